@@ -1,0 +1,39 @@
+# One non-recursive makefile. Each folder adds its own files in its local.am.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(OPENBLAS_CFLAGS) $(SLEEF_CFLAGS) $(FFTW_CFLAGS) $(ZLIB_CFLAGS) \
+	$(JANSSON_CFLAGS) $(PNG_CFLAGS) $(PCRE2_CFLAGS)
+# Contraction is off so that a multiply-add is fused only where the source says so.
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-ffp-contract=off -fno-math-errno $(TUNING_CFLAGS)
+ARFLAGS = cr
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+# libtsl is tensor/. libfront is the rest of the interpreter but for main, so that tests can link it.
+lib_LIBRARIES = libtsl.a
+libtsl_a_SOURCES =
+noinst_LIBRARIES += libfront.a
+libfront_a_SOURCES =
+nodist_libfront_a_SOURCES =
+
+# OpenBLAS is not here because it is loaded on first need.
+TENSOR_LIBS = $(SLEEF_LIBS) $(FFTW_LIBS) -lfftw3f $(MINIZIP_LIBS) $(PNG_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS)
+ALL_LIBS = libfront.a libtsl.a $(TENSOR_LIBS) $(PCRE2_LIBS) $(READLINE_LIBS)
+
+include tensor/core/local.am
+include tensor/kernels/local.am
+include tensor/graph/local.am
+include tensor/ops/local.am
+include tensor/transforms/local.am
+include tensor/formats/local.am
+include lang/local.am
+include interpreter/local.am
+include stdlib/local.am
+include interpreter/cli/local.am
+include tests/local.am

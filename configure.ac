@@ -1,0 +1,45 @@
+AC_PREREQ([2.69])
+AC_INIT([tsl], [0.1.0])
+AC_CONFIG_SRCDIR([tensor/core/tensor.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_CANONICAL_HOST
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [TSL_MISSING([pkg-config], [pkg-config])])
+
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+# GCC clears and copies structures of a few hundred bytes with `rep` instructions, which cost more than a small
+# tensor operation.
+TSL_OPTIONAL_FLAG([TUNING_CFLAGS], [-mstringop-strategy=libcall])
+
+AC_CHECK_PROG([LEMON], [lemon], [lemon])
+AS_IF([test -z "$LEMON"], [TSL_MISSING([the Lemon parser generator], [lemon])])
+
+AC_SEARCH_LIBS([exp], [m])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_CHECK_HEADER([Random123/philox.h], [], [TSL_MISSING([Random123], [librandom123-dev])])
+TSL_REQUIRE([OPENBLAS], [openblas], [libopenblas-dev])
+TSL_REQUIRE([SLEEF], [sleef], [libsleef-dev])
+TSL_REQUIRE([FFTW], [fftw3], [libfftw3-dev])
+TSL_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
+TSL_REQUIRE([MINIZIP], [minizip], [libminizip-dev])
+TSL_REQUIRE([JANSSON], [jansson], [libjansson-dev])
+TSL_REQUIRE([PNG], [libpng], [libpng-dev])
+TSL_REQUIRE([PCRE2], [libpcre2-8], [libpcre2-dev])
+TSL_REQUIRE([READLINE], [readline], [libreadline-dev])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes],
+                  [have_check=no; AC_MSG_WARN([`make check' needs Check (Debian package: check)])])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

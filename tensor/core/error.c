@@ -1,0 +1,47 @@
+#include "tensor/core/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+// The message has a fixed place so that running out of memory can be reported too.
+enum { MESSAGE_MAX = 2048 };
+
+static _Thread_local struct {
+    Status status;
+    char message[MESSAGE_MAX];
+} current;
+
+atomic_bool ts_interrupt_flag;
+
+void ts_error_set(Status status, const char *format, ...) {
+    char message[MESSAGE_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(current.message, message, strlen(message) + 1);
+    current.status = status;
+}
+
+void ts_error_prefix(const char *format, ...) {
+    char prefix[MESSAGE_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    ts_error_set(current.status, "%s%s", prefix, current.message);
+}
+
+Status ts_error_status(void) {
+    return current.status;
+}
+
+const char *ts_error_message(void) {
+    return current.message;
+}
+
+void ts_error_clear(void) {
+    current.status = TS_OK;
+    current.message[0] = '\0';
+}

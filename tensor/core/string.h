@@ -1,0 +1,36 @@
+// Immutable byte strings: the elements of str tensors. Everywhere, NULL stands for the empty string.
+#ifndef TENSOR_CORE_STRING_H
+#define TENSOR_CORE_STRING_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    size_t refs, length;
+    char bytes[]; // followed by a NUL that `length` does not count
+} String;
+
+// Gives NULL only on failure. With NULL for `bytes`, the caller fills them in.
+String *ts_string_new(const char *bytes, size_t length);
+void ts_string_release(String *string);
+
+static inline String *ts_string_retain(String *string) {
+    if (string)
+        string->refs++;
+    return string;
+}
+
+static inline size_t ts_string_length(const String *string) {
+    return string ? string->length : 0;
+}
+
+static inline const char *ts_string_bytes(const String *string) {
+    return string ? string->bytes : "";
+}
+
+// Orders by bytes, as memcmp does.
+int ts_string_compare(const String *a, const String *b);
+
+uint64_t ts_hash_bytes(const void *bytes, size_t length);
+
+#endif

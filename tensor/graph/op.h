@@ -1,0 +1,158 @@
+// The descriptor of an operation, and the one function that applies it.
+//
+// Every function that makes a tensor from tensors gives NULL if one of them is NULL, and leaves the error as it is.
+// With ts_tmp, that lets a formula be one expression with one check at its end.
+#ifndef TENSOR_GRAPH_OP_H
+#define TENSOR_GRAPH_OP_H
+
+#include "tensor/core/tensor.h"
+#include "tensor/graph/temporaries.h"
+#include "tensor/kernels/elementwise.h"
+#include "tensor/kernels/reduce.h"
+
+typedef struct Op Op;
+
+// One use of an operation.
+typedef struct {
+    const Op *op;
+    Tensor *const *in;
+    int count;
+    const void *attrs;
+} Call;
+
+// What a shape rule decides.
+typedef struct {
+    ElementType type;
+    Shape shape;
+} TensorType;
+
+// How ts_apply converts the operands to one dtype before the shape rule sees them.
+typedef enum {
+    PROMOTE_NONE,
+    PROMOTE_COMMON,  // to their common type
+    PROMOTE_INEXACT, // likewise, and integers become floats
+    PROMOTE_KERNEL,  // as INEXACT; f16 and bf16 also become f32, and the result is converted back
+} Promotion;
+
+// Which values the gradient rules read. Of the other inputs they may use only the shape and the type.
+#define KEEP_INPUT(i) (1U << (i))
+#define KEEP_INPUTS 0x7fffffffU
+#define KEEP_OUTPUT 0x80000000U
+
+struct Op {
+    const char *name;
+
+    // The attributes are a plain structure, which a node copies. Equal bytes are what make two calls equal, so leave no
+    // padding and no unused part unset. If the structure owns something, `hold` gains or drops a reference to that.
+    size_t attrs_size;
+    void (*hold)(const void *attrs, bool gained);
+
+    Promotion promotion;
+    unsigned unpromoted; // a bit for each input that takes no part in promotion, such as indices
+
+    // The shape rule. It checks shapes, dtypes and attributes, and never looks at data. `out` starts as the type and the
+    // shape of the first input.
+    bool (*infer)(const Call *call, TensorType *out);
+
+    // Checks the inputs' values, such as the range of indices, before anything is written. Having this, or `fallible`
+    // for a kernel that can itself find its input wrong, keeps `jit` from dropping an unused call.
+    bool (*check)(const Call *call);
+    bool fallible;
+
+    // The kernel is one of these four. `run` fills in a contiguous result, and is not called if that is empty. Its
+    // inputs have their data, and are contiguous unless `strided` is set. It copies strings as plain pointers, and
+    // ts_apply retains them.
+    bool (*run)(const Call *call, Tensor *out);
+    // Sets the strides of a result that shares the first input's buffer, and the offset of its first element. It gives
+    // false if that needs a contiguous input, and is then called again with one.
+    bool (*view)(const Call *call, Tensor *out, int64_t *offset);
+    // Broadcasts, and may be deferred and fused. Without `infer`, the result has the operands' type.
+    LoopId loop;
+    // Reduces the axes in its attributes, which are a FoldAxes. A deferred input is fused into it.
+    FoldId fold;
+
+    bool strided;
+    bool updates;       // `run` finds the first input's elements in `out`: a copy, or after ts_apply_moved the same memory
+    bool makes_strings; // `run` stores strings that it owns already
+    bool lazy;          // `run` is put off until the value is needed, and the node keeps its inputs for good
+
+    // Reverse mode: the gradient for input i, given that for the result y. It may be left in a broadcast shape or another
+    // dtype; the caller sums and converts. `reverse_all` is for inputs that share work, and sets dx[i] where wanted[i].
+    // With neither of these nor `chain`, the result is a constant. Rules use ordinary operations, so they have gradients
+    // themselves, and may leave temporaries (ts_tmp) for their caller to release.
+    unsigned keeps;
+    Tensor *(*reverse)(Tensor *y, Tensor *dy, int i);
+    bool (*reverse_all)(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx);
+
+    // Forward mode: the part of y's tangent that comes from the tangent d of input i. `linear` says that the operation is
+    // linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one.
+    Tensor *(*forward)(Tensor *y, Tensor *d, int i);
+    bool linear;
+
+    // For an element-wise operation, d times the derivative with respect to input i. It serves both modes.
+    Tensor *(*chain)(Tensor *y, Tensor *d, int i);
+
+    // Batching: the call's inputs have a new first axis where batched[i], and so must the result. `y` is the result for
+    // one example, without its value. Element-wise operations need no rule; any other without one is run in a loop.
+    Tensor *(*batch)(const Call *call, const bool *batched, const Tensor *y);
+};
+
+// The consecutive axes from `first` up to but not including `end`.
+typedef struct {
+    int first, end;
+} FoldAxes;
+
+// Promotes, checks, and then computes the result, defers it, or only records it if an input is symbolic.
+Tensor *ts_apply(const Op *op, Tensor *const *in, int count, const void *attrs);
+
+// As ts_apply, where the caller will not use the first input's value again: an operation that `updates` overwrites it
+// if it is unique. That starts only after the last step that can fail. The caller still releases its reference.
+Tensor *ts_apply_moved(const Op *op, Tensor *const *in, int count, const void *attrs);
+
+// TS_APPLY(&op, &attrs, a, b)
+#define TS_APPLY(op, attrs, ...) \
+    ts_apply(op, (Tensor *const[]){__VA_ARGS__}, (int)(sizeof((Tensor *const[]){__VA_ARGS__}) / sizeof(Tensor *)), attrs)
+
+// The call that made a tensor, for its rules. `op` is NULL if it has no node.
+const Call *ts_call(const Tensor *y);
+
+static inline Tensor *ts_input(const Tensor *y, int i) {
+    return ts_call(y)->in[i];
+}
+
+static inline const void *ts_attrs(const Tensor *y) {
+    return ts_call(y)->attrs;
+}
+
+// Whether operations on the tensor are being recorded: it is symbolic, or a gradient may be taken through it. Code that
+// bypasses ts_apply, as a fused optimiser does, must check this first.
+bool ts_is_traced(const Tensor *tensor);
+
+// Makes sure that `tensor->data` is there. Fails with TS_NO_VALUE on a symbolic tensor.
+bool ts_compute(Tensor *tensor);
+
+static inline bool ts_force(Tensor *tensor) {
+    return tensor && (tensor->data || ts_compute(tensor));
+}
+
+// The value alone: computed, and with no history.
+Tensor *ts_detach(Tensor *tensor);
+
+// The value alone and contiguous, for code that reads elements; ts_values_as also casts it.
+Tensor *ts_values(Tensor *tensor);
+Tensor *ts_values_as(Tensor *tensor, DType dtype);
+
+// Copies the elements of a tensor that has its data, in row-major order. Strings are not retained.
+void ts_copy_out(void *destination, const Tensor *tensor);
+
+// Casts. Strings and numbers do not convert to each other. ts_cast gives a strong result.
+Tensor *ts_convert(Tensor *x, ElementType type);
+Tensor *ts_cast(Tensor *x, DType dtype);
+
+// The type that the tensors promote to.
+bool ts_common_type(Tensor *const *tensors, int count, ElementType *type);
+
+// Converts an operand as promotion does: a weak integer that does not fit the type is an error.
+Tensor *ts_coerce(Tensor *x, ElementType type);
+
+#endif

@@ -1,0 +1,1 @@
+// FAMILY(name, structure), one line for each family of kernels.
