@@ -1,0 +1,37 @@
+// Source text, and places in it.
+#ifndef LANG_SOURCE_H
+#define LANG_SOURCE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The longest source text, in bytes, so that an offset fits in 32 bits with room to spare.
+enum { SOURCE_MAX_LENGTH = 1 << 30 };
+
+// Whoever makes a source owns its strings, and keeps them for as long as a message may need to show a line of it.
+typedef struct {
+    const char *name; // as messages show it: a path, "-e", "<stdin>"
+    const char *text; // any bytes, with no need of a NUL at the end
+    size_t length;
+} Source;
+
+// A run of bytes in a source.
+typedef struct {
+    uint32_t offset, length;
+} Span;
+
+// Both count from 1, and the column counts characters.
+typedef struct {
+    uint32_t line, column;
+} Location;
+
+// Takes time in proportion to the offset.
+Location source_locate(const Source *source, uint32_t offset);
+
+// The line that holds an offset, without its line break or a byte order mark.
+Span source_line(const Source *source, uint32_t offset);
+
+// Reads the UTF-8 character at `text` and gives its length in bytes, or 0 if it is malformed or there is none.
+size_t source_decode(const char *text, size_t length, uint32_t *character);
+
+#endif
