@@ -33,4 +33,10 @@ int ts_string_compare(const String *a, const String *b);
 
 uint64_t ts_hash_bytes(const void *bytes, size_t length);
 
+// Folds one more word into a hash.
+static inline uint64_t ts_hash_mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
 #endif

@@ -50,8 +50,8 @@ struct Op {
     Promotion promotion;
     unsigned unpromoted; // a bit for each input that takes no part in promotion, such as indices
 
-    // The shape rule. It checks shapes, dtypes and attributes, and never looks at data. `out` starts as the type and the
-    // shape of the first input.
+    // The shape rule. It checks shapes, dtypes and attributes, and never looks at data. `out` starts as the type and
+    // the shape of the first input.
     bool (*infer)(const Call *call, TensorType *out);
 
     // Checks the inputs' values, such as the range of indices, before anything is written. Having this, or `fallible`
@@ -72,20 +72,20 @@ struct Op {
     FoldId fold;
 
     bool strided;
-    bool updates;       // `run` finds the first input's elements in `out`: a copy, or after ts_apply_moved the same memory
+    bool updates; // `run` finds the first input's elements in `out`: a copy, or after ts_apply_moved the same memory
     bool makes_strings; // `run` stores strings that it owns already
     bool lazy;          // `run` is put off until the value is needed, and the node keeps its inputs for good
 
-    // Reverse mode: the gradient for input i, given that for the result y. It may be left in a broadcast shape or another
-    // dtype; the caller sums and converts. `reverse_all` is for inputs that share work, and sets dx[i] where wanted[i].
-    // With neither of these nor `chain`, the result is a constant. Rules use ordinary operations, so they have gradients
-    // themselves, and may leave temporaries (ts_tmp) for their caller to release.
+    // Reverse mode: the gradient for input i, given that for the result y. It may be left in a broadcast shape or
+    // another dtype; the caller sums and converts. `reverse_all` is for inputs that share work, and sets dx[i] where
+    // wanted[i]. With neither of these nor `chain`, the result is a constant. Rules use ordinary operations, so they
+    // have gradients themselves, and may leave temporaries (ts_tmp) for their caller to release.
     unsigned keeps;
     Tensor *(*reverse)(Tensor *y, Tensor *dy, int i);
     bool (*reverse_all)(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx);
 
-    // Forward mode: the part of y's tangent that comes from the tangent d of input i. `linear` says that the operation is
-    // linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one.
+    // Forward mode: the part of y's tangent that comes from the tangent d of input i. `linear` says that the operation
+    // is linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one.
     Tensor *(*forward)(Tensor *y, Tensor *d, int i);
     bool linear;
 
@@ -110,8 +110,9 @@ Tensor *ts_apply(const Op *op, Tensor *const *in, int count, const void *attrs);
 Tensor *ts_apply_moved(const Op *op, Tensor *const *in, int count, const void *attrs);
 
 // TS_APPLY(&op, &attrs, a, b)
-#define TS_APPLY(op, attrs, ...) \
-    ts_apply(op, (Tensor *const[]){__VA_ARGS__}, (int)(sizeof((Tensor *const[]){__VA_ARGS__}) / sizeof(Tensor *)), attrs)
+#define TS_APPLY(op, attrs, ...)                                                                                   \
+    ts_apply(op, (Tensor *const[]){__VA_ARGS__}, (int)(sizeof((Tensor *const[]){__VA_ARGS__}) / sizeof(Tensor *)), \
+             attrs)
 
 // The call that made a tensor, for its rules. `op` is NULL if it has no node.
 const Call *ts_call(const Tensor *y);
@@ -151,6 +152,9 @@ Tensor *ts_cast(Tensor *x, DType dtype);
 
 // The type that the tensors promote to.
 bool ts_common_type(Tensor *const *tensors, int count, ElementType *type);
+
+// Fails with the error for text that is used as numbers, which shows the first string that is not a number.
+bool ts_fail_not_numeric(Tensor *text);
 
 // Converts an operand as promotion does: a weak integer that does not fit the type is an error.
 Tensor *ts_coerce(Tensor *x, ElementType type);

@@ -1,0 +1,199 @@
+#include "tensor/core/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+
+#include "tensor/core/error.h"
+#include "tensor/core/machine.h"
+#include "tensor/core/memory.h"
+
+enum { STACK_BYTES = 1280 << 10, POLLS_PER_LOOK_AROUND = 256 };
+
+// A worker polls for this long before it sleeps, since waking it takes longer than many kernels do.
+static const double POLL_SECONDS = 500e-6;
+
+// The tasks that one thread starts on. Others take from it too once their own are done.
+typedef struct {
+    alignas(TS_ALIGNMENT) atomic_int_fast64_t next;
+    int64_t end;
+} Share;
+
+// Workers may read the job only between counting themselves `inside` and leaving, and only if it was still open when
+// they came in. The caller therefore never waits for a worker that is asleep or has lost its processor.
+static struct {
+    alignas(TS_ALIGNMENT) atomic_uint_fast64_t open; // the job's number, or 0 between jobs
+    atomic_int inside;
+    Task task;
+    void *context;
+    int share_count;
+    bool interruptible;
+    Share shares[TS_MAX_THREADS];
+} job;
+
+static struct {
+    atomic_int wanted; // 0 until it is known
+    atomic_bool busy, stopping;
+    atomic_int sleepers;
+    int workers;
+    uint64_t jobs;
+    pthread_t ids[TS_MAX_THREADS];
+} pool;
+
+static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t wake_up = PTHREAD_COND_INITIALIZER;
+static _Thread_local int this_worker;
+
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static void work(void) {
+    for (int i = 0; i < job.share_count; i++) {
+        Share *share = &job.shares[(this_worker + i) % job.share_count];
+        while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
+            if (job.interruptible && ts_interrupt_requested())
+                return;
+            int64_t index = atomic_fetch_add_explicit(&share->next, 1, memory_order_relaxed);
+            if (index < share->end)
+                job.task(job.context, index, this_worker);
+        }
+    }
+}
+
+// Gives the number of an open job other than `done`, or 0.
+static uint64_t new_job(uint64_t done) {
+    uint64_t open = atomic_load(&job.open);
+    return open == done ? 0 : open;
+}
+
+// Polls, and then sleeps until the next job is announced. That job may be over by then, which gives 0.
+static uint64_t await_job(uint64_t done) {
+    double deadline = 0;
+    for (int polls = 1; !atomic_load_explicit(&pool.stopping, memory_order_relaxed); polls++) {
+        uint64_t open = new_job(done);
+        if (open)
+            return open;
+        relax();
+        if (polls % POLLS_PER_LOOK_AROUND == 0) {
+            if (deadline == 0)
+                deadline = ts_now() + POLL_SECONDS;
+            else if (ts_now() > deadline)
+                break;
+            sched_yield();
+        }
+    }
+    pthread_mutex_lock(&sleep_lock);
+    atomic_fetch_add(&pool.sleepers, 1);
+    if (!new_job(done) && !atomic_load(&pool.stopping))
+        pthread_cond_wait(&wake_up, &sleep_lock);
+    atomic_fetch_sub(&pool.sleepers, 1);
+    pthread_mutex_unlock(&sleep_lock);
+    return new_job(done);
+}
+
+static void *worker_main(void *id) {
+    this_worker = (int)((pthread_t *)id - pool.ids);
+    uint64_t done = 0;
+    while (!atomic_load(&pool.stopping)) {
+        uint64_t number = await_job(done);
+        if (!number)
+            continue;
+        atomic_fetch_add(&job.inside, 1);
+        if (atomic_load(&job.open) == number && this_worker < job.share_count)
+            work();
+        atomic_fetch_sub(&job.inside, 1);
+        done = number;
+    }
+    return NULL;
+}
+
+static void wake_workers(void) {
+    pthread_mutex_lock(&sleep_lock);
+    pthread_cond_broadcast(&wake_up);
+    pthread_mutex_unlock(&sleep_lock);
+}
+
+// If the system refuses a thread, those that there are do its work. Signals are left to the main thread.
+static void start_workers(int count) {
+    pthread_attr_t attributes;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (pool.workers < count) {
+        pthread_t *id = &pool.ids[pool.workers + 1];
+        if (pthread_create(id, &attributes, worker_main, id) != 0)
+            break;
+        pool.workers++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+static void run(int64_t count, Task task, void *context, bool interruptible) {
+    int threads = count < 2 ? 1 : count < ts_threads() ? (int)count : ts_threads();
+    if (threads == 1 || atomic_exchange_explicit(&pool.busy, true, memory_order_acquire)) {
+        for (int64_t i = 0; i < count && !(interruptible && ts_interrupt_requested()); i++)
+            task(context, i, this_worker);
+        return;
+    }
+    if (pool.workers < threads - 1)
+        start_workers(threads - 1);
+    job.task = task;
+    job.context = context;
+    job.share_count = threads;
+    job.interruptible = interruptible;
+    int64_t start = 0;
+    for (int i = 0; i < threads; i++) {
+        atomic_store_explicit(&job.shares[i].next, start, memory_order_relaxed);
+        start += count / threads + (i < count % threads);
+        job.shares[i].end = start;
+    }
+    atomic_store(&job.open, ++pool.jobs);
+    if (atomic_load(&pool.sleepers) > 0)
+        wake_workers();
+    work();
+    atomic_store(&job.open, 0);
+    for (unsigned polls = 1; atomic_load(&job.inside) > 0; polls++) {
+        relax();
+        if (polls % POLLS_PER_LOOK_AROUND == 0)
+            sched_yield();
+    }
+    atomic_store_explicit(&pool.busy, false, memory_order_release);
+}
+
+bool ts_parallel(int64_t count, Task task, void *context) {
+    run(count, task, context, true);
+    return ts_keep_going();
+}
+
+void ts_parallel_whole(int64_t count, Task task, void *context) {
+    run(count, task, context, false);
+}
+
+int ts_threads(void) {
+    if (atomic_load_explicit(&pool.wanted, memory_order_relaxed) == 0)
+        ts_set_threads(ts_machine_cpus());
+    return atomic_load_explicit(&pool.wanted, memory_order_relaxed);
+}
+
+void ts_set_threads(int count) {
+    atomic_store(&pool.wanted, count < 1 ? 1 : count > TS_MAX_THREADS ? TS_MAX_THREADS : count);
+}
+
+void ts_pool_stop(void) {
+    if (pool.workers == 0)
+        return;
+    atomic_store(&pool.stopping, true);
+    wake_workers();
+    for (; pool.workers > 0; pool.workers--)
+        pthread_join(pool.ids[pool.workers], NULL);
+    atomic_store(&pool.stopping, false);
+}

@@ -1,0 +1,41 @@
+#include "tensor/core/string.h"
+
+#include <string.h>
+
+#include "tensor/core/memory.h"
+
+String *ts_string_new(const char *bytes, size_t length) {
+    String *string = ts_alloc(length < SIZE_MAX / 2 ? sizeof(String) + length + 1 : SIZE_MAX);
+    if (!string)
+        return NULL;
+    string->refs = 1;
+    string->length = length;
+    if (bytes)
+        memcpy(string->bytes, bytes, length);
+    string->bytes[length] = '\0';
+    return string;
+}
+
+void ts_string_release(String *string) {
+    if (string && --string->refs == 0)
+        ts_free(string);
+}
+
+int ts_string_compare(const String *a, const String *b) {
+    size_t length_a = ts_string_length(a), length_b = ts_string_length(b);
+    int order = memcmp(ts_string_bytes(a), ts_string_bytes(b), length_a < length_b ? length_a : length_b);
+    return order ? order : (length_a > length_b) - (length_a < length_b);
+}
+
+uint64_t ts_hash_bytes(const void *bytes, size_t length) {
+    const unsigned char *at = bytes;
+    uint64_t hash = length, word;
+    for (; length >= sizeof word; at += sizeof word, length -= sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = ts_hash_mix(hash, word);
+    }
+    word = 0;
+    for (size_t i = 0; i < length; i++)
+        word = word << 8 | at[i];
+    return ts_hash_mix(ts_hash_mix(hash, word), 0);
+}
