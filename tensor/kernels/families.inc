@@ -1,1 +1,2 @@
 // FAMILY(name, structure), one line for each family of kernels.
+FAMILY(random, RandomKernels)
