@@ -1,0 +1,42 @@
+// Functions and `do` blocks that are written in tsl.
+//
+// Adjacent definitions share one Closure, and a Value says which of them it is. So they call each other without a
+// cycle.
+#ifndef INTERPRETER_CLOSURE_H
+#define INTERPRETER_CLOSURE_H
+
+#include "interpreter/value.h"
+#include "lang/bytecode.h"
+
+typedef struct Unit Unit;
+
+// A prototype of a loaded program. It lasts until the VM is reset, and its address identifies the code.
+typedef struct {
+    const Instruction *code;
+    int register_count;
+    int plain_arity; // the number of parameters, or -1 if there is a rest parameter
+    Unit *unit;
+    const Prototype *prototype;
+    Value module; // a module's value, once its top level has run
+
+    // For `jit`. The VM calls `free_cache` when it is reset.
+    void *cache;
+    void (*free_cache)(void *cache);
+} Routine;
+
+struct Closure {
+    Object object;
+    Routine *routines; // those of its program
+    size_t count;
+    Value captures[];
+};
+
+// For a VALUE_CLOSURE or a VALUE_BLOCK.
+static inline Routine *closure_routine(Value function) {
+    return &function.as.closure->routines[function.prototype];
+}
+
+// The same code with other captures, which it retains.
+Value closure_clone(Value function, const Value *captures);
+
+#endif
