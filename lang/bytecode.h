@@ -12,6 +12,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "lang/source.h"
+
 typedef enum {
 #define OPCODE(name, a, b, c) OP_##name,
 #include "lang/opcodes.inc"
@@ -106,11 +108,6 @@ typedef struct {
     bool has_default; // if so, it arrives absent when it is left out
 } Parameter;
 
-// The token or statement that an instruction's errors point to, in bytes of its source.
-typedef struct {
-    uint32_t offset, length;
-} Place;
-
 typedef enum {
     PROTOTYPE_PROGRAM,  // ends with RETURN_RUN
     PROTOTYPE_MODULE,   // ends with RETURN of a record of its public names
@@ -123,7 +120,7 @@ typedef struct {
     const char *name; // a definition's, else NULL
     int source;       // an index into Program.sources
     const Instruction *code;
-    const Place *places; // one for each instruction
+    const Span *spans; // for each instruction, the token or statement that its errors point to
     int length;
     int register_count;
     int capture_count;
@@ -132,19 +129,13 @@ typedef struct {
     bool has_rest; // the last parameter takes the remaining arguments, as a tuple
 } Prototype;
 
-typedef struct {
-    const char *path; // as messages show it
-    const char *text;
-    size_t length;
-} ProgramSource;
-
 // A script or a REPL entry, with every module that it imports. It owns all that it points to.
 typedef struct {
     const Prototype *prototypes; // the first is the top level
     int prototype_count;
     const Constant *constants;
     int constant_count;
-    const ProgramSource *sources;
+    const Source *sources;
     int source_count;
     void *storage; // the compiler's, for freeing the program
 } Program;
