@@ -2,8 +2,8 @@
 #ifndef INTERPRETER_SHOW_H
 #define INTERPRETER_SHOW_H
 
+#include "interpreter/terminal.h"
 #include "interpreter/value.h"
-#include "tensor/formats/sink.h"
 
 typedef enum { SHOW_WHOLE, SHOW_ELIDED } ShowLength;
 
@@ -17,6 +17,17 @@ bool show_text(Sink *out, Value value, ShowLength length);
 // Writes the hole of an f-string, with its spec, which may be empty. The spec applies to each element of a tensor or
 // tree.
 bool show_formatted(Sink *out, Value value, const char *spec, size_t spec_length);
+
+// As show_literal with SHOW_ELIDED, in the terminal's colours.
+bool show_inked(Sink *out, Value value, const Terminal *terminal);
+
+// A record's key, in quotes unless it is a name.
+void show_key(Sink *out, const String *key);
+
+// A dtype and a shape, as `f32[2, 3]`, or `f32` for rank 0.
+void show_tensor_type(Sink *out, DType dtype, const Shape *shape);
+
+Ink show_ink_of(DType dtype, const void *element);
 
 // A short literal for a message. It never fails, and SHOW(value) lasts to the end of the expression.
 typedef struct {
