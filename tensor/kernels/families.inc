@@ -1,2 +1,5 @@
 // FAMILY(name, structure), one line for each family of kernels.
+FAMILY(elementwise, ElementwiseKernels)
+FAMILY(cast, CastKernels)
+FAMILY(reduce, ReduceKernels)
 FAMILY(random, RandomKernels)

@@ -39,6 +39,20 @@ ALWAYS_INLINE bool V(any_lane)(Mask mask) {
 #endif
 }
 
+// The first lane that is set in a mask, which must have one.
+ALWAYS_INLINE int V(first_set)(Mask mask) {
+#if VECTOR_BYTES == 64
+    return __builtin_ctz(BY_WIDTH(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)mask));
+#elif defined(X86)
+    return __builtin_ctz((unsigned)PACKED(movemask)((Vec)mask));
+#else
+    int lane = 0;
+    while (!mask[lane])
+        lane++;
+    return lane;
+#endif
+}
+
 // Loads and stores need no alignment.
 ALWAYS_INLINE Vec V(load)(const Real *from) {
     typedef Vec Unaligned __attribute__((aligned(1), may_alias));

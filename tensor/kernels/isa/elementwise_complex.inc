@@ -1,0 +1,53 @@
+// The element-wise loops of the complex type whose parts are Reals. Functions are evaluated in double precision.
+
+#define L(name) REAL_PASTE(BY_WIDTH(c64_, c128_), name, _loop)
+#define Complex BY_WIDTH(float _Complex, double _Complex)
+#define RE(z) BY_WIDTH(crealf, creal)(z)
+#define IM(z) BY_WIDTH(cimagf, cimag)(z)
+// C's operator looks after infinite parts, at the price of a call for each element.
+#define PRODUCT(x, y) __builtin_complex(RE(x) * RE(y) - IM(x) * IM(y), RE(x) * IM(y) + IM(x) * RE(y))
+
+UNARY_LOOP(L(neg), Complex, Complex, -x)
+UNARY_LOOP(L(abs), Complex, Real, cabs(x))
+UNARY_LOOP(L(sign), Complex, Complex, x == 0 ? 0 : x / cabs(x))
+UNARY_LOOP(L(square), Complex, Complex, PRODUCT(x, x))
+UNARY_LOOP(L(sqrt), Complex, Complex, csqrt(x))
+UNARY_LOOP(L(rsqrt), Complex, Complex, 1 / csqrt(x))
+UNARY_LOOP(L(exp), Complex, Complex, cexp(x))
+UNARY_LOOP(L(expm1), Complex, Complex, ts_scalar_cexpm1(x))
+UNARY_LOOP(L(log), Complex, Complex, clog(x))
+UNARY_LOOP(L(log1p), Complex, Complex, ts_scalar_clog1p(x))
+UNARY_LOOP(L(log2), Complex, Complex, clog(x) / M_LN2)
+UNARY_LOOP(L(log10), Complex, Complex, clog(x) / M_LN10)
+UNARY_LOOP(L(sin), Complex, Complex, csin(x))
+UNARY_LOOP(L(cos), Complex, Complex, ccos(x))
+UNARY_LOOP(L(tan), Complex, Complex, ctan(x))
+UNARY_LOOP(L(asin), Complex, Complex, casin(x))
+UNARY_LOOP(L(acos), Complex, Complex, cacos(x))
+UNARY_LOOP(L(atan), Complex, Complex, catan(x))
+UNARY_LOOP(L(sinh), Complex, Complex, csinh(x))
+UNARY_LOOP(L(cosh), Complex, Complex, ccosh(x))
+UNARY_LOOP(L(tanh), Complex, Complex, ctanh(x))
+UNARY_LOOP(L(sigmoid), Complex, Complex, 1 / (1 + cexp(-x)))
+UNARY_LOOP(L(real), Complex, Real, RE(x))
+UNARY_LOOP(L(imag), Complex, Real, IM(x))
+UNARY_LOOP(L(conj), Complex, Complex, __builtin_complex(RE(x), -IM(x)))
+
+BINARY_LOOP(L(add), Complex, Complex, x + y)
+BINARY_LOOP(L(sub), Complex, Complex, x - y)
+BINARY_LOOP(L(mul), Complex, Complex, PRODUCT(x, y))
+BINARY_LOOP(L(div), Complex, Complex, x / y)
+BINARY_LOOP(L(pow), Complex, Complex, ts_scalar_cpow(x, y))
+BINARY_LOOP(L(scale), Complex, Complex, x == 0 ? 0 : PRODUCT(x, y))
+
+UNARY_LOOP(L(is_nan), Complex, uint8_t, isnan(RE(x)) || isnan(IM(x)))
+UNARY_LOOP(L(is_inf), Complex, uint8_t, isinf(RE(x)) || isinf(IM(x)))
+UNARY_LOOP(L(is_finite), Complex, uint8_t, isfinite(RE(x)) && isfinite(IM(x)))
+BINARY_LOOP(L(equal), Complex, uint8_t, x == y)
+BINARY_LOOP(L(not_equal), Complex, uint8_t, x != y)
+
+#undef L
+#undef Complex
+#undef RE
+#undef IM
+#undef PRODUCT

@@ -1,0 +1,96 @@
+// The element-wise loops of one float type.
+
+#define L(name) V(name##_loop)
+#define PRECISE(name) SLEEF(name, REAL_BITS, u10)
+
+// From this magnitude up every number is whole, so adding it rounds.
+#define WHOLE BY_WIDTH(0x1p23F, 0x1p52)
+
+ALWAYS_INLINE Vec V(round)(Vec x) {
+    Vec a = V(abs)(x);
+    return V(select)(a < WHOLE, V(copy_sign)(a + WHOLE - WHOLE, x), x);
+}
+
+ALWAYS_INLINE Vec V(floor)(Vec x) {
+    Vec nearest = V(round)(x);
+    return V(select)(nearest > x, nearest - 1, nearest);
+}
+
+// SLEEF's sinh and cosh overflow where exp does, a little before they should. There both are exp(|x|) / 2.
+ALWAYS_INLINE Vec V(mend_hyperbolic)(Vec y, Vec x) {
+    Mask large = (Mask)(V(abs)(x) > BY_WIDTH(80, 700));
+    if (!V(any)(large))
+        return y;
+    Vec root = PRECISE(exp)(V(abs)(x) / 2);
+    return V(select)(large, root / 2 * root, y);
+}
+
+// SLEEF's log1p overflows on the largest numbers.
+ALWAYS_INLINE Vec V(log1p)(Vec x) {
+    Vec y = PRECISE(log1p)(x);
+    return V(any)(x > 0x1p100F) ? V(select)(x > 0x1p100F, V(log)(x), y) : y;
+}
+
+UNARY_VECTOR_LOOP(L(copy), x)
+UNARY_VECTOR_LOOP(L(neg), -x)
+UNARY_VECTOR_LOOP(L(abs), V(abs)(x))
+UNARY_VECTOR_LOOP(L(sign), V(select)(x == 0, V(splat)(0), V(select)(x == x, V(copy_sign)(V(splat)(1), x), x)))
+UNARY_VECTOR_LOOP(L(square), (x * x))
+UNARY_VECTOR_LOOP(L(sqrt), V(sqrt)(x))
+UNARY_VECTOR_LOOP(L(rsqrt), 1 / V(sqrt)(x))
+UNARY_VECTOR_LOOP(L(exp), V(exp)(x))
+UNARY_VECTOR_LOOP(L(expm1), PRECISE(expm1)(x))
+UNARY_VECTOR_LOOP(L(log), V(log)(x))
+UNARY_VECTOR_LOOP(L(log1p), V(log1p)(x))
+UNARY_VECTOR_LOOP(L(log2), PRECISE(log2)(x))
+UNARY_VECTOR_LOOP(L(log10), PRECISE(log10)(x))
+UNARY_VECTOR_LOOP(L(sin), PRECISE(sin)(x))
+UNARY_VECTOR_LOOP(L(cos), PRECISE(cos)(x))
+UNARY_VECTOR_LOOP(L(tan), PRECISE(tan)(x))
+UNARY_VECTOR_LOOP(L(asin), PRECISE(asin)(x))
+UNARY_VECTOR_LOOP(L(acos), PRECISE(acos)(x))
+UNARY_VECTOR_LOOP(L(atan), PRECISE(atan)(x))
+UNARY_VECTOR_LOOP(L(sinh), V(copy_sign)(V(mend_hyperbolic)(PRECISE(sinh)(x), x), x))
+UNARY_VECTOR_LOOP(L(cosh), V(mend_hyperbolic)(PRECISE(cosh)(x), x))
+UNARY_VECTOR_LOOP(L(tanh), V(tanh)(x))
+UNARY_VECTOR_LOOP(L(erf), V(erf)(x))
+UNARY_VECTOR_LOOP(L(floor), V(floor)(x))
+UNARY_VECTOR_LOOP(L(ceil), -V(floor)(-x))
+UNARY_VECTOR_LOOP(L(round), V(round)(x))
+UNARY_VECTOR_LOOP(L(relu), V(select)(x <= 0, V(splat)(0), x))
+UNARY_VECTOR_LOOP(L(sigmoid), V(sigmoid)(x))
+UNARY_VECTOR_LOOP(L(silu), V(silu)(x))
+UNARY_VECTOR_LOOP(L(softplus), V(softplus)(x))
+UNARY_VECTOR_LOOP(L(gelu), V(gelu)(x))
+UNARY_VECTOR_LOOP(L(gelu_tanh), V(gelu_tanh)(x))
+
+BINARY_VECTOR_LOOP(L(add), x + y)
+BINARY_VECTOR_LOOP(L(sub), x - y)
+BINARY_VECTOR_LOOP(L(mul), (x * y))
+BINARY_VECTOR_LOOP(L(div), x / y)
+BINARY_VECTOR_LOOP(L(pow), PRECISE(pow)(x, y))
+BINARY_VECTOR_LOOP(L(maximum), V(select)(x == x, V(max)(x, y), x))
+BINARY_VECTOR_LOOP(L(minimum), V(select)(x == x, V(min)(x, y), x))
+BINARY_VECTOR_LOOP(L(atan2), PRECISE(atan2)(x, y))
+BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
+BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))
+
+UNARY_LOOP(L(erfinv), Real, Real, ts_scalar_erfinv(x))
+UNARY_LOOP(L(lgamma), Real, Real, lgamma_r(x, &(int){0}))
+UNARY_LOOP(L(digamma), Real, Real, ts_scalar_digamma(x))
+BINARY_LOOP(L(polygamma), Real, Real, ts_scalar_polygamma(x, y))
+BINARY_LOOP(L(floor_div), Real, Real, ts_scalar_floor_div(x, y))
+BINARY_LOOP(L(mod), Real, Real, ts_scalar_mod(x, y))
+BINARY_LOOP(L(complex), Real, Real _Complex, __builtin_complex(x, y))
+
+UNARY_LOOP(L(is_nan), Real, uint8_t, x != x)
+UNARY_LOOP(L(is_inf), Real, uint8_t, BY_WIDTH(fabsf, fabs)(x) == INFINITY)
+UNARY_LOOP(L(is_finite), Real, uint8_t, BY_WIDTH(fabsf, fabs)(x) < INFINITY)
+BINARY_LOOP(L(equal), Real, uint8_t, x == y)
+BINARY_LOOP(L(not_equal), Real, uint8_t, x != y)
+BINARY_LOOP(L(less), Real, uint8_t, x < y)
+BINARY_LOOP(L(less_equal), Real, uint8_t, x <= y)
+
+#undef L
+#undef PRECISE
+#undef WHOLE

@@ -1,0 +1,59 @@
+// The element-wise loops of the signed and the unsigned integers of INTEGER_BITS bits.
+
+#define Signed REAL_PASTE(int, INTEGER_BITS, _t)
+#define Unsigned REAL_PASTE(uint, INTEGER_BITS, _t)
+#define BOTH(name) REAL_PASTE(bits, INTEGER_BITS, _##name##_loop)
+#define SIGNED(name) REAL_PASTE(i, INTEGER_BITS, _##name##_loop)
+#define UNSIGNED(name) REAL_PASTE(u, INTEGER_BITS, _##name##_loop)
+
+// These give the same bits whatever the sign. The factor 1U keeps narrow operands from being multiplied as signed ints.
+UNARY_LOOP(BOTH(copy), Unsigned, Unsigned, x)
+UNARY_LOOP(BOTH(zero), Unsigned, Unsigned, 0)
+UNARY_LOOP(BOTH(neg), Unsigned, Unsigned, -x)
+UNARY_LOOP(BOTH(square), Unsigned, Unsigned, 1U * x * x)
+UNARY_LOOP(BOTH(invert), Unsigned, Unsigned, ~x)
+BINARY_LOOP(BOTH(add), Unsigned, Unsigned, x + y)
+BINARY_LOOP(BOTH(sub), Unsigned, Unsigned, x - y)
+BINARY_LOOP(BOTH(mul), Unsigned, Unsigned, 1U * x * y)
+BINARY_LOOP(BOTH(and), Unsigned, Unsigned, (x & y))
+BINARY_LOOP(BOTH(or), Unsigned, Unsigned, x | y)
+BINARY_LOOP(BOTH(equal), Unsigned, uint8_t, x == y)
+BINARY_LOOP(BOTH(not_equal), Unsigned, uint8_t, x != y)
+
+LOOP_FUNCTION(BOTH(where)) {
+    typedef Unsigned Bits __attribute__((may_alias));
+    INDEPENDENT
+    for (int64_t i = 0; i < n; i++) {
+        Unsigned x = ((const Bits *)b)[i], y = ((const Bits *)c)[i];
+        ((Bits *)out)[i] = ((const uint8_t *)a)[i] ? x : y;
+    }
+}
+
+UNARY_LOOP(SIGNED(abs), Signed, Unsigned, x < 0 ? -(Unsigned)x : (Unsigned)x)
+UNARY_LOOP(SIGNED(sign), Signed, Signed, (x > 0) - (x < 0))
+UNARY_LOOP(SIGNED(relu), Signed, Signed, x > 0 ? x : 0)
+BINARY_LOOP(SIGNED(floor_div), Signed, Signed, signed_floor_div(x, y))
+BINARY_LOOP(SIGNED(mod), Signed, Signed, signed_mod(x, y))
+BINARY_LOOP(SIGNED(pow), Signed, Signed, signed_pow(x, y))
+BINARY_LOOP(SIGNED(maximum), Signed, Signed, x > y ? x : y)
+BINARY_LOOP(SIGNED(minimum), Signed, Signed, x < y ? x : y)
+BINARY_LOOP(SIGNED(relu_grad), Signed, Signed, y > 0 ? x : 0)
+BINARY_LOOP(SIGNED(less), Signed, uint8_t, x < y)
+BINARY_LOOP(SIGNED(less_equal), Signed, uint8_t, x <= y)
+
+UNARY_LOOP(UNSIGNED(sign), Unsigned, Unsigned, x > 0)
+BINARY_LOOP(UNSIGNED(floor_div), Unsigned, Unsigned, y ? x / y : 0)
+BINARY_LOOP(UNSIGNED(mod), Unsigned, Unsigned, y ? x % y : 0)
+BINARY_LOOP(UNSIGNED(pow), Unsigned, Unsigned, ts_scalar_wrapping_pow(x, y))
+BINARY_LOOP(UNSIGNED(maximum), Unsigned, Unsigned, x > y ? x : y)
+BINARY_LOOP(UNSIGNED(minimum), Unsigned, Unsigned, x < y ? x : y)
+BINARY_LOOP(UNSIGNED(relu_grad), Unsigned, Unsigned, y > 0 ? x : 0)
+BINARY_LOOP(UNSIGNED(less), Unsigned, uint8_t, x < y)
+BINARY_LOOP(UNSIGNED(less_equal), Unsigned, uint8_t, x <= y)
+
+#undef Signed
+#undef Unsigned
+#undef BOTH
+#undef SIGNED
+#undef UNSIGNED
+#undef INTEGER_BITS

@@ -1,0 +1,127 @@
+// The reductions of one float type.
+
+ALWAYS_INLINE double V(sum_row)(const Real *x, int64_t length) {
+    VecF64 total = {0};
+    int64_t i = 0;
+    while (i + 4 * LANES <= length) {
+        // Four chains hide the latency of an addition.
+        Vec s0 = {0}, s1 = {0}, s2 = {0}, s3 = {0};
+        for (int step = 0; step < STRETCH && i + 4 * LANES <= length; step++, i += 4 * LANES) {
+            s0 += V(load)(x + i);
+            s1 += V(load)(x + i + LANES);
+            s2 += V(load)(x + i + 2 * LANES);
+            s3 += V(load)(x + i + 3 * LANES);
+        }
+        total += V(partial)((s0 + s1) + (s2 + s3));
+    }
+    Vec rest = {0};
+    for (; i + LANES <= length; i += LANES)
+        rest += V(load)(x + i);
+    if (i < length)
+        rest += V(load_first)(x + i, length - i);
+    return f64_sum(total + V(partial)(rest));
+}
+
+static void V(sum_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
+    for (int64_t r = 0; r < rows; r++)
+        ((double *)accumulators)[r] += V(sum_row)((const Real *)x + r * length, length);
+}
+
+// Adds the first `count` lanes to as many doubles.
+ALWAYS_INLINE void V(accumulate)(double *totals, Vec v, int64_t count) {
+    for (int half = 0; half < LANES / F64_LANES && count > half * F64_LANES; half++) {
+        int64_t lanes = ts_min(count - half * F64_LANES, F64_LANES);
+        double *to = totals + half * F64_LANES;
+        f64_store_first(to, f64_load_first(to, lanes) + BY_WIDTH(f32_widen(v, half), v), lanes);
+    }
+}
+
+static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+    for (int64_t top = 0; top < rows; top += STRETCH) {
+        const Real *band = (const Real *)x + top * stride;
+        int64_t height = ts_min(STRETCH, rows - top);
+        EACH_VECTOR(length, {
+            Vec sum = V(load_first)(band + i, count);
+            for (int64_t r = 1; r < height; r++)
+                sum += V(load_first)(band + r * stride + i, count);
+            V(accumulate)((double *)accumulators + i, sum, count);
+        });
+    }
+}
+
+// The greater or the lesser, where a NaN in either wins.
+ALWAYS_INLINE Vec V(better)(Vec a, Vec b, bool greatest) {
+    return V(select)(a == a, greatest ? V(max)(a, b) : V(min)(a, b), a);
+}
+
+ALWAYS_INLINE Real V(extreme_row)(const Real *x, int64_t length, bool greatest) {
+    // NaNs are noted on the side, which keeps them off the chain of comparisons.
+    Real worst = greatest ? -INFINITY : INFINITY;
+    Vec best = V(splat)(worst);
+    Mask unordered = {0};
+    int64_t i = 0;
+    for (; i + 2 * LANES <= length; i += 2 * LANES) {
+        Vec a = V(load)(x + i), b = V(load)(x + i + LANES);
+        unordered |= (Mask)(a != a) | (Mask)(b != b);
+        best = greatest ? V(max)(best, V(max)(a, b)) : V(min)(best, V(min)(a, b));
+    }
+    for (; i < length; i += LANES) {
+        Vec a = V(load_padded)(x + i, ts_min(LANES, length - i), worst);
+        unordered |= (Mask)(a != a);
+        best = greatest ? V(max)(best, a) : V(min)(best, a);
+    }
+    return V(any)(unordered) ? NAN : greatest ? V(greatest)(best) : -V(greatest)(-best);
+}
+
+ALWAYS_INLINE void V(extreme_rows)(Real *best, const Real *x, int64_t rows, int64_t length, bool greatest) {
+    for (int64_t r = 0; r < rows; r++)
+        best[r] = V(better)(V(splat)(best[r]), V(splat)(V(extreme_row)(x + r * length, length, greatest)), greatest)[0];
+}
+
+ALWAYS_INLINE void V(extreme_columns)(Real *best, const Real *x, int64_t rows, int64_t length, int64_t stride,
+                                      bool greatest) {
+    for (int64_t top = 0; top < rows; top += STRETCH) {
+        int64_t end = ts_min(top + STRETCH, rows);
+        EACH_VECTOR(length, {
+            Vec v = V(load_first)(best + i, count);
+            for (int64_t r = top; r < end; r++)
+                v = V(better)(V(load_first)(x + r * stride + i, count), v, greatest);
+            V(store_first)(best + i, v, count);
+        });
+    }
+}
+
+static void V(max_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
+    V(extreme_rows)(accumulators, x, rows, length, true);
+}
+
+static void V(min_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
+    V(extreme_rows)(accumulators, x, rows, length, false);
+}
+
+static void V(max_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+    V(extreme_columns)(accumulators, x, rows, length, stride, true);
+}
+
+static void V(min_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+    V(extreme_columns)(accumulators, x, rows, length, stride, false);
+}
+
+// The first position of a value that the row holds, or of its first NaN.
+ALWAYS_INLINE int64_t V(find)(const Real *x, int64_t length, Real value) {
+    for (int64_t i = 0;; i += LANES) {
+        // The lanes past the end come after the value, so they do no harm if they match.
+        Vec v = i + LANES <= length ? V(load)(x + i) : V(load_first)(x + i, length - i);
+        Mask found = (Mask)(v == value) | (Mask)(v != v);
+        if (V(any)(found))
+            return i + V(first_set)(found);
+    }
+}
+
+static void V(arg_extreme)(int64_t *out, const void *x, int64_t rows, int64_t length, bool greatest) {
+    for (int64_t r = 0; r < rows; r++) {
+        const Real *row = (const Real *)x + r * length;
+        out[r] =
+            V(find)(row, length, greatest ? V(extreme_row)(row, length, true) : V(extreme_row)(row, length, false));
+    }
+}
