@@ -1,0 +1,87 @@
+// Matrix products: tuned for floats, and plain loops for the other dtypes.
+#include "tensor/kernels/gemm.h"
+
+#include <complex.h>
+
+#include "tensor/core/shape.h"
+#include "tensor/kernels/isa/vector.h"
+
+// A tile of the result is held in registers: so many rows of so many vectors. The columns of b that it needs are a
+// panel.
+enum { TILE_ROWS = TS_GEMM_FEW_ROWS, TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES };
+
+// A packed block of b stays in the second-level cache while all of a passes by.
+enum { BLOCK_BYTES = (VECTOR_BYTES == 64 ? 256 : 128) << 10, BLOCK_DEPTH = 256, PACKED_ROWS = 8 * TILE_ROWS };
+
+// A matrix that spans no more than this stays in the first-level cache as it lies, so packing it gains nothing.
+enum { CACHED_BYTES = 16 << 10 };
+
+// How many rows of b are read side by side when each is used only once.
+enum { STREAM_DEPTH = 8 };
+
+enum { DOT_ROWS = 3, DOT_COLUMNS = 4, DOT_DEPTH = 4096 };
+enum { CACHE_LINE = 64 };
+
+#define NEVER_INLINE static __attribute__((noinline))
+#define UNROLLED _Pragma("GCC unroll 8")
+
+static inline int64_t magnitude(int64_t x) {
+    return x < 0 ? -x : x;
+}
+
+#define REAL_BITS 32
+#include "tensor/kernels/isa/gemm_real.inc"
+#undef REAL_BITS
+#define REAL_BITS 64
+#include "tensor/kernels/isa/gemm_real.inc"
+#undef REAL_BITS
+
+// Signed integers wrap just as unsigned ones do, so they share these.
+#define INTEGER_STEP(sum, x, y) ((sum) + 1U * (x) * (y))
+#define BOOL_STEP(sum, x, y) ((sum) | ((x) & (y)))
+#define COMPLEX_STEP(sum, x, y) ((sum) + (x) * (y))
+
+#define PLAIN_MULTIPLY(name, Element, STEP)                                         \
+    static void name(const Gemm *g) {                                               \
+        const Element *a = g->a.data, *b = g->b.data;                               \
+        const int64_t n = g->n, k = g->k, b_row = g->b.row, b_column = g->b.column; \
+        for (int64_t i = 0; i < g->m; i++) {                                        \
+            Element *c = (Element *)g->c + i * g->c_row;                            \
+            if (!g->accumulate)                                                     \
+                memset(c, 0, (size_t)n * sizeof *c);                                \
+            for (int64_t p = 0; p < k; p++) {                                       \
+                Element x = a[i * g->a.row + p * g->a.column];                      \
+                INDEPENDENT                                                         \
+                for (int64_t j = 0; j < n; j++)                                     \
+                    c[j] = (Element)STEP(c[j], x, b[p * b_row + j * b_column]);     \
+            }                                                                       \
+        }                                                                           \
+    }
+
+PLAIN_MULTIPLY(multiply_bool, uint8_t, BOOL_STEP)
+PLAIN_MULTIPLY(multiply_u8, uint8_t, INTEGER_STEP)
+PLAIN_MULTIPLY(multiply_u16, uint16_t, INTEGER_STEP)
+PLAIN_MULTIPLY(multiply_u32, uint32_t, INTEGER_STEP)
+PLAIN_MULTIPLY(multiply_u64, uint64_t, INTEGER_STEP)
+PLAIN_MULTIPLY(multiply_c64, float complex, COMPLEX_STEP)
+PLAIN_MULTIPLY(multiply_c128, double complex, COMPLEX_STEP)
+
+const GemmKernels ISA_FAMILY(gemm) = {
+    .multiply =
+        {
+            [TS_BOOL] = multiply_bool,
+            [TS_I8] = multiply_u8,
+            [TS_I16] = multiply_u16,
+            [TS_I32] = multiply_u32,
+            [TS_I64] = multiply_u64,
+            [TS_U8] = multiply_u8,
+            [TS_U16] = multiply_u16,
+            [TS_U32] = multiply_u32,
+            [TS_U64] = multiply_u64,
+            [TS_F32] = f32_multiply,
+            [TS_F64] = f64_multiply,
+            [TS_C64] = multiply_c64,
+            [TS_C128] = multiply_c128,
+        },
+    .beats_blas = VECTOR_BYTES > 16,
+};
