@@ -2,5 +2,7 @@
 FAMILY(elementwise, ElementwiseKernels)
 FAMILY(cast, CastKernels)
 FAMILY(reduce, ReduceKernels)
+FAMILY(softmax, SoftmaxKernels)
+FAMILY(normalize, NormalizeKernels)
 FAMILY(random, RandomKernels)
 FAMILY(gemm, GemmKernels)

@@ -1,4 +1,4 @@
-// The shapes of element-wise loops. Each macro defines a Loop from an expression in the elements x and y.
+// The shapes of loops. The macros that end in _LOOP define a Loop from an expression in the elements x and y.
 #ifndef TENSOR_KERNELS_ISA_LOOPS_H
 #define TENSOR_KERNELS_ISA_LOOPS_H
 
@@ -43,22 +43,49 @@
         }                                           \
     } while (0)
 
+// The current vector of a row, inside EACH_VECTOR and SUM_VECTORS.
+#define LOAD(row) V(load_first)((row) + i, count)
+#define STORE(row, value) V(store_first)((row) + i, value, count)
+
+// Sets the double `total` to the sum of the lanes in use of an expression in `i` and `count`, over a run of `length`
+// Reals. A lane adds up only a short stretch before its sum is widened, which keeps long sums of floats accurate.
+enum { SUM_STRETCH = 16 };
+#define SUM_VECTORS(total, length, ...)                                                          \
+    do {                                                                                         \
+        VecF64 wide = {0};                                                                       \
+        Vec narrow = {0};                                                                        \
+        int64_t i = 0;                                                                           \
+        for (; i + LANES <= (length); i += LANES) {                                              \
+            const int64_t count = LANES;                                                         \
+            narrow += (__VA_ARGS__);                                                             \
+            if ((i + LANES) % (SUM_STRETCH * LANES) == 0) {                                      \
+                wide += V(partial)(narrow);                                                      \
+                narrow = V(splat)(0);                                                            \
+            }                                                                                    \
+        }                                                                                        \
+        if (i < (length)) {                                                                      \
+            const int64_t count = (length)-i;                                                    \
+            narrow += V(select)(V(first)(count), (__VA_ARGS__), V(splat)(0));                    \
+        }                                                                                        \
+        (total) = i < SUM_STRETCH * LANES ? V(sum)(narrow) : f64_sum(wide + V(partial)(narrow)); \
+    } while (0)
+
 // In these, x and y are vectors of Reals.
-#define UNARY_VECTOR_LOOP(name, expression)                     \
-    LOOP_FUNCTION(name) {                                       \
-        EACH_VECTOR(n, {                                        \
-            Vec x = V(load_first)((const Real *)a + i, count);  \
-            V(store_first)((Real *)out + i, expression, count); \
-        });                                                     \
+#define UNARY_VECTOR_LOOP(name, expression) \
+    LOOP_FUNCTION(name) {                   \
+        EACH_VECTOR(n, {                    \
+            Vec x = LOAD((const Real *)a);  \
+            STORE((Real *)out, expression); \
+        });                                 \
     }
 
-#define BINARY_VECTOR_LOOP(name, expression)                    \
-    LOOP_FUNCTION(name) {                                       \
-        EACH_VECTOR(n, {                                        \
-            Vec x = V(load_first)((const Real *)a + i, count);  \
-            Vec y = V(load_first)((const Real *)b + i, count);  \
-            V(store_first)((Real *)out + i, expression, count); \
-        });                                                     \
+#define BINARY_VECTOR_LOOP(name, expression) \
+    LOOP_FUNCTION(name) {                    \
+        EACH_VECTOR(n, {                     \
+            Vec x = LOAD((const Real *)a);   \
+            Vec y = LOAD((const Real *)b);   \
+            STORE((Real *)out, expression);  \
+        });                                  \
     }
 
 #endif

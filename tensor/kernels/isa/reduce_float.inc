@@ -27,23 +27,14 @@ static void V(sum_rows)(void *accumulators, const void *x, int64_t rows, int64_t
         ((double *)accumulators)[r] += V(sum_row)((const Real *)x + r * length, length);
 }
 
-// Adds the first `count` lanes to as many doubles.
-ALWAYS_INLINE void V(accumulate)(double *totals, Vec v, int64_t count) {
-    for (int half = 0; half < LANES / F64_LANES && count > half * F64_LANES; half++) {
-        int64_t lanes = ts_min(count - half * F64_LANES, F64_LANES);
-        double *to = totals + half * F64_LANES;
-        f64_store_first(to, f64_load_first(to, lanes) + BY_WIDTH(f32_widen(v, half), v), lanes);
-    }
-}
-
 static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
     for (int64_t top = 0; top < rows; top += STRETCH) {
         const Real *band = (const Real *)x + top * stride;
         int64_t height = ts_min(STRETCH, rows - top);
         EACH_VECTOR(length, {
-            Vec sum = V(load_first)(band + i, count);
+            Vec sum = LOAD(band);
             for (int64_t r = 1; r < height; r++)
-                sum += V(load_first)(band + r * stride + i, count);
+                sum += LOAD(band + r * stride);
             V(accumulate)((double *)accumulators + i, sum, count);
         });
     }
@@ -83,10 +74,10 @@ ALWAYS_INLINE void V(extreme_columns)(Real *best, const Real *x, int64_t rows, i
     for (int64_t top = 0; top < rows; top += STRETCH) {
         int64_t end = ts_min(top + STRETCH, rows);
         EACH_VECTOR(length, {
-            Vec v = V(load_first)(best + i, count);
+            Vec v = LOAD(best);
             for (int64_t r = top; r < end; r++)
-                v = V(better)(V(load_first)(x + r * stride + i, count), v, greatest);
-            V(store_first)(best + i, v, count);
+                v = V(better)(LOAD(x + r * stride), v, greatest);
+            STORE(best, v);
         });
     }
 }

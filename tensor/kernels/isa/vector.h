@@ -95,4 +95,15 @@ ALWAYS_INLINE VecF64 f64_partial(VecF64 v) {
     return v;
 }
 
+// Adds the first `count` lanes to as many doubles.
+ALWAYS_INLINE void f64_accumulate(double *totals, VecF64 v, int64_t count) {
+    f64_store_first(totals, f64_load_first(totals, count) + v, count);
+}
+
+ALWAYS_INLINE void f32_accumulate(double *totals, VecF32 v, int64_t count) {
+    f64_accumulate(totals, f32_widen(v, 0), count < F64_LANES ? count : F64_LANES);
+    if (count > F64_LANES)
+        f64_accumulate(totals + F64_LANES, f32_widen(v, 1), count - F64_LANES);
+}
+
 #endif
