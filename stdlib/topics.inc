@@ -9,6 +9,7 @@
 // Reducing, searching, gathering
 
 // Linear algebra
+TOPIC(products)
 
 // Networks
 
