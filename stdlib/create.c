@@ -1,0 +1,215 @@
+// The library's functions that make tensors.
+#include <inttypes.h>
+
+#include "stdlib/operands.h"
+#include "tensor/ops/create.h"
+#include "tensor/ops/view.h"
+
+// x as a strong tensor of the dtype in argument i, or of its own if that is none.
+static Tensor *with_dtype(Invocation *call, Tensor *x, int i) {
+    DType dtype;
+    if (arg_is_none(call, i))
+        return ts_strengthen(x);
+    if (!x || !arg_dtype(call, i, &dtype))
+        return NULL;
+    if (x->size == 0 && (dtype == TS_STR) != (x->dtype == TS_STR))
+        return ts_zeros(ts_strong(dtype), &x->shape);
+    return dtype == TS_BOOL ? ts_cast(x, dtype) : ts_cast(ts_tmp(ts_coerce(x, ts_strong(dtype))), dtype);
+}
+
+static Value builtin_tensor(Invocation *call) {
+    return value_tensor(with_dtype(call, arg_tensor(call, 0), 1));
+}
+
+static Value builtin_scalar(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0);
+    if (!x || (ts_rank(x) != 0 && !arg_fail(call, 0, "a single value")))
+        return FAILED;
+    return value_tensor(with_dtype(call, x, 1));
+}
+
+static Value builtin_vector(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0);
+    if (!x || (ts_rank(x) != 1 && !arg_fail(call, 0, "a vector")))
+        return FAILED;
+    return value_tensor(with_dtype(call, x, 1));
+}
+
+static Value builtin_constant(Invocation *call) {
+    Shape shape;
+    Tensor *values = arg_shape(call, 0, &shape) ? arg_tensor(call, 1) : NULL;
+    if (!values)
+        return FAILED;
+    int64_t size = ts_shape_product(&shape, 0, shape.rank);
+    if (values->size != size)
+        return value_fail("shape %s needs %" PRId64 " values, got %" PRId64, TS_SHOW(&shape), size, values->size);
+    return value_tensor(with_dtype(call, ts_tmp(ts_reshape(values, &shape)), 2));
+}
+
+static Value builtin_cast(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0);
+    DType dtype;
+    return x && arg_dtype(call, 1, &dtype) ? value_tensor(ts_cast(x, dtype)) : FAILED;
+}
+
+static Value builtin_fill(Invocation *call) {
+    Shape shape;
+    Tensor *value = arg_shape(call, 0, &shape) ? arg_tensor(call, 1) : NULL;
+    return value_tensor(ts_fill(&shape, arg_is_none(call, 2) ? value : ts_tmp(with_dtype(call, value, 2))));
+}
+
+typedef struct {
+    Tensor *(*make)(ElementType type, const Shape *shape);
+} Filler;
+
+static const Filler with_zeros = {ts_zeros}, with_ones = {ts_ones};
+
+static Value builtin_filled(Invocation *call) {
+    const Filler *filler = call->data;
+    Shape shape;
+    DType dtype;
+    if (!arg_shape(call, 0, &shape) || !arg_dtype(call, 1, &dtype))
+        return FAILED;
+    return value_tensor(filler->make(ts_strong(dtype), &shape));
+}
+
+static Value builtin_filled_like(Invocation *call) {
+    const Filler *filler = call->data;
+    const Tensor *x = arg_tensor(call, 0);
+    return x ? value_tensor(filler->make(ts_type(x), &x->shape)) : FAILED;
+}
+
+static Value builtin_eye(Invocation *call) {
+    int64_t n;
+    DType dtype;
+    return arg_int_from(call, 0, 0, &n) && arg_dtype(call, 1, &dtype) ? value_tensor(ts_eye(ts_strong(dtype), n)) : FAILED;
+}
+
+static bool is_float(Value value) {
+    return value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype));
+}
+
+static Value builtin_range(Invocation *call) {
+    bool from_zero = arg_is_none(call, 1);
+    int limit_at = from_zero ? 0 : 1;
+    if (is_float(call->args[0]) || is_float(call->args[1]) || is_float(call->args[2])) {
+        double start = 0, limit, delta;
+        bool ok = (from_zero || arg_float(call, 0, &start)) && arg_float(call, limit_at, &limit) && arg_float(call, 2, &delta);
+        return ok ? value_tensor(ts_float_range(start, limit, delta)) : FAILED;
+    }
+    int64_t start = 0, limit, delta;
+    bool ok = (from_zero || arg_int(call, 0, &start)) && arg_int(call, limit_at, &limit) && arg_int(call, 2, &delta);
+    return ok ? value_tensor(ts_range(start, limit, delta)) : FAILED;
+}
+
+static Value builtin_linspace(Invocation *call) {
+    Tensor *start = arg_tensor(call, 0), *stop = start ? arg_tensor(call, 1) : NULL;
+    int64_t count;
+    return stop && arg_int(call, 2, &count) ? value_tensor(ts_linspace(start, stop, count)) : FAILED;
+}
+
+static Value builtin_one_hot(Invocation *call) {
+    Tensor *ids = arg_tensor(call, 0);
+    int64_t depth;
+    DType dtype;
+    return ids && arg_int(call, 1, &depth) && arg_dtype(call, 2, &dtype) ? value_tensor(ts_one_hot(ids, depth, dtype))
+                                                                         : FAILED;
+}
+
+static Value builtin_sparse_to_dense(Invocation *call) {
+    Shape shape;
+    Tensor *indices = arg_tensor(call, 0), *values = indices && arg_shape(call, 1, &shape) ? arg_tensor(call, 2) : NULL;
+    return values ? value_tensor(ts_sparse_to_dense(indices, &shape, values, arg_blank_like(call, 3, values))) : FAILED;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "tensor(x, dtype=none)",
+     .function = builtin_tensor,
+     .doc = "Makes `x` strong, so that it keeps its dtype in arithmetic. Without `dtype`, weak floats become `f32` and "
+            "weak complex numbers `c64`. A weak integer that does not fit `dtype` is an error; `cast` wraps it instead.",
+     .example = "dtype(tensor([0.5, 2]))",
+     .result = "f32"},
+    {.signature = "scalar(x, dtype=none)",
+     .function = builtin_scalar,
+     .doc = "As `tensor`, for a single value.",
+     .example = "scalar(3, f64)",
+     .result = "3.0"},
+    {.signature = "vector(xs, dtype=none)",
+     .function = builtin_vector,
+     .doc = "As `tensor`, for a vector.",
+     .example = "vector([1, 2], f32)",
+     .result = "[1.0, 2.0]"},
+    {.signature = "constant(shape, values, dtype=none)",
+     .function = builtin_constant,
+     .doc = "A strong tensor of that shape, filled row by row. There must be exactly as many values as it has places.",
+     .example = "constant([2, 2], [1, 2, 3, 4])",
+     .result = "[[1, 2], [3, 4]]"},
+    {.signature = "cast(x, dtype)",
+     .function = builtin_cast,
+     .doc = "Converts to a dtype. A float becomes an integer by truncating and saturating, and NaN gives 0. Integers "
+            "wrap, a complex number loses its imaginary part, and whatever is not 0 is `true`. For strings, see "
+            "`text.number` and `to_text`.",
+     .example = "cast([1.9, -1.9, 1000, nan], i8)",
+     .result = "[1, -1, 127, 0]"},
+    {.signature = "fill(shape, value, dtype=none)",
+     .function = builtin_fill,
+     .doc = "A tensor with `value` in every place. Without `dtype` it has the value's, and is weak if that is.",
+     .example = "fill([2, 2], 7)",
+     .result = "[[7, 7], [7, 7]]"},
+    {.signature = "zeros(shape, dtype=f32)",
+     .function = builtin_filled,
+     .data = &with_zeros,
+     .doc = "A tensor of zeros: `false` for `bool`, and empty strings for `str`.",
+     .example = "zeros([3])",
+     .result = "[0.0, 0.0, 0.0]"},
+    {.signature = "ones(shape, dtype=f32)",
+     .function = builtin_filled,
+     .data = &with_ones,
+     .doc = "A tensor of ones.",
+     .example = "ones([1, 2], i32)",
+     .result = "[[1, 1]]"},
+    {.signature = "zeros_like(x)",
+     .function = builtin_filled_like,
+     .data = &with_zeros,
+     .doc = "Zeros with the shape and dtype of `x`, and weak if it is.",
+     .example = "zeros_like([[1, 2]])",
+     .result = "[[0, 0]]"},
+    {.signature = "ones_like(x)",
+     .function = builtin_filled_like,
+     .data = &with_ones,
+     .doc = "Ones with the shape and dtype of `x`, and weak if it is.",
+     .example = "ones_like([0.5, 2])",
+     .result = "[1.0, 1.0]"},
+    {.signature = "eye(n, dtype=f32)",
+     .function = builtin_eye,
+     .doc = "The identity matrix with `n` rows.",
+     .example = "eye(2)",
+     .result = "[[1.0, 0.0], [0.0, 1.0]]"},
+    {.signature = "range(start, limit=none, delta=1)",
+     .function = builtin_range,
+     .doc = "The weak numbers from `start` up to but not including `limit`, in steps of `delta`, which may be negative. "
+            "`range(n)` counts from 0 to `n - 1`. They are floats if any argument is.",
+     .example = "(range(3), range(10, 0, -4))",
+     .result = "([0, 1, 2], [10, 6, 2])"},
+    {.signature = "linspace(start, stop, count)",
+     .function = builtin_linspace,
+     .doc = "`count` evenly spaced floats from `start` to `stop`, both included. If the ends are tensors, the new axis "
+            "comes first.",
+     .example = "linspace(0, 1, 5)",
+     .result = "[0.0, 0.25, 0.5, 0.75, 1.0]"},
+    {.signature = "one_hot(ids, depth, dtype=f32)",
+     .function = builtin_one_hot,
+     .doc = "Gives `ids` a last axis of length `depth`, which is 1 at the id and 0 elsewhere. An id that is negative, "
+            "or not below `depth`, is an error.",
+     .example = "one_hot([2, 0], 3)",
+     .result = "[[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]"},
+    {.signature = "sparse_to_dense(indices, shape, values, default=0)",
+     .function = builtin_sparse_to_dense,
+     .doc = "A tensor that has `values` at `indices` and `default` elsewhere. `indices` is one position or a vector of "
+            "them, or a matrix with a place in each row; unsorted or repeated ones are an error. There is one value for "
+            "all, or one for each.",
+     .example = "sparse_to_dense([0, 3], [4], [5, 6], default=-1)",
+     .result = "[5, -1, -1, 6]"},
+};
+
+const LibraryTopic create_topic = LIBRARY_TOPIC("Making tensors", rows);

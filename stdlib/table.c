@@ -1,0 +1,205 @@
+// The library's functions on the numeric columns of a table, a tuple of columns or a matrix.
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "interpreter/arguments.h"
+#include "interpreter/tree.h"
+#include "tensor/formats/utf8.h"
+#include "tensor/ops/arrange.h"
+#include "tensor/ops/elementwise.h"
+#include "tensor/ops/index.h"
+#include "tensor/ops/join.h"
+#include "tensor/ops/reduce.h"
+#include "tensor/ops/sort.h"
+#include "tensor/ops/statistics.h"
+#include "tensor/ops/view.h"
+
+static const ElementType weak_float = {TS_F64, true}, weak_int = {TS_I64, true};
+
+// The numeric columns of an argument. The tensors are temporaries, and the caller frees the two arrays.
+typedef struct {
+    Tensor **tensors;
+    size_t *positions; // among all the columns
+    int count;
+} Columns;
+
+static void free_columns(Columns *columns) {
+    ts_free(columns->tensors);
+    ts_free(columns->positions);
+}
+
+static Tensor *column_at(Value source, Tensor *matrix, size_t position) {
+    if (matrix)
+        return ts_tmp(ts_rank(matrix) == 2 ? ts_select(matrix, 1, (int64_t)position) : ts_retain(matrix));
+    size_t count;
+    Tensor *column = ts_tmp(value_to_tensor(tree_children(source, &count)[position]));
+    if (!column && source.kind == VALUE_RECORD) {
+        const String *key = record_key(source.as.record, position);
+        ts_error_prefix("column %s: ", TS_QUOTE(ts_string_bytes(key), ts_string_length(key)));
+    }
+    return column;
+}
+
+static bool find_columns(Invocation *call, Columns *columns) {
+    *columns = (Columns){0};
+    Value source = call->args[0];
+    Tensor *matrix = NULL, *text = NULL;
+    size_t count;
+    if (!tree_is_leaf(source))
+        tree_children(source, &count);
+    else if (!(matrix = arg_tensor(call, 0)) || (ts_rank(matrix) > 2 && !arg_fail(call, 0, "a table or a matrix")))
+        return false;
+    else
+        count = ts_rank(matrix) == 2 ? (size_t)ts_dim(matrix, 1) : 1;
+    if (count > INT_MAX)
+        return ts_fail("%zu columns are too many", count);
+    columns->tensors = ts_alloc_array(count, sizeof(Tensor *));
+    columns->positions = ts_alloc_array(count, sizeof(size_t));
+    if (!columns->tensors || !columns->positions)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Tensor *column = column_at(source, matrix, i);
+        if (!column)
+            return false;
+        if (column->dtype == TS_STR) {
+            text = text ? text : column;
+        } else {
+            columns->tensors[columns->count] = column;
+            columns->positions[columns->count++] = i;
+        }
+    }
+    return columns->count > 0 || (text ? ts_fail_not_numeric(text) : ts_fail("there are no columns"));
+}
+
+static Tensor *side_by_side(Columns *columns) {
+    const Shape *first = &columns->tensors[0]->shape;
+    for (int i = 0; i < columns->count; i++) {
+        Tensor *column = columns->tensors[i];
+        if (ts_rank(column) != 1 && ts_rank(column) != 2)
+            return ts_fail_null("a column must be a vector or a matrix, but one has shape %s", TS_SHOW(&column->shape));
+        if (ts_dim(column, 0) != first->dim[0])
+            return ts_fail_null("columns of shapes %s and %s differ in length", TS_SHOW(first), TS_SHOW(&column->shape));
+        columns->tensors[i] = ts_tmp(ts_flatten(column, 1));
+    }
+    return ts_tmp(ts_concat(columns->tensors, columns->count, 1));
+}
+
+// A tensor as it is, or the numeric columns of a table or tuple side by side.
+static Tensor *arg_columns(Invocation *call) {
+    if (tree_is_leaf(call->args[0]))
+        return arg_tensor(call, 0);
+    Columns columns;
+    Tensor *matrix = find_columns(call, &columns) ? side_by_side(&columns) : NULL;
+    free_columns(&columns);
+    return matrix;
+}
+
+static Value builtin_matrix(Invocation *call) {
+    Tensor *x = arg_columns(call);
+    if (!x || (x->dtype == TS_STR && !ts_fail_not_numeric(x)))
+        return FAILED;
+    if (ts_rank(x) != 1 && ts_rank(x) != 2 && !arg_fail(call, 0, "a table, a tuple of columns or a matrix"))
+        return FAILED;
+    return value_tensor(ts_flatten(x, 1));
+}
+
+static Value builtin_cov(Invocation *call) {
+    Tensor *x = arg_columns(call);
+    double ddof;
+    return x && arg_float(call, 1, &ddof) ? value_tensor(ts_covariance(x, ddof)) : FAILED;
+}
+
+static Value builtin_corr(Invocation *call) {
+    return value_tensor(ts_correlation(arg_columns(call)));
+}
+
+static const char *const summary_names[] = {"count", "missing", "mean", "std", "min", "q25", "median", "q75", "max"};
+enum { SUMMARY_LENGTH = sizeof summary_names / sizeof summary_names[0], SUMMARY_COUNTS = 2 };
+
+// The numbers that `summary_names` lists, as a vector.
+static Tensor *summarise(Tensor *column) {
+    static const double quartiles[] = {0, 0.25, 0.5, 0.75, 1};
+    if (ts_is_complex(column->dtype))
+        return ts_fail_null("cannot describe a column of %s", ts_dtype_name(column->dtype));
+    TmpMark mark = ts_tmp_mark();
+    Tensor *all = ts_tmp(ts_convert(ts_tmp(ts_flatten(column, 0)), weak_float));
+    Index present = {.kind = INDEX_TENSOR, .tensor = ts_tmp(ts_not(ts_tmp(ts_is_nan(all))))};
+    Tensor *x = ts_tmp(ts_index(all, &present, 1));
+    if (!x)
+        return ts_tmp_end(mark, NULL);
+    const int64_t counts[SUMMARY_COUNTS] = {x->size, all->size - x->size};
+    Tensor *q = ts_tmp(ts_from_data(weak_float, TS_SHAPE(sizeof quartiles / sizeof quartiles[0]), quartiles));
+    Tensor *parts[] = {ts_tmp(ts_from_data(weak_int, TS_SHAPE(SUMMARY_COUNTS), counts)),
+                       ts_tmp(ts_mean(x, TS_EVERY_AXIS, true)), ts_tmp(ts_deviation(x, TS_EVERY_AXIS, true, 1)),
+                       ts_tmp(ts_quantile(x, q, TS_EVERY_AXIS))};
+    return ts_tmp_end(mark, ts_concat(parts, sizeof parts / sizeof parts[0], 0));
+}
+
+// The keys of a table's columns, or the positions of any others.
+static Tensor *column_names(Value source, const Columns *columns) {
+    Tensor *names = ts_new(ts_strong(TS_STR), TS_SHAPE(columns->count));
+    for (int i = 0; names && i < columns->count; i++) {
+        String **name = (String **)names->data + i;
+        char digits[24];
+        if (source.kind == VALUE_RECORD) {
+            *name = ts_string_retain(record_key(source.as.record, columns->positions[i]));
+        } else if (!(*name = ts_string_new(digits, (size_t)snprintf(digits, sizeof digits, "%zu", columns->positions[i])))) {
+            ts_release(names);
+            return NULL;
+        }
+    }
+    return names;
+}
+
+static Value describe_columns(Value source, Columns *columns) {
+    for (int i = 0; i < columns->count; i++)
+        if (!(columns->tensors[i] = ts_tmp(summarise(columns->tensors[i]))))
+            return FAILED;
+    Tensor *summaries = ts_tmp(ts_stack(columns->tensors, columns->count, 1));
+    Value table = RECORD_OF({"column", value_tensor(column_names(source, columns))});
+    for (int i = 0; !value_failed(table) && i < SUMMARY_LENGTH; i++) {
+        Tensor *figures = ts_convert(ts_tmp(ts_select(summaries, 0, i)), i < SUMMARY_COUNTS ? weak_int : weak_float);
+        if (!record_set(&table, summary_names[i], value_tensor(figures)))
+            value_replace(&table, FAILED);
+    }
+    return table;
+}
+
+static Value builtin_describe(Invocation *call) {
+    Columns columns;
+    Value table = find_columns(call, &columns) ? describe_columns(call->args[0], &columns) : FAILED;
+    free_columns(&columns);
+    return table;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "matrix(columns)",
+     .function = builtin_matrix,
+     .doc = "The numeric columns of a table or a tuple, side by side and promoted to one dtype. Text columns are left "
+            "out. A matrix stays as it is, and a vector becomes one column.",
+     .example = "matrix({name: [\"a\", \"b\"], x: [1, 2], y: [3, 4]})",
+     .result = "[[1, 3], [2, 4]]"},
+    {.signature = "cov(x, ddof=1)",
+     .function = builtin_cov,
+     .doc = "The covariance of each pair of columns of a matrix, or of a table's numeric ones. The sums are divided by "
+            "the number of rows less `ddof`. A vector gives its variance.",
+     .example = "cov([[1, 2], [2, 4], [3, 6]])",
+     .result = "[[1.0, 2.0], [2.0, 4.0]]"},
+    {.signature = "corr(x)",
+     .function = builtin_corr,
+     .doc = "Pearson's correlation of each pair of columns of a matrix, or of a table's numeric ones. It is NaN for a "
+            "column that never changes.",
+     .example = "corr({x: [1, 2, 3], y: [3, 1, 2]})",
+     .result = "[[1.0, -0.5], [-0.5, 1.0]]"},
+    {.signature = "describe(x)",
+     .function = builtin_describe,
+     .doc = "A table with a row for each numeric column of a table, a tuple, a matrix or a vector. Its columns are "
+            "`column count missing mean std min q25 median q75 max`. NaN counts as missing and is left out, `std` has "
+            "`ddof=1`, and columns without names are numbered from 0.",
+     .example = "d = describe({x: [1, nan, 3]}); (d.count, d.missing, d.median)",
+     .result = "([2], [1], [2.0])"},
+};
+
+const LibraryTopic table_topic = LIBRARY_TOPIC("Reducing, searching, gathering", rows);
