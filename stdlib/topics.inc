@@ -8,6 +8,8 @@ TOPIC(shape)
 TOPIC(arrange)
 
 // Element-wise
+TOPIC(elementwise)
+TOPIC(math)
 
 // Reducing, searching, gathering
 TOPIC(reduce)
@@ -18,6 +20,8 @@ TOPIC(table)
 TOPIC(products)
 
 // Networks
+TOPIC(activations)
+TOPIC(softmax)
 
 // Gradients
 

@@ -1,0 +1,155 @@
+// The softmax family, and the losses.
+#include "tensor/ops/softmax.h"
+#include "interpreter/arguments.h"
+#include "interpreter/ref.h"
+#include "tensor/ops/loss.h"
+
+static Value builtin_softmax(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0);
+    int64_t axis;
+    return x && arg_int(call, 1, &axis) ? value_tensor(ts_softmax(x, axis)) : FAILED;
+}
+
+static Value builtin_log_softmax(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0);
+    int64_t axis;
+    return x && arg_int(call, 1, &axis) ? value_tensor(ts_log_softmax(x, axis)) : FAILED;
+}
+
+static Value builtin_log_softmax_grad(Invocation *call) {
+    Tensor *y = arg_tensor(call, 0), *dy = y ? arg_tensor(call, 1) : NULL;
+    int64_t axis;
+    return dy && arg_int(call, 2, &axis) ? value_tensor(ts_log_softmax_grad(y, dy, axis)) : FAILED;
+}
+
+// The tensor in a variable, if nothing else can see it and a plain kernel can fill it from x.
+static Tensor *writable(const Ref *ref, Tensor *x) {
+    Tensor *out = ref->value.kind == VALUE_TENSOR ? ref->value.as.tensor : NULL;
+    bool fits = out && ts_is_unique(out) && (out->dtype == TS_F32 || out->dtype == TS_F64) && out->dtype == x->dtype &&
+                (ref->fixed || out->weak == x->weak) && ts_shape_equal(&out->shape, &x->shape) && x->contiguous;
+    return fits ? out : NULL;
+}
+
+// Writes a result of the managed form, for when the variable's memory cannot be reused.
+static Value store(Ref *ref, Tensor *result) {
+    Value value = value_tensor(result);
+    bool ok = !value_failed(value) && ref_write(ref, value);
+    value_release(value);
+    return value_none_if(ok);
+}
+
+static Value builtin_log_softmax_plain(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0);
+    Ref *ref = x ? arg_ref(call, 1) : NULL;
+    int axis;
+    if (!ref || !arg_axis(call, 2, ts_rank(x), &axis) || !ts_force(x))
+        return FAILED;
+    Tensor *out = writable(ref, x);
+    if (!out)
+        return store(ref, ts_log_softmax(x, axis));
+    ts_log_softmax_plain(out->data, x->data, out->dtype, &out->shape, axis);
+    return NONE;
+}
+
+static Value builtin_log_softmax_grad_plain(Invocation *call) {
+    Tensor *y = arg_tensor(call, 0), *dy = y ? arg_tensor(call, 1) : NULL;
+    Ref *ref = dy ? arg_ref(call, 2) : NULL;
+    int axis;
+    if (!ref || !arg_axis(call, 3, ts_rank(y), &axis) || !ts_force(y) || !ts_force(dy))
+        return FAILED;
+    Tensor *out = writable(ref, y);
+    if (!out || !writable(ref, dy))
+        return store(ref, ts_log_softmax_grad(y, dy, axis));
+    ts_log_softmax_grad_plain(out->data, y->data, dy->data, out->dtype, &out->shape, axis);
+    return NONE;
+}
+
+static Value builtin_softmax_cross_entropy_with_logits(Invocation *call) {
+    Tensor *logits = arg_tensor(call, 0), *losses, *backprop;
+    if (!logits || !ts_softmax_cross_entropy(logits, arg_tensor(call, 1), &losses, &backprop))
+        return FAILED;
+    return TUPLE_OF(value_tensor(losses), value_tensor(backprop));
+}
+
+typedef struct {
+    Tensor *(*function)(Tensor *prediction, Tensor *target, LossReduction reduction);
+} Loss;
+
+#define LOSS(function) (&(const Loss){function})
+
+static Value builtin_loss(Invocation *call) {
+    static const char *const reductions[] = {
+        [TS_LOSS_MEAN] = "mean", [TS_LOSS_SUM] = "sum", [TS_LOSS_EACH] = "none", NULL};
+    const Loss *loss = call->data;
+    Tensor *prediction = arg_tensor(call, 0), *target = prediction ? arg_tensor(call, 1) : NULL;
+    int reduction;
+    if (!target || !arg_choice(call, 2, reductions, &reduction))
+        return FAILED;
+    return value_tensor(loss->function(prediction, target, (LossReduction)reduction));
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "softmax(x, axis=-1)",
+     .function = builtin_softmax,
+     .doc = "Turns scores into probabilities that sum to 1 along the axis: `exp(x) / sum(exp(x))`, computed so that it "
+            "cannot overflow. A score of `-inf` gets 0.",
+     .example = "softmax([0.0, log(3)])",
+     .result = "[0.25, 0.75]"},
+    {.signature = "log_softmax(x, axis=-1)",
+     .function = builtin_log_softmax,
+     .doc = "`log(softmax(x))`, which stays accurate where a probability would round to 0.",
+     .example = "log_softmax([0.0, -1000.0])",
+     .result = "[0.0, -1000.0]"},
+    {.signature = "log_softmax_grad(y, dy, axis=-1)",
+     .function = builtin_log_softmax_grad,
+     .doc = "The backward pass of `log_softmax`, from its output `y` and the gradient `dy` of that: `dy - exp(y) * "
+            "sum(dy)`.",
+     .example = "log_softmax_grad(log([0.25, 0.75]), [1.0, 0.0])",
+     .result = "[0.75, -0.75]"},
+    {.signature = "log_softmax_plain(x, out, axis=-1)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_log_softmax_plain,
+     .doc =
+         "Writes `log_softmax(x, axis)` into the variable `out`. For a contiguous `x` of the variable's dtype, `f32` "
+         "or `f64`, it works in the variable's memory and allocates nothing, unless a snapshot of `out` is still held.",
+     .example = "out <- zero_initialized_variable([2]); log_softmax_plain(ones([2]), out); exp(out!)",
+     .result = "[0.5, 0.5]"},
+    {.signature = "log_softmax_grad_plain(y, dy, out, axis=-1)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_log_softmax_grad_plain,
+     .doc = "Writes `log_softmax_grad(y, dy, axis)` into the variable `out`, reusing its memory as `log_softmax_plain` "
+            "does.",
+     .example = "out <- zero_initialized_variable([2]); log_softmax_grad_plain(log(tensor([0.25, 0.75])), ones([2]), "
+                "out); out!",
+     .result = "[0.5, -0.5]"},
+    {.signature = "softmax_cross_entropy_with_logits(logits, labels)",
+     .function = builtin_softmax_cross_entropy_with_logits,
+     .doc = "For labels that are probabilities along the last axis, gives `(the loss of each row, softmax(logits) - "
+            "labels)`. A label of 0 adds nothing, even where its logit is `-inf`.",
+     .example = "softmax_cross_entropy_with_logits([[0.0, 0.0]], [[1.0, 0.0]])",
+     .result = "([0.693147], [[-0.5, 0.5]])"},
+    {.signature = "cross_entropy(logits, labels, reduction=\"mean\")",
+     .function = builtin_loss,
+     .data = LOSS(ts_cross_entropy),
+     .doc = "Minus the logarithm of the probability that `softmax(logits)` gives to the labels. The classes lie along "
+            "the last axis. The labels are class ids, one for each row, or probabilities in the shape of the logits. "
+            "`reduction` is `\"mean\"` or `\"sum\"` over the rows, or `\"none\"`.",
+     .example = "cross_entropy([[0.0, log(3)], [0.0, 0.0]], [1, 0], reduction=\"none\")",
+     .result = "[0.287682, 0.693147]"},
+    {.signature = "binary_cross_entropy_with_logits(logits, labels, reduction=\"mean\")",
+     .function = builtin_loss,
+     .data = LOSS(ts_binary_cross_entropy),
+     .doc = "The cross-entropy of `sigmoid(logits)` against labels from 0 to 1, which have the shape of the logits or "
+            "are one number. It stays accurate for large logits. `reduction` is `\"mean\"`, `\"sum\"` or `\"none\"`.",
+     .example = "binary_cross_entropy_with_logits([0.0, 100.0], [1, 0], reduction=\"none\")",
+     .result = "[0.693147, 100.0]"},
+    {.signature = "mse(a, b, reduction=\"mean\")",
+     .function = builtin_loss,
+     .data = LOSS(ts_mse),
+     .doc = "The mean of `(a - b) ** 2`; with `reduction`, its `\"sum\"`, or `\"none\"` for each element. One operand "
+            "may broadcast to the other's shape, but a pair such as `[n, 1]` and `[n]` is an error.",
+     .example = "mse([1.0, 2.0], [1.0, 5.0])",
+     .result = "4.5"},
+};
+
+const LibraryTopic softmax_topic = LIBRARY_TOPIC("Networks", rows);
