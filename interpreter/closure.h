@@ -17,6 +17,7 @@ typedef struct {
     int plain_arity; // the number of parameters, or -1 if there is a rest parameter
     Unit *unit;
     const Prototype *prototype;
+    struct LineCost **costs; // while profiling, where each instruction is counted
     Value module; // a module's value, once its top level has run
 
     // For `jit`. The VM calls `free_cache` when it is reset.
@@ -35,6 +36,9 @@ struct Closure {
 static inline Routine *closure_routine(Value function) {
     return &function.as.closure->routines[function.prototype];
 }
+
+// A function or a block for one of a program's routines. It retains the captures.
+Value closure_new(Routine *routines, int prototype, const Value *captures);
 
 // The same code with other captures, which it retains.
 Value closure_clone(Value function, const Value *captures);

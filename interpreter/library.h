@@ -31,7 +31,11 @@ typedef struct {
     // One for each parameter, with the defaults filled in. A rest parameter is a tuple. The builtin may value_take one,
     // and change one that value_is_unique.
     Value *args;
+    Value kept; // a tuple of what invocation_keep was given, or none
 } Invocation;
+
+// Takes a value over, which may be FAILED, and holds it until the builtin returns.
+bool invocation_keep(Invocation *call, Value value);
 
 // A module written in tsl. Listing stdlib/NAME.tsl in STDLIB_SCRIPTS (stdlib/local.am) defines
 // `const LibraryScript NAME_script`. It is compiled when one of its rows is first called.
@@ -53,6 +57,7 @@ struct LibraryRow {
 
     Value (*function)(Invocation *call);
     const void *data; // lets one function serve many rows
+    bool bare_errors; // its messages are the script's own, so its name is not put before them
 
     // In place of `function`: the script's definition of the row's name, with `_` for `.`. It gets every parameter by
     // position, so it repeats no default. For an action it returns one. A constant is the script's value of that name.

@@ -33,4 +33,7 @@ Value ref_prepare(const Ref *ref, Value value);
 // On failure the old value stays.
 bool ref_write(Ref *ref, Value value);
 
+// For value_destroy: releases what the variable holds.
+void ref_finish(Ref *ref);
+
 #endif

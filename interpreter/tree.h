@@ -80,6 +80,13 @@ bool table_length(Value value, int64_t *length);
 // identity.
 bool tree_equal(Value a, Value b, bool *equal);
 
+// Likewise, with another element-wise test for numeric tensors of one shape.
+typedef struct {
+    Tensor *(*compare)(const void *context, Tensor *a, Tensor *b);
+    const void *context;
+} TensorTest;
+bool tree_equal_by(Value a, Value b, const TensorTest *test, bool *equal);
+
 // Sequences: a tuple, or a tensor's slices along its first axis. The position must be in range.
 bool sequence_length(Value sequence, int64_t *length);
 Value sequence_item(Value sequence, int64_t position);
@@ -87,5 +94,8 @@ Value sequence_to_tuple(Value sequence);
 
 // What `[…]` makes of these items.
 Value sequence_stack(const Value *items, size_t count);
+
+// What `[...a, ...b]` makes of at least one sequence.
+Value sequence_concat(const Value *parts, size_t count);
 
 #endif

@@ -71,6 +71,13 @@ typedef struct {
 // Records an error and yields FAILED, as in `return value_fail("…")`.
 #define value_fail(...) (ts_error_set(TS_INVALID, __VA_ARGS__), FAILED)
 
+// A message may end with the likely fix, which is shown on a line of its own: value_fail("…" HINT "write `…`").
+#define HINT "\nhint: "
+
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 static inline bool value_failed(Value value) {
     return value.kind == VALUE_FAILED;
 }
@@ -98,6 +105,17 @@ static inline Value value_dtype(DType dtype) {
 
 // Takes over a tensor, and gives FAILED for NULL. A known weak number or boolean that is not traced is unboxed.
 Value value_tensor(Tensor *tensor);
+
+// Whether the elements of a tensor are of a kind that is unboxed, and one such element.
+static inline bool value_can_unbox(const Tensor *tensor) {
+    return (tensor->weak ? tensor->dtype != TS_C128 : tensor->dtype == TS_BOOL) && !ts_is_traced(tensor);
+}
+
+static inline Value value_from_element(DType dtype, const void *element) {
+    if (dtype == TS_BOOL)
+        return value_bool(*(const uint8_t *)element);
+    return dtype == TS_I64 ? value_int(*(const int64_t *)element) : value_float(*(const double *)element);
+}
 
 // Strings, which are str tensors of rank 0.
 Value value_text(const char *bytes, size_t length);
@@ -170,6 +188,15 @@ typedef struct {
 ValuePhrase value_describe(Value value);
 #define VALUE_DESCRIBE(value) (value_describe(value).text)
 
+// For an action or a Ref, a HINT that says how to get at its value; otherwise "".
+const char *value_hint(Value value);
+
+// Whether a value is of the kind that value_to_int, value_to_float, value_to_bool or value_to_shape takes.
+bool value_is_integer(Value value);
+bool value_is_real(Value value);
+bool value_is_boolean(Value value);
+bool value_is_integer_list(Value value);
+
 // Conversions. Each fails with "expected …, got …", and all but the first need the tensor's value.
 Tensor *value_to_tensor(Value value); // owned; the error for an action or a Ref points to `!`
 bool value_to_int(Value value, int64_t *result);
@@ -192,6 +219,9 @@ Value tuple_new(size_t count);
 // These take the items over, and fail if one of them is FAILED: TUPLE_OF(value_tensor(a), value_int(1)).
 Value tuple_of(const Value *items, size_t count);
 #define TUPLE_OF(...) tuple_of((const Value[]){__VA_ARGS__}, sizeof((const Value[]){__VA_ARGS__}) / sizeof(Value))
+
+// Takes the items out of their places, unless it fails.
+Value tuple_take(Value *items, size_t count);
 
 // Adds an item, which it takes over, in amortised constant time. A tuple that is shared is copied first. On failure
 // `*tuple` is as it was.
@@ -230,7 +260,9 @@ Value record_with_layout(Layout *layout);
 
 // Sets a key or adds it, as tuple_push adds an item: it takes `value` over, and fails if either value is FAILED.
 bool record_set(Value *record, const char *key, Value value);
+bool record_set_bytes(Value *record, const char *key, size_t length, Value value);
 bool record_set_string(Value *record, String *key, Value value);
+bool record_set_key(Value *record, const Key *key, Value value);
 
 // Takes the values over: RECORD_OF({"ok", value_bool(true)}, {"value", result}).
 typedef struct {
@@ -240,6 +272,9 @@ typedef struct {
 Value record_of(const RecordEntry *entries, size_t count);
 #define RECORD_OF(...) \
     record_of((const RecordEntry[]){__VA_ARGS__}, sizeof((const RecordEntry[]){__VA_ARGS__}) / sizeof(RecordEntry))
+
+// It borrows the name.
+Key key_of(String *name);
 
 // The position of a key, or -1.
 int64_t layout_find(const Layout *layout, const char *bytes, size_t length);

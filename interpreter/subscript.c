@@ -1,0 +1,237 @@
+// Fields, indexing and `with`, on tensors, tuples, records and tables.
+#include <inttypes.h>
+
+#include "interpreter/operators.h"
+#include "interpreter/session.h"
+#include "interpreter/tree.h"
+#include "tensor/formats/sink.h"
+#include "tensor/formats/utf8.h"
+#include "tensor/ops/index.h"
+
+// Every axis can have an index and a new axis beside it, and there may be an ellipsis.
+enum { MAX_INDICES = 2 * TS_MAX_RANK + 1 };
+
+// What the attributes of NumPy, PyTorch and Python are called here, where the name alone does not say it.
+static const struct {
+    const char *field, *instead;
+} foreign_fields[] = {
+    {"T", "transpose(x)"},       {"ndim", "rank(x)"},      {"dim", "rank(x)"},          {"numel", "size(x)"},
+    {"length", "len(x)"},        {"view", "reshape(x, …)"}, {"astype", "cast(x, dtype)"}, {"to", "cast(x, dtype)"},
+    {"float", "cast(x, f32)"},   {"grad", "grad(f)(x)"},   {"backward", "grad(f)(x)"},  {"detach", "stop_gradient(x)"},
+    {"append", "(...xs, item)"}, {"item", "x"},            {"unsqueeze", "expand_dims(x, axis)"},
+};
+
+static void hint_field(Vm *vm, Value value, const char *name, Sink *hint) {
+    const LibraryTable *table = library_table(vm);
+    const char *const *fields = value.kind == VALUE_NATIVE ? value.as.native->class->fields : NULL;
+    if (*value_hint(value)) {
+        ts_sink_text(hint, value_hint(value));
+        return;
+    }
+    for (int i = 0; fields && fields[i]; i++)
+        ts_sink_printf(hint, "%s%s", i ? ", " : "; it has ", fields[i]);
+    if (table->find(table->context, name, strlen(name)) >= 0) {
+        ts_sink_printf(hint, HINT "`%s` is a function: write `%s(x)` or `x |> %s`", name, name, name);
+        return;
+    }
+    for (size_t i = 0; i < sizeof foreign_fields / sizeof *foreign_fields; i++)
+        if (!strcmp(name, foreign_fields[i].field))
+            ts_sink_printf(hint, HINT "write `%s`", foreign_fields[i].instead);
+}
+
+__attribute__((cold, noinline)) static Value fail_field(Vm *vm, Value value, const String *name) {
+    const char *bytes = ts_string_bytes(name);
+    size_t length = ts_string_length(name);
+    if (value.kind == VALUE_MODULE && *bytes == '_')
+        return value_fail("`%s` is private to its module, as every name that starts with `_` is", TS_ESCAPE(bytes, length));
+    if (value.kind == VALUE_RECORD || value.kind == VALUE_MODULE)
+        return record_fail_missing(value.as.record, value.kind == VALUE_RECORD ? "the record" : "the module", bytes, length);
+    Sink hint = {0};
+    hint_field(vm, value, bytes, &hint);
+    const char *text = ts_sink_cstring(&hint);
+    if (text)
+        ts_error_set(TS_INVALID, "%s has no field `%s`%s", VALUE_DESCRIBE(value), TS_ESCAPE(bytes, length), text);
+    ts_sink_free(&hint);
+    return FAILED;
+}
+
+Value operator_field(Vm *vm, Value value, const Key *key) {
+    if (value.kind == VALUE_RECORD || value.kind == VALUE_MODULE) {
+        int64_t position = layout_find_key(value.as.record->layout, key);
+        if (position >= 0)
+            return value_retain(value.as.record->values[position]);
+    } else if (value.kind == VALUE_NATIVE && value.as.native->class->field) {
+        Value field = value.as.native->class->field(vm, value.as.native, ts_string_bytes(key->name));
+        if (field.kind != VALUE_ABSENT)
+            return field;
+    }
+    return fail_field(vm, value, key->name);
+}
+
+Value vm_field(Vm *vm, Value value, const char *name) {
+    Key key = key_of(ts_string_new(name, strlen(name)));
+    Value field = key.name ? operator_field(vm, value, &key) : FAILED;
+    ts_string_release(key.name);
+    return field;
+}
+
+static bool slice_bound(Value bound, int64_t *result) {
+    if (bound.kind == VALUE_NONE)
+        return true;
+    return value_is_integer(bound) ? value_to_int(bound, result)
+                                   : ts_fail("a slice's bounds and step must be integers, got %s%s", VALUE_DESCRIBE(bound),
+                                             value_is_real(bound) ? HINT "`//` divides integers" : value_hint(bound));
+}
+
+static bool parse_slice(const Value *parts, Index *index) {
+    *index = (Index){INDEX_SLICE, parts[0].kind != VALUE_NONE, parts[1].kind != VALUE_NONE, .step = 1};
+    return slice_bound(parts[0], &index->start) && slice_bound(parts[1], &index->stop) &&
+           slice_bound(parts[2], &index->step);
+}
+
+static bool parse_index(Value item, Index *index) {
+    if (item.kind == VALUE_INT)
+        *index = (Index){INDEX_POSITION, .start = item.as.integer};
+    else if (item.kind == VALUE_NONE)
+        *index = (Index){.kind = INDEX_NEW_AXIS};
+    else if (item.kind == VALUE_TENSOR || item.kind == VALUE_BOOL)
+        return (*index = (Index){INDEX_TENSOR, .tensor = ts_tmp(value_to_tensor(item))}).tensor;
+    else
+        return ts_fail("an index must be an integer, a slice, none or a tensor of integers or booleans, got %s%s",
+                       VALUE_DESCRIBE(item), item.kind == VALUE_FLOAT ? HINT "`//` divides integers" : value_hint(item));
+    return true;
+}
+
+typedef struct {
+    Index items[MAX_INDICES];
+    int count;
+} Indices;
+
+// It leaves temporaries.
+static bool parse_indices(const char *form, const Value *items, Indices *indices) {
+    for (indices->count = 0; *form; form++) {
+        if (indices->count == MAX_INDICES)
+            return ts_fail("there are more than %d indices", MAX_INDICES);
+        Index *index = &indices->items[indices->count++];
+        if (*form == SUBSCRIPT_ELLIPSIS)
+            *index = (Index){.kind = INDEX_ELLIPSIS};
+        else if (*form == SUBSCRIPT_SLICE ? !parse_slice(items, index) : !parse_index(*items, index))
+            return false;
+        items += *form == SUBSCRIPT_SLICE ? 3 : *form == SUBSCRIPT_VALUE;
+    }
+    return true;
+}
+
+static bool is_single(const char *form, char kind) {
+    return form[0] == kind && !form[1];
+}
+
+static Value index_column(void *context, Value column) {
+    const Indices *indices = context;
+    Tensor *x = ts_tmp(value_to_tensor(column));
+    return x ? value_tensor(ts_index(x, indices->items, indices->count)) : FAILED;
+}
+
+// A tensor, or each column of a table.
+static Value index_tensors(Value x, const char *form, const Value *items) {
+    Indices indices;
+    TmpMark mark = ts_tmp_mark();
+    Value result = parse_indices(form, items, &indices) ? tree_map(x, index_column, &indices) : FAILED;
+    ts_tmp_end(mark, NULL);
+    return result;
+}
+
+static bool tuple_position(const Tuple *tuple, const char *form, const Value *items, int64_t *position) {
+    int64_t count = (int64_t)tuple->count;
+    if (!is_single(form, SUBSCRIPT_VALUE))
+        return ts_fail("a tuple takes one index: an integer, or a slice to read from it");
+    if (!value_is_integer(*items))
+        return ts_fail("a tuple's index must be an integer, got %s%s", VALUE_DESCRIBE(*items), value_hint(*items));
+    if (!value_to_int(*items, position))
+        return false;
+    if (*position < -count || *position >= count)
+        return ts_fail("index %" PRId64 " is out of range for a tuple of %" PRId64 " item%s", *position, count, plural(count));
+    *position += *position < 0 ? count : 0;
+    return true;
+}
+
+static int64_t clip_bound(int64_t bound, int64_t count, bool backwards) {
+    return ts_max(-backwards, ts_min(bound < 0 ? bound + count : bound, count - backwards));
+}
+
+static Value slice_tuple(const Tuple *tuple, const Value *parts) {
+    Index slice;
+    if (!parse_slice(parts, &slice))
+        return FAILED;
+    if (slice.step == 0)
+        return value_fail("a slice's step cannot be 0");
+    bool backwards = slice.step < 0;
+    int64_t count = (int64_t)tuple->count;
+    int64_t start = slice.has_start ? clip_bound(slice.start, count, backwards) : backwards ? count - 1 : 0;
+    int64_t stop = slice.has_stop ? clip_bound(slice.stop, count, backwards) : backwards ? -1 : count;
+    int64_t length = (backwards ? start > stop : start < stop) ? (stop - start + (backwards ? 1 : -1)) / slice.step + 1 : 0;
+    Value result = tuple_new((size_t)length);
+    for (int64_t i = 0; !value_failed(result) && i < length; i++)
+        result.as.tuple->items[i] = value_retain(tuple->items[start + i * slice.step]);
+    return result;
+}
+
+static bool is_key(const char *form, const Value *items) {
+    return is_single(form, SUBSCRIPT_VALUE) && value_is_string(*items);
+}
+
+Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) {
+    int64_t position, length;
+    String *name;
+    if (x.kind == VALUE_TENSOR && ts_rank(x.as.tensor) > 0 && is_single(form, SUBSCRIPT_VALUE) &&
+        items->kind == VALUE_INT && items->as.integer >= 0 && items->as.integer < ts_dim(x.as.tensor, 0))
+        return sequence_item(x, items->as.integer);
+    if (value_is_string(x) && (*form == SUBSCRIPT_SLICE || (*form == SUBSCRIPT_VALUE && value_is_integer(*items))))
+        return value_fail("a string is a tensor of rank 0, so it has no axis to index" HINT
+                          "use `text.slice(s, start, stop)` or `text.chars(s)`");
+    if (value_is_tensor(x))
+        return index_tensors(x, form, items);
+    if (x.kind == VALUE_TUPLE) {
+        if (is_single(form, SUBSCRIPT_SLICE))
+            return slice_tuple(x.as.tuple, items);
+        return tuple_position(x.as.tuple, form, items, &position) ? sequence_item(x, position) : FAILED;
+    }
+    if (is_key(form, items)) {
+        if (!value_to_string(*items, &name))
+            return FAILED;
+        Key key = key_of(name);
+        return operator_field(vm, x, &key);
+    }
+    if (table_length(x, &length))
+        return index_tensors(x, form, items);
+    if (x.kind == VALUE_RECORD)
+        return value_fail("a record's index must be a string, unless it is a table: columns of one length");
+    return value_fail("%s cannot be indexed%s", VALUE_DESCRIBE(x),
+                      value_is_function(x) ? HINT "call a function with round brackets, `f(x)`" : value_hint(x));
+}
+
+static Value tensor_with(Value x, const char *form, const Value *items, Value value) {
+    Indices indices;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *target = x.kind == VALUE_TENSOR ? x.as.tensor : ts_tmp(value_to_tensor(x));
+    Tensor *part = target && parse_indices(form, items, &indices) ? ts_tmp(value_to_tensor(value)) : NULL;
+    return value_tensor(ts_tmp_end(mark, part ? ts_with(target, indices.items, indices.count, part, true) : NULL));
+}
+
+Value operator_with(Value *x, const char *form, const Value *items, Value value) {
+    int64_t position;
+    String *name;
+    if (value_is_tensor(*x))
+        return tensor_with(*x, form, items, value);
+    if (x->kind == VALUE_TUPLE) {
+        if (!tuple_position(x->as.tuple, form, items, &position) || !tuple_reserve(x, 0))
+            return FAILED;
+        value_replace(&x->as.tuple->items[position], value_retain(value));
+        return value_take(x);
+    }
+    if (x->kind != VALUE_RECORD)
+        return value_fail("`with` takes a tensor, a tuple or a record, got %s%s", VALUE_DESCRIBE(*x), value_hint(*x));
+    if (!is_key(form, items))
+        return value_fail("`with` on a record takes one key, which must be a string");
+    return value_to_string(*items, &name) && record_set_string(x, name, value_retain(value)) ? value_take(x) : FAILED;
+}
