@@ -105,15 +105,10 @@ static uint32_t line_from(const Source *source, uint32_t from, uint32_t line, ui
 void bytecode_dump(const Program *program, FILE *out, const char *(*library_name)(void *context, int id),
                    void *context) {
     Listing listing = {program, out, library_name, context};
-    const Source *source = NULL;
+    const Source *source = program->source;
     uint32_t offset = 0, line = 1;
     for (int p = 0; p < program->prototype_count; p++) {
         const Prototype *prototype = &program->prototypes[p];
-        if (source != &program->sources[prototype->source]) {
-            source = &program->sources[prototype->source];
-            offset = 0;
-            line = 1;
-        }
         fputs(p ? "\n" : "", out);
         dump_prototype_name(&listing, p);
         fputs(" in ", out);

@@ -118,7 +118,6 @@ typedef enum {
 typedef struct {
     PrototypeKind kind;
     const char *name; // a definition's, else NULL
-    int source;       // an index into Program.sources
     const Instruction *code;
     const Span *spans; // for each instruction, the token or statement that its errors point to
     int length;
@@ -129,14 +128,13 @@ typedef struct {
     bool has_rest; // the last parameter takes the remaining arguments, as a tuple
 } Prototype;
 
-// A script or a REPL entry, with every module that it imports. It owns all that it points to.
+// A script, a REPL entry or a module. It owns all that it points to, but for the source.
 typedef struct {
     const Prototype *prototypes; // the first is the top level
     int prototype_count;
     const Constant *constants;
     int constant_count;
-    const Source *sources;
-    int source_count;
+    const Source *source;
     void *storage; // the compiler's, for freeing the program
 } Program;
 

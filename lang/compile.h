@@ -3,9 +3,9 @@
 #define LANG_COMPILE_H
 
 #include "lang/allocator.h"
+#include "lang/bytecode.h"
 #include "lang/diagnostic.h"
-
-typedef struct Unit Unit; // see bytecode.h
+#include "lang/signature.h"
 
 typedef enum {
     SOURCE_PROGRAM,        // may run actions, and gives the value of its last statement
@@ -13,21 +13,6 @@ typedef enum {
     SOURCE_MODULE,         // only binds, and gives its public names
     SOURCE_LIBRARY_MODULE, // as a module, but part of the library, so it also sees library names that start with `_`
 } SourceKind;
-
-// What the checks need to know of a library name.
-typedef struct {
-    // "pi", or "optim.step(opt, grads, lr=none)". A parameter is `name`, `name=default` or `...name`, those after a `*`
-    // can only be passed by name, and a final `!` marks a function that always gives an action. Several ways to call
-    // one function are separated by newlines.
-    const char *signature;
-} LibraryEntry;
-
-typedef struct {
-    size_t count;
-    LibraryEntry (*entry)(size_t index);
-    // The index of a name such as "sum", "optim" or "optim.step", or -1.
-    int (*find)(const char *name, size_t length);
-} LibraryView;
 
 typedef enum {
     COMPILE_OK,
@@ -39,27 +24,28 @@ typedef enum {
 // The answer to an `import`.
 typedef struct {
     CompileStatus status;
-    const Unit *unit;    // if it is COMPILE_OK: the module, which must outlive the unit that imports it
+    int module; // if it is COMPILE_OK: the number that the IMPORT instruction is to hold
     const char *problem; // if it is COMPILE_REJECTED: a cause to report at the `import`, or NULL if all has been said
 } Import;
 
 typedef struct {
     SourceKind kind;
     const Allocator *allocator;
-    const LibraryView *library;
+    const LibraryTable *library;
 
-    // Names that are bound before the source starts: `args`, those of --set, those of earlier entries.
-    const char *const *globals;
-    size_t global_count;
-
-    void *context; // for the two functions below
+    void *context; // for the functions below
+    // Whether a name is bound before the source starts: `args`, those of --set, those of earlier entries.
+    bool (*is_global)(void *context, const char *name, size_t length);
+    // The names for which that holds, from 0 up to a NULL, for suggestions.
+    const char *(*global_name)(void *context, size_t index);
     void (*report)(void *context, const Diagnostic *diagnostic);
     // Finds and compiles a module, once however often it is imported. One that is still being compiled is a cycle.
     Import (*import)(void *context, const Source *importer, const char *path);
 } CompileOptions;
 
-// The unit borrows the source.
-CompileStatus compile_source(const Source *source, const CompileOptions *options, Unit **unit);
+// The program borrows the source.
+CompileStatus compile_source(const Source *source, const CompileOptions *options, Program **program);
+void compile_free(Program *program);
 
 // Whether more lines could make the source right. Only its syntax is looked at.
 bool compile_is_unfinished(const Source *source, const Allocator *allocator);

@@ -16,7 +16,7 @@ OPCODE(LOAD_CAPTURE, OUT, NUMBER, UNUSED)    // capture b of the running functio
 OPCODE(LOAD_SIBLING, OUT, PROTOTYPE, UNUSED) // prototype b, with the running function's captures
 OPCODE(LOAD_LIBRARY, OUT, LIBRARY, UNUSED)   // a library function, constant or namespace
 OPCODE(LOAD_GLOBAL, OUT, CONSTANT, UNUSED)   // the name K[b], as the host or an earlier REPL entry bound it
-OPCODE(IMPORT, OUT, PROTOTYPE, UNUSED)       // the module whose top level is prototype b, which runs only once
+OPCODE(IMPORT, OUT, NUMBER, UNUSED) // the module that the host numbered b, whose top level runs only once
 
 OPCODE(STORE_GLOBAL, IN, CONSTANT, UNUSED) // binds the name K[b] to R[a], for this REPL entry and later ones
 OPCODE(CLEAR, KILL, COUNT, UNUSED)         // releases R[a..+b], which also ends a loop's pass over a dataset
