@@ -23,7 +23,12 @@ ALWAYS_INLINE Mask V(first)(int64_t count) {
 #define f32_select(mask, a, b) f32_blend((VecI32)(mask), a, b)
 #define f64_select(mask, a, b) f64_blend((VecI64)(mask), a, b)
 ALWAYS_INLINE Vec V(blend)(Mask mask, Vec a, Vec b) {
+#if defined(X86) && VECTOR_BYTES == 16
+    // Given the operators, GCC 12 looks for a comparison of 64-bit integers, which SSE2 lacks, and can crash.
+    return PACKED(or)(PACKED(and)((Vec)mask, a), PACKED(andnot)((Vec)mask, b));
+#else
     return (Vec)((Mask)b ^ (((Mask)a ^ (Mask)b) & mask));
+#endif
 }
 
 // Whether any lane of a mask is set.
