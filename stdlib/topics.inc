@@ -3,6 +3,9 @@
 // Making tensors
 TOPIC(create)
 
+// Random numbers
+TOPIC(random)
+
 // Shape
 TOPIC(shape)
 TOPIC(arrange)
@@ -28,6 +31,14 @@ TOPIC(softmax)
 // Variables, files and the world
 
 // Sequences and datasets
+TOPIC(dataset_sources)
+TOPIC(dataset_mapping)
+TOPIC(dataset_combining)
+TOPIC(dataset_selection)
+TOPIC(dataset_shuffle)
+TOPIC(dataset_batching)
+TOPIC(dataset_progress)
+TOPIC(dataset_results)
 
 // Distributions
 

@@ -1,0 +1,19 @@
+// The line that is redrawn in place. Failing to draw it is no reason to stop a program, so errors are ignored.
+#include "interpreter/status_line.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+static bool shown;
+
+// The cursor waits at the start of the line, so that other output at worst overwrites it.
+void status_line_show(const char *text, size_t length, bool keep) {
+    char ending[] = {'\033', '[', 'K', keep ? '\n' : '\r'};
+    struct iovec parts[] = {{(char *)text, length}, {ending, sizeof ending}};
+    shown = writev(STDERR_FILENO, parts, 2) > 0 && !keep && length > 0;
+}
+
+void status_line_hide(void) {
+    if (shown)
+        status_line_show("", 0, false);
+}

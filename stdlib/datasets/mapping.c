@@ -1,0 +1,291 @@
+// What calls a function on each element: `map`, `filter` and their relatives, and `scan` and `fold`, which also carry a
+// state. Elements and states are moved into the function, so that it can update them in place.
+#include "interpreter/tree.h"
+#include "stdlib/datasets/rows.h"
+#include "stdlib/datasets/sequence.h"
+
+// Takes the element over. A function with several required parameters gets a tuple's items.
+static Value call_on(Vm *vm, Value function, Value element) {
+    if (value_failed(element))
+        return FAILED;
+    if (element.kind != VALUE_TUPLE || vm_required_parameters(function) < 2)
+        return vm_call_moved(vm, function, &element, 1);
+    Value result = vm_call(vm, function, element.as.tuple->items, element.as.tuple->count);
+    value_release(element);
+    return result;
+}
+
+// Takes over what a predicate gave.
+static bool verdict_of(Value result, bool *verdict) {
+    bool ok = !value_failed(result) && value_to_bool(result, verdict);
+    if (!ok && !value_failed(result) && ts_error_status() == TS_INVALID)
+        ts_error_set(TS_INVALID, "the function must give one boolean, but it gave %s", VALUE_DESCRIBE(result));
+    value_release(result);
+    return ok;
+}
+
+// Takes the element over, and moves the state out.
+static Value call_step(Vm *vm, Value function, Value *state, Value element) {
+    return value_failed(element) ? FAILED : vm_call_moved(vm, function, (Value[]){value_take(state), element}, 2);
+}
+
+// Takes over what the function of `scan` gave, stores the state and gives the output.
+static Value split_step(Value pair, Value *state) {
+    Value output = FAILED;
+    if (pair.kind == VALUE_TUPLE && pair.as.tuple->count == 2) {
+        *state = value_retain(pair.as.tuple->items[0]);
+        output = value_retain(pair.as.tuple->items[1]);
+    } else if (!value_failed(pair)) {
+        ts_error_set(TS_INVALID, "the function must give (state, output), but it gave %s%s", VALUE_DESCRIBE(pair),
+                     value_is_action(pair) ? "; only on a dataset can it have effects" : "");
+    }
+    value_release(pair);
+    return output;
+}
+
+// Takes over a tuple of results, and gives them as the same kind as the builtin's first argument.
+static Value same_kind(Invocation *call, Value results) {
+    if (call->args[0].kind == VALUE_TUPLE)
+        return results;
+    int64_t culprit;
+    Value stacked = rows_stack(results.as.tuple->items, results.as.tuple->count, &culprit);
+    value_release(results);
+    if (culprit < 0)
+        return stacked;
+    ts_error_set(TS_INVALID, "%s (over a tensor the results are stacked; use `to_tuple` first to keep them apart)",
+                 ts_error_message());
+    return sequence_blame(call, culprit);
+}
+
+// A stage that holds the builtin's arguments, the last of which is its function.
+static Dataset *function_stage(const DatasetClass *class, Invocation *call, int count) {
+    bool ok = arg_dataset(call, 0) && arg_function(call, count - 1);
+    return ok ? dataset_new(class, sizeof(Dataset), call->args, (size_t)count) : NULL;
+}
+
+static Value one_for_one(Dataset *stage) {
+    if (stage)
+        stage->length = dataset_input_length(stage);
+    return value_native(stage);
+}
+
+static Value map_next(Vm *vm, Pass *pass) {
+    Value element = pass_pull(vm, pass);
+    return is_element(element) ? vm_resolve(vm, call_on(vm, pass_argument(pass, 1), element)) : element;
+}
+
+static const DatasetClass map_class = {DATASET_CLASS("map"), .role = ROLE_READS, .next = map_next};
+
+// The results of `map`, or with a state the outputs of `scan`, over a tuple or a tensor.
+static Value map_sequence(Invocation *call, int function, Value *state) {
+    int64_t length;
+    if (!arg_sequence_length(call, 0, &length) || !arg_function(call, function))
+        return FAILED;
+    Value results = tuple_new((size_t)length), f = call->args[function];
+    for (int64_t i = 0; i < length && !value_failed(results); i++) {
+        Value element = ts_keep_going() ? sequence_item(call->args[0], i) : FAILED;
+        Value result =
+            state ? split_step(call_step(call->vm, f, state, element), state) : call_on(call->vm, f, element);
+        if (value_failed(result))
+            value_replace(&results, sequence_blame(call, i));
+        else
+            results.as.tuple->items[i] = result;
+    }
+    return value_failed(results) ? FAILED : same_kind(call, results);
+}
+
+static Value builtin_map(Invocation *call) {
+    if (value_is_dataset(call->args[0]))
+        return one_for_one(function_stage(&map_class, call, 2));
+    return map_sequence(call, 1, NULL);
+}
+
+static bool scan_open(Vm *vm, Pass *pass) {
+    (void)vm;
+    *pass_state(pass) = value_retain(pass_argument(pass, 1));
+    return true;
+}
+
+static Value scan_next(Vm *vm, Pass *pass) {
+    Value element = pass_pull(vm, pass), *state = pass_state(pass);
+    if (!is_element(element))
+        return element;
+    return split_step(vm_resolve(vm, call_step(vm, pass_argument(pass, 2), state, element)), state);
+}
+
+static const DatasetClass scan_class = {DATASET_CLASS("scan"), .role = ROLE_READS, .open = scan_open,
+                                        .next = scan_next};
+
+static Value builtin_scan(Invocation *call) {
+    if (value_is_dataset(call->args[0]))
+        return one_for_one(function_stage(&scan_class, call, 3));
+    Value outputs = map_sequence(call, 2, &call->args[1]);
+    return TUPLE_OF(value_take(&call->args[1]), outputs);
+}
+
+// The next element of the input, and what the stage's predicate says of it.
+static Value pull_tested(Vm *vm, Pass *pass, bool *verdict) {
+    Value element = pass_pull(vm, pass);
+    if (is_element(element) &&
+        !verdict_of(vm_resolve(vm, call_on(vm, pass_argument(pass, 1), value_retain(element))), verdict))
+        value_replace(&element, FAILED);
+    return element;
+}
+
+static Value filter_next(Vm *vm, Pass *pass) {
+    for (;;) {
+        bool keep = true;
+        Value element = pull_tested(vm, pass, &keep);
+        if (keep || !is_element(element))
+            return element;
+        value_release(element);
+    }
+}
+
+static const DatasetClass filter_class = {DATASET_CLASS("filter"), .role = ROLE_READS, .next = filter_next};
+
+// From a tensor it keeps the positions, and gathers them at the end.
+static Value filter_sequence(Invocation *call, int64_t length) {
+    Value xs = call->args[0], kept = tuple_new(0);
+    for (int64_t i = 0; i < length && !value_failed(kept); i++) {
+        bool keep;
+        if (!ts_keep_going() || !verdict_of(call_on(call->vm, call->args[1], sequence_item(xs, i)), &keep) ||
+            (keep && !tuple_push(&kept, xs.kind == VALUE_TUPLE ? sequence_item(xs, i) : value_int(i))))
+            value_replace(&kept, sequence_blame(call, i));
+    }
+    if (xs.kind == VALUE_TENSOR && !value_failed(kept))
+        value_replace(&kept, rows_gather(xs, kept.as.tuple->items, kept.as.tuple->count));
+    return kept;
+}
+
+static Value builtin_filter(Invocation *call) {
+    if (value_is_dataset(call->args[0]))
+        return value_native(function_stage(&filter_class, call, 2));
+    int64_t length;
+    return arg_sequence_length(call, 0, &length) && arg_function(call, 1) ? filter_sequence(call, length) : FAILED;
+}
+
+static Value take_while_next(Vm *vm, Pass *pass) {
+    bool keep = true;
+    Value element = pull_tested(vm, pass, &keep);
+    if (!keep && is_element(element))
+        value_replace(&element, ABSENT);
+    return element;
+}
+
+static const DatasetClass take_while_class = {DATASET_CLASS("take_while"), .role = ROLE_READS, .next = take_while_next};
+
+static Value builtin_take_while(Invocation *call) {
+    return value_native(function_stage(&take_while_class, call, 2));
+}
+
+// The state is the pass over the function's latest result.
+static Value flat_map_next(Vm *vm, Pass *pass) {
+    Value *inner = pass_state(pass);
+    for (;;) {
+        Value element = inner->kind == VALUE_NONE ? ABSENT : pass_next(vm, pass_of(*inner));
+        if (element.kind != VALUE_ABSENT)
+            return element;
+        Value part = map_next(vm, pass);
+        if (!is_element(part))
+            return part;
+        value_replace(&part, dataset_from(part));
+        value_replace(inner, value_failed(part) ? FAILED : pass_start(part, &pass->scope, false));
+        value_release(part);
+        if (value_failed(*inner))
+            return FAILED;
+    }
+}
+
+static const DatasetClass flat_map_class = {DATASET_CLASS("flat_map"), .role = ROLE_READS, .next = flat_map_next};
+
+static Value builtin_flat_map(Invocation *call) {
+    return value_native(function_stage(&flat_map_class, call, 2));
+}
+
+static Value fold_dataset(Invocation *call) {
+    Value pass = pass_start(call->args[0], NULL, false);
+    Value state = value_failed(pass) ? FAILED : value_take(&call->args[1]);
+    for (int64_t i = 0; !value_failed(state); i++) {
+        Value element = pass_next(call->vm, pass_of(pass));
+        if (element.kind == VALUE_ABSENT)
+            break;
+        if (value_failed(element))
+            value_replace(&state, FAILED);
+        else if (value_failed(state = vm_resolve(call->vm, call_step(call->vm, call->args[2], &state, element))))
+            sequence_blame(call, i);
+    }
+    value_release(pass);
+    return state;
+}
+
+// This is pure until the function gives an action. Then the whole fold becomes one, which starts from the beginning.
+static Value fold_sequence(Invocation *call, int64_t length) {
+    Value state = value_retain(call->args[1]);
+    for (int64_t i = 0; i < length; i++) {
+        Value element = ts_keep_going() ? sequence_item(call->args[0], i) : FAILED;
+        Value next = call_step(call->vm, call->args[2], &state, element);
+        value_replace(&state, call->running ? vm_resolve(call->vm, next) : next);
+        if (value_failed(state))
+            return sequence_blame(call, i);
+        if (!call->running && value_is_action(state)) {
+            value_release(state);
+            return library_defer(call);
+        }
+    }
+    return state;
+}
+
+static Value builtin_fold(Invocation *call) {
+    int64_t length = 0;
+    bool is_dataset = value_is_dataset(call->args[0]);
+    if ((!is_dataset && !arg_sequence_length(call, 0, &length)) || !arg_function(call, 2))
+        return FAILED;
+    if (!is_dataset)
+        return fold_sequence(call, length);
+    return call->running ? fold_dataset(call) : library_defer(call);
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "map(xs, f)",
+     .function = builtin_map,
+     .doc =
+         "What `f` gives for each item of a tuple, slice of a tensor or element of a dataset, as the same kind. Over "
+         "a tensor the results are stacked, leaf by leaf. If `f` has several required parameters, it gets a tuple's "
+         "items. On a dataset, an action that `f` returns runs once for each element that is asked for, in order, "
+         "and never ahead.",
+     .example = "map(((1, 2), (3, 4)), (a, b) => a * b)",
+     .result = "(2, 12)"},
+    {.signature = "filter(xs, f)",
+     .function = builtin_filter,
+     .doc = "The items of a tuple, tensor or dataset for which `f` gives true. `f` is called as by `map`.",
+     .example = "filter([1, 2, 3, 4], x => x % 2 == 0)",
+     .result = "[2, 4]"},
+    {.signature = "scan(xs, state, f)",
+     .function = builtin_scan,
+     .doc = "Like `map`, but carries a state: `f(state, x)` gives `(next state, output)`. Over a tuple or tensor the "
+            "result is `(last state, outputs)`. Over a dataset it is the dataset of outputs, each pass starts from "
+            "`state` again, and `f` may return an action.",
+     .example = "scan([1, 2, 3], 0, (total, x) => (total + x, total))",
+     .result = "(6, [0, 1, 3])"},
+    {.signature = "fold(xs, init, f)",
+     .effect = EFFECT_DEPENDS,
+     .function = builtin_fold,
+     .doc =
+         "Combines the items from first to last: `f(state, x)` gives the next state, starting from `init`, and the "
+         "result is the last. On a dataset, or if `f` returns actions, it returns an action that runs them in order.",
+     .example = "dataset.range(5) |> fold(0, add)!",
+     .result = "10"},
+    {.signature = "flat_map(ds, f)",
+     .function = builtin_flat_map,
+     .doc = "The elements of each dataset that `f` gives, one dataset after another. A tuple or a tensor also serves.",
+     .example = "dataset.range(4) |> flat_map(n => dataset.range(n)) |> collect!",
+     .result = "[0, 0, 1, 0, 1, 2]"},
+    {.signature = "take_while(ds, f)",
+     .function = builtin_take_while,
+     .doc = "The elements before the first for which `f` gives false.",
+     .example = "dataset.range(100) |> take_while(x => x * x < 10) |> collect!",
+     .result = "[0, 1, 2, 3]"},
+};
+
+const LibraryTopic dataset_mapping_topic = LIBRARY_TOPIC(DATASETS_TITLE, rows);

@@ -1,0 +1,159 @@
+// `progress`: a bar with the rate and the time left.
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "interpreter/status_line.h"
+#include "interpreter/terminal.h"
+#include "stdlib/datasets/dataset.h"
+#include "tensor/core/machine.h"
+
+static const double REDRAW_SECONDS = 0.1;
+enum { MAX_BAR_COLUMNS = 30, MIN_BAR_COLUMNS = 5, MAX_LABEL_COLUMNS = 40 };
+
+typedef struct Meter {
+    Pass pass;
+    struct Meter *earlier; // the meters that are showing form a list, from the latest
+    double started, drawn;
+    bool showing;
+} Meter;
+
+// Passes inside one another share the line, and the innermost has it.
+static Meter *latest;
+
+typedef struct {
+    char text[48];
+} Brief;
+
+static Brief brief_time(double seconds) {
+    Brief brief;
+    long long whole = llround(fmin(seconds, 1e15));
+    if (whole < 3600)
+        snprintf(brief.text, sizeof brief.text, "%lld:%02lld", whole / 60, whole % 60);
+    else
+        snprintf(brief.text, sizeof brief.text, "%lld:%02lld:%02lld", whole / 3600, whole / 60 % 60, whole % 60);
+    return brief;
+}
+
+static Brief brief_rate(double rate) {
+    Brief brief = {"?/s"};
+    if (rate >= 999500)
+        snprintf(brief.text, sizeof brief.text, "%.3gM/s", rate / 1e6);
+    else if (rate >= 999.5)
+        snprintf(brief.text, sizeof brief.text, "%.3gk/s", rate / 1e3);
+    else if (rate >= 1)
+        snprintf(brief.text, sizeof brief.text, "%.3g/s", rate);
+    else if (rate > 0)
+        snprintf(brief.text, sizeof brief.text, "%.1f s each", 1 / rate);
+    return brief;
+}
+
+// As "1200/5000  310/s  0:12 left", or with the time taken if there is none left to tell.
+static void write_figures(Sink *out, const Meter *meter, int64_t done, bool last) {
+    int64_t length = meter->pass.dataset->length;
+    double elapsed = meter->drawn - meter->started, rate = elapsed > 0 ? (double)done / elapsed : 0;
+    bool foresees = length >= 0 && rate > 0 && !last;
+    ts_sink_int(out, done);
+    if (length >= 0)
+        ts_sink_printf(out, "/%" PRId64, length);
+    ts_sink_printf(out, "  %s  %s%s", brief_rate(rate).text,
+                   brief_time(foresees ? (double)(length - done) / rate : elapsed).text, foresees ? " left" : "");
+}
+
+static void write_bar(Sink *out, const Terminal *terminal, double fraction, int columns) {
+    int filled = (int)(fraction * columns);
+    terminal_ink(terminal, out, INK_NUMBER);
+    terminal_repeat(out, "━", filled);
+    terminal_ink(terminal, out, INK_PLAIN);
+    terminal_ink(terminal, out, INK_DIM);
+    terminal_repeat(out, "─", columns - filled);
+    terminal_ink(terminal, out, INK_PLAIN);
+    ts_sink_text(out, "  ");
+}
+
+// On a narrow terminal the bar gives way first, then the label, and last the figures.
+static void draw(Meter *meter, bool last) {
+    Terminal terminal = terminal_of(STDERR_FILENO);
+    int64_t done = meter->pass.given, length = meter->pass.dataset->length;
+    const String *label = *(String **)pass_argument(&meter->pass, 1).as.tensor->data;
+    Sink line = {0}, figures = {0};
+    meter->drawn = ts_now();
+    write_figures(&figures, meter, done, last);
+    int shown = (int)ts_min((int64_t)figures.length, terminal.columns - 1), room = terminal.columns - 1 - shown;
+    if (ts_string_length(label) > 0 && room > 2) {
+        int width = (int)ts_min(room - 2, MAX_LABEL_COLUMNS);
+        room -= terminal_write_visible(&line, label->bytes, label->length, 0, width) + 2;
+        ts_sink_text(&line, "  ");
+    }
+    if (length > 0 && room - 2 >= MIN_BAR_COLUMNS)
+        write_bar(&line, &terminal, (double)done / (double)length, (int)ts_min(room - 2, MAX_BAR_COLUMNS));
+    ts_sink_write(&line, figures.data, (size_t)shown);
+    if (!line.error)
+        status_line_show(line.data, line.length, last);
+    ts_sink_free(&line);
+    ts_sink_free(&figures);
+}
+
+static bool progress_open(Vm *vm, Pass *pass) {
+    (void)vm;
+    Meter *meter = (Meter *)pass;
+    meter->showing = terminal_of(STDERR_FILENO).interactive;
+    if (!meter->showing)
+        return true;
+    meter->started = ts_now();
+    meter->drawn = latest ? latest->drawn : 0;
+    meter->earlier = latest;
+    latest = meter;
+    return true;
+}
+
+static Value progress_next(Vm *vm, Pass *pass) {
+    Meter *meter = (Meter *)pass;
+    if (meter == latest && ts_now() - meter->drawn >= REDRAW_SECONDS)
+        draw(meter, false);
+    return pass_pull(vm, pass);
+}
+
+// The outermost bar stays on the screen, as a record of how far the pass came.
+static void progress_close(Pass *pass) {
+    Meter *meter = (Meter *)pass, **link = &latest;
+    if (!meter->showing)
+        return;
+    while (*link != meter)
+        link = &(*link)->earlier;
+    *link = meter->earlier;
+    if (!latest)
+        draw(meter, true);
+    else
+        latest->drawn = meter->drawn;
+}
+
+static const DatasetClass progress_class = {DATASET_CLASS("progress"),   .role = ROLE_SELECTS,
+                                            .pass_bytes = sizeof(Meter), .open = progress_open,
+                                            .next = progress_next,       .close = progress_close};
+
+static Value builtin_progress(Invocation *call) {
+    String *label;
+    if (!arg_string(call, 1, &label))
+        return FAILED;
+    Value held[] = {dataset_from(call->args[0]), call->args[1]};
+    Dataset *stage = value_failed(held[0]) ? NULL : dataset_new(&progress_class, sizeof *stage, held, 2);
+    if (stage)
+        stage->length = dataset_input_length(stage);
+    value_release(held[0]);
+    return value_native(stage);
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "progress(xs, label=\"\")",
+     .function = builtin_progress,
+     .doc =
+         "A dataset of the items of a tuple, tensor or dataset, which shows on standard error how far a pass has come: "
+         "the count and the rate, and where the length is known a bar and the time left. It shows nothing unless "
+         "standard error is a terminal.",
+     .example = "total = 0\nfor x in progress(range(5), \"adding\") { total = total + x }\ntotal",
+     .result = "10"},
+};
+
+const LibraryTopic dataset_progress_topic = LIBRARY_TOPIC(DATASETS_TITLE, rows);

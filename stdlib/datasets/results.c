@@ -1,0 +1,92 @@
+// The actions that make one pass over a dataset and give what they found.
+#include "interpreter/tree.h"
+#include "stdlib/datasets/rows.h"
+#include "stdlib/datasets/sequence.h"
+
+// A tuple of every element of the first argument; `numbers` is as for pass_start.
+static Value all_elements(Invocation *call, bool numbers) {
+    if (dataset_of(call->args[0])->length == LENGTH_ENDLESS)
+        return value_fail("an endless dataset does not fit in memory; `take` some of it first");
+    Value pass = pass_start(call->args[0], NULL, numbers);
+    Value elements = value_failed(pass) ? FAILED : tuple_new(0);
+    while (!value_failed(elements)) {
+        Value element = pass_next(call->vm, pass_of(pass));
+        if (element.kind == VALUE_ABSENT)
+            break;
+        if (!tuple_push(&elements, element))
+            value_replace(&elements, FAILED);
+    }
+    value_release(pass);
+    return elements;
+}
+
+static Value builtin_to_tuple(Invocation *call) {
+    int64_t length;
+    if (value_is_dataset(call->args[0]))
+        return call->running ? all_elements(call, false) : library_defer(call);
+    return arg_sequence_length(call, 0, &length) ? sequence_to_tuple(call->args[0]) : FAILED;
+}
+
+static Value builtin_collect(Invocation *call) {
+    Value elements = arg_dataset(call, 0) ? all_elements(call, true) : FAILED;
+    if (value_failed(elements))
+        return FAILED;
+    const Dataset *dataset = dataset_of(call->args[0]);
+    const Tuple *tuple = elements.as.tuple;
+    int64_t culprit = -1;
+    Value result = dataset->numbered ? rows_gather(rows_behind(dataset), tuple->items, tuple->count)
+                                     : rows_stack(tuple->items, tuple->count, &culprit);
+    value_release(elements);
+    if (culprit < 0)
+        return result;
+    ts_error_set(TS_INVALID, "%s (`to_tuple` takes elements that are not alike)", ts_error_message());
+    return sequence_blame(call, culprit);
+}
+
+static Value builtin_count(Invocation *call) {
+    Value pass = arg_dataset(call, 0) ? pass_start(call->args[0], NULL, true) : FAILED, element;
+    if (value_failed(pass))
+        return FAILED;
+    while (is_element(element = pass_next(call->vm, pass_of(pass))))
+        value_release(element);
+    Value result = value_failed(element) ? FAILED : value_int(pass_of(pass)->given);
+    value_release(pass);
+    return result;
+}
+
+static Value builtin_first(Invocation *call) {
+    Value pass = arg_dataset(call, 0) ? pass_start(call->args[0], NULL, false) : FAILED;
+    Value element = value_failed(pass) ? FAILED : pass_next(call->vm, pass_of(pass));
+    value_release(pass);
+    return element.kind == VALUE_ABSENT ? value_fail("the dataset is empty") : element;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "to_tuple(xs)",
+     .effect = EFFECT_DEPENDS,
+     .function = builtin_to_tuple,
+     .doc = "The items of a tuple, the slices of a tensor or the elements of a dataset, as a tuple. On a dataset it "
+            "returns an action.",
+     .example = "to_tuple([[1, 2], [3, 4]])",
+     .result = "([1, 2], [3, 4])"},
+    {.signature = "collect(ds)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_collect,
+     .doc = "Makes one pass, and stacks all the elements, leaf by leaf.",
+     .example = "dataset.range(3) |> map(x => {x, square: x * x}) |> collect!",
+     .result = "{x: [0, 1, 2], square: [0, 1, 4]}"},
+    {.signature = "count(ds)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_count,
+     .doc = "Makes one pass, running whatever actions it has, and gives the number of elements.",
+     .example = "dataset.range(10) |> filter(x => x % 3 == 0) |> count!",
+     .result = "4"},
+    {.signature = "first(ds)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_first,
+     .doc = "The first element. No more are asked for, and an empty dataset is an error.",
+     .example = "dataset.range(5, 10) |> first!",
+     .result = "5"},
+};
+
+const LibraryTopic dataset_results_topic = LIBRARY_TOPIC(DATASETS_TITLE, rows);

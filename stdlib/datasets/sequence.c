@@ -1,0 +1,24 @@
+// Checks and messages for the functions that take any sequence.
+#include "stdlib/datasets/sequence.h"
+
+#include <inttypes.h>
+
+#include "interpreter/tree.h"
+
+bool arg_sequence_length(const Invocation *call, int i, int64_t *length) {
+    Value value = call->args[i];
+    if (value.kind == VALUE_TUPLE || (value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) > 0))
+        return sequence_length(value, length);
+    if (value.kind == VALUE_RECORD)
+        return arg_fail(call, i, "a tuple, a tensor or a dataset (`dataset.slices` gives the rows of a table)");
+    return arg_fail(call, i, "a tuple, a tensor with at least one axis or a dataset");
+}
+
+// The VM names the builtin in an error, unless that came from a script's own code.
+Value sequence_blame(Invocation *call, int64_t element) {
+    if (vm_error_has_place(call->vm))
+        dataset_blame(call->builtin->info.name, element);
+    else if (ts_error_status() != TS_INTERRUPTED)
+        ts_error_prefix("at element %" PRId64 ": ", element);
+    return FAILED;
+}

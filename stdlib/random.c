@@ -1,0 +1,97 @@
+// The library's random numbers.
+#include "tensor/ops/random.h"
+
+#include "interpreter/arguments.h"
+
+static Value builtin_seed(Invocation *call) {
+    int64_t seed;
+    if (!arg_int(call, 0, &seed))
+        return FAILED;
+    ts_seed((uint64_t)seed);
+    return NONE;
+}
+
+typedef struct {
+    Tensor *(*draw)(Random *random, DType dtype, const Shape *shape);
+} FloatSampler;
+
+static Value builtin_floats(Invocation *call) {
+    const FloatSampler *sampler = call->data;
+    Shape shape;
+    DType dtype;
+    if (!arg_shape(call, 0, &shape) || !arg_dtype(call, 1, &dtype))
+        return FAILED;
+    return value_tensor(sampler->draw(ts_random(), dtype, &shape));
+}
+
+static Value builtin_randint(Invocation *call) {
+    int64_t low, high;
+    Shape shape;
+    if (!arg_int(call, 0, &low) || !arg_int(call, 1, &high) || !arg_shape(call, 2, &shape))
+        return FAILED;
+    return value_tensor(ts_random_integers(ts_random(), low, high, &shape));
+}
+
+static Value builtin_permutation(Invocation *call) {
+    int64_t n;
+    return arg_int_from(call, 0, 0, &n) ? value_tensor(ts_random_permutation(ts_random(), n)) : FAILED;
+}
+
+static Value builtin_dropout(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0);
+    double rate;
+    return x && arg_float(call, 1, &rate) ? value_tensor(ts_dropout(ts_random(), x, rate)) : FAILED;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "seed(n)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_seed,
+     .doc =
+         "Restarts the random stream, so that what follows is the same on every run and for every thread count. Each "
+         "MPI rank still has its own numbers. Without this or `--seed`, the system seeds the stream.",
+     .example = "seed(1); a <- rand([3]); seed(1); equal(a, rand([3])!)",
+     .result = "true"},
+    {.signature = "rand(shape, dtype=f32)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_floats,
+     .data = &(const FloatSampler){ts_random_uniform},
+     .doc = "Uniform random numbers that are at least 0 and below 1. In a complex dtype, both parts are.",
+     .example = "x <- rand([100]); all(x >= 0 & x < 1)",
+     .result = "true"},
+    {.signature = "randn(shape, dtype=f32)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_floats,
+     .data = &(const FloatSampler){ts_random_normal},
+     .doc = "Normal random numbers with mean 0 and variance 1. In a complex dtype, each part has half that variance.",
+     .example = "round(std(randn([10000])!))",
+     .result = "1.0"},
+    {.signature = "truncated_normal(shape, dtype=f32)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_floats,
+     .data = &(const FloatSampler){ts_random_truncated_normal},
+     .doc = "Standard normal random numbers, of which any below -2 or above 2 are drawn again.",
+     .example = "max(abs(truncated_normal([1000])!)) <= 2",
+     .result = "true"},
+    {.signature = "randint(low, high, shape=[])",
+     .effect = EFFECT_ACTION,
+     .function = builtin_randint,
+     .doc = "Uniform random `i64` integers from `low` up to but not including `high`.",
+     .example = "dice <- randint(1, 7, [1000]); (min(dice), max(dice))",
+     .result = "(1, 6)"},
+    {.signature = "permutation(n)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_permutation,
+     .doc = "The integers from 0 to `n - 1` in a random order.",
+     .example = "sort(permutation(4)!)",
+     .result = "[0, 1, 2, 3]"},
+    {.signature = "dropout(x, rate)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_dropout,
+     .doc = "Zeroes each element with probability `rate`, and divides the others by `1 - rate`, which keeps the mean. "
+            "The gradient flows through the elements that were kept.",
+     .example = "y <- dropout(ones([1000]), 0.5); (min(y), max(y))",
+     .result = "(0.0, 2.0)"},
+};
+
+const LibraryTopic random_topic = LIBRARY_TOPIC("Random numbers", rows);
