@@ -37,7 +37,7 @@ typedef struct {
 // Takes a value over, which may be FAILED, and holds it until the builtin returns.
 bool invocation_keep(Invocation *call, Value value);
 
-// A module written in tsl. Listing stdlib/NAME.tsl in STDLIB_SCRIPTS (stdlib/local.am) defines
+// A module written in tsl. Listing stdlib/NAME.tsl in STDLIB_MODULES (stdlib/local.am) defines
 // `const LibraryScript NAME_script`. It is compiled when one of its rows is first called.
 typedef struct {
     const char *path, *text;

@@ -23,6 +23,7 @@ TOPIC(table)
 TOPIC(products)
 
 // Networks
+TOPIC(layers)
 TOPIC(activations)
 TOPIC(softmax)
 

@@ -35,7 +35,7 @@ static inline Gemm ts_gemm_as_row(const Gemm *g) {
 }
 
 // A product with up to this many rows uses each element of b so little that reading b is what takes the time.
-enum { TS_GEMM_FEW_ROWS = 6 };
+enum { TS_GEMM_FEW_ROWS = 12 };
 
 typedef void (*GemmKernel)(const Gemm *gemm);
 

@@ -181,7 +181,7 @@ static void lay_out_patches(Job *job, ConvRole unknown) {
 
 static bool run_tasks(Job *job, Task task, int64_t count) {
     if ((double)kernel_size(job) * (double)(job->g.images * job->positions) >= PARALLEL_WORK)
-        return ts_parallel(count, task, job) && ts_keep_going();
+        return ts_parallel(count, task, job);
     for (int64_t index = 0; index < count; index++)
         task(job, index, 0);
     return ts_keep_going();

@@ -205,8 +205,8 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
     int64_t length = products * g->m * g->n, extra = plan.depth.count - 1;
     if (extra > 0 && !(plan.partial_sums = ts_alloc_array((size_t)extra, (size_t)length * ts_dtype_size(dtype))))
         return false;
-    bool ok = ts_parallel(tasks, tile_task, &plan) && ts_keep_going() &&
-              ts_add_partial_sums(dtype, g->c, plan.partial_sums, extra, length);
+    bool ok =
+        ts_parallel(tasks, tile_task, &plan) && ts_add_partial_sums(dtype, g->c, plan.partial_sums, extra, length);
     ts_free(plan.partial_sums);
     return ok;
 }

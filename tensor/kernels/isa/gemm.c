@@ -8,7 +8,7 @@
 
 // A tile of the result is held in registers: so many rows of so many vectors. The columns of b that it needs are a
 // panel.
-enum { TILE_ROWS = TS_GEMM_FEW_ROWS, TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES };
+enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES };
 
 // A packed block of b stays in the second-level cache while all of a passes by.
 enum { BLOCK_BYTES = (VECTOR_BYTES == 64 ? 256 : 128) << 10, BLOCK_DEPTH = 256, PACKED_ROWS = 8 * TILE_ROWS };
@@ -16,8 +16,11 @@ enum { BLOCK_BYTES = (VECTOR_BYTES == 64 ? 256 : 128) << 10, BLOCK_DEPTH = 256, 
 // A matrix that spans no more than this stays in the first-level cache as it lies, so packing it gains nothing.
 enum { CACHED_BYTES = 16 << 10 };
 
-// How many rows of b are read side by side when each is used only once.
+// How many rows of b are read side by side when a has few. A full tile takes twice as many, to touch c less often.
 enum { STREAM_DEPTH = 8 };
+
+// How far ahead of packing its rows are fetched.
+enum { ROWS_AHEAD = 8 };
 
 enum { DOT_ROWS = 3, DOT_COLUMNS = 4, DOT_DEPTH = 4096 };
 enum { CACHE_LINE = 64 };
@@ -27,6 +30,13 @@ enum { CACHE_LINE = 64 };
 
 static inline int64_t magnitude(int64_t x) {
     return x < 0 ? -x : x;
+}
+
+// Whether b serves as well unpacked. Rows a large power of two apart would compete for a few sets of the cache.
+static inline bool stays_in_cache(const Gemm *g, int64_t element_bytes) {
+    int64_t row_bytes = magnitude(g->b.row) * element_bytes, span = g->k * row_bytes;
+    bool spread = span <= BLOCK_BYTES && row_bytes % (8 * CACHE_LINE) != 0 && g->m <= PACKED_ROWS;
+    return g->k <= 2 * BLOCK_DEPTH && (span <= CACHED_BYTES || spread);
 }
 
 #define REAL_BITS 32

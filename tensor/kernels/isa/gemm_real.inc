@@ -12,19 +12,23 @@ typedef struct {
     Real *c;
     int64_t a_row, a_column, b_row, b_panel, c_row;
     bool accumulate;
+    bool cold;     // a and c may be far from the processor
+    int64_t ahead; // how much of each row of a to fetch early before each tile
 } V(Block);
 
 // One tile. `rows` and `vectors` are constants, and the last vector has `last` elements.
 ALWAYS_INLINE void V(tile)(const V(Block) * block, const Real *a, const Real *b, Real *c, int rows, int vectors,
                            int64_t last) {
-    const int64_t a_row = block->a_row, a_column = block->a_column, b_row = block->b_row, c_row = block->c_row;
+    int64_t a_row = block->a_row, a_column = block->a_column, b_row = block->b_row, c_row = block->c_row;
+    // Otherwise the compiler keeps the address of every row from one tile to the next, and runs out of registers.
+    __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(a_row), "+r"(c_row));
     Vec sum[TILE_ROWS][TILE_VECTORS];
     UNROLLED
     for (int i = 0; i < rows; i++) {
         UNROLLED
         for (int v = 0; v < vectors; v++) {
             sum[i][v] = (Vec){0};
-            if (rows > 2 && v * VECTOR_BYTES % CACHE_LINE == 0)
+            if (rows > 2 && block->cold && v * VECTOR_BYTES % CACHE_LINE == 0)
                 __builtin_prefetch(c + i * c_row + v * LANES, 1);
         }
     }
@@ -45,6 +49,7 @@ ALWAYS_INLINE void V(tile)(const V(Block) * block, const Real *a, const Real *b,
         b += b_row;
     } while (--left);
 
+    __asm__ volatile("" : "+r"(c), "+r"(c_row));
     const bool accumulate = block->accumulate;
     UNROLLED
     for (int i = 0; i < rows; i++) {
@@ -57,52 +62,73 @@ ALWAYS_INLINE void V(tile)(const V(Block) * block, const Real *a, const Real *b,
     }
 }
 
-// The tiles of a few rows, from left to right.
-ALWAYS_INLINE void V(strip)(const V(Block) * block, int64_t first_row, int rows) {
-    const Real *a = block->a + first_row * block->a_row, *b = block->b;
-    Real *c = block->c + first_row * block->c_row;
-    int64_t left = block->n;
-    for (; left >= V(PANEL); left -= V(PANEL), b += block->b_panel, c += V(PANEL))
-        V(tile)(block, a, b, c, rows, TILE_VECTORS, LANES);
+// Asks for the rows of a that the next strip will need, a share before each tile of this one.
+ALWAYS_INLINE void V(fetch_ahead)(const V(Block) * block, const Real *a, int64_t *done) {
+    for (int64_t end = ts_min(block->k, *done + block->ahead); *done < end; *done += CACHE_LINE / sizeof(Real)) {
+        UNROLLED
+        for (int i = 0; i < TILE_ROWS; i++)
+            __builtin_prefetch(a + (TILE_ROWS + i) * block->a_row + *done, 0, 2);
+    }
+}
+
+// The rows from `first` to `end`, in strips of a constant height. The last columns come after the whole panels, so that
+// the choice of their tile is made once.
+ALWAYS_INLINE void V(strips)(const V(Block) * block, int64_t first, int64_t end, int rows) {
+    const int64_t panels = (int64_t)((uint64_t)block->n / V(PANEL)), rest = block->n - panels * V(PANEL);
+    for (int64_t i = first; i < end && panels > 0; i += rows) {
+        const Real *a = block->a + i * block->a_row;
+        for (int64_t j = 0, fetched = 0; j < panels; j++) {
+            if (rows == TILE_ROWS)
+                V(fetch_ahead)(block, a, &fetched);
+            V(tile)
+            (block, a, block->b + j * block->b_panel, block->c + i * block->c_row + j * V(PANEL), rows, TILE_VECTORS,
+             LANES);
+        }
+    }
+    const Real *b = block->b + panels * block->b_panel;
+    Real *c = block->c + panels * V(PANEL);
     UNROLLED
     for (int vectors = 1; vectors <= TILE_VECTORS; vectors++)
-        if (left > (vectors - 1) * LANES && left <= vectors * LANES)
-            V(tile)(block, a, b, c, rows, vectors, left - (vectors - 1) * LANES);
+        if (rest > (vectors - 1) * LANES && rest <= vectors * LANES)
+            for (int64_t i = first; i < end; i += rows)
+                V(tile)
+                (block, block->a + i * block->a_row, b, c + i * block->c_row, rows, vectors,
+                 rest - (vectors - 1) * LANES);
 }
 
-NEVER_INLINE void V(strip_of_6)(const V(Block) * block, int64_t first_row) {
-    V(strip)(block, first_row, 6);
+NEVER_INLINE void V(strips_of_6)(const V(Block) * block, int64_t end) {
+    V(strips)(block, 0, end, 6);
 }
 
-NEVER_INLINE void V(strip_of_4)(const V(Block) * block, int64_t first_row) {
-    V(strip)(block, first_row, 4);
+NEVER_INLINE void V(strips_of_4)(const V(Block) * block, int64_t first, int64_t end) {
+    V(strips)(block, first, end, 4);
 }
 
-NEVER_INLINE void V(strip_of_2)(const V(Block) * block, int64_t first_row) {
-    V(strip)(block, first_row, 2);
+NEVER_INLINE void V(strip_of_2)(const V(Block) * block, int64_t first) {
+    V(strips)(block, first, first + 2, 2);
 }
 
-NEVER_INLINE void V(strip_of_1)(const V(Block) * block, int64_t first_row) {
-    V(strip)(block, first_row, 1);
+NEVER_INLINE void V(strip_of_1)(const V(Block) * block, int64_t first) {
+    V(strips)(block, first, first + 1, 1);
 }
 
 // Eight rows go as four and four, because a strip of two has too few sums to keep the multipliers busy.
 ALWAYS_INLINE void V(multiply_block)(const V(Block) * block, int64_t m) {
-    int64_t i = 0;
-    for (; m - i >= 6 && m - i != 8; i += 6)
-        V(strip_of_6)(block, i);
-    for (; m - i >= 4; i += 4)
-        V(strip_of_4)(block, i);
-    if ((m - i) & 2)
-        V(strip_of_2)(block, i);
-    if ((m - i) & 1)
+    int64_t sixes = m - (m % 6 == 2 && m > 2 ? 8 : m % 6), fours = sixes + ((m - sixes) & ~3);
+    if (sixes > 0)
+        V(strips_of_6)(block, sixes);
+    if (fours > sixes)
+        V(strips_of_4)(block, sixes, fours);
+    if ((m - fours) & 2)
+        V(strip_of_2)(block, fours);
+    if ((m - fours) & 1)
         V(strip_of_1)(block, m - 1);
 }
 
 // The whole of a product as a block, as it lies.
 ALWAYS_INLINE V(Block) V(block_of)(const Gemm *g) {
-    return (V(Block)){g->n,        g->k,     g->a.data, g->b.data, g->c,         g->a.row,
-                      g->a.column, g->b.row, V(PANEL),  g->c_row,  g->accumulate};
+    return (V(Block)){g->n,     g->k,     g->a.data, g->b.data,     g->c,  g->a.row, g->a.column,
+                      g->b.row, V(PANEL), g->c_row,  g->accumulate, false, 0};
 }
 
 // Transposes a square whose side is 16 bytes. Wider vectors would need as many shuffles per element, and slower ones.
@@ -123,20 +149,31 @@ ALWAYS_INLINE void V(transpose_square)(Real *to, int64_t to_row, const Real *fro
 #endif
 }
 
-// Copies a matrix into contiguous rows that are `to_row` apart, which is a whole number of vectors.
-static void V(pack)(Real *to, int64_t to_row, Matrix x, int64_t rows, int64_t columns) {
+// Copies contiguous rows into panels that are `to_panel` apart, and whose rows are whole vectors `to_row` apart.
+static void V(pack_rows)(Real *to, int64_t to_row, int64_t to_panel, Matrix x, int64_t rows, int64_t columns) {
+    const Real *from = x.data;
+    for (int64_t i = 0; i < rows; i++, to += to_row, from += x.row) {
+        Real *panel = to;
+        int64_t j = 0;
+        for (; j + V(PANEL) <= columns; j += V(PANEL), panel += to_panel) {
+            UNROLLED
+            for (int v = 0; v < V(PANEL); v += LANES) {
+                if (v * sizeof(Real) % CACHE_LINE == 0)
+                    __builtin_prefetch(from + ROWS_AHEAD * x.row + j + v, 0, 2);
+                V(store)(panel + v, V(load)(from + j + v));
+            }
+        }
+        for (; j < columns; j += LANES, panel += LANES) {
+            __builtin_prefetch(from + ROWS_AHEAD * x.row + j, 0, 2);
+            V(store)(panel, V(load_first)(from + j, ts_min(LANES, columns - j)));
+        }
+    }
+}
+
+// Copies any other matrix into one panel.
+static void V(pack_columns)(Real *to, int64_t to_row, Matrix x, int64_t rows, int64_t columns) {
     enum { SIDE = 16 / sizeof(Real) };
     const Real *from = x.data;
-    if (x.column == 1) {
-        for (int64_t i = 0; i < rows; i++, to += to_row, from += x.row) {
-            int64_t j = 0;
-            for (; j + LANES <= columns; j += LANES)
-                V(store)(to + j, V(load)(from + j));
-            if (j < columns)
-                V(store)(to + j, V(load_first)(from + j, columns - j));
-        }
-        return;
-    }
     int64_t square_rows = x.row == 1 ? rows / SIDE * SIDE : 0, square_columns = columns / SIDE * SIDE;
     for (int64_t j = 0; j < square_columns; j += SIDE)
         for (int64_t i = 0; i < square_rows; i += SIDE)
@@ -160,7 +197,7 @@ static void V(multiply_rows)(V(Block) block, int64_t m) {
     block.a_column = PACKED_ROWS;
     for (int64_t i = 0; i < m; i += PACKED_ROWS, block.c += PACKED_ROWS * block.c_row) {
         int64_t rows = ts_min(PACKED_ROWS, m - i);
-        V(pack)(packed, PACKED_ROWS, ts_matrix_from(columns, 0, i, sizeof(Real)), block.k, rows);
+        V(pack_rows)(packed, PACKED_ROWS, V(PANEL), ts_matrix_from(columns, 0, i, sizeof(Real)), block.k, rows);
         V(multiply_block)(&block, rows);
     }
 }
@@ -171,19 +208,24 @@ NEVER_INLINE void V(multiply_packed)(const Gemm *g) {
     const int64_t width = BLOCK_BYTES / PANEL_BYTES / depth * V(PANEL);
     V(Block) block = V(block_of)(g);
     block.b = packed;
+    block.cold = g->m * (g->n + g->k) * (int64_t)sizeof(Real) > BLOCK_BYTES;
     block.b_row = ts_min(V(PANEL), ts_pieces(g->n, LANES) * LANES);
     block.b_panel = depth * V(PANEL);
     for (int64_t j = 0; j < g->n; j += width) {
         block.n = ts_min(width, g->n - j);
         block.c = (Real *)g->c + j;
+        block.ahead = g->a.column == 1 && block.cold ? ts_pieces(depth * V(PANEL), block.n) : 0;
         for (int64_t p = 0; p < g->k; p += depth) {
             block.k = ts_min(depth, g->k - p);
             block.a = (const Real *)g->a.data + p * g->a.column;
             block.accumulate = g->accumulate || p > 0;
-            for (int64_t at = 0; at < block.n; at += V(PANEL)) {
-                Matrix panel = ts_matrix_from(g->b, p, j + at, sizeof(Real));
-                V(pack)(packed + at * depth, block.b_row, panel, block.k, ts_min(V(PANEL), block.n - at));
-            }
+            Matrix b = ts_matrix_from(g->b, p, j, sizeof(Real));
+            if (b.column == 1)
+                V(pack_rows)(packed, block.b_row, block.b_panel, b, block.k, block.n);
+            for (int64_t at = 0; at < block.n && b.column != 1; at += V(PANEL))
+                V(pack_columns)
+                (packed + at * depth, block.b_row, ts_matrix_from(b, 0, at, sizeof(Real)), block.k,
+                 ts_min(V(PANEL), block.n - at));
             V(multiply_rows)(block, g->m);
         }
     }
@@ -191,7 +233,7 @@ NEVER_INLINE void V(multiply_packed)(const Gemm *g) {
 
 // For a few rows times a b with contiguous rows. A wide b is read along those, as memory likes, and c stays in cache.
 static void V(multiply_streamed)(const Gemm *g) {
-    const int64_t depth = g->n > V(PANEL) ? STREAM_DEPTH : BLOCK_DEPTH;
+    const int64_t depth = g->n <= V(PANEL) ? BLOCK_DEPTH : g->m < TILE_ROWS ? STREAM_DEPTH : 2 * STREAM_DEPTH;
     V(Block) block = V(block_of)(g);
     for (int64_t p = 0; p < g->k; p += depth, block.accumulate = true) {
         block.k = ts_min(depth, g->k - p);
@@ -255,19 +297,21 @@ ALWAYS_INLINE void V(dot_tile)(const Gemm *g, int64_t first_row, int64_t first_c
         V(store_totals)((Real *)g->c + (first_row + i) * g->c_row + first_column, sum[i], columns, g->accumulate);
 }
 
-// For a few contiguous rows times a b with contiguous columns.
+// For contiguous rows times contiguous columns, with few of the one or the other. Each is read from memory only once.
 NEVER_INLINE void V(multiply_dots)(const Gemm *whole) {
     Gemm g = *whole;
     for (int64_t p = 0; p < whole->k; p += DOT_DEPTH, g.accumulate = true) {
         g.k = ts_min(DOT_DEPTH, whole->k - p);
         g.a.data = (const Real *)whole->a.data + p;
         g.b.data = (const Real *)whole->b.data + p;
-        for (int64_t j = 0; j < g.n; j += DOT_COLUMNS) {
-            int64_t i = 0;
-            for (; i + DOT_ROWS <= g.m; i += DOT_ROWS)
-                V(dot_tile)(&g, i, j, DOT_ROWS);
-            for (; i < g.m; i++)
-                V(dot_tile)(&g, i, j, 1);
+        for (int64_t first = 0; first < g.m; first += TS_GEMM_FEW_ROWS) {
+            for (int64_t j = 0, end = ts_min(g.m, first + TS_GEMM_FEW_ROWS); j < g.n; j += DOT_COLUMNS) {
+                int64_t i = first;
+                for (; i + DOT_ROWS <= end; i += DOT_ROWS)
+                    V(dot_tile)(&g, i, j, DOT_ROWS);
+                for (; i < end; i++)
+                    V(dot_tile)(&g, i, j, 1);
+            }
         }
     }
 }
@@ -279,9 +323,10 @@ static void V(multiply)(const Gemm *g) {
         g = &row;
     }
     bool few_rows = g->m <= TS_GEMM_FEW_ROWS, has_rows = g->b.column == 1 || g->n == 1;
-    if (few_rows && g->a.column == 1 && g->b.row == 1 && g->k >= LANES / 2) {
+    bool deep = few_rows ? g->k >= LANES / 2 : g->n <= TS_GEMM_FEW_ROWS && g->k >= 8 * LANES;
+    if (deep && g->a.column == 1 && g->b.row == 1) {
         V(multiply_dots)(g);
-    } else if (has_rows && g->k <= BLOCK_DEPTH && g->k * magnitude(g->b.row) * (int64_t)sizeof(Real) <= CACHED_BYTES) {
+    } else if (has_rows && stays_in_cache(g, sizeof(Real))) {
         V(Block) block = V(block_of)(g);
         V(multiply_block)(&block, g->m);
     } else if (has_rows && few_rows) {

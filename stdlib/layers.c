@@ -1,0 +1,97 @@
+// The layers of networks that are built on matrix products or sliding windows.
+#include "interpreter/arguments.h"
+#include "tensor/ops/attention.h"
+#include "tensor/ops/conv.h"
+
+static Value builtin_attention(Invocation *call) {
+    Tensor *q = arg_tensor(call, 0), *k = q ? arg_tensor(call, 1) : NULL, *v = k ? arg_tensor(call, 2) : NULL, *mask;
+    bool causal;
+    if (!v || !arg_bool(call, 3, &causal) || !arg_optional_tensor(call, 4, &mask))
+        return FAILED;
+    return value_tensor(ts_attention(q, k, v, causal, mask));
+}
+
+// One integer for both the height and the width, or one for each.
+static bool arg_pair(const Invocation *call, int i, int64_t pair[2]) {
+    Shape numbers;
+    if (!arg_ints(call, i, &numbers))
+        return false;
+    if (numbers.rank != 1 && numbers.rank != 2)
+        return arg_fail(call, i, "one integer, or one each for the height and the width");
+    pair[0] = numbers.dim[0];
+    pair[1] = numbers.dim[numbers.rank - 1];
+    return true;
+}
+
+static bool arg_padding(Invocation *call, int i, ConvOptions *options) {
+    enum { VALID, SAME };
+    static const char *const names[] = {[VALID] = "valid", [SAME] = "same", NULL};
+    if (!value_is_string(call->args[i]))
+        return arg_pair(call, i, options->padding);
+    int choice;
+    if (!arg_choice(call, i, names, &choice))
+        return false;
+    options->same_size = choice == SAME;
+    return true;
+}
+
+static Value builtin_conv2d(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0), *kernel = x ? arg_tensor(call, 1) : NULL, *bias;
+    ConvOptions options = {0};
+    if (!kernel || !arg_optional_tensor(call, 2, &bias) || !arg_pair(call, 3, options.stride) ||
+        !arg_padding(call, 4, &options) || !arg_pair(call, 5, options.dilation) || !arg_int(call, 6, &options.groups))
+        return FAILED;
+    Tensor *y = ts_conv2d(x, kernel, &options);
+    return value_tensor(bias ? ts_add_channel_bias(ts_tmp(y), bias) : y);
+}
+
+static Value pool_with(Invocation *call, Tensor *(*pool)(Tensor *x, const int64_t size[2], const int64_t stride[2])) {
+    Tensor *x = arg_tensor(call, 0);
+    int64_t size[2], stride[2];
+    return x && arg_pair(call, 1, size) && arg_pair(call, 2, stride) ? value_tensor(pool(x, size, stride)) : FAILED;
+}
+
+static Value builtin_max_pool2d(Invocation *call) {
+    return pool_with(call, ts_max_pool2d);
+}
+
+static Value builtin_avg_pool2d(Invocation *call) {
+    return pool_with(call, ts_avg_pool2d);
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "attention(q, k, v, causal=false, mask=none)",
+     .function = builtin_attention,
+     .doc = "Scaled dot-product attention, `softmax(q @ mat_transpose(k) / sqrt(width)) @ v`, on tensors "
+            "`[..., time, width]` whose leading axes broadcast. `mask` broadcasts to `[..., queries, keys]` and is "
+            "`true` where a query attends. A causal mask aligns the last query with the last key, as a key-value cache "
+            "needs. A query with nothing to attend to gives zeros. The weights are never held whole, and slices are "
+            "not copied.",
+     .example = "attention(zeros([2, 1]), zeros([2, 1]), [[1.0], [3.0]], causal=true)",
+     .result = "[[1.0], [2.0]]"},
+    {.signature = "conv2d(x, kernel, bias=none, stride=1, padding=0, dilation=1, groups=1)",
+     .function = builtin_conv2d,
+     .doc =
+         "Slides `kernel`, which is `[filters, channels / groups, height, width]`, over the images `x`, which are "
+         "`[batch, channels, height, width]` or just one without the first axis. The kernel is not flipped. `bias` "
+         "has one number for each filter. `stride`, `padding` (with zeros) and `dilation` are each one integer, or a "
+         "pair for the height and the width; `padding` may also be `\"valid\"` or `\"same\"`. With `groups`, each "
+         "share of the filters sees only its own share of the channels.",
+     .example = "conv2d([[[[1.0, 2, 3], [4, 5, 6]]]], ones([1, 1, 2, 2]))",
+     .result = "[[[[12.0, 16.0]]]]"},
+    {.signature = "max_pool2d(x, size, stride=size)",
+     .function = builtin_max_pool2d,
+     .doc = "The greatest element of each window over the last two axes. `size` and `stride` are each one integer, or "
+            "a pair for the height and the width. Windows that would reach past the edge are left out. The gradient "
+            "goes to the first of equal elements.",
+     .example = "max_pool2d([[1.0, 2, 3, 4], [8, 7, 6, 5]], 2)",
+     .result = "[[8.0, 6.0]]"},
+    {.signature = "avg_pool2d(x, size, stride=size)",
+     .function = builtin_avg_pool2d,
+     .doc = "The mean of each window over the last two axes. `size` and `stride` are each one integer, or a pair for "
+            "the height and the width. Windows that would reach past the edge are left out.",
+     .example = "avg_pool2d([[1.0, 2, 3], [5, 4, 9]], 2, stride=1)",
+     .result = "[[3.0, 4.5]]"},
+};
+
+const LibraryTopic layers_topic = LIBRARY_TOPIC("Networks", rows);

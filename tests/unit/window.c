@@ -1,0 +1,200 @@
+// Convolution and pooling against their definitions, on every kernel set.
+#include <math.h>
+
+#include "tensor/core/pool.h"
+#include "tensor/kernels/kernels.h"
+#include "tensor/ops/patches.h"
+#include "tests/unit/samples.h"
+
+static Sweep sweep_of(int64_t length, int64_t taps, int64_t stride, int64_t dilation, int64_t padding) {
+    int64_t reach = (taps - 1) * dilation + 1;
+    length = ts_max(length, reach - 2 * padding);
+    return (Sweep){length, taps, (length + 2 * padding - reach) / stride + 1, stride, dilation, padding};
+}
+
+// The place in a plane that a tap sees at a position, or -1 on the padding.
+static int64_t element_at(const Window *w, int64_t position, int64_t tap) {
+    int64_t y = position / w->x.positions * w->y.stride + tap / w->x.taps * w->y.dilation - w->y.padding;
+    int64_t x = position % w->x.positions * w->x.stride + tap % w->x.taps * w->x.dilation - w->x.padding;
+    return y < 0 || y >= w->y.length || x < 0 || x >= w->x.length ? -1 : y * w->x.length + x;
+}
+
+static void assert_equal(const Tensor *actual, const Tensor *expected, const char *what, int trial) {
+    for (int64_t i = 0; i < actual->size; i++) {
+        double a = sample_at(actual, i), e = sample_at(expected, i);
+        if (!(fabs(a - e) <= 1e-5) && !(isnan(a) && isnan(e)))
+            ck_abort_msg("%s: %s of trial %d has %g at %d, not %g", ts_kernels->isa, what, trial, a, (int)i, e);
+    }
+}
+
+static void sample_operands(DType dtype, const ConvGeometry *g, bool whole, Tensor *x[CONV_ROLES]) {
+    const Window *w = &g->window;
+    x[CONV_INPUT] =
+        sample_tensor(dtype, TS_SHAPE(g->images, g->groups * g->channels, w->y.length * w->x.length), whole);
+    x[CONV_KERNEL] = sample_tensor(dtype, TS_SHAPE(g->groups * g->filters, g->channels, w->y.taps * w->x.taps), whole);
+    x[CONV_OUTPUT] =
+        sample_tensor(dtype, TS_SHAPE(g->images, g->groups * g->filters, w->y.positions * w->x.positions), whole);
+}
+
+static Tensor *convolve(const ConvGeometry *g, ConvRole unknown, Tensor *const x[CONV_ROLES]) {
+    Tensor *result = sample_tensor(x[0]->dtype, &x[unknown]->shape, true);
+    char *data[] = {x[0]->data, x[1]->data, x[2]->data};
+    data[unknown] = result->data;
+    ASSERT_OK(ts_convolve(result->dtype, g, unknown, data));
+    return result;
+}
+
+// Each term of the convolution links one element of each role, and adds the product of any two to the third.
+static void add_terms(const ConvGeometry *g, Tensor *const x[CONV_ROLES], Tensor *const sums[CONV_ROLES]) {
+    int64_t taps = ts_dim(x[CONV_KERNEL], 2), positions = ts_dim(x[CONV_OUTPUT], 2), filters = g->groups * g->filters;
+    for (int64_t out = 0; out < x[CONV_OUTPUT]->size; out++) {
+        int64_t image = out / positions / filters, filter = out / positions % filters;
+        for (int64_t tap = 0; tap < taps; tap++) {
+            int64_t element = element_at(&g->window, out % positions, tap);
+            for (int64_t channel = 0; channel < g->channels && element >= 0; channel++) {
+                int64_t plane = (image * g->groups + filter / g->filters) * g->channels + channel;
+                int64_t at[] = {plane * ts_dim(x[CONV_INPUT], 2) + element,
+                                (filter * g->channels + channel) * taps + tap, out};
+                double value[CONV_ROLES];
+                for (int role = 0; role < CONV_ROLES; role++)
+                    value[role] = ts_load_f64(x[role]->dtype, x[role]->data + at[role] * ts_dtype_size(x[role]->dtype));
+                for (int role = 0; role < CONV_ROLES; role++)
+                    ((double *)sums[role]->data)[at[role]] +=
+                        value[(role + 1) % CONV_ROLES] * value[(role + 2) % CONV_ROLES];
+            }
+        }
+    }
+}
+
+static void check_convolution(const ConvGeometry *g, int trial) {
+    Tensor *x[CONV_ROLES], *expected[CONV_ROLES];
+    sample_operands(trial % 3 ? TS_F32 : TS_F64, g, true, x);
+    for (int role = 0; role < CONV_ROLES; role++)
+        expected[role] = ts_new_zeroed(ts_strong(TS_F64), &x[role]->shape);
+    add_terms(g, x, expected);
+    for (int set = 0; (ts_kernels = ts_supported_kernels(set)); set++) {
+        for (ConvRole role = 0; role < CONV_ROLES; role++) {
+            Tensor *actual = convolve(g, role, x);
+            assert_equal(actual, expected[role], (const char *[]){"the input", "the kernel", "the output"}[role],
+                         trial);
+            ts_release(actual);
+        }
+    }
+    ts_release_all(x, CONV_ROLES);
+    ts_release_all(expected, CONV_ROLES);
+}
+
+static Sweep any_sweep(int64_t longest) {
+    int64_t length = 1 + test_below(longest), taps = 1 + test_below(4), stride = 1 + test_below(3);
+    return test_below(4) == 0 ? sweep_of(length, 1, 1, 1, 0)
+                              : sweep_of(length, taps, stride, 1 + test_below(2), test_below(5));
+}
+
+TEST(convolutions_with_any_options) {
+    for (int trial = 0; trial < 300; trial++) {
+        Window window = {any_sweep(9), any_sweep(70)};
+        ConvGeometry g = {window, 1 + test_below(3), 1 + test_below(3), 1 + test_below(4),
+                          1 + test_below(trial % 8 ? 3 : 20)};
+        check_convolution(&g, trial);
+    }
+}
+END_TEST
+
+enum { LARGE_CASES = 5 };
+
+// These are cut into bands of rows, bands within a row, chunks of filters and of channels, and many parts.
+static ConvGeometry large_geometry(int index) {
+    const ConvGeometry cases[LARGE_CASES] = {
+        {{sweep_of(37, 3, 1, 1, 1), sweep_of(29, 3, 1, 1, 1)}, 1, 1, 33, 5},
+        {{sweep_of(2, 2, 1, 1, 0), sweep_of(1500, 9, 2, 1, 3)}, 2, 1, 17, 3},
+        {{sweep_of(5, 3, 1, 1, 1), sweep_of(6, 3, 1, 1, 1)}, 1, 2, 19, 200},
+        {{sweep_of(25, 1, 1, 1, 0), sweep_of(23, 1, 1, 1, 0)}, 1, 1, 300, 7},
+        {{sweep_of(8, 3, 1, 1, 1), sweep_of(8, 3, 1, 1, 1)}, 45, 1, 3, 14},
+    };
+    return cases[index];
+}
+
+TEST(large_convolutions) {
+    for (int trial = 0; trial < LARGE_CASES; trial++) {
+        ConvGeometry g = large_geometry(trial);
+        check_convolution(&g, trial);
+    }
+}
+END_TEST
+
+TEST(convolutions_do_not_depend_on_threads) {
+    for (int trial = 0; trial < LARGE_CASES * CONV_ROLES; trial++) {
+        ConvGeometry g = large_geometry(trial / CONV_ROLES);
+        Tensor *x[CONV_ROLES], *results[2];
+        sample_operands(TS_F32, &g, false, x);
+        for (int i = 0; i < 2; i++) {
+            ts_set_threads(1 + 2 * i);
+            results[i] = convolve(&g, (ConvRole)(trial % CONV_ROLES), x);
+        }
+        ck_assert(memcmp(results[0]->data, results[1]->data, ts_bytes(results[0])) == 0);
+        ts_release_all(x, CONV_ROLES);
+        ts_release_all(results, 2);
+    }
+}
+END_TEST
+
+enum { MAXIMUM, PICKED, AVERAGE, REWARDED, SHARED, POOLINGS };
+
+static void expect_poolings(const Window *w, const Tensor *x, const Tensor *values, const Tensor *dy,
+                            Tensor *const *expected) {
+    int64_t taps = w->y.taps * w->x.taps, positions = ts_dim(dy, 1);
+    double *sums[POOLINGS];
+    for (int kind = 0; kind < POOLINGS; kind++)
+        sums[kind] = (double *)expected[kind]->data;
+    for (int64_t out = 0; out < dy->size; out++) {
+        int64_t winner = -1;
+        for (int64_t tap = 0; tap < taps; tap++) {
+            int64_t at = out / positions * ts_dim(x, 1) + element_at(w, out % positions, tap);
+            if (tap == 0 || sample_at(x, at) > sample_at(x, winner) || isnan(sample_at(x, at)))
+                winner = at;
+            sums[AVERAGE][out] += sample_at(x, at) / (double)taps;
+            sums[SHARED][at] += sample_at(dy, out) / (double)taps;
+        }
+        sums[MAXIMUM][out] = sample_at(x, winner);
+        sums[PICKED][out] = sample_at(values, winner);
+        sums[REWARDED][winner] += sample_at(dy, out);
+    }
+}
+
+static Sweep pooling_sweep(int64_t longest, bool halving) {
+    int64_t length = 1 + test_below(longest), taps = 1 + test_below(4);
+    return halving ? sweep_of(length, 2, 2, 1, 0) : sweep_of(length, taps, 1 + test_below(4), 1, 0);
+}
+
+TEST(poolings_with_ties_and_nan) {
+    for (int trial = 0; trial < 300; trial++) {
+        DType dtype = trial % 2 ? TS_F32 : TS_F64;
+        Window w = {pooling_sweep(9, trial % 3 == 0), pooling_sweep(80, trial % 3 == 0)};
+        int64_t planes = 1 + test_below(3);
+        Tensor *x = sample_tensor(dtype, TS_SHAPE(planes, w.y.length * w.x.length), true);
+        Tensor *values = sample_tensor(dtype, &x->shape, false);
+        Tensor *dy = sample_tensor(dtype, TS_SHAPE(planes, w.y.positions * w.x.positions), false);
+        ts_store_f64(dtype, ts_element(x, test_below(x->size)), NAN);
+        Tensor *expected[POOLINGS], *actual[POOLINGS];
+        for (int kind = 0; kind < POOLINGS; kind++)
+            expected[kind] = ts_new_zeroed(ts_strong(TS_F64), kind < REWARDED ? &dy->shape : &x->shape);
+        expect_poolings(&w, x, values, dy, expected);
+        for (int set = 0; (ts_kernels = ts_supported_kernels(set)); set++) {
+            const WindowLoops *loops = &ts_kernels->window->of[dtype == TS_F64];
+            for (int kind = 0; kind < POOLINGS; kind++)
+                actual[kind] = sample_tensor(dtype, &expected[kind]->shape, true);
+            loops->pick_winners(actual[MAXIMUM]->data, x->data, x->data, planes, &w);
+            loops->pick_winners(actual[PICKED]->data, x->data, values->data, planes, &w);
+            loops->average(actual[AVERAGE]->data, x->data, planes, &w);
+            loops->reward_winners(actual[REWARDED]->data, x->data, dy->data, planes, &w);
+            loops->share(actual[SHARED]->data, dy->data, planes, &w);
+            for (int kind = 0; kind < POOLINGS; kind++)
+                assert_equal(actual[kind], expected[kind],
+                             (const char *[]){"max", "pick", "average", "reward", "share"}[kind], trial);
+            ts_release_all(actual, POOLINGS);
+        }
+        ts_release_all(expected, POOLINGS);
+        ts_release_all((Tensor *[]){x, values, dy}, 3);
+    }
+}
+END_TEST
