@@ -6,6 +6,8 @@
 #ifndef TENSOR_OPS_STREAM_H
 #define TENSOR_OPS_STREAM_H
 
+#include <stdbool.h>
+
 #include "tensor/kernels/random.h"
 
 typedef struct {
