@@ -42,5 +42,7 @@ TOPIC(dataset_progress)
 TOPIC(dataset_results)
 
 // Distributions
+TOPIC(distribution_families)
+TOPIC(distribution_functions)
 
 // Trees, strings, plots, several machines

@@ -1,0 +1,240 @@
+// The functions that take a distribution of any family, and the native helpers of the families' formulas.
+#include "stdlib/distributions/distribution.h"
+
+#include "tensor/ops/random.h"
+#include "tensor/ops/view.h"
+
+static bool append_axes(Shape *shape, const Shape *more) {
+    bool ok = true;
+    for (int i = 0; ok && i < more->rank; i++)
+        ok = ts_shape_append(shape, more->dim[i]);
+    return ok;
+}
+
+// Takes the argument over.
+static Value call_with(Invocation *call, Distribution *d, const char *key, Value argument) {
+    Value result = distribution_call(call->vm, d, key, argument);
+    value_release(argument);
+    return result;
+}
+
+// Takes a value over, and lends it back as a tensor until the builtin returns.
+static Tensor *lend_tensor(Value value) {
+    Tensor *tensor = value_failed(value) ? NULL : ts_tmp(value_to_tensor(value));
+    value_release(value);
+    return tensor;
+}
+
+// A field that is true or false.
+static bool has(Vm *vm, Distribution *d, const char *field, bool *truth) {
+    Value value = distribution_field(vm, &d->native, field);
+    return !value_failed(value) && value_to_bool(value, truth);
+}
+
+// Whether a value ends with the event's axes, and has others that broadcast with the batch.
+static bool check_value_shape(const Distribution *d, const Shape *shape) {
+    Shape leading = *shape;
+    leading.rank -= d->event.rank;
+    bool ends_well = leading.rank >= 0;
+    for (int i = 0; ends_well && i < d->event.rank; i++)
+        ends_well = shape->dim[leading.rank + i] == d->event.dim[i];
+    if (!ends_well)
+        return ts_fail("`x` has shape %s, which does not end with the event shape %s", TS_SHOW(shape),
+                       TS_SHOW(&d->event));
+    return ts_shape_broadcast(&leading, &d->batch, &leading) ||
+           ts_fail("`x` has shape %s, which does not broadcast with the batch shape %s", TS_SHOW(shape),
+                   TS_SHOW(&d->batch));
+}
+
+// The second argument as floats. Integers become weak, so that they take the parameters' dtype.
+static Tensor *arg_value(Invocation *call, const Distribution *d) {
+    Tensor *x = arg_tensor(call, 1);
+    if (!x || ((ts_is_complex(x->dtype) || x->dtype == TS_STR) && !arg_fail(call, 1, "real numbers")))
+        return NULL;
+    if (distribution_family(d)->parameters != PARAMETERS_WRAPPED && !check_value_shape(d, &x->shape))
+        return NULL;
+    return ts_is_float(x->dtype) ? x : ts_tmp(ts_convert(x, (ElementType){TS_F64, true}));
+}
+
+static Tensor *require_support(Invocation *call, Distribution *d, Tensor *x) {
+    Value support = family_entry(call->vm, distribution_family(d), "support");
+    String *words;
+    if (support.kind == VALUE_ABSENT)
+        return x;
+    if (value_failed(support) || !value_to_string(support, &words)) {
+        x = NULL;
+    } else {
+        Tensor *ok = lend_tensor(call_with(call, d, "contains", value_tensor(ts_retain(x))));
+        x = ts_tmp(distribution_require(x, ok, "`x`", ts_string_bytes(words)));
+    }
+    value_release(support);
+    return x;
+}
+
+static Value builtin_log_prob(Invocation *call) {
+    Distribution *d = arg_distribution(call, 0);
+    Tensor *x = d ? arg_value(call, d) : NULL;
+    if (x && d->validate)
+        x = require_support(call, d, x);
+    return x ? call_with(call, d, "log_prob", value_tensor(ts_retain(x))) : FAILED;
+}
+
+static Value builtin_in_support(Invocation *call) {
+    Distribution *d = arg_distribution(call, 0);
+    Tensor *x = d ? arg_value(call, d) : NULL;
+    return x ? call_with(call, d, "contains", value_tensor(ts_retain(x))) : FAILED;
+}
+
+static Value builtin_entropy(Invocation *call) {
+    Distribution *d = arg_distribution(call, 0);
+    return d ? distribution_call(call->vm, d, "entropy", ABSENT) : FAILED;
+}
+
+static const Family *root_family(const Distribution *d) {
+    const Family *family = distribution_family(d);
+    return family->variant_of ? family->variant_of : family;
+}
+
+static Value builtin_kl(Invocation *call) {
+    Distribution *p = arg_distribution(call, 0), *q = p ? arg_distribution(call, 1) : NULL;
+    Shape batch;
+    if (!q)
+        return FAILED;
+    if (root_family(p) != root_family(q))
+        return value_fail("the distributions must be of one family, but they are `%s` and `%s`", p->native.class->name,
+                          q->native.class->name);
+    if (!ts_shape_equal(&p->event, &q->event))
+        return value_fail("the event shapes %s and %s differ", TS_SHOW(&p->event), TS_SHOW(&q->event));
+    if (!ts_shape_broadcast(&p->batch, &q->batch, &batch))
+        return value_fail("the batch shapes %s and %s do not broadcast", TS_SHOW(&p->batch), TS_SHOW(&q->batch));
+    return distribution_call(call->vm, p, "kl", call->args[1]);
+}
+
+static Value builtin_enumerate_support(Invocation *call) {
+    Distribution *d = arg_distribution(call, 0);
+    bool expand, can;
+    if (!d || !arg_bool(call, 1, &expand) || !has(call->vm, d, "has_enumerate_support", &can))
+        return FAILED;
+    if (!can)
+        return value_fail("the values of this `%s` cannot be listed", d->native.class->name);
+    Tensor *values = lend_tensor(distribution_call(call->vm, d, "enumerate", ABSENT));
+    if (!values)
+        return FAILED;
+    Shape expanded = {1, {ts_dim(values, 0)}};
+    if (!append_axes(&expanded, &d->batch) || !append_axes(&expanded, &d->event))
+        return FAILED;
+    for (int i = 0; i < d->batch.rank; i++)
+        values = ts_tmp(ts_expand_dims(values, 1));
+    return value_tensor(expand ? ts_broadcast_to(values, &expanded) : ts_retain(values));
+}
+
+static Tensor *draw(Invocation *call, Distribution *d, const char *key) {
+    Shape extent, whole;
+    int64_t size;
+    if (!arg_shape(call, 1, &extent) || !append_axes(&extent, &d->batch))
+        return NULL;
+    whole = extent;
+    if (!append_axes(&whole, &d->event) || !ts_shape_size(&whole, &size))
+        return NULL;
+    Tensor *x = lend_tensor(vm_resolve(call->vm, call_with(call, d, key, value_shape(&extent))));
+    return x && ts_is_float(x->dtype) ? ts_tmp(ts_cast(x, d->dtype)) : x;
+}
+
+static Value builtin_sample(Invocation *call) {
+    Distribution *d = arg_distribution(call, 0);
+    Value own = d ? family_entry(call->vm, distribution_family(d), "sample") : FAILED;
+    value_release(own);
+    if (value_failed(own))
+        return FAILED;
+    return value_tensor(ts_stop_gradient(draw(call, d, own.kind == VALUE_ABSENT ? "rsample" : "sample")));
+}
+
+static Value builtin_rsample(Invocation *call) {
+    Distribution *d = arg_distribution(call, 0);
+    bool can;
+    if (!d || !has(call->vm, d, "has_rsample", &can))
+        return FAILED;
+    if (!can)
+        return value_fail(
+            "a sample of this `%s` has no gradient; use `sample`, or a straight-through or relaxed family",
+            d->native.class->name);
+    return value_tensor(ts_retain(draw(call, d, "rsample")));
+}
+
+static Value builtin_require(Invocation *call) {
+    const char *subject = arg_text(call, 2), *requirement = arg_text(call, 3);
+    if (!subject || !requirement)
+        return FAILED;
+    return value_tensor(distribution_require(arg_tensor(call, 0), arg_tensor(call, 1), subject, requirement));
+}
+
+static Value builtin_categorical(Invocation *call) {
+    bool logarithms;
+    if (!arg_bool(call, 1, &logarithms))
+        return FAILED;
+    return value_tensor(ts_categorical(arg_tensor(call, 0), logarithms, arg_tensor(call, 2)));
+}
+
+static Value builtin_log_gamma(Invocation *call) {
+    return value_tensor(ts_random_log_gamma(ts_random(), arg_tensor(call, 0)));
+}
+
+static Value builtin_poisson(Invocation *call) {
+    return value_tensor(ts_random_poisson(ts_random(), arg_tensor(call, 0)));
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "log_prob(d, x)",
+     .function = builtin_log_prob,
+     .doc =
+         "The logarithm of the probability or density of `x`, whose last axes are an event and whose others broadcast "
+         "with the batch. A value outside the support is an error, unless `d` was made with `validate=false`. An "
+         "impossible class gives `-inf`.",
+     .example = "log_prob(dist.categorical(probs=[0.25, 0.75, 0]), [0, 2])",
+     .result = "[-1.3863, -inf]"},
+    {.signature = "entropy(d)",
+     .function = builtin_entropy,
+     .doc = "The entropy of each distribution of the batch, in nats.",
+     .example = "entropy(dist.bernoulli(probs=[0.5, 1]))",
+     .result = "[0.6931, 0.0]"},
+    {.signature = "kl(p, q)",
+     .function = builtin_kl,
+     .doc = "The Kullback-Leibler divergence of `p` from `q`, which are of one family: the mean under `p` of "
+            "`log_prob(p, x) - log_prob(q, x)`. Their batches broadcast.",
+     .example = "kl(dist.normal(1, 1), dist.normal(0, 1))",
+     .result = "0.5"},
+    {.signature = "enumerate_support(d, expand=true)",
+     .function = builtin_enumerate_support,
+     .doc =
+         "Every value of a distribution that has finitely many, along a new first axis. Without `expand`, the batch's "
+         "axes have length 1.",
+     .example = "enumerate_support(dist.bernoulli(probs=[0.1, 0.9]))",
+     .result = "[[0.0, 0.0], [1.0, 1.0]]"},
+    {.signature = "in_support(d, x)",
+     .function = builtin_in_support,
+     .doc = "For each event in `x`, whether it is a value that `log_prob` accepts.",
+     .example = "in_support(dist.poisson(3), [2, 2.5, -1])",
+     .result = "[true, false, false]"},
+    {.signature = "sample(d, shape=[])",
+     .effect = EFFECT_ACTION,
+     .function = builtin_sample,
+     .doc =
+         "Draws values, with no gradient. Their shape is `shape`, then the batch shape, then the event shape. Floats "
+         "have the parameters' dtype, or `f32` if those are weak.",
+     .example = "shape(sample(dist.dirichlet(ones([2, 3])), [5])!)",
+     .result = "[5, 2, 3]"},
+    {.signature = "rsample(d, shape=[])",
+     .effect = EFFECT_ACTION,
+     .function = builtin_rsample,
+     .doc =
+         "Like `sample`, but the values have a gradient with respect to the parameters. It needs `d.has_rsample`. For "
+         "`gamma`, `beta` and `dirichlet` there is only a first derivative.",
+     .example = "grad(loc => do { rsample(dist.normal(loc, 1))! })(3.0)!",
+     .result = "1.0"},
+    {.signature = "_require(x, ok, subject, requirement)", .function = builtin_require},
+    {.signature = "_categorical(weights, logarithms, uniforms)", .function = builtin_categorical},
+    {.signature = "_log_gamma(concentration)", .effect = EFFECT_ACTION, .function = builtin_log_gamma},
+    {.signature = "_poisson(rate)", .effect = EFFECT_ACTION, .function = builtin_poisson},
+};
+
+const LibraryTopic distribution_functions_topic = LIBRARY_TOPIC(DISTRIBUTIONS_TITLE, rows);
