@@ -31,6 +31,30 @@ ALWAYS_INLINE Vec V(log1p)(Vec x) {
     return V(any)(x > 0x1p100F) ? V(select)(x > 0x1p100F, V(log)(x), y) : y;
 }
 
+// SLEEF reduces all the angles of a vector by the method that the largest needs, and the methods round differently.
+// Taking each range by itself keeps a result from depending on its neighbours.
+#define SMALL_ANGLE BY_WIDTH(125, 15)
+static __attribute__((noinline)) Vec V(by_ranges)(Vec (*function)(Vec), Vec x) {
+    static const Real starts[] = {0, SMALL_ANGLE, BY_WIDTH(INFINITY, 1e14), INFINITY};
+    Vec y = x - x;
+    for (int k = 0; k < 3; k++) {
+        Mask inside = (Mask)(V(abs)(x) >= starts[k]) & (Mask)(V(abs)(x) < starts[k + 1]);
+        if (V(any)(inside))
+            y = V(select)(inside, function(V(select)(inside, x, V(splat)(starts[k]))), y);
+    }
+    return y;
+}
+
+#define PERIODIC_LOOP(name)      \
+    static Vec V(name)(Vec x) {  \
+        return PRECISE(name)(x); \
+    }                            \
+    UNARY_VECTOR_LOOP(L(name), V(any)(~(Mask)(V(abs)(x) < SMALL_ANGLE)) ? V(by_ranges)(V(name), x) : V(name)(x))
+
+PERIODIC_LOOP(sin)
+PERIODIC_LOOP(cos)
+PERIODIC_LOOP(tan)
+
 UNARY_VECTOR_LOOP(L(copy), x)
 UNARY_VECTOR_LOOP(L(neg), -x)
 UNARY_VECTOR_LOOP(L(abs), V(abs)(x))
@@ -44,9 +68,6 @@ UNARY_VECTOR_LOOP(L(log), V(log)(x))
 UNARY_VECTOR_LOOP(L(log1p), V(log1p)(x))
 UNARY_VECTOR_LOOP(L(log2), PRECISE(log2)(x))
 UNARY_VECTOR_LOOP(L(log10), PRECISE(log10)(x))
-UNARY_VECTOR_LOOP(L(sin), PRECISE(sin)(x))
-UNARY_VECTOR_LOOP(L(cos), PRECISE(cos)(x))
-UNARY_VECTOR_LOOP(L(tan), PRECISE(tan)(x))
 UNARY_VECTOR_LOOP(L(asin), PRECISE(asin)(x))
 UNARY_VECTOR_LOOP(L(acos), PRECISE(acos)(x))
 UNARY_VECTOR_LOOP(L(atan), PRECISE(atan)(x))
@@ -94,3 +115,5 @@ BINARY_LOOP(L(less_equal), Real, uint8_t, x <= y)
 #undef L
 #undef PRECISE
 #undef WHOLE
+#undef SMALL_ANGLE
+#undef PERIODIC_LOOP

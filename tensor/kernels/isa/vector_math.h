@@ -54,7 +54,11 @@ ALWAYS_INLINE VecF32 f32_exp_curve(VecF32 r) {
     return POLYNOMIAL(r, c);
 }
 
-// x * 2^n for x near 1, where `rounded` is n + F32_ROUNDER. `positive` says whether n may be above 0.
+ALWAYS_INLINE VecF32 f32_expm1_reduced(VecF32 r) {
+    return f32_fma(r * r, f32_exp_curve(r), r);
+}
+
+// x * 2^n for x below 2, where `rounded` is n + F32_ROUNDER. `positive` says whether n may be above 0.
 ALWAYS_INLINE VecF32 f32_scale_up(VecF32 x, VecF32 rounded, bool positive) {
 #if VECTOR_BYTES == 64
     (void)positive;
@@ -69,16 +73,11 @@ ALWAYS_INLINE VecF32 f32_scale_up(VecF32 x, VecF32 rounded, bool positive) {
 #endif
 }
 
-// exp(n log(2) + r), for |r| <= log(2) / 2.
-ALWAYS_INLINE VecF32 f32_exp_reduced(VecF32 r, VecF32 rounded, bool positive) {
-    VecF32 one = f32_splat(1);
-    return f32_scale_up(f32_fma(f32_fma(f32_exp_curve(r), r, one), r, one), rounded, positive);
-}
-
 ALWAYS_INLINE VecF32 f32_exp_bounded(VecF32 x, bool positive) {
     VecF32 rounded = f32_fma(x, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER)), n = rounded - F32_ROUNDER;
     VecF32 r = f32_fma(n, f32_splat(-LN2_LOW), f32_fma(n, f32_splat(-LN2_HIGH), x));
-    return f32_exp_reduced(r, rounded, positive);
+    VecF32 one = f32_splat(1);
+    return f32_scale_up(f32_fma(f32_fma(f32_exp_curve(r), r, one), r, one), rounded, positive);
 }
 
 ALWAYS_INLINE VecF32 f32_exp(VecF32 x) {
@@ -117,7 +116,7 @@ ALWAYS_INLINE VecF32 f32_tanh(VecF32 x) {
     VecF32 rounded = f32_fma(a, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER));
     VecF32 r = f32_fma(rounded - F32_ROUNDER, f32_splat((float)-M_LN2), a);
     VecF32 power = (VecF32)((VecU32)rounded << 23);
-    VecF32 m = f32_fma(f32_fma(r * r, f32_exp_curve(r), r), power, power - 1);
+    VecF32 m = f32_fma(f32_expm1_reduced(r), power, power - 1);
     return f32_copy_sign(m / (m + 2), x);
 }
 
@@ -133,10 +132,10 @@ ALWAYS_INLINE VecF32 f32_erf(VecF32 x) {
 
 // x Φ(x), where Φ is the normal distribution function. Going through 1 + erf would lose the negative tail.
 ALWAYS_INLINE VecF32 f32_gelu(VecF32 x) {
-    // Φ(-a) exp(a² / 2) / t in t = 3 / (3 + a), for a from 0 to 14.5, beyond which a Φ(-a) rounds to 0.
-    static const float c[] = {0.13296813F, 0.13328196F,  0.11516662F, 0.10557879F, -0.00745472F,
-                              0.1251241F,  -0.14861375F, 0.03039115F, 0.02240339F, -0.00884567F};
-    VecF32 a = f32_min(f32_splat(14.5F), f32_abs(x)), t = 3 / (3 + a);
+    // (3 + a) Φ(-a) exp(a² / 2) in q - 1/4, for a from 0 to 14.5, beyond which a Φ(-a) rounds to 0.
+    static const float c[] = {1.0463132F,   -1.535348F,  1.1120424F,   -0.105429575F, -0.33514032F,
+                              0.024063652F, 0.15096797F, 0.042792685F, -0.111608595F, 0.026351664F};
+    VecF32 a = f32_min(f32_splat(14.5F), f32_abs(x)), q = a / (3 + a);
 
     // -a² / 2 is `high` + `low`, of which the first is exact, because exp would magnify its rounding.
     VecF32 head = (VecF32)((VecU32)a & ~0xfffU);
@@ -144,7 +143,8 @@ ALWAYS_INLINE VecF32 f32_gelu(VecF32 x) {
     VecF32 rounded = f32_fma(high + low, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER)), n = rounded - F32_ROUNDER;
     VecF32 r = f32_fma(n, f32_splat(-LN2_HIGH), high) + f32_fma(n, f32_splat(-LN2_LOW), low);
 
-    VecF32 tail = f32_exp_reduced(r, rounded, false) * (a * t * POLYNOMIAL(t, c));
+    VecF32 factor = q * POLYNOMIAL(q - 0.25F, c);
+    VecF32 tail = f32_scale_up(f32_fma(factor, f32_expm1_reduced(r), factor), rounded, false);
     return f32_select(x > 0, x - tail, -tail);
 }
 

@@ -1,0 +1,310 @@
+// The element-wise, cast and gather kernels of every set, against naive references. vector_math.c has the accuracy of
+// the float functions.
+#include <complex.h>
+#include <math.h>
+
+#include "tensor/core/half.h"
+#include "tensor/kernels/elementwise.h"
+#include "tensor/kernels/kernels.h"
+#include "tests/unit/test.h"
+
+enum { LONGEST = 300, WIDEST = 16, GUARD = 0xa5 };
+typedef struct {
+    _Alignas(WIDEST) unsigned char bytes[(LONGEST + 1) * WIDEST];
+} Run;
+
+static void *at(Run *run, DType dtype, int64_t i) {
+    return run->bytes + i * ts_dtype_size(dtype);
+}
+
+// Small numbers, which collide often, among extreme ones.
+static void fill(Run *run, DType dtype) {
+    static const double extremes[] = {-0.0,   INFINITY, -INFINITY, NAN,  0x1p31, -0x1p31, 0x1p32,
+                                      0x1p63, -0x1p63,  0x1p64,    1e30, 65520,  1e-6};
+    DType part = ts_real_dtype(dtype);
+    for (int i = 0; i < LONGEST * (part == dtype ? 1 : 2); i++) {
+        int kind = (int)test_below(4);
+        if (kind < 2)
+            ts_store_i64(part, at(run, part, i), test_below(7) - 3);
+        else if (kind == 2)
+            ts_store_f64(part, at(run, part, i), extremes[test_below(sizeof extremes / sizeof *extremes)]);
+        else if (ts_is_integer(part))
+            ts_store_i64(part, at(run, part, i), (int64_t)test_random());
+        else
+            ts_store_f64(part, at(run, part, i), test_uniform(-300, 300));
+    }
+}
+
+static bool same(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static DType result_dtype(LoopId id, DType dtype) {
+    if (id >= LOOP_IS_NAN)
+        return TS_BOOL;
+    if (id == LOOP_COMPLEX)
+        return ts_complex_dtype(dtype);
+    return id == LOOP_ABS || id == LOOP_REAL || id == LOOP_IMAG ? ts_real_dtype(dtype) : dtype;
+}
+
+static bool same_elements(Run *a, Run *b, DType dtype, int64_t n) {
+    DType part = ts_real_dtype(dtype);
+    for (int64_t i = 0; i < n * (part == dtype ? 1 : 2); i++)
+        if (memcmp(at(a, part, i), at(b, part, i), (size_t)ts_dtype_size(part)) != 0 &&
+            !(isnan(ts_load_f64(part, at(a, part, i))) && isnan(ts_load_f64(part, at(b, part, i)))))
+            return false;
+    return true;
+}
+
+// A loop must give each element what it gives it alone, write nothing past the end, and work in place.
+static void check_runs(Loop loop, DType first, DType rest, DType result, Run *a, Run *b, Run *c, Run *singly) {
+    static const int64_t lengths[] = {0, 1, 3, 7, 8, 15, 17, 33, 64, 129, LONGEST};
+    static Run out;
+    for (int i = 0; i < LONGEST; i++)
+        loop(at(singly, result, i), at(a, first, i), at(b, rest, i), at(c, rest, i), 1);
+    bool right = true;
+    for (size_t k = 0; k < sizeof lengths / sizeof *lengths; k++) {
+        memset(&out, GUARD, sizeof out);
+        loop(&out, a, b, c, lengths[k]);
+        right &=
+            same_elements(&out, singly, result, lengths[k]) && *(unsigned char *)at(&out, result, lengths[k]) == GUARD;
+    }
+    if (ts_dtype_size(first) == ts_dtype_size(result)) {
+        out = *a;
+        loop(&out, &out, b, c, LONGEST);
+        right &= same_elements(&out, singly, result, LONGEST);
+    }
+    ck_assert_msg(right, "a loop from %s to %s depends on the run", ts_dtype_name(rest), ts_dtype_name(result));
+}
+
+typedef __int128 Wide;
+
+static Wide load_integer(DType dtype, const void *element) {
+    int64_t value = ts_load_i64(dtype == TS_U64 ? TS_I64 : dtype, element);
+    return dtype == TS_U64 ? (Wide)(uint64_t)value : value;
+}
+
+static Wide floor_quotient(Wide x, Wide y) {
+    return y == 0 ? 0 : (x - ((x % y) + y) % y) / y;
+}
+
+static uint64_t power(Wide x, Wide y) {
+    if (y < 0)
+        return x == 1 || x == -1 ? power(x, -y) : 0;
+    uint64_t root = y ? power(x, y / 2) : 1;
+    return root * root * (y % 2 ? (uint64_t)x : 1);
+}
+
+// Exact, or at least right in the low 64 bits.
+static Wide integer_reference(LoopId id, Wide x, Wide y) {
+    switch (id) {
+    case LOOP_NEG: return -x;
+    case LOOP_ABS: return x < 0 ? -x : x;
+    case LOOP_SIGN: return x < 0 ? -1 : x > 0;
+    case LOOP_SQUARE: return (uint64_t)x * (uint64_t)x;
+    case LOOP_RELU: return x < 0 ? 0 : x;
+    case LOOP_NOT: return ~x;
+    case LOOP_ADD: return x + y;
+    case LOOP_SUB: return x - y;
+    case LOOP_MUL:
+    case LOOP_SCALE: return (uint64_t)x * (uint64_t)y;
+    case LOOP_FLOOR_DIV: return floor_quotient(x, y);
+    case LOOP_MOD: return y == 0 ? 0 : x - y * floor_quotient(x, y);
+    case LOOP_POW: return power(x, y);
+    case LOOP_MAXIMUM: return x > y ? x : y;
+    case LOOP_MINIMUM: return x < y ? x : y;
+    case LOOP_AND: return x & y;
+    case LOOP_OR: return x | y;
+    case LOOP_RELU_GRAD: return y > 0 ? x : 0;
+    case LOOP_IMAG:
+    case LOOP_IS_NAN:
+    case LOOP_IS_INF: return 0;
+    case LOOP_IS_FINITE: return 1;
+    case LOOP_EQUAL: return x == y;
+    case LOOP_NOT_EQUAL: return x != y;
+    case LOOP_LESS: return x < y;
+    case LOOP_LESS_EQUAL: return x <= y;
+    case LOOP_ADD_OVERFLOWS: return x + y != (int64_t)(x + y);
+    case LOOP_SUB_OVERFLOWS: return x - y != (int64_t)(x - y);
+    case LOOP_MUL_OVERFLOWS: return x * y != (int64_t)(x * y);
+    case LOOP_POW_OVERFLOWS:
+        return y > 0 && (x < -1 || x > 1) && powl((long double)x, (long double)y) != (int64_t)power(x, y);
+    default: return x; // rounding, real and conj
+    }
+}
+
+// Gives false for the functions that are not exact.
+static bool float_reference(LoopId id, double x, double y, double *result) {
+    double remainder = fmod(x, y) != 0 && (x < 0) != (y < 0) ? fmod(x, y) + y : fmod(x, y);
+    const struct {
+        LoopId id;
+        double value;
+    } values[] = {
+        {LOOP_NEG, -x},
+        {LOOP_ABS, fabs(x)},
+        {LOOP_SIGN, isnan(x) ? x : (x > 0) - (x < 0)},
+        {LOOP_SQUARE, x * x},
+        {LOOP_RELU, x < 0 ? 0 : x},
+        {LOOP_REAL, x},
+        {LOOP_IMAG, 0},
+        {LOOP_CONJ, x},
+        {LOOP_ADD, x + y},
+        {LOOP_SUB, x - y},
+        {LOOP_MUL, x * y},
+        {LOOP_DIV, x / y},
+        {LOOP_MOD, remainder},
+        {LOOP_MAXIMUM, isunordered(x, y) ? NAN : fmax(x, y)},
+        {LOOP_MINIMUM, isunordered(x, y) ? NAN : fmin(x, y)},
+        {LOOP_SCALE, x == 0 ? 0 : x * y},
+        {LOOP_RELU_GRAD, y > 0 ? x : 0},
+        {LOOP_IS_NAN, isnan(x) != 0},
+        {LOOP_IS_INF, isinf(x) != 0},
+        {LOOP_IS_FINITE, isfinite(x) != 0},
+        {LOOP_EQUAL, x == y},
+        {LOOP_NOT_EQUAL, x != y},
+        {LOOP_LESS, x < y},
+        {LOOP_LESS_EQUAL, x <= y},
+    };
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+        if (values[i].id == id)
+            return *result = values[i].value, true;
+    return false;
+}
+
+// Stores what a loop should give for one pair, if there is a reference for it.
+static bool reference(LoopId id, DType dtype, const void *a, const void *b, void *out) {
+    double value;
+    if (dtype == TS_BOOL && id == LOOP_NOT)
+        ts_store_i64(TS_BOOL, out, !load_integer(dtype, a));
+    else if (dtype <= TS_U64)
+        ts_store_i64(result_dtype(id, dtype), out,
+                     (int64_t)integer_reference(id, load_integer(dtype, a), load_integer(dtype, b)));
+    else if (ts_is_float(dtype) && float_reference(id, ts_load_f64(dtype, a), ts_load_f64(dtype, b), &value))
+        ts_store_f64(result_dtype(id, dtype), out, value);
+    else
+        return false;
+    return true;
+}
+
+static void check_loop(const Kernels *kernels, DType dtype, LoopId id) {
+    static Run a, b, c, got, expected;
+    DType first = id == LOOP_WHERE ? TS_BOOL : dtype, result = result_dtype(id, dtype);
+    fill(&a, first);
+    fill(&b, dtype);
+    fill(&c, dtype);
+    check_runs(kernels->elementwise->loop[dtype][id], first, dtype, result, &a, &b, &c, &got);
+    for (int i = 0; i < LONGEST; i++) {
+        if (id == LOOP_WHERE)
+            memcpy(&expected, at(a.bytes[i] ? &b : &c, dtype, i), (size_t)ts_dtype_size(dtype));
+        else if (!reference(id, dtype, at(&a, dtype, i), at(&b, dtype, i), &expected))
+            return;
+        if (memcmp(at(&got, result, i), &expected, (size_t)ts_dtype_size(result)) != 0 &&
+            !(id != LOOP_WHERE && ts_is_float(result) &&
+              same(ts_load_f64(result, at(&got, result, i)), ts_load_f64(result, &expected))))
+            ck_abort_msg("%s: loop %d on %s is wrong for %g and %g", kernels->isa, id, ts_dtype_name(dtype),
+                         ts_load_f64(first, at(&a, first, i)), ts_load_f64(dtype, at(&b, dtype, i)));
+    }
+}
+
+TEST(every_loop_matches_its_reference) {
+    for (int set = 0; ts_supported_kernels(set); set++)
+        for (DType dtype = 0; dtype < TS_STR; dtype++)
+            for (LoopId id = 0; id < LOOP_COUNT; id++)
+                if (ts_supported_kernels(set)->elementwise->loop[dtype][id])
+                    check_loop(ts_supported_kernels(set), dtype, id);
+}
+END_TEST
+
+TEST(float_division_rounds_down_as_its_remainder_says) {
+    double a[] = {1, 7, -7, 7, -1, 1, 0.5}, b[] = {0.1, 2, 2, -2, INFINITY, 0, 2}, quotients[7];
+    ts_kernels->elementwise->loop[TS_F64][LOOP_FLOOR_DIV](quotients, a, b, NULL, 7);
+    ck_assert_mem_eq(quotients, ((double[]){9, 3, -4, -4, -1, INFINITY, 0}), sizeof quotients);
+}
+END_TEST
+
+TEST(complex_loops_give_known_values) {
+    const struct {
+        LoopId id;
+        double complex a, b, expected;
+    } cases[] = {
+        {LOOP_MUL, 1 + 2 * I, 3 - I, 5 + 5 * I},
+        {LOOP_DIV, 5 + 5 * I, 3 - I, 1 + 2 * I},
+        {LOOP_POW, I, 2, -1},
+        {LOOP_POW, 1 + I, -2, -0.5 * I},
+        {LOOP_POW, I, I, exp(-M_PI / 2)},
+        {LOOP_POW, 0, 0.5, 0},
+        {LOOP_SIGN, 3 + 4 * I, 0, 0.6 + 0.8 * I},
+        {LOOP_SIGN, 0, 0, 0},
+        {LOOP_SQRT, -4, 0, 2 * I},
+        {LOOP_EXPM1, 1e-10 * I, 0, -5e-21 + 1e-10 * I},
+        {LOOP_LOG1P, 1e-10 + 1e-20 * I, 0, 1e-10 - 5e-21 + (1e-20 - 1e-30) * I},
+        {LOOP_CONJ, 1 + I, 0, 1 - I},
+        {LOOP_SCALE, 0, NAN, 0},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        double complex wide, expected = cases[i].expected;
+        float complex narrow, a = (float complex)cases[i].a, b = (float complex)cases[i].b;
+        ts_kernels->elementwise->loop[TS_C128][cases[i].id](&wide, &cases[i].a, &cases[i].b, NULL, 1);
+        ts_kernels->elementwise->loop[TS_C64][cases[i].id](&narrow, &a, &b, NULL, 1);
+        ck_assert_msg(cabs(wide - expected) <= 1e-15 * cabs(expected), "case %zu", i);
+        ck_assert_msg(cabs(narrow - expected) <= 1e-6 * cabs(expected), "case %zu", i);
+    }
+}
+END_TEST
+
+static void cast_reference(DType from, const char *element, DType to, char *out) {
+    DType part = ts_real_dtype(from);
+    double real = ts_load_f64(part, element),
+           imaginary = part == from ? 0 : ts_load_f64(part, element + ts_dtype_size(part));
+    if (to == TS_BOOL)
+        *out = real != 0 || imaginary != 0;
+    else if (from <= TS_U64 && ts_is_integer(to))
+        ts_store_i64(to, out, (int64_t)load_integer(from, element));
+    else
+        ts_store_f64(ts_real_dtype(to), out, real);
+    if (ts_is_complex(to))
+        ts_store_f64(ts_real_dtype(to), out + ts_dtype_size(to) / 2, imaginary);
+}
+
+TEST(every_cast_matches_its_reference) {
+    static Run x, got, expected;
+    for (DType from = 0; from < TS_STR; from++) {
+        fill(&x, from);
+        for (DType to = 0; to < TS_STR; to++) {
+            for (int i = 0; i < LONGEST; i++)
+                cast_reference(from, at(&x, from, i), to, at(&expected, to, i));
+            for (int set = 0; ts_supported_kernels(set); set++) {
+                check_runs(ts_supported_kernels(set)->cast->cast[from][to], from, from, to, &x, &x, &x, &got);
+                ck_assert_msg(same_elements(&got, &expected, to, LONGEST), "%s: %s to %s",
+                              ts_supported_kernels(set)->isa, ts_dtype_name(from), ts_dtype_name(to));
+            }
+        }
+    }
+}
+END_TEST
+
+TEST(gather_follows_any_strides) {
+    enum { SIDE = 40, REACH = SIDE * (SIDE + 3) * 2 };
+    static unsigned char source[2 * REACH * WIDEST], got[SIDE * SIDE * WIDEST + 1], expected[sizeof got];
+    for (size_t i = 0; i < sizeof source; i++)
+        source[i] = (unsigned char)test_random();
+    const unsigned char *middle = source + sizeof source / 2;
+    for (int trial = 0; trial < 3000; trial++) {
+        int bytes = 1 << test_below(5);
+        int64_t rows = test_below(SIDE), length = test_below(SIDE);
+        const int64_t strides[] = {0, 1, 1, -1, 2, length, rows, -length, SIDE + 3};
+        int64_t row_stride = strides[test_below(9)], stride = strides[test_below(9)];
+        memset(expected, GUARD, sizeof expected);
+        for (int64_t r = 0; r < rows; r++)
+            for (int64_t i = 0; i < length; i++)
+                memcpy(expected + (r * length + i) * bytes, middle + (r * row_stride + i * stride) * bytes,
+                       (size_t)bytes);
+        for (int set = 0; ts_supported_kernels(set); set++) {
+            memset(got, GUARD, sizeof got);
+            ts_supported_kernels(set)->cast->gather(got, middle, bytes, rows, row_stride, length, stride);
+            ck_assert_msg(memcmp(got, expected, sizeof got) == 0, "%s: trial %d", ts_supported_kernels(set)->isa,
+                          trial);
+        }
+    }
+}
+END_TEST
