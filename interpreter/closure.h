@@ -13,12 +13,11 @@ typedef struct Unit Unit;
 // A prototype of a loaded program. It lasts until the VM is reset, and its address identifies the code.
 typedef struct {
     const Instruction *code;
-    int register_count;
+    int register_count, parameter_count;
     int plain_arity; // the number of parameters, or -1 if there is a rest parameter
     Unit *unit;
     const Prototype *prototype;
     struct LineCost **costs; // while profiling, where each instruction is counted
-    Value module; // a module's value, once its top level has run
 
     // For `jit`. The VM calls `free_cache` when it is reset.
     void *cache;

@@ -2,21 +2,37 @@
 #ifndef INTERPRETER_STATE_H
 #define INTERPRETER_STATE_H
 
+#include <sys/types.h>
+
 #include "interpreter/closure.h"
 #include "interpreter/library.h"
 #include "interpreter/session.h"
 #include "interpreter/vm.h"
+#include "lang/compile.h"
 
-typedef struct Profile Profile;
+// What is being counted, and the readings when that began.
+typedef struct {
+    struct LineCost *line;
+    double started, time;
+    uint64_t bytes;
+} Profile;
 
-// A loaded program.
+// A source file or entry, and the program that it compiled to.
 struct Unit {
-    Unit *next;
-    Program *program;
+    Source source;
     const LibraryScript *script; // NULL unless it is part of the library, whose frames users never see
-    Value *constants;            // a list of keys is a record of nones
-    Key *keys;                   // for each constant that is a string, the key that it makes
-    Routine routines[];
+    dev_t device;                // with `inode`, the file of an imported module
+    ino_t inode;
+    CompileStatus status; // COMPILE_UNFINISHED while it is being compiled
+
+    Program *program;
+    Routine *routines;
+    Value *constants; // a list of keys is a record of nones
+    Key *keys;        // for each constant that is a string, the key that it makes
+    Value module;     // a module's value, or ABSENT until its top level has run
+    struct LineCost *lines; // while profiling, one for each line
+    size_t line_count;
+    char storage[]; // the source's name and text
 };
 
 // A function's registers start right above the caller's register that held it, which gets the result.
@@ -46,7 +62,7 @@ typedef struct {
 // The rows of all topics have the first ids, and the namespaces follow.
 typedef struct {
     LibraryTable table;
-    Value ids; // a record from each name to its id, in the order of the ids
+    Value ids; // a record whose keys are the names, in the order of their ids
     const LibraryRow **rows;
     int row_count;
     Builtin **builtins; // NULL until one is needed
@@ -62,11 +78,14 @@ struct Vm {
     size_t c_stack_budget;
 
     Library library;
-    Unit *units;
+    Unit **units; // a module's number is its position here
+    size_t unit_count, unit_capacity;
     Value globals;
+    Value no_globals; // an empty record, so that a reset cannot fail
     Ref *refs;
     Profile *profile;
 
+    const Routine *keeping; // a top level whose last action is its result, and does not run
     int catchers;
     bool interactive;
     bool exiting;
@@ -77,8 +96,13 @@ struct Vm {
 // execute.c: runs the frame that was just pushed until it returns, and pops it also if it fails.
 Value vm_execute(Vm *vm);
 
-// instructions.c: runs the instruction at vm->frame->ip if it is one that goes on to the next.
-bool instruction_run(Vm *vm);
+// instructions.c. These run the instruction at vm->frame->ip.
+bool instruction_run(Vm *vm);               // one that goes on to the next
+bool instruction_test(Vm *vm, bool *truth); // a branch's condition
+Value instruction_next(Vm *vm);             // the next item of a loop that is not over a range, or ABSENT
+
+// The first register of a loop holds the next integer of a range, a sequence, or the pass over a dataset.
+enum { RANGE_REMAINING = 1, RANGE_STEP = 2, SEQUENCE_POSITION = 1, SEQUENCE_LENGTH = 2 };
 
 // call.c
 
@@ -112,20 +136,22 @@ bool library_open(Vm *vm, const LibraryTopic *const *topics);
 void library_close(Library *library);
 const Builtin *library_builtin(Vm *vm, int id);
 Value library_value(Vm *vm, int id);
+Value library_invoke(Vm *vm, int id, Value *given, size_t count, bool running); // as builtin_invoke
 Value library_script_definition(Vm *vm, const Builtin *builtin);
 
 // unit.c
 
-// Takes the program over, also if it fails. The VM keeps the unit.
-Unit *unit_load(Vm *vm, Program *program, const LibraryScript *script);
-void unit_clear(Unit *unit); // releases the values of its modules and its caches
-void unit_free(Unit *unit);
+// Compiles a program or an entry, with what it imports, and keeps it in the VM. It gives NULL with `*rejected` set if the
+// messages have said what is wrong, and otherwise with an error recorded.
+Unit *unit_compile(Vm *vm, const SessionInput *input, bool *rejected);
+Unit *unit_of_script(Vm *vm, const LibraryScript *script);
 
-// The value of a module, whose top level runs the first time.
-Value unit_import(Vm *vm, Unit *unit, int prototype);
+// Runs the top level. A module's runs only the first time.
+Value unit_run(Vm *vm, Unit *unit);
+Value unit_import(Vm *vm, Unit *unit);
 
-// session.c
-Unit *session_load_script(Vm *vm, const LibraryScript *script);
+// Frees the units of the user's programs, and perhaps the library's too.
+void unit_unload_all(Vm *vm, bool library_too);
 
 // ref.c: empties every variable, which breaks any cycle.
 void ref_clear_all(Vm *vm);
@@ -138,7 +164,7 @@ static inline bool frame_is_visible(const Frame *frame) {
 }
 
 static inline const Source *routine_source(const Routine *routine) {
-    return &routine->unit->program->sources[routine->prototype->source];
+    return &routine->unit->source;
 }
 
 static inline Span routine_span(const Routine *routine, const Instruction *ip) {
@@ -147,7 +173,6 @@ static inline Span routine_span(const Routine *routine, const Instruction *ip) {
 
 // profile.c: from now on, time and memory go to the line that vm->frame is at.
 void profile_step(Vm *vm);
-bool profile_add_unit(Profile *profile, Unit *unit);
-void profile_free(Profile *profile);
+bool profile_add_unit(Unit *unit);
 
 #endif

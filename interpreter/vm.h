@@ -5,7 +5,7 @@
 #include "interpreter/native.h"
 
 // How deep calls may nest in tsl, and how deep calls from C may nest among them.
-enum { VM_MAX_CALL_DEPTH = 1000000, VM_MAX_NATIVE_DEPTH = 1000 };
+enum { VM_MAX_CALL_DEPTH = 500000, VM_MAX_NATIVE_DEPTH = 2000 };
 
 Value vm_call(Vm *vm, Value function, const Value *args, size_t count);
 

@@ -1,0 +1,116 @@
+// Time and memory for each line of source. The clock is read whenever the running line changes, so a line is charged for
+// the library functions that it calls, but not for the script's own. Deferred work goes to the line that needs its value.
+#include <stdlib.h>
+#include <string.h>
+
+#include "interpreter/state.h"
+#include "lang/diagnostic.h"
+#include "tensor/core/machine.h"
+
+enum { LINES_SHOWN = 25, EXCERPT_BYTES = 60 };
+
+typedef struct LineCost {
+    const Source *source;
+    uint32_t offset, number;
+    double seconds;
+    uint64_t bytes;
+} LineCost;
+
+static LineCost *line_at(const Unit *unit, uint32_t offset) {
+    size_t low = 0, high = unit->line_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (unit->lines[middle].offset <= offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &unit->lines[low];
+}
+
+bool profile_add_unit(Unit *unit) {
+    const Source *source = &unit->source;
+    size_t count = 1;
+    for (size_t i = 0; i < source->length; i++)
+        count += source->text[i] == '\n';
+    if (!(unit->lines = ts_alloc_array(count, sizeof *unit->lines)))
+        return false;
+    for (uint32_t offset = 0; offset <= source->length; offset++) {
+        if (offset == 0 || source->text[offset - 1] == '\n') {
+            unit->lines[unit->line_count] = (LineCost){source, offset, .number = (uint32_t)unit->line_count + 1};
+            unit->line_count++;
+        }
+    }
+    for (Routine *routine = unit->routines; routine < unit->routines + unit->program->prototype_count; routine++) {
+        const Prototype *prototype = routine->prototype;
+        if (!(routine->costs = ts_alloc_array((size_t)prototype->length, sizeof *routine->costs)))
+            return false;
+        for (int i = 0; i < prototype->length; i++)
+            routine->costs[i] = line_at(unit, prototype->spans[i].offset);
+    }
+    return true;
+}
+
+static void switch_line(Profile *profile, LineCost *line) {
+    double now = ts_now();
+    uint64_t bytes = ts_allocations().bytes;
+    if (profile->line) {
+        profile->line->seconds += now - profile->time;
+        profile->line->bytes += bytes - profile->bytes;
+    }
+    *profile = (Profile){line, profile->started, now, bytes};
+}
+
+void profile_step(Vm *vm) {
+    const Routine *routine = vm->frame->routine;
+    if (routine && routine->costs && routine->costs[vm->frame->ip - routine->code] != vm->profile->line)
+        switch_line(vm->profile, routine->costs[vm->frame->ip - routine->code]);
+}
+
+bool session_profile_start(Vm *vm) {
+    if (!vm->profile && !(vm->profile = ts_alloc_zeroed(1, sizeof *vm->profile)))
+        return false;
+    vm->profile->started = ts_now();
+    return true;
+}
+
+// Keeps the slowest lines, in order.
+static void rank_line(const LineCost *line, const LineCost **slowest, int *count) {
+    int i = *count < LINES_SHOWN ? (*count)++ : LINES_SHOWN;
+    for (; i > 0 && slowest[i - 1]->seconds < line->seconds; i--)
+        slowest[i] = slowest[i - 1];
+    slowest[i] = line;
+}
+
+static void print_line(const LineCost *line, double total, FILE *out) {
+    const Source *source = line->source;
+    Span span = source_line(source, line->offset);
+    const char *text = source->text + span.offset;
+    size_t indent = strspn(text, " \t"), length = span.length - indent, shown = length;
+    if (length > EXCERPT_BYTES)
+        for (shown = EXCERPT_BYTES; shown && (text[indent + shown] & 0xc0) == 0x80;)
+            shown--;
+    fprintf(out, "%10.3f %5.1f%% %12.3f  ", line->seconds * 1e3, 100 * line->seconds / total, (double)line->bytes / (1 << 20));
+    diagnostic_print_text(source->name, strlen(source->name), out);
+    fprintf(out, ":%-4u ", (unsigned)line->number);
+    diagnostic_print_text(text + indent, shown, out);
+    fputs(shown < length ? "...\n" : "\n", out);
+}
+
+void session_profile_report(Vm *vm, FILE *out) {
+    if (!vm->profile)
+        return;
+    switch_line(vm->profile, NULL);
+    const LineCost *slowest[LINES_SHOWN + 1];
+    int count = 0;
+    for (size_t u = 0; u < vm->unit_count; u++)
+        for (size_t i = 0; i < vm->units[u]->line_count; i++)
+            if (vm->units[u]->lines[i].seconds > 0)
+                rank_line(&vm->units[u]->lines[i], slowest, &count);
+
+    double total = vm->profile->time - vm->profile->started;
+    fprintf(out, "profile: %.3f ms in all, peak memory %.3f MB\n", total * 1e3, (double)ts_memory_peak() / (1 << 20));
+    fprintf(out, "%10s %6s %12s  %s\n", "time (ms)", "share", "allocated MB", "line");
+    for (int i = 0; i < count; i++)
+        print_line(slowest[i], total, out);
+}
