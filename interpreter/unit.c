@@ -1,6 +1,7 @@
 // Compiling sources, finding the modules that they import, and making the result ready to run.
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -4,18 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-// The message has a fixed place so that running out of memory can be reported too.
-enum { MESSAGE_MAX = 2048 };
-
 static _Thread_local struct {
     Status status;
-    char message[MESSAGE_MAX];
+    char message[TS_MESSAGE_MAX];
 } current;
 
 atomic_bool ts_interrupt_flag;
 
 void ts_error_set(Status status, const char *format, ...) {
-    char message[MESSAGE_MAX];
+    char message[TS_MESSAGE_MAX];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
@@ -25,7 +22,7 @@ void ts_error_set(Status status, const char *format, ...) {
 }
 
 void ts_error_prefix(const char *format, ...) {
-    char prefix[MESSAGE_MAX];
+    char prefix[TS_MESSAGE_MAX];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(prefix, sizeof prefix, format, arguments);

@@ -19,6 +19,9 @@ typedef enum {
     TS_NO_VALUE,    // the value of a symbolic tensor was needed
 } Status;
 
+// The message has a fixed place so that running out of memory can be reported too.
+enum { TS_MESSAGE_MAX = 2048 };
+
 #define TS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 // The message may be formatted from ts_error_message() itself.

@@ -1,0 +1,165 @@
+// Functions on trees and records.
+#include "interpreter/arguments.h"
+#include "interpreter/tree.h"
+#include "interpreter/vm.h"
+#include "stdlib/topics.h"
+
+typedef struct {
+    Vm *vm;
+    Value function;
+    size_t count;
+} Mapping;
+
+static Value map_leaves(void *context, const Value *leaves) {
+    const Mapping *mapping = context;
+    return leaves->kind == VALUE_NONE ? NONE : vm_call(mapping->vm, mapping->function, leaves, mapping->count);
+}
+
+static Value builtin_tree_map(Invocation *call) {
+    const Tuple *more = call->args[2].as.tuple;
+    Mapping mapping = {call->vm, more->count ? more->items[more->count - 1] : call->args[1], more->count + 1};
+    if (!value_is_function(mapping.function))
+        return value_fail("the last argument must be a function, got %s%s", VALUE_DESCRIBE(mapping.function),
+                          value_is_function(call->args[0]) ? HINT "the trees come first: `tree_map(tree, f)`" : "");
+    Leaves trees;
+    leaves_init(&trees);
+    bool ok = true;
+    for (size_t i = 0; ok && i < mapping.count; i++)
+        ok = leaves_push(&trees, i < 2 ? call->args[i] : more->items[i - 2]);
+    Value result = ok ? tree_map_many(trees.items, trees.count, map_leaves, &mapping) : FAILED;
+    leaves_free(&trees);
+    return result;
+}
+
+static Value builtin_leaves(Invocation *call) {
+    Leaves leaves;
+    leaves_init(&leaves);
+    Value tuple = tree_flatten(call->args[0], &leaves) ? tuple_new(0) : FAILED;
+    for (size_t i = 0; i < leaves.count; i++)
+        if (leaves.items[i].kind != VALUE_NONE && !tuple_push(&tuple, value_retain(leaves.items[i])))
+            value_replace(&tuple, FAILED);
+    leaves_free(&leaves);
+    return tuple;
+}
+
+static Value builtin_flatten_tree(Invocation *call) {
+    return tree_flatten_named(call->args[0]);
+}
+
+// A module's public names can be listed as a record's keys can.
+static const Record *arg_keyed(const Invocation *call, int i) {
+    return call->args[i].kind == VALUE_MODULE ? call->args[i].as.record : arg_record(call, i);
+}
+
+static Value builtin_keys(Invocation *call) {
+    const Record *record = arg_keyed(call, 0);
+    Tensor *keys = record ? ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)record->count)) : NULL;
+    for (size_t i = 0; keys && i < record->count; i++)
+        ((String **)(void *)keys->data)[i] = ts_string_retain(record_key(record, i));
+    return value_tensor(keys);
+}
+
+static Value builtin_values(Invocation *call) {
+    const Record *record = arg_keyed(call, 0);
+    Value tuple = record ? tuple_new(record->count) : FAILED;
+    for (size_t i = 0; !value_failed(tuple) && i < record->count; i++)
+        tuple.as.tuple->items[i] = value_retain(record->values[i]);
+    return tuple;
+}
+
+static Value builtin_items(Invocation *call) {
+    Value tuple = builtin_values(call);
+    for (size_t i = 0; !value_failed(tuple) && i < tuple.as.tuple->count; i++) {
+        Value *item = &tuple.as.tuple->items[i];
+        if (value_failed(*item = TUPLE_OF(value_string(record_key(call->args[0].as.record, i)), *item)))
+            value_replace(&tuple, FAILED);
+    }
+    return tuple;
+}
+
+static bool add_pair(Value *record, Value pair, size_t position) {
+    int64_t length;
+    if (!sequence_length(pair, &length) || length != 2)
+        return ts_fail("each of `pairs` must be a key and a value, but item %zu is %s", position, VALUE_DESCRIBE(pair));
+    Value key = sequence_item(pair, 0);
+    String *name;
+    bool ok = !value_failed(key) &&
+              (value_is_string(key) || ts_fail("a key must be a string, but item %zu has %s", position, VALUE_DESCRIBE(key))) &&
+              value_to_string(key, &name) && record_set_string(record, name, sequence_item(pair, 1));
+    value_release(key);
+    return ok;
+}
+
+static Value builtin_record(Invocation *call) {
+    const Tuple *pairs = arg_sequence(call, 0);
+    Value record = pairs ? record_new() : FAILED;
+    for (size_t i = 0; !value_failed(record) && i < pairs->count; i++)
+        if (!add_pair(&record, pairs->items[i], i))
+            value_replace(&record, FAILED);
+    return record;
+}
+
+static Value builtin_has(Invocation *call) {
+    const Record *record = arg_keyed(call, 0);
+    String *key;
+    if (!record || !arg_string(call, 1, &key))
+        return FAILED;
+    return value_bool(layout_find(record->layout, ts_string_bytes(key), ts_string_length(key)) >= 0);
+}
+
+// A record with the keys that an argument lists, to look them up in.
+static Value arg_key_set(Invocation *call, int i) {
+    bool single = value_is_string(call->args[i]);
+    const Tuple *list = single ? NULL : arg_sequence(call, i);
+    Value set = single || list ? record_new() : FAILED;
+    for (size_t k = 0; !value_failed(set) && k < (single ? 1 : list->count); k++) {
+        String *key;
+        if (!value_to_string(single ? call->args[i] : list->items[k], &key) || !record_set_string(&set, key, NONE))
+            value_replace(&set, FAILED);
+    }
+    return set;
+}
+
+static Value builtin_omit(Invocation *call) {
+    const Record *record = arg_record(call, 0);
+    Value omitted = record ? arg_key_set(call, 1) : FAILED;
+    Value result = invocation_keep(call, omitted) ? record_new() : FAILED;
+    for (size_t i = 0; !value_failed(result) && i < record->count; i++) {
+        const Key *key = &record->layout->keys[i];
+        if (layout_find_key(omitted.as.record->layout, key) < 0 && !record_set_key(&result, key, value_retain(record->values[i])))
+            value_replace(&result, FAILED);
+    }
+    return result;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "tree_map(tree, f, ...more)", .function = builtin_tree_map,
+     .doc = "A tree of `f` of each leaf; a none stays none. With several trees, as in `tree_map(a, b, f)`, the function comes last "
+            "and gets a leaf of each. Their records are matched by key, and the result has the order of the first.",
+     .example = "tree_map({w: [1, 2], b: 3}, {b: 30, w: 10}, (x, y) => x + y)", .result = "{w: [11, 12], b: 33}"},
+    {.signature = "leaves(tree)", .function = builtin_leaves,
+     .doc = "A tuple of the tree's leaves, depth first, without any nones.",
+     .example = "leaves({a: 1, b: (2, none, [3])})", .result = "(1, 2, [3])"},
+    {.signature = "flatten_tree(tree)", .function = builtin_flatten_tree,
+     .doc = "A flat record of the tree's leaves, each under its keys and positions joined with dots.",
+     .example = "flatten_tree({layers: ({w: 1}, {w: 2}), scale: 3})", .result = "{\"layers.0.w\": 1, \"layers.1.w\": 2, scale: 3}"},
+    {.signature = "keys(r)", .function = builtin_keys,
+     .doc = "A record's keys in their order, or a module's names, as a `str` vector.",
+     .example = "keys({w: 1, b: 2})", .result = "[\"w\", \"b\"]"},
+    {.signature = "values(r)", .function = builtin_values,
+     .doc = "A tuple of a record's values, in the order of its keys.",
+     .example = "values({w: [1, 2], b: 3})", .result = "([1, 2], 3)"},
+    {.signature = "items(r)", .function = builtin_items,
+     .doc = "A tuple of a record's `(key, value)` pairs.",
+     .example = "items({w: 1, b: 2})", .result = "((\"w\", 1), (\"b\", 2))"},
+    {.signature = "record(pairs)", .function = builtin_record,
+     .doc = "A record from a sequence of `(key, value)` pairs. A repeated key keeps its first place and its last value.",
+     .example = "record(((\"w\", 1), (\"b\", 2)))", .result = "{w: 1, b: 2}"},
+    {.signature = "has(r, key)", .function = builtin_has,
+     .doc = "Whether a record has the key.", .example = "has({w: 1}, \"b\")", .result = "false"},
+    {.signature = "omit(r, keys)", .function = builtin_omit,
+     .doc = "A record without one key, or a sequence of them. A key that is not there is ignored.",
+     .example = "omit({x: 1, y: 2, z: 3}, [\"x\", \"z\"])", .result = "{y: 2}"},
+};
+
+const LibraryTopic trees_topic = LIBRARY_TOPIC("Trees and records", rows);

@@ -1,0 +1,172 @@
+// Constants, and the functions that take a value of any kind.
+#include <math.h>
+#include <unistd.h>
+
+#include "interpreter/arguments.h"
+#include "interpreter/operators.h"
+#include "interpreter/show.h"
+#include "interpreter/tree.h"
+#include "stdlib/topics.h"
+#include "stdlib/world.h"
+#include "tensor/formats/utf8.h"
+#include "tensor/ops/elementwise.h"
+
+static Value builtin_constant(Invocation *call) {
+    return *(const Value *)call->data;
+}
+
+static Value builtin_type(Invocation *call) {
+    return value_c_text(value_type(call->args[0]));
+}
+
+static Value builtin_len(Invocation *call) {
+    Value x = call->args[0];
+    int64_t length;
+    if (x.kind == VALUE_RECORD)
+        return table_length(x, &length) ? value_int(length)
+                                        : value_fail("this record is not a table, whose columns have one length" HINT
+                                                     "`len(keys(r))` counts its keys");
+    if (value_is_string(x))
+        return value_fail("a string is a tensor of rank 0, which has no length" HINT "`text.length(s)` counts its bytes");
+    if (value_is_dataset(x))
+        return value_fail("a dataset's length is only known after a pass" HINT "write `count(ds)!`");
+    return sequence_length(x, &length) ? value_int(length) : FAILED;
+}
+
+static Value builtin_equal(Invocation *call) {
+    bool equal;
+    return tree_equal(call->args[0], call->args[1], &equal) ? value_bool(equal) : FAILED;
+}
+
+typedef struct {
+    double relative, absolute;
+} Tolerance;
+
+// The difference is taken in double precision, where integers do not wrap and small tolerances do not vanish.
+static Tensor *is_close(const void *context, Tensor *a, Tensor *b) {
+    const Tolerance *tolerance = context;
+    DType wide = ts_is_complex(a->dtype) || ts_is_complex(b->dtype) ? TS_C128 : TS_F64;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *x = ts_tmp(ts_cast(a, wide)), *y = ts_tmp(ts_cast(b, wide));
+    Tensor *scaled = ts_tmp(ts_mul_number(ts_tmp(ts_abs(y)), tolerance->relative));
+    Tensor *near = ts_tmp(ts_less_equal(ts_tmp(ts_abs(ts_tmp(ts_sub(x, y)))), ts_tmp(ts_add_number(scaled, tolerance->absolute))));
+    return ts_tmp_end(mark, ts_or(ts_tmp(ts_and(near, ts_tmp(ts_is_finite(y)))), ts_tmp(ts_equal(a, b))));
+}
+
+static Value builtin_allclose(Invocation *call) {
+    Tolerance tolerance;
+    bool close;
+    return arg_float(call, 2, &tolerance.relative) && arg_float(call, 3, &tolerance.absolute) &&
+                   tree_equal_by(call->args[0], call->args[1], &(TensorTest){is_close, &tolerance}, &close)
+               ? value_bool(close)
+               : FAILED;
+}
+
+static Value builtin_to_text(Invocation *call) {
+    Sink text = {0};
+    String *string = show_text(&text, call->args[0], SHOW_WHOLE) ? ts_sink_finish(&text) : NULL;
+    Value result = string ? value_string(string) : FAILED;
+    ts_string_release(string);
+    ts_sink_free(&text);
+    return result;
+}
+
+static Value fail_with(const char *before, Value message) {
+    Sink text = {0};
+    const char *shown = show_text(&text, message, SHOW_ELIDED) ? ts_sink_cstring(&text) : NULL;
+    if (shown)
+        ts_error_set(TS_INVALID, "%s%s%s", before, *before && *shown ? ": " : "", shown);
+    ts_sink_free(&text);
+    return FAILED;
+}
+
+static Value builtin_error(Invocation *call) {
+    return fail_with("", call->args[0]);
+}
+
+static Value builtin_assert(Invocation *call) {
+    bool truth;
+    if (operator_condition(call->args[0], &truth))
+        return truth ? NONE : fail_with("assertion failed", call->args[1]);
+    ts_error_prefix("assert: ");
+    return FAILED;
+}
+
+static Value builtin_debug(Invocation *call) {
+    String *label;
+    if (!arg_string(call, 1, &label))
+        return FAILED;
+    Sink line = {0};
+    if (ts_string_length(label))
+        ts_sink_printf(&line, "%s: ", TS_ESCAPE(label->bytes, label->length));
+    bool ok = show_literal(&line, call->args[0], world_show_length(STDERR_FILENO));
+    ts_sink_byte(&line, '\n');
+    ok = ok && world_write(STDERR_FILENO, &line);
+    ts_sink_free(&line);
+    return ok ? value_retain(call->args[0]) : FAILED;
+}
+
+#define NUMBER(name, value, text, sample, expected)                                                                    \
+    {.signature = name, .function = builtin_constant, .data = &(const Value){VALUE_FLOAT, 0, {.number = value}},       \
+     .doc = text, .example = sample, .result = expected}
+
+#define DTYPE(id, name, text)                                                                                          \
+    {.signature = name, .function = builtin_constant, .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_##id}},      \
+     .doc = "The element type of " text ".", .example = "dtype(zeros([0], dtype=" name "))", .result = name}
+
+static const LibraryRow constant_rows[] = {
+    NUMBER("pi", M_PI, "The ratio of a circle's circumference to its diameter, as a weak float.", "cos(pi)", "-1.0"),
+    NUMBER("inf", INFINITY, "Positive infinity, as a weak float.", "exp(-inf)", "0.0"),
+    NUMBER("nan", NAN, "Not a number, as a weak float. It is equal to nothing, so test for it with `is_nan`.", "nan == nan", "false"),
+    DTYPE(BOOL, "bool", "booleans"),
+    DTYPE(I8, "i8", "signed 8-bit integers"),
+    DTYPE(I16, "i16", "signed 16-bit integers"),
+    DTYPE(I32, "i32", "signed 32-bit integers"),
+    DTYPE(I64, "i64", "signed 64-bit integers"),
+    DTYPE(U8, "u8", "unsigned 8-bit integers"),
+    DTYPE(U16, "u16", "unsigned 16-bit integers"),
+    DTYPE(U32, "u32", "unsigned 32-bit integers"),
+    DTYPE(U64, "u64", "unsigned 64-bit integers"),
+    DTYPE(F16, "f16", "IEEE 754 half-precision floats"),
+    DTYPE(BF16, "bf16", "16-bit floats with the range of `f32`"),
+    DTYPE(F32, "f32", "single-precision floats"),
+    DTYPE(F64, "f64", "double-precision floats"),
+    DTYPE(C64, "c64", "complex numbers with `f32` parts"),
+    DTYPE(C128, "c128", "complex numbers with `f64` parts"),
+    {.signature = "str", .function = builtin_constant, .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_STR}},
+     .doc = "The element type of strings, which are sequences of bytes.", .example = "dtype(\"a\")", .result = "str"},
+};
+
+const LibraryTopic constants_topic = LIBRARY_TOPIC("Constants", constant_rows);
+
+static const LibraryRow rows[] = {
+    {.signature = "type(x)", .function = builtin_type,
+     .doc = "The kind of a value: \"tensor\", \"tuple\", \"record\", \"function\", \"Build\", \"Ref\", \"dataset\", "
+            "\"distribution\", \"dtype\", \"module\" or \"none\". Numbers, booleans and strings are tensors.",
+     .example = "[type(1), type((1, 2)), type(pure(1))]", .result = "[\"tensor\", \"tuple\", \"Build\"]"},
+    {.signature = "len(x)", .function = builtin_len,
+     .doc = "The number of a tuple's items, of a table's rows, or of a tensor's slices along its first axis.",
+     .example = "(len((1, \"a\")), len({x: [1, 2, 3]}), len([[1, 2]]))", .result = "(2, 3, 1)"},
+    {.signature = "equal(a, b)", .function = builtin_equal,
+     .doc = "Whether two trees have the same structure, shapes and elements, as one boolean. Records are matched by key, "
+            "dtypes may differ, and NaN is equal to nothing.",
+     .example = "equal({a: [1, 2], b: none}, {b: none, a: [1.0, 2.0]})", .result = "true"},
+    {.signature = "allclose(a, b, rtol=1e-5, atol=1e-8)", .function = builtin_allclose,
+     .doc = "As `equal`, but two numbers also agree if `abs(a - b) <= atol + rtol * abs(b)`.",
+     .example = "allclose([0.1 + 0.2, inf], [0.3, inf])", .result = "true"},
+    {.signature = "to_text(x)", .function = builtin_to_text,
+     .doc = "Any value as the one string that `print` would write for it.",
+     .example = "to_text({a: [1, 2.5]})", .result = "\"{a: [1.0, 2.5]}\""},
+    {.signature = "assert(cond, message=\"\")", .function = builtin_assert, .bare_errors = true,
+     .doc = "Gives none if the one boolean `cond` is true, and otherwise fails with the message.",
+     .example = "attempt(() => assert(1 > 2, \"too small\"))!.error", .result = "\"assertion failed: too small\""},
+    {.signature = "error(message)", .function = builtin_error, .bare_errors = true,
+     .doc = "Fails with the message. `attempt` turns that into a value.",
+     .example = "attempt(() => error(\"no data\"))", .result = "{ok: false, error: \"no data\"}"},
+    {.signature = "debug(x, label=\"\")", .function = builtin_debug,
+     .doc = "Shows `x` on standard error and gives it back. It is not an action, so it works inside any function; and like "
+            "any pure call, it may happen less often than it is written.",
+     .example = "1 + debug(2 * 3, \"product\")", .result = "7"},
+};
+
+const LibraryTopic values_topic = LIBRARY_TOPIC("Values", rows);

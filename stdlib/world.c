@@ -1,0 +1,127 @@
+// Printing, the clock, the environment and ending the program.
+#include "stdlib/world.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "interpreter/arguments.h"
+#include "interpreter/tree.h"
+#include "interpreter/vm.h"
+#include "stdlib/topics.h"
+#include "tensor/core/machine.h"
+
+enum { MAX_EXIT_STATUS = 255, STDERR_BUFFER = 4096 };
+
+ShowLength world_show_length(int descriptor) {
+    // Asking costs a system call, and a program cannot reopen its streams.
+    static struct {
+        bool asked, terminal;
+    } streams[STDERR_FILENO + 1];
+    if (!streams[descriptor].asked)
+        streams[descriptor].terminal = isatty(descriptor);
+    streams[descriptor].asked = true;
+    return streams[descriptor].terminal ? SHOW_ELIDED : SHOW_WHOLE;
+}
+
+bool world_write(int descriptor, Sink *text) {
+    char buffer[STDERR_BUFFER];
+    Sink errors = ts_sink_to(STDERR_FILENO, "standard error", buffer, sizeof buffer);
+    Sink *out = descriptor == STDOUT_FILENO ? ts_stdout() : &errors;
+    if (!ts_sink_ok(text))
+        return false;
+    if (text->length)
+        ts_sink_write(out, text->data, text->length);
+    return ts_sink_flush(out);
+}
+
+// The line is made first, so that a value which cannot be shown leaves no part of it behind.
+static Value builtin_print(Invocation *call) {
+    int descriptor = *(const int *)call->data;
+    const Tuple *values = call->args[0].as.tuple;
+    String *end;
+    Sink line = {0};
+    bool ok = arg_string(call, 1, &end);
+    for (size_t i = 0; ok && i < values->count; i++) {
+        if (i)
+            ts_sink_byte(&line, ' ');
+        ok = show_text(&line, values->items[i], world_show_length(descriptor));
+    }
+    if (ok)
+        ts_sink_element(&line, TS_STR, &end);
+    ok = ok && world_write(descriptor, &line);
+    ts_sink_free(&line);
+    return value_none_if(ok);
+}
+
+static Value builtin_clock(Invocation *call) {
+    (void)call;
+    return value_float(ts_now());
+}
+
+static Value builtin_env(Invocation *call) {
+    const char *name = arg_text(call, 0), *value = name ? getenv(name) : NULL;
+    return value ? value_c_text(value) : value_none_if(name);
+}
+
+static Value builtin_exit(Invocation *call) {
+    int64_t status;
+    if (!arg_int(call, 0, &status))
+        return FAILED;
+    if (status < 0 || status > MAX_EXIT_STATUS)
+        return value_fail("`status` must be from 0 to %d, got %" PRId64, MAX_EXIT_STATUS, status);
+    return vm_exit(call->vm, (int)status);
+}
+
+static int compare_times(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static Value builtin_timeit(Invocation *call) {
+    int64_t repeat;
+    if (!arg_function(call, 0) || !arg_int_from(call, 1, 1, &repeat))
+        return FAILED;
+    double *times = ts_alloc_array((size_t)repeat + 1, sizeof *times), median = 0;
+    Value value = value_none_if(times);
+    for (int64_t i = 0; !value_failed(value) && i <= repeat; i++) {
+        value_release(value);
+        double start = ts_now();
+        value = ts_keep_going() ? vm_resolve(call->vm, vm_call(call->vm, call->args[0], NULL, 0)) : FAILED;
+        if (!tree_force(value))
+            value_replace(&value, FAILED);
+        times[i] = ts_now() - start;
+    }
+    if (!value_failed(value)) {
+        double *measured = times + 1; // The first call only warms up.
+        qsort(measured, (size_t)repeat, sizeof *measured, compare_times);
+        median = (measured[(repeat - 1) / 2] + measured[repeat / 2]) / 2;
+    }
+    ts_free(times);
+    return value_failed(value) ? FAILED : RECORD_OF({"seconds", value_float(median)}, {"value", value});
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "print(...values, end=\"\\n\")", .effect = EFFECT_ACTION, .function = builtin_print, .data = &(const int){STDOUT_FILENO},
+     .doc = "Writes the values to standard output, separated by spaces and followed by `end`: strings as they are, and other "
+            "values as literals. Long ones are elided only on a terminal.",
+     .example = "print(\"loss\", 0.25)", .result = "none"},
+    {.signature = "eprint(...values, end=\"\\n\")", .effect = EFFECT_ACTION, .function = builtin_print, .data = &(const int){STDERR_FILENO},
+     .doc = "As `print`, to standard error, which keeps notes out of a pipe's data.",
+     .example = "eprint(\"epoch\", 3)", .result = "none"},
+    {.signature = "clock()", .effect = EFFECT_ACTION, .function = builtin_clock,
+     .doc = "Seconds on a clock that never goes back. Only the difference of two readings means anything.",
+     .example = "start <- clock(); clock()! - start >= 0", .result = "true"},
+    {.signature = "timeit(f, repeat=5)", .effect = EFFECT_ACTION, .function = builtin_timeit,
+     .doc = "Calls `f()` once to warm up and then `repeat` times, each time running its action, if any, and computing the result "
+            "in full. It gives `{seconds, value}`: the median time and the last result.",
+     .example = "timeit(() => sum(range(100)), repeat=3)!.value", .result = "4950"},
+    {.signature = "env(name)", .effect = EFFECT_ACTION, .function = builtin_env,
+     .doc = "The value of an environment variable as a string, or none if it is not set.",
+     .example = "env(\"NO_SUCH_VARIABLE\")", .result = "none"},
+    {.signature = "exit(status)", .effect = EFFECT_ACTION, .function = builtin_exit,
+     .doc = "Ends the program with a status from 0 to 255. `attempt` does not catch that.",
+     .example = "loss = 0.5; if is_nan(loss) { exit(1) }; loss", .result = "0.5"},
+};
+
+const LibraryTopic world_topic = LIBRARY_TOPIC("Variables, files and the world", rows);
