@@ -1,5 +1,9 @@
 // Every topic of the library, in the manual's order. TOPIC(name) stands for `const LibraryTopic name_topic`.
 
+// Values of any kind
+TOPIC(constants)
+TOPIC(values)
+
 // Making tensors
 TOPIC(create)
 
@@ -30,6 +34,8 @@ TOPIC(softmax)
 // Gradients
 
 // Variables, files and the world
+TOPIC(variables)
+TOPIC(world)
 
 // Sequences and datasets
 TOPIC(dataset_sources)
@@ -46,3 +52,4 @@ TOPIC(distribution_families)
 TOPIC(distribution_functions)
 
 // Trees, strings, plots, several machines
+TOPIC(trees)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "interpreter/arguments.h"
+#include "interpreter/native.h"
 #include "interpreter/operators.h"
 #include "interpreter/show.h"
 #include "interpreter/tree.h"
@@ -27,7 +28,8 @@ static Value builtin_len(Invocation *call) {
                                         : value_fail("this record is not a table, whose columns have one length" HINT
                                                      "`len(keys(r))` counts its keys");
     if (value_is_string(x))
-        return value_fail("a string is a tensor of rank 0, which has no length" HINT "`text.length(s)` counts its bytes");
+        return value_fail("a string is a tensor of rank 0, which has no length" HINT
+                          "`text.length(s)` counts its bytes");
     if (value_is_dataset(x))
         return value_fail("a dataset's length is only known after a pass" HINT "write `count(ds)!`");
     return sequence_length(x, &length) ? value_int(length) : FAILED;
@@ -49,7 +51,8 @@ static Tensor *is_close(const void *context, Tensor *a, Tensor *b) {
     TmpMark mark = ts_tmp_mark();
     Tensor *x = ts_tmp(ts_cast(a, wide)), *y = ts_tmp(ts_cast(b, wide));
     Tensor *scaled = ts_tmp(ts_mul_number(ts_tmp(ts_abs(y)), tolerance->relative));
-    Tensor *near = ts_tmp(ts_less_equal(ts_tmp(ts_abs(ts_tmp(ts_sub(x, y)))), ts_tmp(ts_add_number(scaled, tolerance->absolute))));
+    Tensor *near =
+        ts_tmp(ts_less_equal(ts_tmp(ts_abs(ts_tmp(ts_sub(x, y)))), ts_tmp(ts_add_number(scaled, tolerance->absolute))));
     return ts_tmp_end(mark, ts_or(ts_tmp(ts_and(near, ts_tmp(ts_is_finite(y)))), ts_tmp(ts_equal(a, b))));
 }
 
@@ -106,18 +109,23 @@ static Value builtin_debug(Invocation *call) {
     return ok ? value_retain(call->args[0]) : FAILED;
 }
 
-#define NUMBER(name, value, text, sample, expected)                                                                    \
-    {.signature = name, .function = builtin_constant, .data = &(const Value){VALUE_FLOAT, 0, {.number = value}},       \
-     .doc = text, .example = sample, .result = expected}
+#define NUMBER(name, value, text, sample, expected)                                                                 \
+    {                                                                                                               \
+        .signature = name, .function = builtin_constant, .data = &(const Value){VALUE_FLOAT, 0, {.number = value}}, \
+        .doc = text, .example = sample, .result = expected                                                          \
+    }
 
-#define DTYPE(id, name, text)                                                                                          \
-    {.signature = name, .function = builtin_constant, .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_##id}},      \
-     .doc = "The element type of " text ".", .example = "dtype(zeros([0], dtype=" name "))", .result = name}
+#define DTYPE(id, name, text)                                                                                        \
+    {                                                                                                                \
+        .signature = name, .function = builtin_constant, .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_##id}}, \
+        .doc = "The element type of " text ".", .example = "dtype(zeros([0], dtype=" name "))", .result = name       \
+    }
 
 static const LibraryRow constant_rows[] = {
     NUMBER("pi", M_PI, "The ratio of a circle's circumference to its diameter, as a weak float.", "cos(pi)", "-1.0"),
     NUMBER("inf", INFINITY, "Positive infinity, as a weak float.", "exp(-inf)", "0.0"),
-    NUMBER("nan", NAN, "Not a number, as a weak float. It is equal to nothing, so test for it with `is_nan`.", "nan == nan", "false"),
+    NUMBER("nan", NAN, "Not a number, as a weak float. It is equal to nothing, so test for it with `is_nan`.",
+           "nan == nan", "false"),
     DTYPE(BOOL, "bool", "booleans"),
     DTYPE(I8, "i8", "signed 8-bit integers"),
     DTYPE(I16, "i16", "signed 16-bit integers"),
@@ -133,40 +141,64 @@ static const LibraryRow constant_rows[] = {
     DTYPE(F64, "f64", "double-precision floats"),
     DTYPE(C64, "c64", "complex numbers with `f32` parts"),
     DTYPE(C128, "c128", "complex numbers with `f64` parts"),
-    {.signature = "str", .function = builtin_constant, .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_STR}},
-     .doc = "The element type of strings, which are sequences of bytes.", .example = "dtype(\"a\")", .result = "str"},
+    {.signature = "str",
+     .function = builtin_constant,
+     .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_STR}},
+     .doc = "The element type of strings, which are sequences of bytes.",
+     .example = "dtype(\"a\")",
+     .result = "str"},
 };
 
 const LibraryTopic constants_topic = LIBRARY_TOPIC("Constants", constant_rows);
 
 static const LibraryRow rows[] = {
-    {.signature = "type(x)", .function = builtin_type,
+    {.signature = "type(x)",
+     .function = builtin_type,
      .doc = "The kind of a value: \"tensor\", \"tuple\", \"record\", \"function\", \"Build\", \"Ref\", \"dataset\", "
             "\"distribution\", \"dtype\", \"module\" or \"none\". Numbers, booleans and strings are tensors.",
-     .example = "[type(1), type((1, 2)), type(pure(1))]", .result = "[\"tensor\", \"tuple\", \"Build\"]"},
-    {.signature = "len(x)", .function = builtin_len,
+     .example = "[type(1), type((1, 2)), type(pure(1))]",
+     .result = "[\"tensor\", \"tuple\", \"Build\"]"},
+    {.signature = "len(x)",
+     .function = builtin_len,
      .doc = "The number of a tuple's items, of a table's rows, or of a tensor's slices along its first axis.",
-     .example = "(len((1, \"a\")), len({x: [1, 2, 3]}), len([[1, 2]]))", .result = "(2, 3, 1)"},
-    {.signature = "equal(a, b)", .function = builtin_equal,
-     .doc = "Whether two trees have the same structure, shapes and elements, as one boolean. Records are matched by key, "
-            "dtypes may differ, and NaN is equal to nothing.",
-     .example = "equal({a: [1, 2], b: none}, {b: none, a: [1.0, 2.0]})", .result = "true"},
-    {.signature = "allclose(a, b, rtol=1e-5, atol=1e-8)", .function = builtin_allclose,
+     .example = "(len((1, \"a\")), len({x: [1, 2, 3]}), len([[1, 2]]))",
+     .result = "(2, 3, 1)"},
+    {.signature = "equal(a, b)",
+     .function = builtin_equal,
+     .doc =
+         "Whether two trees have the same structure, shapes and elements, as one boolean. Records are matched by key, "
+         "dtypes may differ, and NaN is equal to nothing.",
+     .example = "equal({a: [1, 2], b: none}, {b: none, a: [1.0, 2.0]})",
+     .result = "true"},
+    {.signature = "allclose(a, b, rtol=1e-5, atol=1e-8)",
+     .function = builtin_allclose,
      .doc = "As `equal`, but two numbers also agree if `abs(a - b) <= atol + rtol * abs(b)`.",
-     .example = "allclose([0.1 + 0.2, inf], [0.3, inf])", .result = "true"},
-    {.signature = "to_text(x)", .function = builtin_to_text,
+     .example = "allclose([0.1 + 0.2, inf], [0.3, inf])",
+     .result = "true"},
+    {.signature = "to_text(x)",
+     .function = builtin_to_text,
      .doc = "Any value as the one string that `print` would write for it.",
-     .example = "to_text({a: [1, 2.5]})", .result = "\"{a: [1.0, 2.5]}\""},
-    {.signature = "assert(cond, message=\"\")", .function = builtin_assert, .bare_errors = true,
+     .example = "to_text({a: [1, 2.5]})",
+     .result = "\"{a: [1.0, 2.5]}\""},
+    {.signature = "assert(cond, message=\"\")",
+     .function = builtin_assert,
+     .bare_errors = true,
      .doc = "Gives none if the one boolean `cond` is true, and otherwise fails with the message.",
-     .example = "attempt(() => assert(1 > 2, \"too small\"))!.error", .result = "\"assertion failed: too small\""},
-    {.signature = "error(message)", .function = builtin_error, .bare_errors = true,
+     .example = "attempt(() => assert(1 > 2, \"too small\"))!.error",
+     .result = "\"assertion failed: too small\""},
+    {.signature = "error(message)",
+     .function = builtin_error,
+     .bare_errors = true,
      .doc = "Fails with the message. `attempt` turns that into a value.",
-     .example = "attempt(() => error(\"no data\"))", .result = "{ok: false, error: \"no data\"}"},
-    {.signature = "debug(x, label=\"\")", .function = builtin_debug,
-     .doc = "Shows `x` on standard error and gives it back. It is not an action, so it works inside any function; and like "
+     .example = "attempt(() => error(\"no data\"))",
+     .result = "{ok: false, error: \"no data\"}"},
+    {.signature = "debug(x, label=\"\")",
+     .function = builtin_debug,
+     .doc = "Shows `x` on standard error and gives it back. It is not an action, so it works inside any function; and "
+            "like "
             "any pure call, it may happen less often than it is written.",
-     .example = "1 + debug(2 * 3, \"product\")", .result = "7"},
+     .example = "1 + debug(2 * 3, \"product\")",
+     .result = "7"},
 };
 
 const LibraryTopic values_topic = LIBRARY_TOPIC("Values", rows);

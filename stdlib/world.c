@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "interpreter/arguments.h"
+#include "interpreter/status_line.h"
 #include "interpreter/tree.h"
 #include "interpreter/vm.h"
 #include "stdlib/topics.h"
@@ -15,9 +16,7 @@ enum { MAX_EXIT_STATUS = 255, STDERR_BUFFER = 4096 };
 
 ShowLength world_show_length(int descriptor) {
     // Asking costs a system call, and a program cannot reopen its streams.
-    static struct {
-        bool asked, terminal;
-    } streams[STDERR_FILENO + 1];
+    static struct { bool asked, terminal; } streams[STDERR_FILENO + 1];
     if (!streams[descriptor].asked)
         streams[descriptor].terminal = isatty(descriptor);
     streams[descriptor].asked = true;
@@ -30,6 +29,7 @@ bool world_write(int descriptor, Sink *text) {
     Sink *out = descriptor == STDOUT_FILENO ? ts_stdout() : &errors;
     if (!ts_sink_ok(text))
         return false;
+    status_line_hide();
     if (text->length)
         ts_sink_write(out, text->data, text->length);
     return ts_sink_flush(out);
@@ -102,26 +102,48 @@ static Value builtin_timeit(Invocation *call) {
 }
 
 static const LibraryRow rows[] = {
-    {.signature = "print(...values, end=\"\\n\")", .effect = EFFECT_ACTION, .function = builtin_print, .data = &(const int){STDOUT_FILENO},
-     .doc = "Writes the values to standard output, separated by spaces and followed by `end`: strings as they are, and other "
+    {.signature = "print(...values, end=\"\\n\")",
+     .effect = EFFECT_ACTION,
+     .function = builtin_print,
+     .data = &(const int){STDOUT_FILENO},
+     .doc = "Writes the values to standard output, separated by spaces and followed by `end`: strings as they are, and "
+            "other "
             "values as literals. Long ones are elided only on a terminal.",
-     .example = "print(\"loss\", 0.25)", .result = "none"},
-    {.signature = "eprint(...values, end=\"\\n\")", .effect = EFFECT_ACTION, .function = builtin_print, .data = &(const int){STDERR_FILENO},
+     .example = "print(\"loss\", 0.25)",
+     .result = "none"},
+    {.signature = "eprint(...values, end=\"\\n\")",
+     .effect = EFFECT_ACTION,
+     .function = builtin_print,
+     .data = &(const int){STDERR_FILENO},
      .doc = "As `print`, to standard error, which keeps notes out of a pipe's data.",
-     .example = "eprint(\"epoch\", 3)", .result = "none"},
-    {.signature = "clock()", .effect = EFFECT_ACTION, .function = builtin_clock,
+     .example = "eprint(\"epoch\", 3)",
+     .result = "none"},
+    {.signature = "clock()",
+     .effect = EFFECT_ACTION,
+     .function = builtin_clock,
      .doc = "Seconds on a clock that never goes back. Only the difference of two readings means anything.",
-     .example = "start <- clock(); clock()! - start >= 0", .result = "true"},
-    {.signature = "timeit(f, repeat=5)", .effect = EFFECT_ACTION, .function = builtin_timeit,
-     .doc = "Calls `f()` once to warm up and then `repeat` times, each time running its action, if any, and computing the result "
+     .example = "start <- clock(); clock()! - start >= 0",
+     .result = "true"},
+    {.signature = "timeit(f, repeat=5)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_timeit,
+     .doc = "Calls `f()` once to warm up and then `repeat` times, each time running its action, if any, and computing "
+            "the result "
             "in full. It gives `{seconds, value}`: the median time and the last result.",
-     .example = "timeit(() => sum(range(100)), repeat=3)!.value", .result = "4950"},
-    {.signature = "env(name)", .effect = EFFECT_ACTION, .function = builtin_env,
+     .example = "timeit(() => sum(range(100)), repeat=3)!.value",
+     .result = "4950"},
+    {.signature = "env(name)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_env,
      .doc = "The value of an environment variable as a string, or none if it is not set.",
-     .example = "env(\"NO_SUCH_VARIABLE\")", .result = "none"},
-    {.signature = "exit(status)", .effect = EFFECT_ACTION, .function = builtin_exit,
+     .example = "env(\"NO_SUCH_VARIABLE\")",
+     .result = "none"},
+    {.signature = "exit(status)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_exit,
      .doc = "Ends the program with a status from 0 to 255. `attempt` does not catch that.",
-     .example = "loss = 0.5; if is_nan(loss) { exit(1) }; loss", .result = "0.5"},
+     .example = "loss = 0.5; if is_nan(loss) { exit(1) }; loss",
+     .result = "0.5"},
 };
 
 const LibraryTopic world_topic = LIBRARY_TOPIC("Variables, files and the world", rows);
