@@ -1,0 +1,97 @@
+// Every row of the library is documented, and its example gives the result that it shows.
+#include <ctype.h>
+#include <ftw.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "interpreter/session.h"
+#include "interpreter/show.h"
+#include "stdlib/topics.h"
+#include "tensor/formats/number.h"
+#include "tests/unit/test.h"
+
+static bool numbers_agree(const ParsedNumber *got, const ParsedNumber *shown) {
+    if (got->kind != TS_NUMBER_FLOAT || shown->kind != TS_NUMBER_FLOAT)
+        return got->kind == shown->kind && got->real == shown->real;
+    return fabs(got->real - shown->real) <= 1e-4 + 5e-4 * fabs(shown->real);
+}
+
+// Whether two literals are the same, but for the last digits of floats and the sign of zero.
+static bool literals_agree(const char *got, const char *shown) {
+    const char *got_end = got + strlen(got), *shown_end = shown + strlen(shown);
+    while (*got && *shown) {
+        ParsedNumber a, b;
+        const char *after_a = isdigit((unsigned char)got[*got == '-']) ? ts_scan_number(got, got_end, &a) : NULL;
+        const char *after_b = after_a ? ts_scan_number(shown, shown_end, &b) : NULL;
+        if (after_b ? !numbers_agree(&a, &b) : *got != *shown)
+            return false;
+        got = after_b ? after_a : got + 1;
+        shown = after_b ? after_b : shown + 1;
+    }
+    return *got == *shown;
+}
+
+TEST(literals_are_compared) {
+    ck_assert(literals_agree("[0.33333334, -0.0]", "[0.3333, 0.0]"));
+    ck_assert(!literals_agree("[0.33333334]", "[0.3343]"));
+    ck_assert(!literals_agree("[1]", "[1.0]"));
+    ck_assert(!literals_agree("{a: 1}", "{b: 1}"));
+    ck_assert(!literals_agree("(1, 2)", "(1, 2) "));
+}
+END_TEST
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void check_example(const LibraryRow *row, FILE *problems) {
+    char folder[] = "/tmp/tsl-example-XXXXXX";
+    ck_assert(mkdtemp(folder) && chdir(folder) == 0);
+    Vm *vm = session_new(stdlib_topics);
+    ASSERT_OK(vm);
+    ASSERT_OK(session_bind(vm, "args", value_tensor(ts_new(ts_strong(TS_STR), TS_SHAPE(0)))));
+
+    SessionInput input = {.path = row->signature, .text = row->example, .length = strlen(row->example), .messages = problems};
+    Value result;
+    Sink text = {0};
+    SessionOutcome outcome = session_run(vm, &input, &result);
+    if (outcome == SESSION_FAILED || !show_literal(&text, result, SHOW_WHOLE))
+        session_report(vm, problems, false);
+    else if (outcome == SESSION_DONE && !literals_agree(ts_sink_cstring(&text), row->result))
+        fprintf(problems, "%s: the example gives %s, not %s\n", row->signature, ts_sink_cstring(&text), row->result);
+    ts_sink_free(&text);
+    value_release(result);
+    session_free(vm);
+    ck_assert(chdir("/") == 0 && nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
+static void check_row(const LibraryRow *row, FILE *problems) {
+    if (!row->function == !row->script)
+        fprintf(problems, "%s: it needs either a function or a script\n", row->signature);
+    else if (*row->signature == '_')
+        return;
+    else if (!row->doc || !*row->doc || !row->example || !row->result)
+        fprintf(problems, "%s: it lacks a doc, an example or a result\n", row->signature);
+    else if (!memmem(row->example, strlen(row->example), row->signature, library_name_length(row)))
+        fprintf(problems, "%s: the example does not use it\n", row->signature);
+    else
+        check_example(row, problems);
+}
+
+TEST(every_row_has_a_true_example) {
+    char *report;
+    size_t length;
+    FILE *problems = open_memstream(&report, &length), *log = fdopen(dup(STDERR_FILENO), "w");
+    ck_assert(problems && log && freopen("/dev/null", "r", stdin) && freopen("/dev/null", "w", stdout));
+    ck_assert(dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
+    for (const LibraryTopic *const *topic = stdlib_topics; *topic; topic++)
+        for (size_t i = 0; i < (*topic)->count; i++)
+            check_row(&(*topic)->rows[i], problems);
+    ck_assert(dup2(fileno(log), STDERR_FILENO) >= 0 && fclose(log) == 0 && fclose(problems) == 0);
+    fputs(report, stderr);
+    free(report);
+    ck_assert_msg(length == 0, "the rows listed above are wrong");
+}
+END_TEST

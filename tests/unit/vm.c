@@ -1,0 +1,104 @@
+// The interpreter as its host sees it: entries that share names, interrupts, and allocations that fail.
+#include <signal.h>
+#include <sys/time.h>
+
+#include "interpreter/session.h"
+#include "interpreter/show.h"
+#include "stdlib/topics.h"
+#include "tests/unit/test.h"
+
+static SessionOutcome enter(Vm *vm, const char *text, Value *result) {
+    return session_run(vm, &(SessionInput){.path = "entry", .text = text, .length = strlen(text), .interactive = true}, result);
+}
+
+static void expect(Vm *vm, const char *text, const char *literal) {
+    Value result;
+    ASSERT_OK(enter(vm, text, &result) == SESSION_DONE);
+    BriefText shown = show_brief(result);
+    ck_assert_str_eq(shown.text, literal);
+    value_release(result);
+}
+
+static void expect_outcome(Vm *vm, const char *text, SessionOutcome outcome) {
+    Value result;
+    ck_assert_int_eq(enter(vm, text, &result), outcome);
+}
+
+TEST(an_error_loses_no_binding) {
+    Vm *vm = session_new(stdlib_topics);
+    expect(vm, "x = [1, 2] * 1; v <- ref(x * 2); twice(a) = 2 * a", "none");
+    expect_outcome(vm, "y = 5; x = (x with [0] = 9)[7]", SESSION_FAILED);
+    expect_outcome(vm, "modify(v, a => (a with [0] = 9)[7])", SESSION_FAILED);
+    expect_outcome(vm, "x = unknown", SESSION_REJECTED);
+    expect(vm, "(x, v!, twice(y))", "([1, 2], [2, 4], 10)");
+    session_reset(vm);
+    expect_outcome(vm, "x", SESSION_REJECTED);
+    expect(vm, "sum([1, 2])", "3");
+    session_free(vm);
+}
+END_TEST
+
+static void interrupt(int number) {
+    (void)number;
+    ts_interrupt(true);
+}
+
+TEST(endless_programs_can_be_interrupted) {
+    static const char *const programs[] = {
+        "while true { n = n + 1 }",
+        "for i in range(9000000000000000000) { n = i }",
+        "spin() = spin(); spin()",
+        "spin() = do { spin() }; spin()",
+        "wide(k) = if k == 0 { 0 } else { wide(k - 1) + wide(k - 1) }; attempt(() => wide(99))",
+        "t = (1,); for _ in range(99) { t = (t, t) }; t == t",
+    };
+    Vm *vm = session_new(stdlib_topics);
+    signal(SIGVTALRM, interrupt);
+    expect(vm, "n = 0", "none");
+    for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {
+        setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 10000}, NULL);
+        expect_outcome(vm, programs[i], SESSION_FAILED);
+        ck_assert_int_eq(ts_error_status(), TS_INTERRUPTED);
+        ts_interrupt(false);
+        expect(vm, "n >= 0", "true");
+    }
+    session_free(vm);
+}
+END_TEST
+
+// Whether the program got to its end. If it did not, the failed allocation must be why.
+static bool survives(const char *text, const char *literal, uint64_t failing) {
+    ts_memory_fail_at(failing);
+    uint64_t before = ts_allocations().calls;
+    Vm *vm = session_new(stdlib_topics);
+    Value result = NONE;
+    SessionOutcome outcome = vm ? session_run(vm, &(SessionInput){.path = "sweep", .text = text, .length = strlen(text)}, &result) : SESSION_FAILED;
+    bool reached = ts_allocations().calls - before >= failing;
+    ts_memory_fail_at(0);
+    if (outcome == SESSION_DONE)
+        ck_assert_msg(!strcmp(SHOW(result), literal), "allocation %llu: got %s", (unsigned long long)failing, SHOW(result));
+    else
+        ck_assert_msg(reached && outcome == SESSION_FAILED && ts_error_status() == TS_NO_MEMORY, "allocation %llu: %s",
+                      (unsigned long long)failing, ts_error_message());
+    value_release(result);
+    session_free(vm);
+    return !reached;
+}
+
+TEST(any_allocation_may_fail) {
+    static const char program[] = "deep(n, k=1, ...rest) = if n == 0 { len(rest) } else { k + deep(n - 1, k, n, [n]) }\n"
+                                  "named(f) = f(...(100,), k=2)\n"
+                                  "r = {a: [1.0, 2], b: (1, \"s\"), c: 1, d: 2}\n"
+                                  "for (key, value) in items(r) { r = {...r with [f\"{key}2\"] = value, e: key} }\n"
+                                  "v <- initialized_variable(omit(r, [\"b\", \"b2\", \"e\"]))\n"
+                                  "bump(x) = do { assign_add(v, v!); modify(v, t => tree_map(t, t, (p, q) => p + q * x)) }\n"
+                                  "(first, _) = sequence((bump(1), bump(0)))!\n"
+                                  "total = sum\n"
+                                  "t = (...leaves(flatten_tree(first)), record(((\"k\", 1),)).k)[::-1] with [0] = 5\n"
+                                  "[named(deep), total([...first.a, t[0]], axis=0), if t == t { 1 } else { 0 }]";
+    uint64_t failing = 1;
+    while (!survives(program, "[202.0, 17.0, 1.0]", failing))
+        failing++;
+    ck_assert_uint_gt(failing, 100);
+}
+END_TEST
