@@ -76,8 +76,11 @@ static size_t required_parameters(const Prototype *function) {
 }
 
 __attribute__((cold)) static bool fail_count(const Prototype *function, size_t count, const char *missing) {
-    size_t least = required_parameters(function), most = fixed_parameters(function), shown = count > most ? most : least;
-    const char *bound = count > most ? (least < most ? "at most " : "") : least < most || function->has_rest ? "at least " : "";
+    size_t least = required_parameters(function), most = fixed_parameters(function),
+           shown = count > most ? most : least;
+    const char *bound = count > most                         ? (least < most ? "at most " : "")
+                        : least < most || function->has_rest ? "at least "
+                                                             : "";
     return ts_fail("%s takes %s%zu argument%s, but got %zu%s%s%s", title(function).text, bound, shown,
                    plural((int64_t)shown), count, missing ? ", and none for `" : "", missing ? missing : "",
                    missing ? "`" : "");
@@ -115,7 +118,9 @@ static bool bind(const Prototype *function, Value *parameters, const Arguments *
     size_t fixed = fixed_parameters(function), count = arguments->count;
     if (count > fixed && !function->has_rest)
         return fail_count(function, count, NULL);
-    Value rest = function->has_rest ? tuple_take(arguments->values + (count > fixed ? fixed : 0), count > fixed ? count - fixed : 0) : NONE;
+    Value rest = function->has_rest
+                     ? tuple_take(arguments->values + (count > fixed ? fixed : 0), count > fixed ? count - fixed : 0)
+                     : NONE;
     if (value_failed(rest))
         return false;
     for (size_t i = 0; i < fixed; i++)
@@ -127,7 +132,8 @@ static bool bind(const Prototype *function, Value *parameters, const Arguments *
     bool ok = !named || bind_named(function, parameters, arguments->named.as.record);
     for (size_t i = count; ok && i < fixed; i++)
         if (parameters[i].kind == VALUE_ABSENT && !function->parameters[i].has_default)
-            ok = fail_count(function, count + (named ? arguments->named.as.record->count : 0), function->parameters[i].name);
+            ok = fail_count(function, count + (named ? arguments->named.as.record->count : 0),
+                            function->parameters[i].name);
     if (!ok)
         clear(parameters, (size_t)function->parameter_count);
     return ok;
@@ -137,7 +143,8 @@ static bool is_spread(const Instruction *ip) {
     return ip->opcode == OP_CALL_SPREAD || ip->opcode == OP_TAIL_CALL_SPREAD;
 }
 
-// Takes the two registers of a spread call. `*tuple` then holds the positional arguments; release it and the named ones.
+// Takes the two registers of a spread call. `*tuple` then holds the positional arguments; release it and the named
+// ones.
 static bool take_spread(Value *registers, Value *tuple, Arguments *arguments) {
     if (!tuple_reserve(&registers[0], 0))
         return false;
@@ -153,7 +160,8 @@ bool call_bind_instruction(Vm *vm, const Routine *callee) {
         return false;
     Value *parameters = vm->stack + first, tuple = NONE;
     Arguments arguments = {parameters, (size_t)ip->b, NONE};
-    bool ok = (!is_spread(ip) || take_spread(parameters, &tuple, &arguments)) && bind(callee->prototype, parameters, &arguments);
+    bool ok = (!is_spread(ip) || take_spread(parameters, &tuple, &arguments)) &&
+              bind(callee->prototype, parameters, &arguments);
     value_release(tuple);
     value_release(arguments.named);
     return ok;
@@ -165,7 +173,8 @@ static bool enter_native(Vm *vm) {
     if (vm->native_depth == 0)
         vm->c_stack_start = here;
     else if (vm->native_depth >= VM_MAX_NATIVE_DEPTH || vm->c_stack_start - here > vm->c_stack_budget)
-        return ts_fail("stack overflow: calls through library functions are nested more than %d deep", vm->native_depth);
+        return ts_fail("stack overflow: calls through library functions are nested more than %d deep",
+                       vm->native_depth);
     vm->native_depth++;
     vm->trace.count = 0;
     return true;
@@ -280,7 +289,9 @@ Value vm_run(Vm *vm, Value action) {
     if (!value_is_action(action))
         return value_fail("`!` and `<-` take a Build action or a Ref, got %s" HINT "%s", VALUE_DESCRIBE(action),
                           value_is_function(action) ? "call the function first, as in `f()!`"
-                                                    : "there is nothing to run: bind a plain value with `=`");
+                          : value_is_real(action)
+                              ? "bind a plain value with `=`; to compare with a negative number, write `x < -1`"
+                              : "there is nothing to run: bind a plain value with `=`");
     if (!enter_native(vm))
         return FAILED;
     if (action.kind == VALUE_BLOCK)

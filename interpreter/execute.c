@@ -1,5 +1,5 @@
-// The dispatch loop: calls, returns, jumps and arithmetic on unboxed numbers. The other instructions, and the rare cases
-// of these, are in instructions.c and call.c.
+// The dispatch loop: calls, returns, jumps and arithmetic on unboxed numbers. The other instructions, and the rare
+// cases of these, are in instructions.c and call.c.
 #include "interpreter/operators.h"
 #include "interpreter/state.h"
 
@@ -106,7 +106,8 @@ profile:
     goto *direct[ip->opcode];
 
 op_MOVE:
-    store(&R[ip->a], ip->flags & MOVE_B && value_is_counted(R[ip->b]) ? take(&R[ip->b]) : value_retain(load(&R[ip->b])));
+    store(&R[ip->a],
+          ip->flags & MOVE_B && value_is_counted(R[ip->b]) ? take(&R[ip->b]) : value_retain(load(&R[ip->b])));
     NEXT();
 op_LOAD_NONE:
     store(&R[ip->a], NONE);
@@ -312,7 +313,7 @@ op_RUN_LIBRARY:
     NEXT();
 
 op_RUN_STATEMENT:
-    if (R[ip->a].kind == VALUE_NONE)
+    if (R[ip->a].kind == VALUE_NONE || (ip->b && !value_is_action(R[ip->a])))
         NEXT();
 op_RUN:
     if (R[ip->a].kind != VALUE_BLOCK)

@@ -1,5 +1,6 @@
-// Time and memory for each line of source. The clock is read whenever the running line changes, so a line is charged for
-// the library functions that it calls, but not for the script's own. Deferred work goes to the line that needs its value.
+// Time and memory for each line of source. The clock is read whenever the running line changes, so a line is charged
+// for the library functions that it calls, but not for the script's own. Deferred work goes to the line that needs its
+// value.
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,7 +59,9 @@ static void switch_line(Profile *profile, LineCost *line) {
         profile->line->seconds += now - profile->time;
         profile->line->bytes += bytes - profile->bytes;
     }
-    *profile = (Profile){line, profile->started, now, bytes};
+    profile->line = line;
+    profile->time = now;
+    profile->bytes = bytes;
 }
 
 void profile_step(Vm *vm) {
@@ -72,6 +75,20 @@ bool session_profile_start(Vm *vm) {
         return false;
     vm->profile->started = ts_now();
     return true;
+}
+
+void vm_profile_note(Vm *vm, const char *what) {
+    Profile *profile = vm->profile;
+    if (!profile || profile->note_count == PROFILE_NOTES)
+        return;
+    const char *message = ts_error_message();
+    char *note = profile->notes[profile->note_count];
+    snprintf(note, sizeof *profile->notes, "%s at %s: %.*s", what, trace_place(vm).text, (int)strcspn(message, "\n"),
+             message);
+    for (int i = 0; i < profile->note_count; i++)
+        if (!strcmp(profile->notes[i], note))
+            return;
+    profile->note_count++;
 }
 
 // Keeps the slowest lines, in order.
@@ -90,7 +107,8 @@ static void print_line(const LineCost *line, double total, FILE *out) {
     if (length > EXCERPT_BYTES)
         for (shown = EXCERPT_BYTES; shown && (text[indent + shown] & 0xc0) == 0x80;)
             shown--;
-    fprintf(out, "%10.3f %5.1f%% %12.3f  ", line->seconds * 1e3, 100 * line->seconds / total, (double)line->bytes / (1 << 20));
+    fprintf(out, "%10.3f %5.1f%% %12.3f  ", line->seconds * 1e3, 100 * line->seconds / total,
+            (double)line->bytes / (1 << 20));
     diagnostic_print_text(source->name, strlen(source->name), out);
     fprintf(out, ":%-4u ", (unsigned)line->number);
     diagnostic_print_text(text + indent, shown, out);
@@ -113,4 +131,9 @@ void session_profile_report(Vm *vm, FILE *out) {
     fprintf(out, "%10s %6s %12s  %s\n", "time (ms)", "share", "allocated MB", "line");
     for (int i = 0; i < count; i++)
         print_line(slowest[i], total, out);
+    for (int i = 0; i < vm->profile->note_count; i++) {
+        fputs("note: ", out);
+        diagnostic_print_text(vm->profile->notes[i], strlen(vm->profile->notes[i]), out);
+        fputc('\n', out);
+    }
 }

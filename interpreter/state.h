@@ -10,11 +10,17 @@
 #include "interpreter/vm.h"
 #include "lang/compile.h"
 
-// What is being counted, and the readings when that began.
+enum { PROFILE_NOTES = 16 };
+
 typedef struct {
+    double started;
+    // What is being counted, and the readings when that began.
     struct LineCost *line;
-    double started, time;
+    double time;
     uint64_t bytes;
+
+    char notes[PROFILE_NOTES][512];
+    int note_count;
 } Profile;
 
 // A source file or entry, and the program that it compiled to.
@@ -27,9 +33,9 @@ struct Unit {
 
     Program *program;
     Routine *routines;
-    Value *constants; // a list of keys is a record of nones
-    Key *keys;        // for each constant that is a string, the key that it makes
-    Value module;     // a module's value, or ABSENT until its top level has run
+    Value *constants;       // a list of keys is a record of nones
+    Key *keys;              // for each constant that is a string, the key that it makes
+    Value module;           // a module's value, or ABSENT until its top level has run
     struct LineCost *lines; // while profiling, one for each line
     size_t line_count;
     char storage[]; // the source's name and text
@@ -141,8 +147,8 @@ Value library_script_definition(Vm *vm, const Builtin *builtin);
 
 // unit.c
 
-// Compiles a program or an entry, with what it imports, and keeps it in the VM. It gives NULL with `*rejected` set if the
-// messages have said what is wrong, and otherwise with an error recorded.
+// Compiles a program or an entry, with what it imports, and keeps it in the VM. It gives NULL with `*rejected` set if
+// the messages have said what is wrong, and otherwise with an error recorded.
 Unit *unit_compile(Vm *vm, const SessionInput *input, bool *rejected);
 Unit *unit_of_script(Vm *vm, const LibraryScript *script);
 
@@ -158,6 +164,7 @@ void ref_clear_all(Vm *vm);
 
 // trace.c
 void trace_record(Vm *vm);
+VmPlace trace_place(const Vm *vm); // that of the error, or else of the running code
 
 static inline bool frame_is_visible(const Frame *frame) {
     return frame->routine && !frame->routine->unit->script;

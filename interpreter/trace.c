@@ -41,17 +41,25 @@ void trace_record(Vm *vm) {
             trace_add(&vm->trace, frame);
 }
 
-VmPlace vm_place(const Vm *vm) {
+static VmPlace place_of(const Routine *routine, const Instruction *ip) {
     VmPlace place = {""};
+    if (routine) {
+        const Source *source = routine_source(routine);
+        snprintf(place.text, sizeof place.text, "%.200s:%u", source->name,
+                 (unsigned)source_locate(source, routine_span(routine, ip).offset).line);
+    }
+    return place;
+}
+
+VmPlace vm_place(const Vm *vm) {
     const Frame *frame = vm->frame;
     while (frame > vm->frames && !frame_is_visible(frame))
         frame--;
-    if (frame->routine) {
-        const Source *source = routine_source(frame->routine);
-        snprintf(place.text, sizeof place.text, "%.200s:%u", source->name,
-                 (unsigned)source_locate(source, routine_span(frame->routine, frame->ip).offset).line);
-    }
-    return place;
+    return place_of(frame->routine, frame->ip);
+}
+
+VmPlace trace_place(const Vm *vm) {
+    return vm_error_has_place(vm) ? place_of(vm->trace.entries->routine, vm->trace.entries->ip) : vm_place(vm);
 }
 
 static void print_entry(const TraceEntry *entry, FILE *out) {

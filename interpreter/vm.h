@@ -31,6 +31,9 @@ Value vm_field(Vm *vm, Value value, const char *name);
 // Forgets the current error and its call stack, before going on in another way.
 void vm_clear_error(Vm *vm);
 
+// For `--profile`: notes the current error and its place as the reason for `what`, such as "jit ran plainly".
+void vm_profile_note(Vm *vm, const char *what);
+
 // Whether the current error came from a script's own code, and so has a place and a call stack.
 bool vm_error_has_place(const Vm *vm);
 

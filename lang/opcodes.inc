@@ -16,7 +16,7 @@ OPCODE(LOAD_CAPTURE, OUT, NUMBER, UNUSED)    // capture b of the running functio
 OPCODE(LOAD_SIBLING, OUT, PROTOTYPE, UNUSED) // prototype b, with the running function's captures
 OPCODE(LOAD_LIBRARY, OUT, LIBRARY, UNUSED)   // a library function, constant or namespace
 OPCODE(LOAD_GLOBAL, OUT, CONSTANT, UNUSED)   // the name K[b], as the host or an earlier REPL entry bound it
-OPCODE(IMPORT, OUT, NUMBER, UNUSED) // the module that the host numbered b, whose top level runs only once
+OPCODE(IMPORT, OUT, NUMBER, UNUSED)          // the module that the host numbered b, whose top level runs only once
 
 OPCODE(STORE_GLOBAL, IN, CONSTANT, UNUSED) // binds the name K[b] to R[a], for this REPL entry and later ones
 OPCODE(CLEAR, KILL, COUNT, UNUSED)         // releases R[a..+b], which also ends a loop's pass over a dataset
@@ -116,7 +116,7 @@ OPCODE(RUN_LIBRARY, ARGUMENTS, COUNT, LIBRARY) // CALL_LIBRARY and RUN in one, w
 
 // Running actions (top).
 OPCODE(RUN, INOUT, UNUSED, UNUSED) // `!` and `<-`: R[a] = the result of the action or the value of the Ref R[a]
-OPCODE(RUN_STATEMENT, INOUT, UNUSED, UNUSED) // as RUN of an action; none stays, and any other value fails as dropped
+OPCODE(RUN_STATEMENT, INOUT, NUMBER, UNUSED) // as RUN of an action; other values but none fail, unless b != 0
 OPCODE(DISCARD, IN, UNUSED, UNUSED) // a statement outside an effect context: fails unless R[a] is none (not top)
 
 // Leaving. Both release every register of the frame, so R[a] may be any register.
