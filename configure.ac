@@ -20,6 +20,9 @@ AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 # tensor operation.
 TSL_OPTIONAL_FLAG([TUNING_CFLAGS], [-mstringop-strategy=libcall])
 
+# This pass of GCC 12 reuses a vector that was stored earlier in a loop, although a later store overlapped it in part.
+TSL_OPTIONAL_FLAG([TUNING_CFLAGS], [-fno-predictive-commoning])
+
 AC_CHECK_PROG([LEMON], [lemon], [lemon])
 AS_IF([test -z "$LEMON"], [TSL_MISSING([the Lemon parser generator], [lemon])])
 

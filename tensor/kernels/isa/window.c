@@ -4,22 +4,29 @@
 #include "tensor/core/shape.h"
 #include "tensor/kernels/isa/vector.h"
 
-// The shuffles that take every other lane of two vectors, and that interleave their first or second halves.
-#define EVEN_2 0, 2
-#define EVEN_4 EVEN_2, 4, 6
-#define EVEN_8 EVEN_4, 8, 10, 12, 14
-#define EVEN_16 EVEN_8, 16, 18, 20, 22, 24, 26, 28, 30
+// Lists of lanes for shuffles. ALTERNATE_LANES is every other lane of one vector, and ZIP_LANES takes half of each of
+// two in turn.
+#define ALTERNATE_1(from) (from)
+#define ALTERNATE_2(from) (from), (from) + 2
+#define ALTERNATE_4(from) ALTERNATE_2(from), ALTERNATE_2((from) + 4)
+#define ALTERNATE_8(from) ALTERNATE_4(from), ALTERNATE_4((from) + 8)
 #define ZIP_2(from, lanes) (from), (from) + (lanes)
 #define ZIP_4(from, lanes) ZIP_2(from, lanes), ZIP_2((from) + 1, lanes)
 #define ZIP_8(from, lanes) ZIP_4(from, lanes), ZIP_4((from) + 2, lanes)
 #define ZIP_16(from, lanes) ZIP_8(from, lanes), ZIP_8((from) + 4, lanes)
 #if VECTOR_BYTES == 64
-#define LANE_COUNT BY_WIDTH(16, 8)
+#define ZIP_LANES ISA_PASTE(ZIP, BY_WIDTH(16, 8))
+#define ALTERNATE_LANES ISA_PASTE(ALTERNATE, BY_WIDTH(8, 4))
 #elif VECTOR_BYTES == 32
-#define LANE_COUNT BY_WIDTH(8, 4)
+#define ZIP_LANES ISA_PASTE(ZIP, BY_WIDTH(8, 4))
+#define ALTERNATE_LANES ISA_PASTE(ALTERNATE, BY_WIDTH(4, 2))
 #else
-#define LANE_COUNT BY_WIDTH(4, 2)
+#define ZIP_LANES ISA_PASTE(ZIP, BY_WIDTH(4, 2))
+#define ALTERNATE_LANES ISA_PASTE(ALTERNATE, BY_WIDTH(2, 1))
 #endif
+
+// Wider rows fill their vectors well enough one at a time, and fewer planes do not pay for the masks that they share.
+enum { NARROW_WIDTH = 64, MANY_PLANES = 4 };
 
 // Of `count` positions from `start` on, counted from there, those at which a tap is on the image and not on padding.
 typedef struct {

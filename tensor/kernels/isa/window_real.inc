@@ -6,9 +6,12 @@ ALWAYS_INLINE Vec V(load_strided)(const Real *from, int64_t count, int64_t strid
         return V(load_first)(from, count);
     if (stride == 2) {
         int64_t reach = 2 * count - 1;
+        if (count == LANES)
+            return __builtin_shufflevector(V(load)(from), V(load)(from + LANES - 1), ALTERNATE_LANES(0),
+                                           ALTERNATE_LANES(LANES + 1));
         Vec low = V(load_first)(from, ts_min(reach, LANES));
         Vec high = reach > LANES ? V(load_first)(from + LANES, reach - LANES) : (Vec){0};
-        return __builtin_shufflevector(low, high, ISA_PASTE(EVEN, LANE_COUNT));
+        return __builtin_shufflevector(low, high, ALTERNATE_LANES(0), ALTERNATE_LANES(LANES));
     }
     Real lanes[LANES] = {0};
     for (int64_t i = 0; i < count; i++)
@@ -26,11 +29,10 @@ ALWAYS_INLINE void V(put)(Real *to, Vec v, int64_t count, bool adding) {
 
 // Stores or adds `count` elements, taken from two vectors in turn.
 ALWAYS_INLINE void V(put_interleaved)(Real *to, Vec even, Vec odd, int64_t count, bool adding) {
-    V(put)(to, __builtin_shufflevector(even, odd, ISA_PASTE(ZIP, LANE_COUNT)(0, LANES)), count, adding);
+    V(put)(to, __builtin_shufflevector(even, odd, ZIP_LANES(0, LANES)), count, adding);
     if (count > LANES)
         V(put)
-        (to + LANES, __builtin_shufflevector(even, odd, ISA_PASTE(ZIP, LANE_COUNT)(LANES / 2, LANES)), count - LANES,
-         adding);
+    (to + LANES, __builtin_shufflevector(even, odd, ZIP_LANES(LANES / 2, LANES)), count - LANES, adding);
 }
 
 ALWAYS_INLINE void V(add_strided)(Real *to, Vec v, int64_t count, int64_t stride) {
@@ -82,38 +84,81 @@ ALWAYS_INLINE void V(fold_tap)(Real *plane, const Real *patches, const Window *w
     }
 }
 
-static void V(unfold)(void *patches, int64_t row_stride, const void *x, int64_t planes, const Window *window,
-                      const Region *region) {
-    const Window w = *window;
-    for (int64_t tap = 0; tap < w.y.taps * w.x.taps; tap++) {
-        Span down = span_of(&w.y, tap / w.x.taps, region->top, region->height);
-        Span across = span_of(&w.x, tap % w.x.taps, region->left, region->width);
-        for (int64_t plane = 0; plane < planes; plane++) {
-            Real *to = (Real *)patches + (plane * w.y.taps * w.x.taps + tap) * row_stride;
-            const Real *from = (const Real *)x + plane * w.y.length * w.x.length;
-            if (w.x.stride == 1)
-                V(unfold_tap)(to, from, &w, *region, down, across, 1);
+// What one tap moves between all the planes and their rows of the patches.
+typedef struct {
+    Real *image, *patches;
+    int64_t planes, plane_size, patches_stride;
+    Span down, across;
+} V(Tap);
+
+// Where positions and elements keep in step from row to row, a plane moves as one long row, with the lanes cleared that
+// wrap around an edge. This fills the vectors however narrow the image is.
+ALWAYS_INLINE void V(move_planes)(V(Tap) tap, Region region, Mask column, bool folding) {
+    typedef BY_WIDTH(int32_t, int64_t) Lane;
+    const Lane width = (Lane)region.width, seen = (Lane)(tap.across.end - tap.across.first), advance = LANES % width;
+    const int64_t first = tap.down.first * width + tap.across.first;
+    const int64_t count =
+        seen > 0 && tap.down.first < tap.down.end ? (tap.down.end - tap.down.first - 1) * width + seen : 0;
+    for (int64_t plane = 0; plane < tap.planes && !folding; plane++) {
+        Real *row = tap.patches + plane * tap.patches_stride;
+        V(clear_roughly)(row, count > 0 ? first : 0);
+        int64_t end = count > 0 ? first + count : 0;
+        V(clear_roughly)(row + end, region.height * width - end);
+    }
+    for (int64_t i = 0; i < count; i += LANES) {
+        const Mask kept = (Mask)(column < seen);
+        const int64_t lanes = ts_min(LANES, count - i);
+        Real *image = tap.image + tap.down.element * width + tap.across.element + i, *row = tap.patches + first + i;
+        for (int64_t plane = 0; plane < tap.planes; plane++, image += tap.plane_size, row += tap.patches_stride) {
+            const Real *from = folding ? row : image;
+            Vec moved = (Vec)(kept & (Mask)(lanes == LANES ? V(load)(from) : V(load_first)(from, lanes)));
+            V(put)(folding ? image : row, moved, folding ? lanes : LANES, folding);
+        }
+        column += advance;
+        column -= (column >= width) & width;
+    }
+}
+
+ALWAYS_INLINE void V(move_rows)(V(Tap) tap, const Window *window, Region region, int64_t stride, bool folding) {
+    for (int64_t plane = 0; plane < tap.planes; plane++) {
+        Real *image = tap.image + plane * tap.plane_size, *row = tap.patches + plane * tap.patches_stride;
+        if (folding)
+            V(fold_tap)(image, row, window, region, tap.down, tap.across, stride);
+        else
+            V(unfold_tap)(row, image, window, region, tap.down, tap.across, stride);
+    }
+}
+
+ALWAYS_INLINE void V(move_taps)(Real *x, Real *patches, int64_t row_stride, int64_t planes, Window w, Region region,
+                                bool folding) {
+    const bool in_step = w.y.stride == 1 && w.x.stride == 1 && region.width == w.x.length &&
+                         region.width < NARROW_WIDTH && planes >= MANY_PLANES;
+    Mask columns = {0};
+    for (int lane = 1; lane < LANES && in_step; lane++)
+        columns[lane] = columns[lane - 1] + 1 == region.width ? 0 : columns[lane - 1] + 1;
+    V(Tap) tap = {x, patches, planes, w.y.length * w.x.length, w.y.taps * w.x.taps * row_stride, {0}, {0}};
+    for (int64_t tap_row = 0; tap_row < w.y.taps; tap_row++) {
+        tap.down = span_of(&w.y, tap_row, region.top, region.height);
+        for (int64_t tap_column = 0; tap_column < w.x.taps; tap_column++, tap.patches += row_stride) {
+            tap.across = span_of(&w.x, tap_column, region.left, region.width);
+            if (in_step)
+                V(move_planes)(tap, region, columns, folding);
+            else if (w.x.stride == 1)
+                V(move_rows)(tap, &w, region, 1, folding);
             else
-                V(unfold_tap)(to, from, &w, *region, down, across, w.x.stride);
+                V(move_rows)(tap, &w, region, w.x.stride, folding);
         }
     }
 }
 
+static void V(unfold)(void *patches, int64_t row_stride, const void *x, int64_t planes, const Window *window,
+                      const Region *region) {
+    V(move_taps)((Real *)x, patches, row_stride, planes, *window, *region, false);
+}
+
 static void V(fold)(void *x, const void *patches, int64_t row_stride, int64_t planes, const Window *window,
                     const Region *region) {
-    const Window w = *window;
-    for (int64_t tap = 0; tap < w.y.taps * w.x.taps; tap++) {
-        Span down = span_of(&w.y, tap / w.x.taps, region->top, region->height);
-        Span across = span_of(&w.x, tap % w.x.taps, region->left, region->width);
-        for (int64_t plane = 0; plane < planes; plane++) {
-            Real *to = (Real *)x + plane * w.y.length * w.x.length;
-            const Real *from = (const Real *)patches + (plane * w.y.taps * w.x.taps + tap) * row_stride;
-            if (w.x.stride == 1)
-                V(fold_tap)(to, from, &w, *region, down, across, 1);
-            else
-                V(fold_tap)(to, from, &w, *region, down, across, w.x.stride);
-        }
-    }
+    V(move_taps)(x, (Real *)patches, row_stride, planes, *window, *region, true);
 }
 
 // Up to LANES neighbouring windows.
@@ -125,17 +170,27 @@ typedef struct {
 // results.
 typedef void (*V(PoolStep))(Real *out, const Real *x, const Real *values, int64_t image, int64_t pooled, V(Windows) w);
 
-// Goes down one column of vectors at a time, so that the masks of a partial vector are made only once.
+// Runs a step on one vector of each row of a plane's windows, from the position `start` on.
+ALWAYS_INLINE void V(pool_column)(V(PoolStep) step, Real *out, const Real *x, const Real *values, const Window *window,
+                                  int64_t plane, int64_t start, int64_t count, bool halving) {
+    const Sweep down = window->y, across = window->x;
+    V(Windows)
+    w = {count, halving ? 2 : down.taps, halving ? 2 : across.taps, halving ? 2 : across.stride, across.length};
+    for (int64_t y = 0; y < down.positions; y++)
+        step(out, x, values, (plane * down.length + y * down.stride) * across.length + start * w.stride,
+             (plane * down.positions + y) * across.positions + start, w);
+}
+
+// The steps for halving only store, so a last vector may overlap the one before and do without masks.
 ALWAYS_INLINE void V(pool)(V(PoolStep) step, Real *out, const Real *x, const Real *values, int64_t planes,
                            const Window *window, bool halving) {
-    const Sweep down = window->y, across = window->x;
-    V(Windows) w = {0, halving ? 2 : down.taps, halving ? 2 : across.taps, halving ? 2 : across.stride, across.length};
+    const int64_t positions = window->x.positions;
     for (int64_t plane = 0; plane < planes; plane++) {
-        for (int64_t i = 0; i < across.positions; i += LANES) {
-            w.count = ts_min(LANES, across.positions - i);
-            for (int64_t y = 0; y < down.positions; y++)
-                step(out, x, values, (plane * down.length + y * down.stride) * across.length + i * w.stride,
-                     (plane * down.positions + y) * across.positions + i, w);
+        for (int64_t i = 0; i < positions; i += LANES) {
+            if (positions - (halving ? 0 : i) >= LANES)
+                V(pool_column)(step, out, x, values, window, plane, ts_min(i, positions - LANES), LANES, halving);
+            else
+                V(pool_column)(step, out, x, values, window, plane, i, positions - i, halving);
         }
     }
 }
@@ -189,7 +244,7 @@ ALWAYS_INLINE void V(reward_step)(Real *out, const Real *x, const Real *values, 
     for (int64_t row = 0; row < w.height; row++)
         for (int64_t column = 0; column < w.width; column++, tap += 1)
             V(add_strided)
-            (out + image + row * w.image_width + column, (Vec)(reward & (winner == tap)), w.count, w.stride);
+    (out + image + row * w.image_width + column, (Vec)(reward & (winner == tap)), w.count, w.stride);
 }
 
 // Windows of two by two that do not overlap write each of their elements just once.
