@@ -218,7 +218,7 @@ static Import import_file(Loader *loader, const char *name, int descriptor) {
         if (known->device == file.st_dev && known->inode == file.st_ino)
             return known->status == COMPILE_UNFINISHED
                        ? refuse(loader, "import cycle: \"%s\" imports this file, directly or through others", name)
-                       : (Import){.status = known->status, .module = (int)i};
+                       : (Import){.status = known->status, .module = (int)i, .program = known->program};
     }
     if (loader->depth >= MAX_IMPORT_DEPTH)
         return refuse(loader, "imports are nested more than %d deep", MAX_IMPORT_DEPTH);
@@ -234,7 +234,7 @@ static Import import_file(Loader *loader, const char *name, int descriptor) {
     loader->depth++;
     CompileStatus status = compile(loader, unit, SOURCE_MODULE);
     loader->depth--;
-    return (Import){.status = status, .module = number};
+    return (Import){.status = status, .module = number, .program = unit->program};
 }
 
 static Import import(void *context, const Source *importer, const char *path) {

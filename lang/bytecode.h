@@ -134,6 +134,7 @@ typedef struct {
     int prototype_count;
     const Constant *constants;
     int constant_count;
+    int exports; // of a module: the constant that lists its public names
     const Source *source;
     void *storage; // the compiler's, for freeing the program
 } Program;

@@ -2,6 +2,7 @@
 #ifndef LANG_SOURCE_H
 #define LANG_SOURCE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,11 +26,24 @@ typedef struct {
     uint32_t line, column;
 } Location;
 
+// From the start of one span to the end of another.
+static inline Span span_join(Span first, Span last) {
+    return (Span){first.offset, last.offset + last.length - first.offset};
+}
+
+// The offset of the first character, which is past a byte order mark.
+size_t source_start(const Source *source);
+
 // Takes time in proportion to the offset.
 Location source_locate(const Source *source, uint32_t offset);
 
 // The line that holds an offset, without its line break or a byte order mark.
 Span source_line(const Source *source, uint32_t offset);
+
+// Whether UTF-8 can hold a code point.
+static inline bool source_is_character(uint32_t code) {
+    return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+}
 
 // Reads the UTF-8 character at `text` and gives its length in bytes, or 0 if it is malformed or there is none.
 size_t source_decode(const char *text, size_t length, uint32_t *character);

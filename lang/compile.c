@@ -1,0 +1,111 @@
+// Takes a source through every stage.
+#include "lang/compile.h"
+
+#include <string.h>
+
+#include "lang/emitter.h"
+#include "lang/parser.h"
+
+static Job job_begin(const Source *source, const CompileOptions *options) {
+    return (Job){.source = source, .options = options, .arena.allocator = options->allocator};
+}
+
+static CompileStatus job_end(Job *job) {
+    CompileStatus status = job->arena.failed ? COMPILE_NO_MEMORY : job->errors ? COMPILE_REJECTED : COMPILE_OK;
+    arena_free(&job->arena);
+    return status;
+}
+
+typedef struct {
+    Node **items;
+    size_t count, capacity;
+} Imports;
+
+static void gather_imports(Job *job, Node *node, Imports *imports) {
+    if (node->kind == NODE_IMPORT && arena_grow(&job->arena, &imports->items, &imports->capacity, imports->count, sizeof(Node *)))
+        imports->items[imports->count++] = node;
+    FOR_EACH_CHILD (child, node)
+        gather_imports(job, child, imports);
+}
+
+static void load_import(Job *job, Node *statement) {
+    const Node *path = statement->last;
+    Import *import = statement->import = JOB_NEW(job, Import);
+    if (!import)
+        return;
+    if (strlen(path->symbol->text) < path->symbol->length)
+        *import = (Import){.status = COMPILE_REJECTED, .problem = "a path cannot have a NUL in it"};
+    else
+        *import = job->options->import(job->options->context, job->source, path->symbol->text);
+    if (import->status == COMPILE_NO_MEMORY)
+        job->arena.failed = true;
+    else if (import->status != COMPILE_OK && import->problem)
+        job_error(job, path->span, import->problem, NULL);
+    else if (import->status != COMPILE_OK)
+        job->errors++;
+}
+
+// They are gathered first, so that the depth of one source's tree does not add to the depth of the next.
+static bool load_imports(Job *job, Node *tree) {
+    Imports imports = {0};
+    gather_imports(job, tree, &imports);
+    for (size_t i = 0; i < imports.count && !job_failed(job); i++)
+        load_import(job, imports.items[i]);
+    return !job_failed(job);
+}
+
+// The program takes the builder's arena over, and keeps it in a piece of itself.
+static Program *assemble(Builder *builder, const Source *source) {
+    Program *program = arena_alloc(&builder->arena, 1, sizeof *program);
+    Arena *storage = arena_alloc(&builder->arena, 1, sizeof *storage);
+    if (!program || !storage)
+        return NULL;
+    *storage = builder->arena;
+    *program = (Program){.prototypes = builder->prototypes,
+                         .prototype_count = (int)builder->prototype_count,
+                         .constants = builder->constants,
+                         .constant_count = (int)builder->constant_count,
+                         .exports = builder->exports,
+                         .source = source,
+                         .storage = storage};
+    return program;
+}
+
+CompileStatus compile_source(const Source *source, const CompileOptions *options, Program **program) {
+    Job job = job_begin(source, options);
+    Builder builder = {.arena.allocator = options->allocator};
+    TopLevel top;
+    bool unfinished = false;
+    Node *tree = parse(&job, options->kind == SOURCE_ENTRY ? &unfinished : NULL);
+    bool compiled = tree && load_imports(&job, tree) && check(&job, tree, &top) && emit_top_level(&job, &builder, tree, &top);
+    *program = compiled ? assemble(&builder, source) : NULL;
+    job.arena.failed |= builder.arena.failed;
+    if (!*program)
+        arena_free(&builder.arena);
+    CompileStatus status = job_end(&job);
+    return unfinished ? COMPILE_UNFINISHED : status;
+}
+
+void compile_free(Program *program) {
+    if (!program)
+        return;
+    Arena arena = *(Arena *)program->storage;
+    arena_free(&arena);
+}
+
+bool compile_is_unfinished(const Source *source, const Allocator *allocator) {
+    CompileOptions options = {.allocator = allocator};
+    Job job = job_begin(source, &options);
+    bool unfinished = false;
+    parse(&job, &unfinished);
+    job_end(&job);
+    return unfinished;
+}
+
+CompileStatus compile_dump_ast(const Source *source, const CompileOptions *options, FILE *stream) {
+    Job job = job_begin(source, options);
+    const Node *tree = parse(&job, NULL);
+    if (tree)
+        ast_dump(&job, tree, stream);
+    return job_end(&job);
+}

@@ -1,0 +1,57 @@
+// Source text, and places in it.
+#include "lang/source.h"
+
+#include <string.h>
+
+size_t source_start(const Source *source) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t length = sizeof byte_order_mark - 1;
+    return source->length >= length && memcmp(source->text, byte_order_mark, length) == 0 ? length : 0;
+}
+
+size_t source_decode(const char *text, size_t length, uint32_t *character) {
+    static const uint32_t least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (length == 0)
+        return 0;
+    unsigned char lead = (unsigned char)text[0];
+    *character = lead;
+    if (lead < 0x80)
+        return 1;
+    size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead < 0xc0 || lead >= 0xf8 || size > length)
+        return 0;
+    uint32_t code = lead & 0x7fU >> size;
+    for (size_t i = 1; i < size; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    *character = code;
+    return code >= least_of_length[size] && source_is_character(code) ? size : 0;
+}
+
+Span source_line(const Source *source, uint32_t offset) {
+    size_t first = source_start(source);
+    size_t start = offset < source->length ? offset : source->length;
+    if (start < first)
+        start = first;
+    size_t end = start;
+    while (start > first && source->text[start - 1] != '\n')
+        start--;
+    while (end < source->length && source->text[end] != '\n')
+        end++;
+    if (end > start && source->text[end - 1] == '\r')
+        end--;
+    return (Span){(uint32_t)start, (uint32_t)(end - start)};
+}
+
+Location source_locate(const Source *source, uint32_t offset) {
+    Location location = {1, 1};
+    for (size_t i = source_start(source); i < offset && i < source->length; i++) {
+        if (source->text[i] == '\n')
+            location = (Location){location.line + 1, 1};
+        else if ((source->text[i] & 0xc0) != 0x80)
+            location.column++;
+    }
+    return location;
+}
