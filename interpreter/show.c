@@ -95,7 +95,7 @@ static bool write_tensor(Printer *printer, Tensor *tensor) {
     return ts_force(tensor) && write_axis(printer, tensor, 0, tensor->data, items > printer->left.longest);
 }
 
-static bool is_name(const char *text, size_t length) {
+bool show_is_name(const char *text, size_t length) {
     enum { FIRST_LETTER = 0xc0, PUNCTUATION = 0x2000, PUNCTUATION_END = 0x2070, WIDE_SPACE = 0x3000 };
     for (size_t at = 0, taken; at < length; at += taken) {
         int32_t c;
@@ -110,7 +110,7 @@ static bool is_name(const char *text, size_t length) {
 void show_key(Sink *out, const String *key) {
     const char *text = ts_string_bytes(key);
     size_t length = ts_string_length(key);
-    terminal_write_visible(out, text, length, is_name(text, length) ? 0 : '"', INT_MAX);
+    terminal_write_visible(out, text, length, show_is_name(text, length) ? 0 : '"', INT_MAX);
 }
 
 static bool write_children(Printer *printer, Value node, int depth) {

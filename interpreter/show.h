@@ -21,6 +21,8 @@ bool show_formatted(Sink *out, Value value, const char *spec, size_t spec_length
 // As show_literal with SHOW_ELIDED, in the terminal's colours.
 bool show_inked(Sink *out, Value value, const Terminal *terminal);
 
+bool show_is_name(const char *text, size_t length);
+
 // A record's key, in quotes unless it is a name.
 void show_key(Sink *out, const String *key);
 

@@ -36,6 +36,7 @@ TOPIC(softmax)
 // Variables, files and the world
 TOPIC(variables)
 TOPIC(world)
+TOPIC(options)
 
 // Sequences and datasets
 TOPIC(dataset_sources)
@@ -53,3 +54,5 @@ TOPIC(distribution_functions)
 
 // Trees, strings, plots, several machines
 TOPIC(trees)
+TOPIC(text)
+TOPIC(patterns)

@@ -1,0 +1,160 @@
+// Feeds readline from a queue of our own, so that the REPL can look ahead, and so that Ctrl-C ends a read.
+#include "interpreter/cli/lines.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <readline/readline.h>
+
+#include "interpreter/cli/complete.h"
+#include "interpreter/cli/history.h"
+
+enum { QUEUE_BYTES = 1 << 14, MILLISECONDS_FOR_KEY_SEQUENCE = 100 };
+
+static struct {
+    bool edited;
+    Vm *vm;
+    char queue[QUEUE_BYTES + 1];
+    size_t first, end;
+} input;
+
+static bool arrives_within(int milliseconds) {
+    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, milliseconds) > 0;
+}
+
+// Gives false at the end of input.
+static bool read_more(void) {
+    memmove(input.queue, input.queue + input.first, input.end -= input.first);
+    input.first = 0;
+    ssize_t count = read(STDIN_FILENO, input.queue + input.end, QUEUE_BYTES - input.end);
+    input.end += count > 0 ? (size_t)count : 0;
+    return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
+}
+
+// Sleeps until there is input or a signal. Signals are held back until the sleep starts, so that none is missed.
+static bool wait_for_input(void) {
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &usual);
+    bool ready = !ts_interrupt_requested() && !rl_pending_signal() &&
+                 ppoll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, NULL, &usual) > 0;
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    rl_check_signals();
+    return ready;
+}
+
+// An interrupt looks like the end of input, which makes readline give up whatever it is doing.
+static int next_byte(FILE *stream) {
+    (void)stream;
+    while (input.first == input.end && !ts_interrupt_requested())
+        if (wait_for_input() && !read_more())
+            return EOF;
+    return ts_interrupt_requested() ? EOF : (unsigned char)input.queue[input.first++];
+}
+
+static int byte_is_available(void) {
+    return input.first < input.end || arrives_within(MILLISECONDS_FOR_KEY_SEQUENCE);
+}
+
+// At the start of a line, Tab indents.
+static int on_tab(int count, int key) {
+    int start = rl_point;
+    while (start > 0 && rl_line_buffer[start - 1] == ' ')
+        start--;
+    if (start > 0 && rl_line_buffer[start - 1] != '\n') {
+        // Readline lists the choices on a second Tab only if it knows that the first one completed.
+        rl_last_func = rl_last_func == on_tab ? rl_complete : rl_last_func;
+        return rl_complete(count, key);
+    }
+    rl_insert_text("  ");
+    return 0;
+}
+
+static char **on_completion(const char *word, int start, int end) {
+    (void)word;
+    (void)start;
+    return complete_line(input.vm, rl_line_buffer, (size_t)end);
+}
+
+static char *choose_word_breaks(void) {
+    return complete_word_breaks(rl_line_buffer, (size_t)rl_point);
+}
+
+bool lines_begin(Vm *vm) {
+    input.vm = vm;
+    input.edited = isatty(STDIN_FILENO);
+    if (!input.edited)
+        return false;
+    // Source is UTF-8 whatever the user's locale says, and readline must know that to move over a character.
+    setlocale(LC_CTYPE, "C.UTF-8");
+    setenv("LC_CTYPE", "C.UTF-8", 0);
+    rl_readline_name = "tsl";
+    rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
+    rl_change_environment = 0;
+    rl_getc_function = next_byte;
+    rl_input_available_hook = byte_is_available;
+    rl_attempted_completion_function = on_completion;
+    rl_completion_word_break_hook = choose_word_breaks;
+    rl_initialize();
+    rl_bind_key('\t', on_tab);
+    history_file_load();
+    return true;
+}
+
+void lines_end(void) {
+    if (input.edited)
+        history_file_close();
+}
+
+static bool read_edited(const char *prompt, Sink *text) {
+    char *line = readline(prompt);
+    if (!line)
+        return false;
+    // A terminal pastes a line break as a carriage return.
+    for (char *at = line; (at = strchr(at, '\r')); at++)
+        *at = '\n';
+    ts_sink_text(text, line);
+    free(line);
+    return true;
+}
+
+static bool read_plain(Sink *text) {
+    size_t start = text->length;
+    int byte;
+    while ((byte = next_byte(stdin)) != EOF && byte != '\n')
+        ts_sink_byte(text, (char)byte);
+    return byte != EOF || text->length > start;
+}
+
+LineOutcome lines_read(const char *prompt, Sink *text) {
+    bool got = input.edited ? read_edited(prompt, text) : read_plain(text);
+    if (ts_interrupt_requested()) {
+        ts_interrupt(false);
+        lines_discard();
+        return LINE_DROPPED;
+    }
+    ts_sink_byte(text, '\n');
+    return got ? LINE_READ : LINE_END;
+}
+
+const char *lines_waiting(void) {
+    if (input.end - input.first < QUEUE_BYTES / 2 && arrives_within(0))
+        read_more();
+    input.queue[input.end] = '\0';
+    return input.queue + input.first;
+}
+
+void lines_discard(void) {
+    if (input.edited)
+        input.first = input.end = 0;
+}
+
+void lines_remember(const char *entry) {
+    if (input.edited)
+        history_file_add(entry);
+}

@@ -1,0 +1,26 @@
+// The REPL's input: edited with readline on a terminal, and read plainly from anything else.
+#ifndef INTERPRETER_CLI_LINES_H
+#define INTERPRETER_CLI_LINES_H
+
+#include "interpreter/value.h"
+#include "tensor/formats/sink.h"
+
+typedef enum { LINE_READ, LINE_DROPPED, LINE_END } LineOutcome;
+
+// Gives whether lines are edited. Then history is loaded, and names complete from the VM's.
+bool lines_begin(Vm *vm);
+void lines_end(void);
+
+// Appends a line and a newline to `text`. A paste may be several lines. Ctrl-C gives LINE_DROPPED.
+LineOutcome lines_read(const char *prompt, Sink *text);
+
+// What has arrived after that line, as when a terminal pastes without saying so. It ends in a NUL.
+const char *lines_waiting(void);
+
+// Forgets what is waiting.
+void lines_discard(void);
+
+// Adds an entry to the history, here and for later runs.
+void lines_remember(const char *entry);
+
+#endif

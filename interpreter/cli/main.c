@@ -1,0 +1,199 @@
+// The `tsl` command.
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "interpreter/cli/help.h"
+#include "interpreter/cli/options.h"
+#include "interpreter/cli/repl.h"
+#include "interpreter/cli/run.h"
+#include "stdlib/topics.h"
+#include "tensor/core/blas.h"
+#include "tensor/core/machine.h"
+#include "tensor/core/pool.h"
+#include "tensor/formats/utf8.h"
+#include "tensor/kernels/kernels.h"
+#include "tensor/ops/stream.h"
+
+// The REPL has bindings to lose, so it is never ended by force.
+static volatile sig_atomic_t may_force_exit;
+
+// Work stops at its next safe point. If that has not come within a second, a second Ctrl-C ends the process.
+static void on_interrupt(int signal_number) {
+    static volatile double first_asked;
+    (void)signal_number;
+    if (!ts_interrupt_requested())
+        first_asked = ts_now();
+    else if (may_force_exit && ts_now() - first_asked > 1)
+        _exit(STATUS_INTERRUPTED);
+    ts_interrupt(true);
+}
+
+static void prepare_process(void) {
+    // Without SA_RESTART, an interrupt also ends a wait for a pipe or a terminal.
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    // A closed pipe and a file size limit become errors of the write that meets them.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    // If a standard stream is closed, a file that we open must not take its place. The stand-in fails every use.
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    ts_memory_use_cache();
+}
+
+static bool configure(const Options *options) {
+    const char *isa = getenv("TSL_ISA");
+    if (isa && *isa && !ts_select_isa(isa)) {
+        ts_error_prefix("TSL_ISA: ");
+        return false;
+    }
+    may_force_exit = true;
+    if (options->threads)
+        ts_set_threads(options->threads);
+    if (options->seeded)
+        ts_seed(options->seed);
+    return true;
+}
+
+static Value string_vector(const char *const *texts, size_t count) {
+    Tensor *vector = ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)count));
+    for (size_t i = 0; vector && i < count; i++) {
+        if (!(((String **)vector->data)[i] = ts_string_new(texts[i], strlen(texts[i])))) {
+            ts_release(vector);
+            return FAILED;
+        }
+    }
+    return value_tensor(vector);
+}
+
+static bool add_binding(Value *bindings, const Binding *binding, const Options *options) {
+    size_t length = (size_t)(binding->text - 1 - binding->name);
+    Value value = binding->kind == BIND_TEXT   ? value_c_text(binding->text)
+                  : binding->kind == BIND_JSON ? PARSE_JSON(binding->text, strlen(binding->text))
+                                               : LOAD(binding->text, &options->reading);
+    String *name = value_failed(value) ? NULL : ts_string_new(binding->name, length);
+    bool ok = name && record_set_string(bindings, name, value_retain(value));
+    if (!ok)
+        ts_error_prefix("the value of `%s`: ", TS_ESCAPE(binding->name, length));
+    ts_string_release(name);
+    value_release(value);
+    return ok;
+}
+
+// Makes the record of the names that the command line binds, or gives the status to exit with.
+static int make_bindings(const Options *options, Value *bindings) {
+    *bindings = RECORD_OF({"args", string_vector(options->args, options->arg_count)});
+    if (value_failed(*bindings))
+        return run_complain(STATUS_ERROR);
+    for (const Binding *binding = options->bindings; binding < options->bindings + options->binding_count; binding++)
+        if (!add_binding(bindings, binding, options))
+            return run_complain(binding->kind == BIND_JSON ? STATUS_USAGE : STATUS_ERROR);
+    return STATUS_DONE;
+}
+
+// `*exited` says whether the program called `exit`.
+static int run_program(Vm *vm, const Options *options, SessionInput input, bool *exited) {
+    input.interactive = options->interactive;
+    input.check_only = options->check;
+    input.dump_ast = options->dump_ast ? stderr : NULL;
+    input.dump_bytecode = options->dump_bytecode ? stderr : NULL;
+    Value result;
+    SessionOutcome outcome = session_run(vm, &input, &result);
+    int status = outcome == SESSION_REJECTED ? STATUS_REJECTED : STATUS_DONE;
+    if (outcome == SESSION_FAILED || (result.kind != VALUE_NONE && !output_write(vm, result))) {
+        *exited = session_exited(vm, &status);
+        status = run_report(vm);
+    }
+    value_release(result);
+    return status;
+}
+
+static int run_session(Vm *vm, const Options *options, const SessionInput *input, const Record *bindings) {
+    if (!run_bind_all(vm, bindings) || (options->profile && !session_profile_start(vm)))
+        return run_complain(STATUS_ERROR);
+    bool exited = false, repl = !options->check && (options->interactive || !input);
+    may_force_exit = !repl;
+    int status = input ? run_program(vm, options, *input, &exited) : STATUS_DONE;
+    ts_sink_flush(ts_stdout());
+    if (repl && !exited)
+        status = repl_run(vm, bindings, !input);
+    if (options->profile && status != STATUS_REJECTED)
+        session_profile_report(vm, stderr);
+    return status;
+}
+
+// `input` is NULL for the REPL alone.
+static int run_input_with(const Options *options, const SessionInput *input) {
+    if (options->max_memory)
+        ts_memory_set_limit(options->max_memory);
+    Value bindings;
+    int status = make_bindings(options, &bindings);
+    Vm *vm = status == STATUS_DONE ? session_new(stdlib_topics) : NULL;
+    if (vm) {
+        status = run_session(vm, options, input, bindings.as.record);
+        session_free(vm);
+    } else if (status == STATUS_DONE) {
+        status = run_complain(STATUS_ERROR);
+    }
+    value_release(bindings);
+    return status;
+}
+
+static int run(const Options *options) {
+    CONFIGURE
+    if (options->program) {
+        SessionInput input = run_input("-e", options->program, strlen(options->program));
+        return run_input_with(options, &input);
+    }
+    if (!options->script && !options->check && (options->interactive || isatty(STDIN_FILENO)))
+        return run_input_with(options, NULL);
+    const char *path = options->script ? options->script : "-";
+    Sink text = {0};
+    int status;
+    if (run_read_source(path, &text)) {
+        SessionInput input = run_input(strcmp(path, "-") == 0 ? "<stdin>" : path, text.data, text.length);
+        status = run_input_with(options, &input);
+    } else {
+        status = run_complain(STATUS_USAGE);
+    }
+    ts_sink_free(&text);
+    return status;
+}
+
+static int show_help(const char *name) {
+    Terminal terminal = terminal_of(STDOUT_FILENO);
+    if (name)
+        return help_write(ts_stdout(), name, &terminal) ? STATUS_DONE : run_complain(STATUS_USAGE);
+    options_write_usage(ts_stdout(), &terminal);
+    return STATUS_DONE;
+}
+
+static int show_version(void) {
+    const char *core = ts_blas_core();
+    ts_sink_printf(ts_stdout(), "tsl %s\nBLAS core: %s\ninstruction set: %s\nthreads: %d\n", PACKAGE_VERSION,
+                   core ? core : "none, as OpenBLAS cannot be loaded", ts_kernels->isa, ts_threads());
+    return STATUS_DONE;
+}
+
+static int perform(const Options *options) {
+    switch (options->task) {
+    case TASK_HELP: return show_help(options->subject);
+    case TASK_VERSION: return show_version();
+    case TASK_REFERENCE: return help_write_reference(options->subject) ? STATUS_DONE : run_complain(STATUS_ERROR);
+    default: return run(options);
+    }
+}
+
+int main(int argc, char **argv) {
+    prepare_process();
+    Options options;
+    int status =
+        options_parse(&options, argc, argv) && configure(&options) ? perform(&options) : run_complain(STATUS_USAGE);
+    options_free(&options);
+    ts_pool_stop();
+    ts_memory_trim();
+    return run_finish(status);
+}

@@ -1,0 +1,291 @@
+// One table describes the options, for parsing and for help.
+#include "interpreter/cli/options.h"
+
+#include <ctype.h>
+
+#include "interpreter/cli/help.h"
+#include "interpreter/show.h"
+#include "lang/suggest.h"
+#include "tensor/core/pool.h"
+#include "tensor/formats/number.h"
+#include "tensor/formats/utf8.h"
+
+#define QUOTED(text) TS_QUOTE(text, strlen(text))
+
+typedef struct {
+    const char *name;
+    char letter;
+    const char *argument; // as help shows it, or NULL; one in brackets may be left out
+    bool (*set)(Options *options, const char *text);
+    const char *summary;
+} Option;
+
+static bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *result) {
+    ParsedNumber number;
+    if (!ts_parse_number(text, strlen(text), &number) || number.kind != TS_NUMBER_INTEGER || number.integer < least ||
+        number.integer > most)
+        return most < INT64_MAX
+                   ? ts_fail("expected an integer from %lld to %lld, got %s", (long long)least, (long long)most,
+                             QUOTED(text))
+                   : ts_fail("expected an integer%s, got %s", least == 0 ? " that is not negative" : "", QUOTED(text));
+    *result = number.integer;
+    return true;
+}
+
+static bool set_program(Options *options, const char *text) {
+    if (options->program)
+        return ts_fail("there can be only one program; `;` separates statements");
+    options->program = text;
+    return true;
+}
+
+static bool set_output(Options *options, const char *text) {
+    return output_format_named(text, &options->output);
+}
+
+static bool set_format(Options *options, const char *text) {
+    return ts_format_named(text, &options->reading.format);
+}
+
+static bool set_delimiter(Options *options, const char *text) {
+    return false;
+}
+
+static bool set_skip(Options *options, const char *text) {
+    return parse_integer(text, 0, INT64_MAX, &options->reading.skip);
+}
+
+static bool add_text_column(Options *options, const char *text) {
+    options->text_columns[options->text_column_count++] = text;
+    return true;
+}
+
+static bool add_binding(Options *options, BindingKind kind, const char *text) {
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return ts_fail("expected a name, `=` and a value, got %s", QUOTED(text));
+    if (!show_is_name(text, (size_t)(equals - text)))
+        return ts_fail("%s is not a name", TS_QUOTE(text, (size_t)(equals - text)));
+    options->bindings[options->binding_count++] = (Binding){kind, text, equals + 1};
+    return true;
+}
+
+static bool bind_text(Options *options, const char *text) {
+    return add_binding(options, BIND_TEXT, text);
+}
+
+static bool bind_json(Options *options, const char *text) {
+    return add_binding(options, BIND_JSON, text);
+}
+
+static bool bind_file(Options *options, const char *text) {
+    return add_binding(options, BIND_FILE, text);
+}
+
+static bool set_seed(Options *options, const char *text) {
+    int64_t seed = 0;
+    options->seeded = parse_integer(text, INT64_MIN, INT64_MAX, &seed);
+    options->seed = (uint64_t)seed;
+    return options->seeded;
+}
+
+static bool set_threads(Options *options, const char *text) {
+    int64_t count = 0;
+    bool ok = parse_integer(text, 1, TS_MAX_THREADS, &count);
+    options->threads = (int)count;
+    return ok;
+}
+
+static bool set_max_memory(Options *options, const char *text) {
+    static const char units[] = "KMGT";
+    ParsedNumber number;
+    const char *unit = ts_scan_number(text, text + strlen(text), &number);
+    const char *found = unit && *unit ? strchr(units, toupper((unsigned char)*unit)) : NULL;
+    double bytes = unit ? number.real * (double)(1ULL << (found ? 10 * (found - units + 1) : 0)) : 0;
+    if (!(bytes >= 1 && bytes < (double)INT64_MAX) || unit[found != NULL])
+        return ts_fail("expected a size such as 500M or 2G, got %s", QUOTED(text));
+    options->max_memory = (size_t)bytes;
+    return true;
+}
+
+static bool set_dump(Options *options, const char *text) {
+    bool ast = strcmp(text, "ast") == 0;
+    *(ast ? &options->dump_ast : &options->dump_bytecode) = true;
+    return ast || strcmp(text, "bytecode") == 0 || ts_fail("expected ast or bytecode, got %s", QUOTED(text));
+}
+
+static bool set_help(Options *options, const char *text) {
+    options->task = TASK_HELP;
+    options->subject = text;
+    return true;
+}
+
+static bool set_reference(Options *options, const char *text) {
+    options->task = TASK_REFERENCE;
+    options->subject = text;
+    return true;
+}
+
+// Defines the setter of an option that takes no argument.
+#define SWITCH(setter, member, value)                        \
+    static bool setter(Options *options, const char *text) { \
+        (void)text;                                          \
+        options->member = (value);                           \
+        return true;                                         \
+    }
+
+SWITCH(set_raw, raw, true)
+SWITCH(set_header, reading.header, HEADER_YES)
+SWITCH(set_no_header, reading.header, HEADER_NO)
+SWITCH(set_decimal_comma, reading.decimal, ',')
+SWITCH(set_decimal_point, reading.decimal, '.')
+SWITCH(set_no_quote, reading.no_quote, true)
+SWITCH(set_check, check, true)
+SWITCH(set_profile, profile, true)
+SWITCH(set_interactive, interactive, true)
+SWITCH(set_version, task, TASK_VERSION)
+
+// A row with only a summary is a heading.
+static const Option table[] = {
+    {.summary = "The program"},
+    {"eval", 'e', "PROGRAM", set_program, "run PROGRAM in place of a script"},
+    {"interactive", 'i', NULL, set_interactive, "start the REPL after the program"},
+    {"arg", 0, "NAME=TEXT", bind_text, "bind NAME to a string"},
+    {"set", 0, "NAME=JSON", bind_json, "bind NAME to a parsed value"},
+    {"load", 0, "NAME=FILE", bind_file, "bind NAME to a file's contents"},
+    {.summary = "The result"},
+    {"output", 'o', "FORMAT", set_output,
+     "text (the default in a pipe), pretty (on a terminal), csv, tsv, json, npy or safetensors"},
+    {"raw", 0, NULL, set_raw, "in csv, put no ' before text that looks like a formula"},
+    {.summary = "The input, where it should not be detected"},
+    {"format", 'f', "FORMAT", set_format, "text, csv, tsv, json, jsonl, npy, npz, safetensors, idx or png"},
+    {"header", 0, NULL, set_header, "the first row names the columns"},
+    {"no-header", 0, NULL, set_no_header, "the first row is data"},
+    {"delimiter", 'd', "C", set_delimiter, "the character between cells; \\t is a tab"},
+    {"decimal-comma", 0, NULL, set_decimal_comma, "read 1,234 as a fraction"},
+    {"decimal-point", 0, NULL, set_decimal_point, "read 1,234 as a whole number"},
+    {"skip", 0, "N", set_skip, "leave out the first N lines"},
+    {"no-quote", 0, NULL, set_no_quote, "a \" is an ordinary character"},
+    {"text", 0, "COLUMN", add_text_column, "keep a column as text; may be repeated"},
+    {.summary = "Running"},
+    {"seed", 0, "N", set_seed, "make the random numbers repeatable"},
+    {"threads", 0, "N", set_threads, "by default, the CPUs that affinity and cgroup allow"},
+    {"max-memory", 0, "SIZE", set_max_memory, "the most that values may take, as 500M or 2G"},
+    {"check", 0, NULL, set_check, "check the program without running it"},
+    {"dump", 0, "ast|bytecode", set_dump, "list the program on standard error"},
+    {"profile", 0, NULL, set_profile, "report time and memory by line and by operation"},
+    {.summary = "Help"},
+    {"help", 'h', "[NAME]", set_help,
+     "this page, or help on a function or a namespace; `--help library` lists them all"},
+    {"reference", 0, "FOLDER", set_reference, "write the library's reference as Markdown"},
+    {"version", 0, NULL, set_version, "show the version, BLAS core, instruction set and threads"},
+};
+enum { OPTION_COUNT = sizeof table / sizeof *table };
+
+void options_write_usage(Sink *out, const Terminal *terminal) {
+    enum { SUMMARY_COLUMN = 27 };
+    ts_sink_text(out, "tsl runs programs in a small functional language for tensors.\n\n"
+                      "usage: tsl [OPTION...]                       the REPL, or the program on standard input\n"
+                      "       tsl [OPTION...] SCRIPT [ARG...]       a file, with the ARGs in `args`\n"
+                      "       tsl [OPTION...] -e PROGRAM [FILE...]  the first FILE is `input` and `rows`\n\n"
+                      "  seq 100 | tsl -e 'mean(input)'\n"
+                      "  tsl -e 'input[input.petal_length > 6]' iris.csv\n"
+                      "  tsl -o json -e 'tree_map(input, shape)' model.safetensors\n");
+    for (const Option *option = table; option < table + OPTION_COUNT; option++) {
+        if (!option->name) {
+            ts_sink_byte(out, '\n');
+            terminal_paint(terminal, out, INK_BOLD, option->summary);
+            ts_sink_byte(out, '\n');
+            continue;
+        }
+        ts_sink_printf(out, option->letter ? "  -%c," : "%5c", option->letter ? option->letter : ' ');
+        ts_sink_printf(out, " --%s %-*s", option->name,
+                       SUMMARY_COLUMN - (int)strlen("  -x, -- ") - (int)strlen(option->name),
+                       option->argument ? option->argument : "");
+        help_write_wrapped(out, option->summary, SUMMARY_COLUMN, terminal);
+    }
+    ts_sink_text(out, "\nTSL_ISA=baseline|avx2|avx512 forces a kernel set, and NO_COLOR turns colour off.\n"
+                      "Exit status: 0; 1 error while running; 2 wrong usage; 3 program rejected;\n"
+                      "130 interrupted; or the value of exit(n).\n");
+}
+
+typedef struct {
+    Options *options;
+    char **next; // up to a NULL
+} Parser;
+
+// `attached` is an argument that came in the option's own word, or NULL.
+static bool apply(Parser *parser, const Option *option, const char *attached) {
+    bool optional = option->argument && option->argument[0] == '[';
+    const char *argument = attached;
+    if (!argument && option->argument && *parser->next && !(optional && **parser->next == '-'))
+        argument = *parser->next++;
+    if (!option->argument && argument)
+        return ts_fail("--%s takes no argument", option->name);
+    if (option->argument && !argument && !optional)
+        return ts_fail("--%s needs an argument: --%s %s", option->name, option->name, option->argument);
+    if (option->set(parser->options, argument))
+        return true;
+    ts_error_prefix("--%s: ", option->name);
+    return false;
+}
+
+// Names are never abbreviated, so that adding an option cannot break a command that works.
+static bool take_long(Parser *parser, const char *word) {
+    size_t length = strcspn(word, "=");
+    Suggestion nearest = suggest_begin(word, length);
+    for (const Option *option = table; option < table + OPTION_COUNT; option++)
+        if (option->name && strlen(option->name) == length && memcmp(option->name, word, length) == 0)
+            return apply(parser, option, word[length] ? word + length + 1 : NULL);
+    for (const Option *option = table; option < table + OPTION_COUNT; option++)
+        if (option->name)
+            suggest_offer(&nearest, option->name, strlen(option->name));
+    if (nearest.best)
+        return ts_fail("unknown option --%s; did you mean --%s?", TS_ESCAPE(word, length), nearest.best);
+    return ts_fail("unknown option --%s; `tsl --help` lists the options", TS_ESCAPE(word, length));
+}
+
+static bool take_letters(Parser *parser, const char *word) {
+    for (const char *letter = word; *letter; letter++) {
+        const Option *option = table;
+        while (option < table + OPTION_COUNT && option->letter != *letter)
+            option++;
+        if (option == table + OPTION_COUNT)
+            return ts_fail("unknown option -%s; `tsl --help` lists the options", TS_ESCAPE(letter, strlen(letter)));
+        if (option->argument)
+            return apply(parser, option, letter[1] ? letter + 1 : NULL);
+        if (!apply(parser, option, NULL))
+            return false;
+    }
+    return true;
+}
+
+bool options_parse(Options *options, int argc, char **argv) {
+    *options = (Options){.args = ts_alloc_array((size_t)argc, sizeof *options->args),
+                         .bindings = ts_alloc_array((size_t)argc, sizeof *options->bindings),
+                         .text_columns = ts_alloc_array((size_t)argc, sizeof *options->text_columns)};
+    if (!options->args || !options->bindings || !options->text_columns)
+        return false;
+    Parser parser = {options, argv + (argc > 0)};
+    bool ended = false;
+    while (*parser.next) {
+        const char *word = *parser.next++;
+        // No option starts with a digit, so a negative number is an argument.
+        bool plain = ended || options->script || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]);
+        if (plain && !options->program && !options->script)
+            options->script = word;
+        else if (plain)
+            options->args[options->arg_count++] = word;
+        else if (strcmp(word, "--") == 0)
+            ended = true;
+        else if (!(word[1] == '-' ? take_long(&parser, word + 2) : take_letters(&parser, word + 1)))
+            return false;
+    }
+    return true;
+}
+
+void options_free(Options *options) {
+    ts_free(options->args);
+    ts_free(options->bindings);
+    ts_free(options->text_columns);
+}

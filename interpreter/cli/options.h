@@ -1,0 +1,48 @@
+// The command line of `tsl`.
+#ifndef INTERPRETER_CLI_OPTIONS_H
+#define INTERPRETER_CLI_OPTIONS_H
+
+#include "interpreter/terminal.h"
+#include "stdlib/input.h"
+#include "stdlib/output.h"
+
+typedef enum { TASK_RUN, TASK_HELP, TASK_VERSION, TASK_REFERENCE } CommandTask;
+typedef enum { BIND_TEXT, BIND_JSON, BIND_FILE } BindingKind;
+
+typedef struct {
+    BindingKind kind;
+    const char *name; // up to the `=`
+    const char *text; // after it
+} Binding;
+
+// Its strings are those of argv.
+typedef struct {
+    CommandTask task;
+    const char *subject; // the name to give help on, or the folder for the reference
+    const char *program; // of -e
+    const char *script;  // "-" for standard input
+    const char **args;
+    size_t arg_count;
+    Binding *bindings;
+    size_t binding_count;
+
+    OutputFormat output;
+    bool raw;
+    ReadOptions reading;
+    const char **text_columns;
+    size_t text_column_count;
+
+    bool seeded;
+    uint64_t seed;
+    int threads;       // 0 if not given
+    size_t max_memory; // likewise
+    bool check, dump_ast, dump_bytecode, profile, interactive;
+} Options;
+
+// The options must be freed even if this fails.
+bool options_parse(Options *options, int argc, char **argv);
+void options_free(Options *options);
+
+void options_write_usage(Sink *out, const Terminal *terminal);
+
+#endif

@@ -1,0 +1,239 @@
+// `options`: a script's own command line.
+#include <strings.h>
+
+#include "interpreter/arguments.h"
+#include "interpreter/session.h"
+#include "interpreter/show.h"
+#include "lang/suggest.h"
+#include "tensor/formats/number.h"
+#include "tensor/formats/utf8.h"
+
+typedef struct {
+    const char *bytes;
+    size_t length;
+} Word;
+
+static Word word_of(const String *string) {
+    return (Word){ts_string_bytes(string), ts_string_length(string)};
+}
+
+static bool word_is(Word word, const char *text) {
+    return word.length == strlen(text) && strncasecmp(word.bytes, text, word.length) == 0;
+}
+
+// A dash in an option stands for an underscore in a key, and the reverse.
+static int64_t find_option(const Record *defaults, Word name) {
+    for (size_t i = 0; i < defaults->count; i++) {
+        Word key = word_of(record_key(defaults, i));
+        size_t at = 0;
+        while (at < key.length && at < name.length &&
+               (key.bytes[at] == '_' ? '-' : key.bytes[at]) == (name.bytes[at] == '_' ? '-' : name.bytes[at]))
+            at++;
+        if (at == key.length && at == name.length)
+            return (int64_t)i;
+    }
+    return -1;
+}
+
+static bool fail_unknown(const Record *defaults, Word name) {
+    Suggestion nearest = suggest_begin(name.bytes, name.length);
+    for (size_t i = 0; i < defaults->count; i++)
+        suggest_offer(&nearest, ts_string_bytes(record_key(defaults, i)), ts_string_length(record_key(defaults, i)));
+    if (nearest.best)
+        return ts_fail("unknown option `--%s`; did you mean `--%s`?", TS_ESCAPE(name.bytes, name.length),
+                       TS_ESCAPE(nearest.best, nearest.best_length));
+    return ts_fail("unknown option `--%s`; `--help` lists them", TS_ESCAPE(name.bytes, name.length));
+}
+
+static bool is_flag(Value value) {
+    return value.kind == VALUE_BOOL ||
+           (value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_BOOL && ts_rank(value.as.tensor) == 0);
+}
+
+static bool is_truth(Word word) {
+    return word_is(word, "true") || word_is(word, "false");
+}
+
+static bool parse_element(Word word, DType dtype, void *element) {
+    if (dtype == TS_STR)
+        return (*(String **)element = ts_string_new(word.bytes, word.length)) != NULL;
+    if (dtype == TS_BOOL) {
+        *(bool *)element = word_is(word, "true") || word_is(word, "1");
+        return is_truth(word) || word_is(word, "1") || word_is(word, "0") ||
+               ts_fail("expected true or false, got %s", TS_QUOTE(word.bytes, word.length));
+    }
+    ParsedNumber number;
+    if (!ts_parse_number(word.bytes, word.length, &number))
+        return ts_fail("expected %s, got %s", ts_is_integer(dtype) ? "an integer" : "a number",
+                       TS_QUOTE(word.bytes, word.length));
+    if (!ts_is_integer(dtype)) {
+        ts_store_f64(dtype, element, number.real);
+        return true;
+    }
+    if (number.kind == TS_NUMBER_FLOAT)
+        return ts_fail("expected an integer, as its default is one, got %s", TS_QUOTE(word.bytes, word.length));
+    if (number.kind == TS_NUMBER_HUGE || !ts_integer_fits(dtype, number.integer))
+        return ts_fail("%s does not fit %s", TS_QUOTE(word.bytes, word.length), ts_dtype_name(dtype));
+    ts_store_i64(dtype, element, number.integer);
+    return true;
+}
+
+// A vector is written with commas, in brackets or not.
+static Tensor *parse_vector(Word word, ElementType type) {
+    if (word.length >= 2 && word.bytes[0] == '[' && word.bytes[word.length - 1] == ']')
+        word = (Word){word.bytes + 1, word.length - 2};
+    int64_t count = word.length > 0;
+    for (size_t i = 0; i < word.length; i++)
+        count += word.bytes[i] == ',';
+    Tensor *vector = ts_tmp(ts_new(type, TS_SHAPE(count)));
+    const char *at = word.bytes, *end = at + word.length;
+    for (int64_t i = 0; vector && i < count; i++) {
+        while (at < end && *at == ' ')
+            at++;
+        const char *comma = memchr(at, ',', (size_t)(end - at));
+        if (!parse_element((Word){at, (size_t)((comma ? comma : end) - at)}, type.dtype, ts_element(vector, i)))
+            return NULL;
+        at = comma ? comma + 1 : end;
+    }
+    return ts_retain(vector);
+}
+
+static Value parse_like(Word word, Value like) {
+    if (like.kind == VALUE_NONE)
+        return value_text(word.bytes, word.length);
+    if (like.kind == VALUE_DTYPE) {
+        for (DType dtype = 0; dtype < TS_DTYPE_COUNT; dtype++)
+            if (word_is(word, ts_dtype_name(dtype)))
+                return value_dtype(dtype);
+        return value_fail("expected a dtype such as f32, got %s", TS_QUOTE(word.bytes, word.length));
+    }
+    const Tensor *model = ts_tmp(value_to_tensor(like));
+    if (!model)
+        return FAILED;
+    if (ts_rank(model) == 1)
+        return value_tensor(parse_vector(word, ts_type(model)));
+    Tensor *scalar = ts_tmp(ts_new(ts_type(model), &ts_scalar_shape));
+    return scalar && parse_element(word, scalar->dtype, scalar->data) ? value_tensor(ts_retain(scalar)) : FAILED;
+}
+
+// What stands for an option's value in the help, or NULL if no option can have such a default.
+static const char *placeholder(Value value) {
+    switch (value.kind) {
+    case VALUE_NONE: return " TEXT";
+    case VALUE_DTYPE: return " DTYPE";
+    case VALUE_BOOL: return "";
+    case VALUE_INT: return " INTEGER";
+    case VALUE_FLOAT: return " NUMBER";
+    case VALUE_TENSOR: break;
+    default: return NULL;
+    }
+    DType dtype = value.as.tensor->dtype;
+    if (ts_rank(value.as.tensor) > 0)
+        return ts_rank(value.as.tensor) == 1 ? " A,B,..." : NULL;
+    return dtype == TS_STR ? " TEXT" : dtype == TS_BOOL ? "" : ts_is_integer(dtype) ? " INTEGER" : " NUMBER";
+}
+
+static Value answer_help(Vm *vm, const Record *defaults) {
+    Sink *out = ts_stdout();
+    int widest = (int)strlen("help");
+    for (size_t i = 0; i < defaults->count; i++)
+        widest = (int)ts_max(
+            widest, (int64_t)(ts_string_length(record_key(defaults, i)) + strlen(placeholder(defaults->values[i]))));
+    ts_sink_text(out, "options:\n");
+    for (size_t i = 0; i < defaults->count; i++) {
+        Word key = word_of(record_key(defaults, i));
+        ts_sink_printf(out, "  --%s%-*s  default: ", TS_ESCAPE(key.bytes, key.length), widest - (int)key.length,
+                       placeholder(defaults->values[i]));
+        if (!show_literal(out, defaults->values[i], SHOW_ELIDED))
+            return FAILED;
+        ts_sink_byte(out, '\n');
+    }
+    ts_sink_printf(out, "  --%-*s  shows this list\n", widest, "help");
+    return vm_exit(vm, 0);
+}
+
+typedef struct {
+    const Record *defaults;
+    Record *chosen;
+    String *const *next, *const *end;
+} CommandLine;
+
+// Takes the option whose text follows `--`, and its value if that is the next word.
+static bool take_option(CommandLine *line, Word option) {
+    const char *equals = memchr(option.bytes, '=', option.length);
+    Word name = {option.bytes, equals ? (size_t)(equals - option.bytes) : option.length}, text;
+    int64_t i = find_option(line->defaults, name);
+    bool negated = i < 0 && !equals && name.length > 3 && memcmp(name.bytes, "no-", 3) == 0;
+    if (negated)
+        i = find_option(line->defaults, (Word){name.bytes + 3, name.length - 3});
+    if (i < 0 || (negated && !is_flag(line->defaults->values[i])))
+        return fail_unknown(line->defaults, name);
+    bool flag = is_flag(line->defaults->values[i]), more = line->next < line->end;
+    if (equals)
+        text = (Word){equals + 1, option.length - name.length - 1};
+    else if (more && !negated && (!flag || is_truth(word_of(*line->next))))
+        text = word_of(*line->next++);
+    else if (flag)
+        text = (Word){negated ? "0" : "1", 1};
+    else
+        return ts_fail("`--%s` needs a value", TS_ESCAPE(name.bytes, name.length));
+    Value value = parse_like(text, line->defaults->values[i]);
+    if (value_failed(value))
+        ts_error_prefix("`--%s`: ", TS_ESCAPE(name.bytes, name.length));
+    value_replace(&line->chosen->values[i], value);
+    return !value_failed(value);
+}
+
+static Value read_options(Vm *vm, CommandLine *line) {
+    while (line->next < line->end) {
+        Word word = word_of(*line->next++);
+        if (word_is(word, "--"))
+            break;
+        if (word_is(word, "-h") || (word_is(word, "--help") && find_option(line->defaults, (Word){"help", 4}) < 0))
+            return answer_help(vm, line->defaults);
+        if (word.length > 2 && memcmp(word.bytes, "--", 2) == 0 &&
+            !take_option(line, (Word){word.bytes + 2, word.length - 2}))
+            return FAILED;
+    }
+    return NONE;
+}
+
+static Value builtin_options(Invocation *call) {
+    const Record *defaults = arg_record(call, 0);
+    if (!defaults)
+        return FAILED;
+    for (size_t i = 0; i < defaults->count; i++) {
+        Word key = word_of(record_key(defaults, i));
+        if (!placeholder(defaults->values[i]))
+            return value_fail(
+                "the default of `%s` must be a number, a boolean, a string, a vector, a dtype or none, got %s",
+                TS_ESCAPE(key.bytes, key.length), VALUE_DESCRIBE(defaults->values[i]));
+    }
+    Value chosen = value_retain(call->args[0]);
+    const Value *args = record_find(session_globals(call->vm), "args");
+    if (!args || args->kind != VALUE_TENSOR || args->as.tensor->dtype != TS_STR)
+        return chosen;
+    const Tensor *words = ts_tmp(ts_values(args->as.tensor));
+    if (words && record_own(&chosen)) {
+        String *const *first = (String *const *)words->data;
+        if (!value_failed(
+                read_options(call->vm, &(CommandLine){defaults, chosen.as.record, first, first + words->size})))
+            return chosen;
+    }
+    value_release(chosen);
+    return FAILED;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "options(defaults)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_options,
+     .doc =
+         "Reads `--name value` and `--name=value` from `args` into a record like `defaults`, each typed as its default "
+         "is; a default of `none` takes a string. A boolean is also set by `--name` and `--no-name`, a vector is "
+         "written with commas, and a dash may stand for an underscore. Other words, and all after `--`, are left for "
+         "the script. An unknown option is an error, and `--help` lists the options and ends the program.",
+     .example = "options({epochs: 5, lr: 0.1})",
+     .result = "{epochs: 5, lr: 0.1}"},
+};
+const LibraryTopic options_topic = LIBRARY_TOPIC("Variables, files and the world", rows);

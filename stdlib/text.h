@@ -1,0 +1,22 @@
+// What the functions of the `text` namespace share.
+#ifndef STDLIB_TEXT_H
+#define STDLIB_TEXT_H
+
+#include "interpreter/arguments.h"
+#include "tensor/formats/sink.h"
+
+// A contiguous str tensor that has its data, or NULL.
+Tensor *text_argument(Invocation *call, int i);
+
+// A str vector in the making. It starts zeroed.
+typedef struct {
+    String **items;
+    size_t count, capacity;
+} TextList;
+
+bool text_list_add(TextList *list, const char *bytes, size_t length);
+
+// Frees the list, and gives its vector if `ok`.
+Value text_list_finish(TextList *list, bool ok);
+
+#endif
