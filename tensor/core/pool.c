@@ -97,8 +97,8 @@ static uint64_t await_job(uint64_t done) {
     return new_job(done);
 }
 
-static void *worker_main(void *id) {
-    this_worker = (int)((pthread_t *)id - pool.ids);
+static void *worker_main(void *own_share) {
+    this_worker = (int)((Share *)own_share - job.shares);
     uint64_t done = 0;
     while (!atomic_load(&pool.stopping)) {
         uint64_t number = await_job(done);
@@ -128,8 +128,8 @@ static void start_workers(int count) {
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     while (pool.workers < count) {
-        pthread_t *id = &pool.ids[pool.workers + 1];
-        if (pthread_create(id, &attributes, worker_main, id) != 0)
+        int worker = pool.workers + 1;
+        if (pthread_create(&pool.ids[worker], &attributes, worker_main, &job.shares[worker]) != 0)
             break;
         pool.workers++;
     }

@@ -12,6 +12,7 @@ Tensor *ts_header(ElementType type, const Shape *shape) {
     if (!tensor)
         return NULL;
     tensor->refs = 1;
+    tensor->inner_refs = tensor->links = 0;
     tensor->dtype = type.dtype;
     tensor->weak = type.weak;
     tensor->contiguous = true;
@@ -229,7 +230,8 @@ void ts_destroy(Tensor *tensor) {
         return;
     }
     ts_drop_data(tensor);
-    ts_free(tensor);
+    if (tensor->links == 0)
+        ts_free(tensor);
 }
 
 void ts_release_all(Tensor *const *tensors, size_t count) {

@@ -34,6 +34,8 @@ typedef struct {
 
 struct Tensor {
     size_t refs;
+    uint32_t inner_refs; // those of `refs` that nodes and temporaries hold
+    uint32_t links;      // holders of its shape and history, but not of its value
     DType dtype;
     bool weak;
     bool contiguous; // row-major with no gaps

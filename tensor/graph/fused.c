@@ -1,0 +1,192 @@
+// Building fused passes, and running those that store their results.
+#include "tensor/graph/fused.h"
+
+#include <string.h>
+
+#include "tensor/core/pool.h"
+#include "tensor/kernels/kernels.h"
+
+// Tasks have between these numbers of elements: enough to be worth handing over, and few enough to share out evenly.
+enum { SMALLEST_TASK = 8 << 10, LARGEST_TASK = 128 << 10, TASKS_WANTED = 16 };
+
+static DType operand_dtype(const Call *call) {
+    return call->in[call->count - 1]->dtype;
+}
+
+Loop ts_loop_of(const Call *call, DType result) {
+    if (call->op->loop == LOOP_CAST)
+        return ts_kernels->cast->cast[operand_dtype(call)][result];
+    return ts_kernels->elementwise->loop[operand_dtype(call)][call->op->loop];
+}
+
+int ts_fused_cost(const Call *call) {
+    return ts_is_half(operand_dtype(call)) ? call->count + 2 : 1;
+}
+
+void ts_fused_begin(FusedBuilder *builder, const Tensor *like) {
+    builder->pass = (Fused){.size = like->size, .values = builder->values, .layouts = builder->layouts};
+    builder->shape = &like->shape;
+}
+
+static int add_value(FusedBuilder *builder, FusedValue value) {
+    value.bytes = (uint8_t)ts_dtype_size(value.dtype);
+    builder->values[builder->pass.count] = value;
+    return builder->pass.count++;
+}
+
+int ts_fused_input(FusedBuilder *builder, const Tensor *tensor) {
+    Fused *pass = &builder->pass;
+    for (int i = 0; i < pass->count; i++)
+        if (pass->values[i].tensor == tensor && pass->values[i].kind != FUSED_STEP)
+            return i;
+    FusedValue value = {.tensor = tensor, .dtype = (uint8_t)tensor->dtype, .kind = FUSED_UNIFORM};
+    if (pass->size == 0 || (tensor->contiguous && tensor->size == pass->size)) {
+        value.kind = FUSED_CONTIGUOUS;
+    } else if (tensor->size > 1) {
+        Layout *layout = &pass->layouts[pass->layout_count];
+        ts_layout_init(layout, tensor, builder->shape);
+        if (layout->stride[0] != 0 || layout->dim[0] != pass->size) {
+            value.kind = FUSED_STRIDED;
+            value.layout = (uint8_t)pass->layout_count++;
+        }
+    }
+    return add_value(builder, value);
+}
+
+static int add_step(FusedBuilder *builder, Loop loop, DType result, const int *operands, int count) {
+    FusedValue value = {.loop = loop, .kind = FUSED_STEP, .dtype = (uint8_t)result};
+    for (int i = 0; i < FUSED_MAX_OPERANDS; i++)
+        value.in[i] = (uint8_t)operands[i < count ? i : 0];
+    return add_value(builder, value);
+}
+
+static int add_cast(FusedBuilder *builder, int value, DType to) {
+    return add_step(builder, ts_kernels->cast->cast[builder->values[value].dtype][to], to, &value, 1);
+}
+
+int ts_fused_step(FusedBuilder *builder, const Call *call, DType result, const int *operands) {
+    Loop loop = ts_loop_of(call, result);
+    if (loop)
+        return add_step(builder, loop, result, operands, call->count);
+
+    // f16 and bf16 go through f32, and are rounded after each operation.
+    int widened[FUSED_MAX_OPERANDS] = {0};
+    for (int i = 0; i < call->count; i++)
+        widened[i] = add_cast(builder, operands[i], TS_F32);
+    loop = ts_kernels->elementwise->loop[TS_F32][call->op->loop];
+    int value = add_step(builder, loop, ts_is_half(result) ? TS_F32 : result, widened, call->count);
+    return ts_is_half(result) ? add_cast(builder, value, result) : value;
+}
+
+void ts_fused_store(FusedBuilder *builder, int value, const Tensor *target) {
+    builder->values[value].tensor = target;
+}
+
+static bool needs_slot(const FusedValue *value) {
+    return value->kind == FUSED_STEP ? !value->tensor : value->kind != FUSED_CONTIGUOUS;
+}
+
+// A slot is free again after its value's last use. Uniform inputs are filled in once, so they have theirs to themselves.
+static void assign_slots(Fused *pass) {
+    uint8_t last_use[FUSED_MAX_VALUES], free_slots[FUSED_MAX_VALUES];
+    int slot_count = 0, free_count = 0;
+    for (int i = 0; i < pass->count; i++) {
+        last_use[i] = 0;
+        for (int k = 0; pass->values[i].kind == FUSED_STEP && k < FUSED_MAX_OPERANDS; k++)
+            last_use[pass->values[i].in[k]] = (uint8_t)i;
+    }
+    for (int i = 0; i < pass->count; i++) {
+        FusedValue *value = &pass->values[i];
+        if (needs_slot(value))
+            value->slot = free_count > 0 && value->kind != FUSED_UNIFORM ? free_slots[--free_count] : (uint8_t)slot_count++;
+        for (int k = 0; value->kind == FUSED_STEP && k < FUSED_MAX_OPERANDS; k++) {
+            const FusedValue *operand = &pass->values[value->in[k]];
+            if (last_use[value->in[k]] == i && needs_slot(operand) && operand->kind != FUSED_UNIFORM) {
+                free_slots[free_count++] = operand->slot;
+                last_use[value->in[k]] = 0;
+            }
+        }
+    }
+}
+
+const Fused *ts_fused_finish(FusedBuilder *builder) {
+    Fused *pass = &builder->pass;
+    int widest = sizeof(float);
+    for (int i = 0; i < pass->count; i++)
+        if (pass->values[i].bytes > widest)
+            widest = pass->values[i].bytes;
+    pass->block = FUSED_BLOCK_BYTES / widest;
+    assign_slots(pass);
+    return pass;
+}
+
+Fused *ts_fused_copy(const Fused *pass) {
+    size_t values = (size_t)pass->count * sizeof(FusedValue), layouts = (size_t)pass->layout_count * sizeof(Layout);
+    Fused *copy = ts_alloc(sizeof *copy + values + layouts);
+    if (copy) {
+        *copy = *pass;
+        copy->values = memcpy(copy + 1, pass->values, values);
+        copy->layouts = memcpy(copy->values + pass->count, pass->layouts, layouts);
+    }
+    return copy;
+}
+
+void ts_fused_enter(const Fused *pass, FusedFrame *frame) {
+    for (int i = 0; i < pass->count; i++) {
+        const FusedValue *value = &pass->values[i];
+        if (value->kind == FUSED_UNIFORM) {
+            frame->at[i] = frame->slots[value->slot];
+            ts_kernels->cast->gather(frame->slots[value->slot], value->tensor->data, value->bytes, 1, 0,
+                                     ts_min(pass->size, pass->block), 0);
+        }
+    }
+}
+
+const void *ts_fused_block(const Fused *pass, FusedFrame *frame, int64_t start, int64_t count) {
+    const void **at = frame->at;
+    for (int i = 0; i < pass->count; i++) {
+        const FusedValue *value = &pass->values[i];
+        void *slot = frame->slots[value->slot];
+        if (value->kind == FUSED_STEP) {
+            void *out = value->tensor ? value->tensor->data + start * value->bytes : slot;
+            value->loop(out, at[value->in[0]], at[value->in[1]], at[value->in[2]], count);
+            at[i] = out;
+        } else if (value->kind == FUSED_CONTIGUOUS) {
+            at[i] = value->tensor->data + start * value->bytes;
+        } else if (value->kind == FUSED_STRIDED) {
+            at[i] = ts_layout_read(&pass->layouts[value->layout], value->tensor->data, start, count, slot);
+        }
+    }
+    return at[pass->count - 1];
+}
+
+typedef struct {
+    const Fused *pass;
+    int64_t task_size;
+} Job;
+
+static void run_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const Job *job = context;
+    const Fused *pass = job->pass;
+    FusedFrame frame;
+    ts_fused_enter(pass, &frame);
+    int64_t end = ts_min(pass->size, (task + 1) * job->task_size);
+    for (int64_t start = task * job->task_size; start < end; start += pass->block)
+        ts_fused_block(pass, &frame, start, ts_min(pass->block, end - start));
+}
+
+bool ts_fused_run(const Fused *pass, bool interruptible) {
+    Job job = {pass, (int64_t)2 * SMALLEST_TASK};
+    if (pass->size <= job.task_size) {
+        if (pass->size > 0)
+            run_task(&job, 0, 0);
+        return true;
+    }
+    job.task_size = ts_min(LARGEST_TASK, ts_pieces(pass->size / TASKS_WANTED, SMALLEST_TASK) * SMALLEST_TASK);
+    int64_t tasks = ts_pieces(pass->size, job.task_size);
+    if (interruptible)
+        return ts_parallel(tasks, run_task, &job);
+    ts_parallel_whole(tasks, run_task, &job);
+    return true;
+}

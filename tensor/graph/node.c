@@ -1,0 +1,125 @@
+#include "tensor/graph/node.h"
+
+#include <string.h>
+
+static _Thread_local struct {
+    uint64_t serial, walk;
+    Tensor *queue; // tensors that nothing holds by value, waiting so that a long chain is freed without recursion
+    bool draining;
+} graph;
+
+const Call *ts_call(const Tensor *y) {
+    static const Call none;
+    return y->origin ? &ts_node(y)->call : &none;
+}
+
+uint64_t ts_new_walk(void) {
+    return ++graph.walk;
+}
+
+bool ts_node_keeps_input(const Node *node, int i) {
+    enum { LAST_BIT = 30 };
+    return node->scope && node->call.op->keeps & KEEP_INPUT(i < LAST_BIT ? i : LAST_BIT);
+}
+
+bool ts_node_keeps_output(const Node *node) {
+    return node->scope && node->call.op->keeps & KEEP_OUTPUT;
+}
+
+static void release_value(Tensor *input) {
+    input->inner_refs--;
+    ts_release(input);
+}
+
+static void free_node(Node *node) {
+    const Call *call = &node->call;
+    for (int i = 0; i < call->count; i++) {
+        if (node->whole || ts_node_keeps_input(node, i))
+            release_value(call->in[i]);
+        else
+            ts_unlink(call->in[i]);
+    }
+    if (call->op->hold)
+        call->op->hold(call->attrs, false);
+    ts_free(node);
+}
+
+static void keep_only_history(Node *node) {
+    if (!node->whole)
+        return;
+    node->whole = false;
+    for (int i = 0; i < node->call.count; i++) {
+        if (!ts_node_keeps_input(node, i)) {
+            ts_link(node->call.in[i]);
+            release_value(node->call.in[i]);
+        }
+    }
+}
+
+void ts_node_settle(Tensor *tensor) {
+    Node *node = ts_node(tensor);
+    if (node->scope) {
+        keep_only_history(node);
+    } else {
+        tensor->origin = NULL;
+        free_node(node);
+    }
+}
+
+static void let_go(Tensor *tensor) {
+    Node *node = ts_node(tensor);
+    if (tensor->links == 0) {
+        ts_drop_data(tensor);
+        ts_free(tensor);
+        free_node(node);
+    } else if (!tensor->symbolic && !ts_node_keeps_output(node)) {
+        ts_drop_data(tensor);
+        ts_node_settle(tensor);
+    }
+}
+
+static void released(Tensor *tensor) {
+    Node *node = ts_node(tensor);
+    if (node->queued)
+        return;
+    node->queued = true;
+    node->next_queued = graph.queue;
+    graph.queue = tensor;
+    if (graph.draining)
+        return;
+    graph.draining = true;
+    while (graph.queue) {
+        tensor = graph.queue;
+        graph.queue = ts_node(tensor)->next_queued;
+        ts_node(tensor)->queued = false;
+        let_go(tensor);
+    }
+    graph.draining = false;
+}
+
+bool ts_node_attach(Tensor *tensor, const Call *call, uint64_t scope) {
+    const Op *op = call->op;
+    Node *node = ts_alloc(sizeof *node + (size_t)call->count * sizeof(Tensor *) + op->attrs_size);
+    if (!node)
+        return false;
+    Tensor **in = (Tensor **)(node + 1);
+    void *attrs = in + call->count;
+    if (op->attrs_size)
+        memcpy(attrs, call->attrs, op->attrs_size);
+    if (op->hold)
+        op->hold(attrs, true);
+    *node = (Node){.origin = {released},
+                   .call = {op, in, call->count, attrs},
+                   .serial = ++graph.serial,
+                   .scope = scope,
+                   .whole = !tensor->data};
+    for (int i = 0; i < call->count; i++) {
+        in[i] = call->in[i];
+        if (node->whole || ts_node_keeps_input(node, i))
+            ts_retain(in[i])->inner_refs++;
+        else
+            ts_link(in[i]);
+    }
+    tensor->origin = &node->origin;
+    return true;
+}

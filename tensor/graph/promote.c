@@ -1,0 +1,128 @@
+// Conversions between dtypes, asked for or implied by promotion.
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tensor/core/utf8.h"
+#include "tensor/graph/node.h"
+#include "tensor/kernels/kernels.h"
+
+typedef struct {
+    int dtype, weak;
+} CastAttrs;
+
+static bool cast_infer(const Call *call, TensorType *out) {
+    const CastAttrs *attrs = call->attrs;
+    out->type = (ElementType){attrs->dtype, attrs->weak};
+    return true;
+}
+
+// A gradient or a tangent is converted by the caller of the rule.
+static Tensor *cast_chain(Tensor *y, Tensor *d, int i) {
+    (void)y, (void)i;
+    return ts_retain(d);
+}
+
+static const Op cast_op = {
+    .name = "cast", .attrs_size = sizeof(CastAttrs), .infer = cast_infer, .loop = LOOP_CAST, .chain = cast_chain};
+
+Tensor *ts_convert(Tensor *x, ElementType type) {
+    if (!x)
+        return NULL;
+    if (x->dtype == type.dtype)
+        return x->weak == type.weak ? ts_retain(x) : TS_APPLY(&ts_op_identity, &type.weak, x);
+    if (x->dtype == TS_STR) {
+        ts_fail_not_numeric(x);
+        return NULL;
+    }
+    if (type.dtype == TS_STR)
+        return ts_fail_null("cannot convert %s to str; to_text(x) writes a value as text", ts_dtype_name(x->dtype));
+    return TS_APPLY(&cast_op, (&(CastAttrs){(int)type.dtype, type.weak}), x);
+}
+
+Tensor *ts_cast(Tensor *x, DType dtype) {
+    return ts_convert(x, ts_strong(dtype));
+}
+
+static bool narrow_check(const Call *call) {
+    DType dtype = ((const CastAttrs *)call->attrs)->dtype;
+    const int64_t *values = (const void *)call->in[0]->data;
+    for (int64_t i = 0; i < call->in[0]->size; i++)
+        if (!ts_integer_fits(dtype, values[i]))
+            return ts_fail("%" PRId64 " does not fit in %s; cast to a wider dtype first", values[i], ts_dtype_name(dtype));
+    return true;
+}
+
+static bool narrow_run(const Call *call, Tensor *out) {
+    ts_kernels->cast->cast[TS_I64][out->dtype](out->data, call->in[0]->data, NULL, NULL, out->size);
+    return true;
+}
+
+static Tensor *narrow_batch(const Call *call, const bool *batched, const Tensor *y) {
+    (void)batched;
+    return ts_coerce(call->in[0], ts_type(y));
+}
+
+static const Op narrow_op = {.name = "narrow",
+                             .attrs_size = sizeof(CastAttrs),
+                             .infer = cast_infer,
+                             .check = narrow_check,
+                             .run = narrow_run,
+                             .batch = narrow_batch};
+
+Tensor *ts_coerce(Tensor *x, ElementType type) {
+    if (x && x->weak && x->dtype == TS_I64 && ts_is_integer(type.dtype) && type.dtype != TS_I64)
+        return TS_APPLY(&narrow_op, (&(CastAttrs){(int)type.dtype, false}), x);
+    return ts_convert(x, type);
+}
+
+// Weak operands are promoted apart from the strong ones and join them last, so that their order cannot matter.
+bool ts_promote_operands(Tensor *const *tensors, int count, unsigned skipped, ElementType *type) {
+    ElementType of[2] = {{0}};
+    bool seen[2] = {false, false};
+    Tensor *text = NULL, *number = NULL;
+    for (int i = 0; i < count; i++) {
+        Tensor *x = tensors[i];
+        if (!x)
+            return false;
+        if (ts_has_bit(skipped, i))
+            continue;
+        *(x->dtype == TS_STR ? &text : &number) = x;
+        if (text && number)
+            return ts_fail_not_numeric(text);
+        if (!seen[x->weak])
+            of[x->weak] = ts_type(x);
+        else if (of[x->weak].dtype != x->dtype)
+            ts_promote_types(of[x->weak], ts_type(x), &of[x->weak]);
+        seen[x->weak] = true;
+    }
+    if (seen[false] && seen[true])
+        return ts_promote_types(of[false], of[true], type);
+    *type = text || number ? of[seen[true]] : (ElementType){TS_I64, true};
+    return true;
+}
+
+bool ts_common_type(Tensor *const *tensors, int count, ElementType *type) {
+    return ts_promote_operands(tensors, count, 0, type);
+}
+
+// Only for choosing which string to show, so it need not agree with the readers of files on every spelling.
+static bool looks_numeric(const String *string) {
+    char *end;
+    (void)strtod(ts_string_bytes(string), &end);
+    return end == ts_string_bytes(string) + ts_string_length(string);
+}
+
+bool ts_fail_not_numeric(Tensor *text) {
+    int64_t count = !text->symbolic && ts_force(text) ? text->size : 0;
+    for (int64_t i = 0; i < count; i++) {
+        const String *string = *(String **)(void *)ts_element(text, i);
+        if (looks_numeric(string))
+            continue;
+        if (ts_rank(text) == 0)
+            return ts_fail("expected a number, but got the str %s", TS_QUOTE(string->bytes, string->length));
+        return ts_fail("expected numbers, but got str%s, whose element %" PRId64 " is %s", TS_SHOW(&text->shape), i,
+                       TS_QUOTE(string->bytes, string->length));
+    }
+    return ts_fail("expected numbers, but got str%s; text.number(s) reads numbers from text",
+                   ts_rank(text) ? TS_SHOW(&text->shape) : "");
+}
