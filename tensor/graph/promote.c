@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/formats/utf8.h"
 #include "tensor/graph/node.h"
 #include "tensor/kernels/kernels.h"
 

@@ -4,6 +4,8 @@
 
 #include "tensor/graph/op.h"
 
+#define TS_OVERFLOW_MESSAGE "integer overflow: the result does not fit in i64; use a float, or a strong dtype, which wraps"
+
 // Arithmetic (arithmetic.c). Weak integers that overflow and integer division by zero are errors. ts_add joins strings.
 Tensor *ts_add(Tensor *a, Tensor *b);
 Tensor *ts_sub(Tensor *a, Tensor *b);
@@ -22,6 +24,9 @@ Tensor *ts_round(Tensor *x);
 
 // `weight * x`, but 0 wherever the weight is 0, even if x is infinite or NaN. Gradient rules multiply with this.
 Tensor *ts_scale(Tensor *weight, Tensor *x);
+
+// A number of rank 0 in the type of `like` if that is inexact, and otherwise a weak float.
+Tensor *ts_number_like(const Tensor *like, double number);
 
 // With a weak float.
 Tensor *ts_add_number(Tensor *x, double number);
@@ -45,6 +50,9 @@ Tensor *ts_where(Tensor *condition, Tensor *a, Tensor *b);
 Tensor *ts_maximum(Tensor *a, Tensor *b);
 Tensor *ts_minimum(Tensor *a, Tensor *b);
 Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high);
+
+// Whether a bool tensor is true anywhere. This needs its value.
+bool ts_holds_anywhere(Tensor *condition, bool *holds);
 
 // Gives x, or fails with the message if `wrong` is true anywhere. If `wrong` is symbolic, the graph checks when it runs.
 Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message);
