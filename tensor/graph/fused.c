@@ -43,7 +43,7 @@ int ts_fused_input(FusedBuilder *builder, const Tensor *tensor) {
     if (pass->size == 0 || (tensor->contiguous && tensor->size == pass->size)) {
         value.kind = FUSED_CONTIGUOUS;
     } else if (tensor->size > 1) {
-        Layout *layout = &pass->layouts[pass->layout_count];
+        RunLayout *layout = &pass->layouts[pass->layout_count];
         ts_layout_init(layout, tensor, builder->shape);
         if (layout->stride[0] != 0 || layout->dim[0] != pass->size) {
             value.kind = FUSED_STRIDED;
@@ -121,7 +121,7 @@ const Fused *ts_fused_finish(FusedBuilder *builder) {
 }
 
 Fused *ts_fused_copy(const Fused *pass) {
-    size_t values = (size_t)pass->count * sizeof(FusedValue), layouts = (size_t)pass->layout_count * sizeof(Layout);
+    size_t values = (size_t)pass->count * sizeof(FusedValue), layouts = (size_t)pass->layout_count * sizeof(RunLayout);
     Fused *copy = ts_alloc(sizeof *copy + values + layouts);
     if (copy) {
         *copy = *pass;

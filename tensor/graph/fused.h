@@ -32,14 +32,14 @@ typedef struct {
     int64_t size, block; // elements in all, and in a block
     int count, layout_count;
     FusedValue *values;
-    Layout *layouts;
+    RunLayout *layouts;
 } Fused;
 
 typedef struct {
     Fused pass;
     const Shape *shape;
     FusedValue values[FUSED_MAX_VALUES];
-    Layout layouts[FUSED_MAX_VALUES];
+    RunLayout layouts[FUSED_MAX_VALUES];
 } FusedBuilder;
 
 // The kernel for an element-wise call with a result of this dtype, or NULL if there is none.

@@ -3,7 +3,7 @@
 #include "tensor/kernels/elementwise.h"
 #include "tensor/kernels/kernels.h"
 
-void ts_layout_init(Layout *layout, const Tensor *tensor, const Shape *shape) {
+void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape) {
     int rank = 0, missing = shape->rank - ts_rank(tensor);
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         int64_t length = shape->dim[axis];
@@ -27,7 +27,7 @@ void ts_layout_init(Layout *layout, const Tensor *tensor, const Shape *shape) {
 }
 
 // Sets the index along each axis for a position, and gives the offset of that element.
-static int64_t locate(const Layout *layout, int64_t position, int64_t *index) {
+static int64_t locate(const RunLayout *layout, int64_t position, int64_t *index) {
     int64_t offset = 0;
     for (int axis = 0; axis < layout->rank; axis++) {
         int64_t length = layout->dim[axis], above = position < length ? 0 : position / length;
@@ -38,7 +38,7 @@ static int64_t locate(const Layout *layout, int64_t position, int64_t *index) {
     return offset;
 }
 
-const void *ts_layout_read(const Layout *layout, const char *data, int64_t start, int64_t count, void *scratch) {
+const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t start, int64_t count, void *scratch) {
     int64_t width = layout->dim[0], index[TS_MAX_RANK];
     index[0] = index[1] = 0;
     char *out = scratch;

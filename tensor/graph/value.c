@@ -61,7 +61,7 @@ Tensor *ts_values_as(Tensor *tensor, DType dtype) {
 typedef struct {
     char *destination;
     const Tensor *tensor;
-    Layout layout;
+    RunLayout layout;
     int64_t task_size;
 } Copy;
 

@@ -63,7 +63,7 @@ static bool join_infer(const Call *call, TensorType *out) {
 }
 
 static bool join_run(const Call *call, Tensor *out) {
-    Layout layouts[2];
+    RunLayout layouts[2];
     for (int k = 0; k < 2; k++)
         ts_layout_init(&layouts[k], call->in[k], &out->shape);
     String **joined = (void *)out->data;
