@@ -7,29 +7,36 @@
 #include <stdint.h>
 
 // X(ENUMERATOR, name, kind, bytes). A bool is a byte that holds 0 or 1, and a str is a `String *`.
-#define TS_DTYPES(X)              \
-    X(BOOL, "bool", BOOL, 1)      \
-    X(I8, "i8", SIGNED, 1)        \
-    X(I16, "i16", SIGNED, 2)      \
-    X(I32, "i32", SIGNED, 4)      \
-    X(I64, "i64", SIGNED, 8)      \
-    X(U8, "u8", UNSIGNED, 1)      \
-    X(U16, "u16", UNSIGNED, 2)    \
-    X(U32, "u32", UNSIGNED, 4)    \
-    X(U64, "u64", UNSIGNED, 8)    \
-    X(F16, "f16", FLOAT, 2)       \
-    X(BF16, "bf16", FLOAT, 2)     \
-    X(F32, "f32", FLOAT, 4)       \
-    X(F64, "f64", FLOAT, 8)       \
-    X(C64, "c64", COMPLEX, 8)     \
-    X(C128, "c128", COMPLEX, 16)  \
+#define TS_DTYPES(X)             \
+    X(BOOL, "bool", BOOL, 1)     \
+    X(I8, "i8", SIGNED, 1)       \
+    X(I16, "i16", SIGNED, 2)     \
+    X(I32, "i32", SIGNED, 4)     \
+    X(I64, "i64", SIGNED, 8)     \
+    X(U8, "u8", UNSIGNED, 1)     \
+    X(U16, "u16", UNSIGNED, 2)   \
+    X(U32, "u32", UNSIGNED, 4)   \
+    X(U64, "u64", UNSIGNED, 8)   \
+    X(F16, "f16", FLOAT, 2)      \
+    X(BF16, "bf16", FLOAT, 2)    \
+    X(F32, "f32", FLOAT, 4)      \
+    X(F64, "f64", FLOAT, 8)      \
+    X(C64, "c64", COMPLEX, 8)    \
+    X(C128, "c128", COMPLEX, 16) \
     X(STR, "str", STRING, sizeof(void *))
 
 #define X(id, name, kind, bytes) TS_##id,
 typedef enum { TS_DTYPES(X) TS_DTYPE_COUNT } DType;
 #undef X
 
-typedef enum { TS_KIND_BOOL, TS_KIND_UNSIGNED, TS_KIND_SIGNED, TS_KIND_FLOAT, TS_KIND_COMPLEX, TS_KIND_STRING } DTypeKind;
+typedef enum {
+    TS_KIND_BOOL,
+    TS_KIND_UNSIGNED,
+    TS_KIND_SIGNED,
+    TS_KIND_FLOAT,
+    TS_KIND_COMPLEX,
+    TS_KIND_STRING
+} DTypeKind;
 
 typedef struct {
     const char *name;
@@ -90,7 +97,8 @@ static inline ElementType ts_strong(DType dtype) {
 // The type that operands of the two types are computed in. Fails if one is str and the other is not.
 bool ts_promote_types(ElementType a, ElementType b, ElementType *result);
 
-// What a type becomes where a float is needed: f32 for bool and the 8- and 16-bit integers, and weak f64 for wider ones.
+// What a type becomes where a float is needed: f32 for bool and the 8- and 16-bit integers, and weak f64 for wider
+// ones.
 ElementType ts_inexact_type(ElementType type);
 
 // Whether an integer dtype can hold the value.

@@ -30,7 +30,8 @@ static inline uint16_t ts_f32_to_bf16(float value) {
 static inline float ts_f16_to_f32(uint16_t half) {
     // Moved into an f32's fields, the magnitude is too small by the difference of the exponent biases.
     uint32_t magnitude = (uint32_t)(half & 0x7fff) << 13;
-    uint32_t bits = (half & 0x7c00) == 0x7c00 ? magnitude | 0x7f800000 : ts_f32_bits(ts_f32_from_bits(magnitude) * 0x1p112F);
+    uint32_t bits =
+        (half & 0x7c00) == 0x7c00 ? magnitude | 0x7f800000 : ts_f32_bits(ts_f32_from_bits(magnitude) * 0x1p112F);
     return ts_f32_from_bits(bits | (uint32_t)(half & 0x8000) << 16);
 }
 

@@ -184,7 +184,7 @@ Tensor *ts_text(const char *bytes, size_t length) {
     return tensor;
 }
 
-static bool is_contiguous(const Tensor *tensor) {
+bool ts_has_contiguous_strides(const Tensor *tensor) {
     int64_t stride = 1;
     for (int i = ts_rank(tensor) - 1; i >= 0; i--) {
         if (tensor->shape.dim[i] != 1 && tensor->strides[i] != stride)
@@ -199,7 +199,7 @@ void ts_share(Tensor *view, const Tensor *base, int64_t offset) {
     if (view->buffer)
         view->buffer->refs++;
     view->data = base->data + (view->size ? offset * ts_dtype_size(base->dtype) : 0);
-    view->contiguous = is_contiguous(view);
+    view->contiguous = ts_has_contiguous_strides(view);
 }
 
 Tensor *ts_alias(const Tensor *tensor) {

@@ -118,6 +118,7 @@ Tensor *ts_header(ElementType type, const Shape *shape);
 bool ts_allocate(Tensor *tensor);
 // Makes a header a view of `base`, starting `offset` elements after its first. Its strides must be set already.
 void ts_share(Tensor *view, const Tensor *base, int64_t offset);
+bool ts_has_contiguous_strides(const Tensor *tensor);
 // A second tensor with the same data and layout, and no history. `tensor` must have its data.
 Tensor *ts_alias(const Tensor *tensor);
 // Reads the data of a tensor from ts_from_source.

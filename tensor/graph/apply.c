@@ -17,7 +17,8 @@ typedef struct {
 
 static bool substitution_begin(Substituted *substituted, const Call *call) {
     substituted->mark = ts_tmp_mark();
-    substituted->in = call->count <= FEW_INPUTS ? substituted->few : ts_alloc_array((size_t)call->count, sizeof(Tensor *));
+    substituted->in =
+        call->count <= FEW_INPUTS ? substituted->few : ts_alloc_array((size_t)call->count, sizeof(Tensor *));
     substituted->call = (Call){call->op, substituted->in, call->count, call->attrs};
     return substituted->in;
 }
@@ -31,7 +32,8 @@ static void substitution_end(Substituted *substituted) {
 static bool infer_elementwise(const Call *call, TensorType *out) {
     for (int i = 1; i < call->count; i++) {
         const Shape *shape = &call->in[i]->shape;
-        if (shape->rank > 0 && !ts_shape_equal(&out->shape, shape) && !ts_shape_broadcast(&out->shape, shape, &out->shape))
+        if (shape->rank > 0 && !ts_shape_equal(&out->shape, shape) &&
+            !ts_shape_broadcast(&out->shape, shape, &out->shape))
             return false;
     }
     Tensor *last = call->in[call->count - 1];
@@ -181,7 +183,7 @@ static Tensor *apply_promoted(const Call *call, ElementType type, bool moved) {
 
     bool ok;
     if (out->symbolic) {
-        ok = ts_node_attach(out, call, 0) && (!ts_can_fail(op) || ts_trace_fallible(out));
+        ok = ts_node_attach(out, call, 0) && ts_trace_add(out);
     } else {
         uint64_t scope = ts_is_inexact(out->dtype) && ts_has_gradient(op) ? scope_of_inputs(call) : 0;
         ok = compute(call, out, moved && !scope) && ((out->data && !scope) || ts_node_attach(out, call, scope));
@@ -197,7 +199,8 @@ static Tensor *apply_converted(const Call *call, ElementType type, bool moved) {
     bool ok = substitution_begin(&converted, call);
     for (int i = 0; ok && i < call->count; i++) {
         Tensor *x = call->in[i];
-        ok = (converted.in[i] = x->dtype == type.dtype || ts_has_bit(call->op->unpromoted, i) ? x : ts_tmp(ts_coerce(x, type)));
+        ok = (converted.in[i] =
+                  x->dtype == type.dtype || ts_has_bit(call->op->unpromoted, i) ? x : ts_tmp(ts_coerce(x, type)));
     }
     Tensor *out = ok ? apply_promoted(&converted.call, type, moved) : NULL;
     substitution_end(&converted);
@@ -217,7 +220,8 @@ static Tensor *promote_and_apply(const Call *call, bool moved) {
     if (!ts_promote_operands(call->in, call->count, op->unpromoted, &type))
         return NULL;
     if (op->promotion >= PROMOTE_INEXACT)
-        type = type.dtype == TS_STR ? ts_strong(TS_F32) : ts_inexact_type(type); // Converting text gives the right error.
+        type =
+            type.dtype == TS_STR ? ts_strong(TS_F32) : ts_inexact_type(type); // Converting text gives the right error.
     if (op->promotion == PROMOTE_KERNEL && ts_is_half(type.dtype))
         return apply_through_f32(call, type.dtype);
     return apply_converted(call, type, moved);

@@ -98,8 +98,8 @@ bool ts_defer_prepare(const Call *call, const Tensor *out) {
     return !extends || may_extend(call) || ts_defer_compute_all(call->in, (size_t)call->count);
 }
 
-// A pass that writes a full-size result also stores what the program still holds. A reduction does so only on the second
-// occasion, so that naming the parts of a formula does not cost memory.
+// A pass that writes a full-size result also stores what the program still holds. A reduction does so only on the
+// second occasion, so that naming the parts of a formula does not cost memory.
 static void choose_stored(Chain *chain, bool reducing) {
     for (int i = 0; i < chain->count; i++) {
         Member *member = &chain->members[i];

@@ -8,7 +8,8 @@
 enum { DEFER_MIN_SIZE = 8192 };
 
 static inline bool ts_is_deferred(const Tensor *tensor) {
-    return !tensor->data && !tensor->symbolic && tensor->origin && ts_node(tensor)->whole && ts_node(tensor)->call.op->loop;
+    return !tensor->data && !tensor->symbolic && tensor->origin && ts_node(tensor)->whole &&
+           ts_node(tensor)->call.op->loop;
 }
 
 // Computes those inputs of an element-wise call that cannot join the chain of its result `out`, or that would make the

@@ -86,7 +86,8 @@ static bool needs_slot(const FusedValue *value) {
     return value->kind == FUSED_STEP ? !value->tensor : value->kind != FUSED_CONTIGUOUS;
 }
 
-// A slot is free again after its value's last use. Uniform inputs are filled in once, so they have theirs to themselves.
+// A slot is free again after its value's last use. Uniform inputs are filled in once, so they have theirs to
+// themselves.
 static void assign_slots(Fused *pass) {
     uint8_t last_use[FUSED_MAX_VALUES], free_slots[FUSED_MAX_VALUES];
     int slot_count = 0, free_count = 0;
@@ -98,7 +99,8 @@ static void assign_slots(Fused *pass) {
     for (int i = 0; i < pass->count; i++) {
         FusedValue *value = &pass->values[i];
         if (needs_slot(value))
-            value->slot = free_count > 0 && value->kind != FUSED_UNIFORM ? free_slots[--free_count] : (uint8_t)slot_count++;
+            value->slot =
+                free_count > 0 && value->kind != FUSED_UNIFORM ? free_slots[--free_count] : (uint8_t)slot_count++;
         for (int k = 0; value->kind == FUSED_STEP && k < FUSED_MAX_OPERANDS; k++) {
             const FusedValue *operand = &pass->values[value->in[k]];
             if (last_use[value->in[k]] == i && needs_slot(operand) && operand->kind != FUSED_UNIFORM) {

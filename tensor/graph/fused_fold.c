@@ -1,7 +1,8 @@
 // Running a fused pass that ends in a reduction.
 //
-// The pass's elements are seen as [outer, length, inner], to be reduced along the middle axis. A long middle axis is cut
-// into chunks, whose partial results are reduced in their turn. That keeps sums accurate and gives threads their tasks.
+// The pass's elements are seen as [outer, length, inner], to be reduced along the middle axis. A long middle axis is
+// cut into chunks, whose partial results are reduced in their turn. That keeps sums accurate and gives threads their
+// tasks.
 #include <math.h>
 
 #include "tensor/core/pool.h"
@@ -51,7 +52,8 @@ static void fold_columns(const Job *job, Work *work, int64_t start, int64_t rows
     int64_t inner = job->extent.inner, step = job->direct ? rows : width == inner ? job->pass->block / inner : 1;
     for (int64_t row = 0; row < rows; row += step) {
         int64_t count = ts_min(step, rows - row);
-        job->fold.columns(work->accumulators, elements(job, work, start + row * inner, count * width), count, width, inner);
+        job->fold.columns(work->accumulators, elements(job, work, start + row * inner, count * width), count, width,
+                          inner);
     }
 }
 
@@ -59,7 +61,8 @@ static void fold_unit(const Job *job, Work *work, int64_t outer, int64_t chunk, 
     Extent extent = job->extent;
     int64_t row = chunk * job->chunk_rows, rows = ts_min(job->chunk_rows, extent.length - row);
     int64_t start = (outer * extent.length + row) * extent.inner + column;
-    int64_t count = extent.inner == 1 ? ts_min(job->group, extent.outer - outer) : ts_min(job->width, extent.inner - column);
+    int64_t count =
+        extent.inner == 1 ? ts_min(job->group, extent.outer - outer) : ts_min(job->width, extent.inner - column);
     ts_kernels->cast->gather(work->accumulators, job->start, job->accumulator_bytes, 1, 0, count, 0);
     if (extent.inner == 1)
         fold_rows(job, work, start, count, rows);

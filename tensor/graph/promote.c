@@ -48,7 +48,8 @@ static bool narrow_check(const Call *call) {
     const int64_t *values = (const void *)call->in[0]->data;
     for (int64_t i = 0; i < call->in[0]->size; i++)
         if (!ts_integer_fits(dtype, values[i]))
-            return ts_fail("%" PRId64 " does not fit in %s; cast to a wider dtype first", values[i], ts_dtype_name(dtype));
+            return ts_fail("%" PRId64 " does not fit in %s; cast to a wider dtype first", values[i],
+                           ts_dtype_name(dtype));
     return true;
 }
 

@@ -10,6 +10,7 @@ enum { OFF_TAPE = -1 };
 typedef struct {
     Tensor *tensor; // held by a link
     size_t edges;   // where the positions of its inputs start
+    uint32_t uses;  // by nodes and as an output; set by ts_tape_simplify
     bool is_source;
 } TapeEntry;
 
@@ -31,7 +32,7 @@ bool ts_tape_record(Tape *tape, TapeKind kind, Tensor *const *sources, size_t so
                     size_t output_count);
 void ts_tape_free(Tape *tape);
 
-static inline const int32_t *ts_tape_inputs(const Tape *tape, size_t position) {
+static inline int32_t *ts_tape_inputs(const Tape *tape, size_t position) {
     return tape->edges + tape->entries[position].edges;
 }
 

@@ -18,10 +18,6 @@ void ts_scope_close(const Scope *scope) {
     innermost.scope = scope->outer;
 }
 
-bool ts_in_scope(void) {
-    return innermost.scope;
-}
-
 uint64_t ts_scope_of(const Tensor *tensor) {
     uint64_t number = tensor->origin ? ts_node(tensor)->scope : 0;
     if (number <= RENDERED)
@@ -66,9 +62,15 @@ const Op ts_op_identity = {.name = "identity",
                            .forward = identity_rule,
                            .batch = identity_batch};
 
-static Tensor *root(Tensor *x, uint64_t scope) {
-    Tensor *y = x ? TS_APPLY(&ts_op_identity, &x->weak, x) : NULL;
-    if (y && !y->origin && !ts_node_attach(y, &(Call){&ts_op_identity, &x, 1, &x->weak}, scope)) {
+static const Op render_op = {.name = "render",
+                             .view = ts_view_unchanged,
+                             .reverse = identity_rule,
+                             .forward = identity_rule,
+                             .batch = identity_batch};
+
+static Tensor *root(const Op *op, Tensor *x, uint64_t scope) {
+    Tensor *y = x ? TS_APPLY(op, &x->weak, x) : NULL;
+    if (y && !y->origin && !ts_node_attach(y, &(Call){op, &x, 1, &x->weak}, scope)) {
         ts_release(y);
         return NULL;
     }
@@ -78,11 +80,15 @@ static Tensor *root(Tensor *x, uint64_t scope) {
 }
 
 Tensor *ts_scope_root(const Scope *scope, Tensor *x) {
-    return root(x, scope->number);
+    return root(&ts_op_identity, x, scope->number);
 }
 
 Tensor *ts_render(Tensor *x) {
-    return root(x, RENDERED);
+    return root(&render_op, x, RENDERED);
+}
+
+bool ts_is_rendered(const Tensor *tensor) {
+    return ts_call(tensor)->op == &render_op;
 }
 
 void ts_attachment_hold(Attachment *attachment, bool gained) {
@@ -102,7 +108,8 @@ static void placeholder_hold(const void *attrs, bool gained) {
         ts_attachment_hold(info->attachment, gained);
 }
 
-static const Op placeholder_op = {.name = "placeholder", .attrs_size = sizeof(PlaceholderInfo), .hold = placeholder_hold};
+static const Op placeholder_op = {
+    .name = "placeholder", .attrs_size = sizeof(PlaceholderInfo), .hold = placeholder_hold};
 
 Tensor *ts_placeholder(ElementType type, const Shape *shape, const PlaceholderInfo *info) {
     static const PlaceholderInfo anonymous;
@@ -154,9 +161,15 @@ void ts_trace_free(Trace *trace) {
     ts_release(trace->needed);
 }
 
-bool ts_trace_fallible(Tensor *symbolic) {
+bool ts_in_trace(void) {
+    return innermost.trace;
+}
+
+bool ts_trace_add(Tensor *symbolic) {
     Trace *trace = innermost.trace;
-    if (!trace)
+    if (trace && ++trace->nodes > TRACE_MAX_NODES)
+        return ts_fail_as(TS_NO_VALUE, "the function takes more than %d operations", TRACE_MAX_NODES);
+    if (!trace || !ts_can_fail(ts_call(symbolic)->op))
         return true;
     if (!ts_reserve(&trace->fallible, &trace->fallible_capacity, trace->fallible_count + 1, sizeof(Tensor *)))
         return false;

@@ -14,7 +14,6 @@ typedef struct Scope {
 
 void ts_scope_open(Scope *scope);
 void ts_scope_close(const Scope *scope);
-bool ts_in_scope(void);
 
 // The open scope that tracks a tensor, or 0.
 uint64_t ts_scope_of(const Tensor *tensor);
@@ -24,6 +23,7 @@ Tensor *ts_scope_root(const Scope *scope, Tensor *x);
 
 // Likewise, tracked for as long as it lives.
 Tensor *ts_render(Tensor *x);
+bool ts_is_rendered(const Tensor *tensor);
 
 // Something of the caller's that a placeholder keeps alive. Embed it as the first member of a larger structure.
 typedef struct Attachment {
@@ -52,6 +52,7 @@ bool ts_fail_no_value(Tensor *symbolic);
 typedef struct Trace {
     Tensor **fallible;
     size_t fallible_count, fallible_capacity;
+    size_t nodes;
     Tensor *needed;
     struct Trace *outer;
 } Trace;
@@ -60,7 +61,11 @@ void ts_trace_begin(Trace *trace);
 void ts_trace_end(Trace *trace);
 void ts_trace_free(Trace *trace);
 
-// Tells the innermost trace, if there is one, of a symbolic call that can fail.
-bool ts_trace_fallible(Tensor *symbolic);
+bool ts_in_trace(void);
+
+// Tells the innermost trace, if there is one, of a symbolic call. Loops are unrolled, so past this many calls tracing
+// fails with TS_NO_VALUE, and the function runs plainly in constant memory.
+enum { TRACE_MAX_NODES = 200000 };
+bool ts_trace_add(Tensor *symbolic);
 
 #endif

@@ -1,7 +1,7 @@
 // Element-wise arithmetic.
 //
-// No element-wise operation can fail, or it could not be deferred. Overflow and division by zero are therefore looked for
-// by separate operations, which ts_unless turns into errors.
+// No element-wise operation can fail, or it could not be deferred. Overflow and division by zero are therefore looked
+// for by separate operations, which ts_unless turns into errors.
 #include <math.h>
 #include <string.h>
 
@@ -42,7 +42,8 @@ static Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, T
     return is_weak_integer(result) ? unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE) : result;
 }
 
-#define OVERFLOW_TEST(id) {.name = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id)}
+#define OVERFLOW_TEST(id) \
+    { .name = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id) }
 static const Op add_overflows = OVERFLOW_TEST(LOOP_ADD_OVERFLOWS), sub_overflows = OVERFLOW_TEST(LOOP_SUB_OVERFLOWS),
                 mul_overflows = OVERFLOW_TEST(LOOP_MUL_OVERFLOWS), pow_overflows = OVERFLOW_TEST(LOOP_POW_OVERFLOWS);
 
@@ -79,7 +80,8 @@ static bool join_run(const Call *call, Tensor *out) {
     return true;
 }
 
-static const Op join_op = {.name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
+static const Op join_op = {
+    .name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
 
 static Tensor *add_chain(Tensor *y, Tensor *d, int i) {
     (void)y, (void)i;

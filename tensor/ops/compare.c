@@ -12,7 +12,8 @@ bool ts_infer_bool(const Call *call, TensorType *out) {
     return true;
 }
 
-#define COMPARISON(op_name, id) {.name = (op_name), .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id)}
+#define COMPARISON(op_name, id) \
+    { .name = (op_name), .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id) }
 static const Op equal_op = COMPARISON("equal", LOOP_EQUAL), not_equal_op = COMPARISON("not_equal", LOOP_NOT_EQUAL),
                 less_op = COMPARISON("less", LOOP_LESS), less_equal_op = COMPARISON("less_equal", LOOP_LESS_EQUAL);
 
@@ -88,7 +89,8 @@ Tensor *ts_not(Tensor *x) {
     return TS_APPLY(&not_op, NULL, x);
 }
 
-#define FLOAT_TEST(op_name, id) {.name = (op_name), .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool, .loop = (id)}
+#define FLOAT_TEST(op_name, id) \
+    { .name = (op_name), .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool, .loop = (id) }
 static const Op is_nan_op = FLOAT_TEST("is_nan", LOOP_IS_NAN), is_inf_op = FLOAT_TEST("is_inf", LOOP_IS_INF),
                 is_finite_op = FLOAT_TEST("is_finite", LOOP_IS_FINITE);
 
@@ -106,8 +108,8 @@ Tensor *ts_is_finite(Tensor *x) {
 
 static bool where_infer(const Call *call, TensorType *out) {
     out->type = (ElementType){call->in[1]->dtype, call->in[1]->weak && call->in[2]->weak};
-    return call->in[0]->dtype == TS_BOOL ||
-           ts_fail("the condition must be bool, but is %s; compare it, as in x != 0", ts_dtype_name(call->in[0]->dtype));
+    return call->in[0]->dtype == TS_BOOL || ts_fail("the condition must be bool, but is %s; compare it, as in x != 0",
+                                                    ts_dtype_name(call->in[0]->dtype));
 }
 
 static Tensor *where_chain(Tensor *y, Tensor *d, int i) {
@@ -192,7 +194,8 @@ static Tensor *guard_rule(Tensor *y, Tensor *d, int i) {
 
 static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;
-    return ts_unless(ts_tmp(ts_batched_input(call, batched, 0, 0)), call->in[1], ((const GuardAttrs *)call->attrs)->message);
+    return ts_unless(ts_tmp(ts_batched_input(call, batched, 0, 0)), call->in[1],
+                     ((const GuardAttrs *)call->attrs)->message);
 }
 
 static const Op guard_op = {.name = "check",

@@ -4,7 +4,8 @@
 
 #include "tensor/graph/op.h"
 
-#define TS_OVERFLOW_MESSAGE "integer overflow: the result does not fit in i64; use a float, or a strong dtype, which wraps"
+#define TS_OVERFLOW_MESSAGE \
+    "integer overflow: the result does not fit in i64; use a float, or a strong dtype, which wraps"
 
 // Arithmetic (arithmetic.c). Weak integers that overflow and integer division by zero are errors. ts_add joins strings.
 Tensor *ts_add(Tensor *a, Tensor *b);
@@ -54,7 +55,8 @@ Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high);
 // Whether a bool tensor is true anywhere. This needs its value.
 bool ts_holds_anywhere(Tensor *condition, bool *holds);
 
-// Gives x, or fails with the message if `wrong` is true anywhere. If `wrong` is symbolic, the graph checks when it runs.
+// Gives x, or fails with the message if `wrong` is true anywhere. If `wrong` is symbolic, the graph checks when it
+// runs.
 Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message);
 
 // Real and complex functions (math.c).

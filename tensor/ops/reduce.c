@@ -18,7 +18,8 @@ static bool fold_infer(const Call *call, TensorType *out) {
         return ts_fail_not_numeric(x);
     if (!ts_kernels->reduce->fold[x->dtype][fold].rows)
         return ts_fail("%s is not defined for %s", call->op->name, ts_dtype_name(x->dtype));
-    if ((fold == FOLD_MAX || fold == FOLD_MIN) && x->dtype != TS_BOOL && ts_shape_product(&x->shape, axes->first, axes->end) == 0)
+    if ((fold == FOLD_MAX || fold == FOLD_MIN) && x->dtype != TS_BOOL &&
+        ts_shape_product(&x->shape, axes->first, axes->end) == 0)
         return ts_fail("there are no elements to choose from in the shape %s", TS_SHOW(&x->shape));
     for (int axis = axes->first; axis < axes->end; axis++)
         ts_shape_remove(&out->shape, axes->first);
@@ -71,8 +72,9 @@ static Tensor *others(Tensor *x) {
 static Tensor *prod_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *x = ts_input(y, i);
     FoldAxes axes = axes_of(y);
-    const Shape *folded = TS_SHAPE(ts_shape_product(&x->shape, 0, axes.first), ts_shape_product(&x->shape, axes.first, axes.end),
-                                   ts_shape_product(&x->shape, axes.end, ts_rank(x)));
+    const Shape *folded =
+        TS_SHAPE(ts_shape_product(&x->shape, 0, axes.first), ts_shape_product(&x->shape, axes.first, axes.end),
+                 ts_shape_product(&x->shape, axes.end, ts_rank(x)));
     Tensor *rest = ts_tmp(ts_reshape(others(ts_tmp(ts_reshape(x, folded))), &x->shape));
     return ts_scale(spread(y, dy), ts_tmp(ts_conj(rest)));
 }
@@ -93,9 +95,11 @@ static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_where(chosen, spread(y, tmp_div(dy, ties)), tmp_number(dy, 0));
 }
 
-#define EXTREME(op_name, id)                                                                             \
-    {.name = (op_name), .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = (id),               \
-     .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = extreme_reverse, .batch = fold_batch}
+#define EXTREME(op_name, id)                                                                  \
+    {                                                                                         \
+        .name = (op_name), .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = (id), \
+        .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = extreme_reverse, .batch = fold_batch   \
+    }
 static const Op max_op = EXTREME("max", FOLD_MAX), min_op = EXTREME("min", FOLD_MIN);
 
 // Moves the axes to be reduced to the end, where they are adjacent.

@@ -89,7 +89,8 @@ Tensor *ts_slice(Tensor *x, int64_t axis, int64_t start, int64_t length, int64_t
                                   !__builtin_mul_overflow(length - 1, part.step, &span) && span >= -start &&
                                   span < part.whole - start);
     if (!exists)
-        return ts_fail_null("%" PRId64 " positions from %" PRId64 " in steps of %" PRId64 " are out of range for axis %d of the shape %s",
+        return ts_fail_null("%" PRId64 " positions from %" PRId64 " in steps of %" PRId64
+                            " are out of range for axis %d of the shape %s",
                             length, start, step, at, TS_SHOW(&x->shape));
     return length == part.whole && part.step == 1 ? ts_retain(x) : TS_APPLY(&slice_op, &part, x);
 }
@@ -100,6 +101,7 @@ Tensor *ts_select(Tensor *x, int64_t axis, int64_t position) {
         return NULL;
     int64_t whole = ts_dim(x, at);
     if (position < -whole || position >= whole)
-        return ts_fail_null("index %" PRId64 " is out of range for axis %d of the shape %s", position, at, TS_SHOW(&x->shape));
+        return ts_fail_null("index %" PRId64 " is out of range for axis %d of the shape %s", position, at,
+                            TS_SHOW(&x->shape));
     return TS_APPLY(&slice_op, (&(Part){at, position < 0 ? position + whole : position, 1, 1, whole, true}), x);
 }

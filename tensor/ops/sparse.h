@@ -34,8 +34,8 @@ static inline Tensor *ts_sparse_values(const Tensor *x) {
     return ts_input(x, 1);
 }
 
-// The same tensor with its ids sorted and distinct, and each row the sum of those that had its id. So that the parts keep
-// their shapes, -1 and rows of zeros fill the end.
+// The same tensor with its ids sorted and distinct, and each row the sum of those that had its id. So that the parts
+// keep their shapes, -1 and rows of zeros fill the end.
 Tensor *ts_sparse_merge(Tensor *x);
 
 // The parts of the merged tensor without that filling. It needs the values of the ids.

@@ -91,8 +91,8 @@ Tensor *ts_reshape(Tensor *x, const Shape *shape) {
     if (!ts_shape_size(&target, &size))
         return NULL;
     if (unknown >= 0 ? size == 0 || x->size % size != 0 : size != x->size)
-        return ts_fail_null("cannot reshape %s, which has %lld element%s, to %s", TS_SHOW(&x->shape), (long long)x->size,
-                            x->size == 1 ? "" : "s", TS_SHOW(shape));
+        return ts_fail_null("cannot reshape %s, which has %lld element%s, to %s", TS_SHOW(&x->shape),
+                            (long long)x->size, x->size == 1 ? "" : "s", TS_SHOW(shape));
     if (unknown >= 0)
         target.dim[unknown] = x->size / size;
     return apply_with_shape(&reshape_op, x, &target);

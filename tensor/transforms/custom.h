@@ -1,0 +1,22 @@
+// Results whose gradient the caller supplies.
+#ifndef TENSOR_TRANSFORMS_CUSTOM_H
+#define TENSOR_TRANSFORMS_CUSTOM_H
+
+#include "tensor/graph/trace.h"
+
+// Embed it as the first member of a larger structure.
+typedef struct CustomRule {
+    Attachment attachment;
+    // Sets dx[i] for each argument, or leaves it NULL for zeros. `y` and `dy` have an entry for each result.
+    bool (*backward)(struct CustomRule *rule, Tensor *const *arguments, Tensor *const *y, Tensor *const *dy,
+                     Tensor **dx);
+    bool has_forward; // whether transposing `backward` is a valid forward rule
+    size_t result_count;
+    TensorType *result_types; // set by ts_custom_gradient, for the rule's `destroy` to free
+} CustomRule;
+
+// Replaces each of the results, which are inexact, by the same value with the rule's gradient for the arguments. Other
+// gradients that the results had still flow.
+bool ts_custom_gradient(CustomRule *rule, Tensor *const *arguments, size_t argument_count, Tensor **results);
+
+#endif

@@ -1,0 +1,90 @@
+// Making, running and freeing plans.
+#include <string.h>
+
+#include "tensor/graph/profile.h"
+#include "tensor/transforms/plan_parts.h"
+
+Plan *ts_plan_new(const Graph *graph) {
+    Tape tape;
+    Plan *plan = ts_graph_tape(graph, true, &tape) ? ts_alloc_zeroed(1, sizeof *plan) : NULL;
+    bool ok = plan && ts_plan_schedule(plan, &tape, graph) && ts_plan_place(plan);
+    ts_tape_free(&tape);
+    if (ok)
+        return plan;
+    ts_plan_free(plan);
+    return NULL;
+}
+
+void ts_plan_free(Plan *plan) {
+    if (!plan)
+        return;
+    for (size_t i = 0; i < plan->step_count; i++) {
+        Step *step = &plan->steps[i];
+        if (step->call.op->hold)
+            step->call.op->hold(step->call.attrs, false);
+        ts_free((void *)step->call.in);
+        ts_free(step->pass);
+        ts_free(step->shape);
+    }
+    for (size_t i = 0; i < plan->slot_count; i++)
+        ts_release(plan->slots[i].tensor);
+    ts_free(plan->steps);
+    ts_free(plan->slots);
+    ts_free(plan->results);
+    ts_free(plan->movable);
+    ts_free(plan->arena);
+    ts_free(plan);
+}
+
+size_t ts_plan_length(const Plan *plan) {
+    return plan->step_count;
+}
+
+static bool run_step(const Step *step) {
+    const Call *call = &step->call;
+    switch (step->kind) {
+    case STEP_PASS: return ts_fused_run(step->pass, true);
+    case STEP_FOLD:
+        return ts_fused_fold(step->pass, step->shape, call->op->fold, *(const FoldAxes *)call->attrs, step->out);
+    case STEP_KERNEL: return ts_run_kernel(call, step->out);
+    case STEP_CHECK: return call->op->check(call);
+    case STEP_COPY: ts_copy_out(step->out->data, call->in[0]); break;
+    }
+    return true;
+}
+
+static bool run_steps(const Plan *plan) {
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const Step *step = &plan->steps[i];
+        ProfileMark mark = ts_profile_begin();
+        bool ok = run_step(step);
+        ts_profile_end(mark, step->call.op, step->pass);
+        if (!ok || !ts_keep_going())
+            return false;
+    }
+    return true;
+}
+
+bool ts_plan_run(Plan *plan, Tensor *const *inputs, Tensor **results) {
+    size_t made = 0;
+    for (; made < plan->result_count; made++) {
+        const Result *result = &plan->results[made];
+        results[made] =
+            result->input >= 0 ? ts_retain(inputs[result->input]) : ts_new(result->type.type, &result->type.shape);
+        if (!results[made])
+            break;
+    }
+    if (made == plan->result_count) {
+        for (size_t i = 0; i < plan->movable_count; i++) {
+            Slot *slot = &plan->slots[plan->movable[i]];
+            const Slot *owner = &plan->slots[slot->owner];
+            slot->tensor->data =
+                (owner->home == IN_INPUT ? inputs[owner->place] : results[owner->place])->data + slot->offset;
+        }
+        if (run_steps(plan))
+            return true;
+    }
+    ts_release_all(results, made);
+    memset(results, 0, plan->result_count * sizeof(Tensor *));
+    return false;
+}

@@ -1,0 +1,21 @@
+// Plans: graphs compiled to a flat list of kernel calls over memory that is laid out in advance.
+#ifndef TENSOR_TRANSFORMS_PLAN_H
+#define TENSOR_TRANSFORMS_PLAN_H
+
+#include "tensor/transforms/replay.h"
+
+typedef struct Plan Plan;
+
+// Removes common and dead work, fuses, and plans memory. Every output must depend on a placeholder. It fails with
+// TS_NO_VALUE for a graph that cannot be planned: one that computes strings, or uses a tensor that is being traced.
+Plan *ts_plan_new(const Graph *graph);
+void ts_plan_free(Plan *plan);
+
+// The inputs have their data, are contiguous, and have the placeholders' shapes and dtypes. Only the results are
+// allocated, and nothing is left in them on failure.
+bool ts_plan_run(Plan *plan, Tensor *const *inputs, Tensor **results);
+
+// The number of kernel calls in a run.
+size_t ts_plan_length(const Plan *plan);
+
+#endif
