@@ -1,12 +1,13 @@
 // Time and memory for each line of source. The clock is read whenever the running line changes, so a line is charged
 // for the library functions that it calls, but not for the script's own. Deferred work goes to the line that needs its
 // value.
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "interpreter/state.h"
 #include "lang/diagnostic.h"
 #include "tensor/core/machine.h"
+#include "tensor/graph/profile.h"
 
 enum { LINES_SHOWN = 25, EXCERPT_BYTES = 60 };
 
@@ -74,6 +75,7 @@ bool session_profile_start(Vm *vm) {
     if (!vm->profile && !(vm->profile = ts_alloc_zeroed(1, sizeof *vm->profile)))
         return false;
     vm->profile->started = ts_now();
+    ts_profiling = true;
     return true;
 }
 
@@ -99,6 +101,29 @@ static void rank_line(const LineCost *line, const LineCost **slowest, int *count
     slowest[i] = line;
 }
 
+static double megabytes(uint64_t bytes) {
+    return (double)bytes / (1 << 20);
+}
+
+static void print_cost(double seconds, uint64_t bytes, double total, FILE *out) {
+    fprintf(out, "%10.3f %5.1f%% %12.3f  ", seconds * 1e3, 100 * seconds / total, megabytes(bytes));
+}
+
+static void print_heading(const char *subject, FILE *out) {
+    fprintf(out, "\n%10s %6s %12s  %s\n", "time (ms)", "share", "allocated MB", subject);
+}
+
+static void print_operations(double total, FILE *out) {
+    size_t count;
+    const OpProfile *operations = ts_profile(&count);
+    if (count)
+        print_heading("operation", out);
+    for (const OpProfile *op = operations; op < operations + count && op < operations + LINES_SHOWN; op++) {
+        print_cost(op->seconds, op->bytes, total, out);
+        fprintf(out, "%s%s, %" PRIu64 " call%s\n", op->op->name, op->fused ? " (fused)" : "", op->calls, plural((int64_t)op->calls));
+    }
+}
+
 static void print_line(const LineCost *line, double total, FILE *out) {
     const Source *source = line->source;
     Span span = source_line(source, line->offset);
@@ -107,8 +132,7 @@ static void print_line(const LineCost *line, double total, FILE *out) {
     if (length > EXCERPT_BYTES)
         for (shown = EXCERPT_BYTES; shown && (text[indent + shown] & 0xc0) == 0x80;)
             shown--;
-    fprintf(out, "%10.3f %5.1f%% %12.3f  ", line->seconds * 1e3, 100 * line->seconds / total,
-            (double)line->bytes / (1 << 20));
+    print_cost(line->seconds, line->bytes, total, out);
     diagnostic_print_text(source->name, strlen(source->name), out);
     fprintf(out, ":%-4u ", (unsigned)line->number);
     diagnostic_print_text(text + indent, shown, out);
@@ -127,10 +151,11 @@ void session_profile_report(Vm *vm, FILE *out) {
                 rank_line(&vm->units[u]->lines[i], slowest, &count);
 
     double total = vm->profile->time - vm->profile->started;
-    fprintf(out, "profile: %.3f ms in all, peak memory %.3f MB\n", total * 1e3, (double)ts_memory_peak() / (1 << 20));
-    fprintf(out, "%10s %6s %12s  %s\n", "time (ms)", "share", "allocated MB", "line");
+    fprintf(out, "profile: %.3f ms in all, peak memory %.3f MB\n", total * 1e3, megabytes(ts_memory_peak()));
+    print_heading("line", out);
     for (int i = 0; i < count; i++)
         print_line(slowest[i], total, out);
+    print_operations(total, out);
     for (int i = 0; i < vm->profile->note_count; i++) {
         fputs("note: ", out);
         diagnostic_print_text(vm->profile->notes[i], strlen(vm->profile->notes[i]), out);

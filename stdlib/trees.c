@@ -134,8 +134,7 @@ static Value builtin_omit(Invocation *call) {
 
 static const LibraryRow rows[] = {
     {.signature = "tree_map(tree, f, ...more)", .function = builtin_tree_map,
-     .doc = "A tree of `f` of each leaf; a none stays none. With several trees, as in `tree_map(a, b, f)`, the function comes last "
-            "and gets a leaf of each. Their records are matched by key, and the result has the order of the first.",
+     .doc = "A tree of `f` of each leaf; a none stays none. With several trees, as in `tree_map(a, b, f)`, the function comes last and gets a leaf of each. Their records are matched by key, and the result has the order of the first.",
      .example = "tree_map({w: [1, 2], b: 3}, {b: 30, w: 10}, (x, y) => x + y)", .result = "{w: [11, 12], b: 33}"},
     {.signature = "leaves(tree)", .function = builtin_leaves,
      .doc = "A tuple of the tree's leaves, depth first, without any nones.",

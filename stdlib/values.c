@@ -10,6 +10,7 @@
 #include "stdlib/topics.h"
 #include "stdlib/world.h"
 #include "tensor/formats/utf8.h"
+#include "tensor/graph/trace.h"
 #include "tensor/ops/elementwise.h"
 
 static Value builtin_constant(Invocation *call) {
@@ -99,6 +100,11 @@ static Value builtin_debug(Invocation *call) {
     String *label;
     if (!arg_string(call, 1, &label))
         return FAILED;
+    // A replay would not show anything, so the function must run plainly.
+    if (ts_in_trace()) {
+        ts_error_set(TS_NO_VALUE, "`debug` needs the value that it shows");
+        return FAILED;
+    }
     Sink line = {0};
     if (ts_string_length(label))
         ts_sink_printf(&line, "%s: ", TS_ESCAPE(label->bytes, label->length));
@@ -154,8 +160,7 @@ const LibraryTopic constants_topic = LIBRARY_TOPIC("Constants", constant_rows);
 static const LibraryRow rows[] = {
     {.signature = "type(x)",
      .function = builtin_type,
-     .doc = "The kind of a value: \"tensor\", \"tuple\", \"record\", \"function\", \"Build\", \"Ref\", \"dataset\", "
-            "\"distribution\", \"dtype\", \"module\" or \"none\". Numbers, booleans and strings are tensors.",
+     .doc = "The kind of a value: \"tensor\", \"tuple\", \"record\", \"function\", \"Build\", \"Ref\", \"dataset\", \"distribution\", \"dtype\", \"module\" or \"none\". Numbers, booleans and strings are tensors.",
      .example = "[type(1), type((1, 2)), type(pure(1))]",
      .result = "[\"tensor\", \"tuple\", \"Build\"]"},
     {.signature = "len(x)",
@@ -166,8 +171,7 @@ static const LibraryRow rows[] = {
     {.signature = "equal(a, b)",
      .function = builtin_equal,
      .doc =
-         "Whether two trees have the same structure, shapes and elements, as one boolean. Records are matched by key, "
-         "dtypes may differ, and NaN is equal to nothing.",
+         "Whether two trees have the same structure, shapes and elements, as one boolean. Records are matched by key, dtypes may differ, and NaN is equal to nothing.",
      .example = "equal({a: [1, 2], b: none}, {b: none, a: [1.0, 2.0]})",
      .result = "true"},
     {.signature = "allclose(a, b, rtol=1e-5, atol=1e-8)",
@@ -194,9 +198,7 @@ static const LibraryRow rows[] = {
      .result = "{ok: false, error: \"no data\"}"},
     {.signature = "debug(x, label=\"\")",
      .function = builtin_debug,
-     .doc = "Shows `x` on standard error and gives it back. It is not an action, so it works inside any function; and "
-            "like "
-            "any pure call, it may happen less often than it is written.",
+     .doc = "Shows `x` on standard error and gives it back. It is not an action, so it works inside any function.",
      .example = "1 + debug(2 * 3, \"product\")",
      .result = "7"},
 };

@@ -120,8 +120,7 @@ static Value builtin_attempt(Invocation *call) {
 
 static const LibraryRow rows[] = {
     {.signature = "variable(shape, dtype=f32, name=none)", .effect = EFFECT_ACTION, .function = builtin_variable,
-     .doc = "A new variable that keeps this shape and dtype. Reading it before it is written is an error. `save` and `restore` "
-            "know it by its name.",
+     .doc = "A new variable that keeps this shape and dtype. Reading it before it is written is an error. `save` and `restore` know it by its name.",
      .example = "v <- variable([2]); assign(v, [1, 2]); v!", .result = "[1.0, 2.0]"},
     {.signature = "initialized_variable(tree, name=none)", .effect = EFFECT_ACTION, .function = builtin_initialized_variable,
      .doc = "One new variable that holds a whole tree, and keeps its structure, shapes and dtypes. Weak numbers become strong, as in `tensor`.",
@@ -136,15 +135,13 @@ static const LibraryRow rows[] = {
      .doc = "The variable's value, as `v!` gives it: a snapshot that later writes never change.",
      .example = "v <- ref(1); before <- read(v); assign(v, 2); before", .result = "1"},
     {.signature = "assign(v, x)", .effect = EFFECT_ACTION, .function = builtin_assign,
-     .doc = "Stores `x` without its gradient history, and gives the new value. A variable with a fixed shape and dtype converts "
-            "`x`, but takes no other shape, and no float for an integer. A write that fails leaves the old value.",
+     .doc = "Stores `x` without its gradient history, and gives the new value. A variable with a fixed shape and dtype converts `x`, but takes no other shape, and no float for an integer. A write that fails leaves the old value.",
      .example = "v <- variable([]); assign(v, 3)", .result = "3.0"},
     {.signature = "assign_add(v, x)", .effect = EFFECT_ACTION, .function = builtin_assign_add,
      .doc = "Adds `x` to the variable, leaf by leaf, and gives the new value.",
      .example = "v <- ref([1, 2]); assign_add(v, 10)", .result = "[11, 12]"},
     {.signature = "modify(v, f)", .effect = EFFECT_ACTION, .function = builtin_modify,
-     .doc = "Stores `f` of the variable's value, and gives the new value. An update such as `with` copies nothing, unless a "
-            "snapshot is still held, or the REPL or `attempt` could need the old value after an error.",
+     .doc = "Stores `f` of the variable's value, and gives the new value. An update such as `with` copies nothing, unless a snapshot is still held, or the REPL or `attempt` could need the old value after an error.",
      .example = "v <- ref([0, 0]); modify(v, x => x with [1] = 7)", .result = "[0, 7]"},
     {.signature = "pure(x)", .effect = EFFECT_ACTION, .function = builtin_pure,
      .doc = "An action that does nothing, and gives `x`.", .example = "pure(3)! + 1", .result = "4"},
@@ -152,8 +149,7 @@ static const LibraryRow rows[] = {
      .doc = "Runs a tuple or a record of actions in order, and gives their results in the same structure.",
      .example = "v <- ref(0); sequence({first: assign_add(v, 1), second: assign_add(v, 1)})", .result = "{first: 1, second: 2}"},
     {.signature = "attempt(f)", .effect = EFFECT_ACTION, .function = builtin_attempt,
-     .doc = "Calls `f()` and runs its action, if any. It gives `{ok: true, value}`, or after a run-time error `{ok: false, error}` "
-            "with the message. It catches neither an interrupt nor `exit`.",
+     .doc = "Calls `f()` and runs its action, if any. It gives `{ok: true, value}`, or after a run-time error `{ok: false, error}` with the message. It catches neither an interrupt nor `exit`.",
      .example = "(attempt(() => 6 // 2)!, attempt(() => [1][5])!.ok)", .result = "({ok: true, value: 3}, false)"},
 };
 
