@@ -23,6 +23,9 @@ TSL_OPTIONAL_FLAG([TUNING_CFLAGS], [-mstringop-strategy=libcall])
 # This pass of GCC 12 reuses a vector that was stored earlier in a loop, although a later store overlapped it in part.
 TSL_OPTIONAL_FLAG([TUNING_CFLAGS], [-fno-predictive-commoning])
 
+# The kernels need these parts of GCC's -O3. Asking for that level would not do, as the -O2 in CFLAGS comes after it.
+TSL_OPTIONAL_FLAG([VECTORISE_CFLAGS], [-fvect-cost-model=dynamic -funswitch-loops -fpeel-loops])
+
 AC_CHECK_PROG([LEMON], [lemon], [lemon])
 AS_IF([test -z "$LEMON"], [TSL_MISSING([the Lemon parser generator], [lemon])])
 

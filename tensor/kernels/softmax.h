@@ -23,6 +23,7 @@ typedef struct {
     // Sets losses[r] to -log_softmax(row r)[ids[r]].
     void (*cross_entropy)(void *losses, const void *x, const int64_t *ids, int64_t rows, int64_t length);
     // Its gradient: row r is weights[r * weight_step] * (softmax - one_hot), or zeros if that weight is 0.
+    // The step is 0 or 1.
     void (*cross_entropy_grad)(void *out, const void *x, const int64_t *ids, const void *weights, int64_t weight_step,
                                int64_t rows, int64_t length);
 } SoftmaxLoops;

@@ -4,13 +4,32 @@
 #define Complex BY_WIDTH(float _Complex, double _Complex)
 #define RE(z) BY_WIDTH(crealf, creal)(z)
 #define IM(z) BY_WIDTH(cimagf, cimag)(z)
-// C's operator looks after infinite parts, at the price of a call for each element.
-#define PRODUCT(x, y) __builtin_complex(RE(x) * RE(y) - IM(x) * IM(y), RE(x) * IM(y) + IM(x) * RE(y))
+
+// Multiplies the pairs of lanes. C's operator would look after infinite parts, at the price of a call for each element.
+ALWAYS_INLINE Vec V(complex_product)(Vec x, Vec y) {
+    Mask imaginary = -(V(lane_numbers)() & 1);
+    Vec other = V(swap)(x, sizeof(Real));
+    return V(select)(imaginary, other, x) * y + V(select)(imaginary, x, -other) * V(swap)(y, sizeof(Real));
+}
+
+LOOP_FUNCTION(L(mul)) {
+    EACH_VECTOR(2 * n, STORE((Real *)out, V(complex_product)(LOAD((const Real *)a), LOAD((const Real *)b))));
+}
+
+LOOP_FUNCTION(L(square)) {
+    L(mul)(out, a, a, NULL, n);
+}
+
+LOOP_FUNCTION(L(scale)) {
+    EACH_VECTOR(2 * n, {
+        Vec x = LOAD((const Real *)a), size = V(abs)(x) + V(abs)(V(swap)(x, sizeof(Real)));
+        STORE((Real *)out, V(select)(size == 0, size, V(complex_product)(x, LOAD((const Real *)b))));
+    });
+}
 
 UNARY_LOOP(L(neg), Complex, Complex, -x)
 UNARY_LOOP(L(abs), Complex, Real, cabs(x))
 UNARY_LOOP(L(sign), Complex, Complex, x == 0 ? 0 : x / cabs(x))
-UNARY_LOOP(L(square), Complex, Complex, PRODUCT(x, x))
 UNARY_LOOP(L(sqrt), Complex, Complex, csqrt(x))
 UNARY_LOOP(L(rsqrt), Complex, Complex, 1 / csqrt(x))
 UNARY_LOOP(L(exp), Complex, Complex, cexp(x))
@@ -35,10 +54,8 @@ UNARY_LOOP(L(conj), Complex, Complex, __builtin_complex(RE(x), -IM(x)))
 
 BINARY_LOOP(L(add), Complex, Complex, x + y)
 BINARY_LOOP(L(sub), Complex, Complex, x - y)
-BINARY_LOOP(L(mul), Complex, Complex, PRODUCT(x, y))
 BINARY_LOOP(L(div), Complex, Complex, x / y)
 BINARY_LOOP(L(pow), Complex, Complex, ts_scalar_cpow(x, y))
-BINARY_LOOP(L(scale), Complex, Complex, x == 0 ? 0 : PRODUCT(x, y))
 
 UNARY_LOOP(L(is_nan), Complex, uint8_t, isnan(RE(x)) || isnan(IM(x)))
 UNARY_LOOP(L(is_inf), Complex, uint8_t, isinf(RE(x)) || isinf(IM(x)))
@@ -50,4 +67,3 @@ BINARY_LOOP(L(not_equal), Complex, uint8_t, x != y)
 #undef Complex
 #undef RE
 #undef IM
-#undef PRODUCT

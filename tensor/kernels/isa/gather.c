@@ -59,6 +59,14 @@ ALWAYS_INLINE void copy_rows(Block b, int bytes) {
 }
 
 ALWAYS_INLINE void copy_elements(Block b, int bytes, int64_t first_row, int64_t first_column) {
+    // Where there are only a few columns, the loop over the rows is the better inner one.
+    enum { FEW = 4 };
+    if (b.length - first_column < FEW) {
+        for (int64_t i = first_column; i < b.length; i++)
+            for (int64_t r = first_row; r < b.rows; r++)
+                memcpy(b.out + (r * b.length + i) * bytes, b.from + r * b.row_stride + i * b.stride, bytes);
+        return;
+    }
     for (int64_t r = first_row; r < b.rows; r++)
         for (int64_t i = first_column; i < b.length; i++)
             memcpy(b.out + (r * b.length + i) * bytes, b.from + r * b.row_stride + i * b.stride, bytes);

@@ -1,7 +1,13 @@
 #include "tensor/kernels/softmax.h"
 
+#include "tensor/core/shape.h"
+#include "tensor/kernels/isa/gather.h"
 #include "tensor/kernels/isa/loops.h"
 #include "tensor/kernels/isa/vector_math.h"
+
+// Combining the lanes of a vector would cost a short row more than all its other work. Such rows are transposed into a
+// tile instead, where each has a lane of its own.
+enum { SHORT_ROW = 20, TILE_ROWS = 128 };
 
 #define REAL_BITS 32
 #include "tensor/kernels/isa/softmax.inc"

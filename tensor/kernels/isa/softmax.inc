@@ -2,10 +2,60 @@
 
 #define LOG BY_WIDTH(logf, log)
 
+// The values for each column are read and written as whole vectors, since a load must wait long for a masked store.
+static void V(columns)(void *results, const void *block, int64_t rows, int64_t length, int64_t stride, bool logarithm) {
+    Vec max[SOFTMAX_COLUMNS / LANES], factor[SOFTMAX_COLUMNS / LANES];
+    double sum[SOFTMAX_COLUMNS];
+    int64_t vectors = ts_pieces(length, LANES);
+    for (int64_t v = 0; v < vectors; v++) {
+        max[v] = V(splat)(-INFINITY);
+        memset(sum + v * LANES, 0, LANES * sizeof *sum);
+    }
+    for (int64_t r = 0; r < rows; r++) {
+        const Real *x = (const Real *)block + r * stride;
+        EACH_VECTOR(length, max[i / LANES] = V(max)(max[i / LANES], LOAD(x)));
+    }
+    for (int64_t r = 0; r < rows; r++) {
+        const Real *x = (const Real *)block + r * stride;
+        Real *out = (Real *)results + r * stride;
+        EACH_VECTOR(length, {
+            Vec e = V(exp_negative)(LOAD(x) - max[i / LANES]);
+            V(accumulate)(sum + i, e, LANES);
+            if (!logarithm)
+                STORE(out, e);
+        });
+    }
+    for (int64_t v = 0; v < vectors; v++) {
+        Vec total = V(load_doubles)(sum + v * LANES);
+        factor[v] = logarithm ? V(log)(total) : 1 / total;
+    }
+    for (int64_t r = 0; r < rows; r++) {
+        const Real *x = (const Real *)block + r * stride;
+        Real *out = (Real *)results + r * stride;
+        EACH_VECTOR(length, STORE(out, logarithm ? LOAD(x) - max[i / LANES] - factor[i / LANES]
+                                                 : LOAD(out) * factor[i / LANES]));
+    }
+}
+
+// Sets column r of the [length, rows] tile to the softmax or log_softmax of row r.
+static void V(fill_tile)(Real *tile, const Real *x, int64_t rows, int64_t length, bool logarithm) {
+    ISA_FAMILY(gather)(tile, x, sizeof(Real), length, 1, rows, length);
+    V(columns)(tile, tile, length, rows, rows, logarithm);
+}
+
+static void V(short_rows)(Real *out, const Real *x, int64_t rows, int64_t length, bool logarithm) {
+    _Alignas(Vec) Real tile[SHORT_ROW * TILE_ROWS];
+    for (int64_t top = 0; top < rows; top += TILE_ROWS) {
+        int64_t height = ts_min(TILE_ROWS, rows - top);
+        V(fill_tile)(tile, x + top * length, height, length, logarithm);
+        ISA_FAMILY(gather)(out + top * length, tile, sizeof(Real), height, 1, length, height);
+    }
+}
+
+// The rows from here on are longer than a vector.
+
 // A NaN need not be noticed here, since it reaches the whole row through the sum.
 ALWAYS_INLINE Real V(row_max)(const Real *x, int64_t length) {
-    if (length <= LANES)
-        return V(greatest)(V(load_padded)(x, length, -INFINITY));
     Vec best = V(load)(x + length - LANES);
     int64_t i = 0;
     for (; i + 2 * LANES <= length; i += 2 * LANES)
@@ -34,11 +84,6 @@ ALWAYS_INLINE Vec V(exp_step)(Real *out, const Real *x, int64_t i, int64_t count
 // Sets a row to weight * softmax(x).
 ALWAYS_INLINE void V(weighted_softmax)(Real *out, const Real *x, int64_t length, Real weight) {
     Real max = V(row_max)(x, length);
-    if (length <= LANES) {
-        Vec e = V(select)(V(first)(length), V(exp_negative)(V(load_padded)(x, length, max) - max), V(splat)(0));
-        V(store_first)(out, e * (weight / V(sum)(e)), length);
-        return;
-    }
     double sum;
     SUM_VECTORS(sum, length, V(exp_step)(out, x, i, count, length, max, true));
     Real factor = (Real)(weight / sum);
@@ -52,11 +97,19 @@ ALWAYS_INLINE Real V(log_sum_exp)(const Real *x, int64_t length, Real max) {
 }
 
 static void V(softmax)(void *out, const void *x, int64_t rows, int64_t length) {
+    if (length <= SHORT_ROW) {
+        V(short_rows)(out, x, rows, length, false);
+        return;
+    }
     for (int64_t r = 0; r < rows; r++)
         V(weighted_softmax)((Real *)out + r * length, (const Real *)x + r * length, length, 1);
 }
 
 static void V(log_softmax)(void *results, const void *block, int64_t rows, int64_t length) {
+    if (length <= SHORT_ROW) {
+        V(short_rows)(results, block, rows, length, true);
+        return;
+    }
     for (int64_t r = 0; r < rows; r++) {
         const Real *x = (const Real *)block + r * length;
         Real *out = (Real *)results + r * length;
@@ -91,54 +144,40 @@ static void V(log_softmax_grad)(void *out, const void *y, const void *dy, int64_
     V(rows_grad)(out, y, dy, rows, length, true);
 }
 
-static void V(columns)(void *results, const void *block, int64_t rows, int64_t length, int64_t stride, bool logarithm) {
-    Real max[SOFTMAX_COLUMNS], factor[SOFTMAX_COLUMNS];
-    double sum[SOFTMAX_COLUMNS];
-    for (int64_t c = 0; c < length; c++) {
-        max[c] = -INFINITY;
-        sum[c] = 0;
-    }
-    for (int64_t r = 0; r < rows; r++) {
-        const Real *x = (const Real *)block + r * stride;
-        EACH_VECTOR(length, STORE(max, V(max)(LOAD(max), LOAD(x))));
-    }
-    for (int64_t r = 0; r < rows; r++) {
-        const Real *x = (const Real *)block + r * stride;
-        Real *out = (Real *)results + r * stride;
-        EACH_VECTOR(length, {
-            Vec shifted = LOAD(x) - LOAD(max), e = V(exp_negative)(shifted);
-            V(accumulate)(sum + i, e, count);
-            STORE(out, logarithm ? shifted : e);
-        });
-    }
-    for (int64_t c = 0; c < length; c++)
-        factor[c] = (Real)sum[c];
-    EACH_VECTOR(length, STORE(factor, logarithm ? V(log)(LOAD(factor)) : 1 / LOAD(factor)));
-    for (int64_t r = 0; r < rows; r++) {
-        Real *out = (Real *)results + r * stride;
-        EACH_VECTOR(length, STORE(out, logarithm ? LOAD(out) - LOAD(factor) : LOAD(out) * LOAD(factor)));
-    }
-}
-
 static void V(columns_grad)(void *results, const void *outputs, const void *gradients, int64_t rows, int64_t length,
                             int64_t stride, bool logarithm) {
     double wide[SOFTMAX_COLUMNS];
-    Real sum[SOFTMAX_COLUMNS];
-    memset(wide, 0, length * sizeof *wide);
+    Vec sum[SOFTMAX_COLUMNS / LANES];
+    int64_t vectors = ts_pieces(length, LANES);
+    memset(wide, 0, vectors * LANES * sizeof *wide);
     for (int64_t r = 0; r < rows; r++) {
         const Real *y = (const Real *)outputs + r * stride, *dy = (const Real *)gradients + r * stride;
-        EACH_VECTOR(length, V(accumulate)(wide + i, V(grad_term)(LOAD(y), LOAD(dy), logarithm), count));
+        EACH_VECTOR(length, V(accumulate)(wide + i, V(grad_term)(LOAD(y), LOAD(dy), logarithm), LANES));
     }
-    for (int64_t c = 0; c < length; c++)
-        sum[c] = (Real)wide[c];
+    for (int64_t v = 0; v < vectors; v++)
+        sum[v] = V(load_doubles)(wide + v * LANES);
     for (int64_t r = 0; r < rows; r++) {
         const Real *y = (const Real *)outputs + r * stride, *dy = (const Real *)gradients + r * stride;
         Real *out = (Real *)results + r * stride;
-        EACH_VECTOR(length, STORE(out, V(grad_result)(LOAD(y), LOAD(dy), LOAD(sum), logarithm)));
+        EACH_VECTOR(length, STORE(out, V(grad_result)(LOAD(y), LOAD(dy), sum[i / LANES], logarithm)));
+    }
+}
+
+static void V(short_cross_entropy)(Real *losses, const Real *x, const int64_t *ids, int64_t rows, int64_t length) {
+    _Alignas(Vec) Real tile[SHORT_ROW * TILE_ROWS];
+    for (int64_t top = 0; top < rows; top += TILE_ROWS) {
+        int64_t height = ts_min(TILE_ROWS, rows - top);
+        V(fill_tile)(tile, x + top * length, height, length, true);
+        for (int64_t r = 0; r < height; r++)
+            losses[top + r] = 0 - tile[ids[top + r] * height + r];
     }
 }
 
 static void V(cross_entropy)(void *losses, const void *block, const int64_t *ids, int64_t rows, int64_t length) {
+    if (length <= SHORT_ROW) {
+        V(short_cross_entropy)(losses, block, ids, rows, length);
+        return;
+    }
     for (int64_t r = 0; r < rows; r++) {
         const Real *x = (const Real *)block + r * length;
         Real max = V(row_max)(x, length);
@@ -146,16 +185,32 @@ static void V(cross_entropy)(void *losses, const void *block, const int64_t *ids
     }
 }
 
+// As `weighted_softmax` for each of up to TILE_ROWS short rows, but zeros where the weight is 0.
+static void V(weighted_tile)(Real *out, const Real *x, const Real *weights, int64_t weight_step, int64_t rows,
+                             int64_t length) {
+    _Alignas(Vec) Real tile[SHORT_ROW * TILE_ROWS];
+    V(fill_tile)(tile, x, rows, length, false);
+    for (Real *p = tile; p < tile + length * rows; p += rows) {
+        EACH_VECTOR(rows, {
+            Vec weight = weight_step ? LOAD(weights) : V(splat)(*weights);
+            STORE(p, V(select)(weight == 0, V(splat)(0), weight * LOAD(p)));
+        });
+    }
+    ISA_FAMILY(gather)(out, tile, sizeof(Real), rows, 1, length, rows);
+}
+
 static void V(cross_entropy_grad)(void *results, const void *block, const int64_t *ids, const void *weights,
                                   int64_t weight_step, int64_t rows, int64_t length) {
-    for (int64_t r = 0; r < rows; r++) {
-        Real *out = (Real *)results + r * length, weight = ((const Real *)weights)[r * weight_step];
-        if (weight == 0)
+    for (int64_t r = 0; r < rows; r += length <= SHORT_ROW ? TILE_ROWS : 1) {
+        const Real *x = (const Real *)block + r * length, *weight = (const Real *)weights + r * weight_step;
+        Real *out = (Real *)results + r * length;
+        if (length <= SHORT_ROW)
+            V(weighted_tile)(out, x, weight, weight_step, ts_min(TILE_ROWS, rows - r), length);
+        else if (*weight == 0)
             memset(out, 0, length * sizeof *out);
         else
-            V(weighted_softmax)(out, (const Real *)block + r * length, length, weight);
+            V(weighted_softmax)(out, x, length, *weight);
     }
-    // Reading an element straight after a masked store would stall.
     for (int64_t r = 0; r < rows; r++)
         ((Real *)results)[r * length + ids[r]] -= ((const Real *)weights)[r * weight_step];
 }

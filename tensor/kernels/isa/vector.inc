@@ -69,6 +69,12 @@ ALWAYS_INLINE void V(store)(Real *to, Vec v) {
     *(Unaligned *)to = v;
 }
 
+// Loads and converts a double for each lane.
+ALWAYS_INLINE Vec V(load_doubles)(const double *from) {
+    typedef double Wide __attribute__((vector_size(LANES * sizeof(double)), aligned(1), may_alias));
+    return __builtin_convertvector(*(const Wide *)from, Vec);
+}
+
 // Loads `count` elements, from 0 to a whole vector, and touches no memory after them. The other lanes are 0.
 ALWAYS_INLINE Vec V(load_first)(const Real *from, int64_t count) {
     if (__builtin_constant_p(count) && count == LANES)
