@@ -33,9 +33,7 @@ static Value batch_next(Vm *vm, Pass *pass) {
         return FAILED;
     if ((int64_t)waiting(pass) < (stage->drop_last ? stage->dataset.count : 1))
         return ABSENT;
-    Value batch = pass_stack(pass);
-    if (pass->culprit >= 0)
-        ts_error_set(TS_INVALID, "%s (`padded_batch` takes elements of different lengths)", ts_error_message());
+    Value batch = pass_stack(pass, "`padded_batch` takes elements of different lengths");
     drop_front(pass, waiting(pass));
     return batch;
 }
@@ -188,7 +186,7 @@ static Value window_next(Vm *vm, Pass *pass) {
         return FAILED;
     if ((int64_t)waiting(pass) < size)
         return ABSENT;
-    Value window = pass_stack(pass);
+    Value window = pass_stack(pass, "a window is stacked, so `map` the elements to one shape first");
     drop_front(pass, (size_t)ts_min(stage->step, size));
     return window;
 }

@@ -36,10 +36,12 @@ bool arg_dataset(const Invocation *call, int i) {
     Value value = call->args[i];
     if (value_is_dataset(value))
         return true;
+    const char *hint = value_hint(value);
     if (value.kind == VALUE_TUPLE)
-        return arg_fail(call, i, "a dataset (`dataset.of` makes one of a tuple's items, and `dataset.slices` of rows)");
-    bool has_rows = value.kind == VALUE_TENSOR || value.kind == VALUE_RECORD;
-    return arg_fail(call, i, has_rows ? "a dataset (`dataset.slices` makes one)" : "a dataset");
+        hint = HINT "`dataset.of` gives a tuple's items, and `dataset.slices` the rows of its tensors";
+    else if (value.kind == VALUE_TENSOR || value.kind == VALUE_RECORD)
+        hint = HINT "`dataset.slices` makes a dataset of its rows";
+    return ts_fail("`%s` must be a dataset, got %s%s", arg_name(call, i), VALUE_DESCRIBE(value), hint);
 }
 
 void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invocation *call, int64_t least) {

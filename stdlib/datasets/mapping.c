@@ -37,7 +37,7 @@ static Value split_step(Value pair, Value *state) {
         output = value_retain(pair.as.tuple->items[1]);
     } else if (!value_failed(pair)) {
         ts_error_set(TS_INVALID, "the function must give (state, output), but it gave %s%s", VALUE_DESCRIBE(pair),
-                     value_is_action(pair) ? "; only on a dataset can it have effects" : "");
+                     value_is_action(pair) ? HINT "only on a dataset can the function return an action" : "");
     }
     value_release(pair);
     return output;
@@ -47,14 +47,11 @@ static Value split_step(Value pair, Value *state) {
 static Value same_kind(Invocation *call, Value results) {
     if (call->args[0].kind == VALUE_TUPLE)
         return results;
-    int64_t culprit;
-    Value stacked = rows_stack(results.as.tuple->items, results.as.tuple->count, &culprit);
+    const char *hint = "over a tensor the results are stacked; to keep them apart, go over `to_tuple(xs)`";
+int64_t culprit;
+    Value stacked = rows_stack(results.as.tuple->items, results.as.tuple->count, hint, &culprit);
     value_release(results);
-    if (culprit < 0)
-        return stacked;
-    ts_error_set(TS_INVALID, "%s (over a tensor the results are stacked; use `to_tuple` first to keep them apart)",
-                 ts_error_message());
-    return sequence_blame(call, culprit);
+    return culprit < 0 ? stacked : sequence_blame(call, culprit);
 }
 
 // A stage that holds the builtin's arguments, the last of which is its function.

@@ -6,7 +6,7 @@
 // A tuple of every element of the first argument; `numbers` is as for pass_start.
 static Value all_elements(Invocation *call, bool numbers) {
     if (dataset_of(call->args[0])->length == LENGTH_ENDLESS)
-        return value_fail("an endless dataset does not fit in memory; `take` some of it first");
+        return value_fail("an endless dataset does not fit in memory" HINT "`take` some of it first");
     Value pass = pass_start(call->args[0], NULL, numbers);
     Value elements = value_failed(pass) ? FAILED : tuple_new(0);
     while (!value_failed(elements)) {
@@ -33,14 +33,12 @@ static Value builtin_collect(Invocation *call) {
         return FAILED;
     const Dataset *dataset = dataset_of(call->args[0]);
     const Tuple *tuple = elements.as.tuple;
-    int64_t culprit = -1;
+    const char *hint = "`to_tuple` takes elements that are not alike";
+int64_t culprit = -1;
     Value result = dataset->numbered ? rows_gather(rows_behind(dataset), tuple->items, tuple->count)
-                                     : rows_stack(tuple->items, tuple->count, &culprit);
+                                     : rows_stack(tuple->items, tuple->count, hint, &culprit);
     value_release(elements);
-    if (culprit < 0)
-        return result;
-    ts_error_set(TS_INVALID, "%s (`to_tuple` takes elements that are not alike)", ts_error_message());
-    return sequence_blame(call, culprit);
+    return culprit < 0 ? result : sequence_blame(call, culprit);
 }
 
 static Value builtin_count(Invocation *call) {

@@ -2,6 +2,7 @@
 #include "stdlib/datasets/rows.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "interpreter/tree.h"
 #include "tensor/ops/index.h"
@@ -81,27 +82,33 @@ Value rows_behind(const Dataset *dataset) {
     return dataset->native.held[0];
 }
 
-Value rows_stack(const Value *trees, size_t count, int64_t *culprit) {
+static void replace_hint(const char *hint) {
+    const char *message = ts_error_message(), *old = strstr(message, HINT);
+    ts_error_set(TS_INVALID, "%.*s" HINT "%s", (int)(old ? (size_t)(old - message) : strlen(message)), message, hint);
+}
+
+Value rows_stack(const Value *trees, size_t count, const char *hint, int64_t *culprit) {
     Value result = tree_stack(trees, count);
     *culprit = -1;
     for (size_t i = 0; value_failed(result) && ts_error_status() == TS_INVALID && i < count; i++) {
         Value pair = tree_stack((Value[]){trees[0], trees[i]}, 2);
-        if (value_failed(pair)) {
-            *culprit = (int64_t)i;
-            break;
-        }
+        if (value_failed(pair) && ts_error_status() == TS_INVALID) {
+*culprit = (int64_t)i;
+replace_hint(hint);
+break;
+}
         value_release(pair);
     }
     return result;
 }
 
-Value pass_stack(Pass *pass) {
+Value pass_stack(Pass *pass, const char *hint) {
     const Tuple *items = pass_state(pass)->as.tuple;
     const Dataset *input = dataset_of(pass_argument(pass, 0));
     if (input->numbered)
         return rows_gather(rows_behind(input), items->items, items->count);
     int64_t culprit;
-    Value result = rows_stack(items->items, items->count, &culprit);
+    Value result = rows_stack(items->items, items->count, hint, &culprit);
     if (culprit >= 0)
         pass->culprit = pass->taken - (int64_t)items->count + culprit;
     return result;

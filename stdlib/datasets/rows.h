@@ -16,9 +16,10 @@ Value rows_gather(Value tree, const Value *numbers, size_t count);
 Value rows_behind(const Dataset *dataset);
 
 // As tree_stack. If the trees do not fit together, `*culprit` is the position of the first that differs from the first.
-Value rows_stack(const Value *trees, size_t count, int64_t *culprit);
+// The error then ends with the hint.
+Value rows_stack(const Value *trees, size_t count, const char *hint, int64_t *culprit);
 
 // Stacks the elements in PASS_STATE, for a stage with ROLE_GATHERS. They must be the latest that it took.
-Value pass_stack(Pass *pass);
+Value pass_stack(Pass *pass, const char *hint);
 
 #endif

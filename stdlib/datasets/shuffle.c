@@ -21,7 +21,7 @@ static bool shuffle_open(Vm *vm, Pass *pass) {
     (void)vm;
     Shuffle *stage = (Shuffle *)pass->dataset;
     if (stage->reshuffle && pass->scope.fixed_order)
-        return ts_fail("under `holdout` every pass must have the same order; give `shuffle` `reshuffle=false`");
+        return ts_fail("under `holdout` every pass must have the same order" HINT "give `shuffle` `reshuffle=false`");
     if (!stage->reshuffle && !stage->has_own) {
         stage->own = ts_next_draw(ts_random());
         stage->has_own = true;
@@ -58,7 +58,7 @@ static Value builtin_shuffle(Invocation *call) {
         return FAILED;
     int64_t length = dataset_of(call->args[0])->length;
     if (length == LENGTH_ENDLESS && arg_is_none(call, 1))
-        return value_fail("an endless dataset does not fit in memory; give a `buffer`, or shuffle before `repeat`");
+        return value_fail("an endless dataset does not fit in memory" HINT "give a `buffer`, or shuffle before `repeat`");
     Shuffle *stage = dataset_new(&shuffle_class, sizeof *stage, call->args, 1);
     if (!stage)
         return FAILED;
@@ -144,8 +144,7 @@ static Value builtin_holdout(Invocation *call) {
         return value_none_if(arg_fail(call, 1, "between 0 and 1"));
     Value input = call->args[0];
     if (dataset_of(input)->reshuffles)
-        return value_fail("the input has a new order on each pass, so the two parts would overlap; `shuffle` after "
-                          "`holdout`, or with `reshuffle=false`");
+        return value_fail("the input has a new order on each pass, so the two parts would overlap" HINT "`shuffle` after `holdout`, or with `reshuffle=false`");
     return TUPLE_OF(holdout_part(input, fraction, seed, false), holdout_part(input, fraction, seed, true));
 }
 

@@ -117,7 +117,7 @@ static const DatasetClass generate_class = {DATASET_CLASS("dataset.generate"), .
 
 static Value builtin_generate(Invocation *call) {
     if (!value_is_action(call->args[0]) && call->args[0].kind != VALUE_REF)
-        return value_none_if(arg_fail(call, 0, "a Build action, such as `randn([3])` without `!`"));
+        return value_none_if(arg_fail(call, 0, "a Build action that has not been run"));
     Dataset *dataset = dataset_new(&generate_class, sizeof *dataset, call->args, 1);
     if (dataset)
         dataset->length = LENGTH_ENDLESS;

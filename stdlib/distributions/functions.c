@@ -156,7 +156,7 @@ static Value builtin_rsample(Invocation *call) {
         return FAILED;
     if (!can)
         return value_fail(
-            "a sample of this `%s` has no gradient; use `sample`, or a straight-through or relaxed family",
+            "a sample of this `%s` has no gradient" HINT "use `sample`, or a straight-through or relaxed family",
             d->native.class->name);
     return value_tensor(ts_retain(draw(call, d, "rsample")));
 }

@@ -1,0 +1,98 @@
+"""What datasets and random numbers do to a process: its terminal, files, threads and signals."""
+import fcntl
+import os
+import pty
+import re
+import signal
+import struct
+import termios
+
+from support import TIMEOUT, TslTest
+
+# An action that takes a little longer than a bar waits before it is drawn again.
+PAUSE = "pause = do { start <- clock(); while clock()! < start + 0.11 { _ = 0 } }\n"
+
+
+class ProgressTest(TslTest):
+    def on_terminal(self, program, columns=80):
+        """Each state of a line that the program draws on a terminal, without colours."""
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
+        process = self.start("-e", program, stdout=theirs, stderr=theirs, env={"NO_COLOR": "1"})
+        os.close(theirs)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        except OSError:  # Linux reports the end of a terminal as an error.
+            pass
+        self.assertEqual(process.wait(TIMEOUT), 0, shown)
+        return [line for line in re.split(r"[\r\n]+", shown.decode()) if line]
+
+    def test_shows_the_rate_and_the_time_left(self):
+        lines = self.on_terminal(PAUSE + 'for _ in progress(range(3), "work") { pause }')
+        self.assertRegex(lines[1], r"^work  ━{10}─{20}  1/3  \S+(/s| s each)  \d+:\d\d left")
+        self.assertRegex(lines[-1], r"^work  ━{30}  3/3  \S+(/s| s each)  \d+:\d\d\x1b\[K$")
+
+    def test_an_unknown_length_has_no_bar(self):
+        lines = self.on_terminal("_ <- dataset.range(5) |> filter(x => x > 0) |> progress |> count")
+        self.assertRegex(lines[-1], r"^4  ")
+
+    def test_printing_erases_the_bar_first(self):
+        self.assertIn("\x1b[K", self.on_terminal('for _ in progress(range(1)) { print("hello") }'))
+
+    def test_fits_a_narrow_terminal_and_escapes_its_label(self):
+        for line in self.on_terminal(r'for _ in progress(range(9), "\x1b[2J a very long label") { }', columns=32):
+            line = line.removesuffix("\x1b[K")
+            self.assertLess(len(line), 32)
+            self.assertNotIn("\x1b", line)
+
+    def test_only_the_outermost_bar_stays(self):
+        lines = self.on_terminal('for _ in progress(range(2), "outer") { _ <- count(progress(range(2), "inner")) }')
+        self.assertRegex(lines[-1], r"^outer .* 2/2 ")
+        self.assertFalse([line for line in lines if re.match(r"inner .* 2/2 ", line)])
+
+    def test_is_silent_off_a_terminal(self):
+        result = self.tsl("-e", "count(progress(range(3)))")
+        self.assertEqual((result.out, result.err), ("3\n", ""))
+
+
+class StoppingTest(TslTest):
+    def test_an_early_stop_closes_files_and_ends_threads(self):
+        self.write("long.csv", "x,y\n" + "1,2\n" * 500_000)
+        counts = self.value("""
+            source = dataset.rows("long.csv") |> prefetch |> map(row => row.x) |> shuffle(4) |> batch(2)
+            held = do { len(glob("/proc/self/fd/*")!) + len(glob("/proc/self/task/*")!) }
+            before <- held
+            during <- ref(0)
+            for _ in source { assign(during, held!); break }
+            _ <- first(source)
+            _ <- count(zip(source, take(source, 2)))
+            _ <- attempt(() => count(map(source, _ => error("stop"))))
+            (during! - before, held! - before)
+        """)
+        self.assertGreater(counts[0], 0)
+        self.assertEqual(counts[1], 0)
+
+    def test_an_interrupt_stops_a_pass_that_calls_no_function(self):
+        process = self.start("-e", 'eprint("ready"); count(skip(dataset.random(), 2 ** 62))')
+        self.assertEqual(process.stderr.readline(), b"ready\n")
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(TIMEOUT), 130)
+
+
+class SeedTest(TslTest):
+    DRAWS = """(sum(randn([50000])!), collect(shuffle(dataset.range(9)))!, sum(sample(dist.gamma(2, 1), 50000)!),
+                sum(sample(dist.categorical(logits=randn([3000, 40])!))!))"""
+
+    def test_a_seed_gives_one_result_on_any_number_of_threads(self):
+        results = {self.output("--seed", 5, "--threads", threads, "-e", self.DRAWS) for threads in (1, 2, 5)}
+        self.assertEqual(len(results), 1)
+
+    def test_without_a_seed_runs_differ(self):
+        self.assertNotEqual(self.output("-e", "rand([4], f64)"), self.output("-e", "rand([4], f64)"))
+
+    def test_the_seed_of_a_shuffle_overrides_that_of_the_program(self):
+        program = "ds = shuffle(dataset.range(20), seed=1); (collect(ds)!, collect(ds)!)"
+        self.assertEqual(self.output("--seed", 1, "-e", program), self.output("-e", program))
