@@ -1,34 +1,20 @@
 """What datasets and random numbers do to a process: its terminal, files, threads and signals."""
-import fcntl
-import os
-import pty
 import re
 import signal
-import struct
-import termios
 
 from support import TIMEOUT, TslTest
+from terminal import TerminalTest
 
 # An action that takes a little longer than a bar waits before it is drawn again.
 PAUSE = "pause = do { start <- clock(); while clock()! < start + 0.11 { _ = 0 } }\n"
 
 
-class ProgressTest(TslTest):
+class ProgressTest(TerminalTest):
     def on_terminal(self, program, columns=80):
         """Each state of a line that the program draws on a terminal, without colours."""
-        ours, theirs = pty.openpty()
-        self.addCleanup(os.close, ours)
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
-        process = self.start("-e", program, stdout=theirs, stderr=theirs, env={"NO_COLOR": "1"})
-        os.close(theirs)
-        shown = b""
-        try:
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-        except OSError:  # Linux reports the end of a terminal as an error.
-            pass
-        self.assertEqual(process.wait(TIMEOUT), 0, shown)
-        return [line for line in re.split(r"[\r\n]+", shown.decode()) if line]
+        terminal = self.terminal("-e", program, env={"NO_COLOR": "1"}, columns=columns)
+        self.assertEqual(terminal.finish(), 0, terminal.raw)
+        return [line for line in re.split(r"[\r\n]+", terminal.raw.decode()) if line]
 
     def test_shows_the_rate_and_the_time_left(self):
         lines = self.on_terminal(PAUSE + 'for _ in progress(range(3), "work") { pause }')
