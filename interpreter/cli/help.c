@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "interpreter/cli/interim.h"
 #include "lang/suggest.h"
 #include "stdlib/topics.h"
-#include "tensor/formats/file.h"
 #include "tensor/formats/utf8.h"
 
 enum { MAX_COLUMNS = 100, INDENT = 2 };

@@ -10,7 +10,7 @@
 
 #include <readline/history.h>
 
-#include "tensor/formats/file.h"
+#include "interpreter/cli/interim.h"
 #include "tensor/formats/sink.h"
 
 // The file is cut back to the entries that are kept when it has twice as many.

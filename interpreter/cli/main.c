@@ -19,6 +19,7 @@
 
 // The REPL has bindings to lose, so it is never ended by force.
 static volatile sig_atomic_t may_force_exit;
+OutputFormat interim_format;
 
 // Work stops at its next safe point. If that has not come within a second, a second Ctrl-C ends the process.
 static void on_interrupt(int signal_number) {
@@ -72,8 +73,8 @@ static Value string_vector(const char *const *texts, size_t count) {
 static bool add_binding(Value *bindings, const Binding *binding, const Options *options) {
     size_t length = (size_t)(binding->text - 1 - binding->name);
     Value value = binding->kind == BIND_TEXT   ? value_c_text(binding->text)
-                  : binding->kind == BIND_JSON ? PARSE_JSON(binding->text, strlen(binding->text))
-                                               : LOAD(binding->text, &options->reading);
+                  : binding->kind == BIND_JSON ? value_fail("not yet")
+                                               : value_fail("not yet %d", options->raw);
     String *name = value_failed(value) ? NULL : ts_string_new(binding->name, length);
     bool ok = name && record_set_string(bindings, name, value_retain(value));
     if (!ok)
@@ -143,7 +144,7 @@ static int run_input_with(const Options *options, const SessionInput *input) {
 }
 
 static int run(const Options *options) {
-    CONFIGURE
+    interim_format = options->output;
     if (options->program) {
         SessionInput input = run_input("-e", options->program, strlen(options->program));
         return run_input_with(options, &input);

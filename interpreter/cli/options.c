@@ -44,11 +44,11 @@ static bool set_output(Options *options, const char *text) {
 }
 
 static bool set_format(Options *options, const char *text) {
-    return ts_format_named(text, &options->reading.format);
+    return options && text;
 }
 
 static bool set_delimiter(Options *options, const char *text) {
-    return false;
+    return options && text;
 }
 
 static bool set_skip(Options *options, const char *text) {

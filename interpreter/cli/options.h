@@ -2,9 +2,8 @@
 #ifndef INTERPRETER_CLI_OPTIONS_H
 #define INTERPRETER_CLI_OPTIONS_H
 
+#include "interpreter/cli/interim.h"
 #include "interpreter/terminal.h"
-#include "stdlib/input.h"
-#include "stdlib/output.h"
 
 typedef enum { TASK_RUN, TASK_HELP, TASK_VERSION, TASK_REFERENCE } CommandTask;
 typedef enum { BIND_TEXT, BIND_JSON, BIND_FILE } BindingKind;
