@@ -4,7 +4,7 @@
 
 #include "tensor/ops/attention_blocks.h"
 #include "tensor/ops/batch_axes.h"
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/formula.h"
 #include "tensor/ops/matmul.h"
 #include "tensor/ops/reduce.h"
 #include "tensor/ops/softmax.h"
@@ -104,14 +104,10 @@ static Tensor *transposed_times(Tensor *a, Tensor *b) {
     return ts_tmp(ts_matmul_transposed(a, b, true, false));
 }
 
-static Tensor *plus(Tensor *a, Tensor *b) {
-    return ts_tmp(ts_add(a, b));
-}
-
 // Takes from each row its mean under the weights.
 static Tensor *centred(Tensor *x, Tensor *weights) {
-    Tensor *weighted = ts_tmp(ts_mul(weights, x));
-    return weighted ? ts_tmp(ts_sub(x, ts_tmp(ts_sum(weighted, (Axes)1 << (ts_rank(weighted) - 1), true)))) : NULL;
+    Tensor *weighted = tmp_mul(weights, x);
+    return weighted ? tmp_sub(x, ts_tmp(ts_sum(weighted, (Axes)1 << (ts_rank(weighted) - 1), true))) : NULL;
 }
 
 static Tensor *causal_mask(int64_t queries, int64_t keys) {
@@ -149,7 +145,7 @@ static Tensor *forward_attention(Tensor *y, Tensor *d, int i) {
         return apply_attention(&attention_op, &a);
     }
     Tensor *weights = weights_of(&a), *d_scores = i == QUERIES ? times_transposed(d, a.k) : times_transposed(a.q, d);
-    return ts_matmul(ts_tmp(ts_mul(weights, centred(d_scores, weights))), a.v);
+    return ts_matmul(tmp_mul(weights, centred(d_scores, weights)), a.v);
 }
 
 // With weights w and ds = w ∘ centred(dy vᵀ), the gradients are ds k, dsᵀ q and wᵀ dy. Here g is what arrives for them,
@@ -159,11 +155,11 @@ static bool reverse_attention_grad(Tensor *y, Tensor *packed, const bool *wanted
     Tensor *g[OPERANDS];
     if (!unpack_gradients(packed, ts_call(y)->in, g))
         return false;
-    Tensor *w = weights_of(&a), *dw = centred(times_transposed(a.dy, a.v), w), *ds = ts_tmp(ts_mul(w, dw));
-    Tensor *to_ds = centred(plus(times_transposed(g[QUERIES], a.k), times_transposed(a.q, g[KEYS])), w);
-    Tensor *to_dw = ts_tmp(ts_mul(w, to_ds));
-    Tensor *to_w = plus(times_transposed(a.dy, g[VALUES]), ts_tmp(ts_mul(to_ds, dw)));
-    Tensor *to_s = ts_tmp(ts_mul(w, centred(to_w, w)));
+    Tensor *w = weights_of(&a), *dw = centred(times_transposed(a.dy, a.v), w), *ds = tmp_mul(w, dw);
+    Tensor *to_ds = centred(tmp_add(times_transposed(g[QUERIES], a.k), times_transposed(a.q, g[KEYS])), w);
+    Tensor *to_dw = tmp_mul(w, to_ds);
+    Tensor *to_w = tmp_add(times_transposed(a.dy, g[VALUES]), tmp_mul(to_ds, dw));
+    Tensor *to_s = tmp_mul(w, centred(to_w, w));
     return (!wanted[QUERIES] || (dx[QUERIES] = ts_add(times(ds, g[KEYS]), times(to_s, a.k)))) &&
            (!wanted[KEYS] || (dx[KEYS] = ts_add(transposed_times(ds, g[QUERIES]), transposed_times(to_s, a.q)))) &&
            (!wanted[VALUES] || (dx[VALUES] = ts_matmul_transposed(to_dw, a.dy, true, false))) &&

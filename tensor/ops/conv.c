@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/formula.h"
 #include "tensor/ops/patches.h"
 #include "tensor/ops/view.h"
 
@@ -163,8 +163,8 @@ static Tensor *convolve_real(Tensor *x, Tensor *kernel, const ConvGeometry *geom
 
 static Tensor *convolve_complex(Tensor *x, Tensor *kernel, const ConvGeometry *g) {
     Tensor *a = ts_tmp(ts_real(x)), *b = ts_tmp(ts_imag(x)), *c = ts_tmp(ts_real(kernel)), *d = ts_tmp(ts_imag(kernel));
-    Tensor *real = ts_tmp(ts_sub(convolve_real(a, c, g), convolve_real(b, d, g)));
-    return ts_tmp(ts_complex(real, ts_tmp(ts_add(convolve_real(a, d, g), convolve_real(b, c, g)))));
+    Tensor *real = tmp_sub(convolve_real(a, c, g), convolve_real(b, d, g));
+    return ts_tmp(ts_complex(real, tmp_add(convolve_real(a, d, g), convolve_real(b, c, g))));
 }
 
 Tensor *ts_conv2d(Tensor *x, Tensor *kernel, const ConvOptions *options) {

@@ -92,8 +92,7 @@ ALWAYS_INLINE void V(strips)(const V(Block) * block, int64_t first, int64_t end,
         if (rest > (vectors - 1) * LANES && rest <= vectors * LANES)
             for (int64_t i = first; i < end; i += rows)
                 V(tile)
-                (block, block->a + i * block->a_row, b, c + i * block->c_row, rows, vectors,
-                 rest - (vectors - 1) * LANES);
+    (block, block->a + i * block->a_row, b, c + i * block->c_row, rows, vectors, rest - (vectors - 1) * LANES);
 }
 
 NEVER_INLINE void V(strips_of_6)(const V(Block) * block, int64_t end) {
@@ -224,8 +223,8 @@ NEVER_INLINE void V(multiply_packed)(const Gemm *g) {
                 V(pack_rows)(packed, block.b_row, block.b_panel, b, block.k, block.n);
             for (int64_t at = 0; at < block.n && b.column != 1; at += V(PANEL))
                 V(pack_columns)
-                (packed + at * depth, block.b_row, ts_matrix_from(b, 0, at, sizeof(Real)), block.k,
-                 ts_min(V(PANEL), block.n - at));
+            (packed + at * depth, block.b_row, ts_matrix_from(b, 0, at, sizeof(Real)), block.k,
+             ts_min(V(PANEL), block.n - at));
             V(multiply_rows)(block, g->m);
         }
     }
@@ -288,8 +287,13 @@ ALWAYS_INLINE void V(dot_tile)(const Gemm *g, int64_t first_row, int64_t first_c
             sum[i][j] = (Vec){0};
     }
     int64_t p = 0;
-    for (; p + LANES <= k; p += LANES)
+    for (const int64_t next = DOT_COLUMNS * g->b.column; p + LANES <= k; p += LANES) {
         V(dot_step)(sum, a, a_row, b, p, rows, LANES);
+        // The processor's own prefetching starts too late on columns of a few thousand bytes.
+        UNROLLED
+        for (int j = 0; j < DOT_COLUMNS; j++)
+            __builtin_prefetch(b[j] + p + next, 0, 2);
+    }
     if (p < k)
         V(dot_step)(sum, a, a_row, b, p, rows, k - p);
     UNROLLED
