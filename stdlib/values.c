@@ -151,8 +151,8 @@ static const LibraryRow constant_rows[] = {
      .function = builtin_constant,
      .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_STR}},
      .doc = "The element type of strings, which are sequences of bytes.",
-     .example = "dtype(\"a\")",
-     .result = "str"},
+     .example = "dtype(\"a\") == str",
+     .result = "true"},
 };
 
 const LibraryTopic constants_topic = LIBRARY_TOPIC("Constants", constant_rows);
@@ -160,7 +160,8 @@ const LibraryTopic constants_topic = LIBRARY_TOPIC("Constants", constant_rows);
 static const LibraryRow rows[] = {
     {.signature = "type(x)",
      .function = builtin_type,
-     .doc = "The kind of a value: \"tensor\", \"tuple\", \"record\", \"function\", \"Build\", \"Ref\", \"dataset\", \"distribution\", \"dtype\", \"module\" or \"none\". Numbers, booleans and strings are tensors.",
+     .doc = "The kind of a value: \"tensor\", \"tuple\", \"record\", \"function\", \"Build\", \"Ref\", \"dataset\", "
+            "\"distribution\", \"dtype\", \"module\" or \"none\". Numbers, booleans and strings are tensors.",
      .example = "[type(1), type((1, 2)), type(pure(1))]",
      .result = "[\"tensor\", \"tuple\", \"Build\"]"},
     {.signature = "len(x)",
@@ -170,8 +171,8 @@ static const LibraryRow rows[] = {
      .result = "(2, 3, 1)"},
     {.signature = "equal(a, b)",
      .function = builtin_equal,
-     .doc =
-         "Whether two trees have the same structure, shapes and elements, as one boolean. Records are matched by key, dtypes may differ, and NaN is equal to nothing.",
+     .doc = "Whether two trees have the same structure, shapes and elements, as one boolean. Records are matched by "
+            "key, dtypes may differ, and NaN is equal to nothing.",
      .example = "equal({a: [1, 2], b: none}, {b: none, a: [1.0, 2.0]})",
      .result = "true"},
     {.signature = "allclose(a, b, rtol=1e-5, atol=1e-8)",
