@@ -1,0 +1,187 @@
+// Sorting, selection, searching and hashing, against plain comparisons of the values.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tensor/kernels/order.h"
+#include "tensor/ops/search.h"
+#include "tensor/ops/sort.h"
+#include "tensor/ops/view.h"
+#include "tests/unit/test.h"
+
+typedef enum { SPREAD, FEW_VALUES, CLUSTERS, SPECIAL, RISING, FALLING, PATTERN_COUNT } Pattern;
+
+static const int64_t lengths[] = {1, 2, 24, 25, 300, 5003};
+enum { LENGTH_COUNT = sizeof lengths / sizeof lengths[0] };
+
+// Clusters differ only in their last bits, which takes the sort more than one round of keys.
+static double draw(Pattern pattern, int64_t i) {
+    static const double special[] = {NAN, -NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1, 1e-310, 1e300};
+    switch (pattern) {
+    case SPREAD: return test_uniform(-1, 1) * pow(10, (double)test_below(19));
+    case FEW_VALUES: return (double)test_below(5);
+    case CLUSTERS: return (test_below(2) ? -1e9 : 1) * (1 + (double)test_below(1000) * 0x1p-52);
+    case SPECIAL: return special[test_below(sizeof special / sizeof special[0])];
+    case RISING: return (double)i;
+    default: return (double)-i;
+    }
+}
+
+// Strings share long beginnings of many lengths, and some differ only by NULs at the end.
+static String *draw_string(Pattern pattern, int64_t i) {
+    char text[128] = {0};
+    size_t shared = pattern == CLUSTERS ? (size_t)test_below(80) : 0;
+    memset(text, 'a', shared);
+    size_t length = shared + (size_t)snprintf(text + shared, sizeof text - shared, "%.3g", draw(pattern, i));
+    return ts_string_new(text, test_below(50) ? length + (size_t)test_below(2) : 0);
+}
+
+static Tensor *draw_vector(DType dtype, Pattern pattern, int64_t length) {
+    Tensor *x = ts_new(ts_strong(dtype), TS_SHAPE(length));
+    ASSERT_OK(x);
+    DType part = ts_real_dtype(dtype);
+    for (int64_t i = 0; i < length * (part == dtype ? 1 : 2); i++) {
+        if (dtype == TS_STR)
+            ((String **)x->data)[i] = draw_string(pattern, i);
+        else
+            ts_store_f64(part, x->data + i * ts_dtype_size(part), draw(pattern, i));
+    }
+    return x;
+}
+
+static int compare_numbers(DType dtype, const char *a, const char *b) {
+    double x = ts_load_f64(dtype, a), y = ts_load_f64(dtype, b);
+    return isnan(x) || isnan(y) ? !isnan(y) - !isnan(x) : (x > y) - (x < y);
+}
+
+static int compare(const Tensor *a, int64_t i, const Tensor *b, int64_t j) {
+    const char *x = ts_element(a, i), *y = ts_element(b, j);
+    if (a->dtype == TS_STR)
+        return ts_string_compare(*(String *const *)x, *(String *const *)y);
+    DType part = ts_real_dtype(a->dtype);
+    int order = compare_numbers(part, x, y);
+    return order || part == a->dtype ? order : compare_numbers(part, x + ts_dtype_size(part), y + ts_dtype_size(part));
+}
+
+static int64_t position_at(const Tensor *positions, int64_t i) {
+    return ts_load_i64(TS_I64, ts_element(positions, i));
+}
+
+// Rising strictly by value and then by position, within range, makes it the stable permutation.
+static bool is_stable_order(const Tensor *x, const Tensor *order, bool descending) {
+    for (int64_t i = 0; i < x->size; i++) {
+        int64_t at = position_at(order, i), before = i ? position_at(order, i - 1) : -1;
+        if (at < 0 || at >= x->size)
+            return false;
+        int step = i == 0 ? 0 : descending ? compare(x, at, x, before) : compare(x, before, x, at);
+        if (step > 0 || (step == 0 && before >= at))
+            return false;
+    }
+    return order->size == x->size;
+}
+
+static void for_each_vector(bool (*holds)(Tensor *x)) {
+    for (DType dtype = 0; dtype < TS_DTYPE_COUNT; dtype++) {
+        for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+            for (int i = 0; i < LENGTH_COUNT; i++) {
+                TmpMark mark = ts_tmp_mark();
+                ck_assert_msg(holds(ts_tmp(draw_vector(dtype, pattern, lengths[i]))), "%s, pattern %d, length %d",
+                              ts_dtype_name(dtype), pattern, (int)lengths[i]);
+                ts_tmp_end(mark, NULL);
+            }
+        }
+    }
+}
+
+static Tensor *known(Tensor *result) {
+    ASSERT_OK(ts_force(ts_tmp(result)));
+    return result;
+}
+
+static bool sorts_stably(Tensor *x) {
+    return is_stable_order(x, known(ts_argsort(x, 0, false)), false) &&
+           is_stable_order(x, known(ts_argsort(x, 0, true)), true);
+}
+
+TEST(argsort_is_stable_in_both_directions) {
+    for_each_vector(sorts_stably);
+}
+END_TEST
+
+static bool top_starts_the_order(Tensor *x) {
+    const int64_t counts[] = {1, 7, TS_FEW_LEADING, TS_FEW_LEADING + 1, 1000};
+    const Tensor *order = known(ts_argsort(x, 0, true));
+    for (size_t c = 0; c < sizeof counts / sizeof counts[0]; c++) {
+        const Tensor *top = known(ts_top_positions(x, ts_min(counts[c], x->size)));
+        if (memcmp(top->data, order->data, ts_bytes(top)) != 0)
+            return false;
+    }
+    return true;
+}
+
+TEST(top_positions_are_the_start_of_a_descending_sort) {
+    for_each_vector(top_starts_the_order);
+}
+END_TEST
+
+static bool selects_as_it_sorts(Tensor *x) {
+    const Tensor *order = known(ts_argsort(x, 0, false));
+    int64_t *work = (int64_t *)known(ts_new(ts_strong(TS_I64), TS_SHAPE(2, x->size)))->data;
+    const int64_t ranks[] = {test_below(x->size), x->size / 2, x->size - 1};
+    ts_sort_positions(work, work + x->size, x->dtype, x->data, x->size, &(SortRequest){.ranks = ranks, .rank_count = 3});
+    for (int i = 0; i < 3; i++)
+        if (work[ranks[i]] != position_at(order, ranks[i]))
+            return false;
+    return true;
+}
+
+TEST(selection_finds_what_a_sort_puts_there) {
+    for_each_vector(selects_as_it_sorts);
+}
+END_TEST
+
+static bool searches_find_the_first(Tensor *x) {
+    Tensor *sorted = known(ts_sort(x, 0, false));
+    const Tensor *bisected = known(ts_searchsorted(sorted, x)), *hashed = known(ts_index_of(sorted, x, -1));
+    for (int64_t i = 0; i < x->size; i++) {
+        int64_t at = position_at(bisected, i);
+        if (at != position_at(hashed, i) || compare(sorted, at, x, i) != 0 || (at > 0 && compare(sorted, at - 1, x, i) >= 0))
+            return false;
+    }
+    return true;
+}
+
+TEST(bisection_and_hashing_find_the_first_equal_element) {
+    for_each_vector(searches_find_the_first);
+}
+END_TEST
+
+static bool unique_rebuilds_its_input(Tensor *x) {
+    Tensor *values, *inverse, *counts;
+    ASSERT_OK(ts_unique(x, &values, &inverse, &counts));
+    const Tensor *tally = known(ts_bincount(known(inverse), -1));
+    bool right = known(values)->size == tally->size && memcmp(known(counts)->data, tally->data, ts_bytes(tally)) == 0;
+    for (int64_t i = 1; right && i < values->size; i++)
+        right = compare(values, i - 1, values, i) < 0;
+    for (int64_t i = 0; right && i < x->size; i++)
+        right = compare(values, position_at(inverse, i), x, i) == 0;
+    return right;
+}
+
+TEST(unique_values_rise_and_rebuild_the_input) {
+    for_each_vector(unique_rebuilds_its_input);
+}
+END_TEST
+
+TEST(many_rows_are_sorted_apart) {
+    enum { ROWS = 301, COLUMNS = 97 };
+    TmpMark mark = ts_tmp_mark();
+    Tensor *x = known(ts_reshape(ts_tmp(draw_vector(TS_F32, SPREAD, ROWS * COLUMNS)), TS_SHAPE(ROWS, COLUMNS)));
+    for (int axis = 0; axis < 2; axis++) {
+        Tensor *order = known(ts_argsort(x, axis, false));
+        for (int64_t i = 0; i < ts_dim(x, 1 - axis); i++)
+            ck_assert(is_stable_order(known(ts_select(x, 1 - axis, i)), known(ts_select(order, 1 - axis, i)), false));
+    }
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
