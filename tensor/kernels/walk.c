@@ -98,6 +98,8 @@ ALWAYS_INLINE void add_element(DType dtype, void *to, const void *from) {
     case TS_F32: *(float *)to += *(const float *)from; break;
     case TS_F64: *(double *)to += *(const double *)from; break;
     case TS_I64: *(uint64_t *)to += *(const uint64_t *)from; break;
+    case TS_F16:
+    case TS_BF16: ts_store_f64(dtype, to, ts_load_f64(dtype, to) + ts_load_f64(dtype, from)); break;
     default: add_loop(dtype)(to, to, from, NULL, 1); break;
     }
 }
@@ -133,7 +135,8 @@ static void move_block(const Walk *walk, const int64_t *whole, const int64_t *pa
     Runs runs = walk->mode == WALK_READ
                     ? (Runs){walk->part, walk->whole, part, whole, count, length, walk->part_step, walk->whole_step}
                     : (Runs){walk->whole, walk->part, whole, part, count, length, walk->whole_step, walk->part_step};
-    if (length >= SHORT_RUN && runs.to_step == 1 && runs.from_step == 1)
+    bool has_loop = walk->mode != WALK_ADD || add_loop(walk->dtype);
+    if (has_loop && length >= SHORT_RUN && runs.to_step == 1 && runs.from_step == 1)
         move_contiguous(walk, runs, whole);
     else if (walk->mode == WALK_ADD)
         add_short(runs, walk->dtype);

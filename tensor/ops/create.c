@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "tensor/core/pool.h"
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/formula.h"
 #include "tensor/ops/selection.h"
 #include "tensor/ops/view.h"
 
@@ -108,8 +108,8 @@ Tensor *ts_linspace(Tensor *start, Tensor *stop, int64_t count) {
     Tensor *from = ts_tmp(ts_convert(start, wide)), *to = ts_tmp(ts_convert(stop, wide));
     Tensor *counter = ts_tmp(ts_reshape(ts_tmp(ts_float_range(0, (double)count, 1)), &shape));
     double last = (double)ts_max(count - 1, 1);
-    Tensor *step = ts_tmp(ts_div_number(ts_tmp(ts_sub(to, from)), last));
-    Tensor *values = ts_tmp(ts_add(ts_tmp(ts_mul(counter, step)), from));
+    Tensor *step = ts_tmp(ts_div_number(tmp_sub(to, from), last));
+    Tensor *values = tmp_add(tmp_mul(counter, step), from);
     values = ts_tmp(ts_where(ts_tmp(ts_equal(counter, ts_tmp(ts_float(last)))), to, values));
     return ts_tmp_end(mark, ts_convert(values, ts_is_inexact(type.dtype) ? type : wide));
 }

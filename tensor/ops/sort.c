@@ -8,7 +8,7 @@
 #include "tensor/kernels/kernels.h"
 #include "tensor/kernels/order.h"
 #include "tensor/ops/arrange.h"
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/formula.h"
 #include "tensor/ops/index.h"
 #include "tensor/ops/join.h"
 #include "tensor/ops/view.h"
@@ -269,25 +269,21 @@ static bool find_neighbours(Tensor *x, Axes axes, Tensor *q, Neighbours *near) {
     near->below = ts_tmp(ts_slice(found, -1, 0, q->size, 1));
     near->above = ts_tmp(ts_slice(found, -1, q->size, q->size, 1));
     near->has_nan = ts_tmp(ts_is_nan(ts_tmp(ts_slice(found, -1, 2 * q->size, 1, 1))));
-    near->fraction = ts_tmp(ts_sub(place, floor));
+    near->fraction = tmp_sub(place, floor);
     return near->below && near->above && near->has_nan && near->fraction;
-}
-
-static Tensor *remaining_fraction(const Neighbours *near) {
-    return ts_tmp(ts_add_number(ts_tmp(ts_neg(near->fraction)), 1));
 }
 
 // This form cannot overflow, and is right for infinities.
 static Tensor *weighted_mean(const Neighbours *near) {
-    return ts_tmp(ts_add(ts_tmp(ts_scale(remaining_fraction(near), near->below)),
-                         ts_tmp(ts_scale(near->fraction, near->above))));
+    return tmp_add(ts_tmp(ts_scale(tmp_minus(1, near->fraction), near->below)),
+                         ts_tmp(ts_scale(near->fraction, near->above)));
 }
 
 // Stepping from the nearer end is exact at both ends and between equal neighbours.
 static Tensor *interpolate(const Neighbours *near) {
-    Tensor *gap = ts_tmp(ts_sub(near->above, near->below));
-    Tensor *up = ts_tmp(ts_add(near->below, ts_tmp(ts_mul(gap, near->fraction))));
-    Tensor *down = ts_tmp(ts_sub(near->above, ts_tmp(ts_mul(gap, remaining_fraction(near)))));
+    Tensor *gap = tmp_sub(near->above, near->below);
+    Tensor *up = tmp_add(near->below, tmp_mul(gap, near->fraction));
+    Tensor *down = tmp_sub(near->above, tmp_mul(gap, tmp_minus(1, near->fraction)));
     Tensor *nearer = ts_tmp(ts_where(ts_tmp(ts_less(near->fraction, ts_tmp(ts_float(0.5)))), up, down));
     return ts_tmp(ts_where(ts_tmp(ts_is_finite(gap)), nearer, weighted_mean(near)));
 }

@@ -8,7 +8,7 @@
 
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/create.h"
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/formula.h"
 #include "tensor/ops/matmul.h"
 #include "tensor/ops/reduce.h"
 #include "tensor/ops/view.h"
@@ -51,12 +51,12 @@ static Tensor *flat_at_zero(Tensor *argument, Tensor *value) {
 static Tensor *squared_magnitude(Tensor *x) {
     if (!x || !ts_is_complex(x->dtype))
         return ts_square(x);
-    return ts_add(ts_tmp(ts_square(ts_tmp(ts_real(x)))), ts_tmp(ts_square(ts_tmp(ts_imag(x)))));
+    return ts_add(tmp_square(ts_tmp(ts_real(x))), tmp_square(ts_tmp(ts_imag(x))));
 }
 
 static Tensor *squared_deviations(Tensor *x, Tensor *mean) {
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, squared_magnitude(ts_tmp(ts_sub(ts_tmp(widened(x)), mean))));
+    return ts_tmp_end(mark, squared_magnitude(tmp_sub(ts_tmp(widened(x)), mean)));
 }
 
 static Tensor *wide_variance(Tensor *x, Axes axes, bool keepdims, double ddof) {
@@ -119,7 +119,7 @@ static Tensor *exponent_shift(Tensor *x, Axes axes) {
 
 static Tensor *shifted_exponentials(Tensor *x, Tensor *shift) {
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_exp(ts_tmp(ts_sub(ts_tmp(widened(x)), shift))));
+    return ts_tmp_end(mark, ts_exp(tmp_sub(ts_tmp(widened(x)), shift)));
 }
 
 Tensor *ts_logsumexp(Tensor *x, Axes axes, bool keepdims) {
@@ -130,7 +130,7 @@ Tensor *ts_logsumexp(Tensor *x, Axes axes, bool keepdims) {
     Tensor *sum = reduce_terms(ts_sum, shifted_exponentials(x, shift), axes, keepdims);
     if (sum && !keepdims)
         shift = ts_tmp(ts_reshape(shift, &sum->shape));
-    return ts_tmp_end(mark, narrowed(ts_tmp(ts_add(flat_at_zero(sum, ts_tmp(ts_log(sum))), shift)), x));
+    return ts_tmp_end(mark, narrowed(tmp_add(flat_at_zero(sum, ts_tmp(ts_log(sum))), shift), x));
 }
 
 static Tensor *wide_covariance(Tensor *x, double ddof) {
@@ -139,7 +139,7 @@ static Tensor *wide_covariance(Tensor *x, double ddof) {
     if (ts_rank(x) != 1 && ts_rank(x) != 2)
         return ts_fail_null("expected a matrix with a variable in each column, got shape %s", TS_SHOW(&x->shape));
     Tensor *columns = ts_tmp(ts_flatten(ts_tmp(widened(x)), 1));
-    Tensor *centred = ts_tmp(ts_sub(columns, ts_tmp(ts_mean(columns, 1U << 0, true))));
+    Tensor *centred = tmp_sub(columns, ts_tmp(ts_mean(columns, 1U << 0, true)));
     Tensor *products = ts_tmp(ts_matmul(ts_tmp(ts_mat_transpose(centred)), ts_tmp(ts_conj(centred))));
     return ts_tmp(ts_div_number(products, fmax((double)ts_dim(x, 0) - ddof, 0)));
 }
@@ -163,8 +163,8 @@ Tensor *ts_correlation(Tensor *x) {
     Tensor *variance = ts_tmp(ts_real(ts_tmp(ts_diagonal(covariance)))), *spread = ts_tmp(ts_sqrt(variance));
     // Rounding must not take the diagonal away from 1, nor anything else beyond it.
     Tensor *scale = ts_tmp(ts_where(ts_tmp(ts_eye(ts_strong(TS_BOOL), ts_dim(covariance, 0))), variance,
-                                    ts_tmp(ts_mul(ts_tmp(ts_expand_dims(spread, 1)), spread))));
-    Tensor *correlation = ts_tmp(ts_div(covariance, scale));
+                                    tmp_mul(ts_tmp(ts_expand_dims(spread, 1)), spread)));
+    Tensor *correlation = tmp_div(covariance, scale);
     if (!ts_is_complex(x->dtype))
         correlation = ts_tmp(ts_clip(correlation, ts_tmp(ts_int(-1)), ts_tmp(ts_int(1))));
     return ts_tmp_end(mark, pairwise_result(correlation, x));
