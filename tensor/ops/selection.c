@@ -152,6 +152,14 @@ static void walk_task(void *context, int64_t index, int worker) {
     ts_walk(walk, index * share, ts_min(walk->runs, (index + 1) * share));
 }
 
+// Whether two elements of the part may be the same element of the whole.
+static bool may_repeat(const Selection *selection) {
+    for (int i = 0; i < selection->shape.rank; i++)
+        if (selection->shape.dim[i] > 1 && selection->source[i] == 0)
+            return true;
+    return false;
+}
+
 static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
     Walk walk;
     plan_walk(&walk, call, mode, whole, part);
@@ -162,9 +170,9 @@ static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, cons
         return true;
     }
     int64_t tasks = ts_pieces(walk.runs, runs_per_task(&walk));
-    if (mode == WALK_READ || (mode == WALK_WRITE && walk.key_count == 0))
+    if (mode == WALK_READ || !may_repeat(call->attrs))
         return ts_parallel(tasks, walk_task, &walk);
-    // Writes through keys may meet, so they keep their order.
+    // Writes that may meet keep their order.
     for (int64_t i = 0; i < tasks; i++) {
         if (!ts_keep_going())
             return false;
@@ -313,11 +321,8 @@ static Tensor *put_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *zero = ts_tmp(ts_zeros(ts_type(dy), &ts_scalar_shape));
     if (i == 0)
         return ts_put(dy, selection, keys, zero, false);
-    bool may_repeat = false;
-    for (int k = 0; k < key_inputs(selection); k++)
-        may_repeat |= keys[k]->size > 1;
     Tensor *part = ts_tmp(ts_pick(dy, selection, keys));
-    return may_repeat ? ts_where(ts_tmp(survivors(&y->shape, selection, keys)), part, zero) : ts_retain(part);
+    return may_repeat(selection) ? ts_where(ts_tmp(survivors(&y->shape, selection, keys)), part, zero) : ts_retain(part);
 }
 
 static const Op put_op = {

@@ -2,7 +2,8 @@
 // scatter is one of these with a suitable selection, so they share one set of kernels and of rules.
 //
 // The element of the part at a given place is found in the whole by starting at `start`, taking `step[j]` along the
-// axes `source[j]` for each step along axis j of the part, and adding what each key holds for that place.
+// axes `source[j]` for each step along axis j of the part, and adding what each key holds for that place. No axis of
+// the whole is both keyed and a source.
 #ifndef TENSOR_OPS_SELECTION_H
 #define TENSOR_OPS_SELECTION_H
 
