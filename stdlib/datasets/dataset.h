@@ -90,6 +90,7 @@ Value dataset_from(Value sequence);
 typedef struct {
     struct Round *round; // what the whole pass shares
     uint64_t repetition; // tells apart the repetitions of every `repeat` on the way
+    int repeats;         // how many of those there are
     bool read_ahead;     // `prefetch` asks files to be read on a thread
     bool fixed_order;    // `holdout` needs the same order on every pass
 } Scope;

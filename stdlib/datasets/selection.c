@@ -125,6 +125,12 @@ static uint64_t scramble(uint64_t x) {
     return x ^ x >> 31;
 }
 
+static bool repeat_open(Vm *vm, Pass *pass) {
+    (void)vm;
+    pass->scope.repeats++;
+    return true;
+}
+
 static Value repeat_next(Vm *vm, Pass *pass) {
     RepeatPass *repeat = (RepeatPass *)pass;
     while (repeat->repetitions != pass->dataset->count) {
@@ -134,13 +140,13 @@ static Value repeat_next(Vm *vm, Pass *pass) {
         pass_drop_input(pass);
         repeat->repetitions++;
         repeat->taken_before = pass->taken;
-        pass->scope.repetition = scramble(pass->scope.repetition + (uint64_t)pass->dataset->depth);
+        pass->scope.repetition = scramble(pass->scope.repetition + (uint64_t)pass->scope.repeats);
     }
     return ABSENT;
 }
 
 static const DatasetClass repeat_class = {DATASET_CLASS("repeat"), .role = ROLE_SELECTS,
-                                          .pass_bytes = sizeof(RepeatPass), .next = repeat_next};
+                                          .pass_bytes = sizeof(RepeatPass), .open = repeat_open, .next = repeat_next};
 
 static int64_t repeated_length(int64_t length, int64_t times) {
     int64_t product;

@@ -1,7 +1,7 @@
-// The families of distributions. Their formulas are in categorical.tsl and families.tsl.
+// The families of distributions. Their formulas are in the scripts beside this file.
 #include "stdlib/distributions/distribution.h"
 
-extern const LibraryScript categorical_script, families_script;
+extern const LibraryScript categorical_script, families_script, multivariate_script;
 
 // A family's class, from its name and those of its parameters.
 #define FAMILY_CLASS(family, ...)            \
@@ -37,7 +37,7 @@ static const Family dirichlet_family = {FAMILY_CLASS("dirichlet", "concentration
 static const Family poisson_family = {FAMILY_CLASS("poisson", "rate"), .script = &families_script,
                                       .parameters = PARAMETERS_BROADCAST};
 static const Family multivariate_normal_family = {
-    FAMILY_CLASS("multivariate_normal", "loc", "covariance", "scale_tril"), .script = &families_script,
+    FAMILY_CLASS("multivariate_normal", "loc", "covariance", "scale_tril"), .script = &multivariate_script,
     .parameters = PARAMETERS_CONVERTED};
 static const Family independent_family = {FAMILY_CLASS("independent", "base"), .script = &families_script,
                                           .parameters = PARAMETERS_WRAPPED};
