@@ -1,17 +1,31 @@
 // Ways to take tensor arguments that several of the array functions share.
 #include "stdlib/operands.h"
 
+#include "interpreter/tree.h"
 #include "tensor/ops/create.h"
-#include "tensor/ops/join.h"
+
+static Value stacked(Value value, int depth) {
+    if (value.kind != VALUE_TUPLE)
+        return value_retain(value);
+    if (depth == TS_MAX_RANK)
+        return value_fail("the tuples are nested more than %d deep", TS_MAX_RANK);
+    const Tuple *given = value.as.tuple;
+    Value items = tuple_new(given->count);
+    bool ok = !value_failed(items);
+    for (size_t k = 0; ok && k < given->count; k++)
+        ok = !value_failed(items.as.tuple->items[k] = stacked(given->items[k], depth + 1));
+    Value result = ok ? sequence_stack(items.as.tuple->items, given->count) : FAILED;
+    value_release(items);
+    return result;
+}
 
 Tensor *arg_numbers(Invocation *call, int i) {
     if (call->args[i].kind != VALUE_TUPLE)
         return arg_tensor(call, i);
-    Tensor *const *items;
-    int count;
-    if (!arg_tensors(call, i, &items, &count))
-        return NULL;
-    return ts_tmp(count > 0 ? ts_stack(items, count, 0) : ts_range(0, 0, 1));
+    Value value = stacked(call->args[i], 0);
+    Tensor *tensor = value_failed(value) ? NULL : ts_tmp(value_to_tensor(value));
+    value_release(value);
+    return tensor;
 }
 
 Tensor *arg_blank_like(Invocation *call, int i, const Tensor *like) {

@@ -5,7 +5,7 @@
 
 #include "interpreter/arguments.h"
 
-// A tensor, or a tuple whose items are stacked, so that `(0, 1)` serves as `[0, 1]` does.
+// A tensor, or tuples whose items are stacked, so that `(0, 1)` serves as `[0, 1]` does.
 Tensor *arg_numbers(Invocation *call, int i);
 
 // The value that fills the gaps around the elements of `like`. A weak 0, the usual default, is the zero of its dtype,

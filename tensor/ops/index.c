@@ -220,7 +220,33 @@ static Tensor *with_selection(Tensor *x, const Index *indices, int count, Tensor
     return result;
 }
 
+// Stores a weak number into one element of a unique tensor, without the cost of a cast and a selection. It gives false,
+// with no error, for anything that needs more thought.
+static bool store_number(Tensor *x, const Index *indices, int count, const Tensor *value) {
+    if (count != ts_rank(x) || !ts_is_unique(x) || value == x || !value->weak || ts_rank(value) > 0 || !value->data ||
+        ts_is_traced(value))
+        return false;
+    int64_t offset = 0;
+    for (int i = 0; i < count; i++) {
+        if (indices[i].kind != INDEX_POSITION || indices[i].start < 0 || indices[i].start >= ts_dim(x, i))
+            return false;
+        offset += indices[i].start * x->strides[i];
+    }
+    char *element = x->data + offset * ts_dtype_size(x->dtype);
+    int64_t integer;
+    memcpy(&integer, value->data, sizeof integer);
+    if (value->dtype == TS_F64 && ts_is_float(x->dtype))
+        ts_store_f64(x->dtype, element, *(const double *)value->data);
+    else if (value->dtype == TS_I64 && (ts_is_integer(x->dtype) ? ts_integer_fits(x->dtype, integer) : ts_is_float(x->dtype)))
+        ts_store_i64(x->dtype, element, integer);
+    else
+        return false;
+    return true;
+}
+
 Tensor *ts_with(Tensor *x, const Index *indices, int count, Tensor *value, bool moved) {
+    if (moved && x && value && store_number(x, indices, count, value))
+        return ts_retain(x);
     Tensor *new_x, *new_value;
     if (!ts_match_stored(x, value, &new_x, &new_value))
         return NULL;

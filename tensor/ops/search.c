@@ -3,11 +3,12 @@
 
 #include "tensor/core/pool.h"
 #include "tensor/kernels/order.h"
+#include "tensor/ops/arrange.h"
 #include "tensor/ops/index.h"
 #include "tensor/ops/sort.h"
 #include "tensor/ops/view.h"
 
-enum { FIRST_CAPACITY = 16, LOOKUP_TASK = 1 << 12, STEPS_PER_POLL = 1 << 16 };
+enum { FIRST_CAPACITY = 16, MOST_HASHED = 1 << 15, IN_STEP = 16, LOOKUP_TASK = 1 << 12, STEPS_PER_POLL = 1 << 16 };
 
 typedef struct {
     uint64_t hash;
@@ -67,12 +68,12 @@ static bool grow(ElementSet *set) {
     return true;
 }
 
-// Adds the first `length` elements, and sets firsts[i], if given, to where element i first occurs. The caller frees
-// the slots, also on failure.
-static bool fill_set(ElementSet *set, int64_t length, int64_t *firsts) {
+// Adds the first `length` elements, and sets firsts[i], if given, to where element i first occurs. It stops early once
+// more than `most` are distinct. The caller frees the slots, also on failure.
+static bool fill_set(ElementSet *set, int64_t length, size_t most, int64_t *firsts) {
     if (!grow(set))
         return false;
-    for (int64_t i = 0; i < length; i++) {
+    for (int64_t i = 0; i < length && set->count <= most; i++) {
         uint64_t hash = hash_element(set->dtype, set->elements, i);
         Slot *slot = find_slot(set, hash, set->elements, i);
         if (slot->place == 0) {
@@ -87,56 +88,57 @@ static bool fill_set(ElementSet *set, int64_t length, int64_t *firsts) {
     return true;
 }
 
-// Numbers the distinct elements in the order in which they appear. Fills in each element's number, and gives the
-// position of the first element with each.
-static Tensor *number_distinct(const Tensor *x, int64_t *numbers) {
-    ElementSet set = {.dtype = x->dtype, .elements = x->data};
-    bool ok = fill_set(&set, x->size, numbers);
-    ts_free(set.slots);
-    Tensor *firsts = ok ? ts_new(ts_strong(TS_I64), TS_SHAPE((int64_t)set.count)) : NULL;
-    for (int64_t i = 0, next = 0; firsts && i < x->size; i++) {
-        if (numbers[i] == i) {
-            ((int64_t *)firsts->data)[next] = i;
-            numbers[i] = next++;
-        } else {
-            numbers[i] = numbers[numbers[i]];
-        }
+// These two set ranks[i] to the place of x[i] among the sorted distinct elements, and give where each of those first
+// occurs. Their results are temporaries.
+static Tensor *rank_by_sorting(Tensor *x, int64_t *ranks) {
+    Tensor *sorted = ts_tmp(ts_argsort(x, 0, false)), *values = ts_tmp(ts_gather(x, sorted, 0));
+    if (!values)
+        return NULL;
+    int64_t *order = (int64_t *)sorted->data, count = 0;
+    for (int64_t i = 0; i < x->size; i++) {
+        if (i == 0 || ts_order_compare(x->dtype, values->data, i - 1, values->data, i) != 0)
+            order[count++] = order[i];
+        ranks[order[i]] = count - 1;
     }
+    return ts_tmp(ts_slice(sorted, 0, 0, count, 1));
+}
+
+// Here the ranks start as the position of each element's first occurrence.
+static Tensor *rank_from_firsts(Tensor *x, int64_t count, int64_t *ranks) {
+    Tensor *unsorted = ts_tmp(ts_new(ts_strong(TS_I64), TS_SHAPE(count)));
+    for (int64_t i = 0, next = 0; unsorted && next < count; i++)
+        if (ranks[i] == i)
+            ((int64_t *)unsorted->data)[next++] = i;
+    Tensor *firsts = ts_tmp(ts_gather(unsorted, ts_tmp(ts_argsort(ts_tmp(ts_gather(x, unsorted, 0)), 0, false)), 0));
+    if (!firsts)
+        return NULL;
+    // A first occurrence gets the complement of its rank, which no position can be mistaken for.
+    for (int64_t rank = 0; rank < count; rank++)
+        ranks[((const int64_t *)firsts->data)[rank]] = ~rank;
+    for (int64_t i = 0; i < x->size; i++)
+        ranks[i] = ranks[i] < 0 ? ~ranks[i] : ranks[ranks[i]];
     return firsts;
 }
 
-// Changes the numbers to places in the sorted order, and counts each.
-static bool renumber(Tensor *inverse, const Tensor *order, Tensor *counts) {
-    int64_t *places = ts_alloc_array((size_t)order->size, sizeof *places), *numbers = (int64_t *)inverse->data;
-    if (!places)
-        return false;
-    for (int64_t i = 0; i < order->size; i++)
-        places[((const int64_t *)order->data)[i]] = i;
-    for (int64_t i = 0; i < inverse->size; i++) {
-        numbers[i] = places[numbers[i]];
-        ((int64_t *)counts->data)[numbers[i]]++;
-    }
-    ts_free(places);
-    return true;
+// Hashing wins while its table stays in the cache, and sorting everything wins after that.
+static Tensor *rank_distinct(Tensor *x, int64_t *ranks) {
+    ElementSet set = {.dtype = x->dtype, .elements = x->data};
+    bool ok = fill_set(&set, x->size, MOST_HASHED, ranks);
+    ts_free(set.slots);
+    if (!ok)
+        return NULL;
+    return set.count > MOST_HASHED ? rank_by_sorting(x, ranks) : rank_from_firsts(x, (int64_t)set.count, ranks);
 }
 
 bool ts_unique(Tensor *x, Tensor **values, Tensor **inverse, Tensor **counts) {
-    *values = *inverse = *counts = NULL;
-    if (!x)
-        return false;
     TmpMark mark = ts_tmp_mark();
-    ElementType index = {TS_I64, x->weak};
-    Tensor *flat = ts_tmp(ts_reshape(x, TS_SHAPE(x->size))), *known = ts_tmp(ts_values(flat));
-    Tensor *numbers = known ? ts_tmp(ts_new(index, &x->shape)) : NULL;
-    Tensor *firsts = numbers ? ts_tmp(number_distinct(known, (int64_t *)numbers->data)) : NULL;
-    Tensor *order = ts_tmp(ts_values(ts_tmp(ts_argsort(ts_tmp(ts_gather(known, firsts, 0)), 0, false))));
-    Tensor *tally = order ? ts_tmp(ts_new_zeroed(index, &order->shape)) : NULL;
-    if (tally && renumber(numbers, order, tally))
-        *values = ts_gather(flat, ts_tmp(ts_gather(firsts, order, 0)), 0);
-    if (*values) {
-        *inverse = ts_retain(numbers);
-        *counts = ts_retain(tally);
-    }
+    Tensor *flat = ts_tmp(ts_flatten(x, 0)), *known = ts_tmp(ts_values(flat));
+    Tensor *ranks = known ? ts_tmp(ts_new((ElementType){TS_I64, x->weak}, &x->shape)) : NULL;
+    Tensor *firsts = ranks ? rank_distinct(known, (int64_t *)ranks->data) : NULL;
+    Tensor *tally = firsts ? ts_tmp(ts_bincount(ranks, firsts->size)) : NULL;
+    *values = tally ? ts_gather(flat, firsts, 0) : NULL;
+    *inverse = *values ? ts_retain(ranks) : NULL;
+    *counts = *values ? ts_retain(tally) : NULL;
     return ts_tmp_end(mark, *values);
 }
 
@@ -154,38 +156,47 @@ typedef struct {
     int64_t *out, count, missing;
 } LookupJob;
 
-static inline __attribute__((always_inline)) int64_t bisect(DType dtype, const LookupJob *job, int64_t i) {
+// Several searches go in step, so that each one's loads wait while the others work.
+static inline __attribute__((always_inline)) void bisect(DType dtype, const LookupJob *job, int64_t first, int count) {
     bool keyed = ts_key_is_whole(dtype);
-    uint64_t key = keyed ? ts_order_key(dtype, job->x, i) : 0;
-    int64_t low = 0;
+    uint64_t keys[IN_STEP];
+    int64_t low[IN_STEP] = {0};
+    for (int k = 0; k < count; k++)
+        keys[k] = keyed ? ts_order_key(dtype, job->x, first + k) : 0;
     for (int64_t span = job->length; span > 0; span /= 2) {
-        int64_t middle = low + span / 2;
-        bool before = keyed ? ts_order_key(dtype, job->set.elements, middle) < key
-                            : ts_order_compare(dtype, job->set.elements, middle, job->x, i) < 0;
-        low += (span - span / 2) & -(int64_t)before;
+        for (int k = 0; k < count; k++) {
+            int64_t middle = low[k] + span / 2;
+            bool before = keyed ? ts_order_key(dtype, job->set.elements, middle) < keys[k]
+                                : ts_order_compare(dtype, job->set.elements, middle, job->x, first + k) < 0;
+            low[k] += (span - span / 2) & -(int64_t)before;
+        }
     }
-    return low;
+    memcpy(job->out + first, low, (size_t)count * sizeof low[0]);
 }
 
-static int64_t look_up(const LookupJob *job, int64_t i) {
+static void look_up(const LookupJob *job, int64_t first, int count) {
     DType dtype = job->set.dtype;
     if (job->set.slots) {
-        int64_t place = find_slot(&job->set, hash_element(dtype, job->x, i), job->x, i)->place;
-        return place ? place - 1 : job->missing;
+        for (int64_t i = first; i < first + count; i++) {
+            int64_t place = find_slot(&job->set, hash_element(dtype, job->x, i), job->x, i)->place;
+            job->out[i] = place ? place - 1 : job->missing;
+        }
+        return;
     }
     switch (dtype) {
-    case TS_F32: return bisect(TS_F32, job, i);
-    case TS_F64: return bisect(TS_F64, job, i);
-    case TS_I64: return bisect(TS_I64, job, i);
-    default: return bisect(dtype, job, i);
+    case TS_F32: bisect(TS_F32, job, first, count); break;
+    case TS_F64: bisect(TS_F64, job, first, count); break;
+    case TS_I64: bisect(TS_I64, job, first, count); break;
+    default: bisect(dtype, job, first, count); break;
     }
 }
 
 static void lookup_task(void *context, int64_t index, int worker) {
     (void)worker;
     const LookupJob *job = context;
-    for (int64_t i = index * LOOKUP_TASK; i < ts_min((index + 1) * LOOKUP_TASK, job->count); i++)
-        job->out[i] = look_up(job, i);
+    int64_t end = ts_min((index + 1) * LOOKUP_TASK, job->count);
+    for (int64_t i = index * LOOKUP_TASK; i < end; i += IN_STEP)
+        look_up(job, i, (int)ts_min(IN_STEP, end - i));
 }
 
 static bool lookup_run(const Call *call, Tensor *out) {
@@ -201,7 +212,7 @@ static bool lookup_run(const Call *call, Tensor *out) {
                          .out = (int64_t *)out->data + v * count,
                          .count = count,
                          .missing = lookup->missing};
-        ok = (!lookup->hashed || fill_set(&job.set, length, NULL)) &&
+        ok = (!lookup->hashed || fill_set(&job.set, length, SIZE_MAX, NULL)) &&
              ts_parallel(ts_pieces(count, LOOKUP_TASK), lookup_task, &job);
         ts_free(job.set.slots);
     }

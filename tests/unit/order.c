@@ -159,17 +159,29 @@ END_TEST
 static bool unique_rebuilds_its_input(Tensor *x) {
     Tensor *values, *inverse, *counts;
     ASSERT_OK(ts_unique(x, &values, &inverse, &counts));
-    const Tensor *tally = known(ts_bincount(known(inverse), -1));
-    bool right = known(values)->size == tally->size && memcmp(known(counts)->data, tally->data, ts_bytes(tally)) == 0;
+    int64_t *tally = (int64_t *)known(ts_new_zeroed(ts_strong(TS_I64), &values->shape))->data;
+    known(inverse);
+    bool right = known(values)->size == known(counts)->size;
     for (int64_t i = 1; right && i < values->size; i++)
         right = compare(values, i - 1, values, i) < 0;
-    for (int64_t i = 0; right && i < x->size; i++)
+    for (int64_t i = 0; right && i < x->size; i++) {
         right = compare(values, position_at(inverse, i), x, i) == 0;
-    return right;
+        tally[position_at(inverse, i)]++;
+    }
+    return right && memcmp(counts->data, tally, ts_bytes(counts)) == 0;
 }
 
 TEST(unique_values_rise_and_rebuild_the_input) {
     for_each_vector(unique_rebuilds_its_input);
+}
+END_TEST
+
+TEST(unique_handles_more_values_than_it_hashes) {
+    for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+        TmpMark mark = ts_tmp_mark();
+        ck_assert(unique_rebuilds_its_input(ts_tmp(draw_vector(TS_F32, pattern, 100000))));
+        ts_tmp_end(mark, NULL);
+    }
 }
 END_TEST
 
