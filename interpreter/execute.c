@@ -35,6 +35,19 @@ static inline bool both(ValueKind kind, const Value *a, const Value *b) {
     return a->kind == kind && b->kind == kind;
 }
 
+static inline bool is_number(const Value *value) {
+    return value->kind == VALUE_INT || value->kind == VALUE_FLOAT;
+}
+
+// Whether two unboxed numbers are computed as floats.
+static inline bool are_floats(const Value *a, const Value *b) {
+    return a->kind == VALUE_FLOAT ? is_number(b) : a->kind == VALUE_INT && b->kind == VALUE_FLOAT;
+}
+
+static inline double as_float(const Value *number) {
+    return number->kind == VALUE_FLOAT ? number->as.number : (double)number->as.integer;
+}
+
 // Where a branch goes, given its condition.
 static inline const Instruction *branch(const Instruction *ip, bool truth) {
     if (truth == ((ip->flags & BRANCH_IF_TRUE) != 0)) {
@@ -55,15 +68,18 @@ static inline const Instruction *branch(const Instruction *ip, bool truth) {
 op_##name:                                                                                                             \
     if (both(VALUE_INT, &R[ip->b], &R[ip->c]) && !overflows(R[ip->b].as.integer, R[ip->c].as.integer, &integer))       \
         store(&R[ip->a], value_int(integer));                                                                          \
-    else if (both(VALUE_FLOAT, &R[ip->b], &R[ip->c]))                                                                  \
-        store(&R[ip->a], value_float(R[ip->b].as.number sign R[ip->c].as.number));                                     \
+    else if (are_floats(&R[ip->b], &R[ip->c]))                                                                         \
+        store(&R[ip->a], value_float(as_float(&R[ip->b]) sign as_float(&R[ip->c])));                                   \
     else                                                                                                               \
         goto binary;                                                                                                   \
     NEXT();                                                                                                            \
 op_##name##_INT:                                                                                                       \
-    if (!LIKELY(R[ip->b].kind == VALUE_INT) || overflows(R[ip->b].as.integer, (int64_t)ip->c, &integer))               \
+    if (LIKELY(R[ip->b].kind == VALUE_INT && !overflows(R[ip->b].as.integer, (int64_t)ip->c, &integer)))               \
+        store(&R[ip->a], value_int(integer));                                                                          \
+    else if (R[ip->b].kind == VALUE_FLOAT)                                                                             \
+        store(&R[ip->a], value_float(R[ip->b].as.number sign ip->c));                                                  \
+    else                                                                                                               \
         goto general;                                                                                                  \
-    store(&R[ip->a], value_int(integer));                                                                              \
     NEXT()
 
 #define COMPARISON(name, sign)                                                                                         \
@@ -130,6 +146,14 @@ op_LOAD_CAPTURE:
 op_LOAD_SIBLING:
     store(&R[ip->a], value_retain((Value){VALUE_CLOSURE, ip->b, {.closure = frame->closure}}));
     NEXT();
+op_FIELD:
+    if (R[ip->b].kind != VALUE_RECORD || (integer = layout_find_key(R[ip->b].as.record->layout, &frame->routine->unit->keys[ip->c])) < 0)
+        goto general;
+    result = value_retain(load(&R[ip->b].as.record->values[integer]));
+    if (ip->flags & MOVE_B)
+        store(&R[ip->b], NONE);
+    store(&R[ip->a], result);
+    NEXT();
 op_CLEAR:
     clear(&R[ip->a], &R[ip->a + ip->b]);
     NEXT();
@@ -138,9 +162,14 @@ op_CLEAR:
     ARITHMETIC(SUB, -, __builtin_sub_overflow);
     ARITHMETIC(MUL, *, __builtin_mul_overflow);
 op_DIV:
-    if (!both(VALUE_FLOAT, &R[ip->b], &R[ip->c]))
+    if (!is_number(&R[ip->b]) || !is_number(&R[ip->c]))
         goto binary;
-    store(&R[ip->a], value_float(R[ip->b].as.number / R[ip->c].as.number));
+    store(&R[ip->a], value_float(as_float(&R[ip->b]) / as_float(&R[ip->c])));
+    NEXT();
+op_DIV_INT:
+    if (!is_number(&R[ip->b]))
+        goto general;
+    store(&R[ip->a], value_float(as_float(&R[ip->b]) / ip->c));
     NEXT();
 op_FLOOR_DIV_INT:
     if (R[ip->b].kind != VALUE_INT || ip->c <= 0)
@@ -354,7 +383,6 @@ op_LOAD_LIBRARY:
 op_LOAD_GLOBAL:
 op_IMPORT:
 op_STORE_GLOBAL:
-op_DIV_INT:
 op_NEGATE:
 op_INVERT:
 op_NOT:
@@ -371,7 +399,6 @@ op_FORMAT:
 op_JOIN_TEXT:
 op_CLOSURE:
 op_SIBLING:
-op_FIELD:
 op_INDEX:
 op_SUBSCRIPT:
 op_WITH:

@@ -104,6 +104,17 @@ __attribute__((noinline)) static Value on_others(Opcode opcode, Value a, Value b
                       value_is_tensor(a) ? "right" : "left", VALUE_DESCRIBE(wrong), operand_hint(opcode, wrong));
 }
 
+// A number in arithmetic with a strong float is boxed in that dtype, which saves the operation a cast.
+static Tensor *box(Opcode opcode, Value value, Value other) {
+    const Tensor *like = other.kind == VALUE_TENSOR ? other.as.tensor : NULL;
+    if (!like || like->weak || (like->dtype != TS_F32 && like->dtype != TS_F64) || opcode > OP_DIV || !is_exact_float(value))
+        return value_to_tensor(value);
+    Tensor *tensor = ts_new(ts_type(like), &ts_scalar_shape);
+    if (tensor)
+        ts_store_f64(like->dtype, tensor->data, value.kind == VALUE_INT ? (double)value.as.integer : value.as.number);
+    return tensor;
+}
+
 Value operator_binary(Opcode opcode, Value a, Value b) {
     if (a.kind == VALUE_TENSOR && b.kind == VALUE_TENSOR)
         return value_tensor(binary[opcode].function(a.as.tensor, b.as.tensor));
@@ -112,7 +123,7 @@ Value operator_binary(Opcode opcode, Value a, Value b) {
     Value result = on_unboxed(opcode, a, b);
     if (result.kind != VALUE_ABSENT)
         return result;
-    Tensor *x = value_to_tensor(a), *y = value_to_tensor(b);
+    Tensor *x = box(opcode, a, b), *y = box(opcode, b, a);
     result = x && y ? value_tensor(binary[opcode].function(x, y)) : FAILED;
     ts_release(x);
     ts_release(y);
