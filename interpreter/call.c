@@ -146,7 +146,7 @@ static bool is_spread(const Instruction *ip) {
 // Takes the two registers of a spread call. `*tuple` then holds the positional arguments; release it and the named
 // ones.
 static bool take_spread(Value *registers, Value *tuple, Arguments *arguments) {
-    if (!tuple_reserve(&registers[0], 0))
+    if (!tuple_own(&registers[0]))
         return false;
     *tuple = value_take(&registers[0]);
     *arguments = (Arguments){tuple->as.tuple->items, tuple->as.tuple->count, value_take(&registers[1])};

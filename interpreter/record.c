@@ -46,7 +46,8 @@ static inline int64_t find(const Layout *layout, const char *bytes, size_t lengt
     for (size_t slot = hash & mask; layout->slots[slot]; slot = (slot + 1) & mask) {
         const Key *key = &layout->keys[layout->slots[slot] - 1];
         const char *name = ts_string_bytes(key->name);
-        if (key->hash == hash && ts_string_length(key->name) == length && (name == bytes || !memcmp(name, bytes, length)))
+        if (key->hash == hash && ts_string_length(key->name) == length &&
+            (name == bytes || !memcmp(name, bytes, length)))
             return key - layout->keys;
     }
     return -1;
@@ -82,7 +83,7 @@ Value record_new(void) {
     return record;
 }
 
-bool record_own(Value *record) {
+static bool make_unique(Value *record) {
     if (value_is_unique(*record))
         return true;
     const Record *old = record->as.record;
@@ -92,6 +93,13 @@ bool record_own(Value *record) {
     for (size_t i = 0; i < old->count; i++)
         copy.as.record->values[i] = value_retain(old->values[i]);
     value_replace(record, copy);
+    return true;
+}
+
+bool record_own(Value *record) {
+    if (!make_unique(record))
+        return false;
+    record->as.object->detached = 0;
     return true;
 }
 
@@ -119,10 +127,12 @@ static bool add_key(Value *value, const Key *key) {
 }
 
 bool record_set_key(Value *record, const Key *key, Value value) {
-    if (!value_failed(*record) && !value_failed(value) && record_own(record)) {
+    if (!value_failed(*record) && !value_failed(value) && make_unique(record)) {
         int64_t position = layout_find_key(record->as.record->layout, key);
         if (position >= 0 || add_key(record, key)) {
             Record *target = record->as.record;
+            if (position >= 0 && position < target->object.detached)
+                target->object.detached = (uint32_t)position;
             value_replace(&target->values[position >= 0 ? (size_t)position : target->count - 1], value);
             return true;
         }

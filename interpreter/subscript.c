@@ -15,10 +15,21 @@ enum { MAX_INDICES = 2 * TS_MAX_RANK + 1 };
 static const struct {
     const char *field, *instead;
 } foreign_fields[] = {
-    {"T", "transpose(x)"},       {"ndim", "rank(x)"},      {"dim", "rank(x)"},          {"numel", "size(x)"},
-    {"length", "len(x)"},        {"view", "reshape(x, …)"}, {"astype", "cast(x, dtype)"}, {"to", "cast(x, dtype)"},
-    {"float", "cast(x, f32)"},   {"grad", "grad(f)(x)"},   {"backward", "grad(f)(x)"},  {"detach", "stop_gradient(x)"},
-    {"append", "(...xs, item)"}, {"item", "x"},            {"unsqueeze", "expand_dims(x, axis)"},
+    {"T", "transpose(x)"},
+    {"ndim", "rank(x)"},
+    {"dim", "rank(x)"},
+    {"numel", "size(x)"},
+    {"length", "len(x)"},
+    {"view", "reshape(x, …)"},
+    {"astype", "cast(x, dtype)"},
+    {"to", "cast(x, dtype)"},
+    {"float", "cast(x, f32)"},
+    {"grad", "grad(f)(x)"},
+    {"backward", "grad(f)(x)"},
+    {"detach", "stop_gradient(x)"},
+    {"append", "(...xs, item)"},
+    {"item", "x"},
+    {"unsqueeze", "expand_dims(x, axis)"},
 };
 
 static void hint_field(Vm *vm, Value value, const char *name, Sink *hint) {
@@ -43,9 +54,11 @@ __attribute__((cold, noinline)) static Value fail_field(Vm *vm, Value value, con
     const char *bytes = ts_string_bytes(name);
     size_t length = ts_string_length(name);
     if (value.kind == VALUE_MODULE && *bytes == '_')
-        return value_fail("`%s` is private to its module, as every name that starts with `_` is", TS_ESCAPE(bytes, length));
+        return value_fail("`%s` is private to its module, as every name that starts with `_` is",
+                          TS_ESCAPE(bytes, length));
     if (value.kind == VALUE_RECORD || value.kind == VALUE_MODULE)
-        return record_fail_missing(value.as.record, value.kind == VALUE_RECORD ? "the record" : "the module", bytes, length);
+        return record_fail_missing(value.as.record, value.kind == VALUE_RECORD ? "the record" : "the module", bytes,
+                                   length);
     Sink hint = {0};
     hint_field(vm, value, bytes, &hint);
     const char *text = ts_sink_cstring(&hint);
@@ -78,9 +91,10 @@ Value vm_field(Vm *vm, Value value, const char *name) {
 static bool slice_bound(Value bound, int64_t *result) {
     if (bound.kind == VALUE_NONE)
         return true;
-    return value_is_integer(bound) ? value_to_int(bound, result)
-                                   : ts_fail("a slice's bounds and step must be integers, got %s%s", VALUE_DESCRIBE(bound),
-                                             value_is_real(bound) ? HINT "`//` divides integers" : value_hint(bound));
+    return value_is_integer(bound)
+               ? value_to_int(bound, result)
+               : ts_fail("a slice's bounds and step must be integers, got %s%s", VALUE_DESCRIBE(bound),
+                         value_is_real(bound) ? HINT "`//` divides integers" : value_hint(bound));
 }
 
 static bool parse_slice(const Value *parts, Index *index) {
@@ -98,7 +112,8 @@ static bool parse_index(Value item, Index *index) {
         return (*index = (Index){INDEX_TENSOR, .tensor = ts_tmp(value_to_tensor(item))}).tensor;
     else
         return ts_fail("an index must be an integer, a slice, none or a tensor of integers or booleans, got %s%s",
-                       VALUE_DESCRIBE(item), item.kind == VALUE_FLOAT ? HINT "`//` divides integers" : value_hint(item));
+                       VALUE_DESCRIBE(item),
+                       item.kind == VALUE_FLOAT ? HINT "`//` divides integers" : value_hint(item));
     return true;
 }
 
@@ -150,7 +165,8 @@ static bool tuple_position(const Tuple *tuple, const char *form, const Value *it
     if (!value_to_int(*items, position))
         return false;
     if (*position < -count || *position >= count)
-        return ts_fail("index %" PRId64 " is out of range for a tuple of %" PRId64 " item%s", *position, count, plural(count));
+        return ts_fail("index %" PRId64 " is out of range for a tuple of %" PRId64 " item%s", *position, count,
+                       plural(count));
     *position += *position < 0 ? count : 0;
     return true;
 }
@@ -169,7 +185,8 @@ static Value slice_tuple(const Tuple *tuple, const Value *parts) {
     int64_t count = (int64_t)tuple->count;
     int64_t start = slice.has_start ? clip_bound(slice.start, count, backwards) : backwards ? count - 1 : 0;
     int64_t stop = slice.has_stop ? clip_bound(slice.stop, count, backwards) : backwards ? -1 : count;
-    int64_t length = (backwards ? start > stop : start < stop) ? (stop - start + (backwards ? 1 : -1)) / slice.step + 1 : 0;
+    int64_t length =
+        (backwards ? start > stop : start < stop) ? (stop - start + (backwards ? 1 : -1)) / slice.step + 1 : 0;
     Value result = tuple_new((size_t)length);
     for (int64_t i = 0; !value_failed(result) && i < length; i++)
         result.as.tuple->items[i] = value_retain(tuple->items[start + i * slice.step]);
@@ -224,7 +241,7 @@ Value operator_with(Value *x, const char *form, const Value *items, Value value)
     if (value_is_tensor(*x))
         return tensor_with(*x, form, items, value);
     if (x->kind == VALUE_TUPLE) {
-        if (!tuple_position(x->as.tuple, form, items, &position) || !tuple_reserve(x, 0))
+        if (!tuple_position(x->as.tuple, form, items, &position) || !tuple_own(x))
             return FAILED;
         value_replace(&x->as.tuple->items[position], value_retain(value));
         return value_take(x);

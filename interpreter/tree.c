@@ -92,8 +92,8 @@ static inline const Value *matching_child(Value tree, Value like, size_t child) 
 }
 
 static inline bool same_kind_and_length(Value a, Value b) {
-    return a.kind == b.kind && (a.kind == VALUE_TUPLE ? a.as.tuple->count == b.as.tuple->count
-                                                      : a.as.record->count == b.as.record->count);
+    return a.kind == b.kind &&
+           (a.kind == VALUE_TUPLE ? a.as.tuple->count == b.as.tuple->count : a.as.record->count == b.as.record->count);
 }
 
 static const Key *key_not_in(Value record, Value other) {
@@ -279,13 +279,13 @@ static Value detach(Value tree, int depth) {
         return result;
     size_t count;
     const Value *children = tree_children(tree, &count);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = tree.as.object->detached; i < count; i++) {
         if (!value_is_counted(children[i]))
             continue;
         Value child = ts_keep_going() ? detach(children[i], depth + 1) : FAILED;
         if (child.kind == children[i].kind && child.as.refs == children[i].as.refs) {
             value_release(child);
-        } else if (!value_failed(child) && (tree.kind == VALUE_TUPLE ? tuple_reserve(&result, 0) : record_own(&result))) {
+        } else if (!value_failed(child) && (tree.kind == VALUE_TUPLE ? tuple_own(&result) : record_own(&result))) {
             value_replace(&tree_children(result, &count)[i], child);
         } else {
             value_release(child);
@@ -293,6 +293,7 @@ static Value detach(Value tree, int depth) {
             return FAILED;
         }
     }
+    result.as.object->detached = count <= UINT32_MAX ? (uint32_t)count : UINT32_MAX;
     return result;
 }
 
@@ -316,7 +317,8 @@ bool table_length(Value value, int64_t *length) {
         return false;
     for (size_t i = 0; i < value.as.record->count; i++) {
         Value column = value.as.record->values[i];
-        if (column.kind != VALUE_TENSOR || ts_rank(column.as.tensor) == 0 || (i && ts_dim(column.as.tensor, 0) != *length))
+        if (column.kind != VALUE_TENSOR || ts_rank(column.as.tensor) == 0 ||
+            (i && ts_dim(column.as.tensor, 0) != *length))
             return false;
         *length = ts_dim(column.as.tensor, 0);
     }

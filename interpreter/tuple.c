@@ -62,6 +62,13 @@ bool tuple_reserve(Value *tuple, size_t extra) {
     return true;
 }
 
+bool tuple_own(Value *tuple) {
+    if (!tuple_reserve(tuple, 0))
+        return false;
+    tuple->as.object->detached = 0;
+    return true;
+}
+
 bool tuple_push(Value *tuple, Value item) {
     if (value_failed(*tuple) || value_failed(item) || !tuple_reserve(tuple, 1)) {
         value_release(item);

@@ -43,6 +43,9 @@ typedef struct Object {
         struct Object *next_dead;
     };
     ValueKind kind;
+    // How many of a tuple's or record's first values tree_detach has found to need nothing, so that a variable which
+    // grows an item at a time is not searched again at each write. tuple_own and record_own forget it.
+    uint32_t detached;
 } Object;
 
 typedef struct {
@@ -227,7 +230,8 @@ Value tuple_take(Value *items, size_t count);
 // `*tuple` is as it was.
 bool tuple_push(Value *tuple, Value item);
 
-// Replaces `*tuple` by one that is unique and has room for `extra` more items.
+// Replaces `*tuple` by one that is unique, before changing its items; or one that also has room to add `extra` more.
+bool tuple_own(Value *tuple);
 bool tuple_reserve(Value *tuple, size_t extra);
 
 // Records. Those with the same keys in the same order usually share a Layout, so comparing layouts' addresses is a
@@ -291,7 +295,7 @@ static inline String *record_key(const Record *record, size_t position) {
 // Fails with a message that lists the keys that there are, or the nearest.
 Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length);
 
-// Replaces `*record` by one that is unique, copying it if it is shared.
+// Replaces `*record` by one that is unique, before changing its values.
 bool record_own(Value *record);
 
 #endif
