@@ -229,6 +229,19 @@ bool ts_defer_compute_all(Tensor *const *tensors, size_t count) {
     return true;
 }
 
+void ts_defer_discount_pass(Tensor *tensor) {
+    if (!ts_is_deferred(tensor))
+        return;
+    Chain chain;
+    start_chain(&chain);
+    join(&chain, tensor);
+    for (int i = 0; i < chain.count; i++) {
+        Node *node = chain.members[i].deferred ? ts_node(chain.members[i].tensor) : NULL;
+        if (node && node->passes > 0)
+            node->passes--;
+    }
+}
+
 bool ts_defer_fold(const Call *call, Tensor *out) {
     Tensor *x = call->in[0];
     if (!ts_is_deferred(x) && !ts_force(x))

@@ -25,4 +25,8 @@ bool ts_defer_compute_all(Tensor *const *tensors, size_t count);
 // Runs a reduction, together with the chain of its input if that is deferred.
 bool ts_defer_fold(const Call *call, Tensor *out);
 
+// For a formula that reads a tensor twice: called between the two passes, it makes them count as one, so that the
+// second does not take the tensor for a value that is worth storing.
+void ts_defer_discount_pass(Tensor *tensor);
+
 #endif

@@ -104,12 +104,23 @@ ALWAYS_INLINE void add_element(DType dtype, void *to, const void *from) {
     }
 }
 
+ALWAYS_INLINE void add_elements(Runs runs, DType dtype, int64_t bytes) {
+    for (int64_t i = 0; i < runs.count; i++) {
+        char *to = runs.to + runs.to_offsets[i] * bytes;
+        const char *from = runs.from + runs.from_offsets[i] * bytes;
+        add_element(dtype, to, from);
+        for (int64_t j = 1; j < runs.length; j++)
+            add_element(dtype, to + j * runs.to_step * bytes, from + j * runs.from_step * bytes);
+    }
+}
+
 static void add_short(Runs runs, DType dtype) {
-    int64_t bytes = ts_dtype_size(dtype);
-    for (int64_t i = 0; i < runs.count; i++)
-        for (int64_t j = 0; j < runs.length; j++)
-            add_element(dtype, runs.to + (runs.to_offsets[i] + j * runs.to_step) * bytes,
-                        runs.from + (runs.from_offsets[i] + j * runs.from_step) * bytes);
+    switch (dtype) {
+    case TS_F32: add_elements(runs, TS_F32, sizeof(float)); break;
+    case TS_F64: add_elements(runs, TS_F64, sizeof(double)); break;
+    case TS_I64: add_elements(runs, TS_I64, sizeof(int64_t)); break;
+    default: add_elements(runs, dtype, ts_dtype_size(dtype)); break;
+    }
 }
 
 static void move_contiguous(const Walk *walk, Runs runs, const int64_t *whole_offsets) {

@@ -220,32 +220,47 @@ static Tensor *with_selection(Tensor *x, const Index *indices, int count, Tensor
     return result;
 }
 
-// Stores a weak number into one element of a unique tensor, without the cost of a cast and a selection. It gives false,
-// with no error, for anything that needs more thought.
-static bool store_number(Tensor *x, const Index *indices, int count, const Tensor *value) {
-    if (count != ts_rank(x) || !ts_is_unique(x) || value == x || !value->weak || ts_rank(value) > 0 || !value->data ||
-        ts_is_traced(value))
-        return false;
+// The element that the indices name if they are one position in range for each axis, and otherwise NULL.
+static char *named_element(const Tensor *x, const Index *indices, int count) {
+    if (count != ts_rank(x))
+        return NULL;
     int64_t offset = 0;
     for (int i = 0; i < count; i++) {
-        if (indices[i].kind != INDEX_POSITION || indices[i].start < 0 || indices[i].start >= ts_dim(x, i))
-            return false;
-        offset += indices[i].start * x->strides[i];
+        int64_t length = ts_dim(x, i), position = indices[i].start;
+        if (indices[i].kind != INDEX_POSITION || position < -length || position >= length)
+            return NULL;
+        offset += (position < 0 ? position + length : position) * x->strides[i];
     }
-    char *element = x->data + offset * ts_dtype_size(x->dtype);
-    int64_t integer;
-    memcpy(&integer, value->data, sizeof integer);
-    if (value->dtype == TS_F64 && ts_is_float(x->dtype))
-        ts_store_f64(x->dtype, element, *(const double *)value->data);
-    else if (value->dtype == TS_I64 && (ts_is_integer(x->dtype) ? ts_integer_fits(x->dtype, integer) : ts_is_float(x->dtype)))
-        ts_store_i64(x->dtype, element, integer);
+    return x->data + offset * ts_dtype_size(x->dtype);
+}
+
+// Overwrites one element of a unique tensor, without the cost of a cast and a selection. It gives false, with no error,
+// for whatever needs more thought.
+static bool store_element(Tensor *x, const Index *indices, int count, const Tensor *value) {
+    if (ts_rank(value) > 0 || !value->data || value == x || !ts_is_unique(x) || ts_is_traced(value))
+        return false;
+    void *element = named_element(x, indices, count);
+    const void *given = value->data;
+    if (!element || (x->weak && !value->weak))
+        return false;
+    if (x->dtype == TS_STR && value->dtype == TS_STR) {
+        ts_string_retain(*(String *const *)given);
+        ts_string_release(*(String **)element);
+    }
+    if (x->dtype == value->dtype)
+        memcpy(element, given, (size_t)ts_dtype_size(x->dtype));
+    else if (value->dtype == TS_F64 && ts_is_float(x->dtype))
+        ts_store_f64(x->dtype, element, *(const double *)given);
+    else if (value->dtype == TS_I64 &&
+             (ts_is_float(x->dtype) || (ts_is_integer(x->dtype) && ts_integer_fits(x->dtype, *(const int64_t *)given))))
+        ts_store_i64(x->dtype, element, *(const int64_t *)given);
     else
         return false;
     return true;
 }
 
 Tensor *ts_with(Tensor *x, const Index *indices, int count, Tensor *value, bool moved) {
-    if (moved && x && value && store_number(x, indices, count, value))
+    if (moved && x && value && store_element(x, indices, count, value))
         return ts_retain(x);
     Tensor *new_x, *new_value;
     if (!ts_match_stored(x, value, &new_x, &new_value))

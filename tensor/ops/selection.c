@@ -40,8 +40,8 @@ Tensor *ts_as_key(Tensor *positions) {
     Tensor *key = ts_tmp(ts_cast(positions, TS_I64));
     if (positions->dtype != TS_U64)
         return ts_tmp_end(mark, ts_retain(key));
-    return ts_tmp_end(mark, ts_unless(key, ts_tmp(ts_less(key, ts_tmp(ts_int(0)))),
-                                      "an index of 2^63 or more is out of range"));
+    return ts_tmp_end(
+        mark, ts_unless(key, ts_tmp(ts_less(key, ts_tmp(ts_int(0)))), "an index of 2^63 or more is out of range"));
 }
 
 // Checks a run of positions that all belong to key k.
@@ -49,11 +49,11 @@ static bool check_positions(const Call *call, int k, const int64_t *positions, i
     const Selection *selection = call->attrs;
     int axis = selection->key_axis[k];
     int64_t length = call->in[0]->shape.dim[axis], low = selection->from_start ? 0 : -length;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t position = positions[i * stride];
-        if (position < low || position >= length)
-            return ts_fail_position(position, axis - selection->batch_rank, length);
-        if (i % CHECKS_PER_POLL == CHECKS_PER_POLL - 1 && !ts_keep_going())
+    for (int64_t i = 0; i < count;) {
+        for (int64_t end = ts_min(i + CHECKS_PER_POLL, count); i < end; i++)
+            if ((uint64_t)positions[i * stride] - (uint64_t)low >= (uint64_t)(length - low))
+                return ts_fail_position(positions[i * stride], axis - selection->batch_rank, length);
+        if (i < count && !ts_keep_going())
             return false;
     }
     return true;
@@ -125,7 +125,8 @@ static void plan_walk(Walk *walk, const Call *call, WalkMode mode, const Tensor 
     walk->rank = 0;
     for (int k = 0; k < selection->key_count; k++) {
         int axis = selection->key_axis[k];
-        walk->key[k] = (WalkKey){key_data(selection, keys[packed ? 0 : k], k), ts_dim(whole, axis), whole->strides[axis]};
+        walk->key[k] =
+            (WalkKey){key_data(selection, keys[packed ? 0 : k], k), ts_dim(whole, axis), whole->strides[axis]};
     }
     for (int i = 0; i < selection->shape.rank; i++) {
         WalkAxis *axis = ts_walk_next_axis(walk);
@@ -196,7 +197,8 @@ static bool move(const Call *call, WalkMode mode, const Tensor *whole, const Ten
     return true;
 }
 
-// The same selection from each example of a batch, which is a new first axis of the part, and of the whole if it has one.
+// The same selection from each example of a batch, which is a new first axis of the part, and of the whole if it has
+// one.
 static bool batch_selection(const Selection *one, bool whole_is_batched, int64_t count, Selection *all) {
     int shift = whole_is_batched;
     ts_selection_init(all);
@@ -322,7 +324,8 @@ static Tensor *put_reverse(Tensor *y, Tensor *dy, int i) {
     if (i == 0)
         return ts_put(dy, selection, keys, zero, false);
     Tensor *part = ts_tmp(ts_pick(dy, selection, keys));
-    return may_repeat(selection) ? ts_where(ts_tmp(survivors(&y->shape, selection, keys)), part, zero) : ts_retain(part);
+    return may_repeat(selection) ? ts_where(ts_tmp(survivors(&y->shape, selection, keys)), part, zero)
+                                 : ts_retain(part);
 }
 
 static const Op put_op = {

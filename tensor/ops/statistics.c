@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "tensor/graph/defer.h"
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/create.h"
 #include "tensor/ops/formula.h"
@@ -61,6 +62,7 @@ static Tensor *squared_deviations(Tensor *x, Tensor *mean) {
 
 static Tensor *wide_variance(Tensor *x, Axes axes, bool keepdims, double ddof) {
     Tensor *mean = reduce_terms(ts_mean, widened(x), axes, true);
+    ts_defer_discount_pass(x);
     Tensor *sum = reduce_terms(ts_sum, squared_deviations(x, mean), axes, keepdims);
     return ts_tmp(ts_div_number(sum, fmax((double)count_along(x, axes) - ddof, 0)));
 }
@@ -100,7 +102,10 @@ Tensor *ts_norm(Tensor *x, double p, Axes axes, bool keepdims) {
         return ts_fail_null("p cannot be nan");
     TmpMark mark = ts_tmp_mark();
     bool greatest = p == INFINITY && count_along(x, axes) > 0;
-    Tensor *norm = reduce_terms(greatest ? ts_amax : p == -INFINITY ? ts_amin : ts_sum, norm_terms(x, p), axes, keepdims);
+    Tensor *norm = reduce_terms(greatest         ? ts_amax
+                                : p == -INFINITY ? ts_amin
+                                                 : ts_sum,
+                                norm_terms(x, p), axes, keepdims);
     if (p != 0 && p != 1 && isfinite(p))
         norm = flat_at_zero(norm, ts_tmp(p == 2 ? ts_sqrt(norm) : ts_pow(norm, ts_tmp(ts_float(1 / p)))));
     return ts_tmp_end(mark, narrowed(norm, x));
@@ -127,6 +132,7 @@ Tensor *ts_logsumexp(Tensor *x, Axes axes, bool keepdims) {
         return NULL;
     TmpMark mark = ts_tmp_mark();
     Tensor *shift = exponent_shift(x, axes);
+    ts_defer_discount_pass(x);
     Tensor *sum = reduce_terms(ts_sum, shifted_exponentials(x, shift), axes, keepdims);
     if (sum && !keepdims)
         shift = ts_tmp(ts_reshape(shift, &sum->shape));
