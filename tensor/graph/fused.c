@@ -9,6 +9,12 @@
 // Tasks have between these numbers of elements: enough to be worth handing over, and few enough to share out evenly.
 enum { SMALLEST_TASK = 8 << 10, LARGEST_TASK = 128 << 10, TASKS_WANTED = 16 };
 
+// Passes of this many elements repay a search for steps that one loop can do together.
+enum { SMALLEST_PAIRED = 2048 };
+
+// Passes of this many elements fetch their inputs ahead.
+enum { SMALLEST_STREAM = 1 << 20, BLOCKS_AHEAD = 2 };
+
 static DType operand_dtype(const Call *call) {
     return call->in[call->count - 1]->dtype;
 }
@@ -82,8 +88,53 @@ void ts_fused_store(FusedBuilder *builder, int value, const Tensor *target) {
     builder->values[value].tensor = target;
 }
 
+// Which loop of its dtype a step runs, among those that can be paired.
+static LoopId arithmetic_of(const FusedValue *value) {
+    static const LoopId ids[] = {LOOP_ADD, LOOP_SUB, LOOP_MUL, LOOP_SQUARE};
+    for (size_t i = 0; value->kind == FUSED_STEP && i < sizeof ids / sizeof *ids; i++)
+        if (value->loop == ts_kernels->elementwise->loop[value->dtype][ids[i]])
+            return ids[i];
+    return LOOP_NONE;
+}
+
+// Makes one step of `second` and its operand on that side, if there is a loop for the two.
+static bool merge(Fused *pass, FusedValue *second, int side) {
+    FusedValue *first = &pass->values[second->in[side]];
+    Loop loop =
+        ts_paired_loop(ts_kernels->elementwise, second->dtype, arithmetic_of(first), arithmetic_of(second), side);
+    if (!loop)
+        return false;
+    second->loop = loop;
+    second->in[2] = second->in[1 - side] == second->in[side] ? first->in[0] : second->in[1 - side];
+    second->in[0] = first->in[0];
+    second->in[1] = first->in[1];
+    first->kind = FUSED_MERGED;
+    return true;
+}
+
+// Simple arithmetic costs what its loads and stores do, so two steps in one loop save nearly a third.
+static void pair_steps(Fused *pass) {
+    int uses[FUSED_MAX_VALUES];
+    for (int i = 0; i < pass->count; i++) {
+        const FusedValue *value = &pass->values[i];
+        uses[i] = value->tensor != NULL;
+        // A step repeats its first operand in the places that it does not use.
+        for (int k = 0; value->kind == FUSED_STEP && k < FUSED_MAX_OPERANDS; k++)
+            uses[value->in[k]] += k == 0 || value->in[k] != value->in[0];
+    }
+    for (int i = 0; i < pass->count; i++) {
+        FusedValue *value = &pass->values[i];
+        LoopId id = arithmetic_of(value);
+        if (id == LOOP_NONE || (id != LOOP_SQUARE && value->in[0] == value->in[1]))
+            continue;
+        for (int side = 0; side < 2; side++)
+            if (uses[value->in[side]] == 1 && merge(pass, value, side))
+                break;
+    }
+}
+
 static bool needs_slot(const FusedValue *value) {
-    return value->kind == FUSED_STEP ? !value->tensor : value->kind != FUSED_CONTIGUOUS;
+    return value->kind == FUSED_STEP ? !value->tensor : value->kind == FUSED_STRIDED || value->kind == FUSED_UNIFORM;
 }
 
 // A slot is free again after its value's last use. Uniform inputs are filled in once, so they have theirs to
@@ -118,6 +169,8 @@ const Fused *ts_fused_finish(FusedBuilder *builder) {
         if (pass->values[i].bytes > widest)
             widest = pass->values[i].bytes;
     pass->block = FUSED_BLOCK_BYTES / widest;
+    if (pass->size >= SMALLEST_PAIRED)
+        pair_steps(pass);
     assign_slots(pass);
     return pass;
 }
@@ -133,7 +186,36 @@ Fused *ts_fused_copy(const Fused *pass) {
     return copy;
 }
 
+// A block's steps would leave the memory idle, and the next block would then wait for it. So a pass that is too large
+// for the nearer caches asks for a later block, a little before each step.
+static void choose_streams(const Fused *pass, FusedFrame *frame) {
+    frame->stream_count = 0;
+    if (pass->size < SMALLEST_STREAM)
+        return;
+    int steps = 0, count = 0;
+    for (int i = 0; i < pass->count; i++) {
+        const FusedValue *value = &pass->values[i];
+        steps += value->kind == FUSED_STEP;
+        if (count < FUSED_MAX_STREAMS && value->kind == FUSED_CONTIGUOUS)
+            frame->streams[count++] = value;
+    }
+    if (steps > 1) {
+        frame->stream_count = count;
+        frame->share = (int)ts_pieces(pass->block, steps);
+    }
+}
+
+static void fetch_share(const Fused *pass, const FusedFrame *frame, int64_t first) {
+    int64_t end = ts_min(first + frame->share, pass->size);
+    for (int k = 0; k < frame->stream_count; k++) {
+        const FusedValue *value = frame->streams[k];
+        for (int64_t at = first * value->bytes; at < end * value->bytes; at += TS_ALIGNMENT)
+            __builtin_prefetch(value->tensor->data + at);
+    }
+}
+
 void ts_fused_enter(const Fused *pass, FusedFrame *frame) {
+    choose_streams(pass, frame);
     for (int i = 0; i < pass->count; i++) {
         const FusedValue *value = &pass->values[i];
         if (value->kind == FUSED_UNIFORM) {
@@ -146,11 +228,16 @@ void ts_fused_enter(const Fused *pass, FusedFrame *frame) {
 
 const void *ts_fused_block(const Fused *pass, FusedFrame *frame, int64_t start, int64_t count) {
     const void **at = frame->at;
+    int64_t ahead = start + BLOCKS_AHEAD * pass->block;
     for (int i = 0; i < pass->count; i++) {
         const FusedValue *value = &pass->values[i];
         void *slot = frame->slots[value->slot];
         if (value->kind == FUSED_STEP) {
             void *out = value->tensor ? value->tensor->data + start * value->bytes : slot;
+            if (frame->stream_count > 0) {
+                fetch_share(pass, frame, ahead);
+                ahead += frame->share;
+            }
             value->loop(out, at[value->in[0]], at[value->in[1]], at[value->in[2]], count);
             at[i] = out;
         } else if (value->kind == FUSED_CONTIGUOUS) {

@@ -10,13 +10,14 @@
 #include "tensor/graph/layout.h"
 #include "tensor/graph/node.h"
 
-enum { FUSED_MAX_VALUES = 160, FUSED_BLOCK_BYTES = 2048, FUSED_MAX_OPERANDS = 3 };
+enum { FUSED_MAX_VALUES = 160, FUSED_BLOCK_BYTES = 2048, FUSED_MAX_OPERANDS = 3, FUSED_MAX_STREAMS = 8 };
 
 typedef enum {
     FUSED_CONTIGUOUS, // an input that is read in place
     FUSED_STRIDED,    // an input that is read through a layout
     FUSED_UNIFORM,    // an input that has one value everywhere
     FUSED_STEP,
+    FUSED_MERGED, // a step that has become a part of the one that uses it
 } FusedKind;
 
 typedef struct {
@@ -68,6 +69,9 @@ bool ts_fused_fold(const Fused *pass, const Shape *shape, FoldId fold, FoldAxes 
 // One thread's place in a pass.
 typedef struct {
     const void *at[FUSED_MAX_VALUES];
+    // The tensors to fetch ahead, and how many elements of each to ask for before every step.
+    const FusedValue *streams[FUSED_MAX_STREAMS];
+    int stream_count, share;
     alignas(TS_ALIGNMENT) char slots[FUSED_MAX_VALUES][FUSED_BLOCK_BYTES];
 } FusedFrame;
 

@@ -82,18 +82,39 @@ typedef enum {
     LOOP_COUNT
 } LoopId;
 
+// What a paired loop does with t, the result of its first operation, and its third operand.
+typedef enum { THEN_ADD, THEN_SUB, THEN_MUL, THEN_SUB_FROM, THEN_SQUARE, THEN_COUNT } PairEnding;
+
 typedef struct ElementwiseKernels {
     // By the dtype of the last operand; NULL where it has no meaning. f16 and bf16 are computed through f32.
     Loop loop[TS_DTYPE_COUNT][LOOP_COUNT];
+
+    // For f32 and f64: a + b, a - b or a * b, and then a second operation. Each is rounded, as in loops of their own.
+    Loop paired[2][LOOP_MUL - LOOP_ADD + 1][THEN_COUNT];
 } ElementwiseKernels;
+
+// The loop for second(first(a, b), c), or if `side` is 1 for second(c, first(a, b)). It is NULL if there is none.
+static inline Loop ts_paired_loop(const ElementwiseKernels *kernels, DType dtype, LoopId first, LoopId second,
+                                  int side) {
+    if ((dtype != TS_F32 && dtype != TS_F64) || first < LOOP_ADD || first > LOOP_MUL)
+        return NULL;
+    const Loop *endings = kernels->paired[dtype == TS_F64][first - LOOP_ADD];
+    switch (second) {
+    case LOOP_ADD: return endings[THEN_ADD];
+    case LOOP_SUB: return endings[side ? THEN_SUB_FROM : THEN_SUB];
+    case LOOP_MUL: return endings[THEN_MUL];
+    case LOOP_SQUARE: return endings[THEN_SQUARE];
+    default: return NULL;
+    }
+}
 
 typedef struct CastKernels {
     // [from][to], for every pair of numeric dtypes. Float to integer truncates and saturates, and NaN gives 0.
     // Complex to real drops the imaginary part.
     Loop cast[TS_DTYPE_COUNT][TS_DTYPE_COUNT];
 
-    // Copies `rows` runs of `length` elements of 1, 2, 4, 8 or 16 bytes into contiguous memory. Strides are in elements,
-    // and may be zero or negative.
+    // Copies `rows` runs of `length` elements of 1, 2, 4, 8 or 16 bytes into contiguous memory. Strides are in
+    // elements, and may be zero or negative.
     void (*gather)(void *out, const void *from, int bytes, int64_t rows, int64_t row_stride, int64_t length,
                    int64_t stride);
 } CastKernels;

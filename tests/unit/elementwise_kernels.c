@@ -215,6 +215,31 @@ TEST(every_loop_matches_its_reference) {
 }
 END_TEST
 
+static void check_pair(const ElementwiseKernels *kernels, DType dtype, LoopId first, LoopId second, int side) {
+    static Run a, b, c, got, expected;
+    fill(&a, dtype);
+    fill(&b, dtype);
+    fill(&c, dtype);
+    check_runs(ts_paired_loop(kernels, dtype, first, second, side), dtype, dtype, dtype, &a, &b, &c, &got);
+    kernels->loop[dtype][first](&expected, &a, &b, NULL, LONGEST);
+    kernels->loop[dtype][second](&expected, side ? &c : &expected, side ? &expected : &c, NULL, LONGEST);
+    ck_assert_msg(same_elements(&got, &expected, dtype, LONGEST), "loop %d and then %d", first, second);
+}
+
+TEST(a_paired_loop_rounds_as_its_two_loops_do) {
+    for (int set = 0; ts_supported_kernels(set); set++) {
+        for (DType dtype = TS_F32; dtype <= TS_F64; dtype++) {
+            for (LoopId first = LOOP_ADD; first <= LOOP_MUL; first++) {
+                check_pair(ts_supported_kernels(set)->elementwise, dtype, first, LOOP_SQUARE, 0);
+                for (LoopId second = LOOP_ADD; second <= LOOP_MUL; second++)
+                    for (int side = 0; side < 2; side++)
+                        check_pair(ts_supported_kernels(set)->elementwise, dtype, first, second, side);
+            }
+        }
+    }
+}
+END_TEST
+
 TEST(float_division_rounds_down_as_its_remainder_says) {
     double a[] = {1, 7, -7, 7, -1, 1, 0.5}, b[] = {0.1, 2, 2, -2, INFINITY, 0, 2}, quotients[7];
     ts_kernels->elementwise->loop[TS_F64][LOOP_FLOOR_DIV](quotients, a, b, NULL, 7);

@@ -115,38 +115,48 @@ LOOP_FUNCTION(bits128_where_loop) {
     INEXACT_LOOPS(type, width), [LOOP_REAL] = type##_real_loop, [LOOP_IMAG] = type##_imag_loop, \
                                 [LOOP_CONJ] = type##_conj_loop
 
-const ElementwiseKernels ISA_FAMILY(elementwise) = {{
-    [TS_BOOL] = {[LOOP_ABS] = bits8_copy_loop,    [LOOP_SIGN] = bits8_copy_loop,
-                 [LOOP_SQUARE] = bits8_copy_loop, [LOOP_FLOOR] = bits8_copy_loop,
-                 [LOOP_CEIL] = bits8_copy_loop,   [LOOP_ROUND] = bits8_copy_loop,
-                 [LOOP_RELU] = bits8_copy_loop,   [LOOP_REAL] = bits8_copy_loop,
-                 [LOOP_CONJ] = bits8_copy_loop,   [LOOP_IMAG] = never_loop,
-                 [LOOP_NOT] = bool_not_loop,      [LOOP_ADD] = bits8_or_loop,
-                 [LOOP_OR] = bits8_or_loop,       [LOOP_MAXIMUM] = bits8_or_loop,
-                 [LOOP_MUL] = bits8_and_loop,     [LOOP_AND] = bits8_and_loop,
-                 [LOOP_MINIMUM] = bits8_and_loop, [LOOP_SCALE] = bits8_and_loop,
-                 [LOOP_WHERE] = bits8_where_loop, [LOOP_IS_NAN] = never_loop,
-                 [LOOP_IS_INF] = never_loop,      [LOOP_IS_FINITE] = always_loop,
-                 [LOOP_EQUAL] = bits8_equal_loop, [LOOP_NOT_EQUAL] = bits8_not_equal_loop,
-                 [LOOP_LESS] = u8_less_loop,      [LOOP_LESS_EQUAL] = u8_less_equal_loop},
-    [TS_I8] = {SIGNED_LOOPS(8)},
-    [TS_I16] = {SIGNED_LOOPS(16)},
-    [TS_I32] = {SIGNED_LOOPS(32)},
-    [TS_I64] = {SIGNED_LOOPS(64), [LOOP_ADD_OVERFLOWS] = add_overflows_loop, [LOOP_SUB_OVERFLOWS] = sub_overflows_loop,
-                [LOOP_MUL_OVERFLOWS] = mul_overflows_loop, [LOOP_POW_OVERFLOWS] = pow_overflows_loop},
-    [TS_U8] = {UNSIGNED_LOOPS(8)},
-    [TS_U16] = {UNSIGNED_LOOPS(16)},
-    [TS_U32] = {UNSIGNED_LOOPS(32)},
-    [TS_U64] = {UNSIGNED_LOOPS(64)},
-    [TS_F16] = {[LOOP_WHERE] = bits16_where_loop},
-    [TS_BF16] = {[LOOP_WHERE] = bits16_where_loop},
-    [TS_F32] = {FLOAT_LOOPS(f32, 32)},
-    [TS_F64] = {FLOAT_LOOPS(f64, 64)},
-    [TS_C64] = {COMPLEX_LOOPS(c64, 64)},
-    [TS_C128] = {COMPLEX_LOOPS(c128, 128)},
-    [TS_STR] = {[LOOP_WHERE] = sizeof(Text) == 8 ? bits64_where_loop : bits32_where_loop,
-                [LOOP_EQUAL] = str_equal_loop,
-                [LOOP_NOT_EQUAL] = str_not_equal_loop,
-                [LOOP_LESS] = str_less_loop,
-                [LOOP_LESS_EQUAL] = str_less_equal_loop},
-}};
+#define ENDINGS(first) \
+    { first##_add_loop, first##_sub_loop, first##_mul_loop, first##_sub_from_loop, first##_square_loop }
+#define PAIRS(type) \
+    { ENDINGS(type##_add), ENDINGS(type##_sub), ENDINGS(type##_mul) }
+
+const ElementwiseKernels ISA_FAMILY(elementwise) = {
+    .loop =
+        {
+            [TS_BOOL] = {[LOOP_ABS] = bits8_copy_loop,    [LOOP_SIGN] = bits8_copy_loop,
+                         [LOOP_SQUARE] = bits8_copy_loop, [LOOP_FLOOR] = bits8_copy_loop,
+                         [LOOP_CEIL] = bits8_copy_loop,   [LOOP_ROUND] = bits8_copy_loop,
+                         [LOOP_RELU] = bits8_copy_loop,   [LOOP_REAL] = bits8_copy_loop,
+                         [LOOP_CONJ] = bits8_copy_loop,   [LOOP_IMAG] = never_loop,
+                         [LOOP_NOT] = bool_not_loop,      [LOOP_ADD] = bits8_or_loop,
+                         [LOOP_OR] = bits8_or_loop,       [LOOP_MAXIMUM] = bits8_or_loop,
+                         [LOOP_MUL] = bits8_and_loop,     [LOOP_AND] = bits8_and_loop,
+                         [LOOP_MINIMUM] = bits8_and_loop, [LOOP_SCALE] = bits8_and_loop,
+                         [LOOP_WHERE] = bits8_where_loop, [LOOP_IS_NAN] = never_loop,
+                         [LOOP_IS_INF] = never_loop,      [LOOP_IS_FINITE] = always_loop,
+                         [LOOP_EQUAL] = bits8_equal_loop, [LOOP_NOT_EQUAL] = bits8_not_equal_loop,
+                         [LOOP_LESS] = u8_less_loop,      [LOOP_LESS_EQUAL] = u8_less_equal_loop},
+            [TS_I8] = {SIGNED_LOOPS(8)},
+            [TS_I16] = {SIGNED_LOOPS(16)},
+            [TS_I32] = {SIGNED_LOOPS(32)},
+            [TS_I64] =
+                {SIGNED_LOOPS(64), [LOOP_ADD_OVERFLOWS] = add_overflows_loop, [LOOP_SUB_OVERFLOWS] = sub_overflows_loop,
+                 [LOOP_MUL_OVERFLOWS] = mul_overflows_loop, [LOOP_POW_OVERFLOWS] = pow_overflows_loop},
+            [TS_U8] = {UNSIGNED_LOOPS(8)},
+            [TS_U16] = {UNSIGNED_LOOPS(16)},
+            [TS_U32] = {UNSIGNED_LOOPS(32)},
+            [TS_U64] = {UNSIGNED_LOOPS(64)},
+            [TS_F16] = {[LOOP_WHERE] = bits16_where_loop},
+            [TS_BF16] = {[LOOP_WHERE] = bits16_where_loop},
+            [TS_F32] = {FLOAT_LOOPS(f32, 32)},
+            [TS_F64] = {FLOAT_LOOPS(f64, 64)},
+            [TS_C64] = {COMPLEX_LOOPS(c64, 64)},
+            [TS_C128] = {COMPLEX_LOOPS(c128, 128)},
+            [TS_STR] = {[LOOP_WHERE] = sizeof(Text) == 8 ? bits64_where_loop : bits32_where_loop,
+                        [LOOP_EQUAL] = str_equal_loop,
+                        [LOOP_NOT_EQUAL] = str_not_equal_loop,
+                        [LOOP_LESS] = str_less_loop,
+                        [LOOP_LESS_EQUAL] = str_less_equal_loop},
+        },
+    .paired = {PAIRS(f32), PAIRS(f64)},
+};

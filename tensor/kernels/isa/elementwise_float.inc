@@ -96,6 +96,17 @@ BINARY_VECTOR_LOOP(L(atan2), PRECISE(atan2)(x, y))
 BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
 BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))
 
+#define PAIRED_LOOPS(name, t)                                           \
+    BINARY_VECTOR_LOOP(L(name##_add), (t) + LOAD((const Real *)c))      \
+    BINARY_VECTOR_LOOP(L(name##_sub), (t)-LOAD((const Real *)c))        \
+    BINARY_VECTOR_LOOP(L(name##_mul), (t)*LOAD((const Real *)c))        \
+    BINARY_VECTOR_LOOP(L(name##_sub_from), LOAD((const Real *)c) - (t)) \
+    BINARY_VECTOR_LOOP(L(name##_square), (t) * (t))
+
+PAIRED_LOOPS(add, x + y)
+PAIRED_LOOPS(sub, x - y)
+PAIRED_LOOPS(mul, (x * y))
+
 UNARY_LOOP(L(erfinv), Real, Real, ts_scalar_erfinv(x))
 UNARY_LOOP(L(lgamma), Real, Real, lgamma_r(x, &(int){0}))
 UNARY_LOOP(L(digamma), Real, Real, ts_scalar_digamma(x))
@@ -117,3 +128,4 @@ BINARY_LOOP(L(less_equal), Real, uint8_t, x <= y)
 #undef WHOLE
 #undef SMALL_ANGLE
 #undef PERIODIC_LOOP
+#undef PAIRED_LOOPS
