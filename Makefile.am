@@ -36,4 +36,5 @@ include lang/local.am
 include interpreter/local.am
 include stdlib/local.am
 include interpreter/cli/local.am
+include share/local.am
 include tests/local.am

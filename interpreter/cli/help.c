@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "interpreter/cli/interim.h"
+#include "interpreter/cli/run.h"
 #include "lang/suggest.h"
 #include "stdlib/topics.h"
 #include "tensor/formats/utf8.h"
@@ -215,7 +215,7 @@ static bool save_page(const char *folder, const char *title, Sink *page) {
         write_page_name(&path, title);
     else
         ts_sink_text(&path, "README.md");
-    bool ok = ts_sink_ok(page) && ts_sink_cstring(&path) && ts_file_replace(path.data, page->data, page->length);
+    bool ok = ts_sink_cstring(&path) && run_save_text(path.data, page);
     ts_sink_free(&path);
     ts_sink_free(page);
     return ok;

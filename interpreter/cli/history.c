@@ -10,7 +10,7 @@
 
 #include <readline/history.h>
 
-#include "interpreter/cli/interim.h"
+#include "interpreter/cli/run.h"
 #include "tensor/formats/sink.h"
 
 // The file is cut back to the entries that are kept when it has twice as many.
@@ -62,8 +62,7 @@ static void rewrite(void) {
     Sink text = {0};
     for (HIST_ENTRY **entry = history_list(); entry && *entry; entry++)
         encode(&text, (*entry)->line);
-    if (ts_sink_ok(&text))
-        ts_file_replace(path, text.data, text.length);
+    run_save_text(path, &text);
     ts_sink_free(&text);
 }
 

@@ -2,6 +2,7 @@
 #include "interpreter/cli/lines.h"
 
 #include <errno.h>
+#include <langinfo.h>
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
@@ -18,6 +19,7 @@ enum { QUEUE_BYTES = 1 << 14, MILLISECONDS_FOR_KEY_SEQUENCE = 100 };
 
 static struct {
     bool edited;
+    bool abandoning; // the line was interrupted, and readline has been told
     Vm *vm;
     char queue[QUEUE_BYTES + 1];
     size_t first, end;
@@ -48,13 +50,17 @@ static bool wait_for_input(void) {
     return ready;
 }
 
-// An interrupt looks like the end of input, which makes readline give up whatever it is doing.
+// An interrupt looks like the end of the line. If that does not make readline give up, the end of input does.
 static int next_byte(FILE *stream) {
     (void)stream;
     while (input.first == input.end && !ts_interrupt_requested())
         if (wait_for_input() && !read_more())
             return EOF;
-    return ts_interrupt_requested() ? EOF : (unsigned char)input.queue[input.first++];
+    if (!ts_interrupt_requested())
+        return (unsigned char)input.queue[input.first++];
+    bool again = input.abandoning;
+    input.abandoning = true;
+    return again ? EOF : '\n';
 }
 
 static int byte_is_available(void) {
@@ -91,8 +97,8 @@ bool lines_begin(Vm *vm) {
     if (!input.edited)
         return false;
     // Source is UTF-8 whatever the user's locale says, and readline must know that to move over a character.
-    setlocale(LC_CTYPE, "C.UTF-8");
-    setenv("LC_CTYPE", "C.UTF-8", 0);
+    if (!setlocale(LC_CTYPE, "") || strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        setenv("LC_ALL", "C.UTF-8", 1);
     rl_readline_name = "tsl";
     rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
     rl_change_environment = 0;
@@ -135,6 +141,7 @@ LineOutcome lines_read(const char *prompt, Sink *text) {
     bool got = input.edited ? read_edited(prompt, text) : read_plain(text);
     if (ts_interrupt_requested()) {
         ts_interrupt(false);
+        input.abandoning = false;
         lines_discard();
         return LINE_DROPPED;
     }

@@ -185,9 +185,9 @@ enum { OPTION_COUNT = sizeof table / sizeof *table };
 void options_write_usage(Sink *out, const Terminal *terminal) {
     enum { SUMMARY_COLUMN = 27 };
     ts_sink_text(out, "tsl runs programs in a small functional language for tensors.\n\n"
-                      "usage: tsl [OPTION...]                       the REPL, or the program on standard input\n"
-                      "       tsl [OPTION...] SCRIPT [ARG...]       a file, with the ARGs in `args`\n"
-                      "       tsl [OPTION...] -e PROGRAM [FILE...]  the first FILE is `input` and `rows`\n\n"
+                      "usage: tsl [OPTION...]                       REPL, or a piped program\n"
+                      "       tsl [OPTION...] SCRIPT [ARG...]       the ARGs are `args`\n"
+                      "       tsl [OPTION...] -e PROGRAM [FILE...]  the first FILE is `input`\n\n"
                       "  seq 100 | tsl -e 'mean(input)'\n"
                       "  tsl -e 'input[input.petal_length > 6]' iris.csv\n"
                       "  tsl -o json -e 'tree_map(input, shape)' model.safetensors\n");

@@ -7,6 +7,7 @@
 
 #include "interpreter/terminal.h"
 #include "lang/diagnostic.h"
+#include "tensor/formats/replace.h"
 #include "tensor/formats/utf8.h"
 
 static bool read_all(int descriptor, Sink *text) {
@@ -34,6 +35,16 @@ bool run_read_source(const char *path, Sink *text) {
     if (!standard && descriptor >= 0)
         close(descriptor);
     return ts_keep_going() && ok && ts_sink_cstring(text);
+}
+
+static bool copy_text(Sink *file, void *context) {
+    const Sink *text = context;
+    ts_sink_write(file, text->data, text->length);
+    return ts_sink_ok(file);
+}
+
+bool run_save_text(const char *path, Sink *text) {
+    return ts_sink_ok(text) && ts_replace_file(path, copy_text, text);
 }
 
 SessionInput run_input(const char *path, const char *text, size_t length) {

@@ -10,6 +10,9 @@ enum { STATUS_DONE = 0, STATUS_ERROR = 1, STATUS_USAGE = 2, STATUS_REJECTED = 3,
 // Reads a program from a path, or from standard input for "-".
 bool run_read_source(const char *path, Sink *text);
 
+// Replaces a file by what a sink in memory holds.
+bool run_save_text(const char *path, Sink *text);
+
 // An input whose messages go to standard error.
 SessionInput run_input(const char *path, const char *text, size_t length);
 

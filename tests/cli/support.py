@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TSL = str(Path(os.environ.get("TSL", ROOT / "build" / "tsl")).resolve())
-TIMEOUT = 120
+TIMEOUT = 60
 
 
 class Result:

@@ -1,0 +1,97 @@
+// Chooses ticks that people would choose, for any finite numbers.
+#include "stdlib/plot/axis.h"
+
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A range narrower than this part of its values, or than the absolute limit, is treated as one value.
+static const double RELATIVE_RESOLUTION = 1e-13, ABSOLUTE_RESOLUTION = 1e-300;
+// Keeps a value that is on a tick but for rounding from adding another interval.
+static const double SLACK = 1e-6;
+// Labels of these magnitudes are written without an exponent.
+static const double PLAIN_FROM = 1e-3, PLAIN_BELOW = 1e7;
+
+static void include(Extent *extent, double value) {
+    extent->low = fmin(extent->low, value);
+    extent->high = fmax(extent->high, value);
+    extent->whole = extent->whole && value == floor(value);
+}
+
+void figure_extents(const Figure *figure, Extent *x, Extent *y) {
+    *x = *y = (Extent){INFINITY, -INFINITY, true};
+    if (figure->kind == FIGURE_HISTOGRAM || figure->kind == FIGURE_BAR)
+        include(y, 0);
+    for (const Series *series = figure->series; series < figure->series + figure->series_count; series++) {
+        for (int64_t i = 0; i < series->count; i++) {
+            if (series_has_point(series, i)) {
+                include(x, series_x(series, i));
+                include(y, series->y[i]);
+            }
+        }
+        if (figure->kind == FIGURE_HISTOGRAM)
+            include(x, series->x[series->count]);
+    }
+}
+
+static Extent with_some_width(Extent extent) {
+    if (extent.low > extent.high || (extent.low == 0 && extent.high == 0))
+        return (Extent){0, 1, true};
+    double size = fmax(fabs(extent.low), fabs(extent.high));
+    if (extent.high - extent.low > fmax(size * RELATIVE_RESOLUTION, ABSOLUTE_RESOLUTION))
+        return extent;
+    double margin = fmax(size / 10, extent.whole ? 1 : ABSOLUTE_RESOLUTION);
+    return (Extent){fmax(extent.low - margin, -DBL_MAX), fmin(extent.high + margin, DBL_MAX), extent.whole};
+}
+
+double axis_round_step(double least) {
+    double unit = pow(10, floor(log10(least))), multiple = least / unit - SLACK;
+    return fmin(unit * (multiple <= 1 ? 1 : multiple <= 2 ? 2 : multiple <= 5 ? 5 : 10), 1e308);
+}
+
+static int decimal_exponent(double value) {
+    return (int)floor(log10(fabs(value)) + SLACK);
+}
+
+// Writes as in `2.5e-8`, with the digits down to the place of `step`.
+static void write_scientific(Tick *tick, double step) {
+    char digits[sizeof tick->label];
+    int decimals = decimal_exponent(tick->value) - decimal_exponent(step);
+    snprintf(digits, sizeof digits, "%.*e", (int)ts_min(ts_max(decimals, 0), DBL_DIG), tick->value);
+    const char *exponent = strchr(digits, 'e');
+    snprintf(tick->label, sizeof tick->label, "%.*se%d", (int)(exponent - digits), digits, atoi(exponent + 1));
+}
+
+static void write_labels(Axis *axis, double step) {
+    double size = fmax(fabs(axis->ticks[0].value), fabs(axis->ticks[axis->count - 1].value));
+    bool plain = size >= PLAIN_FROM && (size < PLAIN_BELOW || (size < 1e15 && size / step > 1e4));
+    for (Tick *tick = axis->ticks; tick < axis->ticks + axis->count; tick++) {
+        if (plain)
+            snprintf(tick->label, sizeof tick->label, "%.*f", (int)ts_max(-decimal_exponent(step), 0), tick->value);
+        else if (tick->value == 0)
+            strcpy(tick->label, "0");
+        else
+            write_scientific(tick, step);
+        axis->label_width = (int)ts_max(axis->label_width, (int64_t)strlen(tick->label));
+    }
+}
+
+Axis axis_covering(Extent extent, int intervals) {
+    extent = with_some_width(extent);
+    double step = axis_round_step(extent.high / intervals - extent.low / intervals);
+    if (extent.whole)
+        step = fmax(step, 1);
+    double first = floor(extent.low / step + SLACK), last = fmax(ceil(extent.high / step - SLACK), first + 1);
+    Axis axis = {.count = (int)fmin(last - first + 1, AXIS_MAX_TICKS)};
+    for (int i = 0; i < axis.count; i++)
+        axis.ticks[i].value = fmax(fmin((first + i) * step, DBL_MAX), -DBL_MAX);
+    write_labels(&axis, step);
+    return axis;
+}
+
+double axis_fraction(const Axis *axis, double value) {
+    // Halving first keeps the differences finite.
+    double low = axis->ticks[0].value / 2, high = axis->ticks[axis->count - 1].value / 2;
+    return fmin(fmax((value / 2 - low) / (high - low), 0), 1);
+}

@@ -1,0 +1,38 @@
+// The axes of a figure: their range, ticks and labels.
+#ifndef STDLIB_PLOT_AXIS_H
+#define STDLIB_PLOT_AXIS_H
+
+#include "stdlib/plot/figure.h"
+
+enum { AXIS_MAX_TICKS = 16 };
+
+typedef struct {
+    double low, high; // low is above high while there is no value
+    bool whole;       // every value is an integer
+} Extent;
+
+typedef struct {
+    double value;
+    char label[32];
+} Tick;
+
+// The ticks are evenly spaced round numbers, at least two, and the first and last are the ends of the axis.
+typedef struct {
+    int count;
+    int label_width; // of the longest label
+    Tick ticks[AXIS_MAX_TICKS];
+} Axis;
+
+// What the points of all series cover. Bars and bins start from a `y` of 0.
+void figure_extents(const Figure *figure, Extent *x, Extent *y);
+
+// An axis that covers an extent in about `intervals` steps, which must be from 2 to 10.
+Axis axis_covering(Extent extent, int intervals);
+
+// The step of 1, 2 or 5 times a power of ten that is the first not below `least`.
+double axis_round_step(double least);
+
+// Where a value lies, from 0 at the first tick to 1 at the last.
+double axis_fraction(const Axis *axis, double value);
+
+#endif
