@@ -149,16 +149,6 @@ static const char *global_name(void *context, size_t index) {
     return index < globals->count ? ts_string_bytes(record_key(globals, index)) : NULL;
 }
 
-static bool no_global(void *context, const char *name, size_t length) {
-    (void)context, (void)name, (void)length;
-    return false;
-}
-
-static const char *no_global_name(void *context, size_t index) {
-    (void)context, (void)index;
-    return NULL;
-}
-
 static Import import(void *context, const Source *importer, const char *path);
 
 static const char *library_name(void *context, int id) {
@@ -173,8 +163,8 @@ static CompileStatus compile(Loader *loader, Unit *unit, SourceKind kind) {
                               .allocator = &allocator,
                               .library = library_table(loader->vm),
                               .context = loader,
-                              .is_global = module ? no_global : is_global,
-                              .global_name = module ? no_global_name : global_name,
+                              .is_global = module ? NULL : is_global,
+                              .global_name = module ? NULL : global_name,
                               .report = report,
                               .import = import};
     CompileStatus status = COMPILE_OK;

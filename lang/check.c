@@ -17,21 +17,23 @@ static void report_repeat(Checker *checker, const char *what, Span span) {
 }
 
 // `x[0] = 1` and `r.w = 1` try to change a value.
-static const char *update_hint(Job *job, const Node *part) {
-    const char *whole = job_excerpt(job, part->first->extent);
+static const char *update_hint(Job *job, const Node *part, const Node *statement) {
     if (part->first->kind != NODE_NAME)
         return "make a changed copy with `with`, as in `x = x with [i, j] = …`, one level at a time";
+    const char *whole = job_excerpt(job, part->first->extent);
+    bool is_all = statement && statement->kind == NODE_BIND && statement->first == part;
+    const char *value = is_all ? job_excerpt(job, statement->last->extent) : "…";
     if (part->kind == NODE_MEMBER)
-        return job_format(job, "write `%s = {...%s, %s: …}`", whole, whole, job_excerpt(job, part->span));
+        return job_format(job, "write `%s = {...%s, %s: %s}`", whole, whole, job_excerpt(job, part->span), value);
     const char *subscript = job_excerpt(job, span_join(part->first->next->extent, part->last->extent));
-    return job_format(job, "write `%s = %s with [%s] = …`, which copies nothing", whole, whole, subscript);
+    return job_format(job, "write `%s = %s with [%s] = %s`, which works in place", whole, whole, subscript, value);
 }
 
 static void report_not_a_pattern(Checker *checker, const Node *node) {
     Job *job = checker->job;
     const char *hint = "a pattern is a name, `_`, `(p, q)` or `{a, b: p}`";
     if (node->kind == NODE_INDEX || node->kind == NODE_MEMBER) {
-        job_error(job, node->extent, "values never change, so a part of one cannot be assigned to", update_hint(job, node));
+        job_error(job, node->extent, "values never change, so a part of one cannot be assigned to", update_hint(job, node, checker->block->statement));
         return;
     }
     if (node->kind == NODE_TENSOR)

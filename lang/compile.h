@@ -35,7 +35,8 @@ typedef struct {
     const LibraryTable *library;
 
     void *context; // for the functions below
-    // Whether a name is bound before the source starts: `args`, those of --set, those of earlier entries.
+    // Whether a name is bound before the source starts: `args`, those of --set, those of earlier entries. If none is,
+    // this and the next may be NULL.
     bool (*is_global)(void *context, const char *name, size_t length);
     // The names for which that holds, from 0 up to a NULL, for suggestions.
     const char *(*global_name)(void *context, size_t index);

@@ -260,7 +260,7 @@ static bool fail_at_stray(Scanner *scanner) {
     if (lookalike)
         return scanner_fail(scanner, span, job_format(job, "the %s U+%04X can only be in a string or a comment",
                                                       lookalike->name, c), lookalike->hint);
-    const char *cause = c > ' ' && c < 0x7f ? job_format(job, "unexpected character `%c`", (int)c)
+    const char *cause = c > ' ' && c < 0x7f && c != '`' ? job_format(job, "unexpected character `%c`", (int)c)
                                             : job_format(job, "unexpected character U+%04X", c);
     return scanner_fail(scanner, span, cause, stray_hint(scanner, c));
 }
@@ -302,6 +302,9 @@ static bool skip_space(Scanner *scanner) {
                 return fail_in_hole(scanner);
             note_line_break(scanner);
         }
+        if (c == '\r' && scanner_peek(scanner, 1) != '\n' && scanner_peek(scanner, 1) >= 0)
+            return scanner_fail(scanner, (Span){scanner->at, 1}, "a carriage return is not followed by a line feed",
+                                "save the file with LF or CRLF line endings");
         if (c < 0 || (!in_comment && !is_blank(c) && c != '#' && c != '\n'))
             return true;
         in_comment = c == '#' || (in_comment && c != '\n');

@@ -79,7 +79,7 @@ void names_close_function(Checker *checker) {
 // A global gets its variable when it is first met.
 static bool is_in_scope(Checker *checker, Symbol *name) {
     const CompileOptions *options = checker->job->options;
-    if (!name->variable && checker->top->kind == PROTOTYPE_PROGRAM && options->is_global &&
+    if (!name->variable && options->is_global &&
         options->is_global(options->context, name->text, name->length))
         new_variable(checker, name, checker->top, PLACE_GLOBAL, &checker->top->stand_ins);
     return name->variable;

@@ -126,8 +126,7 @@ static const char *spelling_hint(Checker *checker, const Node *name) {
     for (const Block *block = checker->block; block; block = block->outer)
         for (const Variable *variable = block->variables; variable; variable = variable->next)
             suggest_offer(&suggestion, variable->name->text, variable->name->length);
-    if (checker->top->kind == PROTOTYPE_PROGRAM)
-        offer_globals(job->options, &suggestion);
+    offer_globals(job->options, &suggestion);
     const char *equivalent = library_equivalent(job, name->symbol, &suggestion);
     return equivalent ? job_format(job, "in tsl, write `%s`", equivalent) : did_you_mean(job, suggestion.best);
 }
@@ -142,13 +141,21 @@ static const char *habit_hint(Checker *checker, const Node *name) {
     return hint ? hint : spelling_hint(checker, name);
 }
 
+// The binding that the name had in a block that has ended, in this function or one around it.
+static const Node *expired_binding(const Checker *checker, const Symbol *name) {
+    for (const Function *function = checker->function; function && name->expired; function = function->parent)
+        if (name->expired->variable->function == function)
+            return name->expired;
+    return NULL;
+}
+
 void unknown_name_report(Checker *checker, const Node *name) {
     Job *job = checker->job;
     // One message is enough for a name.
     if (!job_wants_errors(job) || name->symbol->reported)
         return;
     name->symbol->reported = true;
-    const Node *expired = name->symbol->expired;
+    const Node *expired = expired_binding(checker, name->symbol);
     Diagnostic diagnostic = {.span = name->span, .cause = job_format(job, "unknown name `%s`", job_excerpt(job, name->span))};
     if (expired) {
         diagnostic.note = "this binding ended with its block";
