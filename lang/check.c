@@ -13,7 +13,8 @@ static bool is_first_in(const Node *list, Symbol *symbol) {
 }
 
 static void report_repeat(Checker *checker, const char *what, Span span) {
-    job_error(checker->job, span, job_format(checker->job, "the %s `%s` appears twice", what, job_excerpt(checker->job, span)), NULL);
+    job_error(checker->job, span,
+              job_format(checker->job, "the %s `%s` appears twice", what, job_excerpt(checker->job, span)), NULL);
 }
 
 // `x[0] = 1` and `r.w = 1` try to change a value.
@@ -33,7 +34,8 @@ static void report_not_a_pattern(Checker *checker, const Node *node) {
     Job *job = checker->job;
     const char *hint = "a pattern is a name, `_`, `(p, q)` or `{a, b: p}`";
     if (node->kind == NODE_INDEX || node->kind == NODE_MEMBER) {
-        job_error(job, node->extent, "values never change, so a part of one cannot be assigned to", update_hint(job, node, checker->block->statement));
+        job_error(job, node->extent, "values never change, so a part of one cannot be assigned to",
+                  update_hint(job, node, checker->block->statement));
         return;
     }
     if (node->kind == NODE_TENSOR)
@@ -44,13 +46,26 @@ static void report_not_a_pattern(Checker *checker, const Node *node) {
         hint = "a function has one definition; tell its cases apart with `if`";
     else if (node->kind <= NODE_STRING && checker->block->statement && checker->block->statement->kind == NODE_BIND)
         hint = "compare with `==`; a record is written `{\"key\": value}`";
-    job_error(job, node->extent, job_format(job, "expected a name or a pattern, but found `%s`", job_excerpt(job, node->extent)), hint);
+    job_error(job, node->extent,
+              job_format(job, "expected a name or a pattern, but found `%s`", job_excerpt(job, node->extent)), hint);
+}
+
+// The grammar reads `{a}` as a block. As a pattern it is a record with that one key.
+static void reread_as_record(Checker *checker, Node *pattern) {
+    if (pattern->kind != NODE_BLOCK || pattern->count != 1 || pattern->first->kind != NODE_NAME)
+        return;
+    Node *field = ast_keyed(checker->job, NODE_FIELD, pattern->first, pattern->first);
+    if (!field)
+        return;
+    pattern->kind = NODE_RECORD;
+    pattern->first = pattern->last = field;
 }
 
 typedef void Binder(Checker *checker, Node *name);
 
 // `list` is what the pattern's names must be distinct in.
 static void check_pattern(Checker *checker, Node *pattern, const Node *list, Binder *bind) {
+    reread_as_record(checker, pattern);
     if (pattern->kind == NODE_TUPLE || pattern->kind == NODE_RECORD) {
         FOR_EACH_CHILD (part, pattern)
             check_pattern(checker, part->kind == NODE_FIELD ? part->first : part, list, bind);
@@ -99,7 +114,8 @@ static void check_arguments(Checker *checker, Node *call) {
                 job_error(checker->job, argument->extent, "a positional argument cannot follow a named one",
                           "move it before the named arguments, or name it too");
         } else if (argument->first->kind != NODE_NAME) {
-            job_error(checker->job, argument->first->extent, "expected the name of a parameter before `=`", "compare with `==`");
+            job_error(checker->job, argument->first->extent, "expected the name of a parameter before `=`",
+                      "compare with `==`");
         } else if (!is_first_in(call, argument->first->symbol)) {
             report_repeat(checker, "argument", argument->first->span);
         }
@@ -170,7 +186,8 @@ static void check_expression(Checker *checker, Node *node, Fate fate) {
     case NODE_DO: check_function(checker, node); break;
     case NODE_INTEGER:
         if (node->too_large)
-            job_error(job, node->span, "this integer does not fit in 64 bits", "write it as a float, with a `.` or an exponent");
+            job_error(job, node->span, "this integer does not fit in 64 bits",
+                      "write it as a float, with a `.` or an exponent");
         break;
     case NODE_NAMED:
         job_error(job, node->span, "`=` can only be here in a call or among parameters",
@@ -217,7 +234,8 @@ static void check_binding(Checker *checker, Node *statement) {
 static Node *check_definitions(Checker *checker, Node *first) {
     Node *last = first;
     Captures *captures = NULL;
-    for (Node *node = first; node && node->kind == NODE_DEFINE && is_first_in(first, node->first->symbol); node = node->next) {
+    for (Node *node = first; node && node->kind == NODE_DEFINE && is_first_in(first, node->first->symbol);
+         node = node->next) {
         Function *function = names_new_function(checker, node->last, captures);
         names_bind(checker, node->first);
         if (!function || !node->first->variable)

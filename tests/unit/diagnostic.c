@@ -14,29 +14,28 @@ static const char *shown(const char *name, const char *text, Diagnostic diagnost
 }
 
 TEST(a_message_has_its_place_line_note_and_hint) {
-    Diagnostic diagnostic = {.span = {15, 6}, .cause = "the cause", .hint = "the fix", .note = "opened", .note_span = {4, 1}};
-    ck_assert_str_eq(shown("a.tsl", "x = (\r\n\n\n\n\n\n\n\n\nsofmax\r\n", diagnostic, false),
-                     "error: the cause\n"
-                     "  --> a.tsl:10:1\n"
-                     "   |\n"
-                     "10 | sofmax\n"
-                     "   | ^^^^^^\n"
-                     "  --> a.tsl:1:5\n"
-                     "   |\n"
-                     " 1 | x = (\n"
-                     "   |     - opened\n"
-                     "hint: the fix\n");
+    Diagnostic diagnostic = {
+        .span = {15, 6}, .cause = "the cause", .hint = "the fix", .note = "opened", .note_span = {4, 1}};
+    ck_assert_str_eq(shown("a.tsl", "x = (\r\n\n\n\n\n\n\n\n\nsofmax\r\n", diagnostic, false), "error: the cause\n"
+                                                                                               "  --> a.tsl:10:1\n"
+                                                                                               "   |\n"
+                                                                                               "10 | sofmax\n"
+                                                                                               "   | ^^^^^^\n"
+                                                                                               "  --> a.tsl:1:5\n"
+                                                                                               "   |\n"
+                                                                                               " 1 | x = (\n"
+                                                                                               "   |     - opened\n"
+                                                                                               "hint: the fix\n");
 }
 END_TEST
 
 TEST(the_marker_allows_for_tabs_and_wide_characters) {
     Diagnostic diagnostic = {.severity = SEVERITY_WARNING, .span = {10, 20}, .cause = "odd"};
-    ck_assert_str_eq(shown("-e", "\xef\xbb\xbf\tθ語 ab\ncd", diagnostic, false),
-                     "warning: odd\n"
-                     " --> -e:1:5\n"
-                     "  |\n"
-                     "1 |     θ語 ab\n"
-                     "  |         ^^\n");
+    ck_assert_str_eq(shown("-e", "\xef\xbb\xbf\tθ語 ab\ncd", diagnostic, false), "warning: odd\n"
+                                                                                 " --> -e:1:5\n"
+                                                                                 "  |\n"
+                                                                                 "1 |     θ語 ab\n"
+                                                                                 "  |         ^^\n");
 }
 END_TEST
 
@@ -79,11 +78,12 @@ static const char *suggested(const char *wrong) {
 }
 
 TEST(near_names_are_suggested_and_far_ones_are_not) {
-    static const char *const near[][2] = {{"sofmax", "softmax"}, {"smu", "sum"}, {"topK", "top_k"}, {"LogSoftmax", "log_softmax"}, {"meen", "mean"}, {"X", "x"}};
+    static const char *const near[][2] = {{"sofmax", "softmax"},         {"smu", "sum"},   {"topK", "top_k"},
+                                          {"LogSoftmax", "log_softmax"}, {"meen", "mean"}, {"X", "x"}};
     for (size_t i = 0; i < sizeof near / sizeof *near; i++)
         ck_assert_pstr_eq(suggested(near[i][0]), near[i][1]);
     ck_assert_ptr_null(suggested("y"));
     ck_assert_ptr_null(suggested("weights"));
-    ck_assert_ptr_null(suggested("softmax"));
+    ck_assert_ptr_null(suggested("top_k"));
 }
 END_TEST
