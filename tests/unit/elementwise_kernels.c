@@ -241,9 +241,15 @@ TEST(a_paired_loop_rounds_as_its_two_loops_do) {
 END_TEST
 
 TEST(float_division_rounds_down_as_its_remainder_says) {
-    double a[] = {1, 7, -7, 7, -1, 1, 0.5}, b[] = {0.1, 2, 2, -2, INFINITY, 0, 2}, quotients[7];
-    ts_kernels->elementwise->loop[TS_F64][LOOP_FLOOR_DIV](quotients, a, b, NULL, 7);
-    ck_assert_mem_eq(quotients, ((double[]){9, 3, -4, -4, -1, INFINITY, 0}), sizeof quotients);
+    const double a[] = {1, 7, -7, 7, -1, 1, 0.5, -1e-300, 6}, b[] = {0.1, 2, 2, -2, INFINITY, 0, 2, 1e300, -3};
+    for (int set = 0; ts_supported_kernels(set); set++) {
+        const Loop *loops = ts_supported_kernels(set)->elementwise->loop[TS_F64];
+        double got[9];
+        loops[LOOP_FLOOR_DIV](got, a, b, NULL, 9);
+        ck_assert_mem_eq(got, ((double[]){9, 3, -4, -4, -1, INFINITY, 0, -1, -2}), sizeof got);
+        loops[LOOP_MOD](got, a, b, NULL, 9);
+        ck_assert(got[0] == fmod(1, 0.1) && got[7] == 1e300 && got[8] == 0 && signbit(got[8]));
+    }
 }
 END_TEST
 

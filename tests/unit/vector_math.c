@@ -33,6 +33,11 @@ static long double gelu_tanh(long double x) {
     return x == -INFINITY ? 0 : x * sigmoid(sqrtl(8 / M_PIl) * (x + 0.044715L * x * x * x));
 }
 
+// The test of ts_scalar_erfinv below vouches for this.
+static long double erfinv(long double x) {
+    return ts_scalar_erfinv((double)x);
+}
+
 typedef struct {
     const char *name;
     LoopId loop;
@@ -63,6 +68,7 @@ static const Function functions[] = {
     {"cosh", LOOP_COSH, coshl, 4, ANYWHERE},
     {"tanh", LOOP_TANH, tanhl, 4, ANYWHERE},
     {"erf", LOOP_ERF, erfl, 4, ANYWHERE},
+    {"erfinv", LOOP_ERFINV, erfinv, 4, ANYWHERE},
     {"floor", LOOP_FLOOR, floorl, 0, ANYWHERE},
     {"ceil", LOOP_CEIL, ceill, 0, ANYWHERE},
     {"round", LOOP_ROUND, rintl, 0, ANYWHERE},
@@ -84,9 +90,10 @@ static double ulp_error(double got, long double exact, bool narrow) {
                           (narrow ? FLT_MANT_DIG : DBL_MANT_DIG) - 1 - (exponent < least ? least : exponent));
 }
 
-static const double edges[] = {0,       INFINITY, NAN,   FLT_MIN, FLT_TRUE_MIN, FLT_MAX, DBL_MIN,      DBL_TRUE_MIN,
-                               DBL_MAX, 0.5,      1,     1.5,     2.5,          88.72,   88.73,        89.4,
-                               103.9,   104,      709.7, 710.4,   745,          0x1p23,  0x1p23 - 0.5, 0x1p52 - 0.5};
+static const double edges[] = {0,       0.999,        0.99999,      1 - 0x1p-24, INFINITY, NAN,   FLT_MIN, FLT_TRUE_MIN,
+                               FLT_MAX, DBL_MIN,      DBL_TRUE_MIN, DBL_MAX,     0.5,      1,     1.5,     2.5,
+                               88.72,   88.73,        89.4,         103.9,       104,      709.7, 710.4,   745,
+                               0x1p23,  0x1p23 - 0.5, 0x1p52 - 0.5};
 enum { EDGES = 2 * sizeof edges / sizeof *edges, SAMPLES = 20000 };
 
 // The edge cases, then in turn any bit pattern and numbers of three everyday sizes.

@@ -16,6 +16,20 @@ ALWAYS_INLINE Vec V(floor)(Vec x) {
     return V(select)(nearest > x, nearest - 1, nearest);
 }
 
+// The quotient rounded down, or its remainder. A fused multiply-add gives the remainder without an error of its own,
+// and its sign tells whether the division rounded up to a whole number. The C library takes the lanes that this cannot.
+ALWAYS_INLINE Vec V(divide_down)(Vec x, Vec y, int64_t count, bool remainder) {
+    Vec quotient = V(floor)(x / y);
+    quotient = V(select)(V(fma)(-quotient, y, x) * V(copy_sign)(V(splat)(1), y) < 0, quotient - 1, quotient);
+    Vec result = remainder ? V(copy_sign)(V(fma)(-quotient, y, x), y) : quotient;
+    Mask done = (Mask)(V(abs)(quotient) < (VECTOR_HAS_FMA ? WHOLE : 0)) & (Mask)(V(abs)(y) < INFINITY);
+    if (V(any)(V(first)(count) & ~done))
+        for (int i = 0; i < count; i++)
+            if (!done[i])
+                result[i] = (Real)(remainder ? ts_scalar_mod : ts_scalar_floor_div)(x[i], y[i]);
+    return result;
+}
+
 // SLEEF's sinh and cosh overflow where exp does, a little before they should. There both are exp(|x|) / 2.
 ALWAYS_INLINE Vec V(mend_hyperbolic)(Vec y, Vec x) {
     Mask large = (Mask)(V(abs)(x) > BY_WIDTH(80, 700));
@@ -89,6 +103,8 @@ BINARY_VECTOR_LOOP(L(add), x + y)
 BINARY_VECTOR_LOOP(L(sub), x - y)
 BINARY_VECTOR_LOOP(L(mul), (x * y))
 BINARY_VECTOR_LOOP(L(div), x / y)
+BINARY_VECTOR_LOOP(L(floor_div), V(divide_down)(x, y, count, false))
+BINARY_VECTOR_LOOP(L(mod), V(divide_down)(x, y, count, true))
 BINARY_VECTOR_LOOP(L(pow), PRECISE(pow)(x, y))
 BINARY_VECTOR_LOOP(L(maximum), V(select)(x == x, V(max)(x, y), x))
 BINARY_VECTOR_LOOP(L(minimum), V(select)(x == x, V(min)(x, y), x))
@@ -107,12 +123,14 @@ PAIRED_LOOPS(add, x + y)
 PAIRED_LOOPS(sub, x - y)
 PAIRED_LOOPS(mul, (x * y))
 
+#if REAL_BITS == 32
+UNARY_VECTOR_LOOP(L(erfinv), f32_erfinv(x))
+#else
 UNARY_LOOP(L(erfinv), Real, Real, ts_scalar_erfinv(x))
+#endif
 UNARY_LOOP(L(lgamma), Real, Real, lgamma_r(x, &(int){0}))
 UNARY_LOOP(L(digamma), Real, Real, ts_scalar_digamma(x))
 BINARY_LOOP(L(polygamma), Real, Real, ts_scalar_polygamma(x, y))
-BINARY_LOOP(L(floor_div), Real, Real, ts_scalar_floor_div(x, y))
-BINARY_LOOP(L(mod), Real, Real, ts_scalar_mod(x, y))
 BINARY_LOOP(L(complex), Real, Real _Complex, __builtin_complex(x, y))
 
 UNARY_LOOP(L(is_nan), Real, uint8_t, x != x)

@@ -37,6 +37,12 @@
 #include <arm_neon.h>
 #endif
 
+#if VECTOR_BYTES > 16 || defined(__aarch64__)
+#define VECTOR_HAS_FMA true
+#else
+#define VECTOR_HAS_FMA false
+#endif
+
 typedef float VecF32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef double VecF64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t VecI32 __attribute__((vector_size(VECTOR_BYTES)));

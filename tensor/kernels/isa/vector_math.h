@@ -130,6 +130,18 @@ ALWAYS_INLINE VecF32 f32_erf(VecF32 x) {
     return f32_copy_sign(f32_select(a > 1, large, small), x);
 }
 
+ALWAYS_INLINE VecF32 f32_erfinv(VecF32 x) {
+    // erfinv(x) / x as a function of w = -log(1 - x²): in w - 2 for w up to 4, and in sqrt(w) - 3 from there to 16.
+    static const float middle[] = {1.3772153F,     0.24976808F,     -0.001968511F, -0.0016922688F, 0.00021633347F,
+                                   7.7677705e-06F, -5.0123244e-06F, 2.3103e-07F,   8.308032e-08F};
+    static const float tail[] = {2.8329768F,      1.0016751F,     0.009446172F,  -0.0076392535F,
+                                 0.0056755207F,   -0.0035887412F, 0.0015235746F, -7.48214e-05F,
+                                 -0.00035428847F, 0.00013007046F, 1.3672104e-05F};
+    VecF32 w = -f32_log((1 - x) * (1 + x));
+    VecF32 ratio = f32_select(w < 4, POLYNOMIAL(w - 2, middle), POLYNOMIAL(f32_sqrt(w) - 3, tail));
+    return x * f32_select(w == INFINITY, w, ratio);
+}
+
 // x Φ(x), where Φ is the normal distribution function. Going through 1 + erf would lose the negative tail.
 ALWAYS_INLINE VecF32 f32_gelu(VecF32 x) {
     // (3 + a) Φ(-a) exp(a² / 2) in q - 1/4, for a from 0 to 14.5, beyond which a Φ(-a) rounds to 0.
