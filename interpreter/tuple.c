@@ -36,6 +36,13 @@ Value tuple_of(const Value *items, size_t count) {
     return wrap(tuple);
 }
 
+Value tuple_copy(const Value *items, size_t count) {
+    Value tuple = tuple_new(count);
+    for (size_t i = 0; !value_failed(tuple) && i < count; i++)
+        tuple.as.tuple->items[i] = value_retain(items[i]);
+    return tuple;
+}
+
 Value tuple_take(Value *items, size_t count) {
     Tuple *tuple = allocate(count, count);
     for (size_t i = 0; tuple && i < count; i++)

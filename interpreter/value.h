@@ -226,6 +226,9 @@ Value tuple_of(const Value *items, size_t count);
 // Takes the items out of their places, unless it fails.
 Value tuple_take(Value *items, size_t count);
 
+// A tuple that retains the items.
+Value tuple_copy(const Value *items, size_t count);
+
 // Adds an item, which it takes over, in amortised constant time. A tuple that is shared is copied first. On failure
 // `*tuple` is as it was.
 bool tuple_push(Value *tuple, Value item);

@@ -32,6 +32,11 @@ TOPIC(activations)
 TOPIC(softmax)
 
 // Gradients
+TOPIC(grad)
+TOPIC(custom_grad)
+TOPIC(vmap)
+TOPIC(jit)
+TOPIC(graph)
 
 // Variables, files and the world
 TOPIC(variables)

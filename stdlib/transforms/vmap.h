@@ -1,0 +1,10 @@
+// Mapping a function over an axis of its arguments.
+#ifndef STDLIB_TRANSFORMS_VMAP_H
+#define STDLIB_TRANSFORMS_VMAP_H
+
+#include "interpreter/vm.h"
+
+// Calls vmap(function, axes). It gives ABSENT if the function gives actions and `running` is not set.
+Value vmap_call(Vm *vm, Value function, Value axes, const Arguments *arguments, bool running);
+
+#endif
