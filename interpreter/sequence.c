@@ -1,5 +1,6 @@
 // Sequences: taking tuples and tensors apart, and stacking values into a tensor.
 #include <limits.h>
+#include <string.h>
 
 #include "interpreter/tree.h"
 #include "tensor/ops/join.h"
@@ -108,13 +109,38 @@ static Value join(const Value *items, size_t count, bool spread) {
     return value_tensor(result);
 }
 
+// Whether the items are small tensors of one form with no history, for which an operation costs more than the copying.
+static bool only_need_copying(const Value *items, size_t count) {
+    enum { SMALL_BYTES = 1024 };
+    const Tensor *first = items[0].as.tensor;
+    for (size_t i = 0; i < count; i++) {
+        const Tensor *x = items[i].as.tensor;
+        if (items[i].kind != VALUE_TENSOR || !x->data || x->origin || !x->contiguous || x->dtype != first->dtype ||
+            x->weak != first->weak || !ts_shape_equal(&x->shape, &first->shape))
+            return false;
+    }
+    return first->dtype != TS_STR && first->size > 0 && ts_bytes(first) <= SMALL_BYTES;
+}
+
+static Value stack_copies(const Value *items, size_t count) {
+    const Tensor *first = items[0].as.tensor;
+    Shape shape;
+    ts_shape_copy(&shape, &first->shape);
+    Tensor *result = ts_shape_insert(&shape, 0, (int64_t)count) ? ts_new(ts_type(first), &shape) : NULL;
+    for (size_t i = 0, bytes = ts_bytes(first); result && i < count; i++)
+        memcpy(result->data + i * bytes, items[i].as.tensor->data, bytes);
+    return value_tensor(result);
+}
+
 Value sequence_stack(const Value *items, size_t count) {
     size_t integers = 0, floats = 0;
     for (size_t i = 0; i < count; i++) {
         integers += items[i].kind == VALUE_INT;
         floats += items[i].kind == VALUE_FLOAT;
     }
-    return integers + floats == count ? stack_numbers(items, count, floats ? TS_F64 : TS_I64) : join(items, count, false);
+    if (integers + floats == count)
+        return stack_numbers(items, count, floats ? TS_F64 : TS_I64);
+    return only_need_copying(items, count) ? stack_copies(items, count) : join(items, count, false);
 }
 
 Value sequence_concat(const Value *parts, size_t count) {
