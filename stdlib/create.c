@@ -42,7 +42,7 @@ static Value builtin_constant(Invocation *call) {
         return FAILED;
     int64_t size = ts_shape_product(&shape, 0, shape.rank);
     if (values->size != size)
-        return value_fail("shape %s needs %" PRId64 " values, got %" PRId64, TS_SHOW(&shape), size, values->size);
+        return value_fail("shape %s needs %" PRId64 " value%s, got %" PRId64, TS_SHOW(&shape), size, plural(size), values->size);
     return value_tensor(with_dtype(call, ts_tmp(ts_reshape(values, &shape)), 2));
 }
 

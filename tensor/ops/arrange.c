@@ -129,6 +129,8 @@ static Tensor *triangle(Tensor *x, int64_t k, bool lower) {
         return NULL;
     if (ts_rank(x) == 0)
         return ts_fail_null("a tensor of shape [] has no diagonal");
+    if (ts_rank(x) > 1 && x->size == 0)
+        return ts_retain(x);
     // As in NumPy, a vector stands for the square matrix that has it in every row.
     int64_t width = ts_dim(x, -1), height = ts_rank(x) > 1 ? ts_dim(x, -2) : width;
     k = ts_max(-height, ts_min(k, width));

@@ -46,7 +46,7 @@ static bool count_spare_axes(const Tensor *x, const Index *indices, int count, i
 static bool plan_position(Plan *plan, int64_t position) {
     int64_t length = plan->whole->dim[plan->axis];
     if (position < -length || position >= length)
-        return ts_fail_position(position, plan->axis, length);
+        return ts_fail_position(position, plan->axis, plan->whole);
     plan->selection.start[plan->axis++] = position < 0 ? position + length : position;
     return true;
 }

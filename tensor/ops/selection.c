@@ -25,8 +25,19 @@ static Tensor *const *keys_of(const Call *call) {
     return call->in + call->count - key_inputs(call->attrs);
 }
 
-bool ts_fail_position(int64_t position, int axis, int64_t length) {
-    return ts_fail("index %" PRId64 " is out of range for axis %d of length %" PRId64, position, axis, length);
+bool ts_fail_position(int64_t position, int axis, const Shape *shape) {
+    return ts_fail("index %" PRId64 " is out of range for axis %d of the shape %s", position, axis, TS_SHOW(shape));
+}
+
+static bool fail_key(const Call *call, int axis, int64_t position) {
+    const Selection *selection = call->attrs;
+    Shape shape = call->in[0]->shape;
+    if (selection->from_start)
+        return ts_fail("index %" PRId64 " is out of range: it must be at least 0 and below %" PRId64, position,
+                       shape.dim[axis]);
+    for (int i = 0; i < selection->batch_rank; i++)
+        ts_shape_remove(&shape, 0);
+    return ts_fail_position(position, axis - selection->batch_rank, &shape);
 }
 
 Tensor *ts_as_key(Tensor *positions) {
@@ -52,7 +63,7 @@ static bool check_positions(const Call *call, int k, const int64_t *positions, i
     for (int64_t i = 0; i < count;) {
         for (int64_t end = ts_min(i + CHECKS_PER_POLL, count); i < end; i++)
             if ((uint64_t)positions[i * stride] - (uint64_t)low >= (uint64_t)(length - low))
-                return ts_fail_position(positions[i * stride], axis - selection->batch_rank, length);
+                return fail_key(call, axis, positions[i * stride]);
         if (i < count && !ts_keep_going())
             return false;
     }

@@ -76,6 +76,6 @@ Tensor *ts_put_add(Tensor *x, const Selection *selection, Tensor *const *keys, T
 bool ts_match_stored(Tensor *x, Tensor *value, Tensor **new_x, Tensor **new_value);
 
 // Records that a position is not on an axis.
-bool ts_fail_position(int64_t position, int axis, int64_t length);
+bool ts_fail_position(int64_t position, int axis, const Shape *shape);
 
 #endif

@@ -301,6 +301,40 @@ Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
     return ts_tmp_end(mark, ts_reshape(unless_nan(&near, weighted_mean(&near)), &shape));
 }
 
+static bool shares_check(const Call *call) {
+    for (int64_t i = 0; i < call->in[0]->size; i++) {
+        double q = *(const double *)ts_element(call->in[0], i);
+        if (!(q >= 0 && q <= 1))
+            return ts_fail("q must be from 0 to 1, got %g", q);
+    }
+    return true;
+}
+
+static bool shares_run(const Call *call, Tensor *out) {
+    ts_copy_out(out->data, call->in[0]);
+    return true;
+}
+
+static Tensor *shares_reverse(Tensor *y, Tensor *dy, int i) {
+    (void)y, (void)i;
+    return ts_retain(dy);
+}
+
+static Tensor *shares_batch(const Call *call, const bool *batched, const Tensor *y) {
+    (void)batched, (void)y;
+    return ts_apply(call->op, call->in, 1, NULL);
+}
+
+// Gives its input, of f64, if every element is from 0 to 1.
+static const Op shares_op = {
+    .name = "check_shares",
+    .check = shares_check,
+    .run = shares_run,
+    .reverse = shares_reverse,
+    .forward = shares_reverse,
+    .batch = shares_batch,
+};
+
 Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {
     if (!x || !q)
         return NULL;
@@ -309,9 +343,7 @@ Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {
         if (!ts_shape_insert(&shape, i, ts_dim(q, i)))
             return NULL;
     TmpMark mark = ts_tmp_mark();
-    q = ts_tmp(ts_convert(ts_tmp(ts_flatten(q, 0)), (ElementType){TS_F64, true}));
-    Tensor *inside = ts_tmp(ts_equal(q, ts_tmp(ts_clip(q, ts_tmp(ts_float(0)), ts_tmp(ts_float(1))))));
-    q = ts_tmp(ts_unless(q, ts_tmp(ts_not(inside)), "q must be from 0 to 1"));
+    q = ts_tmp(TS_APPLY(&shares_op, NULL, ts_tmp(ts_convert(ts_tmp(ts_flatten(q, 0)), (ElementType){TS_F64, true}))));
     Neighbours near;
     if (!find_neighbours(x, axes, q, &near))
         return ts_tmp_end(mark, NULL);
