@@ -50,6 +50,9 @@ bool session_exited(const Vm *vm, int *status);
 // Writes the current error with its place, source line and call stack, and clears it.
 void session_report(Vm *vm, FILE *out, bool color);
 
+// Writes the current error, where no program caused it.
+void session_report_plain(FILE *out, bool color);
+
 // Starts counting time and memory for each source line, and writes what was counted.
 bool session_profile_start(Vm *vm);
 void session_profile_report(Vm *vm, FILE *out);

@@ -86,13 +86,24 @@ static void print_stack(const Trace *trace, FILE *out) {
     }
 }
 
-void session_report(Vm *vm, FILE *out, bool color) {
-    char cause[TS_MESSAGE_MAX];
-    snprintf(cause, sizeof cause, "%s", ts_error_message());
+// The diagnostic borrows its text from `cause`.
+static Diagnostic current_error(char cause[TS_MESSAGE_MAX]) {
+    snprintf(cause, TS_MESSAGE_MAX, "%s", ts_error_message());
     char *hint = strstr(cause, HINT);
     if (hint)
         *hint = '\0';
-    Diagnostic diagnostic = {.severity = SEVERITY_ERROR, .cause = cause, .hint = hint ? hint + strlen(HINT) : NULL};
+    return (Diagnostic){.severity = SEVERITY_ERROR, .cause = cause, .hint = hint ? hint + strlen(HINT) : NULL};
+}
+
+void session_report_plain(FILE *out, bool color) {
+    char cause[TS_MESSAGE_MAX];
+    Diagnostic diagnostic = current_error(cause);
+    diagnostic_print(&diagnostic, out, color);
+}
+
+void session_report(Vm *vm, FILE *out, bool color) {
+    char cause[TS_MESSAGE_MAX];
+    Diagnostic diagnostic = current_error(cause);
     if (vm_error_has_place(vm)) {
         const TraceEntry *place = vm->trace.entries;
         diagnostic.source = routine_source(place->routine);

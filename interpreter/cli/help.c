@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "interpreter/cli/run.h"
+#include "interpreter/cli/syntax_help.h"
 #include "lang/suggest.h"
 #include "stdlib/topics.h"
 #include "tensor/formats/utf8.h"
@@ -147,6 +148,25 @@ static bool explain_named(Sink *out, const char *name, bool bare, const Terminal
     return found;
 }
 
+static bool has_word(const char *words, const char *name) {
+    for (size_t length; *words; words += length + 1)
+        if (same_text(words, length = strcspn(words, " "), name))
+            return true;
+    return false;
+}
+
+static bool explain_syntax(Sink *out, const char *name, const Terminal *terminal) {
+    bool found = false;
+    for (const SyntaxHelp *form = syntax_help; form->words; form++) {
+        if (strcmp(name, "language") == 0 || has_word(form->words, name)) {
+            ts_sink_text(out, found ? "\n" : "");
+            explain(out, &form->row, terminal);
+            found = true;
+        }
+    }
+    return found;
+}
+
 static bool fail_unknown(const char *name) {
     Suggestion nearest = suggest_begin(name, strlen(name));
     const LibraryRow *owner = NULL;
@@ -169,7 +189,7 @@ bool help_write(Sink *out, const char *name, const Terminal *terminal) {
     if (strcmp(name, "library") == 0)
         return list_library(out, terminal);
     return explain_named(out, name, false, terminal) || list_namespace(out, name) ||
-           explain_named(out, name, true, terminal) || fail_unknown(name);
+           explain_named(out, name, true, terminal) || explain_syntax(out, name, terminal) || fail_unknown(name);
 }
 
 static const char generated_notice[] = "<!-- Written by `make reference` from the rows in stdlib/. Edit those. -->\n";

@@ -11,8 +11,8 @@ typedef struct {
 } RowCursor;
 const LibraryRow *help_next_row(RowCursor *cursor);
 
-// Explains a function, a constant or a namespace, or lists every name for "library". An unknown name is an error that
-// suggests a near one.
+// Explains a function, a constant, a namespace or a keyword. "library" lists every name, and "language" explains every
+// form. An unknown name is an error that suggests a near one.
 bool help_write(Sink *out, const char *name, const Terminal *terminal);
 
 // Writes words from column `indent`, which the line has reached already, and breaks lines to fit. It ends the last one.

@@ -176,7 +176,7 @@ static const Option table[] = {
     {"profile", 0, NULL, set_profile, "report time and memory by line and by operation"},
     {.summary = "Help"},
     {"help", 'h', "[NAME]", set_help,
-     "this page, or help on a function or a namespace; `--help library` lists them all"},
+     "this page, or help on a function or a namespace; `library` lists every name, and `language` is a quick tour"},
     {"reference", 0, "FOLDER", set_reference, "write the library's reference as Markdown"},
     {"version", 0, NULL, set_version, "show the version, BLAS core, instruction set and threads"},
 };

@@ -189,7 +189,10 @@ static void command_quit(Repl *repl, const char *nothing) {
 }
 
 const ReplCommand repl_commands[] = {
-    {"help", "[NAME]", "Explains a function or a namespace. `:help library` lists them all.", command_help},
+    {"help", "[NAME]",
+     "Explains a function, a namespace or a keyword. `:help library` lists the names, and `:help language` is a quick "
+     "tour.",
+     command_help},
     {"type", "EXPR", "Shows the kind, dtype, shape and effect. An action is not run.", command_type},
     {"time", "EXPR", "Computes the result in full, and shows how long that took.", command_time},
     {"vars", "", "Lists the names that are bound.", command_vars},

@@ -5,8 +5,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "interpreter/status_line.h"
 #include "interpreter/terminal.h"
-#include "lang/diagnostic.h"
+#include "lang/source.h"
 #include "tensor/formats/replace.h"
 #include "tensor/formats/utf8.h"
 
@@ -55,11 +56,11 @@ SessionInput run_input(const char *path, const char *text, size_t length) {
 // What the program wrote goes out before a message about it. This leaves the current error as it is.
 static void flush_output(void) {
     Status status = ts_error_status();
-    Sink message = {0};
-    ts_sink_text(&message, ts_error_message());
-    if (!ts_stdout()->error && !ts_sink_flush(ts_stdout()) && !message.error)
-        ts_error_set(status, "%.*s", (int)message.length, message.data);
-    ts_sink_free(&message);
+    char message[TS_MESSAGE_MAX];
+    snprintf(message, sizeof message, "%s", ts_error_message());
+    status_line_hide();
+    if (!ts_sink_flush(ts_stdout()))
+        ts_error_set(status, "%s", message);
 }
 
 int run_report(Vm *vm) {
@@ -81,8 +82,7 @@ int run_complain(int status) {
     if (ts_error_status() == TS_INTERRUPTED)
         return STATUS_INTERRUPTED;
     flush_output();
-    Diagnostic diagnostic = {.severity = SEVERITY_ERROR, .cause = ts_error_message()};
-    diagnostic_print(&diagnostic, stderr, terminal_of(STDERR_FILENO).colour);
+    session_report_plain(stderr, terminal_of(STDERR_FILENO).colour);
     return status;
 }
 

@@ -35,7 +35,7 @@ void figure_extents(const Figure *figure, Extent *x, Extent *y) {
     }
 }
 
-static Extent with_some_width(Extent extent) {
+Extent extent_with_width(Extent extent) {
     if (extent.low > extent.high || (extent.low == 0 && extent.high == 0))
         return (Extent){0, 1, true};
     double size = fmax(fabs(extent.low), fabs(extent.high));
@@ -78,7 +78,7 @@ static void write_labels(Axis *axis, double step) {
 }
 
 Axis axis_covering(Extent extent, int intervals) {
-    extent = with_some_width(extent);
+    extent = extent_with_width(extent);
     double step = axis_round_step(extent.high / intervals - extent.low / intervals);
     if (extent.whole)
         step = fmax(step, 1);

@@ -26,6 +26,9 @@ typedef struct {
 // What the points of all series cover. Bars and bins start from a `y` of 0.
 void figure_extents(const Figure *figure, Extent *x, Extent *y);
 
+// Widens an extent that has no value, or only one.
+Extent extent_with_width(Extent extent);
+
 // An axis that covers an extent in about `intervals` steps, which must be from 2 to 10.
 Axis axis_covering(Extent extent, int intervals);
 

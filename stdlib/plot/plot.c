@@ -167,10 +167,15 @@ static bool build_scatter(Figure *figure, Invocation *call) {
 static Tensor *shared_edges(const Figure *figure, int64_t bins) {
     Extent x, values;
     figure_extents(figure, &x, &values);
-    if (values.low > values.high)
-        values = (Extent){.low = 0, .high = 1};
-    Tensor *ends = ts_tmp(ts_from_data(ts_strong(TS_F64), TS_SHAPE(2), (double[]){values.low, values.high}));
-    return to_numbers(ends ? ts_tmp(ts_histogram_edges(ends, bins, NULL)) : NULL);
+    values = extent_with_width(values);
+    Tensor *edges = ts_tmp(ts_new(ts_strong(TS_F64), TS_SHAPE(bins + 1)));
+    if (!edges)
+        return NULL;
+    // Halving keeps the width finite, whatever the values.
+    double *edge = (double *)edges->data, half_width = (values.high / 2 - values.low / 2) / (double)bins;
+    for (int64_t i = 0; i <= bins; i++)
+        edge[i] = i == 0 ? values.low : i == bins ? values.high : 2 * (values.low / 2 + (double)i * half_width);
+    return edges;
 }
 
 static bool build_histogram(Figure *figure, Invocation *call) {

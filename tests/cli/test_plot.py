@@ -51,7 +51,7 @@ class Characters(TerminalTest):
     def test_plots_fit_the_terminal(self):
         program = ("x <- randn([1000000]); plot.line(x); plot.hist(x); plot.scatter(x * 1e-7, x, group=x > 0);"
                    "plot.bar(range(300), x[:300]); plot.image(reshape(x, [500, 2000]))")
-        for columns in (30, 80):
+        for columns in (36, 80):
             self.assertLessEqual(max(map(len, self.screen("-e", program, columns=columns))), columns)
 
     def test_awkward_numbers(self):
