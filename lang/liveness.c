@@ -1,8 +1,9 @@
 // Finds where each value dies, so that it is moved at its last use or cleared at once.
 //
 // The code is cut into regions that no jump crosses, and these are taken from the last to the first. Within a region
-// the usual backward analysis runs on 64 registers at a time, and only for the groups that the region mentions. So a
-// long script costs time in proportion to its length, however many names it has.
+// the usual backward analysis runs on 64 registers at a time, only for the groups that the region mentions and, where
+// that is enough, only on the part that mentions them. So a long script costs time in proportion to its length, however
+// many names it has.
 #include "lang/emitter.h"
 
 enum { GROUP_SIZE = 64, OPERANDS = 3 };
@@ -19,25 +20,42 @@ typedef struct Clear {
 } Clear;
 
 typedef struct {
+    int start, end;
+} Range; // of instructions
+
+typedef struct {
     Run reads[OPERANDS], writes; // an IN operand is read at its own position
     int reach;                   // the earliest instruction that a jump ties to the same region as this one
+    Range sources;               // spans this instruction and the jumps to it
     int new_index;
-    Mask live; // before the instruction, in the group at hand
-    Clear *clears;
     bool unread; // a mark whose value is never read
+    Mask live;   // before the instruction, in the group at hand
+    Clear *clears;
 } Facts;
+
+typedef struct Group {
+    Mask live;          // after the region at hand
+    Range mentions;     // in that region; empty if there are none
+    struct Group *next; // that is mentioned there
+} Group;
 
 typedef struct {
     Emitter *emitter;
     Step *steps;
     Facts *facts;
     int count;
-    Mask *live;      // for each group, what is live after the region at hand
-    int *seen_in;    // for each group, the end of the last region that it was done for
-    int start, end;  // the region
+    Group *groups, *mentioned;
+    bool has_loop; // in the region at hand
     int group;
-    bool has_loop;
+    Range range; // the part of the region that is being analysed for that group
 } Analysis;
+
+static void range_include(Range *range, int index) {
+    if (index < range->start)
+        range->start = index;
+    if (index >= range->end)
+        range->end = index + 1;
+}
 
 static bool is_jump(const Instruction *instruction) {
     return opcode_info[instruction->opcode].operands[2] == OPERAND_TARGET;
@@ -100,7 +118,8 @@ static Mask mask_of(const Analysis *analysis, Run run) {
 }
 
 static Mask live_before(const Analysis *analysis, int index) {
-    return index == analysis->end ? analysis->live[analysis->group] : analysis->facts[index].live;
+    bool is_inside = index >= analysis->range.start && index < analysis->range.end;
+    return is_inside ? analysis->facts[index].live : analysis->groups[analysis->group].live;
 }
 
 static Mask live_after(const Analysis *analysis, int index) {
@@ -112,7 +131,7 @@ static Mask live_after(const Analysis *analysis, int index) {
 // Gives whether anything changed.
 static bool propagate(Analysis *analysis) {
     bool changed = false;
-    for (int i = analysis->end - 1; i >= analysis->start; i--) {
+    for (int i = analysis->range.end - 1; i >= analysis->range.start; i--) {
         Facts *facts = &analysis->facts[i];
         Mask live = live_after(analysis, i);
         if (!analysis->steps[i].binding) {
@@ -170,53 +189,95 @@ static void annotate(Analysis *analysis, int index) {
         clear_dead(analysis, instruction->c, after | kept | written);
 }
 
-static void analyse_groups(Analysis *analysis, Run run) {
-    for (int group = run.first / GROUP_SIZE; run.count && group <= (run.first + run.count - 1) / GROUP_SIZE; group++) {
-        if (analysis->seen_in[group] == analysis->end)
-            continue;
-        analysis->seen_in[group] = analysis->end;
-        analysis->group = group;
-        for (int i = analysis->start; i < analysis->end; i++)
-            analysis->facts[i].live = 0;
-        while (propagate(analysis) && analysis->has_loop)
-            continue;
-        for (int i = analysis->start; i < analysis->end; i++)
-            annotate(analysis, i);
-        analysis->live[group] = analysis->facts[analysis->start].live;
+static void solve(Analysis *analysis, Range range) {
+    analysis->range = range;
+    for (int i = range.start; i < range.end; i++)
+        analysis->facts[i].live = 0;
+    while (propagate(analysis) && analysis->has_loop)
+        continue;
+}
+
+// Whether a value from outside the range is needed in it.
+static bool is_entered_live(const Analysis *analysis) {
+    Range range = analysis->range;
+    for (int i = range.start; i < range.end; i++) {
+        const Facts *facts = &analysis->facts[i];
+        if (facts->live && (i == range.start || facts->sources.start < range.start || facts->sources.end > range.end))
+            return true;
+    }
+    return false;
+}
+
+static void analyse_group(Analysis *analysis, Group *group, Range region) {
+    analysis->group = (int)(group - analysis->groups);
+    // If no value passes into or out of the part that mentions the group, the group is dead in the rest of the region.
+    bool is_local = false;
+    if (!group->live) {
+        solve(analysis, group->mentions);
+        is_local = !is_entered_live(analysis);
+    }
+    if (!is_local)
+        solve(analysis, region);
+    for (int i = analysis->range.start; i < analysis->range.end; i++)
+        annotate(analysis, i);
+    group->live = live_before(analysis, region.start);
+    group->mentions = (Range){0, 0};
+}
+
+static void note_mention(Analysis *analysis, Run run, int index) {
+    for (int i = run.first / GROUP_SIZE; run.count && i <= (run.first + run.count - 1) / GROUP_SIZE; i++) {
+        Group *group = &analysis->groups[i];
+        if (group->mentions.end == 0) {
+            *group = (Group){group->live, {index, index}, analysis->mentioned};
+            analysis->mentioned = group;
+        }
+        range_include(&group->mentions, index);
     }
 }
 
-// A forward jump may leave a region at its end, so it ties only the instructions before its target.
-static void find_reaches(Analysis *analysis) {
-    for (int i = 0; i < analysis->count; i++)
-        analysis->facts[i].reach = i;
+static void find_jumps(Analysis *analysis) {
     for (int i = 0; i < analysis->count; i++) {
-        const Instruction *instruction = &analysis->steps[i].instruction;
-        if (!is_jump(instruction))
+        analysis->facts[i].reach = i;
+        analysis->facts[i].sources = (Range){i, i + 1};
+    }
+    for (int i = 0; i < analysis->count; i++) {
+        if (!is_jump(&analysis->steps[i].instruction))
             continue;
-        int first = instruction->c > i ? i : instruction->c, last = instruction->c > i ? instruction->c - 1 : i;
+        int target = analysis->steps[i].instruction.c;
+        range_include(&analysis->facts[target].sources, i);
+        // A forward jump may leave a region at its end, so it ties only the instructions before its target.
+        int first = target > i ? i : target, last = target > i ? target - 1 : i;
         if (first < analysis->facts[last].reach)
             analysis->facts[last].reach = first;
     }
 }
 
-static void analyse(Analysis *analysis, int parameter_count) {
-    find_reaches(analysis);
-    for (analysis->end = analysis->count; analysis->end > 0; analysis->end = analysis->start) {
-        analysis->start = analysis->end - 1;
-        analysis->has_loop = false;
-        for (int i = analysis->start; i >= analysis->start; i--) {
-            const Instruction *instruction = &analysis->steps[i].instruction;
-            analysis->has_loop |= is_jump(instruction) && instruction->c <= i;
-            if (analysis->facts[i].reach < analysis->start)
-                analysis->start = analysis->facts[i].reach;
-        }
-        for (int i = analysis->start; i < analysis->end; i++) {
-            analyse_groups(analysis, analysis->facts[i].writes);
-            for (int position = 0; position < OPERANDS; position++)
-                analyse_groups(analysis, analysis->facts[i].reads[position]);
-        }
+// Finds the region that ends at an instruction, and what it mentions.
+static Range survey_region(Analysis *analysis, int end) {
+    Range region = {end - 1, end};
+    analysis->has_loop = false;
+    analysis->mentioned = NULL;
+    for (int i = end - 1; i >= region.start; i--) {
+        const Instruction *instruction = &analysis->steps[i].instruction;
+        const Facts *facts = &analysis->facts[i];
+        analysis->has_loop |= is_jump(instruction) && instruction->c <= i;
+        range_include(&region, facts->reach);
+        note_mention(analysis, facts->writes, i);
+        for (int position = 0; position < OPERANDS; position++)
+            note_mention(analysis, facts->reads[position], i);
     }
+    return region;
+}
+
+static void analyse(Analysis *analysis, int parameter_count) {
+    find_jumps(analysis);
+    for (int end = analysis->count; end > 0;) {
+        Range region = survey_region(analysis, end);
+        for (Group *group = analysis->mentioned; group; group = group->next)
+            analyse_group(analysis, group, region);
+        end = region.start;
+    }
+    analysis->range = (Range){0, 0};
     for (analysis->group = 0; analysis->group * GROUP_SIZE < parameter_count; analysis->group++)
         clear_dead(analysis, 0, mask_of(analysis, (Run){0, parameter_count}));
 }
@@ -273,8 +334,7 @@ bool liveness_finish(Emitter *emitter, Prototype *prototype) {
                          .steps = emitter->steps,
                          .facts = arena_alloc(arena, emitter->count, sizeof(Facts)),
                          .count = (int)emitter->count,
-                         .live = arena_alloc(arena, groups, sizeof(Mask)),
-                         .seen_in = arena_alloc(arena, groups, sizeof(int))};
+                         .groups = arena_alloc(arena, groups, sizeof(Group))};
     if (arena->failed)
         return false;
     describe(&analysis);

@@ -99,8 +99,8 @@ class RandomPrograms(TslTest):
     def test_they_agree_with_python(self):
         for seed in range(PROGRAMS):
             generator = Generator(seed)
-            # Unused names push the others across the boundary between two groups of registers.
-            start = [f"unused{i} = 0" for i in range(seed % 2 * 60)]
+            # Unused names push the others towards and across the boundary between two groups of registers.
+            start = [f"unused{i} = 0" for i in range((0, 56, 58, 60, 62)[seed % 5])]
             start += [f"{name} = [{i}, {50 - i}, {7 * i}]" for i, name in enumerate(NAMES)]
             blocks = [generator.block(NAMES, 3, False) for _ in range(4)]
             result = "[" + ", ".join(generator.random.sample(NAMES, 2)) + "]"

@@ -91,6 +91,7 @@ TEST(length_is_not_depth) {
         {"true", " and pi > #", ""},
         {"if false { 0 }", " else if pi < # { # }", ""},
         {"", "x# = #; if x# > 1 { x# = x0 }\n", "x0"},
+        {"for i in [1] {", "x# = #; if x# > i { continue }\n", "}"},
         {"", "f#(x) = f0(x)\n", ""},
     };
     for (size_t i = 0; i < sizeof sources / sizeof *sources; i++)
