@@ -40,6 +40,7 @@ TOPIC(graph)
 
 // Variables, files and the world
 TOPIC(variables)
+TOPIC(files)
 TOPIC(world)
 TOPIC(options)
 
@@ -61,4 +62,5 @@ TOPIC(distribution_functions)
 TOPIC(trees)
 TOPIC(text)
 TOPIC(patterns)
+TOPIC(json)
 TOPIC(plot)

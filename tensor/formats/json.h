@@ -9,7 +9,7 @@
 #include "tensor/formats/number.h"
 #include "tensor/formats/sink.h"
 
-enum { TS_MAX_JSON_DEPTH = 512, TS_JSON_END = -1 };
+enum { TS_MAX_JSON_DEPTH = 1024, TS_JSON_END = -1 };
 
 typedef struct {
     const char *start, *at, *end;

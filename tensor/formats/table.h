@@ -72,6 +72,7 @@ typedef struct {
     bool quote;          // as RFC 4180 says, and wherever else the reader would see another value
     bool guard_formulas; // text that a spreadsheet would run gets a leading `'`
     bool visible;        // control characters are escaped, for a terminal
+    bool bare_spaces;    // in a lone column, spaces need no quotes
 } CellStyle;
 
 // Writes text as the cell at a position of a row, without the delimiter before it.

@@ -1,0 +1,205 @@
+// The library's functions for whole files and for standard input and output.
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "interpreter/arguments.h"
+#include "stdlib/files/checkpoint.h"
+#include "stdlib/files/output.h"
+#include "stdlib/files/read.h"
+#include "stdlib/topics.h"
+#include "tensor/formats/replace.h"
+#include "tensor/formats/utf8.h"
+
+static Value builtin_input(Invocation *call) {
+    (void)call;
+    return read_standard_input();
+}
+
+static Value builtin_load(Invocation *call) {
+    const char *path = arg_text(call, 0);
+    ReadOptions options;
+    Value keep = NONE;
+    Value value = path && read_options_of(call->args + 1, &options, &keep) ? read_path(path, &options) : FAILED;
+    value_release(keep);
+    return value;
+}
+
+static Value builtin_save(Invocation *call) {
+    const char *path = arg_text(call, 0), *format = NULL;
+    bool raw;
+    return value_none_if(path && (arg_is_none(call, 2) || (format = arg_text(call, 2))) && arg_bool(call, 3, &raw) &&
+                         output_save(call->vm, path, format, raw, call->args[1]));
+}
+
+static Value builtin_emit(Invocation *call) {
+    return value_none_if(output_write(call->vm, call->args[0]));
+}
+
+static Value restore(const char *path, Value target, const String *name) {
+    Value tensors = read_named_tensors(path);
+    if (value_failed(tensors))
+        return FAILED;
+    bool ok = checkpoint_restore(tensors, target, name);
+    if (!ok && ts_error_status() == TS_INVALID)
+        ts_error_prefix("%s: ", TS_ESCAPE(path, strlen(path)));
+    value_release(tensors);
+    return value_none_if(ok);
+}
+
+static Value builtin_restore(Invocation *call) {
+    const char *path = arg_text(call, 0);
+    return path ? restore(path, call->args[1], NULL) : FAILED;
+}
+
+static Value builtin_restore_from_name(Invocation *call) {
+    const char *path = arg_text(call, 0);
+    String *given;
+    if (!path || !arg_string(call, 1, &given) || !arg_ref(call, 2))
+        return FAILED;
+    String *name = ts_string_new(ts_string_bytes(given), ts_string_length(given));
+    Value result = name ? restore(path, call->args[2], name) : FAILED;
+    ts_string_release(name);
+    return result;
+}
+
+static Value builtin_read_text(Invocation *call) {
+    const char *path = arg_text(call, 0);
+    Input *input = path ? ts_input_open(path) : NULL;
+    if (!input)
+        return FAILED;
+    Value text = ts_input_fill(input, SIZE_MAX) ? value_text(input->data, input->length) : FAILED;
+    if (value_failed(text))
+        read_blame(input);
+    ts_input_close(input);
+    return text;
+}
+
+static bool write_string(Sink *sink, void *string) {
+    ts_sink_element(sink, TS_STR, &string);
+    return true;
+}
+
+static Value builtin_write_text(Invocation *call) {
+    const char *path = arg_text(call, 0);
+    String *text;
+    bool append;
+    return value_none_if(path && arg_string(call, 1, &text) && arg_bool(call, 2, &append) &&
+                         ts_write_in_place(path, append, write_string, text));
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return ts_string_compare(*(String *const *)a, *(String *const *)b);
+}
+
+static Tensor *sorted_paths(const glob_t *found) {
+    Tensor *paths = ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)found->gl_pathc));
+    for (size_t i = 0; paths && i < found->gl_pathc; i++) {
+        if (!(((String **)paths->data)[i] = ts_string_new(found->gl_pathv[i], strlen(found->gl_pathv[i])))) {
+            ts_release(paths);
+            return NULL;
+        }
+    }
+    if (paths)
+        qsort(paths->data, found->gl_pathc, sizeof(String *), compare_paths);
+    return paths;
+}
+
+static Value builtin_glob(Invocation *call) {
+    const char *pattern = arg_text(call, 0);
+    if (!pattern)
+        return FAILED;
+    glob_t found = {0};
+    // glob would sort as the locale says.
+    int status = glob(pattern, GLOB_NOSORT, NULL, &found);
+    if (status == GLOB_NOSPACE)
+        ts_error_set(TS_NO_MEMORY, "out of memory");
+    Tensor *paths = status == GLOB_NOSPACE ? NULL : sorted_paths(&found);
+    globfree(&found);
+    return value_tensor(paths);
+}
+
+static Value builtin_exists(Invocation *call) {
+    const char *path = arg_text(call, 0);
+    struct stat status;
+    return path ? value_bool(stat(path, &status) == 0) : FAILED;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "input",
+     .function = builtin_input,
+     .doc = "Standard input as a value, read as `load` reads a file, when it is first used. With `-e`, the first file "
+            "on the command line stands in for it. Empty input is an empty f64 vector.",
+     .example = "shape(input)",
+     .result = "[0]"},
+    {.signature = "load(path, " READ_PARAMETERS ")",
+     .effect = EFFECT_ACTION,
+     .function = builtin_load,
+     .doc =
+         "Reads a file, whose format is detected from its content, through gzip. npy, IDX and PNG give a tensor; "
+         "safetensors and npz a record, or the tree that `save` wrote, whose data is read on first use; JSON its "
+         "value; and delimited text a table, a vector, a matrix or a tuple of columns. `format` is one of \"text\", "
+         "\"csv\", \"tsv\", \"json\", \"jsonl\", \"npy\", \"npz\", \"safetensors\", \"idx\" and \"png\". The others "
+         "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
+         "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote`, and which columns stay `text`.",
+     .example = "write_text(\"t.csv\", \"name;x\\nAnn;1,5\\nBo;2\\n\"); load(\"t.csv\")!",
+     .result = "{name: [\"Ann\", \"Bo\"], x: [1.5, 2.0]}"},
+    {.signature = "save(path, tree, format=none, raw=false)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_save,
+     .doc = "Writes a tree in the format of the path's extension: .safetensors, .ckpt (also safetensors), .npy, .npz, "
+            ".csv, .tsv, .json or .png. Leaves may be variables. Nested keys are joined with `.`, and a named variable "
+            "is stored under its name. From safetensors and npz, `load` gives back the same tree. The file is replaced "
+            "atomically. In CSV, text that a spreadsheet would run as a formula gets a leading `'`, unless `raw`.",
+     .example = "save(\"m.safetensors\", {layers: ({w: [1, 2]},), step: 3}); load(\"m.safetensors\")!",
+     .result = "{layers: ({w: [1, 2]},), step: 3}"},
+    {.signature = "restore(path, target)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_restore,
+     .doc = "Sets a variable, or each variable of a tree, from a safetensors or npz file. A named variable is found "
+            "under its name, and any other under its keys in the tree, joined with `.`. If anything is missing or does "
+            "not fit, no variable changes.",
+     .example = "save(\"m.ckpt\", {w: [1.0, 2.0]}); w <- zero_initialized_variable([2]); restore(\"m.ckpt\", {w,}); w!",
+     .result = "[1.0, 2.0]"},
+    {.signature = "restore_from_name(path, name, v)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_restore_from_name,
+     .doc = "Sets the variable `v` from what a safetensors or npz file holds under `name`. If that is missing or does "
+            "not fit, the variable does not change.",
+     .example = "save(\"m.ckpt\", {a: {b: 7.0}}); v <- variable([]); restore_from_name(\"m.ckpt\", \"a.b\", v); v!",
+     .result = "7.0"},
+    {.signature = "read_text(path)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_read_text,
+     .doc = "A file's bytes as one string, exactly as they are.",
+     .example = "write_text(\"a.txt\", \"hello\\n\"); read_text(\"a.txt\")!",
+     .result = "\"hello\\n\""},
+    {.signature = "write_text(path, s, append=false)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_write_text,
+     .doc = "Writes a string's bytes to a file, in place of what it held or, with `append`, after that. It adds no "
+            "line end. Unlike `save`, it writes to the file itself, as a shell's `>` and `>>` do.",
+     .example = "write_text(\"log\", \"a\"); write_text(\"log\", \"b\", append=true); read_text(\"log\")!",
+     .result = "\"ab\""},
+    {.signature = "glob(pattern)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_glob,
+     .doc = "The paths that match a shell pattern with `*`, `?` and `[...]`, as a str vector sorted by bytes. It is "
+            "empty if none does.",
+     .example = "write_text(\"b.csv\", \"\"); write_text(\"a.csv\", \"\"); glob(\"*.csv\")!",
+     .result = "[\"a.csv\", \"b.csv\"]"},
+    {.signature = "exists(path)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_exists,
+     .doc = "Whether there is a file or a folder at the path.",
+     .example = "exists(\"model.ckpt\")!",
+     .result = "false"},
+    {.signature = "emit(x)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_emit,
+     .doc = "Writes a value to standard output as a program's result is written, in the format that `-o` chose.",
+     .example = "emit(none)!",
+     .result = "none"},
+};
+
+const LibraryTopic files_topic = LIBRARY_TOPIC("Variables, files and the world", rows);

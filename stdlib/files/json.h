@@ -1,0 +1,34 @@
+// JSON to values, and back.
+#ifndef STDLIB_FILES_JSON_H
+#define STDLIB_FILES_JSON_H
+
+#include "interpreter/value.h"
+#include "tensor/formats/json.h"
+
+enum { JSON_RECENT_DEPTHS = 8 };
+
+// Apart from `reader`, it starts zeroed.
+typedef struct {
+    JsonReader reader;
+    Layout *recent[JSON_RECENT_DEPTHS]; // of the last object at each depth, which the next is likely to share
+    struct JsonMember *members;         // of the objects that are open
+    size_t count, capacity;
+} JsonParser;
+
+// The value that comes next. A rectangular array of numbers, booleans or strings is a tensor, and any other a tuple.
+Value json_next_value(JsonParser *parser);
+void json_parser_free(JsonParser *parser);
+
+// A text that is one value.
+Value json_parse(const char *text, size_t length);
+
+// A text that is one value or, as JSON Lines, several. With `lines`, even one is taken as a line.
+Value json_parse_document(const char *text, size_t length, bool lines);
+
+// Whether a value is a record of nothing but scalars and nones.
+bool json_is_flat(Value value);
+
+// Writes one line, without its end. What has no JSON form is refused before anything is written.
+bool json_write(Sink *sink, Value value);
+
+#endif

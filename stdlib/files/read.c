@@ -1,0 +1,211 @@
+#include "stdlib/files/read.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "interpreter/show.h"
+#include "interpreter/status_line.h"
+#include "interpreter/tree.h"
+#include "stdlib/files/checkpoint.h"
+#include "stdlib/files/json.h"
+#include "tensor/formats/utf8.h"
+
+bool read_delimiter_named(const char *text, char *delimiter) {
+    bool tab = strcmp(text, "\\t") == 0 || strcmp(text, "tab") == 0;
+    *delimiter = tab ? '\t' : text[0];
+    return tab || (strlen(text) == 1 && ts_is_delimiter(text[0])) ||
+           ts_fail("a delimiter is one ASCII character that cannot be in a number or a word, got %s",
+                   TS_QUOTE(text, strlen(text)));
+}
+
+static bool fail_option(const char *name, const char *wanted, Value value) {
+    return ts_fail("`%s` must be %s, got %s", name, wanted, SHOW(value));
+}
+
+// NULL for none.
+static bool option_text(const char *name, Value value, const char **text) {
+    String *string = NULL;
+    if (value.kind != VALUE_NONE &&
+        !(value_is_string(value) ? value_to_string(value, &string) : fail_option(name, "a string", value)))
+        return false;
+    *text = value.kind == VALUE_NONE ? NULL : ts_string_bytes(string);
+    return true;
+}
+
+static bool option_flag(const char *name, Value value, bool *flag) {
+    return value_is_boolean(value) ? value_to_bool(value, flag) : fail_option(name, "true or false", value);
+}
+
+static bool option_decimal(Value value, DecimalOption *decimal) {
+    const char *text;
+    if (!option_text("decimal", value, &text))
+        return false;
+    *decimal = !text ? TS_DECIMAL_DETECT : text[0] == ',' ? TS_DECIMAL_COMMA : TS_DECIMAL_POINT;
+    return !text || strcmp(text, ",") == 0 || strcmp(text, ".") == 0 || fail_option("decimal", "\".\" or \",\"", value);
+}
+
+static bool option_text_columns(Value value, TableOptions *table, Value *keep) {
+    if (value.kind == VALUE_NONE)
+        return true;
+    Value names =
+        value.kind == VALUE_TUPLE ? sequence_stack(value.as.tuple->items, value.as.tuple->count) : value_retain(value);
+    bool fits = names.kind == VALUE_TENSOR && (names.as.tensor->dtype == TS_STR || names.as.tensor->size == 0);
+    *keep = fits ? value_tensor(ts_values(names.as.tensor)) : FAILED;
+    if (!fits && (!value_failed(names) || ts_error_status() == TS_INVALID))
+        fail_option("text", "the name of a column, or several", value);
+    value_release(names);
+    if (value_failed(*keep))
+        return false;
+    table->text = (String *const *)keep->as.tensor->data;
+    table->text_count = (size_t)keep->as.tensor->size;
+    return true;
+}
+
+bool read_options_of(const Value *args, ReadOptions *options, Value *keep) {
+    enum { FORMAT, HEADER, DELIMITER, DECIMAL, SKIP, QUOTE, TEXT };
+    TableOptions *table = &options->table;
+    const char *format, *delimiter;
+    bool header = false, quote;
+    *options = (ReadOptions){0};
+    *keep = NONE;
+    if (!option_text("format", args[FORMAT], &format) || (format && !ts_format_named(format, &options->format)) ||
+        (args[HEADER].kind != VALUE_NONE && !option_flag("header", args[HEADER], &header)) ||
+        !option_text("delimiter", args[DELIMITER], &delimiter) ||
+        (delimiter && !read_delimiter_named(delimiter, &table->delimiter)) ||
+        !option_decimal(args[DECIMAL], &table->decimal) || !option_flag("quote", args[QUOTE], &quote))
+        return false;
+    if (!value_is_integer(args[SKIP]) || !value_to_int(args[SKIP], &table->skip) || table->skip < 0)
+        return fail_option("skip", "a number of lines", args[SKIP]);
+    table->header = args[HEADER].kind == VALUE_NONE ? TS_HEADER_DETECT : header ? TS_HEADER_PRESENT : TS_HEADER_ABSENT;
+    table->no_quote = !quote;
+    return option_text_columns(args[TEXT], table, keep);
+}
+
+void read_warn(const String *name, const char *message) {
+    fprintf(stderr, "warning: %s: %s\n", TS_ESCAPE(name->bytes, name->length), message);
+}
+
+static void warn_between_redraws(const String *name, const char *message) {
+    status_line_hide();
+    read_warn(name, message);
+}
+
+static bool is_named_as_lines(const String *name) {
+    const char *slash = strrchr(name->bytes, '/'), *file = slash ? slash : name->bytes;
+    return strcasestr(file, ".jsonl") || strcasestr(file, ".ndjson");
+}
+
+bool read_prepare(Input **input, ReadOptions *options) {
+    TableOptions *table = &options->table;
+    bool detected = options->format == TS_FORMAT_DETECT;
+    if (!ts_prepare_input(input, &options->format))
+        return false;
+    // Options for delimited text say that it is that, though it starts with a bracket. And only a name can tell that
+    // one line of JSON is JSON Lines.
+    if (detected && options->format == TS_FORMAT_JSON)
+        options->format = table->delimiter || table->skip || table->header ? TS_FORMAT_TEXT
+                          : is_named_as_lines((*input)->name)              ? TS_FORMAT_JSONL
+                                                                           : TS_FORMAT_JSON;
+    if (options->format == TS_FORMAT_TSV && !table->delimiter)
+        table->delimiter = '\t';
+    table->blanks_are_text = options->format == TS_FORMAT_CSV;
+    table->warn = warn_between_redraws;
+    return true;
+}
+
+static Value read_table(Input *input, const TableOptions *options) {
+    Table table = {0};
+    Value value = FAILED;
+    if (ts_read_table(input, options, &table))
+        value = table.names ? record_new() : table.count > 1 ? tuple_new(0) : value_tensor(ts_retain(table.columns[0]));
+    for (size_t i = 0; !tree_is_leaf(value) && i < table.count; i++) {
+        Value column = value_tensor(ts_retain(table.columns[i]));
+        if (!(table.names ? record_set_string(&value, table.names[i], column) : tuple_push(&value, column)))
+            value_replace(&value, FAILED);
+    }
+    ts_table_free(&table);
+    return value;
+}
+
+static Value read_bundle(Input *input, FileFormat format, bool flat) {
+    Bundle bundle = {0};
+    bool ok = format == TS_FORMAT_NPZ ? ts_read_npz(input, &bundle) : ts_read_safetensors(input, &bundle);
+    Value value = ok ? checkpoint_unpack(&bundle, flat) : FAILED;
+    ts_bundle_free(&bundle);
+    return value;
+}
+
+Value read_prepared(Input *input, const ReadOptions *options) {
+    switch (options->format) {
+    case TS_FORMAT_IDX: return value_tensor(ts_read_idx(input));
+    case TS_FORMAT_NPY: return value_tensor(ts_read_npy(input));
+    case TS_FORMAT_PNG: return value_tensor(ts_read_png(input));
+    case TS_FORMAT_NPZ:
+    case TS_FORMAT_SAFETENSORS: return read_bundle(input, options->format, false);
+    case TS_FORMAT_JSON:
+    case TS_FORMAT_JSONL:
+        return ts_input_fill(input, SIZE_MAX)
+                   ? json_parse_document(input->data, input->length, options->format == TS_FORMAT_JSONL)
+                   : FAILED;
+    default: return read_table(input, &options->table);
+    }
+}
+
+void read_blame(const Input *input) {
+    if (ts_error_status() != TS_INTERRUPTED)
+        ts_error_prefix("%s: ", TS_ESCAPE(input->name->bytes, input->name->length));
+}
+
+// Closes an input, which may be NULL, and passes on what was read from it.
+static Value finish(Input *input, Value value) {
+    if (input && value_failed(value))
+        read_blame(input);
+    ts_input_close(input);
+    return value;
+}
+
+static Value read_and_close(Input *input, ReadOptions options) {
+    Value value = input && read_prepare(&input, &options) ? read_prepared(input, &options) : FAILED;
+    return finish(input, value);
+}
+
+Value read_path(const char *path, const ReadOptions *options) {
+    return read_and_close(ts_input_open(path), *options);
+}
+
+Value read_named_tensors(const char *path) {
+    Input *input = ts_input_open(path);
+    FileFormat format = TS_FORMAT_DETECT;
+    bool ok = input && ts_prepare_input(&input, &format) &&
+              (format == TS_FORMAT_SAFETENSORS || format == TS_FORMAT_NPZ ||
+               ts_fail("it is %s, and only safetensors and npz files hold tensors by name", ts_format_name(format)));
+    return finish(input, ok ? read_bundle(input, format, true) : FAILED);
+}
+
+static struct {
+    const char *path;
+    ReadOptions options;
+    const char *reader; // the name that has had standard input itself
+} standard;
+
+void read_set_standard_input(const char *path, const ReadOptions *options) {
+    standard.path = path && strcmp(path, "-") != 0 ? path : NULL;
+    standard.options = *options;
+    standard.reader = NULL;
+}
+
+Input *read_open_standard_input(const char *reader, ReadOptions *options) {
+    *options = standard.options;
+    if (standard.path)
+        return ts_input_open(standard.path);
+    if (standard.reader)
+        return ts_fail_null("standard input was already read by `%s`", standard.reader);
+    standard.reader = reader;
+    return ts_input_of_descriptor(STDIN_FILENO, "standard input");
+}
+
+Value read_standard_input(void) {
+    ReadOptions options;
+    Input *input = read_open_standard_input("input", &options);
+    return read_and_close(input, options);
+}

@@ -1,0 +1,49 @@
+// Files and standard input as values.
+#ifndef STDLIB_FILES_READ_H
+#define STDLIB_FILES_READ_H
+
+#include "interpreter/value.h"
+#include "tensor/formats/format.h"
+#include "tensor/formats/table.h"
+
+// Zeroed options detect everything.
+typedef struct {
+    FileFormat format;
+    TableOptions table;
+} ReadOptions;
+
+// The parameters that `load` and `dataset.rows` have after their first.
+#define READ_PARAMETERS "format=none, header=none, delimiter=none, decimal=none, skip=0, quote=true, text=none"
+enum { READ_PARAMETER_COUNT = 7 };
+
+// Options from the arguments of those parameters. They borrow from `*keep`, which the caller releases even on failure.
+bool read_options_of(const Value *args, ReadOptions *options, Value *keep);
+
+// One character, or `\t` or `tab`.
+bool read_delimiter_named(const char *text, char *delimiter);
+
+// Makes an input ready to parse, and completes the options with its format and all that follows from that.
+bool read_prepare(Input **input, ReadOptions *options);
+
+// The value of an input that is ready.
+Value read_prepared(Input *input, const ReadOptions *options);
+
+// Puts the input's name before the current error.
+void read_blame(const Input *input);
+
+Value read_path(const char *path, const ReadOptions *options);
+
+// A record of the tensors of a safetensors or npz file, by the names that they are stored under.
+Value read_named_tensors(const char *path);
+
+// Writes a warning about a file to standard error. Any thread may call it.
+void read_warn(const String *name, const char *message);
+
+// Says what `input` and `rows` read, and how. With no path, or "-", that is standard input. Both are borrowed.
+void read_set_standard_input(const char *path, const ReadOptions *options);
+
+// Opens that for `reader`, which is "input" or "rows", and gives its options.
+Input *read_open_standard_input(const char *reader, ReadOptions *options);
+Value read_standard_input(void);
+
+#endif
