@@ -46,6 +46,7 @@ TOPIC(options)
 
 // Sequences and datasets
 TOPIC(dataset_sources)
+TOPIC(dataset_files)
 TOPIC(dataset_mapping)
 TOPIC(dataset_combining)
 TOPIC(dataset_selection)

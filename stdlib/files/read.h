@@ -14,7 +14,6 @@ typedef struct {
 
 // The parameters that `load` and `dataset.rows` have after their first.
 #define READ_PARAMETERS "format=none, header=none, delimiter=none, decimal=none, skip=0, quote=true, text=none"
-enum { READ_PARAMETER_COUNT = 7 };
 
 // Options from the arguments of those parameters. They borrow from `*keep`, which the caller releases even on failure.
 bool read_options_of(const Value *args, ReadOptions *options, Value *keep);

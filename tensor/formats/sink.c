@@ -38,7 +38,7 @@ static void send_bytes(Sink *sink, const char *bytes, size_t length) {
     }
 }
 
-static void drain(Sink *sink) {
+void ts_sink_drain(Sink *sink) {
     send_bytes(sink, sink->data, sink->length);
     sink->length = 0;
 }
@@ -48,7 +48,7 @@ void ts_sink_write(Sink *sink, const void *bytes, size_t length) {
         return;
     if (length > sink->capacity - sink->length) {
         if (sink->name) {
-            drain(sink);
+            ts_sink_drain(sink);
             if (length >= sink->capacity) {
                 send_bytes(sink, bytes, length);
                 return;
@@ -123,7 +123,7 @@ bool ts_sink_ok(Sink *sink) {
 
 bool ts_sink_flush(Sink *sink) {
     if (sink->name)
-        drain(sink);
+        ts_sink_drain(sink);
     return ts_sink_ok(sink);
 }
 

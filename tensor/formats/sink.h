@@ -49,7 +49,10 @@ static inline void ts_sink_text(Sink *sink, const char *text) {
 // Fails, recording why, if anything was lost so far. After an interrupt, a descriptor's sink can be used again.
 bool ts_sink_ok(Sink *sink);
 
-// Hands buffered bytes to the descriptor, if there is one, and then is as ts_sink_ok.
+// Hands buffered bytes to the descriptor.
+void ts_sink_drain(Sink *sink);
+
+// Drains the sink if it has a descriptor, and then is as ts_sink_ok.
 bool ts_sink_flush(Sink *sink);
 
 // Whether the failure is only that the reader went away, which deserves no message. SIGPIPE must be ignored.

@@ -51,7 +51,7 @@ typedef struct {
 
 typedef struct RowReader RowReader;
 
-// The input and the options are borrowed until the reader is freed.
+// The input and the options are borrowed until the reader is freed. This waits for any lines that are to be skipped.
 RowReader *ts_rows_new(Input *input, const TableOptions *options);
 void ts_rows_free(RowReader *reader);
 

@@ -13,7 +13,7 @@ struct RowReader {
     const TableOptions *options;
     Layout layout;
     Scanner scanner;
-    bool skipped, started;
+    bool started;
     size_t sampled;          // the bytes that the layout was detected from
     double deadline;         // for settling on it
     int64_t last_row, blank; // lines, or 0
@@ -21,7 +21,7 @@ struct RowReader {
 };
 
 RowReader *ts_rows_new(Input *input, const TableOptions *options) {
-    RowReader *reader = ts_alloc(sizeof *reader);
+    RowReader *reader = ts_skip_lines(input, options) ? ts_alloc(sizeof *reader) : NULL;
     if (reader)
         *reader = (RowReader){.input = input, .options = options};
     return reader;
@@ -55,9 +55,6 @@ static bool gather(Input *input, int wait_ms) {
 static RowStatus start(RowReader *reader, int wait_ms) {
     Input *input = reader->input;
     Layout *layout = &reader->layout;
-    if (!reader->skipped && !ts_skip_lines(input, reader->options))
-        return TS_ROW_FAILED;
-    reader->skipped = true;
     for (;;) {
         if (!gather(input, wait_ms))
             return TS_ROW_FAILED;
