@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tensor/core/pool.h"
+#include "tensor/kernels/elementwise.h"
 #include "tensor/kernels/kernels.h"
 #include "tensor/kernels/softmax.h"
 #include "tensor/ops/batch_axes.h"
@@ -26,6 +27,7 @@ typedef struct {
     int64_t block_queries, blocks; // of each head
     int64_t heads_per_task, parts; // each part of a head is a task
     char *scratch, *partial_sums;
+    char *hidden; // a row of scores that are all -inf
     int64_t weights_bytes;
 } Job;
 
@@ -72,14 +74,12 @@ static int64_t apply_mask(const Job *job, char *scores, int64_t count, Matrix ma
     const uint8_t *attends = mask.data;
     while (count > 0 && !attends[(count - 1) * mask.column])
         count--;
-    for (int64_t j = 0; j < count; j++) {
-        if (attends[j * mask.column])
-            continue;
-        if (job->out->dtype == TS_F32)
-            ((float *)scores)[j] = -INFINITY;
-        else
-            ((double *)scores)[j] = -INFINITY;
-    }
+    Loop where = ts_kernels->elementwise->loop[job->out->dtype][LOOP_WHERE];
+    if (mask.column == 1)
+        where(scores, attends, scores, job->hidden, count);
+    for (int64_t j = 0; j < count && mask.column != 1; j++)
+        if (!attends[j * mask.column])
+            memcpy(scores + j * job->bytes, job->hidden, (size_t)job->bytes);
     return count;
 }
 
@@ -161,15 +161,18 @@ bool ts_attend(const Attention *attention, Tensor *out) {
     job.heads = ts_shape_product(&job.batch, 0, job.batch.rank);
     divide_work(&job);
 
-    // Each worker has room for a block's weights and for their gradient.
-    int64_t extra_parts = attention->dy ? job.parts - 1 : 0;
-    size_t lines = (size_t)ts_pieces(job.keys * job.bytes, TS_ALIGNMENT) + 1;
-    void *scratch = ts_alloc_array(lines, (size_t)(2 * job.block_queries * ts_threads() * TS_ALIGNMENT));
+    // Each worker has room for a block's weights and for their gradient. The hidden scores come after those.
+    int64_t extra_parts = attention->dy ? job.parts - 1 : 0, rows = 2 * job.block_queries * ts_threads();
+    int64_t row_bytes = ts_pieces(job.keys * job.bytes, TS_ALIGNMENT) * TS_ALIGNMENT;
+    void *scratch = ts_alloc_array((size_t)rows + 1, (size_t)row_bytes + TS_ALIGNMENT);
     job.partial_sums = scratch ? ts_alloc_array((size_t)extra_parts, ts_bytes(out)) : NULL;
     bool ok = job.partial_sums != NULL;
     if (ok) {
         job.scratch = ts_align(scratch);
-        job.weights_bytes = job.block_queries * (int64_t)(lines - 1) * TS_ALIGNMENT;
+        job.weights_bytes = job.block_queries * row_bytes;
+        job.hidden = job.scratch + rows * row_bytes;
+        for (int64_t j = 0; j < job.keys && attention->mask; j++)
+            ts_store_f64(out->dtype, job.hidden + j * job.bytes, -INFINITY);
         ok = ts_parallel(ts_pieces(job.heads, job.heads_per_task) * job.parts, attention_task, &job) &&
              ts_add_partial_sums(out->dtype, out->data, job.partial_sums, extra_parts, out->size);
     }

@@ -23,6 +23,7 @@ enum { STREAM_DEPTH = 8 };
 enum { ROWS_AHEAD = 8 };
 
 enum { DOT_ROWS = 3, DOT_COLUMNS = 4, DOT_DEPTH = 4096 };
+enum { PLAIN_DEPTH = 32, PLAIN_ROW_BYTES = 512 };
 enum { CACHE_LINE = 64 };
 
 #define NEVER_INLINE static __attribute__((noinline))
@@ -46,35 +47,37 @@ static inline bool stays_in_cache(const Gemm *g, int64_t element_bytes) {
 #include "tensor/kernels/isa/gemm_real.inc"
 #undef REAL_BITS
 
-// Signed integers wrap just as unsigned ones do, so they share these.
-#define INTEGER_STEP(sum, x, y) ((sum) + 1U * (x) * (y))
-#define BOOL_STEP(sum, x, y) ((sum) | ((x) & (y)))
-#define COMPLEX_STEP(sum, x, y) ((sum) + (x) * (y))
+// Signed integers wrap just as unsigned ones do, so they share these. The factor 1U keeps narrow ones from becoming
+// int.
+#define MULTIPLY_ADD(sum, x, y) ((sum) + 1U * (x) * (y))
+#define NAME multiply_u8
+#define Element uint8_t
+#include "tensor/kernels/isa/gemm_plain.inc"
+#define NAME multiply_u16
+#define Element uint16_t
+#include "tensor/kernels/isa/gemm_plain.inc"
+#define NAME multiply_u32
+#define Element uint32_t
+#include "tensor/kernels/isa/gemm_plain.inc"
+#define NAME multiply_u64
+#define Element uint64_t
+#include "tensor/kernels/isa/gemm_plain.inc"
+#undef MULTIPLY_ADD
 
-#define PLAIN_MULTIPLY(name, Element, STEP)                                         \
-    static void name(const Gemm *g) {                                               \
-        const Element *a = g->a.data, *b = g->b.data;                               \
-        const int64_t n = g->n, k = g->k, b_row = g->b.row, b_column = g->b.column; \
-        for (int64_t i = 0; i < g->m; i++) {                                        \
-            Element *c = (Element *)g->c + i * g->c_row;                            \
-            if (!g->accumulate)                                                     \
-                memset(c, 0, (size_t)n * sizeof *c);                                \
-            for (int64_t p = 0; p < k; p++) {                                       \
-                Element x = a[i * g->a.row + p * g->a.column];                      \
-                INDEPENDENT                                                         \
-                for (int64_t j = 0; j < n; j++)                                     \
-                    c[j] = (Element)STEP(c[j], x, b[p * b_row + j * b_column]);     \
-            }                                                                       \
-        }                                                                           \
-    }
+#define MULTIPLY_ADD(sum, x, y) ((sum) + (x) * (y))
+#define NAME multiply_c64
+#define Element float complex
+#include "tensor/kernels/isa/gemm_plain.inc"
+#define NAME multiply_c128
+#define Element double complex
+#include "tensor/kernels/isa/gemm_plain.inc"
+#undef MULTIPLY_ADD
 
-PLAIN_MULTIPLY(multiply_bool, uint8_t, BOOL_STEP)
-PLAIN_MULTIPLY(multiply_u8, uint8_t, INTEGER_STEP)
-PLAIN_MULTIPLY(multiply_u16, uint16_t, INTEGER_STEP)
-PLAIN_MULTIPLY(multiply_u32, uint32_t, INTEGER_STEP)
-PLAIN_MULTIPLY(multiply_u64, uint64_t, INTEGER_STEP)
-PLAIN_MULTIPLY(multiply_c64, float complex, COMPLEX_STEP)
-PLAIN_MULTIPLY(multiply_c128, double complex, COMPLEX_STEP)
+#define MULTIPLY_ADD(sum, x, y) ((sum) | ((x) & (y)))
+#define NAME multiply_bool
+#define Element uint8_t
+#include "tensor/kernels/isa/gemm_plain.inc"
+#undef MULTIPLY_ADD
 
 const GemmKernels ISA_FAMILY(gemm) = {
     .multiply =
