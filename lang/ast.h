@@ -55,7 +55,7 @@ typedef struct Node {
     union {
         struct Variable *variable; // of a NAME, and of a MEMBER of a library namespace
         struct Function *function; // of a FUNCTION or DO
-        Import *import;     // of an IMPORT
+        Import *import;            // of an IMPORT
     };
 } Node;
 

@@ -5,7 +5,8 @@
 #include "lang/suggest.h"
 
 const LibraryName *library_name_of(Job *job, const Node *node) {
-    if ((node->kind != NODE_NAME && node->kind != NODE_MEMBER) || !node->variable || node->variable->place != PLACE_LIBRARY)
+    if ((node->kind != NODE_NAME && node->kind != NODE_MEMBER) || !node->variable ||
+        node->variable->place != PLACE_LIBRARY)
         return NULL;
     const LibraryTable *library = job->options->library;
     const LibraryName *name = library->describe(library->context, node->variable->index);
@@ -31,16 +32,32 @@ static bool can_be_named(const Signature *signature, int parameter) {
 
 // What other libraries call a parameter, where that is too unlike tsl's name to be found by spelling.
 static const char *const synonyms[][2] = {
-    {"dim", "axis"}, {"dims", "axis"}, {"axes", "axis"}, {"axis", "axes"}, {"in_axes", "axes"}, {"argnums", "wrt"},
-    {"has_aux", "aux"}, {"learning_rate", "lr"}, {"min", "low"}, {"max", "high"}, {"reverse", "descending"},
-    {"is_causal", "causal"}, {"attn_mask", "mask"}, {"step", "delta"}, {"sep", "delimiter"}, {"size", "shape"},
-    {"drop_remainder", "drop_last"}, {"correction", "ddof"}, {"type", "dtype"},
+    {"dim", "axis"},
+    {"dims", "axis"},
+    {"axes", "axis"},
+    {"axis", "axes"},
+    {"in_axes", "axes"},
+    {"argnums", "wrt"},
+    {"has_aux", "aux"},
+    {"learning_rate", "lr"},
+    {"min", "low"},
+    {"max", "high"},
+    {"reverse", "descending"},
+    {"is_causal", "causal"},
+    {"attn_mask", "mask"},
+    {"step", "delta"},
+    {"sep", "delimiter"},
+    {"size", "shape"},
+    {"drop_remainder", "drop_last"},
+    {"correction", "ddof"},
+    {"type", "dtype"},
 };
 
 static const char *nearest_parameter(const LibraryName *function, const Symbol *wrong) {
     const Signature *signature = &function->signature;
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
-        if (strcmp(synonyms[i][0], wrong->text) == 0 && can_be_named(signature, library_parameter(function, synonyms[i][1])))
+        if (strcmp(synonyms[i][0], wrong->text) == 0 &&
+            can_be_named(signature, library_parameter(function, synonyms[i][1])))
             return synonyms[i][1];
     Suggestion suggestion = suggest_begin(wrong->text, wrong->length);
     for (int i = 0; i < signature->count; i++)
@@ -50,7 +67,8 @@ static const char *nearest_parameter(const LibraryName *function, const Symbol *
 }
 
 static bool reject(Job *job, const LibraryName *function, Span span, const char *cause, const char *advice) {
-    return job_error(job, span, cause, job_format(job, "%s%sit is called as `%s`", advice, *advice ? " " : "", function->text));
+    return job_error(job, span, cause,
+                     job_format(job, "%s%sit is called as `%s`", advice, *advice ? " " : "", function->text));
 }
 
 static bool check_named(Job *job, const LibraryName *function, const Node *name, int positional) {
@@ -65,8 +83,10 @@ static bool check_named(Job *job, const LibraryName *function, const Node *name,
                       nearest ? job_format(job, "did you mean `%s`?", nearest) : "");
     }
     if (can_be_named(signature, parameter))
-        return reject(job, function, name->span, job_format(job, "`%s` is given `%s` both by position and by name", function->name, text), "");
-    return reject(job, function, name->span, job_format(job, "`%s` takes `%s` by position, not by name", function->name, text),
+        return reject(job, function, name->span,
+                      job_format(job, "`%s` is given `%s` both by position and by name", function->name, text), "");
+    return reject(job, function, name->span,
+                  job_format(job, "`%s` takes `%s` by position, not by name", function->name, text),
                   job_format(job, "leave out `%s=`;", text));
 }
 
@@ -76,7 +96,8 @@ static const char *count_of_arguments(Job *job, const char *bound, int count) {
 
 static const char *advice_on_extra(Job *job, const LibraryName *function, const Node *extra) {
     const Signature *signature = &function->signature;
-    if (signature->required && strcmp(signature->names[signature->required - 1], "shape") == 0 && extra->kind == NODE_INTEGER)
+    if (signature->required && strcmp(signature->names[signature->required - 1], "shape") == 0 &&
+        extra->kind == NODE_INTEGER)
         return "write a shape as one vector, as in `[2, 3]`;";
     if (strcmp(function->name, "max") == 0 || strcmp(function->name, "min") == 0)
         return job_format(job, "for two values use `%simum(a, b)`, and pass an axis by name;", function->name);
@@ -107,7 +128,8 @@ void check_library_call(Checker *checker, const Node *call) {
     if (extra)
         reject(job, function, call->span,
                job_format(job, "`%s` takes %s, but is given %d%s", function->name,
-                          count_of_arguments(job, is_exact ? "" : "at most ", signature->positional), positional, given),
+                          count_of_arguments(job, is_exact ? "" : "at most ", signature->positional), positional,
+                          given),
                advice_on_extra(job, function, extra));
     else if (positional < signature->required && !has_spread)
         reject(job, function, call->span,

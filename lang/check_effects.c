@@ -12,7 +12,8 @@ bool is_known_action(Checker *checker, const Node *expression) {
     if (expression->kind == NODE_DO || is_library_action(checker, expression))
         return true;
     const Node *callee = expression->kind == NODE_CALL ? expression->first : NULL;
-    const Function *function = callee && callee->kind == NODE_NAME && callee->variable ? callee->variable->definition : NULL;
+    const Function *function =
+        callee && callee->kind == NODE_NAME && callee->variable ? callee->variable->definition : NULL;
     return function && (function->node->last->kind == NODE_DO || is_library_action(checker, function->node->last));
 }
 
@@ -24,7 +25,8 @@ static const char *context_hint(Checker *checker) {
     if (!function->name)
         return "make the function give an action, as in `x => do { … }`";
     const char *name = function->name->text;
-    return job_format(checker->job, "make it give an action, as in `%.40s(…) = do { … }`, and run that with `%.40s(…)!`", name, name);
+    return job_format(checker->job,
+                      "make it give an action, as in `%.40s(…) = do { … }`, and run that with `%.40s(…)!`", name, name);
 }
 
 // `x<-1` is `x <- 1`, since the longest token wins.
@@ -34,10 +36,10 @@ static void warn_if_comparison(Checker *checker, const Node *statement) {
     if (value->kind != NODE_INTEGER && value->kind != NODE_FLOAT)
         return;
     const char *left = job_excerpt(job, statement->first->extent), *right = job_excerpt(job, value->extent);
-    checker_warn(checker, (Diagnostic){
-        .span = statement->span,
-        .cause = "`<-` runs an action, and a number is not one",
-        .hint = job_format(job, "to compare, write `%s < -%s`; to bind, write `%s = %s`", left, right, left, right)});
+    checker_warn(checker, (Diagnostic){.span = statement->span,
+                                       .cause = "`<-` runs an action, and a number is not one",
+                                       .hint = job_format(job, "to compare, write `%s < -%s`; to bind, write `%s = %s`",
+                                                          left, right, left, right)});
 }
 
 void check_may_run(Checker *checker, const Node *run) {
@@ -47,7 +49,8 @@ void check_may_run(Checker *checker, const Node *run) {
     if (function_may_run_actions(checker->function))
         return;
     const char *why = checker->function->kind == PROTOTYPE_MODULE ? "a module only binds names" : "a function is pure";
-    job_error(job, run->span, job_format(job, "`%s` cannot run an action here, because %s", job_excerpt(job, run->span), why),
+    job_error(job, run->span,
+              job_format(job, "`%s` cannot run an action here, because %s", job_excerpt(job, run->span), why),
               context_hint(checker));
 }
 
@@ -59,7 +62,8 @@ void check_operand(Checker *checker, const Node *operand) {
     job_error(job, operand->span,
               job_format(job, "`%s` gives an action (a Build), which must be run to get its result",
                          library_callee_of(job, operand)->name),
-              job_format(job, "run it with `!`, as in `%s!`, or bind its result with `<-`%s", job_excerpt(job, operand->span), where));
+              job_format(job, "run it with `!`, as in `%s!`, or bind its result with `<-`%s",
+                         job_excerpt(job, operand->span), where));
 }
 
 static const char *dropped_hint(Job *job, const Node *expression) {
@@ -95,7 +99,8 @@ void check_dropped(Checker *checker, const Node *expression) {
     if (is_plain_value(expression)) {
         job_error(job, expression->extent, "this value is dropped without being used", dropped_hint(job, expression));
     } else if (in_module && is_known_action(checker, expression)) {
-        job_error(job, expression->extent, "this action would never run, because a module only binds names", context_hint(checker));
+        job_error(job, expression->extent, "this action would never run, because a module only binds names",
+                  context_hint(checker));
     } else if (!function_may_run_actions(checker->function) && is_library_action(checker, expression)) {
         const char *name = library_callee_of(job, expression)->name;
         bool prints = strcmp(name, "print") == 0 || strcmp(name, "eprint") == 0;

@@ -22,7 +22,8 @@ typedef struct {
 } Imports;
 
 static void gather_imports(Job *job, Node *node, Imports *imports) {
-    if (node->kind == NODE_IMPORT && arena_grow(&job->arena, &imports->items, &imports->capacity, imports->count, sizeof(Node *)))
+    if (node->kind == NODE_IMPORT &&
+        arena_grow(&job->arena, &imports->items, &imports->capacity, imports->count, sizeof(Node *)))
         imports->items[imports->count++] = node;
     FOR_EACH_CHILD (child, node)
         gather_imports(job, child, imports);
@@ -77,7 +78,8 @@ CompileStatus compile_source(const Source *source, const CompileOptions *options
     TopLevel top;
     bool unfinished = false;
     Node *tree = parse(&job, options->kind == SOURCE_ENTRY ? &unfinished : NULL);
-    bool compiled = tree && load_imports(&job, tree) && check(&job, tree, &top) && emit_top_level(&job, &builder, tree, &top);
+    bool compiled =
+        tree && load_imports(&job, tree) && check(&job, tree, &top) && emit_top_level(&job, &builder, tree, &top);
     *program = compiled ? assemble(&builder, source) : NULL;
     job.arena.failed |= builder.arena.failed;
     if (!*program)

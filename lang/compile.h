@@ -24,7 +24,7 @@ typedef enum {
 // The answer to an `import`.
 typedef struct {
     CompileStatus status;
-    int module; // if it is COMPILE_OK: the number that the IMPORT instruction is to hold
+    int module;             // if it is COMPILE_OK: the number that the IMPORT instruction is to hold
     const Program *program; // likewise: the module
     const char *problem; // if it is COMPILE_REJECTED: a cause to report at the `import`, or NULL if all has been said
 } Import;

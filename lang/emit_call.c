@@ -60,7 +60,8 @@ static int emit_dynamic_call(Emitter *emitter, const Node *call, const Node *arg
     }
     if (is_sibling)
         opcode = is_tail ? OP_TAIL_CALL_SIBLING : OP_CALL_SIBLING;
-    emit(emitter, call->span, opcode, base, emitter->top - base - 1, is_sibling ? callee->variable->sibling->prototype : 0);
+    emit(emitter, call->span, opcode, base, emitter->top - base - 1,
+         is_sibling ? callee->variable->sibling->prototype : 0);
     return emitter_keep(emitter, base);
 }
 

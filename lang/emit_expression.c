@@ -48,7 +48,9 @@ void emit_variable(Emitter *emitter, const Variable *variable, Span span, int de
     case PLACE_REGISTER: emit_move(emitter, span, destination, variable->index); break;
     case PLACE_CAPTURE: emit(emitter, span, OP_LOAD_CAPTURE, destination, variable->index, 0); break;
     case PLACE_SIBLING: emit(emitter, span, OP_LOAD_SIBLING, destination, variable->sibling->prototype, 0); break;
-    case PLACE_GLOBAL: emit(emitter, span, OP_LOAD_GLOBAL, destination, emitter_string(emitter, variable->name), 0); break;
+    case PLACE_GLOBAL:
+        emit(emitter, span, OP_LOAD_GLOBAL, destination, emitter_string(emitter, variable->name), 0);
+        break;
     case PLACE_LIBRARY: emit(emitter, span, OP_LOAD_LIBRARY, destination, variable->index, 0); break;
     }
 }
@@ -163,7 +165,8 @@ static void emit_subscript(Emitter *emitter, const Node *node, int destination) 
 
 static void emit_unary(Emitter *emitter, const Node *node, Opcode opcode, int destination) {
     int operand = emit_operand(emitter, node->first);
-    emit(emitter, node->span, opcode, destination, operand, opcode == OP_FIELD ? emitter_string(emitter, node->symbol) : 0);
+    emit(emitter, node->span, opcode, destination, operand,
+         opcode == OP_FIELD ? emitter_string(emitter, node->symbol) : 0);
 }
 
 // For what can only be built at the top of the registers.
@@ -187,7 +190,9 @@ void emit_into(Emitter *emitter, const Node *node, int destination) {
     case NODE_INTEGER:
     case NODE_FLOAT:
     case NODE_IMAGINARY: emit_number(emitter, node, destination); break;
-    case NODE_STRING: emit(emitter, span, OP_LOAD_CONSTANT, destination, emitter_string(emitter, node->symbol), 0); break;
+    case NODE_STRING:
+        emit(emitter, span, OP_LOAD_CONSTANT, destination, emitter_string(emitter, node->symbol), 0);
+        break;
     case NODE_NAME: emit_variable(emitter, node->variable, span, destination); break;
     case NODE_CHAIN: emit_operation(emitter, node->last, emit_chain_start(emitter, node), destination); break;
     case NODE_AND:

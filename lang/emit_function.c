@@ -93,7 +93,8 @@ void emit_closure(Emitter *emitter, const Node *node, int destination) {
 const Node *emit_definitions(Emitter *emitter, const Node *first) {
     const Captures *captures = first->last->function->captures;
     const Node *last = first;
-    for (const Node *node = first; node && node->kind == NODE_DEFINE && node->last->function->captures == captures; node = node->next) {
+    for (const Node *node = first; node && node->kind == NODE_DEFINE && node->last->function->captures == captures;
+         node = node->next) {
         node->last->function->prototype = builder_add_prototype(emitter->builder);
         emit_pattern_variables(emitter, node->first);
         last = node;

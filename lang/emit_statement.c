@@ -119,7 +119,8 @@ static void emit_bound_value(Emitter *emitter, const Node *statement, int destin
 // Whether it is as `(a, b) = (b, a + b)`, which needs no tuple.
 static bool is_parallel(const Node *statement) {
     const Node *pattern = statement->first, *value = statement->last;
-    if (statement->kind != NODE_BIND || pattern->kind != NODE_TUPLE || value->kind != NODE_TUPLE || pattern->count != value->count)
+    if (statement->kind != NODE_BIND || pattern->kind != NODE_TUPLE || value->kind != NODE_TUPLE ||
+        pattern->count != value->count)
         return false;
     FOR_EACH_CHILD (item, value)
         if (item->kind == NODE_SPREAD)
@@ -182,7 +183,8 @@ static bool is_plain_range(Emitter *emitter, const Node *sequence) {
     if (!calls_library(emitter, sequence, "range"))
         return false;
     FOR_EACH_CHILD (argument, sequence)
-        if (argument->kind == NODE_SPREAD || (argument->kind == NODE_NAMED && (argument != sequence->last || sequence->count != 1 + LOOP_REGISTERS)))
+        if (argument->kind == NODE_SPREAD ||
+            (argument->kind == NODE_NAMED && (argument != sequence->last || sequence->count != 1 + LOOP_REGISTERS)))
             return false;
     return true;
 }

@@ -4,7 +4,8 @@
 #include <string.h>
 
 int builder_add_prototype(Builder *builder) {
-    if (!arena_grow(&builder->arena, &builder->prototypes, &builder->prototype_capacity, builder->prototype_count, sizeof(Prototype)))
+    if (!arena_grow(&builder->arena, &builder->prototypes, &builder->prototype_capacity, builder->prototype_count,
+                    sizeof(Prototype)))
         return 0;
     return (int)builder->prototype_count++;
 }
@@ -59,7 +60,8 @@ int emitter_keep(Emitter *emitter, int last) {
 
 int emitter_constant(Emitter *emitter, Constant constant) {
     Builder *builder = emitter->builder;
-    if (!arena_grow(&builder->arena, &builder->constants, &builder->constant_capacity, builder->constant_count, sizeof constant))
+    if (!arena_grow(&builder->arena, &builder->constants, &builder->constant_capacity, builder->constant_count,
+                    sizeof constant))
         return 0;
     builder->constants[builder->constant_count] = constant;
     return (int)builder->constant_count++;
@@ -73,7 +75,8 @@ int emitter_string(Emitter *emitter, Symbol *symbol) {
     if (!symbol)
         return 0;
     if (!symbol->constant)
-        symbol->constant = 1 + (uint32_t)emitter_constant(emitter, (Constant){CONSTANT_STRING, .string = copy_string(emitter, symbol)});
+        symbol->constant = 1 + (uint32_t)emitter_constant(
+                                   emitter, (Constant){CONSTANT_STRING, .string = copy_string(emitter, symbol)});
     return (int)symbol->constant - 1;
 }
 
@@ -130,7 +133,8 @@ int emitter_array(Emitter *emitter, const Node *tensor) {
     if (!measure(&array, tensor, 0))
         return -1;
     int64_t *kept_shape = arena_alloc(&emitter->builder->arena, (size_t)array.rank, sizeof *kept_shape);
-    void *elements = arena_alloc(&emitter->builder->arena, array.count, array.has_float ? sizeof(double) : sizeof(int64_t));
+    void *elements =
+        arena_alloc(&emitter->builder->arena, array.count, array.has_float ? sizeof(double) : sizeof(int64_t));
     if (!kept_shape || !elements)
         return 0;
     memcpy(kept_shape, shape, (size_t)array.rank * sizeof *shape);

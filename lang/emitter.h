@@ -117,7 +117,8 @@ const Node *emit_definitions(Emitter *emitter, const Node *first);
 
 // liveness.c
 
-// Marks last uses, clears the values that die without one, reports the bindings that are never read, and stores the code.
+// Marks last uses, clears the values that die without one, reports the bindings that are never read, and stores the
+// code.
 bool liveness_finish(Emitter *emitter, Prototype *prototype);
 
 #endif

@@ -72,13 +72,14 @@ terminated(A) ::= terminated(A) TERMINATOR.
 terminated(A) ::= terminated(L) statement(S) TERMINATOR. { A = ast_add(JOB, L, S); }
 
 statement(A) ::= expression(A).
-statement(A) ::= expression(P) ASSIGN(T) expression(E).     { A = ast_assignment(JOB, P, T->span, E); }
-statement(A) ::= expression(P) LEFT_ARROW(T) expression(E). { A = ast_node2(JOB, NODE_PERFORM, T->span, P, E); }
-statement(A) ::= IMPORT(T) STRING(S) AS NAME(N).            { A = ast_node2(JOB, NODE_IMPORT, T->span, N->node, S->node); }
-statement(A) ::= for_head(H) body(B).                       { A = ast_add(JOB, H, B); }
-statement(A) ::= WHILE(T) expression(C) body(B).            { A = ast_node2(JOB, NODE_WHILE, T->span, C, B); }
-statement(A) ::= BREAK(T).                                  { A = ast_leaf(JOB, NODE_BREAK, T->span); }
-statement(A) ::= CONTINUE(T).                               { A = ast_leaf(JOB, NODE_CONTINUE, T->span); }
+statement(A) ::= expression(P) ASSIGN(T) expression(E). { A = ast_assignment(JOB, P, T->span, E); }
+statement(A) ::= expression(P) LEFT_ARROW(T) expression(E).
+    { A = ast_node2(JOB, NODE_PERFORM, T->span, P, E); }
+statement(A) ::= IMPORT(T) STRING(S) AS NAME(N).        { A = ast_node2(JOB, NODE_IMPORT, T->span, N->node, S->node); }
+statement(A) ::= for_head(H) body(B).                   { A = ast_add(JOB, H, B); }
+statement(A) ::= WHILE(T) expression(C) body(B).        { A = ast_node2(JOB, NODE_WHILE, T->span, C, B); }
+statement(A) ::= BREAK(T).                              { A = ast_leaf(JOB, NODE_BREAK, T->span); }
+statement(A) ::= CONTINUE(T).                           { A = ast_leaf(JOB, NODE_CONTINUE, T->span); }
 
 for_head(A) ::= FOR(T) primary(P) IN expression(E). { A = ast_node2(JOB, NODE_FOR, T->span, P, E); }
 
@@ -134,33 +135,34 @@ power(A) ::= postfix(A).
 power(A) ::= postfix(L) POWER(T) unary(R). { A = parser_binary(parser, L, T, R); }
 
 postfix(A) ::= primary(A).
-postfix(A) ::= postfix(F) LPAREN(L) items(I) RPAREN(R).             { A = ast_prepend(JOB, F, enclosed(I, NODE_CALL, L, R)); }
-postfix(A) ::= postfix(X) LBRACKET(L) indices(I) comma RBRACKET(R). { A = ast_prepend(JOB, X, enclosed(I, NODE_INDEX, L, R)); }
-postfix(A) ::= postfix(X) DOT NAME(N).                              { A = ast_keyed(JOB, NODE_MEMBER, N->node, X); }
-postfix(A) ::= postfix(X) BANG(T).                                  { A = ast_node1(JOB, NODE_RUN, T->span, X); }
+postfix(A) ::= postfix(F) LPAREN(L) items(I) RPAREN(R). { A = ast_prepend(JOB, F, enclosed(I, NODE_CALL, L, R)); }
+postfix(A) ::= postfix(X) LBRACKET(L) indices(I) comma RBRACKET(R).
+    { A = ast_prepend(JOB, X, enclosed(I, NODE_INDEX, L, R)); }
+postfix(A) ::= postfix(X) DOT NAME(N).                  { A = ast_keyed(JOB, NODE_MEMBER, N->node, X); }
+postfix(A) ::= postfix(X) BANG(T).                      { A = ast_node1(JOB, NODE_RUN, T->span, X); }
 
-primary(A) ::= NAME(T).                                        { A = T->node; }
-primary(A) ::= NUMBER(T).                                      { A = T->node; }
-primary(A) ::= STRING(T).                                      { A = T->node; }
-primary(A) ::= TRUE|FALSE(T).                                  { A = boolean(JOB, T); }
-primary(A) ::= NONE(T).                                        { A = ast_leaf(JOB, NODE_NONE, T->span); }
-primary(A) ::= FORMAT_START(L) pieces(P) FORMAT_END(R).        { A = enclosed(P, NODE_FORMAT, L, R); }
-primary(A) ::= LBRACKET(L) items(I) RBRACKET(R).               { A = enclosed(I, NODE_TENSOR, L, R); }
-primary(A) ::= LPAREN(L) item(I) RPAREN(R).                    { A = ast_group(JOB, I, L->span, R->span); }
-primary(A) ::= LPAREN(L) tuple_items(I) RPAREN(R).             { A = enclosed(I, NODE_TUPLE, L, R); }
-primary(A) ::= LBRACE(L) fields(F) RBRACE(R).                  { A = enclosed(F, NODE_RECORD, L, R); }
-primary(A) ::= LBRACE(L) block_statements(S) RBRACE(R).        { A = enclosed(S, NODE_BLOCK, L, R); }
-primary(A) ::= DO(T) body(B).                                  { A = ast_node1(JOB, NODE_DO, T->span, B); }
+primary(A) ::= NAME(T).                                 { A = T->node; }
+primary(A) ::= NUMBER(T).                               { A = T->node; }
+primary(A) ::= STRING(T).                               { A = T->node; }
+primary(A) ::= TRUE|FALSE(T).                           { A = boolean(JOB, T); }
+primary(A) ::= NONE(T).                                 { A = ast_leaf(JOB, NODE_NONE, T->span); }
+primary(A) ::= FORMAT_START(L) pieces(P) FORMAT_END(R). { A = enclosed(P, NODE_FORMAT, L, R); }
+primary(A) ::= LBRACKET(L) items(I) RBRACKET(R).        { A = enclosed(I, NODE_TENSOR, L, R); }
+primary(A) ::= LPAREN(L) item(I) RPAREN(R).             { A = ast_group(JOB, I, L->span, R->span); }
+primary(A) ::= LPAREN(L) tuple_items(I) RPAREN(R).      { A = enclosed(I, NODE_TUPLE, L, R); }
+primary(A) ::= LBRACE(L) fields(F) RBRACE(R).           { A = enclosed(F, NODE_RECORD, L, R); }
+primary(A) ::= LBRACE(L) block_statements(S) RBRACE(R). { A = enclosed(S, NODE_BLOCK, L, R); }
+primary(A) ::= DO(T) body(B).                           { A = ast_node1(JOB, NODE_DO, T->span, B); }
 primary(A) ::= branches(A).
-primary(A) ::= branches(I) ELSE body(B).                       { A = ast_add(JOB, I, B); }
+primary(A) ::= branches(I) ELSE body(B).                { A = ast_add(JOB, I, B); }
 
-branches(A) ::= IF(T) expression(C) body(B).              { A = ast_node2(JOB, NODE_IF, T->span, C, B); }
+branches(A) ::= IF(T) expression(C) body(B).               { A = ast_node2(JOB, NODE_IF, T->span, C, B); }
 branches(A) ::= branches(I) ELSE IF expression(C) body(B). { A = ast_add(JOB, ast_add(JOB, I, C), B); }
 
 // A block that stands as an operand is never empty, since `{}` is a record.
-block_statements(A) ::= statement(S).                             { A = list_of(JOB, S); }
-block_statements(A) ::= statement(S) TERMINATOR statements(L).    { A = ast_prepend(JOB, S, L); }
-block_statements(A) ::= TERMINATOR statements(L).                 { A = L; }
+block_statements(A) ::= statement(S).                          { A = list_of(JOB, S); }
+block_statements(A) ::= statement(S) TERMINATOR statements(L). { A = ast_prepend(JOB, S, L); }
+block_statements(A) ::= TERMINATOR statements(L).              { A = L; }
 
 // Lists
 
@@ -168,44 +170,45 @@ comma ::= .
 comma ::= COMMA.
 
 item(A) ::= expression(A).
-item(A) ::= ELLIPSIS(T) expression(E).            { A = ast_node1(JOB, NODE_SPREAD, T->span, E); }
+item(A) ::= ELLIPSIS(T) expression(E).             { A = ast_node1(JOB, NODE_SPREAD, T->span, E); }
 item(A) ::= expression(N) ASSIGN(T) expression(E). { A = ast_node2(JOB, NODE_NAMED, T->span, N, E); }
 
 items(A) ::= tuple_items(A).
 items(A) ::= item(I). { A = list_of(JOB, I); }
 
 // Any list but that of one item with no comma.
-tuple_items(A) ::= .                         { A = ast_list(JOB); }
+tuple_items(A) ::= .                                       { A = ast_list(JOB); }
 tuple_items(A) ::= items_and_commas(A).
-tuple_items(A) ::= items_and_commas(L) item(I). { A = ast_add(JOB, L, I); }
+tuple_items(A) ::= items_and_commas(L) item(I).            { A = ast_add(JOB, L, I); }
 items_and_commas(A) ::= item(I) COMMA.                     { A = list_of(JOB, I); }
 items_and_commas(A) ::= items_and_commas(L) item(I) COMMA. { A = ast_add(JOB, L, I); }
 
 // Any list of fields but a lone name, since `{x}` is a block.
-fields(A) ::= .                             { A = ast_list(JOB); }
-fields(A) ::= full_field(F).                { A = list_of(JOB, F); }
+fields(A) ::= .                                               { A = ast_list(JOB); }
+fields(A) ::= full_field(F).                                  { A = list_of(JOB, F); }
 fields(A) ::= fields_and_commas(A).
-fields(A) ::= fields_and_commas(L) field(F). { A = ast_add(JOB, L, F); }
+fields(A) ::= fields_and_commas(L) field(F).                  { A = ast_add(JOB, L, F); }
 fields_and_commas(A) ::= field(F) COMMA.                      { A = list_of(JOB, F); }
 fields_and_commas(A) ::= fields_and_commas(L) field(F) COMMA. { A = ast_add(JOB, L, F); }
 
 field(A) ::= full_field(A).
-field(A) ::= NAME(N).                             { A = ast_keyed(JOB, NODE_FIELD, N->node, N->node); }
-full_field(A) ::= NAME(K) COLON expression(E).    { A = ast_keyed(JOB, NODE_FIELD, K->node, E); }
-full_field(A) ::= STRING(K) COLON expression(E).  { A = ast_keyed(JOB, NODE_FIELD, K->node, E); }
-full_field(A) ::= ELLIPSIS(T) expression(E).      { A = ast_node1(JOB, NODE_SPREAD, T->span, E); }
+field(A) ::= NAME(N).                            { A = ast_keyed(JOB, NODE_FIELD, N->node, N->node); }
+full_field(A) ::= NAME(K) COLON expression(E).   { A = ast_keyed(JOB, NODE_FIELD, K->node, E); }
+full_field(A) ::= STRING(K) COLON expression(E). { A = ast_keyed(JOB, NODE_FIELD, K->node, E); }
+full_field(A) ::= ELLIPSIS(T) expression(E).     { A = ast_node1(JOB, NODE_SPREAD, T->span, E); }
 
 indices(A) ::= index(I).                  { A = list_of(JOB, I); }
 indices(A) ::= indices(L) COMMA index(I). { A = ast_add(JOB, L, I); }
 
 index(A) ::= expression(A).
-index(A) ::= ELLIPSIS(T).                                { A = ast_leaf(JOB, NODE_ELLIPSIS, T->span); }
-index(A) ::= bound(S) COLON(T) bound(E).                 { A = slice(JOB, S, T, E, omitted(JOB)); }
-index(A) ::= bound(S) COLON(T) bound(E) COLON bound(K).  { A = slice(JOB, S, T, E, K); }
+index(A) ::= ELLIPSIS(T).                               { A = ast_leaf(JOB, NODE_ELLIPSIS, T->span); }
+index(A) ::= bound(S) COLON(T) bound(E).                { A = slice(JOB, S, T, E, omitted(JOB)); }
+index(A) ::= bound(S) COLON(T) bound(E) COLON bound(K). { A = slice(JOB, S, T, E, K); }
 
 bound(A) ::= . { A = omitted(JOB); }
 bound(A) ::= expression(A).
 
-pieces(A) ::= .                                              { A = ast_list(JOB); }
-pieces(A) ::= pieces(L) FORMAT_TEXT(T).                      { A = ast_add(JOB, L, T->node); }
-pieces(A) ::= pieces(L) HOLE_START expression(E) HOLE_END(S). { A = ast_add(JOB, L, ast_keyed(JOB, NODE_HOLE, S->node, E)); }
+pieces(A) ::= .                         { A = ast_list(JOB); }
+pieces(A) ::= pieces(L) FORMAT_TEXT(T). { A = ast_add(JOB, L, T->node); }
+pieces(A) ::= pieces(L) HOLE_START expression(E) HOLE_END(S).
+    { A = ast_add(JOB, L, ast_keyed(JOB, NODE_HOLE, S->node, E)); }

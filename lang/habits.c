@@ -9,7 +9,8 @@ typedef struct {
 } Habit;
 
 static const Habit keywords[] = {
-    {"def fn fun func function", "a function is defined as `f(x) = x + 1`, or as `f(x) = { … }` with several statements"},
+    {"def fn fun func function",
+     "a function is defined as `f(x) = x + 1`, or as `f(x) = { … }` with several statements"},
     {"lambda", "a function is written `x => x + 1`, or `(a, b) => a + b`"},
     {"let var val const auto", "a name is bound with `x = 1`, and no keyword"},
     {"return", "a function gives the value of its last statement; for an action that only gives `x`, write `pure(x)`"},

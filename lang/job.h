@@ -16,7 +16,7 @@ typedef struct Symbol {
     const struct Node *expired;     // the last binding of it that has ended with its block
     const struct Node *last_list;   // the last pattern, record or call that has it, to find repeats
     uint32_t constant;              // one more than its index among the program's constants, or 0
-    bool reported; // whether it has been reported as unknown
+    bool reported;                  // whether it has been reported as unknown
 } Symbol;
 
 typedef struct {

@@ -13,23 +13,23 @@ typedef struct {
 } Spelling;
 
 static const Spelling keywords[] = {
-    {"and", TOKEN_AND},     {"as", TOKEN_AS},     {"break", TOKEN_BREAK},   {"continue", TOKEN_CONTINUE},
-    {"do", TOKEN_DO},       {"else", TOKEN_ELSE}, {"false", TOKEN_FALSE},   {"for", TOKEN_FOR},
-    {"if", TOKEN_IF},       {"in", TOKEN_IN},     {"import", TOKEN_IMPORT}, {"none", TOKEN_NONE},
-    {"not", TOKEN_NOT},     {"or", TOKEN_OR},     {"true", TOKEN_TRUE},     {"while", TOKEN_WHILE},
+    {"and", TOKEN_AND},   {"as", TOKEN_AS},     {"break", TOKEN_BREAK},   {"continue", TOKEN_CONTINUE},
+    {"do", TOKEN_DO},     {"else", TOKEN_ELSE}, {"false", TOKEN_FALSE},   {"for", TOKEN_FOR},
+    {"if", TOKEN_IF},     {"in", TOKEN_IN},     {"import", TOKEN_IMPORT}, {"none", TOKEN_NONE},
+    {"not", TOKEN_NOT},   {"or", TOKEN_OR},     {"true", TOKEN_TRUE},     {"while", TOKEN_WHILE},
     {"with", TOKEN_WITH},
 };
 
 // A symbol comes before any that it starts with, so the first match is the longest.
 static const Spelling symbols[] = {
-    {",", TOKEN_COMMA},       {"(", TOKEN_LPAREN},     {")", TOKEN_RPAREN},       {"[", TOKEN_LBRACKET},
-    {"]", TOKEN_RBRACKET},    {"{", TOKEN_LBRACE},     {"}", TOKEN_RBRACE},       {"-", TOKEN_MINUS},
-    {"==", TOKEN_EQUAL},      {"=>", TOKEN_ARROW},     {"=", TOKEN_ASSIGN},       {"+", TOKEN_PLUS},
-    {"**", TOKEN_POWER},      {"*", TOKEN_STAR},       {"//", TOKEN_SLASH_SLASH}, {"/", TOKEN_SLASH},
-    {"...", TOKEN_ELLIPSIS},  {".", TOKEN_DOT},        {":", TOKEN_COLON},        {";", TOKEN_TERMINATOR},
-    {"<-", TOKEN_LEFT_ARROW}, {"<=", TOKEN_LESS_EQUAL}, {"<", TOKEN_LESS},        {">=", TOKEN_GREATER_EQUAL},
-    {">", TOKEN_GREATER},     {"!=", TOKEN_NOT_EQUAL}, {"!", TOKEN_BANG},         {"|>", TOKEN_PIPE},
-    {"|", TOKEN_BAR},         {"&", TOKEN_AMPERSAND},  {"%", TOKEN_PERCENT},      {"@", TOKEN_AT},
+    {",", TOKEN_COMMA},       {"(", TOKEN_LPAREN},      {")", TOKEN_RPAREN},       {"[", TOKEN_LBRACKET},
+    {"]", TOKEN_RBRACKET},    {"{", TOKEN_LBRACE},      {"}", TOKEN_RBRACE},       {"-", TOKEN_MINUS},
+    {"==", TOKEN_EQUAL},      {"=>", TOKEN_ARROW},      {"=", TOKEN_ASSIGN},       {"+", TOKEN_PLUS},
+    {"**", TOKEN_POWER},      {"*", TOKEN_STAR},        {"//", TOKEN_SLASH_SLASH}, {"/", TOKEN_SLASH},
+    {"...", TOKEN_ELLIPSIS},  {".", TOKEN_DOT},         {":", TOKEN_COLON},        {";", TOKEN_TERMINATOR},
+    {"<-", TOKEN_LEFT_ARROW}, {"<=", TOKEN_LESS_EQUAL}, {"<", TOKEN_LESS},         {">=", TOKEN_GREATER_EQUAL},
+    {">", TOKEN_GREATER},     {"!=", TOKEN_NOT_EQUAL},  {"!", TOKEN_BANG},         {"|>", TOKEN_PIPE},
+    {"|", TOKEN_BAR},         {"&", TOKEN_AMPERSAND},   {"%", TOKEN_PERCENT},      {"@", TOKEN_AT},
     {"~", TOKEN_TILDE},
 };
 
@@ -48,12 +48,27 @@ static const Lookalike lookalikes[] = {
      {{0x1680, 0x1680}, {0x2000, 0x200b}, {0x2028, 0x2029}, {0x205f, 0x205f}, {0x3000, 0x3000}, {0xfeff, 0xfeff}}},
     {"dash",
      "the minus sign is `-`",
-     {{0x58a, 0x58a}, {0x2010, 0x2015}, {0x2212, 0x2212}, {0x2e3a, 0x2e3b}, {0x301c, 0x301c}, {0xfe31, 0xfe32},
-      {0xfe58, 0xfe58}, {0xfe63, 0xfe63}, {0xff0d, 0xff0d}}},
+     {{0x58a, 0x58a},
+      {0x2010, 0x2015},
+      {0x2212, 0x2212},
+      {0x2e3a, 0x2e3b},
+      {0x301c, 0x301c},
+      {0xfe31, 0xfe32},
+      {0xfe58, 0xfe58},
+      {0xfe63, 0xfe63},
+      {0xff0d, 0xff0d}}},
     {"quotation mark",
      "put a string between straight ones: `\"text\"` or `'text'`",
-     {{0xab, 0xab}, {0xbb, 0xbb}, {0x2018, 0x201f}, {0x2039, 0x203a}, {0x2e42, 0x2e42}, {0x300c, 0x300f},
-      {0x301d, 0x301f}, {0xfe41, 0xfe44}, {0xff02, 0xff02}, {0xff07, 0xff07}}},
+     {{0xab, 0xab},
+      {0xbb, 0xbb},
+      {0x2018, 0x201f},
+      {0x2039, 0x203a},
+      {0x2e42, 0x2e42},
+      {0x300c, 0x300f},
+      {0x301d, 0x301f},
+      {0xfe41, 0xfe44},
+      {0xff02, 0xff02},
+      {0xff07, 0xff07}}},
 };
 
 static const Lookalike *lookalike_of(uint32_t c) {
@@ -258,10 +273,11 @@ static bool fail_at_stray(Scanner *scanner) {
     Span span = scanner_span(scanner, start);
     const Lookalike *lookalike = lookalike_of(c);
     if (lookalike)
-        return scanner_fail(scanner, span, job_format(job, "the %s U+%04X can only be in a string or a comment",
-                                                      lookalike->name, c), lookalike->hint);
+        return scanner_fail(scanner, span,
+                            job_format(job, "the %s U+%04X can only be in a string or a comment", lookalike->name, c),
+                            lookalike->hint);
     const char *cause = c > ' ' && c < 0x7f && c != '`' ? job_format(job, "unexpected character `%c`", (int)c)
-                                            : job_format(job, "unexpected character U+%04X", c);
+                                                        : job_format(job, "unexpected character U+%04X", c);
     return scanner_fail(scanner, span, cause, stray_hint(scanner, c));
 }
 
@@ -337,7 +353,10 @@ static bool scan_token(Scanner *scanner) {
 
 bool lex(Job *job, Tokens *tokens) {
     const Source *source = job->source;
-    Scanner scanner = {.job = job, .tokens = tokens, .text = source->text, .at = (uint32_t)source_start(source),
+    Scanner scanner = {.job = job,
+                       .tokens = tokens,
+                       .text = source->text,
+                       .at = (uint32_t)source_start(source),
                        .end = (uint32_t)source->length};
     *tokens = (Tokens){0};
     bool more = push(&scanner, TOKEN_TERMINATOR, (Span){scanner.at, 0}, NULL);

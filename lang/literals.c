@@ -209,8 +209,9 @@ static bool scan_escape(Scanner *scanner) {
 }
 
 static bool fail_unclosed(Scanner *scanner, uint32_t start, int quote) {
-    const char *hint = scanner->holes ? "in an f-string, end each hole with `}`, and write `{{` for a brace"
-                                      : job_format(scanner->job, "end it with `%c`; a line break is written `\\n`", quote);
+    const char *hint = scanner->holes
+                           ? "in an f-string, end each hole with `}`, and write `{{` for a brace"
+                           : job_format(scanner->job, "end it with `%c`; a line break is written `\\n`", quote);
     return scanner_fail(scanner, scanner_span(scanner, start), "this string is not closed on its line", hint);
 }
 

@@ -287,11 +287,13 @@ static void report_unread(Job *job, const Function *function, const Node *name) 
     const char *what = function->kind == PROTOTYPE_BLOCK ? "`do` block" : "function";
     if (!name->rebinds && job->options->kind == SOURCE_LIBRARY_MODULE)
         return;
-    job_report(job, (Diagnostic){
-        .severity = name->rebinds ? SEVERITY_ERROR : SEVERITY_WARNING,
-        .span = name->span,
-        .cause = job_format(job, "this new value of `%s` is never read, and nothing outside the %s can see it", text, what),
-        .hint = "give it back in the result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`"});
+    job_report(job, (Diagnostic){.severity = name->rebinds ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                 .span = name->span,
+                                 .cause = job_format(
+                                     job, "this new value of `%s` is never read, and nothing outside the %s can see it",
+                                     text, what),
+                                 .hint = "give it back in the result and carry it with `scan` or `fold`, or keep it in "
+                                         "a `ref` and change it with `modify`"});
 }
 
 // Leaves the marks out, puts the CLEARs in, and turns targets into distances.

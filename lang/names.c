@@ -35,10 +35,12 @@ static void warn_if_action_unused(Checker *checker, const Variable *variable) {
         return;
     const char *name = name_of(checker, variable->unused_action);
     const char *hint = function_may_run_actions(variable->function) ? "" : ", inside `do { … }`";
-    checker_warn(checker, (Diagnostic){
-        .span = variable->unused_action->span,
-        .cause = job_format(checker->job, "`%s` is bound to an action that is never used, so it does not run", name),
-        .hint = job_format(checker->job, "to run it and bind its result, write `%s <- …`%s", name, hint)});
+    checker_warn(
+        checker,
+        (Diagnostic){.span = variable->unused_action->span,
+                     .cause = job_format(checker->job,
+                                         "`%s` is bound to an action that is never used, so it does not run", name),
+                     .hint = job_format(checker->job, "to run it and bind its result, write `%s <- …`%s", name, hint)});
 }
 
 void names_open_block(Checker *checker, Block *block, const Node *node) {
@@ -79,8 +81,7 @@ void names_close_function(Checker *checker) {
 // A global gets its variable when it is first met.
 static bool is_in_scope(Checker *checker, Symbol *name) {
     const CompileOptions *options = checker->job->options;
-    if (!name->variable && options->is_global &&
-        options->is_global(options->context, name->text, name->length))
+    if (!name->variable && options->is_global && options->is_global(options->context, name->text, name->length))
         new_variable(checker, name, checker->top, PLACE_GLOBAL, &checker->top->stand_ins);
     return name->variable;
 }
@@ -112,14 +113,17 @@ static bool is_own(const Variable *variable) {
 
 static void report_outer_update(Checker *checker, const Variable *stand_in) {
     const char *what = stand_in->function->kind == PROTOTYPE_BLOCK ? "`do` block" : "function";
-    job_report(checker->job, (Diagnostic){
-        .span = stand_in->bound_at->span,
-        .cause = job_format(checker->job, "this %s reads the outer `%s` and also binds it, but it cannot change a name outside it",
-                            what, name_of(checker, stand_in->bound_at)),
-        .note = "the outer value is read here",
-        .note_span = stand_in->read_at->span,
-        .hint = "carry the state with `scan` or `fold`, or keep it in a `ref` and change it with `modify`; "
-                "for a local value, choose another name"});
+    job_report(
+        checker->job,
+        (Diagnostic){
+            .span = stand_in->bound_at->span,
+            .cause = job_format(
+                checker->job, "this %s reads the outer `%s` and also binds it, but it cannot change a name outside it",
+                what, name_of(checker, stand_in->bound_at)),
+            .note = "the outer value is read here",
+            .note_span = stand_in->read_at->span,
+            .hint = "carry the state with `scan` or `fold`, or keep it in a `ref` and change it with `modify`; "
+                    "for a local value, choose another name"});
 }
 
 static void capture(Checker *checker, Variable *stand_in) {
@@ -134,7 +138,8 @@ static void capture(Checker *checker, Variable *stand_in) {
     if (stand_in->place == PLACE_SIBLING)
         return;
     if (outer->captured_by != captures) {
-        if (!arena_grow(&checker->job->arena, &captures->items, &captures->capacity, captures->count, sizeof(Variable *)))
+        if (!arena_grow(&checker->job->arena, &captures->items, &captures->capacity, captures->count,
+                        sizeof(Variable *)))
             return;
         outer->captured_by = captures;
         outer->capture_index = (int)captures->count;
@@ -160,13 +165,16 @@ static void warn_stale(Checker *checker, Function *function) {
         return;
     function->warned_stale = true;
     const char *name = name_of(checker, function->stale_since);
-    checker_warn(checker, (Diagnostic){
-        .span = function->last_use->span,
-        .cause = job_format(checker->job, "`%s` still uses the value that `%s` had when it was defined",
-                            name_of(checker, function->last_use), name),
-        .note = job_format(checker->job, "`%s` is rebound here", name),
-        .note_span = function->stale_since->span,
-        .hint = job_format(checker->job, "a function captures values; pass `%s` as an argument, or define the function again", name)});
+    checker_warn(
+        checker,
+        (Diagnostic){.span = function->last_use->span,
+                     .cause = job_format(checker->job, "`%s` still uses the value that `%s` had when it was defined",
+                                         name_of(checker, function->last_use), name),
+                     .note = job_format(checker->job, "`%s` is rebound here", name),
+                     .note_span = function->stale_since->span,
+                     .hint = job_format(
+                         checker->job,
+                         "a function captures values; pass `%s` as an argument, or define the function again", name)});
 }
 
 static Variable *use_library(Checker *checker, Node *node, const char *name, size_t length) {
@@ -251,7 +259,8 @@ static void rebind(Checker *checker, Variable *variable, Node *name) {
     variable->bound_at = name;
     if (variable->outer)
         mark_read(checker, variable, name);
-    variable->copied = variable->outer || (variable->place == PLACE_GLOBAL && checker->job->options->kind != SOURCE_ENTRY);
+    variable->copied =
+        variable->outer || (variable->place == PLACE_GLOBAL && checker->job->options->kind != SOURCE_ENTRY);
     name->variable = variable;
     name->rebinds = true;
 }
@@ -269,12 +278,14 @@ static void warn_if_defined_too_late(Checker *checker, const Node *name) {
     if (!user || !user->name)
         return;
     const char *text = name_of(checker, name);
-    checker_warn(checker, (Diagnostic){
-        .span = use->node->span,
-        .cause = job_format(checker->job, "this is the library's `%s`, not the one that is defined later", text),
-        .note = "defined here",
-        .note_span = name->span,
-        .hint = "move that definition above the function if you meant it, or else give it another name"});
+    checker_warn(
+        checker,
+        (Diagnostic){
+            .span = use->node->span,
+            .cause = job_format(checker->job, "this is the library's `%s`, not the one that is defined later", text),
+            .note = "defined here",
+            .note_span = name->span,
+            .hint = "move that definition above the function if you meant it, or else give it another name"});
 }
 
 void names_declare(Checker *checker, Node *name) {
@@ -290,7 +301,8 @@ static bool is_top_level(const Checker *checker) {
 }
 
 void names_bind(Checker *checker, Node *name) {
-    Variable *variable = is_in_scope(checker, name->symbol) ? variable_in(checker, checker->function, name->symbol) : NULL;
+    Variable *variable =
+        is_in_scope(checker, name->symbol) ? variable_in(checker, checker->function, name->symbol) : NULL;
     if (variable && is_own(variable)) {
         rebind(checker, variable, name);
         return;
@@ -312,7 +324,8 @@ void names_expect_use(Checker *checker, const Node *name) {
     Variable *variable = name->variable;
     if (!variable || symbol_is_private(name->symbol))
         return;
-    bool outlives_source = variable->place == PLACE_GLOBAL || (checker->function->kind == PROTOTYPE_MODULE && is_top_level(checker));
+    bool outlives_source =
+        variable->place == PLACE_GLOBAL || (checker->function->kind == PROTOTYPE_MODULE && is_top_level(checker));
     if (outlives_source || (variable->read_at && variable->read_at->span.offset >= repeated_from(checker, 0)))
         return;
     variable->unused_action = name;

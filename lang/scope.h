@@ -33,7 +33,7 @@ struct Variable {
     const Node *unused_action;      // its binding to an action, until it is read
     const struct Block *action_block;
     Function *definition;     // the named function that it is bound to now
-    const Program *module;     // the module that it is bound to now
+    const Program *module;    // the module that it is bound to now
     struct Watcher *watchers; // the named functions that have captured its present value
     struct Captures *captured_by;
     int capture_index;

@@ -3,7 +3,10 @@
 #include "lang/parser.h"
 
 static int closer_of(int kind) {
-    return kind == TOKEN_LPAREN ? TOKEN_RPAREN : kind == TOKEN_LBRACKET ? TOKEN_RBRACKET : kind == TOKEN_LBRACE ? TOKEN_RBRACE : TOKEN_HOLE_END;
+    return kind == TOKEN_LPAREN     ? TOKEN_RPAREN
+           : kind == TOKEN_LBRACKET ? TOKEN_RBRACKET
+           : kind == TOKEN_LBRACE   ? TOKEN_RBRACE
+                                    : TOKEN_HOLE_END;
 }
 
 static bool follows_with(const Fault *fault) {
@@ -24,7 +27,9 @@ static const char *expected_after_operand(const Fault *fault) {
         return fault->opener ? "the end of the statement or `}`" : "the end of the statement";
     if (fault_is_in_record(fault))
         return fault->previous == fault->start ? "`:` after the key" : "`,` or `}`";
-    return fault->opener->kind == TOKEN_LPAREN ? "`,` or `)`" : fault->opener->kind == TOKEN_LBRACKET ? "`,` or `]`" : "`}` to end the hole";
+    return fault->opener->kind == TOKEN_LPAREN     ? "`,` or `)`"
+           : fault->opener->kind == TOKEN_LBRACKET ? "`,` or `]`"
+                                                   : "`}` to end the hole";
 }
 
 static const char *expected(const Fault *fault) {
@@ -65,7 +70,8 @@ static const char *found(const Fault *fault) {
 static bool is_never_closed(const Fault *fault) {
     const Token *last = &fault->tokens->items[fault->tokens->count - 1];
     for (const Token *token = fault->token; token < last; token++)
-        if (fault_opener(fault, token) == fault->opener && (is_closing_bracket(token->kind) || token->kind == TOKEN_HOLE_END))
+        if (fault_opener(fault, token) == fault->opener &&
+            (is_closing_bracket(token->kind) || token->kind == TOKEN_HOLE_END))
             return token->kind != closer_of(fault->opener->kind);
     return last->kind == TOKEN_END;
 }
@@ -81,8 +87,10 @@ static Diagnostic explain(const Fault *fault) {
                             .note_span = token->span};
     }
     if (is_closing_bracket(token->kind) && !opener && (token_ends_operand(fault->previous) || token == fault->start))
-        return (Diagnostic){.span = token->span, .cause = job_format(job, "this `%s` has no opening bracket", fault_text(fault, token))};
-    Diagnostic diagnostic = {.span = token->span, .cause = job_format(job, "expected %s, but found %s", expected(fault), found(fault))};
+        return (Diagnostic){.span = token->span,
+                            .cause = job_format(job, "this `%s` has no opening bracket", fault_text(fault, token))};
+    Diagnostic diagnostic = {.span = token->span,
+                             .cause = job_format(job, "expected %s, but found %s", expected(fault), found(fault))};
     bool is_unclosed = opener && is_never_closed(fault);
     if (is_unclosed) {
         diagnostic.note = job_format(job, "this `%s` is not closed", fault_text(fault, opener));

@@ -8,8 +8,9 @@ static bool is_comparison(int kind) {
 }
 
 static bool is_arithmetic(int kind) {
-    return kind == TOKEN_PLUS || kind == TOKEN_MINUS || kind == TOKEN_STAR || kind == TOKEN_SLASH || kind == TOKEN_SLASH_SLASH ||
-           kind == TOKEN_PERCENT || kind == TOKEN_AT || kind == TOKEN_POWER || kind == TOKEN_AMPERSAND || kind == TOKEN_BAR;
+    return kind == TOKEN_PLUS || kind == TOKEN_MINUS || kind == TOKEN_STAR || kind == TOKEN_SLASH ||
+           kind == TOKEN_SLASH_SLASH || kind == TOKEN_PERCENT || kind == TOKEN_AT || kind == TOKEN_POWER ||
+           kind == TOKEN_AMPERSAND || kind == TOKEN_BAR;
 }
 
 static bool is_binary_operator(int kind) {
@@ -26,7 +27,8 @@ static bool touches_previous(const Token *token) {
 }
 
 static const char *keyword_habit(const Token *token) {
-    return token->kind == TOKEN_NAME && token[-1].kind != TOKEN_DOT ? habit_of_keyword(token->node->symbol->text) : NULL;
+    return token->kind == TOKEN_NAME && token[-1].kind != TOKEN_DOT ? habit_of_keyword(token->node->symbol->text)
+                                                                    : NULL;
 }
 
 // The rest of the statement or list item from a token on, as it would be written after an operator.
@@ -47,7 +49,8 @@ static const char *rest_as_operand(const Fault *fault, const Token *first) {
 static const char *augmented_hint(const Fault *fault) {
     const Token *sign = fault->previous;
     const char *name = sign[-1].kind == TOKEN_NAME && sign - 1 == fault->start ? fault_text(fault, sign - 1) : "x";
-    return job_format(fault->job, "write `%s = %s %s %s`%s", name, name, fault_text(fault, sign), rest_as_operand(fault, fault->next),
+    return job_format(fault->job, "write `%s = %s %s %s`%s", name, name, fault_text(fault, sign),
+                      rest_as_operand(fault, fault->next),
                       sign->kind == TOKEN_SLASH ? ", or `!=` for \"not equal\"" : "");
 }
 
@@ -88,7 +91,8 @@ static const char *operand_hint(const Fault *fault) {
     if (token_is_keyword(token) && fault->next->kind == TOKEN_ASSIGN)
         return job_format(fault->job, "`%s` is a keyword, so it cannot be a name", fault_text(fault, token));
     if (previous->kind == TOKEN_ELSE || previous->kind == TOKEN_DO)
-        return job_format(fault->job, "a block goes in braces, with the `{` on the line of the `%s`", fault_text(fault, previous));
+        return job_format(fault->job, "a block goes in braces, with the `{` on the line of the `%s`",
+                          fault_text(fault, previous));
     if (starts_statement && (token->kind == TOKEN_SLASH_SLASH || token->kind == TOKEN_SLASH))
         return "a comment starts with `#`";
     if (starts_statement && token->kind == TOKEN_AT && touches_previous(fault->next))
@@ -114,14 +118,16 @@ static const char *colon_hint(const Fault *fault) {
     if (header && header->kind == TOKEN_FOR)
         return "a block goes in braces, not after a colon: `for x in xs { … }`";
     if (header)
-        return job_format(fault->job, "a block goes in braces, not after a colon: `%s c { … }`", fault_text(fault, header));
+        return job_format(fault->job, "a block goes in braces, not after a colon: `%s c { … }`",
+                          fault_text(fault, header));
     if (fault->next->kind == TOKEN_ASSIGN)
         return "a name is bound with `=`";
     if (fault->opener && fault->opener->kind == TOKEN_LBRACKET)
         return "a slice is `x[start:stop:step]`; a range is `range(start, stop)`";
     if (fault->opener && fault->opener->kind == TOKEN_LBRACE && fault->previous - 1 == fault->opener)
-        return fault->previous->kind == TOKEN_NUMBER ? "a record's keys are names or strings"
-                                                     : "these braces are a block, so a record needs its own: `{ {key: value} }`";
+        return fault->previous->kind == TOKEN_NUMBER
+                   ? "a record's keys are names or strings"
+                   : "these braces are a block, so a record needs its own: `{ {key: value} }`";
     if (fault->opener && fault->opener->kind == TOKEN_LPAREN)
         return "an argument is named with `=`, as in `axis=0`, and there are no type annotations";
     return "there are no type annotations";
@@ -130,14 +136,16 @@ static const char *colon_hint(const Fault *fault) {
 static const char *comma_hint(const Fault *fault) {
     if (fault->start->kind == TOKEN_FOR)
         return "put the names in parentheses: `for (a, b) in pairs { … }`";
-    if (fault->opener && fault->opener->kind == TOKEN_LBRACE && fault->start - 1 == fault->opener && fault_find_back(fault, TOKEN_ASSIGN))
+    if (fault->opener && fault->opener->kind == TOKEN_LBRACE && fault->start - 1 == fault->opener &&
+        fault_find_back(fault, TOKEN_ASSIGN))
         return "a record is written `{a: 1, b: 2}`, and statements are separated by `;`";
     return fault_is_in_statements(fault) ? "a tuple needs its parentheses, as in `(a, b) = (1, 2)`" : NULL;
 }
 
 static const char *operator_hint(const Fault *fault) {
     if (fault_find_back(fault, TOKEN_PIPE))
-        return job_format(fault->job, "`|>` takes only a function or a call on its right; write `(x |> f) %s …`", fault_text(fault, fault->token));
+        return job_format(fault->job, "`|>` takes only a function or a call on its right; write `(x |> f) %s …`",
+                          fault_text(fault, fault->token));
     if (is_comparison(fault->token->kind))
         return "comparisons do not chain; write `a < b and b < c`, or `a < b & b < c` for tensors";
     return NULL;
@@ -167,15 +175,21 @@ static const char *continuation_hint(const Fault *fault) {
     switch (token->kind) {
     case TOKEN_COLON: return colon_hint(fault);
     case TOKEN_COMMA: return comma_hint(fault);
-    case TOKEN_IF: return token->starts_line ? NULL : "write `if c { a } else { b }`, or `where(c, a, b)` element by element";
+    case TOKEN_IF:
+        return token->starts_line ? NULL : "write `if c { a } else { b }`, or `where(c, a, b)` element by element";
     case TOKEN_FOR: return token->starts_line ? NULL : "there are no comprehensions; write `map(xs, x => …)`";
     case TOKEN_NOT:
     case TOKEN_IN: return "test with `any(xs == x)`, or with `has(r, key)` for a record";
-    case TOKEN_LEFT_ARROW: return "`<-` runs an action, in a statement of its own; to compare with a negative number, write `x < -1`";
-    case TOKEN_ARROW: return "put the function in parentheses, as in `(x => …)`, and its parameters too if there are several";
+    case TOKEN_LEFT_ARROW:
+        return "`<-` runs an action, in a statement of its own; to compare with a negative number, write `x < -1`";
+    case TOKEN_ARROW:
+        return "put the function in parentheses, as in `(x => …)`, and its parameters too if there are several";
     case TOKEN_LPAREN:
-    case TOKEN_LBRACKET: return token->starts_line ? "separate the items with `,`; the bracket of a call or an index cannot start a line" : NULL;
-    case TOKEN_LBRACE: return fault->previous->kind == TOKEN_RPAREN ? "a function is defined with `=`, as in `f(x) = { … }`" : NULL;
+    case TOKEN_LBRACKET:
+        return token->starts_line ? "separate the items with `,`; the bracket of a call or an index cannot start a line"
+                                  : NULL;
+    case TOKEN_LBRACE:
+        return fault->previous->kind == TOKEN_RPAREN ? "a function is defined with `=`, as in `f(x) = { … }`" : NULL;
     case TOKEN_TERMINATOR:
         if (fault_is_in_record(fault))
             return "separate a record's fields with `,`";
@@ -185,10 +199,14 @@ static const char *continuation_hint(const Fault *fault) {
             return "a field is written `key: value`";
         if (fault->opener && fault->opener->kind == TOKEN_HOLE_START)
             return "write the name out, as in `f\"x={x}\"`";
-        return fault_open_header(fault) || !fault_is_in_statements(fault) ? "compare with `==`" : "bind one name in each statement; compare with `==`";
+        return fault_open_header(fault) || !fault_is_in_statements(fault)
+                   ? "compare with `==`"
+                   : "bind one name in each statement; compare with `==`";
     default: break;
     }
-    return is_atom(token->kind) ? juxtaposition_hint(fault) : is_binary_operator(token->kind) ? operator_hint(fault) : NULL;
+    return is_atom(token->kind)              ? juxtaposition_hint(fault)
+           : is_binary_operator(token->kind) ? operator_hint(fault)
+                                             : NULL;
 }
 
 bool fault_explain_foreign(const Fault *fault, Diagnostic *diagnostic) {
@@ -196,17 +214,21 @@ bool fault_explain_foreign(const Fault *fault, Diagnostic *diagnostic) {
     const char *hint = joined_symbols_hint(fault);
     if (hint) {
         Span span = span_join(fault->previous->span, fault->token->span);
-        *diagnostic = (Diagnostic){.span = span, .cause = job_format(job, "there is no operator `%s`", job_excerpt(job, span)), .hint = hint};
+        *diagnostic = (Diagnostic){
+            .span = span, .cause = job_format(job, "there is no operator `%s`", job_excerpt(job, span)), .hint = hint};
         return true;
     }
     // A name that ends an item is only a name, whatever it is elsewhere.
     int kind = fault->token->kind;
-    if (!token_ends_operand(fault->previous) || is_closing_bracket(kind) || kind == TOKEN_TERMINATOR || kind == TOKEN_COMMA)
+    if (!token_ends_operand(fault->previous) || is_closing_bracket(kind) || kind == TOKEN_TERMINATOR ||
+        kind == TOKEN_COMMA)
         return false;
     for (const Token *word = fault->previous; word <= fault->token; word++) {
         if (!(hint = keyword_habit(word)))
             continue;
-        *diagnostic = (Diagnostic){.span = word->span, .cause = job_format(job, "`%s` is not a keyword in tsl", fault_text(fault, word)), .hint = hint};
+        *diagnostic = (Diagnostic){.span = word->span,
+                                   .cause = job_format(job, "`%s` is not a keyword in tsl", fault_text(fault, word)),
+                                   .hint = hint};
         return true;
     }
     return false;

@@ -49,7 +49,8 @@ static const char *library_equivalent(Job *job, const Symbol *name, Suggestion *
 }
 
 static bool is_foreign_package(const char *name) {
-    static const char *const packages[] = {"np", "numpy", "torch", "tf", "jnp", "jax", "F", "nn", "math", "scipy", "pd"};
+    static const char *const packages[] = {"np", "numpy", "torch", "tf",    "jnp", "jax",
+                                           "F",  "nn",    "math",  "scipy", "pd"};
     for (size_t i = 0; i < sizeof packages / sizeof *packages; i++)
         if (strcmp(name, packages[i]) == 0)
             return true;
@@ -83,7 +84,8 @@ static const char *package_hint(Checker *checker, const Node *name) {
     const char *equivalent = library_equivalent(job, member->symbol, &suggestion);
     if (!equivalent && !suggestion.best)
         return "the library's names need no prefix and no import";
-    return job_format(job, "the library's names need no prefix and no import: write `%s`", equivalent ? equivalent : suggestion.best);
+    return job_format(job, "the library's names need no prefix and no import: write `%s`",
+                      equivalent ? equivalent : suggestion.best);
 }
 
 static const Node *find_in_pattern(const Node *pattern, const Symbol *symbol) {
@@ -108,8 +110,9 @@ static bool explain_later_binding(Checker *checker, const Node *name, Diagnostic
             diagnostic->note = "it is not bound until here";
             diagnostic->note_span = binding->span;
             if (statement == block->statement && statement->last->kind == NODE_FUNCTION)
-                diagnostic->hint = job_format(checker->job, "a function can call itself if it is defined as `%s(…) = …`",
-                                              job_excerpt(checker->job, name->span));
+                diagnostic->hint =
+                    job_format(checker->job, "a function can call itself if it is defined as `%s(…) = …`",
+                               job_excerpt(checker->job, name->span));
             else if (statement->kind == NODE_DEFINE && checker->function != block->function)
                 diagnostic->hint = "move that definition up; only adjacent definitions can call each other";
             else
@@ -156,7 +159,8 @@ void unknown_name_report(Checker *checker, const Node *name) {
         return;
     name->symbol->reported = true;
     const Node *expired = expired_binding(checker, name->symbol);
-    Diagnostic diagnostic = {.span = name->span, .cause = job_format(job, "unknown name `%s`", job_excerpt(job, name->span))};
+    Diagnostic diagnostic = {.span = name->span,
+                             .cause = job_format(job, "unknown name `%s`", job_excerpt(job, name->span))};
     if (expired) {
         diagnostic.note = "this binding ended with its block";
         diagnostic.note_span = expired->span;
@@ -169,7 +173,9 @@ void unknown_name_report(Checker *checker, const Node *name) {
 
 static void report_member(Job *job, const Node *member, const char *hint) {
     job_error(job, member->span,
-              job_format(job, "`%s` has no name `%s`", job_excerpt(job, member->first->extent), job_excerpt(job, member->span)), hint);
+              job_format(job, "`%s` has no name `%s`", job_excerpt(job, member->first->extent),
+                         job_excerpt(job, member->span)),
+              hint);
 }
 
 void unknown_name_report_in_namespace(Checker *checker, const Node *member, const char *space) {
@@ -193,5 +199,7 @@ void unknown_name_report_in_module(Checker *checker, const Node *member, const P
     for (size_t i = 0; i < exports->keys.count; i++)
         suggest_offer(&suggestion, exports->keys.names[i].bytes, exports->keys.names[i].length);
     bool is_private = symbol_is_private(member->symbol);
-    report_member(job, member, is_private ? "a name that starts with `_` is private to its module" : did_you_mean(job, suggestion.best));
+    report_member(job, member,
+                  is_private ? "a name that starts with `_` is private to its module"
+                             : did_you_mean(job, suggestion.best));
 }

@@ -20,12 +20,14 @@ TEST(a_value_is_moved_at_its_last_use) {
 END_TEST
 
 TEST(a_value_that_a_loop_needs_again_is_not_moved) {
-    assert_code(SOURCE_PROGRAM, "f(n, k) = { while n > 0 { n = n - k }; n }", "BRANCH_GT_INT 0 0 3; SUB 0 0' 1; JUMP -2; RETURN 0'");
+    assert_code(SOURCE_PROGRAM, "f(n, k) = { while n > 0 { n = n - k }; n }",
+                "BRANCH_GT_INT 0 0 3; SUB 0 0' 1; JUMP -2; RETURN 0'");
 }
 END_TEST
 
 TEST(a_value_that_dies_on_one_branch_is_cleared_there) {
-    assert_code(SOURCE_PROGRAM, "f(x, c) = if c { x } else { 1 }", "BRANCH 1' 2; RETURN 0'; CLEAR 0 1; LOAD_INT 2 1; RETURN 2'");
+    assert_code(SOURCE_PROGRAM, "f(x, c) = if c { x } else { 1 }",
+                "BRANCH 1' 2; RETURN 0'; CLEAR 0 1; LOAD_INT 2 1; RETURN 2'");
     assert_code(SOURCE_PROGRAM, "f(x, unused) = -x", "CLEAR 1 1; NEGATE 2 0'; RETURN 2'");
 }
 END_TEST
@@ -37,7 +39,8 @@ TEST(a_call_in_tail_position_is_a_tail_call) {
 END_TEST
 
 TEST(library_arguments_are_put_in_order) {
-    assert_code(SOURCE_PROGRAM, "f(x) = sum(x, keepdims=true)", "MOVE 1 0'; LOAD_ABSENT 2; LOAD_BOOL 3 1; CALL_LIBRARY 1 3 sum; RETURN 1'");
+    assert_code(SOURCE_PROGRAM, "f(x) = sum(x, keepdims=true)",
+                "MOVE 1 0'; LOAD_ABSENT 2; LOAD_BOOL 3 1; CALL_LIBRARY 1 3 sum; RETURN 1'");
     assert_code(SOURCE_PROGRAM, "x <- randn([2]); x", "LOAD_CONSTANT 0 0; RUN_LIBRARY 0 1 randn; RETURN_RUN 0'");
 }
 END_TEST
@@ -54,7 +57,8 @@ TEST(only_a_library_module_sees_private_library_names) {
 END_TEST
 
 // Each `#` in the repeated parts stands for the number of the repetition.
-static Compiled compile_repeated(const char *start, const char *before, const char *middle, const char *after, int times) {
+static Compiled compile_repeated(const char *start, const char *before, const char *middle, const char *after,
+                                 int times) {
     char *text;
     size_t length;
     FILE *out = open_memstream(&text, &length);
@@ -76,7 +80,8 @@ TEST(a_literal_of_plain_numbers_is_one_constant) {
 END_TEST
 
 TEST(long_lists_need_few_registers) {
-    static const char *const lists[][3] = {{"[", "pi, ", "]"}, {"(", "#, ", ")"}, {"{", "k#: 1, ", "}"}, {"f\"", "{#} ", "\""}};
+    static const char *const lists[][3] = {
+        {"[", "pi, ", "]"}, {"(", "#, ", ")"}, {"{", "k#: 1, ", "}"}, {"f\"", "{#} ", "\""}};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         Compiled compiled = compile_repeated(lists[i][0], lists[i][1], lists[i][2], "", 20000);
         ck_assert_int_eq(compiled.status, COMPILE_OK);
@@ -101,12 +106,25 @@ END_TEST
 
 TEST(nesting_has_a_limit) {
     static const char *const nests[][2] = {
-        {"[", "]"},    {"(", ",)"}, {"{", "}"},       {"{a: ", "}"}, {"sum(", ")"}, {"x => ", ""},     {"~", ""},
-        {"2 ** ", ""}, {"", "[0]"}, {"", " |> sum"}, {"f\"{", "}\""}, {"do { ", " }"}, {"if true { ", " }"}, {"while true { _ = 0; x = {", " } }"},
+        {"[", "]"},
+        {"(", ",)"},
+        {"{", "}"},
+        {"{a: ", "}"},
+        {"sum(", ")"},
+        {"x => ", ""},
+        {"~", ""},
+        {"2 ** ", ""},
+        {"", "[0]"},
+        {"", " |> sum"},
+        {"f\"{", "}\""},
+        {"do { ", " }"},
+        {"if true { ", " }"},
+        {"while true { _ = 0; x = {", " } }"},
     };
     for (size_t i = 0; i < sizeof nests / sizeof *nests; i++) {
         ck_assert_int_eq(compile_repeated("", nests[i][0], "pi", nests[i][1], 200).status, COMPILE_OK);
-        const char *message = "this is nested more than 1000 levels deep (give the inner parts names, in statements of their own)";
+        const char *message =
+            "this is nested more than 1000 levels deep (give the inner parts names, in statements of their own)";
         Compiled deep = compile_repeated("", nests[i][0], "pi", nests[i][1], 20000);
         ck_assert_ptr_nonnull(strstr(deep.messages, message));
     }
@@ -120,13 +138,14 @@ TEST(only_the_first_errors_are_shown) {
 }
 END_TEST
 
-static const char sample[] = "k = 2.5e3; (a, {b, c: _}) = (0xff, {b: 1j, c: 'x\\u{e9}'})\n"
-                             "even(n) = n == 0 or not odd(n - 1)\n"
-                             "odd(n, m=k, ...rest) = if n < m { false } else if ~n { true } else { even(...rest, n=n) }\n"
-                             "step(w) = do { for (i, j) in range(3) { w = w with [i, 1:, ...] = randn([2])!; continue }; w }\n"
-                             "while a > 0 { a = [a, ...args] |> sum(axis=0) |> (x => x * k); break }\n"
-                             "r <- step({...b, \"k\": [[1, 2], [3, 4.5]]}.k)\n"
-                             "print(f\"{r:>5} {{ {linalg.solve(a, r)[0]}\", end=\"\")\n";
+static const char sample[] =
+    "k = 2.5e3; (a, {b, c: _}) = (0xff, {b: 1j, c: 'x\\u{e9}'})\n"
+    "even(n) = n == 0 or not odd(n - 1)\n"
+    "odd(n, m=k, ...rest) = if n < m { false } else if ~n { true } else { even(...rest, n=n) }\n"
+    "step(w) = do { for (i, j) in range(3) { w = w with [i, 1:, ...] = randn([2])!; continue }; w }\n"
+    "while a > 0 { a = [a, ...args] |> sum(axis=0) |> (x => x * k); break }\n"
+    "r <- step({...b, \"k\": [[1, 2], [3, 4.5]]}.k)\n"
+    "print(f\"{r:>5} {{ {linalg.solve(a, r)[0]}\", end=\"\")\n";
 
 TEST(any_allocation_may_fail) {
     uint64_t nth = 1;
@@ -156,7 +175,8 @@ TEST(a_damaged_source_compiles_or_is_explained) {
                 memmove(text + at, text + at + removed, length - at - removed + 1);
         }
         Compiled compiled = test_compile(SOURCE_PROGRAM, text);
-        ck_assert_msg(compiled.status == COMPILE_OK || (compiled.status == COMPILE_REJECTED && *compiled.messages), "%s", text);
+        ck_assert_msg(compiled.status == COMPILE_OK || (compiled.status == COMPILE_REJECTED && *compiled.messages),
+                      "%s", text);
     }
 }
 END_TEST

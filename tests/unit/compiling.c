@@ -19,7 +19,11 @@ static const LibraryName names[] = {
     {LIBRARY_FUNCTION, "debug", "debug(x)", EFFECT_PURE, {1, 1, 1, false, {"x"}}},
     {LIBRARY_FUNCTION, "range", "range(limit)", EFFECT_PURE, {1, 1, 1, false, {"limit"}}},
     {LIBRARY_FUNCTION, "max", "max(x, *, axis=none)", EFFECT_PURE, {2, 1, 1, false, {"x", "axis"}}},
-    {LIBRARY_FUNCTION, "sum", "sum(x, axis=none, keepdims=false)", EFFECT_PURE, {3, 1, 2, false, {"x", "axis", "keepdims"}}},
+    {LIBRARY_FUNCTION,
+     "sum",
+     "sum(x, axis=none, keepdims=false)",
+     EFFECT_PURE,
+     {3, 1, 2, false, {"x", "axis", "keepdims"}}},
     {LIBRARY_FUNCTION, "randn", "randn(shape, dtype=f32)", EFFECT_ACTION, {2, 1, 2, false, {"shape", "dtype"}}},
     {LIBRARY_FUNCTION, "print", "print(...values, end=\"\\n\")", EFFECT_ACTION, {2, 0, 0, true, {"values", "end"}}},
 };
@@ -117,8 +121,8 @@ Compiled test_compile(SourceKind kind, const char *text) {
 void assert_messages(SourceKind kind, const Expected *cases, size_t count) {
     for (size_t i = 0; i < count; i++) {
         Compiled compiled = test_compile(kind, cases[i].text);
-        ck_assert_msg(strcmp(compiled.messages, cases[i].messages) == 0, "%s\n    gives: %s\n  and not: %s", cases[i].text,
-                      compiled.messages, cases[i].messages);
+        ck_assert_msg(strcmp(compiled.messages, cases[i].messages) == 0, "%s\n    gives: %s\n  and not: %s",
+                      cases[i].text, compiled.messages, cases[i].messages);
         bool is_error = cases[i].messages[0] && strncmp(cases[i].messages, "warning ", strlen("warning ")) != 0;
         ck_assert_int_eq(compiled.status, is_error ? COMPILE_REJECTED : COMPILE_OK);
     }
