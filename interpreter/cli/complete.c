@@ -192,7 +192,7 @@ static char *next_choice(const char *word, int state) {
 
 char **complete_line(Vm *vm, const char *line, size_t point) {
     Surroundings around = look_around(line, point);
-    rl_completion_suppress_append = rl_completion_suppress_quote = 1;
+    rl_completion_suppress_append = 1;
     if (around.in_string || starts_with(line, ":load "))
         return NULL; // Readline then completes a path.
     rl_attempted_completion_over = 1;

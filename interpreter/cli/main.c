@@ -9,6 +9,7 @@
 #include "interpreter/cli/options.h"
 #include "interpreter/cli/repl.h"
 #include "interpreter/cli/run.h"
+#include "stdlib/files/json.h"
 #include "stdlib/topics.h"
 #include "tensor/core/blas.h"
 #include "tensor/core/machine.h"
@@ -19,7 +20,6 @@
 
 // The REPL has bindings to lose, so it is never ended by force.
 static volatile sig_atomic_t may_force_exit;
-OutputFormat interim_format;
 
 // Work stops at its next safe point. If that has not come within a second, a second Ctrl-C ends the process.
 static void on_interrupt(int signal_number) {
@@ -54,6 +54,8 @@ static bool configure(const Options *options) {
     may_force_exit = true;
     if (options->threads)
         ts_set_threads(options->threads);
+    output_configure(options->output, options->raw);
+    read_set_standard_input(options->program && options->arg_count > 0 ? options->args[0] : NULL, &options->reading);
     if (options->seeded)
         ts_seed(options->seed);
     return true;
@@ -70,11 +72,17 @@ static Value string_vector(const char *const *texts, size_t count) {
     return value_tensor(vector);
 }
 
+static Value binding_value(const Binding *binding, const Options *options) {
+    switch (binding->kind) {
+    case BIND_JSON: return json_parse(binding->text, strlen(binding->text));
+    case BIND_FILE: return options->check ? NONE : read_path(binding->text, &options->reading);
+    default: return value_c_text(binding->text);
+    }
+}
+
 static bool add_binding(Value *bindings, const Binding *binding, const Options *options) {
     size_t length = (size_t)(binding->text - 1 - binding->name);
-    Value value = binding->kind == BIND_TEXT   ? value_c_text(binding->text)
-                  : binding->kind == BIND_JSON ? value_fail("not yet")
-                                               : value_fail("not yet %d", options->raw);
+    Value value = binding_value(binding, options);
     String *name = value_failed(value) ? NULL : ts_string_new(binding->name, length);
     bool ok = name && record_set_string(bindings, name, value_retain(value));
     if (!ok)
@@ -104,7 +112,7 @@ static int run_program(Vm *vm, const Options *options, SessionInput input, bool 
     Value result;
     SessionOutcome outcome = session_run(vm, &input, &result);
     int status = outcome == SESSION_REJECTED ? STATUS_REJECTED : STATUS_DONE;
-    if (outcome == SESSION_FAILED || (result.kind != VALUE_NONE && !output_write(vm, result))) {
+    if (outcome == SESSION_FAILED || !output_write(vm, result)) {
         *exited = session_exited(vm, &status);
         status = run_report(vm);
     }
@@ -118,8 +126,7 @@ static int run_session(Vm *vm, const Options *options, const SessionInput *input
     bool exited = false, repl = !options->check && (options->interactive || !input);
     may_force_exit = !repl;
     int status = input ? run_program(vm, options, *input, &exited) : STATUS_DONE;
-    ts_sink_flush(ts_stdout());
-    if (repl && !exited)
+    if (repl && !exited && ts_sink_flush(ts_stdout()))
         status = repl_run(vm, bindings, !input);
     if (options->profile && status != STATUS_REJECTED)
         session_profile_report(vm, stderr);
@@ -144,7 +151,6 @@ static int run_input_with(const Options *options, const SessionInput *input) {
 }
 
 static int run(const Options *options) {
-    interim_format = options->output;
     if (options->program) {
         SessionInput input = run_input("-e", options->program, strlen(options->program));
         return run_input_with(options, &input);

@@ -44,20 +44,21 @@ static bool set_output(Options *options, const char *text) {
 }
 
 static bool set_format(Options *options, const char *text) {
-    return options && text;
+    return ts_format_named(text, &options->reading.format);
 }
 
 static bool set_delimiter(Options *options, const char *text) {
-    return options && text;
+    return read_delimiter_named(text, &options->reading.table.delimiter);
 }
 
 static bool set_skip(Options *options, const char *text) {
-    return parse_integer(text, 0, INT64_MAX, &options->reading.skip);
+    return parse_integer(text, 0, INT64_MAX, &options->reading.table.skip);
 }
 
 static bool add_text_column(Options *options, const char *text) {
-    options->text_columns[options->text_column_count++] = text;
-    return true;
+    String *name = ts_string_new(text, strlen(text));
+    options->text_columns[options->reading.table.text_count++] = name;
+    return name != NULL;
 }
 
 static bool add_binding(Options *options, BindingKind kind, const char *text) {
@@ -135,11 +136,11 @@ static bool set_reference(Options *options, const char *text) {
     }
 
 SWITCH(set_raw, raw, true)
-SWITCH(set_header, reading.header, HEADER_YES)
-SWITCH(set_no_header, reading.header, HEADER_NO)
-SWITCH(set_decimal_comma, reading.decimal, ',')
-SWITCH(set_decimal_point, reading.decimal, '.')
-SWITCH(set_no_quote, reading.no_quote, true)
+SWITCH(set_header, reading.table.header, TS_HEADER_PRESENT)
+SWITCH(set_no_header, reading.table.header, TS_HEADER_ABSENT)
+SWITCH(set_decimal_comma, reading.table.decimal, TS_DECIMAL_COMMA)
+SWITCH(set_decimal_point, reading.table.decimal, TS_DECIMAL_POINT)
+SWITCH(set_no_quote, reading.table.no_quote, true)
 SWITCH(set_check, check, true)
 SWITCH(set_profile, profile, true)
 SWITCH(set_interactive, interactive, true)
@@ -266,6 +267,7 @@ bool options_parse(Options *options, int argc, char **argv) {
                          .text_columns = ts_alloc_array((size_t)argc, sizeof *options->text_columns)};
     if (!options->args || !options->bindings || !options->text_columns)
         return false;
+    options->reading.table.text = options->text_columns;
     Parser parser = {options, argv + (argc > 0)};
     bool ended = false;
     while (*parser.next) {
@@ -285,6 +287,8 @@ bool options_parse(Options *options, int argc, char **argv) {
 }
 
 void options_free(Options *options) {
+    for (size_t i = 0; i < options->reading.table.text_count; i++)
+        ts_string_release(options->text_columns[i]);
     ts_free(options->args);
     ts_free(options->bindings);
     ts_free(options->text_columns);

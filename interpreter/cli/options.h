@@ -2,8 +2,9 @@
 #ifndef INTERPRETER_CLI_OPTIONS_H
 #define INTERPRETER_CLI_OPTIONS_H
 
-#include "interpreter/cli/interim.h"
 #include "interpreter/terminal.h"
+#include "stdlib/files/output.h"
+#include "stdlib/files/read.h"
 
 typedef enum { TASK_RUN, TASK_HELP, TASK_VERSION, TASK_REFERENCE } CommandTask;
 typedef enum { BIND_TEXT, BIND_JSON, BIND_FILE } BindingKind;
@@ -28,8 +29,7 @@ typedef struct {
     OutputFormat output;
     bool raw;
     ReadOptions reading;
-    const char **text_columns;
-    size_t text_column_count;
+    String **text_columns; // which `reading` points to
 
     bool seeded;
     uint64_t seed;

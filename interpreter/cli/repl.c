@@ -6,13 +6,13 @@
 #include "config.h"
 #include "interpreter/cli/entries.h"
 #include "interpreter/cli/help.h"
-#include "interpreter/cli/interim.h"
 #include "interpreter/cli/lines.h"
 #include "interpreter/cli/run.h"
 #include "interpreter/pretty.h"
 #include "interpreter/show.h"
 #include "interpreter/tree.h"
 #include "lang/suggest.h"
+#include "stdlib/files/output.h"
 #include "tensor/core/machine.h"
 #include "tensor/formats/utf8.h"
 
@@ -33,10 +33,13 @@ static void complain(Repl *repl) {
 }
 
 static void report(Repl *repl) {
-    repl->over = session_exited(repl->vm, &repl->status);
+    int status;
+    repl->over = session_exited(repl->vm, &status);
     repl->failed = true;
     ts_interrupt(false);
-    run_report(repl->vm);
+    status = run_report(repl->vm);
+    if (repl->over || ts_stdout()->error)
+        repl->status = status;
 }
 
 // Gives FAILED once the user has been told why.

@@ -1,0 +1,217 @@
+"""The REPL, through a pseudo-terminal."""
+import termios
+import time
+from pathlib import Path
+
+from terminal import MORE, PROMPT, TerminalTest
+
+CTRL_C, CTRL_D, CTRL_R, UP = "\x03", "\x04", "\x12", "\x1b[A"
+SCRIPT = """\
+# Definitions that need each other, and lines that continue a finished one.
+even(n) = if n == 0 { true } else { odd(n - 1) }
+odd(n) = if n == 0 { false } else { even(n - 1) }
+total = range(5)
+
+\t|> sum
+if even(total) {
+\ttotal = total * 100
+}
+else { total = 0 }
+total + 1"""
+
+
+def pasted(text):
+    return "\x1b[200~" + text.replace("\n", "\r") + "\x1b[201~"
+
+
+class Entries(TerminalTest):
+    def test_results_and_bindings(self):
+        repl = self.repl()
+        self.assertEqual(repl.enter("x = 20"), "")
+        self.assertEqual(repl.enter("x + 1"), "21\n")
+        self.assertEqual(repl.enter("print(_)"), "21\n")
+        self.assertEqual(repl.enter("_ * 2"), "42\n")
+
+    def test_unfinished_input_continues(self):
+        repl = self.repl()
+        for line in ["f(x) = {", "  y = [x,", "2] +", "1", "sum(y)"]:
+            self.assertEqual(repl.enter(line, MORE), "")
+        self.assertEqual(repl.enter("}"), "")
+        self.assertEqual(repl.enter("f(10)"), "14\n")
+
+    def test_errors_keep_bindings(self):
+        repl = self.repl()
+        repl.enter("x = [1, 2]")
+        self.assertIn("softmax", repl.enter("x = sofmax(x)"))
+        self.assertIn("error", repl.enter("x = x with [5] = 0"))
+        self.assertIn("error", repl.enter("x = )"))
+        self.assertEqual(repl.enter("x"), "[1, 2]  i64[2]\n")
+
+    def test_a_pasted_script(self):
+        for keys in [pasted(SCRIPT), SCRIPT.replace("\n", "\r")]:
+            repl = self.repl()
+            repl.send(keys + "\r")
+            self.assertNotIn("error", repl.expect("\n1001\n"))
+
+    def test_pasted_expressions_each_show_their_result(self):
+        repl = self.repl()
+        repl.send(pasted("1 + 1\n:type 1.5\n[2,\n3] @ [1, 1]\nerror('stop')\n6 * 7") + "\r")
+        repl.expect("\n2\ntensor f64, weak\n5\n")
+        self.assertNotIn("42", repl.expect(PROMPT))
+
+    def test_output_without_a_newline_stays_visible(self):
+        self.assertEqual(self.repl().enter('print("a", end="")'), "a")
+
+    def test_text_that_is_not_ascii_can_be_edited_in_any_locale(self):
+        repl = self.repl(env={"LC_ALL": "C"})
+        repl.enter("θφ\x7f = 3")
+        self.assertEqual(repl.enter("θ + 1"), "4\n")
+
+    def test_after_a_program(self):
+        self.write("a.tsl", "x = 5\nerror('stop')")
+        self.assertEqual(self.repl("-i", "a.tsl").enter("x"), "5\n")
+
+    def test_from_a_pipe(self):
+        result = self.tsl("-i", "-e", "x = 2", stdin="y = [x,\n\t3]\nnope\nsum(y)")
+        self.assertEqual((result.status, result.out), (0, "5\n"))
+        self.assertIn("nope", result.err)
+
+
+class Keys(TerminalTest):
+    def test_ways_to_leave(self):
+        for keys, status in [(CTRL_D, 0), (":quit\r", 0), (":q\r", 0), ("exit(7)\r", 7)]:
+            repl = self.repl()
+            repl.send(keys)
+            self.assertEqual(repl.finish(), status)
+            self.assertTrue(termios.tcgetattr(repl.master)[3] & termios.ECHO)
+
+    def test_ctrl_d_ends_an_unfinished_entry(self):
+        repl = self.repl()
+        repl.enter("[1,", MORE)
+        repl.send(CTRL_D)
+        self.assertIn("error", repl.expect(PROMPT))
+        self.assertEqual(repl.enter("2"), "2\n")
+
+    def test_ctrl_c_drops_the_entry(self):
+        repl = self.repl()
+        repl.enter("x = 1")
+        repl.enter("x = [", MORE)
+        for typed, echo in [("2]", "]"), ("", None), (CTRL_R + "zz", "z")]:
+            if typed:
+                repl.send(typed)
+                repl.expect(echo)
+            repl.send(CTRL_C)
+            repl.expect("\n" + PROMPT)
+        self.assertEqual(repl.enter("x"), "1\n")
+
+    def test_ctrl_c_stops_a_computation(self):
+        endless = ["while true { x = x with [0] = 1 }", "sum(sin(broadcast_to(0.5, [1000000, 1000000])))",
+                   "count(dataset.generate(pure(1)))"]
+        repl = self.repl()
+        repl.enter("x = [1, 2]")
+        for program in endless:
+            repl.send(f'print("go" + "ing"); {program}\r')
+            repl.expect("going")
+            repl.send(CTRL_C)
+            self.assertIn("interrupted", repl.expect(PROMPT))
+            self.assertEqual(repl.enter("sum(x)"), "3\n")
+
+    def test_an_idle_repl_sleeps(self):
+        repl = self.repl("--threads", 2)
+        repl.enter("sum(exp(ones([2000, 2000])) @ ones([2000, 50]))")
+
+        def activity():
+            tasks = Path(f"/proc/{repl.process.pid}/task").iterdir()
+            return [(task / "stat").read_text().split()[2:3] + (task / "status").read_text().splitlines()[-2:]
+                    for task in tasks]
+
+        # The workers poll for a moment before they sleep.
+        for _ in range(20):
+            before = activity()
+            time.sleep(0.3)
+            if activity() == before and all(task[0] == "S" for task in before):
+                return
+        self.fail(f"still awake: {before}")
+
+
+class Completion(TerminalTest):
+    def test_names_fields_and_arguments(self):
+        repl = self.repl()
+        repl.enter("model = {weights: {hidden: 7}, bias: 1}; scale(x, factor=2) = x * factor")
+        for keys, result in [("model.wei\t.h\t", "7"), ("logsume\t([0.0])", "0.0"), ("text.upp\t('a')", '"A"'),
+                             ("sum([1], keepd\ttrue)", "[1]  i64[1]"), ("scal\te(3, fa\t5)", "15"),
+                             (":va\t", None), ("tex\tlength('ab')", "2")]:
+            answer = repl.enter(keys)
+            self.assertNotIn("error", answer, keys)
+            if result:
+                self.assertEqual(answer, result + "\n", keys)
+
+    def test_a_second_tab_lists_the_choices(self):
+        repl = self.repl()
+        repl.send("text.from_\t\t")
+        repl.expect("from_bytes")
+        repl.expect("from_codepoints")
+
+    def test_paths(self):
+        self.write("data/long name.txt", "4\n5\n")
+        self.write("script.tsl", "loaded = 3")
+        repl = self.repl()
+        self.assertEqual(repl.enter('sum(load("da\tlo\t")!)'), "9\n")
+        repl.enter(":load scr\t")
+        self.assertEqual(repl.enter("loaded"), "3\n")
+
+
+class History(TerminalTest):
+    def test_an_entry_of_several_lines_comes_back_whole_in_the_next_run(self):
+        first = self.repl()
+        first.enter('text.length("\\n") + (', MORE)
+        self.assertEqual(first.enter("40)"), "41\n")
+        first.send(CTRL_D)
+        first.finish()
+        second = self.repl()
+        second.send(UP + "\r")
+        second.expect("\n41\n")
+        self.assertEqual((self.folder / ".local/state/tsl/history").stat().st_mode & 0o077, 0)
+
+    def test_a_long_file_is_cut_back(self):
+        path = self.write("past", "".join(f"{i}\n" for i in range(5000)))
+        self.assertEqual(self.repl(env={"TSL_HISTORY": "past"}).enter(UP + UP), "4998\n")
+        self.assertEqual(path.read_text().split(), [str(i) for i in [*range(3000, 5000), 4998]])
+
+    def test_it_can_be_turned_off(self):
+        self.repl(env={"TSL_HISTORY": ""}).enter("1")
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+
+class Commands(TerminalTest):
+    def test_type(self):
+        repl = self.repl()
+        for expression, answer in [("zeros([2, 3])", "tensor f32[2, 3]"), ("[1]", "tensor i64[1], weak"),
+                                   ("{w: ones([2]), n: (1, 'a')}", "record {w: f32[2], n: (i64, str)}"),
+                                   ("(x, y) => x", "function (x, y)"), ("exp", "function exp(x), pure")]:
+            self.assertEqual(repl.enter(f":type {expression}"), answer + "\n")
+        self.assertRegex(repl.enter(":type print('not run')"), r"\ABuild, an action[^\n]*\n\Z")
+
+    def test_time(self):
+        self.assertRegex(self.repl().enter(":time sum(range(10))"), r"\A45\ntime: [0-9.]+ m?s\n\Z")
+
+    def test_vars_load_and_reset(self):
+        self.write("a b.tsl", "w = ones([3])\nsum(w)")
+        repl = self.repl("--arg", "kept=yes")
+        self.assertEqual(repl.enter(':load "a b.tsl"'), "3.0  f32\n")
+        self.assertRegex(repl.enter(":vars"), r"\nw +tensor f32\[3\]\n")
+        repl.enter(":reset")
+        self.assertIn("unknown name", repl.enter("w"))
+        self.assertEqual(repl.enter("kept"), '"yes"\n')
+
+    def test_help(self):
+        repl = self.repl()
+        self.assertIn(":reset", repl.enter(":help"))
+        self.assertIn("softmax(x, axis=-1)", repl.enter(":help softmax"))
+
+    def test_mistakes(self):
+        repl = self.repl()
+        for line, message in [(":hlep", "did you mean `:help`"), (":t 1", "`:type` or `:time`"),
+                              (":load", "needs an argument"), (":vars x", "takes no argument"),
+                              (":load nope.tsl", "cannot read nope.tsl"), (":help sofmax", "`softmax`")]:
+            self.assertIn(message, repl.enter(line))
