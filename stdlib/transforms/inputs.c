@@ -101,6 +101,24 @@ static bool add_leaf(Inputs *inputs, Value value) {
            (!value_is_counted(value) || leaves_push(&inputs->opaque, value));
 }
 
+// What a transformed function holds besides functions, such as `wrt` or `axes`, decides what is traced. So it is part
+// of the key by its value, and never an input.
+static bool is_setting(Value owner, Value part) {
+    return owner.kind == VALUE_NATIVE && value_is_function(owner) && !value_is_function(part);
+}
+
+// A setting is none, an unboxed boolean or integer, or a tuple of those.
+static bool add_setting(Inputs *inputs, Value setting) {
+    if (setting.kind == VALUE_BOOL || setting.kind == VALUE_INT)
+        return add_head(inputs, setting.kind, 0) && add_word(inputs, (uint64_t)setting.as.integer);
+    if (setting.kind != VALUE_TUPLE)
+        return add_leaf(inputs, setting);
+    bool ok = add_head(inputs, VALUE_TUPLE, setting.as.tuple->count);
+    for (size_t i = 0; ok && i < setting.as.tuple->count; i++)
+        ok = add_setting(inputs, setting.as.tuple->items[i]);
+    return ok;
+}
+
 static bool add_value(Inputs *inputs, Value value, int depth) {
     if (is_numeric(value))
         return add_tensor(inputs, value);
@@ -112,7 +130,7 @@ static bool add_value(Inputs *inputs, Value value, int depth) {
         return ts_fail_as(TS_NO_VALUE, "the arguments and captures are nested too deeply");
     bool ok = add_head(inputs, value.kind, count) && add_identity(inputs, value);
     for (size_t i = 0; ok && i < count; i++)
-        ok = add_value(inputs, parts[i], depth + 1);
+        ok = is_setting(value, parts[i]) ? add_setting(inputs, parts[i]) : add_value(inputs, parts[i], depth + 1);
     return ok;
 }
 
@@ -137,11 +155,13 @@ void inputs_free(Inputs *inputs) {
 
 static Value substitute(Value value, Tensor *const **next);
 
-static Value substitute_all(const Value *values, size_t count, Tensor *const **next) {
+static Value substitute_all(Value owner, const Value *values, size_t count, Tensor *const **next) {
     Value tuple = tuple_new(count);
-    for (size_t i = 0; !value_failed(tuple) && i < count; i++)
-        if (value_failed(tuple.as.tuple->items[i] = substitute(values[i], next)))
+    for (size_t i = 0; !value_failed(tuple) && i < count; i++) {
+        Value item = is_setting(owner, values[i]) ? value_retain(values[i]) : substitute(values[i], next);
+        if (value_failed(tuple.as.tuple->items[i] = item))
             value_replace(&tuple, FAILED);
+    }
     return tuple;
 }
 
@@ -166,7 +186,7 @@ static Value substitute(Value value, Tensor *const **next) {
     const Value *parts = parts_of(value, &count);
     if (!parts)
         return value_retain(value);
-    Value result = substitute_all(parts, count, next);
+    Value result = substitute_all(value, parts, count, next);
     if (!value_failed(result) && value.kind != VALUE_TUPLE)
         value_replace(&result, with_parts(value, result.as.tuple));
     return result;
@@ -175,7 +195,8 @@ static Value substitute(Value value, Tensor *const **next) {
 Value inputs_call(Vm *vm, Value function, const Arguments *arguments, Tensor *const *tensors) {
     Value callee = substitute(function, &tensors);
     Value named = value_failed(callee) ? FAILED : substitute(arguments->named, &tensors);
-    Value positional = value_failed(named) ? FAILED : substitute_all(arguments->values, arguments->count, &tensors);
+    Value positional =
+        value_failed(named) ? FAILED : substitute_all(NONE, arguments->values, arguments->count, &tensors);
     Value result = value_failed(positional)
                        ? FAILED
                        : vm_call_named(vm, callee, positional.as.tuple->items, arguments->count, named);
