@@ -43,16 +43,17 @@ void ts_walk_push_axis(Walk *walk) {
         previous->stride[k] = axis->stride[k];
 }
 
-static bool keys_are_constant(const Walk *walk, const WalkAxis *axis) {
+// A run must also move through the whole, which bounds its length.
+static bool can_be_run(const Walk *walk, const WalkAxis *axis) {
     for (int k = 0; k < walk->key_count; k++)
         if (axis->stride[WALK_FIRST_KEY + k] != 0)
             return false;
-    return true;
+    return axis->stride[WALK_WHOLE] != 0;
 }
 
 void ts_walk_finish(Walk *walk) {
     walk->run_length = walk->whole_step = walk->part_step = 1;
-    if (walk->rank > 0 && keys_are_constant(walk, &walk->axis[walk->rank - 1])) {
+    if (walk->rank > 0 && can_be_run(walk, &walk->axis[walk->rank - 1])) {
         const WalkAxis *last = &walk->axis[--walk->rank];
         walk->run_length = last->length;
         walk->whole_step = last->stride[WALK_WHOLE];

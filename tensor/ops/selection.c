@@ -15,6 +15,7 @@ enum {
     TASK_BYTES = 128 << 10,
     LEAST_RUN_BYTES = 16, // finding a run costs about as much as moving this much
     CHECKS_PER_POLL = 1 << 16,
+    MOST_IN_PLACE = 1 << 26,
 };
 
 static int key_inputs(const Selection *selection) {
@@ -375,6 +376,14 @@ static const Op put_add_op = {
     .batch = selection_batch,
 };
 
+// An update in place cannot be interrupted, and keys that broadcast can make a part far larger than any tensor.
+static bool ends_soon(const Tensor *x, const Selection *selection) {
+    double size = 1;
+    for (int i = 0; i < selection->shape.rank; i++)
+        size *= (double)selection->shape.dim[i];
+    return size <= (double)ts_max(x->size, MOST_IN_PLACE);
+}
+
 static Tensor *update(const Op *op, Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value,
                       bool moved) {
     Tensor *in[TS_MAX_RANK + 2];
@@ -383,7 +392,7 @@ static Tensor *update(const Op *op, Tensor *x, const Selection *selection, Tenso
     in[count++] = value;
     for (int k = 0; k < key_inputs(selection); k++)
         in[count++] = keys[k];
-    return moved ? ts_apply_moved(op, in, count, selection) : ts_apply(op, in, count, selection);
+    return moved && x && ends_soon(x, selection) ? ts_apply_moved(op, in, count, selection) : ts_apply(op, in, count, selection);
 }
 
 Tensor *ts_put(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved) {

@@ -50,6 +50,8 @@ TEST(endless_programs_can_be_interrupted) {
         "spin() = spin(); spin()",
         "spin() = do { spin() }; spin()",
         "wide(k) = if k == 0 { 0 } else { wide(k - 1) + wide(k - 1) }; attempt(() => wide(99))",
+        "scatter_add(scalar(0), zeros([1000000000000, 0], i64), 1)",
+        "eye(2) with [broadcast_to(0, [1000000, 1]), broadcast_to(0, [1000000])] = 5",
         "t = (1,); for _ in range(99) { t = (t, t) }; t == t",
     };
     Vm *vm = session_new(stdlib_topics);
@@ -100,5 +102,27 @@ TEST(any_allocation_may_fail) {
     while (!survives(program, "[202.0, 17.0, 1.0]", failing))
         failing++;
     ck_assert_uint_gt(failing, 100);
+}
+END_TEST
+
+TEST(any_allocation_of_an_array_function_may_fail) {
+    static const char *const results[] = {
+        "(x[[1, 0], none, cast([2], u64)], x[x > 2], x with [x > 2] = 0, [1, 2] with [[0]] = [[0.5]])",
+        "(unique(names), index_of(names, \"b\"), names with [:1] = \"c\", argmax(names), top_k(x, 2))",
+        "(histogram(x, 2, (0, 9)), bincount([1, 1]), searchsorted(cast([1], u8), x[0]), one_hot([true], 2))",
+        "(describe((names, x[0])), corr({a: x[0], b: x[1]}), quantile(x, [0.3], 1), median([]))",
+        "(sparse_to_dense([1], [3], 5), linspace(0, 1, 3), split(x, [1, 2], 1), unpack(x), tensor([1], u8))",
+        "vmap(grad(v => sum(cumprod(v) + logsumexp(v) + norm(v, 3) + std(v) + sort(v))))(x)",
+        "vmap(grad(v => sum(pad(roll(v, 1), 1) with [[0, 0]] = v[:2]) + sum(tril(diag(tile(v, 2))))))(x)",
+        "grad(v => sum(segment_sum(scatter_add(v, [[0]], v[1:]), [0, 0], 1)))(x)",
+    };
+    for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
+        // Each result is computed twice, so one that a failure left wrong in silence differs from the other.
+        char program[256];
+        snprintf(program, sizeof program, "x = [[3.0, 1, 2], [4, 6, 5]]; names = [\"b\", \"a\"]; f() = to_text(%s); f() == f()", results[i]);
+        uint64_t failing = 1;
+        while (!survives(program, "true", failing))
+            failing++;
+    }
 }
 END_TEST
