@@ -66,7 +66,8 @@ Tensor *ts_scatter_add(Tensor *x, Tensor *indices, Tensor *updates, bool moved) 
     if (!x || !indices || !select_slices(&selection, x, indices) || !ts_match_stored(x, updates, &new_x, &new_updates))
         return NULL;
     Tensor *key = ts_as_key(indices);
-    Tensor *result = ts_put_add(new_x ? new_x : x, &selection, &key, new_updates ? new_updates : updates, moved || new_x);
+    Tensor *result =
+        ts_put_add(new_x ? new_x : x, &selection, &key, new_updates ? new_updates : updates, moved || new_x);
     ts_release(key);
     ts_release(new_x);
     ts_release(new_updates);
@@ -98,7 +99,7 @@ Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
     Shape whole;
     if (!x || !ids || !select_segments(&selection, &whole, x, ids, count))
         return NULL;
-    ElementType type = ts_is_inexact(x->dtype) || x->dtype == TS_U64 ? ts_type(x) : (ElementType){TS_I64, x->weak};
+    ElementType type = ts_is_inexact(x->dtype) ? ts_type(x) : (ElementType){TS_I64, x->weak};
     ElementType working = type;
     if (ts_is_half(x->dtype) || x->dtype == TS_F32)
         working.dtype = ids->size / LONG_SEGMENT > count ? TS_F64 : TS_F32;

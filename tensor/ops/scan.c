@@ -53,8 +53,7 @@ typedef struct Lanes {
 #include "tensor/ops/scan_loop.inc"
 
 static void (*const scan_loops[TS_DTYPE_COUNT])(const Lanes *, int64_t, int64_t) = {
-    [TS_I64] = scan_integers, [TS_U64] = scan_integers, [TS_F32] = scan_f32,
-    [TS_F64] = scan_f64,      [TS_C64] = scan_c64,      [TS_C128] = scan_c128,
+    [TS_I64] = scan_integers, [TS_F32] = scan_f32, [TS_F64] = scan_f64, [TS_C64] = scan_c64, [TS_C128] = scan_c128,
 };
 
 static void scan_task(void *context, int64_t index, int worker) {
@@ -176,7 +175,7 @@ static Tensor *running(Tensor *x, int64_t axis, bool product) {
     if (ts_is_inexact(x->dtype) || x->dtype == TS_STR)
         return TS_APPLY(product ? &recurrence_op : &cumsum_op, &scan, x);
     TmpMark mark = ts_tmp_mark();
-    Tensor *wide = ts_dtype_size(x->dtype) == sizeof(int64_t) ? x : ts_tmp(ts_cast(x, TS_I64));
+    Tensor *wide = x->dtype == TS_I64 ? x : ts_tmp(ts_cast(x, TS_I64));
     return ts_tmp_end(mark, TS_APPLY(&integer_scan_op, &scan, wide));
 }
 
