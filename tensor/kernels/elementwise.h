@@ -86,8 +86,9 @@ typedef enum {
 typedef enum { THEN_ADD, THEN_SUB, THEN_MUL, THEN_SUB_FROM, THEN_SQUARE, THEN_COUNT } PairEnding;
 
 typedef struct ElementwiseKernels {
-    // By the dtype of the last operand; NULL where it has no meaning. f16 and bf16 are computed through f32.
-    Loop loop[TS_DTYPE_COUNT][LOOP_COUNT];
+    // By the dtype of the last operand and the LoopId; NULL where it has no meaning. f16 and bf16 are computed through
+    // f32.
+    const Loop *loop[TS_DTYPE_COUNT];
 
     // For f32 and f64: a + b, a - b or a * b, and then a second operation. Each is rounded, as in loops of their own.
     Loop paired[2][LOOP_MUL - LOOP_ADD + 1][THEN_COUNT];

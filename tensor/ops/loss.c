@@ -141,7 +141,7 @@ static Tensor *cross_entropy_batch(const Call *call, const bool *batched, const 
     Tensor *logits = ts_tmp(ts_batched_input(call, batched, 0, 0)),
            *ids = ts_tmp(ts_batched_input(call, batched, 1, 0));
     Tensor *losses = ts_tmp(TS_APPLY(call->op, &(LossReduction){TS_LOSS_EACH}, logits, ids));
-    return reduce(losses, ts_all_axes(ts_rank(call->in[1])) << 1, reduction_of(call));
+    return reduce(losses, ts_all_axes(ts_rank(call->in[1]) - batched[1]) << 1, reduction_of(call));
 }
 
 static const Op cross_entropy_op = {

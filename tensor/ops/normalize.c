@@ -67,7 +67,7 @@ static Tensor *scale_and_shift(Tensor *x, Tensor *gain, Tensor *bias) {
 static bool batched_parameter(const Call *call, const bool *batched, int position, Tensor **result) {
     *result = optional_input(call, position);
     if (position && batched[position])
-        return (*result = ts_tmp(ts_batched_input(call, batched, position, ts_rank(call->in[0])))) != NULL;
+        return (*result = ts_tmp(ts_batched_input(call, batched, position, ts_rank(call->in[0]) - batched[0]))) != NULL;
     return true;
 }
 

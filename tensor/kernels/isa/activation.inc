@@ -28,7 +28,8 @@ ALWAYS_INLINE Vec V(softplus)(Vec x) {
     return V(max)(V(splat)(0), x) + V(log1p_unit)(V(decay)(x));
 }
 
-// (1 + tanh(u)) / 2 is sigmoid(2u).
+// (1 + tanh(u)) / 2 is sigmoid(2u). Below -1, where the rounding of u is magnified, the error is small only in absolute
+// terms.
 ALWAYS_INLINE Vec V(gelu_tanh)(Vec x) {
     const double slope = M_SQRT2 * M_2_SQRTPI, cubic = 0.044715;
     return V(gate)(V(finite_below)(x), x * V(fma)(x * x, V(splat)((Real)(slope * cubic)), V(splat)((Real)slope)));

@@ -63,6 +63,46 @@ UNARY_LOOP(L(is_finite), Complex, uint8_t, isfinite(RE(x)) && isfinite(IM(x)))
 BINARY_LOOP(L(equal), Complex, uint8_t, x == y)
 BINARY_LOOP(L(not_equal), Complex, uint8_t, x != y)
 
+static const Loop BY_WIDTH(c64_loops, c128_loops)[LOOP_COUNT] = {
+    [LOOP_NEG] = L(neg),
+    [LOOP_ABS] = L(abs),
+    [LOOP_SIGN] = L(sign),
+    [LOOP_SQUARE] = L(square),
+    [LOOP_SQRT] = L(sqrt),
+    [LOOP_RSQRT] = L(rsqrt),
+    [LOOP_EXP] = L(exp),
+    [LOOP_EXPM1] = L(expm1),
+    [LOOP_LOG] = L(log),
+    [LOOP_LOG1P] = L(log1p),
+    [LOOP_LOG2] = L(log2),
+    [LOOP_LOG10] = L(log10),
+    [LOOP_SIN] = L(sin),
+    [LOOP_COS] = L(cos),
+    [LOOP_TAN] = L(tan),
+    [LOOP_ASIN] = L(asin),
+    [LOOP_ACOS] = L(acos),
+    [LOOP_ATAN] = L(atan),
+    [LOOP_SINH] = L(sinh),
+    [LOOP_COSH] = L(cosh),
+    [LOOP_TANH] = L(tanh),
+    [LOOP_SIGMOID] = L(sigmoid),
+    [LOOP_ADD] = L(add),
+    [LOOP_SUB] = L(sub),
+    [LOOP_MUL] = L(mul),
+    [LOOP_DIV] = L(div),
+    [LOOP_POW] = L(pow),
+    [LOOP_SCALE] = L(scale),
+    [LOOP_IS_NAN] = L(is_nan),
+    [LOOP_IS_INF] = L(is_inf),
+    [LOOP_IS_FINITE] = L(is_finite),
+    [LOOP_EQUAL] = L(equal),
+    [LOOP_NOT_EQUAL] = L(not_equal),
+    [LOOP_REAL] = L(real),
+    [LOOP_IMAG] = L(imag),
+    [LOOP_CONJ] = L(conj),
+    [LOOP_WHERE] = BY_WIDTH(bits64_where_loop, bits128_where_loop),
+};
+
 #undef L
 #undef Complex
 #undef RE

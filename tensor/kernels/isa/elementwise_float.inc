@@ -70,6 +70,7 @@ PERIODIC_LOOP(cos)
 PERIODIC_LOOP(tan)
 
 UNARY_VECTOR_LOOP(L(copy), x)
+UNARY_LOOP(L(zero), Real, Real, 0)
 UNARY_VECTOR_LOOP(L(neg), -x)
 UNARY_VECTOR_LOOP(L(abs), V(abs)(x))
 UNARY_VECTOR_LOOP(L(sign), V(select)(x == 0, V(splat)(0), V(select)(x == x, V(copy_sign)(V(splat)(1), x), x)))
@@ -140,6 +141,68 @@ BINARY_LOOP(L(equal), Real, uint8_t, x == y)
 BINARY_LOOP(L(not_equal), Real, uint8_t, x != y)
 BINARY_LOOP(L(less), Real, uint8_t, x < y)
 BINARY_LOOP(L(less_equal), Real, uint8_t, x <= y)
+
+static const Loop V(loops)[LOOP_COUNT] = {
+    [LOOP_NEG] = L(neg),
+    [LOOP_ABS] = L(abs),
+    [LOOP_SIGN] = L(sign),
+    [LOOP_SQUARE] = L(square),
+    [LOOP_SQRT] = L(sqrt),
+    [LOOP_RSQRT] = L(rsqrt),
+    [LOOP_EXP] = L(exp),
+    [LOOP_EXPM1] = L(expm1),
+    [LOOP_LOG] = L(log),
+    [LOOP_LOG1P] = L(log1p),
+    [LOOP_LOG2] = L(log2),
+    [LOOP_LOG10] = L(log10),
+    [LOOP_SIN] = L(sin),
+    [LOOP_COS] = L(cos),
+    [LOOP_TAN] = L(tan),
+    [LOOP_ASIN] = L(asin),
+    [LOOP_ACOS] = L(acos),
+    [LOOP_ATAN] = L(atan),
+    [LOOP_SINH] = L(sinh),
+    [LOOP_COSH] = L(cosh),
+    [LOOP_TANH] = L(tanh),
+    [LOOP_SIGMOID] = L(sigmoid),
+    [LOOP_ADD] = L(add),
+    [LOOP_SUB] = L(sub),
+    [LOOP_MUL] = L(mul),
+    [LOOP_DIV] = L(div),
+    [LOOP_POW] = L(pow),
+    [LOOP_SCALE] = L(scale),
+    [LOOP_IS_NAN] = L(is_nan),
+    [LOOP_IS_INF] = L(is_inf),
+    [LOOP_IS_FINITE] = L(is_finite),
+    [LOOP_EQUAL] = L(equal),
+    [LOOP_NOT_EQUAL] = L(not_equal),
+    [LOOP_ERF] = L(erf),
+    [LOOP_ERFINV] = L(erfinv),
+    [LOOP_LGAMMA] = L(lgamma),
+    [LOOP_DIGAMMA] = L(digamma),
+    [LOOP_POLYGAMMA] = L(polygamma),
+    [LOOP_FLOOR] = L(floor),
+    [LOOP_CEIL] = L(ceil),
+    [LOOP_ROUND] = L(round),
+    [LOOP_RELU] = L(relu),
+    [LOOP_RELU_GRAD] = L(relu_grad),
+    [LOOP_SILU] = L(silu),
+    [LOOP_SOFTPLUS] = L(softplus),
+    [LOOP_GELU] = L(gelu),
+    [LOOP_GELU_TANH] = L(gelu_tanh),
+    [LOOP_FLOOR_DIV] = L(floor_div),
+    [LOOP_MOD] = L(mod),
+    [LOOP_MAXIMUM] = L(maximum),
+    [LOOP_MINIMUM] = L(minimum),
+    [LOOP_ATAN2] = L(atan2),
+    [LOOP_COMPLEX] = L(complex),
+    [LOOP_LESS] = L(less),
+    [LOOP_LESS_EQUAL] = L(less_equal),
+    [LOOP_REAL] = L(copy),
+    [LOOP_CONJ] = L(copy),
+    [LOOP_IMAG] = L(zero),
+    [LOOP_WHERE] = BY_WIDTH(bits32_where_loop, bits64_where_loop),
+};
 
 #undef L
 #undef PRECISE

@@ -10,13 +10,13 @@
 
 #include "tensor/kernels/isa/vector.h"
 
-// SLEEF's header qualifies its return types, which draws warnings. It names each
-// function by its type, its number of lanes and its error bound: SLEEF(sin, 32, u10) is Sleef_sinf8_u10 on AVX2.
+// SLEEF's header qualifies its return types, which draws warnings.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-qualifiers"
 #include <sleef.h>
 #pragma GCC diagnostic pop
 
+// SLEEF(sin, 32, u10) is the f32 sine that is within 1.0 ULP, for this width: Sleef_sinf8_u10 on AVX2.
 #if VECTOR_BYTES == 64
 #define SLEEF_LANES_32 f16
 #define SLEEF_LANES_64 d8
