@@ -71,12 +71,27 @@ static bool padded_shape(const Padding *padding, Shape *shape) {
     return ts_shape_insert(shape, 0, padding->count);
 }
 
+// The type that the first `count` tensors promote to. `[]` has no elements to give it a type, so it goes with any.
+static bool padded_type(const Padding *padding, int count, ElementType *type) {
+    bool found = false;
+    *type = ts_type(padding->tensors[0]);
+    for (int i = 0; i < count; i++) {
+        const Tensor *x = padding->tensors[i];
+        if (x->size == 0 && x->weak)
+            continue;
+        if (!ts_promote_types(found ? *type : ts_type(x), ts_type(x), type))
+            return false;
+        found = true;
+    }
+    return true;
+}
+
 // A batch of nothing but padding. The default of 0 suits every dtype, as false or as the empty string.
 static Tensor *blank_batch(const Padding *padding, Value value) {
     Shape shape;
     ElementType type;
     bool is_zero = value.kind == VALUE_INT && value.as.integer == 0;
-    if (!padded_shape(padding, &shape) || !ts_common_type(padding->tensors, padding->count + !is_zero, &type))
+    if (!padded_shape(padding, &shape) || !padded_type(padding, padding->count + !is_zero, &type))
         return NULL;
     Tensor *filler = padding->tensors[padding->count];
     if (ts_rank(filler) != 0)
@@ -86,6 +101,8 @@ static Tensor *blank_batch(const Padding *padding, Value value) {
 
 // Takes the batch over, and writes an element into a corner of its place.
 static Tensor *place_element(Tensor *batch, int position, Tensor *element) {
+    if (element->size == 0)
+        return batch;
     Index where[TS_MAX_RANK] = {{.kind = INDEX_POSITION, .start = position}};
     for (int axis = 0; axis < ts_rank(element); axis++)
         where[axis + 1] = (Index){.kind = INDEX_SLICE, .has_stop = true, .stop = ts_dim(element, axis), .step = 1};
