@@ -114,11 +114,15 @@ static bool run_checked(const Call *call, Tensor *out) {
     return ok;
 }
 
-bool ts_run_kernel(const Call *call, Tensor *out) {
+static bool takes_as_they_lie(const Call *call) {
     bool ready = true;
     for (int i = 0; !call->op->strided && i < call->count; i++)
         ready &= call->in[i]->contiguous;
-    if (ready)
+    return ready;
+}
+
+bool ts_run_kernel(const Call *call, Tensor *out) {
+    if (takes_as_they_lie(call))
         return run_checked(call, out);
     Substituted dense;
     bool ok = substitution_begin(&dense, call);
@@ -139,7 +143,7 @@ static bool may_overwrite(const Call *call) {
     return true;
 }
 
-static bool compute(const Call *call, Tensor *out, bool moved) {
+static bool compute(const Call *call, Tensor *out, bool moved, bool tracked) {
     const Op *op = call->op;
     if (op->lazy)
         return true;
@@ -149,8 +153,10 @@ static bool compute(const Call *call, Tensor *out, bool moved) {
         return ts_defer_prepare(call, out);
     if (!force_inputs(call))
         return false;
+    if (op->is_loss && tracked && takes_as_they_lie(call))
+        return !op->check || op->check(call);
     ProfileMark mark = ts_profile_begin();
-    if (moved && may_overwrite(call))
+    if (moved && !tracked && may_overwrite(call))
         ts_share(out, call->in[0], 0);
     bool ok = op->loop ? run_elementwise(call, out) : op->view ? make_view(call, out) : ts_run_kernel(call, out);
     ts_profile_end(mark, op, false);
@@ -186,7 +192,7 @@ static Tensor *apply_promoted(const Call *call, ElementType type, bool moved) {
         ok = ts_node_attach(out, call, 0) && ts_trace_add(out);
     } else {
         uint64_t scope = ts_is_inexact(out->dtype) && ts_has_gradient(op) ? scope_of_inputs(call) : 0;
-        ok = compute(call, out, moved && !scope) && ((out->data && !scope) || ts_node_attach(out, call, scope));
+        ok = compute(call, out, moved, scope != 0) && ((out->data && !scope) || ts_node_attach(out, call, scope));
     }
     if (ok)
         return out;

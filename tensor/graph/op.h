@@ -75,6 +75,7 @@ struct Op {
     bool updates; // `run` finds the first input's elements in `out`: a copy, or after ts_apply_moved the same memory
     bool makes_strings; // `run` stores strings that it owns already
     bool lazy;          // `run` is put off until the value is needed, and the node keeps its inputs for good
+    bool is_loss;       // where a gradient is tracked, `run` is put off likewise, since `grad` never reads the value
 
     // Reverse mode: the gradient for input i, given that for the result y. It may be left in a broadcast shape or
     // another dtype; the caller sums and converts. `reverse_all` is for inputs that share work, and sets dx[i] where

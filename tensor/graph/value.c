@@ -4,6 +4,7 @@
 #include "tensor/core/pool.h"
 #include "tensor/graph/defer.h"
 #include "tensor/graph/layout.h"
+#include "tensor/graph/profile.h"
 #include "tensor/graph/trace.h"
 
 enum { COPY_TASK_BYTES = 256 << 10 };
@@ -13,10 +14,14 @@ static bool compute_lazy(Tensor *tensor) {
     for (int i = 0; i < call->count; i++)
         if (!ts_force(call->in[i]))
             return false;
-    if (ts_run_kernel(call, tensor))
-        return true;
-    ts_drop_data(tensor);
-    return false;
+    ProfileMark mark = ts_profile_begin();
+    bool ok = ts_run_kernel(call, tensor);
+    ts_profile_end(mark, call->op, false);
+    if (!ok)
+        ts_drop_data(tensor);
+    else if (!call->op->lazy)
+        ts_node_settle(tensor);
+    return ok;
 }
 
 bool ts_compute(Tensor *tensor) {

@@ -152,6 +152,7 @@ static const Op cross_entropy_op = {
     .infer = cross_entropy_infer,
     .check = check_ids,
     .run = cross_entropy_run,
+    .is_loss = true,
     .keeps = KEEP_INPUTS,
     .reverse = cross_entropy_reverse,
     .batch = cross_entropy_batch,
