@@ -12,10 +12,12 @@ enum {
     MAX_NESTED_ROWS = 7,
     MAX_VECTOR_ROWS = 11,
     MAX_SLICES = 4,
-    MAX_ENTRIES = 200, // of a whole tree
+    MAX_ENTRIES = 500, // of a whole tree
     MAX_DEPTH = 8,
-    FEW_LEAVES = 6,    // a tree with no more than these shows its tensors as grids
-    SMALL_TENSOR = 64, // a tensor in a tree that has more elements is not read just to be shown
+    FEW_LEAVES = 6,          // a tree with no more than these shows its tensors as grids
+    SMALL_TENSOR = 64,       // a tensor in a tree that has more elements is not read just to be shown
+    FLAT_TABLE_ROWS = 4,     // a table with no more rows than these,
+    FLAT_TABLE_COLUMNS = 12, // and more columns than these, reads better with a line for each key
     MAX_TYPE_ITEMS = 40,
 };
 
@@ -185,9 +187,9 @@ static bool write_tensor(const Pretty *pretty, Value value, int indent, int used
     return true;
 }
 
-static bool is_table_of_vectors(Value value) {
+static bool suits_a_grid(Value value) {
     int64_t rows;
-    if (!table_length(value, &rows))
+    if (!table_length(value, &rows) || (rows <= FLAT_TABLE_ROWS && value.as.record->count > FLAT_TABLE_COLUMNS))
         return false;
     for (size_t i = 0; i < value.as.record->count; i++) {
         const Tensor *column = value.as.record->values[i].as.tensor;
@@ -284,7 +286,7 @@ static bool write_block(Pretty *pretty, Value value, int indent, int used) {
         return write_tensor(pretty, value, indent + (indent > 0) * INDENT, used);
     if (tree_is_leaf(value))
         return pretty_write_line(pretty->out, value, pretty->terminal);
-    if (is_table_of_vectors(value) && (indent == 0 || pretty->roomy))
+    if (suits_a_grid(value) && (indent == 0 || pretty->roomy))
         return write_table(pretty, value, indent + (indent > 0) * INDENT);
     int64_t width = is_simple(value, &(int){MAX_TYPE_ITEMS}) ? literal_width(value) : pretty->terminal->columns + 1;
     if (width < 0)

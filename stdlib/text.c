@@ -98,7 +98,8 @@ static Value builtin_map(Invocation *call) {
             else
                 in.integer[i] = ((const int64_t *)operands[i]->data)[position];
         }
-        if (!ts_keep_going() || !mapping->apply(&in, out->data + at * ts_dtype_size(out->dtype)))
+        // Work on a long string stops early at an interrupt, and leaves it to this check to fail.
+        if (!mapping->apply(&in, out->data + at * ts_dtype_size(out->dtype)) || !ts_keep_going())
             return FAILED;
     }
     return value_tensor(ts_retain(out));
@@ -143,7 +144,7 @@ static size_t skip_run(Text text, size_t at, bool spaces) {
 
 static Text trimmed(Text text) {
     size_t start = skip_run(text, 0, true), end = start;
-    for (size_t at = start; at < text.length; at = skip_run(text, end, true))
+    for (size_t at = start; at < text.length && !ts_interrupt_requested(); at = skip_run(text, end, true))
         end = skip_run(text, at, false);
     return (Text){text.bytes + start, end - start};
 }
@@ -155,12 +156,12 @@ static bool map_trim(const Operands *in, void *out) {
 
 static String *change_case(Text text, int32_t (*change)(int32_t)) {
     Sink changed = {0};
-    for (size_t at = 0, taken; at < text.length; at += taken) {
+    for (size_t at = 0, taken; at < text.length && !ts_interrupt_requested(); at += taken) {
         int32_t codepoint;
         char bytes[TS_UTF8_MAX];
         taken = ts_utf8_decode(text.bytes + at, text.length - at, &codepoint);
-        if (codepoint == TS_UTF8_INVALID)
-            ts_sink_byte(&changed, text.bytes[at]);
+        if (taken == 1)
+            ts_sink_byte(&changed, codepoint == TS_UTF8_INVALID ? text.bytes[at] : (char)change(codepoint));
         else
             ts_sink_write(&changed, bytes, ts_utf8_encode(change(codepoint), bytes));
     }
@@ -214,7 +215,8 @@ static bool map_replace(const Operands *in, void *out) {
         return ts_fail("`old` must not be empty");
     Sink replaced = {0};
     size_t at = 0;
-    for (size_t found; !replaced.error && (found = find(text, at, old)) < text.length; at = found + old.length) {
+    for (size_t found; !ts_interrupt_requested() && (found = find(text, at, old)) < text.length;
+         at = found + old.length) {
         ts_sink_write(&replaced, text.bytes + at, found - at);
         ts_sink_write(&replaced, new.bytes, new.length);
     }

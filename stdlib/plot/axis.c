@@ -14,8 +14,8 @@ static const double SLACK = 1e-6;
 static const double PLAIN_FROM = 1e-3, PLAIN_BELOW = 1e7;
 
 static void include(Extent *extent, double value) {
-    extent->low = fmin(extent->low, value);
-    extent->high = fmax(extent->high, value);
+    extent->low = value < extent->low ? value : extent->low;
+    extent->high = value > extent->high ? value : extent->high;
     extent->whole = extent->whole && value == floor(value);
 }
 
@@ -24,7 +24,7 @@ void figure_extents(const Figure *figure, Extent *x, Extent *y) {
     if (figure->kind == FIGURE_HISTOGRAM || figure->kind == FIGURE_BAR)
         include(y, 0);
     for (const Series *series = figure->series; series < figure->series + figure->series_count; series++) {
-        for (int64_t i = 0; i < series->count; i++) {
+        for (int64_t i = 0; i < series->count && !ts_interrupt_requested(); i++) {
             if (series_has_point(series, i)) {
                 include(x, series_x(series, i));
                 include(y, series->y[i]);

@@ -23,7 +23,7 @@ typedef struct {
     Tick ticks[AXIS_MAX_TICKS];
 } Axis;
 
-// What the points of all series cover. Bars and bins start from a `y` of 0.
+// What the points of all series cover. Bars and bins start from a `y` of 0. An interrupt cuts this short.
 void figure_extents(const Figure *figure, Extent *x, Extent *y);
 
 // Widens an extent that has no value, or only one.

@@ -12,7 +12,7 @@
 #include "tensor/ops/search.h"
 #include "tensor/ops/view.h"
 
-enum { MAX_BINS = 1000000, CHANNELS = 3 };
+enum { MAX_BINS = 1000000, MAX_BARS = 1000000, CHANNELS = 3 };
 
 // Whatever the functions here make is a temporary, and so lasts until the builtin returns.
 
@@ -50,7 +50,7 @@ static String *const *to_labels(Tensor *tensor) {
     for (int64_t i = 0; labels && labels != tensor && i < tensor->size; i++) {
         Sink text = {0};
         ts_sink_element(&text, tensor->dtype, ts_element(tensor, i));
-        if (!(((String **)labels->data)[i] = ts_sink_finish(&text)))
+        if (!(((String **)labels->data)[i] = ts_sink_finish(&text)) || !ts_keep_going())
             return NULL;
     }
     return labels ? (String *const *)labels->data : NULL;
@@ -145,13 +145,13 @@ static bool split_into_groups(Figure *figure, Tensor *groups) {
     figure->legend = true;
     for (int64_t i = 0, start = 0; i < values->size; start += ((const int64_t *)counts->data)[i++])
         figure->series[i] = (Series){names[i], x + start, y + start, 0};
-    for (int64_t i = 0; i < all.count; i++) {
+    for (int64_t i = 0; i < all.count && !ts_interrupt_requested(); i++) {
         Series *series = &figure->series[((const int64_t *)inverse->data)[i]];
         int64_t place = series->x - x + series->count++;
         x[place] = all.x[i];
         y[place] = all.y[i];
     }
-    return true;
+    return ts_keep_going();
 }
 
 static bool build_scatter(Figure *figure, Invocation *call) {
@@ -199,7 +199,12 @@ static bool build_histogram(Figure *figure, Invocation *call) {
 }
 
 static bool build_bars(Figure *figure, Invocation *call) {
-    return add_all_series(figure, call->args[1]) && (figure->labels = to_labels(companion(figure, call, 0)));
+    if (!add_all_series(figure, call->args[1]))
+        return false;
+    if (figure->series[0].count > MAX_BARS)
+        return ts_fail("there can be at most %d bars, got %lld", MAX_BARS, (long long)figure->series[0].count);
+    figure->labels = to_labels(companion(figure, call, 0));
+    return figure->labels != NULL;
 }
 
 static double level(double value, double black, double white) {
@@ -210,7 +215,7 @@ static double level(double value, double black, double white) {
 static void paint_pixels(Figure *figure, const Tensor *image, int64_t channels, double full) {
     const double *values = numbers_of(image);
     double low = INFINITY, high = -INFINITY;
-    for (int64_t i = 0; i < image->size; i += channels) {
+    for (int64_t i = 0; i < image->size && !ts_interrupt_requested(); i += channels) {
         low = isfinite(values[i]) ? fmin(low, values[i]) : low;
         high = isfinite(values[i]) ? fmax(high, values[i]) : high;
     }
@@ -219,7 +224,7 @@ static void paint_pixels(Figure *figure, const Tensor *image, int64_t channels, 
     figure->white = low <= high ? high : NAN;
     bool stretched = figure->grey && low < high;
     uint8_t *out = (uint8_t *)figure->pixels->data;
-    for (const double *pixel = values; pixel < values + image->size; pixel += channels) {
+    for (const double *pixel = values; pixel < values + image->size && !ts_interrupt_requested(); pixel += channels) {
         double opacity = channels % 2 == 0 ? level(pixel[channels - 1], 0, full) : 1;
         for (int c = 0; c < CHANNELS; c++) {
             double light = level(pixel[figure->grey ? 0 : c], stretched ? low : 0, stretched ? high : full);
@@ -242,7 +247,7 @@ static bool build_image(Figure *figure, Invocation *call) {
     figure->pixels = ts_tmp(ts_new(ts_strong(TS_U8), TS_SHAPE(ts_dim(image, 0), ts_dim(image, 1), CHANNELS)));
     if (figure->pixels)
         paint_pixels(figure, image, channels, ts_is_integer(given->dtype) ? UINT8_MAX : 1);
-    return figure->pixels != NULL;
+    return figure->pixels && ts_keep_going();
 }
 
 static bool write_svg(Sink *sink, void *figure) {

@@ -117,7 +117,9 @@ static bool draw_dots(const Sheet *sheet, const Series *series, bool lone) {
 static int64_t trace_column(const Sheet *sheet, const Series *series, int64_t first) {
     int column = (int)point_at(sheet, series_x(series, first), 0).x;
     int64_t lowest = first, highest = first, end = first + 1;
-    for (; series_has_point(series, end) && (int)point_at(sheet, series_x(series, end), 0).x == column; end++) {
+    for (; !ts_interrupt_requested() && series_has_point(series, end) &&
+           (int)point_at(sheet, series_x(series, end), 0).x == column;
+         end++) {
         lowest = series->y[end] < series->y[lowest] ? end : lowest;
         highest = series->y[end] > series->y[highest] ? end : highest;
     }
@@ -314,5 +316,5 @@ bool figure_draw_svg(const Figure *figure, Sink *out) {
     if (!(figure->kind == FIGURE_IMAGE ? draw_image(&sheet) : draw_chart(&sheet)))
         return false;
     ts_sink_text(out, "</svg>\n");
-    return ts_sink_ok(out);
+    return ts_keep_going() && ts_sink_ok(out);
 }

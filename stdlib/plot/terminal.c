@@ -308,7 +308,7 @@ static Colour sample(const Tensor *pixels, int row, int rows, int column, int co
     int64_t height = ts_dim(pixels, 0), width = ts_dim(pixels, 1), sums[3] = {0};
     int64_t top = row * height / rows, bottom = ts_max((row + 1) * height / rows, top + 1);
     int64_t left = column * width / columns, right = ts_max((column + 1) * width / columns, left + 1);
-    for (int64_t y = top; y < bottom; y++)
+    for (int64_t y = top; y < bottom && !ts_interrupt_requested(); y++)
         for (int64_t i = left * 3; i < right * 3; i++)
             sums[i % 3] += (uint8_t)pixels->data[y * width * 3 + i];
     int64_t count = (bottom - top) * (right - left);
@@ -373,5 +373,5 @@ bool figure_draw_terminal(const Figure *figure, const Terminal *terminal, Sink *
         draw_bars(&page);
     else if (!draw_chart(&page))
         return false;
-    return ts_sink_ok(out);
+    return ts_keep_going() && ts_sink_ok(out);
 }

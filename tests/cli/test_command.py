@@ -178,6 +178,16 @@ class Help(TslTest):
         for name, page in links:
             self.assertIn(f"\n## {name}\n", (self.folder / "pages" / page).read_text())
 
+    def test_the_reference_in_the_manual_is_current(self):
+        def pages(folder):
+            return {page.name: page.read_text() for page in folder.iterdir()}
+
+        self.output("--reference", "pages")
+        self.assertTrue(pages(self.folder / "pages") == pages(ROOT / "docs/reference"), "run `make reference`")
+
+    def test_the_examples_of_the_command_s_page(self):
+        self.assert_console_examples(ROOT / "docs/command.md")
+
     def test_every_option_is_documented(self):
         options = re.findall(r"^  ... (--[a-z-]+)", self.output("--help"), re.M)
         self.assertIn("--max-memory", options)

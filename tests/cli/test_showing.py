@@ -65,6 +65,10 @@ class Pretty(TerminalTest):
                          ["{", "  a: (", "    f32[99]", "    [1.0, 1.0]  f32[2]", "    1", "    2", "    3", "  )",
                           "  b: {", "    w: f32[9, 9]", "  }", '  c: "x"', "}"])
 
+    def test_a_model_s_shapes_are_listed_by_key(self):
+        lines = self.screen("-e", 'record(map(to_tuple(range(50)), i => (f"h.{i}.w", [i, 2])))')
+        self.assertEqual(lines[1:-1], [f'  "h.{i}.w": [{i}, 2]  i64[2]' for i in range(50)])
+
     def test_everything_fits(self):
         programs = ["randn([1000, 1000])", "randn([100000])", "randn([9, 9, 30, 30])", "broadcast_to(1j / 3, [1000000, 1000000])",
                     'record(map(to_tuple(range(99)), i => (f"column {i}", range(500) / 7)))', "zeros([1000000000, 0])",
