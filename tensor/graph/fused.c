@@ -12,7 +12,7 @@ enum { SMALLEST_TASK = 8 << 10, LARGEST_TASK = 128 << 10, TASKS_WANTED = 16 };
 // Passes of this many elements repay a search for steps that one loop can do together.
 enum { SMALLEST_PAIRED = 2048 };
 
-// Passes of this many elements fetch their inputs ahead.
+// Passes of this many elements fetch their inputs and results ahead.
 enum { SMALLEST_STREAM = 1 << 20, BLOCKS_AHEAD = 2 };
 
 static DType operand_dtype(const Call *call) {
@@ -196,7 +196,8 @@ static void choose_streams(const Fused *pass, FusedFrame *frame) {
     for (int i = 0; i < pass->count; i++) {
         const FusedValue *value = &pass->values[i];
         steps += value->kind == FUSED_STEP;
-        if (count < FUSED_MAX_STREAMS && value->kind == FUSED_CONTIGUOUS)
+        bool streams = value->kind == FUSED_CONTIGUOUS || (value->kind == FUSED_STEP && value->tensor);
+        if (streams && count < FUSED_MAX_STREAMS)
             frame->streams[count++] = value;
     }
     if (steps > 1) {
