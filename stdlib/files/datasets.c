@@ -109,8 +109,8 @@ static const LibraryRow rows[] = {
      .doc = "Standard input as a dataset of its rows, read as they arrive, in constant memory, and only once. A row is "
             "what indexing `input` would give: a record, a number, a vector or a tuple. Which columns are numeric is "
             "decided from the first rows, and each number is an integer or a float as it is written.",
-     .example = "count(rows)!",
-     .result = "0"},
+     .example = "type(rows |> window(50) |> map(mean))",
+     .result = "\"dataset\""},
     {.signature = "dataset.rows(paths, " READ_PARAMETERS ")",
      .function = builtin_files,
      .data = &rows_class,

@@ -126,21 +126,26 @@ static Value next_of_feed(RowStream *stream) {
     return FAILED;
 }
 
-// Reads on, and notes how much of the window is whole lines. No token spans a line, so those can be parsed safely.
-static bool read_json_lines(RowStream *stream) {
-    Input *input = stream->input;
-    size_t before = input->length;
-    if (!ts_input_extend(input, 0))
-        return false;
-    if (input->length == before && !input->ended) {
-        flush_before_waiting();
-        if (!ts_input_extend(input, TS_WAIT_SLICE_MS))
-            return false;
-    }
-    size_t end = input->length;
+// Notes how much of the window is whole lines, and says if that grew. No token spans a line, so they can be parsed.
+static bool find_whole_lines(RowStream *stream) {
+    const Input *input = stream->input;
+    size_t before = stream->complete, end = input->length;
     while (!input->ended && end > before && input->data[end - 1] != '\n' && input->data[end - 1] != '\r')
         end--;
-    stream->complete = end > before || input->ended ? end : stream->complete;
+    stream->complete = end;
+    return end > before;
+}
+
+// Reads on, waiting a moment if that gives no new line.
+static bool read_json_lines(RowStream *stream) {
+    if (!ts_input_extend(stream->input, 0))
+        return false;
+    if (find_whole_lines(stream))
+        return true;
+    flush_before_waiting();
+    if (!ts_input_extend(stream->input, TS_WAIT_SLICE_MS))
+        return false;
+    find_whole_lines(stream);
     return true;
 }
 

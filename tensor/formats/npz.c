@@ -241,6 +241,8 @@ static bool read_members(Archive *archive, Bundle *bundle) {
               fail_archive(archive, "its zip directory is damaged")) &&
              read_member(archive, text, bundle);
     int length = ok ? unzGetGlobalComment(archive->zip, text, MAX_NAME + 1) : 0, key = (int)strlen(TS_TREE_KEY ":");
+    if (length < 0)
+        ok = fail_archive(archive, "it is cut short in its zip comment");
     if (length > key && memcmp(text, TS_TREE_KEY ":", (size_t)key) == 0)
         ok = (bundle->tree = ts_string_new(text + key, (size_t)(length - key))) != NULL;
     ts_free(text);

@@ -1,6 +1,7 @@
 // Conversions between dtypes, asked for or implied by promotion.
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tensor/formats/utf8.h"
 #include "tensor/graph/node.h"
@@ -113,16 +114,35 @@ static bool looks_numeric(const String *string) {
     return end == ts_string_bytes(string) + ts_string_length(string);
 }
 
-bool ts_fail_not_numeric(Tensor *text) {
-    int64_t count = !text->symbolic && ts_force(text) ? text->size : 0;
+// A gap or a decimal comma, neither of which makes a column of a file into text.
+static bool looks_excusable(const String *string) {
+    const char *text = ts_string_bytes(string);
+    return text[0] == '#' || !strcasecmp(text, "na") || !strcasecmp(text, "n/a") || !strcasecmp(text, "null") ||
+           (strchr(text, ',') && !text[strspn(text, "0123456789+-.,")]);
+}
+
+// The position of the string that is most clearly not a number, or -1.
+static int64_t find_non_number(Tensor *text) {
+    int64_t count = !text->symbolic && ts_force(text) ? text->size : 0, first = -1;
     for (int64_t i = 0; i < count; i++) {
         const String *string = *(String **)(void *)ts_element(text, i);
         if (looks_numeric(string))
             continue;
+        if (!looks_excusable(string))
+            return i;
+        first = first < 0 ? i : first;
+    }
+    return first;
+}
+
+bool ts_fail_not_numeric(Tensor *text) {
+    int64_t position = find_non_number(text);
+    if (position >= 0) {
+        const String *string = *(String **)(void *)ts_element(text, position);
         if (ts_rank(text) == 0)
             return ts_fail("expected a number, but got the str %s", TS_QUOTE(string->bytes, string->length));
-        return ts_fail("expected numbers, but got str%s, whose element %" PRId64 " is %s", TS_SHOW(&text->shape), i,
-                       TS_QUOTE(string->bytes, string->length));
+        return ts_fail("expected numbers, but got str%s, whose element %" PRId64 " is %s", TS_SHOW(&text->shape),
+                       position, TS_QUOTE(string->bytes, string->length));
     }
     return ts_fail("expected numbers, but got str%s; text.number(s) reads numbers from text",
                    ts_rank(text) ? TS_SHOW(&text->shape) : "");

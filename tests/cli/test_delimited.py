@@ -1,0 +1,220 @@
+"""Delimited text as people save it, read whole by `input` and row by row by `rows`."""
+import csv
+import gzip
+import io
+import json
+import random
+
+from support import TslTest
+
+CLEAN = "name,x,n\nJosé,1.5,3\nAnn,-2.25,40\n"
+TABLE = {"name": ["José", "Ann"], "x": [1.5, -2.25], "n": [3, 40]}
+
+SAME_TABLE = {
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CR CR LF": CLEAN.replace("\n", "\r\r\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "aligned": "name     x   n\nJosé   1.5   3  \n Ann -2.25  40\n",
+    "decimal commas": "name;x;n\nJosé;1,5;3\nAnn;-2,25;40\n",
+    "decimal commas among spaces": "name x n\nJosé 1,5 3\nAnn -2,25 40\n",
+    "typographic minus": CLEAN.replace("-", "\u2212"),
+    "every cell quoted": '"name","x","n"\n"José","1.5","3"\n"Ann", "-2.25" ,"40"',
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "a delimiter ends every row": CLEAN.replace("\n", ",\n"),
+    "a delimiter ends every row but the header": "name,x,n\nJosé,1.5,3,\nAnn,-2.25,40,\n",
+    "blank rows": "\n \nname,x,n\n,,\nJosé,1.5,3\n\nAnn,-2.25,40\n,,\n\n",
+    "comments": '# made by, "a script\n#\n' + CLEAN,
+    "UTF-16LE": ("\ufeff" + CLEAN).encode("utf-16-le"),
+    "UTF-16BE": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip in two members": gzip.compress(CLEAN[:13].encode()) + gzip.compress(CLEAN[13:].encode()),
+}
+
+TITLED = {
+    "title": "Results for May\n\n" + CLEAN,
+    "title with a comma": "Results, May\n" + CLEAN,
+    "padded title": "Results,,\n,,\n" + CLEAN,
+    "export details": "Exported,2024-05-01\nRows,2\nBy,Bo\n\n" + CLEAN,
+    "group names": "who,what,\n" + CLEAN,
+    "title as wide as the table": "Results for May\n\n" + CLEAN.replace(",", " "),
+}
+
+VALUES = {
+    "": [],
+    "# nothing\n": [],
+    "7": [7],
+    "1\n2.5\n-inf\n": [1.0, 2.5, float("-inf")],
+    "1 2 3\n": [[1, 2, 3]],
+    "1,2\n3,4.5\n": [[1.0, 2.0], [3.0, 4.5]],
+    "1,5;2,5\n3,5;4\n": [[1.5, 2.5], [3.5, 4.0]],
+    "1,,3\n4,5,6\n": [[1.0, None, 3.0], [4.0, 5.0, 6.0]],
+    "a,1\nb,2\n": [["a", "b"], [1, 2]],
+    "a\nb\na\n": ["a", "b", "a"],
+    "New York\nOslo\nSan Luis Obispo\n": ["New York", "Oslo", "San Luis Obispo"],
+    "one\ntwo, three\nfour\nfive\n": ["one", "two, three", "four", "five"],
+    "mean loss\n1\n2\n": {"mean loss": [1, 2]},
+    "a,b\n": {"a": [], "b": []},
+    "a,b\nx,y\n": {"a": ["x"], "b": ["y"]},
+    ",a,b\nx,y,z\n": {"column_1": ["x"], "a": ["y"], "b": ["z"]},
+    ",x,x,x_2,x\n0,1,2,3,4\n": {"column_1": [0], "x": [1], "x_2": [2], "x_2_2": [3], "x_3": [4]},
+    "when,v\n2024-01-15 10:00,1\n2024-01-16 11:00,2\n": {"when": ["2024-01-15 10:00", "2024-01-16 11:00"], "v": [1, 2]},
+    "ok\ntrue\nFALSE\n": {"ok": [True, False]},
+    "a,b\n1,NA\nn/a,NULL\n#DIV/0!,nan\n#N/A,2\n": {"a": [1.0, None, None, None], "b": [None, None, None, 2.0]},
+    "a,b\nNA,1\nx,2\n": {"a": ["NA", "x"], "b": [1, 2]},
+    "x,y\n1,2\n# note\n3,4\n": {"x": [1, 3], "y": [2, 4]},
+    "colour,n\n#fff,1\nred,2\n": {"colour": ["#fff", "red"], "n": [1, 2]},
+    "zip,month\n02134,01\n90210,12\n": {"zip": ["02134", "90210"], "month": [1, 12]},
+    "02134,1\n90210,2\n": [["02134", "90210"], [1, 2]],
+    "a\n9007199254740993\n-9223372036854775808\n": {"a": [9007199254740993, -(2**63)]},
+    'k,v\na,"1,234.5"\nb,"2,000"\n': {"k": ["a", "b"], "v": [1234.5, 2000.0]},
+    'k,v\na,"1,234"\nb,7\n': {"k": ["a", "b"], "v": [1234, 7]},
+    "k;v\na;1.234,5\nb;1.000\nc;1,234\n": {"k": ["a", "b", "c"], "v": [1234.5, 1000.0, 1.234]},
+    "k;v\na;1\u00a0234,5\nb;0,125\n": {"k": ["a", "b"], "v": [1234.5, 0.125]},
+    "k;v\na;1.234\nb;2.500\n": {"k": ["a", "b"], "v": [1.234, 2.5]},
+    "k;v\na;1.5\nb;1,5\n": {"k": ["a", "b"], "v": ["1.5", "1,5"]},
+    "host n\n192.168.100.200 1\n": {"host": ["192.168.100.200"], "n": [1]},
+    's,n\n"a,""b""",1\n"c\r\nd",2\n" e ",3\n5" nail,4\n"Big" Al,5\n': {
+        "s": ['a,"b"', "c\r\nd", " e ", '5" nail', '"Big" Al'],
+        "n": [1, 2, 3, 4, 5],
+    },
+    "s,n\n'=1+1,1\n''-x,2\n'tis,3\n": {"s": ["=1+1", "'-x", "'tis"], "n": [1, 2, 3]},
+}
+
+ERRORS = {
+    "a,b\n1,2\n3,4\n5\n6,7\n": ["line 4", "1 cell"],
+    "a,b\n1,2,3\n": ["line 2", "3 cells"],
+    "1,2\n3,4,5\n6,7,8\n": ["line 2"],
+    "1\n2\n3,4\n": ["line 3", "--decimal-comma"],
+    'a,b\n"x\ny",1\n2\n': ["line 4"],
+    'a,b\n1,2\n"x,3\n4,5\n': ["line 3", "--no-quote"],
+    "k;v\na;1,234\nb;2,500\n": ["line 2", '"v"', "1,234", "--decimal-comma", "--decimal-point"],
+    "a;b\n1,5;4.000\n": ["4.000", "--decimal-comma"],
+}
+
+
+class Delimited(TslTest):
+    def read(self, text, *options, program="input"):
+        return json.loads(self.output("-o", "json", *options, "-e", program, stdin=text))
+
+    def assert_same(self, got, expected):
+        """Unlike ==, this tells 1 from 1.0."""
+        self.assertEqual(json.dumps(got), json.dumps(expected))
+
+    def test_ways_of_saving_one_table(self):
+        for name, text in SAME_TABLE.items():
+            for program in ("input", "collect(rows)"):
+                with self.subTest(name, program=program):
+                    result = self.tsl("-o", "json", "-e", program, stdin=text)
+                    self.assertEqual(result.err, "")
+                    self.assert_same(json.loads(result.out), TABLE)
+
+    def test_titles_are_skipped_with_a_warning(self):
+        for name, text in TITLED.items():
+            with self.subTest(name):
+                result = self.tsl("-o", "json", "-e", "input", stdin=text)
+                self.assert_fails(result, 0, "warning", "title")
+                self.assert_same(json.loads(result.out), TABLE)
+
+    def test_values(self):
+        for text, expected in VALUES.items():
+            with self.subTest(text):
+                self.assert_same(self.read(text), expected)
+
+    def test_errors(self):
+        for text, mentions in ERRORS.items():
+            for program in ("input", "count(rows)"):
+                with self.subTest(text, program=program):
+                    self.assert_fails(self.tsl("-e", program, stdin=text), 1, "standard input", *mentions)
+
+    def test_text_used_as_numbers_shows_the_cell_at_fault(self):
+        for cells, culprit in {"10 1O 3": "1O", "NA #DIV/0! 1,5 1O": "1O", "1.5 1,5": "1,5"}.items():
+            text = "k;v;n\n" + "".join(f"a;{cell};1\n" for cell in cells.split())
+            self.assert_fails(self.tsl("-e", "mean(input.v)", stdin=text), 1, f'"{culprit}"')
+
+    def test_other_warnings(self):
+        for text, mention in {"1\n\n2\n": "line 2 is blank", "k,v\na,1\nTotal,1\n": "total"}.items():
+            for program in ("len(input)", "count(rows)"):
+                result = self.tsl("-e", program, stdin=text)
+                self.assert_fails(result, 0, "warning", mention)
+                self.assertEqual(result.out, "2\n")
+        self.assert_fails(self.tsl("-e", "input", stdin="99999999999999999999\n"), 0, "warning", "--text 1")
+        self.assertEqual(self.tsl("-e", "input", stdin="\nx\n\n1\n2\n\n").err, "")
+
+    def test_options(self):
+        for options, text, expected in [
+            (["--decimal-comma"], "k;v\na;1,234\n", {"k": ["a"], "v": [1.234]}),
+            (["--decimal-point"], "k;v\na;1,234\n", {"k": ["a"], "v": [1234]}),
+            (["--decimal-comma"], "1,5\n2,5\n", [1.5, 2.5]),
+            (["--decimal-comma"], 'k,v\na,"1,5"\n', {"k": ["a"], "v": [1.5]}),
+            (["--header"], "2020,2021\n1,2\n", {"2020": [1], "2021": [2]}),
+            (["--no-header"], "a,b\nc,d\n", [["a", "c"], ["b", "d"]]),
+            (["-d", ":"], "1:2\n3:4\n", [[1, 2], [3, 4]]),
+            (["-d", "\\t"], "a b\t1\n", [["a b"], [1]]),
+            (["--skip", "2"], "[log]\n1,2,3\n4\n5\n", [4, 5]),
+            (["--no-quote"], 's,n\n"a,1\n', {"s": ['"a'], "n": [1]}),
+            (["--text", "id", "--text", "2"], "id,a,b\n1,2,3\n", {"id": ["1"], "a": ["2"], "b": [3]}),
+            (["-f", "csv"], "a b\nc d\n", ["a b", "c d"]),
+        ]:
+            with self.subTest(options):
+                self.assert_same(self.read(text, *options), expected)
+        self.assert_fails(self.tsl("--text", "nope", "-e", "input", stdin=CLEAN), 1, '"nope"')
+
+    def test_options_of_load(self):
+        self.write("t", "junk\n1;2,500\n3;4,250\n")
+        program = 'load("t", skip=1, header=false, delimiter=";", decimal=",", text="1")'
+        self.assert_same(self.value(program), [["1", "3"], [2.5, 4.25]])
+
+    def test_a_column_is_judged_on_all_its_rows(self):
+        count = 60000
+        body = "".join(f"{i};{i}.50;{i};1.000;{i};\n" for i in range(count))
+        text = "float;text;big;comma;gap;\n" + body + "0.5;x;9007199254740993;0,5;;note\n"
+        self.write("late.csv", text)
+        expected = [
+            {"float": 1.0, "text": "1.50", "big": 1, "comma": 1000.0, "gap": 1.0, "column_6": ""},
+            {"float": 0.5, "text": "x", "big": 9007199254740993, "comma": 0.5, "gap": None, "column_6": "note"},
+        ]
+        self.assert_same(self.value("(input[1], input[-1])", "late.csv"), expected)
+        self.assert_same(self.read(text, program="(input[1], input[-1])"), expected)
+
+    def test_a_large_file_with_line_breaks_in_cells(self):
+        generator = random.Random(1)
+        pieces = ["word", "\n", "\r\n", '"', ",", "é", "1,2,3\n", "x" * 300]
+        rows = [
+            [i, "a" + "".join(generator.choices(pieces, k=generator.randrange(12))) + "z", generator.gauss(0, 1)]
+            for i in range(30000)
+        ]
+        rows[20000][1] = "long\n" * 200000 + "cell"
+        text = io.StringIO()
+        csv.writer(text).writerows([["id", "text", "x"], *rows])
+        self.write("big.csv", text.getvalue())
+        expected = dict(zip(["id", "text", "x"], map(list, zip(*rows))))
+        for threads in (1, 3):
+            self.assertTrue(self.read(b"", "--threads", threads, program='load("big.csv")') == expected)
+        self.assertTrue(self.read(text.getvalue()) == expected, "through a pipe")
+        self.assertTrue(self.read(text.getvalue(), program="rows |> prefetch |> collect") == expected)
+        lines = text.getvalue().count("\n")
+        self.assert_fails(self.tsl("-e", "input", stdin=text.getvalue() + "1,2\n"), 1, f"line {lines + 1} ")
+
+    def test_line_numbers_far_into_a_file(self):
+        for end in ("\n", "\r\n", "\r"):
+            text = f"1,2{end}{end}" * 100000 + "3"
+            self.assert_fails(self.tsl("-e", "input", stdin=text), 1, "line 200001 ")
+            self.assertEqual(self.read(text + ",4", program="sum(input, axis=0)"), [100003, 200004])
+
+    def test_memory_is_within_twice_the_result(self):
+        text = "-123.456789012345,0.000123456789012\n" * 600000
+        self.assertEqual(self.read(text, "--max-memory", "19M", "--threads", 2, program="shape(input)"), [600000, 2])
+
+    def test_a_pipe_needs_no_temporary_folder(self):
+        self.assertEqual(self.value("sum(input)", stdin="1000000\n" * 700000, env={"TMPDIR": "missing"}), 7 * 10**11)
+
+    def test_what_is_written_is_read_back(self):
+        texts = ["a,b", " pad ", 'q"r', "=1+1", "'=x", "-", "two\nlines", "", "#hash", "[x", "a b", "x;y", "é", "\tt"]
+        for value in (texts, {"s": texts}, {"=s": texts, "t": texts}, {"n": list(range(len(texts))), "s": texts}):
+            for format in ("csv", "tsv"):
+                with self.subTest(value=value, format=format):
+                    written = self.output("-o", format, "--set", "t=" + json.dumps(value), "-e", "t")
+                    header = ["--header"] * (value == {"s": texts})
+                    self.assertEqual(self.read(written, "-f", format, *header), value)

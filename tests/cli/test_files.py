@@ -1,0 +1,228 @@
+"""Binary formats, JSON and checkpoints. Files are built and checked here from the formats' definitions."""
+import gzip
+import io
+import json
+import os
+import pickle
+import resource
+import struct
+import zipfile
+import zlib
+
+from support import ROOT, TslTest
+
+INTEGERS = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
+FLOATS = ["f16", "bf16", "f32", "f64"]
+DTYPES = ["bool", *INTEGERS, *FLOATS, "c64", "c128", "str"]
+
+
+def npy(descr, shape, data, fortran=False, version=1):
+    header = repr({"descr": descr, "fortran_order": fortran, "shape": shape}).encode() + b"\n"
+    return b"\x93NUMPY" + bytes([version, 0]) + struct.pack("<H" if version == 1 else "<I", len(header)) + header + data
+
+
+def safetensors(header, data):
+    text = (header if isinstance(header, str) else json.dumps(header)).encode()
+    return struct.pack("<Q", len(text)) + text + data
+
+
+def entry(dtype, shape, begin, end):
+    return {"dtype": dtype, "shape": shape, "data_offsets": [begin, end]}
+
+
+def archive(members, compression=zipfile.ZIP_STORED):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", compression) as file:
+        for name, content in members.items():
+            with file.open(name, "w", force_zip64=True) as member:
+                member.write(content)
+    return data.getvalue()
+
+
+def png(width, depth, colour, rows, palette=b""):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    head = chunk(b"IHDR", struct.pack(">IIBBBBB", width, len(rows), depth, colour, 0, 0, 0))
+    pixels = chunk(b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows)))
+    return b"\x89PNG\r\n\x1a\n" + head + (chunk(b"PLTE", palette) if palette else b"") + pixels + chunk(b"IEND", b"")
+
+
+VECTOR = npy("<i2", (3,), struct.pack("<3h", 1, -2, 3))
+
+READABLE = {
+    "npy": (VECTOR, [1, -2, 3]),
+    "npy 3, big-endian, Fortran": (npy(">f4", (2, 3), struct.pack(">6f", 0, 3, 1, 4, 2, 5), True, 3), [[0, 1, 2], [3, 4, 5]]),
+    "npy big-endian complex": (npy(">c8", (), struct.pack(">2f", 1, 2)), [1, 2]),
+    "npy bool": (npy("|b1", (2,), b"\0\7"), [False, True]),
+    "npy unicode": (npy(">U2", (2,), "é\0😀b".encode("utf-32-be")), ["é", "😀b"]),
+    "npy bytes": (npy("|S2", (2,), b"a\0bc"), ["a", "bc"]),
+    "idx": (b"\0\0\x0b\2" + struct.pack(">IIhh", 1, 2, 1, -2), [[1, -2]]),
+    "npz": (archive({"a.npy": VECTOR, "é/b.npy": VECTOR}), {"a": [1, -2, 3], "é/b": [1, -2, 3]}),
+    "npz, compressed": (archive({"a.npy": VECTOR}, zipfile.ZIP_DEFLATED), {"a": [1, -2, 3]}),
+    "npz, empty": (archive({}), {}),
+    "safetensors": (
+        safetensors({"b": entry("I16", [1], 1, 3), "__metadata__": {"format": "pt"}, "a": entry("U8", [], 0, 1)}, b"\7\1\1"),
+        {"b": [257], "a": 7},
+    ),
+    "png, palette": (png(2, 1, 3, [b"\x40"], bytes([1, 2, 3, 4, 5, 6])), [[[1, 2, 3], [4, 5, 6]]]),
+    "png, 16 bits": (png(1, 16, 0, [b"\xff\xff", b"\x01\x01"]), [[[255]], [[1]]]),
+}
+
+UNREADABLE = {
+    "more bytes": VECTOR + b"x",
+    "pickle": npy("|O", (1,), b""),
+    "structured": npy([("a", "<i4")], (0,), b""),
+    "<M8[s]": npy("<M8[s]", (0,), b""),
+    "cut short": npy("<f8", (2**40,), b""),
+    "too many elements": npy("<f8", (2**40, 2**40), b""),
+    "version 9": npy("<f8", (0,), b"", version=9),
+    "save_file": archive({"model/data.pkl": b""}),
+    "never read": pickle.dumps([1]),
+    "as CSV": archive({"[Content_Types].xml": b""}),
+    "checksum": archive({"a.npy": VECTOR}).replace(b"\xfe\xff\3\0", b"\xfe\xff\4\0"),
+    "overlap": safetensors({"a": entry("U8", [2], 0, 2), "b": entry("U8", [2], 1, 3)}, b"abc"),
+    "no tensor": safetensors({"a": entry("U8", [1], 0, 1)}, b"ab"),
+    "takes 8 bytes": safetensors({"a": entry("F32", [2], 0, 4)}, b"abcd"),
+    "F8_E4M3": safetensors({"a": entry("F8_E4M3", [1], 0, 1)}, b"a"),
+    "two tensors": safetensors('{"a": %s, "a": %s}' % ((json.dumps(entry("U8", [0], 0, 0)),) * 2), b""),
+    "limit": struct.pack("<Q", 10**8 + 1) + b"{}",
+    "version 2": safetensors({"__metadata__": {"tsl": '{"version": 2}'}}, b""),
+    "gzip data is damaged": gzip.compress(b"1\n")[:-8] + bytes(8),
+    "neither text": bytes(range(1, 256)),
+    "byte-order mark": "a,b\n1,2\n".encode("utf-16-le"),
+    "line 2, column 3": b'{"a":\n1 2}',
+    "ends where": b'{"a": [1, 2',
+    "nested": b"[" * 100000,
+}
+
+
+class Reading(TslTest):
+    def test_from_files_pipes_and_gzip(self):
+        for name, (data, expected) in READABLE.items():
+            with self.subTest(name):
+                self.assertEqual(self.value("input", self.write("f", data)), expected)
+                self.assertEqual(self.value("input", stdin=data), expected)
+                self.assertEqual(self.value("input", stdin=gzip.compress(data)), expected)
+
+    def test_bad_files_are_named_with_the_cause(self):
+        for cause, data in UNREADABLE.items():
+            with self.subTest(cause):
+                self.assert_fails(self.tsl("-e", "input", self.write("bad.bin", data).name), 1, "bad.bin", cause)
+
+    def test_json(self):
+        for text, expected in {
+            '[[1, 2], [3, 4.5]]': "[[1.0, 2.0], [3.0, 4.5]]",
+            '[[null], [1]]': "[[nan], [1.0]]",
+            '[[1], [2, 3]]': "([1], [2, 3])",
+            '[1, true, "a", null]': '(1, true, "a", none)',
+            '[["a"], ["\\ud83d\\ude00"]]': '[["a"], ["😀"]]',
+            '[NaN, -Infinity, 1e999, 100000000000000000000]': "[nan, -inf, inf, 1e+20]",
+            '\ufeff [{"a": 1}, {"a": 2}, {"b": 3}]': "({a: 1}, {a: 2}, {b: 3})",
+            '{"a": 1, "s": "x"}\r\n\r\n{"s": "y", "b": true, "a": null}': '{a: [1.0, nan], s: ["x", "y"], b: (none, true)}',
+            '{"a": 1}\n{"a": [2]}\n': "({a: 1}, {a: [2]})",
+            "[1, 2]\n[3, 4]\n": "[[1, 2], [3, 4]]",
+        }.items():
+            with self.subTest(text):
+                self.assertEqual(self.output("-e", "print(input)", stdin=text), expected + "\n")
+        self.assertEqual(self.value("input", self.write("one.jsonl", '{"a": 1}\n')), {"a": [1]})
+        for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1] x"):
+            self.assert_fails(self.tsl("-e", "input", stdin=text), 1, "line 1")
+
+    def test_listing_shapes_reads_no_data(self):
+        path = self.write("big", safetensors({"w": entry("F32", [2**28], 0, 2**30)}, b""))
+        os.truncate(path, path.stat().st_size + 2**30)
+        self.assertEqual(self.output("--max-memory", "2M", "-o", "json", "-e", "tree_map(input, shape)", path), '{"w":[268435456]}\n')
+
+    def test_a_loaded_value_outlives_its_file_but_not_a_change(self):
+        for name in ("m.safetensors", "m.npz"):
+            load = f'path = "{name}"; save(path, {{w: tensor([1, 2])}}); t <- load(path)\n'
+            self.assertEqual(self.value(load + "save(path, {w: [3]}); t.w"), [1, 2])
+            self.assert_fails(self.tsl("-e", load + 'write_text(path, "x", append=true); t.w'), 1, name, "changed")
+
+    def test_more_loaded_files_than_descriptors(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (600, 600))
+
+        program = 'save("m.ckpt", {w: [1]}); all = (); for _ in range(700) { all = (...all, load("m.ckpt")!) }; len(all)'
+        self.assertEqual(self.value(program, preexec_fn=limit), 700)
+
+
+class Saving(TslTest):
+    def test_every_dtype_round_trips_through_every_format_that_holds_it(self):
+        def sample(dtype):
+            noise = "randn([4, 3, 2], dtype=f64)! * 10.0 ** randint(-4, 4, [4, 3, 2])!"
+            if dtype in INTEGERS:
+                return f"cast(randint(-(2 ** 62), 2 ** 62, [4, 3, 2])!, {dtype})"
+            if dtype == "str":
+                return 'gather(["", "a b", "é,\\"", "=x\\n"], randint(0, 4, [4, 3, 2])!)'
+            return {"bool": f"{noise} > 0"}.get(dtype, f"cast({noise}{' * (1 + 2j)' * (dtype[0] == 'c')}, {dtype})")
+
+        for dtype in DTYPES:
+            binary = ["safetensors"] + ["npy", "npz"] * (dtype != "bf16") + ["png"] * (dtype == "u8")
+            program = f"x = transpose({sample(dtype)})[::-1]; same = ()\n"
+            for format in binary:
+                parts = "(x,)" if format == "png" else "(x, x[0, 0, 0], x[:0])"
+                program += f"""for part in {parts} {{
+                    save("f.{format}", part); y <- load("f.{format}")
+                    same = (...same, equal(part, y) and dtype(y) == {dtype}) }}\n"""
+            if dtype[0] != "c" and dtype != "u64":
+                back = "y" if dtype == "str" else f"cast(y, {dtype})"
+                for format in ("csv", "tsv", "json"):
+                    program += f"""save("f.{format}", {{n: range(24), x: flatten(x)}}); y = load("f.{format}")!.x
+                        same = (...same, equal(flatten(x), {back}))\n"""
+            with self.subTest(dtype):
+                same = json.loads(self.output("--seed", 1, "-o", "json", "-e", program + "same"))
+                self.assertEqual(set(same), {True}, same)
+
+    def test_safetensors_as_other_programs_see_it(self):
+        program = """v <- initialized_variable(cast([1, 2, 3], u8), name="v")
+            save("m.ckpt", {a: v, tied: v, layers: ({w: tensor([1.5])},), s: "x", n: none})"""
+        self.output("-e", program)
+        data = (self.folder / "m.ckpt").read_bytes()
+        (length,) = struct.unpack_from("<Q", data)
+        header = json.loads(data[8 : 8 + length])
+        self.assertEqual(json.loads(header.pop("__metadata__")["tsl"])["version"], 1)
+        self.assertEqual(header, {"v": entry("U8", [3], 4, 7), "layers.0.w": entry("F32", [1], 0, 4)})
+        self.assertEqual((length % 8, data[8 + length :]), (0, struct.pack("<f3B", 1.5, 1, 2, 3)))
+
+    def test_npz_as_other_programs_see_it(self):
+        self.output("-e", 'save("m.npz", {a: {b: cast([1, 2], i16)}})')
+        with zipfile.ZipFile(self.folder / "m.npz") as file:
+            data = file.read("a.b.npy")
+        self.assertEqual(data[10:-4].strip(), b"{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }")
+        self.assertEqual((len(data) % 64, data[-4:]), (4, b"\1\0\2\0"))
+
+    def test_a_checkpoint_of_version_1(self):
+        shown = self.output("-e", "print(input, dtype(input.layers[0].w), dtype(input.rate * ones([])))", ROOT / "tests/cli/fixtures/version1.safetensors")
+        expected = '{layers: ({w: [[1.0, 2.0]]}, ()), rate: 0.5, "a.b": ["x", "\\xff"], z: 1.0+2.0j, nothing: none} bf16 f32\n'
+        self.assertEqual(shown, expected)
+
+    def test_saving_keeps_permissions_and_links(self):
+        self.write("real/m.json", "old").chmod(0o640)
+        (self.folder / "link.json").symlink_to("real/m.json")
+        (self.folder / "dangling.json").symlink_to("real/new.json")
+        self.output("-e", 'save("link.json", 1); save("dangling.json", 2)')
+        real = self.folder / "real"
+        self.assertEqual({path.name: path.read_text() for path in real.iterdir()}, {"m.json": "1\n", "new.json": "2\n"})
+        self.assertEqual((real / "m.json").stat().st_mode & 0o777, 0o640)
+
+    def test_a_failed_save_leaves_the_old_file_and_nothing_else(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+        for name in ("m.ckpt", "m.npz", "m.npy", "m.csv"):
+            path = self.write(name, "old")
+            self.assert_fails(self.tsl("-e", f'save("{name}", range(10000))', preexec_fn=limit), 1, name, "too large")
+            self.assertEqual(self.tsl("-e", f'save("{name}", {{f: x => x}})').status, 1)
+            self.assertEqual((path.read_text(), list(self.folder.iterdir())), ("old", [path]))
+            path.unlink()
+
+    def test_a_killed_save_leaves_the_old_file(self):
+        path = self.write("m.csv", "old")
+        process = self.start("-e", 'save("m.csv", rows |> map(x => do { print(x); x }))')
+        process.stdin.write(b"1\n")
+        self.assertEqual(process.stdout.readline(), b"1\n")
+        process.kill()
+        process.wait()
+        self.assertEqual(path.read_text(), "old")
