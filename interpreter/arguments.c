@@ -154,6 +154,19 @@ bool arg_axes(const Invocation *call, int i, int rank, Axes *result) {
     return true;
 }
 
+bool arg_tensor_tree(const Invocation *call, int i) {
+    Leaves leaves;
+    leaves_init(&leaves);
+    bool ok = tree_flatten(call->args[i], &leaves);
+    for (size_t k = 0; ok && k < leaves.count; k++) {
+        Value leaf = leaves.items[k];
+        ok = value_is_tensor(leaf) || leaf.kind == VALUE_NONE ||
+             ts_fail("`%s` must be a tensor or a tree of them, but has %s%s", arg_name(call, i), VALUE_DESCRIBE(leaf), value_hint(leaf));
+    }
+    leaves_free(&leaves);
+    return ok;
+}
+
 bool arg_function(const Invocation *call, int i) {
     return value_is_function(call->args[i]) || arg_fail(call, i, "a function");
 }

@@ -50,6 +50,9 @@ bool arg_shape(const Invocation *call, int i, Shape *result);
 bool arg_axis(const Invocation *call, int i, int rank, int *result);
 bool arg_axes(const Invocation *call, int i, int rank, Axes *result);
 
+// Checks that call->args[i] is a tree whose leaves are tensors or none.
+bool arg_tensor_tree(const Invocation *call, int i);
+
 // Checks that call->args[i] can be called.
 bool arg_function(const Invocation *call, int i);
 

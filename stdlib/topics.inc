@@ -30,6 +30,8 @@ TOPIC(products)
 TOPIC(layers)
 TOPIC(activations)
 TOPIC(softmax)
+TOPIC(embedding)
+TOPIC(optim)
 
 // Gradients
 TOPIC(grad)

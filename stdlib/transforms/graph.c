@@ -31,15 +31,8 @@ static Value check_source(void *context, Value leaf) {
     return NONE;
 }
 
-static Value check_tensor(void *context, Value leaf) {
-    if (value_is_tensor(leaf) || leaf.kind == VALUE_NONE)
-        return NONE;
-    return value_fail("`%s` must be a tensor or a tree of them, but has %s%s", (const char *)context,
-                      VALUE_DESCRIBE(leaf), value_hint(leaf));
-}
-
-static bool check_leaves(const Invocation *call, int i, Value (*check)(void *, Value)) {
-    Value checked = tree_map(call->args[i], check, (void *)arg_name(call, i));
+static bool check_sources(Value tree) {
+    Value checked = tree_map(tree, check_source, NULL);
     value_release(checked);
     return !value_failed(checked);
 }
@@ -47,7 +40,7 @@ static bool check_leaves(const Invocation *call, int i, Value (*check)(void *, V
 static Value builtin_gradients(Invocation *call) {
     Recording recording = {0};
     Flat ones = {0};
-    bool ok = check_leaves(call, 0, check_tensor) && check_leaves(call, 1, check_source) &&
+    bool ok = arg_tensor_tree(call, 0) && check_sources(call->args[1]) &&
               flat_init(&recording.input, call->args[1], FLAT_INEXACT) && recording_trace(&recording, call->args[0]) &&
               flat_init_empty(&ones, &recording.output);
     for (size_t i = 0; ok && i < ones.count; i++) {
@@ -202,7 +195,7 @@ static Value builtin_run(Invocation *call) {
     const Tuple *given = call->args[1].as.tuple;
     Feeds feeds = {0};
     Flat fetches = {0}, results = {0};
-    bool ok = check_leaves(call, 0, check_tensor) && flat_init(&fetches, call->args[0], FLAT_ALL) &&
+    bool ok = arg_tensor_tree(call, 0) && flat_init(&fetches, call->args[0], FLAT_ALL) &&
               flat_init_empty(&results, &fetches);
     for (size_t i = 0; ok && i < given->count; i++)
         ok = add_given(&feeds, given->items[i]);

@@ -49,6 +49,11 @@ static inline Tensor *tmp_over(double number, Tensor *x) {
     return tmp_div(tmp_number(x, number), x);
 }
 
+// f16 and bf16 as f32; anything else as it is.
+static inline Tensor *tmp_widened(Tensor *x) {
+    return x && ts_is_half(x->dtype) ? ts_tmp(ts_cast(x, TS_F32)) : x;
+}
+
 // Where x is zero, `instead`, and elsewhere `value`.
 static inline Tensor *tmp_if_zero(Tensor *x, double instead, Tensor *value) {
     return ts_tmp(ts_where(ts_tmp(ts_equal(x, tmp_number(x, 0))), tmp_number(value, instead), value));

@@ -144,14 +144,9 @@ static Tensor *fold(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     return keepdims ? ts_tmp(ts_reshape(x, &kept)) : x;
 }
 
-// f16 and bf16 are reduced as f32. This gives a temporary, or x itself.
-static Tensor *widened(Tensor *x) {
-    return x && ts_is_half(x->dtype) ? ts_tmp(ts_cast(x, TS_F32)) : x;
-}
-
 static Tensor *reduce_in_own_type(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();
-    return x ? ts_tmp_end(mark, ts_convert(fold(op, widened(x), axes, keepdims), ts_type(x))) : NULL;
+    return x ? ts_tmp_end(mark, ts_convert(fold(op, tmp_widened(x), axes, keepdims), ts_type(x))) : NULL;
 }
 
 // A result that wrapped is off by a multiple of 2^64, which even the same reduction in floats cannot miss.
@@ -185,7 +180,7 @@ Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {
     for (int axis = 0; axis < ts_rank(x); axis++)
         count *= axes >> axis & 1 ? (double)ts_dim(x, axis) : 1;
     TmpMark mark = ts_tmp_mark();
-    Tensor *total = fold(&sum_op, x->dtype <= TS_U64 ? ts_tmp(ts_convert(x, type)) : widened(x), axes, keepdims);
+    Tensor *total = fold(&sum_op, x->dtype <= TS_U64 ? ts_tmp(ts_convert(x, type)) : tmp_widened(x), axes, keepdims);
     return ts_tmp_end(mark, ts_convert(ts_tmp(ts_div_number(total, count)), type));
 }
 
