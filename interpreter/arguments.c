@@ -69,9 +69,8 @@ bool arg_int(const Invocation *call, int i, int64_t *result) {
 }
 
 bool arg_int_from(const Invocation *call, int i, int64_t least, int64_t *result) {
-    return arg_int(call, i, result) &&
-           (*result >= least ||
-            ts_fail("`%s` must be at least %" PRId64 ", got %" PRId64, arg_name(call, i), least, *result));
+    return arg_int(call, i, result) && (*result >= least || ts_fail("`%s` must be at least %" PRId64 ", got %" PRId64,
+                                                                    arg_name(call, i), least, *result));
 }
 
 bool arg_float(const Invocation *call, int i, double *result) {
@@ -79,7 +78,8 @@ bool arg_float(const Invocation *call, int i, double *result) {
 }
 
 bool arg_bool(const Invocation *call, int i, bool *result) {
-    return (value_is_boolean(call->args[i]) || arg_fail(call, i, "one boolean")) && value_to_bool(call->args[i], result);
+    return (value_is_boolean(call->args[i]) || arg_fail(call, i, "one boolean")) &&
+           value_to_bool(call->args[i], result);
 }
 
 bool arg_dtype(const Invocation *call, int i, DType *result) {
@@ -121,7 +121,8 @@ bool arg_choice(const Invocation *call, int i, const char *const *choices, int *
 }
 
 bool arg_ints(const Invocation *call, int i, Shape *result) {
-    return (value_is_integer_list(call->args[i]) || arg_fail(call, i, "an integer, or a vector or tuple of integers")) &&
+    return (value_is_integer_list(call->args[i]) ||
+            arg_fail(call, i, "an integer, or a vector or tuple of integers")) &&
            value_to_shape(call->args[i], result);
 }
 
@@ -161,7 +162,8 @@ bool arg_tensor_tree(const Invocation *call, int i) {
     for (size_t k = 0; ok && k < leaves.count; k++) {
         Value leaf = leaves.items[k];
         ok = value_is_tensor(leaf) || leaf.kind == VALUE_NONE ||
-             ts_fail("`%s` must be a tensor or a tree of them, but has %s%s", arg_name(call, i), VALUE_DESCRIBE(leaf), value_hint(leaf));
+             ts_fail("`%s` must be a tensor or a tree of them, but has %s%s", arg_name(call, i), VALUE_DESCRIBE(leaf),
+                     value_hint(leaf));
     }
     leaves_free(&leaves);
     return ok;

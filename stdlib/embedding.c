@@ -15,7 +15,9 @@ static Value read_if_variable(void *context, Value leaf) {
 
 static Value builtin_embedding_lookup(Invocation *call) {
     if (call->args[0].kind != VALUE_TUPLE)
-        return value_fail("`shards` must be a tuple of tables, got %s" HINT "for one table, write `(table,)` or `table[ids]`", VALUE_DESCRIBE(call->args[0]));
+        return value_fail("`shards` must be a tuple of tables, got %s" HINT
+                          "for one table, write `(table,)` or `table[ids]`",
+                          VALUE_DESCRIBE(call->args[0]));
     const Tuple *given = call->args[0].as.tuple;
     for (size_t i = 0; !call->running && i < given->count; i++)
         if (given->items[i].kind == VALUE_REF)
@@ -36,8 +38,9 @@ static bool bag_options(Invocation *call, BagOptions *options) {
     *options = (BagOptions){.limit.most = INFINITY, .has_padding = !arg_is_none(call, PADDING)};
     bool ok = arg_optional_tensor(call, OFFSETS, &options->offsets) &&
               (arg_is_none(call, MAX_NORM) || arg_float(call, MAX_NORM, &options->limit.most)) &&
-              arg_float(call, NORM_TYPE, &options->limit.order) && arg_bool(call, BY_FREQUENCY, &options->scale_grad_by_freq) &&
-              arg_choice(call, MODE, modes, &mode) && arg_bool(call, SPARSE, &options->sparse) &&
+              arg_float(call, NORM_TYPE, &options->limit.order) &&
+              arg_bool(call, BY_FREQUENCY, &options->scale_grad_by_freq) && arg_choice(call, MODE, modes, &mode) &&
+              arg_bool(call, SPARSE, &options->sparse) &&
               arg_optional_tensor(call, SAMPLE_WEIGHTS, &options->per_sample_weights) &&
               arg_bool(call, LAST_OFFSET, &options->include_last_offset) &&
               (!options->has_padding || arg_int(call, PADDING, &options->padding));
@@ -108,30 +111,39 @@ static const LibraryRow rows[] = {
     {.signature = "embedding_lookup(shards, ids)",
      .effect = EFFECT_DEPENDS,
      .function = builtin_embedding_lookup,
-     .doc = "The rows for `ids` of a table that is split into a tuple of `n` shards: id `i` is row `i // n` of shard `i % n`. "
+     .doc = "The rows for `ids` of a table that is split into a tuple of `n` shards: id `i` is row `i // n` of shard "
+            "`i % n`. "
             "If a shard is a variable, the result is an action.",
      .example = "embedding_lookup(([[0], [2], [4]], [[1], [3]]), [3, 4, 0])",
      .result = "[[3], [4], [0]]"},
-    {.signature = "embedding_bag(input, weight, offsets=none, max_norm=none, norm_type=2, scale_grad_by_freq=false, mode=\"mean\", "
+    {.signature = "embedding_bag(input, weight, offsets=none, max_norm=none, norm_type=2, scale_grad_by_freq=false, "
+                  "mode=\"mean\", "
                   "sparse=false, per_sample_weights=none, include_last_offset=false, padding_idx=none)",
      .effect = EFFECT_DEPENDS,
      .function = builtin_embedding_bag,
-     .doc = "The `\"sum\"`, `\"mean\"` or `\"max\"` of each bag of rows of the table `weight`. A bag is a row of a matrix of ids, or the "
-            "stretch of a vector of ids from one of `offsets` to the next; with `include_last_offset` the last offset is the vector's length. "
-            "`padding_idx` is an id that is left out, and an empty bag is zeros. Rows with a `norm_type`-norm above `max_norm` are scaled down "
-            "to it, outside the gradient. `per_sample_weights`, shaped as `input`, weights a sum. `scale_grad_by_freq` divides a row's gradient "
-            "by its count in the whole input, and `sparse` makes the gradient hold only the rows that were used. If `weight` is a variable, the "
+     .doc = "The `\"sum\"`, `\"mean\"` or `\"max\"` of each bag of rows of the table `weight`. A bag is a row of a "
+            "matrix of ids, or the "
+            "stretch of a vector of ids from one of `offsets` to the next; with `include_last_offset` the last offset "
+            "is the vector's length. "
+            "`padding_idx` is an id that is left out, and an empty bag is zeros. Rows with a `norm_type`-norm above "
+            "`max_norm` are scaled down "
+            "to it, outside the gradient. `per_sample_weights`, shaped as `input`, weights a sum. `scale_grad_by_freq` "
+            "divides a row's gradient "
+            "by its count in the whole input, and `sparse` makes the gradient hold only the rows that were used. If "
+            "`weight` is a variable, the "
             "result is an action, and `max_norm` rewrites its rows.",
      .example = "embedding_bag([0, 2, 1], [[1.0, 2], [3, 4], [5, 6]], offsets=[0, 2])",
      .result = "[[3.0, 4.0], [3.0, 4.0]]"},
     {.signature = "embedding_renorm(weight, ids, max_norm, norm_type=2)",
      .function = builtin_embedding_renorm,
-     .doc = "The table with those rows of `ids` whose norm is above `max_norm` scaled down to it, in place if nothing else holds the table.",
+     .doc = "The table with those rows of `ids` whose norm is above `max_norm` scaled down to it, in place if nothing "
+            "else holds the table.",
      .example = "embedding_renorm([[3.0, 4], [6, 8]], [0], 1)",
      .result = "[[0.6, 0.8], [6.0, 8.0]]"},
     {.signature = "is_sparse(g)",
      .function = builtin_is_sparse,
-     .doc = "Whether a gradient holds only some rows. It stays so when it is added to another such, scaled by a number, clipped by "
+     .doc = "Whether a gradient holds only some rows. It stays so when it is added to another such, scaled by a "
+            "number, clipped by "
             "`optim.clip_by_norm` or given by `jit`; any other operation sees it as dense.",
      .example = SPARSE_EXAMPLE "(is_sparse(g * 2), is_sparse(g + 1))",
      .result = "(true, false)"},

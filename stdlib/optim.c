@@ -42,7 +42,8 @@ static Value zero_state(void *context, Value leaf) {
 // Weak integers count as floats, as they do for grad.
 static Value as_parameters(const Invocation *call) {
     Flat flat = {0};
-    Value result = arg_tensor_tree(call, 0) && flat_init(&flat, call->args[0], FLAT_PARAMETERS) ? flat_tree(&flat) : FAILED;
+    Value result =
+        arg_tensor_tree(call, 0) && flat_init(&flat, call->args[0], FLAT_PARAMETERS) ? flat_tree(&flat) : FAILED;
     flat_free(&flat);
     return result;
 }
@@ -54,8 +55,9 @@ static bool check_setting(Invocation *call, int i) {
     double value;
     if (value_is_real(call->args[i]) && call->args[i].kind == VALUE_TENSOR && call->args[i].as.tensor->symbolic)
         return true;
-    return arg_float(call, i, &value) && ((value >= 0 && value < (below_one ? 1 : INFINITY)) ||
-                                          arg_fail(call, i, below_one ? "at least 0 and below 1" : "finite and at least 0"));
+    return arg_float(call, i, &value) &&
+           ((value >= 0 && value < (below_one ? 1 : INFINITY)) ||
+            arg_fail(call, i, below_one ? "at least 0 and below 1" : "finite and at least 0"));
 }
 
 static Value builtin_optimiser(Invocation *call) {
@@ -67,7 +69,8 @@ static Value builtin_optimiser(Invocation *call) {
         ok = check_setting(call, i) && record_set(&opt, arg_name(call, i), value_retain(call->args[i]));
     ok = ok && record_set(&opt, "step", value_int(0));
     const Value *momentum = ok ? record_find(opt.as.record, "momentum") : NULL;
-    bool stateless = momentum && momentum->kind != VALUE_TENSOR && (momentum->kind == VALUE_FLOAT ? momentum->as.number == 0 : momentum->as.integer == 0);
+    bool stateless = momentum && momentum->kind != VALUE_TENSOR &&
+                     (momentum->kind == VALUE_FLOAT ? momentum->as.number == 0 : momentum->as.integer == 0);
     for (int i = 1; ok && !stateless && i < ts_optim_state_count(kind->method); i++)
         ok = record_set(&opt, kind->state[i], tree_map(params, zero_state, NULL));
     if (!ok)
@@ -77,9 +80,11 @@ static Value builtin_optimiser(Invocation *call) {
 
 static const Kind *kind_of(Invocation *call) {
     Record *opt = call->args[0].kind == VALUE_RECORD ? call->args[0].as.record : NULL;
-    const Value *method = opt && record_find(opt, "params") && record_find(opt, "step") ? record_find(opt, "method") : NULL;
+    const Value *method =
+        opt && record_find(opt, "params") && record_find(opt, "step") ? record_find(opt, "method") : NULL;
     String *name;
-    for (size_t i = 0; method && value_is_string(*method) && value_to_string(*method, &name) && i < sizeof kinds / sizeof *kinds; i++)
+    for (size_t i = 0;
+         method && value_is_string(*method) && value_to_string(*method, &name) && i < sizeof kinds / sizeof *kinds; i++)
         if (strcmp(ts_string_bytes(name), kinds[i].name) == 0)
             return &kinds[i];
     arg_fail(call, 0, "an optimiser, as optim.adam(params) gives");
@@ -158,7 +163,8 @@ static bool update_tree(Update *update, Places places) {
         return ok;
     }
     for (int k = 0; k < update->state_count; k++)
-        if (!tree_is_leaf(*places.state[k]) && !(places.state[k]->kind == VALUE_TUPLE ? tuple_reserve(places.state[k], 0) : record_own(places.state[k])))
+        if (!tree_is_leaf(*places.state[k]) &&
+            !(places.state[k]->kind == VALUE_TUPLE ? tuple_own(places.state[k]) : record_own(places.state[k])))
             return false;
     size_t count;
     tree_children(*places.state[0], &count);
@@ -198,7 +204,8 @@ static Value builtin_step(Invocation *call) {
 
 static Value builtin_clip_by_norm(Invocation *call) {
     Flat gradients = {0};
-    bool ok = arg_tensor_tree(call, 0) && check_setting(call, 1) && flat_init(&gradients, call->args[0], FLAT_PARAMETERS) &&
+    bool ok = arg_tensor_tree(call, 0) && check_setting(call, 1) &&
+              flat_init(&gradients, call->args[0], FLAT_PARAMETERS) &&
               ts_clip_by_norm(gradients.tensors, gradients.count, arg_tensor(call, 1));
     Value clipped = ok ? flat_tree(&gradients) : FAILED;
     flat_free(&gradients);
@@ -209,20 +216,23 @@ static const LibraryRow rows[] = {
     {.signature = "optim.sgd(params, lr=0.01, momentum=0, weight_decay=0)",
      .function = builtin_optimiser,
      .data = &kinds[0],
-     .doc = "Stochastic gradient descent on a tree of parameters. Like every optimiser it is a record with a field `params`, which "
+     .doc = "Stochastic gradient descent on a tree of parameters. Like every optimiser it is a record with a field "
+            "`params`, which "
             "`save` and `load` keep whole, and `optim.step` gives the next one.",
      .example = "optim.step(optim.sgd([1.0, 2], lr=0.5), [1, 1]).params",
      .result = "[0.5, 1.5]"},
     {.signature = "optim.adagrad(params, lr=0.01, eps=1e-10)",
      .function = builtin_optimiser,
      .data = &kinds[1],
-     .doc = "Adagrad: each step is divided by the root of the sum of all squared gradients so far. It suits sparse gradients.",
+     .doc = "Adagrad: each step is divided by the root of the sum of all squared gradients so far. It suits sparse "
+            "gradients.",
      .example = "optim.step(optim.adagrad([1.0, 2], lr=0.5), [10, -0.1]).params",
      .result = "[0.5, 2.5]"},
     {.signature = "optim.adam(params, lr=1e-3, b1=0.9, b2=0.999, eps=1e-8)",
      .function = builtin_optimiser,
      .data = &kinds[2],
-     .doc = "Adam: each step is a running mean of the gradient, which decays by `b1`, over the root of one of its square, which decays by `b2`.",
+     .doc = "Adam: each step is a running mean of the gradient, which decays by `b1`, over the root of one of its "
+            "square, which decays by `b2`.",
      .example = "optim.step(optim.adam({w: 1.0}, lr=0.1), {w: 30}).params",
      .result = "{w: 0.9}"},
     {.signature = "optim.adamw(params, lr=1e-3, b1=0.9, b2=0.999, eps=1e-8, weight_decay=0.01)",
@@ -233,13 +243,16 @@ static const LibraryRow rows[] = {
      .result = "0.85"},
     {.signature = "optim.step(opt, grads, lr=none)",
      .function = builtin_step,
-     .doc = "The optimiser after one step, made in place if nothing else holds `opt`. `grads` is a tree like its parameters; a `none` "
+     .doc = "The optimiser after one step, made in place if nothing else holds `opt`. `grads` is a tree like its "
+            "parameters; a `none` "
             "leaves a parameter as it is, and a sparse gradient touches only its rows. `lr` holds for this step alone.",
-     .example = "opt = optim.sgd(4.0); for _ in range(2) { opt = optim.step(opt, grad(square)(opt.params), lr=0.25) }; opt.params",
+     .example = "opt = optim.sgd(4.0); for _ in range(2) { opt = optim.step(opt, grad(square)(opt.params), lr=0.25) }; "
+                "opt.params",
      .result = "1.0"},
     {.signature = "optim.clip_by_norm(grads, limit)",
      .function = builtin_clip_by_norm,
-     .doc = "Scales a tree of gradients down, all by one factor, so that their joint Euclidean norm is at most `limit`.",
+     .doc =
+         "Scales a tree of gradients down, all by one factor, so that their joint Euclidean norm is at most `limit`.",
      .example = "optim.clip_by_norm({a: 3.0, b: [4.0]}, 1)",
      .result = "{a: 0.6, b: [0.8]}"},
 };

@@ -195,8 +195,8 @@ static Value builtin_run(Invocation *call) {
     const Tuple *given = call->args[1].as.tuple;
     Feeds feeds = {0};
     Flat fetches = {0}, results = {0};
-    bool ok = arg_tensor_tree(call, 0) && flat_init(&fetches, call->args[0], FLAT_ALL) &&
-              flat_init_empty(&results, &fetches);
+    bool ok =
+        arg_tensor_tree(call, 0) && flat_init(&fetches, call->args[0], FLAT_ALL) && flat_init_empty(&results, &fetches);
     for (size_t i = 0; ok && i < given->count; i++)
         ok = add_given(&feeds, given->items[i]);
     ok = ok && complete(&feeds, &fetches) &&

@@ -13,8 +13,8 @@ typedef struct {
     double first_correction, second_correction; // Adam's 1 - b1^step and sqrt(1 - b2^step)
 } OptimFactors;
 
-// `state` is the parameters and then the method's averages. Momentum is `b1`. SGD adds weight decay to the gradient, and
-// Adam applies it to the parameters.
+// `state` is the parameters and then the method's averages. Momentum is `b1`. SGD adds weight decay to the gradient,
+// and Adam applies it to the parameters.
 typedef void (*OptimLoop)(void *const *state, const void *gradient, int64_t n, const OptimFactors *factors);
 
 typedef struct OptimKernels {

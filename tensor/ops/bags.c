@@ -31,12 +31,16 @@ bool ts_check_bags(const Call *call) {
         return ts_fail("the first offset must be 0, but is %" PRId64, bounds[0]);
     for (int64_t bag = 0; bag <= bags; bag++) {
         if (bounds[bag] > count)
-            return ts_fail("offset %" PRId64 " is past the end of the input, which has %" PRId64 " ids", bounds[bag], count);
+            return ts_fail("offset %" PRId64 " is past the end of the input, which has %" PRId64 " ids", bounds[bag],
+                           count);
         if (bag > 0 && bounds[bag] < bounds[bag - 1])
-            return ts_fail("the offsets must not decrease, but %" PRId64 " follows %" PRId64, bounds[bag], bounds[bag - 1]);
+            return ts_fail("the offsets must not decrease, but %" PRId64 " follows %" PRId64, bounds[bag],
+                           bounds[bag - 1]);
     }
     if (bounds[bags] != count)
-        return ts_fail("with include_last_offset, the last offset must be the input's length, %" PRId64 ", but is %" PRId64, count, bounds[bags]);
+        return ts_fail("with include_last_offset, the last offset must be the input's length, %" PRId64
+                       ", but is %" PRId64,
+                       count, bounds[bags]);
     return ts_check_ids(call->in[BAG_IDS], ts_dim(call->in[BAG_TABLE], 0));
 }
 
@@ -47,7 +51,10 @@ double ts_limit_factor(NormLimit limit, const double *row, int64_t width) {
     double total = 0, order = limit.order;
     for (int64_t i = 0; i < width; i++) {
         double size = fabs(row[i]);
-        total = order == INFINITY ? fmax(total, size) : total + (order == 2 ? size * size : order == 1 ? size : pow(size, order));
+        total = order == INFINITY ? fmax(total, size)
+                                  : total + (order == 2   ? size * size
+                                             : order == 1 ? size
+                                                          : pow(size, order));
     }
     double norm = order == INFINITY ? total : pow(total, 1 / order);
     return norm > limit.most ? limit.most / (norm + guard) : 1;
@@ -74,7 +81,8 @@ static double divisor_of(const Job *job, int64_t start, int64_t end) {
 }
 
 // The first of equal rows wins, and so does the first NaN.
-static void take_greater(double *best, const double *row, double factor, int64_t width, bool first, int64_t *winners, int64_t position) {
+static void take_greater(double *best, const double *row, double factor, int64_t width, bool first, int64_t *winners,
+                         int64_t position) {
     for (int64_t i = 0; i < width; i++) {
         double value = row[i] * factor;
         if (first || value > best[i] || (isnan(value) && !isnan(best[i]))) {
@@ -88,7 +96,8 @@ static void take_greater(double *best, const double *row, double factor, int64_t
 // Every option and dtype, in double precision.
 static void reduce_generally(const Job *job, int64_t bag, double *total, char *out) {
     const Lookups *lookups = &job->lookups;
-    int64_t width = lookups->width, bytes = ts_dtype_size(job->dtype), start = job->bounds[bag], end = job->bounds[bag + 1];
+    int64_t width = lookups->width, bytes = ts_dtype_size(job->dtype), start = job->bounds[bag],
+            end = job->bounds[bag + 1];
     int64_t *winners = job->finds_winners ? (void *)out : NULL;
     double *row = total + width, divisor = divisor_of(job, start, end);
     memset(total, 0, (size_t)width * sizeof *total);
@@ -99,7 +108,8 @@ static void reduce_generally(const Job *job, int64_t bag, double *total, char *o
         int64_t position = lookups->ids[k] * width;
         if (lookups->ids[k] == lookups->skipped)
             continue;
-        ts_kernels->cast->cast[job->dtype][TS_F64](row, (const char *)lookups->table + position * bytes, NULL, NULL, width);
+        ts_kernels->cast->cast[job->dtype][TS_F64](row, (const char *)lookups->table + position * bytes, NULL, NULL,
+                                                   width);
         double factor = ts_limit_factor(job->attrs->limit, row, width);
         if (lookups->weights)
             factor *= ts_load_f64(job->dtype, (const char *)lookups->weights + k * bytes);
@@ -132,7 +142,8 @@ static bool run(const Call *call, Tensor *out, bool finds_winners) {
     int64_t width = ts_dim(table, 1), bags = ts_dim(out, 0);
     Job job = {.attrs = attrs,
                .dtype = table->dtype,
-               .lookups = {table->data, width, (const void *)ids->data, call->count > BAG_WEIGHTS ? call->in[BAG_WEIGHTS]->data : NULL, ids->size, attrs->padding},
+               .lookups = {table->data, width, (const void *)ids->data,
+                           call->count > BAG_WEIGHTS ? call->in[BAG_WEIGHTS]->data : NULL, ids->size, attrs->padding},
                .bounds = (const void *)call->in[BAG_BOUNDS]->data,
                .bags = bags,
                .bags_per_task = ts_pieces(ts_pieces(TASK_ELEMENTS, width), ids->size / bags + 1),

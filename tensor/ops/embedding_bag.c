@@ -21,7 +21,11 @@ static bool winners_infer(const Call *call, TensorType *out) {
     return bag_infer(call, out);
 }
 
-static const Op winners_op = {.name = "bag_winners", .attrs_size = sizeof(BagAttrs), .infer = winners_infer, .check = ts_check_bags, .run = ts_find_winners};
+static const Op winners_op = {.name = "bag_winners",
+                              .attrs_size = sizeof(BagAttrs),
+                              .infer = winners_infer,
+                              .check = ts_check_bags,
+                              .run = ts_find_winners};
 
 // For each lookup, the rows of this i64 matrix give its id or BAG_NO_ROW for padding, its bag, the number of rows that
 // its bag reduces, and how often its id occurs in the whole input if that matters.
@@ -35,7 +39,7 @@ static bool links_infer(const Call *call, TensorType *out) {
 static bool count_frequencies(const int64_t *ids, int64_t count, int64_t *frequencies) {
     struct {
         int64_t id, count;
-    } *table;
+    } * table;
     size_t size = 2;
     while (size < 2 * (size_t)count)
         size *= 2;
@@ -73,12 +77,17 @@ static bool links_run(const Call *call, Tensor *out) {
     return !attrs->by_frequency || count_frequencies(ids, count, links + LINK_FREQUENCY * count);
 }
 
-static const Op links_op = {.name = "bag_links", .attrs_size = sizeof(BagAttrs), .infer = links_infer, .check = ts_check_bags, .run = links_run};
+static const Op links_op = {.name = "bag_links",
+                            .attrs_size = sizeof(BagAttrs),
+                            .infer = links_infer,
+                            .check = ts_check_bags,
+                            .run = links_run};
 
 static Tensor *max_reverse(Tensor *y, Tensor *dy) {
     const Tensor *table = ts_input(y, BAG_TABLE);
     Tensor *winners = ts_tmp(ts_apply(&winners_op, ts_call(y)->in, BAG_WEIGHTS, ts_attrs(y)));
-    Tensor *flat = ts_tmp(ts_sparse(ts_tmp(ts_reshape(winners, TS_SHAPE(y->size))), ts_tmp(ts_reshape(dy, TS_SHAPE(y->size))), table->size));
+    Tensor *flat = ts_tmp(ts_sparse(ts_tmp(ts_reshape(winners, TS_SHAPE(y->size))),
+                                    ts_tmp(ts_reshape(dy, TS_SHAPE(y->size))), table->size));
     return ts_reshape(ts_tmp(ts_to_dense(flat)), &table->shape);
 }
 
@@ -99,7 +108,8 @@ static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
         return ts_dot_rows(table, dy, ids, bags);
     }
     bool weighted = call->count > BAG_WEIGHTS;
-    Tensor *shares = tmp_widened(weighted ? call->in[BAG_WEIGHTS] : ts_tmp(ts_full(ts_type(y), &call->in[BAG_IDS]->shape, 1)));
+    Tensor *shares =
+        tmp_widened(weighted ? call->in[BAG_WEIGHTS] : ts_tmp(ts_full(ts_type(y), &call->in[BAG_IDS]->shape, 1)));
     if (attrs->mode == BAG_MEAN)
         shares = divided_by_row(shares, links, LINK_BAG_SIZE);
     if (attrs->by_frequency)
@@ -134,7 +144,8 @@ static bool check_options(const Tensor *ids, const Tensor *table, const BagOptio
     const Tensor *weights = options->per_sample_weights;
     int64_t rows = ts_dim(table, 0);
     if (options->has_padding && (options->padding < -rows || options->padding >= rows))
-        return ts_fail("padding_idx %" PRId64 " is out of range for a table of %" PRId64 " rows", options->padding, rows);
+        return ts_fail("padding_idx %" PRId64 " is out of range for a table of %" PRId64 " rows", options->padding,
+                       rows);
     if (options->mode == BAG_MAX && (options->sparse || options->scale_grad_by_freq))
         return ts_fail("mode \"max\" does not go with %s", options->sparse ? "sparse" : "scale_grad_by_freq");
     if (weights && options->mode != BAG_SUM)
@@ -142,7 +153,8 @@ static bool check_options(const Tensor *ids, const Tensor *table, const BagOptio
     if (weights && ts_is_complex(weights->dtype))
         return ts_fail("per_sample_weights must be real, but is %s", ts_dtype_name(weights->dtype));
     if (weights && !ts_shape_equal(&weights->shape, &ids->shape))
-        return ts_fail("per_sample_weights must have the input's shape, %s, but has %s", TS_SHOW(&ids->shape), TS_SHOW(&weights->shape));
+        return ts_fail("per_sample_weights must have the input's shape, %s, but has %s", TS_SHOW(&ids->shape),
+                       TS_SHOW(&weights->shape));
     return true;
 }
 
@@ -171,14 +183,16 @@ static Tensor *bounds_of(const Tensor *ids, const BagOptions *options) {
     offsets = ts_ids_as_i64(offsets, "the offsets");
     if (options->include_last_offset)
         return offsets;
-    return ts_tmp(ts_concat((Tensor *[]){offsets, ts_tmp(ts_from_data(ts_strong(TS_I64), TS_SHAPE(1), &ids->size))}, 2, 0));
+    return ts_tmp(
+        ts_concat((Tensor *[]){offsets, ts_tmp(ts_from_data(ts_strong(TS_I64), TS_SHAPE(1), &ids->size))}, 2, 0));
 }
 
 Tensor *ts_embedding_bag(Tensor *ids, Tensor *table, const BagOptions *options) {
     if (!ids || !table || !check_table(table, options->limit) || !check_options(ids, table, options))
         return NULL;
     int64_t padding = options->padding + (options->padding < 0 ? ts_dim(table, 0) : 0);
-    BagAttrs attrs = {options->limit, options->has_padding ? padding : BAG_NO_ROW, (int32_t)options->mode, options->sparse, options->scale_grad_by_freq};
+    BagAttrs attrs = {options->limit, options->has_padding ? padding : BAG_NO_ROW, (int32_t)options->mode,
+                      options->sparse, options->scale_grad_by_freq};
     TmpMark mark = ts_tmp_mark();
     Tensor *weights = options->per_sample_weights, *in[BAG_WEIGHTS + 1] = {table, NULL, bounds_of(ids, options)};
     if (in[BAG_BOUNDS])

@@ -23,7 +23,8 @@ static bool lookup_infer(const Call *call, TensorType *out) {
         Shape like_first = shard->shape;
         like_first.dim[0] = ts_dim(first, 0);
         if (!ts_shape_equal(&like_first, &first->shape))
-            return ts_fail("the shards' rows must have one shape, but shard 0 is %s and shard %d is %s", TS_SHOW(&first->shape), i - 1, TS_SHOW(&shard->shape));
+            return ts_fail("the shards' rows must have one shape, but shard 0 is %s and shard %d is %s",
+                           TS_SHOW(&first->shape), i - 1, TS_SHOW(&shard->shape));
     }
     bool weak = true;
     for (int i = 1; i < call->count; i++)
@@ -40,7 +41,8 @@ static bool lookup_check(const Call *call) {
             return ts_fail("id %" PRId64 " is negative", ids[k]);
         const Tensor *shard = call->in[1 + ids[k] % shards];
         if (ids[k] / shards >= ts_dim(shard, 0))
-            return ts_fail("id %" PRId64 " is out of range: it is row %" PRId64 " of shard %" PRId64 ", which has the shape %s",
+            return ts_fail("id %" PRId64 " is out of range: it is row %" PRId64 " of shard %" PRId64
+                           ", which has the shape %s",
                            ids[k], ids[k] / shards, ids[k] % shards, TS_SHOW(&shard->shape));
     }
     return true;
@@ -58,7 +60,8 @@ static Tensor *lookup_reverse(Tensor *y, Tensor *dy, int i) {
     const Tensor *shard = ts_input(y, i);
     Shape rows = shard->shape;
     rows.dim[0] = ts_input(y, 0)->size;
-    Tensor *ids = ts_tmp(ts_reshape(ts_input(y, 0), TS_SHAPE(rows.dim[0]))), *shards = ts_tmp(ts_int(ts_call(y)->count - 1));
+    Tensor *ids = ts_tmp(ts_reshape(ts_input(y, 0), TS_SHAPE(rows.dim[0]))),
+           *shards = ts_tmp(ts_int(ts_call(y)->count - 1));
     Tensor *here = ts_tmp(ts_equal(ts_tmp(ts_mod(ids, shards)), ts_tmp(ts_int(i - 1))));
     Tensor *own = ts_tmp(ts_where(here, ts_tmp(ts_floor_div(ids, shards)), ts_tmp(ts_int(BAG_NO_ROW))));
     return ts_to_dense(ts_tmp(ts_sparse(own, ts_tmp(ts_reshape(dy, &rows)), ts_dim(shard, 0))));

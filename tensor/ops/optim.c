@@ -141,7 +141,8 @@ static bool step_by_formula(const Optimiser *optimiser, Tensor **state, Tensor *
         if (!(next[i] = ts_tmp(ts_convert(next[i], ts_type(state[i])))))
             return false;
     for (int i = 0; i < count; i++) {
-        Tensor *updated = ids ? ts_with(state[i], &(Index){.kind = INDEX_TENSOR, .tensor = ids}, 1, next[i], true) : ts_retain(next[i]);
+        Tensor *updated = ids ? ts_with(state[i], &(Index){.kind = INDEX_TENSOR, .tensor = ids}, 1, next[i], true)
+                              : ts_retain(next[i]);
         if (!updated)
             return false;
         ts_release(state[i]);
@@ -163,15 +164,18 @@ static bool has_kernel(const Optimiser *o, Tensor *const *state, const Tensor *g
 
 bool ts_optim_step(const Optimiser *optimiser, Tensor **state, Tensor *gradient) {
     if (!ts_shape_equal(&gradient->shape, &state[0]->shape))
-        return ts_fail("the parameter has the shape %s, but its gradient %s", TS_SHOW(&state[0]->shape), TS_SHOW(&gradient->shape));
+        return ts_fail("the parameter has the shape %s, but its gradient %s", TS_SHOW(&state[0]->shape),
+                       TS_SHOW(&gradient->shape));
     for (int i = 1; i < ts_optim_state_count(optimiser->method); i++)
         if (!ts_shape_equal(&state[i]->shape, &state[0]->shape))
-            return ts_fail("the parameter has the shape %s, but its state %s", TS_SHOW(&state[0]->shape), TS_SHOW(&state[i]->shape));
+            return ts_fail("the parameter has the shape %s, but its state %s", TS_SHOW(&state[0]->shape),
+                           TS_SHOW(&state[i]->shape));
     Tensor *ids = NULL, *rows = NULL;
     if (ts_is_sparse(gradient) && !ts_sparse_rows(gradient, &ids, &rows))
         return false;
     TmpMark mark = ts_tmp_mark();
-    bool ok = (has_kernel(optimiser, state, gradient) ? step_by_kernel : step_by_formula)(optimiser, state, ids, rows ? rows : gradient);
+    bool ok = (has_kernel(optimiser, state, gradient) ? step_by_kernel : step_by_formula)(optimiser, state, ids,
+                                                                                          rows ? rows : gradient);
     ts_tmp_end(mark, NULL);
     ts_release(ids);
     ts_release(rows);
@@ -184,7 +188,8 @@ static Tensor *sum_of_squares(Tensor *gradient) {
     Tensor *x = gradient;
     if (ts_is_sparse(x) && (x = ts_tmp(ts_sparse_merge(x))))
         x = ts_sparse_values(x);
-    x = ts_tmp(ts_convert(ts_tmp(x && ts_is_complex(x->dtype) ? ts_abs(x) : ts_retain(x)), (ElementType){TS_F64, true}));
+    x = ts_tmp(
+        ts_convert(ts_tmp(x && ts_is_complex(x->dtype) ? ts_abs(x) : ts_retain(x)), (ElementType){TS_F64, true}));
     return ts_tmp_end(mark, ts_sum(tmp_square(x), TS_EVERY_AXIS, false));
 }
 
@@ -195,7 +200,8 @@ bool ts_clip_by_norm(Tensor **gradients, size_t count, Tensor *limit) {
     for (size_t i = 0; i < count; i++)
         if (gradients[i])
             total = tmp_add(total, ts_tmp(sum_of_squares(gradients[i])));
-    Tensor *ratio = ts_tmp(ts_convert(tmp_div(limit, tmp_plus(guard, ts_tmp(ts_sqrt(total)))), (ElementType){TS_F64, true}));
+    Tensor *ratio =
+        ts_tmp(ts_convert(tmp_div(limit, tmp_plus(guard, ts_tmp(ts_sqrt(total)))), (ElementType){TS_F64, true}));
     Tensor *factor = ts_tmp(ts_minimum(ratio, tmp_number(ratio, 1)));
     bool ok = factor;
     for (size_t i = 0; ok && i < count; i++) {

@@ -20,7 +20,8 @@ static inline int ts_optim_state_count(OptimMethod method) {
 // is overwritten, after the last step that can fail. Only the rows of a sparse gradient are touched.
 bool ts_optim_step(const Optimiser *optimiser, Tensor **state, Tensor *gradient);
 
-// Replaces the caller's references to gradients, some of which may be NULL, by ones whose joint norm is at most `limit`.
+// Replaces the caller's references to gradients, some of which may be NULL, by ones whose joint norm is at most
+// `limit`.
 bool ts_clip_by_norm(Tensor **gradients, size_t count, Tensor *limit);
 
 #endif

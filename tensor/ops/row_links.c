@@ -16,7 +16,13 @@ typedef struct {
 } Job;
 
 static Job job_of(const Call *call, Tensor *out) {
-    return (Job){call, out, (const void *)call->in[FROM]->data, (const void *)call->in[TO]->data, call->in[FROM]->size, ts_dim(call->in[0], 1), 0};
+    return (Job){call,
+                 out,
+                 (const void *)call->in[FROM]->data,
+                 (const void *)call->in[TO]->data,
+                 call->in[FROM]->size,
+                 ts_dim(call->in[0], 1),
+                 0};
 }
 
 static bool spread_infer(const Call *call, TensorType *out) {
@@ -34,8 +40,9 @@ static void spread_task(void *context, int64_t task, int worker) {
     memset(job->out->data + start * row_bytes, 0, (size_t)((end - start) * row_bytes));
     for (int64_t k = 0; k < job->count; k++)
         if (job->to[k] >= start && job->to[k] < end && job->from[k] >= 0)
-            ts_kernels->bag->of[x->dtype == TS_F64].add_scaled(job->out->data + job->to[k] * row_bytes, x->data + job->from[k] * row_bytes,
-                                                               ts_load_f64(x->dtype, weights->data + k * bytes), job->width);
+            ts_kernels->bag->of[x->dtype == TS_F64].add_scaled(
+                job->out->data + job->to[k] * row_bytes, x->data + job->from[k] * row_bytes,
+                ts_load_f64(x->dtype, weights->data + k * bytes), job->width);
 }
 
 static bool spread_run(const Call *call, Tensor *out) {
@@ -47,7 +54,8 @@ static bool spread_run(const Call *call, Tensor *out) {
 
 static Tensor *spread_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *const *in = ts_call(y)->in;
-    return i == 0 ? ts_spread_rows(dy, in[1], in[TO], in[FROM], ts_dim(in[0], 0)) : ts_dot_rows(in[0], dy, in[FROM], in[TO]);
+    return i == 0 ? ts_spread_rows(dy, in[1], in[TO], in[FROM], ts_dim(in[0], 0))
+                  : ts_dot_rows(in[0], dy, in[FROM], in[TO]);
 }
 
 static const Op spread_op = {.name = "spread_rows",
@@ -83,7 +91,8 @@ static void dot_task(void *context, int64_t task, int worker) {
     int64_t end = ts_min(job->count, (task + 1) * job->per_task), width = job->width;
     for (int64_t k = task * job->per_task; k < end; k++) {
         bool linked = job->from[k] >= 0 && job->to[k] >= 0;
-        double value = linked ? dot(job->call->in[0], job->from[k] * width, job->call->in[1], job->to[k] * width, width) : 0;
+        double value =
+            linked ? dot(job->call->in[0], job->from[k] * width, job->call->in[1], job->to[k] * width, width) : 0;
         ts_store_f64(job->out->dtype, ts_element(job->out, k), value);
     }
 }

@@ -1,6 +1,7 @@
 // Weighted links between the rows of two matrices. The two operations are each other's gradients, and neither gathers.
 //
-// `from` and `to` are i64 vectors of row numbers that are trusted to be in range. A link with -1 at either end is left out.
+// `from` and `to` are i64 vectors of row numbers that are trusted to be in range. A link with -1 at either end is left
+// out.
 #ifndef TENSOR_OPS_ROW_LINKS_H
 #define TENSOR_OPS_ROW_LINKS_H
 

@@ -10,8 +10,8 @@ ALWAYS_INLINE void V(prefetch_row)(const Lookups *lookups, int64_t k) {
 }
 
 // `vectors` is a constant where this is used. The last of them has `last_lanes` in use.
-ALWAYS_INLINE void V(sum_columns)(Real *out, const Lookups *lookups, int64_t start, int64_t end, Real divisor, int64_t column,
-                                  int vectors, int64_t last_lanes) {
+ALWAYS_INLINE void V(sum_columns)(Real *out, const Lookups *lookups, int64_t start, int64_t end, Real divisor,
+                                  int64_t column, int vectors, int64_t last_lanes) {
     const Real *weights = lookups->weights;
     Vec sums[BAG_VECTORS];
 #pragma GCC unroll 8
@@ -26,7 +26,8 @@ ALWAYS_INLINE void V(sum_columns)(Real *out, const Lookups *lookups, int64_t sta
         Vec weight = V(splat)(weights ? weights[k] : 1);
 #pragma GCC unroll 8
         for (int v = 0; v < vectors; v++)
-            sums[v] = V(fma)(weight, V(load_first)(row + (int64_t)v * LANES, v == vectors - 1 ? last_lanes : LANES), sums[v]);
+            sums[v] =
+                V(fma)(weight, V(load_first)(row + (int64_t)v * LANES, v == vectors - 1 ? last_lanes : LANES), sums[v]);
     }
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; v++)
@@ -46,7 +47,8 @@ static void V(sum_rows)(void *out, const Lookups *lookups, int64_t start, int64_
         column += (int64_t)2 * LANES;
     }
     for (; column < width; column += LANES)
-        V(sum_columns)(out, lookups, start, end, (Real)divisor, column, 1, width - column < LANES ? width - column : LANES);
+        V(sum_columns)
+        (out, lookups, start, end, (Real)divisor, column, 1, width - column < LANES ? width - column : LANES);
 }
 
 static void V(add_scaled)(void *out, const void *row, double factor, int64_t width) {

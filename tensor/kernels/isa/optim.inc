@@ -35,7 +35,8 @@ static void V(adagrad)(void *const *state, const void *gradient, int64_t n, cons
 
 static void V(adam)(void *const *state, const void *gradient, int64_t n, const OptimFactors *factors) {
     Real *parameters = state[0], *means = state[1], *squares = state[2];
-    Real b1 = (Real)factors->b1, rest1 = (Real)(1 - factors->b1), b2 = (Real)factors->b2, rest2 = (Real)(1 - factors->b2);
+    Real b1 = (Real)factors->b1, rest1 = (Real)(1 - factors->b1), b2 = (Real)factors->b2,
+         rest2 = (Real)(1 - factors->b2);
     Real kept = (Real)(1 - factors->lr * factors->decay), eps = (Real)(factors->eps * factors->second_correction);
     Real rate = (Real)(factors->lr * factors->second_correction / factors->first_correction);
     EACH_VECTOR(n, {
