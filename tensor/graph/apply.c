@@ -5,7 +5,7 @@
 #include "tensor/graph/trace.h"
 #include "tensor/kernels/kernels.h"
 
-enum { FEW_INPUTS = 8 };
+enum { FEW_INPUTS = 8, SPREAD_BYTES = 4096 };
 
 // A call's inputs with some of them replaced. The replacements are temporaries.
 typedef struct {
@@ -62,14 +62,29 @@ __attribute__((noinline)) static void run_as_pass(const Call *call, Tensor *out)
     ts_fused_run(ts_fused_finish(&builder), false);
 }
 
-static bool run_elementwise(const Call *call, Tensor *out) {
+// An operand with one element, or one that repeats as a bias does, is written out in full. Gives NULL for any other.
+static const void *spread_operand(const Tensor *x, const Tensor *out, void *scratch) {
+    int bytes = ts_dtype_size(x->dtype), extra = ts_rank(out) - ts_rank(x);
+    if (!x->contiguous || out->size * bytes > SPREAD_BYTES)
+        return NULL;
+    if (x->size == 1)
+        ts_kernels->cast->gather(scratch, x->data, bytes, 1, 0, out->size, 0);
+    else if (x->size > 0 && ts_shape_product(&out->shape, extra, ts_rank(out)) == x->size)
+        ts_kernels->cast->gather(scratch, x->data, bytes, ts_shape_product(&out->shape, 0, extra), 0, x->size, 1);
+    else
+        return NULL;
+    return scratch;
+}
+
+__attribute__((noinline)) static bool run_elementwise(const Call *call, Tensor *out) {
     if (!ts_allocate(out))
         return false;
     Loop loop = ts_loop_of(call, out->dtype);
     const void *data[FUSED_MAX_OPERANDS] = {0};
-    for (int i = 0; i < call->count; i++) {
-        data[i] = call->in[i]->data;
-        if (!call->in[i]->contiguous || call->in[i]->size != out->size)
+    alignas(TS_ALIGNMENT) char scratch[FUSED_MAX_OPERANDS][SPREAD_BYTES];
+    for (int i = 0; loop && i < call->count; i++) {
+        const Tensor *x = call->in[i];
+        if (!(data[i] = x->contiguous && x->size == out->size ? x->data : spread_operand(x, out, scratch[i])))
             loop = NULL;
     }
     if (loop)
