@@ -41,9 +41,11 @@ Value sequence_to_tuple(Value sequence) {
 }
 
 static Value stack_numbers(const Value *items, size_t count, DType dtype) {
-    Tensor *result = ts_new((ElementType){dtype, true}, TS_SHAPE((int64_t)count));
+    Tensor *result = ts_new((ElementType){dtype, dtype != TS_BOOL}, TS_SHAPE((int64_t)count));
     for (size_t i = 0; result && i < count; i++) {
-        if (dtype == TS_I64)
+        if (dtype == TS_BOOL)
+            result->data[i] = (char)items[i].as.integer;
+        else if (dtype == TS_I64)
             ((int64_t *)(void *)result->data)[i] = items[i].as.integer;
         else
             ((double *)(void *)result->data)[i] =
@@ -133,11 +135,14 @@ static Value stack_copies(const Value *items, size_t count) {
 }
 
 Value sequence_stack(const Value *items, size_t count) {
-    size_t integers = 0, floats = 0;
+    size_t integers = 0, floats = 0, booleans = 0;
     for (size_t i = 0; i < count; i++) {
         integers += items[i].kind == VALUE_INT;
         floats += items[i].kind == VALUE_FLOAT;
+        booleans += items[i].kind == VALUE_BOOL;
     }
+    if (count > 0 && booleans == count)
+        return stack_numbers(items, count, TS_BOOL);
     if (integers + floats == count)
         return stack_numbers(items, count, floats ? TS_F64 : TS_I64);
     return only_need_copying(items, count) ? stack_copies(items, count) : join(items, count, false);

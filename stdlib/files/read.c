@@ -90,9 +90,9 @@ static void warn_between_redraws(const String *name, const char *message) {
     read_warn(name, message);
 }
 
-static bool is_named_as_lines(const String *name) {
-    const char *slash = strrchr(name->bytes, '/'), *file = slash ? slash : name->bytes;
-    return strcasestr(file, ".jsonl") || strcasestr(file, ".ndjson");
+static bool is_named_as_lines(const Input *input) {
+    const char *slash = strrchr(input->name->bytes, '/'), *file = slash ? slash : input->name->bytes;
+    return ts_input_starts_with(input, "{", 1) && (strcasestr(file, ".jsonl") || strcasestr(file, ".ndjson"));
 }
 
 bool read_prepare(Input **input, ReadOptions *options) {
@@ -101,10 +101,10 @@ bool read_prepare(Input **input, ReadOptions *options) {
     if (!ts_prepare_input(input, &options->format))
         return false;
     // Options for delimited text say that it is that, though it starts with a bracket. And only a name can tell that
-    // one line of JSON is JSON Lines.
+    // a single object is JSON Lines.
     if (detected && options->format == TS_FORMAT_JSON)
         options->format = table->delimiter || table->skip || table->header ? TS_FORMAT_TEXT
-                          : is_named_as_lines((*input)->name)              ? TS_FORMAT_JSONL
+                          : is_named_as_lines(*input)                      ? TS_FORMAT_JSONL
                                                                            : TS_FORMAT_JSON;
     if (options->format == TS_FORMAT_TSV && !table->delimiter)
         table->delimiter = '\t';

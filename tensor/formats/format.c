@@ -101,6 +101,17 @@ static bool refuse_binary(const Input *input) {
                    TS_QUOTE(input->data, length < 12 ? length : 12));
 }
 
+// Whether JSON follows comments or a code fence. It is then better refused as JSON than misread as a table.
+static bool is_annotated_json(const char *p, const char *end) {
+    const char *start = p;
+    while (end - p > 1 &&
+           (*p == '#' || *p == '`' || (*p == '/' && (p[1] == '/' || p[1] == '*')) || *p == '\n' || *p == '\r')) {
+        const char *line_end = memchr(p, '\n', (size_t)(end - p));
+        p = line_end ? line_end + 1 : end;
+    }
+    return p > start && end - p > 1 && (*p == '{' || *p == '[') && memchr("\"{[\r\n", p[1], 5);
+}
+
 static bool detect_text(Input *input, FileFormat *format) {
     size_t at = 0;
     for (; at < MAX_LEADING_SPACE; at++) {
@@ -110,7 +121,8 @@ static bool detect_text(Input *input, FileFormat *format) {
             break;
     }
     bool json = at < input->length && (input->data[at] == '{' || input->data[at] == '[');
-    *format = json ? TS_FORMAT_JSON : TS_FORMAT_TEXT;
+    *format =
+        json || is_annotated_json(input->data + at, input->data + input->length) ? TS_FORMAT_JSON : TS_FORMAT_TEXT;
     return refuse_binary(input);
 }
 

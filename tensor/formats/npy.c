@@ -75,7 +75,7 @@ static bool parse_descr(Cursor *cursor, NpyHeader *header) {
     header->big_endian = take(&rest, ">");
     (void)(take(&rest, "<") || take(&rest, "|") || take(&rest, "="));
     if (take(&rest, "O"))
-        return ts_refuse_pickle("it is an array of objects, and so");
+        return ts_refuse_pickle("an array of objects is");
     int64_t width;
     char letter = rest.at < rest.end ? *rest.at++ : '\0';
     if (take_count(&rest, &width) && rest.at == rest.end && find_dtype(letter, width, header))

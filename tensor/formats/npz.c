@@ -208,7 +208,7 @@ static bool ends_with(const char *text, size_t length, const char *suffix) {
 // Says what other kind of zip archive has a member of this name.
 static bool refuse_member(const char *name, size_t length) {
     if (ends_with(name, length, ".pkl") || strstr(name, "/data/") || ends_with(name, length, "/version"))
-        return ts_refuse_pickle("it is a PyTorch checkpoint, and so");
+        return ts_refuse_pickle("this PyTorch checkpoint is");
     if (strcmp(name, "[Content_Types].xml") == 0 || strcmp(name, "mimetype") == 0 || strncmp(name, "xl/", 3) == 0 ||
         strncmp(name, "docProps/", 9) == 0 || strncmp(name, "_rels/", 6) == 0)
         return ts_fail("it is a spreadsheet or another office document, which is not read; save the sheet as CSV");

@@ -29,6 +29,21 @@ static inline const char *scan_digits(const char *p, const char *end, uint64_t *
     return p;
 }
 
+// As scan_digits, for where there are often many. It takes eight at a time, as the bytes of one word.
+static inline const char *scan_many_digits(const char *p, const char *end, uint64_t *value) {
+    const uint64_t ones = 0x0101010101010101;
+    for (uint64_t word; end - p >= (ptrdiff_t)sizeof word; p += sizeof word) {
+        memcpy(&word, p, sizeof word);
+        word -= '0' * ones;
+        if ((word | (word + (0x80 - 10) * ones)) & 0x80 * ones)
+            break;
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+        *value = *value * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+    }
+    return scan_digits(p, end, value);
+}
+
 // `p` is at an `e`, which belongs to the number only if digits follow.
 static const char *scan_exponent(const char *p, const char *end, int64_t *exponent) {
     const char *q = p + 1;
@@ -123,7 +138,7 @@ const char *ts_scan_number(const char *text, const char *end, ParsedNumber *numb
     const char *whole_end = scan_digits(first, end, &digits), *p = whole_end;
     int64_t exponent = 0;
     if (p < end && *p == '.') {
-        p = scan_digits(p + 1, end, &digits);
+        p = scan_many_digits(p + 1, end, &digits);
         exponent = whole_end + 1 - p;
     }
     const char *digits_end = p;

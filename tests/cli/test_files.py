@@ -126,7 +126,7 @@ class Reading(TslTest):
             with self.subTest(text):
                 self.assertEqual(self.output("-e", "print(input)", stdin=text), expected + "\n")
         self.assertEqual(self.value("input", self.write("one.jsonl", '{"a": 1}\n')), {"a": [1]})
-        for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1] x"):
+        for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1] x", '// note\n{"a": 1}'):
             self.assert_fails(self.tsl("-e", "input", stdin=text), 1, "line 1")
 
     def test_listing_shapes_reads_no_data(self):
@@ -226,3 +226,8 @@ class Saving(TslTest):
         process.kill()
         process.wait()
         self.assertEqual(path.read_text(), "old")
+
+
+class Manual(TslTest):
+    def test_examples(self):
+        self.assert_console_examples(ROOT / "docs" / "formats.md")

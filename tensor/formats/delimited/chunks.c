@@ -53,14 +53,30 @@ static int64_t count_lines(const char *p, const char *end) {
     return lines;
 }
 
+// Whether each quote is part of a plainly quoted cell that ends on its line, as in most files that have any.
+static bool quotes_stay_on_their_lines(const char *start, const char *end, char delimiter) {
+    for (const char *open, *close; (open = memchr(start, '"', (size_t)(end - start))); start = close + 1) {
+        if (open > start && open[-1] != delimiter && open[-1] != '\n' && open[-1] != '\r')
+            return false;
+        close = open + 1;
+        while (close < end && *close != '"' && *close != '\n' && *close != '\r')
+            close++;
+        if (close == end || *close != '"')
+            return false;
+        if (close + 1 < end && close[1] != '"' && close[1] != delimiter && close[1] != '\n' && close[1] != '\r')
+            return false;
+    }
+    return true;
+}
+
 // Measures the rows from the scanner's place that start before `limit`. It leaves the chunk unmeasured if the window
-// is too short for that. Without quotes, every line break ends a row, and so counting them is enough.
+// is too short for that. Where every line break ends a row, counting them is enough.
 static bool measure_window(const Chunks *chunks, Chunk *chunk, Scanner *scanner, const char *limit) {
     const char *start = scanner->at, *end = start < limit ? next_line(scanner, limit - 1) : start;
     if (!end)
         return true;
     chunk->lines = chunk->max_rows = 0;
-    if (scanner->dialect.quote && memchr(start, '"', (size_t)(end - start))) {
+    if (scanner->dialect.quote && !quotes_stay_on_their_lines(start, end, scanner->dialect.delimiter)) {
         for (scanner->line = chunk->first_line; scanner->at < limit;) {
             ScanResult result = ts_scan_row(scanner);
             if (result == SCAN_FAILED || result == SCAN_END || scanner->after_cr)

@@ -80,7 +80,7 @@ static bool survey(Layout *layout, Scanner *scanner, const RowSummary *first, bo
     for (layout->rows = 0; layout->rows < SAMPLE_ROWS && result != SCAN_END && result != SCAN_FAILED;) {
         result = ts_scan_row(scanner);
         layout->rows += result == SCAN_ROW;
-        if (result == SCAN_ROW && ts_row_fits(layout, scanner) && !ts_row_is_total(scanner))
+        if (result == SCAN_ROW && ts_row_fits(layout, scanner))
             note_row(layout, scanner);
     }
     scanner->at = first->start;

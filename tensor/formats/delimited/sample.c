@@ -196,7 +196,8 @@ size_t ts_count_titles(const Sample *sample, HeaderOption header) {
             most = sample->rows[i].filled;
     for (; titles + 1 < limit; titles++) {
         const RowSummary *row = &sample->rows[titles];
-        bool padded = header == TS_HEADER_DETECT && row->filled == 1 && row->first_filled && most > 2;
+        bool padded =
+            header == TS_HEADER_DETECT && row->filled == 1 && row->first_filled && (most > 2 || row[1].after_blank);
         bool wordy = sample->dialect.delimiter == ' ' && row->width > sample->width && row[1].after_blank;
         if (row->texts == 0 || !(wordy || (row->filled < most && (row->width < sample->width || padded))))
             break;
