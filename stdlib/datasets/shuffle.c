@@ -58,7 +58,8 @@ static Value builtin_shuffle(Invocation *call) {
         return FAILED;
     int64_t length = dataset_of(call->args[0])->length;
     if (length == LENGTH_ENDLESS && arg_is_none(call, 1))
-        return value_fail("an endless dataset does not fit in memory" HINT "give a `buffer`, or shuffle before `repeat`");
+        return value_fail("an endless dataset does not fit in memory" HINT
+                          "give a `buffer`, or shuffle before `repeat`");
     Shuffle *stage = dataset_new(&shuffle_class, sizeof *stage, call->args, 1);
     if (!stage)
         return FAILED;
@@ -144,7 +145,8 @@ static Value builtin_holdout(Invocation *call) {
         return value_none_if(arg_fail(call, 1, "between 0 and 1"));
     Value input = call->args[0];
     if (dataset_of(input)->reshuffles)
-        return value_fail("the input has a new order on each pass, so the two parts would overlap" HINT "`shuffle` after `holdout`, or with `reshuffle=false`");
+        return value_fail("the input has a new order on each pass, so the two parts would overlap" HINT
+                          "`shuffle` after `holdout`, or with `reshuffle=false`");
     return TUPLE_OF(holdout_part(input, fraction, seed, false), holdout_part(input, fraction, seed, true));
 }
 
