@@ -5,8 +5,8 @@
 #include <limits.h>
 
 #include "interpreter/tree.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/sink.h"
-#include "tensor/formats/utf8.h"
 
 const char *arg_name(const Invocation *call, int i) {
     return call->builtin->info.signature.names[i];

@@ -2,8 +2,8 @@
 #ifndef INTERPRETER_FORMAT_SPEC_H
 #define INTERPRETER_FORMAT_SPEC_H
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/sink.h"
-#include "tensor/formats/utf8.h"
 
 enum { FORMAT_MAX_WIDTH = 1000000, FORMAT_MAX_PRECISION = 1000000 };
 

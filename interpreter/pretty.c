@@ -4,7 +4,7 @@
 #include "interpreter/grid.h"
 #include "interpreter/show.h"
 #include "interpreter/tree.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 enum {
     INDENT = 2,

@@ -3,8 +3,8 @@
 
 #include "interpreter/value.h"
 #include "lang/suggest.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/sink.h"
-#include "tensor/formats/utf8.h"
 
 enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, KEYS_LISTED = 8 };
 

@@ -5,7 +5,7 @@
 
 #include "interpreter/state.h"
 #include "interpreter/tree.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 // Takes the value over.
 static Value make(Vm *vm, Value value, Value name, bool fixed) {

@@ -4,8 +4,8 @@
 #include "interpreter/operators.h"
 #include "interpreter/session.h"
 #include "interpreter/tree.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/sink.h"
-#include "tensor/formats/utf8.h"
 #include "tensor/ops/index.h"
 
 // Every axis can have an index and a new axis beside it, and there may be an ellipsis.

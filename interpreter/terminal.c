@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "tensor/core/shape.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 enum { CLASSIC_COLUMNS = 80, CLASSIC_ROWS = 24, MIN_COLUMNS = 20, MIN_ROWS = 10 };
 

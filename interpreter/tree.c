@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/sink.h"
-#include "tensor/formats/utf8.h"
 #include "tensor/ops/elementwise.h"
 #include "tensor/ops/reduce.h"
 

@@ -10,8 +10,8 @@
 #include "interpreter/library.h"
 #include "interpreter/native.h"
 #include "interpreter/ref.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"
-#include "tensor/formats/utf8.h"
 
 Value value_tensor(Tensor *tensor) {
     if (!tensor)

@@ -5,8 +5,8 @@
 #include "interpreter/session.h"
 #include "interpreter/show.h"
 #include "lang/suggest.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"
-#include "tensor/formats/utf8.h"
 
 typedef struct {
     const char *bytes;

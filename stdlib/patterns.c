@@ -3,7 +3,7 @@
 #include <pcre2.h>
 
 #include "stdlib/text.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 // Compiling to machine code pays only for at least this much text.
 enum { JIT_FROM_BYTES = 2048, JIT_STACK_START = 32 << 10, JIT_STACK_MAX = 256 << 20, MESSAGE_MAX = 256 };

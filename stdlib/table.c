@@ -6,7 +6,7 @@
 
 #include "interpreter/arguments.h"
 #include "interpreter/tree.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/elementwise.h"
 #include "tensor/ops/index.h"
@@ -80,7 +80,8 @@ static Tensor *side_by_side(Columns *columns) {
         if (ts_rank(column) != 1 && ts_rank(column) != 2)
             return ts_fail_null("a column must be a vector or a matrix, but one has shape %s", TS_SHOW(&column->shape));
         if (ts_dim(column, 0) != first->dim[0])
-            return ts_fail_null("columns of shapes %s and %s differ in length", TS_SHOW(first), TS_SHOW(&column->shape));
+            return ts_fail_null("columns of shapes %s and %s differ in length", TS_SHOW(first),
+                                TS_SHOW(&column->shape));
         columns->tensors[i] = ts_tmp(ts_flatten(column, 1));
     }
     return ts_tmp(ts_concat(columns->tensors, columns->count, 1));
@@ -145,7 +146,8 @@ static Tensor *column_names(Value source, const Columns *columns) {
         char digits[24];
         if (source.kind == VALUE_RECORD) {
             *name = ts_string_retain(record_key(source.as.record, columns->positions[i]));
-        } else if (!(*name = ts_string_new(digits, (size_t)snprintf(digits, sizeof digits, "%zu", columns->positions[i])))) {
+        } else if (!(*name = ts_string_new(digits,
+                                           (size_t)snprintf(digits, sizeof digits, "%zu", columns->positions[i])))) {
             ts_release(names);
             return NULL;
         }

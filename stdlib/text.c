@@ -1,8 +1,8 @@
 // The `text` namespace, but for patterns and JSON.
 #include "stdlib/text.h"
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"
-#include "tensor/formats/utf8.h"
 #include "tensor/ops/view.h"
 
 enum { MAX_OPERANDS = 3 };

@@ -9,7 +9,7 @@
 #include "interpreter/tree.h"
 #include "stdlib/topics.h"
 #include "stdlib/world.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 #include "tensor/graph/trace.h"
 #include "tensor/ops/elementwise.h"
 

@@ -9,7 +9,7 @@
 #include "interpreter/cli/syntax_help.h"
 #include "lang/suggest.h"
 #include "stdlib/topics.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 enum { MAX_COLUMNS = 100, INDENT = 2 };
 

@@ -14,7 +14,7 @@
 #include "tensor/core/blas.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/pool.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 #include "tensor/kernels/kernels.h"
 #include "tensor/ops/stream.h"
 

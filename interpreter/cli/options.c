@@ -7,8 +7,8 @@
 #include "interpreter/show.h"
 #include "lang/suggest.h"
 #include "tensor/core/pool.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"
-#include "tensor/formats/utf8.h"
 
 #define QUOTED(text) TS_QUOTE(text, strlen(text))
 

@@ -14,7 +14,7 @@
 #include "lang/suggest.h"
 #include "stdlib/files/output.h"
 #include "tensor/core/machine.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 static const char entry_name[] = "<repl>";
 

@@ -8,8 +8,8 @@
 #include "interpreter/status_line.h"
 #include "interpreter/terminal.h"
 #include "lang/source.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/replace.h"
-#include "tensor/formats/utf8.h"
 
 static bool read_all(int descriptor, Sink *text) {
     char buffer[BUFSIZ];

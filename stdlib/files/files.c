@@ -8,8 +8,8 @@
 #include "stdlib/files/output.h"
 #include "stdlib/files/read.h"
 #include "stdlib/topics.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/replace.h"
-#include "tensor/formats/utf8.h"
 
 static Value builtin_input(Invocation *call) {
     (void)call;

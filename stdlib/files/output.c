@@ -11,8 +11,8 @@
 #include "stdlib/files/json.h"
 #include "stdlib/files/tabular.h"
 #include "tensor/core/machine.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/replace.h"
-#include "tensor/formats/utf8.h"
 
 // A dataset's elements are flushed one by one, until they come so fast that doing so would be most of the work.
 enum { FLUSH_BURST = 1000, FLUSHES_PER_SECOND = 2000 };

@@ -3,8 +3,8 @@
 #include "interpreter/ref.h"
 #include "interpreter/tree.h"
 #include "stdlib/files/checkpoint.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/json.h"
-#include "tensor/formats/utf8.h"
 
 typedef struct {
     FileFormat format;

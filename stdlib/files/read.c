@@ -8,7 +8,7 @@
 #include "interpreter/tree.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/json.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 bool read_delimiter_named(const char *text, char *delimiter) {
     bool tab = strcmp(text, "\\t") == 0 || strcmp(text, "tab") == 0;

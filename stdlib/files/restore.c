@@ -2,7 +2,7 @@
 #include "interpreter/ref.h"
 #include "interpreter/tree.h"
 #include "stdlib/files/checkpoint.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 typedef struct {
     Record *tensors;

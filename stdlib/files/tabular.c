@@ -1,7 +1,7 @@
 #include "stdlib/files/tabular.h"
 
 #include "interpreter/tree.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 enum { NOT_CELLS = -2, SCALAR = -1 };
 

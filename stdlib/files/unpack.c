@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "stdlib/files/checkpoint.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/json.h"
-#include "tensor/formats/utf8.h"
 
 typedef struct {
     JsonReader json;

@@ -7,8 +7,8 @@
 #include "interpreter/tree.h"
 #include "stdlib/plot/axis.h"
 #include "stdlib/world.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/replace.h"
-#include "tensor/formats/utf8.h"
 #include "tensor/ops/search.h"
 #include "tensor/ops/view.h"
 

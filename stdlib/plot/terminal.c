@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "stdlib/plot/axis.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 enum {
     MAX_COLUMNS = 100,

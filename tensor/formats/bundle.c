@@ -1,8 +1,8 @@
 // Tensors by name: what npz and safetensors files hold.
 #include <stdlib.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/binary.h"
-#include "tensor/formats/utf8.h"
 
 bool ts_bundle_add(Bundle *bundle, String *name, Tensor *tensor) {
     if (name && tensor && ts_reserve(&bundle->items, &bundle->capacity, bundle->count + 1, sizeof *bundle->items)) {

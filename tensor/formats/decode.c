@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "tensor/core/memory.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 // Added to zlib's window size, this asks for gzip's framing.
 enum { GZIP_FRAMING = 16, LARGEST_FEED = 1 << 30 };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/decode.h"
-#include "tensor/formats/utf8.h"
 
 enum {
     MAGIC_BYTES = 9,

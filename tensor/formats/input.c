@@ -10,7 +10,7 @@
 
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 // The largest pull is short enough for an interrupt to be noticed soon, even through gzip.
 enum { SMALLEST_PULL = 1 << 16, LARGEST_PULL = 1 << 22 };

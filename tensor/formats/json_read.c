@@ -1,8 +1,8 @@
 // Reading the tokens of JSON.
 #include <inttypes.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/json.h"
-#include "tensor/formats/utf8.h"
 
 enum { HEX_DIGITS = 4, SHOWN_BYTES = 16 };
 

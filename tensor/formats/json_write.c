@@ -1,8 +1,8 @@
 // Writing strings and tensors as JSON.
 #include <math.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/json.h"
-#include "tensor/formats/utf8.h"
 
 static void write_escape(Sink *sink, int32_t codepoint) {
     static const char meanings[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";

@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/format.h"
 #include "tensor/formats/number.h"
 #include "tensor/formats/raw.h"
-#include "tensor/formats/utf8.h"
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, HEADER_ALIGNMENT = 64, CHARACTER_BYTES = 4 };

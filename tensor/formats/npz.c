@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/blob.h"
 #include "tensor/formats/format.h"
 #include "tensor/formats/npy.h"
-#include "tensor/formats/utf8.h"
 
 #define SUFFIX ".npy"
 enum { MAX_NAME = 0xffff, UTF8_NAMES = 1 << 11, LARGEST_WRITE = 1 << 24 };

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 enum { BUFFER_BYTES = 1 << 16, MAX_LINKS = 40, MAX_ATTEMPTS = 1000, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
 

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/binary.h"
 #include "tensor/formats/blob.h"
 #include "tensor/formats/json.h"
 #include "tensor/formats/raw.h"
-#include "tensor/formats/utf8.h"
 
 #define METADATA "__metadata__"
 enum { LENGTH_BYTES = 8, WIDEST_ELEMENT = 8 };

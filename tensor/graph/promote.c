@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 #include "tensor/graph/node.h"
 #include "tensor/kernels/kernels.h"
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 enum { LONGEST_MARKED_NUMBER = 128, GROUP_DIGITS = 3, EITHER = SEEN_EITHER_POINT | SEEN_EITHER_COMMA };
 

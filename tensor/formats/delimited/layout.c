@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/delimited/sample.h"
-#include "tensor/formats/utf8.h"
 
 bool ts_skip_lines(Input *input, const TableOptions *options) {
     for (int64_t skipped = 0; skipped < options->skip && !(input->ended && input->length == 0);) {

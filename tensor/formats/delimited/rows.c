@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "tensor/core/machine.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/delimited/layout.h"
-#include "tensor/formats/utf8.h"
 
 // How long the first rows are held back, in the hope of more to judge the columns by.
 #define PATIENCE_SECONDS 0.05

@@ -1,6 +1,6 @@
 // Writing cells of text so that spreadsheets and this reader both see the text that was meant.
+#include "tensor/core/utf8.h"
 #include "tensor/formats/delimited/scan.h"
-#include "tensor/formats/utf8.h"
 
 static bool is_blank(char byte) {
     return byte == ' ' || byte == '\t';

@@ -1,5 +1,5 @@
 // UTF-8 and the properties of characters.
-#include "tensor/formats/utf8.h"
+#include "tensor/core/utf8.h"
 
 #include <locale.h>
 #include <pthread.h>
