@@ -1,7 +1,7 @@
 # One non-recursive makefile. Each folder adds its own files in its local.am.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(OPENBLAS_CFLAGS) $(SLEEF_CFLAGS) $(FFTW_CFLAGS) $(ZLIB_CFLAGS) \
-	$(JANSSON_CFLAGS) $(PNG_CFLAGS) $(PCRE2_CFLAGS)
+	$(PNG_CFLAGS) $(PCRE2_CFLAGS)
 # Contraction is off so that a multiply-add is fused only where the source says so.
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-ffp-contract=off -fno-math-errno $(TUNING_CFLAGS)
@@ -23,7 +23,7 @@ libfront_a_SOURCES =
 nodist_libfront_a_SOURCES =
 
 # OpenBLAS is not here because it is loaded on first need.
-TENSOR_LIBS = $(SLEEF_LIBS) $(FFTW_LIBS) -lfftw3f $(MINIZIP_LIBS) $(PNG_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS)
+TENSOR_LIBS = $(SLEEF_LIBS) $(FFTW_LIBS) -lfftw3f $(MINIZIP_LIBS) $(PNG_LIBS) $(ZLIB_LIBS)
 ALL_LIBS = libfront.a libtsl.a $(TENSOR_LIBS) $(PCRE2_LIBS) $(READLINE_LIBS)
 
 include tensor/core/local.am

@@ -75,6 +75,7 @@ VALUES = {
     "k;v\na;1\u00a0234,5\nb;0,125\n": {"k": ["a", "b"], "v": [1234.5, 0.125]},
     "k;v\na;1.234\nb;2.500\n": {"k": ["a", "b"], "v": [1.234, 2.5]},
     "k;v\na;1.5\nb;1,5\n": {"k": ["a", "b"], "v": ["1.5", "1,5"]},
+    "k v\na 1,5\nb 2,25\n": {"k": ["a", "b"], "v": [1.5, 2.25]},
     "host n\n192.168.100.200 1\n": {"host": ["192.168.100.200"], "n": [1]},
     's,n\n"a,""b""",1\n"c\r\nd",2\n" e ",3\n5" nail,4\n"Big" Al,5\n': {
         "s": ['a,"b"', "c\r\nd", " e ", '5" nail', '"Big" Al'],
@@ -142,6 +143,7 @@ class Delimited(TslTest):
                 self.assert_fails(result, 0, "warning", mention)
                 self.assertEqual(result.out, "2\n")
         self.assert_fails(self.tsl("-e", "input", stdin="99999999999999999999\n"), 0, "warning", "--text 1")
+        self.assert_fails(self.tsl("-e", "input", stdin="x\n1,5\n2,25\n"), 0, "warning", "--decimal-comma")
         self.assertEqual(self.tsl("-e", "input", stdin="\nx\n\n1\n2\n\n").err, "")
 
     def test_options(self):

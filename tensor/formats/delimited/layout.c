@@ -282,13 +282,16 @@ void ts_table_warn(Warner warner, const char *format, ...) {
 }
 
 void ts_warn_of_titles(Warner warner, const Layout *layout) {
+    // One column of numbers with commas in them looks just like a title above two columns.
+    bool doubtful = !layout->header && layout->count == 2 && layout->dialect.delimiter == ',';
     if (layout->first_title != layout->last_title)
-        ts_table_warn(warner,
-                      "lines %" PRId64 " to %" PRId64 " were skipped as titles, since the table below has more cells",
-                      layout->first_title, layout->last_title);
+        ts_table_warn(warner, "lines %" PRId64 " to %" PRId64 " were skipped as titles", layout->first_title,
+                      layout->last_title);
     else if (layout->first_title)
-        ts_table_warn(warner, "line %" PRId64 " was skipped as a title, since the table below has more cells",
-                      layout->first_title);
+        ts_table_warn(warner, "line %" PRId64 " was skipped as a title%s", layout->first_title,
+                      doubtful
+                          ? "; if it heads one column with decimal commas, use --decimal-comma (decimal=\",\" in load)"
+                          : "");
 }
 
 void ts_warn_of_blank(Warner warner, int64_t line) {

@@ -108,8 +108,9 @@ static bool is_table(const Sample *sample, Score score) {
 }
 
 static bool is_better(Score a, char delimiter, Score b) {
-    // Blanks are in most text, so they win only by splitting it into nothing but numbers, or by far.
-    if (delimiter == ' ' && b.agreeing > 0 && a.numbers < a.cells && a.agreeing <= 2 * b.agreeing && b.numbers > 0)
+    // Blanks are in most text, so they win only by finding numbers in the rows, or by far.
+    bool convincing = a.numbers == a.cells || (a.before == 0 && a.numbers + 1 >= a.agreeing);
+    if (delimiter == ' ' && !convincing && a.agreeing <= 2 * b.agreeing && b.numbers > 0)
         return false;
     if (a.agreeing != b.agreeing)
         return a.agreeing > b.agreeing;
