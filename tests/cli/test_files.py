@@ -230,4 +230,5 @@ class Saving(TslTest):
 
 class Manual(TslTest):
     def test_examples(self):
-        self.assert_console_examples(ROOT / "docs" / "formats.md")
+        for page in ("formats.md", "one-liners.md"):
+            self.assert_console_examples(ROOT / "docs" / page)
