@@ -25,6 +25,8 @@ TOPIC(table)
 
 // Linear algebra
 TOPIC(products)
+TOPIC(linalg)
+TOPIC(fft)
 
 // Networks
 TOPIC(layers)

@@ -1,26 +1,23 @@
 #include "tensor/core/blas.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
 #include "tensor/core/error.h"
 #include "tensor/core/pool.h"
+#include "tensor/core/shared_object.h"
 
-#define LIBRARY "libopenblas.so.0"
 #define THREADS_VARIABLE "OPENBLAS_NUM_THREADS"
 
 // Each call in progress holds one work buffer of 128 MB and a few pages.
 enum { BUFFER_MEGABYTES = 129 };
 
-static void *library;
+static SharedObject library = {.file = "libopenblas.so.0"};
 static int buffers_mapped;
 
 // The library starts its threads while it loads, and only the environment can tell it not to.
 static bool load(void) {
-    if (library)
+    if (library.handle)
         return true;
     const char *setting = getenv(THREADS_VARIABLE);
     char saved[32];
@@ -28,26 +25,16 @@ static bool load(void) {
         snprintf(saved, sizeof saved, "%s", setting);
     if (setenv(THREADS_VARIABLE, "1", true) != 0)
         return ts_fail_as(TS_NO_MEMORY, "out of memory while loading OpenBLAS");
-    library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    bool ok = ts_shared_load(&library);
     if (setting)
         setenv(THREADS_VARIABLE, saved, true);
     else
         unsetenv(THREADS_VARIABLE);
-    return library || ts_fail_as(TS_IO, "cannot load OpenBLAS: %s", dlerror());
+    return ok;
 }
 
 static BlasFunction look_up(const char *name) {
-    void *address = load() ? dlsym(library, name) : NULL;
-    if (library && !address)
-        ts_error_set(TS_IO, LIBRARY " has no function %s", name);
-    BlasFunction function;
-    memcpy(&function, &address, sizeof function);
-    return function;
-}
-
-static bool can_map(size_t bytes) {
-    void *probe = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+    return load() ? ts_shared_function(&library, name) : NULL;
 }
 
 // When the library cannot map a work buffer it tries again for ever. It keeps the buffers that it has had, so they are
@@ -61,7 +48,7 @@ static bool map_buffers(int count) {
         return false;
     void *held[TS_MAX_THREADS];
     int taken = 0;
-    while (taken < count && (taken < buffers_mapped || can_map((size_t)BUFFER_MEGABYTES << 20)))
+    while (taken < count && (taken < buffers_mapped || ts_can_map((size_t)BUFFER_MEGABYTES << 20)))
         held[taken++] = take(0);
     buffers_mapped = taken;
     while (taken > 0)
