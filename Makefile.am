@@ -22,8 +22,8 @@ noinst_LIBRARIES += libfront.a
 libfront_a_SOURCES =
 nodist_libfront_a_SOURCES =
 
-# OpenBLAS is not here because it is loaded on first need.
-TENSOR_LIBS = $(SLEEF_LIBS) $(FFTW_LIBS) -lfftw3f $(MINIZIP_LIBS) $(PNG_LIBS) $(ZLIB_LIBS)
+# OpenBLAS and FFTW are not here because they are loaded on first need.
+TENSOR_LIBS = $(SLEEF_LIBS) $(MINIZIP_LIBS) $(PNG_LIBS) $(ZLIB_LIBS)
 ALL_LIBS = libfront.a libtsl.a $(TENSOR_LIBS) $(PCRE2_LIBS) $(READLINE_LIBS)
 
 include tensor/core/local.am

@@ -58,8 +58,10 @@ static const Plan *plan_for(Precision *precision, FftKind kind, int64_t n, void 
         destroy(plan->handle);
     unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
     int sign = kind == FFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;
-    *plan = (Plan){n, kind <= FFT_BACKWARD ? ((PlanComplex *)make)((int)n, in, out, sign, flags)
-                                           : ((PlanReal *)make)((int)n, in, out, flags), execute};
+    *plan = (Plan){n,
+                   kind <= FFT_BACKWARD ? ((PlanComplex *)make)((int)n, in, out, sign, flags)
+                                        : ((PlanReal *)make)((int)n, in, out, flags),
+                   execute};
     return plan->handle ? plan : ts_fail_null("FFTW has no plan for a length of %" PRId64, n);
 }
 

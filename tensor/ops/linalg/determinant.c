@@ -112,7 +112,8 @@ static Outcome solve_cofactors(const Problem *p, const Workspace *space, Matrix 
         return ts_lapack_give_nan(p, out, p->u_length);
     adjugate_upper(p, space, factor(p, space));
     ts_lapack_set(p, space->values, 0, 1);
-    ((Trsm *)p->routines[3])("R", "L", "N", "U", &p->n, &p->n, space->values, space->a, &p->n, space->u, &p->n, 1, 1, 1, 1);
+    ((Trsm *)p->routines[3])("R", "L", "N", "U", &p->n, &p->n, space->values, space->a, &p->n, space->u, &p->n, 1, 1, 1,
+                             1);
     for (int j = p->n - 1; j >= 0; j--) {
         char *column = space->u + (size_t)j * bytes, *other = space->u + (size_t)(space->ints[j] - 1) * bytes;
         memcpy(space->work, column, bytes);
@@ -136,7 +137,8 @@ static Tensor *tmp_sum_matrices(Tensor *x) {
 // The derivative of the cofactors of a regular matrix in the direction d.
 static Tensor *tmp_regular_slope(Tensor *a, Tensor *d) {
     Tensor *w = tmp_transpose(ts_tmp_inverse(a));
-    Tensor *slope = tmp_sub(tmp_mul(tmp_sum_matrices(tmp_mul(w, d)), w), tmp_matmul(tmp_matmul(w, tmp_transpose(d)), w));
+    Tensor *slope =
+        tmp_sub(tmp_mul(tmp_sum_matrices(tmp_mul(w, d)), w), tmp_matmul(tmp_matmul(w, tmp_transpose(d)), w));
     return tmp_mul(tmp_as_matrix(ts_tmp(ts_det(a))), slope);
 }
 
@@ -158,15 +160,14 @@ static Tensor *tmp_null_filling(Tensor *a, Tensor **nullity) {
 // At a singular matrix, the slope at a + t filling is a polynomial in t of a degree no more than the nullity, so it is
 // interpolated at 0 from four regular matrices. Beyond a nullity of 3 it is 0, as is its own derivative.
 static Tensor *cofactor_slope(Tensor *a, Tensor *d) {
-    static const struct {
-        double t, weight;
-    } points[] = {{1, 2.0 / 3}, {-1, 2.0 / 3}, {2, -1.0 / 6}, {-2, -1.0 / 6}};
+    static const struct { double t, weight; } points[] = {{1, 2.0 / 3}, {-1, 2.0 / 3}, {2, -1.0 / 6}, {-2, -1.0 / 6}};
     enum { POINTS = sizeof points / sizeof points[0] };
     if (!a || a->size == 0)
         return ts_retain(a);
     Tensor *nullity = NULL, *filling = tmp_null_filling(a, &nullity), *zero = tmp_number(a, 0), *sum = zero;
     for (int i = 0; i < POINTS; i++)
-        sum = tmp_add(sum, tmp_times(points[i].weight, tmp_regular_slope(tmp_add(a, tmp_times(points[i].t, filling)), d)));
+        sum = tmp_add(sum,
+                      tmp_times(points[i].weight, tmp_regular_slope(tmp_add(a, tmp_times(points[i].t, filling)), d)));
     return ts_where(ts_tmp(ts_less(nullity, ts_tmp(ts_int(POINTS)))), sum, zero);
 }
 

@@ -10,11 +10,11 @@
 #include "tensor/ops/batch_axes.h"
 
 enum {
-    TILE = 32,              // the side of the squares in which a matrix is copied
-    TASK_WORK = 1 << 17,    // multiplications that are worth a task
-    CALL_WORK = 1 << 9,     // what a call costs whatever its size, in multiplications
-    MAX_ITERATED = 16000,   // the largest k whose work space, of up to 8 k² elements, an int can count
-    MAX_LENGTH = 1 << 30,   // of any side
+    TILE = 32,            // the side of the squares in which a matrix is copied
+    TASK_WORK = 1 << 17,  // multiplications that are worth a task
+    CALL_WORK = 1 << 9,   // what a call costs whatever its size, in multiplications
+    MAX_ITERATED = 16000, // the largest k whose work space, of up to 8 k² elements, an int can count
+    MAX_LENGTH = 1 << 30, // of any side
     OUTCOMES = NOT_CONVERGED + 1,
 };
 
@@ -89,8 +89,8 @@ typedef struct {
     int64_t count, per_task;
     char *out, *spaces;
     size_t result_bytes, space_bytes;
-    bool space_per_task;       // rather than per thread, because there are fewer of those
-    _Atomic int64_t failure;   // the first matrix that failed, times OUTCOMES, plus its outcome
+    bool space_per_task;     // rather than per thread, because there are fewer of those
+    _Atomic int64_t failure; // the first matrix that failed, times OUTCOMES, plus its outcome
 } Job;
 
 // Some of OpenBLAS's kernels read a little past the end of an array, so each is followed by a spare cache line.
@@ -175,8 +175,13 @@ static bool describe(const Method *method, const Call *call, Problem *p) {
         return ts_fail("the shape %s is too large for LAPACK", TS_SHOW(&a->shape));
     if (sides > MAX_LENGTH || (method->iterates && k * sides > MAX_LENGTH))
         return ts_fail("the shape %s is too large for LAPACK", TS_SHOW(&b->shape));
-    *p = (Problem){.dtype = a->dtype, .bytes = (size_t)ts_dtype_size(a->dtype), .attrs = call->attrs,
-                   .m = (int)m, .n = (int)n, .k = (int)k, .sides = (int)sides};
+    *p = (Problem){.dtype = a->dtype,
+                   .bytes = (size_t)ts_dtype_size(a->dtype),
+                   .attrs = call->attrs,
+                   .m = (int)m,
+                   .n = (int)n,
+                   .k = (int)k,
+                   .sides = (int)sides};
     return true;
 }
 

@@ -55,7 +55,8 @@ Tensor *ts_apply_solver(const Op *op, const void *attrs, Tensor *a, Tensor *b) {
     TmpMark mark = ts_tmp_mark();
     if (ts_rank(b) == 1)
         return ts_tmp_end(mark, ts_select(ts_tmp(TS_APPLY(op, attrs, a, tmp_as_column(b))), -1, 0));
-    return ts_tmp_end(mark, ts_rank(a) == 2 && ts_rank(b) > 2 ? solve_together(op, attrs, a, b) : TS_APPLY(op, attrs, a, b));
+    return ts_tmp_end(mark,
+                      ts_rank(a) == 2 && ts_rank(b) > 2 ? solve_together(op, attrs, a, b) : TS_APPLY(op, attrs, a, b));
 }
 
 bool ts_give_results(TmpMark mark, Tensor **results, int count) {

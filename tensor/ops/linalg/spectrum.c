@@ -28,7 +28,8 @@ static Tensor *tmp_vectors(Tensor *packed, int64_t rows_before, int64_t rows) {
     return ts_tmp(ts_slice(packed, -2, 1 + rows_before, rows, 1));
 }
 
-// x / divisor, but 0 where x is. So vectors that are not used add nothing to a gradient, even if they have no derivative.
+// x / divisor, but 0 where x is. So vectors that are not used add nothing to a gradient, even if they have no
+// derivative.
 static Tensor *tmp_quotient(Tensor *x, Tensor *divisor) {
     return ts_tmp(ts_scale(x, tmp_over(1, divisor)));
 }
