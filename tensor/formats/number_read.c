@@ -20,28 +20,28 @@ static bool is_digit(char c) {
     return (unsigned char)(c - '0') < 10;
 }
 
-// Adds digits to `value`, which wraps if there are too many.
+// Adds digits to `value`, which wraps if there are too many. It takes up to eight at a time as the bytes of one word,
+// with no branch on how many there are, since that is unpredictable in real data.
 static inline const char *scan_digits(const char *p, const char *end, uint64_t *value) {
-    uint64_t sum = *value;
-    for (; p < end && is_digit(*p); p++)
-        sum = sum * 10 + (uint64_t)(*p - '0');
-    *value = sum;
-    return p;
-}
-
-// As scan_digits, for where there are often many. It takes eight at a time, as the bytes of one word.
-static inline const char *scan_many_digits(const char *p, const char *end, uint64_t *value) {
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     const uint64_t ones = 0x0101010101010101;
     for (uint64_t word; end - p >= (ptrdiff_t)sizeof word; p += sizeof word) {
         memcpy(&word, p, sizeof word);
-        word -= '0' * ones;
-        if ((word | (word + (0x80 - 10) * ones)) & 0x80 * ones)
-            break;
+        word ^= '0' * ones;
+        uint64_t others = (word | (word + (0x80 - 10) * ones)) & 0x80 * ones;
+        int count = others ? __builtin_ctzll(others) / 8 : 8;
+        // The digits move to the last bytes, in two steps as the distance may be the whole word, and are then merged
+        // into pairs, fours and one eight.
+        word = word << (32 - 4 * count) << (32 - 4 * count);
         word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
         word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-        *value = *value * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+        *value = *value * scales[count] + (uint32_t)(word * 10000 + (word >> 32));
+        if (others)
+            return p + count;
     }
-    return scan_digits(p, end, value);
+    for (; p < end && is_digit(*p); p++)
+        *value = *value * 10 + (uint64_t)(*p - '0');
+    return p;
 }
 
 // `p` is at an `e`, which belongs to the number only if digits follow.
@@ -138,7 +138,7 @@ const char *ts_scan_number(const char *text, const char *end, ParsedNumber *numb
     const char *whole_end = scan_digits(first, end, &digits), *p = whole_end;
     int64_t exponent = 0;
     if (p < end && *p == '.') {
-        p = scan_many_digits(p + 1, end, &digits);
+        p = scan_digits(p + 1, end, &digits);
         exponent = whole_end + 1 - p;
     }
     const char *digits_end = p;
