@@ -11,8 +11,7 @@ bool arg_sequence_length(const Invocation *call, int i, int64_t *length) {
         return sequence_length(value, length);
     if (value.kind == VALUE_RECORD)
         return ts_fail("`%s` must be a tuple, a tensor or a dataset, got %s" HINT
-                       "`dataset.slices` gives the rows of a "
-                       "table, and `tree_map` maps the leaves of a tree",
+                       "`dataset.slices` gives the rows of a table, and `tree_map` maps the leaves of a tree",
                        arg_name(call, i), VALUE_DESCRIBE(value));
     return arg_fail(call, i, "a tuple, a tensor with at least one axis or a dataset");
 }
