@@ -1,0 +1,36 @@
+"""The benchmark's command, at a small scale and without real peers."""
+import subprocess
+import sys
+
+from support import ROOT, TIMEOUT, TSL, TslTest
+
+# Stands in for a Python with every peer installed. It fails if OpenBLAS would be forced.
+PEER = """#!/bin/sh
+test -z "$OPENBLAS_CORETYPE" || exit 9
+if [ "$1" = -c ]; then echo 1; else echo '{"seconds": 1000, "answer": [%s]}'; fi
+"""
+
+
+class BenchTest(TslTest):
+    def bench(self, *args):
+        command = [sys.executable, ROOT / "scripts" / "bench" / "run", "--tsl", TSL, *args]
+        environment = self.environment({"OPENBLAS_CORETYPE": "Haswell"})
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TIMEOUT)
+
+    def test_the_workloads_on_tensors_run(self):
+        names = "csv tiny_eager tiny mlp cnn matmul formula distance log_softmax xent_grad bags choices histogram".split()
+        done = self.bench("--alone", "--scale", "0.002", *names)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        for name in names:
+            self.assertRegex(done.stdout, rf"\n{name} +[\d.]+ ms +-\n")
+
+    def test_an_answer_is_checked(self):
+        # At this scale the histogram has one element, which has then come once.
+        for answer, status in (("1", 0), ("2", 1), ("1, 1", 1), ("NaN", 1)):
+            with self.subTest(answer):
+                python = self.write("python", PEER % answer)
+                python.chmod(0o755)
+                done = self.bench("--python", python, "--scale", "1e-9", "histogram")
+                self.assertEqual(done.returncode, status, done.stderr)
+                self.assertIn("0.000  tf.data 1000000.00 ms", done.stdout)
+                self.assertEqual("DIFFERS" in done.stdout, status == 1)
