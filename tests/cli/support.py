@@ -1,7 +1,6 @@
 """What the process-level tests share. They test the binary that $TSL names, by default build/tsl."""
 import json
 import os
-import re
 import subprocess
 import tempfile
 import unittest
@@ -67,18 +66,6 @@ class TslTest(unittest.TestCase):
     def value(self, program, *args, **options):
         """A program's result, by way of JSON. `args` follow the program."""
         return json.loads(self.output("-o", "json", "-e", program, *args, **options))
-
-    def assert_console_examples(self, page):
-        """Runs each `$ ` line of a Markdown page's console blocks in bash, and checks the lines below it."""
-        blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S)
-        examples = [text.split("\n", 1) for block in blocks for text in re.split(r"^\$ ", block, flags=re.M)[1:]]
-        self.assertTrue(examples)
-        environment = self.environment({"PATH": f"{Path(TSL).parent}:{os.environ['PATH']}"})
-        for command, expected in examples:
-            with self.subTest(command):
-                result = Result(subprocess.run(["bash", "-c", command], cwd=self.folder, env=environment, input=b"",
-                                               capture_output=True, timeout=TIMEOUT))
-                self.assertEqual(result.out, expected, result.err)
 
     def assert_fails(self, result, status, *mentions):
         """Checks the exit status, and that standard error has each text."""

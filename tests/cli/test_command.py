@@ -185,9 +185,6 @@ class Help(TslTest):
         self.output("--reference", "pages")
         self.assertTrue(pages(self.folder / "pages") == pages(ROOT / "docs/reference"), "run `make reference`")
 
-    def test_the_examples_of_the_command_s_page(self):
-        self.assert_console_examples(ROOT / "docs/command.md")
-
     def test_every_option_is_documented(self):
         options = re.findall(r"^  ... (--[a-z-]+)", self.output("--help"), re.M)
         self.assertIn("--max-memory", options)

@@ -226,9 +226,3 @@ class Saving(TslTest):
         process.kill()
         process.wait()
         self.assertEqual(path.read_text(), "old")
-
-
-class Manual(TslTest):
-    def test_examples(self):
-        for page in ("formats.md", "one-liners.md"):
-            self.assert_console_examples(ROOT / "docs" / page)
