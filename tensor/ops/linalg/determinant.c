@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tensor/ops/create.h"
 #include "tensor/ops/linalg/lapack.h"
 #include "tensor/ops/linalg/rules.h"
 #include "tensor/ops/reduce.h"
@@ -142,33 +143,36 @@ static Tensor *tmp_regular_slope(Tensor *a, Tensor *d) {
     return tmp_mul(tmp_as_matrix(ts_tmp(ts_det(a))), slope);
 }
 
-// A constant that fills the null spaces of a, about as large as its least singular value that is not 0.
-static Tensor *tmp_null_filling(Tensor *a, Tensor **nullity) {
+// A constant of rank 3 along the least singular vectors of a, which is large enough to lift those values to the next
+// one whether it is added or subtracted. `hopeless` is where that next one is itself lost in rounding.
+static Tensor *tmp_lift(Tensor *a, Tensor **hopeless) {
+    enum { RANK = 3, ROUNDINGS = 8 };
     Tensor *usv[3];
     if (!ts_svd(ts_tmp(ts_stop_gradient(a)), usv))
         return NULL;
+    int64_t n = ts_dim(a, -1), kept = ts_max(n - RANK, 0);
     Tensor *u = ts_tmp(usv[0]), *s = tmp_as_row(ts_tmp(usv[1])), *vh = ts_tmp(usv[2]);
-    Tensor *largest = ts_tmp(ts_slice(s, -1, 0, 1, 1));
+    Tensor *first = ts_tmp(ts_slice(s, -1, 0, 1, 1)), *largest = tmp_if_zero(first, 1, first);
+    Tensor *next = kept > 0 ? ts_tmp(ts_slice(s, -1, kept - 1, 1, 1)) : largest;
     double epsilon = ts_real_dtype(a->dtype) == TS_F32 ? FLT_EPSILON : DBL_EPSILON;
-    Tensor *null = ts_tmp(ts_less_equal(s, tmp_times(epsilon * (double)ts_dim(a, -1), largest)));
-    Tensor *others = ts_tmp(ts_where(null, tmp_if_zero(largest, 1, largest), s));
-    Tensor *least = ts_tmp(ts_amin(others, (Axes)1 << (ts_rank(a) - 1), true));
-    *nullity = tmp_sum_matrices(null);
-    return tmp_matmul(tmp_mul(u, tmp_mul(least, null)), vh);
+    *hopeless = ts_tmp(ts_less_equal(next, tmp_times(ROUNDINGS * epsilon, largest)));
+    Tensor *least = tmp_matmul(ts_tmp(ts_slice(u, -1, kept, n - kept, 1)), ts_tmp(ts_slice(vh, -2, kept, n - kept, 1)));
+    return tmp_mul(tmp_times(2, next), least);
 }
 
-// At a singular matrix, the slope at a + t filling is a polynomial in t of a degree no more than the nullity, so it is
-// interpolated at 0 from four regular matrices. Beyond a nullity of 3 it is 0, as is its own derivative.
+// Near a singular matrix that formula cancels to nothing. But the slope at a + t lift is a cubic in t, so it can be
+// interpolated at 0 from four regular matrices. If the rank falls short by more than 3, it and its derivative are 0.
 static Tensor *cofactor_slope(Tensor *a, Tensor *d) {
     static const struct { double t, weight; } points[] = {{1, 2.0 / 3}, {-1, 2.0 / 3}, {2, -1.0 / 6}, {-2, -1.0 / 6}};
-    enum { POINTS = sizeof points / sizeof points[0] };
     if (!a || a->size == 0)
         return ts_retain(a);
-    Tensor *nullity = NULL, *filling = tmp_null_filling(a, &nullity), *zero = tmp_number(a, 0), *sum = zero;
-    for (int i = 0; i < POINTS; i++)
-        sum = tmp_add(sum,
-                      tmp_times(points[i].weight, tmp_regular_slope(tmp_add(a, tmp_times(points[i].t, filling)), d)));
-    return ts_where(ts_tmp(ts_less(nullity, ts_tmp(ts_int(POINTS)))), sum, zero);
+    Tensor *hopeless = NULL, *lift = tmp_lift(a, &hopeless), *zero = tmp_number(a, 0), *sum = zero;
+    Tensor *eye = ts_tmp(ts_eye(ts_type(a), ts_dim(a, -1)));
+    for (size_t i = 0; i < sizeof points / sizeof points[0]; i++) {
+        Tensor *regular = ts_tmp(ts_where(hopeless, eye, tmp_add(a, tmp_times(points[i].t, lift))));
+        sum = tmp_add(sum, tmp_times(points[i].weight, tmp_regular_slope(regular, d)));
+    }
+    return ts_where(hopeless, zero, sum);
 }
 
 // The cofactors are a gradient, so their derivative is symmetric.
