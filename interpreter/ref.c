@@ -133,6 +133,15 @@ static Value fit_leaf(void *context, const Value *pair) {
     return NONE;
 }
 
+static Value read_leaf(void *context, Value leaf) {
+    (void)context;
+    return leaf.kind == VALUE_REF ? ref_read(leaf.as.ref) : value_retain(leaf);
+}
+
+Value ref_read_tree(Value tree) {
+    return tree_map(tree, read_leaf, NULL);
+}
+
 Value ref_prepare(const Ref *ref, Value value) {
     if (!ref->fixed)
         return tree_detach(value);

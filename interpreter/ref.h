@@ -25,6 +25,9 @@ Value ref_new_unwritten(Vm *vm, DType dtype, const Shape *shape, Value name);
 
 Value ref_read(const Ref *ref);
 
+// A tree with each variable replaced by its value.
+Value ref_read_tree(Value tree);
+
 // What a write would store: the value computed, without history, and checked against and converted to a fixed
 // variable's shapes and dtypes. To change several variables or none, prepare each value, then value_replace each
 // `ref->value`.

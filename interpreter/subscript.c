@@ -171,25 +171,14 @@ static bool tuple_position(const Tuple *tuple, const char *form, const Value *it
     return true;
 }
 
-static int64_t clip_bound(int64_t bound, int64_t count, bool backwards) {
-    return ts_max(-backwards, ts_min(bound < 0 ? bound + count : bound, count - backwards));
-}
-
 static Value slice_tuple(const Tuple *tuple, const Value *parts) {
     Index slice;
-    if (!parse_slice(parts, &slice))
+    SliceRange range;
+    if (!parse_slice(parts, &slice) || !ts_slice_range(&slice, (int64_t)tuple->count, &range))
         return FAILED;
-    if (slice.step == 0)
-        return value_fail("a slice's step cannot be 0");
-    bool backwards = slice.step < 0;
-    int64_t count = (int64_t)tuple->count;
-    int64_t start = slice.has_start ? clip_bound(slice.start, count, backwards) : backwards ? count - 1 : 0;
-    int64_t stop = slice.has_stop ? clip_bound(slice.stop, count, backwards) : backwards ? -1 : count;
-    int64_t length =
-        (backwards ? start > stop : start < stop) ? (stop - start + (backwards ? 1 : -1)) / slice.step + 1 : 0;
-    Value result = tuple_new((size_t)length);
-    for (int64_t i = 0; !value_failed(result) && i < length; i++)
-        result.as.tuple->items[i] = value_retain(tuple->items[start + i * slice.step]);
+    Value result = tuple_new((size_t)range.count);
+    for (int64_t i = 0; !value_failed(result) && i < range.count; i++)
+        result.as.tuple->items[i] = value_retain(tuple->items[range.start + i * range.step]);
     return result;
 }
 

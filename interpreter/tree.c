@@ -82,15 +82,6 @@ __attribute__((noinline)) static void describe_path(const Step *step, TreePath *
     ts_sink_free(&text);
 }
 
-// The child of `tree` that matches one of `like`, or NULL.
-static inline const Value *matching_child(Value tree, Value like, size_t child) {
-    if (like.kind == VALUE_TUPLE)
-        return &tree.as.tuple->items[child];
-    const Layout *wanted = like.as.record->layout, *layout = tree.as.record->layout;
-    int64_t position = layout == wanted ? (int64_t)child : layout_find_key(layout, &wanted->keys[child]);
-    return position < 0 ? NULL : &tree.as.record->values[position];
-}
-
 static inline bool same_kind_and_length(Value a, Value b) {
     return a.kind == b.kind &&
            (a.kind == VALUE_TUPLE ? a.as.tuple->count == b.as.tuple->count : a.as.record->count == b.as.record->count);
@@ -98,7 +89,7 @@ static inline bool same_kind_and_length(Value a, Value b) {
 
 static const Key *key_not_in(Value record, Value other) {
     for (size_t i = 0; i < record.as.record->count; i++)
-        if (!matching_child(other, record, i))
+        if (!tree_matching_child(other, record, i))
             return &record.as.record->layout->keys[i];
     return NULL;
 }
@@ -124,7 +115,7 @@ static bool flatten_like(Value tree, Value like, Leaves *leaves, const Step *bef
     const Value *children = tree_children(like, &count);
     bool ok = descend(depth);
     for (Step step = {before, like, 0}; ok && step.child < count; step.child++) {
-        const Value *match = tree.kind == VALUE_NONE ? &tree : matching_child(tree, like, step.child);
+        const Value *match = tree.kind == VALUE_NONE ? &tree : tree_matching_child(tree, like, step.child);
         ok = match ? flatten_like(*match, children[step.child], leaves, &step, depth + 1)
                    : fail_mismatch(tree, like, before);
     }
@@ -189,23 +180,6 @@ Value tree_map_many(const Value *trees, size_t count, Value (*function)(void *co
     leaves_free(&matched);
     leaves_free(&all);
     return result;
-}
-
-static bool same_structure(Value a, Value b, int depth) {
-    if (tree_is_leaf(a) || tree_is_leaf(b))
-        return tree_is_leaf(a) && tree_is_leaf(b);
-    if (depth >= TREE_MAX_DEPTH || !same_kind_and_length(a, b))
-        return false;
-    size_t count;
-    const Value *left = tree_children(a, &count), *right = tree_children(b, &count);
-    for (size_t i = 0; i < count; i++)
-        if (matching_child(b, a, i) != &right[i] || !same_structure(left[i], right[i], depth + 1))
-            return false;
-    return true;
-}
-
-bool tree_same_structure(Value a, Value b) {
-    return same_structure(a, b, 0);
 }
 
 typedef bool (*Visit)(void *context, Value leaf, const Step *step);
@@ -356,7 +330,7 @@ static bool match(Value a, Value b, const TensorTest *test, bool *equal, int dep
     const Value *children = tree_children(a, &count);
     bool ok = descend(depth);
     for (size_t i = 0; ok && *equal && i < count; i++) {
-        const Value *other = matching_child(b, a, i);
+        const Value *other = tree_matching_child(b, a, i);
         *equal = other;
         ok = !other || match(children[i], *other, test, equal, depth + 1);
     }

@@ -17,6 +17,17 @@ static inline Value *tree_children(Value node, size_t *count) {
     return node.kind == VALUE_TUPLE ? node.as.tuple->items : node.as.record->values;
 }
 
+// The child of `tree` at the position or under the key of one of `like`, a tuple or a record; NULL if there is none.
+static inline Value *tree_matching_child(Value tree, Value like, size_t child) {
+    if (tree.kind != like.kind)
+        return NULL;
+    if (like.kind == VALUE_TUPLE)
+        return child < tree.as.tuple->count ? &tree.as.tuple->items[child] : NULL;
+    const Layout *wanted = like.as.record->layout, *layout = tree.as.record->layout;
+    int64_t position = layout == wanted ? (int64_t)child : layout_find_key(layout, &wanted->keys[child]);
+    return position < 0 ? NULL : &tree.as.record->values[position];
+}
+
 // A list of borrowed values, which allocates nothing while it is short. It must not be copied.
 enum { LEAVES_INLINE = 32 };
 typedef struct {
@@ -50,9 +61,6 @@ Value tree_map(Value tree, Value (*function)(void *context, Value leaf), void *c
 // Likewise for the matching leaves of several trees. The result has the key order of the first.
 Value tree_map_many(const Value *trees, size_t count, Value (*function)(void *context, const Value *leaves),
                     void *context);
-
-// Whether two trees have the same tuples, and the same keys in the same order. It records no error.
-bool tree_same_structure(Value a, Value b);
 
 // A record of the leaves, under their keys and positions joined with `.`. A lone leaf has the key "". It fails if two
 // leaves get one name.

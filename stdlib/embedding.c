@@ -8,11 +8,6 @@
 #include "interpreter/tree.h"
 #include "tensor/ops/sparse.h"
 
-static Value read_if_variable(void *context, Value leaf) {
-    (void)context;
-    return leaf.kind == VALUE_REF ? ref_read(leaf.as.ref) : value_retain(leaf);
-}
-
 static Value builtin_embedding_lookup(Invocation *call) {
     if (call->args[0].kind != VALUE_TUPLE)
         return value_fail("`shards` must be a tuple of tables, got %s" HINT
@@ -24,7 +19,7 @@ static Value builtin_embedding_lookup(Invocation *call) {
             return library_defer(call);
     Tensor *const *shards;
     int count;
-    value_replace(&call->args[0], tree_map(call->args[0], read_if_variable, NULL));
+    value_replace(&call->args[0], ref_read_tree(call->args[0]));
     if (value_failed(call->args[0]) || !arg_tensors(call, 0, &shards, &count))
         return FAILED;
     return value_tensor(ts_embedding_lookup(shards, count, arg_tensor(call, 1)));

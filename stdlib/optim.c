@@ -145,16 +145,6 @@ static bool update_leaf(Update *update, Places places) {
     return ok;
 }
 
-// The place in `tree` that matches child i of `like`, or NULL.
-static Value *matching_child(Value tree, Value like, size_t i) {
-    if (tree.kind != like.kind)
-        return NULL;
-    if (like.kind == VALUE_TUPLE)
-        return i < tree.as.tuple->count ? &tree.as.tuple->items[i] : NULL;
-    int64_t position = layout_find_key(tree.as.record->layout, &like.as.record->layout->keys[i]);
-    return position < 0 ? NULL : &tree.as.record->values[position];
-}
-
 // Matching the gradients has checked the depth of the parameters.
 static bool update_tree(Update *update, Places places) {
     if (tree_is_leaf(*places.state[0])) {
@@ -171,7 +161,7 @@ static bool update_tree(Update *update, Places places) {
     for (size_t i = 0; i < count; i++) {
         Places child = {{0}};
         for (int k = 0; k < update->state_count; k++)
-            if (!(child.state[k] = matching_child(*places.state[k], *places.state[0], i)))
+            if (!(child.state[k] = tree_matching_child(*places.state[k], *places.state[0], i)))
                 return ts_fail("the optimiser has no state for this parameter");
         if (!update_tree(update, child))
             return false;

@@ -61,10 +61,7 @@ static Value builtin_keys(Invocation *call) {
 
 static Value builtin_values(Invocation *call) {
     const Record *record = arg_keyed(call, 0);
-    Value tuple = record ? tuple_new(record->count) : FAILED;
-    for (size_t i = 0; !value_failed(tuple) && i < record->count; i++)
-        tuple.as.tuple->items[i] = value_retain(record->values[i]);
-    return tuple;
+    return record ? tuple_copy(record->values, record->count) : FAILED;
 }
 
 static Value builtin_items(Invocation *call) {
@@ -84,7 +81,8 @@ static bool add_pair(Value *record, Value pair, size_t position) {
     Value key = sequence_item(pair, 0);
     String *name;
     bool ok = !value_failed(key) &&
-              (value_is_string(key) || ts_fail("a key must be a string, but item %zu has %s", position, VALUE_DESCRIBE(key))) &&
+              (value_is_string(key) ||
+               ts_fail("a key must be a string, but item %zu has %s", position, VALUE_DESCRIBE(key))) &&
               value_to_string(key, &name) && record_set_string(record, name, sequence_item(pair, 1));
     value_release(key);
     return ok;
@@ -126,39 +124,62 @@ static Value builtin_omit(Invocation *call) {
     Value result = invocation_keep(call, omitted) ? record_new() : FAILED;
     for (size_t i = 0; !value_failed(result) && i < record->count; i++) {
         const Key *key = &record->layout->keys[i];
-        if (layout_find_key(omitted.as.record->layout, key) < 0 && !record_set_key(&result, key, value_retain(record->values[i])))
+        if (layout_find_key(omitted.as.record->layout, key) < 0 &&
+            !record_set_key(&result, key, value_retain(record->values[i])))
             value_replace(&result, FAILED);
     }
     return result;
 }
 
 static const LibraryRow rows[] = {
-    {.signature = "tree_map(tree, f, ...more)", .function = builtin_tree_map,
-     .doc = "A tree of `f` of each leaf; a none stays none. With several trees, as in `tree_map(a, b, f)`, the function comes last and gets a leaf of each. Their records are matched by key, and the result has the order of the first.",
-     .example = "tree_map({w: [1, 2], b: 3}, {b: 30, w: 10}, (x, y) => x + y)", .result = "{w: [11, 12], b: 33}"},
-    {.signature = "leaves(tree)", .function = builtin_leaves,
+    {.signature = "tree_map(tree, f, ...more)",
+     .function = builtin_tree_map,
+     .doc = "A tree of `f` of each leaf; a none stays none. With several trees, as in `tree_map(a, b, f)`, the "
+            "function comes last and gets a leaf of each. Their records are matched by key, and the result has the "
+            "order of the first.",
+     .example = "tree_map({w: [1, 2], b: 3}, {b: 30, w: 10}, (x, y) => x + y)",
+     .result = "{w: [11, 12], b: 33}"},
+    {.signature = "leaves(tree)",
+     .function = builtin_leaves,
      .doc = "A tuple of the tree's leaves, depth first, without any nones.",
-     .example = "leaves({a: 1, b: (2, none, [3])})", .result = "(1, 2, [3])"},
-    {.signature = "flatten_tree(tree)", .function = builtin_flatten_tree,
+     .example = "leaves({a: 1, b: (2, none, [3])})",
+     .result = "(1, 2, [3])"},
+    {.signature = "flatten_tree(tree)",
+     .function = builtin_flatten_tree,
      .doc = "A flat record of the tree's leaves, each under its keys and positions joined with dots.",
-     .example = "flatten_tree({layers: ({w: 1}, {w: 2}), scale: 3})", .result = "{\"layers.0.w\": 1, \"layers.1.w\": 2, scale: 3}"},
-    {.signature = "keys(r)", .function = builtin_keys,
+     .example = "flatten_tree({layers: ({w: 1}, {w: 2}), scale: 3})",
+     .result = "{\"layers.0.w\": 1, \"layers.1.w\": 2, scale: 3}"},
+    {.signature = "keys(r)",
+     .function = builtin_keys,
      .doc = "A record's keys in their order, or a module's names, as a `str` vector.",
-     .example = "keys({w: 1, b: 2})", .result = "[\"w\", \"b\"]"},
-    {.signature = "values(r)", .function = builtin_values,
+     .example = "keys({w: 1, b: 2})",
+     .result = "[\"w\", \"b\"]"},
+    {.signature = "values(r)",
+     .function = builtin_values,
      .doc = "A tuple of a record's values, in the order of its keys.",
-     .example = "values({w: [1, 2], b: 3})", .result = "([1, 2], 3)"},
-    {.signature = "items(r)", .function = builtin_items,
+     .example = "values({w: [1, 2], b: 3})",
+     .result = "([1, 2], 3)"},
+    {.signature = "items(r)",
+     .function = builtin_items,
      .doc = "A tuple of a record's `(key, value)` pairs.",
-     .example = "items({w: 1, b: 2})", .result = "((\"w\", 1), (\"b\", 2))"},
-    {.signature = "record(pairs)", .function = builtin_record,
-     .doc = "A record from a sequence of `(key, value)` pairs. A repeated key keeps its first place and its last value.",
-     .example = "record(((\"w\", 1), (\"b\", 2)))", .result = "{w: 1, b: 2}"},
-    {.signature = "has(r, key)", .function = builtin_has,
-     .doc = "Whether a record has the key.", .example = "has({w: 1}, \"b\")", .result = "false"},
-    {.signature = "omit(r, keys)", .function = builtin_omit,
+     .example = "items({w: 1, b: 2})",
+     .result = "((\"w\", 1), (\"b\", 2))"},
+    {.signature = "record(pairs)",
+     .function = builtin_record,
+     .doc =
+         "A record from a sequence of `(key, value)` pairs. A repeated key keeps its first place and its last value.",
+     .example = "record(((\"w\", 1), (\"b\", 2)))",
+     .result = "{w: 1, b: 2}"},
+    {.signature = "has(r, key)",
+     .function = builtin_has,
+     .doc = "Whether a record has the key.",
+     .example = "has({w: 1}, \"b\")",
+     .result = "false"},
+    {.signature = "omit(r, keys)",
+     .function = builtin_omit,
      .doc = "A record without one key, or a sequence of them. A key that is not there is ignored.",
-     .example = "omit({x: 1, y: 2, z: 3}, [\"x\", \"z\"])", .result = "{y: 2}"},
+     .example = "omit({x: 1, y: 2, z: 3}, [\"x\", \"z\"])",
+     .result = "{y: 2}"},
 };
 
 const LibraryTopic trees_topic = LIBRARY_TOPIC("Trees and records", rows);

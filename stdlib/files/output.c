@@ -187,18 +187,13 @@ static bool file_format(const char *path, const char *name, OutputFormat *format
                    TS_ESCAPE(path, strlen(path)));
 }
 
-static Value read_if_variable(void *context, Value leaf) {
-    (void)context;
-    return leaf.kind == VALUE_REF ? ref_read(leaf.as.ref) : value_retain(leaf);
-}
-
 bool output_save(Vm *vm, const char *path, const char *format, bool raw, Value value) {
     Job job = {.vm = vm, .raw = raw};
     if (!file_format(path, format, &job.format))
         return false;
     // A checkpoint needs the variables themselves, for their names.
     bool named = job.format == OUTPUT_SAFETENSORS || job.format == OUTPUT_NPZ;
-    job.value = named ? value_retain(value) : tree_map(value, read_if_variable, NULL);
+    job.value = named ? value_retain(value) : ref_read_tree(value);
     bool ok = !value_failed(job.value) && ts_replace_file(path, write_job, &job);
     value_release(job.value);
     return ok;

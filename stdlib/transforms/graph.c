@@ -25,7 +25,7 @@ static Value check_source(void *context, Value leaf) {
         return value_fail("`xs` must hold rendered tensors or placeholders, but has %s" HINT
                           "write `x <- render(…)` before computing from x, or use `grad` on a function",
                           VALUE_DESCRIBE(leaf));
-    if (x && x->weak && x->dtype == TS_I64)
+    if (ts_is_weak_integer(x))
         return value_fail("`xs` has a rendered integer, which has no gradient" HINT
                           "render a float, as in `render(3.0)`");
     return NONE;

@@ -88,6 +88,10 @@ static inline ElementType ts_type(const Tensor *tensor) {
     return (ElementType){tensor->dtype, tensor->weak};
 }
 
+static inline bool ts_is_weak_integer(const Tensor *tensor) {
+    return tensor && tensor->weak && tensor->dtype == TS_I64;
+}
+
 static inline int ts_rank(const Tensor *tensor) {
     return tensor->shape.rank;
 }

@@ -98,6 +98,9 @@ struct Op {
     Tensor *(*batch)(const Call *call, const bool *batched, const Tensor *y);
 };
 
+// The rule, in any mode, of an operation whose derivative is 1.
+Tensor *ts_rule_unchanged(Tensor *y, Tensor *d, int i);
+
 // The consecutive axes from `first` up to but not including `end`.
 typedef struct {
     int first, end;

@@ -17,14 +17,11 @@ static bool cast_infer(const Call *call, TensorType *out) {
     return true;
 }
 
-// A gradient or a tangent is converted by the caller of the rule.
-static Tensor *cast_chain(Tensor *y, Tensor *d, int i) {
-    (void)y, (void)i;
-    return ts_retain(d);
-}
-
-static const Op cast_op = {
-    .name = "cast", .attrs_size = sizeof(CastAttrs), .infer = cast_infer, .loop = LOOP_CAST, .chain = cast_chain};
+static const Op cast_op = {.name = "cast",
+                           .attrs_size = sizeof(CastAttrs),
+                           .infer = cast_infer,
+                           .loop = LOOP_CAST,
+                           .chain = ts_rule_unchanged};
 
 Tensor *ts_convert(Tensor *x, ElementType type) {
     if (!x)
@@ -72,7 +69,7 @@ static const Op narrow_op = {.name = "narrow",
                              .batch = narrow_batch};
 
 Tensor *ts_coerce(Tensor *x, ElementType type) {
-    if (x && x->weak && x->dtype == TS_I64 && ts_is_integer(type.dtype) && type.dtype != TS_I64)
+    if (ts_is_weak_integer(x) && ts_is_integer(type.dtype) && type.dtype != TS_I64)
         return TS_APPLY(&narrow_op, (&(CastAttrs){(int)type.dtype, false}), x);
     return ts_convert(x, type);
 }

@@ -44,7 +44,7 @@ static bool identity_infer(const Call *call, TensorType *out) {
     return true;
 }
 
-static Tensor *identity_rule(Tensor *y, Tensor *d, int i) {
+Tensor *ts_rule_unchanged(Tensor *y, Tensor *d, int i) {
     (void)y, (void)i;
     return ts_retain(d);
 }
@@ -58,14 +58,14 @@ const Op ts_op_identity = {.name = "identity",
                            .attrs_size = sizeof(bool),
                            .infer = identity_infer,
                            .view = ts_view_unchanged,
-                           .reverse = identity_rule,
-                           .forward = identity_rule,
+                           .reverse = ts_rule_unchanged,
+                           .forward = ts_rule_unchanged,
                            .batch = identity_batch};
 
 static const Op render_op = {.name = "render",
                              .view = ts_view_unchanged,
-                             .reverse = identity_rule,
-                             .forward = identity_rule,
+                             .reverse = ts_rule_unchanged,
+                             .forward = ts_rule_unchanged,
                              .batch = identity_batch};
 
 static Tensor *root(const Op *op, Tensor *x, uint64_t scope) {

@@ -26,10 +26,6 @@ static bool is_constant(const Tensor *x, double *value) {
     return true;
 }
 
-static bool is_weak_integer(const Tensor *x) {
-    return x && x->weak && x->dtype == TS_I64;
-}
-
 // These take over `result` and `wrong`.
 static Tensor *unless(Tensor *result, Tensor *wrong, const char *message) {
     Tensor *checked = ts_unless(result, wrong, message);
@@ -39,7 +35,7 @@ static Tensor *unless(Tensor *result, Tensor *wrong, const char *message) {
 }
 
 static Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, Tensor *b) {
-    return is_weak_integer(result) ? unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE) : result;
+    return ts_is_weak_integer(result) ? unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE) : result;
 }
 
 #define OVERFLOW_TEST(id) \
@@ -53,7 +49,7 @@ static Tensor *tmp_equals_int(Tensor *x, int64_t value) {
 
 // The most negative integer has no opposite.
 static Tensor *unless_most_negative(Tensor *result, Tensor *x) {
-    if (!is_weak_integer(result))
+    if (!ts_is_weak_integer(result))
         return result;
     TmpMark mark = ts_tmp_mark();
     return ts_tmp_end(mark, unless(result, ts_retain(tmp_equals_int(x, INT64_MIN)), TS_OVERFLOW_MESSAGE));
@@ -83,12 +79,7 @@ static bool join_run(const Call *call, Tensor *out) {
 static const Op join_op = {
     .name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
 
-static Tensor *add_chain(Tensor *y, Tensor *d, int i) {
-    (void)y, (void)i;
-    return ts_retain(d);
-}
-
-static const Op add_op = {.name = "add", .promotion = PROMOTE_COMMON, .loop = LOOP_ADD, .chain = add_chain};
+static const Op add_op = {.name = "add", .promotion = PROMOTE_COMMON, .loop = LOOP_ADD, .chain = ts_rule_unchanged};
 
 Tensor *ts_add(Tensor *a, Tensor *b) {
     if (a && b && a->dtype == TS_STR && b->dtype == TS_STR)
@@ -188,7 +179,7 @@ static const Op floor_div_op = {.name = "floor_div", .promotion = PROMOTE_COMMON
 Tensor *ts_floor_div(Tensor *a, Tensor *b) {
     Tensor *quotient = unless_zero_divisor(TS_APPLY(&floor_div_op, NULL, a, b), b);
     double constant;
-    if (!is_weak_integer(quotient) || (is_constant(b, &constant) && constant != -1))
+    if (!ts_is_weak_integer(quotient) || (is_constant(b, &constant) && constant != -1))
         return quotient;
     TmpMark mark = ts_tmp_mark();
     Tensor *overflows = ts_and(tmp_equals_int(a, INT64_MIN), tmp_equals_int(b, -1));

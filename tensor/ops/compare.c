@@ -187,11 +187,6 @@ static bool guard_check(const Call *call) {
     return !call->in[1]->data[0] || ts_fail("%s", ((const GuardAttrs *)call->attrs)->message);
 }
 
-static Tensor *guard_rule(Tensor *y, Tensor *d, int i) {
-    (void)y, (void)i;
-    return ts_retain(d);
-}
-
 static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;
     return ts_unless(ts_tmp(ts_batched_input(call, batched, 0, 0)), call->in[1],
@@ -202,8 +197,8 @@ static const Op guard_op = {.name = "check",
                             .attrs_size = sizeof(GuardAttrs),
                             .check = guard_check,
                             .view = ts_view_unchanged,
-                            .reverse = guard_rule,
-                            .forward = guard_rule,
+                            .reverse = ts_rule_unchanged,
+                            .forward = ts_rule_unchanged,
                             .batch = guard_batch};
 
 Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message) {

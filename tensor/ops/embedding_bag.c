@@ -222,11 +222,6 @@ static bool renorm_run(const Call *call, Tensor *out) {
     return row;
 }
 
-static Tensor *renorm_rule(Tensor *y, Tensor *d, int i) {
-    (void)y, (void)i;
-    return ts_retain(d);
-}
-
 static const Op renorm_op = {.name = "embedding_renorm",
                              .attrs_size = sizeof(NormLimit),
                              .promotion = PROMOTE_INEXACT,
@@ -234,8 +229,8 @@ static const Op renorm_op = {.name = "embedding_renorm",
                              .check = renorm_check,
                              .run = renorm_run,
                              .updates = true,
-                             .reverse = renorm_rule,
-                             .forward = renorm_rule};
+                             .reverse = ts_rule_unchanged,
+                             .forward = ts_rule_unchanged};
 
 Tensor *ts_embedding_renorm(Tensor *table, Tensor *ids, NormLimit limit, bool moved) {
     if (!table || !check_table(table, limit))

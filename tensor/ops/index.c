@@ -57,17 +57,25 @@ static int64_t clip_bound(int64_t bound, int64_t length, bool backwards) {
     return backwards ? ts_max(-1, ts_min(bound, length - 1)) : ts_max(0, ts_min(bound, length));
 }
 
-static bool plan_slice(Plan *plan, const Index *slice) {
+bool ts_slice_range(const Index *slice, int64_t length, SliceRange *range) {
     if (slice->step == 0)
         return ts_fail("the step of a slice cannot be 0");
-    int64_t length = plan->whole->dim[plan->axis], step = ts_max(slice->step, -INT64_MAX);
+    int64_t step = ts_max(slice->step, -INT64_MAX);
     bool backwards = step < 0;
     int64_t start = slice->has_start ? clip_bound(slice->start, length, backwards) : backwards ? length - 1 : 0;
     int64_t stop = slice->has_stop ? clip_bound(slice->stop, length, backwards) : backwards ? -1 : length;
     int64_t span = backwards ? start - stop : stop - start;
     int64_t count = span <= 0 ? 0 : step == 1 ? span : (span - 1) / (backwards ? -step : step) + 1;
-    plan->selection.start[plan->axis] = count > 0 ? start : 0;
-    return ts_selection_add(&plan->selection, count, 1U << plan->axis++, step);
+    *range = (SliceRange){count > 0 ? start : 0, count, step};
+    return true;
+}
+
+static bool plan_slice(Plan *plan, const Index *slice) {
+    SliceRange range;
+    if (!ts_slice_range(slice, plan->whole->dim[plan->axis], &range))
+        return false;
+    plan->selection.start[plan->axis] = range.start;
+    return ts_selection_add(&plan->selection, range.count, 1U << plan->axis++, range.step);
 }
 
 static bool broadcast_keyed(Plan *plan, const Shape *shape) {

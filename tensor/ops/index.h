@@ -25,6 +25,13 @@ typedef struct {
     Tensor *tensor; // borrowed
 } Index;
 
+typedef struct {
+    int64_t start, count, step;
+} SliceRange;
+
+// The positions that an INDEX_SLICE takes from a sequence of that length.
+bool ts_slice_range(const Index *slice, int64_t length, SliceRange *range);
+
 // x[indices]. Without tensors among the indices, the result is a view.
 Tensor *ts_index(Tensor *x, const Index *indices, int count);
 

@@ -169,10 +169,6 @@ static const Op checked_matmul_op = {
     .batch = ts_batch_stacks,
 };
 
-static bool is_weak_integer(const Tensor *x) {
-    return x->weak && x->dtype == TS_I64;
-}
-
 static Tensor *product_in_f32(Tensor *a, Tensor *b, Transposes transposes, ElementType result) {
     TmpMark mark = ts_tmp_mark();
     Tensor *wide_a = ts_tmp(ts_cast(a, TS_F32)), *wide_b = ts_tmp(ts_cast(b, TS_F32));
@@ -189,7 +185,8 @@ static Tensor *product(Tensor *a, Tensor *b, Transposes transposes) {
         if (ts_is_half(type.dtype))
             return product_in_f32(a, b, transposes, type);
     }
-    return TS_APPLY(is_weak_integer(a) && is_weak_integer(b) ? &checked_matmul_op : &matmul_op, &transposes, a, b);
+    return TS_APPLY(ts_is_weak_integer(a) && ts_is_weak_integer(b) ? &checked_matmul_op : &matmul_op, &transposes, a,
+                    b);
 }
 
 static Tensor *product_with_vector(Tensor *a, Tensor *b, Transposes t) {

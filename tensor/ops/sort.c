@@ -135,7 +135,8 @@ Tensor *ts_top_positions(Tensor *x, int64_t k) {
     if (!x)
         return NULL;
     if (ts_rank(x) == 0 || k < 0 || k > ts_dim(x, -1))
-        return ts_fail_null("cannot take %" PRId64 " from the last axis of a tensor of shape %s", k, TS_SHOW(&x->shape));
+        return ts_fail_null("cannot take %" PRId64 " from the last axis of a tensor of shape %s", k,
+                            TS_SHOW(&x->shape));
     return leading_positions(x, k, true);
 }
 
@@ -276,7 +277,7 @@ static bool find_neighbours(Tensor *x, Axes axes, Tensor *q, Neighbours *near) {
 // This form cannot overflow, and is right for infinities.
 static Tensor *weighted_mean(const Neighbours *near) {
     return tmp_add(ts_tmp(ts_scale(tmp_minus(1, near->fraction), near->below)),
-                         ts_tmp(ts_scale(near->fraction, near->above)));
+                   ts_tmp(ts_scale(near->fraction, near->above)));
 }
 
 // Stepping from the nearer end is exact at both ends and between equal neighbours.
@@ -315,11 +316,6 @@ static bool shares_run(const Call *call, Tensor *out) {
     return true;
 }
 
-static Tensor *shares_reverse(Tensor *y, Tensor *dy, int i) {
-    (void)y, (void)i;
-    return ts_retain(dy);
-}
-
 static Tensor *shares_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)batched, (void)y;
     return ts_apply(call->op, call->in, 1, NULL);
@@ -330,8 +326,8 @@ static const Op shares_op = {
     .name = "check_shares",
     .check = shares_check,
     .run = shares_run,
-    .reverse = shares_reverse,
-    .forward = shares_reverse,
+    .reverse = ts_rule_unchanged,
+    .forward = ts_rule_unchanged,
     .batch = shares_batch,
 };
 
