@@ -4,7 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(OPENBLAS_CFLAGS) $(SLEEF_CFLAGS) $
 	$(PNG_CFLAGS) $(PCRE2_CFLAGS)
 # Contraction is off so that a multiply-add is fused only where the source says so.
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-ffp-contract=off -fno-math-errno $(TUNING_CFLAGS)
+	-ffp-contract=off -fno-math-errno $(TUNING_CFLAGS) $(WERROR)
 ARFLAGS = cr
 
 bin_PROGRAMS =
@@ -12,7 +12,7 @@ check_PROGRAMS =
 noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = docs
 TESTS =
 
 # libtsl is tensor/. libfront is the rest of the interpreter but for main, so that tests can link it.
@@ -32,9 +32,11 @@ include tensor/graph/local.am
 include tensor/ops/local.am
 include tensor/transforms/local.am
 include tensor/formats/local.am
+include tensor/api/local.am
 include lang/local.am
 include interpreter/local.am
 include stdlib/local.am
 include interpreter/cli/local.am
 include share/local.am
+include scripts/local.am
 include tests/local.am

@@ -46,5 +46,5 @@ PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes],
                   [have_check=no; AC_MSG_WARN([`make check' needs Check (Debian package: check)])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile tsl.pc:tensor/api/tsl.pc.in])
 AC_OUTPUT

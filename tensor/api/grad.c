@@ -1,0 +1,82 @@
+// The gradient of a C function.
+#include "tensor/api/convert.h"
+#include "tensor/graph/trace.h"
+#include "tensor/ops/view.h"
+#include "tensor/transforms/gradient.h"
+
+// Gives f's result as a temporary. `roots` gets the tracked parameters, temporaries too.
+static Tensor *record(tsl_function *f, void *context, tsl_tensor *const *parameters, int count, Tensor **roots) {
+    tsl_tensor **arguments = ts_alloc_array((size_t)count, sizeof(tsl_tensor *));
+    bool ok = arguments;
+    Scope scope;
+    ts_scope_open(&scope);
+    for (int i = 0; ok && i < count; i++) {
+        Tensor *x = inner(parameters[i]);
+        if (x && !ts_is_inexact(x->dtype))
+            x = ts_fail_null("parameter %d is %s, which has no gradient", i, ts_dtype_name(x->dtype));
+        roots[i] = ts_tmp(ts_scope_root(&scope, x));
+        arguments[i] = outer(roots[i]);
+        ok = roots[i];
+    }
+    TmpMark mark = ts_tmp_mark();
+    Tensor *y = ok ? ts_tmp_end(mark, inner(f(arguments, context))) : NULL;
+    ts_scope_close(&scope);
+    ts_free(arguments);
+    return ts_tmp(y);
+}
+
+static bool differentiate(Tensor *y, Tensor *const *roots, int count, Tensor **gradients) {
+    if (y->size != 1 || ts_is_complex(y->dtype))
+        return ts_fail("the function must give one real number, but gave %s%s", ts_dtype_name(y->dtype),
+                       TS_SHOW(&y->shape));
+    Tensor *seed = ts_tmp(ts_full(ts_type(y), &y->shape, 1));
+    if (!seed)
+        return false;
+    Tape tape;
+    bool ok = ts_tape_record(&tape, TAPE_GRADIENT, roots, (size_t)count, &y, 1) && ts_backward(&tape, &seed, gradients);
+    ts_tape_free(&tape);
+    return ok;
+}
+
+// A result keeps its history only for the sake of an outer tsl_grad.
+static tsl_tensor *hand_over(Tensor *x) {
+    return outer(x && ts_is_traced(x) ? ts_retain(x) : ts_detach(x));
+}
+
+bool tsl_grad(tsl_function *f, void *context, tsl_tensor *const *parameters, int count, tsl_tensor **value,
+              tsl_tensor **gradients) {
+    if (value)
+        *value = NULL;
+    if (!ts_api_array(gradients, count, "gradients"))
+        return false;
+    for (int i = 0; i < count; i++)
+        gradients[i] = NULL;
+    if (!f)
+        return ts_fail("the function is NULL");
+    if (!ts_api_array(parameters, count, "parameters"))
+        return false;
+    Tensor **roots = ts_alloc_zeroed(2 * (size_t)count, sizeof(Tensor *));
+    if (!roots)
+        return false;
+
+    Tensor **found = roots + count;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *y = record(f, context, parameters, count, roots);
+    bool ok = y && differentiate(y, roots, count, found);
+    for (int i = 0; ok && i < count; i++) {
+        gradients[i] = found[i] ? hand_over(found[i]) : outer(ts_zeros_like(roots[i]));
+        ok = gradients[i];
+    }
+    if (ok && value) {
+        *value = hand_over(y);
+        ok = *value;
+    }
+    for (int i = 0; !ok && i < count; i++) {
+        tsl_release(gradients[i]);
+        gradients[i] = NULL;
+    }
+    ts_release_all(found, (size_t)count);
+    ts_tmp_end(mark, NULL);
+    ts_free(roots);
+    return ok;
+}
