@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from processes import HERE, PEERS, python_with, run
 
@@ -21,6 +22,18 @@ def tokens_a_second(runs: Sequence[Sequence[float]]) -> float:
     """The median rate after the first token, from the times at which each run's tokens came."""
     rates = [(len(times) - 1) / (times[-1] - times[0]) for times in runs if len(times) > 1]
     return statistics.median(rates) if rates else float("nan")
+
+
+def judge(number: int, result: dict[str, Any]) -> bool:
+    """Prints how far the sides are apart on one prompt, and says whether they agree."""
+    if not result["same_tokens"]:
+        print(f"{number:<8}DIFFER")
+        return False
+    apart, ours, theirs = result["differences"], result["our_error"], result["their_error"]
+    print(f"{number:<8}{'same':<8}{statistics.median(apart):>14.1e}{max(apart):>10.1e}{ours:>16.1e}{theirs:>14.1e}")
+    # At some steps the model magnifies rounding, so that transformers in f32 is itself further than the tolerance from
+    # transformers in f64. Then tsl has to be the nearer of the two.
+    return bool(max(apart) <= LOGIT_TOLERANCE or ours <= theirs)
 
 
 def compare(tsl: str, pythons: Sequence[str], model: Path, folder: Path) -> bool:
@@ -42,8 +55,7 @@ def compare(tsl: str, pythons: Sequence[str], model: Path, folder: Path) -> bool
     pairs = [str(word) for job in jobs for word in job]
     theirs = run([python, PEERS / "transformers_peer.py", model, str(TOKENS), *pairs]).json()
     their_rate = tokens_a_second([result["seconds"] for result in theirs])
-    errors = [result["logit_error"] for result in theirs if result["same_tokens"]]
     print(f"gpt2: transformers makes {their_rate:.1f} tokens a second, and tsl {rate / their_rate:.2f} times as many")
-    print(f"gpt2: the same {TOKENS} tokens on {len(errors)} of {len(PROMPTS)} prompts", end="")
-    print(f", with logits within {max(errors):.1e}" if errors else "")
-    return len(errors) == len(PROMPTS) and all(error <= LOGIT_TOLERANCE for error in errors)
+    print(f"{'prompt':<8}{'tokens':<8}{'logits: median':>14}{'largest':>10}{'from f64: tsl':>16}{'transformers':>14}")
+    verdicts = [judge(number, result) for number, result in enumerate(theirs, 1)]
+    return all(verdicts)

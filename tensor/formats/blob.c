@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include "tensor/core/memory.h"
+#include "tensor/core/pool.h"
 #include "tensor/core/shape.h"
 
 enum {
     LARGEST_READ = 1 << 24,
+    TASK_BYTES = 1 << 21, // a huge page
     // A program may hold thousands of loaded files. Past this descriptor they are copied, so that opening never fails.
     LAST_HELD_DESCRIPTOR = 512,
     LONGEST_TICK_MS = 20,
@@ -130,6 +132,29 @@ bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length) {
         done += (size_t)ts_max(count, 0);
     }
     return true;
+}
+
+typedef struct {
+    const Blob *blob;
+    int64_t offset, length;
+    char *to;
+    atomic_bool failed;
+} Reading;
+
+static void read_task(void *context, int64_t index, int worker) {
+    (void)worker;
+    Reading *reading = context;
+    int64_t start = index * TASK_BYTES, length = ts_min(TASK_BYTES, reading->length - start);
+    if (!ts_blob_read(reading->blob, reading->offset + start, reading->to + start, (size_t)length))
+        reading->failed = true;
+}
+
+bool ts_blob_read_parallel(const Blob *blob, int64_t offset, void *to, size_t length) {
+    Reading reading = {blob, offset, (int64_t)length, to, false};
+    if (!ts_parallel(ts_pieces(reading.length, TASK_BYTES), read_task, &reading))
+        return false;
+    // An error stays with the thread that met it, so this one has to meet it too.
+    return !reading.failed || ts_blob_read(blob, offset, to, length);
 }
 
 static bool same_time(struct timespec a, struct timespec b) {

@@ -33,6 +33,9 @@ void ts_blob_release(Blob *blob);
 
 bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length);
 
+// The same on all the pool's threads, which share the cost of copying and of touching fresh pages.
+bool ts_blob_read_parallel(const Blob *blob, int64_t offset, void *to, size_t length);
+
 // Starts to watch for changes in place. From then on, ts_blob_unchanged fails if there was one.
 void ts_blob_watch(Blob *blob);
 bool ts_blob_unchanged(const Blob *blob);

@@ -27,7 +27,7 @@ typedef struct {
 static bool read_stored(DataSource *source, void *data, size_t bytes) {
     StoredTensor *stored = (StoredTensor *)source;
     const Blob *blob = stored->blob;
-    if (!ts_blob_read(blob, stored->offset, data, bytes) || !ts_blob_unchanged(blob)) {
+    if (!ts_blob_read_parallel(blob, stored->offset, data, bytes) || !ts_blob_unchanged(blob)) {
         ts_error_prefix("%s: ", TS_ESCAPE(blob->name->bytes, blob->name->length));
         return false;
     }

@@ -140,6 +140,14 @@ class Reading(TslTest):
             self.assertEqual(self.value(load + "save(path, {w: [3]}); t.w"), [1, 2])
             self.assert_fails(self.tsl("-e", load + 'write_text(path, "x", append=true); t.w'), 1, name, "changed")
 
+    def test_a_tensor_that_several_threads_read(self):
+        load = 'x = range(700001); save("x.safetensors", {x,}); t <- load("x.safetensors"); '
+        self.assertTrue(self.value(load + "equal(t.x, x)"))
+        process = self.start("-e", load + 'print("loaded"); _ = input; sum(t.x)')
+        self.assertEqual(process.stdout.readline(), b"loaded\n")
+        os.truncate(self.folder / "x.safetensors", 3 << 20)
+        self.assertIn(b"x.safetensors: it was changed in place", process.communicate(b"1\n")[1])
+
     def test_more_loaded_files_than_descriptors(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_NOFILE, (600, 600))

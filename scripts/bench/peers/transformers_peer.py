@@ -26,7 +26,7 @@ class Stopwatch:
         pass
 
 
-def compare(model: Any, prompt_ids: list[int], tokens: int, trace: Any) -> dict[str, Any]:
+def generate(model: Any, prompt_ids: list[int], tokens: int) -> tuple[Any, list[float]]:
     stopwatch, ids = Stopwatch(), torch.tensor([prompt_ids])
     made = model.generate(
         ids,
@@ -37,17 +37,39 @@ def compare(model: Any, prompt_ids: list[int], tokens: int, trace: Any) -> dict[
         output_logits=True,
         return_dict_in_generate=True,
     )
-    same = made.sequences[0].tolist() == [*trace["prompt"], *trace["token"]]
-    error = float(np.abs(torch.cat(made.logits).numpy() - trace["logits"]).max()) if same else None
-    return {"seconds": stopwatch.times[1:], "same_tokens": same, "logit_error": error}
+    return made, stopwatch.times[1:]
+
+
+def differences(a: Any, b: Any) -> Any:
+    """The largest difference between two logits, at each step."""
+    return np.abs(a - b).max(axis=1).tolist()
+
+
+def compare(made: Any, trace: Any, precise_model: Any) -> dict[str, Any]:
+    if made.sequences[0].tolist() != [*trace["prompt"], *trace["token"]]:
+        return {"same_tokens": False}
+    ours, theirs = trace["logits"], torch.cat(made.logits).numpy()
+    with torch.no_grad():
+        precise = precise_model(made.sequences[:, :-1]).logits[0, -len(ours) :].numpy()
+    return {
+        "same_tokens": True,
+        "differences": differences(ours, theirs),
+        "our_error": max(differences(ours, precise)),
+        "their_error": max(differences(theirs, precise)),
+    }
 
 
 def main() -> None:
     folder, tokens, *pairs = sys.argv[1:]
     tokenizer = transformers.GPT2Tokenizer.from_pretrained(folder)
     model = transformers.GPT2LMHeadModel.from_pretrained(folder, dtype=torch.float32)
-    jobs = zip(pairs[::2], pairs[1::2], strict=True)
-    print(json.dumps([compare(model, tokenizer.encode(prompt), int(tokens), np.load(file)) for prompt, file in jobs]))
+    runs = [generate(model, tokenizer.encode(prompt), int(tokens)) for prompt in pairs[::2]]
+    precise_model = model.double()
+    results = [
+        {"seconds": seconds} | compare(made, np.load(file), precise_model)
+        for (made, seconds), file in zip(runs, pairs[1::2], strict=True)
+    ]
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":
