@@ -36,6 +36,7 @@ include tensor/api/local.am
 include lang/local.am
 include interpreter/local.am
 include stdlib/local.am
+include stdlib/mpi/local.am
 include interpreter/cli/local.am
 include share/local.am
 include scripts/local.am

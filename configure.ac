@@ -42,6 +42,14 @@ TSL_REQUIRE([PNG], [libpng], [libpng-dev])
 TSL_REQUIRE([PCRE2], [libpcre2-8], [libpcre2-dev])
 TSL_REQUIRE([READLINE], [readline], [libreadline-dev])
 
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out the plug-in for mpirun, even if Open MPI is there])])
+have_mpi=no
+AS_IF([test "$with_mpi" != no],
+      [PKG_CHECK_MODULES([MPI], [ompi-c], [have_mpi=yes],
+                         [AS_IF([test "$with_mpi" = yes], [TSL_MISSING([Open MPI], [libopenmpi-dev])],
+                                [AC_MSG_NOTICE([running under mpirun needs Open MPI (Debian package: libopenmpi-dev)])])])])
+AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes],
                   [have_check=no; AC_MSG_WARN([`make check' needs Check (Debian package: check)])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

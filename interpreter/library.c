@@ -118,6 +118,11 @@ Value library_get(Vm *vm, const char *name) {
     return id < 0 ? value_fail("the library has no `%s`", name) : library_value(vm, id);
 }
 
+bool library_was_used(Vm *vm, const char *name) {
+    int id = find(vm, name, strlen(name));
+    return id >= 0 && vm->library.builtins[id];
+}
+
 Value library_script_get(Vm *vm, const LibraryScript *script, const char *name) {
     Unit *unit = unit_of_script(vm, script);
     Value module = unit ? unit_import(vm, unit) : FAILED;

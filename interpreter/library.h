@@ -95,6 +95,9 @@ size_t library_name_length(const LibraryRow *row);
 // The function, constant or namespace of that name.
 Value library_get(Vm *vm, const char *name);
 
+// Whether any program so far has named that function or namespace, even where it has not run.
+bool library_was_used(Vm *vm, const char *name);
+
 // The public value of that name in a script, such as a formula that a native class needs. For repeated use, keep it.
 Value library_script_get(Vm *vm, const LibraryScript *script, const char *name);
 

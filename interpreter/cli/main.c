@@ -10,6 +10,7 @@
 #include "interpreter/cli/repl.h"
 #include "interpreter/cli/run.h"
 #include "stdlib/files/json.h"
+#include "stdlib/mpi/job.h"
 #include "stdlib/topics.h"
 #include "tensor/core/blas.h"
 #include "tensor/core/machine.h"
@@ -52,6 +53,7 @@ static bool configure(const Options *options) {
         return false;
     }
     may_force_exit = true;
+    job_prepare();
     if (options->threads)
         ts_set_threads(options->threads);
     output_configure(options->output, options->raw);
@@ -142,6 +144,8 @@ static int run_input_with(const Options *options, const SessionInput *input) {
     Vm *vm = status == STATUS_DONE ? session_new(stdlib_topics) : NULL;
     if (vm) {
         status = run_session(vm, options, input, bindings.as.record);
+        if (status == STATUS_DONE && !options->check && !job_leave(vm))
+            status = run_complain(STATUS_ERROR);
         session_free(vm);
     } else if (status == STATUS_DONE) {
         status = run_complain(STATUS_ERROR);

@@ -1,0 +1,201 @@
+// The `mpi` namespace.
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "interpreter/arguments.h"
+#include "interpreter/tree.h"
+#include "stdlib/mpi/exchange.h"
+#include "stdlib/mpi/job.h"
+#include "tensor/formats/sink.h"
+#include "tensor/ops/sparse.h"
+
+typedef enum { ALL_REDUCE, BROADCAST, ALL_GATHER, BARRIER } Collective;
+
+static const char *const reductions[] = {"sum", "mean", "max", "min", NULL};
+
+// A tree on its way. Trees match by key, so the ranks take the keys of each record in sorted order.
+typedef struct {
+    Sink intent; // the call, with each tensor's type and shape in its place
+    Tensor **tensors;
+    Value **places; // of the tensors in the result
+    size_t count;
+} Parcel;
+
+static bool add_tensor(Parcel *parcel, Value leaf, Value *place) {
+    Tensor *tensor = value_to_tensor(leaf);
+    if (!tensor)
+        return false;
+    parcel->places[parcel->count] = place;
+    parcel->tensors[parcel->count++] = tensor;
+    ts_sink_printf(&parcel->intent, "%s%s%s %s", ts_is_sparse(tensor) ? "sparse " : "", tensor->weak ? "weak " : "",
+                   ts_dtype_name(tensor->dtype), TS_SHOW(&tensor->shape));
+    return true;
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return ts_string_compare((*(const Key *const *)a)->name, (*(const Key *const *)b)->name);
+}
+
+static bool pack(Parcel *parcel, Value tree, Value *result);
+
+static bool pack_record(Parcel *parcel, const Record *record, Value *result) {
+    const Key **order = ts_alloc_array(record->count, sizeof(Key *));
+    bool ok = order && !value_failed(*result = record_with_layout(record->layout));
+    for (size_t i = 0; ok && i < record->count; i++)
+        order[i] = &record->layout->keys[i];
+    if (ok)
+        qsort(order, record->count, sizeof(Key *), compare_keys);
+    ts_sink_byte(&parcel->intent, '{');
+    for (size_t i = 0; ok && i < record->count; i++) {
+        ptrdiff_t position = order[i] - record->layout->keys;
+        ts_sink_text(&parcel->intent, i > 0 ? ", " : "");
+        ts_sink_write(&parcel->intent, ts_string_bytes(order[i]->name), ts_string_length(order[i]->name));
+        ts_sink_text(&parcel->intent, ": ");
+        ok = pack(parcel, record->values[position], &result->as.record->values[position]);
+    }
+    ts_sink_byte(&parcel->intent, '}');
+    ts_free(order);
+    return ok;
+}
+
+static bool pack_tuple(Parcel *parcel, const Tuple *tuple, Value *result) {
+    bool ok = !value_failed(*result = tuple_new(tuple->count));
+    ts_sink_byte(&parcel->intent, '(');
+    for (size_t i = 0; ok && i < tuple->count; i++) {
+        ts_sink_text(&parcel->intent, i > 0 ? ", " : "");
+        ok = pack(parcel, tuple->items[i], &result->as.tuple->items[i]);
+    }
+    ts_sink_byte(&parcel->intent, ')');
+    return ok;
+}
+
+// Also makes a result of the same structure, with none for each leaf.
+static bool pack(Parcel *parcel, Value tree, Value *result) {
+    switch (tree.kind) {
+    case VALUE_RECORD: return pack_record(parcel, tree.as.record, result);
+    case VALUE_TUPLE: return pack_tuple(parcel, tree.as.tuple, result);
+    case VALUE_NONE: ts_sink_text(&parcel->intent, "none"); return true;
+    default: return add_tensor(parcel, tree, result);
+    }
+}
+
+// Counting the leaves also refuses a tree that is too deep to pack.
+static bool make_room(Parcel *parcel, Value tree) {
+    Leaves leaves;
+    leaves_init(&leaves);
+    bool ok = tree_flatten(tree, &leaves) && (parcel->tensors = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
+              (parcel->places = ts_alloc_array(leaves.count, sizeof(Value *)));
+    leaves_free(&leaves);
+    return ok;
+}
+
+// The second argument: the reduction, or the root.
+static bool take_setting(const Invocation *call, Collective collective, int *setting, Sink *intent) {
+    if (collective == ALL_REDUCE) {
+        if (!arg_choice(call, 1, reductions, setting))
+            return false;
+        ts_sink_printf(intent, ", op=\"%s\"", reductions[*setting]);
+    } else if (collective == BROADCAST) {
+        int64_t root;
+        if (!arg_int(call, 1, &root))
+            return false;
+        if (root < 0 || root >= job_size())
+            return ts_fail("`root` must be a rank, from 0 to %d, got %" PRId64, job_size() - 1, root);
+        ts_sink_printf(intent, ", root=%d", *setting = (int)root);
+    }
+    return true;
+}
+
+static bool exchange(Parcel *parcel, Collective collective, int setting) {
+    if (!ts_sink_ok(&parcel->intent) || (job_size() > 1 && !job_agree(parcel->intent.data, parcel->intent.length)))
+        return false;
+    switch (collective) {
+    case ALL_REDUCE: return exchange_reduce(parcel->tensors, parcel->count, (Reduction)setting);
+    case BROADCAST: return exchange_broadcast(parcel->tensors, parcel->count, setting);
+    case ALL_GATHER: return exchange_gather(parcel->tensors, parcel->count);
+    default: return true; // Agreeing is a barrier.
+    }
+}
+
+static Value builtin_collective(Invocation *call) {
+    Collective collective = *(const Collective *)call->data;
+    Parcel parcel = {0};
+    Value result = NONE;
+    int setting = 0;
+    ts_sink_printf(&parcel.intent, "calls %s(", call->builtin->info.name);
+    bool ok = collective == BARRIER || (make_room(&parcel, call->args[0]) && pack(&parcel, call->args[0], &result) &&
+                                        take_setting(call, collective, &setting, &parcel.intent));
+    ts_sink_byte(&parcel.intent, ')');
+    ok = ok && exchange(&parcel, collective, setting);
+    for (size_t i = 0; ok && i < parcel.count; i++)
+        ok = !value_failed(*parcel.places[i] = value_tensor(ts_retain(parcel.tensors[i])));
+    ts_release_all(parcel.tensors, parcel.count);
+    ts_free(parcel.tensors);
+    ts_free(parcel.places);
+    ts_sink_free(&parcel.intent);
+    if (!ok) {
+        job_abandon();
+        value_replace(&result, FAILED);
+    }
+    return result;
+}
+
+static Value builtin_rank(Invocation *call) {
+    (void)call;
+    return job_join() ? value_int(job_rank()) : FAILED;
+}
+
+static Value builtin_size(Invocation *call) {
+    (void)call;
+    return job_join() ? value_int(job_size()) : FAILED;
+}
+
+static const LibraryRow rows[] = {
+    {.signature = "mpi.rank()",
+     .effect = EFFECT_ACTION,
+     .function = builtin_rank,
+     .doc = "Which of the processes that `mpirun` started this one is, from 0. Each has its own random numbers.",
+     .example = "mpi.rank()!",
+     .result = "0"},
+    {.signature = "mpi.size()",
+     .effect = EFFECT_ACTION,
+     .function = builtin_size,
+     .doc = "How many ranks there are. Without `mpirun` there is one, and all of `mpi` works without MPI installed.",
+     .example = "mpi.size()!",
+     .result = "1"},
+    {.signature = "mpi.all_reduce(tree, op=\"sum\")",
+     .effect = EFFECT_ACTION,
+     .function = builtin_collective,
+     .data = &(const Collective){ALL_REDUCE},
+     .doc = "Gives every rank the `\"sum\"`, `\"mean\"`, `\"max\"` or `\"min\"` of the ranks' trees, element by "
+            "element. Dtypes are kept, except that a sum of `bool` is `i64` and a mean of integers is a float. Sums and "
+            "means of sparse gradients are sparse. Like every exchange, it gives values without gradient history, and "
+            "ends the job unless all ranks make the same call with the same keys, shapes and dtypes.",
+     .example = "mpi.all_reduce({w: [1, 2], seen: 3}, op=\"mean\")!",
+     .result = "{w: [1.0, 2.0], seen: 3.0}"},
+    {.signature = "mpi.broadcast(tree, root=0)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_collective,
+     .data = &(const Collective){BROADCAST},
+     .doc = "Gives every rank the tree of rank `root`. The others pass a tree of the same shapes and dtypes, whose "
+            "values are ignored; its strings may be of any length.",
+     .example = "mpi.broadcast((\"run 1\", [0.5, 2]))!",
+     .result = "(\"run 1\", [0.5, 2.0])"},
+    {.signature = "mpi.all_gather(x)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_collective,
+     .data = &(const Collective){ALL_GATHER},
+     .doc = "Gives every rank the ranks' tensors, stacked in order along a new first axis. A tree is gathered leaf by "
+            "leaf.",
+     .example = "mpi.all_gather([1, 2])!",
+     .result = "[[1, 2]]"},
+    {.signature = "mpi.barrier()",
+     .effect = EFFECT_ACTION,
+     .function = builtin_collective,
+     .data = &(const Collective){BARRIER},
+     .doc = "Waits until every rank has reached it, and gives `none`.",
+     .example = "mpi.barrier()!; \"all here\"",
+     .result = "\"all here\""},
+};
+
+const LibraryTopic mpi_topic = LIBRARY_TOPIC("Several machines", rows);

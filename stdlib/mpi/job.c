@@ -1,0 +1,164 @@
+#include "stdlib/mpi/job.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "interpreter/library.h"
+#include "tensor/core/pool.h"
+#include "tensor/core/shared_object.h"
+#include "tensor/formats/sink.h"
+#include "tensor/ops/stream.h"
+
+// How much of two long intents is shown: from their start, and before and after their first difference.
+enum { SHOWN_START = 30, SHOWN_BEFORE = 50, SHOWN_AFTER = 50 };
+
+static struct {
+    int rank, size;
+    const MpiPlugin *plugin; // NULL until the job is joined
+    bool abandoned;
+} job = {.size = 1};
+
+static int from_environment(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    char *end;
+    long number = text ? strtol(text, &end, 10) : -1;
+    return number >= 0 && number <= INT_MAX && end != text && !*end ? (int)number : otherwise;
+}
+
+void job_prepare(void) {
+    int size = from_environment("OMPI_COMM_WORLD_SIZE", 1), rank = from_environment("OMPI_COMM_WORLD_RANK", size);
+    if (size < 2 || rank >= size)
+        return;
+    job.rank = rank;
+    job.size = size;
+    ts_set_random_rank(rank);
+    int64_t share = sysconf(_SC_NPROCESSORS_ONLN) / ts_max(1, from_environment("OMPI_COMM_WORLD_LOCAL_SIZE", 1));
+    ts_set_threads((int)ts_max(1, ts_min(ts_threads(), share)));
+}
+
+int job_rank(void) {
+    return job.rank;
+}
+
+int job_size(void) {
+    return job.size;
+}
+
+const MpiPlugin *job_plugin(void) {
+    return job.plugin;
+}
+
+// The plug-in lies beside a binary that has not been installed.
+static const char *find_plugin(void) {
+    static char beside[PATH_MAX + sizeof MPI_PLUGIN_FILE];
+    static const char installed[] = PKGLIBDIR "/" MPI_PLUGIN_FILE;
+    ssize_t length = readlink("/proc/self/exe", beside, PATH_MAX);
+    char *slash = length > 0 ? memrchr(beside, '/', (size_t)length) : NULL;
+    if (slash) {
+        memcpy(slash + 1, MPI_PLUGIN_FILE, sizeof MPI_PLUGIN_FILE);
+        if (access(beside, F_OK) == 0)
+            return beside;
+    }
+    if (access(installed, F_OK) == 0)
+        return installed;
+    ts_error_set(TS_IO, "mpirun started %d ranks, but " MPI_PLUGIN_FILE " is neither beside tsl nor in " PKGLIBDIR HINT
+                 "install Open MPI (Debian: libopenmpi-dev), and configure and build tsl again", job.size);
+    return NULL;
+}
+
+bool job_join(void) {
+    if (job.plugin || job.size == 1)
+        return true;
+    SharedObject library = {.file = find_plugin()};
+    MpiPluginEntry *entry = library.file ? (MpiPluginEntry *)ts_shared_function(&library, MPI_PLUGIN_ENTRY) : NULL;
+    if (!entry)
+        return false;
+    job.plugin = entry();
+    job.plugin->start();
+    return true;
+}
+
+void gathered_free(Gathered *all) {
+    ts_free(all->bytes);
+    ts_free(all->bounds);
+    *all = (Gathered){0};
+}
+
+bool job_gather(const void *own, size_t length, Gathered *all) {
+    *all = (Gathered){.bounds = ts_alloc_zeroed(2 * (size_t)job.size + 1, sizeof(int64_t))};
+    if (!all->bounds)
+        return false;
+    int64_t *lengths = all->bounds + job.size + 1;
+    job.plugin->all_gather(&(int64_t){(int64_t)length}, lengths, sizeof *lengths);
+    for (int rank = 0; rank < job.size; rank++)
+        all->bounds[rank + 1] = all->bounds[rank] + lengths[rank];
+    if (!(all->bytes = ts_alloc((size_t)all->bounds[job.size]))) {
+        gathered_free(all);
+        return false;
+    }
+    job.plugin->all_gather_uneven(own, all->bytes, lengths);
+    return true;
+}
+
+static void show_intent(Sink *message, const Gathered *intents, int rank, int64_t difference) {
+    const char *text = intents->bytes + intents->bounds[rank];
+    int64_t length = intents->bounds[rank + 1] - intents->bounds[rank];
+    int64_t first = difference - SHOWN_BEFORE, end = ts_min(length, difference + SHOWN_AFTER);
+    ts_sink_printf(message, "rank %d ", rank);
+    if (first > SHOWN_START)
+        ts_sink_printf(message, "%.*s ... ", SHOWN_START, text);
+    else
+        first = 0;
+    ts_sink_printf(message, "%.*s%s", (int)(end - first), text + first, end < length ? " ..." : "");
+}
+
+static bool fail_disagreement(const char *intent, size_t length, int other) {
+    Gathered intents;
+    if (!job_gather(intent, length, &intents))
+        return false;
+    const int64_t *bounds = intents.bounds;
+    int64_t same = 0, shorter = ts_min(bounds[1], bounds[other + 1] - bounds[other]);
+    while (same < shorter && intents.bytes[same] == intents.bytes[bounds[other] + same])
+        same++;
+    Sink message = {0};
+    show_intent(&message, &intents, 0, same);
+    ts_sink_text(&message, ", but ");
+    show_intent(&message, &intents, other, same);
+    if (ts_sink_cstring(&message))
+        ts_error_set(TS_INVALID, "the ranks disagree: %s", message.data);
+    ts_sink_free(&message);
+    gathered_free(&intents);
+    return false;
+}
+
+bool job_agree(const char *intent, size_t length) {
+    if (job.abandoned)
+        return ts_fail("an earlier mpi call failed on rank %d, so the job cannot go on", job.rank);
+    // What was printed must not be lost if mpirun ends this rank while it waits.
+    ts_sink_drain(ts_stdout());
+    uint64_t *hashes = job_join() ? ts_alloc_array((size_t)job.size, sizeof *hashes) : NULL;
+    if (!hashes)
+        return false;
+    job.plugin->all_gather(&(uint64_t){ts_hash_bytes(intent, length)}, hashes, sizeof *hashes);
+    int other = 1;
+    while (other < job.size && hashes[other] == hashes[0])
+        other++;
+    ts_free(hashes);
+    return other == job.size || fail_disagreement(intent, length, other);
+}
+
+void job_abandon(void) {
+    job.abandoned = true;
+}
+
+// A rank that has not joined yet must do so if another one might, as that would wait for it for ever.
+bool job_leave(Vm *vm) {
+    static const char intent[] = "has finished";
+    if (job.size == 1 || !(job.plugin || library_was_used(vm, "mpi") || from_environment("OMPI_NUM_APP_CTX", 1) > 1))
+        return true;
+    if (!job_agree(intent, strlen(intent)))
+        return false;
+    job.plugin->finish();
+    return true;
+}
