@@ -109,8 +109,8 @@ Value library_value(Vm *vm, int id) {
         return (Value){.kind = VALUE_BUILTIN, .as.builtin = builtin};
     if (builtin->value.kind != VALUE_ABSENT)
         return value_retain(builtin->value);
-    return value_retain(
-        remember(builtin, builtin->row ? builtin_invoke(vm, builtin, NULL, 0, true) : make_namespace(vm, builtin->info.name)));
+    return value_retain(remember(builtin, builtin->row ? builtin_invoke(vm, builtin, NULL, 0, true)
+                                                       : make_namespace(vm, builtin->info.name)));
 }
 
 Value library_get(Vm *vm, const char *name) {

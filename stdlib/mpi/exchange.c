@@ -118,7 +118,8 @@ static bool pool(const Pooling *pooling, Tensor **tensors, size_t count) {
             ok = pooling->write(&own, tensors[i]);
         }
     }
-    ok = ok && (!any || (gather_messages(&own, &all) && (parts = ts_alloc_array((size_t)job_size(), sizeof(Tensor *)))));
+    ok =
+        ok && (!any || (gather_messages(&own, &all) && (parts = ts_alloc_array((size_t)job_size(), sizeof(Tensor *)))));
     ts_sink_free(&own);
     for (size_t i = 0; ok && any && i < count; i++)
         if (!pooling->applies || pooling->applies(tensors[i]))
@@ -159,7 +160,8 @@ static Tensor *add_parts(Tensor *const *parts, int count) {
     if (count == 1)
         return ts_retain(parts[0]);
     TmpMark mark = ts_tmp_mark();
-    Tensor *left = ts_tmp(add_parts(parts, count / 2)), *right = ts_tmp(add_parts(parts + count / 2, count - count / 2));
+    Tensor *left = ts_tmp(add_parts(parts, count / 2)),
+           *right = ts_tmp(add_parts(parts + count / 2, count - count / 2));
     return ts_tmp_end(mark, ts_add(left, right));
 }
 

@@ -1,6 +1,7 @@
 #include "stdlib/mpi/job.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ void job_prepare(void) {
     job.rank = rank;
     job.size = size;
     ts_set_random_rank(rank);
+    setvbuf(stderr, NULL, _IOLBF, 0); // Otherwise the ranks' messages are mixed within a line.
     int64_t share = sysconf(_SC_NPROCESSORS_ONLN) / ts_max(1, from_environment("OMPI_COMM_WORLD_LOCAL_SIZE", 1));
     ts_set_threads((int)ts_max(1, ts_min(ts_threads(), share)));
 }
@@ -62,8 +64,10 @@ static const char *find_plugin(void) {
     }
     if (access(installed, F_OK) == 0)
         return installed;
-    ts_error_set(TS_IO, "mpirun started %d ranks, but " MPI_PLUGIN_FILE " is neither beside tsl nor in " PKGLIBDIR HINT
-                 "install Open MPI (Debian: libopenmpi-dev), and configure and build tsl again", job.size);
+    ts_error_set(TS_IO,
+                 "mpirun started %d ranks, but " MPI_PLUGIN_FILE " is neither beside tsl nor in " PKGLIBDIR HINT
+                 "install Open MPI (Debian: libopenmpi-dev), and configure and build tsl again",
+                 job.size);
     return NULL;
 }
 
