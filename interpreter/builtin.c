@@ -18,7 +18,8 @@ static Value run_deferred(Vm *vm, Native *self) {
 static const NativeClass deferred_class = {.type = "Build", .name = "action", .run = run_deferred};
 
 Value library_defer(Invocation *call) {
-    Deferred *action = native_new(&deferred_class, sizeof *action, call->args, (size_t)call->builtin->info.signature.count);
+    Deferred *action =
+        native_new(&deferred_class, sizeof *action, call->args, (size_t)call->builtin->info.signature.count);
     if (action)
         action->builtin = call->builtin;
     return value_native(action);
@@ -94,12 +95,16 @@ static bool bind_named(const LibraryName *info, Value *args, const Record *named
 
 Value builtin_call(Vm *vm, const Builtin *builtin, Arguments *arguments) {
     const LibraryName *info = &builtin->info;
-    size_t count = arguments->count, least = (size_t)info->signature.required, most = (size_t)info->signature.positional;
+    size_t count = arguments->count, least = (size_t)info->signature.required,
+           most = (size_t)info->signature.positional;
     if (count < least || (count > most && !info->signature.has_rest)) {
         size_t shown = count < least ? least : most;
         bool exact = least == most && !info->signature.has_rest;
         return value_fail("`%s` takes %s%zu positional argument%s, but got %zu" HINT "it is `%s`", info->name,
-                          exact ? "" : count < least ? "at least " : "at most ", shown, plural((int64_t)shown), count, info->text);
+                          exact           ? ""
+                          : count < least ? "at least "
+                                          : "at most ",
+                          shown, plural((int64_t)shown), count, info->text);
     }
     if (count <= most && arguments->named.kind == VALUE_NONE)
         return builtin_invoke(vm, builtin, arguments->values, count, false);

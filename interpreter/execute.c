@@ -147,7 +147,8 @@ op_LOAD_SIBLING:
     store(&R[ip->a], value_retain((Value){VALUE_CLOSURE, ip->b, {.closure = frame->closure}}));
     NEXT();
 op_FIELD:
-    if (R[ip->b].kind != VALUE_RECORD || (integer = layout_find_key(R[ip->b].as.record->layout, &frame->routine->unit->keys[ip->c])) < 0)
+    if (R[ip->b].kind != VALUE_RECORD ||
+        (integer = layout_find_key(R[ip->b].as.record->layout, &frame->routine->unit->keys[ip->c])) < 0)
         goto general;
     result = value_retain(load(&R[ip->b].as.record->values[integer]));
     if (ip->flags & MOVE_B)

@@ -88,8 +88,8 @@ static bool unpack(Value *R, const Instruction *ip) {
     release_moved(R, ip);
     int64_t length;
     bool ok = (sequence_length(sequence, &length) && length == ip->c) ||
-              ts_fail("the pattern has %d item%s, but the value is %s%s", ip->c, plural(ip->c), VALUE_DESCRIBE(sequence),
-                      value_hint(sequence));
+              ts_fail("the pattern has %d item%s, but the value is %s%s", ip->c, plural(ip->c),
+                      VALUE_DESCRIBE(sequence), value_hint(sequence));
     for (int i = 0; ok && i < ip->c; i++) {
         value_replace(&R[ip->a + i], sequence_item(sequence, i));
         ok = !value_failed(R[ip->a + i]);
@@ -102,7 +102,8 @@ static bool fail_dropped(Value value) {
     if (value_is_action(value))
         return ts_fail("this Build action is dropped, so it never runs" HINT
                        "actions run only at the top level or in a `do` block: make the function's body `do { … }`");
-    return ts_fail("the value of this statement, %s, is dropped" HINT "bind it to a name, or drop it on purpose with `_ = …`",
+    return ts_fail("the value of this statement, %s, is dropped" HINT
+                   "bind it to a name, or drop it on purpose with `_ = …`",
                    VALUE_DESCRIBE(value));
 }
 
@@ -191,7 +192,8 @@ static Value from_run(Vm *vm, Value *run, const Instruction *ip, const Unit *uni
     case OP_CLOSURE: return closure_new(unit->routines, ip->c, run);
     case OP_SUBSCRIPT: return operator_subscript(vm, *run, constants[ip->c].string.bytes, run + 1);
     default:
-        return operator_with(run, constants[ip->c].string.bytes, run + 1, run[bytecode_run_length(unit->program, ip) - 1]);
+        return operator_with(run, constants[ip->c].string.bytes, run + 1,
+                             run[bytecode_run_length(unit->program, ip) - 1]);
     }
 }
 
@@ -202,7 +204,8 @@ static inline Value evaluate(Vm *vm, Value *R, const Instruction *ip, const Unit
     case OP_LOAD_LIBRARY: return library_value(vm, ip->b);
     case OP_LOAD_GLOBAL: return load_global(vm, &unit->keys[ip->b]);
     case OP_IMPORT: return unit_import(vm, vm->units[ip->b]);
-    case OP_ADD_INT ... OP_MOD_INT: return operator_binary(OP_ADD + ip->opcode - OP_ADD_INT, R[ip->b], value_int(ip->c));
+    case OP_ADD_INT ... OP_MOD_INT:
+        return operator_binary(OP_ADD + ip->opcode - OP_ADD_INT, R[ip->b], value_int(ip->c));
     case OP_NEGATE ... OP_NOT: return operator_unary(ip->opcode, R[ip->b]);
     case OP_TUPLE: return tuple_take(&R[ip->b], (size_t)ip->c);
     case OP_RECORD: return make_record(unit->constants[ip->c].as.record, &R[ip->b]);

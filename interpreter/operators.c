@@ -1,7 +1,7 @@
 // Arithmetic, comparison and logic.
 //
-// Unboxed numbers are handled here where the answer is plain. Every other case, and so every error, is left to the tensor
-// operation, which defines the operator.
+// Unboxed numbers are handled here where the answer is plain. Every other case, and so every error, is left to the
+// tensor operation, which defines the operator.
 #include "interpreter/operators.h"
 
 #include <math.h>
@@ -107,7 +107,8 @@ __attribute__((noinline)) static Value on_others(Opcode opcode, Value a, Value b
 // A number in arithmetic with a strong float is boxed in that dtype, which saves the operation a cast.
 static Tensor *box(Opcode opcode, Value value, Value other) {
     const Tensor *like = other.kind == VALUE_TENSOR ? other.as.tensor : NULL;
-    if (!like || like->weak || (like->dtype != TS_F32 && like->dtype != TS_F64) || opcode > OP_DIV || !is_exact_float(value))
+    if (!like || like->weak || (like->dtype != TS_F32 && like->dtype != TS_F64) || opcode > OP_DIV ||
+        !is_exact_float(value))
         return value_to_tensor(value);
     Tensor *tensor = ts_new(ts_type(like), &ts_scalar_shape);
     if (tensor)

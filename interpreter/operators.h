@@ -14,8 +14,8 @@ bool operator_condition(Value value, bool *truth);
 
 Value operator_field(Vm *vm, Value value, const Key *key);
 
-// `x[items]` and `x with [items] = value`, for a subscript's form. The second changes `*x` in place if it is unique, and
-// takes it out of its place if it succeeds.
+// `x[items]` and `x with [items] = value`, for a subscript's form. The second changes `*x` in place if it is unique,
+// and takes it out of its place if it succeeds.
 Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items);
 Value operator_with(Value *x, const char *form, const Value *items, Value value);
 

@@ -120,7 +120,8 @@ static void print_operations(double total, FILE *out) {
         print_heading("operation", out);
     for (const OpProfile *op = operations; op < operations + count && op < operations + LINES_SHOWN; op++) {
         print_cost(op->seconds, op->bytes, total, out);
-        fprintf(out, "%s%s, %" PRIu64 " call%s\n", op->op->name, op->fused ? " (fused)" : "", op->calls, plural((int64_t)op->calls));
+        fprintf(out, "%s%s, %" PRIu64 " call%s\n", op->op->name, op->fused ? " (fused)" : "", op->calls,
+                plural((int64_t)op->calls));
     }
 }
 

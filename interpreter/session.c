@@ -10,7 +10,8 @@ enum { FIRST_FRAMES = 64, FIRST_STACK = 256, USUAL_C_STACK = 8 << 20 };
 // Half of the C stack is left for the innermost builtin, whose kernels and walks of trees also need some.
 static size_t c_stack_budget(void) {
     struct rlimit limit;
-    return (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < USUAL_C_STACK ? limit.rlim_cur : USUAL_C_STACK) / 2;
+    return (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < USUAL_C_STACK ? limit.rlim_cur : USUAL_C_STACK) /
+           2;
 }
 
 Vm *session_new(const LibraryTopic *const *topics) {

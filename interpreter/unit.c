@@ -101,7 +101,8 @@ static Value constant_value(const Constant *constant) {
     case CONSTANT_INT: return value_int(constant->integer);
     case CONSTANT_FLOAT: return value_float(constant->number);
     case CONSTANT_IMAGINARY:
-        return value_tensor(ts_from_data((ElementType){TS_C128, true}, &ts_scalar_shape, (double[]){0, constant->number}));
+        return value_tensor(
+            ts_from_data((ElementType){TS_C128, true}, &ts_scalar_shape, (double[]){0, constant->number}));
     case CONSTANT_STRING: return value_text(constant->string.bytes, constant->string.length);
     case CONSTANT_KEYS: return keys_value(constant);
     case CONSTANT_INT_ARRAY: return array_value(constant, TS_I64);
@@ -202,7 +203,8 @@ static Import import_file(Loader *loader, const char *name, int descriptor) {
     if (descriptor < 0 || fstat(descriptor, &file) != 0)
         return refuse(loader, "cannot import \"%s\": %s", name, strerror(errno));
     if (!S_ISREG(file.st_mode) || file.st_size > SOURCE_MAX_LENGTH)
-        return refuse(loader, "cannot import \"%s\": it is %s", name, S_ISREG(file.st_mode) ? "too long" : "not a regular file");
+        return refuse(loader, "cannot import \"%s\": it is %s", name,
+                      S_ISREG(file.st_mode) ? "too long" : "not a regular file");
     for (size_t i = loader->first_unit; i < vm->unit_count; i++) {
         const Unit *known = vm->units[i];
         if (known->device == file.st_dev && known->inode == file.st_ino)
@@ -258,7 +260,9 @@ static Unit *load(Vm *vm, const SessionInput *input, SourceKind kind, const Libr
     }
     CompileStatus status = compile(&loader, unit, kind);
     if (status == COMPILE_UNFINISHED)
-        report(&loader, &(Diagnostic){.source = &unit->source, .span = {(uint32_t)input->length, 0}, .cause = "the entry ends too soon"});
+        report(&loader, &(Diagnostic){.source = &unit->source,
+                                      .span = {(uint32_t)input->length, 0},
+                                      .cause = "the entry ends too soon"});
     if (status == COMPILE_OK)
         return unit;
     *rejected = status != COMPILE_NO_MEMORY;
@@ -274,7 +278,8 @@ Unit *unit_of_script(Vm *vm, const LibraryScript *script) {
     for (size_t i = vm->unit_count; i-- > 0;)
         if (vm->units[i]->script == script)
             return vm->units[i];
-    SessionInput input = {.path = script->path, .text = script->text, .length = strlen(script->text), .messages = stderr};
+    SessionInput input = {
+        .path = script->path, .text = script->text, .length = strlen(script->text), .messages = stderr};
     bool rejected;
     Unit *unit = load(vm, &input, SOURCE_LIBRARY_MODULE, script, &rejected);
     return rejected ? ts_fail_null("the library's %s does not compile", script->path) : unit;

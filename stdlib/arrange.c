@@ -78,8 +78,9 @@ static Value builtin_join(Invocation *call) {
     Tensor *const *parts;
     int count;
     int64_t axis;
-    return arg_tensors(call, 0, &parts, &count) && arg_int(call, 1, &axis) ? value_tensor(joiner->join(parts, count, axis))
-                                                                           : FAILED;
+    return arg_tensors(call, 0, &parts, &count) && arg_int(call, 1, &axis)
+               ? value_tensor(joiner->join(parts, count, axis))
+               : FAILED;
 }
 
 // Cuts x into a tuple of `count` pieces. Without `sizes` they are equal, and with `drops_axis` single positions.
@@ -107,7 +108,8 @@ static bool sizes_cover(const int64_t *sizes, int64_t count, int64_t length) {
     for (int64_t i = 0; i < count; i++)
         if (sizes[i] < 0 || __builtin_add_overflow(total, sizes[i], &total))
             return ts_fail("a part of an axis of length %" PRId64 " cannot have size %" PRId64, length, sizes[i]);
-    return total == length || ts_fail("the sizes add up to %" PRId64 ", but the axis has length %" PRId64, total, length);
+    return total == length ||
+           ts_fail("the sizes add up to %" PRId64 ", but the axis has length %" PRId64, total, length);
 }
 
 static Value builtin_split(Invocation *call) {
@@ -131,8 +133,9 @@ static Value builtin_split(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "tile(x, reps)",
      .function = builtin_tile,
-     .doc = "Repeats the whole of `x`, `reps[i]` times along each axis. The counts line up with the last axes, and with "
-            "more counts than axes, `x` gains axes at the front.",
+     .doc =
+         "Repeats the whole of `x`, `reps[i]` times along each axis. The counts line up with the last axes, and with "
+         "more counts than axes, `x` gains axes at the front.",
      .example = "tile([1, 2], [2, 2])",
      .result = "[[1, 2, 1, 2], [1, 2, 1, 2]]"},
     {.signature = "flip(x, axis=none)",
@@ -197,8 +200,9 @@ static const LibraryRow rows[] = {
      .result = "([1, 3], [2, 4])"},
     {.signature = "split(x, parts, axis=0)",
      .function = builtin_split,
-     .doc = "Cuts `x` along an axis into a tuple. `parts` is a number of equal parts, or a vector of sizes that add up to "
-            "the length of the axis. It undoes `concat`.",
+     .doc =
+         "Cuts `x` along an axis into a tuple. `parts` is a number of equal parts, or a vector of sizes that add up to "
+         "the length of the axis. It undoes `concat`.",
      .example = "split(range(5), [2, 3])",
      .result = "([0, 1], [2, 3, 4])"},
 };

@@ -42,7 +42,8 @@ static Value builtin_constant(Invocation *call) {
         return FAILED;
     int64_t size = ts_shape_product(&shape, 0, shape.rank);
     if (values->size != size)
-        return value_fail("shape %s needs %" PRId64 " value%s, got %" PRId64, TS_SHOW(&shape), size, plural(size), values->size);
+        return value_fail("shape %s needs %" PRId64 " value%s, got %" PRId64, TS_SHOW(&shape), size, plural(size),
+                          values->size);
     return value_tensor(with_dtype(call, ts_tmp(ts_reshape(values, &shape)), 2));
 }
 
@@ -82,7 +83,8 @@ static Value builtin_filled_like(Invocation *call) {
 static Value builtin_eye(Invocation *call) {
     int64_t n;
     DType dtype;
-    return arg_int_from(call, 0, 0, &n) && arg_dtype(call, 1, &dtype) ? value_tensor(ts_eye(ts_strong(dtype), n)) : FAILED;
+    return arg_int_from(call, 0, 0, &n) && arg_dtype(call, 1, &dtype) ? value_tensor(ts_eye(ts_strong(dtype), n))
+                                                                      : FAILED;
 }
 
 static bool is_float(Value value) {
@@ -94,7 +96,8 @@ static Value builtin_range(Invocation *call) {
     int limit_at = from_zero ? 0 : 1;
     if (is_float(call->args[0]) || is_float(call->args[1]) || is_float(call->args[2])) {
         double start = 0, limit, delta;
-        bool ok = (from_zero || arg_float(call, 0, &start)) && arg_float(call, limit_at, &limit) && arg_float(call, 2, &delta);
+        bool ok = (from_zero || arg_float(call, 0, &start)) && arg_float(call, limit_at, &limit) &&
+                  arg_float(call, 2, &delta);
         return ok ? value_tensor(ts_float_range(start, limit, delta)) : FAILED;
     }
     int64_t start = 0, limit, delta;
@@ -125,8 +128,9 @@ static Value builtin_sparse_to_dense(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "tensor(x, dtype=none)",
      .function = builtin_tensor,
-     .doc = "Makes `x` strong, so that it keeps its dtype in arithmetic. Without `dtype`, weak floats become `f32` and "
-            "weak complex numbers `c64`. A weak integer that does not fit `dtype` is an error; `cast` wraps it instead.",
+     .doc =
+         "Makes `x` strong, so that it keeps its dtype in arithmetic. Without `dtype`, weak floats become `f32` and "
+         "weak complex numbers `c64`. A weak integer that does not fit `dtype` is an error; `cast` wraps it instead.",
      .example = "dtype(tensor([0.5, 2]))",
      .result = "f32"},
     {.signature = "scalar(x, dtype=none)",
@@ -187,8 +191,9 @@ static const LibraryRow rows[] = {
      .result = "[[1.0, 0.0], [0.0, 1.0]]"},
     {.signature = "range(start, limit=none, delta=1)",
      .function = builtin_range,
-     .doc = "The weak numbers from `start` up to but not including `limit`, in steps of `delta`, which may be negative. "
-            "`range(n)` counts from 0 to `n - 1`. They are floats if any argument is.",
+     .doc =
+         "The weak numbers from `start` up to but not including `limit`, in steps of `delta`, which may be negative. "
+         "`range(n)` counts from 0 to `n - 1`. They are floats if any argument is.",
      .example = "(range(3), range(10, 0, -4))",
      .result = "([0, 1, 2], [10, 6, 2])"},
     {.signature = "linspace(start, stop, count)",
@@ -205,9 +210,10 @@ static const LibraryRow rows[] = {
      .result = "[[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]"},
     {.signature = "sparse_to_dense(indices, shape, values, default=0)",
      .function = builtin_sparse_to_dense,
-     .doc = "A tensor that has `values` at `indices` and `default` elsewhere. `indices` is one position or a vector of "
-            "them, or a matrix with a place in each row; unsorted or repeated ones are an error. There is one value for "
-            "all, or one for each.",
+     .doc =
+         "A tensor that has `values` at `indices` and `default` elsewhere. `indices` is one position or a vector of "
+         "them, or a matrix with a place in each row; unsorted or repeated ones are an error. There is one value for "
+         "all, or one for each.",
      .example = "sparse_to_dense([0, 3], [4], [5, 6], default=-1)",
      .result = "[5, -1, -1, 6]"},
 };

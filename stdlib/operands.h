@@ -12,7 +12,8 @@ Tensor *arg_numbers(Invocation *call, int i);
 // so it also suits booleans and strings.
 Tensor *arg_blank_like(Invocation *call, int i, const Tensor *like);
 
-// For rows that apply a tensor function to a tensor and an integer: `.function = builtin_with_int, .data = WITH_INT(f)`.
+// For rows that apply a tensor function to a tensor and an integer: `.function = builtin_with_int, .data =
+// WITH_INT(f)`.
 typedef struct {
     Tensor *(*apply)(Tensor *x, int64_t n);
 } IntFunction;

@@ -1,6 +1,6 @@
 // The library's reductions and running sums.
-#include "stdlib/operands.h"
 #include "tensor/ops/reduce.h"
+#include "stdlib/operands.h"
 #include "tensor/ops/scan.h"
 #include "tensor/ops/sort.h"
 #include "tensor/ops/statistics.h"
@@ -148,8 +148,9 @@ static const LibraryRow rows[] = {
     {.signature = "argmin(x, axis=none)",
      .function = builtin_position,
      .data = REDUCTION(position, ts_argmin),
-     .doc = "The position of the least element along an axis, or in the flattened tensor. The first of equal ones wins, "
-            "and a NaN wins over any number.",
+     .doc =
+         "The position of the least element along an axis, or in the flattened tensor. The first of equal ones wins, "
+         "and a NaN wins over any number.",
      .example = "argmin([2, 0, 0])",
      .result = "1"},
     {.signature = "cumsum(x, axis=0)",

@@ -63,7 +63,8 @@ static Value add_leaves(void *context, const Value *pair) {
 
 static Value builtin_assign_add(Invocation *call) {
     Ref *ref = arg_ref(call, 0);
-    Value old = ref && (!arg_is_none(call, 1) || arg_fail(call, 1, "a tensor or a tree of them")) ? ref_read(ref) : FAILED;
+    Value old =
+        ref && (!arg_is_none(call, 1) || arg_fail(call, 1, "a tensor or a tree of them")) ? ref_read(ref) : FAILED;
     if (value_failed(old))
         return FAILED;
     Value sum = tree_map_many((const Value[]){old, call->args[1]}, 2, add_leaves, NULL);
@@ -76,8 +77,8 @@ static Value builtin_modify(Invocation *call) {
     Value old = ref && arg_function(call, 1) ? ref_read(ref) : FAILED;
     if (value_failed(old))
         return FAILED;
-    // A function runs no action, so only after a failure could anything see the variable without its value. If the program
-    // would end there, the function may update that in place. A tree's shapes are known from the value alone.
+    // A function runs no action, so only after a failure could anything see the variable without its value. If the
+    // program would end there, the function may update that in place. A tree's shapes are known from the value alone.
     if (!vm_can_recover(call->vm) && (!ref->fixed || old.kind == VALUE_TENSOR))
         value_replace(&ref->value, ABSENT);
     return store(ref, vm_call_moved(call->vm, call->args[1], &old, 1));
@@ -119,38 +120,78 @@ static Value builtin_attempt(Invocation *call) {
 }
 
 static const LibraryRow rows[] = {
-    {.signature = "variable(shape, dtype=f32, name=none)", .effect = EFFECT_ACTION, .function = builtin_variable,
-     .doc = "A new variable that keeps this shape and dtype. Reading it before it is written is an error. `save` and `restore` know it by its name.",
-     .example = "v <- variable([2]); assign(v, [1, 2]); v!", .result = "[1.0, 2.0]"},
-    {.signature = "initialized_variable(tree, name=none)", .effect = EFFECT_ACTION, .function = builtin_initialized_variable,
-     .doc = "One new variable that holds a whole tree, and keeps its structure, shapes and dtypes. Weak numbers become strong, as in `tensor`.",
-     .example = "v <- initialized_variable({w: [0.5], step: 0}); tree_map(v!, dtype)", .result = "{w: f32, step: i64}"},
-    {.signature = "zero_initialized_variable(shape, dtype=f32, name=none)", .effect = EFFECT_ACTION, .function = builtin_zero_initialized_variable,
+    {.signature = "variable(shape, dtype=f32, name=none)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_variable,
+     .doc = "A new variable that keeps this shape and dtype. Reading it before it is written is an error. `save` and "
+            "`restore` know it by its name.",
+     .example = "v <- variable([2]); assign(v, [1, 2]); v!",
+     .result = "[1.0, 2.0]"},
+    {.signature = "initialized_variable(tree, name=none)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_initialized_variable,
+     .doc = "One new variable that holds a whole tree, and keeps its structure, shapes and dtypes. Weak numbers become "
+            "strong, as in `tensor`.",
+     .example = "v <- initialized_variable({w: [0.5], step: 0}); tree_map(v!, dtype)",
+     .result = "{w: f32, step: i64}"},
+    {.signature = "zero_initialized_variable(shape, dtype=f32, name=none)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_zero_initialized_variable,
      .doc = "As `variable`, but it starts as zeros.",
-     .example = "v <- zero_initialized_variable([3], dtype=i64); v!", .result = "[0, 0, 0]"},
-    {.signature = "ref(value)", .effect = EFFECT_ACTION, .function = builtin_ref,
+     .example = "v <- zero_initialized_variable([3], dtype=i64); v!",
+     .result = "[0, 0, 0]"},
+    {.signature = "ref(value)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_ref,
      .doc = "A new variable that can hold any value, of any shape.",
-     .example = "v <- ref(0); assign(v, \"text\"); v!", .result = "\"text\""},
-    {.signature = "read(v)", .effect = EFFECT_ACTION, .function = builtin_read,
+     .example = "v <- ref(0); assign(v, \"text\"); v!",
+     .result = "\"text\""},
+    {.signature = "read(v)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_read,
      .doc = "The variable's value, as `v!` gives it: a snapshot that later writes never change.",
-     .example = "v <- ref(1); before <- read(v); assign(v, 2); before", .result = "1"},
-    {.signature = "assign(v, x)", .effect = EFFECT_ACTION, .function = builtin_assign,
-     .doc = "Stores `x` without its gradient history, and gives the new value. A variable with a fixed shape and dtype converts `x`, but takes no other shape, and no float for an integer. A write that fails leaves the old value.",
-     .example = "v <- variable([]); assign(v, 3)", .result = "3.0"},
-    {.signature = "assign_add(v, x)", .effect = EFFECT_ACTION, .function = builtin_assign_add,
+     .example = "v <- ref(1); before <- read(v); assign(v, 2); before",
+     .result = "1"},
+    {.signature = "assign(v, x)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_assign,
+     .doc = "Stores `x` without its gradient history, and gives the new value. A variable with a fixed shape and dtype "
+            "converts `x`, but takes no other shape, and no float for an integer. A write that fails leaves the old "
+            "value.",
+     .example = "v <- variable([]); assign(v, 3)",
+     .result = "3.0"},
+    {.signature = "assign_add(v, x)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_assign_add,
      .doc = "Adds `x` to the variable, leaf by leaf, and gives the new value.",
-     .example = "v <- ref([1, 2]); assign_add(v, 10)", .result = "[11, 12]"},
-    {.signature = "modify(v, f)", .effect = EFFECT_ACTION, .function = builtin_modify,
-     .doc = "Stores `f` of the variable's value, and gives the new value. An update such as `with` copies nothing, unless a snapshot is still held, or the REPL or `attempt` could need the old value after an error.",
-     .example = "v <- ref([0, 0]); modify(v, x => x with [1] = 7)", .result = "[0, 7]"},
-    {.signature = "pure(x)", .effect = EFFECT_ACTION, .function = builtin_pure,
-     .doc = "An action that does nothing, and gives `x`.", .example = "pure(3)! + 1", .result = "4"},
-    {.signature = "sequence(actions)", .effect = EFFECT_ACTION, .function = builtin_sequence,
+     .example = "v <- ref([1, 2]); assign_add(v, 10)",
+     .result = "[11, 12]"},
+    {.signature = "modify(v, f)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_modify,
+     .doc = "Stores `f` of the variable's value, and gives the new value. An update such as `with` copies nothing, "
+            "unless a snapshot is still held, or the REPL or `attempt` could need the old value after an error.",
+     .example = "v <- ref([0, 0]); modify(v, x => x with [1] = 7)",
+     .result = "[0, 7]"},
+    {.signature = "pure(x)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_pure,
+     .doc = "An action that does nothing, and gives `x`.",
+     .example = "pure(3)! + 1",
+     .result = "4"},
+    {.signature = "sequence(actions)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_sequence,
      .doc = "Runs a tuple or a record of actions in order, and gives their results in the same structure.",
-     .example = "v <- ref(0); sequence({first: assign_add(v, 1), second: assign_add(v, 1)})", .result = "{first: 1, second: 2}"},
-    {.signature = "attempt(f)", .effect = EFFECT_ACTION, .function = builtin_attempt,
-     .doc = "Calls `f()` and runs its action, if any. It gives `{ok: true, value}`, or after a run-time error `{ok: false, error}` with the message. It catches neither an interrupt nor `exit`.",
-     .example = "(attempt(() => 6 // 2)!, attempt(() => [1][5])!.ok)", .result = "({ok: true, value: 3}, false)"},
+     .example = "v <- ref(0); sequence({first: assign_add(v, 1), second: assign_add(v, 1)})",
+     .result = "{first: 1, second: 2}"},
+    {.signature = "attempt(f)",
+     .effect = EFFECT_ACTION,
+     .function = builtin_attempt,
+     .doc = "Calls `f()` and runs its action, if any. It gives `{ok: true, value}`, or after a run-time error `{ok: "
+            "false, error}` with the message. It catches neither an interrupt nor `exit`.",
+     .example = "(attempt(() => 6 // 2)!, attempt(() => [1][5])!.ok)",
+     .result = "({ok: true, value: 3}, false)"},
 };
 
 const LibraryTopic variables_topic = LIBRARY_TOPIC("Variables, files and the world", rows);

@@ -106,7 +106,8 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_ACTION,
      .function = builtin_print,
      .data = &(const int){STDOUT_FILENO},
-     .doc = "Writes the values to standard output, separated by spaces and followed by `end`: strings as they are, and other values as literals. Long ones are elided only on a terminal.",
+     .doc = "Writes the values to standard output, separated by spaces and followed by `end`: strings as they are, and "
+            "other values as literals. Long ones are elided only on a terminal.",
      .example = "print(\"loss\", 0.25)",
      .result = "none"},
     {.signature = "eprint(...values, end=\"\\n\")",
@@ -125,7 +126,8 @@ static const LibraryRow rows[] = {
     {.signature = "timeit(f, repeat=5)",
      .effect = EFFECT_ACTION,
      .function = builtin_timeit,
-     .doc = "Calls `f()` once to warm up and then `repeat` times, each time running its action, if any, and computing the result in full. It gives `{seconds, value}`: the median time and the last result.",
+     .doc = "Calls `f()` once to warm up and then `repeat` times, each time running its action, if any, and computing "
+            "the result in full. It gives `{seconds, value}`: the median time and the last result.",
      .example = "timeit(() => sum(range(100)), repeat=3)!.value",
      .result = "4950"},
     {.signature = "env(name)",

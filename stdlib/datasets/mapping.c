@@ -48,7 +48,7 @@ static Value same_kind(Invocation *call, Value results) {
     if (call->args[0].kind == VALUE_TUPLE)
         return results;
     const char *hint = "over a tensor the results are stacked; to keep them apart, go over `to_tuple(xs)`";
-int64_t culprit;
+    int64_t culprit;
     Value stacked = rows_stack(results.as.tuple->items, results.as.tuple->count, hint, &culprit);
     value_release(results);
     return culprit < 0 ? stacked : sequence_blame(call, culprit);

@@ -34,7 +34,7 @@ static Value builtin_collect(Invocation *call) {
     const Dataset *dataset = dataset_of(call->args[0]);
     const Tuple *tuple = elements.as.tuple;
     const char *hint = "`to_tuple` takes elements that are not alike";
-int64_t culprit = -1;
+    int64_t culprit = -1;
     Value result = dataset->numbered ? rows_gather(rows_behind(dataset), tuple->items, tuple->count)
                                      : rows_stack(tuple->items, tuple->count, hint, &culprit);
     value_release(elements);

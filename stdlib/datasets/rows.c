@@ -93,10 +93,10 @@ Value rows_stack(const Value *trees, size_t count, const char *hint, int64_t *cu
     for (size_t i = 0; value_failed(result) && ts_error_status() == TS_INVALID && i < count; i++) {
         Value pair = tree_stack((Value[]){trees[0], trees[i]}, 2);
         if (value_failed(pair) && ts_error_status() == TS_INVALID) {
-*culprit = (int64_t)i;
-replace_hint(hint);
-break;
-}
+            *culprit = (int64_t)i;
+            replace_hint(hint);
+            break;
+        }
         value_release(pair);
     }
     return result;

@@ -79,7 +79,7 @@ static Value shard_next(Vm *vm, Pass *pass) {
     const Shard *shard = (const Shard *)pass->dataset;
     int64_t count = shard->dataset.count, own;
     // After its last element it still reads to the end, so that every shard makes a complete pass.
-if (pass->given == shard->dataset.length || __builtin_add_overflow(pass->given * count, shard->index, &own))
+    if (pass->given == shard->dataset.length || __builtin_add_overflow(pass->given * count, shard->index, &own))
         own = INT64_MAX;
     Value element = pull_after(vm, pass, own);
     if (!is_element(element) || !shard->drop_last || shard->dataset.length != LENGTH_UNKNOWN ||

@@ -155,9 +155,9 @@ static Value builtin_rsample(Invocation *call) {
     if (!d || !has(call->vm, d, "has_rsample", &can))
         return FAILED;
     if (!can)
-        return value_fail(
-            "a sample of this `%s` has no gradient" HINT "use `sample`, or a straight-through or relaxed family",
-            d->native.class->name);
+        return value_fail("a sample of this `%s` has no gradient" HINT
+                          "use `sample`, or a straight-through or relaxed family",
+                          d->native.class->name);
     return value_tensor(ts_retain(draw(call, d, "rsample")));
 }
 

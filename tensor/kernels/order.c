@@ -2,7 +2,8 @@
 //
 // An item has an element's position in its low bits, and above that as much of its key as fits. Items thus differ, and
 // sorting them is stable. Elements that this leaves tied are sorted again by the rest of their keys. The radix sort
-// starts from the highest digit, so it can leave alone any bucket that holds no wanted place, which makes it a selection.
+// starts from the highest digit, so it can leave alone any bucket that holds no wanted place, which makes it a
+// selection.
 #include "tensor/kernels/order.h"
 
 #include "tensor/core/error.h"

@@ -175,7 +175,8 @@ Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, 
         return ts_fail_null("indices of shape %s do not name places in a tensor of shape %s", TS_SHOW(&indices->shape),
                             TS_SHOW(shape));
     if (ts_rank(values) > 1 || (ts_rank(values) == 1 && values->size != count))
-        return ts_fail_null("there must be one value, or one for each of the %" PRId64 " indices, but they have shape %s",
+        return ts_fail_null("there must be one value, or one for each of the %" PRId64
+                            " indices, but they have shape %s",
                             count, TS_SHOW(&values->shape));
     if (ts_rank(otherwise) != 0)
         return ts_fail_null("the default must be a single value, but has shape %s", TS_SHOW(&otherwise->shape));

@@ -1,4 +1,5 @@
-// Making tensors from a shape, a range or a few values. Each result has memory of its own, so it can be updated in place.
+// Making tensors from a shape, a range or a few values. Each result has memory of its own, so it can be updated in
+// place.
 #ifndef TENSOR_OPS_CREATE_H
 #define TENSOR_OPS_CREATE_H
 

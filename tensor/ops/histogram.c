@@ -49,15 +49,18 @@ Tensor *ts_histogram_edges(Tensor *x, int64_t bins, Tensor *range) {
     TmpMark mark = ts_tmp_mark();
     if (!range && x->size == 0 && !(range = ts_tmp(ts_range(0, 2, 1))))
         return ts_tmp_end(mark, NULL);
-    Tensor *low = ts_tmp(ts_convert(ts_tmp(range ? ts_select(range, 0, 0) : ts_amin(x, TS_EVERY_AXIS, false)), weak_float));
-    Tensor *high = ts_tmp(ts_convert(ts_tmp(range ? ts_select(range, 0, 1) : ts_amax(x, TS_EVERY_AXIS, false)), weak_float));
+    Tensor *low =
+        ts_tmp(ts_convert(ts_tmp(range ? ts_select(range, 0, 0) : ts_amin(x, TS_EVERY_AXIS, false)), weak_float));
+    Tensor *high =
+        ts_tmp(ts_convert(ts_tmp(range ? ts_select(range, 0, 1) : ts_amax(x, TS_EVERY_AXIS, false)), weak_float));
     Tensor *span = tmp_sub(high, low);
     span = ts_tmp(ts_unless(span, ts_tmp(ts_not(ts_tmp(ts_is_finite(span)))),
                             range ? "the range must be finite"
                                   : "the values are not all finite; give `range`, or leave out nan and inf"));
     span = ts_tmp(ts_unless(span, ts_tmp(ts_less(high, low)), "the range must not end below its start"));
     // A range of no width is widened by a half on each side.
-    Tensor *margin = ts_tmp(ts_where(ts_tmp(ts_equal(span, ts_tmp(ts_int(0)))), ts_tmp(ts_float(0.5)), ts_tmp(ts_int(0))));
+    Tensor *margin =
+        ts_tmp(ts_where(ts_tmp(ts_equal(span, ts_tmp(ts_int(0)))), ts_tmp(ts_float(0.5)), ts_tmp(ts_int(0))));
     Tensor *edges = ts_tmp(ts_linspace(tmp_sub(low, margin), tmp_add(high, margin), bins + 1));
     return ts_tmp_end(mark, ts_convert(edges, x->dtype == TS_F32 || x->dtype == TS_F64 ? ts_type(x) : weak_float));
 }

@@ -392,7 +392,8 @@ static Tensor *update(const Op *op, Tensor *x, const Selection *selection, Tenso
     in[count++] = value;
     for (int k = 0; k < key_inputs(selection); k++)
         in[count++] = keys[k];
-    return moved && x && ends_soon(x, selection) ? ts_apply_moved(op, in, count, selection) : ts_apply(op, in, count, selection);
+    return moved && x && ends_soon(x, selection) ? ts_apply_moved(op, in, count, selection)
+                                                 : ts_apply(op, in, count, selection);
 }
 
 Tensor *ts_put(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved) {

@@ -53,7 +53,8 @@ static void check_example(const LibraryRow *row, FILE *problems) {
     ASSERT_OK(vm);
     ASSERT_OK(session_bind(vm, "args", value_tensor(ts_new(ts_strong(TS_STR), TS_SHAPE(0)))));
 
-    SessionInput input = {.path = row->signature, .text = row->example, .length = strlen(row->example), .messages = problems};
+    SessionInput input = {
+        .path = row->signature, .text = row->example, .length = strlen(row->example), .messages = problems};
     Value result;
     Sink text = {0};
     SessionOutcome outcome = session_run(vm, &input, &result);

@@ -128,7 +128,8 @@ static bool selects_as_it_sorts(Tensor *x) {
     const Tensor *order = known(ts_argsort(x, 0, false));
     int64_t *work = (int64_t *)known(ts_new(ts_strong(TS_I64), TS_SHAPE(2, x->size)))->data;
     const int64_t ranks[] = {test_below(x->size), x->size / 2, x->size - 1};
-    ts_sort_positions(work, work + x->size, x->dtype, x->data, x->size, &(SortRequest){.ranks = ranks, .rank_count = 3});
+    ts_sort_positions(work, work + x->size, x->dtype, x->data, x->size,
+                      &(SortRequest){.ranks = ranks, .rank_count = 3});
     for (int i = 0; i < 3; i++)
         if (work[ranks[i]] != position_at(order, ranks[i]))
             return false;
@@ -145,7 +146,8 @@ static bool searches_find_the_first(Tensor *x) {
     const Tensor *bisected = known(ts_searchsorted(sorted, x)), *hashed = known(ts_index_of(sorted, x, -1));
     for (int64_t i = 0; i < x->size; i++) {
         int64_t at = position_at(bisected, i);
-        if (at != position_at(hashed, i) || compare(sorted, at, x, i) != 0 || (at > 0 && compare(sorted, at - 1, x, i) >= 0))
+        if (at != position_at(hashed, i) || compare(sorted, at, x, i) != 0 ||
+            (at > 0 && compare(sorted, at - 1, x, i) >= 0))
             return false;
     }
     return true;

@@ -112,7 +112,8 @@ static bool writes_rightly(const Example *example, bool adds) {
     int64_t place[TS_MAX_RANK];
     for (int64_t i = 0; i < ts_shape_product(part, 0, part->rank); i++) {
         char *element = ts_element(expected, locate(example, i, place));
-        ts_store_i64(x->dtype, element, (adds ? ts_load_i64(x->dtype, element) : 0) + number_at(value, place, part->rank));
+        ts_store_i64(x->dtype, element,
+                     (adds ? ts_load_i64(x->dtype, element) : 0) + number_at(value, place, part->rank));
     }
     return memcmp(actual->data, expected->data, ts_bytes(x)) == 0;
 }

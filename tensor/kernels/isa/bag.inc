@@ -48,7 +48,7 @@ static void V(sum_rows)(void *out, const Lookups *lookups, int64_t start, int64_
     }
     for (; column < width; column += LANES)
         V(sum_columns)
-        (out, lookups, start, end, (Real)divisor, column, 1, width - column < LANES ? width - column : LANES);
+    (out, lookups, start, end, (Real)divisor, column, 1, width - column < LANES ? width - column : LANES);
 }
 
 static void V(add_scaled)(void *out, const void *row, double factor, int64_t width) {
