@@ -9,6 +9,9 @@
 // Tasks have between these numbers of elements: enough to be worth handing over, and few enough to share out evenly.
 enum { SMALLEST_TASK = 8 << 10, LARGEST_TASK = 128 << 10, TASKS_WANTED = 16 };
 
+// Most passes need no more scratch blocks than this.
+enum { FEW_SLOTS = 8 };
+
 // Passes of this many elements repay a search for steps that one loop can do together.
 enum { SMALLEST_PAIRED = 2048 };
 
@@ -160,6 +163,7 @@ static void assign_slots(Fused *pass) {
             }
         }
     }
+    pass->slot_count = slot_count;
 }
 
 const Fused *ts_fused_finish(FusedBuilder *builder) {
@@ -215,16 +219,68 @@ static void fetch_share(const Fused *pass, const FusedFrame *frame, int64_t firs
     }
 }
 
-void ts_fused_enter(const Fused *pass, FusedFrame *frame) {
+static bool is_transposed(const Fused *pass, const FusedValue *value) {
+    return value->kind == FUSED_STRIDED && pass->layouts[value->layout].stride[0] * value->bytes >= TS_ALIGNMENT &&
+           pass->layouts[value->layout].stride[1] == 1;
+}
+
+static const void *read_strided(const Fused *pass, FusedFrame *frame, const FusedValue *value, int64_t start,
+                                int64_t count) {
+    const RunLayout *layout = &pass->layouts[value->layout];
+    for (FusedBand *band = frame->bands; band < frame->bands + frame->band_count; band++) {
+        if (band->value != value)
+            continue;
+        if (start + count > band->end) {
+            band->start = start;
+            band->end = ts_min(frame->end, start + FUSED_BAND_BYTES / value->bytes);
+            ts_layout_read(layout, value->tensor->data, start, band->end - start, band->elements);
+        }
+        return band->elements + (start - band->start) * value->bytes;
+    }
+    return ts_layout_read(layout, value->tensor->data, start, count, frame->slots[value->slot]);
+}
+
+static void prepare_frame(const Fused *pass, FusedFrame *frame) {
     choose_streams(pass, frame);
+    frame->band_count = 0;
     for (int i = 0; i < pass->count; i++) {
         const FusedValue *value = &pass->values[i];
+        if (frame->bands && frame->band_count < FUSED_MAX_BANDS && is_transposed(pass, value)) {
+            frame->bands[frame->band_count].value = value;
+            frame->bands[frame->band_count++].end = 0;
+        }
         if (value->kind == FUSED_UNIFORM) {
             frame->at[i] = frame->slots[value->slot];
             ts_kernels->cast->gather(frame->slots[value->slot], value->tensor->data, value->bytes, 1, 0,
                                      ts_min(pass->size, pass->block), 0);
         }
     }
+}
+
+// Apart, since a compiler that guards the stack touches each page of a frame, which takes longer than a small pass.
+__attribute__((noinline)) static void enter_large(const Fused *pass, int64_t end, FusedTask run, const void *context,
+                                                  int64_t task) {
+    alignas(TS_ALIGNMENT) char slots[FUSED_MAX_VALUES][FUSED_BLOCK_BYTES];
+    FusedBand bands[FUSED_MAX_BANDS];
+    FusedFrame frame;
+    frame.slots = slots;
+    frame.bands = end > pass->block ? bands : NULL;
+    frame.end = end;
+    prepare_frame(pass, &frame);
+    run(context, task, &frame);
+}
+
+void ts_fused_enter(const Fused *pass, int64_t end, FusedTask run, const void *context, int64_t task) {
+    if (pass->slot_count > FEW_SLOTS || (pass->layout_count > 0 && pass->size >= SMALLEST_TASK)) {
+        enter_large(pass, end, run, context, task);
+        return;
+    }
+    alignas(TS_ALIGNMENT) char slots[FEW_SLOTS][FUSED_BLOCK_BYTES];
+    FusedFrame frame;
+    frame.slots = slots;
+    frame.bands = NULL;
+    prepare_frame(pass, &frame);
+    run(context, task, &frame);
 }
 
 const void *ts_fused_block(const Fused *pass, FusedFrame *frame, int64_t start, int64_t count) {
@@ -244,7 +300,7 @@ const void *ts_fused_block(const Fused *pass, FusedFrame *frame, int64_t start, 
         } else if (value->kind == FUSED_CONTIGUOUS) {
             at[i] = value->tensor->data + start * value->bytes;
         } else if (value->kind == FUSED_STRIDED) {
-            at[i] = ts_layout_read(&pass->layouts[value->layout], value->tensor->data, start, count, slot);
+            at[i] = read_strided(pass, frame, value, start, count);
         }
     }
     return at[pass->count - 1];
@@ -255,15 +311,21 @@ typedef struct {
     int64_t task_size;
 } Job;
 
+static int64_t task_end(const Job *job, int64_t task) {
+    return ts_min(job->pass->size, (task + 1) * job->task_size);
+}
+
+static void run_blocks(const void *context, int64_t task, FusedFrame *frame) {
+    const Job *job = context;
+    const Fused *pass = job->pass;
+    for (int64_t start = task * job->task_size, end = task_end(job, task); start < end; start += pass->block)
+        ts_fused_block(pass, frame, start, ts_min(pass->block, end - start));
+}
+
 static void run_task(void *context, int64_t task, int worker) {
     (void)worker;
     const Job *job = context;
-    const Fused *pass = job->pass;
-    FusedFrame frame;
-    ts_fused_enter(pass, &frame);
-    int64_t end = ts_min(pass->size, (task + 1) * job->task_size);
-    for (int64_t start = task * job->task_size; start < end; start += pass->block)
-        ts_fused_block(pass, &frame, start, ts_min(pass->block, end - start));
+    ts_fused_enter(job->pass, task_end(job, task), run_blocks, job, task);
 }
 
 bool ts_fused_run(const Fused *pass, bool interruptible) {

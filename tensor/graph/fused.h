@@ -11,6 +11,7 @@
 #include "tensor/graph/node.h"
 
 enum { FUSED_MAX_VALUES = 160, FUSED_BLOCK_BYTES = 2048, FUSED_MAX_OPERANDS = 3, FUSED_MAX_STREAMS = 8 };
+enum { FUSED_MAX_BANDS = 2, FUSED_BAND_BYTES = 128 << 10 };
 
 typedef enum {
     FUSED_CONTIGUOUS, // an input that is read in place
@@ -31,7 +32,7 @@ typedef struct {
 
 typedef struct {
     int64_t size, block; // elements in all, and in a block
-    int count, layout_count;
+    int count, layout_count, slot_count;
     FusedValue *values;
     RunLayout *layouts;
 } Fused;
@@ -66,16 +67,30 @@ bool ts_fused_run(const Fused *pass, bool interruptible);
 // Runs a pass, and reduces its last value over some axes of its shape.
 bool ts_fused_fold(const Fused *pass, const Shape *shape, FoldId fold, FoldAxes axes, Tensor *out);
 
+// Many rows of a transposed input, turned all at once. Read a block at a time, it would use one element of each cache
+// line.
+typedef struct {
+    const FusedValue *value;
+    int64_t start, end;
+    alignas(TS_ALIGNMENT) char elements[FUSED_BAND_BYTES];
+} FusedBand;
+
 // One thread's place in a pass.
 typedef struct {
     const void *at[FUSED_MAX_VALUES];
     // The tensors to fetch ahead, and how many elements of each to ask for before every step.
     const FusedValue *streams[FUSED_MAX_STREAMS];
-    int stream_count, share;
-    alignas(TS_ALIGNMENT) char slots[FUSED_MAX_VALUES][FUSED_BLOCK_BYTES];
+    int stream_count, share, band_count;
+    int64_t end;
+    FusedBand *bands;
+    char (*slots)[FUSED_BLOCK_BYTES];
 } FusedFrame;
 
-void ts_fused_enter(const Fused *pass, FusedFrame *frame);
+typedef void (*FusedTask)(const void *context, int64_t task, FusedFrame *frame);
+
+// Runs a task in a frame on the stack. `end` is where its blocks stop if they follow one another, and otherwise 0.
+void ts_fused_enter(const Fused *pass, int64_t end, FusedTask run, const void *context, int64_t task);
+
 // Computes at most a block of elements, and gives those of the last value.
 const void *ts_fused_block(const Fused *pass, FusedFrame *frame, int64_t start, int64_t count);
 

@@ -32,12 +32,12 @@ typedef struct {
 
 // A task's frame, and the accumulators of its current unit.
 typedef struct {
-    FusedFrame frame;
+    FusedFrame *frame;
     alignas(TS_ALIGNMENT) double accumulators[2 * MOST_ACCUMULATORS];
 } Work;
 
 static const void *elements(const Job *job, Work *work, int64_t start, int64_t count) {
-    return job->direct ? job->direct + start * job->bytes : ts_fused_block(job->pass, &work->frame, start, count);
+    return job->direct ? job->direct + start * job->bytes : ts_fused_block(job->pass, work->frame, start, count);
 }
 
 static void fold_rows(const Job *job, Work *work, int64_t start, int64_t rows, int64_t length) {
@@ -72,16 +72,32 @@ static void fold_unit(const Job *job, Work *work, int64_t outer, int64_t chunk, 
     job->store(out, work->accumulators, NULL, NULL, count);
 }
 
-static void fold_task(void *context, int64_t task, int worker) {
-    (void)worker;
+// For units that are not cut into tiles. Past the last unit, it is the end of the pass.
+static int64_t first_element(const Job *job, int64_t unit) {
+    if (unit == job->units)
+        return job->pass->size;
+    return (unit / job->chunks * job->group * job->extent.length + unit % job->chunks * job->chunk_rows) *
+           job->extent.inner;
+}
+
+static int64_t end_unit(const Job *job, int64_t task) {
+    return ts_min(job->units, (task + 1) * job->units_per_task);
+}
+
+static void fold_units(const void *context, int64_t task, FusedFrame *frame) {
     const Job *job = context;
     Work work;
-    ts_fused_enter(job->pass, &work.frame);
-    int64_t end = ts_min(job->units, (task + 1) * job->units_per_task);
-    for (int64_t unit = task * job->units_per_task; unit < end; unit++) {
+    work.frame = frame;
+    for (int64_t unit = task * job->units_per_task; unit < end_unit(job, task); unit++) {
         int64_t line = unit / job->tiles;
         fold_unit(job, &work, line / job->chunks * job->group, line % job->chunks, unit % job->tiles * job->width);
     }
+}
+
+static void fold_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const Job *job = context;
+    ts_fused_enter(job->pass, job->tiles == 1 ? first_element(job, end_unit(job, task)) : 0, fold_units, job, task);
 }
 
 static void set_start(Job *job, FoldId fold, DType accumulator) {

@@ -1,7 +1,11 @@
 // Reductions. One operation reduces adjacent axes; a set of axes with gaps takes one for each run.
 #include "tensor/ops/reduce.h"
 
+#include <stdlib.h>
+
+#include "tensor/graph/defer.h"
 #include "tensor/kernels/kernels.h"
+#include "tensor/ops/arrange.h"
 #include "tensor/ops/formula.h"
 #include "tensor/ops/join.h"
 #include "tensor/ops/view.h"
@@ -117,6 +121,35 @@ static bool has_gap(Axes axes) {
     return axes && (axes + (axes & -axes)) & axes;
 }
 
+// The axes from the greatest stride to the least, if x has its data and they are not in that order already.
+static bool find_memory_order(const Tensor *x, Shape *order) {
+    if (!x->data || x->contiguous || x->size < DEFER_MIN_SIZE)
+        return false;
+    bool moves = false;
+    for (order->rank = 0; order->rank < ts_rank(x);) {
+        int axis = order->rank, at = axis;
+        while (at > 0 && x->strides[order->dim[at - 1]] != 0 &&
+               llabs(x->strides[order->dim[at - 1]]) < llabs(x->strides[axis]))
+            at--;
+        moves |= at != axis;
+        ts_shape_insert(order, at, axis);
+    }
+    return moves;
+}
+
+static Tensor *fold(const Op *op, Tensor *x, Axes axes, bool keepdims);
+
+// Reduces a transposed view as it lies in memory, and transposes the small result instead. The axes are kept.
+static Tensor *fold_in_order(const Op *op, Tensor *x, Axes axes, const Shape *order) {
+    Shape back = {.rank = order->rank};
+    Axes moved = 0;
+    for (int axis = 0; axis < order->rank; axis++) {
+        back.dim[order->dim[axis]] = axis;
+        moved |= (axes >> order->dim[axis] & 1) << axis;
+    }
+    return ts_tmp(ts_permute(fold(op, ts_tmp(ts_permute(x, order)), moved, true), &back));
+}
+
 // Gives a temporary, or x itself.
 static Tensor *fold(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     if (!x)
@@ -125,6 +158,11 @@ static Tensor *fold(const Op *op, Tensor *x, Axes axes, bool keepdims) {
         axes = ts_all_axes(ts_rank(x));
     if (axes > ts_all_axes(ts_rank(x)))
         return ts_fail_null("axis %d is out of range for a tensor of rank %d", 31 - __builtin_clz(axes), ts_rank(x));
+    Shape order;
+    if (find_memory_order(x, &order)) {
+        Tensor *reduced = fold_in_order(op, x, axes, &order);
+        return keepdims ? reduced : ts_tmp(ts_squeeze(reduced, axes));
+    }
     Shape kept;
     kept.rank = ts_rank(x);
     for (int axis = 0; axis < kept.rank; axis++)

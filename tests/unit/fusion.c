@@ -64,7 +64,9 @@ static void check_against_loops(DType dtype) {
     Tensor *a = ts_tmp(ts_broadcast_to(odd_view(dtype, &shape), &shape)), *b = odd_view(dtype, &shape);
     Tensor *y = ts_tmp(ts_where(ts_tmp(ts_less(a, b)), tmp_mul(a, b), tmp_sub(a, ts_tmp(ts_int(3)))));
     Tensor *sum = ts_tmp(ts_sum(ts_tmp(ts_cast(y, TS_F64)), axes, false)), *greatest = ts_tmp(ts_amax(y, axes, false));
-    ASSERT_OK(ts_force(sum) && ts_force(greatest) && ts_force(y));
+    Tensor *transposed = ts_tmp(ts_move_axis(ts_tmp(ts_values(ts_tmp(ts_move_axis(y, 0, -1)))), -1, 0));
+    Tensor *unfused = ts_tmp(ts_amax(transposed, axes, false));
+    ASSERT_OK(ts_force(unfused) && ts_force(sum) && ts_force(greatest) && ts_force(y));
     b = ts_tmp(ts_broadcast_to(b, &shape));
     double *sums = ts_alloc_zeroed((size_t)sum->size, 2 * sizeof(double)), *maxima = sums + sum->size;
     for (int64_t i = 0; i < sum->size; i++)
@@ -78,7 +80,7 @@ static void check_against_loops(DType dtype) {
         maxima[to] = fmax(maxima[to], expected);
     }
     for (int64_t i = 0; i < sum->size; i++)
-        wrong += at(sum, i) != sums[i] || at(greatest, i) != maxima[i];
+        wrong += at(sum, i) != sums[i] || at(greatest, i) != maxima[i] || at(unfused, i) != maxima[i];
     ck_assert_msg(wrong == 0, "%s %s%s, axes 0x%x", ts_kernels->isa, ts_dtype_name(dtype), TS_SHOW(&shape), axes);
     ts_free(sums);
 }
