@@ -11,6 +11,7 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_CANONICAL_HOST
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config was not found. On Debian or Ubuntu: apt-get install pkg-config])])
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [TSL_MISSING([pkg-config], [pkg-config])])
 

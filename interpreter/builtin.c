@@ -80,9 +80,9 @@ static bool bind_named(const LibraryName *info, Value *args, const Record *named
     for (size_t k = 0; k < named->count; k++) {
         const char *name = ts_string_bytes(record_key(named, k));
         int i = 0;
-        while (i < signature->count && strcmp(signature->names[i], name))
+        while (i < signature->count && strcmp(signature->names[i], name) != 0)
             i++;
-        if (i == signature->count || (signature->has_rest && i == signature->positional))
+        if (i >= signature->count || (signature->has_rest && i == signature->positional))
             return ts_fail("`%s` has no parameter `%s`" HINT "it is `%s`", info->name, name, info->text);
         if (i < signature->required)
             return ts_fail("`%s` takes `%s` by position, not by name" HINT "it is `%s`", info->name, name, info->text);

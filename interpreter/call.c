@@ -102,7 +102,7 @@ static bool bind_named(const Prototype *function, Value *parameters, const Recor
     for (size_t k = 0; k < named->count; k++) {
         const String *name = record_key(named, k);
         size_t i = 0;
-        while (i < fixed && (!function->parameters[i].name || strcmp(function->parameters[i].name, name->bytes)))
+        while (i < fixed && (!function->parameters[i].name || strcmp(function->parameters[i].name, name->bytes) != 0))
             i++;
         if (i == fixed)
             return fail_name(function, name);
@@ -259,7 +259,7 @@ Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Val
 
 bool call_other_instruction(Vm *vm) {
     const Instruction *ip = vm->frame->ip;
-    Value *slot = &vm->frame->base[ip->a], result = FAILED, tuple = NONE, few[FEW_ARGUMENTS];
+    Value *slot = &vm->frame->base[ip->a], tuple = NONE, few[FEW_ARGUMENTS];
     Arguments arguments = {few, (size_t)ip->b, NONE};
     bool ok = true;
     if (is_spread(ip)) {
@@ -273,7 +273,7 @@ bool call_other_instruction(Vm *vm) {
     }
     if (!ok)
         return false;
-    result = call(vm, *slot, &arguments);
+    Value result = call(vm, *slot, &arguments);
     clear(arguments.values, arguments.count);
     value_release(tuple);
     value_release(arguments.named);

@@ -98,6 +98,7 @@ op_BRANCH_##name##_INT:                                                         
     DISPATCH()
 // clang-format on
 
+// NOLINTNEXTLINE(readability-function-size): threaded dispatch needs all its labels in one function.
 Value vm_execute(Vm *vm) {
     static const void *const direct[OPCODE_COUNT] = {
 #define OPCODE(name, a, b, c) &&op_##name,

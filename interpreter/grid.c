@@ -1,6 +1,7 @@
 // Measures and writes a grid. Only the cells that are shown are ever looked at.
 #include "interpreter/grid.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,7 +111,7 @@ static Column measure_column(const Plan *plan, int64_t index) {
 // Takes columns from each end in turn while they fit, and always the first. Gives whether it took them all.
 static bool make_plan(Plan *plan) {
     const Grid *grid = plan->grid;
-    plan->gutter = snprintf(NULL, 0, "%lld", (long long)(ts_max(grid->rows - 1, 0) * grid->row_numbering));
+    plan->gutter = snprintf(NULL, 0, "%" PRId64, ts_max(grid->rows - 1, 0) * grid->row_numbering);
     int room = plan->terminal->columns - grid->indent - plan->gutter - RULE_WIDTH;
     plan->text_width = (int)ts_max(grid->columns == 1 ? room - GAP : ts_min(room / 2, MAX_TEXT_WIDTH), 4);
     for (int taken = 0; taken < grid->columns; taken++) {
@@ -162,8 +163,7 @@ static int write_cell(const Plan *plan, int64_t row, const Column *column, int o
 static void write_line(const Plan *plan, int64_t row) {
     terminal_ink(plan->terminal, plan->out, INK_DIM);
     if (row >= 0)
-        ts_sink_printf(plan->out, "%*lld │", plan->grid->indent + plan->gutter,
-                       (long long)(row * plan->grid->row_numbering));
+        ts_sink_printf(plan->out, "%*" PRId64 " │", plan->grid->indent + plan->gutter, row * plan->grid->row_numbering);
     else
         ts_sink_printf(plan->out, "%*s │", plan->grid->indent + plan->gutter, "");
     terminal_ink(plan->terminal, plan->out, INK_PLAIN);
