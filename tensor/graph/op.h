@@ -85,6 +85,10 @@ struct Op {
     Tensor *(*reverse)(Tensor *y, Tensor *dy, int i);
     bool (*reverse_all)(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx);
 
+    // For an operation that reads a part of its first input: `total` plus that input's gradient, where `total` has been
+    // moved (see ts_apply_moved). A loop over the parts then costs what they do, and not the whole for each.
+    Tensor *(*reverse_onto)(Tensor *y, Tensor *dy, Tensor *total);
+
     // Forward mode: the part of y's tangent that comes from the tangent d of input i. `linear` says that the operation
     // is linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one.
     Tensor *(*forward)(Tensor *y, Tensor *d, int i);

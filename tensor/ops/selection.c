@@ -255,10 +255,12 @@ static bool pick_infer(const Call *call, TensorType *out) {
     return true;
 }
 
-static Tensor *pick_reverse(Tensor *y, Tensor *dy, int i) {
-    (void)i;
-    Tensor *zeros = ts_tmp(ts_zeros(ts_type(dy), &ts_input(y, 0)->shape));
-    return ts_put_add(zeros, ts_attrs(y), keys_of(ts_call(y)), dy, true);
+static Tensor *pick_reverse_onto(Tensor *y, Tensor *dy, Tensor *total) {
+    return ts_put_add(total, ts_attrs(y), keys_of(ts_call(y)), dy, true);
+}
+
+Tensor *ts_reverse_onto_zeros(Tensor *y, Tensor *dy, int i) {
+    return ts_call(y)->op->reverse_onto(y, dy, ts_tmp(ts_zeros(ts_type(dy), &ts_input(y, i)->shape)));
 }
 
 static bool window_view(const Call *call, Tensor *out, int64_t *offset) {
@@ -273,7 +275,8 @@ static const Op window_op = {
     .attrs_size = sizeof(Selection),
     .infer = pick_infer,
     .view = window_view,
-    .reverse = pick_reverse,
+    .reverse = ts_reverse_onto_zeros,
+    .reverse_onto = pick_reverse_onto,
     .linear = true,
     .batch = selection_batch,
 };
@@ -290,7 +293,8 @@ static const Op pick_op = {
     .run = pick_run,
     .strided = true,
     .keeps = KEEP_INPUTS & ~KEEP_INPUT(0),
-    .reverse = pick_reverse,
+    .reverse = ts_reverse_onto_zeros,
+    .reverse_onto = pick_reverse_onto,
     .linear = true,
     .batch = selection_batch,
 };

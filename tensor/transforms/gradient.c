@@ -95,6 +95,13 @@ static bool reverse_node(Tensor *y, Tensor *dy, PerInput *inputs) {
 static bool push_back(const Tape *tape, size_t position, Tensor **sums) {
     Tensor *y = tape->entries[position].tensor;
     const int32_t *from = ts_tape_inputs(tape, position);
+    if (ts_call(y)->op->reverse_onto && from[0] != OFF_TAPE && sums[from[0]]) {
+        Tensor *total = sums[from[0]];
+        TmpMark mark = ts_tmp_mark();
+        sums[from[0]] = ts_tmp_end(mark, ts_call(y)->op->reverse_onto(y, sums[position], total));
+        ts_release(total);
+        return sums[from[0]];
+    }
     PerInput inputs;
     bool ok = per_input_init(&inputs, y), any = false;
     for (size_t i = 0; i < inputs.count; i++)

@@ -214,6 +214,13 @@ static bool schedule_view(Scheduler *s, int32_t position, const Call *call, Tens
     return true;
 }
 
+// Whether a call that updates its first input is the only one to need that, which is the plan's own.
+static bool can_overwrite(const Scheduler *s, int32_t position, int32_t slot) {
+    int32_t from = ts_tape_inputs(s->tape, (size_t)position)[0];
+    return ts_call(tensor_at(s, position))->op->updates && from != OFF_TAPE && s->tape->entries[from].uses == 1 &&
+           s->plan->slots[slot].owner == slot && s->plan->slots[slot].home == IN_ARENA;
+}
+
 static bool schedule_call(Scheduler *s, int32_t position) {
     Plan *plan = s->plan;
     Call call = *ts_call(tensor_at(s, position));
@@ -235,7 +242,8 @@ static bool schedule_call(Scheduler *s, int32_t position) {
     if (ok && call.op->view) {
         ok = schedule_view(s, position, &call, in, slots[0]);
     } else if (ok) {
-        int32_t slot = s->nodes[position].slot = add_output(plan, tensor_at(s, position));
+        int32_t slot = s->nodes[position].slot =
+            can_overwrite(s, position, slots[0]) ? slots[0] : add_output(plan, tensor_at(s, position));
         ok = slot != NO_SLOT && add_step(plan, STEP_KERNEL, &call, plan->slots[slot].tensor);
     }
     ts_free(in);
