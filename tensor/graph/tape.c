@@ -63,7 +63,8 @@ static bool leave(Walk *walk, Visit visit) {
     }
     if (belongs) {
         node->index = (int32_t)tape->count;
-        tape->entries[tape->count++] = (TapeEntry){visit.tensor, walk->edge_count, 0, visit.is_source};
+        tape->entries[tape->count++] =
+            (TapeEntry){.tensor = visit.tensor, .edges = walk->edge_count, .is_source = visit.is_source};
         walk->edge_count += inputs;
         ts_link(visit.tensor);
     }

@@ -10,8 +10,10 @@ enum { OFF_TAPE = -1 };
 typedef struct {
     Tensor *tensor; // held by a link
     size_t edges;   // where the positions of its inputs start
-    uint32_t uses;  // by nodes and as an output; set by ts_tape_simplify
     bool is_source;
+    // These are set by ts_tape_simplify.
+    bool needed;
+    uint32_t uses; // of its value, by needed nodes and as a result
 } TapeEntry;
 
 typedef struct {

@@ -293,7 +293,7 @@ static bool schedule(Scheduler *s, const Graph *graph) {
             return false;
     }
     for (int32_t position = 0; (size_t)position < tape->count; position++)
-        if (tape->entries[position].uses > 0 && !tape->entries[position].is_source &&
+        if (tape->entries[position].needed && !tape->entries[position].is_source &&
             !(schedule_node(s, position) && ts_keep_going()))
             return false;
     // Going backwards lets one pass make several results, as an optimiser's step has.

@@ -18,7 +18,7 @@ bool ts_graph_tape(const Graph *graph, bool values_only, Tape *tape) {
     for (size_t i = 0; i < count; i++)
         outputs[i] = i < graph->output_count ? graph->outputs[i] : graph->trace->fallible[i - graph->output_count];
     bool ok = ts_tape_record(tape, TAPE_VALUE, graph->placeholders, graph->placeholder_count, outputs, count) &&
-              ts_tape_simplify(tape, values_only);
+              ts_tape_simplify(tape, graph->output_count, values_only);
     // What does not depend on this graph's placeholders belongs to an outer trace.
     for (size_t i = graph->output_count; ok && i < count; i++)
         ok = tape->outputs[i] != OFF_TAPE || ts_trace_add(outputs[i]);
@@ -106,7 +106,7 @@ static bool replay(const Graph *graph, Tensor *const *feeds, int64_t batch, Tens
         if (tape.sources[i] != OFF_TAPE && !values[tape.sources[i]])
             values[tape.sources[i]] = ts_retain(feeds[i]);
     for (size_t position = 0; ok && position < tape.count; position++)
-        if (tape.entries[position].uses > 0 && !tape.entries[position].is_source)
+        if (tape.entries[position].needed && !tape.entries[position].is_source)
             ok = replay_node(&tape, position, batch, values);
     memset(results, 0, graph->output_count * sizeof(Tensor *));
     for (size_t i = 0; ok && i < graph->output_count; i++) {

@@ -57,13 +57,16 @@ static void redirect(int32_t *positions, size_t count, const int32_t *first) {
             positions[i] = first[positions[i]];
 }
 
-static void count_uses(Tape *tape, const int32_t *positions, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (positions[i] != OFF_TAPE)
-            tape->entries[positions[i]].uses++;
+static void need(Tape *tape, const int32_t *positions, size_t count, bool used) {
+    for (size_t i = 0; i < count; i++) {
+        if (positions[i] != OFF_TAPE) {
+            tape->entries[positions[i]].needed = true;
+            tape->entries[positions[i]].uses += used;
+        }
+    }
 }
 
-bool ts_tape_simplify(Tape *tape, bool values_only) {
+bool ts_tape_simplify(Tape *tape, size_t result_count, bool values_only) {
     size_t size = 2;
     while (size < 2 * tape->count)
         size *= 2;
@@ -86,9 +89,10 @@ bool ts_tape_simplify(Tape *tape, bool values_only) {
     redirect(tape->outputs, tape->output_count, first);
     ts_free(table);
 
-    count_uses(tape, tape->outputs, tape->output_count);
+    need(tape, tape->outputs, result_count, true);
+    need(tape, tape->outputs + result_count, tape->output_count - result_count, false);
     for (size_t position = tape->count; position-- > 0;)
-        if (tape->entries[position].uses > 0)
-            count_uses(tape, ts_tape_inputs(tape, position), (size_t)ts_call(tape->entries[position].tensor)->count);
+        if (tape->entries[position].needed)
+            need(tape, ts_tape_inputs(tape, position), (size_t)ts_call(tape->entries[position].tensor)->count, true);
     return true;
 }
