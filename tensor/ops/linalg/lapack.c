@@ -1,5 +1,6 @@
 #include "tensor/ops/linalg/lapack.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -61,9 +62,10 @@ void ts_lapack_keep_lower(const Problem *problem, char *data, int64_t rows, int6
 }
 
 bool ts_lapack_finite(const Problem *problem, const char *data, int64_t count) {
+    double largest = ts_real_dtype(problem->dtype) == TS_F32 ? FLT_MAX : DBL_MAX;
     for (int64_t i = 0; i < count; i++) {
         double complex x = ts_lapack_get(problem, data, i);
-        if (!isfinite(creal(x)) || !isfinite(cimag(x)))
+        if (!(fabs(creal(x)) + fabs(cimag(x)) <= largest))
             return false;
     }
     return true;

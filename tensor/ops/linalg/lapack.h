@@ -73,7 +73,8 @@ void ts_lapack_set(const Problem *problem, char *data, int64_t position, double 
 // Clears what is above the diagonal of a matrix whose rows are consecutive.
 void ts_lapack_keep_lower(const Problem *problem, char *data, int64_t rows, int64_t columns);
 
-// The routines that iterate may loop for ever or print a complaint unless their input is finite.
+// The routines that iterate may loop for ever or print a complaint unless their input is finite, which for a
+// complex number includes its magnitude.
 bool ts_lapack_finite(const Problem *problem, const char *data, int64_t count);
 Outcome ts_lapack_give_nan(const Problem *problem, char *out, int64_t count);
 
