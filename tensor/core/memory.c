@@ -44,6 +44,7 @@ static _Thread_local struct {
     bool owns_cache;
     Allocations asked;
     uint64_t failing_call;
+    bool only_interrupts; // that call succeeds
 } self;
 
 static struct {
@@ -198,6 +199,10 @@ static inline bool ask(size_t bytes) {
     self.asked.bytes += bytes;
     if (++self.asked.calls != self.failing_call && bytes <= SIZE_MAX / 2)
         return true;
+    if (self.only_interrupts && bytes <= SIZE_MAX / 2) {
+        ts_interrupt(true);
+        return true;
+    }
     refused(bytes);
     return false;
 }
@@ -351,4 +356,10 @@ Allocations ts_allocations(void) {
 
 void ts_memory_fail_at(uint64_t n) {
     self.failing_call = n ? self.asked.calls + n : 0;
+    self.only_interrupts = false;
+}
+
+void ts_memory_interrupt_at(uint64_t n) {
+    ts_memory_fail_at(n);
+    self.only_interrupts = true;
 }

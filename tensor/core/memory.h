@@ -52,4 +52,7 @@ Allocations ts_allocations(void);
 // Makes the calling thread's nth next allocation fail, counting from 1; 0 turns that off. For tests of error paths.
 void ts_memory_fail_at(uint64_t n);
 
+// Likewise, but the allocation succeeds and asks for an interrupt, so that a test can stop work at any point.
+void ts_memory_interrupt_at(uint64_t n);
+
 #endif

@@ -1,0 +1,79 @@
+"""Fills the fuzzers' corpora with the inputs of the other tests, and writes a dictionary for each.
+
+usage: python3 tests/fuzz/seed.py FOLDER
+"""
+import hashlib
+import re
+import sys
+import unittest
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "tests" / "cli"))
+import support  # noqa: E402
+
+LARGEST = 4096
+WORDS = {
+    "source": "=> <- |> ... ** // == != <= with do for while if else in break continue not and or import as "
+    "f\"{ :.3f} \\u{ 0x 1e308 9223372036854775807 4294967296 2147483648 1000000 [] [[]] () -1 1j",
+    "npy": "'descr' 'fortran_order' 'shape' True False '<f4' '>f8' '<U3' '|S2' '|b1' '<c16' '|O' (0,) 4294967296",
+    "safetensors": '"dtype" "shape" "data_offsets" "__metadata__" "tsl" "BF16" "BOOL" "F64" "U8" null 4294967296',
+    "text": 'sep=; NA N/A #DIV/0! Total true false inf 1,234 1.234,5 1e308 9223372036854775808 "" \r\n',
+    "json": "null true false NaN Infinity 1e999 \\ud83d \\u0000 [[]] {} 9223372036854775808",
+    "idx": "",
+}
+WORDS["npz"] = WORDS["npy"] + " .npy PK\3\4 PK\1\2 PK\5\6 PK\6\6 PK\6\7"
+
+
+def keep(folder: Path, target: str, content: bytes) -> None:
+    if len(content) <= LARGEST:
+        (folder / target / hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
+def target_of(content: bytes) -> str:
+    if content[4:9] == b"\0\0\0\0{":
+        return "safetensors"
+    starts = {b"\x93NUMPY": "npy", b"PK": "npz", b"\0\0": "idx", b"{": "json", b"[": "json"}
+    return next((target for start, target in starts.items() if content.startswith(start)), "text")
+
+
+def seed_files(folder: Path) -> None:
+    """Runs the tests of the readers, and keeps what they give to tsl."""
+    run = support.TslTest.tsl
+
+    def recording(test: support.TslTest, *args: Any, stdin: Any = b"", **options: Any) -> support.Result:
+        files = [path for path in test.folder.iterdir() if path.is_file() and path.stat().st_size <= LARGEST]
+        for content in [stdin.encode() if isinstance(stdin, str) else stdin or b"", *map(Path.read_bytes, files)]:
+            keep(folder, target_of(content), content)
+        return run(test, *args, stdin=stdin, **options)
+
+    setattr(support.TslTest, "tsl", recording)
+    unittest.defaultTestLoader.loadTestsFromNames(["test_files", "test_delimited"]).run(unittest.TestResult())
+
+
+def seed_source(folder: Path) -> list[str]:
+    """Keeps the test scripts and the library's examples. Gives the library's names."""
+    for path in ROOT.glob("tests/lang/**/*.tsl"):
+        for program in path.read_text(errors="replace").split("\n# ---"):
+            keep(folder, "source", re.sub(r"(^| +)# .*", "", program, flags=re.M).strip().encode())
+    rows = "".join(path.read_text() for path in ROOT.glob("stdlib/**/*.c"))
+    for example in re.findall(r'\.example = "(.*)"', rows):
+        keep(folder, "source", example.encode().decode("unicode_escape").encode("latin-1"))
+    return re.findall(r'\.signature = "([a-z][\w.]*\(?)', rows)
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    for target in WORDS:
+        (folder / target).mkdir(parents=True, exist_ok=True)
+    seed_files(folder)
+    names = seed_source(folder)
+    for target, words in WORDS.items():
+        entries = words.split(" ") + (names if target == "source" else [])
+        lines = ('"' + "".join(f"\\x{byte:02x}" for byte in entry.encode()) + '"\n' for entry in entries if entry)
+        (folder / f"{target}.dict").write_text("# Words of the format\n" + "".join(lines))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+#include "tests/fuzz/targets.h"
+
+#include <stdlib.h>
+
+#include "stdlib/files/stream.h"
+#include "stdlib/topics.h"
+#include "tests/faults/bounded.h"
+
+enum { MOST_ROWS = 1024, OPTIONS_MARK = 0xc0 };
+
+static const FuzzTarget targets[] = {
+    {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},   {"npz", TS_FORMAT_NPZ},
+    {"idx", TS_FORMAT_IDX},       {"text", TS_FORMAT_TEXT}, {"safetensors", TS_FORMAT_SAFETENSORS},
+    {"json", TS_FORMAT_JSON},
+};
+
+const FuzzTarget *fuzz_target_named(const char *name) {
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++)
+        if (strcmp(targets[i].name, name) == 0)
+            return &targets[i];
+    return NULL;
+}
+
+static bool reaches_outside(const LibraryRow *row) {
+    static const char *const signs[] = {"(path", "file=", "glob(", "env(", "exit(", "mpi."};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (strstr(row->signature, signs[i]))
+            return true;
+    return false;
+}
+
+// The library, without whatever touches files or ends the process.
+static const LibraryTopic *const *confined_library(void) {
+    static LibraryRow rows[MOST_ROWS];
+    static LibraryTopic all = {"", rows, 0};
+    static const LibraryTopic *const topics[] = {&all, NULL};
+    if (all.count)
+        return topics;
+    for (const LibraryTopic *const *topic = stdlib_topics; *topic; topic++)
+        for (size_t i = 0; i < (*topic)->count && all.count < MOST_ROWS; i++)
+            if (!reaches_outside(&(*topic)->rows[i]))
+                rows[all.count++] = (*topic)->rows[i];
+    return topics;
+}
+
+// Only a slash, written as it is or as an escape, can lead an import out of the folder.
+static bool may_import_from_outside(const char *text, size_t length) {
+    const char *import = memmem(text, length, "import", strlen("import"));
+    size_t rest = import ? length - (size_t)(import - text) : 0;
+    return import && (memchr(import, '/', rest) || memchr(import, '\\', rest));
+}
+
+static void run_source(const char *text, size_t length) {
+    Vm *vm = session_new(confined_library());
+    SessionInput input = {.path = "fuzz", .text = text, .length = length, .messages = stdout, .interactive = length % 2};
+    input.dump_ast = input.dump_bytecode = length % 16 == 0 ? stdout : NULL;
+    Value result;
+    bounded_start();
+    SessionOutcome outcome = session_run(vm, &input, &result);
+    if (outcome != SESSION_REJECTED)
+        bounded_use(vm, outcome == SESSION_DONE ? result : FAILED, (unsigned)length);
+    session_free(vm);
+}
+
+// A last byte that could not end UTF-8 text is taken off, and its bits override detection.
+static TableOptions table_options(const char *bytes, size_t *length) {
+    uint8_t bits = *length ? (uint8_t)bytes[*length - 1] : 0;
+    if (bits < OPTIONS_MARK)
+        return (TableOptions){0};
+    --*length;
+    bits -= OPTIONS_MARK;
+    return (TableOptions){
+        .header = bits % 3, .decimal = bits / 3 % 3, .delimiter = "\0,; "[bits % 4], .no_quote = bits % 5 == 1, .skip = bits % 7 == 1};
+}
+
+static Value read_whole(const char *bytes, size_t length, ReadOptions options) {
+    Input *input = ts_input_of_memory(bytes, length, "fuzz");
+    Value value = input && read_prepare(&input, &options) ? read_prepared(input, &options) : FAILED;
+    ts_input_close(input);
+    return value;
+}
+
+static void read_rows(const char *bytes, size_t length, ReadOptions options) {
+    RowStream stream;
+    Value row = value_none_if(row_stream_open(&stream, ts_input_of_memory(bytes, length, "fuzz"), &options, false));
+    while (!value_failed(row) && row.kind != VALUE_ABSENT && ts_keep_going())
+        value_replace(&row, row_stream_next(&stream));
+    value_release(row);
+    row_stream_close(&stream);
+}
+
+static void read_file(FileFormat format, const char *bytes, size_t length) {
+    ReadOptions options = {.format = format};
+    if (format == TS_FORMAT_TEXT)
+        options.table = table_options(bytes, &length);
+    if (length % 4 == 0)
+        options.format = TS_FORMAT_DETECT;
+    Vm *vm = session_new((const LibraryTopic *const[]){NULL});
+    bounded_start();
+    bounded_use(vm, read_whole(bytes, length, options), (unsigned)length);
+    if (!ts_format_is_binary(format))
+        read_rows(bytes, length, options);
+    session_free(vm);
+}
+
+bool fuzz_try(const FuzzTarget *target, const char *bytes, size_t length) {
+    ts_error_clear();
+    if (target->format != TS_FORMAT_DETECT)
+        read_file(target->format, bytes, length);
+    else if (may_import_from_outside(bytes, length))
+        return false;
+    else
+        run_source(bytes, length);
+    bounded_stop();
+    if (ts_memory_live() != 0) {
+        fprintf(stderr, "%zu bytes were left allocated\n", ts_memory_live());
+        abort();
+    }
+    return true;
+}
