@@ -12,8 +12,14 @@
 enum {
     MOST_DIGIT_BITS = 11,
     INSERTION_MAX = 24,
+    ITEMS_PER_POLL = 1 << 18,
     MOST_ROUNDS = 4, // of making keys; then the ties that are left, of long strings, are settled by comparisons
 };
+
+// A pass over the items that stops early on an interrupt. What it has written is then of no use.
+#define FOR_EACH_ITEM(i, count)                                                                 \
+    for (int64_t from = 0; from < (count) && !ts_interrupt_requested(); from += ITEMS_PER_POLL) \
+        for (int64_t i = from, to = ts_min(from + ITEMS_PER_POLL, count); i < to; i++)
 
 typedef struct {
     DType dtype;
@@ -65,7 +71,7 @@ static void radix_sort(const Sort *sort, int64_t first, int64_t count) {
         insertion_sort(items, count);
         return;
     }
-    for (int64_t i = 0; i < count; i++)
+    FOR_EACH_ITEM (i, count)
         differences |= items[i] ^ items[0];
     int top = bit_length(differences);
     if (top <= sort->position_bits || ts_interrupt_requested())
@@ -75,7 +81,7 @@ static void radix_sort(const Sort *sort, int64_t first, int64_t count) {
     uint64_t last_digit = (UINT64_C(1) << bits) - 1;
     int64_t next[1 << MOST_DIGIT_BITS], start = 0, largest = 0;
     memset(next, 0, sizeof next[0] << bits);
-    for (int64_t i = 0; i < count; i++)
+    FOR_EACH_ITEM (i, count)
         next[items[i] >> shift & last_digit]++;
     for (uint64_t digit = 0; digit <= last_digit; digit++) {
         int64_t size = next[digit];
@@ -83,9 +89,12 @@ static void radix_sort(const Sort *sort, int64_t first, int64_t count) {
         start += size;
         largest = ts_max(largest, size);
     }
-    for (int64_t i = 0; i < count; i++)
+    FOR_EACH_ITEM (i, count)
         scratch[next[items[i] >> shift & last_digit]++] = items[i];
-    memcpy(items, scratch, (size_t)count * sizeof *items);
+    FOR_EACH_ITEM (i, count)
+        items[i] = scratch[i];
+    if (ts_interrupt_requested())
+        return;
     // One pass over many tiny buckets is cheaper than a call for each.
     if (largest <= INSERTION_MAX) {
         insertion_sort(items, count);
@@ -128,7 +137,7 @@ static void make_string_keys(const Sort *sort, const uint64_t *items, uint64_t *
             same++;
         shared = same;
     }
-    for (int64_t i = 0; i < count; i++) {
+    FOR_EACH_ITEM (i, count) {
         const String *string = strings[items[i] & sort->position_mask];
         keys[i] = 0;
         for (size_t at = shared; at < shared + sizeof keys[i]; at++)
@@ -138,7 +147,7 @@ static void make_string_keys(const Sort *sort, const uint64_t *items, uint64_t *
 
 static inline __attribute__((always_inline)) void make_keys_of(DType dtype, const Sort *sort, const uint64_t *items,
                                                                uint64_t *restrict keys, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
+    FOR_EACH_ITEM (i, count)
         keys[i] = ts_order_key(dtype, sort->x, (int64_t)(items[i] & sort->position_mask));
 }
 
@@ -155,25 +164,27 @@ static void make_keys(const Sort *sort, const uint64_t *items, uint64_t *keys, i
 // Puts into each item its key's distance from the first key in the order. Gives the length in bits of the greatest.
 static int pack_keys(const Sort *sort, uint64_t *restrict items, const uint64_t *restrict keys, int64_t count) {
     uint64_t least = UINT64_MAX, greatest = 0, mask = sort->position_mask;
-    for (int64_t i = 0; i < count; i++) {
+    FOR_EACH_ITEM (i, count) {
         least = keys[i] < least ? keys[i] : least;
         greatest = keys[i] > greatest ? keys[i] : greatest;
     }
     int bits = bit_length(greatest - least), shift = bits ? 64 - bits : 0;
     bool descending = sort->request->descending;
-    for (int64_t i = 0; i < count; i++)
+    FOR_EACH_ITEM (i, count)
         items[i] = ((descending ? greatest - keys[i] : keys[i] - least) << shift & ~mask) | (items[i] & mask);
     return bits;
 }
 
 static void sort_range(const Sort *sort, int64_t first, int64_t count, int round) {
     uint64_t *items = sort->items + first, *keys = sort->scratch + first;
+    if (ts_interrupt_requested())
+        return;
     make_keys(sort, items, keys, count);
     int bits = pack_keys(sort, items, keys, count);
     radix_sort(sort, first, count);
     if (ts_key_is_whole(sort->dtype) && bits + sort->position_bits <= 64)
         return;
-    for (int64_t start = 0, end = 1; start < count; start = end++) {
+    for (int64_t start = 0, end = 1; start < count && !ts_interrupt_requested(); start = end++) {
         while (end < count && (items[end] ^ items[start]) <= sort->position_mask)
             end++;
         if (end - start == 1 || !is_wanted(sort->request, first + start, first + end))
@@ -189,10 +200,10 @@ void ts_sort_positions(int64_t *order, int64_t *scratch, DType dtype, const void
                        const SortRequest *request) {
     int bits = bit_length((uint64_t)length - 1);
     Sort sort = {dtype, x, request, (uint64_t *)order, (uint64_t *)scratch, bits, (UINT64_C(1) << bits) - 1};
-    for (int64_t i = 0; i < length; i++)
+    FOR_EACH_ITEM (i, length)
         order[i] = i;
     sort_range(&sort, 0, length, 1);
-    for (int64_t i = 0; i < request->leading; i++)
+    FOR_EACH_ITEM (i, request->leading)
         sort.items[i] &= sort.position_mask;
     for (int64_t i = 0; i < request->rank_count; i++)
         sort.items[request->ranks[i]] &= sort.position_mask;

@@ -122,18 +122,18 @@ static int64_t integer_at(Matrix x, int64_t i, int64_t j) {
 
 static double largest_magnitude(Matrix x, int64_t rows, int64_t columns) {
     double largest = 0;
-    for (int64_t i = 0; i < rows; i++)
-        for (int64_t j = 0; j < columns; j++)
+    for (int64_t i = 0; i < rows && !ts_interrupt_requested(); i++)
+        for (int64_t j = 0; j < columns && !ts_interrupt_requested(); j++)
             largest = fmax(largest, fabs((double)integer_at(x, i, j)));
     return largest;
 }
 
 static bool check_sums_fit(const Gemm *g) {
     if (largest_magnitude(g->a, g->m, g->k) * largest_magnitude(g->b, g->k, g->n) * (double)g->k < 0x1p62)
-        return true;
+        return ts_keep_going();
     for (int64_t at = 0; at < g->m * g->n; at++) {
         int64_t sum = 0, term;
-        for (int64_t p = 0; p < g->k; p++)
+        for (int64_t p = 0; p < g->k && !ts_interrupt_requested(); p++)
             if (__builtin_mul_overflow(integer_at(g->a, at / g->n, p), integer_at(g->b, p, at % g->n), &term) ||
                 __builtin_add_overflow(sum, term, &sum))
                 return ts_fail("integer overflow in a matrix product: use floats, or a strong dtype to wrap around");

@@ -120,7 +120,7 @@ static void call_blas(const Plan *plan, const Gemm *g) {
 // Goes through the depth in slices, so that an interrupt is noticed soon.
 static void multiply_tile(const Plan *plan, Gemm tile) {
     int64_t bytes = ts_dtype_size(plan->dtype),
-            slice = ts_pieces(SLICE_WORK / DEPTH_UNIT, tile.m * tile.n) * DEPTH_UNIT;
+            slice = ts_pieces(SLICE_WORK, (int64_t)work_of(tile.m, tile.n, DEPTH_UNIT)) * DEPTH_UNIT;
     for (int64_t left = tile.k; !ts_interrupt_requested(); left -= slice) {
         tile.k = ts_min(left, slice);
         if (plan->blas)

@@ -28,7 +28,8 @@ static Value make_call(Vm *vm, const Trial *call) {
     for (size_t i = call->positional; i < call->count; i++)
         if (call->values[i].kind != VALUE_ABSENT && !record_set(&named, call->names[i], value_retain(call->values[i])))
             value_replace(&named, FAILED);
-    Value result = value_failed(named) ? FAILED : vm_call_named(vm, call->function, call->values, call->positional, named);
+    Value result =
+        value_failed(named) ? FAILED : vm_call_named(vm, call->function, call->values, call->positional, named);
     value_release(named);
     return result;
 }
@@ -45,7 +46,8 @@ static Value watch(Vm *vm, Native *self, Arguments *arguments) {
     if (first)
         example.positional = example.count;
     for (int i = 0; first && i < signature->count; i++) {
-        if (i < signature->positional ? (size_t)i < arguments->count : signature->has_rest && i == signature->positional)
+        if (i < signature->positional ? (size_t)i < arguments->count
+                                      : signature->has_rest && i == signature->positional)
             continue;
         const char *name = example.names[example.count] = signature->names[i];
         const Value *given = arguments->named.kind == VALUE_NONE ? NULL : record_find(arguments->named.as.record, name);
@@ -71,7 +73,8 @@ static void watch_example(Vm *vm, const LibraryRow *row) {
     }
     char *name = strndup(row->signature, length);
     example = (Trial){.function = library_get(vm, name)};
-    sweep_require(session_bind(vm, "watched", value_native(native_new(&watcher, sizeof(Native), NULL, 0))), "no memory");
+    sweep_require(session_bind(vm, "watched", value_native(native_new(&watcher, sizeof(Native), NULL, 0))),
+                  "no memory");
     Value result;
     sweep_run(vm, ts_sink_cstring(&text), true, &result);
     vm_clear_error(vm);
@@ -126,7 +129,8 @@ static void change_some(Vm *vm, Trial *call, const Record *changes, size_t start
             change(vm, call, slot, changes, which, story);
     } else {
         for (int64_t left = test_below(MOST_CHANGES); left >= 0; left--)
-            change(vm, call, (size_t)test_below((int64_t)call->count), changes, (size_t)test_below((int64_t)changes->count), story);
+            change(vm, call, (size_t)test_below((int64_t)call->count), changes,
+                   (size_t)test_below((int64_t)changes->count), story);
     }
 }
 
@@ -156,6 +160,9 @@ static void try_row(const void *context) {
     Vm *vm = sweep_session();
     Value wild = sweep_value(vm, text);
     watch_example(vm, row);
+    // This example leaves before it gets to the call.
+    if (strcmp(row->signature, "exit(status)") == 0)
+        example = (Trial){.function = example.function, .positional = 1, .count = 1, .values = {value_int(0)}};
     sweep_require(example.count > 0 || strstr(row->signature, "()"), "the example does not call the function");
     // Each row gets its own stretch of the seeded numbers.
     for (const char *letter = row->signature; *letter; letter++)
