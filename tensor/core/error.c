@@ -4,8 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MOST_PREFIXES = 8 };
+
 static _Thread_local struct {
     Status status;
+    int prefixes;
     char message[TS_MESSAGE_MAX];
 } current;
 
@@ -19,6 +22,7 @@ void ts_error_set(Status status, const char *format, ...) {
     va_end(arguments);
     memcpy(current.message, message, strlen(message) + 1);
     current.status = status;
+    current.prefixes = 0;
 }
 
 void ts_error_prefix(const char *format, ...) {
@@ -27,7 +31,11 @@ void ts_error_prefix(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(prefix, sizeof prefix, format, arguments);
     va_end(arguments);
-    ts_error_set(current.status, "%s%s", prefix, current.message);
+    int prefixes = current.prefixes;
+    if (prefixes > MOST_PREFIXES)
+        return;
+    ts_error_set(current.status, "%s%s", prefixes < MOST_PREFIXES ? prefix : "…: ", current.message);
+    current.prefixes = prefixes + 1;
 }
 
 Status ts_error_status(void) {
@@ -40,5 +48,6 @@ const char *ts_error_message(void) {
 
 void ts_error_clear(void) {
     current.status = TS_OK;
+    current.prefixes = 0;
     current.message[0] = '\0';
 }

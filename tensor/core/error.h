@@ -32,7 +32,8 @@ __attribute__((cold)) TS_PRINTF(2) void ts_error_set(Status status, const char *
 #define ts_fail(...) ts_fail_as(TS_INVALID, __VA_ARGS__)
 #define ts_fail_null(...) (ts_error_set(TS_INVALID, __VA_ARGS__), NULL)
 
-// Puts context before the current message, and keeps its status.
+// Puts context before the current message, and keeps its status. After a few layers the rest are elided, so that
+// those of a deep recursion do not bury the cause.
 TS_PRINTF(1) void ts_error_prefix(const char *format, ...);
 
 Status ts_error_status(void);

@@ -130,14 +130,14 @@ bool ts_input_more(Input *input, int wait_ms) {
 }
 
 bool ts_input_extend(Input *input, int wait_ms) {
-    size_t start = input->length, before;
+    size_t start = input->length, goal = (size_t)ts_min(2 * (int64_t)start, TS_MAX_LINE_BYTES + 1), before;
     if (start > TS_MAX_LINE_BYTES)
         return ts_fail("a line is longer than the limit of %d bytes", TS_MAX_LINE_BYTES);
     do {
         before = input->length;
         if (!ts_input_more(input, start < SMALLEST_PULL ? wait_ms : TS_WAIT_SLICE_MS))
             return false;
-    } while (start >= SMALLEST_PULL && input->length > before && input->length < 2 * start);
+    } while (start >= SMALLEST_PULL && input->length > before && input->length < goal);
     return true;
 }
 

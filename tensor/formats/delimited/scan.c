@@ -101,7 +101,10 @@ static const char *scan_quoted(const Scanner *scanner, const char *start, Cell *
 static bool add_cell(Scanner *scanner) {
     if (scanner->count >= TS_MAX_COLUMNS)
         return ts_fail("line %" PRId64 " has more than %d cells", scanner->line, TS_MAX_COLUMNS);
-    return ts_reserve(&scanner->cells, &scanner->capacity, scanner->count + 1, sizeof(Cell));
+    if (!ts_reserve(&scanner->cells, &scanner->capacity, scanner->count + 1, sizeof(Cell)))
+        return false;
+    scanner->capacity = (size_t)ts_min((int64_t)scanner->capacity, TS_MAX_COLUMNS);
+    return true;
 }
 
 // Gives the end of the row, before its line break, or NULL on failure.
