@@ -81,13 +81,14 @@ static void fill_disk(const void *context) {
 // Kills a save as it enters or leaves a system call, and gives its status. Between calls it cannot touch the disk.
 static int kill_at(Vm *vm, const Save *save, int stops) {
     pid_t child = fork();
+    sweep_require(child >= 0, "cannot fork");
     if (child == 0) {
         if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
             _exit(UNTRACEABLE);
         raise(SIGSTOP);
         _exit(run_save(vm, save, save->new) ? EXIT_SUCCESS : EXIT_FAILURE);
     }
-    int status;
+    int status = 0;
     while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
         if (stops-- > 0)
             ptrace(PTRACE_SYSCALL, child, NULL, NULL);
