@@ -12,9 +12,28 @@ const char *arg_name(const Invocation *call, int i) {
     return call->builtin->info.signature.names[i];
 }
 
-bool arg_fail(const Invocation *call, int i, const char *wanted) {
+static bool is_parameter(const Invocation *call, int i, const char *name) {
+    return i < call->builtin->info.signature.count && strcmp(arg_name(call, i), name) == 0;
+}
+
+// For arguments that are in the order, or the form, that another library takes.
+static const char *argument_hint(const Invocation *call, int i) {
     Value value = call->args[i];
-    return ts_fail("`%s` must be %s, got %s%s", arg_name(call, i), wanted, VALUE_DESCRIBE(value), value_hint(value));
+    if (i == 0 && value_is_function(value) && is_parameter(call, 1, "f"))
+        return HINT "the function comes last, as in `map(xs, f)` or `xs |> map(f)`";
+    if (i == 1 && value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) > 0 && is_parameter(call, 0, "xs") &&
+        is_parameter(call, 1, "axis"))
+        return HINT "the tensors go in one tuple, as in `concat((a, b))`";
+    if (((i == 0 && value_is_tensor(value)) || (i == 1 && !value_is_integer(value))) && is_parameter(call, 1, "wrt"))
+        return HINT "it takes a function and gives one, which is then called: `grad(f)(x)`";
+    if (value_is_string(value) && is_parameter(call, i, "dtype"))
+        return HINT "a dtype is a name with no quotation marks, such as `f32`, `f64`, `i64`, `u8` or `bool`";
+    return value_hint(value);
+}
+
+bool arg_fail(const Invocation *call, int i, const char *wanted) {
+    return ts_fail("`%s` must be %s, got %s%s", arg_name(call, i), wanted, VALUE_DESCRIBE(call->args[i]),
+                   argument_hint(call, i));
 }
 
 Tensor *arg_tensor(Invocation *call, int i) {

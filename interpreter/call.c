@@ -210,12 +210,23 @@ static Value named_result(Vm *vm, const Native *native, Value result) {
     return result;
 }
 
+__attribute__((cold, noinline)) static Value fail_not_callable(Value value) {
+    if (value.kind == VALUE_DTYPE && value.as.dtype != TS_STR)
+        return value_fail("%s cannot be called" HINT "convert with `cast(x, %s)`", VALUE_DESCRIBE(value),
+                          ts_dtype_name(value.as.dtype));
+    if (value.kind == VALUE_MODULE && value.as.record->count > 0)
+        return value_fail("a module cannot be called" HINT "call one of its functions, such as `.%s(…)`",
+                          ts_string_bytes(record_key(value.as.record, 0)));
+    return value_fail("%s cannot be called%s", VALUE_DESCRIBE(value),
+                      value.kind == VALUE_DTYPE ? HINT "make a string with `to_text(x)` or `f\"{x}\"`"
+                      : value_is_tensor(value)  ? HINT "index with square brackets, and multiply with `*`"
+                                                : value_hint(value));
+}
+
 // The arguments lie outside the stack, and the callee may take them.
 static Value call(Vm *vm, Value function, Arguments *arguments) {
     if (!value_is_function(function))
-        return value_fail("%s cannot be called%s", VALUE_DESCRIBE(function),
-                          value_is_tensor(function) ? HINT "index with square brackets, and multiply with `*`"
-                                                    : value_hint(function));
+        return fail_not_callable(function);
     if (!enter_native(vm))
         return FAILED;
     if (function.kind == VALUE_CLOSURE)

@@ -125,13 +125,12 @@ static bool start_loop(Vm *vm, int first, bool may_run) {
         return !value_failed(pass);
     }
     int64_t length;
-    if (value_is_integer(sequence))
-        return ts_fail("`for` takes a tuple, a tensor or a dataset, got %s" HINT "count with `range(n)`",
-                       VALUE_DESCRIBE(sequence));
-    if (!sequence_length(sequence, &length)) {
-        ts_error_prefix("`for` takes a tuple, a tensor or a dataset: ");
-        return false;
-    }
+    if (!sequence_length(sequence, &length))
+        return ts_fail("`for` takes a tuple, a tensor with at least one axis or a dataset, got %s%s",
+                       VALUE_DESCRIBE(sequence),
+                       value_is_integer(sequence)  ? HINT "count with `range(n)`"
+                       : value_is_string(sequence) ? HINT "`text.chars(s)` gives a string's characters"
+                                                   : sequence_hint(sequence));
     value_replace(&vm->frame->base[first + SEQUENCE_POSITION], value_int(0));
     value_replace(&vm->frame->base[first + SEQUENCE_LENGTH], value_int(length));
     return true;

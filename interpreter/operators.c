@@ -104,6 +104,15 @@ __attribute__((noinline)) static Value on_others(Opcode opcode, Value a, Value b
                       value_is_tensor(a) ? "right" : "left", VALUE_DESCRIBE(wrong), operand_hint(opcode, wrong));
 }
 
+// For the operators that Python has between a string and a number.
+__attribute__((cold, noinline)) static Value fail_on_string(Opcode opcode, Value string) {
+    return value_fail("`%s` cannot combine %s with a number" HINT "%s", binary[opcode].symbol, VALUE_DESCRIBE(string),
+                      opcode == OP_MUL ? "repeat a string with `text.join(fill([n], s))`, or read a number from it "
+                                         "with `text.number(s)`"
+                                       : "put a number in a string with `f\"{x}\"`, or read one from it with "
+                                         "`text.number(s)`");
+}
+
 // A number in arithmetic with a strong float is boxed in that dtype, which saves the operation a cast.
 static Tensor *box(Opcode opcode, Value value, Value other) {
     const Tensor *like = other.kind == VALUE_TENSOR ? other.as.tensor : NULL;
@@ -124,6 +133,8 @@ Value operator_binary(Opcode opcode, Value a, Value b) {
     Value result = on_unboxed(opcode, a, b);
     if (result.kind != VALUE_ABSENT)
         return result;
+    if ((opcode == OP_ADD || opcode == OP_MUL || opcode == OP_MOD) && (value_is_string(a) || value_is_string(b)))
+        return fail_on_string(opcode, value_is_string(a) ? a : b);
     Tensor *x = box(opcode, a, b), *y = box(opcode, b, a);
     result = x && y ? value_tensor(binary[opcode].function(x, y)) : FAILED;
     ts_release(x);

@@ -174,7 +174,7 @@ Value *record_find(Record *record, const char *key) {
     return position < 0 ? NULL : &record->values[position];
 }
 
-Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length) {
+Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length, const char *hint) {
     Suggestion suggestion = suggest_begin(bytes, length);
     for (size_t i = 0; i < record->count; i++)
         suggest_offer(&suggestion, ts_string_bytes(record_key(record, i)), ts_string_length(record_key(record, i)));
@@ -188,6 +188,8 @@ Value record_fail_missing(const Record *record, const char *what, const char *by
         ts_sink_printf(&text, " and %zu more", record->count - KEYS_LISTED);
     if (suggestion.best)
         ts_sink_printf(&text, HINT "did you mean `%s`?", TS_ESCAPE(suggestion.best, suggestion.best_length));
+    else
+        ts_sink_text(&text, hint);
     const char *rest = ts_sink_cstring(&text);
     if (rest)
         ts_error_set(TS_INVALID, "%s has no key %s%s", what, TS_QUOTE(bytes, length), rest);

@@ -8,6 +8,11 @@
 
 #define TUPLE_HINT HINT "`[…]` makes one tensor; for unlike things use a tuple, `(a, b)`"
 
+const char *sequence_hint(Value value) {
+    return value.kind == VALUE_RECORD ? HINT "a record's parts are `keys(r)`, `values(r)` and `items(r)`"
+                                      : value_hint(value);
+}
+
 bool sequence_length(Value sequence, int64_t *length) {
     if (sequence.kind == VALUE_TUPLE)
         *length = (int64_t)sequence.as.tuple->count;
@@ -15,8 +20,7 @@ bool sequence_length(Value sequence, int64_t *length) {
         *length = ts_dim(sequence.as.tensor, 0);
     else
         return ts_fail("expected a tuple or a tensor of rank 1 or more, got %s%s", VALUE_DESCRIBE(sequence),
-                       sequence.kind == VALUE_RECORD ? HINT "a record's parts are `keys(r)`, `values(r)` and `items(r)`"
-                                                     : value_hint(sequence));
+                       sequence_hint(sequence));
     return true;
 }
 

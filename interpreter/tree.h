@@ -96,6 +96,7 @@ typedef struct {
 bool tree_equal_by(Value a, Value b, const TensorTest *test, bool *equal);
 
 // Sequences: a tuple, or a tensor's slices along its first axis. The position must be in range.
+const char *sequence_hint(Value value); // as value_hint, for what is not a sequence
 bool sequence_length(Value sequence, int64_t *length);
 Value sequence_item(Value sequence, int64_t position);
 Value sequence_to_tuple(Value sequence);

@@ -295,8 +295,8 @@ static inline String *record_key(const Record *record, size_t position) {
     return record->layout->keys[position].name;
 }
 
-// Fails with a message that lists the keys that there are, or the nearest.
-Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length);
+// Fails with a message that lists the keys that there are, and the nearest; if none is near, it ends with `hint`.
+Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length, const char *hint);
 
 // Replaces `*record` by one that is unique, before changing its values.
 bool record_own(Value *record);

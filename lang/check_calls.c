@@ -51,6 +51,7 @@ static const char *const synonyms[][2] = {
     {"drop_remainder", "drop_last"},
     {"correction", "ddof"},
     {"type", "dtype"},
+    {"label", "title"},
 };
 
 static const char *nearest_parameter(const LibraryName *function, const Symbol *wrong) {
@@ -71,6 +72,8 @@ static bool reject(Job *job, const LibraryName *function, Span span, const char 
                      job_format(job, "%s%sit is called as `%s`", advice, *advice ? " " : "", function->text));
 }
 
+static const char round_advice[] = "to show two decimals write `f\"{x:.2f}\"`, and to keep two `round(x * 100) / 100`;";
+
 static bool check_named(Job *job, const LibraryName *function, const Node *name, int positional) {
     const Signature *signature = &function->signature;
     int parameter = library_parameter(function, name->symbol->text);
@@ -80,7 +83,9 @@ static bool check_named(Job *job, const LibraryName *function, const Node *name,
     if (parameter < 0) {
         const char *nearest = nearest_parameter(function, name->symbol);
         return reject(job, function, name->span, job_format(job, "`%s` has no parameter `%s`", function->name, text),
-                      nearest ? job_format(job, "did you mean `%s`?", nearest) : "");
+                      nearest                                ? job_format(job, "did you mean `%s`?", nearest)
+                      : strcmp(function->name, "round") == 0 ? round_advice
+                                                             : "");
     }
     if (can_be_named(signature, parameter))
         return reject(job, function, name->span,
@@ -101,6 +106,8 @@ static const char *advice_on_extra(Job *job, const LibraryName *function, const 
         return "write a shape as one vector, as in `[2, 3]`;";
     if (strcmp(function->name, "max") == 0 || strcmp(function->name, "min") == 0)
         return job_format(job, "for two values use `%simum(a, b)`, and pass an axis by name;", function->name);
+    if (strcmp(function->name, "round") == 0)
+        return round_advice;
     if (signature->count > signature->positional)
         return job_format(job, "pass `%s` by name;", signature->names[signature->positional]);
     return "";

@@ -1,6 +1,7 @@
 // Names, symbols, brackets and line breaks.
 #include <string.h>
 
+#include "lang/habits.h"
 #include "lang/scanner.h"
 
 enum { FIRST_TOKENS = 64, FIRST_LETTER_BEYOND_ASCII = 0xc0 };
@@ -251,7 +252,10 @@ static const char *stray_hint(const Scanner *scanner, uint32_t c) {
     int next = scanner_peek(scanner, 0);
     switch (c) {
     case '^': return "a power is written `x ** 2`, and exclusive or `a != b`";
-    case '?': return "choose with `if c { a } else { b }`, or element by element with `where(c, a, b)`";
+    case '?':
+        return next < 0 || next == '\n' || next == '\r'
+                   ? habit_of_keyword("help")
+                   : "choose with `if c { a } else { b }`, or element by element with `where(c, a, b)`";
     case '$': return "a name needs no `$`; call a function as `f(x)` or `x |> f`";
     case '`': return "put a string between `\"` or `'`; call a function as `f(a, b)`";
     case '\\':

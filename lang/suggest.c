@@ -2,7 +2,6 @@
 #include "lang/suggest.h"
 
 #include <limits.h>
-#include <stdbool.h>
 #include <string.h>
 
 // Longer names get no suggestion.
@@ -66,4 +65,8 @@ void suggest_offer(Suggestion *suggestion, const char *name, size_t length) {
         suggestion->best_length = length;
         suggestion->cost = cost;
     }
+}
+
+bool suggest_is_same_word(const Suggestion *suggestion) {
+    return suggestion->cost < EDIT_COST;
 }

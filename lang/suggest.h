@@ -4,6 +4,7 @@
 #ifndef LANG_SUGGEST_H
 #define LANG_SUGGEST_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // It borrows every name. Of equally near names, the first one offered wins.
@@ -17,5 +18,8 @@ typedef struct {
 
 Suggestion suggest_begin(const char *wrong, size_t length);
 void suggest_offer(Suggestion *suggestion, const char *name, size_t length);
+
+// Whether the best name differs only in case and underscores.
+bool suggest_is_same_word(const Suggestion *suggestion);
 
 #endif

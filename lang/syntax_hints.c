@@ -48,6 +48,13 @@ static const char *rest_as_operand(const Fault *fault, const Token *first) {
 
 static const char *augmented_hint(const Fault *fault) {
     const Token *sign = fault->previous;
+    const Token *bracket = sign[-1].kind == TOKEN_RBRACKET ? fault_opener(fault, sign - 1) : NULL;
+    if (bracket == fault->start + 1 && fault->start->kind == TOKEN_NAME) {
+        const char *whole = fault_text(fault, fault->start),
+                   *index = job_excerpt(fault->job, span_join(bracket->span, sign[-1].span));
+        return job_format(fault->job, "write `%s = %s with %s = %s%s %s %s`", whole, whole, index, whole, index,
+                          fault_text(fault, sign), rest_as_operand(fault, fault->next));
+    }
     const char *name = sign[-1].kind == TOKEN_NAME && sign - 1 == fault->start ? fault_text(fault, sign - 1) : "x";
     return job_format(fault->job, "write `%s = %s %s %s`%s", name, name, fault_text(fault, sign),
                       rest_as_operand(fault, fault->next),
@@ -99,6 +106,8 @@ static const char *operand_hint(const Fault *fault) {
         return "there are no decorators; write `fast = jit(f)`";
     if (starts_statement && token->kind == TOKEN_WITH)
         return "`with` replaces part of a value, as in `x with [0] = 1`; read a file with `load` or `read_text`";
+    if (starts_statement && token->kind == TOKEN_ELSE)
+        return "an `else` goes after the `}` of an `if`; in the REPL, on the same line";
     if (starts_statement && token->kind == TOKEN_DOT)
         return "there are no methods; chain calls with `|>`, which may start a line";
     if (starts_statement && token->starts_line && is_binary_operator(token->kind))
@@ -122,7 +131,8 @@ static const char *colon_hint(const Fault *fault) {
                           fault_text(fault, header));
     if (fault->next->kind == TOKEN_ASSIGN)
         return "a name is bound with `=`";
-    if (fault->opener && fault->opener->kind == TOKEN_LBRACKET)
+    if ((fault->opener && fault->opener->kind == TOKEN_LBRACKET) ||
+        (fault->previous->kind == TOKEN_NUMBER && !(fault->opener && fault->opener->kind == TOKEN_LBRACE)))
         return "a slice is `x[start:stop:step]`; a range is `range(start, stop)`";
     if (fault->opener && fault->opener->kind == TOKEN_LBRACE && fault->previous - 1 == fault->opener)
         return fault->previous->kind == TOKEN_NUMBER
@@ -193,6 +203,10 @@ static const char *continuation_hint(const Fault *fault) {
     case TOKEN_TERMINATOR:
         if (fault_is_in_record(fault))
             return "separate a record's fields with `,`";
+        if (fault->opener && fault->opener->kind == TOKEN_LBRACKET)
+            return "a matrix is written row by row, as in `[[1, 2], [3, 4]]`";
+        if (fault->opener && fault->opener->kind == TOKEN_LPAREN && fault->opener[-1].kind == TOKEN_FOR)
+            return "count with `for i in range(n) { … }`";
         return fault->next->kind == TOKEN_LBRACE ? "put the `{` at the end of this line" : NULL;
     case TOKEN_ASSIGN:
         if (fault_is_in_record(fault))

@@ -6,6 +6,9 @@
 #include "lang/habits.h"
 #include "lang/suggest.h"
 
+// Fewer letters than this may start another word by chance.
+enum { SHORTEST_START = 4 };
+
 // Offers the library's public names that start with a prefix, without it.
 static void offer_library(Job *job, Suggestion *suggestion, const char *prefix) {
     const LibraryTable *library = job->options->library;
@@ -34,6 +37,18 @@ static const char *find_in_namespaces(Job *job, const char *wanted) {
     return NULL;
 }
 
+// The full name of the first function of a namespace that a longer word starts with, as `plot.hist` for `histogram`.
+static const char *find_start_in_namespace(Job *job, const char *space, const char *word) {
+    const LibraryTable *library = job->options->library;
+    const char *wanted = job_format(job, "%s.%s", space, word);
+    for (int id = 0; id < library->count; id++) {
+        const char *name = library->name(library->context, id);
+        if (strlen(name) >= strlen(space) + 1 + SHORTEST_START && strncmp(name, wanted, strlen(name)) == 0)
+            return name;
+    }
+    return NULL;
+}
+
 static const char *did_you_mean(Job *job, const char *name) {
     return name ? job_format(job, "did you mean `%s`?", name) : NULL;
 }
@@ -49,8 +64,8 @@ static const char *library_equivalent(Job *job, const Symbol *name, Suggestion *
 }
 
 static bool is_foreign_package(const char *name) {
-    static const char *const packages[] = {"np", "numpy", "torch", "tf",    "jnp", "jax",
-                                           "F",  "nn",    "math",  "scipy", "pd"};
+    static const char *const packages[] = {"np",   "numpy", "torch", "tf",     "jnp", "jax",    "F",  "nn",
+                                           "math", "scipy", "pd",    "pandas", "plt", "random", "rng"};
     for (size_t i = 0; i < sizeof packages / sizeof *packages; i++)
         if (strcmp(name, packages[i]) == 0)
             return true;
@@ -81,11 +96,15 @@ static const char *package_hint(Checker *checker, const Node *name) {
     if (member == name)
         return NULL;
     Suggestion suggestion = suggest_begin(member->symbol->text, member->symbol->length);
-    const char *equivalent = library_equivalent(job, member->symbol, &suggestion);
-    if (!equivalent && !suggestion.best)
-        return "the library's names need no prefix and no import";
-    return job_format(job, "the library's names need no prefix and no import: write `%s`",
-                      equivalent ? equivalent : suggestion.best);
+    const char *equivalent = habit_of_member(member->symbol->text);
+    if (!equivalent)
+        equivalent = library_equivalent(job, member->symbol, &suggestion);
+    if (equivalent || (suggestion.best && suggest_is_same_word(&suggestion)))
+        return job_format(job, "the library's names need no prefix and no import: write `%s`",
+                          equivalent ? equivalent : suggestion.best);
+    return job_format(job, "the library's names need no prefix and no import, but it has no `%s`; %s",
+                      job_excerpt(job, member->span),
+                      suggestion.best ? did_you_mean(job, suggestion.best) : "`tsl --help library` lists them");
 }
 
 static const Node *find_in_pattern(const Node *pattern, const Symbol *symbol) {
@@ -185,8 +204,15 @@ void unknown_name_report_in_namespace(Checker *checker, const Node *member, cons
     Suggestion inside = suggest_begin(member->symbol->text, member->symbol->length), outside = inside;
     offer_library(job, &inside, job_format(job, "%s.", space));
     const char *meant = library_equivalent(job, member->symbol, &outside);
-    if (inside.best && meant != member->symbol->text)
+    const char *shortened = find_start_in_namespace(job, space, member->symbol->text);
+    if (shortened || strcmp(member->symbol->text, space) == 0)
+        meant = shortened;
+    else if (inside.best && meant != member->symbol->text)
         meant = job_format(job, "%s.%s", space, inside.best);
+    if (!meant) {
+        report_member(job, member, job_format(job, "`tsl --help %s` lists its names", space));
+        return;
+    }
     report_member(job, member, did_you_mean(job, meant));
 }
 

@@ -29,9 +29,12 @@ bool world_write(int descriptor, Sink *text) {
     Sink *out = descriptor == STDOUT_FILENO ? ts_stdout() : &errors;
     if (!ts_sink_ok(text))
         return false;
-    status_line_hide();
-    if (text->length)
+    if (text->length) {
+        status_line_hide();
         ts_sink_write(out, text->data, text->length);
+        if (text->data[text->length - 1] != '\n' && world_show_length(descriptor) == SHOW_ELIDED)
+            status_line_note_unfinished(descriptor);
+    }
     return ts_sink_flush(out);
 }
 

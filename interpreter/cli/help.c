@@ -7,6 +7,7 @@
 
 #include "interpreter/cli/run.h"
 #include "interpreter/cli/syntax_help.h"
+#include "lang/habits.h"
 #include "lang/suggest.h"
 #include "stdlib/topics.h"
 #include "tensor/core/utf8.h"
@@ -168,6 +169,10 @@ static bool explain_syntax(Sink *out, const char *name, const Terminal *terminal
 }
 
 static bool fail_unknown(const char *name) {
+    if (habit_of_name(name))
+        return ts_fail("the library has no `%s`" HINT "in tsl, write `%s`", name, habit_of_name(name));
+    if (habit_of_keyword(name))
+        return ts_fail("the library has no `%s`" HINT "%s", name, habit_of_keyword(name));
     Suggestion nearest = suggest_begin(name, strlen(name));
     const LibraryRow *owner = NULL;
     RowCursor cursor = {0};

@@ -10,6 +10,7 @@
 #include "interpreter/cli/run.h"
 #include "interpreter/pretty.h"
 #include "interpreter/show.h"
+#include "interpreter/status_line.h"
 #include "interpreter/tree.h"
 #include "lang/suggest.h"
 #include "stdlib/files/output.h"
@@ -60,6 +61,8 @@ static SessionInput entry_input(const char *path, const char *text, size_t lengt
 
 // Takes the result over.
 static void present(Repl *repl, Value result) {
+    if (repl->edited)
+        status_line_finish();
     if (!value_failed(result) && result.kind != VALUE_NONE &&
         !(session_bind(repl->vm, "_", value_retain(result)) && output_write(repl->vm, result)))
         report(repl);
@@ -243,6 +246,42 @@ static void run_command(Repl *repl, const char *name, const char *end) {
     ts_sink_free(&argument);
 }
 
+// Whether an entry is one of Python's ways to leave, none of which would do anything else here.
+static bool asks_to_leave(const Repl *repl, const char *text, size_t length) {
+    enum { WORD = 4 };
+    bool is_exit = strncmp(text, "exit", WORD) == 0;
+    return (is_exit || strncmp(text, "quit", WORD) == 0) &&
+           (length == WORD || (length == WORD + 2 && strncmp(text + WORD, "()", 2) == 0)) &&
+           !record_find(session_globals(repl->vm), is_exit ? "exit" : "quit");
+}
+
+// After `x = randn([3])`, the entry `x` shows numbers, which would make `x` look like a tensor.
+static void explain_named_action(const Repl *repl, const char *text, size_t length) {
+    const Record *globals = session_globals(repl->vm);
+    for (size_t i = 0; i < globals->count; i++) {
+        const String *name = record_key(globals, i);
+        if (ts_string_length(name) == length && memcmp(ts_string_bytes(name), text, length) == 0 &&
+            value_is_action(globals->values[i]))
+            fprintf(stderr, "note: `%s` is an action, and this entry ran it; to keep a result, bind it with `<-`\n",
+                    ts_string_bytes(name));
+    }
+}
+
+static void run_code(Repl *repl, const char *text, size_t length, const char *first) {
+    size_t core = (size_t)(text + length - first);
+    while (strchr(" \t\r\n", first[core - 1]) && core > 1)
+        core--;
+    if (asks_to_leave(repl, first, core)) {
+        repl->over = true;
+        return;
+    }
+    Value result = evaluate(repl, entry_input(entry_name, text, length));
+    bool has_result = !value_failed(result) && result.kind != VALUE_NONE;
+    present(repl, result);
+    if (has_result && repl->edited && !repl->failed)
+        explain_named_action(repl, first, core);
+}
+
 static void run_entry(Repl *repl, const char *text, size_t length) {
     const char *first = entry_skip_blanks(text);
     repl->failed = false;
@@ -251,7 +290,7 @@ static void run_entry(Repl *repl, const char *text, size_t length) {
     if (*first == ':')
         run_command(repl, first + 1, text + length);
     else
-        present(repl, evaluate(repl, entry_input(entry_name, text, length)));
+        run_code(repl, text, length, first);
     if (!ts_stdout()->error)
         ts_sink_flush(ts_stdout());
 }
@@ -298,6 +337,7 @@ int repl_run(Vm *vm, const Record *bindings, bool greet) {
     while (!repl.over && !ts_stdout()->error) {
         Sink entry = {0};
         ts_interrupt(false);
+        status_line_finish();
         LineOutcome outcome = read_entry(&entry);
         repl.over = outcome == LINE_END;
         if (outcome == LINE_READ && !ts_sink_cstring(&entry)) {

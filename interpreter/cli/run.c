@@ -58,6 +58,7 @@ static void flush_output(void) {
     Status status = ts_error_status();
     char message[TS_MESSAGE_MAX];
     snprintf(message, sizeof message, "%s", ts_error_message());
+    status_line_finish();
     status_line_hide();
     if (!ts_sink_flush(ts_stdout()))
         ts_error_set(status, "%s", message);

@@ -21,8 +21,9 @@ static Value fetch(const Restorer *restorer, Value like, Sink *name, bool nested
         int64_t position = layout_find(restorer->tensors->layout, bytes, length);
         if (position >= 0)
             return value_retain(restorer->tensors->values[position]);
-        return like.kind == VALUE_NONE && depth > 0 ? NONE
-                                                    : record_fail_missing(restorer->tensors, "the file", bytes, length);
+        return like.kind == VALUE_NONE && depth > 0
+                   ? NONE
+                   : record_fail_missing(restorer->tensors, "the file", bytes, length, "");
     }
     size_t count, stem = name->length;
     const Value *children = tree_children(like, &count);

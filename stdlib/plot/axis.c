@@ -54,13 +54,17 @@ static int decimal_exponent(double value) {
     return (int)floor(log10(fabs(value)) + SLACK);
 }
 
-// Writes as in `2.5e-8`, with the digits down to the place of `step`.
+// Writes as in `2.5e-8`, with the digits down to the place of `step` but for last zeros.
 static void write_scientific(Tick *tick, double step) {
     char digits[sizeof tick->label];
     int decimals = decimal_exponent(tick->value) - decimal_exponent(step);
     snprintf(digits, sizeof digits, "%.*e", (int)ts_min(ts_max(decimals, 0), DBL_DIG), tick->value);
     const char *exponent = strchr(digits, 'e');
-    snprintf(tick->label, sizeof tick->label, "%.*se%d", (int)(exponent - digits), digits, atoi(exponent + 1));
+    int length = (int)(exponent - digits);
+    while (decimals > 0 && digits[length - 1] == '0')
+        length--;
+    length -= digits[length - 1] == '.';
+    snprintf(tick->label, sizeof tick->label, "%.*se%d", length, digits, atoi(exponent + 1));
 }
 
 static void write_labels(Axis *axis, double step) {

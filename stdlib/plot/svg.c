@@ -13,7 +13,8 @@ enum {
     TICK = 5,
     X_INTERVALS = 8,
     Y_INTERVALS = 6,
-    MAX_LABEL_LETTERS = 20,
+    FONT_SIZE = 12,
+    MAX_LABEL_LETTERS = 32, // a longer label is set smaller
     LEGEND_KEY = 36,
     FEW_POINTS = 2000,
     GRAIN = 3, // of more points than that, one is drawn in each square of this side
@@ -39,8 +40,16 @@ static Point point_at(const Sheet *sheet, double x, double y) {
                    sheet->bottom - axis_fraction(&sheet->y, y) * (sheet->bottom - sheet->top)};
 }
 
+static int label_letters(const String *label) {
+    return terminal_write_visible(NULL, ts_string_bytes(label), ts_string_length(label), 0, INT16_MAX);
+}
+
 static int label_width(const String *label) {
-    return LETTER * terminal_write_visible(NULL, ts_string_bytes(label), ts_string_length(label), 0, MAX_LABEL_LETTERS);
+    return LETTER * (int)ts_min(label_letters(label), MAX_LABEL_LETTERS);
+}
+
+static double label_font_size(const String *label) {
+    return FONT_SIZE * (double)MAX_LABEL_LETTERS / fmax(label_letters(label), MAX_LABEL_LETTERS);
 }
 
 // Ends a text element that has been opened.
@@ -187,6 +196,8 @@ static void draw_bar_labels(const Sheet *sheet, bool slanted) {
         ts_sink_printf(sheet->out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\"", x, y, slanted ? "end" : "middle");
         if (slanted)
             ts_sink_printf(sheet->out, " transform=\"rotate(-45 %.1f %.1f)\"", x, y);
+        if (label_font_size(sheet->figure->labels[i]) < FONT_SIZE)
+            ts_sink_printf(sheet->out, " font-size=\"%.1f\"", label_font_size(sheet->figure->labels[i]));
         ts_sink_text(sheet->out, ">");
         finish_text(sheet->out, sheet->figure->labels[i]);
     }
@@ -199,7 +210,7 @@ static void draw_legend(const Sheet *sheet) {
         ts_sink_printf(sheet->out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"10\" height=\"%.1f\" fill=\"%s\"/>\n", x, y,
                        spacing * 10 / LINE, colours[i % COLOURS]);
         ts_sink_printf(sheet->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\">", x + 15, y + spacing / 2,
-                       fmin(12, spacing));
+                       fmin(label_font_size(sheet->figure->series[i].name), spacing));
         finish_text(sheet->out, sheet->figure->series[i].name);
     }
 }

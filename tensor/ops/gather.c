@@ -4,9 +4,11 @@
 #include "tensor/ops/create.h"
 #include "tensor/ops/index.h"
 #include "tensor/ops/selection.h"
+#include "tensor/ops/view.h"
 
 // An f32 sum of more terms than this is made in f64, since adding them one by one would lose too much.
 enum { LONG_SEGMENT = 1024 };
+enum { MOST_UNINTERRUPTED = 1 << 21 };
 
 static Tensor *pick_along(Tensor *x, Selection *selection, int axis, Tensor *ids) {
     selection->key_count = 1;
@@ -105,7 +107,9 @@ Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
         working.dtype = ids->size / LONG_SEGMENT > count ? TS_F64 : TS_F32;
     TmpMark mark = ts_tmp_mark();
     Tensor *key = ts_tmp(ts_as_key(ids)), *terms = ts_tmp(ts_convert(x, working));
-    Tensor *sums = ts_tmp(ts_put_add(ts_tmp(ts_zeros(working, &whole)), &selection, &key, terms, true));
+    // An update in place cannot be interrupted, so a long one starts from a broadcast zero, which it must copy.
+    Tensor *zeros = ts_tmp(x->size > MOST_UNINTERRUPTED ? ts_full(working, &whole, 0) : ts_zeros(working, &whole));
+    Tensor *sums = ts_tmp(ts_put_add(zeros, &selection, &key, terms, x->size <= MOST_UNINTERRUPTED));
     return ts_tmp_end(mark, ts_convert(sums, type));
 }
 

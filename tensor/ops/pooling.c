@@ -58,7 +58,7 @@ static bool run_pool(const Call *call, Tensor *out) {
     const Window *window = call->attrs;
     Job job = {call, out, ts_shape_product(&out->shape, 0, ts_rank(out) - 2),
                ts_pieces(TASK_ELEMENTS, window->y.length * window->x.length)};
-    return ts_parallel(ts_pieces(job.planes, job.planes_per_task), pool_task, &job);
+    return ts_parallel(ts_pieces(job.planes, job.planes_per_task), pool_task, &job) && ts_keep_going();
 }
 
 // Which element wins does not change smoothly, so x is a constant here, and the rules are asked only about the values.

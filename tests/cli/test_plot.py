@@ -25,8 +25,8 @@ class Characters(TerminalTest):
     def test_ticks_are_round(self):
         self.assertEqual(self.y_ticks("[0.03, 0.97]"), ["0.0", "0.2", "0.4", "0.6", "0.8", "1.0"])
         self.assertEqual(self.y_ticks("[-1, 1]"), ["-1", "0", "1"])
-        self.assertEqual(self.y_ticks("[0, 2.9e9]"), ["0", "5e8", "1.0e9", "1.5e9", "2.0e9", "2.5e9", "3.0e9"])
-        self.assertEqual(self.y_ticks("[1e-9, 4e-9]")[:2], ["1.0e-9", "1.5e-9"])
+        self.assertEqual(self.y_ticks("[0, 2.9e9]"), ["0", "5e8", "1e9", "1.5e9", "2e9", "2.5e9", "3e9"])
+        self.assertEqual(self.y_ticks("[1e-9, 4e-9]")[:2], ["1e-9", "1.5e-9"])
 
     def test_a_point_lies_at_its_ticks(self):
         lines = self.drawn("plot.scatter([0, 2, 4], [0, 3, 4], title='three')")
@@ -79,6 +79,12 @@ class Svg(TerminalTest):
         root = self.drawn(r"plot.bar(['a<b', '\x01é'], {'R&D': [1, 2], other: [2, 1]}, title='\"x\" > y', file='a.svg')")
         texts = {text.text for text in root.iter(SVG + "text")}
         self.assertLessEqual({"a<b", "\\x01é", "R&D", "other", '"x" > y', "0", "2"}, texts)
+
+    def test_a_long_label_is_set_smaller_and_clear_of_its_neighbours(self):
+        long = "word " * 12 + "ends"
+        root = self.drawn(f"plot.bar(['a', '{long}', 'c'], [1, 2, 3], file='a.svg')")
+        label = next(text for text in root.iter(SVG + "text") if text.text == long)
+        self.assertEqual((label.get("font-size"), label.get("transform")[:10]), ("6.0", "rotate(-45"))
 
     def test_nan_breaks_a_line(self):
         root = self.drawn("plot.line([1, 2, nan, 3, nan, 4, 5, 6], file='a.svg')")

@@ -59,8 +59,26 @@ class Entries(TerminalTest):
         repl.expect("\n2\ntensor f64, weak\n5\n")
         self.assertNotIn("42", repl.expect(PROMPT))
 
-    def test_output_without_a_newline_stays_visible(self):
-        self.assertEqual(self.repl().enter('print("a", end="")'), "a")
+    def test_an_unfinished_line_is_ended_before_a_prompt_a_result_or_a_message(self):
+        repl = self.repl()
+        self.assertEqual(repl.enter('print("a", end="")'), "a\n")
+        self.assertEqual(repl.enter('eprint("a", end=""); print("", end="")'), "a\n")
+        self.assertEqual(repl.enter('print("a", end=""); print("b")'), "ab\n")
+        self.assertEqual(repl.enter('print("a", end=""); 1'), "a\n1\n")
+        self.assertRegex(repl.enter('print("a", end=""); error("stop")'), r"\Aa\nerror: ")
+        self.assertRegex(repl.enter('print("a", end=""); for _ in progress([1]) { }'), r"\Aa\n─")
+
+    def test_a_name_for_an_action_does_not_pass_for_its_result(self):
+        repl = self.repl()
+        repl.enter("x = pure(1); y <- x")
+        self.assertEqual(repl.enter("x"), "1\nnote: `x` is an action, and this entry ran it; to keep a result, bind it "
+                                          "with `<-`\n")
+        self.assertEqual(repl.enter("x!") + repl.enter("y"), "1\n1\n")
+
+    def test_exit_and_quit_can_be_names(self):
+        repl = self.repl()
+        repl.enter("quit = 4")
+        self.assertEqual(repl.enter("quit"), "4\n")
 
     def test_text_that_is_not_ascii_can_be_edited_in_any_locale(self):
         repl = self.repl(env={"LC_ALL": "C"})
@@ -79,7 +97,8 @@ class Entries(TerminalTest):
 
 class Keys(TerminalTest):
     def test_ways_to_leave(self):
-        for keys, status in [(CTRL_D, 0), (":quit\r", 0), (":q\r", 0), ("exit(7)\r", 7)]:
+        for keys, status in [(CTRL_D, 0), (":quit\r", 0), (":q\r", 0), ("exit(7)\r", 7), ("exit\r", 0),
+                             ("quit() \r", 0)]:
             repl = self.repl()
             repl.send(keys)
             self.assertEqual(repl.finish(), status)
@@ -106,7 +125,7 @@ class Keys(TerminalTest):
 
     def test_ctrl_c_stops_a_computation(self):
         endless = ["while true { x = x with [0] = 1 }", "sum(sin(broadcast_to(0.5, [1000000, 1000000])))",
-                   "count(dataset.generate(pure(1)))"]
+                   "count(dataset.generate(pure(1)))", "max_pool2d(ones([3000, 3000]), 1500, stride=1)"]
         repl = self.repl()
         repl.enter("x = [1, 2]")
         for program in endless:
@@ -213,5 +232,7 @@ class Commands(TerminalTest):
         repl = self.repl()
         for line, message in [(":hlep", "did you mean `:help`"), (":t 1", "`:type` or `:time`"),
                               (":load", "needs an argument"), (":vars x", "takes no argument"),
-                              (":load nope.tsl", "cannot read nope.tsl"), (":help sofmax", "`softmax`")]:
+                              (":load nope.tsl", "cannot read nope.tsl"), (":help sofmax", "`softmax`"),
+                              (":help concatenate", "hint: in tsl, write `concat`\n"),
+                              (":help elif", "hint: write `else if`\n")]:
             self.assertIn(message, repl.enter(line))

@@ -34,7 +34,8 @@ TEST(an_error_says_what_was_expected) {
         {"{a: 1, b 2}", "1:10 expected `:` after the key, but found `2` (separate the items with `,`)"},
         {"{a: 1, b = 2}", "1:10 expected `:` after the key, but found `=` (a field is written `key: value`)"},
         {"pi[]", "1:4 expected an expression after `[`, but found `]`"},
-        {"else { 1 }", "1:1 expected a statement, but found the keyword `else`"},
+        {"else { 1 }", "1:1 expected a statement, but found the keyword `else` (an `else` goes after the `}` of an "
+                       "`if`; in the REPL, on the same line)"},
         {"1 |> -pi", "1:6 expected a function after `|>`, but found `-`"},
     };
     ASSERT_MESSAGES(SOURCE_PROGRAM, cases);

@@ -1,6 +1,7 @@
 // Sliding windows. A vector holds what one tap sees at neighbouring positions of a row.
 #include "tensor/kernels/window.h"
 
+#include "tensor/core/error.h"
 #include "tensor/core/shape.h"
 #include "tensor/kernels/isa/vector.h"
 

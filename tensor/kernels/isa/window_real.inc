@@ -176,7 +176,8 @@ ALWAYS_INLINE void V(pool_column)(V(PoolStep) step, Real *out, const Real *x, co
     const Sweep down = window->y, across = window->x;
     V(Windows)
     w = {count, halving ? 2 : down.taps, halving ? 2 : across.taps, halving ? 2 : across.stride, across.length};
-    for (int64_t y = 0; y < down.positions; y++)
+    // A plane of large windows is too long to wait for.
+    for (int64_t y = 0; y < down.positions && (halving || !ts_interrupt_requested()); y++)
         step(out, x, values, (plane * down.length + y * down.stride) * across.length + start * w.stride,
              (plane * down.positions + y) * across.positions + start, w);
 }

@@ -1,0 +1,302 @@
+"""The full text of hints, and that what they advise works. tests/unit has most of those on syntax and names."""
+import re
+
+from support import ROOT, TslTest
+
+# The tables of lang/habits.c: foreign words, separated by spaces, and what is advised for them.
+KEYWORDS = {
+    "def fn fun func function": "a function is defined as `f(x) = x + 1`, or as `f(x) = { … }` with several statements",
+    "lambda": "a function is written `x => x + 1`, or `(a, b) => a + b`",
+    "let var val const auto": "a name is bound with `x = 1`, and no keyword",
+    "return": "a function gives the value of its last statement; for an action that only gives `x`, write `pure(x)`",
+    "elif elsif elseif": "write `else if`", "then": "write `if c { a } else { b }`",
+    "case switch match": "choose with `if a { … } else if b { … } else { … }`",
+    "is": "compare with `==`, as in `x == none`", "pass": "write `none`, or leave the braces empty",
+    "class struct": "keep data in a record, as in `{w: 1, b: 2}`, and pass it to functions",
+    "from": 'the library needs no import; a file of your own is imported with `import "lib.tsl" as lib`',
+    "try except catch finally": "`attempt(() => …)!` gives `{ok: true, value}` or `{ok: false, error}`",
+    "raise throw": 'fail with `error("message")`',
+    "global nonlocal": "a function cannot change an outer name; use `scan` or `fold`, or a `ref` and `modify`",
+    "yield": "make a lazy sequence with `dataset.generate`, `map` or `scan`",
+    "help": "`:help NAME` in the REPL, or `tsl --help NAME`, explains a function; `library` as the NAME lists them",
+    "del": "a value is freed after its last use; `omit(r, keys)` gives a record without some keys",
+}
+
+NAMES = {
+    "True TRUE": "true", "False FALSE": "false", "None null nil NULL Nothing newaxis": "none", "Infinity": "inf",
+    "e": "exp(1)", "array asarray as_tensor ndarray": "tensor", "arange": "range", "full": "fill",
+    "full_like": "fill(shape(x), value, dtype(x))", "empty": "zeros", "empty_like": "zeros_like",
+    "randn_like": "randn(shape(x))!", "rand_like": "rand(shape(x))!", "standard_normal": "randn(shape)!",
+    "choice": "x[randint(0, len(x), [n])!]", "identity": "eye", "cat concatenate": "concat",
+    "append": "concat((x, [value]))", "hstack": "concat((a, b), axis=-1)", "vstack": "concat((a, b))",
+    "column_stack": "stack((a, b), axis=1)", "array_split chunk": "split", "unbind unstack": "unpack",
+    "take_along_axis": "take_along", "index_select": "gather", "argwhere": "nonzero", "diagonal": "diag",
+    "trace": "sum(diag(a))", "diff": "x[1:] - x[:-1]", "count_nonzero": "sum(x != 0)",
+    "percentile": "quantile(x, q / 100)", "nanmean": "mean(x[~is_nan(x)])", "nansum": "sum(x[~is_nan(x)])",
+    "nanmax": "max(x[~is_nan(x)])", "nanmin": "min(x[~is_nan(x)])", "nan_to_num": "where(is_nan(x), 0, x)",
+    "isin in1d": "index_of(values, x) >= 0", "isclose": "allclose", "logical_and": "a & b", "logical_or": "a | b",
+    "logical_not": "~a", "logical_xor": "a != b", "corrcoef": "corr", "stdev": "std", "variance": "var",
+    "absolute fabs": "abs", "inner vdot": "dot", "tensordot": "einsum", "unsqueeze": "expand_dims",
+    "permute swapaxes moveaxis": "transpose", "view": "reshape", "ravel": "flatten", "clamp": "clip", "numel": "size",
+    "ndim": "rank", "length": "len", "astype": "cast", "detach": "stop_gradient", "backward": "grad",
+    "manual_seed": "seed", "randperm": "permutation", "sorted": "sort", "reversed reverse": "flip",
+    "reduce foldl": "fold", "average avg reduce_mean": "mean", "reduce_sum": "sum", "reduce_max amax": "max",
+    "reduce_min amin": "min", "power": "pow", "multiply": "mul", "subtract": "sub", "divide": "div", "ln": "log",
+    "arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "mm bmm": "matmul", "mse_loss": "mse",
+    "array_equal": "equal", "read_csv read_json loadtxt genfromtxt imread open": "load",
+    "savez savetxt to_csv imsave": "save(path, x)", "imshow matshow": "plot.image",
+    "println printf putStrLn puts echo": "print", "show repr string": "to_text", "format": 'f"{x}"',
+    "strip": "text.trim", "isinstance": 'type(x) == "tensor"', "quit": "exit(0)", "time": "clock", "float32": "f32",
+    "float64 double": "f64", "float16 half": "f16", "bfloat16": "bf16", "int64 long": "i64", "int32": "i32",
+    "int16": "i16", "int8": "i8", "uint64": "u64", "uint32": "u32", "uint16": "u16", "uint8": "u8", "complex64": "c64",
+    "complex128": "c128", "int": "cast(x, i64)", "float": "cast(x, f64)", "list tuple": "to_tuple", "dict": "record",
+}
+
+MEMBERS = {
+    "take": "gather", "repeat": "x[range(len(x) * n) // n]", "normal": "loc + scale * randn(shape)!",
+    "uniform": "low + (high - low) * rand(shape)!", "random": "rand(shape)!", "shuffle": "x[permutation(len(x))!]",
+    "default_rng": "seed(n)", "DataFrame": "{a: [1, 2], b: [3, 4]}", "plot figure show": "plot.line(y)",
+    "savefig": 'plot.line(y, file="plot.svg")', "title": 'plot.line(y, title="Loss")',
+}
+
+METHODS = {
+    "T t": "transpose(x)", "mT": "mat_transpose(x)", "dim": "rank(x)", "to type": "cast(x, dtype)",
+    "float": "cast(x, f32)", "double": "cast(x, f64)", "long": "cast(x, i64)", "half": "cast(x, f16)",
+    "grad backward": "grad(f)(x)", "item copy clone contiguous numpy cpu tolist": "x",
+    "join": "text.join(xs, separator)", "format": 'f"{x}"', "startswith": "text.starts_with(x, part)",
+    "endswith": "text.ends_with(x, part)",
+}
+
+RECORD_METHODS = {
+    "keys columns": "keys(r)", "values": "values(r)", "items": "items(r)",
+    "get": "if has(r, key) { r[key] } else { default }", "shape": "(len(r), len(keys(r)))", "head": "r[:5]",
+    "tail": "r[-5:]", "iloc": "r[ids]", "describe": "describe(r)", "sort_values": "r[argsort(r[key])]",
+    "to_numpy": "matrix(r)", "to_csv": "save(path, r)",
+}
+
+SETTING = """x = [1.0, 4, 9]; a = [true, false]; b = [true, true]; y = x; r = {u: [2, 1], v: [3, 4]}; f = sum
+n = 2; q = 50; value = 7; key = "u"; default = 0; ids = [1]; path = "out.csv"; part = "a"
+xs = ["a", "b"]; separator = "-"; loc = 5; scale = 0; low = 2; high = 2
+"""
+WITH_NAN, OF_TEXT, OF_SHAPE = "x = [1, nan, 3]; ", 'x = "ab"; ', "shape = [2]; "
+# For advice that is more than a name: a program around it, and the result that the foreign word would give.
+RESULTS = {
+    "exp(1)": ("floor(%s * 1000)", 2718),
+    "fill(shape(x), value, dtype(x))": ("%s", [7, 7, 7]),
+    "randn(shape(x))!": ("shape(%s)", [3]),
+    "rand(shape(x))!": ("shape(%s)", [3]),
+    "randn(shape)!": (OF_SHAPE + "len(%s)", 2),
+    "rand(shape)!": (OF_SHAPE + "len(%s)", 2),
+    "x[randint(0, len(x), [n])!]": ("index_of(x, %s) >= 0", [True, True]),
+    "concat((x, [value]))": ("%s", [1, 4, 9, 7]),
+    "concat((a, b), axis=-1)": ("a = [[1], [2]]; b = [[3], [4]]; %s", [[1, 3], [2, 4]]),
+    "concat((a, b))": ("a = [[1, 2]]; b = [[3, 4]]; %s", [[1, 2], [3, 4]]),
+    "stack((a, b), axis=1)": ("a = [1, 2]; b = [3, 4]; %s", [[1, 3], [2, 4]]),
+    "sum(diag(a))": ("a = [[1, 2], [3, 4]]; %s", 5),
+    "x[1:] - x[:-1]": ("%s", [3, 5]),
+    "sum(x != 0)": ("x = [0, 3, 5]; %s", 2),
+    "quantile(x, q / 100)": ("%s", 4),
+    "mean(x[~is_nan(x)])": (WITH_NAN + "%s", 2),
+    "sum(x[~is_nan(x)])": (WITH_NAN + "%s", 4),
+    "max(x[~is_nan(x)])": (WITH_NAN + "%s", 3),
+    "min(x[~is_nan(x)])": (WITH_NAN + "%s", 1),
+    "where(is_nan(x), 0, x)": (WITH_NAN + "%s", [1, 0, 3]),
+    "index_of(values, x) >= 0": ("values = [4, 5]; %s", [False, True, False]),
+    "a & b": ("%s", [True, False]),
+    "a | b": ("%s", [True, True]),
+    "~a": ("%s", [False, True]),
+    "a != b": ("%s", [False, True]),
+    "save(path, x)": ("%s; load(path)", [1, 4, 9]),
+    'f"{x}"': ("x = 1.5; %s", "1.5"),
+    'type(x) == "tensor"': ("%s", True),
+    "exit(0)": ("print(1); %s; 2", 1),
+    "cast(x, i64)": ("dtype(%s)", "i64"),
+    "cast(x, f64)": ("dtype(%s)", "f64"),
+    "cast(x, f32)": ("dtype(%s)", "f32"),
+    "cast(x, f16)": ("dtype(%s)", "f16"),
+    "cast(x, dtype)": ("dtype = u8; %s * 100", [100, 144, 132]),
+    "x[range(len(x) * n) // n]": ("%s", [1, 1, 4, 4, 9, 9]),
+    "loc + scale * randn(shape)!": (OF_SHAPE + "%s", [5, 5]),
+    "low + (high - low) * rand(shape)!": (OF_SHAPE + "%s", [2, 2]),
+    "x[permutation(len(x))!]": ("sort(%s)", [1, 4, 9]),
+    "seed(n)": ("%s; drawn <- rand([]); seed(2); drawn == rand([])!", True),
+    "{a: [1, 2], b: [3, 4]}": ("len(%s)", 2),
+    "plot.line(y)": ("type(%s)", "Build"),
+    'plot.line(y, file="plot.svg")': ('%s; exists("plot.svg")', True),
+    'plot.line(y, title="Loss")': ("type(%s)", "Build"),
+    "transpose(x)": ("x = [[1, 2]]; %s", [[1], [2]]),
+    "mat_transpose(x)": ("x = [[[1, 2]]]; %s", [[[1], [2]]]),
+    "rank(x)": ("%s", 1),
+    "grad(f)(x)": ("%s", [1, 1, 1]),
+    "text.join(xs, separator)": ("%s", "a-b"),
+    "text.starts_with(x, part)": (OF_TEXT + "%s", True),
+    "text.ends_with(x, part)": (OF_TEXT + "%s", False),
+    "keys(r)": ("%s", ["u", "v"]),
+    "values(r)": ("%s", [[2, 1], [3, 4]]),
+    "items(r)": ("%s[0]", ["u", [2, 1]]),
+    "if has(r, key) { r[key] } else { default }": ("%s", [2, 1]),
+    "(len(r), len(keys(r)))": ("r = r[:1]; %s", [1, 2]),
+    "r[:5]": ("r = {u: range(9)}; %s.u", [0, 1, 2, 3, 4]),
+    "r[-5:]": ("r = {u: range(9)}; %s.u", [4, 5, 6, 7, 8]),
+    "r[ids]": ("%s", {"u": [1], "v": [4]}),
+    "describe(r)": ("%s.mean", [1.5, 3.5]),
+    "r[argsort(r[key])]": ("%s", {"u": [1, 2], "v": [4, 3]}),
+    "matrix(r)": ("%s", [[2, 3], [1, 4]]),
+    "save(path, r)": ("%s; load(path)", {"u": [2, 1], "v": [3, 4]}),
+}
+
+MISTAKES = [
+    ("map(x => x, [1])", "the function comes last, as in `map(xs, f)` or `xs |> map(f)`"),
+    ("concat([1], [2])", "the tensors go in one tuple, as in `concat((a, b))`"),
+    ("grad(sum, 1.0)", "it takes a function and gives one, which is then called: `grad(f)(x)`"),
+    ("grad(sum([1.0]))", "it takes a function and gives one, which is then called: `grad(f)(x)`"),
+    ('zeros([2], dtype="float32")',
+     "a dtype is a name with no quotation marks, such as `f32`, `f64`, `i64`, `u8` or `bool`"),
+    ("f = sum; f()", "it is `sum(x, axis=none, keepdims=false)`"),
+    ("f = sum; f([1], dim=0)", "it is `sum(x, axis=none, keepdims=false)`"),
+    ("f = sum; f([1], x=0)", "it is `sum(x, axis=none, keepdims=false)`"),
+    ("f(n) = 1 + f(n); f(0)", "check that the recursion ends; a loop or a tail call takes no stack"),
+    ("f64(3)", "convert with `cast(x, f64)`"),
+    ("str(3)", 'make a string with `to_text(x)` or `f"{x}"`'),
+    ("plot([1])", "call one of its functions, such as `.line(…)`"),
+    ("x = [1]; x(0)", "index with square brackets, and multiply with `*`"),
+    ("g() = print(1); f() = { g(); 1 }; f()",
+     "actions run only at the top level or in a `do` block: make the function's body `do { … }`"),
+    ("f() = 1; f(); 2", "bind it to a name, or drop it on purpose with `_ = …`"),
+    ("f() = { for x in dataset.range(2) { }; 1 }; f()", "make the function's body `do { … }`, or use `fold`"),
+    ("(1,) + (2,)", "join tuples with `(...a, ...b)`, or add their leaves with `tree_map(a, b, add)`"),
+    ("{a: 1} * 2", "use `tree_map` to apply it to each leaf"),
+    ("sum + 1", "call the function, as in `f(x)`"),
+    ("if none { 1 }", "compare it, as in `x != none`"),
+    ("if 1 { 1 }", "compare it, as in `x != 0`"),
+    ('"a" + 1', 'put a number in a string with `f"{x}"`, or read one from it with `text.number(s)`'),
+    ('"%d" % 3', 'put a number in a string with `f"{x}"`, or read one from it with `text.number(s)`'),
+    ('"-" * 10', "repeat a string with `text.join(fill([n], s))`, or read a number from it with `text.number(s)`"),
+    ("v <- variable([1]); v!",
+     "`assign` it first, or make it with `initialized_variable` or `zero_initialized_variable`"),
+    ("v <- ref(1); v + 1", "read the variable with `!`, as in `v! + 1`"),
+    ("x = randn([1]); x + 1", "run the action with `!` or `<-` to get its result"),
+    ("for k in {a: 1} { }", "a record's parts are `keys(r)`, `values(r)` and `items(r)`"),
+    ('"abc"[0]', "use `text.slice(s, start, stop)` or `text.chars(s)`"),
+    ("sum[0]", "call a function with round brackets, `f(x)`"),
+    ("[1][0.5]", "`//` divides integers"),
+    ("[[1], 2]", "`[…]` makes one tensor; for unlike things use a tuple, `(a, b)`"),
+    ("zeros(2, 3)", "write a shape as one vector, as in `[2, 3]`"),
+    ("[1].sum()", "`sum` is a function: write `sum(x)` or `x |> sum`"),
+    ("[1].reshape(1)", "`reshape` is a function: write `reshape(x, shape)` or `x |> reshape(shape)`"),
+    ("[1].astype(f32)", "write `cast(x, dtype)`"),
+    ("[1].ravel()", "write `flatten(x)`"),
+    ("[1].item()", "leave it out: a tensor never changes, and serves as a number or a list as it is"),
+    ("[1].append(2)", "write `concat((x, [value]))`"),
+    ("(1,).append(2)", "write `(...xs, item)`"),
+    ('"a b".split()', "`text.split` is a function: write `text.split(x)` or `x |> text.split`"),
+    ('"a".replace("a", "b")',
+     "`text.replace` is a function: write `text.replace(x, old, new)` or `x |> text.replace(old, new)`"),
+    ("{a: [1]}.keys()", "write `keys(r)`"),
+    ("{a: [1]}.shape", "write `(len(r), len(keys(r)))`"),
+    ("{alpha: 1}.alhpa", "did you mean `alpha`?"),
+    ("batch((1, 2), 1)", "`dataset.of` gives a tuple's items, and `dataset.slices` the rows of its tensors"),
+    ("batch([1, 2], 1)", "`dataset.slices` makes a dataset of its rows"),
+    ("map([1], x => pure(x))", "over a tensor the results are stacked; to keep them apart, go over `to_tuple(xs)`"),
+    ("collect(dataset.random())", "`take` some of it first"),
+    ("map({a: 1}, sum)", "`dataset.slices` gives the rows of a table, and `tree_map` maps the leaves of a tree"),
+    ("shuffle(dataset.random())", "give a `buffer`, or shuffle before `repeat`"),
+    ("holdout(shuffle(dataset.range(5)), 0.5)", "`shuffle` after `holdout`, or with `reshuffle=false`"),
+    ("rsample(dist.bernoulli(probs=0.5))", "use `sample`, or a straight-through or relaxed family"),
+    ("embedding_lookup(eye(2), [0])", "for one table, write `(table,)` or `table[ids]`"),
+    ("_ <- count(rows); count(rows)",
+     "`cache(rows)` keeps the rows for later passes, and `input` reads them as one value"),
+    ('save("a.csv", {a: {b: 1}})', "json holds any tree"),
+    ('save("a.npy", {a: 1})', "safetensors holds a tree, and `matrix` joins a table's columns"),
+    ('save("a.txt", 1)', "use one of them, or name a format with format="),
+    ('save("a.ckpt", 1); restore("a.ckpt", 1)', "`load` gives the file as a value"),
+    ('save("a.csv", dataset.of(({a: 1}, {b: 1})))', "JSON can hold records that differ"),
+    ("checkpoint(x => pure(x))(1.0)", "run the action first, and pass its result in"),
+    ("grad(x => x)([1.0, 2])", "reduce it with `sum` or `mean`, or use `jacobian`"),
+    ("grad(x => (x, 1))(1.0)", "to give (number, extra), pass aux=true"),
+    ("gradients(1.0, 1.0)", "write `x <- render(…)` before computing from x, or use `grad` on a function"),
+    ("x <- render(3); gradients(x, x)", "render a float, as in `render(3.0)`"),
+    ("placeholder([-1])", "write a function and use `jit`, which compiles it for each shape that it meets"),
+    ("vmap(add)([1], 1)", "an argument that is not mapped has `none` in `axes`"),
+    ("tree_map(sum, (1,))", "the trees come first: `tree_map(tree, f)`"),
+    ("len({a: 1, b: [1]})", "`len(keys(r))` counts its keys"),
+    ('len("abc")', "`text.length(s)` counts its bytes"),
+    ("len(dataset.range(2))", "write `count(ds)!`"),
+    ("attempt(pure(1))", "write `attempt(() => …)`"),
+    ("round(1.5, 2)",
+     'to show two decimals write `f"{x:.2f}"`, and to keep two `round(x * 100) / 100`; it is called as `round(x)`'),
+    ("round(1.5, decimals=2)",
+     'to show two decimals write `f"{x:.2f}"`, and to keep two `round(x * 100) / 100`; it is called as `round(x)`'),
+    ("x = [1]; x[0] += 2 * 3", "write `x = x with [0] = x[0] + (2 * 3)`"),
+    ("1:10", "a slice is `x[start:stop:step]`; a range is `range(start, stop)`"),
+    ("else { 1 }", "an `else` goes after the `}` of an `if`; in the REPL, on the same line"),
+    ("[1, 2; 3, 4]", "a matrix is written row by row, as in `[[1, 2], [3, 4]]`"),
+    ("for (i = 0; i < 3; i = i + 1) { }", "count with `for i in range(n) { … }`"),
+    ("sum?", "`:help NAME` in the REPL, or `tsl --help NAME`, explains a function; `library` as the NAME lists them"),
+    ("np.linalg.eig(1)",
+     "the library's names need no prefix and no import, but it has no `eig`; `tsl --help library` lists them"),
+    ("np.meshgrid(1)",
+     "the library's names need no prefix and no import, but it has no `meshgrid`; `tsl --help library` lists them"),
+    ("plot.histogram([1])", "did you mean `plot.hist`?"),
+    ("plot.plot([1])", "`tsl --help plot` lists its names"),
+    ("plt.plot([1])", "the library's names need no prefix and no import: write `plot.line(y)`"),
+    ("if [true, false] { 1 }",
+     "use `all` or `any` to make one, or `where`, `&`, `|` and `~` to work element by element"),
+    ("for i in 3 { }", "count with `range(n)`"),
+    ('for c in "ab" { }', "`text.chars(s)` gives a string's characters"),
+    ("scan([1], 0, (s, x) => pure((s, x)))", "only on a dataset can the function return an action"),
+    ("collect(holdout(flat_map(dataset.range(2), x => shuffle(dataset.range(5))), 0.5)[0])",
+     "give `shuffle` `reshuffle=false`"),
+    ("np.Softmx([1])",
+     "the library's names need no prefix and no import, but it has no `Softmx`; did you mean `softmax`?"),
+    ("np.matMul(1, 2)", "the library's names need no prefix and no import: write `matmul`"),
+    ("linalg.zzz", "`tsl --help linalg` lists its names"),
+]
+
+
+def by_word(table):
+    return [(word, advice) for words, advice in table.items() for word in words.split()]
+
+
+class Hints(TslTest):
+    def assert_hint(self, program, hint):
+        with self.subTest(program):
+            result = self.tsl("-e", program)
+            self.assertIn(result.status, (1, 3))
+            self.assertEqual(re.findall(r"(?m)^hint: (.*)", result.err), [hint], result.err)
+
+    def test_keywords(self):
+        for word, advice in by_word(KEYWORDS):
+            self.assert_hint(f"{word} x", advice)
+
+    def test_names(self):
+        for word, advice in by_word(NAMES):
+            self.assert_hint(word, f"in tsl, write `{advice}`")
+
+    def test_names_in_packages(self):
+        for word, advice in by_word(MEMBERS):
+            self.assert_hint(f"np.{word}", f"the library's names need no prefix and no import: write `{advice}`")
+
+    def test_methods(self):
+        needless = "leave it out: a tensor never changes, and serves as a number or a list as it is"
+        for word, advice in by_word(METHODS):
+            self.assert_hint(f"[1].{word}()", needless if advice == "x" else f"write `{advice}`")
+        for word, advice in by_word(RECORD_METHODS):
+            self.assert_hint(f"{{u: [1]}}.{word}()", f"write `{advice}`")
+
+    def test_no_word_is_left_out(self):
+        listed = re.findall(r'(?m)^    \{"([^"]*)",', (ROOT / "lang/habits.c").read_text())
+        self.assertEqual(listed, [*KEYWORDS, *NAMES, *MEMBERS, *METHODS, *RECORD_METHODS])
+
+    def test_the_advice_works(self):
+        for advice in {*NAMES.values(), *MEMBERS.values(), *METHODS.values(), *RECORD_METHODS.values()}:
+            with self.subTest(advice):
+                if re.fullmatch(r"[\w.]+", advice):
+                    self.assertEqual(self.output("--check", "-e", SETTING + advice), "")
+                else:
+                    around, expected = RESULTS[advice]
+                    self.assertEqual(self.value(SETTING + around % advice), expected)
+
+    def test_other_mistakes(self):
+        for program, hint in MISTAKES:
+            self.assert_hint(program, hint)
