@@ -1,6 +1,7 @@
 // The library's functions that move elements about, join tensors and cut them apart.
 #include <inttypes.h>
 
+#include "interpreter/tree.h"
 #include "stdlib/operands.h"
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/join.h"
@@ -73,11 +74,28 @@ typedef struct {
 
 static const Joiner concatenating = {ts_concat}, stacking = {ts_stack};
 
+static bool is_tuple_of_numbers(Value value) {
+    if (value.kind != VALUE_TUPLE)
+        return false;
+    const Tuple *tuple = value.as.tuple;
+    for (size_t i = 0; i < tuple->count; i++)
+        if (tuple->items[i].kind != VALUE_INT && tuple->items[i].kind != VALUE_FLOAT)
+            return false;
+    return tuple->count > 0;
+}
+
 static Value builtin_join(Invocation *call) {
     const Joiner *joiner = call->data;
     Tensor *const *parts;
     int count;
     int64_t axis;
+    // A tensor for each number would take some sixty times the memory of the result.
+    if (joiner == &stacking && is_tuple_of_numbers(call->args[0])) {
+        if (!arg_int(call, 1, &axis))
+            return FAILED;
+        if (axis == 0)
+            return sequence_stack(call->args[0].as.tuple->items, call->args[0].as.tuple->count);
+    }
     return arg_tensors(call, 0, &parts, &count) && arg_int(call, 1, &axis)
                ? value_tensor(joiner->join(parts, count, axis))
                : FAILED;

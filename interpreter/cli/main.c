@@ -144,7 +144,7 @@ static int run_input_with(const Options *options, const SessionInput *input) {
     Vm *vm = status == STATUS_DONE ? session_new(stdlib_topics) : NULL;
     if (vm) {
         status = run_session(vm, options, input, bindings.as.record);
-        if (status == STATUS_DONE && !options->check && !job_leave(vm))
+        if (status == STATUS_DONE && !options->check && !job_leave(vm, options->interactive || !input))
             status = run_complain(STATUS_ERROR);
         session_free(vm);
     } else if (status == STATUS_DONE) {
@@ -162,10 +162,11 @@ static int run(const Options *options) {
     if (!options->script && !options->check && (options->interactive || isatty(STDIN_FILENO)))
         return run_input_with(options, NULL);
     const char *path = options->script ? options->script : "-";
+    bool piped = strcmp(path, "-") == 0;
     Sink text = {0};
     int status;
-    if (run_read_source(path, &text)) {
-        SessionInput input = run_input(strcmp(path, "-") == 0 ? "<stdin>" : path, text.data, text.length);
+    if (run_read_source(path, &text) && (!piped || job_check_piped_program(text.length))) {
+        SessionInput input = run_input(piped ? "<stdin>" : path, text.data, text.length);
         status = run_input_with(options, &input);
     } else {
         status = run_complain(STATUS_USAGE);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "interpreter/arguments.h"
+#include "interpreter/show.h"
 #include "interpreter/tree.h"
 #include "stdlib/mpi/exchange.h"
 #include "stdlib/mpi/job.h"
@@ -49,7 +50,7 @@ static bool pack_record(Parcel *parcel, const Record *record, Value *result) {
     for (size_t i = 0; ok && i < record->count; i++) {
         ptrdiff_t position = order[i] - record->layout->keys;
         ts_sink_text(&parcel->intent, i > 0 ? ", " : "");
-        ts_sink_write(&parcel->intent, ts_string_bytes(order[i]->name), ts_string_length(order[i]->name));
+        show_key(&parcel->intent, order[i]->name);
         ts_sink_text(&parcel->intent, ": ");
         ok = pack(parcel, record->values[position], &result->as.record->values[position]);
     }

@@ -156,10 +156,18 @@ void job_abandon(void) {
     job.abandoned = true;
 }
 
+bool job_check_piped_program(size_t length) {
+    return job.size == 1 || length > 0 ||
+           ts_fail("rank %d has no program, because mpirun gives standard input to one rank alone" HINT
+                   "name a script, or give the program with -e",
+                   job.rank);
+}
+
 // A rank that has not joined yet must do so if another one might, as that would wait for it for ever.
-bool job_leave(Vm *vm) {
+bool job_leave(Vm *vm, bool interactive) {
     static const char intent[] = "has finished";
-    if (job.size == 1 || !(job.plugin || library_was_used(vm, "mpi") || from_environment("OMPI_NUM_APP_CTX", 1) > 1))
+    bool programs_differ = interactive || from_environment("OMPI_NUM_APP_CTX", 1) > 1;
+    if (job.size == 1 || !(job.plugin || programs_differ || library_was_used(vm, "mpi")))
         return true;
     if (!job_agree(intent, strlen(intent)))
         return false;

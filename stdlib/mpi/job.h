@@ -35,7 +35,11 @@ void gathered_free(Gathered *all);
 // Notes that an exchange failed here. The others may be waiting in it, so every later one fails too.
 void job_abandon(void);
 
-// Ends the part of a program that succeeded. Fails if another rank expects more of this one.
-bool job_leave(Vm *vm);
+// Fails for an empty program from standard input in a job of several ranks: the one that got the text would run alone.
+bool job_check_piped_program(size_t length);
+
+// Ends the part of a program that succeeded. Fails if another rank expects more of this one. `interactive` says that
+// there was a REPL, in which the other ranks may have been given other programs.
+bool job_leave(Vm *vm, bool interactive);
 
 #endif

@@ -96,6 +96,13 @@ class Gpt2Test(TslTest):
         self.write("gpt2/merges.txt", "\n".join(["#version: 0.2", *MERGES, ""]))
         self.write("gpt2/model.safetensors", safetensors(self.weights))
 
+    def hold(self, times):
+        """Makes the model's context that many times as long."""
+        self.weights["wpe.weight"] *= times
+        self.write("gpt2/model.safetensors", safetensors(self.weights))
+        config = json.loads((self.folder / "gpt2/config.json").read_text())
+        self.write("gpt2/config.json", json.dumps(config | {"n_positions": times * POSITIONS}))
+
     def generate(self, prompt, *options):
         """Gives the bytes written, and the trace."""
         result = self.tsl("--seed", 1, SCRIPT, "--prompt", prompt, "--trace", "trace.json", *options)
@@ -113,6 +120,18 @@ class Gpt2Test(TslTest):
                 errors = [abs(a - b) for rows in zip(trace["logits"], expected) for a, b in zip(*rows)]
                 self.assertLess(max(errors), 1e-4)
 
+    def test_a_long_prompt_is_read_in_parts(self):
+        self.hold(12)
+        _, trace = self.generate("in the café " * 30, "--top", 1, "--tokens", 2)
+        self.assertGreater(len(trace["prompt"]), 256)
+        expected = reference_logits(self.weights, trace["prompt"] + trace["token"][:-1])[-2:]
+        self.assertLess(max(abs(a - b) for rows in zip(trace["logits"], expected) for a, b in zip(*rows)), 1e-4)
+
+    def test_no_temperature_is_greedy(self):
+        greedy = self.generate("the", "--top", 1, "--tokens", 10)[0]
+        for temperature in (0, 1e-300):
+            self.assertEqual(self.generate("the", "--temperature", temperature, "--tokens", 10)[0], greedy)
+
     def test_pieces_are_joined_by_rank_and_within_words(self):
         cases = {
             "the the": ["t", "he", "Ġthe"],
@@ -120,6 +139,7 @@ class Gpt2Test(TslTest):
             "é ##\n": ["Ã©", "Ġ", "##", "Ċ"],
             "e  t": ["e", "Ġ", "Ġt"],
             "a <|endoftext|>b": ["a", "Ġ", "<|endoftext|>", "b"],
+            " \u180e's": ["Ġ", "á", "ł", "İ", "'", "s"],
             "": ["<|endoftext|>"],
         }
         for prompt, pieces in cases.items():
@@ -144,16 +164,14 @@ class Gpt2Test(TslTest):
     def test_it_stops_when_the_context_is_full(self):
         _, trace = self.generate("x" * (POSITIONS - 3), "--top", 1)
         self.assertEqual(len(trace["token"]), 3)
+        self.assertIn("stopped after 3 tokens", self.tsl(SCRIPT, "--prompt", "x" * (POSITIONS - 3), "--top", 1).err)
         self.assert_fails(self.tsl(SCRIPT, "--prompt", "x" * 30), 1, "the prompt has 30 tokens")
 
     def test_a_missing_model_is_explained(self):
         self.assert_fails(self.tsl(SCRIPT, "--model", "nowhere"), 1, "no model in nowhere")
 
     def test_the_benchmark_runs_it(self):
-        self.weights["wpe.weight"] *= 8
-        self.write("gpt2/model.safetensors", safetensors(self.weights))
-        config = json.loads((self.folder / "gpt2/config.json").read_text())
-        self.write("gpt2/config.json", json.dumps(config | {"n_positions": 8 * POSITIONS}))
+        self.hold(8)
         command = [sys.executable, ROOT / "scripts/bench/run", "--tsl", TSL, "--alone", "--model", "gpt2", "gpt2"]
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=TIMEOUT)
         self.assertEqual(done.returncode, 0, done.stderr)

@@ -78,9 +78,9 @@ class OneRank(TslTest):
 
 @unittest.skipUnless(shutil.which("mpirun") and Path(TSL).with_name("tsl-mpi.so").exists(), "needs Open MPI")
 class SeveralRanks(TslTest):
-    def mpirun(self, ranks, *args, binary=TSL):
+    def mpirun(self, ranks, *args, binary=TSL, stdin=b""):
         command = [*MPIRUN, "-n", str(ranks), str(binary), *map(str, args)]
-        return Result(subprocess.run(command, input=b"", capture_output=True, cwd=self.folder,
+        return Result(subprocess.run(command, input=stdin, capture_output=True, cwd=self.folder,
                                      env=self.environment(SETTINGS), timeout=2 * TIMEOUT))
 
     def lines(self, ranks, *args):
@@ -107,6 +107,8 @@ class SeveralRanks(TslTest):
             ("mpi.broadcast(1, root=me)", "root=0", "root=1"),
             ("if me == 0 { mpi.barrier() } else { mpi.all_gather((1,)) }", "mpi.barrier()", "((weak i64 []))"),
             (f"mpi.all_gather({wide})", "k50: f32 [0]", "k50: f32 [1]", "..."),
+            ('mpi.all_reduce(if me == 0 { {"a: f32 [], b": ones([])} } else { {a: ones([]), b: ones([])} })',
+             '{"a: f32 [], b": f32 []}', "{a: f32 [], b: f32 []}"),
             ("if me != 2 { mpi.barrier() }", "rank 2 has finished"),
             ("if me == 1 { exit(0) }; mpi.barrier()", "rank 1 has finished"),
         ]:
@@ -117,6 +119,10 @@ class SeveralRanks(TslTest):
         program = 'if env("OMPI_COMM_WORLD_RANK")! == "1" { exit(0) }; _ = sum(randn([10 ** 7])!); mpi.barrier()'
         self.assert_fails(self.mpirun(2, "-e", program), 1, "rank 1 has finished")
         self.assert_fails(self.mpirun(1, "-e", "1", ":", "-n", 1, TSL, "-e", "mpi.barrier()"), 1, "rank 0 has finished")
+
+    def test_a_program_that_only_one_rank_is_given(self):
+        self.assert_fails(self.mpirun(2, stdin=b"mpi.barrier()\n"), 2, "rank 1 has no program", "name a script")
+        self.assert_fails(self.mpirun(2, "-i", stdin=b"mpi.barrier()\n"), 1, "rank 1 has finished")
 
     def test_a_failure_ends_the_job(self):
         for step, status, message in [('error("broken")', 1, "broken"), ("exit(5)", 5, "non-zero"),

@@ -59,6 +59,19 @@ class PictureExamplesTest(ExampleTest):
         self.assertEqual(json.loads(resumed.out), unbroken)
         self.assertEqual((self.folder / "killed.ckpt").read_bytes(), (self.folder / "unbroken.ckpt").read_bytes())
 
+    def test_cnn_refuses_a_checkpoint_that_will_not_serve(self):
+        small = {"epochs": 1, "channels": 2, "hidden": 8}
+        self.example("cnn.tsl", **small)
+        self.assert_fails(self.tsl(*self.command("cnn.tsl", **small | {"channels": 4})), 1, "a run with {channels: 2,")
+        unwritable = self.tsl(*self.command("cnn.tsl", checkpoint="nowhere/cnn.ckpt", **small | {"batch_size": 0}))
+        self.assert_fails(unwritable, 1, "nowhere/cnn.ckpt")
+
+    def test_missing_data_names_its_package(self):
+        for name in ("fashion", "cnn", "graph_mnist", "vae", "data_parallel", "text_classifier"):
+            package = "fortunes" if name == "text_classifier" else "dataset-fashion-mnist"
+            with self.subTest(name):
+                self.assert_fails(self.tsl(EXAMPLES / f"{name}.tsl", "--data=nowhere"), 1, f"install {package}")
+
 
 class TextExampleTest(ExampleTest):
     def setUp(self):
@@ -74,6 +87,9 @@ class TextExampleTest(ExampleTest):
         self.assertEqual(result["sayings"], 300)
         self.assertLess(result["majority"], 0.4)
         self.assertGreater(result["accuracy"], 0.95)
+
+    def test_some_sayings_must_be_held_out(self):
+        self.assert_fails(self.tsl(*self.command("text_classifier.tsl", topics="news", held_out=0)), 1, "--held_out")
 
     def test_it_classifies_a_new_text(self):
         guesses = self.example("text_classifier.tsl", topics="news,routine,food", classify="Some CRÈME brûlée?")
