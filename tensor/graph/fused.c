@@ -227,7 +227,8 @@ static bool is_transposed(const Fused *pass, const FusedValue *value) {
 static const void *read_strided(const Fused *pass, FusedFrame *frame, const FusedValue *value, int64_t start,
                                 int64_t count) {
     const RunLayout *layout = &pass->layouts[value->layout];
-    for (FusedBand *band = frame->bands; band < frame->bands + frame->band_count; band++) {
+    for (int k = 0; k < frame->band_count; k++) {
+        FusedBand *band = &frame->bands[k];
         if (band->value != value)
             continue;
         if (start + count > band->end) {
