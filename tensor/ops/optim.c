@@ -136,7 +136,7 @@ static bool step_by_formula(const Optimiser *optimiser, Tensor **state, Tensor *
     Tensor *next[OPTIM_MAX_STATE] = {0};
     for (int i = 0; i < count; i++)
         next[i] = tmp_widened(ids ? ts_tmp(ts_gather(state[i], ids, 0)) : state[i]);
-    formula(optimiser, next, tmp_widened(gradient));
+    formula(optimiser, next, next[0] ? ts_tmp(ts_convert(gradient, ts_type(next[0]))) : NULL);
     for (int i = 0; i < count; i++)
         if (!(next[i] = ts_tmp(ts_convert(next[i], ts_type(state[i])))))
             return false;

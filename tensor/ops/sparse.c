@@ -1,5 +1,6 @@
 #include "tensor/ops/sparse.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "tensor/kernels/kernels.h"
@@ -67,10 +68,21 @@ Tensor *ts_sparse_with_values(const Tensor *x, Tensor *rows) {
     return result;
 }
 
-// The same operation, but computed at once and not known as sparse.
+// A graph can run a gradient before the lookup that would have refused its ids, or without that lookup.
+static bool add_rows_check(const Call *call) {
+    const int64_t *ids = (const void *)call->in[0]->data;
+    int64_t height = *(const int64_t *)call->attrs;
+    for (int64_t k = 0; k < call->in[0]->size; k++)
+        if (ids[k] < NO_ROW || ids[k] >= height)
+            return ts_fail("row %" PRId64 " is out of range for a table of %" PRId64 " rows", ids[k], height);
+    return true;
+}
+
+// The same operation, but checked, computed at once and not known as sparse.
 static const Op add_rows_op = {.name = "to_dense",
                                .attrs_size = sizeof(int64_t),
                                .infer = sparse_infer,
+                               .check = add_rows_check,
                                .run = sparse_run,
                                .keeps = KEEP_INPUT(0),
                                .reverse = sparse_reverse,

@@ -8,7 +8,7 @@
 #include "tensor/graph/op.h"
 
 // A tensor of `height` rows that is zero but for rows[k] added to row ids[k]. `ids` is an i64 vector; it may repeat and
-// be unsorted, and -1 marks a row to leave out. The ids are trusted to be below `height`.
+// be unsorted, and -1 marks a row to leave out. Only ts_to_dense checks that the ids are below `height`.
 Tensor *ts_sparse(Tensor *ids, Tensor *rows, int64_t height);
 
 extern const Op ts_op_sparse;
