@@ -8,6 +8,7 @@
 enum {
     MAGIC_BYTES = 9,
     MAX_GZIP_LAYERS = 4,
+    TAR_MAGIC_OFFSET = 257,
     TEXT_SAMPLE = 1024,
     MAX_LEADING_SPACE = 1 << 20,
 };
@@ -59,6 +60,17 @@ static FileFormat binary_format(const Input *input) {
     return TS_FORMAT_DETECT;
 }
 
+static bool has_at(const Input *input, size_t offset, const char *bytes, size_t length) {
+    return input->length >= offset + length && memcmp(input->data + offset, bytes, length) == 0;
+}
+
+// The oldest protocol is text, and is known only by how a dictionary, a list or an array starts in it.
+static bool is_pickle(const Input *input) {
+    if (ts_input_starts_with(input, MAGIC("\x80")))
+        return input->length > 1 && input->data[1] >= 2 && input->data[1] <= 5;
+    return has_at(input, 0, MAGIC("(dp0\n")) || has_at(input, 0, MAGIC("(lp0\n")) || has_at(input, 0, MAGIC("cnumpy."));
+}
+
 static bool refuse_foreign(const Input *input) {
     static const struct {
         const char *magic;
@@ -75,14 +87,18 @@ static bool refuse_foreign(const Input *input) {
         {MAGIC("\xff\xd8\xff"), "a JPEG image", "convert it to PNG"},
         {MAGIC("\xfd\x37zXZ"), "compressed with xz", "pipe it through xzcat"},
         {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd", "pipe it through zstdcat"},
-        {MAGIC("BZh91AY&SY"), "compressed with bzip2", "pipe it through bzcat"},
+        {MAGIC("GIF87a"), "a GIF image", "convert it to PNG"},
+        {MAGIC("GIF89a"), "a GIF image", "convert it to PNG"},
+        {MAGIC("II*\0"), "a TIFF image", "convert it to PNG"},
     };
     for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
         if (ts_input_starts_with(input, foreign[i].magic, foreign[i].length))
             return ts_fail("it is %s, which is not read; %s", foreign[i].what, foreign[i].advice);
-    if (ts_input_starts_with(input, MAGIC("\x80")) && input->length > 1 && input->data[1] >= 2 && input->data[1] <= 5)
-        return ts_refuse_pickle("it is");
-    return true;
+    if (ts_input_starts_with(input, MAGIC("BZh")) && has_at(input, 4, MAGIC("1AY&S")))
+        return ts_fail("it is compressed with bzip2, which is not read; pipe it through bzcat");
+    if (has_at(input, TAR_MAGIC_OFFSET - 1, MAGIC("\0ustar")))
+        return ts_fail("it is a tar archive, which is not read; unpack it, or pipe one file from `tar -xOf`");
+    return !is_pickle(input) || ts_refuse_pickle("it is");
 }
 
 // Real text has a stray control character now and then, but about one byte in ten of other data is one.

@@ -26,6 +26,10 @@ SAME_TABLE = {
     "a delimiter ends every row but the header": "name,x,n\nJosé,1.5,3,\nAnn,-2.25,40,\n",
     "blank rows": "\n \nname,x,n\n,,\nJosé,1.5,3\n\nAnn,-2.25,40\n,,\n\n",
     "comments": '# made by, "a script\n#\n' + CLEAN,
+    "Markdown": "| name | x | n |\n|:--|---:|---|\n| José | 1.5 | 3 |\n| Ann | -2.25 | 40 |\n",
+    "ruled": " name | x | n\n------+---+---\n José | 1.5 | 3\n Ann | -2.25 | 40\n",
+    "boxed": "+---+---+---+\n|name|x|n|\n+---+---+---+\n|José|1.5|3|\n|Ann|-2.25|40|\n+---+---+---+\n",
+    "no-break spaces around numbers": "name,x,n\nJosé,1.5\u00a0,3\nAnn,-2.25,\u00a040\n",
     "UTF-16LE": ("\ufeff" + CLEAN).encode("utf-16-le"),
     "UTF-16BE": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Windows-1252": CLEAN.encode("cp1252"),
@@ -51,6 +55,16 @@ VALUES = {
     "1,5;2,5\n3,5;4\n": [[1.5, 2.5], [3.5, 4.0]],
     "1,,3\n4,5,6\n": [[1.0, None, 3.0], [4.0, 5.0, 6.0]],
     "Report,\n,\n1,2\n3,4\n": [[1, 2], [3, 4]],
+    "1,5 2,5\n3,5 4\n4,5 5,5\n": [[1.5, 2.5], [3.5, 4.0], [4.5, 5.5]],
+    "-265,83;a;b\n-1815,11;c;d\n": [[-265.83, -1815.11], ["a", "c"], ["b", "d"]],
+    "Sales, May\nPrice, USD\tn\n17,74\t6\n18,5\t7\n": {"Price, USD": [17.74, 18.5], "n": [6, 7]},
+    "id,tags\n1,2;3\n4,5;6\n7,8;9\n": {"id": [1, 4, 7], "tags": ["2;3", "5;6", "8;9"]},
+    "|2|3\n|5|6\n": [[None, 2.0, 3.0], [None, 5.0, 6.0]],
+    "#,name\n1,Ann\n2,Bo\n": {"#": [1, 2], "name": ["Ann", "Bo"]},
+    "# x,y\n1,2\n": [[1, 2]],
+    "#ff0000,1\n#00ff00,2\n": [["#ff0000", "#00ff00"], [1, 2]],
+    "a;b\n#NV;#WERT!\n#¡DIV/0!;1,5\n": {"a": [None, None], "b": [None, 1.5]},
+    "#nvidia-smi\n1\n2\n": [1, 2],
     "a,1\nb,2\n": [["a", "b"], [1, 2]],
     "a\nb\na\n": ["a", "b", "a"],
     "New York\nOslo\nSan Luis Obispo\n": ["New York", "Oslo", "San Luis Obispo"],
@@ -145,6 +159,21 @@ class Delimited(TslTest):
         self.assert_fails(self.tsl("-e", "input", stdin="99999999999999999999\n"), 0, "warning", "--text 1")
         self.assert_fails(self.tsl("-e", "input", stdin="x\n1,5\n2,25\n"), 0, "warning", "--decimal-comma")
         self.assertEqual(self.tsl("-e", "input", stdin="\nx\n\n1\n2\n\n").err, "")
+
+    def test_a_header_that_may_have_been_missed_gets_a_warning_and_can_be_asked_for(self):
+        for text, table in {
+            ",0,1\n0,1.5,2\n": {"column_1": [0], "0": [1.5], "1": [2]},
+            "0,1\n1.5,2.5\n": {"0": [1.5], "1": [2.5]},
+            "land,2019,2020\nFR,1,2\n": {"land": ["FR"], "2019": [1], "2020": [2]},
+            "#id\tx\n1\t2\n": {"id": [1], "x": [2]},
+        }.items():
+            for program in ("input", "collect(rows)"):
+                with self.subTest(text, program=program):
+                    self.assert_fails(self.tsl("-e", program, stdin=text), 0, "line 1", "--header")
+                    self.assert_same(self.read(text, "--header", program=program), table)
+        self.assert_same(self.read("# x y\n1 2\n", "--header"), {"x": [1], "y": [2]})
+        for text in ("0,1\n2,3\n", "0 1\n0.5 1.6\n", "# x,y\n1,2\n", ",2,3\n4,5,6\n"):
+            self.assertEqual(self.tsl("-e", "input", stdin=text).err, "")
 
     def test_options(self):
         for options, text, expected in [

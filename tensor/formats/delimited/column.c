@@ -91,6 +91,18 @@ static Evidence judge_marked(const Cell *cell, DecimalOption decimal, bool decim
                                                                               : SEEN_DOTTED);
 }
 
+// Text that is copied from a web page has no-break spaces around its numbers.
+static Cell trim_no_break_spaces(Cell cell) {
+    for (size_t size;
+         cell.length > 0 && (size = match(cell.text, cell.text + cell.length, "\xc2\xa0") + (*cell.text == '\xa0'));) {
+        cell.text += size;
+        cell.length -= size;
+    }
+    while (cell.length > 0 && cell.text[cell.length - 1] == '\xa0')
+        cell.length -= cell.length > 1 && cell.text[cell.length - 2] == '\xc2' ? 2 : 1;
+    return cell;
+}
+
 Evidence ts_judge_any_cell(const Cell *cell, DecimalOption decimal, bool decimal_comma, ParsedNumber *number) {
     if (cell->plain && !memchr(cell->text, '.', cell->length)) {
         *number = cell->number;
@@ -102,6 +114,11 @@ Evidence ts_judge_any_cell(const Cell *cell, DecimalOption decimal, bool decimal
         return judge_marked(cell, decimal, decimal_comma, number);
     if (is_missing(cell))
         return SEEN_MISSING;
+    Cell trimmed = trim_no_break_spaces(*cell);
+    if (trimmed.length < cell->length) {
+        trimmed.plain = ts_parse_number(trimmed.text, trimmed.length, &trimmed.number);
+        return ts_judge_any_cell(&trimmed, decimal, decimal_comma, number);
+    }
     if (is_word(cell, "true") || is_word(cell, "false")) {
         number->integer = is_word(cell, "true");
         return SEEN_BOOL;

@@ -6,6 +6,8 @@
 #include "tensor/core/utf8.h"
 #include "tensor/formats/delimited/sample.h"
 
+enum { FIRST_YEAR = 1800, LAST_YEAR = 2100 };
+
 bool ts_skip_lines(Input *input, const TableOptions *options) {
     for (int64_t skipped = 0; skipped < options->skip && !(input->ended && input->length == 0);) {
         size_t length, taken;
@@ -106,6 +108,26 @@ static bool is_header(const Layout *layout, const Cell *cells) {
     return all_text && any_text && (layout->count > 1 || layout->columns[0].seen == SEEN_MISSING);
 }
 
+// Whether the cells count up by one as labels do: years, or the 0, 1, 2 that pandas writes over unnamed columns.
+static bool is_numbered(const Layout *layout, const Cell *cells) {
+    size_t first = layout->count;
+    while (first > 0 && cells[first - 1].plain && cells[first - 1].number.kind == TS_NUMBER_INTEGER &&
+           (first == layout->count ||
+            (uint64_t)cells[first - 1].number.integer + 1 == (uint64_t)cells[first].number.integer))
+        first--;
+    size_t count = layout->count - first;
+    bool corner = first == 1 && cells[0].length == 0, above_fractions = count > 1 && layout->dialect.delimiter != ' ';
+    for (size_t i = 0; i < layout->count; i++) {
+        if (i < first && ts_is_typed(judge(layout, &cells[i])))
+            return false;
+        above_fractions &= i < first || (layout->columns[i].seen & SEEN_FRACTION);
+    }
+    if (count == 0 || layout->rows == 0)
+        return false;
+    int64_t label = cells[first].number.integer;
+    return label == 0 ? corner || above_fractions : count > 1 && label >= FIRST_YEAR && label <= LAST_YEAR;
+}
+
 // The columns by name, in open addressing.
 typedef struct {
     struct NameSlot {
@@ -185,22 +207,57 @@ static bool allows_comments(const Layout *layout, const Scanner *first_row) {
     return (seen & SEEN_NUMBER) && !(seen & (SEEN_TEXT | SEEN_CODE | SEEN_BOOL));
 }
 
+// The comment just above the values may name the columns. It is taken to if its `#` is a name, as in `#,name,x`, or if
+// the options ask for a header. `*line` is a scanner of its own.
+static bool name_from_comment(Layout *layout, Scanner *line, const RowSummary *first, HeaderOption option) {
+    const char *mark = memchr(first->comment, '#', (size_t)(first->start - first->comment));
+    bool named = mark[1] == layout->dialect.delimiter && mark[1] != ' ';
+    ts_scanner_set_dialect(line, (Dialect){layout->dialect.delimiter, .quote = layout->dialect.quote});
+    ts_scanner_set_text(line, mark + !named, (size_t)(first->start - mark) - !named, true, 0);
+    ScanResult result = ts_scan_row(line);
+    if (result != SCAN_ROW || line->count != layout->declared || !is_header(layout, line->cells))
+        return result != SCAN_FAILED || ts_error_status() == TS_INVALID;
+    layout->header = named || option == TS_HEADER_PRESENT;
+    if (!layout->header && mark[1] != ' ' && layout->count > 1)
+        layout->doubtful_comment = first->line - 1;
+    return !layout->header || name_columns(layout, line->cells);
+}
+
+// Sets the names, if there are any, and says whether the scanner's row gave them.
+static bool find_header(Layout *layout, const Scanner *scanner, const RowSummary *first, HeaderOption option,
+                        bool *taken) {
+    *taken = option != TS_HEADER_ABSENT && is_header(layout, scanner->cells);
+    if (!*taken && option != TS_HEADER_ABSENT && first->comment) {
+        Scanner line = {0};
+        bool ok = name_from_comment(layout, &line, first, option);
+        ts_scanner_free(&line);
+        if (!ok || layout->header)
+            return ok;
+    }
+    layout->header = *taken = *taken || option == TS_HEADER_PRESENT;
+    layout->doubtful_values = !*taken && option == TS_HEADER_DETECT && is_numbered(layout, scanner->cells);
+    return !*taken || name_columns(layout, scanner->cells);
+}
+
 static bool lay_out(Layout *layout, Scanner *scanner, const RowSummary *rows, size_t count,
                     const TableOptions *options) {
     const char *text = scanner->at - layout->start;
-    if (!set_widths(layout, rows, count) || !survey(layout, scanner, rows, true) || ts_scan_row(scanner) != SCAN_ROW)
+    if (!set_widths(layout, rows, count) || !survey(layout, scanner, rows, layout->dialect.comments) ||
+        ts_scan_row(scanner) != SCAN_ROW)
         return false;
     if (!allows_comments(layout, scanner) &&
         (!survey(layout, scanner, rows, false) || ts_scan_row(scanner) != SCAN_ROW))
         return false;
-    layout->header = options->header ? options->header == TS_HEADER_PRESENT : is_header(layout, scanner->cells);
-    layout->start = (size_t)((layout->header ? scanner->at : rows->start) - text);
-    layout->line = layout->header ? scanner->line : rows->line;
-    if (!layout->header) {
+    bool taken;
+    if (!find_header(layout, scanner, rows, options->header, &taken))
+        return false;
+    layout->start = (size_t)((taken ? scanner->at : rows->start) - text);
+    layout->line = taken ? scanner->line : rows->line;
+    if (!taken) {
         note_row(layout, scanner);
         layout->rows++;
     }
-    if ((layout->header && !name_columns(layout, scanner->cells)) || !mark_text_columns(layout, options))
+    if (!mark_text_columns(layout, options))
         return false;
     ts_decide_columns(layout->columns, layout->count, layout->decimal);
     return true;
@@ -251,9 +308,11 @@ static const char *describe_delimiter(char delimiter) {
 }
 
 bool ts_fail_ragged(const Layout *layout, const Scanner *scanner) {
-    const char *hint = layout->count == 1 && layout->dialect.delimiter == ','
-                           ? "if the comma is a decimal mark, use --decimal-comma (decimal=\",\" in load)"
-                           : "--delimiter and --skip override what was detected";
+    const char *hint =
+        layout->dialect.delimiter == ',' && (layout->count == 1 || (layout->count == 2 && !layout->header &&
+                                                                    scanner->count == 1 && scanner->cells[0].plain))
+            ? "if the comma is a decimal mark, use --decimal-comma (decimal=\",\" in load)"
+            : "--delimiter and --skip override what was detected";
     return ts_fail("line %" PRId64 " has %zu cell%s, but the rows above have %zu, split at %s; %s", scanner->row_line,
                    scanner->count, scanner->count == 1 ? "" : "s", layout->count,
                    describe_delimiter(layout->dialect.delimiter), hint);
@@ -281,7 +340,7 @@ void ts_table_warn(Warner warner, const char *format, ...) {
         warner.options->warn(warner.name, message);
 }
 
-void ts_warn_of_titles(Warner warner, const Layout *layout) {
+void ts_warn_of_layout(Warner warner, const Layout *layout) {
     // One column of numbers with commas in them looks just like a title above two columns.
     bool doubtful = !layout->header && layout->count == 2 && layout->dialect.delimiter == ',';
     if (layout->first_title != layout->last_title)
@@ -292,6 +351,10 @@ void ts_warn_of_titles(Warner warner, const Layout *layout) {
                       doubtful
                           ? "; if it heads one column with decimal commas, use --decimal-comma (decimal=\",\" in load)"
                           : "");
+    if (layout->doubtful_comment || layout->doubtful_values)
+        ts_table_warn(warner, "line %" PRId64 " was %s; if it names the columns, use --header (header=true in load)",
+                      layout->doubtful_comment ? layout->doubtful_comment : layout->line,
+                      layout->doubtful_comment ? "skipped as a comment" : "read as values");
 }
 
 void ts_warn_of_blank(Warner warner, int64_t line) {

@@ -19,6 +19,8 @@ typedef struct {
     int64_t line;
     size_t rows;                     // of values, in the text seen
     int64_t first_title, last_title; // lines, or 0
+    int64_t doubtful_comment;        // a line that was skipped as one but may be the header, or 0
+    bool doubtful_values;            // the first row of values may be a header of numbers
 } Layout;
 
 // Consumes the lines that the options say to skip.
@@ -52,7 +54,7 @@ typedef struct {
 } Warner;
 
 TS_PRINTF(2) void ts_table_warn(Warner warner, const char *format, ...);
-void ts_warn_of_titles(Warner warner, const Layout *layout);
+void ts_warn_of_layout(Warner warner, const Layout *layout);
 void ts_warn_of_blank(Warner warner, int64_t line);
 void ts_warn_of_total(Warner warner, int64_t line);
 

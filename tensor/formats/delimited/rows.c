@@ -74,7 +74,7 @@ static RowStatus start(RowReader *reader, int wait_ms) {
             return TS_ROW_NOT_YET;
     }
     reader->started = true;
-    ts_warn_of_titles(warner(reader), layout);
+    ts_warn_of_layout(warner(reader), layout);
     ts_input_consume(input, layout->count > 0 ? layout->start : input->length);
     ts_scanner_set_dialect(&reader->scanner, layout->dialect);
     reader->scanner.line = layout->line;

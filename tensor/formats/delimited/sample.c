@@ -46,18 +46,21 @@ static size_t commonest_width(const Sample *sample) {
 }
 
 // Leaves the scanner where it was.
-static bool sample_with(Scanner *scanner, const TableOptions *options, char delimiter, Sample *sample) {
-    const char *start = scanner->at;
+static bool sample_dialect(Scanner *scanner, const TableOptions *options, Dialect dialect, Sample *sample) {
+    const char *start = scanner->at, *comment = NULL;
     int64_t line = scanner->line;
-    sample->dialect = (Dialect){delimiter, .quote = !options->no_quote, .comments = true};
+    sample->dialect = dialect;
     sample->count = 0;
+    sample->ruled = false;
     ts_scanner_set_dialect(scanner, sample->dialect);
     ScanResult result = SCAN_ROW;
     while (sample->count < SAMPLE_ROWS && result != SCAN_END && result != SCAN_FAILED) {
-        RowSummary row = {.start = scanner->at, .after_blank = result == SCAN_BLANK};
+        RowSummary row = {.start = scanner->at, .comment = comment, .after_blank = result == SCAN_BLANK};
         result = ts_scan_row(scanner);
+        comment = result == SCAN_COMMENT ? row.start : NULL;
+        sample->ruled |= result == SCAN_RULE;
         if (result == SCAN_ROW) {
-            summarise(scanner, ts_possible_decimal(options, delimiter), &row);
+            summarise(scanner, ts_possible_decimal(options, dialect.delimiter), &row);
             sample->rows[sample->count++] = row;
         }
     }
@@ -69,6 +72,34 @@ static bool sample_with(Scanner *scanner, const TableOptions *options, char deli
     return !sample->broken || ts_error_status() == TS_INVALID;
 }
 
+// Whether the whole text is lines such as `#ff0000`. With no table for them to be above, they are values.
+static bool is_all_tags(const Scanner *scanner) {
+    for (const char *p = scanner->at; scanner->final && p < scanner->end; p++) {
+        if (*p == '\n' || *p == '\r')
+            continue;
+        if (*p != '#' || p + 1 == scanner->end || memchr(" \t\r\n#!", p[1], 6))
+            return false;
+        while (p + 1 < scanner->end && p[1] != '\n' && p[1] != '\r')
+            p++;
+    }
+    return scanner->final;
+}
+
+static bool is_framed(const Sample *sample) {
+    for (size_t i = 0; sample->ruled && i < sample->count; i++)
+        if (sample->rows[i].width > 1 && sample->rows[i].first_filled)
+            return false;
+    return sample->ruled;
+}
+
+static bool sample_with(Scanner *scanner, const TableOptions *options, char delimiter, Sample *sample) {
+    Dialect dialect = {delimiter, .quote = !options->no_quote, .comments = !is_all_tags(scanner)};
+    if (!sample_dialect(scanner, options, dialect, sample))
+        return false;
+    dialect.framed = is_framed(sample);
+    return !dialect.framed || sample_dialect(scanner, options, dialect, sample);
+}
+
 typedef struct {
     size_t agreeing;       // rows of the commonest width
     size_t numbers, cells; // in those rows
@@ -76,6 +107,7 @@ typedef struct {
     size_t unsplit;        // rows of one cell, after it
     bool lone_numbers;     // some row is one number
     bool split_numbers;    // some row is several, and nothing else
+    bool headed;           // below any titles, a row of text is followed by nothing but such rows, with numbers
 } Score;
 
 static Score score(const Sample *sample) {
@@ -91,6 +123,8 @@ static Score score(const Sample *sample) {
         score.lone_numbers |= row->width == 1 && row->numbers == 1;
         score.split_numbers |= row->width > 1 && row->numbers == row->width;
     }
+    score.headed = score.agreeing > 2 && score.before + score.agreeing == sample->count &&
+                   sample->rows[score.before].numbers == 0 && score.numbers + 1 >= score.agreeing;
     return score;
 }
 
@@ -112,9 +146,12 @@ static bool is_better(Score a, char delimiter, Score b) {
     bool convincing = a.numbers == a.cells || (a.before == 0 && a.numbers + 1 >= a.agreeing);
     if (delimiter == ' ' && !convincing && a.agreeing <= 2 * b.agreeing && b.numbers > 0)
         return false;
-    if (a.agreeing != b.agreeing)
+    // That a title holds the delimiter too is no reason to give up a sound table.
+    if (a.agreeing < b.agreeing || (a.agreeing > b.agreeing && !b.headed))
         return a.agreeing > b.agreeing;
-    return a.numbers * b.cells > b.numbers * a.cells && (delimiter != ' ' || a.numbers == a.cells);
+    // A comma also finds numbers by cutting `1,5` in two, so it has to find more of them.
+    return a.numbers * b.cells > b.numbers * a.cells &&
+           (a.numbers == a.cells || (delimiter != ' ' && a.numbers > b.numbers));
 }
 
 // Where nothing splits a column of numbers, a comma further down is a ragged row, and is not taken as a decimal mark.

@@ -8,6 +8,7 @@ enum { SAMPLE_ROWS = 1000 };
 
 typedef struct {
     const char *start;
+    const char *comment; // the line just above, if that is one
     int64_t line;
     size_t width;
     size_t reach; // the cells up to the last one that is filled
@@ -18,10 +19,11 @@ typedef struct {
 
 typedef struct {
     Dialect dialect;
-    RowSummary rows[SAMPLE_ROWS]; // without blank lines and comments
+    RowSummary rows[SAMPLE_ROWS]; // without blank lines, comments and rules
     size_t count;
     size_t width; // the commonest above 1, if there is one
     bool broken;  // a quote that nothing closes ended it
+    bool ruled;   // it has a line such as `|---|---|`
 } Sample;
 
 // Samples the scanner's text with the delimiter that suits it best, or with the one in the options.

@@ -6,9 +6,12 @@
 
 enum { ENDS_LINE = 1, ENDS_CELL = 2, PADDING = 4, STARTS_NUMBER = 8 };
 
+static bool is_letter(char byte) {
+    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+}
+
 bool ts_is_delimiter(char byte) {
-    int letter = byte | 0x20;
-    return byte > 0 && (letter < 'a' || letter > 'z') && !strchr("0123456789+-.\"\r\n", byte);
+    return byte > 0 && !is_letter(byte) && !strchr("0123456789+-.\"\r\n", byte);
 }
 
 void ts_scanner_set_dialect(Scanner *scanner, Dialect dialect) {
@@ -126,6 +129,19 @@ static const char *scan_cells(Scanner *scanner, const char *p, int64_t *line, bo
     }
 }
 
+static bool is_rule(const Scanner *scanner, const char *start) {
+    const char *p = start;
+    while (p < scanner->end && memchr("-+|: ", *p, 5))
+        p++;
+    return (p == scanner->end || is(scanner, p, ENDS_LINE)) && memmem(start, (size_t)(p - start), "---", 3);
+}
+
+static ScanResult kind_of_line(const Scanner *scanner, const char *p) {
+    if (scanner->dialect.comments && p < scanner->end && *p == '#' && !ts_spreadsheet_error(p, scanner->end))
+        return SCAN_COMMENT;
+    return scanner->dialect.delimiter == '|' && is_rule(scanner, p) ? SCAN_RULE : SCAN_ROW;
+}
+
 ScanResult ts_scan_row(Scanner *scanner) {
     const char *end = scanner->end;
     if (scanner->at == end)
@@ -136,10 +152,13 @@ ScanResult ts_scan_row(Scanner *scanner) {
         return ts_scan_row(scanner);
     }
     const char *p = skip_padding(scanner, scanner->at);
-    bool comment = scanner->dialect.comments && p < end && *p == '#' && !ts_spreadsheet_error(p, end), filled = false;
+    ScanResult kind = kind_of_line(scanner, p);
+    if (scanner->dialect.framed && p < end && *p == '|')
+        p = skip_padding(scanner, p + 1);
+    bool filled = false;
     int64_t line = scanner->line;
     scanner->count = 0;
-    p = comment ? find(scanner, p, ENDS_LINE) : scan_cells(scanner, p, &line, &filled);
+    p = kind == SCAN_ROW ? scan_cells(scanner, p, &line, &filled) : find(scanner, p, ENDS_LINE);
     if (!p)
         return SCAN_FAILED;
     if (p == end && !scanner->final)
@@ -151,15 +170,20 @@ ScanResult ts_scan_row(Scanner *scanner) {
     scanner->at = p;
     scanner->row_line = scanner->line;
     scanner->line = line + 1;
-    return comment ? SCAN_COMMENT : filled ? SCAN_ROW : SCAN_BLANK;
+    return kind == SCAN_ROW && !filled ? SCAN_BLANK : kind;
 }
 
 size_t ts_spreadsheet_error(const char *text, const char *end) {
-    static const char *const errors[] = {"#DIV/0!", "#N/A",    "#NAME?",  "#NULL!", "#NUM!",
-                                         "#REF!",   "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!"};
+    static const char *const errors[] = {
+        "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!", "#FIELD!",
+        // Spreadsheets translate them: German, French, Italian and Portuguese, Dutch, and Spanish in two encodings.
+        "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D", "#VALORE!", "#VALOR!", "#RIF!",
+        "#NOME?", "#N/B", "#DEEL/0!", "#WAARDE!", "#GETAL!", "#VERW!", "#NAAM?", "#¡DIV/0!", "#¡VALOR!", "#¡REF!",
+        "#¡NUM!", "#¿NOMBRE?", "#\241DIV/0!", "#\241VALOR!", "#\241REF!", "#\241NUM!", "#\277NOMBRE?"};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
         size_t length = strlen(errors[i]);
-        if ((size_t)(end - text) >= length && strncasecmp(text, errors[i], length) == 0)
+        if ((size_t)(end - text) >= length && strncasecmp(text, errors[i], length) == 0 &&
+            (text + length == end || !is_letter(text[length])))
             return length;
     }
     return 0;

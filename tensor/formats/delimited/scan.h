@@ -12,6 +12,7 @@ typedef struct {
     char delimiter; // a space stands for any run of blanks
     bool quote;
     bool comments; // a line that starts with `#` is no row
+    bool framed;   // a bar starts each row, as in Markdown
 } Dialect;
 
 typedef struct {
@@ -27,7 +28,8 @@ typedef enum {
     SCAN_ROW,
     SCAN_BLANK, // nothing but blanks and delimiters
     SCAN_COMMENT,
-    SCAN_END, // no whole line is left
+    SCAN_RULE, // a line such as `|---|---|`, where bars are the delimiter
+    SCAN_END,  // no whole line is left
 } ScanResult;
 
 typedef struct {
@@ -52,7 +54,7 @@ void ts_scanner_free(Scanner *scanner);
 
 ScanResult ts_scan_row(Scanner *scanner);
 
-// The length of the error value, such as `#DIV/0!`, that the text starts with, or 0.
+// The length of the error value, such as `#DIV/0!`, that is the first word of the text, or 0.
 size_t ts_spreadsheet_error(const char *text, const char *end);
 
 // Whether a spreadsheet would run the text as a formula, once any leading `'`s were taken off.

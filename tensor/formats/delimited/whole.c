@@ -313,7 +313,7 @@ static void warn_of_findings(const Job *job, Warner warner) {
             all.ends_in_total = found->ends_in_total;
         }
     }
-    ts_warn_of_titles(warner, &job->layout);
+    ts_warn_of_layout(warner, &job->layout);
     if (job->count == 1 && all.first_blank && all.first_blank < all.last_row)
         ts_warn_of_blank(warner, all.first_blank);
     if (all.ends_in_total)
