@@ -97,6 +97,14 @@ bool session_exited(const Vm *vm, int *status) {
     return vm->exiting;
 }
 
+void vm_blame_usage(Vm *vm) {
+    vm->misused = true;
+}
+
+bool session_misused(const Vm *vm) {
+    return vm->misused;
+}
+
 bool vm_can_recover(const Vm *vm) {
     return vm->interactive || vm->catchers > 0;
 }

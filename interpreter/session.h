@@ -47,6 +47,9 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result);
 // status. If not, ts_error_status() is TS_INTERRUPTED for an interrupt.
 bool session_exited(const Vm *vm, int *status);
 
+// Whether the failure was a fault of the command line.
+bool session_misused(const Vm *vm);
+
 // Writes the current error with its place, source line and call stack, and clears it.
 void session_report(Vm *vm, FILE *out, bool color);
 

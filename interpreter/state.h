@@ -94,6 +94,7 @@ struct Vm {
     const Routine *keeping; // a top level whose last action is its result, and does not run
     int catchers;
     bool interactive;
+    bool misused; // the error is in the script's command line
     bool exiting;
     int exit_status;
     Trace trace;

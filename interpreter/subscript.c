@@ -65,6 +65,11 @@ static void hint_field(Vm *vm, Value value, const char *name, Sink *hint) {
         ts_sink_text(hint, value_hint(value));
         return;
     }
+    if (value.kind == VALUE_TUPLE && value.as.tuple->count > 0 && value.as.tuple->items[0].kind == VALUE_RECORD &&
+        record_find(value.as.tuple->items[0].as.record, name)) {
+        ts_sink_text(hint, HINT "its items have; `collect(dataset.of(x))!` makes a table of a tuple of records");
+        return;
+    }
     for (int i = 0; fields && fields[i]; i++)
         ts_sink_printf(hint, "%s%s", i ? ", " : "; it has ", fields[i]);
     if (value.kind != VALUE_RECORD)

@@ -7,7 +7,7 @@
 void vm_clear_error(Vm *vm) {
     ts_error_clear();
     vm->trace.count = 0;
-    vm->exiting = false;
+    vm->exiting = vm->misused = false;
 }
 
 bool vm_error_has_place(const Vm *vm) {

@@ -40,6 +40,9 @@ bool vm_error_has_place(const Vm *vm);
 // Fails in a way that nothing catches (with TS_INTERRUPTED), and ends the program with the status.
 Value vm_exit(Vm *vm, int status);
 
+// Marks the current error as a fault of the command line, and not of the program.
+void vm_blame_usage(Vm *vm);
+
 // Whether a program can go on after an error here, as in the REPL or under `attempt`. If it cannot, a variable need not
 // keep its old value while the new one is made. vm_catch counts such regions in (true) and out (false).
 bool vm_can_recover(const Vm *vm);

@@ -158,6 +158,14 @@ typedef struct {
     String *const *next, *const *end;
 } CommandLine;
 
+// Whether a word is one of the options, after so many dashes.
+static bool names_option(const Record *defaults, Word word, size_t dashes) {
+    const char *equals = memchr(word.bytes, '=', word.length);
+    size_t length = equals ? (size_t)(equals - word.bytes) : word.length;
+    return length > dashes && memcmp(word.bytes, "--", dashes) == 0 &&
+           find_option(defaults, (Word){word.bytes + dashes, length - dashes}) >= 0;
+}
+
 // Takes the option whose text follows `--`, and its value if that is the next word.
 static bool take_option(CommandLine *line, Word option) {
     const char *equals = memchr(option.bytes, '=', option.length);
@@ -168,7 +176,8 @@ static bool take_option(CommandLine *line, Word option) {
         i = find_option(line->defaults, (Word){name.bytes + 3, name.length - 3});
     if (i < 0 || (negated && !is_flag(line->defaults->values[i])))
         return fail_unknown(line->defaults, name);
-    bool flag = is_flag(line->defaults->values[i]), more = line->next < line->end;
+    bool flag = is_flag(line->defaults->values[i]);
+    bool more = line->next < line->end && !names_option(line->defaults, word_of(*line->next), 2);
     if (equals)
         text = (Word){equals + 1, option.length - name.length - 1};
     else if (more && !negated && (!flag || is_truth(word_of(*line->next))))
@@ -191,6 +200,8 @@ static Value read_options(Vm *vm, CommandLine *line) {
             break;
         if (word_is(word, "-h") || (word_is(word, "--help") && find_option(line->defaults, (Word){"help", 4}) < 0))
             return answer_help(vm, line->defaults);
+        if (names_option(line->defaults, word, 1))
+            return value_fail("an option starts with two dashes: `-%s`", TS_ESCAPE(word.bytes, word.length));
         if (word.length > 2 && memcmp(word.bytes, "--", 2) == 0 &&
             !take_option(line, (Word){word.bytes + 2, word.length - 2}))
             return FAILED;
@@ -219,6 +230,8 @@ static Value builtin_options(Invocation *call) {
         if (!value_failed(
                 read_options(call->vm, &(CommandLine){defaults, chosen.as.record, first, first + words->size})))
             return chosen;
+        if (ts_error_status() == TS_INVALID)
+            vm_blame_usage(call->vm);
     }
     value_release(chosen);
     return FAILED;
@@ -232,7 +245,8 @@ static const LibraryRow rows[] = {
          "Reads `--name value` and `--name=value` from `args` into a record like `defaults`, each typed as its default "
          "is; a default of `none` takes a string. A boolean is also set by `--name` and `--no-name`, a vector is "
          "written with commas, and a dash may stand for an underscore. Other words, and all after `--`, are left for "
-         "the script. An unknown option is an error, and `--help` lists the options and ends the program.",
+         "the script. An unknown option or a bad value is an error with exit status 2, and `--help` lists the options "
+         "and ends the program.",
      .example = "options({epochs: 5, lr: 0.1})",
      .result = "{epochs: 5, lr: 0.1}"},
 };

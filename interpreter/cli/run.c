@@ -70,7 +70,9 @@ int run_report(Vm *vm) {
         return status;
     if (ts_sink_pipe_closed(ts_stdout()))
         return STATUS_DONE;
-    status = ts_error_status() == TS_INTERRUPTED ? STATUS_INTERRUPTED : STATUS_ERROR;
+    status = ts_error_status() == TS_INTERRUPTED ? STATUS_INTERRUPTED
+             : session_misused(vm)               ? STATUS_USAGE
+                                                 : STATUS_ERROR;
     flush_output();
     Terminal terminal = terminal_of(STDERR_FILENO);
     if (status == STATUS_INTERRUPTED && terminal.interactive)

@@ -75,17 +75,12 @@ static Value builtin_read_text(Invocation *call) {
     return text;
 }
 
-static bool write_string(Sink *sink, void *string) {
-    ts_sink_element(sink, TS_STR, &string);
-    return true;
-}
-
 static Value builtin_write_text(Invocation *call) {
     const char *path = arg_text(call, 0);
     String *text;
     bool append;
     return value_none_if(path && arg_string(call, 1, &text) && arg_bool(call, 2, &append) &&
-                         ts_write_in_place(path, append, write_string, text));
+                         ts_write_in_place(path, append, ts_string_bytes(text), ts_string_length(text)));
 }
 
 static int compare_paths(const void *a, const void *b) {
@@ -135,13 +130,13 @@ static const LibraryRow rows[] = {
     {.signature = "load(path, " READ_PARAMETERS ")",
      .effect = EFFECT_ACTION,
      .function = builtin_load,
-     .doc =
-         "Reads a file, whose format is detected from its content, through gzip. npy, IDX and PNG give a tensor; "
-         "safetensors and npz a record, or the tree that `save` wrote, whose data is read on first use; JSON its "
-         "value; and delimited text a table, a vector, a matrix or a tuple of columns. `format` is one of \"text\", "
-         "\"csv\", \"tsv\", \"json\", \"jsonl\", \"npy\", \"npz\", \"safetensors\", \"idx\" and \"png\". The others "
-         "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
-         "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote`, and which columns stay `text`.",
+     .doc = "Reads a file, whose format is detected from its content, through gzip. npy, IDX and PNG give a tensor; "
+            "safetensors and npz a record, or the tree that `save` wrote, whose data is read on first use; JSON its "
+            "value; and delimited text a table, a vector, a matrix or a tuple of columns. `format` is one of \"text\", "
+            "\"csv\", \"tsv\", \"json\", \"jsonl\", \"npy\", \"npz\", \"safetensors\", \"idx\" and \"png\". The others "
+            "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
+            "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote`, and which columns stay "
+            "`text`, by name or by number from 1.",
      .example = "write_text(\"t.csv\", \"name;x\\nAnn;1,5\\nBo;2\\n\"); load(\"t.csv\")!",
      .result = "{name: [\"Ann\", \"Bo\"], x: [1.5, 2.0]}"},
     {.signature = "save(path, tree, format=none, raw=false)",
@@ -178,7 +173,8 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_ACTION,
      .function = builtin_write_text,
      .doc = "Writes a string's bytes to a file, in place of what it held or, with `append`, after that. It adds no "
-            "line end. Unlike `save`, it writes to the file itself, as a shell's `>` and `>>` do.",
+            "line end. Unlike `save`, it writes to the file itself, as a shell's `>` and `>>` do, "
+            "but if there is no room for the new text, the file keeps the old.",
      .example = "write_text(\"log\", \"a\"); write_text(\"log\", \"b\", append=true); read_text(\"log\")!",
      .result = "\"ab\""},
     {.signature = "glob(pattern)",

@@ -3,15 +3,17 @@
 #define STDLIB_FILES_JSON_H
 
 #include "interpreter/value.h"
+#include "tensor/formats/input.h"
 #include "tensor/formats/json.h"
 
-enum { JSON_RECENT_DEPTHS = 8 };
+enum { JSON_RECENT_DEPTHS = 8, JSON_RECENT_STRINGS = 256 };
 
 // Apart from `reader`, it starts zeroed.
 typedef struct {
     JsonReader reader;
-    Layout *recent[JSON_RECENT_DEPTHS]; // of the last object at each depth, which the next is likely to share
-    struct JsonMember *members;         // of the objects that are open
+    Layout *recent[JSON_RECENT_DEPTHS];   // of the last object at each depth, which the next is likely to share
+    Tensor *strings[JSON_RECENT_STRINGS]; // by hash, so that short ones that repeat are held once
+    struct JsonMember *members;           // of the objects that are open
     size_t count, capacity;
 } JsonParser;
 
@@ -22,8 +24,8 @@ void json_parser_free(JsonParser *parser);
 // A text that is one value.
 Value json_parse(const char *text, size_t length);
 
-// A text that is one value or, as JSON Lines, several. With `lines`, even one is taken as a line.
-Value json_parse_document(const char *text, size_t length, bool lines);
+// An input that is one value or, as JSON Lines, several. With `lines`, even one is taken as a line.
+Value json_read_document(Input *input, bool lines);
 
 // Whether a value is a record of nothing but scalars and nones.
 bool json_is_flat(Value value);

@@ -44,15 +44,36 @@ static bool option_decimal(Value value, DecimalOption *decimal) {
     return !text || strcmp(text, ",") == 0 || strcmp(text, ".") == 0 || fail_option("decimal", "\".\" or \",\"", value);
 }
 
+// A column's number is written out, as it is on the command line.
+static Value column_name(Value value) {
+    char digits[TS_NUMBER_MAX];
+    return value.kind == VALUE_INT ? value_text(digits, ts_format_int(digits, value.as.integer)) : value_retain(value);
+}
+
+static Value column_names(Value value) {
+    int64_t count;
+    if (value.kind != VALUE_TUPLE && (value.kind != VALUE_TENSOR || ts_rank(value.as.tensor) == 0))
+        return column_name(value);
+    Value names = sequence_length(value, &count) ? tuple_new(0) : FAILED;
+    for (int64_t i = 0; !value_failed(names) && i < count; i++) {
+        Value item = sequence_item(value, i);
+        if (!tuple_push(&names, column_name(item)))
+            value_replace(&names, FAILED);
+        value_release(item);
+    }
+    if (!value_failed(names))
+        value_replace(&names, sequence_stack(names.as.tuple->items, names.as.tuple->count));
+    return names;
+}
+
 static bool option_text_columns(Value value, TableOptions *table, Value *keep) {
     if (value.kind == VALUE_NONE)
         return true;
-    Value names =
-        value.kind == VALUE_TUPLE ? sequence_stack(value.as.tuple->items, value.as.tuple->count) : value_retain(value);
+    Value names = column_names(value);
     bool fits = names.kind == VALUE_TENSOR && (names.as.tensor->dtype == TS_STR || names.as.tensor->size == 0);
     *keep = fits ? value_tensor(ts_values(names.as.tensor)) : FAILED;
     if (!fits && (!value_failed(names) || ts_error_status() == TS_INVALID))
-        fail_option("text", "the name of a column, or several", value);
+        fail_option("text", "the name or number of a column, or several", value);
     value_release(names);
     if (value_failed(*keep))
         return false;
@@ -143,10 +164,7 @@ Value read_prepared(Input *input, const ReadOptions *options) {
     case TS_FORMAT_NPZ:
     case TS_FORMAT_SAFETENSORS: return read_bundle(input, options->format, false);
     case TS_FORMAT_JSON:
-    case TS_FORMAT_JSONL:
-        return ts_input_fill(input, SIZE_MAX)
-                   ? json_parse_document(input->data, input->length, options->format == TS_FORMAT_JSONL)
-                   : FAILED;
+    case TS_FORMAT_JSONL: return json_read_document(input, options->format == TS_FORMAT_JSONL);
     default: return read_table(input, &options->table);
     }
 }

@@ -176,9 +176,12 @@ static bool is_parsed_to_end(const RowStream *stream) {
 static Value next_json_value(RowStream *stream) {
     for (;;) {
         bool any = aim_json(stream);
+        const char *start = stream->json.reader.at;
         Value value = any ? json_next_value(&stream->json) : ABSENT;
-        if (!value_failed(value))
+        if (!value_failed(value)) {
+            stream->spans_lines = memchr(start, '\n', (size_t)(stream->json.reader.at - start)) != NULL;
             consume_json(stream);
+        }
         if (is_parsed_to_end(stream) || (any && !stream->json.reader.cut_short))
             return value;
         size_t before = stream->complete;
@@ -188,28 +191,39 @@ static Value next_json_value(RowStream *stream) {
     }
 }
 
-// In a column of numbers null is NaN, and a key's column is taken to be one until it shows otherwise.
+// In a column of numbers null is NaN, and in one of strings it is empty. A key's column is taken to be of numbers until
+// it shows otherwise.
 static bool settle_nulls(RowStream *stream, Record *row) {
     if (stream->model.kind == VALUE_NONE && value_failed(stream->model = record_new()))
         return false;
     for (size_t i = 0; i < row->count; i++) {
         Value *field = &row->values[i];
         const Key *key = &row->layout->keys[i];
-        if (field->kind == VALUE_INT || field->kind == VALUE_FLOAT ||
-            layout_find_key(stream->model.as.record->layout, key) >= 0)
+        if (field->kind == VALUE_INT || field->kind == VALUE_FLOAT)
             continue;
+        const Record *model = stream->model.as.record;
+        int64_t position = layout_find_key(model->layout, key);
         if (field->kind == VALUE_NONE)
-            *field = value_float(NAN);
-        else if (stream->model.as.record->count < MAX_TEXT_KEYS && !record_set_key(&stream->model, key, NONE))
+            *field = position < 0 ? value_float(NAN) : value_retain(model->values[position]);
+        else if (position < 0 && model->count < MAX_TEXT_KEYS &&
+                 !record_set_key(&stream->model, key, field->kind == VALUE_BOOL ? NONE : value_text("", 0)))
             return false;
     }
     return true;
 }
 
-// Whether the input ends after the value that was just read, without a pause.
-static bool ends_here(RowStream *stream, bool *ends) {
+// Whether a value has rows, and is laid out as a whole document is and a line of a stream seldom is.
+static bool is_like_document(const RowStream *stream, Value value) {
+    int64_t length;
+    return has_rows(value, &length) && (stream->spans_lines || (value.kind == VALUE_TUPLE && length > 0 &&
+                                                                value.as.tuple->items[0].kind == VALUE_RECORD));
+}
+
+// Whether the input ends after the value that was just read: without a pause, unless that is like a document.
+static bool ends_here(RowStream *stream, Value value, bool *ends) {
+    bool patient = is_like_document(stream, value);
     size_t before = SIZE_MAX;
-    while (!aim_json(stream) && !is_parsed_to_end(stream) && stream->input->length != before) {
+    while (!aim_json(stream) && !is_parsed_to_end(stream) && (patient || stream->input->length != before)) {
         before = stream->input->length;
         if (!read_json_lines(stream))
             return false;
@@ -229,7 +243,7 @@ static Value next_of_whole(RowStream *stream) {
 static Value next_of_json(RowStream *stream) {
     Value value = next_json_value(stream);
     bool document = false;
-    if (is_element(value) && !stream->json_lines && !ends_here(stream, &document))
+    if (is_element(value) && !stream->json_lines && !ends_here(stream, value, &document))
         value_replace(&value, FAILED);
     stream->json_lines = true;
     if (document)

@@ -9,12 +9,13 @@
 // A zeroed stream is closed.
 typedef struct {
     Input *input;
-    Feed *feed;      // for delimited text and lines
-    JsonParser json; // for JSON
-    bool json_lines; // it is known not to be one document
-    size_t complete; // the bytes of the window that are whole lines
-    Value model;     // a record with the header's keys, or for JSON those that have held text or booleans
-    Value whole;     // a value whose rows are given
+    Feed *feed;       // for delimited text and lines
+    JsonParser json;  // for JSON
+    bool json_lines;  // it is known not to be one document
+    bool spans_lines; // the last value did
+    size_t complete;  // the bytes of the window that are whole lines
+    Value model;      // a record with the header's keys, or for JSON those that held no number, and their null
+    Value whole;      // a value whose rows are given
     int64_t length, position;
 } RowStream;
 

@@ -40,13 +40,40 @@ static bool add_place(const JsonReader *reader) {
     return false;
 }
 
+// The habit from another language that the text at the reader's place shows, as the end of a message.
+static const char *likely_cause(const JsonReader *reader) {
+    static const struct {
+        const char *start, *cause;
+    } habits[] = {
+        {"//", "; JSON has no comments"},
+        {"/*", "; JSON has no comments"},
+        {"#", "; JSON has no comments"},
+        {"```", "; take off the Markdown fence"},
+        {"'", "; JSON has no single quotes, so in Python write it with json.dumps"},
+        {"True", "; JSON spells it true"},
+        {"False", "; JSON spells it false"},
+        {"None", "; JSON spells it null"},
+    };
+    for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
+        if (left(reader) >= strlen(habits[i].start) && !memcmp(reader->at, habits[i].start, strlen(habits[i].start)))
+            return habits[i].cause;
+    if (*reader->at == ',' && reader->depth == 0)
+        return "; JSON Lines has no commas between its values";
+    const char *before = reader->at;
+    while (before > reader->start && memchr(" \t\r\n", before[-1], 4))
+        before--;
+    bool trailing = (*reader->at == ']' || *reader->at == '}') && before > reader->start && before[-1] == ',';
+    return trailing ? "; JSON allows no comma after the last item" : "";
+}
+
 bool ts_json_expected(JsonReader *reader, const char *what) {
     reader->cut_short = reader->at == reader->end;
     if (reader->cut_short)
         ts_error_set(TS_INVALID, "the JSON ends where %s should be", what);
     else
-        ts_error_set(TS_INVALID, "the JSON has %s where %s should be",
-                     TS_QUOTE(reader->at, left(reader) < SHOWN_BYTES ? left(reader) : SHOWN_BYTES), what);
+        ts_error_set(TS_INVALID, "the JSON has %s where %s should be%s",
+                     TS_QUOTE(reader->at, left(reader) < SHOWN_BYTES ? left(reader) : SHOWN_BYTES), what,
+                     likely_cause(reader));
     return add_place(reader);
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -112,6 +113,32 @@ static bool write_through(int descriptor, const char *shown, FileWriter write, v
     return write(&sink, context) && ts_sink_flush(&sink);
 }
 
+static bool write_directly(const char *path, int flags, FileWriter write, void *context) {
+    VisibleText shown = ts_visible_text(path, strlen(path), 0);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | flags, NEW_FILE_MODE);
+    if (descriptor < 0)
+        return fail_system(shown.text);
+    bool ok = write_through(descriptor, shown.text, write, context);
+    return (close(descriptor) == 0 || !ok || fail_system(shown.text)) && ok;
+}
+
+// The descriptor that a path such as /dev/stdout stands for, or -1. If that goes to a file, opening it anew would lose
+// what was written before.
+static int stream_named(const char *path, const struct stat *file) {
+    struct stat status;
+    bool special = strncmp(path, "/dev/", strlen("/dev/")) == 0 || strncmp(path, "/proc/", strlen("/proc/")) == 0;
+    for (int stream = STDOUT_FILENO; special && stream <= STDERR_FILENO; stream++)
+        if (fstat(stream, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino)
+            return stream;
+    return -1;
+}
+
+static bool write_to_stream(int stream, const char *path, FileWriter write, void *context) {
+    if (stream == STDOUT_FILENO)
+        return write(ts_stdout(), context) && ts_sink_flush(ts_stdout());
+    return write_through(stream, TS_ESCAPE(path, strlen(path)), write, context);
+}
+
 static bool commit(Replacement *file) {
     if ((fsync(file->descriptor) && errno != EINVAL) || (!file->temporary[0] && !name_temporary(file, 0)) ||
         rename(file->temporary, file->target))
@@ -124,8 +151,11 @@ static bool commit(Replacement *file) {
 bool ts_replace_file(const char *path, FileWriter write, void *context) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
+    int stream = exists ? stream_named(path, &old) : -1;
+    if (stream >= 0)
+        return write_to_stream(stream, path, write, context);
     if (exists && !S_ISREG(old.st_mode))
-        return ts_write_in_place(path, false, write, context);
+        return write_directly(path, O_TRUNC, write, context);
     Replacement file = {.shown = ts_visible_text(path, strlen(path), 0), .descriptor = -1};
     // A rename would replace a read-only file too, against its owner's wish.
     if ((exists && access(path, W_OK)) || !follow_links(file.target, path) ||
@@ -140,12 +170,57 @@ bool ts_replace_file(const char *path, FileWriter write, void *context) {
     return ok;
 }
 
-bool ts_write_in_place(const char *path, bool append, FileWriter write, void *context) {
+typedef struct {
+    const char *bytes;
+    size_t length;
+} Bytes;
+
+static bool write_bytes(Sink *sink, void *context) {
+    const Bytes *bytes = context;
+    ts_sink_write(sink, bytes->bytes, bytes->length);
+    return true;
+}
+
+// An interrupt does not stop this, as that would leave a mixture.
+static bool write_at(int descriptor, const char *bytes, off_t start, off_t end) {
+    while (start < end) {
+        ssize_t count = pwrite(descriptor, bytes + start, (size_t)(end - start), start);
+        if (count < 0 && errno != EINTR)
+            return false;
+        start += count > 0 ? count : 0;
+    }
+    return true;
+}
+
+// What makes the file longer is written first, and taken off again if it does not fit.
+static bool overwrite(int descriptor, const char *bytes, off_t length, off_t old_length) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)length > limit.rlim_cur) {
+        errno = EFBIG;
+        return false;
+    }
+    if (!write_at(descriptor, bytes, old_length, length)) {
+        int error = errno;
+        if (ftruncate(descriptor, old_length) == 0)
+            errno = error;
+        return false;
+    }
+    return write_at(descriptor, bytes, 0, length < old_length ? length : old_length) &&
+           ftruncate(descriptor, length) == 0;
+}
+
+bool ts_write_in_place(const char *path, bool append, const char *bytes, size_t length) {
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    int stream = exists ? stream_named(path, &old) : -1;
+    if (stream >= 0)
+        return write_to_stream(stream, path, write_bytes, &(Bytes){bytes, length});
+    if (append || !exists || !S_ISREG(old.st_mode) || old.st_size == 0)
+        return write_directly(path, append ? O_APPEND : O_TRUNC, write_bytes, &(Bytes){bytes, length});
     VisibleText shown = ts_visible_text(path, strlen(path), 0);
-    int descriptor =
-        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : O_TRUNC), NEW_FILE_MODE);
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_system(shown.text);
-    bool ok = write_through(descriptor, shown.text, write, context);
+    bool ok = overwrite(descriptor, bytes, (off_t)length, old.st_size) || fail_system(shown.text);
     return (close(descriptor) == 0 || !ok || fail_system(shown.text)) && ok;
 }

@@ -138,8 +138,10 @@ class ScriptOptions(TslTest):
 
     def test_mistakes(self):
         for args, message in [("--n 1.5", "expected an integer"), ("--lr", "needs a value"), ("--nme a", "did you mean `--name`"),
-                              ("--fast=maybe", "true or false"), ("--sizes 1,x", '"x"'), ("--no-n", "unknown option")]:
-            self.assert_fails(self.run_script(*args.split()), 1, message)
+                              ("--fast=maybe", "true or false"), ("--sizes 1,x", '"x"'), ("--no-n", "unknown option"),
+                              ("--name --fast", "needs a value"), ("-lr 3", "`--lr`")]:
+            self.assert_fails(self.run_script(*args.split()), 2, message)
+        self.assert_fails(self.tsl("-e", 'r <- attempt(() => options({n: 1})); error("later")', "--", "--m"), 1, "later")
 
     def test_help_lists_them_and_ends_the_program(self):
         result = self.run_script("--help")

@@ -175,6 +175,12 @@ class Delimited(TslTest):
         for text in ("0,1\n2,3\n", "0 1\n0.5 1.6\n", "# x,y\n1,2\n", ",2,3\n4,5,6\n"):
             self.assertEqual(self.tsl("-e", "input", stdin=text).err, "")
 
+    def test_columns_are_kept_as_text_by_number(self):
+        self.write("t.csv", "a,b\n1,2\n")
+        self.assertEqual(self.value('load("t.csv", text=2)'), {"a": [1], "b": ["2"]})
+        for columns in ("[1, 2]", '("a", 2)'):
+            self.assertEqual(self.value(f'load("t.csv", text={columns})'), {"a": ["1"], "b": ["2"]})
+
     def test_options(self):
         for options, text, expected in [
             (["--decimal-comma"], "k;v\na;1,234\n", {"k": ["a"], "v": [1.234]}),

@@ -120,6 +120,8 @@ class Reading(TslTest):
             '[NaN, -Infinity, 1e999, 100000000000000000000]': "[nan, -inf, inf, 1e+20]",
             '\ufeff [{"a": 1}, {"a": 2}, {"b": 3}]': "({a: 1}, {a: 2}, {b: 3})",
             '{"a": 1, "s": "x"}\r\n\r\n{"s": "y", "b": true, "a": null}': '{a: [1.0, nan], s: ["x", "y"], b: (none, true)}',
+            '{"s": "x", "m": 1}\n{"s": null, "m": 2.5}\n{"m": "a"}': '{s: ["x", "", ""], m: (1, 2.5, "a")}',
+            '["x", null]': '("x", none)',
             '{"a": 1}\n{"a": [2]}\n': "({a: 1}, {a: [2]})",
             "[1, 2]\n[3, 4]\n": "[[1, 2], [3, 4]]",
         }.items():
@@ -128,6 +130,27 @@ class Reading(TslTest):
         self.assertEqual(self.value("input", self.write("one.jsonl", '{"a": 1}\n')), {"a": [1]})
         for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1] x", '// note\n{"a": 1}'):
             self.assert_fails(self.tsl("-e", "input", stdin=text), 1, "line 1")
+
+    def test_what_is_nearly_json_is_refused_with_the_cause(self):
+        for text, cause in {
+            '{"a": 1,\n}': "no comma after the last",
+            '{"a": 1},\n{"a": 2}': "no commas between",
+            "[1, // one\n2]": "no comments",
+            "{'a': 1}": "json.dumps",
+            '{"a": None}': "null",
+            "```json\n[\n1]\n```": "fence",
+            "[id],[x]\n1,2\n": "-f text",
+        }.items():
+            self.assert_fails(self.tsl("-e", "input", stdin=text), 1, cause)
+        self.assert_fails(self.tsl("-e", "input.a", stdin='[{"a": 1}]'), 1, "collect(dataset.of(x))!")
+
+    def test_long_json_lines_are_not_held_as_text(self):
+        lines = "".join(f'{{"a long name": {i}, "s": "{"x" * 30}"}}\r\n' for i in range(200000))
+        program = '(sum(input["a long name"]), unique(input.s).counts)'
+        self.assertEqual(self.value(program, self.write("a.jsonl", lines)), [19999900000, [200000]])
+        self.assertEqual(self.value("len(input)", "--max-memory", "10M", "a.jsonl"), 200000)
+        self.assertEqual(self.value("input[-1]", stdin=lines + '{"b": [1]}'), {"b": [1]})
+        self.assert_fails(self.tsl("-e", "input", stdin=lines + '{"b": }'), 1, "line 200001, column 7")
 
     def test_listing_shapes_reads_no_data(self):
         path = self.write("big", safetensors({"w": entry("F32", [2**28], 0, 2**30)}, b""))
@@ -225,6 +248,25 @@ class Saving(TslTest):
             self.assertEqual(self.tsl("-e", f'save("{name}", {{f: x => x}})').status, 1)
             self.assertEqual((path.read_text(), list(self.folder.iterdir())), ("old", [path]))
             path.unlink()
+
+    def test_write_text_keeps_the_old_text_if_the_new_has_no_room(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+        for old in ("old", "old" * 5000):
+            path = self.write("a.txt", old)
+            result = self.tsl("-e", 'write_text("a.txt", to_text(range(2000)))', preexec_fn=limit)
+            self.assert_fails(result, 1, "a.txt", "too large")
+            self.assertEqual(path.read_text(), old)
+            for new in ("longer", "n", ""):
+                self.output("-e", f'write_text("a.txt", "{new}")')
+                self.assertEqual(path.read_text(), new)
+
+    def test_a_path_for_standard_output_keeps_what_that_file_holds(self):
+        path = self.write("log", "0\n")
+        with path.open("a") as log:
+            self.output("-e", 'print(1); write_text("/dev/stdout", "2\\n"); save("/dev/stdout", [3], format="csv"); 4', stdout=log)
+        self.assertEqual(path.read_text(), "0\n1\n2\n3\n4\n")
 
     def test_a_killed_save_leaves_the_old_file(self):
         path = self.write("m.csv", "old")

@@ -30,6 +30,13 @@ class Streams(TslTest):
             self.converse(source + " |> map(r => r.b)", [("a,b\n1,2\n", "2\n"), ("3,4\n", "4\n")])
             self.converse(source + " |> map(r => r.a)", [('{"a": 1}\n', "1\n"), ('{"a":\n 2}\n', "2\n")])
 
+    def test_a_json_document_gives_its_rows_though_its_producer_lingers(self):
+        for text in ('[{"a": 1}, {"a": 2}]\n', '{\n"a": [1, 2]\n}\n'):
+            process = self.start("-o", "json", "-e", "rows")
+            process.stdin.write(text.encode())
+            select.select([process.stdout], [], [], 0.3)
+            self.assertEqual(process.communicate(timeout=TIMEOUT)[0], b'{"a":1}\n{"a":2}\n')
+
     def test_the_end_of_a_burst_is_not_held_back(self):
         process = self.start("-e", "rows")
         process.stdin.write(b"1\n" * 5000 + b"2\n")
@@ -62,6 +69,7 @@ class Streams(TslTest):
             "[[1, 2],\n [3, 4]]": "[1,2]\n[3,4]\n",
             '{"x": [1, 2]}': '{"x":1}\n{"x":2}\n',
             "[1, 2]\n[3]\n": "[1,2]\n[3]\n",
+            '{"s": "x", "b": true}\n{"s": null, "b": null}\n': '{"s":"x","b":true}\n{"s":"","b":null}\n',
             "": "",
         }.items():
             self.assertEqual(self.output("-o", "json", "-e", "rows", stdin=text), expected)

@@ -1,0 +1,137 @@
+#include "stdlib/files/json_items.h"
+
+#include <math.h>
+
+#include "interpreter/tree.h"
+
+enum { IS_NULL = 1, IS_BOOL = 2, IS_INT = 4, IS_FLOAT = 8, IS_STRING = 16 };
+
+typedef union JsonScalar {
+    int64_t integer; // also a bool
+    double real;
+    String *string;
+} JsonScalar;
+
+void json_items_free(JsonItems *items) {
+    for (size_t i = 0; (items->seen & IS_STRING) && i < items->count; i++)
+        if (items->kinds[i] == IS_STRING)
+            ts_string_release(items->scalars[i].string);
+    ts_free(items->scalars);
+    ts_free(items->kinds);
+    value_release(items->tuple);
+    *items = (JsonItems){0};
+}
+
+static Value scalar_value(const JsonItems *items, size_t index) {
+    JsonScalar scalar = items->scalars[index];
+    switch (items->kinds[index]) {
+    case IS_NULL: return NONE;
+    case IS_BOOL: return value_bool(scalar.integer);
+    case IS_INT: return value_int(scalar.integer);
+    case IS_FLOAT: return value_float(scalar.real);
+    default: return value_string(scalar.string);
+    }
+}
+
+static bool box(JsonItems *items) {
+    size_t count = items->count;
+    Value tuple = tuple_new(count);
+    for (size_t i = 0; !value_failed(tuple) && i < count; i++)
+        if (value_failed(tuple.as.tuple->items[i] = scalar_value(items, i)))
+            value_replace(&tuple, FAILED);
+    json_items_free(items);
+    *items = (JsonItems){.tuple = tuple, .count = count};
+    return !value_failed(tuple);
+}
+
+// Gives the kind of a scalar, whose string is borrowed, or 0 for anything else.
+static uint8_t unbox(Value item, JsonScalar *scalar) {
+    switch (item.kind) {
+    case VALUE_NONE: scalar->real = NAN; return IS_NULL;
+    case VALUE_BOOL: scalar->integer = item.as.integer; return IS_BOOL;
+    case VALUE_INT: scalar->integer = item.as.integer; return IS_INT;
+    case VALUE_FLOAT: scalar->real = item.as.number; return IS_FLOAT;
+    default: break;
+    }
+    if (!value_is_string(item))
+        return 0;
+    scalar->string = *(String **)item.as.tensor->data;
+    return IS_STRING;
+}
+
+static bool push_bare(JsonItems *items, uint8_t kind, JsonScalar scalar) {
+    if (!ts_reserve(&items->scalars, &items->capacity, items->count + 1, sizeof scalar) ||
+        !ts_reserve(&items->kinds, &items->kinds_capacity, items->count + 1, sizeof kind))
+        return false;
+    if (kind == IS_STRING)
+        ts_string_retain(scalar.string);
+    items->scalars[items->count] = scalar;
+    items->kinds[items->count] = kind;
+    items->seen |= kind;
+    return true;
+}
+
+bool json_items_push(JsonItems *items, Value item) {
+    if (value_failed(item))
+        return false;
+    JsonScalar scalar;
+    bool bare = items->tuple.kind == VALUE_NONE;
+    uint8_t kind = bare ? unbox(item, &scalar) : 0;
+    bool ok =
+        kind ? push_bare(items, kind, scalar) : (!bare || box(items)) && tuple_push(&items->tuple, value_retain(item));
+    value_release(item);
+    items->count += ok;
+    return ok;
+}
+
+// Whether bare items make a vector, and of what.
+static bool vector_dtype(unsigned seen, bool column, DType *dtype) {
+    *dtype = seen & IS_STRING ? TS_STR : seen == IS_BOOL ? TS_BOOL : seen & (IS_NULL | IS_FLOAT) ? TS_F64 : TS_I64;
+    if (*dtype == TS_STR)
+        return seen == IS_STRING || (column && seen == (IS_STRING | IS_NULL));
+    return seen == IS_BOOL || !(seen & IS_BOOL);
+}
+
+static Value make_vector(const JsonItems *items, DType dtype) {
+    Tensor *vector = ts_new((ElementType){dtype, dtype == TS_I64 || dtype == TS_F64}, TS_SHAPE((int64_t)items->count));
+    for (size_t i = 0; vector && i < items->count; i++) {
+        JsonScalar scalar = items->scalars[i];
+        if (dtype == TS_F64)
+            ((double *)vector->data)[i] = items->kinds[i] == IS_INT ? (double)scalar.integer : scalar.real;
+        else if (dtype == TS_I64)
+            ((int64_t *)vector->data)[i] = scalar.integer;
+        else if (dtype == TS_BOOL)
+            ((bool *)vector->data)[i] = scalar.integer;
+        else if (items->kinds[i] == IS_STRING)
+            ((String **)vector->data)[i] = ts_string_retain(scalar.string);
+    }
+    return value_tensor(vector);
+}
+
+static bool can_stack(Value a, Value b) {
+    if (a.kind != VALUE_TENSOR || b.kind != VALUE_TENSOR)
+        return false;
+    const Tensor *x = a.as.tensor, *y = b.as.tensor;
+    return ts_shape_equal(&x->shape, &y->shape) && ts_rank(x) < TS_MAX_RANK &&
+           (x->dtype == y->dtype || (x->weak && y->weak));
+}
+
+static Value gathered(JsonItems *items, bool column) {
+    DType dtype;
+    if (items->tuple.kind == VALUE_NONE) {
+        if (vector_dtype(items->seen, column, &dtype))
+            return make_vector(items, dtype);
+        return box(items) ? value_take(&items->tuple) : FAILED;
+    }
+    const Value *values = items->tuple.as.tuple->items;
+    for (size_t i = 0; i < items->count; i++)
+        if (!can_stack(values[0], values[i]))
+            return value_take(&items->tuple);
+    return sequence_stack(values, items->count);
+}
+
+Value json_items_finish(JsonItems *items, bool column) {
+    Value value = gathered(items, column);
+    json_items_free(items);
+    return value;
+}
