@@ -93,6 +93,15 @@ void vm_profile_note(Vm *vm, const char *what) {
     profile->note_count++;
 }
 
+int vm_profile_note_count(const Vm *vm) {
+    return vm->profile ? vm->profile->note_count : 0;
+}
+
+void vm_profile_withdraw_notes(Vm *vm, int count) {
+    if (vm->profile)
+        vm->profile->note_count = count;
+}
+
 // Keeps the slowest lines, in order.
 static void rank_line(const LineCost *line, const LineCost **slowest, int *count) {
     int i = *count < LINES_SHOWN ? (*count)++ : LINES_SHOWN;

@@ -34,6 +34,10 @@ void vm_clear_error(Vm *vm);
 // For `--profile`: notes the current error and its place as the reason for `what`, such as "jit ran plainly".
 void vm_profile_note(Vm *vm, const char *what);
 
+// Notes made since a count was taken can be withdrawn, when the work that they describe is thrown away.
+int vm_profile_note_count(const Vm *vm);
+void vm_profile_withdraw_notes(Vm *vm, int count);
+
 // Whether the current error came from a script's own code, and so has a place and a call stack.
 bool vm_error_has_place(const Vm *vm);
 

@@ -193,7 +193,9 @@ static bool trace_once(Entry *entry, const TransformedCall *call, const Inputs *
 
 static bool trace(Entry *entry, const TransformedCall *call, const Inputs *inputs) {
     bool again;
+    int notes = vm_profile_note_count(call->vm);
     for (int tries = 1; !trace_once(entry, call, inputs, &again); tries++) {
+        vm_profile_withdraw_notes(call->vm, notes);
         if (!again || tries == MOST_RETRIES)
             return transformed_fall_back(call->vm, "jit ran plainly");
         vm_clear_error(call->vm);
@@ -255,12 +257,17 @@ static Routine *routine_of(Value function) {
     return function.kind == VALUE_CLOSURE ? closure_routine(function) : NULL;
 }
 
-// An outer transform needs to see the operations, and a sparse tensor would have to be made dense.
-static bool are_plain(const Inputs *inputs) {
+// An outer transform needs to see the operations, and a sparse tensor would have to be made dense. On placeholders the
+// function becomes a part of the outer graph, which is no fall-back.
+static bool are_plain(Vm *vm, const Inputs *inputs) {
     for (size_t i = 0; i < inputs->tensors.count; i++) {
         const Tensor *x = inputs->tensors.items[i].kind == VALUE_TENSOR ? inputs->tensors.items[i].as.tensor : NULL;
-        if (x && x->origin && (ts_is_traced(x) || ts_is_sparse(x)))
-            return false;
+        if (!x || !x->origin || !(ts_is_traced(x) || ts_is_sparse(x)))
+            continue;
+        if (!x->symbolic && !ts_in_trace())
+            transformed_note(vm, "jit ran plainly",
+                             ts_is_traced(x) ? "a gradient is being taken through it" : "it is given a sparse tensor");
+        return false;
     }
     return true;
 }
@@ -292,7 +299,7 @@ static Value apply_jit(const TransformedCall *call) {
     Inputs inputs;
     Value result = FAILED;
     if (inputs_gather(&inputs, call->self->held[0], call->arguments))
-        result = are_plain(&inputs) ? run_compiled(call, routine, &inputs) : ABSENT;
+        result = are_plain(call->vm, &inputs) ? run_compiled(call, routine, &inputs) : ABSENT;
     inputs_free(&inputs);
     bool plainly =
         result.kind == VALUE_ABSENT || (value_failed(result) && transformed_fall_back(call->vm, "jit ran plainly"));

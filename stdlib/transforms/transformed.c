@@ -1,5 +1,7 @@
 #include "stdlib/transforms/transformed.h"
 
+#include "tensor/graph/profile.h"
+
 enum { HELD_FUNCTION, HELD_POSITIONAL, HELD_NAMED, HELD_COUNT };
 
 static Value apply(Vm *vm, Native *self, Arguments *arguments, bool running) {
@@ -56,4 +58,11 @@ bool transformed_fall_back(Vm *vm, const char *what) {
     vm_profile_note(vm, what);
     vm_clear_error(vm);
     return true;
+}
+
+void transformed_note(Vm *vm, const char *what, const char *why) {
+    if (!ts_profiling)
+        return;
+    ts_error_set(TS_NO_VALUE, "%s", why);
+    transformed_fall_back(vm, what);
 }

@@ -145,7 +145,12 @@ Value vmap_call(Vm *vm, Value function, Value axes, const Arguments *arguments, 
     Mapping mapping = {vm, function, arguments->named, .length = UNKNOWN_LENGTH};
     Value result = FAILED;
     if (prepare(&mapping, axes, arguments)) {
+        int notes = vm_profile_note_count(vm);
         result = running ? FAILED : by_tracing(&mapping);
+        if (value_failed(result))
+            vm_profile_withdraw_notes(vm, notes);
+        if (running)
+            transformed_note(vm, "vmap ran a loop", "the function gives a Build action");
         if (value_failed(result) && (running || transformed_fall_back(vm, "vmap ran a loop")))
             result = by_looping(&mapping, running);
     }

@@ -98,15 +98,25 @@ bool ts_defer_prepare(const Call *call, const Tensor *out) {
     return !extends || may_extend(call) || ts_defer_compute_all(call->in, (size_t)call->count);
 }
 
+bool ts_defer_has_room(size_t bytes) {
+    size_t live = ts_memory_live(), limit = ts_memory_limit();
+    return live < limit && bytes <= (limit - live) / 2;
+}
+
 // A pass that writes a full-size result also stores what the program still holds. A reduction does so only on the
-// second occasion, so that naming the parts of a formula does not cost memory.
+// second occasion, so that naming the parts of a formula does not cost memory, and never if memory is short.
 static void choose_stored(Chain *chain, bool reducing) {
+    size_t bytes = 0;
     for (int i = 0; i < chain->count; i++) {
         Member *member = &chain->members[i];
         if (!member->deferred)
             continue;
         int earlier = ts_node(member->tensor)->passes;
-        member->stored |= earlier >= MOST_PASSES || (is_held_elsewhere(member->tensor) && (!reducing || earlier > 0));
+        bool wanted = earlier >= MOST_PASSES || (is_held_elsewhere(member->tensor) && (!reducing || earlier > 0));
+        if (wanted && (!reducing || ts_defer_has_room(bytes + ts_bytes(member->tensor)))) {
+            member->stored = true;
+            bytes += ts_bytes(member->tensor);
+        }
         ts_node(member->tensor)->passes += earlier < MOST_PASSES;
     }
 }

@@ -12,6 +12,9 @@ static inline bool ts_is_deferred(const Tensor *tensor) {
            ts_node(tensor)->call.op->loop;
 }
 
+// Whether values that could be computed again may be stored: they would take at most half of the memory that is left.
+bool ts_defer_has_room(size_t bytes);
+
 // Computes those inputs of an element-wise call that cannot join the chain of its result `out`, or that would make the
 // chain too long or have it hold too much memory.
 bool ts_defer_prepare(const Call *call, const Tensor *out);

@@ -139,6 +139,10 @@ static const Tensor *some_placeholder(const Tensor *symbolic) {
 bool ts_fail_no_value(Tensor *symbolic) {
     if (innermost.trace && !innermost.trace->needed)
         innermost.trace->needed = ts_retain(symbolic);
+    // The placeholders of a trace are not the user's, and its failure is only ever the reason for running plainly.
+    if (innermost.trace)
+        return ts_fail_as(TS_NO_VALUE, "this needs the value of a traced %s%s", ts_dtype_name(symbolic->dtype),
+                          TS_SHOW(&symbolic->shape));
     const Tensor *placeholder = some_placeholder(symbolic);
     const String *name = ts_placeholder_info(placeholder)->name;
     return ts_fail_as(TS_NO_VALUE, "this needs the value of the placeholder %s%s%s%s, which has not been fed",

@@ -44,7 +44,7 @@ Tensor *ts_placeholder(ElementType type, const Shape *shape, const PlaceholderIn
 // NULL if the tensor is not a placeholder.
 const PlaceholderInfo *ts_placeholder_info(const Tensor *tensor);
 
-// Fails with TS_NO_VALUE, naming a placeholder that the symbolic tensor depends on.
+// Fails with TS_NO_VALUE, naming a placeholder that the symbolic tensor depends on, unless a trace is open.
 bool ts_fail_no_value(Tensor *symbolic);
 
 // A call of a function on placeholders. It collects the symbolic calls that can fail, so that none is lost for being

@@ -4,13 +4,21 @@
 // with all that waits behind it. Of that pass, only the values that still have other uses are stored.
 #include <string.h>
 
+#include "tensor/graph/defer.h"
 #include "tensor/transforms/plan_parts.h"
 
 enum { NO_SLOT = -1, NO_VALUE = -1 };
 
+// From this size a value does not stay in the cache, so storing it costs about as much as computing it again.
+enum { UNCACHED_SIZE = 4 << 20 };
+
+// A node that is run plainly takes about as long as copying this many bytes.
+enum { BYTES_PER_NODE = 8192 };
+
 typedef struct {
     int32_t slot;
     bool waiting;
+    bool reduced;   // a reduction has computed it without storing it
     int value;      // its number in the pass that is being built
     uint64_t visit; // the last measurement that counted it
 } NodeState;
@@ -23,6 +31,8 @@ typedef struct {
     FusedBuilder builder;
     int32_t members[FUSED_MAX_VALUES];
     int member_count;
+    size_t stored_bytes; // by reductions
+    size_t copied_bytes; // of inputs, in order to update a part of them
 } Scheduler;
 
 static Tensor *tensor_at(const Scheduler *s, int32_t position) {
@@ -126,10 +136,34 @@ static void begin_pass(Scheduler *s, const Tensor *like) {
     s->member_count = 0;
 }
 
+// As when it runs plainly, a large value is not stored by the first reduction over it, nor by any if memory is short.
+static bool is_recomputed(const Scheduler *s, int32_t position) {
+    const Tensor *y = tensor_at(s, position);
+    return y->size >= UNCACHED_SIZE &&
+           (!s->nodes[position].reduced || !ts_defer_has_room(s->stored_bytes + ts_bytes(y)));
+}
+
+static void wait_again(Scheduler *s, int32_t position) {
+    s->nodes[position].value = NO_VALUE;
+    s->nodes[position].reduced = true;
+    const int32_t *from = ts_tape_inputs(s->tape, (size_t)position);
+    for (int i = 0; i < ts_call(tensor_at(s, position))->count; i++)
+        if (from[i] != OFF_TAPE)
+            s->tape->entries[from[i]].uses++;
+}
+
+// It goes backwards, since a member that waits again needs its inputs again.
 static Step *end_pass(Scheduler *s, StepKind kind, const Tensor *y, Tensor *out) {
-    for (int i = 0; i < s->member_count; i++) {
+    for (int i = s->member_count; i-- > 0;) {
         int32_t position = s->members[i];
         NodeState *node = &s->nodes[position];
+        if (kind == STEP_FOLD && s->tape->entries[position].uses > 0) {
+            if (is_recomputed(s, position)) {
+                wait_again(s, position);
+                continue;
+            }
+            s->stored_bytes += ts_bytes(tensor_at(s, position));
+        }
         node->waiting = false;
         if (s->tape->entries[position].uses == 0)
             continue;
@@ -242,6 +276,8 @@ static bool schedule_call(Scheduler *s, int32_t position) {
     if (ok && call.op->view) {
         ok = schedule_view(s, position, &call, in, slots[0]);
     } else if (ok) {
+        if (call.op->updates && plan->slots[slots[0]].home == IN_INPUT)
+            s->copied_bytes += ts_bytes(in[0]);
         int32_t slot = s->nodes[position].slot =
             can_overwrite(s, position, slots[0]) ? slots[0] : add_output(plan, tensor_at(s, position));
         ok = slot != NO_SLOT && add_step(plan, STEP_KERNEL, &call, plan->slots[slot].tensor);
@@ -296,6 +332,8 @@ static bool schedule(Scheduler *s, const Graph *graph) {
         if (tape->entries[position].needed && !tape->entries[position].is_source &&
             !(schedule_node(s, position) && ts_keep_going()))
             return false;
+    if (s->copied_bytes / BYTES_PER_NODE > tape->count)
+        return ts_fail_as(TS_NO_VALUE, "it updates a part of a large argument, which a plan would have to copy");
     // Going backwards lets one pass make several results, as an optimiser's step has.
     for (int32_t position = (int32_t)tape->count; position-- > 0;)
         if (!stop_waiting(s, position))
@@ -316,6 +354,7 @@ bool ts_plan_schedule(Plan *plan, Tape *tape, const Graph *graph) {
     s->plan = plan;
     s->tape = tape;
     s->visit = 0;
+    s->stored_bytes = s->copied_bytes = 0;
     s->nodes = ts_alloc_array(tape->count, sizeof(NodeState));
     plan->results = ts_alloc_array(graph->output_count, sizeof(Result));
     plan->result_count = graph->output_count;

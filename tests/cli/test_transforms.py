@@ -61,3 +61,19 @@ class Transforms(TslTest):
             settings = f"rows = {rows}; columns = {columns}; k = {rng.choice([-1, 1])}\n"
             with self.subTest(seed=seed):
                 self.output(self.write("random.tsl", settings + random_program(rng) + CHECKS))
+
+    def notes(self, program):
+        return [line for line in self.tsl("--profile", "-e", program).err.splitlines() if line.startswith("note: ")]
+
+    def test_profile_does_not_note_a_trace_that_was_retried(self):
+        self.assertEqual(self.notes("n = 2; jit(vmap(row => sum(row[:n])))(ones([3, 4]))"), [])
+
+    def test_profile_notes_each_fall_back_once(self):
+        for program, note in [
+            ("vmap(vmap(x => if x > 0 { x } else { -x }))(ones([3, 2]))",
+             "vmap ran a loop at -e:1: this needs the value of a traced bool[]"),
+            ("vmap(pure)([1])", "vmap ran a loop at -e:1: the function gives a Build action"),
+            ("grad(jit(x => x * x))(2.0)", "jit ran plainly at -e:1: a gradient is being taken through it"),
+        ]:
+            with self.subTest(program=program):
+                self.assertEqual(self.notes(program), ["note: " + note])
