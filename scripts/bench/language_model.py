@@ -30,10 +30,13 @@ def judge(number: int, result: dict[str, Any]) -> bool:
         print(f"{number:<8}DIFFER")
         return False
     apart, ours, theirs = result["differences"], result["our_error"], result["their_error"]
-    print(f"{number:<8}{'same':<8}{statistics.median(apart):>14.1e}{max(apart):>10.1e}{ours:>16.1e}{theirs:>14.1e}")
+    normalised = result["log_probability_difference"]
+    figures = f"{statistics.median(apart):>14.1e}{max(apart):>10.1e}{ours:>16.1e}{theirs:>14.1e}{normalised:>20.1e}"
+    print(f"{number:<8}{'same':<8}{figures}")
     # At some steps the model magnifies rounding, so that transformers in f32 is itself further than the tolerance from
-    # transformers in f64. Then tsl has to be the nearer of the two.
-    return bool(max(apart) <= LOGIT_TOLERANCE or ours <= theirs)
+    # transformers in f64. Then tsl has to be the nearer of the two. That error shifts all of a step's logits alike, so
+    # it does not excuse a difference in the probabilities.
+    return bool(normalised <= LOGIT_TOLERANCE and (max(apart) <= LOGIT_TOLERANCE or ours <= theirs))
 
 
 def compare(tsl: str, pythons: Sequence[str], model: Path, folder: Path) -> bool:
@@ -56,6 +59,7 @@ def compare(tsl: str, pythons: Sequence[str], model: Path, folder: Path) -> bool
     theirs = run([python, PEERS / "transformers_peer.py", model, str(TOKENS), *pairs]).json()
     their_rate = tokens_a_second([result["seconds"] for result in theirs])
     print(f"gpt2: transformers makes {their_rate:.1f} tokens a second, and tsl {rate / their_rate:.2f} times as many")
-    print(f"{'prompt':<8}{'tokens':<8}{'logits: median':>14}{'largest':>10}{'from f64: tsl':>16}{'transformers':>14}")
+    titles = f"{'logits: median':>14}{'largest':>10}{'from f64: tsl':>16}{'transformers':>14}{'log-probabilities':>20}"
+    print(f"{'prompt':<8}{'tokens':<8}{titles}")
     verdicts = [judge(number, result) for number, result in enumerate(theirs, 1)]
     return all(verdicts)

@@ -45,6 +45,10 @@ def differences(a: Any, b: Any) -> Any:
     return np.abs(a - b).max(axis=1).tolist()
 
 
+def log_probabilities(logits: Any) -> Any:
+    return torch.from_numpy(logits).double().log_softmax(dim=1).numpy()
+
+
 def compare(made: Any, trace: Any, precise_model: Any) -> dict[str, Any]:
     if made.sequences[0].tolist() != [*trace["prompt"], *trace["token"]]:
         return {"same_tokens": False}
@@ -54,6 +58,7 @@ def compare(made: Any, trace: Any, precise_model: Any) -> dict[str, Any]:
     return {
         "same_tokens": True,
         "differences": differences(ours, theirs),
+        "log_probability_difference": max(differences(log_probabilities(ours), log_probabilities(theirs))),
         "our_error": max(differences(ours, precise)),
         "their_error": max(differences(theirs, precise)),
     }
