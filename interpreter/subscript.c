@@ -97,6 +97,17 @@ __attribute__((cold, noinline)) static Value fail_field(Vm *vm, Value value, con
     return FAILED;
 }
 
+__attribute__((cold, noinline)) static Value fail_not_table(const Record *record) {
+    ts_error_set(TS_INVALID, "a record's index must be a string, unless it is a table: columns of one length");
+    for (size_t i = 0; i < record->count; i++) {
+        const String *key = record_key(record, i);
+        if (record->values[i].kind == VALUE_TUPLE)
+            return value_fail("%s" HINT "%s is a tuple, and a column must be a tensor; `omit` leaves keys out",
+                              ts_error_message(), TS_QUOTE(ts_string_bytes(key), ts_string_length(key)));
+    }
+    return FAILED;
+}
+
 Value operator_field(Vm *vm, Value value, const Key *key) {
     if (value.kind == VALUE_RECORD || value.kind == VALUE_MODULE) {
         int64_t position = layout_find_key(value.as.record->layout, key);
@@ -240,7 +251,7 @@ Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) 
     if (table_length(x, &length))
         return index_tensors(x, form, items);
     if (x.kind == VALUE_RECORD)
-        return value_fail("a record's index must be a string, unless it is a table: columns of one length");
+        return fail_not_table(x.as.record);
     return value_fail("%s cannot be indexed%s", VALUE_DESCRIBE(x),
                       value_is_function(x) ? HINT "call a function with round brackets, `f(x)`" : value_hint(x));
 }

@@ -98,8 +98,9 @@ static bool failed_at_once(const JsonReader *reader) {
            !memchr(reader->start, ',', parsed) && !memchr(reader->start, '\n', parsed);
 }
 
-static Value parse_document(const char *text, size_t length, bool lines) {
+static Value parse_document(const char *text, size_t length, int64_t first_line, bool lines) {
     JsonParser parser = {.reader = ts_json_reader(text, length)};
+    parser.reader.first_line = first_line;
     if (ts_json_peek(&parser.reader) == TS_JSON_END)
         return value_tensor(ts_new((ElementType){TS_F64, true}, TS_SHAPE(0)));
     Value value = lines ? NONE : json_next_value(&parser);
@@ -143,10 +144,11 @@ static Value read_in_pieces(const Blob *blob) {
     return finish_columns(&table, ok);
 }
 
-static Value read_at_once(const Blob *blob, bool lines) {
+static Value read_at_once(const Blob *blob, int64_t first_line, bool lines) {
     size_t length = (size_t)blob->size;
     char *text = ts_alloc(length);
-    Value value = text && ts_blob_read(blob, 0, text, length) ? parse_document(text, length, lines) : FAILED;
+    Value value =
+        text && ts_blob_read(blob, 0, text, length) ? parse_document(text, length, first_line, lines) : FAILED;
     ts_free(text);
     return value;
 }
@@ -160,11 +162,12 @@ Value json_read_document(Input *input, bool lines) {
     if (!ts_input_fill(input, PIECE_BYTES))
         return FAILED;
     if (input->ended || !starts_as_lines(input))
-        return ts_input_fill(input, SIZE_MAX) ? parse_document(input->data, input->length, lines) : FAILED;
+        return ts_input_fill(input, SIZE_MAX) ? parse_document(input->data, input->length, input->skipped + 1, lines)
+                                              : FAILED;
     Blob *blob = ts_blob_of_input(input);
     Value value = blob ? read_in_pieces(blob) : FAILED;
     if (value.kind == VALUE_ABSENT)
-        value = read_at_once(blob, lines);
+        value = read_at_once(blob, input->skipped + 1, lines);
     ts_blob_release(blob);
     return value;
 }

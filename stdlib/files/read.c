@@ -1,5 +1,6 @@
 #include "stdlib/files/read.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,6 +10,8 @@
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/json.h"
 #include "tensor/core/utf8.h"
+
+enum { MAX_BANNER_LINES = 64 };
 
 bool read_delimiter_named(const char *text, char *delimiter) {
     bool tab = strcmp(text, "\\t") == 0 || strcmp(text, "tab") == 0;
@@ -116,17 +119,54 @@ static bool is_named_as_lines(const Input *input) {
     return ts_input_starts_with(input, "{", 1) && (strcasestr(file, ".jsonl") || strcasestr(file, ".ndjson"));
 }
 
+static bool is_object_line(const char *line, const char *end) {
+    end -= end > line && end[-1] == '\r';
+    return end - line > 2 && memcmp(line, "{\"", 2) == 0 && line[2] != '"' && end[-1] == '}';
+}
+
+// A log can have other lines above its JSON objects, which as a table would be nonsense.
+static bool refuse_late_json(const Input *input) {
+    int64_t above = 0, objects = 0;
+    const char *line = input->data, *limit = line + input->length;
+    for (const char *end; above <= MAX_BANNER_LINES && (end = memchr(line, '\n', (size_t)(limit - line)));
+         line = end + 1) {
+        bool object = is_object_line(line, end);
+        objects += object;
+        above += objects == 0;
+    }
+    above += input->skipped;
+    return objects < 2 || ts_fail("it is JSON Lines only from line %" PRId64 " on; use --skip %" PRId64
+                                  " (skip= in load), or -f text to read it as a table",
+                                  above + 1, above);
+}
+
+// Chooses between JSON and delimited text, now that any skipped lines are gone.
+static bool settle_text_format(Input *input, ReadOptions *options) {
+    const TableOptions *table = &options->table;
+    // Options for delimited text say that it is that, though it starts with a bracket.
+    if (table->delimiter || table->header) {
+        options->format = TS_FORMAT_TEXT;
+        return true;
+    }
+    if (table->skip) {
+        if (!ts_input_peek(input, 2))
+            return false;
+        options->format = ts_input_starts_with(input, "{\"", 2) ? TS_FORMAT_JSON : TS_FORMAT_TEXT;
+    }
+    // Only a name can tell that a single object is JSON Lines.
+    if (options->format == TS_FORMAT_JSON && is_named_as_lines(input))
+        options->format = TS_FORMAT_JSONL;
+    return options->format != TS_FORMAT_TEXT || refuse_late_json(input);
+}
+
 bool read_prepare(Input **input, ReadOptions *options) {
     TableOptions *table = &options->table;
     bool detected = options->format == TS_FORMAT_DETECT;
     if (!ts_prepare_input(input, &options->format))
         return false;
-    // Options for delimited text say that it is that, though it starts with a bracket. And only a name can tell that
-    // a single object is JSON Lines.
-    if (detected && options->format == TS_FORMAT_JSON)
-        options->format = table->delimiter || table->skip || table->header ? TS_FORMAT_TEXT
-                          : is_named_as_lines(*input)                      ? TS_FORMAT_JSONL
-                                                                           : TS_FORMAT_JSON;
+    if (!ts_format_is_binary(options->format) &&
+        (!ts_input_skip_lines(*input, table->skip) || (detected && !settle_text_format(*input, options))))
+        return false;
     if (options->format == TS_FORMAT_TSV && !table->delimiter)
         table->delimiter = '\t';
     table->blanks_are_text = options->format == TS_FORMAT_CSV;

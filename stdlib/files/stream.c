@@ -31,7 +31,7 @@ static bool start(RowStream *stream, ReadOptions options, bool lines, bool read_
         return (stream->feed = feed_new(stream->input, lines ? NULL : &options.table, read_ahead)) != NULL;
     if (ts_format_is_binary(options.format))
         return give_rows_of(stream, read_prepared(stream->input, &options));
-    stream->json.reader.first_line = 1;
+    stream->json.reader.first_line = stream->input->skipped + 1;
     stream->json_lines = options.format == TS_FORMAT_JSONL;
     return true;
 }

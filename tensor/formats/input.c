@@ -160,6 +160,17 @@ bool ts_input_line(Input *input, int wait_ms, size_t *length, size_t *taken) {
     }
 }
 
+bool ts_input_skip_lines(Input *input, int64_t count) {
+    while (input->skipped < count && !(input->ended && input->length == 0)) {
+        size_t length, taken;
+        if (!ts_input_line(input, TS_WAIT_SLICE_MS, &length, &taken))
+            return false;
+        ts_input_consume(input, taken);
+        input->skipped += taken > 0;
+    }
+    return true;
+}
+
 bool ts_input_fill(Input *input, size_t length) {
     while (input->length < length && !input->ended)
         if (!ts_input_more(input, TS_WAIT_SLICE_MS))

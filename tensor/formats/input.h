@@ -27,9 +27,10 @@ typedef struct {
 struct Input {
     const char *data; // the window: bytes that have arrived and are not yet consumed
     size_t length;
-    bool ended;     // nothing follows the window
-    int64_t offset; // the bytes consumed so far
-    String *name;   // for messages
+    bool ended;      // nothing follows the window
+    int64_t offset;  // the bytes consumed so far
+    int64_t skipped; // the lines that ts_input_skip_lines consumed
+    String *name;    // for messages
 
     const InputKind *kind;
     Input *inner; // what a decoder reads; closed with it
@@ -59,6 +60,9 @@ bool ts_input_extend(Input *input, int wait_ms);
 // Finds the next line, if a whole one arrives within the time. It starts the window, and `*taken` counts its end too,
 // which is LF, CRLF or CR; that is 0 if there is no line yet, or none left. The caller consumes it.
 bool ts_input_line(Input *input, int wait_ms, size_t *length, size_t *taken);
+
+// Consumes lines until `count` have been skipped in all, or the input ends.
+bool ts_input_skip_lines(Input *input, int64_t count);
 
 // Waits until the window holds `length` bytes, or the input ends. SIZE_MAX reads all of it.
 bool ts_input_fill(Input *input, size_t length);

@@ -42,6 +42,7 @@ TITLED = {
     "padded title": "Results,,\n,,\n" + CLEAN,
     "export details": "Exported,2024-05-01\nRows,2\nBy,Bo\n\n" + CLEAN,
     "group names": "who,what,\n" + CLEAN,
+    "title wider than the table": "Results for the month of May\n" + CLEAN.replace(",", " "),
     "title as wide as the table": "Results for May\n\n" + CLEAN.replace(",", " "),
 }
 
@@ -87,6 +88,7 @@ VALUES = {
     'k,v\na,"1,234"\nb,7\n': {"k": ["a", "b"], "v": [1234, 7]},
     "k;v\na;1.234,5\nb;1.000\nc;1,234\n": {"k": ["a", "b", "c"], "v": [1234.5, 1000.0, 1.234]},
     "k;v\na;1\u00a0234,5\nb;0,125\n": {"k": ["a", "b"], "v": [1234.5, 0.125]},
+    "k;v\na;1\u2019234.5\n": {"k": ["a"], "v": [1234.5]},
     "k;v\na;1.234\nb;2.500\n": {"k": ["a", "b"], "v": [1.234, 2.5]},
     "k;v\na;1.5\nb;1,5\n": {"k": ["a", "b"], "v": ["1.5", "1,5"]},
     "k v\na 1,5\nb 2,25\n": {"k": ["a", "b"], "v": [1.5, 2.25]},

@@ -144,6 +144,17 @@ class Reading(TslTest):
             self.assert_fails(self.tsl("-e", "input", stdin=text), 1, cause)
         self.assert_fails(self.tsl("-e", "input.a", stdin='[{"a": 1}]'), 1, "collect(dataset.of(x))!")
 
+    def test_json_lines_below_a_banner(self):
+        log = 'Starting\n[info] ready\n{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n'
+        for program in ("input", "collect(rows)"):
+            self.assert_fails(self.tsl("-e", program, stdin=log), 1, "from line 3", "--skip 2")
+            self.assertEqual(self.value(program, "--skip", "2", stdin=log), {"a": [1, 3], "b": [2, 4]})
+            self.assert_fails(self.tsl("--skip", "2", "-e", program, stdin=log + "done\n"), 1, "line 5")
+        self.assertEqual(self.value("input", "-f", "json", "--skip", "1", stdin="x\n[1, 2]"), [1, 2])
+
+    def test_a_column_of_mixed_kinds_is_named(self):
+        self.assert_fails(self.tsl("-e", "input[:1]", stdin='{"a": 1, "m": 1}\n{"a": 2, "m": "x"}'), 1, '"m" is a tuple')
+
     def test_long_json_lines_are_not_held_as_text(self):
         lines = "".join(f'{{"a long name": {i}, "s": "{"x" * 30}"}}\r\n' for i in range(200000))
         program = '(sum(input["a long name"]), unique(input.s).counts)'

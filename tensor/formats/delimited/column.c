@@ -23,12 +23,12 @@ static size_t match(const char *p, const char *end, const char *text) {
     return (size_t)(end - p) >= length && memcmp(p, text, length) == 0 ? length : 0;
 }
 
-// The length of the thousands separator at `p`, or 0. Besides the other mark it may be an apostrophe, or a no-break
-// space in UTF-8 or Windows-1252.
+// The length of the thousands separator at `p`, or 0. Besides the other mark it may be a straight or curly
+// apostrophe, or a no-break space, in UTF-8 or Windows-1252.
 static size_t separator_length(const char *p, const char *end, char mark) {
-    if (*p == (mark == '.' ? ',' : '.') || *p == '\'' || *p == '\xa0')
+    if (*p == (mark == '.' ? ',' : '.') || *p == '\'' || *p == '\x92' || *p == '\xa0')
         return 1;
-    return *p > 0 ? 0 : match(p, end, "\xc2\xa0") + match(p, end, "\xe2\x80\xaf");
+    return *p > 0 ? 0 : match(p, end, "\xc2\xa0") + match(p, end, "\xe2\x80\xaf") + match(p, end, "\xe2\x80\x99");
 }
 
 static const char *copy_digits(const char *p, const char *end, char **to) {

@@ -8,17 +8,6 @@
 
 enum { FIRST_YEAR = 1800, LAST_YEAR = 2100 };
 
-bool ts_skip_lines(Input *input, const TableOptions *options) {
-    for (int64_t skipped = 0; skipped < options->skip && !(input->ended && input->length == 0);) {
-        size_t length, taken;
-        if (!ts_input_line(input, TS_WAIT_SLICE_MS, &length, &taken))
-            return false;
-        ts_input_consume(input, taken);
-        skipped += taken > 0;
-    }
-    return true;
-}
-
 void ts_layout_free(Layout *layout) {
     for (size_t i = 0; layout->columns && i < layout->declared; i++)
         ts_string_release(layout->columns[i].name);

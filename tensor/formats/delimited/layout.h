@@ -23,9 +23,6 @@ typedef struct {
     bool doubtful_values;            // the first row of values may be a header of numbers
 } Layout;
 
-// Consumes the lines that the options say to skip.
-bool ts_skip_lines(Input *input, const TableOptions *options);
-
 // Detects the layout of the text in the window, in place of what `layout` held, which at first is zeros. Until the
 // input ends, there may be no rows yet.
 bool ts_detect_layout(const Input *input, const TableOptions *options, Layout *layout);

@@ -21,7 +21,7 @@ struct RowReader {
 };
 
 RowReader *ts_rows_new(Input *input, const TableOptions *options) {
-    RowReader *reader = ts_skip_lines(input, options) ? ts_alloc(sizeof *reader) : NULL;
+    RowReader *reader = ts_input_skip_lines(input, options->skip) ? ts_alloc(sizeof *reader) : NULL;
     if (reader)
         *reader = (RowReader){.input = input, .options = options};
     return reader;

@@ -217,7 +217,9 @@ static bool heads_table(const Sample *sample, size_t index) {
     for (const RowSummary *row = sample->rows; row < header; row++) {
         bool sparser =
             above_numbers ? row->filled < header->filled : row->first_filled && 2 * row->filled <= header->filled;
-        if (!sparser && !(set_off && row->texts > 0))
+        bool wordy = sample->dialect.delimiter == ' ' && above_numbers && row->width > header->width &&
+                     row->texts > row->numbers;
+        if (!sparser && !wordy && !(set_off && row->texts > 0))
             return false;
     }
     return true;

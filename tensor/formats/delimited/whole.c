@@ -331,7 +331,7 @@ static void warn_of_findings(const Job *job, Warner warner) {
 }
 
 static bool detect_from_start(Input *input, const TableOptions *options, Layout *layout) {
-    if (!ts_skip_lines(input, options) || !ts_input_fill(input, LAYOUT_BYTES))
+    if (!ts_input_skip_lines(input, options->skip) || !ts_input_fill(input, LAYOUT_BYTES))
         return false;
     while (ts_detect_layout(input, options, layout)) {
         if (ts_layout_is_settled(layout, input))
