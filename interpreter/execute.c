@@ -198,7 +198,9 @@ op_GT:
 op_GE:
 binary:
     SAVE();
-    if (value_failed(result = operator_binary(ip->opcode, load(&R[ip->b]), load(&R[ip->c]))))
+    result = ip->opcode == OP_ADD && ip->flags & MOVE_B ? operator_add_moved(load(&R[ip->b]), load(&R[ip->c]))
+                                                        : operator_binary(ip->opcode, load(&R[ip->b]), load(&R[ip->c]));
+    if (value_failed(result))
         goto failed;
     if (ip->flags & MOVE_B)
         store(&R[ip->b], NONE);

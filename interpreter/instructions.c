@@ -75,12 +75,18 @@ static Value format(Value value, const ConstantString *spec) {
     return finish_text(&text, show_formatted(&text, value, spec->bytes, spec->length));
 }
 
+// The parts are consumed, so a first one that nothing else holds grows in place.
 static Value join_text(const Value *parts, int count) {
+    String **start = count > 1 && parts->kind == VALUE_TENSOR ? ts_unique_string(parts->as.tensor) : NULL;
     Sink text = {0};
     bool ok = true;
-    for (int i = 0; ok && i < count; i++)
+    for (int i = start != NULL; ok && i < count; i++)
         ok = show_text(&text, parts[i], SHOW_WHOLE);
-    return finish_text(&text, ok);
+    if (!start)
+        return finish_text(&text, ok);
+    ok = ok && ts_sink_ok(&text) && ts_string_append(start, text.data ? text.data : "", text.length);
+    ts_sink_free(&text);
+    return ok ? value_retain(*parts) : FAILED;
 }
 
 static bool unpack(Value *R, const Instruction *ip) {
@@ -192,7 +198,7 @@ static Value from_run(Vm *vm, Value *run, const Instruction *ip, const Unit *uni
     case OP_SUBSCRIPT: return operator_subscript(vm, *run, constants[ip->c].string.bytes, run + 1);
     default:
         return operator_with(run, constants[ip->c].string.bytes, run + 1,
-                             run[bytecode_run_length(unit->program, ip) - 1]);
+                             &run[bytecode_run_length(unit->program, ip) - 1]);
     }
 }
 

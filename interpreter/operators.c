@@ -142,6 +142,15 @@ Value operator_binary(Opcode opcode, Value a, Value b) {
     return result;
 }
 
+Value operator_add_moved(Value a, Value b) {
+    String **text = a.kind == VALUE_TENSOR ? ts_unique_string(a.as.tensor) : NULL, *piece;
+    if (!text || !value_is_string(b) || b.as.tensor == a.as.tensor || ts_is_traced(b.as.tensor))
+        return operator_binary(OP_ADD, a, b);
+    return value_to_string(b, &piece) && ts_string_append(text, ts_string_bytes(piece), ts_string_length(piece))
+               ? value_retain(a)
+               : FAILED;
+}
+
 bool operator_condition(Value value, bool *truth) {
     if (value_is_boolean(value))
         return value_to_bool(value, truth);

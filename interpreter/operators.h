@@ -9,15 +9,18 @@
 Value operator_binary(Opcode opcode, Value a, Value b);
 Value operator_unary(Opcode opcode, Value x);
 
+// `a + b` where the caller will not use a's value again. A string that nothing else holds grows in place.
+Value operator_add_moved(Value a, Value b);
+
 // What `if`, `while`, `and`, `or` and `not` make of a value.
 bool operator_condition(Value value, bool *truth);
 
 Value operator_field(Vm *vm, Value value, const Key *key);
 
 // `x[items]` and `x with [items] = value`, for a subscript's form. The second changes `*x` in place if it is unique,
-// and takes it out of its place if it succeeds.
+// and takes it out of its place if it succeeds. It may replace `*value` by a copy.
 Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items);
-Value operator_with(Value *x, const char *form, const Value *items, Value value);
+Value operator_with(Value *x, const char *form, const Value *items, Value *value);
 
 // Division that rounds towards minus infinity, and its remainder, for a divisor above 0.
 static inline int64_t floor_quotient(int64_t a, int64_t b) {

@@ -24,13 +24,25 @@ bool sequence_length(Value sequence, int64_t *length) {
     return true;
 }
 
+Value value_part(Tensor *part) {
+    enum { MOST_BYTES = 1024, LEAST_WHOLE_BYTES = 16 << 10 };
+    if (!part || !part->data || part->origin || !part->buffer || ts_bytes(part) > MOST_BYTES ||
+        part->buffer->bytes < LEAST_WHOLE_BYTES || (ts_rank(part) == 0 && value_can_unbox(part)))
+        return value_tensor(part);
+    Tensor *copy = ts_duplicate(part);
+    ts_release(part);
+    return value_tensor(copy);
+}
+
 Value sequence_item(Value sequence, int64_t position) {
     if (sequence.kind == VALUE_TUPLE)
         return value_retain(sequence.as.tuple->items[position]);
     Tensor *x = sequence.as.tensor;
-    if (ts_rank(x) == 1 && x->data && value_can_unbox(x))
-        return value_from_element(x->dtype, x->data + position * x->strides[0] * ts_dtype_size(x->dtype));
-    return value_tensor(ts_select(x, 0, position));
+    if (ts_rank(x) > 1 || !x->data || ts_is_traced(x))
+        return value_part(ts_select(x, 0, position));
+    const char *element = x->data + position * x->strides[0] * ts_dtype_size(x->dtype);
+    return value_can_unbox(x) ? value_from_element(x->dtype, element)
+                              : value_tensor(ts_from_data(ts_type(x), &ts_scalar_shape, element));
 }
 
 Value sequence_to_tuple(Value sequence) {

@@ -184,7 +184,7 @@ static bool is_single(const char *form, char kind) {
 static Value index_column(void *context, Value column) {
     const Indices *indices = context;
     Tensor *x = ts_tmp(value_to_tensor(column));
-    return x ? value_tensor(ts_index(x, indices->items, indices->count)) : FAILED;
+    return x ? value_part(ts_index(x, indices->items, indices->count)) : FAILED;
 }
 
 // A tensor, or each column of a table.
@@ -264,20 +264,31 @@ static Value tensor_with(Value x, const char *form, const Value *items, Value va
     return value_tensor(ts_tmp_end(mark, part ? ts_with(target, indices.items, indices.count, part, true) : NULL));
 }
 
-Value operator_with(Value *x, const char *form, const Value *items, Value value) {
+// In `x with [i] = x[j]`, the view of x is all that keeps x from being unique, and is cheaper to copy than x.
+static bool stop_sharing(Value x, Value *value) {
+    if (x.kind != VALUE_TENSOR || value->kind != VALUE_TENSOR || !value_is_unique(x) || !value_is_unique(*value))
+        return true;
+    const Tensor *whole = x.as.tensor, *part = value->as.tensor;
+    if (!part->data || part->origin || !part->buffer || part->buffer != whole->buffer || part->size >= whole->size)
+        return true;
+    value_replace(value, value_tensor(ts_duplicate(part)));
+    return !value_failed(*value);
+}
+
+Value operator_with(Value *x, const char *form, const Value *items, Value *value) {
     int64_t position;
     String *name;
     if (value_is_tensor(*x))
-        return tensor_with(*x, form, items, value);
+        return stop_sharing(*x, value) ? tensor_with(*x, form, items, *value) : FAILED;
     if (x->kind == VALUE_TUPLE) {
         if (!tuple_position(x->as.tuple, form, items, &position) || !tuple_own(x))
             return FAILED;
-        value_replace(&x->as.tuple->items[position], value_retain(value));
+        value_replace(&x->as.tuple->items[position], value_retain(*value));
         return value_take(x);
     }
     if (x->kind != VALUE_RECORD)
         return value_fail("`with` takes a tensor, a tuple or a record, got %s%s", VALUE_DESCRIBE(*x), value_hint(*x));
     if (!is_key(form, items))
         return value_fail("`with` on a record takes one key, which must be a string");
-    return value_to_string(*items, &name) && record_set_string(x, name, value_retain(value)) ? value_take(x) : FAILED;
+    return value_to_string(*items, &name) && record_set_string(x, name, value_retain(*value)) ? value_take(x) : FAILED;
 }

@@ -95,6 +95,10 @@ typedef struct {
 } TensorTest;
 bool tree_equal_by(Value a, Value b, const TensorTest *test, bool *equal);
 
+// As value_tensor, for what indexing gave. A small view of a large buffer is copied, so that holding an element or a
+// row neither keeps the whole alive nor stops it from being changed in place.
+Value value_part(Tensor *part);
+
 // Sequences: a tuple, or a tensor's slices along its first axis. The position must be in range.
 const char *sequence_hint(Value value); // as value_hint, for what is not a sequence
 bool sequence_length(Value sequence, int64_t *length);

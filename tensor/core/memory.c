@@ -295,6 +295,10 @@ void *ts_realloc(void *block, size_t bytes) {
     return moved;
 }
 
+size_t ts_block_capacity(const void *block) {
+    return ((const Header *)block - 1)->bytes - sizeof(Header);
+}
+
 bool ts_reserve(void *items, size_t *capacity, size_t needed, size_t item_bytes) {
     if (needed <= *capacity)
         return true;

@@ -17,6 +17,9 @@ void ts_free(void *block);
 // Resizes a block, or allocates one if it is NULL. On failure the old block stays valid.
 void *ts_realloc(void *block, size_t bytes);
 
+// How many bytes a block can hold, which is at least what was asked for.
+size_t ts_block_capacity(const void *block);
+
 // Makes room for `needed` items in a growing array. `items` is the address of the array's pointer.
 bool ts_reserve(void *items, size_t *capacity, size_t needed, size_t item_bytes);
 

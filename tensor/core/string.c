@@ -21,6 +21,18 @@ void ts_string_release(String *string) {
         ts_free(string);
 }
 
+bool ts_string_append(String **string, const char *bytes, size_t length) {
+    String *grown = *string;
+    size_t needed = sizeof(String) + grown->length + length + 1;
+    if (needed > ts_block_capacity(grown) && !(grown = ts_realloc(grown, needed + grown->length / 4)))
+        return false;
+    memcpy(grown->bytes + grown->length, bytes, length);
+    grown->length += length;
+    grown->bytes[grown->length] = '\0';
+    *string = grown;
+    return true;
+}
+
 int ts_string_compare(const String *a, const String *b) {
     size_t length_a = ts_string_length(a), length_b = ts_string_length(b);
     int order = memcmp(ts_string_bytes(a), ts_string_bytes(b), length_a < length_b ? length_a : length_b);

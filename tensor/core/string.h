@@ -2,6 +2,7 @@
 #ifndef TENSOR_CORE_STRING_H
 #define TENSOR_CORE_STRING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +14,10 @@ typedef struct {
 // Gives NULL only on failure. With NULL for `bytes`, the caller fills them in.
 String *ts_string_new(const char *bytes, size_t length);
 void ts_string_release(String *string);
+
+// Adds bytes, which must not be its own, to a string that nothing else holds, in amortised constant time for each. The
+// string may move. On failure it is unchanged.
+bool ts_string_append(String **string, const char *bytes, size_t length);
 
 static inline String *ts_string_retain(String *string) {
     if (string)

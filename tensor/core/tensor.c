@@ -239,6 +239,54 @@ void ts_release_all(Tensor *const *tensors, size_t count) {
         ts_release(tensors[i]);
 }
 
+static bool has_room_after(const Tensor *head, size_t bytes) {
+    const Buffer *buffer = head->buffer;
+    if (!buffer || !buffer->growing || !buffer->block)
+        return false;
+    const char *end = buffer->data + buffer->bytes;
+    return head->data + ts_bytes(head) == end &&
+           bytes <= ts_block_capacity(buffer->block) - (size_t)(end - (const char *)buffer->block);
+}
+
+// Copies the elements of a contiguous tensor to the end of a buffer that has room for them.
+static void push_elements(Buffer *buffer, const Tensor *part) {
+    memcpy(buffer->data + buffer->bytes, part->data, ts_bytes(part));
+    buffer->bytes += ts_bytes(part);
+    if (buffer->strings)
+        ts_retain_strings(part);
+}
+
+// Gives a header a buffer that holds `head` so far. Only one that has grown before gets room beyond the header's needs.
+static bool start_growing(Tensor *result, const Tensor *head) {
+    Buffer *buffer = attach_buffer(result, 0);
+    if (buffer && head->buffer && head->buffer->growing)
+        buffer->bytes += buffer->bytes / 4;
+    if (!buffer || !allocate_block(buffer, false))
+        return false;
+    buffer->growing = true;
+    buffer->bytes = 0;
+    push_elements(buffer, head);
+    result->data = buffer->data;
+    return true;
+}
+
+Tensor *ts_append(const Tensor *head, const Tensor *tail) {
+    Shape shape;
+    ts_shape_copy(&shape, &head->shape);
+    shape.dim[0] += ts_dim(tail, 0);
+    Tensor *result = ts_header(ts_type(head), &shape);
+    if (!result)
+        return NULL;
+    if (has_room_after(head, ts_bytes(tail))) {
+        ts_share(result, head, 0);
+    } else if (!start_growing(result, head)) {
+        ts_release(result);
+        return NULL;
+    }
+    push_elements(result->buffer, tail);
+    return result;
+}
+
 char *ts_element(const Tensor *tensor, int64_t position) {
     int64_t offset = position;
     if (!tensor->contiguous) {

@@ -25,6 +25,7 @@ typedef struct {
     void *block;        // the allocation that holds `data`, if it is not this one
     DataSource *source; // NULL once it has been read
     bool strings;       // the data are `String *`, each holding a reference
+    bool growing;       // it was made by appending, so more is likely to follow: see ts_append
 } Buffer;
 
 // The part of a graph node that this layer knows: the node is told when nothing holds its tensor's value any more.
@@ -110,6 +111,19 @@ static inline bool ts_is_unique(const Tensor *tensor) {
     return tensor->refs == 1 && !tensor->origin && tensor->data && tensor->contiguous && tensor->buffer &&
            tensor->buffer->refs == 1;
 }
+
+// The string of a str tensor of rank 0, if the holder of the tensor may change it unseen. Otherwise NULL.
+static inline String **ts_unique_string(const Tensor *tensor) {
+    String **string = (String **)(void *)tensor->data;
+    return tensor->dtype == TS_STR && ts_rank(tensor) == 0 && ts_is_unique(tensor) && *string && (*string)->refs == 1
+               ? string
+               : NULL;
+}
+
+// `head` and then `tail`, along the first axis. Both have their data, are contiguous, and agree in dtype and in their
+// other axes. Repeated appending costs only what is added: the result shares the buffer of a head that ends where the
+// buffer's elements do, if there is room after them, where no view can see the write.
+Tensor *ts_append(const Tensor *head, const Tensor *tail);
 
 // The address of the element at a row-major position, for a tensor that has its data. For occasional use.
 char *ts_element(const Tensor *tensor, int64_t position);

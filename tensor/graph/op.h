@@ -154,6 +154,9 @@ Tensor *ts_values_as(Tensor *tensor, DType dtype);
 // Copies the elements of a tensor that has its data, in row-major order. Strings are not retained.
 void ts_copy_out(void *destination, const Tensor *tensor);
 
+// The same elements in a buffer of their own, with no history. `tensor` must have its data.
+Tensor *ts_duplicate(const Tensor *tensor);
+
 // Casts. Strings and numbers do not convert to each other. ts_cast gives a strong result.
 Tensor *ts_convert(Tensor *x, ElementType type);
 Tensor *ts_cast(Tensor *x, DType dtype);

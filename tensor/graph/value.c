@@ -45,15 +45,7 @@ Tensor *ts_detach(Tensor *tensor) {
 Tensor *ts_values(Tensor *tensor) {
     if (!ts_force(tensor))
         return NULL;
-    if (tensor->contiguous)
-        return ts_detach(tensor);
-    Tensor *copy = ts_new(ts_type(tensor), &tensor->shape);
-    if (copy) {
-        ts_copy_out(copy->data, tensor);
-        if (copy->dtype == TS_STR)
-            ts_retain_strings(copy);
-    }
-    return copy;
+    return tensor->contiguous ? ts_detach(tensor) : ts_duplicate(tensor);
 }
 
 Tensor *ts_values_as(Tensor *tensor, DType dtype) {
@@ -93,4 +85,14 @@ void ts_copy_out(void *destination, const Tensor *tensor) {
     copy.task_size = COPY_TASK_BYTES / ts_dtype_size(tensor->dtype);
     ts_layout_init(&copy.layout, tensor, &tensor->shape);
     ts_parallel_whole(ts_pieces(tensor->size, copy.task_size), copy_task, &copy);
+}
+
+Tensor *ts_duplicate(const Tensor *tensor) {
+    Tensor *copy = ts_new(ts_type(tensor), &tensor->shape);
+    if (copy) {
+        ts_copy_out(copy->data, tensor);
+        if (copy->dtype == TS_STR)
+            ts_retain_strings(copy);
+    }
+    return copy;
 }

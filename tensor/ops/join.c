@@ -151,6 +151,25 @@ static bool is_blank(const Tensor *part) {
     return part && part->weak && part->dtype == TS_I64 && ts_rank(part) == 1 && part->size == 0;
 }
 
+// Whether this is a step in building a long tensor piece by piece, with no history to keep.
+static bool is_appending(Tensor *const *parts, int count, int64_t axis) {
+    enum { LEAST_BYTES = 4096, LEAST_RATIO = 8 };
+    if (count != 2 || !parts[0] || !parts[1] || (axis != 0 && axis != -ts_rank(parts[0])))
+        return false;
+    const Tensor *head = parts[0], *tail = parts[1];
+    ElementType type;
+    return head->data && head->contiguous && ts_bytes(head) >= LEAST_BYTES && tail->size > 0 &&
+           tail->size <= head->size / LEAST_RATIO && match_except(&head->shape, &tail->shape, 0) &&
+           !ts_is_traced(head) && !ts_is_traced(tail) && (head->dtype == TS_STR) == (tail->dtype == TS_STR) &&
+           ts_common_type(parts, count, &type) && type.dtype == head->dtype && type.weak == head->weak;
+}
+
+static Tensor *append(const Tensor *head, Tensor *tail) {
+    TmpMark mark = ts_tmp_mark();
+    tail = ts_tmp(ts_values(ts_tmp(ts_coerce(tail, ts_type(head)))));
+    return ts_tmp_end(mark, tail ? ts_append(head, tail) : NULL);
+}
+
 Tensor *ts_concat(Tensor *const *parts, int count, int64_t axis) {
     while (count > 1 && is_blank(parts[0])) {
         parts++;
@@ -160,7 +179,7 @@ Tensor *ts_concat(Tensor *const *parts, int count, int64_t axis) {
         count--;
     if (count > 0 && parts[0] && ts_rank(parts[0]) == 0)
         return ts_fail_null("a tensor of shape [] has no axis to join along; `pack` joins along a new one");
-    return join_parts(parts, count, axis, false);
+    return is_appending(parts, count, axis) ? append(parts[0], parts[1]) : join_parts(parts, count, axis, false);
 }
 
 Tensor *ts_stack(Tensor *const *parts, int count, int64_t axis) {

@@ -4,7 +4,7 @@
 
 #include "tensor/graph/op.h"
 
-// Along an axis that the parts have.
+// Along an axis that the parts have. Adding a few rows to a long tensor again and again costs only what is added.
 Tensor *ts_concat(Tensor *const *parts, int count, int64_t axis);
 
 // Along a new axis. The parts have one shape.
