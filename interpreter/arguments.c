@@ -40,6 +40,11 @@ Tensor *arg_tensor(Invocation *call, int i) {
     Value value = call->args[i];
     if (value.kind == VALUE_TENSOR)
         return value.as.tensor;
+    if (!tree_is_leaf(value))
+        return ts_fail_null("`%s` must be a tensor, got %s" HINT "%s, and `tree_map` applies a function to each leaf",
+                            arg_name(call, i), VALUE_DESCRIBE(value),
+                            value.kind == VALUE_TUPLE ? "`stack(t)` makes one tensor of a tuple's items"
+                                                      : "`t.name` or `matrix(t)` takes a table's columns");
     return value_is_tensor(value) || arg_fail(call, i, "a tensor") ? ts_tmp(value_to_tensor(value)) : NULL;
 }
 

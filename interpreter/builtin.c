@@ -33,7 +33,9 @@ bool invocation_keep(Invocation *call, Value value) {
 
 void builtin_name_error(const Vm *vm, const char *name) {
     bool inside_library = vm->frame->routine && !frame_is_visible(vm->frame);
-    if (!vm_error_has_place(vm) && !inside_library && *name != '_' && ts_error_status() != TS_INTERRUPTED)
+    size_t length = strlen(name);
+    bool named = !strncmp(ts_error_message(), name, length) && ts_error_message()[length] == ' ';
+    if (!vm_error_has_place(vm) && !inside_library && !named && *name != '_' && ts_error_status() != TS_INTERRUPTED)
         ts_error_prefix("%s: ", name);
 }
 

@@ -186,7 +186,7 @@ static void check_expression(Checker *checker, Node *node, Fate fate) {
     case NODE_DO: check_function(checker, node); break;
     case NODE_INTEGER:
         if (node->too_large)
-            job_error(job, node->span, "this integer does not fit in 64 bits",
+            job_error(job, node->span, "this integer does not fit in i64",
                       "write it as a float, with a `.` or an exponent");
         break;
     case NODE_NAMED:

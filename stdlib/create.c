@@ -1,6 +1,7 @@
 // The library's functions that make tensors.
 #include <inttypes.h>
 
+#include "interpreter/tree.h"
 #include "stdlib/operands.h"
 #include "tensor/ops/create.h"
 #include "tensor/ops/view.h"
@@ -28,8 +29,17 @@ static Value builtin_scalar(Invocation *call) {
     return value_tensor(with_dtype(call, x, 1));
 }
 
+// A tensor, or a tuple's items stacked.
+static Tensor *arg_elements(Invocation *call, int i) {
+    Value given = call->args[i];
+    if (given.kind != VALUE_TUPLE)
+        return arg_tensor(call, i);
+    Value stacked = sequence_stack(given.as.tuple->items, given.as.tuple->count);
+    return value_failed(stacked) ? NULL : ts_tmp(stacked.as.tensor);
+}
+
 static Value builtin_vector(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0);
+    Tensor *x = arg_elements(call, 0);
     if (!x || (ts_rank(x) != 1 && !arg_fail(call, 0, "a vector")))
         return FAILED;
     return value_tensor(with_dtype(call, x, 1));
@@ -37,7 +47,7 @@ static Value builtin_vector(Invocation *call) {
 
 static Value builtin_constant(Invocation *call) {
     Shape shape;
-    Tensor *values = arg_shape(call, 0, &shape) ? arg_tensor(call, 1) : NULL;
+    Tensor *values = arg_shape(call, 0, &shape) ? arg_elements(call, 1) : NULL;
     if (!values)
         return FAILED;
     int64_t size = ts_shape_product(&shape, 0, shape.rank);
@@ -140,7 +150,7 @@ static const LibraryRow rows[] = {
      .result = "3.0"},
     {.signature = "vector(xs, dtype=none)",
      .function = builtin_vector,
-     .doc = "As `tensor`, for a vector.",
+     .doc = "As `tensor`, for a vector or a tuple of single values.",
      .example = "vector([1, 2], f32)",
      .result = "[1.0, 2.0]"},
     {.signature = "constant(shape, values, dtype=none)",

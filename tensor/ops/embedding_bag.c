@@ -152,6 +152,9 @@ static bool check_options(const Tensor *ids, const Tensor *table, const BagOptio
         return ts_fail("per_sample_weights needs mode=\"sum\"");
     if (weights && ts_is_complex(weights->dtype))
         return ts_fail("per_sample_weights must be real, but is %s", ts_dtype_name(weights->dtype));
+    if (weights && !weights->weak && !table->weak && weights->dtype != table->dtype)
+        return ts_fail("per_sample_weights must have the table's dtype, %s, but has %s", ts_dtype_name(table->dtype),
+                       ts_dtype_name(weights->dtype));
     if (weights && !ts_shape_equal(&weights->shape, &ids->shape))
         return ts_fail("per_sample_weights must have the input's shape, %s, but has %s", TS_SHOW(&ids->shape),
                        TS_SHOW(&weights->shape));

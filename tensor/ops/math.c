@@ -163,7 +163,9 @@ Tensor *ts_atan(Tensor *x) {
 
 static Tensor *atan2_chain(Tensor *y, Tensor *d, int i) {
     Tensor *rise = ts_input(y, 0), *run = ts_input(y, 1);
-    return ts_scale(d, tmp_div(i == 0 ? run : ts_tmp(ts_neg(rise)), tmp_add(tmp_square(rise), tmp_square(run))));
+    Tensor *square = tmp_add(tmp_square(rise), tmp_square(run));
+    // At the origin both derivatives are taken to be 0.
+    return ts_scale(d, tmp_if_zero(square, 0, tmp_div(i == 0 ? run : ts_tmp(ts_neg(rise)), square)));
 }
 
 static const Op atan2_op = {

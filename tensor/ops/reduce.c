@@ -22,12 +22,16 @@ static bool fold_infer(const Call *call, TensorType *out) {
         return ts_fail_not_numeric(x);
     if (!ts_kernels->reduce->fold[x->dtype][fold].rows)
         return ts_fail("%s is not defined for %s", call->op->name, ts_dtype_name(x->dtype));
-    if ((fold == FOLD_MAX || fold == FOLD_MIN) && x->dtype != TS_BOOL &&
-        ts_shape_product(&x->shape, axes->first, axes->end) == 0)
-        return ts_fail("there are no elements to choose from in the shape %s", TS_SHOW(&x->shape));
     for (int axis = axes->first; axis < axes->end; axis++)
         ts_shape_remove(&out->shape, axes->first);
     return true;
+}
+
+static bool extreme_infer(const Call *call, TensorType *out) {
+    const Shape *shape = &call->in[0]->shape;
+    const FoldAxes *axes = call->attrs;
+    return fold_infer(call, out) && (ts_shape_product(shape, axes->first, axes->end) > 0 ||
+                                     ts_fail("there are no elements to choose from in the shape %s", TS_SHOW(shape)));
 }
 
 static Tensor *fold_batch(const Call *call, const bool *batched, const Tensor *y) {
@@ -99,10 +103,10 @@ static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_where(chosen, spread(y, tmp_div(dy, ties)), tmp_number(dy, 0));
 }
 
-#define EXTREME(op_name, id)                                                                  \
-    {                                                                                         \
-        .name = (op_name), .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = (id), \
-        .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = extreme_reverse, .batch = fold_batch   \
+#define EXTREME(op_name, id)                                                                     \
+    {                                                                                            \
+        .name = (op_name), .attrs_size = sizeof(FoldAxes), .infer = extreme_infer, .fold = (id), \
+        .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = extreme_reverse, .batch = fold_batch      \
     }
 static const Op max_op = EXTREME("max", FOLD_MAX), min_op = EXTREME("min", FOLD_MIN);
 
@@ -230,17 +234,23 @@ Tensor *ts_amin(Tensor *x, Axes axes, bool keepdims) {
     return reduce_in_own_type(&min_op, x, axes, keepdims);
 }
 
+// The extremes of booleans, which also have a value where there are no elements.
+static const Op any_op = {
+    .name = "any", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MAX, .batch = fold_batch};
+static const Op all_op = {
+    .name = "all", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MIN, .batch = fold_batch};
+
 static Tensor *reduce_truth(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();
     return ts_tmp_end(mark, ts_retain(fold(op, ts_tmp(ts_cast(x, TS_BOOL)), axes, keepdims)));
 }
 
 Tensor *ts_any(Tensor *x, Axes axes, bool keepdims) {
-    return reduce_truth(&max_op, x, axes, keepdims);
+    return reduce_truth(&any_op, x, axes, keepdims);
 }
 
 Tensor *ts_all(Tensor *x, Axes axes, bool keepdims) {
-    return reduce_truth(&min_op, x, axes, keepdims);
+    return reduce_truth(&all_op, x, axes, keepdims);
 }
 
 Tensor *ts_sum_to(Tensor *x, const Shape *shape) {

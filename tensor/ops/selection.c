@@ -33,6 +33,8 @@ bool ts_fail_position(int64_t position, int axis, const Shape *shape) {
 static bool fail_key(const Call *call, int axis, int64_t position) {
     const Selection *selection = call->attrs;
     Shape shape = call->in[0]->shape;
+    if (selection->from_start && position < 0)
+        return ts_fail("index %" PRId64 " is out of range: it must be at least 0", position);
     if (selection->from_start)
         return ts_fail("index %" PRId64 " is out of range: it must be at least 0 and below %" PRId64, position,
                        shape.dim[axis]);

@@ -39,11 +39,11 @@ TEST(malformed_numbers_are_explained) {
         {"1..5", "1:1 a `.` cannot follow the number `1.` (a range is written `range(1, 10)`)"},
         {"1.x", "1:1 `1.x` is not a number (a name cannot start with a digit; to multiply, write `1. * x`)"},
         {"9223372036854775808",
-         "1:1 this integer does not fit in 64 bits (write it as a float, with a `.` or an exponent)"},
+         "1:1 this integer does not fit in i64 (write it as a float, with a `.` or an exponent)"},
         {"-9223372036854775809",
-         "1:2 this integer does not fit in 64 bits (write it as a float, with a `.` or an exponent)"},
+         "1:2 this integer does not fit in i64 (write it as a float, with a `.` or an exponent)"},
         {"2 - 9223372036854775808",
-         "1:5 this integer does not fit in 64 bits (write it as a float, with a `.` or an exponent)"},
+         "1:5 this integer does not fit in i64 (write it as a float, with a `.` or an exponent)"},
     };
     ASSERT_MESSAGES(SOURCE_PROGRAM, cases);
 }
