@@ -18,6 +18,7 @@ typedef struct {
     Unit *unit;
     const Prototype *prototype;
     struct LineCost **costs; // while profiling, where each instruction is counted
+    bool warned_stale;       // that a name which it captured has been rebound in the REPL
 
     // For `jit`. The VM calls `free_cache` when it is reset.
     void *cache;

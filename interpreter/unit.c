@@ -150,6 +150,30 @@ static const char *global_name(void *context, size_t index) {
     return index < globals->count ? ts_string_bytes(record_key(globals, index)) : NULL;
 }
 
+static bool is_same_value(Value a, Value b) {
+    return a.kind == b.kind && a.prototype == b.prototype &&
+           (a.kind == VALUE_NONE || (a.kind == VALUE_DTYPE ? a.as.dtype == b.as.dtype : a.as.integer == b.as.integer));
+}
+
+// It tells of each function once.
+static const char *stale_capture(void *context, const char *name, size_t length) {
+    const Loader *loader = context;
+    Record *globals = session_globals(loader->vm);
+    Value function = globals->values[layout_find(globals->layout, name, length)];
+    Routine *routine = function.kind == VALUE_CLOSURE ? closure_routine(function) : NULL;
+    if (!routine || routine->warned_stale || !routine->prototype->captured_globals)
+        return NULL;
+    for (int i = 0; i < routine->prototype->capture_count; i++) {
+        const char *captured = routine->prototype->captured_globals[i];
+        const Value *now = captured ? record_find(globals, captured) : NULL;
+        if (now && !is_same_value(*now, function.as.closure->captures[i])) {
+            routine->warned_stale = !loader->input->check_only;
+            return captured;
+        }
+    }
+    return NULL;
+}
+
 static Import import(void *context, const Source *importer, const char *path);
 
 static const char *library_name(void *context, int id) {
@@ -166,6 +190,7 @@ static CompileStatus compile(Loader *loader, Unit *unit, SourceKind kind) {
                               .context = loader,
                               .is_global = module ? NULL : is_global,
                               .global_name = module ? NULL : global_name,
+                              .stale_capture = module ? NULL : stale_capture,
                               .report = report,
                               .import = import};
     CompileStatus status = COMPILE_OK;

@@ -123,6 +123,9 @@ typedef struct {
     int length;
     int register_count;
     int capture_count;
+    // For a named function of an entry: the global that each capture was taken from, or NULL if it does not use that
+    // one.
+    const char *const *captured_globals;
     const Parameter *parameters;
     int parameter_count;
     bool has_rest; // the last parameter takes the remaining arguments, as a tuple

@@ -40,6 +40,8 @@ typedef struct {
     bool (*is_global)(void *context, const char *name, size_t length);
     // The names for which that holds, from 0 up to a NULL, for suggestions.
     const char *(*global_name)(void *context, size_t index);
+    // If a global is a function that captured another, which has since been rebound: that one's name. It may be NULL.
+    const char *(*stale_capture)(void *context, const char *name, size_t length);
     void (*report)(void *context, const Diagnostic *diagnostic);
     // Finds and compiles a module, once however often it is imported. One that is still being compiled is a cycle.
     Import (*import)(void *context, const Source *importer, const char *path);

@@ -21,6 +21,18 @@ static void describe_parameters(Emitter *emitter, const Node *function, Prototyp
     }
 }
 
+static void describe_captures(Emitter *emitter, Prototype *prototype) {
+    const Function *function = emitter->function;
+    if (emitter->job->options->kind != SOURCE_ENTRY || !function->name || function->captures->count == 0)
+        return;
+    const char **names = arena_alloc(&emitter->builder->arena, function->captures->count, sizeof *names);
+    prototype->captured_globals = names;
+    for (const Variable *variable = function->stand_ins; names && variable; variable = variable->next)
+        if (variable->place == PLACE_CAPTURE && variable->index >= 0 && variable->outer->place == PLACE_GLOBAL &&
+            variable->name != function->name)
+            names[variable->index] = copy_name(emitter, variable->name);
+}
+
 static void emit_parameters(Emitter *emitter, const Node *function) {
     int argument = emitter_reserve(emitter, (int)function->count - 1);
     for (const Node *node = function->first; node != function->last; node = node->next, argument++) {
@@ -68,6 +80,7 @@ static void compile_function(const Emitter *outer, const Node *node) {
     Emitter emitter = {.job = outer->job, .builder = outer->builder, .function = node->function};
     Prototype prototype = {0};
     describe_parameters(&emitter, node, &prototype);
+    describe_captures(&emitter, &prototype);
     emit_parameters(&emitter, node);
     emit_copies(&emitter, node->span);
     emit_result(&emitter, node->last, TO_RETURN);

@@ -160,21 +160,38 @@ static void mark_read(Checker *checker, Variable *variable, const Node *name) {
     mark_read(checker, variable->outer, name);
 }
 
+static Diagnostic stale_use(Checker *checker, const Node *use, const char *captured) {
+    Job *job = checker->job;
+    return (Diagnostic){
+        .span = use->span,
+        .cause = job_format(job, "`%s` still uses the value that `%s` had when it was defined", name_of(checker, use),
+                            captured),
+        .hint = job_format(job, "a function captures values; pass `%s` as an argument, or define the function again",
+                           captured)};
+}
+
 static void warn_stale(Checker *checker, Function *function) {
     if (function->warned_stale)
         return;
     function->warned_stale = true;
     const char *name = name_of(checker, function->stale_since);
-    checker_warn(
-        checker,
-        (Diagnostic){.span = function->last_use->span,
-                     .cause = job_format(checker->job, "`%s` still uses the value that `%s` had when it was defined",
-                                         name_of(checker, function->last_use), name),
-                     .note = job_format(checker->job, "`%s` is rebound here", name),
-                     .note_span = function->stale_since->span,
-                     .hint = job_format(
-                         checker->job,
-                         "a function captures values; pass `%s` as an argument, or define the function again", name)});
+    Diagnostic diagnostic = stale_use(checker, function->last_use, name);
+    diagnostic.note = job_format(checker->job, "`%s` is rebound here", name);
+    diagnostic.note_span = function->stale_since->span;
+    checker_warn(checker, diagnostic);
+}
+
+// The same for the first use of a function from an earlier entry.
+static void warn_if_global_is_stale(Checker *checker, const Node *use) {
+    const CompileOptions *options = checker->job->options;
+    const Variable *variable = use->variable;
+    while (variable->outer)
+        variable = variable->outer;
+    if (!options->stale_capture || variable->place != PLACE_GLOBAL || variable->bound_at || variable->read_at)
+        return;
+    const char *captured = options->stale_capture(options->context, use->symbol->text, use->symbol->length);
+    if (captured)
+        checker_warn(checker, stale_use(checker, use, captured));
 }
 
 static Variable *use_library(Checker *checker, Node *node, const char *name, size_t length) {
@@ -203,6 +220,7 @@ void names_read(Checker *checker, Node *name) {
     Variable *variable = name->variable = variable_in(checker, checker->function, symbol);
     if (!variable)
         return;
+    warn_if_global_is_stale(checker, name);
     mark_read(checker, variable, name);
     if (variable->definition) {
         variable->definition->last_use = name;

@@ -55,8 +55,10 @@ void suggest_offer(Suggestion *suggestion, const char *name, size_t length) {
     if (length == suggestion->wrong_length && memcmp(name, suggestion->wrong, length) == 0)
         return;
     unsigned edits = edits_between(&wrong, &offered);
-    // Any short name is near many others, so a third of the letters may differ at most.
+    // Any short name is near many others, so a third of the letters may differ at most, and the first only alone.
     if (edits * 3 > (wrong.count > offered.count ? wrong.count : offered.count) || edits > 3)
+        return;
+    if (edits > 1 && wrong.letters[0] != offered.letters[0])
         return;
     unsigned cost = edits * EDIT_COST + (wrong.letters[0] != offered.letters[0] ? FIRST_LETTER_COST : 0) +
                     (wrong.count > offered.count ? LENGTH_COST : 0);

@@ -11,6 +11,7 @@
 #include "interpreter/closure.h"
 #include "interpreter/session.h"
 #include "interpreter/show.h"
+#include "tensor/core/utf8.h"
 
 enum { MAX_OPEN_BRACKETS = 64, MAX_NAME = 256 };
 
@@ -29,29 +30,35 @@ typedef struct {
 static Choices choices;
 
 typedef struct {
-    bool in_string;
-    const char *call; // the innermost bracket that is open, if it is round
+    const char *quote; // that opens the string that the text ends in, or NULL
+    const char *call;  // the innermost bracket that is open, if it is round
 } Surroundings;
 
+// A hole of an f-string counts as a bracket, after which that string goes on.
 static Surroundings look_around(const char *line, size_t point) {
-    const char *open[MAX_OPEN_BRACKETS], *end = line + point;
+    struct {
+        const char *bracket, *quote;
+    } open[MAX_OPEN_BRACKETS];
+    const char *end = line + point, *quote = NULL;
     int depth = 0;
-    char quote = 0;
     for (const char *at = line; at < end; at++) {
-        if (quote) {
-            quote = *at == quote || *at == '\n' ? 0 : quote;
-            at += *at == '\\';
+        bool may_open_hole = quote && quote > line && quote[-1] == 'f' && *at == '{';
+        if (quote && (!may_open_hole || at[1] == '{')) {
+            quote = *at == *quote || *at == '\n' ? NULL : quote;
+            at += *at == '\\' || may_open_hole;
         } else if (*at == '#') {
             at += strcspn(at, "\n");
         } else if (*at == '"' || *at == '\'') {
-            quote = *at;
+            quote = at;
         } else if (strchr("([{", *at) && depth < MAX_OPEN_BRACKETS) {
-            open[depth++] = at;
+            open[depth].bracket = at;
+            open[depth++].quote = quote;
+            quote = NULL;
         } else if (strchr(")]}", *at) && depth > 0) {
-            depth--;
+            quote = open[--depth].quote;
         }
     }
-    return (Surroundings){quote != 0, depth > 0 && *open[depth - 1] == '(' ? open[depth - 1] : NULL};
+    return (Surroundings){quote, depth > 0 && *open[depth - 1].bracket == '(' ? open[depth - 1].bracket : NULL};
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -62,7 +69,7 @@ char *complete_word_breaks(const char *line, size_t point) {
     static char in_code[] = " \t\n\"'`!#$%&()*+,-./:;<=>?@[\\]^{|}~", in_string[] = "\"'", in_command[] = " ";
     if (starts_with(line, ":load "))
         return in_command;
-    return look_around(line, point).in_string ? in_string : in_code;
+    return look_around(line, point).quote ? in_string : in_code;
 }
 
 static bool is_name_byte(char c) {
@@ -129,6 +136,32 @@ static void offer_fields(Vm *vm, const char *start, const char *dot) {
     value_release(value);
 }
 
+static bool is_visible(const char *text, size_t length) {
+    for (size_t at = 0; at < length;) {
+        VisibleChar next = ts_visible_char(text + at, length - at, 0);
+        if (next.length != next.taken || memcmp(next.text, text + at, next.taken) != 0)
+            return false;
+        at += next.taken;
+    }
+    return true;
+}
+
+// In `r["…`, where any key fits that needs no escape. Gives false if the string is no record's index.
+static bool offer_quoted_keys(Vm *vm, const char *line, const char *quote) {
+    Value value =
+        quote > line && quote[-1] == '[' ? find_value(vm, name_start(line, quote - 1, true), quote - 1) : ABSENT;
+    bool is_record = value.kind == VALUE_RECORD;
+    for (size_t i = 0; is_record && i < value.as.record->count; i++) {
+        const char *key = ts_string_bytes(record_key(value.as.record, i));
+        size_t length = ts_string_length(record_key(value.as.record, i));
+        if (strncmp(key, choices.prefix, choices.prefix_length) == 0 && strcspn(key, "\"'\\") == length &&
+            is_visible(key, length))
+            ts_sink_printf(&choices.text, "%s%c]%c", key, *quote, '\0');
+    }
+    value_release(value);
+    return is_record;
+}
+
 static const Signature *find_signature(Vm *vm, const char *name, size_t length) {
     const LibraryTable *table = library_table(vm);
     int id = table->find(table->context, name, length);
@@ -193,12 +226,13 @@ static char *next_choice(const char *word, int state) {
 char **complete_line(Vm *vm, const char *line, size_t point) {
     Surroundings around = look_around(line, point);
     rl_completion_suppress_append = 1;
-    if (around.in_string || starts_with(line, ":load "))
+    const char *word = around.quote ? around.quote + 1 : name_start(line, line + point, false);
+    choices = (Choices){.prefix = word, .prefix_length = (size_t)(line + point - word)};
+    if (starts_with(line, ":load ") || (around.quote && !offer_quoted_keys(vm, line, around.quote)))
         return NULL; // Readline then completes a path.
     rl_attempted_completion_over = 1;
-    const char *word = name_start(line, line + point, false);
-    choices = (Choices){.prefix = word, .prefix_length = (size_t)(line + point - word)};
-    gather(vm, line, word, around.call);
+    if (!around.quote)
+        gather(vm, line, word, around.call);
     char **matches = rl_completion_matches("", next_choice);
     ts_sink_free(&choices.text);
     return matches;

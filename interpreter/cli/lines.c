@@ -106,7 +106,8 @@ bool lines_begin(Vm *vm) {
     rl_input_available_hook = byte_is_available;
     rl_attempted_completion_function = on_completion;
     rl_completion_word_break_hook = choose_word_breaks;
-    rl_basic_quote_characters = ""; // or it would close a string after completing a path
+    rl_basic_quote_characters = "";         // or it would close a string after completing a path
+    rl_variable_bind("expand-tilde", "on"); // A path in a program has no `~`.
     rl_initialize();
     rl_bind_key('\t', on_tab);
     history_file_load();

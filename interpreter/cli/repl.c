@@ -1,6 +1,7 @@
 // The REPL's loop and its commands.
 #include "interpreter/cli/repl.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "config.h"
@@ -172,7 +173,10 @@ static void command_load(Repl *repl, const char *argument) {
     size_t length = strlen(argument),
            quoted = length > 2 && strchr("\"'", argument[0]) && argument[length - 1] == argument[0];
     Sink path = {0}, text = {0};
-    ts_sink_write(&path, argument + quoted, length - 2 * quoted);
+    const char *home = strncmp(argument, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    size_t skipped = quoted || home;
+    ts_sink_text(&path, home ? home : "");
+    ts_sink_write(&path, argument + skipped, length - skipped - quoted);
     if (ts_sink_cstring(&path) && run_read_source(path.data, &text))
         present(repl, evaluate(repl, entry_input(path.data, text.data, text.length)));
     else

@@ -73,10 +73,12 @@ int run_report(Vm *vm) {
     status = ts_error_status() == TS_INTERRUPTED ? STATUS_INTERRUPTED
              : session_misused(vm)               ? STATUS_USAGE
                                                  : STATUS_ERROR;
-    flush_output();
     Terminal terminal = terminal_of(STDERR_FILENO);
-    if (status == STATUS_INTERRUPTED && terminal.interactive)
-        fputc('\n', stderr); // The terminal has echoed `^C`.
+    if (status == STATUS_INTERRUPTED && terminal.interactive) {
+        status_line_hide();
+        status_line_note_unfinished(STDERR_FILENO); // The terminal has echoed `^C`.
+    }
+    flush_output();
     session_report(vm, stderr, terminal.colour);
     return status;
 }

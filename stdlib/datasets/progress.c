@@ -79,6 +79,8 @@ static void draw(Meter *meter, bool last) {
     const String *label = *(String **)pass_argument(&meter->pass, 1).as.tensor->data;
     Sink line = {0}, figures = {0};
     meter->drawn = ts_now();
+    if (ts_interrupt_requested())
+        ts_sink_byte(&line, '\r'); // The terminal has echoed `^C`.
     write_figures(&figures, meter, done, last);
     int shown = (int)ts_min((int64_t)figures.length, terminal.columns - 1), room = terminal.columns - 1 - shown;
     if (ts_string_length(label) > 0 && room > 2) {

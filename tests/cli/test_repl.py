@@ -75,6 +75,25 @@ class Entries(TerminalTest):
                                           "with `<-`\n")
         self.assertEqual(repl.enter("x!") + repl.enter("y"), "1\n1\n")
 
+    def test_a_function_that_captured_an_old_value_is_warned_of_once(self):
+        repl = self.repl()
+        for line in ["k = [1]; n = 1; d = f32", "f(x) = cast(x * k[0], d); g(x) = x + n", "h = x => f(x)", "n = 1; d = f32"]:
+            self.assertEqual(repl.enter(line), "")
+        self.assertEqual(repl.enter("f(2) + g(2)"), "5.0  f32\n")
+        repl.enter("k = [5]")
+        self.assertEqual(repl.enter("g(2)"), "3\n")
+        repl.send(pasted("y = 2\nf(y) + f(0)") + "\r")
+        self.assertEqual(repl.expect("2.0  f32\n").partition("warning: ")[2],
+                         "`f` still uses the value that `k` had when it was defined\n --> <repl>:2:1\n  |\n"
+                         "2 | f(y) + f(0)\n  | ^\n"
+                         "hint: a function captures values; pass `k` as an argument, or define the function again\n")
+        repl.expect(PROMPT)
+        self.assertEqual(repl.enter("f(2)"), "2.0  f32\n")
+        self.assertEqual(repl.enter("f(x) = x * k[0]; f(2)"), "10\n")
+        self.assertIn("`h` still uses the value that `f` had", repl.enter("h(1)"))
+        repl.enter("h = x => h(x) + 1")
+        self.assertEqual(repl.enter("h(1)"), "2.0  f32\n")
+
     def test_exit_and_quit_can_be_names(self):
         repl = self.repl()
         repl.enter("quit = 4")
@@ -165,6 +184,13 @@ class Completion(TerminalTest):
             if result:
                 self.assertEqual(answer, result + "\n", keys)
 
+    def test_keys_in_strings_and_names_in_holes(self):
+        repl = self.repl()
+        repl.enter(r'model = {all: {"h.0.bias": 3, "h.1 é": 4, "h.1\x1b[m": 5}}')
+        for keys, result in [('model.all["h.0\t', "3"), ("model.all['h.1\t", "4"),
+                             ('f"{{ {logsume\t([0.0])} {mode\t.all["h.0\t}"', '"{ 0.0 3"')]:
+            self.assertEqual(repl.enter(keys), result + "\n", keys)
+
     def test_a_second_tab_lists_the_choices(self):
         repl = self.repl()
         repl.send("text.from_\t\t")
@@ -176,6 +202,9 @@ class Completion(TerminalTest):
         self.write("script.tsl", "loaded = 3")
         repl = self.repl()
         self.assertEqual(repl.enter('sum(load("da\tlo\t")!)'), "9\n")
+        self.assertEqual(repl.enter('sum(load("~/da\tlo\t")!)'), "9\n")
+        self.assertEqual(repl.enter(":load ~/script.tsl"), "")
+        repl.enter("loaded = 0")
         repl.enter(":load scr\t")
         self.assertEqual(repl.enter("loaded"), "3\n")
 

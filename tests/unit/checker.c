@@ -62,6 +62,7 @@ TEST(an_unknown_name_gets_the_likeliest_reason) {
         {"linalg.zzz", "1:8 `linalg` has no name `zzz` (`tsl --help linalg` lists its names)"},
         {"total = 1; totl", "1:12 unknown name `totl` (did you mean `total`?)"},
         {"arg", "1:1 unknown name `arg` (did you mean `args`?)"},
+        {"batmux", "1:1 unknown name `batmux`"},
         {"zzz; zzz + 1", "1:1 unknown name `zzz`"},
         {"_", "1:1 unknown name `_` (`_` drops a value; to use the value, give it a name)"},
         {"_secret", "1:1 unknown name `_secret`"},

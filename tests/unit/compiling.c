@@ -105,7 +105,7 @@ Compiled test_compile(SourceKind kind, const char *text) {
     static const LibraryTable library = {NULL, NAME_COUNT, find, name_of, describe};
     Compiled compiled = {0};
     FILE *messages = fmemopen(compiled.messages, sizeof compiled.messages, "w");
-    CompileOptions options = {kind, &test_allocator, &library, messages, is_global, global_name, report, import};
+    CompileOptions options = {kind, &test_allocator, &library, messages, is_global, global_name, NULL, report, import};
     if (kind == SOURCE_MODULE)
         options.is_global = NULL;
     Source source = {"test.tsl", text, strlen(text)};

@@ -13,11 +13,11 @@ syntax keyword tslConstant none pi inf nan
 syntax keyword tslType bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128 str
 syntax keyword tslTodo TODO FIXME contained
 
-syntax match tslCall /\h\w*\ze(/
-syntax match tslField /\.\@1<!\.\h\w*/ contains=tslCall
+syntax match tslCall /\K\k*\ze(/
+syntax match tslField /\.\@1<!\.\K\k*/ contains=tslCall
 syntax match tslOperator /|>\|=>\|\.\.\.\|[-+*/%@&|~<>=]\|!=/
 syntax match tslEffect /<-\|!=\@!/
-syntax match tslNumber /\w\@1<!\%(0x[0-9a-fA-F_]\+\|\%(\d[0-9_]*\%(\.[0-9_]*\)\=\|\.\d[0-9_]*\)\%([eE][-+]\=\d\+\)\=j\=\)/
+syntax match tslNumber /\k\@4<!\%(0x[0-9a-fA-F_]\+\|\%(\d[0-9_]*\%(\.[0-9_]*\)\=\|\.\d[0-9_]*\)\%([eE][-+]\=\d\+\)\=j\=\)/
 syntax match tslComment /#.*/ contains=tslTodo,@Spell
 
 syntax match tslBadEscape /\\./ contained
