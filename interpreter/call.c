@@ -219,8 +219,10 @@ __attribute__((cold, noinline)) static Value fail_not_callable(Value value) {
                           ts_string_bytes(record_key(value.as.record, 0)));
     return value_fail("%s cannot be called%s", VALUE_DESCRIBE(value),
                       value.kind == VALUE_DTYPE ? HINT "make a string with `to_text(x)` or `f\"{x}\"`"
-                      : value_is_tensor(value)  ? HINT "index with square brackets, and multiply with `*`"
-                                                : value_hint(value));
+                      : value_is_real(value)    ? HINT
+                          "multiply with `*`; or is this a name of yours that hides a function?"
+                      : value_is_tensor(value) ? HINT "index with square brackets, and multiply with `*`"
+                                               : value_hint(value));
 }
 
 // The arguments lie outside the stack, and the callee may take them.

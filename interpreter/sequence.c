@@ -9,7 +9,8 @@
 #define TUPLE_HINT HINT "`[…]` makes one tensor; for unlike things use a tuple, `(a, b)`"
 
 const char *sequence_hint(Value value) {
-    return value.kind == VALUE_RECORD ? HINT "a record's parts are `keys(r)`, `values(r)` and `items(r)`"
+    return value.kind == VALUE_RECORD ? HINT
+               "a record's parts are `keys(r)`, `values(r)` and `items(r)`; a table's rows are `dataset.slices(r)`"
                                       : value_hint(value);
 }
 

@@ -30,7 +30,7 @@ static void write_other_parameters(Sink *hint, const LibraryName *function, cons
 }
 
 static void write_call(Sink *hint, const LibraryName *function) {
-    ts_sink_printf(hint, "write `%s(x", function->name);
+    ts_sink_printf(hint, "write `%s(%s", function->name, function->signature.names[0]);
     write_other_parameters(hint, function, ", ", "");
     ts_sink_text(hint, ")`");
 }
@@ -47,7 +47,7 @@ static void hint_method(Vm *vm, Value value, const char *name, Sink *hint) {
     } else if (function || (function = find_function(vm, "", name))) {
         ts_sink_printf(hint, HINT "`%s` is a function: ", function->name);
         write_call(hint, function);
-        ts_sink_printf(hint, " or `x |> %s", function->name);
+        ts_sink_printf(hint, " or `%s |> %s", function->signature.names[0], function->name);
         write_other_parameters(hint, function, "(", ")");
         ts_sink_byte(hint, '`');
     } else if (renamed && (function = find_function(vm, "", renamed))) {
@@ -248,6 +248,11 @@ Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) 
         Key key = key_of(name);
         return operator_field(vm, x, &key);
     }
+    if (x.kind == VALUE_RECORD && is_single(form, SUBSCRIPT_VALUE) && items->kind == VALUE_TENSOR &&
+        items->as.tensor->dtype == TS_STR)
+        return value_fail("a record takes one key at a time, got %s" HINT
+                          "keep some with `{a: r.a, b: r.b}`, or leave some out with `omit(r, keys)`",
+                          VALUE_DESCRIBE(*items));
     if (table_length(x, &length))
         return index_tensors(x, form, items);
     if (x.kind == VALUE_RECORD)

@@ -51,7 +51,6 @@ static const char *const synonyms[][2] = {
     {"drop_remainder", "drop_last"},
     {"correction", "ddof"},
     {"type", "dtype"},
-    {"label", "title"},
 };
 
 static const char *nearest_parameter(const LibraryName *function, const Symbol *wrong) {

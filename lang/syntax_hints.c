@@ -138,6 +138,9 @@ static const char *colon_hint(const Fault *fault) {
         return fault->previous->kind == TOKEN_NUMBER
                    ? "a record's keys are names or strings"
                    : "these braces are a block, so a record needs its own: `{ {key: value} }`";
+    if (fault->previous->kind == TOKEN_RPAREN && fault_opener(fault, fault->previous) == fault->start + 1 &&
+        fault_is_in_statements(fault))
+        return "a function is defined with `=`, as in `f(x) = x + 1`, and there are no type annotations";
     if (fault->opener && fault->opener->kind == TOKEN_LPAREN)
         return "an argument is named with `=`, as in `axis=0`, and there are no type annotations";
     return "there are no type annotations";
@@ -172,6 +175,8 @@ static const char *juxtaposition_hint(const Fault *fault) {
         return "a string's prefix is `f` or `r`, and only one of them";
     if (fault_open_header(fault) || previous[-1].kind == TOKEN_IMPORT)
         return NULL;
+    if (fault_is_in_record(fault) && previous == fault->start)
+        return "a field is written `key: value`";
     if (fault->opener && !fault_is_in_statements(fault) && fault->opener->kind != TOKEN_HOLE_START)
         return "separate the items with `,`";
     if (previous->kind == TOKEN_NAME)

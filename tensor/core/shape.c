@@ -54,7 +54,8 @@ bool ts_shape_broadcast(const Shape *a, const Shape *b, Shape *result) {
     for (int back = 1; back <= rank; back++) {
         int64_t x = length_from_end(a, back), y = length_from_end(b, back);
         if (x != y && x != 1 && y != 1)
-            return ts_fail("the shapes %s and %s do not broadcast together", TS_SHOW(a), TS_SHOW(b));
+            return ts_fail("the shapes %s and %s do not broadcast together%s", TS_SHOW(a), TS_SHOW(b),
+                           a->rank == b->rank ? "" : "; their last axes are lined up, not their first");
     }
     for (int back = 1; back <= rank; back++) {
         int64_t x = length_from_end(a, back);

@@ -201,5 +201,7 @@ class Help(TslTest):
 
         self.assertEqual(complete("--dec"), ["--decimal-comma", "--decimal-point"])
         self.assertEqual(complete("-o", "t"), ["text", "tsv"])
+        self.assertEqual(complete("--output", "=", "t"), ["text", "tsv"])
+        self.assertEqual(complete("--dump", "="), ["ast", "bytecode"])
         self.assertEqual(complete("--help", "text.from_c"), ["text.from_codepoints"])
         self.assertEqual(complete("a.tsl", "--dec"), [])

@@ -1,7 +1,8 @@
 """The full text of hints, and that what they advise works. tests/unit has most of those on syntax and names."""
 import re
 
-from support import ROOT, TslTest
+from support import ROOT
+from terminal import TerminalTest
 
 # The tables of lang/habits.c: foreign words, separated by spaces, and what is advised for them.
 KEYWORDS = {
@@ -176,7 +177,8 @@ MISTAKES = [
      "`assign` it first, or make it with `initialized_variable` or `zero_initialized_variable`"),
     ("v <- ref(1); v + 1", "read the variable with `!`, as in `v! + 1`"),
     ("x = randn([1]); x + 1", "run the action with `!` or `<-` to get its result"),
-    ("for k in {a: 1} { }", "a record's parts are `keys(r)`, `values(r)` and `items(r)`"),
+    ("for k in {a: 1} { }",
+     "a record's parts are `keys(r)`, `values(r)` and `items(r)`; a table's rows are `dataset.slices(r)`"),
     ('"abc"[0]', "use `text.slice(s, start, stop)` or `text.chars(s)`"),
     ("sum[0]", "call a function with round brackets, `f(x)`"),
     ("[1][0.5]", "`//` divides integers"),
@@ -189,9 +191,9 @@ MISTAKES = [
     ("[1].item()", "leave it out: a tensor never changes, and serves as a number or a list as it is"),
     ("[1].append(2)", "write `concat((x, [value]))`"),
     ("(1,).append(2)", "write `(...xs, item)`"),
-    ('"a b".split()', "`text.split` is a function: write `text.split(x)` or `x |> text.split`"),
+    ('"a b".split()', "`text.split` is a function: write `text.split(s)` or `s |> text.split`"),
     ('"a".replace("a", "b")',
-     "`text.replace` is a function: write `text.replace(x, old, new)` or `x |> text.replace(old, new)`"),
+     "`text.replace` is a function: write `text.replace(s, old, new)` or `s |> text.replace(old, new)`"),
     ("{a: [1]}.keys()", "write `keys(r)`"),
     ("{a: [1]}.shape", "write `(len(r), len(keys(r)))`"),
     ("{alpha: 1}.alhpa", "did you mean `alpha`?"),
@@ -250,6 +252,14 @@ MISTAKES = [
     ("np.Softmx([1])",
      "the library's names need no prefix and no import, but it has no `Softmx`; did you mean `softmax`?"),
     ("np.matMul(1, 2)", "the library's names need no prefix and no import: write `matmul`"),
+    ("sum = 0; sum([1])", "multiply with `*`; or is this a name of yours that hides a function?"),
+    ("dist.normal(0, 1).log_prob(1)", "`log_prob` is a function: write `log_prob(d, x)` or `d |> log_prob(x)`"),
+    ('{a: [1], b: [2]}[["a", "b"]]', "keep some with `{a: r.a, b: r.b}`, or leave some out with `omit(r, keys)`"),
+    ("zeros([4 / 2])", "`//` divides integers"),
+    ("mean({a: [1]})",
+     "take one column, as in `t.name`, join a table's with `matrix(t)`, or go over all with `tree_map(t, f)`"),
+    ("f(x): x", "a function is defined with `=`, as in `f(x) = x + 1`, and there are no type annotations"),
+    ("{a: 1, b 2}", "a field is written `key: value`"),
     ("linalg.zzz", "`tsl --help linalg` lists its names"),
 ]
 
@@ -258,7 +268,7 @@ def by_word(table):
     return [(word, advice) for words, advice in table.items() for word in words.split()]
 
 
-class Hints(TslTest):
+class Hints(TerminalTest):
     def assert_hint(self, program, hint):
         with self.subTest(program):
             result = self.tsl("-e", program)
@@ -300,3 +310,12 @@ class Hints(TslTest):
     def test_other_mistakes(self):
         for program, hint in MISTAKES:
             self.assert_hint(program, hint)
+
+    def test_a_binary_result_on_a_terminal(self):
+        terminal = self.terminal("-o", "npy", "-e", "1")
+        self.assertEqual(terminal.finish(), 1)
+        self.assertIn("\nhint: send it to a file or a pipe\n", terminal.unseen())
+
+    def test_shapes_of_different_ranks_say_how_they_are_lined_up(self):
+        self.assert_fails(self.tsl("-e", "ones([5]) * ones([5, 3])"), 1, "the shapes [5] and [5, 3] do not broadcast "
+                          "together; their last axes are lined up, not their first\n")

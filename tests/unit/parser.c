@@ -31,7 +31,7 @@ TEST(an_error_says_what_was_expected) {
         {"{a: 1, 2}", "1:8 expected a key or `}`, but found `2`"},
         {"{a: 1\n b: 2}",
          "1:6 expected `,` or `}`, but found the end of the line (separate a record's fields with `,`)"},
-        {"{a: 1, b 2}", "1:10 expected `:` after the key, but found `2` (separate the items with `,`)"},
+        {"{a: 1, b 2}", "1:10 expected `:` after the key, but found `2` (a field is written `key: value`)"},
         {"{a: 1, b = 2}", "1:10 expected `:` after the key, but found `=` (a field is written `key: value`)"},
         {"pi[]", "1:4 expected an expression after `[`, but found `]`"},
         {"else { 1 }", "1:1 expected a statement, but found the keyword `else` (an `else` goes after the `}` of an "
