@@ -31,9 +31,6 @@ static const char *argument_hint(const Invocation *call, int i) {
     if (is_parameter(call, i, "shape") && value_is_tensor(value) &&
         (value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype))))
         return HINT "`//` divides integers";
-    if (value.kind == VALUE_RECORD && is_parameter(call, i, "x"))
-        return HINT
-            "take one column, as in `t.name`, join a table's with `matrix(t)`, or go over all with `tree_map(t, f)`";
     return value_hint(value);
 }
 

@@ -257,9 +257,12 @@ MISTAKES = [
     ('{a: [1], b: [2]}[["a", "b"]]', "keep some with `{a: r.a, b: r.b}`, or leave some out with `omit(r, keys)`"),
     ("zeros([4 / 2])", "`//` divides integers"),
     ("mean({a: [1]})",
-     "take one column, as in `t.name`, join a table's with `matrix(t)`, or go over all with `tree_map(t, f)`"),
+     "`t.name` or `matrix(t)` takes a table's columns, and `tree_map` applies a function to each leaf"),
     ("f(x): x", "a function is defined with `=`, as in `f(x) = x + 1`, and there are no type annotations"),
     ("{a: 1, b 2}", "a field is written `key: value`"),
+    ("({a: 1},).a", "its items have; `collect(dataset.of(x))!` makes a table of a tuple of records"),
+    ("{a: (1, 2)}[0]", '"a" is a tuple, and a column must be a tensor; `omit` leaves keys out'),
+    ("mean((1, 2))", "`stack(t)` makes one tensor of a tuple's items, and `tree_map` applies a function to each leaf"),
     ("linalg.zzz", "`tsl --help linalg` lists its names"),
 ]
 

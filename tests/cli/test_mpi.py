@@ -138,7 +138,8 @@ class SeveralRanks(TslTest):
         result = self.mpirun(2, "-e", "mpi.size()", binary=alone)
         if result.out == "2\n2\n":
             self.skipTest("a plug-in is installed")
-        self.assert_fails(result, 1, "tsl-mpi.so", "libopenmpi-dev")
+        self.assert_fails(result, 1, "tsl-mpi.so",
+                          "hint: install Open MPI (Debian: libopenmpi-dev), and configure and build tsl again\n")
 
     def test_two_ranks_train_as_one_with_the_doubled_batch(self):
         draw, count = random.Random(0), 101
