@@ -3,7 +3,14 @@
 #ifndef TENSOR_FORMATS_DECODE_H
 #define TENSOR_FORMATS_DECODE_H
 
+#include <string.h>
+
 #include "tensor/formats/input.h"
+
+// Unlike strchr, this does not find a NUL in every set.
+static inline bool ts_is_one_of(char byte, const char *set) {
+    return byte && strchr(set, byte);
+}
 
 bool ts_decode_gzip(Input **input);
 

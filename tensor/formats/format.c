@@ -125,7 +125,7 @@ static bool is_annotated_json(const char *p, const char *end) {
         const char *line_end = memchr(p, '\n', (size_t)(end - p));
         p = line_end ? line_end + 1 : end;
     }
-    return p > start && end - p > 1 && (*p == '{' || *p == '[') && memchr("\"{[\r\n", p[1], 5);
+    return p > start && end - p > 1 && (*p == '{' || *p == '[') && ts_is_one_of(p[1], "\"{[\r\n");
 }
 
 static bool detect_text(Input *input, FileFormat *format) {
@@ -133,7 +133,7 @@ static bool detect_text(Input *input, FileFormat *format) {
     for (; at < MAX_LEADING_SPACE; at++) {
         if (!ts_input_fill(input, at + 1))
             return false;
-        if (at == input->length || !memchr(" \t\r\n", input->data[at], 4))
+        if (at == input->length || !ts_is_one_of(input->data[at], " \t\r\n"))
             break;
     }
     bool json = at < input->length && (input->data[at] == '{' || input->data[at] == '[');

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "tensor/core/utf8.h"
+#include "tensor/formats/decode.h"
 #include "tensor/formats/json.h"
 
 enum { HEX_DIGITS = 4, SHOWN_BYTES = 16 };
@@ -60,7 +61,7 @@ static const char *likely_cause(const JsonReader *reader) {
     if (*reader->at == ',' && reader->depth == 0)
         return "; JSON Lines has no commas between its values";
     const char *before = reader->at;
-    while (before > reader->start && memchr(" \t\r\n", before[-1], 4))
+    while (before > reader->start && ts_is_one_of(before[-1], " \t\r\n"))
         before--;
     bool trailing = (*reader->at == ']' || *reader->at == '}') && before > reader->start && before[-1] == ',';
     return trailing ? "; JSON allows no comma after the last item" : "";
@@ -83,7 +84,7 @@ static int32_t take_code(JsonReader *reader) {
         return -1;
     int32_t code = 0;
     for (int i = 0; i < HEX_DIGITS; i++) {
-        int c = reader->at[2 + i], letter = c | 0x20;
+        int c = (uint8_t)reader->at[2 + i], letter = c | 0x20;
         if ((c < '0' || c > '9') && (letter < 'a' || letter > 'f'))
             return -1;
         code = code * 16 + (c <= '9' ? c - '0' : letter - 'a' + 10);

@@ -149,7 +149,7 @@ static String *make_unique(NameSet *set, String *name, size_t index) {
         slot = find_name(set, text.data, text.length);
     }
     name = ts_sink_finish(&text);
-    if (name)
+    if (name && slot)
         *slot = (struct NameSlot){name, 1};
     return name;
 }

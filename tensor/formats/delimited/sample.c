@@ -1,5 +1,7 @@
 #include "tensor/formats/delimited/sample.h"
 
+#include "tensor/formats/decode.h"
+
 enum { MAX_TITLES = 64 };
 
 // The earlier wins a tie: a file with semicolons often has commas in its cells, and seldom the reverse.
@@ -77,7 +79,7 @@ static bool is_all_tags(const Scanner *scanner) {
     for (const char *p = scanner->at; scanner->final && p < scanner->end; p++) {
         if (*p == '\n' || *p == '\r')
             continue;
-        if (*p != '#' || p + 1 == scanner->end || memchr(" \t\r\n#!", p[1], 6))
+        if (*p != '#' || p + 1 == scanner->end || ts_is_one_of(p[1], " \t\r\n#!"))
             return false;
         while (p + 1 < scanner->end && p[1] != '\n' && p[1] != '\r')
             p++;

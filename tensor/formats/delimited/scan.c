@@ -131,7 +131,7 @@ static const char *scan_cells(Scanner *scanner, const char *p, int64_t *line, bo
 
 static bool is_rule(const Scanner *scanner, const char *start) {
     const char *p = start;
-    while (p < scanner->end && memchr("-+|: ", *p, 5))
+    while (p < scanner->end && ts_is_one_of(*p, "-+|: "))
         p++;
     return (p == scanner->end || is(scanner, p, ENDS_LINE)) && memmem(start, (size_t)(p - start), "---", 3);
 }
@@ -193,7 +193,7 @@ bool ts_is_formula(const char *text, size_t length) {
     size_t at = 0;
     while (at < length && text[at] == '\'')
         at++;
-    return at < length && memchr("=+-@\t\r", text[at], 6);
+    return at < length && ts_is_one_of(text[at], "=+-@\t\r");
 }
 
 String *ts_cell_string(const Cell *cell, const Dialect *dialect) {
