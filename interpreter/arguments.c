@@ -31,6 +31,11 @@ static const char *argument_hint(const Invocation *call, int i) {
     if (is_parameter(call, i, "shape") && value_is_tensor(value) &&
         (value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype))))
         return HINT "`//` divides integers";
+    if (value.kind == VALUE_RECORD && is_parameter(call, i, "x"))
+        return HINT
+            "take one column, as in `t.name`, join a table's with `matrix(t)`, or go over all with `tree_map(t, f)`";
+    if (value.kind == VALUE_TUPLE && is_parameter(call, i, "x"))
+        return HINT "`stack(t)` makes one tensor of a tuple's items, and `tree_map(t, f)` goes over them";
     return value_hint(value);
 }
 
@@ -39,15 +44,15 @@ bool arg_fail(const Invocation *call, int i, const char *wanted) {
                    argument_hint(call, i));
 }
 
+bool arg_fail_kind(const Invocation *call, int i, const char *wanted) {
+    return ts_fail("`%s` must be %s, got %s%s", arg_name(call, i), wanted, VALUE_KIND(call->args[i]),
+                   argument_hint(call, i));
+}
+
 Tensor *arg_tensor(Invocation *call, int i) {
     Value value = call->args[i];
     if (value.kind == VALUE_TENSOR)
         return value.as.tensor;
-    if (!tree_is_leaf(value))
-        return ts_fail_null("`%s` must be a tensor, got %s" HINT "%s, and `tree_map` applies a function to each leaf",
-                            arg_name(call, i), VALUE_DESCRIBE(value),
-                            value.kind == VALUE_TUPLE ? "`stack(t)` makes one tensor of a tuple's items"
-                                                      : "`t.name` or `matrix(t)` takes a table's columns");
     return value_is_tensor(value) || arg_fail(call, i, "a tensor") ? ts_tmp(value_to_tensor(value)) : NULL;
 }
 
@@ -116,7 +121,7 @@ bool arg_dtype(const Invocation *call, int i, DType *result) {
                        "write a shape as one vector, as in `[%" PRId64 ", %" PRId64 "]`",
                        VALUE_DESCRIBE(call->args[1]), call->args[0].as.integer, call->args[1].as.integer);
     if (call->args[i].kind != VALUE_DTYPE)
-        return arg_fail(call, i, "a dtype such as f32");
+        return arg_fail_kind(call, i, "a dtype such as f32");
     *result = call->args[i].as.dtype;
     return true;
 }
@@ -202,15 +207,15 @@ bool arg_tensor_tree(const Invocation *call, int i) {
 }
 
 bool arg_function(const Invocation *call, int i) {
-    return value_is_function(call->args[i]) || arg_fail(call, i, "a function");
+    return value_is_function(call->args[i]) || arg_fail_kind(call, i, "a function");
 }
 
 Record *arg_record(const Invocation *call, int i) {
-    return call->args[i].kind == VALUE_RECORD || arg_fail(call, i, "a record") ? call->args[i].as.record : NULL;
+    return call->args[i].kind == VALUE_RECORD || arg_fail_kind(call, i, "a record") ? call->args[i].as.record : NULL;
 }
 
 Ref *arg_ref(const Invocation *call, int i) {
-    return call->args[i].kind == VALUE_REF || arg_fail(call, i, "a Ref") ? call->args[i].as.ref : NULL;
+    return call->args[i].kind == VALUE_REF || arg_fail_kind(call, i, "a Ref") ? call->args[i].as.ref : NULL;
 }
 
 Value builtin_unary(Invocation *call) {

@@ -13,6 +13,8 @@ const char *arg_name(const Invocation *call, int i);
 
 // Fails with "`axis` must be WANTED, got …".
 bool arg_fail(const Invocation *call, int i, const char *wanted);
+// Likewise, where no tensor would do.
+bool arg_fail_kind(const Invocation *call, int i, const char *wanted);
 
 // NULL on failure, which the tensor functions pass on: `return value_tensor(ts_exp(arg_tensor(call, 0)))`.
 Tensor *arg_tensor(Invocation *call, int i);

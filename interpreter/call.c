@@ -217,7 +217,7 @@ __attribute__((cold, noinline)) static Value fail_not_callable(Value value) {
     if (value.kind == VALUE_MODULE && value.as.record->count > 0)
         return value_fail("a module cannot be called" HINT "call one of its functions, such as `.%s(…)`",
                           ts_string_bytes(record_key(value.as.record, 0)));
-    return value_fail("%s cannot be called%s", VALUE_DESCRIBE(value),
+    return value_fail("%s cannot be called%s", VALUE_KIND(value),
                       value.kind == VALUE_DTYPE ? HINT "make a string with `to_text(x)` or `f\"{x}\"`"
                       : value_is_real(value)    ? HINT
                           "multiply with `*`; or is this a name of yours that hides a function?"
@@ -300,7 +300,7 @@ Value vm_run(Vm *vm, Value action) {
     if (value_failed(action))
         return FAILED;
     if (!value_is_action(action))
-        return value_fail("`!` and `<-` take a Build action or a Ref, got %s" HINT "%s", VALUE_DESCRIBE(action),
+        return value_fail("`!` and `<-` take a Build action or a Ref, got %s" HINT "%s", VALUE_KIND(action),
                           value_is_function(action) ? "call the function first, as in `f()!`"
                           : value_is_real(action)
                               ? "bind a plain value with `=`; to compare with a negative number, write `x < -1`"

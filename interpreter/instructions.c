@@ -50,7 +50,7 @@ static Value make_record(const Record *keys, Value *values) {
 
 static bool merge(Value *record, Value other) {
     if (other.kind != VALUE_RECORD)
-        return ts_fail("`...` in a record takes a record, got %s%s", VALUE_DESCRIBE(other), value_hint(other));
+        return ts_fail("`...` in a record takes a record, got %s%s", VALUE_KIND(other), value_hint(other));
     if (record->as.record->count == 0) {
         value_replace(record, value_retain(other));
         return true;

@@ -92,7 +92,7 @@ __attribute__((cold, noinline)) static Value fail_field(Vm *vm, Value value, con
     if (text && value.kind == VALUE_RECORD)
         record_fail_missing(value.as.record, "the record", bytes, length, text);
     else if (text)
-        ts_error_set(TS_INVALID, "%s has no field `%s`%s", VALUE_DESCRIBE(value), TS_ESCAPE(bytes, length), text);
+        ts_error_set(TS_INVALID, "%s has no field `%s`%s", VALUE_KIND(value), TS_ESCAPE(bytes, length), text);
     ts_sink_free(&hint);
     return FAILED;
 }

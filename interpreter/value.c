@@ -186,3 +186,9 @@ ValuePhrase value_describe(Value value) {
     default: return phrase(value_is_action(value) ? "a %s action" : "a %s", value_type(value));
     }
 }
+
+ValuePhrase value_describe_kind(Value value) {
+    bool is_single =
+        value_is_tensor(value) && (value.kind != VALUE_TENSOR || (value_is_string(value) && value.as.tensor->data));
+    return is_single ? phrase("%s (a tensor)", VALUE_DESCRIBE(value)) : value_describe(value);
+}

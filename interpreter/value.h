@@ -191,6 +191,10 @@ typedef struct {
 ValuePhrase value_describe(Value value);
 #define VALUE_DESCRIBE(value) (value_describe(value).text)
 
+// Likewise, for where another kind was wanted: a single value is also called a tensor, as `type` calls it.
+ValuePhrase value_describe_kind(Value value);
+#define VALUE_KIND(value) (value_describe_kind(value).text)
+
 // For an action or a Ref, a HINT that says how to get at its value; otherwise "".
 const char *value_hint(Value value);
 

@@ -41,7 +41,7 @@ bool arg_dataset(const Invocation *call, int i) {
         hint = HINT "`dataset.of` gives a tuple's items, and `dataset.slices` the rows of its tensors";
     else if (value.kind == VALUE_TENSOR || value.kind == VALUE_RECORD)
         hint = HINT "`dataset.slices` makes a dataset of its rows";
-    return ts_fail("`%s` must be a dataset, got %s%s", arg_name(call, i), VALUE_DESCRIBE(value), hint);
+    return ts_fail("`%s` must be a dataset, got %s%s", arg_name(call, i), VALUE_KIND(value), hint);
 }
 
 void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invocation *call, int64_t least) {

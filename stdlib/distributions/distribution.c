@@ -14,7 +14,7 @@ Distribution *arg_distribution(const Invocation *call, int i) {
     Value value = call->args[i];
     if (value.kind == VALUE_NATIVE && value.as.native->class->field == distribution_field)
         return (Distribution *)value.as.native;
-    arg_fail(call, i, "a distribution");
+    arg_fail_kind(call, i, "a distribution");
     return NULL;
 }
 

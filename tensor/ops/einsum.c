@@ -18,6 +18,9 @@ _Static_assert(LABEL_COUNT == FIRST_LETTER + 2 * 26, "there is a dot for each ax
 // The next pair is chosen among this many terms, which keeps the search linear in their number.
 enum { SEARCHED_TERMS = 16 };
 
+// About how many multiplications cost what storing one element does.
+enum { PRODUCTS_PER_ELEMENT = 16 };
+
 typedef struct {
     Tensor *value;
     Shape labels;
@@ -261,7 +264,7 @@ static bool contract(Sum *sum, int i, int j) {
     return replace_value(a, ts_tmp_end(mark, ts_reshape(product, &shape)));
 }
 
-// Greedily takes the pair whose product shrinks the data most.
+// Greedily takes the pair whose product shrinks the data most for the least arithmetic.
 static bool contract_best_pair(Sum *sum) {
     int first = (int)ts_max(0, sum->count - SEARCHED_TERMS), best_i = first, best_j = first + 1;
     double least = INFINITY;
@@ -272,8 +275,9 @@ static bool contract_best_pair(Sum *sum) {
             double size =
                 (double)size_of(sum, &p.batch) * (double)size_of(sum, &p.rows) * (double)size_of(sum, &p.columns);
             double growth = size - (double)a->value->size - (double)b->value->size;
-            if (growth < least) {
-                least = growth;
+            double cost = growth + size * (double)size_of(sum, &p.inner) / PRODUCTS_PER_ELEMENT;
+            if (cost < least) {
+                least = cost;
                 best_i = i;
                 best_j = j;
             }
