@@ -16,7 +16,8 @@ const Token *fault_opener(const Fault *fault, const Token *token) {
 // The token before, stepping over what is in brackets.
 static const Token *step_back(const Fault *fault, const Token *token) {
     token--;
-    return is_closing_bracket(token->kind) || token->kind == TOKEN_FORMAT_END ? fault_opener(fault, token) : token;
+    bool closes = is_closing_bracket(token->kind) || token->kind == TOKEN_FORMAT_END;
+    return closes ? &fault->tokens->items[token->enclosing] : token;
 }
 
 static const Token *find_start(const Fault *fault) {

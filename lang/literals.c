@@ -235,7 +235,7 @@ bool scan_string(Scanner *scanner, uint32_t start) {
 
 bool scan_format_text(Scanner *scanner) {
     uint32_t opening = scanner->tokens->items[scanner->open].span.offset, start = scanner->at;
-    int quote = scanner->text[opening + 1], c;
+    int quote = (uint8_t)scanner->text[opening + 1], c;
     scanner->byte_count = 0;
     while ((c = scanner_peek(scanner, 0)) != quote && (c != '{' || scanner_peek(scanner, 1) == '{')) {
         if (ends_line(c))
@@ -256,7 +256,7 @@ bool scan_format_text(Scanner *scanner) {
 
 bool scan_hole_end(Scanner *scanner) {
     const Token *hole = &scanner->tokens->items[scanner->open];
-    int quote = scanner->text[scanner->tokens->items[hole->enclosing].span.offset + 1];
+    int quote = (uint8_t)scanner->text[scanner->tokens->items[hole->enclosing].span.offset + 1];
     uint32_t start = scanner->at;
     skip_byte(scanner, ':');
     uint32_t spec = scanner->at;

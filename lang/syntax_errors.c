@@ -23,8 +23,10 @@ static const char *expected_after_operand(const Fault *fault) {
         return "`in`";
     if (header)
         return job_format(fault->job, "`{` to start the block of this `%s`", fault_text(fault, header));
+    if (!fault->opener)
+        return "the end of the statement";
     if (fault_is_in_statements(fault))
-        return fault->opener ? "the end of the statement or `}`" : "the end of the statement";
+        return "the end of the statement or `}`";
     if (fault_is_in_record(fault))
         return fault->previous == fault->start ? "`:` after the key" : "`,` or `}`";
     return fault->opener->kind == TOKEN_LPAREN     ? "`,` or `)`"

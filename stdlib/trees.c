@@ -120,7 +120,9 @@ static Value arg_key_set(Invocation *call, int i) {
 
 static Value builtin_omit(Invocation *call) {
     const Record *record = arg_record(call, 0);
-    Value omitted = record ? arg_key_set(call, 1) : FAILED;
+    if (!record)
+        return FAILED;
+    Value omitted = arg_key_set(call, 1);
     Value result = invocation_keep(call, omitted) ? record_new() : FAILED;
     for (size_t i = 0; !value_failed(result) && i < record->count; i++) {
         const Key *key = &record->layout->keys[i];

@@ -92,7 +92,7 @@ static bool common_form(Invocation *call, int count, Tensor **parameters, Tensor
 // Replaces the arguments as the family wants them, and finds the dtype of its samples.
 static bool prepare_parameters(Invocation *call, int count, DType *dtype) {
     const Family *family = call->data;
-    Tensor *parameters[SIGNATURE_MAX_PARAMETERS];
+    Tensor *parameters[SIGNATURE_MAX_PARAMETERS] = {0};
     TensorType form;
     if (!common_form(call, count, parameters, &form))
         return false;

@@ -64,7 +64,7 @@ static void write_scientific(Tick *tick, double step) {
     while (decimals > 0 && digits[length - 1] == '0')
         length--;
     length -= digits[length - 1] == '.';
-    snprintf(tick->label, sizeof tick->label, "%.*se%d", length, digits, atoi(exponent + 1));
+    snprintf(tick->label, sizeof tick->label, "%.*se%ld", length, digits, strtol(exponent + 1, NULL, 10));
 }
 
 static void write_labels(Axis *axis, double step) {

@@ -33,6 +33,13 @@ static inline const char *ts_string_bytes(const String *string) {
     return string ? string->bytes : "";
 }
 
+// Unlike strchr, it never finds a NUL.
+static inline bool ts_is_one_of(char c, const char *set) {
+    while (*set && *set != c)
+        set++;
+    return *set;
+}
+
 // Orders by bytes, as memcmp does.
 int ts_string_compare(const String *a, const String *b);
 

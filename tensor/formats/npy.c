@@ -20,7 +20,7 @@ typedef struct {
 
 static bool take(Cursor *cursor, const char *text) {
     size_t length = strlen(text);
-    while (cursor->at < cursor->end && memchr(" \t\r\n", *cursor->at, 4))
+    while (cursor->at < cursor->end && ts_is_one_of(*cursor->at, " \t\r\n"))
         cursor->at++;
     if ((size_t)(cursor->end - cursor->at) < length || memcmp(cursor->at, text, length) != 0)
         return false;

@@ -76,6 +76,6 @@ typedef struct {
 } CellStyle;
 
 // Writes text as the cell at a position of a row, without the delimiter before it.
-void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *text, size_t column, size_t width);
+void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *string, size_t column, size_t width);
 
 #endif

@@ -1,5 +1,7 @@
 #include "tensor/graph/defer.h"
 
+#include <assert.h>
+
 #include "tensor/graph/fused.h"
 #include "tensor/graph/profile.h"
 
@@ -155,8 +157,13 @@ static bool allocate_stored(Chain *chain) {
     return true;
 }
 
+static Tensor *last_tensor(const Chain *chain) {
+    assert(chain->count > 0);
+    return chain->members[chain->count - 1].tensor;
+}
+
 static const Fused *compile(Chain *chain, FusedBuilder *builder) {
-    ts_fused_begin(builder, chain->members[chain->count - 1].tensor);
+    ts_fused_begin(builder, last_tensor(chain));
     for (int i = 0; i < chain->count; i++) {
         Member *member = &chain->members[i];
         if (!member->deferred) {
@@ -194,7 +201,7 @@ static bool is_fusion(const Chain *chain, int other_steps) {
 
 // The last member is a root, and any other roots are marked as stored.
 static bool run_chain(Chain *chain) {
-    Tensor *result = chain->members[chain->count - 1].tensor;
+    Tensor *result = last_tensor(chain);
     ProfileMark mark = ts_profile_begin();
     choose_stored(chain, false);
     Tensor *reused = find_reusable(chain, result);

@@ -129,6 +129,7 @@ static void move_contiguous(const Walk *walk, Runs runs, const int64_t *whole_of
     Loop add = walk->mode == WALK_ADD ? add_loop(walk->dtype) : NULL;
     for (int64_t i = 0; i < runs.count; i++) {
         if (i + PREFETCH_RUNS < runs.count) {
+            // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): each run has its offset.
             const char *ahead = walk->whole + whole_offsets[i + PREFETCH_RUNS] * bytes;
             for (int64_t at = 0; at < ts_min(run_bytes, PREFETCH_BYTES); at += CACHE_LINE)
                 __builtin_prefetch(ahead + at);

@@ -20,7 +20,7 @@ static inline int64_t ts_batch_stride(const Tensor *x, const Shape *batch, int a
 // The operand's matrix at a row-major position in the batch.
 static inline Matrix ts_batch_matrix(const Tensor *x, const Shape *batch, int64_t position) {
     int64_t offset = 0;
-    for (int axis = batch->rank - 1; position > 0; axis--) {
+    for (int axis = batch->rank - 1; axis >= 0 && position > 0; axis--) {
         offset += position % batch->dim[axis] * ts_batch_stride(x, batch, axis);
         position /= batch->dim[axis];
     }

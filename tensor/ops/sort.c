@@ -240,11 +240,13 @@ typedef struct {
 
 // Rows along the last axis, with all of the axes merged into it. An empty row becomes one NaN.
 static Tensor *rows_to_rank(Tensor *x, Axes axes) {
-    if (x && x->dtype == TS_STR) {
+    if (!x)
+        return NULL;
+    if (x->dtype == TS_STR) {
         ts_fail_not_numeric(x);
         return NULL;
     }
-    if (x && ts_is_complex(x->dtype))
+    if (ts_is_complex(x->dtype))
         return ts_fail_null("complex numbers (%s) have no middle", ts_dtype_name(x->dtype));
     Tensor *rows = ts_tmp(ts_merge_axes_last(x, axes));
     if (!rows || ts_dim(rows, -1) > 0)

@@ -12,7 +12,8 @@ static String *result_of(Vm *vm, const char *text) {
     Sink shown = {0};
     SessionOutcome outcome = sweep_run(vm, text, false, &result);
     sweep_require(outcome != SESSION_REJECTED, "the program was rejected");
-    String *literal = outcome == SESSION_DONE && show_literal(&shown, result, SHOW_WHOLE) ? ts_sink_finish(&shown) : NULL;
+    String *literal =
+        outcome == SESSION_DONE && show_literal(&shown, result, SHOW_WHOLE) ? ts_sink_finish(&shown) : NULL;
     ts_sink_free(&shown);
     value_release(result);
     return literal;

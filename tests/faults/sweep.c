@@ -18,7 +18,7 @@ enum { DESCRIPTION_MAX = 512, LOG_SHOWN = 6000, OPEN_FOLDERS = 8 };
 static struct {
     unsigned long long cases;
     char description[DESCRIPTION_MAX];
-} *progress;
+} * progress;
 static int failed_parts;
 static const char *part_folder; // only a part has one
 
@@ -39,9 +39,7 @@ void sweep_case(const char *format, ...) {
         lseek(STDERR_FILENO, 0, SEEK_SET);
 }
 
-void sweep_require(bool condition, const char *format, ...) {
-    if (condition)
-        return;
+void sweep_fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);
@@ -159,7 +157,8 @@ Vm *sweep_session(void) {
 }
 
 SessionOutcome sweep_run(Vm *vm, const char *text, bool interactive, Value *result) {
-    SessionInput input = {.path = "sweep", .text = text, .length = strlen(text), .interactive = interactive, .messages = stderr};
+    SessionInput input = {
+        .path = "sweep", .text = text, .length = strlen(text), .interactive = interactive, .messages = stderr};
     return session_run(vm, &input, result);
 }
 

@@ -24,7 +24,8 @@ void sweep_empty_folder(void);
 TS_PRINTF(1) void sweep_case(const char *format, ...);
 
 // Ends the part as failed, unless the condition holds.
-TS_PRINTF(2) void sweep_require(bool condition, const char *format, ...);
+#define sweep_require(condition, ...) ((condition) ? (void)0 : sweep_fail(__VA_ARGS__))
+TS_PRINTF(1) _Noreturn void sweep_fail(const char *format, ...);
 
 // Prints the number of cases, and fails the test if there was none or if any part failed.
 void sweep_finish(const char *cases);

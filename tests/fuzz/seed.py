@@ -8,6 +8,7 @@ import sys
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "cli"))
@@ -48,8 +49,8 @@ def seed_files(folder: Path) -> None:
             keep(folder, target_of(content), content)
         return run(test, *args, stdin=stdin, **options)
 
-    setattr(support.TslTest, "tsl", recording)
-    unittest.defaultTestLoader.loadTestsFromNames(["test_files", "test_delimited"]).run(unittest.TestResult())
+    with mock.patch.object(support.TslTest, "tsl", recording):
+        unittest.defaultTestLoader.loadTestsFromNames(["test_files", "test_delimited"]).run(unittest.TestResult())
 
 
 def seed_source(folder: Path) -> list[str]:

@@ -52,7 +52,8 @@ static bool may_import_from_outside(const char *text, size_t length) {
 
 static void run_source(const char *text, size_t length) {
     Vm *vm = session_new(confined_library());
-    SessionInput input = {.path = "fuzz", .text = text, .length = length, .messages = stdout, .interactive = length % 2};
+    SessionInput input = {
+        .path = "fuzz", .text = text, .length = length, .messages = stdout, .interactive = length % 2};
     input.dump_ast = input.dump_bytecode = length % 16 == 0 ? stdout : NULL;
     Value result;
     bounded_start();
@@ -69,8 +70,11 @@ static TableOptions table_options(const char *bytes, size_t *length) {
         return (TableOptions){0};
     --*length;
     bits -= OPTIONS_MARK;
-    return (TableOptions){
-        .header = bits % 3, .decimal = bits / 3 % 3, .delimiter = "\0,; "[bits % 4], .no_quote = bits % 5 == 1, .skip = bits % 7 == 1};
+    return (TableOptions){.header = bits % 3,
+                          .decimal = bits / 3 % 3,
+                          .delimiter = "\0,; "[bits % 4],
+                          .no_quote = bits % 5 == 1,
+                          .skip = bits % 7 == 1};
 }
 
 static Value read_whole(const char *bytes, size_t length, ReadOptions options) {

@@ -246,7 +246,9 @@ TEST(float_division_rounds_down_as_its_remainder_says) {
         const Loop *loops = ts_supported_kernels(set)->elementwise->loop[TS_F64];
         double got[9];
         loops[LOOP_FLOOR_DIV](got, a, b, NULL, 9);
-        ck_assert_mem_eq(got, ((double[]){9, 3, -4, -4, -1, INFINITY, 0, -1, -2}), sizeof got);
+        const double quotients[] = {9, 3, -4, -4, -1, INFINITY, 0, -1, -2};
+        for (int i = 0; i < 9; i++)
+            ck_assert_double_eq(got[i], quotients[i]);
         loops[LOOP_MOD](got, a, b, NULL, 9);
         ck_assert(got[0] == fmod(1, 0.1) && got[7] == 1e300 && got[8] == 0 && signbit(got[8]));
     }

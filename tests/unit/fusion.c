@@ -113,7 +113,7 @@ TEST(sums_do_not_depend_on_the_thread_count) {
         ts_set_threads(1 + 2 * i);
         sums[i] = at(ts_tmp(ts_sum(ts_tmp(ts_exp(ts_tmp(ts_cast(x, TS_F64)))), TS_EVERY_AXIS, false)), 0);
     }
-    ck_assert_mem_eq(&sums[0], &sums[1], sizeof(double));
+    ck_assert_double_eq(sums[0], sums[1]);
     ts_tmp_end(mark, NULL);
     ts_pool_stop();
 }

@@ -204,7 +204,8 @@ TEST(poisson_fits) {
     Random random = ts_random_seeded(7, 0);
     for (size_t i = 0; i < sizeof rates / sizeof *rates; i++)
         assert_fits(drawn(ts_random_poisson, &random, rates[i]), poisson_cdf, rates[i], 1, 0);
-    for (double rate = 1e10; rate < 1e15; rate *= 1e4) {
+    for (int power = 10; power < 15; power += 4) {
+        double rate = pow(10, power);
         Tensor *counts = doubles(drawn(ts_random_poisson, &random, rate));
         for (int64_t i = 0; i < DRAWS; i++)
             numbers(counts)[i] -= rate;

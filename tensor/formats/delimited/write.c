@@ -9,12 +9,12 @@ static bool is_blank(char byte) {
 static bool needs_quotes(const CellStyle *style, const char *text, size_t length, size_t column, size_t width) {
     if (length == 0)
         return false;
-    if (is_blank(text[0]) || is_blank(text[length - 1]) || (column == 0 && memchr("#[{", text[0], 3)))
+    if (is_blank(text[0]) || is_blank(text[length - 1]) || (column == 0 && ts_is_one_of(text[0], "#[{")))
         return true;
     // A lone cell could be split at any delimiter that it holds.
     const char *special = width > 1 ? "\"\r\n" : style->bare_spaces ? "\"\r\n,;|\t" : "\"\r\n,;|\t ";
     for (size_t i = 0; i < length; i++)
-        if (text[i] == style->delimiter || (text[i] && strchr(special, text[i])))
+        if (text[i] == style->delimiter || ts_is_one_of(text[i], special))
             return true;
     return false;
 }

@@ -50,7 +50,7 @@ ALWAYS_INLINE Vec V(log1p)(Vec x) {
 #define SMALL_ANGLE BY_WIDTH(125, 15)
 static __attribute__((noinline)) Vec V(by_ranges)(Vec (*function)(Vec), Vec x) {
     static const Real starts[] = {0, SMALL_ANGLE, BY_WIDTH(INFINITY, 1e14), INFINITY};
-    Vec y = x - x;
+    Vec y = x * 0; // NaN where x is in no range
     for (int k = 0; k < 3; k++) {
         Mask inside = (Mask)(V(abs)(x) >= starts[k]) & (Mask)(V(abs)(x) < starts[k + 1]);
         if (V(any)(inside))

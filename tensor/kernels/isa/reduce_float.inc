@@ -53,12 +53,12 @@ ALWAYS_INLINE Real V(extreme_row)(const Real *x, int64_t length, bool greatest) 
     int64_t i = 0;
     for (; i + 2 * LANES <= length; i += 2 * LANES) {
         Vec a = V(load)(x + i), b = V(load)(x + i + LANES);
-        unordered |= (Mask)(a != a) | (Mask)(b != b);
+        unordered |= V(nans)(a) | V(nans)(b);
         best = greatest ? V(max)(best, V(max)(a, b)) : V(min)(best, V(min)(a, b));
     }
     for (; i < length; i += LANES) {
         Vec a = V(load_padded)(x + i, ts_min(LANES, length - i), worst);
-        unordered |= (Mask)(a != a);
+        unordered |= V(nans)(a);
         best = greatest ? V(max)(best, a) : V(min)(best, a);
     }
     return V(any)(unordered) ? NAN : greatest ? V(greatest)(best) : -V(greatest)(-best);
@@ -103,7 +103,7 @@ ALWAYS_INLINE int64_t V(find)(const Real *x, int64_t length, Real value) {
     for (int64_t i = 0;; i += LANES) {
         // The lanes past the end come after the value, so they do no harm if they match.
         Vec v = i + LANES <= length ? V(load)(x + i) : V(load_first)(x + i, length - i);
-        Mask found = (Mask)(v == value) | (Mask)(v != v);
+        Mask found = (Mask)(v == value) | V(nans)(v);
         if (V(any)(found))
             return i + V(first_set)(found);
     }

@@ -19,6 +19,10 @@ ALWAYS_INLINE Mask V(first)(int64_t count) {
     return (Mask)(V(lane_numbers)() < (BY_WIDTH(int32_t, int64_t))count);
 }
 
+ALWAYS_INLINE Mask V(nans)(Vec x) {
+    return (Mask)(x != x); // NOLINT(misc-redundant-expression)
+}
+
 // a where the mask is set, and b elsewhere.
 #define f32_select(mask, a, b) f32_blend((VecI32)(mask), a, b)
 #define f64_select(mask, a, b) f64_blend((VecI64)(mask), a, b)

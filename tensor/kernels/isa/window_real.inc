@@ -197,7 +197,7 @@ ALWAYS_INLINE void V(pool)(V(PoolStep) step, Real *out, const Real *x, const Rea
 }
 
 ALWAYS_INLINE Mask V(beats)(Vec x, Vec best) {
-    return (Mask)((x > best) | (x != x));
+    return (Mask)(x > best) | V(nans)(x);
 }
 
 ALWAYS_INLINE void V(pick_step)(Real *out, const Real *x, const Real *values, int64_t image, int64_t pooled,
