@@ -259,8 +259,9 @@ static const char *stray_hint(const Scanner *scanner, uint32_t c) {
     case '$': return "a name needs no `$`; call a function as `f(x)` or `x |> f`";
     case '`': return "put a string between `\"` or `'`; call a function as `f(a, b)`";
     case '\\':
-        return next == '\n' || next == '\r' ? "a statement goes on after an operator, or inside `( )` or `[ ]`"
-                                            : "a function is written `x => x + 1`";
+        return next < 0 || next == '\n' || next == '\r'
+                   ? "a statement goes on after an operator, or inside `( )` or `[ ]`"
+                   : "a function is written `x => x + 1`";
     case 0xb2: return "a power is written `x ** 2`";
     case 0xb5: return "use the Greek letter `μ`, U+03BC";
     case 0: return "save the file as UTF-8";

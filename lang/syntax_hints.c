@@ -104,6 +104,9 @@ static const char *operand_hint(const Fault *fault) {
         return "a comment starts with `#`";
     if (starts_statement && token->kind == TOKEN_AT && touches_previous(fault->next))
         return "there are no decorators; write `fast = jit(f)`";
+    if (starts_statement && token->kind == TOKEN_PERCENT && fault->next->kind == TOKEN_NAME &&
+        touches_previous(fault->next))
+        return "the REPL's commands start with `:`, as in `:time EXPR`; a comment starts with `#`";
     if (starts_statement && token->kind == TOKEN_WITH)
         return "`with` replaces part of a value, as in `x with [0] = 1`; read a file with `load` or `read_text`";
     if (starts_statement && token->kind == TOKEN_ELSE)

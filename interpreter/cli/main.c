@@ -154,6 +154,16 @@ static int run_input_with(const Options *options, const SessionInput *input) {
     return status;
 }
 
+static bool is_named_as_data(const char *path) {
+    static const char *const extensions[] = {".csv", ".tsv",         ".json", ".jsonl", ".npy",
+                                             ".npz", ".safetensors", ".ckpt", ".gz",    ".png"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < sizeof extensions / sizeof *extensions; i++)
+        if (strcmp(dot, extensions[i]) == 0)
+            return true;
+    return false;
+}
+
 static int run(const Options *options) {
     if (options->program) {
         SessionInput input = run_input("-e", options->program, strlen(options->program));
@@ -168,7 +178,12 @@ static int run(const Options *options) {
     if (run_read_source(path, &text) && (!piped || job_check_piped_program(text.length))) {
         SessionInput input = run_input(piped ? "<stdin>" : path, text.data, text.length);
         status = run_input_with(options, &input);
+        if (status == STATUS_REJECTED && is_named_as_data(path))
+            fprintf(stderr, "note: this file was read as a program; to look at its data, run `tsl -e input %s`\n",
+                    TS_ESCAPE(path, strlen(path)));
     } else {
+        if (ts_error_status() == TS_IO && strpbrk(path, "(["))
+            ts_error_set(TS_IO, "%s" HINT "a program on the command line goes after -e", ts_error_message());
         status = run_complain(STATUS_USAGE);
     }
     ts_sink_free(&text);

@@ -263,6 +263,8 @@ MISTAKES = [
     ("({a: 1},).a", "its items have; `collect(dataset.of(x))!` makes a table of a tuple of records"),
     ("{a: (1, 2)}[0]", '"a" is a tuple, and a column must be a tensor; `omit` leaves keys out'),
     ("mean((1, 2))", "`stack(t)` makes one tensor of a tuple's items, and `tree_map` applies a function to each leaf"),
+    ("%timeit 1", "the REPL's commands start with `:`, as in `:time EXPR`; a comment starts with `#`"),
+    ("1 + \\", "a statement goes on after an operator, or inside `( )` or `[ ]`"),
     ("linalg.zzz", "`tsl --help linalg` lists its names"),
 ]
 
@@ -322,3 +324,10 @@ class Hints(TerminalTest):
     def test_shapes_of_different_ranks_say_how_they_are_lined_up(self):
         self.assert_fails(self.tsl("-e", "ones([5]) * ones([5, 3])"), 1, "the shapes [5] and [5, 3] do not broadcast "
                           "together; their last axes are lined up, not their first\n")
+
+    def test_data_or_a_program_in_place_of_a_script(self):
+        self.write("a.csv", "x,y\n1,2\n")
+        self.assert_fails(self.tsl("a.csv"), 3,
+                          "\nnote: this file was read as a program; to look at its data, run `tsl -e input a.csv`\n")
+        self.assertEqual(self.output("-e", "input", "a.csv"), "x\ty\n1\t2\n")
+        self.assert_fails(self.tsl("sum([1])"), 2, "\nhint: a program on the command line goes after -e\n")
