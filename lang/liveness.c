@@ -287,7 +287,9 @@ static void report_unread(Job *job, const Function *function, const Node *name) 
     const char *what = function->kind == PROTOTYPE_BLOCK ? "`do` block" : "function";
     if (!name->rebinds && job->options->kind == SOURCE_LIBRARY_MODULE)
         return;
-    job_report(job, (Diagnostic){.severity = name->rebinds ? SEVERITY_ERROR : SEVERITY_WARNING,
+    // In the REPL, a local name may meet an outer one only because of what was entered long ago.
+    bool is_certain = name->rebinds || job->options->kind != SOURCE_ENTRY;
+    job_report(job, (Diagnostic){.severity = is_certain ? SEVERITY_ERROR : SEVERITY_WARNING,
                                  .span = name->span,
                                  .cause = job_format(
                                      job, "this new value of `%s` is never read, and nothing outside the %s can see it",

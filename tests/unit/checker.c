@@ -193,6 +193,9 @@ TEST(updates_that_nothing_could_see_are_rejected) {
          "1:19 this `do` block reads the outer `n` and also binds it, but it cannot change a name outside it [1:23 the "
          "outer value is read here] (carry the state with `scan` or `fold`, or keep it in a `ref` and change it with "
          "`modify`; for a local value, choose another name)"},
+        {"best = 0; f(x) = { best = x; x }",
+         "1:20 this new value of `best` is never read, and nothing outside the function can see it (give it "
+         "back in the result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
         {"f(h, x) = { h = h + x; x }",
          "1:13 this new value of `h` is never read, and nothing outside the function can see it (give it back in the "
          "result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
@@ -229,9 +232,6 @@ TEST(likely_mistakes_are_warned_of) {
                                       "(to run it and bind its result, write `a <- …`, inside `do { … }`)"},
         {"g() = do { 1 }; a = g(); a = 1; a", "warning 1:17 `a` is bound to an action that is never used, so it does "
                                               "not run (to run it and bind its result, write `a <- …`)"},
-        {"best = 0; f(x) = { best = x; x }",
-         "warning 1:20 this new value of `best` is never read, and nothing outside the function can see it (give it "
-         "back in the result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
     };
     ASSERT_MESSAGES(SOURCE_PROGRAM, cases);
 }
