@@ -138,7 +138,8 @@ static const LibraryRow rows[] = {
     {.signature = "round(x)",
      .function = builtin_unary,
      .data = UNARY(ts_round),
-     .doc = "Rounds to the nearest whole number, and keeps the dtype. A half goes to the even neighbour.",
+     .doc = "Rounds to the nearest whole number, and keeps the dtype. A half goes to the even neighbour. The parts of "
+            "a complex number are rounded separately.",
      .example = "round([1.5, 2.5, -2.6])",
      .result = "[2.0, 2.0, -3.0]"},
     {.signature = "is_nan(x)",

@@ -324,7 +324,10 @@ Tensor *ts_ceil(Tensor *x) {
 static const Op round_op = {.name = "round", .loop = LOOP_ROUND};
 
 Tensor *ts_round(Tensor *x) {
-    return to_whole(&round_op, x);
+    if (!x || !ts_is_complex(x->dtype))
+        return to_whole(&round_op, x);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, ts_complex(ts_tmp(ts_round(ts_tmp(ts_real(x)))), ts_tmp(ts_round(ts_tmp(ts_imag(x))))));
 }
 
 static Tensor *with_number(Tensor *(*operation)(Tensor *, Tensor *), Tensor *x, double number) {
