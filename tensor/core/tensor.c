@@ -271,8 +271,7 @@ static bool start_growing(Tensor *result, const Tensor *head) {
 }
 
 Tensor *ts_append(const Tensor *head, const Tensor *tail) {
-    Shape shape;
-    ts_shape_copy(&shape, &head->shape);
+    Shape shape = head->shape;
     shape.dim[0] += ts_dim(tail, 0);
     Tensor *result = ts_header(ts_type(head), &shape);
     if (!result)

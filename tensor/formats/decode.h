@@ -7,11 +7,6 @@
 
 #include "tensor/formats/input.h"
 
-// Unlike strchr, this does not find a NUL in every set.
-static inline bool ts_is_one_of(char byte, const char *set) {
-    return byte && strchr(set, byte);
-}
-
 bool ts_decode_gzip(Input **input);
 
 // Skips a byte-order mark, and turns UTF-16 that has one into UTF-8.
