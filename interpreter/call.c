@@ -187,19 +187,20 @@ static Value leave_native(Vm *vm, Value result) {
     return result;
 }
 
+// Takes the function over.
 static Value call_closure(Vm *vm, Value function, const Arguments *arguments) {
     const Routine *callee = closure_routine(function), *caller = vm->frame->routine;
     size_t first = (size_t)(vm->frame->base - vm->stack) + (caller ? (size_t)caller->register_count : 0) + 1;
-    if (!vm_reserve(vm, first + (size_t)callee->register_count))
-        return FAILED;
+    bool ok = vm_reserve(vm, first + (size_t)callee->register_count);
     Value *base = vm->stack + first;
-    if (arguments->count == (size_t)callee->plain_arity && arguments->named.kind == VALUE_NONE) {
+    if (ok && arguments->count == (size_t)callee->plain_arity && arguments->named.kind == VALUE_NONE) {
         for (size_t i = 0; i < arguments->count; i++)
             value_replace(&base[i], value_take(&arguments->values[i]));
-    } else if (!bind(callee->prototype, base, arguments)) {
+    } else if (!ok || !bind(callee->prototype, base, arguments)) {
+        value_release(function);
         return FAILED;
     }
-    value_replace(&base[-1], value_retain(function));
+    value_replace(&base[-1], function);
     *++vm->frame = (Frame){callee->code, base, callee, function.as.closure, true};
     return vm_execute(vm);
 }
@@ -232,7 +233,7 @@ static Value call(Vm *vm, Value function, Arguments *arguments) {
     if (!enter_native(vm))
         return FAILED;
     if (function.kind == VALUE_CLOSURE)
-        return leave_native(vm, call_closure(vm, function, arguments));
+        return leave_native(vm, call_closure(vm, value_retain(function), arguments));
     if (function.kind == VALUE_BUILTIN)
         return leave_native(vm, builtin_call(vm, function.as.builtin, arguments));
     Native *native = function.as.native;
@@ -308,7 +309,7 @@ Value vm_run(Vm *vm, Value action) {
     if (!enter_native(vm))
         return FAILED;
     if (action.kind == VALUE_BLOCK)
-        return leave_native(vm, call_closure(vm, action, &(Arguments){.named = NONE}));
+        return leave_native(vm, call_closure(vm, value_retain(action), &(Arguments){.named = NONE}));
     Native *native = action.as.native;
     return leave_native(vm, named_result(vm, native, native->class->run(vm, native)));
 }
@@ -316,7 +317,11 @@ Value vm_run(Vm *vm, Value action) {
 Value vm_resolve(Vm *vm, Value value) {
     if (!value_is_action(value))
         return value;
-    Value result = vm_run(vm, value);
+    // A block that is handed over can move its captures.
+    bool is_block = value.kind == VALUE_BLOCK;
+    if (is_block && enter_native(vm))
+        return leave_native(vm, call_closure(vm, value, &(Arguments){.named = NONE}));
+    Value result = is_block ? FAILED : vm_run(vm, value);
     value_release(value);
     return result;
 }

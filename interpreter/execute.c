@@ -141,6 +141,11 @@ op_LOAD_INT:
 op_LOAD_CONSTANT:
     store(&R[ip->a], value_retain(load(&frame->routine->unit->constants[ip->b])));
     NEXT();
+op_TAKE_CAPTURE:
+    if (frame->closure->object.refs == 1) {
+        store(&R[ip->a], take(&frame->closure->captures[ip->b]));
+        NEXT();
+    }
 op_LOAD_CAPTURE:
     store(&R[ip->a], value_retain(load(&frame->closure->captures[ip->b])));
     NEXT();

@@ -192,3 +192,9 @@ ValuePhrase value_describe_kind(Value value) {
         value_is_tensor(value) && (value.kind != VALUE_TENSOR || (value_is_string(value) && value.as.tensor->data));
     return is_single ? phrase("%s (a tensor)", VALUE_DESCRIBE(value)) : value_describe(value);
 }
+
+void value_replace_hint(const char *hint) {
+    const char *message = ts_error_message(), *old = strstr(message, HINT);
+    int length = (int)(old ? (size_t)(old - message) : strlen(message));
+    ts_error_set(ts_error_status(), "%.*s" HINT "%s", length, message, hint);
+}

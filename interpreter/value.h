@@ -77,6 +77,9 @@ typedef struct {
 // A message may end with the likely fix, which is shown on a line of its own: value_fail("…" HINT "write `…`").
 #define HINT "\nhint: "
 
+// Gives the current error this hint, in place of any that it has.
+void value_replace_hint(const char *hint);
+
 static inline const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }

@@ -51,13 +51,19 @@ static void emit_parameters(Emitter *emitter, const Node *function) {
     }
 }
 
-// A capture or a global that the code rebinds becomes an ordinary variable.
+// A capture or a global that the code rebinds becomes an ordinary variable. So does every capture of a `do` block,
+// which can then be moved at its last use: `step(x) = do { x with [0] = 1 }` is in place.
 static void emit_copies(Emitter *emitter, Span span) {
     for (Variable *variable = emitter->function->stand_ins; variable; variable = variable->next) {
-        if (!variable->copied)
+        bool taken =
+            emitter->function->kind == PROTOTYPE_BLOCK && variable->place == PLACE_CAPTURE && variable->index >= 0;
+        if (!variable->copied && !taken)
             continue;
         int copy = emitter_reserve(emitter, 1);
-        emit_variable(emitter, variable, span, copy);
+        if (taken)
+            emit(emitter, span, OP_TAKE_CAPTURE, copy, variable->index, 0);
+        else
+            emit_variable(emitter, variable, span, copy);
         variable->place = PLACE_REGISTER;
         variable->index = copy;
     }

@@ -13,6 +13,7 @@ OPCODE(LOAD_BOOL, OUT, NUMBER, UNUSED)   // b != 0
 OPCODE(LOAD_INT, OUT, NUMBER, UNUSED)    // b
 OPCODE(LOAD_CONSTANT, OUT, CONSTANT, UNUSED)
 OPCODE(LOAD_CAPTURE, OUT, NUMBER, UNUSED)    // capture b of the running function or block
+OPCODE(TAKE_CAPTURE, OUT, NUMBER, UNUSED)    // likewise, but moved out if nothing else could run the block again
 OPCODE(LOAD_SIBLING, OUT, PROTOTYPE, UNUSED) // prototype b, with the running function's captures
 OPCODE(LOAD_LIBRARY, OUT, LIBRARY, UNUSED)   // a library function, constant or namespace
 OPCODE(LOAD_GLOBAL, OUT, CONSTANT, UNUSED)   // the name K[b], as the host or an earlier REPL entry bound it

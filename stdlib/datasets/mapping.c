@@ -3,6 +3,7 @@
 #include "interpreter/tree.h"
 #include "stdlib/datasets/rows.h"
 #include "stdlib/datasets/sequence.h"
+#include "stdlib/datasets/stacker.h"
 
 // Takes the element over. A function with several required parameters gets a tuple's items.
 static Value call_on(Vm *vm, Value function, Value element) {
@@ -43,17 +44,6 @@ static Value split_step(Value pair, Value *state) {
     return output;
 }
 
-// Takes over a tuple of results, and gives them as the same kind as the builtin's first argument.
-static Value same_kind(Invocation *call, Value results) {
-    if (call->args[0].kind == VALUE_TUPLE)
-        return results;
-    const char *hint = "over a tensor the results are stacked; to keep them apart, go over `to_tuple(xs)`";
-    int64_t culprit;
-    Value stacked = rows_stack(results.as.tuple->items, results.as.tuple->count, hint, &culprit);
-    value_release(results);
-    return culprit < 0 ? stacked : sequence_blame(call, culprit);
-}
-
 // A stage that holds the builtin's arguments, the last of which is its function.
 static Dataset *function_stage(const DatasetClass *class, Invocation *call, int count) {
     bool ok = arg_dataset(call, 0) && arg_function(call, count - 1);
@@ -73,22 +63,38 @@ static Value map_next(Vm *vm, Pass *pass) {
 
 static const DatasetClass map_class = {DATASET_CLASS("map"), .role = ROLE_READS, .next = map_next};
 
-// The results of `map`, or with a state the outputs of `scan`, over a tuple or a tensor.
+// What `map` gives for one item of a tuple or a tensor, or with a state the output of `scan`.
+static Value map_item(Invocation *call, Value f, Value *state, int64_t i) {
+    Value element = ts_keep_going() ? sequence_item(call->args[0], i) : FAILED;
+    Value result = state ? split_step(call_step(call->vm, f, state, element), state) : call_on(call->vm, f, element);
+    return value_failed(result) ? sequence_blame(call, i) : result;
+}
+
+static Value map_tensor(Invocation *call, Value f, Value *state, int64_t length) {
+    Stacker stacker;
+    bool ok =
+        stacker_init(&stacker, "over a tensor the results are stacked; to keep them apart, go over `to_tuple(xs)`");
+    for (int64_t i = 0; ok && i < length; i++)
+        ok = stacker_add(&stacker, map_item(call, f, state, i));
+    Value stacked = stacker_finish(&stacker, ok);
+    return stacker.culprit < 0 ? stacked : sequence_blame(call, stacker.culprit);
+}
+
 static Value map_sequence(Invocation *call, int function, Value *state) {
     int64_t length;
     if (!arg_sequence_length(call, 0, &length) || !arg_function(call, function))
         return FAILED;
-    Value results = tuple_new((size_t)length), f = call->args[function];
+    if (call->args[0].kind != VALUE_TUPLE)
+        return map_tensor(call, call->args[function], state, length);
+    Value results = tuple_new((size_t)length);
     for (int64_t i = 0; i < length && !value_failed(results); i++) {
-        Value element = ts_keep_going() ? sequence_item(call->args[0], i) : FAILED;
-        Value result =
-            state ? split_step(call_step(call->vm, f, state, element), state) : call_on(call->vm, f, element);
+        Value result = map_item(call, call->args[function], state, i);
         if (value_failed(result))
-            value_replace(&results, sequence_blame(call, i));
+            value_replace(&results, FAILED);
         else
             results.as.tuple->items[i] = result;
     }
-    return value_failed(results) ? FAILED : same_kind(call, results);
+    return results;
 }
 
 static Value builtin_map(Invocation *call) {

@@ -2,12 +2,17 @@
 #include "interpreter/tree.h"
 #include "stdlib/datasets/rows.h"
 #include "stdlib/datasets/sequence.h"
+#include "stdlib/datasets/stacker.h"
 
-// A tuple of every element of the first argument; `numbers` is as for pass_start.
-static Value all_elements(Invocation *call, bool numbers) {
+// A pass over the first argument, all of which is to be kept; `numbers` is as for pass_start.
+static Value start_keeping(Invocation *call, bool numbers) {
     if (dataset_of(call->args[0])->length == LENGTH_ENDLESS)
         return value_fail("an endless dataset does not fit in memory" HINT "`take` some of it first");
-    Value pass = pass_start(call->args[0], NULL, numbers);
+    return pass_start(call->args[0], NULL, numbers);
+}
+
+static Value all_elements(Invocation *call, bool numbers) {
+    Value pass = start_keeping(call, numbers);
     Value elements = value_failed(pass) ? FAILED : tuple_new(0);
     while (!value_failed(elements)) {
         Value element = pass_next(call->vm, pass_of(pass));
@@ -27,18 +32,28 @@ static Value builtin_to_tuple(Invocation *call) {
     return arg_sequence_length(call, 0, &length) ? sequence_to_tuple(call->args[0]) : FAILED;
 }
 
+static Value collect_numbered(Invocation *call) {
+    Value numbers = all_elements(call, true);
+    if (!value_failed(numbers))
+        value_replace(&numbers, rows_gather(rows_behind(dataset_of(call->args[0])), numbers.as.tuple->items,
+                                            numbers.as.tuple->count));
+    return numbers;
+}
+
 static Value builtin_collect(Invocation *call) {
-    Value elements = arg_dataset(call, 0) ? all_elements(call, true) : FAILED;
-    if (value_failed(elements))
+    if (!arg_dataset(call, 0))
         return FAILED;
-    const Dataset *dataset = dataset_of(call->args[0]);
-    const Tuple *tuple = elements.as.tuple;
-    const char *hint = "`to_tuple` takes elements that are not alike";
-    int64_t culprit = -1;
-    Value result = dataset->numbered ? rows_gather(rows_behind(dataset), tuple->items, tuple->count)
-                                     : rows_stack(tuple->items, tuple->count, hint, &culprit);
-    value_release(elements);
-    return culprit < 0 ? result : sequence_blame(call, culprit);
+    if (dataset_of(call->args[0])->numbered)
+        return collect_numbered(call);
+    Stacker stacker;
+    bool ok = stacker_init(&stacker, "`to_tuple` takes elements that are not alike");
+    Value pass = ok ? start_keeping(call, false) : FAILED, element;
+    ok = !value_failed(pass);
+    while (ok && (element = pass_next(call->vm, pass_of(pass))).kind != VALUE_ABSENT)
+        ok = stacker_add(&stacker, element);
+    value_release(pass);
+    Value result = stacker_finish(&stacker, ok);
+    return stacker.culprit < 0 ? result : sequence_blame(call, stacker.culprit);
 }
 
 static Value builtin_count(Invocation *call) {

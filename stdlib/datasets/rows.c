@@ -2,7 +2,6 @@
 #include "stdlib/datasets/rows.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "interpreter/tree.h"
 #include "tensor/ops/index.h"
@@ -82,11 +81,6 @@ Value rows_behind(const Dataset *dataset) {
     return dataset->native.held[0];
 }
 
-static void replace_hint(const char *hint) {
-    const char *message = ts_error_message(), *old = strstr(message, HINT);
-    ts_error_set(TS_INVALID, "%.*s" HINT "%s", (int)(old ? (size_t)(old - message) : strlen(message)), message, hint);
-}
-
 Value rows_stack(const Value *trees, size_t count, const char *hint, int64_t *culprit) {
     Value result = tree_stack(trees, count);
     *culprit = -1;
@@ -94,7 +88,7 @@ Value rows_stack(const Value *trees, size_t count, const char *hint, int64_t *cu
         Value pair = tree_stack((Value[]){trees[0], trees[i]}, 2);
         if (value_failed(pair) && ts_error_status() == TS_INVALID) {
             *culprit = (int64_t)i;
-            replace_hint(hint);
+            value_replace_hint(hint);
             break;
         }
         value_release(pair);

@@ -283,6 +283,11 @@ static Value apply_jacobian(const TransformedCall *call) {
 
 static const Transform jacobian_transform = TRANSFORM("jacobian", apply_jacobian);
 
+static const Transform hessian_transform = TRANSFORM("hessian", apply_jacobian);
+
+// As grad_transform, but its errors get only the name of `hessian`.
+static const Transform hessian_gradient = {{.type = "function", .name = "grad", .call = transformed_call}, apply_grad};
+
 static Value builtin_jacobian(Invocation *call) {
     return transformed_new(call, &jacobian_transform, 1);
 }
@@ -290,11 +295,11 @@ static Value builtin_jacobian(Invocation *call) {
 static Value builtin_hessian(Invocation *call) {
     Value held[GRAD_HELD] = {call->args[0], FIRST_ARGUMENT, value_bool(false)};
     Native *gradient =
-        arg_function(call, 0) ? native_new(&grad_transform.native, sizeof(Native), held, GRAD_HELD) : NULL;
+        arg_function(call, 0) ? native_new(&hessian_gradient.native, sizeof(Native), held, GRAD_HELD) : NULL;
     if (!gradient)
         return FAILED;
     value_replace(&call->args[0], value_native(gradient));
-    return builtin_jacobian(call);
+    return transformed_new(call, &hessian_transform, 1);
 }
 
 static Value stop_leaf(void *context, Value leaf) {

@@ -16,7 +16,7 @@ static Value run_action(Vm *vm, Native *action) {
         result =
             apply(vm, function, &(Arguments){positional.as.tuple->items, kept->count, action->held[HELD_NAMED]}, true);
     value_release(positional);
-    if (value_failed(result) && !vm_error_has_place(vm))
+    if (value_failed(result) && function->class->names_errors && !vm_error_has_place(vm))
         ts_error_prefix("%s: ", function->class->name);
     return result;
 }
@@ -51,9 +51,10 @@ Value transformed_call_plainly(const TransformedCall *call) {
     return vm_call_moved(call->vm, call->self->held[0], moved, arguments->count);
 }
 
-// Any other error comes back from the plain run, with the place and the values of the call that is wrong.
+// Any other error comes back from the plain run, with the place and the values of the call that is wrong. A trace, a
+// plan or a whole batch can need more memory than that run does.
 bool transformed_fall_back(Vm *vm, const char *what) {
-    if (ts_error_status() != TS_NO_VALUE && ts_error_status() != TS_INVALID)
+    if (ts_error_status() != TS_NO_VALUE && ts_error_status() != TS_INVALID && ts_error_status() != TS_NO_MEMORY)
         return false;
     vm_profile_note(vm, what);
     vm_clear_error(vm);

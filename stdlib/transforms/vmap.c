@@ -136,8 +136,11 @@ static Value by_looping(const Mapping *mapping, bool running) {
             return results;
         }
     }
-    if (!value_failed(results))
-        value_replace(&results, tree_stack(results.as.tuple->items, results.as.tuple->count));
+    if (value_failed(results))
+        return FAILED;
+    value_replace(&results, tree_stack(results.as.tuple->items, results.as.tuple->count));
+    if (value_failed(results) && ts_error_status() == TS_INVALID)
+        value_replace_hint("the results are stacked; to keep them apart, `map` over `to_tuple(xs)`");
     return results;
 }
 

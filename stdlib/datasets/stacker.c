@@ -1,0 +1,80 @@
+#include "stdlib/datasets/stacker.h"
+
+#include "interpreter/tree.h"
+#include "stdlib/datasets/rows.h"
+
+enum { CHUNK_TREES = 4096, SMALL_LEAF_BYTES = 1024 };
+
+bool stacker_init(Stacker *stacker, const char *hint) {
+    *stacker = (Stacker){hint, -1, tuple_new(0), tuple_new(0), NONE};
+    return !value_failed(stacker->waiting) && !value_failed(stacker->chunks);
+}
+
+static Value stack_blaming(Stacker *stacker, const Value *trees, size_t count, int64_t first_position) {
+    int64_t culprit;
+    Value stacked = rows_stack(trees, count, stacker->hint, &culprit);
+    if (culprit >= 0)
+        stacker->culprit = first_position + culprit;
+    return stacked;
+}
+
+// A chunk is held against the very first tree, so that a message can speak of trees and not of chunks.
+static bool add_chunk(Stacker *stacker) {
+    Tuple *waiting = stacker->waiting.as.tuple;
+    int64_t position = (int64_t)stacker->chunks.as.tuple->count * CHUNK_TREES;
+    if (position == 0) {
+        stacker->first = value_retain(waiting->items[0]);
+    } else {
+        Value pair = stack_blaming(stacker, (Value[]){stacker->first, waiting->items[0]}, 2, position - 1);
+        if (value_failed(pair))
+            return false;
+        value_release(pair);
+    }
+    bool ok = tuple_push(&stacker->chunks, stack_blaming(stacker, waiting->items, waiting->count, position));
+    value_release_all(waiting->items, waiting->count);
+    waiting->count = 0;
+    return ok;
+}
+
+// For large leaves, chunks would only be one more copy.
+static bool is_small(Value tree, bool *small) {
+    Leaves leaves;
+    leaves_init(&leaves);
+    bool ok = tree_flatten(tree, &leaves);
+    *small = true;
+    for (size_t i = 0; ok && i < leaves.count; i++)
+        *small &= leaves.items[i].kind != VALUE_TENSOR || ts_bytes(leaves.items[i].as.tensor) <= SMALL_LEAF_BYTES;
+    leaves_free(&leaves);
+    return ok;
+}
+
+bool stacker_add(Stacker *stacker, Value tree) {
+    if (!tuple_push(&stacker->waiting, tree))
+        return false;
+    if (stacker->waiting.as.tuple->count != CHUNK_TREES)
+        return true;
+    bool small;
+    return is_small(stacker->waiting.as.tuple->items[0], &small) && (!small || add_chunk(stacker));
+}
+
+static Value join_leaves(void *count, const Value *leaves) {
+    return leaves[0].kind == VALUE_NONE ? NONE : sequence_concat(leaves, *(size_t *)count);
+}
+
+static Value stack_all(Stacker *stacker) {
+    const Tuple *waiting = stacker->waiting.as.tuple;
+    if (stacker->chunks.as.tuple->count == 0)
+        return stack_blaming(stacker, waiting->items, waiting->count, 0);
+    if (waiting->count > 0 && !add_chunk(stacker))
+        return FAILED;
+    size_t count = stacker->chunks.as.tuple->count;
+    return tree_map_many(stacker->chunks.as.tuple->items, count, join_leaves, &count);
+}
+
+Value stacker_finish(Stacker *stacker, bool ok) {
+    Value result = ok ? stack_all(stacker) : FAILED;
+    value_release(stacker->waiting);
+    value_release(stacker->chunks);
+    value_release(stacker->first);
+    return result;
+}

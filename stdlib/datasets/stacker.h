@@ -1,0 +1,23 @@
+// Stacks trees that come one at a time. Small ones are stacked in chunks on the way, since apart they take many times
+// the memory of their elements.
+#ifndef STDLIB_DATASETS_STACKER_H
+#define STDLIB_DATASETS_STACKER_H
+
+#include "interpreter/value.h"
+
+typedef struct {
+    const char *hint;      // for trees that do not fit together
+    int64_t culprit;       // the position of the first that does not, or -1
+    Value waiting, chunks; // tuples
+    Value first;           // once there is a chunk
+} Stacker;
+
+bool stacker_init(Stacker *stacker, const char *hint);
+
+// Takes the tree over, and fails if it is FAILED.
+bool stacker_add(Stacker *stacker, Value tree);
+
+// Gives what tree_stack would for all the trees, or FAILED unless `ok`, and frees the stacker's parts.
+Value stacker_finish(Stacker *stacker, bool ok);
+
+#endif
