@@ -162,7 +162,7 @@ static bool compute(const Call *call, Tensor *out, bool moved, bool tracked) {
     const Op *op = call->op;
     if (op->lazy)
         return true;
-    if (op->fold)
+    if (op->fold || (op->run_on_pass && ts_is_deferred(call->in[0])))
         return ts_allocate(out) && ts_defer_fold(call, out);
     if (op->loop && out->size >= DEFER_MIN_SIZE && call->in[call->count - 1]->dtype != TS_STR)
         return ts_defer_prepare(call, out);

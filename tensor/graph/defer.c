@@ -269,8 +269,7 @@ bool ts_defer_fold(const Call *call, Tensor *out) {
     join(&chain, x);
     choose_stored(&chain, true);
     FusedBuilder builder;
-    bool ok = allocate_stored(&chain) &&
-              ts_fused_fold(compile(&chain, &builder), &x->shape, call->op->fold, *(const FoldAxes *)call->attrs, out);
+    bool ok = allocate_stored(&chain) && ts_fused_reduce(compile(&chain, &builder), &x->shape, call, out);
     ts_profile_end(mark, call->op, ts_profiling && is_fusion(&chain, 1));
     return conclude(&chain, ok);
 }

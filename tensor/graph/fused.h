@@ -30,7 +30,7 @@ typedef struct {
     uint8_t in[FUSED_MAX_OPERANDS];
 } FusedValue;
 
-typedef struct {
+typedef struct Fused {
     int64_t size, block; // elements in all, and in a block
     int count, layout_count, slot_count;
     FusedValue *values;
@@ -66,6 +66,13 @@ bool ts_fused_run(const Fused *pass, bool interruptible);
 
 // Runs a pass, and reduces its last value over some axes of its shape.
 bool ts_fused_fold(const Fused *pass, const Shape *shape, FoldId fold, FoldAxes axes, Tensor *out);
+
+// Likewise, as a call with `fold` or `run_on_pass` does.
+bool ts_fused_reduce(const Fused *pass, const Shape *shape, const Call *call, Tensor *out);
+
+// Runs a pass whose last value is cut into one row for each element of `out`, and finds the position of each row's
+// first greatest or least element, or of its first NaN.
+bool ts_fused_extremes(const Fused *pass, bool greatest, Tensor *out);
 
 // Many rows of a transposed input, turned all at once. Read a block at a time, it would use one element of each cache
 // line.

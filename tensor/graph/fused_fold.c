@@ -163,3 +163,9 @@ bool ts_fused_fold(const Fused *pass, const Shape *shape, FoldId fold, FoldAxes 
     ts_release(partials);
     return ok;
 }
+
+bool ts_fused_reduce(const Fused *pass, const Shape *shape, const Call *call, Tensor *out) {
+    if (call->op->fold)
+        return ts_fused_fold(pass, shape, call->op->fold, *(const FoldAxes *)call->attrs, out);
+    return out->size == 0 || call->op->run_on_pass(pass, call->attrs, out);
+}

@@ -11,6 +11,7 @@
 #include "tensor/kernels/reduce.h"
 
 typedef struct Op Op;
+struct Fused;
 
 // One use of an operation.
 typedef struct {
@@ -70,6 +71,9 @@ struct Op {
     LoopId loop;
     // Reduces the axes in its attributes, which are a FoldAxes. A deferred input is fused into it.
     FoldId fold;
+
+    // For a reduction with `run`: the same, on a pass whose last value is the input. A deferred input is fused into it.
+    bool (*run_on_pass)(const struct Fused *pass, const void *attrs, Tensor *out);
 
     bool strided;
     bool updates; // `run` finds the first input's elements in `out`: a copy, or after ts_apply_moved the same memory

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "tensor/core/pool.h"
+#include "tensor/graph/fused.h"
 #include "tensor/kernels/kernels.h"
 #include "tensor/kernels/order.h"
 #include "tensor/ops/arrange.h"
@@ -184,6 +185,10 @@ static bool extreme_run(const Call *call, Tensor *out) {
     return ts_parallel(ts_pieces(out->size, job.rows_per_task), extreme_task, &job);
 }
 
+static bool extreme_run_on_pass(const Fused *pass, const void *attrs, Tensor *out) {
+    return ts_fused_extremes(pass, ((const Extreme *)attrs)->greatest, out);
+}
+
 static Tensor *extreme_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)batched, (void)y;
     Extreme extreme = *(const Extreme *)call->attrs;
@@ -196,6 +201,7 @@ static const Op extreme_op = {
     .attrs_size = sizeof(Extreme),
     .infer = extreme_infer,
     .run = extreme_run,
+    .run_on_pass = extreme_run_on_pass,
     .batch = extreme_batch,
 };
 

@@ -44,8 +44,7 @@ static bool run_step(const Step *step) {
     const Call *call = &step->call;
     switch (step->kind) {
     case STEP_PASS: return ts_fused_run(step->pass, true);
-    case STEP_FOLD:
-        return ts_fused_fold(step->pass, step->shape, call->op->fold, *(const FoldAxes *)call->attrs, step->out);
+    case STEP_FOLD: return ts_fused_reduce(step->pass, step->shape, call, step->out);
     case STEP_KERNEL: return ts_run_kernel(call, step->out);
     case STEP_CHECK: return call->op->check(call);
     case STEP_COPY: ts_copy_out(step->out->data, call->in[0]); break;

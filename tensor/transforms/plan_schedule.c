@@ -291,9 +291,11 @@ static bool schedule_node(Scheduler *s, int32_t position) {
     if (y->dtype == TS_STR)
         return ts_fail_as(TS_NO_VALUE, "it computes strings");
     const Op *op = ts_call(y)->op;
-    return op->loop   ? schedule_elementwise(s, position)
-           : op->fold ? schedule_fold(s, position)
-                      : schedule_call(s, position);
+    bool reduces = op->fold || (op->run_on_pass && ts_input(y, 0)->size >= DEFER_MIN_SIZE &&
+                                is_waiting(s, ts_tape_inputs(s->tape, (size_t)position)[0]));
+    return op->loop  ? schedule_elementwise(s, position)
+           : reduces ? schedule_fold(s, position)
+                     : schedule_call(s, position);
 }
 
 // A result is computed straight into its own memory if it is all of a value that has no other home.
