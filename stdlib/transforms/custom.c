@@ -208,11 +208,23 @@ static Value check_computed(void *context, Value leaf) {
     return NONE;
 }
 
+// A trace keeps what its gradient needs, and merges whatever is computed twice. Where memory matters, it has to give
+// way.
+static bool may_be_traced(const Inputs *inputs) {
+    enum { MOST_BYTES = 1 << 20 };
+    for (size_t i = 0; ts_in_trace() && i < inputs->tensors.count; i++) {
+        Value input = inputs->tensors.items[i];
+        if (input.kind == VALUE_TENSOR && input.as.tensor->symbolic && ts_bytes(input.as.tensor) > MOST_BYTES)
+            return ts_fail_as(TS_NO_VALUE, "a trace would keep what is to be recomputed");
+    }
+    return true;
+}
+
 // Gives ABSENT where nothing would be saved, or where the result depends on more than the rule would know of.
 static Value checkpointed(const TransformedCall *call, Rule *rule) {
     Inputs inputs;
     Flat constants = {0};
-    Value all = inputs_gather(&inputs, rule->function, call->arguments)
+    Value all = inputs_gather(&inputs, rule->function, call->arguments) && may_be_traced(&inputs)
                     ? tuple_copy(inputs.tensors.items, inputs.tensors.count)
                     : FAILED;
     inputs_free(&inputs);

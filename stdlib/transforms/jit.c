@@ -236,7 +236,22 @@ static Value result_leaf(void *context, Value constant) {
     return value_tensor(ts_sparse(next->output[-2], next->output[-1], leaf));
 }
 
+// A plan reads contiguous inputs, so it needs a copy of any other view.
+static size_t bytes_to_copy(const Inputs *inputs) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < inputs->tensors.count; i++) {
+        const Tensor *x = inputs->tensors.items[i].kind == VALUE_TENSOR ? inputs->tensors.items[i].as.tensor : NULL;
+        if (x && x->data && !x->contiguous && __builtin_add_overflow(bytes, ts_bytes(x), &bytes))
+            return SIZE_MAX;
+    }
+    return bytes;
+}
+
 static Value replay(const Entry *entry, const Inputs *inputs) {
+    if (!ts_plan_repays(entry->plan, bytes_to_copy(inputs))) {
+        ts_error_set(TS_NO_VALUE, "it is given a large strided view, which a plan would have to copy");
+        return FAILED;
+    }
     Tensor **in = entry->scratch, **out = in + entry->input_count;
     size_t ready = 0;
     while (ready < entry->input_count && (in[ready] = elements_of(inputs->tensors.items[ready])))

@@ -40,6 +40,12 @@ size_t ts_plan_length(const Plan *plan) {
     return plan->step_count;
 }
 
+bool ts_plan_repays(const Plan *plan, size_t copied_bytes) {
+    // A node that is run plainly takes about as long as copying this much.
+    enum { BYTES_PER_NODE = 8192 };
+    return copied_bytes / BYTES_PER_NODE <= plan->node_count;
+}
+
 static bool run_step(const Step *step) {
     const Call *call = &step->call;
     switch (step->kind) {
@@ -64,6 +70,24 @@ static bool run_steps(const Plan *plan) {
     return true;
 }
 
+static bool run_placed(Plan *plan, Tensor *const *inputs, Tensor *const *results) {
+    void *arena = plan->arena ? plan->arena : ts_alloc(plan->arena_bytes);
+    if (!arena)
+        return false;
+    for (size_t i = 0; i < plan->movable_count; i++) {
+        Slot *slot = &plan->slots[plan->movable[i]];
+        const Slot *owner = &plan->slots[slot->owner];
+        char *start = owner->home == IN_ARENA   ? (char *)ts_align(arena) + owner->place
+                      : owner->home == IN_INPUT ? inputs[owner->place]->data
+                                                : results[owner->place]->data;
+        slot->tensor->data = start + slot->offset;
+    }
+    bool ok = run_steps(plan);
+    if (!plan->arena)
+        ts_free(arena);
+    return ok;
+}
+
 bool ts_plan_run(Plan *plan, Tensor *const *inputs, Tensor **results) {
     size_t made = 0;
     for (; made < plan->result_count; made++) {
@@ -73,16 +97,8 @@ bool ts_plan_run(Plan *plan, Tensor *const *inputs, Tensor **results) {
         if (!results[made])
             break;
     }
-    if (made == plan->result_count) {
-        for (size_t i = 0; i < plan->movable_count; i++) {
-            Slot *slot = &plan->slots[plan->movable[i]];
-            const Slot *owner = &plan->slots[slot->owner];
-            slot->tensor->data =
-                (owner->home == IN_INPUT ? inputs[owner->place] : results[owner->place])->data + slot->offset;
-        }
-        if (run_steps(plan))
-            return true;
-    }
+    if (made == plan->result_count && run_placed(plan, inputs, results))
+        return true;
     ts_release_all(results, made);
     memset(results, 0, plan->result_count * sizeof(Tensor *));
     return false;

@@ -7,6 +7,8 @@
 // linear.
 enum { BLOCKS_CONSIDERED = 64 };
 
+enum { MOST_KEPT_BYTES = 1 << 20 };
+
 typedef struct {
     size_t offset, bytes;
     size_t last_step;
@@ -66,15 +68,15 @@ bool ts_plan_place(Plan *plan) {
     Block *blocks = ts_alloc_array(3 * plan->slot_count, sizeof *blocks);
     if (!blocks)
         return false;
-    size_t bytes = assign_places(plan, blocks);
+    plan->arena_bytes = assign_places(plan, blocks) + TS_ALIGNMENT;
     ts_free(blocks);
-    if (!(plan->arena = ts_alloc(bytes + TS_ALIGNMENT)) ||
+    if ((plan->arena_bytes <= MOST_KEPT_BYTES && !(plan->arena = ts_alloc(plan->arena_bytes))) ||
         !(plan->movable = ts_alloc_array(plan->slot_count, sizeof(int32_t))))
         return false;
     for (size_t i = 0; i < plan->slot_count; i++) {
         Slot *slot = &plan->slots[i];
         const Slot *owner = &plan->slots[slot->owner];
-        if (owner->home == IN_ARENA)
+        if (owner->home == IN_ARENA && plan->arena)
             slot->tensor->data = (char *)ts_align(plan->arena) + owner->place + slot->offset;
         else if (owner->home == IN_CONSTANT)
             slot->tensor->data = owner->tensor->data + slot->offset;

@@ -38,9 +38,11 @@ struct Plan {
     Step *steps;
     Result *results;
     size_t slot_count, step_count, result_count, slot_capacity, step_capacity;
-    int32_t *movable; // the slots in inputs and results, whose addresses differ from run to run
+    int32_t *movable; // the slots whose addresses differ from run to run
     size_t movable_count;
-    void *arena;
+    void *arena; // NULL if it is large: each run then takes its own, so that idle plans hold little memory
+    size_t arena_bytes;
+    size_t node_count;
 };
 
 bool ts_plan_schedule(Plan *plan, Tape *tape, const Graph *graph);

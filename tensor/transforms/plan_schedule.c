@@ -12,9 +12,6 @@ enum { NO_SLOT = -1, NO_VALUE = -1 };
 // From this size a value does not stay in the cache, so storing it costs about as much as computing it again.
 enum { UNCACHED_SIZE = 4 << 20 };
 
-// A node that is run plainly takes about as long as copying this many bytes.
-enum { BYTES_PER_NODE = 8192 };
-
 typedef struct {
     int32_t slot;
     bool waiting;
@@ -334,7 +331,7 @@ static bool schedule(Scheduler *s, const Graph *graph) {
         if (tape->entries[position].needed && !tape->entries[position].is_source &&
             !(schedule_node(s, position) && ts_keep_going()))
             return false;
-    if (s->copied_bytes / BYTES_PER_NODE > tape->count)
+    if (!ts_plan_repays(s->plan, s->copied_bytes))
         return ts_fail_as(TS_NO_VALUE, "it updates a part of a large argument, which a plan would have to copy");
     // Going backwards lets one pass make several results, as an optimiser's step has.
     for (int32_t position = (int32_t)tape->count; position-- > 0;)
@@ -360,6 +357,7 @@ bool ts_plan_schedule(Plan *plan, Tape *tape, const Graph *graph) {
     s->nodes = ts_alloc_array(tape->count, sizeof(NodeState));
     plan->results = ts_alloc_array(graph->output_count, sizeof(Result));
     plan->result_count = graph->output_count;
+    plan->node_count = tape->count;
     bool ok = s->nodes && plan->results && schedule(s, graph);
     ts_free(s->nodes);
     ts_free(s);

@@ -77,3 +77,12 @@ class Transforms(TslTest):
         ]:
             with self.subTest(program=program):
                 self.assertEqual(self.notes(program), ["note: " + note])
+
+    def test_jit_gives_way_where_a_plan_would_cost_memory(self):
+        for program, reason in [
+            ("jit(x => x[0, 0])(transpose(ones([500, 500])))", "a large strided view"),
+            ("shape(jit(grad(x => sum(checkpoint(sin)(x))))(ones([300_000])))", "what is to be recomputed"),
+        ]:
+            with self.subTest(program=program):
+                self.assertIn(reason, "".join(self.notes(program)))
+                self.assertEqual(self.notes(program.replace("500", "5").replace("300_000", "3")), [])
