@@ -9,16 +9,22 @@
 #include "stdlib/mpi/job.h"
 #include "tensor/formats/sink.h"
 #include "tensor/ops/sparse.h"
+#include "tensor/transforms/custom.h"
 
 typedef enum { ALL_REDUCE, BROADCAST, ALL_GATHER, BARRIER } Collective;
 
 static const char *const reductions[] = {"sum", "mean", "max", "min", NULL};
 
+static const char no_gradient[] =
+    "a gradient cannot pass through an mpi exchange" HINT
+    "take each rank's gradient and exchange that, or put `stop_gradient` around the exchange";
+
 // A tree on its way. Trees match by key, so the ranks take the keys of each record in sorted order.
 typedef struct {
-    Sink intent; // the call, with each tensor's type and shape in its place
-    Tensor **tensors;
-    Value **places; // of the tensors in the result
+    Sink intent;      // the call, with each tensor's type and shape in its place
+    Tensor **tensors; // which the exchange replaces
+    Tensor **sources; // the same, as they were given
+    Value **places;   // of the tensors in the result
     size_t count;
 } Parcel;
 
@@ -27,6 +33,7 @@ static bool add_tensor(Parcel *parcel, Value leaf, Value *place) {
     if (!tensor)
         return false;
     parcel->places[parcel->count] = place;
+    parcel->sources[parcel->count] = ts_retain(tensor);
     parcel->tensors[parcel->count++] = tensor;
     ts_sink_printf(&parcel->intent, "%s%s%s %s", ts_is_sparse(tensor) ? "sparse " : "", tensor->weak ? "weak " : "",
                    ts_dtype_name(tensor->dtype), TS_SHOW(&tensor->shape));
@@ -85,6 +92,7 @@ static bool make_room(Parcel *parcel, Value tree) {
     Leaves leaves;
     leaves_init(&leaves);
     bool ok = tree_flatten(tree, &leaves) && (parcel->tensors = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
+              (parcel->sources = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
               (parcel->places = ts_alloc_array(leaves.count, sizeof(Value *)));
     leaves_free(&leaves);
     return ok;
@@ -129,9 +137,12 @@ static Value builtin_collective(Invocation *call) {
     ts_sink_byte(&parcel.intent, ')');
     ok = ok && exchange(&parcel, collective, setting);
     for (size_t i = 0; ok && i < parcel.count; i++)
-        ok = !value_failed(*parcel.places[i] = value_tensor(ts_retain(parcel.tensors[i])));
+        ok = !value_failed(*parcel.places[i] =
+                               value_tensor(ts_refuse_gradient(parcel.tensors[i], parcel.sources[i], no_gradient)));
     ts_release_all(parcel.tensors, parcel.count);
+    ts_release_all(parcel.sources, parcel.count);
     ts_free(parcel.tensors);
+    ts_free(parcel.sources);
     ts_free(parcel.places);
     ts_sink_free(&parcel.intent);
     if (!ok) {
@@ -171,7 +182,7 @@ static const LibraryRow rows[] = {
      .doc =
          "Gives every rank the `\"sum\"`, `\"mean\"`, `\"max\"` or `\"min\"` of the ranks' trees, element by "
          "element. Dtypes are kept, except that a sum of `bool` is `i64` and a mean of integers is a float. Sums and "
-         "means of sparse gradients are sparse. Like every exchange, it gives values without gradient history, and "
+         "means of sparse gradients are sparse. Like every exchange, it is an error to differentiate it, and it "
          "ends the job unless all ranks make the same call with the same keys, shapes and dtypes.",
      .example = "mpi.all_reduce({w: [1, 2], seen: 3}, op=\"mean\")!",
      .result = "{w: [1.0, 2.0], seen: 3.0}"},

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "tensor/ops/join.h"
+#include "tensor/ops/sparse.h"
 #include "tensor/ops/view.h"
 
 // Fills `parts` with temporaries.
@@ -104,4 +105,20 @@ bool ts_custom_gradient(CustomRule *rule, Tensor *const *arguments, size_t argum
     ts_tmp_end(mark, NULL);
     ts_free(in);
     return ok;
+}
+
+static Tensor *refuse(Tensor *y, Tensor *dy, int i) {
+    (void)dy, (void)i;
+    return ts_fail_null("%s", *(const char *const *)ts_attrs(y));
+}
+
+static const Op refusing_op = {
+    .name = "no_gradient", .attrs_size = sizeof(const char *), .view = ts_view_unchanged, .reverse = refuse};
+
+Tensor *ts_refuse_gradient(Tensor *value, Tensor *source, const char *message) {
+    if (!ts_is_traced(source))
+        return ts_retain(value);
+    if (ts_is_sparse(value))
+        return ts_sparse_with_values(value, ts_refuse_gradient(ts_sparse_values(value), source, message));
+    return TS_APPLY(&refusing_op, &message, value, ts_is_sparse(source) ? ts_sparse_values(source) : source);
 }

@@ -1,4 +1,4 @@
-// Results whose gradient the caller supplies.
+// Results whose gradient the caller supplies, or refuses.
 #ifndef TENSOR_TRANSFORMS_CUSTOM_H
 #define TENSOR_TRANSFORMS_CUSTOM_H
 
@@ -18,5 +18,9 @@ typedef struct CustomRule {
 // Replaces each of the results, which are inexact, by the same value with the rule's gradient for the arguments. Other
 // gradients that the results had still flow.
 bool ts_custom_gradient(CustomRule *rule, Tensor *const *arguments, size_t argument_count, Tensor **results);
+
+// The same value, which was made from `source` by means that have no gradient. A gradient that reaches it on the way to
+// `source` fails with `message`, which must be static, where it would have been zero. A sparse value stays sparse.
+Tensor *ts_refuse_gradient(Tensor *value, Tensor *source, const char *message);
 
 #endif

@@ -59,6 +59,14 @@ for (op, scale) in (("sum", 1), ("mean", n)) {
   assert(is_sparse(total) and equal(ids, range(n) * 5) and allclose(rows[:, 0], (n - range(n)) / scale))
 }
 assert(equal(mpi.all_reduce(g, op="min")![:, 0], one_hot(0, 100)))
+
+# An exchange inside a differentiated function is fine while no gradient has to pass through it.
+(slope, seen) <- grad(x => do { total <- mpi.all_reduce(x); (x * stop_gradient(total), total) }, aux=true)(2.0)
+assert(slope == 2 * n and seen == 2 * n)
+w <- render(table)
+total <- mpi.all_reduce(gradients(sum(embedding_bag([[3]], w, mode="sum", sparse=true) ** 2), w)!)
+assert(is_sparse(total) and equal(sparse_rows(total)[1], [[2, 2]] * n))
+assert(not attempt(() => gradients(total, w))!.ok)
 mpi.barrier()
 print(me)
 """
@@ -67,6 +75,13 @@ print(me)
 class OneRank(TslTest):
     def test_exchanges_need_no_mpi(self):
         self.assertEqual(self.output("-e", EXCHANGES), "0\n")
+
+    def test_a_gradient_through_an_exchange_is_an_error(self):
+        for call in ("all_reduce", "broadcast", "all_gather"):
+            for use in ("grad(f)([1.0, 2])!", "jvp(f, 1.0, 1.0)!", "x <- render([1.0]); gradients(f(x)!, x)!"):
+                with self.subTest(call=call, use=use):
+                    program = f"f(x) = do {{ sum(mpi.{call}({{a: x * x}})!.a) }}; {use}"
+                    self.assert_fails(self.tsl("-e", program), 1, "cannot pass through an mpi exchange", "stop_gradient")
 
     def test_wrong_arguments(self):
         for call, message in [('all_reduce("a")', "str cannot be reduced"), ('all_reduce(1j, op="max")', "no order"),
