@@ -325,3 +325,20 @@ Value unit_import(Vm *vm, Unit *unit) {
     }
     return value_retain(unit->module);
 }
+
+static bool program_reads_global(const Program *program, const char *name) {
+    for (int p = 0; p < program->prototype_count; p++) {
+        const Prototype *prototype = &program->prototypes[p];
+        for (const Instruction *ip = prototype->code; ip < prototype->code + prototype->length; ip++)
+            if (ip->opcode == OP_LOAD_GLOBAL && strcmp(program->constants[ip->b].string.bytes, name) == 0)
+                return true;
+    }
+    return false;
+}
+
+bool vm_reads_global(const Vm *vm, const char *name) {
+    for (size_t i = 0; i < vm->unit_count; i++)
+        if (vm->units[i]->program && program_reads_global(vm->units[i]->program, name))
+            return true;
+    return false;
+}

@@ -47,6 +47,9 @@ Value vm_exit(Vm *vm, int status);
 // Marks the current error as a fault of the command line, and not of the program.
 void vm_blame_usage(Vm *vm);
 
+// Whether any program that has been compiled reads a name that the host bound, such as `args`.
+bool vm_reads_global(const Vm *vm, const char *name);
+
 // Whether a program can go on after an error here, as in the REPL or under `attempt`. If it cannot, a variable need not
 // keep its old value while the new one is made. vm_catch counts such regions in (true) and out (false).
 bool vm_can_recover(const Vm *vm);

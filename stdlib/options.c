@@ -5,6 +5,7 @@
 #include "interpreter/session.h"
 #include "interpreter/show.h"
 #include "lang/suggest.h"
+#include "stdlib/files/read.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"
 
@@ -155,7 +156,8 @@ static Value answer_help(Vm *vm, const Record *defaults) {
 typedef struct {
     const Record *defaults;
     Record *chosen;
-    String *const *next, *const *end;
+    String *const *first, *const *next, *const *end;
+    bool script_reads_args;
 } CommandLine;
 
 // Whether a word is one of the options, after so many dashes.
@@ -193,17 +195,34 @@ static bool take_option(CommandLine *line, Word option) {
     return !value_failed(value);
 }
 
+// The word just taken is no option. It would be lost, unless the script reads `args` or it names the input of `-e`.
+static bool leave_word(const CommandLine *line) {
+    if (line->script_reads_args || (line->next - 1 == line->first && read_standard_input_path()))
+        return true;
+    Word word = word_of(line->next[-1]);
+    return ts_fail("unexpected argument %s" HINT "this script takes only the options that `--help` lists; "
+                   "put a value with spaces in quotes",
+                   TS_QUOTE(word.bytes, word.length));
+}
+
 static Value read_options(Vm *vm, CommandLine *line) {
+    bool ended = false;
     while (line->next < line->end) {
         Word word = word_of(*line->next++);
-        if (word_is(word, "--"))
-            break;
-        if (word_is(word, "-h") || (word_is(word, "--help") && find_option(line->defaults, (Word){"help", 4}) < 0))
+        bool ok = true;
+        if (ended)
+            ok = leave_word(line);
+        else if (word_is(word, "--"))
+            ended = true;
+        else if (word_is(word, "-h") || (word_is(word, "--help") && find_option(line->defaults, (Word){"help", 4}) < 0))
             return answer_help(vm, line->defaults);
-        if (names_option(line->defaults, word, 1))
-            return value_fail("an option starts with two dashes: `-%s`", TS_ESCAPE(word.bytes, word.length));
-        if (word.length > 2 && memcmp(word.bytes, "--", 2) == 0 &&
-            !take_option(line, (Word){word.bytes + 2, word.length - 2}))
+        else if (names_option(line->defaults, word, 1))
+            ok = ts_fail("an option starts with two dashes: `-%s`", TS_ESCAPE(word.bytes, word.length));
+        else if (word.length > 2 && memcmp(word.bytes, "--", 2) == 0)
+            ok = take_option(line, (Word){word.bytes + 2, word.length - 2});
+        else
+            ok = leave_word(line);
+        if (!ok)
             return FAILED;
     }
     return NONE;
@@ -227,8 +246,13 @@ static Value builtin_options(Invocation *call) {
     const Tensor *words = ts_tmp(ts_values(args->as.tensor));
     if (words && record_own(&chosen)) {
         String *const *first = (String *const *)words->data;
-        if (!value_failed(
-                read_options(call->vm, &(CommandLine){defaults, chosen.as.record, first, first + words->size})))
+        CommandLine line = {.defaults = defaults,
+                            .chosen = chosen.as.record,
+                            .first = first,
+                            .next = first,
+                            .end = first + words->size,
+                            .script_reads_args = vm_reads_global(call->vm, "args")};
+        if (!value_failed(read_options(call->vm, &line)))
             return chosen;
         if (ts_error_status() == TS_INVALID)
             vm_blame_usage(call->vm);
@@ -245,8 +269,8 @@ static const LibraryRow rows[] = {
          "Reads `--name value` and `--name=value` from `args` into a record like `defaults`, each typed as its default "
          "is; a default of `none` takes a string. A boolean is also set by `--name` and `--no-name`, a vector is "
          "written with commas, and a dash may stand for an underscore. Other words, and all after `--`, are left for "
-         "the script. An unknown option or a bad value is an error with exit status 2, and `--help` lists the options "
-         "and ends the program.",
+         "a script that reads `args`, and are otherwise an error. That error, an unknown option and a bad value have "
+         "exit status 2. `--help` lists the options and ends the program.",
      .example = "options({epochs: 5, lr: 0.1})",
      .result = "{epochs: 5, lr: 0.1}"},
 };

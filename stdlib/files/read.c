@@ -247,14 +247,18 @@ static struct {
 } standard;
 
 void read_set_standard_input(const char *path, const ReadOptions *options) {
-    standard.path = path && strcmp(path, "-") != 0 ? path : NULL;
+    standard.path = path;
     standard.options = *options;
     standard.reader = NULL;
 }
 
+const char *read_standard_input_path(void) {
+    return standard.path;
+}
+
 Input *read_open_standard_input(const char *reader, ReadOptions *options) {
     *options = standard.options;
-    if (standard.path)
+    if (standard.path && strcmp(standard.path, "-") != 0)
         return ts_input_open(standard.path);
     if (standard.reader)
         return ts_fail_null("standard input was already read by `%s`", standard.reader);

@@ -41,6 +41,9 @@ void read_warn(const String *name, const char *message);
 // Says what `input` and `rows` read, and how. With no path, or "-", that is standard input. Both are borrowed.
 void read_set_standard_input(const char *path, const ReadOptions *options);
 
+// The path that was given there, or NULL.
+const char *read_standard_input_path(void);
+
 // Opens that for `reader`, which is "input" or "rows", and gives its options.
 Input *read_open_standard_input(const char *reader, ReadOptions *options);
 Value read_standard_input(void);

@@ -132,14 +132,24 @@ class ScriptOptions(TslTest):
         return self.tsl("a.tsl", *args)
 
     def test_values_are_typed_as_the_defaults(self):
-        result = self.run_script("--n", "-3", "file", "--lr=2", "--name", "7", "--fast", "--no-use-bias", "--sizes", "4,5", "--path", "p")
+        result = self.run_script("--n", "-3", "--lr=2", "--name", "7", "--fast", "--no-use-bias", "--sizes", "4,5", "--path", "p")
         self.assertEqual(result.out, '{n: -3, lr: 2.0, name: "7", fast: true, use_bias: false, sizes: [4, 5], path: "p"}\n')
-        self.assertIn("{n: 5, lr: 0.1, name: \"x\", fast: false, use_bias: false,", self.run_script("--use_bias", "false", "--", "--n", "1").out)
+        self.assertIn("{n: 5, lr: 0.1, name: \"x\", fast: false, use_bias: false,", self.run_script("--use_bias", "false").out)
+
+    def test_other_words_are_for_a_script_that_reads_them(self):
+        self.write("b.tsl", "last() = args[-1]\nprint(options({n: 5})!.n, last())")
+        self.assertEqual(self.output("b.tsl", "--n", "2", "file"), "2 file\n")
+        self.assertEqual(self.output("b.tsl", "--", "--n", "1"), "5 1\n")
+        self.write("x.txt", "3\n4\n")
+        self.assertEqual(self.output("-e", "options({n: 5})!.n * sum(input)", "--", "x.txt", "--n", "2"), "14\n")
+        self.assert_fails(self.tsl("-e", "options({n: 5})!.n * sum(input)", "x.txt", "y.txt"), 2, '"y.txt"')
 
     def test_mistakes(self):
         for args, message in [("--n 1.5", "expected an integer"), ("--lr", "needs a value"), ("--nme a", "did you mean `--name`"),
                               ("--fast=maybe", "true or false"), ("--sizes 1,x", '"x"'), ("--no-n", "unknown option"),
-                              ("--name --fast", "needs a value"), ("-lr 3", "`--lr`")]:
+                              ("--name --fast", "needs a value"), ("-lr 3", "`--lr`"),
+                              ("--name Once upon", 'unexpected argument "upon"'), ("--fast yes", '"yes"'), ("-x", '"-x"'),
+                              ("-- --n 1", '"--n"')]:
             self.assert_fails(self.run_script(*args.split()), 2, message)
         self.assert_fails(self.tsl("-e", 'r <- attempt(() => options({n: 1})); error("later")', "--", "--m"), 1, "later")
 
