@@ -30,9 +30,10 @@ static void search_blocks(const void *context, int64_t task, FusedFrame *frame) 
     int64_t bytes = ts_dtype_size(job->dtype);
     for (int64_t block = task * TASK_BLOCKS; block < ts_min(job->blocks, (task + 1) * TASK_BLOCKS); block++) {
         int64_t start = block_start(job, block), count = block_start(job, block + 1) - start;
-        int64_t length = ts_min(count, job->length), *positions = job->positions + block * job->group;
+        int64_t rows = ts_pieces(count, job->length), length = ts_min(count, job->length);
+        int64_t *positions = job->positions + block * job->group;
         const char *elements = ts_fused_block(job->pass, frame, start, count);
-        ts_kernels->reduce->arg_extreme[job->dtype](positions, elements, count / length, length, job->greatest);
+        ts_kernels->reduce->arg_extreme[job->dtype](positions, elements, rows, length, job->greatest);
         if (job->winners)
             memcpy(job->winners + block * bytes, elements + *positions * bytes, (size_t)bytes);
     }
