@@ -31,6 +31,10 @@ static double combine(FoldId fold, double a, double b) {
 static void check_fold(const Kernels *kernels, DType dtype, FoldId fold, bool by_rows) {
     DType wide = ts_accumulator_dtype(fold, dtype);
     int64_t rows = test_below(MAX_ROWS), length = test_below(test_below(2) ? 40 : MAX_LENGTH - 3);
+    if (fold != FOLD_PROD && test_below(3) == 0) {
+        rows = test_below(MAX_LENGTH);
+        length = test_below(MAX_ROWS - 2);
+    }
     int64_t stride = length + (by_rows ? 0 : test_below(3)), count = by_rows ? rows : length;
     fill(dtype, fold, rows * stride);
     for (int64_t k = 0; k <= count; k++)

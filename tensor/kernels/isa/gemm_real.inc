@@ -294,8 +294,12 @@ ALWAYS_INLINE void V(dot_tile)(const Gemm *g, int64_t first_row, int64_t first_c
         for (int j = 0; j < DOT_COLUMNS; j++)
             __builtin_prefetch(b[j] + p + next, 0, 2);
     }
-    if (p < k)
+    if (p < k) {
         V(dot_step)(sum, a, a_row, b, p, rows, k - p);
+        UNROLLED
+        for (int j = 0; j < DOT_COLUMNS; j++)
+            fetch_past(b[j] + p);
+    }
     UNROLLED
     for (int i = 0; i < rows; i++)
         V(store_totals)((Real *)g->c + (first_row + i) * g->c_row + first_column, sum[i], columns, g->accumulate);

@@ -17,17 +17,36 @@ ALWAYS_INLINE double V(sum_row)(const Real *x, int64_t length) {
     Vec rest = {0};
     for (; i + LANES <= length; i += LANES)
         rest += V(load)(x + i);
-    if (i < length)
+    if (i < length) {
+        fetch_past(x + i);
         rest += V(load_first)(x + i, length - i);
+    }
     return f64_sum(total + V(partial)(rest));
 }
 
-static void V(sum_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
-    for (int64_t r = 0; r < rows; r++)
-        ((double *)accumulators)[r] += V(sum_row)((const Real *)x + r * length, length);
+// Adding up the lanes of a vector would take longer than a short row does.
+ALWAYS_INLINE void V(sum_short_rows)(double *sums, const Real *x, int64_t rows, int64_t length) {
+    for (int64_t r = 0; r < rows; r++) {
+        double sum = sums[r];
+        for (int64_t i = 0; i < length; i++)
+            sum += x[r * length + i];
+        sums[r] = sum;
+    }
 }
 
-static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+static void V(sum_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
+    double *sums = accumulators;
+    switch (length) {
+    case 2: V(sum_short_rows)(sums, x, rows, 2); return;
+    case 3: V(sum_short_rows)(sums, x, rows, 3); return;
+    case 4: V(sum_short_rows)(sums, x, rows, 4); return;
+    default: break;
+    }
+    for (int64_t r = 0; r < rows; r++)
+        sums[r] += V(sum_row)((const Real *)x + r * length, length);
+}
+
+ALWAYS_INLINE void V(sum_bands)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
     for (int64_t top = 0; top < rows; top += STRETCH) {
         const Real *band = (const Real *)x + top * stride;
         int64_t height = ts_min(STRETCH, rows - top);
@@ -38,6 +57,23 @@ static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int6
             V(accumulate)((double *)accumulators + i, sum, count);
         });
     }
+}
+
+// Narrow rows would fill only part of a vector, so LANES of them are taken for one wide row. This counts those.
+ALWAYS_INLINE int64_t V(wide_rows)(int64_t rows, int64_t length, int64_t stride) {
+    return length < LANES && stride == length && rows >= (int64_t)LANES * STRETCH ? rows / LANES : 0;
+}
+
+static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+    int64_t wide_rows = V(wide_rows)(rows, length, stride);
+    if (wide_rows) {
+        double sums[LANES * LANES] = {0};
+        V(sum_bands)(sums, x, wide_rows, length * LANES, length * LANES);
+        for (int64_t r = 0; r < LANES; r++)
+            for (int64_t i = 0; i < length; i++)
+                ((double *)accumulators)[i] += sums[r * length + i];
+    }
+    V(sum_bands)(accumulators, (const Real *)x + wide_rows * LANES * stride, rows - wide_rows * LANES, length, stride);
 }
 
 // The greater or the lesser, where a NaN in either wins.
@@ -57,6 +93,7 @@ ALWAYS_INLINE Real V(extreme_row)(const Real *x, int64_t length, bool greatest) 
         best = greatest ? V(max)(best, V(max)(a, b)) : V(min)(best, V(min)(a, b));
     }
     for (; i < length; i += LANES) {
+        fetch_past(x + i);
         Vec a = V(load_padded)(x + i, ts_min(LANES, length - i), worst);
         unordered |= V(nans)(a);
         best = greatest ? V(max)(best, a) : V(min)(best, a);
@@ -69,8 +106,8 @@ ALWAYS_INLINE void V(extreme_rows)(Real *best, const Real *x, int64_t rows, int6
         best[r] = V(better)(V(splat)(best[r]), V(splat)(V(extreme_row)(x + r * length, length, greatest)), greatest)[0];
 }
 
-ALWAYS_INLINE void V(extreme_columns)(Real *best, const Real *x, int64_t rows, int64_t length, int64_t stride,
-                                      bool greatest) {
+ALWAYS_INLINE void V(extreme_bands)(Real *best, const Real *x, int64_t rows, int64_t length, int64_t stride,
+                                    bool greatest) {
     for (int64_t top = 0; top < rows; top += STRETCH) {
         int64_t end = ts_min(top + STRETCH, rows);
         EACH_VECTOR(length, {
@@ -80,6 +117,18 @@ ALWAYS_INLINE void V(extreme_columns)(Real *best, const Real *x, int64_t rows, i
             STORE(best, v);
         });
     }
+}
+
+ALWAYS_INLINE void V(extreme_columns)(Real *best, const Real *x, int64_t rows, int64_t length, int64_t stride,
+                                      bool greatest) {
+    int64_t wide_rows = V(wide_rows)(rows, length, stride);
+    if (wide_rows) {
+        Real wide[LANES * LANES];
+        memcpy(wide, x, (size_t)length * sizeof(Vec));
+        V(extreme_bands)(wide, x, wide_rows, length * LANES, length * LANES, greatest);
+        V(extreme_bands)(best, wide, LANES, length, length, greatest);
+    }
+    V(extreme_bands)(best, x + wide_rows * LANES * stride, rows - wide_rows * LANES, length, stride, greatest);
 }
 
 static void V(max_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {

@@ -54,6 +54,12 @@ enum { F32_LANES = VECTOR_BYTES / 4, F64_LANES = VECTOR_BYTES / 8 };
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+// For short rows that follow one another. Zen 5 does not fetch ahead of masked loads by itself, and runs ten times
+// slower without this.
+ALWAYS_INLINE void fetch_past(const void *address) {
+    __builtin_prefetch((const void *)((uintptr_t)address + 2048));
+}
+
 // Put before a plain loop whose iterations are independent, so that it is vectorised without checks for overlap.
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
