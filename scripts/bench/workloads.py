@@ -49,6 +49,7 @@ PYTHON_PEERS = {
 class Timing:
     seconds: float
     answer: list[float]
+    peak_bytes: int
 
     def agrees_with(self, other: "Timing", tolerance: float) -> bool:
         allowed = tolerance * max(map(abs, other.answer))
@@ -58,13 +59,15 @@ class Timing:
 
 def time_process(command: Command, repeat: int) -> Timing:
     runs = [run(command) for _ in range(repeat)]
-    return Timing(statistics.median(each.seconds for each in runs), [runs[0].json()])
+    return Timing(statistics.median(each.seconds for each in runs), [runs[0].json()], runs[0].peak_bytes)
 
 
 def time_work(command: Command) -> Timing:
     """Runs a side that times itself. tsl writes NaN as null."""
-    result = run(command).json()
-    return Timing(result["seconds"], [float("nan") if x is None else x for x in result["answer"]])
+    finished = run(command)
+    result = finished.json()
+    answer = [float("nan") if x is None else x for x in result["answer"]]
+    return Timing(result["seconds"], answer, finished.peak_bytes)
 
 
 def make_input(tsl: str, name: str, scale: float, folder: Path) -> Path:

@@ -58,7 +58,8 @@ static Input *adopt_descriptor(int descriptor, const char *name) {
     Input *input = NULL;
     int error = descriptor < 0 || fstat(descriptor, &status) ? errno : S_ISDIR(status.st_mode) ? EISDIR : 0;
     if (descriptor < 0 || error)
-        ts_error_set(TS_IO, "cannot open %s: %s", TS_ESCAPE(name, strlen(name)), strerror(error));
+        ts_error_set(TS_IO, "cannot open %s: %s%s", TS_ESCAPE(name, strlen(name)), strerror(error),
+                     strncmp(name, "~/", 2) == 0 ? "; only a shell reads `~` as the home folder" : "");
     else
         input = ts_input_new(&kind, sizeof *input, name);
     if (!input) {

@@ -22,7 +22,7 @@ class BenchTest(TslTest):
         done = self.bench("--alone", "--scale", "0.002", *names)
         self.assertEqual(done.returncode, 0, done.stderr)
         for name in names:
-            self.assertRegex(done.stdout, rf"\n{name} +[\d.]+ ms +-\n")
+            self.assertRegex(done.stdout, rf"\n{name} +[\d.]+ ms +\d+ MB +-\n")
 
     def test_an_answer_is_checked(self):
         # At this scale the histogram has one element, which has then come once.
@@ -34,3 +34,9 @@ class BenchTest(TslTest):
                 self.assertEqual(done.returncode, status, done.stderr)
                 self.assertIn("0.000  tf.data 1000000.00 ms", done.stdout)
                 self.assertEqual("DIFFERS" in done.stdout, status == 1)
+
+    def test_growth_runs_each_case_at_two_sizes(self):
+        command = [sys.executable, ROOT / "scripts" / "bench" / "growth", "--tsl", TSL, "--scale", "0.001"]
+        done = subprocess.run(command, env=self.environment({}), capture_output=True, text=True, timeout=TIMEOUT)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertRegex(done.stdout, r"\nrows in a CSV file +1,000 .* 10,000 +\d+ ms +\d+ MB\n")

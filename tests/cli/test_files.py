@@ -279,6 +279,9 @@ class Saving(TslTest):
             self.output("-e", 'print(1); write_text("/dev/stdout", "2\\n"); save("/dev/stdout", [3], format="csv"); 4', stdout=log)
         self.assertEqual(path.read_text(), "0\n1\n2\n3\n4\n")
 
+    def test_a_tilde_is_explained(self):
+        self.assert_fails(self.tsl("-e", 'load("~/a.csv")'), 1, "only a shell reads `~` as the home folder")
+
     def test_a_killed_save_leaves_the_old_file(self):
         path = self.write("m.csv", "old")
         process = self.start("-e", 'save("m.csv", rows |> map(x => do { print(x); x }))')
