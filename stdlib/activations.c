@@ -1,27 +1,11 @@
-// Activations and normalisation.
+// The element-wise activations of networks.
 #include "interpreter/arguments.h"
 #include "tensor/ops/elementwise.h"
-#include "tensor/ops/normalize.h"
 
 static Value builtin_gelu(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     bool approximate;
     return x && arg_bool(call, 1, &approximate) ? value_tensor(ts_gelu(x, approximate)) : FAILED;
-}
-
-static Value builtin_layer_norm(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *gain, *bias;
-    double eps;
-    bool ok =
-        x && arg_optional_tensor(call, 1, &gain) && arg_optional_tensor(call, 2, &bias) && arg_float(call, 3, &eps);
-    return ok ? value_tensor(ts_layer_norm(x, gain, bias, eps)) : FAILED;
-}
-
-static Value builtin_rms_norm(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *gain;
-    double eps;
-    bool ok = x && arg_optional_tensor(call, 1, &gain) && arg_float(call, 2, &eps);
-    return ok ? value_tensor(ts_rms_norm(x, gain, eps)) : FAILED;
 }
 
 static const LibraryRow rows[] = {
@@ -67,18 +51,6 @@ static const LibraryRow rows[] = {
             "from the usual formula with `tanh`.",
      .example = "gelu([-1, 1])",
      .result = "[-0.158655, 0.841345]"},
-    {.signature = "layer_norm(x, gain=none, bias=none, eps=1e-5)",
-     .function = builtin_layer_norm,
-     .doc = "Gives each row, along the last axis, mean 0 and variance 1, then multiplies by `gain` and adds `bias`: "
-            "`(x - mean(x)) / sqrt(var(x) + eps) * gain + bias`.",
-     .example = "layer_norm([1.0, 3.0], bias=[10.0, 10.0], eps=0)",
-     .result = "[9.0, 11.0]"},
-    {.signature = "rms_norm(x, gain=none, eps=1e-6)",
-     .function = builtin_rms_norm,
-     .doc = "Divides each row, along the last axis, by its root mean square, then multiplies by `gain`: `x / "
-            "sqrt(mean(x ** 2) + eps) * gain`.",
-     .example = "rms_norm([1.0, 7.0])",
-     .result = "[0.2, 1.4]"},
 };
 
 const LibraryTopic activations_topic = LIBRARY_TOPIC("Networks", rows);

@@ -1,7 +1,8 @@
-// The layers of networks that are built on matrix products or sliding windows.
+// The layers of networks: attention, convolution, pooling and normalisation.
 #include "interpreter/arguments.h"
 #include "tensor/ops/attention.h"
 #include "tensor/ops/conv.h"
+#include "tensor/ops/normalize.h"
 
 static Value builtin_attention(Invocation *call) {
     Tensor *q = arg_tensor(call, 0), *k = q ? arg_tensor(call, 1) : NULL, *v = k ? arg_tensor(call, 2) : NULL, *mask;
@@ -59,6 +60,21 @@ static Value builtin_avg_pool2d(Invocation *call) {
     return pool_with(call, ts_avg_pool2d);
 }
 
+static Value builtin_layer_norm(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0), *gain, *bias;
+    double eps;
+    bool ok =
+        x && arg_optional_tensor(call, 1, &gain) && arg_optional_tensor(call, 2, &bias) && arg_float(call, 3, &eps);
+    return ok ? value_tensor(ts_layer_norm(x, gain, bias, eps)) : FAILED;
+}
+
+static Value builtin_rms_norm(Invocation *call) {
+    Tensor *x = arg_tensor(call, 0), *gain;
+    double eps;
+    bool ok = x && arg_optional_tensor(call, 1, &gain) && arg_float(call, 2, &eps);
+    return ok ? value_tensor(ts_rms_norm(x, gain, eps)) : FAILED;
+}
+
 static const LibraryRow rows[] = {
     {.signature = "attention(q, k, v, causal=false, mask=none)",
      .function = builtin_attention,
@@ -92,6 +108,18 @@ static const LibraryRow rows[] = {
             "the height and the width. Windows that would reach past the edge are left out.",
      .example = "avg_pool2d([[1.0, 2, 3], [5, 4, 9]], 2, stride=1)",
      .result = "[[3.0, 4.5]]"},
+    {.signature = "layer_norm(x, gain=none, bias=none, eps=1e-5)",
+     .function = builtin_layer_norm,
+     .doc = "Gives each row, along the last axis, mean 0 and variance 1, then multiplies by `gain` and adds `bias`: "
+            "`(x - mean(x)) / sqrt(var(x) + eps) * gain + bias`.",
+     .example = "layer_norm([1.0, 3.0], bias=[10.0, 10.0], eps=0)",
+     .result = "[9.0, 11.0]"},
+    {.signature = "rms_norm(x, gain=none, eps=1e-6)",
+     .function = builtin_rms_norm,
+     .doc = "Divides each row, along the last axis, by its root mean square, then multiplies by `gain`: `x / "
+            "sqrt(mean(x ** 2) + eps) * gain`.",
+     .example = "rms_norm([1.0, 7.0])",
+     .result = "[0.2, 1.4]"},
 };
 
 const LibraryTopic layers_topic = LIBRARY_TOPIC("Networks", rows);

@@ -32,11 +32,13 @@ TOPIC(fft)
 TOPIC(layers)
 TOPIC(activations)
 TOPIC(softmax)
+TOPIC(losses)
 TOPIC(embedding)
 TOPIC(optim)
 
 // Gradients
 TOPIC(grad)
+TOPIC(jacobian)
 TOPIC(custom_grad)
 TOPIC(vmap)
 TOPIC(jit)
