@@ -28,8 +28,7 @@ static const char *argument_hint(const Invocation *call, int i) {
         return HINT "it takes a function and gives one, which is then called: `grad(f)(x)`";
     if (value_is_string(value) && is_parameter(call, i, "dtype"))
         return HINT "a dtype is a name with no quotation marks, such as `f32`, `f64`, `i64`, `u8` or `bool`";
-    if (is_parameter(call, i, "shape") && value_is_tensor(value) &&
-        (value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype))))
+    if (is_parameter(call, i, "shape") && value_has_floats(value))
         return HINT "`//` divides integers";
     if (value.kind == VALUE_RECORD && is_parameter(call, i, "x"))
         return HINT

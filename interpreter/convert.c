@@ -37,6 +37,10 @@ bool value_is_real(Value value) {
            (boxed_scalar(value) && ts_is_float(value.as.tensor->dtype));
 }
 
+bool value_has_floats(Value value) {
+    return value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype));
+}
+
 bool value_is_boolean(Value value) {
     return value.kind == VALUE_BOOL ||
            (value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_BOOL && value.as.tensor->size == 1);

@@ -13,6 +13,13 @@ static const char *name_of(void *context, int id) {
     return record_key(vm->library.ids.as.record, (size_t)id)->bytes;
 }
 
+static const Builtin *library_builtin(Vm *vm, int id) {
+    Library *library = &vm->library;
+    if (!library->builtins[id])
+        library->builtins[id] = builtin_new(id < library->row_count ? library->rows[id] : NULL, name_of(vm, id));
+    return library->builtins[id];
+}
+
 static const LibraryName *describe(void *context, int id) {
     const Builtin *builtin = library_builtin(context, id);
     return builtin ? &builtin->info : NULL;
@@ -68,13 +75,6 @@ void library_close(Library *library) {
 
 const LibraryTable *library_table(Vm *vm) {
     return &vm->library.table;
-}
-
-const Builtin *library_builtin(Vm *vm, int id) {
-    Library *library = &vm->library;
-    if (!library->builtins[id])
-        library->builtins[id] = builtin_new(id < library->row_count ? library->rows[id] : NULL, name_of(vm, id));
-    return library->builtins[id];
 }
 
 Value library_invoke(Vm *vm, int id, Value *given, size_t count, bool running) {

@@ -56,11 +56,6 @@ static inline Value value_native(void *native) {
     return native ? (Value){.kind = VALUE_NATIVE, .as.native = native} : FAILED;
 }
 
-// The object, if the value is of that class, and otherwise NULL.
-static inline void *native_as(Value value, const NativeClass *class) {
-    return value.kind == VALUE_NATIVE && value.as.native->class == class ? value.as.native : NULL;
-}
-
 static inline bool value_is_dataset(Value value) {
     return value.kind == VALUE_NATIVE && value.as.native->class->iterate;
 }

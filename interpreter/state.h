@@ -141,7 +141,6 @@ void builtin_free(Builtin *builtin);
 // library.c
 bool library_open(Vm *vm, const LibraryTopic *const *topics);
 void library_close(Library *library);
-const Builtin *library_builtin(Vm *vm, int id);
 Value library_value(Vm *vm, int id);
 Value library_invoke(Vm *vm, int id, Value *given, size_t count, bool running); // as builtin_invoke
 Value library_script_definition(Vm *vm, const Builtin *builtin);
@@ -162,6 +161,11 @@ void unit_unload_all(Vm *vm, bool library_too);
 
 // ref.c: empties every variable, which breaks any cycle.
 void ref_clear_all(Vm *vm);
+
+// A file and a line, as "train.tsl:12".
+typedef struct {
+    char text[256];
+} VmPlace;
 
 // trace.c
 void trace_record(Vm *vm);

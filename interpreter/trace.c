@@ -51,7 +51,7 @@ static VmPlace place_of(const Routine *routine, const Instruction *ip) {
     return place;
 }
 
-VmPlace vm_place(const Vm *vm) {
+static VmPlace running_place(const Vm *vm) {
     const Frame *frame = vm->frame;
     while (frame > vm->frames && !frame_is_visible(frame))
         frame--;
@@ -59,7 +59,7 @@ VmPlace vm_place(const Vm *vm) {
 }
 
 VmPlace trace_place(const Vm *vm) {
-    return vm_error_has_place(vm) ? place_of(vm->trace.entries->routine, vm->trace.entries->ip) : vm_place(vm);
+    return vm_error_has_place(vm) ? place_of(vm->trace.entries->routine, vm->trace.entries->ip) : running_place(vm);
 }
 
 static void print_entry(const TraceEntry *entry, FILE *out) {

@@ -207,6 +207,9 @@ bool value_is_real(Value value);
 bool value_is_boolean(Value value);
 bool value_is_integer_list(Value value);
 
+// Whether it is a float, or a tensor of floats of any rank.
+bool value_has_floats(Value value);
+
 // Conversions. Each fails with "expected …, got …", and all but the first need the tensor's value.
 Tensor *value_to_tensor(Value value); // owned; the error for an action or a Ref points to `!`
 bool value_to_int(Value value, int64_t *result);

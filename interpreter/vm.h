@@ -55,10 +55,4 @@ bool vm_reads_global(const Vm *vm, const char *name);
 bool vm_can_recover(const Vm *vm);
 void vm_catch(Vm *vm, bool entering);
 
-// The file and line that a script is running, as "train.tsl:12", for warnings and notes.
-typedef struct {
-    char text[256];
-} VmPlace;
-VmPlace vm_place(const Vm *vm);
-
 #endif

@@ -12,7 +12,7 @@ const OpcodeInfo opcode_info[OPCODE_COUNT] = {
 #undef OPCODE
 };
 
-int bytecode_subscript_registers(const char *form) {
+static int subscript_registers(const char *form) {
     int count = 0;
     for (; *form; form++)
         count += *form == SUBSCRIPT_SLICE ? 3 : *form == SUBSCRIPT_VALUE;
@@ -24,8 +24,8 @@ int bytecode_run_length(const Program *program, const Instruction *instruction) 
     switch (instruction->opcode) {
     case OP_RECORD: return (int)program->constants[c].keys.count;
     case OP_CLOSURE: return program->prototypes[c].capture_count;
-    case OP_SUBSCRIPT: return 1 + bytecode_subscript_registers(program->constants[c].string.bytes);
-    case OP_WITH: return 2 + bytecode_subscript_registers(program->constants[c].string.bytes);
+    case OP_SUBSCRIPT: return 1 + subscript_registers(program->constants[c].string.bytes);
+    case OP_WITH: return 2 + subscript_registers(program->constants[c].string.bytes);
     default: return c;
     }
 }

@@ -142,9 +142,6 @@ typedef struct {
     void *storage; // the compiler's, for freeing the program
 } Program;
 
-// How many registers the items of a subscript take.
-int bytecode_subscript_registers(const char *form);
-
 // The length of the run at an instruction's RUN operand.
 int bytecode_run_length(const Program *program, const Instruction *instruction);
 

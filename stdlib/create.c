@@ -97,14 +97,10 @@ static Value builtin_eye(Invocation *call) {
                                                                       : FAILED;
 }
 
-static bool is_float(Value value) {
-    return value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype));
-}
-
 static Value builtin_range(Invocation *call) {
     bool from_zero = arg_is_none(call, 1);
     int limit_at = from_zero ? 0 : 1;
-    if (is_float(call->args[0]) || is_float(call->args[1]) || is_float(call->args[2])) {
+    if (value_has_floats(call->args[0]) || value_has_floats(call->args[1]) || value_has_floats(call->args[2])) {
         double start = 0, limit, delta;
         bool ok = (from_zero || arg_float(call, 0, &start)) && arg_float(call, limit_at, &limit) &&
                   arg_float(call, 2, &delta);

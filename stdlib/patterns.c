@@ -43,12 +43,11 @@ static bool fail_with(int code) {
     return ts_fail("%s", (const char *)message);
 }
 
-// Without machine code, which the system may refuse, matching is only slower.
+// Without machine code or the address space for its stack, which the system may refuse, matching is only slower.
 static void speed_up(Pattern *pattern) {
-    if (pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) != 0)
-        return;
     pattern->stack = pcre2_jit_stack_create(JIT_STACK_START, JIT_STACK_MAX, pattern->memory);
-    pcre2_jit_stack_assign(pattern->context, NULL, pattern->stack);
+    if (pattern->stack && pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0)
+        pcre2_jit_stack_assign(pattern->context, NULL, pattern->stack);
 }
 
 // The pattern must be freed even if this fails.

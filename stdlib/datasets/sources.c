@@ -96,17 +96,14 @@ static Value float_range(Invocation *call) {
     return range_of(value_float(start), value_float(step), (uint64_t)length);
 }
 
-static bool is_float(Value value) {
-    return value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype));
-}
-
 static Value builtin_range(Invocation *call) {
     Value *args = call->args;
     if (arg_is_none(call, 1)) {
         args[1] = args[0];
         args[0] = value_int(0);
     }
-    return is_float(args[0]) || is_float(args[1]) || is_float(args[2]) ? float_range(call) : integer_range(call);
+    return value_has_floats(args[0]) || value_has_floats(args[1]) || value_has_floats(args[2]) ? float_range(call)
+                                                                                               : integer_range(call);
 }
 
 static Value generate_next(Vm *vm, Pass *pass) {

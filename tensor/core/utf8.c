@@ -87,7 +87,7 @@ static locale_t unicode_tables(void) {
     return unicode_locale;
 }
 
-int ts_codepoint_width(int32_t codepoint) {
+static int codepoint_width(int32_t codepoint) {
     if (ts_is_control(codepoint))
         return 0;
     if (codepoint < ASCII_END || !unicode_tables())
@@ -103,7 +103,7 @@ size_t ts_utf8_width(const char *text, size_t length) {
     for (size_t at = 0; at < length;) {
         int32_t codepoint;
         at += ts_utf8_decode(text + at, length - at, &codepoint);
-        width += (size_t)ts_codepoint_width(codepoint);
+        width += (size_t)codepoint_width(codepoint);
     }
     return width;
 }
@@ -144,7 +144,7 @@ VisibleChar ts_visible_char(const char *text, size_t length, char quote) {
     if (!letter && codepoint != TS_UTF8_INVALID && !ts_is_control(codepoint)) {
         memcpy(shown.text, text, shown.taken);
         shown.length = shown.taken;
-        shown.width = ts_codepoint_width(codepoint);
+        shown.width = codepoint_width(codepoint);
         return shown;
     }
     if (letter)

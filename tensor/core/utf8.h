@@ -26,8 +26,7 @@ size_t ts_utf8_valid_prefix(const char *text, size_t length);
 // The number of characters, counting each invalid byte as one.
 size_t ts_utf8_count(const char *text, size_t length);
 
-// The columns that a character or a text takes on a terminal. A control character takes none, and an invalid byte one.
-int ts_codepoint_width(int32_t codepoint);
+// The columns that a text takes on a terminal. A control character takes none, and an invalid byte one.
 size_t ts_utf8_width(const char *text, size_t length);
 
 // Unicode's simple case mappings.

@@ -30,7 +30,6 @@ static inline bool ts_parse_number(const char *text, size_t length, ParsedNumber
 enum { TS_NUMBER_MAX = 64 };
 
 size_t ts_format_int(char *text, int64_t value);
-size_t ts_format_uint(char *text, uint64_t value);
 
 // The fewest digits that read back to the same value of the float dtype, which must hold `value` exactly. They are laid
 // out as by Python's repr: `3.0`, `0.0001`, `1e-05`, `1e+16`, `inf`, `-inf`, `nan`.

@@ -83,9 +83,18 @@ static char *put_zeros(char *to, int count) {
     return to + count;
 }
 
+static size_t format_uint(char *text, uint64_t value) {
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    do {
+        *--first = (char)('0' + value % 10);
+        value /= 10;
+    } while (value);
+    return (size_t)(put(text, first, (size_t)(end - first)) - text);
+}
+
 static char *put_decimal(char *to, Decimal decimal) {
     char digits[TS_NUMBER_MAX];
-    int count = (int)ts_format_uint(digits, decimal.digits), point = count + decimal.exponent;
+    int count = (int)format_uint(digits, decimal.digits), point = count + decimal.exponent;
     while (count > 1 && digits[count - 1] == '0')
         digits[--count] = '\0';
 
@@ -103,20 +112,11 @@ static char *put_decimal(char *to, Decimal decimal) {
     return put_text(put_text(put(to, digits, (size_t)point), "."), digits + point);
 }
 
-size_t ts_format_uint(char *text, uint64_t value) {
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    do {
-        *--first = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    return (size_t)(put(text, first, (size_t)(end - first)) - text);
-}
-
 size_t ts_format_int(char *text, int64_t value) {
     if (value >= 0)
-        return ts_format_uint(text, (uint64_t)value);
+        return format_uint(text, (uint64_t)value);
     *text = '-';
-    return 1 + ts_format_uint(text + 1, -(uint64_t)value);
+    return 1 + format_uint(text + 1, -(uint64_t)value);
 }
 
 size_t ts_format_float(char *text, double value, DType dtype) {
@@ -143,7 +143,7 @@ size_t ts_format_element(char *text, DType dtype, const void *element) {
     if (dtype == TS_BOOL)
         return (size_t)(put_text(text, *(const uint8_t *)element ? "true" : "false") - text);
     if (dtype == TS_U64)
-        return ts_format_uint(text, *(const uint64_t *)element);
+        return format_uint(text, *(const uint64_t *)element);
     if (ts_is_integer(dtype))
         return ts_format_int(text, ts_load_i64(dtype, element));
     if (ts_is_complex(dtype))

@@ -12,7 +12,7 @@ bool ts_raw_size(const Shape *shape, size_t item_bytes, size_t *bytes) {
     return true;
 }
 
-void ts_swap_bytes(void *data, size_t bytes, size_t word_bytes) {
+static void swap_bytes(void *data, size_t bytes, size_t word_bytes) {
     for (char *word = data, *end = word + bytes; word_bytes > 1 && word < end; word += word_bytes) {
         for (char *low = word, *high = word + word_bytes - 1; low < high; low++, high--) {
             char byte = *low;
@@ -24,7 +24,7 @@ void ts_swap_bytes(void *data, size_t bytes, size_t word_bytes) {
 
 void ts_settle_elements(DType dtype, void *data, size_t bytes, bool big_endian) {
     if (big_endian)
-        ts_swap_bytes(data, bytes, (size_t)ts_dtype_size(ts_real_dtype(dtype)));
+        swap_bytes(data, bytes, (size_t)ts_dtype_size(ts_real_dtype(dtype)));
     uint8_t *flags = data;
     for (size_t i = 0; dtype == TS_BOOL && i < bytes; i++)
         flags[i] = flags[i] != 0;

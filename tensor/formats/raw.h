@@ -9,9 +9,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are read and
 // The bytes of an array of that shape. Fails if the shape is too large.
 bool ts_raw_size(const Shape *shape, size_t item_bytes, size_t *bytes);
 
-// Reverses the bytes of each word.
-void ts_swap_bytes(void *data, size_t bytes, size_t word_bytes);
-
 // Makes numbers from a file into valid elements: in the machine's byte order, and with every bool 0 or 1.
 void ts_settle_elements(DType dtype, void *data, size_t bytes, bool big_endian);
 

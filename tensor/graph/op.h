@@ -106,6 +106,9 @@ struct Op {
     Tensor *(*batch)(const Call *call, const bool *batched, const Tensor *y);
 };
 
+// The kernel of an operation that only checks its input.
+bool ts_run_unchanged(const Call *call, Tensor *out);
+
 // The rule, in any mode, of an operation whose derivative is 1.
 Tensor *ts_rule_unchanged(Tensor *y, Tensor *d, int i);
 

@@ -32,6 +32,11 @@ bool ts_is_traced(const Tensor *tensor) {
     return tensor->symbolic || ts_scope_of(tensor);
 }
 
+bool ts_run_unchanged(const Call *call, Tensor *out) {
+    ts_copy_out(out->data, call->in[0]);
+    return true;
+}
+
 bool ts_view_unchanged(const Call *call, Tensor *out, int64_t *offset) {
     for (int i = 0; i < ts_rank(out); i++)
         out->strides[i] = call->in[0]->strides[i];

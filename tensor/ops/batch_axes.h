@@ -29,6 +29,7 @@ static inline Matrix ts_batch_matrix(const Tensor *x, const Shape *batch, int64_
 }
 
 // The batch rule of an operation on at most TS_MAX_STACKS such operands: the new axis is one more that broadcasts.
+// It also serves element-wise operations, all of whose axes broadcast.
 enum { TS_MAX_STACKS = 5 };
 Tensor *ts_batch_stacks(const Call *call, const bool *batched, const Tensor *y);
 

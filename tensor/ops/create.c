@@ -157,13 +157,8 @@ static bool rising_check(const Call *call) {
     return true;
 }
 
-static bool rising_run(const Call *call, Tensor *out) {
-    ts_copy_out(out->data, call->in[0]);
-    return true;
-}
-
 // Gives its input, a matrix of indices, if the rows rise strictly.
-static const Op rising_op = {.name = "check_sorted", .check = rising_check, .run = rising_run};
+static const Op rising_op = {.name = "check_sorted", .check = rising_check, .run = ts_run_unchanged};
 
 Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, Tensor *otherwise) {
     ElementType type;

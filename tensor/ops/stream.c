@@ -43,13 +43,9 @@ void ts_set_random_rank(int rank) {
     stream.sequence = first_sequence + draws;
 }
 
-void ts_reader_open_at(RandomReader *reader, Philox start) {
-    reader->next = start;
-    reader->used = reader->filled = 0;
-}
-
 void ts_reader_open(RandomReader *reader, Random draw, int64_t part) {
-    ts_reader_open_at(reader, (Philox){draw.key, draw.sequence, (uint64_t)part << PART_SHIFT});
+    reader->next = (Philox){draw.key, draw.sequence, (uint64_t)part << PART_SHIFT};
+    reader->used = reader->filled = 0;
 }
 
 void ts_reader_words(RandomReader *reader, uint32_t *out, int64_t count) {

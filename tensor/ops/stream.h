@@ -40,8 +40,6 @@ typedef struct {
 } RandomReader;
 
 void ts_reader_open(RandomReader *reader, Random draw, int64_t part);
-// Starts at any place in Philox.
-void ts_reader_open_at(RandomReader *reader, Philox start);
 void ts_reader_refill(RandomReader *reader);
 
 static inline uint32_t ts_reader_word(RandomReader *reader) {

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "tensor/ops/batch_axes.h"
 #include "tensor/ops/join.h"
 #include "tensor/ops/view.h"
 #include "tensor/transforms/simplify.h"
@@ -24,14 +25,6 @@ bool ts_graph_tape(const Graph *graph, bool values_only, Tape *tape) {
         ok = tape->outputs[i] != OFF_TAPE || ts_trace_add(outputs[i]);
     ts_free(outputs);
     return ok;
-}
-
-// Broadcasting lines shapes up from the end, so the batch axes only have to be moved clear of the others.
-static Tensor *batch_elementwise(const Call *call, const bool *batched, const Tensor *y) {
-    Tensor *in[3];
-    for (int i = 0; i < call->count; i++)
-        in[i] = batched[i] ? ts_tmp(ts_batched_input(call, batched, i, ts_rank(y))) : call->in[i];
-    return ts_apply(call->op, in, call->count, call->attrs);
 }
 
 static Tensor *with_batch_axis(Tensor *x, int64_t batch) {
@@ -66,7 +59,7 @@ static Tensor *batch_by_loop(const Call *call, const bool *batched, const Tensor
 static Tensor *apply_batched(const Call *call, const bool *batched, const Tensor *y, int64_t batch) {
     TmpMark mark = ts_tmp_mark();
     Tensor *result = call->op->batch  ? call->op->batch(call, batched, y)
-                     : call->op->loop ? batch_elementwise(call, batched, y)
+                     : call->op->loop ? ts_batch_stacks(call, batched, y)
                                       : batch_by_loop(call, batched, y, batch);
     return ts_tmp_end(mark, ts_convert(ts_tmp(result), ts_type(y)));
 }

@@ -131,6 +131,11 @@ class Memory(TslTest):
                     self.assertRegex(result.err, "out of memory|cannot load libopenblas")
 
     @unittest.skipIf(SANITIZED, "a sanitizer reserves terabytes")
+    def test_a_pattern_is_matched_without_room_for_its_usual_stack(self):
+        program = 'text.matches(text.join(fill([20_000], "a")), "^(a|b)*$")'
+        self.assertIs(self.value(program, preexec_fn=limited(resource.RLIMIT_AS, 100 * MB)), True)
+
+    @unittest.skipIf(SANITIZED, "a sanitizer reserves terabytes")
     def test_threads_that_cannot_start_are_done_without(self):
         total = self.value("sum(ones([300, 300]) @ ones([300, 300]))", "--threads", "64",
                            preexec_fn=limited(resource.RLIMIT_AS, 30 * MB))
