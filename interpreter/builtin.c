@@ -39,17 +39,6 @@ void builtin_name_error(const Vm *vm, const char *name) {
         ts_error_prefix("%s: ", name);
 }
 
-static Value call_script(Invocation *call) {
-    Value definition = library_script_definition(call->vm, call->builtin), args[SIGNATURE_MAX_PARAMETERS];
-    if (call->builtin->info.kind == LIBRARY_CONSTANT)
-        return value_retain(definition);
-    size_t count = (size_t)call->builtin->info.signature.count;
-    for (size_t i = 0; i < count; i++)
-        args[i] = value_take(&call->args[i]);
-    Value result = vm_call_moved(call->vm, definition, args, count);
-    return call->running ? vm_resolve(call->vm, result) : result;
-}
-
 Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count, bool running) {
     const LibraryRow *row = builtin->row;
     size_t total = (size_t)builtin->info.signature.count;
@@ -65,9 +54,7 @@ Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count,
 
     Invocation call = {vm, builtin, row->data, running, args, NONE};
     TmpMark mark = ts_tmp_mark();
-    Value result = row->effect == EFFECT_ACTION && !running ? library_defer(&call)
-                   : row->function                          ? row->function(&call)
-                                                            : call_script(&call);
+    Value result = row->effect == EFFECT_ACTION && !running ? library_defer(&call) : row->function(&call);
     ts_tmp_end(mark, NULL);
     for (size_t i = 0; i < total; i++)
         value_release(args[i]);

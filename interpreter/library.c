@@ -132,17 +132,3 @@ Value library_script_get(Vm *vm, const LibraryScript *script, const char *name) 
     value_release(module);
     return found ? value_retain(*found) : value_fail("%s does not define `%s`", script->path, name);
 }
-
-Value library_script_definition(Vm *vm, const Builtin *builtin) {
-    if (builtin->value.kind != VALUE_ABSENT)
-        return builtin->value;
-    size_t length = strlen(builtin->info.name);
-    String *name = ts_string_new(builtin->info.name, length);
-    if (!name)
-        return FAILED;
-    for (char *dot = name->bytes; (dot = strchr(dot, '.'));)
-        *dot = '_';
-    Value definition = library_script_get(vm, builtin->row->script, name->bytes);
-    ts_string_release(name);
-    return remember(vm->library.builtins[find(vm, builtin->info.name, length)], definition);
-}

@@ -38,7 +38,7 @@ typedef struct {
 bool invocation_keep(Invocation *call, Value value);
 
 // A module written in tsl. Listing stdlib/NAME.tsl in STDLIB_MODULES (stdlib/local.am) defines
-// `const LibraryScript NAME_script`. It is compiled when one of its rows is first called.
+// `const LibraryScript NAME_script`. It is compiled when library_script_get first asks for it.
 typedef struct {
     const char *path, *text;
 } LibraryScript;
@@ -59,10 +59,6 @@ struct LibraryRow {
     const void *data; // lets one function serve many rows
     bool bare_errors; // its messages are the script's own, so its name is not put before them
 
-    // In place of `function`: the script's definition of the row's name, with `_` for `.`. It gets every parameter by
-    // position, so it repeats no default. For an action it returns one. A constant is the script's value of that name.
-    const LibraryScript *script;
-
     const char *doc;     // one paragraph
     const char *example; // a program; the tests run it in an empty folder
     const char *result;  // its result as a literal, where strings are quoted; floats need agree to only 4 digits
@@ -82,7 +78,7 @@ struct Builtin {
     LibraryName info;
     const LibraryRow *row; // NULL for a namespace
     Value defaults[SIGNATURE_MAX_PARAMETERS];
-    Value value; // of a constant, a namespace or a script's definition; ABSENT until it is needed
+    Value value; // of a constant or a namespace; ABSENT until it is needed
     char names[];
 };
 

@@ -143,7 +143,6 @@ bool library_open(Vm *vm, const LibraryTopic *const *topics);
 void library_close(Library *library);
 Value library_value(Vm *vm, int id);
 Value library_invoke(Vm *vm, int id, Value *given, size_t count, bool running); // as builtin_invoke
-Value library_script_definition(Vm *vm, const Builtin *builtin);
 
 // unit.c
 

@@ -69,8 +69,8 @@ static void check_example(const LibraryRow *row, FILE *problems) {
 }
 
 static void check_row(const LibraryRow *row, FILE *problems) {
-    if (!row->function == !row->script)
-        fprintf(problems, "%s: it needs either a function or a script\n", row->signature);
+    if (!row->function)
+        fprintf(problems, "%s: it needs a function\n", row->signature);
     else if (*row->signature == '_')
         return;
     else if (!row->doc || !*row->doc || !row->example || !row->result)
