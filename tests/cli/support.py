@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TSL = str(Path(os.environ.get("TSL", ROOT / "build" / "tsl")).resolve())
 TIMEOUT = 60
 SANITIZED = any(mark in Path(TSL).read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
+INSTRUMENTED = SANITIZED or b".gcda" in Path(TSL).read_bytes()
 
 
 class Result:

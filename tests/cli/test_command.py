@@ -153,6 +153,13 @@ class ScriptOptions(TslTest):
             self.assert_fails(self.run_script(*args.split()), 2, message)
         self.assert_fails(self.tsl("-e", 'r <- attempt(() => options({n: 1})); error("later")', "--", "--m"), 1, "later")
 
+    def test_dtypes_and_bracketed_vectors(self):
+        self.write("b.tsl", "print(options({kind: f32, sizes: [1], small: cast(1, u8)})!)")
+        self.assertEqual(self.output("b.tsl", "--kind", "bf16", "--sizes", "[4, 5]"), "{kind: bf16, sizes: [4, 5], small: 1}\n")
+        self.assert_fails(self.tsl("b.tsl", "--kind", "float"), 2, "expected a dtype")
+        self.assert_fails(self.tsl("b.tsl", "--small", "256"), 2, "does not fit u8")
+        self.assert_fails(self.tsl("-e", "options({f: sin})"), 1, "the default of `f`")
+
     def test_help_lists_them_and_ends_the_program(self):
         result = self.run_script("--help")
         self.assertEqual(result.status, 0)

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import random
+import resource
 
 from support import TslTest
 
@@ -250,6 +251,13 @@ class Delimited(TslTest):
 
     def test_a_pipe_needs_no_temporary_folder(self):
         self.assertEqual(self.value("sum(input)", stdin="1000000\n" * 700000, env={"TMPDIR": "missing"}), 7 * 10**11)
+
+    def test_a_pipe_outgrows_the_room_in_the_temporary_folder(self):
+        def five_megabytes():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (5 << 20, 5 << 20))
+
+        numbers = "".join(f"{i}\n" for i in range(10**6))
+        self.assertIs(self.value("equal(input, range(10 ** 6))", stdin=numbers, preexec_fn=five_megabytes), True)
 
     def test_what_is_written_is_read_back(self):
         texts = ["a,b", " pad ", 'q"r', "=1+1", "'=x", "-", "two\nlines", "", "#hash", "[x", "a b", "x;y", "é", "\tt"]

@@ -4,7 +4,7 @@ import resource
 import struct
 import unittest
 
-from support import SANITIZED, TslTest
+from support import INSTRUMENTED, SANITIZED, TslTest
 
 MB = 1 << 20
 
@@ -71,13 +71,32 @@ class Values(TslTest):
         self.assertEqual(self.value(program.format(990)), 3)
         self.assert_fails(self.tsl("-e", program.format(1001)), 1, "at most 1000 stages")
 
-    @unittest.skipIf(SANITIZED, "too slow, and too large")
+    def test_passes_inside_passes(self):
+        program = "f(n) = flat_map(dataset.range(1), _ => f(n + 1)); count(f(0))"
+        self.assertRegex(self.tsl("-e", program).err, "at most 4000 stages|stack overflow")
+
+    def test_distributions(self):
+        program = "d = dist.normal(0, 1); for _ in range(33) { d = dist.independent(d, 0) }; d"
+        self.assert_fails(self.tsl("-e", program), 1, "at most 32 deep")
+
+    def test_format_specs(self):
+        self.assertEqual(self.value('text.length(f"{1:1000000}")'), 1_000_000)
+        self.assert_fails(self.tsl("-e", 'f"{1:1000001}"'), 1, "more than 1000000 characters")
+
+    @unittest.skipIf(INSTRUMENTED, "too slow, and too large")
     def test_more_elements_than_32_bits_count(self):
         program = """n = 2 ** 31 + 5
                      x = zeros([n], dtype=u8) with [n - 2] = 7
                      (size(x), sum(x), argmax(x), x[-3:], x[[n - 2]], sum(x > 3), flip(x)[1])"""
         n = 2**31 + 5
         self.assertEqual(self.value(program), [n, 7, n - 2, [0, 7, 0], [7], 1, 7])
+
+    @unittest.skipIf(INSTRUMENTED, "too slow")
+    def test_a_product_so_long_that_each_task_works_in_slices(self):
+        program = """bits = cast(rand([1_200_000])! < 0.5, f32)
+                     a = broadcast_to(bits, [96, len(bits)])
+                     all(a @ mat_transpose(a) == sum(bits))"""
+        self.assertIs(self.value(program), True)
 
 
 class Files(TslTest):
@@ -93,6 +112,16 @@ class Files(TslTest):
         self.refuses(b"\x93NUMPY\x02\x00" + struct.pack("<I", MB + 1) + b"{", "the limit is 1048576")
         self.refuses(struct.pack("<Q", 100_000_001) + b'{"a"', "the limit is 100000000", options=("-f", "safetensors"))
 
+    def test_the_tree_of_an_npz_file(self):
+        self.write("a.npz", "old")
+        self.assert_fails(self.tsl("-e", 'save("a.npz", map(to_tuple(range(5000)), i => {w: i}))'), 1, "use safetensors")
+        self.assertEqual((self.folder / "a.npz").read_text(), "old")
+
+    def test_the_side_of_a_png(self):
+        program = 'save("a.png", zeros([1, {}], u8)); shape(load("a.png")!)'
+        self.assertEqual(self.value(program.format(1_000_000)), [1, 1_000_000, 1])
+        self.assert_fails(self.tsl("-e", program.format(1_000_001)), 1, "sides of 1 to 1000000")
+
     def test_layers_of_gzip(self):
         data = b"1\n"
         for _ in range(4):
@@ -105,12 +134,12 @@ class Files(TslTest):
         self.refuses(gzip.compress(b"1\n" * MB) * 1000, "more than 4 times the memory limit", options=options)
         self.refuses(gzip.compress(b"[") + gzip.compress(b"1," * MB) * 1000, "out of memory", options=options)
 
-    @unittest.skipIf(SANITIZED, "too slow")
+    @unittest.skipIf(INSTRUMENTED, "too slow")
     def test_a_line(self):
         path = self.write("line.gz", gzip.compress(b"1" * MB) * 270)
         self.assert_fails(self.tsl("-e", "count(rows)", path), 1, "longer than the limit of 268435456 bytes")
 
-    @unittest.skipIf(SANITIZED, "too slow")
+    @unittest.skipIf(INSTRUMENTED, "too slow")
     def test_cells(self):
         self.refuses(b"1," * (1 << 24) + b"1\n", "more than 16777216 cells", options=("-d", ","))
 
