@@ -13,6 +13,9 @@
 #define SUFFIX ".npy"
 enum { MAX_NAME = 0xffff, UTF8_NAMES = 1 << 11, LARGEST_WRITE = 1 << 24 };
 
+// minizip writes this count for that many members or more.
+enum { SATURATED_COUNT = 0xffff };
+
 // The file as minizip sees it: a blob to read, or a descriptor to write.
 typedef struct {
     Blob *blob;
@@ -231,15 +234,35 @@ static bool read_member(Archive *archive, char *path, Bundle *bundle) {
     return false;
 }
 
+// Whether another entry of the directory follows the current one.
+static bool find_entry_after(Archive *archive, bool *found) {
+    enum { FIXED_PART = 46 };
+    unz_file_info64 info;
+    char mark[4];
+    if (unzGetCurrentFileInfo64(archive->zip, &info, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
+        return fail_archive(archive, "its zip directory is damaged");
+    ZPOS64_T next =
+        unzGetOffset64(archive->zip) + FIXED_PART + info.size_filename + info.size_file_extra + info.size_file_comment;
+    if (!ts_blob_read(archive->file.blob, (int64_t)(next & INT64_MAX), mark, sizeof mark))
+        return false;
+    *found = memcmp(mark, "PK\1\2", sizeof mark) == 0;
+    return *found || memcmp(mark, "PK", 2) == 0 || fail_archive(archive, "its zip directory is damaged");
+}
+
 static bool read_members(Archive *archive, Bundle *bundle) {
     unz_global_info64 info;
     char *text = ts_alloc(MAX_NAME + 1);
     bool ok = text && (unzGetGlobalInfo64(archive->zip, &info) == UNZ_OK ||
                        fail_archive(archive, "its zip directory is damaged"));
-    for (ZPOS64_T i = 0; ok && i < info.number_entry; i++)
+    bool more = ok && info.number_entry > 0;
+    for (ZPOS64_T i = 0; ok && more; i++) {
         ok = (i == 0 || unzGoToNextFile(archive->zip) == UNZ_OK ||
               fail_archive(archive, "its zip directory is damaged")) &&
              read_member(archive, text, bundle);
+        more = i + 1 < info.number_entry;
+        if (ok && !more && info.number_entry == SATURATED_COUNT)
+            ok = find_entry_after(archive, &more);
+    }
     int length = ok ? unzGetGlobalComment(archive->zip, text, MAX_NAME + 1) : 0, key = (int)strlen(TS_TREE_KEY ":");
     if (length < 0)
         ok = fail_archive(archive, "it is cut short in its zip comment");
@@ -326,8 +349,9 @@ bool ts_write_npz(int descriptor, const char *name, const Bundle *bundle) {
     if (bundle->tree)
         ts_sink_printf(&scratch, TS_TREE_KEY ":%s", bundle->tree->bytes);
     const char *comment = ok ? ts_sink_cstring(&scratch) : NULL;
-    ok =
-        comment && (scratch.length <= TS_MAX_NPZ_TREE || ts_fail("the tree is too intricate for npz; use safetensors"));
+    ok = comment && (scratch.length <= TS_MAX_NPZ_TREE ||
+                     ts_fail("the description of the tree takes %zu bytes, and npz holds at most %d; use safetensors",
+                             scratch.length, TS_MAX_NPZ_TREE));
     ok = zip && zipClose(zip, ok ? comment : NULL) == ZIP_OK && ok;
     ts_sink_free(&scratch);
     if (file.error)

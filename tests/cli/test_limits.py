@@ -79,6 +79,10 @@ class Values(TslTest):
         program = "d = dist.normal(0, 1); for _ in range(33) { d = dist.independent(d, 0) }; d"
         self.assert_fails(self.tsl("-e", program), 1, "at most 32 deep")
 
+    @unittest.skipIf(INSTRUMENTED, "too large")
+    def test_matrices(self):
+        self.assert_fails(self.tsl("-e", "linalg.eigh(broadcast_to(tensor(1.0), [16001, 16001]))"), 1, "at most 16000")
+
     def test_format_specs(self):
         self.assertEqual(self.value('text.length(f"{1:1000000}")'), 1_000_000)
         self.assert_fails(self.tsl("-e", 'f"{1:1000001}"'), 1, "more than 1000000 characters")
@@ -114,8 +118,15 @@ class Files(TslTest):
 
     def test_the_tree_of_an_npz_file(self):
         self.write("a.npz", "old")
-        self.assert_fails(self.tsl("-e", 'save("a.npz", map(to_tuple(range(5000)), i => {w: i}))'), 1, "use safetensors")
+        self.assert_fails(self.tsl("-e", 'save("a.npz", map(to_tuple(range(5000)), i => {w: i}))'), 1, "at most 60000")
         self.assertEqual((self.folder / "a.npz").read_text(), "old")
+
+    @unittest.skipIf(INSTRUMENTED, "too slow")
+    def test_more_arrays_than_a_zip_directory_counts(self):
+        program = """save("a.npz", record(map(to_tuple(range(65_540)), i => (f"k{i}", tensor(i)))))
+                     back <- load("a.npz")
+                     (len(keys(back)), back.k65539)"""
+        self.assertEqual(self.value(program), [65_540, 65_539])
 
     def test_the_side_of_a_png(self):
         program = 'save("a.png", zeros([1, {}], u8)); shape(load("a.png")!)'

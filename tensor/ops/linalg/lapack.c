@@ -170,13 +170,21 @@ static bool find_routines(const Method *method, Problem *p, int callers) {
     return true;
 }
 
+static bool fail_too_large(const Method *method, const Tensor *x) {
+    return ts_fail("the shape %s is too large for LAPACK: a %s can have at most %d elements", TS_SHOW(&x->shape),
+                   method->iterates ? "matrix" : "side", MAX_LENGTH);
+}
+
 static bool describe(const Method *method, const Call *call, Problem *p) {
     const Tensor *a = call->in[0], *b = call->in[call->count - 1];
     int64_t m = ts_dim(a, -2), n = ts_dim(a, -1), k = ts_min(m, n), sides = call->count > 1 ? ts_dim(b, -1) : 0;
-    if (ts_max(m, n) > MAX_LENGTH || (method->iterates && (k > MAX_ITERATED || m * n > MAX_LENGTH)))
-        return ts_fail("the shape %s is too large for LAPACK", TS_SHOW(&a->shape));
+    if (method->iterates && k > MAX_ITERATED)
+        return ts_fail("the shape %s is too large for LAPACK: its shorter side can be at most %d", TS_SHOW(&a->shape),
+                       MAX_ITERATED);
+    if (ts_max(m, n) > MAX_LENGTH || (method->iterates && m * n > MAX_LENGTH))
+        return fail_too_large(method, a);
     if (sides > MAX_LENGTH || (method->iterates && k * sides > MAX_LENGTH))
-        return ts_fail("the shape %s is too large for LAPACK", TS_SHOW(&b->shape));
+        return fail_too_large(method, b);
     *p = (Problem){.dtype = a->dtype,
                    .bytes = (size_t)ts_dtype_size(a->dtype),
                    .attrs = call->attrs,
