@@ -27,6 +27,12 @@ static void gzip_free(void *unused, void *block) {
     ts_free(block);
 }
 
+bool ts_inflate_begin(z_stream *stream, int window_bits) {
+    stream->zalloc = gzip_alloc;
+    stream->zfree = gzip_free;
+    return inflateInit2(stream, window_bits) == Z_OK;
+}
+
 // Inflates what the inner window holds, and gives the bytes made, or TS_PULL_FAILED.
 static int64_t inflate_window(Gzip *gzip, char *to, size_t capacity) {
     Input *inner = gzip->input.inner;
@@ -94,11 +100,7 @@ static void *wrap(Input **input, const InputKind *kind, size_t bytes) {
 bool ts_decode_gzip(Input **input) {
     static const InputKind kind = {pull_gzip, close_gzip};
     Gzip *gzip = wrap(input, &kind, sizeof *gzip);
-    if (!gzip)
-        return false;
-    gzip->stream.zalloc = gzip_alloc;
-    gzip->stream.zfree = gzip_free;
-    return inflateInit2(&gzip->stream, MAX_WBITS + GZIP_FRAMING) == Z_OK;
+    return gzip && ts_inflate_begin(&gzip->stream, MAX_WBITS + GZIP_FRAMING);
 }
 
 typedef struct {

@@ -15,4 +15,8 @@ bool ts_decode_text(Input **input);
 // Text as a UTF-8 string. If it is not UTF-8 already, it is taken as Windows-1252.
 String *ts_decode_string(const char *text, size_t length);
 
+// zlib's inflateInit2 on a zeroed stream, with our allocator.
+struct z_stream_s;
+bool ts_inflate_begin(struct z_stream_s *stream, int window_bits);
+
 #endif

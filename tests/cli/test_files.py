@@ -8,6 +8,7 @@ import resource
 import struct
 import zipfile
 import zlib
+from unittest import mock
 
 from support import ROOT, TslTest
 
@@ -39,6 +40,12 @@ def archive(members, compression=zipfile.ZIP_STORED):
     return data.getvalue()
 
 
+def wide_archive(members, compression=zipfile.ZIP_STORED):
+    """With its sizes and offsets in the 64-bit fields that an archive past 4 GB has."""
+    with mock.patch("zipfile.ZIP64_LIMIT", 0):
+        return archive(members, compression)
+
+
 def png(width, depth, colour, rows, palette=b""):
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
@@ -65,6 +72,8 @@ READABLE = {
     "npz, with a folder": (archive({"d/": b"", "d/a.npy": VECTOR}), {"d/a": [1, -2, 3]}),
     "npz": (archive({"a.npy": VECTOR, "é/b.npy": VECTOR}), {"a": [1, -2, 3], "é/b": [1, -2, 3]}),
     "npz, compressed": (archive({"a.npy": VECTOR}, zipfile.ZIP_DEFLATED), {"a": [1, -2, 3]}),
+    "npz, wide": (wide_archive({"a.npy": VECTOR, "b.npy": VECTOR}), {"a": [1, -2, 3], "b": [1, -2, 3]}),
+    "npz, wide and compressed": (wide_archive({"a.npy": VECTOR}, zipfile.ZIP_DEFLATED), {"a": [1, -2, 3]}),
     "npz, empty": (archive({}), {}),
     "safetensors": (
         safetensors({"b": entry("I16", [1], 1, 3), "__metadata__": {"format": "pt"}, "a": entry("U8", [], 0, 1)}, b"\7\1\1"),
@@ -86,6 +95,9 @@ UNREADABLE = {
     "never read": pickle.dumps([1]),
     "as CSV": archive({"[Content_Types].xml": b""}),
     "checksum": archive({"a.npy": VECTOR}).replace(b"\xfe\xff\3\0", b"\xfe\xff\4\0"),
+    "other than deflate": archive({"a.npy": VECTOR}).replace(b"PK\1\2-\3-\0\0\0\0", b"PK\1\2-\3-\0\0\0\x0c"),
+    "at its end is missing": archive({"a.npy": VECTOR})[:-1],
+    "directory is damaged": archive({"a.npy": VECTOR}).replace(b"PK\1\2", b"PK\1\3"),
     "overlap": safetensors({"a": entry("U8", [2], 0, 2), "b": entry("U8", [2], 1, 3)}, b"abc"),
     "no tensor": safetensors({"a": entry("U8", [1], 0, 1)}, b"ab"),
     "takes 8 bytes": safetensors({"a": entry("F32", [2], 0, 4)}, b"abcd"),
@@ -118,6 +130,17 @@ class Reading(TslTest):
         for cause, data in UNREADABLE.items():
             with self.subTest(cause):
                 self.assert_fails(self.tsl("-e", "input", self.write("bad.bin", data).name), 1, "bad.bin", cause)
+
+    def test_a_damaged_npz_file_is_refused_or_unchanged(self):
+        for compression in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
+            data = wide_archive({"a.npy": VECTOR, "b.npy": VECTOR}, compression)
+            for at in range(len(data)):
+                for bits in 1, 255:
+                    self.write(f"{compression}-{at}-{bits}.npz", data[:at] + bytes([data[at] ^ bits]) + data[at + 1:])
+        program = """read(path) = do { to_text(values(load(path, format="npz")!)) }
+                     tries = map(to_tuple(glob("*.npz")!), path => attempt(() => read(path)))
+                     unique(pack(map(filter(sequence(tries)!, t => t.ok), t => t.value))).values"""
+        self.assertEqual(self.value(program), ["([1, -2, 3], [1, -2, 3])"])
 
     def test_json(self):
         for text, expected in {
