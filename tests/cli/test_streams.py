@@ -6,8 +6,9 @@ import select
 import signal
 import subprocess
 import threading
+import time
 
-from support import TIMEOUT, TslTest
+from support import SANITIZED, TIMEOUT, TslTest
 
 
 class Streams(TslTest):
@@ -52,6 +53,9 @@ class Streams(TslTest):
         for program in ("input", "count(rows)", "count(prefetch(rows))"):
             process = self.start("-e", f'print("ready"); {program}')
             self.assertEqual(self.answer(process), "ready\n")
+            if SANITIZED:
+                # TSan can lose a signal that comes just as a thread makes its first blocking call.
+                time.sleep(0.2)
             process.send_signal(signal.SIGINT)
             self.assertEqual(process.wait(TIMEOUT), 130)
 
