@@ -13,13 +13,14 @@ ALWAYS_INLINE void V(prefetch_row)(const Lookups *lookups, int64_t k) {
 ALWAYS_INLINE void V(sum_columns)(Real *out, const Lookups *lookups, int64_t start, int64_t end, Real divisor,
                                   int64_t column, int vectors, int64_t last_lanes) {
     const Real *weights = lookups->weights;
+    int64_t ahead = rows_ahead(lookups->width * (int64_t)sizeof(Real));
     Vec sums[BAG_VECTORS];
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; v++)
         sums[v] = V(splat)(0);
     for (int64_t k = start; k < end; k++) {
         if (column == 0)
-            V(prefetch_row)(lookups, k + ROWS_AHEAD);
+            V(prefetch_row)(lookups, k + ahead);
         if (lookups->ids[k] == lookups->skipped)
             continue;
         const Real *row = (const Real *)lookups->table + lookups->ids[k] * lookups->width + column;

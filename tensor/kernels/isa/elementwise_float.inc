@@ -113,12 +113,19 @@ BINARY_VECTOR_LOOP(L(atan2), PRECISE(atan2)(x, y))
 BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
 BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))
 
+// A square is usually summed next, as in a distance. This keeps the memory busy meanwhile.
+ALWAYS_INLINE void V(fetch_operands)(const void *a, const void *b, int64_t i) {
+    uintptr_t ahead = (uintptr_t)i * sizeof(Real) + 3072;
+    __builtin_prefetch((const void *)((uintptr_t)a + ahead), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)b + ahead), 0, 2);
+}
+
 #define PAIRED_LOOPS(name, t)                                           \
     BINARY_VECTOR_LOOP(L(name##_add), (t) + LOAD((const Real *)c))      \
     BINARY_VECTOR_LOOP(L(name##_sub), (t)-LOAD((const Real *)c))        \
     BINARY_VECTOR_LOOP(L(name##_mul), (t)*LOAD((const Real *)c))        \
     BINARY_VECTOR_LOOP(L(name##_sub_from), LOAD((const Real *)c) - (t)) \
-    BINARY_VECTOR_LOOP(L(name##_square), (t) * (t))
+    BINARY_VECTOR_LOOP(L(name##_square), (V(fetch_operands)(a, b, i), (t) * (t)))
 
 PAIRED_LOOPS(add, x + y)
 PAIRED_LOOPS(sub, x - y)
