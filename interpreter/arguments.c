@@ -114,8 +114,7 @@ bool arg_bool(const Invocation *call, int i, bool *result) {
 }
 
 bool arg_dtype(const Invocation *call, int i, DType *result) {
-    if (i == 1 && call->args[0].kind == VALUE_INT && call->args[1].kind == VALUE_INT &&
-        strcmp(arg_name(call, 0), "shape") == 0)
+    if (i == 1 && call->args[0].kind == VALUE_INT && call->args[1].kind == VALUE_INT && is_parameter(call, 0, "shape"))
         return ts_fail("`dtype` must be a dtype such as f32, got %s" HINT
                        "write a shape as one vector, as in `[%" PRId64 ", %" PRId64 "]`",
                        VALUE_DESCRIBE(call->args[1]), call->args[0].as.integer, call->args[1].as.integer);

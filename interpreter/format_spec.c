@@ -5,17 +5,14 @@
 #include <stdlib.h>
 
 #include "tensor/core/shape.h"
+#include "tensor/core/string.h"
 #include "tensor/formats/number.h"
 
 enum { DEFAULT_PRECISION = 6 };
 
-static bool is_one_of(char c, const char *set) {
-    return c != '\0' && strchr(set, c);
-}
-
 // Takes the next character if it is in the set, and otherwise gives 0.
 static char take(const char **at, const char *end, const char *set) {
-    return *at < end && is_one_of(**at, set) ? *(*at)++ : '\0';
+    return *at < end && ts_is_one_of(**at, set) ? *(*at)++ : '\0';
 }
 
 // Gives -1 if there is no digit, and stops counting above `limit`.
@@ -31,7 +28,7 @@ bool format_spec_parse(const char *text, size_t length, FormatSpec *spec) {
     *spec = (FormatSpec){0};
     int32_t codepoint;
     size_t first = length ? ts_utf8_decode(text, length, &codepoint) : 0;
-    if (first < length && is_one_of(text[first], "<>=^")) {
+    if (first < length && ts_is_one_of(text[first], "<>=^")) {
         memcpy(spec->fill, text, spec->fill_length = first);
         at += first;
     }
@@ -51,7 +48,7 @@ bool format_spec_parse(const char *text, size_t length, FormatSpec *spec) {
         return ts_fail("%s is not a format spec; these are: `.3f`, `>8`, `05d`, `,`, `.1%%`", TS_QUOTE(text, length));
     if (spec->width > FORMAT_MAX_WIDTH || spec->precision > FORMAT_MAX_PRECISION)
         return ts_fail("the format spec %s asks for more than %d characters", TS_QUOTE(text, length), FORMAT_MAX_WIDTH);
-    if (spec->grouping && is_one_of(spec->type, spec->grouping == ',' ? "bcnosxX" : "cns"))
+    if (spec->grouping && ts_is_one_of(spec->type, spec->grouping == ',' ? "bcnosxX" : "cns"))
         return ts_fail("the format spec %s cannot have both `%c` and `%c`", TS_QUOTE(text, length), spec->grouping,
                        spec->type);
     return true;
@@ -97,7 +94,7 @@ typedef struct {
 } Numeral;
 
 static void write_sign(Numeral *numeral, char sign, bool negative, const char *prefix) {
-    if (negative || is_one_of(sign, "+ "))
+    if (negative || ts_is_one_of(sign, "+ "))
         ts_sink_byte(&numeral->text, negative ? '-' : sign);
     ts_sink_text(&numeral->text, prefix);
     numeral->sign_length = numeral->text.length;
@@ -105,7 +102,7 @@ static void write_sign(Numeral *numeral, char sign, bool negative, const char *p
 
 // Writes a magnitude that starts with `digits` digits in groups. Zeros that pad it are grouped too.
 static void write_grouped(Numeral *numeral, const FormatSpec *spec, const char *magnitude, int64_t digits) {
-    int64_t group = is_one_of(spec->type, "boxX") ? 4 : 3, total = digits;
+    int64_t group = ts_is_one_of(spec->type, "boxX") ? 4 : 3, total = digits;
     if (spec->grouping && digits > 0 && number_alignment(spec) == '=' && spec->fill[0] == '0') {
         int64_t room = spec->width - (int64_t)(numeral->text.length + strlen(magnitude + digits));
         while (total + (total - 1) / group < room)
@@ -130,7 +127,7 @@ static bool write_integer(Numeral *numeral, const FormatSpec *spec, bool negativ
         ts_sink_write(&numeral->text, bytes, ts_utf8_encode((int32_t)magnitude, bytes));
         return true;
     }
-    unsigned base = spec->type == 'b' ? 2 : spec->type == 'o' ? 8 : is_one_of(spec->type, "xX") ? 16 : 10;
+    unsigned base = spec->type == 'b' ? 2 : spec->type == 'o' ? 8 : ts_is_one_of(spec->type, "xX") ? 16 : 10;
     const char *alphabet = spec->type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
     char digits[sizeof magnitude * 8 + 1] = "", *end = digits + sizeof digits - 1, *first = end;
     do
@@ -177,12 +174,12 @@ static void write_magnitude(Sink *out, const FormatSpec *spec, DType dtype, doub
         break;
     default: ts_sink_printf(out, spec->alternate ? "%#.*g" : "%.*g", precision, magnitude);
     }
-    for (size_t i = 0; is_one_of(spec->type, "EFG") && i < out->length; i++)
+    for (size_t i = 0; ts_is_one_of(spec->type, "EFG") && i < out->length; i++)
         out->data[i] = (char)ts_codepoint_upper(out->data[i]);
 }
 
 static bool write_float(Numeral *numeral, const FormatSpec *spec, DType dtype, double value) {
-    if (is_one_of(spec->type, "bcdoxX"))
+    if (ts_is_one_of(spec->type, "bcdoxX"))
         return ts_fail("the format `%c` is for integers, not for the float %g; `.0f` rounds it", spec->type, value);
     Sink digits = {0};
     write_magnitude(&digits, spec, dtype, fabs(value));
@@ -213,7 +210,7 @@ static bool write_number(Numeral *numeral, const FormatSpec *spec, DType dtype, 
         return ts_fail("the format `s` is for strings, not for a number of dtype %s", ts_dtype_name(dtype));
     if (ts_is_complex(dtype))
         return write_complex(numeral, spec, dtype, element);
-    if (ts_is_float(dtype) || is_one_of(spec->type, "eEfFgG%"))
+    if (ts_is_float(dtype) || ts_is_one_of(spec->type, "eEfFgG%"))
         return write_float(numeral, spec, dtype, ts_load_f64(dtype, element));
     if (dtype == TS_U64)
         return write_integer(numeral, spec, false, *(const uint64_t *)element);

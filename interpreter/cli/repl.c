@@ -235,13 +235,17 @@ static bool check_argument(const ReplCommand *command, const char *argument) {
     return !*argument || command->argument[0] || ts_fail("`:%s` takes no argument", command->name);
 }
 
+static size_t trimmed_length(const char *start, const char *end) {
+    while (end > start && strchr(" \t\r\n", end[-1]))
+        end--;
+    return (size_t)(end - start);
+}
+
 static void run_command(Repl *repl, const char *name, const char *end) {
     size_t length = strcspn(name, " \t\r\n");
     const char *start = name + length + strspn(name + length, " \t");
-    while (end > start && strchr(" \t\r\n", end[-1]))
-        end--;
     Sink argument = {0};
-    ts_sink_write(&argument, start, (size_t)(end - start));
+    ts_sink_write(&argument, start, trimmed_length(start, end));
     const ReplCommand *command = find_command(name, length);
     if (command && ts_sink_cstring(&argument) && check_argument(command, argument.data))
         command->run(repl, argument.data);
@@ -262,19 +266,14 @@ static bool asks_to_leave(const Repl *repl, const char *text, size_t length) {
 // After `x = randn([3])`, the entry `x` shows numbers, which would make `x` look like a tensor.
 static void explain_named_action(const Repl *repl, const char *text, size_t length) {
     const Record *globals = session_globals(repl->vm);
-    for (size_t i = 0; i < globals->count; i++) {
-        const String *name = record_key(globals, i);
-        if (ts_string_length(name) == length && memcmp(ts_string_bytes(name), text, length) == 0 &&
-            value_is_action(globals->values[i]))
-            fprintf(stderr, "note: `%s` is an action, and this entry ran it; to keep a result, bind it with `<-`\n",
-                    ts_string_bytes(name));
-    }
+    int64_t position = layout_find(globals->layout, text, length);
+    if (position >= 0 && value_is_action(globals->values[position]))
+        fprintf(stderr, "note: `%.*s` is an action, and this entry ran it; to keep a result, bind it with `<-`\n",
+                (int)length, text);
 }
 
 static void run_code(Repl *repl, const char *text, size_t length, const char *first) {
-    size_t core = (size_t)(text + length - first);
-    while (strchr(" \t\r\n", first[core - 1]) && core > 1)
-        core--;
+    size_t core = trimmed_length(first, text + length);
     if (asks_to_leave(repl, first, core)) {
         repl->over = true;
         return;

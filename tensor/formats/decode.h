@@ -3,8 +3,6 @@
 #ifndef TENSOR_FORMATS_DECODE_H
 #define TENSOR_FORMATS_DECODE_H
 
-#include <string.h>
-
 #include "tensor/formats/input.h"
 
 bool ts_decode_gzip(Input **input);

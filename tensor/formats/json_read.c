@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "tensor/core/utf8.h"
-#include "tensor/formats/decode.h"
 #include "tensor/formats/json.h"
 
 enum { HEX_DIGITS = 4, SHOWN_BYTES = 16 };

@@ -67,7 +67,7 @@ static void watch_example(Vm *vm, const LibraryRow *row) {
     Sink text = {0};
     for (const char *at = row->example; *at;) {
         bool named = !strncmp(at, row->signature, length) && (at == row->example || !is_name_part(at[-1])) &&
-                     !is_name_part(at[length]) && !(at[length] && strchr("=:\"", at[length]));
+                     !is_name_part(at[length]) && !ts_is_one_of(at[length], "=:\"");
         ts_sink_write(&text, named ? "watched" : at, named ? strlen("watched") : 1);
         at += named ? length : 1;
     }

@@ -1,7 +1,5 @@
 #include "tensor/formats/delimited/sample.h"
 
-#include "tensor/formats/decode.h"
-
 enum { MAX_TITLES = 64 };
 
 // The earlier wins a tie: a file with semicolons often has commas in its cells, and seldom the reverse.
