@@ -5,7 +5,7 @@
 #include "interpreter/ref.h"
 #include "interpreter/state.h"
 #include "interpreter/tree.h"
-#include "lang/suggest.h"
+#include "lang/hints/suggest.h"
 
 enum { FEW_ARGUMENTS = 8 };
 

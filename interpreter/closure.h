@@ -6,7 +6,7 @@
 #define INTERPRETER_CLOSURE_H
 
 #include "interpreter/value.h"
-#include "lang/bytecode.h"
+#include "lang/emit/bytecode.h"
 
 typedef struct Unit Unit;
 

@@ -102,7 +102,7 @@ op_BRANCH_##name##_INT:                                                         
 Value vm_execute(Vm *vm) {
     static const void *const direct[OPCODE_COUNT] = {
 #define OPCODE(name, a, b, c) &&op_##name,
-#include "lang/opcodes.inc"
+#include "lang/emit/opcodes.inc"
 #undef OPCODE
     };
     static const void *const profiled[OPCODE_COUNT] = {[0 ... OPCODE_COUNT - 1] = &&profile};

@@ -3,7 +3,7 @@
 #define INTERPRETER_OPERATORS_H
 
 #include "interpreter/value.h"
-#include "lang/bytecode.h"
+#include "lang/emit/bytecode.h"
 
 // For the opcodes from OP_ADD to OP_GE, and from OP_NEGATE to OP_NOT.
 Value operator_binary(Opcode opcode, Value a, Value b);

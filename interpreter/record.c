@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "interpreter/value.h"
-#include "lang/suggest.h"
+#include "lang/hints/suggest.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/sink.h"
 

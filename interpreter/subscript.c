@@ -4,7 +4,7 @@
 #include "interpreter/operators.h"
 #include "interpreter/session.h"
 #include "interpreter/tree.h"
-#include "lang/habits.h"
+#include "lang/hints/habits.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/sink.h"
 #include "tensor/ops/index.h"

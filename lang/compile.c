@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "lang/emitter.h"
-#include "lang/parser.h"
+#include "lang/emit/emitter.h"
+#include "lang/syntax/parser.h"
 
 static Job job_begin(const Source *source, const CompileOptions *options) {
     return (Job){.source = source, .options = options, .arena.allocator = options->allocator};

@@ -3,8 +3,8 @@
 #define LANG_COMPILE_H
 
 #include "lang/allocator.h"
-#include "lang/bytecode.h"
 #include "lang/diagnostic.h"
+#include "lang/emit/bytecode.h"
 #include "lang/signature.h"
 
 typedef enum {

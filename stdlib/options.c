@@ -4,7 +4,7 @@
 #include "interpreter/arguments.h"
 #include "interpreter/session.h"
 #include "interpreter/show.h"
-#include "lang/suggest.h"
+#include "lang/hints/suggest.h"
 #include "stdlib/files/read.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"

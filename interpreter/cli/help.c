@@ -7,8 +7,8 @@
 
 #include "interpreter/cli/run.h"
 #include "interpreter/cli/syntax_help.h"
-#include "lang/habits.h"
-#include "lang/suggest.h"
+#include "lang/hints/habits.h"
+#include "lang/hints/suggest.h"
 #include "stdlib/topics.h"
 #include "tensor/core/utf8.h"
 

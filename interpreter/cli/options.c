@@ -5,7 +5,7 @@
 
 #include "interpreter/cli/help.h"
 #include "interpreter/show.h"
-#include "lang/suggest.h"
+#include "lang/hints/suggest.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"

@@ -13,7 +13,7 @@
 #include "interpreter/show.h"
 #include "interpreter/status_line.h"
 #include "interpreter/tree.h"
-#include "lang/suggest.h"
+#include "lang/hints/suggest.h"
 #include "stdlib/files/output.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"

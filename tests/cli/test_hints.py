@@ -4,7 +4,7 @@ import re
 from support import ROOT
 from terminal import TerminalTest
 
-# The tables of lang/habits.c: foreign words, separated by spaces, and what is advised for them.
+# The tables of lang/hints/habits.c: foreign words, separated by spaces, and what is advised for them.
 KEYWORDS = {
     "def fn fun func function": "a function is defined as `f(x) = x + 1`, or as `f(x) = { … }` with several statements",
     "lambda": "a function is written `x => x + 1`, or `(a, b) => a + b`",
@@ -300,7 +300,7 @@ class Hints(TerminalTest):
             self.assert_hint(f"{{u: [1]}}.{word}()", f"write `{advice}`")
 
     def test_no_word_is_left_out(self):
-        listed = re.findall(r'(?m)^    \{"([^"]*)",', (ROOT / "lang/habits.c").read_text())
+        listed = re.findall(r'(?m)^    \{"([^"]*)",', (ROOT / "lang/hints/habits.c").read_text())
         self.assertEqual(listed, [*KEYWORDS, *NAMES, *MEMBERS, *METHODS, *RECORD_METHODS])
 
     def test_the_advice_works(self):

@@ -1,6 +1,6 @@
 // How messages are shown, and which names are suggested.
 #include "lang/diagnostic.h"
-#include "lang/suggest.h"
+#include "lang/hints/suggest.h"
 #include "tests/unit/test.h"
 
 static const char *shown(const char *name, const char *text, Diagnostic diagnostic, bool colour) {

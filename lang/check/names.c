@@ -1,0 +1,351 @@
+// Scopes: which variable each name means, what functions capture, and the rules and warnings about rebinding.
+//
+// A symbol points to its innermost variable, and that to the one it hides. A function never refers to a variable of
+// another. It has a stand-in for it, as has every function in between.
+#include <string.h>
+
+#include "lang/check/checker.h"
+
+typedef struct Watcher {
+    Function *function;
+    struct Watcher *next;
+} Watcher;
+
+typedef struct LibraryUse {
+    Variable variable;
+    const Node *node;
+    Function *function;
+} LibraryUse;
+
+static const char *name_of(Checker *checker, const Node *name) {
+    return job_excerpt(checker->job, name->span);
+}
+
+static Variable *new_variable(Checker *checker, Symbol *name, Function *function, Place place, Variable **list) {
+    Variable *variable = JOB_NEW(checker->job, Variable);
+    if (!variable)
+        return NULL;
+    *variable = (Variable){
+        .name = name, .place = place, .index = -1, .next = *list, .function = function, .hidden = name->variable};
+    return *list = name->variable = variable;
+}
+
+static void warn_if_action_unused(Checker *checker, const Variable *variable) {
+    if (!variable->unused_action)
+        return;
+    const char *name = name_of(checker, variable->unused_action);
+    const char *hint = function_may_run_actions(variable->function) ? "" : ", inside `do { … }`";
+    checker_warn(
+        checker,
+        (Diagnostic){.span = variable->unused_action->span,
+                     .cause = job_format(checker->job,
+                                         "`%s` is bound to an action that is never used, so it does not run", name),
+                     .hint = job_format(checker->job, "to run it and bind its result, write `%s <- …`%s", name, hint)});
+}
+
+void names_open_block(Checker *checker, Block *block, const Node *node) {
+    *block = (Block){.outer = checker->block, .function = checker->function, .node = node};
+    checker->block = block;
+}
+
+void names_close_block(Checker *checker) {
+    for (Variable *variable = checker->block->variables; variable; variable = variable->next) {
+        warn_if_action_unused(checker, variable);
+        variable->name->variable = variable->hidden;
+        if (!variable->is_parameter)
+            variable->name->expired = variable->bound_at;
+    }
+    checker->block = checker->block->outer;
+}
+
+Function *names_new_function(Checker *checker, Node *node, Captures *shared) {
+    Function *function = JOB_NEW(checker->job, Function);
+    Captures *captures = shared ? shared : JOB_NEW(checker->job, Captures);
+    if (!function || !captures)
+        return NULL;
+    *function = (Function){.kind = node->kind == NODE_DO ? PROTOTYPE_BLOCK : PROTOTYPE_FUNCTION,
+                           .node = node,
+                           .parent = checker->function,
+                           .captures = captures};
+    return node->function = function;
+}
+
+void names_close_function(Checker *checker) {
+    for (Variable *variable = checker->function->stand_ins; variable; variable = variable->next) {
+        warn_if_action_unused(checker, variable);
+        variable->name->variable = variable->hidden;
+    }
+    checker->function = checker->function->parent;
+}
+
+// A global gets its variable when it is first met.
+static bool is_in_scope(Checker *checker, Symbol *name) {
+    const CompileOptions *options = checker->job->options;
+    if (!name->variable && options->is_global && options->is_global(options->context, name->text, name->length))
+        new_variable(checker, name, checker->top, PLACE_GLOBAL, &checker->top->stand_ins);
+    return name->variable;
+}
+
+// The function's own variable for a name that is in scope.
+static Variable *variable_in(Checker *checker, Function *function, Symbol *name) {
+    if (name->variable->function == function)
+        return name->variable;
+    Variable *outer = variable_in(checker, function->parent, name);
+    Variable *variable = outer ? new_variable(checker, name, function, PLACE_CAPTURE, &function->stand_ins) : NULL;
+    if (!variable)
+        return NULL;
+    variable->outer = outer;
+    variable->definition = outer->definition;
+    variable->module = outer->module;
+    if (outer->definition && outer->definition->captures == function->captures) {
+        variable->place = PLACE_SIBLING;
+        variable->sibling = outer->definition;
+    }
+    return variable;
+}
+
+// A `do` block that is a function's whole body treats that function's parameters as its own.
+static bool is_own(const Variable *variable) {
+    const Function *function = variable->function;
+    return !variable->outer || (variable->outer->is_parameter && function->kind == PROTOTYPE_BLOCK &&
+                                function->parent->node->last == function->node);
+}
+
+static void report_outer_update(Checker *checker, const Variable *stand_in) {
+    const char *what = stand_in->function->kind == PROTOTYPE_BLOCK ? "`do` block" : "function";
+    job_report(
+        checker->job,
+        (Diagnostic){
+            .span = stand_in->bound_at->span,
+            .cause = job_format(
+                checker->job, "this %s reads the outer `%s` and also binds it, but it cannot change a name outside it",
+                what, name_of(checker, stand_in->bound_at)),
+            .note = "the outer value is read here",
+            .note_span = stand_in->read_at->span,
+            .hint = "carry the state with `scan` or `fold`, or keep it in a `ref` and change it with `modify`; "
+                    "for a local value, choose another name"});
+}
+
+static void capture(Checker *checker, Variable *stand_in) {
+    Function *function = stand_in->function;
+    Variable *outer = stand_in->outer;
+    Captures *captures = function->captures;
+    Watcher *watcher = function->name ? JOB_NEW(checker->job, Watcher) : NULL;
+    if (watcher) {
+        *watcher = (Watcher){function, outer->watchers};
+        outer->watchers = watcher;
+    }
+    if (stand_in->place == PLACE_SIBLING)
+        return;
+    if (outer->captured_by != captures) {
+        if (!arena_grow(&checker->job->arena, &captures->items, &captures->capacity, captures->count,
+                        sizeof(Variable *)))
+            return;
+        outer->captured_by = captures;
+        outer->capture_index = (int)captures->count;
+        captures->items[captures->count++] = outer;
+    }
+    stand_in->index = outer->capture_index;
+}
+
+static void mark_read(Checker *checker, Variable *variable, const Node *name) {
+    bool is_first = !variable->read_at;
+    variable->read_at = name;
+    variable->unused_action = NULL;
+    if (!variable->outer || !is_first)
+        return;
+    if (variable->bound_at && !is_own(variable))
+        report_outer_update(checker, variable);
+    capture(checker, variable);
+    mark_read(checker, variable->outer, name);
+}
+
+static Diagnostic stale_use(Checker *checker, const Node *use, const char *captured) {
+    Job *job = checker->job;
+    return (Diagnostic){
+        .span = use->span,
+        .cause = job_format(job, "`%s` still uses the value that `%s` had when it was defined", name_of(checker, use),
+                            captured),
+        .hint = job_format(job, "a function captures values; pass `%s` as an argument, or define the function again",
+                           captured)};
+}
+
+static void warn_stale(Checker *checker, Function *function) {
+    if (function->warned_stale)
+        return;
+    function->warned_stale = true;
+    const char *name = name_of(checker, function->stale_since);
+    Diagnostic diagnostic = stale_use(checker, function->last_use, name);
+    diagnostic.note = job_format(checker->job, "`%s` is rebound here", name);
+    diagnostic.note_span = function->stale_since->span;
+    checker_warn(checker, diagnostic);
+}
+
+// The same for the first use of a function from an earlier entry.
+static void warn_if_global_is_stale(Checker *checker, const Node *use) {
+    const CompileOptions *options = checker->job->options;
+    const Variable *variable = use->variable;
+    while (variable->outer)
+        variable = variable->outer;
+    if (!options->stale_capture || variable->place != PLACE_GLOBAL || variable->bound_at || variable->read_at)
+        return;
+    const char *captured = options->stale_capture(options->context, use->symbol->text, use->symbol->length);
+    if (captured)
+        checker_warn(checker, stale_use(checker, use, captured));
+}
+
+static Variable *use_library(Checker *checker, Node *node, const char *name, size_t length) {
+    const LibraryTable *library = checker->job->options->library;
+    if (symbol_is_private(node->symbol) && checker->job->options->kind != SOURCE_LIBRARY_MODULE)
+        return NULL;
+    int id = library->find(library->context, name, length);
+    LibraryUse *use = id < 0 ? NULL : JOB_NEW(checker->job, LibraryUse);
+    if (!use)
+        return NULL;
+    use->variable = (Variable){.name = node->symbol, .place = PLACE_LIBRARY, .index = id};
+    use->node = node;
+    use->function = checker->function;
+    if (node->kind == NODE_NAME && checker->function->parent)
+        node->symbol->library_use = use;
+    return node->variable = &use->variable;
+}
+
+void names_read(Checker *checker, Node *name) {
+    Symbol *symbol = name->symbol;
+    if (!is_in_scope(checker, symbol)) {
+        if (!use_library(checker, name, symbol->text, symbol->length))
+            unknown_name_report(checker, name);
+        return;
+    }
+    Variable *variable = name->variable = variable_in(checker, checker->function, symbol);
+    if (!variable)
+        return;
+    warn_if_global_is_stale(checker, name);
+    mark_read(checker, variable, name);
+    if (variable->definition) {
+        variable->definition->last_use = name;
+        if (variable->definition->stale_since)
+            warn_stale(checker, variable->definition);
+    }
+}
+
+static bool module_gives(const Program *module, const Symbol *name) {
+    const Constant *exports = &module->constants[module->exports];
+    for (size_t i = 0; i < exports->keys.count; i++)
+        if (strcmp(exports->keys.names[i].bytes, name->text) == 0)
+            return true;
+    return false;
+}
+
+void names_member(Checker *checker, Node *member) {
+    const Node *operand = member->first;
+    const LibraryName *space = library_name_of(checker->job, operand);
+    if (space && space->kind == LIBRARY_NAMESPACE) {
+        const char *name = job_format(checker->job, "%s.%s", space->name, member->symbol->text);
+        if (!use_library(checker, member, name, strlen(name)))
+            unknown_name_report_in_namespace(checker, member, space->name);
+    }
+    const Program *module = operand->kind == NODE_NAME && operand->variable ? operand->variable->module : NULL;
+    if (module && !module_gives(module, member->symbol))
+        unknown_name_report_in_module(checker, member, module);
+}
+
+// The start of the outermost loop of this function that is around the checker and begins after an offset. Whatever
+// follows that start may be evaluated again after what is being checked.
+static uint32_t repeated_from(const Checker *checker, uint32_t after) {
+    uint32_t start = UINT32_MAX;
+    for (const Block *block = checker->block; block && block->function == checker->function; block = block->outer)
+        if (block->is_loop && block->node->extent.offset >= after)
+            start = block->node->kind == NODE_FOR ? block->node->last->extent.offset : block->node->extent.offset;
+    return start;
+}
+
+static void rebind(Checker *checker, Variable *variable, Node *name) {
+    if (variable->action_block == checker->block)
+        warn_if_action_unused(checker, variable);
+    for (Watcher *watcher = variable->watchers; watcher; watcher = watcher->next) {
+        Function *function = watcher->function;
+        function->stale_since = name;
+        if (function->last_use && function->name != variable->name &&
+            function->last_use->span.offset >= repeated_from(checker, function->node->extent.offset))
+            warn_stale(checker, function);
+    }
+    variable->watchers = NULL;
+    variable->definition = NULL;
+    variable->module = NULL;
+    variable->unused_action = NULL;
+    variable->bound_at = name;
+    if (variable->outer)
+        mark_read(checker, variable, name);
+    variable->copied =
+        variable->outer || (variable->place == PLACE_GLOBAL && checker->job->options->kind != SOURCE_ENTRY);
+    name->variable = variable;
+    name->rebinds = true;
+}
+
+// A function that is defined before this binding has used the library's name, where this one may have been meant.
+static void warn_if_defined_too_late(Checker *checker, const Node *name) {
+    const LibraryUse *use = name->symbol->library_use;
+    const Block *block = checker->block;
+    if (!use || !block->statement || use->node->span.offset < block->node->extent.offset ||
+        use->node->span.offset >= block->statement->extent.offset)
+        return;
+    const Function *user = use->function;
+    while (user && user->parent != checker->function)
+        user = user->parent;
+    if (!user || !user->name)
+        return;
+    const char *text = name_of(checker, name);
+    checker_warn(
+        checker,
+        (Diagnostic){
+            .span = use->node->span,
+            .cause = job_format(checker->job, "this is the library's `%s`, not the one that is defined later", text),
+            .note = "defined here",
+            .note_span = name->span,
+            .hint = "move that definition above the function if you meant it, or else give it another name"});
+}
+
+void names_declare(Checker *checker, Node *name) {
+    name->variable = new_variable(checker, name->symbol, checker->function, PLACE_REGISTER, &checker->block->variables);
+    if (!name->variable)
+        return;
+    name->variable->bound_at = name;
+    name->variable->is_parameter = checker->block->node->kind == NODE_FUNCTION;
+}
+
+static bool is_top_level(const Checker *checker) {
+    return !checker->block->outer;
+}
+
+void names_bind(Checker *checker, Node *name) {
+    Variable *variable =
+        is_in_scope(checker, name->symbol) ? variable_in(checker, checker->function, name->symbol) : NULL;
+    if (variable && is_own(variable)) {
+        rebind(checker, variable, name);
+        return;
+    }
+    if (variable) {
+        variable->bound_at = name;
+        name->hides = true;
+        if (variable->read_at)
+            report_outer_update(checker, variable);
+    } else {
+        warn_if_defined_too_late(checker, name);
+    }
+    names_declare(checker, name);
+    if (name->variable && checker->job->options->kind == SOURCE_ENTRY && is_top_level(checker))
+        name->variable->place = PLACE_GLOBAL;
+}
+
+void names_expect_use(Checker *checker, const Node *name) {
+    Variable *variable = name->variable;
+    if (!variable || symbol_is_private(name->symbol))
+        return;
+    bool outlives_source =
+        variable->place == PLACE_GLOBAL || (checker->function->kind == PROTOTYPE_MODULE && is_top_level(checker));
+    if (outlives_source || (variable->read_at && variable->read_at->span.offset >= repeated_from(checker, 0)))
+        return;
+    variable->unused_action = name;
+    variable->action_block = checker->block;
+}

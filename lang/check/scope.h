@@ -1,0 +1,94 @@
+// What the checker finds out about names, for the code generator.
+#ifndef LANG_CHECK_SCOPE_H
+#define LANG_CHECK_SCOPE_H
+
+#include "lang/syntax/ast.h"
+
+typedef struct Variable Variable;
+typedef struct Function Function;
+
+typedef enum {
+    PLACE_REGISTER,
+    PLACE_CAPTURE, // stands for a variable of the enclosing function
+    PLACE_SIBLING, // likewise, for a definition adjacent to the function, or the function itself
+    PLACE_GLOBAL,
+    PLACE_LIBRARY,
+} Place;
+
+// A name in one function. Rebinding a name does not make a new variable.
+struct Variable {
+    Symbol *name;
+    Place place;
+    int index;       // its register (-1 until it has one), its number among the captures, or its library id
+    bool copied;     // a capture or a global that is rebound, and so is copied to a register when its function starts
+    Variable *outer; // what a capture or a sibling stands for
+    Function *sibling;
+    Variable *next; // in its block, or among its function's stand-ins
+
+    // The rest is the checker's own.
+    Function *function;
+    Variable *hidden; // what the name meant before
+    bool is_parameter;
+    const Node *read_at, *bound_at; // the latest of each
+    const Node *unused_action;      // its binding to an action, until it is read
+    const struct Block *action_block;
+    Function *definition;     // the named function that it is bound to now
+    const Program *module;    // the module that it is bound to now
+    struct Watcher *watchers; // the named functions that have captured its present value
+    struct Captures *captured_by;
+    int capture_index;
+};
+
+// The variables of the enclosing function that a function captures. Adjacent definitions share one list.
+typedef struct Captures {
+    Variable **items;
+    size_t count, capacity;
+} Captures;
+
+// A function, a `do` block or the top level of a source.
+struct Function {
+    PrototypeKind kind;
+    const Node *node; // NULL for the top level
+    Symbol *name;     // what it is defined as or bound to, or NULL
+    Function *parent;
+    Captures *captures;
+    Variable *stand_ins; // its captures, siblings and globals
+    int prototype;       // the code generator's
+
+    // The rest is the checker's own.
+    const Node *last_use;
+    const Node *stale_since; // the rebinding of a name that it captured
+    bool warned_stale;
+};
+
+// A source that has been checked.
+typedef struct {
+    Function function;
+    Variable *variables; // the last first
+} TopLevel;
+
+static inline bool function_may_run_actions(const Function *function) {
+    return function->kind == PROTOTYPE_PROGRAM || function->kind == PROTOTYPE_BLOCK;
+}
+
+static inline bool symbol_is_private(const Symbol *symbol) {
+    return symbol->text[0] == '_';
+}
+
+static inline bool pattern_is_wildcard(const Node *pattern) {
+    return pattern->kind == NODE_NAME && pattern->symbol->length == 1 && symbol_is_private(pattern->symbol);
+}
+
+// The library name that an expression is, such as `sum` or `optim.step`, or NULL.
+const LibraryName *library_name_of(Job *job, const Node *node);
+
+// The library function that an expression calls directly, or NULL.
+const LibraryName *library_callee_of(Job *job, const Node *node);
+
+// The position of a named parameter, or -1.
+int library_parameter(const LibraryName *function, const char *name);
+
+// Resolves every name in the program, and reports what the rules on names and effects forbid.
+bool check(Job *job, Node *program, TopLevel *top);
+
+#endif

@@ -1,0 +1,128 @@
+// Facts about instructions, and the listing of a program.
+#include "lang/emit/bytecode.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "lang/diagnostic.h"
+
+const OpcodeInfo opcode_info[OPCODE_COUNT] = {
+#define OPCODE(name, a, b, c) {#name, {OPERAND_##a, OPERAND_##b, OPERAND_##c}},
+#include "lang/emit/opcodes.inc"
+#undef OPCODE
+};
+
+static int subscript_registers(const char *form) {
+    int count = 0;
+    for (; *form; form++)
+        count += *form == SUBSCRIPT_SLICE ? 3 : *form == SUBSCRIPT_VALUE;
+    return count;
+}
+
+int bytecode_run_length(const Program *program, const Instruction *instruction) {
+    int c = instruction->c;
+    switch (instruction->opcode) {
+    case OP_RECORD: return (int)program->constants[c].keys.count;
+    case OP_CLOSURE: return program->prototypes[c].capture_count;
+    case OP_SUBSCRIPT: return 1 + subscript_registers(program->constants[c].string.bytes);
+    case OP_WITH: return 2 + subscript_registers(program->constants[c].string.bytes);
+    default: return c;
+    }
+}
+
+typedef struct {
+    const Program *program;
+    FILE *out;
+    const char *(*library_name)(void *context, int id);
+    void *context;
+} Listing;
+
+static void dump_constant(const Constant *constant, FILE *out) {
+    switch (constant->kind) {
+    case CONSTANT_INT: fprintf(out, "%" PRId64, constant->integer); break;
+    case CONSTANT_FLOAT: fprintf(out, "%#g", constant->number); break;
+    case CONSTANT_IMAGINARY: fprintf(out, "%gj", constant->number); break;
+    case CONSTANT_STRING:
+        fputc('"', out);
+        diagnostic_print_text(constant->string.bytes, constant->string.length, out);
+        fputc('"', out);
+        break;
+    case CONSTANT_KEYS:
+        fputc('{', out);
+        for (size_t i = 0; i < constant->keys.count; i++) {
+            fputs(i ? ", " : "", out);
+            diagnostic_print_text(constant->keys.names[i].bytes, constant->keys.names[i].length, out);
+        }
+        fputc('}', out);
+        break;
+    case CONSTANT_INT_ARRAY:
+    case CONSTANT_FLOAT_ARRAY:
+        fputs(constant->kind == CONSTANT_INT_ARRAY ? "i64[" : "f64[", out);
+        for (int i = 0; i < constant->array.rank; i++)
+            fprintf(out, "%s%" PRId64, i ? ", " : "", constant->array.shape[i]);
+        fputc(']', out);
+        break;
+    }
+}
+
+static void dump_prototype_name(const Listing *listing, int index) {
+    static const char *const unnamed[] = {[PROTOTYPE_PROGRAM] = "program",
+                                          [PROTOTYPE_MODULE] = "module",
+                                          [PROTOTYPE_FUNCTION] = "function",
+                                          [PROTOTYPE_BLOCK] = "do"};
+    const Prototype *prototype = &listing->program->prototypes[index];
+    fprintf(listing->out, "%s#%d", prototype->name ? prototype->name : unnamed[prototype->kind], index);
+}
+
+static void dump_operand(const Listing *listing, const Instruction *instruction, int position, int which) {
+    static const unsigned move_flags[] = {MOVE_A, MOVE_B, MOVE_C};
+    FILE *out = listing->out;
+    int operand = which == 0 ? instruction->a : which == 1 ? instruction->b : instruction->c;
+    OperandKind kind = opcode_info[instruction->opcode].operands[which];
+    if (kind != OPERAND_UNUSED)
+        fputc(' ', out);
+    switch (kind) {
+    case OPERAND_UNUSED: break;
+    case OPERAND_COUNT:
+    case OPERAND_NUMBER: fprintf(out, "%d", operand); break;
+    case OPERAND_TARGET: fprintf(out, "-> %d", position + operand); break;
+    case OPERAND_CONSTANT: dump_constant(&listing->program->constants[operand], out); break;
+    case OPERAND_PROTOTYPE: dump_prototype_name(listing, operand); break;
+    case OPERAND_LIBRARY: fputs(listing->library_name(listing->context, operand), out); break;
+    default: fprintf(out, instruction->flags & move_flags[which] ? "move(r%d)" : "r%d", operand);
+    }
+}
+
+// The line of an offset, counted from a place whose line is known, so that a listing takes linear time.
+static uint32_t line_from(const Source *source, uint32_t from, uint32_t line, uint32_t to) {
+    for (; from < to; from++)
+        line += source->text[from] == '\n';
+    for (; from > to; from--)
+        line -= source->text[from - 1] == '\n';
+    return line;
+}
+
+void bytecode_dump(const Program *program, FILE *out, const char *(*library_name)(void *context, int id),
+                   void *context) {
+    Listing listing = {program, out, library_name, context};
+    const Source *source = program->source;
+    uint32_t offset = 0, line = 1;
+    for (int p = 0; p < program->prototype_count; p++) {
+        const Prototype *prototype = &program->prototypes[p];
+        fputs(p ? "\n" : "", out);
+        dump_prototype_name(&listing, p);
+        fputs(" in ", out);
+        diagnostic_print_text(source->name, strlen(source->name), out);
+        fprintf(out, ": %d parameters, %d captures, %d registers\n", prototype->parameter_count,
+                prototype->capture_count, prototype->register_count);
+        for (int i = 0; i < prototype->length; i++) {
+            const Instruction *instruction = &prototype->code[i];
+            line = line_from(source, offset, line, prototype->spans[i].offset);
+            offset = prototype->spans[i].offset;
+            fprintf(out, "%6d  line %-5" PRIu32 " %-17s", i, line, opcode_info[instruction->opcode].name);
+            for (int which = 0; which < 3; which++)
+                dump_operand(&listing, instruction, i, which);
+            fputs(instruction->flags & BRANCH_IF_TRUE ? " if true\n" : "\n", out);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+// Compiled programs: register code for the VM. opcodes.inc lists the instructions.
+//
+// A function's arguments arrive in its first registers, one for each parameter; its code fills in defaults and takes
+// patterns apart. Writing a register releases what it held, and returning releases them all, so no program can leak.
+// What the compiler adds is promptness: it marks each last use of a register as a move, and CLEARs a value that dies
+// without one. That frees large values early, and lets `x = x with [i] = v` find x unique and update it in place.
+#ifndef LANG_EMIT_BYTECODE_H
+#define LANG_EMIT_BYTECODE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "lang/source.h"
+
+typedef enum {
+#define OPCODE(name, a, b, c) OP_##name,
+#include "lang/emit/opcodes.inc"
+#undef OPCODE
+    OPCODE_COUNT
+} Opcode;
+
+typedef enum {
+    OPERAND_UNUSED,
+    OPERAND_IN,        // a register that is read, and may be moved
+    OPERAND_OUT,       // a register that is written
+    OPERAND_INOUT,     // a register that is consumed and then written
+    OPERAND_RUN,       // the first of a run that is consumed
+    OPERAND_OUTS,      // the first of a run that is written
+    OPERAND_KILL,      // the first of a run that is released
+    OPERAND_LOOP,      // the first register of a loop's state
+    OPERAND_CALLEE,    // a call's function and result, followed by its arguments
+    OPERAND_ARGUMENTS, // a call's first argument and its result
+    OPERAND_COUNT,     // the length of the run
+    OPERAND_NUMBER,
+    OPERAND_TARGET,    // a distance in instructions
+    OPERAND_CONSTANT,  // an index into Program.constants
+    OPERAND_PROTOTYPE, // an index into Program.prototypes
+    OPERAND_LIBRARY,   // the id of a LibraryName
+} OperandKind;
+
+typedef struct {
+    const char *name;
+    OperandKind operands[3];
+} OpcodeInfo;
+
+extern const OpcodeInfo opcode_info[OPCODE_COUNT];
+
+// Flags. MOVE_A, MOVE_B and MOVE_C say that this is the last use of that IN operand, so the VM releases the register
+// or takes its value. If two operands are one register, only the later may have the flag.
+enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8 };
+
+// Wide operands cost no decoding, and put no limit on registers, constants or jumps that a script could meet.
+typedef struct {
+    uint16_t opcode, flags;
+    int32_t a, b, c;
+} Instruction;
+
+enum { LOOP_REGISTERS = 3 };
+
+// The characters of a subscript's form: `x[i, 1:, ...]` has the form "i:.".
+enum {
+    SUBSCRIPT_VALUE = 'i',    // one register
+    SUBSCRIPT_SLICE = ':',    // three registers: start, stop and step, each none if it is left out
+    SUBSCRIPT_ELLIPSIS = '.', // no register
+};
+
+typedef enum {
+    CONSTANT_INT,
+    CONSTANT_FLOAT,
+    CONSTANT_IMAGINARY,
+    CONSTANT_STRING,
+    CONSTANT_KEYS,
+    CONSTANT_INT_ARRAY,
+    CONSTANT_FLOAT_ARRAY,
+} ConstantKind;
+
+// The bytes are followed by a NUL that `length` does not count.
+typedef struct {
+    const char *bytes;
+    size_t length;
+} ConstantString;
+
+enum { CONSTANT_MAX_RANK = 8 };
+
+typedef struct {
+    ConstantKind kind;
+    union {
+        int64_t integer;
+        double number; // also the imaginary part
+        ConstantString string;
+        struct {
+            const ConstantString *names; // distinct
+            size_t count;
+        } keys;
+        // A rectangular tensor literal of plain numbers, which is built once.
+        struct {
+            const void *elements; // int64_t or double, row-major
+            const int64_t *shape;
+            int rank;
+        } array;
+    };
+} Constant;
+
+typedef struct {
+    const char *name; // NULL for a pattern, which cannot be passed by name
+    bool has_default; // if so, it arrives absent when it is left out
+} Parameter;
+
+typedef enum {
+    PROTOTYPE_PROGRAM,  // ends with RETURN_RUN
+    PROTOTYPE_MODULE,   // ends with RETURN of a record of its public names
+    PROTOTYPE_FUNCTION, // ends with RETURN
+    PROTOTYPE_BLOCK,    // a `do` block, which has no parameters; ends with RETURN_RUN
+} PrototypeKind;
+
+typedef struct {
+    PrototypeKind kind;
+    const char *name; // a definition's, else NULL
+    const Instruction *code;
+    const Span *spans; // for each instruction, the token or statement that its errors point to
+    int length;
+    int register_count;
+    int capture_count;
+    // For a named function of an entry: the global that each capture was taken from, or NULL if it does not use that
+    // one.
+    const char *const *captured_globals;
+    const Parameter *parameters;
+    int parameter_count;
+    bool has_rest; // the last parameter takes the remaining arguments, as a tuple
+} Prototype;
+
+// A script, a REPL entry or a module. It owns all that it points to, but for the source.
+typedef struct {
+    const Prototype *prototypes; // the first is the top level
+    int prototype_count;
+    const Constant *constants;
+    int constant_count;
+    int exports; // of a module: the constant that lists its public names
+    const Source *source;
+    void *storage; // the compiler's, for freeing the program
+} Program;
+
+// The length of the run at an instruction's RUN operand.
+int bytecode_run_length(const Program *program, const Instruction *instruction);
+
+// Writes a listing. `library_name` gives the name of a LIBRARY operand.
+void bytecode_dump(const Program *program, FILE *out, const char *(*library_name)(void *context, int id),
+                   void *context);
+
+#endif

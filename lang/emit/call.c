@@ -1,0 +1,92 @@
+// Code for calls, and for running actions.
+#include "lang/emit/emitter.h"
+
+static const Node *first_of_kind(const Node *argument, NodeKind kind) {
+    while (argument && argument->kind != kind)
+        argument = argument->next;
+    return argument;
+}
+
+// The library function, if the call's arguments can be put in the order of its parameters here and now.
+static const LibraryName *direct_callee(Emitter *emitter, const Node *call) {
+    const LibraryName *function = library_callee_of(emitter->job, call);
+    return function && !first_of_kind(call->first->next, NODE_SPREAD) ? function : NULL;
+}
+
+static void push_absent(Emitter *emitter, Span span, int end) {
+    while (emitter->top < end)
+        emit(emitter, span, OP_LOAD_ABSENT, emitter_reserve(emitter, 1), 0, 0);
+}
+
+static int emit_library_call(Emitter *emitter, const Node *call, const LibraryName *function, Opcode opcode) {
+    const Signature *signature = &function->signature;
+    const Node *argument = call->first->next, *named = first_of_kind(argument, NODE_NAMED);
+    int base = emitter->top;
+    for (; argument != named && emitter->top - base < signature->positional; argument = argument->next)
+        emit_push(emitter, argument);
+    if (signature->has_rest) {
+        push_absent(emitter, call->span, base + signature->positional);
+        emit_tuple(emitter, call->span, argument, named);
+    }
+    for (; named; named = named->next) {
+        int place = base + library_parameter(function, named->first->symbol->text);
+        push_absent(emitter, call->span, place);
+        if (place == emitter->top)
+            emit_push(emitter, named->last);
+        else
+            emit_into(emitter, named->last, place);
+    }
+    emit(emitter, call->span, opcode, base, emitter->top - base, call->first->variable->index);
+    return emitter_keep(emitter, base);
+}
+
+// `arguments` are the call's own, or a copy of them in which the first has been evaluated.
+static int emit_dynamic_call(Emitter *emitter, const Node *call, const Node *arguments, bool is_tail) {
+    const Node *callee = call->first, *named = first_of_kind(arguments, NODE_NAMED);
+    bool is_plain = !named && !first_of_kind(arguments, NODE_SPREAD);
+    bool is_sibling = is_plain && callee->kind == NODE_NAME && callee->variable->place == PLACE_SIBLING;
+    int base = is_sibling ? emitter_reserve(emitter, 1) : emit_push(emitter, callee);
+    Opcode opcode = is_tail ? OP_TAIL_CALL : OP_CALL;
+    if (is_plain) {
+        for (const Node *argument = arguments; argument; argument = argument->next)
+            emit_push(emitter, argument);
+    } else {
+        opcode = is_tail ? OP_TAIL_CALL_SPREAD : OP_CALL_SPREAD;
+        emit_tuple(emitter, call->span, arguments, named);
+        if (named)
+            emit_record(emitter, call->span, named);
+        else
+            emit(emitter, call->span, OP_LOAD_NONE, emitter_reserve(emitter, 1), 0, 0);
+    }
+    if (is_sibling)
+        opcode = is_tail ? OP_TAIL_CALL_SIBLING : OP_CALL_SIBLING;
+    emit(emitter, call->span, opcode, base, emitter->top - base - 1,
+         is_sibling ? callee->variable->sibling->prototype : 0);
+    return emitter_keep(emitter, base);
+}
+
+int emit_call(Emitter *emitter, const Node *call, bool is_tail) {
+    const LibraryName *function = direct_callee(emitter, call);
+    if (function)
+        return emit_library_call(emitter, call, function, OP_CALL_LIBRARY);
+    const Node *first = call->first->next;
+    if (!call->piped || (call->first->kind == NODE_NAME && !first->has_block))
+        return emit_dynamic_call(emitter, call, first, is_tail);
+    // In `x |> f`, x is evaluated before f.
+    Variable piped = {.place = PLACE_REGISTER, .index = emit_push(emitter, first)};
+    Node argument = {.kind = NODE_NAME, .span = first->span, .next = first->next, .variable = &piped};
+    int result = emit_dynamic_call(emitter, call, &argument, is_tail);
+    if (is_tail)
+        return result;
+    emit_move(emitter, call->span, piped.index, result);
+    return emitter_keep(emitter, piped.index);
+}
+
+int emit_run(Emitter *emitter, const Node *action, Opcode opcode, Span span) {
+    const LibraryName *function = direct_callee(emitter, action);
+    if (function && function->effect == EFFECT_ACTION)
+        return emit_library_call(emitter, action, function, OP_RUN_LIBRARY);
+    int result = emit_push(emitter, action);
+    emit(emitter, span, opcode, result, 0, 0);
+    return result;
+}

@@ -1,0 +1,218 @@
+// Code for expressions and conditions.
+#include "lang/emit/emitter.h"
+
+// For each operator: its instruction, and its special forms, of which 0 means that there is none.
+static const struct {
+    Opcode plain, with_integer, branch, branch_with_integer;
+} forms[] = {
+    [OPERATOR_ADD] = {.plain = OP_ADD, .with_integer = OP_ADD_INT},
+    [OPERATOR_SUBTRACT] = {.plain = OP_SUB, .with_integer = OP_SUB_INT},
+    [OPERATOR_MULTIPLY] = {.plain = OP_MUL, .with_integer = OP_MUL_INT},
+    [OPERATOR_DIVIDE] = {.plain = OP_DIV, .with_integer = OP_DIV_INT},
+    [OPERATOR_FLOOR_DIVIDE] = {.plain = OP_FLOOR_DIV, .with_integer = OP_FLOOR_DIV_INT},
+    [OPERATOR_MODULO] = {.plain = OP_MOD, .with_integer = OP_MOD_INT},
+    [OPERATOR_POWER] = {.plain = OP_POW},
+    [OPERATOR_MATMUL] = {.plain = OP_MATMUL},
+    [OPERATOR_BOTH] = {.plain = OP_AND},
+    [OPERATOR_EITHER] = {.plain = OP_OR},
+    [OPERATOR_EQUAL] = {.plain = OP_EQ, .branch = OP_BRANCH_EQ, .branch_with_integer = OP_BRANCH_EQ_INT},
+    [OPERATOR_NOT_EQUAL] = {.plain = OP_NE, .branch = OP_BRANCH_NE, .branch_with_integer = OP_BRANCH_NE_INT},
+    [OPERATOR_LESS] = {.plain = OP_LT, .branch = OP_BRANCH_LT, .branch_with_integer = OP_BRANCH_LT_INT},
+    [OPERATOR_LESS_EQUAL] = {.plain = OP_LE, .branch = OP_BRANCH_LE, .branch_with_integer = OP_BRANCH_LE_INT},
+    [OPERATOR_GREATER] = {.plain = OP_GT, .branch = OP_BRANCH_GT, .branch_with_integer = OP_BRANCH_GT_INT},
+    [OPERATOR_GREATER_EQUAL] = {.plain = OP_GE, .branch = OP_BRANCH_GE, .branch_with_integer = OP_BRANCH_GE_INT},
+};
+
+static bool is_small_integer(const Node *node) {
+    return node->kind == NODE_INTEGER && node->integer >= INT32_MIN && node->integer <= INT32_MAX;
+}
+
+int emit_push(Emitter *emitter, const Node *node) {
+    emit_into(emitter, node, emitter->top);
+    return emitter_reserve(emitter, 1);
+}
+
+int emit_operand(Emitter *emitter, const Node *node) {
+    if (node->kind == NODE_NAME && node->variable->place == PLACE_REGISTER)
+        return node->variable->index;
+    return emit_push(emitter, node);
+}
+
+// An operand that waits while another is evaluated must be copied if that might rebind it.
+static int emit_operand_before(Emitter *emitter, const Node *node, const Node *later) {
+    return later->has_block ? emit_push(emitter, node) : emit_operand(emitter, node);
+}
+
+void emit_variable(Emitter *emitter, const Variable *variable, Span span, int destination) {
+    switch (variable->place) {
+    case PLACE_REGISTER: emit_move(emitter, span, destination, variable->index); break;
+    case PLACE_CAPTURE: emit(emitter, span, OP_LOAD_CAPTURE, destination, variable->index, 0); break;
+    case PLACE_SIBLING: emit(emitter, span, OP_LOAD_SIBLING, destination, variable->sibling->prototype, 0); break;
+    case PLACE_GLOBAL:
+        emit(emitter, span, OP_LOAD_GLOBAL, destination, emitter_string(emitter, variable->name), 0);
+        break;
+    case PLACE_LIBRARY: emit(emitter, span, OP_LOAD_LIBRARY, destination, variable->index, 0); break;
+    }
+}
+
+static void emit_number(Emitter *emitter, const Node *node, int destination) {
+    if (is_small_integer(node)) {
+        emit(emitter, node->span, OP_LOAD_INT, destination, (int)node->integer, 0);
+        return;
+    }
+    Constant constant = {CONSTANT_INT, .integer = node->integer};
+    if (node->kind != NODE_INTEGER)
+        constant = (Constant){node->kind == NODE_FLOAT ? CONSTANT_FLOAT : CONSTANT_IMAGINARY, .number = node->real};
+    emit(emitter, node->span, OP_LOAD_CONSTANT, destination, emitter_constant(emitter, constant), 0);
+}
+
+static void emit_operation(Emitter *emitter, const Node *operation, int left, int destination) {
+    const Node *right = operation->first;
+    Opcode with_integer = forms[operation->op].with_integer;
+    if (with_integer && is_small_integer(right))
+        emit(emitter, operation->span, with_integer, destination, left, (int)right->integer);
+    else
+        emit(emitter, operation->span, forms[operation->op].plain, destination, left, emit_operand(emitter, right));
+}
+
+// Evaluates the left operand of a chain's last operation.
+static int emit_chain_start(Emitter *emitter, const Node *chain) {
+    int base = emitter->top;
+    int left = emit_operand_before(emitter, chain->first, chain->first->next);
+    for (const Node *operation = chain->first->next; operation->next; operation = operation->next) {
+        emit_operation(emitter, operation, left, base);
+        emitter->top = base;
+        left = emitter_reserve(emitter, 1);
+    }
+    return left;
+}
+
+static void emit_test(Emitter *emitter, const Node *condition) {
+    if (condition->kind != NODE_CHAIN || !forms[condition->last->op].branch) {
+        emit(emitter, condition->extent, OP_BRANCH, emit_operand(emitter, condition), 0, 0);
+        return;
+    }
+    const Node *comparison = condition->last, *right = comparison->first;
+    int left = emit_chain_start(emitter, condition);
+    if (is_small_integer(right))
+        emit(emitter, comparison->span, forms[comparison->op].branch_with_integer, left, (int)right->integer, 0);
+    else
+        emit(emitter, comparison->span, forms[comparison->op].branch, left, emit_operand(emitter, right), 0);
+}
+
+void emit_branch(Emitter *emitter, const Node *condition, bool value, JumpList *jumps) {
+    int base = emitter->top;
+    if (condition->kind == NODE_NOT) {
+        emit_branch(emitter, condition->first, !value, jumps);
+    } else if (condition->kind == NODE_AND || condition->kind == NODE_OR) {
+        bool decisive = condition->kind == NODE_OR; // the value of an operand that settles the whole
+        JumpList skips = NO_JUMPS;
+        for (const Node *operand = condition->first; operand->next; operand = operand->next)
+            emit_branch(emitter, operand, decisive, decisive == value ? jumps : &skips);
+        emit_branch(emitter, condition->last, value, jumps);
+        emitter_land(emitter, skips);
+    } else {
+        emit_test(emitter, condition);
+        emitter_defer_jump(emitter, jumps);
+        if (value && !emitter->job->arena.failed)
+            emitter->steps[*jumps].instruction.flags = BRANCH_IF_TRUE;
+    }
+    emitter->top = base;
+}
+
+static void emit_logical(Emitter *emitter, const Node *node, int destination) {
+    JumpList if_false = NO_JUMPS, done = NO_JUMPS;
+    emit_branch(emitter, node, false, &if_false);
+    emit(emitter, node->span, OP_LOAD_BOOL, destination, true, 0);
+    emit_jump(emitter, node->span, &done);
+    emitter_land(emitter, if_false);
+    emit(emitter, node->span, OP_LOAD_BOOL, destination, false, 0);
+    emitter_land(emitter, done);
+}
+
+static char emit_subscript_item(Emitter *emitter, const Node *item) {
+    if (item->kind == NODE_ELLIPSIS)
+        return SUBSCRIPT_ELLIPSIS;
+    if (item->kind != NODE_SLICE) {
+        emit_push(emitter, item);
+        return SUBSCRIPT_VALUE;
+    }
+    FOR_EACH_CHILD (bound, item)
+        emit_push(emitter, bound);
+    return SUBSCRIPT_SLICE;
+}
+
+// For an INDEX or a WITH.
+static void emit_subscript(Emitter *emitter, const Node *node, int destination) {
+    const Node *item = node->first->next, *new_part = node->kind == NODE_WITH ? node->last : NULL;
+    if (!item->next && item->kind != NODE_SLICE && item->kind != NODE_ELLIPSIS) {
+        int operand = emit_operand_before(emitter, node->first, item);
+        emit(emitter, node->span, OP_INDEX, destination, operand, emit_operand(emitter, item));
+        return;
+    }
+    char *form = arena_alloc(&emitter->job->arena, node->count, 1);
+    if (!form)
+        return;
+    int base = emit_push(emitter, node->first);
+    size_t length = 0;
+    for (; item != new_part; item = item->next)
+        form[length++] = emit_subscript_item(emitter, item);
+    if (new_part)
+        emit_push(emitter, new_part);
+    emit(emitter, node->span, new_part ? OP_WITH : OP_SUBSCRIPT, destination, base,
+         emitter_string(emitter, job_symbol(emitter->job, form, length)));
+}
+
+static void emit_unary(Emitter *emitter, const Node *node, Opcode opcode, int destination) {
+    int operand = emit_operand(emitter, node->first);
+    emit(emitter, node->span, opcode, destination, operand,
+         opcode == OP_FIELD ? emitter_string(emitter, node->symbol) : 0);
+}
+
+// For what can only be built at the top of the registers.
+static int emit_pushed(Emitter *emitter, const Node *node) {
+    switch (node->kind) {
+    case NODE_FORMAT: return emit_format(emitter, node);
+    case NODE_TENSOR: return emit_tensor(emitter, node);
+    case NODE_TUPLE: return emit_tuple(emitter, node->span, node->first, NULL);
+    case NODE_RECORD: return emit_record(emitter, node->span, node->first);
+    case NODE_RUN: return emit_run(emitter, node->first, OP_RUN, node->span);
+    default: return emit_call(emitter, node, false);
+    }
+}
+
+void emit_into(Emitter *emitter, const Node *node, int destination) {
+    int base = emitter->top;
+    Span span = node->span;
+    switch (node->kind) {
+    case NODE_NONE: emit(emitter, span, OP_LOAD_NONE, destination, 0, 0); break;
+    case NODE_BOOLEAN: emit(emitter, span, OP_LOAD_BOOL, destination, (int)node->integer, 0); break;
+    case NODE_INTEGER:
+    case NODE_FLOAT:
+    case NODE_IMAGINARY: emit_number(emitter, node, destination); break;
+    case NODE_STRING:
+        emit(emitter, span, OP_LOAD_CONSTANT, destination, emitter_string(emitter, node->symbol), 0);
+        break;
+    case NODE_NAME: emit_variable(emitter, node->variable, span, destination); break;
+    case NODE_CHAIN: emit_operation(emitter, node->last, emit_chain_start(emitter, node), destination); break;
+    case NODE_AND:
+    case NODE_OR: emit_logical(emitter, node, destination); break;
+    case NODE_NOT: emit_unary(emitter, node, OP_NOT, destination); break;
+    case NODE_NEGATE: emit_unary(emitter, node, OP_NEGATE, destination); break;
+    case NODE_INVERT: emit_unary(emitter, node, OP_INVERT, destination); break;
+    case NODE_MEMBER:
+        if (node->variable)
+            emit_variable(emitter, node->variable, node->extent, destination);
+        else
+            emit_unary(emitter, node, OP_FIELD, destination);
+        break;
+    case NODE_INDEX:
+    case NODE_WITH: emit_subscript(emitter, node, destination); break;
+    case NODE_FUNCTION:
+    case NODE_DO: emit_closure(emitter, node, destination); break;
+    case NODE_IF: emit_if(emitter, node, destination); break;
+    case NODE_BLOCK: emit_block(emitter, node, destination); break;
+    default: emit_move(emitter, span, destination, emit_pushed(emitter, node)); break;
+    }
+    emitter->top = base;
+}

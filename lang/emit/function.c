@@ -1,0 +1,165 @@
+// Code for functions, `do` blocks and the top level of a source.
+#include "lang/emit/emitter.h"
+
+static const char *copy_name(Emitter *emitter, const Symbol *name) {
+    return name ? arena_string(&emitter->builder->arena, name->text, name->length) : NULL;
+}
+
+static const Node *pattern_of(const Node *parameter) {
+    return parameter->kind == NODE_NAMED || parameter->kind == NODE_SPREAD ? parameter->first : parameter;
+}
+
+static void describe_parameters(Emitter *emitter, const Node *function, Prototype *prototype) {
+    Parameter *parameters = arena_alloc(&emitter->builder->arena, function->count - 1, sizeof *parameters);
+    prototype->parameters = parameters;
+    for (const Node *node = function->first; parameters && node != function->last; node = node->next) {
+        const Node *pattern = pattern_of(node);
+        bool is_named = pattern->kind == NODE_NAME && !pattern_is_wildcard(pattern);
+        parameters[prototype->parameter_count++] =
+            (Parameter){is_named ? copy_name(emitter, pattern->symbol) : NULL, node->kind == NODE_NAMED};
+        prototype->has_rest = node->kind == NODE_SPREAD;
+    }
+}
+
+static void describe_captures(Emitter *emitter, Prototype *prototype) {
+    const Function *function = emitter->function;
+    if (emitter->job->options->kind != SOURCE_ENTRY || !function->name || function->captures->count == 0)
+        return;
+    const char **names = arena_alloc(&emitter->builder->arena, function->captures->count, sizeof *names);
+    prototype->captured_globals = names;
+    for (const Variable *variable = function->stand_ins; names && variable; variable = variable->next)
+        if (variable->place == PLACE_CAPTURE && variable->index >= 0 && variable->outer->place == PLACE_GLOBAL &&
+            variable->name != function->name)
+            names[variable->index] = copy_name(emitter, variable->name);
+}
+
+static void emit_parameters(Emitter *emitter, const Node *function) {
+    int argument = emitter_reserve(emitter, (int)function->count - 1);
+    for (const Node *node = function->first; node != function->last; node = node->next, argument++) {
+        const Node *pattern = pattern_of(node);
+        if (node->kind == NODE_NAMED) {
+            JumpList given = NO_JUMPS;
+            emit(emitter, node->extent, OP_JUMP_IF_GIVEN, argument, 0, 0);
+            emitter_defer_jump(emitter, &given);
+            emit_into(emitter, node->last, argument);
+            emitter_land(emitter, given);
+        }
+        if (pattern->kind == NODE_NAME && pattern->variable)
+            pattern->variable->index = argument;
+        emit_pattern_variables(emitter, pattern);
+        emit_pattern(emitter, pattern, argument);
+    }
+}
+
+// A capture or a global that the code rebinds becomes an ordinary variable. So does every capture of a `do` block,
+// which can then be moved at its last use: `step(x) = do { x with [0] = 1 }` is in place.
+static void emit_copies(Emitter *emitter, Span span) {
+    for (Variable *variable = emitter->function->stand_ins; variable; variable = variable->next) {
+        bool taken =
+            emitter->function->kind == PROTOTYPE_BLOCK && variable->place == PLACE_CAPTURE && variable->index >= 0;
+        if (!variable->copied && !taken)
+            continue;
+        int copy = emitter_reserve(emitter, 1);
+        if (taken)
+            emit(emitter, span, OP_TAKE_CAPTURE, copy, variable->index, 0);
+        else
+            emit_variable(emitter, variable, span, copy);
+        variable->place = PLACE_REGISTER;
+        variable->index = copy;
+    }
+}
+
+static bool finish(Emitter *emitter, Prototype prototype) {
+    const Function *function = emitter->function;
+    prototype.kind = function->kind;
+    prototype.name = copy_name(emitter, function->name);
+    prototype.register_count = emitter->register_count;
+    prototype.capture_count = function->captures ? (int)function->captures->count : 0;
+    emitter->job->arena.failed |= emitter->builder->arena.failed;
+    if (emitter->job->arena.failed || !liveness_finish(emitter, &prototype))
+        return false;
+    emitter->builder->prototypes[function->prototype] = prototype;
+    return true;
+}
+
+static void compile_function(const Emitter *outer, const Node *node) {
+    Emitter emitter = {.job = outer->job, .builder = outer->builder, .function = node->function};
+    Prototype prototype = {0};
+    describe_parameters(&emitter, node, &prototype);
+    describe_captures(&emitter, &prototype);
+    emit_parameters(&emitter, node);
+    emit_copies(&emitter, node->span);
+    emit_result(&emitter, node->last, TO_RETURN);
+    finish(&emitter, prototype);
+}
+
+// The function has been compiled.
+static void emit_captures(Emitter *emitter, const Node *node, int destination) {
+    const Captures *captures = node->function->captures;
+    int base = emitter->top;
+    for (size_t i = 0; i < captures->count; i++)
+        emit_variable(emitter, captures->items[i], node->span, emitter_reserve(emitter, 1));
+    emit(emitter, node->span, OP_CLOSURE, destination, base, node->function->prototype);
+    emitter->top = base;
+}
+
+void emit_closure(Emitter *emitter, const Node *node, int destination) {
+    node->function->prototype = builder_add_prototype(emitter->builder);
+    compile_function(emitter, node);
+    emit_captures(emitter, node, destination);
+}
+
+const Node *emit_definitions(Emitter *emitter, const Node *first) {
+    const Captures *captures = first->last->function->captures;
+    const Node *last = first;
+    for (const Node *node = first; node && node->kind == NODE_DEFINE && node->last->function->captures == captures;
+         node = node->next) {
+        node->last->function->prototype = builder_add_prototype(emitter->builder);
+        emit_pattern_variables(emitter, node->first);
+        last = node;
+    }
+    for (const Node *node = first; node != last->next; node = node->next)
+        compile_function(emitter, node->last);
+    int closure = emitter->top, sibling = closure + 1;
+    emit_captures(emitter, first->last, closure);
+    for (const Node *node = first->next; node != last->next; node = node->next) {
+        emit(emitter, node->span, OP_SIBLING, sibling, closure, node->last->function->prototype);
+        emit_pattern(emitter, node->first, sibling);
+    }
+    emit_pattern(emitter, first->first, closure);
+    return last;
+}
+
+static bool is_exported(const Emitter *emitter, const Variable *variable) {
+    return !symbol_is_private(variable->name) || emitter->job->options->kind == SOURCE_LIBRARY_MODULE;
+}
+
+static void emit_exports(Emitter *emitter, const TopLevel *top) {
+    Span span = {0, 0};
+    int count = 0;
+    for (const Variable *variable = top->variables; variable; variable = variable->next)
+        count += is_exported(emitter, variable);
+    Symbol **names = arena_alloc(&emitter->job->arena, (size_t)count, sizeof(Symbol *));
+    if (!names)
+        return;
+    int record = emitter_reserve(emitter, count), position = count;
+    for (const Variable *variable = top->variables; variable; variable = variable->next) {
+        if (is_exported(emitter, variable)) {
+            names[--position] = variable->name;
+            emit_variable(emitter, variable, span, record + position);
+        }
+    }
+    emitter->builder->exports = emitter_keys(emitter, names, (size_t)count);
+    emit(emitter, span, OP_RECORD, record, record, emitter->builder->exports);
+    emit(emitter, span, OP_RETURN, record, 0, 0);
+}
+
+bool emit_top_level(Job *job, Builder *builder, const Node *program, TopLevel *top) {
+    top->function.prototype = builder_add_prototype(builder);
+    Emitter emitter = {.job = job, .builder = builder, .function = &top->function};
+    emit_copies(&emitter, (Span){0, 0});
+    emit_statements(&emitter, program, top->function.kind == PROTOTYPE_MODULE ? TO_DROP : TO_RETURN);
+    if (top->function.kind == PROTOTYPE_MODULE)
+        emit_exports(&emitter, top);
+    return finish(&emitter, (Prototype){0}) && !job_failed(job);
+}

@@ -1,0 +1,102 @@
+// Code for tuples, records, tensors and f-strings.
+#include "lang/emit/emitter.h"
+
+// A long list is built in pieces of at most this many items, so that it does not need a register for each.
+enum { PIECE_MAX = 256 };
+
+// Pushes the items up to the next SPREAD, as many as one piece takes, and gives their number.
+static int push_piece(Emitter *emitter, const Node **item, const Node *end) {
+    int count = 0;
+    for (; *item != end && (*item)->kind != NODE_SPREAD && count < PIECE_MAX; *item = (*item)->next, count++) {
+        bool is_keyed = (*item)->kind == NODE_FIELD || (*item)->kind == NODE_NAMED;
+        emit_push(emitter, is_keyed ? (*item)->last : *item);
+    }
+    return count;
+}
+
+int emit_tuple(Emitter *emitter, Span span, const Node *first, const Node *end) {
+    int tuple = emitter->top;
+    const Node *item = first;
+    emit(emitter, span, OP_TUPLE, tuple, tuple, push_piece(emitter, &item, end));
+    while (item != end) {
+        emitter_keep(emitter, tuple);
+        if (item->kind == NODE_SPREAD) {
+            emit(emitter, item->extent, OP_SPREAD, tuple, emit_operand(emitter, item->first), 0);
+            item = item->next;
+        } else {
+            emit(emitter, span, OP_APPEND, tuple, tuple + 1, push_piece(emitter, &item, end));
+        }
+    }
+    return emitter_keep(emitter, tuple);
+}
+
+static int push_record_piece(Emitter *emitter, Span span, const Node **item) {
+    const Node *field = *item;
+    int record = emitter->top, count = push_piece(emitter, item, NULL);
+    Symbol **keys = arena_alloc(&emitter->job->arena, (size_t)count, sizeof(Symbol *));
+    for (int i = 0; keys && i < count; i++, field = field->next)
+        keys[i] = field->kind == NODE_NAMED ? field->first->symbol : field->symbol;
+    if (keys)
+        emit(emitter, span, OP_RECORD, record, record, emitter_keys(emitter, keys, (size_t)count));
+    return emitter_keep(emitter, record);
+}
+
+int emit_record(Emitter *emitter, Span span, const Node *first) {
+    const Node *item = first;
+    int record = push_record_piece(emitter, span, &item);
+    while (item) {
+        if (item->kind == NODE_SPREAD) {
+            emit(emitter, item->extent, OP_MERGE, record, emit_operand(emitter, item->first), 0);
+            item = item->next;
+        } else {
+            emit(emitter, span, OP_MERGE, record, push_record_piece(emitter, span, &item), 0);
+        }
+        emitter_keep(emitter, record);
+    }
+    return record;
+}
+
+int emit_tensor(Emitter *emitter, const Node *tensor) {
+    int result = emitter->top, constant = emitter_array(emitter, tensor);
+    if (constant >= 0) {
+        emit(emitter, tensor->span, OP_LOAD_CONSTANT, result, constant, 0);
+        return emitter_keep(emitter, result);
+    }
+    const Node *item = tensor->first;
+    bool has_spread = false;
+    do {
+        int piece = emitter->top;
+        if (item && item->kind == NODE_SPREAD) {
+            has_spread = true;
+            emit_push(emitter, item->first);
+            item = item->next;
+        } else {
+            emit(emitter, tensor->span, OP_TENSOR, piece, piece, push_piece(emitter, &item, NULL));
+            emitter_keep(emitter, piece);
+        }
+    } while (item);
+    if (has_spread || emitter->top > result + 1)
+        emit(emitter, tensor->span, OP_CONCAT, result, result, emitter->top - result);
+    return emitter_keep(emitter, result);
+}
+
+int emit_format(Emitter *emitter, const Node *format) {
+    int text = emitter->top;
+    FOR_EACH_CHILD (piece, format) {
+        if (emitter->top - text == PIECE_MAX) {
+            emit(emitter, format->span, OP_JOIN_TEXT, text, text, PIECE_MAX);
+            emitter_keep(emitter, text);
+        }
+        int place = emitter->top;
+        if (piece->kind == NODE_HOLE) {
+            int value = emit_operand(emitter, piece->first);
+            emit(emitter, piece->first->extent, OP_FORMAT, place, value, emitter_string(emitter, piece->symbol));
+        } else {
+            emit_push(emitter, piece);
+        }
+        emitter_keep(emitter, place);
+    }
+    if (emitter->top != text + 1)
+        emit(emitter, format->span, OP_JOIN_TEXT, text, text, emitter->top - text);
+    return emitter_keep(emitter, text);
+}

@@ -1,0 +1,246 @@
+// Code for statements, and for the expressions that hold them.
+#include <string.h>
+
+#include "lang/emit/emitter.h"
+
+static void emit_return(Emitter *emitter, Span span, int value) {
+    emit(emitter, span, function_may_run_actions(emitter->function) ? OP_RETURN_RUN : OP_RETURN, value, 0, 0);
+}
+
+static bool calls_library(Emitter *emitter, const Node *node, const char *name) {
+    const LibraryName *function = library_callee_of(emitter->job, node);
+    return function && strcmp(function->name, name) == 0;
+}
+
+static void emit_dropped(Emitter *emitter, const Node *node) {
+    bool may_run = function_may_run_actions(emitter->function);
+    if (node->kind == NODE_RUN || calls_library(emitter, node, "debug")) {
+        int value = emit_push(emitter, node);
+        if (may_run)
+            emit(emitter, node->extent, OP_RUN_STATEMENT, value, true, 0);
+    } else if (may_run) {
+        emit_run(emitter, node, OP_RUN_STATEMENT, node->extent);
+    } else {
+        emit(emitter, node->extent, OP_DISCARD, emit_operand(emitter, node), 0, 0);
+    }
+}
+
+void emit_result(Emitter *emitter, const Node *node, int destination) {
+    int base = emitter->top;
+    if (node->kind == NODE_IF)
+        emit_if(emitter, node, destination);
+    else if (node->kind == NODE_BLOCK)
+        emit_block(emitter, node, destination);
+    else if (destination == TO_DROP)
+        emit_dropped(emitter, node);
+    else if (destination != TO_RETURN)
+        emit_into(emitter, node, destination);
+    else if (node->kind == NODE_CALL && emitter->function->kind == PROTOTYPE_FUNCTION)
+        emit_return(emitter, node->extent, emit_call(emitter, node, true));
+    else
+        emit_return(emitter, node->extent, emit_operand(emitter, node));
+    emitter->top = base;
+}
+
+static void emit_none(Emitter *emitter, Span span, int destination) {
+    Node none = {.kind = NODE_NONE, .span = span, .extent = span};
+    if (destination != TO_DROP)
+        emit_result(emitter, &none, destination);
+}
+
+void emit_if(Emitter *emitter, const Node *node, int destination) {
+    JumpList done = NO_JUMPS;
+    const Node *part = node->first;
+    for (; part && part->next; part = part->next->next) {
+        JumpList otherwise = NO_JUMPS;
+        emit_branch(emitter, part, false, &otherwise);
+        emit_block(emitter, part->next, destination);
+        if (destination != TO_RETURN && (part->next->next || destination != TO_DROP))
+            emit_jump(emitter, node->span, &done);
+        emitter_land(emitter, otherwise);
+    }
+    if (part)
+        emit_block(emitter, part, destination);
+    else
+        emit_none(emitter, node->span, destination);
+    emitter_land(emitter, done);
+}
+
+static bool needs_register(const Node *name) {
+    return name->variable && name->variable->place == PLACE_REGISTER && name->variable->index < 0;
+}
+
+void emit_pattern_variables(Emitter *emitter, const Node *pattern) {
+    if (pattern->kind == NODE_NAME && needs_register(pattern))
+        pattern->variable->index = emitter_reserve(emitter, 1);
+    FOR_EACH_CHILD (part, pattern)
+        emit_pattern_variables(emitter, part);
+}
+
+// Where to put a value that a pattern is about to be bound to.
+static int register_for(Emitter *emitter, const Node *pattern) {
+    bool is_local = pattern->kind == NODE_NAME && pattern->variable && pattern->variable->place == PLACE_REGISTER;
+    return is_local ? pattern->variable->index : emitter_reserve(emitter, 1);
+}
+
+void emit_pattern(Emitter *emitter, const Node *pattern, int value) {
+    int base = emitter->top;
+    if (pattern->kind == NODE_TUPLE) {
+        int item = emitter_reserve(emitter, (int)pattern->count);
+        emit(emitter, pattern->span, OP_UNPACK, item, value, (int)pattern->count);
+        FOR_EACH_CHILD (part, pattern)
+            emit_pattern(emitter, part, item++);
+    } else if (pattern->kind == NODE_RECORD) {
+        FOR_EACH_CHILD (field, pattern) {
+            int place = register_for(emitter, field->first);
+            emit(emitter, field->span, OP_FIELD, place, value, emitter_string(emitter, field->symbol));
+            emit_pattern(emitter, field->first, place);
+            emitter->top = base;
+        }
+    } else if (pattern->variable && pattern->variable->place == PLACE_GLOBAL) {
+        emit(emitter, pattern->span, OP_STORE_GLOBAL, value, emitter_string(emitter, pattern->symbol), 0);
+    } else if (pattern->variable) {
+        emit_move(emitter, pattern->span, pattern->variable->index, value);
+    }
+    emitter->top = base;
+}
+
+static void emit_bound_value(Emitter *emitter, const Node *statement, int destination) {
+    int base = emitter->top;
+    if (statement->kind == NODE_IMPORT)
+        emit(emitter, statement->extent, OP_IMPORT, destination, statement->import->module, 0);
+    else if (statement->kind == NODE_PERFORM)
+        emit_move(emitter, statement->span, destination, emit_run(emitter, statement->last, OP_RUN, statement->span));
+    else
+        emit_into(emitter, statement->last, destination);
+    emitter->top = base;
+}
+
+// Whether it is as `(a, b) = (b, a + b)`, which needs no tuple.
+static bool is_parallel(const Node *statement) {
+    const Node *pattern = statement->first, *value = statement->last;
+    if (statement->kind != NODE_BIND || pattern->kind != NODE_TUPLE || value->kind != NODE_TUPLE ||
+        pattern->count != value->count)
+        return false;
+    FOR_EACH_CHILD (item, value)
+        if (item->kind == NODE_SPREAD)
+            return false;
+    return true;
+}
+
+static void emit_pattern_binding(Emitter *emitter, const Node *statement) {
+    const Node *pattern = statement->first;
+    emit_pattern_variables(emitter, pattern);
+    int base = emitter->top, value = base;
+    if (is_parallel(statement)) {
+        FOR_EACH_CHILD (item, statement->last)
+            emit_push(emitter, item);
+        FOR_EACH_CHILD (part, pattern)
+            emit_pattern(emitter, part, value++);
+    } else {
+        emit_bound_value(emitter, statement, value);
+        emit_pattern(emitter, pattern, emitter_keep(emitter, value));
+    }
+    emitter->top = base;
+}
+
+static void emit_binding(Emitter *emitter, const Node *statement) {
+    const Node *name = statement->first;
+    if (name->kind != NODE_NAME || !name->variable || name->variable->place != PLACE_REGISTER) {
+        emit_pattern_binding(emitter, statement);
+        return;
+    }
+    emit_bound_value(emitter, statement, needs_register(name) ? emitter->top : name->variable->index);
+    emit_pattern_variables(emitter, name);
+    if (emitter->function->parent && (name->rebinds || name->hides)) {
+        emit(emitter, name->span, OP_MOVE, name->variable->index, name->variable->index, 0);
+        if (!emitter->job->arena.failed)
+            emitter->steps[emitter->count - 1].binding = name;
+    }
+}
+
+// Gives the jumps that the body's `break` and `continue` statements make.
+static Loop emit_loop_body(Emitter *emitter, const Node *body) {
+    Loop loop = {NO_JUMPS, NO_JUMPS}, *outer = emitter->loop;
+    emitter->loop = &loop;
+    emit_block(emitter, body, TO_DROP);
+    emitter->loop = outer;
+    return loop;
+}
+
+static void emit_while(Emitter *emitter, const Node *node) {
+    int start = (int)emitter->count;
+    JumpList done = NO_JUMPS;
+    emit_branch(emitter, node->first, false, &done);
+    Loop loop = emit_loop_body(emitter, node->last);
+    emit_jump(emitter, node->span, &loop.continues);
+    emitter_land_at(emitter, loop.continues, start);
+    emitter_land(emitter, done);
+    emitter_land(emitter, loop.breaks);
+}
+
+static bool is_plain_range(Emitter *emitter, const Node *sequence) {
+    if (!calls_library(emitter, sequence, "range"))
+        return false;
+    FOR_EACH_CHILD (argument, sequence)
+        if (argument->kind == NODE_SPREAD ||
+            (argument->kind == NODE_NAMED && (argument != sequence->last || sequence->count != 1 + LOOP_REGISTERS)))
+            return false;
+    return true;
+}
+
+static int emit_loop_state(Emitter *emitter, const Node *sequence) {
+    int state = emitter->top;
+    if (is_plain_range(emitter, sequence)) {
+        for (const Node *argument = sequence->first->next; argument; argument = argument->next)
+            emit_push(emitter, argument->kind == NODE_NAMED ? argument->last : argument);
+        emit(emitter, sequence->span, OP_ITERATE_RANGE, state, emitter->top - state, sequence->first->variable->index);
+    } else {
+        emit_push(emitter, sequence);
+        emit(emitter, sequence->extent, OP_ITERATE, state, function_may_run_actions(emitter->function), 0);
+    }
+    emitter_keep(emitter, state + LOOP_REGISTERS - 1);
+    return state;
+}
+
+static void emit_for(Emitter *emitter, const Node *node) {
+    const Node *pattern = node->first, *sequence = pattern->next;
+    int state = emit_loop_state(emitter, sequence);
+    JumpList test = NO_JUMPS;
+    emit_jump(emitter, node->span, &test);
+    int body = (int)emitter->count;
+    emit_pattern_variables(emitter, pattern);
+    int item = register_for(emitter, pattern);
+    emit_pattern(emitter, pattern, item);
+    Loop loop = emit_loop_body(emitter, node->last);
+    emitter_land(emitter, test);
+    emitter_land(emitter, loop.continues);
+    emit(emitter, sequence->extent, OP_NEXT, state, item, body);
+    emitter_land(emitter, loop.breaks);
+    emit(emitter, node->span, OP_CLEAR, state, LOOP_REGISTERS, 0);
+    emitter->top = state;
+}
+
+void emit_statements(Emitter *emitter, const Node *block, int destination) {
+    for (const Node *statement = block->first; statement; statement = statement->next) {
+        switch (statement->kind) {
+        case NODE_BIND:
+        case NODE_PERFORM:
+        case NODE_IMPORT: emit_binding(emitter, statement); break;
+        case NODE_DEFINE: statement = emit_definitions(emitter, statement); break;
+        case NODE_FOR: emit_for(emitter, statement); break;
+        case NODE_WHILE: emit_while(emitter, statement); break;
+        case NODE_BREAK: emit_jump(emitter, statement->span, &emitter->loop->breaks); break;
+        case NODE_CONTINUE: emit_jump(emitter, statement->span, &emitter->loop->continues); break;
+        default: emit_result(emitter, statement, statement->next ? TO_DROP : destination); break;
+        }
+    }
+    if (!block->last || !ast_is_expression(block->last))
+        emit_none(emitter, block->last ? block->last->extent : block->span, destination);
+}
+
+void emit_block(Emitter *emitter, const Node *block, int destination) {
+    int base = emitter->top;
+    emit_statements(emitter, block, destination);
+    emitter->top = base;
+}

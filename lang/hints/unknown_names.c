@@ -1,0 +1,231 @@
+// Reports a name that is not bound, with the likeliest reason.
+#include <string.h>
+#include <strings.h>
+
+#include "lang/check/checker.h"
+#include "lang/hints/habits.h"
+#include "lang/hints/suggest.h"
+
+// Fewer letters than this may start another word by chance.
+enum { SHORTEST_START = 4 };
+
+// Offers the library's public names that start with a prefix, without it.
+static void offer_library(Job *job, Suggestion *suggestion, const char *prefix) {
+    const LibraryTable *library = job->options->library;
+    size_t skipped = strlen(prefix);
+    for (int id = 0; id < library->count; id++) {
+        const char *name = library->name(library->context, id);
+        if (strncmp(name, prefix, skipped) == 0 && name[skipped] != '_' && !strchr(name + skipped, '.'))
+            suggest_offer(suggestion, name + skipped, strlen(name + skipped));
+    }
+}
+
+static void offer_globals(const CompileOptions *options, Suggestion *suggestion) {
+    const char *name;
+    for (size_t i = 0; options->global_name && (name = options->global_name(options->context, i)); i++)
+        suggest_offer(suggestion, name, strlen(name));
+}
+
+// The full name of the first library function that is called this in some namespace, or NULL.
+static const char *find_in_namespaces(Job *job, const char *wanted) {
+    const LibraryTable *library = job->options->library;
+    for (int id = 0; id < library->count; id++) {
+        const char *name = library->name(library->context, id), *dot = strchr(name, '.');
+        if (dot && dot[1] != '_' && strcasecmp(dot + 1, wanted) == 0)
+            return name;
+    }
+    return NULL;
+}
+
+// The full name of the first function of a namespace that a longer word starts with, as `plot.hist` for `histogram`.
+static const char *find_start_in_namespace(Job *job, const char *space, const char *word) {
+    const LibraryTable *library = job->options->library;
+    const char *wanted = job_format(job, "%s.%s", space, word);
+    for (int id = 0; id < library->count; id++) {
+        const char *name = library->name(library->context, id);
+        if (strlen(name) >= strlen(space) + 1 + SHORTEST_START && strncmp(name, wanted, strlen(name)) == 0)
+            return name;
+    }
+    return NULL;
+}
+
+static const char *did_you_mean(Job *job, const char *name) {
+    return name ? job_format(job, "did you mean `%s`?", name) : NULL;
+}
+
+// What the library has for a name that is written without a namespace, or NULL. Near misses go into the suggestion.
+static const char *library_equivalent(Job *job, const Symbol *name, Suggestion *suggestion) {
+    const LibraryTable *library = job->options->library;
+    if (!symbol_is_private(name) && library->find(library->context, name->text, name->length) >= 0)
+        return name->text;
+    const char *known = habit_of_name(name->text);
+    offer_library(job, suggestion, "");
+    return known ? known : find_in_namespaces(job, name->text);
+}
+
+static bool is_foreign_package(const char *name) {
+    static const char *const packages[] = {"np",   "numpy", "torch", "tf",     "jnp", "jax",    "F",  "nn",
+                                           "math", "scipy", "pd",    "pandas", "plt", "random", "rng"};
+    for (size_t i = 0; i < sizeof packages / sizeof *packages; i++)
+        if (strcmp(name, packages[i]) == 0)
+            return true;
+    return false;
+}
+
+// The end of the chain of MEMBERs that starts at a name, as `solve` in `np.linalg.solve`.
+static const Node *last_member(const Node *tree, const Node *name) {
+    const Node *operand = tree;
+    while (operand->kind == NODE_MEMBER)
+        operand = operand->first;
+    if (operand == name)
+        return tree;
+    FOR_EACH_CHILD (child, tree) {
+        bool holds = name->span.offset - child->extent.offset < child->extent.length;
+        if (holds)
+            return last_member(child, name);
+    }
+    return name;
+}
+
+static const char *package_hint(Checker *checker, const Node *name) {
+    Job *job = checker->job;
+    const Block *block = checker->block;
+    while (!block->statement)
+        block = block->outer;
+    const Node *member = last_member(block->statement, name);
+    if (member == name)
+        return NULL;
+    Suggestion suggestion = suggest_begin(member->symbol->text, member->symbol->length);
+    const char *equivalent = habit_of_member(member->symbol->text);
+    if (!equivalent)
+        equivalent = library_equivalent(job, member->symbol, &suggestion);
+    if (equivalent || (suggestion.best && suggest_is_same_word(&suggestion)))
+        return job_format(job, "the library's names need no prefix and no import: write `%s`",
+                          equivalent ? equivalent : suggestion.best);
+    return job_format(job, "the library's names need no prefix and no import, but it has no `%s`; %s",
+                      job_excerpt(job, member->span),
+                      suggestion.best ? did_you_mean(job, suggestion.best) : "`tsl --help library` lists them");
+}
+
+static const Node *find_in_pattern(const Node *pattern, const Symbol *symbol) {
+    if (pattern->kind == NODE_NAME)
+        return pattern->symbol == symbol ? pattern : NULL;
+    FOR_EACH_CHILD (part, pattern) {
+        const Node *found = find_in_pattern(part, symbol);
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+// Explains a name that one of the enclosing blocks binds further on.
+static bool explain_later_binding(Checker *checker, const Node *name, Diagnostic *diagnostic) {
+    for (const Block *block = checker->block; block; block = block->outer) {
+        for (const Node *statement = block->statement; statement; statement = statement->next) {
+            bool binds = statement->kind >= NODE_BIND && statement->kind <= NODE_IMPORT;
+            const Node *binding = binds ? find_in_pattern(statement->first, name->symbol) : NULL;
+            if (!binding)
+                continue;
+            diagnostic->note = "it is not bound until here";
+            diagnostic->note_span = binding->span;
+            if (statement == block->statement && statement->last->kind == NODE_FUNCTION)
+                diagnostic->hint =
+                    job_format(checker->job, "a function can call itself if it is defined as `%s(…) = …`",
+                               job_excerpt(checker->job, name->span));
+            else if (statement->kind == NODE_DEFINE && checker->function != block->function)
+                diagnostic->hint = "move that definition up; only adjacent definitions can call each other";
+            else
+                diagnostic->hint = "bind a name before the statement that uses it";
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *spelling_hint(Checker *checker, const Node *name) {
+    Job *job = checker->job;
+    Suggestion suggestion = suggest_begin(name->symbol->text, name->symbol->length);
+    for (const Block *block = checker->block; block; block = block->outer)
+        for (const Variable *variable = block->variables; variable; variable = variable->next)
+            suggest_offer(&suggestion, variable->name->text, variable->name->length);
+    offer_globals(job->options, &suggestion);
+    const char *equivalent = library_equivalent(job, name->symbol, &suggestion);
+    return equivalent ? job_format(job, "in tsl, write `%s`", equivalent) : did_you_mean(job, suggestion.best);
+}
+
+static const char *habit_hint(Checker *checker, const Node *name) {
+    const char *text = name->symbol->text;
+    if (pattern_is_wildcard(name))
+        return "`_` drops a value; to use the value, give it a name";
+    if (strstr(text, "×") || strstr(text, "÷"))
+        return "`×` and `÷` count as letters; the operators are `*` and `/`";
+    const char *hint = is_foreign_package(text) ? package_hint(checker, name) : habit_of_keyword(text);
+    return hint ? hint : spelling_hint(checker, name);
+}
+
+// The binding that the name had in a block that has ended, in this function or one around it.
+static const Node *expired_binding(const Checker *checker, const Symbol *name) {
+    for (const Function *function = checker->function; function && name->expired; function = function->parent)
+        if (name->expired->variable->function == function)
+            return name->expired;
+    return NULL;
+}
+
+void unknown_name_report(Checker *checker, const Node *name) {
+    Job *job = checker->job;
+    // One message is enough for a name.
+    if (!job_wants_errors(job) || name->symbol->reported)
+        return;
+    name->symbol->reported = true;
+    const Node *expired = expired_binding(checker, name->symbol);
+    Diagnostic diagnostic = {.span = name->span,
+                             .cause = job_format(job, "unknown name `%s`", job_excerpt(job, name->span))};
+    if (expired) {
+        diagnostic.note = "this binding ended with its block";
+        diagnostic.note_span = expired->span;
+        diagnostic.hint = "bind the name before the block, or use the block's value, as in `y = if c { 1 } else { 2 }`";
+    } else if (!explain_later_binding(checker, name, &diagnostic)) {
+        diagnostic.hint = habit_hint(checker, name);
+    }
+    job_report(job, diagnostic);
+}
+
+static void report_member(Job *job, const Node *member, const char *hint) {
+    job_error(job, member->span,
+              job_format(job, "`%s` has no name `%s`", job_excerpt(job, member->first->extent),
+                         job_excerpt(job, member->span)),
+              hint);
+}
+
+void unknown_name_report_in_namespace(Checker *checker, const Node *member, const char *space) {
+    Job *job = checker->job;
+    if (!job_wants_errors(job))
+        return;
+    Suggestion inside = suggest_begin(member->symbol->text, member->symbol->length), outside = inside;
+    offer_library(job, &inside, job_format(job, "%s.", space));
+    const char *meant = library_equivalent(job, member->symbol, &outside);
+    const char *shortened = find_start_in_namespace(job, space, member->symbol->text);
+    if (shortened || strcmp(member->symbol->text, space) == 0)
+        meant = shortened;
+    else if (inside.best && meant != member->symbol->text)
+        meant = job_format(job, "%s.%s", space, inside.best);
+    if (!meant) {
+        report_member(job, member, job_format(job, "`tsl --help %s` lists its names", space));
+        return;
+    }
+    report_member(job, member, did_you_mean(job, meant));
+}
+
+void unknown_name_report_in_module(Checker *checker, const Node *member, const Program *module) {
+    Job *job = checker->job;
+    if (!job_wants_errors(job))
+        return;
+    Suggestion suggestion = suggest_begin(member->symbol->text, member->symbol->length);
+    const Constant *exports = &module->constants[module->exports];
+    for (size_t i = 0; i < exports->keys.count; i++)
+        suggest_offer(&suggestion, exports->keys.names[i].bytes, exports->keys.names[i].length);
+    bool is_private = symbol_is_private(member->symbol);
+    report_member(job, member,
+                  is_private ? "a name that starts with `_` is private to its module"
+                             : did_you_mean(job, suggestion.best));
+}

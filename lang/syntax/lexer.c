@@ -1,0 +1,371 @@
+// Names, symbols, brackets and line breaks.
+#include <string.h>
+
+#include "lang/hints/habits.h"
+#include "lang/syntax/scanner.h"
+
+enum { FIRST_TOKENS = 64, FIRST_LETTER_BEYOND_ASCII = 0xc0 };
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+typedef struct {
+    const char *text;
+    int kind;
+} Spelling;
+
+static const Spelling keywords[] = {
+    {"and", TOKEN_AND},   {"as", TOKEN_AS},     {"break", TOKEN_BREAK},   {"continue", TOKEN_CONTINUE},
+    {"do", TOKEN_DO},     {"else", TOKEN_ELSE}, {"false", TOKEN_FALSE},   {"for", TOKEN_FOR},
+    {"if", TOKEN_IF},     {"in", TOKEN_IN},     {"import", TOKEN_IMPORT}, {"none", TOKEN_NONE},
+    {"not", TOKEN_NOT},   {"or", TOKEN_OR},     {"true", TOKEN_TRUE},     {"while", TOKEN_WHILE},
+    {"with", TOKEN_WITH},
+};
+
+// A symbol comes before any that it starts with, so the first match is the longest.
+static const Spelling symbols[] = {
+    {",", TOKEN_COMMA},       {"(", TOKEN_LPAREN},      {")", TOKEN_RPAREN},       {"[", TOKEN_LBRACKET},
+    {"]", TOKEN_RBRACKET},    {"{", TOKEN_LBRACE},      {"}", TOKEN_RBRACE},       {"-", TOKEN_MINUS},
+    {"==", TOKEN_EQUAL},      {"=>", TOKEN_ARROW},      {"=", TOKEN_ASSIGN},       {"+", TOKEN_PLUS},
+    {"**", TOKEN_POWER},      {"*", TOKEN_STAR},        {"//", TOKEN_SLASH_SLASH}, {"/", TOKEN_SLASH},
+    {"...", TOKEN_ELLIPSIS},  {".", TOKEN_DOT},         {":", TOKEN_COLON},        {";", TOKEN_TERMINATOR},
+    {"<-", TOKEN_LEFT_ARROW}, {"<=", TOKEN_LESS_EQUAL}, {"<", TOKEN_LESS},         {">=", TOKEN_GREATER_EQUAL},
+    {">", TOKEN_GREATER},     {"!=", TOKEN_NOT_EQUAL},  {"!", TOKEN_BANG},         {"|>", TOKEN_PIPE},
+    {"|", TOKEN_BAR},         {"&", TOKEN_AMPERSAND},   {"%", TOKEN_PERCENT},      {"@", TOKEN_AT},
+    {"~", TOKEN_TILDE},
+};
+
+// Characters that come with text pasted from a document, and look like ones that mean something.
+typedef struct {
+    const char *name, *hint;
+    struct {
+        uint32_t first, last;
+    } ranges[10];
+} Lookalike;
+
+static const Lookalike lookalikes[] = {
+    {"no-break space", "replace it with a plain space", {{0xa0, 0xa0}, {0x2007, 0x2007}, {0x202f, 0x202f}}},
+    {"space",
+     "replace it with a plain space",
+     {{0x1680, 0x1680}, {0x2000, 0x200b}, {0x2028, 0x2029}, {0x205f, 0x205f}, {0x3000, 0x3000}, {0xfeff, 0xfeff}}},
+    {"dash",
+     "the minus sign is `-`",
+     {{0x58a, 0x58a},
+      {0x2010, 0x2015},
+      {0x2212, 0x2212},
+      {0x2e3a, 0x2e3b},
+      {0x301c, 0x301c},
+      {0xfe31, 0xfe32},
+      {0xfe58, 0xfe58},
+      {0xfe63, 0xfe63},
+      {0xff0d, 0xff0d}}},
+    {"quotation mark",
+     "put a string between straight ones: `\"text\"` or `'text'`",
+     {{0xab, 0xab},
+      {0xbb, 0xbb},
+      {0x2018, 0x201f},
+      {0x2039, 0x203a},
+      {0x2e42, 0x2e42},
+      {0x300c, 0x300f},
+      {0x301d, 0x301f},
+      {0xfe41, 0xfe44},
+      {0xff02, 0xff02},
+      {0xff07, 0xff07}}},
+};
+
+static const Lookalike *lookalike_of(uint32_t c) {
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
+        for (size_t j = 0; j < COUNT_OF(lookalikes[i].ranges) && lookalikes[i].ranges[j].first; j++)
+            if (c >= lookalikes[i].ranges[j].first && c <= lookalikes[i].ranges[j].last)
+                return &lookalikes[i];
+    return NULL;
+}
+
+bool token_is_keyword(const Token *token) {
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (keywords[i].kind == token->kind)
+            return true;
+    return false;
+}
+
+bool token_ends_operand(const Token *token) {
+    switch (token->kind) {
+    case TOKEN_NAME:
+    case TOKEN_NUMBER:
+    case TOKEN_STRING:
+    case TOKEN_FORMAT_END:
+    case TOKEN_TRUE:
+    case TOKEN_FALSE:
+    case TOKEN_NONE:
+    case TOKEN_RPAREN:
+    case TOKEN_RBRACKET:
+    case TOKEN_RBRACE:
+    case TOKEN_BANG: return true;
+    default: return false;
+    }
+}
+
+static const Token *previous_token(const Scanner *scanner) {
+    return &scanner->tokens->items[scanner->tokens->count - 1];
+}
+
+static int open_kind(const Scanner *scanner) {
+    return scanner->open ? scanner->tokens->items[scanner->open].kind : TOKEN_END;
+}
+
+static bool push(Scanner *scanner, int kind, Span span, Node *node) {
+    Tokens *tokens = scanner->tokens;
+    if (tokens->count == tokens->capacity) {
+        size_t capacity = tokens->capacity ? 2 * tokens->capacity : FIRST_TOKENS;
+        Token *items = scanner->job->arena.allocator->resize(tokens->items, capacity * sizeof *items);
+        if (!items) {
+            scanner->job->arena.failed = true;
+            return false;
+        }
+        tokens->items = items;
+        tokens->capacity = capacity;
+    }
+    tokens->items[tokens->count++] = (Token){(uint8_t)kind, scanner->after_break, span, scanner->open, node};
+    return !scanner->job->arena.failed;
+}
+
+// Whether the line break between the last token and one of this kind ends a statement.
+static bool break_ends_statement(const Scanner *scanner, int kind) {
+    if (kind == TOKEN_PIPE || kind == TOKEN_ELSE || kind == TOKEN_RBRACE)
+        return false;
+    // At the end of the source, an open bracket is the fault to report.
+    if (scanner->open && (open_kind(scanner) != TOKEN_LBRACE || kind == TOKEN_END))
+        return false;
+    const Token *previous = previous_token(scanner);
+    switch (previous->kind) {
+    case TOKEN_AND:
+    case TOKEN_OR:
+    case TOKEN_NOT:
+    case TOKEN_WITH: return false;
+    default: return token_ends_operand(previous) || token_is_keyword(previous);
+    }
+}
+
+bool scanner_emit(Scanner *scanner, int kind, uint32_t start, Node *node) {
+    if (scanner->after_break && break_ends_statement(scanner, kind) &&
+        !push(scanner, TOKEN_TERMINATOR, (Span){scanner->line_break, 0}, NULL))
+        return false;
+    if (!push(scanner, kind, scanner_span(scanner, start), node))
+        return false;
+    scanner->after_break = false;
+    switch (kind) {
+    case TOKEN_LPAREN:
+    case TOKEN_LBRACKET:
+    case TOKEN_LBRACE:
+    case TOKEN_FORMAT_START:
+    case TOKEN_HOLE_START: scanner->open = (uint32_t)scanner->tokens->count - 1; break;
+    case TOKEN_RPAREN:
+    case TOKEN_RBRACKET:
+    case TOKEN_RBRACE:
+    case TOKEN_FORMAT_END:
+    case TOKEN_HOLE_END: scanner->open = scanner->tokens->items[scanner->open].enclosing; break;
+    default: break;
+    }
+    return true;
+}
+
+bool scanner_emit_symbol(Scanner *scanner, int kind, uint32_t start, const char *text, size_t length) {
+    Node *node = ast_leaf(scanner->job, kind == TOKEN_NAME ? NODE_NAME : NODE_STRING, scanner_span(scanner, start));
+    return node && (node->symbol = job_symbol(scanner->job, length ? text : "", length)) &&
+           scanner_emit(scanner, kind, start, node);
+}
+
+bool scanner_fail(Scanner *scanner, Span span, const char *cause, const char *hint) {
+    scanner->tokens->problem = (Diagnostic){.span = span, .cause = cause, .hint = hint};
+    push(scanner, TOKEN_ERROR, span, NULL);
+    return false;
+}
+
+static uint32_t decode(const Scanner *scanner, uint32_t *character) {
+    return (uint32_t)source_decode(scanner->text + scanner->at, scanner->end - scanner->at, character);
+}
+
+bool scanner_advance(Scanner *scanner) {
+    uint32_t character, size = decode(scanner, &character);
+    if (size == 0) {
+        const char *cause = job_format(scanner->job, "the byte 0x%02x is not valid UTF-8", scanner_peek(scanner, 0));
+        return scanner_fail(scanner, (Span){scanner->at, 1}, cause, "save the file as UTF-8");
+    }
+    scanner->at += size;
+    return true;
+}
+
+void scanner_skip_name(Scanner *scanner) {
+    for (;;) {
+        int c = scanner_peek(scanner, 0);
+        uint32_t character, size = 1;
+        if (c >= 0x80) {
+            size = decode(scanner, &character);
+            if (size == 0 || character < FIRST_LETTER_BEYOND_ASCII || lookalike_of(character))
+                return;
+        } else if (!(c >= 'a' && c <= 'z') && !(c >= 'A' && c <= 'Z') && !is_digit(c) && c != '_') {
+            return;
+        }
+        scanner->at += size;
+    }
+}
+
+static bool is_blank(int c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\f';
+}
+
+// After `.`, and as a record's key, a keyword is a name.
+static bool is_place_for_any_name(const Scanner *scanner) {
+    int previous = previous_token(scanner)->kind;
+    if (previous == TOKEN_DOT)
+        return true;
+    if (open_kind(scanner) != TOKEN_LBRACE || (previous != TOKEN_LBRACE && previous != TOKEN_COMMA))
+        return false;
+    uint32_t ahead = 0;
+    while (is_blank(scanner_peek(scanner, ahead)))
+        ahead++;
+    return scanner_peek(scanner, ahead) == ':';
+}
+
+// The word has been stepped over.
+static bool finish_word(Scanner *scanner, uint32_t start) {
+    const char *word = scanner->text + start;
+    size_t length = scanner->at - start;
+    int next = scanner_peek(scanner, 0);
+    if (length == 1 && (next == '"' || next == '\'')) {
+        if (*word == 'r')
+            return scan_string(scanner, start);
+        if (*word == 'f') {
+            scanner->at++;
+            return scanner_emit(scanner, TOKEN_FORMAT_START, start, NULL);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(keywords); i++) {
+        const char *keyword = keywords[i].text;
+        if (*keyword == *word && strncmp(keyword, word, length) == 0 && !keyword[length] &&
+            !is_place_for_any_name(scanner))
+            return scanner_emit(scanner, keywords[i].kind, start, NULL);
+    }
+    return scanner_emit_symbol(scanner, TOKEN_NAME, start, word, length);
+}
+
+static const char *stray_hint(const Scanner *scanner, uint32_t c) {
+    int next = scanner_peek(scanner, 0);
+    switch (c) {
+    case '^': return "a power is written `x ** 2`, and exclusive or `a != b`";
+    case '?':
+        return next < 0 || next == '\n' || next == '\r'
+                   ? habit_of_keyword("help")
+                   : "choose with `if c { a } else { b }`, or element by element with `where(c, a, b)`";
+    case '$': return "a name needs no `$`; call a function as `f(x)` or `x |> f`";
+    case '`': return "put a string between `\"` or `'`; call a function as `f(a, b)`";
+    case '\\':
+        return next < 0 || next == '\n' || next == '\r'
+                   ? "a statement goes on after an operator, or inside `( )` or `[ ]`"
+                   : "a function is written `x => x + 1`";
+    case 0xb2: return "a power is written `x ** 2`";
+    case 0xb5: return "use the Greek letter `μ`, U+03BC";
+    case 0: return "save the file as UTF-8";
+    default: return NULL;
+    }
+}
+
+static bool fail_at_stray(Scanner *scanner) {
+    Job *job = scanner->job;
+    uint32_t start = scanner->at, c;
+    decode(scanner, &c);
+    if (!scanner_advance(scanner))
+        return false;
+    Span span = scanner_span(scanner, start);
+    const Lookalike *lookalike = lookalike_of(c);
+    if (lookalike)
+        return scanner_fail(scanner, span,
+                            job_format(job, "the %s U+%04X can only be in a string or a comment", lookalike->name, c),
+                            lookalike->hint);
+    const char *cause = c > ' ' && c < 0x7f && c != '`' ? job_format(job, "unexpected character `%c`", (int)c)
+                                                        : job_format(job, "unexpected character U+%04X", c);
+    return scanner_fail(scanner, span, cause, stray_hint(scanner, c));
+}
+
+static bool scan_symbol(Scanner *scanner) {
+    const char *text = scanner->text + scanner->at;
+    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+        if (*symbols[i].text != *text)
+            continue;
+        uint32_t length = (uint32_t)strlen(symbols[i].text);
+        if (length > scanner->end - scanner->at || memcmp(symbols[i].text, text, length) != 0)
+            continue;
+        scanner->at += length;
+        return scanner_emit(scanner, symbols[i].kind, scanner->at - length, NULL);
+    }
+    return fail_at_stray(scanner);
+}
+
+static void note_line_break(Scanner *scanner) {
+    const Token *previous = previous_token(scanner);
+    scanner->line_break = previous->span.offset + previous->span.length;
+    scanner->after_break = true;
+}
+
+static bool fail_in_hole(Scanner *scanner) {
+    const Token *hole = &scanner->tokens->items[scanner->open];
+    while (hole->kind != TOKEN_HOLE_START && hole->enclosing)
+        hole = &scanner->tokens->items[hole->enclosing];
+    return scanner_fail(scanner, hole->span, "this `{` in an f-string is not closed on its line",
+                        "end the hole with `}`, or write `{{` for a brace");
+}
+
+// Stops at the start of a token, or at the end.
+static bool skip_space(Scanner *scanner) {
+    for (bool in_comment = false;;) {
+        int c = scanner_peek(scanner, 0);
+        if (c == '\n' || c < 0) {
+            if (scanner->holes)
+                return fail_in_hole(scanner);
+            note_line_break(scanner);
+        }
+        if (c == '\r' && scanner_peek(scanner, 1) != '\n' && scanner_peek(scanner, 1) >= 0)
+            return scanner_fail(scanner, (Span){scanner->at, 1}, "a carriage return is not followed by a line feed",
+                                "save the file with LF or CRLF line endings");
+        if (c < 0 || (!in_comment && !is_blank(c) && c != '#' && c != '\n'))
+            return true;
+        in_comment = c == '#' || (in_comment && c != '\n');
+        if (!scanner_advance(scanner))
+            return false;
+    }
+}
+
+static bool scan_token(Scanner *scanner) {
+    if (open_kind(scanner) == TOKEN_FORMAT_START)
+        return scan_format_text(scanner);
+    if (!skip_space(scanner))
+        return false;
+    uint32_t start = scanner->at;
+    int c = scanner_peek(scanner, 0);
+    if (c < 0) {
+        scanner->at = scanner->line_break;
+        scanner_emit(scanner, TOKEN_END, scanner->at, NULL);
+        return false;
+    }
+    if (open_kind(scanner) == TOKEN_HOLE_START && (c == ':' || c == '}'))
+        return scan_hole_end(scanner);
+    if (is_digit(c) || (c == '.' && is_digit(scanner_peek(scanner, 1))))
+        return scan_number(scanner);
+    if (c == '"' || c == '\'')
+        return scan_string(scanner, start);
+    scanner_skip_name(scanner);
+    return scanner->at > start ? finish_word(scanner, start) : scan_symbol(scanner);
+}
+
+bool lex(Job *job, Tokens *tokens) {
+    const Source *source = job->source;
+    Scanner scanner = {.job = job,
+                       .tokens = tokens,
+                       .text = source->text,
+                       .at = (uint32_t)source_start(source),
+                       .end = (uint32_t)source->length};
+    *tokens = (Tokens){0};
+    bool more = push(&scanner, TOKEN_TERMINATOR, (Span){scanner.at, 0}, NULL);
+    while (more)
+        more = scan_token(&scanner);
+    return !job->arena.failed;
+}

@@ -1,0 +1,69 @@
+// Feeds the lexer's tokens to the grammar.
+#include "lang/syntax/parser.h"
+
+Node *parser_binary(Parser *parser, Node *left, const Token *token, Node *right) {
+    static const Operator operators[] = {
+        [TOKEN_PLUS] = OPERATOR_ADD,
+        [TOKEN_MINUS] = OPERATOR_SUBTRACT,
+        [TOKEN_STAR] = OPERATOR_MULTIPLY,
+        [TOKEN_SLASH] = OPERATOR_DIVIDE,
+        [TOKEN_SLASH_SLASH] = OPERATOR_FLOOR_DIVIDE,
+        [TOKEN_PERCENT] = OPERATOR_MODULO,
+        [TOKEN_POWER] = OPERATOR_POWER,
+        [TOKEN_AT] = OPERATOR_MATMUL,
+        [TOKEN_AMPERSAND] = OPERATOR_BOTH,
+        [TOKEN_BAR] = OPERATOR_EITHER,
+        [TOKEN_EQUAL] = OPERATOR_EQUAL,
+        [TOKEN_NOT_EQUAL] = OPERATOR_NOT_EQUAL,
+        [TOKEN_LESS] = OPERATOR_LESS,
+        [TOKEN_LESS_EQUAL] = OPERATOR_LESS_EQUAL,
+        [TOKEN_GREATER] = OPERATOR_GREATER,
+        [TOKEN_GREATER_EQUAL] = OPERATOR_GREATER_EQUAL,
+    };
+    return ast_binary(parser->job, left, operators[token->kind], token->span, right);
+}
+
+// Inside `( )` and `[ ]` the grammar sees no line breaks, and would take a row that lacks its comma for an index.
+static bool is_detached_bracket(const Token *token) {
+    return (token->kind == TOKEN_LPAREN || token->kind == TOKEN_LBRACKET) && token->starts_line &&
+           token_ends_operand(token - 1);
+}
+
+// Gives the token at which parsing ended.
+static const Token *feed(Parser *parser, void *grammar, const Token *token) {
+    GrammarInit(grammar, parser);
+    for (;; token++) {
+        if (is_detached_bracket(token))
+            parser->stuck = true;
+        else
+            Grammar(grammar, token->kind, token);
+        if (parser->stuck || parser->overflowed || job_failed(parser->job) || token->kind == TOKEN_END)
+            return token;
+    }
+}
+
+Node *parse(Job *job, bool *unfinished) {
+    if (job->source->length > SOURCE_MAX_LENGTH) {
+        job_error(job, (Span){0, 0}, job_format(job, "a source file can have at most %d bytes", SOURCE_MAX_LENGTH),
+                  "keep data in a file of its own, and `load` it");
+        return NULL;
+    }
+    const Allocator *allocator = job->arena.allocator;
+    Parser parser = {.job = job};
+    Tokens tokens;
+    void *grammar = lex(job, &tokens) ? allocator->resize(NULL, grammar_size()) : NULL;
+    if (grammar) {
+        const Token *last = feed(&parser, grammar, tokens.items);
+        if (parser.overflowed)
+            ast_too_deep(job, last->span);
+        else if (parser.stuck && last->kind == TOKEN_END && unfinished)
+            *unfinished = true;
+        else if (parser.stuck && !job_failed(job))
+            syntax_error_report(job, &tokens, last);
+    } else {
+        job->arena.failed = true;
+    }
+    allocator->release(grammar);
+    allocator->release(tokens.items);
+    return parser.stuck || job_failed(job) ? NULL : parser.program;
+}

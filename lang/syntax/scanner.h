@@ -1,0 +1,54 @@
+// The lexer's state, shared by its two halves: lexer.c, and literals.c, which reads numbers and strings.
+#ifndef LANG_SYNTAX_SCANNER_H
+#define LANG_SYNTAX_SCANNER_H
+
+#include "lang/syntax/lexer.h"
+
+typedef struct {
+    Job *job;
+    Tokens *tokens;
+    const char *text;
+    uint32_t at, end;
+    uint32_t open;       // the index of the innermost open bracket, f-string or hole, or 0
+    unsigned holes;      // how many holes are open
+    bool after_break;    // whether a line break was passed since the last token
+    uint32_t line_break; // where the first such break is
+    char *bytes;         // the value of the string or the digits of the number being read
+    size_t byte_count, byte_capacity;
+} Scanner;
+
+// The byte so far ahead, or -1 past the end.
+static inline int scanner_peek(const Scanner *scanner, uint32_t ahead) {
+    return scanner->at + ahead < scanner->end ? (unsigned char)scanner->text[scanner->at + ahead] : -1;
+}
+
+static inline Span scanner_span(const Scanner *scanner, uint32_t start) {
+    return (Span){start, scanner->at - start};
+}
+
+static inline bool is_digit(int c) {
+    return c >= '0' && c <= '9';
+}
+
+// All of these give false when scanning must stop.
+
+// Adds the token that runs from `start` to here.
+bool scanner_emit(Scanner *scanner, int kind, uint32_t start, Node *node);
+bool scanner_emit_symbol(Scanner *scanner, int kind, uint32_t start, const char *text, size_t length);
+bool scanner_fail(Scanner *scanner, Span span, const char *cause, const char *hint);
+
+// Steps over one character, unless it is malformed.
+bool scanner_advance(Scanner *scanner);
+
+// Steps over letters, digits and underscores.
+void scanner_skip_name(Scanner *scanner);
+
+bool scan_number(Scanner *scanner);
+// At the opening quotation mark. The token starts at `start`, which is earlier for a raw string.
+bool scan_string(Scanner *scanner, uint32_t start);
+// In an f-string, up to and including the start of a hole or the closing quotation mark.
+bool scan_format_text(Scanner *scanner);
+// At the `:` or `}` that ends the expression in a hole.
+bool scan_hole_end(Scanner *scanner);
+
+#endif
