@@ -1,5 +1,5 @@
 // The element-wise activations of networks.
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "tensor/ops/elementwise.h"
 
 static Value builtin_gelu(Invocation *call) {

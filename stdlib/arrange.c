@@ -1,7 +1,7 @@
 // The library's functions that move elements about, join tensors and cut them apart.
 #include <inttypes.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/operands.h"
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/join.h"

@@ -1,7 +1,7 @@
 // The library's functions that make tensors.
 #include <inttypes.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/operands.h"
 #include "tensor/ops/create.h"
 #include "tensor/ops/view.h"

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/ref.h"
-#include "interpreter/tree.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/ref.h"
+#include "interpreter/values/tree.h"
 #include "tensor/ops/sparse.h"
 
 static Value builtin_embedding_lookup(Invocation *call) {

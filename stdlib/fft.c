@@ -1,7 +1,7 @@
 // The `fft` namespace.
 #include "tensor/ops/fft.h"
 
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 
 typedef struct {
     Tensor *(*along)(Tensor *x, int64_t axis);

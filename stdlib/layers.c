@@ -1,5 +1,5 @@
 // The layers of networks: attention, convolution, pooling and normalisation.
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "tensor/ops/attention.h"
 #include "tensor/ops/conv.h"
 #include "tensor/ops/normalize.h"

@@ -1,7 +1,7 @@
 // The `linalg` namespace.
 #include "tensor/ops/linalg.h"
 
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 
 enum { MAX_FACTORS = 3 };
 

@@ -1,5 +1,5 @@
 // Loss functions.
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "tensor/ops/loss.h"
 
 static Value builtin_softmax_cross_entropy_with_logits(Invocation *call) {

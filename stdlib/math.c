@@ -1,5 +1,5 @@
 // Elementary and special functions, element by element.
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "tensor/ops/elementwise.h"
 
 static const LibraryRow rows[] = {

@@ -1,7 +1,7 @@
 // Ways to take tensor arguments that several of the array functions share.
 #include "stdlib/operands.h"
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "tensor/ops/create.h"
 
 static Value stacked(Value value, int depth) {

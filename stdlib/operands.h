@@ -1,9 +1,9 @@
-// Ways to take tensor arguments that several of the array functions share. As in interpreter/arguments.h, the tensors
-// are borrowed, and NULL on failure.
+// Ways to take tensor arguments that several of the array functions share. As in interpreter/library/arguments.h, the
+// tensors are borrowed, and NULL on failure.
 #ifndef STDLIB_OPERANDS_H
 #define STDLIB_OPERANDS_H
 
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 
 // A tensor, or tuples whose items are stacked, so that `(0, 1)` serves as `[0, 1]` does.
 Tensor *arg_numbers(Invocation *call, int i);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "stdlib/transforms/flat.h"
 #include "tensor/ops/elementwise.h"
 #include "tensor/ops/view.h"

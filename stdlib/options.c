@@ -1,9 +1,9 @@
 // `options`: a script's own command line.
 #include <strings.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/session.h"
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/vm/session.h"
 #include "lang/hints/suggest.h"
 #include "stdlib/files/read.h"
 #include "tensor/core/utf8.h"

@@ -1,5 +1,5 @@
 // Products of tensors.
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "tensor/ops/einsum.h"
 #include "tensor/ops/matmul.h"
 

@@ -1,7 +1,7 @@
 // The library's random numbers.
 #include "tensor/ops/random.h"
 
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 
 static Value builtin_seed(Invocation *call) {
     int64_t seed;

@@ -1,5 +1,5 @@
 // The library's functions that tell a tensor's shape or change it, leaving the elements where they are.
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/view.h"
 

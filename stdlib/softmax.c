@@ -1,7 +1,7 @@
 // The softmax family.
 #include "tensor/ops/softmax.h"
-#include "interpreter/arguments.h"
-#include "interpreter/ref.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/ref.h"
 
 static Value builtin_softmax(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/tree.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/tree.h"
 #include "tensor/core/utf8.h"
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/elementwise.h"

@@ -2,7 +2,7 @@
 #ifndef STDLIB_TEXT_H
 #define STDLIB_TEXT_H
 
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "tensor/formats/sink.h"
 
 // A contiguous str tensor that has its data, or NULL.

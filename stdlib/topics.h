@@ -2,7 +2,7 @@
 #ifndef STDLIB_TOPICS_H
 #define STDLIB_TOPICS_H
 
-#include "interpreter/library.h"
+#include "interpreter/library/library.h"
 
 #define TOPIC(name) extern const LibraryTopic name##_topic;
 #include "stdlib/topics.inc"

@@ -1,7 +1,7 @@
 // Functions on trees and records.
-#include "interpreter/arguments.h"
-#include "interpreter/tree.h"
-#include "interpreter/vm.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/tree.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
 
 typedef struct {

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/native.h"
-#include "interpreter/operators.h"
-#include "interpreter/show.h"
-#include "interpreter/tree.h"
+#include "interpreter/display/show.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/operators.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/topics.h"
 #include "stdlib/world.h"
 #include "tensor/core/utf8.h"

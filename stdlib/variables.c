@@ -1,11 +1,11 @@
 // Variables, and the functions that combine actions.
 #include <string.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/operators.h"
-#include "interpreter/ref.h"
-#include "interpreter/tree.h"
-#include "interpreter/vm.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/operators.h"
+#include "interpreter/values/ref.h"
+#include "interpreter/values/tree.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
 
 static bool arg_variable_name(const Invocation *call, int i) {

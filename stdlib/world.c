@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/status_line.h"
-#include "interpreter/tree.h"
-#include "interpreter/vm.h"
+#include "interpreter/display/status_line.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/tree.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
 #include "tensor/core/machine.h"
 

@@ -2,7 +2,7 @@
 #ifndef STDLIB_WORLD_H
 #define STDLIB_WORLD_H
 
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
 
 // Long values are elided only on a terminal.
 ShowLength world_show_length(int descriptor);

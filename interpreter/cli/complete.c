@@ -8,9 +8,9 @@
 
 #include "interpreter/cli/help.h"
 #include "interpreter/cli/repl.h"
-#include "interpreter/closure.h"
-#include "interpreter/session.h"
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
+#include "interpreter/values/closure.h"
+#include "interpreter/vm/session.h"
 #include "tensor/core/utf8.h"
 
 enum { MAX_OPEN_BRACKETS = 64, MAX_NAME = 256 };

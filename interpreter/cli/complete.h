@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_CLI_COMPLETE_H
 #define INTERPRETER_CLI_COMPLETE_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 
 // The characters before which the word at `point` starts, for readline's word-break hook.
 char *complete_word_breaks(const char *line, size_t point);

@@ -2,8 +2,8 @@
 #ifndef INTERPRETER_CLI_HELP_H
 #define INTERPRETER_CLI_HELP_H
 
-#include "interpreter/library.h"
-#include "interpreter/terminal.h"
+#include "interpreter/display/terminal.h"
+#include "interpreter/library/library.h"
 
 // Goes through the rows that programs can use, in the manual's order. It starts zeroed.
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_CLI_LINES_H
 #define INTERPRETER_CLI_LINES_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 #include "tensor/formats/sink.h"
 
 typedef enum { LINE_READ, LINE_DROPPED, LINE_END } LineOutcome;

@@ -4,7 +4,7 @@
 #include <ctype.h>
 
 #include "interpreter/cli/help.h"
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
 #include "lang/hints/suggest.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/utf8.h"

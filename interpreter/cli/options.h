@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_CLI_OPTIONS_H
 #define INTERPRETER_CLI_OPTIONS_H
 
-#include "interpreter/terminal.h"
+#include "interpreter/display/terminal.h"
 #include "stdlib/files/output.h"
 #include "stdlib/files/read.h"
 

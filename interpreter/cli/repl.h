@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_CLI_REPL_H
 #define INTERPRETER_CLI_REPL_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 
 typedef struct Repl Repl;
 

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "interpreter/status_line.h"
-#include "interpreter/terminal.h"
+#include "interpreter/display/status_line.h"
+#include "interpreter/display/terminal.h"
 #include "lang/source.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/replace.h"

@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_CLI_RUN_H
 #define INTERPRETER_CLI_RUN_H
 
-#include "interpreter/session.h"
+#include "interpreter/vm/session.h"
 #include "tensor/formats/sink.h"
 
 enum { STATUS_DONE = 0, STATUS_ERROR = 1, STATUS_USAGE = 2, STATUS_REJECTED = 3, STATUS_INTERRUPTED = 130 };

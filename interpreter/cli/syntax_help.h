@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_CLI_SYNTAX_HELP_H
 #define INTERPRETER_CLI_SYNTAX_HELP_H
 
-#include "interpreter/library.h"
+#include "interpreter/library/library.h"
 
 // The row's signature shows the form. It has no function.
 typedef struct {

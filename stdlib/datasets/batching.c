@@ -1,7 +1,7 @@
 // Stages that put elements together into batches, and take batches apart.
 #include <string.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/rows.h"
 #include "tensor/ops/index.h"
 #include "tensor/ops/view.h"

@@ -1,5 +1,5 @@
 // Putting sequences side by side, or one after another.
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/sequence.h"
 
 // A stage whose inputs are all of a tuple's items. Those that are tuples or tensors become datasets.

@@ -11,8 +11,8 @@
 #ifndef STDLIB_DATASETS_DATASET_H
 #define STDLIB_DATASETS_DATASET_H
 
-#include "interpreter/arguments.h"
-#include "interpreter/vm.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/vm/vm.h"
 #include "tensor/ops/stream.h"
 
 #define DATASETS_TITLE "Sequences and datasets"

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "interpreter/status_line.h"
-#include "interpreter/terminal.h"
+#include "interpreter/display/status_line.h"
+#include "interpreter/display/terminal.h"
 #include "stdlib/datasets/dataset.h"
 #include "tensor/core/machine.h"
 

@@ -1,5 +1,5 @@
 // The actions that make one pass over a dataset and give what they found.
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/rows.h"
 #include "stdlib/datasets/sequence.h"
 #include "stdlib/datasets/stacker.h"

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "tensor/ops/index.h"
 #include "tensor/ops/view.h"
 

@@ -1,7 +1,7 @@
 // Stages that choose elements by their position alone, and those that only change how the elements arrive.
 #include <inttypes.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/sequence.h"
 #include "tensor/ops/view.h"
 

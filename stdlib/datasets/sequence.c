@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 
 bool arg_sequence_length(const Invocation *call, int i, int64_t *length) {
     Value value = call->args[i];

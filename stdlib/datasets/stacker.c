@@ -1,6 +1,6 @@
 #include "stdlib/datasets/stacker.h"
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/rows.h"
 
 enum { CHUNK_TREES = 4096, SMALL_LEAF_BYTES = 1024 };

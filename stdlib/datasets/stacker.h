@@ -3,7 +3,7 @@
 #ifndef STDLIB_DATASETS_STACKER_H
 #define STDLIB_DATASETS_STACKER_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 
 typedef struct {
     const char *hint;      // for trees that do not fit together

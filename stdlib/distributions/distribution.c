@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
 #include "tensor/ops/elementwise.h"
 #include "tensor/ops/view.h"
 

@@ -14,8 +14,8 @@
 #ifndef STDLIB_DISTRIBUTIONS_DISTRIBUTION_H
 #define STDLIB_DISTRIBUTIONS_DISTRIBUTION_H
 
-#include "interpreter/arguments.h"
-#include "interpreter/vm.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/vm/vm.h"
 
 #define DISTRIBUTIONS_TITLE "Distributions"
 

@@ -8,7 +8,7 @@
 #ifndef STDLIB_FILES_CHECKPOINT_H
 #define STDLIB_FILES_CHECKPOINT_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 #include "tensor/formats/binary.h"
 #include "tensor/formats/format.h"
 

@@ -1,5 +1,5 @@
 // The datasets that read files and standard input.
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/dataset.h"
 #include "stdlib/files/stream.h"
 #include "stdlib/topics.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "interpreter/arguments.h"
+#include "interpreter/library/arguments.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/output.h"
 #include "stdlib/files/read.h"

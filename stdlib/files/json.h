@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_JSON_H
 #define STDLIB_FILES_JSON_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 #include "tensor/formats/input.h"
 #include "tensor/formats/json.h"
 

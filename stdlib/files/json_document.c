@@ -1,5 +1,5 @@
 // A whole input of JSON: one value, or JSON Lines.
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/files/json.h"
 #include "stdlib/files/json_items.h"
 #include "tensor/formats/blob.h"

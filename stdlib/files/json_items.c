@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 
 enum { IS_NULL = 1, IS_BOOL = 2, IS_INT = 4, IS_FLOAT = 8, IS_STRING = 16 };
 

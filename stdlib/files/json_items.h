@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_JSON_ITEMS_H
 #define STDLIB_FILES_JSON_ITEMS_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 
 // It starts zeroed. While all items are scalars they are kept bare, since a value for each is far larger.
 typedef struct {

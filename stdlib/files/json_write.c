@@ -1,6 +1,6 @@
 // Values as JSON, and the library's two functions for JSON text.
-#include "interpreter/arguments.h"
-#include "interpreter/tree.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/files/json.h"
 #include "stdlib/topics.h"
 

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "interpreter/pretty.h"
-#include "interpreter/ref.h"
-#include "interpreter/status_line.h"
-#include "interpreter/tree.h"
+#include "interpreter/display/pretty.h"
+#include "interpreter/display/status_line.h"
+#include "interpreter/values/ref.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/dataset.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/json.h"

@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_OUTPUT_H
 #define STDLIB_FILES_OUTPUT_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 
 // The default is pretty on a terminal, and otherwise text. The last two are only for files.
 typedef enum {

@@ -1,7 +1,7 @@
 // From a tree to the named tensors of a checkpoint.
 
-#include "interpreter/ref.h"
-#include "interpreter/tree.h"
+#include "interpreter/values/ref.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/json.h"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "interpreter/show.h"
-#include "interpreter/status_line.h"
-#include "interpreter/tree.h"
+#include "interpreter/display/show.h"
+#include "interpreter/display/status_line.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/json.h"
 #include "tensor/core/utf8.h"

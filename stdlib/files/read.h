@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_READ_H
 #define STDLIB_FILES_READ_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 #include "tensor/formats/format.h"
 #include "tensor/formats/table.h"
 

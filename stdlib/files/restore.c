@@ -1,6 +1,6 @@
 // Setting variables from the named tensors of a checkpoint: all of them, or none.
-#include "interpreter/ref.h"
-#include "interpreter/tree.h"
+#include "interpreter/values/ref.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
 #include "tensor/core/utf8.h"
 

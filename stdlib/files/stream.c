@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/datasets/rows.h"
 
 // So that memory stays constant if the keys never repeat.

@@ -1,6 +1,6 @@
 #include "stdlib/files/tabular.h"
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "tensor/core/utf8.h"
 
 enum { NOT_CELLS = -2, SCALAR = -1 };

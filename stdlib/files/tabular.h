@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_TABULAR_H
 #define STDLIB_FILES_TABULAR_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 #include "tensor/formats/table.h"
 
 // Whether a value is a scalar, a vector, a matrix, a tuple of columns, or a record of columns or of scalars.

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/show.h"
-#include "interpreter/tree.h"
+#include "interpreter/display/show.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/mpi/exchange.h"
 #include "stdlib/mpi/job.h"
 #include "tensor/formats/sink.h"

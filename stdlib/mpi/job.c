@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "interpreter/library.h"
+#include "interpreter/library/library.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/shared_object.h"
 #include "tensor/formats/sink.h"

@@ -5,7 +5,7 @@
 #ifndef STDLIB_MPI_JOB_H
 #define STDLIB_MPI_JOB_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 #include "stdlib/mpi/plugin.h"
 
 // Learns the rank from the environment, without loading anything, and gives the process its own random stream and its

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "interpreter/terminal.h"
+#include "interpreter/display/terminal.h"
 #include "tensor/core/tensor.h"
 #include "tensor/formats/sink.h"
 

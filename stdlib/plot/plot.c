@@ -3,8 +3,8 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "interpreter/arguments.h"
-#include "interpreter/tree.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/plot/axis.h"
 #include "stdlib/world.h"
 #include "tensor/core/utf8.h"

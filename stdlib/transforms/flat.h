@@ -2,7 +2,7 @@
 #ifndef STDLIB_TRANSFORMS_FLAT_H
 #define STDLIB_TRANSFORMS_FLAT_H
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 
 // It owns both. A zeroed Flat may be freed, and so may one whose making failed.
 typedef struct {

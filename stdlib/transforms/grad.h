@@ -2,7 +2,7 @@
 #ifndef STDLIB_TRANSFORMS_GRAD_H
 #define STDLIB_TRANSFORMS_GRAD_H
 
-#include "interpreter/value.h"
+#include "interpreter/values/value.h"
 
 // As `grad(function)`, for use inside another transform: its errors get only the name of that one.
 Value grad_unnamed(Value function);

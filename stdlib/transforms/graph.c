@@ -1,6 +1,6 @@
 // Graphs in TensorFlow's style: rendered tensors and placeholders, their gradients, and running them.
-#include "interpreter/arguments.h"
-#include "interpreter/ref.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/values/ref.h"
 #include "stdlib/transforms/recording.h"
 #include "tensor/ops/view.h"
 #include "tensor/transforms/replay.h"

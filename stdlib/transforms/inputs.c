@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "interpreter/closure.h"
-#include "interpreter/vm.h"
+#include "interpreter/values/closure.h"
+#include "interpreter/vm/vm.h"
 
 // Functions that capture each other are walked once for each path, so the number of words needs a bound too.
 enum { MOST_WORDS = 1 << 20 };

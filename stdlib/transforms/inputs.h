@@ -2,8 +2,8 @@
 #ifndef STDLIB_TRANSFORMS_INPUTS_H
 #define STDLIB_TRANSFORMS_INPUTS_H
 
-#include "interpreter/native.h"
-#include "interpreter/tree.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/tree.h"
 
 enum { INPUTS_INLINE_WORDS = 128 };
 

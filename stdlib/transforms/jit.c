@@ -4,7 +4,7 @@
 // as it does for a shape or a loop's count, that one is pinned: its value joins the key, and tracing starts again.
 #include <string.h>
 
-#include "interpreter/closure.h"
+#include "interpreter/values/closure.h"
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/inputs.h"
 #include "stdlib/transforms/transformed.h"

@@ -2,7 +2,7 @@
 #ifndef STDLIB_TRANSFORMS_RECORDING_H
 #define STDLIB_TRANSFORMS_RECORDING_H
 
-#include "interpreter/vm.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/transforms/flat.h"
 #include "tensor/graph/tape.h"
 

@@ -5,8 +5,8 @@
 #ifndef STDLIB_TRANSFORMS_TRANSFORMED_H
 #define STDLIB_TRANSFORMS_TRANSFORMED_H
 
-#include "interpreter/arguments.h"
-#include "interpreter/vm.h"
+#include "interpreter/library/arguments.h"
+#include "interpreter/vm/vm.h"
 
 typedef struct {
     Vm *vm;

@@ -2,7 +2,7 @@
 #ifndef STDLIB_TRANSFORMS_VMAP_H
 #define STDLIB_TRANSFORMS_VMAP_H
 
-#include "interpreter/vm.h"
+#include "interpreter/vm/vm.h"
 
 // Calls vmap(function, axes). It gives ABSENT if the function gives actions and `running` is not set.
 Value vmap_call(Vm *vm, Value function, Value axes, const Arguments *arguments, bool running);

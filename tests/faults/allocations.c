@@ -1,8 +1,8 @@
 // Each allocation of a program fails in its turn. The program must end with that error or with its usual result.
 #include <stdlib.h>
 
-#include "interpreter/show.h"
-#include "interpreter/vm.h"
+#include "interpreter/display/show.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
 #include "tests/faults/sweep.h"
 

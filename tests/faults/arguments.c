@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "interpreter/tree.h"
-#include "interpreter/vm.h"
+#include "interpreter/values/tree.h"
+#include "interpreter/vm/vm.h"
 #include "tensor/formats/sink.h"
 #include "tests/faults/bounded.h"
 #include "tests/faults/sweep.h"

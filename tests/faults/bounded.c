@@ -5,7 +5,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/files/output.h"
 #include "tensor/formats/sink.h"
 

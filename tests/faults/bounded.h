@@ -2,7 +2,7 @@
 #ifndef TESTS_FAULTS_BOUNDED_H
 #define TESTS_FAULTS_BOUNDED_H
 
-#include "interpreter/session.h"
+#include "interpreter/vm/session.h"
 
 // Limits memory, and gives the process an empty standard input and a standard output that goes nowhere.
 bool bounded_setup(void);

@@ -1,7 +1,7 @@
 // A REPL entry is interrupted, or runs out of memory, at each of its allocations in turn. No binding may be lost.
 #include <stdlib.h>
 
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
 #include "tests/faults/sweep.h"
 
 // A program has three paragraphs: an entry that binds names, the entry to be stopped, and a check that gives true.

@@ -3,7 +3,7 @@
 #ifndef TESTS_FAULTS_SWEEP_H
 #define TESTS_FAULTS_SWEEP_H
 
-#include "interpreter/session.h"
+#include "interpreter/vm/session.h"
 #include "tests/unit/test.h"
 
 int sweep_effort(void);

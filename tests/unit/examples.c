@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "interpreter/session.h"
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
+#include "interpreter/vm/session.h"
 #include "stdlib/topics.h"
 #include "tensor/formats/number.h"
 #include "tests/unit/test.h"

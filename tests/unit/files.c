@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "interpreter/tree.h"
+#include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/stream.h"
 #include "tests/unit/test.h"

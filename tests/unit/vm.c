@@ -2,8 +2,8 @@
 #include <signal.h>
 #include <sys/time.h>
 
-#include "interpreter/session.h"
-#include "interpreter/show.h"
+#include "interpreter/display/show.h"
+#include "interpreter/vm/session.h"
 #include "stdlib/topics.h"
 #include "tests/unit/test.h"
 

@@ -1,0 +1,46 @@
+// Functions and `do` blocks that are written in tsl.
+//
+// Adjacent definitions share one Closure, and a Value says which of them it is. So they call each other without a
+// cycle.
+#ifndef INTERPRETER_VALUES_CLOSURE_H
+#define INTERPRETER_VALUES_CLOSURE_H
+
+#include "interpreter/values/value.h"
+#include "lang/emit/bytecode.h"
+
+typedef struct Unit Unit;
+
+// A prototype of a loaded program. It lasts until the VM is reset, and its address identifies the code.
+typedef struct {
+    const Instruction *code;
+    int register_count, parameter_count;
+    int plain_arity; // the number of parameters, or -1 if there is a rest parameter
+    Unit *unit;
+    const Prototype *prototype;
+    struct LineCost **costs; // while profiling, where each instruction is counted
+    bool warned_stale;       // that a name which it captured has been rebound in the REPL
+
+    // For `jit`. The VM calls `free_cache` when it is reset.
+    void *cache;
+    void (*free_cache)(void *cache);
+} Routine;
+
+struct Closure {
+    Object object;
+    Routine *routines; // those of its program
+    size_t count;
+    Value captures[];
+};
+
+// For a VALUE_CLOSURE or a VALUE_BLOCK.
+static inline Routine *closure_routine(Value function) {
+    return &function.as.closure->routines[function.prototype];
+}
+
+// A function or a block for one of a program's routines. It retains the captures.
+Value closure_new(Routine *routines, int prototype, const Value *captures);
+
+// The same code with other captures, which it retains.
+Value closure_clone(Value function, const Value *captures);
+
+#endif

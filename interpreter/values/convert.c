@@ -1,0 +1,128 @@
+// Turning values into C's numbers, strings and shapes.
+#include <inttypes.h>
+
+#include "interpreter/values/value.h"
+
+const char *value_hint(Value value) {
+    if (value.kind == VALUE_REF)
+        return HINT "read the variable with `!`, as in `v! + 1`";
+    return value_is_action(value) ? HINT "run the action with `!` or `<-` to get its result" : "";
+}
+
+static bool fail_expected(const char *wanted, Value value) {
+    return ts_fail("expected %s, got %s%s", wanted, VALUE_DESCRIBE(value), value_hint(value));
+}
+
+Tensor *value_to_tensor(Value value) {
+    switch (value.kind) {
+    case VALUE_TENSOR: return ts_retain(value.as.tensor);
+    case VALUE_BOOL: return ts_bool(value.as.integer);
+    case VALUE_INT: return ts_int(value.as.integer);
+    case VALUE_FLOAT: return ts_float(value.as.number);
+    case VALUE_FAILED: return NULL;
+    default: fail_expected("a tensor", value); return NULL;
+    }
+}
+
+static const Tensor *boxed_scalar(Value value) {
+    return value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) == 0 ? value.as.tensor : NULL;
+}
+
+bool value_is_integer(Value value) {
+    return value.kind == VALUE_INT || (boxed_scalar(value) && ts_is_integer(value.as.tensor->dtype));
+}
+
+bool value_is_real(Value value) {
+    return value.kind == VALUE_FLOAT || value_is_integer(value) ||
+           (boxed_scalar(value) && ts_is_float(value.as.tensor->dtype));
+}
+
+bool value_has_floats(Value value) {
+    return value.kind == VALUE_FLOAT || (value.kind == VALUE_TENSOR && ts_is_float(value.as.tensor->dtype));
+}
+
+bool value_is_boolean(Value value) {
+    return value.kind == VALUE_BOOL ||
+           (value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_BOOL && value.as.tensor->size == 1);
+}
+
+bool value_is_integer_list(Value value) {
+    if (value.kind == VALUE_TUPLE) {
+        for (size_t i = 0; i < value.as.tuple->count; i++)
+            if (!value_is_integer(value.as.tuple->items[i]))
+                return false;
+        return true;
+    }
+    return value.kind == VALUE_INT ||
+           (value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) <= 1 && ts_is_integer(value.as.tensor->dtype));
+}
+
+static bool load_integer(const Tensor *tensor, int64_t position, int64_t *result) {
+    const void *element = ts_element(tensor, position);
+    if (tensor->dtype == TS_U64 && *(const uint64_t *)element > INT64_MAX)
+        return ts_fail("the integer %" PRIu64 " is too large", *(const uint64_t *)element);
+    *result = ts_load_i64(tensor->dtype, element);
+    return true;
+}
+
+bool value_to_int(Value value, int64_t *result) {
+    if (value.kind == VALUE_INT) {
+        *result = value.as.integer;
+        return true;
+    }
+    if (!value_is_integer(value))
+        return fail_expected("an integer", value);
+    return ts_force(value.as.tensor) && load_integer(value.as.tensor, 0, result);
+}
+
+bool value_to_float(Value value, double *result) {
+    if (!value_is_real(value))
+        return fail_expected("a number", value);
+    if (value.kind != VALUE_TENSOR)
+        *result = value.kind == VALUE_INT ? (double)value.as.integer : value.as.number;
+    else if (ts_force(value.as.tensor))
+        *result = ts_load_f64(value.as.tensor->dtype, value.as.tensor->data);
+    else
+        return false;
+    return true;
+}
+
+bool value_to_bool(Value value, bool *result) {
+    if (!value_is_boolean(value))
+        return fail_expected("one boolean", value);
+    if (value.kind == VALUE_TENSOR && !ts_force(value.as.tensor))
+        return false;
+    *result = value.kind == VALUE_BOOL ? value.as.integer : *value.as.tensor->data;
+    return true;
+}
+
+bool value_to_string(Value value, String **result) {
+    if (!value_is_string(value))
+        return fail_expected("a string", value);
+    if (!ts_force(value.as.tensor))
+        return false;
+    *result = *(String **)(void *)value.as.tensor->data;
+    return true;
+}
+
+bool value_to_shape(Value value, Shape *result) {
+    if (!value_is_integer_list(value))
+        return fail_expected("an integer, or a vector or tuple of integers", value);
+    if (value.kind == VALUE_INT) {
+        result->rank = 1;
+        result->dim[0] = value.as.integer;
+        return true;
+    }
+    bool tuple = value.kind == VALUE_TUPLE;
+    int64_t count = tuple ? (int64_t)value.as.tuple->count : value.as.tensor->size;
+    if (count > TS_MAX_RANK)
+        return ts_fail("a tensor has at most %d axes, but %" PRId64 " are given", TS_MAX_RANK, count);
+    if (!tuple && !ts_force(value.as.tensor))
+        return false;
+    result->rank = (int)count;
+    for (int i = 0; i < count; i++)
+        if (tuple ? !value_to_int(value.as.tuple->items[i], &result->dim[i])
+                  : !load_integer(value.as.tensor, i, &result->dim[i]))
+            return false;
+    return true;
+}

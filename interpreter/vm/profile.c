@@ -1,0 +1,174 @@
+// Time and memory for each line of source. The clock is read whenever the running line changes, so a line is charged
+// for the library functions that it calls, but not for the script's own. Deferred work goes to the line that needs its
+// value.
+#include <inttypes.h>
+#include <string.h>
+
+#include "interpreter/vm/state.h"
+#include "lang/diagnostic.h"
+#include "tensor/core/machine.h"
+#include "tensor/graph/profile.h"
+
+enum { LINES_SHOWN = 25, EXCERPT_BYTES = 60 };
+
+typedef struct LineCost {
+    const Source *source;
+    uint32_t offset, number;
+    double seconds;
+    uint64_t bytes;
+} LineCost;
+
+static LineCost *line_at(const Unit *unit, uint32_t offset) {
+    size_t low = 0, high = unit->line_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (unit->lines[middle].offset <= offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &unit->lines[low];
+}
+
+bool profile_add_unit(Unit *unit) {
+    const Source *source = &unit->source;
+    size_t count = 1;
+    for (size_t i = 0; i < source->length; i++)
+        count += source->text[i] == '\n';
+    if (!(unit->lines = ts_alloc_array(count, sizeof *unit->lines)))
+        return false;
+    for (uint32_t offset = 0; offset <= source->length; offset++) {
+        if (offset == 0 || source->text[offset - 1] == '\n') {
+            unit->lines[unit->line_count] = (LineCost){source, offset, .number = (uint32_t)unit->line_count + 1};
+            unit->line_count++;
+        }
+    }
+    for (Routine *routine = unit->routines; routine < unit->routines + unit->program->prototype_count; routine++) {
+        const Prototype *prototype = routine->prototype;
+        if (!(routine->costs = ts_alloc_array((size_t)prototype->length, sizeof *routine->costs)))
+            return false;
+        for (int i = 0; i < prototype->length; i++)
+            routine->costs[i] = line_at(unit, prototype->spans[i].offset);
+    }
+    return true;
+}
+
+static void switch_line(Profile *profile, LineCost *line) {
+    double now = ts_now();
+    uint64_t bytes = ts_allocations().bytes;
+    if (profile->line) {
+        profile->line->seconds += now - profile->time;
+        profile->line->bytes += bytes - profile->bytes;
+    }
+    profile->line = line;
+    profile->time = now;
+    profile->bytes = bytes;
+}
+
+void profile_step(Vm *vm) {
+    const Routine *routine = vm->frame->routine;
+    if (routine && routine->costs && routine->costs[vm->frame->ip - routine->code] != vm->profile->line)
+        switch_line(vm->profile, routine->costs[vm->frame->ip - routine->code]);
+}
+
+bool session_profile_start(Vm *vm) {
+    if (!vm->profile && !(vm->profile = ts_alloc_zeroed(1, sizeof *vm->profile)))
+        return false;
+    vm->profile->started = ts_now();
+    ts_profiling = true;
+    return true;
+}
+
+void vm_profile_note(Vm *vm, const char *what) {
+    Profile *profile = vm->profile;
+    if (!profile || profile->note_count == PROFILE_NOTES)
+        return;
+    const char *message = ts_error_message();
+    char *note = profile->notes[profile->note_count];
+    snprintf(note, sizeof *profile->notes, "%s at %s: %.*s", what, trace_place(vm).text, (int)strcspn(message, "\n"),
+             message);
+    for (int i = 0; i < profile->note_count; i++)
+        if (!strcmp(profile->notes[i], note))
+            return;
+    profile->note_count++;
+}
+
+int vm_profile_note_count(const Vm *vm) {
+    return vm->profile ? vm->profile->note_count : 0;
+}
+
+void vm_profile_withdraw_notes(Vm *vm, int count) {
+    if (vm->profile)
+        vm->profile->note_count = count;
+}
+
+// Keeps the slowest lines, in order.
+static void rank_line(const LineCost *line, const LineCost **slowest, int *count) {
+    int i = *count < LINES_SHOWN ? (*count)++ : LINES_SHOWN;
+    for (; i > 0 && slowest[i - 1]->seconds < line->seconds; i--)
+        slowest[i] = slowest[i - 1];
+    slowest[i] = line;
+}
+
+static double megabytes(uint64_t bytes) {
+    return (double)bytes / (1 << 20);
+}
+
+static void print_cost(double seconds, uint64_t bytes, double total, FILE *out) {
+    fprintf(out, "%10.3f %5.1f%% %12.3f  ", seconds * 1e3, 100 * seconds / total, megabytes(bytes));
+}
+
+static void print_heading(const char *subject, FILE *out) {
+    fprintf(out, "\n%10s %6s %12s  %s\n", "time (ms)", "share", "allocated MB", subject);
+}
+
+static void print_operations(double total, FILE *out) {
+    size_t count;
+    const OpProfile *operations = ts_profile(&count);
+    if (count)
+        print_heading("operation", out);
+    for (const OpProfile *op = operations; op < operations + count && op < operations + LINES_SHOWN; op++) {
+        print_cost(op->seconds, op->bytes, total, out);
+        fprintf(out, "%s%s, %" PRIu64 " call%s\n", op->op->name, op->fused ? " (fused)" : "", op->calls,
+                plural((int64_t)op->calls));
+    }
+}
+
+static void print_line(const LineCost *line, double total, FILE *out) {
+    const Source *source = line->source;
+    Span span = source_line(source, line->offset);
+    const char *text = source->text + span.offset;
+    size_t indent = strspn(text, " \t"), length = span.length - indent, shown = length;
+    if (length > EXCERPT_BYTES)
+        for (shown = EXCERPT_BYTES; shown && (text[indent + shown] & 0xc0) == 0x80;)
+            shown--;
+    print_cost(line->seconds, line->bytes, total, out);
+    diagnostic_print_text(source->name, strlen(source->name), out);
+    fprintf(out, ":%-4u ", (unsigned)line->number);
+    diagnostic_print_text(text + indent, shown, out);
+    fputs(shown < length ? "...\n" : "\n", out);
+}
+
+void session_profile_report(Vm *vm, FILE *out) {
+    if (!vm->profile)
+        return;
+    switch_line(vm->profile, NULL);
+    const LineCost *slowest[LINES_SHOWN + 1];
+    int count = 0;
+    for (size_t u = 0; u < vm->unit_count; u++)
+        for (size_t i = 0; i < vm->units[u]->line_count; i++)
+            if (vm->units[u]->lines[i].seconds > 0)
+                rank_line(&vm->units[u]->lines[i], slowest, &count);
+
+    double total = vm->profile->time - vm->profile->started;
+    fprintf(out, "profile: %.3f ms in all, peak memory %.3f MB\n", total * 1e3, megabytes(ts_memory_peak()));
+    print_heading("line", out);
+    for (int i = 0; i < count; i++)
+        print_line(slowest[i], total, out);
+    print_operations(total, out);
+    for (int i = 0; i < vm->profile->note_count; i++) {
+        fputs("note: ", out);
+        diagnostic_print_text(vm->profile->notes[i], strlen(vm->profile->notes[i]), out);
+        fputc('\n', out);
+    }
+}

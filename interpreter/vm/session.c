@@ -1,0 +1,114 @@
+// Making a VM and running programs in it.
+#include "interpreter/vm/session.h"
+
+#include <sys/resource.h>
+
+#include "interpreter/vm/state.h"
+
+enum { FIRST_FRAMES = 64, FIRST_STACK = 256, USUAL_C_STACK = 8 << 20 };
+
+// Half of the C stack is left for the innermost builtin, whose kernels and walks of trees also need some.
+static size_t c_stack_budget(void) {
+    struct rlimit limit;
+    return (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < USUAL_C_STACK ? limit.rlim_cur : USUAL_C_STACK) /
+           2;
+}
+
+Vm *session_new(const LibraryTopic *const *topics) {
+    Vm *vm = ts_alloc_zeroed(1, sizeof *vm);
+    if (!vm)
+        return NULL;
+    if (!(vm->frames = ts_alloc_array(FIRST_FRAMES, sizeof *vm->frames)) ||
+        !(vm->stack = ts_alloc_zeroed(FIRST_STACK, sizeof *vm->stack)) || value_failed(vm->no_globals = record_new()) ||
+        !library_open(vm, topics)) {
+        session_free(vm);
+        return NULL;
+    }
+    vm->frames_end = vm->frames + FIRST_FRAMES;
+    vm->stack_end = vm->stack + FIRST_STACK;
+    vm->frame = vm->frames;
+    *vm->frame = (Frame){.base = vm->stack};
+    vm->globals = value_retain(vm->no_globals);
+    vm->c_stack_budget = c_stack_budget();
+    return vm;
+}
+
+void session_reset(Vm *vm) {
+    value_replace(&vm->globals, value_retain(vm->no_globals));
+    ref_clear_all(vm);
+    unit_unload_all(vm, false);
+    vm_clear_error(vm);
+    if (vm->profile)
+        vm->profile->line = NULL;
+}
+
+void session_free(Vm *vm) {
+    if (!vm)
+        return;
+    value_release(vm->globals);
+    value_release(vm->no_globals);
+    ref_clear_all(vm);
+    library_close(&vm->library);
+    unit_unload_all(vm, true);
+    ts_free(vm->units);
+    ts_free(vm->profile);
+    ts_free(vm->stack);
+    ts_free(vm->frames);
+    ts_free(vm);
+}
+
+bool session_bind(Vm *vm, const char *name, Value value) {
+    return record_set(&vm->globals, name, value);
+}
+
+Record *session_globals(Vm *vm) {
+    return vm->globals.as.record;
+}
+
+SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
+    *result = NONE;
+    vm_clear_error(vm);
+    vm->interactive = input->interactive;
+    bool rejected;
+    Unit *unit = unit_compile(vm, input, &rejected);
+    if (!unit)
+        return rejected ? SESSION_REJECTED : SESSION_FAILED;
+    if (input->check_only)
+        return SESSION_DONE;
+    vm->keeping = input->keep_action ? unit->routines : NULL;
+    Value value = unit_run(vm, unit);
+    vm->keeping = NULL;
+    if (value_failed(value))
+        return SESSION_FAILED;
+    *result = value;
+    return SESSION_DONE;
+}
+
+Value vm_exit(Vm *vm, int status) {
+    vm->exiting = true;
+    vm->exit_status = status;
+    ts_error_set(TS_INTERRUPTED, "the program called `exit`");
+    return FAILED;
+}
+
+bool session_exited(const Vm *vm, int *status) {
+    if (vm->exiting)
+        *status = vm->exit_status;
+    return vm->exiting;
+}
+
+void vm_blame_usage(Vm *vm) {
+    vm->misused = true;
+}
+
+bool session_misused(const Vm *vm) {
+    return vm->misused;
+}
+
+bool vm_can_recover(const Vm *vm) {
+    return vm->interactive || vm->catchers > 0;
+}
+
+void vm_catch(Vm *vm, bool entering) {
+    vm->catchers += entering ? 1 : -1;
+}

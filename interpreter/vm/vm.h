@@ -1,0 +1,58 @@
+// Calling functions and running actions from C. All of these may be used from inside a builtin.
+#ifndef INTERPRETER_VM_VM_H
+#define INTERPRETER_VM_VM_H
+
+#include "interpreter/values/native.h"
+
+// How deep calls may nest in tsl, and how deep calls from C may nest among them.
+enum { VM_MAX_CALL_DEPTH = 500000, VM_MAX_NATIVE_DEPTH = 2000 };
+
+Value vm_call(Vm *vm, Value function, const Value *args, size_t count);
+
+// Takes the arguments over, also if it fails, so that the function can update them in place.
+Value vm_call_moved(Vm *vm, Value function, const Value *args, size_t count);
+
+// With named arguments as well: a record, or none.
+Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Value named);
+
+// As `!` does: runs an action or reads a Ref.
+Value vm_run(Vm *vm, Value action);
+
+// Takes a value over, which may be FAILED, and runs it if it is an action: vm_resolve(vm, vm_call(…)).
+Value vm_resolve(Vm *vm, Value value);
+
+// The number of parameters without a default, or -1 if the function does not say. A native function says what its first
+// held value does, if that is a function.
+int vm_required_parameters(Value function);
+
+// As `value.name` does.
+Value vm_field(Vm *vm, Value value, const char *name);
+
+// Forgets the current error and its call stack, before going on in another way.
+void vm_clear_error(Vm *vm);
+
+// For `--profile`: notes the current error and its place as the reason for `what`, such as "jit ran plainly".
+void vm_profile_note(Vm *vm, const char *what);
+
+// Notes made since a count was taken can be withdrawn, when the work that they describe is thrown away.
+int vm_profile_note_count(const Vm *vm);
+void vm_profile_withdraw_notes(Vm *vm, int count);
+
+// Whether the current error came from a script's own code, and so has a place and a call stack.
+bool vm_error_has_place(const Vm *vm);
+
+// Fails in a way that nothing catches (with TS_INTERRUPTED), and ends the program with the status.
+Value vm_exit(Vm *vm, int status);
+
+// Marks the current error as a fault of the command line, and not of the program.
+void vm_blame_usage(Vm *vm);
+
+// Whether any program that has been compiled reads a name that the host bound, such as `args`.
+bool vm_reads_global(const Vm *vm, const char *name);
+
+// Whether a program can go on after an error here, as in the REPL or under `attempt`. If it cannot, a variable need not
+// keep its old value while the new one is made. vm_catch counts such regions in (true) and out (false).
+bool vm_can_recover(const Vm *vm);
+void vm_catch(Vm *vm, bool entering);
+
+#endif
