@@ -6,7 +6,7 @@
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/plot/axis.h"
-#include "stdlib/world.h"
+#include "stdlib/system/world.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/replace.h"
 #include "tensor/ops/search.h"

@@ -1,7 +1,7 @@
 // Ways to take tensor arguments that several of the array functions share. As in interpreter/library/arguments.h, the
 // tensors are borrowed, and NULL on failure.
-#ifndef STDLIB_OPERANDS_H
-#define STDLIB_OPERANDS_H
+#ifndef STDLIB_ARRAYS_OPERANDS_H
+#define STDLIB_ARRAYS_OPERANDS_H
 
 #include "interpreter/library/arguments.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "interpreter/values/tree.h"
-#include "stdlib/operands.h"
+#include "stdlib/arrays/operands.h"
 #include "tensor/ops/create.h"
 #include "tensor/ops/view.h"
 

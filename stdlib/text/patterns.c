@@ -2,7 +2,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "stdlib/text.h"
+#include "stdlib/text/text.h"
 #include "tensor/core/utf8.h"
 
 // Compiling to machine code pays only for at least this much text.

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "interpreter/values/tree.h"
-#include "stdlib/operands.h"
+#include "stdlib/arrays/operands.h"
 #include "tensor/ops/arrange.h"
 #include "tensor/ops/join.h"
 #include "tensor/ops/view.h"

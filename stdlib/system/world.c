@@ -1,5 +1,5 @@
 // Printing, the clock, the environment and ending the program.
-#include "stdlib/world.h"
+#include "stdlib/system/world.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // What the functions of the `text` namespace share.
-#ifndef STDLIB_TEXT_H
-#define STDLIB_TEXT_H
+#ifndef STDLIB_TEXT_TEXT_H
+#define STDLIB_TEXT_TEXT_H
 
 #include "interpreter/library/arguments.h"
 #include "tensor/formats/sink.h"

@@ -1,6 +1,6 @@
 // The library's reductions and running sums.
 #include "tensor/ops/reduce.h"
-#include "stdlib/operands.h"
+#include "stdlib/arrays/operands.h"
 #include "tensor/ops/scan.h"
 #include "tensor/ops/sort.h"
 #include "tensor/ops/statistics.h"

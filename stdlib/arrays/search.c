@@ -1,6 +1,6 @@
 // The library's functions that sort, search, count, gather and scatter.
 #include "tensor/ops/search.h"
-#include "stdlib/operands.h"
+#include "stdlib/arrays/operands.h"
 #include "tensor/ops/index.h"
 #include "tensor/ops/sort.h"
 

@@ -1,5 +1,5 @@
 // Ways to take tensor arguments that several of the array functions share.
-#include "stdlib/operands.h"
+#include "stdlib/arrays/operands.h"
 
 #include "interpreter/values/tree.h"
 #include "tensor/ops/create.h"

@@ -1,6 +1,6 @@
 // Writing to the standard streams, for the functions that print.
-#ifndef STDLIB_WORLD_H
-#define STDLIB_WORLD_H
+#ifndef STDLIB_SYSTEM_WORLD_H
+#define STDLIB_SYSTEM_WORLD_H
 
 #include "interpreter/display/show.h"
 

@@ -1,5 +1,5 @@
 // The `text` namespace, but for patterns and JSON.
-#include "stdlib/text.h"
+#include "stdlib/text/text.h"
 
 #include "tensor/core/utf8.h"
 #include "tensor/formats/number.h"
