@@ -11,7 +11,7 @@
 #include <readline/history.h>
 
 #include "interpreter/cli/run.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 // The file is cut back to the entries that are kept when it has twice as many.
 enum { KEPT_ENTRIES = 2000 };

@@ -3,7 +3,7 @@
 #define INTERPRETER_CLI_LINES_H
 
 #include "interpreter/values/value.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 typedef enum { LINE_READ, LINE_DROPPED, LINE_END } LineOutcome;
 

@@ -8,7 +8,7 @@
 #include "lang/hints/suggest.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 
 #define QUOTED(text) TS_QUOTE(text, strlen(text))
 

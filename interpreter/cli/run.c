@@ -9,7 +9,7 @@
 #include "interpreter/display/terminal.h"
 #include "lang/source.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/replace.h"
+#include "tensor/formats/io/replace.h"
 
 static bool read_all(int descriptor, Sink *text) {
     char buffer[BUFSIZ];

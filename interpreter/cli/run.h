@@ -3,7 +3,7 @@
 #define INTERPRETER_CLI_RUN_H
 
 #include "interpreter/vm/session.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 enum { STATUS_DONE = 0, STATUS_ERROR = 1, STATUS_USAGE = 2, STATUS_REJECTED = 3, STATUS_INTERRUPTED = 130 };
 

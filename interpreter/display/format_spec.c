@@ -6,7 +6,7 @@
 
 #include "tensor/core/shape.h"
 #include "tensor/core/string.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 
 enum { DEFAULT_PRECISION = 6 };
 

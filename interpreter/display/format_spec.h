@@ -3,7 +3,7 @@
 #define INTERPRETER_DISPLAY_FORMAT_SPEC_H
 
 #include "tensor/core/utf8.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 enum { FORMAT_MAX_WIDTH = 1000000, FORMAT_MAX_PRECISION = 1000000 };
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 // A stream that is not a terminal has no colour, and the classic size.
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include "interpreter/values/tree.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 const char *arg_name(const Invocation *call, int i) {
     return call->builtin->info.signature.names[i];

@@ -3,7 +3,7 @@
 
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/state.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 
 size_t library_name_length(const LibraryRow *row) {
     return strcspn(row->signature, "(");

@@ -4,7 +4,7 @@
 #include "interpreter/values/value.h"
 #include "lang/hints/suggest.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, KEYS_LISTED = 8 };
 

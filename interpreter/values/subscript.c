@@ -6,7 +6,7 @@
 #include "interpreter/vm/session.h"
 #include "lang/hints/habits.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 #include "tensor/ops/index.h"
 
 // Every axis can have an index and a new axis beside it, and there may be an ellipsis.

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "tensor/core/utf8.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 #include "tensor/ops/elementwise.h"
 #include "tensor/ops/reduce.h"
 

@@ -11,7 +11,7 @@
 #include "interpreter/values/native.h"
 #include "interpreter/values/ref.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 
 Value value_tensor(Tensor *tensor) {
     if (!tensor)

@@ -9,7 +9,7 @@
 #define STDLIB_FILES_CHECKPOINT_H
 
 #include "interpreter/values/value.h"
-#include "tensor/formats/binary.h"
+#include "tensor/formats/binary/binary.h"
 #include "tensor/formats/format.h"
 
 enum { CHECKPOINT_VERSION = 1 };

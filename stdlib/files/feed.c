@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "stdlib/files/read.h"
-#include "tensor/formats/decode.h"
+#include "tensor/formats/io/decode.h"
 
 enum { RING_BATCHES = 4, BATCH_BYTES = 1 << 16, NANOSECONDS = 1000000000 };
 

@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_FEED_H
 #define STDLIB_FILES_FEED_H
 
-#include "tensor/formats/table.h"
+#include "tensor/formats/tables/table.h"
 
 typedef struct Feed Feed;
 

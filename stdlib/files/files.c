@@ -9,7 +9,7 @@
 #include "stdlib/files/read.h"
 #include "stdlib/topics.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/replace.h"
+#include "tensor/formats/io/replace.h"
 
 static Value builtin_input(Invocation *call) {
     (void)call;

@@ -3,8 +3,8 @@
 #define STDLIB_FILES_JSON_H
 
 #include "interpreter/values/value.h"
-#include "tensor/formats/input.h"
-#include "tensor/formats/json.h"
+#include "tensor/formats/io/input.h"
+#include "tensor/formats/text/json.h"
 
 enum { JSON_RECENT_DEPTHS = 8, JSON_RECENT_STRINGS = 256 };
 

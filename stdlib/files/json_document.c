@@ -2,7 +2,7 @@
 #include "interpreter/values/tree.h"
 #include "stdlib/files/json.h"
 #include "stdlib/files/json_items.h"
-#include "tensor/formats/blob.h"
+#include "tensor/formats/io/blob.h"
 
 // Flat JSON Lines is read in pieces of this size, so that its text is never all in memory.
 enum { PIECE_BYTES = 1 << 20 };

@@ -12,7 +12,7 @@
 #include "stdlib/files/tabular.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/replace.h"
+#include "tensor/formats/io/replace.h"
 
 // A dataset's elements are flushed one by one, until they come so fast that doing so would be most of the work.
 enum { FLUSH_BURST = 1000, FLUSHES_PER_SECOND = 2000 };

@@ -4,7 +4,7 @@
 #include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/json.h"
+#include "tensor/formats/text/json.h"
 
 typedef struct {
     FileFormat format;

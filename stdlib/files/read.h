@@ -4,7 +4,7 @@
 
 #include "interpreter/values/value.h"
 #include "tensor/formats/format.h"
-#include "tensor/formats/table.h"
+#include "tensor/formats/tables/table.h"
 
 // Zeroed options detect everything.
 typedef struct {

@@ -3,7 +3,7 @@
 #define STDLIB_FILES_TABULAR_H
 
 #include "interpreter/values/value.h"
-#include "tensor/formats/table.h"
+#include "tensor/formats/tables/table.h"
 
 // Whether a value is a scalar, a vector, a matrix, a tuple of columns, or a record of columns or of scalars.
 bool tabular_is_table(Value value);

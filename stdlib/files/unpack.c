@@ -3,7 +3,7 @@
 
 #include "stdlib/files/checkpoint.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/json.h"
+#include "tensor/formats/text/json.h"
 
 typedef struct {
     JsonReader json;

@@ -1,7 +1,7 @@
 #include "stdlib/mpi/exchange.h"
 
 #include "stdlib/mpi/job.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 #include "tensor/kernels/kernels.h"
 #include "tensor/ops/elementwise.h"
 #include "tensor/ops/join.h"

@@ -7,7 +7,7 @@
 #include "interpreter/values/tree.h"
 #include "stdlib/mpi/exchange.h"
 #include "stdlib/mpi/job.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 #include "tensor/ops/sparse.h"
 #include "tensor/transforms/custom.h"
 

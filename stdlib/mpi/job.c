@@ -8,7 +8,7 @@
 #include "interpreter/library/library.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/shared_object.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 #include "tensor/ops/stream.h"
 
 // How much of two long intents is shown: from their start, and before and after their first difference.

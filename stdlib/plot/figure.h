@@ -6,7 +6,7 @@
 
 #include "interpreter/display/terminal.h"
 #include "tensor/core/tensor.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 typedef enum { FIGURE_LINE, FIGURE_SCATTER, FIGURE_HISTOGRAM, FIGURE_BAR, FIGURE_IMAGE } FigureKind;
 

@@ -8,7 +8,7 @@
 #include "stdlib/plot/axis.h"
 #include "stdlib/system/world.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/replace.h"
+#include "tensor/formats/io/replace.h"
 #include "tensor/ops/search.h"
 #include "tensor/ops/view.h"
 

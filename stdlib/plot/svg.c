@@ -1,8 +1,8 @@
 // Draws figures as SVG. Labels stay text, and what is too dense to see is left out, which keeps files small.
 #include "stdlib/plot/axis.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/binary.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/binary/binary.h"
+#include "tensor/formats/text/number.h"
 
 enum {
     WIDTH = 720,

@@ -7,7 +7,7 @@
 #include "lang/hints/suggest.h"
 #include "stdlib/files/read.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 
 typedef struct {
     const char *bytes;

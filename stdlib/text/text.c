@@ -2,7 +2,7 @@
 #include "stdlib/text/text.h"
 
 #include "tensor/core/utf8.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 #include "tensor/ops/view.h"
 
 enum { MAX_OPERANDS = 3 };

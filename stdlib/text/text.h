@@ -3,7 +3,7 @@
 #define STDLIB_TEXT_TEXT_H
 
 #include "interpreter/library/arguments.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 // A contiguous str tensor that has its data, or NULL.
 Tensor *text_argument(Invocation *call, int i);

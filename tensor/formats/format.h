@@ -2,7 +2,7 @@
 #ifndef TENSOR_FORMATS_FORMAT_H
 #define TENSOR_FORMATS_FORMAT_H
 
-#include "tensor/formats/input.h"
+#include "tensor/formats/io/input.h"
 
 // Text is delimited text with any delimiter; csv and tsv say which it is.
 typedef enum {

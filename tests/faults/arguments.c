@@ -6,7 +6,7 @@
 
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 #include "tests/faults/bounded.h"
 #include "tests/faults/sweep.h"
 

@@ -7,7 +7,7 @@
 
 #include "interpreter/values/tree.h"
 #include "stdlib/files/output.h"
-#include "tensor/formats/sink.h"
+#include "tensor/formats/io/sink.h"
 
 enum {
     MEMORY_LIMIT = 32 << 20,

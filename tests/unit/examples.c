@@ -8,7 +8,7 @@
 #include "interpreter/display/show.h"
 #include "interpreter/vm/session.h"
 #include "stdlib/topics.h"
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 #include "tests/unit/test.h"
 
 static bool numbers_agree(const ParsedNumber *got, const ParsedNumber *shown) {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tensor/formats/number.h"
+#include "tensor/formats/text/number.h"
 #include "tests/unit/test.h"
 
 enum { TRIALS = 20000 };

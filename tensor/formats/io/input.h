@@ -1,0 +1,90 @@
+// Bytes read in order, from a file, a pipe, memory, or another input through a decoder.
+//
+// Messages from here and from the parsers do not name the input: whoever opened it does that.
+#ifndef TENSOR_FORMATS_IO_INPUT_H
+#define TENSOR_FORMATS_IO_INPUT_H
+
+#include "tensor/core/error.h"
+#include "tensor/core/string.h"
+
+// A long wait is made of slices this long, between which an interrupt is noticed.
+enum { TS_WAIT_SLICE_MS = 40 };
+
+// The longest line, or row of a table, that is read.
+enum { TS_MAX_LINE_BYTES = 1 << 28 };
+
+typedef struct Input Input;
+
+typedef enum { TS_PULL_FAILED = -2, TS_PULL_NOT_YET = -1, TS_PULL_END = 0 } PullResult;
+
+typedef struct {
+    // Gives the number of bytes stored, or a PullResult. It waits for a producer no longer than it is told.
+    int64_t (*pull)(Input *input, char *to, size_t capacity, int wait_ms);
+    void (*close)(Input *input); // may be NULL
+} InputKind;
+
+// A decoder embeds this as the first member of its own structure.
+struct Input {
+    const char *data; // the window: bytes that have arrived and are not yet consumed
+    size_t length;
+    bool ended;      // nothing follows the window
+    int64_t offset;  // the bytes consumed so far
+    int64_t skipped; // the lines that ts_input_skip_lines consumed
+    String *name;    // for messages
+
+    const InputKind *kind;
+    Input *inner; // what a decoder reads; closed with it
+    char *buffer;
+    size_t capacity;
+    int descriptor;     // or -1
+    int64_t file_start; // where offset 0 lies in a regular file
+    int64_t size;       // of the whole input, or -1 if that is not known
+};
+
+Input *ts_input_open(const char *path);
+// Reads through a duplicate of the descriptor, from its present position.
+Input *ts_input_of_descriptor(int descriptor, const char *name);
+// The bytes are borrowed until the input is closed.
+Input *ts_input_of_memory(const void *bytes, size_t length, const char *name);
+// For other kinds: a zeroed structure of `bytes` bytes that starts with an Input.
+void *ts_input_new(const InputKind *kind, size_t bytes, const char *name);
+void ts_input_close(Input *input);
+
+// Adds to the window whatever arrives within the time, which may be nothing. The window may move.
+bool ts_input_more(Input *input, int wait_ms);
+
+// As ts_input_more, for a window that holds only part of a line. A long one doubles while bytes keep coming, so that
+// parsing it again each time stays linear. Fails past TS_MAX_LINE_BYTES.
+bool ts_input_extend(Input *input, int wait_ms);
+
+// Finds the next line, if a whole one arrives within the time. It starts the window, and `*taken` counts its end too,
+// which is LF, CRLF or CR; that is 0 if there is no line yet, or none left. The caller consumes it.
+bool ts_input_line(Input *input, int wait_ms, size_t *length, size_t *taken);
+
+// Consumes lines until `count` have been skipped in all, or the input ends.
+bool ts_input_skip_lines(Input *input, int64_t count);
+
+// Waits until the window holds `length` bytes, or the input ends. SIZE_MAX reads all of it.
+bool ts_input_fill(Input *input, size_t length);
+
+// As ts_input_fill, but a pause after a whole line ends the wait, so that looking ahead never holds up a slow producer.
+bool ts_input_peek(Input *input, size_t length);
+
+static inline void ts_input_consume(Input *input, size_t length) {
+    input->data += length;
+    input->length -= length;
+    input->offset += (int64_t)length;
+}
+
+bool ts_input_starts_with(const Input *input, const char *prefix, size_t length);
+
+// These fail if the input ends before `length` more bytes, saying that it was cut short in `what`. The first reads
+// nothing, and so fails only where the size is known. The second leaves the bytes in the window.
+bool ts_input_expect(const Input *input, size_t length, const char *what);
+bool ts_input_require(Input *input, size_t length, const char *what);
+bool ts_input_read(Input *input, void *to, size_t length, const char *what);
+
+// Fails if anything is left. This also makes a decoder check its last checksum.
+bool ts_input_finish(Input *input);
+
+#endif

@@ -1,0 +1,81 @@
+// Delimited text, as people save it: read whole into columns, or row by row as it arrives, and written.
+#ifndef TENSOR_FORMATS_TABLES_TABLE_H
+#define TENSOR_FORMATS_TABLES_TABLE_H
+
+#include "tensor/core/tensor.h"
+#include "tensor/formats/io/input.h"
+#include "tensor/formats/io/sink.h"
+
+enum { TS_MAX_COLUMNS = 1 << 24 };
+
+typedef enum { TS_HEADER_DETECT, TS_HEADER_PRESENT, TS_HEADER_ABSENT } HeaderOption;
+typedef enum { TS_DECIMAL_DETECT, TS_DECIMAL_POINT, TS_DECIMAL_COMMA } DecimalOption;
+
+// Zeroed options detect everything.
+typedef struct {
+    HeaderOption header;
+    DecimalOption decimal;
+    char delimiter;       // a space stands for any run of blanks
+    bool blanks_are_text; // they are never detected as the delimiter
+    bool no_quote;        // quotes are ordinary characters
+    int64_t skip;         // lines before the table
+    String *const *text;  // columns that stay text: by name, or else by number from 1
+    size_t text_count;
+    // Told of what was skipped or looks wrong, with the input's name. It may be NULL.
+    void (*warn)(const String *name, const char *message);
+} TableOptions;
+
+// Whether a byte can separate cells.
+bool ts_is_delimiter(char byte);
+
+// Without a header, numeric columns make one matrix, which is then the only tensor. Numbers are weak.
+typedef struct {
+    size_t count;
+    Tensor **columns;
+    String **names; // NULL without a header
+} Table;
+
+// The caller frees the table, which starts zeroed, even after a failure.
+bool ts_read_table(Input *input, const TableOptions *options, Table *table);
+void ts_table_free(Table *table);
+
+// One cell of a row. It is i64, f64, bool or str.
+typedef struct {
+    DType dtype;
+    union {
+        int64_t integer; // also a bool
+        double real;
+        String *string;
+    } as;
+} Field;
+
+typedef struct RowReader RowReader;
+
+// The input and the options are borrowed until the reader is freed. This waits for any lines that are to be skipped.
+RowReader *ts_rows_new(Input *input, const TableOptions *options);
+void ts_rows_free(RowReader *reader);
+
+typedef enum { TS_ROW_FAILED, TS_ROW_READY, TS_ROW_NOT_YET, TS_ROW_END } RowStatus;
+
+// Reads a row, if one arrives within about the time given.
+RowStatus ts_rows_next(RowReader *reader, int wait_ms);
+
+// These two are known once a row is ready. Without a header there are no names.
+size_t ts_rows_width(const RowReader *reader);
+String *ts_rows_name(const RowReader *reader, size_t column);
+
+// The cells of the row that is ready. The caller takes over the strings, if this succeeds.
+bool ts_rows_fields(RowReader *reader, Field *fields);
+
+typedef struct {
+    char delimiter;
+    bool quote;          // as RFC 4180 says, and wherever else the reader would see another value
+    bool guard_formulas; // text that a spreadsheet would run gets a leading `'`
+    bool visible;        // control characters are escaped, for a terminal
+    bool bare_spaces;    // in a lone column, spaces need no quotes
+} CellStyle;
+
+// Writes text as the cell at a position of a row, without the delimiter before it.
+void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *string, size_t column, size_t width);
+
+#endif

@@ -1,0 +1,78 @@
+// Writing strings and tensors as JSON.
+#include <math.h>
+
+#include "tensor/core/utf8.h"
+#include "tensor/formats/text/json.h"
+
+static void write_escape(Sink *sink, int32_t codepoint) {
+    static const char meanings[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    const char *meaning = codepoint < 0x80 ? memchr(meanings, codepoint, sizeof meanings - 1) : NULL;
+    if (meaning)
+        ts_sink_write(sink, (char[]){'\\', letters[meaning - meanings]}, 2);
+    else
+        ts_sink_printf(sink, "\\u%04x", (unsigned)codepoint);
+}
+
+void ts_json_write_string(Sink *sink, const char *bytes, size_t length, bool exact) {
+    ts_sink_byte(sink, '"');
+    size_t written = 0;
+    for (size_t at = 0, taken; at < length; at += taken) {
+        int32_t codepoint = (uint8_t)bytes[at];
+        taken = 1;
+        if (codepoint >= ' ' && codepoint < 0x7f && codepoint != '"' && codepoint != '\\')
+            continue;
+        taken = ts_utf8_decode(bytes + at, length - at, &codepoint);
+        if (codepoint > 0x7f && (codepoint > 0xffff || !ts_is_control(codepoint)))
+            continue;
+        if (codepoint == TS_UTF8_INVALID)
+            codepoint = exact ? 0xdc00 | (uint8_t)bytes[at] : TS_UTF8_REPLACEMENT;
+        ts_sink_write(sink, bytes + written, at - written);
+        write_escape(sink, codepoint);
+        written = at + taken;
+    }
+    if (written < length)
+        ts_sink_write(sink, bytes + written, length - written);
+    ts_sink_byte(sink, '"');
+}
+
+static void write_element(Sink *sink, DType dtype, const char *element) {
+    double value = ts_is_float(dtype) ? ts_load_f64(dtype, element) : 0;
+    if (dtype == TS_STR) {
+        const String *string = *(String *const *)element;
+        ts_json_write_string(sink, ts_string_bytes(string), ts_string_length(string), false);
+    } else if (ts_is_complex(dtype)) {
+        DType part = ts_real_dtype(dtype);
+        ts_sink_byte(sink, '[');
+        write_element(sink, part, element);
+        ts_sink_byte(sink, ',');
+        write_element(sink, part, element + ts_dtype_size(part));
+        ts_sink_byte(sink, ']');
+    } else if (!isfinite(value)) {
+        ts_sink_text(sink, isnan(value) ? "null" : value > 0 ? "1e999" : "-1e999");
+    } else {
+        ts_sink_element(sink, dtype, element);
+    }
+}
+
+// Writes the part that starts at `*element` and spans the axes from `axis` on, and moves past it.
+static bool write_axes(Sink *sink, const Tensor *tensor, int axis, const char **element) {
+    if (axis == ts_rank(tensor)) {
+        write_element(sink, tensor->dtype, *element);
+        *element += ts_dtype_size(tensor->dtype);
+        return true;
+    }
+    ts_sink_byte(sink, '[');
+    for (int64_t i = 0; i < ts_dim(tensor, axis); i++) {
+        if (i > 0)
+            ts_sink_byte(sink, ',');
+        if (!write_axes(sink, tensor, axis + 1, element) || !ts_keep_going() || !ts_sink_ok(sink))
+            return false;
+    }
+    ts_sink_byte(sink, ']');
+    return true;
+}
+
+bool ts_json_write_tensor(Sink *sink, const Tensor *tensor) {
+    const char *element = tensor->data;
+    return write_axes(sink, tensor, 0, &element) && ts_sink_ok(sink);
+}
