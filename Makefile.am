@@ -27,8 +27,9 @@ TENSOR_LIBS = $(SLEEF_LIBS) $(MINIZIP_LIBS) $(PNG_LIBS) $(ZLIB_LIBS)
 ALL_LIBS = libfront.a libtsl.a $(TENSOR_LIBS) $(PCRE2_LIBS) $(READLINE_LIBS)
 
 include tensor/core/local.am
-include tensor/kernels/local.am
+include tensor/backend/local.am
 include tensor/graph/local.am
+include tensor/compile/local.am
 include tensor/ops/local.am
 include tensor/transforms/local.am
 include tensor/formats/local.am

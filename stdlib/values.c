@@ -11,7 +11,7 @@
 #include "stdlib/topics.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/trace.h"
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/elementwise/elementwise.h"
 
 static Value builtin_constant(Invocation *call) {
     return *(const Value *)call->data;

@@ -12,12 +12,12 @@
 #include "stdlib/files/json.h"
 #include "stdlib/mpi/job.h"
 #include "stdlib/topics.h"
-#include "tensor/core/blas.h"
+#include "tensor/backend/cpu/blas.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/utf8.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/stream.h"
+#include "tensor/ops/random/stream.h"
 
 // The REPL has bindings to lose, so it is never ended by force.
 static volatile sig_atomic_t may_force_exit;

@@ -7,8 +7,8 @@
 #include <math.h>
 
 #include "interpreter/values/tree.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/matmul.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/products/matmul.h"
 
 static const struct {
     const char *symbol;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "interpreter/values/tree.h"
-#include "tensor/ops/join.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/join.h"
+#include "tensor/ops/shape/view.h"
 
 #define TUPLE_HINT HINT "`[…]` makes one tensor; for unlike things use a tuple, `(a, b)`"
 

@@ -7,7 +7,7 @@
 #include "lang/hints/habits.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"
-#include "tensor/ops/index.h"
+#include "tensor/ops/index/index.h"
 
 // Every axis can have an index and a new axis beside it, and there may be an ellipsis.
 enum { MAX_INDICES = 2 * TS_MAX_RANK + 1 };

@@ -6,8 +6,8 @@
 
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/reduce.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/reduce/reduce.h"
 
 // Shared branches can make a small value a vast tree, so every walk is also a safe point.
 static inline bool descend(int depth) {

@@ -3,9 +3,9 @@
 
 #include "interpreter/values/tree.h"
 #include "stdlib/arrays/operands.h"
-#include "tensor/ops/arrange.h"
-#include "tensor/ops/join.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/join.h"
+#include "tensor/ops/shape/view.h"
 
 static Value builtin_tile(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);

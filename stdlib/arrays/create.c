@@ -3,8 +3,8 @@
 
 #include "interpreter/values/tree.h"
 #include "stdlib/arrays/operands.h"
-#include "tensor/ops/create.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/view.h"
 
 // x as a strong tensor of the dtype in argument i, or of its own if that is none.
 static Tensor *with_dtype(Invocation *call, Tensor *x, int i) {

@@ -1,5 +1,5 @@
 // The `fft` namespace.
-#include "tensor/ops/fft.h"
+#include "tensor/ops/linalg/fft.h"
 
 #include "interpreter/library/arguments.h"
 

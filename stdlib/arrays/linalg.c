@@ -1,5 +1,5 @@
 // The `linalg` namespace.
-#include "tensor/ops/linalg.h"
+#include "tensor/ops/linalg/linalg.h"
 
 #include "interpreter/library/arguments.h"
 

@@ -1,6 +1,6 @@
 // Elementary and special functions, element by element.
 #include "interpreter/library/arguments.h"
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/elementwise/elementwise.h"
 
 static const LibraryRow rows[] = {
     {.signature = "sqrt(x)",

@@ -2,7 +2,7 @@
 #include "stdlib/arrays/operands.h"
 
 #include "interpreter/values/tree.h"
-#include "tensor/ops/create.h"
+#include "tensor/ops/shape/create.h"
 
 static Value stacked(Value value, int depth) {
     if (value.kind != VALUE_TUPLE)

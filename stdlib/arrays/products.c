@@ -1,7 +1,7 @@
 // Products of tensors.
 #include "interpreter/library/arguments.h"
-#include "tensor/ops/einsum.h"
-#include "tensor/ops/matmul.h"
+#include "tensor/ops/products/einsum.h"
+#include "tensor/ops/products/matmul.h"
 
 static Value builtin_matmul(Invocation *call) {
     Tensor *a = arg_tensor(call, 0), *b = a ? arg_tensor(call, 1) : NULL;

@@ -1,5 +1,5 @@
 // The library's random numbers.
-#include "tensor/ops/random.h"
+#include "tensor/ops/random/random.h"
 
 #include "interpreter/library/arguments.h"
 

@@ -1,9 +1,9 @@
 // The library's reductions and running sums.
-#include "tensor/ops/reduce.h"
+#include "tensor/ops/reduce/reduce.h"
 #include "stdlib/arrays/operands.h"
-#include "tensor/ops/scan.h"
-#include "tensor/ops/sort.h"
-#include "tensor/ops/statistics.h"
+#include "tensor/ops/reduce/scan.h"
+#include "tensor/ops/reduce/sort.h"
+#include "tensor/ops/reduce/statistics.h"
 
 // One of the three is set.
 typedef struct {

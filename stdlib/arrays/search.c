@@ -1,8 +1,8 @@
 // The library's functions that sort, search, count, gather and scatter.
-#include "tensor/ops/search.h"
+#include "tensor/ops/reduce/search.h"
 #include "stdlib/arrays/operands.h"
-#include "tensor/ops/index.h"
-#include "tensor/ops/sort.h"
+#include "tensor/ops/index/index.h"
+#include "tensor/ops/reduce/sort.h"
 
 typedef struct {
     Tensor *(*sort)(Tensor *x, int64_t axis, bool descending);

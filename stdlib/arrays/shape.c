@@ -1,7 +1,7 @@
 // The library's functions that tell a tensor's shape or change it, leaving the elements where they are.
 #include "interpreter/library/arguments.h"
-#include "tensor/ops/arrange.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/view.h"
 
 static Value builtin_shape(Invocation *call) {
     const Tensor *x = arg_tensor(call, 0);

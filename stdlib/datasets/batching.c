@@ -3,8 +3,8 @@
 
 #include "interpreter/values/tree.h"
 #include "stdlib/datasets/rows.h"
-#include "tensor/ops/index.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/index/index.h"
+#include "tensor/ops/shape/view.h"
 
 // Forgets the oldest elements in PASS_STATE.
 static void drop_front(Pass *pass, size_t count) {

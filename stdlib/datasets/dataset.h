@@ -13,7 +13,7 @@
 
 #include "interpreter/library/arguments.h"
 #include "interpreter/vm/vm.h"
-#include "tensor/ops/stream.h"
+#include "tensor/ops/random/stream.h"
 
 #define DATASETS_TITLE "Sequences and datasets"
 

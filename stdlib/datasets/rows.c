@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "interpreter/values/tree.h"
-#include "tensor/ops/index.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/index/index.h"
+#include "tensor/ops/shape/view.h"
 
 static bool count_leaves(Value tree, const Leaves *leaves, int64_t *count) {
     size_t first = SIZE_MAX;

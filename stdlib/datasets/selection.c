@@ -3,7 +3,7 @@
 
 #include "interpreter/values/tree.h"
 #include "stdlib/datasets/sequence.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/view.h"
 
 // Drops elements until `count` have been taken in all, and gives the next.
 static Value pull_after(Vm *vm, Pass *pass, int64_t count) {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "interpreter/display/show.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/shape/view.h"
 
 enum { MAX_WRAPPING = 32 };
 

@@ -1,8 +1,8 @@
 // The functions that take a distribution of any family, and the native helpers of the families' formulas.
 #include "stdlib/distributions/distribution.h"
 
-#include "tensor/ops/random.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/random/random.h"
+#include "tensor/ops/shape/view.h"
 
 static bool append_axes(Shape *shape, const Shape *more) {
     bool ok = true;

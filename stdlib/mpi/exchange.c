@@ -1,12 +1,12 @@
 #include "stdlib/mpi/exchange.h"
 
 #include "stdlib/mpi/job.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/formats/io/sink.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/join.h"
-#include "tensor/ops/sparse.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/index/sparse.h"
+#include "tensor/ops/shape/join.h"
+#include "tensor/ops/shape/view.h"
 
 // Takes the new tensor over, which may be NULL.
 static bool replace(Tensor **place, Tensor *tensor) {

@@ -8,7 +8,7 @@
 #include "stdlib/mpi/exchange.h"
 #include "stdlib/mpi/job.h"
 #include "tensor/formats/io/sink.h"
-#include "tensor/ops/sparse.h"
+#include "tensor/ops/index/sparse.h"
 #include "tensor/transforms/custom.h"
 
 typedef enum { ALL_REDUCE, BROADCAST, ALL_GATHER, BARRIER } Collective;

@@ -9,7 +9,7 @@
 #include "tensor/core/pool.h"
 #include "tensor/core/shared_object.h"
 #include "tensor/formats/io/sink.h"
-#include "tensor/ops/stream.h"
+#include "tensor/ops/random/stream.h"
 
 // How much of two long intents is shown: from their start, and before and after their first difference.
 enum { SHOWN_START = 30, SHOWN_BEFORE = 50, SHOWN_AFTER = 50 };

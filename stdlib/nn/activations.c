@@ -1,6 +1,6 @@
 // The element-wise activations of networks.
 #include "interpreter/library/arguments.h"
-#include "tensor/ops/elementwise.h"
+#include "tensor/ops/elementwise/elementwise.h"
 
 static Value builtin_gelu(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);

@@ -1,12 +1,12 @@
 // Embeddings, and the sparse gradients of their tables.
-#include "tensor/ops/embedding.h"
+#include "tensor/ops/nn/embedding.h"
 
 #include <math.h>
 
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
-#include "tensor/ops/sparse.h"
+#include "tensor/ops/index/sparse.h"
 
 static Value builtin_embedding_lookup(Invocation *call) {
     if (call->args[0].kind != VALUE_TUPLE)

@@ -1,8 +1,8 @@
 // The layers of networks: attention, convolution, pooling and normalisation.
 #include "interpreter/library/arguments.h"
-#include "tensor/ops/attention.h"
-#include "tensor/ops/conv.h"
-#include "tensor/ops/normalize.h"
+#include "tensor/ops/nn/attention.h"
+#include "tensor/ops/nn/conv.h"
+#include "tensor/ops/nn/normalize.h"
 
 static Value builtin_attention(Invocation *call) {
     Tensor *q = arg_tensor(call, 0), *k = q ? arg_tensor(call, 1) : NULL, *v = k ? arg_tensor(call, 2) : NULL, *mask;

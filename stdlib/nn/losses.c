@@ -1,6 +1,6 @@
 // Loss functions.
 #include "interpreter/library/arguments.h"
-#include "tensor/ops/loss.h"
+#include "tensor/ops/nn/loss.h"
 
 static Value builtin_softmax_cross_entropy_with_logits(Invocation *call) {
     Tensor *logits = arg_tensor(call, 0), *losses, *backprop;

@@ -3,15 +3,15 @@
 //     {params, method: "adam", lr, b1, b2, eps, step, m, v}
 //
 // Its averages are trees like `params`, with none for the leaves that are not floats.
-#include "tensor/ops/optim.h"
+#include "tensor/ops/nn/optim.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "interpreter/library/arguments.h"
 #include "stdlib/transforms/flat.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/shape/view.h"
 
 typedef struct {
     const char *name;

@@ -1,5 +1,5 @@
 // The softmax family.
-#include "tensor/ops/softmax.h"
+#include "tensor/ops/nn/softmax.h"
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/ref.h"
 

@@ -9,8 +9,8 @@
 #include "stdlib/system/world.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/replace.h"
-#include "tensor/ops/search.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/reduce/search.h"
+#include "tensor/ops/shape/view.h"
 
 enum { MAX_BINS = 1000000, MAX_BARS = 1000000, CHANNELS = 3 };
 

@@ -7,14 +7,14 @@
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/tree.h"
 #include "tensor/core/utf8.h"
-#include "tensor/ops/arrange.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/index.h"
-#include "tensor/ops/join.h"
-#include "tensor/ops/reduce.h"
-#include "tensor/ops/sort.h"
-#include "tensor/ops/statistics.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/index/index.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/reduce/sort.h"
+#include "tensor/ops/reduce/statistics.h"
+#include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/join.h"
+#include "tensor/ops/shape/view.h"
 
 static const ElementType weak_float = {TS_F64, true}, weak_int = {TS_I64, true};
 

@@ -3,7 +3,7 @@
 
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/view.h"
 
 enum { MAX_OPERANDS = 3 };
 

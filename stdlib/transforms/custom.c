@@ -4,7 +4,7 @@
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/inputs.h"
 #include "stdlib/transforms/transformed.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
 
 // A rule has a tensor for each traced leaf of the inputs, and for each inexact leaf of the result.

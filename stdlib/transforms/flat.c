@@ -1,8 +1,8 @@
 #include "stdlib/transforms/flat.h"
 
 #include "tensor/graph/node.h"
-#include "tensor/ops/sparse.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/index/sparse.h"
+#include "tensor/ops/shape/view.h"
 
 static bool allocate(Flat *flat, Value tree, size_t count) {
     *flat = (Flat){.tensors = ts_alloc_zeroed(count, sizeof(Tensor *))};

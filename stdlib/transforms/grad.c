@@ -2,7 +2,7 @@
 
 #include "stdlib/transforms/recording.h"
 #include "stdlib/transforms/transformed.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/view.h"
 
 #define FIRST_ARGUMENT value_int(0)
 

@@ -2,8 +2,8 @@
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/ref.h"
 #include "stdlib/transforms/recording.h"
-#include "tensor/ops/view.h"
-#include "tensor/transforms/replay.h"
+#include "tensor/compile/replay.h"
+#include "tensor/ops/shape/view.h"
 
 static Value render_leaf(void *context, Value leaf) {
     (void)context;

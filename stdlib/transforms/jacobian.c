@@ -3,8 +3,8 @@
 #include "stdlib/transforms/recording.h"
 #include "stdlib/transforms/transformed.h"
 #include "stdlib/transforms/vmap.h"
-#include "tensor/ops/create.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/view.h"
 
 // A function from a direction in one leaf of one end of a recording to the tree of derivatives at the other end.
 typedef struct {

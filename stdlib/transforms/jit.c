@@ -8,8 +8,8 @@
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/inputs.h"
 #include "stdlib/transforms/transformed.h"
-#include "tensor/ops/sparse.h"
-#include "tensor/transforms/plan.h"
+#include "tensor/compile/plan.h"
+#include "tensor/ops/index/sparse.h"
 
 enum {
     MOST_ENTRIES = 16,

@@ -6,8 +6,8 @@
 
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/transformed.h"
-#include "tensor/ops/view.h"
-#include "tensor/transforms/replay.h"
+#include "tensor/compile/replay.h"
+#include "tensor/ops/shape/view.h"
 
 enum { UNKNOWN_LENGTH = -1 };
 

@@ -1,7 +1,7 @@
 // The gradient of a C function.
 #include "tensor/api/convert.h"
 #include "tensor/graph/trace.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
 
 // Gives f's result as a temporary. `roots` gets the tracked parameters, temporaries too.

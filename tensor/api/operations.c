@@ -1,14 +1,14 @@
 // The public operations, each a thin cover on the library's own.
 #include "tensor/api/convert.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/index.h"
-#include "tensor/ops/join.h"
-#include "tensor/ops/loss.h"
-#include "tensor/ops/matmul.h"
-#include "tensor/ops/reduce.h"
-#include "tensor/ops/softmax.h"
-#include "tensor/ops/sort.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/index/index.h"
+#include "tensor/ops/nn/loss.h"
+#include "tensor/ops/nn/softmax.h"
+#include "tensor/ops/products/matmul.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/reduce/sort.h"
+#include "tensor/ops/shape/join.h"
+#include "tensor/ops/shape/view.h"
 
 tsl_tensor *tsl_add(tsl_tensor *a, tsl_tensor *b) {
     return outer(ts_add(inner(a), inner(b)));

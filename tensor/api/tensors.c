@@ -4,7 +4,7 @@
 #include "config.h"
 #include "tensor/api/convert.h"
 #include "tensor/core/pool.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/shape/view.h"
 
 const char *tsl_version(void) {
     return PACKAGE_VERSION;

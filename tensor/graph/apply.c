@@ -1,9 +1,9 @@
 // The one way in which an operation is applied: promote, infer, and then compute, defer or only record.
-#include "tensor/graph/defer.h"
-#include "tensor/graph/fused.h"
+#include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/compile/defer.h"
 #include "tensor/graph/profile.h"
 #include "tensor/graph/trace.h"
-#include "tensor/kernels/kernels.h"
 
 enum { FEW_INPUTS = 8, SPREAD_BYTES = 4096 };
 

@@ -5,10 +5,10 @@
 #ifndef TENSOR_GRAPH_OP_H
 #define TENSOR_GRAPH_OP_H
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/core/tensor.h"
 #include "tensor/graph/temporaries.h"
-#include "tensor/kernels/elementwise.h"
-#include "tensor/kernels/reduce.h"
 
 typedef struct Op Op;
 struct Fused;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/node.h"
-#include "tensor/kernels/kernels.h"
 
 typedef struct {
     int dtype, weak;

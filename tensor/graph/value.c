@@ -1,9 +1,9 @@
 // Getting at the value of a tensor, whatever state it is in.
 #include <string.h>
 
+#include "tensor/backend/cpu/layout.h"
+#include "tensor/compile/defer.h"
 #include "tensor/core/pool.h"
-#include "tensor/graph/defer.h"
-#include "tensor/graph/layout.h"
 #include "tensor/graph/profile.h"
 #include "tensor/graph/trace.h"
 

@@ -3,9 +3,9 @@
 
 #include <limits.h>
 
-#include "tensor/ops/join.h"
-#include "tensor/ops/sparse.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/index/sparse.h"
+#include "tensor/ops/shape/join.h"
+#include "tensor/ops/shape/view.h"
 
 // Fills `parts` with temporaries.
 static bool unpack(const CustomRule *rule, Tensor *packed, Tensor **parts) {

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "tensor/graph/defer.h"
+#include "tensor/compile/defer.h"
 #include "tensor/graph/trace.h"
-#include "tensor/ops/elementwise.h"
-#include "tensor/ops/reduce.h"
-#include "tensor/ops/sparse.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/index/sparse.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/view.h"
 
 enum { FEW_INPUTS = 8 };
 

@@ -1,9 +1,9 @@
 // Attention and its gradients against the formulas, on every kernel set.
 #include <math.h>
 
+#include "tensor/backend/cpu/drivers/nn/attention.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/attention_blocks.h"
 #include "tests/unit/samples.h"
 
 enum { MOST_KEYS = 300 };

@@ -1,9 +1,9 @@
 // The categorical sampler, which is given its uniform numbers and so can be checked exactly.
 #include <math.h>
 
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/random.h"
-#include "tensor/ops/view.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/ops/random/random.h"
+#include "tensor/ops/shape/view.h"
 #include "tests/unit/test.h"
 
 static const int64_t class_counts[] = {1, 2, 5, 31, 32, 33, 100, 1025, 9001};

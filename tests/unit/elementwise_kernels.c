@@ -3,9 +3,9 @@
 #include <complex.h>
 #include <math.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/half.h"
-#include "tensor/kernels/elementwise.h"
-#include "tensor/kernels/kernels.h"
 #include "tests/unit/test.h"
 
 enum { LONGEST = 300, WIDEST = 16, GUARD = 0xa5 };

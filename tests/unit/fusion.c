@@ -1,12 +1,12 @@
 // Fused passes against naive loops, on every kernel set, and what they cost in memory.
 #include <math.h>
 
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/compile/defer.h"
 #include "tensor/core/pool.h"
-#include "tensor/graph/defer.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/formula.h"
-#include "tensor/ops/reduce.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/view.h"
 #include "tests/unit/test.h"
 
 static double at(const Tensor *x, int64_t position) {

@@ -2,11 +2,11 @@
 #include <complex.h>
 #include <sys/resource.h>
 
-#include "tensor/core/blas.h"
+#include "tensor/backend/cpu/blas.h"
+#include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/batch_axes.h"
-#include "tensor/ops/tiled_gemm.h"
+#include "tensor/ops/shape/batch_axes.h"
 #include "tests/unit/samples.h"
 
 // An operand with one matrix serves the whole batch. The result is NULL on failure.

@@ -1,12 +1,12 @@
 // What nodes hold, what tapes merge, and what plans allocate.
 #include <math.h>
 
-#include "tensor/ops/formula.h"
-#include "tensor/ops/matmul.h"
-#include "tensor/ops/reduce.h"
-#include "tensor/ops/view.h"
+#include "tensor/compile/plan.h"
+#include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/products/matmul.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
-#include "tensor/transforms/plan.h"
 #include "tests/unit/test.h"
 
 static double first(Tensor *x) {

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tensor/kernels/order.h"
-#include "tensor/ops/search.h"
-#include "tensor/ops/sort.h"
-#include "tensor/ops/view.h"
+#include "tensor/backend/cpu/kernels/order.h"
+#include "tensor/ops/reduce/search.h"
+#include "tensor/ops/reduce/sort.h"
+#include "tensor/ops/shape/view.h"
 #include "tests/unit/test.h"
 
 typedef enum { SPREAD, FEW_VALUES, CLUSTERS, SPECIAL, RISING, FALLING, PATTERN_COUNT } Pattern;

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/random.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/random/random.h"
+#include "tensor/ops/shape/view.h"
 #include "tests/unit/test.h"
 
 enum { DRAWS = 50001 };

@@ -1,8 +1,8 @@
 // The reduction kernels of every set, against naive loops.
 #include <math.h>
 
-#include "tensor/kernels/kernels.h"
-#include "tensor/kernels/reduce.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tests/unit/test.h"
 
 enum { MAX_ROWS = 19, MAX_LENGTH = 700, WIDEST = 16 };

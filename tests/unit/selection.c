@@ -1,9 +1,9 @@
 // Random selections from strided tensors, against a loop that follows the definition element by element.
-#include "tensor/ops/selection.h"
-#include "tensor/ops/arrange.h"
-#include "tensor/ops/create.h"
-#include "tensor/ops/index.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/index/selection.h"
+#include "tensor/ops/index/index.h"
+#include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/view.h"
 #include "tests/unit/test.h"
 
 static const DType dtypes[] = {TS_U8, TS_I16, TS_F16, TS_F32, TS_I64, TS_F64, TS_C128};

@@ -2,11 +2,11 @@
 // tests/lang/networks has their gradient and batch rules.
 #include <math.h>
 
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/normalize.h"
+#include "tensor/backend/cpu/kernels/softmax.h"
 #include "tensor/core/pool.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/kernels/normalize.h"
-#include "tensor/kernels/softmax.h"
-#include "tensor/ops/softmax.h"
+#include "tensor/ops/nn/softmax.h"
 #include "tests/unit/test.h"
 
 static const int64_t lengths[] = {1, 2, 3, 4, 7, 8, 10, 16, 17, 31, 33, 64, 257, 1000, 4099};

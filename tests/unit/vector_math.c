@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/special.h"
 #include "tensor/core/half.h"
-#include "tensor/kernels/elementwise.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/kernels/special.h"
 #include "tests/unit/test.h"
 
 static long double rsqrt(long double x) {

@@ -1,9 +1,9 @@
 // Convolution and pooling against their definitions, on every kernel set.
 #include <math.h>
 
+#include "tensor/backend/cpu/drivers/nn/conv.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
-#include "tensor/kernels/kernels.h"
-#include "tensor/ops/patches.h"
 #include "tests/unit/samples.h"
 
 static Sweep sweep_of(int64_t length, int64_t taps, int64_t stride, int64_t dilation, int64_t padding) {

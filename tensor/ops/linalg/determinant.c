@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "tensor/ops/create.h"
-#include "tensor/ops/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/lapack.h"
 #include "tensor/ops/linalg/rules.h"
-#include "tensor/ops/reduce.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/create.h"
 
 typedef void Trmv(Flag uplo, Flag trans, Flag diag, Int n, const void *a, Int lda, void *x, Int step, size_t, size_t,
                   size_t);

@@ -1,7 +1,7 @@
 // The factorisations that take a fixed number of steps: Cholesky's and QR.
-#include "tensor/ops/join.h"
-#include "tensor/ops/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/lapack.h"
 #include "tensor/ops/linalg/rules.h"
+#include "tensor/ops/shape/join.h"
 
 typedef void Potrf(Flag uplo, Int n, void *a, Int lda, int *info, size_t);
 typedef void Geqrf(Int m, Int n, void *a, Int lda, void *tau, void *work, Int work_length, int *info);

@@ -5,7 +5,7 @@
 #include <float.h>
 #include <string.h>
 
-#include "tensor/ops/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/lapack.h"
 #include "tensor/ops/linalg/rules.h"
 
 typedef void RealGelsd(Int m, Int n, Int sides, void *a, Int lda, void *b, Int ldb, void *s, const double *cutoff,

@@ -2,12 +2,12 @@
 #ifndef TENSOR_OPS_LINALG_RULES_H
 #define TENSOR_OPS_LINALG_RULES_H
 
-#include "tensor/ops/arrange.h"
-#include "tensor/ops/batch_axes.h"
-#include "tensor/ops/formula.h"
-#include "tensor/ops/linalg.h"
-#include "tensor/ops/matmul.h"
-#include "tensor/ops/view.h"
+#include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/linalg/linalg.h"
+#include "tensor/ops/products/matmul.h"
+#include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/batch_axes.h"
+#include "tensor/ops/shape/view.h"
 
 bool ts_check_matrices(const Tensor *a);
 bool ts_check_square(const Tensor *a);

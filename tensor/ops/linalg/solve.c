@@ -1,5 +1,5 @@
 // Square systems of equations, and inverses.
-#include "tensor/ops/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/lapack.h"
 #include "tensor/ops/linalg/rules.h"
 
 typedef void Getrs(Flag trans, Int n, Int sides, const void *a, Int lda, const int *pivots, void *b, Int ldb, int *info,

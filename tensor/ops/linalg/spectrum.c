@@ -1,7 +1,7 @@
 // Eigenvalues and singular values, with their vectors.
-#include "tensor/ops/create.h"
-#include "tensor/ops/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/lapack.h"
 #include "tensor/ops/linalg/rules.h"
+#include "tensor/ops/shape/create.h"
 
 typedef void Syevd(Flag job, Flag uplo, Int n, void *a, Int lda, void *w, void *work, Int work_length, int *ints,
                    Int ints_length, int *info, size_t, size_t);

@@ -1,0 +1,81 @@
+// Runs a method that is built on LAPACK over each matrix of a stack.
+//
+// LAPACK overwrites its operands and wants them by columns, so each thread has a workspace that it copies them into.
+#ifndef TENSOR_BACKEND_CPU_DRIVERS_LINALG_LAPACK_H
+#define TENSOR_BACKEND_CPU_DRIVERS_LINALG_LAPACK_H
+
+#include <complex.h>
+
+#include "tensor/backend/cpu/blas.h"
+#include "tensor/backend/cpu/kernels/gemm.h"
+#include "tensor/graph/op.h"
+
+enum { MAX_ROUTINES = 4 };
+
+// Fortran takes every argument by address, and after them the length of each string. The routines for the four dtypes
+// differ only in what the arrays hold, unless the complex ones take one more array of reals.
+typedef const int *Int;
+typedef const char *Flag;
+typedef void Getrf(Int m, Int n, void *a, Int lda, int *pivots, int *info);
+typedef void Trsm(Flag side, Flag uplo, Flag trans, Flag diag, Int m, Int n, const void *alpha, const void *a, Int lda,
+                  void *b, Int ldb, size_t, size_t, size_t, size_t);
+
+// What is the same for every matrix of a stack.
+typedef struct {
+    DType dtype;
+    size_t bytes; // of an element
+    int m, n, k;  // the rows and columns of the first operand, and the lesser of those
+    int sides;    // the columns of the second
+    const void *attrs;
+    BlasFunction routines[MAX_ROUTINES];
+
+    // The lengths of the workspace's arrays. `plan` sets those that it needs.
+    int64_t b_length, u_length, v_length;
+    int work_length, reals_length, ints_length;
+} Problem;
+
+typedef struct {
+    char *a; // the first operand, by columns
+    char *b, *u, *v, *work;
+    char *values; // room for k elements
+    void *reals;
+    int *ints;
+} Workspace;
+
+typedef enum { SOLVED, SINGULAR, NOT_POSITIVE_DEFINITE, NOT_CONVERGED } Outcome;
+
+typedef struct {
+    // The names without their first letter: for real numbers, and for complex ones if that is another.
+    const char *routines[MAX_ROUTINES][2];
+    bool iterates; // so its workspace may be several times k², which LAPACK counts in an int
+    void (*plan)(Problem *problem);
+    // Writes one matrix's result, by rows. It is never given an empty matrix.
+    Outcome (*solve)(const Problem *problem, const Workspace *space, Matrix b, char *out);
+} Method;
+
+// The last `result_rank` axes of `out` are the result for one matrix. If the first operand is empty, that is zero.
+bool ts_lapack_run(const Method *method, const Call *call, Tensor *out, int result_rank);
+
+// The length that a routine has written into `answer` when asked how much work space it wants.
+int ts_lapack_wanted(const Problem *problem, const void *answer);
+
+static inline Matrix by_columns(const void *data, int64_t rows) {
+    return (Matrix){data, 1, rows};
+}
+
+// Copies a matrix to consecutive rows. To get consecutive columns, copy its transpose.
+void ts_lapack_copy(const Problem *problem, char *to, Matrix from, int64_t rows, int64_t columns);
+
+// Elements of the problem's dtype, for work that is small beside LAPACK's.
+double complex ts_lapack_get(const Problem *problem, const char *data, int64_t position);
+void ts_lapack_set(const Problem *problem, char *data, int64_t position, double complex value);
+
+// Clears what is above the diagonal of a matrix whose rows are consecutive.
+void ts_lapack_keep_lower(const Problem *problem, char *data, int64_t rows, int64_t columns);
+
+// The routines that iterate may loop for ever or print a complaint unless their input is finite, which for a
+// complex number includes its magnitude.
+bool ts_lapack_finite(const Problem *problem, const char *data, int64_t count);
+Outcome ts_lapack_give_nan(const Problem *problem, char *out, int64_t count);
+
+#endif

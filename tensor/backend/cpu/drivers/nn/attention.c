@@ -1,0 +1,182 @@
+#include "tensor/backend/cpu/drivers/nn/attention.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/softmax.h"
+#include "tensor/core/pool.h"
+#include "tensor/ops/shape/batch_axes.h"
+
+// A block's weights should stay in cache, and it needs enough queries to pay for packing the keys.
+enum { BLOCK_BYTES = 256 << 10, LEAST_QUERIES = 24, MOST_QUERIES = 96, QUERY_UNIT = 6 };
+
+// The multiply-adds that are worth a task.
+enum { TASK_WORK = 1 << 16 };
+
+// The gradients of one head are summed in parts if there are fewer heads than this.
+enum { ENOUGH_TASKS = 8 };
+
+typedef struct {
+    const Attention *in;
+    Tensor *out;
+    Shape batch;
+    int64_t heads, queries, keys, width, value_width, bytes;
+    int64_t block_queries, blocks; // of each head
+    int64_t heads_per_task, parts; // each part of a head is a task
+    char *scratch, *partial_sums;
+    char *hidden; // a row of scores that are all -inf
+    int64_t weights_bytes;
+} Job;
+
+// Some queries of one head, and the keys that any of them may see.
+typedef struct {
+    int64_t head, first, queries, keys;
+    Matrix q, k, v;
+} Block;
+
+static Matrix rows_of(const Job *job, const Tensor *x, int64_t head, int64_t first) {
+    return ts_matrix_from(ts_batch_matrix(x, &job->batch, head), first, 0, ts_dtype_size(x->dtype));
+}
+
+static int64_t visible_keys(const Job *job, int64_t query) {
+    return job->in->causal ? ts_max(0, job->keys - (job->queries - 1 - query)) : job->keys;
+}
+
+static Block block_at(const Job *job, int64_t head, int64_t index) {
+    const Attention *in = job->in;
+    int64_t first = index * job->block_queries, queries = ts_min(job->block_queries, job->queries - first);
+    return (Block){head,
+                   first,
+                   queries,
+                   visible_keys(job, first + queries - 1),
+                   rows_of(job, in->q, head, first),
+                   rows_of(job, in->k, head, 0),
+                   rows_of(job, in->v, head, 0)};
+}
+
+// For a contiguous result, and lengths that may be 0.
+static void multiply(const Job *job, int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, char *c, bool accumulate) {
+    if (m > 0 && n > 0 && k > 0)
+        ts_kernels->gemm->multiply[job->out->dtype](&(Gemm){m, n, k, a, b, c, n, accumulate});
+    else if (!accumulate)
+        memset(c, 0, (size_t)(m * n * job->bytes));
+}
+
+static const SoftmaxLoops *softmax_loops(const Job *job) {
+    return &ts_kernels->softmax->of[job->out->dtype == TS_F64];
+}
+
+// Hides the scores that the mask's first row excludes. Gives how many there are up to the last that is left.
+static int64_t apply_mask(const Job *job, char *scores, int64_t count, Matrix mask) {
+    const uint8_t *attends = mask.data;
+    while (count > 0 && !attends[(count - 1) * mask.column])
+        count--;
+    Loop where = ts_kernels->elementwise->loop[job->out->dtype][LOOP_WHERE];
+    if (mask.column == 1)
+        where(scores, attends, scores, job->hidden, count);
+    for (int64_t j = 0; j < count && mask.column != 1; j++)
+        if (!attends[j * mask.column])
+            memcpy(scores + j * job->bytes, job->hidden, (size_t)job->bytes);
+    return count;
+}
+
+static Matrix compute_weights(const Job *job, const Block *b, char *weights) {
+    multiply(job, b->queries, b->keys, job->width, b->q, ts_matrix_transposed(b->k), weights, false);
+    Matrix mask = job->in->mask ? rows_of(job, job->in->mask, b->head, b->first) : (Matrix){0};
+    for (int64_t i = 0; i < b->queries; i++) {
+        char *row = weights + i * b->keys * job->bytes;
+        int64_t count = visible_keys(job, b->first + i);
+        if (job->in->mask)
+            count = apply_mask(job, row, count, ts_matrix_from(mask, i, 0, 1));
+        if (count > 0)
+            softmax_loops(job)->softmax(row, row, 1, count);
+        memset(row + count * job->bytes, 0, (size_t)((b->keys - count) * job->bytes));
+    }
+    return (Matrix){weights, b->keys, 1};
+}
+
+static void forward_block(const Job *job, const Block *b, char *scratch) {
+    char *out = job->out->data + (b->head * job->queries + b->first) * job->value_width * job->bytes;
+    multiply(job, b->queries, job->value_width, b->keys, compute_weights(job, b, scratch), b->v, out, false);
+}
+
+static void backward_block(const Job *job, const Block *b, char *scratch, char *gradients) {
+    char *dq = gradients + b->first * job->width * job->bytes, *dk = gradients + job->queries * job->width * job->bytes;
+    char *dv = dk + job->keys * job->width * job->bytes, *scores = scratch + job->weights_bytes;
+    Matrix weights = compute_weights(job, b, scratch), d_scores = {scores, b->keys, 1};
+    Matrix dy = rows_of(job, job->in->dy, b->head, b->first);
+    multiply(job, b->keys, job->value_width, b->queries, ts_matrix_transposed(weights), dy, dv, true);
+    multiply(job, b->queries, b->keys, job->value_width, dy, ts_matrix_transposed(b->v), scores, false);
+    softmax_loops(job)->softmax_grad(scores, weights.data, scores, b->queries, b->keys);
+    multiply(job, b->queries, job->width, b->keys, d_scores, b->k, dq, false);
+    multiply(job, b->keys, job->width, b->queries, ts_matrix_transposed(d_scores), b->q, dk, true);
+}
+
+// A part takes every so many blocks, since under a causal mask the later ones are more work.
+static void attention_task(void *context, int64_t index, int worker) {
+    const Job *job = context;
+    int64_t part = index % job->parts, first = index / job->parts * job->heads_per_task;
+    int64_t head_bytes = job->out->size / job->heads * job->bytes;
+    char *scratch = job->scratch + 2 * worker * job->weights_bytes;
+    for (int64_t head = first; head < ts_min(first + job->heads_per_task, job->heads); head++) {
+        char *gradients = NULL;
+        if (job->in->dy) {
+            gradients = part == 0 ? job->out->data : job->partial_sums + (part - 1) * job->heads * head_bytes;
+            gradients = memset(gradients + head * head_bytes, 0, (size_t)head_bytes);
+        }
+        for (int64_t at = part; at < job->blocks && !ts_interrupt_requested(); at += job->parts) {
+            Block block = block_at(job, head, at);
+            if (!gradients)
+                forward_block(job, &block, scratch);
+            else if (block.keys > 0)
+                backward_block(job, &block, scratch, gradients);
+        }
+    }
+}
+
+static void divide_work(Job *job) {
+    int64_t keys = ts_max(job->keys, 1), queries = ts_max(job->queries, 1);
+    int64_t most = ts_min(MOST_QUERIES, ts_max(LEAST_QUERIES, BLOCK_BYTES / job->bytes / keys));
+    job->block_queries =
+        ts_min(queries, ts_pieces(ts_pieces(queries, ts_pieces(queries, most)), QUERY_UNIT) * QUERY_UNIT);
+    job->blocks = ts_pieces(job->queries, job->block_queries);
+    job->parts = ts_max(1, job->in->dy ? ts_min(job->blocks, ts_pieces(ENOUGH_TASKS, job->heads)) : job->blocks);
+    double work =
+        (double)ts_max(queries, TS_GEMM_FEW_ROWS) * (double)keys * (double)(job->width + job->value_width + 1);
+    job->heads_per_task = (int64_t)(TASK_WORK / work) + 1;
+}
+
+bool ts_attend(const Attention *attention, Tensor *out) {
+    Job job = {.in = attention,
+               .out = out,
+               .queries = ts_dim(attention->q, -2),
+               .keys = ts_dim(attention->k, -2),
+               .width = ts_dim(attention->q, -1),
+               .value_width = ts_dim(attention->v, -1),
+               .bytes = ts_dtype_size(out->dtype)};
+    ts_batch_shape(&out->shape, &job.batch);
+    job.heads = ts_shape_product(&job.batch, 0, job.batch.rank);
+    divide_work(&job);
+
+    // Each worker has room for a block's weights and for their gradient. The hidden scores come after those.
+    int64_t extra_parts = attention->dy ? job.parts - 1 : 0, rows = 2 * job.block_queries * ts_threads();
+    int64_t row_bytes = ts_pieces(job.keys * job.bytes, TS_ALIGNMENT) * TS_ALIGNMENT;
+    void *scratch = ts_alloc_array((size_t)rows + 1, (size_t)row_bytes + TS_ALIGNMENT);
+    job.partial_sums = scratch ? ts_alloc_array((size_t)extra_parts, ts_bytes(out)) : NULL;
+    bool ok = job.partial_sums != NULL;
+    if (ok) {
+        job.scratch = ts_align(scratch);
+        job.weights_bytes = job.block_queries * row_bytes;
+        job.hidden = job.scratch + rows * row_bytes;
+        for (int64_t j = 0; j < job.keys && attention->mask; j++)
+            ts_store_f64(out->dtype, job.hidden + j * job.bytes, -INFINITY);
+        ok = ts_parallel(ts_pieces(job.heads, job.heads_per_task) * job.parts, attention_task, &job) &&
+             ts_add_partial_sums(out->dtype, out->data, job.partial_sums, extra_parts, out->size);
+    }
+    ts_free(job.partial_sums);
+    ts_free(scratch);
+    return ok;
+}

@@ -1,0 +1,21 @@
+// Runs matrix products on all threads, in tiles that depend on the sizes alone.
+#ifndef TENSOR_BACKEND_CPU_DRIVERS_PRODUCTS_TILED_GEMM_H
+#define TENSOR_BACKEND_CPU_DRIVERS_PRODUCTS_TILED_GEMM_H
+
+#include "tensor/backend/cpu/kernels/gemm.h"
+#include "tensor/core/shape.h"
+
+// Products of one size whose operands lie at regular distances. The results follow each other without gaps.
+typedef struct {
+    Gemm first;
+    Shape shape;
+    int64_t a_strides[TS_MAX_RANK], b_strides[TS_MAX_RANK];
+} GemmBatch;
+
+// Overwrites the results. It may rearrange `batch`.
+bool ts_tiled_gemm(DType dtype, GemmBatch *batch);
+
+// Adds `count` consecutive arrays of `length` elements to `total`, in order.
+bool ts_add_partial_sums(DType dtype, void *total, const void *parts, int64_t count, int64_t length);
+
+#endif

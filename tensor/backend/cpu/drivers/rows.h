@@ -1,0 +1,23 @@
+// What the operations that work on a row at a time share.
+#ifndef TENSOR_BACKEND_CPU_DRIVERS_ROWS_H
+#define TENSOR_BACKEND_CPU_DRIVERS_ROWS_H
+
+#include "tensor/core/tensor.h"
+
+// How many rows of that length make a task: enough to repay handing it to another thread.
+static inline int64_t ts_rows_per_task(int64_t length) {
+    enum { TASK_ELEMENTS = 16384 };
+    return ts_max(1, TASK_ELEMENTS / ts_max(1, length));
+}
+
+// The address of row `row` of a contiguous tensor whose rows have that length.
+static inline char *ts_row(const Tensor *tensor, int64_t row, int64_t length) {
+    return tensor->data + row * length * ts_dtype_size(tensor->dtype);
+}
+
+static inline bool ts_need_real(const Tensor *x) {
+    return (!ts_is_complex(x->dtype) && x->dtype != TS_STR) ||
+           ts_fail("expected real numbers, got %s", ts_dtype_name(x->dtype));
+}
+
+#endif

@@ -1,0 +1,77 @@
+// Running a fused pass that ends in argmax or argmin.
+//
+// A block holds several short rows, or a piece of a long one. The winners of a row's pieces are searched in their turn.
+#include <string.h>
+
+#include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/core/pool.h"
+
+enum { TASK_BLOCKS = 64 };
+
+typedef struct {
+    const Fused *pass;
+    DType dtype;
+    bool greatest;
+    int64_t rows, length;
+    int64_t group, pieces, blocks; // rows in a block, blocks in a row, and blocks in all
+    int64_t *positions;            // [rows, pieces], each within its piece
+    char *winners;                 // the elements there, if there are several pieces
+} Job;
+
+static int64_t block_start(const Job *job, int64_t block) {
+    if (block >= job->blocks)
+        return job->pass->size;
+    return block / job->pieces * job->group * job->length + block % job->pieces * job->pass->block;
+}
+
+static void search_blocks(const void *context, int64_t task, FusedFrame *frame) {
+    const Job *job = context;
+    int64_t bytes = ts_dtype_size(job->dtype);
+    for (int64_t block = task * TASK_BLOCKS; block < ts_min(job->blocks, (task + 1) * TASK_BLOCKS); block++) {
+        int64_t start = block_start(job, block), count = block_start(job, block + 1) - start;
+        int64_t rows = ts_pieces(count, job->length), length = ts_min(count, job->length);
+        int64_t *positions = job->positions + block * job->group;
+        const char *elements = ts_fused_block(job->pass, frame, start, count);
+        ts_kernels->reduce->arg_extreme[job->dtype](positions, elements, rows, length, job->greatest);
+        if (job->winners)
+            memcpy(job->winners + block * bytes, elements + *positions * bytes, (size_t)bytes);
+    }
+}
+
+static void search_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const Job *job = context;
+    ts_fused_enter(job->pass, block_start(job, (task + 1) * TASK_BLOCKS), search_blocks, job, task);
+}
+
+static bool search(Job *job) {
+    return ts_parallel(ts_pieces(job->blocks, TASK_BLOCKS), search_task, job);
+}
+
+static bool search_in_pieces(Job *job, int64_t *out) {
+    job->positions = ts_alloc_array((size_t)job->blocks, sizeof *job->positions);
+    job->winners = ts_alloc_array((size_t)job->blocks, (size_t)ts_dtype_size(job->dtype));
+    bool ok = job->positions && job->winners && search(job);
+    if (ok)
+        ts_kernels->reduce->arg_extreme[job->dtype](out, job->winners, job->rows, job->pieces, job->greatest);
+    for (int64_t row = 0; ok && row < job->rows; row++)
+        out[row] = out[row] * job->pass->block + job->positions[row * job->pieces + out[row]];
+    ts_free(job->positions);
+    ts_free(job->winners);
+    return ok;
+}
+
+bool ts_fused_extremes(const Fused *pass, bool greatest, Tensor *out) {
+    int64_t length = pass->size / out->size, *positions = (void *)out->data;
+    Job job = {.pass = pass,
+               .dtype = pass->values[pass->count - 1].dtype,
+               .greatest = greatest,
+               .rows = out->size,
+               .length = length,
+               .group = ts_max(1, pass->block / length),
+               .pieces = ts_pieces(length, pass->block),
+               .positions = positions};
+    job.blocks = ts_pieces(job.rows, job.group) * job.pieces;
+    return job.pieces == 1 ? search(&job) : search_in_pieces(&job, positions);
+}

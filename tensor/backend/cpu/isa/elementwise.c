@@ -1,0 +1,116 @@
+// The element-wise loops, and their table by dtype.
+#include "tensor/backend/cpu/kernels/elementwise.h"
+
+#include <complex.h>
+#undef complex
+
+#include "tensor/backend/cpu/isa/loops.h"
+#include "tensor/backend/cpu/isa/vector_math.h"
+#include "tensor/backend/cpu/kernels/special.h"
+#include "tensor/core/string.h"
+
+// Dividing the least integer by -1 traps, so that divisor is kept from the processor.
+static inline int64_t signed_floor_div(int64_t x, int64_t y) {
+    if (y == 0 || y == -1)
+        return y ? (int64_t)(0 - (uint64_t)x) : 0;
+    return x / y - (x % y != 0 && (x < 0) != (y < 0));
+}
+
+static inline int64_t signed_mod(int64_t x, int64_t y) {
+    int64_t rest = y == 0 || y == -1 ? 0 : x % y;
+    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+static inline int64_t signed_pow(int64_t x, int64_t y) {
+    return y < 0 && x != 1 && x != -1 ? 0 : (int64_t)ts_scalar_wrapping_pow((uint64_t)x, (uint64_t)y);
+}
+
+UNARY_LOOP(never_loop, uint8_t, uint8_t, false)
+UNARY_LOOP(always_loop, uint8_t, uint8_t, true)
+
+BINARY_LOOP(add_overflows_loop, int64_t, uint8_t, __builtin_add_overflow(x, y, &x))
+BINARY_LOOP(sub_overflows_loop, int64_t, uint8_t, __builtin_sub_overflow(x, y, &x))
+BINARY_LOOP(mul_overflows_loop, int64_t, uint8_t, __builtin_mul_overflow(x, y, &x))
+BINARY_LOOP(pow_overflows_loop, int64_t, uint8_t, ts_scalar_pow_overflows(x, y))
+
+LOOP_FUNCTION(bits128_where_loop) {
+    for (int64_t i = 0; i < n; i++)
+        ((double _Complex *)out)[i] = ((const double _Complex *)(((const uint8_t *)a)[i] ? b : c))[i];
+}
+
+#define INTEGER_BITS 8
+#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+#define INTEGER_BITS 16
+#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+#define INTEGER_BITS 32
+#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+#define INTEGER_BITS 64
+#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+
+#define REAL_BITS 32
+#include "tensor/backend/cpu/isa/elementwise_complex.inc"
+#include "tensor/backend/cpu/isa/elementwise_float.inc"
+#undef REAL_BITS
+#define REAL_BITS 64
+#include "tensor/backend/cpu/isa/elementwise_complex.inc"
+#include "tensor/backend/cpu/isa/elementwise_float.inc"
+#undef REAL_BITS
+
+UNARY_LOOP(bool_not_loop, uint8_t, uint8_t, x ^ 1)
+
+static const Loop bool_loops[LOOP_COUNT] = {
+    [LOOP_ABS] = bits8_copy_loop,    [LOOP_SIGN] = bits8_copy_loop,
+    [LOOP_SQUARE] = bits8_copy_loop, [LOOP_FLOOR] = bits8_copy_loop,
+    [LOOP_CEIL] = bits8_copy_loop,   [LOOP_ROUND] = bits8_copy_loop,
+    [LOOP_RELU] = bits8_copy_loop,   [LOOP_REAL] = bits8_copy_loop,
+    [LOOP_CONJ] = bits8_copy_loop,   [LOOP_IMAG] = never_loop,
+    [LOOP_NOT] = bool_not_loop,      [LOOP_ADD] = bits8_or_loop,
+    [LOOP_OR] = bits8_or_loop,       [LOOP_MAXIMUM] = bits8_or_loop,
+    [LOOP_MUL] = bits8_and_loop,     [LOOP_AND] = bits8_and_loop,
+    [LOOP_MINIMUM] = bits8_and_loop, [LOOP_SCALE] = bits8_and_loop,
+    [LOOP_WHERE] = bits8_where_loop, [LOOP_IS_NAN] = never_loop,
+    [LOOP_IS_INF] = never_loop,      [LOOP_IS_FINITE] = always_loop,
+    [LOOP_EQUAL] = bits8_equal_loop, [LOOP_NOT_EQUAL] = bits8_not_equal_loop,
+    [LOOP_LESS] = u8_less_loop,      [LOOP_LESS_EQUAL] = u8_less_equal_loop,
+};
+
+static const Loop half_loops[LOOP_COUNT] = {[LOOP_WHERE] = bits16_where_loop};
+
+typedef String *Text;
+BINARY_LOOP(str_equal_loop, Text, uint8_t, ts_string_compare(x, y) == 0)
+BINARY_LOOP(str_not_equal_loop, Text, uint8_t, ts_string_compare(x, y) != 0)
+BINARY_LOOP(str_less_loop, Text, uint8_t, ts_string_compare(x, y) < 0)
+BINARY_LOOP(str_less_equal_loop, Text, uint8_t, ts_string_compare(x, y) <= 0)
+
+static const Loop str_loops[LOOP_COUNT] = {
+    [LOOP_WHERE] = sizeof(Text) == 8 ? bits64_where_loop : bits32_where_loop,
+    [LOOP_EQUAL] = str_equal_loop,
+    [LOOP_NOT_EQUAL] = str_not_equal_loop,
+    [LOOP_LESS] = str_less_loop,
+    [LOOP_LESS_EQUAL] = str_less_equal_loop,
+};
+
+#define ENDINGS(first) \
+    { first##_add_loop, first##_sub_loop, first##_mul_loop, first##_sub_from_loop, first##_square_loop }
+#define PAIRS(type) \
+    { ENDINGS(type##_add), ENDINGS(type##_sub), ENDINGS(type##_mul) }
+
+const ElementwiseKernels ISA_FAMILY(elementwise) = {
+    .loop = {[TS_BOOL] = bool_loops,
+             [TS_I8] = i8_loops,
+             [TS_I16] = i16_loops,
+             [TS_I32] = i32_loops,
+             [TS_I64] = i64_loops,
+             [TS_U8] = u8_loops,
+             [TS_U16] = u16_loops,
+             [TS_U32] = u32_loops,
+             [TS_U64] = u64_loops,
+             [TS_F16] = half_loops,
+             [TS_BF16] = half_loops,
+             [TS_F32] = f32_loops,
+             [TS_F64] = f64_loops,
+             [TS_C64] = c64_loops,
+             [TS_C128] = c128_loops,
+             [TS_STR] = str_loops},
+    .paired = {PAIRS(f32), PAIRS(f64)},
+};

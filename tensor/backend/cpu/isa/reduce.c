@@ -1,0 +1,112 @@
+// The reduction kernels, and their table by dtype.
+#include "tensor/backend/cpu/kernels/reduce.h"
+
+#include <math.h>
+
+#include "tensor/backend/cpu/isa/loops.h"
+#include "tensor/core/shape.h"
+
+// How many floats a lane adds up before its sum joins the double total.
+enum { STRETCH = 8 };
+
+#define REAL_BITS 32
+#include "tensor/backend/cpu/isa/reduce_float.inc"
+#undef REAL_BITS
+#define REAL_BITS 64
+#include "tensor/backend/cpu/isa/reduce_float.inc"
+#undef REAL_BITS
+
+// Defines name_rows and name_columns from an expression in the accumulator, `total`, and an element, `x`.
+#define PLAIN_FOLD(name, In, Total, expression)                                                                       \
+    static void name##_rows(void *accumulators, const void *block, int64_t rows, int64_t length) {                    \
+        for (int64_t r = 0; r < rows; r++) {                                                                          \
+            Total total = ((Total *)accumulators)[r];                                                                 \
+            for (int64_t i = 0; i < length; i++) {                                                                    \
+                In x = ((const In *)block)[r * length + i];                                                           \
+                total = (expression);                                                                                 \
+            }                                                                                                         \
+            ((Total *)accumulators)[r] = total;                                                                       \
+        }                                                                                                             \
+    }                                                                                                                 \
+    static void name##_columns(void *accumulators, const void *block, int64_t rows, int64_t length, int64_t stride) { \
+        for (int64_t r = 0; r < rows; r++) {                                                                          \
+            INDEPENDENT                                                                                               \
+            for (int64_t i = 0; i < length; i++) {                                                                    \
+                Total total = ((Total *)accumulators)[i];                                                             \
+                In x = ((const In *)block)[r * stride + i];                                                           \
+                ((Total *)accumulators)[i] = (expression);                                                            \
+            }                                                                                                         \
+        }                                                                                                             \
+    }
+
+#define INTEGER_EXTREMES(type, In)                                                                             \
+    PLAIN_FOLD(type##_max, In, In, x > total ? x : total)                                                      \
+    PLAIN_FOLD(type##_min, In, In, x < total ? x : total)                                                      \
+    static void type##_arg_extreme(int64_t *out, const void *x, int64_t rows, int64_t length, bool greatest) { \
+        void (*fold)(void *, const void *, int64_t, int64_t) = greatest ? type##_max_rows : type##_min_rows;   \
+        for (int64_t r = 0; r < rows; r++) {                                                                   \
+            const In *row = (const In *)x + r * length;                                                        \
+            In best = row[0];                                                                                  \
+            fold(&best, row, 1, length);                                                                       \
+            int64_t i = 0;                                                                                     \
+            while (row[i] != best)                                                                             \
+                i++;                                                                                           \
+            out[r] = i;                                                                                        \
+        }                                                                                                      \
+    }
+
+INTEGER_EXTREMES(i8, int8_t)
+INTEGER_EXTREMES(i16, int16_t)
+INTEGER_EXTREMES(i32, int32_t)
+INTEGER_EXTREMES(i64, int64_t)
+INTEGER_EXTREMES(u8, uint8_t)
+INTEGER_EXTREMES(u16, uint16_t)
+INTEGER_EXTREMES(u32, uint32_t)
+INTEGER_EXTREMES(u64, uint64_t)
+
+PLAIN_FOLD(u64_sum, uint64_t, uint64_t, total + x)
+PLAIN_FOLD(u64_prod, uint64_t, uint64_t, (total * x))
+PLAIN_FOLD(f32_prod, float, double, (total * x))
+PLAIN_FOLD(f64_prod, double, double, (total * x))
+PLAIN_FOLD(c64_sum, float _Complex, double _Complex, total + x)
+PLAIN_FOLD(c64_prod, float _Complex, double _Complex, (total * x))
+PLAIN_FOLD(c128_sum, double _Complex, double _Complex, total + x)
+PLAIN_FOLD(c128_prod, double _Complex, double _Complex, (total * x))
+
+#define ARITHMETIC(type) \
+    [FOLD_SUM] = {type##_sum_rows, type##_sum_columns}, [FOLD_PROD] = {type##_prod_rows, type##_prod_columns}
+#define EXTREMES(type) \
+    [FOLD_MAX] = {type##_max_rows, type##_max_columns}, [FOLD_MIN] = {type##_min_rows, type##_min_columns}
+
+const ReduceKernels ISA_FAMILY(reduce) = {
+    .fold =
+        {
+            [TS_BOOL] = {EXTREMES(u8)},
+            [TS_I8] = {EXTREMES(i8)},
+            [TS_I16] = {EXTREMES(i16)},
+            [TS_I32] = {EXTREMES(i32)},
+            [TS_I64] = {EXTREMES(i64), ARITHMETIC(u64)},
+            [TS_U8] = {EXTREMES(u8)},
+            [TS_U16] = {EXTREMES(u16)},
+            [TS_U32] = {EXTREMES(u32)},
+            [TS_U64] = {EXTREMES(u64), ARITHMETIC(u64)},
+            [TS_F32] = {EXTREMES(f32), ARITHMETIC(f32)},
+            [TS_F64] = {EXTREMES(f64), ARITHMETIC(f64)},
+            [TS_C64] = {ARITHMETIC(c64)},
+            [TS_C128] = {ARITHMETIC(c128)},
+        },
+    .arg_extreme =
+        {
+            [TS_BOOL] = u8_arg_extreme,
+            [TS_I8] = i8_arg_extreme,
+            [TS_I16] = i16_arg_extreme,
+            [TS_I32] = i32_arg_extreme,
+            [TS_I64] = i64_arg_extreme,
+            [TS_U8] = u8_arg_extreme,
+            [TS_U16] = u16_arg_extreme,
+            [TS_U32] = u32_arg_extreme,
+            [TS_U64] = u64_arg_extreme,
+            [TS_F32] = f32_arg_extreme,
+            [TS_F64] = f64_arg_extreme,
+        },
+};

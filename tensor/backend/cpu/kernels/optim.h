@@ -1,0 +1,24 @@
+// The optimisers' steps, each as one pass that updates a run of parameters and their state in place.
+#ifndef TENSOR_BACKEND_CPU_KERNELS_OPTIM_H
+#define TENSOR_BACKEND_CPU_KERNELS_OPTIM_H
+
+#include <stdint.h>
+
+typedef enum { OPTIM_SGD, OPTIM_MOMENTUM, OPTIM_ADAGRAD, OPTIM_ADAM, OPTIM_METHOD_COUNT } OptimMethod;
+
+enum { OPTIM_MAX_STATE = 3 };
+
+typedef struct {
+    double lr, decay, b1, b2, eps;
+    double first_correction, second_correction; // Adam's 1 - b1^step and sqrt(1 - b2^step)
+} OptimFactors;
+
+// `state` is the parameters and then the method's averages. Momentum is `b1`. SGD adds weight decay to the gradient,
+// and Adam applies it to the parameters.
+typedef void (*OptimLoop)(void *const *state, const void *gradient, int64_t n, const OptimFactors *factors);
+
+typedef struct OptimKernels {
+    OptimLoop step[2][OPTIM_METHOD_COUNT]; // f32, then f64
+} OptimKernels;
+
+#endif

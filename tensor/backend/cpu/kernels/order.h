@@ -1,0 +1,72 @@
+// The order of elements, and sorting by it.
+//
+// Every dtype has one total order: NaN comes after every number and equals itself, the two zeros are equal, complex
+// numbers go by their real part first, and strings by their bytes.
+#ifndef TENSOR_BACKEND_CPU_KERNELS_ORDER_H
+#define TENSOR_BACKEND_CPU_KERNELS_ORDER_H
+
+#include "tensor/core/dtype.h"
+#include "tensor/core/half.h"
+#include "tensor/core/string.h"
+
+#define TS_SIGN_BIT (UINT64_C(1) << 63)
+
+static inline uint64_t ts_f64_key(double value) {
+    uint64_t bits;
+    value += 0.0; // This turns -0 into 0.
+    memcpy(&bits, &value, sizeof bits);
+    return isnan(value) ? UINT64_MAX : bits ^ (-(bits >> 63) | TS_SIGN_BIT);
+}
+
+static inline uint64_t ts_f32_key(float value) {
+    uint32_t bits = ts_f32_bits(value + 0.0F);
+    return isnan(value) ? UINT32_MAX : bits ^ (-(bits >> 31) | 1U << 31);
+}
+
+// An unsigned number that orders element i as the dtype does. For a complex number, it is that of the real part.
+static inline __attribute__((always_inline)) uint64_t ts_order_key(DType dtype, const void *x, int64_t i) {
+    switch (dtype) {
+    case TS_I8: return (uint64_t)((const int8_t *)x)[i] ^ TS_SIGN_BIT;
+    case TS_I16: return (uint64_t)((const int16_t *)x)[i] ^ TS_SIGN_BIT;
+    case TS_I32: return (uint64_t)((const int32_t *)x)[i] ^ TS_SIGN_BIT;
+    case TS_I64: return (uint64_t)((const int64_t *)x)[i] ^ TS_SIGN_BIT;
+    case TS_U16: return ((const uint16_t *)x)[i];
+    case TS_U32: return ((const uint32_t *)x)[i];
+    case TS_U64: return ((const uint64_t *)x)[i];
+    case TS_F16: return ts_f32_key(ts_f16_to_f32(((const uint16_t *)x)[i]));
+    case TS_BF16: return ts_f32_key(ts_bf16_to_f32(((const uint16_t *)x)[i]));
+    case TS_F32: return ts_f32_key(((const float *)x)[i]);
+    case TS_F64: return ts_f64_key(((const double *)x)[i]);
+    case TS_C64: return ts_f32_key(((const float *)x)[2 * i]);
+    case TS_C128: return ts_f64_key(((const double *)x)[2 * i]);
+    default: return ((const uint8_t *)x)[i];
+    }
+}
+
+// Whether elements with equal keys are equal.
+static inline bool ts_key_is_whole(DType dtype) {
+    return dtype != TS_STR && !ts_is_complex(dtype);
+}
+
+// Negative, zero or positive as a[i] comes before b[j], equals it or comes after it.
+int ts_order_compare(DType dtype, const void *a, int64_t i, const void *b, int64_t j);
+
+// Which places of the sorted order are wanted: the first `leading`, and those listed. The fewer, the less is sorted.
+typedef struct {
+    bool descending;
+    int64_t leading;
+    const int64_t *ranks;
+    int64_t rank_count;
+} SortRequest;
+
+// Sets order[r], for each wanted r, to the position in x of the element that a stable sort would put there.
+// `order` and `scratch` each hold `length` items. After an interrupt it stops early, and leaves `order` unusable.
+void ts_sort_positions(int64_t *order, int64_t *scratch, DType dtype, const void *x, int64_t length,
+                       const SortRequest *request);
+
+// The same for only the first few places, at most TS_FEW_LEADING, of a dtype whose keys are whole. It reads x once and
+// needs no scratch.
+enum { TS_FEW_LEADING = 64 };
+void ts_leading_positions(int64_t *order, int64_t count, DType dtype, const void *x, int64_t length, bool descending);
+
+#endif

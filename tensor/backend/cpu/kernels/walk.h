@@ -1,0 +1,53 @@
+// Moves elements between a tensor, the whole, and a part of it that is named by strides and by arrays of positions.
+// It is the loop under every gather and scatter. Memory bounds it, so it is not built per instruction set.
+#ifndef TENSOR_BACKEND_CPU_KERNELS_WALK_H
+#define TENSOR_BACKEND_CPU_KERNELS_WALK_H
+
+#include "tensor/core/dtype.h"
+#include "tensor/core/shape.h"
+
+typedef enum { WALK_READ, WALK_WRITE, WALK_ADD } WalkMode;
+
+// The arrays that advance together along the axes of the part.
+enum { WALK_WHOLE, WALK_PART, WALK_FIRST_KEY, WALK_OPERANDS = WALK_FIRST_KEY + TS_MAX_RANK };
+
+// Positions on one axis of the whole. They are in range, and count from the end if they are negative.
+typedef struct {
+    const int64_t *positions;
+    int64_t length, stride;
+} WalkKey;
+
+typedef struct {
+    int64_t length;
+    int64_t stride[WALK_OPERANDS]; // in elements
+} WalkAxis;
+
+// Set the fields down to `rank`, which starts at 0. Then push each axis of the part, and finish.
+typedef struct {
+    WalkMode mode;
+    DType dtype;
+    char *whole, *part;
+    int key_count;
+    WalkKey key[TS_MAX_RANK];
+    int rank;
+
+    // The walk is `runs` runs of `run_length` elements, and no key changes within a run.
+    int64_t runs, run_length, whole_step, part_step;
+    WalkAxis axis[TS_MAX_RANK + 1];
+} Walk;
+
+// Where to describe the next axis, before pushing it. Its length is not 0.
+static inline WalkAxis *ts_walk_next_axis(Walk *walk) {
+    return &walk->axis[walk->rank];
+}
+
+void ts_walk_push_axis(Walk *walk);
+void ts_walk_finish(Walk *walk);
+
+// Moves the runs from `first` up to but not including `end`, in order. Strings are copied as plain pointers.
+void ts_walk(const Walk *walk, int64_t first, int64_t end);
+
+// Moves a single element.
+void ts_walk_element(WalkMode mode, DType dtype, char *whole, char *part);
+
+#endif

@@ -1,0 +1,57 @@
+#include "tensor/backend/cpu/layout.h"
+
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+
+void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape) {
+    int rank = 0, missing = shape->rank - ts_rank(tensor);
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t length = shape->dim[axis];
+        if (length == 1)
+            continue;
+        bool repeats = axis < missing || tensor->shape.dim[axis - missing] == 1;
+        int64_t stride = repeats ? 0 : tensor->strides[axis - missing];
+        if (rank > 0 && stride == layout->stride[rank - 1] * layout->dim[rank - 1]) {
+            layout->dim[rank - 1] *= length;
+        } else {
+            layout->dim[rank] = length;
+            layout->stride[rank++] = stride;
+        }
+    }
+    for (; rank < 2; rank++) {
+        layout->dim[rank] = 1;
+        layout->stride[rank] = 0;
+    }
+    layout->rank = rank;
+    layout->bytes = ts_dtype_size(tensor->dtype);
+}
+
+// Sets the index along each axis for a position, and gives the offset of that element.
+static int64_t locate(const RunLayout *layout, int64_t position, int64_t *index) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < layout->rank; axis++) {
+        int64_t length = layout->dim[axis], above = position < length ? 0 : position / length;
+        index[axis] = position - above * length;
+        offset += index[axis] * layout->stride[axis];
+        position = above;
+    }
+    return offset;
+}
+
+const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t start, int64_t count, void *scratch) {
+    int64_t width = layout->dim[0], index[TS_MAX_RANK];
+    index[0] = index[1] = 0;
+    char *out = scratch;
+    while (count > 0) {
+        const char *from = data + locate(layout, start, index) * layout->bytes;
+        int64_t length = ts_min(count, width - index[0]);
+        if (out == scratch && length == count && layout->stride[0] == 1)
+            return from;
+        int64_t rows = length == width ? ts_min(count / width, layout->dim[1] - index[1]) : 1;
+        ts_kernels->cast->gather(out, from, layout->bytes, rows, layout->stride[1], length, layout->stride[0]);
+        out += rows * length * layout->bytes;
+        start += rows * length;
+        count -= rows * length;
+    }
+    return scratch;
+}

@@ -1,0 +1,20 @@
+// Reading a strided or broadcast tensor as if it were contiguous.
+#ifndef TENSOR_BACKEND_CPU_LAYOUT_H
+#define TENSOR_BACKEND_CPU_LAYOUT_H
+
+#include "tensor/core/tensor.h"
+
+// Axes of length 1 are left out and neighbours that continue each other are merged. The innermost axis comes first.
+typedef struct {
+    int rank; // at least 2; outer axes of length 1 make up for any that are missing
+    int bytes;
+    int64_t dim[TS_MAX_RANK], stride[TS_MAX_RANK];
+} RunLayout;
+
+// The layout of a tensor when it is broadcast to a shape that has elements.
+void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape);
+
+// Gives the `count` elements from row-major position `start` on: in place if they are contiguous, or else in `scratch`.
+const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t start, int64_t count, void *scratch);
+
+#endif

@@ -1,0 +1,98 @@
+#include "tensor/compile/simplify.h"
+
+#include <string.h>
+
+#include "tensor/graph/trace.h"
+
+// A literal becomes a new tensor each time that it is used, so constants up to this size are compared by value.
+enum { SMALL_CONSTANT_BYTES = 128 };
+
+static bool is_small_constant(const Tensor *x) {
+    return x->data && x->contiguous && ts_bytes(x) <= SMALL_CONSTANT_BYTES && !ts_is_traced(x);
+}
+
+static bool same_constant(const Tensor *a, const Tensor *b) {
+    return a == b || (is_small_constant(a) && is_small_constant(b) && a->dtype == b->dtype && a->weak == b->weak &&
+                      ts_shape_equal(&a->shape, &b->shape) && memcmp(a->data, b->data, ts_bytes(a)) == 0);
+}
+
+static uint64_t hash_node(const Tape *tape, size_t position) {
+    const Call *call = ts_call(tape->entries[position].tensor);
+    const int32_t *from = ts_tape_inputs(tape, position);
+    uint64_t hash = ts_hash_mix(ts_hash_bytes(call->attrs, call->op->attrs_size), (uintptr_t)call->op);
+    for (int i = 0; i < call->count; i++) {
+        const Tensor *x = call->in[i];
+        if (from[i] != OFF_TAPE)
+            hash = ts_hash_mix(hash, (uint64_t)from[i]);
+        else
+            hash = ts_hash_mix(hash, is_small_constant(x) ? ts_hash_bytes(x->data, ts_bytes(x)) : (uintptr_t)x);
+    }
+    return hash;
+}
+
+static bool same_node(const Tape *tape, size_t first, size_t second) {
+    const Call *a = ts_call(tape->entries[first].tensor), *b = ts_call(tape->entries[second].tensor);
+    if (a->op != b->op || a->count != b->count || memcmp(a->attrs, b->attrs, a->op->attrs_size) != 0)
+        return false;
+    const int32_t *from_a = ts_tape_inputs(tape, first), *from_b = ts_tape_inputs(tape, second);
+    for (int i = 0; i < a->count; i++)
+        if (from_a[i] != from_b[i] || (from_a[i] == OFF_TAPE && !same_constant(a->in[i], b->in[i])))
+            return false;
+    return true;
+}
+
+// The table's entries are positions plus 1, and its size is a power of two.
+static int32_t find_or_add(const Tape *tape, size_t position, int32_t *table, size_t size) {
+    size_t at = hash_node(tape, position) & (size - 1);
+    while (table[at] && !same_node(tape, (size_t)table[at] - 1, position))
+        at = (at + 1) & (size - 1);
+    if (!table[at])
+        table[at] = (int32_t)position + 1;
+    return table[at] - 1;
+}
+
+static void redirect(int32_t *positions, size_t count, const int32_t *first) {
+    for (size_t i = 0; i < count; i++)
+        if (positions[i] != OFF_TAPE)
+            positions[i] = first[positions[i]];
+}
+
+static void need(Tape *tape, const int32_t *positions, size_t count, bool used) {
+    for (size_t i = 0; i < count; i++) {
+        if (positions[i] != OFF_TAPE) {
+            tape->entries[positions[i]].needed = true;
+            tape->entries[positions[i]].uses += used;
+        }
+    }
+}
+
+bool ts_tape_simplify(Tape *tape, size_t result_count, bool values_only) {
+    size_t size = 2;
+    while (size < 2 * tape->count)
+        size *= 2;
+    int32_t *table = ts_alloc_zeroed(size + tape->count, sizeof *table);
+    if (!table)
+        return false;
+    int32_t *first = table + size;
+    for (size_t position = 0; position < tape->count; position++) {
+        const Tensor *y = tape->entries[position].tensor;
+        const Call *call = ts_call(y);
+        int32_t *from = ts_tape_inputs(tape, position);
+        redirect(from, (size_t)call->count, first);
+        if (ts_placeholder_info(y))
+            first[position] = (int32_t)position;
+        else if (values_only && call->op->view == ts_view_unchanged && !ts_can_fail(call->op) && from[0] != OFF_TAPE)
+            first[position] = from[0];
+        else
+            first[position] = find_or_add(tape, position, table, size);
+    }
+    redirect(tape->outputs, tape->output_count, first);
+    ts_free(table);
+
+    need(tape, tape->outputs, result_count, true);
+    need(tape, tape->outputs + result_count, tape->output_count - result_count, false);
+    for (size_t position = tape->count; position-- > 0;)
+        if (tape->entries[position].needed)
+            need(tape, ts_tape_inputs(tape, position), (size_t)ts_call(tape->entries[position].tensor)->count, true);
+    return true;
+}

@@ -1,0 +1,12 @@
+// Removing common and dead work from a tape of symbolic nodes.
+#ifndef TENSOR_COMPILE_SIMPLIFY_H
+#define TENSOR_COMPILE_SIMPLIFY_H
+
+#include "tensor/graph/tape.h"
+
+// Points every use of a node to the first one that is equal to it, marks the nodes that the outputs need, and counts
+// their uses. The values of only the first `result_count` outputs are used. Placeholders are never merged. With
+// `values_only`, nodes that matter only to gradients are bypassed too.
+bool ts_tape_simplify(Tape *tape, size_t result_count, bool values_only);
+
+#endif

@@ -1,0 +1,350 @@
+// Element-wise arithmetic.
+//
+// No element-wise operation can fail, or it could not be deferred. Overflow and division by zero are therefore looked
+// for by separate operations, which ts_unless turns into errors.
+#include <math.h>
+#include <string.h>
+
+#include "tensor/backend/cpu/layout.h"
+#include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/index/sparse.h"
+
+Tensor *ts_number_like(const Tensor *like, double number) {
+    if (!like || !ts_is_inexact(like->dtype))
+        return like ? ts_float(number) : NULL;
+    Tensor *scalar = ts_new(ts_type(like), &ts_scalar_shape);
+    if (scalar)
+        ts_store_f64(scalar->dtype, scalar->data, number);
+    return scalar;
+}
+
+// Whether x is one real number that is known and needs no gradient.
+static bool is_constant(const Tensor *x, double *value) {
+    if (!x || ts_rank(x) > 0 || !x->data || x->dtype > TS_F64 || ts_is_traced(x))
+        return false;
+    *value = ts_load_f64(x->dtype, x->data);
+    return true;
+}
+
+// These take over `result` and `wrong`.
+static Tensor *unless(Tensor *result, Tensor *wrong, const char *message) {
+    Tensor *checked = ts_unless(result, wrong, message);
+    ts_release(result);
+    ts_release(wrong);
+    return checked;
+}
+
+static Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, Tensor *b) {
+    return ts_is_weak_integer(result) ? unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE) : result;
+}
+
+#define OVERFLOW_TEST(id) \
+    { .name = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id) }
+static const Op add_overflows = OVERFLOW_TEST(LOOP_ADD_OVERFLOWS), sub_overflows = OVERFLOW_TEST(LOOP_SUB_OVERFLOWS),
+                mul_overflows = OVERFLOW_TEST(LOOP_MUL_OVERFLOWS), pow_overflows = OVERFLOW_TEST(LOOP_POW_OVERFLOWS);
+
+static Tensor *tmp_equals_int(Tensor *x, int64_t value) {
+    return ts_tmp(ts_equal(x, ts_tmp(ts_int(value))));
+}
+
+// The most negative integer has no opposite.
+static Tensor *unless_most_negative(Tensor *result, Tensor *x) {
+    if (!ts_is_weak_integer(result))
+        return result;
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, unless(result, ts_retain(tmp_equals_int(x, INT64_MIN)), TS_OVERFLOW_MESSAGE));
+}
+
+static bool join_infer(const Call *call, TensorType *out) {
+    return ts_shape_broadcast(&call->in[0]->shape, &call->in[1]->shape, &out->shape);
+}
+
+static bool join_run(const Call *call, Tensor *out) {
+    RunLayout layouts[2];
+    for (int k = 0; k < 2; k++)
+        ts_layout_init(&layouts[k], call->in[k], &out->shape);
+    String **joined = (void *)out->data;
+    for (int64_t i = 0; i < out->size; i++) {
+        String *scratch[2];
+        const String *a = *(String *const *)ts_layout_read(&layouts[0], call->in[0]->data, i, 1, &scratch[0]);
+        const String *b = *(String *const *)ts_layout_read(&layouts[1], call->in[1]->data, i, 1, &scratch[1]);
+        if (!ts_keep_going() || !(joined[i] = ts_string_new(NULL, ts_string_length(a) + ts_string_length(b))))
+            return false;
+        memcpy(joined[i]->bytes, ts_string_bytes(a), ts_string_length(a));
+        memcpy(joined[i]->bytes + ts_string_length(a), ts_string_bytes(b), ts_string_length(b));
+    }
+    return true;
+}
+
+static const Op join_op = {
+    .name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
+
+static const Op add_op = {.name = "add", .promotion = PROMOTE_COMMON, .loop = LOOP_ADD, .chain = ts_rule_unchanged};
+
+Tensor *ts_add(Tensor *a, Tensor *b) {
+    if (a && b && a->dtype == TS_STR && b->dtype == TS_STR)
+        return TS_APPLY(&join_op, NULL, a, b);
+    if (ts_is_sparse(a) && ts_is_sparse(b) && ts_shape_equal(&a->shape, &b->shape))
+        return ts_sparse_add(a, b);
+    return unless_overflow(TS_APPLY(&add_op, NULL, a, b), &add_overflows, a, b);
+}
+
+static Tensor *sub_chain(Tensor *y, Tensor *d, int i) {
+    (void)y;
+    return i == 0 ? ts_retain(d) : ts_neg(d);
+}
+
+static const Op sub_op = {.name = "sub", .promotion = PROMOTE_COMMON, .loop = LOOP_SUB, .chain = sub_chain};
+
+Tensor *ts_sub(Tensor *a, Tensor *b) {
+    return unless_overflow(TS_APPLY(&sub_op, NULL, a, b), &sub_overflows, a, b);
+}
+
+static Tensor *neg_chain(Tensor *y, Tensor *d, int i) {
+    (void)y, (void)i;
+    return ts_neg(d);
+}
+
+static const Op neg_op = {.name = "neg", .loop = LOOP_NEG, .chain = neg_chain};
+
+Tensor *ts_neg(Tensor *x) {
+    if (ts_is_sparse(x))
+        return ts_sparse_with_values(x, ts_neg(ts_sparse_values(x)));
+    return unless_most_negative(TS_APPLY(&neg_op, NULL, x), x);
+}
+
+// Wherever the weight is 0 the result is constant, so that is what both derivatives test for first.
+static Tensor *scale_chain(Tensor *y, Tensor *d, int i) {
+    return i == 0 ? ts_scale(d, ts_input(y, 1)) : ts_scale(ts_input(y, 0), d);
+}
+
+static const Op scale_op = {
+    .name = "scale", .promotion = PROMOTE_INEXACT, .loop = LOOP_SCALE, .keeps = KEEP_INPUTS, .chain = scale_chain};
+
+static bool scales_sparse(const Tensor *x, const Tensor *factor) {
+    return ts_is_sparse(x) && factor && ts_rank(factor) == 0;
+}
+
+Tensor *ts_scale(Tensor *weight, Tensor *x) {
+    if (scales_sparse(weight, x))
+        return ts_sparse_with_values(weight, ts_scale(ts_sparse_values(weight), x));
+    return TS_APPLY(&scale_op, NULL, weight, x);
+}
+
+static Tensor *mul_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_input(y, 1 - i));
+}
+
+static const Op mul_op = {
+    .name = "mul", .promotion = PROMOTE_COMMON, .loop = LOOP_MUL, .keeps = KEEP_INPUTS, .chain = mul_chain};
+
+Tensor *ts_mul(Tensor *a, Tensor *b) {
+    if (scales_sparse(a, b))
+        return ts_sparse_with_values(a, ts_mul(ts_sparse_values(a), b));
+    if (scales_sparse(b, a))
+        return ts_mul(b, a);
+    return unless_overflow(TS_APPLY(&mul_op, NULL, a, b), &mul_overflows, a, b);
+}
+
+static Tensor *div_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *divisor = ts_input(y, 1);
+    double constant;
+    if (i == 0 && is_constant(divisor, &constant) && fabs(constant) > 0)
+        return ts_div(d, divisor);
+    return ts_scale(d, i == 0 ? tmp_over(1, divisor) : ts_tmp(ts_neg(tmp_div(y, divisor))));
+}
+
+static const Op div_op = {.name = "div",
+                          .promotion = PROMOTE_INEXACT,
+                          .loop = LOOP_DIV,
+                          .keeps = KEEP_INPUT(1) | KEEP_OUTPUT,
+                          .chain = div_chain};
+
+Tensor *ts_div(Tensor *a, Tensor *b) {
+    if (scales_sparse(a, b))
+        return ts_sparse_with_values(a, ts_div(ts_sparse_values(a), b));
+    return TS_APPLY(&div_op, NULL, a, b);
+}
+
+static Tensor *unless_zero_divisor(Tensor *result, Tensor *divisor) {
+    double constant;
+    if (!result || !ts_is_integer(result->dtype) || (is_constant(divisor, &constant) && constant != 0))
+        return result;
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, unless(result, ts_retain(tmp_equals_int(divisor, 0)), "integer division by zero"));
+}
+
+static const Op floor_div_op = {.name = "floor_div", .promotion = PROMOTE_COMMON, .loop = LOOP_FLOOR_DIV};
+
+Tensor *ts_floor_div(Tensor *a, Tensor *b) {
+    Tensor *quotient = unless_zero_divisor(TS_APPLY(&floor_div_op, NULL, a, b), b);
+    double constant;
+    if (!ts_is_weak_integer(quotient) || (is_constant(b, &constant) && constant != -1))
+        return quotient;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *overflows = ts_and(tmp_equals_int(a, INT64_MIN), tmp_equals_int(b, -1));
+    return ts_tmp_end(mark, unless(quotient, overflows, TS_OVERFLOW_MESSAGE));
+}
+
+static Tensor *mod_chain(Tensor *y, Tensor *d, int i) {
+    if (i == 0)
+        return ts_retain(d);
+    return ts_scale(d, ts_tmp(ts_neg(ts_tmp(ts_floor_div(ts_input(y, 0), ts_input(y, 1))))));
+}
+
+static const Op mod_op = {
+    .name = "mod", .promotion = PROMOTE_COMMON, .loop = LOOP_MOD, .keeps = KEEP_INPUTS, .chain = mod_chain};
+
+Tensor *ts_mod(Tensor *a, Tensor *b) {
+    return unless_zero_divisor(TS_APPLY(&mod_op, NULL, a, b), b);
+}
+
+static Tensor *square_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *x = ts_input(y, i);
+    return ts_scale(d, tmp_add(x, x));
+}
+
+static const Op square_op = {.name = "square", .loop = LOOP_SQUARE, .keeps = KEEP_INPUTS, .chain = square_chain};
+
+Tensor *ts_square(Tensor *x) {
+    if (x && x->dtype == TS_BOOL)
+        return ts_retain(x);
+    return unless_overflow(TS_APPLY(&square_op, NULL, x), &mul_overflows, x, x);
+}
+
+// x ** 0 is constant in x, and 0 ** b in b, although the formulas have a pole there.
+static Tensor *pow_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *base = ts_input(y, 0), *exponent = ts_input(y, 1);
+    if (i == 0)
+        return ts_scale(d, ts_tmp(ts_scale(exponent, ts_tmp(ts_pow(base, tmp_plus(-1, exponent))))));
+    return ts_scale(d, tmp_mul(y, ts_tmp(ts_log(tmp_if_zero(base, 1, base)))));
+}
+
+static const Op pow_op = {.name = "pow",
+                          .promotion = PROMOTE_COMMON,
+                          .loop = LOOP_POW,
+                          .keeps = KEEP_INPUTS | KEEP_OUTPUT,
+                          .chain = pow_chain};
+
+// The usual exponents need no logarithm. This gives a temporary.
+static Tensor *power_of_constant(Tensor *x, Tensor *exponent, double value) {
+    if (value == 1)
+        return x;
+    if (value == 2 || value == 4)
+        return tmp_square(power_of_constant(x, NULL, value / 2));
+    if (value == 3)
+        return tmp_mul(tmp_square(x), x);
+    if (value == -1 || value == -2)
+        return tmp_over(1, power_of_constant(x, NULL, -value));
+    if (value == 0.5)
+        return ts_tmp(ts_sqrt(x));
+    return ts_tmp(value == -0.5 ? ts_rsqrt(x) : TS_APPLY(&pow_op, NULL, x, exponent));
+}
+
+static Tensor *integer_power(Tensor *a, Tensor *b) {
+    Tensor *negative = ts_tmp(ts_less(b, ts_tmp(ts_int(0))));
+    if (!a->weak)
+        return unless(TS_APPLY(&pow_op, NULL, a, b), ts_retain(negative),
+                      "a strong integer cannot be raised to a negative power; make it a float first");
+    bool any_negative;
+    if (!ts_holds_anywhere(negative, &any_negative))
+        return NULL;
+    if (any_negative)
+        return ts_pow(ts_tmp(ts_convert(a, ts_inexact_type(ts_type(a)))), b);
+    return unless_overflow(TS_APPLY(&pow_op, NULL, a, b), &pow_overflows, a, b);
+}
+
+Tensor *ts_pow(Tensor *a, Tensor *b) {
+    ElementType type;
+    double exponent;
+    if (!ts_common_type((Tensor *[]){a, b}, 2, &type))
+        return NULL;
+    TmpMark mark = ts_tmp_mark();
+    if (ts_is_integer(type.dtype))
+        return ts_tmp_end(mark, integer_power(a, b));
+    if (ts_is_inexact(type.dtype) && is_constant(b, &exponent))
+        return ts_tmp_end(mark, ts_retain(power_of_constant(ts_tmp(ts_convert(a, type)), b, exponent)));
+    return TS_APPLY(&pow_op, NULL, a, b);
+}
+
+// The sign of a complex number turns with it: only the part of a change that is at right angles to it counts.
+static Tensor *sign_reverse(Tensor *y, Tensor *dy, int i) {
+    Tensor *length = ts_tmp(ts_abs(ts_input(y, i)));
+    Tensor *along = tmp_mul(y, ts_tmp(ts_real(tmp_mul(dy, ts_tmp(ts_conj(y))))));
+    return ts_retain(tmp_if_zero(length, 0, tmp_div(tmp_sub(dy, along), length)));
+}
+
+static const Op sign_op = {.name = "sign", .loop = LOOP_SIGN};
+static const Op complex_sign_op = {
+    .name = "sign", .loop = LOOP_SIGN, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = sign_reverse};
+
+Tensor *ts_sign(Tensor *x) {
+    if (x && x->dtype == TS_BOOL)
+        return ts_retain(x);
+    return TS_APPLY(x && ts_is_complex(x->dtype) ? &complex_sign_op : &sign_op, NULL, x);
+}
+
+static Tensor *abs_reverse(Tensor *y, Tensor *dy, int i) {
+    return ts_scale(dy, ts_tmp(ts_sign(ts_input(y, i))));
+}
+
+static Tensor *abs_forward(Tensor *y, Tensor *d, int i) {
+    return ts_real(ts_tmp(ts_scale(d, ts_tmp(ts_conj(ts_tmp(ts_sign(ts_input(y, i))))))));
+}
+
+static const Op abs_op = {.name = "abs",
+                          .infer = ts_infer_real,
+                          .loop = LOOP_ABS,
+                          .keeps = KEEP_INPUTS,
+                          .reverse = abs_reverse,
+                          .forward = abs_forward};
+
+Tensor *ts_abs(Tensor *x) {
+    if (x && x->dtype == TS_BOOL)
+        return ts_retain(x);
+    return unless_most_negative(TS_APPLY(&abs_op, NULL, x), x);
+}
+
+static Tensor *to_whole(const Op *op, Tensor *x) {
+    return x && x->dtype <= TS_U64 ? ts_retain(x) : TS_APPLY(op, NULL, x);
+}
+
+static const Op floor_op = {.name = "floor", .loop = LOOP_FLOOR};
+
+Tensor *ts_floor(Tensor *x) {
+    return to_whole(&floor_op, x);
+}
+
+static const Op ceil_op = {.name = "ceil", .loop = LOOP_CEIL};
+
+Tensor *ts_ceil(Tensor *x) {
+    return to_whole(&ceil_op, x);
+}
+
+static const Op round_op = {.name = "round", .loop = LOOP_ROUND};
+
+Tensor *ts_round(Tensor *x) {
+    if (!x || !ts_is_complex(x->dtype))
+        return to_whole(&round_op, x);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, ts_complex(ts_tmp(ts_round(ts_tmp(ts_real(x)))), ts_tmp(ts_round(ts_tmp(ts_imag(x))))));
+}
+
+static Tensor *with_number(Tensor *(*operation)(Tensor *, Tensor *), Tensor *x, double number) {
+    Tensor *scalar = ts_number_like(x, number);
+    Tensor *result = operation(x, scalar);
+    ts_release(scalar);
+    return result;
+}
+
+Tensor *ts_add_number(Tensor *x, double number) {
+    return with_number(ts_add, x, number);
+}
+
+Tensor *ts_mul_number(Tensor *x, double number) {
+    return with_number(ts_mul, x, number);
+}
+
+Tensor *ts_div_number(Tensor *x, double number) {
+    return with_number(ts_div, x, number);
+}

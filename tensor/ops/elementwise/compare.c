@@ -1,0 +1,217 @@
+// Element-wise comparison, logic and choice.
+#include <stdio.h>
+
+#include "tensor/graph/node.h"
+#include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/view.h"
+
+bool ts_infer_bool(const Call *call, TensorType *out) {
+    (void)call;
+    out->type = ts_strong(TS_BOOL);
+    return true;
+}
+
+#define COMPARISON(op_name, id) \
+    { .name = (op_name), .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id) }
+static const Op equal_op = COMPARISON("equal", LOOP_EQUAL), not_equal_op = COMPARISON("not_equal", LOOP_NOT_EQUAL),
+                less_op = COMPARISON("less", LOOP_LESS), less_equal_op = COMPARISON("less_equal", LOOP_LESS_EQUAL);
+
+// No dtype holds both a u64 and a signed integer, but a negative one settles the comparison by itself.
+static Tensor *compare_with_u64(const Op *op, Tensor *a, Tensor *b) {
+    bool a_has_sign = a->dtype != TS_U64;
+    bool if_negative = op == &not_equal_op || (op != &equal_op && a_has_sign);
+    Tensor *negative = ts_tmp(ts_less(a_has_sign ? a : b, ts_tmp(ts_int(0))));
+    Tensor *otherwise = ts_tmp(TS_APPLY(op, NULL, ts_tmp(ts_cast(a, TS_U64)), ts_tmp(ts_cast(b, TS_U64))));
+    return ts_where(negative, ts_tmp(ts_bool(if_negative)), otherwise);
+}
+
+static bool may_not_fit(const Tensor *x, DType dtype) {
+    return x->weak && !(x->size == 1 && x->data && ts_integer_fits(dtype, ts_load_i64(TS_I64, x->data)));
+}
+
+static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
+    if (!a || !b || a->dtype == b->dtype || !ts_is_integer(a->dtype) || !ts_is_integer(b->dtype))
+        return TS_APPLY(op, NULL, a, b);
+    TmpMark mark = ts_tmp_mark();
+    if ((a->dtype == TS_U64 && b->dtype <= TS_I64) || (b->dtype == TS_U64 && a->dtype <= TS_I64))
+        return ts_tmp_end(mark, compare_with_u64(op, a, b));
+    if (may_not_fit(a, b->dtype) || may_not_fit(b, a->dtype))
+        return ts_tmp_end(mark, TS_APPLY(op, NULL, ts_tmp(ts_cast(a, TS_I64)), ts_tmp(ts_cast(b, TS_I64))));
+    return TS_APPLY(op, NULL, a, b);
+}
+
+Tensor *ts_equal(Tensor *a, Tensor *b) {
+    return compare(&equal_op, a, b);
+}
+
+Tensor *ts_not_equal(Tensor *a, Tensor *b) {
+    return compare(&not_equal_op, a, b);
+}
+
+Tensor *ts_less(Tensor *a, Tensor *b) {
+    return compare(&less_op, a, b);
+}
+
+Tensor *ts_less_equal(Tensor *a, Tensor *b) {
+    return compare(&less_equal_op, a, b);
+}
+
+// The operands change places, so a mismatch is looked for first, to show their shapes in the order that was written.
+static Tensor *compare_reversed(const Op *op, Tensor *a, Tensor *b) {
+    Shape shape;
+    return a && b && ts_shape_broadcast(&a->shape, &b->shape, &shape) ? compare(op, b, a) : NULL;
+}
+
+Tensor *ts_greater(Tensor *a, Tensor *b) {
+    return compare_reversed(&less_op, a, b);
+}
+
+Tensor *ts_greater_equal(Tensor *a, Tensor *b) {
+    return compare_reversed(&less_equal_op, a, b);
+}
+
+static const Op and_op = {.name = "&", .promotion = PROMOTE_COMMON, .loop = LOOP_AND};
+
+Tensor *ts_and(Tensor *a, Tensor *b) {
+    return TS_APPLY(&and_op, NULL, a, b);
+}
+
+static const Op or_op = {.name = "|", .promotion = PROMOTE_COMMON, .loop = LOOP_OR};
+
+Tensor *ts_or(Tensor *a, Tensor *b) {
+    return TS_APPLY(&or_op, NULL, a, b);
+}
+
+static const Op not_op = {.name = "~", .loop = LOOP_NOT};
+
+Tensor *ts_not(Tensor *x) {
+    return TS_APPLY(&not_op, NULL, x);
+}
+
+#define FLOAT_TEST(op_name, id) \
+    { .name = (op_name), .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool, .loop = (id) }
+static const Op is_nan_op = FLOAT_TEST("is_nan", LOOP_IS_NAN), is_inf_op = FLOAT_TEST("is_inf", LOOP_IS_INF),
+                is_finite_op = FLOAT_TEST("is_finite", LOOP_IS_FINITE);
+
+Tensor *ts_is_nan(Tensor *x) {
+    return TS_APPLY(&is_nan_op, NULL, x);
+}
+
+Tensor *ts_is_inf(Tensor *x) {
+    return TS_APPLY(&is_inf_op, NULL, x);
+}
+
+Tensor *ts_is_finite(Tensor *x) {
+    return TS_APPLY(&is_finite_op, NULL, x);
+}
+
+static bool where_infer(const Call *call, TensorType *out) {
+    out->type = (ElementType){call->in[1]->dtype, call->in[1]->weak && call->in[2]->weak};
+    return call->in[0]->dtype == TS_BOOL || ts_fail("the condition must be bool, but is %s; compare it, as in x != 0",
+                                                    ts_dtype_name(call->in[0]->dtype));
+}
+
+static Tensor *where_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *zero = tmp_number(d, 0);
+    return ts_where(ts_input(y, 0), i == 1 ? d : zero, i == 1 ? zero : d);
+}
+
+static const Op where_op = {.name = "where",
+                            .promotion = PROMOTE_COMMON,
+                            .unpromoted = 1,
+                            .infer = where_infer,
+                            .loop = LOOP_WHERE,
+                            .keeps = KEEP_INPUT(0),
+                            .chain = where_chain};
+
+Tensor *ts_where(Tensor *condition, Tensor *a, Tensor *b) {
+    return TS_APPLY(&where_op, NULL, condition, a, b);
+}
+
+// Nothing where this input lost, and half on a tie.
+static Tensor *extreme_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *own = ts_input(y, i), *other = ts_input(y, 1 - i);
+    Tensor *lost = ts_tmp(ts_call(y)->op->loop == LOOP_MAXIMUM ? ts_less(own, other) : ts_less(other, own));
+    Tensor *share = ts_tmp(ts_where(ts_tmp(ts_equal(own, other)), tmp_times(0.5, d), d));
+    return ts_where(lost, tmp_number(d, 0), share);
+}
+
+static const Op maximum_op = {
+    .name = "maximum", .promotion = PROMOTE_COMMON, .loop = LOOP_MAXIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
+
+Tensor *ts_maximum(Tensor *a, Tensor *b) {
+    return TS_APPLY(&maximum_op, NULL, a, b);
+}
+
+static const Op minimum_op = {
+    .name = "minimum", .promotion = PROMOTE_COMMON, .loop = LOOP_MINIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
+
+Tensor *ts_minimum(Tensor *a, Tensor *b) {
+    return TS_APPLY(&minimum_op, NULL, a, b);
+}
+
+// Unlike in maximum and minimum, a value that lies on its bound keeps the whole gradient.
+static Tensor *bound_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *x = ts_input(y, 0), *bound = ts_input(y, 1), *zero = tmp_number(d, 0);
+    Tensor *clipped = ts_tmp(ts_call(y)->op->loop == LOOP_MAXIMUM ? ts_less(x, bound) : ts_less(bound, x));
+    return ts_where(clipped, i == 0 ? zero : d, i == 0 ? d : zero);
+}
+
+static const Op at_least_op = {
+    .name = "clip", .promotion = PROMOTE_COMMON, .loop = LOOP_MAXIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
+static const Op at_most_op = {
+    .name = "clip", .promotion = PROMOTE_COMMON, .loop = LOOP_MINIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
+
+Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high) {
+    Tensor *raised = low ? TS_APPLY(&at_least_op, NULL, x, low) : ts_retain(x);
+    Tensor *clipped = high ? TS_APPLY(&at_most_op, NULL, raised, high) : ts_retain(raised);
+    ts_release(raised);
+    return clipped;
+}
+
+bool ts_holds_anywhere(Tensor *condition, bool *holds) {
+    bool single = condition && condition->size == 1 && condition->dtype == TS_BOOL;
+    Tensor *any = single ? ts_retain(condition) : ts_any(condition, TS_EVERY_AXIS, false);
+    bool ok = ts_force(any);
+    *holds = ok && any->data[0];
+    ts_release(any);
+    return ok;
+}
+
+typedef struct {
+    char message[256];
+} GuardAttrs;
+
+static bool guard_check(const Call *call) {
+    return !call->in[1]->data[0] || ts_fail("%s", ((const GuardAttrs *)call->attrs)->message);
+}
+
+static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *y) {
+    (void)y;
+    return ts_unless(ts_tmp(ts_batched_input(call, batched, 0, 0)), call->in[1],
+                     ((const GuardAttrs *)call->attrs)->message);
+}
+
+static const Op guard_op = {.name = "check",
+                            .attrs_size = sizeof(GuardAttrs),
+                            .check = guard_check,
+                            .view = ts_view_unchanged,
+                            .reverse = ts_rule_unchanged,
+                            .forward = ts_rule_unchanged,
+                            .batch = guard_batch};
+
+Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message) {
+    if (!x || !wrong)
+        return NULL;
+    if (!wrong->symbolic) {
+        bool holds;
+        if (!ts_holds_anywhere(wrong, &holds))
+            return NULL;
+        return holds ? ts_fail_null("%s", message) : ts_retain(x);
+    }
+    GuardAttrs attrs = {{0}};
+    snprintf(attrs.message, sizeof attrs.message, "%s", message);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, TS_APPLY(&guard_op, &attrs, x, ts_tmp(ts_any(wrong, TS_EVERY_AXIS, false))));
+}

@@ -1,0 +1,70 @@
+// Taking complex numbers apart and putting them together.
+//
+// As in PyTorch, the gradient for a complex input holds the derivatives by its real and by its imaginary part.
+#include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/shape/view.h"
+
+static bool is_real(const Tensor *x) {
+    return x && x->dtype <= TS_F64;
+}
+
+bool ts_infer_real(const Call *call, TensorType *out) {
+    out->type.dtype = ts_real_dtype(call->in[0]->dtype);
+    return true;
+}
+
+static bool complex_infer(const Call *call, TensorType *out) {
+    out->type.dtype = ts_complex_dtype(call->in[0]->dtype);
+    return true;
+}
+
+static Tensor *complex_reverse(Tensor *y, Tensor *dy, int i) {
+    (void)y;
+    return i == 0 ? ts_real(dy) : ts_imag(dy);
+}
+
+static const Op complex_op = {.name = "complex",
+                              .promotion = PROMOTE_KERNEL,
+                              .infer = complex_infer,
+                              .loop = LOOP_COMPLEX,
+                              .reverse = complex_reverse,
+                              .linear = true};
+
+Tensor *ts_complex(Tensor *real, Tensor *imaginary) {
+    return TS_APPLY(&complex_op, NULL, real, imaginary);
+}
+
+static Tensor *real_reverse(Tensor *y, Tensor *dy, int i) {
+    (void)y, (void)i;
+    return ts_complex(dy, tmp_number(dy, 0));
+}
+
+static const Op real_op = {
+    .name = "real", .infer = ts_infer_real, .loop = LOOP_REAL, .reverse = real_reverse, .linear = true};
+
+Tensor *ts_real(Tensor *x) {
+    return is_real(x) ? ts_retain(x) : TS_APPLY(&real_op, NULL, x);
+}
+
+static Tensor *imag_reverse(Tensor *y, Tensor *dy, int i) {
+    (void)y, (void)i;
+    return ts_complex(tmp_number(dy, 0), dy);
+}
+
+static const Op imag_op = {
+    .name = "imag", .infer = ts_infer_real, .loop = LOOP_IMAG, .reverse = imag_reverse, .linear = true};
+
+Tensor *ts_imag(Tensor *x) {
+    return is_real(x) ? ts_zeros_like(x) : TS_APPLY(&imag_op, NULL, x);
+}
+
+static Tensor *conj_reverse(Tensor *y, Tensor *dy, int i) {
+    (void)y, (void)i;
+    return ts_conj(dy);
+}
+
+static const Op conj_op = {.name = "conj", .loop = LOOP_CONJ, .reverse = conj_reverse, .linear = true};
+
+Tensor *ts_conj(Tensor *x) {
+    return is_real(x) ? ts_retain(x) : TS_APPLY(&conj_op, NULL, x);
+}

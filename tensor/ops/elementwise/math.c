@@ -1,0 +1,269 @@
+// Element-wise roots, exponentials, logarithms, and trigonometric and special functions.
+#include <math.h>
+
+#include "tensor/ops/elementwise/formula.h"
+
+static Tensor *sqrt_chain(Tensor *y, Tensor *d, int i) {
+    (void)i;
+    return ts_scale(d, tmp_over(0.5, y));
+}
+
+static const Op sqrt_op = {
+    .name = "sqrt", .promotion = PROMOTE_INEXACT, .loop = LOOP_SQRT, .keeps = KEEP_OUTPUT, .chain = sqrt_chain};
+
+Tensor *ts_sqrt(Tensor *x) {
+    return TS_APPLY(&sqrt_op, NULL, x);
+}
+
+static Tensor *rsqrt_chain(Tensor *y, Tensor *d, int i) {
+    (void)i;
+    return ts_scale(d, tmp_times(-0.5, tmp_mul(tmp_square(y), y)));
+}
+
+static const Op rsqrt_op = {
+    .name = "rsqrt", .promotion = PROMOTE_INEXACT, .loop = LOOP_RSQRT, .keeps = KEEP_OUTPUT, .chain = rsqrt_chain};
+
+Tensor *ts_rsqrt(Tensor *x) {
+    return TS_APPLY(&rsqrt_op, NULL, x);
+}
+
+static Tensor *exp_chain(Tensor *y, Tensor *d, int i) {
+    (void)i;
+    return ts_scale(d, y);
+}
+
+static const Op exp_op = {
+    .name = "exp", .promotion = PROMOTE_INEXACT, .loop = LOOP_EXP, .keeps = KEEP_OUTPUT, .chain = exp_chain};
+
+Tensor *ts_exp(Tensor *x) {
+    return TS_APPLY(&exp_op, NULL, x);
+}
+
+static Tensor *expm1_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_exp(ts_input(y, i))));
+}
+
+static const Op expm1_op = {
+    .name = "expm1", .promotion = PROMOTE_INEXACT, .loop = LOOP_EXPM1, .keeps = KEEP_INPUTS, .chain = expm1_chain};
+
+Tensor *ts_expm1(Tensor *x) {
+    return TS_APPLY(&expm1_op, NULL, x);
+}
+
+static Tensor *log_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_over(1, ts_input(y, i)));
+}
+
+static const Op log_op = {
+    .name = "log", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG, .keeps = KEEP_INPUTS, .chain = log_chain};
+
+Tensor *ts_log(Tensor *x) {
+    return TS_APPLY(&log_op, NULL, x);
+}
+
+static Tensor *log1p_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_over(1, tmp_plus(1, ts_input(y, i))));
+}
+
+static const Op log1p_op = {
+    .name = "log1p", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG1P, .keeps = KEEP_INPUTS, .chain = log1p_chain};
+
+Tensor *ts_log1p(Tensor *x) {
+    return TS_APPLY(&log1p_op, NULL, x);
+}
+
+static Tensor *log2_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_over(M_LOG2E, ts_input(y, i)));
+}
+
+static const Op log2_op = {
+    .name = "log2", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG2, .keeps = KEEP_INPUTS, .chain = log2_chain};
+
+Tensor *ts_log2(Tensor *x) {
+    return TS_APPLY(&log2_op, NULL, x);
+}
+
+static Tensor *log10_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_over(M_LOG10E, ts_input(y, i)));
+}
+
+static const Op log10_op = {
+    .name = "log10", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG10, .keeps = KEEP_INPUTS, .chain = log10_chain};
+
+Tensor *ts_log10(Tensor *x) {
+    return TS_APPLY(&log10_op, NULL, x);
+}
+
+static Tensor *sin_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_cos(ts_input(y, i))));
+}
+
+static const Op sin_op = {
+    .name = "sin", .promotion = PROMOTE_INEXACT, .loop = LOOP_SIN, .keeps = KEEP_INPUTS, .chain = sin_chain};
+
+Tensor *ts_sin(Tensor *x) {
+    return TS_APPLY(&sin_op, NULL, x);
+}
+
+static Tensor *cos_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_neg(ts_tmp(ts_sin(ts_input(y, i))))));
+}
+
+static const Op cos_op = {
+    .name = "cos", .promotion = PROMOTE_INEXACT, .loop = LOOP_COS, .keeps = KEEP_INPUTS, .chain = cos_chain};
+
+Tensor *ts_cos(Tensor *x) {
+    return TS_APPLY(&cos_op, NULL, x);
+}
+
+static Tensor *tan_chain(Tensor *y, Tensor *d, int i) {
+    (void)i;
+    return ts_scale(d, tmp_plus(1, tmp_square(y)));
+}
+
+static const Op tan_op = {
+    .name = "tan", .promotion = PROMOTE_INEXACT, .loop = LOOP_TAN, .keeps = KEEP_OUTPUT, .chain = tan_chain};
+
+Tensor *ts_tan(Tensor *x) {
+    return TS_APPLY(&tan_op, NULL, x);
+}
+
+static Tensor *asin_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_rsqrt(tmp_minus(1, tmp_square(ts_input(y, i))))));
+}
+
+static const Op asin_op = {
+    .name = "asin", .promotion = PROMOTE_INEXACT, .loop = LOOP_ASIN, .keeps = KEEP_INPUTS, .chain = asin_chain};
+
+Tensor *ts_asin(Tensor *x) {
+    return TS_APPLY(&asin_op, NULL, x);
+}
+
+static Tensor *acos_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_over(-1, ts_tmp(ts_sqrt(tmp_minus(1, tmp_square(ts_input(y, i)))))));
+}
+
+static const Op acos_op = {
+    .name = "acos", .promotion = PROMOTE_INEXACT, .loop = LOOP_ACOS, .keeps = KEEP_INPUTS, .chain = acos_chain};
+
+Tensor *ts_acos(Tensor *x) {
+    return TS_APPLY(&acos_op, NULL, x);
+}
+
+static Tensor *atan_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_over(1, tmp_plus(1, tmp_square(ts_input(y, i)))));
+}
+
+static const Op atan_op = {
+    .name = "atan", .promotion = PROMOTE_INEXACT, .loop = LOOP_ATAN, .keeps = KEEP_INPUTS, .chain = atan_chain};
+
+Tensor *ts_atan(Tensor *x) {
+    return TS_APPLY(&atan_op, NULL, x);
+}
+
+static Tensor *atan2_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *rise = ts_input(y, 0), *run = ts_input(y, 1);
+    Tensor *square = tmp_add(tmp_square(rise), tmp_square(run));
+    // At the origin both derivatives are taken to be 0.
+    return ts_scale(d, tmp_if_zero(square, 0, tmp_div(i == 0 ? run : ts_tmp(ts_neg(rise)), square)));
+}
+
+static const Op atan2_op = {
+    .name = "atan2", .promotion = PROMOTE_INEXACT, .loop = LOOP_ATAN2, .keeps = KEEP_INPUTS, .chain = atan2_chain};
+
+Tensor *ts_atan2(Tensor *y, Tensor *x) {
+    return TS_APPLY(&atan2_op, NULL, y, x);
+}
+
+static Tensor *sinh_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_cosh(ts_input(y, i))));
+}
+
+static const Op sinh_op = {
+    .name = "sinh", .promotion = PROMOTE_INEXACT, .loop = LOOP_SINH, .keeps = KEEP_INPUTS, .chain = sinh_chain};
+
+Tensor *ts_sinh(Tensor *x) {
+    return TS_APPLY(&sinh_op, NULL, x);
+}
+
+static Tensor *cosh_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_sinh(ts_input(y, i))));
+}
+
+static const Op cosh_op = {
+    .name = "cosh", .promotion = PROMOTE_INEXACT, .loop = LOOP_COSH, .keeps = KEEP_INPUTS, .chain = cosh_chain};
+
+Tensor *ts_cosh(Tensor *x) {
+    return TS_APPLY(&cosh_op, NULL, x);
+}
+
+static Tensor *tanh_chain(Tensor *y, Tensor *d, int i) {
+    (void)i;
+    return ts_scale(d, tmp_minus(1, tmp_square(y)));
+}
+
+static const Op tanh_op = {
+    .name = "tanh", .promotion = PROMOTE_INEXACT, .loop = LOOP_TANH, .keeps = KEEP_OUTPUT, .chain = tanh_chain};
+
+Tensor *ts_tanh(Tensor *x) {
+    return TS_APPLY(&tanh_op, NULL, x);
+}
+
+static Tensor *erf_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_times(M_2_SQRTPI, ts_tmp(ts_exp(ts_tmp(ts_neg(tmp_square(ts_input(y, i))))))));
+}
+
+static const Op erf_op = {
+    .name = "erf", .promotion = PROMOTE_INEXACT, .loop = LOOP_ERF, .keeps = KEEP_INPUTS, .chain = erf_chain};
+
+Tensor *ts_erf(Tensor *x) {
+    return TS_APPLY(&erf_op, NULL, x);
+}
+
+static Tensor *erfinv_chain(Tensor *y, Tensor *d, int i) {
+    (void)i;
+    return ts_scale(d, tmp_times(1 / M_2_SQRTPI, ts_tmp(ts_exp(tmp_square(y)))));
+}
+
+static const Op erfinv_op = {
+    .name = "erfinv", .promotion = PROMOTE_INEXACT, .loop = LOOP_ERFINV, .keeps = KEEP_OUTPUT, .chain = erfinv_chain};
+
+Tensor *ts_erfinv(Tensor *x) {
+    return TS_APPLY(&erfinv_op, NULL, x);
+}
+
+static Tensor *lgamma_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_digamma(ts_input(y, i))));
+}
+
+static const Op lgamma_op = {
+    .name = "lgamma", .promotion = PROMOTE_INEXACT, .loop = LOOP_LGAMMA, .keeps = KEEP_INPUTS, .chain = lgamma_chain};
+
+Tensor *ts_lgamma(Tensor *x) {
+    return TS_APPLY(&lgamma_op, NULL, x);
+}
+
+// The second input is the order, a constant.
+static Tensor *polygamma_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(TS_APPLY(ts_call(y)->op, NULL, ts_input(y, i), tmp_plus(1, ts_input(y, 1)))));
+}
+
+static const Op polygamma_op = {.name = "polygamma",
+                                .promotion = PROMOTE_INEXACT,
+                                .loop = LOOP_POLYGAMMA,
+                                .keeps = KEEP_INPUTS,
+                                .chain = polygamma_chain};
+
+static Tensor *digamma_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(TS_APPLY(&polygamma_op, NULL, ts_input(y, i), tmp_number(y, 1))));
+}
+
+static const Op digamma_op = {.name = "digamma",
+                              .promotion = PROMOTE_INEXACT,
+                              .loop = LOOP_DIGAMMA,
+                              .keeps = KEEP_INPUTS,
+                              .chain = digamma_chain};
+
+Tensor *ts_digamma(Tensor *x) {
+    return TS_APPLY(&digamma_op, NULL, x);
+}

@@ -1,0 +1,146 @@
+// Gathers and scatters along given axes, and the search for elements that are not zero.
+#include <inttypes.h>
+
+#include "tensor/ops/index/index.h"
+#include "tensor/ops/index/selection.h"
+#include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/view.h"
+
+// An f32 sum of more terms than this is made in f64, since adding them one by one would lose too much.
+enum { LONG_SEGMENT = 1024 };
+enum { MOST_UNINTERRUPTED = 1 << 21 };
+
+static Tensor *pick_along(Tensor *x, Selection *selection, int axis, Tensor *ids) {
+    selection->key_count = 1;
+    selection->key_axis[0] = (uint8_t)axis;
+    Tensor *key = ts_as_key(ids), *result = ts_pick(x, selection, &key);
+    ts_release(key);
+    return result;
+}
+
+Tensor *ts_gather(Tensor *x, Tensor *ids, int64_t axis) {
+    int along;
+    Selection selection;
+    ts_selection_init(&selection);
+    if (!x || !ids || !ts_axis(axis, ts_rank(x), &along) || !ts_selection_keep(&selection, &x->shape, 0, along) ||
+        !ts_selection_add_keyed(&selection, &ids->shape, ts_rank(ids)) ||
+        !ts_selection_keep(&selection, &x->shape, along + 1, ts_rank(x)))
+        return NULL;
+    return pick_along(x, &selection, along, ids);
+}
+
+Tensor *ts_take_along(Tensor *x, Tensor *ids, int64_t axis) {
+    int along;
+    if (!x || !ids || !ts_axis(axis, ts_rank(x), &along))
+        return NULL;
+    Selection selection;
+    ts_selection_init(&selection);
+    bool fits = ts_rank(ids) == ts_rank(x);
+    for (int i = 0; fits && i < ts_rank(x); i++) {
+        bool follows_x = i != along && ts_dim(x, i) != 1;
+        fits = !follows_x || ts_dim(ids, i) == 1 || ts_dim(ids, i) == ts_dim(x, i);
+        ts_selection_add(&selection, ts_dim(follows_x ? x : ids, i), (Axes)follows_x << i, 1);
+    }
+    if (!fits)
+        return ts_fail_null("indices of shape %s must match a tensor of shape %s on every axis but %d",
+                            TS_SHOW(&ids->shape), TS_SHOW(&x->shape), along);
+    selection.key_rank = (uint8_t)ts_rank(x);
+    return pick_along(x, &selection, along, ids);
+}
+
+static bool select_slices(Selection *selection, const Tensor *x, const Tensor *indices) {
+    if (ts_rank(indices) == 0 || ts_dim(indices, -1) > ts_rank(x))
+        return ts_fail("indices into a tensor of shape %s need a last axis of length at most %d, but have shape %s",
+                       TS_SHOW(&x->shape), ts_rank(x), TS_SHOW(&indices->shape));
+    int depth = (int)ts_dim(indices, -1);
+    ts_selection_init(selection);
+    selection->packed = true;
+    selection->key_count = (uint8_t)depth;
+    for (int k = 0; k < depth; k++)
+        selection->key_axis[k] = (uint8_t)k;
+    return ts_selection_add_keyed(selection, &indices->shape, ts_rank(indices) - 1) &&
+           ts_selection_keep(selection, &x->shape, depth, ts_rank(x));
+}
+
+Tensor *ts_scatter_add(Tensor *x, Tensor *indices, Tensor *updates, bool moved) {
+    Selection selection;
+    Tensor *new_x, *new_updates;
+    if (!x || !indices || !select_slices(&selection, x, indices) || !ts_match_stored(x, updates, &new_x, &new_updates))
+        return NULL;
+    Tensor *key = ts_as_key(indices);
+    Tensor *result =
+        ts_put_add(new_x ? new_x : x, &selection, &key, new_updates ? new_updates : updates, moved || new_x);
+    ts_release(key);
+    ts_release(new_x);
+    ts_release(new_updates);
+    return result;
+}
+
+static bool select_segments(Selection *selection, Shape *whole, const Tensor *x, const Tensor *ids, int64_t count) {
+    bool fits = ts_rank(ids) <= ts_rank(x);
+    for (int i = 0; fits && i < ts_rank(ids); i++)
+        fits = ts_dim(ids, i) == ts_dim(x, i);
+    if (!fits)
+        return ts_fail("ids of shape %s must match the first axes of a tensor of shape %s", TS_SHOW(&ids->shape),
+                       TS_SHOW(&x->shape));
+    if (count < 0)
+        return ts_fail("the number of segments cannot be negative, but is %" PRId64, count);
+    *whole = *TS_SHAPE(count);
+    for (int i = ts_rank(ids); i < ts_rank(x); i++)
+        if (!ts_shape_append(whole, ts_dim(x, i)))
+            return false;
+    ts_selection_init(selection);
+    selection->key_count = 1;
+    selection->from_start = true;
+    return ts_selection_add_keyed(selection, &ids->shape, ts_rank(ids)) &&
+           ts_selection_keep(selection, whole, 1, whole->rank);
+}
+
+Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
+    Selection selection;
+    Shape whole;
+    if (!x || !ids || !select_segments(&selection, &whole, x, ids, count))
+        return NULL;
+    ElementType type = ts_is_inexact(x->dtype) ? ts_type(x) : (ElementType){TS_I64, x->weak};
+    ElementType working = type;
+    if (ts_is_half(x->dtype) || x->dtype == TS_F32)
+        working.dtype = ids->size / LONG_SEGMENT > count ? TS_F64 : TS_F32;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *key = ts_tmp(ts_as_key(ids)), *terms = ts_tmp(ts_convert(x, working));
+    // An update in place cannot be interrupted, so a long one starts from a broadcast zero, which it must copy.
+    Tensor *zeros = ts_tmp(x->size > MOST_UNINTERRUPTED ? ts_full(working, &whole, 0) : ts_zeros(working, &whole));
+    Tensor *sums = ts_tmp(ts_put_add(zeros, &selection, &key, terms, x->size <= MOST_UNINTERRUPTED));
+    return ts_tmp_end(mark, ts_convert(sums, type));
+}
+
+// Lists the places of the true elements. Each place is written whether or not it stays, which spares a branch that
+// cannot be predicted.
+static void list_places(const Tensor *mask, int64_t *places, int64_t count) {
+    const uint8_t *flags = (const uint8_t *)mask->data;
+    int last = ts_rank(mask) - 1;
+    int64_t place[TS_MAX_RANK] = {0}, width = ts_dim(mask, last);
+    for (const int64_t *end = places + count * (last + 1); places < end; flags += width) {
+        for (int64_t j = 0; j < width && places < end; j++) {
+            for (int i = 0; i < last; i++)
+                places[i] = place[i];
+            places[last] = j;
+            places += flags[j] * (last + 1);
+        }
+        for (int i = last - 1; i >= 0 && ++place[i] == ts_dim(mask, i); i--)
+            place[i] = 0;
+    }
+}
+
+Tensor *ts_nonzero(Tensor *x) {
+    Tensor *mask = ts_values_as(x, TS_BOOL);
+    if (!mask)
+        return NULL;
+    int64_t count = 0;
+    for (int64_t i = 0; i < mask->size; i++)
+        count += ((const uint8_t *)mask->data)[i];
+    Tensor *places = ts_new((ElementType){TS_I64, x->weak}, TS_SHAPE(count, ts_rank(mask)));
+    if (places && places->size > 0)
+        list_places(mask, (int64_t *)places->data, count);
+    ts_release(mask);
+    return places;
+}

@@ -1,0 +1,84 @@
+// A part of a tensor, and the operations that read it, replace it and add to it. Every kind of indexing, gather and
+// scatter is one of these with a suitable selection, so they share one set of kernels and of rules.
+//
+// The element of the part at a given place is found in the whole by starting at `start`, taking `step[j]` along the
+// axes `source[j]` for each step along axis j of the part, and adding what each key holds for that place. No axis of
+// the whole is both keyed and a source.
+#ifndef TENSOR_OPS_INDEX_SELECTION_H
+#define TENSOR_OPS_INDEX_SELECTION_H
+
+#include <string.h>
+
+#include "tensor/graph/op.h"
+
+typedef struct {
+    Shape shape; // of the part
+    int64_t start[TS_MAX_RANK];
+    int64_t step[TS_MAX_RANK];
+    uint16_t source[TS_MAX_RANK]; // a set of axes of the whole: none repeats an element, and two make a diagonal
+
+    // A key is an i64 tensor of positions on one axis of the whole. It broadcasts against the first `key_rank` axes of
+    // the part. Packed keys are a single tensor, with an extra last axis that runs over the keys.
+    uint8_t key_axis[TS_MAX_RANK];
+    uint8_t key_count, key_rank;
+    bool packed;
+    bool from_start;    // a negative position is an error, instead of counting from the end
+    uint8_t batch_rank; // how many of the whole's first axes come from vmap, and so are not counted in messages
+} Selection;
+
+// Selections are compared by their bytes, so even the padding is cleared.
+static inline void ts_selection_init(Selection *selection) {
+    memset(selection, 0, sizeof *selection);
+}
+
+// Gives the part another axis. Fails past TS_MAX_RANK.
+static inline bool ts_selection_add(Selection *selection, int64_t length, Axes source, int64_t step) {
+    int axis = selection->shape.rank;
+    if (axis == TS_MAX_RANK)
+        return ts_fail("the result would have more than %d axes", TS_MAX_RANK);
+    selection->shape.rank++;
+    selection->shape.dim[axis] = length;
+    selection->source[axis] = (uint16_t)source;
+    selection->step[axis] = length > 1 ? step : 0;
+    return true;
+}
+
+// Gives the part all of the whole's axes from `first` up to but not including `end`.
+static inline bool ts_selection_keep(Selection *selection, const Shape *whole, int first, int end) {
+    for (int axis = first; axis < end; axis++)
+        if (!ts_selection_add(selection, whole->dim[axis], 1U << axis, 1))
+            return false;
+    return true;
+}
+
+// Gives the part the first `rank` axes of a shape, along which only keys move.
+static inline bool ts_selection_add_keyed(Selection *selection, const Shape *shape, int rank) {
+    for (int axis = 0; axis < rank; axis++)
+        if (!ts_selection_add(selection, shape->dim[axis], 0, 0))
+            return false;
+    selection->key_rank = (uint8_t)selection->shape.rank;
+    return true;
+}
+
+// Integers of any dtype as a key. Anything else is an error.
+Tensor *ts_as_key(Tensor *positions);
+
+// The part of x. Without keys it is a view.
+Tensor *ts_pick(Tensor *x, const Selection *selection, Tensor *const *keys);
+
+// x with the part replaced by the value, or with the value added to it. The value has the dtype of x, and a shape that
+// broadcasts to the part's. `moved` is as for ts_apply_moved.
+Tensor *ts_put(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved);
+Tensor *ts_put_add(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved);
+
+// The `reverse` rule of an operation that has `reverse_onto`.
+Tensor *ts_reverse_onto_zeros(Tensor *y, Tensor *dy, int i);
+
+// Converts x and a value that is to be stored in it to one type: that of x, unless x is weak. On success the caller
+// owns both results. One that needed no conversion is NULL, so that a unique x stays so.
+bool ts_match_stored(Tensor *x, Tensor *value, Tensor **new_x, Tensor **new_value);
+
+// Records that a position is not on an axis.
+bool ts_fail_position(int64_t position, int axis, const Shape *shape);
+
+#endif

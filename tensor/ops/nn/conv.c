@@ -1,0 +1,189 @@
+#include "tensor/ops/nn/conv.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tensor/backend/cpu/drivers/nn/conv.h"
+#include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/shape/view.h"
+
+// It keeps all arithmetic on positions far from overflow.
+enum { LARGEST_OPTION = INT32_MAX };
+
+// Three operations share every rule. Each gives one role's tensor from the other two, which it takes in their order.
+static const Op conv_ops[CONV_ROLES];
+
+static ConvRole unknown_of(const Call *call) {
+    return (ConvRole)(call->op - conv_ops);
+}
+
+static ConvRole role_of_input(ConvRole unknown, int i) {
+    return (ConvRole)(i + (i >= (int)unknown));
+}
+
+static Tensor *solve_for(ConvRole unknown, Tensor *const known[CONV_ROLES], const ConvGeometry *geometry) {
+    return TS_APPLY(&conv_ops[unknown], geometry, known[role_of_input(unknown, 0)], known[role_of_input(unknown, 1)]);
+}
+
+static Shape shape_of(const ConvGeometry *g, ConvRole role) {
+    const Sweep *y = &g->window.y, *x = &g->window.x;
+    switch (role) {
+    case CONV_INPUT: return *TS_SHAPE(g->images, g->groups * g->channels, y->length, x->length);
+    case CONV_KERNEL: return *TS_SHAPE(g->groups * g->filters, g->channels, y->taps, x->taps);
+    default: return *TS_SHAPE(g->images, g->groups * g->filters, y->positions, x->positions);
+    }
+}
+
+static bool infer_conv(const Call *call, TensorType *out) {
+    out->shape = shape_of(call->attrs, unknown_of(call));
+    return ts_is_float(out->type.dtype) || ts_fail("cannot convolve %s", ts_dtype_name(out->type.dtype));
+}
+
+static bool run_conv(const Call *call, Tensor *out) {
+    if (call->in[0]->size == 0 || call->in[1]->size == 0) {
+        memset(out->data, 0, ts_bytes(out));
+        return true;
+    }
+    ConvRole unknown = unknown_of(call);
+    char *data[CONV_ROLES];
+    data[unknown] = out->data;
+    for (int i = 0; i < 2; i++)
+        data[role_of_input(unknown, i)] = call->in[i]->data;
+    return ts_convolve(out->dtype, call->attrs, unknown, data);
+}
+
+static Tensor *reverse_conv(Tensor *y, Tensor *dy, int i) {
+    ConvRole unknown = unknown_of(ts_call(y));
+    Tensor *known[CONV_ROLES] = {0};
+    known[unknown] = dy;
+    known[role_of_input(unknown, 1 - i)] = ts_input(y, 1 - i);
+    return solve_for(role_of_input(unknown, i), known, ts_attrs(y));
+}
+
+static Tensor *forward_conv(Tensor *y, Tensor *d, int i) {
+    return TS_APPLY(ts_call(y)->op, ts_attrs(y), i == 0 ? d : ts_input(y, 0), i == 0 ? ts_input(y, 1) : d);
+}
+
+// With one kernel for all, the examples are just more images. Otherwise each is a set of groups of its own.
+static Tensor *batch_conv(const Call *call, const bool *batched, const Tensor *y) {
+    ConvRole unknown = unknown_of(call);
+    bool as_images = unknown != CONV_KERNEL && !batched[role_of_input(unknown, 0) == CONV_KERNEL ? 0 : 1];
+    int64_t examples = ts_dim(call->in[batched[0] ? 0 : 1], 0);
+    ConvGeometry merged = *(const ConvGeometry *)call->attrs;
+    *(as_images ? &merged.images : &merged.groups) *= examples;
+
+    Tensor *in[2] = {call->in[0], call->in[1]};
+    for (int i = 0; i < 2; i++) {
+        ConvRole role = role_of_input(unknown, i);
+        if (as_images && role == CONV_KERNEL)
+            continue;
+        Shape shape = shape_of(&merged, role);
+        in[i] = ts_tmp(ts_batched_input(call, batched, i, 4));
+        in[i] =
+            ts_tmp(ts_reshape(as_images || role == CONV_KERNEL ? in[i] : ts_tmp(ts_move_axis(in[i], 0, 1)), &shape));
+    }
+    int axis = as_images || unknown == CONV_KERNEL ? 0 : 1;
+    Shape split = y->shape;
+    if (!ts_shape_insert(&split, axis, examples))
+        return NULL;
+    return ts_move_axis(ts_tmp(ts_reshape(ts_tmp(ts_apply(call->op, in, 2, &merged)), &split)), axis, 0);
+}
+
+#define CONV_OP(op_name)                                                                                              \
+    {                                                                                                                 \
+        .name = op_name, .attrs_size = sizeof(ConvGeometry), .promotion = PROMOTE_KERNEL, .infer = infer_conv,        \
+        .run = run_conv, .keeps = KEEP_INPUTS, .reverse = reverse_conv, .forward = forward_conv, .batch = batch_conv, \
+    }
+
+static const Op conv_ops[CONV_ROLES] = {
+    [CONV_INPUT] = CONV_OP("conv2d_input_grad"),
+    [CONV_KERNEL] = CONV_OP("conv2d_kernel_grad"),
+    [CONV_OUTPUT] = CONV_OP("conv2d"),
+};
+
+static bool check_option(const char *name, int64_t value, int least) {
+    return (value >= least && value <= LARGEST_OPTION) ||
+           ts_fail("`%s` must be from %d to %d, got %" PRId64, name, least, LARGEST_OPTION, value);
+}
+
+static bool plan_sweep(const Tensor *x, const Tensor *kernel, const ConvOptions *options, int axis, Sweep *sweep) {
+    *sweep = (Sweep){.length = ts_dim(x, axis - 2),
+                     .taps = ts_dim(kernel, axis - 2),
+                     .stride = options->stride[axis],
+                     .dilation = options->dilation[axis],
+                     .padding = options->same_size ? 0 : options->padding[axis]};
+    if (!check_option("stride", sweep->stride, 1) || !check_option("dilation", sweep->dilation, 1) ||
+        !check_option("padding", sweep->padding, 0))
+        return false;
+    if (sweep->taps == 0 || sweep->taps > LARGEST_OPTION)
+        return ts_fail("the kernel %s must have a height and a width from 1 to %d", TS_SHOW(&kernel->shape),
+                       LARGEST_OPTION);
+    if (options->same_size && sweep->stride != 1)
+        return ts_fail("padding \"same\" needs a stride of 1, got %" PRId64, sweep->stride);
+
+    int64_t reach = (sweep->taps - 1) * sweep->dilation + 1;
+    int64_t padded = sweep->length + (options->same_size ? reach - 1 : 2 * sweep->padding);
+    if (reach > padded)
+        return ts_fail("the kernel %s spans a %s of %" PRId64 ", but the input %s has only %" PRId64
+                       " with its padding",
+                       TS_SHOW(&kernel->shape), axis == 0 ? "height" : "width", reach, TS_SHOW(&x->shape), padded);
+    if (options->same_size)
+        sweep->padding = (reach - 1) / 2;
+    sweep->positions = (padded - reach) / sweep->stride + 1;
+    return true;
+}
+
+static bool plan_conv(const Tensor *x, const Tensor *kernel, const ConvOptions *options, ConvGeometry *g) {
+    if (ts_rank(x) != 3 && ts_rank(x) != 4)
+        return ts_fail("the input must be [batch, channels, height, width] or one image, got %s", TS_SHOW(&x->shape));
+    if (ts_rank(kernel) != 4)
+        return ts_fail("the kernel must be [filters, channels, height, width], got %s", TS_SHOW(&kernel->shape));
+    int64_t groups = options->groups, channels = ts_dim(x, -3), filters = ts_dim(kernel, 0);
+    if (!check_option("groups", groups, 1))
+        return false;
+    if (channels % groups != 0 || filters % groups != 0)
+        return ts_fail("%" PRId64
+                       " groups must divide both the channels of the input %s and the filters of the kernel %s",
+                       groups, TS_SHOW(&x->shape), TS_SHOW(&kernel->shape));
+    if (channels / groups != ts_dim(kernel, 1))
+        return ts_fail("the input %s has %" PRId64 " channels%s, but the kernel %s expects %" PRId64,
+                       TS_SHOW(&x->shape), channels / groups, groups > 1 ? " in each group" : "",
+                       TS_SHOW(&kernel->shape), ts_dim(kernel, 1));
+    g->images = ts_rank(x) == 4 ? ts_dim(x, 0) : 1;
+    g->groups = groups;
+    g->channels = channels / groups;
+    g->filters = filters / groups;
+    return plan_sweep(x, kernel, options, 0, &g->window.y) && plan_sweep(x, kernel, options, 1, &g->window.x);
+}
+
+// Gives a temporary, as does the next.
+static Tensor *convolve_real(Tensor *x, Tensor *kernel, const ConvGeometry *geometry) {
+    return ts_tmp(TS_APPLY(&conv_ops[CONV_OUTPUT], geometry, x, kernel));
+}
+
+static Tensor *convolve_complex(Tensor *x, Tensor *kernel, const ConvGeometry *g) {
+    Tensor *a = ts_tmp(ts_real(x)), *b = ts_tmp(ts_imag(x)), *c = ts_tmp(ts_real(kernel)), *d = ts_tmp(ts_imag(kernel));
+    Tensor *real = tmp_sub(convolve_real(a, c, g), convolve_real(b, d, g));
+    return ts_tmp(ts_complex(real, tmp_add(convolve_real(a, d, g), convolve_real(b, c, g))));
+}
+
+Tensor *ts_conv2d(Tensor *x, Tensor *kernel, const ConvOptions *options) {
+    ConvGeometry geometry;
+    if (!x || !kernel || !plan_conv(x, kernel, options, &geometry))
+        return NULL;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *images = ts_rank(x) == 4 ? x : ts_tmp(ts_expand_dims(x, 0));
+    Tensor *y = ts_is_complex(x->dtype) || ts_is_complex(kernel->dtype) ? convolve_complex(images, kernel, &geometry)
+                                                                        : convolve_real(images, kernel, &geometry);
+    return ts_tmp_end(mark, ts_rank(x) == 4 ? ts_retain(y) : ts_select(y, 0, 0));
+}
+
+Tensor *ts_add_channel_bias(Tensor *x, Tensor *bias) {
+    if (!x || !bias)
+        return NULL;
+    if (ts_rank(x) < 3 || ts_rank(bias) != 1 || bias->size != ts_dim(x, -3))
+        return ts_fail_null("the bias must have one number for each channel of the result %s, got %s",
+                            TS_SHOW(&x->shape), TS_SHOW(&bias->shape));
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, ts_add(x, ts_tmp(ts_reshape(bias, TS_SHAPE(bias->size, 1, 1)))));
+}

@@ -1,0 +1,21 @@
+// Loss functions. Classes lie along the last axis.
+#ifndef TENSOR_OPS_NN_LOSS_H
+#define TENSOR_OPS_NN_LOSS_H
+
+#include "tensor/graph/op.h"
+
+// What becomes of the losses of the single examples.
+typedef enum { TS_LOSS_MEAN, TS_LOSS_SUM, TS_LOSS_EACH } LossReduction;
+
+// The labels are probabilities in the shape of the logits, or integer ids in that shape without its last axis.
+Tensor *ts_cross_entropy(Tensor *logits, Tensor *labels, LossReduction reduction);
+
+// Gives the loss of each row, and softmax(logits) - labels.
+bool ts_softmax_cross_entropy(Tensor *logits, Tensor *labels, Tensor **losses, Tensor **backprop);
+
+Tensor *ts_binary_cross_entropy(Tensor *logits, Tensor *labels, LossReduction reduction);
+
+// One operand may be broadcast to the shape of the other.
+Tensor *ts_mse(Tensor *a, Tensor *b, LossReduction reduction);
+
+#endif

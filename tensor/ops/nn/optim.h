@@ -1,0 +1,27 @@
+// Steps of the optimisers, as PyTorch defines them.
+#ifndef TENSOR_OPS_NN_OPTIM_H
+#define TENSOR_OPS_NN_OPTIM_H
+
+#include "tensor/backend/cpu/kernels/optim.h"
+#include "tensor/graph/op.h"
+
+// The settings are real tensors of rank 0. Momentum is `b1`, and `step` counts from 1.
+typedef struct {
+    OptimMethod method;
+    Tensor *lr, *decay, *b1, *b2, *eps, *step;
+} Optimiser;
+
+// The number of tensors of state for each parameter tensor, itself included.
+static inline int ts_optim_state_count(OptimMethod method) {
+    return method == OPTIM_SGD ? 1 : method == OPTIM_ADAM ? 3 : 2;
+}
+
+// Replaces the caller's references to a parameter tensor and its averages by those to the next ones. Any that is unique
+// is overwritten, after the last step that can fail. Only the rows of a sparse gradient are touched.
+bool ts_optim_step(const Optimiser *optimiser, Tensor **state, Tensor *gradient);
+
+// Replaces the caller's references to gradients, some of which may be NULL, by ones whose joint norm is at most
+// `limit`.
+bool ts_clip_by_norm(Tensor **gradients, size_t count, Tensor *limit);
+
+#endif

@@ -1,0 +1,149 @@
+// Gamma variates, and their derivative by implicit reparameterisation.
+#include <float.h>
+#include <math.h>
+
+#include "tensor/backend/cpu/drivers/random/variates.h"
+#include "tensor/core/pool.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/random/random.h"
+
+// If P(a, x) is the distribution function and p its density, a variate at a fixed quantile moves by -(dP/da) / p. The
+// functions below give that divided by x. The factor x^a e^-x / Gamma(a) cancels, so nothing underflows.
+
+enum { ASYMPTOTIC_CONCENTRATION = 1000, MAX_TERMS = 1000, TASK_SLOPES = 1024 };
+
+// From the power series of P, for x below a + 1. `psi` is digamma(a + 1).
+static double slope_by_series(double a, double x, double log_x, double psi) {
+    double term = 1, harmonic = 0, sum = 1, derivative = 0;
+    for (int n = 1; n < MAX_TERMS && term > sum * DBL_EPSILON; n++) {
+        double inverse = 1 / (a + n);
+        term *= x * inverse;
+        harmonic += inverse;
+        sum += term;
+        derivative -= term * harmonic;
+    }
+    return ((psi - log_x) * sum - derivative) / a;
+}
+
+// From the continued fraction of 1 - P, by Lentz's method. Each quantity carries the derivative of its logarithm.
+static double slope_by_fraction(double a, double x, double log_x, double psi) {
+    double b = x + 1 - a, c = INFINITY, d = 1 / b, fraction = d;
+    double c_rate = 0, d_rate = d, fraction_rate = d;
+    for (int n = 1; n < MAX_TERMS; n++) {
+        double numerator = n * (a - n);
+        b += 2;
+        double next_d = 1 / (b + numerator * d), next_c = b + numerator / c;
+        d_rate = (1 - d * (n + numerator * d_rate)) * next_d;
+        c_rate = ((n - numerator * c_rate) / c - 1) / next_c;
+        d = next_d;
+        c = next_c;
+        fraction *= c * d;
+        fraction_rate += c_rate + d_rate;
+        if (fabs(c * d - 1) + fabs(c_rate + d_rate) < 8 * DBL_EPSILON)
+            break;
+    }
+    return (log_x - (psi - 1 / a) + fraction_rate) * fraction;
+}
+
+// The first two terms of the expansion for a large concentration. The relative error is below 0.02 / a^2.
+static double slope_by_expansion(double a, double log_x) {
+    double log_ratio = log_x - log(a);
+    return (log_ratio == 0 ? 1 : log_ratio / expm1(log_ratio)) * (1 + 1 / (6 * a)) / a;
+}
+
+static double slope(double a, double log_x, double psi) {
+    if (!(a > 0) || isnan(log_x))
+        return NAN;
+    if (a >= ASYMPTOTIC_CONCENTRATION)
+        return slope_by_expansion(a, log_x);
+    double x = exp(log_x);
+    return x < a + 1 ? slope_by_series(a, x, log_x, psi) : slope_by_fraction(a, x, log_x, psi);
+}
+
+typedef struct {
+    const double *concentration, *log_variate, *psi;
+    double *out;
+    int64_t count;
+} Slopes;
+
+static void slope_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const Slopes *job = context;
+    for (int64_t i = task * TASK_SLOPES; i < ts_min(job->count, (task + 1) * TASK_SLOPES); i++)
+        job->out[i] = slope(job->concentration[i], job->log_variate[i], job->psi[i]);
+}
+
+static bool slope_run(const Call *call, Tensor *out) {
+    Slopes job = {(const double *)call->in[0]->data, (const double *)call->in[1]->data,
+                  (const double *)call->in[2]->data, (double *)out->data, out->size};
+    return ts_parallel(ts_pieces(out->size, TASK_SLOPES), slope_task, &job);
+}
+
+static bool slope_infer(const Call *call, TensorType *out) {
+    return ts_shape_equal(&out->shape, &call->in[1]->shape) ||
+           ts_fail("there are concentrations of shape %s for variates of shape %s", TS_SHOW(&out->shape),
+                   TS_SHOW(&call->in[1]->shape));
+}
+
+static Tensor *slope_derivative(Tensor *y, Tensor *d, int i) {
+    (void)y, (void)d, (void)i;
+    return ts_fail_null("a sample of the gamma family has only a first derivative");
+}
+
+static const Op slope_op = {
+    .name = "log_gamma_slope",
+    .infer = slope_infer,
+    .run = slope_run,
+    .reverse = slope_derivative,
+    .forward = slope_derivative,
+};
+
+Tensor *ts_log_gamma_slope(Tensor *concentration, Tensor *log_variate) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *a = ts_tmp(ts_cast(concentration, TS_F64));
+    Tensor *psi = ts_tmp(ts_digamma(ts_tmp(ts_add_number(a, 1))));
+    return ts_tmp_end(mark, TS_APPLY(&slope_op, NULL, a, ts_tmp(ts_cast(log_variate, TS_F64)), psi));
+}
+
+// Marsaglia and Tsang's method, for a concentration of at least 1.
+static double large_variate(RandomReader *reader, double a) {
+    double d = a - 1.0 / 3, c = 1 / sqrt(9 * d);
+    for (;;) {
+        double z = ts_reader_normal(reader), root = 1 + c * z;
+        if (root <= 0)
+            continue;
+        double v = root * root * root, u = ts_reader_unit(reader), square = z * z;
+        if (u < 1 - 0.0331 * square * square || log(u) < square / 2 + d * (1 - v + log(v)))
+            return d * v;
+    }
+}
+
+static double log_variate(RandomReader *reader, double a) {
+    if (!(a > 0) || isinf(a))
+        return a > 0 ? INFINITY : NAN;
+    if (a >= 1)
+        return log(large_variate(reader, a));
+    double boosted = log(large_variate(reader, a + 1));
+    return fmax(boosted + log(ts_reader_unit(reader)) / a, -DBL_MAX);
+}
+
+static bool log_gamma_run(const Call *call, Tensor *out) {
+    return ts_sample_each(call, out, log_variate);
+}
+
+static Tensor *log_gamma_derivative(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_log_gamma_slope(ts_input(y, i), y)));
+}
+
+static const Op log_gamma_op = {
+    .name = "random_log_gamma",
+    .attrs_size = sizeof(Random),
+    .run = log_gamma_run,
+    .keeps = KEEP_INPUTS | KEEP_OUTPUT,
+    .reverse = log_gamma_derivative,
+    .forward = log_gamma_derivative,
+};
+
+Tensor *ts_random_log_gamma(Random *random, Tensor *concentration) {
+    return ts_apply_sampler(&log_gamma_op, random, concentration);
+}

@@ -1,0 +1,65 @@
+// Poisson counts.
+#include <math.h>
+
+#include "tensor/backend/cpu/drivers/random/variates.h"
+#include "tensor/ops/random/random.h"
+
+static const double SMALL_RATE = 10;
+// Beyond this the terms of the logarithm of a probability cancel too much, and the distribution is all but normal.
+static const double HUGE_RATE = 1e11;
+
+// Walks up the distribution function. A uniform beyond what rounding lets that reach is drawn again.
+static double count_by_inversion(RandomReader *reader, double rate) {
+    for (;;) {
+        double rest = ts_reader_unit(reader), probability = exp(-rate);
+        for (int count = 0; probability > 0; count++) {
+            rest -= probability;
+            if (rest <= 0)
+                return count;
+            probability *= rate / (count + 1);
+        }
+    }
+}
+
+static double log_probability(double count, double rate) {
+    int sign;
+    return count * log(rate) - rate - lgamma_r(count + 1, &sign);
+}
+
+// Hörmann's transformed rejection with a squeeze (PTRS).
+static double count_by_rejection(RandomReader *reader, double rate) {
+    double b = 0.931 + 2.53 * sqrt(rate), a = 0.02483 * b - 0.059;
+    double hat_area = 1.1239 + 1.1328 / (b - 3.4), squeeze = 0.9277 - 3.6224 / (b - 2);
+    for (;;) {
+        double u = ts_reader_unit(reader) - 0.5, v = ts_reader_unit(reader), margin = 0.5 - fabs(u);
+        double count = floor((2 * a / margin + b) * u + rate + 0.43);
+        if (margin >= 0.07 && v <= squeeze)
+            return count;
+        if (count < 0 || (margin < 0.013 && v > margin))
+            continue;
+        if (log(v * hat_area / (a / (margin * margin) + b)) <= log_probability(count, rate))
+            return count;
+    }
+}
+
+static double poisson_count(RandomReader *reader, double rate) {
+    if (!(rate >= 0) || isinf(rate))
+        return rate > 0 ? INFINITY : NAN;
+    if (rate > HUGE_RATE)
+        return round(rate + sqrt(rate) * ts_reader_normal(reader));
+    return rate < SMALL_RATE ? count_by_inversion(reader, rate) : count_by_rejection(reader, rate);
+}
+
+static bool poisson_run(const Call *call, Tensor *out) {
+    return ts_sample_each(call, out, poisson_count);
+}
+
+static const Op poisson_op = {
+    .name = "random_poisson",
+    .attrs_size = sizeof(Random),
+    .run = poisson_run,
+};
+
+Tensor *ts_random_poisson(Random *random, Tensor *rate) {
+    return ts_apply_sampler(&poisson_op, random, rate);
+}

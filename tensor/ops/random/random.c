@@ -1,0 +1,221 @@
+// Tensors of independent random numbers, permutations and dropout.
+#include "tensor/ops/random/random.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/ops/elementwise/elementwise.h"
+
+// Numbers are made a run at a time, in buffers that stay in the first-level cache.
+enum { RUN = 512, F32_BITS = 24, F16_BITS = 11, BF16_BITS = 8, TAIL_BITS = 31, TRUNCATION = 2 };
+
+typedef union {
+    float f32[RUN];
+    double f64[RUN];
+} Run;
+
+typedef struct Fill Fill;
+
+// Makes up to n numbers, at most RUN, in the working dtype, and says how many.
+typedef int64_t (*Generator)(const Fill *fill, RandomReader *reader, Run *out, int64_t n);
+
+struct Fill {
+    Generator generate;
+    DType dtype, working; // the real dtype of the result, and f32 or f64
+    bool paired;          // the numbers are parts of complex ones, and so have half the variance
+    char *out;
+};
+
+// Numbers from `offset` up to but not including `offset + scale`. `bits` applies to f32.
+static void spread(DType working, RandomReader *reader, Run *out, int64_t n, int bits, double scale, double offset) {
+    uint32_t words[2 * RUN];
+    ts_reader_words(reader, words, working == TS_F64 ? 2 * n : n);
+    if (working == TS_F64)
+        ts_kernels->random->doubles(out->f64, words, n, scale, offset);
+    else
+        ts_kernels->random->floats(out->f32, words, n, bits, (float)scale, (float)offset);
+}
+
+// No more bits are drawn than the result can hold, so that none rounds up to 1.
+static int64_t generate_uniform(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
+    int bits = fill->dtype == TS_F16 ? F16_BITS : fill->dtype == TS_BF16 ? BF16_BITS : F32_BITS;
+    spread(fill->working, reader, out, n, bits, 1, 0);
+    return n;
+}
+
+// The method of Box and Muller: a radius and an angle give two numbers.
+static int64_t generate_normal(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
+    const Loop *loop = ts_kernels->elementwise->loop[fill->working];
+    int64_t pairs = ts_pieces(n, 2);
+    void *second = (char *)out + pairs * ts_dtype_size(fill->working);
+    Run radius, angle;
+
+    spread(fill->working, reader, &radius, pairs, TAIL_BITS, 1, fill->working == TS_F64 ? 0x1p-53 : 0x1p-32);
+    loop[LOOP_LOG](&radius, &radius, NULL, NULL, pairs);
+    if (!fill->paired)
+        loop[LOOP_ADD](&radius, &radius, &radius, NULL, pairs);
+    loop[LOOP_ABS](&radius, &radius, NULL, NULL, pairs);
+    loop[LOOP_SQRT](&radius, &radius, NULL, NULL, pairs);
+
+    spread(fill->working, reader, &angle, pairs, F32_BITS, 2 * M_PI, -M_PI);
+    loop[LOOP_COS](out, &angle, NULL, NULL, pairs);
+    loop[LOOP_SIN](second, &angle, NULL, NULL, pairs);
+    loop[LOOP_MUL](out, out, &radius, NULL, pairs);
+    loop[LOOP_MUL](second, second, &radius, NULL, pairs);
+    return n;
+}
+
+static int64_t generate_truncated(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
+    generate_normal(fill, reader, out, n);
+    int64_t kept = 0;
+    if (fill->working == TS_F64) {
+        for (int64_t i = 0; i < n; i++) {
+            double x = out->f64[kept] = out->f64[i];
+            kept += fabs(x) <= TRUNCATION;
+        }
+    } else {
+        for (int64_t i = 0; i < n; i++) {
+            float x = out->f32[kept] = out->f32[i];
+            kept += fabsf(x) <= TRUNCATION;
+        }
+    }
+    return kept;
+}
+
+static void sample_floats(const void *context, RandomReader *reader, int64_t first, int64_t end) {
+    const Fill *fill = context;
+    Loop store = ts_kernels->cast->cast[fill->working][fill->dtype];
+    while (first < end) {
+        Run run;
+        int64_t made = fill->generate(fill, reader, &run, ts_min(RUN, end - first));
+        store(fill->out + first * ts_dtype_size(fill->dtype), &run, NULL, NULL, made);
+        first += made;
+    }
+}
+
+// Gives `out` once the sampler has made its elements.
+static Tensor *sampled(Tensor *out, Random *random, int64_t count, Sampler sampler, const void *context) {
+    if (ts_sample_parts(ts_next_draw(random), count, sampler, context))
+        return out;
+    ts_release(out);
+    return NULL;
+}
+
+static Tensor *random_floats(Random *random, DType dtype, const Shape *shape, Generator generate) {
+    if (!ts_is_inexact(dtype))
+        return ts_fail_null("the dtype must be a float, not %s", ts_dtype_name(dtype));
+    Tensor *out = ts_new(ts_strong(dtype), shape);
+    if (!out)
+        return NULL;
+    DType real = ts_real_dtype(dtype);
+    int parts = ts_is_complex(dtype) ? 2 : 1;
+    Fill fill = {generate, real, real == TS_F64 ? TS_F64 : TS_F32, parts == 2, out->data};
+    return sampled(out, random, out->size * parts, sample_floats, &fill);
+}
+
+Tensor *ts_random_uniform(Random *random, DType dtype, const Shape *shape) {
+    return random_floats(random, dtype, shape, generate_uniform);
+}
+
+Tensor *ts_random_normal(Random *random, DType dtype, const Shape *shape) {
+    return random_floats(random, dtype, shape, generate_normal);
+}
+
+Tensor *ts_random_truncated_normal(Random *random, DType dtype, const Shape *shape) {
+    if (ts_is_complex(dtype))
+        return ts_fail_null("the dtype must be a real float, not %s", ts_dtype_name(dtype));
+    return random_floats(random, dtype, shape, generate_truncated);
+}
+
+typedef struct {
+    uint64_t low, span;
+    uint64_t *out;
+} Integers;
+
+static void sample_integers(const void *context, RandomReader *reader, int64_t first, int64_t end) {
+    const Integers *integers = context;
+    for (int64_t i = first; i < end; i++)
+        integers->out[i] = integers->low + ts_reader_below(reader, integers->span);
+}
+
+Tensor *ts_random_integers(Random *random, int64_t low, int64_t high, const Shape *shape) {
+    if (low >= high)
+        return ts_fail_null("low must be less than high, but they are %" PRId64 " and %" PRId64, low, high);
+    Tensor *out = ts_new(ts_strong(TS_I64), shape);
+    if (!out)
+        return NULL;
+    Integers integers = {(uint64_t)low, (uint64_t)high - (uint64_t)low, (uint64_t *)out->data};
+    return sampled(out, random, out->size, sample_integers, &integers);
+}
+
+// Fisher and Yates's shuffle, inside out. A run of places is drawn ahead, so that their cache misses overlap.
+static void extend_permutation(int64_t *order, RandomReader *reader, int64_t first, int64_t end) {
+    int64_t places[RUN];
+    for (int64_t i = first; i < end; i++)
+        places[i - first] = (int64_t)ts_reader_below(reader, (uint64_t)i + 1);
+    for (int64_t i = first; i < end; i++) {
+        order[i] = i;
+        order[i] = order[places[i - first]];
+        order[places[i - first]] = i;
+    }
+}
+
+Tensor *ts_random_permutation(Random *random, int64_t n) {
+    if (n < 0)
+        return ts_fail_null("the length must not be negative, but it is %" PRId64, n);
+    Tensor *out = ts_new(ts_strong(TS_I64), TS_SHAPE(n));
+    if (!out)
+        return NULL;
+    RandomReader reader;
+    ts_reader_open(&reader, ts_next_draw(random), 0);
+    for (int64_t first = 0; first < n; first += RUN) {
+        if (!ts_keep_going()) {
+            ts_release(out);
+            return NULL;
+        }
+        extend_permutation((int64_t *)out->data, &reader, first, ts_min(n, first + RUN));
+    }
+    return out;
+}
+
+typedef struct {
+    uint32_t threshold;
+    uint8_t *out;
+} Mask;
+
+static void sample_mask(const void *context, RandomReader *reader, int64_t first, int64_t end) {
+    const Mask *mask = context;
+    for (; first < end; first += RUN) {
+        uint32_t words[RUN];
+        int64_t n = ts_min(RUN, end - first);
+        ts_reader_words(reader, words, n);
+        ts_kernels->random->flags(mask->out + first, words, n, mask->threshold);
+    }
+}
+
+// Booleans that are false with probability `rate`.
+static Tensor *random_mask(Random *random, const Shape *shape, double rate) {
+    if (rate == 1)
+        return ts_bool(false);
+    Tensor *out = ts_new(ts_strong(TS_BOOL), shape);
+    if (!out)
+        return NULL;
+    Mask mask = {(uint32_t)(rate * 0x1p32), (uint8_t *)out->data};
+    return sampled(out, random, out->size, sample_mask, &mask);
+}
+
+Tensor *ts_dropout(Random *random, Tensor *x, double rate) {
+    if (!x)
+        return NULL;
+    if (!(rate >= 0 && rate <= 1))
+        return ts_fail_null("the rate must be between 0 and 1, but it is %g", rate);
+    if (x->dtype == TS_STR)
+        return ts_fail_null("it needs numbers, not str");
+    if (rate == 0 && ts_is_inexact(x->dtype))
+        return ts_retain(x);
+    TmpMark mark = ts_tmp_mark();
+    Tensor *kept = ts_tmp(random_mask(random, &x->shape, rate));
+    Tensor *scaled = ts_tmp(ts_mul_number(x, rate == 1 ? 0 : 1 / (1 - rate)));
+    return ts_tmp_end(mark, ts_where(kept, scaled, ts_tmp(ts_float(0))));
+}
