@@ -1,6 +1,6 @@
 // Compiles text against a small stand-in for the library, for the tests of lang/.
-#ifndef TESTS_UNIT_COMPILING_H
-#define TESTS_UNIT_COMPILING_H
+#ifndef TESTS_UNIT_LANG_COMPILING_H
+#define TESTS_UNIT_LANG_COMPILING_H
 
 #include "lang/compile.h"
 

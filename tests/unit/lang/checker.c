@@ -1,5 +1,5 @@
 // What is rejected or warned of before a program runs, with the full text of each message.
-#include "tests/unit/compiling.h"
+#include "tests/unit/lang/compiling.h"
 #include "tests/unit/test.h"
 
 TEST(only_patterns_can_be_bound) {

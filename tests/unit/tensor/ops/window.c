@@ -4,7 +4,7 @@
 #include "tensor/backend/cpu/drivers/nn/conv.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
-#include "tests/unit/samples.h"
+#include "tests/unit/tensor/ops/samples.h"
 
 static Sweep sweep_of(int64_t length, int64_t taps, int64_t stride, int64_t dilation, int64_t padding) {
     int64_t reach = (taps - 1) * dilation + 1;

@@ -1,5 +1,5 @@
 // What the lexer refuses, and the full text of what it says.
-#include "tests/unit/compiling.h"
+#include "tests/unit/lang/compiling.h"
 #include "tests/unit/test.h"
 
 TEST(stray_characters_are_named) {

@@ -1,6 +1,6 @@
 // Random operands for the tests of products, windows and attention.
-#ifndef TESTS_UNIT_SAMPLES_H
-#define TESTS_UNIT_SAMPLES_H
+#ifndef TESTS_UNIT_TENSOR_OPS_SAMPLES_H
+#define TESTS_UNIT_TENSOR_OPS_SAMPLES_H
 
 #include "tensor/core/tensor.h"
 #include "tests/unit/test.h"

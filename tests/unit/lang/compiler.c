@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "tensor/core/memory.h"
-#include "tests/unit/compiling.h"
+#include "tests/unit/lang/compiling.h"
 #include "tests/unit/test.h"
 
 static void assert_code(SourceKind kind, const char *text, const char *code) {

@@ -4,7 +4,7 @@
 #include "tensor/backend/cpu/drivers/nn/attention.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
-#include "tests/unit/samples.h"
+#include "tests/unit/tensor/ops/samples.h"
 
 enum { MOST_KEYS = 300 };
 

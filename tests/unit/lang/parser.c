@@ -1,5 +1,5 @@
 // Syntax errors with their full text, unfinished entries, and the listing of the tree.
-#include "tests/unit/compiling.h"
+#include "tests/unit/lang/compiling.h"
 #include "tests/unit/test.h"
 
 TEST(an_error_says_what_was_expected) {

@@ -1,5 +1,5 @@
 // Compiles text against a small stand-in for the library.
-#include "tests/unit/compiling.h"
+#include "tests/unit/lang/compiling.h"
 
 #include <string.h>
 

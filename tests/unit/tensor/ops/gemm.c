@@ -7,7 +7,7 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/shape/batch_axes.h"
-#include "tests/unit/samples.h"
+#include "tests/unit/tensor/ops/samples.h"
 
 // An operand with one matrix serves the whole batch. The result is NULL on failure.
 static Tensor *multiply(const Tensor *a, const Tensor *b) {
