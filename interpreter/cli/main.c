@@ -58,8 +58,6 @@ static bool configure(const Options *options) {
         ts_set_threads(options->threads);
     output_configure(options->output, options->raw);
     read_set_standard_input(options->program && options->arg_count > 0 ? options->args[0] : NULL, &options->reading);
-    if (options->seeded)
-        ts_seed(options->seed);
     return true;
 }
 
@@ -143,6 +141,9 @@ static int run_input_with(const Options *options, const SessionInput *input) {
     int status = make_bindings(options, &bindings);
     Vm *vm = status == STATUS_DONE ? session_new(stdlib_topics) : NULL;
     if (vm) {
+        ts_stream_set_rank(vm_random_stream(vm), job_rank());
+        if (options->seeded)
+            ts_stream_seed(vm_random_stream(vm), options->seed);
         status = run_session(vm, options, input, bindings.as.record);
         if (status == STATUS_DONE && !options->check && !job_leave(vm, options->interactive || !input))
             status = run_complain(STATUS_ERROR);

@@ -75,7 +75,7 @@ bool session_profile_start(Vm *vm) {
     if (!vm->profile && !(vm->profile = ts_alloc_zeroed(1, sizeof *vm->profile)))
         return false;
     vm->profile->started = ts_now();
-    ts_profiling = true;
+    ts_profile_switch(&vm->profile->operations);
     return true;
 }
 
@@ -122,15 +122,15 @@ static void print_heading(const char *subject, FILE *out) {
     fprintf(out, "\n%10s %6s %12s  %s\n", "time (ms)", "share", "allocated MB", subject);
 }
 
-static void print_operations(double total, FILE *out) {
-    size_t count;
-    const OpProfile *operations = ts_profile(&count);
-    if (count)
+static void print_operations(OpProfile *operations, double total, FILE *out) {
+    ts_profile_sort(operations);
+    if (operations->count > 0)
         print_heading("operation", out);
-    for (const OpProfile *op = operations; op < operations + count && op < operations + LINES_SHOWN; op++) {
-        print_cost(op->seconds, op->bytes, total, out);
-        fprintf(out, "%s%s, %" PRIu64 " call%s\n", op->op->name, op->fused ? " (fused)" : "", op->calls,
-                plural((int64_t)op->calls));
+    for (size_t i = 0; i < operations->count && i < LINES_SHOWN; i++) {
+        const OpCost *cost = &operations->costs[i];
+        print_cost(cost->seconds, cost->bytes, total, out);
+        fprintf(out, "%s%s, %" PRIu64 " call%s\n", cost->op->name, cost->fused ? " (fused)" : "", cost->calls,
+                plural((int64_t)cost->calls));
     }
 }
 
@@ -165,7 +165,7 @@ void session_profile_report(Vm *vm, FILE *out) {
     print_heading("line", out);
     for (int i = 0; i < count; i++)
         print_line(slowest[i], total, out);
-    print_operations(total, out);
+    print_operations(&vm->profile->operations, total, out);
     for (int i = 0; i < vm->profile->note_count; i++) {
         fputs("note: ", out);
         diagnostic_print_text(vm->profile->notes[i], strlen(vm->profile->notes[i]), out);

@@ -51,6 +51,8 @@ void session_free(Vm *vm) {
     library_close(&vm->library);
     unit_unload_all(vm, true);
     ts_free(vm->units);
+    if (vm->profile && ts_current_profile == &vm->profile->operations)
+        ts_profile_switch(NULL);
     ts_free(vm->profile);
     ts_free(vm->stack);
     ts_free(vm->frames);
@@ -69,6 +71,7 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     *result = NONE;
     vm_clear_error(vm);
     vm->interactive = input->interactive;
+    ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
     bool rejected;
     Unit *unit = unit_compile(vm, input, &rejected);
     if (!unit)
@@ -82,6 +85,14 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
         return SESSION_FAILED;
     *result = value;
     return SESSION_DONE;
+}
+
+RandomStream *vm_random_stream(Vm *vm) {
+    return &vm->random;
+}
+
+Random *vm_random(Vm *vm) {
+    return ts_stream_draws(&vm->random);
 }
 
 Value vm_exit(Vm *vm, int status) {

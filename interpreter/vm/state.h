@@ -9,6 +9,7 @@
 #include "interpreter/vm/session.h"
 #include "interpreter/vm/vm.h"
 #include "lang/compile.h"
+#include "tensor/graph/profile.h"
 
 enum { PROFILE_NOTES = 16 };
 
@@ -19,6 +20,7 @@ typedef struct {
     double time;
     uint64_t bytes;
 
+    OpProfile operations;
     char notes[PROFILE_NOTES][512];
     int note_count;
 } Profile;
@@ -90,6 +92,7 @@ struct Vm {
     Value no_globals; // an empty record, so that a reset cannot fail
     Ref *refs;
     Profile *profile;
+    RandomStream random;
 
     const Routine *keeping; // a top level whose last action is its result, and does not run
     int catchers;

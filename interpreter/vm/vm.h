@@ -3,6 +3,7 @@
 #define INTERPRETER_VM_VM_H
 
 #include "interpreter/values/native.h"
+#include "tensor/ops/random/stream.h"
 
 // How deep calls may nest in tsl, and how deep calls from C may nest among them.
 enum { VM_MAX_CALL_DEPTH = 500000, VM_MAX_NATIVE_DEPTH = 2000 };
@@ -27,6 +28,10 @@ int vm_required_parameters(Value function);
 
 // As `value.name` does.
 Value vm_field(Vm *vm, Value value, const char *name);
+
+// The session's random numbers, and where its draws are taken from.
+RandomStream *vm_random_stream(Vm *vm);
+Random *vm_random(Vm *vm);
 
 // Forgets the current error and its call stack, before going on in another way.
 void vm_clear_error(Vm *vm);

@@ -2,12 +2,13 @@
 #include "tensor/ops/random/random.h"
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/vm/vm.h"
 
 static Value builtin_seed(Invocation *call) {
     int64_t seed;
     if (!arg_int(call, 0, &seed))
         return FAILED;
-    ts_seed((uint64_t)seed);
+    ts_stream_seed(vm_random_stream(call->vm), (uint64_t)seed);
     return NONE;
 }
 
@@ -21,7 +22,7 @@ static Value builtin_floats(Invocation *call) {
     DType dtype;
     if (!arg_shape(call, 0, &shape) || !arg_dtype(call, 1, &dtype))
         return FAILED;
-    return value_tensor(sampler->draw(ts_random(), dtype, &shape));
+    return value_tensor(sampler->draw(vm_random(call->vm), dtype, &shape));
 }
 
 static Value builtin_randint(Invocation *call) {
@@ -29,18 +30,18 @@ static Value builtin_randint(Invocation *call) {
     Shape shape;
     if (!arg_int(call, 0, &low) || !arg_int(call, 1, &high) || !arg_shape(call, 2, &shape))
         return FAILED;
-    return value_tensor(ts_random_integers(ts_random(), low, high, &shape));
+    return value_tensor(ts_random_integers(vm_random(call->vm), low, high, &shape));
 }
 
 static Value builtin_permutation(Invocation *call) {
     int64_t n;
-    return arg_int_from(call, 0, 0, &n) ? value_tensor(ts_random_permutation(ts_random(), n)) : FAILED;
+    return arg_int_from(call, 0, 0, &n) ? value_tensor(ts_random_permutation(vm_random(call->vm), n)) : FAILED;
 }
 
 static Value builtin_dropout(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     double rate;
-    return x && arg_float(call, 1, &rate) ? value_tensor(ts_dropout(ts_random(), x, rate)) : FAILED;
+    return x && arg_float(call, 1, &rate) ? value_tensor(ts_dropout(vm_random(call->vm), x, rate)) : FAILED;
 }
 
 static const LibraryRow rows[] = {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "stdlib/datasets/dataset.h"
+#include "tensor/backend/cpu/drivers/random/reader.h"
 
 // The first sequences of a stage with its own seed. They keep it apart from the program's stream under the same seed.
 static const uint64_t SHUFFLE_SEQUENCE = 1ULL << 63, HOLDOUT_SEQUENCE = 3ULL << 62;
@@ -18,16 +19,15 @@ typedef struct {
 } ShufflePass;
 
 static bool shuffle_open(Vm *vm, Pass *pass) {
-    (void)vm;
     Shuffle *stage = (Shuffle *)pass->dataset;
     if (stage->reshuffle && pass->scope.fixed_order)
         return ts_fail("under `holdout` every pass must have the same order" HINT "give `shuffle` `reshuffle=false`");
     if (!stage->reshuffle && !stage->has_own) {
-        stage->own = ts_next_draw(ts_random());
+        stage->own = ts_next_draw(vm_random(vm));
         stage->has_own = true;
     }
     Random draw = stage->own;
-    if (stage->reshuffle && !pass_order(pass, stage->has_own ? &stage->own : ts_random(), &draw))
+    if (stage->reshuffle && !pass_order(pass, stage->has_own ? &stage->own : vm_random(vm), &draw))
         return false;
     ts_reader_open(&((ShufflePass *)pass)->reader, draw, 0);
     return true;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "stdlib/datasets/rows.h"
+#include "tensor/backend/cpu/drivers/random/reader.h"
 
 static Value slices_next(Vm *vm, Pass *pass) {
     (void)vm;
@@ -130,10 +131,9 @@ typedef struct {
 } RandomPass;
 
 static bool random_open(Vm *vm, Pass *pass) {
-    (void)vm;
     Value seed = pass_argument(pass, 0);
     Random draw = ts_random_seeded(TENSORFLOW_KEY, (uint64_t)seed.as.integer);
-    if (seed.kind == VALUE_NONE && !pass_order(pass, ts_random(), &draw))
+    if (seed.kind == VALUE_NONE && !pass_order(pass, vm_random(vm), &draw))
         return false;
     ts_reader_open(&((RandomPass *)pass)->reader, draw, 0);
     return true;

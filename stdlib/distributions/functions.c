@@ -1,6 +1,7 @@
 // The functions that take a distribution of any family, and the native helpers of the families' formulas.
 #include "stdlib/distributions/distribution.h"
 
+#include "interpreter/vm/vm.h"
 #include "tensor/ops/random/random.h"
 #include "tensor/ops/shape/view.h"
 
@@ -176,11 +177,11 @@ static Value builtin_categorical(Invocation *call) {
 }
 
 static Value builtin_log_gamma(Invocation *call) {
-    return value_tensor(ts_random_log_gamma(ts_random(), arg_tensor(call, 0)));
+    return value_tensor(ts_random_log_gamma(vm_random(call->vm), arg_tensor(call, 0)));
 }
 
 static Value builtin_poisson(Invocation *call) {
-    return value_tensor(ts_random_poisson(ts_random(), arg_tensor(call, 0)));
+    return value_tensor(ts_random_poisson(vm_random(call->vm), arg_tensor(call, 0)));
 }
 
 static const LibraryRow rows[] = {

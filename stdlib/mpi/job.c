@@ -9,7 +9,6 @@
 #include "tensor/core/pool.h"
 #include "tensor/core/shared_object.h"
 #include "tensor/formats/io/sink.h"
-#include "tensor/ops/random/stream.h"
 
 // How much of two long intents is shown: from their start, and before and after their first difference.
 enum { SHOWN_START = 30, SHOWN_BEFORE = 50, SHOWN_AFTER = 50 };
@@ -33,7 +32,6 @@ void job_prepare(void) {
         return;
     job.rank = rank;
     job.size = size;
-    ts_set_random_rank(rank);
     setvbuf(stderr, NULL, _IOLBF, 0); // Otherwise the ranks' messages are mixed within a line.
     int64_t share = sysconf(_SC_NPROCESSORS_ONLN) / ts_max(1, from_environment("OMPI_COMM_WORLD_LOCAL_SIZE", 1));
     ts_set_threads((int)ts_max(1, ts_min(ts_threads(), share)));

@@ -62,7 +62,7 @@ bool transformed_fall_back(Vm *vm, const char *what) {
 }
 
 void transformed_note(Vm *vm, const char *what, const char *why) {
-    if (!ts_profiling)
+    if (!ts_current_profile)
         return;
     ts_error_set(TS_NO_VALUE, "%s", why);
     transformed_fall_back(vm, what);

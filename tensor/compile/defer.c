@@ -209,7 +209,7 @@ static bool run_chain(Chain *chain) {
         ts_share(result, reused, 0);
     FusedBuilder builder;
     bool ok = allocate_stored(chain) && ts_fused_run(compile(chain, &builder), !reused);
-    ts_profile_end(mark, ts_call(result)->op, ts_profiling && is_fusion(chain, 0));
+    ts_profile_end(mark, ts_call(result)->op, ts_current_profile && is_fusion(chain, 0));
     return conclude(chain, ok);
 }
 
@@ -270,6 +270,6 @@ bool ts_defer_fold(const Call *call, Tensor *out) {
     choose_stored(&chain, true);
     FusedBuilder builder;
     bool ok = allocate_stored(&chain) && ts_fused_reduce(compile(&chain, &builder), &x->shape, call, out);
-    ts_profile_end(mark, call->op, ts_profiling && is_fusion(&chain, 1));
+    ts_profile_end(mark, call->op, ts_current_profile && is_fusion(&chain, 1));
     return conclude(&chain, ok);
 }

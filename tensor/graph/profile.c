@@ -1,45 +1,54 @@
 #include "tensor/graph/profile.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "tensor/core/machine.h"
 
-enum { MOST_ROWS = 512 }; // well above twice the number of operations
+_Thread_local OpProfile *ts_current_profile;
 
-bool ts_profiling;
-
-static OpProfile rows[MOST_ROWS];
-static size_t row_count;
-static ProfileMark attributed;
-
-// These clocks stand still for whatever has been attributed, so an outer measurement leaves out the inner ones.
-ProfileMark ts_profile_now(void) {
-    return (ProfileMark){ts_now() - attributed.seconds, ts_allocations().bytes - attributed.bytes};
+OpProfile *ts_profile_switch(OpProfile *profile) {
+    OpProfile *previous = ts_current_profile;
+    ts_current_profile = profile;
+    return previous;
 }
 
-void ts_profile_add(ProfileMark start, const Op *op, bool fused) {
+// These clocks stand still for whatever has been charged, so an outer measurement leaves out the inner ones.
+ProfileMark ts_profile_now(void) {
+    ProfileMark charged = ts_current_profile->charged;
+    return (ProfileMark){ts_now() - charged.seconds, ts_allocations().bytes - charged.bytes};
+}
+
+static OpCost *find_or_add_cost(OpProfile *profile, const Op *op, bool fused) {
+    for (size_t i = 0; i < profile->count; i++)
+        if (profile->costs[i].op == op && profile->costs[i].fused == fused)
+            return &profile->costs[i];
+    assert(profile->count < MAX_OP_COSTS);
+    OpCost *cost = &profile->costs[profile->count++];
+    *cost = (OpCost){.op = op, .fused = fused};
+    return cost;
+}
+
+void ts_profile_charge(ProfileMark start, const Op *op, bool fused) {
+    OpProfile *profile = ts_current_profile;
     ProfileMark end = ts_profile_now();
-    size_t i = 0;
-    while (i < row_count && (rows[i].op != op || rows[i].fused != fused))
-        i++;
-    if (i == MOST_ROWS)
-        return;
-    if (i == row_count)
-        rows[row_count++] = (OpProfile){.op = op, .fused = fused};
-    rows[i].calls++;
-    rows[i].seconds += end.seconds - start.seconds;
-    rows[i].bytes += end.bytes - start.bytes;
-    attributed.seconds += end.seconds - start.seconds;
-    attributed.bytes += end.bytes - start.bytes;
+    double seconds = end.seconds - start.seconds;
+    uint64_t bytes = end.bytes - start.bytes;
+
+    OpCost *cost = find_or_add_cost(profile, op, fused);
+    cost->calls++;
+    cost->seconds += seconds;
+    cost->bytes += bytes;
+    profile->charged.seconds += seconds;
+    profile->charged.bytes += bytes;
 }
 
 static int slower_first(const void *a, const void *b) {
-    double first = ((const OpProfile *)a)->seconds, second = ((const OpProfile *)b)->seconds;
+    double first = ((const OpCost *)a)->seconds;
+    double second = ((const OpCost *)b)->seconds;
     return (first < second) - (first > second);
 }
 
-const OpProfile *ts_profile(size_t *count) {
-    qsort(rows, row_count, sizeof *rows, slower_first);
-    *count = row_count;
-    return rows;
+void ts_profile_sort(OpProfile *profile) {
+    qsort(profile->costs, profile->count, sizeof *profile->costs, slower_first);
 }

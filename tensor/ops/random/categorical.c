@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/random.h"
 #include "tensor/backend/cpu/kernels/softmax.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/random/random.h"

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "tensor/backend/cpu/drivers/random/reader.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/elementwise.h"
 

@@ -1,5 +1,4 @@
-// Random tensors. Each function takes one draw from a stream, such as ts_random(), and gives the same result for every
-// thread count.
+// Random tensors. Each function takes one draw, and gives the same result for every thread count.
 #ifndef TENSOR_OPS_RANDOM_RANDOM_H
 #define TENSOR_OPS_RANDOM_RANDOM_H
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tensor/backend/cpu/drivers/random/reader.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/random/random.h"
@@ -242,24 +243,25 @@ TEST(dropout_zeroes_its_share_and_keeps_the_mean) {
 }
 END_TEST
 
-static Tensor *draw_one_kind(int kind) {
-    ts_seed(10);
+static Tensor *draw_one_kind(int kind, int rank) {
+    RandomStream stream = {0};
+    ts_stream_set_rank(&stream, rank);
+    ts_stream_seed(&stream, 10);
+    Random *random = ts_stream_draws(&stream);
     if (kind == 0)
-        return doubles(ts_random_truncated_normal(ts_random(), TS_F32, TS_SHAPE(DRAWS)));
+        return doubles(ts_random_truncated_normal(random, TS_F32, TS_SHAPE(DRAWS)));
     if (kind == 1)
-        return doubles(ts_random_integers(ts_random(), -5, 1000, TS_SHAPE(DRAWS)));
-    return doubles(drawn(kind == 2 ? ts_random_log_gamma : ts_random_poisson, ts_random(), 12.5));
+        return doubles(ts_random_integers(random, -5, 1000, TS_SHAPE(DRAWS)));
+    return doubles(drawn(kind == 2 ? ts_random_log_gamma : ts_random_poisson, random, 12.5));
 }
 
 TEST(draws_depend_on_the_rank_but_not_on_the_thread_count) {
     for (int kind = 0; kind < 4; kind++) {
-        ts_set_random_rank(0);
         ts_set_threads(1);
-        Tensor *alone = draw_one_kind(kind);
+        Tensor *alone = draw_one_kind(kind, 0);
         ts_set_threads(3);
-        Tensor *threaded = draw_one_kind(kind);
-        ts_set_random_rank(1);
-        Tensor *elsewhere = draw_one_kind(kind);
+        Tensor *threaded = draw_one_kind(kind, 0);
+        Tensor *elsewhere = draw_one_kind(kind, 1);
         ck_assert(memcmp(alone->data, threaded->data, ts_bytes(alone)) == 0);
         ck_assert(memcmp(alone->data, elsewhere->data, ts_bytes(alone)) != 0);
         ts_release_all((Tensor *[]){alone, threaded, elsewhere}, 3);

@@ -3,6 +3,7 @@
 #ifndef TENSOR_BACKEND_CPU_DRIVERS_RANDOM_VARIATES_H
 #define TENSOR_BACKEND_CPU_DRIVERS_RANDOM_VARIATES_H
 
+#include "tensor/backend/cpu/drivers/random/reader.h"
 #include "tensor/graph/op.h"
 #include "tensor/ops/random/stream.h"
 

@@ -1,0 +1,15 @@
+// What the primitives that draw random numbers are given.
+//
+// The numbers come from Philox4x32-10. The seed is its key. Each draw has a sequence of its own, the high half of the
+// counter, and each part of a draw has its own range of blocks within that. So parts can be made in any order and on
+// any thread, and can use as many bits as they need without moving one another.
+#ifndef TENSOR_BACKEND_PRIMITIVES_RANDOM_H
+#define TENSOR_BACKEND_PRIMITIVES_RANDOM_H
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t key, sequence;
+} Random;
+
+#endif
