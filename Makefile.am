@@ -1,6 +1,6 @@
 # One non-recursive makefile. Each folder adds its own files in its local.am.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(OPENBLAS_CFLAGS) $(SLEEF_CFLAGS) $(FFTW_CFLAGS) $(ZLIB_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE $(ASSERT_CPPFLAGS) -I$(top_srcdir) $(OPENBLAS_CFLAGS) $(SLEEF_CFLAGS) $(FFTW_CFLAGS) $(ZLIB_CFLAGS) \
 	$(PNG_CFLAGS) $(PCRE2_CFLAGS)
 # Contraction is off so that a multiply-add is fused only where the source says so.
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
