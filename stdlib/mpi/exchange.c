@@ -1,6 +1,7 @@
 #include "stdlib/mpi/exchange.h"
 
 #include "stdlib/mpi/job.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/formats/io/sink.h"
 #include "tensor/ops/elementwise/elementwise.h"
@@ -171,14 +172,14 @@ static bool is_weak_integer(const Tensor *tensor) {
 }
 
 // The dtype in which a tensor is combined by a kernel, or str if it is not.
-static DType kernel_dtype(const Tensor *tensor, LoopId loop) {
-    if (loop == LOOP_ADD && (ts_is_sparse(tensor) || is_weak_integer(tensor)))
+static DType kernel_dtype(const Tensor *tensor, IrOpcode loop) {
+    if (loop == IR_ADD && (ts_is_sparse(tensor) || is_weak_integer(tensor)))
         return TS_STR;
     return ts_is_half(tensor->dtype) ? TS_F32 : tensor->dtype == TS_BOOL ? TS_U8 : tensor->dtype;
 }
 
 // Lays the tensors of one dtype end to end, and reduces them in one call.
-static bool reduce_dtype(Tensor **tensors, size_t count, DType dtype, LoopId loop, bool mean) {
+static bool reduce_dtype(Tensor **tensors, size_t count, DType dtype, IrOpcode loop, bool mean) {
     int64_t total = 0, at = 0, bytes = ts_dtype_size(dtype);
     for (size_t i = 0; i < count; i++)
         if (kernel_dtype(tensors[i], loop) == dtype && __builtin_add_overflow(total, tensors[i]->size, &total))
@@ -223,7 +224,7 @@ static Tensor *as_term(Tensor *tensor, Reduction reduction) {
 }
 
 bool exchange_reduce(Tensor **tensors, size_t count, Reduction reduction) {
-    LoopId loop = reduction == REDUCE_MAX ? LOOP_MAXIMUM : reduction == REDUCE_MIN ? LOOP_MINIMUM : LOOP_ADD;
+    IrOpcode loop = reduction == REDUCE_MAX ? IR_MAXIMUM : reduction == REDUCE_MIN ? IR_MINIMUM : IR_ADD;
     bool present[TS_DTYPE_COUNT] = {false}, ok = true;
     for (size_t i = 0; i < count; i++) {
         if (!replace(&tensors[i], as_term(tensors[i], reduction)))

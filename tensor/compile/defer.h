@@ -9,7 +9,7 @@ enum { DEFER_MIN_SIZE = 8192 };
 
 static inline bool ts_is_deferred(const Tensor *tensor) {
     return !tensor->data && !tensor->symbolic && tensor->origin && ts_node(tensor)->whole &&
-           ts_node(tensor)->call.op->loop;
+           ts_node(tensor)->call.op->opcode;
 }
 
 // Whether values that could be computed again may be stored: they would take at most half of the memory that is left.

@@ -290,9 +290,9 @@ static bool schedule_node(Scheduler *s, int32_t position) {
     const Op *op = ts_call(y)->op;
     bool reduces = op->fold || (op->run_on_pass && ts_input(y, 0)->size >= DEFER_MIN_SIZE &&
                                 is_waiting(s, ts_tape_inputs(s->tape, (size_t)position)[0]));
-    return op->loop  ? schedule_elementwise(s, position)
-           : reduces ? schedule_fold(s, position)
-                     : schedule_call(s, position);
+    return op->opcode ? schedule_elementwise(s, position)
+           : reduces  ? schedule_fold(s, position)
+                      : schedule_call(s, position);
 }
 
 // A result is computed straight into its own memory if it is all of a value that has no other home.

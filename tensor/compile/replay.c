@@ -58,9 +58,9 @@ static Tensor *batch_by_loop(const Call *call, const bool *batched, const Tensor
 
 static Tensor *apply_batched(const Call *call, const bool *batched, const Tensor *y, int64_t batch) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *result = call->op->batch  ? call->op->batch(call, batched, y)
-                     : call->op->loop ? ts_batch_stacks(call, batched, y)
-                                      : batch_by_loop(call, batched, y, batch);
+    Tensor *result = call->op->batch    ? call->op->batch(call, batched, y)
+                     : call->op->opcode ? ts_batch_stacks(call, batched, y)
+                                        : batch_by_loop(call, batched, y, batch);
     return ts_tmp_end(mark, ts_convert(ts_tmp(result), ts_type(y)));
 }
 

@@ -1,5 +1,6 @@
 // The one way in which an operation is applied: promote, infer, and then compute, defer or only record.
 #include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/compile/defer.h"
 #include "tensor/graph/profile.h"
@@ -37,10 +38,9 @@ static bool infer_elementwise(const Call *call, TensorType *out) {
             return false;
     }
     Tensor *last = call->in[call->count - 1];
-    DType dtype = ts_is_half(last->dtype) ? TS_F32 : last->dtype;
-    if (call->op->loop == LOOP_CAST || ts_kernels->elementwise->loop[dtype][call->op->loop])
+    if (ts_opcode_takes(call->op->opcode, last->dtype))
         return true;
-    if (dtype == TS_STR)
+    if (last->dtype == TS_STR)
         return ts_fail_not_numeric(last);
     return ts_fail("%s is not defined for %s", call->op->name, ts_dtype_name(last->dtype));
 }
@@ -164,7 +164,7 @@ static bool compute(const Call *call, Tensor *out, bool moved, bool tracked) {
         return true;
     if (op->fold || (op->run_on_pass && ts_is_deferred(call->in[0])))
         return ts_allocate(out) && ts_defer_fold(call, out);
-    if (op->loop && out->size >= DEFER_MIN_SIZE && call->in[call->count - 1]->dtype != TS_STR)
+    if (op->opcode && out->size >= DEFER_MIN_SIZE && call->in[call->count - 1]->dtype != TS_STR)
         return ts_defer_prepare(call, out);
     if (!force_inputs(call))
         return false;
@@ -173,7 +173,7 @@ static bool compute(const Call *call, Tensor *out, bool moved, bool tracked) {
     ProfileMark mark = ts_profile_begin();
     if (moved && !tracked && may_overwrite(call))
         ts_share(out, call->in[0], 0);
-    bool ok = op->loop ? run_elementwise(call, out) : op->view ? make_view(call, out) : ts_run_kernel(call, out);
+    bool ok = op->opcode ? run_elementwise(call, out) : op->view ? make_view(call, out) : ts_run_kernel(call, out);
     ts_profile_end(mark, op, false);
     return ok;
 }
@@ -194,7 +194,7 @@ static Tensor *apply_promoted(const Call *call, ElementType type, bool moved) {
     TensorType result;
     result.type = type;
     ts_shape_copy(&result.shape, call->count > 0 ? &call->in[0]->shape : &ts_scalar_shape);
-    if ((op->loop && !infer_elementwise(call, &result)) || (op->infer && !op->infer(call, &result)))
+    if ((op->opcode && !infer_elementwise(call, &result)) || (op->infer && !op->infer(call, &result)))
         return NULL;
     Tensor *out = ts_header(result.type, &result.shape);
     if (!out)

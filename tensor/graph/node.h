@@ -47,9 +47,6 @@ static inline void ts_unlink(Tensor *tensor) {
 
 uint64_t ts_new_walk(void);
 
-// The cast is element-wise, but its loop depends on two dtypes and so comes from another table.
-#define LOOP_CAST LOOP_COUNT
-
 // A view of a whole tensor, with the strength in its attribute, a bool.
 extern const Op ts_op_identity;
 

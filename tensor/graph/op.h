@@ -5,8 +5,7 @@
 #ifndef TENSOR_GRAPH_OP_H
 #define TENSOR_GRAPH_OP_H
 
-#include "tensor/backend/cpu/kernels/elementwise.h"
-#include "tensor/backend/cpu/kernels/reduce.h"
+#include "tensor/compile/ir/opcodes.h"
 #include "tensor/core/tensor.h"
 #include "tensor/graph/temporaries.h"
 
@@ -68,7 +67,7 @@ struct Op {
     // false if that needs a contiguous input, and is then called again with one.
     bool (*view)(const Call *call, Tensor *out, int64_t *offset);
     // Broadcasts, and may be deferred and fused. Without `infer`, the result has the operands' type.
-    LoopId loop;
+    IrOpcode opcode;
     // Reduces the axes in its attributes, which are a FoldAxes. A deferred input is fused into it.
     FoldId fold;
 
@@ -111,11 +110,6 @@ bool ts_run_unchanged(const Call *call, Tensor *out);
 
 // The rule, in any mode, of an operation whose derivative is 1.
 Tensor *ts_rule_unchanged(Tensor *y, Tensor *d, int i);
-
-// The consecutive axes from `first` up to but not including `end`.
-typedef struct {
-    int first, end;
-} FoldAxes;
 
 // Promotes, checks, and then computes the result, defers it, or only records it if an input is symbolic.
 Tensor *ts_apply(const Op *op, Tensor *const *in, int count, const void *attrs);

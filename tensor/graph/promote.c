@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/node.h"
@@ -20,7 +21,7 @@ static bool cast_infer(const Call *call, TensorType *out) {
 static const Op cast_op = {.name = "cast",
                            .attrs_size = sizeof(CastAttrs),
                            .infer = cast_infer,
-                           .loop = LOOP_CAST,
+                           .opcode = IR_CAST,
                            .chain = ts_rule_unchanged};
 
 Tensor *ts_convert(Tensor *x, ElementType type) {

@@ -11,7 +11,7 @@ static Tensor *relu_grad_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op relu_grad_op = {.name = "relu_grad",
                                 .promotion = PROMOTE_COMMON,
-                                .loop = LOOP_RELU_GRAD,
+                                .opcode = IR_RELU_GRAD,
                                 .keeps = KEEP_INPUT(1),
                                 .chain = relu_grad_chain};
 
@@ -24,7 +24,7 @@ static Tensor *relu_chain(Tensor *y, Tensor *d, int i) {
     return ts_relu_grad(d, y);
 }
 
-static const Op relu_op = {.name = "relu", .loop = LOOP_RELU, .keeps = KEEP_OUTPUT, .chain = relu_chain};
+static const Op relu_op = {.name = "relu", .opcode = IR_RELU, .keeps = KEEP_OUTPUT, .chain = relu_chain};
 
 Tensor *ts_relu(Tensor *x) {
     return x && x->dtype == TS_BOOL ? ts_retain(x) : TS_APPLY(&relu_op, NULL, x);
@@ -42,7 +42,7 @@ static Tensor *sigmoid_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op sigmoid_op = {.name = "sigmoid",
                               .promotion = PROMOTE_INEXACT,
-                              .loop = LOOP_SIGMOID,
+                              .opcode = IR_SIGMOID,
                               .keeps = KEEP_OUTPUT,
                               .chain = sigmoid_chain};
 
@@ -56,7 +56,7 @@ static Tensor *softplus_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op softplus_op = {.name = "softplus",
                                .promotion = PROMOTE_INEXACT,
-                               .loop = LOOP_SOFTPLUS,
+                               .opcode = IR_SOFTPLUS,
                                .keeps = KEEP_INPUTS,
                                .chain = softplus_chain};
 
@@ -70,7 +70,7 @@ static Tensor *silu_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op silu_op = {
-    .name = "silu", .promotion = PROMOTE_INEXACT, .loop = LOOP_SILU, .keeps = KEEP_INPUTS, .chain = silu_chain};
+    .name = "silu", .promotion = PROMOTE_INEXACT, .opcode = IR_SILU, .keeps = KEEP_INPUTS, .chain = silu_chain};
 
 Tensor *ts_silu(Tensor *x) {
     return TS_APPLY(&silu_op, NULL, x);
@@ -85,7 +85,7 @@ static Tensor *gelu_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op gelu_op = {
-    .name = "gelu", .promotion = PROMOTE_INEXACT, .loop = LOOP_GELU, .keeps = KEEP_INPUTS, .chain = gelu_chain};
+    .name = "gelu", .promotion = PROMOTE_INEXACT, .opcode = IR_GELU, .keeps = KEEP_INPUTS, .chain = gelu_chain};
 
 // The approximation is x * sigmoid(u), where u = 2 sqrt(2 / pi) (x + 0.044715 x^3).
 static Tensor *gelu_tanh_chain(Tensor *y, Tensor *d, int i) {
@@ -98,7 +98,7 @@ static Tensor *gelu_tanh_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op gelu_tanh_op = {.name = "gelu",
                                 .promotion = PROMOTE_INEXACT,
-                                .loop = LOOP_GELU_TANH,
+                                .opcode = IR_GELU_TANH,
                                 .keeps = KEEP_INPUTS,
                                 .chain = gelu_tanh_chain};
 

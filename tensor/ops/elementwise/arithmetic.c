@@ -39,9 +39,9 @@ static Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, T
 }
 
 #define OVERFLOW_TEST(id) \
-    { .name = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id) }
-static const Op add_overflows = OVERFLOW_TEST(LOOP_ADD_OVERFLOWS), sub_overflows = OVERFLOW_TEST(LOOP_SUB_OVERFLOWS),
-                mul_overflows = OVERFLOW_TEST(LOOP_MUL_OVERFLOWS), pow_overflows = OVERFLOW_TEST(LOOP_POW_OVERFLOWS);
+    { .name = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .opcode = (id) }
+static const Op add_overflows = OVERFLOW_TEST(IR_ADD_OVERFLOWS), sub_overflows = OVERFLOW_TEST(IR_SUB_OVERFLOWS),
+                mul_overflows = OVERFLOW_TEST(IR_MUL_OVERFLOWS), pow_overflows = OVERFLOW_TEST(IR_POW_OVERFLOWS);
 
 static Tensor *tmp_equals_int(Tensor *x, int64_t value) {
     return ts_tmp(ts_equal(x, ts_tmp(ts_int(value))));
@@ -79,7 +79,7 @@ static bool join_run(const Call *call, Tensor *out) {
 static const Op join_op = {
     .name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
 
-static const Op add_op = {.name = "add", .promotion = PROMOTE_COMMON, .loop = LOOP_ADD, .chain = ts_rule_unchanged};
+static const Op add_op = {.name = "add", .promotion = PROMOTE_COMMON, .opcode = IR_ADD, .chain = ts_rule_unchanged};
 
 Tensor *ts_add(Tensor *a, Tensor *b) {
     if (a && b && a->dtype == TS_STR && b->dtype == TS_STR)
@@ -94,7 +94,7 @@ static Tensor *sub_chain(Tensor *y, Tensor *d, int i) {
     return i == 0 ? ts_retain(d) : ts_neg(d);
 }
 
-static const Op sub_op = {.name = "sub", .promotion = PROMOTE_COMMON, .loop = LOOP_SUB, .chain = sub_chain};
+static const Op sub_op = {.name = "sub", .promotion = PROMOTE_COMMON, .opcode = IR_SUB, .chain = sub_chain};
 
 Tensor *ts_sub(Tensor *a, Tensor *b) {
     return unless_overflow(TS_APPLY(&sub_op, NULL, a, b), &sub_overflows, a, b);
@@ -105,7 +105,7 @@ static Tensor *neg_chain(Tensor *y, Tensor *d, int i) {
     return ts_neg(d);
 }
 
-static const Op neg_op = {.name = "neg", .loop = LOOP_NEG, .chain = neg_chain};
+static const Op neg_op = {.name = "neg", .opcode = IR_NEG, .chain = neg_chain};
 
 Tensor *ts_neg(Tensor *x) {
     if (ts_is_sparse(x))
@@ -119,7 +119,7 @@ static Tensor *scale_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op scale_op = {
-    .name = "scale", .promotion = PROMOTE_INEXACT, .loop = LOOP_SCALE, .keeps = KEEP_INPUTS, .chain = scale_chain};
+    .name = "scale", .promotion = PROMOTE_INEXACT, .opcode = IR_SCALE, .keeps = KEEP_INPUTS, .chain = scale_chain};
 
 static bool scales_sparse(const Tensor *x, const Tensor *factor) {
     return ts_is_sparse(x) && factor && ts_rank(factor) == 0;
@@ -136,7 +136,7 @@ static Tensor *mul_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op mul_op = {
-    .name = "mul", .promotion = PROMOTE_COMMON, .loop = LOOP_MUL, .keeps = KEEP_INPUTS, .chain = mul_chain};
+    .name = "mul", .promotion = PROMOTE_COMMON, .opcode = IR_MUL, .keeps = KEEP_INPUTS, .chain = mul_chain};
 
 Tensor *ts_mul(Tensor *a, Tensor *b) {
     if (scales_sparse(a, b))
@@ -156,7 +156,7 @@ static Tensor *div_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op div_op = {.name = "div",
                           .promotion = PROMOTE_INEXACT,
-                          .loop = LOOP_DIV,
+                          .opcode = IR_DIV,
                           .keeps = KEEP_INPUT(1) | KEEP_OUTPUT,
                           .chain = div_chain};
 
@@ -174,7 +174,7 @@ static Tensor *unless_zero_divisor(Tensor *result, Tensor *divisor) {
     return ts_tmp_end(mark, unless(result, ts_retain(tmp_equals_int(divisor, 0)), "integer division by zero"));
 }
 
-static const Op floor_div_op = {.name = "floor_div", .promotion = PROMOTE_COMMON, .loop = LOOP_FLOOR_DIV};
+static const Op floor_div_op = {.name = "floor_div", .promotion = PROMOTE_COMMON, .opcode = IR_FLOOR_DIV};
 
 Tensor *ts_floor_div(Tensor *a, Tensor *b) {
     Tensor *quotient = unless_zero_divisor(TS_APPLY(&floor_div_op, NULL, a, b), b);
@@ -193,7 +193,7 @@ static Tensor *mod_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op mod_op = {
-    .name = "mod", .promotion = PROMOTE_COMMON, .loop = LOOP_MOD, .keeps = KEEP_INPUTS, .chain = mod_chain};
+    .name = "mod", .promotion = PROMOTE_COMMON, .opcode = IR_MOD, .keeps = KEEP_INPUTS, .chain = mod_chain};
 
 Tensor *ts_mod(Tensor *a, Tensor *b) {
     return unless_zero_divisor(TS_APPLY(&mod_op, NULL, a, b), b);
@@ -204,7 +204,7 @@ static Tensor *square_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_add(x, x));
 }
 
-static const Op square_op = {.name = "square", .loop = LOOP_SQUARE, .keeps = KEEP_INPUTS, .chain = square_chain};
+static const Op square_op = {.name = "square", .opcode = IR_SQUARE, .keeps = KEEP_INPUTS, .chain = square_chain};
 
 Tensor *ts_square(Tensor *x) {
     if (x && x->dtype == TS_BOOL)
@@ -222,7 +222,7 @@ static Tensor *pow_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op pow_op = {.name = "pow",
                           .promotion = PROMOTE_COMMON,
-                          .loop = LOOP_POW,
+                          .opcode = IR_POW,
                           .keeps = KEEP_INPUTS | KEEP_OUTPUT,
                           .chain = pow_chain};
 
@@ -274,9 +274,9 @@ static Tensor *sign_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_retain(tmp_if_zero(length, 0, tmp_div(tmp_sub(dy, along), length)));
 }
 
-static const Op sign_op = {.name = "sign", .loop = LOOP_SIGN};
+static const Op sign_op = {.name = "sign", .opcode = IR_SIGN};
 static const Op complex_sign_op = {
-    .name = "sign", .loop = LOOP_SIGN, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = sign_reverse};
+    .name = "sign", .opcode = IR_SIGN, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = sign_reverse};
 
 Tensor *ts_sign(Tensor *x) {
     if (x && x->dtype == TS_BOOL)
@@ -294,7 +294,7 @@ static Tensor *abs_forward(Tensor *y, Tensor *d, int i) {
 
 static const Op abs_op = {.name = "abs",
                           .infer = ts_infer_real,
-                          .loop = LOOP_ABS,
+                          .opcode = IR_ABS,
                           .keeps = KEEP_INPUTS,
                           .reverse = abs_reverse,
                           .forward = abs_forward};
@@ -309,19 +309,19 @@ static Tensor *to_whole(const Op *op, Tensor *x) {
     return x && x->dtype <= TS_U64 ? ts_retain(x) : TS_APPLY(op, NULL, x);
 }
 
-static const Op floor_op = {.name = "floor", .loop = LOOP_FLOOR};
+static const Op floor_op = {.name = "floor", .opcode = IR_FLOOR};
 
 Tensor *ts_floor(Tensor *x) {
     return to_whole(&floor_op, x);
 }
 
-static const Op ceil_op = {.name = "ceil", .loop = LOOP_CEIL};
+static const Op ceil_op = {.name = "ceil", .opcode = IR_CEIL};
 
 Tensor *ts_ceil(Tensor *x) {
     return to_whole(&ceil_op, x);
 }
 
-static const Op round_op = {.name = "round", .loop = LOOP_ROUND};
+static const Op round_op = {.name = "round", .opcode = IR_ROUND};
 
 Tensor *ts_round(Tensor *x) {
     if (!x || !ts_is_complex(x->dtype))

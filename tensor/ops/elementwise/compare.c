@@ -13,9 +13,9 @@ bool ts_infer_bool(const Call *call, TensorType *out) {
 }
 
 #define COMPARISON(op_name, id) \
-    { .name = (op_name), .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .loop = (id) }
-static const Op equal_op = COMPARISON("equal", LOOP_EQUAL), not_equal_op = COMPARISON("not_equal", LOOP_NOT_EQUAL),
-                less_op = COMPARISON("less", LOOP_LESS), less_equal_op = COMPARISON("less_equal", LOOP_LESS_EQUAL);
+    { .name = (op_name), .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .opcode = (id) }
+static const Op equal_op = COMPARISON("equal", IR_EQUAL), not_equal_op = COMPARISON("not_equal", IR_NOT_EQUAL),
+                less_op = COMPARISON("less", IR_LESS), less_equal_op = COMPARISON("less_equal", IR_LESS_EQUAL);
 
 // No dtype holds both a u64 and a signed integer, but a negative one settles the comparison by itself.
 static Tensor *compare_with_u64(const Op *op, Tensor *a, Tensor *b) {
@@ -71,28 +71,28 @@ Tensor *ts_greater_equal(Tensor *a, Tensor *b) {
     return compare_reversed(&less_equal_op, a, b);
 }
 
-static const Op and_op = {.name = "&", .promotion = PROMOTE_COMMON, .loop = LOOP_AND};
+static const Op and_op = {.name = "&", .promotion = PROMOTE_COMMON, .opcode = IR_AND};
 
 Tensor *ts_and(Tensor *a, Tensor *b) {
     return TS_APPLY(&and_op, NULL, a, b);
 }
 
-static const Op or_op = {.name = "|", .promotion = PROMOTE_COMMON, .loop = LOOP_OR};
+static const Op or_op = {.name = "|", .promotion = PROMOTE_COMMON, .opcode = IR_OR};
 
 Tensor *ts_or(Tensor *a, Tensor *b) {
     return TS_APPLY(&or_op, NULL, a, b);
 }
 
-static const Op not_op = {.name = "~", .loop = LOOP_NOT};
+static const Op not_op = {.name = "~", .opcode = IR_NOT};
 
 Tensor *ts_not(Tensor *x) {
     return TS_APPLY(&not_op, NULL, x);
 }
 
 #define FLOAT_TEST(op_name, id) \
-    { .name = (op_name), .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool, .loop = (id) }
-static const Op is_nan_op = FLOAT_TEST("is_nan", LOOP_IS_NAN), is_inf_op = FLOAT_TEST("is_inf", LOOP_IS_INF),
-                is_finite_op = FLOAT_TEST("is_finite", LOOP_IS_FINITE);
+    { .name = (op_name), .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool, .opcode = (id) }
+static const Op is_nan_op = FLOAT_TEST("is_nan", IR_IS_NAN), is_inf_op = FLOAT_TEST("is_inf", IR_IS_INF),
+                is_finite_op = FLOAT_TEST("is_finite", IR_IS_FINITE);
 
 Tensor *ts_is_nan(Tensor *x) {
     return TS_APPLY(&is_nan_op, NULL, x);
@@ -121,7 +121,7 @@ static const Op where_op = {.name = "where",
                             .promotion = PROMOTE_COMMON,
                             .unpromoted = 1,
                             .infer = where_infer,
-                            .loop = LOOP_WHERE,
+                            .opcode = IR_WHERE,
                             .keeps = KEEP_INPUT(0),
                             .chain = where_chain};
 
@@ -132,20 +132,20 @@ Tensor *ts_where(Tensor *condition, Tensor *a, Tensor *b) {
 // Nothing where this input lost, and half on a tie.
 static Tensor *extreme_chain(Tensor *y, Tensor *d, int i) {
     Tensor *own = ts_input(y, i), *other = ts_input(y, 1 - i);
-    Tensor *lost = ts_tmp(ts_call(y)->op->loop == LOOP_MAXIMUM ? ts_less(own, other) : ts_less(other, own));
+    Tensor *lost = ts_tmp(ts_call(y)->op->opcode == IR_MAXIMUM ? ts_less(own, other) : ts_less(other, own));
     Tensor *share = ts_tmp(ts_where(ts_tmp(ts_equal(own, other)), tmp_times(0.5, d), d));
     return ts_where(lost, tmp_number(d, 0), share);
 }
 
 static const Op maximum_op = {
-    .name = "maximum", .promotion = PROMOTE_COMMON, .loop = LOOP_MAXIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
+    .name = "maximum", .promotion = PROMOTE_COMMON, .opcode = IR_MAXIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
 
 Tensor *ts_maximum(Tensor *a, Tensor *b) {
     return TS_APPLY(&maximum_op, NULL, a, b);
 }
 
 static const Op minimum_op = {
-    .name = "minimum", .promotion = PROMOTE_COMMON, .loop = LOOP_MINIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
+    .name = "minimum", .promotion = PROMOTE_COMMON, .opcode = IR_MINIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
 
 Tensor *ts_minimum(Tensor *a, Tensor *b) {
     return TS_APPLY(&minimum_op, NULL, a, b);
@@ -154,14 +154,14 @@ Tensor *ts_minimum(Tensor *a, Tensor *b) {
 // Unlike in maximum and minimum, a value that lies on its bound keeps the whole gradient.
 static Tensor *bound_chain(Tensor *y, Tensor *d, int i) {
     Tensor *x = ts_input(y, 0), *bound = ts_input(y, 1), *zero = tmp_number(d, 0);
-    Tensor *clipped = ts_tmp(ts_call(y)->op->loop == LOOP_MAXIMUM ? ts_less(x, bound) : ts_less(bound, x));
+    Tensor *clipped = ts_tmp(ts_call(y)->op->opcode == IR_MAXIMUM ? ts_less(x, bound) : ts_less(bound, x));
     return ts_where(clipped, i == 0 ? zero : d, i == 0 ? d : zero);
 }
 
 static const Op at_least_op = {
-    .name = "clip", .promotion = PROMOTE_COMMON, .loop = LOOP_MAXIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
+    .name = "clip", .promotion = PROMOTE_COMMON, .opcode = IR_MAXIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
 static const Op at_most_op = {
-    .name = "clip", .promotion = PROMOTE_COMMON, .loop = LOOP_MINIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
+    .name = "clip", .promotion = PROMOTE_COMMON, .opcode = IR_MINIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
 
 Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high) {
     Tensor *raised = low ? TS_APPLY(&at_least_op, NULL, x, low) : ts_retain(x);

@@ -26,7 +26,7 @@ static Tensor *complex_reverse(Tensor *y, Tensor *dy, int i) {
 static const Op complex_op = {.name = "complex",
                               .promotion = PROMOTE_KERNEL,
                               .infer = complex_infer,
-                              .loop = LOOP_COMPLEX,
+                              .opcode = IR_COMPLEX,
                               .reverse = complex_reverse,
                               .linear = true};
 
@@ -40,7 +40,7 @@ static Tensor *real_reverse(Tensor *y, Tensor *dy, int i) {
 }
 
 static const Op real_op = {
-    .name = "real", .infer = ts_infer_real, .loop = LOOP_REAL, .reverse = real_reverse, .linear = true};
+    .name = "real", .infer = ts_infer_real, .opcode = IR_REAL, .reverse = real_reverse, .linear = true};
 
 Tensor *ts_real(Tensor *x) {
     return is_real(x) ? ts_retain(x) : TS_APPLY(&real_op, NULL, x);
@@ -52,7 +52,7 @@ static Tensor *imag_reverse(Tensor *y, Tensor *dy, int i) {
 }
 
 static const Op imag_op = {
-    .name = "imag", .infer = ts_infer_real, .loop = LOOP_IMAG, .reverse = imag_reverse, .linear = true};
+    .name = "imag", .infer = ts_infer_real, .opcode = IR_IMAG, .reverse = imag_reverse, .linear = true};
 
 Tensor *ts_imag(Tensor *x) {
     return is_real(x) ? ts_zeros_like(x) : TS_APPLY(&imag_op, NULL, x);
@@ -63,7 +63,7 @@ static Tensor *conj_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_conj(dy);
 }
 
-static const Op conj_op = {.name = "conj", .loop = LOOP_CONJ, .reverse = conj_reverse, .linear = true};
+static const Op conj_op = {.name = "conj", .opcode = IR_CONJ, .reverse = conj_reverse, .linear = true};
 
 Tensor *ts_conj(Tensor *x) {
     return is_real(x) ? ts_retain(x) : TS_APPLY(&conj_op, NULL, x);

@@ -9,7 +9,7 @@ static Tensor *sqrt_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op sqrt_op = {
-    .name = "sqrt", .promotion = PROMOTE_INEXACT, .loop = LOOP_SQRT, .keeps = KEEP_OUTPUT, .chain = sqrt_chain};
+    .name = "sqrt", .promotion = PROMOTE_INEXACT, .opcode = IR_SQRT, .keeps = KEEP_OUTPUT, .chain = sqrt_chain};
 
 Tensor *ts_sqrt(Tensor *x) {
     return TS_APPLY(&sqrt_op, NULL, x);
@@ -21,7 +21,7 @@ static Tensor *rsqrt_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op rsqrt_op = {
-    .name = "rsqrt", .promotion = PROMOTE_INEXACT, .loop = LOOP_RSQRT, .keeps = KEEP_OUTPUT, .chain = rsqrt_chain};
+    .name = "rsqrt", .promotion = PROMOTE_INEXACT, .opcode = IR_RSQRT, .keeps = KEEP_OUTPUT, .chain = rsqrt_chain};
 
 Tensor *ts_rsqrt(Tensor *x) {
     return TS_APPLY(&rsqrt_op, NULL, x);
@@ -33,7 +33,7 @@ static Tensor *exp_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op exp_op = {
-    .name = "exp", .promotion = PROMOTE_INEXACT, .loop = LOOP_EXP, .keeps = KEEP_OUTPUT, .chain = exp_chain};
+    .name = "exp", .promotion = PROMOTE_INEXACT, .opcode = IR_EXP, .keeps = KEEP_OUTPUT, .chain = exp_chain};
 
 Tensor *ts_exp(Tensor *x) {
     return TS_APPLY(&exp_op, NULL, x);
@@ -44,7 +44,7 @@ static Tensor *expm1_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op expm1_op = {
-    .name = "expm1", .promotion = PROMOTE_INEXACT, .loop = LOOP_EXPM1, .keeps = KEEP_INPUTS, .chain = expm1_chain};
+    .name = "expm1", .promotion = PROMOTE_INEXACT, .opcode = IR_EXPM1, .keeps = KEEP_INPUTS, .chain = expm1_chain};
 
 Tensor *ts_expm1(Tensor *x) {
     return TS_APPLY(&expm1_op, NULL, x);
@@ -55,7 +55,7 @@ static Tensor *log_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op log_op = {
-    .name = "log", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG, .keeps = KEEP_INPUTS, .chain = log_chain};
+    .name = "log", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG, .keeps = KEEP_INPUTS, .chain = log_chain};
 
 Tensor *ts_log(Tensor *x) {
     return TS_APPLY(&log_op, NULL, x);
@@ -66,7 +66,7 @@ static Tensor *log1p_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op log1p_op = {
-    .name = "log1p", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG1P, .keeps = KEEP_INPUTS, .chain = log1p_chain};
+    .name = "log1p", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG1P, .keeps = KEEP_INPUTS, .chain = log1p_chain};
 
 Tensor *ts_log1p(Tensor *x) {
     return TS_APPLY(&log1p_op, NULL, x);
@@ -77,7 +77,7 @@ static Tensor *log2_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op log2_op = {
-    .name = "log2", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG2, .keeps = KEEP_INPUTS, .chain = log2_chain};
+    .name = "log2", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG2, .keeps = KEEP_INPUTS, .chain = log2_chain};
 
 Tensor *ts_log2(Tensor *x) {
     return TS_APPLY(&log2_op, NULL, x);
@@ -88,7 +88,7 @@ static Tensor *log10_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op log10_op = {
-    .name = "log10", .promotion = PROMOTE_INEXACT, .loop = LOOP_LOG10, .keeps = KEEP_INPUTS, .chain = log10_chain};
+    .name = "log10", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG10, .keeps = KEEP_INPUTS, .chain = log10_chain};
 
 Tensor *ts_log10(Tensor *x) {
     return TS_APPLY(&log10_op, NULL, x);
@@ -99,7 +99,7 @@ static Tensor *sin_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op sin_op = {
-    .name = "sin", .promotion = PROMOTE_INEXACT, .loop = LOOP_SIN, .keeps = KEEP_INPUTS, .chain = sin_chain};
+    .name = "sin", .promotion = PROMOTE_INEXACT, .opcode = IR_SIN, .keeps = KEEP_INPUTS, .chain = sin_chain};
 
 Tensor *ts_sin(Tensor *x) {
     return TS_APPLY(&sin_op, NULL, x);
@@ -110,7 +110,7 @@ static Tensor *cos_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op cos_op = {
-    .name = "cos", .promotion = PROMOTE_INEXACT, .loop = LOOP_COS, .keeps = KEEP_INPUTS, .chain = cos_chain};
+    .name = "cos", .promotion = PROMOTE_INEXACT, .opcode = IR_COS, .keeps = KEEP_INPUTS, .chain = cos_chain};
 
 Tensor *ts_cos(Tensor *x) {
     return TS_APPLY(&cos_op, NULL, x);
@@ -122,7 +122,7 @@ static Tensor *tan_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op tan_op = {
-    .name = "tan", .promotion = PROMOTE_INEXACT, .loop = LOOP_TAN, .keeps = KEEP_OUTPUT, .chain = tan_chain};
+    .name = "tan", .promotion = PROMOTE_INEXACT, .opcode = IR_TAN, .keeps = KEEP_OUTPUT, .chain = tan_chain};
 
 Tensor *ts_tan(Tensor *x) {
     return TS_APPLY(&tan_op, NULL, x);
@@ -133,7 +133,7 @@ static Tensor *asin_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op asin_op = {
-    .name = "asin", .promotion = PROMOTE_INEXACT, .loop = LOOP_ASIN, .keeps = KEEP_INPUTS, .chain = asin_chain};
+    .name = "asin", .promotion = PROMOTE_INEXACT, .opcode = IR_ASIN, .keeps = KEEP_INPUTS, .chain = asin_chain};
 
 Tensor *ts_asin(Tensor *x) {
     return TS_APPLY(&asin_op, NULL, x);
@@ -144,7 +144,7 @@ static Tensor *acos_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op acos_op = {
-    .name = "acos", .promotion = PROMOTE_INEXACT, .loop = LOOP_ACOS, .keeps = KEEP_INPUTS, .chain = acos_chain};
+    .name = "acos", .promotion = PROMOTE_INEXACT, .opcode = IR_ACOS, .keeps = KEEP_INPUTS, .chain = acos_chain};
 
 Tensor *ts_acos(Tensor *x) {
     return TS_APPLY(&acos_op, NULL, x);
@@ -155,7 +155,7 @@ static Tensor *atan_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op atan_op = {
-    .name = "atan", .promotion = PROMOTE_INEXACT, .loop = LOOP_ATAN, .keeps = KEEP_INPUTS, .chain = atan_chain};
+    .name = "atan", .promotion = PROMOTE_INEXACT, .opcode = IR_ATAN, .keeps = KEEP_INPUTS, .chain = atan_chain};
 
 Tensor *ts_atan(Tensor *x) {
     return TS_APPLY(&atan_op, NULL, x);
@@ -169,7 +169,7 @@ static Tensor *atan2_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op atan2_op = {
-    .name = "atan2", .promotion = PROMOTE_INEXACT, .loop = LOOP_ATAN2, .keeps = KEEP_INPUTS, .chain = atan2_chain};
+    .name = "atan2", .promotion = PROMOTE_INEXACT, .opcode = IR_ATAN2, .keeps = KEEP_INPUTS, .chain = atan2_chain};
 
 Tensor *ts_atan2(Tensor *y, Tensor *x) {
     return TS_APPLY(&atan2_op, NULL, y, x);
@@ -180,7 +180,7 @@ static Tensor *sinh_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op sinh_op = {
-    .name = "sinh", .promotion = PROMOTE_INEXACT, .loop = LOOP_SINH, .keeps = KEEP_INPUTS, .chain = sinh_chain};
+    .name = "sinh", .promotion = PROMOTE_INEXACT, .opcode = IR_SINH, .keeps = KEEP_INPUTS, .chain = sinh_chain};
 
 Tensor *ts_sinh(Tensor *x) {
     return TS_APPLY(&sinh_op, NULL, x);
@@ -191,7 +191,7 @@ static Tensor *cosh_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op cosh_op = {
-    .name = "cosh", .promotion = PROMOTE_INEXACT, .loop = LOOP_COSH, .keeps = KEEP_INPUTS, .chain = cosh_chain};
+    .name = "cosh", .promotion = PROMOTE_INEXACT, .opcode = IR_COSH, .keeps = KEEP_INPUTS, .chain = cosh_chain};
 
 Tensor *ts_cosh(Tensor *x) {
     return TS_APPLY(&cosh_op, NULL, x);
@@ -203,7 +203,7 @@ static Tensor *tanh_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op tanh_op = {
-    .name = "tanh", .promotion = PROMOTE_INEXACT, .loop = LOOP_TANH, .keeps = KEEP_OUTPUT, .chain = tanh_chain};
+    .name = "tanh", .promotion = PROMOTE_INEXACT, .opcode = IR_TANH, .keeps = KEEP_OUTPUT, .chain = tanh_chain};
 
 Tensor *ts_tanh(Tensor *x) {
     return TS_APPLY(&tanh_op, NULL, x);
@@ -214,7 +214,7 @@ static Tensor *erf_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op erf_op = {
-    .name = "erf", .promotion = PROMOTE_INEXACT, .loop = LOOP_ERF, .keeps = KEEP_INPUTS, .chain = erf_chain};
+    .name = "erf", .promotion = PROMOTE_INEXACT, .opcode = IR_ERF, .keeps = KEEP_INPUTS, .chain = erf_chain};
 
 Tensor *ts_erf(Tensor *x) {
     return TS_APPLY(&erf_op, NULL, x);
@@ -226,7 +226,7 @@ static Tensor *erfinv_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op erfinv_op = {
-    .name = "erfinv", .promotion = PROMOTE_INEXACT, .loop = LOOP_ERFINV, .keeps = KEEP_OUTPUT, .chain = erfinv_chain};
+    .name = "erfinv", .promotion = PROMOTE_INEXACT, .opcode = IR_ERFINV, .keeps = KEEP_OUTPUT, .chain = erfinv_chain};
 
 Tensor *ts_erfinv(Tensor *x) {
     return TS_APPLY(&erfinv_op, NULL, x);
@@ -237,7 +237,7 @@ static Tensor *lgamma_chain(Tensor *y, Tensor *d, int i) {
 }
 
 static const Op lgamma_op = {
-    .name = "lgamma", .promotion = PROMOTE_INEXACT, .loop = LOOP_LGAMMA, .keeps = KEEP_INPUTS, .chain = lgamma_chain};
+    .name = "lgamma", .promotion = PROMOTE_INEXACT, .opcode = IR_LGAMMA, .keeps = KEEP_INPUTS, .chain = lgamma_chain};
 
 Tensor *ts_lgamma(Tensor *x) {
     return TS_APPLY(&lgamma_op, NULL, x);
@@ -250,7 +250,7 @@ static Tensor *polygamma_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op polygamma_op = {.name = "polygamma",
                                 .promotion = PROMOTE_INEXACT,
-                                .loop = LOOP_POLYGAMMA,
+                                .opcode = IR_POLYGAMMA,
                                 .keeps = KEEP_INPUTS,
                                 .chain = polygamma_chain};
 
@@ -260,7 +260,7 @@ static Tensor *digamma_chain(Tensor *y, Tensor *d, int i) {
 
 static const Op digamma_op = {.name = "digamma",
                               .promotion = PROMOTE_INEXACT,
-                              .loop = LOOP_DIGAMMA,
+                              .opcode = IR_DIGAMMA,
                               .keeps = KEEP_INPUTS,
                               .chain = digamma_chain};
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"
@@ -21,7 +22,7 @@ static bool sparse_infer(const Call *call, TensorType *out) {
 
 static void add_row(DType dtype, char *total, const char *row, int64_t width) {
     if (!ts_is_half(dtype)) {
-        ts_kernels->elementwise->loop[dtype][LOOP_ADD](total, total, row, NULL, width);
+        ts_kernels->elementwise->loop[dtype][IR_ADD](total, total, row, NULL, width);
         return;
     }
     for (int64_t at = 0; at < width * ts_dtype_size(dtype); at += ts_dtype_size(dtype))

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/drivers/nn/bags.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"

@@ -4,6 +4,7 @@
 
 #include "tensor/backend/cpu/drivers/rows.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/backend/cpu/kernels/softmax.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/elementwise/elementwise.h"

@@ -1,6 +1,7 @@
 // Drawing from categorical distributions, by inverting their running sums.
 #include <math.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/random.h"
 #include "tensor/backend/cpu/kernels/softmax.h"

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/drivers/random/reader.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/elementwise.h"
 
@@ -53,17 +54,17 @@ static int64_t generate_normal(const Fill *fill, RandomReader *reader, Run *out,
     Run radius, angle;
 
     spread(fill->working, reader, &radius, pairs, TAIL_BITS, 1, fill->working == TS_F64 ? 0x1p-53 : 0x1p-32);
-    loop[LOOP_LOG](&radius, &radius, NULL, NULL, pairs);
+    loop[IR_LOG](&radius, &radius, NULL, NULL, pairs);
     if (!fill->paired)
-        loop[LOOP_ADD](&radius, &radius, &radius, NULL, pairs);
-    loop[LOOP_ABS](&radius, &radius, NULL, NULL, pairs);
-    loop[LOOP_SQRT](&radius, &radius, NULL, NULL, pairs);
+        loop[IR_ADD](&radius, &radius, &radius, NULL, pairs);
+    loop[IR_ABS](&radius, &radius, NULL, NULL, pairs);
+    loop[IR_SQRT](&radius, &radius, NULL, NULL, pairs);
 
     spread(fill->working, reader, &angle, pairs, F32_BITS, 2 * M_PI, -M_PI);
-    loop[LOOP_COS](out, &angle, NULL, NULL, pairs);
-    loop[LOOP_SIN](second, &angle, NULL, NULL, pairs);
-    loop[LOOP_MUL](out, out, &radius, NULL, pairs);
-    loop[LOOP_MUL](second, second, &radius, NULL, pairs);
+    loop[IR_COS](out, &angle, NULL, NULL, pairs);
+    loop[IR_SIN](second, &angle, NULL, NULL, pairs);
+    loop[IR_MUL](out, out, &radius, NULL, pairs);
+    loop[IR_MUL](second, second, &radius, NULL, pairs);
     return n;
 }
 

@@ -4,6 +4,7 @@
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/order.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/view.h"

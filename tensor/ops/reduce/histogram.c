@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/compile/defer.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/shape/arrange.h"
@@ -20,7 +19,7 @@ static bool fold_infer(const Call *call, TensorType *out) {
     FoldId fold = call->op->fold;
     if (x->dtype == TS_STR)
         return ts_fail_not_numeric(x);
-    if (!ts_kernels->reduce->fold[x->dtype][fold].rows)
+    if (!ts_fold_takes(fold, x->dtype))
         return ts_fail("%s is not defined for %s", call->op->name, ts_dtype_name(x->dtype));
     for (int axis = axes->first; axis < axes->end; axis++)
         ts_shape_remove(&out->shape, axes->first);

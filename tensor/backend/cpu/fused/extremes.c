@@ -5,6 +5,7 @@
 
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/core/pool.h"
 
 enum { TASK_BLOCKS = 64 };

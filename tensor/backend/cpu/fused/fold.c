@@ -6,7 +6,9 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/core/pool.h"
 
 enum { TASK_ELEMENTS = 32 << 10, FEWEST_CHUNK_ROWS = 1024, MOST_ACCUMULATORS = FUSED_BLOCK_BYTES / sizeof(float) };

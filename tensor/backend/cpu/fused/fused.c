@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
 
@@ -23,9 +24,9 @@ static DType operand_dtype(const Call *call) {
 }
 
 Loop ts_loop_of(const Call *call, DType result) {
-    if (call->op->loop == LOOP_CAST)
+    if (call->op->opcode == IR_CAST)
         return ts_kernels->cast->cast[operand_dtype(call)][result];
-    return ts_kernels->elementwise->loop[operand_dtype(call)][call->op->loop];
+    return ts_kernels->elementwise->loop[operand_dtype(call)][call->op->opcode];
 }
 
 int ts_fused_cost(const Call *call) {
@@ -82,7 +83,7 @@ int ts_fused_step(FusedBuilder *builder, const Call *call, DType result, const i
     int widened[FUSED_MAX_OPERANDS] = {0};
     for (int i = 0; i < call->count; i++)
         widened[i] = add_cast(builder, operands[i], TS_F32);
-    loop = ts_kernels->elementwise->loop[TS_F32][call->op->loop];
+    loop = ts_kernels->elementwise->loop[TS_F32][call->op->opcode];
     int value = add_step(builder, loop, ts_is_half(result) ? TS_F32 : result, widened, call->count);
     return ts_is_half(result) ? add_cast(builder, value, result) : value;
 }
@@ -92,12 +93,12 @@ void ts_fused_store(FusedBuilder *builder, int value, const Tensor *target) {
 }
 
 // Which loop of its dtype a step runs, among those that can be paired.
-static LoopId arithmetic_of(const FusedValue *value) {
-    static const LoopId ids[] = {LOOP_ADD, LOOP_SUB, LOOP_MUL, LOOP_SQUARE};
+static IrOpcode arithmetic_of(const FusedValue *value) {
+    static const IrOpcode ids[] = {IR_ADD, IR_SUB, IR_MUL, IR_SQUARE};
     for (size_t i = 0; value->kind == FUSED_STEP && i < sizeof ids / sizeof *ids; i++)
         if (value->loop == ts_kernels->elementwise->loop[value->dtype][ids[i]])
             return ids[i];
-    return LOOP_NONE;
+    return IR_NONE;
 }
 
 // Makes one step of `second` and its operand on that side, if there is a loop for the two.
@@ -127,8 +128,8 @@ static void pair_steps(Fused *pass) {
     }
     for (int i = 0; i < pass->count; i++) {
         FusedValue *value = &pass->values[i];
-        LoopId id = arithmetic_of(value);
-        if (id == LOOP_NONE || (id != LOOP_SQUARE && value->in[0] == value->in[1]))
+        IrOpcode id = arithmetic_of(value);
+        if (id == IR_NONE || (id != IR_SQUARE && value->in[0] == value->in[1]))
             continue;
         for (int side = 0; side < 2; side++)
             if (uses[value->in[side]] == 1 && merge(pass, value, side))

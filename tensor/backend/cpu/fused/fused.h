@@ -7,6 +7,7 @@
 
 #include <stdalign.h>
 
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/layout.h"
 #include "tensor/graph/node.h"
 

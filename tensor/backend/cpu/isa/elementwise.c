@@ -58,23 +58,23 @@ LOOP_FUNCTION(bits128_where_loop) {
 
 UNARY_LOOP(bool_not_loop, uint8_t, uint8_t, x ^ 1)
 
-static const Loop bool_loops[LOOP_COUNT] = {
-    [LOOP_ABS] = bits8_copy_loop,    [LOOP_SIGN] = bits8_copy_loop,
-    [LOOP_SQUARE] = bits8_copy_loop, [LOOP_FLOOR] = bits8_copy_loop,
-    [LOOP_CEIL] = bits8_copy_loop,   [LOOP_ROUND] = bits8_copy_loop,
-    [LOOP_RELU] = bits8_copy_loop,   [LOOP_REAL] = bits8_copy_loop,
-    [LOOP_CONJ] = bits8_copy_loop,   [LOOP_IMAG] = never_loop,
-    [LOOP_NOT] = bool_not_loop,      [LOOP_ADD] = bits8_or_loop,
-    [LOOP_OR] = bits8_or_loop,       [LOOP_MAXIMUM] = bits8_or_loop,
-    [LOOP_MUL] = bits8_and_loop,     [LOOP_AND] = bits8_and_loop,
-    [LOOP_MINIMUM] = bits8_and_loop, [LOOP_SCALE] = bits8_and_loop,
-    [LOOP_WHERE] = bits8_where_loop, [LOOP_IS_NAN] = never_loop,
-    [LOOP_IS_INF] = never_loop,      [LOOP_IS_FINITE] = always_loop,
-    [LOOP_EQUAL] = bits8_equal_loop, [LOOP_NOT_EQUAL] = bits8_not_equal_loop,
-    [LOOP_LESS] = u8_less_loop,      [LOOP_LESS_EQUAL] = u8_less_equal_loop,
+static const Loop bool_loops[IR_OPCODE_COUNT] = {
+    [IR_ABS] = bits8_copy_loop,    [IR_SIGN] = bits8_copy_loop,
+    [IR_SQUARE] = bits8_copy_loop, [IR_FLOOR] = bits8_copy_loop,
+    [IR_CEIL] = bits8_copy_loop,   [IR_ROUND] = bits8_copy_loop,
+    [IR_RELU] = bits8_copy_loop,   [IR_REAL] = bits8_copy_loop,
+    [IR_CONJ] = bits8_copy_loop,   [IR_IMAG] = never_loop,
+    [IR_NOT] = bool_not_loop,      [IR_ADD] = bits8_or_loop,
+    [IR_OR] = bits8_or_loop,       [IR_MAXIMUM] = bits8_or_loop,
+    [IR_MUL] = bits8_and_loop,     [IR_AND] = bits8_and_loop,
+    [IR_MINIMUM] = bits8_and_loop, [IR_SCALE] = bits8_and_loop,
+    [IR_WHERE] = bits8_where_loop, [IR_IS_NAN] = never_loop,
+    [IR_IS_INF] = never_loop,      [IR_IS_FINITE] = always_loop,
+    [IR_EQUAL] = bits8_equal_loop, [IR_NOT_EQUAL] = bits8_not_equal_loop,
+    [IR_LESS] = u8_less_loop,      [IR_LESS_EQUAL] = u8_less_equal_loop,
 };
 
-static const Loop half_loops[LOOP_COUNT] = {[LOOP_WHERE] = bits16_where_loop};
+static const Loop half_loops[IR_OPCODE_COUNT] = {[IR_WHERE] = bits16_where_loop};
 
 typedef String *Text;
 BINARY_LOOP(str_equal_loop, Text, uint8_t, ts_string_compare(x, y) == 0)
@@ -82,12 +82,12 @@ BINARY_LOOP(str_not_equal_loop, Text, uint8_t, ts_string_compare(x, y) != 0)
 BINARY_LOOP(str_less_loop, Text, uint8_t, ts_string_compare(x, y) < 0)
 BINARY_LOOP(str_less_equal_loop, Text, uint8_t, ts_string_compare(x, y) <= 0)
 
-static const Loop str_loops[LOOP_COUNT] = {
-    [LOOP_WHERE] = sizeof(Text) == 8 ? bits64_where_loop : bits32_where_loop,
-    [LOOP_EQUAL] = str_equal_loop,
-    [LOOP_NOT_EQUAL] = str_not_equal_loop,
-    [LOOP_LESS] = str_less_loop,
-    [LOOP_LESS_EQUAL] = str_less_equal_loop,
+static const Loop str_loops[IR_OPCODE_COUNT] = {
+    [IR_WHERE] = sizeof(Text) == 8 ? bits64_where_loop : bits32_where_loop,
+    [IR_EQUAL] = str_equal_loop,
+    [IR_NOT_EQUAL] = str_not_equal_loop,
+    [IR_LESS] = str_less_loop,
+    [IR_LESS_EQUAL] = str_less_equal_loop,
 };
 
 #define ENDINGS(first) \

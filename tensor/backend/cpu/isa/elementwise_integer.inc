@@ -53,32 +53,31 @@ BINARY_LOOP(UNSIGNED(less_equal), Unsigned, uint8_t, x <= y)
 
 // OWN is SIGNED or UNSIGNED.
 #define SHARED_ENTRIES(OWN)                                                                                         \
-    [LOOP_NEG] = BOTH(neg), [LOOP_SQUARE] = BOTH(square), [LOOP_ADD] = BOTH(add), [LOOP_SUB] = BOTH(sub),           \
-    [LOOP_MUL] = BOTH(mul), [LOOP_AND] = BOTH(and), [LOOP_OR] = BOTH(or), [LOOP_EQUAL] = BOTH(equal),               \
-    [LOOP_NOT_EQUAL] = BOTH(not_equal), [LOOP_WHERE] = BOTH(where), [LOOP_NOT] = BOTH(invert),                      \
-    [LOOP_SCALE] = BOTH(mul), [LOOP_IMAG] = BOTH(zero), [LOOP_FLOOR] = BOTH(copy), [LOOP_CEIL] = BOTH(copy),        \
-    [LOOP_ROUND] = BOTH(copy), [LOOP_REAL] = BOTH(copy), [LOOP_CONJ] = BOTH(copy), [LOOP_IS_NAN] = never_loop,      \
-    [LOOP_IS_INF] = never_loop, [LOOP_IS_FINITE] = always_loop, [LOOP_SIGN] = OWN(sign),                            \
-    [LOOP_FLOOR_DIV] = OWN(floor_div), [LOOP_MOD] = OWN(mod), [LOOP_POW] = OWN(pow), [LOOP_MAXIMUM] = OWN(maximum), \
-    [LOOP_MINIMUM] = OWN(minimum), [LOOP_RELU_GRAD] = OWN(relu_grad), [LOOP_LESS] = OWN(less),                      \
-    [LOOP_LESS_EQUAL] = OWN(less_equal)
+    [IR_NEG] = BOTH(neg), [IR_SQUARE] = BOTH(square), [IR_ADD] = BOTH(add), [IR_SUB] = BOTH(sub),                   \
+    [IR_MUL] = BOTH(mul), [IR_AND] = BOTH(and), [IR_OR] = BOTH(or), [IR_EQUAL] = BOTH(equal),                       \
+    [IR_NOT_EQUAL] = BOTH(not_equal), [IR_WHERE] = BOTH(where), [IR_NOT] = BOTH(invert), [IR_SCALE] = BOTH(mul),    \
+    [IR_IMAG] = BOTH(zero), [IR_FLOOR] = BOTH(copy), [IR_CEIL] = BOTH(copy), [IR_ROUND] = BOTH(copy),               \
+    [IR_REAL] = BOTH(copy), [IR_CONJ] = BOTH(copy), [IR_IS_NAN] = never_loop, [IR_IS_INF] = never_loop,             \
+    [IR_IS_FINITE] = always_loop, [IR_SIGN] = OWN(sign), [IR_FLOOR_DIV] = OWN(floor_div), [IR_MOD] = OWN(mod),      \
+    [IR_POW] = OWN(pow), [IR_MAXIMUM] = OWN(maximum), [IR_MINIMUM] = OWN(minimum), [IR_RELU_GRAD] = OWN(relu_grad), \
+    [IR_LESS] = OWN(less), [IR_LESS_EQUAL] = OWN(less_equal)
 
-static const Loop REAL_PASTE(i, INTEGER_BITS, _loops)[LOOP_COUNT] = {
+static const Loop REAL_PASTE(i, INTEGER_BITS, _loops)[IR_OPCODE_COUNT] = {
     SHARED_ENTRIES(SIGNED),
-    [LOOP_ABS] = SIGNED(abs),
-    [LOOP_RELU] = SIGNED(relu),
+    [IR_ABS] = SIGNED(abs),
+    [IR_RELU] = SIGNED(relu),
 #if INTEGER_BITS == 64
-    [LOOP_ADD_OVERFLOWS] = add_overflows_loop,
-    [LOOP_SUB_OVERFLOWS] = sub_overflows_loop,
-    [LOOP_MUL_OVERFLOWS] = mul_overflows_loop,
-    [LOOP_POW_OVERFLOWS] = pow_overflows_loop,
+    [IR_ADD_OVERFLOWS] = add_overflows_loop,
+    [IR_SUB_OVERFLOWS] = sub_overflows_loop,
+    [IR_MUL_OVERFLOWS] = mul_overflows_loop,
+    [IR_POW_OVERFLOWS] = pow_overflows_loop,
 #endif
 };
 
-static const Loop REAL_PASTE(u, INTEGER_BITS, _loops)[LOOP_COUNT] = {
+static const Loop REAL_PASTE(u, INTEGER_BITS, _loops)[IR_OPCODE_COUNT] = {
     SHARED_ENTRIES(UNSIGNED),
-    [LOOP_ABS] = BOTH(copy),
-    [LOOP_RELU] = BOTH(copy),
+    [IR_ABS] = BOTH(copy),
+    [IR_RELU] = BOTH(copy),
 };
 
 #undef Signed

@@ -91,7 +91,7 @@ ALWAYS_INLINE void copy_short(Runs runs, int bytes) {
 }
 
 static Loop add_loop(DType dtype) {
-    return ts_kernels->elementwise->loop[dtype][LOOP_ADD];
+    return ts_kernels->elementwise->loop[dtype][IR_ADD];
 }
 
 ALWAYS_INLINE void add_element(DType dtype, void *to, const void *from) {

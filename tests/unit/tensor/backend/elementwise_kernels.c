@@ -39,12 +39,12 @@ static bool same(double a, double b) {
     return a == b || (isnan(a) && isnan(b));
 }
 
-static DType result_dtype(LoopId id, DType dtype) {
-    if (id >= LOOP_IS_NAN)
+static DType result_dtype(IrOpcode id, DType dtype) {
+    if (id >= IR_IS_NAN)
         return TS_BOOL;
-    if (id == LOOP_COMPLEX)
+    if (id == IR_COMPLEX)
         return ts_complex_dtype(dtype);
-    return id == LOOP_ABS || id == LOOP_REAL || id == LOOP_IMAG ? ts_real_dtype(dtype) : dtype;
+    return id == IR_ABS || id == IR_REAL || id == IR_IMAG ? ts_real_dtype(dtype) : dtype;
 }
 
 static bool same_elements(Run *a, Run *b, DType dtype, int64_t n) {
@@ -96,74 +96,74 @@ static uint64_t power(Wide x, Wide y) {
 }
 
 // Exact, or at least right in the low 64 bits.
-static Wide integer_reference(LoopId id, Wide x, Wide y) {
+static Wide integer_reference(IrOpcode id, Wide x, Wide y) {
     switch (id) {
-    case LOOP_NEG: return -x;
-    case LOOP_ABS: return x < 0 ? -x : x;
-    case LOOP_SIGN: return x < 0 ? -1 : x > 0;
-    case LOOP_SQUARE: return (uint64_t)x * (uint64_t)x;
-    case LOOP_RELU: return x < 0 ? 0 : x;
-    case LOOP_NOT: return ~x;
-    case LOOP_ADD: return x + y;
-    case LOOP_SUB: return x - y;
-    case LOOP_MUL:
-    case LOOP_SCALE: return (uint64_t)x * (uint64_t)y;
-    case LOOP_FLOOR_DIV: return floor_quotient(x, y);
-    case LOOP_MOD: return y == 0 ? 0 : x - y * floor_quotient(x, y);
-    case LOOP_POW: return power(x, y);
-    case LOOP_MAXIMUM: return x > y ? x : y;
-    case LOOP_MINIMUM: return x < y ? x : y;
-    case LOOP_AND: return x & y;
-    case LOOP_OR: return x | y;
-    case LOOP_RELU_GRAD: return y > 0 ? x : 0;
-    case LOOP_IMAG:
-    case LOOP_IS_NAN:
-    case LOOP_IS_INF: return 0;
-    case LOOP_IS_FINITE: return 1;
-    case LOOP_EQUAL: return x == y;
-    case LOOP_NOT_EQUAL: return x != y;
-    case LOOP_LESS: return x < y;
-    case LOOP_LESS_EQUAL: return x <= y;
-    case LOOP_ADD_OVERFLOWS: return x + y != (int64_t)(x + y);
-    case LOOP_SUB_OVERFLOWS: return x - y != (int64_t)(x - y);
-    case LOOP_MUL_OVERFLOWS: return x * y != (int64_t)(x * y);
-    case LOOP_POW_OVERFLOWS:
+    case IR_NEG: return -x;
+    case IR_ABS: return x < 0 ? -x : x;
+    case IR_SIGN: return x < 0 ? -1 : x > 0;
+    case IR_SQUARE: return (uint64_t)x * (uint64_t)x;
+    case IR_RELU: return x < 0 ? 0 : x;
+    case IR_NOT: return ~x;
+    case IR_ADD: return x + y;
+    case IR_SUB: return x - y;
+    case IR_MUL:
+    case IR_SCALE: return (uint64_t)x * (uint64_t)y;
+    case IR_FLOOR_DIV: return floor_quotient(x, y);
+    case IR_MOD: return y == 0 ? 0 : x - y * floor_quotient(x, y);
+    case IR_POW: return power(x, y);
+    case IR_MAXIMUM: return x > y ? x : y;
+    case IR_MINIMUM: return x < y ? x : y;
+    case IR_AND: return x & y;
+    case IR_OR: return x | y;
+    case IR_RELU_GRAD: return y > 0 ? x : 0;
+    case IR_IMAG:
+    case IR_IS_NAN:
+    case IR_IS_INF: return 0;
+    case IR_IS_FINITE: return 1;
+    case IR_EQUAL: return x == y;
+    case IR_NOT_EQUAL: return x != y;
+    case IR_LESS: return x < y;
+    case IR_LESS_EQUAL: return x <= y;
+    case IR_ADD_OVERFLOWS: return x + y != (int64_t)(x + y);
+    case IR_SUB_OVERFLOWS: return x - y != (int64_t)(x - y);
+    case IR_MUL_OVERFLOWS: return x * y != (int64_t)(x * y);
+    case IR_POW_OVERFLOWS:
         return y > 0 && (x < -1 || x > 1) && powl((long double)x, (long double)y) != (int64_t)power(x, y);
     default: return x; // rounding, real and conj
     }
 }
 
 // Gives false for the functions that are not exact.
-static bool float_reference(LoopId id, double x, double y, double *result) {
+static bool float_reference(IrOpcode id, double x, double y, double *result) {
     double remainder = fmod(x, y) != 0 && (x < 0) != (y < 0) ? fmod(x, y) + y : fmod(x, y);
     const struct {
-        LoopId id;
+        IrOpcode id;
         double value;
     } values[] = {
-        {LOOP_NEG, -x},
-        {LOOP_ABS, fabs(x)},
-        {LOOP_SIGN, isnan(x) ? x : (x > 0) - (x < 0)},
-        {LOOP_SQUARE, x * x},
-        {LOOP_RELU, x < 0 ? 0 : x},
-        {LOOP_REAL, x},
-        {LOOP_IMAG, 0},
-        {LOOP_CONJ, x},
-        {LOOP_ADD, x + y},
-        {LOOP_SUB, x - y},
-        {LOOP_MUL, x * y},
-        {LOOP_DIV, x / y},
-        {LOOP_MOD, remainder},
-        {LOOP_MAXIMUM, isunordered(x, y) ? NAN : fmax(x, y)},
-        {LOOP_MINIMUM, isunordered(x, y) ? NAN : fmin(x, y)},
-        {LOOP_SCALE, x == 0 ? 0 : x * y},
-        {LOOP_RELU_GRAD, y > 0 ? x : 0},
-        {LOOP_IS_NAN, isnan(x) != 0},
-        {LOOP_IS_INF, isinf(x) != 0},
-        {LOOP_IS_FINITE, isfinite(x) != 0},
-        {LOOP_EQUAL, x == y},
-        {LOOP_NOT_EQUAL, x != y},
-        {LOOP_LESS, x < y},
-        {LOOP_LESS_EQUAL, x <= y},
+        {IR_NEG, -x},
+        {IR_ABS, fabs(x)},
+        {IR_SIGN, isnan(x) ? x : (x > 0) - (x < 0)},
+        {IR_SQUARE, x * x},
+        {IR_RELU, x < 0 ? 0 : x},
+        {IR_REAL, x},
+        {IR_IMAG, 0},
+        {IR_CONJ, x},
+        {IR_ADD, x + y},
+        {IR_SUB, x - y},
+        {IR_MUL, x * y},
+        {IR_DIV, x / y},
+        {IR_MOD, remainder},
+        {IR_MAXIMUM, isunordered(x, y) ? NAN : fmax(x, y)},
+        {IR_MINIMUM, isunordered(x, y) ? NAN : fmin(x, y)},
+        {IR_SCALE, x == 0 ? 0 : x * y},
+        {IR_RELU_GRAD, y > 0 ? x : 0},
+        {IR_IS_NAN, isnan(x) != 0},
+        {IR_IS_INF, isinf(x) != 0},
+        {IR_IS_FINITE, isfinite(x) != 0},
+        {IR_EQUAL, x == y},
+        {IR_NOT_EQUAL, x != y},
+        {IR_LESS, x < y},
+        {IR_LESS_EQUAL, x <= y},
     };
     for (size_t i = 0; i < sizeof values / sizeof *values; i++)
         if (values[i].id == id)
@@ -172,9 +172,9 @@ static bool float_reference(LoopId id, double x, double y, double *result) {
 }
 
 // Stores what a loop should give for one pair, if there is a reference for it.
-static bool reference(LoopId id, DType dtype, const void *a, const void *b, void *out) {
+static bool reference(IrOpcode id, DType dtype, const void *a, const void *b, void *out) {
     double value;
-    if (dtype == TS_BOOL && id == LOOP_NOT)
+    if (dtype == TS_BOOL && id == IR_NOT)
         ts_store_i64(TS_BOOL, out, !load_integer(dtype, a));
     else if (dtype <= TS_U64)
         ts_store_i64(result_dtype(id, dtype), out,
@@ -186,20 +186,20 @@ static bool reference(LoopId id, DType dtype, const void *a, const void *b, void
     return true;
 }
 
-static void check_loop(const Kernels *kernels, DType dtype, LoopId id) {
+static void check_loop(const Kernels *kernels, DType dtype, IrOpcode id) {
     static Run a, b, c, got, expected;
-    DType first = id == LOOP_WHERE ? TS_BOOL : dtype, result = result_dtype(id, dtype);
+    DType first = id == IR_WHERE ? TS_BOOL : dtype, result = result_dtype(id, dtype);
     fill(&a, first);
     fill(&b, dtype);
     fill(&c, dtype);
     check_runs(kernels->elementwise->loop[dtype][id], first, dtype, result, &a, &b, &c, &got);
     for (int i = 0; i < LONGEST; i++) {
-        if (id == LOOP_WHERE)
+        if (id == IR_WHERE)
             memcpy(&expected, at(a.bytes[i] ? &b : &c, dtype, i), (size_t)ts_dtype_size(dtype));
         else if (!reference(id, dtype, at(&a, dtype, i), at(&b, dtype, i), &expected))
             return;
         if (memcmp(at(&got, result, i), &expected, (size_t)ts_dtype_size(result)) != 0 &&
-            !(id != LOOP_WHERE && ts_is_float(result) &&
+            !(id != IR_WHERE && ts_is_float(result) &&
               same(ts_load_f64(result, at(&got, result, i)), ts_load_f64(result, &expected))))
             ck_abort_msg("%s: loop %d on %s is wrong for %g and %g", kernels->isa, id, ts_dtype_name(dtype),
                          ts_load_f64(first, at(&a, first, i)), ts_load_f64(dtype, at(&b, dtype, i)));
@@ -209,13 +209,13 @@ static void check_loop(const Kernels *kernels, DType dtype, LoopId id) {
 TEST(every_loop_matches_its_reference) {
     for (int set = 0; ts_supported_kernels(set); set++)
         for (DType dtype = 0; dtype < TS_STR; dtype++)
-            for (LoopId id = 0; id < LOOP_COUNT; id++)
+            for (IrOpcode id = 0; id < IR_OPCODE_COUNT; id++)
                 if (ts_supported_kernels(set)->elementwise->loop[dtype][id])
                     check_loop(ts_supported_kernels(set), dtype, id);
 }
 END_TEST
 
-static void check_pair(const ElementwiseKernels *kernels, DType dtype, LoopId first, LoopId second, int side) {
+static void check_pair(const ElementwiseKernels *kernels, DType dtype, IrOpcode first, IrOpcode second, int side) {
     static Run a, b, c, got, expected;
     fill(&a, dtype);
     fill(&b, dtype);
@@ -229,9 +229,9 @@ static void check_pair(const ElementwiseKernels *kernels, DType dtype, LoopId fi
 TEST(a_paired_loop_rounds_as_its_two_loops_do) {
     for (int set = 0; ts_supported_kernels(set); set++) {
         for (DType dtype = TS_F32; dtype <= TS_F64; dtype++) {
-            for (LoopId first = LOOP_ADD; first <= LOOP_MUL; first++) {
-                check_pair(ts_supported_kernels(set)->elementwise, dtype, first, LOOP_SQUARE, 0);
-                for (LoopId second = LOOP_ADD; second <= LOOP_MUL; second++)
+            for (IrOpcode first = IR_ADD; first <= IR_MUL; first++) {
+                check_pair(ts_supported_kernels(set)->elementwise, dtype, first, IR_SQUARE, 0);
+                for (IrOpcode second = IR_ADD; second <= IR_MUL; second++)
                     for (int side = 0; side < 2; side++)
                         check_pair(ts_supported_kernels(set)->elementwise, dtype, first, second, side);
             }
@@ -245,11 +245,11 @@ TEST(float_division_rounds_down_as_its_remainder_says) {
     for (int set = 0; ts_supported_kernels(set); set++) {
         const Loop *loops = ts_supported_kernels(set)->elementwise->loop[TS_F64];
         double got[9];
-        loops[LOOP_FLOOR_DIV](got, a, b, NULL, 9);
+        loops[IR_FLOOR_DIV](got, a, b, NULL, 9);
         const double quotients[] = {9, 3, -4, -4, -1, INFINITY, 0, -1, -2};
         for (int i = 0; i < 9; i++)
             ck_assert_double_eq(got[i], quotients[i]);
-        loops[LOOP_MOD](got, a, b, NULL, 9);
+        loops[IR_MOD](got, a, b, NULL, 9);
         ck_assert(got[0] == fmod(1, 0.1) && got[7] == 1e300 && got[8] == 0 && signbit(got[8]));
     }
 }
@@ -257,22 +257,22 @@ END_TEST
 
 TEST(complex_loops_give_known_values) {
     const struct {
-        LoopId id;
+        IrOpcode id;
         double complex a, b, expected;
     } cases[] = {
-        {LOOP_MUL, 1 + 2 * I, 3 - I, 5 + 5 * I},
-        {LOOP_DIV, 5 + 5 * I, 3 - I, 1 + 2 * I},
-        {LOOP_POW, I, 2, -1},
-        {LOOP_POW, 1 + I, -2, -0.5 * I},
-        {LOOP_POW, I, I, exp(-M_PI / 2)},
-        {LOOP_POW, 0, 0.5, 0},
-        {LOOP_SIGN, 3 + 4 * I, 0, 0.6 + 0.8 * I},
-        {LOOP_SIGN, 0, 0, 0},
-        {LOOP_SQRT, -4, 0, 2 * I},
-        {LOOP_EXPM1, 1e-10 * I, 0, -5e-21 + 1e-10 * I},
-        {LOOP_LOG1P, 1e-10 + 1e-20 * I, 0, 1e-10 - 5e-21 + (1e-20 - 1e-30) * I},
-        {LOOP_CONJ, 1 + I, 0, 1 - I},
-        {LOOP_SCALE, 0, NAN, 0},
+        {IR_MUL, 1 + 2 * I, 3 - I, 5 + 5 * I},
+        {IR_DIV, 5 + 5 * I, 3 - I, 1 + 2 * I},
+        {IR_POW, I, 2, -1},
+        {IR_POW, 1 + I, -2, -0.5 * I},
+        {IR_POW, I, I, exp(-M_PI / 2)},
+        {IR_POW, 0, 0.5, 0},
+        {IR_SIGN, 3 + 4 * I, 0, 0.6 + 0.8 * I},
+        {IR_SIGN, 0, 0, 0},
+        {IR_SQRT, -4, 0, 2 * I},
+        {IR_EXPM1, 1e-10 * I, 0, -5e-21 + 1e-10 * I},
+        {IR_LOG1P, 1e-10 + 1e-20 * I, 0, 1e-10 - 5e-21 + (1e-20 - 1e-30) * I},
+        {IR_CONJ, 1 + I, 0, 1 - I},
+        {IR_SCALE, 0, NAN, 0},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         double complex wide, expected = cases[i].expected;

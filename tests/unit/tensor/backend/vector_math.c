@@ -40,7 +40,7 @@ static long double erfinv(long double x) {
 
 typedef struct {
     const char *name;
-    LoopId loop;
+    IrOpcode loop;
     long double (*exact)(long double);
     double bound; // in ULP
     // Below this an f32 or an f64 result need only be small, as the tail of the function magnifies rounding.
@@ -50,33 +50,33 @@ typedef struct {
 #define ANYWHERE -INFINITY, -INFINITY
 
 static const Function functions[] = {
-    {"sqrt", LOOP_SQRT, sqrtl, 0.501, ANYWHERE},
-    {"rsqrt", LOOP_RSQRT, rsqrt, 2, ANYWHERE},
-    {"exp", LOOP_EXP, expl, 2, ANYWHERE},
-    {"expm1", LOOP_EXPM1, expm1l, 2, ANYWHERE},
-    {"log", LOOP_LOG, logl, 2, ANYWHERE},
-    {"log1p", LOOP_LOG1P, log1pl, 2, ANYWHERE},
-    {"log2", LOOP_LOG2, log2l, 2, ANYWHERE},
-    {"log10", LOOP_LOG10, log10l, 2, ANYWHERE},
-    {"sin", LOOP_SIN, sinl, 4, ANYWHERE},
-    {"cos", LOOP_COS, cosl, 4, ANYWHERE},
-    {"tan", LOOP_TAN, tanl, 4, ANYWHERE},
-    {"asin", LOOP_ASIN, asinl, 2, ANYWHERE},
-    {"acos", LOOP_ACOS, acosl, 2, ANYWHERE},
-    {"atan", LOOP_ATAN, atanl, 2, ANYWHERE},
-    {"sinh", LOOP_SINH, sinhl, 4, ANYWHERE},
-    {"cosh", LOOP_COSH, coshl, 4, ANYWHERE},
-    {"tanh", LOOP_TANH, tanhl, 4, ANYWHERE},
-    {"erf", LOOP_ERF, erfl, 4, ANYWHERE},
-    {"erfinv", LOOP_ERFINV, erfinv, 4, ANYWHERE},
-    {"floor", LOOP_FLOOR, floorl, 0, ANYWHERE},
-    {"ceil", LOOP_CEIL, ceill, 0, ANYWHERE},
-    {"round", LOOP_ROUND, rintl, 0, ANYWHERE},
-    {"sigmoid", LOOP_SIGMOID, sigmoid, 4, ANYWHERE},
-    {"softplus", LOOP_SOFTPLUS, softplus, 4, ANYWHERE},
-    {"silu", LOOP_SILU, silu, 4, -87, -708},
-    {"gelu", LOOP_GELU, gelu, 4, -INFINITY, -1},
-    {"gelu_tanh", LOOP_GELU_TANH, gelu_tanh, 4, -1, -1},
+    {"sqrt", IR_SQRT, sqrtl, 0.501, ANYWHERE},
+    {"rsqrt", IR_RSQRT, rsqrt, 2, ANYWHERE},
+    {"exp", IR_EXP, expl, 2, ANYWHERE},
+    {"expm1", IR_EXPM1, expm1l, 2, ANYWHERE},
+    {"log", IR_LOG, logl, 2, ANYWHERE},
+    {"log1p", IR_LOG1P, log1pl, 2, ANYWHERE},
+    {"log2", IR_LOG2, log2l, 2, ANYWHERE},
+    {"log10", IR_LOG10, log10l, 2, ANYWHERE},
+    {"sin", IR_SIN, sinl, 4, ANYWHERE},
+    {"cos", IR_COS, cosl, 4, ANYWHERE},
+    {"tan", IR_TAN, tanl, 4, ANYWHERE},
+    {"asin", IR_ASIN, asinl, 2, ANYWHERE},
+    {"acos", IR_ACOS, acosl, 2, ANYWHERE},
+    {"atan", IR_ATAN, atanl, 2, ANYWHERE},
+    {"sinh", IR_SINH, sinhl, 4, ANYWHERE},
+    {"cosh", IR_COSH, coshl, 4, ANYWHERE},
+    {"tanh", IR_TANH, tanhl, 4, ANYWHERE},
+    {"erf", IR_ERF, erfl, 4, ANYWHERE},
+    {"erfinv", IR_ERFINV, erfinv, 4, ANYWHERE},
+    {"floor", IR_FLOOR, floorl, 0, ANYWHERE},
+    {"ceil", IR_CEIL, ceill, 0, ANYWHERE},
+    {"round", IR_ROUND, rintl, 0, ANYWHERE},
+    {"sigmoid", IR_SIGMOID, sigmoid, 4, ANYWHERE},
+    {"softplus", IR_SOFTPLUS, softplus, 4, ANYWHERE},
+    {"silu", IR_SILU, silu, 4, -87, -708},
+    {"gelu", IR_GELU, gelu, 4, -INFINITY, -1},
+    {"gelu_tanh", IR_GELU_TANH, gelu_tanh, 4, -1, -1},
 };
 
 static double ulp_error(double got, long double exact, bool narrow) {
@@ -144,7 +144,7 @@ TEST(f64_functions_are_within_their_bounds) {
 END_TEST
 
 TEST(odd_functions_keep_the_sign_of_zero) {
-    static const LoopId odd[] = {LOOP_TANH, LOOP_ERF, LOOP_SINH, LOOP_FLOOR, LOOP_CEIL, LOOP_ROUND, LOOP_SQRT};
+    static const IrOpcode odd[] = {IR_TANH, IR_ERF, IR_SINH, IR_FLOOR, IR_CEIL, IR_ROUND, IR_SQRT};
     for (int set = 0; ts_supported_kernels(set); set++) {
         for (size_t i = 0; i < sizeof odd / sizeof *odd; i++) {
             float zeros[] = {0.0F, -0.0F};

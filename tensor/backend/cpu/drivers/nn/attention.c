@@ -74,7 +74,7 @@ static int64_t apply_mask(const Job *job, char *scores, int64_t count, Matrix ma
     const uint8_t *attends = mask.data;
     while (count > 0 && !attends[(count - 1) * mask.column])
         count--;
-    Loop where = ts_kernels->elementwise->loop[job->out->dtype][LOOP_WHERE];
+    Loop where = ts_kernels->elementwise->loop[job->out->dtype][IR_WHERE];
     if (mask.column == 1)
         where(scores, attends, scores, job->hidden, count);
     for (int64_t j = 0; j < count && mask.column != 1; j++)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/kernels/bag.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
 
