@@ -129,7 +129,7 @@ static void print_operations(OpProfile *operations, double total, FILE *out) {
     for (size_t i = 0; i < operations->count && i < LINES_SHOWN; i++) {
         const OpCost *cost = &operations->costs[i];
         print_cost(cost->seconds, cost->bytes, total, out);
-        fprintf(out, "%s%s, %" PRIu64 " call%s\n", cost->op->name, cost->fused ? " (fused)" : "", cost->calls,
+        fprintf(out, "%s%s, %" PRIu64 " call%s\n", ts_op_label(cost->op), cost->fused ? " (fused)" : "", cost->calls,
                 plural((int64_t)cost->calls));
     }
 }

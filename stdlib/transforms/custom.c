@@ -4,6 +4,8 @@
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/inputs.h"
 #include "stdlib/transforms/transformed.h"
+#include "tensor/graph/scope.h"
+#include "tensor/graph/trace.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
 
@@ -176,7 +178,7 @@ static bool recompute(CustomRule *base, Tensor *const *arguments, Tensor *const 
     Rule *rule = (Rule *)base;
     Flat roots, output = {0}, gradients = {0};
     Tape tape = {0};
-    Scope scope;
+    GradientScope scope;
     ts_scope_open(&scope);
     bool ok = flat_init_empty(&roots, &rule->inputs);
     for (size_t i = 0; ok && i < roots.count; i++)

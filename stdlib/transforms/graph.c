@@ -3,6 +3,7 @@
 #include "interpreter/values/ref.h"
 #include "stdlib/transforms/recording.h"
 #include "tensor/compile/replay.h"
+#include "tensor/graph/scope.h"
 #include "tensor/ops/shape/view.h"
 
 static Value render_leaf(void *context, Value leaf) {

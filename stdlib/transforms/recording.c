@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "tensor/graph/trace.h"
+#include "tensor/graph/scope.h"
 #include "tensor/transforms/gradient.h"
 
 static Value pick_argument(void *arguments, Value position) {
@@ -13,7 +13,7 @@ static Value pick_argument(void *arguments, Value position) {
                       position.as.integer, given->count, plural((int64_t)given->count));
 }
 
-static bool track(Flat *input, const Scope *scope) {
+static bool track(Flat *input, const GradientScope *scope) {
     for (size_t i = 0; i < input->count; i++) {
         Tensor *x = input->tensors[i];
         if (!x)
@@ -45,7 +45,7 @@ bool recording_call(Recording *recording, Vm *vm, Value function, const Argument
                     bool running) {
     *recording = (Recording){0};
     Value chosen = tree_map(positions, pick_argument, (void *)arguments);
-    Scope scope;
+    GradientScope scope;
     ts_scope_open(&scope);
     bool ok = flat_init(&recording->input, chosen, FLAT_PARAMETERS) && track(&recording->input, &scope);
     Value input = ok ? flat_tree(&recording->input) : FAILED;

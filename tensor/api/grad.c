@@ -1,6 +1,6 @@
 // The gradient of a C function.
 #include "tensor/api/convert.h"
-#include "tensor/graph/trace.h"
+#include "tensor/graph/scope.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
 
@@ -8,7 +8,7 @@
 static Tensor *record(tsl_function *f, void *context, tsl_tensor *const *parameters, int count, Tensor **roots) {
     tsl_tensor **arguments = ts_alloc_array((size_t)count, sizeof(tsl_tensor *));
     bool ok = arguments;
-    Scope scope;
+    GradientScope scope;
     ts_scope_open(&scope);
     for (int i = 0; ok && i < count; i++) {
         Tensor *x = inner(parameters[i]);

@@ -38,7 +38,7 @@ static Tensor *batch_by_loop(const Call *call, const bool *batched, const Tensor
     if (batch == 0)
         return with_batch_axis(ts_tmp(ts_zeros_like(y)), 0);
     if (batch > INT_MAX)
-        return ts_fail_null("%s cannot be mapped over more than %d examples", call->op->name, INT_MAX);
+        return ts_fail_null("%s cannot be mapped over more than %d examples", ts_op_label(call->op), INT_MAX);
     Tensor **results = ts_alloc_zeroed((size_t)batch + (size_t)call->count, sizeof(Tensor *));
     if (!results)
         return NULL;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tensor/graph/trace.h"
+#include "tensor/graph/placeholder.h"
 
 // A literal becomes a new tensor each time that it is used, so constants up to this size are compared by value.
 enum { SMALL_CONSTANT_BYTES = 128 };

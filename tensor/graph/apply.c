@@ -4,6 +4,7 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/compile/defer.h"
 #include "tensor/graph/profile.h"
+#include "tensor/graph/scope.h"
 #include "tensor/graph/trace.h"
 
 enum { FEW_INPUTS = 8, SPREAD_BYTES = 4096 };
@@ -42,7 +43,7 @@ static bool infer_elementwise(const Call *call, TensorType *out) {
         return true;
     if (last->dtype == TS_STR)
         return ts_fail_not_numeric(last);
-    return ts_fail("%s is not defined for %s", call->op->name, ts_dtype_name(last->dtype));
+    return ts_fail("%s is not defined for %s", ts_op_label(call->op), ts_dtype_name(last->dtype));
 }
 
 static bool force_inputs(const Call *call) {

@@ -7,6 +7,7 @@
 
 #include "tensor/compile/ir/opcodes.h"
 #include "tensor/core/tensor.h"
+#include "tensor/graph/registry.h"
 #include "tensor/graph/temporaries.h"
 
 typedef struct Op Op;
@@ -40,7 +41,8 @@ typedef enum {
 #define KEEP_OUTPUT 0x80000000U
 
 struct Op {
-    const char *name;
+    const char *name;  // unique: see registry.h
+    const char *label; // what messages and profiles call it, if not its name
 
     // The attributes are a plain structure, which a node copies. Equal bytes are what make two calls equal, so leave no
     // padding and no unused part unset. If the structure owns something, `hold` gains or drops a reference to that.
@@ -105,11 +107,18 @@ struct Op {
     Tensor *(*batch)(const Call *call, const bool *batched, const Tensor *y);
 };
 
+static inline const char *ts_op_label(const Op *op) {
+    return op->label ? op->label : op->name;
+}
+
 // The kernel of an operation that only checks its input.
 bool ts_run_unchanged(const Call *call, Tensor *out);
 
 // The rule, in any mode, of an operation whose derivative is 1.
 Tensor *ts_rule_unchanged(Tensor *y, Tensor *d, int i);
+
+// The batch rule of an operation on one input that treats all its leading axes alike.
+Tensor *ts_batch_unchanged(const Call *call, const bool *batched, const Tensor *y);
 
 // Promotes, checks, and then computes the result, defers it, or only records it if an input is symbolic.
 Tensor *ts_apply(const Op *op, Tensor *const *in, int count, const void *attrs);

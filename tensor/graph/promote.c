@@ -18,11 +18,11 @@ static bool cast_infer(const Call *call, TensorType *out) {
     return true;
 }
 
-static const Op cast_op = {.name = "cast",
-                           .attrs_size = sizeof(CastAttrs),
-                           .infer = cast_infer,
-                           .opcode = IR_CAST,
-                           .chain = ts_rule_unchanged};
+TS_OP(cast_op) = {.name = "cast",
+                  .attrs_size = sizeof(CastAttrs),
+                  .infer = cast_infer,
+                  .opcode = IR_CAST,
+                  .chain = ts_rule_unchanged};
 
 Tensor *ts_convert(Tensor *x, ElementType type) {
     if (!x)
@@ -62,12 +62,12 @@ static Tensor *narrow_batch(const Call *call, const bool *batched, const Tensor 
     return ts_coerce(call->in[0], ts_type(y));
 }
 
-static const Op narrow_op = {.name = "narrow",
-                             .attrs_size = sizeof(CastAttrs),
-                             .infer = cast_infer,
-                             .check = narrow_check,
-                             .run = narrow_run,
-                             .batch = narrow_batch};
+TS_OP(narrow_op) = {.name = "narrow",
+                    .attrs_size = sizeof(CastAttrs),
+                    .infer = cast_infer,
+                    .check = narrow_check,
+                    .run = narrow_run,
+                    .batch = narrow_batch};
 
 Tensor *ts_coerce(Tensor *x, ElementType type) {
     if (ts_is_weak_integer(x) && ts_is_integer(type.dtype) && type.dtype != TS_I64)

@@ -70,13 +70,11 @@ static Tensor *custom_batch(const Call *call, const bool *batched, const Tensor 
 }
 
 // The inputs are the packed results and then the arguments.
-#define CUSTOM_OP(op_name, forward_rule)                                                                       \
-    {                                                                                                          \
-        .name = (op_name), .attrs_size = sizeof(CustomRule *), .hold = custom_hold, .view = ts_view_unchanged, \
-        .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse_all = custom_reverse, .forward = (forward_rule),          \
-        .batch = custom_batch                                                                                  \
-    }
-static const Op custom_op = CUSTOM_OP("custom_grad", no_forward), transposable_op = CUSTOM_OP("checkpoint", NULL);
+#define CUSTOM_OP                                                                       \
+    .attrs_size = sizeof(CustomRule *), .hold = custom_hold, .view = ts_view_unchanged, \
+    .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse_all = custom_reverse, .batch = custom_batch
+TS_OP(custom_op) = {.name = "custom_grad", CUSTOM_OP, .forward = no_forward};
+TS_OP(transposable_op) = {.name = "checkpoint", CUSTOM_OP};
 
 bool ts_custom_gradient(CustomRule *rule, Tensor *const *arguments, size_t argument_count, Tensor **results) {
     size_t count = rule->result_count;
@@ -112,7 +110,7 @@ static Tensor *refuse(Tensor *y, Tensor *dy, int i) {
     return ts_fail_null("%s", *(const char *const *)ts_attrs(y));
 }
 
-static const Op refusing_op = {
+TS_OP(refusing_op) = {
     .name = "no_gradient", .attrs_size = sizeof(const char *), .view = ts_view_unchanged, .reverse = refuse};
 
 Tensor *ts_refuse_gradient(Tensor *value, Tensor *source, const char *message) {

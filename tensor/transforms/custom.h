@@ -2,7 +2,7 @@
 #ifndef TENSOR_TRANSFORMS_CUSTOM_H
 #define TENSOR_TRANSFORMS_CUSTOM_H
 
-#include "tensor/graph/trace.h"
+#include "tensor/graph/placeholder.h"
 
 // Embed it as the first member of a larger structure.
 typedef struct CustomRule {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tensor/compile/defer.h"
-#include "tensor/graph/trace.h"
+#include "tensor/graph/scope.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/reduce/reduce.h"
@@ -166,7 +166,7 @@ bool ts_backward(const Tape *tape, Tensor *const *seeds, Tensor **gradients) {
 // The reverse rule is linear in the incoming gradient, and its own reverse is the forward rule.
 static bool forward_by_transposing(Tensor *y, Tensor *const *tangents, Tensor **result) {
     PerInput inputs;
-    Scope scope;
+    GradientScope scope;
     Tape tape = {0};
     bool ok = per_input_init(&inputs, y);
     for (size_t i = 0; i < inputs.count; i++)

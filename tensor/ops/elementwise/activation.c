@@ -9,11 +9,11 @@ static Tensor *relu_grad_chain(Tensor *y, Tensor *d, int i) {
     return i == 0 ? ts_relu_grad(d, ts_input(y, 1)) : ts_zeros_like(y);
 }
 
-static const Op relu_grad_op = {.name = "relu_grad",
-                                .promotion = PROMOTE_COMMON,
-                                .opcode = IR_RELU_GRAD,
-                                .keeps = KEEP_INPUT(1),
-                                .chain = relu_grad_chain};
+TS_OP(relu_grad_op) = {.name = "relu_grad",
+                       .promotion = PROMOTE_COMMON,
+                       .opcode = IR_RELU_GRAD,
+                       .keeps = KEEP_INPUT(1),
+                       .chain = relu_grad_chain};
 
 Tensor *ts_relu_grad(Tensor *gradients, Tensor *features) {
     return TS_APPLY(&relu_grad_op, NULL, gradients, features);
@@ -24,7 +24,7 @@ static Tensor *relu_chain(Tensor *y, Tensor *d, int i) {
     return ts_relu_grad(d, y);
 }
 
-static const Op relu_op = {.name = "relu", .opcode = IR_RELU, .keeps = KEEP_OUTPUT, .chain = relu_chain};
+TS_OP(relu_op) = {.name = "relu", .opcode = IR_RELU, .keeps = KEEP_OUTPUT, .chain = relu_chain};
 
 Tensor *ts_relu(Tensor *x) {
     return x && x->dtype == TS_BOOL ? ts_retain(x) : TS_APPLY(&relu_op, NULL, x);
@@ -40,11 +40,11 @@ static Tensor *sigmoid_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_mul(y, tmp_minus(1, y)));
 }
 
-static const Op sigmoid_op = {.name = "sigmoid",
-                              .promotion = PROMOTE_INEXACT,
-                              .opcode = IR_SIGMOID,
-                              .keeps = KEEP_OUTPUT,
-                              .chain = sigmoid_chain};
+TS_OP(sigmoid_op) = {.name = "sigmoid",
+                     .promotion = PROMOTE_INEXACT,
+                     .opcode = IR_SIGMOID,
+                     .keeps = KEEP_OUTPUT,
+                     .chain = sigmoid_chain};
 
 Tensor *ts_sigmoid(Tensor *x) {
     return TS_APPLY(&sigmoid_op, NULL, x);
@@ -54,11 +54,11 @@ static Tensor *softplus_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_sigmoid(ts_input(y, i))));
 }
 
-static const Op softplus_op = {.name = "softplus",
-                               .promotion = PROMOTE_INEXACT,
-                               .opcode = IR_SOFTPLUS,
-                               .keeps = KEEP_INPUTS,
-                               .chain = softplus_chain};
+TS_OP(softplus_op) = {.name = "softplus",
+                      .promotion = PROMOTE_INEXACT,
+                      .opcode = IR_SOFTPLUS,
+                      .keeps = KEEP_INPUTS,
+                      .chain = softplus_chain};
 
 Tensor *ts_softplus(Tensor *x) {
     return TS_APPLY(&softplus_op, NULL, x);
@@ -69,7 +69,7 @@ static Tensor *silu_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_mul(gate, tmp_plus(1, tmp_mul(x, tmp_minus(1, gate)))));
 }
 
-static const Op silu_op = {
+TS_OP(silu_op) = {
     .name = "silu", .promotion = PROMOTE_INEXACT, .opcode = IR_SILU, .keeps = KEEP_INPUTS, .chain = silu_chain};
 
 Tensor *ts_silu(Tensor *x) {
@@ -84,7 +84,7 @@ static Tensor *gelu_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_add(below, tmp_mul(x, density)));
 }
 
-static const Op gelu_op = {
+TS_OP(gelu_op) = {
     .name = "gelu", .promotion = PROMOTE_INEXACT, .opcode = IR_GELU, .keeps = KEEP_INPUTS, .chain = gelu_chain};
 
 // The approximation is x * sigmoid(u), where u = 2 sqrt(2 / pi) (x + 0.044715 x^3).
@@ -96,11 +96,12 @@ static Tensor *gelu_tanh_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_add(gate, ts_tmp(ts_scale(tmp_mul(gate, tmp_minus(1, gate)), x_du))));
 }
 
-static const Op gelu_tanh_op = {.name = "gelu",
-                                .promotion = PROMOTE_INEXACT,
-                                .opcode = IR_GELU_TANH,
-                                .keeps = KEEP_INPUTS,
-                                .chain = gelu_tanh_chain};
+TS_OP(gelu_tanh_op) = {.name = "gelu_tanh",
+                       .label = "gelu",
+                       .promotion = PROMOTE_INEXACT,
+                       .opcode = IR_GELU_TANH,
+                       .keeps = KEEP_INPUTS,
+                       .chain = gelu_tanh_chain};
 
 Tensor *ts_gelu(Tensor *x, bool approximate) {
     return TS_APPLY(approximate ? &gelu_tanh_op : &gelu_op, NULL, x);

@@ -38,10 +38,11 @@ static Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, T
     return ts_is_weak_integer(result) ? unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE) : result;
 }
 
-#define OVERFLOW_TEST(id) \
-    { .name = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .opcode = (id) }
-static const Op add_overflows = OVERFLOW_TEST(IR_ADD_OVERFLOWS), sub_overflows = OVERFLOW_TEST(IR_SUB_OVERFLOWS),
-                mul_overflows = OVERFLOW_TEST(IR_MUL_OVERFLOWS), pow_overflows = OVERFLOW_TEST(IR_POW_OVERFLOWS);
+#define OVERFLOW_TEST .label = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool
+TS_OP(add_overflows) = {.name = "add_overflows", OVERFLOW_TEST, .opcode = IR_ADD_OVERFLOWS};
+TS_OP(sub_overflows) = {.name = "sub_overflows", OVERFLOW_TEST, .opcode = IR_SUB_OVERFLOWS};
+TS_OP(mul_overflows) = {.name = "mul_overflows", OVERFLOW_TEST, .opcode = IR_MUL_OVERFLOWS};
+TS_OP(pow_overflows) = {.name = "pow_overflows", OVERFLOW_TEST, .opcode = IR_POW_OVERFLOWS};
 
 static Tensor *tmp_equals_int(Tensor *x, int64_t value) {
     return ts_tmp(ts_equal(x, ts_tmp(ts_int(value))));
@@ -76,10 +77,9 @@ static bool join_run(const Call *call, Tensor *out) {
     return true;
 }
 
-static const Op join_op = {
-    .name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
+TS_OP(join_op) = {.name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
 
-static const Op add_op = {.name = "add", .promotion = PROMOTE_COMMON, .opcode = IR_ADD, .chain = ts_rule_unchanged};
+TS_OP(add_op) = {.name = "add", .promotion = PROMOTE_COMMON, .opcode = IR_ADD, .chain = ts_rule_unchanged};
 
 Tensor *ts_add(Tensor *a, Tensor *b) {
     if (a && b && a->dtype == TS_STR && b->dtype == TS_STR)
@@ -94,7 +94,7 @@ static Tensor *sub_chain(Tensor *y, Tensor *d, int i) {
     return i == 0 ? ts_retain(d) : ts_neg(d);
 }
 
-static const Op sub_op = {.name = "sub", .promotion = PROMOTE_COMMON, .opcode = IR_SUB, .chain = sub_chain};
+TS_OP(sub_op) = {.name = "sub", .promotion = PROMOTE_COMMON, .opcode = IR_SUB, .chain = sub_chain};
 
 Tensor *ts_sub(Tensor *a, Tensor *b) {
     return unless_overflow(TS_APPLY(&sub_op, NULL, a, b), &sub_overflows, a, b);
@@ -105,7 +105,7 @@ static Tensor *neg_chain(Tensor *y, Tensor *d, int i) {
     return ts_neg(d);
 }
 
-static const Op neg_op = {.name = "neg", .opcode = IR_NEG, .chain = neg_chain};
+TS_OP(neg_op) = {.name = "neg", .opcode = IR_NEG, .chain = neg_chain};
 
 Tensor *ts_neg(Tensor *x) {
     if (ts_is_sparse(x))
@@ -118,7 +118,7 @@ static Tensor *scale_chain(Tensor *y, Tensor *d, int i) {
     return i == 0 ? ts_scale(d, ts_input(y, 1)) : ts_scale(ts_input(y, 0), d);
 }
 
-static const Op scale_op = {
+TS_OP(scale_op) = {
     .name = "scale", .promotion = PROMOTE_INEXACT, .opcode = IR_SCALE, .keeps = KEEP_INPUTS, .chain = scale_chain};
 
 static bool scales_sparse(const Tensor *x, const Tensor *factor) {
@@ -135,7 +135,7 @@ static Tensor *mul_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_input(y, 1 - i));
 }
 
-static const Op mul_op = {
+TS_OP(mul_op) = {
     .name = "mul", .promotion = PROMOTE_COMMON, .opcode = IR_MUL, .keeps = KEEP_INPUTS, .chain = mul_chain};
 
 Tensor *ts_mul(Tensor *a, Tensor *b) {
@@ -154,11 +154,11 @@ static Tensor *div_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, i == 0 ? tmp_over(1, divisor) : ts_tmp(ts_neg(tmp_div(y, divisor))));
 }
 
-static const Op div_op = {.name = "div",
-                          .promotion = PROMOTE_INEXACT,
-                          .opcode = IR_DIV,
-                          .keeps = KEEP_INPUT(1) | KEEP_OUTPUT,
-                          .chain = div_chain};
+TS_OP(div_op) = {.name = "div",
+                 .promotion = PROMOTE_INEXACT,
+                 .opcode = IR_DIV,
+                 .keeps = KEEP_INPUT(1) | KEEP_OUTPUT,
+                 .chain = div_chain};
 
 Tensor *ts_div(Tensor *a, Tensor *b) {
     if (scales_sparse(a, b))
@@ -174,7 +174,7 @@ static Tensor *unless_zero_divisor(Tensor *result, Tensor *divisor) {
     return ts_tmp_end(mark, unless(result, ts_retain(tmp_equals_int(divisor, 0)), "integer division by zero"));
 }
 
-static const Op floor_div_op = {.name = "floor_div", .promotion = PROMOTE_COMMON, .opcode = IR_FLOOR_DIV};
+TS_OP(floor_div_op) = {.name = "floor_div", .promotion = PROMOTE_COMMON, .opcode = IR_FLOOR_DIV};
 
 Tensor *ts_floor_div(Tensor *a, Tensor *b) {
     Tensor *quotient = unless_zero_divisor(TS_APPLY(&floor_div_op, NULL, a, b), b);
@@ -192,7 +192,7 @@ static Tensor *mod_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_neg(ts_tmp(ts_floor_div(ts_input(y, 0), ts_input(y, 1))))));
 }
 
-static const Op mod_op = {
+TS_OP(mod_op) = {
     .name = "mod", .promotion = PROMOTE_COMMON, .opcode = IR_MOD, .keeps = KEEP_INPUTS, .chain = mod_chain};
 
 Tensor *ts_mod(Tensor *a, Tensor *b) {
@@ -204,7 +204,7 @@ static Tensor *square_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_add(x, x));
 }
 
-static const Op square_op = {.name = "square", .opcode = IR_SQUARE, .keeps = KEEP_INPUTS, .chain = square_chain};
+TS_OP(square_op) = {.name = "square", .opcode = IR_SQUARE, .keeps = KEEP_INPUTS, .chain = square_chain};
 
 Tensor *ts_square(Tensor *x) {
     if (x && x->dtype == TS_BOOL)
@@ -220,11 +220,11 @@ static Tensor *pow_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_mul(y, ts_tmp(ts_log(tmp_if_zero(base, 1, base)))));
 }
 
-static const Op pow_op = {.name = "pow",
-                          .promotion = PROMOTE_COMMON,
-                          .opcode = IR_POW,
-                          .keeps = KEEP_INPUTS | KEEP_OUTPUT,
-                          .chain = pow_chain};
+TS_OP(pow_op) = {.name = "pow",
+                 .promotion = PROMOTE_COMMON,
+                 .opcode = IR_POW,
+                 .keeps = KEEP_INPUTS | KEEP_OUTPUT,
+                 .chain = pow_chain};
 
 // The usual exponents need no logarithm. This gives a temporary.
 static Tensor *power_of_constant(Tensor *x, Tensor *exponent, double value) {
@@ -274,9 +274,12 @@ static Tensor *sign_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_retain(tmp_if_zero(length, 0, tmp_div(tmp_sub(dy, along), length)));
 }
 
-static const Op sign_op = {.name = "sign", .opcode = IR_SIGN};
-static const Op complex_sign_op = {
-    .name = "sign", .opcode = IR_SIGN, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = sign_reverse};
+TS_OP(sign_op) = {.name = "sign", .opcode = IR_SIGN};
+TS_OP(complex_sign_op) = {.name = "complex_sign",
+                          .label = "sign",
+                          .opcode = IR_SIGN,
+                          .keeps = KEEP_INPUTS | KEEP_OUTPUT,
+                          .reverse = sign_reverse};
 
 Tensor *ts_sign(Tensor *x) {
     if (x && x->dtype == TS_BOOL)
@@ -292,12 +295,12 @@ static Tensor *abs_forward(Tensor *y, Tensor *d, int i) {
     return ts_real(ts_tmp(ts_scale(d, ts_tmp(ts_conj(ts_tmp(ts_sign(ts_input(y, i))))))));
 }
 
-static const Op abs_op = {.name = "abs",
-                          .infer = ts_infer_real,
-                          .opcode = IR_ABS,
-                          .keeps = KEEP_INPUTS,
-                          .reverse = abs_reverse,
-                          .forward = abs_forward};
+TS_OP(abs_op) = {.name = "abs",
+                 .infer = ts_infer_real,
+                 .opcode = IR_ABS,
+                 .keeps = KEEP_INPUTS,
+                 .reverse = abs_reverse,
+                 .forward = abs_forward};
 
 Tensor *ts_abs(Tensor *x) {
     if (x && x->dtype == TS_BOOL)
@@ -309,19 +312,19 @@ static Tensor *to_whole(const Op *op, Tensor *x) {
     return x && x->dtype <= TS_U64 ? ts_retain(x) : TS_APPLY(op, NULL, x);
 }
 
-static const Op floor_op = {.name = "floor", .opcode = IR_FLOOR};
+TS_OP(floor_op) = {.name = "floor", .opcode = IR_FLOOR};
 
 Tensor *ts_floor(Tensor *x) {
     return to_whole(&floor_op, x);
 }
 
-static const Op ceil_op = {.name = "ceil", .opcode = IR_CEIL};
+TS_OP(ceil_op) = {.name = "ceil", .opcode = IR_CEIL};
 
 Tensor *ts_ceil(Tensor *x) {
     return to_whole(&ceil_op, x);
 }
 
-static const Op round_op = {.name = "round", .opcode = IR_ROUND};
+TS_OP(round_op) = {.name = "round", .opcode = IR_ROUND};
 
 Tensor *ts_round(Tensor *x) {
     if (!x || !ts_is_complex(x->dtype))

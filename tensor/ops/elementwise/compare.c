@@ -12,10 +12,11 @@ bool ts_infer_bool(const Call *call, TensorType *out) {
     return true;
 }
 
-#define COMPARISON(op_name, id) \
-    { .name = (op_name), .promotion = PROMOTE_COMMON, .infer = ts_infer_bool, .opcode = (id) }
-static const Op equal_op = COMPARISON("equal", IR_EQUAL), not_equal_op = COMPARISON("not_equal", IR_NOT_EQUAL),
-                less_op = COMPARISON("less", IR_LESS), less_equal_op = COMPARISON("less_equal", IR_LESS_EQUAL);
+#define COMPARISON .promotion = PROMOTE_COMMON, .infer = ts_infer_bool
+TS_OP(equal_op) = {.name = "equal", COMPARISON, .opcode = IR_EQUAL};
+TS_OP(not_equal_op) = {.name = "not_equal", COMPARISON, .opcode = IR_NOT_EQUAL};
+TS_OP(less_op) = {.name = "less", COMPARISON, .opcode = IR_LESS};
+TS_OP(less_equal_op) = {.name = "less_equal", COMPARISON, .opcode = IR_LESS_EQUAL};
 
 // No dtype holds both a u64 and a signed integer, but a negative one settles the comparison by itself.
 static Tensor *compare_with_u64(const Op *op, Tensor *a, Tensor *b) {
@@ -71,28 +72,28 @@ Tensor *ts_greater_equal(Tensor *a, Tensor *b) {
     return compare_reversed(&less_equal_op, a, b);
 }
 
-static const Op and_op = {.name = "&", .promotion = PROMOTE_COMMON, .opcode = IR_AND};
+TS_OP(and_op) = {.name = "and", .label = "&", .promotion = PROMOTE_COMMON, .opcode = IR_AND};
 
 Tensor *ts_and(Tensor *a, Tensor *b) {
     return TS_APPLY(&and_op, NULL, a, b);
 }
 
-static const Op or_op = {.name = "|", .promotion = PROMOTE_COMMON, .opcode = IR_OR};
+TS_OP(or_op) = {.name = "or", .label = "|", .promotion = PROMOTE_COMMON, .opcode = IR_OR};
 
 Tensor *ts_or(Tensor *a, Tensor *b) {
     return TS_APPLY(&or_op, NULL, a, b);
 }
 
-static const Op not_op = {.name = "~", .opcode = IR_NOT};
+TS_OP(not_op) = {.name = "not", .label = "~", .opcode = IR_NOT};
 
 Tensor *ts_not(Tensor *x) {
     return TS_APPLY(&not_op, NULL, x);
 }
 
-#define FLOAT_TEST(op_name, id) \
-    { .name = (op_name), .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool, .opcode = (id) }
-static const Op is_nan_op = FLOAT_TEST("is_nan", IR_IS_NAN), is_inf_op = FLOAT_TEST("is_inf", IR_IS_INF),
-                is_finite_op = FLOAT_TEST("is_finite", IR_IS_FINITE);
+#define FLOAT_TEST .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool
+TS_OP(is_nan_op) = {.name = "is_nan", FLOAT_TEST, .opcode = IR_IS_NAN};
+TS_OP(is_inf_op) = {.name = "is_inf", FLOAT_TEST, .opcode = IR_IS_INF};
+TS_OP(is_finite_op) = {.name = "is_finite", FLOAT_TEST, .opcode = IR_IS_FINITE};
 
 Tensor *ts_is_nan(Tensor *x) {
     return TS_APPLY(&is_nan_op, NULL, x);
@@ -117,13 +118,13 @@ static Tensor *where_chain(Tensor *y, Tensor *d, int i) {
     return ts_where(ts_input(y, 0), i == 1 ? d : zero, i == 1 ? zero : d);
 }
 
-static const Op where_op = {.name = "where",
-                            .promotion = PROMOTE_COMMON,
-                            .unpromoted = 1,
-                            .infer = where_infer,
-                            .opcode = IR_WHERE,
-                            .keeps = KEEP_INPUT(0),
-                            .chain = where_chain};
+TS_OP(where_op) = {.name = "where",
+                   .promotion = PROMOTE_COMMON,
+                   .unpromoted = 1,
+                   .infer = where_infer,
+                   .opcode = IR_WHERE,
+                   .keeps = KEEP_INPUT(0),
+                   .chain = where_chain};
 
 Tensor *ts_where(Tensor *condition, Tensor *a, Tensor *b) {
     return TS_APPLY(&where_op, NULL, condition, a, b);
@@ -137,14 +138,14 @@ static Tensor *extreme_chain(Tensor *y, Tensor *d, int i) {
     return ts_where(lost, tmp_number(d, 0), share);
 }
 
-static const Op maximum_op = {
+TS_OP(maximum_op) = {
     .name = "maximum", .promotion = PROMOTE_COMMON, .opcode = IR_MAXIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
 
 Tensor *ts_maximum(Tensor *a, Tensor *b) {
     return TS_APPLY(&maximum_op, NULL, a, b);
 }
 
-static const Op minimum_op = {
+TS_OP(minimum_op) = {
     .name = "minimum", .promotion = PROMOTE_COMMON, .opcode = IR_MINIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
 
 Tensor *ts_minimum(Tensor *a, Tensor *b) {
@@ -158,10 +159,18 @@ static Tensor *bound_chain(Tensor *y, Tensor *d, int i) {
     return ts_where(clipped, i == 0 ? zero : d, i == 0 ? d : zero);
 }
 
-static const Op at_least_op = {
-    .name = "clip", .promotion = PROMOTE_COMMON, .opcode = IR_MAXIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
-static const Op at_most_op = {
-    .name = "clip", .promotion = PROMOTE_COMMON, .opcode = IR_MINIMUM, .keeps = KEEP_INPUTS, .chain = bound_chain};
+TS_OP(at_least_op) = {.name = "clip_below",
+                      .label = "clip",
+                      .promotion = PROMOTE_COMMON,
+                      .opcode = IR_MAXIMUM,
+                      .keeps = KEEP_INPUTS,
+                      .chain = bound_chain};
+TS_OP(at_most_op) = {.name = "clip_above",
+                     .label = "clip",
+                     .promotion = PROMOTE_COMMON,
+                     .opcode = IR_MINIMUM,
+                     .keeps = KEEP_INPUTS,
+                     .chain = bound_chain};
 
 Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high) {
     Tensor *raised = low ? TS_APPLY(&at_least_op, NULL, x, low) : ts_retain(x);
@@ -193,13 +202,13 @@ static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *
                      ((const GuardAttrs *)call->attrs)->message);
 }
 
-static const Op guard_op = {.name = "check",
-                            .attrs_size = sizeof(GuardAttrs),
-                            .check = guard_check,
-                            .view = ts_view_unchanged,
-                            .reverse = ts_rule_unchanged,
-                            .forward = ts_rule_unchanged,
-                            .batch = guard_batch};
+TS_OP(guard_op) = {.name = "check",
+                   .attrs_size = sizeof(GuardAttrs),
+                   .check = guard_check,
+                   .view = ts_view_unchanged,
+                   .reverse = ts_rule_unchanged,
+                   .forward = ts_rule_unchanged,
+                   .batch = guard_batch};
 
 Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message) {
     if (!x || !wrong)

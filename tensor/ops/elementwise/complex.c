@@ -23,12 +23,12 @@ static Tensor *complex_reverse(Tensor *y, Tensor *dy, int i) {
     return i == 0 ? ts_real(dy) : ts_imag(dy);
 }
 
-static const Op complex_op = {.name = "complex",
-                              .promotion = PROMOTE_KERNEL,
-                              .infer = complex_infer,
-                              .opcode = IR_COMPLEX,
-                              .reverse = complex_reverse,
-                              .linear = true};
+TS_OP(complex_op) = {.name = "complex",
+                     .promotion = PROMOTE_KERNEL,
+                     .infer = complex_infer,
+                     .opcode = IR_COMPLEX,
+                     .reverse = complex_reverse,
+                     .linear = true};
 
 Tensor *ts_complex(Tensor *real, Tensor *imaginary) {
     return TS_APPLY(&complex_op, NULL, real, imaginary);
@@ -39,8 +39,7 @@ static Tensor *real_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_complex(dy, tmp_number(dy, 0));
 }
 
-static const Op real_op = {
-    .name = "real", .infer = ts_infer_real, .opcode = IR_REAL, .reverse = real_reverse, .linear = true};
+TS_OP(real_op) = {.name = "real", .infer = ts_infer_real, .opcode = IR_REAL, .reverse = real_reverse, .linear = true};
 
 Tensor *ts_real(Tensor *x) {
     return is_real(x) ? ts_retain(x) : TS_APPLY(&real_op, NULL, x);
@@ -51,8 +50,7 @@ static Tensor *imag_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_complex(tmp_number(dy, 0), dy);
 }
 
-static const Op imag_op = {
-    .name = "imag", .infer = ts_infer_real, .opcode = IR_IMAG, .reverse = imag_reverse, .linear = true};
+TS_OP(imag_op) = {.name = "imag", .infer = ts_infer_real, .opcode = IR_IMAG, .reverse = imag_reverse, .linear = true};
 
 Tensor *ts_imag(Tensor *x) {
     return is_real(x) ? ts_zeros_like(x) : TS_APPLY(&imag_op, NULL, x);
@@ -63,7 +61,7 @@ static Tensor *conj_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_conj(dy);
 }
 
-static const Op conj_op = {.name = "conj", .opcode = IR_CONJ, .reverse = conj_reverse, .linear = true};
+TS_OP(conj_op) = {.name = "conj", .opcode = IR_CONJ, .reverse = conj_reverse, .linear = true};
 
 Tensor *ts_conj(Tensor *x) {
     return is_real(x) ? ts_retain(x) : TS_APPLY(&conj_op, NULL, x);

@@ -8,7 +8,7 @@ static Tensor *sqrt_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_over(0.5, y));
 }
 
-static const Op sqrt_op = {
+TS_OP(sqrt_op) = {
     .name = "sqrt", .promotion = PROMOTE_INEXACT, .opcode = IR_SQRT, .keeps = KEEP_OUTPUT, .chain = sqrt_chain};
 
 Tensor *ts_sqrt(Tensor *x) {
@@ -20,7 +20,7 @@ static Tensor *rsqrt_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_times(-0.5, tmp_mul(tmp_square(y), y)));
 }
 
-static const Op rsqrt_op = {
+TS_OP(rsqrt_op) = {
     .name = "rsqrt", .promotion = PROMOTE_INEXACT, .opcode = IR_RSQRT, .keeps = KEEP_OUTPUT, .chain = rsqrt_chain};
 
 Tensor *ts_rsqrt(Tensor *x) {
@@ -32,7 +32,7 @@ static Tensor *exp_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, y);
 }
 
-static const Op exp_op = {
+TS_OP(exp_op) = {
     .name = "exp", .promotion = PROMOTE_INEXACT, .opcode = IR_EXP, .keeps = KEEP_OUTPUT, .chain = exp_chain};
 
 Tensor *ts_exp(Tensor *x) {
@@ -43,7 +43,7 @@ static Tensor *expm1_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_exp(ts_input(y, i))));
 }
 
-static const Op expm1_op = {
+TS_OP(expm1_op) = {
     .name = "expm1", .promotion = PROMOTE_INEXACT, .opcode = IR_EXPM1, .keeps = KEEP_INPUTS, .chain = expm1_chain};
 
 Tensor *ts_expm1(Tensor *x) {
@@ -54,7 +54,7 @@ static Tensor *log_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_over(1, ts_input(y, i)));
 }
 
-static const Op log_op = {
+TS_OP(log_op) = {
     .name = "log", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG, .keeps = KEEP_INPUTS, .chain = log_chain};
 
 Tensor *ts_log(Tensor *x) {
@@ -65,7 +65,7 @@ static Tensor *log1p_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_over(1, tmp_plus(1, ts_input(y, i))));
 }
 
-static const Op log1p_op = {
+TS_OP(log1p_op) = {
     .name = "log1p", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG1P, .keeps = KEEP_INPUTS, .chain = log1p_chain};
 
 Tensor *ts_log1p(Tensor *x) {
@@ -76,7 +76,7 @@ static Tensor *log2_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_over(M_LOG2E, ts_input(y, i)));
 }
 
-static const Op log2_op = {
+TS_OP(log2_op) = {
     .name = "log2", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG2, .keeps = KEEP_INPUTS, .chain = log2_chain};
 
 Tensor *ts_log2(Tensor *x) {
@@ -87,7 +87,7 @@ static Tensor *log10_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_over(M_LOG10E, ts_input(y, i)));
 }
 
-static const Op log10_op = {
+TS_OP(log10_op) = {
     .name = "log10", .promotion = PROMOTE_INEXACT, .opcode = IR_LOG10, .keeps = KEEP_INPUTS, .chain = log10_chain};
 
 Tensor *ts_log10(Tensor *x) {
@@ -98,7 +98,7 @@ static Tensor *sin_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_cos(ts_input(y, i))));
 }
 
-static const Op sin_op = {
+TS_OP(sin_op) = {
     .name = "sin", .promotion = PROMOTE_INEXACT, .opcode = IR_SIN, .keeps = KEEP_INPUTS, .chain = sin_chain};
 
 Tensor *ts_sin(Tensor *x) {
@@ -109,7 +109,7 @@ static Tensor *cos_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_neg(ts_tmp(ts_sin(ts_input(y, i))))));
 }
 
-static const Op cos_op = {
+TS_OP(cos_op) = {
     .name = "cos", .promotion = PROMOTE_INEXACT, .opcode = IR_COS, .keeps = KEEP_INPUTS, .chain = cos_chain};
 
 Tensor *ts_cos(Tensor *x) {
@@ -121,7 +121,7 @@ static Tensor *tan_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_plus(1, tmp_square(y)));
 }
 
-static const Op tan_op = {
+TS_OP(tan_op) = {
     .name = "tan", .promotion = PROMOTE_INEXACT, .opcode = IR_TAN, .keeps = KEEP_OUTPUT, .chain = tan_chain};
 
 Tensor *ts_tan(Tensor *x) {
@@ -132,7 +132,7 @@ static Tensor *asin_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_rsqrt(tmp_minus(1, tmp_square(ts_input(y, i))))));
 }
 
-static const Op asin_op = {
+TS_OP(asin_op) = {
     .name = "asin", .promotion = PROMOTE_INEXACT, .opcode = IR_ASIN, .keeps = KEEP_INPUTS, .chain = asin_chain};
 
 Tensor *ts_asin(Tensor *x) {
@@ -143,7 +143,7 @@ static Tensor *acos_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_over(-1, ts_tmp(ts_sqrt(tmp_minus(1, tmp_square(ts_input(y, i)))))));
 }
 
-static const Op acos_op = {
+TS_OP(acos_op) = {
     .name = "acos", .promotion = PROMOTE_INEXACT, .opcode = IR_ACOS, .keeps = KEEP_INPUTS, .chain = acos_chain};
 
 Tensor *ts_acos(Tensor *x) {
@@ -154,7 +154,7 @@ static Tensor *atan_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_over(1, tmp_plus(1, tmp_square(ts_input(y, i)))));
 }
 
-static const Op atan_op = {
+TS_OP(atan_op) = {
     .name = "atan", .promotion = PROMOTE_INEXACT, .opcode = IR_ATAN, .keeps = KEEP_INPUTS, .chain = atan_chain};
 
 Tensor *ts_atan(Tensor *x) {
@@ -168,7 +168,7 @@ static Tensor *atan2_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_if_zero(square, 0, tmp_div(i == 0 ? run : ts_tmp(ts_neg(rise)), square)));
 }
 
-static const Op atan2_op = {
+TS_OP(atan2_op) = {
     .name = "atan2", .promotion = PROMOTE_INEXACT, .opcode = IR_ATAN2, .keeps = KEEP_INPUTS, .chain = atan2_chain};
 
 Tensor *ts_atan2(Tensor *y, Tensor *x) {
@@ -179,7 +179,7 @@ static Tensor *sinh_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_cosh(ts_input(y, i))));
 }
 
-static const Op sinh_op = {
+TS_OP(sinh_op) = {
     .name = "sinh", .promotion = PROMOTE_INEXACT, .opcode = IR_SINH, .keeps = KEEP_INPUTS, .chain = sinh_chain};
 
 Tensor *ts_sinh(Tensor *x) {
@@ -190,7 +190,7 @@ static Tensor *cosh_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_sinh(ts_input(y, i))));
 }
 
-static const Op cosh_op = {
+TS_OP(cosh_op) = {
     .name = "cosh", .promotion = PROMOTE_INEXACT, .opcode = IR_COSH, .keeps = KEEP_INPUTS, .chain = cosh_chain};
 
 Tensor *ts_cosh(Tensor *x) {
@@ -202,7 +202,7 @@ static Tensor *tanh_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_minus(1, tmp_square(y)));
 }
 
-static const Op tanh_op = {
+TS_OP(tanh_op) = {
     .name = "tanh", .promotion = PROMOTE_INEXACT, .opcode = IR_TANH, .keeps = KEEP_OUTPUT, .chain = tanh_chain};
 
 Tensor *ts_tanh(Tensor *x) {
@@ -213,7 +213,7 @@ static Tensor *erf_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_times(M_2_SQRTPI, ts_tmp(ts_exp(ts_tmp(ts_neg(tmp_square(ts_input(y, i))))))));
 }
 
-static const Op erf_op = {
+TS_OP(erf_op) = {
     .name = "erf", .promotion = PROMOTE_INEXACT, .opcode = IR_ERF, .keeps = KEEP_INPUTS, .chain = erf_chain};
 
 Tensor *ts_erf(Tensor *x) {
@@ -225,7 +225,7 @@ static Tensor *erfinv_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, tmp_times(1 / M_2_SQRTPI, ts_tmp(ts_exp(tmp_square(y)))));
 }
 
-static const Op erfinv_op = {
+TS_OP(erfinv_op) = {
     .name = "erfinv", .promotion = PROMOTE_INEXACT, .opcode = IR_ERFINV, .keeps = KEEP_OUTPUT, .chain = erfinv_chain};
 
 Tensor *ts_erfinv(Tensor *x) {
@@ -236,7 +236,7 @@ static Tensor *lgamma_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_digamma(ts_input(y, i))));
 }
 
-static const Op lgamma_op = {
+TS_OP(lgamma_op) = {
     .name = "lgamma", .promotion = PROMOTE_INEXACT, .opcode = IR_LGAMMA, .keeps = KEEP_INPUTS, .chain = lgamma_chain};
 
 Tensor *ts_lgamma(Tensor *x) {
@@ -248,21 +248,21 @@ static Tensor *polygamma_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(TS_APPLY(ts_call(y)->op, NULL, ts_input(y, i), tmp_plus(1, ts_input(y, 1)))));
 }
 
-static const Op polygamma_op = {.name = "polygamma",
-                                .promotion = PROMOTE_INEXACT,
-                                .opcode = IR_POLYGAMMA,
-                                .keeps = KEEP_INPUTS,
-                                .chain = polygamma_chain};
+TS_OP(polygamma_op) = {.name = "polygamma",
+                       .promotion = PROMOTE_INEXACT,
+                       .opcode = IR_POLYGAMMA,
+                       .keeps = KEEP_INPUTS,
+                       .chain = polygamma_chain};
 
 static Tensor *digamma_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(TS_APPLY(&polygamma_op, NULL, ts_input(y, i), tmp_number(y, 1))));
 }
 
-static const Op digamma_op = {.name = "digamma",
-                              .promotion = PROMOTE_INEXACT,
-                              .opcode = IR_DIGAMMA,
-                              .keeps = KEEP_INPUTS,
-                              .chain = digamma_chain};
+TS_OP(digamma_op) = {.name = "digamma",
+                     .promotion = PROMOTE_INEXACT,
+                     .opcode = IR_DIGAMMA,
+                     .keeps = KEEP_INPUTS,
+                     .chain = digamma_chain};
 
 Tensor *ts_digamma(Tensor *x) {
     return TS_APPLY(&digamma_op, NULL, x);

@@ -272,7 +272,7 @@ static bool window_view(const Call *call, Tensor *out, int64_t *offset) {
     return true;
 }
 
-static const Op window_op = {
+TS_OP(window_op) = {
     .name = "index",
     .attrs_size = sizeof(Selection),
     .infer = pick_infer,
@@ -287,7 +287,7 @@ static bool pick_run(const Call *call, Tensor *out) {
     return move(call, WALK_READ, call->in[0], out);
 }
 
-static const Op pick_op = {
+TS_OP(pick_op) = {
     .name = "gather",
     .attrs_size = sizeof(Selection),
     .infer = pick_infer,
@@ -346,7 +346,7 @@ static Tensor *put_reverse(Tensor *y, Tensor *dy, int i) {
                                  : ts_retain(part);
 }
 
-static const Op put_op = {
+TS_OP(put_op) = {
     .name = "with",
     .attrs_size = sizeof(Selection),
     .infer = put_infer,
@@ -368,7 +368,7 @@ static Tensor *put_add_reverse(Tensor *y, Tensor *dy, int i) {
     return i == 0 ? ts_retain(dy) : ts_pick(dy, ts_attrs(y), keys_of(ts_call(y)));
 }
 
-static const Op put_add_op = {
+TS_OP(put_add_op) = {
     .name = "scatter_add",
     .attrs_size = sizeof(Selection),
     .infer = put_infer,

@@ -50,7 +50,8 @@ static Tensor *sparse_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_where(left_out, tmp_number(dy, 0), ts_tmp(ts_gather(dy, ids, 0)));
 }
 
-const Op ts_op_sparse = {.name = "to_dense",
+const Op ts_op_sparse = {.name = "sparse",
+                         .label = "to_dense",
                          .attrs_size = sizeof(int64_t),
                          .infer = sparse_infer,
                          .run = sparse_run,
@@ -58,6 +59,7 @@ const Op ts_op_sparse = {.name = "to_dense",
                          .keeps = KEEP_INPUTS,
                          .reverse = sparse_reverse,
                          .linear = true};
+TS_REGISTER_OP(ts_op_sparse);
 
 Tensor *ts_sparse(Tensor *ids, Tensor *rows, int64_t height) {
     return TS_APPLY(&ts_op_sparse, &height, ids, rows);
@@ -80,14 +82,14 @@ static bool add_rows_check(const Call *call) {
 }
 
 // The same operation, but checked, computed at once and not known as sparse.
-static const Op add_rows_op = {.name = "to_dense",
-                               .attrs_size = sizeof(int64_t),
-                               .infer = sparse_infer,
-                               .check = add_rows_check,
-                               .run = sparse_run,
-                               .keeps = KEEP_INPUT(0),
-                               .reverse = sparse_reverse,
-                               .linear = true};
+TS_OP(add_rows_op) = {.name = "to_dense",
+                      .attrs_size = sizeof(int64_t),
+                      .infer = sparse_infer,
+                      .check = add_rows_check,
+                      .run = sparse_run,
+                      .keeps = KEEP_INPUT(0),
+                      .reverse = sparse_reverse,
+                      .linear = true};
 
 Tensor *ts_to_dense(Tensor *x) {
     return ts_is_sparse(x) ? TS_APPLY(&add_rows_op, ts_attrs(x), ts_sparse_ids(x), ts_sparse_values(x)) : ts_retain(x);
@@ -121,7 +123,7 @@ static bool group_run(const Call *call, Tensor *out) {
     return true;
 }
 
-static const Op group_op = {.name = "group_ids", .infer = group_infer, .run = group_run};
+TS_OP(group_op) = {.name = "group_ids", .infer = group_infer, .run = group_run};
 
 Tensor *ts_sparse_merge(Tensor *x) {
     Tensor *ids = ts_sparse_ids(x);

@@ -184,7 +184,7 @@ static Tensor *forward_cofactors(Tensor *y, Tensor *d, int i) {
     return cofactor_slope(ts_input(y, i), d);
 }
 
-static const Op cofactors_op = {
+TS_OP(cofactors_op) = {
     .name = "cofactors",
     .infer = ts_infer_square,
     .run = run_cofactors,
@@ -209,7 +209,7 @@ static Tensor *reverse_det(Tensor *y, Tensor *dy, int i) {
     return ts_scale(tmp_as_matrix(dy), ts_tmp(ts_conj(ts_tmp(TS_APPLY(&cofactors_op, NULL, ts_input(y, i))))));
 }
 
-static const Op det_op = {
+TS_OP(det_op) = {
     .name = "det",
     .promotion = PROMOTE_KERNEL,
     .infer = infer_det,
@@ -254,7 +254,7 @@ static Tensor *reverse_slogdet(Tensor *y, Tensor *dy, int i) {
     return ts_scale(tmp_as_matrix(weight), tmp_adjoint(ts_tmp_inverse(ts_input(y, i))));
 }
 
-static const Op slogdet_op = {
+TS_OP(slogdet_op) = {
     .name = "slogdet",
     .promotion = PROMOTE_KERNEL,
     .infer = infer_slogdet,

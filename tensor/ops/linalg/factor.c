@@ -34,7 +34,7 @@ static Tensor *reverse_cholesky(Tensor *l, Tensor *dl, int i) {
     return ts_mul_number(ts_tmp_solve_upper(upper, tmp_adjoint(ts_tmp_solve_upper(upper, middle))), 0.5);
 }
 
-static const Op cholesky_op = {
+TS_OP(cholesky_op) = {
     .name = "cholesky",
     .promotion = PROMOTE_KERNEL,
     .infer = ts_infer_square,
@@ -114,7 +114,7 @@ static Tensor *reverse_qr(Tensor *y, Tensor *dy, int i) {
     return parts[0] && parts[1] ? ts_concat(parts, 2, -1) : NULL;
 }
 
-static const Op qr_op = {
+TS_OP(qr_op) = {
     .name = "qr",
     .promotion = PROMOTE_KERNEL,
     .infer = infer_qr,

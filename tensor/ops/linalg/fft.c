@@ -51,7 +51,7 @@ static Tensor *batch_fft(const Call *call, const bool *batched, const Tensor *y)
     return TS_APPLY(call->op, call->attrs, call->in[0]);
 }
 
-static const Op fft_op = {
+TS_OP(fft_op) = {
     .name = "fft",
     .attrs_size = sizeof(Transform),
     .infer = infer_fft,

@@ -81,7 +81,7 @@ static bool reverse_least_squares(Tensor *x, Tensor *dx, const bool *wanted, Ten
     return !wanted[1] || (gradients[1] = ts_retain(db));
 }
 
-static const Op least_squares_op = {
+TS_OP(least_squares_op) = {
     .name = "lstsq",
     .promotion = PROMOTE_COMMON,
     .infer = ts_infer_solution,

@@ -95,7 +95,7 @@ static Tensor *batch_solve(const Call *call, const bool *batched, const Tensor *
     return ts_batch_stacks(call, batched, y);
 }
 
-static const Op solve_op = {
+TS_OP(solve_op) = {
     .name = "solve",
     .attrs_size = sizeof(System),
     .promotion = PROMOTE_KERNEL,
@@ -151,7 +151,7 @@ static Tensor *reverse_inverse(Tensor *y, Tensor *dy, int i) {
     return forward_inverse(tmp_adjoint(y), dy, i);
 }
 
-static const Op inverse_op = {
+TS_OP(inverse_op) = {
     .name = "inv",
     .attrs_size = sizeof(System),
     .promotion = PROMOTE_KERNEL,

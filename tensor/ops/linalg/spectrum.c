@@ -94,7 +94,7 @@ static Tensor *reverse_eigh(Tensor *y, Tensor *dy, int i) {
     return ts_matmul(tmp_matmul(v, tmp_over_gaps(turns, tmp_values(y), tmp_values(dy))), tmp_adjoint(v));
 }
 
-static const Op eigh_op = {
+TS_OP(eigh_op) = {
     .name = "eigh",
     .promotion = PROMOTE_KERNEL,
     .infer = infer_eigh,
@@ -183,7 +183,7 @@ static Tensor *reverse_svd(Tensor *y, Tensor *dy, int i) {
     return ts_matmul(m > n ? tmp_add(left, tmp_outside(u, du, s)) : left, tmp_adjoint(v));
 }
 
-static const Op svd_op = {
+TS_OP(svd_op) = {
     .name = "svd",
     .promotion = PROMOTE_KERNEL,
     .infer = infer_svd,

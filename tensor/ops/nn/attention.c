@@ -166,7 +166,7 @@ static bool reverse_attention_grad(Tensor *y, Tensor *packed, const bool *wanted
            (!wanted[DY] || (dx[DY] = ts_add(times(w, g[VALUES]), times(to_dw, a.v))));
 }
 
-static const Op attention_op = {
+TS_OP(attention_op) = {
     .name = "attention",
     .attrs_size = sizeof(Masking),
     .promotion = PROMOTE_KERNEL,
@@ -180,7 +180,7 @@ static const Op attention_op = {
     .batch = ts_batch_stacks,
 };
 
-static const Op attention_grad_op = {
+TS_OP(attention_grad_op) = {
     .name = "attention_grad",
     .attrs_size = sizeof(Masking),
     .promotion = PROMOTE_KERNEL,

@@ -11,10 +11,14 @@
 enum { LARGEST_OPTION = INT32_MAX };
 
 // Three operations share every rule. Each gives one role's tensor from the other two, which it takes in their order.
-static const Op conv_ops[CONV_ROLES];
+static const Op input_op, kernel_op, output_op;
+static const Op *const conv_ops[CONV_ROLES] = {&input_op, &kernel_op, &output_op};
 
 static ConvRole unknown_of(const Call *call) {
-    return (ConvRole)(call->op - conv_ops);
+    ConvRole role = 0;
+    while (conv_ops[role] != call->op)
+        role++;
+    return role;
 }
 
 static ConvRole role_of_input(ConvRole unknown, int i) {
@@ -22,7 +26,7 @@ static ConvRole role_of_input(ConvRole unknown, int i) {
 }
 
 static Tensor *solve_for(ConvRole unknown, Tensor *const known[CONV_ROLES], const ConvGeometry *geometry) {
-    return TS_APPLY(&conv_ops[unknown], geometry, known[role_of_input(unknown, 0)], known[role_of_input(unknown, 1)]);
+    return TS_APPLY(conv_ops[unknown], geometry, known[role_of_input(unknown, 0)], known[role_of_input(unknown, 1)]);
 }
 
 static Shape shape_of(const ConvGeometry *g, ConvRole role) {
@@ -89,17 +93,12 @@ static Tensor *batch_conv(const Call *call, const bool *batched, const Tensor *y
     return ts_move_axis(ts_tmp(ts_reshape(ts_tmp(ts_apply(call->op, in, 2, &merged)), &split)), axis, 0);
 }
 
-#define CONV_OP(op_name)                                                                                              \
-    {                                                                                                                 \
-        .name = op_name, .attrs_size = sizeof(ConvGeometry), .promotion = PROMOTE_KERNEL, .infer = infer_conv,        \
-        .run = run_conv, .keeps = KEEP_INPUTS, .reverse = reverse_conv, .forward = forward_conv, .batch = batch_conv, \
-    }
-
-static const Op conv_ops[CONV_ROLES] = {
-    [CONV_INPUT] = CONV_OP("conv2d_input_grad"),
-    [CONV_KERNEL] = CONV_OP("conv2d_kernel_grad"),
-    [CONV_OUTPUT] = CONV_OP("conv2d"),
-};
+#define CONV_OP                                                                                            \
+    .attrs_size = sizeof(ConvGeometry), .promotion = PROMOTE_KERNEL, .infer = infer_conv, .run = run_conv, \
+    .keeps = KEEP_INPUTS, .reverse = reverse_conv, .forward = forward_conv, .batch = batch_conv
+TS_OP(input_op) = {.name = "conv2d_input_grad", CONV_OP};
+TS_OP(kernel_op) = {.name = "conv2d_kernel_grad", CONV_OP};
+TS_OP(output_op) = {.name = "conv2d", CONV_OP};
 
 static bool check_option(const char *name, int64_t value, int least) {
     return (value >= least && value <= LARGEST_OPTION) ||
@@ -158,7 +157,7 @@ static bool plan_conv(const Tensor *x, const Tensor *kernel, const ConvOptions *
 
 // Gives a temporary, as does the next.
 static Tensor *convolve_real(Tensor *x, Tensor *kernel, const ConvGeometry *geometry) {
-    return ts_tmp(TS_APPLY(&conv_ops[CONV_OUTPUT], geometry, x, kernel));
+    return ts_tmp(TS_APPLY(conv_ops[CONV_OUTPUT], geometry, x, kernel));
 }
 
 static Tensor *convolve_complex(Tensor *x, Tensor *kernel, const ConvGeometry *g) {

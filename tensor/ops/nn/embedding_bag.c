@@ -22,11 +22,11 @@ static bool winners_infer(const Call *call, TensorType *out) {
     return bag_infer(call, out);
 }
 
-static const Op winners_op = {.name = "bag_winners",
-                              .attrs_size = sizeof(BagAttrs),
-                              .infer = winners_infer,
-                              .check = ts_check_bags,
-                              .run = ts_find_winners};
+TS_OP(winners_op) = {.name = "bag_winners",
+                     .attrs_size = sizeof(BagAttrs),
+                     .infer = winners_infer,
+                     .check = ts_check_bags,
+                     .run = ts_find_winners};
 
 // For each lookup, the rows of this i64 matrix give its id or BAG_NO_ROW for padding, its bag, the number of rows that
 // its bag reduces, and how often its id occurs in the whole input if that matters.
@@ -78,11 +78,11 @@ static bool links_run(const Call *call, Tensor *out) {
     return !attrs->by_frequency || count_frequencies(ids, count, links + LINK_FREQUENCY * count);
 }
 
-static const Op links_op = {.name = "bag_links",
-                            .attrs_size = sizeof(BagAttrs),
-                            .infer = links_infer,
-                            .check = ts_check_bags,
-                            .run = links_run};
+TS_OP(links_op) = {.name = "bag_links",
+                   .attrs_size = sizeof(BagAttrs),
+                   .infer = links_infer,
+                   .check = ts_check_bags,
+                   .run = links_run};
 
 static Tensor *max_reverse(Tensor *y, Tensor *dy) {
     const Tensor *table = ts_input(y, BAG_TABLE);
@@ -121,15 +121,15 @@ static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_sparse(ids, ts_tmp(ts_convert(rows, ts_type(table))), ts_dim(table, 0));
 }
 
-static const Op bag_op = {.name = "embedding_bag",
-                          .attrs_size = sizeof(BagAttrs),
-                          .promotion = PROMOTE_INEXACT,
-                          .unpromoted = 1 << BAG_IDS | 1 << BAG_BOUNDS,
-                          .infer = bag_infer,
-                          .check = ts_check_bags,
-                          .run = ts_reduce_bags,
-                          .keeps = KEEP_INPUTS,
-                          .reverse = bag_reverse};
+TS_OP(bag_op) = {.name = "embedding_bag",
+                 .attrs_size = sizeof(BagAttrs),
+                 .promotion = PROMOTE_INEXACT,
+                 .unpromoted = 1 << BAG_IDS | 1 << BAG_BOUNDS,
+                 .infer = bag_infer,
+                 .check = ts_check_bags,
+                 .run = ts_reduce_bags,
+                 .keeps = KEEP_INPUTS,
+                 .reverse = bag_reverse};
 
 static bool check_table(const Tensor *table, NormLimit limit) {
     if (ts_rank(table) != 2)
@@ -226,15 +226,15 @@ static bool renorm_run(const Call *call, Tensor *out) {
     return row;
 }
 
-static const Op renorm_op = {.name = "embedding_renorm",
-                             .attrs_size = sizeof(NormLimit),
-                             .promotion = PROMOTE_INEXACT,
-                             .unpromoted = 1 << 1,
-                             .check = renorm_check,
-                             .run = renorm_run,
-                             .updates = true,
-                             .reverse = ts_rule_unchanged,
-                             .forward = ts_rule_unchanged};
+TS_OP(renorm_op) = {.name = "embedding_renorm",
+                    .attrs_size = sizeof(NormLimit),
+                    .promotion = PROMOTE_INEXACT,
+                    .unpromoted = 1 << 1,
+                    .check = renorm_check,
+                    .run = renorm_run,
+                    .updates = true,
+                    .reverse = ts_rule_unchanged,
+                    .forward = ts_rule_unchanged};
 
 Tensor *ts_embedding_renorm(Tensor *table, Tensor *ids, NormLimit limit, bool moved) {
     if (!table || !check_table(table, limit))

@@ -67,15 +67,15 @@ static Tensor *lookup_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_to_dense(ts_tmp(ts_sparse(own, ts_tmp(ts_reshape(dy, &rows)), ts_dim(shard, 0))));
 }
 
-static const Op lookup_op = {.name = "embedding_lookup",
-                             .promotion = PROMOTE_COMMON,
-                             .unpromoted = 1,
-                             .infer = lookup_infer,
-                             .check = lookup_check,
-                             .run = lookup_run,
-                             .keeps = KEEP_INPUT(0),
-                             .reverse = lookup_reverse,
-                             .linear = true};
+TS_OP(lookup_op) = {.name = "embedding_lookup",
+                    .promotion = PROMOTE_COMMON,
+                    .unpromoted = 1,
+                    .infer = lookup_infer,
+                    .check = lookup_check,
+                    .run = lookup_run,
+                    .keeps = KEEP_INPUT(0),
+                    .reverse = lookup_reverse,
+                    .linear = true};
 
 Tensor *ts_embedding_lookup(Tensor *const *shards, int count, Tensor *ids) {
     if (count == 0)

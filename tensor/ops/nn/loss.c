@@ -87,7 +87,7 @@ static Tensor *error_batch(const Call *call, const bool *batched, const Tensor *
                           ts_tmp(ts_broadcast_to(weights, &ids->shape)));
 }
 
-static const Op error_op = {
+TS_OP(error_op) = {
     .name = "cross_entropy_grad",
     .promotion = PROMOTE_KERNEL,
     .unpromoted = 1U << 1,
@@ -145,7 +145,7 @@ static Tensor *cross_entropy_batch(const Call *call, const bool *batched, const 
     return reduce(losses, ts_all_axes(ts_rank(call->in[1]) - batched[1]) << 1, reduction_of(call));
 }
 
-static const Op cross_entropy_op = {
+TS_OP(cross_entropy_op) = {
     .name = "cross_entropy",
     .attrs_size = sizeof(LossReduction),
     .promotion = PROMOTE_KERNEL,

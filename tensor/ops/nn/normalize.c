@@ -93,7 +93,7 @@ static Tensor *forward_batch(const Call *call, const bool *batched, const Tensor
     return normalize(x, gain, bias, attrs);
 }
 
-static const Op forward_op = {
+TS_OP(forward_op) = {
     .name = "normalize",
     .attrs_size = sizeof(Attrs),
     .promotion = PROMOTE_KERNEL,
@@ -168,7 +168,7 @@ static Tensor *backward_batch(const Call *call, const bool *batched, const Tenso
     return normalize_grad(x, ts_tmp(ts_mul(dy, gain)), NULL, attrs);
 }
 
-static const Op backward_op = {
+TS_OP(backward_op) = {
     .name = "normalize_grad",
     .attrs_size = sizeof(Attrs),
     .promotion = PROMOTE_KERNEL,

@@ -91,14 +91,14 @@ static Tensor *batch_pool(const Call *call, const bool *batched, const Tensor *y
 #define POOL_OP \
     .attrs_size = sizeof(Window), .promotion = PROMOTE_KERNEL, .infer = infer_pool, .run = run_pool, .batch = batch_pool
 
-static const Op max_pool_op = {
+TS_OP(max_pool_op) = {
     .name = "max_pool2d", POOL_OP, .keeps = KEEP_INPUT(0), .reverse = reward_rule, .forward = pick_rule};
-static const Op pick_op = {
+TS_OP(pick_op) = {
     .name = "max_pool2d_pick", POOL_OP, .keeps = KEEP_INPUT(0), .reverse = reward_rule, .forward = pick_rule};
-static const Op reward_op = {
+TS_OP(reward_op) = {
     .name = "max_pool2d_grad", POOL_OP, .keeps = KEEP_INPUT(0), .reverse = pick_rule, .forward = reward_rule};
-static const Op average_op = {.name = "avg_pool2d", POOL_OP, .reverse = reverse_average, .linear = true};
-static const Op share_op = {.name = "avg_pool2d_grad", POOL_OP, .reverse = reverse_average, .linear = true};
+TS_OP(average_op) = {.name = "avg_pool2d", POOL_OP, .reverse = reverse_average, .linear = true};
+TS_OP(share_op) = {.name = "avg_pool2d_grad", POOL_OP, .reverse = reverse_average, .linear = true};
 
 static bool plan_pool(const Tensor *x, const int64_t size[2], const int64_t stride[2], Window *window) {
     if (ts_rank(x) < 2)

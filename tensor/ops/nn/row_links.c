@@ -58,14 +58,14 @@ static Tensor *spread_reverse(Tensor *y, Tensor *dy, int i) {
                   : ts_dot_rows(in[0], dy, in[FROM], in[TO]);
 }
 
-static const Op spread_op = {.name = "spread_rows",
-                             .attrs_size = sizeof(int64_t),
-                             .promotion = PROMOTE_KERNEL,
-                             .unpromoted = ROW_NUMBERS,
-                             .infer = spread_infer,
-                             .run = spread_run,
-                             .keeps = KEEP_INPUTS,
-                             .reverse = spread_reverse};
+TS_OP(spread_op) = {.name = "spread_rows",
+                    .attrs_size = sizeof(int64_t),
+                    .promotion = PROMOTE_KERNEL,
+                    .unpromoted = ROW_NUMBERS,
+                    .infer = spread_infer,
+                    .run = spread_run,
+                    .keeps = KEEP_INPUTS,
+                    .reverse = spread_reverse};
 
 Tensor *ts_spread_rows(Tensor *x, Tensor *weights, Tensor *from, Tensor *to, int64_t height) {
     return TS_APPLY(&spread_op, &height, x, weights, from, to);
@@ -108,13 +108,13 @@ static Tensor *dot_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_spread_rows(in[1 - i], dy, in[i == 0 ? TO : FROM], in[i == 0 ? FROM : TO], ts_dim(in[i], 0));
 }
 
-static const Op dot_op = {.name = "dot_rows",
-                          .promotion = PROMOTE_KERNEL,
-                          .unpromoted = ROW_NUMBERS,
-                          .infer = dot_infer,
-                          .run = dot_run,
-                          .keeps = KEEP_INPUTS,
-                          .reverse = dot_reverse};
+TS_OP(dot_op) = {.name = "dot_rows",
+                 .promotion = PROMOTE_KERNEL,
+                 .unpromoted = ROW_NUMBERS,
+                 .infer = dot_infer,
+                 .run = dot_run,
+                 .keeps = KEEP_INPUTS,
+                 .reverse = dot_reverse};
 
 Tensor *ts_dot_rows(Tensor *a, Tensor *b, Tensor *from, Tensor *to) {
     return TS_APPLY(&dot_op, NULL, a, b, from, to);

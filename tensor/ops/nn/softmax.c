@@ -128,7 +128,7 @@ static Tensor *softmax_rule(Tensor *y, Tensor *d, int i) {
     return ts_softmax_grad(y, d, axis_of(ts_call(y)));
 }
 
-static const Op softmax_op = {
+TS_OP(softmax_op) = {
     .name = "softmax",
     .attrs_size = sizeof(int),
     .promotion = PROMOTE_KERNEL,
@@ -153,7 +153,7 @@ static Tensor *softmax_grad_reverse(Tensor *result, Tensor *d, int i) {
     return ts_sub(ts_tmp(ts_mul(d, centred)), ts_tmp(ts_mul(dy, sum_along(result, ts_tmp(ts_mul(y, d))))));
 }
 
-static const Op softmax_grad_op = {
+TS_OP(softmax_grad_op) = {
     .name = "softmax_grad",
     .attrs_size = sizeof(int),
     .promotion = PROMOTE_KERNEL,
@@ -183,7 +183,7 @@ static Tensor *log_softmax_forward(Tensor *y, Tensor *d, int i) {
     return subtract_expectation(y, y, d);
 }
 
-static const Op log_softmax_op = {
+TS_OP(log_softmax_op) = {
     .name = "log_softmax",
     .attrs_size = sizeof(int),
     .promotion = PROMOTE_KERNEL,
@@ -207,7 +207,7 @@ static Tensor *log_softmax_grad_reverse(Tensor *result, Tensor *d, int i) {
     return ts_mul(ts_tmp(ts_mul(d, ts_tmp(ts_exp(y)))), ts_tmp(ts_neg(sum_along(result, dy))));
 }
 
-static const Op log_softmax_grad_op = {
+TS_OP(log_softmax_grad_op) = {
     .name = "log_softmax_grad",
     .attrs_size = sizeof(int),
     .promotion = PROMOTE_KERNEL,

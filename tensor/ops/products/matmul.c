@@ -103,7 +103,7 @@ static Tensor *forward_matmul(Tensor *y, Tensor *d, int i) {
     return product(i == 0 ? d : ts_input(y, 0), i == 0 ? ts_input(y, 1) : d, *(const Transposes *)ts_attrs(y));
 }
 
-static const Op matmul_op = {
+TS_OP(matmul_op) = {
     .name = "matmul",
     .attrs_size = sizeof(Transposes),
     .promotion = PROMOTE_COMMON,
@@ -159,7 +159,7 @@ static bool run_checked_matmul(const Call *call, Tensor *out) {
 }
 
 // The product of weak integers, which must not overflow.
-static const Op checked_matmul_op = {
+TS_OP(checked_matmul_op) = {
     .name = "checked_matmul",
     .attrs_size = sizeof(Transposes),
     .infer = infer_matmul,

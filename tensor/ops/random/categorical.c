@@ -120,7 +120,7 @@ static bool categorical_infer(const Call *call, TensorType *out) {
     return true;
 }
 
-static const Op categorical_op = {
+TS_OP(categorical_op) = {
     .name = "categorical",
     .attrs_size = sizeof(bool),
     .infer = categorical_infer,

@@ -90,7 +90,7 @@ static Tensor *slope_derivative(Tensor *y, Tensor *d, int i) {
     return ts_fail_null("a sample of the gamma family has only a first derivative");
 }
 
-static const Op slope_op = {
+TS_OP(slope_op) = {
     .name = "log_gamma_slope",
     .infer = slope_infer,
     .run = slope_run,
@@ -135,7 +135,7 @@ static Tensor *log_gamma_derivative(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_tmp(ts_log_gamma_slope(ts_input(y, i), y)));
 }
 
-static const Op log_gamma_op = {
+TS_OP(log_gamma_op) = {
     .name = "random_log_gamma",
     .attrs_size = sizeof(Random),
     .run = log_gamma_run,

@@ -54,7 +54,7 @@ static bool poisson_run(const Call *call, Tensor *out) {
     return ts_sample_each(call, out, poisson_count);
 }
 
-static const Op poisson_op = {
+TS_OP(poisson_op) = {
     .name = "random_poisson",
     .attrs_size = sizeof(Random),
     .run = poisson_run,

@@ -66,7 +66,7 @@ static Tensor *extreme_batch(const Call *call, const bool *batched, const Tensor
     return ts_apply(call->op, call->in, 1, &extreme);
 }
 
-static const Op extreme_op = {
+TS_OP(extreme_op) = {
     .name = "argmax",
     .attrs_size = sizeof(Extreme),
     .infer = extreme_infer,

@@ -117,7 +117,7 @@ static bool histogram_run(const Call *call, Tensor *out) {
     return true;
 }
 
-static const Op histogram_op = {
+TS_OP(histogram_op) = {
     .name = "histogram",
     .infer = histogram_infer,
     .check = histogram_check,

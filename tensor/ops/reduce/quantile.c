@@ -99,7 +99,7 @@ static Tensor *shares_batch(const Call *call, const bool *batched, const Tensor 
 }
 
 // Gives its input, of f64, if every element is from 0 to 1.
-static const Op shares_op = {
+TS_OP(shares_op) = {
     .name = "check_shares",
     .check = shares_check,
     .run = ts_run_unchanged,

@@ -20,7 +20,7 @@ static bool fold_infer(const Call *call, TensorType *out) {
     if (x->dtype == TS_STR)
         return ts_fail_not_numeric(x);
     if (!ts_fold_takes(fold, x->dtype))
-        return ts_fail("%s is not defined for %s", call->op->name, ts_dtype_name(x->dtype));
+        return ts_fail("%s is not defined for %s", ts_op_label(call->op), ts_dtype_name(x->dtype));
     for (int axis = axes->first; axis < axes->end; axis++)
         ts_shape_remove(&out->shape, axes->first);
     return true;
@@ -54,13 +54,13 @@ static Tensor *sum_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_broadcast_to(spread(y, dy), &ts_input(y, i)->shape);
 }
 
-static const Op sum_op = {.name = "sum",
-                          .attrs_size = sizeof(FoldAxes),
-                          .infer = fold_infer,
-                          .fold = FOLD_SUM,
-                          .reverse = sum_reverse,
-                          .linear = true,
-                          .batch = fold_batch};
+TS_OP(sum_op) = {.name = "sum",
+                 .attrs_size = sizeof(FoldAxes),
+                 .infer = fold_infer,
+                 .fold = FOLD_SUM,
+                 .reverse = sum_reverse,
+                 .linear = true,
+                 .batch = fold_batch};
 
 // For each position along the middle axis of three, the product of the others. It divides by nothing, so it and its
 // derivatives are right at zeros too. Each level of the recursion pairs the first half with the second.
@@ -86,13 +86,13 @@ static Tensor *prod_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_scale(spread(y, dy), ts_tmp(ts_conj(rest)));
 }
 
-static const Op prod_op = {.name = "prod",
-                           .attrs_size = sizeof(FoldAxes),
-                           .infer = fold_infer,
-                           .fold = FOLD_PROD,
-                           .keeps = KEEP_INPUTS,
-                           .reverse = prod_reverse,
-                           .batch = fold_batch};
+TS_OP(prod_op) = {.name = "prod",
+                  .attrs_size = sizeof(FoldAxes),
+                  .infer = fold_infer,
+                  .fold = FOLD_PROD,
+                  .keeps = KEEP_INPUTS,
+                  .reverse = prod_reverse,
+                  .batch = fold_batch};
 
 // Ties share equally.
 static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
@@ -102,12 +102,11 @@ static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
     return ts_where(chosen, spread(y, tmp_div(dy, ties)), tmp_number(dy, 0));
 }
 
-#define EXTREME(op_name, id)                                                                     \
-    {                                                                                            \
-        .name = (op_name), .attrs_size = sizeof(FoldAxes), .infer = extreme_infer, .fold = (id), \
-        .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse = extreme_reverse, .batch = fold_batch      \
-    }
-static const Op max_op = EXTREME("max", FOLD_MAX), min_op = EXTREME("min", FOLD_MIN);
+#define EXTREME                                                                                 \
+    .attrs_size = sizeof(FoldAxes), .infer = extreme_infer, .keeps = KEEP_INPUTS | KEEP_OUTPUT, \
+    .reverse = extreme_reverse, .batch = fold_batch
+TS_OP(max_op) = {.name = "max", EXTREME, .fold = FOLD_MAX};
+TS_OP(min_op) = {.name = "min", EXTREME, .fold = FOLD_MIN};
 
 // Moves the axes to be reduced to the end, where they are adjacent.
 static Tensor *gather_axes(Tensor *x, Axes *axes) {
@@ -234,9 +233,9 @@ Tensor *ts_amin(Tensor *x, Axes axes, bool keepdims) {
 }
 
 // The extremes of booleans, which also have a value where there are no elements.
-static const Op any_op = {
+TS_OP(any_op) = {
     .name = "any", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MAX, .batch = fold_batch};
-static const Op all_op = {
+TS_OP(all_op) = {
     .name = "all", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MIN, .batch = fold_batch};
 
 static Tensor *reduce_truth(const Op *op, Tensor *x, Axes axes, bool keepdims) {

@@ -115,7 +115,7 @@ static Tensor *cumsum_reverse(Tensor *y, Tensor *dy, int i) {
     return TS_APPLY(ts_call(y)->op, &scan, dy);
 }
 
-static const Op cumsum_op = {
+TS_OP(cumsum_op) = {
     .name = "cumsum",
     .attrs_size = sizeof(Scan),
     .promotion = PROMOTE_KERNEL,
@@ -149,7 +149,7 @@ static bool recurrence_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor
     return total;
 }
 
-static const Op recurrence_op = {
+TS_OP(recurrence_op) = {
     .name = "cumprod",
     .attrs_size = sizeof(Scan),
     .promotion = PROMOTE_KERNEL,
@@ -159,7 +159,7 @@ static const Op recurrence_op = {
     .batch = scan_batch,
 };
 
-static const Op integer_scan_op = {
+TS_OP(integer_scan_op) = {
     .name = "integer_scan",
     .attrs_size = sizeof(Scan),
     .fallible = true,

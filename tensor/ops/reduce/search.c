@@ -232,7 +232,7 @@ static Tensor *lookup_batch(const Call *call, const bool *batched, const Tensor 
     return ts_tmp_end(mark, TS_APPLY(call->op, call->attrs, values, ts_tmp(ts_batched_input(call, batched, 1, 0))));
 }
 
-static const Op lookup_op = {
+TS_OP(lookup_op) = {
     .name = "search",
     .attrs_size = sizeof(Lookup),
     .promotion = PROMOTE_COMMON,

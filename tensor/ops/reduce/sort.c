@@ -99,7 +99,7 @@ static Tensor *order_batch(const Call *call, const bool *batched, const Tensor *
     return ts_tmp_end(mark, ts_take_along(batched[0] ? sorted : ts_tmp(ts_expand_dims(sorted, 0)), ranks, -1));
 }
 
-static const Op order_op = {
+TS_OP(order_op) = {
     .name = "argsort",
     .attrs_size = sizeof(Order),
     .infer = order_infer,

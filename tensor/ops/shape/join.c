@@ -126,7 +126,7 @@ static Tensor *join_batch(const Call *call, const bool *batched, const Tensor *y
     return result;
 }
 
-static const Op join_op = {
+TS_OP(join_op) = {
     .name = "concat",
     .attrs_size = sizeof(Join),
     .promotion = PROMOTE_COMMON,

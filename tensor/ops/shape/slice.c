@@ -47,14 +47,14 @@ static bool slice_view(const Call *call, Tensor *out, int64_t *offset) {
     return true;
 }
 
-static const Op slice_op = {.name = "slice",
-                            .attrs_size = sizeof(Part),
-                            .infer = slice_infer,
-                            .view = slice_view,
-                            .reverse = ts_reverse_onto_zeros,
-                            .reverse_onto = slice_reverse_onto,
-                            .linear = true,
-                            .batch = part_batch};
+TS_OP(slice_op) = {.name = "slice",
+                   .attrs_size = sizeof(Part),
+                   .infer = slice_infer,
+                   .view = slice_view,
+                   .reverse = ts_reverse_onto_zeros,
+                   .reverse_onto = slice_reverse_onto,
+                   .linear = true,
+                   .batch = part_batch};
 
 Tensor *ts_slice(Tensor *x, int64_t axis, int64_t start, int64_t length, int64_t step) {
     int at;

@@ -66,13 +66,13 @@ static Tensor *reshape_batch(const Call *call, const bool *batched, const Tensor
     return batched_shape(call, y, &shape) ? ts_reshape(call->in[0], &shape) : NULL;
 }
 
-static const Op reshape_op = {.name = "reshape",
-                              .attrs_size = sizeof(ShapeAttrs),
-                              .infer = shape_from_attrs,
-                              .view = reshape_view,
-                              .reverse = reshape_reverse,
-                              .linear = true,
-                              .batch = reshape_batch};
+TS_OP(reshape_op) = {.name = "reshape",
+                     .attrs_size = sizeof(ShapeAttrs),
+                     .infer = shape_from_attrs,
+                     .view = reshape_view,
+                     .reverse = reshape_reverse,
+                     .linear = true,
+                     .batch = reshape_batch};
 
 Tensor *ts_reshape(Tensor *x, const Shape *shape) {
     if (!x || ts_shape_equal(&x->shape, shape))
@@ -136,13 +136,13 @@ static Tensor *broadcast_batch(const Call *call, const bool *batched, const Tens
     return ts_broadcast_to(ts_tmp(ts_batched_input(call, batched, 0, ts_rank(y))), &shape);
 }
 
-static const Op broadcast_op = {.name = "broadcast_to",
-                                .attrs_size = sizeof(ShapeAttrs),
-                                .infer = broadcast_infer,
-                                .view = broadcast_view,
-                                .reverse = broadcast_reverse,
-                                .linear = true,
-                                .batch = broadcast_batch};
+TS_OP(broadcast_op) = {.name = "broadcast_to",
+                       .attrs_size = sizeof(ShapeAttrs),
+                       .infer = broadcast_infer,
+                       .view = broadcast_view,
+                       .reverse = broadcast_reverse,
+                       .linear = true,
+                       .batch = broadcast_batch};
 
 Tensor *ts_broadcast_to(Tensor *x, const Shape *shape) {
     return !x || ts_shape_equal(&x->shape, shape) ? ts_retain(x) : apply_with_shape(&broadcast_op, x, shape);
@@ -181,13 +181,13 @@ static Tensor *permute_batch(const Call *call, const bool *batched, const Tensor
     return ts_permute(call->in[0], &shifted);
 }
 
-static const Op permute_op = {.name = "transpose",
-                              .attrs_size = sizeof(ShapeAttrs),
-                              .infer = permute_infer,
-                              .view = permute_view,
-                              .reverse = permute_reverse,
-                              .linear = true,
-                              .batch = permute_batch};
+TS_OP(permute_op) = {.name = "transpose",
+                     .attrs_size = sizeof(ShapeAttrs),
+                     .infer = permute_infer,
+                     .view = permute_view,
+                     .reverse = permute_reverse,
+                     .linear = true,
+                     .batch = permute_batch};
 
 Tensor *ts_permute(Tensor *x, const Shape *order) {
     if (!x)
@@ -232,7 +232,7 @@ static Tensor *stop_gradient_batch(const Call *call, const bool *batched, const 
     return ts_stop_gradient(call->in[0]);
 }
 
-static const Op stop_gradient_op = {.name = "stop_gradient", .view = ts_view_unchanged, .batch = stop_gradient_batch};
+TS_OP(stop_gradient_op) = {.name = "stop_gradient", .view = ts_view_unchanged, .batch = stop_gradient_batch};
 
 Tensor *ts_stop_gradient(Tensor *x) {
     bool has_history = x && x->origin && (x->symbolic || ts_node(x)->scope);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tensor/compile/plan.h"
+#include "tensor/graph/scope.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
@@ -52,7 +53,7 @@ END_TEST
 
 TEST(nothing_is_recorded_once_a_scope_has_closed) {
     TmpMark mark = ts_tmp_mark();
-    Scope outer, inner;
+    GradientScope outer, inner;
     ts_scope_open(&outer);
     Tensor *a = ts_tmp(ts_scope_root(&outer, ts_tmp(ts_float(2))));
     ts_scope_open(&inner);
