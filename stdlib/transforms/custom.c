@@ -29,7 +29,6 @@ static void rule_destroy(Attachment *attachment) {
     value_release(rule->result);
     flat_free(&rule->inputs);
     ts_free(rule->is_result);
-    ts_free(rule->rule.result_types);
     ts_free(rule);
 }
 

@@ -54,7 +54,8 @@ Value transformed_call_plainly(const TransformedCall *call) {
 // Any other error comes back from the plain run, with the place and the values of the call that is wrong. A trace, a
 // plan or a whole batch can need more memory than that run does.
 bool transformed_fall_back(Vm *vm, const char *what) {
-    if (ts_error_status() != TS_NO_VALUE && ts_error_status() != TS_INVALID && ts_error_status() != TS_NO_MEMORY)
+    if (ts_error_status() != TS_NO_VALUE && ts_error_status() != TS_DECLINED && ts_error_status() != TS_INVALID &&
+        ts_error_status() != TS_NO_MEMORY)
         return false;
     vm_profile_note(vm, what);
     vm_clear_error(vm);

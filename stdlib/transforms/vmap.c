@@ -6,8 +6,8 @@
 
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/transformed.h"
-#include "tensor/compile/replay.h"
 #include "tensor/ops/shape/view.h"
+#include "tensor/transforms/batch.h"
 
 enum { UNKNOWN_LENGTH = -1 };
 

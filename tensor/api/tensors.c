@@ -67,7 +67,7 @@ void tsl_release(tsl_tensor *x) {
 }
 
 size_t tsl_tmp_mark(void) {
-    return ts_tmp_mark();
+    return ts_tmp_count();
 }
 
 tsl_tensor *tsl_tmp(tsl_tensor *x) {
@@ -75,7 +75,8 @@ tsl_tensor *tsl_tmp(tsl_tensor *x) {
 }
 
 tsl_tensor *tsl_tmp_end(size_t mark, tsl_tensor *result) {
-    return outer(ts_tmp_end(mark, inner(result)));
+    ts_tmp_release_to(mark);
+    return result;
 }
 
 tsl_dtype tsl_dtype_of(const tsl_tensor *x) {

@@ -5,9 +5,14 @@
 #include "tensor/graph/profile.h"
 
 Plan *ts_plan_new(const Graph *graph) {
+    Plan *plan = ts_alloc_zeroed(1, sizeof *plan);
+    if (!plan)
+        return NULL;
+    plan->backend = ts_backend;
     Tape tape;
-    Plan *plan = ts_graph_tape(graph, true, &tape) ? ts_alloc_zeroed(1, sizeof *plan) : NULL;
-    bool ok = plan && ts_plan_schedule(plan, &tape, graph) && ts_plan_place(plan);
+    bool ok = ts_graph_tape(graph, true, &tape);
+    if (ok)
+        ok = ts_plan_record(plan, &tape, graph);
     ts_tape_free(&tape);
     if (ok)
         return plan;
@@ -15,24 +20,43 @@ Plan *ts_plan_new(const Graph *graph) {
     return NULL;
 }
 
+static void free_step(Step *step) {
+    if (step->kind != STEP_LAUNCH && step->call.op->hold)
+        step->call.op->hold(step->call.attrs, false);
+    ts_release(step->out);
+    ts_free(step->tensors);
+}
+
+static void free_slot(Slot *slot) {
+    assert(slot->tensor.refs == 1);
+    if (slot->home == IN_CONSTANT)
+        ts_buffer_release(slot->tensor.buffer);
+    ts_free(slot);
+}
+
+static void free_kernels(Plan *plan) {
+    while (plan->kernels) {
+        CompiledKernel *compiled = plan->kernels;
+        plan->kernels = compiled->next;
+        if (compiled->executable)
+            plan->backend->discard(plan->backend, compiled->executable);
+        ts_free(compiled->kernel);
+        ts_free(compiled);
+    }
+}
+
 void ts_plan_free(Plan *plan) {
     if (!plan)
         return;
-    for (size_t i = 0; i < plan->step_count; i++) {
-        Step *step = &plan->steps[i];
-        if (step->call.op->hold)
-            step->call.op->hold(step->call.attrs, false);
-        ts_free((void *)step->call.in);
-        ts_free(step->pass);
-        ts_free(step->shape);
-    }
+    for (size_t i = 0; i < plan->step_count; i++)
+        free_step(&plan->steps[i]);
     for (size_t i = 0; i < plan->slot_count; i++)
-        ts_release(plan->slots[i].tensor);
+        free_slot(plan->slots[i]);
+    free_kernels(plan);
+    ts_release(plan->arena);
     ts_free(plan->steps);
     ts_free(plan->slots);
     ts_free(plan->results);
-    ts_free(plan->movable);
-    ts_free(plan->arena);
     ts_free(plan);
 }
 
@@ -46,60 +70,69 @@ bool ts_plan_repays(const Plan *plan, size_t copied_bytes) {
     return copied_bytes / BYTES_PER_NODE <= plan->node_count;
 }
 
-static bool run_step(const Step *step) {
-    const Call *call = &step->call;
-    switch (step->kind) {
-    case STEP_PASS: return ts_fused_run(step->pass, true);
-    case STEP_FOLD: return ts_fused_reduce(step->pass, step->shape, call, step->out);
-    case STEP_KERNEL: return ts_run_kernel(call, step->out);
-    case STEP_CHECK: return call->op->check(call);
-    case STEP_COPY: ts_copy_out(step->out->data, call->in[0]); break;
+static bool run_step(Backend *backend, const Step *step) {
+    if (step->kind == STEP_LAUNCH)
+        return backend->launch(backend, &step->launch);
+    if (step->kind == STEP_RUN)
+        return backend->run(backend, &step->call, step->out);
+    return backend->check(backend, &step->call);
+}
+
+static bool run_steps(const Plan *plan) {
+    ProfileMark mark = ts_profile_begin();
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const Step *step = &plan->steps[i];
+        if (!run_step(plan->backend, step) || !ts_keep_going())
+            return false;
+        // The check of a primitive is charged together with the step that runs it.
+        if (step->kind == STEP_CHECK && !step->call.op->identity)
+            continue;
+        if (step->kind == STEP_LAUNCH)
+            ts_profile_end(mark, step->launch.op, step->launch.fused);
+        else
+            ts_profile_end(mark, step->call.op, false);
+        mark = ts_profile_begin();
     }
     return true;
 }
 
-static bool run_steps(const Plan *plan) {
-    for (size_t i = 0; i < plan->step_count; i++) {
-        const Step *step = &plan->steps[i];
-        ProfileMark mark = ts_profile_begin();
-        bool ok = run_step(step);
-        ts_profile_end(mark, step->call.op, step->pass);
-        if (!ok || !ts_keep_going())
+static bool run_in_arena(Plan *plan, Tensor *const *inputs, Tensor *const *results) {
+    Tensor *arena = plan->arena ? ts_retain(plan->arena) : ts_plan_arena(plan);
+    if (!arena)
+        return false;
+    for (size_t i = 0; i < plan->moving_count; i++) {
+        Slot *slot = plan->slots[i];
+        if (slot->home == IN_INPUT)
+            ts_slot_bind(slot, inputs[slot->place]);
+        else if (slot->home == IN_RESULT)
+            ts_slot_bind(slot, results[slot->place]);
+        else
+            ts_slot_bind(slot, arena);
+    }
+    bool ok = run_steps(plan);
+    ts_release(arena);
+    return ok;
+}
+
+static bool make_results(const Plan *plan, Tensor *const *inputs, Tensor **results) {
+    for (size_t i = 0; i < plan->result_count; i++) {
+        const PlanResult *result = &plan->results[i];
+        if (result->input >= 0) {
+            results[i] = ts_retain(inputs[result->input]);
+            continue;
+        }
+        results[i] = ts_header(result->type.type, &result->type.shape);
+        if (!results[i] || !plan->backend->allocate(plan->backend, results[i]))
             return false;
     }
     return true;
 }
 
-static bool run_placed(Plan *plan, Tensor *const *inputs, Tensor *const *results) {
-    void *arena = plan->arena ? plan->arena : ts_alloc(plan->arena_bytes);
-    if (!arena)
-        return false;
-    for (size_t i = 0; i < plan->movable_count; i++) {
-        Slot *slot = &plan->slots[plan->movable[i]];
-        const Slot *owner = &plan->slots[slot->owner];
-        char *start = owner->home == IN_ARENA   ? (char *)ts_align(arena) + owner->place
-                      : owner->home == IN_INPUT ? inputs[owner->place]->data
-                                                : results[owner->place]->data;
-        slot->tensor->data = start + slot->offset;
-    }
-    bool ok = run_steps(plan);
-    if (!plan->arena)
-        ts_free(arena);
-    return ok;
-}
-
 bool ts_plan_run(Plan *plan, Tensor *const *inputs, Tensor **results) {
-    size_t made = 0;
-    for (; made < plan->result_count; made++) {
-        const Result *result = &plan->results[made];
-        results[made] =
-            result->input >= 0 ? ts_retain(inputs[result->input]) : ts_new(result->type.type, &result->type.shape);
-        if (!results[made])
-            break;
-    }
-    if (made == plan->result_count && run_placed(plan, inputs, results))
+    memset(results, 0, plan->result_count * sizeof(Tensor *));
+    if (make_results(plan, inputs, results) && run_in_arena(plan, inputs, results))
         return true;
-    ts_release_all(results, made);
+    ts_release_all(results, plan->result_count);
     memset(results, 0, plan->result_count * sizeof(Tensor *));
     return false;
 }

@@ -1,87 +1,144 @@
-// Placing a plan's intermediate values in one arena. Values whose lives do not overlap share a block of it.
+// Laying out a plan's arena. Regions whose lives do not overlap share a block of it.
 #include <stdlib.h>
 
 #include "tensor/compile/plan_parts.h"
 
-// Only the blocks that were freed last are considered. They are the likeliest to be in a cache, and planning stays
-// linear.
-enum { BLOCKS_CONSIDERED = 64 };
+enum {
+    // Only the blocks that were freed last are considered. They are the likeliest to be in a cache, and planning stays
+    // linear.
+    BLOCKS_CONSIDERED = 64,
+    // A plan keeps an arena of up to this size between its runs.
+    MAX_KEPT_BYTES = 1 << 20,
+};
 
-enum { MOST_KEPT_BYTES = 1 << 20 };
+// No machine has this much, and a tensor can still be that large.
+static const size_t MAX_ARENA_BYTES = (size_t)1 << 50;
 
 typedef struct {
     size_t offset, bytes;
-    size_t last_step;
-    int32_t slot;
 } Block;
 
-static bool in_arena(const Plan *plan, size_t slot) {
-    return plan->slots[slot].home == IN_ARENA && (size_t)plan->slots[slot].owner == slot;
-}
+typedef struct {
+    Block *items; // the last freed last
+    size_t count;
+} FreeBlocks;
+
+// A region of the arena, and the block that it has been given.
+typedef struct {
+    Region *region;
+    Block block;
+} Tenant;
 
 static int ends_earlier(const void *a, const void *b) {
-    const Block *first = a, *second = b;
-    return first->last_step != second->last_step ? (first->last_step < second->last_step ? -1 : 1)
-                                                 : first->slot - second->slot;
+    const Region *first = (*(const Tenant *const *)a)->region;
+    const Region *second = (*(const Tenant *const *)b)->region;
+    if (first->last_step != second->last_step)
+        return first->last_step < second->last_step ? -1 : 1;
+    return (first > second) - (first < second);
 }
 
-// Takes the smallest free block that is large enough, or gives one of 0 bytes.
-static Block take_block(Block *free_blocks, size_t *count, size_t bytes) {
-    size_t best = *count;
-    for (size_t i = *count; i-- > 0 && *count - i <= BLOCKS_CONSIDERED;)
-        if (free_blocks[i].bytes >= bytes && (best == *count || free_blocks[i].bytes < free_blocks[best].bytes))
+// Takes the smallest free block that is large enough, if there is one.
+static bool take_block(FreeBlocks *free_blocks, size_t bytes, Block *taken) {
+    Block *items = free_blocks->items;
+    size_t count = free_blocks->count;
+    size_t best = count;
+    for (size_t i = count; i-- > 0 && count - i <= BLOCKS_CONSIDERED;)
+        if (items[i].bytes >= bytes && (best == count || items[i].bytes < items[best].bytes))
             best = i;
-    if (best == *count)
-        return (Block){0};
-    Block block = free_blocks[best];
-    for (--*count; best < *count; best++)
-        free_blocks[best] = free_blocks[best + 1];
-    return block;
+    if (best == count)
+        return false;
+    *taken = items[best];
+    for (size_t i = best; i + 1 < count; i++)
+        items[i] = items[i + 1];
+    free_blocks->count--;
+    return true;
 }
 
-// Slots were made in the order of their first steps. `blocks` has room for three times their number.
-static size_t assign_places(Plan *plan, Block *blocks) {
-    Block *of_slot = blocks, *by_end = blocks + plan->slot_count, *free_blocks = by_end + plan->slot_count;
-    size_t count = 0, ended = 0, free_count = 0, total = 0;
-    for (size_t i = 0; i < plan->slot_count; i++)
-        if (in_arena(plan, i))
-            by_end[count++] = (Block){.last_step = plan->slots[i].last_step, .slot = (int32_t)i};
-    qsort(by_end, count, sizeof *by_end, ends_earlier);
-    for (size_t i = 0; i < plan->slot_count; i++) {
-        if (!in_arena(plan, i))
-            continue;
-        for (; ended < count && by_end[ended].last_step < plan->slots[i].first_step; ended++)
-            free_blocks[free_count++] = of_slot[by_end[ended].slot];
-        size_t bytes = (ts_bytes(plan->slots[i].tensor) / TS_ALIGNMENT + 1) * TS_ALIGNMENT;
-        of_slot[i] = take_block(free_blocks, &free_count, bytes);
-        if (of_slot[i].bytes == 0) {
-            of_slot[i] = (Block){.offset = total, .bytes = bytes};
-            if (__builtin_add_overflow(total, bytes, &total) || total > SIZE_MAX / 2)
-                return SIZE_MAX / 2;
+// The tenants are in the order of their first steps. Gives the size of the arena, or more than MAX_ARENA_BYTES.
+static size_t assign_blocks(Tenant *tenants, size_t count, Tenant **by_end, FreeBlocks *free_blocks) {
+    for (size_t i = 0; i < count; i++)
+        by_end[i] = &tenants[i];
+    qsort(by_end, count, sizeof(Tenant *), ends_earlier);
+
+    size_t ended = 0;
+    size_t total = 0;
+    for (size_t i = 0; i < count && total <= MAX_ARENA_BYTES; i++) {
+        Region *region = tenants[i].region;
+        assert(region->first_step <= region->last_step);
+        while (by_end[ended]->region->last_step < region->first_step)
+            free_blocks->items[free_blocks->count++] = by_end[ended++]->block;
+        size_t bytes = (region->bytes / TS_ALIGNMENT + 1) * TS_ALIGNMENT;
+        if (!take_block(free_blocks, bytes, &tenants[i].block)) {
+            tenants[i].block = (Block){total, bytes};
+            total += bytes;
         }
-        plan->slots[i].place = of_slot[i].offset;
+        region->place = tenants[i].block.offset;
     }
     return total;
 }
 
-bool ts_plan_place(Plan *plan) {
-    Block *blocks = ts_alloc_array(3 * plan->slot_count, sizeof *blocks);
-    if (!blocks)
+static bool lay_out_arena(Plan *plan, Region *regions, size_t region_count) {
+    Tenant *tenants = ts_alloc_array(region_count, sizeof(Tenant) + sizeof(Block) + sizeof(Tenant *));
+    if (!tenants)
         return false;
-    plan->arena_bytes = assign_places(plan, blocks) + TS_ALIGNMENT;
-    ts_free(blocks);
-    if ((plan->arena_bytes <= MOST_KEPT_BYTES && !(plan->arena = ts_alloc(plan->arena_bytes))) ||
-        !(plan->movable = ts_alloc_array(plan->slot_count, sizeof(int32_t))))
+    FreeBlocks free_blocks = {(Block *)(tenants + region_count), 0};
+    Tenant **by_end = (Tenant **)(free_blocks.items + region_count);
+    size_t count = 0;
+    for (size_t i = 0; i < region_count; i++)
+        if (regions[i].home == IN_ARENA)
+            tenants[count++].region = &regions[i];
+    plan->arena_bytes = assign_blocks(tenants, count, by_end, &free_blocks);
+    ts_free(tenants);
+    if (plan->arena_bytes > MAX_ARENA_BYTES)
+        return ts_fail_as(TS_NO_MEMORY, "out of memory: the plan's values are too large");
+    return true;
+}
+
+Tensor *ts_plan_arena(const Plan *plan) {
+    Tensor *arena = ts_header(ts_strong(TS_U8), TS_SHAPE((int64_t)plan->arena_bytes));
+    if (arena && !plan->backend->allocate(plan->backend, arena)) {
+        ts_release(arena);
+        return NULL;
+    }
+    return arena;
+}
+
+void ts_slot_bind(Slot *slot, const Tensor *home) {
+    assert(ts_is_computed(home) && home->contiguous);
+    int64_t offset = slot->offset;
+    if (slot->home == IN_ARENA)
+        offset += (int64_t)slot->place;
+    slot->tensor.buffer = home->buffer;
+    slot->tensor.offset = home->offset + offset;
+    slot->tensor.data = home->data ? home->data + offset : NULL;
+}
+
+// Binds a slot for good if its memory never moves, and says whether it did.
+static bool settle_slot(const Plan *plan, Slot *slot, const Region *regions) {
+    if (slot->home == IN_CONSTANT)
+        return true;
+    slot->home = regions[slot->region].home;
+    slot->place = regions[slot->region].place;
+    if (slot->home != IN_ARENA || !plan->arena)
         return false;
+    ts_slot_bind(slot, plan->arena);
+    return true;
+}
+
+bool ts_plan_place(Plan *plan, Region *regions, size_t region_count) {
+    if (!lay_out_arena(plan, regions, region_count))
+        return false;
+    if (plan->arena_bytes <= MAX_KEPT_BYTES) {
+        plan->arena = ts_plan_arena(plan);
+        if (!plan->arena)
+            return false;
+    }
     for (size_t i = 0; i < plan->slot_count; i++) {
-        Slot *slot = &plan->slots[i];
-        const Slot *owner = &plan->slots[slot->owner];
-        if (owner->home == IN_ARENA && plan->arena)
-            slot->tensor->data = (char *)ts_align(plan->arena) + owner->place + slot->offset;
-        else if (owner->home == IN_CONSTANT)
-            slot->tensor->data = owner->tensor->data + slot->offset;
-        else
-            plan->movable[plan->movable_count++] = (int32_t)i;
+        Slot *slot = plan->slots[i];
+        if (settle_slot(plan, slot, regions))
+            continue;
+        plan->slots[i] = plan->slots[plan->moving_count];
+        plan->slots[plan->moving_count++] = slot;
     }
     return true;
 }

@@ -19,7 +19,14 @@ bool ts_graph_tape(const Graph *graph, bool values_only, Tape *tape);
 // Each feed has its placeholder's shape and type. Nothing is left in `results` on failure.
 bool ts_replay(const Graph *graph, Tensor *const *feeds, Tensor **results);
 
-// Each feed, and so each result, has a first axis of `batch` examples besides.
-bool ts_replay_batched(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results);
+// How a replay applies a node. `on_tape` tells the inputs that have been replaced, and `y` is the node's own tensor.
+typedef Tensor *(*ReplayRule)(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved);
+
+// The rule that applies each operation as it was.
+Tensor *ts_replay_plainly(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved);
+
+// Replays a tape from ts_graph_tape, and uses up its counts of uses. It sets the first `count` of its outputs, to NULL
+// where one is off the tape, and on failure all to NULL.
+bool ts_replay_tape(Tape *tape, Tensor *const *feeds, ReplayRule rule, void *context, Tensor **results, size_t count);
 
 #endif

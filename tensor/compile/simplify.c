@@ -8,12 +8,16 @@
 enum { SMALL_CONSTANT_BYTES = 128 };
 
 static bool is_small_constant(const Tensor *x) {
-    return x->data && x->contiguous && ts_bytes(x) <= SMALL_CONSTANT_BYTES && !ts_is_traced(x);
+    return ts_is_on_host(x) && x->contiguous && ts_bytes(x) <= SMALL_CONSTANT_BYTES && !ts_is_traced(x);
 }
 
 static bool same_constant(const Tensor *a, const Tensor *b) {
-    return a == b || (is_small_constant(a) && is_small_constant(b) && a->dtype == b->dtype && a->weak == b->weak &&
-                      ts_shape_equal(&a->shape, &b->shape) && memcmp(a->data, b->data, ts_bytes(a)) == 0);
+    if (a == b)
+        return true;
+    if (!is_small_constant(a) || !is_small_constant(b))
+        return false;
+    bool same_type = a->dtype == b->dtype && a->weak == b->weak && ts_shape_equal(&a->shape, &b->shape);
+    return same_type && memcmp(a->data, b->data, ts_bytes(a)) == 0;
 }
 
 static uint64_t hash_node(const Tape *tape, size_t position) {
@@ -51,6 +55,28 @@ static int32_t find_or_add(const Tape *tape, size_t position, int32_t *table, si
     return table[at] - 1;
 }
 
+// The position of the value that a node merely passes on, or OFF_TAPE.
+static int32_t passed_on(const Tape *tape, size_t position) {
+    const Tensor *y = tape->entries[position].tensor;
+    if (y->is_tuple)
+        return OFF_TAPE;
+    int input = 0;
+    if (ts_result_index(y) >= 0) {
+        input = ts_result_index(y);
+        position = (size_t)ts_tape_inputs(tape, position)[0];
+    }
+    const Op *op = ts_call(tape->entries[position].tensor)->op;
+    return op->identity && !ts_can_fail(op) ? ts_tape_inputs(tape, position)[input] : OFF_TAPE;
+}
+
+// The position that stands for a node from now on. Its inputs have been redirected already.
+static int32_t canonical_position(const Tape *tape, size_t position, bool values_only, int32_t *table, size_t size) {
+    if (ts_placeholder_info(tape->entries[position].tensor))
+        return (int32_t)position;
+    int32_t same_value = values_only ? passed_on(tape, position) : OFF_TAPE;
+    return same_value != OFF_TAPE ? same_value : find_or_add(tape, position, table, size);
+}
+
 static void redirect(int32_t *positions, size_t count, const int32_t *first) {
     for (size_t i = 0; i < count; i++)
         if (positions[i] != OFF_TAPE)
@@ -75,24 +101,19 @@ bool ts_tape_simplify(Tape *tape, size_t result_count, bool values_only) {
         return false;
     int32_t *first = table + size;
     for (size_t position = 0; position < tape->count; position++) {
-        const Tensor *y = tape->entries[position].tensor;
-        const Call *call = ts_call(y);
-        int32_t *from = ts_tape_inputs(tape, position);
-        redirect(from, (size_t)call->count, first);
-        if (ts_placeholder_info(y))
-            first[position] = (int32_t)position;
-        else if (values_only && call->op->view == ts_view_unchanged && !ts_can_fail(call->op) && from[0] != OFF_TAPE)
-            first[position] = from[0];
-        else
-            first[position] = find_or_add(tape, position, table, size);
+        size_t input_count = (size_t)ts_call(tape->entries[position].tensor)->count;
+        redirect(ts_tape_inputs(tape, position), input_count, first);
+        first[position] = canonical_position(tape, position, values_only, table, size);
     }
     redirect(tape->outputs, tape->output_count, first);
     ts_free(table);
 
     need(tape, tape->outputs, result_count, true);
     need(tape, tape->outputs + result_count, tape->output_count - result_count, false);
-    for (size_t position = tape->count; position-- > 0;)
-        if (tape->entries[position].needed)
-            need(tape, ts_tape_inputs(tape, position), (size_t)ts_call(tape->entries[position].tensor)->count, true);
+    for (size_t position = tape->count; position-- > 0;) {
+        const TapeEntry *entry = &tape->entries[position];
+        if (entry->needed)
+            need(tape, ts_tape_inputs(tape, position), (size_t)ts_call(entry->tensor)->count, true);
+    }
     return true;
 }

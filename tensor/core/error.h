@@ -17,6 +17,7 @@ typedef enum {
     TS_NO_MEMORY,   // the memory limit was reached, or the system has no more
     TS_INTERRUPTED, // ts_interrupt was called
     TS_NO_VALUE,    // the value of a symbolic tensor was needed
+    TS_DECLINED,    // nothing is wrong, but this cannot be compiled or batched, or would not gain by it
 } Status;
 
 // The message has a fixed place so that running out of memory can be reported too.
@@ -31,6 +32,7 @@ __attribute__((cold)) TS_PRINTF(2) void ts_error_set(Status status, const char *
 #define ts_fail_as(status, ...) (ts_error_set(status, __VA_ARGS__), false)
 #define ts_fail(...) ts_fail_as(TS_INVALID, __VA_ARGS__)
 #define ts_fail_null(...) (ts_error_set(TS_INVALID, __VA_ARGS__), NULL)
+#define ts_decline(...) ts_fail_as(TS_DECLINED, __VA_ARGS__)
 
 // Puts context before the current message, and keeps its status. After a few layers the rest are elided, so that
 // those of a deep recursion do not bury the cause.

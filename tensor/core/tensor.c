@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-// Data up to this size shares its buffer's allocation, and is aligned only for its elements if it is below a cache
-// line.
-enum { INLINE_MAX = 64 << 10 };
+#include "tensor/core/tuple.h"
 
 Tensor *ts_header(ElementType type, const Shape *shape) {
     int64_t size;
-    Tensor *tensor = ts_shape_size(shape, &size) ? ts_alloc(sizeof *tensor) : NULL;
+    if (!ts_shape_size(shape, &size))
+        return NULL;
+    Tensor *tensor = ts_alloc(sizeof *tensor);
     if (!tensor)
         return NULL;
     tensor->refs = 1;
@@ -16,10 +16,11 @@ Tensor *ts_header(ElementType type, const Shape *shape) {
     tensor->dtype = type.dtype;
     tensor->weak = type.weak;
     tensor->contiguous = true;
-    tensor->symbolic = false;
+    tensor->symbolic = tensor->is_tuple = false;
     tensor->size = size;
     tensor->data = NULL;
     tensor->buffer = NULL;
+    tensor->offset = 0;
     tensor->origin = NULL;
     tensor->shape.rank = shape->rank;
     int64_t stride = 1;
@@ -31,38 +32,23 @@ Tensor *ts_header(ElementType type, const Shape *shape) {
     return tensor;
 }
 
-// Gives the tensor a buffer that has `extra` bytes after it.
-static Buffer *attach_buffer(Tensor *tensor, size_t extra) {
-    Buffer *buffer = ts_alloc(sizeof *buffer + extra);
-    if (buffer)
-        *buffer = (Buffer){.refs = 1, .bytes = ts_bytes(tensor), .strings = tensor->dtype == TS_STR};
-    return tensor->buffer = buffer;
+// Takes over the buffer, which may be NULL after a failure.
+static bool attach_buffer(Tensor *tensor, Buffer *buffer) {
+    assert(!tensor->buffer && tensor->contiguous);
+    if (!buffer)
+        return false;
+    tensor->buffer = buffer;
+    tensor->offset = 0;
+    tensor->data = buffer->data;
+    return true;
 }
 
-static bool allocate_block(Buffer *buffer, bool zeroed) {
-    size_t bytes = buffer->bytes + TS_ALIGNMENT;
-    buffer->block = zeroed ? ts_alloc_zeroed(bytes, 1) : ts_alloc(bytes);
-    buffer->data = buffer->block ? ts_align(buffer->block) : NULL;
-    return buffer->data;
+static bool attach_empty_buffer(Tensor *tensor) {
+    return attach_buffer(tensor, ts_buffer_empty(ts_bytes(tensor), tensor->dtype == TS_STR));
 }
 
 static bool allocate(Tensor *tensor, bool zeroed) {
-    size_t bytes = ts_bytes(tensor);
-    bool separate = bytes > INLINE_MAX, aligned = bytes >= TS_ALIGNMENT;
-    Buffer *buffer = attach_buffer(tensor, separate ? 0 : bytes + (aligned ? TS_ALIGNMENT : 0));
-    if (!buffer)
-        return false;
-    zeroed |= buffer->strings;
-    if (!separate) {
-        buffer->data = aligned ? ts_align(buffer + 1) : buffer + 1;
-        if (zeroed)
-            memset(buffer->data, 0, bytes);
-    } else if (!allocate_block(buffer, zeroed)) {
-        ts_drop_data(tensor);
-        return false;
-    }
-    tensor->data = buffer->data;
-    return true;
+    return attach_buffer(tensor, ts_buffer_new(ts_bytes(tensor), tensor->dtype == TS_STR, zeroed));
 }
 
 bool ts_allocate(Tensor *tensor) {
@@ -91,12 +77,6 @@ void ts_retain_strings(const Tensor *tensor) {
         ts_string_retain(strings[i]);
 }
 
-static void release_strings(void *data, size_t count) {
-    String **strings = data;
-    for (size_t i = 0; i < count; i++)
-        ts_string_release(strings[i]);
-}
-
 Tensor *ts_from_data(ElementType type, const Shape *shape, const void *data) {
     Tensor *tensor = ts_new(type, shape);
     if (tensor && tensor->size > 0) {
@@ -113,50 +93,56 @@ Tensor *ts_adopt(ElementType type, const Shape *shape, void *block, void *data) 
         return ts_new(type, shape);
     }
     Tensor *tensor = ts_header(type, shape);
-    if (tensor && attach_buffer(tensor, 0)) {
+    if (tensor && attach_empty_buffer(tensor)) {
         tensor->buffer->block = block;
         tensor->data = tensor->buffer->data = data;
         return tensor;
     }
-    if (type.dtype == TS_STR)
-        release_strings(data, (size_t)ts_shape_product(shape, 0, shape->rank));
+    if (type.dtype == TS_STR) {
+        String **strings = data;
+        for (int64_t i = ts_shape_product(shape, 0, shape->rank); i-- > 0;)
+            ts_string_release(strings[i]);
+    }
     ts_free(block);
     ts_free(tensor);
     return NULL;
 }
 
-Tensor *ts_from_source(ElementType type, const Shape *shape, DataSource *source) {
-    Tensor *tensor = ts_header(type, shape);
-    if (tensor && attach_buffer(tensor, 0)) {
-        tensor->buffer->source = source;
-        return tensor;
+bool ts_attach_source(Tensor *tensor, DataSource *source, const struct Backend *backend) {
+    if (!attach_empty_buffer(tensor)) {
+        source->release(source);
+        return false;
     }
-    source->release(source);
-    ts_free(tensor);
-    return NULL;
+    tensor->buffer->source = source;
+    tensor->buffer->backend = backend;
+    return true;
 }
 
-static void free_elements(Buffer *buffer) {
-    if (buffer->strings && buffer->data)
-        release_strings(buffer->data, buffer->bytes / sizeof(String *));
-    if (buffer->block)
-        ts_free(buffer->block);
-    buffer->block = buffer->data = NULL;
+Tensor *ts_from_source(ElementType type, const Shape *shape, DataSource *source) {
+    Tensor *tensor = ts_header(type, shape);
+    if (!tensor) {
+        source->release(source);
+        return NULL;
+    }
+    if (!ts_attach_source(tensor, source, NULL)) {
+        ts_free(tensor);
+        return NULL;
+    }
+    return tensor;
 }
 
 bool ts_fetch(Tensor *tensor) {
-    Buffer *buffer = tensor->buffer;
-    DataSource *source = buffer->source;
-    if (source) {
-        if (!allocate_block(buffer, buffer->strings) || !source->read(source, buffer->data, buffer->bytes)) {
-            free_elements(buffer);
-            return false;
-        }
-        source->release(source);
-        buffer->source = NULL;
-    }
-    tensor->data = buffer->data;
+    if (!ts_buffer_fetch(tensor->buffer))
+        return false;
+    tensor->data = tensor->buffer->data + tensor->offset;
     return true;
+}
+
+Tensor *ts_scalar(ElementType type, double value) {
+    Tensor *tensor = ts_new(type, &ts_scalar_shape);
+    if (tensor)
+        ts_store_f64(type.dtype, tensor->data, value);
+    return tensor;
 }
 
 Tensor *ts_int(int64_t value) {
@@ -179,7 +165,9 @@ Tensor *ts_bool(bool value) {
 
 Tensor *ts_text(const char *bytes, size_t length) {
     String *string = ts_string_new(bytes, length);
-    Tensor *tensor = string ? ts_from_data(ts_strong(TS_STR), &ts_scalar_shape, &string) : NULL;
+    if (!string)
+        return NULL;
+    Tensor *tensor = ts_from_data(ts_strong(TS_STR), &ts_scalar_shape, &string);
     ts_string_release(string);
     return tensor;
 }
@@ -195,10 +183,12 @@ bool ts_has_contiguous_strides(const Tensor *tensor) {
 }
 
 void ts_share(Tensor *view, const Tensor *base, int64_t offset) {
+    assert(!ts_is_computed(view) && ts_is_computed(base));
+    int64_t bytes = view->size > 0 ? offset * ts_dtype_size(base->dtype) : 0;
     view->buffer = base->buffer;
-    if (view->buffer)
-        view->buffer->refs++;
-    view->data = base->data + (view->size ? offset * ts_dtype_size(base->dtype) : 0);
+    view->buffer->refs++;
+    view->offset = base->offset + bytes;
+    view->data = base->data ? base->data + bytes : NULL;
     view->contiguous = ts_has_contiguous_strides(view);
 }
 
@@ -213,15 +203,20 @@ Tensor *ts_alias(const Tensor *tensor) {
 }
 
 void ts_drop_data(Tensor *tensor) {
-    Buffer *buffer = tensor->buffer;
+    // The parts of a tuple with a node are its own. Those of any other may be shared, and go with the header.
+    if (tensor->is_tuple && tensor->origin)
+        for (int i = 0; i < tensor->size; i++)
+            ts_drop_data(ts_part(tensor, i));
+    ts_buffer_release(tensor->buffer);
     tensor->buffer = NULL;
     tensor->data = NULL;
-    if (!buffer || --buffer->refs > 0)
-        return;
-    if (buffer->source)
-        buffer->source->release(buffer->source);
-    free_elements(buffer);
-    ts_free(buffer);
+}
+
+void ts_free_header(Tensor *tensor) {
+    assert(tensor->refs == 0 && tensor->links == 0 && !tensor->buffer);
+    if (tensor->is_tuple)
+        ts_release_all(ts_parts(tensor), (size_t)tensor->size);
+    ts_free(tensor);
 }
 
 void ts_destroy(Tensor *tensor) {
@@ -231,7 +226,7 @@ void ts_destroy(Tensor *tensor) {
     }
     ts_drop_data(tensor);
     if (tensor->links == 0)
-        ts_free(tensor);
+        ts_free_header(tensor);
 }
 
 void ts_release_all(Tensor *const *tensors, size_t count) {
@@ -241,7 +236,7 @@ void ts_release_all(Tensor *const *tensors, size_t count) {
 
 static bool has_room_after(const Tensor *head, size_t bytes) {
     const Buffer *buffer = head->buffer;
-    if (!buffer || !buffer->growing || !buffer->block)
+    if (!buffer->growing || !buffer->block)
         return false;
     const char *end = buffer->data + buffer->bytes;
     return head->data + ts_bytes(head) == end &&
@@ -250,6 +245,7 @@ static bool has_room_after(const Tensor *head, size_t bytes) {
 
 // Copies the elements of a contiguous tensor to the end of a buffer that has room for them.
 static void push_elements(Buffer *buffer, const Tensor *part) {
+    assert(ts_is_on_host(part) && part->contiguous);
     memcpy(buffer->data + buffer->bytes, part->data, ts_bytes(part));
     buffer->bytes += ts_bytes(part);
     if (buffer->strings)
@@ -258,10 +254,12 @@ static void push_elements(Buffer *buffer, const Tensor *part) {
 
 // Gives a header a buffer that holds `head` so far. Only one that has grown before gets room beyond the header's needs.
 static bool start_growing(Tensor *result, const Tensor *head) {
-    Buffer *buffer = attach_buffer(result, 0);
-    if (buffer && head->buffer && head->buffer->growing)
+    if (!attach_empty_buffer(result))
+        return false;
+    Buffer *buffer = result->buffer;
+    if (head->buffer->growing)
         buffer->bytes += buffer->bytes / 4;
-    if (!buffer || !allocate_block(buffer, false))
+    if (!ts_buffer_add_block(buffer, false))
         return false;
     buffer->growing = true;
     buffer->bytes = 0;
@@ -287,6 +285,7 @@ Tensor *ts_append(const Tensor *head, const Tensor *tail) {
 }
 
 char *ts_element(const Tensor *tensor, int64_t position) {
+    assert(ts_is_on_host(tensor) && position >= 0 && position < tensor->size);
     int64_t offset = position;
     if (!tensor->contiguous) {
         offset = 0;

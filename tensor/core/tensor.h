@@ -1,9 +1,24 @@
-// Tensors: reference-counted, immutable views of buffers.
+// Tensors: reference-counted, immutable views of buffers. A tensor belongs to one thread at a time.
 //
-// Arguments are borrowed and results are owned. Counts are not atomic, so a tensor belongs to one thread at a time.
+// The invariants of ownership:
+//  - Arguments are borrowed and results are owned, unless a comment says that a function takes an argument over, or its
+//    name starts with `tmp_`: that lends its result until the enclosing mark ends (see graph/temporaries.h).
+//  - `refs` counts the holders of the value. `inner_refs` counts those among them that are nodes or temporaries, so the
+//    program itself holds the tensor just when refs > inner_refs.
+//  - `links` counts the holders of the shape and the history alone. The elements go with the last reference, unless
+//    the tensor's own gradient rule reads them. The header goes when there are neither references nor links.
+//
+// The invariants of updating in place:
+//  - Nobody ever sees a value change. So elements are overwritten only if a single tensor views their buffer, and all
+//    who hold that tensor have given up its value. ts_owns_buffer is the usual test.
+//  - Overwriting starts after the last step that can fail, and is not interrupted. So an error loses no value.
+//  - ts_append writes only past the end of every view.
 #ifndef TENSOR_CORE_TENSOR_H
 #define TENSOR_CORE_TENSOR_H
 
+#include <assert.h>
+
+#include "tensor/core/buffer.h"
 #include "tensor/core/dtype.h"
 #include "tensor/core/error.h"
 #include "tensor/core/memory.h"
@@ -12,38 +27,31 @@
 
 typedef struct Tensor Tensor;
 
-// Data that is fetched on first use, such as a part of a file. Embed it as the first member of a larger structure.
-typedef struct DataSource {
-    bool (*read)(struct DataSource *source, void *data, size_t bytes);
-    void (*release)(struct DataSource *source);
-} DataSource;
-
+// What a shape rule decides.
 typedef struct {
-    size_t refs;
-    size_t bytes;
-    char *data;         // NULL until the source has been read
-    void *block;        // the allocation that holds `data`, if it is not this one
-    DataSource *source; // NULL once it has been read
-    bool strings;       // the data are `String *`, each holding a reference
-    bool growing;       // it was made by appending, so more is likely to follow: see ts_append
-} Buffer;
+    ElementType type;
+    Shape shape;
+} TensorType;
 
 // The part of a graph node that this layer knows: the node is told when nothing holds its tensor's value any more.
 typedef struct {
     void (*released)(Tensor *tensor);
 } Origin;
 
+// Having a value and being readable are separate. A tensor is *computed* once it has a buffer (ts_compute), and *on the
+// host* once it has `data` too (ts_force).
 struct Tensor {
     size_t refs;
-    uint32_t inner_refs; // those of `refs` that nodes and temporaries hold
-    uint32_t links;      // holders of its shape and history, but not of its value
+    uint32_t inner_refs, links;
     DType dtype;
     bool weak;
     bool contiguous; // row-major with no gaps
     bool symbolic;   // it depends on a placeholder, so it has no value
+    bool is_tuple;   // it has `size` parts in place of elements: see tuple.h
     int64_t size;
-    char *data; // the first element, or NULL while the value is deferred, unread or symbolic: see ts_force
     Buffer *buffer;
+    int64_t offset; // of the first element, in bytes from the start of the buffer
+    char *data;     // the address of the first element, or NULL
     Origin *origin; // the node that made it, if that is still of use
     Shape shape;
     int64_t strides[TS_MAX_RANK]; // in elements; they may be zero or negative
@@ -63,6 +71,9 @@ Tensor *ts_adopt(ElementType type, const Shape *shape, void *block, void *data);
 // A tensor whose row-major data is read on first use. It takes over the source, also if it fails.
 Tensor *ts_from_source(ElementType type, const Shape *shape, DataSource *source);
 
+// A number of rank 0, converted as a cast does.
+Tensor *ts_scalar(ElementType type, double value);
+
 // Tensors of rank 0. The numbers are weak.
 Tensor *ts_int(int64_t value);
 Tensor *ts_float(double value);
@@ -70,15 +81,20 @@ Tensor *ts_bool(bool value);
 Tensor *ts_text(const char *bytes, size_t length);
 
 static inline Tensor *ts_retain(Tensor *tensor) {
-    if (tensor)
+    if (tensor) {
+        assert(tensor->refs > 0 || tensor->links > 0);
         tensor->refs++;
+    }
     return tensor;
 }
 
 void ts_destroy(Tensor *tensor);
 
 static inline void ts_release(Tensor *tensor) {
-    if (tensor && --tensor->refs == 0)
+    if (!tensor)
+        return;
+    assert(tensor->refs > tensor->inner_refs);
+    if (--tensor->refs == 0)
         ts_destroy(tensor);
 }
 
@@ -106,42 +122,57 @@ static inline size_t ts_bytes(const Tensor *tensor) {
     return (size_t)tensor->size * (size_t)ts_dtype_size(tensor->dtype);
 }
 
-// Whether the holder of the only reference may overwrite the elements without anything else seeing it.
+static inline bool ts_is_computed(const Tensor *tensor) {
+    return tensor->buffer;
+}
+
+static inline bool ts_is_on_host(const Tensor *tensor) {
+    return tensor->data;
+}
+
+// Whether the holder of the only reference may have the elements overwritten, since nothing else can see them.
+static inline bool ts_owns_buffer(const Tensor *tensor) {
+    return tensor->refs == 1 && !tensor->origin && tensor->contiguous && tensor->buffer && tensor->buffer->refs == 1;
+}
+
+// Likewise, for writing through `data`.
 static inline bool ts_is_unique(const Tensor *tensor) {
-    return tensor->refs == 1 && !tensor->origin && tensor->data && tensor->contiguous && tensor->buffer &&
-           tensor->buffer->refs == 1;
+    return ts_is_on_host(tensor) && ts_owns_buffer(tensor);
 }
 
 // The string of a str tensor of rank 0, if the holder of the tensor may change it unseen. Otherwise NULL.
 static inline String **ts_unique_string(const Tensor *tensor) {
+    if (tensor->dtype != TS_STR || ts_rank(tensor) > 0 || !ts_is_unique(tensor))
+        return NULL;
     String **string = (String **)(void *)tensor->data;
-    return tensor->dtype == TS_STR && ts_rank(tensor) == 0 && ts_is_unique(tensor) && *string && (*string)->refs == 1
-               ? string
-               : NULL;
+    return *string && (*string)->refs == 1 ? string : NULL;
 }
 
-// `head` and then `tail`, along the first axis. Both have their data, are contiguous, and agree in dtype and in their
+// `head` and then `tail`, along the first axis. Both are on the host, are contiguous, and agree in dtype and in their
 // other axes. Repeated appending costs only what is added: the result shares the buffer of a head that ends where the
 // buffer's elements do, if there is room after them, where no view can see the write.
 Tensor *ts_append(const Tensor *head, const Tensor *tail);
 
-// The address of the element at a row-major position, for a tensor that has its data. For occasional use.
+// The address of the element at a row-major position, for a tensor on the host. For occasional use.
 char *ts_element(const Tensor *tensor, int64_t position);
 
 // The steps of ts_new, for the layers that make tensors whose data comes later or from another tensor.
 
 // A contiguous tensor with no buffer.
 Tensor *ts_header(ElementType type, const Shape *shape);
-// Gives a header a buffer of its own.
+// Gives a header a buffer of its own, in host memory or in a source. It takes over the source, also if it fails.
 bool ts_allocate(Tensor *tensor);
+bool ts_attach_source(Tensor *tensor, DataSource *source, const struct Backend *backend);
 // Makes a header a view of `base`, starting `offset` elements after its first. Its strides must be set already.
 void ts_share(Tensor *view, const Tensor *base, int64_t offset);
 bool ts_has_contiguous_strides(const Tensor *tensor);
-// A second tensor with the same data and layout, and no history. `tensor` must have its data.
+// A second tensor with the same elements and layout, and no history. `tensor` must be computed.
 Tensor *ts_alias(const Tensor *tensor);
-// Reads the data of a tensor from ts_from_source.
+// Brings a computed tensor to the host.
 bool ts_fetch(Tensor *tensor);
+// The two steps of freeing a tensor.
 void ts_drop_data(Tensor *tensor);
+void ts_free_header(Tensor *tensor);
 // Gives the buffer of a contiguous str tensor its own references, once the pointers have been copied into it.
 void ts_retain_strings(const Tensor *tensor);
 

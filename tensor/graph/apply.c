@@ -1,41 +1,15 @@
-// The one way in which an operation is applied: promote, infer, and then compute, defer or only record.
-#include "tensor/backend/cpu/fused/fused.h"
-#include "tensor/backend/cpu/kernels/elementwise.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/compile/defer.h"
-#include "tensor/graph/profile.h"
+// The one way in which an operation is applied: promote, infer, and then evaluate it, or only record it.
+#include "tensor/graph/evaluate.h"
 #include "tensor/graph/scope.h"
+#include "tensor/graph/substitute.h"
 #include "tensor/graph/trace.h"
 
-enum { FEW_INPUTS = 8, SPREAD_BYTES = 4096 };
-
-// A call's inputs with some of them replaced. The replacements are temporaries.
-typedef struct {
-    Call call;
-    TmpMark mark;
-    Tensor **in;
-    Tensor *few[FEW_INPUTS];
-} Substituted;
-
-static bool substitution_begin(Substituted *substituted, const Call *call) {
-    substituted->mark = ts_tmp_mark();
-    substituted->in =
-        call->count <= FEW_INPUTS ? substituted->few : ts_alloc_array((size_t)call->count, sizeof(Tensor *));
-    substituted->call = (Call){call->op, substituted->in, call->count, call->attrs};
-    return substituted->in;
-}
-
-static void substitution_end(Substituted *substituted) {
-    if (substituted->in != substituted->few)
-        ts_free(substituted->in);
-    ts_tmp_end(substituted->mark, NULL);
-}
-
 static bool infer_elementwise(const Call *call, TensorType *out) {
+    assert(call->count == ts_opcode_operands(call->op->opcode));
     for (int i = 1; i < call->count; i++) {
         const Shape *shape = &call->in[i]->shape;
-        if (shape->rank > 0 && !ts_shape_equal(&out->shape, shape) &&
-            !ts_shape_broadcast(&out->shape, shape, &out->shape))
+        bool fits_already = shape->rank == 0 || ts_shape_equal(&out->shape, shape);
+        if (!fits_already && !ts_shape_broadcast(&out->shape, shape, &out->shape))
             return false;
     }
     Tensor *last = call->in[call->count - 1];
@@ -46,141 +20,68 @@ static bool infer_elementwise(const Call *call, TensorType *out) {
     return ts_fail("%s is not defined for %s", ts_op_label(call->op), ts_dtype_name(last->dtype));
 }
 
-static bool force_inputs(const Call *call) {
-    for (int i = 0; i < call->count; i++)
-        if (!ts_force(call->in[i]))
-            return false;
-    return true;
-}
-
-__attribute__((noinline)) static void run_as_pass(const Call *call, Tensor *out) {
-    FusedBuilder builder;
-    int operands[FUSED_MAX_OPERANDS];
-    ts_fused_begin(&builder, out);
-    for (int i = 0; i < call->count; i++)
-        operands[i] = ts_fused_input(&builder, call->in[i]);
-    ts_fused_store(&builder, ts_fused_step(&builder, call, out->dtype, operands), out);
-    ts_fused_run(ts_fused_finish(&builder), false);
-}
-
-// An operand with one element, or one that repeats as a bias does, is written out in full. Gives NULL for any other.
-static const void *spread_operand(const Tensor *x, const Tensor *out, void *scratch) {
-    int bytes = ts_dtype_size(x->dtype), extra = ts_rank(out) - ts_rank(x);
-    if (!x->contiguous || out->size * bytes > SPREAD_BYTES)
-        return NULL;
-    if (x->size == 1)
-        ts_kernels->cast->gather(scratch, x->data, bytes, 1, 0, out->size, 0);
-    else if (x->size > 0 && ts_shape_product(&out->shape, extra, ts_rank(out)) == x->size)
-        ts_kernels->cast->gather(scratch, x->data, bytes, ts_shape_product(&out->shape, 0, extra), 0, x->size, 1);
-    else
-        return NULL;
-    return scratch;
-}
-
-__attribute__((noinline)) static bool run_elementwise(const Call *call, Tensor *out) {
-    if (!ts_allocate(out))
-        return false;
-    Loop loop = ts_loop_of(call, out->dtype);
-    const void *data[FUSED_MAX_OPERANDS] = {0};
-    alignas(TS_ALIGNMENT) char scratch[FUSED_MAX_OPERANDS][SPREAD_BYTES];
-    for (int i = 0; loop && i < call->count; i++) {
-        const Tensor *x = call->in[i];
-        if (!(data[i] = x->contiguous && x->size == out->size ? x->data : spread_operand(x, out, scratch[i])))
-            loop = NULL;
-    }
-    if (loop)
-        loop(out->data, data[0], data[1], data[2], out->size);
-    else
-        run_as_pass(call, out);
-    if (out->dtype == TS_STR)
-        ts_retain_strings(out);
-    return true;
-}
-
-static bool make_view(const Call *call, Tensor *out) {
-    int64_t offset = 0;
-    if (call->op->check && !call->op->check(call))
-        return false;
-    if (call->op->view(call, out, &offset)) {
-        ts_share(out, call->in[0], offset);
-        return true;
-    }
-    Substituted dense;
-    bool ok = substitution_begin(&dense, call);
-    for (int i = 0; ok && i < call->count; i++)
-        ok = (dense.in[i] = i == 0 ? ts_tmp(ts_values(call->in[0])) : call->in[i]);
-    ok = ok && call->op->view(&dense.call, out, &offset);
-    if (ok)
-        ts_share(out, dense.in[0], offset);
-    substitution_end(&dense);
-    return ok;
-}
-
-static bool run_checked(const Call *call, Tensor *out) {
+static inline bool infer(const Call *call, ElementType type, TensorType *results, int count) {
     const Op *op = call->op;
-    if ((op->check && !op->check(call)) || (!out->data && !ts_allocate(out)))
+    for (int i = 0; i < count; i++) {
+        results[i].type = type;
+        ts_shape_copy(&results[i].shape, call->count > 0 ? &call->in[0]->shape : &ts_scalar_shape);
+    }
+    if (op->opcode && !infer_elementwise(call, results))
         return false;
-    if (out->size == 0)
-        return true;
-    if (op->updates && out->data != call->in[0]->data)
-        ts_copy_out(out->data, call->in[0]);
-    bool ok = op->run(call, out);
-    if (out->dtype == TS_STR && !op->makes_strings)
-        ts_retain_strings(out);
-    return ok;
+    return !op->infer || op->infer(call, results);
 }
 
-static bool takes_as_they_lie(const Call *call) {
-    bool ready = true;
-    for (int i = 0; !call->op->strided && i < call->count; i++)
-        ready &= call->in[i]->contiguous;
-    return ready;
-}
-
-bool ts_run_kernel(const Call *call, Tensor *out) {
-    if (takes_as_they_lie(call))
-        return run_checked(call, out);
-    Substituted dense;
-    bool ok = substitution_begin(&dense, call);
-    for (int i = 0; ok && i < call->count; i++)
-        ok = (dense.in[i] = call->in[i]->contiguous ? call->in[i] : ts_tmp(ts_values(call->in[i])));
-    ok = ok && run_checked(&dense.call, out);
-    substitution_end(&dense);
-    return ok;
-}
-
-static bool may_overwrite(const Call *call) {
-    const Tensor *target = call->in[0];
-    if (!call->op->updates || target->dtype == TS_STR || !ts_is_unique(target))
+// Sets a part of a new tuple to a header. On failure it releases the tuple.
+static bool add_part(Tensor *tuple, int index, ElementType type, const Shape *shape) {
+    Tensor *part = ts_header(type, shape);
+    if (!part) {
+        ts_release(tuple);
         return false;
-    for (int i = 1; i < call->count; i++)
-        if (call->in[i] == target)
-            return false;
+    }
+    ts_parts(tuple)[index] = part;
     return true;
 }
 
-static bool compute(const Call *call, Tensor *out, bool moved, bool tracked) {
-    const Op *op = call->op;
-    if (op->lazy)
-        return true;
-    if (op->fold || (op->run_on_pass && ts_is_deferred(call->in[0])))
-        return ts_allocate(out) && ts_defer_fold(call, out);
-    if (op->opcode && out->size >= DEFER_MIN_SIZE && call->in[call->count - 1]->dtype != TS_STR)
-        return ts_defer_prepare(call, out);
-    if (!force_inputs(call))
-        return false;
-    if (op->is_loss && tracked && takes_as_they_lie(call))
-        return !op->check || op->check(call);
-    ProfileMark mark = ts_profile_begin();
-    if (moved && !tracked && may_overwrite(call))
-        ts_share(out, call->in[0], 0);
-    bool ok = op->opcode ? run_elementwise(call, out) : op->view ? make_view(call, out) : ts_run_kernel(call, out);
-    ts_profile_end(mark, op, false);
-    return ok;
+static Tensor *tuple_of_headers(const TensorType *types, int count) {
+    Tensor *tuple = ts_tuple_new(count);
+    for (int i = 0; tuple && i < count; i++)
+        if (!add_part(tuple, i, types[i].type, &types[i].shape))
+            return NULL;
+    return tuple;
 }
 
-// The outermost open scope that tracks an input, or 0.
-static uint64_t scope_of_inputs(const Call *call) {
+static Tensor *infer_tuple(const Call *call, ElementType type) {
+    int count = call->op->results(call);
+    TensorType *results = ts_alloc_array((size_t)count, sizeof *results);
+    if (!results)
+        return NULL;
+    Tensor *tuple = infer(call, type, results, count) ? tuple_of_headers(results, count) : NULL;
+    ts_free(results);
+    return tuple;
+}
+
+// The result, as yet without a value.
+static Tensor *infer_header(const Call *call, ElementType type) {
+    if (call->op->results)
+        return infer_tuple(call, type);
+    TensorType result;
+    return infer(call, type, &result, 1) ? ts_header(result.type, &result.shape) : NULL;
+}
+
+static Tensor *header_like(const Tensor *like) {
+    if (!like->is_tuple)
+        return ts_header(ts_type(like), &like->shape);
+    Tensor *tuple = ts_tuple_new((int)like->size);
+    for (int i = 0; tuple && i < like->size; i++)
+        if (!add_part(tuple, i, ts_type(ts_part(like, i)), &ts_part(like, i)->shape))
+            return NULL;
+    return tuple;
+}
+
+// The outermost open scope that tracks the result of a call, or 0.
+static uint64_t scope_of_result(const Call *call, const Tensor *out) {
+    if (!ts_can_carry_gradient(out) || !ts_has_gradient(call->op))
+        return 0;
     uint64_t outermost = 0;
     for (int i = 0; i < call->count; i++) {
         uint64_t scope = call->in[i]->origin ? ts_scope_of(call->in[i]) : 0;
@@ -190,50 +91,74 @@ static uint64_t scope_of_inputs(const Call *call) {
     return outermost;
 }
 
-static Tensor *apply_promoted(const Call *call, ElementType type, bool moved) {
-    const Op *op = call->op;
-    TensorType result;
-    result.type = type;
-    ts_shape_copy(&result.shape, call->count > 0 ? &call->in[0]->shape : &ts_scalar_shape);
-    if ((op->opcode && !infer_elementwise(call, &result)) || (op->infer && !op->infer(call, &result)))
-        return NULL;
-    Tensor *out = ts_header(result.type, &result.shape);
-    if (!out)
-        return NULL;
+static inline bool record_or_evaluate(const Call *call, Tensor *out, bool moved) {
     for (int i = 0; i < call->count; i++)
         out->symbolic |= call->in[i]->symbolic;
+    if (out->symbolic)
+        return ts_trace_record(call, out);
 
-    bool ok;
-    if (out->symbolic) {
-        ok = ts_node_attach(out, call, 0) && ts_trace_add(out);
-    } else {
-        uint64_t scope = ts_is_inexact(out->dtype) && ts_has_gradient(op) ? scope_of_inputs(call) : 0;
-        ok = compute(call, out, moved, scope != 0) && ((out->data && !scope) || ts_node_attach(out, call, scope));
+    uint64_t scope = scope_of_result(call, out);
+    if (!ts_evaluate(call, out, (CallMode){.moved = moved, .tracked = scope != 0}))
+        return false;
+    bool needs_node = scope || !ts_is_computed(ts_stored_result(out, 0));
+    return !needs_node || ts_node_attach(out, call, scope);
+}
+
+// Takes over the header, which may be NULL.
+static Tensor *complete(const Call *call, Tensor *out, bool moved) {
+    if (out && !record_or_evaluate(call, out, moved)) {
+        ts_release(out);
+        return NULL;
     }
-    if (ok)
-        return out;
-    ts_release(out);
-    return NULL;
+    return out;
+}
+
+static Tensor *apply_promoted(const Call *call, ElementType type, bool moved) {
+    return complete(call, infer_header(call, type), moved);
+}
+
+static bool convert_inputs(const Call *call, ElementType type, Tensor **converted) {
+    for (int i = 0; i < call->count; i++) {
+        Tensor *x = call->in[i];
+        bool stays = x->dtype == type.dtype || ts_has_bit(call->op->unpromoted, i);
+        converted[i] = stays ? x : ts_tmp(ts_coerce(x, type));
+        if (!converted[i])
+            return false;
+    }
+    return true;
 }
 
 static Tensor *apply_converted(const Call *call, ElementType type, bool moved) {
-    Substituted converted;
-    bool ok = substitution_begin(&converted, call);
-    for (int i = 0; ok && i < call->count; i++) {
-        Tensor *x = call->in[i];
-        ok = (converted.in[i] =
-                  x->dtype == type.dtype || ts_has_bit(call->op->unpromoted, i) ? x : ts_tmp(ts_coerce(x, type)));
-    }
-    Tensor *out = ok ? apply_promoted(&converted.call, type, moved) : NULL;
-    substitution_end(&converted);
+    Substitution converted;
+    if (!ts_substitution_begin(&converted, call))
+        return NULL;
+    Tensor *out = NULL;
+    if (convert_inputs(call, type, converted.in))
+        out = apply_promoted(&converted.call, type, moved);
+    ts_substitution_end(&converted);
     return out;
 }
 
-static Tensor *apply_through_f32(const Call *call, DType half) {
-    Tensor *wide = apply_converted(call, ts_strong(TS_F32), false);
-    Tensor *out = wide && wide->dtype == TS_F32 ? ts_cast(wide, half) : ts_retain(wide);
+// Takes over a result that was computed in f32, or in c64, which has no narrower form.
+static Tensor *narrowed(Tensor *wide, DType half) {
+    if (!wide || wide->dtype != TS_F32)
+        return wide;
+    Tensor *narrow = ts_cast(wide, half);
     ts_release(wide);
-    return out;
+    return narrow;
+}
+
+static Tensor *narrowed_parts(Tensor *wide, DType half) {
+    Tensor *narrow = ts_tuple_new((int)wide->size);
+    for (int i = 0; narrow && i < wide->size; i++) {
+        ts_parts(narrow)[i] = narrowed(ts_result(wide, i), half);
+        if (!ts_part(narrow, i)) {
+            ts_release(narrow);
+            narrow = NULL;
+        }
+    }
+    ts_release(wide);
+    return narrow;
 }
 
 static Tensor *promote_and_apply(const Call *call, bool moved) {
@@ -241,29 +166,38 @@ static Tensor *promote_and_apply(const Call *call, bool moved) {
     ElementType type;
     if (!ts_promote_operands(call->in, call->count, op->unpromoted, &type))
         return NULL;
+    // Text has no inexact type, but converting it to any gives the right error.
     if (op->promotion >= PROMOTE_INEXACT)
-        type =
-            type.dtype == TS_STR ? ts_strong(TS_F32) : ts_inexact_type(type); // Converting text gives the right error.
-    if (op->promotion == PROMOTE_KERNEL && ts_is_half(type.dtype))
-        return apply_through_f32(call, type.dtype);
-    return apply_converted(call, type, moved);
+        type = type.dtype == TS_STR ? ts_strong(TS_F32) : ts_inexact_type(type);
+    if (op->promotion != PROMOTE_KERNEL || !ts_is_half(type.dtype))
+        return apply_converted(call, type, moved);
+
+    Tensor *wide = apply_converted(call, ts_strong(TS_F32), false);
+    return wide && wide->is_tuple ? narrowed_parts(wide, type.dtype) : narrowed(wide, type.dtype);
+}
+
+// Whether promotion leaves operands alone that all have this dtype.
+static bool is_promoted(Promotion promotion, DType dtype) {
+    return promotion == PROMOTE_COMMON || (dtype >= TS_F32 && dtype <= TS_C128);
 }
 
 static inline Tensor *apply(const Call *call, bool moved) {
-    ElementType type = {TS_F32, false};
+    assert(ts_op_is_registered(call->op) && call->op != &ts_op_result);
+    ElementType type = ts_strong(TS_F32);
     bool alike = true;
     for (int i = 0; i < call->count; i++) {
         const Tensor *x = call->in[i];
         if (!x)
             return NULL;
+        assert(!x->is_tuple);
         if (i == 0)
             type = ts_type(x);
         alike &= x->dtype == type.dtype && x->weak == type.weak;
     }
     Promotion promotion = call->op->promotion;
-    bool as_they_are = promotion == PROMOTE_NONE ||
-                       (alike && (promotion == PROMOTE_COMMON || (type.dtype >= TS_F32 && type.dtype <= TS_C128)));
-    return as_they_are ? apply_promoted(call, type, moved) : promote_and_apply(call, moved);
+    if (promotion == PROMOTE_NONE || (alike && is_promoted(promotion, type.dtype)))
+        return apply_promoted(call, type, moved);
+    return promote_and_apply(call, moved);
 }
 
 Tensor *ts_apply(const Op *op, Tensor *const *in, int count, const void *attrs) {
@@ -272,4 +206,8 @@ Tensor *ts_apply(const Op *op, Tensor *const *in, int count, const void *attrs) 
 
 Tensor *ts_apply_moved(const Op *op, Tensor *const *in, int count, const void *attrs) {
     return apply(&(Call){op, in, count, attrs}, true);
+}
+
+Tensor *ts_apply_like(const Call *call, const Tensor *like, bool moved) {
+    return complete(call, header_like(like), moved);
 }

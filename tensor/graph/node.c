@@ -17,24 +17,34 @@ uint64_t ts_new_walk(void) {
     return ++graph.walk;
 }
 
+// The inputs past the last bit are all kept, or not, as that one is.
 bool ts_node_keeps_input(const Node *node, int i) {
-    enum { LAST_BIT = 30 };
-    return node->scope && node->call.op->keeps & KEEP_INPUT(i < LAST_BIT ? i : LAST_BIT);
+    enum { LAST_INPUT_BIT = 29 };
+    return node->scope && node->call.op->keeps & KEEP_INPUT(ts_min(i, LAST_INPUT_BIT));
 }
 
 bool ts_node_keeps_output(const Node *node) {
     return node->scope && node->call.op->keeps & KEEP_OUTPUT;
 }
 
+static void hold_value(Tensor *input) {
+    ts_retain(input)->inner_refs++;
+}
+
 static void release_value(Tensor *input) {
+    assert(input->inner_refs > 0);
     input->inner_refs--;
     ts_release(input);
+}
+
+static bool holds_value(const Node *node, int i) {
+    return node->whole || ts_node_keeps_input(node, i);
 }
 
 static void free_node(Node *node) {
     const Call *call = &node->call;
     for (int i = 0; i < call->count; i++) {
-        if (node->whole || ts_node_keeps_input(node, i))
+        if (holds_value(node, i))
             release_value(call->in[i]);
         else
             ts_unlink(call->in[i]);
@@ -67,10 +77,11 @@ void ts_node_settle(Tensor *tensor) {
 }
 
 static void let_go(Tensor *tensor) {
+    assert(tensor->refs == 0);
     Node *node = ts_node(tensor);
     if (tensor->links == 0) {
         ts_drop_data(tensor);
-        ts_free(tensor);
+        ts_free_header(tensor);
         free_node(node);
     } else if (!tensor->symbolic && !ts_node_keeps_output(node)) {
         ts_drop_data(tensor);
@@ -78,6 +89,7 @@ static void let_go(Tensor *tensor) {
     }
 }
 
+// Freeing a node releases its inputs, which come back here. They wait in the queue, and the outermost call frees them.
 static void released(Tensor *tensor) {
     Node *node = ts_node(tensor);
     if (node->queued)
@@ -98,6 +110,7 @@ static void released(Tensor *tensor) {
 }
 
 bool ts_node_attach(Tensor *tensor, const Call *call, uint64_t scope) {
+    assert(!tensor->origin);
     const Op *op = call->op;
     Node *node = ts_alloc(sizeof *node + (size_t)call->count * sizeof(Tensor *) + op->attrs_size);
     if (!node)
@@ -112,11 +125,11 @@ bool ts_node_attach(Tensor *tensor, const Call *call, uint64_t scope) {
                    .call = {op, in, call->count, attrs},
                    .serial = ++graph.serial,
                    .scope = scope,
-                   .whole = !tensor->data};
+                   .whole = !ts_is_computed(ts_stored_result(tensor, 0))};
     for (int i = 0; i < call->count; i++) {
         in[i] = call->in[i];
-        if (node->whole || ts_node_keeps_input(node, i))
-            ts_retain(in[i])->inner_refs++;
+        if (holds_value(node, i))
+            hold_value(in[i]);
         else
             ts_link(in[i]);
     }

@@ -1,8 +1,8 @@
 // Nodes: how a tensor was made, or is to be.
 //
-// A tensor has a node while it is deferred, tracked or symbolic. The node holds each input either by value, which is a
-// reference, or by a link, which keeps the input's shape and history but lets its elements go. A deferred or symbolic
-// node is `whole`: it holds every value. A tracked one that has been computed holds only those that its rules read.
+// A tensor has a node while it is deferred, tracked or symbolic. The node holds each input either by value, which is an
+// inner reference, or by a link (see core/tensor.h). A node whose tensor has yet to be computed is `whole`: it holds
+// every value. A tracked one that has been computed holds only those that its rules read.
 #ifndef TENSOR_GRAPH_NODE_H
 #define TENSOR_GRAPH_NODE_H
 
@@ -15,7 +15,8 @@ typedef struct Node {
     uint64_t scope;  // the outermost gradient scope that it depends on, or 0
     bool whole;
     bool queued;
-    uint8_t passes; // how many fused passes have computed it without storing it
+    uint8_t passes;         // how many kernels have computed it without storing it
+    uint32_t first_formula; // the formula in which the first of those ran: see ts_formula_number
     // Scratch for the walk in progress, which is told by its number from ts_new_walk.
     int32_t index;
     uint64_t walk;
@@ -26,7 +27,7 @@ static inline Node *ts_node(const Tensor *tensor) {
     return (Node *)tensor->origin;
 }
 
-// Gives a new tensor its node. The node is whole if the tensor has no data yet.
+// Gives a new tensor its node. The node is whole if the tensor is not computed yet.
 bool ts_node_attach(Tensor *tensor, const Call *call, uint64_t scope);
 
 // Lets go of what a deferred tensor no longer needs, now that it has been computed.
@@ -37,10 +38,12 @@ bool ts_node_keeps_input(const Node *node, int i);
 bool ts_node_keeps_output(const Node *node);
 
 static inline void ts_link(Tensor *tensor) {
+    assert(tensor->refs > 0 || tensor->links > 0);
     tensor->links++;
 }
 
 static inline void ts_unlink(Tensor *tensor) {
+    assert(tensor->links > 0);
     if (--tensor->links == 0 && tensor->refs == 0)
         ts_destroy(tensor);
 }
@@ -50,11 +53,24 @@ uint64_t ts_new_walk(void);
 // A view of a whole tensor, with the strength in its attribute, a bool.
 extern const Op ts_op_identity;
 
-// The `view` function of an operation that leaves its first input as it is.
-bool ts_view_unchanged(const Call *call, Tensor *out, int64_t *offset);
+// Takes one result out of a tuple. Its attribute is the index, an int. It is applied only through ts_result.
+extern const Op ts_op_result;
+
+// The index of the result that a node takes from its input, or -1 if it is any other node.
+static inline int ts_result_index(const Tensor *y) {
+    const Call *call = &ts_node(y)->call;
+    return call->op == &ts_op_result ? *(const int *)call->attrs : -1;
+}
+
+bool ts_has_inexact_part(const Tensor *tuple);
+
+// Whether it is a float or complex tensor, or a tuple with such a part.
+static inline bool ts_can_carry_gradient(const Tensor *y) {
+    return y->is_tuple ? ts_has_inexact_part(y) : ts_is_inexact(y->dtype);
+}
 
 static inline bool ts_has_gradient(const Op *op) {
-    return op->chain || op->reverse || op->reverse_all;
+    return op->chain || op->reverse || op->reverse_all || op == &ts_op_result;
 }
 
 static inline bool ts_can_fail(const Op *op) {
@@ -67,8 +83,5 @@ static inline bool ts_has_bit(unsigned bits, int i) {
 
 // ts_common_type, leaving out the tensors whose bits are set in `skipped`.
 bool ts_promote_operands(Tensor *const *tensors, int count, unsigned skipped, ElementType *type);
-
-// Checks and runs a `run` kernel. The inputs have their data, and so has `out` unless the kernel is to get new memory.
-bool ts_run_kernel(const Call *call, Tensor *out);
 
 #endif

@@ -5,27 +5,10 @@
 #ifndef TENSOR_GRAPH_OP_H
 #define TENSOR_GRAPH_OP_H
 
-#include "tensor/compile/ir/opcodes.h"
-#include "tensor/core/tensor.h"
+#include "tensor/backend/backend.h"
 #include "tensor/graph/registry.h"
 #include "tensor/graph/temporaries.h"
-
-typedef struct Op Op;
-struct Fused;
-
-// One use of an operation.
-typedef struct {
-    const Op *op;
-    Tensor *const *in;
-    int count;
-    const void *attrs;
-} Call;
-
-// What a shape rule decides.
-typedef struct {
-    ElementType type;
-    Shape shape;
-} TensorType;
+#include "tensor/graph/value.h"
 
 // How ts_apply converts the operands to one dtype before the shape rule sees them.
 typedef enum {
@@ -37,8 +20,10 @@ typedef enum {
 
 // Which values the gradient rules read. Of the other inputs they may use only the shape and the type.
 #define KEEP_INPUT(i) (1U << (i))
-#define KEEP_INPUTS 0x7fffffffU
-#define KEEP_OUTPUT 0x80000000U
+#define KEEP_INPUTS 0x3fffffffU
+#define KEEP_OUTPUT 0x40000000U
+// The node and all its inputs stay for as long as the result does, tracked or not, for code that works on those.
+#define KEEP_NODE 0x80000000U
 
 struct Op {
     const char *name;  // unique: see registry.h
@@ -52,35 +37,35 @@ struct Op {
     Promotion promotion;
     unsigned unpromoted; // a bit for each input that takes no part in promotion, such as indices
 
-    // The shape rule. It checks shapes, dtypes and attributes, and never looks at data. `out` starts as the type and
-    // the shape of the first input.
+    // The number of results, for an operation that gives a tuple. Its rules then get tuples for y and dy.
+    int (*results)(const Call *call);
+
+    // The shape rule. It checks shapes, dtypes and attributes, and never looks at elements. `out` has an entry for each
+    // result, which starts as the type and the shape of the first input.
     bool (*infer)(const Call *call, TensorType *out);
 
+    // How it is computed: by exactly one of these five.
+    // An opcode broadcasts, and may be deferred and fused. Without `infer`, the result has the operands' type.
+    IrOpcode opcode;
+    // A fold reduces the axes in its attributes, which are a FoldAxes. A deferred input is fused into it.
+    FoldId fold;
+    // A primitive is run whole by the backend.
+    bool (*run)(const Call *call, Tensor *out);
+    // A view sets the strides of a result that shares the first input's buffer, and the offset of its first element. It
+    // gives false if that needs a contiguous input, and is then called again with one.
+    bool (*view)(const Call *call, Tensor *out, int64_t *offset);
+    // Result i is input i. The operation is there only for its rules, or for its check.
+    bool identity;
+
     // Checks the inputs' values, such as the range of indices, before anything is written. Having this, or `fallible`
-    // for a kernel that can itself find its input wrong, keeps `jit` from dropping an unused call.
+    // for a primitive that can itself find its input wrong, keeps `jit` from dropping an unused call.
     bool (*check)(const Call *call);
     bool fallible;
 
-    // The kernel is one of these four. `run` fills in a contiguous result, and is not called if that is empty. Its
-    // inputs have their data, and are contiguous unless `strided` is set. It copies strings as plain pointers, and
-    // ts_apply retains them.
-    bool (*run)(const Call *call, Tensor *out);
-    // Sets the strides of a result that shares the first input's buffer, and the offset of its first element. It gives
-    // false if that needs a contiguous input, and is then called again with one.
-    bool (*view)(const Call *call, Tensor *out, int64_t *offset);
-    // Broadcasts, and may be deferred and fused. Without `infer`, the result has the operands' type.
-    IrOpcode opcode;
-    // Reduces the axes in its attributes, which are a FoldAxes. A deferred input is fused into it.
-    FoldId fold;
-
-    // For a reduction with `run`: the same, on a pass whose last value is the input. A deferred input is fused into it.
-    bool (*run_on_pass)(const struct Fused *pass, const void *attrs, Tensor *out);
-
-    bool strided;
-    bool updates; // `run` finds the first input's elements in `out`: a copy, or after ts_apply_moved the same memory
-    bool makes_strings; // `run` stores strings that it owns already
-    bool lazy;          // `run` is put off until the value is needed, and the node keeps its inputs for good
-    bool is_loss;       // where a gradient is tracked, `run` is put off likewise, since `grad` never reads the value
+    // The rest are about a primitive and a check.
+    bool strided; // they read views as they lie; otherwise their inputs are made contiguous
+    bool updates; // the result is the first input with a part changed, and after ts_apply_moved may be the same memory
+    bool lazy;    // the value often goes unused, so the primitive is put off wherever the node holds the inputs anyway
 
     // Reverse mode: the gradient for input i, given that for the result y. It may be left in a broadcast shape or
     // another dtype; the caller sums and converts. `reverse_all` is for inputs that share work, and sets dx[i] where
@@ -95,7 +80,8 @@ struct Op {
     Tensor *(*reverse_onto)(Tensor *y, Tensor *dy, Tensor *total);
 
     // Forward mode: the part of y's tangent that comes from the tangent d of input i. `linear` says that the operation
-    // is linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one.
+    // is linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one,
+    // which is also the only way for several results.
     Tensor *(*forward)(Tensor *y, Tensor *d, int i);
     bool linear;
 
@@ -111,8 +97,9 @@ static inline const char *ts_op_label(const Op *op) {
     return op->label ? op->label : op->name;
 }
 
-// The kernel of an operation that only checks its input.
-bool ts_run_unchanged(const Call *call, Tensor *out);
+// For `results`.
+int ts_two_results(const Call *call);
+int ts_three_results(const Call *call);
 
 // The rule, in any mode, of an operation whose derivative is 1.
 Tensor *ts_rule_unchanged(Tensor *y, Tensor *d, int i);
@@ -127,10 +114,23 @@ Tensor *ts_apply(const Op *op, Tensor *const *in, int count, const void *attrs);
 // if it is unique. That starts only after the last step that can fail. The caller still releases its reference.
 Tensor *ts_apply_moved(const Op *op, Tensor *const *in, int count, const void *attrs);
 
+// Applies a call again, to inputs of the same shapes and dtypes. The result has the shape and the type of `like`.
+Tensor *ts_apply_like(const Call *call, const Tensor *like, bool moved);
+
 // TS_APPLY(&op, &attrs, a, b)
 #define TS_APPLY(op, attrs, ...)                                                                                   \
     ts_apply(op, (Tensor *const[]){__VA_ARGS__}, (int)(sizeof((Tensor *const[]){__VA_ARGS__}) / sizeof(Tensor *)), \
              attrs)
+
+// One of the results of an operation that has several, with its history. `tuple` may be NULL.
+Tensor *ts_result(Tensor *tuple, int index);
+
+static inline Tensor *tmp_result(Tensor *tuple, int index) {
+    return ts_tmp(ts_result(tuple, index));
+}
+
+// Sets all `count` results of a tuple, which it takes over, or on failure none.
+bool ts_unpack(Tensor *tuple, Tensor **results, int count);
 
 // The call that made a tensor, for its rules. `op` is NULL if it has no node.
 const Call *ts_call(const Tensor *y);
@@ -146,26 +146,6 @@ static inline const void *ts_attrs(const Tensor *y) {
 // Whether operations on the tensor are being recorded: it is symbolic, or a gradient may be taken through it. Code that
 // bypasses ts_apply, as a fused optimiser does, must check this first.
 bool ts_is_traced(const Tensor *tensor);
-
-// Makes sure that `tensor->data` is there. Fails with TS_NO_VALUE on a symbolic tensor.
-bool ts_compute(Tensor *tensor);
-
-static inline bool ts_force(Tensor *tensor) {
-    return tensor && (tensor->data || ts_compute(tensor));
-}
-
-// The value alone: computed, and with no history.
-Tensor *ts_detach(Tensor *tensor);
-
-// The value alone and contiguous, for code that reads elements; ts_values_as also casts it.
-Tensor *ts_values(Tensor *tensor);
-Tensor *ts_values_as(Tensor *tensor, DType dtype);
-
-// Copies the elements of a tensor that has its data, in row-major order. Strings are not retained.
-void ts_copy_out(void *destination, const Tensor *tensor);
-
-// The same elements in a buffer of their own, with no history. `tensor` must have its data.
-Tensor *ts_duplicate(const Tensor *tensor);
 
 // Casts. Strings and numbers do not convert to each other. ts_cast gives a strong result.
 Tensor *ts_convert(Tensor *x, ElementType type);

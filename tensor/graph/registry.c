@@ -18,6 +18,13 @@ const Op *ts_op_at(size_t index) {
     return first_entry[index];
 }
 
+bool ts_op_is_registered(const Op *op) {
+    for (size_t i = 0; i < ts_op_count(); i++)
+        if (first_entry[i] == op)
+            return true;
+    return false;
+}
+
 const Op *ts_op_named(const char *name) {
     for (size_t i = 0; i < ts_op_count(); i++)
         if (strcmp(first_entry[i]->name, name) == 0)

@@ -5,6 +5,7 @@
 #ifndef TENSOR_GRAPH_REGISTRY_H
 #define TENSOR_GRAPH_REGISTRY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct Op Op;
@@ -20,6 +21,8 @@ typedef struct Op Op;
 // The operations that are linked into the program, in no particular order.
 size_t ts_op_count(void);
 const Op *ts_op_at(size_t index);
+
+bool ts_op_is_registered(const Op *op);
 
 // NULL if there is none.
 const Op *ts_op_named(const char *name);

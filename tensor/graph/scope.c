@@ -35,7 +35,7 @@ bool ts_is_traced(const Tensor *tensor) {
 }
 
 TS_OP(render_op) = {.name = "render",
-                    .view = ts_view_unchanged,
+                    .identity = true,
                     .reverse = ts_rule_unchanged,
                     .forward = ts_rule_unchanged,
                     .batch = ts_batch_unchanged};

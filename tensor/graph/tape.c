@@ -28,7 +28,7 @@ static bool leads_on(const Walk *walk, const Tensor *tensor) {
         return false;
     if (walk->kind != TAPE_GRADIENT)
         return tensor->symbolic;
-    return (node->scope || tensor->symbolic) && ts_is_inexact(tensor->dtype) && ts_has_gradient(node->call.op);
+    return (node->scope || tensor->symbolic) && ts_can_carry_gradient(tensor) && ts_has_gradient(node->call.op);
 }
 
 static bool enter(Walk *walk, Tensor *tensor) {

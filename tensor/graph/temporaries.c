@@ -5,6 +5,8 @@ enum { FIXED_COUNT = 128 };
 // Nearly every formula fits in the fixed part. The rest exists only while it is in use.
 static _Thread_local struct {
     size_t count, spill_capacity;
+    size_t depth; // of the marks that have not ended
+    uint32_t formulas;
     Tensor **spill;
     Tensor *fixed[FIXED_COUNT];
 } stack;
@@ -13,8 +15,14 @@ static Tensor **entry(size_t index) {
     return index < FIXED_COUNT ? &stack.fixed[index] : &stack.spill[index - FIXED_COUNT];
 }
 
+uint32_t ts_formula_number(void) {
+    stack.formulas += stack.depth == 0;
+    return stack.formulas;
+}
+
 TmpMark ts_tmp_mark(void) {
-    return stack.count;
+    stack.formulas += stack.depth == 0;
+    return (TmpMark){stack.count, stack.depth++};
 }
 
 Tensor *ts_tmp(Tensor *tensor) {
@@ -29,8 +37,12 @@ Tensor *ts_tmp(Tensor *tensor) {
     return *entry(stack.count++) = tensor;
 }
 
-Tensor *ts_tmp_end(TmpMark mark, Tensor *result) {
-    while (stack.count > mark) {
+size_t ts_tmp_count(void) {
+    return stack.count;
+}
+
+void ts_tmp_release_to(size_t count) {
+    while (stack.count > count) {
         Tensor *tensor = *entry(--stack.count);
         tensor->inner_refs--;
         ts_release(tensor);
@@ -40,5 +52,11 @@ Tensor *ts_tmp_end(TmpMark mark, Tensor *result) {
         stack.spill = NULL;
         stack.spill_capacity = 0;
     }
+}
+
+Tensor *ts_tmp_end(TmpMark mark, Tensor *result) {
+    assert(stack.depth == mark.depth + 1 && stack.count >= mark.count);
+    stack.depth = mark.depth;
+    ts_tmp_release_to(mark.count);
     return result;
 }

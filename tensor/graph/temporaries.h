@@ -7,8 +7,11 @@
 
 #include "tensor/core/tensor.h"
 
-typedef size_t TmpMark;
+typedef struct {
+    size_t count, depth;
+} TmpMark;
 
+// Each mark is ended once, the innermost first.
 TmpMark ts_tmp_mark(void);
 
 // Takes over a reference, which may be NULL, and lends it back until the enclosing mark ends.
@@ -16,5 +19,13 @@ Tensor *ts_tmp(Tensor *tensor);
 
 // Releases the temporaries made since the mark. `result` is an owned tensor or NULL, and is passed through.
 Tensor *ts_tmp_end(TmpMark mark, Tensor *result);
+
+// For the C library, whose users need not end their marks in order, or at all.
+size_t ts_tmp_count(void);
+void ts_tmp_release_to(size_t count);
+
+// A formula is all that happens between an outermost mark and its end, such as the two reductions of a variance. This
+// numbers the formulas. Outside any, each call gives a new number.
+uint32_t ts_formula_number(void);
 
 #endif

@@ -46,3 +46,7 @@ bool ts_trace_add(Tensor *symbolic) {
     trace->fallible[trace->fallible_count++] = ts_retain(symbolic);
     return true;
 }
+
+bool ts_trace_record(const Call *call, Tensor *symbolic) {
+    return ts_node_attach(symbolic, call, 0) && ts_trace_add(symbolic);
+}

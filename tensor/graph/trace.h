@@ -28,4 +28,7 @@ bool ts_in_trace(void);
 enum { TRACE_MAX_NODES = 200000 };
 bool ts_trace_add(Tensor *symbolic);
 
+// Gives the symbolic result of a call its node, and adds it to the trace.
+bool ts_trace_record(const Call *call, Tensor *symbolic);
+
 #endif

@@ -1,90 +1,68 @@
-// Getting at the value of a tensor, whatever state it is in.
+#include "tensor/graph/value.h"
+
 #include <string.h>
 
-#include "tensor/backend/cpu/layout.h"
-#include "tensor/compile/defer.h"
-#include "tensor/core/pool.h"
-#include "tensor/graph/profile.h"
+#include "tensor/compile/schedule.h"
+#include "tensor/graph/evaluate.h"
 #include "tensor/graph/trace.h"
 
-enum { COPY_TASK_BYTES = 256 << 10 };
-
-static bool compute_lazy(Tensor *tensor) {
-    const Call *call = ts_call(tensor);
-    for (int i = 0; i < call->count; i++)
-        if (!ts_force(call->in[i]))
-            return false;
-    ProfileMark mark = ts_profile_begin();
-    bool ok = ts_run_kernel(call, tensor);
-    ts_profile_end(mark, call->op, false);
-    if (!ok)
-        ts_drop_data(tensor);
-    else if (!call->op->lazy)
-        ts_node_settle(tensor);
-    return ok;
+static bool copy_run(const Call *call, Tensor *out) {
+    ts_copy_out(out->data, call->in[0]);
+    return true;
 }
 
-bool ts_compute(Tensor *tensor) {
+TS_OP(copy_op) = {.name = "copy", .run = copy_run, .strided = true};
+
+bool ts_compute_slowly(Tensor *tensor) {
+    assert(!tensor->is_tuple);
     if (tensor->symbolic)
         return ts_fail_no_value(tensor);
-    if (tensor->buffer)
-        return ts_fetch(tensor);
+    if (ts_is_computed(tensor)) {
+        bool lies_ready = tensor->buffer->source && ts_owner(tensor) == ts_backend;
+        return lies_ready || ts_fetch(tensor);
+    }
     if (ts_is_deferred(tensor))
-        return ts_defer_compute(tensor);
+        return ts_schedule_compute(&tensor, 1);
     if (tensor->origin && ts_node(tensor)->whole)
-        return compute_lazy(tensor);
+        return ts_evaluate_lazy(tensor);
     return ts_fail("internal error: a gradient rule read a value that its operation does not keep");
 }
 
-Tensor *ts_detach(Tensor *tensor) {
-    if (!ts_force(tensor))
+bool ts_force_slowly(Tensor *tensor) {
+    return ts_compute_slowly(tensor) && ts_fetch(tensor);
+}
+
+Tensor *ts_computed(Tensor *tensor) {
+    if (!ts_compute(tensor))
         return NULL;
     return tensor->origin ? ts_alias(tensor) : ts_retain(tensor);
+}
+
+Tensor *ts_contiguous_copy(Tensor *tensor) {
+    Tensor *copy = ts_header(ts_type(tensor), &tensor->shape);
+    if (copy && !ts_run_primitive(&(Call){&copy_op, &tensor, 1, NULL}, copy)) {
+        ts_release(copy);
+        return NULL;
+    }
+    return copy;
+}
+
+Tensor *ts_detach(Tensor *tensor) {
+    return ts_force(tensor) ? ts_computed(tensor) : NULL;
 }
 
 Tensor *ts_values(Tensor *tensor) {
     if (!ts_force(tensor))
         return NULL;
-    return tensor->contiguous ? ts_detach(tensor) : ts_duplicate(tensor);
+    return tensor->contiguous ? ts_computed(tensor) : ts_duplicate(tensor);
 }
 
 Tensor *ts_values_as(Tensor *tensor, DType dtype) {
     if (!tensor || tensor->dtype == dtype)
         return ts_values(tensor);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_values(ts_tmp(ts_cast(ts_tmp(ts_detach(tensor)), dtype))));
-}
-
-typedef struct {
-    char *destination;
-    const Tensor *tensor;
-    RunLayout layout;
-    int64_t task_size;
-} Copy;
-
-static void copy_task(void *context, int64_t task, int worker) {
-    (void)worker;
-    const Copy *copy = context;
-    int64_t start = task * copy->task_size, count = ts_min(copy->task_size, copy->tensor->size - start);
-    char *out = copy->destination + start * copy->layout.bytes;
-    const void *elements = ts_layout_read(&copy->layout, copy->tensor->data, start, count, out);
-    if (elements != out)
-        memcpy(out, elements, (size_t)(count * copy->layout.bytes));
-}
-
-void ts_copy_out(void *destination, const Tensor *tensor) {
-    if (tensor->size == 0)
-        return;
-    if (tensor->contiguous && ts_bytes(tensor) <= COPY_TASK_BYTES) {
-        memcpy(destination, tensor->data, ts_bytes(tensor));
-        return;
-    }
-    Copy copy;
-    copy.destination = destination;
-    copy.tensor = tensor;
-    copy.task_size = COPY_TASK_BYTES / ts_dtype_size(tensor->dtype);
-    ts_layout_init(&copy.layout, tensor, &tensor->shape);
-    ts_parallel_whole(ts_pieces(tensor->size, copy.task_size), copy_task, &copy);
+    Tensor *cast = ts_tmp(ts_cast(ts_tmp(ts_computed(tensor)), dtype));
+    return ts_tmp_end(mark, ts_values(cast));
 }
 
 Tensor *ts_duplicate(const Tensor *tensor) {
@@ -95,4 +73,52 @@ Tensor *ts_duplicate(const Tensor *tensor) {
             ts_retain_strings(copy);
     }
     return copy;
+}
+
+bool ts_peek_float(const Tensor *tensor, double *value) {
+    assert(tensor->size == 1);
+    if (ts_is_on_host(tensor))
+        *value = ts_load_f64(tensor->dtype, tensor->data);
+    return ts_is_on_host(tensor);
+}
+
+bool ts_peek_int(const Tensor *tensor, int64_t *value) {
+    assert(tensor->size == 1);
+    if (ts_is_on_host(tensor))
+        *value = ts_load_i64(tensor->dtype, tensor->data);
+    return ts_is_on_host(tensor);
+}
+
+bool ts_read_float(Tensor *tensor, double *value) {
+    return ts_force(tensor) && ts_peek_float(tensor, value);
+}
+
+bool ts_read_int(Tensor *tensor, int64_t *value) {
+    return ts_force(tensor) && ts_peek_int(tensor, value);
+}
+
+bool ts_poke(Tensor *tensor, int64_t offset, const Tensor *value) {
+    assert(ts_is_unique(tensor) && ts_is_on_host(value) && value->size == 1);
+    DType dtype = tensor->dtype;
+    void *element = tensor->data + offset * ts_dtype_size(dtype);
+    const void *given = value->data;
+    if (value->dtype == dtype) {
+        if (dtype == TS_STR) {
+            ts_string_retain(*(String *const *)given);
+            ts_string_release(*(String **)element);
+        }
+        memcpy(element, given, (size_t)ts_dtype_size(dtype));
+        return true;
+    }
+    if (value->dtype == TS_F64 && ts_is_float(dtype)) {
+        ts_store_f64(dtype, element, *(const double *)given);
+        return true;
+    }
+    if (value->dtype != TS_I64)
+        return false;
+    int64_t integer = *(const int64_t *)given;
+    bool fits = ts_is_float(dtype) || (ts_is_integer(dtype) && ts_integer_fits(dtype, integer));
+    if (fits)
+        ts_store_i64(dtype, element, integer);
+    return fits;
 }

@@ -12,7 +12,6 @@ typedef struct CustomRule {
                      Tensor **dx);
     bool has_forward; // whether transposing `backward` is a valid forward rule
     size_t result_count;
-    TensorType *result_types; // set by ts_custom_gradient, for the rule's `destroy` to free
 } CustomRule;
 
 // Replaces each of the results, which are inexact, by the same value with the rule's gradient for the arguments. Other

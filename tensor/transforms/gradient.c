@@ -1,8 +1,10 @@
+// Both sweeps keep a sum for each position on the tape: the derivative so far, or NULL for zeros. The sum for a tuple
+// is a tuple of such sums.
 #include "tensor/transforms/gradient.h"
 
 #include <string.h>
 
-#include "tensor/compile/defer.h"
+#include "tensor/compile/schedule.h"
 #include "tensor/graph/scope.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/sparse.h"
@@ -11,45 +13,48 @@
 
 enum { FEW_INPUTS = 8 };
 
-// For each input of a node: whether it takes part, and what its rule gave.
+// For each input of a node: whether it takes part, and a reference to its derivative. It must not be copied.
 typedef struct {
     bool *wanted;
-    Tensor **parts;
-    bool few_wanted[FEW_INPUTS];
-    Tensor *few_parts[FEW_INPUTS];
+    Tensor **derivatives;
     size_t count;
+    bool few_wanted[FEW_INPUTS];
+    Tensor *few_derivatives[FEW_INPUTS];
 } PerInput;
 
 static bool per_input_init(PerInput *inputs, const Tensor *y) {
     size_t count = (size_t)ts_call(y)->count;
-    *inputs = (PerInput){.wanted = inputs->few_wanted, .parts = inputs->few_parts};
-    if (count > FEW_INPUTS) {
-        Tensor **parts = ts_alloc_zeroed(count, sizeof(Tensor *) + sizeof(bool));
-        if (!parts)
-            return false;
-        inputs->parts = parts;
-        inputs->wanted = (bool *)(parts + count);
-    }
-    inputs->count = count;
+    *inputs = (PerInput){.wanted = inputs->few_wanted, .derivatives = inputs->few_derivatives, .count = count};
+    if (count <= FEW_INPUTS)
+        return true;
+    inputs->derivatives = ts_alloc_zeroed(count, sizeof(Tensor *) + sizeof(bool));
+    if (!inputs->derivatives)
+        return false;
+    inputs->wanted = (bool *)(inputs->derivatives + count);
     return true;
 }
 
 static void per_input_free(PerInput *inputs) {
-    ts_release_all(inputs->parts, inputs->count);
-    if (inputs->parts != inputs->few_parts)
-        ts_free(inputs->parts);
+    ts_release_all(inputs->derivatives, inputs->count);
+    if (inputs->derivatives != inputs->few_derivatives)
+        ts_free(inputs->derivatives);
 }
 
-// These take their first argument over.
+// ---- Sums. These three take their first argument over, and it may be NULL after a failure.
+
 static Tensor *in_type(Tensor *d, ElementType type) {
     if (!d || (d->dtype == type.dtype && d->weak == type.weak))
         return d;
-    Tensor *converted =
-        ts_is_sparse(d) ? ts_sparse_with_values(d, ts_convert(ts_sparse_values(d), type)) : ts_convert(d, type);
+    Tensor *converted;
+    if (ts_is_sparse(d))
+        converted = ts_sparse_with_values(d, ts_convert(ts_sparse_values(d), type));
+    else
+        converted = ts_convert(d, type);
     ts_release(d);
     return converted;
 }
 
+// A rule may leave its result in a broadcast shape or another dtype.
 static Tensor *conform(Tensor *d, const Tensor *like, Tensor *(*reshape)(Tensor *, const Shape *)) {
     if (d && !ts_shape_equal(&d->shape, &like->shape)) {
         Tensor *reshaped = reshape(d, &like->shape);
@@ -59,65 +64,21 @@ static Tensor *conform(Tensor *d, const Tensor *like, Tensor *(*reshape)(Tensor 
     return d && d->dtype != like->dtype ? in_type(d, ts_type(like)) : d;
 }
 
-static bool accumulate(Tensor *part, Tensor **total) {
-    if (part && *total) {
-        Tensor *sum = ts_add(*total, part);
-        ts_release(*total);
-        ts_release(part);
-        part = sum;
-    } else if (!part) {
+static bool accumulate(Tensor *term, Tensor **sum) {
+    if (!term)
         return false;
+    if (!*sum) {
+        *sum = term;
+        return true;
     }
-    return (*total = part);
+    Tensor *next = ts_add(*sum, term);
+    ts_release(*sum);
+    ts_release(term);
+    *sum = next;
+    return next != NULL;
 }
 
-static Tensor *reverse_one(Tensor *y, Tensor *dy, int i) {
-    const Op *op = ts_call(y)->op;
-    if (op->reverse)
-        return op->reverse(y, dy, i);
-    if (ts_is_complex(y->dtype)) // The gradient is multiplied by the conjugate of the derivative.
-        return ts_conj(ts_tmp(op->chain(y, ts_tmp(ts_conj(dy)), i)));
-    return op->chain(y, dy, i);
-}
-
-static bool reverse_node(Tensor *y, Tensor *dy, PerInput *inputs) {
-    const Call *call = ts_call(y);
-    TmpMark mark = ts_tmp_mark();
-    bool ok = !call->op->reverse_all || call->op->reverse_all(y, dy, inputs->wanted, inputs->parts);
-    for (int i = 0; ok && !call->op->reverse_all && i < call->count; i++)
-        ok = !inputs->wanted[i] || (inputs->parts[i] = reverse_one(y, dy, i));
-    ts_tmp_end(mark, NULL);
-    for (int i = 0; ok && i < call->count; i++)
-        ok = !inputs->parts[i] || (inputs->parts[i] = conform(inputs->parts[i], call->in[i], ts_sum_to));
-    return ok;
-}
-
-static bool push_back(const Tape *tape, size_t position, Tensor **sums) {
-    Tensor *y = tape->entries[position].tensor;
-    const int32_t *from = ts_tape_inputs(tape, position);
-    if (ts_call(y)->op->reverse_onto && from[0] != OFF_TAPE && sums[from[0]]) {
-        Tensor *total = sums[from[0]];
-        TmpMark mark = ts_tmp_mark();
-        sums[from[0]] = ts_tmp_end(mark, ts_call(y)->op->reverse_onto(y, sums[position], total));
-        ts_release(total);
-        return sums[from[0]];
-    }
-    PerInput inputs;
-    bool ok = per_input_init(&inputs, y), any = false;
-    for (size_t i = 0; i < inputs.count; i++)
-        any |= inputs.wanted[i] = from[i] != OFF_TAPE;
-    ok = ok && (!any || reverse_node(y, sums[position], &inputs));
-    for (size_t i = 0; ok && i < inputs.count; i++) {
-        if (inputs.parts[i] && inputs.wanted[i]) {
-            ok = accumulate(inputs.parts[i], &sums[from[i]]);
-            inputs.parts[i] = NULL;
-        }
-    }
-    per_input_free(&inputs);
-    return ok;
-}
-
-static bool sow(const Tape *tape, const int32_t *positions, Tensor *const *seeds, size_t count, Tensor **sums) {
+static bool add_seeds(const Tape *tape, const int32_t *positions, Tensor *const *seeds, size_t count, Tensor **sums) {
     for (size_t i = 0; i < count; i++) {
         if (positions[i] == OFF_TAPE || !seeds[i])
             continue;
@@ -128,122 +89,311 @@ static bool sow(const Tape *tape, const int32_t *positions, Tensor *const *seeds
     return true;
 }
 
-// Hands out the results and frees the sums. A deferred result would hold the forward pass, and with it the parameters
-// that an optimiser is about to overwrite, so the results are computed here.
-static bool reap(const Tape *tape, const int32_t *positions, size_t count, Tensor **sums, bool ok, Tensor **results) {
+static bool take_results(const Tape *tape, const int32_t *positions, size_t count, Tensor *const *sums,
+                         Tensor **results) {
     for (size_t i = 0; i < count; i++) {
-        Tensor *sum = ok && positions[i] != OFF_TAPE ? sums[positions[i]] : NULL;
-        results[i] = sum ? in_type(ts_retain(sum), ts_type(tape->entries[positions[i]].tensor)) : NULL;
-        ok = ok && (!sum || results[i]);
+        if (positions[i] == OFF_TAPE || !sums[positions[i]])
+            continue;
+        results[i] = in_type(ts_retain(sums[positions[i]]), ts_type(tape->entries[positions[i]].tensor));
+        if (!results[i])
+            return false;
     }
-    ts_release_all(sums, sums ? tape->count : 0);
+    return true;
+}
+
+// A deferred result would hold the forward pass, and with it the parameters that an optimiser is about to overwrite.
+static bool compute_results(Tensor *const *results, size_t count) {
+    if (!ts_schedule_compute(results, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (ts_is_sparse(results[i]) && !ts_schedule_compute(ts_call(results[i])->in, 2))
+            return false;
+    return true;
+}
+
+// Runs a sweep, and hands out its sums at some positions.
+static bool differentiate(const Tape *tape, bool (*sweep)(const Tape *, Tensor *const *, Tensor **),
+                          Tensor *const *seeds, const int32_t *positions, size_t count, Tensor **results) {
+    for (size_t i = 0; i < count; i++)
+        results[i] = NULL;
+    Tensor **sums = ts_alloc_zeroed(tape->count, sizeof(Tensor *));
+    if (!sums)
+        return false;
+    bool ok = sweep(tape, seeds, sums) && take_results(tape, positions, count, sums, results);
+    ts_release_all(sums, tape->count);
     ts_free(sums);
-    ok = ok && ts_defer_compute_all(results, count);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = !ts_is_sparse(results[i]) || ts_defer_compute_all(ts_call(results[i])->in, 2);
-    if (!ok) {
-        ts_release_all(results, count);
-        memset(results, 0, count * sizeof(Tensor *));
+    if (ok && compute_results(results, count))
+        return true;
+    ts_release_all(results, count);
+    memset(results, 0, count * sizeof(Tensor *));
+    return false;
+}
+
+// ---- Reverse mode
+
+static Tensor *reverse_one(Tensor *y, Tensor *dy, int i) {
+    const Op *op = ts_call(y)->op;
+    if (op->reverse)
+        return op->reverse(y, dy, i);
+    if (ts_is_complex(y->dtype)) // The gradient is multiplied by the conjugate of the derivative.
+        return ts_conj(ts_tmp(op->chain(y, ts_tmp(ts_conj(dy)), i)));
+    return op->chain(y, dy, i);
+}
+
+static bool apply_reverse_rules(Tensor *y, Tensor *dy, PerInput *inputs) {
+    const Call *call = ts_call(y);
+    if (call->op->reverse_all)
+        return call->op->reverse_all(y, dy, inputs->wanted, inputs->derivatives);
+    for (int i = 0; i < call->count; i++) {
+        if (!inputs->wanted[i])
+            continue;
+        inputs->derivatives[i] = reverse_one(y, dy, i);
+        if (!inputs->derivatives[i])
+            return false;
+    }
+    return true;
+}
+
+// Sets the gradients of the inputs that are wanted, in their shapes and dtypes.
+static bool reverse_node(Tensor *y, Tensor *dy, PerInput *inputs) {
+    TmpMark mark = ts_tmp_mark();
+    bool ok = apply_reverse_rules(y, dy, inputs);
+    ts_tmp_end(mark, NULL);
+    for (size_t i = 0; ok && i < inputs->count; i++) {
+        if (!inputs->derivatives[i])
+            continue;
+        inputs->derivatives[i] = conform(inputs->derivatives[i], ts_input(y, (int)i), ts_sum_to);
+        ok = inputs->derivatives[i] != NULL;
     }
     return ok;
 }
 
-bool ts_backward(const Tape *tape, Tensor *const *seeds, Tensor **gradients) {
-    Tensor **sums = ts_alloc_zeroed(tape->count, sizeof(Tensor *));
-    bool ok = sums && sow(tape, tape->outputs, seeds, tape->output_count, sums);
-    for (size_t position = tape->count; ok && position-- > 0;) {
+static bool add_to_tuple(const Tensor *result, Tensor *dy, Tensor **tuple_sum) {
+    if (!*tuple_sum)
+        *tuple_sum = ts_tuple_new((int)ts_input(result, 0)->size);
+    return *tuple_sum && accumulate(ts_retain(dy), &ts_parts(*tuple_sum)[ts_result_index(result)]);
+}
+
+// A rule gets a gradient for every result, also for those that nothing used.
+static bool fill_with_zeros(const Tensor *y, Tensor *dy) {
+    for (int i = 0; i < y->size; i++) {
+        if (!ts_part(dy, i))
+            ts_parts(dy)[i] = ts_zeros_like(ts_part(y, i));
+        if (!ts_part(dy, i))
+            return false;
+    }
+    return true;
+}
+
+static bool add_onto(Tensor *y, Tensor *dy, Tensor **sum) {
+    Tensor *total = *sum;
+    TmpMark mark = ts_tmp_mark();
+    *sum = ts_tmp_end(mark, ts_call(y)->op->reverse_onto(y, dy, total));
+    ts_release(total);
+    return *sum != NULL;
+}
+
+static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, Tensor **sums) {
+    PerInput inputs;
+    if (!per_input_init(&inputs, y))
+        return false;
+    bool any_wanted = false;
+    for (size_t i = 0; i < inputs.count; i++) {
+        inputs.wanted[i] = from[i] != OFF_TAPE;
+        any_wanted |= inputs.wanted[i];
+    }
+    bool ok = !any_wanted || reverse_node(y, dy, &inputs);
+    for (size_t i = 0; ok && i < inputs.count; i++) {
+        if (!inputs.wanted[i] || !inputs.derivatives[i])
+            continue;
+        ok = accumulate(inputs.derivatives[i], &sums[from[i]]);
+        inputs.derivatives[i] = NULL;
+    }
+    per_input_free(&inputs);
+    return ok;
+}
+
+// Passes the gradient at a position on to the node's inputs.
+static bool push_back(const Tape *tape, size_t position, Tensor **sums) {
+    Tensor *y = tape->entries[position].tensor;
+    Tensor *dy = sums[position];
+    const int32_t *from = ts_tape_inputs(tape, position);
+    if (ts_result_index(y) >= 0)
+        return from[0] == OFF_TAPE || add_to_tuple(y, dy, &sums[from[0]]);
+    if (ts_call(y)->op->reverse_onto && from[0] != OFF_TAPE && sums[from[0]])
+        return add_onto(y, dy, &sums[from[0]]);
+    if (y->is_tuple && !fill_with_zeros(y, dy))
+        return false;
+    return add_to_inputs(y, dy, from, sums);
+}
+
+static bool sweep_backward(const Tape *tape, Tensor *const *seeds, Tensor **sums) {
+    if (!add_seeds(tape, tape->outputs, seeds, tape->output_count, sums))
+        return false;
+    for (size_t position = tape->count; position-- > 0;) {
         if (!sums[position])
             continue;
-        ok = ts_keep_going() && push_back(tape, position, sums);
+        if (!ts_keep_going() || !push_back(tape, position, sums))
+            return false;
         if (!tape->entries[position].is_source) {
             ts_release(sums[position]);
             sums[position] = NULL;
         }
     }
-    return reap(tape, tape->sources, tape->source_count, sums, ok, gradients);
+    return true;
+}
+
+bool ts_backward(const Tape *tape, Tensor *const *seeds, Tensor **gradients) {
+    return differentiate(tape, sweep_backward, seeds, tape->sources, tape->source_count, gradients);
+}
+
+// ---- Forward mode
+
+// Zeros in the form of y, which the scope tracks.
+static Tensor *tmp_tracked_zeros(const GradientScope *scope, const Tensor *y) {
+    if (!y->is_tuple)
+        return ts_tmp(ts_scope_root(scope, ts_tmp(ts_zeros_like(y))));
+    Tensor *tuple = ts_tmp(ts_tuple_new((int)y->size));
+    for (int i = 0; tuple && i < y->size; i++) {
+        ts_parts(tuple)[i] = ts_retain(tmp_tracked_zeros(scope, ts_part(y, i)));
+        if (!ts_part(tuple, i))
+            return NULL;
+    }
+    return tuple;
+}
+
+// From the tangents of a node's inputs to that of its result, along the tape of its reverse rule.
+static bool transpose(Tensor *dy, const PerInput *inputs, Tensor *const *tangents, Tensor **result) {
+    Tensor **sources = &dy;
+    Tensor **results = result;
+    if (dy->is_tuple) {
+        *result = ts_tuple_new((int)dy->size);
+        if (!*result)
+            return false;
+        sources = ts_parts(dy);
+        results = ts_parts(*result);
+    }
+    Tape tape;
+    size_t count = (size_t)ts_result_count(dy);
+    bool ok = ts_tape_record(&tape, TAPE_GRADIENT, sources, count, inputs->derivatives, inputs->count);
+    if (ok)
+        ok = ts_backward(&tape, tangents, results);
+    ts_tape_free(&tape);
+    return ok;
 }
 
 // The reverse rule is linear in the incoming gradient, and its own reverse is the forward rule.
 static bool forward_by_transposing(Tensor *y, Tensor *const *tangents, Tensor **result) {
     PerInput inputs;
-    GradientScope scope;
-    Tape tape = {0};
-    bool ok = per_input_init(&inputs, y);
+    if (!per_input_init(&inputs, y))
+        return false;
     for (size_t i = 0; i < inputs.count; i++)
-        inputs.wanted[i] = tangents[i];
+        inputs.wanted[i] = tangents[i] != NULL;
+    GradientScope scope;
     ts_scope_open(&scope);
-    Tensor *dy = ts_tmp(ts_scope_root(&scope, ts_tmp(ts_zeros_like(y))));
-    ok = ok && dy && reverse_node(y, dy, &inputs);
+    Tensor *dy = tmp_tracked_zeros(&scope, y);
+    bool ok = dy && reverse_node(y, dy, &inputs);
     ts_scope_close(&scope);
-    ok = ok && ts_tape_record(&tape, TAPE_GRADIENT, &dy, 1, inputs.parts, inputs.count) &&
-         ts_backward(&tape, tangents, result);
-    ts_tape_free(&tape);
+    if (ok)
+        ok = transpose(dy, &inputs, tangents, result);
     per_input_free(&inputs);
     return ok;
 }
 
+// The operation itself, on the tangents. Inputs that have none are zeros, but indices and masks stay as they are.
 static bool forward_linear(Tensor *y, Tensor **tangents, Tensor **result) {
     const Call *call = ts_call(y);
-    for (int i = 0; i < call->count; i++)
-        if (!tangents[i] &&
-            !(tangents[i] = ts_is_inexact(call->in[i]->dtype) ? ts_zeros_like(call->in[i]) : ts_retain(call->in[i])))
-            return false;
-    return (*result = ts_apply(call->op, tangents, call->count, call->attrs));
+    for (int i = 0; i < call->count; i++) {
+        Tensor *x = call->in[i];
+        if (!tangents[i])
+            tangents[i] = ts_is_inexact(x->dtype) ? ts_zeros_like(x) : ts_retain(x);
+    }
+    *result = ts_apply(call->op, tangents, call->count, call->attrs);
+    return *result != NULL;
 }
 
+// `*result` starts as NULL, and may stay so.
 static bool forward_node(Tensor *y, Tensor **tangents, Tensor **result) {
     const Call *call = ts_call(y);
-    Tensor *(*rule)(Tensor *, Tensor *, int) = call->op->forward ? call->op->forward : call->op->chain;
+    const Op *op = call->op;
+    if (ts_result_index(y) >= 0) {
+        *result = ts_retain(ts_part(tangents[0], ts_result_index(y)));
+        return true;
+    }
+    Tensor *(*rule)(Tensor *, Tensor *, int) = op->forward ? op->forward : op->chain;
     if (!rule)
-        return call->op->linear ? forward_linear(y, tangents, result) : forward_by_transposing(y, tangents, result);
+        return op->linear ? forward_linear(y, tangents, result) : forward_by_transposing(y, tangents, result);
     for (int i = 0; i < call->count; i++)
         if (tangents[i] && !accumulate(conform(rule(y, tangents[i], i), y, ts_broadcast_to), result))
             return false;
     return true;
 }
 
+// Adds what the tangents of a node's inputs give to the tangent at its position.
 static bool push_forward(const Tape *tape, size_t position, Tensor **sums) {
-    Tensor *y = tape->entries[position].tensor, *tangent = NULL;
+    Tensor *y = tape->entries[position].tensor;
     const int32_t *from = ts_tape_inputs(tape, position);
-    TmpMark mark = ts_tmp_mark();
     PerInput inputs;
-    bool ok = per_input_init(&inputs, y), any = false;
-    for (size_t i = 0; i < inputs.count; i++)
-        if (from[i] != OFF_TAPE && (inputs.parts[i] = ts_retain(sums[from[i]])))
-            any = true;
-    ok = ok && (!any || forward_node(y, inputs.parts, &tangent));
+    if (!per_input_init(&inputs, y))
+        return false;
+    bool any_tangent = false;
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (from[i] != OFF_TAPE)
+            inputs.derivatives[i] = ts_retain(sums[from[i]]);
+        any_tangent |= inputs.derivatives[i] != NULL;
+    }
+    Tensor *tangent = NULL;
+    TmpMark mark = ts_tmp_mark();
+    bool ok = !any_tangent || forward_node(y, inputs.derivatives, &tangent);
     per_input_free(&inputs);
     ts_tmp_end(mark, NULL);
-    return (!tangent || accumulate(tangent, &sums[position])) && ok;
+    if (!ok) {
+        ts_release(tangent);
+        return false;
+    }
+    return !tangent || accumulate(tangent, &sums[position]);
 }
 
 // The position of the last node that needs each tangent. Outputs are needed to the end.
 static size_t *last_uses(const Tape *tape) {
     size_t *last = ts_alloc_zeroed(tape->count, sizeof *last);
-    for (size_t position = 0; last && position < tape->count; position++)
+    if (!last)
+        return NULL;
+    for (size_t position = 0; position < tape->count; position++) {
+        const int32_t *from = ts_tape_inputs(tape, position);
         for (int i = 0; i < ts_call(tape->entries[position].tensor)->count; i++)
-            if (ts_tape_inputs(tape, position)[i] != OFF_TAPE)
-                last[ts_tape_inputs(tape, position)[i]] = position;
-    for (size_t i = 0; last && i < tape->output_count; i++)
+            if (from[i] != OFF_TAPE)
+                last[from[i]] = position;
+    }
+    for (size_t i = 0; i < tape->output_count; i++)
         if (tape->outputs[i] != OFF_TAPE)
             last[tape->outputs[i]] = tape->count;
     return last;
 }
 
-bool ts_forward(const Tape *tape, Tensor *const *tangents, Tensor **results) {
-    Tensor **sums = ts_alloc_zeroed(tape->count, sizeof(Tensor *));
-    size_t *last = sums ? last_uses(tape) : NULL;
-    bool ok = last && sow(tape, tape->sources, tangents, tape->source_count, sums);
-    for (size_t position = 0; ok && position < tape->count; position++) {
-        ok = ts_keep_going() && push_forward(tape, position, sums);
-        const int32_t *from = ts_tape_inputs(tape, position);
-        for (int i = 0; i < ts_call(tape->entries[position].tensor)->count; i++) {
-            if (from[i] != OFF_TAPE && last[from[i]] == position) {
-                ts_release(sums[from[i]]);
-                sums[from[i]] = NULL;
-            }
+static void release_spent_tangents(const Tape *tape, size_t position, const size_t *last, Tensor **sums) {
+    const int32_t *from = ts_tape_inputs(tape, position);
+    for (int i = 0; i < ts_call(tape->entries[position].tensor)->count; i++) {
+        if (from[i] != OFF_TAPE && last[from[i]] == position) {
+            ts_release(sums[from[i]]);
+            sums[from[i]] = NULL;
         }
     }
+}
+
+static bool sweep_forward(const Tape *tape, Tensor *const *tangents, Tensor **sums) {
+    size_t *last = last_uses(tape);
+    if (!last)
+        return false;
+    bool ok = add_seeds(tape, tape->sources, tangents, tape->source_count, sums);
+    for (size_t position = 0; ok && position < tape->count; position++) {
+        ok = ts_keep_going() && push_forward(tape, position, sums);
+        release_spent_tangents(tape, position, last, sums);
+    }
     ts_free(last);
-    return reap(tape, tape->outputs, tape->output_count, sums, ok, results);
+    return ok;
+}
+
+bool ts_forward(const Tape *tape, Tensor *const *tangents, Tensor **results) {
+    return differentiate(tape, sweep_forward, tangents, tape->outputs, tape->output_count, results);
 }

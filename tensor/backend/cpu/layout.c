@@ -3,19 +3,18 @@
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 
-void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape) {
-    int rank = 0, missing = shape->rank - ts_rank(tensor);
+void ts_layout_from_strides(RunLayout *layout, const Shape *shape, const int64_t *strides, int bytes) {
+    int rank = 0;
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         int64_t length = shape->dim[axis];
         if (length == 1)
             continue;
-        bool repeats = axis < missing || tensor->shape.dim[axis - missing] == 1;
-        int64_t stride = repeats ? 0 : tensor->strides[axis - missing];
-        if (rank > 0 && stride == layout->stride[rank - 1] * layout->dim[rank - 1]) {
+        bool continues = rank > 0 && strides[axis] == layout->stride[rank - 1] * layout->dim[rank - 1];
+        if (continues) {
             layout->dim[rank - 1] *= length;
         } else {
             layout->dim[rank] = length;
-            layout->stride[rank++] = stride;
+            layout->stride[rank++] = strides[axis];
         }
     }
     for (; rank < 2; rank++) {
@@ -23,7 +22,17 @@ void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape)
         layout->stride[rank] = 0;
     }
     layout->rank = rank;
-    layout->bytes = ts_dtype_size(tensor->dtype);
+    layout->bytes = bytes;
+}
+
+void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape) {
+    int64_t strides[TS_MAX_RANK];
+    int missing = shape->rank - ts_rank(tensor);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        bool repeats = axis < missing || tensor->shape.dim[axis - missing] == 1;
+        strides[axis] = repeats ? 0 : tensor->strides[axis - missing];
+    }
+    ts_layout_from_strides(layout, shape, strides, ts_dtype_size(tensor->dtype));
 }
 
 // Sets the index along each axis for a position, and gives the offset of that element.

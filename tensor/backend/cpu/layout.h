@@ -11,6 +11,9 @@ typedef struct {
     int64_t dim[TS_MAX_RANK], stride[TS_MAX_RANK];
 } RunLayout;
 
+// The layout of elements of that size that lie at the strides, one for each axis of a shape that has elements.
+void ts_layout_from_strides(RunLayout *layout, const Shape *shape, const int64_t *strides, int bytes);
+
 // The layout of a tensor when it is broadcast to a shape that has elements.
 void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape);
 

@@ -77,7 +77,7 @@ static bool join_run(const Call *call, Tensor *out) {
     return true;
 }
 
-TS_OP(join_op) = {.name = "join", .infer = join_infer, .run = join_run, .strided = true, .makes_strings = true};
+TS_OP(join_op) = {.name = "join", .infer = join_infer, .run = join_run, .strided = true};
 
 TS_OP(add_op) = {.name = "add", .promotion = PROMOTE_COMMON, .opcode = IR_ADD, .chain = ts_rule_unchanged};
 

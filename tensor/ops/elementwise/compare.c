@@ -205,7 +205,7 @@ static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *
 TS_OP(guard_op) = {.name = "check",
                    .attrs_size = sizeof(GuardAttrs),
                    .check = guard_check,
-                   .view = ts_view_unchanged,
+                   .identity = true,
                    .reverse = ts_rule_unchanged,
                    .forward = ts_rule_unchanged,
                    .batch = guard_batch};

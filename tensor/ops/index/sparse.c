@@ -56,7 +56,7 @@ const Op ts_op_sparse = {.name = "sparse",
                          .infer = sparse_infer,
                          .run = sparse_run,
                          .lazy = true,
-                         .keeps = KEEP_INPUTS,
+                         .keeps = KEEP_INPUTS | KEEP_NODE,
                          .reverse = sparse_reverse,
                          .linear = true};
 TS_REGISTER_OP(ts_op_sparse);

@@ -102,7 +102,8 @@ static Tensor *shares_batch(const Call *call, const bool *batched, const Tensor 
 TS_OP(shares_op) = {
     .name = "check_shares",
     .check = shares_check,
-    .run = ts_run_unchanged,
+    .identity = true,
+    .strided = true,
     .reverse = ts_rule_unchanged,
     .forward = ts_rule_unchanged,
     .batch = shares_batch,

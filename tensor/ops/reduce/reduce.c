@@ -3,11 +3,13 @@
 
 #include <stdlib.h>
 
-#include "tensor/compile/defer.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
+
+// A smaller view stays in the cache, so the order in which it is read does not matter.
+enum { MIN_REORDERED_SIZE = 8192 };
 
 static FoldAxes axes_of(const Tensor *y) {
     return *(const FoldAxes *)ts_attrs(y);
@@ -33,7 +35,7 @@ static bool extreme_infer(const Call *call, TensorType *out) {
                                      ts_fail("there are no elements to choose from in the shape %s", TS_SHOW(shape)));
 }
 
-static Tensor *fold_batch(const Call *call, const bool *batched, const Tensor *y) {
+Tensor *ts_batch_fold(const Call *call, const bool *batched, const Tensor *y) {
     (void)batched, (void)y;
     const FoldAxes *axes = call->attrs;
     return TS_APPLY(call->op, (&(FoldAxes){axes->first + 1, axes->end + 1}), call->in[0]);
@@ -60,7 +62,7 @@ TS_OP(sum_op) = {.name = "sum",
                  .fold = FOLD_SUM,
                  .reverse = sum_reverse,
                  .linear = true,
-                 .batch = fold_batch};
+                 .batch = ts_batch_fold};
 
 // For each position along the middle axis of three, the product of the others. It divides by nothing, so it and its
 // derivatives are right at zeros too. Each level of the recursion pairs the first half with the second.
@@ -92,7 +94,7 @@ TS_OP(prod_op) = {.name = "prod",
                   .fold = FOLD_PROD,
                   .keeps = KEEP_INPUTS,
                   .reverse = prod_reverse,
-                  .batch = fold_batch};
+                  .batch = ts_batch_fold};
 
 // Ties share equally.
 static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
@@ -104,7 +106,7 @@ static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
 
 #define EXTREME                                                                                 \
     .attrs_size = sizeof(FoldAxes), .infer = extreme_infer, .keeps = KEEP_INPUTS | KEEP_OUTPUT, \
-    .reverse = extreme_reverse, .batch = fold_batch
+    .reverse = extreme_reverse, .batch = ts_batch_fold
 TS_OP(max_op) = {.name = "max", EXTREME, .fold = FOLD_MAX};
 TS_OP(min_op) = {.name = "min", EXTREME, .fold = FOLD_MIN};
 
@@ -123,9 +125,9 @@ static bool has_gap(Axes axes) {
     return axes && (axes + (axes & -axes)) & axes;
 }
 
-// The axes from the greatest stride to the least, if x has its data and they are not in that order already.
+// The axes from the greatest stride to the least, if x is computed and they are not in that order already.
 static bool find_memory_order(const Tensor *x, Shape *order) {
-    if (!x->data || x->contiguous || x->size < DEFER_MIN_SIZE)
+    if (!ts_is_computed(x) || x->contiguous || x->size < MIN_REORDERED_SIZE)
         return false;
     bool moves = false;
     for (order->rank = 0; order->rank < ts_rank(x);) {
@@ -234,9 +236,9 @@ Tensor *ts_amin(Tensor *x, Axes axes, bool keepdims) {
 
 // The extremes of booleans, which also have a value where there are no elements.
 TS_OP(any_op) = {
-    .name = "any", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MAX, .batch = fold_batch};
+    .name = "any", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MAX, .batch = ts_batch_fold};
 TS_OP(all_op) = {
-    .name = "all", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MIN, .batch = fold_batch};
+    .name = "all", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MIN, .batch = ts_batch_fold};
 
 static Tensor *reduce_truth(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();

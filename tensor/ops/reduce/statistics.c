@@ -6,7 +6,6 @@
 
 #include <math.h>
 
-#include "tensor/compile/defer.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
@@ -62,7 +61,6 @@ static Tensor *squared_deviations(Tensor *x, Tensor *mean) {
 
 static Tensor *wide_variance(Tensor *x, Axes axes, bool keepdims, double ddof) {
     Tensor *mean = reduce_terms(ts_mean, widened(x), axes, true);
-    ts_defer_discount_pass(x);
     Tensor *sum = reduce_terms(ts_sum, squared_deviations(x, mean), axes, keepdims);
     return ts_tmp(ts_div_number(sum, fmax((double)count_along(x, axes) - ddof, 0)));
 }
@@ -132,7 +130,6 @@ Tensor *ts_logsumexp(Tensor *x, Axes axes, bool keepdims) {
         return NULL;
     TmpMark mark = ts_tmp_mark();
     Tensor *shift = exponent_shift(x, axes);
-    ts_defer_discount_pass(x);
     Tensor *sum = reduce_terms(ts_sum, shifted_exponentials(x, shift), axes, keepdims);
     if (sum && !keepdims)
         shift = ts_tmp(ts_reshape(shift, &sum->shape));

@@ -158,7 +158,7 @@ static bool rising_check(const Call *call) {
 }
 
 // Gives its input, a matrix of indices, if the rows rise strictly.
-TS_OP(rising_op) = {.name = "check_sorted", .check = rising_check, .run = ts_run_unchanged};
+TS_OP(rising_op) = {.name = "check_sorted", .check = rising_check, .identity = true, .strided = true};
 
 Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, Tensor *otherwise) {
     ElementType type;

@@ -232,7 +232,7 @@ static Tensor *stop_gradient_batch(const Call *call, const bool *batched, const 
     return ts_stop_gradient(call->in[0]);
 }
 
-TS_OP(stop_gradient_op) = {.name = "stop_gradient", .view = ts_view_unchanged, .batch = stop_gradient_batch};
+TS_OP(stop_gradient_op) = {.name = "stop_gradient", .identity = true, .batch = stop_gradient_batch};
 
 Tensor *ts_stop_gradient(Tensor *x) {
     bool has_history = x && x->origin && (x->symbolic || ts_node(x)->scope);

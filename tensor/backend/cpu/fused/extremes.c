@@ -1,4 +1,4 @@
-// Running a fused pass that ends in argmax or argmin.
+// Running a kernel that ends in argmax or argmin.
 //
 // A block holds several short rows, or a piece of a long one. The winners of a row's pieces are searched in their turn.
 #include <string.h>
@@ -8,32 +8,32 @@
 #include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/core/pool.h"
 
-enum { TASK_BLOCKS = 64 };
+enum { TASK_BLOCKS = 64, TASK_ELEMENTS = 1 << 16 };
 
 typedef struct {
-    const Fused *pass;
+    FusedRun run;
     DType dtype;
     bool greatest;
     int64_t rows, length;
     int64_t group, pieces, blocks; // rows in a block, blocks in a row, and blocks in all
     int64_t *positions;            // [rows, pieces], each within its piece
     char *winners;                 // the elements there, if there are several pieces
-} Job;
+} SearchJob;
 
-static int64_t block_start(const Job *job, int64_t block) {
+static int64_t block_start(const SearchJob *job, int64_t block) {
     if (block >= job->blocks)
-        return job->pass->size;
-    return block / job->pieces * job->group * job->length + block % job->pieces * job->pass->block;
+        return job->run.code->size;
+    return block / job->pieces * job->group * job->length + block % job->pieces * job->run.code->block;
 }
 
 static void search_blocks(const void *context, int64_t task, FusedFrame *frame) {
-    const Job *job = context;
+    const SearchJob *job = context;
     int64_t bytes = ts_dtype_size(job->dtype);
     for (int64_t block = task * TASK_BLOCKS; block < ts_min(job->blocks, (task + 1) * TASK_BLOCKS); block++) {
         int64_t start = block_start(job, block), count = block_start(job, block + 1) - start;
         int64_t rows = ts_pieces(count, job->length), length = ts_min(count, job->length);
         int64_t *positions = job->positions + block * job->group;
-        const char *elements = ts_fused_block(job->pass, frame, start, count);
+        const char *elements = ts_fused_block(frame, start, count);
         ts_kernels->reduce->arg_extreme[job->dtype](positions, elements, rows, length, job->greatest);
         if (job->winners)
             memcpy(job->winners + block * bytes, elements + *positions * bytes, (size_t)bytes);
@@ -42,37 +42,61 @@ static void search_blocks(const void *context, int64_t task, FusedFrame *frame) 
 
 static void search_task(void *context, int64_t task, int worker) {
     (void)worker;
-    const Job *job = context;
-    ts_fused_enter(job->pass, block_start(job, (task + 1) * TASK_BLOCKS), search_blocks, job, task);
+    const SearchJob *job = context;
+    ts_fused_enter(job->run, block_start(job, (task + 1) * TASK_BLOCKS), search_blocks, job, task);
 }
 
-static bool search(Job *job) {
+static bool search(SearchJob *job) {
     return ts_parallel(ts_pieces(job->blocks, TASK_BLOCKS), search_task, job);
 }
 
-static bool search_in_pieces(Job *job, int64_t *out) {
+static bool search_in_pieces(SearchJob *job, int64_t *out) {
     job->positions = ts_alloc_array((size_t)job->blocks, sizeof *job->positions);
     job->winners = ts_alloc_array((size_t)job->blocks, (size_t)ts_dtype_size(job->dtype));
     bool ok = job->positions && job->winners && search(job);
     if (ok)
         ts_kernels->reduce->arg_extreme[job->dtype](out, job->winners, job->rows, job->pieces, job->greatest);
     for (int64_t row = 0; ok && row < job->rows; row++)
-        out[row] = out[row] * job->pass->block + job->positions[row * job->pieces + out[row]];
+        out[row] = out[row] * job->run.code->block + job->positions[row * job->pieces + out[row]];
     ts_free(job->positions);
     ts_free(job->winners);
     return ok;
 }
 
-bool ts_fused_extremes(const Fused *pass, bool greatest, Tensor *out) {
-    int64_t length = pass->size / out->size, *positions = (void *)out->data;
-    Job job = {.pass = pass,
-               .dtype = pass->values[pass->count - 1].dtype,
-               .greatest = greatest,
-               .rows = out->size,
-               .length = length,
-               .group = ts_max(1, pass->block / length),
-               .pieces = ts_pieces(length, pass->block),
-               .positions = positions};
+// Elements that lie ready in memory need no blocks: `group` whole rows make a task.
+static void search_rows(void *context, int64_t task, int worker) {
+    (void)worker;
+    const SearchJob *job = context;
+    int64_t first = task * job->group;
+    int64_t rows = ts_min(job->group, job->rows - first);
+    const char *elements = ts_fused_direct(job->run) + first * job->length * ts_dtype_size(job->dtype);
+    ts_kernels->reduce->arg_extreme[job->dtype](job->positions + first, elements, rows, job->length, job->greatest);
+}
+
+static bool search_directly(SearchJob *job) {
+    if (job->run.code->size <= TASK_ELEMENTS) {
+        job->group = job->rows;
+        search_rows(job, 0, 0);
+        return true;
+    }
+    job->group = ts_pieces(TASK_ELEMENTS, job->length);
+    return ts_parallel(ts_pieces(job->rows, job->group), search_rows, job);
+}
+
+bool ts_fused_extremes(FusedRun run, Tensor *out) {
+    const Executable *code = run.code;
+    assert(code->extent.inner == 1 && code->extent.length > 0);
+    int64_t *positions = (void *)out->data;
+    SearchJob job = {.run = run,
+                     .dtype = code->values[code->count - 1].dtype,
+                     .greatest = code->fold == FOLD_ARGMAX,
+                     .rows = code->extent.outer,
+                     .length = code->extent.length,
+                     .positions = positions};
+    if (ts_fused_direct(run))
+        return search_directly(&job);
+    job.group = ts_max(1, code->block / job.length);
+    job.pieces = ts_pieces(job.length, code->block);
     job.blocks = ts_pieces(job.rows, job.group) * job.pieces;
     return job.pieces == 1 ? search(&job) : search_in_pieces(&job, positions);
 }

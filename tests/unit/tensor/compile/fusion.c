@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/compile/defer.h"
+#include "tensor/compile/schedule.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/reduce/reduce.h"

@@ -1,0 +1,137 @@
+// The CPU behind the backend interface.
+#include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/graph/op.h"
+
+// The most that an operand of a single step is written out to.
+enum { SPREAD_BYTES = 4096 };
+
+static bool cpu_allocate(Backend *self, Tensor *tensor) {
+    (void)self;
+    return ts_allocate(tensor);
+}
+
+static size_t cpu_spare_bytes(Backend *self) {
+    (void)self;
+    size_t live = ts_memory_live();
+    size_t limit = ts_memory_limit();
+    return live < limit ? limit - live : 0;
+}
+
+static char *host_address(const Tensor *tensor) {
+    assert(ts_is_on_host(tensor));
+    return tensor->data;
+}
+
+static bool execute(const Executable *code, const Launch *launch) {
+    const IrKernel *kernel = launch->kernel;
+    // Only steps are stored, so no value is both an input and an output.
+    char *addresses[IR_MAX_VALUES];
+    for (int i = 0; i < kernel->input_count; i++)
+        addresses[i] = host_address(launch->inputs[i]);
+    for (int i = 0; i < kernel->store_count; i++)
+        addresses[kernel->input_count + i] = host_address(launch->outputs[i]);
+    FusedRun run = {code, addresses};
+
+    if (code->fold != FOLD_NONE) {
+        Tensor *out = launch->outputs[kernel->store_count];
+        if (out->size == 0)
+            return true;
+        return ts_fold_finds_position(code->fold) ? ts_fused_extremes(run, out) : ts_fused_fold(run, out);
+    }
+    // Strings are only ever chosen by a single step, and must all be there before they are counted.
+    Tensor *first = launch->outputs[0];
+    bool chooses_strings = first->dtype == TS_STR;
+    assert(!chooses_strings || kernel->store_count == 1);
+    if (!ts_fused_map(run, !launch->in_place && !chooses_strings))
+        return false;
+    if (chooses_strings)
+        ts_retain_strings(first);
+    return true;
+}
+
+// Not inlined, so that the launches of a plan have no storage in their stack frame.
+__attribute__((noinline)) static bool lower_and_execute(const Launch *launch) {
+    FusedStorage storage;
+    return execute(ts_fused_lower(launch->kernel, &storage), launch);
+}
+
+static bool cpu_launch(Backend *self, const Launch *launch) {
+    (void)self;
+    return launch->executable ? execute(launch->executable, launch) : lower_and_execute(launch);
+}
+
+static Executable *cpu_compile(Backend *self, const IrKernel *kernel) {
+    (void)self;
+    FusedStorage storage;
+    return ts_fused_copy(ts_fused_lower(kernel, &storage));
+}
+
+static void cpu_discard(Backend *self, Executable *executable) {
+    (void)self;
+    ts_free(executable);
+}
+
+// An operand as one run of as many elements as the result has. One with a single element, or one that repeats as a bias
+// does, is written out in full. Gives NULL for any other.
+static const void *operand_run(const Tensor *x, const Tensor *out, void *scratch) {
+    if (!x->contiguous)
+        return NULL;
+    if (x->size == out->size)
+        return host_address(x);
+    int bytes = ts_dtype_size(x->dtype);
+    int extra = ts_rank(out) - ts_rank(x);
+    if (out->size * bytes > SPREAD_BYTES)
+        return NULL;
+    if (x->size == 1)
+        ts_kernels->cast->gather(scratch, x->data, bytes, 1, 0, out->size, 0);
+    else if (x->size > 0 && ts_shape_product(&out->shape, extra, ts_rank(out)) == x->size)
+        ts_kernels->cast->gather(scratch, x->data, bytes, ts_shape_product(&out->shape, 0, extra), 0, x->size, 1);
+    else
+        return NULL;
+    return scratch;
+}
+
+static bool cpu_try_step(Backend *self, IrOpcode opcode, const Call *call, Tensor *out) {
+    (void)self;
+    DType operand = call->in[call->count - 1]->dtype;
+    if (ts_opcode_widens(opcode, operand))
+        return false;
+    const void *runs[IR_MAX_OPERANDS] = {0};
+    alignas(TS_ALIGNMENT) char scratch[IR_MAX_OPERANDS][SPREAD_BYTES];
+    for (int i = 0; i < call->count; i++) {
+        runs[i] = operand_run(call->in[i], out, scratch[i]);
+        if (!runs[i])
+            return false;
+    }
+    ts_loop_of(opcode, operand, out->dtype)(out->data, runs[0], runs[1], runs[2], out->size);
+    if (out->dtype == TS_STR)
+        ts_retain_strings(out);
+    return true;
+}
+
+static bool cpu_check(Backend *self, const Call *call) {
+    (void)self;
+    return call->op->check(call);
+}
+
+static bool cpu_run(Backend *self, const Call *call, Tensor *out) {
+    (void)self;
+    if (call->op->updates && out->data != call->in[0]->data)
+        ts_copy_out(out->data, call->in[0]);
+    bool ok = call->op->run(call, out);
+    if (out->dtype == TS_STR && call->op != ts_op_named("join"))
+        ts_retain_strings(out);
+    return ok;
+}
+
+Backend ts_cpu_backend = {
+    .allocate = cpu_allocate,
+    .spare_bytes = cpu_spare_bytes,
+    .launch = cpu_launch,
+    .compile = cpu_compile,
+    .discard = cpu_discard,
+    .try_step = cpu_try_step,
+    .check = cpu_check,
+    .run = cpu_run,
+};

@@ -1,0 +1,188 @@
+// Running a lowered kernel a block at a time, and sharing out the blocks of one that has no reduction.
+#include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/core/pool.h"
+
+// Tasks have between these numbers of elements: enough to be worth handing over, and few enough to share out evenly.
+enum { MIN_TASK_SIZE = 8 << 10, MAX_TASK_SIZE = 128 << 10, TASKS_WANTED = 16 };
+
+// Most kernels need no more scratch blocks than this.
+enum { FEW_SLOTS = 8 };
+
+// Kernels of this many elements prefetch their inputs and results.
+enum { MIN_PREFETCH_SIZE = 1 << 20, BLOCKS_AHEAD = 2 };
+
+static char *address_of(const FusedFrame *frame, const FusedValue *value) {
+    return frame->run.addresses[value->address];
+}
+
+// A block's steps would leave the memory idle, and the next block would then wait for it. So a kernel that is too large
+// for the nearer caches asks for a later block, a little before each step.
+static void choose_streams(FusedFrame *frame) {
+    const Executable *code = frame->run.code;
+    frame->stream_count = 0;
+    if (code->size < MIN_PREFETCH_SIZE)
+        return;
+    int steps = 0;
+    int streams = 0;
+    for (int i = 0; i < code->count; i++) {
+        const FusedValue *value = &code->values[i];
+        steps += value->kind == FUSED_STEP;
+        bool is_stored = value->kind == FUSED_STEP && value->address != NOT_IN_MEMORY;
+        if ((value->kind == FUSED_CONTIGUOUS || is_stored) && streams < FUSED_MAX_STREAMS)
+            frame->streams[streams++] = value;
+    }
+    if (steps > 1) {
+        frame->stream_count = streams;
+        frame->share = (int)ts_pieces(code->block, steps);
+    }
+}
+
+static void prefetch_share(const FusedFrame *frame, int64_t first) {
+    int64_t end = ts_min(first + frame->share, frame->run.code->size);
+    for (int k = 0; k < frame->stream_count; k++) {
+        const FusedValue *value = frame->streams[k];
+        const char *elements = address_of(frame, value);
+        for (int64_t at = first * value->bytes; at < end * value->bytes; at += TS_ALIGNMENT)
+            __builtin_prefetch(elements + at);
+    }
+}
+
+static bool is_transposed(const Executable *code, const FusedValue *value) {
+    if (value->kind != FUSED_STRIDED)
+        return false;
+    const RunLayout *layout = &code->layouts[value->layout];
+    return layout->stride[0] * value->bytes >= TS_ALIGNMENT && layout->stride[1] == 1;
+}
+
+static const void *read_strided(FusedFrame *frame, const FusedValue *value, int64_t start, int64_t count) {
+    const RunLayout *layout = &frame->run.code->layouts[value->layout];
+    for (int k = 0; k < frame->band_count; k++) {
+        FusedBand *band = &frame->bands[k];
+        if (band->value != value)
+            continue;
+        if (start + count > band->end) {
+            band->start = start;
+            band->end = ts_min(frame->end, start + FUSED_BAND_BYTES / value->bytes);
+            ts_layout_read(layout, address_of(frame, value), start, band->end - start, band->elements);
+        }
+        return band->elements + (start - band->start) * value->bytes;
+    }
+    return ts_layout_read(layout, address_of(frame, value), start, count, frame->slots[value->slot]);
+}
+
+static void prepare_frame(FusedFrame *frame) {
+    const Executable *code = frame->run.code;
+    choose_streams(frame);
+    frame->band_count = 0;
+    for (int i = 0; i < code->count; i++) {
+        const FusedValue *value = &code->values[i];
+        if (frame->bands && frame->band_count < FUSED_MAX_BANDS && is_transposed(code, value)) {
+            FusedBand *band = &frame->bands[frame->band_count++];
+            band->value = value;
+            band->end = 0;
+        }
+        if (value->kind == FUSED_UNIFORM) {
+            void *slot = frame->slots[value->slot];
+            int64_t count = ts_min(code->size, code->block);
+            ts_kernels->cast->gather(slot, address_of(frame, value), value->bytes, 1, 0, count, 0);
+            frame->at[i] = slot;
+        }
+    }
+}
+
+// This stack frame is over half a megabyte. A compiler with stack probes touches each page of it on entry, which takes
+// longer than a small kernel does, so it must not be inlined into the usual path.
+__attribute__((noinline)) static void enter_large(FusedRun run, int64_t end, FusedTask work, const void *context,
+                                                  int64_t task) {
+    alignas(TS_ALIGNMENT) char slots[IR_MAX_VALUES][FUSED_BLOCK_BYTES];
+    FusedBand bands[FUSED_MAX_BANDS];
+    FusedFrame frame;
+    frame.run = run;
+    frame.slots = slots;
+    frame.bands = end > run.code->block ? bands : NULL;
+    frame.end = end;
+    prepare_frame(&frame);
+    work(context, task, &frame);
+}
+
+void ts_fused_enter(FusedRun run, int64_t end, FusedTask work, const void *context, int64_t task) {
+    bool may_want_bands = run.code->layout_count > 0 && run.code->size >= MIN_TASK_SIZE;
+    if (run.code->slot_count > FEW_SLOTS || may_want_bands) {
+        enter_large(run, end, work, context, task);
+        return;
+    }
+    alignas(TS_ALIGNMENT) char slots[FEW_SLOTS][FUSED_BLOCK_BYTES];
+    FusedFrame frame;
+    frame.run = run;
+    frame.slots = slots;
+    frame.bands = NULL;
+    prepare_frame(&frame);
+    work(context, task, &frame);
+}
+
+const void *ts_fused_block(FusedFrame *frame, int64_t start, int64_t count) {
+    const Executable *code = frame->run.code;
+    assert(count <= code->block && start + count <= code->size);
+    const void **at = frame->at;
+    int64_t ahead = start + BLOCKS_AHEAD * code->block;
+    for (int i = 0; i < code->count; i++) {
+        const FusedValue *value = &code->values[i];
+        if (value->kind == FUSED_STEP) {
+            void *out = frame->slots[value->slot];
+            if (value->address != NOT_IN_MEMORY)
+                out = address_of(frame, value) + start * value->bytes;
+            if (frame->stream_count > 0) {
+                prefetch_share(frame, ahead);
+                ahead += frame->share;
+            }
+            value->loop(out, at[value->in[0]], at[value->in[1]], at[value->in[2]], count);
+            at[i] = out;
+        } else if (value->kind == FUSED_CONTIGUOUS) {
+            at[i] = address_of(frame, value) + start * value->bytes;
+        } else if (value->kind == FUSED_STRIDED) {
+            at[i] = read_strided(frame, value, start, count);
+        }
+    }
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): the frame began with the other values in place.
+    return at[code->count - 1];
+}
+
+typedef struct {
+    FusedRun run;
+    int64_t task_size;
+} MapJob;
+
+static int64_t task_end(const MapJob *job, int64_t task) {
+    return ts_min(job->run.code->size, (task + 1) * job->task_size);
+}
+
+static void run_blocks(const void *context, int64_t task, FusedFrame *frame) {
+    const MapJob *job = context;
+    int64_t block = job->run.code->block;
+    int64_t end = task_end(job, task);
+    for (int64_t start = task * job->task_size; start < end; start += block)
+        ts_fused_block(frame, start, ts_min(block, end - start));
+}
+
+static void run_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const MapJob *job = context;
+    ts_fused_enter(job->run, task_end(job, task), run_blocks, job, task);
+}
+
+bool ts_fused_map(FusedRun run, bool interruptible) {
+    int64_t size = run.code->size;
+    MapJob job = {run, (int64_t)2 * MIN_TASK_SIZE};
+    if (size <= job.task_size) {
+        if (size > 0)
+            run_task(&job, 0, 0);
+        return true;
+    }
+    job.task_size = ts_min(MAX_TASK_SIZE, ts_pieces(size / TASKS_WANTED, MIN_TASK_SIZE) * MIN_TASK_SIZE);
+    int64_t tasks = ts_pieces(size, job.task_size);
+    if (interruptible)
+        return ts_parallel(tasks, run_task, &job);
+    ts_parallel_whole(tasks, run_task, &job);
+    return true;
+}

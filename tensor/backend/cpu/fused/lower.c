@@ -1,0 +1,170 @@
+// Lowering a kernel of the IR: choosing a loop for each step, a way to read each input, and scratch memory.
+#include <string.h>
+
+#include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+
+// Kernels of this many elements repay a search for steps that one loop can do together.
+enum { MIN_PAIRED_SIZE = 2048 };
+
+Loop ts_loop_of(IrOpcode opcode, DType operand, DType result) {
+    assert(ts_opcode_takes(opcode, operand) && !ts_opcode_widens(opcode, operand));
+    if (opcode == IR_CAST)
+        return ts_kernels->cast->cast[operand][result];
+    return ts_kernels->elementwise->loop[operand][opcode];
+}
+
+static void lower_load(const IrKernel *kernel, int input, Executable *code, FusedValue *value) {
+    value->address = (int16_t)input;
+    value->kind = FUSED_CONTIGUOUS;
+    if (code->size <= 1)
+        return;
+    RunLayout *layout = &code->layouts[code->layout_count];
+    ts_layout_from_strides(layout, &kernel->space, ts_ir_strides(kernel, input), value->bytes);
+    bool is_one_run = layout->dim[0] == code->size;
+    if (is_one_run && layout->stride[0] == 1)
+        return;
+    if (is_one_run && layout->stride[0] == 0) {
+        value->kind = FUSED_UNIFORM;
+        return;
+    }
+    value->kind = FUSED_STRIDED;
+    value->layout = (uint8_t)code->layout_count++;
+}
+
+static void lower_step(const IrKernel *kernel, const IrValue *step, FusedValue *value) {
+    int count = ts_opcode_operands(step->opcode);
+    DType operand = kernel->values[step->operands[count - 1]].dtype;
+    value->loop = ts_loop_of(step->opcode, operand, step->dtype);
+    value->address = NOT_IN_MEMORY;
+    value->kind = FUSED_STEP;
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
+        value->in[i] = step->operands[i < count ? i : 0];
+}
+
+static bool is_stored_step(const FusedValue *value) {
+    return value->kind == FUSED_STEP && value->address != NOT_IN_MEMORY;
+}
+
+// Makes one step of `second` and its operand on that side, if there is a loop for the two.
+static bool merge(Executable *code, FusedValue *second, int side) {
+    FusedValue *first = &code->values[second->in[side]];
+    Loop loop = ts_paired_loop(ts_kernels->elementwise, second->dtype, first->opcode, second->opcode, side);
+    if (!loop)
+        return false;
+    // A square has no other operand.
+    second->in[2] = second->opcode == IR_SQUARE ? first->in[0] : second->in[1 - side];
+    second->in[0] = first->in[0];
+    second->in[1] = first->in[1];
+    second->loop = loop;
+    second->opcode = IR_NONE;
+    first->kind = FUSED_MERGED;
+    return true;
+}
+
+// For each value, how many steps read it, and one more if it is stored.
+static void count_uses(const Executable *code, int *uses) {
+    for (int i = 0; i < code->count; i++) {
+        const FusedValue *value = &code->values[i];
+        uses[i] = is_stored_step(value);
+        for (int k = 0; k < ts_opcode_operands(value->opcode); k++)
+            uses[value->in[k]]++;
+    }
+}
+
+// Simple arithmetic costs what its loads and stores do, so two steps in one loop save nearly a third.
+static void pair_steps(Executable *code) {
+    int uses[IR_MAX_VALUES];
+    count_uses(code, uses);
+    for (int i = 0; i < code->count; i++) {
+        FusedValue *value = &code->values[i];
+        int sides = ts_opcode_operands(value->opcode);
+        for (int side = 0; side < sides && side < 2; side++)
+            if (uses[value->in[side]] == 1 && merge(code, value, side))
+                break;
+    }
+}
+
+// Uniform inputs are filled in once, so they keep their slots. Other values that need one give it back.
+static bool borrows_slot(const FusedValue *value) {
+    return value->kind == FUSED_STRIDED || (value->kind == FUSED_STEP && !is_stored_step(value));
+}
+
+static int operand_places(const FusedValue *value) {
+    return value->kind == FUSED_STEP ? IR_MAX_OPERANDS : 0;
+}
+
+// A slot is free again after its value's last use.
+static void assign_slots(Executable *code) {
+    uint8_t last_use[IR_MAX_VALUES];
+    for (int i = 0; i < code->count; i++) {
+        last_use[i] = 0;
+        for (int k = 0; k < operand_places(&code->values[i]); k++)
+            last_use[code->values[i].in[k]] = (uint8_t)i;
+    }
+    uint8_t free_slots[IR_MAX_VALUES];
+    int free_count = 0;
+    for (int i = 0; i < code->count; i++) {
+        FusedValue *value = &code->values[i];
+        if (borrows_slot(value) && free_count > 0)
+            value->slot = free_slots[--free_count];
+        else if (borrows_slot(value) || value->kind == FUSED_UNIFORM)
+            value->slot = (uint8_t)code->slot_count++;
+        for (int k = 0; k < operand_places(value); k++) {
+            const FusedValue *operand = &code->values[value->in[k]];
+            if (last_use[value->in[k]] == i && borrows_slot(operand)) {
+                free_slots[free_count++] = operand->slot;
+                last_use[value->in[k]] = 0;
+            }
+        }
+    }
+}
+
+static FoldExtent extent_of(const Shape *space, FoldAxes axes) {
+    return (FoldExtent){ts_shape_product(space, 0, axes.first), ts_shape_product(space, axes.first, axes.end),
+                        ts_shape_product(space, axes.end, space->rank)};
+}
+
+const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) {
+    Executable *code = &storage->executable;
+    *code = (Executable){.size = ts_shape_product(&kernel->space, 0, kernel->space.rank),
+                         .count = kernel->value_count,
+                         .fold = kernel->reduction.fold,
+                         .values = storage->values,
+                         .layouts = storage->layouts};
+    if (code->fold != FOLD_NONE)
+        code->extent = extent_of(&kernel->space, kernel->reduction.axes);
+
+    int widest = sizeof(float);
+    for (int i = 0; i < code->count; i++) {
+        const IrValue *source = &kernel->values[i];
+        FusedValue *value = &code->values[i];
+        int bytes = ts_dtype_size(source->dtype);
+        *value = (FusedValue){.opcode = source->opcode, .dtype = source->dtype, .bytes = (uint8_t)bytes};
+        if (source->opcode == IR_LOAD)
+            lower_load(kernel, source->operands[0], code, value);
+        else
+            lower_step(kernel, source, value);
+        widest = (int)ts_max(widest, bytes);
+    }
+    for (int i = 0; i < kernel->store_count; i++)
+        code->values[kernel->stores[i]].address = (int16_t)(kernel->input_count + i);
+
+    code->block = FUSED_BLOCK_BYTES / widest;
+    if (code->size >= MIN_PAIRED_SIZE)
+        pair_steps(code);
+    assign_slots(code);
+    return code;
+}
+
+Executable *ts_fused_copy(const Executable *code) {
+    size_t value_bytes = (size_t)code->count * sizeof(FusedValue);
+    size_t layout_bytes = (size_t)code->layout_count * sizeof(RunLayout);
+    Executable *copy = ts_alloc(sizeof *copy + value_bytes + layout_bytes);
+    if (!copy)
+        return NULL;
+    *copy = *code;
+    copy->values = memcpy(copy + 1, code->values, value_bytes);
+    copy->layouts = memcpy(copy->values + code->count, code->layouts, layout_bytes);
+    return copy;
+}

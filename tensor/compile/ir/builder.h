@@ -1,0 +1,31 @@
+// Building a kernel together with the tensors that it is to run on, which it does not hold.
+//
+// Building cannot fail, but the caller must keep within IR_MAX_VALUES. Values are told by their numbers.
+#ifndef TENSOR_COMPILE_IR_BUILDER_H
+#define TENSOR_COMPILE_IR_BUILDER_H
+
+#include "tensor/compile/ir/kernel.h"
+#include "tensor/core/tensor.h"
+
+typedef struct {
+    Tensor *inputs[IR_MAX_VALUES], *outputs[IR_MAX_VALUES];
+    IrKernel kernel;
+} IrBuilder;
+
+void ts_ir_begin(IrBuilder *builder, const Shape *space);
+
+// The elements of a computed tensor, broadcast to the space.
+int ts_ir_load(IrBuilder *builder, Tensor *tensor);
+
+int ts_ir_step(IrBuilder *builder, IrOpcode opcode, DType result, const int *operands);
+
+// The most values that ts_ir_step adds, given the dtype of the last operand.
+int ts_ir_step_cost(IrOpcode opcode, DType operand);
+
+// Has a step written to a contiguous tensor. That of the last value may share its memory with a contiguous input.
+void ts_ir_store(IrBuilder *builder, int value, Tensor *target);
+
+// Ends the kernel with a reduction of its last value.
+void ts_ir_reduce(IrBuilder *builder, FoldId fold, FoldAxes axes, Tensor *target);
+
+#endif

@@ -1,0 +1,83 @@
+#include "tensor/compile/ir/kernel.h"
+
+#include <string.h>
+
+#include "tensor/core/memory.h"
+#include "tensor/core/string.h"
+
+// The parts of a kernel that are in use. They have no padding, so their bytes can be hashed and compared.
+typedef struct {
+    const void *start;
+    size_t bytes;
+} Field;
+
+enum { FIELD_COUNT = 5 };
+
+static size_t stride_bytes(const IrKernel *kernel) {
+    return (size_t)kernel->input_count * (size_t)kernel->space.rank * sizeof *kernel->strides;
+}
+
+static void list_fields(const IrKernel *kernel, Field fields[FIELD_COUNT]) {
+    fields[0] = (Field){kernel->space.dim, (size_t)kernel->space.rank * sizeof *kernel->space.dim};
+    fields[1] = (Field){&kernel->reduction, sizeof kernel->reduction};
+    fields[2] = (Field){kernel->values, (size_t)kernel->value_count * sizeof *kernel->values};
+    fields[3] = (Field){kernel->stores, (size_t)kernel->store_count};
+    fields[4] = (Field){kernel->strides, stride_bytes(kernel)};
+}
+
+IrKernel *ts_ir_copy(const IrKernel *kernel) {
+    size_t bytes = offsetof(IrKernel, strides) + stride_bytes(kernel);
+    IrKernel *copy = ts_alloc(bytes);
+    if (copy)
+        memcpy(copy, kernel, bytes);
+    return copy;
+}
+
+uint64_t ts_ir_hash(const IrKernel *kernel) {
+    Field fields[FIELD_COUNT];
+    list_fields(kernel, fields);
+    uint64_t hash = 0;
+    for (int i = 0; i < FIELD_COUNT; i++)
+        hash = ts_hash_mix(hash, ts_hash_bytes(fields[i].start, fields[i].bytes));
+    return hash;
+}
+
+bool ts_ir_equal(const IrKernel *a, const IrKernel *b) {
+    Field of_a[FIELD_COUNT], of_b[FIELD_COUNT];
+    list_fields(a, of_a);
+    list_fields(b, of_b);
+    for (int i = 0; i < FIELD_COUNT; i++)
+        if (of_a[i].bytes != of_b[i].bytes || memcmp(of_a[i].start, of_b[i].start, of_a[i].bytes) != 0)
+            return false;
+    return true;
+}
+
+static void print_load(const IrKernel *kernel, int input, FILE *out) {
+    Shape strides = {.rank = kernel->space.rank};
+    for (int axis = 0; axis < strides.rank; axis++)
+        strides.dim[axis] = ts_ir_strides(kernel, input)[axis];
+    fprintf(out, " in%d, strides %s", input, TS_SHOW(&strides));
+}
+
+static void print_value(const IrKernel *kernel, int number, FILE *out) {
+    const IrValue *value = &kernel->values[number];
+    fprintf(out, "%%%d = %s.%s", number, ts_opcode_name(value->opcode), ts_dtype_name(value->dtype));
+    if (value->opcode == IR_LOAD)
+        print_load(kernel, value->operands[0], out);
+    for (int i = 0; i < ts_opcode_operands(value->opcode); i++)
+        fprintf(out, " %%%d", value->operands[i]);
+    fputc('\n', out);
+}
+
+void ts_ir_print(const IrKernel *kernel, const char *indent, FILE *out) {
+    for (int i = 0; i < kernel->value_count; i++) {
+        fputs(indent, out);
+        print_value(kernel, i, out);
+    }
+    for (int i = 0; i < kernel->store_count; i++)
+        fprintf(out, "%sout%d = %%%d\n", indent, i, kernel->stores[i]);
+    const IrReduction *reduction = &kernel->reduction;
+    if (reduction->fold != FOLD_NONE)
+        fprintf(out, "%sout%d = %s.%s %%%d, axes %d:%d\n", indent, kernel->store_count, ts_fold_name(reduction->fold),
+                ts_dtype_name(reduction->dtype), kernel->value_count - 1, reduction->axes.first, reduction->axes.end);
+}

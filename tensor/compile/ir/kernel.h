@@ -1,0 +1,55 @@
+// The kernel IR: a fused computation, as opcodes over an index space.
+//
+// At each point of the space, a kernel loads an element of each input, computes its values in order, stores some of
+// them, and may fold the last one into a reduction. It names inputs and outputs by position alone and holds no
+// pointers, so that it can be printed, hashed, compared and handed to any backend. Outputs are contiguous.
+#ifndef TENSOR_COMPILE_IR_KERNEL_H
+#define TENSOR_COMPILE_IR_KERNEL_H
+
+#include <stdio.h>
+
+#include "tensor/compile/ir/opcodes.h"
+#include "tensor/core/shape.h"
+
+enum { IR_MAX_VALUES = 160 };
+
+typedef struct {
+    uint8_t opcode, dtype;
+    uint8_t operands[IR_MAX_OPERANDS]; // earlier values, or for IR_LOAD an input; 0 where there is none
+} IrValue;
+
+typedef struct {
+    FoldId fold;
+    FoldAxes axes; // for ARGMAX and ARGMIN, they end with the last axis
+    DType dtype;   // of the result
+} IrReduction;
+
+typedef struct {
+    Shape space;
+    int value_count, input_count, store_count;
+    IrReduction reduction; // if there is one, its result is the output after the stored ones
+    IrValue values[IR_MAX_VALUES];
+    uint8_t stores[IR_MAX_VALUES]; // the value that each output gets
+    // For each input in turn, how many elements it advances along each axis of the space: 0 where it is broadcast, and
+    // where the axis has length 1. It comes last, so that a copy can leave out the unused part.
+    int64_t strides[IR_MAX_VALUES * TS_MAX_RANK];
+} IrKernel;
+
+static inline const int64_t *ts_ir_strides(const IrKernel *kernel, int input) {
+    return kernel->strides + input * kernel->space.rank;
+}
+
+static inline int ts_ir_output_count(const IrKernel *kernel) {
+    return kernel->store_count + (kernel->reduction.fold != FOLD_NONE);
+}
+
+// One block for ts_free.
+IrKernel *ts_ir_copy(const IrKernel *kernel);
+
+uint64_t ts_ir_hash(const IrKernel *kernel);
+bool ts_ir_equal(const IrKernel *a, const IrKernel *b);
+
+// Lists the values, stores and reduction, one to a line, each after `indent`.
+void ts_ir_print(const IrKernel *kernel, const char *indent, FILE *out);
+
+#endif

@@ -1,0 +1,370 @@
+#include "tensor/compile/schedule.h"
+
+#include "tensor/compile/ir/builder.h"
+#include "tensor/graph/profile.h"
+
+enum {
+    // A chain may keep this many large tensors alive that nothing else wants. Without a bound, `total = total + x` in a
+    // loop would hold every x.
+    MAX_ORPHANS = 2,
+    // A value that kernels keep recomputing, as those of a long backward pass do, is stored in the end.
+    MAX_PASSES = 6,
+    // From this many elements a value does not stay in the cache, so storing it costs about as much as recomputing it.
+    UNCACHED_SIZE = 4 << 20,
+    // A kernel that overwrites an input cannot be interrupted, so it is limited to this many elements times values.
+    MAX_WORK_IN_PLACE = 1 << 30,
+    // How far along a list of tensors to look for others that can share a kernel with the first.
+    MAX_NEIGHBOURS = 8,
+};
+
+// ---- Chains
+
+typedef struct {
+    Tensor *tensor;
+    bool deferred, stored;
+    uint8_t inputs[IR_MAX_OPERANDS]; // the members that it reads, if it is deferred
+    uint8_t value;                   // its number in the kernel
+    uint32_t chain_refs;             // references to it that the chain itself has
+    uint32_t freed_refs;             // references to it that will be gone after the kernel
+} Member;
+
+// The deferred tensors under some roots and the computed ones that they read, inputs first.
+typedef struct {
+    uint64_t walk;
+    int count;
+    int cost; // the most values that its kernel can have
+    Member members[IR_MAX_VALUES];
+} Chain;
+
+enum { NO_MEMBER = -1 };
+
+static void start_chain(Chain *chain) {
+    chain->walk = ts_new_walk();
+    chain->count = chain->cost = 0;
+}
+
+static int step_cost(const Call *call) {
+    return ts_ir_step_cost(call->op->opcode, call->in[call->count - 1]->dtype);
+}
+
+// A deferred member's node notes its position. A computed one may have no node, and is searched for.
+static int find_member(const Chain *chain, const Tensor *tensor) {
+    if (!ts_is_computed(tensor)) {
+        const Node *node = ts_node(tensor);
+        return node->walk == chain->walk ? node->index : NO_MEMBER;
+    }
+    for (int i = 0; i < chain->count; i++)
+        if (chain->members[i].tensor == tensor)
+            return i;
+    return NO_MEMBER;
+}
+
+// Adds a tensor and what it needs, and gives its position, or NO_MEMBER if the chain would be too long. That limit also
+// bounds the recursion.
+static int join(Chain *chain, Tensor *tensor) {
+    assert(ts_is_computed(tensor) || ts_is_deferred(tensor));
+    int position = find_member(chain, tensor);
+    if (position != NO_MEMBER)
+        return position;
+
+    Member member = {.tensor = tensor, .deferred = !ts_is_computed(tensor)};
+    Node *node = ts_node(tensor);
+    chain->cost += member.deferred ? step_cost(&node->call) : 1;
+    if (chain->cost > IR_MAX_VALUES)
+        return NO_MEMBER;
+    if (member.deferred) {
+        for (int i = 0; i < node->call.count; i++) {
+            int input = join(chain, node->call.in[i]);
+            if (input == NO_MEMBER)
+                return NO_MEMBER;
+            member.inputs[i] = (uint8_t)input;
+        }
+        node->walk = chain->walk;
+        node->index = chain->count;
+    }
+    chain->members[chain->count] = member;
+    return chain->count++;
+}
+
+// Adds a tensor that is to be stored, if the chain has room for it.
+static void add_root(Chain *chain, Tensor *root) {
+    int count = chain->count;
+    int cost = chain->cost;
+    int position = join(chain, root);
+    if (position != NO_MEMBER) {
+        chain->members[position].stored = true;
+        return;
+    }
+    for (int i = count; i < chain->count; i++)
+        if (chain->members[i].deferred)
+            ts_node(chain->members[i].tensor)->walk = 0;
+    chain->count = count;
+    chain->cost = cost;
+}
+
+// No chain is let grow too long for a kernel, so the first root always fits.
+static Member *last_member(Chain *chain) {
+    assert(chain->count > 0);
+    return &chain->members[chain->count - 1];
+}
+
+static int input_count(const Member *member) {
+    return member->deferred ? ts_node(member->tensor)->call.count : 0;
+}
+
+// ---- What joins a chain
+
+static bool program_holds(const Tensor *tensor) {
+    return tensor->refs > tensor->inner_refs;
+}
+
+// A large value that only nodes keep alive.
+static bool is_orphan(const Tensor *tensor) {
+    const Buffer *buffer = tensor->buffer;
+    return buffer && buffer->bytes >= DEFER_MIN_SIZE * sizeof(float) && buffer->refs == 1 && !program_holds(tensor);
+}
+
+static bool may_extend(const Call *call) {
+    Chain chain;
+    start_chain(&chain);
+    chain.cost = step_cost(call);
+    for (int i = 0; i < call->count; i++)
+        if (join(&chain, call->in[i]) == NO_MEMBER)
+            return false;
+    int orphans = 0;
+    for (int i = 0; i < chain.count; i++)
+        orphans += is_orphan(chain.members[i].tensor);
+    return orphans <= MAX_ORPHANS;
+}
+
+// An input that is broadcast is computed first, or each of its elements would be computed many times.
+bool ts_schedule_defer(const Call *call, const Tensor *out) {
+    bool extends_chain = false;
+    for (int i = 0; i < call->count; i++) {
+        Tensor *input = call->in[i];
+        if (ts_is_deferred(input) && ts_shape_equal(&input->shape, &out->shape))
+            extends_chain = true;
+        else if (!ts_compute(input))
+            return false;
+    }
+    if (!extends_chain || may_extend(call))
+        return true;
+    return ts_schedule_compute(call->in, (size_t)call->count);
+}
+
+// ---- What is stored
+
+// Whether a value will be wanted after the kernel.
+typedef enum { DEMAND_NONE, DEMAND_POSSIBLE, DEMAND_CERTAIN } Demand;
+
+// A running program may never use a value that it has named. In a recording, whatever has no further use is gone.
+static Demand demand_for(const Member *member) {
+    if (ts_backend->records)
+        return member->tensor->refs > member->chain_refs ? DEMAND_CERTAIN : DEMAND_NONE;
+    return program_holds(member->tensor) ? DEMAND_POSSIBLE : DEMAND_NONE;
+}
+
+// A kernel that writes a full-size result also stores what is wanted. A reduction stores a value only if a formula
+// before this one computed it too, or if it is sure to be used and small. So naming the parts of a formula costs no
+// memory.
+static bool is_worth_storing(const Member *member, bool reducing, uint32_t formula) {
+    const Node *node = ts_node(member->tensor);
+    if (node->passes >= MAX_PASSES)
+        return true;
+    Demand demand = demand_for(member);
+    if (demand == DEMAND_NONE)
+        return false;
+    bool repeated = node->passes > 0 && node->first_formula != formula;
+    return !reducing || repeated || (demand == DEMAND_CERTAIN && member->tensor->size < UNCACHED_SIZE);
+}
+
+static void count_pass(Node *node, uint32_t formula) {
+    if (node->passes == 0)
+        node->first_formula = formula;
+    if (node->passes < MAX_PASSES)
+        node->passes++;
+}
+
+// What a reduction stores could be computed again, so it may take at most half of the memory that is left.
+static void choose_stored(Chain *chain, bool reducing) {
+    for (int i = 0; i < chain->count; i++)
+        for (int k = 0; k < input_count(&chain->members[i]); k++)
+            chain->members[chain->members[i].inputs[k]].chain_refs++;
+
+    uint32_t formula = ts_formula_number();
+    size_t stored_bytes = 0;
+    for (int i = 0; i < chain->count; i++) {
+        Member *member = &chain->members[i];
+        if (!member->deferred)
+            continue;
+        size_t bytes = stored_bytes + ts_bytes(member->tensor);
+        if (is_worth_storing(member, reducing, formula) &&
+            (!reducing || bytes <= ts_backend->spare_bytes(ts_backend) / 2)) {
+            member->stored = true;
+            stored_bytes = bytes;
+        }
+        count_pass(ts_node(member->tensor), formula);
+    }
+}
+
+// ---- What is overwritten
+
+// Whether the kernel is the last to need the value.
+static bool dies(const Member *member) {
+    if (member->freed_refs < member->tensor->refs)
+        return false;
+    const Node *node = ts_node(member->tensor);
+    return !node || !(ts_node_keeps_output(node) || node->call.op->keeps & KEEP_NODE);
+}
+
+static bool can_hold(const Tensor *input, const Tensor *result) {
+    size_t bytes = ts_bytes(result);
+    bool same_layout = input->contiguous && input->size == result->size && ts_bytes(input) == bytes;
+    return same_layout && input->buffer->refs == 1 && input->buffer->bytes == bytes && ts_owner(input) == ts_backend;
+}
+
+// An input that dies, and whose memory can take the last result. Going from the roots down, a member that is stored or
+// dies lets go of the inputs that its gradient does not need.
+static Tensor *find_reusable(Chain *chain, const Tensor *result) {
+    if (result->size > MAX_WORK_IN_PLACE / chain->count)
+        return NULL;
+    for (int i = chain->count - 1; i >= 0; i--) {
+        const Member *member = &chain->members[i];
+        if (!member->deferred) {
+            if (dies(member) && can_hold(member->tensor, result))
+                return member->tensor;
+        } else if (member->stored || dies(member)) {
+            for (int k = 0; k < input_count(member); k++)
+                chain->members[member->inputs[k]].freed_refs += !ts_node_keeps_input(ts_node(member->tensor), k);
+        }
+    }
+    return NULL;
+}
+
+// ---- Running
+
+static bool allocate_stored(Chain *chain) {
+    for (int i = 0; i < chain->count; i++) {
+        const Member *member = &chain->members[i];
+        if (member->stored && !ts_is_computed(member->tensor) && !ts_backend->allocate(ts_backend, member->tensor))
+            return false;
+    }
+    return true;
+}
+
+// Gives the number of operations in the kernel.
+static int build_kernel(Chain *chain, IrBuilder *builder) {
+    int steps = 0;
+    ts_ir_begin(builder, &last_member(chain)->tensor->shape);
+    for (int i = 0; i < chain->count; i++) {
+        Member *member = &chain->members[i];
+        Tensor *tensor = member->tensor;
+        if (!member->deferred) {
+            member->value = (uint8_t)ts_ir_load(builder, tensor);
+            continue;
+        }
+        int operands[IR_MAX_OPERANDS];
+        for (int k = 0; k < input_count(member); k++)
+            operands[k] = chain->members[member->inputs[k]].value;
+        member->value = (uint8_t)ts_ir_step(builder, ts_call(tensor)->op->opcode, tensor->dtype, operands);
+        if (member->stored)
+            ts_ir_store(builder, member->value, tensor);
+        steps++;
+    }
+    return steps;
+}
+
+static Launch launch_of(const IrBuilder *builder, const Op *op) {
+    return (Launch){.kernel = &builder->kernel, .inputs = builder->inputs, .outputs = builder->outputs, .op = op};
+}
+
+// Inputs come first, so settling a member can free only those that have been dealt with. After a failure the stored
+// members are deferred again.
+static void conclude(Chain *chain, bool ok) {
+    for (int i = 0; i < chain->count; i++) {
+        if (!chain->members[i].stored)
+            continue;
+        if (ok)
+            ts_node_settle(chain->members[i].tensor);
+        else
+            ts_drop_data(chain->members[i].tensor);
+    }
+}
+
+// Runs a chain's kernel, which ends in `fold` unless that is NULL.
+static bool run_chain(Chain *chain, const Call *fold, Tensor *out) {
+    ProfileMark mark = ts_profile_begin();
+    Tensor *last = last_member(chain)->tensor;
+    choose_stored(chain, fold != NULL);
+    Tensor *reused = fold ? NULL : find_reusable(chain, last);
+    if (reused)
+        ts_share(last, reused, 0);
+
+    bool ok = allocate_stored(chain);
+    if (ok) {
+        IrBuilder builder;
+        int operations = build_kernel(chain, &builder);
+        Launch launch = launch_of(&builder, fold ? fold->op : ts_call(last)->op);
+        if (fold) {
+            ts_ir_reduce(&builder, fold->op->fold, *(const FoldAxes *)fold->attrs, out);
+            operations++;
+        }
+        launch.fused = operations > 1;
+        launch.in_place = reused != NULL;
+        ok = ts_backend->launch(ts_backend, &launch);
+        assert(ok || !reused || ts_backend->records);
+        ts_profile_end(mark, launch.op, launch.fused);
+    }
+    conclude(chain, ok);
+    return ok;
+}
+
+bool ts_schedule_compute(Tensor *const *tensors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!tensors[i] || !ts_is_deferred(tensors[i]))
+            continue;
+        Chain chain;
+        start_chain(&chain);
+        for (size_t k = i; k < count && k <= i + MAX_NEIGHBOURS; k++)
+            if (tensors[k] && ts_is_deferred(tensors[k]) && ts_shape_equal(&tensors[k]->shape, &tensors[i]->shape))
+                add_root(&chain, tensors[k]);
+        if (!run_chain(&chain, NULL, NULL))
+            return false;
+    }
+    return true;
+}
+
+bool ts_schedule_fold(const Call *call, Tensor *out, bool moved) {
+    Tensor *x = call->in[0];
+    if (!ts_is_deferred(x) && !ts_compute(x))
+        return false;
+    if (!ts_backend->allocate(ts_backend, out))
+        return false;
+    Chain chain;
+    start_chain(&chain);
+    join(&chain, x);
+    last_member(&chain)->chain_refs = moved;
+    return run_chain(&chain, call, out);
+}
+
+// Not inlined, so that the common case has no builder in its stack frame. With stack probes, entering a large frame
+// takes longer than a small step does.
+__attribute__((noinline)) static bool launch_step(const Call *call, Tensor *out) {
+    IrBuilder builder;
+    ts_ir_begin(&builder, &out->shape);
+    int operands[IR_MAX_OPERANDS];
+    for (int i = 0; i < call->count; i++)
+        operands[i] = ts_ir_load(&builder, call->in[i]);
+    ts_ir_store(&builder, ts_ir_step(&builder, call->op->opcode, out->dtype, operands), out);
+    Launch launch = launch_of(&builder, call->op);
+    return ts_backend->launch(ts_backend, &launch);
+}
+
+bool ts_schedule_step(const Call *call, Tensor *out) {
+    Backend *backend = ts_backend;
+    if (!backend->allocate(backend, out))
+        return false;
+    if (backend->try_step && backend->try_step(backend, call->op->opcode, call, out))
+        return true;
+    return launch_step(call, out);
+}

@@ -1,0 +1,158 @@
+#include "tensor/graph/evaluate.h"
+
+#include "tensor/compile/schedule.h"
+#include "tensor/graph/profile.h"
+#include "tensor/graph/substitute.h"
+
+static bool compute_inputs(const Call *call) {
+    for (int i = 0; i < call->count; i++)
+        if (!ts_compute(call->in[i]))
+            return false;
+    return true;
+}
+
+static bool passes_check(const Call *call) {
+    return !call->op->check || ts_backend->check(ts_backend, call);
+}
+
+static bool share_inputs(const Call *call, Tensor *out) {
+    if (!passes_check(call))
+        return false;
+    for (int i = 0; i < ts_result_count(out); i++) {
+        Tensor *result = ts_stored_result(out, i);
+        const Tensor *input = call->in[i];
+        assert(result->dtype == input->dtype && ts_shape_equal(&result->shape, &input->shape));
+        for (int axis = 0; axis < ts_rank(input); axis++)
+            result->strides[axis] = input->strides[axis];
+        ts_share(result, input, 0);
+    }
+    return true;
+}
+
+static bool try_view(const Call *call, Tensor *out) {
+    int64_t offset = 0;
+    if (!call->op->view(call, out, &offset))
+        return false;
+    ts_share(out, call->in[0], offset);
+    return true;
+}
+
+static bool make_view(const Call *call, Tensor *out) {
+    assert(call->count == 1 && !call->op->check);
+    if (try_view(call, out))
+        return true;
+    Tensor *copy = ts_contiguous_copy(call->in[0]);
+    if (!copy)
+        return false;
+    bool ok = try_view(&(Call){call->op, &copy, 1, call->attrs}, out);
+    assert(ok);
+    ts_release(copy);
+    return ok;
+}
+
+static bool check_and_run(const Call *call, Tensor *out) {
+    if (!passes_check(call))
+        return false;
+    bool has_elements = false;
+    for (int i = 0; i < ts_result_count(out); i++) {
+        Tensor *result = ts_stored_result(out, i);
+        if (!ts_is_computed(result) && !ts_backend->allocate(ts_backend, result))
+            return false;
+        has_elements |= result->size > 0;
+    }
+    return !has_elements || ts_backend->run(ts_backend, call, out);
+}
+
+static bool takes_inputs_as_they_lie(const Call *call) {
+    for (int i = 0; !call->op->strided && i < call->count; i++)
+        if (!call->in[i]->contiguous)
+            return false;
+    return true;
+}
+
+static bool make_inputs_contiguous(const Call *call, Tensor **contiguous) {
+    for (int i = 0; i < call->count; i++) {
+        Tensor *x = call->in[i];
+        contiguous[i] = x->contiguous ? x : ts_tmp(ts_contiguous_copy(x));
+        if (!contiguous[i])
+            return false;
+    }
+    return true;
+}
+
+bool ts_run_primitive(const Call *call, Tensor *out) {
+    if (takes_inputs_as_they_lie(call))
+        return check_and_run(call, out);
+    Substitution contiguous;
+    if (!ts_substitution_begin(&contiguous, call))
+        return false;
+    bool ok = make_inputs_contiguous(call, contiguous.in) && check_and_run(&contiguous.call, out);
+    ts_substitution_end(&contiguous);
+    return ok;
+}
+
+// A tracked update is never in place, since a gradient rule may read the old value.
+static bool may_overwrite(const Call *call, CallMode mode) {
+    if (!call->op->updates || !mode.moved || mode.tracked)
+        return false;
+    const Tensor *target = call->in[0];
+    if (target->dtype == TS_STR || !ts_owns_buffer(target) || ts_owner(target) != ts_backend)
+        return false;
+    for (int i = 1; i < call->count; i++)
+        if (call->in[i] == target)
+            return false;
+    return true;
+}
+
+// The inputs are computed.
+static bool evaluate_now(const Call *call, Tensor *out, CallMode mode) {
+    const Op *op = call->op;
+    if (op->opcode)
+        return ts_schedule_step(call, out);
+    if (op->view)
+        return make_view(call, out);
+    if (op->identity)
+        return share_inputs(call, out);
+    if (may_overwrite(call, mode))
+        ts_share(out, call->in[0], 0);
+    return ts_run_primitive(call, out);
+}
+
+// A check is never put off, so it must be able to read the inputs.
+static bool may_put_off(const Call *call, CallMode mode) {
+    const Op *op = call->op;
+    bool inputs_are_held = mode.tracked || op->keeps & KEEP_NODE;
+    return op->lazy && inputs_are_held && (!op->check || takes_inputs_as_they_lie(call));
+}
+
+bool ts_evaluate(const Call *call, Tensor *out, CallMode mode) {
+    const Op *op = call->op;
+    if (op->fold)
+        return ts_schedule_fold(call, out, mode.moved);
+    if (op->opcode && ts_should_defer(call, out))
+        return ts_schedule_defer(call, out);
+    if (may_put_off(call, mode))
+        return !op->check || (compute_inputs(call) && passes_check(call));
+
+    if (!compute_inputs(call))
+        return false;
+    ProfileMark mark = ts_profile_begin();
+    bool ok = evaluate_now(call, out, mode);
+    ts_profile_end(mark, op, false);
+    return ok;
+}
+
+bool ts_evaluate_lazy(Tensor *tensor) {
+    const Call *call = ts_call(tensor);
+    assert(call->op->lazy);
+    if (!compute_inputs(call))
+        return false;
+    ProfileMark mark = ts_profile_begin();
+    bool ok = ts_run_primitive(call, tensor);
+    ts_profile_end(mark, call->op, false);
+    if (!ok)
+        ts_drop_data(tensor);
+    else if (!(call->op->keeps & KEEP_NODE))
+        ts_node_settle(tensor);
+    return ok;
+}
