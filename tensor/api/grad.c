@@ -4,24 +4,38 @@
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
 
-// Gives f's result as a temporary. `roots` gets the tracked parameters, temporaries too.
-static Tensor *record(tsl_function *f, void *context, tsl_tensor *const *parameters, int count, Tensor **roots) {
-    tsl_tensor **arguments = ts_alloc_array((size_t)count, sizeof(tsl_tensor *));
-    bool ok = arguments;
-    GradientScope scope;
-    ts_scope_open(&scope);
-    for (int i = 0; ok && i < count; i++) {
+static bool track_parameters(const GradientScope *scope, tsl_tensor *const *parameters, int count, Tensor **roots) {
+    for (int i = 0; i < count; i++) {
         Tensor *x = inner(parameters[i]);
         if (x && !ts_is_inexact(x->dtype))
-            x = ts_fail_null("parameter %d is %s, which has no gradient", i, ts_dtype_name(x->dtype));
-        roots[i] = ts_tmp(ts_scope_root(&scope, x));
-        arguments[i] = outer(roots[i]);
-        ok = roots[i];
+            return ts_fail("parameter %d is %s, which has no gradient", i, ts_dtype_name(x->dtype));
+        roots[i] = ts_tmp(ts_scope_root(scope, x));
+        if (!roots[i])
+            return false;
     }
-    TmpMark mark = ts_tmp_mark();
-    Tensor *y = ok ? ts_tmp_end(mark, inner(f(arguments, context))) : NULL;
-    ts_scope_close(&scope);
+    return true;
+}
+
+static Tensor *call_function(tsl_function *f, void *context, Tensor *const *roots, int count) {
+    tsl_tensor **arguments = ts_alloc_array((size_t)count, sizeof(tsl_tensor *));
+    if (!arguments)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        arguments[i] = outer(roots[i]);
+    size_t mark = tsl_tmp_mark();
+    tsl_tensor *y = tsl_tmp_end(mark, f(arguments, context));
     ts_free(arguments);
+    return inner(y);
+}
+
+// Calls the function with its parameters tracked, and sets `roots` to those.
+static Tensor *tmp_record(tsl_function *f, void *context, tsl_tensor *const *parameters, int count, Tensor **roots) {
+    GradientScope scope;
+    ts_scope_open(&scope);
+    Tensor *y = NULL;
+    if (track_parameters(&scope, parameters, count, roots))
+        y = call_function(f, context, roots, count);
+    ts_scope_close(&scope);
     return ts_tmp(y);
 }
 
@@ -60,8 +74,8 @@ bool tsl_grad(tsl_function *f, void *context, tsl_tensor *const *parameters, int
         return false;
 
     Tensor **found = roots + count;
-    TmpMark mark = ts_tmp_mark();
-    Tensor *y = record(f, context, parameters, count, roots);
+    size_t mark = tsl_tmp_mark();
+    Tensor *y = tmp_record(f, context, parameters, count, roots);
     bool ok = y && differentiate(y, roots, count, found);
     for (int i = 0; ok && i < count; i++) {
         gradients[i] = found[i] ? hand_over(found[i]) : outer(ts_zeros_like(roots[i]));
@@ -76,7 +90,7 @@ bool tsl_grad(tsl_function *f, void *context, tsl_tensor *const *parameters, int
         gradients[i] = NULL;
     }
     ts_release_all(found, (size_t)count);
-    ts_tmp_end(mark, NULL);
+    tsl_tmp_end(mark, NULL);
     ts_free(roots);
     return ok;
 }

@@ -6,18 +6,9 @@
 #ifndef TENSOR_BACKEND_BACKEND_H
 #define TENSOR_BACKEND_BACKEND_H
 
+#include "tensor/backend/host.h"
+#include "tensor/backend/primitives/primitives.h"
 #include "tensor/compile/ir/kernel.h"
-#include "tensor/core/tuple.h"
-
-typedef struct Op Op;
-
-// One use of an operation. Backends do not look into `op`.
-typedef struct {
-    const Op *op;
-    Tensor *const *in;
-    int count;
-    const void *attrs;
-} Call;
 
 // A kernel in the form that a backend runs.
 typedef struct Executable Executable;
@@ -55,10 +46,10 @@ struct Backend {
     bool (*try_step)(Backend *self, IrOpcode opcode, const Call *call, Tensor *out);
 
     // Fails if the values of a call's inputs are wrong, as an index out of range is.
-    bool (*check)(Backend *self, const Call *call);
+    bool (*check)(Backend *self, CheckId check, const Call *call);
 
     // Fills in `out`, or each of its parts if it is a tuple. They have their buffers, and some have elements.
-    bool (*run)(Backend *self, const Call *call, Tensor *out);
+    bool (*run)(Backend *self, PrimitiveId primitive, const Call *call, Tensor *out);
 };
 
 // Its buffers are host memory, so any other backend can fall back on it.
@@ -74,8 +65,5 @@ Backend *ts_backend_switch(Backend *backend);
 static inline const Backend *ts_owner(const Tensor *tensor) {
     return tensor->buffer->source ? tensor->buffer->backend : &ts_cpu_backend;
 }
-
-// Copies the elements of a tensor on the host, in row-major order. Strings are not retained.
-void ts_copy_out(void *destination, const Tensor *tensor);
 
 #endif

@@ -74,8 +74,8 @@ static bool run_step(Backend *backend, const Step *step) {
     if (step->kind == STEP_LAUNCH)
         return backend->launch(backend, &step->launch);
     if (step->kind == STEP_RUN)
-        return backend->run(backend, &step->call, step->out);
-    return backend->check(backend, &step->call);
+        return backend->run(backend, step->call.op->primitive, &step->call, step->out);
+    return backend->check(backend, step->call.op->check, &step->call);
 }
 
 static bool run_steps(const Plan *plan) {

@@ -191,7 +191,8 @@ static bool add_call(Recorder *recorder, StepKind kind, const Call *call, Tensor
     return true;
 }
 
-static bool record_check(Backend *self, const Call *call) {
+static bool record_check(Backend *self, CheckId check, const Call *call) {
+    (void)check;
     return add_call((Recorder *)self, STEP_CHECK, call, NULL);
 }
 
@@ -210,7 +211,8 @@ static Tensor *use_results(Recorder *recorder, const Tensor *out) {
     return tuple;
 }
 
-static bool record_run(Backend *self, const Call *call, Tensor *out) {
+static bool record_run(Backend *self, PrimitiveId primitive, const Call *call, Tensor *out) {
+    (void)primitive;
     Recorder *recorder = (Recorder *)self;
     if (call->op->updates) {
         const Region *updated = ts_recorder_region(recorder, call->in[0]);

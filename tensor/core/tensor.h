@@ -2,7 +2,7 @@
 //
 // The invariants of ownership:
 //  - Arguments are borrowed and results are owned, unless a comment says that a function takes an argument over, or its
-//    name starts with `tmp_`: that lends its result until the enclosing mark ends (see graph/temporaries.h).
+//    name starts with `tmp_` or `ts_tmp`: that lends its result until the enclosing mark ends (graph/temporaries.h).
 //  - `refs` counts the holders of the value. `inner_refs` counts those among them that are nodes or temporaries, so the
 //    program itself holds the tensor just when refs > inner_refs.
 //  - `links` counts the holders of the shape and the history alone. The elements go with the last reference, unless

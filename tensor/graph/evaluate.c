@@ -12,7 +12,7 @@ static bool compute_inputs(const Call *call) {
 }
 
 static bool passes_check(const Call *call) {
-    return !call->op->check || ts_backend->check(ts_backend, call);
+    return !call->op->check || ts_backend->check(ts_backend, call->op->check, call);
 }
 
 static bool share_inputs(const Call *call, Tensor *out) {
@@ -60,7 +60,7 @@ static bool check_and_run(const Call *call, Tensor *out) {
             return false;
         has_elements |= result->size > 0;
     }
-    return !has_elements || ts_backend->run(ts_backend, call, out);
+    return !has_elements || ts_backend->run(ts_backend, call->op->primitive, call, out);
 }
 
 static bool takes_inputs_as_they_lie(const Call *call) {

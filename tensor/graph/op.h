@@ -50,20 +50,21 @@ struct Op {
     // A fold reduces the axes in its attributes, which are a FoldAxes. A deferred input is fused into it.
     FoldId fold;
     // A primitive is run whole by the backend.
-    bool (*run)(const Call *call, Tensor *out);
+    PrimitiveId primitive;
     // A view sets the strides of a result that shares the first input's buffer, and the offset of its first element. It
     // gives false if that needs a contiguous input, and is then called again with one.
     bool (*view)(const Call *call, Tensor *out, int64_t *offset);
     // Result i is input i. The operation is there only for its rules, or for its check.
     bool identity;
 
-    // Checks the inputs' values, such as the range of indices, before anything is written. Having this, or `fallible`
-    // for a primitive that can itself find its input wrong, keeps `jit` from dropping an unused call.
-    bool (*check)(const Call *call);
+    // A primitive or an identity may have its inputs' values checked, such as the range of indices, before anything is
+    // written. That, or `fallible` for a primitive that can itself find its input wrong, keeps `jit` from dropping an
+    // unused call.
+    CheckId check;
     bool fallible;
 
-    // The rest are about a primitive and a check.
-    bool strided; // they read views as they lie; otherwise their inputs are made contiguous
+    // These are about a primitive. The check of an identity always reads views as they lie.
+    bool strided; // it and its check read views as they lie; otherwise their inputs are made contiguous
     bool updates; // the result is the first input with a part changed, and after ts_apply_moved may be the same memory
     bool lazy;    // the value often goes unused, so the primitive is put off wherever the node holds the inputs anyway
 

@@ -3,14 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tensor/backend/cpu/kernels/elementwise.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/primitives/shape.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/node.h"
-
-typedef struct {
-    int dtype, weak;
-} CastAttrs;
 
 static bool cast_infer(const Call *call, TensorType *out) {
     const CastAttrs *attrs = call->attrs;
@@ -42,21 +37,6 @@ Tensor *ts_cast(Tensor *x, DType dtype) {
     return ts_convert(x, ts_strong(dtype));
 }
 
-static bool narrow_check(const Call *call) {
-    DType dtype = ((const CastAttrs *)call->attrs)->dtype;
-    const int64_t *values = (const void *)call->in[0]->data;
-    for (int64_t i = 0; i < call->in[0]->size; i++)
-        if (!ts_integer_fits(dtype, values[i]))
-            return ts_fail("%" PRId64 " does not fit in %s; cast to a wider dtype first", values[i],
-                           ts_dtype_name(dtype));
-    return true;
-}
-
-static bool narrow_run(const Call *call, Tensor *out) {
-    ts_kernels->cast->cast[TS_I64][out->dtype](out->data, call->in[0]->data, NULL, NULL, out->size);
-    return true;
-}
-
 static Tensor *narrow_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)batched;
     return ts_coerce(call->in[0], ts_type(y));
@@ -65,8 +45,8 @@ static Tensor *narrow_batch(const Call *call, const bool *batched, const Tensor 
 TS_OP(narrow_op) = {.name = "narrow",
                     .attrs_size = sizeof(CastAttrs),
                     .infer = cast_infer,
-                    .check = narrow_check,
-                    .run = narrow_run,
+                    .check = CHECK_FITS,
+                    .primitive = PRIM_NARROW,
                     .batch = narrow_batch};
 
 Tensor *ts_coerce(Tensor *x, ElementType type) {

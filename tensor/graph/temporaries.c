@@ -37,6 +37,10 @@ Tensor *ts_tmp(Tensor *tensor) {
     return *entry(stack.count++) = tensor;
 }
 
+bool ts_tmp_is_idle(void) {
+    return stack.depth == 0;
+}
+
 size_t ts_tmp_count(void) {
     return stack.count;
 }

@@ -20,6 +20,9 @@ Tensor *ts_tmp(Tensor *tensor);
 // Releases the temporaries made since the mark. `result` is an owned tensor or NULL, and is passed through.
 Tensor *ts_tmp_end(TmpMark mark, Tensor *result);
 
+// Whether every mark has been ended.
+bool ts_tmp_is_idle(void);
+
 // For the C library, whose users need not end their marks in order, or at all.
 size_t ts_tmp_count(void);
 void ts_tmp_release_to(size_t count);

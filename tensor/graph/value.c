@@ -6,12 +6,7 @@
 #include "tensor/graph/evaluate.h"
 #include "tensor/graph/trace.h"
 
-static bool copy_run(const Call *call, Tensor *out) {
-    ts_copy_out(out->data, call->in[0]);
-    return true;
-}
-
-TS_OP(copy_op) = {.name = "copy", .run = copy_run, .strided = true};
+TS_OP(copy_op) = {.name = "copy", .primitive = PRIM_COPY, .strided = true};
 
 bool ts_compute_slowly(Tensor *tensor) {
     assert(!tensor->is_tuple);
@@ -73,6 +68,15 @@ Tensor *ts_duplicate(const Tensor *tensor) {
             ts_retain_strings(copy);
     }
     return copy;
+}
+
+Tensor *ts_append_on_host(const Tensor *head, Tensor *tail) {
+    Tensor *elements = ts_values(tail);
+    if (!elements)
+        return NULL;
+    Tensor *whole = ts_append(head, elements);
+    ts_release(elements);
+    return whole;
 }
 
 bool ts_peek_float(const Tensor *tensor, double *value) {

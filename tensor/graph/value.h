@@ -33,6 +33,9 @@ Tensor *ts_values_as(Tensor *tensor, DType dtype);
 // The elements of a tensor on the host in a host buffer of their own, with no history.
 Tensor *ts_duplicate(const Tensor *tensor);
 
+// As ts_append, for a tail in any state.
+Tensor *ts_append_on_host(const Tensor *head, Tensor *tail);
+
 // The only element of a real tensor, for an operation whose shape or course depends on it.
 bool ts_read_float(Tensor *tensor, double *value);
 bool ts_read_int(Tensor *tensor, int64_t *value);

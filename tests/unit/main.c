@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tensor/core/memory.h"
+#include "tensor/graph/temporaries.h"
 #include "tests/unit/test.h"
 
 enum { SECONDS_PER_TEST = 120, SUITE_NAME_MAX = 64, SUITES_MAX = 128 };
@@ -36,6 +37,7 @@ static void start(void) {
 }
 
 static void check_nothing_is_live(void) {
+    ck_assert_msg(ts_tmp_is_idle(), "a mark of temporaries was not ended");
     ck_assert_msg(ts_memory_live() == 0, "%zu bytes were left allocated", ts_memory_live());
 }
 

@@ -1,7 +1,7 @@
 // The CPU behind the backend interface.
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/graph/op.h"
 
 // The most that an operand of a single step is written out to.
 enum { SPREAD_BYTES = 4096 };
@@ -105,24 +105,43 @@ static bool cpu_try_step(Backend *self, IrOpcode opcode, const Call *call, Tenso
             return false;
     }
     ts_loop_of(opcode, operand, out->dtype)(out->data, runs[0], runs[1], runs[2], out->size);
-    if (out->dtype == TS_STR)
-        ts_retain_strings(out);
+    ts_cpu_count_strings(out);
     return true;
 }
 
-static bool cpu_check(Backend *self, const Call *call) {
-    (void)self;
-    return call->op->check(call);
+static bool (*const checks[CHECK_COUNT])(const Call *) = {
+#define PRIMITIVE(id, name)
+#define CHECK(id, name) [CHECK_##id] = ts_cpu_check_##name,
+#include "tensor/backend/primitives/primitives.inc"
+#undef PRIMITIVE
+#undef CHECK
+};
+
+static bool (*const drivers[PRIM_COUNT])(const Call *, Tensor *) = {
+#define PRIMITIVE(id, name) [PRIM_##id] = ts_cpu_##name,
+#define CHECK(id, name)
+#include "tensor/backend/primitives/primitives.inc"
+#undef PRIMITIVE
+#undef CHECK
+};
+
+static inline bool inputs_are_on_host(const Call *call) {
+    for (int i = 0; i < call->count; i++)
+        if (!ts_is_on_host(call->in[i]))
+            return false;
+    return true;
 }
 
-static bool cpu_run(Backend *self, const Call *call, Tensor *out) {
+static bool cpu_check(Backend *self, CheckId check, const Call *call) {
     (void)self;
-    if (call->op->updates && out->data != call->in[0]->data)
-        ts_copy_out(out->data, call->in[0]);
-    bool ok = call->op->run(call, out);
-    if (out->dtype == TS_STR && call->op != ts_op_named("join"))
-        ts_retain_strings(out);
-    return ok;
+    assert(inputs_are_on_host(call));
+    return checks[check](call);
+}
+
+static bool cpu_run(Backend *self, PrimitiveId primitive, const Call *call, Tensor *out) {
+    (void)self;
+    assert(inputs_are_on_host(call) && ts_is_on_host(ts_stored_result(out, 0)));
+    return drivers[primitive](call, out);
 }
 
 Backend ts_cpu_backend = {

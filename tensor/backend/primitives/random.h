@@ -6,10 +6,18 @@
 #ifndef TENSOR_BACKEND_PRIMITIVES_RANDOM_H
 #define TENSOR_BACKEND_PRIMITIVES_RANDOM_H
 
-#include <stdint.h>
+#include "tensor/core/tensor.h"
 
 typedef struct {
     uint64_t key, sequence;
 } Random;
+
+// A tensor of independent numbers.
+typedef struct {
+    TensorType result;
+    Random draw;
+    uint64_t low, span; // for integers: from `low` up to but not including `low + span`
+    double rate;        // for a mask: how likely false is
+} DrawAttrs;
 
 #endif

@@ -3,27 +3,21 @@
 // No element-wise operation can fail, or it could not be deferred. Overflow and division by zero are therefore looked
 // for by separate operations, which ts_unless turns into errors.
 #include <math.h>
-#include <string.h>
 
-#include "tensor/backend/cpu/layout.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/sparse.h"
 
 Tensor *ts_number_like(const Tensor *like, double number) {
-    if (!like || !ts_is_inexact(like->dtype))
-        return like ? ts_float(number) : NULL;
-    Tensor *scalar = ts_new(ts_type(like), &ts_scalar_shape);
-    if (scalar)
-        ts_store_f64(scalar->dtype, scalar->data, number);
-    return scalar;
+    if (!like)
+        return NULL;
+    return ts_is_inexact(like->dtype) ? ts_scalar(ts_type(like), number) : ts_float(number);
 }
 
 // Whether x is one real number that is known and needs no gradient.
 static bool is_constant(const Tensor *x, double *value) {
-    if (!x || ts_rank(x) > 0 || !x->data || x->dtype > TS_F64 || ts_is_traced(x))
+    if (!x || ts_rank(x) > 0 || x->dtype > TS_F64 || ts_is_traced(x))
         return false;
-    *value = ts_load_f64(x->dtype, x->data);
-    return true;
+    return ts_peek_float(x, value);
 }
 
 // These take over `result` and `wrong`.
@@ -60,24 +54,7 @@ static bool join_infer(const Call *call, TensorType *out) {
     return ts_shape_broadcast(&call->in[0]->shape, &call->in[1]->shape, &out->shape);
 }
 
-static bool join_run(const Call *call, Tensor *out) {
-    RunLayout layouts[2];
-    for (int k = 0; k < 2; k++)
-        ts_layout_init(&layouts[k], call->in[k], &out->shape);
-    String **joined = (void *)out->data;
-    for (int64_t i = 0; i < out->size; i++) {
-        String *scratch[2];
-        const String *a = *(String *const *)ts_layout_read(&layouts[0], call->in[0]->data, i, 1, &scratch[0]);
-        const String *b = *(String *const *)ts_layout_read(&layouts[1], call->in[1]->data, i, 1, &scratch[1]);
-        if (!ts_keep_going() || !(joined[i] = ts_string_new(NULL, ts_string_length(a) + ts_string_length(b))))
-            return false;
-        memcpy(joined[i]->bytes, ts_string_bytes(a), ts_string_length(a));
-        memcpy(joined[i]->bytes + ts_string_length(a), ts_string_bytes(b), ts_string_length(b));
-    }
-    return true;
-}
-
-TS_OP(join_op) = {.name = "join", .infer = join_infer, .run = join_run, .strided = true};
+TS_OP(join_op) = {.name = "join", .infer = join_infer, .primitive = PRIM_JOIN_STRINGS, .strided = true};
 
 TS_OP(add_op) = {.name = "add", .promotion = PROMOTE_COMMON, .opcode = IR_ADD, .chain = ts_rule_unchanged};
 
@@ -264,7 +241,7 @@ Tensor *ts_pow(Tensor *a, Tensor *b) {
         return ts_tmp_end(mark, integer_power(a, b));
     if (ts_is_inexact(type.dtype) && is_constant(b, &exponent))
         return ts_tmp_end(mark, ts_retain(power_of_constant(ts_tmp(ts_convert(a, type)), b, exponent)));
-    return TS_APPLY(&pow_op, NULL, a, b);
+    return ts_tmp_end(mark, TS_APPLY(&pow_op, NULL, a, b));
 }
 
 // The sign of a complex number turns with it: only the part of a change that is at right angles to it counts.

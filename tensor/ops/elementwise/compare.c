@@ -1,6 +1,7 @@
 // Element-wise comparison, logic and choice.
 #include <stdio.h>
 
+#include "tensor/backend/primitives/shape.h"
 #include "tensor/graph/node.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/reduce/reduce.h"
@@ -27,8 +28,10 @@ static Tensor *compare_with_u64(const Op *op, Tensor *a, Tensor *b) {
     return ts_where(negative, ts_tmp(ts_bool(if_negative)), otherwise);
 }
 
+// Whether x is weak, and is not known to be a single integer that the dtype can hold.
 static bool may_not_fit(const Tensor *x, DType dtype) {
-    return x->weak && !(x->size == 1 && x->data && ts_integer_fits(dtype, ts_load_i64(TS_I64, x->data)));
+    int64_t value;
+    return x->weak && !(x->size == 1 && ts_peek_int(x, &value) && ts_integer_fits(dtype, value));
 }
 
 static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
@@ -39,7 +42,7 @@ static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
         return ts_tmp_end(mark, compare_with_u64(op, a, b));
     if (may_not_fit(a, b->dtype) || may_not_fit(b, a->dtype))
         return ts_tmp_end(mark, TS_APPLY(op, NULL, ts_tmp(ts_cast(a, TS_I64)), ts_tmp(ts_cast(b, TS_I64))));
-    return TS_APPLY(op, NULL, a, b);
+    return ts_tmp_end(mark, TS_APPLY(op, NULL, a, b));
 }
 
 Tensor *ts_equal(Tensor *a, Tensor *b) {
@@ -182,18 +185,11 @@ Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high) {
 bool ts_holds_anywhere(Tensor *condition, bool *holds) {
     bool single = condition && condition->size == 1 && condition->dtype == TS_BOOL;
     Tensor *any = single ? ts_retain(condition) : ts_any(condition, TS_EVERY_AXIS, false);
-    bool ok = ts_force(any);
-    *holds = ok && any->data[0];
+    int64_t truth = 0;
+    bool ok = ts_read_int(any, &truth);
+    *holds = truth != 0;
     ts_release(any);
     return ok;
-}
-
-typedef struct {
-    char message[256];
-} GuardAttrs;
-
-static bool guard_check(const Call *call) {
-    return !call->in[1]->data[0] || ts_fail("%s", ((const GuardAttrs *)call->attrs)->message);
 }
 
 static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *y) {
@@ -204,7 +200,7 @@ static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *
 
 TS_OP(guard_op) = {.name = "check",
                    .attrs_size = sizeof(GuardAttrs),
-                   .check = guard_check,
+                   .check = CHECK_GUARD,
                    .identity = true,
                    .reverse = ts_rule_unchanged,
                    .forward = ts_rule_unchanged,

@@ -8,6 +8,12 @@
 bool ts_infer_bool(const Call *call, TensorType *out);
 bool ts_infer_real(const Call *call, TensorType *out);
 
+// Fails unless the elements are real numbers.
+static inline bool ts_need_real(const Tensor *x) {
+    return (!ts_is_complex(x->dtype) && x->dtype != TS_STR) ||
+           ts_fail("expected real numbers, got %s", ts_dtype_name(x->dtype));
+}
+
 // A constant in the type of `like`.
 static inline Tensor *tmp_number(const Tensor *like, double number) {
     return ts_tmp(ts_number_like(like, number));

@@ -113,34 +113,16 @@ Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
     return ts_tmp_end(mark, ts_convert(sums, type));
 }
 
-// Lists the places of the true elements. Each place is written whether or not it stays, which spares a branch that
-// cannot be predicted.
-static void list_places(const Tensor *mask, int64_t *places, int64_t count) {
-    const uint8_t *flags = (const uint8_t *)mask->data;
-    int last = ts_rank(mask) - 1;
-    int64_t place[TS_MAX_RANK] = {0}, width = ts_dim(mask, last);
-    for (const int64_t *end = places + count * (last + 1); places < end; flags += width) {
-        for (int64_t j = 0; j < width && places < end; j++) {
-            for (int i = 0; i < last; i++)
-                places[i] = place[i];
-            places[last] = j;
-            places += flags[j] * (last + 1);
-        }
-        for (int i = last - 1; i >= 0 && ++place[i] == ts_dim(mask, i); i--)
-            place[i] = 0;
-    }
-}
+#define NONZERO_OP .attrs_size = sizeof(TensorType), .infer = ts_infer_from_attrs
+TS_OP(count_op) = {.name = "count_nonzero", NONZERO_OP, .primitive = PRIM_COUNT_TRUE};
+TS_OP(list_op) = {.name = "nonzero", NONZERO_OP, .primitive = PRIM_LIST_TRUE};
 
 Tensor *ts_nonzero(Tensor *x) {
-    Tensor *mask = ts_values_as(x, TS_BOOL);
-    if (!mask)
-        return NULL;
-    int64_t count = 0;
-    for (int64_t i = 0; i < mask->size; i++)
-        count += ((const uint8_t *)mask->data)[i];
-    Tensor *places = ts_new((ElementType){TS_I64, x->weak}, TS_SHAPE(count, ts_rank(mask)));
-    if (places && places->size > 0)
-        list_places(mask, (int64_t *)places->data, count);
-    ts_release(mask);
-    return places;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *mask = ts_tmp(ts_cast(ts_tmp(ts_computed(x)), TS_BOOL));
+    int64_t count;
+    if (!ts_read_int(ts_tmp(TS_APPLY(&count_op, &(TensorType){.type = ts_strong(TS_I64)}, mask)), &count))
+        return ts_tmp_end(mark, NULL);
+    TensorType places = {{TS_I64, x->weak}, {2, {count, ts_rank(x)}}};
+    return ts_tmp_end(mark, TS_APPLY(&list_op, &places, mask));
 }

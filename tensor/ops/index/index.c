@@ -119,8 +119,9 @@ static bool plan_tensor(Plan *plan, Tensor *tensor) {
         return plan_mask(plan, tensor);
     if (!ts_is_integer(tensor->dtype) && tensor->size > 0)
         return ts_fail("an index must be an integer or a boolean mask, not %s", ts_dtype_name(tensor->dtype));
-    if (ts_rank(tensor) == 0 && tensor->data && tensor->dtype != TS_U64)
-        return plan_position(plan, ts_load_i64(tensor->dtype, tensor->data));
+    int64_t position;
+    if (ts_rank(tensor) == 0 && tensor->dtype != TS_U64 && ts_peek_int(tensor, &position))
+        return plan_position(plan, position);
     return plan_key(plan, ts_as_key(tensor));
 }
 
@@ -228,43 +229,29 @@ static Tensor *with_selection(Tensor *x, const Index *indices, int count, Tensor
     return result;
 }
 
-// The element that the indices name if they are one position in range for each axis, and otherwise NULL.
-static char *named_element(const Tensor *x, const Index *indices, int count) {
+// Finds the element that the indices name, if they are one position in range for each axis.
+static bool find_element(const Tensor *x, const Index *indices, int count, int64_t *offset) {
     if (count != ts_rank(x))
-        return NULL;
-    int64_t offset = 0;
+        return false;
+    *offset = 0;
     for (int i = 0; i < count; i++) {
-        int64_t length = ts_dim(x, i), position = indices[i].start;
+        int64_t length = ts_dim(x, i);
+        int64_t position = indices[i].start;
         if (indices[i].kind != INDEX_POSITION || position < -length || position >= length)
-            return NULL;
-        offset += (position < 0 ? position + length : position) * x->strides[i];
+            return false;
+        *offset += (position < 0 ? position + length : position) * x->strides[i];
     }
-    return x->data + offset * ts_dtype_size(x->dtype);
+    return true;
 }
 
 // Overwrites one element of a unique tensor, without the cost of a cast and a selection. It gives false, with no error,
 // for whatever needs more thought.
 static bool store_element(Tensor *x, const Index *indices, int count, const Tensor *value) {
-    if (ts_rank(value) > 0 || !value->data || value == x || !ts_is_unique(x) || ts_is_traced(value))
+    if (ts_rank(value) > 0 || !ts_is_on_host(value) || value == x || !ts_is_unique(x) || ts_is_traced(value))
         return false;
-    void *element = named_element(x, indices, count);
-    const void *given = value->data;
-    if (!element || (x->weak && !value->weak))
-        return false;
-    if (x->dtype == TS_STR && value->dtype == TS_STR) {
-        ts_string_retain(*(String *const *)given);
-        ts_string_release(*(String **)element);
-    }
-    if (x->dtype == value->dtype)
-        memcpy(element, given, (size_t)ts_dtype_size(x->dtype));
-    else if (value->dtype == TS_F64 && ts_is_float(x->dtype))
-        ts_store_f64(x->dtype, element, *(const double *)given);
-    else if (value->dtype == TS_I64 &&
-             (ts_is_float(x->dtype) || (ts_is_integer(x->dtype) && ts_integer_fits(x->dtype, *(const int64_t *)given))))
-        ts_store_i64(x->dtype, element, *(const int64_t *)given);
-    else
-        return false;
-    return true;
+    bool promotes_x = x->weak && !value->weak;
+    int64_t offset;
+    return !promotes_x && find_element(x, indices, count, &offset) && ts_poke(x, offset, value);
 }
 
 Tensor *ts_with(Tensor *x, const Index *indices, int count, Tensor *value, bool moved) {

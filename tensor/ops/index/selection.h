@@ -1,30 +1,12 @@
 // A part of a tensor, and the operations that read it, replace it and add to it. Every kind of indexing, gather and
 // scatter is one of these with a suitable selection, so they share one set of kernels and of rules.
-//
-// The element of the part at a given place is found in the whole by starting at `start`, taking `step[j]` along the
-// axes `source[j]` for each step along axis j of the part, and adding what each key holds for that place. No axis of
-// the whole is both keyed and a source.
 #ifndef TENSOR_OPS_INDEX_SELECTION_H
 #define TENSOR_OPS_INDEX_SELECTION_H
 
 #include <string.h>
 
+#include "tensor/backend/primitives/index.h"
 #include "tensor/graph/op.h"
-
-typedef struct {
-    Shape shape; // of the part
-    int64_t start[TS_MAX_RANK];
-    int64_t step[TS_MAX_RANK];
-    uint16_t source[TS_MAX_RANK]; // a set of axes of the whole: none repeats an element, and two make a diagonal
-
-    // A key is an i64 tensor of positions on one axis of the whole. It broadcasts against the first `key_rank` axes of
-    // the part. Packed keys are a single tensor, with an extra last axis that runs over the keys.
-    uint8_t key_axis[TS_MAX_RANK];
-    uint8_t key_count, key_rank;
-    bool packed;
-    bool from_start;    // a negative position is an error, instead of counting from the end
-    uint8_t batch_rank; // how many of the whole's first axes come from vmap, and so are not counted in messages
-} Selection;
 
 // Selections are compared by their bytes, so even the padding is cleared.
 static inline void ts_selection_init(Selection *selection) {
@@ -77,8 +59,5 @@ Tensor *ts_reverse_onto_zeros(Tensor *y, Tensor *dy, int i);
 // Converts x and a value that is to be stored in it to one type: that of x, unless x is weak. On success the caller
 // owns both results. One that needed no conversion is NULL, so that a unique x stays so.
 bool ts_match_stored(Tensor *x, Tensor *value, Tensor **new_x, Tensor **new_value);
-
-// Records that a position is not on an axis.
-bool ts_fail_position(int64_t position, int axis, const Shape *shape);
 
 #endif

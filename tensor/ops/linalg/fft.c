@@ -1,44 +1,33 @@
 #include "tensor/ops/linalg/fft.h"
 
-#include "tensor/backend/cpu/drivers/linalg/fft.h"
+#include "tensor/backend/primitives/linalg.h"
 #include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
-
-// The operation works on the last axis, and does not scale.
-typedef struct {
-    int64_t kind;
-    int64_t n; // the length of the signal
-} Transform;
 
 static const Op fft_op;
 
 static Tensor *transform(Tensor *x, FftKind kind, int64_t n) {
-    return TS_APPLY(&fft_op, (&(Transform){kind, n}), x);
+    return TS_APPLY(&fft_op, (&(FftAttrs){kind, n}), x);
 }
 
 static bool infer_fft(const Call *call, TensorType *out) {
-    const Transform *t = call->attrs;
+    const FftAttrs *t = call->attrs;
     out->type.dtype = t->kind == FFT_TO_REAL ? ts_real_dtype(out->type.dtype) : ts_complex_dtype(out->type.dtype);
     out->shape.dim[out->shape.rank - 1] = t->kind == FFT_FROM_REAL ? t->n / 2 + 1 : t->n;
     return true;
 }
 
-static bool run_fft(const Call *call, Tensor *out) {
-    const Transform *t = call->attrs;
-    return ts_fftw_rows((FftKind)t->kind, t->n, call->in[0], out);
-}
-
 // How many frequencies of the whole spectrum each of the first half stands for.
 static Tensor *tmp_multiplicities(int64_t n) {
-    Tensor *counts = ts_tmp(ts_new((ElementType){TS_F64, true}, TS_SHAPE(n / 2 + 1)));
-    for (int64_t i = 0; counts && i < counts->size; i++)
-        ((double *)counts->data)[i] = i == 0 || 2 * i == n ? 1 : 2;
-    return counts;
+    Tensor *doubled = ts_tmp(ts_range(0, n + 1, 2));
+    Tensor *is_own_mirror = ts_tmp(ts_equal(ts_tmp(ts_mod(doubled, ts_tmp(ts_int(n)))), ts_tmp(ts_int(0))));
+    return ts_tmp(ts_where(is_own_mirror, ts_tmp(ts_float(1)), ts_tmp(ts_float(2))));
 }
 
 static Tensor *reverse_fft(Tensor *y, Tensor *dy, int i) {
     (void)i;
-    const Transform *t = ts_attrs(y);
+    const FftAttrs *t = ts_attrs(y);
     if (t->kind == FFT_FROM_REAL)
         return transform(tmp_div(dy, tmp_multiplicities(t->n)), FFT_TO_REAL, t->n);
     if (t->kind == FFT_TO_REAL)
@@ -46,19 +35,14 @@ static Tensor *reverse_fft(Tensor *y, Tensor *dy, int i) {
     return transform(dy, t->kind == FFT_FORWARD ? FFT_BACKWARD : FFT_FORWARD, t->n);
 }
 
-static Tensor *batch_fft(const Call *call, const bool *batched, const Tensor *y) {
-    (void)batched, (void)y;
-    return TS_APPLY(call->op, call->attrs, call->in[0]);
-}
-
 TS_OP(fft_op) = {
     .name = "fft",
-    .attrs_size = sizeof(Transform),
+    .attrs_size = sizeof(FftAttrs),
     .infer = infer_fft,
-    .run = run_fft,
+    .primitive = PRIM_FFT,
     .reverse = reverse_fft,
     .linear = true,
-    .batch = batch_fft,
+    .batch = ts_batch_unchanged,
 };
 
 static Tensor *as_operand(Tensor *x, FftKind kind) {

@@ -58,13 +58,3 @@ Tensor *ts_apply_solver(const Op *op, const void *attrs, Tensor *a, Tensor *b) {
     return ts_tmp_end(mark,
                       ts_rank(a) == 2 && ts_rank(b) > 2 ? solve_together(op, attrs, a, b) : TS_APPLY(op, attrs, a, b));
 }
-
-bool ts_give_results(TmpMark mark, Tensor **results, int count) {
-    bool ok = true;
-    for (int i = 0; i < count; i++)
-        ok = ok && results[i];
-    for (int i = 0; i < count; i++)
-        results[i] = ok ? ts_retain(results[i]) : NULL;
-    ts_tmp_end(mark, NULL);
-    return ok;
-}

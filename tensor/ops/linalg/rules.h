@@ -19,12 +19,9 @@ bool ts_infer_solution(const Call *call, TensorType *out);
 // Applies an operation that gives the x of a x = b, where b may be a vector.
 Tensor *ts_apply_solver(const Op *op, const void *attrs, Tensor *a, Tensor *b);
 
-// For gradients, which are infinite or NaN at a singular matrix instead of failing. The results are temporaries.
+// For gradients, which are infinite or NaN at a singular matrix instead of failing.
 Tensor *ts_tmp_inverse(Tensor *a);
 Tensor *ts_tmp_solve_upper(Tensor *a, Tensor *b);
-
-// Hands out `count` temporaries if none is NULL, and ends the mark.
-bool ts_give_results(TmpMark mark, Tensor **results, int count);
 
 static inline Tensor *tmp_real(Tensor *x) {
     return ts_tmp(ts_real(x));

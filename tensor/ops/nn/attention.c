@@ -2,32 +2,19 @@
 
 #include <math.h>
 
-#include "tensor/backend/cpu/drivers/nn/attention.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/nn/softmax.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/batch_axes.h"
+#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
 
-// Attention takes q, k, v and perhaps a mask. Its gradient takes dy too, before the mask.
-enum { QUERIES, KEYS, VALUES, OPERANDS, DY = OPERANDS };
-
-typedef struct {
-    bool causal, masked;
-} Masking;
+// The inputs that have gradients: q, k and v.
+enum { OPERANDS = ATTENTION_DY };
 
 static const Op attention_op, attention_grad_op;
-
-static Attention attention_of(const Call *call) {
-    const Masking *masking = call->attrs;
-    return (Attention){call->in[QUERIES],
-                       call->in[KEYS],
-                       call->in[VALUES],
-                       call->op == &attention_grad_op ? call->in[DY] : NULL,
-                       masking->masked ? call->in[call->count - 1] : NULL,
-                       masking->causal};
-}
 
 static Tensor *apply_attention(const Op *op, const Attention *a) {
     Tensor *in[TS_MAX_STACKS] = {a->q, a->k, a->v, a->dy};
@@ -37,97 +24,84 @@ static Tensor *apply_attention(const Op *op, const Attention *a) {
     return ts_apply(op, in, count, &(Masking){a->causal, a->mask != NULL});
 }
 
-static int64_t matrix_size(const Tensor *x) {
-    return ts_dim(x, -2) * ts_dim(x, -1);
+static TensorType stack_like(const TensorType *result, const Shape *batch, int64_t rows, int64_t columns) {
+    TensorType stack = {result->type, *batch};
+    stack.shape.dim[stack.shape.rank++] = rows;
+    stack.shape.dim[stack.shape.rank++] = columns;
+    return stack;
 }
 
+static bool fail_broadcast(const Attention *a) {
+    const char *problem = "the axes before the last two do not broadcast";
+    if (a->mask)
+        return ts_fail("%s: q is %s, k is %s, v is %s and the mask %s", problem, TS_SHOW(&a->q->shape),
+                       TS_SHOW(&a->k->shape), TS_SHOW(&a->v->shape), TS_SHOW(&a->mask->shape));
+    return ts_fail("%s: q is %s, k is %s and v is %s", problem, TS_SHOW(&a->q->shape), TS_SHOW(&a->k->shape),
+                   TS_SHOW(&a->v->shape));
+}
+
+// Each gradient has the whole batch's leading axes.
 static bool infer_attention(const Call *call, TensorType *out) {
-    Attention a = attention_of(call);
-    out->shape.rank = 0;
+    Attention a = ts_attention_of(call);
+    Shape batch = {0};
     for (int i = 0; i < call->count; i++) {
-        Shape batch;
-        ts_batch_shape(&call->in[i]->shape, &batch);
-        if (!ts_shape_broadcast(&out->shape, &batch, &out->shape))
-            return ts_fail("the axes before the last two do not broadcast: q is %s, k is %s%s v is %s%s%s",
-                           TS_SHOW(&a.q->shape), TS_SHOW(&a.k->shape), a.mask ? "," : " and", TS_SHOW(&a.v->shape),
-                           a.mask ? " and the mask " : "", a.mask ? TS_SHOW(&a.mask->shape) : "");
+        Shape own;
+        ts_batch_shape(&call->in[i]->shape, &own);
+        if (!ts_shape_broadcast(&batch, &own, &batch))
+            return fail_broadcast(&a);
     }
-    out->shape.dim[out->shape.rank++] = a.dy ? 1 : ts_dim(a.q, -2);
-    out->shape.dim[out->shape.rank++] = a.dy ? matrix_size(a.q) + matrix_size(a.k) + matrix_size(a.v) : ts_dim(a.v, -1);
-    return true;
-}
-
-static bool run_attention(const Call *call, Tensor *out) {
-    Attention attention = attention_of(call);
-    return ts_attend(&attention, out);
-}
-
-// Takes apart a tensor that is laid out as the gradient operation's result. The parts are temporaries.
-static bool unpack_gradients(Tensor *packed, Tensor *const *operands, Tensor *parts[OPERANDS]) {
-    if (!packed)
-        return false;
-    Shape shape = packed->shape;
-    int64_t start = 0;
-    for (int i = 0; i < OPERANDS; start += matrix_size(operands[i++])) {
-        shape.dim[shape.rank - 2] = ts_dim(operands[i], -2);
-        shape.dim[shape.rank - 1] = ts_dim(operands[i], -1);
-        parts[i] = ts_tmp(ts_reshape(ts_tmp(ts_slice(packed, -1, start, matrix_size(operands[i]), 1)), &shape));
-        if (!parts[i])
-            return false;
-    }
+    if (!a.dy)
+        *out = stack_like(out, &batch, ts_dim(a.q, -2), ts_dim(a.v, -1));
+    for (int i = 0; a.dy && i < OPERANDS; i++)
+        out[i] = stack_like(&out[i], &batch, ts_dim(call->in[i], -2), ts_dim(call->in[i], -1));
     return true;
 }
 
 static bool reverse_attention(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) {
-    Attention a = attention_of(ts_call(y));
+    Attention a = ts_attention_of(ts_call(y));
     a.dy = dy;
-    Tensor *parts[OPERANDS];
-    if (!unpack_gradients(ts_tmp(apply_attention(&attention_grad_op, &a)), ts_call(y)->in, parts))
-        return false;
-    for (int i = 0; i < OPERANDS; i++)
-        if (wanted[i])
-            dx[i] = ts_retain(parts[i]);
-    return true;
+    Tensor *gradients = ts_tmp(apply_attention(&attention_grad_op, &a));
+    for (int i = 0; i < OPERANDS; i++) {
+        if (!wanted[i])
+            continue;
+        dx[i] = ts_result(gradients, i);
+        if (!dx[i])
+            return false;
+    }
+    return gradients != NULL;
 }
 
-// The rules of higher order are formulas of ordinary operations. These helpers give temporaries.
+// The rules of higher order are formulas of ordinary operations.
 
-static Tensor *times(Tensor *a, Tensor *b) {
+static Tensor *tmp_product(Tensor *a, Tensor *b) {
     return ts_tmp(ts_matmul(a, b));
 }
 
-static Tensor *times_transposed(Tensor *a, Tensor *b) {
+static Tensor *tmp_times_transposed(Tensor *a, Tensor *b) {
     return ts_tmp(ts_matmul_transposed(a, b, false, true));
 }
 
-static Tensor *transposed_times(Tensor *a, Tensor *b) {
+static Tensor *tmp_transposed_times(Tensor *a, Tensor *b) {
     return ts_tmp(ts_matmul_transposed(a, b, true, false));
 }
 
 // Takes from each row its mean under the weights.
-static Tensor *centred(Tensor *x, Tensor *weights) {
+static Tensor *tmp_centred(Tensor *x, Tensor *weights) {
     Tensor *weighted = tmp_mul(weights, x);
     return weighted ? tmp_sub(x, ts_tmp(ts_sum(weighted, (Axes)1 << (ts_rank(weighted) - 1), true))) : NULL;
 }
 
-static Tensor *causal_mask(int64_t queries, int64_t keys) {
-    ElementType type = ts_strong(TS_I64);
-    Tensor *last_key = ts_tmp(ts_new(type, TS_SHAPE(queries, 1))), *key = ts_tmp(ts_new(type, TS_SHAPE(keys)));
-    if (!last_key || !key)
-        return NULL;
-    for (int64_t i = 0; i < queries; i++)
-        ((int64_t *)last_key->data)[i] = i + keys - queries;
-    for (int64_t j = 0; j < keys; j++)
-        ((int64_t *)key->data)[j] = j;
-    return ts_tmp(ts_less_equal(key, last_key));
+static Tensor *tmp_causal_mask(int64_t queries, int64_t keys) {
+    Tensor *last_key = ts_tmp(ts_expand_dims(ts_tmp(ts_range(keys - queries, keys, 1)), 1));
+    return ts_tmp(ts_less_equal(ts_tmp(ts_range(0, keys, 1)), last_key));
 }
 
-static Tensor *weights_of(const Attention *a) {
-    Tensor *scores = times_transposed(a->q, a->k), *mask = a->mask;
+static Tensor *tmp_weights(const Attention *a) {
+    Tensor *scores = tmp_times_transposed(a->q, a->k), *mask = a->mask;
     if (!a->causal && !mask)
         return ts_tmp(ts_softmax(scores, -1));
     if (a->causal) {
-        Tensor *earlier = causal_mask(ts_dim(a->q, -2), ts_dim(a->k, -2));
+        Tensor *earlier = tmp_causal_mask(ts_dim(a->q, -2), ts_dim(a->k, -2));
         mask = mask ? ts_tmp(ts_and(mask, earlier)) : earlier;
     }
     if (!mask)
@@ -139,31 +113,34 @@ static Tensor *weights_of(const Attention *a) {
 }
 
 static Tensor *forward_attention(Tensor *y, Tensor *d, int i) {
-    Attention a = attention_of(ts_call(y));
-    if (i == VALUES) {
+    Attention a = ts_attention_of(ts_call(y));
+    if (i == ATTENTION_V) {
         a.v = d;
         return apply_attention(&attention_op, &a);
     }
-    Tensor *weights = weights_of(&a), *d_scores = i == QUERIES ? times_transposed(d, a.k) : times_transposed(a.q, d);
-    return ts_matmul(tmp_mul(weights, centred(d_scores, weights)), a.v);
+    Tensor *weights = tmp_weights(&a),
+           *d_scores = i == ATTENTION_Q ? tmp_times_transposed(d, a.k) : tmp_times_transposed(a.q, d);
+    return ts_matmul(tmp_mul(weights, tmp_centred(d_scores, weights)), a.v);
 }
 
 // With weights w and ds = w ∘ centred(dy vᵀ), the gradients are ds k, dsᵀ q and wᵀ dy. Here g is what arrives for them,
 // and each `to_` is the gradient of an intermediate.
-static bool reverse_attention_grad(Tensor *y, Tensor *packed, const bool *wanted, Tensor **dx) {
-    Attention a = attention_of(ts_call(y));
-    Tensor *g[OPERANDS];
-    if (!unpack_gradients(packed, ts_call(y)->in, g))
-        return false;
-    Tensor *w = weights_of(&a), *dw = centred(times_transposed(a.dy, a.v), w), *ds = tmp_mul(w, dw);
-    Tensor *to_ds = centred(tmp_add(times_transposed(g[QUERIES], a.k), times_transposed(a.q, g[KEYS])), w);
+static bool reverse_attention_grad(Tensor *y, Tensor *arriving, const bool *wanted, Tensor **dx) {
+    Attention a = ts_attention_of(ts_call(y));
+    Tensor *const *g = ts_parts(arriving);
+    Tensor *w = tmp_weights(&a), *dw = tmp_centred(tmp_times_transposed(a.dy, a.v), w), *ds = tmp_mul(w, dw);
+    Tensor *to_ds =
+        tmp_centred(tmp_add(tmp_times_transposed(g[ATTENTION_Q], a.k), tmp_times_transposed(a.q, g[ATTENTION_K])), w);
     Tensor *to_dw = tmp_mul(w, to_ds);
-    Tensor *to_w = tmp_add(times_transposed(a.dy, g[VALUES]), tmp_mul(to_ds, dw));
-    Tensor *to_s = tmp_mul(w, centred(to_w, w));
-    return (!wanted[QUERIES] || (dx[QUERIES] = ts_add(times(ds, g[KEYS]), times(to_s, a.k)))) &&
-           (!wanted[KEYS] || (dx[KEYS] = ts_add(transposed_times(ds, g[QUERIES]), transposed_times(to_s, a.q)))) &&
-           (!wanted[VALUES] || (dx[VALUES] = ts_matmul_transposed(to_dw, a.dy, true, false))) &&
-           (!wanted[DY] || (dx[DY] = ts_add(times(w, g[VALUES]), times(to_dw, a.v))));
+    Tensor *to_w = tmp_add(tmp_times_transposed(a.dy, g[ATTENTION_V]), tmp_mul(to_ds, dw));
+    Tensor *to_s = tmp_mul(w, tmp_centred(to_w, w));
+    return (!wanted[ATTENTION_Q] ||
+            (dx[ATTENTION_Q] = ts_add(tmp_product(ds, g[ATTENTION_K]), tmp_product(to_s, a.k)))) &&
+           (!wanted[ATTENTION_K] ||
+            (dx[ATTENTION_K] = ts_add(tmp_transposed_times(ds, g[ATTENTION_Q]), tmp_transposed_times(to_s, a.q)))) &&
+           (!wanted[ATTENTION_V] || (dx[ATTENTION_V] = ts_matmul_transposed(to_dw, a.dy, true, false))) &&
+           (!wanted[ATTENTION_DY] ||
+            (dx[ATTENTION_DY] = ts_add(tmp_product(w, g[ATTENTION_V]), tmp_product(to_dw, a.v))));
 }
 
 TS_OP(attention_op) = {
@@ -172,7 +149,7 @@ TS_OP(attention_op) = {
     .promotion = PROMOTE_KERNEL,
     .unpromoted = 1U << OPERANDS,
     .infer = infer_attention,
-    .run = run_attention,
+    .primitive = PRIM_ATTENTION,
     .strided = true,
     .keeps = KEEP_INPUTS,
     .reverse_all = reverse_attention,
@@ -184,9 +161,10 @@ TS_OP(attention_grad_op) = {
     .name = "attention_grad",
     .attrs_size = sizeof(Masking),
     .promotion = PROMOTE_KERNEL,
-    .unpromoted = 1U << (DY + 1),
+    .unpromoted = 1U << (ATTENTION_DY + 1),
+    .results = ts_three_results,
     .infer = infer_attention,
-    .run = run_attention,
+    .primitive = PRIM_ATTENTION_GRAD,
     .strided = true,
     .keeps = KEEP_INPUTS,
     .reverse_all = reverse_attention_grad,

@@ -1,9 +1,8 @@
 #include "tensor/ops/nn/conv.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "tensor/backend/cpu/drivers/nn/conv.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/shape/view.h"
 
@@ -21,12 +20,9 @@ static ConvRole unknown_of(const Call *call) {
     return role;
 }
 
-static ConvRole role_of_input(ConvRole unknown, int i) {
-    return (ConvRole)(i + (i >= (int)unknown));
-}
-
 static Tensor *solve_for(ConvRole unknown, Tensor *const known[CONV_ROLES], const ConvGeometry *geometry) {
-    return TS_APPLY(conv_ops[unknown], geometry, known[role_of_input(unknown, 0)], known[role_of_input(unknown, 1)]);
+    return TS_APPLY(conv_ops[unknown], geometry, known[ts_conv_role_of_input(unknown, 0)],
+                    known[ts_conv_role_of_input(unknown, 1)]);
 }
 
 static Shape shape_of(const ConvGeometry *g, ConvRole role) {
@@ -43,25 +39,12 @@ static bool infer_conv(const Call *call, TensorType *out) {
     return ts_is_float(out->type.dtype) || ts_fail("cannot convolve %s", ts_dtype_name(out->type.dtype));
 }
 
-static bool run_conv(const Call *call, Tensor *out) {
-    if (call->in[0]->size == 0 || call->in[1]->size == 0) {
-        memset(out->data, 0, ts_bytes(out));
-        return true;
-    }
-    ConvRole unknown = unknown_of(call);
-    char *data[CONV_ROLES];
-    data[unknown] = out->data;
-    for (int i = 0; i < 2; i++)
-        data[role_of_input(unknown, i)] = call->in[i]->data;
-    return ts_convolve(out->dtype, call->attrs, unknown, data);
-}
-
 static Tensor *reverse_conv(Tensor *y, Tensor *dy, int i) {
     ConvRole unknown = unknown_of(ts_call(y));
     Tensor *known[CONV_ROLES] = {0};
     known[unknown] = dy;
-    known[role_of_input(unknown, 1 - i)] = ts_input(y, 1 - i);
-    return solve_for(role_of_input(unknown, i), known, ts_attrs(y));
+    known[ts_conv_role_of_input(unknown, 1 - i)] = ts_input(y, 1 - i);
+    return solve_for(ts_conv_role_of_input(unknown, i), known, ts_attrs(y));
 }
 
 static Tensor *forward_conv(Tensor *y, Tensor *d, int i) {
@@ -71,14 +54,14 @@ static Tensor *forward_conv(Tensor *y, Tensor *d, int i) {
 // With one kernel for all, the examples are just more images. Otherwise each is a set of groups of its own.
 static Tensor *batch_conv(const Call *call, const bool *batched, const Tensor *y) {
     ConvRole unknown = unknown_of(call);
-    bool as_images = unknown != CONV_KERNEL && !batched[role_of_input(unknown, 0) == CONV_KERNEL ? 0 : 1];
+    bool as_images = unknown != CONV_KERNEL && !batched[ts_conv_role_of_input(unknown, 0) == CONV_KERNEL ? 0 : 1];
     int64_t examples = ts_dim(call->in[batched[0] ? 0 : 1], 0);
     ConvGeometry merged = *(const ConvGeometry *)call->attrs;
     *(as_images ? &merged.images : &merged.groups) *= examples;
 
     Tensor *in[2] = {call->in[0], call->in[1]};
     for (int i = 0; i < 2; i++) {
-        ConvRole role = role_of_input(unknown, i);
+        ConvRole role = ts_conv_role_of_input(unknown, i);
         if (as_images && role == CONV_KERNEL)
             continue;
         Shape shape = shape_of(&merged, role);
@@ -93,12 +76,12 @@ static Tensor *batch_conv(const Call *call, const bool *batched, const Tensor *y
     return ts_move_axis(ts_tmp(ts_reshape(ts_tmp(ts_apply(call->op, in, 2, &merged)), &split)), axis, 0);
 }
 
-#define CONV_OP                                                                                            \
-    .attrs_size = sizeof(ConvGeometry), .promotion = PROMOTE_KERNEL, .infer = infer_conv, .run = run_conv, \
-    .keeps = KEEP_INPUTS, .reverse = reverse_conv, .forward = forward_conv, .batch = batch_conv
-TS_OP(input_op) = {.name = "conv2d_input_grad", CONV_OP};
-TS_OP(kernel_op) = {.name = "conv2d_kernel_grad", CONV_OP};
-TS_OP(output_op) = {.name = "conv2d", CONV_OP};
+#define CONV_OP                                                                                                 \
+    .attrs_size = sizeof(ConvGeometry), .promotion = PROMOTE_KERNEL, .infer = infer_conv, .keeps = KEEP_INPUTS, \
+    .reverse = reverse_conv, .forward = forward_conv, .batch = batch_conv
+TS_OP(input_op) = {.name = "conv2d_input_grad", CONV_OP, .primitive = PRIM_CONV_INPUT_GRAD};
+TS_OP(kernel_op) = {.name = "conv2d_kernel_grad", CONV_OP, .primitive = PRIM_CONV_KERNEL_GRAD};
+TS_OP(output_op) = {.name = "conv2d", CONV_OP, .primitive = PRIM_CONV};
 
 static bool check_option(const char *name, int64_t value, int least) {
     return (value >= least && value <= LARGEST_OPTION) ||
@@ -155,15 +138,14 @@ static bool plan_conv(const Tensor *x, const Tensor *kernel, const ConvOptions *
     return plan_sweep(x, kernel, options, 0, &g->window.y) && plan_sweep(x, kernel, options, 1, &g->window.x);
 }
 
-// Gives a temporary, as does the next.
-static Tensor *convolve_real(Tensor *x, Tensor *kernel, const ConvGeometry *geometry) {
+static Tensor *tmp_convolve_real(Tensor *x, Tensor *kernel, const ConvGeometry *geometry) {
     return ts_tmp(TS_APPLY(conv_ops[CONV_OUTPUT], geometry, x, kernel));
 }
 
-static Tensor *convolve_complex(Tensor *x, Tensor *kernel, const ConvGeometry *g) {
+static Tensor *tmp_convolve_complex(Tensor *x, Tensor *kernel, const ConvGeometry *g) {
     Tensor *a = ts_tmp(ts_real(x)), *b = ts_tmp(ts_imag(x)), *c = ts_tmp(ts_real(kernel)), *d = ts_tmp(ts_imag(kernel));
-    Tensor *real = tmp_sub(convolve_real(a, c, g), convolve_real(b, d, g));
-    return ts_tmp(ts_complex(real, tmp_add(convolve_real(a, d, g), convolve_real(b, c, g))));
+    Tensor *real = tmp_sub(tmp_convolve_real(a, c, g), tmp_convolve_real(b, d, g));
+    return ts_tmp(ts_complex(real, tmp_add(tmp_convolve_real(a, d, g), tmp_convolve_real(b, c, g))));
 }
 
 Tensor *ts_conv2d(Tensor *x, Tensor *kernel, const ConvOptions *options) {
@@ -172,8 +154,9 @@ Tensor *ts_conv2d(Tensor *x, Tensor *kernel, const ConvOptions *options) {
         return NULL;
     TmpMark mark = ts_tmp_mark();
     Tensor *images = ts_rank(x) == 4 ? x : ts_tmp(ts_expand_dims(x, 0));
-    Tensor *y = ts_is_complex(x->dtype) || ts_is_complex(kernel->dtype) ? convolve_complex(images, kernel, &geometry)
-                                                                        : convolve_real(images, kernel, &geometry);
+    Tensor *y = ts_is_complex(x->dtype) || ts_is_complex(kernel->dtype)
+                    ? tmp_convolve_complex(images, kernel, &geometry)
+                    : tmp_convolve_real(images, kernel, &geometry);
     return ts_tmp_end(mark, ts_rank(x) == 4 ? ts_retain(y) : ts_select(y, 0, 0));
 }
 

@@ -2,17 +2,11 @@
 #ifndef TENSOR_OPS_NN_EMBEDDING_H
 #define TENSOR_OPS_NN_EMBEDDING_H
 
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/graph/op.h"
 
 // Id i is row i / count of shard i % count. The result has the shape of `ids` and then that of a row.
 Tensor *ts_embedding_lookup(Tensor *const *shards, int count, Tensor *ids);
-
-typedef enum { BAG_SUM, BAG_MEAN, BAG_MAX } BagMode;
-
-// Rows whose norm is above `most` are scaled down to it. Infinity turns that off.
-typedef struct {
-    double most, order;
-} NormLimit;
 
 // The options of PyTorch's embedding_bag.
 typedef struct {
@@ -28,5 +22,8 @@ Tensor *ts_embedding_bag(Tensor *ids, Tensor *table, const BagOptions *options);
 
 // The table with the limit applied to the rows of these ids, outside the gradient. With `moved`, see ts_apply_moved.
 Tensor *ts_embedding_renorm(Tensor *table, Tensor *ids, NormLimit limit, bool moved);
+
+// Any integers as i64. `what` names them in the error for anything else.
+Tensor *ts_tmp_ids_as_i64(Tensor *ids, const char *what);
 
 #endif

@@ -1,14 +1,13 @@
-// embedding_bag and embedding_renorm: their arguments and their gradients. bags.c has the kernels.
+// embedding_bag and embedding_renorm: their arguments and their gradients.
 #include <inttypes.h>
 #include <math.h>
 
-#include "tensor/backend/cpu/drivers/nn/bags.h"
-#include "tensor/backend/cpu/kernels/elementwise.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/sparse.h"
+#include "tensor/ops/nn/embedding.h"
 #include "tensor/ops/nn/row_links.h"
+#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
@@ -25,64 +24,26 @@ static bool winners_infer(const Call *call, TensorType *out) {
 TS_OP(winners_op) = {.name = "bag_winners",
                      .attrs_size = sizeof(BagAttrs),
                      .infer = winners_infer,
-                     .check = ts_check_bags,
-                     .run = ts_find_winners};
+                     .check = CHECK_BAGS,
+                     .primitive = PRIM_BAG_WINNERS};
 
-// For each lookup, the rows of this i64 matrix give its id or BAG_NO_ROW for padding, its bag, the number of rows that
-// its bag reduces, and how often its id occurs in the whole input if that matters.
-enum { LINK_ID, LINK_BAG, LINK_BAG_SIZE, LINK_FREQUENCY, LINK_ROWS };
+static int links_results(const Call *call) {
+    (void)call;
+    return LINK_VECTORS;
+}
 
 static bool links_infer(const Call *call, TensorType *out) {
-    *out = (TensorType){ts_strong(TS_I64), *TS_SHAPE(LINK_ROWS, call->in[BAG_IDS]->size)};
+    for (int i = 0; i < LINK_VECTORS; i++)
+        out[i] = (TensorType){ts_strong(TS_I64), call->in[BAG_IDS]->shape};
     return true;
-}
-
-static bool count_frequencies(const int64_t *ids, int64_t count, int64_t *frequencies) {
-    struct {
-        int64_t id, count;
-    } * table;
-    size_t size = 2;
-    while (size < 2 * (size_t)count)
-        size *= 2;
-    if (!(table = ts_alloc_zeroed(size, sizeof *table)))
-        return false;
-    for (int64_t k = 0; k < count; k++) {
-        size_t at = ts_hash_mix(0, (uint64_t)ids[k]) & (size - 1);
-        while (table[at].count && table[at].id != ids[k])
-            at = (at + 1) & (size - 1);
-        table[at].id = ids[k];
-        table[at].count++;
-        frequencies[k] = (int64_t)at;
-    }
-    for (int64_t k = 0; k < count; k++)
-        frequencies[k] = table[frequencies[k]].count;
-    ts_free(table);
-    return true;
-}
-
-static bool links_run(const Call *call, Tensor *out) {
-    const BagAttrs *attrs = call->attrs;
-    const int64_t *ids = (const void *)call->in[BAG_IDS]->data, *bounds = (const void *)call->in[BAG_BOUNDS]->data;
-    int64_t count = ts_dim(out, 1), *links = (void *)out->data;
-    for (int64_t bag = 0; bag + 1 < call->in[BAG_BOUNDS]->size; bag++) {
-        int64_t size = 0;
-        for (int64_t k = bounds[bag]; k < bounds[bag + 1]; k++)
-            size += ids[k] != attrs->padding;
-        for (int64_t k = bounds[bag]; k < bounds[bag + 1]; k++) {
-            links[LINK_ID * count + k] = ids[k] == attrs->padding ? BAG_NO_ROW : ids[k];
-            links[LINK_BAG * count + k] = bag;
-            links[LINK_BAG_SIZE * count + k] = ts_max(size, 1);
-            links[LINK_FREQUENCY * count + k] = 1;
-        }
-    }
-    return !attrs->by_frequency || count_frequencies(ids, count, links + LINK_FREQUENCY * count);
 }
 
 TS_OP(links_op) = {.name = "bag_links",
                    .attrs_size = sizeof(BagAttrs),
+                   .results = links_results,
                    .infer = links_infer,
-                   .check = ts_check_bags,
-                   .run = links_run};
+                   .check = CHECK_BAGS,
+                   .primitive = PRIM_BAG_LINKS};
 
 static Tensor *max_reverse(Tensor *y, Tensor *dy) {
     const Tensor *table = ts_input(y, BAG_TABLE);
@@ -92,8 +53,8 @@ static Tensor *max_reverse(Tensor *y, Tensor *dy) {
     return ts_reshape(ts_tmp(ts_to_dense(flat)), &table->shape);
 }
 
-static Tensor *divided_by_row(Tensor *shares, Tensor *links, int row) {
-    return shares ? tmp_div(shares, ts_tmp(ts_convert(ts_tmp(ts_select(links, 0, row)), ts_type(shares)))) : NULL;
+static Tensor *tmp_divided_by_link(Tensor *shares, Tensor *links, int row) {
+    return shares ? tmp_div(shares, ts_tmp(ts_convert(tmp_result(links, row), ts_type(shares)))) : NULL;
 }
 
 static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
@@ -102,7 +63,7 @@ static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
     if (attrs->mode == BAG_MAX)
         return max_reverse(y, dy);
     Tensor *table = call->in[BAG_TABLE], *links = ts_tmp(ts_apply(&links_op, call->in, BAG_WEIGHTS, attrs));
-    Tensor *ids = ts_tmp(ts_select(links, 0, LINK_ID)), *bags = ts_tmp(ts_select(links, 0, LINK_BAG));
+    Tensor *ids = tmp_result(links, LINK_ID), *bags = tmp_result(links, LINK_BAG);
     if (i == BAG_WEIGHTS) {
         if (attrs->limit.most != INFINITY)
             table = ts_tmp(ts_embedding_renorm(table, call->in[BAG_IDS], attrs->limit, false));
@@ -112,9 +73,9 @@ static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *shares =
         tmp_widened(weighted ? call->in[BAG_WEIGHTS] : ts_tmp(ts_full(ts_type(y), &call->in[BAG_IDS]->shape, 1)));
     if (attrs->mode == BAG_MEAN)
-        shares = divided_by_row(shares, links, LINK_BAG_SIZE);
+        shares = tmp_divided_by_link(shares, links, LINK_BAG_SIZE);
     if (attrs->by_frequency)
-        shares = divided_by_row(shares, links, LINK_FREQUENCY);
+        shares = tmp_divided_by_link(shares, links, LINK_FREQUENCY);
     if (!attrs->sparse)
         return ts_spread_rows(dy, shares, bags, ids, ts_dim(table, 0));
     Tensor *rows = tmp_mul(ts_tmp(ts_gather(dy, bags, 0)), ts_tmp(ts_expand_dims(shares, 1)));
@@ -126,8 +87,8 @@ TS_OP(bag_op) = {.name = "embedding_bag",
                  .promotion = PROMOTE_INEXACT,
                  .unpromoted = 1 << BAG_IDS | 1 << BAG_BOUNDS,
                  .infer = bag_infer,
-                 .check = ts_check_bags,
-                 .run = ts_reduce_bags,
+                 .check = CHECK_BAGS,
+                 .primitive = PRIM_EMBEDDING_BAG,
                  .keeps = KEEP_INPUTS,
                  .reverse = bag_reverse};
 
@@ -162,29 +123,27 @@ static bool check_options(const Tensor *ids, const Tensor *table, const BagOptio
     return true;
 }
 
-static Tensor *even_bounds(int64_t bags, int64_t length) {
-    Tensor *bounds = ts_tmp(ts_new(ts_strong(TS_I64), TS_SHAPE(bags + 1)));
-    for (int64_t bag = 0; bounds && bag <= bags; bag++)
-        ((int64_t *)(void *)bounds->data)[bag] = bag * length;
-    return bounds;
+static Tensor *tmp_even_bounds(int64_t bags, int64_t length) {
+    if (length == 0)
+        return ts_tmp(ts_zeros(ts_strong(TS_I64), TS_SHAPE(bags + 1)));
+    return ts_tmp(ts_range(0, bags * length + 1, length));
 }
 
-// Gives a temporary.
-static Tensor *bounds_of(const Tensor *ids, const BagOptions *options) {
+static Tensor *tmp_bounds(const Tensor *ids, const BagOptions *options) {
     Tensor *offsets = options->offsets;
     if (ts_rank(ids) != 1 && ts_rank(ids) != 2)
         return ts_fail_null("the input must have 1 or 2 axes, but has the shape %s", TS_SHOW(&ids->shape));
     if (ts_rank(ids) == 2 && offsets)
         return ts_fail_null("an input of shape %s has a bag in each row, so it takes no offsets", TS_SHOW(&ids->shape));
     if (ts_rank(ids) == 2)
-        return even_bounds(ts_dim(ids, 0), ts_dim(ids, 1));
+        return tmp_even_bounds(ts_dim(ids, 0), ts_dim(ids, 1));
     if (!offsets)
         return ts_fail_null("an input of shape %s needs offsets, to say where each bag starts", TS_SHOW(&ids->shape));
     if (ts_rank(offsets) != 1)
         return ts_fail_null("the offsets must be a vector, but have the shape %s", TS_SHOW(&offsets->shape));
     if (offsets->size == 0 && (options->include_last_offset || ids->size > 0))
         return ts_fail_null("the offsets must start with 0, but are empty");
-    offsets = ts_ids_as_i64(offsets, "the offsets");
+    offsets = ts_tmp_ids_as_i64(offsets, "the offsets");
     if (options->include_last_offset)
         return offsets;
     return ts_tmp(
@@ -195,43 +154,23 @@ Tensor *ts_embedding_bag(Tensor *ids, Tensor *table, const BagOptions *options) 
     if (!ids || !table || !check_table(table, options->limit) || !check_options(ids, table, options))
         return NULL;
     int64_t padding = options->padding + (options->padding < 0 ? ts_dim(table, 0) : 0);
-    BagAttrs attrs = {options->limit, options->has_padding ? padding : BAG_NO_ROW, (int32_t)options->mode,
-                      options->sparse, options->scale_grad_by_freq};
+    BagAttrs attrs = {options->limit, options->has_padding ? padding : NO_ROW, (int32_t)options->mode, options->sparse,
+                      options->scale_grad_by_freq};
     TmpMark mark = ts_tmp_mark();
-    Tensor *weights = options->per_sample_weights, *in[BAG_WEIGHTS + 1] = {table, NULL, bounds_of(ids, options)};
+    Tensor *weights = options->per_sample_weights, *in[BAG_WEIGHTS + 1] = {table, NULL, tmp_bounds(ids, options)};
     if (in[BAG_BOUNDS])
-        in[BAG_IDS] = ts_tmp(ts_reshape(ts_ids_as_i64(ids, "the input"), TS_SHAPE(ids->size)));
+        in[BAG_IDS] = ts_tmp(ts_reshape(ts_tmp_ids_as_i64(ids, "the input"), TS_SHAPE(ids->size)));
     if (weights)
         in[BAG_WEIGHTS] = ts_tmp(ts_reshape(weights, TS_SHAPE(ids->size)));
     return ts_tmp_end(mark, ts_apply(&bag_op, in, BAG_WEIGHTS + (weights != NULL), &attrs));
-}
-
-static bool renorm_check(const Call *call) {
-    return ts_check_ids(call->in[1], ts_dim(call->in[0], 0));
-}
-
-// A row that is met again is within the limit by then.
-static bool renorm_run(const Call *call, Tensor *out) {
-    int64_t width = ts_dim(out, 1);
-    double *row = ts_alloc_array((size_t)width, sizeof *row);
-    for (int64_t k = 0; row && k < call->in[1]->size; k++) {
-        char *place = ts_element(out, ts_load_i64(TS_I64, ts_element(call->in[1], k)) * width);
-        ts_kernels->cast->cast[out->dtype][TS_F64](row, place, NULL, NULL, width);
-        double factor = ts_limit_factor(*(const NormLimit *)call->attrs, row, width);
-        for (int64_t i = 0; i < width; i++)
-            row[i] *= factor;
-        ts_kernels->cast->cast[TS_F64][out->dtype](place, row, NULL, NULL, width);
-    }
-    ts_free(row);
-    return row;
 }
 
 TS_OP(renorm_op) = {.name = "embedding_renorm",
                     .attrs_size = sizeof(NormLimit),
                     .promotion = PROMOTE_INEXACT,
                     .unpromoted = 1 << 1,
-                    .check = renorm_check,
-                    .run = renorm_run,
+                    .check = CHECK_TABLE_IDS,
+                    .primitive = PRIM_RENORM,
                     .updates = true,
                     .reverse = ts_rule_unchanged,
                     .forward = ts_rule_unchanged};
@@ -240,6 +179,6 @@ Tensor *ts_embedding_renorm(Tensor *table, Tensor *ids, NormLimit limit, bool mo
     if (!table || !check_table(table, limit))
         return NULL;
     TmpMark mark = ts_tmp_mark();
-    Tensor *in[] = {table, ts_ids_as_i64(ids, "the ids")};
+    Tensor *in[] = {table, ts_tmp_ids_as_i64(ids, "the ids")};
     return ts_tmp_end(mark, (moved ? ts_apply_moved : ts_apply)(&renorm_op, in, 2, &limit));
 }

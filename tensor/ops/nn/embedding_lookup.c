@@ -1,11 +1,16 @@
 // Rows of a table that is split into shards. The first input is the ids, and the rest are the shards.
-#include <inttypes.h>
 #include <string.h>
 
-#include "tensor/backend/cpu/drivers/nn/bags.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/sparse.h"
+#include "tensor/ops/nn/embedding.h"
 #include "tensor/ops/shape/view.h"
+
+Tensor *ts_tmp_ids_as_i64(Tensor *ids, const char *what) {
+    if (ids && !ts_is_integer(ids->dtype))
+        return ts_fail_null("%s must be integers, but the dtype is %s", what, ts_dtype_name(ids->dtype));
+    return ids && ids->dtype == TS_I64 ? ids : ts_tmp(ts_cast(ids, TS_I64));
+}
 
 static bool with_row_axes(Shape *shape, const Tensor *shard) {
     for (int axis = 1; axis < ts_rank(shard); axis++)
@@ -33,29 +38,6 @@ static bool lookup_infer(const Call *call, TensorType *out) {
     return with_row_axes(&out->shape, first);
 }
 
-static bool lookup_check(const Call *call) {
-    const int64_t *ids = (const void *)call->in[0]->data;
-    int64_t shards = call->count - 1;
-    for (int64_t k = 0; k < call->in[0]->size; k++) {
-        if (ids[k] < 0)
-            return ts_fail("id %" PRId64 " is negative", ids[k]);
-        const Tensor *shard = call->in[1 + ids[k] % shards];
-        if (ids[k] / shards >= ts_dim(shard, 0))
-            return ts_fail("id %" PRId64 " is out of range: it is row %" PRId64 " of shard %" PRId64
-                           ", which has the shape %s",
-                           ids[k], ids[k] / shards, ids[k] % shards, TS_SHOW(&shard->shape));
-    }
-    return true;
-}
-
-static bool lookup_run(const Call *call, Tensor *out) {
-    const int64_t *ids = (const void *)call->in[0]->data;
-    int64_t count = call->in[0]->size, shards = call->count - 1, bytes = (int64_t)ts_bytes(out) / count;
-    for (int64_t k = 0; k < count; k++)
-        memcpy(out->data + k * bytes, call->in[1 + ids[k] % shards]->data + ids[k] / shards * bytes, (size_t)bytes);
-    return true;
-}
-
 static Tensor *lookup_reverse(Tensor *y, Tensor *dy, int i) {
     const Tensor *shard = ts_input(y, i);
     Shape rows = shard->shape;
@@ -63,7 +45,7 @@ static Tensor *lookup_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *ids = ts_tmp(ts_reshape(ts_input(y, 0), TS_SHAPE(rows.dim[0]))),
            *shards = ts_tmp(ts_int(ts_call(y)->count - 1));
     Tensor *here = ts_tmp(ts_equal(ts_tmp(ts_mod(ids, shards)), ts_tmp(ts_int(i - 1))));
-    Tensor *own = ts_tmp(ts_where(here, ts_tmp(ts_floor_div(ids, shards)), ts_tmp(ts_int(BAG_NO_ROW))));
+    Tensor *own = ts_tmp(ts_where(here, ts_tmp(ts_floor_div(ids, shards)), ts_tmp(ts_int(NO_ROW))));
     return ts_to_dense(ts_tmp(ts_sparse(own, ts_tmp(ts_reshape(dy, &rows)), ts_dim(shard, 0))));
 }
 
@@ -71,8 +53,8 @@ TS_OP(lookup_op) = {.name = "embedding_lookup",
                     .promotion = PROMOTE_COMMON,
                     .unpromoted = 1,
                     .infer = lookup_infer,
-                    .check = lookup_check,
-                    .run = lookup_run,
+                    .check = CHECK_SHARD_IDS,
+                    .primitive = PRIM_EMBEDDING_LOOKUP,
                     .keeps = KEEP_INPUT(0),
                     .reverse = lookup_reverse,
                     .linear = true};
@@ -84,7 +66,7 @@ Tensor *ts_embedding_lookup(Tensor *const *shards, int count, Tensor *ids) {
     if (!in)
         return NULL;
     TmpMark mark = ts_tmp_mark();
-    in[0] = ts_ids_as_i64(ids, "the ids");
+    in[0] = ts_tmp_ids_as_i64(ids, "the ids");
     memcpy(in + 1, shards, (size_t)count * sizeof(Tensor *));
     Tensor *rows = ts_tmp_end(mark, ts_apply(&lookup_op, in, count + 1, NULL));
     ts_free(in);

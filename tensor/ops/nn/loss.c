@@ -1,13 +1,6 @@
 #include "tensor/ops/nn/loss.h"
 
-#include <inttypes.h>
-
-#include "tensor/backend/cpu/drivers/rows.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/backend/cpu/kernels/reduce.h"
-#include "tensor/backend/cpu/kernels/softmax.h"
-#include "tensor/core/pool.h"
-#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/nn/softmax.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/view.h"
@@ -20,52 +13,12 @@ static Tensor *reduce(Tensor *losses, Axes axes, LossReduction reduction) {
 
 // Cross-entropy with class ids, and its gradient. Each is one kernel, which never builds the one-hot labels.
 
-typedef struct {
-    const Tensor *logits, *ids, *weights; // the weights are NULL going forward
-    char *out;
-} Job;
-
-static void run_task(void *context, int64_t index, int worker) {
-    (void)worker;
-    const Job *job = context;
-    const SoftmaxLoops *loops = &ts_kernels->softmax->of[job->logits->dtype == TS_F64];
-    int64_t classes = ts_dim(job->logits, -1), bytes = ts_dtype_size(job->logits->dtype);
-    int64_t first = index * ts_rows_per_task(classes), rows = ts_min(ts_rows_per_task(classes), job->ids->size - first);
-    const char *x = ts_row(job->logits, first, classes);
-    const int64_t *ids = (const int64_t *)job->ids->data + first;
-    if (job->weights) {
-        int64_t step = ts_rank(job->weights) > 0;
-        loops->cross_entropy_grad(job->out + first * classes * bytes, x, ids, ts_row(job->weights, first, step), step,
-                                  rows, classes);
-    } else {
-        loops->cross_entropy(job->out + first * bytes, x, ids, rows, classes);
-    }
-}
-
-static bool run_job(Job job) {
-    return ts_parallel(ts_pieces(job.ids->size, ts_rows_per_task(ts_dim(job.logits, -1))), run_task, &job);
-}
-
-static bool check_ids(const Call *call) {
-    const Tensor *labels = call->in[1];
-    const int64_t *ids = (const int64_t *)labels->data, classes = ts_dim(call->in[0], -1);
-    for (int64_t i = 0; i < labels->size; i++)
-        if (ids[i] < 0 || ids[i] >= classes)
-            return ts_fail("label %" PRId64 ", at position %" PRId64 ", is out of range for %" PRId64 " classes",
-                           ids[i], i, classes);
-    return true;
-}
-
 // weights * (softmax(logits) - one_hot(ids)), with one weight or one for each row.
 static Tensor *weighted_error(Tensor *logits, Tensor *ids, Tensor *weights);
 
 static bool error_infer(const Call *call, TensorType *out) {
     (void)out;
     return ts_need_real(call->in[0]);
-}
-
-static bool error_run(const Call *call, Tensor *out) {
-    return run_job((Job){call->in[0], call->in[1], call->in[2], out->data});
 }
 
 static Tensor *error_reverse(Tensor *y, Tensor *dy, int i) {
@@ -92,8 +45,8 @@ TS_OP(error_op) = {
     .promotion = PROMOTE_KERNEL,
     .unpromoted = 1U << 1,
     .infer = error_infer,
-    .check = check_ids,
-    .run = error_run,
+    .check = CHECK_LABELS,
+    .primitive = PRIM_CROSS_ENTROPY_GRAD,
     .keeps = KEEP_INPUTS,
     .reverse = error_reverse,
     .batch = error_batch,
@@ -110,23 +63,6 @@ static LossReduction reduction_of(const Call *call) {
 static bool cross_entropy_infer(const Call *call, TensorType *out) {
     out->shape.rank = reduction_of(call) == TS_LOSS_EACH ? out->shape.rank - 1 : 0;
     return ts_need_real(call->in[0]);
-}
-
-static bool cross_entropy_run(const Call *call, Tensor *out) {
-    Job job = {.logits = call->in[0], .ids = call->in[1], .out = out->data};
-    if (reduction_of(call) == TS_LOSS_EACH)
-        return run_job(job);
-
-    int64_t rows = job.ids->size;
-    job.out = ts_alloc_array((size_t)rows, (size_t)ts_dtype_size(out->dtype));
-    bool ok = job.out && run_job(job);
-    if (ok) {
-        double total = 0;
-        ts_kernels->reduce->fold[out->dtype][FOLD_SUM].rows(&total, job.out, 1, rows);
-        ts_store_f64(out->dtype, out->data, reduction_of(call) == TS_LOSS_MEAN ? total / (double)rows : total);
-    }
-    ts_free(job.out);
-    return ok;
 }
 
 static Tensor *cross_entropy_reverse(Tensor *y, Tensor *dy, int i) {
@@ -151,8 +87,8 @@ TS_OP(cross_entropy_op) = {
     .promotion = PROMOTE_KERNEL,
     .unpromoted = 1U << 1,
     .infer = cross_entropy_infer,
-    .check = check_ids,
-    .run = cross_entropy_run,
+    .check = CHECK_LABELS,
+    .primitive = PRIM_CROSS_ENTROPY,
     .lazy = true,
     .keeps = KEEP_INPUTS,
     .reverse = cross_entropy_reverse,

@@ -2,10 +2,8 @@
 #ifndef TENSOR_OPS_NN_LOSS_H
 #define TENSOR_OPS_NN_LOSS_H
 
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/graph/op.h"
-
-// What becomes of the losses of the single examples.
-typedef enum { TS_LOSS_MEAN, TS_LOSS_SUM, TS_LOSS_EACH } LossReduction;
 
 // The labels are probabilities in the shape of the logits, or integer ids in that shape without its last axis.
 Tensor *ts_cross_entropy(Tensor *logits, Tensor *labels, LossReduction reduction);

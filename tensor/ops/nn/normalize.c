@@ -1,54 +1,15 @@
 #include "tensor/ops/nn/normalize.h"
 
-#include "tensor/backend/cpu/drivers/rows.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/backend/cpu/kernels/normalize.h"
-#include "tensor/core/pool.h"
-#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/backend/primitives/nn.h"
+#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/view.h"
 
-// The forward operation takes x, and the backward one x and dy. A gain and a bias, each a vector, may follow.
-typedef struct {
-    double eps;
-    int32_t centred;
-    int16_t gain, bias; // their positions among the inputs, or 0
-} Attrs;
-
-static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const Attrs *like);
-static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const Attrs *like);
+static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const NormAttrs *like);
+static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const NormAttrs *like);
 
 static Tensor *optional_input(const Call *call, int position) {
     return position ? call->in[position] : NULL;
-}
-
-typedef struct {
-    const Tensor *x, *dy, *out; // dy is NULL going forward
-    RowNorm norm;
-} Job;
-
-static void run_task(void *context, int64_t index, int worker) {
-    (void)worker;
-    const Job *job = context;
-    const NormalizeLoops *loops = &ts_kernels->normalize->of[job->out->dtype == TS_F64];
-    int64_t length = job->norm.length, first = index * ts_rows_per_task(length);
-    int64_t rows = ts_min(ts_rows_per_task(length), job->out->size / length - first);
-    char *out = ts_row(job->out, first, length), *x = ts_row(job->x, first, length);
-    if (job->dy)
-        loops->backward(out, x, ts_row(job->dy, first, length), rows, &job->norm);
-    else
-        loops->forward(out, x, rows, &job->norm);
-}
-
-static bool run_job(const Call *call, const Tensor *dy, Tensor *out) {
-    const Attrs *attrs = call->attrs;
-    int64_t length = ts_dim(out, -1);
-    Job job = {call->in[0],
-               dy,
-               out,
-               {length, attrs->centred, attrs->eps, attrs->gain ? call->in[attrs->gain]->data : NULL,
-                attrs->bias ? call->in[attrs->bias]->data : NULL}};
-    return ts_parallel(ts_pieces(out->size / length, ts_rows_per_task(length)), run_task, &job);
 }
 
 static bool infer(const Call *call, TensorType *out) {
@@ -71,12 +32,8 @@ static bool batched_parameter(const Call *call, const bool *batched, int positio
     return true;
 }
 
-static bool forward_run(const Call *call, Tensor *out) {
-    return run_job(call, NULL, out);
-}
-
 static Tensor *forward_reverse(Tensor *y, Tensor *dy, int i) {
-    const Attrs *attrs = ts_attrs(y);
+    const NormAttrs *attrs = ts_attrs(y);
     Tensor *x = ts_input(y, 0);
     if (i == 0)
         return normalize_grad(x, dy, optional_input(ts_call(y), attrs->gain), attrs);
@@ -86,7 +43,7 @@ static Tensor *forward_reverse(Tensor *y, Tensor *dy, int i) {
 
 static Tensor *forward_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;
-    const Attrs *attrs = call->attrs;
+    const NormAttrs *attrs = call->attrs;
     Tensor *x = ts_tmp(ts_batched_input(call, batched, 0, 0)), *gain, *bias;
     if (!batched_parameter(call, batched, attrs->gain, &gain) || !batched_parameter(call, batched, attrs->bias, &bias))
         return NULL;
@@ -95,10 +52,10 @@ static Tensor *forward_batch(const Call *call, const bool *batched, const Tensor
 
 TS_OP(forward_op) = {
     .name = "normalize",
-    .attrs_size = sizeof(Attrs),
+    .attrs_size = sizeof(NormAttrs),
     .promotion = PROMOTE_KERNEL,
     .infer = infer,
-    .run = forward_run,
+    .primitive = PRIM_NORMALIZE,
     .keeps = KEEP_INPUTS,
     .reverse = forward_reverse,
     .batch = forward_batch,
@@ -109,8 +66,8 @@ static bool suits_kernel(const Tensor *parameter, const Tensor *x) {
 }
 
 // Applies either operation to `count` inputs and the parameters that there are.
-static Tensor *apply(const Op *op, Tensor **in, int16_t count, Tensor *gain, Tensor *bias, const Attrs *like) {
-    Attrs attrs = {.eps = like->eps, .centred = like->centred};
+static Tensor *apply(const Op *op, Tensor **in, int16_t count, Tensor *gain, Tensor *bias, const NormAttrs *like) {
+    NormAttrs attrs = {.eps = like->eps, .centred = like->centred};
     if (gain)
         in[attrs.gain = count++] = gain;
     if (bias)
@@ -118,17 +75,13 @@ static Tensor *apply(const Op *op, Tensor **in, int16_t count, Tensor *gain, Ten
     return ts_apply(op, in, count, &attrs);
 }
 
-static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const Attrs *like) {
+static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const NormAttrs *like) {
     if (!x)
         return NULL;
     if (suits_kernel(gain, x) && suits_kernel(bias, x))
         return apply(&forward_op, (Tensor *[3]){x}, 1, gain, bias, like);
     TmpMark mark = ts_tmp_mark();
     return ts_tmp_end(mark, scale_and_shift(ts_tmp(normalize(x, NULL, NULL, like)), gain, bias));
-}
-
-static bool backward_run(const Call *call, Tensor *out) {
-    return run_job(call, call->in[1], out);
 }
 
 // A temporary: the mean of each row of a * b.
@@ -140,7 +93,7 @@ static Tensor *mean_product(Tensor *a, Tensor *b) {
 // The backward operation is J h, where h = dy * gain, and J is the symmetric Jacobian of n = (x - mean) * scale.
 // For x, the gradient of d · J h is -scale * (n * mean(d * J h) + J d * mean(h * n) + J h * mean(d * n)).
 static Tensor *backward_reverse(Tensor *jh, Tensor *d, int i) {
-    const Attrs *attrs = ts_attrs(jh);
+    const NormAttrs *attrs = ts_attrs(jh);
     Tensor *x = ts_input(jh, 0), *dy = ts_input(jh, 1), *gain = optional_input(ts_call(jh), attrs->gain);
     Tensor *jd = ts_tmp(normalize_grad(x, d, NULL, attrs));
     if (i > 0)
@@ -158,7 +111,7 @@ static Tensor *backward_reverse(Tensor *jh, Tensor *d, int i) {
 
 static Tensor *backward_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;
-    const Attrs *attrs = call->attrs;
+    const NormAttrs *attrs = call->attrs;
     Tensor *x = ts_tmp(ts_batched_input(call, batched, 0, 0)), *dy = ts_tmp(ts_batched_input(call, batched, 1, 0)),
            *gain;
     if (!x || !batched_parameter(call, batched, attrs->gain, &gain))
@@ -170,16 +123,16 @@ static Tensor *backward_batch(const Call *call, const bool *batched, const Tenso
 
 TS_OP(backward_op) = {
     .name = "normalize_grad",
-    .attrs_size = sizeof(Attrs),
+    .attrs_size = sizeof(NormAttrs),
     .promotion = PROMOTE_KERNEL,
     .infer = infer,
-    .run = backward_run,
+    .primitive = PRIM_NORMALIZE_GRAD,
     .keeps = KEEP_INPUTS | KEEP_OUTPUT,
     .reverse = backward_reverse,
     .batch = backward_batch,
 };
 
-static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const Attrs *like) {
+static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const NormAttrs *like) {
     return apply(&backward_op, (Tensor *[3]){x, dy}, 2, gain, NULL, like);
 }
 
@@ -202,7 +155,7 @@ static Tensor *check_and_normalize(Tensor *x, Tensor *gain, Tensor *bias, double
         return ts_fail_null("eps must be at least 0, got %g", eps);
     if (!parameter_fits("gain", gain, x) || !parameter_fits("bias", bias, x))
         return NULL;
-    return normalize(x, gain, bias, &(Attrs){.eps = eps, .centred = centred});
+    return normalize(x, gain, bias, &(NormAttrs){.eps = eps, .centred = centred});
 }
 
 Tensor *ts_layer_norm(Tensor *x, Tensor *gain, Tensor *bias, double eps) {

@@ -3,94 +3,55 @@
 
 #include <math.h>
 
-#include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/core/pool.h"
+#include "tensor/graph/evaluate.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/reduce/reduce.h"
 
-enum { TASK_ELEMENTS = 8192 };
-
-typedef struct {
-    OptimLoop loop;
-    OptimFactors factors;
-    int state_count, bytes;
-    Tensor **state;
-    const Tensor *gradient;
-    const int64_t *ids; // of a sparse gradient's rows
-    int64_t width;      // of those rows; 1 for a dense gradient
-    int64_t rows, rows_per_task;
-} Step;
-
-static void step_run(const Step *step, int64_t at, int64_t gradient_at, int64_t count) {
-    void *state[OPTIM_MAX_STATE];
-    for (int i = 0; i < step->state_count; i++)
-        state[i] = step->state[i]->data + at * step->bytes;
-    step->loop(state, step->gradient->data + gradient_at * step->bytes, count, &step->factors);
-}
-
-static void step_task(void *context, int64_t task, int worker) {
-    (void)worker;
-    const Step *step = context;
-    int64_t start = task * step->rows_per_task, end = ts_min(step->rows, start + step->rows_per_task);
-    if (!step->ids)
-        step_run(step, start, start, end - start);
-    for (int64_t row = start; step->ids && row < end; row++)
-        step_run(step, step->ids[row] * step->width, row * step->width, step->width);
-}
-
-static bool read_setting(Tensor *setting, double *value) {
-    if (!ts_force(setting))
-        return false;
-    *value = ts_load_f64(setting->dtype, setting->data);
-    return true;
-}
-
 static bool read_factors(const Optimiser *optimiser, OptimFactors *factors) {
     double step;
-    if (!read_setting(optimiser->lr, &factors->lr) || !read_setting(optimiser->decay, &factors->decay) ||
-        !read_setting(optimiser->b1, &factors->b1) || !read_setting(optimiser->b2, &factors->b2) ||
-        !read_setting(optimiser->eps, &factors->eps) || !read_setting(optimiser->step, &step))
+    if (!ts_read_float(optimiser->lr, &factors->lr) || !ts_read_float(optimiser->decay, &factors->decay) ||
+        !ts_read_float(optimiser->b1, &factors->b1) || !ts_read_float(optimiser->b2, &factors->b2) ||
+        !ts_read_float(optimiser->eps, &factors->eps) || !ts_read_float(optimiser->step, &step))
         return false;
     factors->first_correction = 1 - pow(factors->b1, step);
     factors->second_correction = sqrt(1 - pow(factors->b2, step));
     return true;
 }
 
+// Replaces a reference by one to the same value in memory that may be overwritten.
 static bool make_unique(Tensor **place) {
-    if (!ts_force(*place))
+    if (!ts_compute(*place))
         return false;
-    if (ts_is_unique(*place))
+    if (ts_owns_buffer(*place))
         return true;
-    Tensor *copy = ts_new(ts_type(*place), &(*place)->shape);
+    Tensor *copy = ts_contiguous_copy(*place);
     if (!copy)
         return false;
-    ts_copy_out(copy->data, *place);
     ts_release(*place);
     *place = copy;
     return true;
 }
 
+// Its results are the state itself, so it is run directly, and is never part of a graph.
+TS_OP(step_op) = {.name = "optim_step", .attrs_size = sizeof(OptimAttrs), .primitive = PRIM_OPTIM_STEP};
+
 // `ids` is NULL for a dense gradient.
 static bool step_by_kernel(const Optimiser *optimiser, Tensor **state, Tensor *ids, Tensor *gradient) {
-    DType dtype = state[0]->dtype;
-    Step step = {.loop = ts_kernels->optim->step[dtype == TS_F64][optimiser->method],
-                 .state_count = ts_optim_state_count(optimiser->method),
-                 .bytes = ts_dtype_size(dtype),
-                 .state = state,
-                 .gradient = ts_tmp(ts_values_as(gradient, dtype)),
-                 .ids = ids ? (const void *)ids->data : NULL,
-                 .width = ids ? ts_shape_product(&gradient->shape, 1, ts_rank(gradient)) : 1,
-                 .rows = ids ? ids->size : gradient->size};
-    if (!step.gradient || !read_factors(optimiser, &step.factors))
+    gradient = ts_tmp(ts_computed(gradient));
+    if (gradient && gradient->dtype != state[0]->dtype)
+        gradient = ts_tmp(ts_cast(gradient, state[0]->dtype));
+    OptimAttrs attrs = {.method = optimiser->method};
+    if (!ts_compute(gradient) || !read_factors(optimiser, &attrs.factors))
         return false;
-    for (int i = 0; i < step.state_count; i++)
+    int count = ts_optim_state_count(optimiser->method);
+    for (int i = 0; i < count; i++)
         if (!make_unique(&state[i]))
             return false;
-    step.rows_per_task = ts_pieces(TASK_ELEMENTS, ts_max(step.width, 1));
-    ts_parallel_whole(ts_pieces(step.rows, step.rows_per_task), step_task, &step);
-    return true;
+    Tensor *out = ts_tmp(ts_tuple(state, count));
+    Tensor *in[] = {gradient, ids};
+    return out && ts_run_primitive(&(Call){&step_op, in, ids ? 2 : 1, &attrs}, out);
 }
 
 // The two parts of a complex number each have their own average, as if they were two parameters.

@@ -2,7 +2,7 @@
 #ifndef TENSOR_OPS_NN_OPTIM_H
 #define TENSOR_OPS_NN_OPTIM_H
 
-#include "tensor/backend/cpu/kernels/optim.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/graph/op.h"
 
 // The settings are real tensors of rank 0. Momentum is `b1`, and `step` counts from 1.

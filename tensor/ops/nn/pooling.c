@@ -3,17 +3,13 @@
 
 #include <inttypes.h>
 
-#include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/backend/cpu/kernels/window.h"
-#include "tensor/core/pool.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/view.h"
 
-enum { TASK_ELEMENTS = 1 << 14 };
-
 // The maximum picks from x itself. For a fixed x, picking is linear in the values and rewarding is its transpose, as
 // sharing is that of averaging. The values are the last input.
-static const Op max_pool_op, pick_op, reward_op, average_op, share_op;
+static const Op pick_op, reward_op, average_op, share_op;
 
 static bool gives_image(const Op *op) {
     return op == &reward_op || op == &share_op;
@@ -25,40 +21,6 @@ static bool infer_pool(const Call *call, TensorType *out) {
     plane[0] = gives_image(call->op) ? window->y.length : window->y.positions;
     plane[1] = gives_image(call->op) ? window->x.length : window->x.positions;
     return true;
-}
-
-typedef struct {
-    const Call *call;
-    const Tensor *out;
-    int64_t planes, planes_per_task;
-} Job;
-
-static char *plane_at(const Tensor *x, int64_t plane) {
-    return x->data + plane * ts_dim(x, -2) * ts_dim(x, -1) * ts_dtype_size(x->dtype);
-}
-
-static void pool_task(void *context, int64_t index, int worker) {
-    (void)worker;
-    const Job *job = context;
-    const Call *call = job->call;
-    const WindowLoops *loops = &ts_kernels->window->of[job->out->dtype == TS_F64];
-    int64_t first = index * job->planes_per_task, planes = ts_min(job->planes_per_task, job->planes - first);
-    char *out = plane_at(job->out, first), *values = plane_at(call->in[call->count - 1], first);
-    if (call->op == &average_op)
-        loops->average(out, values, planes, call->attrs);
-    else if (call->op == &share_op)
-        loops->share(out, values, planes, call->attrs);
-    else if (call->op == &reward_op)
-        loops->reward_winners(out, plane_at(call->in[0], first), values, planes, call->attrs);
-    else
-        loops->pick_winners(out, plane_at(call->in[0], first), values, planes, call->attrs);
-}
-
-static bool run_pool(const Call *call, Tensor *out) {
-    const Window *window = call->attrs;
-    Job job = {call, out, ts_shape_product(&out->shape, 0, ts_rank(out) - 2),
-               ts_pieces(TASK_ELEMENTS, window->y.length * window->x.length)};
-    return ts_parallel(ts_pieces(job.planes, job.planes_per_task), pool_task, &job) && ts_keep_going();
 }
 
 // Which element wins does not change smoothly, so x is a constant here, and the rules are asked only about the values.
@@ -88,17 +50,30 @@ static Tensor *batch_pool(const Call *call, const bool *batched, const Tensor *y
     return ts_apply(call->op, in, call->count, call->attrs);
 }
 
-#define POOL_OP \
-    .attrs_size = sizeof(Window), .promotion = PROMOTE_KERNEL, .infer = infer_pool, .run = run_pool, .batch = batch_pool
+#define POOL_OP .attrs_size = sizeof(Window), .promotion = PROMOTE_KERNEL, .infer = infer_pool, .batch = batch_pool
 
-TS_OP(max_pool_op) = {
-    .name = "max_pool2d", POOL_OP, .keeps = KEEP_INPUT(0), .reverse = reward_rule, .forward = pick_rule};
-TS_OP(pick_op) = {
-    .name = "max_pool2d_pick", POOL_OP, .keeps = KEEP_INPUT(0), .reverse = reward_rule, .forward = pick_rule};
-TS_OP(reward_op) = {
-    .name = "max_pool2d_grad", POOL_OP, .keeps = KEEP_INPUT(0), .reverse = pick_rule, .forward = reward_rule};
-TS_OP(average_op) = {.name = "avg_pool2d", POOL_OP, .reverse = reverse_average, .linear = true};
-TS_OP(share_op) = {.name = "avg_pool2d_grad", POOL_OP, .reverse = reverse_average, .linear = true};
+TS_OP(max_pool_op) = {.name = "max_pool2d",
+                      POOL_OP,
+                      .primitive = PRIM_MAX_POOL,
+                      .keeps = KEEP_INPUT(0),
+                      .reverse = reward_rule,
+                      .forward = pick_rule};
+TS_OP(pick_op) = {.name = "max_pool2d_pick",
+                  POOL_OP,
+                  .primitive = PRIM_MAX_POOL,
+                  .keeps = KEEP_INPUT(0),
+                  .reverse = reward_rule,
+                  .forward = pick_rule};
+TS_OP(reward_op) = {.name = "max_pool2d_grad",
+                    POOL_OP,
+                    .primitive = PRIM_MAX_POOL_GRAD,
+                    .keeps = KEEP_INPUT(0),
+                    .reverse = pick_rule,
+                    .forward = reward_rule};
+TS_OP(average_op) = {
+    .name = "avg_pool2d", POOL_OP, .primitive = PRIM_AVG_POOL, .reverse = reverse_average, .linear = true};
+TS_OP(share_op) = {
+    .name = "avg_pool2d_grad", POOL_OP, .primitive = PRIM_AVG_POOL_GRAD, .reverse = reverse_average, .linear = true};
 
 static bool plan_pool(const Tensor *x, const int64_t size[2], const int64_t stride[2], Window *window) {
     if (ts_rank(x) < 2)

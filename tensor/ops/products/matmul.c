@@ -1,33 +1,17 @@
 #include "tensor/ops/products/matmul.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
 
-#include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/batch_axes.h"
 #include "tensor/ops/shape/view.h"
 
-// The operation takes stacks of matrices. Transposing is part of it, so that its gradients need no views.
-typedef struct {
-    bool a, b;
-} Transposes;
-
 static Tensor *product(Tensor *a, Tensor *b, Transposes transposes);
-
-static int64_t rows_of(const Tensor *x, bool transposed) {
-    return ts_dim(x, transposed || ts_rank(x) == 1 ? -1 : -2);
-}
-
-static int64_t columns_of(const Tensor *x, bool transposed) {
-    return rows_of(x, !transposed);
-}
 
 static bool fail_mismatch(const Tensor *a, const Tensor *b, Transposes t) {
     return ts_fail("cannot multiply %s%s by %s%s: the inner lengths %" PRId64 " and %" PRId64 " differ",
                    t.a ? "the transpose of " : "", TS_SHOW(&a->shape), t.b ? "the transpose of " : "",
-                   TS_SHOW(&b->shape), columns_of(a, t.a), rows_of(b, t.b));
+                   TS_SHOW(&b->shape), ts_columns_of(a, t.a), ts_rows_of(b, t.b));
 }
 
 static bool infer_matmul(const Call *call, TensorType *out) {
@@ -35,7 +19,7 @@ static bool infer_matmul(const Call *call, TensorType *out) {
     Transposes t = *(const Transposes *)call->attrs;
     if (a->dtype == TS_STR)
         return ts_fail("cannot multiply matrices of str");
-    if (columns_of(a, t.a) != rows_of(b, t.b))
+    if (ts_columns_of(a, t.a) != ts_rows_of(b, t.b))
         return fail_mismatch(a, b, t);
     out->shape.rank -= 2;
     if (ts_rank(b) > 2) {
@@ -45,37 +29,13 @@ static bool infer_matmul(const Call *call, TensorType *out) {
             return ts_fail("cannot multiply %s by %s: the axes before the last two do not broadcast",
                            TS_SHOW(&a->shape), TS_SHOW(&b->shape));
     }
-    out->shape.dim[out->shape.rank++] = rows_of(a, t.a);
-    out->shape.dim[out->shape.rank++] = columns_of(b, t.b);
+    out->shape.dim[out->shape.rank++] = ts_rows_of(a, t.a);
+    out->shape.dim[out->shape.rank++] = ts_columns_of(b, t.b);
     return true;
 }
 
-static Matrix matrix_at(const Tensor *x, bool transposed, const Shape *batch, int64_t position) {
-    Matrix matrix = ts_batch_matrix(x, batch, position);
-    return transposed ? ts_matrix_transposed(matrix) : matrix;
-}
-
-static bool run_matmul(const Call *call, Tensor *out) {
-    const Tensor *a = call->in[0], *b = call->in[1];
-    Transposes t = *(const Transposes *)call->attrs;
-    int64_t m = ts_dim(out, -2), n = ts_dim(out, -1), k = columns_of(a, t.a);
-    if (k == 0) {
-        memset(out->data, 0, ts_bytes(out));
-        return true;
-    }
-    GemmBatch batch;
-    const Shape *shape = &batch.shape;
-    ts_batch_shape(&out->shape, &batch.shape);
-    batch.first = (Gemm){m, n, k, matrix_at(a, t.a, shape, 0), matrix_at(b, t.b, shape, 0), out->data, n, false};
-    for (int axis = 0; axis < shape->rank; axis++) {
-        batch.a_strides[axis] = ts_batch_stride(a, shape, axis);
-        batch.b_strides[axis] = ts_batch_stride(b, shape, axis);
-    }
-    return ts_tiled_gemm(out->dtype, &batch);
-}
-
 // A stack of matrices, or of their transposes, as one tall matrix.
-static Tensor *stacked_rows(Tensor *x, bool transposed) {
+static Tensor *tmp_stacked_rows(Tensor *x, bool transposed) {
     if (transposed)
         x = ts_tmp(ts_mat_transpose(x));
     return x ? ts_tmp(ts_reshape(x, TS_SHAPE(ts_shape_product(&x->shape, 0, ts_rank(x) - 1), ts_dim(x, -1)))) : NULL;
@@ -96,7 +56,7 @@ static Tensor *reverse_matmul(Tensor *y, Tensor *dy, int i) {
         return product(left, right, flips);
 
     // One matrix served the whole batch, so the sum over the batch can be part of a single product's inner sum.
-    return product(stacked_rows(left, !flips.a), stacked_rows(right, flips.b), (Transposes){true, false});
+    return product(tmp_stacked_rows(left, !flips.a), tmp_stacked_rows(right, flips.b), (Transposes){true, false});
 }
 
 static Tensor *forward_matmul(Tensor *y, Tensor *d, int i) {
@@ -108,7 +68,7 @@ TS_OP(matmul_op) = {
     .attrs_size = sizeof(Transposes),
     .promotion = PROMOTE_COMMON,
     .infer = infer_matmul,
-    .run = run_matmul,
+    .primitive = PRIM_MATMUL,
     .strided = true,
     .keeps = KEEP_INPUTS,
     .reverse = reverse_matmul,
@@ -116,55 +76,13 @@ TS_OP(matmul_op) = {
     .batch = ts_batch_stacks,
 };
 
-static int64_t integer_at(Matrix x, int64_t i, int64_t j) {
-    return ((const int64_t *)x.data)[i * x.row + j * x.column];
-}
-
-static double largest_magnitude(Matrix x, int64_t rows, int64_t columns) {
-    double largest = 0;
-    for (int64_t i = 0; i < rows && !ts_interrupt_requested(); i++)
-        for (int64_t j = 0; j < columns && !ts_interrupt_requested(); j++)
-            largest = fmax(largest, fabs((double)integer_at(x, i, j)));
-    return largest;
-}
-
-static bool check_sums_fit(const Gemm *g) {
-    if (largest_magnitude(g->a, g->m, g->k) * largest_magnitude(g->b, g->k, g->n) * (double)g->k < 0x1p62)
-        return ts_keep_going();
-    for (int64_t at = 0; at < g->m * g->n; at++) {
-        int64_t sum = 0, term;
-        for (int64_t p = 0; p < g->k && !ts_interrupt_requested(); p++)
-            if (__builtin_mul_overflow(integer_at(g->a, at / g->n, p), integer_at(g->b, p, at % g->n), &term) ||
-                __builtin_add_overflow(sum, term, &sum))
-                return ts_fail("integer overflow in a matrix product: use floats, or a strong dtype to wrap around");
-        if (!ts_keep_going())
-            return false;
-    }
-    return true;
-}
-
-static bool run_checked_matmul(const Call *call, Tensor *out) {
-    const Tensor *a = call->in[0], *b = call->in[1];
-    Transposes t = *(const Transposes *)call->attrs;
-    Shape batch;
-    ts_batch_shape(&out->shape, &batch);
-    Gemm g = {.m = ts_dim(out, -2), .n = ts_dim(out, -1), .k = columns_of(a, t.a)};
-    for (int64_t at = 0; at < out->size / (g.m * g.n); at++) {
-        g.a = matrix_at(a, t.a, &batch, at);
-        g.b = matrix_at(b, t.b, &batch, at);
-        if (!check_sums_fit(&g))
-            return false;
-    }
-    return run_matmul(call, out);
-}
-
 // The product of weak integers, which must not overflow.
 TS_OP(checked_matmul_op) = {
     .name = "checked_matmul",
     .attrs_size = sizeof(Transposes),
     .infer = infer_matmul,
     .fallible = true,
-    .run = run_checked_matmul,
+    .primitive = PRIM_CHECKED_MATMUL,
     .strided = true,
     .batch = ts_batch_stacks,
 };
@@ -190,7 +108,7 @@ static Tensor *product(Tensor *a, Tensor *b, Transposes transposes) {
 }
 
 static Tensor *product_with_vector(Tensor *a, Tensor *b, Transposes t) {
-    if (columns_of(a, t.a) != rows_of(b, t.b)) {
+    if (ts_columns_of(a, t.a) != ts_rows_of(b, t.b)) {
         fail_mismatch(a, b, t);
         return NULL;
     }
@@ -239,7 +157,7 @@ Tensor *ts_dot(Tensor *a, Tensor *b) {
         if (axis != ts_rank(b) - 2 && !ts_shape_append(&shape, ts_dim(b, axis)))
             return NULL;
     TmpMark mark = ts_tmp_mark();
-    Tensor *y = ts_tmp(product(stacked_rows(a, false), stacked_rows(b, true), (Transposes){false, true}));
+    Tensor *y = ts_tmp(product(tmp_stacked_rows(a, false), tmp_stacked_rows(b, true), (Transposes){false, true}));
     return ts_tmp_end(mark, ts_reshape(y, &shape));
 }
 

@@ -2,209 +2,67 @@
 #include "tensor/ops/random/random.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "tensor/backend/cpu/drivers/random/reader.h"
-#include "tensor/backend/cpu/kernels/elementwise.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/shape/create.h"
 
-// Numbers are made a run at a time, in buffers that stay in the first-level cache.
-enum { RUN = 512, F32_BITS = 24, F16_BITS = 11, BF16_BITS = 8, TAIL_BITS = 31, TRUNCATION = 2 };
+#define DRAW_OP .attrs_size = sizeof(DrawAttrs), .infer = ts_infer_from_attrs
+TS_OP(uniform_op) = {.name = "rand", DRAW_OP, .primitive = PRIM_UNIFORM};
+TS_OP(normal_op) = {.name = "randn", DRAW_OP, .primitive = PRIM_NORMAL};
+TS_OP(truncated_op) = {.name = "truncated_normal", DRAW_OP, .primitive = PRIM_TRUNCATED_NORMAL};
+TS_OP(integers_op) = {.name = "randint", DRAW_OP, .primitive = PRIM_RANDOM_INTEGERS};
+TS_OP(permutation_op) = {.name = "permutation", DRAW_OP, .primitive = PRIM_PERMUTATION};
+TS_OP(mask_op) = {.name = "random_mask", DRAW_OP, .primitive = PRIM_RANDOM_MASK};
 
-typedef union {
-    float f32[RUN];
-    double f64[RUN];
-} Run;
-
-typedef struct Fill Fill;
-
-// Makes up to n numbers, at most RUN, in the working dtype, and says how many.
-typedef int64_t (*Generator)(const Fill *fill, RandomReader *reader, Run *out, int64_t n);
-
-struct Fill {
-    Generator generate;
-    DType dtype, working; // the real dtype of the result, and f32 or f64
-    bool paired;          // the numbers are parts of complex ones, and so have half the variance
-    char *out;
-};
-
-// Numbers from `offset` up to but not including `offset + scale`. `bits` applies to f32.
-static void spread(DType working, RandomReader *reader, Run *out, int64_t n, int bits, double scale, double offset) {
-    uint32_t words[2 * RUN];
-    ts_reader_words(reader, words, working == TS_F64 ? 2 * n : n);
-    if (working == TS_F64)
-        ts_kernels->random->doubles(out->f64, words, n, scale, offset);
-    else
-        ts_kernels->random->floats(out->f32, words, n, bits, (float)scale, (float)offset);
+// A call that fails takes no draw.
+static Tensor *draw(const Op *op, Random *random, DType dtype, const Shape *shape, DrawAttrs attrs) {
+    attrs.result.type = ts_strong(dtype);
+    ts_shape_copy(&attrs.result.shape, shape);
+    attrs.draw = *random;
+    Tensor *out = ts_apply(op, NULL, 0, &attrs);
+    if (out)
+        ts_next_draw(random);
+    return out;
 }
 
-// No more bits are drawn than the result can hold, so that none rounds up to 1.
-static int64_t generate_uniform(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
-    int bits = fill->dtype == TS_F16 ? F16_BITS : fill->dtype == TS_BF16 ? BF16_BITS : F32_BITS;
-    spread(fill->working, reader, out, n, bits, 1, 0);
-    return n;
-}
-
-// The method of Box and Muller: a radius and an angle give two numbers.
-static int64_t generate_normal(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
-    const Loop *loop = ts_kernels->elementwise->loop[fill->working];
-    int64_t pairs = ts_pieces(n, 2);
-    void *second = (char *)out + pairs * ts_dtype_size(fill->working);
-    Run radius, angle;
-
-    spread(fill->working, reader, &radius, pairs, TAIL_BITS, 1, fill->working == TS_F64 ? 0x1p-53 : 0x1p-32);
-    loop[IR_LOG](&radius, &radius, NULL, NULL, pairs);
-    if (!fill->paired)
-        loop[IR_ADD](&radius, &radius, &radius, NULL, pairs);
-    loop[IR_ABS](&radius, &radius, NULL, NULL, pairs);
-    loop[IR_SQRT](&radius, &radius, NULL, NULL, pairs);
-
-    spread(fill->working, reader, &angle, pairs, F32_BITS, 2 * M_PI, -M_PI);
-    loop[IR_COS](out, &angle, NULL, NULL, pairs);
-    loop[IR_SIN](second, &angle, NULL, NULL, pairs);
-    loop[IR_MUL](out, out, &radius, NULL, pairs);
-    loop[IR_MUL](second, second, &radius, NULL, pairs);
-    return n;
-}
-
-static int64_t generate_truncated(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
-    generate_normal(fill, reader, out, n);
-    int64_t kept = 0;
-    if (fill->working == TS_F64) {
-        for (int64_t i = 0; i < n; i++) {
-            double x = out->f64[kept] = out->f64[i];
-            kept += fabs(x) <= TRUNCATION;
-        }
-    } else {
-        for (int64_t i = 0; i < n; i++) {
-            float x = out->f32[kept] = out->f32[i];
-            kept += fabsf(x) <= TRUNCATION;
-        }
-    }
-    return kept;
-}
-
-static void sample_floats(const void *context, RandomReader *reader, int64_t first, int64_t end) {
-    const Fill *fill = context;
-    Loop store = ts_kernels->cast->cast[fill->working][fill->dtype];
-    while (first < end) {
-        Run run;
-        int64_t made = fill->generate(fill, reader, &run, ts_min(RUN, end - first));
-        store(fill->out + first * ts_dtype_size(fill->dtype), &run, NULL, NULL, made);
-        first += made;
-    }
-}
-
-// Gives `out` once the sampler has made its elements.
-static Tensor *sampled(Tensor *out, Random *random, int64_t count, Sampler sampler, const void *context) {
-    if (ts_sample_parts(ts_next_draw(random), count, sampler, context))
-        return out;
-    ts_release(out);
-    return NULL;
-}
-
-static Tensor *random_floats(Random *random, DType dtype, const Shape *shape, Generator generate) {
+static Tensor *draw_floats(const Op *op, Random *random, DType dtype, const Shape *shape) {
     if (!ts_is_inexact(dtype))
         return ts_fail_null("the dtype must be a float, not %s", ts_dtype_name(dtype));
-    Tensor *out = ts_new(ts_strong(dtype), shape);
-    if (!out)
-        return NULL;
-    DType real = ts_real_dtype(dtype);
-    int parts = ts_is_complex(dtype) ? 2 : 1;
-    Fill fill = {generate, real, real == TS_F64 ? TS_F64 : TS_F32, parts == 2, out->data};
-    return sampled(out, random, out->size * parts, sample_floats, &fill);
+    return draw(op, random, dtype, shape, (DrawAttrs){0});
 }
 
 Tensor *ts_random_uniform(Random *random, DType dtype, const Shape *shape) {
-    return random_floats(random, dtype, shape, generate_uniform);
+    return draw_floats(&uniform_op, random, dtype, shape);
 }
 
 Tensor *ts_random_normal(Random *random, DType dtype, const Shape *shape) {
-    return random_floats(random, dtype, shape, generate_normal);
+    return draw_floats(&normal_op, random, dtype, shape);
 }
 
 Tensor *ts_random_truncated_normal(Random *random, DType dtype, const Shape *shape) {
     if (ts_is_complex(dtype))
         return ts_fail_null("the dtype must be a real float, not %s", ts_dtype_name(dtype));
-    return random_floats(random, dtype, shape, generate_truncated);
-}
-
-typedef struct {
-    uint64_t low, span;
-    uint64_t *out;
-} Integers;
-
-static void sample_integers(const void *context, RandomReader *reader, int64_t first, int64_t end) {
-    const Integers *integers = context;
-    for (int64_t i = first; i < end; i++)
-        integers->out[i] = integers->low + ts_reader_below(reader, integers->span);
+    return draw_floats(&truncated_op, random, dtype, shape);
 }
 
 Tensor *ts_random_integers(Random *random, int64_t low, int64_t high, const Shape *shape) {
     if (low >= high)
         return ts_fail_null("low must be less than high, but they are %" PRId64 " and %" PRId64, low, high);
-    Tensor *out = ts_new(ts_strong(TS_I64), shape);
-    if (!out)
-        return NULL;
-    Integers integers = {(uint64_t)low, (uint64_t)high - (uint64_t)low, (uint64_t *)out->data};
-    return sampled(out, random, out->size, sample_integers, &integers);
-}
-
-// Fisher and Yates's shuffle, inside out. A run of places is drawn ahead, so that their cache misses overlap.
-static void extend_permutation(int64_t *order, RandomReader *reader, int64_t first, int64_t end) {
-    int64_t places[RUN];
-    for (int64_t i = first; i < end; i++)
-        places[i - first] = (int64_t)ts_reader_below(reader, (uint64_t)i + 1);
-    for (int64_t i = first; i < end; i++) {
-        order[i] = i;
-        order[i] = order[places[i - first]];
-        order[places[i - first]] = i;
-    }
+    DrawAttrs bounds = {.low = (uint64_t)low, .span = (uint64_t)high - (uint64_t)low};
+    return draw(&integers_op, random, TS_I64, shape, bounds);
 }
 
 Tensor *ts_random_permutation(Random *random, int64_t n) {
     if (n < 0)
         return ts_fail_null("the length must not be negative, but it is %" PRId64, n);
-    Tensor *out = ts_new(ts_strong(TS_I64), TS_SHAPE(n));
-    if (!out)
-        return NULL;
-    RandomReader reader;
-    ts_reader_open(&reader, ts_next_draw(random), 0);
-    for (int64_t first = 0; first < n; first += RUN) {
-        if (!ts_keep_going()) {
-            ts_release(out);
-            return NULL;
-        }
-        extend_permutation((int64_t *)out->data, &reader, first, ts_min(n, first + RUN));
-    }
-    return out;
-}
-
-typedef struct {
-    uint32_t threshold;
-    uint8_t *out;
-} Mask;
-
-static void sample_mask(const void *context, RandomReader *reader, int64_t first, int64_t end) {
-    const Mask *mask = context;
-    for (; first < end; first += RUN) {
-        uint32_t words[RUN];
-        int64_t n = ts_min(RUN, end - first);
-        ts_reader_words(reader, words, n);
-        ts_kernels->random->flags(mask->out + first, words, n, mask->threshold);
-    }
+    return draw(&permutation_op, random, TS_I64, TS_SHAPE(n), (DrawAttrs){0});
 }
 
 // Booleans that are false with probability `rate`.
 static Tensor *random_mask(Random *random, const Shape *shape, double rate) {
     if (rate == 1)
         return ts_bool(false);
-    Tensor *out = ts_new(ts_strong(TS_BOOL), shape);
-    if (!out)
-        return NULL;
-    Mask mask = {(uint32_t)(rate * 0x1p32), (uint8_t *)out->data};
-    return sampled(out, random, out->size, sample_mask, &mask);
+    return draw(&mask_op, random, TS_BOOL, shape, (DrawAttrs){.rate = rate});
 }
 
 Tensor *ts_dropout(Random *random, Tensor *x, double rate) {

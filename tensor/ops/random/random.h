@@ -25,14 +25,14 @@ Tensor *ts_dropout(Random *random, Tensor *x, double rate);
 // Each uniform in [0, 1) picks the class at that fraction of the total weight, which is never one of weight 0.
 Tensor *ts_categorical(Tensor *weights, bool logarithms, Tensor *uniforms);
 
-// The logarithm of a gamma variate of rate 1 for each concentration (gamma.c), in f64, because small concentrations
+// The logarithm of a gamma variate of rate 1 for each concentration (variates.c), in f64, because small concentrations
 // give variates too close to 0 for any float. It has a first derivative, by implicit reparameterisation.
 Tensor *ts_random_log_gamma(Random *random, Tensor *concentration);
 
 // That derivative: how a variate's logarithm moves with the concentration, if its quantile stays the same.
 Tensor *ts_log_gamma_slope(Tensor *concentration, Tensor *log_variate);
 
-// A Poisson count for each rate (poisson.c), in f64. Here and above, a parameter out of range gives NaN.
+// A Poisson count for each rate, in f64. Here and above, a parameter out of range gives NaN.
 Tensor *ts_random_poisson(Random *random, Tensor *rate);
 
 #endif

@@ -2,8 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tensor/backend/cpu/kernels/elementwise.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/selection.h"
@@ -12,18 +10,14 @@
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
 
-enum { BLOCK = 1024 };
-
 static const ElementType weak_float = {TS_F64, true};
 
 static bool length_to_count(Tensor *ids, int64_t *length) {
-    *length = 0;
-    if (ids->size == 0)
-        return true;
-    Tensor *greatest = ts_tmp(ts_values(ts_tmp(ts_amax(ids, TS_EVERY_AXIS, false))));
-    if (greatest)
-        *length = ts_max(0, ts_min(ts_load_i64(TS_I64, greatest->data), INT64_MAX - 1) + 1);
-    return greatest;
+    int64_t greatest = -1;
+    if (ids->size > 0 && !ts_read_int(ts_tmp(ts_amax(ids, TS_EVERY_AXIS, false)), &greatest))
+        return false;
+    *length = ts_max(0, ts_min(greatest, INT64_MAX - 1) + 1);
+    return true;
 }
 
 Tensor *ts_bincount(Tensor *ids, int64_t length) {
@@ -75,53 +69,11 @@ static bool histogram_infer(const Call *call, TensorType *out) {
     return true;
 }
 
-static bool histogram_check(const Call *call) {
-    const Tensor *edges = call->in[1];
-    for (int64_t i = 1; i < edges->size; i++) {
-        double low = *(const double *)ts_element(edges, i - 1), high = *(const double *)ts_element(edges, i);
-        if (!(low <= high))
-            return ts_fail("the edges must rise, but %g comes after %g", high, low);
-    }
-    return true;
-}
-
-// The bin of a value that lies within the edges. If they are evenly spaced, the first guess is nearly always right.
-static inline int64_t find_bin(const double *edges, int64_t bins, double scale, double value) {
-    double estimate = (value - edges[0]) * scale;
-    int64_t guess = estimate < (double)bins ? (int64_t)estimate : bins - 1;
-    if (value >= edges[guess] && value < edges[guess + 1])
-        return guess;
-    int64_t low = 0, high = bins;
-    while (high - low > 1) {
-        int64_t middle = low + (high - low) / 2;
-        *(value >= edges[middle] ? &low : &high) = middle;
-    }
-    return low;
-}
-
-static bool histogram_run(const Call *call, Tensor *out) {
-    const Tensor *x = call->in[0];
-    const double *edges = (const double *)call->in[1]->data;
-    int64_t *counts = memset(out->data, 0, ts_bytes(out)), bins = out->size;
-    double low = edges[0], high = edges[bins], scale = (double)bins / (high - low), block[BLOCK];
-    Loop to_f64 = ts_kernels->cast->cast[x->dtype][TS_F64];
-    for (int64_t first = 0; first < x->size; first += BLOCK) {
-        int64_t count = ts_min(BLOCK, x->size - first);
-        to_f64(block, x->data + first * ts_dtype_size(x->dtype), NULL, NULL, count);
-        for (int64_t i = 0; i < count; i++)
-            if (block[i] >= low && block[i] <= high)
-                counts[find_bin(edges, bins, scale, block[i])]++;
-        if (!ts_keep_going())
-            return false;
-    }
-    return true;
-}
-
 TS_OP(histogram_op) = {
     .name = "histogram",
     .infer = histogram_infer,
-    .check = histogram_check,
-    .run = histogram_run,
+    .check = CHECK_EDGES,
+    .primitive = PRIM_HISTOGRAM,
 };
 
 Tensor *ts_histogram(Tensor *x, Tensor *edges) {

@@ -84,29 +84,14 @@ Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
     return ts_tmp_end(mark, ts_reshape(unless_nan(&near, weighted_mean(&near)), &shape));
 }
 
-static bool shares_check(const Call *call) {
-    for (int64_t i = 0; i < call->in[0]->size; i++) {
-        double q = *(const double *)ts_element(call->in[0], i);
-        if (!(q >= 0 && q <= 1))
-            return ts_fail("q must be from 0 to 1, got %g", q);
-    }
-    return true;
-}
-
-static Tensor *shares_batch(const Call *call, const bool *batched, const Tensor *y) {
-    (void)batched, (void)y;
-    return ts_apply(call->op, call->in, 1, NULL);
-}
-
 // Gives its input, of f64, if every element is from 0 to 1.
 TS_OP(shares_op) = {
     .name = "check_shares",
-    .check = shares_check,
+    .check = CHECK_FRACTIONS,
     .identity = true,
-    .strided = true,
     .reverse = ts_rule_unchanged,
     .forward = ts_rule_unchanged,
-    .batch = shares_batch,
+    .batch = ts_batch_unchanged,
 };
 
 Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {

@@ -187,8 +187,10 @@ static Tensor *fold(const Op *op, Tensor *x, Axes axes, bool keepdims) {
 }
 
 static Tensor *reduce_in_own_type(const Op *op, Tensor *x, Axes axes, bool keepdims) {
+    if (!x)
+        return NULL;
     TmpMark mark = ts_tmp_mark();
-    return x ? ts_tmp_end(mark, ts_convert(fold(op, tmp_widened(x), axes, keepdims), ts_type(x))) : NULL;
+    return ts_tmp_end(mark, ts_convert(fold(op, tmp_widened(x), axes, keepdims), ts_type(x)));
 }
 
 // A result that wrapped is off by a multiple of 2^64, which even the same reduction in floats cannot miss.

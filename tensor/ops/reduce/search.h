@@ -1,4 +1,4 @@
-// Finding and counting values. Elements are equal and ordered as in kernels/order.h, so NaN equals NaN.
+// Finding and counting values. Elements are equal and ordered as for sorting, so NaN equals NaN.
 #ifndef TENSOR_OPS_REDUCE_SEARCH_H
 #define TENSOR_OPS_REDUCE_SEARCH_H
 

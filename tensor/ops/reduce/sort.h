@@ -1,4 +1,4 @@
-// Sorting, and what follows from the order of elements. That order is the one of kernels/order.h, so NaN is greatest.
+// Sorting, and what follows from the order of elements. NaN is greatest: see backend/primitives/reduce.h.
 #ifndef TENSOR_OPS_REDUCE_SORT_H
 #define TENSOR_OPS_REDUCE_SORT_H
 

@@ -4,12 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tensor/core/pool.h"
+#include "tensor/backend/primitives/shape.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/selection.h"
+#include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/view.h"
-
-enum { RANGE_TASK = 1 << 16 };
 
 Tensor *ts_zeros(ElementType type, const Shape *shape) {
     return ts_new_zeroed(type, shape);
@@ -26,45 +25,34 @@ Tensor *ts_fill(const Shape *shape, Tensor *value) {
     Tensor *repeated = ts_broadcast_to(value, shape);
     if (!repeated || ts_is_traced(repeated))
         return repeated;
-    Tensor *result = ts_values(repeated);
+    Tensor *result = NULL;
+    if (ts_compute(repeated))
+        result = repeated->contiguous ? ts_computed(repeated) : ts_contiguous_copy(repeated);
     ts_release(repeated);
     return result;
 }
 
 Tensor *ts_eye(ElementType type, int64_t n) {
+    int64_t size;
     if (type.dtype == TS_STR)
         return ts_fail_null("a tensor of str cannot hold ones");
-    Tensor *eye = ts_zeros(type, TS_SHAPE(n, n));
-    for (int64_t i = 0; eye && i < n; i++)
-        ts_store_f64(type.dtype, eye->data + i * (n + 1) * ts_dtype_size(type.dtype), 1);
-    return eye;
+    if (!ts_shape_size(TS_SHAPE(n, n), &size))
+        return NULL;
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, ts_diagonal_matrix(ts_tmp(ts_full(type, TS_SHAPE(n), 1))));
 }
 
-typedef struct {
-    Tensor *out;
-    uint64_t start, delta; // unsigned, since a product on the way may wrap although every element fits
-    double float_start, float_delta;
-} Progression;
-
-static void progression_task(void *context, int64_t index, int worker) {
-    (void)worker;
-    Progression p = *(const Progression *)context;
-    int64_t first = index * RANGE_TASK, end = ts_min(first + RANGE_TASK, p.out->size);
-    void *data = p.out->data;
-    if (p.out->dtype == TS_I64)
-        for (int64_t i = first; i < end; i++)
-            ((uint64_t *)data)[i] = p.start + (uint64_t)i * p.delta;
-    else
-        for (int64_t i = first; i < end; i++)
-            ((double *)data)[i] = p.float_start + (double)i * p.float_delta;
+bool ts_infer_from_attrs(const Call *call, TensorType *out) {
+    *out = *(const TensorType *)call->attrs;
+    return true;
 }
 
-static Tensor *progression(DType dtype, int64_t count, Progression p) {
-    p.out = ts_new((ElementType){dtype, true}, TS_SHAPE(count));
-    if (p.out && ts_parallel(ts_pieces(count, RANGE_TASK), progression_task, &p))
-        return p.out;
-    ts_release(p.out);
-    return NULL;
+TS_OP(range_op) = {
+    .name = "range", .attrs_size = sizeof(RangeAttrs), .infer = ts_infer_from_attrs, .primitive = PRIM_RANGE};
+
+static Tensor *progression(DType dtype, int64_t count, RangeAttrs attrs) {
+    attrs.result = (TensorType){{dtype, true}, {1, {count}}};
+    return ts_apply(&range_op, NULL, 0, &attrs);
 }
 
 Tensor *ts_range(int64_t start, int64_t limit, int64_t delta) {
@@ -77,7 +65,7 @@ Tensor *ts_range(int64_t start, int64_t limit, int64_t delta) {
         count = (-span - 1) / -(uint64_t)delta + 1;
     if (count > INT64_MAX)
         return ts_fail_null("a range of %" PRIu64 " elements is too large", count);
-    return progression(TS_I64, (int64_t)count, (Progression){.start = (uint64_t)start, .delta = (uint64_t)delta});
+    return progression(TS_I64, (int64_t)count, (RangeAttrs){.start = (uint64_t)start, .delta = (uint64_t)delta});
 }
 
 Tensor *ts_float_range(double start, double limit, double delta) {
@@ -88,7 +76,7 @@ Tensor *ts_float_range(double start, double limit, double delta) {
     double count = fmax(ceil((limit - start) / delta), 0);
     if (count >= 0x1p63)
         return ts_fail_null("a range of %g elements is too large", count);
-    return progression(TS_F64, (int64_t)count, (Progression){.float_start = start, .float_delta = delta});
+    return progression(TS_F64, (int64_t)count, (RangeAttrs){.float_start = start, .float_delta = delta});
 }
 
 Tensor *ts_linspace(Tensor *start, Tensor *stop, int64_t count) {
@@ -135,30 +123,8 @@ Tensor *ts_one_hot(Tensor *ids, int64_t depth, DType dtype) {
     return ts_tmp_end(mark, ts_put(zeros, &selection, &key, one, true));
 }
 
-// The rows of the last two axes must rise strictly.
-static bool rising_check(const Call *call) {
-    const Tensor *indices = call->in[0];
-    if (indices->size == 0)
-        return ts_dim(indices, 0) <= 1 || ts_fail("a tensor of shape [] has only one place to fill");
-    Shape previous = {0}, current = {.rank = (int)ts_dim(indices, 1)};
-    for (int64_t row = 0; row < ts_dim(indices, 0); row++) {
-        int order = row == 0;
-        for (int i = 0; i < current.rank; i++) {
-            current.dim[i] = ((const int64_t *)indices->data)[row * indices->strides[0] + i * indices->strides[1]];
-            if (order == 0)
-                order = (current.dim[i] > previous.dim[i]) - (current.dim[i] < previous.dim[i]);
-        }
-        if (order == 0)
-            return ts_fail("the index %s is repeated", TS_SHOW(&current));
-        if (order < 0)
-            return ts_fail("the indices must be sorted, but %s comes after %s", TS_SHOW(&current), TS_SHOW(&previous));
-        ts_shape_copy(&previous, &current);
-    }
-    return true;
-}
-
 // Gives its input, a matrix of indices, if the rows rise strictly.
-TS_OP(rising_op) = {.name = "check_sorted", .check = rising_check, .identity = true, .strided = true};
+TS_OP(rising_op) = {.name = "check_sorted", .check = CHECK_RISING, .identity = true};
 
 Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, Tensor *otherwise) {
     ElementType type;

@@ -30,4 +30,8 @@ Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, 
 // The same values as a strong tensor: weak floats become f32, and weak complex numbers c64.
 Tensor *ts_strengthen(Tensor *x);
 
+// The shape rule of an operation whose attributes start with the TensorType of its result. That has unset bytes, so
+// it suits only calls that are never symbolic, and so never compared.
+bool ts_infer_from_attrs(const Call *call, TensorType *out);
+
 #endif

@@ -1,18 +1,8 @@
 // Concatenation and stacking, which are one operation: a stacked part is a concatenated one of length 1.
 #include "tensor/ops/shape/join.h"
 
-#include <string.h>
-
-#include "tensor/core/pool.h"
+#include "tensor/backend/primitives/shape.h"
 #include "tensor/ops/shape/view.h"
-
-// Rows are filled a block at a time, so that a block stays in the cache while narrow parts are written into it.
-enum { TASK_BYTES = 128 << 10 };
-
-typedef struct {
-    int axis;
-    int stacks;
-} Join;
 
 static bool match_except(const Shape *a, const Shape *b, int axis) {
     bool match = a->rank == b->rank;
@@ -22,7 +12,7 @@ static bool match_except(const Shape *a, const Shape *b, int axis) {
 }
 
 static bool join_infer(const Call *call, TensorType *out) {
-    const Join *join = call->attrs;
+    const ConcatAttrs *join = call->attrs;
     const Shape *first = &call->in[0]->shape;
     for (int i = 1; i < call->count; i++) {
         const Shape *shape = &call->in[i]->shape;
@@ -40,64 +30,9 @@ static bool join_infer(const Call *call, TensorType *out) {
     return !join->stacks || ts_shape_insert(&out->shape, join->axis, call->count);
 }
 
-// Each part and the result are seen as matrices, whose rows run over the axes before the joined one.
-typedef struct {
-    const Call *call;
-    char *out;
-    int64_t rows, rows_per_task;
-    size_t row_bytes;
-} Rows;
-
-static inline __attribute__((always_inline)) void copy_rows_of(char *to, size_t to_stride, const char *from,
-                                                               size_t bytes, int64_t rows) {
-    for (size_t r = 0; r < (size_t)rows; r++)
-        memcpy(to + r * to_stride, from + r * bytes, bytes);
-}
-
-static inline void copy_rows(char *to, size_t to_stride, const char *from, size_t bytes, int64_t rows) {
-    if (bytes == 4)
-        copy_rows_of(to, to_stride, from, 4, rows);
-    else if (bytes == 8)
-        copy_rows_of(to, to_stride, from, 8, rows);
-    else if (bytes > 0)
-        copy_rows_of(to, to_stride, from, bytes, rows);
-}
-
-static void join_task(void *context, int64_t index, int worker) {
-    (void)worker;
-    const Rows *job = context;
-    int64_t first = index * job->rows_per_task, rows = ts_min(job->rows_per_task, job->rows - first);
-    char *to = job->out + (size_t)first * job->row_bytes;
-    for (int i = 0; i < job->call->count; i++) {
-        const Tensor *part = job->call->in[i];
-        size_t bytes = ts_bytes(part) / (size_t)job->rows;
-        copy_rows(to, job->row_bytes, part->data + (size_t)first * bytes, bytes, rows);
-        to += bytes;
-    }
-}
-
-static bool join_run(const Call *call, Tensor *out) {
-    int64_t rows = ts_shape_product(&out->shape, 0, ((const Join *)call->attrs)->axis);
-    if (rows == 1) {
-        char *to = out->data;
-        for (int i = 0; i < call->count; i++) {
-            size_t bytes = ts_bytes(call->in[i]);
-            if (bytes > TASK_BYTES)
-                ts_copy_out(to, call->in[i]);
-            else
-                copy_rows(to, 0, call->in[i]->data, bytes, 1);
-            to += bytes;
-        }
-        return true;
-    }
-    size_t row_bytes = ts_bytes(out) / (size_t)rows;
-    Rows job = {call, out->data, rows, ts_pieces(TASK_BYTES, (int64_t)row_bytes), row_bytes};
-    return ts_parallel(ts_pieces(rows, job.rows_per_task), join_task, &job);
-}
-
 static bool join_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) {
     const Call *call = ts_call(y);
-    const Join *join = call->attrs;
+    const ConcatAttrs *join = call->attrs;
     int64_t start = 0;
     for (int i = 0; i < call->count; i++) {
         int64_t length = join->stacks ? 1 : ts_dim(call->in[i], join->axis);
@@ -118,7 +53,7 @@ static Tensor *join_batch(const Call *call, const bool *batched, const Tensor *y
         return NULL;
     for (int i = 0; i < call->count; i++)
         parts[i] = ts_batched_input(call, batched, i, 0);
-    Join join = *(const Join *)call->attrs;
+    ConcatAttrs join = *(const ConcatAttrs *)call->attrs;
     join.axis++;
     Tensor *result = ts_apply(call->op, parts, call->count, &join);
     ts_release_all(parts, (size_t)call->count);
@@ -128,10 +63,10 @@ static Tensor *join_batch(const Call *call, const bool *batched, const Tensor *y
 
 TS_OP(join_op) = {
     .name = "concat",
-    .attrs_size = sizeof(Join),
+    .attrs_size = sizeof(ConcatAttrs),
     .promotion = PROMOTE_COMMON,
     .infer = join_infer,
-    .run = join_run,
+    .primitive = PRIM_CONCAT,
     .reverse_all = join_reverse,
     .linear = true,
     .batch = join_batch,
@@ -140,7 +75,7 @@ TS_OP(join_op) = {
 static Tensor *join_parts(Tensor *const *parts, int count, int64_t axis, bool stacks) {
     if (count == 0)
         return ts_fail_null("there must be at least one tensor to join");
-    Join join = {.stacks = stacks};
+    ConcatAttrs join = {.stacks = stacks};
     if (!parts[0] || !ts_axis(axis, ts_rank(parts[0]) + stacks, &join.axis))
         return NULL;
     return ts_apply(&join_op, parts, count, &join);
@@ -158,7 +93,7 @@ static bool is_appending(Tensor *const *parts, int count, int64_t axis) {
         return false;
     const Tensor *head = parts[0], *tail = parts[1];
     ElementType type;
-    return head->data && head->contiguous && ts_bytes(head) >= LEAST_BYTES && tail->size > 0 &&
+    return ts_is_on_host(head) && head->contiguous && ts_bytes(head) >= LEAST_BYTES && tail->size > 0 &&
            tail->size <= head->size / LEAST_RATIO && match_except(&head->shape, &tail->shape, 0) &&
            !ts_is_traced(head) && !ts_is_traced(tail) && (head->dtype == TS_STR) == (tail->dtype == TS_STR) &&
            ts_common_type(parts, count, &type) && type.dtype == head->dtype && type.weak == head->weak;
@@ -166,8 +101,7 @@ static bool is_appending(Tensor *const *parts, int count, int64_t axis) {
 
 static Tensor *append(const Tensor *head, Tensor *tail) {
     TmpMark mark = ts_tmp_mark();
-    tail = ts_tmp(ts_values(ts_tmp(ts_coerce(tail, ts_type(head)))));
-    return ts_tmp_end(mark, tail ? ts_append(head, tail) : NULL);
+    return ts_tmp_end(mark, ts_append_on_host(head, ts_tmp(ts_coerce(tail, ts_type(head)))));
 }
 
 Tensor *ts_concat(Tensor *const *parts, int count, int64_t axis) {

@@ -240,9 +240,7 @@ Tensor *ts_stop_gradient(Tensor *x) {
 }
 
 Tensor *ts_full(ElementType type, const Shape *shape, double value) {
-    Tensor *one = ts_new(type, &ts_scalar_shape);
-    if (one)
-        ts_store_f64(type.dtype, one->data, value);
+    Tensor *one = ts_scalar(type, value);
     Tensor *full = ts_broadcast_to(one, shape);
     ts_release(one);
     return full;

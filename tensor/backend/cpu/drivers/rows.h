@@ -15,9 +15,4 @@ static inline char *ts_row(const Tensor *tensor, int64_t row, int64_t length) {
     return tensor->data + row * length * ts_dtype_size(tensor->dtype);
 }
 
-static inline bool ts_need_real(const Tensor *x) {
-    return (!ts_is_complex(x->dtype) && x->dtype != TS_STR) ||
-           ts_fail("expected real numbers, got %s", ts_dtype_name(x->dtype));
-}
-
 #endif

@@ -2,16 +2,7 @@
 #ifndef TENSOR_BACKEND_CPU_KERNELS_OPTIM_H
 #define TENSOR_BACKEND_CPU_KERNELS_OPTIM_H
 
-#include <stdint.h>
-
-typedef enum { OPTIM_SGD, OPTIM_MOMENTUM, OPTIM_ADAGRAD, OPTIM_ADAM, OPTIM_METHOD_COUNT } OptimMethod;
-
-enum { OPTIM_MAX_STATE = 3 };
-
-typedef struct {
-    double lr, decay, b1, b2, eps;
-    double first_correction, second_correction; // Adam's 1 - b1^step and sqrt(1 - b2^step)
-} OptimFactors;
+#include "tensor/backend/primitives/nn.h"
 
 // `state` is the parameters and then the method's averages. Momentum is `b1`. SGD adds weight decay to the gradient,
 // and Adam applies it to the parameters.

@@ -1,7 +1,4 @@
 // The order of elements, and sorting by it.
-//
-// Every dtype has one total order: NaN comes after every number and equals itself, the two zeros are equal, complex
-// numbers go by their real part first, and strings by their bytes.
 #ifndef TENSOR_BACKEND_CPU_KERNELS_ORDER_H
 #define TENSOR_BACKEND_CPU_KERNELS_ORDER_H
 

@@ -2,22 +2,12 @@
 #ifndef TENSOR_BACKEND_CPU_KERNELS_WINDOW_H
 #define TENSOR_BACKEND_CPU_KERNELS_WINDOW_H
 
-#include <stdint.h>
-
-// How a window moves along one axis. At position p its tap t lies on element `p * stride + t * dilation - padding`.
-typedef struct {
-    int64_t length, taps, positions;
-    int64_t stride, dilation, padding;
-} Sweep;
-
-typedef struct {
-    Sweep y, x;
-} Window;
+#include "tensor/backend/primitives/nn.h"
 
 // A rectangle of a window's positions.
 typedef struct {
     int64_t top, height, left, width;
-} Region;
+} WindowRegion;
 
 // `unfold` may write this far past the end of a row.
 enum { TS_UNFOLD_SLACK_BYTES = 64 };
@@ -26,9 +16,11 @@ enum { TS_UNFOLD_SLACK_BYTES = 64 };
 typedef struct {
     // Makes a row of `patches` for each plane and tap, which holds what that tap sees at each position of the region.
     // The rows are `row_stride` elements apart.
-    void (*unfold)(void *patches, int64_t row_stride, const void *x, int64_t planes, const Window *, const Region *);
+    void (*unfold)(void *patches, int64_t row_stride, const void *x, int64_t planes, const Window *,
+                   const WindowRegion *);
     // The transpose: adds each element of the patches to where it would have come from.
-    void (*fold)(void *x, const void *patches, int64_t row_stride, int64_t planes, const Window *, const Region *);
+    void (*fold)(void *x, const void *patches, int64_t row_stride, int64_t planes, const Window *,
+                 const WindowRegion *);
 
     // Pooling has no padding or dilation. The winner of a window is its first greatest element, or its last NaN.
 

@@ -4,8 +4,10 @@
 #include "tensor/compile/plan.h"
 #include "tensor/graph/scope.h"
 #include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/linalg/linalg.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
 #include "tests/unit/test.h"
@@ -63,6 +65,29 @@ TEST(nothing_is_recorded_once_a_scope_has_closed) {
     ck_assert(ts_is_traced(tmp_mul(a, b)));
     ts_scope_close(&outer);
     ck_assert_ptr_null(tmp_mul(a, b)->origin);
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
+
+TEST(results_of_one_node_have_their_own_types_and_outlive_each_other) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *a = ts_tmp(ts_render(ts_tmp(ts_mul_number(ts_tmp(ts_eye(ts_strong(TS_C64), 3)), 2))));
+    Tensor *results[2];
+    ASSERT_OK(ts_eigh(a, results));
+    Tensor *values = ts_tmp(results[0]);
+    ck_assert(values->dtype == TS_F32 && results[1]->dtype == TS_C64);
+    ck_assert_ptr_eq(ts_input(values, 0), ts_input(results[1], 0));
+    ts_release(results[1]);
+
+    // The sum of the eigenvalues is the trace. Its rule needs the vectors, which only the node still has.
+    Tensor *trace = ts_tmp(ts_sum(values, TS_EVERY_AXIS, false));
+    Tape tape;
+    Tensor *gradient;
+    ASSERT_OK(ts_tape_record(&tape, TAPE_GRADIENT, &a, 1, &trace, 1));
+    ASSERT_OK(ts_backward(&tape, (Tensor *[]){ts_tmp(ts_float(1))}, &gradient));
+    ts_tape_free(&tape);
+    ck_assert_double_eq_tol(first(trace), 6, 1e-6);
+    ck_assert_double_eq_tol(first(ts_tmp(gradient)), 1, 1e-6);
     ts_tmp_end(mark, NULL);
 }
 END_TEST

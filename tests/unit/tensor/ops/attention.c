@@ -1,9 +1,12 @@
 // Attention and its gradients against the formulas, on every kernel set.
 #include <math.h>
 
-#include "tensor/backend/cpu/drivers/nn/attention.h"
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
+#include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/join.h"
 #include "tests/unit/tensor/ops/samples.h"
 
 enum { MOST_KEYS = 300 };
@@ -46,13 +49,31 @@ static void expect_query(const Attention *a, int64_t head, int64_t i, double *y,
     }
 }
 
+// Gives the result, or for each head the three gradients one after the other.
+static Tensor *attend(const Attention *a, int64_t heads) {
+    Tensor *in[] = {a->q, a->k, a->v, a->dy ? a->dy : a->mask, a->mask};
+    Call call = {NULL, in, 3 + (a->dy != NULL) + (a->mask != NULL), &(Masking){a->causal, a->mask != NULL}};
+    if (!a->dy) {
+        Tensor *y = sample_tensor(a->q->dtype, TS_SHAPE(heads, ts_dim(a->q, -2), ts_dim(a->v, -1)), true);
+        ASSERT_OK(ts_cpu_attention(&call, y));
+        return y;
+    }
+    TmpMark mark = ts_tmp_mark();
+    Tensor *parts[3];
+    for (int i = 0; i < 3; i++)
+        parts[i] = ts_tmp(sample_tensor(a->q->dtype, TS_SHAPE(heads, ts_dim(in[i], -2), ts_dim(in[i], -1)), true));
+    ASSERT_OK(ts_cpu_attention_grad(&call, ts_tmp(ts_tuple(parts, 3))));
+    for (int i = 0; i < 3; i++)
+        parts[i] = ts_tmp(ts_flatten(parts[i], 1));
+    return ts_tmp_end(mark, ts_concat(parts, 3, 1));
+}
+
 static void check_against(const Attention *a, const Tensor *expected) {
     for (int set = 0; (ts_kernels = ts_supported_kernels(set)); set++) {
         Tensor *results[2];
         for (int i = 0; i < 2; i++) {
             ts_set_threads(1 + 2 * i);
-            results[i] = sample_tensor(a->q->dtype, &expected->shape, true);
-            ASSERT_OK(ts_attend(a, results[i]));
+            results[i] = attend(a, ts_dim(expected, 0));
         }
         ck_assert(memcmp(results[0]->data, results[1]->data, ts_bytes(results[0])) == 0);
         for (int64_t i = 0; i < expected->size; i++)

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "tensor/backend/cpu/blas.h"
+#include "tensor/backend/cpu/drivers/products/stacks.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"

@@ -1,8 +1,10 @@
 // Convolution and pooling against their definitions, on every kernel set.
 #include <math.h>
 
-#include "tensor/backend/cpu/drivers/nn/conv.h"
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/window.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
 #include "tests/unit/tensor/ops/samples.h"
 
@@ -38,9 +40,9 @@ static void sample_operands(DType dtype, const ConvGeometry *g, bool whole, Tens
 
 static Tensor *convolve(const ConvGeometry *g, ConvRole unknown, Tensor *const x[CONV_ROLES]) {
     Tensor *result = sample_tensor(x[0]->dtype, &x[unknown]->shape, true);
-    char *data[] = {x[0]->data, x[1]->data, x[2]->data};
-    data[unknown] = result->data;
-    ASSERT_OK(ts_convolve(result->dtype, g, unknown, data));
+    static const PrimitiveId primitives[] = {PRIM_CONV_INPUT_GRAD, PRIM_CONV_KERNEL_GRAD, PRIM_CONV};
+    Tensor *known[] = {x[ts_conv_role_of_input(unknown, 0)], x[ts_conv_role_of_input(unknown, 1)]};
+    ASSERT_OK(ts_cpu_backend.run(&ts_cpu_backend, primitives[unknown], &(Call){NULL, known, 2, g}, result));
     return result;
 }
 

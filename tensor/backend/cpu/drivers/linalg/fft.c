@@ -1,11 +1,12 @@
-#include "tensor/backend/cpu/drivers/linalg/fft.h"
-
+// Runs FFTW, which is loaded on first need, over consecutive rows.
 #include <fftw3.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/primitives/linalg.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/shared_object.h"
 
@@ -98,7 +99,11 @@ static bool has_room(const Job *job, int threads) {
            ts_fail_as(TS_NO_MEMORY, "out of memory: FFTW may need %zu MB", bytes >> 20);
 }
 
-bool ts_fftw_rows(FftKind kind, int64_t n, const Tensor *in, Tensor *out) {
+bool ts_cpu_fft(const Call *call, Tensor *out) {
+    const FftAttrs *attrs = call->attrs;
+    const Tensor *in = call->in[0];
+    FftKind kind = (FftKind)attrs->kind;
+    int64_t n = attrs->n;
     if (n > INT_MAX)
         return ts_fail("a length of %" PRId64 " is too large for FFTW", n);
     DType real = ts_real_dtype(in->dtype);

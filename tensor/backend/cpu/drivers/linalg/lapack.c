@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/drivers/products/stacks.h"
 #include "tensor/core/pool.h"
-#include "tensor/ops/shape/batch_axes.h"
 
 enum {
     TILE = 32,            // the side of the squares in which a matrix is copied
@@ -89,8 +89,9 @@ typedef struct {
     Problem problem;
     Shape batch;
     int64_t count, per_task;
-    char *out, *spaces;
-    size_t result_bytes, space_bytes;
+    Tensor *out;
+    char *spaces;
+    size_t space_bytes;
     bool space_per_task;     // rather than per thread, because there are fewer of those
     _Atomic int64_t failure; // the first matrix that failed, times OUTCOMES, plus its outcome
 } Job;
@@ -122,6 +123,14 @@ static void note_failure(Job *job, int64_t failure) {
         continue;
 }
 
+static void find_results(const Job *job, int64_t position, char **results) {
+    assert(ts_result_count(job->out) <= MAX_RESULTS);
+    for (int i = 0; i < ts_result_count(job->out); i++) {
+        const Tensor *stack = ts_stored_result(job->out, i);
+        results[i] = stack->data + (size_t)position * (ts_bytes(stack) / (size_t)job->count);
+    }
+}
+
 static void solve_some(void *context, int64_t task, int worker) {
     Job *job = context;
     const Problem *p = &job->problem;
@@ -131,7 +140,9 @@ static void solve_some(void *context, int64_t task, int worker) {
         Matrix a = ts_batch_matrix(job->call->in[0], &job->batch, at);
         Matrix b = ts_batch_matrix(job->call->in[job->call->count - 1], &job->batch, at);
         ts_lapack_copy(p, space.a, ts_matrix_transposed(a), p->n, p->m);
-        Outcome outcome = job->method->solve(p, &space, b, job->out + (size_t)at * job->result_bytes);
+        char *results[MAX_RESULTS];
+        find_results(job, at, results);
+        Outcome outcome = job->method->solve(p, &space, b, results);
         if (outcome != SOLVED) {
             note_failure(job, at * OUTCOMES + outcome);
             return;
@@ -197,16 +208,17 @@ static bool describe(const Method *method, const Call *call, Problem *p) {
 
 bool ts_lapack_run(const Method *method, const Call *call, Tensor *out, int result_rank) {
     if (call->in[0]->size == 0) {
-        memset(out->data, 0, ts_bytes(out));
+        for (int i = 0; i < ts_result_count(out); i++)
+            memset(ts_stored_result(out, i)->data, 0, ts_bytes(ts_stored_result(out, i)));
         return true;
     }
-    Job job = {.method = method, .call = call, .batch = out->shape, .out = out->data, .failure = INT64_MAX};
+    Job job = {
+        .method = method, .call = call, .batch = ts_stored_result(out, 0)->shape, .out = out, .failure = INT64_MAX};
     Problem *p = &job.problem;
     if (!describe(method, call, p))
         return false;
     job.batch.rank -= result_rank;
     job.count = ts_shape_product(&job.batch, 0, job.batch.rank);
-    job.result_bytes = ts_bytes(out) / (size_t)job.count;
     job.per_task = 1 + (int64_t)(TASK_WORK / (CALL_WORK + (double)p->m * p->n * (p->k + p->sides)));
     int64_t tasks = ts_pieces(job.count, job.per_task);
     int callers = (int)ts_min(tasks, ts_threads());

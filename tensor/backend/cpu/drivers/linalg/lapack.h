@@ -8,9 +8,9 @@
 
 #include "tensor/backend/cpu/blas.h"
 #include "tensor/backend/cpu/kernels/gemm.h"
-#include "tensor/graph/op.h"
+#include "tensor/backend/primitives/primitives.h"
 
-enum { MAX_ROUTINES = 4 };
+enum { MAX_ROUTINES = 4, MAX_RESULTS = 3 };
 
 // Fortran takes every argument by address, and after them the length of each string. The routines for the four dtypes
 // differ only in what the arrays hold, unless the complex ones take one more array of reals.
@@ -49,11 +49,11 @@ typedef struct {
     const char *routines[MAX_ROUTINES][2];
     bool iterates; // so its workspace may be several times k², which LAPACK counts in an int
     void (*plan)(Problem *problem);
-    // Writes one matrix's result, by rows. It is never given an empty matrix.
-    Outcome (*solve)(const Problem *problem, const Workspace *space, Matrix b, char *out);
+    // Writes each result for one matrix, by rows. It is never given an empty matrix.
+    Outcome (*solve)(const Problem *problem, const Workspace *space, Matrix b, char *const *results);
 } Method;
 
-// The last `result_rank` axes of `out` are the result for one matrix. If the first operand is empty, that is zero.
+// The last `result_rank` axes of the first result are for one matrix. If the first operand is empty, all are zero.
 bool ts_lapack_run(const Method *method, const Call *call, Tensor *out, int result_rank);
 
 // The length that a routine has written into `answer` when asked how much work space it wants.

@@ -1,14 +1,16 @@
-#include "tensor/backend/cpu/drivers/nn/attention.h"
-
+// Attention and its gradients, a block of queries at a time, so that the weights are never held whole. The operands
+// are f32 or f64, and are read where they lie.
 #include <math.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/products/stacks.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/softmax.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
-#include "tensor/ops/shape/batch_axes.h"
 
 // A block's weights should stay in cache, and it needs enough queries to pay for packing the keys.
 enum { BLOCK_BYTES = 256 << 10, LEAST_QUERIES = 24, MOST_QUERIES = 96, QUERY_UNIT = 6 };
@@ -19,15 +21,19 @@ enum { TASK_WORK = 1 << 16 };
 // The gradients of one head are summed in parts if there are fewer heads than this.
 enum { ENOUGH_TASKS = 8 };
 
+enum { GRADIENTS = ATTENTION_DY };
+
 typedef struct {
     const Attention *in;
-    Tensor *out;
+    Tensor *out; // the result, or the tuple of gradients
+    DType dtype;
     Shape batch;
     int64_t heads, queries, keys, width, value_width, bytes;
     int64_t block_queries, blocks; // of each head
     int64_t heads_per_task, parts; // each part of a head is a task
-    char *scratch, *partial_sums;
-    char *hidden; // a row of scores that are all -inf
+    char *scratch;
+    char *partial_sums[GRADIENTS]; // of all parts but the first
+    char *hidden;                  // a row of scores that are all -inf
     int64_t weights_bytes;
 } Job;
 
@@ -60,13 +66,13 @@ static Block block_at(const Job *job, int64_t head, int64_t index) {
 // For a contiguous result, and lengths that may be 0.
 static void multiply(const Job *job, int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, char *c, bool accumulate) {
     if (m > 0 && n > 0 && k > 0)
-        ts_kernels->gemm->multiply[job->out->dtype](&(Gemm){m, n, k, a, b, c, n, accumulate});
+        ts_kernels->gemm->multiply[job->dtype](&(Gemm){m, n, k, a, b, c, n, accumulate});
     else if (!accumulate)
         memset(c, 0, (size_t)(m * n * job->bytes));
 }
 
 static const SoftmaxLoops *softmax_loops(const Job *job) {
-    return &ts_kernels->softmax->of[job->out->dtype == TS_F64];
+    return &ts_kernels->softmax->of[job->dtype == TS_F64];
 }
 
 // Hides the scores that the mask's first row excludes. Gives how many there are up to the last that is left.
@@ -74,7 +80,7 @@ static int64_t apply_mask(const Job *job, char *scores, int64_t count, Matrix ma
     const uint8_t *attends = mask.data;
     while (count > 0 && !attends[(count - 1) * mask.column])
         count--;
-    Loop where = ts_kernels->elementwise->loop[job->out->dtype][IR_WHERE];
+    Loop where = ts_kernels->elementwise->loop[job->dtype][IR_WHERE];
     if (mask.column == 1)
         where(scores, attends, scores, job->hidden, count);
     for (int64_t j = 0; j < count && mask.column != 1; j++)
@@ -103,9 +109,11 @@ static void forward_block(const Job *job, const Block *b, char *scratch) {
     multiply(job, b->queries, job->value_width, b->keys, compute_weights(job, b, scratch), b->v, out, false);
 }
 
-static void backward_block(const Job *job, const Block *b, char *scratch, char *gradients) {
-    char *dq = gradients + b->first * job->width * job->bytes, *dk = gradients + job->queries * job->width * job->bytes;
-    char *dv = dk + job->keys * job->width * job->bytes, *scores = scratch + job->weights_bytes;
+static void backward_block(const Job *job, const Block *b, char *scratch, char *const *gradients) {
+    char *dq = gradients[ATTENTION_Q] + b->first * job->width * job->bytes;
+    char *dk = gradients[ATTENTION_K];
+    char *dv = gradients[ATTENTION_V];
+    char *scores = scratch + job->weights_bytes;
     Matrix weights = compute_weights(job, b, scratch), d_scores = {scores, b->keys, 1};
     Matrix dy = rows_of(job, job->in->dy, b->head, b->first);
     multiply(job, b->keys, job->value_width, b->queries, ts_matrix_transposed(weights), dy, dv, true);
@@ -115,21 +123,30 @@ static void backward_block(const Job *job, const Block *b, char *scratch, char *
     multiply(job, b->keys, job->width, b->queries, ts_matrix_transposed(d_scores), b->q, dk, true);
 }
 
+// Clears and finds the sums that one part of a head adds its gradients to.
+static void start_gradients(const Job *job, int64_t head, int64_t part, char **gradients) {
+    for (int i = 0; i < GRADIENTS; i++) {
+        const Tensor *total = ts_part(job->out, i);
+        size_t head_bytes = ts_bytes(total) / (size_t)job->heads;
+        char *sums = part == 0 ? total->data : job->partial_sums[i] + (size_t)(part - 1) * ts_bytes(total);
+        gradients[i] = memset(sums + (size_t)head * head_bytes, 0, head_bytes);
+    }
+}
+
 // A part takes every so many blocks, since under a causal mask the later ones are more work.
 static void attention_task(void *context, int64_t index, int worker) {
     const Job *job = context;
-    int64_t part = index % job->parts, first = index / job->parts * job->heads_per_task;
-    int64_t head_bytes = job->out->size / job->heads * job->bytes;
+    int64_t part = index % job->parts;
+    int64_t first = index / job->parts * job->heads_per_task;
     char *scratch = job->scratch + 2 * worker * job->weights_bytes;
+    bool backward = job->in->dy != NULL;
     for (int64_t head = first; head < ts_min(first + job->heads_per_task, job->heads); head++) {
-        char *gradients = NULL;
-        if (job->in->dy) {
-            gradients = part == 0 ? job->out->data : job->partial_sums + (part - 1) * job->heads * head_bytes;
-            gradients = memset(gradients + head * head_bytes, 0, (size_t)head_bytes);
-        }
+        char *gradients[GRADIENTS] = {0};
+        if (backward)
+            start_gradients(job, head, part, gradients);
         for (int64_t at = part; at < job->blocks && !ts_interrupt_requested(); at += job->parts) {
             Block block = block_at(job, head, at);
-            if (!gradients)
+            if (!backward)
                 forward_block(job, &block, scratch);
             else if (block.keys > 0)
                 backward_block(job, &block, scratch, gradients);
@@ -149,34 +166,67 @@ static void divide_work(Job *job) {
     job->heads_per_task = (int64_t)(TASK_WORK / work) + 1;
 }
 
-bool ts_attend(const Attention *attention, Tensor *out) {
+static Job job_of(const Attention *attention, Tensor *out) {
+    const Tensor *first = ts_stored_result(out, 0);
     Job job = {.in = attention,
                .out = out,
+               .dtype = first->dtype,
                .queries = ts_dim(attention->q, -2),
                .keys = ts_dim(attention->k, -2),
                .width = ts_dim(attention->q, -1),
                .value_width = ts_dim(attention->v, -1),
-               .bytes = ts_dtype_size(out->dtype)};
-    ts_batch_shape(&out->shape, &job.batch);
+               .bytes = ts_dtype_size(first->dtype)};
+    ts_batch_shape(&first->shape, &job.batch);
     job.heads = ts_shape_product(&job.batch, 0, job.batch.rank);
     divide_work(&job);
+    return job;
+}
 
-    // Each worker has room for a block's weights and for their gradient. The hidden scores come after those.
-    int64_t extra_parts = attention->dy ? job.parts - 1 : 0, rows = 2 * job.block_queries * ts_threads();
-    int64_t row_bytes = ts_pieces(job.keys * job.bytes, TS_ALIGNMENT) * TS_ALIGNMENT;
+// Each worker has room for a block's weights and for their gradient. The hidden scores come after those.
+static bool run_tasks(Job *job) {
+    int64_t rows = 2 * job->block_queries * ts_threads();
+    int64_t row_bytes = ts_pieces(job->keys * job->bytes, TS_ALIGNMENT) * TS_ALIGNMENT;
     void *scratch = ts_alloc_array((size_t)rows + 1, (size_t)row_bytes + TS_ALIGNMENT);
-    job.partial_sums = scratch ? ts_alloc_array((size_t)extra_parts, ts_bytes(out)) : NULL;
-    bool ok = job.partial_sums != NULL;
-    if (ok) {
-        job.scratch = ts_align(scratch);
-        job.weights_bytes = job.block_queries * row_bytes;
-        job.hidden = job.scratch + rows * row_bytes;
-        for (int64_t j = 0; j < job.keys && attention->mask; j++)
-            ts_store_f64(out->dtype, job.hidden + j * job.bytes, -INFINITY);
-        ok = ts_parallel(ts_pieces(job.heads, job.heads_per_task) * job.parts, attention_task, &job) &&
-             ts_add_partial_sums(out->dtype, out->data, job.partial_sums, extra_parts, out->size);
-    }
-    ts_free(job.partial_sums);
+    if (!scratch)
+        return false;
+    job->scratch = ts_align(scratch);
+    job->weights_bytes = job->block_queries * row_bytes;
+    job->hidden = job->scratch + rows * row_bytes;
+    for (int64_t j = 0; j < job->keys && job->in->mask; j++)
+        ts_store_f64(job->dtype, job->hidden + j * job->bytes, -INFINITY);
+    bool ok = ts_parallel(ts_pieces(job->heads, job->heads_per_task) * job->parts, attention_task, job);
     ts_free(scratch);
+    return ok;
+}
+
+bool ts_cpu_attention(const Call *call, Tensor *out) {
+    Attention attention = ts_attention_of(call);
+    Job job = job_of(&attention, out);
+    return run_tasks(&job);
+}
+
+static bool run_in_parts(Job *job) {
+    int64_t extra_parts = job->parts - 1;
+    for (int i = 0; i < GRADIENTS; i++) {
+        job->partial_sums[i] = ts_alloc_array((size_t)extra_parts, ts_bytes(ts_part(job->out, i)));
+        if (!job->partial_sums[i])
+            return false;
+    }
+    if (!run_tasks(job))
+        return false;
+    for (int i = 0; i < GRADIENTS; i++) {
+        Tensor *total = ts_part(job->out, i);
+        if (!ts_add_partial_sums(job->dtype, total->data, job->partial_sums[i], extra_parts, total->size))
+            return false;
+    }
+    return true;
+}
+
+bool ts_cpu_attention_grad(const Call *call, Tensor *out) {
+    Attention attention = ts_attention_of(call);
+    Job job = job_of(&attention, out);
+    bool ok = run_in_parts(&job);
+    for (int i = 0; i < GRADIENTS; i++)
+        ts_free(job.partial_sums[i]);
     return ok;
 }

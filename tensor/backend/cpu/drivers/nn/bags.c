@@ -1,23 +1,18 @@
-#include "tensor/backend/cpu/drivers/nn/bags.h"
-
+// Reducing bags of rows of a table, and limiting the norms of rows.
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/kernels/bag.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
 
 enum { TASK_ELEMENTS = 128 << 10 };
 
-Tensor *ts_ids_as_i64(Tensor *ids, const char *what) {
-    if (ids && !ts_is_integer(ids->dtype))
-        return ts_fail_null("%s must be integers, but the dtype is %s", what, ts_dtype_name(ids->dtype));
-    return ids && ids->dtype == TS_I64 ? ids : ts_tmp(ts_cast(ids, TS_I64));
-}
-
-bool ts_check_ids(const Tensor *ids, int64_t rows) {
+static bool check_ids(const Tensor *ids, int64_t rows) {
     const int64_t *id = (const void *)ids->data;
     for (int64_t k = 0; k < ids->size; k++)
         if ((uint64_t)id[k] >= (uint64_t)rows)
@@ -25,7 +20,7 @@ bool ts_check_ids(const Tensor *ids, int64_t rows) {
     return true;
 }
 
-bool ts_check_bags(const Call *call) {
+bool ts_cpu_check_bags(const Call *call) {
     const int64_t *bounds = (const void *)call->in[BAG_BOUNDS]->data;
     int64_t bags = call->in[BAG_BOUNDS]->size - 1, count = call->in[BAG_IDS]->size;
     if (bounds[0] != 0)
@@ -42,10 +37,11 @@ bool ts_check_bags(const Call *call) {
         return ts_fail("with include_last_offset, the last offset must be the input's length, %" PRId64
                        ", but is %" PRId64,
                        count, bounds[bags]);
-    return ts_check_ids(call->in[BAG_IDS], ts_dim(call->in[BAG_TABLE], 0));
+    return check_ids(call->in[BAG_IDS], ts_dim(call->in[BAG_TABLE], 0));
 }
 
-double ts_limit_factor(NormLimit limit, const double *row, int64_t width) {
+// What the limit multiplies a row by, which has been converted to doubles.
+static double limit_factor(NormLimit limit, const double *row, int64_t width) {
     const double guard = 1e-7; // PyTorch's
     if (limit.most == INFINITY)
         return 1;
@@ -76,7 +72,7 @@ static double divisor_of(const Job *job, int64_t start, int64_t end) {
     if (job->attrs->mode != BAG_MEAN)
         return 1;
     int64_t count = end - start;
-    for (int64_t k = start; job->attrs->padding != BAG_NO_ROW && k < end; k++)
+    for (int64_t k = start; job->attrs->padding != NO_ROW && k < end; k++)
         count -= job->lookups.ids[k] == job->attrs->padding;
     return (double)ts_max(count, 1);
 }
@@ -103,7 +99,7 @@ static void reduce_generally(const Job *job, int64_t bag, double *total, char *o
     double *row = total + width, divisor = divisor_of(job, start, end);
     memset(total, 0, (size_t)width * sizeof *total);
     for (int64_t i = 0; winners && i < width; i++)
-        winners[i] = BAG_NO_ROW;
+        winners[i] = NO_ROW;
     bool first = true;
     for (int64_t k = start; k < end; k++) {
         int64_t position = lookups->ids[k] * width;
@@ -111,7 +107,7 @@ static void reduce_generally(const Job *job, int64_t bag, double *total, char *o
             continue;
         ts_kernels->cast->cast[job->dtype][TS_F64](row, (const char *)lookups->table + position * bytes, NULL, NULL,
                                                    width);
-        double factor = ts_limit_factor(job->attrs->limit, row, width);
+        double factor = limit_factor(job->attrs->limit, row, width);
         if (lookups->weights)
             factor *= ts_load_f64(job->dtype, (const char *)lookups->weights + k * bytes);
         if (job->attrs->mode == BAG_MAX)
@@ -158,10 +154,33 @@ static bool run(const Call *call, Tensor *out, bool finds_winners) {
     return ok;
 }
 
-bool ts_reduce_bags(const Call *call, Tensor *out) {
+bool ts_cpu_embedding_bag(const Call *call, Tensor *out) {
     return run(call, out, false);
 }
 
-bool ts_find_winners(const Call *call, Tensor *out) {
+bool ts_cpu_bag_winners(const Call *call, Tensor *out) {
     return run(call, out, true);
+}
+
+bool ts_cpu_check_table_ids(const Call *call) {
+    return check_ids(call->in[1], ts_dim(call->in[0], 0));
+}
+
+// A row that is met again is within the limit by then.
+bool ts_cpu_renorm(const Call *call, Tensor *out) {
+    int64_t width = ts_dim(out, 1);
+    double *row = ts_alloc_array((size_t)width, sizeof *row);
+    if (!row)
+        return false;
+    ts_cpu_start_update(call, out);
+    for (int64_t k = 0; k < call->in[1]->size; k++) {
+        char *place = ts_element(out, ts_load_i64(TS_I64, ts_element(call->in[1], k)) * width);
+        ts_kernels->cast->cast[out->dtype][TS_F64](row, place, NULL, NULL, width);
+        double factor = limit_factor(*(const NormLimit *)call->attrs, row, width);
+        for (int64_t i = 0; i < width; i++)
+            row[i] *= factor;
+        ts_kernels->cast->cast[TS_F64][out->dtype](place, row, NULL, NULL, width);
+    }
+    ts_free(row);
+    return true;
 }

@@ -1,10 +1,11 @@
-#include "tensor/backend/cpu/drivers/nn/conv.h"
-
+// A convolution and its two gradients, as matrix products with patches of the images.
 #include <string.h>
 
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 #include "tensor/backend/cpu/kernels/gemm.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/window.h"
 #include "tensor/core/error.h"
 #include "tensor/core/memory.h"
 #include "tensor/core/pool.h"
@@ -39,7 +40,7 @@ typedef struct {
 
 // A band of one image, and some of the channels and filters of one group.
 typedef struct {
-    Region region;
+    WindowRegion region;
     int64_t positions, channels, filters;
     char *input, *output, *patches;
     int64_t kernel_offset; // in bytes
@@ -50,8 +51,8 @@ static Piece piece_at(const Job *job, ConvRole unknown, int64_t image, int64_t b
     int64_t group = group_chunk / job->chunks, start = group_chunk % job->chunks * job->chunk;
     int64_t filter = unknown == CONV_OUTPUT ? start : 0, channel = start - filter;
     int64_t top = band / job->bands_across * job->band_height, left = band % job->bands_across * job->band_width;
-    Region region = {top, ts_min(job->band_height, g->window.y.positions - top), left,
-                     ts_min(job->band_width, g->window.x.positions - left)};
+    WindowRegion region = {top, ts_min(job->band_height, g->window.y.positions - top), left,
+                           ts_min(job->band_width, g->window.x.positions - left)};
     int64_t input_plane = (image * g->groups + group) * g->channels + channel;
     int64_t output_plane = (image * g->groups + group) * g->filters + filter;
     int64_t position = top * g->window.x.positions + left;
@@ -187,7 +188,8 @@ static bool run_tasks(Job *job, Task task, int64_t count) {
     return ts_keep_going();
 }
 
-bool ts_convolve(DType dtype, const ConvGeometry *geometry, ConvRole unknown, char *const data[CONV_ROLES]) {
+// Computes one of three contiguous f32 or f64 arrays from the other two. None of them is empty.
+static bool convolve(DType dtype, const ConvGeometry *geometry, ConvRole unknown, char *const data[CONV_ROLES]) {
     static const Task tasks[] = {[CONV_INPUT] = input_task, [CONV_KERNEL] = kernel_task, [CONV_OUTPUT] = output_task};
     const Sweep *y = &geometry->window.y, *x = &geometry->window.x;
     Job job = {.g = *geometry,
@@ -213,4 +215,28 @@ bool ts_convolve(DType dtype, const ConvGeometry *geometry, ConvRole unknown, ch
               ts_add_partial_sums(dtype, data[CONV_KERNEL], job.partial_sums, job.parts - 1, kernel_size(&job));
     ts_free(block);
     return ok;
+}
+
+static bool solve_for(ConvRole unknown, const Call *call, Tensor *out) {
+    if (call->in[0]->size == 0 || call->in[1]->size == 0) {
+        memset(out->data, 0, ts_bytes(out));
+        return true;
+    }
+    char *data[CONV_ROLES];
+    data[unknown] = out->data;
+    for (int i = 0; i < 2; i++)
+        data[ts_conv_role_of_input(unknown, i)] = call->in[i]->data;
+    return convolve(out->dtype, call->attrs, unknown, data);
+}
+
+bool ts_cpu_conv(const Call *call, Tensor *out) {
+    return solve_for(CONV_OUTPUT, call, out);
+}
+
+bool ts_cpu_conv_input_grad(const Call *call, Tensor *out) {
+    return solve_for(CONV_INPUT, call, out);
+}
+
+bool ts_cpu_conv_kernel_grad(const Call *call, Tensor *out) {
+    return solve_for(CONV_KERNEL, call, out);
 }

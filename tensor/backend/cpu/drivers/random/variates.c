@@ -17,13 +17,3 @@ bool ts_sample_each(const Call *call, Tensor *out, Variate variate) {
     Variates job = {variate, (const double *)call->in[0]->data, (double *)out->data};
     return ts_sample_parts(*(const Random *)call->attrs, out->size, sample_variates, &job);
 }
-
-Tensor *ts_apply_sampler(const Op *op, Random *random, Tensor *parameters) {
-    if (!parameters)
-        return NULL;
-    if (ts_is_complex(parameters->dtype) || parameters->dtype == TS_STR)
-        return ts_fail_null("the parameters must be real numbers, not %s", ts_dtype_name(parameters->dtype));
-    Random draw = ts_next_draw(random);
-    TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, TS_APPLY(op, &draw, ts_tmp(ts_cast(parameters, TS_F64))));
-}

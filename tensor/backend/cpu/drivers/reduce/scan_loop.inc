@@ -11,7 +11,7 @@ static void SCAN_LOOP(const Lanes *lanes, int64_t start, int64_t width) {
         }
         return;
     }
-    Wide state[MOST_LANES];
+    Wide state[MAX_LANES];
     for (int64_t j = 0; j < width; j++)
         state[j] = out[start + j] = first[start + j];
     for (int64_t i = 1, at = start + lanes->step; i < lanes->length; i++, at += lanes->step) {

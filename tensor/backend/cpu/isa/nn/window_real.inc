@@ -55,7 +55,7 @@ ALWAYS_INLINE void V(clear_roughly)(Real *to, int64_t count) {
 }
 
 // One row of the patches, from left to right, so that what one store writes too much the next ones put right.
-ALWAYS_INLINE void V(unfold_tap)(Real *to, const Real *plane, const Window *window, Region region, Span down,
+ALWAYS_INLINE void V(unfold_tap)(Real *to, const Real *plane, const Window *window, WindowRegion region, Span down,
                                  Span across, int64_t stride) {
     const int64_t count = across.end - across.first, step = window->y.stride * window->x.length;
     const int64_t whole = count / LANES * LANES, written = across.first + ts_pieces(count, LANES) * LANES;
@@ -73,7 +73,7 @@ ALWAYS_INLINE void V(unfold_tap)(Real *to, const Real *plane, const Window *wind
     V(clear_roughly)(to + down.end * region.width, (region.height - down.end) * region.width);
 }
 
-ALWAYS_INLINE void V(fold_tap)(Real *plane, const Real *patches, const Window *window, Region region, Span down,
+ALWAYS_INLINE void V(fold_tap)(Real *plane, const Real *patches, const Window *window, WindowRegion region, Span down,
                                Span across, int64_t stride) {
     const int64_t count = across.end - across.first, step = window->y.stride * window->x.length;
     for (int64_t i = 0; i < count; i += LANES) {
@@ -93,7 +93,7 @@ typedef struct {
 
 // Where positions and elements keep in step from row to row, a plane moves as one long row, with the lanes cleared that
 // wrap around an edge. This fills the vectors however narrow the image is.
-ALWAYS_INLINE void V(move_planes)(V(Tap) tap, Region region, Mask column, bool folding) {
+ALWAYS_INLINE void V(move_planes)(V(Tap) tap, WindowRegion region, Mask column, bool folding) {
     typedef BY_WIDTH(int32_t, int64_t) Lane;
     const Lane width = (Lane)region.width, seen = (Lane)(tap.across.end - tap.across.first), advance = LANES % width;
     const int64_t first = tap.down.first * width + tap.across.first;
@@ -119,7 +119,7 @@ ALWAYS_INLINE void V(move_planes)(V(Tap) tap, Region region, Mask column, bool f
     }
 }
 
-ALWAYS_INLINE void V(move_rows)(V(Tap) tap, const Window *window, Region region, int64_t stride, bool folding) {
+ALWAYS_INLINE void V(move_rows)(V(Tap) tap, const Window *window, WindowRegion region, int64_t stride, bool folding) {
     for (int64_t plane = 0; plane < tap.planes; plane++) {
         Real *image = tap.image + plane * tap.plane_size, *row = tap.patches + plane * tap.patches_stride;
         if (folding)
@@ -129,8 +129,8 @@ ALWAYS_INLINE void V(move_rows)(V(Tap) tap, const Window *window, Region region,
     }
 }
 
-ALWAYS_INLINE void V(move_taps)(Real *x, Real *patches, int64_t row_stride, int64_t planes, Window w, Region region,
-                                bool folding) {
+ALWAYS_INLINE void V(move_taps)(Real *x, Real *patches, int64_t row_stride, int64_t planes, Window w,
+                                WindowRegion region, bool folding) {
     const bool in_step = w.y.stride == 1 && w.x.stride == 1 && region.width == w.x.length &&
                          region.width < NARROW_WIDTH && planes >= MANY_PLANES;
     Mask columns = {0};
@@ -152,12 +152,12 @@ ALWAYS_INLINE void V(move_taps)(Real *x, Real *patches, int64_t row_stride, int6
 }
 
 static void V(unfold)(void *patches, int64_t row_stride, const void *x, int64_t planes, const Window *window,
-                      const Region *region) {
+                      const WindowRegion *region) {
     V(move_taps)((Real *)x, patches, row_stride, planes, *window, *region, false);
 }
 
 static void V(fold)(void *x, const void *patches, int64_t row_stride, int64_t planes, const Window *window,
-                    const Region *region) {
+                    const WindowRegion *region) {
     V(move_taps)(x, (Real *)patches, row_stride, planes, *window, *region, true);
 }
 

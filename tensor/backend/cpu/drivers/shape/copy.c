@@ -1,7 +1,7 @@
 // Copying a view to contiguous memory, on all threads.
 #include <string.h>
 
-#include "tensor/backend/backend.h"
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/layout.h"
 #include "tensor/core/pool.h"
 
@@ -39,4 +39,10 @@ void ts_copy_out(void *destination, const Tensor *tensor) {
     copy.task_size = COPY_TASK_BYTES / ts_dtype_size(tensor->dtype);
     ts_layout_init(&copy.layout, tensor, &tensor->shape);
     ts_parallel_whole(ts_pieces(tensor->size, copy.task_size), copy_task, &copy);
+}
+
+bool ts_cpu_copy(const Call *call, Tensor *out) {
+    ts_copy_out(out->data, call->in[0]);
+    ts_cpu_count_strings(out);
+    return true;
 }

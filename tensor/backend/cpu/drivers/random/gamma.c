@@ -2,10 +2,9 @@
 #include <float.h>
 #include <math.h>
 
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/random/variates.h"
 #include "tensor/core/pool.h"
-#include "tensor/ops/elementwise/elementwise.h"
-#include "tensor/ops/random/random.h"
 
 // If P(a, x) is the distribution function and p its density, a variate at a fixed quantile moves by -(dP/da) / p. The
 // functions below give that divided by x. The factor x^a e^-x / Gamma(a) cancels, so nothing underflows.
@@ -73,36 +72,10 @@ static void slope_task(void *context, int64_t task, int worker) {
         job->out[i] = slope(job->concentration[i], job->log_variate[i], job->psi[i]);
 }
 
-static bool slope_run(const Call *call, Tensor *out) {
+bool ts_cpu_log_gamma_slope(const Call *call, Tensor *out) {
     Slopes job = {(const double *)call->in[0]->data, (const double *)call->in[1]->data,
                   (const double *)call->in[2]->data, (double *)out->data, out->size};
     return ts_parallel(ts_pieces(out->size, TASK_SLOPES), slope_task, &job);
-}
-
-static bool slope_infer(const Call *call, TensorType *out) {
-    return ts_shape_equal(&out->shape, &call->in[1]->shape) ||
-           ts_fail("there are concentrations of shape %s for variates of shape %s", TS_SHOW(&out->shape),
-                   TS_SHOW(&call->in[1]->shape));
-}
-
-static Tensor *slope_derivative(Tensor *y, Tensor *d, int i) {
-    (void)y, (void)d, (void)i;
-    return ts_fail_null("a sample of the gamma family has only a first derivative");
-}
-
-TS_OP(slope_op) = {
-    .name = "log_gamma_slope",
-    .infer = slope_infer,
-    .run = slope_run,
-    .reverse = slope_derivative,
-    .forward = slope_derivative,
-};
-
-Tensor *ts_log_gamma_slope(Tensor *concentration, Tensor *log_variate) {
-    TmpMark mark = ts_tmp_mark();
-    Tensor *a = ts_tmp(ts_cast(concentration, TS_F64));
-    Tensor *psi = ts_tmp(ts_digamma(ts_tmp(ts_add_number(a, 1))));
-    return ts_tmp_end(mark, TS_APPLY(&slope_op, NULL, a, ts_tmp(ts_cast(log_variate, TS_F64)), psi));
 }
 
 // Marsaglia and Tsang's method, for a concentration of at least 1.
@@ -127,23 +100,6 @@ static double log_variate(RandomReader *reader, double a) {
     return fmax(boosted + log(ts_reader_unit(reader)) / a, -DBL_MAX);
 }
 
-static bool log_gamma_run(const Call *call, Tensor *out) {
+bool ts_cpu_log_gamma(const Call *call, Tensor *out) {
     return ts_sample_each(call, out, log_variate);
-}
-
-static Tensor *log_gamma_derivative(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, ts_tmp(ts_log_gamma_slope(ts_input(y, i), y)));
-}
-
-TS_OP(log_gamma_op) = {
-    .name = "random_log_gamma",
-    .attrs_size = sizeof(Random),
-    .run = log_gamma_run,
-    .keeps = KEEP_INPUTS | KEEP_OUTPUT,
-    .reverse = log_gamma_derivative,
-    .forward = log_gamma_derivative,
-};
-
-Tensor *ts_random_log_gamma(Random *random, Tensor *concentration) {
-    return ts_apply_sampler(&log_gamma_op, random, concentration);
 }

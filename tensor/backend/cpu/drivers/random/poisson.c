@@ -1,8 +1,8 @@
 // Poisson counts.
 #include <math.h>
 
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/random/variates.h"
-#include "tensor/ops/random/random.h"
 
 static const double SMALL_RATE = 10;
 // Beyond this the terms of the logarithm of a probability cancel too much, and the distribution is all but normal.
@@ -50,16 +50,6 @@ static double poisson_count(RandomReader *reader, double rate) {
     return rate < SMALL_RATE ? count_by_inversion(reader, rate) : count_by_rejection(reader, rate);
 }
 
-static bool poisson_run(const Call *call, Tensor *out) {
+bool ts_cpu_poisson(const Call *call, Tensor *out) {
     return ts_sample_each(call, out, poisson_count);
-}
-
-TS_OP(poisson_op) = {
-    .name = "random_poisson",
-    .attrs_size = sizeof(Random),
-    .run = poisson_run,
-};
-
-Tensor *ts_random_poisson(Random *random, Tensor *rate) {
-    return ts_apply_sampler(&poisson_op, random, rate);
 }

@@ -1,0 +1,112 @@
+// Reading, replacing and adding to a part of a tensor.
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/index/keys.h"
+#include "tensor/backend/cpu/kernels/walk.h"
+#include "tensor/core/pool.h"
+
+enum {
+    TASK_BYTES = 128 << 10,
+    MIN_RUN_BYTES = 16, // finding a run costs about as much as moving this much
+};
+
+// The stride of a tensor's first `rank` axes along an axis of the part, if they are lined up to stop before `end`.
+static int64_t broadcast_stride(const Tensor *tensor, int rank, int end, int axis) {
+    int own = axis - (end - rank);
+    return own < 0 || own >= rank || tensor->shape.dim[own] == 1 ? 0 : tensor->strides[own];
+}
+
+static void plan_walk(Walk *walk, const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
+    const Selection *selection = call->attrs;
+    Tensor *const *keys = ts_keys_of(call);
+    bool packed = selection->packed;
+    walk->mode = mode;
+    walk->dtype = whole->dtype;
+    walk->whole = whole->data + ts_selection_offset(selection, whole) * ts_dtype_size(whole->dtype);
+    walk->part = part->data;
+    walk->key_count = selection->key_count;
+    walk->rank = 0;
+    for (int k = 0; k < selection->key_count; k++) {
+        int axis = selection->key_axis[k];
+        walk->key[k] =
+            (WalkKey){ts_key_data(selection, keys[packed ? 0 : k], k), ts_dim(whole, axis), whole->strides[axis]};
+    }
+    for (int i = 0; i < selection->shape.rank; i++) {
+        WalkAxis *axis = ts_walk_next_axis(walk);
+        axis->length = selection->shape.dim[i];
+        axis->stride[WALK_WHOLE] = ts_selection_stride(selection, whole, i);
+        axis->stride[WALK_PART] = broadcast_stride(part, ts_rank(part), selection->shape.rank, i);
+        for (int k = 0; k < selection->key_count; k++) {
+            const Tensor *key = keys[packed ? 0 : k];
+            axis->stride[WALK_FIRST_KEY + k] = broadcast_stride(key, ts_rank(key) - packed, selection->key_rank, i);
+        }
+        ts_walk_push_axis(walk);
+    }
+    ts_walk_finish(walk);
+}
+
+static int64_t runs_per_task(const Walk *walk) {
+    return ts_pieces(TASK_BYTES, ts_max(walk->run_length * ts_dtype_size(walk->dtype), MIN_RUN_BYTES));
+}
+
+static void walk_task(void *context, int64_t index, int worker) {
+    (void)worker;
+    const Walk *walk = context;
+    int64_t share = runs_per_task(walk);
+    ts_walk(walk, index * share, ts_min(walk->runs, (index + 1) * share));
+}
+
+static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
+    Walk walk;
+    plan_walk(&walk, call, mode, whole, part);
+    // An update in place must not be left half done.
+    bool in_place = mode != WALK_READ && whole->data == call->in[0]->data;
+    if (in_place || walk.runs * walk.run_length <= TASK_BYTES / MIN_RUN_BYTES) {
+        ts_walk(&walk, 0, walk.runs);
+        return true;
+    }
+    int64_t tasks = ts_pieces(walk.runs, runs_per_task(&walk));
+    if (mode == WALK_READ || !ts_selection_may_repeat(call->attrs))
+        return ts_parallel(tasks, walk_task, &walk);
+    // Writes that may meet keep their order.
+    for (int64_t i = 0; i < tasks; i++) {
+        if (!ts_keep_going())
+            return false;
+        walk_task(&walk, i, 0);
+    }
+    return true;
+}
+
+static bool move(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
+    const Selection *selection = call->attrs;
+    int64_t size = ts_shape_product(&selection->shape, 0, selection->shape.rank);
+    if (size != 1)
+        return size == 0 || move_many(call, mode, whole, part);
+    int64_t offset = ts_selection_offset(selection, whole);
+    for (int k = 0; k < selection->key_count; k++) {
+        int axis = selection->key_axis[k];
+        int64_t position = *ts_key_data(selection, ts_keys_of(call)[selection->packed ? 0 : k], k);
+        offset += (position < 0 ? position + ts_dim(whole, axis) : position) * whole->strides[axis];
+    }
+    ts_walk_element(mode, whole->dtype, whole->data + offset * ts_dtype_size(whole->dtype), part->data);
+    return true;
+}
+
+bool ts_cpu_gather(const Call *call, Tensor *out) {
+    bool ok = move(call, WALK_READ, call->in[0], out);
+    ts_cpu_count_strings(out);
+    return ok;
+}
+
+// Strings are never updated in place, so the old ones are uncounted pointers too.
+bool ts_cpu_put(const Call *call, Tensor *out) {
+    assert(out->dtype != TS_STR || out->data != call->in[0]->data);
+    ts_cpu_start_update(call, out);
+    bool ok = move(call, WALK_WRITE, out, call->in[1]);
+    ts_cpu_count_strings(out);
+    return ok;
+}
+
+bool ts_cpu_put_add(const Call *call, Tensor *out) {
+    ts_cpu_start_update(call, out);
+    return move(call, WALK_ADD, out, call->in[1]);
+}

@@ -1,0 +1,102 @@
+// Eigenvalues and singular values, with their vectors.
+#include <math.h>
+#include <string.h>
+
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/linalg/lapack.h"
+
+typedef void Syevd(Flag job, Flag uplo, Int n, void *a, Int lda, void *w, void *work, Int work_length, int *ints,
+                   Int ints_length, int *info, size_t, size_t);
+typedef void Heevd(Flag job, Flag uplo, Int n, void *a, Int lda, void *w, void *work, Int work_length, void *reals,
+                   Int reals_length, int *ints, Int ints_length, int *info, size_t, size_t);
+typedef void RealGesdd(Flag job, Int m, Int n, void *a, Int lda, void *s, void *u, Int ldu, void *vt, Int ldvt,
+                       void *work, Int work_length, int *ints, int *info, size_t);
+typedef void ComplexGesdd(Flag job, Int m, Int n, void *a, Int lda, void *s, void *u, Int ldu, void *vt, Int ldvt,
+                          void *work, Int work_length, void *reals, int *ints, int *info, size_t);
+
+// The values are real, whatever the matrix is.
+static void copy_values(const Problem *p, const Workspace *space, char *values) {
+    memcpy(values, space->values, (size_t)p->k * (size_t)ts_dtype_size(ts_real_dtype(p->dtype)));
+}
+
+static Outcome give_nan(const Problem *p, char *values, char *vectors, int64_t vector_elements) {
+    DType real = ts_real_dtype(p->dtype);
+    for (int64_t i = 0; i < p->k; i++)
+        ts_store_f64(real, values + i * ts_dtype_size(real), NAN);
+    return ts_lapack_give_nan(p, vectors, vector_elements);
+}
+
+// The least that LAPACK documents, and room to reduce the matrix in blocks.
+static void plan_eigh(Problem *p) {
+    enum { BLOCK = 64 };
+    p->work_length = 1 + (6 + BLOCK) * p->n + 2 * p->n * p->n;
+    p->reals_length = ts_is_complex(p->dtype) ? 1 + 5 * p->n + 2 * p->n * p->n : 0;
+    p->ints_length = 3 + 5 * p->n;
+}
+
+static Outcome solve_eigh(const Problem *p, const Workspace *space, Matrix unused, char *const *results) {
+    (void)unused;
+    for (int64_t j = 0; j < p->n; j++)
+        if (!ts_lapack_finite(p, space->a + (size_t)(j * p->n + j) * p->bytes, p->n - j))
+            return give_nan(p, results[0], results[1], (int64_t)p->n * p->n);
+    int info;
+    if (ts_is_complex(p->dtype))
+        ((Heevd *)p->routines[0])("V", "L", &p->n, space->a, &p->n, space->values, space->work, &p->work_length,
+                                  space->reals, &p->reals_length, space->ints, &p->ints_length, &info, 1, 1);
+    else
+        ((Syevd *)p->routines[0])("V", "L", &p->n, space->a, &p->n, space->values, space->work, &p->work_length,
+                                  space->ints, &p->ints_length, &info, 1, 1);
+    copy_values(p, space, results[0]);
+    ts_lapack_copy(p, results[1], by_columns(space->a, p->n), p->n, p->n);
+    return info == 0 ? SOLVED : NOT_CONVERGED;
+}
+
+bool ts_cpu_eigh(const Call *call, Tensor *out) {
+    static const Method method = {
+        .routines = {{"syevd", "heevd"}}, .iterates = true, .plan = plan_eigh, .solve = solve_eigh};
+    return ts_lapack_run(&method, call, out, 1);
+}
+
+static int gesdd(const Problem *p, const Workspace *space, int work_length) {
+    int info;
+    if (ts_is_complex(p->dtype))
+        ((ComplexGesdd *)p->routines[0])("S", &p->m, &p->n, space->a, &p->m, space->values, space->u, &p->m, space->v,
+                                         &p->k, space->work, &work_length, space->reals, space->ints, &info, 1);
+    else
+        ((RealGesdd *)p->routines[0])("S", &p->m, &p->n, space->a, &p->m, space->values, space->u, &p->m, space->v,
+                                      &p->k, space->work, &work_length, space->ints, &info, 1);
+    return info;
+}
+
+static void plan_svd(Problem *p) {
+    double complex answer = 0;
+    gesdd(p, &(Workspace){.work = (char *)&answer}, -1);
+    p->work_length = ts_lapack_wanted(p, &answer);
+    p->u_length = (int64_t)p->m * p->k;
+    p->v_length = (int64_t)p->k * p->n;
+    // The complex routine needs 2 k max(m, n) more reals only for sides that differ by less than a factor of 2.
+    p->reals_length = ts_is_complex(p->dtype) ? p->k * (6 * p->k + 7) : 0;
+    p->ints_length = 8 * p->k;
+}
+
+static Outcome solve_svd(const Problem *p, const Workspace *space, Matrix unused, char *const *results) {
+    (void)unused;
+    char *u = results[0];
+    char *s = results[1];
+    char *vh = results[2];
+    if (!ts_lapack_finite(p, space->a, (int64_t)p->m * p->n)) {
+        ts_lapack_give_nan(p, u, p->u_length);
+        return give_nan(p, s, vh, p->v_length);
+    }
+    if (gesdd(p, space, p->work_length) != 0)
+        return NOT_CONVERGED;
+    ts_lapack_copy(p, u, by_columns(space->u, p->m), p->m, p->k);
+    copy_values(p, space, s);
+    ts_lapack_copy(p, vh, by_columns(space->v, p->k), p->k, p->n);
+    return SOLVED;
+}
+
+bool ts_cpu_svd(const Call *call, Tensor *out) {
+    static const Method method = {.routines = {{"gesdd"}}, .iterates = true, .plan = plan_svd, .solve = solve_svd};
+    return ts_lapack_run(&method, call, out, 2);
+}

@@ -1,0 +1,178 @@
+// Tensors of independent random numbers, and permutations.
+#include <math.h>
+
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/random/reader.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+
+// Numbers are made a run at a time, in buffers that stay in the first-level cache.
+enum { RUN = 512, F32_BITS = 24, F16_BITS = 11, BF16_BITS = 8, TAIL_BITS = 31, TRUNCATION = 2 };
+
+typedef union {
+    float f32[RUN];
+    double f64[RUN];
+} Run;
+
+typedef struct Fill Fill;
+
+// Makes up to n numbers, at most RUN, in the working dtype, and says how many.
+typedef int64_t (*Generator)(const Fill *fill, RandomReader *reader, Run *out, int64_t n);
+
+struct Fill {
+    Generator generate;
+    DType dtype, working; // the real dtype of the result, and f32 or f64
+    bool paired;          // the numbers are parts of complex ones, and so have half the variance
+    char *out;
+};
+
+// Numbers from `offset` up to but not including `offset + scale`. `bits` applies to f32.
+static void spread(DType working, RandomReader *reader, Run *out, int64_t n, int bits, double scale, double offset) {
+    uint32_t words[2 * RUN];
+    ts_reader_words(reader, words, working == TS_F64 ? 2 * n : n);
+    if (working == TS_F64)
+        ts_kernels->random->doubles(out->f64, words, n, scale, offset);
+    else
+        ts_kernels->random->floats(out->f32, words, n, bits, (float)scale, (float)offset);
+}
+
+// No more bits are drawn than the result can hold, so that none rounds up to 1.
+static int64_t generate_uniform(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
+    int bits = fill->dtype == TS_F16 ? F16_BITS : fill->dtype == TS_BF16 ? BF16_BITS : F32_BITS;
+    spread(fill->working, reader, out, n, bits, 1, 0);
+    return n;
+}
+
+// The method of Box and Muller: a radius and an angle give two numbers.
+static int64_t generate_normal(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
+    const Loop *loop = ts_kernels->elementwise->loop[fill->working];
+    int64_t pairs = ts_pieces(n, 2);
+    void *second = (char *)out + pairs * ts_dtype_size(fill->working);
+    Run radius, angle;
+
+    spread(fill->working, reader, &radius, pairs, TAIL_BITS, 1, fill->working == TS_F64 ? 0x1p-53 : 0x1p-32);
+    loop[IR_LOG](&radius, &radius, NULL, NULL, pairs);
+    if (!fill->paired)
+        loop[IR_ADD](&radius, &radius, &radius, NULL, pairs);
+    loop[IR_ABS](&radius, &radius, NULL, NULL, pairs);
+    loop[IR_SQRT](&radius, &radius, NULL, NULL, pairs);
+
+    spread(fill->working, reader, &angle, pairs, F32_BITS, 2 * M_PI, -M_PI);
+    loop[IR_COS](out, &angle, NULL, NULL, pairs);
+    loop[IR_SIN](second, &angle, NULL, NULL, pairs);
+    loop[IR_MUL](out, out, &radius, NULL, pairs);
+    loop[IR_MUL](second, second, &radius, NULL, pairs);
+    return n;
+}
+
+static int64_t generate_truncated(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
+    generate_normal(fill, reader, out, n);
+    int64_t kept = 0;
+    if (fill->working == TS_F64) {
+        for (int64_t i = 0; i < n; i++) {
+            double x = out->f64[kept] = out->f64[i];
+            kept += fabs(x) <= TRUNCATION;
+        }
+    } else {
+        for (int64_t i = 0; i < n; i++) {
+            float x = out->f32[kept] = out->f32[i];
+            kept += fabsf(x) <= TRUNCATION;
+        }
+    }
+    return kept;
+}
+
+static void sample_floats(const void *context, RandomReader *reader, int64_t first, int64_t end) {
+    const Fill *fill = context;
+    Loop store = ts_kernels->cast->cast[fill->working][fill->dtype];
+    while (first < end) {
+        Run run;
+        int64_t made = fill->generate(fill, reader, &run, ts_min(RUN, end - first));
+        store(fill->out + first * ts_dtype_size(fill->dtype), &run, NULL, NULL, made);
+        first += made;
+    }
+}
+
+static Random draw_of(const Call *call) {
+    return ((const DrawAttrs *)call->attrs)->draw;
+}
+
+static bool fill_floats(const Call *call, Tensor *out, Generator generate) {
+    DType real = ts_real_dtype(out->dtype);
+    bool paired = ts_is_complex(out->dtype);
+    Fill fill = {generate, real, real == TS_F64 ? TS_F64 : TS_F32, paired, out->data};
+    return ts_sample_parts(draw_of(call), paired ? 2 * out->size : out->size, sample_floats, &fill);
+}
+
+bool ts_cpu_uniform(const Call *call, Tensor *out) {
+    return fill_floats(call, out, generate_uniform);
+}
+
+bool ts_cpu_normal(const Call *call, Tensor *out) {
+    return fill_floats(call, out, generate_normal);
+}
+
+bool ts_cpu_truncated_normal(const Call *call, Tensor *out) {
+    return fill_floats(call, out, generate_truncated);
+}
+
+typedef struct {
+    uint64_t low, span;
+    uint64_t *out;
+} Integers;
+
+static void sample_integers(const void *context, RandomReader *reader, int64_t first, int64_t end) {
+    const Integers *integers = context;
+    for (int64_t i = first; i < end; i++)
+        integers->out[i] = integers->low + ts_reader_below(reader, integers->span);
+}
+
+bool ts_cpu_random_integers(const Call *call, Tensor *out) {
+    const DrawAttrs *attrs = call->attrs;
+    Integers integers = {attrs->low, attrs->span, (uint64_t *)out->data};
+    return ts_sample_parts(attrs->draw, out->size, sample_integers, &integers);
+}
+
+// Fisher and Yates's shuffle, inside out. A run of places is drawn ahead, so that their cache misses overlap.
+static void extend_permutation(int64_t *order, RandomReader *reader, int64_t first, int64_t end) {
+    int64_t places[RUN];
+    for (int64_t i = first; i < end; i++)
+        places[i - first] = (int64_t)ts_reader_below(reader, (uint64_t)i + 1);
+    for (int64_t i = first; i < end; i++) {
+        order[i] = i;
+        order[i] = order[places[i - first]];
+        order[places[i - first]] = i;
+    }
+}
+
+bool ts_cpu_permutation(const Call *call, Tensor *out) {
+    RandomReader reader;
+    ts_reader_open(&reader, draw_of(call), 0);
+    for (int64_t first = 0; first < out->size; first += RUN) {
+        if (!ts_keep_going())
+            return false;
+        extend_permutation((int64_t *)out->data, &reader, first, ts_min(out->size, first + RUN));
+    }
+    return true;
+}
+
+typedef struct {
+    uint32_t threshold;
+    uint8_t *out;
+} Mask;
+
+static void sample_mask(const void *context, RandomReader *reader, int64_t first, int64_t end) {
+    const Mask *mask = context;
+    for (; first < end; first += RUN) {
+        uint32_t words[RUN];
+        int64_t n = ts_min(RUN, end - first);
+        ts_reader_words(reader, words, n);
+        ts_kernels->random->flags(mask->out + first, words, n, mask->threshold);
+    }
+}
+
+bool ts_cpu_random_mask(const Call *call, Tensor *out) {
+    const DrawAttrs *attrs = call->attrs;
+    Mask mask = {(uint32_t)(attrs->rate * 0x1p32), (uint8_t *)out->data};
+    return ts_sample_parts(attrs->draw, out->size, sample_mask, &mask);
+}

@@ -1,0 +1,61 @@
+// Counting numbers in bins, and checking the edges of bins and the fractions of quantiles.
+#include <string.h>
+
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+
+enum { BLOCK = 1024 };
+
+bool ts_cpu_check_edges(const Call *call) {
+    const Tensor *edges = call->in[1];
+    for (int64_t i = 1; i < edges->size; i++) {
+        double low = *(const double *)ts_element(edges, i - 1), high = *(const double *)ts_element(edges, i);
+        if (!(low <= high))
+            return ts_fail("the edges must rise, but %g comes after %g", high, low);
+    }
+    return true;
+}
+
+// The bin of a value that lies within the edges. If they are evenly spaced, the first guess is nearly always right.
+static inline int64_t find_bin(const double *edges, int64_t bins, double scale, double value) {
+    double estimate = (value - edges[0]) * scale;
+    int64_t guess = estimate < (double)bins ? (int64_t)estimate : bins - 1;
+    if (value >= edges[guess] && value < edges[guess + 1])
+        return guess;
+    int64_t low = 0, high = bins;
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+        *(value >= edges[middle] ? &low : &high) = middle;
+    }
+    return low;
+}
+
+bool ts_cpu_histogram(const Call *call, Tensor *out) {
+    const Tensor *x = call->in[0];
+    const double *edges = (const double *)call->in[1]->data;
+    int64_t *counts = memset(out->data, 0, ts_bytes(out)), bins = out->size;
+    double low = edges[0], high = edges[bins], scale = (double)bins / (high - low), block[BLOCK];
+    Loop to_f64 = ts_kernels->cast->cast[x->dtype][TS_F64];
+    for (int64_t first = 0; first < x->size; first += BLOCK) {
+        int64_t count = ts_min(BLOCK, x->size - first);
+        to_f64(block, x->data + first * ts_dtype_size(x->dtype), NULL, NULL, count);
+        for (int64_t i = 0; i < count; i++)
+            if (block[i] >= low && block[i] <= high)
+                counts[find_bin(edges, bins, scale, block[i])]++;
+        if (!ts_keep_going())
+            return false;
+    }
+    return true;
+}
+
+bool ts_cpu_check_fractions(const Call *call) {
+    for (int64_t i = 0; i < call->in[0]->size; i++) {
+        double q = *(const double *)ts_element(call->in[0], i);
+        if (!(q >= 0 && q <= 1))
+            return ts_fail("q must be from 0 to 1, got %g", q);
+        if (!ts_keep_going())
+            return false;
+    }
+    return true;
+}

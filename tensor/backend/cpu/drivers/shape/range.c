@@ -1,0 +1,33 @@
+// Arithmetic progressions.
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/primitives/shape.h"
+#include "tensor/core/pool.h"
+
+enum { TASK_ELEMENTS = 1 << 16 };
+
+typedef struct {
+    const RangeAttrs *range;
+    Tensor *out;
+} RangeJob;
+
+static void range_task(void *context, int64_t index, int worker) {
+    (void)worker;
+    const RangeJob *job = context;
+    RangeAttrs range = *job->range;
+    int64_t first = index * TASK_ELEMENTS;
+    int64_t end = ts_min(first + TASK_ELEMENTS, job->out->size);
+    if (job->out->dtype == TS_I64) {
+        uint64_t *integers = (void *)job->out->data;
+        for (int64_t i = first; i < end; i++)
+            integers[i] = range.start + (uint64_t)i * range.delta;
+    } else {
+        double *floats = (void *)job->out->data;
+        for (int64_t i = first; i < end; i++)
+            floats[i] = range.float_start + (double)i * range.float_delta;
+    }
+}
+
+bool ts_cpu_range(const Call *call, Tensor *out) {
+    RangeJob job = {call->attrs, out};
+    return ts_parallel(ts_pieces(out->size, TASK_ELEMENTS), range_task, &job);
+}

@@ -1,0 +1,68 @@
+// Drawing one variate for each element of a tensor of parameters: Poisson counts, and gamma variates with a derivative.
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/random/random.h"
+
+// Applies an operation to real parameters, converted to f64. The draw is its attribute, so it is a function like any
+// other, and can be part of a graph.
+static Tensor *apply_sampler(const Op *op, Random *random, Tensor *parameters) {
+    if (!parameters)
+        return NULL;
+    if (ts_is_complex(parameters->dtype) || parameters->dtype == TS_STR)
+        return ts_fail_null("the parameters must be real numbers, not %s", ts_dtype_name(parameters->dtype));
+    Random draw = ts_next_draw(random);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, TS_APPLY(op, &draw, ts_tmp(ts_cast(parameters, TS_F64))));
+}
+
+TS_OP(poisson_op) = {
+    .name = "random_poisson",
+    .attrs_size = sizeof(Random),
+    .primitive = PRIM_POISSON,
+};
+
+Tensor *ts_random_poisson(Random *random, Tensor *rate) {
+    return apply_sampler(&poisson_op, random, rate);
+}
+
+static bool slope_infer(const Call *call, TensorType *out) {
+    return ts_shape_equal(&out->shape, &call->in[1]->shape) ||
+           ts_fail("there are concentrations of shape %s for variates of shape %s", TS_SHOW(&out->shape),
+                   TS_SHOW(&call->in[1]->shape));
+}
+
+static Tensor *slope_derivative(Tensor *y, Tensor *d, int i) {
+    (void)y, (void)d, (void)i;
+    return ts_fail_null("a sample of the gamma family has only a first derivative");
+}
+
+TS_OP(slope_op) = {
+    .name = "log_gamma_slope",
+    .infer = slope_infer,
+    .primitive = PRIM_LOG_GAMMA_SLOPE,
+    .reverse = slope_derivative,
+    .forward = slope_derivative,
+};
+
+Tensor *ts_log_gamma_slope(Tensor *concentration, Tensor *log_variate) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *a = ts_tmp(ts_cast(concentration, TS_F64));
+    Tensor *psi = ts_tmp(ts_digamma(ts_tmp(ts_add_number(a, 1))));
+    return ts_tmp_end(mark, TS_APPLY(&slope_op, NULL, a, ts_tmp(ts_cast(log_variate, TS_F64)), psi));
+}
+
+static Tensor *log_gamma_derivative(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, ts_tmp(ts_log_gamma_slope(ts_input(y, i), y)));
+}
+
+TS_OP(log_gamma_op) = {
+    .name = "random_log_gamma",
+    .attrs_size = sizeof(Random),
+    .primitive = PRIM_LOG_GAMMA,
+    .keeps = KEEP_INPUTS | KEEP_OUTPUT,
+    .reverse = log_gamma_derivative,
+    .forward = log_gamma_derivative,
+};
+
+Tensor *ts_random_log_gamma(Random *random, Tensor *concentration) {
+    return apply_sampler(&log_gamma_op, random, concentration);
+}
