@@ -295,7 +295,8 @@ static void conclude(Chain *chain, bool ok) {
 static bool run_chain(Chain *chain, const Call *fold, Tensor *out) {
     ProfileMark mark = ts_profile_begin();
     Tensor *last = last_member(chain)->tensor;
-    choose_stored(chain, fold != NULL);
+    if (last_member(chain)->deferred)
+        choose_stored(chain, fold != NULL);
     Tensor *reused = fold ? NULL : find_reusable(chain, last);
     if (reused)
         ts_share(last, reused, 0);

@@ -53,7 +53,7 @@ Buffer *ts_buffer_new(size_t bytes, bool strings, bool zeroed) {
     return buffer;
 }
 
-static void free_elements(Buffer *buffer) {
+static inline void free_elements(Buffer *buffer) {
     if (buffer->strings && buffer->data) {
         String **strings = (String **)(void *)buffer->data;
         for (size_t i = 0; i < buffer->bytes / sizeof(String *); i++)

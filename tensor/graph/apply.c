@@ -4,7 +4,7 @@
 #include "tensor/graph/substitute.h"
 #include "tensor/graph/trace.h"
 
-static bool infer_elementwise(const Call *call, TensorType *out) {
+static inline bool infer_elementwise(const Call *call, TensorType *out) {
     assert(call->count == ts_opcode_operands(call->op->opcode));
     for (int i = 1; i < call->count; i++) {
         const Shape *shape = &call->in[i]->shape;
@@ -92,12 +92,17 @@ static uint64_t scope_of_result(const Call *call, const Tensor *out) {
 }
 
 static inline bool record_or_evaluate(const Call *call, Tensor *out, bool moved) {
-    for (int i = 0; i < call->count; i++)
+    bool any_history = false;
+    for (int i = 0; i < call->count; i++) {
+        if (!call->in[i]->origin)
+            continue;
+        any_history = true;
         out->symbolic |= call->in[i]->symbolic;
+    }
     if (out->symbolic)
         return ts_trace_record(call, out);
 
-    uint64_t scope = scope_of_result(call, out);
+    uint64_t scope = any_history ? scope_of_result(call, out) : 0;
     if (!ts_evaluate(call, out, (CallMode){.moved = moved, .tracked = scope != 0}))
         return false;
     bool needs_node = scope || !ts_is_computed(ts_stored_result(out, 0));
@@ -105,7 +110,7 @@ static inline bool record_or_evaluate(const Call *call, Tensor *out, bool moved)
 }
 
 // Takes over the header, which may be NULL.
-static Tensor *complete(const Call *call, Tensor *out, bool moved) {
+static inline Tensor *complete(const Call *call, Tensor *out, bool moved) {
     if (out && !record_or_evaluate(call, out, moved)) {
         ts_release(out);
         return NULL;

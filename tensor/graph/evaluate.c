@@ -4,7 +4,7 @@
 #include "tensor/graph/profile.h"
 #include "tensor/graph/substitute.h"
 
-static bool compute_inputs(const Call *call) {
+static inline bool compute_inputs(const Call *call) {
     for (int i = 0; i < call->count; i++)
         if (!ts_compute(call->in[i]))
             return false;

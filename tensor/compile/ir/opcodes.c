@@ -17,11 +17,7 @@ enum {
     OF_COMPARED = OF_BOOLS | OF_INTEGERS | OF_RANGE(TS_F32, TS_F64),
 };
 
-static const struct {
-    const char *name;
-    int operands;
-    unsigned dtypes;
-} opcodes[IR_OPCODE_COUNT] = {
+const IrOpcodeInfo ts_opcodes[IR_OPCODE_COUNT] = {
     [IR_LOAD] = {"load", 0, OF_ANY},
 #define OPCODE(id, name, operands, dtypes) [IR_##id] = {name, operands, dtypes},
 #include "tensor/compile/ir/opcodes.inc"
@@ -37,20 +33,8 @@ static const struct {
     [FOLD_ARGMAX] = {"argmax", OF_COMPARED}, [FOLD_ARGMIN] = {"argmin", OF_COMPARED},
 };
 
-const char *ts_opcode_name(IrOpcode opcode) {
-    return opcodes[opcode].name;
-}
-
-int ts_opcode_operands(IrOpcode opcode) {
-    return opcodes[opcode].operands;
-}
-
 const char *ts_fold_name(FoldId fold) {
     return folds[fold].name;
-}
-
-bool ts_opcode_takes(IrOpcode opcode, DType dtype) {
-    return opcodes[opcode].dtypes >> dtype & 1;
 }
 
 bool ts_fold_takes(FoldId fold, DType dtype) {

@@ -24,12 +24,28 @@ typedef struct {
     int first, end;
 } FoldAxes;
 
-const char *ts_opcode_name(IrOpcode opcode);
-int ts_opcode_operands(IrOpcode opcode);
-const char *ts_fold_name(FoldId fold);
+typedef struct {
+    const char *name;
+    int operands;
+    unsigned dtypes; // a bit for each that it takes
+} IrOpcodeInfo;
 
-// Whether there is a meaning for a dtype. Every backend implements all that have one.
-bool ts_opcode_takes(IrOpcode opcode, DType dtype);
+extern const IrOpcodeInfo ts_opcodes[IR_OPCODE_COUNT];
+
+static inline const char *ts_opcode_name(IrOpcode opcode) {
+    return ts_opcodes[opcode].name;
+}
+
+static inline int ts_opcode_operands(IrOpcode opcode) {
+    return ts_opcodes[opcode].operands;
+}
+
+// Whether it has a meaning for a dtype. Every backend implements all that have one, and likewise for folds.
+static inline bool ts_opcode_takes(IrOpcode opcode, DType dtype) {
+    return ts_opcodes[opcode].dtypes >> dtype & 1;
+}
+
+const char *ts_fold_name(FoldId fold);
 bool ts_fold_takes(FoldId fold, DType dtype);
 
 // f16 and bf16 are only moved and cast. Any other opcode computes them in f32, and rounds its result.

@@ -14,17 +14,25 @@ Loop ts_loop_of(IrOpcode opcode, DType operand, DType result) {
     return ts_kernels->elementwise->loop[operand][opcode];
 }
 
+static bool is_row_major(const Shape *space, const int64_t *strides) {
+    int64_t expected = 1;
+    for (int axis = space->rank - 1; axis >= 0; axis--) {
+        if (space->dim[axis] != 1 && strides[axis] != expected)
+            return false;
+        expected *= space->dim[axis];
+    }
+    return true;
+}
+
 static void lower_load(const IrKernel *kernel, int input, Executable *code, FusedValue *value) {
     value->address = (int16_t)input;
     value->kind = FUSED_CONTIGUOUS;
-    if (code->size <= 1)
+    const int64_t *strides = ts_ir_strides(kernel, input);
+    if (code->size == 0 || is_row_major(&kernel->space, strides))
         return;
     RunLayout *layout = &code->layouts[code->layout_count];
-    ts_layout_from_strides(layout, &kernel->space, ts_ir_strides(kernel, input), value->bytes);
-    bool is_one_run = layout->dim[0] == code->size;
-    if (is_one_run && layout->stride[0] == 1)
-        return;
-    if (is_one_run && layout->stride[0] == 0) {
+    ts_layout_from_strides(layout, &kernel->space, strides, value->bytes);
+    if (layout->dim[0] == code->size && layout->stride[0] == 0) {
         value->kind = FUSED_UNIFORM;
         return;
     }
