@@ -1,6 +1,11 @@
 // Functions on trees and records.
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
 

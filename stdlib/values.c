@@ -4,8 +4,10 @@
 
 #include "interpreter/display/show.h"
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/native.h"
 #include "interpreter/values/operators.h"
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/system/world.h"
 #include "stdlib/topics.h"

@@ -3,6 +3,7 @@
 
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/operators.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "interpreter/display/show.h"
+#include "interpreter/values/record.h"
 #include "tensor/formats/text/number.h"
 
 enum { GAP = 2, RULE_WIDTH = 2, ELLIPSIS_WIDTH = GAP + 1, MAX_TEXT_WIDTH = 40 };

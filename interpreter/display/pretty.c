@@ -3,6 +3,8 @@
 
 #include "interpreter/display/grid.h"
 #include "interpreter/display/show.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "tensor/core/utf8.h"
 

@@ -8,7 +8,9 @@
 #include "interpreter/display/format_spec.h"
 #include "interpreter/library/library.h"
 #include "interpreter/values/closure.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/native.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
 

@@ -4,7 +4,13 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/ref.h"
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"
 

@@ -1,7 +1,14 @@
 // Calling a row of the library, and the actions that its calls make.
+#include "interpreter/library/builtin.h"
+
 #include <string.h>
 
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
+#include "interpreter/vm/frames.h"
 #include "interpreter/vm/state.h"
+#include "interpreter/vm/vm.h"
 
 typedef struct {
     Native native; // it holds the arguments

@@ -16,7 +16,10 @@
 #ifndef INTERPRETER_LIBRARY_LIBRARY_H
 #define INTERPRETER_LIBRARY_LIBRARY_H
 
-#include "interpreter/values/value.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 #include "lang/signature.h"
 
 typedef struct LibraryRow LibraryRow;

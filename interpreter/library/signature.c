@@ -1,8 +1,10 @@
 // Reads a row's signature: the names of its parameters, how each may be passed, and their defaults.
+#include "interpreter/library/signature.h"
+
 #include <string.h>
 
-#include "interpreter/values/tree.h"
-#include "interpreter/vm/state.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/formats/text/number.h"
 
 size_t library_name_length(const LibraryRow *row) {

@@ -1,13 +1,10 @@
 // Turning values into C's numbers, strings and shapes.
+#include "interpreter/values/convert.h"
+
 #include <inttypes.h>
 
-#include "interpreter/values/value.h"
-
-const char *value_hint(Value value) {
-    if (value.kind == VALUE_REF)
-        return HINT "read the variable with `!`, as in `v! + 1`";
-    return value_is_action(value) ? HINT "run the action with `!` or `<-` to get its result" : "";
-}
+#include "interpreter/values/describe.h"
+#include "interpreter/values/tuple.h"
 
 static bool fail_expected(const char *wanted, Value value) {
     return ts_fail("expected %s, got %s%s", wanted, VALUE_DESCRIBE(value), value_hint(value));

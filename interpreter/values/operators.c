@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/tree.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/products/matmul.h"

@@ -1,7 +1,8 @@
 // Records, and the layouts of keys that they share.
+#include "interpreter/values/record.h"
+
 #include <string.h>
 
-#include "interpreter/values/value.h"
 #include "lang/hints/suggest.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/state.h"
 #include "tensor/core/utf8.h"

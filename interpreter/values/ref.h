@@ -36,6 +36,9 @@ Value ref_prepare(const Ref *ref, Value value);
 // On failure the old value stays.
 bool ref_write(Ref *ref, Value value);
 
+// Empties every variable of a VM, which breaks any cycle.
+void ref_clear_all(Vm *vm);
+
 // For value_destroy: releases what the variable holds.
 void ref_finish(Ref *ref);
 

@@ -1,8 +1,12 @@
 // Sequences: taking tuples and tensors apart, and stacking values into a tensor.
+#include "interpreter/values/sequence.h"
+
 #include <limits.h>
 #include <string.h>
 
-#include "interpreter/values/tree.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 

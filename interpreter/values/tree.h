@@ -2,7 +2,11 @@
 #ifndef INTERPRETER_VALUES_TREE_H
 #define INTERPRETER_VALUES_TREE_H
 
-#include "interpreter/values/value.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 
 // Walking a deeper tree is an error.
 enum { TREE_MAX_DEPTH = 1000 };
@@ -94,21 +98,5 @@ typedef struct {
     const void *context;
 } TensorTest;
 bool tree_equal_by(Value a, Value b, const TensorTest *test, bool *equal);
-
-// As value_tensor, for what indexing gave. A small view of a large buffer is copied, so that holding an element or a
-// row neither keeps the whole alive nor stops it from being changed in place.
-Value value_part(Tensor *part);
-
-// Sequences: a tuple, or a tensor's slices along its first axis. The position must be in range.
-const char *sequence_hint(Value value); // as value_hint, for what is not a sequence
-bool sequence_length(Value sequence, int64_t *length);
-Value sequence_item(Value sequence, int64_t position);
-Value sequence_to_tuple(Value sequence);
-
-// What `[…]` makes of these items.
-Value sequence_stack(const Value *items, size_t count);
-
-// What `[...a, ...b]` makes of at least one sequence.
-Value sequence_concat(const Value *parts, size_t count);
 
 #endif

@@ -1,5 +1,5 @@
 // Tuples.
-#include "interpreter/values/value.h"
+#include "interpreter/values/tuple.h"
 
 static size_t tuple_bytes(size_t capacity) {
     size_t most = (SIZE_MAX - sizeof(Tuple)) / sizeof(Value);

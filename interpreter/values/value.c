@@ -1,17 +1,11 @@
-// Making, freeing and describing values.
+// Boxing and freeing values.
 #include "interpreter/values/value.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "interpreter/library/library.h"
 #include "interpreter/values/closure.h"
 #include "interpreter/values/native.h"
 #include "interpreter/values/ref.h"
-#include "tensor/core/utf8.h"
-#include "tensor/formats/text/number.h"
 
 Value value_tensor(Tensor *tensor) {
     if (!tensor)
@@ -91,40 +85,6 @@ void value_destroy(Value value) {
     dead.freeing = false;
 }
 
-void *native_new(const NativeClass *class, size_t bytes, const Value *held, size_t count) {
-    bytes = (bytes + sizeof(Value) - 1) / sizeof(Value) * sizeof(Value);
-    Native *native = ts_alloc_zeroed(bytes / sizeof(Value) + count, sizeof(Value));
-    if (!native)
-        return NULL;
-    *native = (Native){{.refs = 1, .kind = VALUE_NATIVE}, class, bytes, count, (Value *)native + bytes / sizeof(Value)};
-    for (size_t i = 0; held && i < count; i++)
-        native->held[i] = value_retain(held[i]);
-    return native;
-}
-
-Value native_clone(const Native *native, const Value *held) {
-    Native *clone = native_new(native->class, native->bytes, held, native->count);
-    if (clone)
-        memcpy(clone + 1, native + 1, native->bytes - sizeof *native);
-    return value_native(clone);
-}
-
-Value closure_new(Routine *routines, int prototype, const Value *captures) {
-    const Prototype *code = routines[prototype].prototype;
-    size_t count = (size_t)code->capture_count;
-    Closure *closure = ts_alloc(sizeof *closure + count * sizeof(Value));
-    if (!closure)
-        return FAILED;
-    *closure = (Closure){{.refs = 1, .kind = VALUE_CLOSURE}, routines, count};
-    for (size_t i = 0; i < count; i++)
-        closure->captures[i] = value_retain(captures[i]);
-    return (Value){code->kind == PROTOTYPE_FUNCTION ? VALUE_CLOSURE : VALUE_BLOCK, prototype, {.closure = closure}};
-}
-
-Value closure_clone(Value function, const Value *captures) {
-    return closure_new(function.as.closure->routines, function.prototype, captures);
-}
-
 bool value_is_function(Value value) {
     return value.kind == VALUE_CLOSURE || value.kind == VALUE_BUILTIN ||
            (value.kind == VALUE_NATIVE && value.as.native->class->call);
@@ -132,69 +92,4 @@ bool value_is_function(Value value) {
 
 bool value_is_action(Value value) {
     return value.kind == VALUE_BLOCK || (value.kind == VALUE_NATIVE && value.as.native->class->run);
-}
-
-const char *value_type(Value value) {
-    switch (value.kind) {
-    case VALUE_BOOL:
-    case VALUE_INT:
-    case VALUE_FLOAT:
-    case VALUE_TENSOR: return "tensor";
-    case VALUE_DTYPE: return "dtype";
-    case VALUE_BUILTIN:
-    case VALUE_CLOSURE: return "function";
-    case VALUE_TUPLE: return "tuple";
-    case VALUE_RECORD: return "record";
-    case VALUE_MODULE: return "module";
-    case VALUE_BLOCK: return "Build";
-    case VALUE_NATIVE: return value.as.native->class->type;
-    case VALUE_REF: return "Ref";
-    default: return "none";
-    }
-}
-
-TS_PRINTF(1) static ValuePhrase phrase(const char *format, ...) {
-    ValuePhrase result;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
-    return result;
-}
-
-static ValuePhrase describe_tensor(const Tensor *tensor) {
-    const char *dtype = ts_dtype_name(tensor->dtype);
-    if (tensor->dtype == TS_STR && ts_rank(tensor) == 0 && tensor->data) {
-        const String *string = *(String **)(void *)tensor->data;
-        return phrase("the string %s", TS_QUOTE(ts_string_bytes(string), ts_string_length(string)));
-    }
-    return phrase("%s %s tensor of shape %s", strchr("if", *dtype) ? "an" : "a", dtype, TS_SHOW(&tensor->shape));
-}
-
-ValuePhrase value_describe(Value value) {
-    char number[TS_NUMBER_MAX];
-    switch (value.kind) {
-    case VALUE_NONE: return phrase("none");
-    case VALUE_BOOL: return phrase("the boolean %s", value.as.integer ? "true" : "false");
-    case VALUE_INT: return phrase("the number %" PRId64, value.as.integer);
-    case VALUE_FLOAT: ts_format_float(number, value.as.number, TS_F64); return phrase("the number %s", number);
-    case VALUE_TENSOR: return describe_tensor(value.as.tensor);
-    case VALUE_DTYPE: return phrase("the dtype %s", ts_dtype_name(value.as.dtype));
-    case VALUE_BUILTIN: return phrase("the function `%s`", value.as.builtin->info.name);
-    case VALUE_TUPLE:
-        return phrase("a tuple of %zu item%s", value.as.tuple->count, plural((int64_t)value.as.tuple->count));
-    default: return phrase(value_is_action(value) ? "a %s action" : "a %s", value_type(value));
-    }
-}
-
-ValuePhrase value_describe_kind(Value value) {
-    bool is_single =
-        value_is_tensor(value) && (value.kind != VALUE_TENSOR || (value_is_string(value) && value.as.tensor->data));
-    return is_single ? phrase("%s (a tensor)", VALUE_DESCRIBE(value)) : value_describe(value);
-}
-
-void value_replace_hint(const char *hint) {
-    const char *message = ts_error_message(), *old = strstr(message, HINT);
-    int length = (int)(old ? (size_t)(old - message) : strlen(message));
-    ts_error_set(ts_error_status(), "%.*s" HINT "%s", length, message, hint);
 }

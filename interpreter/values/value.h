@@ -11,6 +11,7 @@
 typedef struct Vm Vm;
 typedef struct Tuple Tuple;
 typedef struct Record Record;
+typedef struct Layout Layout;
 typedef struct Closure Closure;
 typedef struct Native Native;
 typedef struct Ref Ref;
@@ -76,13 +77,6 @@ typedef struct {
 
 // A message may end with the likely fix, which is shown on a line of its own: value_fail("…" HINT "write `…`").
 #define HINT "\nhint: "
-
-// Gives the current error this hint, in place of any that it has.
-void value_replace_hint(const char *hint);
-
-static inline const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
 
 static inline bool value_failed(Value value) {
     return value.kind == VALUE_FAILED;
@@ -183,132 +177,8 @@ static inline bool value_is_string(Value value) {
 bool value_is_function(Value value);
 bool value_is_action(Value value);
 
-// The name that `type` gives.
-const char *value_type(Value value);
-
-// A phrase for messages, such as "an f32 tensor of shape [2, 3]", "the number 3" or "a tuple of 2 items".
-// VALUE_DESCRIBE(value) lasts to the end of the expression.
-typedef struct {
-    char text[sizeof(ShapeText) + 64];
-} ValuePhrase;
-ValuePhrase value_describe(Value value);
-#define VALUE_DESCRIBE(value) (value_describe(value).text)
-
-// Likewise, for where another kind was wanted: a single value is also called a tensor, as `type` calls it.
-ValuePhrase value_describe_kind(Value value);
-#define VALUE_KIND(value) (value_describe_kind(value).text)
-
-// For an action or a Ref, a HINT that says how to get at its value; otherwise "".
-const char *value_hint(Value value);
-
-// Whether a value is of the kind that value_to_int, value_to_float, value_to_bool or value_to_shape takes.
-bool value_is_integer(Value value);
-bool value_is_real(Value value);
-bool value_is_boolean(Value value);
-bool value_is_integer_list(Value value);
-
-// Whether it is a float, or a tensor of floats of any rank.
-bool value_has_floats(Value value);
-
-// Conversions. Each fails with "expected …, got …", and all but the first need the tensor's value.
-Tensor *value_to_tensor(Value value); // owned; the error for an action or a Ref points to `!`
-bool value_to_int(Value value, int64_t *result);
-bool value_to_float(Value value, double *result);
-bool value_to_bool(Value value, bool *result);
-bool value_to_string(Value value, String **result); // borrowed from the value; NULL is the empty string
-bool value_to_shape(Value value, Shape *result);    // an integer, or a vector or tuple of them; any sign
-
-// Tuples.
-
-struct Tuple {
-    Object object;
-    size_t count, capacity;
-    Value items[];
-};
-
-// A tuple of nones, for its maker to fill in.
-Value tuple_new(size_t count);
-
-// These take the items over, and fail if one of them is FAILED: TUPLE_OF(value_tensor(a), value_int(1)).
-Value tuple_of(const Value *items, size_t count);
-#define TUPLE_OF(...) tuple_of((const Value[]){__VA_ARGS__}, sizeof((const Value[]){__VA_ARGS__}) / sizeof(Value))
-
-// Takes the items out of their places, unless it fails.
-Value tuple_take(Value *items, size_t count);
-
-// A tuple that retains the items.
-Value tuple_copy(const Value *items, size_t count);
-
-// Adds an item, which it takes over, in amortised constant time. A tuple that is shared is copied first. On failure
-// `*tuple` is as it was.
-bool tuple_push(Value *tuple, Value item);
-
-// Replaces `*tuple` by one that is unique, before changing its items; or one that also has room to add `extra` more.
-bool tuple_own(Value *tuple);
-bool tuple_reserve(Value *tuple, size_t extra);
-
-// Records. Those with the same keys in the same order usually share a Layout, so comparing layouts' addresses is a
-// quick first test.
-
-typedef struct {
-    String *name;
-    uint64_t hash;
-} Key;
-
-typedef struct {
-    size_t refs;
-    size_t count, capacity;
-    uint32_t *slots; // a hash table of twice `capacity` entries, each a key's position plus 1, or 0
-    Key keys[];
-} Layout;
-
-struct Record {
-    Object object;
-    Layout *layout;
-    size_t count, capacity;
-    Value values[];
-};
-
-// An empty record.
-Value record_new(void);
-
-// A record of nones with the keys of another, for its maker to fill in.
-Value record_with_layout(Layout *layout);
-
-// Sets a key or adds it, as tuple_push adds an item: it takes `value` over, and fails if either value is FAILED.
-bool record_set(Value *record, const char *key, Value value);
-bool record_set_bytes(Value *record, const char *key, size_t length, Value value);
-bool record_set_string(Value *record, String *key, Value value);
-bool record_set_key(Value *record, const Key *key, Value value);
-
-// Takes the values over: RECORD_OF({"ok", value_bool(true)}, {"value", result}).
-typedef struct {
-    const char *key;
-    Value value;
-} RecordEntry;
-Value record_of(const RecordEntry *entries, size_t count);
-#define RECORD_OF(...) \
-    record_of((const RecordEntry[]){__VA_ARGS__}, sizeof((const RecordEntry[]){__VA_ARGS__}) / sizeof(RecordEntry))
-
-// It borrows the name.
-Key key_of(String *name);
-
-// The position of a key, or -1.
-int64_t layout_find(const Layout *layout, const char *bytes, size_t length);
-int64_t layout_find_key(const Layout *layout, const Key *key);
-void layout_release(Layout *layout);
-
-// A key's value, borrowed, or NULL. It records no error.
-Value *record_find(Record *record, const char *key);
-
-static inline String *record_key(const Record *record, size_t position) {
-    return record->layout->keys[position].name;
-}
-
-// Fails with a message that lists the keys that there are, and the nearest; if none is near, it ends with `hint`.
-Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length, const char *hint);
-
-// Replaces `*record` by one that is unique, before changing its values.
-bool record_own(Value *record);
+// The two containers come with this header. They are last because they are made of values.
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 
 #endif

@@ -1,18 +1,13 @@
-// Run-time errors: noting where one happened, and reporting it with the source line and the call stack.
+// Noting and writing the call stack at an error.
+#include "interpreter/vm/backtrace.h"
+
 #include <string.h>
 
+#include "interpreter/vm/frames.h"
 #include "interpreter/vm/state.h"
+#include "interpreter/vm/unit.h"
+#include "interpreter/vm/vm.h"
 #include "lang/diagnostic.h"
-
-void vm_clear_error(Vm *vm) {
-    ts_error_clear();
-    vm->trace.count = 0;
-    vm->exiting = vm->misused = false;
-}
-
-bool vm_error_has_place(const Vm *vm) {
-    return vm->trace.count > 0;
-}
 
 static void trace_add(Trace *trace, const Frame *frame) {
     TraceEntry *entries = trace->entries;
@@ -75,7 +70,7 @@ static void print_entry(const TraceEntry *entry, FILE *out) {
     fputc('\n', out);
 }
 
-static void print_stack(const Trace *trace, FILE *out) {
+void trace_print(const Trace *trace, FILE *out) {
     if (trace->count == 0 || (trace->count == 1 && trace->entries->routine->prototype->kind == PROTOTYPE_PROGRAM))
         return;
     fputs("call stack, innermost first:\n", out);
@@ -84,32 +79,4 @@ static void print_stack(const Trace *trace, FILE *out) {
             fprintf(out, "  ... %zu more\n", trace->skipped);
         print_entry(&trace->entries[i], out);
     }
-}
-
-// The diagnostic borrows its text from `cause`.
-static Diagnostic current_error(char cause[TS_MESSAGE_MAX]) {
-    snprintf(cause, TS_MESSAGE_MAX, "%s", ts_error_message());
-    char *hint = strstr(cause, HINT);
-    if (hint)
-        *hint = '\0';
-    return (Diagnostic){.severity = SEVERITY_ERROR, .cause = cause, .hint = hint ? hint + strlen(HINT) : NULL};
-}
-
-void session_report_plain(FILE *out, bool color) {
-    char cause[TS_MESSAGE_MAX];
-    Diagnostic diagnostic = current_error(cause);
-    diagnostic_print(&diagnostic, out, color);
-}
-
-void session_report(Vm *vm, FILE *out, bool color) {
-    char cause[TS_MESSAGE_MAX];
-    Diagnostic diagnostic = current_error(cause);
-    if (vm_error_has_place(vm)) {
-        const TraceEntry *place = vm->trace.entries;
-        diagnostic.source = routine_source(place->routine);
-        diagnostic.span = routine_span(place->routine, place->ip);
-    }
-    diagnostic_print(&diagnostic, out, color);
-    print_stack(&vm->trace, out);
-    vm_clear_error(vm);
 }

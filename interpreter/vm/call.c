@@ -1,143 +1,20 @@
-// Calls: the stack, binding arguments to parameters, and entering the VM from C.
-#include <stdio.h>
-#include <string.h>
+// Calls that the dispatch loop does not make itself, and calls into the VM from C.
 
+#include "interpreter/vm/call.h"
+
+#include "interpreter/library/builtin.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
-#include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
+#include "interpreter/vm/bind.h"
+#include "interpreter/vm/execute.h"
+#include "interpreter/vm/frames.h"
+#include "interpreter/vm/profile.h"
 #include "interpreter/vm/state.h"
-#include "lang/hints/suggest.h"
 
 enum { FEW_ARGUMENTS = 8 };
-
-static bool grow_frames(Vm *vm) {
-    size_t depth = (size_t)(vm->frame - vm->frames), capacity = (size_t)(vm->frames_end - vm->frames);
-    if (depth >= VM_MAX_CALL_DEPTH)
-        return ts_fail("stack overflow: calls are nested more than %d deep" HINT
-                       "check that the recursion ends; a loop or a tail call takes no stack",
-                       VM_MAX_CALL_DEPTH);
-    capacity = (size_t)ts_min(2 * (int64_t)capacity, VM_MAX_CALL_DEPTH + 1);
-    Frame *frames = ts_realloc(vm->frames, capacity * sizeof *frames);
-    if (!frames)
-        return false;
-    vm->frames = frames;
-    vm->frame = frames + depth;
-    vm->frames_end = frames + capacity;
-    return true;
-}
-
-static bool grow_stack(Vm *vm, size_t needed) {
-    size_t old = (size_t)(vm->stack_end - vm->stack), capacity = needed > 2 * old ? needed : 2 * old;
-    Value *stack = ts_alloc_zeroed(capacity, sizeof *stack);
-    if (!stack)
-        return false;
-    memcpy(stack, vm->stack, old * sizeof *stack);
-    for (Frame *frame = vm->frames; frame <= vm->frame; frame++)
-        frame->base = stack + (frame->base - vm->stack);
-    ts_free(vm->stack);
-    vm->stack = stack;
-    vm->stack_end = stack + capacity;
-    return true;
-}
-
-bool vm_reserve(Vm *vm, size_t end) {
-    return ts_keep_going() && (vm->frame + 1 < vm->frames_end || grow_frames(vm)) &&
-           (end < (size_t)(vm->stack_end - vm->stack) || grow_stack(vm, end + 1));
-}
-
-static void clear(Value *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        value_replace(&values[i], NONE);
-}
-
-void vm_unwind(Vm *vm) {
-    trace_record(vm);
-    for (bool last = false; !last; vm->frame--) {
-        last = vm->frame->from_c;
-        clear(vm->frame->base - 1, (size_t)vm->frame->routine->register_count + 1);
-    }
-}
-
-static ValuePhrase title(const Prototype *function) {
-    ValuePhrase phrase = {"the function"};
-    if (function->name)
-        snprintf(phrase.text, sizeof phrase.text, "`%.200s`", function->name);
-    return phrase;
-}
-
-static size_t fixed_parameters(const Prototype *function) {
-    return (size_t)(function->parameter_count - function->has_rest);
-}
-
-static size_t required_parameters(const Prototype *function) {
-    size_t count = 0;
-    for (size_t i = 0; i < fixed_parameters(function); i++)
-        count += !function->parameters[i].has_default;
-    return count;
-}
-
-__attribute__((cold)) static bool fail_count(const Prototype *function, size_t count, const char *missing) {
-    size_t least = required_parameters(function), most = fixed_parameters(function),
-           shown = count > most ? most : least;
-    const char *bound = count > most                         ? (least < most ? "at most " : "")
-                        : least < most || function->has_rest ? "at least "
-                                                             : "";
-    return ts_fail("%s takes %s%zu argument%s, but got %zu%s%s%s", title(function).text, bound, shown,
-                   plural((int64_t)shown), count, missing ? ", and none for `" : "", missing ? missing : "",
-                   missing ? "`" : "");
-}
-
-__attribute__((cold)) static bool fail_name(const Prototype *function, const String *name) {
-    Suggestion suggestion = suggest_begin(name->bytes, name->length);
-    for (size_t i = 0; i < fixed_parameters(function); i++)
-        if (function->parameters[i].name)
-            suggest_offer(&suggestion, function->parameters[i].name, strlen(function->parameters[i].name));
-    if (suggestion.best)
-        return ts_fail("%s has no parameter `%s`" HINT "did you mean `%s`?", title(function).text, name->bytes,
-                       suggestion.best);
-    return ts_fail("%s has no parameter `%s`", title(function).text, name->bytes);
-}
-
-static bool bind_named(const Prototype *function, Value *parameters, const Record *named) {
-    size_t fixed = fixed_parameters(function);
-    for (size_t k = 0; k < named->count; k++) {
-        const String *name = record_key(named, k);
-        size_t i = 0;
-        while (i < fixed && (!function->parameters[i].name || strcmp(function->parameters[i].name, name->bytes) != 0))
-            i++;
-        if (i == fixed)
-            return fail_name(function, name);
-        if (parameters[i].kind != VALUE_ABSENT)
-            return ts_fail("%s got `%s` both by position and by name", title(function).text, name->bytes);
-        parameters[i] = value_retain(named->values[k]);
-    }
-    return true;
-}
-
-// Moves the arguments to the parameters' registers, where they may lie already. On failure those hold nothing.
-static bool bind(const Prototype *function, Value *parameters, const Arguments *arguments) {
-    size_t fixed = fixed_parameters(function), count = arguments->count;
-    if (count > fixed && !function->has_rest)
-        return fail_count(function, count, NULL);
-    Value rest = function->has_rest
-                     ? tuple_take(arguments->values + (count > fixed ? fixed : 0), count > fixed ? count - fixed : 0)
-                     : NONE;
-    if (value_failed(rest))
-        return false;
-    for (size_t i = 0; i < fixed; i++)
-        value_replace(&parameters[i], i < count ? value_take(&arguments->values[i]) : ABSENT);
-    if (function->has_rest)
-        value_replace(&parameters[fixed], rest);
-
-    bool named = arguments->named.kind == VALUE_RECORD;
-    bool ok = !named || bind_named(function, parameters, arguments->named.as.record);
-    for (size_t i = count; ok && i < fixed; i++)
-        if (parameters[i].kind == VALUE_ABSENT && !function->parameters[i].has_default)
-            ok = fail_count(function, count + (named ? arguments->named.as.record->count : 0),
-                            function->parameters[i].name);
-    if (!ok)
-        clear(parameters, (size_t)function->parameter_count);
-    return ok;
-}
 
 static bool is_spread(const Instruction *ip) {
     return ip->opcode == OP_CALL_SPREAD || ip->opcode == OP_TAIL_CALL_SPREAD;
@@ -156,12 +33,12 @@ static bool take_spread(Value *registers, Value *tuple, Arguments *arguments) {
 bool call_bind_instruction(Vm *vm, const Routine *callee) {
     const Instruction *ip = vm->frame->ip;
     size_t first = (size_t)(vm->frame->base - vm->stack) + (size_t)ip->a + 1;
-    if (!vm_reserve(vm, first + (size_t)callee->register_count))
+    if (!frames_reserve(vm, first + (size_t)callee->register_count))
         return false;
     Value *parameters = vm->stack + first, tuple = NONE;
     Arguments arguments = {parameters, (size_t)ip->b, NONE};
     bool ok = (!is_spread(ip) || take_spread(parameters, &tuple, &arguments)) &&
-              bind(callee->prototype, parameters, &arguments);
+              bind_arguments(callee->prototype, parameters, &arguments);
     value_release(tuple);
     value_release(arguments.named);
     return ok;
@@ -191,12 +68,12 @@ static Value leave_native(Vm *vm, Value result) {
 static Value call_closure(Vm *vm, Value function, const Arguments *arguments) {
     const Routine *callee = closure_routine(function), *caller = vm->frame->routine;
     size_t first = (size_t)(vm->frame->base - vm->stack) + (caller ? (size_t)caller->register_count : 0) + 1;
-    bool ok = vm_reserve(vm, first + (size_t)callee->register_count);
+    bool ok = frames_reserve(vm, first + (size_t)callee->register_count);
     Value *base = vm->stack + first;
     if (ok && arguments->count == (size_t)callee->plain_arity && arguments->named.kind == VALUE_NONE) {
         for (size_t i = 0; i < arguments->count; i++)
             value_replace(&base[i], value_take(&arguments->values[i]));
-    } else if (!ok || !bind(callee->prototype, base, arguments)) {
+    } else if (!ok || !bind_arguments(callee->prototype, base, arguments)) {
         value_release(function);
         return FAILED;
     }
@@ -288,7 +165,7 @@ bool call_other_instruction(Vm *vm) {
     if (!ok)
         return false;
     Value result = call(vm, *slot, &arguments);
-    clear(arguments.values, arguments.count);
+    registers_clear(arguments.values, arguments.count);
     value_release(tuple);
     value_release(arguments.named);
     value_replace(&vm->frame->base[ip->a], result);
@@ -330,6 +207,6 @@ int vm_required_parameters(Value function) {
     while (function.kind == VALUE_NATIVE && function.as.native->count > 0)
         function = function.as.native->held[0];
     if (function.kind == VALUE_CLOSURE)
-        return (int)required_parameters(closure_routine(function)->prototype);
+        return (int)bind_required_count(closure_routine(function)->prototype);
     return function.kind == VALUE_BUILTIN ? function.as.builtin->info.signature.required : -1;
 }

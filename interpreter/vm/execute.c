@@ -1,6 +1,16 @@
 // The dispatch loop: calls, returns, jumps and arithmetic on unboxed numbers. The other instructions, and the rare
 // cases of these, are in instructions.c and call.c.
+#include "interpreter/vm/execute.h"
+
+#include "interpreter/library/table.h"
+#include "interpreter/values/closure.h"
 #include "interpreter/values/operators.h"
+#include "interpreter/values/record.h"
+#include "interpreter/vm/call.h"
+#include "interpreter/vm/frames.h"
+#include "interpreter/vm/instructions.h"
+#include "interpreter/vm/loops.h"
+#include "interpreter/vm/profile.h"
 #include "interpreter/vm/state.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -254,7 +264,7 @@ op_NEXT:
         store(&R[ip->b], value_int(integer));
     } else {
         SAVE();
-        if (value_failed(result = instruction_next(vm)))
+        if (value_failed(result = loop_next(vm)))
             goto failed;
         RESTORE();
         if (result.kind == VALUE_ABSENT)
@@ -282,7 +292,7 @@ enter:
     if (!LIKELY(frame + 1 < vm->frames_end && ip->a + callee->register_count < vm->stack_end - R &&
                 !ts_interrupt_requested())) {
         SAVE();
-        if (!vm_reserve(vm, (size_t)(R - vm->stack) + (size_t)ip->a + 1 + (size_t)callee->register_count))
+        if (!frames_reserve(vm, (size_t)(R - vm->stack) + (size_t)ip->a + 1 + (size_t)callee->register_count))
             goto no_room;
         RESTORE();
     }
@@ -320,7 +330,7 @@ bind:
 enter_in_place:
     if (!LIKELY(callee->register_count < vm->stack_end - R && !ts_interrupt_requested())) {
         SAVE();
-        if (!vm_reserve(vm, (size_t)(R - vm->stack) + (size_t)callee->register_count))
+        if (!frames_reserve(vm, (size_t)(R - vm->stack) + (size_t)callee->register_count))
             goto no_room;
         RESTORE();
     }
@@ -429,6 +439,6 @@ interrupted:
     SAVE();
     ts_error_set(TS_INTERRUPTED, "interrupted");
 failed:
-    vm_unwind(vm);
+    frames_unwind(vm);
     return FAILED;
 }

@@ -1,15 +1,23 @@
-// The instructions that make values and take them apart, and those that start and step loops.
+// The instructions that make values and take them apart.
+#include "interpreter/vm/instructions.h"
+
 #include <inttypes.h>
 
 #include "interpreter/display/show.h"
+#include "interpreter/library/table.h"
+#include "interpreter/values/closure.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/field.h"
 #include "interpreter/values/operators.h"
-#include "interpreter/values/tree.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/subscript.h"
+#include "interpreter/values/tuple.h"
+#include "interpreter/vm/call.h"
+#include "interpreter/vm/frames.h"
+#include "interpreter/vm/loops.h"
 #include "interpreter/vm/state.h"
-
-static void clear_run(Value *first, int count) {
-    for (int i = 0; i < count; i++)
-        value_replace(&first[i], NONE);
-}
+#include "interpreter/vm/unit.h"
 
 static inline void release_moved(Value *R, const Instruction *ip) {
     if (ip->flags & MOVE_A)
@@ -120,58 +128,6 @@ static Value load_global(Vm *vm, const Key *key) {
                          : value_fail("`%s` has no value", ts_string_bytes(key->name));
 }
 
-static bool start_loop(Vm *vm, int first, bool may_run) {
-    Value sequence = vm->frame->base[first];
-    if (value_is_dataset(sequence)) {
-        if (!may_run)
-            return ts_fail("a pass over a dataset is an effect, so `for` takes one only in an effect context" HINT
-                           "make the function's body `do { … }`, or use `fold`");
-        Value pass = sequence.as.native->class->iterate(vm, sequence.as.native);
-        value_replace(&vm->frame->base[first], pass);
-        return !value_failed(pass);
-    }
-    int64_t length;
-    if (!sequence_length(sequence, &length))
-        return ts_fail("`for` takes a tuple, a tensor with at least one axis or a dataset, got %s%s",
-                       VALUE_DESCRIBE(sequence),
-                       value_is_integer(sequence)  ? HINT "count with `range(n)`"
-                       : value_is_string(sequence) ? HINT "`text.chars(s)` gives a string's characters"
-                                                   : sequence_hint(sequence));
-    value_replace(&vm->frame->base[first + SEQUENCE_POSITION], value_int(0));
-    value_replace(&vm->frame->base[first + SEQUENCE_LENGTH], value_int(length));
-    return true;
-}
-
-// Counts without making a tensor, if the arguments are integers and right. The library's function has the rest.
-static bool start_range(Vm *vm, const Instruction *ip) {
-    Value *loop = &vm->frame->base[ip->a];
-    int64_t given[] = {0, 0, 1};
-    bool integers = true;
-    for (int i = 0; integers && i < ip->b; i++)
-        if ((integers = value_is_integer(loop[i])) && !value_to_int(loop[i], &given[ip->b == 1 ? 1 : i]))
-            return false;
-    int64_t start = given[0], limit = given[1], step = given[2], distance;
-    if (!integers || step == 0 || __builtin_sub_overflow(limit, start, &distance) || distance == INT64_MIN) {
-        Value range = library_invoke(vm, ip->c, loop, (size_t)ip->b, false);
-        value_replace(&vm->frame->base[ip->a], range);
-        return !value_failed(range) && start_loop(vm, ip->a, false);
-    }
-    bool empty = step > 0 ? distance <= 0 : distance >= 0;
-    value_replace(loop, value_int(start));
-    value_replace(&loop[RANGE_REMAINING], value_int(empty ? 0 : (distance + (step > 0 ? -1 : 1)) / step + 1));
-    value_replace(&loop[RANGE_STEP], value_int(step));
-    return true;
-}
-
-Value instruction_next(Vm *vm) {
-    Value *loop = &vm->frame->base[vm->frame->ip->a];
-    if (loop->kind == VALUE_NATIVE)
-        return loop->as.native->class->next(vm, loop->as.native);
-    if (loop[SEQUENCE_POSITION].as.integer == loop[SEQUENCE_LENGTH].as.integer)
-        return ABSENT;
-    return sequence_item(*loop, loop[SEQUENCE_POSITION].as.integer++);
-}
-
 bool instruction_test(Vm *vm, bool *truth) {
     const Instruction *ip = vm->frame->ip;
     Value *R = vm->frame->base, condition;
@@ -222,7 +178,7 @@ static inline Value evaluate(Vm *vm, Value *R, const Instruction *ip, const Unit
     case OP_RUN_STATEMENT: return value_is_action(R[ip->a]) || fail_dropped(R[ip->a]) ? vm_run(vm, R[ip->a]) : FAILED;
     default: {
         Value result = from_run(vm, &R[ip->b], ip, unit);
-        clear_run(&vm->frame->base[ip->b], bytecode_run_length(unit->program, ip));
+        registers_clear(&vm->frame->base[ip->b], (size_t)bytecode_run_length(unit->program, ip));
         return result;
     }
     }
@@ -234,8 +190,8 @@ bool instruction_run(Vm *vm) {
     Value *R = vm->frame->base;
     bool ok;
     switch (ip->opcode) {
-    case OP_ITERATE: return start_loop(vm, ip->a, ip->b);
-    case OP_ITERATE_RANGE: return start_range(vm, ip);
+    case OP_ITERATE: return loop_start(vm, ip->a, ip->b);
+    case OP_ITERATE_RANGE: return loop_start_range(vm, ip);
     case OP_UNPACK: return unpack(R, ip);
     case OP_APPEND: return append(&R[ip->a], &R[ip->b], ip->c);
     case OP_DISCARD: return R[ip->a].kind == VALUE_NONE || fail_dropped(R[ip->a]);

@@ -1,10 +1,16 @@
 // Time and memory for each line of source. The clock is read whenever the running line changes, so a line is charged
 // for the library functions that it calls, but not for the script's own. Deferred work goes to the line that needs its
 // value.
+#include "interpreter/vm/profile.h"
+
 #include <inttypes.h>
 #include <string.h>
 
+#include "interpreter/values/describe.h"
+#include "interpreter/vm/backtrace.h"
+#include "interpreter/vm/session.h"
 #include "interpreter/vm/state.h"
+#include "interpreter/vm/vm.h"
 #include "lang/diagnostic.h"
 #include "tensor/core/machine.h"
 #include "tensor/graph/profile.h"

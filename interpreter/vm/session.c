@@ -1,9 +1,18 @@
 // Making a VM and running programs in it.
 #include "interpreter/vm/session.h"
 
+#include <string.h>
 #include <sys/resource.h>
 
+#include "interpreter/library/table.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/ref.h"
+#include "interpreter/vm/backtrace.h"
+#include "interpreter/vm/frames.h"
+#include "interpreter/vm/loader.h"
 #include "interpreter/vm/state.h"
+#include "interpreter/vm/unit.h"
+#include "lang/diagnostic.h"
 
 enum { FIRST_FRAMES = 64, FIRST_STACK = 256, USUAL_C_STACK = 8 << 20 };
 
@@ -73,7 +82,7 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     vm->interactive = input->interactive;
     ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
     bool rejected;
-    Unit *unit = unit_compile(vm, input, &rejected);
+    Unit *unit = loader_compile(vm, input, &rejected);
     if (!unit)
         return rejected ? SESSION_REJECTED : SESSION_FAILED;
     if (input->check_only)
@@ -87,39 +96,40 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     return SESSION_DONE;
 }
 
-RandomStream *vm_random_stream(Vm *vm) {
-    return &vm->random;
-}
-
-Random *vm_random(Vm *vm) {
-    return ts_stream_draws(&vm->random);
-}
-
-Value vm_exit(Vm *vm, int status) {
-    vm->exiting = true;
-    vm->exit_status = status;
-    ts_error_set(TS_INTERRUPTED, "the program called `exit`");
-    return FAILED;
-}
-
 bool session_exited(const Vm *vm, int *status) {
     if (vm->exiting)
         *status = vm->exit_status;
     return vm->exiting;
 }
 
-void vm_blame_usage(Vm *vm) {
-    vm->misused = true;
-}
-
 bool session_misused(const Vm *vm) {
     return vm->misused;
 }
 
-bool vm_can_recover(const Vm *vm) {
-    return vm->interactive || vm->catchers > 0;
+// The diagnostic borrows its text from `cause`.
+static Diagnostic current_error(char cause[TS_MESSAGE_MAX]) {
+    snprintf(cause, TS_MESSAGE_MAX, "%s", ts_error_message());
+    char *hint = strstr(cause, HINT);
+    if (hint)
+        *hint = '\0';
+    return (Diagnostic){.severity = SEVERITY_ERROR, .cause = cause, .hint = hint ? hint + strlen(HINT) : NULL};
 }
 
-void vm_catch(Vm *vm, bool entering) {
-    vm->catchers += entering ? 1 : -1;
+void session_report_plain(FILE *out, bool color) {
+    char cause[TS_MESSAGE_MAX];
+    Diagnostic diagnostic = current_error(cause);
+    diagnostic_print(&diagnostic, out, color);
+}
+
+void session_report(Vm *vm, FILE *out, bool color) {
+    char cause[TS_MESSAGE_MAX];
+    Diagnostic diagnostic = current_error(cause);
+    if (vm_error_has_place(vm)) {
+        const TraceEntry *place = vm->trace.entries;
+        diagnostic.source = routine_source(place->routine);
+        diagnostic.span = routine_span(place->routine, place->ip);
+    }
+    diagnostic_print(&diagnostic, out, color);
+    trace_print(&vm->trace, out);
+    vm_clear_error(vm);
 }

@@ -1,30 +1,9 @@
-// Calling functions and running actions from C. All of these may be used from inside a builtin.
+// What a builtin may ask of the VM: calls (call.h), random numbers, and the state of the current error.
 #ifndef INTERPRETER_VM_VM_H
 #define INTERPRETER_VM_VM_H
 
-#include "interpreter/values/native.h"
+#include "interpreter/vm/call.h"
 #include "tensor/ops/random/stream.h"
-
-// How deep calls may nest in tsl, and how deep calls from C may nest among them.
-enum { VM_MAX_CALL_DEPTH = 500000, VM_MAX_NATIVE_DEPTH = 2000 };
-
-Value vm_call(Vm *vm, Value function, const Value *args, size_t count);
-
-// Takes the arguments over, also if it fails, so that the function can update them in place.
-Value vm_call_moved(Vm *vm, Value function, const Value *args, size_t count);
-
-// With named arguments as well: a record, or none.
-Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Value named);
-
-// As `!` does: runs an action or reads a Ref.
-Value vm_run(Vm *vm, Value action);
-
-// Takes a value over, which may be FAILED, and runs it if it is an action: vm_resolve(vm, vm_call(…)).
-Value vm_resolve(Vm *vm, Value value);
-
-// The number of parameters without a default, or -1 if the function does not say. A native function says what its first
-// held value does, if that is a function.
-int vm_required_parameters(Value function);
 
 // As `value.name` does.
 Value vm_field(Vm *vm, Value value, const char *name);

@@ -1,4 +1,6 @@
 // Names, symbols, brackets and line breaks.
+#include "lang/syntax/lexer.h"
+
 #include <string.h>
 
 #include "lang/hints/habits.h"

@@ -1,7 +1,8 @@
 // The library's functions that move elements about, join tensors and cut them apart.
 #include <inttypes.h>
 
-#include "interpreter/values/tree.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/arrays/operands.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/join.h"

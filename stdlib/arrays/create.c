@@ -1,7 +1,10 @@
 // The library's functions that make tensors.
 #include <inttypes.h>
 
-#include "interpreter/values/tree.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/arrays/operands.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"

@@ -1,5 +1,6 @@
 // Arithmetic, rounding, choice and the parts of complex numbers, element by element.
 #include "tensor/ops/elementwise/elementwise.h"
+
 #include "interpreter/library/arguments.h"
 
 static Value builtin_add_n(Invocation *call) {

@@ -2,6 +2,7 @@
 #include "tensor/ops/linalg/linalg.h"
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/tuple.h"
 
 enum { MAX_FACTORS = 3 };
 

@@ -1,7 +1,9 @@
 // Ways to take tensor arguments that several of the array functions share.
 #include "stdlib/arrays/operands.h"
 
-#include "interpreter/values/tree.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/ops/shape/create.h"
 
 static Value stacked(Value value, int depth) {

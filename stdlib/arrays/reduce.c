@@ -1,5 +1,6 @@
 // The library's reductions and running sums.
 #include "tensor/ops/reduce/reduce.h"
+
 #include "stdlib/arrays/operands.h"
 #include "tensor/ops/reduce/scan.h"
 #include "tensor/ops/reduce/sort.h"

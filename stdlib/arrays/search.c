@@ -1,5 +1,8 @@
 // The library's functions that sort, search, count, gather and scatter.
 #include "tensor/ops/reduce/search.h"
+
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/arrays/operands.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/sort.h"

@@ -1,5 +1,6 @@
 // The library's functions that tell a tensor's shape or change it, leaving the elements where they are.
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/view.h"
 

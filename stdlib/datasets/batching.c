@@ -1,7 +1,10 @@
 // Stages that put elements together into batches, and take batches apart.
 #include <string.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/native.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/view.h"

@@ -1,5 +1,8 @@
 // Putting sequences side by side, or one after another.
-#include "interpreter/values/tree.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/sequence.h"
 
 // A stage whose inputs are all of a tuple's items. Those that are tuples or tensors become datasets.

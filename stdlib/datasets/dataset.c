@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+#include "interpreter/values/describe.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 
 static const DatasetClass *class_of(const Dataset *dataset) {

@@ -1,6 +1,10 @@
 // What calls a function on each element: `map`, `filter` and their relatives, and `scan` and `fold`, which also carry a
 // state. Elements and states are moved into the function, so that it can update them in place.
-#include "interpreter/values/tree.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 #include "stdlib/datasets/sequence.h"
 #include "stdlib/datasets/stacker.h"

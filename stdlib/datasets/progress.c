@@ -6,6 +6,7 @@
 
 #include "interpreter/display/status_line.h"
 #include "interpreter/display/terminal.h"
+#include "interpreter/values/native.h"
 #include "stdlib/datasets/dataset.h"
 #include "tensor/core/machine.h"
 

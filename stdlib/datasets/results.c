@@ -1,5 +1,7 @@
 // The actions that make one pass over a dataset and give what they found.
-#include "interpreter/values/tree.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 #include "stdlib/datasets/sequence.h"
 #include "stdlib/datasets/stacker.h"

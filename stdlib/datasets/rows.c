@@ -3,7 +3,11 @@
 
 #include <inttypes.h>
 
+#include "interpreter/values/describe.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/view.h"
 

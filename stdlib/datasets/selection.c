@@ -1,7 +1,9 @@
 // Stages that choose elements by their position alone, and those that only change how the elements arrive.
 #include <inttypes.h>
 
-#include "interpreter/values/tree.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/sequence.h"
 #include "tensor/ops/shape/view.h"
 

@@ -3,7 +3,8 @@
 
 #include <inttypes.h>
 
-#include "interpreter/values/tree.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/sequence.h"
 
 bool arg_sequence_length(const Invocation *call, int i, int64_t *length) {
     Value value = call->args[i];

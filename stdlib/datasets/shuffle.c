@@ -1,6 +1,8 @@
 // Stages that choose at random: `shuffle` and `holdout`.
 #include <math.h>
 
+#include "interpreter/values/native.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/dataset.h"
 #include "tensor/backend/cpu/drivers/random/reader.h"
 

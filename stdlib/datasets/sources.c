@@ -1,6 +1,10 @@
 // The datasets that pipelines start from, other than files.
 #include <math.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 #include "tensor/backend/cpu/drivers/random/reader.h"
 

@@ -1,6 +1,8 @@
 #include "stdlib/datasets/stacker.h"
 
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 
 enum { CHUNK_TREES = 4096, SMALL_LEAF_BYTES = 1024 };

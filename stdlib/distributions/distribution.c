@@ -5,6 +5,10 @@
 #include <string.h>
 
 #include "interpreter/display/show.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/view.h"
 

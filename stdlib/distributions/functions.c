@@ -1,7 +1,6 @@
 // The functions that take a distribution of any family, and the native helpers of the families' formulas.
+#include "interpreter/values/convert.h"
 #include "stdlib/distributions/distribution.h"
-
-#include "interpreter/vm/vm.h"
 #include "tensor/ops/random/random.h"
 #include "tensor/ops/shape/view.h"
 

@@ -4,7 +4,10 @@
 
 #include "interpreter/display/show.h"
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/mpi/exchange.h"
 #include "stdlib/mpi/job.h"
 #include "tensor/formats/io/sink.h"

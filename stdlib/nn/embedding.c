@@ -4,8 +4,11 @@
 #include <math.h>
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/ops/index/sparse.h"
 
 static Value builtin_embedding_lookup(Invocation *call) {

@@ -1,5 +1,6 @@
 // Loss functions.
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/ops/nn/loss.h"
 
 static Value builtin_softmax_cross_entropy_with_logits(Invocation *call) {

@@ -9,6 +9,10 @@
 #include <string.h>
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/view.h"

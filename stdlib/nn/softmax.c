@@ -1,5 +1,6 @@
 // The softmax family.
 #include "tensor/ops/nn/softmax.h"
+
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/ref.h"
 

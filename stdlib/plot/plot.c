@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include "interpreter/library/arguments.h"
-#include "interpreter/values/tree.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/plot/axis.h"
 #include "stdlib/system/world.h"
 #include "tensor/core/utf8.h"

@@ -3,7 +3,11 @@
 
 #include "interpreter/display/show.h"
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/vm/session.h"
+#include "interpreter/vm/vm.h"
 #include "lang/hints/suggest.h"
 #include "stdlib/files/read.h"
 #include "tensor/core/utf8.h"

@@ -7,7 +7,9 @@
 
 #include "interpreter/display/status_line.h"
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
 #include "tensor/core/machine.h"

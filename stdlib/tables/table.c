@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "tensor/core/utf8.h"
 #include "tensor/ops/elementwise/elementwise.h"

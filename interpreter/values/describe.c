@@ -1,0 +1,84 @@
+// Words for values, and hints about them, for error messages.
+#include "interpreter/values/describe.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "interpreter/library/library.h"
+#include "interpreter/values/native.h"
+#include "interpreter/values/tuple.h"
+#include "tensor/core/utf8.h"
+#include "tensor/formats/text/number.h"
+
+const char *value_type(Value value) {
+    switch (value.kind) {
+    case VALUE_BOOL:
+    case VALUE_INT:
+    case VALUE_FLOAT:
+    case VALUE_TENSOR: return "tensor";
+    case VALUE_DTYPE: return "dtype";
+    case VALUE_BUILTIN:
+    case VALUE_CLOSURE: return "function";
+    case VALUE_TUPLE: return "tuple";
+    case VALUE_RECORD: return "record";
+    case VALUE_MODULE: return "module";
+    case VALUE_BLOCK: return "Build";
+    case VALUE_NATIVE: return value.as.native->class->type;
+    case VALUE_REF: return "Ref";
+    default: return "none";
+    }
+}
+
+TS_PRINTF(1) static ValuePhrase phrase(const char *format, ...) {
+    ValuePhrase result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+static ValuePhrase describe_tensor(const Tensor *tensor) {
+    const char *dtype = ts_dtype_name(tensor->dtype);
+    if (tensor->dtype == TS_STR && ts_rank(tensor) == 0 && tensor->data) {
+        const String *string = *(String **)(void *)tensor->data;
+        return phrase("the string %s", TS_QUOTE(ts_string_bytes(string), ts_string_length(string)));
+    }
+    return phrase("%s %s tensor of shape %s", strchr("if", *dtype) ? "an" : "a", dtype, TS_SHOW(&tensor->shape));
+}
+
+ValuePhrase value_describe(Value value) {
+    char number[TS_NUMBER_MAX];
+    switch (value.kind) {
+    case VALUE_NONE: return phrase("none");
+    case VALUE_BOOL: return phrase("the boolean %s", value.as.integer ? "true" : "false");
+    case VALUE_INT: return phrase("the number %" PRId64, value.as.integer);
+    case VALUE_FLOAT: ts_format_float(number, value.as.number, TS_F64); return phrase("the number %s", number);
+    case VALUE_TENSOR: return describe_tensor(value.as.tensor);
+    case VALUE_DTYPE: return phrase("the dtype %s", ts_dtype_name(value.as.dtype));
+    case VALUE_BUILTIN: return phrase("the function `%s`", value.as.builtin->info.name);
+    case VALUE_TUPLE:
+        return phrase("a tuple of %zu item%s", value.as.tuple->count, plural((int64_t)value.as.tuple->count));
+    default: return phrase(value_is_action(value) ? "a %s action" : "a %s", value_type(value));
+    }
+}
+
+ValuePhrase value_describe_kind(Value value) {
+    bool is_single =
+        value_is_tensor(value) && (value.kind != VALUE_TENSOR || (value_is_string(value) && value.as.tensor->data));
+    return is_single ? phrase("%s (a tensor)", VALUE_DESCRIBE(value)) : value_describe(value);
+}
+
+const char *value_hint(Value value) {
+    if (value.kind == VALUE_REF)
+        return HINT "read the variable with `!`, as in `v! + 1`";
+    return value_is_action(value) ? HINT "run the action with `!` or `<-` to get its result" : "";
+}
+
+void value_replace_hint(const char *hint) {
+    const char *message = ts_error_message(), *old = strstr(message, HINT);
+    int length = (int)(old ? (size_t)(old - message) : strlen(message));
+    ts_error_set(ts_error_status(), "%.*s" HINT "%s", length, message, hint);
+}

@@ -1,0 +1,71 @@
+// Records: values under keys, in the order in which the keys were added.
+//
+// The keys are kept apart from the values, in a Layout. Records with the same keys in the same order usually share one,
+// so comparing layouts' addresses is a quick first test.
+#ifndef INTERPRETER_VALUES_RECORD_H
+#define INTERPRETER_VALUES_RECORD_H
+
+#include "interpreter/values/value.h"
+
+typedef struct {
+    String *name;
+    uint64_t hash;
+} Key;
+
+struct Layout {
+    size_t refs;
+    size_t count, capacity;
+    uint32_t *slots; // a hash table of twice `capacity` entries, each a key's position plus 1, or 0
+    Key keys[];
+};
+
+struct Record {
+    Object object;
+    Layout *layout;
+    size_t count, capacity;
+    Value values[];
+};
+
+// An empty record.
+Value record_new(void);
+
+// A record of nones with the keys of another, for its maker to fill in.
+Value record_with_layout(Layout *layout);
+
+// Sets a key or adds it, as tuple_push adds an item: it takes `value` over, and fails if either value is FAILED.
+bool record_set(Value *record, const char *key, Value value);
+bool record_set_bytes(Value *record, const char *key, size_t length, Value value);
+bool record_set_string(Value *record, String *key, Value value);
+bool record_set_key(Value *record, const Key *key, Value value);
+
+// Takes the values over: RECORD_OF({"ok", value_bool(true)}, {"value", result}).
+typedef struct {
+    const char *key;
+    Value value;
+} RecordEntry;
+Value record_of(const RecordEntry *entries, size_t count);
+#define RECORD_OF(...) \
+    record_of((const RecordEntry[]){__VA_ARGS__}, sizeof((const RecordEntry[]){__VA_ARGS__}) / sizeof(RecordEntry))
+
+// It borrows the name.
+Key key_of(String *name);
+
+// The position of a key, or -1.
+int64_t layout_find(const Layout *layout, const char *bytes, size_t length);
+int64_t layout_find_key(const Layout *layout, const Key *key);
+void layout_release(Layout *layout);
+
+// A key's value, borrowed, or NULL. It records no error.
+Value *record_find(Record *record, const char *key);
+
+static inline String *record_key(const Record *record, size_t position) {
+    return record->layout->keys[position].name;
+}
+
+// Fails with a message that lists the keys that there are, and the nearest; if none is near, it ends with `hint`.
+Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length, const char *hint);
+
+// Replaces `*record` by one that is unique, before changing its values.
+bool record_own(Value *record);
+
+#endif

@@ -1,0 +1,14 @@
+// Indexing and `with`. A subscript's form says what each of its items is: see lang/emit/bytecode.h.
+#ifndef INTERPRETER_VALUES_SUBSCRIPT_H
+#define INTERPRETER_VALUES_SUBSCRIPT_H
+
+#include "interpreter/values/value.h"
+
+// `x[items]`.
+Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items);
+
+// `x with [items] = value`. It changes `*x` in place if that is unique, and may then take it out of its place. It may
+// replace `*value` by a copy.
+Value operator_with(Value *x, const char *form, const Value *items, Value *value);
+
+#endif

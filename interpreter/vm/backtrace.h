@@ -1,0 +1,38 @@
+// The call stack at a run-time error.
+#ifndef INTERPRETER_VM_BACKTRACE_H
+#define INTERPRETER_VM_BACKTRACE_H
+
+#include <stdio.h>
+
+#include "interpreter/values/closure.h"
+
+// A backtrace keeps this many entries from each end. Its size is fixed, so that lack of memory can be reported too.
+enum { TRACE_INNERMOST = 12, TRACE_OUTERMOST = 6 };
+
+typedef struct {
+    const Routine *routine;
+    const Instruction *ip;
+    size_t times; // in a row
+} TraceEntry;
+
+typedef struct {
+    TraceEntry entries[TRACE_INNERMOST + TRACE_OUTERMOST]; // the innermost first
+    int count;                                             // 0 while the error has no place
+    size_t skipped;                                        // the calls between the innermost and the outermost
+} Trace;
+
+// A file and a line, as "train.tsl:12".
+typedef struct {
+    char text[256];
+} VmPlace;
+
+// Notes the running frames, unless the current error has its backtrace already.
+void trace_record(Vm *vm);
+
+// The place of the error, or else of the running code.
+VmPlace trace_place(const Vm *vm);
+
+// Writes the call stack, unless it is only the top level.
+void trace_print(const Trace *trace, FILE *out);
+
+#endif

@@ -1,0 +1,30 @@
+// `--profile`: time and memory for each line of source and each operation.
+#ifndef INTERPRETER_VM_PROFILE_H
+#define INTERPRETER_VM_PROFILE_H
+
+#include <stdio.h>
+
+#include "interpreter/values/closure.h"
+#include "tensor/graph/profile.h"
+
+enum { PROFILE_NOTES = 16 };
+
+typedef struct {
+    double started;
+    // The line that is being counted, and the readings when that began.
+    struct LineCost *line;
+    double time;
+    uint64_t bytes;
+
+    OpProfile operations;
+    char notes[PROFILE_NOTES][512];
+    int note_count;
+} Profile;
+
+// Makes the counters for a unit's lines.
+bool profile_add_unit(Unit *unit);
+
+// From now on, time and memory go to the line that vm->frame is at.
+void profile_step(Vm *vm);
+
+#endif

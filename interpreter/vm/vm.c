@@ -1,0 +1,60 @@
+// What builtins may ask of the VM, apart from calls.
+#include "interpreter/vm/vm.h"
+
+#include <string.h>
+
+#include "interpreter/values/field.h"
+#include "interpreter/values/record.h"
+#include "interpreter/vm/state.h"
+#include "interpreter/vm/unit.h"
+
+Value vm_field(Vm *vm, Value value, const char *name) {
+    Key key = key_of(ts_string_new(name, strlen(name)));
+    Value field = key.name ? operator_field(vm, value, &key) : FAILED;
+    ts_string_release(key.name);
+    return field;
+}
+
+RandomStream *vm_random_stream(Vm *vm) {
+    return &vm->random;
+}
+
+Random *vm_random(Vm *vm) {
+    return ts_stream_draws(&vm->random);
+}
+
+void vm_clear_error(Vm *vm) {
+    ts_error_clear();
+    vm->trace.count = 0;
+    vm->exiting = vm->misused = false;
+}
+
+bool vm_error_has_place(const Vm *vm) {
+    return vm->trace.count > 0;
+}
+
+Value vm_exit(Vm *vm, int status) {
+    vm->exiting = true;
+    vm->exit_status = status;
+    ts_error_set(TS_INTERRUPTED, "the program called `exit`");
+    return FAILED;
+}
+
+void vm_blame_usage(Vm *vm) {
+    vm->misused = true;
+}
+
+bool vm_reads_global(const Vm *vm, const char *name) {
+    for (size_t i = 0; i < vm->unit_count; i++)
+        if (unit_reads_global(vm->units[i], name))
+            return true;
+    return false;
+}
+
+bool vm_can_recover(const Vm *vm) {
+    return vm->interactive || vm->catchers > 0;
+}
+
+void vm_catch(Vm *vm, bool entering) {
+    vm->catchers += entering ? 1 : -1;
+}
