@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "lang/hints/habits.h"
-#include "lang/syntax/scanner.h"
+#include "lang/syntax/lexer_state.h"
 
 enum { FIRST_TOKENS = 64, FIRST_LETTER_BEYOND_ASCII = 0xc0 };
 

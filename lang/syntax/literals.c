@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "lang/syntax/scanner.h"
+#include "lang/syntax/lexer_state.h"
 
 // An exponent is clamped to this, which is still beyond what the digits of any source could make up for.
 #define EXPONENT_MAX INT64_C(100000000000)

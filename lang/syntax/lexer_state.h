@@ -1,6 +1,6 @@
 // The lexer's state, shared by its two halves: lexer.c, and literals.c, which reads numbers and strings.
-#ifndef LANG_SYNTAX_SCANNER_H
-#define LANG_SYNTAX_SCANNER_H
+#ifndef LANG_SYNTAX_LEXER_STATE_H
+#define LANG_SYNTAX_LEXER_STATE_H
 
 #include "lang/syntax/lexer.h"
 
