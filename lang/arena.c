@@ -5,7 +5,7 @@
 #include <string.h>
 
 // Blocks double in size, so that a one-line program touches little memory and a long one makes few requests.
-enum { FIRST_BLOCK = 4 << 10, LARGEST_BLOCK = 1 << 20, ALIGNMENT = 8, FIRST_CAPACITY = 8 };
+enum { FIRST_BLOCK_BYTES = 4 << 10, MAX_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8, FIRST_CAPACITY = 8 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *next;
@@ -31,13 +31,13 @@ static char *take(Arena *arena, size_t count, size_t item_bytes) {
     }
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (bytes > arena->room || !arena->next) {
-        size_t size = arena->block_size ? arena->block_size : FIRST_BLOCK;
+        size_t size = arena->block_size ? arena->block_size : FIRST_BLOCK_BYTES;
         if (bytes > size / 2)
             return add_block(arena, bytes);
         if (!(arena->next = add_block(arena, size)))
             return NULL;
         arena->room = size;
-        arena->block_size = size < LARGEST_BLOCK ? 2 * size : size;
+        arena->block_size = size < MAX_BLOCK_BYTES ? 2 * size : size;
     }
     char *piece = arena->next;
     arena->next += bytes;

@@ -6,31 +6,31 @@
 #include "lang/emit/emitter.h"
 #include "lang/syntax/parser.h"
 
-static Job job_begin(const Source *source, const CompileOptions *options) {
-    return (Job){.source = source, .options = options, .arena.allocator = options->allocator};
+static CompileJob job_begin(const Source *source, const CompileOptions *options) {
+    return (CompileJob){.source = source, .options = options, .arena.allocator = options->allocator};
 }
 
-static CompileStatus job_end(Job *job) {
+static CompileStatus job_end(CompileJob *job) {
     CompileStatus status = job->arena.failed ? COMPILE_NO_MEMORY : job->errors ? COMPILE_REJECTED : COMPILE_OK;
     arena_free(&job->arena);
     return status;
 }
 
 typedef struct {
-    Node **items;
+    AstNode **items;
     size_t count, capacity;
-} Imports;
+} ImportList;
 
-static void gather_imports(Job *job, Node *node, Imports *imports) {
+static void gather_imports(CompileJob *job, AstNode *node, ImportList *imports) {
     if (node->kind == NODE_IMPORT &&
-        arena_grow(&job->arena, &imports->items, &imports->capacity, imports->count, sizeof(Node *)))
+        arena_grow(&job->arena, &imports->items, &imports->capacity, imports->count, sizeof(AstNode *)))
         imports->items[imports->count++] = node;
     FOR_EACH_CHILD (child, node)
         gather_imports(job, child, imports);
 }
 
-static void load_import(Job *job, Node *statement) {
-    const Node *path = statement->last;
+static void load_import(CompileJob *job, AstNode *statement) {
+    const AstNode *path = statement->last;
     Import *import = statement->import = JOB_NEW(job, Import);
     if (!import)
         return;
@@ -47,8 +47,8 @@ static void load_import(Job *job, Node *statement) {
 }
 
 // They are gathered first, so that the depth of one source's tree does not add to the depth of the next.
-static bool load_imports(Job *job, Node *tree) {
-    Imports imports = {0};
+static bool load_imports(CompileJob *job, AstNode *tree) {
+    ImportList imports = {0};
     gather_imports(job, tree, &imports);
     for (size_t i = 0; i < imports.count && !job_failed(job); i++)
         load_import(job, imports.items[i]);
@@ -56,7 +56,7 @@ static bool load_imports(Job *job, Node *tree) {
 }
 
 // The program takes the builder's arena over, and keeps it in a piece of itself.
-static Program *assemble(Builder *builder, const Source *source) {
+static Program *assemble(ProgramBuilder *builder, const Source *source) {
     Program *program = arena_alloc(&builder->arena, 1, sizeof *program);
     Arena *storage = arena_alloc(&builder->arena, 1, sizeof *storage);
     if (!program || !storage)
@@ -73,11 +73,11 @@ static Program *assemble(Builder *builder, const Source *source) {
 }
 
 CompileStatus compile_source(const Source *source, const CompileOptions *options, Program **program) {
-    Job job = job_begin(source, options);
-    Builder builder = {.arena.allocator = options->allocator};
+    CompileJob job = job_begin(source, options);
+    ProgramBuilder builder = {.arena.allocator = options->allocator};
     TopLevel top;
     bool unfinished = false;
-    Node *tree = parse(&job, options->kind == SOURCE_ENTRY ? &unfinished : NULL);
+    AstNode *tree = parse(&job, options->kind == SOURCE_ENTRY ? &unfinished : NULL);
     bool compiled =
         tree && load_imports(&job, tree) && check(&job, tree, &top) && emit_top_level(&job, &builder, tree, &top);
     *program = compiled ? assemble(&builder, source) : NULL;
@@ -97,7 +97,7 @@ void compile_free(Program *program) {
 
 bool compile_is_unfinished(const Source *source, const Allocator *allocator) {
     CompileOptions options = {.allocator = allocator};
-    Job job = job_begin(source, &options);
+    CompileJob job = job_begin(source, &options);
     bool unfinished = false;
     parse(&job, &unfinished);
     job_end(&job);
@@ -105,8 +105,8 @@ bool compile_is_unfinished(const Source *source, const Allocator *allocator) {
 }
 
 CompileStatus compile_dump_ast(const Source *source, const CompileOptions *options, FILE *stream) {
-    Job job = job_begin(source, options);
-    const Node *tree = parse(&job, NULL);
+    CompileJob job = job_begin(source, options);
+    const AstNode *tree = parse(&job, NULL);
     if (tree)
         ast_dump(&job, tree, stream);
     return job_end(&job);

@@ -5,7 +5,7 @@
 
 // Of a long line, only so many bytes before the place and from it on are shown.
 enum { SHOWN_BEFORE = 80, SHOWN_AFTER = 80 };
-enum { TAB_WIDTH = 4, ESCAPE_MAX = 16 };
+enum { TAB_WIDTH = 4, MAX_ESCAPE_BYTES = 16 };
 
 typedef struct {
     const char *mark, *frame, *strong, *plain;
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     size_t size; // in the text
     int width;   // on a terminal
-    char shown[ESCAPE_MAX];
+    char shown[MAX_ESCAPE_BYTES];
 } Glyph;
 
 static bool within(uint32_t c, uint32_t first, uint32_t last) {
@@ -45,12 +45,12 @@ static Glyph glyph_at(const char *text, size_t length) {
         memcpy(glyph.shown, text, glyph.size);
         glyph.width = width_of(c);
     } else if (glyph.size > 1) {
-        glyph.width = snprintf(glyph.shown, ESCAPE_MAX, "\\u{%x}", c);
+        glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "\\u{%x}", c);
     } else if (*text == '\n' || *text == '\t' || *text == '\r') {
-        glyph.width = snprintf(glyph.shown, ESCAPE_MAX, "\\%c", *text == '\n' ? 'n' : *text == '\t' ? 't' : 'r');
+        glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "\\%c", *text == '\n' ? 'n' : *text == '\t' ? 't' : 'r');
     } else {
         glyph.size = 1;
-        glyph.width = snprintf(glyph.shown, ESCAPE_MAX, "\\x%02x", (unsigned char)*text);
+        glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "\\x%02x", (unsigned char)*text);
     }
     return glyph;
 }
@@ -85,7 +85,7 @@ static int print_code(const char *text, size_t start, size_t end, FILE *stream) 
     while (start < end) {
         Glyph glyph = glyph_at(text + start, end - start);
         if (text[start] == '\t')
-            glyph.width = snprintf(glyph.shown, ESCAPE_MAX, "%*s", TAB_WIDTH, "");
+            glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "%*s", TAB_WIDTH, "");
         fputs(glyph.shown, stream);
         width += glyph.width;
         start += glyph.size;
@@ -109,13 +109,14 @@ typedef struct {
     Palette palette;
     int margin; // the width of a line number
     FILE *stream;
-} Printer;
+} ExcerptPrinter;
 
-static void print_excerpt(const Printer *printer, Span span, char marker, const char *colour, const char *label) {
+static void print_excerpt(const ExcerptPrinter *printer, SourceSpan span, char marker, const char *colour,
+                          const char *label) {
     const Palette *palette = &printer->palette;
     const char *text = printer->source->text;
     FILE *stream = printer->stream;
-    Span line = source_line(printer->source, span.offset);
+    SourceSpan line = source_line(printer->source, span.offset);
     size_t line_end = (size_t)line.offset + line.length;
     size_t place = span.offset < line.offset ? line.offset : least(span.offset, line_end);
     size_t start = place - line.offset > SHOWN_BEFORE ? align(text, place - SHOWN_BEFORE, place) : line.offset;
@@ -146,7 +147,7 @@ static void print_excerpts(const Diagnostic *diagnostic, Palette palette, FILE *
     if (diagnostic->note && diagnostic->note_span.offset > last)
         last = diagnostic->note_span.offset;
     int margin = snprintf(NULL, 0, "%u", source_locate(diagnostic->source, last).line);
-    Printer printer = {diagnostic->source, palette, margin, stream};
+    ExcerptPrinter printer = {diagnostic->source, palette, margin, stream};
     print_excerpt(&printer, diagnostic->span, '^', palette.mark, NULL);
     if (diagnostic->note)
         print_excerpt(&printer, diagnostic->note_span, '-', palette.frame, diagnostic->note);

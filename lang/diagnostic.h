@@ -20,11 +20,11 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING } Severity;
 typedef struct {
     Severity severity;
     const Source *source; // NULL if there is no place to show
-    Span span;            // with a length of 0, one character is marked; only its first line is ever shown
+    SourceSpan span;      // with a length of 0, one character is marked; only its first line is ever shown
     const char *cause;
     const char *hint; // the likely fix, or NULL
     const char *note; // what a second place in the same source has to do with it, or NULL
-    Span note_span;
+    SourceSpan note_span;
 } Diagnostic;
 
 void diagnostic_print(const Diagnostic *diagnostic, FILE *stream, bool colour);

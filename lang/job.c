@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { FIRST_BUCKETS = 64, EXCERPT_MAX = 40, MESSAGES_MAX = 10 };
+enum { FIRST_BUCKETS = 64, MAX_EXCERPT_BYTES = 40, MAX_MESSAGES = 10 };
 
 // FNV-1a.
 static uint32_t hash_of(const char *text, size_t length) {
@@ -19,7 +19,7 @@ static void insert(Symbol **buckets, size_t count, Symbol *symbol) {
     buckets[symbol->hash & (count - 1)] = symbol;
 }
 
-static bool add_buckets(Job *job) {
+static bool add_buckets(CompileJob *job) {
     size_t count = job->bucket_count ? 4 * job->bucket_count : FIRST_BUCKETS;
     Symbol **buckets = arena_alloc(&job->arena, count, sizeof(Symbol *));
     if (!buckets)
@@ -35,7 +35,7 @@ static bool add_buckets(Job *job) {
     return true;
 }
 
-Symbol *job_symbol(Job *job, const char *text, size_t length) {
+Symbol *job_symbol(CompileJob *job, const char *text, size_t length) {
     if (job->symbol_count == job->bucket_count && !add_buckets(job))
         return NULL;
     uint32_t hash = hash_of(text, length);
@@ -52,7 +52,7 @@ Symbol *job_symbol(Job *job, const char *text, size_t length) {
     return symbol;
 }
 
-const char *job_format(Job *job, const char *format, ...) {
+const char *job_format(CompileJob *job, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     int length = vsnprintf(NULL, 0, format, arguments);
@@ -66,27 +66,27 @@ const char *job_format(Job *job, const char *format, ...) {
     return text;
 }
 
-const char *job_excerpt(Job *job, Span span) {
+const char *job_excerpt(CompileJob *job, SourceSpan span) {
     const char *text = job->source->text + span.offset;
     uint32_t length = 0;
     while (length < span.length && text[length] != '\n' && text[length] != '\r' &&
-           (length < EXCERPT_MAX || (text[length] & 0xc0) == 0x80))
+           (length < MAX_EXCERPT_BYTES || (text[length] & 0xc0) == 0x80))
         length++;
     return job_format(job, "%.*s%s", (int)length, text, length < span.length ? "…" : "");
 }
 
-bool job_report(Job *job, Diagnostic diagnostic) {
+bool job_report(CompileJob *job, Diagnostic diagnostic) {
     unsigned *count = diagnostic.severity == SEVERITY_ERROR ? &job->errors : &job->warnings;
     diagnostic.source = job->source;
-    if (++*count <= MESSAGES_MAX && !job->arena.failed && job->options->report)
+    if (++*count <= MAX_MESSAGES && !job->arena.failed && job->options->report)
         job->options->report(job->options->context, &diagnostic);
     return false;
 }
 
-bool job_error(Job *job, Span span, const char *cause, const char *hint) {
+bool job_error(CompileJob *job, SourceSpan span, const char *cause, const char *hint) {
     return job_report(job, (Diagnostic){.severity = SEVERITY_ERROR, .span = span, .cause = cause, .hint = hint});
 }
 
-bool job_wants_errors(const Job *job) {
-    return job->errors < MESSAGES_MAX && !job->arena.failed;
+bool job_wants_errors(const CompileJob *job) {
+    return job->errors < MAX_MESSAGES && !job->arena.failed;
 }

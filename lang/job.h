@@ -11,12 +11,12 @@ typedef struct Symbol {
     uint32_t length, hash;
     struct Symbol *next_in_bucket;
 
-    struct Variable *variable;      // what the name means at the point that the checker has reached
-    struct LibraryUse *library_use; // the last use of it as a library name
-    const struct Node *expired;     // the last binding of it that has ended with its block
-    const struct Node *last_list;   // the last pattern, record or call that has it, to find repeats
-    uint32_t constant;              // one more than its index among the program's constants, or 0
-    bool reported;                  // whether it has been reported as unknown
+    struct Variable *variable;       // what the name means at the point that the checker has reached
+    struct LibraryUse *library_use;  // the last use of it as a library name
+    const struct AstNode *expired;   // the last binding of it that has ended with its block
+    const struct AstNode *last_list; // the last pattern, record or call that has it, to find repeats
+    uint32_t constant;               // one more than its index among the program's constants, or 0
+    bool reported;                   // whether it has been reported as unknown
 } Symbol;
 
 typedef struct {
@@ -26,26 +26,26 @@ typedef struct {
     Symbol **buckets;
     size_t bucket_count, symbol_count;
     unsigned errors, warnings;
-} Job;
+} CompileJob;
 
-static inline bool job_failed(const Job *job) {
+static inline bool job_failed(const CompileJob *job) {
     return job->errors || job->arena.failed;
 }
 
 #define JOB_NEW(job, type) ((type *)arena_alloc(&(job)->arena, 1, sizeof(type)))
 
-Symbol *job_symbol(Job *job, const char *text, size_t length);
+Symbol *job_symbol(CompileJob *job, const char *text, size_t length);
 
 // Text for messages. Without memory these give "", and the job has failed.
-__attribute__((format(printf, 2, 3))) const char *job_format(Job *job, const char *format, ...);
+__attribute__((format(printf, 2, 3))) const char *job_format(CompileJob *job, const char *format, ...);
 // The source text of a span, shortened to fit in a sentence.
-const char *job_excerpt(Job *job, Span span);
+const char *job_excerpt(CompileJob *job, SourceSpan span);
 
 // These yield false, as in `return job_error(…)`. A hint may be NULL. Only the first few of each severity are shown.
-bool job_report(Job *job, Diagnostic diagnostic);
-bool job_error(Job *job, Span span, const char *cause, const char *hint);
+bool job_report(CompileJob *job, Diagnostic diagnostic);
+bool job_error(CompileJob *job, SourceSpan span, const char *cause, const char *hint);
 
 // Whether another error would be shown, and so is worth the search for a hint.
-bool job_wants_errors(const Job *job);
+bool job_wants_errors(const CompileJob *job);
 
 #endif

@@ -30,7 +30,7 @@ size_t source_decode(const char *text, size_t length, uint32_t *character) {
     return code >= least_of_length[size] && source_is_character(code) ? size : 0;
 }
 
-Span source_line(const Source *source, uint32_t offset) {
+SourceSpan source_line(const Source *source, uint32_t offset) {
     size_t first = source_start(source);
     size_t start = offset < source->length ? offset : source->length;
     if (start < first)
@@ -42,7 +42,7 @@ Span source_line(const Source *source, uint32_t offset) {
         end++;
     if (end > start && source->text[end - 1] == '\r')
         end--;
-    return (Span){(uint32_t)start, (uint32_t)(end - start)};
+    return (SourceSpan){(uint32_t)start, (uint32_t)(end - start)};
 }
 
 Location source_locate(const Source *source, uint32_t offset) {

@@ -19,7 +19,7 @@ typedef struct {
 // A run of bytes in a source.
 typedef struct {
     uint32_t offset, length;
-} Span;
+} SourceSpan;
 
 // Both count from 1, and the column counts characters.
 typedef struct {
@@ -27,8 +27,8 @@ typedef struct {
 } Location;
 
 // From the start of one span to the end of another.
-static inline Span span_join(Span first, Span last) {
-    return (Span){first.offset, last.offset + last.length - first.offset};
+static inline SourceSpan span_join(SourceSpan first, SourceSpan last) {
+    return (SourceSpan){first.offset, last.offset + last.length - first.offset};
 }
 
 // The offset of the first character, which is past a byte order mark.
@@ -38,7 +38,7 @@ size_t source_start(const Source *source);
 Location source_locate(const Source *source, uint32_t offset);
 
 // The line that holds an offset, without its line break or a byte order mark.
-Span source_line(const Source *source, uint32_t offset);
+SourceSpan source_line(const Source *source, uint32_t offset);
 
 // Whether UTF-8 can hold a code point.
 static inline bool source_is_character(uint32_t code) {

@@ -13,16 +13,16 @@ typedef struct {
     Vm *vm;
     Value function;
     size_t count;
-} Mapping;
+} LeafMapping;
 
 static Value map_leaves(void *context, const Value *leaves) {
-    const Mapping *mapping = context;
+    const LeafMapping *mapping = context;
     return leaves->kind == VALUE_NONE ? NONE : vm_call(mapping->vm, mapping->function, leaves, mapping->count);
 }
 
 static Value builtin_tree_map(Invocation *call) {
     const Tuple *more = call->args[2].as.tuple;
-    Mapping mapping = {call->vm, more->count ? more->items[more->count - 1] : call->args[1], more->count + 1};
+    LeafMapping mapping = {call->vm, more->count ? more->items[more->count - 1] : call->args[1], more->count + 1};
     if (!value_is_function(mapping.function))
         return value_fail("the last argument must be a function, got %s%s", VALUE_DESCRIBE(mapping.function),
                           value_is_function(call->args[0]) ? HINT "the trees come first: `tree_map(tree, f)`" : "");

@@ -17,7 +17,7 @@ typedef struct {
     int64_t index;
     int before, after; // the widest parts on each side of that place
     int width;
-} Column;
+} GridColumn;
 
 // Columns are kept from both ends. `head` holds the first ones in order, and `tail` the last ones in reverse.
 typedef struct {
@@ -26,15 +26,15 @@ typedef struct {
     Sink *out;
     int gutter, text_width;
     int head_count, tail_count;
-    Column head[GRID_MAX_COLUMNS / 2], tail[GRID_MAX_COLUMNS / 2];
-} Plan;
+    GridColumn head[GRID_MAX_COLUMNS / 2], tail[GRID_MAX_COLUMNS / 2];
+} GridLayout;
 
 typedef struct {
     const String *string;
     char number[TS_NUMBER_MAX];
     int before, after;
     Ink ink;
-} Cell;
+} GridCell;
 
 static const Tensor *column_tensor(const Grid *grid, int64_t column) {
     return grid->table ? grid->table->values[column].as.tensor : grid->tensor;
@@ -67,23 +67,23 @@ static void format_number(char *text, DType dtype, const char *element, int digi
 }
 
 // In a table, a header shows that a column is text, so its cells need no quotes.
-static int write_string(const Plan *plan, Sink *out, const String *string) {
-    return terminal_write_visible(out, ts_string_bytes(string), ts_string_length(string), plan->grid->table ? 0 : '"',
-                                  plan->text_width);
+static int write_string(const GridLayout *layout, Sink *out, const String *string) {
+    return terminal_write_visible(out, ts_string_bytes(string), ts_string_length(string), layout->grid->table ? 0 : '"',
+                                  layout->text_width);
 }
 
 // Gives false past the end of a short last row.
-static bool read_cell(const Plan *plan, int64_t row, int64_t column, Cell *cell) {
-    const Grid *grid = plan->grid;
+static bool read_cell(const GridLayout *layout, int64_t row, int64_t column, GridCell *cell) {
+    const Grid *grid = layout->grid;
     const Tensor *tensor = column_tensor(grid, column);
     int64_t position = grid->table ? row : grid->first + row * grid->columns + column;
     if (position >= tensor->size)
         return false;
     const char *element = ts_element(tensor, position);
-    *cell = (Cell){.ink = show_ink_of(tensor->dtype, element)};
+    *cell = (GridCell){.ink = show_ink_of(tensor->dtype, element)};
     if (tensor->dtype == TS_STR) {
         cell->string = *(String *const *)element;
-        cell->after = write_string(plan, NULL, cell->string);
+        cell->after = write_string(layout, NULL, cell->string);
         return true;
     }
     format_number(cell->number, tensor->dtype, element, grid->digits);
@@ -92,17 +92,17 @@ static bool read_cell(const Plan *plan, int64_t row, int64_t column, Cell *cell)
     return true;
 }
 
-static Column measure_column(const Plan *plan, int64_t index) {
-    const Grid *grid = plan->grid;
-    Column column = {.index = index};
-    Cell cell;
-    for (int64_t row = 0; row < grid->rows && read_cell(plan, row, index, &cell); row = next_row(grid, row)) {
+static GridColumn measure_column(const GridLayout *layout, int64_t index) {
+    const Grid *grid = layout->grid;
+    GridColumn column = {.index = index};
+    GridCell cell;
+    for (int64_t row = 0; row < grid->rows && read_cell(layout, row, index, &cell); row = next_row(grid, row)) {
         column.before = (int)ts_max(column.before, cell.before);
         column.after = (int)ts_max(column.after, cell.after);
     }
     column.width = column.before + column.after;
     if (grid->table) {
-        int name = write_string(plan, NULL, record_key(grid->table, (size_t)index));
+        int name = write_string(layout, NULL, record_key(grid->table, (size_t)index));
         column.width =
             (int)ts_max(ts_max(column.width, name), (int64_t)strlen(ts_dtype_name(column_tensor(grid, index)->dtype)));
     }
@@ -110,26 +110,27 @@ static Column measure_column(const Plan *plan, int64_t index) {
 }
 
 // Takes columns from each end in turn while they fit, and always the first. Gives whether it took them all.
-static bool make_plan(Plan *plan) {
-    const Grid *grid = plan->grid;
-    plan->gutter = snprintf(NULL, 0, "%" PRId64, ts_max(grid->rows - 1, 0) * grid->row_numbering);
-    int room = plan->terminal->columns - grid->indent - plan->gutter - RULE_WIDTH;
-    plan->text_width = (int)ts_max(grid->columns == 1 ? room - GAP : ts_min(room / 2, MAX_TEXT_WIDTH), 4);
+static bool choose_columns(GridLayout *layout) {
+    const Grid *grid = layout->grid;
+    layout->gutter = snprintf(NULL, 0, "%" PRId64, ts_max(grid->rows - 1, 0) * grid->row_numbering);
+    int room = layout->terminal->columns - grid->indent - layout->gutter - RULE_WIDTH;
+    layout->text_width = (int)ts_max(grid->columns == 1 ? room - GAP : ts_min(room / 2, MAX_TEXT_WIDTH), 4);
     for (int taken = 0; taken < grid->columns; taken++) {
         if (taken == GRID_MAX_COLUMNS)
             return false;
         bool from_head = taken % 2 == 0;
-        Column column = measure_column(plan, from_head ? plan->head_count : grid->columns - 1 - plan->tail_count);
+        GridColumn column =
+            measure_column(layout, from_head ? layout->head_count : grid->columns - 1 - layout->tail_count);
         room -= GAP + column.width;
         if (taken > 0 && room < (taken + 1 < grid->columns ? ELLIPSIS_WIDTH : 0))
             return false;
-        *(from_head ? &plan->head[plan->head_count++] : &plan->tail[plan->tail_count++]) = column;
+        *(from_head ? &layout->head[layout->head_count++] : &layout->tail[layout->tail_count++]) = column;
     }
     return true;
 }
 
 bool grid_fits(const Grid *grid, const Terminal *terminal) {
-    return make_plan(&(Plan){.grid = grid, .terminal = terminal});
+    return choose_columns(&(GridLayout){.grid = grid, .terminal = terminal});
 }
 
 // Lines that are not rows of data.
@@ -137,60 +138,61 @@ enum { LINE_NAMES = -1, LINE_DTYPES = -2, LINE_ELLIPSIS = -3 };
 
 // Writes a cell after `owed` spaces, and gives the spaces owed after it. Putting them off keeps them from ending a
 // line.
-static int write_cell(const Plan *plan, int64_t row, const Column *column, int owed) {
-    const Grid *grid = plan->grid;
+static int write_cell(const GridLayout *layout, int64_t row, const GridColumn *column, int owed) {
+    const Grid *grid = layout->grid;
     DType dtype = column_tensor(grid, column->index)->dtype;
-    Cell cell = {.ink = row == LINE_NAMES ? INK_NAME : INK_DIM};
-    if (row >= 0 && !read_cell(plan, row, column->index, &cell))
+    GridCell cell = {.ink = row == LINE_NAMES ? INK_NAME : INK_DIM};
+    if (row >= 0 && !read_cell(layout, row, column->index, &cell))
         return 0;
     if (row == LINE_NAMES)
         cell.string = record_key(grid->table, (size_t)column->index);
     else if (row < 0)
         strcpy(cell.number, row == LINE_DTYPES ? ts_dtype_name(dtype) : "⋮");
     bool text = !cell.number[0];
-    int width = text ? write_string(plan, NULL, cell.string) : row == LINE_ELLIPSIS ? 1 : (int)strlen(cell.number);
+    int width = text ? write_string(layout, NULL, cell.string) : row == LINE_ELLIPSIS ? 1 : (int)strlen(cell.number);
     int right = row >= 0 ? column->after - cell.after : row == LINE_ELLIPSIS ? column->after : 0;
     int left = dtype == TS_STR ? 0 : (int)ts_max(column->width - width - right, 0);
-    terminal_repeat(plan->out, " ", owed + left);
-    terminal_ink(plan->terminal, plan->out, cell.ink);
+    terminal_repeat(layout->out, " ", owed + left);
+    terminal_ink(layout->terminal, layout->out, cell.ink);
     if (text)
-        write_string(plan, plan->out, cell.string);
+        write_string(layout, layout->out, cell.string);
     else
-        ts_sink_text(plan->out, cell.number);
-    terminal_ink(plan->terminal, plan->out, INK_PLAIN);
+        ts_sink_text(layout->out, cell.number);
+    terminal_ink(layout->terminal, layout->out, INK_PLAIN);
     return column->width - left - width;
 }
 
-static void write_line(const Plan *plan, int64_t row) {
-    terminal_ink(plan->terminal, plan->out, INK_DIM);
+static void write_line(const GridLayout *layout, int64_t row) {
+    terminal_ink(layout->terminal, layout->out, INK_DIM);
     if (row >= 0)
-        ts_sink_printf(plan->out, "%*" PRId64 " │", plan->grid->indent + plan->gutter, row * plan->grid->row_numbering);
+        ts_sink_printf(layout->out, "%*" PRId64 " │", layout->grid->indent + layout->gutter,
+                       row * layout->grid->row_numbering);
     else
-        ts_sink_printf(plan->out, "%*s │", plan->grid->indent + plan->gutter, "");
-    terminal_ink(plan->terminal, plan->out, INK_PLAIN);
+        ts_sink_printf(layout->out, "%*s │", layout->grid->indent + layout->gutter, "");
+    terminal_ink(layout->terminal, layout->out, INK_PLAIN);
     int owed = 0;
-    for (int i = 0; i < plan->head_count; i++)
-        owed = write_cell(plan, row, &plan->head[i], owed + GAP);
-    if (plan->head_count + plan->tail_count < plan->grid->columns) {
-        terminal_repeat(plan->out, " ", owed + GAP);
-        terminal_paint(plan->terminal, plan->out, INK_DIM, "…");
+    for (int i = 0; i < layout->head_count; i++)
+        owed = write_cell(layout, row, &layout->head[i], owed + GAP);
+    if (layout->head_count + layout->tail_count < layout->grid->columns) {
+        terminal_repeat(layout->out, " ", owed + GAP);
+        terminal_paint(layout->terminal, layout->out, INK_DIM, "…");
         owed = 0;
     }
-    for (int i = plan->tail_count - 1; i >= 0; i--)
-        owed = write_cell(plan, row, &plan->tail[i], owed + GAP);
-    ts_sink_byte(plan->out, '\n');
+    for (int i = layout->tail_count - 1; i >= 0; i--)
+        owed = write_cell(layout, row, &layout->tail[i], owed + GAP);
+    ts_sink_byte(layout->out, '\n');
 }
 
 void grid_write(const Grid *grid, const Terminal *terminal, Sink *out) {
-    Plan plan = {.grid = grid, .terminal = terminal, .out = out};
-    make_plan(&plan);
+    GridLayout layout = {.grid = grid, .terminal = terminal, .out = out};
+    choose_columns(&layout);
     if (grid->table) {
-        write_line(&plan, LINE_NAMES);
-        write_line(&plan, LINE_DTYPES);
+        write_line(&layout, LINE_NAMES);
+        write_line(&layout, LINE_DTYPES);
     }
     for (int64_t row = 0; row < grid->rows; row = next_row(grid, row)) {
-        write_line(&plan, row);
+        write_line(&layout, row);
         if (next_row(grid, row) > row + 1)
-            write_line(&plan, LINE_ELLIPSIS);
+            write_line(&layout, LINE_ELLIPSIS);
     }
 }

@@ -28,11 +28,11 @@ typedef struct {
     const Terminal *terminal;
     int entries_left;
     bool roomy;
-} Pretty;
+} PrettyPrinter;
 
-static bool write_block(Pretty *pretty, Value value, int indent, int used);
+static bool write_block(PrettyPrinter *pretty, Value value, int indent, int used);
 
-static void ink(const Pretty *pretty, Ink chosen) {
+static void ink(const PrettyPrinter *pretty, Ink chosen) {
     terminal_ink(pretty->terminal, pretty->out, chosen);
 }
 
@@ -76,7 +76,7 @@ static int type_width(const Tensor *tensor) {
     return (int)(strlen(ts_dtype_name(tensor->dtype)) + strlen(TS_SHOW(&tensor->shape)));
 }
 
-static void write_note(const Pretty *pretty, Value value, const char *before, const char *after) {
+static void write_note(const PrettyPrinter *pretty, Value value, const char *before, const char *after) {
     ink(pretty, INK_DIM);
     ts_sink_text(pretty->out, before);
     pretty_write_type(pretty->out, value);
@@ -85,7 +85,7 @@ static void write_note(const Pretty *pretty, Value value, const char *before, co
 }
 
 // Floats are exact if there is room. Otherwise seeing more columns is worth more than seeing every digit.
-static void choose_digits(const Pretty *pretty, Grid *grid) {
+static void choose_digits(const PrettyPrinter *pretty, Grid *grid) {
     static const int choices[] = {GRID_EXACT, 6, 4};
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
         grid->digits = choices[i];
@@ -99,19 +99,19 @@ static bool can_round(const Tensor *tensor) {
 }
 
 // Ends a grid's heading.
-static void note_rounding(const Pretty *pretty, int digits) {
+static void note_rounding(const PrettyPrinter *pretty, int digits) {
     if (digits != GRID_EXACT)
         ts_sink_printf(pretty->out, ", rounded to %d digits", digits);
     ink(pretty, INK_PLAIN);
     ts_sink_byte(pretty->out, '\n');
 }
 
-static int max_rows(const Pretty *pretty, int indent) {
+static int max_rows(const PrettyPrinter *pretty, int indent) {
     enum { OTHER_ROWS = 5 };
     return (int)ts_min(pretty->terminal->rows - OTHER_ROWS, indent > 0 ? MAX_NESTED_ROWS : MAX_ROWS);
 }
 
-static void write_vector(const Pretty *pretty, Value value, int indent) {
+static void write_vector(const PrettyPrinter *pretty, Value value, int indent) {
     static const int per_row[] = {20, 10, 8, 5, 4, 2, 1};
     Grid grid = {.tensor = value.as.tensor, .indent = indent};
     grid.max_rows = (int)ts_min(max_rows(pretty, indent), grid.tensor->dtype == TS_STR ? MAX_ROWS : MAX_VECTOR_ROWS);
@@ -125,7 +125,7 @@ static void write_vector(const Pretty *pretty, Value value, int indent) {
     grid_write(&grid, pretty->terminal, pretty->out);
 }
 
-static void write_slice_heading(const Pretty *pretty, const Tensor *tensor, int64_t slice, int indent) {
+static void write_slice_heading(const PrettyPrinter *pretty, const Tensor *tensor, int64_t slice, int indent) {
     ink(pretty, INK_DIM);
     ts_sink_printf(pretty->out, "%*s[", indent, "");
     for (int axis = 0, last = ts_rank(tensor) - 2; axis < last; axis++) {
@@ -138,7 +138,7 @@ static void write_slice_heading(const Pretty *pretty, const Tensor *tensor, int6
 }
 
 // The last two axes make a grid. Of many such slices, only the first and the last are shown.
-static void write_matrices(const Pretty *pretty, Value value, int indent) {
+static void write_matrices(const PrettyPrinter *pretty, Value value, int indent) {
     const Tensor *tensor = value.as.tensor;
     Grid grid = {NULL,   tensor,    0, ts_dim(tensor, -2), ts_dim(tensor, -1), 1, max_rows(pretty, indent),
                  indent, GRID_EXACT};
@@ -160,7 +160,7 @@ static void write_matrices(const Pretty *pretty, Value value, int indent) {
     }
 }
 
-static bool write_tensor(const Pretty *pretty, Value value, int indent, int used) {
+static bool write_tensor(const PrettyPrinter *pretty, Value value, int indent, int used) {
     Tensor *tensor = value.as.tensor;
     bool gridded = indent == 0 || pretty->roomy;
     if (tensor->symbolic || (!gridded && tensor->size > SMALL_TENSOR)) {
@@ -201,7 +201,7 @@ static bool suits_a_grid(Value value) {
     return true;
 }
 
-static bool write_table(const Pretty *pretty, Value value, int indent) {
+static bool write_table(const PrettyPrinter *pretty, Value value, int indent) {
     const Record *table = value.as.record;
     Grid grid = {
         table,  NULL,      0, table->values[0].as.tensor->size, (int64_t)table->count, 1, max_rows(pretty, indent),
@@ -252,7 +252,7 @@ static int count_few_leaves(Value value, int depth) {
 }
 
 // Gives the columns that it took, or -1 on failure.
-static int write_entry_key(const Pretty *pretty, const String *key) {
+static int write_entry_key(const PrettyPrinter *pretty, const String *key) {
     Sink text = {0};
     show_key(&text, key);
     ink(pretty, INK_NAME);
@@ -264,7 +264,7 @@ static int write_entry_key(const Pretty *pretty, const String *key) {
     return ok ? width + 2 : -1;
 }
 
-static bool write_entries(Pretty *pretty, Value node, int indent) {
+static bool write_entries(PrettyPrinter *pretty, Value node, int indent) {
     size_t count, i = 0;
     const Value *children = tree_children(node, &count);
     bool record = node.kind == VALUE_RECORD;
@@ -283,7 +283,7 @@ static bool write_entries(Pretty *pretty, Value node, int indent) {
 }
 
 // Goes on from a line of which `used` columns are written, and ends its last line.
-static bool write_block(Pretty *pretty, Value value, int indent, int used) {
+static bool write_block(PrettyPrinter *pretty, Value value, int indent, int used) {
     if (value.kind == VALUE_TENSOR)
         return write_tensor(pretty, value, indent + (indent > 0) * INDENT, used);
     if (tree_is_leaf(value))
@@ -298,7 +298,7 @@ static bool write_block(Pretty *pretty, Value value, int indent, int used) {
 }
 
 bool pretty_write(Sink *out, Value value, const Terminal *terminal) {
-    Pretty pretty = {out, terminal, MAX_ENTRIES, count_few_leaves(value, 0) <= FEW_LEAVES};
+    PrettyPrinter pretty = {out, terminal, MAX_ENTRIES, count_few_leaves(value, 0) <= FEW_LEAVES};
     return write_block(&pretty, value, 0, 0) && ts_sink_ok(out);
 }
 

@@ -19,22 +19,22 @@ typedef struct {
     int64_t longest;
     int64_t items; // in the whole value
     int string_width;
-} Limits;
+} ShowLimits;
 
 enum { EDGE = 3 };
-static const Limits whole = {INT64_MAX, INT64_MAX, INT_MAX}, elided = {200, 2000, 1000}, brief = {8, 40, 60};
+static const ShowLimits whole = {INT64_MAX, INT64_MAX, INT_MAX}, elided = {200, 2000, 1000}, brief = {8, 40, 60};
 static const Terminal colourless = {0};
 
 typedef struct {
     Sink *out;
-    Limits left;
+    ShowLimits left;
     const Terminal *terminal;
     const FormatSpec *spec; // for each element, or NULL
-} Printer;
+} LiteralPrinter;
 
-static bool write_value(Printer *printer, Value value, int depth);
+static bool write_value(LiteralPrinter *printer, Value value, int depth);
 
-static void ink(const Printer *printer, Ink chosen) {
+static void ink(const LiteralPrinter *printer, Ink chosen) {
     terminal_ink(printer->terminal, printer->out, chosen);
 }
 
@@ -45,7 +45,7 @@ Ink show_ink_of(DType dtype, const void *element) {
                                                                                               : INK_NUMBER;
 }
 
-static bool write_element(Printer *printer, DType dtype, const void *element) {
+static bool write_element(LiteralPrinter *printer, DType dtype, const void *element) {
     if (printer->spec)
         return format_spec_element(printer->out, printer->spec, dtype, element);
     ink(printer, show_ink_of(dtype, element));
@@ -61,7 +61,7 @@ static bool write_element(Printer *printer, DType dtype, const void *element) {
 }
 
 // Writes what goes before item `i` of a list, and gives the item to write: `i`, a later one, or `count` for none.
-static int64_t next_item(Printer *printer, int64_t i, int64_t count, bool shortened) {
+static int64_t next_item(LiteralPrinter *printer, int64_t i, int64_t count, bool shortened) {
     if (i >= count)
         return count;
     ts_sink_text(printer->out, i > 0 ? ", " : "");
@@ -75,7 +75,7 @@ static int64_t next_item(Printer *printer, int64_t i, int64_t count, bool shorte
     return count - EDGE;
 }
 
-static bool write_axis(Printer *printer, const Tensor *tensor, int axis, const char *data, bool shortened) {
+static bool write_axis(LiteralPrinter *printer, const Tensor *tensor, int axis, const char *data, bool shortened) {
     if (axis == ts_rank(tensor))
         return write_element(printer, tensor->dtype, data);
     int64_t count = ts_dim(tensor, axis),
@@ -89,7 +89,7 @@ static bool write_axis(Printer *printer, const Tensor *tensor, int axis, const c
     return true;
 }
 
-static bool write_tensor(Printer *printer, Tensor *tensor) {
+static bool write_tensor(LiteralPrinter *printer, Tensor *tensor) {
     // An empty tensor still has a pair of brackets for each position before its empty axis.
     int64_t items = 1;
     for (int axis = 0; axis < ts_rank(tensor) && ts_dim(tensor, axis) > 0; axis++)
@@ -115,7 +115,7 @@ void show_key(Sink *out, const String *key) {
     terminal_write_visible(out, text, length, show_is_name(text, length) ? 0 : '"', INT_MAX);
 }
 
-static bool write_children(Printer *printer, Value node, int depth) {
+static bool write_children(LiteralPrinter *printer, Value node, int depth) {
     if (depth == TREE_MAX_DEPTH)
         return ts_fail("cannot show a value that is nested more than %d deep", TREE_MAX_DEPTH);
     size_t size;
@@ -177,14 +177,14 @@ static void describe(Sink *out, Value value) {
     ts_sink_byte(out, '>');
 }
 
-static bool write_word(Printer *printer, const char *word) {
+static bool write_word(LiteralPrinter *printer, const char *word) {
     if (printer->spec)
         return format_spec_text(printer->out, printer->spec, word, strlen(word));
     terminal_paint(printer->terminal, printer->out, INK_CONSTANT, word);
     return true;
 }
 
-static bool write_value(Printer *printer, Value value, int depth) {
+static bool write_value(LiteralPrinter *printer, Value value, int depth) {
     switch (value.kind) {
     case VALUE_NONE: return write_word(printer, "none");
     case VALUE_DTYPE: return write_word(printer, ts_dtype_name(value.as.dtype));
@@ -202,16 +202,16 @@ static bool write_value(Printer *printer, Value value, int depth) {
     }
 }
 
-static bool print(Printer printer, Value value) {
+static bool print(LiteralPrinter printer, Value value) {
     return write_value(&printer, value, 0) && ts_sink_ok(printer.out);
 }
 
 bool show_literal(Sink *out, Value value, ShowLength length) {
-    return print((Printer){out, length == SHOW_WHOLE ? whole : elided, &colourless, NULL}, value);
+    return print((LiteralPrinter){out, length == SHOW_WHOLE ? whole : elided, &colourless, NULL}, value);
 }
 
 bool show_inked(Sink *out, Value value, const Terminal *terminal) {
-    return print((Printer){out, elided, terminal, NULL}, value);
+    return print((LiteralPrinter){out, elided, terminal, NULL}, value);
 }
 
 bool show_text(Sink *out, Value value, ShowLength length) {
@@ -227,13 +227,15 @@ bool show_formatted(Sink *out, Value value, const char *spec, size_t spec_length
     if (spec_length == 0)
         return show_text(out, value, SHOW_WHOLE);
     FormatSpec parsed;
-    return format_spec_parse(spec, spec_length, &parsed) && print((Printer){out, whole, &colourless, &parsed}, value);
+    return format_spec_parse(spec, spec_length, &parsed) &&
+           print((LiteralPrinter){out, whole, &colourless, &parsed}, value);
 }
 
 BriefText show_brief(Value value) {
     BriefText shown;
     Sink literal = {0};
-    const char *text = print((Printer){&literal, brief, &colourless, NULL}, value) ? ts_sink_cstring(&literal) : NULL;
+    const char *text =
+        print((LiteralPrinter){&literal, brief, &colourless, NULL}, value) ? ts_sink_cstring(&literal) : NULL;
     ValuePhrase phrase = value_describe(value);
     text = text ? text : phrase.text;
     size_t length = strlen(text), kept = length < sizeof shown.text ? length : sizeof shown.text - sizeof "...";

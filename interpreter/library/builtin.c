@@ -13,20 +13,20 @@
 typedef struct {
     Native native; // it holds the arguments
     const Builtin *builtin;
-} Deferred;
+} BuiltinAction;
 
-static Value run_deferred(Vm *vm, Native *self) {
+static Value run_action(Vm *vm, Native *self) {
     Value args[SIGNATURE_MAX_PARAMETERS];
     for (size_t i = 0; i < self->count; i++)
         args[i] = value_retain(self->held[i]);
-    return builtin_invoke(vm, ((Deferred *)self)->builtin, args, self->count, true);
+    return builtin_invoke(vm, ((BuiltinAction *)self)->builtin, args, self->count, true);
 }
 
-static const NativeClass deferred_class = {.type = "Build", .name = "action", .run = run_deferred};
+static const NativeClass action_class = {.type = "Build", .name = "action", .run = run_action};
 
 Value library_defer(Invocation *call) {
-    Deferred *action =
-        native_new(&deferred_class, sizeof *action, call->args, (size_t)call->builtin->info.signature.count);
+    BuiltinAction *action =
+        native_new(&action_class, sizeof *action, call->args, (size_t)call->builtin->info.signature.count);
     if (action)
         action->builtin = call->builtin;
     return value_native(action);

@@ -12,7 +12,7 @@ typedef struct Unit Unit;
 
 // A prototype of a loaded program. It lasts until the VM is reset, and its address identifies the code.
 typedef struct {
-    const Instruction *code;
+    const VmInstruction *code;
     int register_count, parameter_count;
     int plain_arity; // the number of parameters, or -1 if there is a rest parameter
     Unit *unit;

@@ -34,7 +34,7 @@ static const struct {
     [OP_GE] = {">=", ts_greater_equal},
 };
 
-static Value comparison(Opcode opcode, bool less, bool equal, bool greater) {
+static Value comparison(VmOpcode opcode, bool less, bool equal, bool greater) {
     switch (opcode) {
     case OP_EQ: return value_bool(equal);
     case OP_NE: return value_bool(!equal);
@@ -47,7 +47,7 @@ static Value comparison(Opcode opcode, bool less, bool equal, bool greater) {
 }
 
 // The next three give ABSENT where they have no answer.
-static Value on_integers(Opcode opcode, int64_t a, int64_t b) {
+static Value on_integers(VmOpcode opcode, int64_t a, int64_t b) {
     int64_t result;
     switch (opcode) {
     case OP_ADD: return __builtin_add_overflow(a, b, &result) ? ABSENT : value_int(result);
@@ -61,7 +61,7 @@ static Value on_integers(Opcode opcode, int64_t a, int64_t b) {
     }
 }
 
-static Value on_floats(Opcode opcode, double a, double b) {
+static Value on_floats(VmOpcode opcode, double a, double b) {
     switch (opcode) {
     case OP_ADD: return value_float(a + b);
     case OP_SUB: return value_float(a - b);
@@ -78,7 +78,7 @@ static bool is_exact_float(Value value) {
            (value.kind == VALUE_INT && value.as.integer >= -limit && value.as.integer <= limit);
 }
 
-static Value on_unboxed(Opcode opcode, Value a, Value b) {
+static Value on_unboxed(VmOpcode opcode, Value a, Value b) {
     if (a.kind == VALUE_INT && b.kind == VALUE_INT)
         return on_integers(opcode, a.as.integer, b.as.integer);
     if (is_exact_float(a) && is_exact_float(b))
@@ -89,7 +89,7 @@ static Value on_unboxed(Opcode opcode, Value a, Value b) {
     return ABSENT;
 }
 
-static const char *operand_hint(Opcode opcode, Value operand) {
+static const char *operand_hint(VmOpcode opcode, Value operand) {
     if (operand.kind == VALUE_TUPLE && opcode == OP_ADD)
         return HINT "join tuples with `(...a, ...b)`, or add their leaves with `tree_map(a, b, add)`";
     if (!tree_is_leaf(operand))
@@ -97,7 +97,7 @@ static const char *operand_hint(Opcode opcode, Value operand) {
     return value_is_function(operand) ? HINT "call the function, as in `f(x)`" : value_hint(operand);
 }
 
-__attribute__((noinline)) static Value on_others(Opcode opcode, Value a, Value b) {
+__attribute__((noinline)) static Value on_others(VmOpcode opcode, Value a, Value b) {
     bool equal;
     if (opcode == OP_EQ || opcode == OP_NE)
         return tree_equal(a, b, &equal) ? value_bool(equal == (opcode == OP_EQ)) : FAILED;
@@ -107,7 +107,7 @@ __attribute__((noinline)) static Value on_others(Opcode opcode, Value a, Value b
 }
 
 // For the operators that Python has between a string and a number.
-__attribute__((cold, noinline)) static Value fail_on_string(Opcode opcode, Value string) {
+__attribute__((cold, noinline)) static Value fail_on_string(VmOpcode opcode, Value string) {
     return value_fail("`%s` cannot combine %s with a number" HINT "%s", binary[opcode].symbol, VALUE_DESCRIBE(string),
                       opcode == OP_MUL ? "repeat a string with `text.join(fill([n], s))`, or read a number from it "
                                          "with `text.number(s)`"
@@ -116,7 +116,7 @@ __attribute__((cold, noinline)) static Value fail_on_string(Opcode opcode, Value
 }
 
 // A number in arithmetic with a strong float is boxed in that dtype, which saves the operation a cast.
-static Tensor *box(Opcode opcode, Value value, Value other) {
+static Tensor *box(VmOpcode opcode, Value value, Value other) {
     const Tensor *like = other.kind == VALUE_TENSOR ? other.as.tensor : NULL;
     if (!like || like->weak || (like->dtype != TS_F32 && like->dtype != TS_F64) || opcode > OP_DIV ||
         !is_exact_float(value))
@@ -127,7 +127,7 @@ static Tensor *box(Opcode opcode, Value value, Value other) {
     return tensor;
 }
 
-Value operator_binary(Opcode opcode, Value a, Value b) {
+Value operator_binary(VmOpcode opcode, Value a, Value b) {
     if (a.kind == VALUE_TENSOR && b.kind == VALUE_TENSOR)
         return value_tensor(binary[opcode].function(a.as.tensor, b.as.tensor));
     if (!value_is_tensor(a) || !value_is_tensor(b))
@@ -166,7 +166,7 @@ bool operator_condition(Value value, bool *truth) {
     return ts_fail("a condition must be one boolean, got %s%s", VALUE_DESCRIBE(value), hint);
 }
 
-Value operator_unary(Opcode opcode, Value x) {
+Value operator_unary(VmOpcode opcode, Value x) {
     bool truth;
     if (opcode == OP_NOT)
         return operator_condition(x, &truth) ? value_bool(!truth) : FAILED;

@@ -6,8 +6,8 @@
 #include "lang/emit/bytecode.h"
 
 // For the opcodes from OP_ADD to OP_GE, and from OP_NEGATE to OP_NOT.
-Value operator_binary(Opcode opcode, Value a, Value b);
-Value operator_unary(Opcode opcode, Value x);
+Value operator_binary(VmOpcode opcode, Value a, Value b);
+Value operator_unary(VmOpcode opcode, Value x);
 
 // `a + b` where the caller will not use a's value again. A string that nothing else holds grows in place.
 Value operator_add_moved(Value a, Value b);

@@ -7,7 +7,7 @@
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"
 
-enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, KEYS_LISTED = 8 };
+enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, MAX_KEYS_LISTED = 8 };
 
 static void index_key(Layout *layout, size_t position) {
     size_t mask = 2 * layout->capacity - 1, slot = layout->keys[position].hash & mask;
@@ -181,12 +181,12 @@ Value record_fail_missing(const Record *record, const char *what, const char *by
         suggest_offer(&suggestion, ts_string_bytes(record_key(record, i)), ts_string_length(record_key(record, i)));
 
     Sink text = {0};
-    for (size_t i = 0; i < record->count && i < KEYS_LISTED; i++) {
+    for (size_t i = 0; i < record->count && i < MAX_KEYS_LISTED; i++) {
         const String *key = record_key(record, i);
         ts_sink_printf(&text, "%s%s", i ? ", " : "; it has ", TS_QUOTE(ts_string_bytes(key), ts_string_length(key)));
     }
-    if (record->count > KEYS_LISTED)
-        ts_sink_printf(&text, " and %zu more", record->count - KEYS_LISTED);
+    if (record->count > MAX_KEYS_LISTED)
+        ts_sink_printf(&text, " and %zu more", record->count - MAX_KEYS_LISTED);
     if (suggestion.best)
         ts_sink_printf(&text, HINT "did you mean `%s`?", TS_ESCAPE(suggestion.best, suggestion.best_length));
     else

@@ -30,9 +30,9 @@ bool sequence_length(Value sequence, int64_t *length) {
 }
 
 Value value_part(Tensor *part) {
-    enum { MOST_BYTES = 1024, LEAST_WHOLE_BYTES = 16 << 10 };
-    if (!part || !part->data || part->origin || !part->buffer || ts_bytes(part) > MOST_BYTES ||
-        part->buffer->bytes < LEAST_WHOLE_BYTES || (ts_rank(part) == 0 && value_can_unbox(part)))
+    enum { MAX_COPIED_BYTES = 1024, MIN_SOURCE_BYTES = 16 << 10 };
+    if (!part || !part->data || part->origin || !part->buffer || ts_bytes(part) > MAX_COPIED_BYTES ||
+        part->buffer->bytes < MIN_SOURCE_BYTES || (ts_rank(part) == 0 && value_can_unbox(part)))
         return value_tensor(part);
     Tensor *copy = ts_duplicate(part);
     ts_release(part);

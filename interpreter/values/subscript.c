@@ -60,10 +60,10 @@ static bool parse_index(Value item, Index *index) {
 typedef struct {
     Index items[MAX_INDICES];
     int count;
-} Indices;
+} IndexList;
 
 // It leaves temporaries.
-static bool parse_indices(const char *form, const Value *items, Indices *indices) {
+static bool parse_indices(const char *form, const Value *items, IndexList *indices) {
     for (indices->count = 0; *form; form++) {
         if (indices->count == MAX_INDICES)
             return ts_fail("there are more than %d indices", MAX_INDICES);
@@ -82,14 +82,14 @@ static bool is_single(const char *form, char kind) {
 }
 
 static Value index_column(void *context, Value column) {
-    const Indices *indices = context;
+    const IndexList *indices = context;
     Tensor *x = ts_tmp(value_to_tensor(column));
     return x ? value_part(ts_index(x, indices->items, indices->count)) : FAILED;
 }
 
 // A tensor, or each column of a table.
 static Value index_tensors(Value x, const char *form, const Value *items) {
-    Indices indices;
+    IndexList indices;
     TmpMark mark = ts_tmp_mark();
     Value result = parse_indices(form, items, &indices) ? tree_map(x, index_column, &indices) : FAILED;
     ts_tmp_end(mark, NULL);
@@ -162,7 +162,7 @@ Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) 
 }
 
 static Value tensor_with(Value x, const char *form, const Value *items, Value value) {
-    Indices indices;
+    IndexList indices;
     TmpMark mark = ts_tmp_mark();
     Tensor *target = x.kind == VALUE_TENSOR ? x.as.tensor : ts_tmp(value_to_tensor(x));
     Tensor *part = target && parse_indices(form, items, &indices) ? ts_tmp(value_to_tensor(value)) : NULL;

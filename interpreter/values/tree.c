@@ -56,13 +56,13 @@ bool tree_flatten(Value tree, Leaves *leaves) {
 }
 
 // The way from the root to a node, as a list that lives on the stack of a walk.
-typedef struct Step {
-    const struct Step *before;
+typedef struct PathStep {
+    const struct PathStep *before;
     Value node;
     size_t child;
-} Step;
+} PathStep;
 
-static void write_path(Sink *out, const Step *step) {
+static void write_path(Sink *out, const PathStep *step) {
     if (!step)
         return;
     write_path(out, step->before);
@@ -74,7 +74,7 @@ static void write_path(Sink *out, const Step *step) {
         ts_sink_element(out, TS_STR, &step->node.as.record->layout->keys[step->child].name);
 }
 
-__attribute__((noinline)) static void describe_path(const Step *step, TreePath *path) {
+__attribute__((noinline)) static void describe_path(const PathStep *step, TreePath *path) {
     Sink text = {0};
     write_path(&text, step);
     snprintf(path->text, sizeof path->text, "%.*s", (int)sizeof path->text - 1,
@@ -94,7 +94,7 @@ static const Key *key_not_in(Value record, Value other) {
     return NULL;
 }
 
-__attribute__((cold, noinline)) static bool fail_mismatch(Value tree, Value like, const Step *step) {
+__attribute__((cold, noinline)) static bool fail_mismatch(Value tree, Value like, const PathStep *step) {
     TreePath path;
     describe_path(step, &path);
     const char *at = step ? " at " : "";
@@ -106,7 +106,7 @@ __attribute__((cold, noinline)) static bool fail_mismatch(Value tree, Value like
                    TS_QUOTE(ts_string_bytes(key->name), ts_string_length(key->name)));
 }
 
-static bool flatten_like(Value tree, Value like, Leaves *leaves, const Step *before, int depth) {
+static bool flatten_like(Value tree, Value like, Leaves *leaves, const PathStep *before, int depth) {
     if (tree_is_leaf(like))
         return tree_is_leaf(tree) ? leaves_push(leaves, tree) : fail_mismatch(tree, like, before);
     if (tree.kind != VALUE_NONE && !same_kind_and_length(tree, like))
@@ -114,7 +114,7 @@ static bool flatten_like(Value tree, Value like, Leaves *leaves, const Step *bef
     size_t count;
     const Value *children = tree_children(like, &count);
     bool ok = descend(depth);
-    for (Step step = {before, like, 0}; ok && step.child < count; step.child++) {
+    for (PathStep step = {before, like, 0}; ok && step.child < count; step.child++) {
         const Value *match = tree.kind == VALUE_NONE ? &tree : tree_matching_child(tree, like, step.child);
         ok = match ? flatten_like(*match, children[step.child], leaves, &step, depth + 1)
                    : fail_mismatch(tree, like, before);
@@ -182,20 +182,20 @@ Value tree_map_many(const Value *trees, size_t count, Value (*function)(void *co
     return result;
 }
 
-typedef bool (*Visit)(void *context, Value leaf, const Step *step);
+typedef bool (*LeafVisitor)(void *context, Value leaf, const PathStep *step);
 
-static bool walk(Value tree, Visit visit, void *context, const Step *before, int depth) {
+static bool walk(Value tree, LeafVisitor visit, void *context, const PathStep *before, int depth) {
     if (tree_is_leaf(tree))
         return visit(context, tree, before);
     size_t count;
     const Value *children = tree_children(tree, &count);
     bool ok = descend(depth);
-    for (Step step = {before, tree, 0}; ok && step.child < count; step.child++)
+    for (PathStep step = {before, tree, 0}; ok && step.child < count; step.child++)
         ok = walk(children[step.child], visit, context, &step, depth + 1);
     return ok;
 }
 
-static bool add_named(void *context, Value leaf, const Step *step) {
+static bool add_named(void *context, Value leaf, const PathStep *step) {
     Value *record = context;
     Sink text = {0};
     write_path(&text, step);
@@ -220,7 +220,7 @@ typedef struct {
     TreePath path;
 } PathSearch;
 
-static bool until_found(void *context, Value leaf, const Step *step) {
+static bool until_found(void *context, Value leaf, const PathStep *step) {
     (void)leaf;
     PathSearch *search = context;
     if (search->remaining--)
@@ -235,7 +235,7 @@ TreePath tree_path(Value tree, size_t position) {
     return search.path;
 }
 
-static bool force_leaf(void *context, Value leaf, const Step *step) {
+static bool force_leaf(void *context, Value leaf, const PathStep *step) {
     (void)context, (void)step;
     return leaf.kind != VALUE_TENSOR || leaf.as.tensor->symbolic || ts_force(leaf.as.tensor);
 }

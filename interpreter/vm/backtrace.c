@@ -9,34 +9,35 @@
 #include "interpreter/vm/vm.h"
 #include "lang/diagnostic.h"
 
-static void trace_add(Trace *trace, const Frame *frame) {
-    TraceEntry *entries = trace->entries;
-    if (trace->count > 0 && entries[trace->count - 1].ip == frame->ip) {
-        entries[trace->count - 1].times++;
+static void backtrace_add(Backtrace *backtrace, const CallFrame *frame) {
+    BacktraceEntry *entries = backtrace->entries;
+    if (backtrace->count > 0 && entries[backtrace->count - 1].ip == frame->ip) {
+        entries[backtrace->count - 1].times++;
         return;
     }
-    if (trace->count == TRACE_INNERMOST + TRACE_OUTERMOST) {
-        trace->skipped += entries[TRACE_INNERMOST].times;
-        memmove(&entries[TRACE_INNERMOST], &entries[TRACE_INNERMOST + 1], (TRACE_OUTERMOST - 1) * sizeof *entries);
-        trace->count--;
+    if (backtrace->count == BACKTRACE_INNERMOST + BACKTRACE_OUTERMOST) {
+        backtrace->skipped += entries[BACKTRACE_INNERMOST].times;
+        memmove(&entries[BACKTRACE_INNERMOST], &entries[BACKTRACE_INNERMOST + 1],
+                (BACKTRACE_OUTERMOST - 1) * sizeof *entries);
+        backtrace->count--;
     }
-    entries[trace->count++] = (TraceEntry){frame->routine, frame->ip, 1};
+    entries[backtrace->count++] = (BacktraceEntry){frame->routine, frame->ip, 1};
 }
 
-void trace_record(Vm *vm) {
+void backtrace_record(Vm *vm) {
     // An error inside the library's own scripts gets its place only once it has come out to the user's code.
-    const Frame *frame = vm->frame;
+    const CallFrame *frame = vm->frame;
     while (!frame_is_visible(frame) && !frame->from_c)
         frame--;
     if (vm_error_has_place(vm) || !frame_is_visible(frame))
         return;
-    vm->trace.skipped = 0;
+    vm->backtrace.skipped = 0;
     for (; frame > vm->frames; frame--)
         if (frame_is_visible(frame))
-            trace_add(&vm->trace, frame);
+            backtrace_add(&vm->backtrace, frame);
 }
 
-static VmPlace place_of(const Routine *routine, const Instruction *ip) {
+static VmPlace place_of(const Routine *routine, const VmInstruction *ip) {
     VmPlace place = {""};
     if (routine) {
         const Source *source = routine_source(routine);
@@ -47,17 +48,18 @@ static VmPlace place_of(const Routine *routine, const Instruction *ip) {
 }
 
 static VmPlace running_place(const Vm *vm) {
-    const Frame *frame = vm->frame;
+    const CallFrame *frame = vm->frame;
     while (frame > vm->frames && !frame_is_visible(frame))
         frame--;
     return place_of(frame->routine, frame->ip);
 }
 
-VmPlace trace_place(const Vm *vm) {
-    return vm_error_has_place(vm) ? place_of(vm->trace.entries->routine, vm->trace.entries->ip) : running_place(vm);
+VmPlace backtrace_place(const Vm *vm) {
+    return vm_error_has_place(vm) ? place_of(vm->backtrace.entries->routine, vm->backtrace.entries->ip)
+                                  : running_place(vm);
 }
 
-static void print_entry(const TraceEntry *entry, FILE *out) {
+static void print_entry(const BacktraceEntry *entry, FILE *out) {
     static const char *const unnamed[] = {[PROTOTYPE_PROGRAM] = "the top level",
                                           [PROTOTYPE_MODULE] = "the module's top level",
                                           [PROTOTYPE_FUNCTION] = "an unnamed function",
@@ -70,13 +72,14 @@ static void print_entry(const TraceEntry *entry, FILE *out) {
     fputc('\n', out);
 }
 
-void trace_print(const Trace *trace, FILE *out) {
-    if (trace->count == 0 || (trace->count == 1 && trace->entries->routine->prototype->kind == PROTOTYPE_PROGRAM))
+void backtrace_print(const Backtrace *backtrace, FILE *out) {
+    if (backtrace->count == 0 ||
+        (backtrace->count == 1 && backtrace->entries->routine->prototype->kind == PROTOTYPE_PROGRAM))
         return;
     fputs("call stack, innermost first:\n", out);
-    for (int i = 0; i < trace->count; i++) {
-        if (i == TRACE_INNERMOST && trace->skipped)
-            fprintf(out, "  ... %zu more\n", trace->skipped);
-        print_entry(&trace->entries[i], out);
+    for (int i = 0; i < backtrace->count; i++) {
+        if (i == BACKTRACE_INNERMOST && backtrace->skipped)
+            fprintf(out, "  ... %zu more\n", backtrace->skipped);
+        print_entry(&backtrace->entries[i], out);
     }
 }

@@ -7,19 +7,19 @@
 #include "interpreter/values/closure.h"
 
 // A backtrace keeps this many entries from each end. Its size is fixed, so that lack of memory can be reported too.
-enum { TRACE_INNERMOST = 12, TRACE_OUTERMOST = 6 };
+enum { BACKTRACE_INNERMOST = 12, BACKTRACE_OUTERMOST = 6 };
 
 typedef struct {
     const Routine *routine;
-    const Instruction *ip;
+    const VmInstruction *ip;
     size_t times; // in a row
-} TraceEntry;
+} BacktraceEntry;
 
 typedef struct {
-    TraceEntry entries[TRACE_INNERMOST + TRACE_OUTERMOST]; // the innermost first
-    int count;                                             // 0 while the error has no place
-    size_t skipped;                                        // the calls between the innermost and the outermost
-} Trace;
+    BacktraceEntry entries[BACKTRACE_INNERMOST + BACKTRACE_OUTERMOST]; // the innermost first
+    int count;                                                         // 0 while the error has no place
+    size_t skipped; // the calls between the innermost and the outermost
+} Backtrace;
 
 // A file and a line, as "train.tsl:12".
 typedef struct {
@@ -27,12 +27,12 @@ typedef struct {
 } VmPlace;
 
 // Notes the running frames, unless the current error has its backtrace already.
-void trace_record(Vm *vm);
+void backtrace_record(Vm *vm);
 
 // The place of the error, or else of the running code.
-VmPlace trace_place(const Vm *vm);
+VmPlace backtrace_place(const Vm *vm);
 
 // Writes the call stack, unless it is only the top level.
-void trace_print(const Trace *trace, FILE *out);
+void backtrace_print(const Backtrace *backtrace, FILE *out);
 
 #endif

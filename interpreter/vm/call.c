@@ -16,7 +16,7 @@
 
 enum { FEW_ARGUMENTS = 8 };
 
-static bool is_spread(const Instruction *ip) {
+static bool is_spread(const VmInstruction *ip) {
     return ip->opcode == OP_CALL_SPREAD || ip->opcode == OP_TAIL_CALL_SPREAD;
 }
 
@@ -31,7 +31,7 @@ static bool take_spread(Value *registers, Value *tuple, Arguments *arguments) {
 }
 
 bool call_bind_instruction(Vm *vm, const Routine *callee) {
-    const Instruction *ip = vm->frame->ip;
+    const VmInstruction *ip = vm->frame->ip;
     size_t first = (size_t)(vm->frame->base - vm->stack) + (size_t)ip->a + 1;
     if (!frames_reserve(vm, first + (size_t)callee->register_count))
         return false;
@@ -53,7 +53,7 @@ static bool enter_native(Vm *vm) {
         return ts_fail("stack overflow: calls through library functions are nested more than %d deep",
                        vm->native_depth);
     vm->native_depth++;
-    vm->trace.count = 0;
+    vm->backtrace.count = 0;
     return true;
 }
 
@@ -78,7 +78,7 @@ static Value call_closure(Vm *vm, Value function, const Arguments *arguments) {
         return FAILED;
     }
     value_replace(&base[-1], function);
-    *++vm->frame = (Frame){callee->code, base, callee, function.as.closure, true};
+    *++vm->frame = (CallFrame){callee->code, base, callee, function.as.closure, true};
     return vm_execute(vm);
 }
 
@@ -149,7 +149,7 @@ Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Val
 }
 
 bool call_other_instruction(Vm *vm) {
-    const Instruction *ip = vm->frame->ip;
+    const VmInstruction *ip = vm->frame->ip;
     Value *slot = &vm->frame->base[ip->a], tuple = NONE, few[FEW_ARGUMENTS];
     Arguments arguments = {few, (size_t)ip->b, NONE};
     bool ok = true;

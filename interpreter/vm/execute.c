@@ -59,7 +59,7 @@ static inline double as_float(const Value *number) {
 }
 
 // Where a branch goes, given its condition.
-static inline const Instruction *branch(const Instruction *ip, bool truth) {
+static inline const VmInstruction *branch(const VmInstruction *ip, bool truth) {
     if (truth == ((ip->flags & BRANCH_IF_TRUE) != 0)) {
         // This keeps the choice a branch that can be predicted, and not a load that every later instruction waits for.
         __asm__ volatile("");
@@ -118,9 +118,9 @@ Value vm_execute(Vm *vm) {
     static const void *const profiled[OPCODE_COUNT] = {[0 ... OPCODE_COUNT - 1] = &&profile};
 
     const void *const *handlers = vm->profile ? profiled : direct;
-    Frame *frame = vm->frame;
+    CallFrame *frame = vm->frame;
     Value *R = frame->base, result;
-    const Instruction *ip = frame->ip;
+    const VmInstruction *ip = frame->ip;
     Closure *closure; // with `callee`, what is about to be entered
     const Routine *callee;
     int64_t integer;

@@ -14,7 +14,7 @@ static bool grow_frames(Vm *vm) {
                        "check that the recursion ends; a loop or a tail call takes no stack",
                        VM_MAX_CALL_DEPTH);
     capacity = (size_t)ts_min(2 * (int64_t)capacity, VM_MAX_CALL_DEPTH + 1);
-    Frame *frames = ts_realloc(vm->frames, capacity * sizeof *frames);
+    CallFrame *frames = ts_realloc(vm->frames, capacity * sizeof *frames);
     if (!frames)
         return false;
     vm->frames = frames;
@@ -29,7 +29,7 @@ static bool grow_stack(Vm *vm, size_t needed) {
     if (!stack)
         return false;
     memcpy(stack, vm->stack, old * sizeof *stack);
-    for (Frame *frame = vm->frames; frame <= vm->frame; frame++)
+    for (CallFrame *frame = vm->frames; frame <= vm->frame; frame++)
         frame->base = stack + (frame->base - vm->stack);
     ts_free(vm->stack);
     vm->stack = stack;
@@ -43,7 +43,7 @@ bool frames_reserve(Vm *vm, size_t end) {
 }
 
 void frames_unwind(Vm *vm) {
-    trace_record(vm);
+    backtrace_record(vm);
     for (bool last = false; !last; vm->frame--) {
         last = vm->frame->from_c;
         registers_clear(vm->frame->base - 1, (size_t)vm->frame->routine->register_count + 1);

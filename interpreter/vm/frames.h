@@ -7,15 +7,15 @@
 // A function's registers start right above the caller's register that held it, which gets the result.
 // Every slot of the stack holds a value, and those that are in no frame hold nothing counted.
 typedef struct {
-    const Instruction *ip; // the instruction being run; it is stored before anything that can fail or call
+    const VmInstruction *ip; // the instruction being run; it is stored before anything that can fail or call
     Value *base;
     const Routine *routine;
     Closure *closure;
     bool from_c; // returning from it leaves vm_execute
-} Frame;
+} CallFrame;
 
 // Whether users see the frame in a call stack. They never see those of the library's own scripts.
-static inline bool frame_is_visible(const Frame *frame) {
+static inline bool frame_is_visible(const CallFrame *frame) {
     return frame->routine && !frame->routine->unit->script;
 }
 

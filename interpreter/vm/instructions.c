@@ -19,7 +19,7 @@
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/unit.h"
 
-static inline void release_moved(Value *R, const Instruction *ip) {
+static inline void release_moved(Value *R, const VmInstruction *ip) {
     if (ip->flags & MOVE_A)
         value_replace(&R[ip->a], NONE);
     if (ip->flags & MOVE_B)
@@ -97,7 +97,7 @@ static Value join_text(const Value *parts, int count) {
     return ok ? value_retain(*parts) : FAILED;
 }
 
-static bool unpack(Value *R, const Instruction *ip) {
+static bool unpack(Value *R, const VmInstruction *ip) {
     Value sequence = value_retain(R[ip->b]);
     release_moved(R, ip);
     int64_t length;
@@ -129,7 +129,7 @@ static Value load_global(Vm *vm, const Key *key) {
 }
 
 bool instruction_test(Vm *vm, bool *truth) {
-    const Instruction *ip = vm->frame->ip;
+    const VmInstruction *ip = vm->frame->ip;
     Value *R = vm->frame->base, condition;
     if (ip->opcode == OP_BRANCH)
         condition = value_retain(R[ip->a]);
@@ -144,7 +144,7 @@ bool instruction_test(Vm *vm, bool *truth) {
 }
 
 // The value of an instruction that consumes a run of registers.
-static Value from_run(Vm *vm, Value *run, const Instruction *ip, const Unit *unit) {
+static Value from_run(Vm *vm, Value *run, const VmInstruction *ip, const Unit *unit) {
     const Constant *constants = unit->program->constants;
     switch (ip->opcode) {
     case OP_TENSOR: return sequence_stack(run, (size_t)ip->c);
@@ -159,7 +159,7 @@ static Value from_run(Vm *vm, Value *run, const Instruction *ip, const Unit *uni
 }
 
 // The value that an instruction puts in R[a].
-static inline Value evaluate(Vm *vm, Value *R, const Instruction *ip, const Unit *unit) {
+static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
     static const char one_index[] = {SUBSCRIPT_VALUE, '\0'};
     switch (ip->opcode) {
     case OP_LOAD_LIBRARY: return library_value(vm, ip->b);
@@ -185,7 +185,7 @@ static inline Value evaluate(Vm *vm, Value *R, const Instruction *ip, const Unit
 }
 
 bool instruction_run(Vm *vm) {
-    const Instruction *ip = vm->frame->ip;
+    const VmInstruction *ip = vm->frame->ip;
     const Unit *unit = vm->frame->routine->unit;
     Value *R = vm->frame->base;
     bool ok;

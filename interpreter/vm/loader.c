@@ -13,7 +13,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/vm/state.h"
 
-enum { MAX_IMPORT_DEPTH = 200, PROBLEM_MAX = 1024 };
+enum { MAX_IMPORT_DEPTH = 200, MAX_PROBLEM_BYTES = 1024 };
 
 static const Allocator allocator = {ts_realloc, ts_free};
 
@@ -23,7 +23,7 @@ typedef struct {
     const SessionInput *input;
     size_t first_unit; // earlier units are not reused, since their files may have changed
     int depth;
-    char problem[PROBLEM_MAX];
+    char problem[MAX_PROBLEM_BYTES];
 } Loader;
 
 static void report(void *context, const Diagnostic *diagnostic) {

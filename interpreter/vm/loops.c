@@ -31,7 +31,7 @@ bool loop_start(Vm *vm, int first, bool may_run) {
 }
 
 // Counts without making a tensor, if the arguments are integers and right. The library's function has the rest.
-bool loop_start_range(Vm *vm, const Instruction *ip) {
+bool loop_start_range(Vm *vm, const VmInstruction *ip) {
     Value *loop = &vm->frame->base[ip->a];
     int64_t given[] = {0, 0, 1};
     bool integers = true;

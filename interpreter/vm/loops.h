@@ -15,7 +15,7 @@ enum { RANGE_REMAINING = 1, RANGE_STEP = 2, SEQUENCE_POSITION = 1, SEQUENCE_LENG
 bool loop_start(Vm *vm, int first, bool may_run);
 
 // Starts on the arguments of `range`, for an ITERATE_RANGE.
-bool loop_start_range(Vm *vm, const Instruction *ip);
+bool loop_start_range(Vm *vm, const VmInstruction *ip);
 
 // For the NEXT at vm->frame->ip: the next item, or ABSENT. The dispatch loop steps a range itself.
 Value loop_next(Vm *vm);

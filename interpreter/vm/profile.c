@@ -15,7 +15,7 @@
 #include "tensor/core/machine.h"
 #include "tensor/graph/profile.h"
 
-enum { LINES_SHOWN = 25, EXCERPT_BYTES = 60 };
+enum { MAX_LINES_SHOWN = 25, MAX_EXCERPT_BYTES = 60 };
 
 typedef struct LineCost {
     const Source *source;
@@ -59,7 +59,7 @@ bool profile_add_unit(Unit *unit) {
     return true;
 }
 
-static void switch_line(Profile *profile, LineCost *line) {
+static void switch_line(LineProfile *profile, LineCost *line) {
     double now = ts_now();
     uint64_t bytes = ts_allocations().bytes;
     if (profile->line) {
@@ -86,13 +86,13 @@ bool session_profile_start(Vm *vm) {
 }
 
 void vm_profile_note(Vm *vm, const char *what) {
-    Profile *profile = vm->profile;
-    if (!profile || profile->note_count == PROFILE_NOTES)
+    LineProfile *profile = vm->profile;
+    if (!profile || profile->note_count == PROFILE_MAX_NOTES)
         return;
     const char *message = ts_error_message();
     char *note = profile->notes[profile->note_count];
-    snprintf(note, sizeof *profile->notes, "%s at %s: %.*s", what, trace_place(vm).text, (int)strcspn(message, "\n"),
-             message);
+    snprintf(note, sizeof *profile->notes, "%s at %s: %.*s", what, backtrace_place(vm).text,
+             (int)strcspn(message, "\n"), message);
     for (int i = 0; i < profile->note_count; i++)
         if (!strcmp(profile->notes[i], note))
             return;
@@ -110,7 +110,7 @@ void vm_profile_withdraw_notes(Vm *vm, int count) {
 
 // Keeps the slowest lines, in order.
 static void rank_line(const LineCost *line, const LineCost **slowest, int *count) {
-    int i = *count < LINES_SHOWN ? (*count)++ : LINES_SHOWN;
+    int i = *count < MAX_LINES_SHOWN ? (*count)++ : MAX_LINES_SHOWN;
     for (; i > 0 && slowest[i - 1]->seconds < line->seconds; i--)
         slowest[i] = slowest[i - 1];
     slowest[i] = line;
@@ -132,7 +132,7 @@ static void print_operations(OpProfile *operations, double total, FILE *out) {
     ts_profile_sort(operations);
     if (operations->count > 0)
         print_heading("operation", out);
-    for (size_t i = 0; i < operations->count && i < LINES_SHOWN; i++) {
+    for (size_t i = 0; i < operations->count && i < MAX_LINES_SHOWN; i++) {
         const OpCost *cost = &operations->costs[i];
         print_cost(cost->seconds, cost->bytes, total, out);
         fprintf(out, "%s%s, %" PRIu64 " call%s\n", ts_op_label(cost->op), cost->fused ? " (fused)" : "", cost->calls,
@@ -142,11 +142,11 @@ static void print_operations(OpProfile *operations, double total, FILE *out) {
 
 static void print_line(const LineCost *line, double total, FILE *out) {
     const Source *source = line->source;
-    Span span = source_line(source, line->offset);
+    SourceSpan span = source_line(source, line->offset);
     const char *text = source->text + span.offset;
     size_t indent = strspn(text, " \t"), length = span.length - indent, shown = length;
-    if (length > EXCERPT_BYTES)
-        for (shown = EXCERPT_BYTES; shown && (text[indent + shown] & 0xc0) == 0x80;)
+    if (length > MAX_EXCERPT_BYTES)
+        for (shown = MAX_EXCERPT_BYTES; shown && (text[indent + shown] & 0xc0) == 0x80;)
             shown--;
     print_cost(line->seconds, line->bytes, total, out);
     diagnostic_print_text(source->name, strlen(source->name), out);
@@ -159,7 +159,7 @@ void session_profile_report(Vm *vm, FILE *out) {
     if (!vm->profile)
         return;
     switch_line(vm->profile, NULL);
-    const LineCost *slowest[LINES_SHOWN + 1];
+    const LineCost *slowest[MAX_LINES_SHOWN + 1];
     int count = 0;
     for (size_t u = 0; u < vm->unit_count; u++)
         for (size_t i = 0; i < vm->units[u]->line_count; i++)

@@ -7,7 +7,7 @@
 #include "interpreter/values/closure.h"
 #include "tensor/graph/profile.h"
 
-enum { PROFILE_NOTES = 16 };
+enum { PROFILE_MAX_NOTES = 16 };
 
 typedef struct {
     double started;
@@ -17,9 +17,9 @@ typedef struct {
     uint64_t bytes;
 
     OpProfile operations;
-    char notes[PROFILE_NOTES][512];
+    char notes[PROFILE_MAX_NOTES][512];
     int note_count;
-} Profile;
+} LineProfile;
 
 // Makes the counters for a unit's lines.
 bool profile_add_unit(Unit *unit);

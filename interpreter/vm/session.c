@@ -36,7 +36,7 @@ Vm *session_new(const LibraryTopic *const *topics) {
     vm->frames_end = vm->frames + FIRST_FRAMES;
     vm->stack_end = vm->stack + FIRST_STACK;
     vm->frame = vm->frames;
-    *vm->frame = (Frame){.base = vm->stack};
+    *vm->frame = (CallFrame){.base = vm->stack};
     vm->globals = value_retain(vm->no_globals);
     vm->c_stack_budget = c_stack_budget();
     return vm;
@@ -125,11 +125,11 @@ void session_report(Vm *vm, FILE *out, bool color) {
     char cause[TS_MESSAGE_MAX];
     Diagnostic diagnostic = current_error(cause);
     if (vm_error_has_place(vm)) {
-        const TraceEntry *place = vm->trace.entries;
+        const BacktraceEntry *place = vm->backtrace.entries;
         diagnostic.source = routine_source(place->routine);
         diagnostic.span = routine_span(place->routine, place->ip);
     }
     diagnostic_print(&diagnostic, out, color);
-    trace_print(&vm->trace, out);
+    backtrace_print(&vm->backtrace, out);
     vm_clear_error(vm);
 }

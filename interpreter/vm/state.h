@@ -10,8 +10,8 @@
 
 // The stack and the frames move when they grow, so pointers into them do not survive a call.
 struct Vm {
-    Frame *frame; // the running one, or frames[0], which has no routine
-    Frame *frames, *frames_end;
+    CallFrame *frame; // the running one, or frames[0], which has no routine
+    CallFrame *frames, *frames_end;
     Value *stack, *stack_end;
     int native_depth;
     uintptr_t c_stack_start; // where the outermost call from C was made
@@ -23,7 +23,7 @@ struct Vm {
     Value globals;
     Value no_globals; // an empty record, so that a reset cannot fail
     Ref *refs;
-    Profile *profile;
+    LineProfile *profile;
     RandomStream random;
 
     const Routine *keeping; // a top level whose last action is its result, and does not run
@@ -32,7 +32,7 @@ struct Vm {
     bool misused; // the error is in the script's command line
     bool exiting;
     int exit_status;
-    Trace trace;
+    Backtrace backtrace;
 };
 
 #endif

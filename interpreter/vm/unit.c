@@ -143,7 +143,7 @@ bool unit_reads_global(const Unit *unit, const char *name) {
         return false;
     for (int p = 0; p < program->prototype_count; p++) {
         const Prototype *prototype = &program->prototypes[p];
-        for (const Instruction *ip = prototype->code; ip < prototype->code + prototype->length; ip++)
+        for (const VmInstruction *ip = prototype->code; ip < prototype->code + prototype->length; ip++)
             if (ip->opcode == OP_LOAD_GLOBAL && strcmp(program->constants[ip->b].string.bytes, name) == 0)
                 return true;
     }

@@ -31,7 +31,7 @@ static inline const Source *routine_source(const Routine *routine) {
     return &routine->unit->source;
 }
 
-static inline Span routine_span(const Routine *routine, const Instruction *ip) {
+static inline SourceSpan routine_span(const Routine *routine, const VmInstruction *ip) {
     return routine->prototype->spans[ip - routine->code];
 }
 

@@ -25,12 +25,12 @@ Random *vm_random(Vm *vm) {
 
 void vm_clear_error(Vm *vm) {
     ts_error_clear();
-    vm->trace.count = 0;
+    vm->backtrace.count = 0;
     vm->exiting = vm->misused = false;
 }
 
 bool vm_error_has_place(const Vm *vm) {
-    return vm->trace.count > 0;
+    return vm->backtrace.count > 0;
 }
 
 Value vm_exit(Vm *vm, int status) {

@@ -4,7 +4,7 @@
 #include "lang/check/checker.h"
 #include "lang/hints/suggest.h"
 
-const LibraryName *library_name_of(Job *job, const Node *node) {
+const LibraryName *library_name_of(CompileJob *job, const AstNode *node) {
     if ((node->kind != NODE_NAME && node->kind != NODE_MEMBER) || !node->variable ||
         node->variable->place != PLACE_LIBRARY)
         return NULL;
@@ -14,7 +14,7 @@ const LibraryName *library_name_of(Job *job, const Node *node) {
     return name;
 }
 
-const LibraryName *library_callee_of(Job *job, const Node *node) {
+const LibraryName *library_callee_of(CompileJob *job, const AstNode *node) {
     const LibraryName *name = node->kind == NODE_CALL ? library_name_of(job, node->first) : NULL;
     return name && name->kind == LIBRARY_FUNCTION ? name : NULL;
 }
@@ -66,14 +66,15 @@ static const char *nearest_parameter(const LibraryName *function, const Symbol *
     return suggestion.best;
 }
 
-static bool reject(Job *job, const LibraryName *function, Span span, const char *cause, const char *advice) {
+static bool reject(CompileJob *job, const LibraryName *function, SourceSpan span, const char *cause,
+                   const char *advice) {
     return job_error(job, span, cause,
                      job_format(job, "%s%sit is called as `%s`", advice, *advice ? " " : "", function->text));
 }
 
 static const char round_advice[] = "to show two decimals write `f\"{x:.2f}\"`, and to keep two `round(x * 100) / 100`;";
 
-static bool check_named(Job *job, const LibraryName *function, const Node *name, int positional) {
+static bool check_named(CompileJob *job, const LibraryName *function, const AstNode *name, int positional) {
     const Signature *signature = &function->signature;
     int parameter = library_parameter(function, name->symbol->text);
     if (can_be_named(signature, parameter) && (parameter >= positional || parameter >= signature->positional))
@@ -94,11 +95,11 @@ static bool check_named(Job *job, const LibraryName *function, const Node *name,
                   job_format(job, "leave out `%s=`;", text));
 }
 
-static const char *count_of_arguments(Job *job, const char *bound, int count) {
+static const char *count_of_arguments(CompileJob *job, const char *bound, int count) {
     return job_format(job, "%s%d positional argument%s", bound, count, count == 1 ? "" : "s");
 }
 
-static const char *advice_on_extra(Job *job, const LibraryName *function, const Node *extra) {
+static const char *advice_on_extra(CompileJob *job, const LibraryName *function, const AstNode *extra) {
     const Signature *signature = &function->signature;
     if (signature->required && strcmp(signature->names[signature->required - 1], "shape") == 0 &&
         extra->kind == NODE_INTEGER)
@@ -112,16 +113,16 @@ static const char *advice_on_extra(Job *job, const LibraryName *function, const 
     return "";
 }
 
-void check_library_call(Checker *checker, const Node *call) {
-    Job *job = checker->job;
+void check_library_call(Checker *checker, const AstNode *call) {
+    CompileJob *job = checker->job;
     const LibraryName *function = library_callee_of(job, call);
     if (!function)
         return;
     const Signature *signature = &function->signature;
-    const Node *extra = NULL;
+    const AstNode *extra = NULL;
     int positional = 0;
     bool has_spread = false;
-    for (const Node *argument = call->first->next; argument; argument = argument->next) {
+    for (const AstNode *argument = call->first->next; argument; argument = argument->next) {
         if (argument->kind == NODE_SPREAD)
             has_spread = true;
         else if (argument->kind == NODE_NAMED && !check_named(job, function, argument->first, positional))

@@ -2,23 +2,23 @@
 // freely than the language allows: patterns, parameters and named arguments.
 #include "lang/check/checker.h"
 
-static void check_expression(Checker *checker, Node *node, Fate fate);
-static void check_block(Checker *checker, Node *node, Fate fate);
+static void check_expression(Checker *checker, AstNode *node, ResultUse use);
+static void check_block(Checker *checker, AstNode *node, ResultUse use);
 
 // Whether the symbol is new to the list. Each list must be finished before the next is begun.
-static bool is_first_in(const Node *list, Symbol *symbol) {
+static bool is_first_in(const AstNode *list, Symbol *symbol) {
     bool first = symbol->last_list != list;
     symbol->last_list = list;
     return first;
 }
 
-static void report_repeat(Checker *checker, const char *what, Span span) {
+static void report_repeat(Checker *checker, const char *what, SourceSpan span) {
     job_error(checker->job, span,
               job_format(checker->job, "the %s `%s` appears twice", what, job_excerpt(checker->job, span)), NULL);
 }
 
 // `x[0] = 1` and `r.w = 1` try to change a value.
-static const char *update_hint(Job *job, const Node *part, const Node *statement) {
+static const char *update_hint(CompileJob *job, const AstNode *part, const AstNode *statement) {
     if (part->first->kind != NODE_NAME)
         return "make a changed copy with `with`, as in `x = x with [i, j] = …`, one level at a time";
     const char *whole = job_excerpt(job, part->first->extent);
@@ -30,8 +30,8 @@ static const char *update_hint(Job *job, const Node *part, const Node *statement
     return job_format(job, "write `%s = %s with [%s] = %s`, which works in place", whole, whole, subscript, value);
 }
 
-static void report_not_a_pattern(Checker *checker, const Node *node) {
-    Job *job = checker->job;
+static void report_not_a_pattern(Checker *checker, const AstNode *node) {
+    CompileJob *job = checker->job;
     const char *hint = "a pattern is a name, `_`, `(p, q)` or `{a, b: p}`";
     if (node->kind == NODE_INDEX || node->kind == NODE_MEMBER) {
         job_error(job, node->extent, "values never change, so a part of one cannot be assigned to",
@@ -51,20 +51,20 @@ static void report_not_a_pattern(Checker *checker, const Node *node) {
 }
 
 // The grammar reads `{a}` as a block. As a pattern it is a record with that one key.
-static void reread_as_record(Checker *checker, Node *pattern) {
+static void reread_as_record(Checker *checker, AstNode *pattern) {
     if (pattern->kind != NODE_BLOCK || pattern->count != 1 || pattern->first->kind != NODE_NAME)
         return;
-    Node *field = ast_keyed(checker->job, NODE_FIELD, pattern->first, pattern->first);
+    AstNode *field = ast_keyed(checker->job, NODE_FIELD, pattern->first, pattern->first);
     if (!field)
         return;
     pattern->kind = NODE_RECORD;
     pattern->first = pattern->last = field;
 }
 
-typedef void Binder(Checker *checker, Node *name);
+typedef void Binder(Checker *checker, AstNode *name);
 
 // `list` is what the pattern's names must be distinct in.
-static void check_pattern(Checker *checker, Node *pattern, const Node *list, Binder *bind) {
+static void check_pattern(Checker *checker, AstNode *pattern, const AstNode *list, Binder *bind) {
     reread_as_record(checker, pattern);
     if (pattern->kind == NODE_TUPLE || pattern->kind == NODE_RECORD) {
         FOR_EACH_CHILD (part, pattern)
@@ -79,10 +79,10 @@ static void check_pattern(Checker *checker, Node *pattern, const Node *list, Bin
     }
 }
 
-static void check_parameter(Checker *checker, Node *parameter, const Node *function) {
-    Node *pattern = parameter;
+static void check_parameter(Checker *checker, AstNode *parameter, const AstNode *function) {
+    AstNode *pattern = parameter;
     if (parameter->kind == NODE_NAMED) {
-        check_expression(checker, parameter->last, VALUE_USED);
+        check_expression(checker, parameter->last, RESULT_USED);
         pattern = parameter->first;
         // The default may have had lists of its own.
         for (Variable *earlier = checker->block->variables; earlier && parameter->last->first; earlier = earlier->next)
@@ -93,22 +93,22 @@ static void check_parameter(Checker *checker, Node *parameter, const Node *funct
     check_pattern(checker, pattern, function, names_declare);
 }
 
-static void check_function(Checker *checker, Node *node) {
+static void check_function(Checker *checker, AstNode *node) {
     if (!node->function && !names_new_function(checker, node, NULL))
         return;
-    Block parameters;
+    BlockScope parameters;
     checker->function = node->function;
     names_open_block(checker, &parameters, node);
-    for (Node *parameter = node->first; parameter != node->last; parameter = parameter->next)
+    for (AstNode *parameter = node->first; parameter != node->last; parameter = parameter->next)
         check_parameter(checker, parameter, node);
-    check_expression(checker, node->last, VALUE_USED);
+    check_expression(checker, node->last, RESULT_USED);
     names_close_block(checker);
     names_close_function(checker);
 }
 
-static void check_arguments(Checker *checker, Node *call) {
+static void check_arguments(Checker *checker, AstNode *call) {
     bool after_named = false;
-    for (Node *argument = call->first->next; argument; argument = argument->next) {
+    for (AstNode *argument = call->first->next; argument; argument = argument->next) {
         if (argument->kind != NODE_NAMED) {
             if (after_named)
                 job_error(checker->job, argument->extent, "a positional argument cannot follow a named one",
@@ -123,34 +123,34 @@ static void check_arguments(Checker *checker, Node *call) {
     }
 }
 
-static void check_call(Checker *checker, Node *call) {
+static void check_call(Checker *checker, AstNode *call) {
     unsigned errors = checker->job->errors;
     check_arguments(checker, call);
     bool well_formed = checker->job->errors == errors;
     FOR_EACH_CHILD (child, call)
-        check_expression(checker, child->kind == NODE_NAMED ? child->last : child, VALUE_USED);
+        check_expression(checker, child->kind == NODE_NAMED ? child->last : child, RESULT_USED);
     if (well_formed)
         check_library_call(checker, call);
 }
 
-static void check_if(Checker *checker, Node *node, Fate fate) {
-    for (Node *part = node->first; part; part = part->next) {
+static void check_if(Checker *checker, AstNode *node, ResultUse use) {
+    for (AstNode *part = node->first; part; part = part->next) {
         if (part->next) {
-            check_expression(checker, part, VALUE_USED);
+            check_expression(checker, part, RESULT_USED);
             check_operand(checker, part);
             part = part->next;
         }
-        check_block(checker, part, fate);
+        check_block(checker, part, use);
     }
 }
 
-static void check_keys(Checker *checker, const Node *record) {
+static void check_keys(Checker *checker, const AstNode *record) {
     FOR_EACH_CHILD (field, record)
         if (field->kind == NODE_FIELD && !is_first_in(record, field->symbol))
             report_repeat(checker, "key", field->span);
 }
 
-static bool takes_as_operand(const Node *node, const Node *child) {
+static bool takes_as_operand(const AstNode *node, const AstNode *child) {
     switch (node->kind) {
     case NODE_CHAIN:
     case NODE_OPERATION:
@@ -166,20 +166,20 @@ static bool takes_as_operand(const Node *node, const Node *child) {
     }
 }
 
-static void check_children(Checker *checker, Node *node) {
+static void check_children(Checker *checker, AstNode *node) {
     FOR_EACH_CHILD (child, node) {
-        check_expression(checker, child, VALUE_USED);
+        check_expression(checker, child, RESULT_USED);
         if (takes_as_operand(node, child))
             check_operand(checker, child);
     }
 }
 
-static void check_expression(Checker *checker, Node *node, Fate fate) {
-    Job *job = checker->job;
+static void check_expression(Checker *checker, AstNode *node, ResultUse use) {
+    CompileJob *job = checker->job;
     unsigned errors = job->errors;
     switch (node->kind) {
-    case NODE_IF: check_if(checker, node, fate); return;
-    case NODE_BLOCK: check_block(checker, node, fate); return;
+    case NODE_IF: check_if(checker, node, use); return;
+    case NODE_BLOCK: check_block(checker, node, use); return;
     case NODE_NAME: names_read(checker, node); break;
     case NODE_CALL: check_call(checker, node); break;
     case NODE_FUNCTION:
@@ -207,19 +207,19 @@ static void check_expression(Checker *checker, Node *node, Fate fate) {
         break;
     default: check_children(checker, node); break;
     }
-    if (fate == VALUE_DROPPED && job->errors == errors)
+    if (use == RESULT_DROPPED && job->errors == errors)
         check_dropped(checker, node);
 }
 
-static void check_binding(Checker *checker, Node *statement) {
-    Node *pattern = statement->first, *value = statement->last;
+static void check_binding(Checker *checker, AstNode *statement) {
+    AstNode *pattern = statement->first, *value = statement->last;
     bool is_plain = statement->kind == NODE_BIND && pattern->kind == NODE_NAME;
     bool names_function = is_plain && value->kind == NODE_FUNCTION;
     if (statement->kind == NODE_PERFORM)
         check_may_run(checker, statement);
     if (names_function && names_new_function(checker, value, NULL))
         value->function->name = pattern->symbol;
-    check_expression(checker, value, VALUE_USED);
+    check_expression(checker, value, RESULT_USED);
     bool binds_action = is_plain && is_known_action(checker, value);
     check_pattern(checker, pattern, statement, names_bind);
     if (binds_action)
@@ -231,12 +231,12 @@ static void check_binding(Checker *checker, Node *statement) {
 }
 
 // Checks a run of adjacent definitions, and gives its last. A name that is defined again starts another run.
-static Node *check_definitions(Checker *checker, Node *first) {
-    Node *last = first;
+static AstNode *check_definitions(Checker *checker, AstNode *first) {
+    AstNode *last = first;
     Captures *captures = NULL;
-    for (Node *node = first; node && node->kind == NODE_DEFINE && is_first_in(first, node->first->symbol);
+    for (AstNode *node = first; node && node->kind == NODE_DEFINE && is_first_in(first, node->first->symbol);
          node = node->next) {
-        Function *function = names_new_function(checker, node->last, captures);
+        FunctionScope *function = names_new_function(checker, node->last, captures);
         names_bind(checker, node->first);
         if (!function || !node->first->variable)
             return node;
@@ -245,30 +245,30 @@ static Node *check_definitions(Checker *checker, Node *first) {
         captures = function->captures;
         last = node;
     }
-    for (Node *node = first; node != last->next; node = node->next) {
+    for (AstNode *node = first; node != last->next; node = node->next) {
         checker->block->statement = node;
         check_function(checker, node->last);
     }
     return last;
 }
 
-static void check_loop(Checker *checker, Node *loop) {
-    Block head;
+static void check_loop(Checker *checker, AstNode *loop) {
+    BlockScope head;
     if (loop->kind == NODE_FOR)
-        check_expression(checker, loop->first->next, VALUE_USED);
+        check_expression(checker, loop->first->next, RESULT_USED);
     else
-        check_expression(checker, loop->first, VALUE_USED);
+        check_expression(checker, loop->first, RESULT_USED);
     check_operand(checker, loop->kind == NODE_FOR ? loop->first->next : loop->first);
     names_open_block(checker, &head, loop);
     head.is_loop = true;
     if (loop->kind == NODE_FOR)
         check_pattern(checker, loop->first, loop, names_declare);
-    check_block(checker, loop->last, VALUE_DROPPED);
+    check_block(checker, loop->last, RESULT_DROPPED);
     names_close_block(checker);
 }
 
-static void check_jump(Checker *checker, const Node *jump) {
-    const Block *block = checker->block;
+static void check_jump(Checker *checker, const AstNode *jump) {
+    const BlockScope *block = checker->block;
     while (block && !block->is_loop)
         block = block->outer;
     if (block && block->function == checker->function)
@@ -278,7 +278,7 @@ static void check_jump(Checker *checker, const Node *jump) {
               block ? "it cannot leave a function or a `do` block for the loop around that" : NULL);
 }
 
-static void check_statements(Checker *checker, Node *block, Fate fate) {
+static void check_statements(Checker *checker, AstNode *block, ResultUse use) {
     FOR_EACH_CHILD (statement, block) {
         if (!job_wants_errors(checker->job))
             return;
@@ -296,25 +296,25 @@ static void check_statements(Checker *checker, Node *block, Fate fate) {
             if (statement->first->variable)
                 statement->first->variable->module = statement->import->program;
             break;
-        default: check_expression(checker, statement, statement->next ? VALUE_DROPPED : fate); break;
+        default: check_expression(checker, statement, statement->next ? RESULT_DROPPED : use); break;
         }
     }
 }
 
-static void check_block(Checker *checker, Node *node, Fate fate) {
-    Block block;
+static void check_block(Checker *checker, AstNode *node, ResultUse use) {
+    BlockScope block;
     names_open_block(checker, &block, node);
-    check_statements(checker, node, fate);
+    check_statements(checker, node, use);
     names_close_block(checker);
 }
 
-bool check(Job *job, Node *program, TopLevel *top) {
+bool check(CompileJob *job, AstNode *program, TopLevel *top) {
     bool is_module = job->options->kind == SOURCE_MODULE || job->options->kind == SOURCE_LIBRARY_MODULE;
     *top = (TopLevel){.function.kind = is_module ? PROTOTYPE_MODULE : PROTOTYPE_PROGRAM};
     Checker checker = {.job = job, .top = &top->function, .function = &top->function};
-    Block block;
+    BlockScope block;
     names_open_block(&checker, &block, program);
-    check_statements(&checker, program, is_module ? VALUE_DROPPED : VALUE_USED);
+    check_statements(&checker, program, is_module ? RESULT_DROPPED : RESULT_USED);
     top->variables = block.variables;
     if (!job_failed(job))
         names_close_block(&checker);

@@ -3,23 +3,23 @@
 
 #include "lang/check/checker.h"
 
-static bool is_library_action(Checker *checker, const Node *expression) {
+static bool is_library_action(Checker *checker, const AstNode *expression) {
     const LibraryName *callee = library_callee_of(checker->job, expression);
     return callee && callee->effect == EFFECT_ACTION;
 }
 
-bool is_known_action(Checker *checker, const Node *expression) {
+bool is_known_action(Checker *checker, const AstNode *expression) {
     if (expression->kind == NODE_DO || is_library_action(checker, expression))
         return true;
-    const Node *callee = expression->kind == NODE_CALL ? expression->first : NULL;
-    const Function *function =
+    const AstNode *callee = expression->kind == NODE_CALL ? expression->first : NULL;
+    const FunctionScope *function =
         callee && callee->kind == NODE_NAME && callee->variable ? callee->variable->definition : NULL;
     return function && (function->node->last->kind == NODE_DO || is_library_action(checker, function->node->last));
 }
 
 // How to get an effect context where there is none.
 static const char *context_hint(Checker *checker) {
-    const Function *function = checker->function;
+    const FunctionScope *function = checker->function;
     if (function->kind == PROTOTYPE_MODULE)
         return "bind the action with `=`, and let the program that imports the module run it";
     if (!function->name)
@@ -30,9 +30,9 @@ static const char *context_hint(Checker *checker) {
 }
 
 // `x<-1` is `x <- 1`, since the longest token wins.
-static void warn_if_comparison(Checker *checker, const Node *statement) {
-    Job *job = checker->job;
-    const Node *value = statement->last;
+static void warn_if_comparison(Checker *checker, const AstNode *statement) {
+    CompileJob *job = checker->job;
+    const AstNode *value = statement->last;
     if (value->kind != NODE_INTEGER && value->kind != NODE_FLOAT)
         return;
     const char *left = job_excerpt(job, statement->first->extent), *right = job_excerpt(job, value->extent);
@@ -42,8 +42,8 @@ static void warn_if_comparison(Checker *checker, const Node *statement) {
                                                           left, right, left, right)});
 }
 
-void check_may_run(Checker *checker, const Node *run) {
-    Job *job = checker->job;
+void check_may_run(Checker *checker, const AstNode *run) {
+    CompileJob *job = checker->job;
     if (run->kind == NODE_PERFORM)
         warn_if_comparison(checker, run);
     if (function_may_run_actions(checker->function))
@@ -54,8 +54,8 @@ void check_may_run(Checker *checker, const Node *run) {
               context_hint(checker));
 }
 
-void check_operand(Checker *checker, const Node *operand) {
-    Job *job = checker->job;
+void check_operand(Checker *checker, const AstNode *operand) {
+    CompileJob *job = checker->job;
     if (!is_library_action(checker, operand))
         return;
     const char *where = function_may_run_actions(checker->function) ? "" : ", inside `do { … }`";
@@ -66,8 +66,8 @@ void check_operand(Checker *checker, const Node *operand) {
                          job_excerpt(job, operand->span), where));
 }
 
-static const char *dropped_hint(Job *job, const Node *expression) {
-    const Node *first = expression->first;
+static const char *dropped_hint(CompileJob *job, const AstNode *expression) {
+    const AstNode *first = expression->first;
     if (expression->kind == NODE_WITH && first->kind == NODE_NAME) {
         const char *name = job_excerpt(job, first->span);
         return job_format(job, "`with` gives a new value; to keep it, write `%s = %s with …`", name, name);
@@ -80,7 +80,7 @@ static const char *dropped_hint(Job *job, const Node *expression) {
 }
 
 // Whether the value can be neither an action nor `none`, whatever the names in it hold.
-static bool is_plain_value(const Node *expression) {
+static bool is_plain_value(const AstNode *expression) {
     switch (expression->kind) {
     case NODE_NONE:
     case NODE_NAME:
@@ -93,8 +93,8 @@ static bool is_plain_value(const Node *expression) {
     }
 }
 
-void check_dropped(Checker *checker, const Node *expression) {
-    Job *job = checker->job;
+void check_dropped(Checker *checker, const AstNode *expression) {
+    CompileJob *job = checker->job;
     bool in_module = checker->function->kind == PROTOTYPE_MODULE;
     if (is_plain_value(expression)) {
         job_error(job, expression->extent, "this value is dropped without being used", dropped_hint(job, expression));

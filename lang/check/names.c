@@ -6,22 +6,23 @@
 
 #include "lang/check/checker.h"
 
-typedef struct Watcher {
-    Function *function;
-    struct Watcher *next;
-} Watcher;
+typedef struct Capturer {
+    FunctionScope *function;
+    struct Capturer *next;
+} Capturer;
 
 typedef struct LibraryUse {
     Variable variable;
-    const Node *node;
-    Function *function;
+    const AstNode *node;
+    FunctionScope *function;
 } LibraryUse;
 
-static const char *name_of(Checker *checker, const Node *name) {
+static const char *name_of(Checker *checker, const AstNode *name) {
     return job_excerpt(checker->job, name->span);
 }
 
-static Variable *new_variable(Checker *checker, Symbol *name, Function *function, Place place, Variable **list) {
+static Variable *new_variable(Checker *checker, Symbol *name, FunctionScope *function, VariablePlace place,
+                              Variable **list) {
     Variable *variable = JOB_NEW(checker->job, Variable);
     if (!variable)
         return NULL;
@@ -43,8 +44,8 @@ static void warn_if_action_unused(Checker *checker, const Variable *variable) {
                      .hint = job_format(checker->job, "to run it and bind its result, write `%s <- …`%s", name, hint)});
 }
 
-void names_open_block(Checker *checker, Block *block, const Node *node) {
-    *block = (Block){.outer = checker->block, .function = checker->function, .node = node};
+void names_open_block(Checker *checker, BlockScope *block, const AstNode *node) {
+    *block = (BlockScope){.outer = checker->block, .function = checker->function, .node = node};
     checker->block = block;
 }
 
@@ -58,15 +59,15 @@ void names_close_block(Checker *checker) {
     checker->block = checker->block->outer;
 }
 
-Function *names_new_function(Checker *checker, Node *node, Captures *shared) {
-    Function *function = JOB_NEW(checker->job, Function);
+FunctionScope *names_new_function(Checker *checker, AstNode *node, Captures *shared) {
+    FunctionScope *function = JOB_NEW(checker->job, FunctionScope);
     Captures *captures = shared ? shared : JOB_NEW(checker->job, Captures);
     if (!function || !captures)
         return NULL;
-    *function = (Function){.kind = node->kind == NODE_DO ? PROTOTYPE_BLOCK : PROTOTYPE_FUNCTION,
-                           .node = node,
-                           .parent = checker->function,
-                           .captures = captures};
+    *function = (FunctionScope){.kind = node->kind == NODE_DO ? PROTOTYPE_BLOCK : PROTOTYPE_FUNCTION,
+                                .node = node,
+                                .parent = checker->function,
+                                .captures = captures};
     return node->function = function;
 }
 
@@ -87,7 +88,7 @@ static bool is_in_scope(Checker *checker, Symbol *name) {
 }
 
 // The function's own variable for a name that is in scope.
-static Variable *variable_in(Checker *checker, Function *function, Symbol *name) {
+static Variable *variable_in(Checker *checker, FunctionScope *function, Symbol *name) {
     if (name->variable->function == function)
         return name->variable;
     Variable *outer = variable_in(checker, function->parent, name);
@@ -106,7 +107,7 @@ static Variable *variable_in(Checker *checker, Function *function, Symbol *name)
 
 // A `do` block that is a function's whole body treats that function's parameters as its own.
 static bool is_own(const Variable *variable) {
-    const Function *function = variable->function;
+    const FunctionScope *function = variable->function;
     return !variable->outer || (variable->outer->is_parameter && function->kind == PROTOTYPE_BLOCK &&
                                 function->parent->node->last == function->node);
 }
@@ -127,13 +128,13 @@ static void report_outer_update(Checker *checker, const Variable *stand_in) {
 }
 
 static void capture(Checker *checker, Variable *stand_in) {
-    Function *function = stand_in->function;
+    FunctionScope *function = stand_in->function;
     Variable *outer = stand_in->outer;
     Captures *captures = function->captures;
-    Watcher *watcher = function->name ? JOB_NEW(checker->job, Watcher) : NULL;
-    if (watcher) {
-        *watcher = (Watcher){function, outer->watchers};
-        outer->watchers = watcher;
+    Capturer *capturer = function->name ? JOB_NEW(checker->job, Capturer) : NULL;
+    if (capturer) {
+        *capturer = (Capturer){function, outer->capturers};
+        outer->capturers = capturer;
     }
     if (stand_in->place == PLACE_SIBLING)
         return;
@@ -148,7 +149,7 @@ static void capture(Checker *checker, Variable *stand_in) {
     stand_in->index = outer->capture_index;
 }
 
-static void mark_read(Checker *checker, Variable *variable, const Node *name) {
+static void mark_read(Checker *checker, Variable *variable, const AstNode *name) {
     bool is_first = !variable->read_at;
     variable->read_at = name;
     variable->unused_action = NULL;
@@ -160,8 +161,8 @@ static void mark_read(Checker *checker, Variable *variable, const Node *name) {
     mark_read(checker, variable->outer, name);
 }
 
-static Diagnostic stale_use(Checker *checker, const Node *use, const char *captured) {
-    Job *job = checker->job;
+static Diagnostic stale_use(Checker *checker, const AstNode *use, const char *captured) {
+    CompileJob *job = checker->job;
     return (Diagnostic){
         .span = use->span,
         .cause = job_format(job, "`%s` still uses the value that `%s` had when it was defined", name_of(checker, use),
@@ -170,7 +171,7 @@ static Diagnostic stale_use(Checker *checker, const Node *use, const char *captu
                            captured)};
 }
 
-static void warn_stale(Checker *checker, Function *function) {
+static void warn_stale(Checker *checker, FunctionScope *function) {
     if (function->warned_stale)
         return;
     function->warned_stale = true;
@@ -182,7 +183,7 @@ static void warn_stale(Checker *checker, Function *function) {
 }
 
 // The same for the first use of a function from an earlier entry.
-static void warn_if_global_is_stale(Checker *checker, const Node *use) {
+static void warn_if_global_is_stale(Checker *checker, const AstNode *use) {
     const CompileOptions *options = checker->job->options;
     const Variable *variable = use->variable;
     while (variable->outer)
@@ -194,7 +195,7 @@ static void warn_if_global_is_stale(Checker *checker, const Node *use) {
         checker_warn(checker, stale_use(checker, use, captured));
 }
 
-static Variable *use_library(Checker *checker, Node *node, const char *name, size_t length) {
+static Variable *use_library(Checker *checker, AstNode *node, const char *name, size_t length) {
     const LibraryTable *library = checker->job->options->library;
     if (symbol_is_private(node->symbol) && checker->job->options->kind != SOURCE_LIBRARY_MODULE)
         return NULL;
@@ -210,7 +211,7 @@ static Variable *use_library(Checker *checker, Node *node, const char *name, siz
     return node->variable = &use->variable;
 }
 
-void names_read(Checker *checker, Node *name) {
+void names_read(Checker *checker, AstNode *name) {
     Symbol *symbol = name->symbol;
     if (!is_in_scope(checker, symbol)) {
         if (!use_library(checker, name, symbol->text, symbol->length))
@@ -237,8 +238,8 @@ static bool module_gives(const Program *module, const Symbol *name) {
     return false;
 }
 
-void names_member(Checker *checker, Node *member) {
-    const Node *operand = member->first;
+void names_member(Checker *checker, AstNode *member) {
+    const AstNode *operand = member->first;
     const LibraryName *space = library_name_of(checker->job, operand);
     if (space && space->kind == LIBRARY_NAMESPACE) {
         const char *name = job_format(checker->job, "%s.%s", space->name, member->symbol->text);
@@ -254,23 +255,23 @@ void names_member(Checker *checker, Node *member) {
 // follows that start may be evaluated again after what is being checked.
 static uint32_t repeated_from(const Checker *checker, uint32_t after) {
     uint32_t start = UINT32_MAX;
-    for (const Block *block = checker->block; block && block->function == checker->function; block = block->outer)
+    for (const BlockScope *block = checker->block; block && block->function == checker->function; block = block->outer)
         if (block->is_loop && block->node->extent.offset >= after)
             start = block->node->kind == NODE_FOR ? block->node->last->extent.offset : block->node->extent.offset;
     return start;
 }
 
-static void rebind(Checker *checker, Variable *variable, Node *name) {
+static void rebind(Checker *checker, Variable *variable, AstNode *name) {
     if (variable->action_block == checker->block)
         warn_if_action_unused(checker, variable);
-    for (Watcher *watcher = variable->watchers; watcher; watcher = watcher->next) {
-        Function *function = watcher->function;
+    for (Capturer *capturer = variable->capturers; capturer; capturer = capturer->next) {
+        FunctionScope *function = capturer->function;
         function->stale_since = name;
         if (function->last_use && function->name != variable->name &&
             function->last_use->span.offset >= repeated_from(checker, function->node->extent.offset))
             warn_stale(checker, function);
     }
-    variable->watchers = NULL;
+    variable->capturers = NULL;
     variable->definition = NULL;
     variable->module = NULL;
     variable->unused_action = NULL;
@@ -284,13 +285,13 @@ static void rebind(Checker *checker, Variable *variable, Node *name) {
 }
 
 // A function that is defined before this binding has used the library's name, where this one may have been meant.
-static void warn_if_defined_too_late(Checker *checker, const Node *name) {
+static void warn_if_defined_too_late(Checker *checker, const AstNode *name) {
     const LibraryUse *use = name->symbol->library_use;
-    const Block *block = checker->block;
+    const BlockScope *block = checker->block;
     if (!use || !block->statement || use->node->span.offset < block->node->extent.offset ||
         use->node->span.offset >= block->statement->extent.offset)
         return;
-    const Function *user = use->function;
+    const FunctionScope *user = use->function;
     while (user && user->parent != checker->function)
         user = user->parent;
     if (!user || !user->name)
@@ -306,7 +307,7 @@ static void warn_if_defined_too_late(Checker *checker, const Node *name) {
             .hint = "move that definition above the function if you meant it, or else give it another name"});
 }
 
-void names_declare(Checker *checker, Node *name) {
+void names_declare(Checker *checker, AstNode *name) {
     name->variable = new_variable(checker, name->symbol, checker->function, PLACE_REGISTER, &checker->block->variables);
     if (!name->variable)
         return;
@@ -318,7 +319,7 @@ static bool is_top_level(const Checker *checker) {
     return !checker->block->outer;
 }
 
-void names_bind(Checker *checker, Node *name) {
+void names_bind(Checker *checker, AstNode *name) {
     Variable *variable =
         is_in_scope(checker, name->symbol) ? variable_in(checker, checker->function, name->symbol) : NULL;
     if (variable && is_own(variable)) {
@@ -338,7 +339,7 @@ void names_bind(Checker *checker, Node *name) {
         name->variable->place = PLACE_GLOBAL;
 }
 
-void names_expect_use(Checker *checker, const Node *name) {
+void names_expect_use(Checker *checker, const AstNode *name) {
     Variable *variable = name->variable;
     if (!variable || symbol_is_private(name->symbol))
         return;

@@ -5,7 +5,7 @@
 #include "lang/syntax/ast.h"
 
 typedef struct Variable Variable;
-typedef struct Function Function;
+typedef struct FunctionScope FunctionScope;
 
 typedef enum {
     PLACE_REGISTER,
@@ -13,28 +13,28 @@ typedef enum {
     PLACE_SIBLING, // likewise, for a definition adjacent to the function, or the function itself
     PLACE_GLOBAL,
     PLACE_LIBRARY,
-} Place;
+} VariablePlace;
 
 // A name in one function. Rebinding a name does not make a new variable.
 struct Variable {
     Symbol *name;
-    Place place;
+    VariablePlace place;
     int index;       // its register (-1 until it has one), its number among the captures, or its library id
     bool copied;     // a capture or a global that is rebound, and so is copied to a register when its function starts
     Variable *outer; // what a capture or a sibling stands for
-    Function *sibling;
+    FunctionScope *sibling;
     Variable *next; // in its block, or among its function's stand-ins
 
     // The rest is the checker's own.
-    Function *function;
+    FunctionScope *function;
     Variable *hidden; // what the name meant before
     bool is_parameter;
-    const Node *read_at, *bound_at; // the latest of each
-    const Node *unused_action;      // its binding to an action, until it is read
-    const struct Block *action_block;
-    Function *definition;     // the named function that it is bound to now
-    const Program *module;    // the module that it is bound to now
-    struct Watcher *watchers; // the named functions that have captured its present value
+    const AstNode *read_at, *bound_at; // the latest of each
+    const AstNode *unused_action;      // its binding to an action, until it is read
+    const struct BlockScope *action_block;
+    FunctionScope *definition;  // the named function that it is bound to now
+    const Program *module;      // the module that it is bound to now
+    struct Capturer *capturers; // the named functions that have captured its present value
     struct Captures *captured_by;
     int capture_index;
 };
@@ -46,28 +46,28 @@ typedef struct Captures {
 } Captures;
 
 // A function, a `do` block or the top level of a source.
-struct Function {
+struct FunctionScope {
     PrototypeKind kind;
-    const Node *node; // NULL for the top level
-    Symbol *name;     // what it is defined as or bound to, or NULL
-    Function *parent;
+    const AstNode *node; // NULL for the top level
+    Symbol *name;        // what it is defined as or bound to, or NULL
+    FunctionScope *parent;
     Captures *captures;
     Variable *stand_ins; // its captures, siblings and globals
     int prototype;       // the code generator's
 
     // The rest is the checker's own.
-    const Node *last_use;
-    const Node *stale_since; // the rebinding of a name that it captured
+    const AstNode *last_use;
+    const AstNode *stale_since; // the rebinding of a name that it captured
     bool warned_stale;
 };
 
 // A source that has been checked.
 typedef struct {
-    Function function;
+    FunctionScope function;
     Variable *variables; // the last first
 } TopLevel;
 
-static inline bool function_may_run_actions(const Function *function) {
+static inline bool function_may_run_actions(const FunctionScope *function) {
     return function->kind == PROTOTYPE_PROGRAM || function->kind == PROTOTYPE_BLOCK;
 }
 
@@ -75,20 +75,20 @@ static inline bool symbol_is_private(const Symbol *symbol) {
     return symbol->text[0] == '_';
 }
 
-static inline bool pattern_is_wildcard(const Node *pattern) {
+static inline bool pattern_is_wildcard(const AstNode *pattern) {
     return pattern->kind == NODE_NAME && pattern->symbol->length == 1 && symbol_is_private(pattern->symbol);
 }
 
 // The library name that an expression is, such as `sum` or `optim.step`, or NULL.
-const LibraryName *library_name_of(Job *job, const Node *node);
+const LibraryName *library_name_of(CompileJob *job, const AstNode *node);
 
 // The library function that an expression calls directly, or NULL.
-const LibraryName *library_callee_of(Job *job, const Node *node);
+const LibraryName *library_callee_of(CompileJob *job, const AstNode *node);
 
 // The position of a named parameter, or -1.
 int library_parameter(const LibraryName *function, const char *name);
 
 // Resolves every name in the program, and reports what the rules on names and effects forbid.
-bool check(Job *job, Node *program, TopLevel *top);
+bool check(CompileJob *job, AstNode *program, TopLevel *top);
 
 #endif

@@ -19,7 +19,7 @@ static int subscript_registers(const char *form) {
     return count;
 }
 
-int bytecode_run_length(const Program *program, const Instruction *instruction) {
+int bytecode_run_length(const Program *program, const VmInstruction *instruction) {
     int c = instruction->c;
     switch (instruction->opcode) {
     case OP_RECORD: return (int)program->constants[c].keys.count;
@@ -35,7 +35,7 @@ typedef struct {
     FILE *out;
     const char *(*library_name)(void *context, int id);
     void *context;
-} Listing;
+} BytecodeListing;
 
 static void dump_constant(const Constant *constant, FILE *out) {
     switch (constant->kind) {
@@ -65,7 +65,7 @@ static void dump_constant(const Constant *constant, FILE *out) {
     }
 }
 
-static void dump_prototype_name(const Listing *listing, int index) {
+static void dump_prototype_name(const BytecodeListing *listing, int index) {
     static const char *const unnamed[] = {[PROTOTYPE_PROGRAM] = "program",
                                           [PROTOTYPE_MODULE] = "module",
                                           [PROTOTYPE_FUNCTION] = "function",
@@ -74,7 +74,7 @@ static void dump_prototype_name(const Listing *listing, int index) {
     fprintf(listing->out, "%s#%d", prototype->name ? prototype->name : unnamed[prototype->kind], index);
 }
 
-static void dump_operand(const Listing *listing, const Instruction *instruction, int position, int which) {
+static void dump_operand(const BytecodeListing *listing, const VmInstruction *instruction, int position, int which) {
     static const unsigned move_flags[] = {MOVE_A, MOVE_B, MOVE_C};
     FILE *out = listing->out;
     int operand = which == 0 ? instruction->a : which == 1 ? instruction->b : instruction->c;
@@ -104,7 +104,7 @@ static uint32_t line_from(const Source *source, uint32_t from, uint32_t line, ui
 
 void bytecode_dump(const Program *program, FILE *out, const char *(*library_name)(void *context, int id),
                    void *context) {
-    Listing listing = {program, out, library_name, context};
+    BytecodeListing listing = {program, out, library_name, context};
     const Source *source = program->source;
     uint32_t offset = 0, line = 1;
     for (int p = 0; p < program->prototype_count; p++) {
@@ -116,7 +116,7 @@ void bytecode_dump(const Program *program, FILE *out, const char *(*library_name
         fprintf(out, ": %d parameters, %d captures, %d registers\n", prototype->parameter_count,
                 prototype->capture_count, prototype->register_count);
         for (int i = 0; i < prototype->length; i++) {
-            const Instruction *instruction = &prototype->code[i];
+            const VmInstruction *instruction = &prototype->code[i];
             line = line_from(source, offset, line, prototype->spans[i].offset);
             offset = prototype->spans[i].offset;
             fprintf(out, "%6d  line %-5" PRIu32 " %-17s", i, line, opcode_info[instruction->opcode].name);

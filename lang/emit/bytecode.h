@@ -19,7 +19,7 @@ typedef enum {
 #include "lang/emit/opcodes.inc"
 #undef OPCODE
     OPCODE_COUNT
-} Opcode;
+} VmOpcode;
 
 typedef enum {
     OPERAND_UNUSED,
@@ -55,7 +55,7 @@ enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8 };
 typedef struct {
     uint16_t opcode, flags;
     int32_t a, b, c;
-} Instruction;
+} VmInstruction;
 
 enum { LOOP_REGISTERS = 3 };
 
@@ -118,8 +118,8 @@ typedef enum {
 typedef struct {
     PrototypeKind kind;
     const char *name; // a definition's, else NULL
-    const Instruction *code;
-    const Span *spans; // for each instruction, the token or statement that its errors point to
+    const VmInstruction *code;
+    const SourceSpan *spans; // for each instruction, the token or statement that its errors point to
     int length;
     int register_count;
     int capture_count;
@@ -143,7 +143,7 @@ typedef struct {
 } Program;
 
 // The length of the run at an instruction's RUN operand.
-int bytecode_run_length(const Program *program, const Instruction *instruction);
+int bytecode_run_length(const Program *program, const VmInstruction *instruction);
 
 // Writes a listing. `library_name` gives the name of a LIBRARY operand.
 void bytecode_dump(const Program *program, FILE *out, const char *(*library_name)(void *context, int id),

@@ -1,26 +1,26 @@
 // Code for calls, and for running actions.
 #include "lang/emit/emitter.h"
 
-static const Node *first_of_kind(const Node *argument, NodeKind kind) {
+static const AstNode *first_of_kind(const AstNode *argument, AstKind kind) {
     while (argument && argument->kind != kind)
         argument = argument->next;
     return argument;
 }
 
 // The library function, if the call's arguments can be put in the order of its parameters here and now.
-static const LibraryName *direct_callee(Emitter *emitter, const Node *call) {
+static const LibraryName *direct_callee(Emitter *emitter, const AstNode *call) {
     const LibraryName *function = library_callee_of(emitter->job, call);
     return function && !first_of_kind(call->first->next, NODE_SPREAD) ? function : NULL;
 }
 
-static void push_absent(Emitter *emitter, Span span, int end) {
+static void push_absent(Emitter *emitter, SourceSpan span, int end) {
     while (emitter->top < end)
         emit(emitter, span, OP_LOAD_ABSENT, emitter_reserve(emitter, 1), 0, 0);
 }
 
-static int emit_library_call(Emitter *emitter, const Node *call, const LibraryName *function, Opcode opcode) {
+static int emit_library_call(Emitter *emitter, const AstNode *call, const LibraryName *function, VmOpcode opcode) {
     const Signature *signature = &function->signature;
-    const Node *argument = call->first->next, *named = first_of_kind(argument, NODE_NAMED);
+    const AstNode *argument = call->first->next, *named = first_of_kind(argument, NODE_NAMED);
     int base = emitter->top;
     for (; argument != named && emitter->top - base < signature->positional; argument = argument->next)
         emit_push(emitter, argument);
@@ -41,14 +41,14 @@ static int emit_library_call(Emitter *emitter, const Node *call, const LibraryNa
 }
 
 // `arguments` are the call's own, or a copy of them in which the first has been evaluated.
-static int emit_dynamic_call(Emitter *emitter, const Node *call, const Node *arguments, bool is_tail) {
-    const Node *callee = call->first, *named = first_of_kind(arguments, NODE_NAMED);
+static int emit_dynamic_call(Emitter *emitter, const AstNode *call, const AstNode *arguments, bool is_tail) {
+    const AstNode *callee = call->first, *named = first_of_kind(arguments, NODE_NAMED);
     bool is_plain = !named && !first_of_kind(arguments, NODE_SPREAD);
     bool is_sibling = is_plain && callee->kind == NODE_NAME && callee->variable->place == PLACE_SIBLING;
     int base = is_sibling ? emitter_reserve(emitter, 1) : emit_push(emitter, callee);
-    Opcode opcode = is_tail ? OP_TAIL_CALL : OP_CALL;
+    VmOpcode opcode = is_tail ? OP_TAIL_CALL : OP_CALL;
     if (is_plain) {
-        for (const Node *argument = arguments; argument; argument = argument->next)
+        for (const AstNode *argument = arguments; argument; argument = argument->next)
             emit_push(emitter, argument);
     } else {
         opcode = is_tail ? OP_TAIL_CALL_SPREAD : OP_CALL_SPREAD;
@@ -65,16 +65,16 @@ static int emit_dynamic_call(Emitter *emitter, const Node *call, const Node *arg
     return emitter_keep(emitter, base);
 }
 
-int emit_call(Emitter *emitter, const Node *call, bool is_tail) {
+int emit_call(Emitter *emitter, const AstNode *call, bool is_tail) {
     const LibraryName *function = direct_callee(emitter, call);
     if (function)
         return emit_library_call(emitter, call, function, OP_CALL_LIBRARY);
-    const Node *first = call->first->next;
+    const AstNode *first = call->first->next;
     if (!call->piped || (call->first->kind == NODE_NAME && !first->has_block))
         return emit_dynamic_call(emitter, call, first, is_tail);
     // In `x |> f`, x is evaluated before f.
     Variable piped = {.place = PLACE_REGISTER, .index = emit_push(emitter, first)};
-    Node argument = {.kind = NODE_NAME, .span = first->span, .next = first->next, .variable = &piped};
+    AstNode argument = {.kind = NODE_NAME, .span = first->span, .next = first->next, .variable = &piped};
     int result = emit_dynamic_call(emitter, call, &argument, is_tail);
     if (is_tail)
         return result;
@@ -82,7 +82,7 @@ int emit_call(Emitter *emitter, const Node *call, bool is_tail) {
     return emitter_keep(emitter, piped.index);
 }
 
-int emit_run(Emitter *emitter, const Node *action, Opcode opcode, Span span) {
+int emit_run(Emitter *emitter, const AstNode *action, VmOpcode opcode, SourceSpan span) {
     const LibraryName *function = direct_callee(emitter, action);
     if (function && function->effect == EFFECT_ACTION)
         return emit_library_call(emitter, action, function, OP_RUN_LIBRARY);

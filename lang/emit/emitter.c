@@ -3,21 +3,22 @@
 
 #include <string.h>
 
-int builder_add_prototype(Builder *builder) {
+int builder_add_prototype(ProgramBuilder *builder) {
     if (!arena_grow(&builder->arena, &builder->prototypes, &builder->prototype_capacity, builder->prototype_count,
                     sizeof(Prototype)))
         return 0;
     return (int)builder->prototype_count++;
 }
 
-void emit(Emitter *emitter, Span span, Opcode opcode, int a, int b, int c) {
-    if (arena_grow(&emitter->job->arena, &emitter->steps, &emitter->capacity, emitter->count, sizeof(Step)))
-        emitter->steps[emitter->count++] = (Step){{(uint16_t)opcode, 0, a, b, c}, span, NULL};
+void emit(Emitter *emitter, SourceSpan span, VmOpcode opcode, int a, int b, int c) {
+    if (arena_grow(&emitter->job->arena, &emitter->drafts, &emitter->capacity, emitter->count,
+                   sizeof(DraftInstruction)))
+        emitter->drafts[emitter->count++] = (DraftInstruction){{(uint16_t)opcode, 0, a, b, c}, span, NULL};
     if (opcode_info[opcode].operands[0] == OPERAND_OUT && a >= emitter->register_count)
         emitter->register_count = a + 1;
 }
 
-void emit_move(Emitter *emitter, Span span, int to, int from) {
+void emit_move(Emitter *emitter, SourceSpan span, int to, int from) {
     if (to != from)
         emit(emitter, span, OP_MOVE, to, from, 0);
 }
@@ -25,18 +26,18 @@ void emit_move(Emitter *emitter, Span span, int to, int from) {
 void emitter_defer_jump(Emitter *emitter, JumpList *list) {
     if (emitter->job->arena.failed)
         return;
-    emitter->steps[emitter->count - 1].instruction.c = *list;
+    emitter->drafts[emitter->count - 1].instruction.c = *list;
     *list = (int)emitter->count - 1;
 }
 
-void emit_jump(Emitter *emitter, Span span, JumpList *list) {
+void emit_jump(Emitter *emitter, SourceSpan span, JumpList *list) {
     emit(emitter, span, OP_JUMP, 0, 0, 0);
     emitter_defer_jump(emitter, list);
 }
 
 void emitter_land_at(Emitter *emitter, JumpList list, int target) {
     while (list != NO_JUMPS) {
-        Instruction *jump = &emitter->steps[list].instruction;
+        VmInstruction *jump = &emitter->drafts[list].instruction;
         list = jump->c;
         jump->c = target;
     }
@@ -59,7 +60,7 @@ int emitter_keep(Emitter *emitter, int last) {
 }
 
 int emitter_constant(Emitter *emitter, Constant constant) {
-    Builder *builder = emitter->builder;
+    ProgramBuilder *builder = emitter->builder;
     if (!arena_grow(&builder->arena, &builder->constants, &builder->constant_capacity, builder->constant_count,
                     sizeof constant))
         return 0;
@@ -94,10 +95,10 @@ typedef struct {
     size_t count;
     int64_t *integers;
     double *floats;
-} Array;
+} ArrayLiteral;
 
 // Checks that a part has the shape from an axis on, and counts its numbers.
-static bool measure(Array *array, const Node *node, int axis) {
+static bool measure(ArrayLiteral *array, const AstNode *node, int axis) {
     if (axis == array->rank) {
         array->has_float |= node->kind == NODE_FLOAT;
         array->count++;
@@ -111,7 +112,7 @@ static bool measure(Array *array, const Node *node, int axis) {
     return true;
 }
 
-static void store_numbers(Array *array, const Node *node) {
+static void store_numbers(ArrayLiteral *array, const AstNode *node) {
     FOR_EACH_CHILD (child, node) {
         if (child->kind == NODE_TENSOR)
             store_numbers(array, child);
@@ -122,10 +123,10 @@ static void store_numbers(Array *array, const Node *node) {
     }
 }
 
-int emitter_array(Emitter *emitter, const Node *tensor) {
+int emitter_array(Emitter *emitter, const AstNode *tensor) {
     int64_t shape[CONSTANT_MAX_RANK];
-    Array array = {.shape = shape};
-    for (const Node *node = tensor; node->kind == NODE_TENSOR; node = node->first) {
+    ArrayLiteral array = {.shape = shape};
+    for (const AstNode *node = tensor; node->kind == NODE_TENSOR; node = node->first) {
         if (!node->first || array.rank == CONSTANT_MAX_RANK)
             return -1;
         shape[array.rank++] = node->count;

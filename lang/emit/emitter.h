@@ -18,14 +18,14 @@ typedef struct {
     Constant *constants;
     size_t constant_count, constant_capacity;
     int exports;
-} Builder;
+} ProgramBuilder;
 
 // An instruction, or a mark after the binding of a name whose value must then be read.
 typedef struct {
-    Instruction instruction; // a jump's target is an index, until liveness.c is done with the code
-    Span span;
-    const Node *binding; // of a mark: the NAME; the instruction is a MOVE of its register to itself
-} Step;
+    VmInstruction instruction; // a jump's target is an index, until liveness.c is done with the code
+    SourceSpan span;
+    const AstNode *binding; // of a mark: the NAME; the instruction is a MOVE of its register to itself
+} DraftInstruction;
 
 // Jumps that wait for the same target are chained through their target operands.
 typedef int JumpList;
@@ -33,30 +33,30 @@ enum { NO_JUMPS = -1 };
 
 typedef struct {
     JumpList breaks, continues;
-} Loop;
+} LoopJumps;
 
 // One function's code.
 typedef struct {
-    Job *job;
-    Builder *builder;
-    Function *function;
-    Step *steps;
+    CompileJob *job;
+    ProgramBuilder *builder;
+    FunctionScope *function;
+    DraftInstruction *drafts;
     size_t count, capacity;
     int top, register_count;
-    Loop *loop;
+    LoopJumps *loop;
 } Emitter;
 
-bool emit_top_level(Job *job, Builder *builder, const Node *program, TopLevel *top);
+bool emit_top_level(CompileJob *job, ProgramBuilder *builder, const AstNode *program, TopLevel *top);
 
 // emitter.c
 
-int builder_add_prototype(Builder *builder);
+int builder_add_prototype(ProgramBuilder *builder);
 
-void emit(Emitter *emitter, Span span, Opcode opcode, int a, int b, int c);
-void emit_move(Emitter *emitter, Span span, int to, int from);
+void emit(Emitter *emitter, SourceSpan span, VmOpcode opcode, int a, int b, int c);
+void emit_move(Emitter *emitter, SourceSpan span, int to, int from);
 // Makes the last instruction, which is a jump, wait in a list.
 void emitter_defer_jump(Emitter *emitter, JumpList *list);
-void emit_jump(Emitter *emitter, Span span, JumpList *list);
+void emit_jump(Emitter *emitter, SourceSpan span, JumpList *list);
 void emitter_land_at(Emitter *emitter, JumpList list, int target);
 void emitter_land(Emitter *emitter, JumpList list);
 // Takes registers, and gives the first.
@@ -69,51 +69,51 @@ int emitter_constant(Emitter *emitter, Constant constant);
 int emitter_string(Emitter *emitter, Symbol *symbol);
 int emitter_keys(Emitter *emitter, Symbol *const *keys, size_t count);
 // Gives -1 if the TENSOR is not a rectangle of plain numbers.
-int emitter_array(Emitter *emitter, const Node *tensor);
+int emitter_array(Emitter *emitter, const AstNode *tensor);
 
 // emit_expression.c
 
-void emit_into(Emitter *emitter, const Node *node, int destination);
+void emit_into(Emitter *emitter, const AstNode *node, int destination);
 // Evaluates into a register that it takes, and gives that.
-int emit_push(Emitter *emitter, const Node *node);
+int emit_push(Emitter *emitter, const AstNode *node);
 // As emit_push, but a variable is left in its own register.
-int emit_operand(Emitter *emitter, const Node *node);
-void emit_variable(Emitter *emitter, const Variable *variable, Span span, int destination);
+int emit_operand(Emitter *emitter, const AstNode *node);
+void emit_variable(Emitter *emitter, const Variable *variable, SourceSpan span, int destination);
 // Jumps if the condition has the given value, and otherwise goes on.
-void emit_branch(Emitter *emitter, const Node *condition, bool value, JumpList *jumps);
+void emit_branch(Emitter *emitter, const AstNode *condition, bool value, JumpList *jumps);
 
 // emit_lists.c. Each pushes its result. The items run from `first` up to `end`, which may be NULL.
 
-int emit_tuple(Emitter *emitter, Span span, const Node *first, const Node *end);
-int emit_record(Emitter *emitter, Span span, const Node *first);
-int emit_tensor(Emitter *emitter, const Node *tensor);
-int emit_format(Emitter *emitter, const Node *format);
+int emit_tuple(Emitter *emitter, SourceSpan span, const AstNode *first, const AstNode *end);
+int emit_record(Emitter *emitter, SourceSpan span, const AstNode *first);
+int emit_tensor(Emitter *emitter, const AstNode *tensor);
+int emit_format(Emitter *emitter, const AstNode *format);
 
 // emit_call.c. Each pushes its result.
 
-int emit_call(Emitter *emitter, const Node *call, bool is_tail);
+int emit_call(Emitter *emitter, const AstNode *call, bool is_tail);
 // Evaluates an action and runs it, with OP_RUN or OP_RUN_STATEMENT.
-int emit_run(Emitter *emitter, const Node *action, Opcode opcode, Span span);
+int emit_run(Emitter *emitter, const AstNode *action, VmOpcode opcode, SourceSpan span);
 
 // emit_statement.c
 
 // What is done with the value of an expression, if not to put it in a register.
 enum { TO_DROP = -1, TO_RETURN = -2 };
-void emit_block(Emitter *emitter, const Node *block, int destination);
-void emit_if(Emitter *emitter, const Node *node, int destination);
+void emit_block(Emitter *emitter, const AstNode *block, int destination);
+void emit_if(Emitter *emitter, const AstNode *node, int destination);
 // As emit_into, but the destination may also be one of those two.
-void emit_result(Emitter *emitter, const Node *node, int destination);
-void emit_statements(Emitter *emitter, const Node *block, int destination);
+void emit_result(Emitter *emitter, const AstNode *node, int destination);
+void emit_statements(Emitter *emitter, const AstNode *block, int destination);
 // Gives a register to each variable that a pattern binds for the first time.
-void emit_pattern_variables(Emitter *emitter, const Node *pattern);
+void emit_pattern_variables(Emitter *emitter, const AstNode *pattern);
 // Binds a pattern to the value in a register that holds no variable.
-void emit_pattern(Emitter *emitter, const Node *pattern, int value);
+void emit_pattern(Emitter *emitter, const AstNode *pattern, int value);
 
 // emit_function.c
 
-void emit_closure(Emitter *emitter, const Node *node, int destination);
+void emit_closure(Emitter *emitter, const AstNode *node, int destination);
 // Compiles a run of definitions, and gives its last.
-const Node *emit_definitions(Emitter *emitter, const Node *first);
+const AstNode *emit_definitions(Emitter *emitter, const AstNode *first);
 
 // liveness.c
 

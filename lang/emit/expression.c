@@ -3,7 +3,7 @@
 
 // For each operator: its instruction, and its special forms, of which 0 means that there is none.
 static const struct {
-    Opcode plain, with_integer, branch, branch_with_integer;
+    VmOpcode plain, with_integer, branch, branch_with_integer;
 } forms[] = {
     [OPERATOR_ADD] = {.plain = OP_ADD, .with_integer = OP_ADD_INT},
     [OPERATOR_SUBTRACT] = {.plain = OP_SUB, .with_integer = OP_SUB_INT},
@@ -23,27 +23,27 @@ static const struct {
     [OPERATOR_GREATER_EQUAL] = {.plain = OP_GE, .branch = OP_BRANCH_GE, .branch_with_integer = OP_BRANCH_GE_INT},
 };
 
-static bool is_small_integer(const Node *node) {
+static bool is_small_integer(const AstNode *node) {
     return node->kind == NODE_INTEGER && node->integer >= INT32_MIN && node->integer <= INT32_MAX;
 }
 
-int emit_push(Emitter *emitter, const Node *node) {
+int emit_push(Emitter *emitter, const AstNode *node) {
     emit_into(emitter, node, emitter->top);
     return emitter_reserve(emitter, 1);
 }
 
-int emit_operand(Emitter *emitter, const Node *node) {
+int emit_operand(Emitter *emitter, const AstNode *node) {
     if (node->kind == NODE_NAME && node->variable->place == PLACE_REGISTER)
         return node->variable->index;
     return emit_push(emitter, node);
 }
 
 // An operand that waits while another is evaluated must be copied if that might rebind it.
-static int emit_operand_before(Emitter *emitter, const Node *node, const Node *later) {
+static int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later) {
     return later->has_block ? emit_push(emitter, node) : emit_operand(emitter, node);
 }
 
-void emit_variable(Emitter *emitter, const Variable *variable, Span span, int destination) {
+void emit_variable(Emitter *emitter, const Variable *variable, SourceSpan span, int destination) {
     switch (variable->place) {
     case PLACE_REGISTER: emit_move(emitter, span, destination, variable->index); break;
     case PLACE_CAPTURE: emit(emitter, span, OP_LOAD_CAPTURE, destination, variable->index, 0); break;
@@ -55,7 +55,7 @@ void emit_variable(Emitter *emitter, const Variable *variable, Span span, int de
     }
 }
 
-static void emit_number(Emitter *emitter, const Node *node, int destination) {
+static void emit_number(Emitter *emitter, const AstNode *node, int destination) {
     if (is_small_integer(node)) {
         emit(emitter, node->span, OP_LOAD_INT, destination, (int)node->integer, 0);
         return;
@@ -66,9 +66,9 @@ static void emit_number(Emitter *emitter, const Node *node, int destination) {
     emit(emitter, node->span, OP_LOAD_CONSTANT, destination, emitter_constant(emitter, constant), 0);
 }
 
-static void emit_operation(Emitter *emitter, const Node *operation, int left, int destination) {
-    const Node *right = operation->first;
-    Opcode with_integer = forms[operation->op].with_integer;
+static void emit_operation(Emitter *emitter, const AstNode *operation, int left, int destination) {
+    const AstNode *right = operation->first;
+    VmOpcode with_integer = forms[operation->op].with_integer;
     if (with_integer && is_small_integer(right))
         emit(emitter, operation->span, with_integer, destination, left, (int)right->integer);
     else
@@ -76,10 +76,10 @@ static void emit_operation(Emitter *emitter, const Node *operation, int left, in
 }
 
 // Evaluates the left operand of a chain's last operation.
-static int emit_chain_start(Emitter *emitter, const Node *chain) {
+static int emit_chain_start(Emitter *emitter, const AstNode *chain) {
     int base = emitter->top;
     int left = emit_operand_before(emitter, chain->first, chain->first->next);
-    for (const Node *operation = chain->first->next; operation->next; operation = operation->next) {
+    for (const AstNode *operation = chain->first->next; operation->next; operation = operation->next) {
         emit_operation(emitter, operation, left, base);
         emitter->top = base;
         left = emitter_reserve(emitter, 1);
@@ -87,12 +87,12 @@ static int emit_chain_start(Emitter *emitter, const Node *chain) {
     return left;
 }
 
-static void emit_test(Emitter *emitter, const Node *condition) {
+static void emit_test(Emitter *emitter, const AstNode *condition) {
     if (condition->kind != NODE_CHAIN || !forms[condition->last->op].branch) {
         emit(emitter, condition->extent, OP_BRANCH, emit_operand(emitter, condition), 0, 0);
         return;
     }
-    const Node *comparison = condition->last, *right = comparison->first;
+    const AstNode *comparison = condition->last, *right = comparison->first;
     int left = emit_chain_start(emitter, condition);
     if (is_small_integer(right))
         emit(emitter, comparison->span, forms[comparison->op].branch_with_integer, left, (int)right->integer, 0);
@@ -100,14 +100,14 @@ static void emit_test(Emitter *emitter, const Node *condition) {
         emit(emitter, comparison->span, forms[comparison->op].branch, left, emit_operand(emitter, right), 0);
 }
 
-void emit_branch(Emitter *emitter, const Node *condition, bool value, JumpList *jumps) {
+void emit_branch(Emitter *emitter, const AstNode *condition, bool value, JumpList *jumps) {
     int base = emitter->top;
     if (condition->kind == NODE_NOT) {
         emit_branch(emitter, condition->first, !value, jumps);
     } else if (condition->kind == NODE_AND || condition->kind == NODE_OR) {
         bool decisive = condition->kind == NODE_OR; // the value of an operand that settles the whole
         JumpList skips = NO_JUMPS;
-        for (const Node *operand = condition->first; operand->next; operand = operand->next)
+        for (const AstNode *operand = condition->first; operand->next; operand = operand->next)
             emit_branch(emitter, operand, decisive, decisive == value ? jumps : &skips);
         emit_branch(emitter, condition->last, value, jumps);
         emitter_land(emitter, skips);
@@ -115,12 +115,12 @@ void emit_branch(Emitter *emitter, const Node *condition, bool value, JumpList *
         emit_test(emitter, condition);
         emitter_defer_jump(emitter, jumps);
         if (value && !emitter->job->arena.failed)
-            emitter->steps[*jumps].instruction.flags = BRANCH_IF_TRUE;
+            emitter->drafts[*jumps].instruction.flags = BRANCH_IF_TRUE;
     }
     emitter->top = base;
 }
 
-static void emit_logical(Emitter *emitter, const Node *node, int destination) {
+static void emit_logical(Emitter *emitter, const AstNode *node, int destination) {
     JumpList if_false = NO_JUMPS, done = NO_JUMPS;
     emit_branch(emitter, node, false, &if_false);
     emit(emitter, node->span, OP_LOAD_BOOL, destination, true, 0);
@@ -130,7 +130,7 @@ static void emit_logical(Emitter *emitter, const Node *node, int destination) {
     emitter_land(emitter, done);
 }
 
-static char emit_subscript_item(Emitter *emitter, const Node *item) {
+static char emit_subscript_item(Emitter *emitter, const AstNode *item) {
     if (item->kind == NODE_ELLIPSIS)
         return SUBSCRIPT_ELLIPSIS;
     if (item->kind != NODE_SLICE) {
@@ -143,8 +143,8 @@ static char emit_subscript_item(Emitter *emitter, const Node *item) {
 }
 
 // For an INDEX or a WITH.
-static void emit_subscript(Emitter *emitter, const Node *node, int destination) {
-    const Node *item = node->first->next, *new_part = node->kind == NODE_WITH ? node->last : NULL;
+static void emit_subscript(Emitter *emitter, const AstNode *node, int destination) {
+    const AstNode *item = node->first->next, *new_part = node->kind == NODE_WITH ? node->last : NULL;
     if (!item->next && item->kind != NODE_SLICE && item->kind != NODE_ELLIPSIS) {
         int operand = emit_operand_before(emitter, node->first, item);
         emit(emitter, node->span, OP_INDEX, destination, operand, emit_operand(emitter, item));
@@ -163,14 +163,14 @@ static void emit_subscript(Emitter *emitter, const Node *node, int destination) 
          emitter_string(emitter, job_symbol(emitter->job, form, length)));
 }
 
-static void emit_unary(Emitter *emitter, const Node *node, Opcode opcode, int destination) {
+static void emit_unary(Emitter *emitter, const AstNode *node, VmOpcode opcode, int destination) {
     int operand = emit_operand(emitter, node->first);
     emit(emitter, node->span, opcode, destination, operand,
          opcode == OP_FIELD ? emitter_string(emitter, node->symbol) : 0);
 }
 
 // For what can only be built at the top of the registers.
-static int emit_pushed(Emitter *emitter, const Node *node) {
+static int emit_pushed(Emitter *emitter, const AstNode *node) {
     switch (node->kind) {
     case NODE_FORMAT: return emit_format(emitter, node);
     case NODE_TENSOR: return emit_tensor(emitter, node);
@@ -181,9 +181,9 @@ static int emit_pushed(Emitter *emitter, const Node *node) {
     }
 }
 
-void emit_into(Emitter *emitter, const Node *node, int destination) {
+void emit_into(Emitter *emitter, const AstNode *node, int destination) {
     int base = emitter->top;
-    Span span = node->span;
+    SourceSpan span = node->span;
     switch (node->kind) {
     case NODE_NONE: emit(emitter, span, OP_LOAD_NONE, destination, 0, 0); break;
     case NODE_BOOLEAN: emit(emitter, span, OP_LOAD_BOOL, destination, (int)node->integer, 0); break;

@@ -5,15 +5,15 @@ static const char *copy_name(Emitter *emitter, const Symbol *name) {
     return name ? arena_string(&emitter->builder->arena, name->text, name->length) : NULL;
 }
 
-static const Node *pattern_of(const Node *parameter) {
+static const AstNode *pattern_of(const AstNode *parameter) {
     return parameter->kind == NODE_NAMED || parameter->kind == NODE_SPREAD ? parameter->first : parameter;
 }
 
-static void describe_parameters(Emitter *emitter, const Node *function, Prototype *prototype) {
+static void describe_parameters(Emitter *emitter, const AstNode *function, Prototype *prototype) {
     Parameter *parameters = arena_alloc(&emitter->builder->arena, function->count - 1, sizeof *parameters);
     prototype->parameters = parameters;
-    for (const Node *node = function->first; parameters && node != function->last; node = node->next) {
-        const Node *pattern = pattern_of(node);
+    for (const AstNode *node = function->first; parameters && node != function->last; node = node->next) {
+        const AstNode *pattern = pattern_of(node);
         bool is_named = pattern->kind == NODE_NAME && !pattern_is_wildcard(pattern);
         parameters[prototype->parameter_count++] =
             (Parameter){is_named ? copy_name(emitter, pattern->symbol) : NULL, node->kind == NODE_NAMED};
@@ -22,7 +22,7 @@ static void describe_parameters(Emitter *emitter, const Node *function, Prototyp
 }
 
 static void describe_captures(Emitter *emitter, Prototype *prototype) {
-    const Function *function = emitter->function;
+    const FunctionScope *function = emitter->function;
     if (emitter->job->options->kind != SOURCE_ENTRY || !function->name || function->captures->count == 0)
         return;
     const char **names = arena_alloc(&emitter->builder->arena, function->captures->count, sizeof *names);
@@ -33,10 +33,10 @@ static void describe_captures(Emitter *emitter, Prototype *prototype) {
             names[variable->index] = copy_name(emitter, variable->name);
 }
 
-static void emit_parameters(Emitter *emitter, const Node *function) {
+static void emit_parameters(Emitter *emitter, const AstNode *function) {
     int argument = emitter_reserve(emitter, (int)function->count - 1);
-    for (const Node *node = function->first; node != function->last; node = node->next, argument++) {
-        const Node *pattern = pattern_of(node);
+    for (const AstNode *node = function->first; node != function->last; node = node->next, argument++) {
+        const AstNode *pattern = pattern_of(node);
         if (node->kind == NODE_NAMED) {
             JumpList given = NO_JUMPS;
             emit(emitter, node->extent, OP_JUMP_IF_GIVEN, argument, 0, 0);
@@ -53,7 +53,7 @@ static void emit_parameters(Emitter *emitter, const Node *function) {
 
 // A capture or a global that the code rebinds becomes an ordinary variable. So does every capture of a `do` block,
 // which can then be moved at its last use: `step(x) = do { x with [0] = 1 }` is in place.
-static void emit_copies(Emitter *emitter, Span span) {
+static void emit_copies(Emitter *emitter, SourceSpan span) {
     for (Variable *variable = emitter->function->stand_ins; variable; variable = variable->next) {
         bool taken =
             emitter->function->kind == PROTOTYPE_BLOCK && variable->place == PLACE_CAPTURE && variable->index >= 0;
@@ -70,7 +70,7 @@ static void emit_copies(Emitter *emitter, Span span) {
 }
 
 static bool finish(Emitter *emitter, Prototype prototype) {
-    const Function *function = emitter->function;
+    const FunctionScope *function = emitter->function;
     prototype.kind = function->kind;
     prototype.name = copy_name(emitter, function->name);
     prototype.register_count = emitter->register_count;
@@ -82,7 +82,7 @@ static bool finish(Emitter *emitter, Prototype prototype) {
     return true;
 }
 
-static void compile_function(const Emitter *outer, const Node *node) {
+static void compile_function(const Emitter *outer, const AstNode *node) {
     Emitter emitter = {.job = outer->job, .builder = outer->builder, .function = node->function};
     Prototype prototype = {0};
     describe_parameters(&emitter, node, &prototype);
@@ -94,7 +94,7 @@ static void compile_function(const Emitter *outer, const Node *node) {
 }
 
 // The function has been compiled.
-static void emit_captures(Emitter *emitter, const Node *node, int destination) {
+static void emit_captures(Emitter *emitter, const AstNode *node, int destination) {
     const Captures *captures = node->function->captures;
     int base = emitter->top;
     for (size_t i = 0; i < captures->count; i++)
@@ -103,26 +103,26 @@ static void emit_captures(Emitter *emitter, const Node *node, int destination) {
     emitter->top = base;
 }
 
-void emit_closure(Emitter *emitter, const Node *node, int destination) {
+void emit_closure(Emitter *emitter, const AstNode *node, int destination) {
     node->function->prototype = builder_add_prototype(emitter->builder);
     compile_function(emitter, node);
     emit_captures(emitter, node, destination);
 }
 
-const Node *emit_definitions(Emitter *emitter, const Node *first) {
+const AstNode *emit_definitions(Emitter *emitter, const AstNode *first) {
     const Captures *captures = first->last->function->captures;
-    const Node *last = first;
-    for (const Node *node = first; node && node->kind == NODE_DEFINE && node->last->function->captures == captures;
+    const AstNode *last = first;
+    for (const AstNode *node = first; node && node->kind == NODE_DEFINE && node->last->function->captures == captures;
          node = node->next) {
         node->last->function->prototype = builder_add_prototype(emitter->builder);
         emit_pattern_variables(emitter, node->first);
         last = node;
     }
-    for (const Node *node = first; node != last->next; node = node->next)
+    for (const AstNode *node = first; node != last->next; node = node->next)
         compile_function(emitter, node->last);
     int closure = emitter->top, sibling = closure + 1;
     emit_captures(emitter, first->last, closure);
-    for (const Node *node = first->next; node != last->next; node = node->next) {
+    for (const AstNode *node = first->next; node != last->next; node = node->next) {
         emit(emitter, node->span, OP_SIBLING, sibling, closure, node->last->function->prototype);
         emit_pattern(emitter, node->first, sibling);
     }
@@ -135,7 +135,7 @@ static bool is_exported(const Emitter *emitter, const Variable *variable) {
 }
 
 static void emit_exports(Emitter *emitter, const TopLevel *top) {
-    Span span = {0, 0};
+    SourceSpan span = {0, 0};
     int count = 0;
     for (const Variable *variable = top->variables; variable; variable = variable->next)
         count += is_exported(emitter, variable);
@@ -154,10 +154,10 @@ static void emit_exports(Emitter *emitter, const TopLevel *top) {
     emit(emitter, span, OP_RETURN, record, 0, 0);
 }
 
-bool emit_top_level(Job *job, Builder *builder, const Node *program, TopLevel *top) {
+bool emit_top_level(CompileJob *job, ProgramBuilder *builder, const AstNode *program, TopLevel *top) {
     top->function.prototype = builder_add_prototype(builder);
     Emitter emitter = {.job = job, .builder = builder, .function = &top->function};
-    emit_copies(&emitter, (Span){0, 0});
+    emit_copies(&emitter, (SourceSpan){0, 0});
     emit_statements(&emitter, program, top->function.kind == PROTOTYPE_MODULE ? TO_DROP : TO_RETURN);
     if (top->function.kind == PROTOTYPE_MODULE)
         emit_exports(&emitter, top);

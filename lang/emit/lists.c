@@ -2,21 +2,21 @@
 #include "lang/emit/emitter.h"
 
 // A long list is built in pieces of at most this many items, so that it does not need a register for each.
-enum { PIECE_MAX = 256 };
+enum { MAX_PIECE_ITEMS = 256 };
 
 // Pushes the items up to the next SPREAD, as many as one piece takes, and gives their number.
-static int push_piece(Emitter *emitter, const Node **item, const Node *end) {
+static int push_piece(Emitter *emitter, const AstNode **item, const AstNode *end) {
     int count = 0;
-    for (; *item != end && (*item)->kind != NODE_SPREAD && count < PIECE_MAX; *item = (*item)->next, count++) {
+    for (; *item != end && (*item)->kind != NODE_SPREAD && count < MAX_PIECE_ITEMS; *item = (*item)->next, count++) {
         bool is_keyed = (*item)->kind == NODE_FIELD || (*item)->kind == NODE_NAMED;
         emit_push(emitter, is_keyed ? (*item)->last : *item);
     }
     return count;
 }
 
-int emit_tuple(Emitter *emitter, Span span, const Node *first, const Node *end) {
+int emit_tuple(Emitter *emitter, SourceSpan span, const AstNode *first, const AstNode *end) {
     int tuple = emitter->top;
-    const Node *item = first;
+    const AstNode *item = first;
     emit(emitter, span, OP_TUPLE, tuple, tuple, push_piece(emitter, &item, end));
     while (item != end) {
         emitter_keep(emitter, tuple);
@@ -30,8 +30,8 @@ int emit_tuple(Emitter *emitter, Span span, const Node *first, const Node *end) 
     return emitter_keep(emitter, tuple);
 }
 
-static int push_record_piece(Emitter *emitter, Span span, const Node **item) {
-    const Node *field = *item;
+static int push_record_piece(Emitter *emitter, SourceSpan span, const AstNode **item) {
+    const AstNode *field = *item;
     int record = emitter->top, count = push_piece(emitter, item, NULL);
     Symbol **keys = arena_alloc(&emitter->job->arena, (size_t)count, sizeof(Symbol *));
     for (int i = 0; keys && i < count; i++, field = field->next)
@@ -41,8 +41,8 @@ static int push_record_piece(Emitter *emitter, Span span, const Node **item) {
     return emitter_keep(emitter, record);
 }
 
-int emit_record(Emitter *emitter, Span span, const Node *first) {
-    const Node *item = first;
+int emit_record(Emitter *emitter, SourceSpan span, const AstNode *first) {
+    const AstNode *item = first;
     int record = push_record_piece(emitter, span, &item);
     while (item) {
         if (item->kind == NODE_SPREAD) {
@@ -56,13 +56,13 @@ int emit_record(Emitter *emitter, Span span, const Node *first) {
     return record;
 }
 
-int emit_tensor(Emitter *emitter, const Node *tensor) {
+int emit_tensor(Emitter *emitter, const AstNode *tensor) {
     int result = emitter->top, constant = emitter_array(emitter, tensor);
     if (constant >= 0) {
         emit(emitter, tensor->span, OP_LOAD_CONSTANT, result, constant, 0);
         return emitter_keep(emitter, result);
     }
-    const Node *item = tensor->first;
+    const AstNode *item = tensor->first;
     bool has_spread = false;
     do {
         int piece = emitter->top;
@@ -80,11 +80,11 @@ int emit_tensor(Emitter *emitter, const Node *tensor) {
     return emitter_keep(emitter, result);
 }
 
-int emit_format(Emitter *emitter, const Node *format) {
+int emit_format(Emitter *emitter, const AstNode *format) {
     int text = emitter->top;
     FOR_EACH_CHILD (piece, format) {
-        if (emitter->top - text == PIECE_MAX) {
-            emit(emitter, format->span, OP_JOIN_TEXT, text, text, PIECE_MAX);
+        if (emitter->top - text == MAX_PIECE_ITEMS) {
+            emit(emitter, format->span, OP_JOIN_TEXT, text, text, MAX_PIECE_ITEMS);
             emitter_keep(emitter, text);
         }
         int place = emitter->top;

@@ -3,16 +3,16 @@
 
 #include "lang/emit/emitter.h"
 
-static void emit_return(Emitter *emitter, Span span, int value) {
+static void emit_return(Emitter *emitter, SourceSpan span, int value) {
     emit(emitter, span, function_may_run_actions(emitter->function) ? OP_RETURN_RUN : OP_RETURN, value, 0, 0);
 }
 
-static bool calls_library(Emitter *emitter, const Node *node, const char *name) {
+static bool calls_library(Emitter *emitter, const AstNode *node, const char *name) {
     const LibraryName *function = library_callee_of(emitter->job, node);
     return function && strcmp(function->name, name) == 0;
 }
 
-static void emit_dropped(Emitter *emitter, const Node *node) {
+static void emit_dropped(Emitter *emitter, const AstNode *node) {
     bool may_run = function_may_run_actions(emitter->function);
     if (node->kind == NODE_RUN || calls_library(emitter, node, "debug")) {
         int value = emit_push(emitter, node);
@@ -25,7 +25,7 @@ static void emit_dropped(Emitter *emitter, const Node *node) {
     }
 }
 
-void emit_result(Emitter *emitter, const Node *node, int destination) {
+void emit_result(Emitter *emitter, const AstNode *node, int destination) {
     int base = emitter->top;
     if (node->kind == NODE_IF)
         emit_if(emitter, node, destination);
@@ -42,15 +42,15 @@ void emit_result(Emitter *emitter, const Node *node, int destination) {
     emitter->top = base;
 }
 
-static void emit_none(Emitter *emitter, Span span, int destination) {
-    Node none = {.kind = NODE_NONE, .span = span, .extent = span};
+static void emit_none(Emitter *emitter, SourceSpan span, int destination) {
+    AstNode none = {.kind = NODE_NONE, .span = span, .extent = span};
     if (destination != TO_DROP)
         emit_result(emitter, &none, destination);
 }
 
-void emit_if(Emitter *emitter, const Node *node, int destination) {
+void emit_if(Emitter *emitter, const AstNode *node, int destination) {
     JumpList done = NO_JUMPS;
-    const Node *part = node->first;
+    const AstNode *part = node->first;
     for (; part && part->next; part = part->next->next) {
         JumpList otherwise = NO_JUMPS;
         emit_branch(emitter, part, false, &otherwise);
@@ -66,11 +66,11 @@ void emit_if(Emitter *emitter, const Node *node, int destination) {
     emitter_land(emitter, done);
 }
 
-static bool needs_register(const Node *name) {
+static bool needs_register(const AstNode *name) {
     return name->variable && name->variable->place == PLACE_REGISTER && name->variable->index < 0;
 }
 
-void emit_pattern_variables(Emitter *emitter, const Node *pattern) {
+void emit_pattern_variables(Emitter *emitter, const AstNode *pattern) {
     if (pattern->kind == NODE_NAME && needs_register(pattern))
         pattern->variable->index = emitter_reserve(emitter, 1);
     FOR_EACH_CHILD (part, pattern)
@@ -78,12 +78,12 @@ void emit_pattern_variables(Emitter *emitter, const Node *pattern) {
 }
 
 // Where to put a value that a pattern is about to be bound to.
-static int register_for(Emitter *emitter, const Node *pattern) {
+static int register_for(Emitter *emitter, const AstNode *pattern) {
     bool is_local = pattern->kind == NODE_NAME && pattern->variable && pattern->variable->place == PLACE_REGISTER;
     return is_local ? pattern->variable->index : emitter_reserve(emitter, 1);
 }
 
-void emit_pattern(Emitter *emitter, const Node *pattern, int value) {
+void emit_pattern(Emitter *emitter, const AstNode *pattern, int value) {
     int base = emitter->top;
     if (pattern->kind == NODE_TUPLE) {
         int item = emitter_reserve(emitter, (int)pattern->count);
@@ -105,7 +105,7 @@ void emit_pattern(Emitter *emitter, const Node *pattern, int value) {
     emitter->top = base;
 }
 
-static void emit_bound_value(Emitter *emitter, const Node *statement, int destination) {
+static void emit_bound_value(Emitter *emitter, const AstNode *statement, int destination) {
     int base = emitter->top;
     if (statement->kind == NODE_IMPORT)
         emit(emitter, statement->extent, OP_IMPORT, destination, statement->import->module, 0);
@@ -117,8 +117,8 @@ static void emit_bound_value(Emitter *emitter, const Node *statement, int destin
 }
 
 // Whether it is as `(a, b) = (b, a + b)`, which needs no tuple.
-static bool is_parallel(const Node *statement) {
-    const Node *pattern = statement->first, *value = statement->last;
+static bool is_parallel(const AstNode *statement) {
+    const AstNode *pattern = statement->first, *value = statement->last;
     if (statement->kind != NODE_BIND || pattern->kind != NODE_TUPLE || value->kind != NODE_TUPLE ||
         pattern->count != value->count)
         return false;
@@ -128,8 +128,8 @@ static bool is_parallel(const Node *statement) {
     return true;
 }
 
-static void emit_pattern_binding(Emitter *emitter, const Node *statement) {
-    const Node *pattern = statement->first;
+static void emit_pattern_binding(Emitter *emitter, const AstNode *statement) {
+    const AstNode *pattern = statement->first;
     emit_pattern_variables(emitter, pattern);
     int base = emitter->top, value = base;
     if (is_parallel(statement)) {
@@ -144,8 +144,8 @@ static void emit_pattern_binding(Emitter *emitter, const Node *statement) {
     emitter->top = base;
 }
 
-static void emit_binding(Emitter *emitter, const Node *statement) {
-    const Node *name = statement->first;
+static void emit_binding(Emitter *emitter, const AstNode *statement) {
+    const AstNode *name = statement->first;
     if (name->kind != NODE_NAME || !name->variable || name->variable->place != PLACE_REGISTER) {
         emit_pattern_binding(emitter, statement);
         return;
@@ -155,31 +155,31 @@ static void emit_binding(Emitter *emitter, const Node *statement) {
     if (emitter->function->parent && (name->rebinds || name->hides)) {
         emit(emitter, name->span, OP_MOVE, name->variable->index, name->variable->index, 0);
         if (!emitter->job->arena.failed)
-            emitter->steps[emitter->count - 1].binding = name;
+            emitter->drafts[emitter->count - 1].binding = name;
     }
 }
 
 // Gives the jumps that the body's `break` and `continue` statements make.
-static Loop emit_loop_body(Emitter *emitter, const Node *body) {
-    Loop loop = {NO_JUMPS, NO_JUMPS}, *outer = emitter->loop;
+static LoopJumps emit_loop_body(Emitter *emitter, const AstNode *body) {
+    LoopJumps loop = {NO_JUMPS, NO_JUMPS}, *outer = emitter->loop;
     emitter->loop = &loop;
     emit_block(emitter, body, TO_DROP);
     emitter->loop = outer;
     return loop;
 }
 
-static void emit_while(Emitter *emitter, const Node *node) {
+static void emit_while(Emitter *emitter, const AstNode *node) {
     int start = (int)emitter->count;
     JumpList done = NO_JUMPS;
     emit_branch(emitter, node->first, false, &done);
-    Loop loop = emit_loop_body(emitter, node->last);
+    LoopJumps loop = emit_loop_body(emitter, node->last);
     emit_jump(emitter, node->span, &loop.continues);
     emitter_land_at(emitter, loop.continues, start);
     emitter_land(emitter, done);
     emitter_land(emitter, loop.breaks);
 }
 
-static bool is_plain_range(Emitter *emitter, const Node *sequence) {
+static bool is_plain_range(Emitter *emitter, const AstNode *sequence) {
     if (!calls_library(emitter, sequence, "range"))
         return false;
     FOR_EACH_CHILD (argument, sequence)
@@ -189,10 +189,10 @@ static bool is_plain_range(Emitter *emitter, const Node *sequence) {
     return true;
 }
 
-static int emit_loop_state(Emitter *emitter, const Node *sequence) {
+static int emit_loop_state(Emitter *emitter, const AstNode *sequence) {
     int state = emitter->top;
     if (is_plain_range(emitter, sequence)) {
-        for (const Node *argument = sequence->first->next; argument; argument = argument->next)
+        for (const AstNode *argument = sequence->first->next; argument; argument = argument->next)
             emit_push(emitter, argument->kind == NODE_NAMED ? argument->last : argument);
         emit(emitter, sequence->span, OP_ITERATE_RANGE, state, emitter->top - state, sequence->first->variable->index);
     } else {
@@ -203,8 +203,8 @@ static int emit_loop_state(Emitter *emitter, const Node *sequence) {
     return state;
 }
 
-static void emit_for(Emitter *emitter, const Node *node) {
-    const Node *pattern = node->first, *sequence = pattern->next;
+static void emit_for(Emitter *emitter, const AstNode *node) {
+    const AstNode *pattern = node->first, *sequence = pattern->next;
     int state = emit_loop_state(emitter, sequence);
     JumpList test = NO_JUMPS;
     emit_jump(emitter, node->span, &test);
@@ -212,7 +212,7 @@ static void emit_for(Emitter *emitter, const Node *node) {
     emit_pattern_variables(emitter, pattern);
     int item = register_for(emitter, pattern);
     emit_pattern(emitter, pattern, item);
-    Loop loop = emit_loop_body(emitter, node->last);
+    LoopJumps loop = emit_loop_body(emitter, node->last);
     emitter_land(emitter, test);
     emitter_land(emitter, loop.continues);
     emit(emitter, sequence->extent, OP_NEXT, state, item, body);
@@ -221,8 +221,8 @@ static void emit_for(Emitter *emitter, const Node *node) {
     emitter->top = state;
 }
 
-void emit_statements(Emitter *emitter, const Node *block, int destination) {
-    for (const Node *statement = block->first; statement; statement = statement->next) {
+void emit_statements(Emitter *emitter, const AstNode *block, int destination) {
+    for (const AstNode *statement = block->first; statement; statement = statement->next) {
         switch (statement->kind) {
         case NODE_BIND:
         case NODE_PERFORM:
@@ -239,7 +239,7 @@ void emit_statements(Emitter *emitter, const Node *block, int destination) {
         emit_none(emitter, block->last ? block->last->extent : block->span, destination);
 }
 
-void emit_block(Emitter *emitter, const Node *block, int destination) {
+void emit_block(Emitter *emitter, const AstNode *block, int destination) {
     int base = emitter->top;
     emit_statements(emitter, block, destination);
     emitter->top = base;

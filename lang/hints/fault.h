@@ -5,39 +5,39 @@
 #include "lang/syntax/lexer.h"
 
 typedef struct {
-    Job *job;
+    CompileJob *job;
     const Tokens *tokens;
     const Token *token, *previous, *next;
     const Token *opener; // the innermost open bracket, or NULL
     const Token *start;  // the first token of the statement or list item
-} Fault;
+} SyntaxFault;
 
-Fault fault_at(Job *job, const Tokens *tokens, const Token *token);
+SyntaxFault fault_at(CompileJob *job, const Tokens *tokens, const Token *token);
 
 static inline bool is_closing_bracket(int kind) {
     return kind == TOKEN_RPAREN || kind == TOKEN_RBRACKET || kind == TOKEN_RBRACE;
 }
 
-const char *fault_text(const Fault *fault, const Token *token);
+const char *fault_text(const SyntaxFault *fault, const Token *token);
 
 // The innermost bracket that is open before a token, or NULL.
-const Token *fault_opener(const Fault *fault, const Token *token);
+const Token *fault_opener(const SyntaxFault *fault, const Token *token);
 
 // The nearest token of a kind, outside brackets, between the start of the statement and the fault.
-const Token *fault_find_back(const Fault *fault, int kind);
+const Token *fault_find_back(const SyntaxFault *fault, int kind);
 
 // The `if`, `for` or `while` that still waits for its block, or NULL.
-const Token *fault_open_header(const Fault *fault);
+const Token *fault_open_header(const SyntaxFault *fault);
 
-bool fault_is_in_record(const Fault *fault);
-bool fault_is_in_statements(const Fault *fault);
+bool fault_is_in_record(const SyntaxFault *fault);
+bool fault_is_in_statements(const SyntaxFault *fault);
 
 // syntax_hints.c
 
 // Explains a keyword or an operator of another language, if the fault is one.
-bool fault_explain_foreign(const Fault *fault, Diagnostic *diagnostic);
+bool fault_explain_foreign(const SyntaxFault *fault, Diagnostic *diagnostic);
 
 // The likely fix, or NULL.
-const char *fault_hint(const Fault *fault);
+const char *fault_hint(const SyntaxFault *fault);
 
 #endif

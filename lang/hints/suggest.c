@@ -5,19 +5,19 @@
 #include <string.h>
 
 // Longer names get no suggestion.
-enum { LETTERS_MAX = 48 };
+enum { MAX_LETTERS = 48 };
 // An edit outweighs what only breaks ties: another first letter, and another length.
 enum { EDIT_COST = 4, FIRST_LETTER_COST = 2, LENGTH_COST = 1 };
 
 // A name in lower case, without its underscores.
 typedef struct {
-    char letters[LETTERS_MAX];
+    char letters[MAX_LETTERS];
     unsigned count;
-} Folded;
+} FoldedName;
 
-static bool fold(const char *name, size_t length, Folded *folded) {
+static bool fold(const char *name, size_t length, FoldedName *folded) {
     folded->count = 0;
-    for (size_t i = 0; i < length && length <= LETTERS_MAX; i++)
+    for (size_t i = 0; i < length && length <= MAX_LETTERS; i++)
         if (name[i] != '_')
             folded->letters[folded->count++] = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] - 'A' + 'a' : name[i]);
     return folded->count > 0;
@@ -27,8 +27,8 @@ static unsigned least(unsigned a, unsigned b) {
     return a < b ? a : b;
 }
 
-static unsigned edits_between(const Folded *a, const Folded *b) {
-    unsigned char edits[LETTERS_MAX + 1][LETTERS_MAX + 1];
+static unsigned edits_between(const FoldedName *a, const FoldedName *b) {
+    unsigned char edits[MAX_LETTERS + 1][MAX_LETTERS + 1];
     for (unsigned i = 0; i <= a->count; i++) {
         for (unsigned j = 0; j <= b->count; j++) {
             unsigned best = i + j;
@@ -49,7 +49,7 @@ Suggestion suggest_begin(const char *wrong, size_t length) {
 }
 
 void suggest_offer(Suggestion *suggestion, const char *name, size_t length) {
-    Folded wrong, offered;
+    FoldedName wrong, offered;
     if (!fold(suggestion->wrong, suggestion->wrong_length, &wrong) || !fold(name, length, &offered))
         return;
     if (length == suggestion->wrong_length && memcmp(name, suggestion->wrong, length) == 0)

@@ -9,11 +9,11 @@ static int closer_of(int kind) {
                                     : TOKEN_HOLE_END;
 }
 
-static bool follows_with(const Fault *fault) {
+static bool follows_with(const SyntaxFault *fault) {
     return fault->previous->kind == TOKEN_RBRACKET && fault_opener(fault, fault->previous)[-1].kind == TOKEN_WITH;
 }
 
-static const char *expected_after_operand(const Fault *fault) {
+static const char *expected_after_operand(const SyntaxFault *fault) {
     const Token *header = fault_open_header(fault);
     if (follows_with(fault))
         return "`=` and the new part";
@@ -34,7 +34,7 @@ static const char *expected_after_operand(const Fault *fault) {
                                                    : "`}` to end the hole";
 }
 
-static const char *expected(const Fault *fault) {
+static const char *expected(const SyntaxFault *fault) {
     const Token *previous = fault->previous;
     switch (previous->kind) {
     case TOKEN_DOT: return "a name after `.`";
@@ -58,7 +58,7 @@ static const char *expected(const Fault *fault) {
     return job_format(fault->job, "an expression after `%s`", fault_text(fault, previous));
 }
 
-static const char *found(const Fault *fault) {
+static const char *found(const SyntaxFault *fault) {
     const Token *token = fault->token;
     if (token->kind == TOKEN_END)
         return "the end of the program";
@@ -69,7 +69,7 @@ static const char *found(const Fault *fault) {
     return job_format(fault->job, "%s`%s`", token_is_keyword(token) ? "the keyword " : "", fault_text(fault, token));
 }
 
-static bool is_never_closed(const Fault *fault) {
+static bool is_never_closed(const SyntaxFault *fault) {
     const Token *last = &fault->tokens->items[fault->tokens->count - 1];
     for (const Token *token = fault->token; token < last; token++)
         if (fault_opener(fault, token) == fault->opener &&
@@ -78,8 +78,8 @@ static bool is_never_closed(const Fault *fault) {
     return last->kind == TOKEN_END;
 }
 
-static Diagnostic explain(const Fault *fault) {
-    Job *job = fault->job;
+static Diagnostic explain(const SyntaxFault *fault) {
+    CompileJob *job = fault->job;
     const Token *token = fault->token, *opener = fault->opener;
     if (token->kind == TOKEN_END && opener) {
         const char *closer = opener->kind == TOKEN_LPAREN ? ")" : opener->kind == TOKEN_LBRACKET ? "]" : "}";
@@ -104,11 +104,11 @@ static Diagnostic explain(const Fault *fault) {
     return diagnostic;
 }
 
-void syntax_error_report(Job *job, const Tokens *tokens, const Token *token) {
+void syntax_error_report(CompileJob *job, const Tokens *tokens, const Token *token) {
     if (token->kind == TOKEN_ERROR) {
         job_report(job, tokens->problem);
         return;
     }
-    Fault fault = fault_at(job, tokens, token);
+    SyntaxFault fault = fault_at(job, tokens, token);
     job_report(job, explain(&fault));
 }

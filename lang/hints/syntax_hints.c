@@ -32,7 +32,7 @@ static const char *keyword_habit(const Token *token) {
 }
 
 // The rest of the statement or list item from a token on, as it would be written after an operator.
-static const char *rest_as_operand(const Fault *fault, const Token *first) {
+static const char *rest_as_operand(const SyntaxFault *fault, const Token *first) {
     const Token *end = first;
     bool has_operator = false;
     for (; end->kind != TOKEN_END && end->kind != TOKEN_ERROR; end++) {
@@ -46,7 +46,7 @@ static const char *rest_as_operand(const Fault *fault, const Token *first) {
     return has_operator ? job_format(fault->job, "(%s)", text) : text;
 }
 
-static const char *augmented_hint(const Fault *fault) {
+static const char *augmented_hint(const SyntaxFault *fault) {
     const Token *sign = fault->previous;
     const Token *bracket = sign[-1].kind == TOKEN_RBRACKET ? fault_opener(fault, sign - 1) : NULL;
     if (bracket == fault->start + 1 && fault->start->kind == TOKEN_NAME) {
@@ -62,7 +62,7 @@ static const char *augmented_hint(const Fault *fault) {
 }
 
 // For two symbols that are one operator elsewhere.
-static const char *joined_symbols_hint(const Fault *fault) {
+static const char *joined_symbols_hint(const SyntaxFault *fault) {
     static const struct {
         int first, second;
         const char *hint;
@@ -88,7 +88,7 @@ static const char *joined_symbols_hint(const Fault *fault) {
 }
 
 // For a fault where an operand or a statement should start.
-static const char *operand_hint(const Fault *fault) {
+static const char *operand_hint(const SyntaxFault *fault) {
     const Token *token = fault->token, *previous = fault->previous;
     bool starts_statement = token == fault->start && fault_is_in_statements(fault);
     if (previous->kind == TOKEN_IMPORT)
@@ -125,7 +125,7 @@ static const char *operand_hint(const Fault *fault) {
     }
 }
 
-static const char *colon_hint(const Fault *fault) {
+static const char *colon_hint(const SyntaxFault *fault) {
     const Token *header = fault_open_header(fault);
     if (header && header->kind == TOKEN_FOR)
         return "a block goes in braces, not after a colon: `for x in xs { … }`";
@@ -149,7 +149,7 @@ static const char *colon_hint(const Fault *fault) {
     return "there are no type annotations";
 }
 
-static const char *comma_hint(const Fault *fault) {
+static const char *comma_hint(const SyntaxFault *fault) {
     if (fault->start->kind == TOKEN_FOR)
         return "put the names in parentheses: `for (a, b) in pairs { … }`";
     if (fault->opener && fault->opener->kind == TOKEN_LBRACE && fault->start - 1 == fault->opener &&
@@ -158,7 +158,7 @@ static const char *comma_hint(const Fault *fault) {
     return fault_is_in_statements(fault) ? "a tuple needs its parentheses, as in `(a, b) = (1, 2)`" : NULL;
 }
 
-static const char *operator_hint(const Fault *fault) {
+static const char *operator_hint(const SyntaxFault *fault) {
     if (fault_find_back(fault, TOKEN_PIPE))
         return job_format(fault->job, "`|>` takes only a function or a call on its right; write `(x |> f) %s …`",
                           fault_text(fault, fault->token));
@@ -168,7 +168,7 @@ static const char *operator_hint(const Fault *fault) {
 }
 
 // For two operands with nothing between them.
-static const char *juxtaposition_hint(const Fault *fault) {
+static const char *juxtaposition_hint(const SyntaxFault *fault) {
     const Token *token = fault->token, *previous = fault->previous;
     if (token->kind == TOKEN_NUMBER && *fault_text(fault, token) == '.' && touches_previous(token))
         return "a tuple's item is written `t[0]`";
@@ -188,7 +188,7 @@ static const char *juxtaposition_hint(const Fault *fault) {
 }
 
 // For a fault after a whole operand.
-static const char *continuation_hint(const Fault *fault) {
+static const char *continuation_hint(const SyntaxFault *fault) {
     const Token *token = fault->token;
     switch (token->kind) {
     case TOKEN_COLON: return colon_hint(fault);
@@ -231,11 +231,11 @@ static const char *continuation_hint(const Fault *fault) {
                                              : NULL;
 }
 
-bool fault_explain_foreign(const Fault *fault, Diagnostic *diagnostic) {
-    Job *job = fault->job;
+bool fault_explain_foreign(const SyntaxFault *fault, Diagnostic *diagnostic) {
+    CompileJob *job = fault->job;
     const char *hint = joined_symbols_hint(fault);
     if (hint) {
-        Span span = span_join(fault->previous->span, fault->token->span);
+        SourceSpan span = span_join(fault->previous->span, fault->token->span);
         *diagnostic = (Diagnostic){
             .span = span, .cause = job_format(job, "there is no operator `%s`", job_excerpt(job, span)), .hint = hint};
         return true;
@@ -256,6 +256,6 @@ bool fault_explain_foreign(const Fault *fault, Diagnostic *diagnostic) {
     return false;
 }
 
-const char *fault_hint(const Fault *fault) {
+const char *fault_hint(const SyntaxFault *fault) {
     return token_ends_operand(fault->previous) ? continuation_hint(fault) : operand_hint(fault);
 }

@@ -7,10 +7,10 @@
 #include "lang/hints/suggest.h"
 
 // Fewer letters than this may start another word by chance.
-enum { SHORTEST_START = 4 };
+enum { MIN_PREFIX_LETTERS = 4 };
 
 // Offers the library's public names that start with a prefix, without it.
-static void offer_library(Job *job, Suggestion *suggestion, const char *prefix) {
+static void offer_library(CompileJob *job, Suggestion *suggestion, const char *prefix) {
     const LibraryTable *library = job->options->library;
     size_t skipped = strlen(prefix);
     for (int id = 0; id < library->count; id++) {
@@ -27,7 +27,7 @@ static void offer_globals(const CompileOptions *options, Suggestion *suggestion)
 }
 
 // The full name of the first library function that is called this in some namespace, or NULL.
-static const char *find_in_namespaces(Job *job, const char *wanted) {
+static const char *find_in_namespaces(CompileJob *job, const char *wanted) {
     const LibraryTable *library = job->options->library;
     for (int id = 0; id < library->count; id++) {
         const char *name = library->name(library->context, id), *dot = strchr(name, '.');
@@ -38,23 +38,23 @@ static const char *find_in_namespaces(Job *job, const char *wanted) {
 }
 
 // The full name of the first function of a namespace that a longer word starts with, as `plot.hist` for `histogram`.
-static const char *find_start_in_namespace(Job *job, const char *space, const char *word) {
+static const char *find_start_in_namespace(CompileJob *job, const char *space, const char *word) {
     const LibraryTable *library = job->options->library;
     const char *wanted = job_format(job, "%s.%s", space, word);
     for (int id = 0; id < library->count; id++) {
         const char *name = library->name(library->context, id);
-        if (strlen(name) >= strlen(space) + 1 + SHORTEST_START && strncmp(name, wanted, strlen(name)) == 0)
+        if (strlen(name) >= strlen(space) + 1 + MIN_PREFIX_LETTERS && strncmp(name, wanted, strlen(name)) == 0)
             return name;
     }
     return NULL;
 }
 
-static const char *did_you_mean(Job *job, const char *name) {
+static const char *did_you_mean(CompileJob *job, const char *name) {
     return name ? job_format(job, "did you mean `%s`?", name) : NULL;
 }
 
 // What the library has for a name that is written without a namespace, or NULL. Near misses go into the suggestion.
-static const char *library_equivalent(Job *job, const Symbol *name, Suggestion *suggestion) {
+static const char *library_equivalent(CompileJob *job, const Symbol *name, Suggestion *suggestion) {
     const LibraryTable *library = job->options->library;
     if (!symbol_is_private(name) && library->find(library->context, name->text, name->length) >= 0)
         return name->text;
@@ -73,8 +73,8 @@ static bool is_foreign_package(const char *name) {
 }
 
 // The end of the chain of MEMBERs that starts at a name, as `solve` in `np.linalg.solve`.
-static const Node *last_member(const Node *tree, const Node *name) {
-    const Node *operand = tree;
+static const AstNode *last_member(const AstNode *tree, const AstNode *name) {
+    const AstNode *operand = tree;
     while (operand->kind == NODE_MEMBER)
         operand = operand->first;
     if (operand == name)
@@ -87,12 +87,12 @@ static const Node *last_member(const Node *tree, const Node *name) {
     return name;
 }
 
-static const char *package_hint(Checker *checker, const Node *name) {
-    Job *job = checker->job;
-    const Block *block = checker->block;
+static const char *package_hint(Checker *checker, const AstNode *name) {
+    CompileJob *job = checker->job;
+    const BlockScope *block = checker->block;
     while (!block->statement)
         block = block->outer;
-    const Node *member = last_member(block->statement, name);
+    const AstNode *member = last_member(block->statement, name);
     if (member == name)
         return NULL;
     Suggestion suggestion = suggest_begin(member->symbol->text, member->symbol->length);
@@ -107,11 +107,11 @@ static const char *package_hint(Checker *checker, const Node *name) {
                       suggestion.best ? did_you_mean(job, suggestion.best) : "`tsl --help library` lists them");
 }
 
-static const Node *find_in_pattern(const Node *pattern, const Symbol *symbol) {
+static const AstNode *find_in_pattern(const AstNode *pattern, const Symbol *symbol) {
     if (pattern->kind == NODE_NAME)
         return pattern->symbol == symbol ? pattern : NULL;
     FOR_EACH_CHILD (part, pattern) {
-        const Node *found = find_in_pattern(part, symbol);
+        const AstNode *found = find_in_pattern(part, symbol);
         if (found)
             return found;
     }
@@ -119,11 +119,11 @@ static const Node *find_in_pattern(const Node *pattern, const Symbol *symbol) {
 }
 
 // Explains a name that one of the enclosing blocks binds further on.
-static bool explain_later_binding(Checker *checker, const Node *name, Diagnostic *diagnostic) {
-    for (const Block *block = checker->block; block; block = block->outer) {
-        for (const Node *statement = block->statement; statement; statement = statement->next) {
+static bool explain_later_binding(Checker *checker, const AstNode *name, Diagnostic *diagnostic) {
+    for (const BlockScope *block = checker->block; block; block = block->outer) {
+        for (const AstNode *statement = block->statement; statement; statement = statement->next) {
             bool binds = statement->kind >= NODE_BIND && statement->kind <= NODE_IMPORT;
-            const Node *binding = binds ? find_in_pattern(statement->first, name->symbol) : NULL;
+            const AstNode *binding = binds ? find_in_pattern(statement->first, name->symbol) : NULL;
             if (!binding)
                 continue;
             diagnostic->note = "it is not bound until here";
@@ -142,10 +142,10 @@ static bool explain_later_binding(Checker *checker, const Node *name, Diagnostic
     return false;
 }
 
-static const char *spelling_hint(Checker *checker, const Node *name) {
-    Job *job = checker->job;
+static const char *spelling_hint(Checker *checker, const AstNode *name) {
+    CompileJob *job = checker->job;
     Suggestion suggestion = suggest_begin(name->symbol->text, name->symbol->length);
-    for (const Block *block = checker->block; block; block = block->outer)
+    for (const BlockScope *block = checker->block; block; block = block->outer)
         for (const Variable *variable = block->variables; variable; variable = variable->next)
             suggest_offer(&suggestion, variable->name->text, variable->name->length);
     offer_globals(job->options, &suggestion);
@@ -153,7 +153,7 @@ static const char *spelling_hint(Checker *checker, const Node *name) {
     return equivalent ? job_format(job, "in tsl, write `%s`", equivalent) : did_you_mean(job, suggestion.best);
 }
 
-static const char *habit_hint(Checker *checker, const Node *name) {
+static const char *habit_hint(Checker *checker, const AstNode *name) {
     const char *text = name->symbol->text;
     if (pattern_is_wildcard(name))
         return "`_` drops a value; to use the value, give it a name";
@@ -164,20 +164,20 @@ static const char *habit_hint(Checker *checker, const Node *name) {
 }
 
 // The binding that the name had in a block that has ended, in this function or one around it.
-static const Node *expired_binding(const Checker *checker, const Symbol *name) {
-    for (const Function *function = checker->function; function && name->expired; function = function->parent)
+static const AstNode *expired_binding(const Checker *checker, const Symbol *name) {
+    for (const FunctionScope *function = checker->function; function && name->expired; function = function->parent)
         if (name->expired->variable->function == function)
             return name->expired;
     return NULL;
 }
 
-void unknown_name_report(Checker *checker, const Node *name) {
-    Job *job = checker->job;
+void unknown_name_report(Checker *checker, const AstNode *name) {
+    CompileJob *job = checker->job;
     // One message is enough for a name.
     if (!job_wants_errors(job) || name->symbol->reported)
         return;
     name->symbol->reported = true;
-    const Node *expired = expired_binding(checker, name->symbol);
+    const AstNode *expired = expired_binding(checker, name->symbol);
     Diagnostic diagnostic = {.span = name->span,
                              .cause = job_format(job, "unknown name `%s`", job_excerpt(job, name->span))};
     if (expired) {
@@ -190,15 +190,15 @@ void unknown_name_report(Checker *checker, const Node *name) {
     job_report(job, diagnostic);
 }
 
-static void report_member(Job *job, const Node *member, const char *hint) {
+static void report_member(CompileJob *job, const AstNode *member, const char *hint) {
     job_error(job, member->span,
               job_format(job, "`%s` has no name `%s`", job_excerpt(job, member->first->extent),
                          job_excerpt(job, member->span)),
               hint);
 }
 
-void unknown_name_report_in_namespace(Checker *checker, const Node *member, const char *space) {
-    Job *job = checker->job;
+void unknown_name_report_in_namespace(Checker *checker, const AstNode *member, const char *space) {
+    CompileJob *job = checker->job;
     if (!job_wants_errors(job))
         return;
     Suggestion inside = suggest_begin(member->symbol->text, member->symbol->length), outside = inside;
@@ -216,8 +216,8 @@ void unknown_name_report_in_namespace(Checker *checker, const Node *member, cons
     report_member(job, member, did_you_mean(job, meant));
 }
 
-void unknown_name_report_in_module(Checker *checker, const Node *member, const Program *module) {
-    Job *job = checker->job;
+void unknown_name_report_in_module(Checker *checker, const AstNode *member, const Program *module) {
+    CompileJob *job = checker->job;
     if (!job_wants_errors(job))
         return;
     Suggestion suggestion = suggest_begin(member->symbol->text, member->symbol->length);

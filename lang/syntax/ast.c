@@ -1,35 +1,35 @@
 // Builds the syntax tree for the grammar's actions.
 #include "lang/syntax/ast.h"
 
-bool ast_too_deep(Job *job, Span span) {
+bool ast_too_deep(CompileJob *job, SourceSpan span) {
     if (job_failed(job))
         return false;
     return job_error(job, span, job_format(job, "this is nested more than %d levels deep", AST_MAX_HEIGHT),
                      "give the inner parts names, in statements of their own");
 }
 
-Node *ast_leaf(Job *job, NodeKind kind, Span span) {
-    Node *node = JOB_NEW(job, Node);
+AstNode *ast_leaf(CompileJob *job, AstKind kind, SourceSpan span) {
+    AstNode *node = JOB_NEW(job, AstNode);
     if (node)
-        *node = (Node){.kind = kind, .has_block = kind == NODE_BLOCK, .span = span, .extent = span};
+        *node = (AstNode){.kind = kind, .has_block = kind == NODE_BLOCK, .span = span, .extent = span};
     return node;
 }
 
-static void extend(Node *node, Span span) {
-    Span extent = node->extent.length ? node->extent : span;
+static void extend(AstNode *node, SourceSpan span) {
+    SourceSpan extent = node->extent.length ? node->extent : span;
     node->extent = span_join(span.offset < extent.offset ? span : extent,
                              span.offset + span.length > extent.offset + extent.length ? span : extent);
 }
 
 // Links a child in after `previous`, or first if that is NULL.
-static Node *insert(Job *job, Node *parent, Node *previous, Node *child) {
+static AstNode *insert(CompileJob *job, AstNode *parent, AstNode *previous, AstNode *child) {
     if (!parent || !child)
         return NULL;
     if (child->height >= AST_MAX_HEIGHT) {
         ast_too_deep(job, child->span);
         return NULL;
     }
-    Node **link = previous ? &previous->next : &parent->first;
+    AstNode **link = previous ? &previous->next : &parent->first;
     child->next = *link;
     *link = child;
     if (!child->next)
@@ -43,23 +43,23 @@ static Node *insert(Job *job, Node *parent, Node *previous, Node *child) {
     return parent;
 }
 
-Node *ast_add(Job *job, Node *parent, Node *child) {
+AstNode *ast_add(CompileJob *job, AstNode *parent, AstNode *child) {
     return insert(job, parent, parent ? parent->last : NULL, child);
 }
 
-Node *ast_node1(Job *job, NodeKind kind, Span span, Node *child) {
+AstNode *ast_node1(CompileJob *job, AstKind kind, SourceSpan span, AstNode *child) {
     return ast_add(job, ast_leaf(job, kind, span), child);
 }
 
-Node *ast_node2(Job *job, NodeKind kind, Span span, Node *first, Node *second) {
+AstNode *ast_node2(CompileJob *job, AstKind kind, SourceSpan span, AstNode *first, AstNode *second) {
     return ast_add(job, ast_node1(job, kind, span, first), second);
 }
 
-Node *ast_list(Job *job) {
-    return ast_leaf(job, NODE_TUPLE, (Span){0, 0});
+AstNode *ast_list(CompileJob *job) {
+    return ast_leaf(job, NODE_TUPLE, (SourceSpan){0, 0});
 }
 
-Node *ast_close(Node *list, NodeKind kind, Span opening, Span closing) {
+AstNode *ast_close(AstNode *list, AstKind kind, SourceSpan opening, SourceSpan closing) {
     if (!list)
         return NULL;
     list->kind = kind;
@@ -69,7 +69,7 @@ Node *ast_close(Node *list, NodeKind kind, Span opening, Span closing) {
 }
 
 // One item in parentheses is that item, but `(...t)` is a tuple and `(k=1)` a list of parameters.
-Node *ast_group(Job *job, Node *item, Span opening, Span closing) {
+AstNode *ast_group(CompileJob *job, AstNode *item, SourceSpan opening, SourceSpan closing) {
     if (!item || item->kind == NODE_SPREAD || item->kind == NODE_NAMED)
         return ast_node1(job, NODE_TUPLE, span_join(opening, closing), item);
     item->parenthesised = true;
@@ -77,31 +77,31 @@ Node *ast_group(Job *job, Node *item, Span opening, Span closing) {
     return item;
 }
 
-Node *ast_keyed(Job *job, NodeKind kind, const Node *key, Node *child) {
-    Node *node = ast_node1(job, kind, key->span, child);
+AstNode *ast_keyed(CompileJob *job, AstKind kind, const AstNode *key, AstNode *child) {
+    AstNode *node = ast_node1(job, kind, key->span, child);
     if (node)
         node->symbol = key->symbol;
     return node;
 }
 
-Node *ast_binary(Job *job, Node *left, Operator op, Span span, Node *right) {
-    Node *operation = ast_node1(job, NODE_OPERATION, span, right);
+AstNode *ast_binary(CompileJob *job, AstNode *left, Operator op, SourceSpan span, AstNode *right) {
+    AstNode *operation = ast_node1(job, NODE_OPERATION, span, right);
     if (!left || !operation)
         return NULL;
     operation->op = op;
-    Node *chain = left->kind == NODE_CHAIN && !left->parenthesised ? left : ast_node1(job, NODE_CHAIN, span, left);
+    AstNode *chain = left->kind == NODE_CHAIN && !left->parenthesised ? left : ast_node1(job, NODE_CHAIN, span, left);
     if (chain)
         chain->span = span;
     return ast_add(job, chain, operation);
 }
 
-Node *ast_logical(Job *job, NodeKind kind, Node *left, Span span, Node *right) {
+AstNode *ast_logical(CompileJob *job, AstKind kind, AstNode *left, SourceSpan span, AstNode *right) {
     bool continues = left && left->kind == kind && !left->parenthesised;
     return ast_add(job, continues ? left : ast_node1(job, kind, span, left), right);
 }
 
 // A negative number is a literal, so that it can be part of a constant tensor.
-Node *ast_negate(Job *job, Span span, Node *operand) {
+AstNode *ast_negate(CompileJob *job, SourceSpan span, AstNode *operand) {
     if (operand && operand->kind == NODE_FLOAT) {
         operand->real = -operand->real;
     } else if (operand && operand->kind == NODE_INTEGER && (operand->integer == INT64_MIN) == operand->too_large) {
@@ -115,27 +115,27 @@ Node *ast_negate(Job *job, Span span, Node *operand) {
     return operand;
 }
 
-Node *ast_prepend(Job *job, Node *first, Node *list) {
-    Node *node = insert(job, list, NULL, first);
+AstNode *ast_prepend(CompileJob *job, AstNode *first, AstNode *list) {
+    AstNode *node = insert(job, list, NULL, first);
     if (node)
         node->span = node->extent;
     return node;
 }
 
-Node *ast_pipe(Job *job, Node *value, Node *stage) {
+AstNode *ast_pipe(CompileJob *job, AstNode *value, AstNode *stage) {
     if (!value || !stage)
         return NULL;
     if (stage->kind == NODE_RUN && !stage->parenthesised)
         return ast_node1(job, NODE_RUN, stage->span, ast_pipe(job, value, stage->first));
     bool is_call = stage->kind == NODE_CALL && !stage->parenthesised;
-    Node *call = is_call ? stage : ast_node1(job, NODE_CALL, stage->extent, stage);
+    AstNode *call = is_call ? stage : ast_node1(job, NODE_CALL, stage->extent, stage);
     if (!call)
         return NULL;
     call->piped = true;
     return insert(job, call, call->first, value);
 }
 
-Node *ast_lambda(Job *job, Node *parameters, Span arrow, Node *body) {
+AstNode *ast_lambda(CompileJob *job, AstNode *parameters, SourceSpan arrow, AstNode *body) {
     if (!parameters || parameters->kind != NODE_TUPLE || parameters->parenthesised)
         return ast_node2(job, NODE_FUNCTION, arrow, parameters, body);
     parameters->kind = NODE_FUNCTION;
@@ -144,10 +144,10 @@ Node *ast_lambda(Job *job, Node *parameters, Span arrow, Node *body) {
 }
 
 // `f(x) = e` is read as a call until the `=` shows that it is a definition.
-Node *ast_assignment(Job *job, Node *left, Span span, Node *right) {
+AstNode *ast_assignment(CompileJob *job, AstNode *left, SourceSpan span, AstNode *right) {
     if (!left || left->kind != NODE_CALL || left->piped || left->parenthesised || left->first->kind != NODE_NAME)
         return ast_node2(job, NODE_BIND, span, left, right);
-    Node *name = left->first;
+    AstNode *name = left->first;
     left->kind = NODE_FUNCTION;
     left->first = name->next;
     left->last = left->first ? left->last : NULL;

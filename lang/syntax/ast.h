@@ -11,7 +11,7 @@ typedef enum {
 #define NODE(name, text) NODE_##name,
 #include "lang/syntax/nodes.inc"
 #undef NODE
-} NodeKind;
+} AstKind;
 
 typedef enum {
     OPERATOR_ADD,
@@ -32,8 +32,8 @@ typedef enum {
     OPERATOR_GREATER_EQUAL,
 } Operator;
 
-typedef struct Node {
-    NodeKind kind : 8;
+typedef struct AstNode {
+    AstKind kind : 8;
     unsigned height : 12;
     bool parenthesised : 1;
     bool piped : 1;     // a CALL whose first argument was written before its callee
@@ -42,9 +42,9 @@ typedef struct Node {
     bool rebinds : 1;   // a NAME that binds a variable which already has a value
     bool hides : 1;     // a NAME that binds a new variable, where the name meant one outside the function
     uint32_t count;     // of its children
-    Span span;          // what a message marks: the operator, the name, the keyword
-    Span extent;        // all of its text
-    struct Node *first, *last, *next;
+    SourceSpan span;    // what a message marks: the operator, the name, the keyword
+    SourceSpan extent;  // all of its text
+    struct AstNode *first, *last, *next;
     union {
         int64_t integer;
         double real;
@@ -53,41 +53,41 @@ typedef struct Node {
     };
     // What the checker found out.
     union {
-        struct Variable *variable; // of a NAME, and of a MEMBER of a library namespace
-        struct Function *function; // of a FUNCTION or DO
-        Import *import;            // of an IMPORT
+        struct Variable *variable;      // of a NAME, and of a MEMBER of a library namespace
+        struct FunctionScope *function; // of a FUNCTION or DO
+        Import *import;                 // of an IMPORT
     };
-} Node;
+} AstNode;
 
-#define FOR_EACH_CHILD(child, node) for (Node *child = (node)->first; child; child = child->next)
+#define FOR_EACH_CHILD(child, node) for (AstNode *child = (node)->first; child; child = child->next)
 
-static inline bool ast_is_expression(const Node *node) {
+static inline bool ast_is_expression(const AstNode *node) {
     return node->kind < NODE_BIND;
 }
 
 // The builders take NULL for a node that could not be made, and then give NULL. The job says why.
-Node *ast_leaf(Job *job, NodeKind kind, Span span);
-Node *ast_add(Job *job, Node *parent, Node *child);
-Node *ast_node1(Job *job, NodeKind kind, Span span, Node *child);
-Node *ast_node2(Job *job, NodeKind kind, Span span, Node *first, Node *second);
+AstNode *ast_leaf(CompileJob *job, AstKind kind, SourceSpan span);
+AstNode *ast_add(CompileJob *job, AstNode *parent, AstNode *child);
+AstNode *ast_node1(CompileJob *job, AstKind kind, SourceSpan span, AstNode *child);
+AstNode *ast_node2(CompileJob *job, AstKind kind, SourceSpan span, AstNode *first, AstNode *second);
 
 // A list is a node that has no kind or place until it is closed.
-Node *ast_list(Job *job);
-Node *ast_close(Node *list, NodeKind kind, Span opening, Span closing);
+AstNode *ast_list(CompileJob *job);
+AstNode *ast_close(AstNode *list, AstKind kind, SourceSpan opening, SourceSpan closing);
 
-Node *ast_group(Job *job, Node *item, Span opening, Span closing);
-Node *ast_keyed(Job *job, NodeKind kind, const Node *key, Node *child);
-Node *ast_binary(Job *job, Node *left, Operator op, Span span, Node *right);
-Node *ast_logical(Job *job, NodeKind kind, Node *left, Span span, Node *right);
-Node *ast_negate(Job *job, Span span, Node *operand);
-Node *ast_prepend(Job *job, Node *first, Node *list);
-Node *ast_pipe(Job *job, Node *value, Node *stage);
-Node *ast_lambda(Job *job, Node *parameters, Span arrow, Node *body);
-Node *ast_assignment(Job *job, Node *left, Span span, Node *right);
+AstNode *ast_group(CompileJob *job, AstNode *item, SourceSpan opening, SourceSpan closing);
+AstNode *ast_keyed(CompileJob *job, AstKind kind, const AstNode *key, AstNode *child);
+AstNode *ast_binary(CompileJob *job, AstNode *left, Operator op, SourceSpan span, AstNode *right);
+AstNode *ast_logical(CompileJob *job, AstKind kind, AstNode *left, SourceSpan span, AstNode *right);
+AstNode *ast_negate(CompileJob *job, SourceSpan span, AstNode *operand);
+AstNode *ast_prepend(CompileJob *job, AstNode *first, AstNode *list);
+AstNode *ast_pipe(CompileJob *job, AstNode *value, AstNode *stage);
+AstNode *ast_lambda(CompileJob *job, AstNode *parameters, SourceSpan arrow, AstNode *body);
+AstNode *ast_assignment(CompileJob *job, AstNode *left, SourceSpan span, AstNode *right);
 
 // Reports that the source is nested more deeply than AST_MAX_HEIGHT allows.
-bool ast_too_deep(Job *job, Span span);
+bool ast_too_deep(CompileJob *job, SourceSpan span);
 
-void ast_dump(const Job *job, const Node *node, FILE *stream);
+void ast_dump(const CompileJob *job, const AstNode *node, FILE *stream);
 
 #endif

@@ -15,13 +15,13 @@ typedef struct {
     uint32_t offset;
     Location location;
     FILE *stream;
-} Dump;
+} AstDump;
 
 static bool starts_character(char byte) {
     return (byte & 0xc0) != 0x80;
 }
 
-static Location locate(Dump *dump, uint32_t offset) {
+static Location locate(AstDump *dump, uint32_t offset) {
     const char *text = dump->source->text;
     bool left_line = false;
     while (dump->offset > offset) {
@@ -49,7 +49,7 @@ static void print_symbol(const Symbol *symbol, const char *quote, FILE *stream) 
     fputs(quote, stream);
 }
 
-static void print_value(const Dump *dump, const Node *node) {
+static void print_value(const AstDump *dump, const AstNode *node) {
     switch (node->kind) {
     case NODE_INTEGER: fprintf(dump->stream, " %" PRId64, node->integer); break;
     case NODE_BOOLEAN:
@@ -68,7 +68,7 @@ static void print_value(const Dump *dump, const Node *node) {
     }
 }
 
-static void dump_node(Dump *dump, const Node *node, int depth) {
+static void dump_node(AstDump *dump, const AstNode *node, int depth) {
     fprintf(dump->stream, "%*s%s", 2 * depth, "", kind_names[node->kind]);
     print_value(dump, node);
     if (node->extent.length) {
@@ -80,8 +80,8 @@ static void dump_node(Dump *dump, const Node *node, int depth) {
         dump_node(dump, child, depth + 1);
 }
 
-void ast_dump(const Job *job, const Node *node, FILE *stream) {
-    Dump dump = {job->source, (uint32_t)source_start(job->source), {1, 1}, stream};
+void ast_dump(const CompileJob *job, const AstNode *node, FILE *stream) {
+    AstDump dump = {job->source, (uint32_t)source_start(job->source), {1, 1}, stream};
     FOR_EACH_CHILD (statement, node)
         dump_node(&dump, statement, 0);
 }

@@ -7,8 +7,8 @@
 %name Grammar
 %token_prefix TOKEN_
 %token_type { const Token * }
-%default_type { Node * }
-%extra_context { Parser *parser }
+%default_type { AstNode * }
+%extra_context { SourceParser *parser }
 
 // No rule takes it, so the parser stops where the lexer did.
 %token ERROR.
@@ -26,26 +26,26 @@
 
 #define JOB (parser->job)
 
-static Node *boolean(Job *job, const Token *token) {
-    Node *node = ast_leaf(job, NODE_BOOLEAN, token->span);
+static AstNode *boolean(CompileJob *job, const Token *token) {
+    AstNode *node = ast_leaf(job, NODE_BOOLEAN, token->span);
     if (node)
         node->integer = token->kind == TOKEN_TRUE;
     return node;
 }
 
-static Node *omitted(Job *job) {
-    return ast_leaf(job, NODE_NONE, (Span){0, 0});
+static AstNode *omitted(CompileJob *job) {
+    return ast_leaf(job, NODE_NONE, (SourceSpan){0, 0});
 }
 
-static Node *slice(Job *job, Node *start, const Token *colon, Node *stop, Node *step) {
+static AstNode *slice(CompileJob *job, AstNode *start, const Token *colon, AstNode *stop, AstNode *step) {
     return ast_add(job, ast_node2(job, NODE_SLICE, colon->span, start, stop), step);
 }
 
-static Node *list_of(Job *job, Node *item) {
+static AstNode *list_of(CompileJob *job, AstNode *item) {
     return ast_add(job, ast_list(job), item);
 }
 
-static Node *enclosed(Node *list, NodeKind kind, const Token *opening, const Token *closing) {
+static AstNode *enclosed(AstNode *list, AstKind kind, const Token *opening, const Token *closing) {
     return ast_close(list, kind, opening->span, closing->span);
 }
 }
@@ -67,7 +67,7 @@ program ::= statements(S). { parser->program = S; }
 
 statements(A) ::= terminated(A).
 statements(A) ::= terminated(L) statement(S).            { A = ast_add(JOB, L, S); }
-terminated(A) ::= .                                      { A = ast_leaf(JOB, NODE_BLOCK, (Span){0, 0}); }
+terminated(A) ::= .                                      { A = ast_leaf(JOB, NODE_BLOCK, (SourceSpan){0, 0}); }
 terminated(A) ::= terminated(A) TERMINATOR.
 terminated(A) ::= terminated(L) statement(S) TERMINATOR. { A = ast_add(JOB, L, S); }
 

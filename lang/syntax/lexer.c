@@ -106,38 +106,38 @@ bool token_ends_operand(const Token *token) {
     }
 }
 
-static const Token *previous_token(const Scanner *scanner) {
-    return &scanner->tokens->items[scanner->tokens->count - 1];
+static const Token *previous_token(const Lexer *lexer) {
+    return &lexer->tokens->items[lexer->tokens->count - 1];
 }
 
-static int open_kind(const Scanner *scanner) {
-    return scanner->open ? scanner->tokens->items[scanner->open].kind : TOKEN_END;
+static int open_kind(const Lexer *lexer) {
+    return lexer->open ? lexer->tokens->items[lexer->open].kind : TOKEN_END;
 }
 
-static bool push(Scanner *scanner, int kind, Span span, Node *node) {
-    Tokens *tokens = scanner->tokens;
+static bool push(Lexer *lexer, int kind, SourceSpan span, AstNode *node) {
+    Tokens *tokens = lexer->tokens;
     if (tokens->count == tokens->capacity) {
         size_t capacity = tokens->capacity ? 2 * tokens->capacity : FIRST_TOKENS;
-        Token *items = scanner->job->arena.allocator->resize(tokens->items, capacity * sizeof *items);
+        Token *items = lexer->job->arena.allocator->resize(tokens->items, capacity * sizeof *items);
         if (!items) {
-            scanner->job->arena.failed = true;
+            lexer->job->arena.failed = true;
             return false;
         }
         tokens->items = items;
         tokens->capacity = capacity;
     }
-    tokens->items[tokens->count++] = (Token){(uint8_t)kind, scanner->after_break, span, scanner->open, node};
-    return !scanner->job->arena.failed;
+    tokens->items[tokens->count++] = (Token){(uint8_t)kind, lexer->after_break, span, lexer->open, node};
+    return !lexer->job->arena.failed;
 }
 
 // Whether the line break between the last token and one of this kind ends a statement.
-static bool break_ends_statement(const Scanner *scanner, int kind) {
+static bool break_ends_statement(const Lexer *lexer, int kind) {
     if (kind == TOKEN_PIPE || kind == TOKEN_ELSE || kind == TOKEN_RBRACE)
         return false;
     // At the end of the source, an open bracket is the fault to report.
-    if (scanner->open && (open_kind(scanner) != TOKEN_LBRACE || kind == TOKEN_END))
+    if (lexer->open && (open_kind(lexer) != TOKEN_LBRACE || kind == TOKEN_END))
         return false;
-    const Token *previous = previous_token(scanner);
+    const Token *previous = previous_token(lexer);
     switch (previous->kind) {
     case TOKEN_AND:
     case TOKEN_OR:
@@ -147,67 +147,67 @@ static bool break_ends_statement(const Scanner *scanner, int kind) {
     }
 }
 
-bool scanner_emit(Scanner *scanner, int kind, uint32_t start, Node *node) {
-    if (scanner->after_break && break_ends_statement(scanner, kind) &&
-        !push(scanner, TOKEN_TERMINATOR, (Span){scanner->line_break, 0}, NULL))
+bool lexer_emit(Lexer *lexer, int kind, uint32_t start, AstNode *node) {
+    if (lexer->after_break && break_ends_statement(lexer, kind) &&
+        !push(lexer, TOKEN_TERMINATOR, (SourceSpan){lexer->line_break, 0}, NULL))
         return false;
-    if (!push(scanner, kind, scanner_span(scanner, start), node))
+    if (!push(lexer, kind, lexer_span(lexer, start), node))
         return false;
-    scanner->after_break = false;
+    lexer->after_break = false;
     switch (kind) {
     case TOKEN_LPAREN:
     case TOKEN_LBRACKET:
     case TOKEN_LBRACE:
     case TOKEN_FORMAT_START:
-    case TOKEN_HOLE_START: scanner->open = (uint32_t)scanner->tokens->count - 1; break;
+    case TOKEN_HOLE_START: lexer->open = (uint32_t)lexer->tokens->count - 1; break;
     case TOKEN_RPAREN:
     case TOKEN_RBRACKET:
     case TOKEN_RBRACE:
     case TOKEN_FORMAT_END:
-    case TOKEN_HOLE_END: scanner->open = scanner->tokens->items[scanner->open].enclosing; break;
+    case TOKEN_HOLE_END: lexer->open = lexer->tokens->items[lexer->open].enclosing; break;
     default: break;
     }
     return true;
 }
 
-bool scanner_emit_symbol(Scanner *scanner, int kind, uint32_t start, const char *text, size_t length) {
-    Node *node = ast_leaf(scanner->job, kind == TOKEN_NAME ? NODE_NAME : NODE_STRING, scanner_span(scanner, start));
-    return node && (node->symbol = job_symbol(scanner->job, length ? text : "", length)) &&
-           scanner_emit(scanner, kind, start, node);
+bool lexer_emit_symbol(Lexer *lexer, int kind, uint32_t start, const char *text, size_t length) {
+    AstNode *node = ast_leaf(lexer->job, kind == TOKEN_NAME ? NODE_NAME : NODE_STRING, lexer_span(lexer, start));
+    return node && (node->symbol = job_symbol(lexer->job, length ? text : "", length)) &&
+           lexer_emit(lexer, kind, start, node);
 }
 
-bool scanner_fail(Scanner *scanner, Span span, const char *cause, const char *hint) {
-    scanner->tokens->problem = (Diagnostic){.span = span, .cause = cause, .hint = hint};
-    push(scanner, TOKEN_ERROR, span, NULL);
+bool lexer_fail(Lexer *lexer, SourceSpan span, const char *cause, const char *hint) {
+    lexer->tokens->problem = (Diagnostic){.span = span, .cause = cause, .hint = hint};
+    push(lexer, TOKEN_ERROR, span, NULL);
     return false;
 }
 
-static uint32_t decode(const Scanner *scanner, uint32_t *character) {
-    return (uint32_t)source_decode(scanner->text + scanner->at, scanner->end - scanner->at, character);
+static uint32_t decode(const Lexer *lexer, uint32_t *character) {
+    return (uint32_t)source_decode(lexer->text + lexer->at, lexer->end - lexer->at, character);
 }
 
-bool scanner_advance(Scanner *scanner) {
-    uint32_t character, size = decode(scanner, &character);
+bool lexer_advance(Lexer *lexer) {
+    uint32_t character, size = decode(lexer, &character);
     if (size == 0) {
-        const char *cause = job_format(scanner->job, "the byte 0x%02x is not valid UTF-8", scanner_peek(scanner, 0));
-        return scanner_fail(scanner, (Span){scanner->at, 1}, cause, "save the file as UTF-8");
+        const char *cause = job_format(lexer->job, "the byte 0x%02x is not valid UTF-8", lexer_peek(lexer, 0));
+        return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, cause, "save the file as UTF-8");
     }
-    scanner->at += size;
+    lexer->at += size;
     return true;
 }
 
-void scanner_skip_name(Scanner *scanner) {
+void lexer_skip_name(Lexer *lexer) {
     for (;;) {
-        int c = scanner_peek(scanner, 0);
+        int c = lexer_peek(lexer, 0);
         uint32_t character, size = 1;
         if (c >= 0x80) {
-            size = decode(scanner, &character);
+            size = decode(lexer, &character);
             if (size == 0 || character < FIRST_LETTER_BEYOND_ASCII || lookalike_of(character))
                 return;
         } else if (!(c >= 'a' && c <= 'z') && !(c >= 'A' && c <= 'Z') && !is_digit(c) && c != '_') {
             return;
         }
-        scanner->at += size;
+        lexer->at += size;
     }
 }
 
@@ -216,42 +216,42 @@ static bool is_blank(int c) {
 }
 
 // After `.`, and as a record's key, a keyword is a name.
-static bool is_place_for_any_name(const Scanner *scanner) {
-    int previous = previous_token(scanner)->kind;
+static bool is_place_for_any_name(const Lexer *lexer) {
+    int previous = previous_token(lexer)->kind;
     if (previous == TOKEN_DOT)
         return true;
-    if (open_kind(scanner) != TOKEN_LBRACE || (previous != TOKEN_LBRACE && previous != TOKEN_COMMA))
+    if (open_kind(lexer) != TOKEN_LBRACE || (previous != TOKEN_LBRACE && previous != TOKEN_COMMA))
         return false;
     uint32_t ahead = 0;
-    while (is_blank(scanner_peek(scanner, ahead)))
+    while (is_blank(lexer_peek(lexer, ahead)))
         ahead++;
-    return scanner_peek(scanner, ahead) == ':';
+    return lexer_peek(lexer, ahead) == ':';
 }
 
 // The word has been stepped over.
-static bool finish_word(Scanner *scanner, uint32_t start) {
-    const char *word = scanner->text + start;
-    size_t length = scanner->at - start;
-    int next = scanner_peek(scanner, 0);
+static bool finish_word(Lexer *lexer, uint32_t start) {
+    const char *word = lexer->text + start;
+    size_t length = lexer->at - start;
+    int next = lexer_peek(lexer, 0);
     if (length == 1 && (next == '"' || next == '\'')) {
         if (*word == 'r')
-            return scan_string(scanner, start);
+            return scan_string(lexer, start);
         if (*word == 'f') {
-            scanner->at++;
-            return scanner_emit(scanner, TOKEN_FORMAT_START, start, NULL);
+            lexer->at++;
+            return lexer_emit(lexer, TOKEN_FORMAT_START, start, NULL);
         }
     }
     for (size_t i = 0; i < COUNT_OF(keywords); i++) {
         const char *keyword = keywords[i].text;
         if (*keyword == *word && strncmp(keyword, word, length) == 0 && !keyword[length] &&
-            !is_place_for_any_name(scanner))
-            return scanner_emit(scanner, keywords[i].kind, start, NULL);
+            !is_place_for_any_name(lexer))
+            return lexer_emit(lexer, keywords[i].kind, start, NULL);
     }
-    return scanner_emit_symbol(scanner, TOKEN_NAME, start, word, length);
+    return lexer_emit_symbol(lexer, TOKEN_NAME, start, word, length);
 }
 
-static const char *stray_hint(const Scanner *scanner, uint32_t c) {
-    int next = scanner_peek(scanner, 0);
+static const char *stray_hint(const Lexer *lexer, uint32_t c) {
+    int next = lexer_peek(lexer, 0);
     switch (c) {
     case '^': return "a power is written `x ** 2`, and exclusive or `a != b`";
     case '?':
@@ -271,103 +271,103 @@ static const char *stray_hint(const Scanner *scanner, uint32_t c) {
     }
 }
 
-static bool fail_at_stray(Scanner *scanner) {
-    Job *job = scanner->job;
-    uint32_t start = scanner->at, c;
-    decode(scanner, &c);
-    if (!scanner_advance(scanner))
+static bool fail_at_stray(Lexer *lexer) {
+    CompileJob *job = lexer->job;
+    uint32_t start = lexer->at, c;
+    decode(lexer, &c);
+    if (!lexer_advance(lexer))
         return false;
-    Span span = scanner_span(scanner, start);
+    SourceSpan span = lexer_span(lexer, start);
     const Lookalike *lookalike = lookalike_of(c);
     if (lookalike)
-        return scanner_fail(scanner, span,
-                            job_format(job, "the %s U+%04X can only be in a string or a comment", lookalike->name, c),
-                            lookalike->hint);
+        return lexer_fail(lexer, span,
+                          job_format(job, "the %s U+%04X can only be in a string or a comment", lookalike->name, c),
+                          lookalike->hint);
     const char *cause = c > ' ' && c < 0x7f && c != '`' ? job_format(job, "unexpected character `%c`", (int)c)
                                                         : job_format(job, "unexpected character U+%04X", c);
-    return scanner_fail(scanner, span, cause, stray_hint(scanner, c));
+    return lexer_fail(lexer, span, cause, stray_hint(lexer, c));
 }
 
-static bool scan_symbol(Scanner *scanner) {
-    const char *text = scanner->text + scanner->at;
+static bool scan_symbol(Lexer *lexer) {
+    const char *text = lexer->text + lexer->at;
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
         if (*symbols[i].text != *text)
             continue;
         uint32_t length = (uint32_t)strlen(symbols[i].text);
-        if (length > scanner->end - scanner->at || memcmp(symbols[i].text, text, length) != 0)
+        if (length > lexer->end - lexer->at || memcmp(symbols[i].text, text, length) != 0)
             continue;
-        scanner->at += length;
-        return scanner_emit(scanner, symbols[i].kind, scanner->at - length, NULL);
+        lexer->at += length;
+        return lexer_emit(lexer, symbols[i].kind, lexer->at - length, NULL);
     }
-    return fail_at_stray(scanner);
+    return fail_at_stray(lexer);
 }
 
-static void note_line_break(Scanner *scanner) {
-    const Token *previous = previous_token(scanner);
-    scanner->line_break = previous->span.offset + previous->span.length;
-    scanner->after_break = true;
+static void note_line_break(Lexer *lexer) {
+    const Token *previous = previous_token(lexer);
+    lexer->line_break = previous->span.offset + previous->span.length;
+    lexer->after_break = true;
 }
 
-static bool fail_in_hole(Scanner *scanner) {
-    const Token *hole = &scanner->tokens->items[scanner->open];
+static bool fail_in_hole(Lexer *lexer) {
+    const Token *hole = &lexer->tokens->items[lexer->open];
     while (hole->kind != TOKEN_HOLE_START && hole->enclosing)
-        hole = &scanner->tokens->items[hole->enclosing];
-    return scanner_fail(scanner, hole->span, "this `{` in an f-string is not closed on its line",
-                        "end the hole with `}`, or write `{{` for a brace");
+        hole = &lexer->tokens->items[hole->enclosing];
+    return lexer_fail(lexer, hole->span, "this `{` in an f-string is not closed on its line",
+                      "end the hole with `}`, or write `{{` for a brace");
 }
 
 // Stops at the start of a token, or at the end.
-static bool skip_space(Scanner *scanner) {
+static bool skip_space(Lexer *lexer) {
     for (bool in_comment = false;;) {
-        int c = scanner_peek(scanner, 0);
+        int c = lexer_peek(lexer, 0);
         if (c == '\n' || c < 0) {
-            if (scanner->holes)
-                return fail_in_hole(scanner);
-            note_line_break(scanner);
+            if (lexer->holes)
+                return fail_in_hole(lexer);
+            note_line_break(lexer);
         }
-        if (c == '\r' && scanner_peek(scanner, 1) != '\n' && scanner_peek(scanner, 1) >= 0)
-            return scanner_fail(scanner, (Span){scanner->at, 1}, "a carriage return is not followed by a line feed",
-                                "save the file with LF or CRLF line endings");
+        if (c == '\r' && lexer_peek(lexer, 1) != '\n' && lexer_peek(lexer, 1) >= 0)
+            return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, "a carriage return is not followed by a line feed",
+                              "save the file with LF or CRLF line endings");
         if (c < 0 || (!in_comment && !is_blank(c) && c != '#' && c != '\n'))
             return true;
         in_comment = c == '#' || (in_comment && c != '\n');
-        if (!scanner_advance(scanner))
+        if (!lexer_advance(lexer))
             return false;
     }
 }
 
-static bool scan_token(Scanner *scanner) {
-    if (open_kind(scanner) == TOKEN_FORMAT_START)
-        return scan_format_text(scanner);
-    if (!skip_space(scanner))
+static bool scan_token(Lexer *lexer) {
+    if (open_kind(lexer) == TOKEN_FORMAT_START)
+        return scan_format_text(lexer);
+    if (!skip_space(lexer))
         return false;
-    uint32_t start = scanner->at;
-    int c = scanner_peek(scanner, 0);
+    uint32_t start = lexer->at;
+    int c = lexer_peek(lexer, 0);
     if (c < 0) {
-        scanner->at = scanner->line_break;
-        scanner_emit(scanner, TOKEN_END, scanner->at, NULL);
+        lexer->at = lexer->line_break;
+        lexer_emit(lexer, TOKEN_END, lexer->at, NULL);
         return false;
     }
-    if (open_kind(scanner) == TOKEN_HOLE_START && (c == ':' || c == '}'))
-        return scan_hole_end(scanner);
-    if (is_digit(c) || (c == '.' && is_digit(scanner_peek(scanner, 1))))
-        return scan_number(scanner);
+    if (open_kind(lexer) == TOKEN_HOLE_START && (c == ':' || c == '}'))
+        return scan_hole_end(lexer);
+    if (is_digit(c) || (c == '.' && is_digit(lexer_peek(lexer, 1))))
+        return scan_number(lexer);
     if (c == '"' || c == '\'')
-        return scan_string(scanner, start);
-    scanner_skip_name(scanner);
-    return scanner->at > start ? finish_word(scanner, start) : scan_symbol(scanner);
+        return scan_string(lexer, start);
+    lexer_skip_name(lexer);
+    return lexer->at > start ? finish_word(lexer, start) : scan_symbol(lexer);
 }
 
-bool lex(Job *job, Tokens *tokens) {
+bool lex(CompileJob *job, Tokens *tokens) {
     const Source *source = job->source;
-    Scanner scanner = {.job = job,
-                       .tokens = tokens,
-                       .text = source->text,
-                       .at = (uint32_t)source_start(source),
-                       .end = (uint32_t)source->length};
+    Lexer lexer = {.job = job,
+                   .tokens = tokens,
+                   .text = source->text,
+                   .at = (uint32_t)source_start(source),
+                   .end = (uint32_t)source->length};
     *tokens = (Tokens){0};
-    bool more = push(&scanner, TOKEN_TERMINATOR, (Span){scanner.at, 0}, NULL);
+    bool more = push(&lexer, TOKEN_TERMINATOR, (SourceSpan){lexer.at, 0}, NULL);
     while (more)
-        more = scan_token(&scanner);
+        more = scan_token(&lexer);
     return !job->arena.failed;
 }

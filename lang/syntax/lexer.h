@@ -11,9 +11,9 @@ enum { TOKEN_END = 0 };
 typedef struct {
     uint8_t kind;
     bool starts_line;
-    Span span;
+    SourceSpan span;
     uint32_t enclosing; // the index of the innermost bracket that is open before it, or 0
-    Node *node;         // of a name or a literal, and the format spec of a HOLE_END
+    AstNode *node;      // of a name or a literal, and the format spec of a HOLE_END
 } Token;
 
 // The first token is a TERMINATOR and the last an END or an ERROR, so every other one has two neighbours.
@@ -25,7 +25,7 @@ typedef struct {
 } Tokens;
 
 // Fails only for lack of memory. Either way, the caller frees `items`.
-bool lex(Job *job, Tokens *tokens);
+bool lex(CompileJob *job, Tokens *tokens);
 
 bool token_is_keyword(const Token *token);
 

@@ -5,7 +5,7 @@
 #include "lang/syntax/lexer.h"
 
 typedef struct {
-    Job *job;
+    CompileJob *job;
     Tokens *tokens;
     const char *text;
     uint32_t at, end;
@@ -15,15 +15,15 @@ typedef struct {
     uint32_t line_break; // where the first such break is
     char *bytes;         // the value of the string or the digits of the number being read
     size_t byte_count, byte_capacity;
-} Scanner;
+} Lexer;
 
 // The byte so far ahead, or -1 past the end.
-static inline int scanner_peek(const Scanner *scanner, uint32_t ahead) {
-    return scanner->at + ahead < scanner->end ? (unsigned char)scanner->text[scanner->at + ahead] : -1;
+static inline int lexer_peek(const Lexer *lexer, uint32_t ahead) {
+    return lexer->at + ahead < lexer->end ? (unsigned char)lexer->text[lexer->at + ahead] : -1;
 }
 
-static inline Span scanner_span(const Scanner *scanner, uint32_t start) {
-    return (Span){start, scanner->at - start};
+static inline SourceSpan lexer_span(const Lexer *lexer, uint32_t start) {
+    return (SourceSpan){start, lexer->at - start};
 }
 
 static inline bool is_digit(int c) {
@@ -33,22 +33,22 @@ static inline bool is_digit(int c) {
 // All of these give false when scanning must stop.
 
 // Adds the token that runs from `start` to here.
-bool scanner_emit(Scanner *scanner, int kind, uint32_t start, Node *node);
-bool scanner_emit_symbol(Scanner *scanner, int kind, uint32_t start, const char *text, size_t length);
-bool scanner_fail(Scanner *scanner, Span span, const char *cause, const char *hint);
+bool lexer_emit(Lexer *lexer, int kind, uint32_t start, AstNode *node);
+bool lexer_emit_symbol(Lexer *lexer, int kind, uint32_t start, const char *text, size_t length);
+bool lexer_fail(Lexer *lexer, SourceSpan span, const char *cause, const char *hint);
 
 // Steps over one character, unless it is malformed.
-bool scanner_advance(Scanner *scanner);
+bool lexer_advance(Lexer *lexer);
 
 // Steps over letters, digits and underscores.
-void scanner_skip_name(Scanner *scanner);
+void lexer_skip_name(Lexer *lexer);
 
-bool scan_number(Scanner *scanner);
+bool scan_number(Lexer *lexer);
 // At the opening quotation mark. The token starts at `start`, which is earlier for a raw string.
-bool scan_string(Scanner *scanner, uint32_t start);
+bool scan_string(Lexer *lexer, uint32_t start);
 // In an f-string, up to and including the start of a hole or the closing quotation mark.
-bool scan_format_text(Scanner *scanner);
+bool scan_format_text(Lexer *lexer);
 // At the `:` or `}` that ends the expression in a hole.
-bool scan_hole_end(Scanner *scanner);
+bool scan_hole_end(Lexer *lexer);
 
 #endif

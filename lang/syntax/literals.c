@@ -5,13 +5,13 @@
 #include "lang/syntax/lexer_state.h"
 
 // An exponent is clamped to this, which is still beyond what the digits of any source could make up for.
-#define EXPONENT_MAX INT64_C(100000000000)
-enum { EXPONENT_TEXT_MAX = 24, CODE_POINT_DIGITS = 6 };
+#define MAX_EXPONENT INT64_C(100000000000)
+enum { MAX_EXPONENT_BYTES = 24, MAX_CODE_POINT_DIGITS = 6 };
 
-static bool keep(Scanner *scanner, int byte) {
-    if (!arena_grow(&scanner->job->arena, &scanner->bytes, &scanner->byte_capacity, scanner->byte_count, 1))
+static bool keep(Lexer *lexer, int byte) {
+    if (!arena_grow(&lexer->job->arena, &lexer->bytes, &lexer->byte_capacity, lexer->byte_count, 1))
         return false;
-    scanner->bytes[scanner->byte_count++] = (char)byte;
+    lexer->bytes[lexer->byte_count++] = (char)byte;
     return true;
 }
 
@@ -23,254 +23,252 @@ static int digit_value(int c, int base) {
 }
 
 // Keeps a run of digits, in which an underscore may stand between two.
-static bool keep_digits(Scanner *scanner, int base) {
-    while (digit_value(scanner_peek(scanner, 0), base) >= 0) {
-        if (!keep(scanner, scanner_peek(scanner, 0)))
+static bool keep_digits(Lexer *lexer, int base) {
+    while (digit_value(lexer_peek(lexer, 0), base) >= 0) {
+        if (!keep(lexer, lexer_peek(lexer, 0)))
             return false;
-        scanner->at += scanner_peek(scanner, 1) == '_' && digit_value(scanner_peek(scanner, 2), base) >= 0 ? 2 : 1;
+        lexer->at += lexer_peek(lexer, 1) == '_' && digit_value(lexer_peek(lexer, 2), base) >= 0 ? 2 : 1;
     }
     return true;
 }
 
 // The value of the digits kept from `first` on, or UINT64_MAX if that is less.
-static uint64_t kept_value(const Scanner *scanner, size_t first, int base) {
+static uint64_t kept_value(const Lexer *lexer, size_t first, int base) {
     uint64_t value = 0;
-    for (size_t i = first; i < scanner->byte_count; i++)
+    for (size_t i = first; i < lexer->byte_count; i++)
         if (__builtin_mul_overflow(value, base, &value) ||
-            __builtin_add_overflow(value, digit_value(scanner->bytes[i], base), &value))
+            __builtin_add_overflow(value, digit_value(lexer->bytes[i], base), &value))
             return UINT64_MAX;
     return value;
 }
 
-static bool check_number_ends(Scanner *scanner, uint32_t start) {
-    Job *job = scanner->job;
-    Span number = scanner_span(scanner, start);
-    int next = scanner_peek(scanner, 0);
+static bool check_number_ends(Lexer *lexer, uint32_t start) {
+    CompileJob *job = lexer->job;
+    SourceSpan number = lexer_span(lexer, start);
+    int next = lexer_peek(lexer, 0);
     if (next == '.') {
-        const char *hint = scanner->text[scanner->at - 1] == '.' ? "a range is written `range(1, 10)`" : NULL;
-        return scanner_fail(scanner, (Span){start, number.length + 1},
-                            job_format(job, "a `.` cannot follow the number `%s`", job_excerpt(job, number)), hint);
+        const char *hint = lexer->text[lexer->at - 1] == '.' ? "a range is written `range(1, 10)`" : NULL;
+        return lexer_fail(lexer, (SourceSpan){start, number.length + 1},
+                          job_format(job, "a `.` cannot follow the number `%s`", job_excerpt(job, number)), hint);
     }
-    uint32_t end = scanner->at;
-    scanner_skip_name(scanner);
-    if (scanner->at == end)
+    uint32_t end = lexer->at;
+    lexer_skip_name(lexer);
+    if (lexer->at == end)
         return true;
     const char *hint = "an `_` in a number goes between two digits";
-    if (number.length == 1 && scanner->text[start] == '0' && (next == 'b' || next == 'o' || next == 'x'))
+    if (number.length == 1 && lexer->text[start] == '0' && (next == 'b' || next == 'o' || next == 'x'))
         hint = "write an integer in decimal, or in hexadecimal as `0xff`";
     else if (next != '_')
         hint = job_format(job, "a name cannot start with a digit; to multiply, write `%s * %s`",
-                          job_excerpt(job, number), job_excerpt(job, scanner_span(scanner, end)));
-    Span all = scanner_span(scanner, start);
-    return scanner_fail(scanner, all, job_format(job, "`%s` is not a number", job_excerpt(job, all)), hint);
+                          job_excerpt(job, number), job_excerpt(job, lexer_span(lexer, end)));
+    SourceSpan all = lexer_span(lexer, start);
+    return lexer_fail(lexer, all, job_format(job, "`%s` is not a number", job_excerpt(job, all)), hint);
 }
 
-static bool finish_integer(Scanner *scanner, uint32_t start, int base) {
-    Node *node = ast_leaf(scanner->job, NODE_INTEGER, scanner_span(scanner, start));
-    if (!node || !check_number_ends(scanner, start))
+static bool finish_integer(Lexer *lexer, uint32_t start, int base) {
+    AstNode *node = ast_leaf(lexer->job, NODE_INTEGER, lexer_span(lexer, start));
+    if (!node || !check_number_ends(lexer, start))
         return false;
-    uint64_t value = kept_value(scanner, 0, base);
+    uint64_t value = kept_value(lexer, 0, base);
     node->too_large = value > INT64_MAX;
     node->integer = value <= INT64_MAX ? (int64_t)value : value - 1 == INT64_MAX ? INT64_MIN : 0;
-    return scanner_emit(scanner, TOKEN_NUMBER, start, node);
+    return lexer_emit(lexer, TOKEN_NUMBER, start, node);
 }
 
 // The number goes to strtod as digits and an exponent. Without a decimal point, it reads the same in every locale.
-static bool finish_float(Scanner *scanner, uint32_t start, int64_t exponent) {
-    bool imaginary = scanner_peek(scanner, 0) == 'j';
-    scanner->at += imaginary;
-    Node *node = ast_leaf(scanner->job, imaginary ? NODE_IMAGINARY : NODE_FLOAT, scanner_span(scanner, start));
-    if (!node || !check_number_ends(scanner, start))
+static bool finish_float(Lexer *lexer, uint32_t start, int64_t exponent) {
+    bool imaginary = lexer_peek(lexer, 0) == 'j';
+    lexer->at += imaginary;
+    AstNode *node = ast_leaf(lexer->job, imaginary ? NODE_IMAGINARY : NODE_FLOAT, lexer_span(lexer, start));
+    if (!node || !check_number_ends(lexer, start))
         return false;
-    char ending[EXPONENT_TEXT_MAX];
+    char ending[MAX_EXPONENT_BYTES];
     int length = snprintf(ending, sizeof ending, "e%" PRId64, exponent);
     for (int i = 0; i <= length; i++)
-        if (!keep(scanner, ending[i]))
+        if (!keep(lexer, ending[i]))
             return false;
-    node->real = strtod(scanner->bytes, NULL);
-    return scanner_emit(scanner, TOKEN_NUMBER, start, node);
+    node->real = strtod(lexer->bytes, NULL);
+    return lexer_emit(lexer, TOKEN_NUMBER, start, node);
 }
 
 // Adds what is written after an `e`, if there is one, to `exponent`.
-static bool scan_exponent(Scanner *scanner, int64_t *exponent) {
-    int sign = scanner_peek(scanner, 1);
+static bool scan_exponent(Lexer *lexer, int64_t *exponent) {
+    int sign = lexer_peek(lexer, 1);
     uint32_t prefix = sign == '+' || sign == '-' ? 2 : 1;
-    if ((scanner_peek(scanner, 0) | 0x20) != 'e' || !is_digit(scanner_peek(scanner, prefix)))
+    if ((lexer_peek(lexer, 0) | 0x20) != 'e' || !is_digit(lexer_peek(lexer, prefix)))
         return true;
-    scanner->at += prefix;
-    size_t first = scanner->byte_count;
-    if (!keep_digits(scanner, 10))
+    lexer->at += prefix;
+    size_t first = lexer->byte_count;
+    if (!keep_digits(lexer, 10))
         return false;
-    uint64_t written = kept_value(scanner, first, 10);
-    scanner->byte_count = first;
-    *exponent += (written < EXPONENT_MAX ? (int64_t)written : EXPONENT_MAX) * (sign == '-' ? -1 : 1);
+    uint64_t written = kept_value(lexer, first, 10);
+    lexer->byte_count = first;
+    *exponent += (written < MAX_EXPONENT ? (int64_t)written : MAX_EXPONENT) * (sign == '-' ? -1 : 1);
     return true;
 }
 
-bool scan_number(Scanner *scanner) {
-    uint32_t start = scanner->at;
-    scanner->byte_count = 0;
-    if (scanner_peek(scanner, 0) == '0' && (scanner_peek(scanner, 1) | 0x20) == 'x' &&
-        digit_value(scanner_peek(scanner, 2), 16) >= 0) {
-        scanner->at += 2;
-        return keep_digits(scanner, 16) && finish_integer(scanner, start, 16);
+bool scan_number(Lexer *lexer) {
+    uint32_t start = lexer->at;
+    lexer->byte_count = 0;
+    if (lexer_peek(lexer, 0) == '0' && (lexer_peek(lexer, 1) | 0x20) == 'x' &&
+        digit_value(lexer_peek(lexer, 2), 16) >= 0) {
+        lexer->at += 2;
+        return keep_digits(lexer, 16) && finish_integer(lexer, start, 16);
     }
-    if (!keep_digits(scanner, 10))
+    if (!keep_digits(lexer, 10))
         return false;
-    uint32_t whole_end = scanner->at;
-    size_t whole_digits = scanner->byte_count;
-    if (scanner_peek(scanner, 0) == '.') {
-        scanner->at++;
-        if (!keep_digits(scanner, 10))
+    uint32_t whole_end = lexer->at;
+    size_t whole_digits = lexer->byte_count;
+    if (lexer_peek(lexer, 0) == '.') {
+        lexer->at++;
+        if (!keep_digits(lexer, 10))
             return false;
     }
-    int64_t exponent = -(int64_t)(scanner->byte_count - whole_digits);
-    if (!scan_exponent(scanner, &exponent))
+    int64_t exponent = -(int64_t)(lexer->byte_count - whole_digits);
+    if (!scan_exponent(lexer, &exponent))
         return false;
-    if (scanner->at == whole_end && scanner_peek(scanner, 0) != 'j')
-        return finish_integer(scanner, start, 10);
-    return finish_float(scanner, start, exponent);
+    if (lexer->at == whole_end && lexer_peek(lexer, 0) != 'j')
+        return finish_integer(lexer, start, 10);
+    return finish_float(lexer, start, exponent);
 }
 
-static bool keep_character(Scanner *scanner) {
-    uint32_t start = scanner->at;
-    if (!scanner_advance(scanner))
+static bool keep_character(Lexer *lexer) {
+    uint32_t start = lexer->at;
+    if (!lexer_advance(lexer))
         return false;
-    for (; start < scanner->at; start++)
-        if (!keep(scanner, scanner->text[start]))
+    for (; start < lexer->at; start++)
+        if (!keep(lexer, lexer->text[start]))
             return false;
     return true;
 }
 
-static bool keep_code_point(Scanner *scanner, uint32_t code) {
+static bool keep_code_point(Lexer *lexer, uint32_t code) {
     static const int lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
     int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    bool kept = keep(scanner, lead_bits[more] | (int)(code >> 6 * more));
+    bool kept = keep(lexer, lead_bits[more] | (int)(code >> 6 * more));
     while (kept && more--)
-        kept = keep(scanner, 0x80 | (int)(code >> 6 * more & 0x3f));
+        kept = keep(lexer, 0x80 | (int)(code >> 6 * more & 0x3f));
     return kept;
 }
 
 // Reads up to `limit` hexadecimal digits, and says how many there were.
-static int scan_hexadecimal(Scanner *scanner, int limit, uint32_t *value) {
+static int scan_hexadecimal(Lexer *lexer, int limit, uint32_t *value) {
     int count = 0;
-    for (*value = 0; count < limit && digit_value(scanner_peek(scanner, 0), 16) >= 0; count++, scanner->at++)
-        *value = *value * 16 + (uint32_t)digit_value(scanner_peek(scanner, 0), 16);
+    for (*value = 0; count < limit && digit_value(lexer_peek(lexer, 0), 16) >= 0; count++, lexer->at++)
+        *value = *value * 16 + (uint32_t)digit_value(lexer_peek(lexer, 0), 16);
     return count;
 }
 
-static bool skip_byte(Scanner *scanner, int byte) {
-    bool found = scanner_peek(scanner, 0) == byte;
-    scanner->at += found;
+static bool skip_byte(Lexer *lexer, int byte) {
+    bool found = lexer_peek(lexer, 0) == byte;
+    lexer->at += found;
     return found;
 }
 
-static bool scan_code_point(Scanner *scanner, uint32_t start) {
+static bool scan_code_point(Lexer *lexer, uint32_t start) {
     uint32_t code;
-    if (!skip_byte(scanner, '{') || !scan_hexadecimal(scanner, CODE_POINT_DIGITS, &code) || !skip_byte(scanner, '}'))
-        return scanner_fail(scanner, scanner_span(scanner, start), "expected a code point in braces after `\\u`",
-                            "write one to six hexadecimal digits, as in `\\u{e9}`");
+    if (!skip_byte(lexer, '{') || !scan_hexadecimal(lexer, MAX_CODE_POINT_DIGITS, &code) || !skip_byte(lexer, '}'))
+        return lexer_fail(lexer, lexer_span(lexer, start), "expected a code point in braces after `\\u`",
+                          "write one to six hexadecimal digits, as in `\\u{e9}`");
     if (!source_is_character(code))
-        return scanner_fail(scanner, scanner_span(scanner, start),
-                            job_format(scanner->job, "U+%04X is not a Unicode character", code), NULL);
-    return keep_code_point(scanner, code);
+        return lexer_fail(lexer, lexer_span(lexer, start),
+                          job_format(lexer->job, "U+%04X is not a Unicode character", code), NULL);
+    return keep_code_point(lexer, code);
 }
 
 static bool ends_line(int c) {
     return c < 0 || c == '\n' || c == '\r';
 }
 
-static bool scan_escape(Scanner *scanner) {
-    Job *job = scanner->job;
-    uint32_t start = scanner->at++, byte;
-    int c = scanner_peek(scanner, 0);
+static bool scan_escape(Lexer *lexer) {
+    CompileJob *job = lexer->job;
+    uint32_t start = lexer->at++, byte;
+    int c = lexer_peek(lexer, 0);
     if (ends_line(c))
         return true; // The caller finds that the string is not closed.
-    if (!scanner_advance(scanner))
+    if (!lexer_advance(lexer))
         return false;
     switch (c) {
-    case 'n': return keep(scanner, '\n');
-    case 't': return keep(scanner, '\t');
-    case 'r': return keep(scanner, '\r');
-    case '0': return keep(scanner, 0);
+    case 'n': return keep(lexer, '\n');
+    case 't': return keep(lexer, '\t');
+    case 'r': return keep(lexer, '\r');
+    case '0': return keep(lexer, 0);
     case '\\':
     case '"':
-    case '\'': return keep(scanner, c);
-    case 'u': return scan_code_point(scanner, start);
+    case '\'': return keep(lexer, c);
+    case 'u': return scan_code_point(lexer, start);
     case 'x':
-        if (scan_hexadecimal(scanner, 2, &byte) == 2)
-            return keep(scanner, (int)byte);
-        return scanner_fail(scanner, scanner_span(scanner, start), "expected two hexadecimal digits after `\\x`", NULL);
+        if (scan_hexadecimal(lexer, 2, &byte) == 2)
+            return keep(lexer, (int)byte);
+        return lexer_fail(lexer, lexer_span(lexer, start), "expected two hexadecimal digits after `\\x`", NULL);
     default:
-        return scanner_fail(scanner, scanner_span(scanner, start),
-                            job_format(job, "unknown escape `%s`", job_excerpt(job, scanner_span(scanner, start))),
-                            "write `\\\\` for a backslash, or use a raw string, as in `r\"\\d+\"`");
+        return lexer_fail(lexer, lexer_span(lexer, start),
+                          job_format(job, "unknown escape `%s`", job_excerpt(job, lexer_span(lexer, start))),
+                          "write `\\\\` for a backslash, or use a raw string, as in `r\"\\d+\"`");
     }
 }
 
-static bool fail_unclosed(Scanner *scanner, uint32_t start, int quote) {
-    const char *hint = scanner->holes
-                           ? "in an f-string, end each hole with `}`, and write `{{` for a brace"
-                           : job_format(scanner->job, "end it with `%c`; a line break is written `\\n`", quote);
-    return scanner_fail(scanner, scanner_span(scanner, start), "this string is not closed on its line", hint);
+static bool fail_unclosed(Lexer *lexer, uint32_t start, int quote) {
+    const char *hint = lexer->holes ? "in an f-string, end each hole with `}`, and write `{{` for a brace"
+                                    : job_format(lexer->job, "end it with `%c`; a line break is written `\\n`", quote);
+    return lexer_fail(lexer, lexer_span(lexer, start), "this string is not closed on its line", hint);
 }
 
-bool scan_string(Scanner *scanner, uint32_t start) {
-    bool raw = start < scanner->at;
-    int quote = scanner_peek(scanner, 0);
-    if (scanner_peek(scanner, 1) == quote && scanner_peek(scanner, 2) == quote)
-        return scanner_fail(scanner, (Span){scanner->at, 3}, "there are no triple-quoted strings",
-                            "start a comment with `#`; in a string, a line break is written `\\n`");
-    scanner->at++;
-    scanner->byte_count = 0;
-    while (!skip_byte(scanner, quote)) {
-        int c = scanner_peek(scanner, 0);
+bool scan_string(Lexer *lexer, uint32_t start) {
+    bool raw = start < lexer->at;
+    int quote = lexer_peek(lexer, 0);
+    if (lexer_peek(lexer, 1) == quote && lexer_peek(lexer, 2) == quote)
+        return lexer_fail(lexer, (SourceSpan){lexer->at, 3}, "there are no triple-quoted strings",
+                          "start a comment with `#`; in a string, a line break is written `\\n`");
+    lexer->at++;
+    lexer->byte_count = 0;
+    while (!skip_byte(lexer, quote)) {
+        int c = lexer_peek(lexer, 0);
         if (ends_line(c))
-            return fail_unclosed(scanner, start, quote);
-        if (!(c == '\\' && !raw ? scan_escape(scanner) : keep_character(scanner)))
+            return fail_unclosed(lexer, start, quote);
+        if (!(c == '\\' && !raw ? scan_escape(lexer) : keep_character(lexer)))
             return false;
     }
-    return scanner_emit_symbol(scanner, TOKEN_STRING, start, scanner->bytes, scanner->byte_count);
+    return lexer_emit_symbol(lexer, TOKEN_STRING, start, lexer->bytes, lexer->byte_count);
 }
 
-bool scan_format_text(Scanner *scanner) {
-    uint32_t opening = scanner->tokens->items[scanner->open].span.offset, start = scanner->at;
-    int quote = (uint8_t)scanner->text[opening + 1], c;
-    scanner->byte_count = 0;
-    while ((c = scanner_peek(scanner, 0)) != quote && (c != '{' || scanner_peek(scanner, 1) == '{')) {
+bool scan_format_text(Lexer *lexer) {
+    uint32_t opening = lexer->tokens->items[lexer->open].span.offset, start = lexer->at;
+    int quote = (uint8_t)lexer->text[opening + 1], c;
+    lexer->byte_count = 0;
+    while ((c = lexer_peek(lexer, 0)) != quote && (c != '{' || lexer_peek(lexer, 1) == '{')) {
         if (ends_line(c))
-            return fail_unclosed(scanner, opening, quote);
-        if (c == '}' && scanner_peek(scanner, 1) != '}')
-            return scanner_fail(scanner, (Span){scanner->at, 1}, "this `}` in an f-string closes no hole",
-                                "write `}}` for a brace");
-        scanner->at += c == '{' || c == '}';
-        if (!(c == '\\' ? scan_escape(scanner) : keep_character(scanner)))
+            return fail_unclosed(lexer, opening, quote);
+        if (c == '}' && lexer_peek(lexer, 1) != '}')
+            return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, "this `}` in an f-string closes no hole",
+                              "write `}}` for a brace");
+        lexer->at += c == '{' || c == '}';
+        if (!(c == '\\' ? scan_escape(lexer) : keep_character(lexer)))
             return false;
     }
-    if (scanner->at > start &&
-        !scanner_emit_symbol(scanner, TOKEN_FORMAT_TEXT, start, scanner->bytes, scanner->byte_count))
+    if (lexer->at > start && !lexer_emit_symbol(lexer, TOKEN_FORMAT_TEXT, start, lexer->bytes, lexer->byte_count))
         return false;
-    scanner->holes += c == '{';
-    return scanner_emit(scanner, c == '{' ? TOKEN_HOLE_START : TOKEN_FORMAT_END, scanner->at++, NULL);
+    lexer->holes += c == '{';
+    return lexer_emit(lexer, c == '{' ? TOKEN_HOLE_START : TOKEN_FORMAT_END, lexer->at++, NULL);
 }
 
-bool scan_hole_end(Scanner *scanner) {
-    const Token *hole = &scanner->tokens->items[scanner->open];
-    int quote = (uint8_t)scanner->text[scanner->tokens->items[hole->enclosing].span.offset + 1];
-    uint32_t start = scanner->at;
-    skip_byte(scanner, ':');
-    uint32_t spec = scanner->at;
-    for (int c; (c = scanner_peek(scanner, 0)) != '}';) {
+bool scan_hole_end(Lexer *lexer) {
+    const Token *hole = &lexer->tokens->items[lexer->open];
+    int quote = (uint8_t)lexer->text[lexer->tokens->items[hole->enclosing].span.offset + 1];
+    uint32_t start = lexer->at;
+    skip_byte(lexer, ':');
+    uint32_t spec = lexer->at;
+    for (int c; (c = lexer_peek(lexer, 0)) != '}';) {
         if (c == '{')
-            return scanner_fail(scanner, (Span){scanner->at, 1}, "a format spec cannot have a hole in it",
-                                "write the width and the precision as numbers, as in `{x:8.3f}`");
+            return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, "a format spec cannot have a hole in it",
+                              "write the width and the precision as numbers, as in `{x:8.3f}`");
         if (ends_line(c) || c == quote)
-            return scanner_fail(scanner, hole->span, "this `{` in an f-string is not closed",
-                                "end the hole with `}`, or write `{{` for a brace");
-        if (!scanner_advance(scanner))
+            return lexer_fail(lexer, hole->span, "this `{` in an f-string is not closed",
+                              "end the hole with `}`, or write `{{` for a brace");
+        if (!lexer_advance(lexer))
             return false;
     }
-    scanner->holes--;
-    uint32_t length = scanner->at++ - spec;
-    return scanner_emit_symbol(scanner, TOKEN_HOLE_END, start, scanner->text + spec, length);
+    lexer->holes--;
+    uint32_t length = lexer->at++ - spec;
+    return lexer_emit_symbol(lexer, TOKEN_HOLE_END, start, lexer->text + spec, length);
 }

@@ -1,7 +1,7 @@
 // Feeds the lexer's tokens to the grammar.
 #include "lang/syntax/parser.h"
 
-Node *parser_binary(Parser *parser, Node *left, const Token *token, Node *right) {
+AstNode *parser_binary(SourceParser *parser, AstNode *left, const Token *token, AstNode *right) {
     static const Operator operators[] = {
         [TOKEN_PLUS] = OPERATOR_ADD,
         [TOKEN_MINUS] = OPERATOR_SUBTRACT,
@@ -30,7 +30,7 @@ static bool is_detached_bracket(const Token *token) {
 }
 
 // Gives the token at which parsing ended.
-static const Token *feed(Parser *parser, void *grammar, const Token *token) {
+static const Token *feed(SourceParser *parser, void *grammar, const Token *token) {
     GrammarInit(grammar, parser);
     for (;; token++) {
         if (is_detached_bracket(token))
@@ -42,14 +42,15 @@ static const Token *feed(Parser *parser, void *grammar, const Token *token) {
     }
 }
 
-Node *parse(Job *job, bool *unfinished) {
+AstNode *parse(CompileJob *job, bool *unfinished) {
     if (job->source->length > SOURCE_MAX_LENGTH) {
-        job_error(job, (Span){0, 0}, job_format(job, "a source file can have at most %d bytes", SOURCE_MAX_LENGTH),
+        job_error(job, (SourceSpan){0, 0},
+                  job_format(job, "a source file can have at most %d bytes", SOURCE_MAX_LENGTH),
                   "keep data in a file of its own, and `load` it");
         return NULL;
     }
     const Allocator *allocator = job->arena.allocator;
-    Parser parser = {.job = job};
+    SourceParser parser = {.job = job};
     Tokens tokens;
     void *grammar = lex(job, &tokens) ? allocator->resize(NULL, grammar_size()) : NULL;
     if (grammar) {

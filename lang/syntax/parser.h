@@ -6,23 +6,23 @@
 
 // Gives the program as a BLOCK, or NULL. If `unfinished` is not NULL and the source only ends too soon, that is set
 // instead of an error being reported.
-Node *parse(Job *job, bool *unfinished);
+AstNode *parse(CompileJob *job, bool *unfinished);
 
 // The rest is for grammar.y and syntax_errors.c.
 
 typedef struct {
-    Job *job;
-    Node *program;
+    CompileJob *job;
+    AstNode *program;
     bool stuck, overflowed;
-} Parser;
+} SourceParser;
 
-Node *parser_binary(Parser *parser, Node *left, const Token *token, Node *right);
+AstNode *parser_binary(SourceParser *parser, AstNode *left, const Token *token, AstNode *right);
 
 size_t grammar_size(void);
-void GrammarInit(void *grammar, Parser *parser);
+void GrammarInit(void *grammar, SourceParser *parser);
 void Grammar(void *grammar, int kind, const Token *token);
 
 // Reports why the token cannot be where it is.
-void syntax_error_report(Job *job, const Tokens *tokens, const Token *token);
+void syntax_error_report(CompileJob *job, const Tokens *tokens, const Token *token);
 
 #endif

@@ -71,9 +71,9 @@ static Value builtin_diag(Invocation *call) {
 
 typedef struct {
     Tensor *(*join)(Tensor *const *parts, int count, int64_t axis);
-} Joiner;
+} JoinFunction;
 
-static const Joiner concatenating = {ts_concat}, stacking = {ts_stack};
+static const JoinFunction concatenating = {ts_concat}, stacking = {ts_stack};
 
 static bool is_tuple_of_numbers(Value value) {
     if (value.kind != VALUE_TUPLE)
@@ -86,7 +86,7 @@ static bool is_tuple_of_numbers(Value value) {
 }
 
 static Value builtin_join(Invocation *call) {
-    const Joiner *joiner = call->data;
+    const JoinFunction *joiner = call->data;
     Tensor *const *parts;
     int count;
     int64_t axis;

@@ -74,12 +74,12 @@ static Value builtin_fill(Invocation *call) {
 
 typedef struct {
     Tensor *(*make)(ElementType type, const Shape *shape);
-} Filler;
+} FillFunction;
 
-static const Filler with_zeros = {ts_zeros}, with_ones = {ts_ones};
+static const FillFunction with_zeros = {ts_zeros}, with_ones = {ts_ones};
 
 static Value builtin_filled(Invocation *call) {
-    const Filler *filler = call->data;
+    const FillFunction *filler = call->data;
     Shape shape;
     DType dtype;
     if (!arg_shape(call, 0, &shape) || !arg_dtype(call, 1, &dtype))
@@ -88,7 +88,7 @@ static Value builtin_filled(Invocation *call) {
 }
 
 static Value builtin_filled_like(Invocation *call) {
-    const Filler *filler = call->data;
+    const FillFunction *filler = call->data;
     const Tensor *x = arg_tensor(call, 0);
     return x ? value_tensor(filler->make(ts_type(x), &x->shape)) : FAILED;
 }

@@ -5,10 +5,10 @@
 
 typedef struct {
     Tensor *(*along)(Tensor *x, int64_t axis);
-} Transform;
+} FftFunction;
 
 static Value builtin_transform(Invocation *call) {
-    const Transform *transform = call->data;
+    const FftFunction *transform = call->data;
     Tensor *x = arg_tensor(call, 0);
     int axis;
     return x && arg_axis(call, 1, ts_rank(x), &axis) ? value_tensor(transform->along(x, axis)) : FAILED;
@@ -17,25 +17,25 @@ static Value builtin_transform(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "fft.fft(x, axis=-1)",
      .function = builtin_transform,
-     .data = &(const Transform){ts_fft},
+     .data = &(const FftFunction){ts_fft},
      .doc = "The discrete Fourier transform along an axis of any length, unscaled. The result is complex.",
      .example = "imag(fft.fft([1, 2, 3, 4]))[1]",
      .result = "2.0"},
     {.signature = "fft.ifft(x, axis=-1)",
      .function = builtin_transform,
-     .data = &(const Transform){ts_ifft},
+     .data = &(const FftFunction){ts_ifft},
      .doc = "The inverse of `fft.fft`. It divides by the length.",
      .example = "real(fft.ifft([10, -2 + 2j, -2, -2 - 2j]))",
      .result = "[1.0, 2.0, 3.0, 4.0]"},
     {.signature = "fft.rfft(x, axis=-1)",
      .function = builtin_transform,
-     .data = &(const Transform){ts_rfft},
+     .data = &(const FftFunction){ts_rfft},
      .doc = "The first `n // 2 + 1` frequencies of `n` real numbers. The others are their conjugates.",
      .example = "real(fft.rfft([1, 2, 3, 4]))",
      .result = "[10.0, -2.0, -2.0]"},
     {.signature = "fft.irfft(x, axis=-1)",
      .function = builtin_transform,
-     .data = &(const Transform){ts_irfft},
+     .data = &(const FftFunction){ts_irfft},
      .doc = "The inverse of `fft.rfft` for an even length: `2 * (m - 1)` real numbers from `m` frequencies. It ignores "
             "the imaginary parts of the first frequency and the last.",
      .example = "fft.irfft([10, -2 + 2j, -2])",

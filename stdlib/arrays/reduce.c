@@ -11,12 +11,12 @@ typedef struct {
     Tensor *(*plain)(Tensor *x, Axes axes, bool keepdims);
     Tensor *(*spread)(Tensor *x, Axes axes, bool keepdims, double ddof);
     Tensor *(*position)(Tensor *x, int64_t axis);
-} Reduction;
+} ReduceFunction;
 
-#define REDUCTION(kind, function) (&(const Reduction){.kind = (function)})
+#define REDUCTION(kind, function) (&(const ReduceFunction){.kind = (function)})
 
 static Value builtin_reduce(Invocation *call) {
-    const Reduction *reduction = call->data;
+    const ReduceFunction *reduction = call->data;
     Tensor *x = arg_tensor(call, 0);
     Axes axes;
     bool keepdims;
@@ -45,7 +45,7 @@ static Value builtin_quantile(Invocation *call) {
 }
 
 static Value builtin_position(Invocation *call) {
-    const Reduction *reduction = call->data;
+    const ReduceFunction *reduction = call->data;
     Tensor *x = arg_tensor(call, 0);
     if (arg_is_none(call, 1))
         return value_tensor(reduction->position(x, TS_FLAT));

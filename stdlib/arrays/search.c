@@ -9,10 +9,10 @@
 
 typedef struct {
     Tensor *(*sort)(Tensor *x, int64_t axis, bool descending);
-} Sorter;
+} SortFunction;
 
 static Value builtin_sort(Invocation *call) {
-    const Sorter *sorter = call->data;
+    const SortFunction *sorter = call->data;
     Tensor *x = arg_tensor(call, 0);
     int64_t axis;
     bool descending;
@@ -80,14 +80,14 @@ static Value builtin_scatter_add(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "sort(x, axis=-1, descending=false)",
      .function = builtin_sort,
-     .data = &(const Sorter){ts_sort},
+     .data = &(const SortFunction){ts_sort},
      .doc = "Sorts along an axis. NaN counts as the greatest number, strings go by their bytes, and complex numbers by "
             "their real parts first.",
      .example = "sort([3, 1, 2])",
      .result = "[1, 2, 3]"},
     {.signature = "argsort(x, axis=-1, descending=false)",
      .function = builtin_sort,
-     .data = &(const Sorter){ts_argsort},
+     .data = &(const SortFunction){ts_argsort},
      .doc = "The positions that sort `x` along an axis. Equal elements keep their order, in both directions. "
             "`t[argsort(t.x)]` sorts a table by a column.",
      .example = "argsort([2, 1, 2], descending=true)",

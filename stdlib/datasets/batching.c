@@ -28,10 +28,10 @@ static int64_t batch_count(int64_t length, int64_t size, bool drop_last) {
 typedef struct {
     Dataset dataset;
     bool drop_last;
-} Batch;
+} BatchStage;
 
 static Value batch_next(Vm *vm, Pass *pass) {
-    const Batch *stage = (const Batch *)pass->dataset;
+    const BatchStage *stage = (const BatchStage *)pass->dataset;
     if (!pass_fill(vm, pass, stage->dataset.count))
         return FAILED;
     if ((int64_t)waiting(pass) < (stage->drop_last ? stage->dataset.count : 1))
@@ -45,7 +45,8 @@ static const DatasetClass batch_class = {DATASET_CLASS("batch"), .role = ROLE_GA
 
 static Value builtin_batch(Invocation *call) {
     bool drop_last;
-    Batch *stage = arg_bool(call, 2, &drop_last) ? dataset_counted_stage(&batch_class, sizeof *stage, call, 1) : NULL;
+    BatchStage *stage =
+        arg_bool(call, 2, &drop_last) ? dataset_counted_stage(&batch_class, sizeof *stage, call, 1) : NULL;
     if (stage) {
         stage->dataset.length = batch_count(dataset_input_length(&stage->dataset), stage->dataset.count, drop_last);
         stage->drop_last = drop_last;
@@ -58,10 +59,10 @@ typedef struct {
     Tensor **tensors;
     int count;
     Value value; // FAILED if it is a tree, and so comes with the leaves
-} Padding;
+} PaddedLeaves;
 
 // The shape of the batch: the greatest length of each axis, after one for the elements.
-static bool padded_shape(const Padding *padding, Shape *shape) {
+static bool padded_shape(const PaddedLeaves *padding, Shape *shape) {
     ts_shape_copy(shape, &padding->tensors[0]->shape);
     for (int i = 1; i < padding->count; i++) {
         const Shape *other = &padding->tensors[i]->shape;
@@ -75,7 +76,7 @@ static bool padded_shape(const Padding *padding, Shape *shape) {
 }
 
 // The type that the first `count` tensors promote to. `[]` has no elements to give it a type, so it goes with any.
-static bool padded_type(const Padding *padding, int count, ElementType *type) {
+static bool padded_type(const PaddedLeaves *padding, int count, ElementType *type) {
     bool found = false;
     *type = ts_type(padding->tensors[0]);
     for (int i = 0; i < count; i++) {
@@ -90,7 +91,7 @@ static bool padded_type(const Padding *padding, int count, ElementType *type) {
 }
 
 // A batch of nothing but padding. The default of 0 suits every dtype, as false or as the empty string.
-static Tensor *blank_batch(const Padding *padding, Value value) {
+static Tensor *blank_batch(const PaddedLeaves *padding, Value value) {
     Shape shape;
     ElementType type;
     bool is_zero = value.kind == VALUE_INT && value.as.integer == 0;
@@ -115,7 +116,7 @@ static Tensor *place_element(Tensor *batch, int position, Tensor *element) {
 }
 
 static Value pad_leaves(void *context, const Value *leaves) {
-    const Padding *padding = context;
+    const PaddedLeaves *padding = context;
     Value value = value_failed(padding->value) ? leaves[padding->count] : padding->value;
     if (leaves[0].kind == VALUE_NONE)
         return tree_stack(leaves, (size_t)padding->count);
@@ -138,7 +139,8 @@ static Value padded_batch_next(Vm *vm, Pass *pass) {
     if (count >= INT32_MAX)
         return value_fail("a padded batch must have fewer than %d elements", INT32_MAX);
     Value value = pass_argument(pass, 1), batch = FAILED;
-    Padding padding = {ts_alloc_array(count + 1, sizeof(Tensor *)), (int)count, tree_is_leaf(value) ? value : FAILED};
+    PaddedLeaves padding = {ts_alloc_array(count + 1, sizeof(Tensor *)), (int)count,
+                            tree_is_leaf(value) ? value : FAILED};
     if (padding.tensors && (tree_is_leaf(value) || tuple_push(pass_state(pass), value_retain(value))))
         batch = tree_map_many(pass_state(pass)->as.tuple->items, waiting(pass), pad_leaves, &padding);
     ts_free(padding.tensors);
@@ -191,10 +193,10 @@ static Value builtin_unbatch(Invocation *call) {
 typedef struct {
     Dataset dataset;
     int64_t step;
-} Window;
+} WindowStage;
 
 static Value window_next(Vm *vm, Pass *pass) {
-    const Window *stage = (const Window *)pass->dataset;
+    const WindowStage *stage = (const WindowStage *)pass->dataset;
     int64_t size = stage->dataset.count;
     for (int64_t gap = pass->given ? stage->step - size : 0; gap > 0; gap--) {
         Value element = pass_pull(vm, pass);
@@ -215,7 +217,7 @@ static const DatasetClass window_class = {DATASET_CLASS("window"), .role = ROLE_
 
 static Value builtin_window(Invocation *call) {
     int64_t step;
-    Window *stage =
+    WindowStage *stage =
         arg_int_from(call, 2, 1, &step) ? dataset_counted_stage(&window_class, sizeof *stage, call, 1) : NULL;
     if (stage) {
         int64_t length = dataset_input_length(&stage->dataset), size = stage->dataset.count;

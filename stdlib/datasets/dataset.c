@@ -62,17 +62,17 @@ void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invoc
 typedef struct {
     Value stage;
     Random draw;
-} Order;
+} StageDraw;
 
-typedef struct Round {
+typedef struct PassShared {
     Native native;
-    Order *orders;
+    StageDraw *orders;
     size_t count, capacity;
     bool blamed; // the error says already where it happened
-} Round;
+} PassShared;
 
 static void round_destroy(Native *self) {
-    Round *round = (Round *)self;
+    PassShared *round = (PassShared *)self;
     for (size_t i = 0; i < round->count; i++)
         value_release(round->orders[i].stage);
     ts_free(round->orders);
@@ -82,9 +82,9 @@ static const NativeClass round_class = {.name = "round", .destroy = round_destro
 
 // Stages that only the round still holds are forgotten on the way, so a `flat_map` that makes a shuffle for each
 // element takes constant memory.
-static const Order *find_order(Round *round, const Dataset *stage) {
+static const StageDraw *find_order(PassShared *round, const Dataset *stage) {
     for (size_t i = 0; i < round->count;) {
-        Order *order = &round->orders[i];
+        StageDraw *order = &round->orders[i];
         if (dataset_of(order->stage) == stage)
             return order;
         if (value_is_unique(order->stage)) {
@@ -98,12 +98,12 @@ static const Order *find_order(Round *round, const Dataset *stage) {
 }
 
 bool pass_order(Pass *pass, Random *source, Random *draw) {
-    Round *round = pass->scope.round;
-    const Order *order = find_order(round, pass->dataset);
+    PassShared *round = pass->scope.round;
+    const StageDraw *order = find_order(round, pass->dataset);
     if (!order) {
         if (!ts_reserve(&round->orders, &round->capacity, round->count + 1, sizeof *round->orders))
             return false;
-        round->orders[round->count] = (Order){value_retain(pass->native.held[PASS_DATASET]), ts_next_draw(source)};
+        round->orders[round->count] = (StageDraw){value_retain(pass->native.held[PASS_DATASET]), ts_next_draw(source)};
         order = &round->orders[round->count++];
     }
     *draw = ts_random_seeded(order->draw.key ^ pass->scope.repetition, order->draw.sequence);
@@ -123,8 +123,8 @@ static Value next_hook(Vm *vm, Native *self) {
 
 static const NativeClass pass_class = {.name = "pass", .destroy = close_stage, .next = next_hook};
 
-Value pass_start(Value dataset, const Scope *scope, bool numbers) {
-    Round *round = scope ? scope->round : native_new(&round_class, sizeof *round, NULL, 0);
+Value pass_start(Value dataset, const PassContext *scope, bool numbers) {
+    PassShared *round = scope ? scope->round : native_new(&round_class, sizeof *round, NULL, 0);
     if (!round)
         return FAILED;
     size_t bytes = class_of(dataset_of(dataset))->pass_bytes;
@@ -135,7 +135,7 @@ Value pass_start(Value dataset, const Scope *scope, bool numbers) {
     if (!pass)
         return FAILED;
     pass->dataset = dataset_of(dataset);
-    pass->scope = scope ? *scope : (Scope){.round = round};
+    pass->scope = scope ? *scope : (PassContext){.round = round};
     pass->culprit = -1;
     pass->rows = pass->dataset->numbered && !numbers ? rows_behind(pass->dataset) : NONE;
     return value_native(pass);
@@ -155,7 +155,7 @@ void dataset_blame(const char *stage, int64_t element) {
 // blame.
 static __attribute__((noinline)) Value finish(Pass *pass, Value outcome) {
     const DatasetClass *class = class_of(pass->dataset);
-    Round *round = pass->scope.round;
+    PassShared *round = pass->scope.round;
     if (value_failed(outcome) && !round->blamed) {
         round->blamed = true;
         int64_t latest = pass->taken ? pass->taken - 1 : pass->given;

@@ -36,11 +36,11 @@ typedef enum {
     ROLE_READS,   // it uses the elements
     ROLE_SELECTS, // it hands some of them on untouched, in some order
     ROLE_GATHERS, // it hands groups of them to pass_stack
-} Role;
+} StageRole;
 
 typedef struct {
     NativeClass native;
-    Role role;
+    StageRole role;
     size_t pass_bytes;  // if the pass is a larger structure that starts with a Pass; it starts zeroed
     bool places_errors; // its errors say where they are, so the stage and the element are not added
 
@@ -88,19 +88,19 @@ Value dataset_from(Value sequence);
 
 // What a link of a pass tells the links before it.
 typedef struct {
-    struct Round *round; // what the whole pass shares
-    uint64_t repetition; // tells apart the repetitions of every `repeat` on the way
-    int repeats;         // how many of those there are
-    bool read_ahead;     // `prefetch` asks files to be read on a thread
-    bool fixed_order;    // `holdout` needs the same order on every pass
-} Scope;
+    struct PassShared *round; // what the whole pass shares
+    uint64_t repetition;      // tells apart the repetitions of every `repeat` on the way
+    int repeats;              // how many of those there are
+    bool read_ahead;          // `prefetch` asks files to be read on a thread
+    bool fixed_order;         // `holdout` needs the same order on every pass
+} PassContext;
 
 enum { PASS_DATASET, PASS_ROUND, PASS_INPUT, PASS_STATE, PASS_HELD };
 
 struct Pass {
     Native native; // holds PASS_HELD values; the stage may keep what it likes in PASS_STATE
     Dataset *dataset;
-    Scope scope;          // the stage may change it for its input
+    PassContext scope;    // the stage may change it for its input
     int64_t taken, given; // how many elements came in and went out
     int64_t culprit;      // the element that an error is about, if it is not the latest; otherwise -1
     Value rows;           // borrowed: the tree whose rows it fetches, or none
@@ -122,7 +122,7 @@ static inline Value pass_argument(const Pass *pass, size_t i) {
 
 // Starts a pass within another one, or a whole new one if `scope` is NULL. With `numbers`, a numbered dataset gives row
 // numbers in place of rows.
-Value pass_start(Value dataset, const Scope *scope, bool numbers);
+Value pass_start(Value dataset, const PassContext *scope, bool numbers);
 
 // Each element, and then ABSENT.
 Value pass_next(Vm *vm, Pass *pass);

@@ -13,22 +13,22 @@
 static const double REDRAW_SECONDS = 0.1;
 enum { MAX_BAR_COLUMNS = 30, MIN_BAR_COLUMNS = 5, MAX_LABEL_COLUMNS = 40 };
 
-typedef struct Meter {
+typedef struct ProgressMeter {
     Pass pass;
-    struct Meter *earlier; // the meters that are showing form a list, from the latest
+    struct ProgressMeter *earlier; // the meters that are showing form a list, from the latest
     double started, drawn;
     bool showing;
-} Meter;
+} ProgressMeter;
 
 // Passes inside one another share the line, and the innermost has it.
-static Meter *latest;
+static ProgressMeter *latest;
 
 typedef struct {
     char text[48];
-} Brief;
+} ShortText;
 
-static Brief brief_time(double seconds) {
-    Brief brief;
+static ShortText brief_time(double seconds) {
+    ShortText brief;
     long long whole = llround(fmin(seconds, 1e15));
     if (whole < 3600)
         snprintf(brief.text, sizeof brief.text, "%lld:%02lld", whole / 60, whole % 60);
@@ -37,8 +37,8 @@ static Brief brief_time(double seconds) {
     return brief;
 }
 
-static Brief brief_rate(double rate) {
-    Brief brief = {"?/s"};
+static ShortText brief_rate(double rate) {
+    ShortText brief = {"?/s"};
     if (rate >= 999500)
         snprintf(brief.text, sizeof brief.text, "%.3gM/s", rate / 1e6);
     else if (rate >= 999.5)
@@ -51,7 +51,7 @@ static Brief brief_rate(double rate) {
 }
 
 // As "1200/5000  310/s  0:12 left", or with the time taken if there is none left to tell.
-static void write_figures(Sink *out, const Meter *meter, int64_t done, bool last) {
+static void write_figures(Sink *out, const ProgressMeter *meter, int64_t done, bool last) {
     int64_t length = meter->pass.dataset->length;
     double elapsed = meter->drawn - meter->started, rate = elapsed > 0 ? (double)done / elapsed : 0;
     bool foresees = length >= 0 && rate > 0 && !last;
@@ -74,7 +74,7 @@ static void write_bar(Sink *out, const Terminal *terminal, double fraction, int 
 }
 
 // On a narrow terminal the bar gives way first, then the label, and last the figures.
-static void draw(Meter *meter, bool last) {
+static void draw(ProgressMeter *meter, bool last) {
     Terminal terminal = terminal_of(STDERR_FILENO);
     int64_t done = meter->pass.given, length = meter->pass.dataset->length;
     const String *label = *(String **)pass_argument(&meter->pass, 1).as.tensor->data;
@@ -100,7 +100,7 @@ static void draw(Meter *meter, bool last) {
 
 static bool progress_open(Vm *vm, Pass *pass) {
     (void)vm;
-    Meter *meter = (Meter *)pass;
+    ProgressMeter *meter = (ProgressMeter *)pass;
     meter->showing = terminal_of(STDERR_FILENO).interactive;
     if (!meter->showing)
         return true;
@@ -112,7 +112,7 @@ static bool progress_open(Vm *vm, Pass *pass) {
 }
 
 static Value progress_next(Vm *vm, Pass *pass) {
-    Meter *meter = (Meter *)pass;
+    ProgressMeter *meter = (ProgressMeter *)pass;
     if (meter == latest && ts_now() - meter->drawn >= REDRAW_SECONDS)
         draw(meter, false);
     return pass_pull(vm, pass);
@@ -120,7 +120,7 @@ static Value progress_next(Vm *vm, Pass *pass) {
 
 // The outermost bar stays on the screen, as a record of how far the pass came.
 static void progress_close(Pass *pass) {
-    Meter *meter = (Meter *)pass, **link = &latest;
+    ProgressMeter *meter = (ProgressMeter *)pass, **link = &latest;
     if (!meter->showing)
         return;
     while (*link != meter)
@@ -132,9 +132,9 @@ static void progress_close(Pass *pass) {
         latest->drawn = meter->drawn;
 }
 
-static const DatasetClass progress_class = {DATASET_CLASS("progress"),   .role = ROLE_SELECTS,
-                                            .pass_bytes = sizeof(Meter), .open = progress_open,
-                                            .next = progress_next,       .close = progress_close};
+static const DatasetClass progress_class = {
+    DATASET_CLASS("progress"), .role = ROLE_SELECTS,  .pass_bytes = sizeof(ProgressMeter),
+    .open = progress_open,     .next = progress_next, .close = progress_close};
 
 static Value builtin_progress(Invocation *call) {
     String *label;

@@ -53,10 +53,10 @@ Value rows_at(Value tree, int64_t position) {
 typedef struct {
     int64_t first, count;
     Tensor *ids; // NULL if the rows are consecutive
-} Selection;
+} RowSelection;
 
 static Value select_rows(void *context, Value leaf) {
-    const Selection *selection = context;
+    const RowSelection *selection = context;
     if (leaf.kind == VALUE_NONE)
         return NONE;
     return value_tensor(selection->ids ? ts_gather(leaf.as.tensor, selection->ids, 0)
@@ -64,7 +64,7 @@ static Value select_rows(void *context, Value leaf) {
 }
 
 Value rows_gather(Value tree, const Value *numbers, size_t count) {
-    Selection selection = {count ? numbers[0].as.integer : 0, (int64_t)count, NULL};
+    RowSelection selection = {count ? numbers[0].as.integer : 0, (int64_t)count, NULL};
     int64_t run = 0;
     while (run < selection.count && numbers[run].as.integer == selection.first + run)
         run++;

@@ -75,10 +75,10 @@ typedef struct {
     Dataset dataset;
     int64_t index;
     bool drop_last;
-} Shard;
+} ShardStage;
 
 static Value shard_next(Vm *vm, Pass *pass) {
-    const Shard *shard = (const Shard *)pass->dataset;
+    const ShardStage *shard = (const ShardStage *)pass->dataset;
     int64_t count = shard->dataset.count, own;
     // After its last element it still reads to the end, so that every shard makes a complete pass.
     if (pass->given == shard->dataset.length || __builtin_add_overflow(pass->given * count, shard->index, &own))
@@ -102,7 +102,7 @@ static Value builtin_shard(Invocation *call) {
         return FAILED;
     if (index >= count)
         return value_fail("`index` must be less than `count`, but they are %" PRId64 " and %" PRId64, index, count);
-    Shard *shard = dataset_counted_stage(&shard_class, sizeof *shard, call, 1);
+    ShardStage *shard = dataset_counted_stage(&shard_class, sizeof *shard, call, 1);
     if (!shard)
         return FAILED;
     int64_t length = dataset_input_length(&shard->dataset);

@@ -13,7 +13,7 @@ typedef struct {
     Dataset dataset; // its count is the size of the buffer
     Random own;
     bool has_own, reshuffle;
-} Shuffle;
+} ShuffleStage;
 
 typedef struct {
     Pass pass;
@@ -21,7 +21,7 @@ typedef struct {
 } ShufflePass;
 
 static bool shuffle_open(Vm *vm, Pass *pass) {
-    Shuffle *stage = (Shuffle *)pass->dataset;
+    ShuffleStage *stage = (ShuffleStage *)pass->dataset;
     if (stage->reshuffle && pass->scope.fixed_order)
         return ts_fail("under `holdout` every pass must have the same order" HINT "give `shuffle` `reshuffle=false`");
     if (!stage->reshuffle && !stage->has_own) {
@@ -62,7 +62,7 @@ static Value builtin_shuffle(Invocation *call) {
     if (length == LENGTH_ENDLESS && arg_is_none(call, 1))
         return value_fail("an endless dataset does not fit in memory" HINT
                           "give a `buffer`, or shuffle before `repeat`");
-    Shuffle *stage = dataset_new(&shuffle_class, sizeof *stage, call->args, 1);
+    ShuffleStage *stage = dataset_new(&shuffle_class, sizeof *stage, call->args, 1);
     if (!stage)
         return FAILED;
     stage->dataset.length = length;
@@ -80,7 +80,7 @@ typedef struct {
     double fraction;
     uint64_t seed;
     bool is_held;
-} Holdout;
+} HoldoutStage;
 
 typedef struct {
     Pass pass;
@@ -90,7 +90,7 @@ typedef struct {
 
 static bool holdout_open(Vm *vm, Pass *pass) {
     (void)vm;
-    Random draw = ts_random_seeded(((const Holdout *)pass->dataset)->seed, HOLDOUT_SEQUENCE);
+    Random draw = ts_random_seeded(((const HoldoutStage *)pass->dataset)->seed, HOLDOUT_SEQUENCE);
     ts_reader_open(&((HoldoutPass *)pass)->reader, draw, 0);
     pass->scope.fixed_order = true;
     return true;
@@ -99,7 +99,7 @@ static bool holdout_open(Vm *vm, Pass *pass) {
 // Of a known length, each element is held with the chance (still to hold) / (still to come), which makes every subset
 // of the right size equally likely.
 static bool holds_latest(HoldoutPass *state) {
-    const Holdout *stage = (const Holdout *)state->pass.dataset;
+    const HoldoutStage *stage = (const HoldoutStage *)state->pass.dataset;
     int64_t length = dataset_input_length(&stage->dataset);
     if (length < 0)
         return ts_reader_unit(&state->reader) < stage->fraction;
@@ -112,7 +112,7 @@ static bool holds_latest(HoldoutPass *state) {
 static Value holdout_next(Vm *vm, Pass *pass) {
     for (;;) {
         Value element = pass_pull(vm, pass);
-        if (!is_element(element) || holds_latest((HoldoutPass *)pass) == ((const Holdout *)pass->dataset)->is_held)
+        if (!is_element(element) || holds_latest((HoldoutPass *)pass) == ((const HoldoutStage *)pass->dataset)->is_held)
             return element;
         value_release(element);
     }
@@ -123,7 +123,7 @@ static const DatasetClass holdout_class = {DATASET_CLASS("holdout"), .role = ROL
                                            .next = holdout_next};
 
 static Value holdout_part(Value input, double fraction, int64_t seed, bool is_held) {
-    Holdout *stage = dataset_new(&holdout_class, sizeof *stage, &input, 1);
+    HoldoutStage *stage = dataset_new(&holdout_class, sizeof *stage, &input, 1);
     if (!stage)
         return FAILED;
     int64_t length = dataset_of(input)->length;

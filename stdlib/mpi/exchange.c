@@ -84,7 +84,7 @@ typedef struct {
     bool (*write)(Sink *message, Tensor *tensor);
     Tensor *(*read)(const char **at, const Tensor *like);
     Tensor *(*combine)(Tensor *const *parts, int count);
-} Pooling;
+} GatherCombine;
 
 static bool gather_messages(Sink *own, Gathered *all) {
     if (job_size() > 1)
@@ -97,34 +97,34 @@ static bool gather_messages(Sink *own, Gathered *all) {
 }
 
 // Reads each rank's next part, and moves its bound past that.
-static Tensor *combine_next(const Pooling *pooling, Gathered *all, const Tensor *like, Tensor **parts) {
+static Tensor *combine_next(const GatherCombine *method, Gathered *all, const Tensor *like, Tensor **parts) {
     TmpMark mark = ts_tmp_mark();
     for (int rank = 0; rank < job_size(); rank++) {
         const char *at = all->bytes + all->bounds[rank];
-        if (!(parts[rank] = ts_tmp(pooling->read(&at, like))))
+        if (!(parts[rank] = ts_tmp(method->read(&at, like))))
             return ts_tmp_end(mark, NULL);
         all->bounds[rank] = at - all->bytes;
     }
-    return ts_tmp_end(mark, pooling->combine(parts, job_size()));
+    return ts_tmp_end(mark, method->combine(parts, job_size()));
 }
 
-static bool pool(const Pooling *pooling, Tensor **tensors, size_t count) {
+static bool gather_and_combine(const GatherCombine *method, Tensor **tensors, size_t count) {
     Sink own = {0};
     Gathered all = {0};
     Tensor **parts = NULL;
     bool ok = true, any = false;
     for (size_t i = 0; ok && i < count; i++) {
-        if (!pooling->applies || pooling->applies(tensors[i])) {
+        if (!method->applies || method->applies(tensors[i])) {
             any = true;
-            ok = pooling->write(&own, tensors[i]);
+            ok = method->write(&own, tensors[i]);
         }
     }
     ok =
         ok && (!any || (gather_messages(&own, &all) && (parts = ts_alloc_array((size_t)job_size(), sizeof(Tensor *)))));
     ts_sink_free(&own);
     for (size_t i = 0; ok && any && i < count; i++)
-        if (!pooling->applies || pooling->applies(tensors[i]))
-            ok = replace(&tensors[i], combine_next(pooling, &all, tensors[i], parts));
+        if (!method->applies || method->applies(tensors[i]))
+            ok = replace(&tensors[i], combine_next(method, &all, tensors[i], parts));
     ts_free(parts);
     gathered_free(&all);
     return ok;
@@ -135,7 +135,7 @@ static Tensor *stack_parts(Tensor *const *parts, int count) {
 }
 
 bool exchange_gather(Tensor **tensors, size_t count) {
-    return pool(&(Pooling){NULL, write_tensor, read_like, stack_parts}, tensors, count);
+    return gather_and_combine(&(GatherCombine){NULL, write_tensor, read_like, stack_parts}, tensors, count);
 }
 
 // The ranks' sparse tensors have different numbers of rows, so that number comes first.
@@ -213,7 +213,7 @@ static bool reduce_dtype(Tensor **tensors, size_t count, DType dtype, IrOpcode l
 }
 
 // Converts a tensor to the type of its result.
-static Tensor *as_term(Tensor *tensor, Reduction reduction) {
+static Tensor *as_term(Tensor *tensor, ExchangeReduction reduction) {
     if (tensor->dtype == TS_STR)
         return ts_fail_null("a tensor of str cannot be reduced");
     if (reduction == REDUCE_SUM)
@@ -223,7 +223,7 @@ static Tensor *as_term(Tensor *tensor, Reduction reduction) {
     return ts_is_complex(tensor->dtype) ? ts_fail_null("complex numbers have no order") : ts_to_dense(tensor);
 }
 
-bool exchange_reduce(Tensor **tensors, size_t count, Reduction reduction) {
+bool exchange_reduce(Tensor **tensors, size_t count, ExchangeReduction reduction) {
     IrOpcode loop = reduction == REDUCE_MAX ? IR_MAXIMUM : reduction == REDUCE_MIN ? IR_MINIMUM : IR_ADD;
     bool present[TS_DTYPE_COUNT] = {false}, ok = true;
     for (size_t i = 0; i < count; i++) {
@@ -234,8 +234,8 @@ bool exchange_reduce(Tensor **tensors, size_t count, Reduction reduction) {
     for (DType dtype = 0; ok && dtype < TS_STR; dtype++)
         ok = !present[dtype] || reduce_dtype(tensors, count, dtype, loop, reduction == REDUCE_MEAN);
     if (ok && present[TS_STR])
-        ok = pool(&(Pooling){ts_is_sparse, write_sparse, read_sparse, add_parts}, tensors, count) &&
-             pool(&(Pooling){is_weak_integer, write_tensor, read_like, add_parts}, tensors, count);
+        ok = gather_and_combine(&(GatherCombine){ts_is_sparse, write_sparse, read_sparse, add_parts}, tensors, count) &&
+             gather_and_combine(&(GatherCombine){is_weak_integer, write_tensor, read_like, add_parts}, tensors, count);
     for (size_t i = 0; ok && reduction == REDUCE_MEAN && i < count; i++)
         ok = !ts_is_sparse(tensors[i]) || replace(&tensors[i], ts_div_number(tensors[i], job_size()));
     return ok;

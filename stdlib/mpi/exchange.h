@@ -7,9 +7,9 @@
 
 #include "tensor/core/tensor.h"
 
-typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN } Reduction;
+typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN } ExchangeReduction;
 
-bool exchange_reduce(Tensor **tensors, size_t count, Reduction reduction);
+bool exchange_reduce(Tensor **tensors, size_t count, ExchangeReduction reduction);
 bool exchange_broadcast(Tensor **tensors, size_t count, int root);
 
 // Stacks the ranks' tensors along a new first axis.

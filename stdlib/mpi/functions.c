@@ -29,16 +29,16 @@ typedef struct {
     Tensor **sources; // the same, as they were given
     Value **places;   // of the tensors in the result
     size_t count;
-} Parcel;
+} PackedTree;
 
-static bool add_tensor(Parcel *parcel, Value leaf, Value *place) {
+static bool add_tensor(PackedTree *packed, Value leaf, Value *place) {
     Tensor *tensor = value_to_tensor(leaf);
     if (!tensor)
         return false;
-    parcel->places[parcel->count] = place;
-    parcel->sources[parcel->count] = ts_retain(tensor);
-    parcel->tensors[parcel->count++] = tensor;
-    ts_sink_printf(&parcel->intent, "%s%s%s %s", ts_is_sparse(tensor) ? "sparse " : "", tensor->weak ? "weak " : "",
+    packed->places[packed->count] = place;
+    packed->sources[packed->count] = ts_retain(tensor);
+    packed->tensors[packed->count++] = tensor;
+    ts_sink_printf(&packed->intent, "%s%s%s %s", ts_is_sparse(tensor) ? "sparse " : "", tensor->weak ? "weak " : "",
                    ts_dtype_name(tensor->dtype), TS_SHOW(&tensor->shape));
     return true;
 }
@@ -47,56 +47,56 @@ static int compare_keys(const void *a, const void *b) {
     return ts_string_compare((*(const Key *const *)a)->name, (*(const Key *const *)b)->name);
 }
 
-static bool pack(Parcel *parcel, Value tree, Value *result);
+static bool pack(PackedTree *packed, Value tree, Value *result);
 
-static bool pack_record(Parcel *parcel, const Record *record, Value *result) {
+static bool pack_record(PackedTree *packed, const Record *record, Value *result) {
     const Key **order = ts_alloc_array(record->count, sizeof(Key *));
     bool ok = order && !value_failed(*result = record_with_layout(record->layout));
     for (size_t i = 0; ok && i < record->count; i++)
         order[i] = &record->layout->keys[i];
     if (ok)
         qsort(order, record->count, sizeof(Key *), compare_keys);
-    ts_sink_byte(&parcel->intent, '{');
+    ts_sink_byte(&packed->intent, '{');
     for (size_t i = 0; ok && i < record->count; i++) {
         ptrdiff_t position = order[i] - record->layout->keys;
-        ts_sink_text(&parcel->intent, i > 0 ? ", " : "");
-        show_key(&parcel->intent, order[i]->name);
-        ts_sink_text(&parcel->intent, ": ");
-        ok = pack(parcel, record->values[position], &result->as.record->values[position]);
+        ts_sink_text(&packed->intent, i > 0 ? ", " : "");
+        show_key(&packed->intent, order[i]->name);
+        ts_sink_text(&packed->intent, ": ");
+        ok = pack(packed, record->values[position], &result->as.record->values[position]);
     }
-    ts_sink_byte(&parcel->intent, '}');
+    ts_sink_byte(&packed->intent, '}');
     ts_free(order);
     return ok;
 }
 
-static bool pack_tuple(Parcel *parcel, const Tuple *tuple, Value *result) {
+static bool pack_tuple(PackedTree *packed, const Tuple *tuple, Value *result) {
     bool ok = !value_failed(*result = tuple_new(tuple->count));
-    ts_sink_byte(&parcel->intent, '(');
+    ts_sink_byte(&packed->intent, '(');
     for (size_t i = 0; ok && i < tuple->count; i++) {
-        ts_sink_text(&parcel->intent, i > 0 ? ", " : "");
-        ok = pack(parcel, tuple->items[i], &result->as.tuple->items[i]);
+        ts_sink_text(&packed->intent, i > 0 ? ", " : "");
+        ok = pack(packed, tuple->items[i], &result->as.tuple->items[i]);
     }
-    ts_sink_byte(&parcel->intent, ')');
+    ts_sink_byte(&packed->intent, ')');
     return ok;
 }
 
 // Also makes a result of the same structure, with none for each leaf.
-static bool pack(Parcel *parcel, Value tree, Value *result) {
+static bool pack(PackedTree *packed, Value tree, Value *result) {
     switch (tree.kind) {
-    case VALUE_RECORD: return pack_record(parcel, tree.as.record, result);
-    case VALUE_TUPLE: return pack_tuple(parcel, tree.as.tuple, result);
-    case VALUE_NONE: ts_sink_text(&parcel->intent, "none"); return true;
-    default: return add_tensor(parcel, tree, result);
+    case VALUE_RECORD: return pack_record(packed, tree.as.record, result);
+    case VALUE_TUPLE: return pack_tuple(packed, tree.as.tuple, result);
+    case VALUE_NONE: ts_sink_text(&packed->intent, "none"); return true;
+    default: return add_tensor(packed, tree, result);
     }
 }
 
 // Counting the leaves also refuses a tree that is too deep to pack.
-static bool make_room(Parcel *parcel, Value tree) {
+static bool make_room(PackedTree *packed, Value tree) {
     Leaves leaves;
     leaves_init(&leaves);
-    bool ok = tree_flatten(tree, &leaves) && (parcel->tensors = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
-              (parcel->sources = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
-              (parcel->places = ts_alloc_array(leaves.count, sizeof(Value *)));
+    bool ok = tree_flatten(tree, &leaves) && (packed->tensors = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
+              (packed->sources = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
+              (packed->places = ts_alloc_array(leaves.count, sizeof(Value *)));
     leaves_free(&leaves);
     return ok;
 }
@@ -118,36 +118,36 @@ static bool take_setting(const Invocation *call, Collective collective, int *set
     return true;
 }
 
-static bool exchange(Parcel *parcel, Collective collective, int setting) {
-    if (!ts_sink_ok(&parcel->intent) || (job_size() > 1 && !job_agree(parcel->intent.data, parcel->intent.length)))
+static bool exchange(PackedTree *packed, Collective collective, int setting) {
+    if (!ts_sink_ok(&packed->intent) || (job_size() > 1 && !job_agree(packed->intent.data, packed->intent.length)))
         return false;
     switch (collective) {
-    case ALL_REDUCE: return exchange_reduce(parcel->tensors, parcel->count, (Reduction)setting);
-    case BROADCAST: return exchange_broadcast(parcel->tensors, parcel->count, setting);
-    case ALL_GATHER: return exchange_gather(parcel->tensors, parcel->count);
+    case ALL_REDUCE: return exchange_reduce(packed->tensors, packed->count, (ExchangeReduction)setting);
+    case BROADCAST: return exchange_broadcast(packed->tensors, packed->count, setting);
+    case ALL_GATHER: return exchange_gather(packed->tensors, packed->count);
     default: return true; // Agreeing is a barrier.
     }
 }
 
 static Value builtin_collective(Invocation *call) {
     Collective collective = *(const Collective *)call->data;
-    Parcel parcel = {0};
+    PackedTree packed = {0};
     Value result = NONE;
     int setting = 0;
-    ts_sink_printf(&parcel.intent, "calls %s(", call->builtin->info.name);
-    bool ok = collective == BARRIER || (make_room(&parcel, call->args[0]) && pack(&parcel, call->args[0], &result) &&
-                                        take_setting(call, collective, &setting, &parcel.intent));
-    ts_sink_byte(&parcel.intent, ')');
-    ok = ok && exchange(&parcel, collective, setting);
-    for (size_t i = 0; ok && i < parcel.count; i++)
-        ok = !value_failed(*parcel.places[i] =
-                               value_tensor(ts_refuse_gradient(parcel.tensors[i], parcel.sources[i], no_gradient)));
-    ts_release_all(parcel.tensors, parcel.count);
-    ts_release_all(parcel.sources, parcel.count);
-    ts_free(parcel.tensors);
-    ts_free(parcel.sources);
-    ts_free(parcel.places);
-    ts_sink_free(&parcel.intent);
+    ts_sink_printf(&packed.intent, "calls %s(", call->builtin->info.name);
+    bool ok = collective == BARRIER || (make_room(&packed, call->args[0]) && pack(&packed, call->args[0], &result) &&
+                                        take_setting(call, collective, &setting, &packed.intent));
+    ts_sink_byte(&packed.intent, ')');
+    ok = ok && exchange(&packed, collective, setting);
+    for (size_t i = 0; ok && i < packed.count; i++)
+        ok = !value_failed(*packed.places[i] =
+                               value_tensor(ts_refuse_gradient(packed.tensors[i], packed.sources[i], no_gradient)));
+    ts_release_all(packed.tensors, packed.count);
+    ts_release_all(packed.sources, packed.count);
+    ts_free(packed.tensors);
+    ts_free(packed.sources);
+    ts_free(packed.places);
+    ts_sink_free(&packed.intent);
     if (!ok) {
         job_abandon();
         value_replace(&result, FAILED);

@@ -12,14 +12,14 @@ static Value builtin_softmax_cross_entropy_with_logits(Invocation *call) {
 
 typedef struct {
     Tensor *(*function)(Tensor *prediction, Tensor *target, LossReduction reduction);
-} Loss;
+} LossFunction;
 
-#define LOSS(function) (&(const Loss){function})
+#define LOSS(function) (&(const LossFunction){function})
 
 static Value builtin_loss(Invocation *call) {
     static const char *const reductions[] = {
         [TS_LOSS_MEAN] = "mean", [TS_LOSS_SUM] = "sum", [TS_LOSS_EACH] = "none", NULL};
-    const Loss *loss = call->data;
+    const LossFunction *loss = call->data;
     Tensor *prediction = arg_tensor(call, 0), *target = prediction ? arg_tensor(call, 1) : NULL;
     int reduction;
     if (!target || !arg_choice(call, 2, reductions, &reduction))

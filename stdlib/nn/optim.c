@@ -21,9 +21,9 @@ typedef struct {
     const char *name;
     OptimMethod method;
     const char *state[OPTIM_MAX_STATE]; // the keys of the trees
-} Kind;
+} OptimiserKind;
 
-static const Kind kinds[] = {
+static const OptimiserKind kinds[] = {
     {"sgd", OPTIM_MOMENTUM, {"params", "velocity"}},
     {"adagrad", OPTIM_ADAGRAD, {"params", "squares"}},
     {"adam", OPTIM_ADAM, {"params", "m", "v"}},
@@ -65,7 +65,7 @@ static bool check_setting(Invocation *call, int i) {
 }
 
 static Value builtin_optimiser(Invocation *call) {
-    const Kind *kind = call->data;
+    const OptimiserKind *kind = call->data;
     Value params = as_parameters(call);
     Value opt = RECORD_OF({"params", params}, {"method", value_c_text(kind->name)});
     bool ok = !value_failed(opt);
@@ -82,7 +82,7 @@ static Value builtin_optimiser(Invocation *call) {
     return opt;
 }
 
-static const Kind *kind_of(Invocation *call) {
+static const OptimiserKind *kind_of(Invocation *call) {
     Record *opt = call->args[0].kind == VALUE_RECORD ? call->args[0].as.record : NULL;
     const Value *method =
         opt && record_find(opt, "params") && record_find(opt, "step") ? record_find(opt, "method") : NULL;
@@ -106,7 +106,7 @@ static Tensor *setting(Record *opt, const char *name) {
     return setting_from(record_find(opt, name), name);
 }
 
-static bool read_optimiser(Invocation *call, const Kind *kind, Optimiser *o) {
+static bool read_optimiser(Invocation *call, const OptimiserKind *kind, Optimiser *o) {
     Record *opt = call->args[0].as.record;
     bool is_sgd = kind->method == OPTIM_MOMENTUM;
     o->method = is_sgd && !record_find(opt, kind->state[1]) ? OPTIM_SGD : kind->method;
@@ -121,16 +121,16 @@ static bool read_optimiser(Invocation *call, const Kind *kind, Optimiser *o) {
 // The place in each tree of the part that is being updated.
 typedef struct {
     Value *state[OPTIM_MAX_STATE];
-} Places;
+} StatePlaces;
 
 typedef struct {
     Optimiser optimiser;
     int state_count;
     const Leaves *gradients; // in the order of the parameters
     size_t leaf;
-} Update;
+} OptimiserUpdate;
 
-static bool update_leaf(Update *update, Places places) {
+static bool update_leaf(OptimiserUpdate *update, StatePlaces places) {
     Value gradient = update->gradients->items[update->leaf];
     if (gradient.kind == VALUE_NONE || !is_parameter(*places.state[0]))
         return true;
@@ -150,7 +150,7 @@ static bool update_leaf(Update *update, Places places) {
 }
 
 // Matching the gradients has checked the depth of the parameters.
-static bool update_tree(Update *update, Places places) {
+static bool update_tree(OptimiserUpdate *update, StatePlaces places) {
     if (tree_is_leaf(*places.state[0])) {
         bool ok = update_leaf(update, places);
         update->leaf += ok;
@@ -163,7 +163,7 @@ static bool update_tree(Update *update, Places places) {
     size_t count;
     tree_children(*places.state[0], &count);
     for (size_t i = 0; i < count; i++) {
-        Places child = {{0}};
+        StatePlaces child = {{0}};
         for (int k = 0; k < update->state_count; k++)
             if (!(child.state[k] = tree_matching_child(*places.state[k], *places.state[0], i)))
                 return ts_fail("the optimiser has no state for this parameter");
@@ -174,11 +174,11 @@ static bool update_tree(Update *update, Places places) {
 }
 
 static Value builtin_step(Invocation *call) {
-    const Kind *kind = kind_of(call);
+    const OptimiserKind *kind = kind_of(call);
     Leaves gradients;
     leaves_init(&gradients);
-    Update update = {.gradients = &gradients};
-    Places places = {{0}};
+    OptimiserUpdate update = {.gradients = &gradients};
+    StatePlaces places = {{0}};
     if (!kind || !read_optimiser(call, kind, &update.optimiser) || !record_own(&call->args[0]))
         return FAILED;
     Record *opt = call->args[0].as.record;

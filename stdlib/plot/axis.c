@@ -13,14 +13,14 @@ static const double SLACK = 1e-6;
 // Labels of these magnitudes are written without an exponent.
 static const double PLAIN_FROM = 1e-3, PLAIN_BELOW = 1e7;
 
-static void include(Extent *extent, double value) {
+static void include(DataRange *extent, double value) {
     extent->low = value < extent->low ? value : extent->low;
     extent->high = value > extent->high ? value : extent->high;
     extent->whole = extent->whole && value == floor(value);
 }
 
-void figure_extents(const Figure *figure, Extent *x, Extent *y) {
-    *x = *y = (Extent){INFINITY, -INFINITY, true};
+void figure_extents(const Figure *figure, DataRange *x, DataRange *y) {
+    *x = *y = (DataRange){INFINITY, -INFINITY, true};
     if (figure->kind == FIGURE_HISTOGRAM || figure->kind == FIGURE_BAR)
         include(y, 0);
     for (const Series *series = figure->series; series < figure->series + figure->series_count; series++) {
@@ -35,14 +35,14 @@ void figure_extents(const Figure *figure, Extent *x, Extent *y) {
     }
 }
 
-Extent extent_with_width(Extent extent) {
+DataRange extent_with_width(DataRange extent) {
     if (extent.low > extent.high || (extent.low == 0 && extent.high == 0))
-        return (Extent){0, 1, true};
+        return (DataRange){0, 1, true};
     double size = fmax(fabs(extent.low), fabs(extent.high));
     if (extent.high - extent.low > fmax(size * RELATIVE_RESOLUTION, ABSOLUTE_RESOLUTION))
         return extent;
     double margin = fmax(size / 10, extent.whole ? 1 : ABSOLUTE_RESOLUTION);
-    return (Extent){fmax(extent.low - margin, -DBL_MAX), fmin(extent.high + margin, DBL_MAX), extent.whole};
+    return (DataRange){fmax(extent.low - margin, -DBL_MAX), fmin(extent.high + margin, DBL_MAX), extent.whole};
 }
 
 double axis_round_step(double least) {
@@ -67,7 +67,7 @@ static void write_scientific(Tick *tick, double step) {
     snprintf(tick->label, sizeof tick->label, "%.*se%ld", length, digits, strtol(exponent + 1, NULL, 10));
 }
 
-static void write_labels(Axis *axis, double step) {
+static void write_labels(PlotAxis *axis, double step) {
     double size = fmax(fabs(axis->ticks[0].value), fabs(axis->ticks[axis->count - 1].value));
     bool plain = size >= PLAIN_FROM && (size < PLAIN_BELOW || (size < 1e15 && size / step > 1e4));
     for (Tick *tick = axis->ticks; tick < axis->ticks + axis->count; tick++) {
@@ -81,20 +81,20 @@ static void write_labels(Axis *axis, double step) {
     }
 }
 
-Axis axis_covering(Extent extent, int intervals) {
+PlotAxis axis_covering(DataRange extent, int intervals) {
     extent = extent_with_width(extent);
     double step = axis_round_step(extent.high / intervals - extent.low / intervals);
     if (extent.whole)
         step = fmax(step, 1);
     double first = floor(extent.low / step + SLACK), last = fmax(ceil(extent.high / step - SLACK), first + 1);
-    Axis axis = {.count = (int)fmin(last - first + 1, AXIS_MAX_TICKS)};
+    PlotAxis axis = {.count = (int)fmin(last - first + 1, AXIS_MAX_TICKS)};
     for (int i = 0; i < axis.count; i++)
         axis.ticks[i].value = fmax(fmin((first + i) * step, DBL_MAX), -DBL_MAX);
     write_labels(&axis, step);
     return axis;
 }
 
-double axis_fraction(const Axis *axis, double value) {
+double axis_fraction(const PlotAxis *axis, double value) {
     // Halving first keeps the differences finite.
     double low = axis->ticks[0].value / 2, high = axis->ticks[axis->count - 1].value / 2;
     return fmin(fmax((value / 2 - low) / (high - low), 0), 1);

@@ -9,7 +9,7 @@ enum { AXIS_MAX_TICKS = 16 };
 typedef struct {
     double low, high; // low is above high while there is no value
     bool whole;       // every value is an integer
-} Extent;
+} DataRange;
 
 typedef struct {
     double value;
@@ -21,21 +21,21 @@ typedef struct {
     int count;
     int label_width; // of the longest label
     Tick ticks[AXIS_MAX_TICKS];
-} Axis;
+} PlotAxis;
 
 // What the points of all series cover. Bars and bins start from a `y` of 0. An interrupt cuts this short.
-void figure_extents(const Figure *figure, Extent *x, Extent *y);
+void figure_extents(const Figure *figure, DataRange *x, DataRange *y);
 
 // Widens an extent that has no value, or only one.
-Extent extent_with_width(Extent extent);
+DataRange extent_with_width(DataRange extent);
 
 // An axis that covers an extent in about `intervals` steps, which must be from 2 to 10.
-Axis axis_covering(Extent extent, int intervals);
+PlotAxis axis_covering(DataRange extent, int intervals);
 
 // The step of 1, 2 or 5 times a power of ten that is the first not below `least`.
 double axis_round_step(double least);
 
 // Where a value lies, from 0 at the first tick to 1 at the last.
-double axis_fraction(const Axis *axis, double value);
+double axis_fraction(const PlotAxis *axis, double value);
 
 #endif

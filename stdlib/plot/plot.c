@@ -168,7 +168,7 @@ static bool build_scatter(Figure *figure, Invocation *call) {
 }
 
 static Tensor *shared_edges(const Figure *figure, int64_t bins) {
-    Extent x, values;
+    DataRange x, values;
     figure_extents(figure, &x, &values);
     values = extent_with_width(values);
     Tensor *edges = ts_tmp(ts_new(ts_strong(TS_F64), TS_SHAPE(bins + 1)));

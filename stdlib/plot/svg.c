@@ -27,17 +27,17 @@ enum { COLOURS = sizeof colours / sizeof *colours };
 typedef struct {
     const Figure *figure;
     Sink *out;
-    Axis x, y;
+    PlotAxis x, y;
     double left, right, top, bottom; // of the area inside the axes
-} Sheet;
+} SvgSheet;
 
 typedef struct {
     double x, y;
-} Point;
+} SvgPoint;
 
-static Point point_at(const Sheet *sheet, double x, double y) {
-    return (Point){sheet->left + axis_fraction(&sheet->x, x) * (sheet->right - sheet->left),
-                   sheet->bottom - axis_fraction(&sheet->y, y) * (sheet->bottom - sheet->top)};
+static SvgPoint point_at(const SvgSheet *sheet, double x, double y) {
+    return (SvgPoint){sheet->left + axis_fraction(&sheet->x, x) * (sheet->right - sheet->left),
+                      sheet->bottom - axis_fraction(&sheet->y, y) * (sheet->bottom - sheet->top)};
 }
 
 static int label_letters(const String *label) {
@@ -69,50 +69,50 @@ static void finish_text(Sink *out, const String *string) {
     ts_sink_text(out, "</text>\n");
 }
 
-static void draw_rule(const Sheet *sheet, Point from, Point to, const char *colour) {
+static void draw_rule(const SvgSheet *sheet, SvgPoint from, SvgPoint to, const char *colour) {
     ts_sink_printf(sheet->out, "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\" stroke=\"%s\"/>\n", from.x,
                    from.y, to.x, to.y, colour);
 }
 
-static void draw_box(const Sheet *sheet, Point corner, Point opposite) {
+static void draw_box(const SvgSheet *sheet, SvgPoint corner, SvgPoint opposite) {
     ts_sink_printf(sheet->out, "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\"/>\n",
                    fmin(corner.x, opposite.x), fmin(corner.y, opposite.y), fabs(corner.x - opposite.x),
                    fabs(corner.y - opposite.y));
 }
 
-static void draw_x_tick(const Sheet *sheet, double x, const char *label) {
-    draw_rule(sheet, (Point){x, sheet->bottom}, (Point){x, sheet->bottom + TICK}, "#444");
+static void draw_x_tick(const SvgSheet *sheet, double x, const char *label) {
+    draw_rule(sheet, (SvgPoint){x, sheet->bottom}, (SvgPoint){x, sheet->bottom + TICK}, "#444");
     ts_sink_printf(sheet->out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"middle\">%s</text>\n", x,
                    sheet->bottom + LINE, label);
 }
 
-static void draw_y_tick(const Sheet *sheet, double y, const char *label) {
-    draw_rule(sheet, (Point){sheet->left - TICK, y}, (Point){sheet->left, y}, "#444");
+static void draw_y_tick(const SvgSheet *sheet, double y, const char *label) {
+    draw_rule(sheet, (SvgPoint){sheet->left - TICK, y}, (SvgPoint){sheet->left, y}, "#444");
     ts_sink_printf(sheet->out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n", sheet->left - 2 * TICK,
                    y + 4, label);
 }
 
-static void draw_axes(const Sheet *sheet) {
+static void draw_axes(const SvgSheet *sheet) {
     for (const Tick *tick = sheet->y.ticks; tick < sheet->y.ticks + sheet->y.count; tick++) {
         double y = point_at(sheet, 0, tick->value).y;
-        draw_rule(sheet, (Point){sheet->left, y}, (Point){sheet->right, y}, "#e4e4e4");
+        draw_rule(sheet, (SvgPoint){sheet->left, y}, (SvgPoint){sheet->right, y}, "#e4e4e4");
         draw_y_tick(sheet, y, tick->label);
     }
     for (int i = 0; sheet->figure->kind != FIGURE_BAR && i < sheet->x.count; i++)
         draw_x_tick(sheet, point_at(sheet, sheet->x.ticks[i].value, 0).x, sheet->x.ticks[i].label);
-    draw_rule(sheet, (Point){sheet->left, sheet->top}, (Point){sheet->left, sheet->bottom}, "#444");
-    draw_rule(sheet, (Point){sheet->left, sheet->bottom}, (Point){sheet->right, sheet->bottom}, "#444");
+    draw_rule(sheet, (SvgPoint){sheet->left, sheet->top}, (SvgPoint){sheet->left, sheet->bottom}, "#444");
+    draw_rule(sheet, (SvgPoint){sheet->left, sheet->bottom}, (SvgPoint){sheet->right, sheet->bottom}, "#444");
 }
 
 // Draws a series' points, or with `lone` only those that no line reaches.
-static bool draw_dots(const Sheet *sheet, const Series *series, bool lone) {
+static bool draw_dots(const SvgSheet *sheet, const Series *series, bool lone) {
     bool taken[HEIGHT / GRAIN + 1][WIDTH / GRAIN + 1] = {0}, many = series->count > FEW_POINTS;
     for (int64_t i = 0; i < series->count; i++) {
         if (!ts_keep_going())
             return false;
         if (!series_has_point(series, i) || (lone && !series_point_is_lone(series, i)))
             continue;
-        Point point = point_at(sheet, series_x(series, i), series->y[i]);
+        SvgPoint point = point_at(sheet, series_x(series, i), series->y[i]);
         bool *square = &taken[(int)point.y / GRAIN][(int)point.x / GRAIN];
         if (!many || !*square)
             ts_sink_printf(sheet->out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"/>\n", point.x, point.y, many ? 2 : 3);
@@ -123,7 +123,7 @@ static bool draw_dots(const Sheet *sheet, const Series *series, bool lone) {
 
 // Of consecutive points in one column of pixels, a line needs only the first, the extremes and the last. Writes those
 // for the run that starts at `first`, and gives the index after it.
-static int64_t trace_column(const Sheet *sheet, const Series *series, int64_t first) {
+static int64_t trace_column(const SvgSheet *sheet, const Series *series, int64_t first) {
     int column = (int)point_at(sheet, series_x(series, first), 0).x;
     int64_t lowest = first, highest = first, end = first + 1;
     for (; !ts_interrupt_requested() && series_has_point(series, end) &&
@@ -134,7 +134,7 @@ static int64_t trace_column(const Sheet *sheet, const Series *series, int64_t fi
     }
     const int64_t kept[] = {first, ts_min(lowest, highest), ts_max(lowest, highest), end - 1};
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++) {
-        Point point = point_at(sheet, series_x(series, kept[i]), series->y[kept[i]]);
+        SvgPoint point = point_at(sheet, series_x(series, kept[i]), series->y[kept[i]]);
         if (i == 0 || kept[i] != kept[i - 1])
             ts_sink_printf(sheet->out, "%c%.1f %.1f", series_has_point(series, kept[i] - 1) ? 'L' : 'M', point.x,
                            point.y);
@@ -142,7 +142,7 @@ static int64_t trace_column(const Sheet *sheet, const Series *series, int64_t fi
     return end;
 }
 
-static bool draw_line(const Sheet *sheet, const Series *series, const char *colour) {
+static bool draw_line(const SvgSheet *sheet, const Series *series, const char *colour) {
     ts_sink_printf(sheet->out, "<path fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\" stroke-linejoin=\"round\" d=\"",
                    colour);
     for (int64_t i = 0; i < series->count;) {
@@ -156,7 +156,7 @@ static bool draw_line(const Sheet *sheet, const Series *series, const char *colo
 }
 
 // Bars and bins too thin to see are merged, into a box that covers them all.
-static void draw_boxes(const Sheet *sheet, int index) {
+static void draw_boxes(const SvgSheet *sheet, int index) {
     const Figure *figure = sheet->figure;
     const Series *series = &figure->series[index];
     int64_t merged = ts_pieces(series->count, WIDTH);
@@ -168,7 +168,8 @@ static void draw_boxes(const Sheet *sheet, int index) {
             low = series_has_point(series, i) ? fmin(low, series->y[i]) : low;
             high = series_has_point(series, i) ? fmax(high, series->y[i]) : high;
         }
-        Point from = point_at(sheet, series_x(series, first), low), to = point_at(sheet, series_x(series, end), high);
+        SvgPoint from = point_at(sheet, series_x(series, first), low),
+                 to = point_at(sheet, series_x(series, end), high);
         if (figure->kind == FIGURE_BAR) {
             double span = slot * (double)(end - first), gap = merged == 1 ? span / 10 : 0;
             double width = (span - 2 * gap) / figure->series_count;
@@ -188,7 +189,7 @@ static int widest_bar_label(const Figure *figure) {
 }
 
 // Labels that do not fit side by side are slanted, and thinned if they still would not.
-static void draw_bar_labels(const Sheet *sheet, bool slanted) {
+static void draw_bar_labels(const SvgSheet *sheet, bool slanted) {
     int64_t count = sheet->figure->series[0].count;
     double slot = (sheet->right - sheet->left) / (double)ts_max(count, 1);
     for (int64_t i = 0; i < count; i += slanted ? (int64_t)ceil(LINE / slot) : 1) {
@@ -203,7 +204,7 @@ static void draw_bar_labels(const Sheet *sheet, bool slanted) {
     }
 }
 
-static void draw_legend(const Sheet *sheet) {
+static void draw_legend(const SvgSheet *sheet) {
     double spacing = fmin(LINE, (HEIGHT - MARGIN - sheet->top) / sheet->figure->series_count);
     for (int i = 0; i < sheet->figure->series_count; i++) {
         double x = sheet->right + LINE, y = sheet->top + i * spacing;
@@ -215,7 +216,7 @@ static void draw_legend(const Sheet *sheet) {
     }
 }
 
-static bool draw_series(const Sheet *sheet, int index) {
+static bool draw_series(const SvgSheet *sheet, int index) {
     const Figure *figure = sheet->figure;
     const char *colour = colours[index % COLOURS];
     bool overlaps = figure->kind == FIGURE_SCATTER || (figure->kind == FIGURE_HISTOGRAM && figure->series_count > 1);
@@ -234,9 +235,9 @@ static bool draw_series(const Sheet *sheet, int index) {
     return ok;
 }
 
-static bool draw_chart(Sheet *sheet) {
+static bool draw_chart(SvgSheet *sheet) {
     const Figure *figure = sheet->figure;
-    Extent x, y;
+    DataRange x, y;
     figure_extents(figure, &x, &y);
     sheet->y = axis_covering(y, Y_INTERVALS);
     sheet->x = axis_covering(x, X_INTERVALS);
@@ -273,7 +274,7 @@ static void write_base64(Sink *out, const unsigned char *bytes, size_t length) {
     }
 }
 
-static void draw_pixel_ticks(const Sheet *sheet, int64_t count, double scale, bool across) {
+static void draw_pixel_ticks(const SvgSheet *sheet, int64_t count, double scale, bool across) {
     int64_t step = (int64_t)axis_round_step(fmax(3.0 * LINE / scale, 1));
     for (int64_t i = 0; i < count; i += step) {
         char label[TS_NUMBER_MAX];
@@ -285,7 +286,7 @@ static void draw_pixel_ticks(const Sheet *sheet, int64_t count, double scale, bo
     }
 }
 
-static bool draw_image(Sheet *sheet) {
+static bool draw_image(SvgSheet *sheet) {
     const Figure *figure = sheet->figure;
     double height = (double)ts_dim(figure->pixels, 0), width = (double)ts_dim(figure->pixels, 1);
     sheet->bottom -= figure->grey ? LINE : 0;
@@ -311,7 +312,7 @@ static bool draw_image(Sheet *sheet) {
 }
 
 bool figure_draw_svg(const Figure *figure, Sink *out) {
-    Sheet sheet = {
+    SvgSheet sheet = {
         figure, out, .left = MARGIN, .right = WIDTH - MARGIN, .top = MARGIN, .bottom = HEIGHT - MARGIN - LINE};
     ts_sink_printf(out,
                    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "

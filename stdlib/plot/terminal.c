@@ -35,20 +35,20 @@ typedef struct {
     Sink *out;
     int columns;
     bool marked; // series have markers, not colours
-} Page;
+} TextPage;
 
 typedef struct {
     uint8_t dots;    // as the low byte of a Braille character
     uint8_t eighths; // of a block that rises from the bottom
     bool bullet;     // stands in for a dot that would be too faint by itself
     uint8_t series;  // the last one drawn here
-} Cell;
+} CanvasCell;
 
 // Ticks are at the middle of their cells, so half a cell all round lies outside the axes.
 typedef struct {
-    Axis x, y;
+    PlotAxis x, y;
     int width, height, rows_per_tick;
-    Cell cells[MAX_ROWS][MAX_COLUMNS]; // from the bottom up
+    CanvasCell cells[MAX_ROWS][MAX_COLUMNS]; // from the bottom up
 } Canvas;
 
 typedef struct {
@@ -64,16 +64,16 @@ static int write_string(Sink *out, const String *string, int width) {
     return terminal_write_visible(out, ts_string_bytes(string), ts_string_length(string), 0, width);
 }
 
-static void series_ink(const Page *page, int series) {
+static void series_ink(const TextPage *page, int series) {
     if (page->terminal->colour)
         ts_sink_printf(page->out, "\033[%dm", colours[series % STYLES]);
 }
 
-static void ink(const Page *page, Ink chosen) {
+static void ink(const TextPage *page, Ink chosen) {
     terminal_ink(page->terminal, page->out, chosen);
 }
 
-static void draw_title(const Page *page, int left, int width) {
+static void draw_title(const TextPage *page, int left, int width) {
     const String *title = page->figure->title;
     if (ts_string_length(title) == 0)
         return;
@@ -85,7 +85,7 @@ static void draw_title(const Page *page, int left, int width) {
     ts_sink_text(page->out, "\n");
 }
 
-static void draw_legend(const Page *page) {
+static void draw_legend(const TextPage *page) {
     if (!page->figure->legend)
         return;
     for (int i = 0, used = 0; i < page->figure->series_count; i++) {
@@ -113,7 +113,7 @@ static Dot dot_at(const Canvas *canvas, double x, double y) {
 
 static void set_dot(Canvas *canvas, Dot dot, int series) {
     static const uint8_t bits[DOTS_DOWN][DOTS_ACROSS] = {{0x40, 0x80}, {0x04, 0x20}, {0x02, 0x10}, {0x01, 0x08}};
-    Cell *cell = &canvas->cells[dot.y / DOTS_DOWN][dot.x / DOTS_ACROSS];
+    CanvasCell *cell = &canvas->cells[dot.y / DOTS_DOWN][dot.x / DOTS_ACROSS];
     cell->dots |= bits[dot.y % DOTS_DOWN][dot.x % DOTS_ACROSS];
     cell->series = (uint8_t)series;
 }
@@ -165,15 +165,15 @@ static void fill_bins(Canvas *canvas, const Series *series) {
         double rows = axis_fraction(&canvas->y, series->y[i]) * (canvas->height - 1);
         int top = (int)ts_max(lround((rows + fmin(rows, 0.5)) * EIGHTHS), 1);
         for (int row = 0; row * EIGHTHS < top; row++) {
-            for (Cell *cell = &canvas->cells[row][first]; cell < &canvas->cells[row][end]; cell++)
+            for (CanvasCell *cell = &canvas->cells[row][first]; cell < &canvas->cells[row][end]; cell++)
                 cell->eighths = (uint8_t)ts_max(cell->eighths, ts_min(top - row * EIGHTHS, EIGHTHS));
         }
     }
 }
 
-static void lay_out(Canvas *canvas, const Page *page) {
+static void lay_out(Canvas *canvas, const TextPage *page) {
     enum { OTHER_ROWS = 6 };
-    Extent x, y;
+    DataRange x, y;
     figure_extents(page->figure, &x, &y);
     canvas->y = axis_covering(y, Y_INTERVALS);
     int rows = (int)ts_min(page->terminal->rows - OTHER_ROWS, MAX_ROWS);
@@ -187,11 +187,11 @@ static void lay_out(Canvas *canvas, const Page *page) {
     canvas->width = (int)ts_max((room - 1) / (canvas->x.count - 1), 1) * (canvas->x.count - 1) + 1;
 }
 
-static void draw_cells(const Page *page, const Cell *cells, int count) {
+static void draw_cells(const TextPage *page, const CanvasCell *cells, int count) {
     while (count > 0 && !cells[count - 1].dots && !cells[count - 1].eighths)
         count--;
     int inked = -1;
-    for (const Cell *cell = cells; cell < cells + count; cell++) {
+    for (const CanvasCell *cell = cells; cell < cells + count; cell++) {
         if (!cell->dots && !cell->eighths) {
             ts_sink_text(page->out, " ");
             continue;
@@ -207,7 +207,7 @@ static void draw_cells(const Page *page, const Cell *cells, int count) {
     ts_sink_text(page->out, "\n");
 }
 
-static void draw_x_axis(const Page *page, const Canvas *canvas, int left) {
+static void draw_x_axis(const TextPage *page, const Canvas *canvas, int left) {
     int spacing = (canvas->width - 1) / (canvas->x.count - 1);
     terminal_repeat(page->out, " ", left - 1);
     ink(page, INK_DIM);
@@ -227,7 +227,7 @@ static void draw_x_axis(const Page *page, const Canvas *canvas, int left) {
     ts_sink_text(page->out, "\n");
 }
 
-static bool draw_chart(const Page *page) {
+static bool draw_chart(const TextPage *page) {
     const Figure *figure = page->figure;
     Canvas canvas = {0};
     lay_out(&canvas, page);
@@ -253,7 +253,7 @@ static bool draw_chart(const Page *page) {
 }
 
 // Draws the axis, with `left` columns before it, and a bar of a length in columns that goes left if it is negative.
-static void draw_bar(const Page *page, int series, int left, double length) {
+static void draw_bar(const TextPage *page, int series, int left, double length) {
     const char *block = page->marked ? markers[series % STYLES] : "█";
     int before = length < 0 ? (int)ts_min(ts_max(lround(-length), 1), left) : 0;
     int eighths = length > 0 ? (int)ts_max(lround(length * EIGHTHS), page->marked ? EIGHTHS : 1) : 0;
@@ -270,13 +270,13 @@ static void draw_bar(const Page *page, int series, int left, double length) {
 }
 
 // Bars lie on their side, which leaves room for labels of any length.
-static void draw_bars(const Page *page) {
+static void draw_bars(const TextPage *page) {
     const Figure *figure = page->figure;
     int64_t count = figure->series[0].count, shown = ts_min(count, MAX_BAR_LINES / figure->series_count);
     int label_room = (int)ts_min(MAX_LABEL_WIDTH, page->columns / 3), label_width = 0;
     for (int64_t i = 0; i < shown; i++)
         label_width = (int)ts_max(label_width, write_string(NULL, figure->labels[i], label_room));
-    Extent x, y;
+    DataRange x, y;
     figure_extents(figure, &x, &y);
     int width = (int)ts_max(page->columns - label_width - VALUE_WIDTH - 4, MIN_WIDTH / 2);
     double size = fmax(y.high, -y.low), scale = size > 0 ? width / (y.high / size - y.low / size) : 0;
@@ -316,7 +316,7 @@ static Colour sample(const Tensor *pixels, int row, int rows, int column, int co
 }
 
 // A cell is twice as tall as wide, so it holds two square places: as two colours, or as one shade.
-static void draw_image_cell(const Page *page, Colour upper, Colour lower) {
+static void draw_image_cell(const TextPage *page, Colour upper, Colour lower) {
     static const char shades[] = " .:-=+*#%@";
     if (page->terminal->colour) {
         ts_sink_printf(page->out, "\033[38;2;%d;%d;%d;48;2;%d;%d;%dm▀", upper.red, upper.green, upper.blue, lower.red,
@@ -327,14 +327,14 @@ static void draw_image_cell(const Page *page, Colour upper, Colour lower) {
     ts_sink_write(page->out, &shades[light * (int)strlen(shades) / (UINT8_MAX + 1)], 1);
 }
 
-static void draw_image(const Page *page) {
-    enum { SMALLEST = 24, OTHER_ROWS = 5 };
+static void draw_image(const TextPage *page) {
+    enum { MIN_IMAGE_SIDE = 24, OTHER_ROWS = 5 };
     const Figure *figure = page->figure;
     long long height = ts_dim(figure->pixels, 0), width = ts_dim(figure->pixels, 1);
     int left = snprintf(NULL, 0, "%lld", height - 1) + 2, room = (int)ts_max(page->columns - left, MIN_WIDTH);
     double scale = fmin((double)room / (double)width, 2.0 * (page->terminal->rows - OTHER_ROWS) / (double)height);
     if (scale > 1) // Whole multiples keep the pixels of a small image equal.
-        scale = fmin(floor(scale), ceil(SMALLEST / (double)ts_max(height, width)));
+        scale = fmin(floor(scale), ceil(MIN_IMAGE_SIDE / (double)ts_max(height, width)));
     int columns = (int)ts_max(lround((double)width * scale), 1), rows = (int)ts_max(lround((double)height * scale), 1);
     draw_title(page, left, columns);
     for (int row = 0; row < rows; row += 2) {
@@ -365,8 +365,8 @@ static void draw_image(const Page *page) {
 }
 
 bool figure_draw_terminal(const Figure *figure, const Terminal *terminal, Sink *out) {
-    Page page = {figure, terminal, out, (int)ts_min(terminal->columns, MAX_COLUMNS),
-                 .marked = figure->series_count > 1 && !terminal->colour};
+    TextPage page = {figure, terminal, out, (int)ts_min(terminal->columns, MAX_COLUMNS),
+                     .marked = figure->series_count > 1 && !terminal->colour};
     if (figure->kind == FIGURE_IMAGE)
         draw_image(&page);
     else if (figure->kind == FIGURE_BAR)

@@ -16,20 +16,20 @@
 typedef struct {
     const char *bytes;
     size_t length;
-} Word;
+} ArgumentWord;
 
-static Word word_of(const String *string) {
-    return (Word){ts_string_bytes(string), ts_string_length(string)};
+static ArgumentWord word_of(const String *string) {
+    return (ArgumentWord){ts_string_bytes(string), ts_string_length(string)};
 }
 
-static bool word_is(Word word, const char *text) {
+static bool word_is(ArgumentWord word, const char *text) {
     return word.length == strlen(text) && strncasecmp(word.bytes, text, word.length) == 0;
 }
 
 // A dash in an option stands for an underscore in a key, and the reverse.
-static int64_t find_option(const Record *defaults, Word name) {
+static int64_t find_option(const Record *defaults, ArgumentWord name) {
     for (size_t i = 0; i < defaults->count; i++) {
-        Word key = word_of(record_key(defaults, i));
+        ArgumentWord key = word_of(record_key(defaults, i));
         size_t at = 0;
         while (at < key.length && at < name.length &&
                (key.bytes[at] == '_' ? '-' : key.bytes[at]) == (name.bytes[at] == '_' ? '-' : name.bytes[at]))
@@ -40,7 +40,7 @@ static int64_t find_option(const Record *defaults, Word name) {
     return -1;
 }
 
-static bool fail_unknown(const Record *defaults, Word name) {
+static bool fail_unknown(const Record *defaults, ArgumentWord name) {
     Suggestion nearest = suggest_begin(name.bytes, name.length);
     for (size_t i = 0; i < defaults->count; i++)
         suggest_offer(&nearest, ts_string_bytes(record_key(defaults, i)), ts_string_length(record_key(defaults, i)));
@@ -55,11 +55,11 @@ static bool is_flag(Value value) {
            (value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_BOOL && ts_rank(value.as.tensor) == 0);
 }
 
-static bool is_truth(Word word) {
+static bool is_truth(ArgumentWord word) {
     return word_is(word, "true") || word_is(word, "false");
 }
 
-static bool parse_element(Word word, DType dtype, void *element) {
+static bool parse_element(ArgumentWord word, DType dtype, void *element) {
     if (dtype == TS_STR)
         return (*(String **)element = ts_string_new(word.bytes, word.length)) != NULL;
     if (dtype == TS_BOOL) {
@@ -84,9 +84,9 @@ static bool parse_element(Word word, DType dtype, void *element) {
 }
 
 // A vector is written with commas, in brackets or not.
-static Tensor *parse_vector(Word word, ElementType type) {
+static Tensor *parse_vector(ArgumentWord word, ElementType type) {
     if (word.length >= 2 && word.bytes[0] == '[' && word.bytes[word.length - 1] == ']')
-        word = (Word){word.bytes + 1, word.length - 2};
+        word = (ArgumentWord){word.bytes + 1, word.length - 2};
     int64_t count = word.length > 0;
     for (size_t i = 0; i < word.length; i++)
         count += word.bytes[i] == ',';
@@ -96,14 +96,14 @@ static Tensor *parse_vector(Word word, ElementType type) {
         while (at < end && *at == ' ')
             at++;
         const char *comma = memchr(at, ',', (size_t)(end - at));
-        if (!parse_element((Word){at, (size_t)((comma ? comma : end) - at)}, type.dtype, ts_element(vector, i)))
+        if (!parse_element((ArgumentWord){at, (size_t)((comma ? comma : end) - at)}, type.dtype, ts_element(vector, i)))
             return NULL;
         at = comma ? comma + 1 : end;
     }
     return ts_retain(vector);
 }
 
-static Value parse_like(Word word, Value like) {
+static Value parse_like(ArgumentWord word, Value like) {
     if (like.kind == VALUE_NONE)
         return value_text(word.bytes, word.length);
     if (like.kind == VALUE_DTYPE) {
@@ -146,7 +146,7 @@ static Value answer_help(Vm *vm, const Record *defaults) {
             widest, (int64_t)(ts_string_length(record_key(defaults, i)) + strlen(placeholder(defaults->values[i]))));
     ts_sink_text(out, "options:\n");
     for (size_t i = 0; i < defaults->count; i++) {
-        Word key = word_of(record_key(defaults, i));
+        ArgumentWord key = word_of(record_key(defaults, i));
         ts_sink_printf(out, "  --%s%-*s  default: ", TS_ESCAPE(key.bytes, key.length), widest - (int)key.length,
                        placeholder(defaults->values[i]));
         if (!show_literal(out, defaults->values[i], SHOW_ELIDED))
@@ -165,31 +165,31 @@ typedef struct {
 } CommandLine;
 
 // Whether a word is one of the options, after so many dashes.
-static bool names_option(const Record *defaults, Word word, size_t dashes) {
+static bool names_option(const Record *defaults, ArgumentWord word, size_t dashes) {
     const char *equals = memchr(word.bytes, '=', word.length);
     size_t length = equals ? (size_t)(equals - word.bytes) : word.length;
     return length > dashes && memcmp(word.bytes, "--", dashes) == 0 &&
-           find_option(defaults, (Word){word.bytes + dashes, length - dashes}) >= 0;
+           find_option(defaults, (ArgumentWord){word.bytes + dashes, length - dashes}) >= 0;
 }
 
 // Takes the option whose text follows `--`, and its value if that is the next word.
-static bool take_option(CommandLine *line, Word option) {
+static bool take_option(CommandLine *line, ArgumentWord option) {
     const char *equals = memchr(option.bytes, '=', option.length);
-    Word name = {option.bytes, equals ? (size_t)(equals - option.bytes) : option.length}, text;
+    ArgumentWord name = {option.bytes, equals ? (size_t)(equals - option.bytes) : option.length}, text;
     int64_t i = find_option(line->defaults, name);
     bool negated = i < 0 && !equals && name.length > 3 && memcmp(name.bytes, "no-", 3) == 0;
     if (negated)
-        i = find_option(line->defaults, (Word){name.bytes + 3, name.length - 3});
+        i = find_option(line->defaults, (ArgumentWord){name.bytes + 3, name.length - 3});
     if (i < 0 || (negated && !is_flag(line->defaults->values[i])))
         return fail_unknown(line->defaults, name);
     bool flag = is_flag(line->defaults->values[i]);
     bool more = line->next < line->end && !names_option(line->defaults, word_of(*line->next), 2);
     if (equals)
-        text = (Word){equals + 1, option.length - name.length - 1};
+        text = (ArgumentWord){equals + 1, option.length - name.length - 1};
     else if (more && !negated && (!flag || is_truth(word_of(*line->next))))
         text = word_of(*line->next++);
     else if (flag)
-        text = (Word){negated ? "0" : "1", 1};
+        text = (ArgumentWord){negated ? "0" : "1", 1};
     else
         return ts_fail("`--%s` needs a value", TS_ESCAPE(name.bytes, name.length));
     Value value = parse_like(text, line->defaults->values[i]);
@@ -203,7 +203,7 @@ static bool take_option(CommandLine *line, Word option) {
 static bool leave_word(const CommandLine *line) {
     if (line->script_reads_args || (line->next - 1 == line->first && read_standard_input_path()))
         return true;
-    Word word = word_of(line->next[-1]);
+    ArgumentWord word = word_of(line->next[-1]);
     return ts_fail("unexpected argument %s" HINT "this script takes only the options that `--help` lists; "
                    "put a value with spaces in quotes",
                    TS_QUOTE(word.bytes, word.length));
@@ -212,18 +212,19 @@ static bool leave_word(const CommandLine *line) {
 static Value read_options(Vm *vm, CommandLine *line) {
     bool ended = false;
     while (line->next < line->end) {
-        Word word = word_of(*line->next++);
+        ArgumentWord word = word_of(*line->next++);
         bool ok = true;
         if (ended)
             ok = leave_word(line);
         else if (word_is(word, "--"))
             ended = true;
-        else if (word_is(word, "-h") || (word_is(word, "--help") && find_option(line->defaults, (Word){"help", 4}) < 0))
+        else if (word_is(word, "-h") ||
+                 (word_is(word, "--help") && find_option(line->defaults, (ArgumentWord){"help", 4}) < 0))
             return answer_help(vm, line->defaults);
         else if (names_option(line->defaults, word, 1))
             ok = ts_fail("an option starts with two dashes: `-%s`", TS_ESCAPE(word.bytes, word.length));
         else if (word.length > 2 && memcmp(word.bytes, "--", 2) == 0)
-            ok = take_option(line, (Word){word.bytes + 2, word.length - 2});
+            ok = take_option(line, (ArgumentWord){word.bytes + 2, word.length - 2});
         else
             ok = leave_word(line);
         if (!ok)
@@ -237,7 +238,7 @@ static Value builtin_options(Invocation *call) {
     if (!defaults)
         return FAILED;
     for (size_t i = 0; i < defaults->count; i++) {
-        Word key = word_of(record_key(defaults, i));
+        ArgumentWord key = word_of(record_key(defaults, i));
         if (!placeholder(defaults->values[i]))
             return value_fail(
                 "the default of `%s` must be a number, a boolean, a string, a vector, a dtype or none, got %s",

@@ -25,9 +25,9 @@ typedef struct {
     Tensor **tensors;
     size_t *positions; // among all the columns
     int count;
-} Columns;
+} NumericColumns;
 
-static void free_columns(Columns *columns) {
+static void free_columns(NumericColumns *columns) {
     ts_free(columns->tensors);
     ts_free(columns->positions);
 }
@@ -44,8 +44,8 @@ static Tensor *column_at(Value source, Tensor *matrix, size_t position) {
     return column;
 }
 
-static bool find_columns(Invocation *call, Columns *columns) {
-    *columns = (Columns){0};
+static bool find_columns(Invocation *call, NumericColumns *columns) {
+    *columns = (NumericColumns){0};
     Value source = call->args[0];
     Tensor *matrix = NULL, *text = NULL;
     size_t count;
@@ -75,7 +75,7 @@ static bool find_columns(Invocation *call, Columns *columns) {
     return columns->count > 0 || (text ? ts_fail_not_numeric(text) : ts_fail("there are no columns"));
 }
 
-static Tensor *side_by_side(Columns *columns) {
+static Tensor *side_by_side(NumericColumns *columns) {
     const Shape *first = &columns->tensors[0]->shape;
     for (int i = 0; i < columns->count; i++) {
         Tensor *column = columns->tensors[i];
@@ -93,7 +93,7 @@ static Tensor *side_by_side(Columns *columns) {
 static Tensor *arg_columns(Invocation *call) {
     if (tree_is_leaf(call->args[0]))
         return arg_tensor(call, 0);
-    Columns columns;
+    NumericColumns columns;
     Tensor *matrix = find_columns(call, &columns) ? side_by_side(&columns) : NULL;
     free_columns(&columns);
     return matrix;
@@ -141,7 +141,7 @@ static Tensor *summarise(Tensor *column) {
 }
 
 // The keys of a table's columns, or the positions of any others.
-static Tensor *column_names(Value source, const Columns *columns) {
+static Tensor *column_names(Value source, const NumericColumns *columns) {
     Tensor *names = ts_new(ts_strong(TS_STR), TS_SHAPE(columns->count));
     for (int i = 0; names && i < columns->count; i++) {
         String **name = (String **)names->data + i;
@@ -157,7 +157,7 @@ static Tensor *column_names(Value source, const Columns *columns) {
     return names;
 }
 
-static Value describe_columns(Value source, Columns *columns) {
+static Value describe_columns(Value source, NumericColumns *columns) {
     for (int i = 0; i < columns->count; i++)
         if (!(columns->tensors[i] = ts_tmp(summarise(columns->tensors[i]))))
             return FAILED;
@@ -172,7 +172,7 @@ static Value describe_columns(Value source, Columns *columns) {
 }
 
 static Value builtin_describe(Invocation *call) {
-    Columns columns;
+    NumericColumns columns;
     Value table = find_columns(call, &columns) ? describe_columns(call->args[0], &columns) : FAILED;
     free_columns(&columns);
     return table;

@@ -77,7 +77,7 @@ static void report(void *context, const Diagnostic *diagnostic) {
         fprintf(out, " (%s)", diagnostic->hint);
 }
 
-static void list_instruction(const Instruction *instruction, FILE *out) {
+static void list_instruction(const VmInstruction *instruction, FILE *out) {
     const OpcodeInfo *info = &opcode_info[instruction->opcode];
     const int operands[] = {instruction->a, instruction->b, instruction->c};
     fputs(info->name, out);
