@@ -10,7 +10,9 @@ Value closure_new(Routine *routines, int prototype, const Value *captures) {
     *closure = (Closure){{.refs = 1, .kind = VALUE_CLOSURE}, routines, count};
     for (size_t i = 0; i < count; i++)
         closure->captures[i] = value_retain(captures[i]);
-    return (Value){code->kind == PROTOTYPE_FUNCTION ? VALUE_CLOSURE : VALUE_BLOCK, prototype, {.closure = closure}};
+    // The top level of a program or a module runs as a block does.
+    ValueKind kind = code->kind == PROTOTYPE_FUNCTION ? VALUE_CLOSURE : VALUE_BLOCK;
+    return (Value){.kind = kind, .prototype = prototype, .as.closure = closure};
 }
 
 Value closure_clone(Value function, const Value *captures) {

@@ -5,6 +5,8 @@
 #ifndef INTERPRETER_VALUES_CLOSURE_H
 #define INTERPRETER_VALUES_CLOSURE_H
 
+#include <assert.h>
+
 #include "interpreter/values/value.h"
 #include "lang/emit/bytecode.h"
 
@@ -32,8 +34,8 @@ struct Closure {
     Value captures[];
 };
 
-// For a VALUE_CLOSURE or a VALUE_BLOCK.
 static inline Routine *closure_routine(Value function) {
+    assert(function.kind == VALUE_CLOSURE || function.kind == VALUE_BLOCK);
     return &function.as.closure->routines[function.prototype];
 }
 

@@ -21,17 +21,17 @@ Tensor *value_to_tensor(Value value) {
     }
 }
 
-static const Tensor *boxed_scalar(Value value) {
-    return value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) == 0 ? value.as.tensor : NULL;
+static bool is_boxed_scalar(Value value) {
+    return value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) == 0;
 }
 
 bool value_is_integer(Value value) {
-    return value.kind == VALUE_INT || (boxed_scalar(value) && ts_is_integer(value.as.tensor->dtype));
+    return value.kind == VALUE_INT || (is_boxed_scalar(value) && ts_is_integer(value.as.tensor->dtype));
 }
 
 bool value_is_real(Value value) {
     return value.kind == VALUE_FLOAT || value_is_integer(value) ||
-           (boxed_scalar(value) && ts_is_float(value.as.tensor->dtype));
+           (is_boxed_scalar(value) && ts_is_float(value.as.tensor->dtype));
 }
 
 bool value_has_floats(Value value) {
@@ -69,27 +69,34 @@ bool value_to_int(Value value, int64_t *result) {
     }
     if (!value_is_integer(value))
         return fail_expected("an integer", value);
-    return ts_force(value.as.tensor) && load_integer(value.as.tensor, 0, result);
+    if (!ts_force(value.as.tensor))
+        return false;
+    return load_integer(value.as.tensor, 0, result);
 }
 
 bool value_to_float(Value value, double *result) {
     if (!value_is_real(value))
         return fail_expected("a number", value);
-    if (value.kind != VALUE_TENSOR)
-        *result = value.kind == VALUE_INT ? (double)value.as.integer : value.as.number;
-    else if (ts_force(value.as.tensor))
-        *result = ts_load_f64(value.as.tensor->dtype, value.as.tensor->data);
-    else
+    if (value.kind != VALUE_TENSOR) {
+        *result = value_number(value);
+        return true;
+    }
+    if (!ts_force(value.as.tensor))
         return false;
+    *result = ts_load_f64(value.as.tensor->dtype, value.as.tensor->data);
     return true;
 }
 
 bool value_to_bool(Value value, bool *result) {
+    if (value.kind == VALUE_BOOL) {
+        *result = value.as.integer;
+        return true;
+    }
     if (!value_is_boolean(value))
         return fail_expected("one boolean", value);
-    if (value.kind == VALUE_TENSOR && !ts_force(value.as.tensor))
+    if (!ts_force(value.as.tensor))
         return false;
-    *result = value.kind == VALUE_BOOL ? value.as.integer : *value.as.tensor->data;
+    *result = *value.as.tensor->data;
     return true;
 }
 
@@ -102,24 +109,39 @@ bool value_to_string(Value value, String **result) {
     return true;
 }
 
+static bool set_rank(Shape *shape, int64_t rank) {
+    if (rank > TS_MAX_RANK)
+        return ts_fail("a tensor has at most %d axes, but %" PRId64 " are given", TS_MAX_RANK, rank);
+    shape->rank = (int)rank;
+    return true;
+}
+
+static bool tuple_to_shape(const Tuple *tuple, Shape *result) {
+    if (!set_rank(result, (int64_t)tuple->count))
+        return false;
+    for (int i = 0; i < result->rank; i++)
+        if (!value_to_int(tuple->items[i], &result->dim[i]))
+            return false;
+    return true;
+}
+
+static bool tensor_to_shape(Tensor *tensor, Shape *result) {
+    if (!set_rank(result, tensor->size) || !ts_force(tensor))
+        return false;
+    for (int i = 0; i < result->rank; i++)
+        if (!load_integer(tensor, i, &result->dim[i]))
+            return false;
+    return true;
+}
+
 bool value_to_shape(Value value, Shape *result) {
     if (!value_is_integer_list(value))
         return fail_expected("an integer, or a vector or tuple of integers", value);
-    if (value.kind == VALUE_INT) {
-        result->rank = 1;
-        result->dim[0] = value.as.integer;
-        return true;
-    }
-    bool tuple = value.kind == VALUE_TUPLE;
-    int64_t count = tuple ? (int64_t)value.as.tuple->count : value.as.tensor->size;
-    if (count > TS_MAX_RANK)
-        return ts_fail("a tensor has at most %d axes, but %" PRId64 " are given", TS_MAX_RANK, count);
-    if (!tuple && !ts_force(value.as.tensor))
-        return false;
-    result->rank = (int)count;
-    for (int i = 0; i < count; i++)
-        if (tuple ? !value_to_int(value.as.tuple->items[i], &result->dim[i])
-                  : !load_integer(value.as.tensor, i, &result->dim[i]))
-            return false;
+    if (value.kind == VALUE_TUPLE)
+        return tuple_to_shape(value.as.tuple, result);
+    if (value.kind == VALUE_TENSOR)
+        return tensor_to_shape(value.as.tensor, result);
+    result->rank = 1;
+    result->dim[0] = value.as.integer;
     return true;
 }

@@ -46,7 +46,8 @@ static ValuePhrase describe_tensor(const Tensor *tensor) {
         const String *string = *(String **)(void *)tensor->data;
         return phrase("the string %s", TS_QUOTE(ts_string_bytes(string), ts_string_length(string)));
     }
-    return phrase("%s %s tensor of shape %s", strchr("if", *dtype) ? "an" : "a", dtype, TS_SHOW(&tensor->shape));
+    const char *article = strchr("if", *dtype) ? "an" : "a"; // as they are spoken: an i64, an f32, a u8
+    return phrase("%s %s tensor of shape %s", article, dtype, TS_SHOW(&tensor->shape));
 }
 
 ValuePhrase value_describe(Value value) {
@@ -61,24 +62,42 @@ ValuePhrase value_describe(Value value) {
     case VALUE_BUILTIN: return phrase("the function `%s`", value.as.builtin->info.name);
     case VALUE_TUPLE:
         return phrase("a tuple of %zu item%s", value.as.tuple->count, plural((int64_t)value.as.tuple->count));
-    default: return phrase(value_is_action(value) ? "a %s action" : "a %s", value_type(value));
+    default:
+        if (value_is_action(value))
+            return phrase("a %s action", value_type(value));
+        return phrase("a %s", value_type(value));
     }
 }
 
+// Whether value_describe speaks of a tensor as a number, a boolean or a string.
+static bool is_described_by_its_element(Value value) {
+    if (value.kind == VALUE_TENSOR)
+        return value_is_string(value) && value.as.tensor->data;
+    return value_is_tensor(value);
+}
+
 ValuePhrase value_describe_kind(Value value) {
-    bool is_single =
-        value_is_tensor(value) && (value.kind != VALUE_TENSOR || (value_is_string(value) && value.as.tensor->data));
-    return is_single ? phrase("%s (a tensor)", VALUE_DESCRIBE(value)) : value_describe(value);
+    if (is_described_by_its_element(value))
+        return phrase("%s (a tensor)", VALUE_DESCRIBE(value));
+    return value_describe(value);
 }
 
 const char *value_hint(Value value) {
     if (value.kind == VALUE_REF)
         return HINT "read the variable with `!`, as in `v! + 1`";
-    return value_is_action(value) ? HINT "run the action with `!` or `<-` to get its result" : "";
+    if (value_is_action(value))
+        return HINT "run the action with `!` or `<-` to get its result";
+    return "";
+}
+
+size_t message_cause_length(const char *message) {
+    const char *hint = strstr(message, HINT);
+    if (!hint)
+        return strlen(message);
+    return (size_t)(hint - message);
 }
 
 void value_replace_hint(const char *hint) {
-    const char *message = ts_error_message(), *old = strstr(message, HINT);
-    int length = (int)(old ? (size_t)(old - message) : strlen(message));
-    ts_error_set(ts_error_status(), "%.*s" HINT "%s", length, message, hint);
+    const char *message = ts_error_message();
+    ts_error_set(ts_error_status(), "%.*s" HINT "%s", (int)message_cause_length(message), message, hint);
 }

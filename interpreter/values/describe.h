@@ -26,6 +26,9 @@ ValuePhrase value_describe_kind(Value value);
 // For an action or a Ref, a HINT that says how to get at its value; otherwise "".
 const char *value_hint(Value value);
 
+// The length of an error's message without its hint.
+size_t message_cause_length(const char *message);
+
 // Gives the current error this hint, in place of any that it has.
 void value_replace_hint(const char *hint);
 

@@ -14,20 +14,32 @@
 
 enum { MAX_FUNCTION_NAME = 64 };
 
+// The library's function of that name, in a namespace such as "text." or in "", if it takes an argument. Otherwise
+// NULL.
 static const LibraryName *find_function(Vm *vm, const char *space, const char *name) {
-    const LibraryTable *table = library_table(vm);
     char full[MAX_FUNCTION_NAME];
     int length = snprintf(full, sizeof full, "%s%s", space, name);
-    int id = length < MAX_FUNCTION_NAME ? table->find(table->context, full, (size_t)length) : -1;
-    const LibraryName *found = id < 0 ? NULL : table->describe(table->context, id);
-    return found && found->kind == LIBRARY_FUNCTION && found->signature.count > 0 ? found : NULL;
+    if (length >= MAX_FUNCTION_NAME)
+        return NULL;
+    const LibraryTable *table = library_table(vm);
+    int id = table->find(table->context, full, (size_t)length);
+    if (id < 0)
+        return NULL;
+    const LibraryName *found = table->describe(table->context, id);
+    if (!found || found->kind != LIBRARY_FUNCTION || found->signature.count == 0)
+        return NULL;
+    return found;
 }
 
-// Writes the parameters that a call needs after its first.
+// Writes the parameters that a call needs after its first, if there are any, between `before` and `after`.
 static void write_other_parameters(Sink *hint, const LibraryName *function, const char *before, const char *after) {
-    for (int i = 1; i < function->signature.required; i++)
-        ts_sink_printf(hint, "%s%s%s", i == 1 ? before : ", ", function->signature.names[i],
-                       i + 1 == function->signature.required ? after : "");
+    const Signature *signature = &function->signature;
+    if (signature->required < 2)
+        return;
+    ts_sink_printf(hint, "%s%s", before, signature->names[1]);
+    for (int i = 2; i < signature->required; i++)
+        ts_sink_printf(hint, ", %s", signature->names[i]);
+    ts_sink_text(hint, after);
 }
 
 static void write_call(Sink *hint, const LibraryName *function) {
@@ -36,43 +48,72 @@ static void write_call(Sink *hint, const LibraryName *function) {
     ts_sink_text(hint, ")`");
 }
 
-// Says what to write for a method or an attribute of NumPy, PyTorch or Python, if the name is one.
-static void hint_method(Vm *vm, Value value, const char *name, Sink *hint) {
-    const char *method = habit_of_method(name), *renamed = habit_of_name(name);
-    bool is_text = value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_STR;
-    const LibraryName *function = is_text ? find_function(vm, "text.", name) : NULL;
-    if (method && strcmp(method, "x") == 0) {
-        ts_sink_text(hint, HINT "leave it out: a tensor never changes, and serves as a number or a list as it is");
-    } else if (method) {
-        ts_sink_printf(hint, HINT "write `%s`", method);
-    } else if (function || (function = find_function(vm, "", name))) {
-        ts_sink_printf(hint, HINT "`%s` is a function: ", function->name);
-        write_call(hint, function);
-        ts_sink_printf(hint, " or `%s |> %s", function->signature.names[0], function->name);
-        write_other_parameters(hint, function, "(", ")");
-        ts_sink_byte(hint, '`');
-    } else if (renamed && (function = find_function(vm, "", renamed))) {
+// For `x.sum`, where the library has a function `sum`. Gives whether it has.
+static bool hint_function(Vm *vm, Value value, const char *name, Sink *hint) {
+    const LibraryName *function = NULL;
+    if (value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_STR)
+        function = find_function(vm, "text.", name);
+    if (!function)
+        function = find_function(vm, "", name);
+    if (!function)
+        return false;
+    ts_sink_printf(hint, HINT "`%s` is a function: ", function->name);
+    write_call(hint, function);
+    ts_sink_printf(hint, " or `%s |> %s", function->signature.names[0], function->name);
+    write_other_parameters(hint, function, "(", ")");
+    ts_sink_byte(hint, '`');
+    return true;
+}
+
+// For a method that tsl has under another name, or as an expression.
+static void hint_equivalent(Vm *vm, Value value, const char *name, Sink *hint) {
+    const char *equivalent = habit_of_name(name);
+    if (!equivalent)
+        return;
+    const LibraryName *function = find_function(vm, "", equivalent);
+    if (function) {
         ts_sink_text(hint, HINT);
         write_call(hint, function);
-    } else if (renamed && strchr(renamed, '(')) {
-        ts_sink_printf(hint, HINT "write `%s`",
-                       value.kind == VALUE_TUPLE && strcmp(name, "append") == 0 ? "(...xs, item)" : renamed);
+    } else if (strchr(equivalent, '(')) {
+        if (value.kind == VALUE_TUPLE && strcmp(name, "append") == 0)
+            equivalent = "(...xs, item)";
+        ts_sink_printf(hint, HINT "write `%s`", equivalent);
     }
 }
 
+// Says what to write for a method or an attribute of NumPy, PyTorch or Python, if the name is one.
+static void hint_method(Vm *vm, Value value, const char *name, Sink *hint) {
+    const char *method = habit_of_method(name);
+    if (method && strcmp(method, "x") == 0)
+        ts_sink_text(hint, HINT "leave it out: a tensor never changes, and serves as a number or a list as it is");
+    else if (method)
+        ts_sink_printf(hint, HINT "write `%s`", method);
+    else if (!hint_function(vm, value, name, hint))
+        hint_equivalent(vm, value, name, hint);
+}
+
+static bool is_tuple_of_records_with(Value value, const char *name) {
+    if (value.kind != VALUE_TUPLE || value.as.tuple->count == 0)
+        return false;
+    Value first = value.as.tuple->items[0];
+    return first.kind == VALUE_RECORD && record_find(first.as.record, name);
+}
+
+// Writes what follows the message that a value has no such field.
 static void hint_field(Vm *vm, Value value, const char *name, Sink *hint) {
-    const char *const *fields = value.kind == VALUE_NATIVE ? value.as.native->class->fields : NULL;
     if (*value_hint(value)) {
         ts_sink_text(hint, value_hint(value));
         return;
     }
-    if (value.kind == VALUE_TUPLE && value.as.tuple->count > 0 && value.as.tuple->items[0].kind == VALUE_RECORD &&
-        record_find(value.as.tuple->items[0].as.record, name)) {
+    if (is_tuple_of_records_with(value, name)) {
         ts_sink_text(hint, HINT "its items have; `collect(dataset.of(x))!` makes a table of a tuple of records");
         return;
     }
-    for (int i = 0; fields && fields[i]; i++)
-        ts_sink_printf(hint, "%s%s", i ? ", " : "; it has ", fields[i]);
+    if (value.kind == VALUE_NATIVE && value.as.native->class->fields) {
+        const char *const *fields = value.as.native->class->fields;
+        for (int i = 0; fields[i]; i++)
+            ts_sink_printf(hint, "%s%s", i ? ", " : "; it has ", fields[i]);
+    }
     if (value.kind != VALUE_RECORD)
         hint_method(vm, value, name, hint);
     else if (habit_of_record_method(name))

@@ -53,7 +53,9 @@ void *native_new(const NativeClass *class, size_t bytes, const Value *held, size
 
 // Takes over an object from native_new, and gives FAILED for NULL.
 static inline Value value_native(void *native) {
-    return native ? (Value){.kind = VALUE_NATIVE, .as.native = native} : FAILED;
+    if (!native)
+        return FAILED;
+    return (Value){.kind = VALUE_NATIVE, .as.native = native};
 }
 
 static inline bool value_is_dataset(Value value) {

@@ -4,6 +4,7 @@
 // tensor operation, which defines the operator.
 #include "interpreter/values/operators.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "interpreter/values/convert.h"
@@ -15,7 +16,7 @@
 static const struct {
     const char *symbol;
     Tensor *(*function)(Tensor *a, Tensor *b);
-} binary[OP_GE + 1] = {
+} binary_operators[OP_GE + 1] = {
     [OP_ADD] = {"+", ts_add},
     [OP_SUB] = {"-", ts_sub},
     [OP_MUL] = {"*", ts_mul},
@@ -46,46 +47,73 @@ static Value comparison(VmOpcode opcode, bool less, bool equal, bool greater) {
     }
 }
 
-// The next three give ABSENT where they have no answer.
-static Value on_integers(VmOpcode opcode, int64_t a, int64_t b) {
+// This and the next two give ABSENT where they leave the answer to the tensor operation, as for an overflow.
+static Value integer_operation(VmOpcode opcode, int64_t a, int64_t b) {
     int64_t result;
     switch (opcode) {
-    case OP_ADD: return __builtin_add_overflow(a, b, &result) ? ABSENT : value_int(result);
-    case OP_SUB: return __builtin_sub_overflow(a, b, &result) ? ABSENT : value_int(result);
-    case OP_MUL: return __builtin_mul_overflow(a, b, &result) ? ABSENT : value_int(result);
+    case OP_ADD:
+        if (__builtin_add_overflow(a, b, &result))
+            return ABSENT;
+        return value_int(result);
+    case OP_SUB:
+        if (__builtin_sub_overflow(a, b, &result))
+            return ABSENT;
+        return value_int(result);
+    case OP_MUL:
+        if (__builtin_mul_overflow(a, b, &result))
+            return ABSENT;
+        return value_int(result);
     case OP_DIV: return value_float((double)a / (double)b);
-    case OP_FLOOR_DIV: return b > 0 ? value_int(floor_quotient(a, b)) : ABSENT;
-    case OP_MOD: return b > 0 ? value_int(floor_remainder(a, b)) : ABSENT;
-    case OP_POW: return b == 2 ? on_integers(OP_MUL, a, a) : ABSENT;
+    case OP_FLOOR_DIV:
+        if (b <= 0)
+            return ABSENT;
+        return value_int(floor_quotient(a, b));
+    case OP_MOD:
+        if (b <= 0)
+            return ABSENT;
+        return value_int(floor_remainder(a, b));
+    case OP_POW:
+        if (b != 2)
+            return ABSENT;
+        return integer_operation(OP_MUL, a, a);
     default: return comparison(opcode, b > a, a == b, a > b);
     }
 }
 
-static Value on_floats(VmOpcode opcode, double a, double b) {
+static Value float_operation(VmOpcode opcode, double a, double b) {
     switch (opcode) {
     case OP_ADD: return value_float(a + b);
     case OP_SUB: return value_float(a - b);
     case OP_MUL: return value_float(a * b);
     case OP_DIV: return value_float(a / b);
-    case OP_POW: return b == 2 ? value_float(a * a) : a > 0 ? value_float(pow(a, b)) : ABSENT;
+    case OP_POW:
+        if (b == 2)
+            return value_float(a * a);
+        if (a > 0)
+            return value_float(pow(a, b));
+        return ABSENT;
     default: return comparison(opcode, b > a, a == b, a > b);
     }
 }
 
+// Whether it is an unboxed number that a double holds exactly.
 static bool is_exact_float(Value value) {
     const int64_t limit = (int64_t)1 << 53;
     return value.kind == VALUE_FLOAT ||
            (value.kind == VALUE_INT && value.as.integer >= -limit && value.as.integer <= limit);
 }
 
-static Value on_unboxed(VmOpcode opcode, Value a, Value b) {
+static Value unboxed_operation(VmOpcode opcode, Value a, Value b) {
     if (a.kind == VALUE_INT && b.kind == VALUE_INT)
-        return on_integers(opcode, a.as.integer, b.as.integer);
+        return integer_operation(opcode, a.as.integer, b.as.integer);
     if (is_exact_float(a) && is_exact_float(b))
-        return on_floats(opcode, a.kind == VALUE_INT ? (double)a.as.integer : a.as.number,
-                         b.kind == VALUE_INT ? (double)b.as.integer : b.as.number);
-    if (a.kind == VALUE_BOOL && b.kind == VALUE_BOOL && (opcode == OP_AND || opcode == OP_OR))
-        return value_bool(opcode == OP_AND ? a.as.integer & b.as.integer : a.as.integer | b.as.integer);
+        return float_operation(opcode, value_number(a), value_number(b));
+    if (a.kind != VALUE_BOOL || b.kind != VALUE_BOOL)
+        return ABSENT;
+    if (opcode == OP_AND)
+        return value_bool(a.as.integer & b.as.integer);
+    if (opcode == OP_OR)
+        return value_bool(a.as.integer | b.as.integer);
     return ABSENT;
 }
 
@@ -94,63 +122,91 @@ static const char *operand_hint(VmOpcode opcode, Value operand) {
         return HINT "join tuples with `(...a, ...b)`, or add their leaves with `tree_map(a, b, add)`";
     if (!tree_is_leaf(operand))
         return HINT "use `tree_map` to apply it to each leaf";
-    return value_is_function(operand) ? HINT "call the function, as in `f(x)`" : value_hint(operand);
+    if (value_is_function(operand))
+        return HINT "call the function, as in `f(x)`";
+    return value_hint(operand);
 }
 
-__attribute__((noinline)) static Value on_others(VmOpcode opcode, Value a, Value b) {
-    bool equal;
-    if (opcode == OP_EQ || opcode == OP_NE)
-        return tree_equal(a, b, &equal) ? value_bool(equal == (opcode == OP_EQ)) : FAILED;
-    Value wrong = value_is_tensor(a) ? b : a;
-    return value_fail("`%s` takes tensors, but its %s operand is %s%s", binary[opcode].symbol,
-                      value_is_tensor(a) ? "right" : "left", VALUE_DESCRIBE(wrong), operand_hint(opcode, wrong));
+static Value fail_operand(VmOpcode opcode, const char *side, Value operand) {
+    return value_fail("`%s` takes tensors, but its %s operand is %s%s", binary_operators[opcode].symbol, side,
+                      VALUE_DESCRIBE(operand), operand_hint(opcode, operand));
+}
+
+// Only `==` and `!=` take other values. It is not inlined, so that the common path does not set up its large frame.
+__attribute__((noinline)) static Value non_tensor_operation(VmOpcode opcode, Value a, Value b) {
+    if (opcode == OP_EQ || opcode == OP_NE) {
+        bool equal;
+        if (!tree_equal(a, b, &equal))
+            return FAILED;
+        return value_bool(equal == (opcode == OP_EQ));
+    }
+    if (!value_is_tensor(a))
+        return fail_operand(opcode, "left", a);
+    return fail_operand(opcode, "right", b);
 }
 
 // For the operators that Python has between a string and a number.
 __attribute__((cold, noinline)) static Value fail_on_string(VmOpcode opcode, Value string) {
-    return value_fail("`%s` cannot combine %s with a number" HINT "%s", binary[opcode].symbol, VALUE_DESCRIBE(string),
-                      opcode == OP_MUL ? "repeat a string with `text.join(fill([n], s))`, or read a number from it "
-                                         "with `text.number(s)`"
-                                       : "put a number in a string with `f\"{x}\"`, or read one from it with "
-                                         "`text.number(s)`");
+    const char *hint = "put a number in a string with `f\"{x}\"`, or read one from it with `text.number(s)`";
+    if (opcode == OP_MUL)
+        hint = "repeat a string with `text.join(fill([n], s))`, or read a number from it with `text.number(s)`";
+    return value_fail("`%s` cannot combine %s with a number" HINT "%s", binary_operators[opcode].symbol,
+                      VALUE_DESCRIBE(string), hint);
 }
 
-// A number in arithmetic with a strong float is boxed in that dtype, which saves the operation a cast.
-static Tensor *box(VmOpcode opcode, Value value, Value other) {
-    const Tensor *like = other.kind == VALUE_TENSOR ? other.as.tensor : NULL;
-    if (!like || like->weak || (like->dtype != TS_F32 && like->dtype != TS_F64) || opcode > OP_DIV ||
-        !is_exact_float(value))
+static bool is_strong_float(Value value) {
+    if (value.kind != VALUE_TENSOR || value.as.tensor->weak)
+        return false;
+    return value.as.tensor->dtype == TS_F32 || value.as.tensor->dtype == TS_F64;
+}
+
+// A number in `+ - * /` with a strong float is boxed in that dtype, which saves the operation a cast.
+static Tensor *box_operand(VmOpcode opcode, Value value, Value other) {
+    if (!is_strong_float(other) || opcode > OP_DIV || !is_exact_float(value))
         return value_to_tensor(value);
+    const Tensor *like = other.as.tensor;
     Tensor *tensor = ts_new(ts_type(like), &ts_scalar_shape);
     if (tensor)
-        ts_store_f64(like->dtype, tensor->data, value.kind == VALUE_INT ? (double)value.as.integer : value.as.number);
+        ts_store_f64(like->dtype, tensor->data, value_number(value));
     return tensor;
 }
 
 Value operator_binary(VmOpcode opcode, Value a, Value b) {
+    assert(opcode >= OP_ADD && opcode <= OP_GE);
     if (a.kind == VALUE_TENSOR && b.kind == VALUE_TENSOR)
-        return value_tensor(binary[opcode].function(a.as.tensor, b.as.tensor));
+        return value_tensor(binary_operators[opcode].function(a.as.tensor, b.as.tensor));
     if (!value_is_tensor(a) || !value_is_tensor(b))
-        return on_others(opcode, a, b);
-    Value result = on_unboxed(opcode, a, b);
+        return non_tensor_operation(opcode, a, b);
+    Value result = unboxed_operation(opcode, a, b);
     if (result.kind != VALUE_ABSENT)
         return result;
-    if ((opcode == OP_ADD || opcode == OP_MUL || opcode == OP_MOD) && (value_is_string(a) || value_is_string(b)))
-        return fail_on_string(opcode, value_is_string(a) ? a : b);
-    Tensor *x = box(opcode, a, b), *y = box(opcode, b, a);
-    result = x && y ? value_tensor(binary[opcode].function(x, y)) : FAILED;
+    if (opcode == OP_ADD || opcode == OP_MUL || opcode == OP_MOD) {
+        if (value_is_string(a))
+            return fail_on_string(opcode, a);
+        if (value_is_string(b))
+            return fail_on_string(opcode, b);
+    }
+    Tensor *x = box_operand(opcode, a, b);
+    Tensor *y = box_operand(opcode, b, a);
+    result = FAILED;
+    if (x && y)
+        result = value_tensor(binary_operators[opcode].function(x, y));
     ts_release(x);
     ts_release(y);
     return result;
 }
 
 Value operator_add_moved(Value a, Value b) {
-    String **text = a.kind == VALUE_TENSOR ? ts_unique_string(a.as.tensor) : NULL, *piece;
+    String **text = value_unique_string(a);
+    // In `s + s`, growing the string would move the bytes that are being appended.
     if (!text || !value_is_string(b) || b.as.tensor == a.as.tensor || ts_is_traced(b.as.tensor))
         return operator_binary(OP_ADD, a, b);
-    return value_to_string(b, &piece) && ts_string_append(text, ts_string_bytes(piece), ts_string_length(piece))
-               ? value_retain(a)
-               : FAILED;
+    String *piece;
+    if (!value_to_string(b, &piece))
+        return FAILED;
+    if (!ts_string_append(text, ts_string_bytes(piece), ts_string_length(piece)))
+        return FAILED;
+    return value_retain(a);
 }
 
 bool operator_condition(Value value, bool *truth) {
@@ -167,18 +223,25 @@ bool operator_condition(Value value, bool *truth) {
 }
 
 Value operator_unary(VmOpcode opcode, Value x) {
-    bool truth;
-    if (opcode == OP_NOT)
-        return operator_condition(x, &truth) ? value_bool(!truth) : FAILED;
-    if (opcode == OP_NEGATE && x.kind == VALUE_FLOAT)
+    assert(opcode == OP_NEGATE || opcode == OP_INVERT || opcode == OP_NOT);
+    if (opcode == OP_NOT) {
+        bool truth;
+        if (!operator_condition(x, &truth))
+            return FAILED;
+        return value_bool(!truth);
+    }
+    bool negates = opcode == OP_NEGATE;
+    if (negates && x.kind == VALUE_FLOAT)
         return value_float(-x.as.number);
-    if (opcode == OP_NEGATE && x.kind == VALUE_INT && x.as.integer != INT64_MIN)
+    if (negates && x.kind == VALUE_INT && x.as.integer != INT64_MIN)
         return value_int(-x.as.integer);
     if (!value_is_tensor(x))
-        return value_fail("`%s` takes a tensor, got %s%s", opcode == OP_NEGATE ? "-" : "~", VALUE_DESCRIBE(x),
+        return value_fail("`%s` takes a tensor, got %s%s", negates ? "-" : "~", VALUE_DESCRIBE(x),
                           operand_hint(opcode, x));
     Tensor *tensor = value_to_tensor(x);
-    Value result = tensor ? value_tensor(opcode == OP_NEGATE ? ts_neg(tensor) : ts_not(tensor)) : FAILED;
+    if (!tensor)
+        return FAILED;
+    Tensor *result = negates ? ts_neg(tensor) : ts_not(tensor);
     ts_release(tensor);
-    return result;
+    return value_tensor(result);
 }

@@ -1,6 +1,7 @@
 // Records, and the layouts of keys that they share.
 #include "interpreter/values/record.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "lang/hints/suggest.h"
@@ -9,33 +10,39 @@
 
 enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, MAX_KEYS_LISTED = 8 };
 
+// Enters a key in the hash table, which is open-addressed and at most half full.
 static void index_key(Layout *layout, size_t position) {
-    size_t mask = 2 * layout->capacity - 1, slot = layout->keys[position].hash & mask;
+    assert(position < layout->capacity);
+    size_t mask = 2 * layout->capacity - 1;
+    size_t slot = layout->keys[position].hash & mask;
     while (layout->slots[slot])
         slot = (slot + 1) & mask;
     layout->slots[slot] = (uint32_t)position + 1;
 }
 
-// A layout with the keys of `from`, if there is one, and room for at least one more.
-static Layout *layout_copy(const Layout *from) {
-    size_t count = from ? from->count : 0, capacity = FIRST_CAPACITY;
+// A layout with these keys, and room for at least one more.
+static Layout *layout_new(const Key *keys, size_t count) {
     if (count >= MAX_KEYS)
         return ts_fail_null("a record has at most %d keys", MAX_KEYS);
+    size_t capacity = FIRST_CAPACITY;
     while (capacity <= count)
         capacity *= 2;
     Layout *layout = ts_alloc_zeroed(1, sizeof *layout + capacity * (sizeof(Key) + 2 * sizeof(uint32_t)));
     if (!layout)
         return NULL;
-    *layout = (Layout){1, count, capacity, (uint32_t *)(layout->keys + capacity)};
+    *layout = (Layout){.refs = 1, .count = count, .capacity = capacity, .slots = (uint32_t *)(layout->keys + capacity)};
     for (size_t i = 0; i < count; i++) {
-        layout->keys[i] = (Key){ts_string_retain(from->keys[i].name), from->keys[i].hash};
+        layout->keys[i] = (Key){ts_string_retain(keys[i].name), keys[i].hash};
         index_key(layout, i);
     }
     return layout;
 }
 
 void layout_release(Layout *layout) {
-    if (!layout || --layout->refs)
+    if (!layout)
+        return;
+    assert(layout->refs > 0);
+    if (--layout->refs > 0)
         return;
     for (size_t i = 0; i < layout->count; i++)
         ts_string_release(layout->keys[i].name);
@@ -78,13 +85,16 @@ Value record_with_layout(Layout *layout) {
 }
 
 Value record_new(void) {
-    Layout *layout = layout_copy(NULL);
-    Value record = layout ? record_with_layout(layout) : FAILED;
+    Layout *layout = layout_new(NULL, 0);
+    if (!layout)
+        return FAILED;
+    Value record = record_with_layout(layout);
     layout_release(layout);
     return record;
 }
 
 static bool make_unique(Value *record) {
+    assert(record->kind == VALUE_RECORD);
     if (value_is_unique(*record))
         return true;
     const Record *old = record->as.record;
@@ -104,19 +114,29 @@ bool record_own(Value *record) {
     return true;
 }
 
-// Adds a key with the value none to a unique record.
+// Makes room for one more key in a layout that only this record has.
+static bool reserve_key(Record *record) {
+    if (record->layout->refs == 1 && record->count < record->layout->capacity)
+        return true;
+    Layout *layout = layout_new(record->layout->keys, record->layout->count);
+    if (!layout)
+        return false;
+    layout_release(record->layout);
+    record->layout = layout;
+    return true;
+}
+
+// Adds a key with the value none.
 static bool add_key(Value *value, const Key *key) {
+    assert(value_is_unique(*value));
     Record *record = value->as.record;
-    if (record->layout->refs > 1 || record->count == record->layout->capacity) {
-        Layout *layout = layout_copy(record->layout);
-        if (!layout)
-            return false;
-        layout_release(record->layout);
-        record->layout = layout;
-    }
+    if (!reserve_key(record))
+        return false;
     Layout *layout = record->layout;
+    assert(layout->count == record->count);
     if (record->count == record->capacity) {
-        if (!(record = ts_realloc(record, sizeof *record + layout->capacity * sizeof(Value))))
+        record = ts_realloc(record, sizeof *record + layout->capacity * sizeof(Value));
+        if (!record)
             return false;
         record->capacity = layout->capacity;
         value->as.record = record;
@@ -127,19 +147,33 @@ static bool add_key(Value *value, const Key *key) {
     return true;
 }
 
-bool record_set_key(Value *record, const Key *key, Value value) {
-    if (!value_failed(*record) && !value_failed(value) && make_unique(record)) {
-        int64_t position = layout_find_key(record->as.record->layout, key);
-        if (position >= 0 || add_key(record, key)) {
-            Record *target = record->as.record;
-            if (position >= 0 && position < target->object.detached)
-                target->object.detached = (uint32_t)position;
-            value_replace(&target->values[position >= 0 ? (size_t)position : target->count - 1], value);
-            return true;
-        }
+// Makes the record unique, and gives the place of a key's value, after adding the key if it is new. NULL on failure.
+static Value *writable_place(Value *record, const Key *key) {
+    if (!make_unique(record))
+        return NULL;
+    int64_t position = layout_find_key(record->as.record->layout, key);
+    if (position < 0) {
+        position = (int64_t)record->as.record->count;
+        if (!add_key(record, key))
+            return NULL;
     }
-    value_release(value);
-    return false;
+    Record *target = record->as.record;
+    // The new value may have a history, so tree_detach must look at it.
+    if (position < target->object.detached)
+        target->object.detached = (uint32_t)position;
+    return &target->values[position];
+}
+
+bool record_set_key(Value *record, const Key *key, Value value) {
+    Value *place = NULL;
+    if (!value_failed(*record) && !value_failed(value))
+        place = writable_place(record, key);
+    if (!place) {
+        value_release(value);
+        return false;
+    }
+    value_replace(place, value);
+    return true;
 }
 
 bool record_set_string(Value *record, String *key, Value value) {
@@ -148,7 +182,9 @@ bool record_set_string(Value *record, String *key, Value value) {
 }
 
 bool record_set_bytes(Value *record, const char *key, size_t length, Value value) {
-    String *name = value_failed(*record) || value_failed(value) ? NULL : ts_string_new(key, length);
+    String *name = NULL;
+    if (!value_failed(*record) && !value_failed(value))
+        name = ts_string_new(key, length);
     if (!name) {
         value_release(value);
         return false;
@@ -164,6 +200,7 @@ bool record_set(Value *record, const char *key, Value value) {
 
 Value record_of(const RecordEntry *entries, size_t count) {
     Value record = record_new();
+    // The loop goes on after a failure, since record_set is what releases the remaining values.
     for (size_t i = 0; i < count; i++)
         if (!record_set(&record, entries[i].key, entries[i].value))
             value_replace(&record, FAILED);
@@ -172,7 +209,9 @@ Value record_of(const RecordEntry *entries, size_t count) {
 
 Value *record_find(Record *record, const char *key) {
     int64_t position = layout_find(record->layout, key, strlen(key));
-    return position < 0 ? NULL : &record->values[position];
+    if (position < 0)
+        return NULL;
+    return &record->values[position];
 }
 
 Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length, const char *hint) {

@@ -5,6 +5,8 @@
 #ifndef INTERPRETER_VALUES_RECORD_H
 #define INTERPRETER_VALUES_RECORD_H
 
+#include <assert.h>
+
 #include "interpreter/values/value.h"
 
 typedef struct {
@@ -59,6 +61,7 @@ void layout_release(Layout *layout);
 Value *record_find(Record *record, const char *key);
 
 static inline String *record_key(const Record *record, size_t position) {
+    assert(position < record->count);
     return record->layout->keys[position].name;
 }
 

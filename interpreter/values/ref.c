@@ -1,6 +1,7 @@
 // Variables.
 #include "interpreter/values/ref.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "interpreter/values/convert.h"
@@ -10,13 +11,18 @@
 #include "tensor/core/utf8.h"
 
 // Takes the value over.
-static Value make(Vm *vm, Value value, Value name, bool fixed) {
-    Ref *ref = value_failed(value) ? NULL : ts_alloc(sizeof *ref);
-    if (!ref) {
-        value_release(value);
+static Value ref_make(Vm *vm, Value value, Value name, bool fixed) {
+    if (value_failed(value))
         return FAILED;
-    }
-    *ref = (Ref){{.refs = 1, .kind = VALUE_REF}, value, value_retain(name), fixed, .next = vm->refs, .link = &vm->refs};
+    Ref *ref = ts_alloc(sizeof *ref);
+    if (!ref)
+        return value_abandon(value);
+    *ref = (Ref){.object = {.refs = 1, .kind = VALUE_REF},
+                 .value = value,
+                 .name = value_retain(name),
+                 .fixed = fixed,
+                 .next = vm->refs,
+                 .link = &vm->refs};
     if (ref->next)
         ref->next->link = &ref->next;
     vm->refs = ref;
@@ -27,9 +33,12 @@ static Value make(Vm *vm, Value value, Value name, bool fixed) {
     return (Value){.kind = VALUE_REF, .as.ref = ref};
 }
 
-static void unlist(Ref *ref) {
-    if (ref->link)
-        *ref->link = ref->next;
+// Takes a variable out of its VM's list, unless ref_clear_all has.
+static void unlink_ref(Ref *ref) {
+    if (!ref->link)
+        return;
+    assert(*ref->link == ref);
+    *ref->link = ref->next;
     if (ref->next)
         ref->next->link = ref->link;
     ref->next = NULL;
@@ -37,7 +46,7 @@ static void unlist(Ref *ref) {
 }
 
 void ref_finish(Ref *ref) {
-    unlist(ref);
+    unlink_ref(ref);
     value_release(ref->value);
     value_release(ref->name);
 }
@@ -45,22 +54,32 @@ void ref_finish(Ref *ref) {
 void ref_clear_all(Vm *vm) {
     while (vm->refs) {
         Ref *ref = vm->refs;
-        unlist(ref);
+        unlink_ref(ref);
         value_replace(&ref->value, NONE);
     }
 }
 
 Value ref_new(Vm *vm, Value value) {
-    return make(vm, tree_detach(value), NONE, false);
+    return ref_make(vm, tree_detach(value), NONE, false);
 }
 
-// Converts as an operand is converted, and gives the value alone.
-static Value stored(Tensor *x, DType dtype) {
-    Tensor *plain = ts_detach(x), *converted = ts_coerce(plain, ts_strong(dtype));
+// Converts as an operand is converted, and gives the result computed and without history.
+static Value to_stored(Tensor *x, DType dtype) {
+    Tensor *plain = ts_detach(x);
+    Tensor *converted = ts_coerce(plain, ts_strong(dtype));
     Value result = value_tensor(ts_detach(converted));
     ts_release(converted);
     ts_release(plain);
     return result;
+}
+
+// Weak floats become single precision, as they do in `tensor`.
+static DType strong_dtype(const Tensor *x) {
+    if (x->weak && x->dtype == TS_F64)
+        return TS_F32;
+    if (x->weak && x->dtype == TS_C128)
+        return TS_C64;
+    return x->dtype;
 }
 
 static Value strong_leaf(void *context, Value leaf) {
@@ -70,18 +89,17 @@ static Value strong_leaf(void *context, Value leaf) {
     Tensor *x = value_to_tensor(leaf);
     if (!x)
         return FAILED;
-    DType narrow = x->dtype == TS_F64 ? TS_F32 : x->dtype == TS_C128 ? TS_C64 : x->dtype;
-    Value result = stored(x, x->weak ? narrow : x->dtype);
+    Value result = to_stored(x, strong_dtype(x));
     ts_release(x);
     return result;
 }
 
 Value ref_new_fixed(Vm *vm, Value tree, Value name) {
-    return make(vm, tree_map(tree, strong_leaf, NULL), name, true);
+    return ref_make(vm, tree_map(tree, strong_leaf, NULL), name, true);
 }
 
 Value ref_new_unwritten(Vm *vm, DType dtype, const Shape *shape, Value name) {
-    Value ref = make(vm, ABSENT, name, true);
+    Value ref = ref_make(vm, ABSENT, name, true);
     if (!value_failed(ref)) {
         ref.as.ref->dtype = dtype;
         ts_shape_copy(&ref.as.ref->shape, shape);
@@ -89,7 +107,7 @@ Value ref_new_unwritten(Vm *vm, DType dtype, const Shape *shape, Value name) {
     return ref;
 }
 
-static ValuePhrase title(const Ref *ref) {
+static ValuePhrase ref_title(const Ref *ref) {
     ValuePhrase phrase = {"the variable"};
     String *name;
     if (ref->name.kind != VALUE_NONE && value_to_string(ref->name, &name))
@@ -102,7 +120,7 @@ Value ref_read(const Ref *ref) {
     if (ref->value.kind == VALUE_ABSENT)
         return value_fail("%s is read before it has been written" HINT
                           "`assign` it first, or make it with `initialized_variable` or `zero_initialized_variable`",
-                          title(ref).text);
+                          ref_title(ref).text);
     return value_retain(ref->value);
 }
 
@@ -112,32 +130,47 @@ static bool dtype_takes(DType dtype, DType given) {
            (dtype != TS_STR && ts_dtypes[given].kind <= ts_dtypes[dtype].kind);
 }
 
-static Value fit(const Ref *ref, DType dtype, const Shape *shape, Value value) {
-    Tensor *x = value_is_tensor(value) ? value_to_tensor(value) : NULL;
-    Value result = FAILED;
-    if (x && ts_shape_equal(&x->shape, shape) && dtype_takes(dtype, x->dtype))
-        result = stored(x, dtype);
-    else if (x || !value_is_tensor(value))
-        ts_error_set(TS_INVALID, "%s holds %s of shape %s, and cannot take %s%s", title(ref).text, ts_dtype_name(dtype),
-                     TS_SHOW(shape), VALUE_DESCRIBE(value), value_hint(value));
+static Value fail_to_fit(const Ref *ref, DType dtype, const Shape *shape, Value value) {
+    return value_fail("%s holds %s of shape %s, and cannot take %s%s", ref_title(ref).text, ts_dtype_name(dtype),
+                      TS_SHOW(shape), VALUE_DESCRIBE(value), value_hint(value));
+}
+
+// What a fixed variable stores for a value, in a place that has this dtype and shape.
+static Value convert_to_fit(const Ref *ref, DType dtype, const Shape *shape, Value value) {
+    if (!value_is_tensor(value))
+        return fail_to_fit(ref, dtype, shape, value);
+    Tensor *x = value_to_tensor(value);
+    if (!x)
+        return FAILED;
+    Value result;
+    if (ts_shape_equal(&x->shape, shape) && dtype_takes(dtype, x->dtype))
+        result = to_stored(x, dtype);
+    else
+        result = fail_to_fit(ref, dtype, shape, value);
     ts_release(x);
     return result;
 }
 
-static Value fit_leaf(void *context, const Value *pair) {
+static Value convert_leaf_to_fit(void *context, const Value *pair) {
     const Ref *ref = *(const Ref **)context;
-    if (pair[0].kind == VALUE_TENSOR)
-        return fit(ref, pair[0].as.tensor->dtype, &pair[0].as.tensor->shape, pair[1]);
-    if (pair[0].kind == VALUE_BOOL)
-        return fit(ref, TS_BOOL, &ts_scalar_shape, pair[1]);
-    if (pair[1].kind != VALUE_NONE)
-        return value_fail("%s holds none where the new value has %s", title(ref).text, VALUE_DESCRIBE(pair[1]));
+    Value old = pair[0];
+    Value given = pair[1];
+    if (old.kind == VALUE_TENSOR)
+        return convert_to_fit(ref, old.as.tensor->dtype, &old.as.tensor->shape, given);
+    if (old.kind == VALUE_BOOL)
+        return convert_to_fit(ref, TS_BOOL, &ts_scalar_shape, given);
+    // Only weak numbers are unboxed, and a fixed variable holds none of those.
+    assert(old.kind == VALUE_NONE);
+    if (given.kind != VALUE_NONE)
+        return value_fail("%s holds none where the new value has %s", ref_title(ref).text, VALUE_DESCRIBE(given));
     return NONE;
 }
 
 static Value read_leaf(void *context, Value leaf) {
     (void)context;
-    return leaf.kind == VALUE_REF ? ref_read(leaf.as.ref) : value_retain(leaf);
+    if (leaf.kind == VALUE_REF)
+        return ref_read(leaf.as.ref);
+    return value_retain(leaf);
 }
 
 Value ref_read_tree(Value tree) {
@@ -148,8 +181,8 @@ Value ref_prepare(const Ref *ref, Value value) {
     if (!ref->fixed)
         return tree_detach(value);
     if (ref->value.kind == VALUE_ABSENT || ref->value.kind == VALUE_TENSOR)
-        return fit(ref, ref->dtype, &ref->shape, value);
-    return tree_map_many((const Value[]){ref->value, value}, 2, fit_leaf, &ref);
+        return convert_to_fit(ref, ref->dtype, &ref->shape, value);
+    return tree_map_many((const Value[]){ref->value, value}, 2, convert_leaf_to_fit, &ref);
 }
 
 bool ref_write(Ref *ref, Value value) {

@@ -1,6 +1,7 @@
 // Sequences: taking tuples and tensors apart, and stacking values into a tensor.
 #include "interpreter/values/sequence.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <string.h>
 
@@ -13,9 +14,10 @@
 #define TUPLE_HINT HINT "`[…]` makes one tensor; for unlike things use a tuple, `(a, b)`"
 
 const char *sequence_hint(Value value) {
-    return value.kind == VALUE_RECORD ? HINT
-               "a record's parts are `keys(r)`, `values(r)` and `items(r)`; a table's rows are `dataset.slices(r)`"
-                                      : value_hint(value);
+    if (value.kind == VALUE_RECORD)
+        return HINT
+            "a record's parts are `keys(r)`, `values(r)` and `items(r)`; a table's rows are `dataset.slices(r)`";
+    return value_hint(value);
 }
 
 bool sequence_length(Value sequence, int64_t *length) {
@@ -29,10 +31,16 @@ bool sequence_length(Value sequence, int64_t *length) {
     return true;
 }
 
-Value value_part(Tensor *part) {
+static bool is_small_view_of_large_buffer(const Tensor *part) {
     enum { MAX_COPIED_BYTES = 1024, MIN_SOURCE_BYTES = 16 << 10 };
-    if (!part || !part->data || part->origin || !part->buffer || ts_bytes(part) > MAX_COPIED_BYTES ||
-        part->buffer->bytes < MIN_SOURCE_BYTES || (ts_rank(part) == 0 && value_can_unbox(part)))
+    return part->data && part->buffer && ts_bytes(part) <= MAX_COPIED_BYTES && part->buffer->bytes >= MIN_SOURCE_BYTES;
+}
+
+Value value_part(Tensor *part) {
+    if (!part)
+        return FAILED;
+    // A copy would lose a history, and an element that is unboxed is copied anyway.
+    if (part->origin || !is_small_view_of_large_buffer(part) || (ts_rank(part) == 0 && value_can_unbox(part)))
         return value_tensor(part);
     Tensor *copy = ts_duplicate(part);
     ts_release(part);
@@ -40,43 +48,59 @@ Value value_part(Tensor *part) {
 }
 
 Value sequence_item(Value sequence, int64_t position) {
-    if (sequence.kind == VALUE_TUPLE)
+    if (sequence.kind == VALUE_TUPLE) {
+        assert((size_t)position < sequence.as.tuple->count);
         return value_retain(sequence.as.tuple->items[position]);
+    }
+    assert(sequence.kind == VALUE_TENSOR);
     Tensor *x = sequence.as.tensor;
+    assert(position >= 0 && position < ts_dim(x, 0));
     if (ts_rank(x) > 1 || !x->data || ts_is_traced(x))
         return value_part(ts_select(x, 0, position));
+
+    // An element of a known vector is read directly, which is much cheaper than an operation.
     const char *element = x->data + position * x->strides[0] * ts_dtype_size(x->dtype);
-    return value_can_unbox(x) ? value_from_element(x->dtype, element)
-                              : value_tensor(ts_from_data(ts_type(x), &ts_scalar_shape, element));
+    if (value_can_unbox(x))
+        return value_from_element(x->dtype, element);
+    return value_tensor(ts_from_data(ts_type(x), &ts_scalar_shape, element));
 }
 
 Value sequence_to_tuple(Value sequence) {
     if (sequence.kind == VALUE_TUPLE)
         return value_retain(sequence);
     int64_t length;
-    Value tuple = sequence_length(sequence, &length) ? tuple_new((size_t)length) : FAILED;
-    for (int64_t i = 0; !value_failed(tuple) && i < length; i++)
-        if (!ts_keep_going() || value_failed(tuple.as.tuple->items[i] = sequence_item(sequence, i)))
-            value_replace(&tuple, FAILED);
+    if (!sequence_length(sequence, &length))
+        return FAILED;
+    Value tuple = tuple_new((size_t)length);
+    if (value_failed(tuple))
+        return FAILED;
+    for (int64_t i = 0; i < length; i++) {
+        if (!ts_keep_going())
+            return value_abandon(tuple);
+        if (!tuple_fill(tuple, (size_t)i, sequence_item(sequence, i)))
+            return FAILED;
+    }
     return tuple;
 }
 
+// For items that are all unboxed.
 static Value stack_numbers(const Value *items, size_t count, DType dtype) {
     Tensor *result = ts_new((ElementType){dtype, dtype != TS_BOOL}, TS_SHAPE((int64_t)count));
-    for (size_t i = 0; result && i < count; i++) {
+    if (!result)
+        return FAILED;
+    for (size_t i = 0; i < count; i++) {
         if (dtype == TS_BOOL)
             result->data[i] = (char)items[i].as.integer;
         else if (dtype == TS_I64)
             ((int64_t *)(void *)result->data)[i] = items[i].as.integer;
         else
-            ((double *)(void *)result->data)[i] =
-                items[i].kind == VALUE_INT ? (double)items[i].as.integer : items[i].as.number;
+            ((double *)(void *)result->data)[i] = value_number(items[i]);
     }
     return value_tensor(result);
 }
 
 // Whether two parts fit together, leaving out the axes before `first`.
-static bool alike(const Tensor *a, const Tensor *b, int first) {
+static bool fit_together(const Tensor *a, const Tensor *b, int first) {
     if (ts_rank(a) != ts_rank(b) || (a->dtype == TS_STR) != (b->dtype == TS_STR))
         return false;
     for (int axis = first; axis < ts_rank(a); axis++)
@@ -88,8 +112,10 @@ static bool alike(const Tensor *a, const Tensor *b, int first) {
 static Tensor *element_tensor(Value item) {
     if (value_is_tensor(item))
         return value_to_tensor(item);
-    return ts_fail_null("a tensor's elements must be tensors, but one is %s%s", VALUE_DESCRIBE(item),
-                        *value_hint(item) ? value_hint(item) : TUPLE_HINT);
+    const char *hint = value_hint(item);
+    if (!*hint)
+        hint = TUPLE_HINT;
+    return ts_fail_null("a tensor's elements must be tensors, but one is %s%s", VALUE_DESCRIBE(item), hint);
 }
 
 static Tensor *spread_tensor(Value part) {
@@ -99,33 +125,48 @@ static Tensor *spread_tensor(Value part) {
     if (part.kind == VALUE_TENSOR)
         return ts_retain(part.as.tensor);
     Value stacked = sequence_stack(part.as.tuple->items, part.as.tuple->count);
-    return value_failed(stacked) ? NULL : stacked.as.tensor;
+    if (value_failed(stacked))
+        return NULL;
+    assert(stacked.kind == VALUE_TENSOR); // It has an axis, so it is never unboxed.
+    return stacked.as.tensor;
 }
 
 // `[]` has no elements that could say what their shape and dtype are, so it goes with anything.
-static bool is_bare_empty(const Tensor *x) {
+static bool is_untyped_empty(const Tensor *x) {
     return x->weak && ts_rank(x) == 1 && x->size == 0;
 }
 
-static Value join(const Value *items, size_t count, bool spread) {
-    if (count > INT_MAX)
-        return value_fail("a tensor can be made of at most %d parts, not %zu", INT_MAX, count);
-    Tensor **parts = ts_alloc_array(count, sizeof *parts), *result = NULL;
-    size_t used = 0;
-    bool ok = parts;
-    for (size_t i = 0; ok && i < count; i++) {
+// Makes a tensor of each item, and counts in `*used` those that the caller must release, also after a failure.
+static bool collect_parts(const Value *items, size_t count, bool spread, Tensor **parts, size_t *used) {
+    for (size_t i = 0; i < count; i++) {
         Tensor *part = spread ? spread_tensor(items[i]) : element_tensor(items[i]);
-        if (part && spread && is_bare_empty(part) && (used || i + 1 < count)) {
+        if (!part)
+            return false;
+        bool has_other_parts = *used > 0 || i + 1 < count;
+        if (spread && is_untyped_empty(part) && has_other_parts) {
             ts_release(part);
             continue;
         }
-        parts[used++] = part;
-        ok = part && (alike(parts[0], part, spread) ||
-                      ts_fail("a tensor's %s must be alike, but one is %s%s and another is %s%s" TUPLE_HINT,
-                              spread ? "parts" : "elements", ts_dtype_name(parts[0]->dtype), TS_SHOW(&parts[0]->shape),
-                              ts_dtype_name(part->dtype), TS_SHOW(&part->shape)));
+        parts[(*used)++] = part;
+        // Parts that are spread are joined along their first axis, so they may differ in it.
+        if (!fit_together(parts[0], part, spread))
+            return ts_fail("a tensor's %s must be alike, but one is %s%s and another is %s%s" TUPLE_HINT,
+                           spread ? "parts" : "elements", ts_dtype_name(parts[0]->dtype), TS_SHOW(&parts[0]->shape),
+                           ts_dtype_name(part->dtype), TS_SHOW(&part->shape));
     }
-    if (ok)
+    return true;
+}
+
+// Stacks the items, or concatenates them if they are `spread`.
+static Value join(const Value *items, size_t count, bool spread) {
+    if (count > INT_MAX)
+        return value_fail("a tensor can be made of at most %d parts, not %zu", INT_MAX, count);
+    Tensor **parts = ts_alloc_array(count, sizeof *parts);
+    if (!parts)
+        return FAILED;
+    Tensor *result = NULL;
+    size_t used = 0;
+    if (collect_parts(items, count, spread, parts, &used))
         result = spread ? ts_concat(parts, (int)used, 0) : ts_stack(parts, (int)used, 0);
     ts_release_all(parts, used);
     ts_free(parts);
@@ -133,13 +174,16 @@ static Value join(const Value *items, size_t count, bool spread) {
 }
 
 // Whether the items are small tensors of one form with no history, for which an operation costs more than the copying.
-static bool only_need_copying(const Value *items, size_t count) {
+static bool can_stack_by_copying(const Value *items, size_t count) {
     enum { SMALL_BYTES = 1024 };
     const Tensor *first = items[0].as.tensor;
     for (size_t i = 0; i < count; i++) {
+        if (items[i].kind != VALUE_TENSOR)
+            return false;
         const Tensor *x = items[i].as.tensor;
-        if (items[i].kind != VALUE_TENSOR || !x->data || x->origin || !x->contiguous || x->dtype != first->dtype ||
-            x->weak != first->weak || !ts_shape_equal(&x->shape, &first->shape))
+        if (!x->data || x->origin || !x->contiguous)
+            return false;
+        if (x->dtype != first->dtype || x->weak != first->weak || !ts_shape_equal(&x->shape, &first->shape))
             return false;
     }
     return first->dtype != TS_STR && first->size > 0 && ts_bytes(first) <= SMALL_BYTES;
@@ -149,24 +193,35 @@ static Value stack_copies(const Value *items, size_t count) {
     const Tensor *first = items[0].as.tensor;
     Shape shape;
     ts_shape_copy(&shape, &first->shape);
-    Tensor *result = ts_shape_insert(&shape, 0, (int64_t)count) ? ts_new(ts_type(first), &shape) : NULL;
-    for (size_t i = 0, bytes = ts_bytes(first); result && i < count; i++)
+    if (!ts_shape_insert(&shape, 0, (int64_t)count))
+        return FAILED;
+    Tensor *result = ts_new(ts_type(first), &shape);
+    if (!result)
+        return FAILED;
+    size_t bytes = ts_bytes(first);
+    for (size_t i = 0; i < count; i++)
         memcpy(result->data + i * bytes, items[i].as.tensor->data, bytes);
     return value_tensor(result);
 }
 
 Value sequence_stack(const Value *items, size_t count) {
-    size_t integers = 0, floats = 0, booleans = 0;
+    size_t integers = 0;
+    size_t floats = 0;
+    size_t booleans = 0;
     for (size_t i = 0; i < count; i++) {
         integers += items[i].kind == VALUE_INT;
         floats += items[i].kind == VALUE_FLOAT;
         booleans += items[i].kind == VALUE_BOOL;
     }
-    if (count > 0 && booleans == count)
-        return stack_numbers(items, count, TS_BOOL);
+    if (integers == count) // as for `[]`
+        return stack_numbers(items, count, TS_I64);
     if (integers + floats == count)
-        return stack_numbers(items, count, floats ? TS_F64 : TS_I64);
-    return only_need_copying(items, count) ? stack_copies(items, count) : join(items, count, false);
+        return stack_numbers(items, count, TS_F64);
+    if (booleans == count)
+        return stack_numbers(items, count, TS_BOOL);
+    if (can_stack_by_copying(items, count))
+        return stack_copies(items, count);
+    return join(items, count, false);
 }
 
 Value sequence_concat(const Value *parts, size_t count) {

@@ -1,6 +1,7 @@
 // Indexing and `with`, on tensors, tuples, records and tables.
 #include "interpreter/values/subscript.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "interpreter/values/convert.h"
@@ -28,33 +29,44 @@ __attribute__((cold, noinline)) static Value fail_not_table(const Record *record
     return FAILED;
 }
 
+// For a value that should have been an integer.
+static const char *integer_hint(Value value, bool is_float) {
+    if (is_float)
+        return HINT "`//` divides integers";
+    return value_hint(value);
+}
+
+// A bound that is none leaves `*result` as it is.
 static bool slice_bound(Value bound, int64_t *result) {
     if (bound.kind == VALUE_NONE)
         return true;
-    return value_is_integer(bound)
-               ? value_to_int(bound, result)
-               : ts_fail("a slice's bounds and step must be integers, got %s%s", VALUE_DESCRIBE(bound),
-                         value_is_real(bound) ? HINT "`//` divides integers" : value_hint(bound));
+    if (!value_is_integer(bound))
+        return ts_fail("a slice's bounds and step must be integers, got %s%s", VALUE_DESCRIBE(bound),
+                       integer_hint(bound, value_is_real(bound)));
+    return value_to_int(bound, result);
 }
 
 static bool parse_slice(const Value *parts, Index *index) {
-    *index = (Index){INDEX_SLICE, parts[0].kind != VALUE_NONE, parts[1].kind != VALUE_NONE, .step = 1};
+    *index = (Index){.kind = INDEX_SLICE,
+                     .has_start = parts[0].kind != VALUE_NONE,
+                     .has_stop = parts[1].kind != VALUE_NONE,
+                     .step = 1};
     return slice_bound(parts[0], &index->start) && slice_bound(parts[1], &index->stop) &&
            slice_bound(parts[2], &index->step);
 }
 
 static bool parse_index(Value item, Index *index) {
-    if (item.kind == VALUE_INT)
-        *index = (Index){INDEX_POSITION, .start = item.as.integer};
-    else if (item.kind == VALUE_NONE)
-        *index = (Index){.kind = INDEX_NEW_AXIS};
-    else if (item.kind == VALUE_TENSOR || item.kind == VALUE_BOOL)
-        return (*index = (Index){INDEX_TENSOR, .tensor = ts_tmp(value_to_tensor(item))}).tensor;
-    else
+    switch (item.kind) {
+    case VALUE_INT: *index = (Index){.kind = INDEX_POSITION, .start = item.as.integer}; return true;
+    case VALUE_NONE: *index = (Index){.kind = INDEX_NEW_AXIS}; return true;
+    case VALUE_TENSOR:
+    case VALUE_BOOL:
+        *index = (Index){.kind = INDEX_TENSOR, .tensor = ts_tmp(value_to_tensor(item))};
+        return index->tensor != NULL;
+    default:
         return ts_fail("an index must be an integer, a slice, none or a tensor of integers or booleans, got %s%s",
-                       VALUE_DESCRIBE(item),
-                       item.kind == VALUE_FLOAT ? HINT "`//` divides integers" : value_hint(item));
-    return true;
+                       VALUE_DESCRIBE(item), integer_hint(item, item.kind == VALUE_FLOAT));
+    }
 }
 
 typedef struct {
@@ -62,21 +74,29 @@ typedef struct {
     int count;
 } IndexList;
 
-// It leaves temporaries.
+// The tensors among the indices are temporaries.
 static bool parse_indices(const char *form, const Value *items, IndexList *indices) {
     for (indices->count = 0; *form; form++) {
         if (indices->count == MAX_INDICES)
             return ts_fail("there are more than %d indices", MAX_INDICES);
         Index *index = &indices->items[indices->count++];
-        if (*form == SUBSCRIPT_ELLIPSIS)
+        if (*form == SUBSCRIPT_VALUE) {
+            if (!parse_index(*items, index))
+                return false;
+            items++;
+        } else if (*form == SUBSCRIPT_SLICE) {
+            if (!parse_slice(items, index))
+                return false;
+            items += SLICE_REGISTERS;
+        } else {
+            assert(*form == SUBSCRIPT_ELLIPSIS);
             *index = (Index){.kind = INDEX_ELLIPSIS};
-        else if (*form == SUBSCRIPT_SLICE ? !parse_slice(items, index) : !parse_index(*items, index))
-            return false;
-        items += *form == SUBSCRIPT_SLICE ? 3 : *form == SUBSCRIPT_VALUE;
+        }
     }
     return true;
 }
 
+// Whether a subscript has one item, of this kind.
 static bool is_single(const char *form, char kind) {
     return form[0] == kind && !form[1];
 }
@@ -84,14 +104,18 @@ static bool is_single(const char *form, char kind) {
 static Value index_column(void *context, Value column) {
     const IndexList *indices = context;
     Tensor *x = ts_tmp(value_to_tensor(column));
-    return x ? value_part(ts_index(x, indices->items, indices->count)) : FAILED;
+    if (!x)
+        return FAILED;
+    return value_part(ts_index(x, indices->items, indices->count));
 }
 
 // A tensor, or each column of a table.
 static Value index_tensors(Value x, const char *form, const Value *items) {
     IndexList indices;
     TmpMark mark = ts_tmp_mark();
-    Value result = parse_indices(form, items, &indices) ? tree_map(x, index_column, &indices) : FAILED;
+    Value result = FAILED;
+    if (parse_indices(form, items, &indices))
+        result = tree_map(x, index_column, &indices);
     ts_tmp_end(mark, NULL);
     return result;
 }
@@ -107,7 +131,8 @@ static bool tuple_position(const Tuple *tuple, const char *form, const Value *it
     if (*position < -count || *position >= count)
         return ts_fail("index %" PRId64 " is out of range for a tuple of %" PRId64 " item%s", *position, count,
                        plural(count));
-    *position += *position < 0 ? count : 0;
+    if (*position < 0)
+        *position += count;
     return true;
 }
 
@@ -117,7 +142,9 @@ static Value slice_tuple(const Tuple *tuple, const Value *parts) {
     if (!parse_slice(parts, &slice) || !ts_slice_range(&slice, (int64_t)tuple->count, &range))
         return FAILED;
     Value result = tuple_new((size_t)range.count);
-    for (int64_t i = 0; !value_failed(result) && i < range.count; i++)
+    if (value_failed(result))
+        return FAILED;
+    for (int64_t i = 0; i < range.count; i++)
         result.as.tuple->items[i] = value_retain(tuple->items[range.start + i * range.step]);
     return result;
 }
@@ -126,74 +153,127 @@ static bool is_key(const char *form, const Value *items) {
     return is_single(form, SUBSCRIPT_VALUE) && value_is_string(*items);
 }
 
-Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) {
-    int64_t position, length;
-    String *name;
-    if (x.kind == VALUE_TENSOR && ts_rank(x.as.tensor) > 0 && is_single(form, SUBSCRIPT_VALUE) &&
-        items->kind == VALUE_INT && items->as.integer >= 0 && items->as.integer < ts_dim(x.as.tensor, 0))
-        return sequence_item(x, items->as.integer);
+// Whether it is `x[i]` for an integer that counts from the start and is in range, the commonest case by far.
+static bool is_plain_position(Value x, const char *form, const Value *items) {
+    if (x.kind != VALUE_TENSOR || ts_rank(x.as.tensor) == 0)
+        return false;
+    if (!is_single(form, SUBSCRIPT_VALUE) || items->kind != VALUE_INT)
+        return false;
+    return items->as.integer >= 0 && items->as.integer < ts_dim(x.as.tensor, 0);
+}
+
+static Value subscript_tensor(Value x, const char *form, const Value *items) {
     if (value_is_string(x) && (*form == SUBSCRIPT_SLICE || (*form == SUBSCRIPT_VALUE && value_is_integer(*items))))
         return value_fail("a string is a tensor of rank 0, so it has no axis to index" HINT
                           "use `text.slice(s, start, stop)` or `text.chars(s)`");
-    if (value_is_tensor(x))
-        return index_tensors(x, form, items);
-    if (x.kind == VALUE_TUPLE) {
-        if (is_single(form, SUBSCRIPT_SLICE))
-            return slice_tuple(x.as.tuple, items);
-        return tuple_position(x.as.tuple, form, items, &position) ? sequence_item(x, position) : FAILED;
-    }
-    if (is_key(form, items)) {
-        if (!value_to_string(*items, &name))
-            return FAILED;
-        Key key = key_of(name);
-        return operator_field(vm, x, &key);
-    }
-    if (x.kind == VALUE_RECORD && is_single(form, SUBSCRIPT_VALUE) && items->kind == VALUE_TENSOR &&
-        items->as.tensor->dtype == TS_STR)
+    return index_tensors(x, form, items);
+}
+
+static Value subscript_tuple(Value x, const char *form, const Value *items) {
+    if (is_single(form, SUBSCRIPT_SLICE))
+        return slice_tuple(x.as.tuple, items);
+    int64_t position;
+    if (!tuple_position(x.as.tuple, form, items, &position))
+        return FAILED;
+    return sequence_item(x, position);
+}
+
+static Value subscript_key(Vm *vm, Value x, Value text) {
+    String *name;
+    if (!value_to_string(text, &name))
+        return FAILED;
+    Key key = key_of(name);
+    return operator_field(vm, x, &key);
+}
+
+// For a record with any subscript but a key.
+static Value subscript_table(Value x, const char *form, const Value *items) {
+    if (is_single(form, SUBSCRIPT_VALUE) && items->kind == VALUE_TENSOR && items->as.tensor->dtype == TS_STR)
         return value_fail("a record takes one key at a time, got %s" HINT
                           "keep some with `{a: r.a, b: r.b}`, or leave some out with `omit(r, keys)`",
                           VALUE_DESCRIBE(*items));
-    if (table_length(x, &length))
-        return index_tensors(x, form, items);
-    if (x.kind == VALUE_RECORD)
+    int64_t length;
+    if (!table_length(x, &length))
         return fail_not_table(x.as.record);
-    return value_fail("%s cannot be indexed%s", VALUE_DESCRIBE(x),
-                      value_is_function(x) ? HINT "call a function with round brackets, `f(x)`" : value_hint(x));
+    return index_tensors(x, form, items);
 }
 
-static Value tensor_with(Value x, const char *form, const Value *items, Value value) {
-    IndexList indices;
-    TmpMark mark = ts_tmp_mark();
+Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) {
+    if (is_plain_position(x, form, items))
+        return sequence_item(x, items->as.integer);
+    if (value_is_tensor(x))
+        return subscript_tensor(x, form, items);
+    if (x.kind == VALUE_TUPLE)
+        return subscript_tuple(x, form, items);
+    if (is_key(form, items))
+        return subscript_key(vm, x, *items);
+    if (x.kind == VALUE_RECORD)
+        return subscript_table(x, form, items);
+    const char *hint = value_hint(x);
+    if (value_is_function(x))
+        hint = HINT "call a function with round brackets, `f(x)`";
+    return value_fail("%s cannot be indexed%s", VALUE_DESCRIBE(x), hint);
+}
+
+// It leaves temporaries. The caller owns x, so the operation may overwrite it if nothing else holds it.
+static Tensor *replace_part(Value x, const char *form, const Value *items, Value value) {
+    // A boxed tensor is not retained here, which would keep it from being unique.
     Tensor *target = x.kind == VALUE_TENSOR ? x.as.tensor : ts_tmp(value_to_tensor(x));
-    Tensor *part = target && parse_indices(form, items, &indices) ? ts_tmp(value_to_tensor(value)) : NULL;
-    return value_tensor(ts_tmp_end(mark, part ? ts_with(target, indices.items, indices.count, part, true) : NULL));
+    IndexList indices;
+    if (!target || !parse_indices(form, items, &indices))
+        return NULL;
+    Tensor *part = ts_tmp(value_to_tensor(value));
+    if (!part)
+        return NULL;
+    return ts_with(target, indices.items, indices.count, part, true);
 }
 
 // In `x with [i] = x[j]`, the view of x is all that keeps x from being unique, and is cheaper to copy than x.
-static bool stop_sharing(Value x, Value *value) {
+static bool copy_if_view_of(Value x, Value *value) {
     if (x.kind != VALUE_TENSOR || value->kind != VALUE_TENSOR || !value_is_unique(x) || !value_is_unique(*value))
         return true;
-    const Tensor *whole = x.as.tensor, *part = value->as.tensor;
+    const Tensor *whole = x.as.tensor;
+    const Tensor *part = value->as.tensor;
     if (!part->data || part->origin || !part->buffer || part->buffer != whole->buffer || part->size >= whole->size)
         return true;
     value_replace(value, value_tensor(ts_duplicate(part)));
     return !value_failed(*value);
 }
 
-Value operator_with(Value *x, const char *form, const Value *items, Value *value) {
+static Value tensor_with(Value x, const char *form, const Value *items, Value *value) {
+    if (!copy_if_view_of(x, value))
+        return FAILED;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *result = replace_part(x, form, items, *value);
+    return value_tensor(ts_tmp_end(mark, result));
+}
+
+static Value tuple_with(Value *x, const char *form, const Value *items, Value value) {
     int64_t position;
-    String *name;
-    if (value_is_tensor(*x))
-        return stop_sharing(*x, value) ? tensor_with(*x, form, items, *value) : FAILED;
-    if (x->kind == VALUE_TUPLE) {
-        if (!tuple_position(x->as.tuple, form, items, &position) || !tuple_own(x))
-            return FAILED;
-        value_replace(&x->as.tuple->items[position], value_retain(*value));
-        return value_take(x);
-    }
-    if (x->kind != VALUE_RECORD)
-        return value_fail("`with` takes a tensor, a tuple or a record, got %s%s", VALUE_DESCRIBE(*x), value_hint(*x));
+    if (!tuple_position(x->as.tuple, form, items, &position) || !tuple_own(x))
+        return FAILED;
+    assert(value_is_unique(*x));
+    value_replace(&x->as.tuple->items[position], value_retain(value));
+    return value_take(x);
+}
+
+static Value record_with(Value *x, const char *form, const Value *items, Value value) {
     if (!is_key(form, items))
         return value_fail("`with` on a record takes one key, which must be a string");
-    return value_to_string(*items, &name) && record_set_string(x, name, value_retain(*value)) ? value_take(x) : FAILED;
+    String *name;
+    if (!value_to_string(*items, &name))
+        return FAILED;
+    if (!record_set_string(x, name, value_retain(value)))
+        return FAILED;
+    return value_take(x);
+}
+
+Value operator_with(Value *x, const char *form, const Value *items, Value *value) {
+    if (value_is_tensor(*x))
+        return tensor_with(*x, form, items, value);
+    if (x->kind == VALUE_TUPLE)
+        return tuple_with(x, form, items, *value);
+    if (x->kind == VALUE_RECORD)
+        return record_with(x, form, items, *value);
+    return value_fail("`with` takes a tensor, a tuple or a record, got %s%s", VALUE_DESCRIBE(*x), value_hint(*x));
 }

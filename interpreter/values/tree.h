@@ -2,6 +2,8 @@
 #ifndef INTERPRETER_VALUES_TREE_H
 #define INTERPRETER_VALUES_TREE_H
 
+#include <assert.h>
+
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
@@ -17,8 +19,20 @@ static inline bool tree_is_leaf(Value value) {
 
 // The items of a tuple or the values of a record, borrowed.
 static inline Value *tree_children(Value node, size_t *count) {
-    *count = node.kind == VALUE_TUPLE ? node.as.tuple->count : node.as.record->count;
-    return node.kind == VALUE_TUPLE ? node.as.tuple->items : node.as.record->values;
+    if (node.kind == VALUE_TUPLE) {
+        *count = node.as.tuple->count;
+        return node.as.tuple->items;
+    }
+    assert(node.kind == VALUE_RECORD);
+    *count = node.as.record->count;
+    return node.as.record->values;
+}
+
+// As tuple_own or record_own, for a node of either kind.
+static inline bool tree_own(Value *node) {
+    if (node->kind == VALUE_TUPLE)
+        return tuple_own(node);
+    return record_own(node);
 }
 
 // The child of `tree` at the position or under the key of one of `like`, a tuple or a record; NULL if there is none.
@@ -27,9 +41,14 @@ static inline Value *tree_matching_child(Value tree, Value like, size_t child) {
         return NULL;
     if (like.kind == VALUE_TUPLE)
         return child < tree.as.tuple->count ? &tree.as.tuple->items[child] : NULL;
-    const Layout *wanted = like.as.record->layout, *layout = tree.as.record->layout;
-    int64_t position = layout == wanted ? (int64_t)child : layout_find_key(layout, &wanted->keys[child]);
-    return position < 0 ? NULL : &tree.as.record->values[position];
+    Record *record = tree.as.record;
+    const Layout *wanted = like.as.record->layout;
+    if (record->layout == wanted)
+        return &record->values[child];
+    int64_t position = layout_find_key(record->layout, &wanted->keys[child]);
+    if (position < 0)
+        return NULL;
+    return &record->values[position];
 }
 
 // A list of borrowed values, which allocates nothing while it is short. It must not be copied.

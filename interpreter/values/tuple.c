@@ -1,11 +1,17 @@
-// Tuples.
+// Making and growing tuples.
 #include "interpreter/values/tuple.h"
 
+#include <assert.h>
+
+// A capacity whose size would overflow gives a size that no allocator can meet.
 static size_t tuple_bytes(size_t capacity) {
-    size_t most = (SIZE_MAX - sizeof(Tuple)) / sizeof(Value);
-    return sizeof(Tuple) + (capacity < most ? capacity : most) * sizeof(Value);
+    size_t max_capacity = (SIZE_MAX - sizeof(Tuple)) / sizeof(Value);
+    if (capacity > max_capacity)
+        capacity = max_capacity;
+    return sizeof(Tuple) + capacity * sizeof(Value);
 }
 
+// The caller must set each of the `count` items.
 static Tuple *allocate(size_t count, size_t capacity) {
     Tuple *tuple = ts_alloc(tuple_bytes(capacity));
     if (tuple)
@@ -14,58 +20,80 @@ static Tuple *allocate(size_t count, size_t capacity) {
 }
 
 static Value wrap(Tuple *tuple) {
-    return tuple ? (Value){.kind = VALUE_TUPLE, .as.tuple = tuple} : FAILED;
+    return (Value){.kind = VALUE_TUPLE, .as.tuple = tuple};
 }
 
 Value tuple_new(size_t count) {
     Tuple *tuple = allocate(count, count);
-    for (size_t i = 0; tuple && i < count; i++)
+    if (!tuple)
+        return FAILED;
+    for (size_t i = 0; i < count; i++)
         tuple->items[i] = NONE;
     return wrap(tuple);
 }
 
 Value tuple_of(const Value *items, size_t count) {
-    bool complete = true;
-    for (size_t i = 0; i < count; i++)
-        complete &= !value_failed(items[i]);
-    Tuple *tuple = complete ? allocate(count, count) : NULL;
-    for (size_t i = 0; tuple && i < count; i++)
-        tuple->items[i] = items[i];
-    if (!tuple)
+    Tuple *tuple = NULL;
+    if (!value_any_failed(items, count))
+        tuple = allocate(count, count);
+    if (!tuple) {
         value_release_all(items, count);
+        return FAILED;
+    }
+    for (size_t i = 0; i < count; i++)
+        tuple->items[i] = items[i];
+    return wrap(tuple);
+}
+
+static Value copy_with_capacity(const Value *items, size_t count, size_t capacity) {
+    Tuple *tuple = allocate(count, capacity);
+    if (!tuple)
+        return FAILED;
+    for (size_t i = 0; i < count; i++)
+        tuple->items[i] = value_retain(items[i]);
     return wrap(tuple);
 }
 
 Value tuple_copy(const Value *items, size_t count) {
-    Value tuple = tuple_new(count);
-    for (size_t i = 0; !value_failed(tuple) && i < count; i++)
-        tuple.as.tuple->items[i] = value_retain(items[i]);
-    return tuple;
+    return copy_with_capacity(items, count, count);
 }
 
 Value tuple_take(Value *items, size_t count) {
     Tuple *tuple = allocate(count, count);
-    for (size_t i = 0; tuple && i < count; i++)
+    if (!tuple)
+        return FAILED;
+    for (size_t i = 0; i < count; i++)
         tuple->items[i] = value_take(&items[i]);
     return wrap(tuple);
 }
 
+// The capacity at least doubles, so that adding items one at a time takes linear time in all.
+static bool grow(Value *tuple, size_t needed) {
+    assert(value_is_unique(*tuple)); // It may move, and any other reference would be left behind.
+    size_t capacity = 2 * tuple->as.tuple->capacity;
+    if (capacity < needed)
+        capacity = needed;
+    Tuple *grown = ts_realloc(tuple->as.tuple, tuple_bytes(capacity));
+    if (!grown)
+        return false;
+    grown->capacity = capacity;
+    tuple->as.tuple = grown;
+    return true;
+}
+
 bool tuple_reserve(Value *tuple, size_t extra) {
-    Tuple *old = tuple->as.tuple, *new;
+    assert(tuple->kind == VALUE_TUPLE);
+    const Tuple *old = tuple->as.tuple;
     size_t needed = old->count + extra;
     if (!value_is_unique(*tuple)) {
-        if (!(new = allocate(old->count, needed)))
+        Value copy = copy_with_capacity(old->items, old->count, needed);
+        if (value_failed(copy))
             return false;
-        for (size_t i = 0; i < old->count; i++)
-            new->items[i] = value_retain(old->items[i]);
-        value_replace(tuple, wrap(new));
-    } else if (needed > old->capacity) {
-        size_t capacity = needed > 2 * old->capacity ? needed : 2 * old->capacity;
-        if (!(new = ts_realloc(old, tuple_bytes(capacity))))
-            return false;
-        new->capacity = capacity;
-        tuple->as.tuple = new;
+        value_replace(tuple, copy);
+        return true;
     }
+    if (needed > old->capacity)
+        return grow(tuple, needed);
     return true;
 }
 
@@ -81,6 +109,6 @@ bool tuple_push(Value *tuple, Value item) {
         value_release(item);
         return false;
     }
-    tuple->as.tuple->items[tuple->as.tuple->count++] = item;
+    tuple_push_reserved(*tuple, item);
     return true;
 }

@@ -2,6 +2,8 @@
 #ifndef INTERPRETER_VALUES_TUPLE_H
 #define INTERPRETER_VALUES_TUPLE_H
 
+#include <assert.h>
+
 #include "interpreter/values/value.h"
 
 struct Tuple {
@@ -30,5 +32,24 @@ bool tuple_push(Value *tuple, Value item);
 // Replaces `*tuple` by one that is unique, before changing its items; or one that also has room to add `extra` more.
 bool tuple_own(Value *tuple);
 bool tuple_reserve(Value *tuple, size_t extra);
+
+// Adds an item, which it takes over, in room that tuple_reserve has made.
+static inline void tuple_push_reserved(Value tuple, Value item) {
+    assert(tuple.kind == VALUE_TUPLE && value_is_unique(tuple));
+    assert(tuple.as.tuple->count < tuple.as.tuple->capacity);
+    tuple.as.tuple->items[tuple.as.tuple->count++] = item;
+}
+
+// Fills in an item of a new tuple, and takes the item over. If that is FAILED it gives false, and releases the tuple.
+static inline bool tuple_fill(Value tuple, size_t position, Value item) {
+    assert(tuple.kind == VALUE_TUPLE && value_is_unique(tuple));
+    assert(position < tuple.as.tuple->count && tuple.as.tuple->items[position].kind == VALUE_NONE);
+    if (value_failed(item)) {
+        value_release(tuple);
+        return false;
+    }
+    tuple.as.tuple->items[position] = item;
+    return true;
+}
 
 #endif

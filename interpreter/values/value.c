@@ -1,6 +1,7 @@
 // Boxing and freeing values.
 #include "interpreter/values/value.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "interpreter/values/closure.h"
@@ -39,23 +40,35 @@ void value_release_all(const Value *values, size_t count) {
         value_release(values[i]);
 }
 
+// Releases what an object holds, and frees it.
 static void free_object(Object *object) {
-    if (object->kind == VALUE_TUPLE) {
+    switch (object->kind) {
+    case VALUE_TUPLE: {
         Tuple *tuple = (Tuple *)object;
         value_release_all(tuple->items, tuple->count);
-    } else if (object->kind == VALUE_RECORD) {
+        break;
+    }
+    case VALUE_RECORD: {
         Record *record = (Record *)object;
         value_release_all(record->values, record->count);
         layout_release(record->layout);
-    } else if (object->kind == VALUE_CLOSURE) {
+        break;
+    }
+    case VALUE_CLOSURE: {
         Closure *closure = (Closure *)object;
         value_release_all(closure->captures, closure->count);
-    } else if (object->kind == VALUE_NATIVE) {
+        break;
+    }
+    case VALUE_NATIVE: {
         Native *native = (Native *)object;
         if (native->class->destroy)
             native->class->destroy(native);
         value_release_all(native->held, native->count);
-    } else {
+        break;
+    }
+    default:
+        // The object of a module is a record, and that of a `do` block a closure.
+        assert(object->kind == VALUE_REF);
         ref_finish((Ref *)object);
     }
     ts_free(object);
@@ -68,6 +81,7 @@ void value_destroy(Value value) {
         bool freeing;
     } dead;
 
+    assert(value_is_counted(value) && *value.as.refs == 0);
     if (value.kind == VALUE_TENSOR) {
         ts_destroy(value.as.tensor);
         return;
@@ -92,4 +106,14 @@ bool value_is_function(Value value) {
 
 bool value_is_action(Value value) {
     return value.kind == VALUE_BLOCK || (value.kind == VALUE_NATIVE && value.as.native->class->run);
+}
+
+bool value_is_identical(Value a, Value b) {
+    if (a.kind != b.kind || a.prototype != b.prototype)
+        return false;
+    if (a.kind == VALUE_NONE)
+        return true;
+    if (a.kind == VALUE_DTYPE)
+        return a.as.dtype == b.as.dtype;
+    return a.as.integer == b.as.integer;
 }

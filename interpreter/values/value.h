@@ -1,10 +1,28 @@
 // The values of the language.
 //
-// A Value is two words, passed by value. Arguments are borrowed and results are owned, unless a function says that it
-// takes a value over. A function that fails records an error (tensor/core/error.h) and gives FAILED, which is to a
-// Value what NULL is to a Tensor: it may be retained, released and passed to whatever takes a value over.
+// A Value is two words, passed by value. Small kinds are held in those words, and the others are counted references.
+//
+// Ownership. Every place that holds a value owns one count of it: a register, an item of a tuple, a capture, a C local.
+// A function borrows its arguments and gives a result that the caller owns, unless it says that it takes an argument
+// over. A borrowed value lasts only as long as its owner keeps it. Nothing is retained or released once its count has
+// reached 0.
+//
+// Failure. A function that fails records an error (tensor/core/error.h) and gives FAILED, which is to a Value what NULL
+// is to a Tensor: it may be retained, released and passed to whatever takes a value over. A container may hold it only
+// while its maker is on the way to releasing it. Scripts never see FAILED or ABSENT.
+//
+// Updating in place. No script can see a value change, so a tuple, record, tensor or string is written only by the
+// owner of its one count. That owner must have taken the value, not borrowed it: a count of 1 on a borrowed value is
+// the lender's. The compiler makes this common by moving a value at its last use (lang/emit/bytecode.h).
+//   - A tuple or record must be value_is_unique. tuple_own and record_own copy it if it is not.
+//   - An item may be written only if its container is unique too, since a shared container is a second way to reach it.
+//   - A record's keys may be added to only if its Layout is unique as well.
+//   - A tensor's elements need ts_is_unique, since views share its buffer, and a string's bytes need ts_unique_string.
+// A Ref is the one exception: it is written while shared, which is why reading and writing it are actions.
 #ifndef INTERPRETER_VALUES_VALUE_H
 #define INTERPRETER_VALUES_VALUE_H
+
+#include <assert.h>
 
 #include "tensor/graph/op.h"
 
@@ -37,7 +55,8 @@ typedef enum {
     VALUE_REF,     // as.ref: see ref.h
 } ValueKind;
 
-// What every counted value but a tensor starts with.
+// What every counted value but a tensor starts with. Once the count is 0, its word links the objects that wait to be
+// freed.
 typedef struct Object {
     union {
         size_t refs;
@@ -82,6 +101,13 @@ static inline bool value_failed(Value value) {
     return value.kind == VALUE_FAILED;
 }
 
+static inline bool value_any_failed(const Value *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (value_failed(values[i]))
+            return true;
+    return false;
+}
+
 // The result of a step that gives nothing.
 static inline Value value_none_if(bool ok) {
     return ok ? NONE : FAILED;
@@ -114,7 +140,18 @@ static inline bool value_can_unbox(const Tensor *tensor) {
 static inline Value value_from_element(DType dtype, const void *element) {
     if (dtype == TS_BOOL)
         return value_bool(*(const uint8_t *)element);
-    return dtype == TS_I64 ? value_int(*(const int64_t *)element) : value_float(*(const double *)element);
+    if (dtype == TS_I64)
+        return value_int(*(const int64_t *)element);
+    assert(dtype == TS_F64);
+    return value_float(*(const double *)element);
+}
+
+// An unboxed integer or float, as a float.
+static inline double value_number(Value number) {
+    if (number.kind == VALUE_INT)
+        return (double)number.as.integer;
+    assert(number.kind == VALUE_FLOAT);
+    return number.as.number;
 }
 
 // Strings, which are str tensors of rank 0.
@@ -130,8 +167,10 @@ static inline bool value_is_counted(Value value) {
 }
 
 static inline Value value_retain(Value value) {
-    if (value_is_counted(value))
+    if (value_is_counted(value)) {
+        assert(*value.as.refs > 0);
         ++*value.as.refs;
+    }
     return value;
 }
 
@@ -139,13 +178,23 @@ static inline Value value_retain(Value value) {
 void value_destroy(Value value);
 
 static inline void value_release(Value value) {
-    if (value_is_counted(value) && --*value.as.refs == 0)
+    if (!value_is_counted(value))
+        return;
+    assert(*value.as.refs > 0);
+    if (--*value.as.refs == 0)
         value_destroy(value);
 }
 
 void value_release_all(const Value *values, size_t count);
 
-// Stores a value, taking it over, and releases the one that was there.
+// Releases a result that could not be finished, and gives FAILED: `return value_abandon(record)`.
+static inline Value value_abandon(Value unfinished) {
+    value_release(unfinished);
+    return FAILED;
+}
+
+// Stores a value, taking it over, and releases the one that was there. The store comes first, since the release may
+// free the object that the place is in.
 static inline void value_replace(Value *place, Value value) {
     Value old = *place;
     *place = value;
@@ -159,8 +208,7 @@ static inline Value value_take(Value *place) {
     return value;
 }
 
-// Whether this is the only reference. For a builtin's argument, that means that the caller moved it in, and so the
-// builtin may change it. What a tuple or record holds is unique only if that is too; for a tensor, see ts_is_unique.
+// Whether this is the only reference. For a builtin's argument, that means that the caller moved it in.
 static inline bool value_is_unique(Value value) {
     return value_is_counted(value) && *value.as.refs == 1;
 }
@@ -174,8 +222,18 @@ static inline bool value_is_string(Value value) {
     return value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_STR && ts_rank(value.as.tensor) == 0;
 }
 
+// The place of a string that its owner may grow in place, or NULL if the value is anything else.
+static inline String **value_unique_string(Value value) {
+    if (value.kind != VALUE_TENSOR)
+        return NULL;
+    return ts_unique_string(value.as.tensor);
+}
+
 bool value_is_function(Value value);
 bool value_is_action(Value value);
+
+// Whether two values are the same object, or the same unboxed value bit for bit.
+bool value_is_identical(Value a, Value b);
 
 // The two containers come with this header. They are last because they are made of values.
 #include "interpreter/values/record.h"

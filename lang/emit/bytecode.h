@@ -57,7 +57,7 @@ typedef struct {
     int32_t a, b, c;
 } VmInstruction;
 
-enum { LOOP_REGISTERS = 3 };
+enum { INSTRUCTION_OPERANDS = 3, LOOP_REGISTERS = 3, SLICE_REGISTERS = 3 };
 
 // The characters of a subscript's form: `x[i, 1:, ...]` has the form "i:.".
 enum {
