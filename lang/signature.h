@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 typedef enum {
     EFFECT_PURE,
@@ -22,6 +23,14 @@ typedef struct {
     bool has_rest;  // if so, it is parameter number `positional`
     const char *names[SIGNATURE_MAX_PARAMETERS];
 } Signature;
+
+// The position of the parameter of that name, or -1.
+static inline int signature_find(const Signature *signature, const char *name) {
+    for (int i = 0; i < signature->count; i++)
+        if (strcmp(signature->names[i], name) == 0)
+            return i;
+    return -1;
+}
 
 typedef enum { LIBRARY_FUNCTION, LIBRARY_CONSTANT, LIBRARY_NAMESPACE } LibraryNameKind;
 

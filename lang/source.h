@@ -40,6 +40,11 @@ Location source_locate(const Source *source, uint32_t offset);
 // The line that holds an offset, without its line break or a byte order mark.
 SourceSpan source_line(const Source *source, uint32_t offset);
 
+// Whether a byte of UTF-8 goes on with a character, rather than starting one.
+static inline bool source_is_continuation(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
 // Whether UTF-8 can hold a code point.
 static inline bool source_is_character(uint32_t code) {
     return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);

@@ -1,6 +1,7 @@
 // Taking a builtin's arguments.
 #include "interpreter/library/arguments.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -15,6 +16,7 @@
 #include "tensor/formats/io/sink.h"
 
 const char *arg_name(const Invocation *call, int i) {
+    assert(i >= 0 && i < call->builtin->info.signature.count);
     return call->builtin->info.signature.names[i];
 }
 
@@ -54,16 +56,32 @@ bool arg_fail_kind(const Invocation *call, int i, const char *wanted) {
                    argument_hint(call, i));
 }
 
+// A boxed tensor as it is, and an unboxed one as a temporary. The first is not retained, so it may still be unique.
+static Tensor *tmp_boxed(Value tensor) {
+    if (tensor.kind == VALUE_TENSOR)
+        return tensor.as.tensor;
+    return ts_tmp(value_to_tensor(tensor));
+}
+
 Tensor *arg_tensor(Invocation *call, int i) {
-    Value value = call->args[i];
-    if (value.kind == VALUE_TENSOR)
-        return value.as.tensor;
-    return value_is_tensor(value) || arg_fail(call, i, "a tensor") ? ts_tmp(value_to_tensor(value)) : NULL;
+    if (!value_is_tensor(call->args[i])) {
+        arg_fail(call, i, "a tensor");
+        return NULL;
+    }
+    return tmp_boxed(call->args[i]);
+}
+
+bool arg_required_tensor(Invocation *call, int i, Tensor **result) {
+    *result = arg_tensor(call, i);
+    return *result != NULL;
 }
 
 bool arg_optional_tensor(Invocation *call, int i, Tensor **result) {
-    *result = NULL;
-    return arg_is_none(call, i) || (*result = arg_tensor(call, i));
+    if (arg_is_none(call, i)) {
+        *result = NULL;
+        return true;
+    }
+    return arg_required_tensor(call, i, result);
 }
 
 const Tuple *arg_sequence(Invocation *call, int i) {
@@ -75,7 +93,9 @@ const Tuple *arg_sequence(Invocation *call, int i) {
         return NULL;
     }
     Value tuple = sequence_to_tuple(value);
-    return invocation_keep(call, tuple) ? tuple.as.tuple : NULL;
+    if (!invocation_keep(call, tuple))
+        return NULL;
+    return tuple.as.tuple;
 }
 
 bool arg_tensors(Invocation *call, int i, Tensor *const **tensors, int *count) {
@@ -84,6 +104,7 @@ bool arg_tensors(Invocation *call, int i, Tensor *const **tensors, int *count) {
         return false;
     if (tuple->count > INT_MAX)
         return ts_fail("`%s` may have at most %d items, but has %zu", arg_name(call, i), INT_MAX, tuple->count);
+    // The list lives in a temporary tensor's memory, so that it is freed with the other temporaries.
     Tensor *storage = ts_tmp(ts_new(ts_strong(TS_U8), TS_SHAPE((int64_t)((tuple->count + 1) * sizeof(Tensor *)))));
     if (!storage)
         return false;
@@ -93,7 +114,8 @@ bool arg_tensors(Invocation *call, int i, Tensor *const **tensors, int *count) {
         if (!value_is_tensor(item))
             return ts_fail("`%s` must hold tensors, but item %zu is %s%s", arg_name(call, i), k, VALUE_DESCRIBE(item),
                            value_hint(item));
-        if (!(list[k] = item.kind == VALUE_TENSOR ? item.as.tensor : ts_tmp(value_to_tensor(item))))
+        list[k] = tmp_boxed(item);
+        if (!list[k])
             return false;
     }
     *tensors = list;
@@ -102,21 +124,29 @@ bool arg_tensors(Invocation *call, int i, Tensor *const **tensors, int *count) {
 }
 
 bool arg_int(const Invocation *call, int i, int64_t *result) {
-    return (value_is_integer(call->args[i]) || arg_fail(call, i, "an integer")) && value_to_int(call->args[i], result);
+    if (!value_is_integer(call->args[i]))
+        return arg_fail(call, i, "an integer");
+    return value_to_int(call->args[i], result);
 }
 
-bool arg_int_from(const Invocation *call, int i, int64_t least, int64_t *result) {
-    return arg_int(call, i, result) && (*result >= least || ts_fail("`%s` must be at least %" PRId64 ", got %" PRId64,
-                                                                    arg_name(call, i), least, *result));
+bool arg_int_from(const Invocation *call, int i, int64_t minimum, int64_t *result) {
+    if (!arg_int(call, i, result))
+        return false;
+    if (*result < minimum)
+        return ts_fail("`%s` must be at least %" PRId64 ", got %" PRId64, arg_name(call, i), minimum, *result);
+    return true;
 }
 
 bool arg_float(const Invocation *call, int i, double *result) {
-    return (value_is_real(call->args[i]) || arg_fail(call, i, "a number")) && value_to_float(call->args[i], result);
+    if (!value_is_real(call->args[i]))
+        return arg_fail(call, i, "a number");
+    return value_to_float(call->args[i], result);
 }
 
 bool arg_bool(const Invocation *call, int i, bool *result) {
-    return (value_is_boolean(call->args[i]) || arg_fail(call, i, "one boolean")) &&
-           value_to_bool(call->args[i], result);
+    if (!value_is_boolean(call->args[i]))
+        return arg_fail(call, i, "one boolean");
+    return value_to_bool(call->args[i], result);
 }
 
 bool arg_dtype(const Invocation *call, int i, DType *result) {
@@ -131,7 +161,9 @@ bool arg_dtype(const Invocation *call, int i, DType *result) {
 }
 
 bool arg_string(const Invocation *call, int i, String **result) {
-    return (value_is_string(call->args[i]) || arg_fail(call, i, "a string")) && value_to_string(call->args[i], result);
+    if (!value_is_string(call->args[i]))
+        return arg_fail(call, i, "a string");
+    return value_to_string(call->args[i], result);
 }
 
 const char *arg_text(const Invocation *call, int i) {
@@ -139,21 +171,20 @@ const char *arg_text(const Invocation *call, int i) {
     if (!arg_string(call, i, &string))
         return NULL;
     const char *text = ts_string_bytes(string);
-    return strlen(text) == ts_string_length(string) || arg_fail(call, i, "a string with no NUL in it") ? text : NULL;
+    if (strlen(text) != ts_string_length(string)) {
+        arg_fail(call, i, "a string with no NUL in it");
+        return NULL;
+    }
+    return text;
 }
 
-bool arg_choice(const Invocation *call, int i, const char *const *choices, int *result) {
-    if (value_is_string(call->args[i])) {
-        const char *text = arg_text(call, i);
-        if (!text)
-            return false;
-        for (*result = 0; choices[*result]; ++*result)
-            if (!strcmp(text, choices[*result]))
-                return true;
-    }
+static bool fail_choice(const Invocation *call, int i, const char *const *choices) {
     Sink list = {0};
-    for (int k = 0; choices[k]; k++)
-        ts_sink_printf(&list, "%s\"%s\"", k == 0 ? "" : choices[k + 1] ? ", " : " or ", choices[k]);
+    for (int k = 0; choices[k]; k++) {
+        if (k > 0)
+            ts_sink_text(&list, choices[k + 1] ? ", " : " or ");
+        ts_sink_printf(&list, "\"%s\"", choices[k]);
+    }
     const char *wanted = ts_sink_cstring(&list);
     if (wanted)
         arg_fail(call, i, wanted);
@@ -161,20 +192,39 @@ bool arg_choice(const Invocation *call, int i, const char *const *choices, int *
     return false;
 }
 
+bool arg_choice(const Invocation *call, int i, const char *const *choices, int *result) {
+    if (!value_is_string(call->args[i]))
+        return fail_choice(call, i, choices);
+    const char *text = arg_text(call, i);
+    if (!text)
+        return false;
+    for (int k = 0; choices[k]; k++) {
+        if (strcmp(text, choices[k]) == 0) {
+            *result = k;
+            return true;
+        }
+    }
+    return fail_choice(call, i, choices);
+}
+
 bool arg_ints(const Invocation *call, int i, Shape *result) {
-    return (value_is_integer_list(call->args[i]) ||
-            arg_fail(call, i, "an integer, or a vector or tuple of integers")) &&
-           value_to_shape(call->args[i], result);
+    if (!value_is_integer_list(call->args[i]))
+        return arg_fail(call, i, "an integer, or a vector or tuple of integers");
+    return value_to_shape(call->args[i], result);
 }
 
 bool arg_shape(const Invocation *call, int i, Shape *result) {
+    if (!arg_ints(call, i, result))
+        return false;
     int64_t size;
-    return arg_ints(call, i, result) && ts_shape_size(result, &size);
+    return ts_shape_size(result, &size);
 }
 
 bool arg_axis(const Invocation *call, int i, int rank, int *result) {
     int64_t axis;
-    return arg_int(call, i, &axis) && ts_axis(axis, rank, result);
+    if (!arg_int(call, i, &axis))
+        return false;
+    return ts_axis(axis, rank, result);
 }
 
 bool arg_axes(const Invocation *call, int i, int rank, Axes *result) {
@@ -186,7 +236,8 @@ bool arg_axes(const Invocation *call, int i, int rank, Axes *result) {
     if (!arg_ints(call, i, &list))
         return false;
     *result = 0;
-    for (int k = 0, axis; k < list.rank; k++) {
+    for (int k = 0; k < list.rank; k++) {
+        int axis;
         if (!ts_axis(list.dim[k], rank, &axis))
             return false;
         if (*result >> axis & 1)
@@ -196,38 +247,60 @@ bool arg_axes(const Invocation *call, int i, int rank, Axes *result) {
     return true;
 }
 
+static bool check_tensor_leaves(const Invocation *call, int i, const Leaves *leaves) {
+    for (size_t k = 0; k < leaves->count; k++) {
+        Value leaf = leaves->items[k];
+        if (!value_is_tensor(leaf) && leaf.kind != VALUE_NONE)
+            return ts_fail("`%s` must be a tensor or a tree of them, but has %s%s", arg_name(call, i),
+                           VALUE_DESCRIBE(leaf), value_hint(leaf));
+    }
+    return true;
+}
+
 bool arg_tensor_tree(const Invocation *call, int i) {
     Leaves leaves;
     leaves_init(&leaves);
     bool ok = tree_flatten(call->args[i], &leaves);
-    for (size_t k = 0; ok && k < leaves.count; k++) {
-        Value leaf = leaves.items[k];
-        ok = value_is_tensor(leaf) || leaf.kind == VALUE_NONE ||
-             ts_fail("`%s` must be a tensor or a tree of them, but has %s%s", arg_name(call, i), VALUE_DESCRIBE(leaf),
-                     value_hint(leaf));
-    }
+    if (ok)
+        ok = check_tensor_leaves(call, i, &leaves);
     leaves_free(&leaves);
     return ok;
 }
 
 bool arg_function(const Invocation *call, int i) {
-    return value_is_function(call->args[i]) || arg_fail_kind(call, i, "a function");
+    if (!value_is_function(call->args[i]))
+        return arg_fail_kind(call, i, "a function");
+    return true;
 }
 
 Record *arg_record(const Invocation *call, int i) {
-    return call->args[i].kind == VALUE_RECORD || arg_fail_kind(call, i, "a record") ? call->args[i].as.record : NULL;
+    if (call->args[i].kind != VALUE_RECORD) {
+        arg_fail_kind(call, i, "a record");
+        return NULL;
+    }
+    return call->args[i].as.record;
 }
 
 Ref *arg_ref(const Invocation *call, int i) {
-    return call->args[i].kind == VALUE_REF || arg_fail_kind(call, i, "a Ref") ? call->args[i].as.ref : NULL;
+    if (call->args[i].kind != VALUE_REF) {
+        arg_fail_kind(call, i, "a Ref");
+        return NULL;
+    }
+    return call->args[i].as.ref;
 }
 
 Value builtin_unary(Invocation *call) {
+    const TensorFunction *function = call->data;
     Tensor *x = arg_tensor(call, 0);
-    return x ? value_tensor(((const TensorFunction *)call->data)->unary(x)) : FAILED;
+    if (!x)
+        return FAILED;
+    return value_tensor(function->unary(x));
 }
 
 Value builtin_binary(Invocation *call) {
-    Tensor *a = arg_tensor(call, 0), *b = a ? arg_tensor(call, 1) : NULL;
-    return b ? value_tensor(((const TensorFunction *)call->data)->binary(a, b)) : FAILED;
+    const TensorFunction *function = call->data;
+    Tensor *a, *b;
+    if (!arg_required_tensor(call, 0, &a) || !arg_required_tensor(call, 1, &b))
+        return FAILED;
+    return value_tensor(function->binary(a, b));
 }

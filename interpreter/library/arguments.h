@@ -1,5 +1,6 @@
 // Taking a builtin's arguments, by the position of the parameter. An error names the parameter, and shows what it got.
-// Whatever these give is borrowed, and lasts until the builtin returns.
+// Whatever an `arg_` function gives is borrowed, from the argument or from a temporary, and lasts until the builtin
+// returns.
 #ifndef INTERPRETER_LIBRARY_ARGUMENTS_H
 #define INTERPRETER_LIBRARY_ARGUMENTS_H
 
@@ -19,7 +20,8 @@ bool arg_fail_kind(const Invocation *call, int i, const char *wanted);
 // NULL on failure, which the tensor functions pass on: `return value_tensor(ts_exp(arg_tensor(call, 0)))`.
 Tensor *arg_tensor(Invocation *call, int i);
 
-// NULL for none.
+// As arg_tensor, for a chain of checks. The second gives NULL for none.
+bool arg_required_tensor(Invocation *call, int i, Tensor **result);
 bool arg_optional_tensor(Invocation *call, int i, Tensor **result);
 
 // The items of a tuple, or the slices of a tensor along its first axis.
@@ -29,7 +31,7 @@ const Tuple *arg_sequence(Invocation *call, int i);
 bool arg_tensors(Invocation *call, int i, Tensor *const **tensors, int *count);
 
 bool arg_int(const Invocation *call, int i, int64_t *result);
-bool arg_int_from(const Invocation *call, int i, int64_t least, int64_t *result);
+bool arg_int_from(const Invocation *call, int i, int64_t minimum, int64_t *result);
 bool arg_float(const Invocation *call, int i, double *result);
 bool arg_bool(const Invocation *call, int i, bool *result);
 bool arg_dtype(const Invocation *call, int i, DType *result);

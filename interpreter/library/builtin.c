@@ -1,6 +1,7 @@
 // Calling a row of the library, and the actions that its calls make.
 #include "interpreter/library/builtin.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "interpreter/values/describe.h"
@@ -10,6 +11,7 @@
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/vm.h"
 
+// The action that a call of an effectful builtin gives.
 typedef struct {
     Native native; // it holds the arguments
     const Builtin *builtin;
@@ -39,29 +41,51 @@ bool invocation_keep(Invocation *call, Value value) {
 }
 
 void builtin_name_error(const Vm *vm, const char *name) {
+    if (ts_error_status() == TS_INTERRUPTED || vm_error_has_place(vm))
+        return;
+    // Users do not know the helpers of the library's scripts, nor which functions those scripts call.
     bool inside_library = vm->frame->routine && !frame_is_visible(vm->frame);
+    if (inside_library || *name == '_')
+        return;
+    const char *message = ts_error_message();
     size_t length = strlen(name);
-    bool named = !strncmp(ts_error_message(), name, length) && ts_error_message()[length] == ' ';
-    if (!vm_error_has_place(vm) && !inside_library && !named && *name != '_' && ts_error_status() != TS_INTERRUPTED)
+    bool starts_with_name = strncmp(message, name, length) == 0 && message[length] == ' ';
+    if (!starts_with_name)
         ts_error_prefix("%s: ", name);
+}
+
+// The default of parameter i, borrowed. `args` has the values of those before it.
+static inline Value default_argument(const Builtin *builtin, const Value *args, size_t i) {
+    assert(i >= (size_t)builtin->info.signature.required);
+    Value value = builtin->defaults[i];
+    if (value.kind != VALUE_ABSENT)
+        return value;
+    assert((size_t)value.as.integer < i);
+    return args[value.as.integer];
 }
 
 Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count, bool running) {
     const LibraryRow *row = builtin->row;
     size_t total = (size_t)builtin->info.signature.count;
+    assert(count <= total);
+    // `given` may be registers, which move if the builtin calls back into the VM.
     Value args[SIGNATURE_MAX_PARAMETERS];
     for (size_t i = 0; i < total; i++) {
-        if (i < count && given[i].kind != VALUE_ABSENT) {
+        if (i < count && given[i].kind != VALUE_ABSENT)
             args[i] = value_take(&given[i]);
-        } else {
-            Value fallback = builtin->defaults[i];
-            args[i] = value_retain(fallback.kind == VALUE_ABSENT ? args[fallback.as.integer] : fallback);
-        }
+        else
+            args[i] = value_retain(default_argument(builtin, args, i));
     }
+    assert(!builtin->info.signature.has_rest || args[builtin->info.signature.positional].kind == VALUE_TUPLE);
 
-    Invocation call = {vm, builtin, row->data, running, args, NONE};
+    Invocation call = {.vm = vm, .builtin = builtin, .data = row->data, .running = running, .args = args, .kept = NONE};
     TmpMark mark = ts_tmp_mark();
-    Value result = row->effect == EFFECT_ACTION && !running ? library_defer(&call) : row->function(&call);
+    Value result;
+    if (row->effect == EFFECT_ACTION && !running)
+        result = library_defer(&call);
+    else
+        result = row->function(&call);
+    assert(result.kind != VALUE_ABSENT);
     ts_tmp_end(mark, NULL);
     for (size_t i = 0; i < total; i++)
         value_release(args[i]);
@@ -75,10 +99,8 @@ static bool bind_named(const LibraryName *info, Value *args, const Record *named
     const Signature *signature = &info->signature;
     for (size_t k = 0; k < named->count; k++) {
         const char *name = ts_string_bytes(record_key(named, k));
-        int i = 0;
-        while (i < signature->count && strcmp(signature->names[i], name) != 0)
-            i++;
-        if (i >= signature->count || (signature->has_rest && i == signature->positional))
+        int i = signature_find(signature, name);
+        if (i < 0 || (signature->has_rest && i == signature->positional))
             return ts_fail("`%s` has no parameter `%s`" HINT "it is `%s`", info->name, name, info->text);
         if (i < signature->required)
             return ts_fail("`%s` takes `%s` by position, not by name" HINT "it is `%s`", info->name, name, info->text);
@@ -89,30 +111,49 @@ static bool bind_named(const LibraryName *info, Value *args, const Record *named
     return true;
 }
 
+// Puts the arguments in the order of the parameters. The caller releases `args` if it fails.
+static bool bind_builtin_arguments(const LibraryName *info, Value *args, Arguments *arguments) {
+    size_t count = arguments->count;
+    size_t positional = (size_t)info->signature.positional;
+    for (size_t i = 0; i < (size_t)info->signature.count; i++)
+        args[i] = ABSENT;
+    for (size_t i = 0; i < count && i < positional; i++)
+        args[i] = value_take(&arguments->values[i]);
+    if (count > positional) {
+        assert(info->signature.has_rest);
+        args[positional] = tuple_take(arguments->values + positional, count - positional);
+        if (value_failed(args[positional]))
+            return false;
+    }
+    if (arguments->named.kind == VALUE_NONE)
+        return true;
+    return bind_named(info, args, arguments->named.as.record);
+}
+
+// `bound` is how `wanted` limits the count, where the function takes more than one number of arguments.
+static Value fail_count(const LibraryName *info, const char *bound, int wanted, size_t count) {
+    if (info->signature.required == info->signature.positional && !info->signature.has_rest)
+        bound = "";
+    return value_fail("`%s` takes %s%d positional argument%s, but got %zu" HINT "it is `%s`", info->name, bound, wanted,
+                      plural(wanted), count, info->text);
+}
+
 Value builtin_call(Vm *vm, const Builtin *builtin, Arguments *arguments) {
     const LibraryName *info = &builtin->info;
-    size_t count = arguments->count, least = (size_t)info->signature.required,
-           most = (size_t)info->signature.positional;
-    if (count < least || (count > most && !info->signature.has_rest)) {
-        size_t shown = count < least ? least : most;
-        bool exact = least == most && !info->signature.has_rest;
-        return value_fail("`%s` takes %s%zu positional argument%s, but got %zu" HINT "it is `%s`", info->name,
-                          exact           ? ""
-                          : count < least ? "at least "
-                                          : "at most ",
-                          shown, plural((int64_t)shown), count, info->text);
-    }
-    if (count <= most && arguments->named.kind == VALUE_NONE)
+    const Signature *signature = &info->signature;
+    size_t count = arguments->count;
+    bool has_extra = count > (size_t)signature->positional;
+    if (count < (size_t)signature->required)
+        return fail_count(info, "at least ", signature->required, count);
+    if (has_extra && !signature->has_rest)
+        return fail_count(info, "at most ", signature->positional, count);
+    if (!has_extra && arguments->named.kind == VALUE_NONE)
         return builtin_invoke(vm, builtin, arguments->values, count, false);
 
     Value args[SIGNATURE_MAX_PARAMETERS];
-    size_t total = (size_t)info->signature.count;
-    for (size_t i = 0; i < total; i++)
-        args[i] = i < count && i < most ? value_take(&arguments->values[i]) : ABSENT;
-    bool ok = (count <= most || !value_failed(args[most] = tuple_take(arguments->values + most, count - most))) &&
-              (arguments->named.kind == VALUE_NONE || bind_named(info, args, arguments->named.as.record));
-    if (ok)
-        return builtin_invoke(vm, builtin, args, total, false);
-    value_release_all(args, total);
-    return FAILED;
+    if (!bind_builtin_arguments(info, args, arguments)) {
+        value_release_all(args, (size_t)signature->count);
+        return FAILED;
+    }
+    return builtin_invoke(vm, builtin, args, (size_t)signature->count, false);
 }

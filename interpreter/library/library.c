@@ -26,10 +26,17 @@ bool library_was_used(Vm *vm, const char *name) {
 
 Value library_script_get(Vm *vm, const LibraryScript *script, const char *name) {
     Unit *unit = loader_script(vm, script);
-    Value module = unit ? unit_import(vm, unit) : FAILED;
+    if (!unit)
+        return FAILED;
+    Value module = unit_import(vm, unit);
     if (value_failed(module))
         return FAILED;
     const Value *found = record_find(module.as.record, name);
+    Value result = found ? value_retain(*found) : value_fail("%s does not define `%s`", script->path, name);
     value_release(module);
-    return found ? value_retain(*found) : value_fail("%s does not define `%s`", script->path, name);
+    return result;
+}
+
+size_t library_name_length(const LibraryRow *row) {
+    return strcspn(row->signature, "(");
 }

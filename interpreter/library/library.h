@@ -3,7 +3,9 @@
 //     static Value builtin_flip(Invocation *call) {
 //         Tensor *x = arg_tensor(call, 0);
 //         Axes axes;
-//         return x && arg_axes(call, 1, ts_rank(x), &axes) ? value_tensor(ts_flip(x, axes)) : FAILED;
+//         if (!x || !arg_axes(call, 1, ts_rank(x), &axes))
+//             return FAILED;
+//         return value_tensor(ts_flip(x, axes));
 //     }
 //
 //     static const LibraryRow rows[] = {
@@ -80,9 +82,10 @@ typedef struct {
 struct Builtin {
     LibraryName info;
     const LibraryRow *row; // NULL for a namespace
+    // A default that is an earlier parameter is ABSENT, with that parameter's position in `as.integer`.
     Value defaults[SIGNATURE_MAX_PARAMETERS];
-    Value value; // of a constant or a namespace; ABSENT until it is needed
-    char names[];
+    Value value;  // of a constant or a namespace; ABSENT until it is needed
+    char names[]; // a copy of the signature, cut into the names that `info` points to
 };
 
 // An action that calls the same builtin with the same arguments, and `running` set.

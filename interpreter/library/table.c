@@ -1,6 +1,7 @@
 // The names of the library, and the values that they stand for.
 #include "interpreter/library/table.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "interpreter/library/builtin.h"
@@ -18,16 +19,22 @@ static const char *name_of(void *context, int id) {
     return record_key(vm->library.ids.as.record, (size_t)id)->bytes;
 }
 
-static const Builtin *library_builtin(Vm *vm, int id) {
+// A signature is parsed only when it is first needed, which keeps start-up short. NULL on failure.
+static Builtin *library_builtin(Vm *vm, int id) {
     Library *library = &vm->library;
-    if (!library->builtins[id])
-        library->builtins[id] = builtin_new(id < library->row_count ? library->rows[id] : NULL, name_of(vm, id));
+    assert(id >= 0 && id < library->table.count);
+    if (!library->builtins[id]) {
+        const LibraryRow *row = id < library->row_count ? library->rows[id] : NULL;
+        library->builtins[id] = builtin_new(row, name_of(vm, id));
+    }
     return library->builtins[id];
 }
 
 static const LibraryName *describe(void *context, int id) {
     const Builtin *builtin = library_builtin(context, id);
-    return builtin ? &builtin->info : NULL;
+    if (!builtin)
+        return NULL;
+    return &builtin->info;
 }
 
 static bool add_rows(Library *library, const LibraryTopic *topic) {
@@ -41,12 +48,14 @@ static bool add_rows(Library *library, const LibraryTopic *topic) {
     return true;
 }
 
+// A namespace has no row: `linalg` exists because `linalg.solve` does.
 static bool add_namespaces(Library *library) {
     for (int id = 0; id < library->row_count; id++) {
         const char *name = library->rows[id]->signature;
         size_t length = strcspn(name, ".(");
-        if (name[length] == '.' && layout_find(library->ids.as.record->layout, name, length) < 0 &&
-            !record_set_bytes(&library->ids, name, length, NONE))
+        if (name[length] != '.' || layout_find(library->ids.as.record->layout, name, length) >= 0)
+            continue;
+        if (!record_set_bytes(&library->ids, name, length, NONE))
             return false;
     }
     return true;
@@ -54,17 +63,23 @@ static bool add_namespaces(Library *library) {
 
 bool library_open(Vm *vm, const LibraryTopic *const *topics) {
     Library *library = &vm->library;
-    size_t rows = 0;
-    for (int t = 0; topics[t]; t++)
-        rows += topics[t]->count;
     library->ids = record_new();
-    bool ok = !value_failed(library->ids) && (library->rows = ts_alloc_array(rows, sizeof *library->rows));
-    for (int t = 0; ok && topics[t]; t++)
-        ok = add_rows(library, topics[t]);
-    if (!ok || !add_namespaces(library))
+    if (value_failed(library->ids))
+        return false;
+    size_t row_count = 0;
+    for (int t = 0; topics[t]; t++)
+        row_count += topics[t]->count;
+    library->rows = ts_alloc_array(row_count, sizeof *library->rows);
+    if (!library->rows)
+        return false;
+    for (int t = 0; topics[t]; t++)
+        if (!add_rows(library, topics[t]))
+            return false;
+    if (!add_namespaces(library))
         return false;
     size_t count = library->ids.as.record->count;
-    if (!(library->builtins = ts_alloc_zeroed(count, sizeof *library->builtins)))
+    library->builtins = ts_alloc_zeroed(count, sizeof *library->builtins);
+    if (!library->builtins)
         return false;
     library->table = (LibraryTable){vm, (int)count, find, name_of, describe};
     return true;
@@ -80,36 +95,41 @@ void library_close(Library *library) {
 
 Value library_invoke(Vm *vm, int id, Value *given, size_t count, bool running) {
     const Builtin *builtin = library_builtin(vm, id);
-    return builtin ? builtin_invoke(vm, builtin, given, count, running) : FAILED;
+    if (!builtin)
+        return FAILED;
+    return builtin_invoke(vm, builtin, given, count, running);
 }
 
+// A namespace is a module of the public names that start with its own.
 static Value make_namespace(Vm *vm, const char *name) {
     Value members = record_new();
+    if (value_failed(members))
+        return FAILED;
     size_t length = strlen(name);
-    for (int id = 0; !value_failed(members) && id < vm->library.row_count; id++) {
-        const char *member = name_of(vm, id);
-        if (!strncmp(member, name, length) && member[length] == '.' && member[length + 1] != '_' &&
-            !record_set(&members, member + length + 1, library_value(vm, id)))
-            value_replace(&members, FAILED);
+    for (int id = 0; id < vm->library.row_count; id++) {
+        const char *full = name_of(vm, id);
+        if (strncmp(full, name, length) != 0 || full[length] != '.')
+            continue;
+        const char *member = full + length + 1;
+        if (*member != '_' && !record_set(&members, member, library_value(vm, id)))
+            return value_abandon(members);
     }
-    return value_failed(members) ? FAILED : (Value){.kind = VALUE_MODULE, .as = members.as};
-}
-
-// Stores a value that is worked out only once, and lends it back.
-static Value remember(Builtin *builtin, Value value) {
-    if (!value_failed(value))
-        value_replace(&builtin->value, value);
-    return value;
+    return (Value){.kind = VALUE_MODULE, .as = members.as};
 }
 
 Value library_value(Vm *vm, int id) {
-    if (!library_builtin(vm, id))
+    Builtin *builtin = library_builtin(vm, id);
+    if (!builtin)
         return FAILED;
-    Builtin *builtin = vm->library.builtins[id];
     if (builtin->info.kind == LIBRARY_FUNCTION)
         return (Value){.kind = VALUE_BUILTIN, .as.builtin = builtin};
-    if (builtin->value.kind != VALUE_ABSENT)
-        return value_retain(builtin->value);
-    return value_retain(remember(builtin, builtin->row ? builtin_invoke(vm, builtin, NULL, 0, true)
-                                                       : make_namespace(vm, builtin->info.name)));
+    // A constant or a namespace is worked out once, when it is first used.
+    if (builtin->value.kind == VALUE_ABSENT) {
+        Value value =
+            builtin->row ? builtin_invoke(vm, builtin, NULL, 0, true) : make_namespace(vm, builtin->info.name);
+        if (value_failed(value))
+            return FAILED;
+        value_replace(&builtin->value, value);
+    }
+    return value_retain(builtin->value);
 }

@@ -405,7 +405,9 @@ static bool tensors_match(Value a, Value b, const TensorTest *test, bool *equal)
     Tensor *x = ts_tmp(value_to_tensor(a));
     Tensor *y = ts_tmp(value_to_tensor(b));
     *equal = false;
-    bool ok = x && y && elements_match(x, y, test, equal);
+    bool ok = false;
+    if (x && y)
+        ok = elements_match(x, y, test, equal);
     ts_tmp_end(mark, NULL);
     return ok;
 }

@@ -9,6 +9,8 @@
 #include "interpreter/vm/vm.h"
 #include "lang/diagnostic.h"
 
+// Adds the next frame outwards. Once the entries are full, the outermost ones slide along, and what drops out is
+// counted.
 static void backtrace_add(Backtrace *backtrace, const CallFrame *frame) {
     BacktraceEntry *entries = backtrace->entries;
     if (backtrace->count > 0 && entries[backtrace->count - 1].ip == frame->ip) {
@@ -55,8 +57,10 @@ static VmPlace running_place(const Vm *vm) {
 }
 
 VmPlace backtrace_place(const Vm *vm) {
-    return vm_error_has_place(vm) ? place_of(vm->backtrace.entries->routine, vm->backtrace.entries->ip)
-                                  : running_place(vm);
+    if (!vm_error_has_place(vm))
+        return running_place(vm);
+    const BacktraceEntry *innermost = &vm->backtrace.entries[0];
+    return place_of(innermost->routine, innermost->ip);
 }
 
 static void print_entry(const BacktraceEntry *entry, FILE *out) {

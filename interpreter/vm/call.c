@@ -2,6 +2,8 @@
 
 #include "interpreter/vm/call.h"
 
+#include <assert.h>
+
 #include "interpreter/library/builtin.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
@@ -20,9 +22,10 @@ static bool is_spread(const VmInstruction *ip) {
     return ip->opcode == OP_CALL_SPREAD || ip->opcode == OP_TAIL_CALL_SPREAD;
 }
 
-// Takes the two registers of a spread call. `*tuple` then holds the positional arguments; release it and the named
-// ones.
+// Takes the two registers of a spread call. `*tuple` then holds the positional arguments, and is unique so that the
+// callee may take them. The caller releases it and the named ones.
 static bool take_spread(Value *registers, Value *tuple, Arguments *arguments) {
+    assert(registers[1].kind == VALUE_NONE || registers[1].kind == VALUE_RECORD);
     if (!tuple_own(&registers[0]))
         return false;
     *tuple = value_take(&registers[0]);
@@ -32,13 +35,15 @@ static bool take_spread(Value *registers, Value *tuple, Arguments *arguments) {
 
 bool call_bind_instruction(Vm *vm, const Routine *callee) {
     const VmInstruction *ip = vm->frame->ip;
-    size_t first = (size_t)(vm->frame->base - vm->stack) + (size_t)ip->a + 1;
+    size_t first = vm_base_index(vm) + (size_t)ip->a + 1;
     if (!frames_reserve(vm, first + (size_t)callee->register_count))
         return false;
-    Value *parameters = vm->stack + first, tuple = NONE;
+    Value *parameters = vm->stack + first;
+    Value tuple = NONE;
     Arguments arguments = {parameters, (size_t)ip->b, NONE};
-    bool ok = (!is_spread(ip) || take_spread(parameters, &tuple, &arguments)) &&
-              bind_arguments(callee->prototype, parameters, &arguments);
+    if (is_spread(ip) && !take_spread(parameters, &tuple, &arguments))
+        return false;
+    bool ok = bind_arguments(callee->prototype, parameters, &arguments);
     value_release(tuple);
     value_release(arguments.named);
     return ok;
@@ -53,39 +58,62 @@ static bool enter_native(Vm *vm) {
         return ts_fail("stack overflow: calls through library functions are nested more than %d deep",
                        vm->native_depth);
     vm->native_depth++;
+    // A new call means that any earlier error has been dealt with, and the next needs a backtrace of its own.
     vm->backtrace.count = 0;
     return true;
 }
 
-static Value leave_native(Vm *vm, Value result) {
+static void leave_native(Vm *vm) {
+    assert(vm->native_depth > 0);
     vm->native_depth--;
     if (vm->profile)
         profile_step(vm);
-    return result;
 }
 
-// Takes the function over.
+// Moves the arguments of a call from C into the callee's registers.
+static bool pass_arguments(const Routine *callee, Value *base, const Arguments *arguments) {
+    if (arguments->count != (size_t)callee->plain_arity || arguments->named.kind != VALUE_NONE)
+        return bind_arguments(callee->prototype, base, arguments);
+    for (size_t i = 0; i < arguments->count; i++)
+        value_replace(&base[i], value_take(&arguments->values[i]));
+    return true;
+}
+
+// Takes a function or a block over, and runs it in a new frame above all the registers of the running one.
 static Value call_closure(Vm *vm, Value function, const Arguments *arguments) {
-    const Routine *callee = closure_routine(function), *caller = vm->frame->routine;
-    size_t first = (size_t)(vm->frame->base - vm->stack) + (caller ? (size_t)caller->register_count : 0) + 1;
-    bool ok = frames_reserve(vm, first + (size_t)callee->register_count);
+    const Routine *callee = closure_routine(function);
+    const Routine *caller = vm->frame->routine;
+    size_t first = vm_base_index(vm) + 1;
+    if (caller)
+        first += (size_t)caller->register_count;
+    if (!frames_reserve(vm, first + (size_t)callee->register_count))
+        return value_abandon(function);
     Value *base = vm->stack + first;
-    if (ok && arguments->count == (size_t)callee->plain_arity && arguments->named.kind == VALUE_NONE) {
-        for (size_t i = 0; i < arguments->count; i++)
-            value_replace(&base[i], value_take(&arguments->values[i]));
-    } else if (!ok || !bind_arguments(callee->prototype, base, arguments)) {
-        value_release(function);
-        return FAILED;
-    }
+    assert(registers_are_clear(base - 1, (size_t)callee->register_count + 1));
+    if (!pass_arguments(callee, base, arguments))
+        return value_abandon(function);
     value_replace(&base[-1], function);
-    *++vm->frame = (CallFrame){callee->code, base, callee, function.as.closure, true};
+    vm->frame++;
+    *vm->frame = (CallFrame){
+        .ip = callee->code, .base = base, .routine = callee, .closure = function.as.closure, .from_c = true};
     return vm_execute(vm);
 }
 
-static Value named_result(Vm *vm, const Native *native, Value result) {
+// Passes on what a native value's `call` or `run` gave.
+static Value name_native_error(Vm *vm, const Native *native, Value result) {
     if (value_failed(result) && native->class->names_errors)
         builtin_name_error(vm, native->class->name);
     return result;
+}
+
+static const char *not_callable_hint(Value value) {
+    if (value.kind == VALUE_DTYPE)
+        return HINT "make a string with `to_text(x)` or `f\"{x}\"`";
+    if (value_is_real(value))
+        return HINT "multiply with `*`; or is this a name of yours that hides a function?";
+    if (value_is_tensor(value))
+        return HINT "index with square brackets, and multiply with `*`";
+    return value_hint(value);
 }
 
 __attribute__((cold, noinline)) static Value fail_not_callable(Value value) {
@@ -95,110 +123,135 @@ __attribute__((cold, noinline)) static Value fail_not_callable(Value value) {
     if (value.kind == VALUE_MODULE && value.as.record->count > 0)
         return value_fail("a module cannot be called" HINT "call one of its functions, such as `.%s(…)`",
                           ts_string_bytes(record_key(value.as.record, 0)));
-    return value_fail("%s cannot be called%s", VALUE_KIND(value),
-                      value.kind == VALUE_DTYPE ? HINT "make a string with `to_text(x)` or `f\"{x}\"`"
-                      : value_is_real(value)    ? HINT
-                          "multiply with `*`; or is this a name of yours that hides a function?"
-                      : value_is_tensor(value) ? HINT "index with square brackets, and multiply with `*`"
-                                               : value_hint(value));
+    return value_fail("%s cannot be called%s", VALUE_KIND(value), not_callable_hint(value));
 }
 
-// The arguments lie outside the stack, and the callee may take them.
-static Value call(Vm *vm, Value function, Arguments *arguments) {
+// The callee may take the arguments out of their places.
+static Value call_value(Vm *vm, Value function, Arguments *arguments) {
+    assert(!vm_is_on_stack(vm, arguments->values));
     if (!value_is_function(function))
         return fail_not_callable(function);
     if (!enter_native(vm))
         return FAILED;
-    if (function.kind == VALUE_CLOSURE)
-        return leave_native(vm, call_closure(vm, value_retain(function), arguments));
-    if (function.kind == VALUE_BUILTIN)
-        return leave_native(vm, builtin_call(vm, function.as.builtin, arguments));
-    Native *native = function.as.native;
-    return leave_native(vm, named_result(vm, native, native->class->call(vm, native, arguments)));
+    Value result;
+    if (function.kind == VALUE_CLOSURE) {
+        result = call_closure(vm, value_retain(function), arguments);
+    } else if (function.kind == VALUE_BUILTIN) {
+        result = builtin_call(vm, function.as.builtin, arguments);
+    } else {
+        Native *native = function.as.native;
+        result = name_native_error(vm, native, native->class->call(vm, native, arguments));
+    }
+    leave_native(vm);
+    return result;
 }
 
-// Takes the arguments over if `moved`.
-static Value call_copy(Vm *vm, Value function, const Value *args, size_t count, Value named, bool moved) {
-    Value few[FEW_ARGUMENTS], *values = count <= FEW_ARGUMENTS ? few : ts_alloc_array(count, sizeof *values);
+// Calls with the arguments in an array of its own, from which the callee may take them. With `moved` it takes them
+// over, and otherwise it retains them.
+static Value call_with_copies(Vm *vm, Value function, const Value *args, size_t count, Value named, bool moved) {
+    Value few[FEW_ARGUMENTS];
+    Value *values = few;
+    if (count > FEW_ARGUMENTS)
+        values = ts_alloc_array(count, sizeof *values);
     if (!values) {
-        value_release_all(args, moved ? count : 0);
+        if (moved)
+            value_release_all(args, count);
         return FAILED;
     }
-    bool complete = !value_failed(function) && !value_failed(named);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         values[i] = moved ? args[i] : value_retain(args[i]);
-        complete &= !value_failed(args[i]);
-    }
-    Value result = complete ? call(vm, function, &(Arguments){values, count, named}) : FAILED;
-    value_release_all(values, count);
+    Value result = FAILED;
+    if (!value_failed(function) && !value_failed(named) && !value_any_failed(args, count))
+        result = call_value(vm, function, &(Arguments){values, count, named});
+    for (size_t i = 0; i < count; i++)
+        value_release(values[i]);
     if (values != few)
         ts_free(values);
     return result;
 }
 
 Value vm_call(Vm *vm, Value function, const Value *args, size_t count) {
-    return call_copy(vm, function, args, count, NONE, false);
+    return call_with_copies(vm, function, args, count, NONE, false);
 }
 
 Value vm_call_moved(Vm *vm, Value function, const Value *args, size_t count) {
-    return call_copy(vm, function, args, count, NONE, true);
+    return call_with_copies(vm, function, args, count, NONE, true);
 }
 
 Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Value named) {
-    return call_copy(vm, function, args, count, named, false);
+    return call_with_copies(vm, function, args, count, named, false);
 }
 
 bool call_other_instruction(Vm *vm) {
     const VmInstruction *ip = vm->frame->ip;
-    Value *slot = &vm->frame->base[ip->a], tuple = NONE, few[FEW_ARGUMENTS];
+    Value *slot = &vm->frame->base[ip->a];
+
+    // The arguments move off the stack: into `few`, or into a tuple.
+    Value few[FEW_ARGUMENTS];
+    Value tuple = NONE;
     Arguments arguments = {few, (size_t)ip->b, NONE};
-    bool ok = true;
     if (is_spread(ip)) {
-        ok = take_spread(slot + 1, &tuple, &arguments);
+        if (!take_spread(slot + 1, &tuple, &arguments))
+            return false;
     } else if (ip->b > FEW_ARGUMENTS) {
-        ok = !value_failed(tuple = tuple_take(slot + 1, arguments.count));
-        arguments.values = ok ? tuple.as.tuple->items : NULL;
+        tuple = tuple_take(slot + 1, arguments.count);
+        if (value_failed(tuple))
+            return false;
+        arguments.values = tuple.as.tuple->items;
     } else {
         for (int i = 0; i < ip->b; i++)
             few[i] = value_take(&slot[1 + i]);
     }
-    if (!ok)
-        return false;
-    Value result = call(vm, *slot, &arguments);
+
+    Value result = call_value(vm, *slot, &arguments);
     registers_clear(arguments.values, arguments.count);
     value_release(tuple);
     value_release(arguments.named);
-    value_replace(&vm->frame->base[ip->a], result);
+    value_replace(&vm->frame->base[ip->a], result); // not through `slot`, since the stack may have moved
     return !value_failed(result);
+}
+
+__attribute__((cold, noinline)) static Value fail_not_action(Value value) {
+    const char *hint = "there is nothing to run: bind a plain value with `=`";
+    if (value_is_function(value))
+        hint = "call the function first, as in `f()!`";
+    else if (value_is_real(value))
+        hint = "bind a plain value with `=`; to compare with a negative number, write `x < -1`";
+    return value_fail("`!` and `<-` take a Build action or a Ref, got %s" HINT "%s", VALUE_KIND(value), hint);
+}
+
+// Takes the block over. If nothing else holds it, it can then move its captures.
+static Value run_block(Vm *vm, Value block) {
+    if (!enter_native(vm))
+        return value_abandon(block);
+    Value result = call_closure(vm, block, &(Arguments){.named = NONE});
+    leave_native(vm);
+    return result;
 }
 
 Value vm_run(Vm *vm, Value action) {
     if (action.kind == VALUE_REF)
         return ref_read(action.as.ref);
+    if (action.kind == VALUE_BLOCK)
+        return run_block(vm, value_retain(action));
     if (value_failed(action))
         return FAILED;
     if (!value_is_action(action))
-        return value_fail("`!` and `<-` take a Build action or a Ref, got %s" HINT "%s", VALUE_KIND(action),
-                          value_is_function(action) ? "call the function first, as in `f()!`"
-                          : value_is_real(action)
-                              ? "bind a plain value with `=`; to compare with a negative number, write `x < -1`"
-                              : "there is nothing to run: bind a plain value with `=`");
+        return fail_not_action(action);
     if (!enter_native(vm))
         return FAILED;
-    if (action.kind == VALUE_BLOCK)
-        return leave_native(vm, call_closure(vm, value_retain(action), &(Arguments){.named = NONE}));
     Native *native = action.as.native;
-    return leave_native(vm, named_result(vm, native, native->class->run(vm, native)));
+    Value result = name_native_error(vm, native, native->class->run(vm, native));
+    leave_native(vm);
+    return result;
 }
 
 Value vm_resolve(Vm *vm, Value value) {
     if (!value_is_action(value))
         return value;
-    // A block that is handed over can move its captures.
-    bool is_block = value.kind == VALUE_BLOCK;
-    if (is_block && enter_native(vm))
-        return leave_native(vm, call_closure(vm, value, &(Arguments){.named = NONE}));
-    Value result = is_block ? FAILED : vm_run(vm, value);
+    if (value.kind == VALUE_BLOCK)
+        return run_block(vm, value);
+    Value result = vm_run(vm, value);
     value_release(value);
     return result;
 }
@@ -208,5 +261,7 @@ int vm_required_parameters(Value function) {
         function = function.as.native->held[0];
     if (function.kind == VALUE_CLOSURE)
         return (int)bind_required_count(closure_routine(function)->prototype);
-    return function.kind == VALUE_BUILTIN ? function.as.builtin->info.signature.required : -1;
+    if (function.kind == VALUE_BUILTIN)
+        return function.as.builtin->info.signature.required;
+    return -1;
 }

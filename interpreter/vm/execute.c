@@ -1,6 +1,12 @@
 // The dispatch loop: calls, returns, jumps and arithmetic on unboxed numbers. The other instructions, and the rare
-// cases of these, are in instructions.c and call.c.
+// cases of these, are in instructions.c, loops.c and call.c.
+//
+// Each handler ends with its own jump to the next (threaded dispatch), which the processor predicts better than one
+// shared switch. A handler that meets only unboxed operands ignores the MOVE flags, since there is nothing to release.
+// frames.h has the rules for the stack, and lang/emit/bytecode.h says what the loop may assume about the code.
 #include "interpreter/vm/execute.h"
+
+#include <assert.h>
 
 #include "interpreter/library/table.h"
 #include "interpreter/values/closure.h"
@@ -14,16 +20,19 @@
 #include "interpreter/vm/state.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-// A value's two words are written separately, and reading them as one vector just afterwards would stall.
+// Reads a register. A value's two words are written separately, and reading them as one vector just afterwards would
+// stall the processor; the empty assembly keeps the compiler from doing so.
 static inline Value load(const Value *place) {
     int64_t payload = place->as.integer;
     __asm__("" : "+r"(payload));
     return (Value){place->kind, place->prototype, {.integer = payload}};
 }
 
+// As value_replace, value_take and registers_clear, but tuned for registers that mostly hold unboxed numbers.
 static inline void store(Value *place, Value value) {
-    if (!LIKELY(!value_is_counted(*place)))
+    if (UNLIKELY(value_is_counted(*place)))
         value_release(*place);
     *place = value;
 }
@@ -51,10 +60,13 @@ static inline bool is_number(const Value *value) {
 
 // Whether two unboxed numbers are computed as floats.
 static inline bool are_floats(const Value *a, const Value *b) {
-    return a->kind == VALUE_FLOAT ? is_number(b) : a->kind == VALUE_INT && b->kind == VALUE_FLOAT;
+    if (a->kind == VALUE_FLOAT)
+        return is_number(b);
+    return a->kind == VALUE_INT && b->kind == VALUE_FLOAT;
 }
 
 static inline double as_float(const Value *number) {
+    assert(is_number(number));
     return number->kind == VALUE_FLOAT ? number->as.number : (double)number->as.integer;
 }
 
@@ -70,6 +82,8 @@ static inline const VmInstruction *branch(const VmInstruction *ip, bool truth) {
 
 #define DISPATCH() goto *handlers[ip->opcode]
 #define NEXT() goto *handlers[(++ip)->opcode]
+
+// SAVE comes before anything that can fail or call, and RESTORE after anything that may have moved the stack.
 #define SAVE() (frame->ip = ip, vm->frame = frame)
 #define RESTORE() (frame = vm->frame, R = frame->base)
 
@@ -102,7 +116,7 @@ op_BRANCH_##name:                                                               
         goto general_branch;                                                                                           \
     DISPATCH();                                                                                                        \
 op_BRANCH_##name##_INT:                                                                                                \
-    if (!LIKELY(R[ip->a].kind == VALUE_INT))                                                                           \
+    if (UNLIKELY(R[ip->a].kind != VALUE_INT))                                                                          \
         goto general_branch;                                                                                           \
     ip = branch(ip, R[ip->a].as.integer sign ip->b);                                                                   \
     DISPATCH()
@@ -117,9 +131,12 @@ Value vm_execute(Vm *vm) {
     };
     static const void *const profiled[OPCODE_COUNT] = {[0 ... OPCODE_COUNT - 1] = &&profile};
 
+    // Under the profiler every opcode leads to `profile` first, so the ordinary path pays nothing for it.
     const void *const *handlers = vm->profile ? profiled : direct;
     CallFrame *frame = vm->frame;
-    Value *R = frame->base, result;
+    assert(frame->from_c);
+    Value *R = frame->base;
+    Value result;
     const VmInstruction *ip = frame->ip;
     Closure *closure; // with `callee`, what is about to be entered
     const Routine *callee;
@@ -133,8 +150,10 @@ profile:
     goto *direct[ip->opcode];
 
 op_MOVE:
-    store(&R[ip->a],
-          ip->flags & MOVE_B && value_is_counted(R[ip->b]) ? take(&R[ip->b]) : value_retain(load(&R[ip->b])));
+    if (ip->flags & MOVE_B && value_is_counted(R[ip->b]))
+        store(&R[ip->a], take(&R[ip->b]));
+    else
+        store(&R[ip->a], value_retain(load(&R[ip->b])));
     NEXT();
 op_LOAD_NONE:
     store(&R[ip->a], NONE);
@@ -152,19 +171,25 @@ op_LOAD_CONSTANT:
     store(&R[ip->a], value_retain(load(&frame->routine->unit->constants[ip->b])));
     NEXT();
 op_TAKE_CAPTURE:
+    // If only this frame holds the block, nothing can run it again, and its captures need not stay.
+    assert(R[-1].kind == VALUE_BLOCK && R[-1].as.closure == frame->closure);
     if (frame->closure->object.refs == 1) {
         store(&R[ip->a], take(&frame->closure->captures[ip->b]));
         NEXT();
     }
+    // Otherwise it is an ordinary load.
 op_LOAD_CAPTURE:
+    assert((size_t)ip->b < frame->closure->count);
     store(&R[ip->a], value_retain(load(&frame->closure->captures[ip->b])));
     NEXT();
 op_LOAD_SIBLING:
     store(&R[ip->a], value_retain((Value){VALUE_CLOSURE, ip->b, {.closure = frame->closure}}));
     NEXT();
 op_FIELD:
-    if (R[ip->b].kind != VALUE_RECORD ||
-        (integer = layout_find_key(R[ip->b].as.record->layout, &frame->routine->unit->keys[ip->c])) < 0)
+    if (R[ip->b].kind != VALUE_RECORD)
+        goto general;
+    integer = layout_find_key(R[ip->b].as.record->layout, &frame->routine->unit->keys[ip->c]);
+    if (integer < 0)
         goto general;
     result = value_retain(load(&R[ip->b].as.record->values[integer]));
     if (ip->flags & MOVE_B)
@@ -213,8 +238,11 @@ op_GT:
 op_GE:
 binary:
     SAVE();
-    result = ip->opcode == OP_ADD && ip->flags & MOVE_B ? operator_add_moved(load(&R[ip->b]), load(&R[ip->c]))
-                                                        : operator_binary(ip->opcode, load(&R[ip->b]), load(&R[ip->c]));
+    if (ip->opcode == OP_ADD && ip->flags & MOVE_B)
+        result = operator_add_moved(load(&R[ip->b]), load(&R[ip->c]));
+    else
+        result = operator_binary(ip->opcode, load(&R[ip->b]), load(&R[ip->c]));
+    assert(R == vm->frame->base); // An operator runs no tsl code.
     if (value_failed(result))
         goto failed;
     if (ip->flags & MOVE_B)
@@ -243,28 +271,33 @@ general_branch:
     DISPATCH();
 
 op_JUMP_IF_GIVEN:
-    ip += R[ip->a].kind == VALUE_ABSENT ? 1 : ip->c;
+    if (R[ip->a].kind == VALUE_ABSENT)
+        NEXT();
+    ip += ip->c;
     DISPATCH();
 op_JUMP:
-    if (!LIKELY(!ts_interrupt_requested()))
+    if (UNLIKELY(ts_interrupt_requested()))
         goto interrupted;
     ip += ip->c;
     DISPATCH();
 
 op_NEXT:
-    if (!LIKELY(!ts_interrupt_requested()))
+    if (UNLIKELY(ts_interrupt_requested()))
         goto interrupted;
     if (R[ip->a].kind == VALUE_INT) {
         Value *loop = &R[ip->a];
+        assert(both(VALUE_INT, &loop[RANGE_REMAINING], &loop[RANGE_STEP]));
         if (loop[RANGE_REMAINING].as.integer == 0)
             NEXT();
         integer = loop->as.integer;
         loop[RANGE_REMAINING].as.integer--;
+        // After the last item the sum may overflow, and is not used.
         loop->as.integer = (int64_t)((uint64_t)integer + (uint64_t)loop[RANGE_STEP].as.integer);
         store(&R[ip->b], value_int(integer));
     } else {
         SAVE();
-        if (value_failed(result = loop_next(vm)))
+        result = loop_next(vm);
+        if (value_failed(result))
             goto failed;
         RESTORE();
         if (result.kind == VALUE_ABSENT)
@@ -285,19 +318,23 @@ op_CALL:
         goto call_other;
     closure = R[ip->a].as.closure;
     callee = closure_routine(R[ip->a]);
-    if (!LIKELY(callee->plain_arity == ip->b))
+    if (UNLIKELY(callee->plain_arity != ip->b))
         goto bind;
 enter:
+    // Pushes a frame for `callee`, whose arguments are in R[a+1] and up.
     frame->ip = ip;
-    if (!LIKELY(frame + 1 < vm->frames_end && ip->a + callee->register_count < vm->stack_end - R &&
-                !ts_interrupt_requested())) {
+    if (UNLIKELY(frame + 1 >= vm->frames_end || ip->a + callee->register_count >= vm->stack_end - R ||
+                 ts_interrupt_requested())) {
         SAVE();
-        if (!frames_reserve(vm, (size_t)(R - vm->stack) + (size_t)ip->a + 1 + (size_t)callee->register_count))
+        if (!frames_reserve(vm, vm_base_index(vm) + (size_t)ip->a + 1 + (size_t)callee->register_count))
             goto no_room;
         RESTORE();
     }
     R += ip->a + 1;
     frame++;
+    assert(frame < vm->frames_end && R + callee->register_count <= vm->stack_end);
+    assert(
+        registers_are_clear(R + callee->parameter_count, (size_t)(callee->register_count - callee->parameter_count)));
     frame->base = R;
     frame->routine = callee;
     frame->closure = closure;
@@ -321,6 +358,7 @@ op_TAIL_CALL_SPREAD:
     if (ip->opcode == OP_TAIL_CALL && callee->plain_arity == ip->b)
         goto enter_in_place;
 bind:
+    // The arguments are not yet one for each parameter: some are named, spread, left out or for a rest parameter.
     SAVE();
     if (!call_bind_instruction(vm, callee))
         goto failed;
@@ -328,12 +366,14 @@ bind:
     if (ip->opcode == OP_CALL || ip->opcode == OP_CALL_SIBLING || ip->opcode == OP_CALL_SPREAD)
         goto enter;
 enter_in_place:
-    if (!LIKELY(callee->register_count < vm->stack_end - R && !ts_interrupt_requested())) {
+    // A tail call: `callee` takes this frame over. Its closure and arguments move down, and the rest is cleared.
+    if (UNLIKELY(callee->register_count >= vm->stack_end - R || ts_interrupt_requested())) {
         SAVE();
-        if (!frames_reserve(vm, (size_t)(R - vm->stack) + (size_t)callee->register_count))
+        if (!frames_reserve(vm, vm_base_index(vm) + (size_t)callee->register_count))
             goto no_room;
         RESTORE();
     }
+    assert(R + callee->register_count <= vm->stack_end);
     if (ip->opcode != OP_TAIL_CALL_SIBLING)
         store(&R[-1], take(&R[ip->a]));
     for (int i = 0; i < callee->parameter_count; i++)
@@ -354,7 +394,8 @@ call_other:
 op_CALL_LIBRARY:
 op_RUN_LIBRARY:
     SAVE();
-    if (value_failed(result = library_invoke(vm, ip->c, &R[ip->a], (size_t)ip->b, ip->opcode == OP_RUN_LIBRARY)))
+    result = library_invoke(vm, ip->c, &R[ip->a], (size_t)ip->b, ip->opcode == OP_RUN_LIBRARY);
+    if (value_failed(result))
         goto failed;
     RESTORE();
     store(&R[ip->a], result);
@@ -363,6 +404,7 @@ op_RUN_LIBRARY:
 op_RUN_STATEMENT:
     if (R[ip->a].kind == VALUE_NONE || (ip->b && !value_is_action(R[ip->a])))
         NEXT();
+    // Otherwise it is run as by `!`.
 op_RUN:
     if (R[ip->a].kind != VALUE_BLOCK)
         goto general;
@@ -371,7 +413,7 @@ op_RUN:
     goto enter;
 
 op_RETURN_RUN:
-    if (vm->keeping == frame->routine)
+    if (vm->returns_action == frame->routine)
         goto op_RETURN;
     if (R[ip->a].kind == VALUE_BLOCK) {
         closure = R[ip->a].as.closure;
@@ -379,13 +421,15 @@ op_RETURN_RUN:
         goto enter_in_place;
     }
     SAVE();
-    if (value_failed(result = vm_resolve(vm, take(&R[ip->a]))))
+    result = vm_resolve(vm, take(&R[ip->a]));
+    if (value_failed(result))
         goto failed;
     RESTORE();
     goto leave;
 op_RETURN:
     result = take(&R[ip->a]);
 leave:
+    assert(result.kind != VALUE_ABSENT && result.kind != VALUE_FAILED);
     clear(R, R + frame->routine->register_count);
     if (frame->from_c) {
         store(&R[-1], NONE);
@@ -394,6 +438,7 @@ leave:
     }
     store(&R[-1], result);
     frame--;
+    assert(R - 1 == frame->base + frame->ip->a); // The result is in the register that the call instruction names.
     R = frame->base;
     ip = frame->ip;
     NEXT();

@@ -1,6 +1,7 @@
 // Growing and unwinding the stack.
 #include "interpreter/vm/frames.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "interpreter/vm/backtrace.h"
@@ -8,12 +9,12 @@
 #include "interpreter/vm/state.h"
 
 static bool grow_frames(Vm *vm) {
-    size_t depth = (size_t)(vm->frame - vm->frames), capacity = (size_t)(vm->frames_end - vm->frames);
+    size_t depth = (size_t)(vm->frame - vm->frames);
     if (depth >= VM_MAX_CALL_DEPTH)
         return ts_fail("stack overflow: calls are nested more than %d deep" HINT
                        "check that the recursion ends; a loop or a tail call takes no stack",
                        VM_MAX_CALL_DEPTH);
-    capacity = (size_t)ts_min(2 * (int64_t)capacity, VM_MAX_CALL_DEPTH + 1);
+    size_t capacity = (size_t)ts_min(2 * (vm->frames_end - vm->frames), VM_MAX_CALL_DEPTH + 1);
     CallFrame *frames = ts_realloc(vm->frames, capacity * sizeof *frames);
     if (!frames)
         return false;
@@ -23,8 +24,10 @@ static bool grow_frames(Vm *vm) {
     return true;
 }
 
+// The new slots are zeroed, which makes them none.
 static bool grow_stack(Vm *vm, size_t needed) {
-    size_t old = (size_t)(vm->stack_end - vm->stack), capacity = needed > 2 * old ? needed : 2 * old;
+    size_t old = (size_t)(vm->stack_end - vm->stack);
+    size_t capacity = (size_t)ts_max((int64_t)needed, 2 * (int64_t)old);
     Value *stack = ts_alloc_zeroed(capacity, sizeof *stack);
     if (!stack)
         return false;
@@ -38,14 +41,24 @@ static bool grow_stack(Vm *vm, size_t needed) {
 }
 
 bool frames_reserve(Vm *vm, size_t end) {
-    return ts_keep_going() && (vm->frame + 1 < vm->frames_end || grow_frames(vm)) &&
-           (end < (size_t)(vm->stack_end - vm->stack) || grow_stack(vm, end + 1));
+    assert(vm->frame >= vm->frames && vm->frame < vm->frames_end);
+    assert(vm->frame->base >= vm->stack && vm->frame->base < vm->stack_end);
+    if (!ts_keep_going())
+        return false;
+    if (vm->frame + 1 == vm->frames_end && !grow_frames(vm))
+        return false;
+    if (end >= (size_t)(vm->stack_end - vm->stack))
+        return grow_stack(vm, end + 1);
+    return true;
 }
 
 void frames_unwind(Vm *vm) {
     backtrace_record(vm);
-    for (bool last = false; !last; vm->frame--) {
-        last = vm->frame->from_c;
+    bool from_c;
+    do {
+        assert(vm->frame > vm->frames); // Only C starts the VM, so some frame is from C.
+        from_c = vm->frame->from_c;
         registers_clear(vm->frame->base - 1, (size_t)vm->frame->routine->register_count + 1);
-    }
+        vm->frame--;
+    } while (!from_c);
 }

@@ -1,6 +1,7 @@
 // The instructions that make values and take them apart.
 #include "interpreter/vm/instructions.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "interpreter/display/show.h"
@@ -19,6 +20,7 @@
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/unit.h"
 
+// Releases the operands that the instruction is the last to use.
 static inline void release_moved(Value *R, const VmInstruction *ip) {
     if (ip->flags & MOVE_A)
         value_replace(&R[ip->a], NONE);
@@ -32,33 +34,44 @@ static bool append(Value *tuple, Value *items, int count) {
     if (!tuple_reserve(tuple, (size_t)count))
         return false;
     for (int i = 0; i < count; i++)
-        tuple->as.tuple->items[tuple->as.tuple->count++] = value_take(&items[i]);
+        tuple_push_reserved(*tuple, value_take(&items[i]));
     return true;
 }
 
 static bool spread(Value *tuple, Value sequence) {
+    assert(tuple->kind == VALUE_TUPLE);
     Value items = sequence_to_tuple(sequence);
-    if (!value_failed(items) && tuple->as.tuple->count == 0) {
+    if (value_failed(items))
+        return false;
+    // `(...t, x)` starts as t itself. If that was its last use, it is then unique and grows in place.
+    if (tuple->as.tuple->count == 0) {
         value_replace(tuple, items);
         return true;
     }
-    bool ok = !value_failed(items) && tuple_reserve(tuple, items.as.tuple->count);
-    for (size_t i = 0; ok && i < items.as.tuple->count; i++)
-        tuple->as.tuple->items[tuple->as.tuple->count++] = value_retain(items.as.tuple->items[i]);
+    bool ok = tuple_reserve(tuple, items.as.tuple->count);
+    if (ok)
+        for (size_t i = 0; i < items.as.tuple->count; i++)
+            tuple_push_reserved(*tuple, value_retain(items.as.tuple->items[i]));
     value_release(items);
     return ok;
 }
 
-static Value make_record(const Record *keys, Value *values) {
-    Value record = record_with_layout(keys->layout);
-    for (size_t i = 0; !value_failed(record) && i < keys->count; i++)
+// Every record that one instruction makes shares the layout of its constant.
+static Value make_record(Value keys, Value *values) {
+    assert(keys.kind == VALUE_RECORD);
+    Value record = record_with_layout(keys.as.record->layout);
+    if (value_failed(record))
+        return FAILED;
+    for (size_t i = 0; i < record.as.record->count; i++)
         record.as.record->values[i] = value_take(&values[i]);
     return record;
 }
 
 static bool merge(Value *record, Value other) {
+    assert(record->kind == VALUE_RECORD);
     if (other.kind != VALUE_RECORD)
         return ts_fail("`...` in a record takes a record, got %s%s", VALUE_KIND(other), value_hint(other));
+    // As in `spread`, this lets `{...r, key: x}` update r in place.
     if (record->as.record->count == 0) {
         value_replace(record, value_retain(other));
         return true;
@@ -70,44 +83,69 @@ static bool merge(Value *record, Value other) {
     return true;
 }
 
-static Value finish_text(Sink *text, bool ok) {
-    Value result = ok && ts_sink_ok(text) ? value_text(text->data ? text->data : "", text->length) : FAILED;
-    ts_sink_free(text);
-    return result;
+// A sink that nothing was written to has no data.
+static const char *sink_bytes(const Sink *text) {
+    return text->data ? text->data : "";
+}
+
+static Value sink_to_value(Sink *text) {
+    if (!ts_sink_ok(text))
+        return FAILED;
+    return value_text(sink_bytes(text), text->length);
 }
 
 static Value format(Value value, const ConstantString *spec) {
     if (spec->length == 0 && value_is_string(value))
         return value_retain(value);
     Sink text = {0};
-    return finish_text(&text, show_formatted(&text, value, spec->bytes, spec->length));
+    Value result = FAILED;
+    if (show_formatted(&text, value, spec->bytes, spec->length))
+        result = sink_to_value(&text);
+    ts_sink_free(&text);
+    return result;
+}
+
+static bool write_parts(Sink *text, const Value *parts, int count) {
+    for (int i = 0; i < count; i++)
+        if (!show_text(text, parts[i], SHOW_WHOLE))
+            return false;
+    return ts_sink_ok(text);
 }
 
 // The parts are consumed, so a first one that nothing else holds grows in place.
 static Value join_text(const Value *parts, int count) {
-    String **start = count > 1 && parts->kind == VALUE_TENSOR ? ts_unique_string(parts->as.tensor) : NULL;
+    String **first = count > 1 ? value_unique_string(parts[0]) : NULL;
     Sink text = {0};
-    bool ok = true;
-    for (int i = start != NULL; ok && i < count; i++)
-        ok = show_text(&text, parts[i], SHOW_WHOLE);
-    if (!start)
-        return finish_text(&text, ok);
-    ok = ok && ts_sink_ok(&text) && ts_string_append(start, text.data ? text.data : "", text.length);
+    Value result = FAILED;
+    if (first) {
+        if (write_parts(&text, parts + 1, count - 1) && ts_string_append(first, sink_bytes(&text), text.length))
+            result = value_retain(parts[0]);
+    } else if (write_parts(&text, parts, count)) {
+        result = sink_to_value(&text);
+    }
     ts_sink_free(&text);
-    return ok ? value_retain(*parts) : FAILED;
+    return result;
+}
+
+static bool unpack_items(Value sequence, Value *places, int count) {
+    int64_t length;
+    if (!sequence_length(sequence, &length) || length != count)
+        return ts_fail("the pattern has %d item%s, but the value is %s%s", count, plural(count),
+                       VALUE_DESCRIBE(sequence), value_hint(sequence));
+    for (int i = 0; i < count; i++) {
+        Value item = sequence_item(sequence, i);
+        if (value_failed(item))
+            return false;
+        value_replace(&places[i], item);
+    }
+    return true;
 }
 
 static bool unpack(Value *R, const VmInstruction *ip) {
+    // The sequence is held here, since its own register may be among those that are written.
     Value sequence = value_retain(R[ip->b]);
     release_moved(R, ip);
-    int64_t length;
-    bool ok = (sequence_length(sequence, &length) && length == ip->c) ||
-              ts_fail("the pattern has %d item%s, but the value is %s%s", ip->c, plural(ip->c),
-                      VALUE_DESCRIBE(sequence), value_hint(sequence));
-    for (int i = 0; ok && i < ip->c; i++) {
-        value_replace(&R[ip->a + i], sequence_item(sequence, i));
-        ok = !value_failed(R[ip->a + i]);
-    }
+    bool ok = unpack_items(sequence, &R[ip->a], ip->c);
     value_release(sequence);
     return ok;
 }
@@ -121,30 +159,51 @@ static bool fail_dropped(Value value) {
                    VALUE_DESCRIBE(value));
 }
 
+static Value run_statement(Vm *vm, Value value) {
+    if (!value_is_action(value)) {
+        fail_dropped(value);
+        return FAILED;
+    }
+    return vm_run(vm, value);
+}
+
 static Value load_global(Vm *vm, const Key *key) {
     const Record *globals = vm->globals.as.record;
     int64_t position = layout_find_key(globals->layout, key);
-    return position >= 0 ? value_retain(globals->values[position])
-                         : value_fail("`%s` has no value", ts_string_bytes(key->name));
+    if (position < 0)
+        return value_fail("`%s` has no value", ts_string_bytes(key->name));
+    return value_retain(globals->values[position]);
+}
+
+// These families are converted into each other by adding an offset.
+static_assert(OP_MOD_INT - OP_ADD_INT == OP_MOD - OP_ADD, "ADD_INT to MOD_INT follow the order of ADD to MOD");
+static_assert(OP_BRANCH_GE - OP_BRANCH_EQ == OP_GE - OP_EQ, "the branches follow the order of EQ to GE");
+static_assert(OP_BRANCH_GE_INT - OP_BRANCH_EQ_INT == OP_GE - OP_EQ, "the branches follow the order of EQ to GE");
+
+static Value branch_condition(const Value *R, const VmInstruction *ip) {
+    assert(ip->opcode >= OP_BRANCH && ip->opcode <= OP_BRANCH_GE_INT);
+    if (ip->opcode == OP_BRANCH)
+        return value_retain(R[ip->a]);
+    if (ip->opcode < OP_BRANCH_EQ_INT)
+        return operator_binary(OP_EQ + ip->opcode - OP_BRANCH_EQ, R[ip->a], R[ip->b]);
+    return operator_binary(OP_EQ + ip->opcode - OP_BRANCH_EQ_INT, R[ip->a], value_int(ip->b));
 }
 
 bool instruction_test(Vm *vm, bool *truth) {
     const VmInstruction *ip = vm->frame->ip;
-    Value *R = vm->frame->base, condition;
-    if (ip->opcode == OP_BRANCH)
-        condition = value_retain(R[ip->a]);
-    else if (ip->opcode < OP_BRANCH_EQ_INT)
-        condition = operator_binary(OP_EQ + ip->opcode - OP_BRANCH_EQ, R[ip->a], R[ip->b]);
-    else
-        condition = operator_binary(OP_EQ + ip->opcode - OP_BRANCH_EQ_INT, R[ip->a], value_int(ip->b));
-    bool ok = !value_failed(condition) && operator_condition(condition, truth);
+    Value *R = vm->frame->base;
+    Value condition = branch_condition(R, ip);
+    if (value_failed(condition))
+        return false;
+    bool ok = operator_condition(condition, truth);
     value_release(condition);
+    assert(R == vm->frame->base);
     release_moved(R, ip);
     return ok;
 }
 
 // The value of an instruction that consumes a run of registers.
-static Value from_run(Vm *vm, Value *run, const VmInstruction *ip, const Unit *unit) {
+static Value evaluate_run(Vm *vm, Value *run, const VmInstruction *ip, const Unit *unit) {
     const Constant *constants = unit->program->constants;
     switch (ip->opcode) {
     case OP_TENSOR: return sequence_stack(run, (size_t)ip->c);
@@ -152,9 +211,11 @@ static Value from_run(Vm *vm, Value *run, const VmInstruction *ip, const Unit *u
     case OP_JOIN_TEXT: return join_text(run, ip->c);
     case OP_CLOSURE: return closure_new(unit->routines, ip->c, run);
     case OP_SUBSCRIPT: return operator_subscript(vm, *run, constants[ip->c].string.bytes, run + 1);
-    default:
-        return operator_with(run, constants[ip->c].string.bytes, run + 1,
-                             &run[bytecode_run_length(unit->program, ip) - 1]);
+    default: {
+        assert(ip->opcode == OP_WITH);
+        Value *new_part = &run[bytecode_run_length(unit->program, ip) - 1];
+        return operator_with(run, constants[ip->c].string.bytes, run + 1, new_part);
+    }
     }
 }
 
@@ -164,20 +225,22 @@ static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Un
     switch (ip->opcode) {
     case OP_LOAD_LIBRARY: return library_value(vm, ip->b);
     case OP_LOAD_GLOBAL: return load_global(vm, &unit->keys[ip->b]);
-    case OP_IMPORT: return unit_import(vm, vm->units[ip->b]);
+    case OP_IMPORT: assert((size_t)ip->b < vm->unit_count); return unit_import(vm, vm->units[ip->b]);
     case OP_ADD_INT ... OP_MOD_INT:
         return operator_binary(OP_ADD + ip->opcode - OP_ADD_INT, R[ip->b], value_int(ip->c));
     case OP_NEGATE ... OP_NOT: return operator_unary(ip->opcode, R[ip->b]);
     case OP_TUPLE: return tuple_take(&R[ip->b], (size_t)ip->c);
-    case OP_RECORD: return make_record(unit->constants[ip->c].as.record, &R[ip->b]);
+    case OP_RECORD: return make_record(unit->constants[ip->c], &R[ip->b]);
     case OP_FORMAT: return format(R[ip->b], &unit->program->constants[ip->c].string);
-    case OP_SIBLING: return value_retain((Value){VALUE_CLOSURE, ip->c, R[ip->b].as});
+    case OP_SIBLING:
+        assert(R[ip->b].kind == VALUE_CLOSURE);
+        return value_retain((Value){VALUE_CLOSURE, ip->c, R[ip->b].as});
     case OP_FIELD: return operator_field(vm, R[ip->b], &unit->keys[ip->c]);
     case OP_INDEX: return operator_subscript(vm, R[ip->b], one_index, &R[ip->c]);
     case OP_RUN: return vm_run(vm, R[ip->a]);
-    case OP_RUN_STATEMENT: return value_is_action(R[ip->a]) || fail_dropped(R[ip->a]) ? vm_run(vm, R[ip->a]) : FAILED;
+    case OP_RUN_STATEMENT: return run_statement(vm, R[ip->a]);
     default: {
-        Value result = from_run(vm, &R[ip->b], ip, unit);
+        Value result = evaluate_run(vm, &R[ip->b], ip, unit);
         registers_clear(&vm->frame->base[ip->b], (size_t)bytecode_run_length(unit->program, ip));
         return result;
     }
@@ -194,13 +257,16 @@ bool instruction_run(Vm *vm) {
     case OP_ITERATE_RANGE: return loop_start_range(vm, ip);
     case OP_UNPACK: return unpack(R, ip);
     case OP_APPEND: return append(&R[ip->a], &R[ip->b], ip->c);
-    case OP_DISCARD: return R[ip->a].kind == VALUE_NONE || fail_dropped(R[ip->a]);
+    case OP_DISCARD:
+        if (R[ip->a].kind != VALUE_NONE)
+            return fail_dropped(R[ip->a]);
+        return true;
     case OP_STORE_GLOBAL: ok = record_set_key(&vm->globals, &unit->keys[ip->b], value_retain(R[ip->a])); break;
     case OP_SPREAD: ok = spread(&R[ip->a], R[ip->b]); break;
     case OP_MERGE: ok = merge(&R[ip->a], R[ip->b]); break;
     default: {
         Value result = evaluate(vm, R, ip, unit);
-        R = vm->frame->base;
+        R = vm->frame->base; // An import, an action or a native value's field may have run tsl code.
         release_moved(R, ip);
         value_replace(&R[ip->a], result);
         return !value_failed(result);

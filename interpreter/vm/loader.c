@@ -1,6 +1,7 @@
 // Compiles sources, and answers the compiler's questions about globals and imports.
 #include "interpreter/vm/loader.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -38,26 +39,29 @@ static bool is_global(void *context, const char *name, size_t length) {
 
 static const char *global_name(void *context, size_t index) {
     const Record *globals = session_globals(((const Loader *)context)->vm);
-    return index < globals->count ? ts_string_bytes(record_key(globals, index)) : NULL;
+    if (index >= globals->count)
+        return NULL;
+    return ts_string_bytes(record_key(globals, index));
 }
 
-static bool is_same_value(Value a, Value b) {
-    return a.kind == b.kind && a.prototype == b.prototype &&
-           (a.kind == VALUE_NONE || (a.kind == VALUE_DTYPE ? a.as.dtype == b.as.dtype : a.as.integer == b.as.integer));
-}
-
-// It tells of each function once.
+// A function is reported only the first time that an entry which is to run uses it.
 static const char *stale_capture(void *context, const char *name, size_t length) {
     const Loader *loader = context;
     Record *globals = session_globals(loader->vm);
-    Value function = globals->values[layout_find(globals->layout, name, length)];
-    Routine *routine = function.kind == VALUE_CLOSURE ? closure_routine(function) : NULL;
-    if (!routine || routine->warned_stale || !routine->prototype->captured_globals)
+    int64_t position = layout_find(globals->layout, name, length);
+    assert(position >= 0); // The compiler asks only about names for which is_global held.
+    Value function = globals->values[position];
+    if (function.kind != VALUE_CLOSURE)
+        return NULL;
+    Routine *routine = closure_routine(function);
+    if (routine->warned_stale || !routine->prototype->captured_globals)
         return NULL;
     for (int i = 0; i < routine->prototype->capture_count; i++) {
         const char *captured = routine->prototype->captured_globals[i];
-        const Value *now = captured ? record_find(globals, captured) : NULL;
-        if (now && !is_same_value(*now, function.as.closure->captures[i])) {
+        if (!captured)
+            continue;
+        const Value *now = record_find(globals, captured);
+        if (now && !value_is_identical(*now, function.as.closure->captures[i])) {
             routine->warned_stale = !loader->input->check_only;
             return captured;
         }
@@ -73,19 +77,21 @@ static const char *library_name(void *context, int id) {
 }
 
 static CompileStatus compile(Loader *loader, Unit *unit, SourceKind kind) {
-    // A module means the same whoever imports it, so it sees no globals.
-    bool module = kind == SOURCE_MODULE || kind == SOURCE_LIBRARY_MODULE;
     CompileOptions options = {.kind = kind,
                               .allocator = &allocator,
                               .library = library_table(loader->vm),
                               .context = loader,
-                              .is_global = module ? NULL : is_global,
-                              .global_name = module ? NULL : global_name,
-                              .stale_capture = module ? NULL : stale_capture,
                               .report = report,
                               .import = import};
+    // A module means the same whoever imports it, so it sees no globals.
+    bool is_module = kind == SOURCE_MODULE || kind == SOURCE_LIBRARY_MODULE;
+    if (!is_module) {
+        options.is_global = is_global;
+        options.global_name = global_name;
+        options.stale_capture = stale_capture;
+    }
     CompileStatus status = COMPILE_OK;
-    if (loader->input->dump_ast && !module)
+    if (loader->input->dump_ast && !is_module)
         status = compile_dump_ast(&unit->source, &options, loader->input->dump_ast);
     if (status == COMPILE_OK)
         status = compile_source(&unit->source, &options, &unit->program);
@@ -93,10 +99,11 @@ static CompileStatus compile(Loader *loader, Unit *unit, SourceKind kind) {
         status = COMPILE_NO_MEMORY;
     if (status == COMPILE_OK && loader->input->dump_bytecode)
         bytecode_dump(unit->program, loader->input->dump_bytecode, library_name, loader->vm);
-    return unit->status = status;
+    unit->status = status;
+    return status;
 }
 
-TS_PRINTF(2) static Import refuse(Loader *loader, const char *format, ...) {
+TS_PRINTF(2) static Import reject_import(Loader *loader, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(loader->problem, sizeof loader->problem, format, arguments);
@@ -104,55 +111,83 @@ TS_PRINTF(2) static Import refuse(Loader *loader, const char *format, ...) {
     return (Import){.status = COMPILE_REJECTED, .problem = loader->problem};
 }
 
+// A file that has shrunk since it was measured is read as far as it goes.
 static bool read_source(int descriptor, Unit *unit) {
     size_t done = 0;
-    for (ssize_t count = 1; count && done < unit->source.length; done += (size_t)count)
-        if ((count = read(descriptor, unit_text(unit) + done, unit->source.length - done)) < 0)
+    while (done < unit->source.length) {
+        ssize_t count = read(descriptor, unit_text(unit) + done, unit->source.length - done);
+        if (count < 0)
             return false;
+        if (count == 0)
+            break;
+        done += (size_t)count;
+    }
     unit->source.length = done;
     return true;
 }
 
-static Import import_file(Loader *loader, const char *name, int descriptor) {
-    Vm *vm = loader->vm;
-    struct stat file;
-    if (descriptor < 0 || fstat(descriptor, &file) != 0)
-        return refuse(loader, "cannot import \"%s\": %s", name, strerror(errno));
-    if (!S_ISREG(file.st_mode) || file.st_size > SOURCE_MAX_LENGTH)
-        return refuse(loader, "cannot import \"%s\": it is %s", name,
-                      S_ISREG(file.st_mode) ? "too long" : "not a regular file");
-    for (size_t i = loader->first_unit; i < vm->unit_count; i++) {
-        const Unit *known = vm->units[i];
-        if (known->device == file.st_dev && known->inode == file.st_ino)
-            return known->status == COMPILE_UNFINISHED
-                       ? refuse(loader, "import cycle: \"%s\" imports this file, directly or through others", name)
-                       : (Import){.status = known->status, .module = (int)i, .program = known->program};
-    }
-    if (loader->depth >= MAX_IMPORT_DEPTH)
-        return refuse(loader, "imports are nested more than %d deep", MAX_IMPORT_DEPTH);
+// The number of the unit that this program has already loaded from a file, by whatever path, or -1.
+static int find_loaded(const Loader *loader, const struct stat *file) {
+    const Vm *vm = loader->vm;
+    for (size_t i = loader->first_unit; i < vm->unit_count; i++)
+        if (vm->units[i]->device == file->st_dev && vm->units[i]->inode == file->st_ino)
+            return (int)i;
+    return -1;
+}
 
-    int number = (int)vm->unit_count;
-    Unit *unit = unit_new(vm, name, (size_t)file.st_size);
+static Import import_new_file(Loader *loader, const char *name, int descriptor, const struct stat *file) {
+    if (loader->depth >= MAX_IMPORT_DEPTH)
+        return reject_import(loader, "imports are nested more than %d deep", MAX_IMPORT_DEPTH);
+    int number = (int)loader->vm->unit_count;
+    Unit *unit = unit_new(loader->vm, name, (size_t)file->st_size);
     if (!unit)
         return (Import){.status = COMPILE_NO_MEMORY};
     if (!read_source(descriptor, unit))
-        return refuse(loader, "cannot import \"%s\": %s", name, strerror(errno));
-    unit->device = file.st_dev;
-    unit->inode = file.st_ino;
+        return reject_import(loader, "cannot import \"%s\": %s", name, strerror(errno));
+    unit->device = file->st_dev;
+    unit->inode = file->st_ino;
     loader->depth++;
     CompileStatus status = compile(loader, unit, SOURCE_MODULE);
     loader->depth--;
     return (Import){.status = status, .module = number, .program = unit->program};
 }
 
+static Import import_file(Loader *loader, const char *name, int descriptor) {
+    struct stat file;
+    if (descriptor < 0 || fstat(descriptor, &file) != 0)
+        return reject_import(loader, "cannot import \"%s\": %s", name, strerror(errno));
+    if (!S_ISREG(file.st_mode))
+        return reject_import(loader, "cannot import \"%s\": it is not a regular file", name);
+    if (file.st_size > SOURCE_MAX_LENGTH)
+        return reject_import(loader, "cannot import \"%s\": it is too long", name);
+    int number = find_loaded(loader, &file);
+    if (number < 0)
+        return import_new_file(loader, name, descriptor, &file);
+    const Unit *known = loader->vm->units[number];
+    if (known->status == COMPILE_UNFINISHED)
+        return reject_import(loader, "import cycle: \"%s\" imports this file, directly or through others", name);
+    return (Import){.status = known->status, .module = number, .program = known->program};
+}
+
+// A path that is not absolute starts from the importer's folder. NULL if memory ran out.
+static String *resolve_path(const Source *importer, const char *path) {
+    const char *slash = strrchr(importer->name, '/');
+    size_t folder_length = 0;
+    if (slash && *path != '/')
+        folder_length = (size_t)(slash - importer->name) + 1;
+    String *name = ts_string_new(NULL, folder_length + strlen(path));
+    if (!name)
+        return NULL;
+    memcpy(name->bytes, importer->name, folder_length);
+    strcpy(name->bytes + folder_length, path);
+    return name;
+}
+
 static Import import(void *context, const Source *importer, const char *path) {
-    const char *slash = *path == '/' ? NULL : strrchr(importer->name, '/');
-    size_t folder = slash ? (size_t)(slash - importer->name) + 1 : 0;
-    String *name = ts_string_new(NULL, folder + strlen(path));
+    String *name = resolve_path(importer, path);
     if (!name)
         return (Import){.status = COMPILE_NO_MEMORY};
-    memcpy(name->bytes, importer->name, folder);
-    strcpy(name->bytes + folder, path);
+    // Without O_NONBLOCK, opening a FIFO would wait for a writer before it could be refused.
     int descriptor = open(name->bytes, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     Import result = import_file(context, name->bytes, descriptor);
     if (descriptor >= 0)
@@ -169,6 +204,7 @@ static Unit *load(Vm *vm, const SessionInput *input, SourceKind kind, const Libr
         return NULL;
     memcpy(unit_text(unit), input->text, input->length);
     unit->script = script;
+    // Knowing the program's own file lets a module that imports it be reported as a cycle.
     struct stat file;
     if (!script && stat(input->path, &file) == 0) {
         unit->device = file.st_dev;
@@ -198,5 +234,7 @@ Unit *loader_script(Vm *vm, const LibraryScript *script) {
         .path = script->path, .text = script->text, .length = strlen(script->text), .messages = stderr};
     bool rejected;
     Unit *unit = load(vm, &input, SOURCE_LIBRARY_MODULE, script, &rejected);
-    return rejected ? ts_fail_null("the library's %s does not compile", script->path) : unit;
+    if (rejected)
+        return ts_fail_null("the library's %s does not compile", script->path);
+    return unit;
 }

@@ -1,6 +1,8 @@
 // Starting and stepping `for` loops.
 #include "interpreter/vm/loops.h"
 
+#include <assert.h>
+
 #include "interpreter/library/table.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
@@ -8,45 +10,78 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/vm/state.h"
 
-bool loop_start(Vm *vm, int first, bool may_run) {
-    Value sequence = vm->frame->base[first];
-    if (value_is_dataset(sequence)) {
-        if (!may_run)
-            return ts_fail("a pass over a dataset is an effect, so `for` takes one only in an effect context" HINT
-                           "make the function's body `do { … }`, or use `fold`");
-        Value pass = sequence.as.native->class->iterate(vm, sequence.as.native);
-        value_replace(&vm->frame->base[first], pass);
-        return !value_failed(pass);
-    }
-    int64_t length;
-    if (!sequence_length(sequence, &length))
-        return ts_fail("`for` takes a tuple, a tensor with at least one axis or a dataset, got %s%s",
-                       VALUE_DESCRIBE(sequence),
-                       value_is_integer(sequence)  ? HINT "count with `range(n)`"
-                       : value_is_string(sequence) ? HINT "`text.chars(s)` gives a string's characters"
-                                                   : sequence_hint(sequence));
-    value_replace(&vm->frame->base[first + SEQUENCE_POSITION], value_int(0));
-    value_replace(&vm->frame->base[first + SEQUENCE_LENGTH], value_int(length));
+static bool start_pass(Vm *vm, int first, bool may_run) {
+    if (!may_run)
+        return ts_fail("a pass over a dataset is an effect, so `for` takes one only in an effect context" HINT
+                       "make the function's body `do { … }`, or use `fold`");
+    Native *dataset = vm->frame->base[first].as.native;
+    Value pass = dataset->class->iterate(vm, dataset);
+    if (value_failed(pass))
+        return false;
+    assert(pass.kind == VALUE_NATIVE && pass.as.native->class->next);
+    value_replace(&vm->frame->base[first], pass);
     return true;
 }
 
-// Counts without making a tensor, if the arguments are integers and right. The library's function has the rest.
+static const char *not_iterable_hint(Value value) {
+    if (value_is_integer(value))
+        return HINT "count with `range(n)`";
+    if (value_is_string(value))
+        return HINT "`text.chars(s)` gives a string's characters";
+    return sequence_hint(value);
+}
+
+bool loop_start(Vm *vm, int first, bool may_run) {
+    Value *loop = &vm->frame->base[first];
+    if (value_is_dataset(*loop))
+        return start_pass(vm, first, may_run);
+    int64_t length;
+    if (!sequence_length(*loop, &length))
+        return ts_fail("`for` takes a tuple, a tensor with at least one axis or a dataset, got %s%s",
+                       VALUE_DESCRIBE(*loop), not_iterable_hint(*loop));
+    value_replace(&loop[SEQUENCE_POSITION], value_int(0));
+    value_replace(&loop[SEQUENCE_LENGTH], value_int(length));
+    return true;
+}
+
+// Makes the range as a tensor with the library's function, which handles floats and reports any error.
+static bool start_library_range(Vm *vm, const VmInstruction *ip) {
+    Value range = library_invoke(vm, ip->c, &vm->frame->base[ip->a], (size_t)ip->b, false);
+    if (value_failed(range))
+        return false;
+    value_replace(&vm->frame->base[ip->a], range);
+    return loop_start(vm, ip->a, false);
+}
+
+// The number of items, where `distance` is from the start to the limit.
+static int64_t range_length(int64_t distance, int64_t step) {
+    if (step > 0 && distance > 0)
+        return (distance - 1) / step + 1;
+    if (step < 0 && distance < 0)
+        return (distance + 1) / step + 1;
+    return 0;
+}
+
+// A range of integers is counted without making a tensor.
 bool loop_start_range(Vm *vm, const VmInstruction *ip) {
+    assert(ip->b >= 1 && ip->b <= LOOP_REGISTERS);
     Value *loop = &vm->frame->base[ip->a];
-    int64_t given[] = {0, 0, 1};
-    bool integers = true;
-    for (int i = 0; integers && i < ip->b; i++)
-        if ((integers = value_is_integer(loop[i])) && !value_to_int(loop[i], &given[ip->b == 1 ? 1 : i]))
+    int64_t given[LOOP_REGISTERS] = {0, 0, 1};
+    int64_t *first_given = ip->b == 1 ? &given[1] : &given[0]; // A lone argument is the limit.
+    for (int i = 0; i < ip->b; i++) {
+        if (!value_is_integer(loop[i]))
+            return start_library_range(vm, ip);
+        if (!value_to_int(loop[i], &first_given[i]))
             return false;
-    int64_t start = given[0], limit = given[1], step = given[2], distance;
-    if (!integers || step == 0 || __builtin_sub_overflow(limit, start, &distance) || distance == INT64_MIN) {
-        Value range = library_invoke(vm, ip->c, loop, (size_t)ip->b, false);
-        value_replace(&vm->frame->base[ip->a], range);
-        return !value_failed(range) && loop_start(vm, ip->a, false);
     }
-    bool empty = step > 0 ? distance <= 0 : distance >= 0;
+    int64_t start = given[0];
+    int64_t limit = given[1];
+    int64_t step = given[2];
+    int64_t distance;
+    if (step == 0 || __builtin_sub_overflow(limit, start, &distance) || distance == INT64_MIN)
+        return start_library_range(vm, ip);
     value_replace(loop, value_int(start));
-    value_replace(&loop[RANGE_REMAINING], value_int(empty ? 0 : (distance + (step > 0 ? -1 : 1)) / step + 1));
+    value_replace(&loop[RANGE_REMAINING], value_int(range_length(distance, step)));
     value_replace(&loop[RANGE_STEP], value_int(step));
     return true;
 }
@@ -55,7 +90,10 @@ Value loop_next(Vm *vm) {
     Value *loop = &vm->frame->base[vm->frame->ip->a];
     if (loop->kind == VALUE_NATIVE)
         return loop->as.native->class->next(vm, loop->as.native);
-    if (loop[SEQUENCE_POSITION].as.integer == loop[SEQUENCE_LENGTH].as.integer)
+    assert(loop[SEQUENCE_POSITION].kind == VALUE_INT && loop[SEQUENCE_LENGTH].kind == VALUE_INT);
+    int64_t position = loop[SEQUENCE_POSITION].as.integer;
+    if (position == loop[SEQUENCE_LENGTH].as.integer)
         return ABSENT;
-    return sequence_item(*loop, loop[SEQUENCE_POSITION].as.integer++);
+    loop[SEQUENCE_POSITION].as.integer++;
+    return sequence_item(*loop, position);
 }

@@ -36,12 +36,13 @@ static LineCost *line_at(const Unit *unit, uint32_t offset) {
     return &unit->lines[low];
 }
 
-bool profile_add_unit(Unit *unit) {
+static bool add_lines(Unit *unit) {
     const Source *source = &unit->source;
     size_t count = 1;
     for (size_t i = 0; i < source->length; i++)
         count += source->text[i] == '\n';
-    if (!(unit->lines = ts_alloc_array(count, sizeof *unit->lines)))
+    unit->lines = ts_alloc_array(count, sizeof *unit->lines);
+    if (!unit->lines)
         return false;
     for (uint32_t offset = 0; offset <= source->length; offset++) {
         if (offset == 0 || source->text[offset - 1] == '\n') {
@@ -49,13 +50,26 @@ bool profile_add_unit(Unit *unit) {
             unit->line_count++;
         }
     }
-    for (Routine *routine = unit->routines; routine < unit->routines + unit->program->prototype_count; routine++) {
-        const Prototype *prototype = routine->prototype;
-        if (!(routine->costs = ts_alloc_array((size_t)prototype->length, sizeof *routine->costs)))
+    return true;
+}
+
+// Finds each instruction's line in advance, so that a step costs only a comparison.
+static bool map_instructions(Routine *routine) {
+    const Prototype *prototype = routine->prototype;
+    routine->costs = ts_alloc_array((size_t)prototype->length, sizeof *routine->costs);
+    if (!routine->costs)
+        return false;
+    for (int i = 0; i < prototype->length; i++)
+        routine->costs[i] = line_at(routine->unit, prototype->spans[i].offset);
+    return true;
+}
+
+bool profile_add_unit(Unit *unit) {
+    if (!add_lines(unit))
+        return false;
+    for (int p = 0; p < unit->program->prototype_count; p++)
+        if (!map_instructions(&unit->routines[p]))
             return false;
-        for (int i = 0; i < prototype->length; i++)
-            routine->costs[i] = line_at(unit, prototype->spans[i].offset);
-    }
     return true;
 }
 
@@ -73,12 +87,18 @@ static void switch_line(LineProfile *profile, LineCost *line) {
 
 void profile_step(Vm *vm) {
     const Routine *routine = vm->frame->routine;
-    if (routine && routine->costs && routine->costs[vm->frame->ip - routine->code] != vm->profile->line)
-        switch_line(vm->profile, routine->costs[vm->frame->ip - routine->code]);
+    // The library's own scripts have no counters, so their time goes to the line that called them.
+    if (!routine || !routine->costs)
+        return;
+    LineCost *line = routine->costs[vm->frame->ip - routine->code];
+    if (line != vm->profile->line)
+        switch_line(vm->profile, line);
 }
 
 bool session_profile_start(Vm *vm) {
-    if (!vm->profile && !(vm->profile = ts_alloc_zeroed(1, sizeof *vm->profile)))
+    if (!vm->profile)
+        vm->profile = ts_alloc_zeroed(1, sizeof *vm->profile);
+    if (!vm->profile)
         return false;
     vm->profile->started = ts_now();
     ts_profile_switch(&vm->profile->operations);
@@ -108,9 +128,11 @@ void vm_profile_withdraw_notes(Vm *vm, int count) {
         vm->profile->note_count = count;
 }
 
-// Keeps the slowest lines, in order.
+// Inserts a line into a list of the slowest, which has one spare place for the line that drops out.
 static void rank_line(const LineCost *line, const LineCost **slowest, int *count) {
-    int i = *count < MAX_LINES_SHOWN ? (*count)++ : MAX_LINES_SHOWN;
+    int i = *count;
+    if (*count < MAX_LINES_SHOWN)
+        ++*count;
     for (; i > 0 && slowest[i - 1]->seconds < line->seconds; i--)
         slowest[i] = slowest[i - 1];
     slowest[i] = line;
@@ -140,19 +162,30 @@ static void print_operations(OpProfile *operations, double total, FILE *out) {
     }
 }
 
+// How much of a line is shown. The cut is not inside a UTF-8 character.
+static size_t excerpt_length(const char *text, size_t length) {
+    if (length <= MAX_EXCERPT_BYTES)
+        return length;
+    size_t shown = MAX_EXCERPT_BYTES;
+    while (shown > 0 && source_is_continuation(text[shown]))
+        shown--;
+    return shown;
+}
+
 static void print_line(const LineCost *line, double total, FILE *out) {
     const Source *source = line->source;
     SourceSpan span = source_line(source, line->offset);
-    const char *text = source->text + span.offset;
-    size_t indent = strspn(text, " \t"), length = span.length - indent, shown = length;
-    if (length > MAX_EXCERPT_BYTES)
-        for (shown = MAX_EXCERPT_BYTES; shown && (text[indent + shown] & 0xc0) == 0x80;)
-            shown--;
+    size_t indent = strspn(source->text + span.offset, " \t");
+    const char *text = source->text + span.offset + indent;
+    size_t length = span.length - indent;
+    size_t shown = excerpt_length(text, length);
     print_cost(line->seconds, line->bytes, total, out);
     diagnostic_print_text(source->name, strlen(source->name), out);
     fprintf(out, ":%-4u ", (unsigned)line->number);
-    diagnostic_print_text(text + indent, shown, out);
-    fputs(shown < length ? "...\n" : "\n", out);
+    diagnostic_print_text(text, shown, out);
+    if (shown < length)
+        fputs("...", out);
+    fputc('\n', out);
 }
 
 void session_profile_report(Vm *vm, FILE *out) {

@@ -1,6 +1,7 @@
 // Making a VM and running programs in it.
 #include "interpreter/vm/session.h"
 
+#include <assert.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -19,30 +20,46 @@ enum { FIRST_FRAMES = 64, FIRST_STACK = 256, USUAL_C_STACK = 8 << 20 };
 // Half of the C stack is left for the innermost builtin, whose kernels and walks of trees also need some.
 static size_t c_stack_budget(void) {
     struct rlimit limit;
-    return (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < USUAL_C_STACK ? limit.rlim_cur : USUAL_C_STACK) /
-           2;
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < USUAL_C_STACK)
+        return limit.rlim_cur / 2;
+    return USUAL_C_STACK / 2;
+}
+
+// The first frame stands for the host, and has no routine.
+static bool open_stack(Vm *vm) {
+    vm->frames = ts_alloc_array(FIRST_FRAMES, sizeof *vm->frames);
+    if (!vm->frames)
+        return false;
+    vm->stack = ts_alloc_zeroed(FIRST_STACK, sizeof *vm->stack);
+    if (!vm->stack)
+        return false;
+    vm->frames_end = vm->frames + FIRST_FRAMES;
+    vm->stack_end = vm->stack + FIRST_STACK;
+    vm->frame = vm->frames;
+    *vm->frame = (CallFrame){.base = vm->stack};
+    vm->c_stack_budget = c_stack_budget();
+    return true;
+}
+
+static bool open_globals(Vm *vm) {
+    vm->no_globals = record_new();
+    vm->globals = value_retain(vm->no_globals);
+    return !value_failed(vm->globals);
 }
 
 Vm *session_new(const LibraryTopic *const *topics) {
     Vm *vm = ts_alloc_zeroed(1, sizeof *vm);
     if (!vm)
         return NULL;
-    if (!(vm->frames = ts_alloc_array(FIRST_FRAMES, sizeof *vm->frames)) ||
-        !(vm->stack = ts_alloc_zeroed(FIRST_STACK, sizeof *vm->stack)) || value_failed(vm->no_globals = record_new()) ||
-        !library_open(vm, topics)) {
+    if (!open_stack(vm) || !open_globals(vm) || !library_open(vm, topics)) {
         session_free(vm);
         return NULL;
     }
-    vm->frames_end = vm->frames + FIRST_FRAMES;
-    vm->stack_end = vm->stack + FIRST_STACK;
-    vm->frame = vm->frames;
-    *vm->frame = (CallFrame){.base = vm->stack};
-    vm->globals = value_retain(vm->no_globals);
-    vm->c_stack_budget = c_stack_budget();
     return vm;
 }
 
 void session_reset(Vm *vm) {
+    assert(vm->frame == vm->frames); // A running frame would lose its code.
     value_replace(&vm->globals, value_retain(vm->no_globals));
     ref_clear_all(vm);
     unit_unload_all(vm, false);
@@ -87,9 +104,12 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
         return rejected ? SESSION_REJECTED : SESSION_FAILED;
     if (input->check_only)
         return SESSION_DONE;
-    vm->keeping = input->keep_action ? unit->routines : NULL;
+    vm->returns_action = input->keep_action ? unit->routines : NULL;
     Value value = unit_run(vm, unit);
-    vm->keeping = NULL;
+    vm->returns_action = NULL;
+    // However the program ended, it has left nothing behind.
+    assert(vm->frame == vm->frames && vm->native_depth == 0 && vm->catchers == 0);
+    assert(registers_are_clear(vm->stack, (size_t)(vm->stack_end - vm->stack)));
     if (value_failed(value))
         return SESSION_FAILED;
     *result = value;
@@ -106,24 +126,27 @@ bool session_misused(const Vm *vm) {
     return vm->misused;
 }
 
-// The diagnostic borrows its text from `cause`.
-static Diagnostic current_error(char cause[TS_MESSAGE_MAX]) {
-    snprintf(cause, TS_MESSAGE_MAX, "%s", ts_error_message());
-    char *hint = strstr(cause, HINT);
-    if (hint)
+// The current error's message, cut into its text and its hint. The diagnostic borrows both from `text`.
+static Diagnostic current_error(char text[TS_MESSAGE_MAX]) {
+    snprintf(text, TS_MESSAGE_MAX, "%s", ts_error_message());
+    Diagnostic diagnostic = {.severity = SEVERITY_ERROR, .cause = text};
+    char *hint = strstr(text, HINT);
+    if (hint) {
         *hint = '\0';
-    return (Diagnostic){.severity = SEVERITY_ERROR, .cause = cause, .hint = hint ? hint + strlen(HINT) : NULL};
+        diagnostic.hint = hint + strlen(HINT);
+    }
+    return diagnostic;
 }
 
 void session_report_plain(FILE *out, bool color) {
-    char cause[TS_MESSAGE_MAX];
-    Diagnostic diagnostic = current_error(cause);
+    char text[TS_MESSAGE_MAX];
+    Diagnostic diagnostic = current_error(text);
     diagnostic_print(&diagnostic, out, color);
 }
 
 void session_report(Vm *vm, FILE *out, bool color) {
-    char cause[TS_MESSAGE_MAX];
-    Diagnostic diagnostic = current_error(cause);
+    char text[TS_MESSAGE_MAX];
+    Diagnostic diagnostic = current_error(text);
     if (vm_error_has_place(vm)) {
         const BacktraceEntry *place = vm->backtrace.entries;
         diagnostic.source = routine_source(place->routine);

@@ -8,12 +8,12 @@
 #include "interpreter/vm/profile.h"
 #include "interpreter/vm/vm.h"
 
-// The stack and the frames move when they grow, so pointers into them do not survive a call.
 struct Vm {
+    // frames.h has the rules for these.
     CallFrame *frame; // the running one, or frames[0], which has no routine
     CallFrame *frames, *frames_end;
     Value *stack, *stack_end;
-    int native_depth;
+    int native_depth;        // how many calls from C are running
     uintptr_t c_stack_start; // where the outermost call from C was made
     size_t c_stack_budget;
 
@@ -26,13 +26,23 @@ struct Vm {
     LineProfile *profile;
     RandomStream random;
 
-    const Routine *keeping; // a top level whose last action is its result, and does not run
-    int catchers;
+    const Routine *returns_action; // a top level whose last action is its result, and does not run
+    int catchers;                  // how many calls of `attempt` are running
     bool interactive;
     bool misused; // the error is in the script's command line
     bool exiting;
     int exit_status;
     Backtrace backtrace;
 };
+
+// The position in the stack of the running frame's R[0]. Unlike a pointer, it stays valid when the stack grows.
+static inline size_t vm_base_index(const Vm *vm) {
+    return (size_t)(vm->frame->base - vm->stack);
+}
+
+// For assertions: whether values lie on the stack, where they would move if it grew.
+static inline bool vm_is_on_stack(const Vm *vm, const Value *values) {
+    return (uintptr_t)values >= (uintptr_t)vm->stack && (uintptr_t)values < (uintptr_t)vm->stack_end;
+}
 
 #endif

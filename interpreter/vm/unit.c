@@ -1,6 +1,7 @@
 // Making units ready to run, running them and freeing them.
 #include "interpreter/vm/unit.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "interpreter/values/convert.h"
@@ -9,17 +10,18 @@
 #include "interpreter/vm/state.h"
 
 Unit *unit_new(Vm *vm, const char *name, size_t length) {
+    if (!ts_reserve(&vm->units, &vm->unit_capacity, vm->unit_count + 1, sizeof *vm->units))
+        return NULL;
     size_t name_bytes = strlen(name) + 1;
-    Unit *unit = ts_reserve(&vm->units, &vm->unit_capacity, vm->unit_count + 1, sizeof *vm->units)
-                     ? ts_alloc_zeroed(1, sizeof *unit + name_bytes + length + 1)
-                     : NULL;
+    Unit *unit = ts_alloc_zeroed(1, sizeof *unit + name_bytes + length + 1);
     if (!unit)
         return NULL;
     strcpy(unit->storage, name);
     unit->source = (Source){unit->storage, unit->storage + name_bytes, length};
     unit->status = COMPILE_UNFINISHED;
     unit->module = ABSENT;
-    return vm->units[vm->unit_count++] = unit;
+    vm->units[vm->unit_count++] = unit;
+    return unit;
 }
 
 char *unit_text(Unit *unit) {
@@ -63,6 +65,7 @@ void unit_unload_from(Vm *vm, size_t first, bool library_too) {
 }
 
 void unit_unload_all(Vm *vm, bool library_too) {
+    // A cache may hold functions of any unit, so all the caches go before any code does.
     for (size_t i = 0; i < vm->unit_count; i++)
         free_caches(vm->units[i]);
     unit_unload_from(vm, 0, library_too);
@@ -70,9 +73,15 @@ void unit_unload_all(Vm *vm, bool library_too) {
 
 static Value keys_value(const Constant *constant) {
     Value record = record_new();
-    for (size_t i = 0; !value_failed(record) && i < constant->keys.count; i++)
-        if (!record_set_bytes(&record, constant->keys.names[i].bytes, constant->keys.names[i].length, NONE))
-            value_replace(&record, FAILED);
+    if (value_failed(record))
+        return FAILED;
+    for (size_t i = 0; i < constant->keys.count; i++) {
+        const ConstantString *name = &constant->keys.names[i];
+        if (!record_set_bytes(&record, name->bytes, name->length, NONE))
+            return value_abandon(record);
+    }
+    // RECORD takes one register for each key, so a repeated key would put the rest out of step.
+    assert(record.as.record->count == constant->keys.count);
     return record;
 }
 
@@ -92,15 +101,14 @@ static Value constant_value(const Constant *constant) {
     case CONSTANT_STRING: return value_text(constant->string.bytes, constant->string.length);
     case CONSTANT_KEYS: return keys_value(constant);
     case CONSTANT_INT_ARRAY: return array_value(constant, TS_I64);
-    default: return array_value(constant, TS_F64);
+    default: assert(constant->kind == CONSTANT_FLOAT_ARRAY); return array_value(constant, TS_F64);
     }
 }
 
-bool unit_prepare(Vm *vm, Unit *unit) {
+static bool make_routines(Unit *unit) {
     const Program *program = unit->program;
-    if (!(unit->routines = ts_alloc_zeroed((size_t)program->prototype_count, sizeof *unit->routines)) ||
-        !(unit->constants = ts_alloc_zeroed((size_t)program->constant_count, sizeof *unit->constants)) ||
-        !(unit->keys = ts_alloc_array((size_t)program->constant_count, sizeof *unit->keys)))
+    unit->routines = ts_alloc_zeroed((size_t)program->prototype_count, sizeof *unit->routines);
+    if (!unit->routines)
         return false;
     for (int p = 0; p < program->prototype_count; p++) {
         const Prototype *prototype = &program->prototypes[p];
@@ -111,18 +119,41 @@ bool unit_prepare(Vm *vm, Unit *unit) {
                                       .unit = unit,
                                       .prototype = prototype};
     }
+    return true;
+}
+
+// Each string is also hashed now, in case an instruction uses it as a key.
+static bool make_constants(Unit *unit) {
+    const Program *program = unit->program;
+    unit->constants = ts_alloc_zeroed((size_t)program->constant_count, sizeof *unit->constants);
+    if (!unit->constants)
+        return false;
+    unit->keys = ts_alloc_array((size_t)program->constant_count, sizeof *unit->keys);
+    if (!unit->keys)
+        return false;
     for (int k = 0; k < program->constant_count; k++) {
-        String *name;
-        if (value_failed(unit->constants[k] = constant_value(&program->constants[k])))
+        unit->constants[k] = constant_value(&program->constants[k]);
+        if (value_failed(unit->constants[k]))
             return false;
+        String *name;
         if (program->constants[k].kind == CONSTANT_STRING && value_to_string(unit->constants[k], &name))
             unit->keys[k] = key_of(name);
     }
-    return !vm->profile || unit->script || profile_add_unit(unit);
+    return true;
+}
+
+bool unit_prepare(Vm *vm, Unit *unit) {
+    if (!make_routines(unit) || !make_constants(unit))
+        return false;
+    if (vm->profile && !unit->script)
+        return profile_add_unit(unit);
+    return true;
 }
 
 Value unit_run(Vm *vm, Unit *unit) {
-    Value top = closure_new(unit->routines, 0, NULL), result = vm_run(vm, top);
+    assert(unit->status == COMPILE_OK);
+    Value top = closure_new(unit->routines, 0, NULL);
+    Value result = vm_run(vm, top);
     value_release(top);
     return result;
 }
@@ -132,6 +163,7 @@ Value unit_import(Vm *vm, Unit *unit) {
         Value names = unit_run(vm, unit);
         if (value_failed(names))
             return FAILED;
+        assert(names.kind == VALUE_RECORD);
         value_replace(&unit->module, (Value){.kind = VALUE_MODULE, .as = names.as});
     }
     return value_retain(unit->module);

@@ -1,6 +1,7 @@
 // What builtins may ask of the VM, apart from calls.
 #include "interpreter/vm/vm.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "interpreter/values/field.h"
@@ -9,9 +10,12 @@
 #include "interpreter/vm/unit.h"
 
 Value vm_field(Vm *vm, Value value, const char *name) {
-    Key key = key_of(ts_string_new(name, strlen(name)));
-    Value field = key.name ? operator_field(vm, value, &key) : FAILED;
-    ts_string_release(key.name);
+    String *string = ts_string_new(name, strlen(name));
+    if (!string)
+        return FAILED;
+    Key key = key_of(string);
+    Value field = operator_field(vm, value, &key);
+    ts_string_release(string);
     return field;
 }
 
@@ -26,7 +30,8 @@ Random *vm_random(Vm *vm) {
 void vm_clear_error(Vm *vm) {
     ts_error_clear();
     vm->backtrace.count = 0;
-    vm->exiting = vm->misused = false;
+    vm->exiting = false;
+    vm->misused = false;
 }
 
 bool vm_error_has_place(const Vm *vm) {
@@ -57,4 +62,5 @@ bool vm_can_recover(const Vm *vm) {
 
 void vm_catch(Vm *vm, bool entering) {
     vm->catchers += entering ? 1 : -1;
+    assert(vm->catchers >= 0);
 }
