@@ -10,7 +10,7 @@
 #include "interpreter/values/record.h"
 #include "tensor/formats/text/number.h"
 
-enum { GAP = 2, RULE_WIDTH = 2, ELLIPSIS_WIDTH = GAP + 1, MAX_TEXT_WIDTH = 40 };
+enum { GAP = 2, RULE_WIDTH = 2, ELLIPSIS_WIDTH = GAP + 1, MIN_TEXT_WIDTH = 4, MAX_TEXT_WIDTH = 40 };
 
 // Numbers are aligned at the point, and text at the left.
 typedef struct {
@@ -40,12 +40,16 @@ static const Tensor *column_tensor(const Grid *grid, int64_t column) {
     return grid->table ? grid->table->values[column].as.tensor : grid->tensor;
 }
 
-// The row that is shown after this one. The first is that after -1.
+// The row that is shown after this one. If there are too many, that skips from the first rows to the last.
 static int64_t next_row(const Grid *grid, int64_t row) {
     int edge = (grid->max_rows - 1) / 2;
-    return grid->rows > grid->max_rows && row + 1 == edge ? grid->rows - edge : row + 1;
+    if (grid->rows > grid->max_rows && row + 1 == edge)
+        return grid->rows - edge;
+    return row + 1;
 }
 
+// Rounds to so many significant digits, and writes the result as any float is written. The largest floats would round
+// to infinity, and are left as they are.
 static size_t format_rounded(char *text, double value, int digits) {
     snprintf(text, TS_NUMBER_MAX, "%.*e", digits - 1, value);
     double rounded = strtod(text, NULL);
@@ -63,13 +67,17 @@ static void format_number(char *text, DType dtype, const char *element, int digi
         return;
     char imaginary[TS_NUMBER_MAX];
     format_rounded(imaginary, ts_load_f64(part, element + ts_dtype_size(part)), digits);
-    stpcpy(stpcpy(stpcpy(text + length, imaginary[0] == '-' ? "" : "+"), imaginary), "j");
+    char *end = text + length;
+    if (imaginary[0] != '-')
+        *end++ = '+';
+    end = stpcpy(end, imaginary);
+    strcpy(end, "j");
 }
 
 // In a table, a header shows that a column is text, so its cells need no quotes.
 static int write_string(const GridLayout *layout, Sink *out, const String *string) {
-    return terminal_write_visible(out, ts_string_bytes(string), ts_string_length(string), layout->grid->table ? 0 : '"',
-                                  layout->text_width);
+    char quote = layout->grid->table ? 0 : '"';
+    return terminal_write_visible(out, ts_string_bytes(string), ts_string_length(string), quote, layout->text_width);
 }
 
 // Gives false past the end of a short last row.
@@ -103,8 +111,8 @@ static GridColumn measure_column(const GridLayout *layout, int64_t index) {
     column.width = column.before + column.after;
     if (grid->table) {
         int name = write_string(layout, NULL, record_key(grid->table, (size_t)index));
-        column.width =
-            (int)ts_max(ts_max(column.width, name), (int64_t)strlen(ts_dtype_name(column_tensor(grid, index)->dtype)));
+        int dtype = (int)strlen(ts_dtype_name(column_tensor(grid, index)->dtype));
+        column.width = (int)ts_max(column.width, ts_max(name, dtype));
     }
     return column;
 }
@@ -112,19 +120,26 @@ static GridColumn measure_column(const GridLayout *layout, int64_t index) {
 // Takes columns from each end in turn while they fit, and always the first. Gives whether it took them all.
 static bool choose_columns(GridLayout *layout) {
     const Grid *grid = layout->grid;
-    layout->gutter = snprintf(NULL, 0, "%" PRId64, ts_max(grid->rows - 1, 0) * grid->row_numbering);
+    int64_t last_row_number = ts_max(grid->rows - 1, 0) * grid->row_numbering;
+    layout->gutter = snprintf(NULL, 0, "%" PRId64, last_row_number);
     int room = layout->terminal->columns - grid->indent - layout->gutter - RULE_WIDTH;
-    layout->text_width = (int)ts_max(grid->columns == 1 ? room - GAP : ts_min(room / 2, MAX_TEXT_WIDTH), 4);
+    int64_t text_room = grid->columns == 1 ? room - GAP : ts_min(room / 2, MAX_TEXT_WIDTH);
+    layout->text_width = (int)ts_max(text_room, MIN_TEXT_WIDTH);
     for (int taken = 0; taken < grid->columns; taken++) {
         if (taken == GRID_MAX_COLUMNS)
             return false;
         bool from_head = taken % 2 == 0;
-        GridColumn column =
-            measure_column(layout, from_head ? layout->head_count : grid->columns - 1 - layout->tail_count);
+        int64_t index = from_head ? layout->head_count : grid->columns - 1 - layout->tail_count;
+        GridColumn column = measure_column(layout, index);
         room -= GAP + column.width;
-        if (taken > 0 && room < (taken + 1 < grid->columns ? ELLIPSIS_WIDTH : 0))
+        // Unless this is the last column, there must still be room for the `…` that would stand for the others.
+        int reserve = taken + 1 < grid->columns ? ELLIPSIS_WIDTH : 0;
+        if (taken > 0 && room < reserve)
             return false;
-        *(from_head ? &layout->head[layout->head_count++] : &layout->tail[layout->tail_count++]) = column;
+        if (from_head)
+            layout->head[layout->head_count++] = column;
+        else
+            layout->tail[layout->tail_count++] = column;
     }
     return true;
 }
@@ -136,25 +151,40 @@ bool grid_fits(const Grid *grid, const Terminal *terminal) {
 // Lines that are not rows of data.
 enum { LINE_NAMES = -1, LINE_DTYPES = -2, LINE_ELLIPSIS = -3 };
 
-// Writes a cell after `owed` spaces, and gives the spaces owed after it. Putting them off keeps them from ending a
-// line.
-static int write_cell(const GridLayout *layout, int64_t row, const GridColumn *column, int owed) {
-    const Grid *grid = layout->grid;
-    DType dtype = column_tensor(grid, column->index)->dtype;
-    GridCell cell = {.ink = row == LINE_NAMES ? INK_NAME : INK_DIM};
-    if (row >= 0 && !read_cell(layout, row, column->index, &cell))
+// The cell of a line that is not a row of data.
+static GridCell heading_cell(const Grid *grid, int64_t line, int64_t column) {
+    if (line == LINE_NAMES)
+        return (GridCell){.string = record_key(grid->table, (size_t)column), .ink = INK_NAME};
+    GridCell cell = {.ink = INK_DIM};
+    strcpy(cell.number, line == LINE_DTYPES ? ts_dtype_name(column_tensor(grid, column)->dtype) : "⋮");
+    return cell;
+}
+
+// Writes a cell after `pending` spaces, and gives the spaces that are to follow it. Putting them off keeps them from
+// ending a line.
+static int write_cell(const GridLayout *layout, int64_t row, const GridColumn *column, int pending) {
+    GridCell cell;
+    if (row < 0)
+        cell = heading_cell(layout->grid, row, column->index);
+    else if (!read_cell(layout, row, column->index, &cell))
         return 0;
-    if (row == LINE_NAMES)
-        cell.string = record_key(grid->table, (size_t)column->index);
-    else if (row < 0)
-        strcpy(cell.number, row == LINE_DTYPES ? ts_dtype_name(dtype) : "⋮");
-    bool text = !cell.number[0];
-    int width = text ? write_string(layout, NULL, cell.string) : row == LINE_ELLIPSIS ? 1 : (int)strlen(cell.number);
-    int right = row >= 0 ? column->after - cell.after : row == LINE_ELLIPSIS ? column->after : 0;
-    int left = dtype == TS_STR ? 0 : (int)ts_max(column->width - width - right, 0);
-    terminal_repeat(layout->out, " ", owed + left);
+
+    bool is_text = !cell.number[0];
+    int width = is_text ? write_string(layout, NULL, cell.string) : (int)strlen(cell.number);
+    int right = 0;
+    if (row >= 0) {
+        right = column->after - cell.after;
+    } else if (row == LINE_ELLIPSIS) {
+        width = 1; // one character of several bytes, under the units
+        right = column->after;
+    }
+    int left = 0;
+    if (column_tensor(layout->grid, column->index)->dtype != TS_STR)
+        left = (int)ts_max(column->width - width - right, 0);
+
+    terminal_repeat(layout->out, " ", pending + left);
     terminal_ink(layout->terminal, layout->out, cell.ink);
-    if (text)
+    if (is_text)
         write_string(layout, layout->out, cell.string);
     else
         ts_sink_text(layout->out, cell.number);
@@ -170,16 +200,16 @@ static void write_line(const GridLayout *layout, int64_t row) {
     else
         ts_sink_printf(layout->out, "%*s │", layout->grid->indent + layout->gutter, "");
     terminal_ink(layout->terminal, layout->out, INK_PLAIN);
-    int owed = 0;
+    int pending = 0;
     for (int i = 0; i < layout->head_count; i++)
-        owed = write_cell(layout, row, &layout->head[i], owed + GAP);
+        pending = write_cell(layout, row, &layout->head[i], pending + GAP);
     if (layout->head_count + layout->tail_count < layout->grid->columns) {
-        terminal_repeat(layout->out, " ", owed + GAP);
+        terminal_repeat(layout->out, " ", pending + GAP);
         terminal_paint(layout->terminal, layout->out, INK_DIM, "…");
-        owed = 0;
+        pending = 0;
     }
     for (int i = layout->tail_count - 1; i >= 0; i--)
-        owed = write_cell(layout, row, &layout->tail[i], owed + GAP);
+        pending = write_cell(layout, row, &layout->tail[i], pending + GAP);
     ts_sink_byte(layout->out, '\n');
 }
 

@@ -13,16 +13,19 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 
-// How much is shown. A list that is longer than `longest` keeps EDGE items at each end.
+// How much is shown. A list that is longer than `longest` keeps EDGE_ITEMS items at each end.
 typedef struct {
     int64_t longest;
     int64_t items; // in the whole value
     int string_width;
 } ShowLimits;
 
-enum { EDGE = 3 };
-static const ShowLimits whole = {INT64_MAX, INT64_MAX, INT_MAX}, elided = {200, 2000, 1000}, brief = {8, 40, 60};
+enum { EDGE_ITEMS = 3 };
+static const ShowLimits whole = {.longest = INT64_MAX, .items = INT64_MAX, .string_width = INT_MAX};
+static const ShowLimits elided = {.longest = 200, .items = 2000, .string_width = 1000};
+static const ShowLimits brief = {.longest = 8, .items = 40, .string_width = 60};
 static const Terminal colourless = {0};
 
 typedef struct {
@@ -41,8 +44,9 @@ static void ink(const LiteralPrinter *printer, Ink chosen) {
 Ink show_ink_of(DType dtype, const void *element) {
     if (dtype == TS_STR)
         return INK_STRING;
-    return dtype == TS_BOOL || (ts_is_float(dtype) && !isfinite(ts_load_f64(dtype, element))) ? INK_CONSTANT
-                                                                                              : INK_NUMBER;
+    if (dtype == TS_BOOL || (ts_is_float(dtype) && !isfinite(ts_load_f64(dtype, element))))
+        return INK_CONSTANT;
+    return INK_NUMBER;
 }
 
 static bool write_element(LiteralPrinter *printer, DType dtype, const void *element) {
@@ -64,26 +68,35 @@ static bool write_element(LiteralPrinter *printer, DType dtype, const void *elem
 static int64_t next_item(LiteralPrinter *printer, int64_t i, int64_t count, bool shortened) {
     if (i >= count)
         return count;
-    ts_sink_text(printer->out, i > 0 ? ", " : "");
-    if (printer->left.items-- <= 0) {
+    if (i > 0)
+        ts_sink_text(printer->out, ", ");
+    if (printer->left.items <= 0) {
         ts_sink_text(printer->out, "...");
         return count;
     }
-    if (!shortened || i != EDGE || count <= 2 * EDGE)
+    printer->left.items--;
+    if (!shortened || i != EDGE_ITEMS || count <= 2 * EDGE_ITEMS)
         return i;
     ts_sink_text(printer->out, "..., ");
-    return count - EDGE;
+    return count - EDGE_ITEMS;
+}
+
+// A whole value may be vast, so each item looks for an interrupt or a failed write.
+static bool can_go_on(const LiteralPrinter *printer) {
+    return ts_keep_going() && ts_sink_ok(printer->out);
 }
 
 static bool write_axis(LiteralPrinter *printer, const Tensor *tensor, int axis, const char *data, bool shortened) {
     if (axis == ts_rank(tensor))
         return write_element(printer, tensor->dtype, data);
-    int64_t count = ts_dim(tensor, axis),
-            step = tensor->size ? tensor->strides[axis] * ts_dtype_size(tensor->dtype) : 0;
+    int64_t count = ts_dim(tensor, axis);
+    int64_t step = 0; // An empty tensor's strides may point anywhere.
+    if (tensor->size > 0)
+        step = tensor->strides[axis] * ts_dtype_size(tensor->dtype);
     ts_sink_byte(printer->out, '[');
-    for (int64_t i = 0; (i = next_item(printer, i, count, shortened)) < count; i++)
-        if (!ts_keep_going() || !ts_sink_ok(printer->out) ||
-            !write_axis(printer, tensor, axis + 1, data + i * step, shortened))
+    for (int64_t i = next_item(printer, 0, count, shortened); i < count;
+         i = next_item(printer, i + 1, count, shortened))
+        if (!can_go_on(printer) || !write_axis(printer, tensor, axis + 1, data + i * step, shortened))
             return false;
     ts_sink_byte(printer->out, ']');
     return true;
@@ -94,17 +107,27 @@ static bool write_tensor(LiteralPrinter *printer, Tensor *tensor) {
     int64_t items = 1;
     for (int axis = 0; axis < ts_rank(tensor) && ts_dim(tensor, axis) > 0; axis++)
         items *= ts_dim(tensor, axis);
-    return ts_force(tensor) && write_axis(printer, tensor, 0, tensor->data, items > printer->left.longest);
+    if (!ts_force(tensor))
+        return false;
+    return write_axis(printer, tensor, 0, tensor->data, items > printer->left.longest);
+}
+
+static bool is_name_character(int32_t c, bool is_first) {
+    enum { FIRST_LETTER = 0xc0, PUNCTUATION = 0x2000, PUNCTUATION_END = 0x2070, WIDE_SPACE = 0x3000 };
+    if (c >= '0' && c <= '9')
+        return !is_first;
+    if (c < FIRST_LETTER)
+        return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    return !(c >= PUNCTUATION && c < PUNCTUATION_END) && c != WIDE_SPACE;
 }
 
 bool show_is_name(const char *text, size_t length) {
-    enum { FIRST_LETTER = 0xc0, PUNCTUATION = 0x2000, PUNCTUATION_END = 0x2070, WIDE_SPACE = 0x3000 };
-    for (size_t at = 0, taken; at < length; at += taken) {
+    for (size_t at = 0; at < length;) {
         int32_t c;
-        taken = ts_utf8_decode(text + at, length - at, &c);
-        bool ascii = c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z') || (at > 0 && c >= '0' && c <= '9');
-        if (!ascii && (c < FIRST_LETTER || (c >= PUNCTUATION && c < PUNCTUATION_END) || c == WIDE_SPACE))
+        size_t taken = ts_utf8_decode(text + at, length - at, &c);
+        if (!is_name_character(c, at == 0))
             return false;
+        at += taken;
     }
     return length > 0;
 }
@@ -115,38 +138,50 @@ void show_key(Sink *out, const String *key) {
     terminal_write_visible(out, text, length, show_is_name(text, length) ? 0 : '"', INT_MAX);
 }
 
+const char *show_closing_bracket(Value node) {
+    if (node.kind == VALUE_RECORD)
+        return "}";
+    return node.as.tuple->count == 1 ? ",)" : ")";
+}
+
 static bool write_children(LiteralPrinter *printer, Value node, int depth) {
     if (depth == TREE_MAX_DEPTH)
         return ts_fail("cannot show a value that is nested more than %d deep", TREE_MAX_DEPTH);
     size_t size;
     const Value *children = tree_children(node, &size);
     int64_t count = (int64_t)size;
-    bool record = node.kind == VALUE_RECORD;
-    ts_sink_byte(printer->out, record ? '{' : '(');
-    for (int64_t i = 0; (i = next_item(printer, i, count, count > printer->left.longest)) < count; i++) {
-        if (record) {
+    bool shortened = count > printer->left.longest;
+    ts_sink_byte(printer->out, node.kind == VALUE_RECORD ? '{' : '(');
+    for (int64_t i = next_item(printer, 0, count, shortened); i < count;
+         i = next_item(printer, i + 1, count, shortened)) {
+        if (node.kind == VALUE_RECORD) {
             ink(printer, INK_NAME);
             show_key(printer->out, record_key(node.as.record, (size_t)i));
             ink(printer, INK_PLAIN);
             ts_sink_text(printer->out, ": ");
         }
-        if (!ts_keep_going() || !ts_sink_ok(printer->out) || !write_value(printer, children[i], depth + 1))
+        if (!can_go_on(printer) || !write_value(printer, children[i], depth + 1))
             return false;
     }
-    ts_sink_text(printer->out, record ? "}" : count == 1 ? ",)" : ")");
+    ts_sink_text(printer->out, show_closing_bracket(node));
     return true;
 }
 
 void show_tensor_type(Sink *out, DType dtype, const Shape *shape) {
-    ts_sink_printf(out, "%s%s", ts_dtype_name(dtype), shape->rank > 0 ? TS_SHOW(shape) : "");
+    ts_sink_text(out, ts_dtype_name(dtype));
+    if (shape->rank > 0)
+        ts_sink_text(out, TS_SHOW(shape));
 }
 
 static void describe_closure(Sink *out, const Prototype *prototype) {
     ts_sink_printf(out, " %s(", prototype->name ? prototype->name : "");
     for (int i = 0; i < prototype->parameter_count; i++) {
+        if (i > 0)
+            ts_sink_text(out, ", ");
+        if (prototype->has_rest && i == prototype->parameter_count - 1)
+            ts_sink_text(out, "...");
         const char *name = prototype->parameters[i].name;
-        bool rest = prototype->has_rest && i == prototype->parameter_count - 1;
-        ts_sink_printf(out, "%s%s%s", i > 0 ? ", " : "", rest ? "..." : "", name ? name : "_");
+        ts_sink_text(out, name ? name : "_");
     }
     ts_sink_byte(out, ')');
 }
@@ -159,9 +194,11 @@ static void describe_ref(Sink *out, const Ref *ref) {
     }
     if (!ref->fixed || (ref->value.kind != VALUE_TENSOR && ref->value.kind != VALUE_ABSENT))
         return;
-    const Tensor *held = ref->value.kind == VALUE_TENSOR ? ref->value.as.tensor : NULL;
     ts_sink_byte(out, ' ');
-    show_tensor_type(out, held ? held->dtype : ref->dtype, held ? &held->shape : &ref->shape);
+    if (ref->value.kind == VALUE_TENSOR)
+        show_tensor_type(out, ref->value.as.tensor->dtype, &ref->value.as.tensor->shape);
+    else
+        show_tensor_type(out, ref->dtype, &ref->shape);
 }
 
 static void describe(Sink *out, Value value) {
@@ -203,7 +240,9 @@ static bool write_value(LiteralPrinter *printer, Value value, int depth) {
 }
 
 static bool print(LiteralPrinter printer, Value value) {
-    return write_value(&printer, value, 0) && ts_sink_ok(printer.out);
+    if (!write_value(&printer, value, 0))
+        return false;
+    return ts_sink_ok(printer.out);
 }
 
 bool show_literal(Sink *out, Value value, ShowLength length) {
@@ -227,18 +266,25 @@ bool show_formatted(Sink *out, Value value, const char *spec, size_t spec_length
     if (spec_length == 0)
         return show_text(out, value, SHOW_WHOLE);
     FormatSpec parsed;
-    return format_spec_parse(spec, spec_length, &parsed) &&
-           print((LiteralPrinter){out, whole, &colourless, &parsed}, value);
+    if (!format_spec_parse(spec, spec_length, &parsed))
+        return false;
+    return print((LiteralPrinter){out, whole, &colourless, &parsed}, value);
 }
 
 BriefText show_brief(Value value) {
-    BriefText shown;
     Sink literal = {0};
-    const char *text =
-        print((LiteralPrinter){&literal, brief, &colourless, NULL}, value) ? ts_sink_cstring(&literal) : NULL;
+    const char *text = NULL;
+    if (print((LiteralPrinter){&literal, brief, &colourless, NULL}, value))
+        text = ts_sink_cstring(&literal);
     ValuePhrase phrase = value_describe(value);
-    text = text ? text : phrase.text;
-    size_t length = strlen(text), kept = length < sizeof shown.text ? length : sizeof shown.text - sizeof "...";
+    if (!text)
+        text = phrase.text;
+
+    BriefText shown;
+    size_t length = strlen(text);
+    size_t kept = length;
+    if (length >= sizeof shown.text)
+        kept = sizeof shown.text - sizeof "...";
     kept = ts_utf8_valid_prefix(text, kept);
     memcpy(shown.text, text, kept);
     strcpy(shown.text + kept, kept < length ? "..." : "");

@@ -21,10 +21,14 @@ bool show_formatted(Sink *out, Value value, const char *spec, size_t spec_length
 // As show_literal with SHOW_ELIDED, in the terminal's colours.
 bool show_inked(Sink *out, Value value, const Terminal *terminal);
 
+// Whether a key can be written without quotes.
 bool show_is_name(const char *text, size_t length);
 
 // A record's key, in quotes unless it is a name.
 void show_key(Sink *out, const String *key);
+
+// What ends the literal of a record or a tuple. A tuple of one item needs its comma.
+const char *show_closing_bracket(Value node);
 
 // A dtype and a shape, as `f32[2, 3]`, or `f32` for rank 0.
 void show_tensor_type(Sink *out, DType dtype, const Shape *shape);

@@ -10,9 +10,11 @@ static int unfinished = -1; // the terminal on which the program has left a line
 // The cursor waits at the start of the line, so that other output at worst overwrites it.
 void status_line_show(const char *text, size_t length, bool keep) {
     status_line_finish();
+    // The escape sequence erases what is left of a longer line.
     char ending[] = {'\033', '[', 'K', keep ? '\n' : '\r'};
     struct iovec parts[] = {{(char *)text, length}, {ending, sizeof ending}};
-    shown = writev(STDERR_FILENO, parts, 2) > 0 && !keep && length > 0;
+    ssize_t written = writev(STDERR_FILENO, parts, 2);
+    shown = written > 0 && !keep && length > 0;
 }
 
 void status_line_hide(void) {

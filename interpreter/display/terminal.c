@@ -15,8 +15,9 @@ Terminal terminal_of(int descriptor) {
     Terminal terminal = {.interactive = isatty(descriptor), .columns = CLASSIC_COLUMNS, .rows = CLASSIC_ROWS};
     if (!terminal.interactive)
         return terminal;
-    const char *refusal = getenv("NO_COLOR"), *kind = getenv("TERM");
-    terminal.colour = !(refusal && *refusal) && !(kind && strcmp(kind, "dumb") == 0);
+    const char *no_color = getenv("NO_COLOR");
+    const char *term = getenv("TERM");
+    terminal.colour = !(no_color && *no_color) && !(term && strcmp(term, "dumb") == 0);
     struct winsize size;
     if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0) {
         terminal.columns = (int)ts_max(size.ws_col, MIN_COLUMNS);
@@ -62,7 +63,8 @@ static size_t write_prefix(Sink *out, const char *text, size_t length, char quot
 
 int terminal_write_visible(Sink *out, const char *text, size_t length, char quote, int width) {
     const char mark[] = {quote, '\0'};
-    int marks = quote ? 2 : 0, used;
+    int marks = quote ? 2 : 0;
+    int used;
     bool cut = write_prefix(NULL, text, length, quote, width - marks, &used) < length;
     if (out)
         ts_sink_text(out, mark);
