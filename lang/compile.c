@@ -1,9 +1,11 @@
 // Takes a source through every stage.
 #include "lang/compile.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "lang/emit/emitter.h"
+#include "lang/emit/verify.h"
 #include "lang/syntax/parser.h"
 
 static CompileJob job_begin(const Source *source, const CompileOptions *options) {
@@ -11,7 +13,11 @@ static CompileJob job_begin(const Source *source, const CompileOptions *options)
 }
 
 static CompileStatus job_end(CompileJob *job) {
-    CompileStatus status = job->arena.failed ? COMPILE_NO_MEMORY : job->errors ? COMPILE_REJECTED : COMPILE_OK;
+    CompileStatus status = COMPILE_OK;
+    if (job->arena.failed)
+        status = COMPILE_NO_MEMORY;
+    else if (job->errors)
+        status = COMPILE_REJECTED;
     arena_free(&job->arena);
     return status;
 }
@@ -31,19 +37,22 @@ static void gather_imports(CompileJob *job, AstNode *node, ImportList *imports) 
 
 static void load_import(CompileJob *job, AstNode *statement) {
     const AstNode *path = statement->last;
-    Import *import = statement->import = JOB_NEW(job, Import);
+    Import *import = JOB_NEW(job, Import);
     if (!import)
         return;
+    statement->import = import;
     if (strlen(path->symbol->text) < path->symbol->length)
         *import = (Import){.status = COMPILE_REJECTED, .problem = "a path cannot have a NUL in it"};
     else
         *import = job->options->import(job->options->context, job->source, path->symbol->text);
+    if (import->status == COMPILE_OK)
+        return;
     if (import->status == COMPILE_NO_MEMORY)
         job->arena.failed = true;
-    else if (import->status != COMPILE_OK && import->problem)
+    else if (import->problem)
         job_error(job, path->span, import->problem, NULL);
-    else if (import->status != COMPILE_OK)
-        job->errors++;
+    else
+        job->errors++; // The module's own errors have been reported.
 }
 
 // They are gathered first, so that the depth of one source's tree does not add to the depth of the next.
@@ -72,26 +81,42 @@ static Program *assemble(ProgramBuilder *builder, const Source *source) {
     return program;
 }
 
+// Each stage runs only if those before it found nothing wrong. `unfinished` is as for `parse`.
+static Program *run_stages(CompileJob *job, ProgramBuilder *builder, bool *unfinished) {
+    AstNode *tree = parse(job, unfinished);
+    if (!tree)
+        return NULL;
+    if (!load_imports(job, tree))
+        return NULL;
+    TopLevel top;
+    if (!check(job, tree, &top))
+        return NULL;
+    if (!emit_top_level(job, builder, tree, &top))
+        return NULL;
+    return assemble(builder, job->source);
+}
+
 CompileStatus compile_source(const Source *source, const CompileOptions *options, Program **program) {
     CompileJob job = job_begin(source, options);
     ProgramBuilder builder = {.arena.allocator = options->allocator};
-    TopLevel top;
     bool unfinished = false;
-    AstNode *tree = parse(&job, options->kind == SOURCE_ENTRY ? &unfinished : NULL);
-    bool compiled =
-        tree && load_imports(&job, tree) && check(&job, tree, &top) && emit_top_level(&job, &builder, tree, &top);
-    *program = compiled ? assemble(&builder, source) : NULL;
+    *program = run_stages(&job, &builder, options->kind == SOURCE_ENTRY ? &unfinished : NULL);
     job.arena.failed |= builder.arena.failed;
-    if (!*program)
+    if (*program)
+        bytecode_verify(*program);
+    else
         arena_free(&builder.arena);
     CompileStatus status = job_end(&job);
-    return unfinished ? COMPILE_UNFINISHED : status;
+    if (unfinished)
+        return COMPILE_UNFINISHED;
+    assert((status == COMPILE_OK) == (*program != NULL));
+    return status;
 }
 
 void compile_free(Program *program) {
     if (!program)
         return;
-    Arena arena = *(Arena *)program->storage;
+    Arena arena = *(Arena *)program->storage; // a copy, since the original lies in what is freed
     arena_free(&arena);
 }
 

@@ -38,6 +38,16 @@ static int width_of(uint32_t c) {
     return wide ? 2 : 1;
 }
 
+// The letter after the backslash in a control character's escape, or 0 if it has none.
+static char escape_letter(char byte) {
+    switch (byte) {
+    case '\n': return 'n';
+    case '\t': return 't';
+    case '\r': return 'r';
+    default: return 0;
+    }
+}
+
 static Glyph glyph_at(const char *text, size_t length) {
     uint32_t c;
     Glyph glyph = {.size = source_decode(text, length, &c)};
@@ -46,8 +56,8 @@ static Glyph glyph_at(const char *text, size_t length) {
         glyph.width = width_of(c);
     } else if (glyph.size > 1) {
         glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "\\u{%x}", c);
-    } else if (*text == '\n' || *text == '\t' || *text == '\r') {
-        glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "\\%c", *text == '\n' ? 'n' : *text == '\t' ? 't' : 'r');
+    } else if (escape_letter(*text)) {
+        glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "\\%c", escape_letter(*text));
     } else {
         glyph.size = 1;
         glyph.width = snprintf(glyph.shown, MAX_ESCAPE_BYTES, "\\x%02x", (unsigned char)*text);
@@ -93,13 +103,14 @@ static int print_code(const char *text, size_t start, size_t end, FILE *stream) 
     return width;
 }
 
-static size_t least(size_t a, size_t b) {
+static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-// Moves an offset forward to the start of a character.
-static size_t align(const char *text, size_t offset, size_t end) {
-    for (size_t limit = least(offset + 3, end); offset < limit && (text[offset] & 0xc0) == 0x80;)
+// Moves an offset forward to the start of a character. In malformed text it gives up after the longest one.
+static size_t next_character_start(const char *text, size_t offset, size_t end) {
+    size_t limit = smaller(offset + 3, end);
+    while (offset < limit && source_is_continuation(text[offset]))
         offset++;
     return offset;
 }
@@ -118,21 +129,30 @@ static void print_excerpt(const ExcerptPrinter *printer, SourceSpan span, char m
     FILE *stream = printer->stream;
     SourceSpan line = source_line(printer->source, span.offset);
     size_t line_end = (size_t)line.offset + line.length;
-    size_t place = span.offset < line.offset ? line.offset : least(span.offset, line_end);
-    size_t start = place - line.offset > SHOWN_BEFORE ? align(text, place - SHOWN_BEFORE, place) : line.offset;
-    size_t end = align(text, least(place + SHOWN_AFTER, line_end), line_end);
-    size_t mark_end = least(place + span.length, end);
+    size_t place = smaller(span.offset, line_end);
+    if (place < line.offset) // It is in a byte order mark.
+        place = line.offset;
+    size_t start = line.offset;
+    if (place - line.offset > SHOWN_BEFORE)
+        start = next_character_start(text, place - SHOWN_BEFORE, place);
+    size_t end = next_character_start(text, smaller(place + SHOWN_AFTER, line_end), line_end);
+    size_t mark_end = smaller(place + span.length, end);
 
     fprintf(stream, "%*s%s-->%s ", printer->margin, "", palette->frame, palette->plain);
     diagnostic_print_place(printer->source, span.offset, stream);
     fprintf(stream, "\n%s%*s |\n%*u |%s ", palette->frame, printer->margin, "", printer->margin,
             source_locate(printer->source, span.offset).line, palette->plain);
-    int indent = start > line.offset ? fprintf(stream, "...") : 0;
+    int indent = 0;
+    if (start > line.offset)
+        indent = fprintf(stream, "...");
     indent += print_code(text, start, place, stream);
     int marked = print_code(text, place, mark_end, stream);
     print_code(text, mark_end, end, stream);
-    fprintf(stream, "%s\n%s%*s |%s %*s%s%c", end < line_end ? "..." : "", palette->frame, printer->margin, "",
-            palette->plain, indent, "", colour, marker);
+    if (end < line_end)
+        fputs("...", stream);
+
+    fprintf(stream, "\n%s%*s |%s %*s%s%c", palette->frame, printer->margin, "", palette->plain, indent, "", colour,
+            marker);
     for (int i = 1; i < marked; i++)
         fputc(marker, stream);
     if (label) {
@@ -157,7 +177,10 @@ void diagnostic_print(const Diagnostic *diagnostic, FILE *stream, bool colour) {
     bool is_error = diagnostic->severity == SEVERITY_ERROR;
     Palette palette = {"", "", "", ""};
     if (colour)
-        palette = (Palette){is_error ? "\033[1;31m" : "\033[1;33m", "\033[1;34m", "\033[1m", "\033[0m"};
+        palette = (Palette){.mark = is_error ? "\033[1;31m" : "\033[1;33m", // red or yellow
+                            .frame = "\033[1;34m",
+                            .strong = "\033[1m",
+                            .plain = "\033[0m"};
     fprintf(stream, "%s%s%s%s: ", palette.mark, is_error ? "error" : "warning", palette.plain, palette.strong);
     print_string(diagnostic->cause, stream);
     fprintf(stream, "%s\n", palette.plain);

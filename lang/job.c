@@ -1,6 +1,7 @@
 // What every stage shares while one source is compiled.
 #include "lang/job.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -25,9 +26,11 @@ static bool add_buckets(CompileJob *job) {
     if (!buckets)
         return false;
     for (size_t i = 0; i < job->bucket_count; i++) {
-        for (Symbol *symbol = job->buckets[i], *next; symbol; symbol = next) {
-            next = symbol->next_in_bucket;
+        Symbol *symbol = job->buckets[i];
+        while (symbol) {
+            Symbol *next = symbol->next_in_bucket;
             insert(buckets, count, symbol);
+            symbol = next;
         }
     }
     job->buckets = buckets;
@@ -43,10 +46,11 @@ Symbol *job_symbol(CompileJob *job, const char *text, size_t length) {
     for (; symbol; symbol = symbol->next_in_bucket)
         if (symbol->hash == hash && symbol->length == length && memcmp(symbol->text, text, length) == 0)
             return symbol;
-    if (!(symbol = JOB_NEW(job, Symbol)) || !(symbol->text = arena_string(&job->arena, text, length)))
+    symbol = JOB_NEW(job, Symbol);
+    const char *copy = arena_string(&job->arena, text, length);
+    if (!symbol || !copy)
         return NULL;
-    symbol->length = (uint32_t)length;
-    symbol->hash = hash;
+    *symbol = (Symbol){.text = copy, .length = (uint32_t)length, .hash = hash};
     insert(job->buckets, job->bucket_count, symbol);
     job->symbol_count++;
     return symbol;
@@ -57,7 +61,9 @@ const char *job_format(CompileJob *job, const char *format, ...) {
     va_start(arguments, format);
     int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    char *text = length < 0 ? NULL : arena_alloc(&job->arena, (size_t)length + 1, 1);
+    if (length < 0)
+        return "";
+    char *text = arena_alloc(&job->arena, (size_t)length + 1, 1);
     if (!text)
         return "";
     va_start(arguments, format);
@@ -67,18 +73,23 @@ const char *job_format(CompileJob *job, const char *format, ...) {
 }
 
 const char *job_excerpt(CompileJob *job, SourceSpan span) {
+    assert((size_t)span.offset + span.length <= job->source->length);
     const char *text = job->source->text + span.offset;
     uint32_t length = 0;
-    while (length < span.length && text[length] != '\n' && text[length] != '\r' &&
-           (length < MAX_EXCERPT_BYTES || (text[length] & 0xc0) == 0x80))
-        length++;
+    for (; length < span.length; length++) {
+        if (text[length] == '\n' || text[length] == '\r')
+            break;
+        if (length >= MAX_EXCERPT_BYTES && !source_is_continuation(text[length]))
+            break;
+    }
     return job_format(job, "%.*s%s", (int)length, text, length < span.length ? "…" : "");
 }
 
 bool job_report(CompileJob *job, Diagnostic diagnostic) {
     unsigned *count = diagnostic.severity == SEVERITY_ERROR ? &job->errors : &job->warnings;
     diagnostic.source = job->source;
-    if (++*count <= MAX_MESSAGES && !job->arena.failed && job->options->report)
+    ++*count;
+    if (*count <= MAX_MESSAGES && !job->arena.failed && job->options->report)
         job->options->report(job->options->context, &diagnostic);
     return false;
 }

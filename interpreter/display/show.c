@@ -15,7 +15,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
 
-// How much is shown. A list that is longer than `longest` keeps EDGE_ITEMS items at each end.
+// How much is shown. A list that is longer than `longest` keeps EDGE_ITEMS at each end.
 typedef struct {
     int64_t longest;
     int64_t items; // in the whole value

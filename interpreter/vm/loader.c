@@ -13,6 +13,7 @@
 #include "interpreter/values/closure.h"
 #include "interpreter/values/record.h"
 #include "interpreter/vm/state.h"
+#include "lang/emit/listing.h"
 
 enum { MAX_IMPORT_DEPTH = 200, MAX_PROBLEM_BYTES = 1024 };
 

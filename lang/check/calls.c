@@ -5,25 +5,24 @@
 #include "lang/hints/suggest.h"
 
 const LibraryName *library_name_of(CompileJob *job, const AstNode *node) {
-    if ((node->kind != NODE_NAME && node->kind != NODE_MEMBER) || !node->variable ||
-        node->variable->place != PLACE_LIBRARY)
+    if (node->kind != NODE_NAME && node->kind != NODE_MEMBER)
+        return NULL;
+    if (!node->variable || node->variable->place != PLACE_LIBRARY)
         return NULL;
     const LibraryTable *library = job->options->library;
     const LibraryName *name = library->describe(library->context, node->variable->index);
-    job->arena.failed |= !name;
+    if (!name)
+        job->arena.failed = true;
     return name;
 }
 
 const LibraryName *library_callee_of(CompileJob *job, const AstNode *node) {
-    const LibraryName *name = node->kind == NODE_CALL ? library_name_of(job, node->first) : NULL;
-    return name && name->kind == LIBRARY_FUNCTION ? name : NULL;
-}
-
-int library_parameter(const LibraryName *function, const char *name) {
-    for (int i = 0; i < function->signature.count; i++)
-        if (strcmp(function->signature.names[i], name) == 0)
-            return i;
-    return -1;
+    if (node->kind != NODE_CALL)
+        return NULL;
+    const LibraryName *name = library_name_of(job, node->first);
+    if (!name || name->kind != LIBRARY_FUNCTION)
+        return NULL;
+    return name;
 }
 
 static bool can_be_named(const Signature *signature, int parameter) {
@@ -57,7 +56,7 @@ static const char *nearest_parameter(const LibraryName *function, const Symbol *
     const Signature *signature = &function->signature;
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
         if (strcmp(synonyms[i][0], wrong->text) == 0 &&
-            can_be_named(signature, library_parameter(function, synonyms[i][1])))
+            can_be_named(signature, signature_find(signature, synonyms[i][1])))
             return synonyms[i][1];
     Suggestion suggestion = suggest_begin(wrong->text, wrong->length);
     for (int i = 0; i < signature->count; i++)
@@ -66,6 +65,7 @@ static const char *nearest_parameter(const LibraryName *function, const Symbol *
     return suggestion.best;
 }
 
+// The hint is the advice, which may be empty, and then the signature.
 static bool reject(CompileJob *job, const LibraryName *function, SourceSpan span, const char *cause,
                    const char *advice) {
     return job_error(job, span, cause,
@@ -74,19 +74,26 @@ static bool reject(CompileJob *job, const LibraryName *function, SourceSpan span
 
 static const char round_advice[] = "to show two decimals write `f\"{x:.2f}\"`, and to keep two `round(x * 100) / 100`;";
 
+static const char *advice_on_unknown(CompileJob *job, const LibraryName *function, const Symbol *name) {
+    const char *nearest = nearest_parameter(function, name);
+    if (nearest)
+        return job_format(job, "did you mean `%s`?", nearest);
+    if (strcmp(function->name, "round") == 0)
+        return round_advice;
+    return "";
+}
+
+// `positional` is how many positional arguments the call has.
 static bool check_named(CompileJob *job, const LibraryName *function, const AstNode *name, int positional) {
     const Signature *signature = &function->signature;
-    int parameter = library_parameter(function, name->symbol->text);
-    if (can_be_named(signature, parameter) && (parameter >= positional || parameter >= signature->positional))
+    int parameter = signature_find(signature, name->symbol->text);
+    bool is_given_by_position = parameter < positional && parameter < signature->positional;
+    if (can_be_named(signature, parameter) && !is_given_by_position)
         return true;
     const char *text = job_excerpt(job, name->span);
-    if (parameter < 0) {
-        const char *nearest = nearest_parameter(function, name->symbol);
+    if (parameter < 0)
         return reject(job, function, name->span, job_format(job, "`%s` has no parameter `%s`", function->name, text),
-                      nearest                                ? job_format(job, "did you mean `%s`?", nearest)
-                      : strcmp(function->name, "round") == 0 ? round_advice
-                                                             : "");
-    }
+                      advice_on_unknown(job, function, name->symbol));
     if (can_be_named(signature, parameter))
         return reject(job, function, name->span,
                       job_format(job, "`%s` is given `%s` both by position and by name", function->name, text), "");
@@ -95,8 +102,14 @@ static bool check_named(CompileJob *job, const LibraryName *function, const AstN
                   job_format(job, "leave out `%s=`;", text));
 }
 
-static const char *count_of_arguments(CompileJob *job, const char *bound, int count) {
-    return job_format(job, "%s%d positional argument%s", bound, count, count == 1 ? "" : "s");
+// As "`f` takes at most 2 positional arguments, but is given 3". The bound is left out if only one count is right.
+static const char *count_mismatch(CompileJob *job, const LibraryName *function, const AstNode *call, const char *bound,
+                                  int wanted, int given) {
+    const Signature *signature = &function->signature;
+    if (signature->required == signature->positional && !signature->has_rest)
+        bound = "";
+    return job_format(job, "`%s` takes %s%d positional argument%s, but is given %d%s", function->name, bound, wanted,
+                      wanted == 1 ? "" : "s", given, call->piped ? ", counting the one from `|>`" : "");
 }
 
 static const char *advice_on_extra(CompileJob *job, const LibraryName *function, const AstNode *extra) {
@@ -119,29 +132,27 @@ void check_library_call(Checker *checker, const AstNode *call) {
     if (!function)
         return;
     const Signature *signature = &function->signature;
-    const AstNode *extra = NULL;
+    const AstNode *extra = NULL; // the first positional argument that has no parameter
     int positional = 0;
     bool has_spread = false;
     for (const AstNode *argument = call->first->next; argument; argument = argument->next) {
-        if (argument->kind == NODE_SPREAD)
+        if (argument->kind == NODE_SPREAD) {
             has_spread = true;
-        else if (argument->kind == NODE_NAMED && !check_named(job, function, argument->first, positional))
-            return;
-        else if (argument->kind != NODE_NAMED && positional++ == signature->positional && !signature->has_rest)
-            extra = argument;
+        } else if (argument->kind == NODE_NAMED) {
+            if (!check_named(job, function, argument->first, positional))
+                return;
+        } else {
+            if (positional == signature->positional && !signature->has_rest)
+                extra = argument;
+            positional++;
+        }
     }
-    bool is_exact = signature->required == signature->positional && !signature->has_rest;
-    const char *given = call->piped ? ", counting the one from `|>`" : "";
-    if (extra)
-        reject(job, function, call->span,
-               job_format(job, "`%s` takes %s, but is given %d%s", function->name,
-                          count_of_arguments(job, is_exact ? "" : "at most ", signature->positional), positional,
-                          given),
-               advice_on_extra(job, function, extra));
-    else if (positional < signature->required && !has_spread)
-        reject(job, function, call->span,
-               job_format(job, "`%s` takes %s, but is given %d%s; `%s` is missing", function->name,
-                          count_of_arguments(job, is_exact ? "" : "at least ", signature->required), positional, given,
-                          signature->names[positional]),
+    if (extra) {
+        const char *cause = count_mismatch(job, function, call, "at most ", signature->positional, positional);
+        reject(job, function, call->span, cause, advice_on_extra(job, function, extra));
+    } else if (positional < signature->required && !has_spread) {
+        const char *cause = count_mismatch(job, function, call, "at least ", signature->required, positional);
+        reject(job, function, call->span, job_format(job, "%s; `%s` is missing", cause, signature->names[positional]),
                "");
+    }
 }

@@ -1,11 +1,14 @@
 // Walks the syntax tree in the order of evaluation. It resolves names, and checks the forms that the grammar reads more
 // freely than the language allows: patterns, parameters and named arguments.
+#include <assert.h>
+
 #include "lang/check/checker.h"
 
 static void check_expression(Checker *checker, AstNode *node, ResultUse use);
 static void check_block(Checker *checker, AstNode *node, ResultUse use);
 
-// Whether the symbol is new to the list. Each list must be finished before the next is begun.
+// Notes that a list has the symbol, and gives whether it is new there. A symbol remembers only one list, so each must
+// be finished before the next is begun.
 static bool is_first_in(const AstNode *list, Symbol *symbol) {
     bool first = symbol->last_list != list;
     symbol->last_list = list;
@@ -58,7 +61,8 @@ static void reread_as_record(Checker *checker, AstNode *pattern) {
     if (!field)
         return;
     pattern->kind = NODE_RECORD;
-    pattern->first = pattern->last = field;
+    pattern->first = field;
+    pattern->last = field;
 }
 
 typedef void Binder(Checker *checker, AstNode *name);
@@ -79,14 +83,16 @@ static void check_pattern(Checker *checker, AstNode *pattern, const AstNode *lis
     }
 }
 
+// A parameter is a pattern, a pattern with a default, or `...name` in the last place.
 static void check_parameter(Checker *checker, AstNode *parameter, const AstNode *function) {
     AstNode *pattern = parameter;
     if (parameter->kind == NODE_NAMED) {
         check_expression(checker, parameter->last, RESULT_USED);
         pattern = parameter->first;
-        // The default may have had lists of its own.
-        for (Variable *earlier = checker->block->variables; earlier && parameter->last->first; earlier = earlier->next)
-            earlier->name->last_list = function;
+        // A default that is more than a leaf may have had lists of its own, which made is_first_in forget this one.
+        if (parameter->last->first)
+            for (Variable *earlier = checker->block->variables; earlier; earlier = earlier->next)
+                earlier->name->last_list = function;
     } else if (parameter->kind == NODE_SPREAD && parameter->next == function->last) {
         pattern = parameter->first;
     }
@@ -212,7 +218,8 @@ static void check_expression(Checker *checker, AstNode *node, ResultUse use) {
 }
 
 static void check_binding(Checker *checker, AstNode *statement) {
-    AstNode *pattern = statement->first, *value = statement->last;
+    AstNode *pattern = statement->first;
+    AstNode *value = statement->last;
     bool is_plain = statement->kind == NODE_BIND && pattern->kind == NODE_NAME;
     bool names_function = is_plain && value->kind == NODE_FUNCTION;
     if (statement->kind == NODE_PERFORM)
@@ -234,8 +241,10 @@ static void check_binding(Checker *checker, AstNode *statement) {
 static AstNode *check_definitions(Checker *checker, AstNode *first) {
     AstNode *last = first;
     Captures *captures = NULL;
-    for (AstNode *node = first; node && node->kind == NODE_DEFINE && is_first_in(first, node->first->symbol);
-         node = node->next) {
+    // All the names are bound before any body is checked, so that the functions can call each other.
+    for (AstNode *node = first; node && node->kind == NODE_DEFINE; node = node->next) {
+        if (!is_first_in(first, node->first->symbol))
+            break;
         FunctionScope *function = names_new_function(checker, node->last, captures);
         names_bind(checker, node->first);
         if (!function || !node->first->variable)
@@ -253,12 +262,10 @@ static AstNode *check_definitions(Checker *checker, AstNode *first) {
 }
 
 static void check_loop(Checker *checker, AstNode *loop) {
+    AstNode *subject = loop->kind == NODE_FOR ? loop->first->next : loop->first; // the sequence or the condition
+    check_expression(checker, subject, RESULT_USED);
+    check_operand(checker, subject);
     BlockScope head;
-    if (loop->kind == NODE_FOR)
-        check_expression(checker, loop->first->next, RESULT_USED);
-    else
-        check_expression(checker, loop->first, RESULT_USED);
-    check_operand(checker, loop->kind == NODE_FOR ? loop->first->next : loop->first);
     names_open_block(checker, &head, loop);
     head.is_loop = true;
     if (loop->kind == NODE_FOR)
@@ -315,6 +322,7 @@ bool check(CompileJob *job, AstNode *program, TopLevel *top) {
     BlockScope block;
     names_open_block(&checker, &block, program);
     check_statements(&checker, program, is_module ? RESULT_DROPPED : RESULT_USED);
+    assert(checker.block == &block && checker.function == checker.top);
     top->variables = block.variables;
     if (!job_failed(job))
         names_close_block(&checker);

@@ -1,5 +1,5 @@
-// The checker's state, shared by its parts: check.c walks the tree, names.c keeps the scopes, check_effects.c and
-// check_calls.c apply the rules on actions and on library calls, and unknown_names.c looks for what was meant.
+// The checker's state, shared by its parts: check.c walks the tree, names.c keeps the scopes, effects.c and calls.c
+// apply the rules on actions and on library calls, and hints/unknown_names.c looks for what was meant.
 #ifndef LANG_CHECK_CHECKER_H
 #define LANG_CHECK_CHECKER_H
 
@@ -58,6 +58,7 @@ void check_library_call(Checker *checker, const AstNode *call);
 void check_may_run(Checker *checker, const AstNode *run);
 void check_operand(Checker *checker, const AstNode *operand);
 void check_dropped(Checker *checker, const AstNode *expression);
+// Whether an expression gives an action, as far as can be told before it runs.
 bool is_known_action(Checker *checker, const AstNode *expression);
 
 #endif

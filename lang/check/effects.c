@@ -11,10 +11,14 @@ static bool is_library_action(Checker *checker, const AstNode *expression) {
 bool is_known_action(Checker *checker, const AstNode *expression) {
     if (expression->kind == NODE_DO || is_library_action(checker, expression))
         return true;
-    const AstNode *callee = expression->kind == NODE_CALL ? expression->first : NULL;
-    const FunctionScope *function =
-        callee && callee->kind == NODE_NAME && callee->variable ? callee->variable->definition : NULL;
-    return function && (function->node->last->kind == NODE_DO || is_library_action(checker, function->node->last));
+    // Or it may call a named function whose body is one of those two.
+    if (expression->kind != NODE_CALL)
+        return false;
+    const AstNode *callee = expression->first;
+    if (callee->kind != NODE_NAME || !callee->variable || !callee->variable->definition)
+        return false;
+    const AstNode *body = callee->variable->definition->node->last;
+    return body->kind == NODE_DO || is_library_action(checker, body);
 }
 
 // How to get an effect context where there is none.
@@ -35,7 +39,8 @@ static void warn_if_comparison(Checker *checker, const AstNode *statement) {
     const AstNode *value = statement->last;
     if (value->kind != NODE_INTEGER && value->kind != NODE_FLOAT)
         return;
-    const char *left = job_excerpt(job, statement->first->extent), *right = job_excerpt(job, value->extent);
+    const char *left = job_excerpt(job, statement->first->extent);
+    const char *right = job_excerpt(job, value->extent);
     checker_warn(checker, (Diagnostic){.span = statement->span,
                                        .cause = "`<-` runs an action, and a number is not one",
                                        .hint = job_format(job, "to compare, write `%s < -%s`; to bind, write `%s = %s`",

@@ -2,15 +2,18 @@
 //
 // A symbol points to its innermost variable, and that to the one it hides. A function never refers to a variable of
 // another. It has a stand-in for it, as has every function in between.
+#include <assert.h>
 #include <string.h>
 
 #include "lang/check/checker.h"
 
+// A list of the named functions that captured a variable's present value. Rebinding the variable makes them stale.
 typedef struct Capturer {
     FunctionScope *function;
     struct Capturer *next;
 } Capturer;
 
+// A use of a library name: its variable, and where it is.
 typedef struct LibraryUse {
     Variable variable;
     const AstNode *node;
@@ -21,6 +24,7 @@ static const char *name_of(Checker *checker, const AstNode *name) {
     return job_excerpt(checker->job, name->span);
 }
 
+// Puts a variable at the head of a list, and makes it what the name means.
 static Variable *new_variable(Checker *checker, Symbol *name, FunctionScope *function, VariablePlace place,
                               Variable **list) {
     Variable *variable = JOB_NEW(checker->job, Variable);
@@ -28,20 +32,20 @@ static Variable *new_variable(Checker *checker, Symbol *name, FunctionScope *fun
         return NULL;
     *variable = (Variable){
         .name = name, .place = place, .index = -1, .next = *list, .function = function, .hidden = name->variable};
-    return *list = name->variable = variable;
+    *list = variable;
+    name->variable = variable;
+    return variable;
 }
 
 static void warn_if_action_unused(Checker *checker, const Variable *variable) {
     if (!variable->unused_action)
         return;
+    CompileJob *job = checker->job;
     const char *name = name_of(checker, variable->unused_action);
-    const char *hint = function_may_run_actions(variable->function) ? "" : ", inside `do { … }`";
-    checker_warn(
-        checker,
-        (Diagnostic){.span = variable->unused_action->span,
-                     .cause = job_format(checker->job,
-                                         "`%s` is bound to an action that is never used, so it does not run", name),
-                     .hint = job_format(checker->job, "to run it and bind its result, write `%s <- …`%s", name, hint)});
+    const char *where = function_may_run_actions(variable->function) ? "" : ", inside `do { … }`";
+    const char *cause = job_format(job, "`%s` is bound to an action that is never used, so it does not run", name);
+    const char *hint = job_format(job, "to run it and bind its result, write `%s <- …`%s", name, where);
+    checker_warn(checker, (Diagnostic){.span = variable->unused_action->span, .cause = cause, .hint = hint});
 }
 
 void names_open_block(Checker *checker, BlockScope *block, const AstNode *node) {
@@ -68,7 +72,8 @@ FunctionScope *names_new_function(Checker *checker, AstNode *node, Captures *sha
                                 .node = node,
                                 .parent = checker->function,
                                 .captures = captures};
-    return node->function = function;
+    node->function = function;
+    return function;
 }
 
 void names_close_function(Checker *checker) {
@@ -91,8 +96,11 @@ static bool is_in_scope(Checker *checker, Symbol *name) {
 static Variable *variable_in(Checker *checker, FunctionScope *function, Symbol *name) {
     if (name->variable->function == function)
         return name->variable;
+    assert(function->parent); // What is in scope belongs to this function or to one around it.
     Variable *outer = variable_in(checker, function->parent, name);
-    Variable *variable = outer ? new_variable(checker, name, function, PLACE_CAPTURE, &function->stand_ins) : NULL;
+    if (!outer)
+        return NULL;
+    Variable *variable = new_variable(checker, name, function, PLACE_CAPTURE, &function->stand_ins);
     if (!variable)
         return NULL;
     variable->outer = outer;
@@ -105,39 +113,47 @@ static Variable *variable_in(Checker *checker, FunctionScope *function, Symbol *
     return variable;
 }
 
-// A `do` block that is a function's whole body treats that function's parameters as its own.
+// Whether its function may rebind a variable. A `do` block that is a function's whole body treats that function's
+// parameters as its own.
 static bool is_own(const Variable *variable) {
+    if (!variable->outer)
+        return true;
     const FunctionScope *function = variable->function;
-    return !variable->outer || (variable->outer->is_parameter && function->kind == PROTOTYPE_BLOCK &&
-                                function->parent->node->last == function->node);
+    if (function->kind != PROTOTYPE_BLOCK || !variable->outer->is_parameter)
+        return false;
+    return function->parent->node->last == function->node;
 }
 
 static void report_outer_update(Checker *checker, const Variable *stand_in) {
     const char *what = stand_in->function->kind == PROTOTYPE_BLOCK ? "`do` block" : "function";
-    job_report(
-        checker->job,
-        (Diagnostic){
-            .span = stand_in->bound_at->span,
-            .cause = job_format(
-                checker->job, "this %s reads the outer `%s` and also binds it, but it cannot change a name outside it",
-                what, name_of(checker, stand_in->bound_at)),
-            .note = "the outer value is read here",
-            .note_span = stand_in->read_at->span,
-            .hint = "carry the state with `scan` or `fold`, or keep it in a `ref` and change it with `modify`; "
-                    "for a local value, choose another name"});
+    const char *cause = job_format(
+        checker->job, "this %s reads the outer `%s` and also binds it, but it cannot change a name outside it", what,
+        name_of(checker, stand_in->bound_at));
+    Diagnostic diagnostic = {.span = stand_in->bound_at->span,
+                             .cause = cause,
+                             .note = "the outer value is read here",
+                             .note_span = stand_in->read_at->span,
+                             .hint = "carry the state with `scan` or `fold`, or keep it in a `ref` and change it with "
+                                     "`modify`; for a local value, choose another name"};
+    job_report(checker->job, diagnostic);
 }
 
+static void add_capturer(Checker *checker, Variable *variable, FunctionScope *function) {
+    Capturer *capturer = JOB_NEW(checker->job, Capturer);
+    if (!capturer)
+        return;
+    *capturer = (Capturer){function, variable->capturers};
+    variable->capturers = capturer;
+}
+
+// Gives a stand-in its number among the captures. Adjacent definitions that capture one variable share its number.
 static void capture(Checker *checker, Variable *stand_in) {
-    FunctionScope *function = stand_in->function;
     Variable *outer = stand_in->outer;
-    Captures *captures = function->captures;
-    Capturer *capturer = function->name ? JOB_NEW(checker->job, Capturer) : NULL;
-    if (capturer) {
-        *capturer = (Capturer){function, outer->capturers};
-        outer->capturers = capturer;
-    }
+    if (stand_in->function->name)
+        add_capturer(checker, outer, stand_in->function);
     if (stand_in->place == PLACE_SIBLING)
         return;
+    Captures *captures = stand_in->function->captures;
     if (outer->captured_by != captures) {
         if (!arena_grow(&checker->job->arena, &captures->items, &captures->capacity, captures->count,
                         sizeof(Variable *)))
@@ -149,6 +165,7 @@ static void capture(Checker *checker, Variable *stand_in) {
     stand_in->index = outer->capture_index;
 }
 
+// The first read of a stand-in is what captures it, in this function and in each one out to the variable's own.
 static void mark_read(Checker *checker, Variable *variable, const AstNode *name) {
     bool is_first = !variable->read_at;
     variable->read_at = name;
@@ -195,20 +212,24 @@ static void warn_if_global_is_stale(Checker *checker, const AstNode *use) {
         checker_warn(checker, stale_use(checker, use, captured));
 }
 
-static Variable *use_library(Checker *checker, AstNode *node, const char *name, size_t length) {
+// Gives the node a variable for a name of the library, if there is such a name that this source may use.
+static bool use_library(Checker *checker, AstNode *node, const char *name, size_t length) {
     const LibraryTable *library = checker->job->options->library;
     if (symbol_is_private(node->symbol) && checker->job->options->kind != SOURCE_LIBRARY_MODULE)
-        return NULL;
+        return false;
     int id = library->find(library->context, name, length);
-    LibraryUse *use = id < 0 ? NULL : JOB_NEW(checker->job, LibraryUse);
+    if (id < 0)
+        return false;
+    LibraryUse *use = JOB_NEW(checker->job, LibraryUse);
     if (!use)
-        return NULL;
+        return false;
     use->variable = (Variable){.name = node->symbol, .place = PLACE_LIBRARY, .index = id};
     use->node = node;
     use->function = checker->function;
     if (node->kind == NODE_NAME && checker->function->parent)
         node->symbol->library_use = use;
-    return node->variable = &use->variable;
+    node->variable = &use->variable;
+    return true;
 }
 
 void names_read(Checker *checker, AstNode *name) {
@@ -218,9 +239,10 @@ void names_read(Checker *checker, AstNode *name) {
             unknown_name_report(checker, name);
         return;
     }
-    Variable *variable = name->variable = variable_in(checker, checker->function, symbol);
+    Variable *variable = variable_in(checker, checker->function, symbol);
     if (!variable)
         return;
+    name->variable = variable;
     warn_if_global_is_stale(checker, name);
     mark_read(checker, variable, name);
     if (variable->definition) {
@@ -246,7 +268,9 @@ void names_member(Checker *checker, AstNode *member) {
         if (!use_library(checker, member, name, strlen(name)))
             unknown_name_report_in_namespace(checker, member, space->name);
     }
-    const Program *module = operand->kind == NODE_NAME && operand->variable ? operand->variable->module : NULL;
+    if (operand->kind != NODE_NAME || !operand->variable)
+        return;
+    const Program *module = operand->variable->module;
     if (module && !module_gives(module, member->symbol))
         unknown_name_report_in_module(checker, member, module);
 }
@@ -255,9 +279,14 @@ void names_member(Checker *checker, AstNode *member) {
 // follows that start may be evaluated again after what is being checked.
 static uint32_t repeated_from(const Checker *checker, uint32_t after) {
     uint32_t start = UINT32_MAX;
-    for (const BlockScope *block = checker->block; block && block->function == checker->function; block = block->outer)
-        if (block->is_loop && block->node->extent.offset >= after)
-            start = block->node->kind == NODE_FOR ? block->node->last->extent.offset : block->node->extent.offset;
+    for (const BlockScope *block = checker->block; block && block->function == checker->function;
+         block = block->outer) {
+        if (!block->is_loop || block->node->extent.offset < after)
+            continue;
+        // A `for` evaluates its sequence once, but a `while` repeats its condition.
+        const AstNode *repeated = block->node->kind == NODE_FOR ? block->node->last : block->node;
+        start = repeated->extent.offset;
+    }
     return start;
 }
 
@@ -267,6 +296,7 @@ static void rebind(Checker *checker, Variable *variable, AstNode *name) {
     for (Capturer *capturer = variable->capturers; capturer; capturer = capturer->next) {
         FunctionScope *function = capturer->function;
         function->stale_since = name;
+        // A use earlier in the same loop comes after this rebinding in the next round.
         if (function->last_use && function->name != variable->name &&
             function->last_use->span.offset >= repeated_from(checker, function->node->extent.offset))
             warn_stale(checker, function);
@@ -297,14 +327,13 @@ static void warn_if_defined_too_late(Checker *checker, const AstNode *name) {
     if (!user || !user->name)
         return;
     const char *text = name_of(checker, name);
-    checker_warn(
-        checker,
-        (Diagnostic){
-            .span = use->node->span,
-            .cause = job_format(checker->job, "this is the library's `%s`, not the one that is defined later", text),
-            .note = "defined here",
-            .note_span = name->span,
-            .hint = "move that definition above the function if you meant it, or else give it another name"});
+    Diagnostic diagnostic = {
+        .span = use->node->span,
+        .cause = job_format(checker->job, "this is the library's `%s`, not the one that is defined later", text),
+        .note = "defined here",
+        .note_span = name->span,
+        .hint = "move that definition above the function if you meant it, or else give it another name"};
+    checker_warn(checker, diagnostic);
 }
 
 void names_declare(Checker *checker, AstNode *name) {
@@ -320,8 +349,9 @@ static bool is_top_level(const Checker *checker) {
 }
 
 void names_bind(Checker *checker, AstNode *name) {
-    Variable *variable =
-        is_in_scope(checker, name->symbol) ? variable_in(checker, checker->function, name->symbol) : NULL;
+    Variable *variable = NULL;
+    if (is_in_scope(checker, name->symbol))
+        variable = variable_in(checker, checker->function, name->symbol);
     if (variable && is_own(variable)) {
         rebind(checker, variable, name);
         return;
@@ -345,7 +375,8 @@ void names_expect_use(Checker *checker, const AstNode *name) {
         return;
     bool outlives_source =
         variable->place == PLACE_GLOBAL || (checker->function->kind == PROTOTYPE_MODULE && is_top_level(checker));
-    if (outlives_source || (variable->read_at && variable->read_at->span.offset >= repeated_from(checker, 0)))
+    bool is_read_next_round = variable->read_at && variable->read_at->span.offset >= repeated_from(checker, 0);
+    if (outlives_source || is_read_next_round)
         return;
     variable->unused_action = name;
     variable->action_block = checker->block;

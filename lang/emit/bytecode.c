@@ -1,10 +1,5 @@
-// Facts about instructions, and the listing of a program.
+// Facts about instructions: which registers each reads and writes.
 #include "lang/emit/bytecode.h"
-
-#include <inttypes.h>
-#include <string.h>
-
-#include "lang/diagnostic.h"
 
 const OpcodeInfo opcode_info[OPCODE_COUNT] = {
 #define OPCODE(name, a, b, c) {#name, {OPERAND_##a, OPERAND_##b, OPERAND_##c}},
@@ -14,8 +9,12 @@ const OpcodeInfo opcode_info[OPCODE_COUNT] = {
 
 static int subscript_registers(const char *form) {
     int count = 0;
-    for (; *form; form++)
-        count += *form == SUBSCRIPT_SLICE ? 3 : *form == SUBSCRIPT_VALUE;
+    for (; *form; form++) {
+        if (*form == SUBSCRIPT_VALUE)
+            count++;
+        else if (*form == SUBSCRIPT_SLICE)
+            count += SLICE_REGISTERS;
+    }
     return count;
 }
 
@@ -30,99 +29,43 @@ int bytecode_run_length(const Program *program, const VmInstruction *instruction
     }
 }
 
-typedef struct {
-    const Program *program;
-    FILE *out;
-    const char *(*library_name)(void *context, int id);
-    void *context;
-} BytecodeListing;
-
-static void dump_constant(const Constant *constant, FILE *out) {
-    switch (constant->kind) {
-    case CONSTANT_INT: fprintf(out, "%" PRId64, constant->integer); break;
-    case CONSTANT_FLOAT: fprintf(out, "%#g", constant->number); break;
-    case CONSTANT_IMAGINARY: fprintf(out, "%gj", constant->number); break;
-    case CONSTANT_STRING:
-        fputc('"', out);
-        diagnostic_print_text(constant->string.bytes, constant->string.length, out);
-        fputc('"', out);
-        break;
-    case CONSTANT_KEYS:
-        fputc('{', out);
-        for (size_t i = 0; i < constant->keys.count; i++) {
-            fputs(i ? ", " : "", out);
-            diagnostic_print_text(constant->keys.names[i].bytes, constant->keys.names[i].length, out);
-        }
-        fputc('}', out);
-        break;
-    case CONSTANT_INT_ARRAY:
-    case CONSTANT_FLOAT_ARRAY:
-        fputs(constant->kind == CONSTANT_INT_ARRAY ? "i64[" : "f64[", out);
-        for (int i = 0; i < constant->array.rank; i++)
-            fprintf(out, "%s%" PRId64, i ? ", " : "", constant->array.shape[i]);
-        fputc(']', out);
-        break;
+// How many of a loop's registers an instruction reads.
+static int loop_registers_read(const VmInstruction *instruction) {
+    switch (instruction->opcode) {
+    case OP_ITERATE: return 1;
+    case OP_ITERATE_RANGE: return instruction->b;
+    default: return LOOP_REGISTERS;
     }
 }
 
-static void dump_prototype_name(const BytecodeListing *listing, int index) {
-    static const char *const unnamed[] = {[PROTOTYPE_PROGRAM] = "program",
-                                          [PROTOTYPE_MODULE] = "module",
-                                          [PROTOTYPE_FUNCTION] = "function",
-                                          [PROTOTYPE_BLOCK] = "do"};
-    const Prototype *prototype = &listing->program->prototypes[index];
-    fprintf(listing->out, "%s#%d", prototype->name ? prototype->name : unnamed[prototype->kind], index);
-}
-
-static void dump_operand(const BytecodeListing *listing, const VmInstruction *instruction, int position, int which) {
-    static const unsigned move_flags[] = {MOVE_A, MOVE_B, MOVE_C};
-    FILE *out = listing->out;
-    int operand = which == 0 ? instruction->a : which == 1 ? instruction->b : instruction->c;
-    OperandKind kind = opcode_info[instruction->opcode].operands[which];
-    if (kind != OPERAND_UNUSED)
-        fputc(' ', out);
-    switch (kind) {
-    case OPERAND_UNUSED: break;
-    case OPERAND_COUNT:
-    case OPERAND_NUMBER: fprintf(out, "%d", operand); break;
-    case OPERAND_TARGET: fprintf(out, "-> %d", position + operand); break;
-    case OPERAND_CONSTANT: dump_constant(&listing->program->constants[operand], out); break;
-    case OPERAND_PROTOTYPE: dump_prototype_name(listing, operand); break;
-    case OPERAND_LIBRARY: fputs(listing->library_name(listing->context, operand), out); break;
-    default: fprintf(out, instruction->flags & move_flags[which] ? "move(r%d)" : "r%d", operand);
+RegisterRun bytecode_registers_read(const Program *program, const VmInstruction *instruction, int position) {
+    int first = instruction_operand(instruction, position);
+    switch (opcode_info[instruction->opcode].operands[position]) {
+    case OPERAND_IN:
+    case OPERAND_INOUT: return (RegisterRun){first, 1};
+    case OPERAND_RUN: return (RegisterRun){first, bytecode_run_length(program, instruction)};
+    case OPERAND_KILL:
+    case OPERAND_ARGUMENTS: return (RegisterRun){first, instruction->b};
+    case OPERAND_LOOP: return (RegisterRun){first, loop_registers_read(instruction)};
+    case OPERAND_CALLEE:
+        if (instruction->opcode == OP_CALL_SIBLING || instruction->opcode == OP_TAIL_CALL_SIBLING)
+            return (RegisterRun){first + 1, instruction->b};
+        return (RegisterRun){first, instruction->b + 1};
+    default: return (RegisterRun){0, 0};
     }
 }
 
-// The line of an offset, counted from a place whose line is known, so that a listing takes linear time.
-static uint32_t line_from(const Source *source, uint32_t from, uint32_t line, uint32_t to) {
-    for (; from < to; from++)
-        line += source->text[from] == '\n';
-    for (; from > to; from--)
-        line -= source->text[from - 1] == '\n';
-    return line;
-}
-
-void bytecode_dump(const Program *program, FILE *out, const char *(*library_name)(void *context, int id),
-                   void *context) {
-    BytecodeListing listing = {program, out, library_name, context};
-    const Source *source = program->source;
-    uint32_t offset = 0, line = 1;
-    for (int p = 0; p < program->prototype_count; p++) {
-        const Prototype *prototype = &program->prototypes[p];
-        fputs(p ? "\n" : "", out);
-        dump_prototype_name(&listing, p);
-        fputs(" in ", out);
-        diagnostic_print_text(source->name, strlen(source->name), out);
-        fprintf(out, ": %d parameters, %d captures, %d registers\n", prototype->parameter_count,
-                prototype->capture_count, prototype->register_count);
-        for (int i = 0; i < prototype->length; i++) {
-            const VmInstruction *instruction = &prototype->code[i];
-            line = line_from(source, offset, line, prototype->spans[i].offset);
-            offset = prototype->spans[i].offset;
-            fprintf(out, "%6d  line %-5" PRIu32 " %-17s", i, line, opcode_info[instruction->opcode].name);
-            for (int which = 0; which < 3; which++)
-                dump_operand(&listing, instruction, i, which);
-            fputs(instruction->flags & BRANCH_IF_TRUE ? " if true\n" : "\n", out);
-        }
+RegisterRun bytecode_registers_written(const VmInstruction *instruction) {
+    // NEXT also steps its loop's state, but that is no new value: it has read the same registers.
+    if (instruction->opcode == OP_NEXT)
+        return (RegisterRun){instruction->b, 1};
+    switch (opcode_info[instruction->opcode].operands[0]) {
+    case OPERAND_OUT:
+    case OPERAND_INOUT:
+    case OPERAND_CALLEE:
+    case OPERAND_ARGUMENTS: return (RegisterRun){instruction->a, 1};
+    case OPERAND_OUTS: return (RegisterRun){instruction->a, instruction->c};
+    case OPERAND_LOOP: return (RegisterRun){instruction->a, LOOP_REGISTERS};
+    default: return (RegisterRun){0, 0};
     }
 }

@@ -4,13 +4,24 @@
 // patterns apart. Writing a register releases what it held, and returning releases them all, so no program can leak.
 // What the compiler adds is promptness: it marks each last use of a register as a move, and CLEARs a value that dies
 // without one. That frees large values early, and lets `x = x with [i] = v` find x unique and update it in place.
+//
+// The VM does not check its code. It relies on these guarantees, of which verify.c asserts those that can be read off
+// the code, and the VM the others:
+//   - Every register, constant, prototype, capture and target is in range, and a constant is of the kind that its
+//     instruction needs. Control never runs off the end.
+//   - No register is read after it has been moved, consumed or cleared, until it is written again.
+//   - At a call, no register above the operands holds anything counted, so the callee's frame may overlap them.
+//   - ABSENT is only in a parameter before its default is filled in, and among the arguments of a library call.
+//   - A library call has the arguments that the function's signature requires.
+//   - APPEND, SPREAD, MERGE, SIBLING and NEXT find in their registers what the instructions before them put there.
+//   - Only JUMP and NEXT go backwards, so those and calls are all that must look for an interrupt.
+//   - Only a program's top level and a `do` block run actions.
 #ifndef LANG_EMIT_BYTECODE_H
 #define LANG_EMIT_BYTECODE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
 
 #include "lang/source.h"
 
@@ -40,9 +51,11 @@ typedef enum {
     OPERAND_LIBRARY,   // the id of a LibraryName
 } OperandKind;
 
+enum { INSTRUCTION_OPERANDS = 3 };
+
 typedef struct {
     const char *name;
-    OperandKind operands[3];
+    OperandKind operands[INSTRUCTION_OPERANDS];
 } OpcodeInfo;
 
 extern const OpcodeInfo opcode_info[OPCODE_COUNT];
@@ -57,7 +70,26 @@ typedef struct {
     int32_t a, b, c;
 } VmInstruction;
 
-enum { INSTRUCTION_OPERANDS = 3, LOOP_REGISTERS = 3, SLICE_REGISTERS = 3 };
+// Operand a, b or c, by its position from 0.
+static inline int instruction_operand(const VmInstruction *instruction, int position) {
+    const int operands[INSTRUCTION_OPERANDS] = {instruction->a, instruction->b, instruction->c};
+    return operands[position];
+}
+
+static inline bool instruction_is_jump(const VmInstruction *instruction) {
+    return opcode_info[instruction->opcode].operands[2] == OPERAND_TARGET;
+}
+
+static inline bool instruction_is_return(const VmInstruction *instruction) {
+    return instruction->opcode == OP_RETURN || instruction->opcode == OP_RETURN_RUN;
+}
+
+// Whether the next instruction can be the one that runs after it.
+static inline bool instruction_falls_through(const VmInstruction *instruction) {
+    return instruction->opcode != OP_JUMP && !instruction_is_return(instruction);
+}
+
+enum { LOOP_REGISTERS = 3, SLICE_REGISTERS = 3 };
 
 // The characters of a subscript's form: `x[i, 1:, ...]` has the form "i:.".
 enum {
@@ -145,8 +177,13 @@ typedef struct {
 // The length of the run at an instruction's RUN operand.
 int bytecode_run_length(const Program *program, const VmInstruction *instruction);
 
-// Writes a listing. `library_name` gives the name of a LIBRARY operand.
-void bytecode_dump(const Program *program, FILE *out, const char *(*library_name)(void *context, int id),
-                   void *context);
+// Consecutive registers. There may be none.
+typedef struct {
+    int first, count;
+} RegisterRun;
+
+// The registers that an instruction reads through the operand at a position, and those that it writes.
+RegisterRun bytecode_registers_read(const Program *program, const VmInstruction *instruction, int position);
+RegisterRun bytecode_registers_written(const VmInstruction *instruction);
 
 #endif

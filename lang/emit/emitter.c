@@ -1,6 +1,7 @@
 // Appends instructions and constants.
 #include "lang/emit/emitter.h"
 
+#include <assert.h>
 #include <string.h>
 
 int builder_add_prototype(ProgramBuilder *builder) {
@@ -11,9 +12,11 @@ int builder_add_prototype(ProgramBuilder *builder) {
 }
 
 void emit(Emitter *emitter, SourceSpan span, VmOpcode opcode, int a, int b, int c) {
-    if (arena_grow(&emitter->job->arena, &emitter->drafts, &emitter->capacity, emitter->count,
-                   sizeof(DraftInstruction)))
-        emitter->drafts[emitter->count++] = (DraftInstruction){{(uint16_t)opcode, 0, a, b, c}, span, NULL};
+    Arena *arena = &emitter->job->arena;
+    if (arena_grow(arena, &emitter->drafts, &emitter->capacity, emitter->count, sizeof(DraftInstruction)))
+        emitter->drafts[emitter->count++] =
+            (DraftInstruction){.instruction = {(uint16_t)opcode, 0, a, b, c}, .span = span};
+    // A destination may be the register at `top`, which has not been reserved yet.
     if (opcode_info[opcode].operands[0] == OPERAND_OUT && a >= emitter->register_count)
         emitter->register_count = a + 1;
 }
@@ -26,7 +29,9 @@ void emit_move(Emitter *emitter, SourceSpan span, int to, int from) {
 void emitter_defer_jump(Emitter *emitter, JumpList *list) {
     if (emitter->job->arena.failed)
         return;
-    emitter->drafts[emitter->count - 1].instruction.c = *list;
+    VmInstruction *jump = &emitter->drafts[emitter->count - 1].instruction;
+    assert(instruction_is_jump(jump));
+    jump->c = *list;
     *list = (int)emitter->count - 1;
 }
 
@@ -73,11 +78,12 @@ static ConstantString copy_string(Emitter *emitter, const Symbol *symbol) {
 }
 
 int emitter_string(Emitter *emitter, Symbol *symbol) {
-    if (!symbol)
+    if (!symbol) // Memory ran out.
         return 0;
-    if (!symbol->constant)
-        symbol->constant = 1 + (uint32_t)emitter_constant(
-                                   emitter, (Constant){CONSTANT_STRING, .string = copy_string(emitter, symbol)});
+    if (!symbol->constant) {
+        Constant constant = {CONSTANT_STRING, .string = copy_string(emitter, symbol)};
+        symbol->constant = 1 + (uint32_t)emitter_constant(emitter, constant);
+    }
     return (int)symbol->constant - 1;
 }
 
@@ -126,6 +132,7 @@ static void store_numbers(ArrayLiteral *array, const AstNode *node) {
 int emitter_array(Emitter *emitter, const AstNode *tensor) {
     int64_t shape[CONSTANT_MAX_RANK];
     ArrayLiteral array = {.shape = shape};
+    // The first item at each depth gives the shape, which all the others must then have.
     for (const AstNode *node = tensor; node->kind == NODE_TENSOR; node = node->first) {
         if (!node->first || array.rank == CONSTANT_MAX_RANK)
             return -1;
@@ -134,8 +141,8 @@ int emitter_array(Emitter *emitter, const AstNode *tensor) {
     if (!measure(&array, tensor, 0))
         return -1;
     int64_t *kept_shape = arena_alloc(&emitter->builder->arena, (size_t)array.rank, sizeof *kept_shape);
-    void *elements =
-        arena_alloc(&emitter->builder->arena, array.count, array.has_float ? sizeof(double) : sizeof(int64_t));
+    static_assert(sizeof(double) == sizeof(int64_t), "both kinds of element take the same room");
+    void *elements = arena_alloc(&emitter->builder->arena, array.count, sizeof(int64_t));
     if (!kept_shape || !elements)
         return 0;
     memcpy(kept_shape, shape, (size_t)array.rank * sizeof *shape);

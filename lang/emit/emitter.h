@@ -4,6 +4,8 @@
 // block. An expression works in the registers from `top` up, and leaves `top` as it was. It writes its destination
 // last, so that may be a variable that it reads, or `top` itself. The generator marks no moves: liveness.c does.
 //
+// The tree has passed the checker, and lang/check/scope.h says what that guarantees.
+//
 // Nothing here returns a failure. When memory runs out the job has failed, and what follows is harmless.
 #ifndef LANG_EMIT_EMITTER_H
 #define LANG_EMIT_EMITTER_H
@@ -71,7 +73,7 @@ int emitter_keys(Emitter *emitter, Symbol *const *keys, size_t count);
 // Gives -1 if the TENSOR is not a rectangle of plain numbers.
 int emitter_array(Emitter *emitter, const AstNode *tensor);
 
-// emit_expression.c
+// expression.c
 
 void emit_into(Emitter *emitter, const AstNode *node, int destination);
 // Evaluates into a register that it takes, and gives that.
@@ -82,20 +84,20 @@ void emit_variable(Emitter *emitter, const Variable *variable, SourceSpan span, 
 // Jumps if the condition has the given value, and otherwise goes on.
 void emit_branch(Emitter *emitter, const AstNode *condition, bool value, JumpList *jumps);
 
-// emit_lists.c. Each pushes its result. The items run from `first` up to `end`, which may be NULL.
+// lists.c. Each pushes its result. The items run from `first` up to `end`, which may be NULL.
 
 int emit_tuple(Emitter *emitter, SourceSpan span, const AstNode *first, const AstNode *end);
 int emit_record(Emitter *emitter, SourceSpan span, const AstNode *first);
 int emit_tensor(Emitter *emitter, const AstNode *tensor);
 int emit_format(Emitter *emitter, const AstNode *format);
 
-// emit_call.c. Each pushes its result.
+// call.c. Each pushes its result.
 
 int emit_call(Emitter *emitter, const AstNode *call, bool is_tail);
 // Evaluates an action and runs it, with OP_RUN or OP_RUN_STATEMENT.
 int emit_run(Emitter *emitter, const AstNode *action, VmOpcode opcode, SourceSpan span);
 
-// emit_statement.c
+// statement.c
 
 // What is done with the value of an expression, if not to put it in a register.
 enum { TO_DROP = -1, TO_RETURN = -2 };
@@ -109,7 +111,7 @@ void emit_pattern_variables(Emitter *emitter, const AstNode *pattern);
 // Binds a pattern to the value in a register that holds no variable.
 void emit_pattern(Emitter *emitter, const AstNode *pattern, int value);
 
-// emit_function.c
+// function.c
 
 void emit_closure(Emitter *emitter, const AstNode *node, int destination);
 // Compiles a run of definitions, and gives its last.

@@ -1,4 +1,6 @@
 // Code for expressions and conditions.
+#include <assert.h>
+
 #include "lang/emit/emitter.h"
 
 // For each operator: its instruction, and its special forms, of which 0 means that there is none.
@@ -33,17 +35,22 @@ int emit_push(Emitter *emitter, const AstNode *node) {
 }
 
 int emit_operand(Emitter *emitter, const AstNode *node) {
-    if (node->kind == NODE_NAME && node->variable->place == PLACE_REGISTER)
+    if (node->kind == NODE_NAME && node->variable->place == PLACE_REGISTER) {
+        assert(node->variable->index >= 0);
         return node->variable->index;
+    }
     return emit_push(emitter, node);
 }
 
 // An operand that waits while another is evaluated must be copied if that might rebind it.
 static int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later) {
-    return later->has_block ? emit_push(emitter, node) : emit_operand(emitter, node);
+    if (later->has_block)
+        return emit_push(emitter, node);
+    return emit_operand(emitter, node);
 }
 
 void emit_variable(Emitter *emitter, const Variable *variable, SourceSpan span, int destination) {
+    assert(variable);
     switch (variable->place) {
     case PLACE_REGISTER: emit_move(emitter, span, destination, variable->index); break;
     case PLACE_CAPTURE: emit(emitter, span, OP_LOAD_CAPTURE, destination, variable->index, 0); break;
@@ -56,13 +63,18 @@ void emit_variable(Emitter *emitter, const Variable *variable, SourceSpan span, 
 }
 
 static void emit_number(Emitter *emitter, const AstNode *node, int destination) {
+    assert(!node->too_large);
     if (is_small_integer(node)) {
         emit(emitter, node->span, OP_LOAD_INT, destination, (int)node->integer, 0);
         return;
     }
-    Constant constant = {CONSTANT_INT, .integer = node->integer};
-    if (node->kind != NODE_INTEGER)
-        constant = (Constant){node->kind == NODE_FLOAT ? CONSTANT_FLOAT : CONSTANT_IMAGINARY, .number = node->real};
+    Constant constant;
+    if (node->kind == NODE_INTEGER)
+        constant = (Constant){CONSTANT_INT, .integer = node->integer};
+    else if (node->kind == NODE_FLOAT)
+        constant = (Constant){CONSTANT_FLOAT, .number = node->real};
+    else
+        constant = (Constant){CONSTANT_IMAGINARY, .number = node->real};
     emit(emitter, node->span, OP_LOAD_CONSTANT, destination, emitter_constant(emitter, constant), 0);
 }
 
@@ -87,12 +99,14 @@ static int emit_chain_start(Emitter *emitter, const AstNode *chain) {
     return left;
 }
 
+// Emits a branch with no target yet. A comparison and its branch are one instruction.
 static void emit_test(Emitter *emitter, const AstNode *condition) {
     if (condition->kind != NODE_CHAIN || !forms[condition->last->op].branch) {
         emit(emitter, condition->extent, OP_BRANCH, emit_operand(emitter, condition), 0, 0);
         return;
     }
-    const AstNode *comparison = condition->last, *right = comparison->first;
+    const AstNode *comparison = condition->last;
+    const AstNode *right = comparison->first;
     int left = emit_chain_start(emitter, condition);
     if (is_small_integer(right))
         emit(emitter, comparison->span, forms[comparison->op].branch_with_integer, left, (int)right->integer, 0);
@@ -121,7 +135,8 @@ void emit_branch(Emitter *emitter, const AstNode *condition, bool value, JumpLis
 }
 
 static void emit_logical(Emitter *emitter, const AstNode *node, int destination) {
-    JumpList if_false = NO_JUMPS, done = NO_JUMPS;
+    JumpList if_false = NO_JUMPS;
+    JumpList done = NO_JUMPS;
     emit_branch(emitter, node, false, &if_false);
     emit(emitter, node->span, OP_LOAD_BOOL, destination, true, 0);
     emit_jump(emitter, node->span, &done);
@@ -144,7 +159,8 @@ static char emit_subscript_item(Emitter *emitter, const AstNode *item) {
 
 // For an INDEX or a WITH.
 static void emit_subscript(Emitter *emitter, const AstNode *node, int destination) {
-    const AstNode *item = node->first->next, *new_part = node->kind == NODE_WITH ? node->last : NULL;
+    const AstNode *item = node->first->next;
+    const AstNode *new_part = node->kind == NODE_WITH ? node->last : NULL;
     if (!item->next && item->kind != NODE_SLICE && item->kind != NODE_ELLIPSIS) {
         int operand = emit_operand_before(emitter, node->first, item);
         emit(emitter, node->span, OP_INDEX, destination, operand, emit_operand(emitter, item));
@@ -159,14 +175,23 @@ static void emit_subscript(Emitter *emitter, const AstNode *node, int destinatio
         form[length++] = emit_subscript_item(emitter, item);
     if (new_part)
         emit_push(emitter, new_part);
-    emit(emitter, node->span, new_part ? OP_WITH : OP_SUBSCRIPT, destination, base,
-         emitter_string(emitter, job_symbol(emitter->job, form, length)));
+    int constant = emitter_string(emitter, job_symbol(emitter->job, form, length));
+    emit(emitter, node->span, new_part ? OP_WITH : OP_SUBSCRIPT, destination, base, constant);
 }
 
 static void emit_unary(Emitter *emitter, const AstNode *node, VmOpcode opcode, int destination) {
     int operand = emit_operand(emitter, node->first);
-    emit(emitter, node->span, opcode, destination, operand,
-         opcode == OP_FIELD ? emitter_string(emitter, node->symbol) : 0);
+    emit(emitter, node->span, opcode, destination, operand, 0);
+}
+
+// A member of a library namespace has been resolved, and is loaded directly.
+static void emit_member(Emitter *emitter, const AstNode *node, int destination) {
+    if (node->variable) {
+        emit_variable(emitter, node->variable, node->extent, destination);
+        return;
+    }
+    int operand = emit_operand(emitter, node->first);
+    emit(emitter, node->span, OP_FIELD, destination, operand, emitter_string(emitter, node->symbol));
 }
 
 // For what can only be built at the top of the registers.
@@ -200,12 +225,7 @@ void emit_into(Emitter *emitter, const AstNode *node, int destination) {
     case NODE_NOT: emit_unary(emitter, node, OP_NOT, destination); break;
     case NODE_NEGATE: emit_unary(emitter, node, OP_NEGATE, destination); break;
     case NODE_INVERT: emit_unary(emitter, node, OP_INVERT, destination); break;
-    case NODE_MEMBER:
-        if (node->variable)
-            emit_variable(emitter, node->variable, node->extent, destination);
-        else
-            emit_unary(emitter, node, OP_FIELD, destination);
-        break;
+    case NODE_MEMBER: emit_member(emitter, node, destination); break;
     case NODE_INDEX:
     case NODE_WITH: emit_subscript(emitter, node, destination); break;
     case NODE_FUNCTION:

@@ -1,35 +1,53 @@
 // Code for functions, `do` blocks and the top level of a source.
+#include <assert.h>
+
 #include "lang/emit/emitter.h"
 
 static const char *copy_name(Emitter *emitter, const Symbol *name) {
-    return name ? arena_string(&emitter->builder->arena, name->text, name->length) : NULL;
+    if (!name)
+        return NULL;
+    return arena_string(&emitter->builder->arena, name->text, name->length);
 }
 
 static const AstNode *pattern_of(const AstNode *parameter) {
-    return parameter->kind == NODE_NAMED || parameter->kind == NODE_SPREAD ? parameter->first : parameter;
+    if (parameter->kind == NODE_NAMED || parameter->kind == NODE_SPREAD)
+        return parameter->first;
+    return parameter;
 }
 
 static void describe_parameters(Emitter *emitter, const AstNode *function, Prototype *prototype) {
     Parameter *parameters = arena_alloc(&emitter->builder->arena, function->count - 1, sizeof *parameters);
+    if (!parameters)
+        return;
     prototype->parameters = parameters;
-    for (const AstNode *node = function->first; parameters && node != function->last; node = node->next) {
+    for (const AstNode *node = function->first; node != function->last; node = node->next) {
+        assert(!prototype->has_rest); // Only the last parameter can take the rest.
         const AstNode *pattern = pattern_of(node);
-        bool is_named = pattern->kind == NODE_NAME && !pattern_is_wildcard(pattern);
-        parameters[prototype->parameter_count++] =
-            (Parameter){is_named ? copy_name(emitter, pattern->symbol) : NULL, node->kind == NODE_NAMED};
+        Parameter *parameter = &parameters[prototype->parameter_count++];
+        if (pattern->kind == NODE_NAME && !pattern_is_wildcard(pattern))
+            parameter->name = copy_name(emitter, pattern->symbol);
+        parameter->has_default = node->kind == NODE_NAMED;
         prototype->has_rest = node->kind == NODE_SPREAD;
     }
 }
 
+// A capture that nothing reads has no number, and takes no place in the closure.
+static bool is_captured(const Variable *variable) {
+    return variable->place == PLACE_CAPTURE && variable->index >= 0;
+}
+
+// For a named function of a REPL entry: notes the globals that it captured, so that a later entry can be warned when
+// one has been rebound.
 static void describe_captures(Emitter *emitter, Prototype *prototype) {
     const FunctionScope *function = emitter->function;
     if (emitter->job->options->kind != SOURCE_ENTRY || !function->name || function->captures->count == 0)
         return;
     const char **names = arena_alloc(&emitter->builder->arena, function->captures->count, sizeof *names);
+    if (!names)
+        return;
     prototype->captured_globals = names;
-    for (const Variable *variable = function->stand_ins; names && variable; variable = variable->next)
-        if (variable->place == PLACE_CAPTURE && variable->index >= 0 && variable->outer->place == PLACE_GLOBAL &&
-            variable->name != function->name)
+    for (const Variable *variable = function->stand_ins; variable; variable = variable->next)
+        if (is_captured(variable) && variable->outer->place == PLACE_GLOBAL && variable->name != function->name)
             names[variable->index] = copy_name(emitter, variable->name);
 }
 
@@ -55,8 +73,7 @@ static void emit_parameters(Emitter *emitter, const AstNode *function) {
 // which can then be moved at its last use: `step(x) = do { x with [0] = 1 }` is in place.
 static void emit_copies(Emitter *emitter, SourceSpan span) {
     for (Variable *variable = emitter->function->stand_ins; variable; variable = variable->next) {
-        bool taken =
-            emitter->function->kind == PROTOTYPE_BLOCK && variable->place == PLACE_CAPTURE && variable->index >= 0;
+        bool taken = emitter->function->kind == PROTOTYPE_BLOCK && is_captured(variable);
         if (!variable->copied && !taken)
             continue;
         int copy = emitter_reserve(emitter, 1);
@@ -74,7 +91,8 @@ static bool finish(Emitter *emitter, Prototype prototype) {
     prototype.kind = function->kind;
     prototype.name = copy_name(emitter, function->name);
     prototype.register_count = emitter->register_count;
-    prototype.capture_count = function->captures ? (int)function->captures->count : 0;
+    if (function->captures)
+        prototype.capture_count = (int)function->captures->count;
     emitter->job->arena.failed |= emitter->builder->arena.failed;
     if (emitter->job->arena.failed || !liveness_finish(emitter, &prototype))
         return false;
@@ -93,7 +111,7 @@ static void compile_function(const Emitter *outer, const AstNode *node) {
     finish(&emitter, prototype);
 }
 
-// The function has been compiled.
+// Makes the closure of a function that has been compiled.
 static void emit_captures(Emitter *emitter, const AstNode *node, int destination) {
     const Captures *captures = node->function->captures;
     int base = emitter->top;
@@ -120,7 +138,8 @@ const AstNode *emit_definitions(Emitter *emitter, const AstNode *first) {
     }
     for (const AstNode *node = first; node != last->next; node = node->next)
         compile_function(emitter, node->last);
-    int closure = emitter->top, sibling = closure + 1;
+    int closure = emitter->top;
+    int sibling = closure + 1;
     emit_captures(emitter, first->last, closure);
     for (const AstNode *node = first->next; node != last->next; node = node->next) {
         emit(emitter, node->span, OP_SIBLING, sibling, closure, node->last->function->prototype);
@@ -142,7 +161,8 @@ static void emit_exports(Emitter *emitter, const TopLevel *top) {
     Symbol **names = arena_alloc(&emitter->job->arena, (size_t)count, sizeof(Symbol *));
     if (!names)
         return;
-    int record = emitter_reserve(emitter, count), position = count;
+    int record = emitter_reserve(emitter, count);
+    int position = count; // The variables are listed from the last, and the record has them from the first.
     for (const Variable *variable = top->variables; variable; variable = variable->next) {
         if (is_exported(emitter, variable)) {
             names[--position] = variable->name;
@@ -155,11 +175,17 @@ static void emit_exports(Emitter *emitter, const TopLevel *top) {
 }
 
 bool emit_top_level(CompileJob *job, ProgramBuilder *builder, const AstNode *program, TopLevel *top) {
+    assert(!job_failed(job));
     top->function.prototype = builder_add_prototype(builder);
     Emitter emitter = {.job = job, .builder = builder, .function = &top->function};
     emit_copies(&emitter, (SourceSpan){0, 0});
-    emit_statements(&emitter, program, top->function.kind == PROTOTYPE_MODULE ? TO_DROP : TO_RETURN);
-    if (top->function.kind == PROTOTYPE_MODULE)
+    if (top->function.kind == PROTOTYPE_MODULE) {
+        emit_statements(&emitter, program, TO_DROP);
         emit_exports(&emitter, top);
-    return finish(&emitter, (Prototype){0}) && !job_failed(job);
+    } else {
+        emit_statements(&emitter, program, TO_RETURN);
+    }
+    if (!finish(&emitter, (Prototype){0}))
+        return false;
+    return !job_failed(job); // Liveness may have found a binding that is never read.
 }

@@ -1,16 +1,22 @@
 // Code for tuples, records, tensors and f-strings.
+#include <assert.h>
+
 #include "lang/emit/emitter.h"
 
 // A long list is built in pieces of at most this many items, so that it does not need a register for each.
 enum { MAX_PIECE_ITEMS = 256 };
 
 // Pushes the items up to the next SPREAD, as many as one piece takes, and gives their number.
-static int push_piece(Emitter *emitter, const AstNode **item, const AstNode *end) {
+static int push_piece(Emitter *emitter, const AstNode **next, const AstNode *end) {
+    const AstNode *item = *next;
     int count = 0;
-    for (; *item != end && (*item)->kind != NODE_SPREAD && count < MAX_PIECE_ITEMS; *item = (*item)->next, count++) {
-        bool is_keyed = (*item)->kind == NODE_FIELD || (*item)->kind == NODE_NAMED;
-        emit_push(emitter, is_keyed ? (*item)->last : *item);
+    while (item != end && item->kind != NODE_SPREAD && count < MAX_PIECE_ITEMS) {
+        bool is_keyed = item->kind == NODE_FIELD || item->kind == NODE_NAMED;
+        emit_push(emitter, is_keyed ? item->last : item);
+        item = item->next;
+        count++;
     }
+    *next = item;
     return count;
 }
 
@@ -30,14 +36,24 @@ int emit_tuple(Emitter *emitter, SourceSpan span, const AstNode *first, const As
     return emitter_keep(emitter, tuple);
 }
 
+// The key of a record's field, or the name of a named argument.
+static Symbol *key_of_field(const AstNode *field) {
+    if (field->kind == NODE_NAMED)
+        return field->first->symbol;
+    assert(field->kind == NODE_FIELD);
+    return field->symbol;
+}
+
 static int push_record_piece(Emitter *emitter, SourceSpan span, const AstNode **item) {
     const AstNode *field = *item;
-    int record = emitter->top, count = push_piece(emitter, item, NULL);
+    int record = emitter->top;
+    int count = push_piece(emitter, item, NULL);
     Symbol **keys = arena_alloc(&emitter->job->arena, (size_t)count, sizeof(Symbol *));
-    for (int i = 0; keys && i < count; i++, field = field->next)
-        keys[i] = field->kind == NODE_NAMED ? field->first->symbol : field->symbol;
-    if (keys)
+    if (keys) {
+        for (int i = 0; i < count; i++, field = field->next)
+            keys[i] = key_of_field(field);
         emit(emitter, span, OP_RECORD, record, record, emitter_keys(emitter, keys, (size_t)count));
+    }
     return emitter_keep(emitter, record);
 }
 
@@ -57,7 +73,8 @@ int emit_record(Emitter *emitter, SourceSpan span, const AstNode *first) {
 }
 
 int emit_tensor(Emitter *emitter, const AstNode *tensor) {
-    int result = emitter->top, constant = emitter_array(emitter, tensor);
+    int result = emitter->top;
+    int constant = emitter_array(emitter, tensor);
     if (constant >= 0) {
         emit(emitter, tensor->span, OP_LOAD_CONSTANT, result, constant, 0);
         return emitter_keep(emitter, result);

@@ -4,14 +4,12 @@
 // the usual backward analysis runs on 64 registers at a time, only for the groups that the region mentions and, where
 // that is enough, only on the part that mentions them. So a long script costs time in proportion to its length, however
 // many names it has.
+#include <assert.h>
+
 #include "lang/emit/emitter.h"
 
-enum { GROUP_SIZE = 64, OPERANDS = 3 };
+enum { GROUP_SIZE = 64 };
 typedef uint64_t RegisterMask; // of the registers in one group
-
-typedef struct {
-    int first, count;
-} RegisterRun;
 
 // Registers to clear before an instruction.
 typedef struct PendingClear {
@@ -24,9 +22,9 @@ typedef struct {
 } CodeRange; // of instructions
 
 typedef struct {
-    RegisterRun reads[OPERANDS], writes; // an IN operand is read at its own position
-    int reach;                           // the earliest instruction that a jump ties to the same region as this one
-    CodeRange sources;                   // spans this instruction and the jumps to it
+    RegisterRun reads[INSTRUCTION_OPERANDS], writes; // an IN operand is read at its own position
+    int reach;         // the earliest instruction that a jump ties to the same region as this one
+    CodeRange sources; // spans this instruction and the jumps to it
     int new_index;
     bool unread;       // a mark whose value is never read
     RegisterMask live; // before the instruction, in the group at hand
@@ -57,89 +55,60 @@ static void range_include(CodeRange *range, int index) {
         range->end = index + 1;
 }
 
-static bool is_jump(const VmInstruction *instruction) {
-    return opcode_info[instruction->opcode].operands[2] == OPERAND_TARGET;
-}
-
-static bool is_return(const VmInstruction *instruction) {
-    return instruction->opcode == OP_RETURN || instruction->opcode == OP_RETURN_RUN;
-}
-
-static bool falls_through(const VmInstruction *instruction) {
-    return instruction->opcode != OP_JUMP && !is_return(instruction);
-}
-
-static int run_length(const Emitter *emitter, const VmInstruction *instruction) {
-    Program program = {.prototypes = emitter->builder->prototypes, .constants = emitter->builder->constants};
-    return bytecode_run_length(&program, instruction);
-}
-
-static void describe_operand(const Emitter *emitter, const VmInstruction *instruction, int position,
-                             InstructionFacts *facts) {
-    int first = position == 0 ? instruction->a : position == 1 ? instruction->b : instruction->c;
-    VmOpcode opcode = instruction->opcode;
-    RegisterRun one = {first, 1}, *read = &facts->reads[position];
-    switch (opcode_info[opcode].operands[position]) {
-    case OPERAND_IN: *read = one; break;
-    case OPERAND_OUT: facts->writes = one; break;
-    case OPERAND_INOUT: *read = facts->writes = one; break;
-    case OPERAND_RUN: *read = (RegisterRun){first, run_length(emitter, instruction)}; break;
-    case OPERAND_OUTS: facts->writes = (RegisterRun){first, instruction->c}; break;
-    case OPERAND_KILL: *read = (RegisterRun){first, instruction->b}; break;
-    case OPERAND_LOOP:
-        *read = (RegisterRun){first, opcode == OP_NEXT ? LOOP_REGISTERS : opcode == OP_ITERATE ? 1 : instruction->b};
-        facts->writes = (RegisterRun){first, LOOP_REGISTERS};
-        break;
-    case OPERAND_CALLEE:
-        *read = opcode == OP_CALL_SIBLING || opcode == OP_TAIL_CALL_SIBLING ? (RegisterRun){first + 1, instruction->b}
-                                                                            : (RegisterRun){first, instruction->b + 1};
-        facts->writes = one;
-        break;
-    case OPERAND_ARGUMENTS:
-        *read = (RegisterRun){first, instruction->b};
-        facts->writes = one;
-        break;
-    default: break;
-    }
-}
-
-static void describe(Liveness *analysis) {
+static void find_reads_and_writes(Liveness *analysis) {
+    const ProgramBuilder *builder = analysis->emitter->builder;
+    Program so_far = {.prototypes = builder->prototypes, .constants = builder->constants};
     for (int i = 0; i < analysis->count; i++) {
         const VmInstruction *instruction = &analysis->drafts[i].instruction;
-        for (int position = 0; position < OPERANDS; position++)
-            describe_operand(analysis->emitter, instruction, position, &analysis->facts[i]);
+        InstructionFacts *facts = &analysis->facts[i];
+        for (int position = 0; position < INSTRUCTION_OPERANDS; position++)
+            facts->reads[position] = bytecode_registers_read(&so_far, instruction, position);
+        facts->writes = bytecode_registers_written(instruction);
     }
 }
 
-static RegisterMask mask_of(const Liveness *analysis, RegisterRun run) {
-    int first = run.first - analysis->group * GROUP_SIZE, end = first + run.count;
+// The registers of a run that are in the group at hand.
+static RegisterMask group_mask(const Liveness *analysis, RegisterRun run) {
+    int first = run.first - analysis->group * GROUP_SIZE;
+    int end = first + run.count;
     if (run.count == 0 || first >= GROUP_SIZE || end <= 0)
         return 0;
-    return (first > 0 ? ~(RegisterMask)0 << first : ~(RegisterMask)0) &
-           (end < GROUP_SIZE ? ~(~(RegisterMask)0 << end) : ~(RegisterMask)0);
+    const RegisterMask all = ~(RegisterMask)0;
+    RegisterMask mask = all;
+    if (first > 0)
+        mask &= all << first;
+    if (end < GROUP_SIZE)
+        mask &= ~(all << end);
+    return mask;
 }
 
 static RegisterMask live_before(const Liveness *analysis, int index) {
-    bool is_inside = index >= analysis->range.start && index < analysis->range.end;
-    return is_inside ? analysis->facts[index].live : analysis->groups[analysis->group].live;
+    if (index >= analysis->range.start && index < analysis->range.end)
+        return analysis->facts[index].live;
+    return analysis->groups[analysis->group].live;
 }
 
 static RegisterMask live_after(const Liveness *analysis, int index) {
     const VmInstruction *instruction = &analysis->drafts[index].instruction;
-    return (falls_through(instruction) ? live_before(analysis, index + 1) : 0) |
-           (is_jump(instruction) ? live_before(analysis, instruction->c) : 0);
+    RegisterMask live = 0;
+    if (instruction_falls_through(instruction))
+        live |= live_before(analysis, index + 1);
+    if (instruction_is_jump(instruction))
+        live |= live_before(analysis, instruction->c);
+    return live;
 }
 
-// Gives whether anything changed.
+// One backward sweep: a register is live before an instruction if that reads it, or if it is live afterwards and not
+// written. Gives whether anything changed.
 static bool propagate(Liveness *analysis) {
     bool changed = false;
     for (int i = analysis->range.end - 1; i >= analysis->range.start; i--) {
         InstructionFacts *facts = &analysis->facts[i];
         RegisterMask live = live_after(analysis, i);
         if (!analysis->drafts[i].binding) {
-            live &= ~mask_of(analysis, facts->writes);
-            for (int position = 0; position < OPERANDS; position++)
-                live |= mask_of(analysis, facts->reads[position]);
+            live &= ~group_mask(analysis, facts->writes);
+            for (int position = 0; position < INSTRUCTION_OPERANDS; position++)
+                live |= group_mask(analysis, facts->reads[position]);
         }
         changed |= live != facts->live;
         facts->live = live;
@@ -150,10 +119,12 @@ static bool propagate(Liveness *analysis) {
 // Of the registers that may hold a value on the way to an instruction, clears those that are dead there.
 static void clear_dead(Liveness *analysis, int index, RegisterMask held) {
     RegisterMask dead = held & ~live_before(analysis, index);
-    if (!dead || is_return(&analysis->drafts[index].instruction))
+    // A return clears every register anyway.
+    if (!dead || instruction_is_return(&analysis->drafts[index].instruction))
         return;
     while (dead) {
-        int first = __builtin_ctzll(dead), count = 0;
+        int first = __builtin_ctzll(dead);
+        int count = 0;
         for (; first + count < GROUP_SIZE && dead >> (first + count) & 1; count++)
             dead &= ~((RegisterMask)1 << (first + count));
         PendingClear *clear = JOB_NEW(analysis->emitter->job, PendingClear);
@@ -164,10 +135,12 @@ static void clear_dead(Liveness *analysis, int index, RegisterMask held) {
     }
 }
 
+// Marks the operands whose values are not `needed` afterwards. They are taken from the last, so that in `x * x` only
+// the second x is moved.
 static void mark_moves(Liveness *analysis, int index, RegisterMask needed) {
     VmInstruction *instruction = &analysis->drafts[index].instruction;
-    for (int position = OPERANDS - 1; position >= 0; position--) {
-        RegisterMask operand = mask_of(analysis, analysis->facts[index].reads[position]);
+    for (int position = INSTRUCTION_OPERANDS - 1; position >= 0; position--) {
+        RegisterMask operand = group_mask(analysis, analysis->facts[index].reads[position]);
         if (opcode_info[instruction->opcode].operands[position] == OPERAND_IN && operand & ~needed)
             instruction->flags |= MOVE_A << position;
         needed |= operand;
@@ -177,26 +150,36 @@ static void mark_moves(Liveness *analysis, int index, RegisterMask needed) {
 static void annotate(Liveness *analysis, int index) {
     const VmInstruction *instruction = &analysis->drafts[index].instruction;
     InstructionFacts *facts = &analysis->facts[index];
-    RegisterMask after = live_after(analysis, index), written = mask_of(analysis, facts->writes);
+    RegisterMask after = live_after(analysis, index);
+    RegisterMask written = group_mask(analysis, facts->writes);
     if (analysis->drafts[index].binding) {
         facts->unread |= (written & ~after) != 0;
         return;
     }
-    RegisterMask kept = instruction->opcode == OP_JUMP_IF_GIVEN ? mask_of(analysis, facts->reads[0]) : 0;
+    // JUMP_IF_GIVEN only looks at its parameter, and cannot move it.
+    RegisterMask kept = 0;
+    if (instruction->opcode == OP_JUMP_IF_GIVEN)
+        kept = group_mask(analysis, facts->reads[0]);
     mark_moves(analysis, index, (after & ~written) | kept);
-    // NEXT writes its item only when it jumps.
-    if (falls_through(instruction))
-        clear_dead(analysis, index + 1, after | kept | (instruction->opcode == OP_NEXT ? 0 : written));
-    if (is_jump(instruction))
-        clear_dead(analysis, instruction->c, after | kept | written);
+
+    RegisterMask held = after | kept;
+    if (instruction_falls_through(instruction)) {
+        // NEXT writes its item only when it jumps.
+        bool writes = instruction->opcode != OP_NEXT;
+        clear_dead(analysis, index + 1, writes ? held | written : held);
+    }
+    if (instruction_is_jump(instruction))
+        clear_dead(analysis, instruction->c, held | written);
 }
 
+// Sweeps until nothing changes. Without a backward jump, one sweep is enough.
 static void solve(Liveness *analysis, CodeRange range) {
     analysis->range = range;
     for (int i = range.start; i < range.end; i++)
         analysis->facts[i].live = 0;
-    while (propagate(analysis) && analysis->has_loop)
-        continue;
+    bool changed = propagate(analysis);
+    while (changed && analysis->has_loop)
+        changed = propagate(analysis);
 }
 
 // Whether a value from outside the range is needed in it.
@@ -227,10 +210,14 @@ static void analyse_group(Liveness *analysis, RegisterGroup *group, CodeRange re
 }
 
 static void note_mention(Liveness *analysis, RegisterRun run, int index) {
-    for (int i = run.first / GROUP_SIZE; run.count && i <= (run.first + run.count - 1) / GROUP_SIZE; i++) {
+    if (run.count == 0)
+        return;
+    assert(run.first + run.count <= analysis->emitter->register_count);
+    for (int i = run.first / GROUP_SIZE; i <= (run.first + run.count - 1) / GROUP_SIZE; i++) {
         RegisterGroup *group = &analysis->groups[i];
         if (group->mentions.end == 0) {
-            *group = (RegisterGroup){group->live, {index, index}, analysis->mentioned};
+            group->mentions = (CodeRange){index, index};
+            group->next = analysis->mentioned;
             analysis->mentioned = group;
         }
         range_include(&group->mentions, index);
@@ -243,14 +230,18 @@ static void find_jumps(Liveness *analysis) {
         analysis->facts[i].sources = (CodeRange){i, i + 1};
     }
     for (int i = 0; i < analysis->count; i++) {
-        if (!is_jump(&analysis->drafts[i].instruction))
+        if (!instruction_is_jump(&analysis->drafts[i].instruction))
             continue;
         int target = analysis->drafts[i].instruction.c;
+        assert(target >= 0 && target < analysis->count); // Every jump has been given its target.
         range_include(&analysis->facts[target].sources, i);
         // A forward jump may leave a region at its end, so it ties only the instructions before its target.
-        int first = target > i ? i : target, last = target > i ? target - 1 : i;
-        if (first < analysis->facts[last].reach)
-            analysis->facts[last].reach = first;
+        CodeRange tied = {target, i + 1};
+        if (target > i)
+            tied = (CodeRange){i, target};
+        InstructionFacts *last = &analysis->facts[tied.end - 1];
+        if (tied.start < last->reach)
+            last->reach = tied.start;
     }
 }
 
@@ -262,14 +253,25 @@ static CodeRange survey_region(Liveness *analysis, int end) {
     for (int i = end - 1; i >= region.start; i--) {
         const VmInstruction *instruction = &analysis->drafts[i].instruction;
         const InstructionFacts *facts = &analysis->facts[i];
-        analysis->has_loop |= is_jump(instruction) && instruction->c <= i;
+        analysis->has_loop |= instruction_is_jump(instruction) && instruction->c <= i;
         range_include(&region, facts->reach);
         note_mention(analysis, facts->writes, i);
-        for (int position = 0; position < OPERANDS; position++)
+        for (int position = 0; position < INSTRUCTION_OPERANDS; position++)
             note_mention(analysis, facts->reads[position], i);
     }
     return region;
 }
+
+#ifndef NDEBUG
+// Whether the code reads no register before it has written it, but for the parameters.
+static bool starts_with_only_parameters(Liveness *analysis, int parameter_count) {
+    Liveness at_group = *analysis;
+    for (at_group.group = 0; at_group.group * GROUP_SIZE < analysis->emitter->register_count; at_group.group++)
+        if (analysis->groups[at_group.group].live & ~group_mask(&at_group, (RegisterRun){0, parameter_count}))
+            return false;
+    return true;
+}
+#endif
 
 static void analyse(Liveness *analysis, int parameter_count) {
     find_jumps(analysis);
@@ -279,9 +281,12 @@ static void analyse(Liveness *analysis, int parameter_count) {
             analyse_group(analysis, group, region);
         end = region.start;
     }
+    assert(starts_with_only_parameters(analysis, parameter_count));
+
+    // A parameter that is never read is cleared on entry.
     analysis->range = (CodeRange){0, 0};
     for (analysis->group = 0; analysis->group * GROUP_SIZE < parameter_count; analysis->group++)
-        clear_dead(analysis, 0, mask_of(analysis, (RegisterRun){0, parameter_count}));
+        clear_dead(analysis, 0, group_mask(analysis, (RegisterRun){0, parameter_count}));
 }
 
 static void report_unread(CompileJob *job, const FunctionScope *function, const AstNode *name) {
@@ -314,7 +319,8 @@ static bool store_code(Liveness *analysis, Prototype *prototype) {
     SourceSpan *spans = arena_alloc(arena, (size_t)length, sizeof *spans);
     if (!code || !spans)
         return false;
-    for (int i = 0, at = 0; i < analysis->count; i++) {
+    int at = 0;
+    for (int i = 0; i < analysis->count; i++) {
         const DraftInstruction *draft = &analysis->drafts[i];
         for (const PendingClear *clear = analysis->facts[i].clears; clear; clear = clear->next) {
             code[at] = (VmInstruction){OP_CLEAR, 0, clear->run.first, clear->run.count, 0};
@@ -323,10 +329,11 @@ static bool store_code(Liveness *analysis, Prototype *prototype) {
         if (draft->binding)
             continue;
         code[at] = draft->instruction;
-        if (is_jump(&code[at]))
+        if (instruction_is_jump(&code[at]))
             code[at].c = analysis->facts[code[at].c].new_index - at;
         spans[at++] = draft->span;
     }
+    assert(at == length);
     prototype->code = code;
     prototype->spans = spans;
     prototype->length = length;
@@ -343,10 +350,12 @@ bool liveness_finish(Emitter *emitter, Prototype *prototype) {
                          .groups = arena_alloc(arena, groups, sizeof(RegisterGroup))};
     if (arena->failed)
         return false;
-    describe(&analysis);
+    find_reads_and_writes(&analysis);
     analyse(&analysis, prototype->parameter_count);
     for (int i = 0; i < analysis.count; i++)
         if (analysis.facts[i].unread)
             report_unread(emitter->job, emitter->function, analysis.drafts[i].binding);
-    return !arena->failed && store_code(&analysis, prototype);
+    if (arena->failed)
+        return false;
+    return store_code(&analysis, prototype);
 }

@@ -1,10 +1,12 @@
 // Code for statements, and for the expressions that hold them.
+#include <assert.h>
 #include <string.h>
 
 #include "lang/emit/emitter.h"
 
 static void emit_return(Emitter *emitter, SourceSpan span, int value) {
-    emit(emitter, span, function_may_run_actions(emitter->function) ? OP_RETURN_RUN : OP_RETURN, value, 0, 0);
+    VmOpcode opcode = function_may_run_actions(emitter->function) ? OP_RETURN_RUN : OP_RETURN;
+    emit(emitter, span, opcode, value, 0, 0);
 }
 
 static bool calls_library(Emitter *emitter, const AstNode *node, const char *name) {
@@ -12,6 +14,8 @@ static bool calls_library(Emitter *emitter, const AstNode *node, const char *nam
     return function && strcmp(function->name, name) == 0;
 }
 
+// A statement whose value is not used. Where actions may run, it is run if it is one. Any other value but none is an
+// error, unless it comes from `!` or `debug`, which are written for their effect.
 static void emit_dropped(Emitter *emitter, const AstNode *node) {
     bool may_run = function_may_run_actions(emitter->function);
     if (node->kind == NODE_RUN || calls_library(emitter, node, "debug")) {
@@ -51,11 +55,16 @@ static void emit_none(Emitter *emitter, SourceSpan span, int destination) {
 void emit_if(Emitter *emitter, const AstNode *node, int destination) {
     JumpList done = NO_JUMPS;
     const AstNode *part = node->first;
-    for (; part && part->next; part = part->next->next) {
+    while (part && part->next) {
+        const AstNode *condition = part;
+        const AstNode *block = part->next;
+        part = block->next;
         JumpList otherwise = NO_JUMPS;
-        emit_branch(emitter, part, false, &otherwise);
-        emit_block(emitter, part->next, destination);
-        if (destination != TO_RETURN && (part->next->next || destination != TO_DROP))
+        emit_branch(emitter, condition, false, &otherwise);
+        emit_block(emitter, block, destination);
+        // A branch jumps over the code that follows it, unless it has returned or there is none.
+        bool has_code_after = part || destination != TO_DROP;
+        if (destination != TO_RETURN && has_code_after)
             emit_jump(emitter, node->span, &done);
         emitter_land(emitter, otherwise);
     }
@@ -66,12 +75,17 @@ void emit_if(Emitter *emitter, const AstNode *node, int destination) {
     emitter_land(emitter, done);
 }
 
-static bool needs_register(const AstNode *name) {
-    return name->variable && name->variable->place == PLACE_REGISTER && name->variable->index < 0;
+// Whether a pattern is one name, whose variable lives in a register.
+static bool is_local_name(const AstNode *pattern) {
+    return pattern->kind == NODE_NAME && pattern->variable && pattern->variable->place == PLACE_REGISTER;
+}
+
+static bool needs_register(const AstNode *pattern) {
+    return is_local_name(pattern) && pattern->variable->index < 0;
 }
 
 void emit_pattern_variables(Emitter *emitter, const AstNode *pattern) {
-    if (pattern->kind == NODE_NAME && needs_register(pattern))
+    if (needs_register(pattern))
         pattern->variable->index = emitter_reserve(emitter, 1);
     FOR_EACH_CHILD (part, pattern)
         emit_pattern_variables(emitter, part);
@@ -79,11 +93,13 @@ void emit_pattern_variables(Emitter *emitter, const AstNode *pattern) {
 
 // Where to put a value that a pattern is about to be bound to.
 static int register_for(Emitter *emitter, const AstNode *pattern) {
-    bool is_local = pattern->kind == NODE_NAME && pattern->variable && pattern->variable->place == PLACE_REGISTER;
-    return is_local ? pattern->variable->index : emitter_reserve(emitter, 1);
+    if (is_local_name(pattern))
+        return pattern->variable->index;
+    return emitter_reserve(emitter, 1);
 }
 
 void emit_pattern(Emitter *emitter, const AstNode *pattern, int value) {
+    assert(pattern->kind == NODE_NAME || pattern->kind == NODE_TUPLE || pattern->kind == NODE_RECORD);
     int base = emitter->top;
     if (pattern->kind == NODE_TUPLE) {
         int item = emitter_reserve(emitter, (int)pattern->count);
@@ -100,6 +116,8 @@ void emit_pattern(Emitter *emitter, const AstNode *pattern, int value) {
     } else if (pattern->variable && pattern->variable->place == PLACE_GLOBAL) {
         emit(emitter, pattern->span, OP_STORE_GLOBAL, value, emitter_string(emitter, pattern->symbol), 0);
     } else if (pattern->variable) {
+        // A capture that is rebound has been copied to a register.
+        assert(pattern->variable->place == PLACE_REGISTER && pattern->variable->index >= 0);
         emit_move(emitter, pattern->span, pattern->variable->index, value);
     }
     emitter->top = base;
@@ -118,7 +136,8 @@ static void emit_bound_value(Emitter *emitter, const AstNode *statement, int des
 
 // Whether it is as `(a, b) = (b, a + b)`, which needs no tuple.
 static bool is_parallel(const AstNode *statement) {
-    const AstNode *pattern = statement->first, *value = statement->last;
+    const AstNode *pattern = statement->first;
+    const AstNode *value = statement->last;
     if (statement->kind != NODE_BIND || pattern->kind != NODE_TUPLE || value->kind != NODE_TUPLE ||
         pattern->count != value->count)
         return false;
@@ -131,7 +150,8 @@ static bool is_parallel(const AstNode *statement) {
 static void emit_pattern_binding(Emitter *emitter, const AstNode *statement) {
     const AstNode *pattern = statement->first;
     emit_pattern_variables(emitter, pattern);
-    int base = emitter->top, value = base;
+    int base = emitter->top;
+    int value = base;
     if (is_parallel(statement)) {
         FOR_EACH_CHILD (item, statement->last)
             emit_push(emitter, item);
@@ -144,24 +164,33 @@ static void emit_pattern_binding(Emitter *emitter, const AstNode *statement) {
     emitter->top = base;
 }
 
+// Asks liveness.c to report the binding if its value is never read.
+static void emit_binding_mark(Emitter *emitter, const AstNode *name) {
+    emit(emitter, name->span, OP_MOVE, name->variable->index, name->variable->index, 0);
+    if (!emitter->job->arena.failed)
+        emitter->drafts[emitter->count - 1].binding = name;
+}
+
 static void emit_binding(Emitter *emitter, const AstNode *statement) {
     const AstNode *name = statement->first;
-    if (name->kind != NODE_NAME || !name->variable || name->variable->place != PLACE_REGISTER) {
+    if (!is_local_name(name)) {
         emit_pattern_binding(emitter, statement);
         return;
     }
-    emit_bound_value(emitter, statement, needs_register(name) ? emitter->top : name->variable->index);
+    // A new variable takes the register at `top`, so its value is put there first.
+    int destination = needs_register(name) ? emitter->top : name->variable->index;
+    emit_bound_value(emitter, statement, destination);
     emit_pattern_variables(emitter, name);
-    if (emitter->function->parent && (name->rebinds || name->hides)) {
-        emit(emitter, name->span, OP_MOVE, name->variable->index, name->variable->index, 0);
-        if (!emitter->job->arena.failed)
-            emitter->drafts[emitter->count - 1].binding = name;
-    }
+    assert(name->variable->index == destination);
+    // In a function, an unread value under an old name is likely an attempt to change something outside.
+    if (emitter->function->parent && (name->rebinds || name->hides))
+        emit_binding_mark(emitter, name);
 }
 
 // Gives the jumps that the body's `break` and `continue` statements make.
 static LoopJumps emit_loop_body(Emitter *emitter, const AstNode *body) {
-    LoopJumps loop = {NO_JUMPS, NO_JUMPS}, *outer = emitter->loop;
+    LoopJumps loop = {NO_JUMPS, NO_JUMPS};
+    LoopJumps *outer = emitter->loop;
     emitter->loop = &loop;
     emit_block(emitter, body, TO_DROP);
     emitter->loop = outer;
@@ -179,13 +208,16 @@ static void emit_while(Emitter *emitter, const AstNode *node) {
     emitter_land(emitter, loop.breaks);
 }
 
+// Whether it is a call of `range` whose arguments are in the order of its parameters. Only a third, `delta`, may be
+// named.
 static bool is_plain_range(Emitter *emitter, const AstNode *sequence) {
     if (!calls_library(emitter, sequence, "range"))
         return false;
-    FOR_EACH_CHILD (argument, sequence)
-        if (argument->kind == NODE_SPREAD ||
-            (argument->kind == NODE_NAMED && (argument != sequence->last || sequence->count != 1 + LOOP_REGISTERS)))
+    FOR_EACH_CHILD (argument, sequence) {
+        bool is_third = argument == sequence->last && sequence->count == 1 + LOOP_REGISTERS;
+        if (argument->kind == NODE_SPREAD || (argument->kind == NODE_NAMED && !is_third))
             return false;
+    }
     return true;
 }
 
@@ -204,7 +236,8 @@ static int emit_loop_state(Emitter *emitter, const AstNode *sequence) {
 }
 
 static void emit_for(Emitter *emitter, const AstNode *node) {
-    const AstNode *pattern = node->first, *sequence = pattern->next;
+    const AstNode *pattern = node->first;
+    const AstNode *sequence = pattern->next;
     int state = emit_loop_state(emitter, sequence);
     JumpList test = NO_JUMPS;
     emit_jump(emitter, node->span, &test);
@@ -221,6 +254,12 @@ static void emit_for(Emitter *emitter, const AstNode *node) {
     emitter->top = state;
 }
 
+static void emit_loop_exit(Emitter *emitter, const AstNode *statement) {
+    LoopJumps *loop = emitter->loop;
+    assert(loop);
+    emit_jump(emitter, statement->span, statement->kind == NODE_BREAK ? &loop->breaks : &loop->continues);
+}
+
 void emit_statements(Emitter *emitter, const AstNode *block, int destination) {
     for (const AstNode *statement = block->first; statement; statement = statement->next) {
         switch (statement->kind) {
@@ -230,13 +269,15 @@ void emit_statements(Emitter *emitter, const AstNode *block, int destination) {
         case NODE_DEFINE: statement = emit_definitions(emitter, statement); break;
         case NODE_FOR: emit_for(emitter, statement); break;
         case NODE_WHILE: emit_while(emitter, statement); break;
-        case NODE_BREAK: emit_jump(emitter, statement->span, &emitter->loop->breaks); break;
-        case NODE_CONTINUE: emit_jump(emitter, statement->span, &emitter->loop->continues); break;
+        case NODE_BREAK:
+        case NODE_CONTINUE: emit_loop_exit(emitter, statement); break;
         default: emit_result(emitter, statement, statement->next ? TO_DROP : destination); break;
         }
     }
-    if (!block->last || !ast_is_expression(block->last))
-        emit_none(emitter, block->last ? block->last->extent : block->span, destination);
+    if (!block->last)
+        emit_none(emitter, block->span, destination);
+    else if (!ast_is_expression(block->last))
+        emit_none(emitter, block->last->extent, destination);
 }
 
 void emit_block(Emitter *emitter, const AstNode *block, int destination) {

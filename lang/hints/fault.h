@@ -23,6 +23,11 @@ const char *fault_text(const SyntaxFault *fault, const Token *token);
 // The innermost bracket that is open before a token, or NULL.
 const Token *fault_opener(const SyntaxFault *fault, const Token *token);
 
+// Whether the innermost bracket that is open at the fault is of this kind.
+static inline bool fault_is_inside(const SyntaxFault *fault, int kind) {
+    return fault->opener && fault->opener->kind == kind;
+}
+
 // The nearest token of a kind, outside brackets, between the start of the statement and the fault.
 const Token *fault_find_back(const SyntaxFault *fault, int kind);
 

@@ -192,11 +192,14 @@ static const Habit record_methods[] = {
 static const char *look_up(const Habit *habits, size_t count, const char *word) {
     size_t length = strlen(word);
     for (size_t i = 0; i < count; i++) {
-        for (const char *known = habits[i].words; *known; known += *known == ' ') {
+        const char *known = habits[i].words;
+        while (*known) {
             size_t known_length = strcspn(known, " ");
             if (known_length == length && memcmp(known, word, length) == 0)
                 return habits[i].answer;
             known += known_length;
+            if (*known == ' ')
+                known++;
         }
     }
     return NULL;

@@ -2,13 +2,24 @@
 #include "lang/hints/fault.h"
 #include "lang/syntax/parser.h"
 
-static int closer_of(int kind) {
-    return kind == TOKEN_LPAREN     ? TOKEN_RPAREN
-           : kind == TOKEN_LBRACKET ? TOKEN_RBRACKET
-           : kind == TOKEN_LBRACE   ? TOKEN_RBRACE
-                                    : TOKEN_HOLE_END;
+static int closer_of(int opener) {
+    switch (opener) {
+    case TOKEN_LPAREN: return TOKEN_RPAREN;
+    case TOKEN_LBRACKET: return TOKEN_RBRACKET;
+    case TOKEN_LBRACE: return TOKEN_RBRACE;
+    default: return TOKEN_HOLE_END;
+    }
 }
 
+static const char *closer_text(int opener) {
+    switch (opener) {
+    case TOKEN_LPAREN: return ")";
+    case TOKEN_LBRACKET: return "]";
+    default: return "}";
+    }
+}
+
+// Whether the fault comes right after `with […]`.
 static bool follows_with(const SyntaxFault *fault) {
     return fault->previous->kind == TOKEN_RBRACKET && fault_opener(fault, fault->previous)[-1].kind == TOKEN_WITH;
 }
@@ -29,9 +40,11 @@ static const char *expected_after_operand(const SyntaxFault *fault) {
         return "the end of the statement or `}`";
     if (fault_is_in_record(fault))
         return fault->previous == fault->start ? "`:` after the key" : "`,` or `}`";
-    return fault->opener->kind == TOKEN_LPAREN     ? "`,` or `)`"
-           : fault->opener->kind == TOKEN_LBRACKET ? "`,` or `]`"
-                                                   : "`}` to end the hole";
+    if (fault_is_inside(fault, TOKEN_LPAREN))
+        return "`,` or `)`";
+    if (fault_is_inside(fault, TOKEN_LBRACKET))
+        return "`,` or `]`";
+    return "`}` to end the hole";
 }
 
 static const char *expected(const SyntaxFault *fault) {
@@ -66,9 +79,12 @@ static const char *found(const SyntaxFault *fault) {
         return "the end of the line";
     if (token->kind == TOKEN_FORMAT_START)
         return "an f-string";
-    return job_format(fault->job, "%s`%s`", token_is_keyword(token) ? "the keyword " : "", fault_text(fault, token));
+    if (token_is_keyword(token))
+        return job_format(fault->job, "the keyword `%s`", fault_text(fault, token));
+    return job_format(fault->job, "`%s`", fault_text(fault, token));
 }
 
+// Whether the bracket that is open at the fault has no closing one later, or one of the wrong kind.
 static bool is_never_closed(const SyntaxFault *fault) {
     const Token *last = &fault->tokens->items[fault->tokens->count - 1];
     for (const Token *token = fault->token; token < last; token++)
@@ -80,9 +96,10 @@ static bool is_never_closed(const SyntaxFault *fault) {
 
 static Diagnostic explain(const SyntaxFault *fault) {
     CompileJob *job = fault->job;
-    const Token *token = fault->token, *opener = fault->opener;
+    const Token *token = fault->token;
+    const Token *opener = fault->opener;
     if (token->kind == TOKEN_END && opener) {
-        const char *closer = opener->kind == TOKEN_LPAREN ? ")" : opener->kind == TOKEN_LBRACKET ? "]" : "}";
+        const char *closer = closer_text(opener->kind);
         return (Diagnostic){.span = opener->span,
                             .cause = job_format(job, "this `%s` is never closed", fault_text(fault, opener)),
                             .note = job_format(job, "expected `%s`, but the program ends here", closer),
@@ -99,7 +116,9 @@ static Diagnostic explain(const SyntaxFault *fault) {
         diagnostic.note_span = opener->span;
     }
     // A line that was meant to be a new statement has no fault of its own.
-    if (!(is_unclosed && token->starts_line) && !fault_explain_foreign(fault, &diagnostic))
+    if (is_unclosed && token->starts_line)
+        return diagnostic;
+    if (!fault_explain_foreign(fault, &diagnostic))
         diagnostic.hint = fault_hint(fault);
     return diagnostic;
 }

@@ -27,8 +27,9 @@ static bool touches_previous(const Token *token) {
 }
 
 static const char *keyword_habit(const Token *token) {
-    return token->kind == TOKEN_NAME && token[-1].kind != TOKEN_DOT ? habit_of_keyword(token->node->symbol->text)
-                                                                    : NULL;
+    if (token->kind != TOKEN_NAME || token[-1].kind == TOKEN_DOT)
+        return NULL;
+    return habit_of_keyword(token->node->symbol->text);
 }
 
 // The rest of the statement or list item from a token on, as it would be written after an operator.
@@ -42,22 +43,31 @@ static const char *rest_as_operand(const SyntaxFault *fault, const Token *first)
             break;
         has_operator |= end > first && (is_binary_operator(end->kind) || end->kind == TOKEN_PIPE);
     }
-    const char *text = end == first ? "…" : job_excerpt(fault->job, span_join(first->span, end[-1].span));
-    return has_operator ? job_format(fault->job, "(%s)", text) : text;
+    if (end == first)
+        return "…";
+    const char *text = job_excerpt(fault->job, span_join(first->span, end[-1].span));
+    if (has_operator)
+        return job_format(fault->job, "(%s)", text);
+    return text;
 }
 
+// For an augmented assignment, such as `x += 1` or `x[i] += 1`.
 static const char *augmented_hint(const SyntaxFault *fault) {
     const Token *sign = fault->previous;
-    const Token *bracket = sign[-1].kind == TOKEN_RBRACKET ? fault_opener(fault, sign - 1) : NULL;
-    if (bracket == fault->start + 1 && fault->start->kind == TOKEN_NAME) {
-        const char *whole = fault_text(fault, fault->start),
-                   *index = job_excerpt(fault->job, span_join(bracket->span, sign[-1].span));
-        return job_format(fault->job, "write `%s = %s with %s = %s%s %s %s`", whole, whole, index, whole, index,
-                          fault_text(fault, sign), rest_as_operand(fault, fault->next));
+    const Token *target_end = sign - 1;
+    const char *symbol = fault_text(fault, sign);
+    const char *operand = rest_as_operand(fault, fault->next);
+    bool starts_with_name = fault->start->kind == TOKEN_NAME;
+    if (starts_with_name && target_end->kind == TOKEN_RBRACKET && fault_opener(fault, target_end) == fault->start + 1) {
+        const char *whole = fault_text(fault, fault->start);
+        const char *index = job_excerpt(fault->job, span_join(fault->start[1].span, target_end->span));
+        return job_format(fault->job, "write `%s = %s with %s = %s%s %s %s`", whole, whole, index, whole, index, symbol,
+                          operand);
     }
-    const char *name = sign[-1].kind == TOKEN_NAME && sign - 1 == fault->start ? fault_text(fault, sign - 1) : "x";
-    return job_format(fault->job, "write `%s = %s %s %s`%s", name, name, fault_text(fault, sign),
-                      rest_as_operand(fault, fault->next),
+    const char *name = "x";
+    if (starts_with_name && target_end == fault->start)
+        name = fault_text(fault, target_end);
+    return job_format(fault->job, "write `%s = %s %s %s`%s", name, name, symbol, operand,
                       sign->kind == TOKEN_SLASH ? ", or `!=` for \"not equal\"" : "");
 }
 
@@ -84,13 +94,35 @@ static const char *joined_symbols_hint(const SyntaxFault *fault) {
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
         if (pairs[i].first == fault->previous->kind && pairs[i].second == fault->token->kind)
             return pairs[i].hint;
-    return fault->token->kind == TOKEN_ASSIGN && is_arithmetic(fault->previous->kind) ? augmented_hint(fault) : NULL;
+    if (fault->token->kind == TOKEN_ASSIGN && is_arithmetic(fault->previous->kind))
+        return augmented_hint(fault);
+    return NULL;
+}
+
+// For a token that cannot start a statement.
+static const char *statement_start_hint(const SyntaxFault *fault) {
+    const Token *token = fault->token;
+    if (token->kind == TOKEN_SLASH_SLASH || token->kind == TOKEN_SLASH)
+        return "a comment starts with `#`";
+    if (token->kind == TOKEN_AT && touches_previous(fault->next))
+        return "there are no decorators; write `fast = jit(f)`";
+    if (token->kind == TOKEN_PERCENT && fault->next->kind == TOKEN_NAME && touches_previous(fault->next))
+        return "the REPL's commands start with `:`, as in `:time EXPR`; a comment starts with `#`";
+    if (token->kind == TOKEN_WITH)
+        return "`with` replaces part of a value, as in `x with [0] = 1`; read a file with `load` or `read_text`";
+    if (token->kind == TOKEN_ELSE)
+        return "an `else` goes after the `}` of an `if`; in the REPL, on the same line";
+    if (token->kind == TOKEN_DOT)
+        return "there are no methods; chain calls with `|>`, which may start a line";
+    if (token->starts_line && is_binary_operator(token->kind))
+        return job_format(fault->job, "to continue the line above, put the `%s` at its end", fault_text(fault, token));
+    return NULL;
 }
 
 // For a fault where an operand or a statement should start.
 static const char *operand_hint(const SyntaxFault *fault) {
-    const Token *token = fault->token, *previous = fault->previous;
-    bool starts_statement = token == fault->start && fault_is_in_statements(fault);
+    const Token *token = fault->token;
+    const Token *previous = fault->previous;
     if (previous->kind == TOKEN_IMPORT)
         return habit_of_keyword("from");
     if (token_is_keyword(previous) && token->kind == TOKEN_ASSIGN)
@@ -100,21 +132,11 @@ static const char *operand_hint(const SyntaxFault *fault) {
     if (previous->kind == TOKEN_ELSE || previous->kind == TOKEN_DO)
         return job_format(fault->job, "a block goes in braces, with the `{` on the line of the `%s`",
                           fault_text(fault, previous));
-    if (starts_statement && (token->kind == TOKEN_SLASH_SLASH || token->kind == TOKEN_SLASH))
-        return "a comment starts with `#`";
-    if (starts_statement && token->kind == TOKEN_AT && touches_previous(fault->next))
-        return "there are no decorators; write `fast = jit(f)`";
-    if (starts_statement && token->kind == TOKEN_PERCENT && fault->next->kind == TOKEN_NAME &&
-        touches_previous(fault->next))
-        return "the REPL's commands start with `:`, as in `:time EXPR`; a comment starts with `#`";
-    if (starts_statement && token->kind == TOKEN_WITH)
-        return "`with` replaces part of a value, as in `x with [0] = 1`; read a file with `load` or `read_text`";
-    if (starts_statement && token->kind == TOKEN_ELSE)
-        return "an `else` goes after the `}` of an `if`; in the REPL, on the same line";
-    if (starts_statement && token->kind == TOKEN_DOT)
-        return "there are no methods; chain calls with `|>`, which may start a line";
-    if (starts_statement && token->starts_line && is_binary_operator(token->kind))
-        return job_format(fault->job, "to continue the line above, put the `%s` at its end", fault_text(fault, token));
+    if (token == fault->start && fault_is_in_statements(fault)) {
+        const char *hint = statement_start_hint(fault);
+        if (hint)
+            return hint;
+    }
     switch (token->kind) {
     case TOKEN_BANG: return "negate with `not x`, or with `~x` element by element; `!` goes after an action, to run it";
     case TOKEN_STAR:
@@ -134,17 +156,19 @@ static const char *colon_hint(const SyntaxFault *fault) {
                           fault_text(fault, header));
     if (fault->next->kind == TOKEN_ASSIGN)
         return "a name is bound with `=`";
-    if ((fault->opener && fault->opener->kind == TOKEN_LBRACKET) ||
-        (fault->previous->kind == TOKEN_NUMBER && !(fault->opener && fault->opener->kind == TOKEN_LBRACE)))
+    bool in_braces = fault_is_inside(fault, TOKEN_LBRACE);
+    bool follows_number = fault->previous->kind == TOKEN_NUMBER;
+    if (fault_is_inside(fault, TOKEN_LBRACKET) || (follows_number && !in_braces))
         return "a slice is `x[start:stop:step]`; a range is `range(start, stop)`";
-    if (fault->opener && fault->opener->kind == TOKEN_LBRACE && fault->previous - 1 == fault->opener)
-        return fault->previous->kind == TOKEN_NUMBER
-                   ? "a record's keys are names or strings"
-                   : "these braces are a block, so a record needs its own: `{ {key: value} }`";
+    if (in_braces && fault->previous - 1 == fault->opener) {
+        if (follows_number)
+            return "a record's keys are names or strings";
+        return "these braces are a block, so a record needs its own: `{ {key: value} }`";
+    }
     if (fault->previous->kind == TOKEN_RPAREN && fault_opener(fault, fault->previous) == fault->start + 1 &&
         fault_is_in_statements(fault))
         return "a function is defined with `=`, as in `f(x) = x + 1`, and there are no type annotations";
-    if (fault->opener && fault->opener->kind == TOKEN_LPAREN)
+    if (fault_is_inside(fault, TOKEN_LPAREN))
         return "an argument is named with `=`, as in `axis=0`, and there are no type annotations";
     return "there are no type annotations";
 }
@@ -152,10 +176,12 @@ static const char *colon_hint(const SyntaxFault *fault) {
 static const char *comma_hint(const SyntaxFault *fault) {
     if (fault->start->kind == TOKEN_FOR)
         return "put the names in parentheses: `for (a, b) in pairs { … }`";
-    if (fault->opener && fault->opener->kind == TOKEN_LBRACE && fault->start - 1 == fault->opener &&
+    if (fault_is_inside(fault, TOKEN_LBRACE) && fault->start - 1 == fault->opener &&
         fault_find_back(fault, TOKEN_ASSIGN))
         return "a record is written `{a: 1, b: 2}`, and statements are separated by `;`";
-    return fault_is_in_statements(fault) ? "a tuple needs its parentheses, as in `(a, b) = (1, 2)`" : NULL;
+    if (fault_is_in_statements(fault))
+        return "a tuple needs its parentheses, as in `(a, b) = (1, 2)`";
+    return NULL;
 }
 
 static const char *operator_hint(const SyntaxFault *fault) {
@@ -169,10 +195,11 @@ static const char *operator_hint(const SyntaxFault *fault) {
 
 // For two operands with nothing between them.
 static const char *juxtaposition_hint(const SyntaxFault *fault) {
-    const Token *token = fault->token, *previous = fault->previous;
+    const Token *token = fault->token;
+    const Token *previous = fault->previous;
     if (token->kind == TOKEN_NUMBER && *fault_text(fault, token) == '.' && touches_previous(token))
         return "a tuple's item is written `t[0]`";
-    if (previous->kind == TOKEN_BANG && fault->opener && fault->opener->kind == TOKEN_HOLE_START)
+    if (previous->kind == TOKEN_BANG && fault_is_inside(fault, TOKEN_HOLE_START))
         return "there are no conversions such as `!r`; write `{x}`";
     if (previous->kind == TOKEN_NAME && token->kind == TOKEN_STRING && touches_previous(token))
         return "a string's prefix is `f` or `r`, and only one of them";
@@ -187,48 +214,58 @@ static const char *juxtaposition_hint(const SyntaxFault *fault) {
     return "is an operator missing, or a `;`?";
 }
 
+// For a `;` or a line break.
+static const char *terminator_hint(const SyntaxFault *fault) {
+    if (fault_is_in_record(fault))
+        return "separate a record's fields with `,`";
+    if (fault_is_inside(fault, TOKEN_LBRACKET))
+        return "a matrix is written row by row, as in `[[1, 2], [3, 4]]`";
+    if (fault_is_inside(fault, TOKEN_LPAREN) && fault->opener[-1].kind == TOKEN_FOR)
+        return "count with `for i in range(n) { … }`";
+    if (fault->next->kind == TOKEN_LBRACE)
+        return "put the `{` at the end of this line";
+    return NULL;
+}
+
+static const char *assign_hint(const SyntaxFault *fault) {
+    if (fault_is_in_record(fault))
+        return "a field is written `key: value`";
+    if (fault_is_inside(fault, TOKEN_HOLE_START))
+        return "write the name out, as in `f\"x={x}\"`";
+    if (fault_open_header(fault) || !fault_is_in_statements(fault))
+        return "compare with `==`";
+    return "bind one name in each statement; compare with `==`";
+}
+
 // For a fault after a whole operand.
 static const char *continuation_hint(const SyntaxFault *fault) {
     const Token *token = fault->token;
     switch (token->kind) {
     case TOKEN_COLON: return colon_hint(fault);
     case TOKEN_COMMA: return comma_hint(fault);
-    case TOKEN_IF:
-        return token->starts_line ? NULL : "write `if c { a } else { b }`, or `where(c, a, b)` element by element";
-    case TOKEN_FOR: return token->starts_line ? NULL : "there are no comprehensions; write `map(xs, x => …)`";
+    case TOKEN_TERMINATOR: return terminator_hint(fault);
+    case TOKEN_ASSIGN: return assign_hint(fault);
     case TOKEN_NOT:
     case TOKEN_IN: return "test with `any(xs == x)`, or with `has(r, key)` for a record";
     case TOKEN_LEFT_ARROW:
         return "`<-` runs an action, in a statement of its own; to compare with a negative number, write `x < -1`";
     case TOKEN_ARROW:
         return "put the function in parentheses, as in `(x => …)`, and its parameters too if there are several";
-    case TOKEN_LPAREN:
-    case TOKEN_LBRACKET:
-        return token->starts_line ? "separate the items with `,`; the bracket of a call or an index cannot start a line"
-                                  : NULL;
-    case TOKEN_LBRACE:
-        return fault->previous->kind == TOKEN_RPAREN ? "a function is defined with `=`, as in `f(x) = { … }`" : NULL;
-    case TOKEN_TERMINATOR:
-        if (fault_is_in_record(fault))
-            return "separate a record's fields with `,`";
-        if (fault->opener && fault->opener->kind == TOKEN_LBRACKET)
-            return "a matrix is written row by row, as in `[[1, 2], [3, 4]]`";
-        if (fault->opener && fault->opener->kind == TOKEN_LPAREN && fault->opener[-1].kind == TOKEN_FOR)
-            return "count with `for i in range(n) { … }`";
-        return fault->next->kind == TOKEN_LBRACE ? "put the `{` at the end of this line" : NULL;
-    case TOKEN_ASSIGN:
-        if (fault_is_in_record(fault))
-            return "a field is written `key: value`";
-        if (fault->opener && fault->opener->kind == TOKEN_HOLE_START)
-            return "write the name out, as in `f\"x={x}\"`";
-        return fault_open_header(fault) || !fault_is_in_statements(fault)
-                   ? "compare with `==`"
-                   : "bind one name in each statement; compare with `==`";
     default: break;
     }
-    return is_atom(token->kind)              ? juxtaposition_hint(fault)
-           : is_binary_operator(token->kind) ? operator_hint(fault)
-                                             : NULL;
+    if (token->kind == TOKEN_IF && !token->starts_line)
+        return "write `if c { a } else { b }`, or `where(c, a, b)` element by element";
+    if (token->kind == TOKEN_FOR && !token->starts_line)
+        return "there are no comprehensions; write `map(xs, x => …)`";
+    if ((token->kind == TOKEN_LPAREN || token->kind == TOKEN_LBRACKET) && token->starts_line)
+        return "separate the items with `,`; the bracket of a call or an index cannot start a line";
+    if (token->kind == TOKEN_LBRACE && fault->previous->kind == TOKEN_RPAREN)
+        return "a function is defined with `=`, as in `f(x) = { … }`";
+    if (is_atom(token->kind))
+        return juxtaposition_hint(fault);
+    if (is_binary_operator(token->kind))
+        return operator_hint(fault);
+    return NULL;
 }
 
 bool fault_explain_foreign(const SyntaxFault *fault, Diagnostic *diagnostic) {
@@ -246,7 +283,8 @@ bool fault_explain_foreign(const SyntaxFault *fault, Diagnostic *diagnostic) {
         kind == TOKEN_COMMA)
         return false;
     for (const Token *word = fault->previous; word <= fault->token; word++) {
-        if (!(hint = keyword_habit(word)))
+        hint = keyword_habit(word);
+        if (!hint)
             continue;
         *diagnostic = (Diagnostic){.span = word->span,
                                    .cause = job_format(job, "`%s` is not a keyword in tsl", fault_text(fault, word)),
@@ -257,5 +295,7 @@ bool fault_explain_foreign(const SyntaxFault *fault, Diagnostic *diagnostic) {
 }
 
 const char *fault_hint(const SyntaxFault *fault) {
-    return token_ends_operand(fault->previous) ? continuation_hint(fault) : operand_hint(fault);
+    if (token_ends_operand(fault->previous))
+        return continuation_hint(fault);
+    return operand_hint(fault);
 }

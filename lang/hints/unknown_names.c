@@ -21,16 +21,22 @@ static void offer_library(CompileJob *job, Suggestion *suggestion, const char *p
 }
 
 static void offer_globals(const CompileOptions *options, Suggestion *suggestion) {
-    const char *name;
-    for (size_t i = 0; options->global_name && (name = options->global_name(options->context, i)); i++)
+    if (!options->global_name)
+        return;
+    for (size_t i = 0;; i++) {
+        const char *name = options->global_name(options->context, i);
+        if (!name)
+            return;
         suggest_offer(suggestion, name, strlen(name));
+    }
 }
 
 // The full name of the first library function that is called this in some namespace, or NULL.
 static const char *find_in_namespaces(CompileJob *job, const char *wanted) {
     const LibraryTable *library = job->options->library;
     for (int id = 0; id < library->count; id++) {
-        const char *name = library->name(library->context, id), *dot = strchr(name, '.');
+        const char *name = library->name(library->context, id);
+        const char *dot = strchr(name, '.');
         if (dot && dot[1] != '_' && strcasecmp(dot + 1, wanted) == 0)
             return name;
     }
@@ -50,7 +56,9 @@ static const char *find_start_in_namespace(CompileJob *job, const char *space, c
 }
 
 static const char *did_you_mean(CompileJob *job, const char *name) {
-    return name ? job_format(job, "did you mean `%s`?", name) : NULL;
+    if (!name)
+        return NULL;
+    return job_format(job, "did you mean `%s`?", name);
 }
 
 // What the library has for a name that is written without a namespace, or NULL. Near misses go into the suggestion.
@@ -58,9 +66,11 @@ static const char *library_equivalent(CompileJob *job, const Symbol *name, Sugge
     const LibraryTable *library = job->options->library;
     if (!symbol_is_private(name) && library->find(library->context, name->text, name->length) >= 0)
         return name->text;
-    const char *known = habit_of_name(name->text);
     offer_library(job, suggestion, "");
-    return known ? known : find_in_namespaces(job, name->text);
+    const char *known = habit_of_name(name->text);
+    if (known)
+        return known;
+    return find_in_namespaces(job, name->text);
 }
 
 static bool is_foreign_package(const char *name) {
@@ -80,8 +90,8 @@ static const AstNode *last_member(const AstNode *tree, const AstNode *name) {
     if (operand == name)
         return tree;
     FOR_EACH_CHILD (child, tree) {
-        bool holds = name->span.offset - child->extent.offset < child->extent.length;
-        if (holds)
+        SourceSpan extent = child->extent;
+        if (name->span.offset >= extent.offset && name->span.offset < extent.offset + extent.length)
             return last_member(child, name);
     }
     return name;
@@ -99,12 +109,15 @@ static const char *package_hint(Checker *checker, const AstNode *name) {
     const char *equivalent = habit_of_member(member->symbol->text);
     if (!equivalent)
         equivalent = library_equivalent(job, member->symbol, &suggestion);
-    if (equivalent || (suggestion.best && suggest_is_same_word(&suggestion)))
-        return job_format(job, "the library's names need no prefix and no import: write `%s`",
-                          equivalent ? equivalent : suggestion.best);
+    if (!equivalent && suggestion.best && suggest_is_same_word(&suggestion))
+        equivalent = suggestion.best;
+    if (equivalent)
+        return job_format(job, "the library's names need no prefix and no import: write `%s`", equivalent);
+    const char *advice = did_you_mean(job, suggestion.best);
+    if (!advice)
+        advice = "`tsl --help library` lists them";
     return job_format(job, "the library's names need no prefix and no import, but it has no `%s`; %s",
-                      job_excerpt(job, member->span),
-                      suggestion.best ? did_you_mean(job, suggestion.best) : "`tsl --help library` lists them");
+                      job_excerpt(job, member->span), advice);
 }
 
 static const AstNode *find_in_pattern(const AstNode *pattern, const Symbol *symbol) {
@@ -123,7 +136,9 @@ static bool explain_later_binding(Checker *checker, const AstNode *name, Diagnos
     for (const BlockScope *block = checker->block; block; block = block->outer) {
         for (const AstNode *statement = block->statement; statement; statement = statement->next) {
             bool binds = statement->kind >= NODE_BIND && statement->kind <= NODE_IMPORT;
-            const AstNode *binding = binds ? find_in_pattern(statement->first, name->symbol) : NULL;
+            if (!binds)
+                continue;
+            const AstNode *binding = find_in_pattern(statement->first, name->symbol);
             if (!binding)
                 continue;
             diagnostic->note = "it is not bound until here";
@@ -150,7 +165,9 @@ static const char *spelling_hint(Checker *checker, const AstNode *name) {
             suggest_offer(&suggestion, variable->name->text, variable->name->length);
     offer_globals(job->options, &suggestion);
     const char *equivalent = library_equivalent(job, name->symbol, &suggestion);
-    return equivalent ? job_format(job, "in tsl, write `%s`", equivalent) : did_you_mean(job, suggestion.best);
+    if (equivalent)
+        return job_format(job, "in tsl, write `%s`", equivalent);
+    return did_you_mean(job, suggestion.best);
 }
 
 static const char *habit_hint(Checker *checker, const AstNode *name) {
@@ -160,7 +177,9 @@ static const char *habit_hint(Checker *checker, const AstNode *name) {
     if (strstr(text, "×") || strstr(text, "÷"))
         return "`×` and `÷` count as letters; the operators are `*` and `/`";
     const char *hint = is_foreign_package(text) ? package_hint(checker, name) : habit_of_keyword(text);
-    return hint ? hint : spelling_hint(checker, name);
+    if (hint)
+        return hint;
+    return spelling_hint(checker, name);
 }
 
 // The binding that the name had in a block that has ended, in this function or one around it.
@@ -201,10 +220,12 @@ void unknown_name_report_in_namespace(Checker *checker, const AstNode *member, c
     CompileJob *job = checker->job;
     if (!job_wants_errors(job))
         return;
-    Suggestion inside = suggest_begin(member->symbol->text, member->symbol->length), outside = inside;
+    Suggestion inside = suggest_begin(member->symbol->text, member->symbol->length);
+    Suggestion outside = inside;
     offer_library(job, &inside, job_format(job, "%s.", space));
     const char *meant = library_equivalent(job, member->symbol, &outside);
     const char *shortened = find_start_in_namespace(job, space, member->symbol->text);
+    // A name of this namespace is the better guess, unless the library has this very name outside it.
     if (shortened || strcmp(member->symbol->text, space) == 0)
         meant = shortened;
     else if (inside.best && meant != member->symbol->text)
@@ -224,8 +245,8 @@ void unknown_name_report_in_module(Checker *checker, const AstNode *member, cons
     const Constant *exports = &module->constants[module->exports];
     for (size_t i = 0; i < exports->keys.count; i++)
         suggest_offer(&suggestion, exports->keys.names[i].bytes, exports->keys.names[i].length);
-    bool is_private = symbol_is_private(member->symbol);
-    report_member(job, member,
-                  is_private ? "a name that starts with `_` is private to its module"
-                             : did_you_mean(job, suggestion.best));
+    if (symbol_is_private(member->symbol))
+        report_member(job, member, "a name that starts with `_` is private to its module");
+    else
+        report_member(job, member, did_you_mean(job, suggestion.best));
 }

@@ -15,10 +15,19 @@ AstNode *ast_leaf(CompileJob *job, AstKind kind, SourceSpan span) {
     return node;
 }
 
+// Widens a node's extent to cover a span.
 static void extend(AstNode *node, SourceSpan span) {
-    SourceSpan extent = node->extent.length ? node->extent : span;
-    node->extent = span_join(span.offset < extent.offset ? span : extent,
-                             span.offset + span.length > extent.offset + extent.length ? span : extent);
+    if (node->extent.length == 0) {
+        node->extent = span;
+        return;
+    }
+    SourceSpan first = node->extent;
+    SourceSpan last = node->extent;
+    if (span.offset < first.offset)
+        first = span;
+    if (span.offset + span.length > last.offset + last.length)
+        last = span;
+    node->extent = span_join(first, last);
 }
 
 // Links a child in after `previous`, or first if that is NULL.
@@ -37,6 +46,7 @@ static AstNode *insert(CompileJob *job, AstNode *parent, AstNode *previous, AstN
     parent->count++;
     if (child->height >= parent->height)
         parent->height = child->height + 1;
+    // A function's body is not evaluated with the expression that it is in.
     parent->has_block |= child->has_block && child->kind != NODE_FUNCTION && child->kind != NODE_DO;
     if (child->extent.length)
         extend(parent, child->extent);
@@ -44,7 +54,9 @@ static AstNode *insert(CompileJob *job, AstNode *parent, AstNode *previous, AstN
 }
 
 AstNode *ast_add(CompileJob *job, AstNode *parent, AstNode *child) {
-    return insert(job, parent, parent ? parent->last : NULL, child);
+    if (!parent)
+        return NULL;
+    return insert(job, parent, parent->last, child);
 }
 
 AstNode *ast_node1(CompileJob *job, AstKind kind, SourceSpan span, AstNode *child) {
@@ -64,7 +76,8 @@ AstNode *ast_close(AstNode *list, AstKind kind, SourceSpan opening, SourceSpan c
         return NULL;
     list->kind = kind;
     list->has_block |= kind == NODE_BLOCK;
-    list->span = list->extent = span_join(opening, closing);
+    list->span = span_join(opening, closing);
+    list->extent = list->span;
     return list;
 }
 
@@ -89,29 +102,48 @@ AstNode *ast_binary(CompileJob *job, AstNode *left, Operator op, SourceSpan span
     if (!left || !operation)
         return NULL;
     operation->op = op;
-    AstNode *chain = left->kind == NODE_CHAIN && !left->parenthesised ? left : ast_node1(job, NODE_CHAIN, span, left);
-    if (chain)
-        chain->span = span;
+    AstNode *chain = left;
+    if (left->kind != NODE_CHAIN || left->parenthesised)
+        chain = ast_node1(job, NODE_CHAIN, span, left);
+    if (!chain)
+        return NULL;
+    chain->span = span;
     return ast_add(job, chain, operation);
 }
 
 AstNode *ast_logical(CompileJob *job, AstKind kind, AstNode *left, SourceSpan span, AstNode *right) {
-    bool continues = left && left->kind == kind && !left->parenthesised;
-    return ast_add(job, continues ? left : ast_node1(job, kind, span, left), right);
+    if (left && left->kind == kind && !left->parenthesised)
+        return ast_add(job, left, right);
+    return ast_node2(job, kind, span, left, right);
+}
+
+// Negates a number in place, if that gives another that can be a literal.
+static bool negate_literal(AstNode *node) {
+    if (node->kind == NODE_FLOAT) {
+        node->real = -node->real;
+        return true;
+    }
+    if (node->kind != NODE_INTEGER)
+        return false;
+    if (node->integer == INT64_MIN) {
+        // As 9223372036854775808 it is too large, and fits once it is negative. It cannot be negated again.
+        bool was_too_large = node->too_large;
+        node->too_large = false;
+        return was_too_large;
+    }
+    if (node->too_large)
+        return false;
+    node->integer = -node->integer;
+    return true;
 }
 
 // A negative number is a literal, so that it can be part of a constant tensor.
 AstNode *ast_negate(CompileJob *job, SourceSpan span, AstNode *operand) {
-    if (operand && operand->kind == NODE_FLOAT) {
-        operand->real = -operand->real;
-    } else if (operand && operand->kind == NODE_INTEGER && (operand->integer == INT64_MIN) == operand->too_large) {
-        operand->integer = operand->too_large ? INT64_MIN : -operand->integer;
-        operand->too_large = false;
-    } else {
+    if (!operand || !negate_literal(operand))
         return ast_node1(job, NODE_NEGATE, span, operand);
-    }
     operand->parenthesised = false;
-    operand->span = operand->extent = span_join(span, operand->extent);
+    operand->extent = span_join(span, operand->extent);
+    operand->span = operand->extent;
     return operand;
 }
 
@@ -122,13 +154,15 @@ AstNode *ast_prepend(CompileJob *job, AstNode *first, AstNode *list) {
     return node;
 }
 
+// `x |> f` is `f(x)`, `x |> f(a)` is `f(x, a)`, and `x |> f!` is `f(x)!`.
 AstNode *ast_pipe(CompileJob *job, AstNode *value, AstNode *stage) {
     if (!value || !stage)
         return NULL;
     if (stage->kind == NODE_RUN && !stage->parenthesised)
         return ast_node1(job, NODE_RUN, stage->span, ast_pipe(job, value, stage->first));
-    bool is_call = stage->kind == NODE_CALL && !stage->parenthesised;
-    AstNode *call = is_call ? stage : ast_node1(job, NODE_CALL, stage->extent, stage);
+    AstNode *call = stage;
+    if (stage->kind != NODE_CALL || stage->parenthesised)
+        call = ast_node1(job, NODE_CALL, stage->extent, stage);
     if (!call)
         return NULL;
     call->piped = true;
@@ -150,7 +184,8 @@ AstNode *ast_assignment(CompileJob *job, AstNode *left, SourceSpan span, AstNode
     AstNode *name = left->first;
     left->kind = NODE_FUNCTION;
     left->first = name->next;
-    left->last = left->first ? left->last : NULL;
+    if (!left->first)
+        left->last = NULL;
     left->count--;
     return ast_node2(job, NODE_DEFINE, name->span, name, ast_add(job, left, right));
 }

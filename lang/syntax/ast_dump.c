@@ -18,7 +18,7 @@ typedef struct {
 } AstDump;
 
 static bool starts_character(char byte) {
-    return (byte & 0xc0) != 0x80;
+    return !source_is_continuation(byte);
 }
 
 static Location locate(AstDump *dump, uint32_t offset) {

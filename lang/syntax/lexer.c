@@ -110,8 +110,11 @@ static const Token *previous_token(const Lexer *lexer) {
     return &lexer->tokens->items[lexer->tokens->count - 1];
 }
 
+// The kind of the innermost open bracket, or END if there is none.
 static int open_kind(const Lexer *lexer) {
-    return lexer->open ? lexer->tokens->items[lexer->open].kind : TOKEN_END;
+    if (!lexer->open)
+        return TOKEN_END;
+    return lexer->tokens->items[lexer->open].kind;
 }
 
 static bool push(Lexer *lexer, int kind, SourceSpan span, AstNode *node) {
@@ -148,8 +151,8 @@ static bool break_ends_statement(const Lexer *lexer, int kind) {
 }
 
 bool lexer_emit(Lexer *lexer, int kind, uint32_t start, AstNode *node) {
-    if (lexer->after_break && break_ends_statement(lexer, kind) &&
-        !push(lexer, TOKEN_TERMINATOR, (SourceSpan){lexer->line_break, 0}, NULL))
+    bool ends_statement = lexer->after_break && break_ends_statement(lexer, kind);
+    if (ends_statement && !push(lexer, TOKEN_TERMINATOR, (SourceSpan){lexer->line_break, 0}, NULL))
         return false;
     if (!push(lexer, kind, lexer_span(lexer, start), node))
         return false;
@@ -172,8 +175,12 @@ bool lexer_emit(Lexer *lexer, int kind, uint32_t start, AstNode *node) {
 
 bool lexer_emit_symbol(Lexer *lexer, int kind, uint32_t start, const char *text, size_t length) {
     AstNode *node = ast_leaf(lexer->job, kind == TOKEN_NAME ? NODE_NAME : NODE_STRING, lexer_span(lexer, start));
-    return node && (node->symbol = job_symbol(lexer->job, length ? text : "", length)) &&
-           lexer_emit(lexer, kind, start, node);
+    if (!node)
+        return false;
+    node->symbol = job_symbol(lexer->job, length ? text : "", length);
+    if (!node->symbol)
+        return false;
+    return lexer_emit(lexer, kind, start, node);
 }
 
 bool lexer_fail(Lexer *lexer, SourceSpan span, const char *cause, const char *hint) {
@@ -187,7 +194,8 @@ static uint32_t decode(const Lexer *lexer, uint32_t *character) {
 }
 
 bool lexer_advance(Lexer *lexer) {
-    uint32_t character, size = decode(lexer, &character);
+    uint32_t character;
+    uint32_t size = decode(lexer, &character);
     if (size == 0) {
         const char *cause = job_format(lexer->job, "the byte 0x%02x is not valid UTF-8", lexer_peek(lexer, 0));
         return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, cause, "save the file as UTF-8");
@@ -196,19 +204,21 @@ bool lexer_advance(Lexer *lexer) {
     return true;
 }
 
+// The length in bytes of the next character if it can be part of a name, and otherwise 0.
+static uint32_t name_character_size(const Lexer *lexer) {
+    int c = lexer_peek(lexer, 0);
+    if (c < 0x80)
+        return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
+    uint32_t character;
+    uint32_t size = decode(lexer, &character);
+    if (size == 0 || character < FIRST_LETTER_BEYOND_ASCII || lookalike_of(character))
+        return 0;
+    return size;
+}
+
 void lexer_skip_name(Lexer *lexer) {
-    for (;;) {
-        int c = lexer_peek(lexer, 0);
-        uint32_t character, size = 1;
-        if (c >= 0x80) {
-            size = decode(lexer, &character);
-            if (size == 0 || character < FIRST_LETTER_BEYOND_ASCII || lookalike_of(character))
-                return;
-        } else if (!(c >= 'a' && c <= 'z') && !(c >= 'A' && c <= 'Z') && !is_digit(c) && c != '_') {
-            return;
-        }
+    for (uint32_t size = name_character_size(lexer); size > 0; size = name_character_size(lexer))
         lexer->at += size;
-    }
 }
 
 static bool is_blank(int c) {
@@ -250,30 +260,32 @@ static bool finish_word(Lexer *lexer, uint32_t start) {
     return lexer_emit_symbol(lexer, TOKEN_NAME, start, word, length);
 }
 
+// For a character that starts no token, and has been stepped over.
 static const char *stray_hint(const Lexer *lexer, uint32_t c) {
-    int next = lexer_peek(lexer, 0);
+    bool is_last_on_line = ends_line(lexer_peek(lexer, 0));
     switch (c) {
     case '^': return "a power is written `x ** 2`, and exclusive or `a != b`";
     case '?':
-        return next < 0 || next == '\n' || next == '\r'
-                   ? habit_of_keyword("help")
-                   : "choose with `if c { a } else { b }`, or element by element with `where(c, a, b)`";
+        if (is_last_on_line)
+            return habit_of_keyword("help");
+        return "choose with `if c { a } else { b }`, or element by element with `where(c, a, b)`";
     case '$': return "a name needs no `$`; call a function as `f(x)` or `x |> f`";
     case '`': return "put a string between `\"` or `'`; call a function as `f(a, b)`";
     case '\\':
-        return next < 0 || next == '\n' || next == '\r'
-                   ? "a statement goes on after an operator, or inside `( )` or `[ ]`"
-                   : "a function is written `x => x + 1`";
-    case 0xb2: return "a power is written `x ** 2`";
-    case 0xb5: return "use the Greek letter `μ`, U+03BC";
-    case 0: return "save the file as UTF-8";
+        if (is_last_on_line)
+            return "a statement goes on after an operator, or inside `( )` or `[ ]`";
+        return "a function is written `x => x + 1`";
+    case 0xb2: return "a power is written `x ** 2`";      // a superscript 2
+    case 0xb5: return "use the Greek letter `μ`, U+03BC"; // the micro sign
+    case 0: return "save the file as UTF-8";              // It is likely UTF-16.
     default: return NULL;
     }
 }
 
 static bool fail_at_stray(Lexer *lexer) {
     CompileJob *job = lexer->job;
-    uint32_t start = lexer->at, c;
+    uint32_t start = lexer->at;
+    uint32_t c;
     decode(lexer, &c);
     if (!lexer_advance(lexer))
         return false;
@@ -283,8 +295,11 @@ static bool fail_at_stray(Lexer *lexer) {
         return lexer_fail(lexer, span,
                           job_format(job, "the %s U+%04X can only be in a string or a comment", lookalike->name, c),
                           lookalike->hint);
-    const char *cause = c > ' ' && c < 0x7f && c != '`' ? job_format(job, "unexpected character `%c`", (int)c)
-                                                        : job_format(job, "unexpected character U+%04X", c);
+    const char *cause;
+    if (c > ' ' && c < 0x7f && c != '`')
+        cause = job_format(job, "unexpected character `%c`", (int)c);
+    else
+        cause = job_format(job, "unexpected character U+%04X", c);
     return lexer_fail(lexer, span, cause, stray_hint(lexer, c));
 }
 
@@ -318,19 +333,24 @@ static bool fail_in_hole(Lexer *lexer) {
 
 // Stops at the start of a token, or at the end.
 static bool skip_space(Lexer *lexer) {
-    for (bool in_comment = false;;) {
+    bool in_comment = false;
+    for (;;) {
         int c = lexer_peek(lexer, 0);
         if (c == '\n' || c < 0) {
             if (lexer->holes)
                 return fail_in_hole(lexer);
             note_line_break(lexer);
-        }
-        if (c == '\r' && lexer_peek(lexer, 1) != '\n' && lexer_peek(lexer, 1) >= 0)
+            if (c < 0)
+                return true;
+            in_comment = false;
+        } else if (c == '\r' && lexer_peek(lexer, 1) != '\n' && lexer_peek(lexer, 1) >= 0) {
             return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, "a carriage return is not followed by a line feed",
                               "save the file with LF or CRLF line endings");
-        if (c < 0 || (!in_comment && !is_blank(c) && c != '#' && c != '\n'))
+        } else if (c == '#') {
+            in_comment = true;
+        } else if (!in_comment && !is_blank(c)) {
             return true;
-        in_comment = c == '#' || (in_comment && c != '\n');
+        }
         if (!lexer_advance(lexer))
             return false;
     }
@@ -344,6 +364,7 @@ static bool scan_token(Lexer *lexer) {
     uint32_t start = lexer->at;
     int c = lexer_peek(lexer, 0);
     if (c < 0) {
+        // The end is placed after the last token, so that a message about it does not show a blank line.
         lexer->at = lexer->line_break;
         lexer_emit(lexer, TOKEN_END, lexer->at, NULL);
         return false;
@@ -355,7 +376,9 @@ static bool scan_token(Lexer *lexer) {
     if (c == '"' || c == '\'')
         return scan_string(lexer, start);
     lexer_skip_name(lexer);
-    return lexer->at > start ? finish_word(lexer, start) : scan_symbol(lexer);
+    if (lexer->at > start)
+        return finish_word(lexer, start);
+    return scan_symbol(lexer);
 }
 
 bool lex(CompileJob *job, Tokens *tokens) {

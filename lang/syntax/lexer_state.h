@@ -19,11 +19,18 @@ typedef struct {
 
 // The byte so far ahead, or -1 past the end.
 static inline int lexer_peek(const Lexer *lexer, uint32_t ahead) {
-    return lexer->at + ahead < lexer->end ? (unsigned char)lexer->text[lexer->at + ahead] : -1;
+    if (lexer->at + ahead >= lexer->end)
+        return -1;
+    return (unsigned char)lexer->text[lexer->at + ahead];
 }
 
 static inline SourceSpan lexer_span(const Lexer *lexer, uint32_t start) {
     return (SourceSpan){start, lexer->at - start};
+}
+
+// For what lexer_peek gave.
+static inline bool ends_line(int c) {
+    return c < 0 || c == '\n' || c == '\r';
 }
 
 static inline bool is_digit(int c) {

@@ -1,4 +1,5 @@
 // Numbers, strings and the text of f-strings.
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -8,7 +9,8 @@
 #define MAX_EXPONENT INT64_C(100000000000)
 enum { MAX_EXPONENT_BYTES = 24, MAX_CODE_POINT_DIGITS = 6 };
 
-static bool keep(Lexer *lexer, int byte) {
+// Adds a byte to the string or the digits that are being read.
+static bool keep_byte(Lexer *lexer, int byte) {
     if (!arena_grow(&lexer->job->arena, &lexer->bytes, &lexer->byte_capacity, lexer->byte_count, 1))
         return false;
     lexer->bytes[lexer->byte_count++] = (char)byte;
@@ -17,17 +19,22 @@ static bool keep(Lexer *lexer, int byte) {
 
 // Gives -1 for what is not a digit in the base.
 static int digit_value(int c, int base) {
+    if (is_digit(c))
+        return c - '0';
     int lower = c | 0x20;
-    int value = is_digit(c) ? c - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-    return value < base ? value : -1;
+    if (base == 16 && lower >= 'a' && lower <= 'f')
+        return lower - 'a' + 10;
+    return -1;
 }
 
 // Keeps a run of digits, in which an underscore may stand between two.
 static bool keep_digits(Lexer *lexer, int base) {
     while (digit_value(lexer_peek(lexer, 0), base) >= 0) {
-        if (!keep(lexer, lexer_peek(lexer, 0)))
+        if (!keep_byte(lexer, lexer_peek(lexer, 0)))
             return false;
-        lexer->at += lexer_peek(lexer, 1) == '_' && digit_value(lexer_peek(lexer, 2), base) >= 0 ? 2 : 1;
+        lexer->at++;
+        if (lexer_peek(lexer, 0) == '_' && digit_value(lexer_peek(lexer, 1), base) >= 0)
+            lexer->at++;
     }
     return true;
 }
@@ -71,21 +78,25 @@ static bool finish_integer(Lexer *lexer, uint32_t start, int base) {
         return false;
     uint64_t value = kept_value(lexer, 0, base);
     node->too_large = value > INT64_MAX;
-    node->integer = value <= INT64_MAX ? (int64_t)value : value - 1 == INT64_MAX ? INT64_MIN : 0;
+    if (!node->too_large)
+        node->integer = (int64_t)value;
+    else if (value - 1 == INT64_MAX)
+        node->integer = INT64_MIN; // A minus sign may yet make it fit.
     return lexer_emit(lexer, TOKEN_NUMBER, start, node);
 }
 
 // The number goes to strtod as digits and an exponent. Without a decimal point, it reads the same in every locale.
 static bool finish_float(Lexer *lexer, uint32_t start, int64_t exponent) {
     bool imaginary = lexer_peek(lexer, 0) == 'j';
-    lexer->at += imaginary;
+    if (imaginary)
+        lexer->at++;
     AstNode *node = ast_leaf(lexer->job, imaginary ? NODE_IMAGINARY : NODE_FLOAT, lexer_span(lexer, start));
     if (!node || !check_number_ends(lexer, start))
         return false;
     char ending[MAX_EXPONENT_BYTES];
     int length = snprintf(ending, sizeof ending, "e%" PRId64, exponent);
     for (int i = 0; i <= length; i++)
-        if (!keep(lexer, ending[i]))
+        if (!keep_byte(lexer, ending[i]))
             return false;
     node->real = strtod(lexer->bytes, NULL);
     return lexer_emit(lexer, TOKEN_NUMBER, start, node);
@@ -103,7 +114,12 @@ static bool scan_exponent(Lexer *lexer, int64_t *exponent) {
         return false;
     uint64_t written = kept_value(lexer, first, 10);
     lexer->byte_count = first;
-    *exponent += (written < MAX_EXPONENT ? (int64_t)written : MAX_EXPONENT) * (sign == '-' ? -1 : 1);
+    if (written > MAX_EXPONENT)
+        written = MAX_EXPONENT;
+    if (sign == '-')
+        *exponent -= (int64_t)written;
+    else
+        *exponent += (int64_t)written;
     return true;
 }
 
@@ -113,7 +129,9 @@ bool scan_number(Lexer *lexer) {
     if (lexer_peek(lexer, 0) == '0' && (lexer_peek(lexer, 1) | 0x20) == 'x' &&
         digit_value(lexer_peek(lexer, 2), 16) >= 0) {
         lexer->at += 2;
-        return keep_digits(lexer, 16) && finish_integer(lexer, start, 16);
+        if (!keep_digits(lexer, 16))
+            return false;
+        return finish_integer(lexer, start, 16);
     }
     if (!keep_digits(lexer, 10))
         return false;
@@ -137,32 +155,41 @@ static bool keep_character(Lexer *lexer) {
     if (!lexer_advance(lexer))
         return false;
     for (; start < lexer->at; start++)
-        if (!keep(lexer, lexer->text[start]))
+        if (!keep_byte(lexer, lexer->text[start]))
             return false;
     return true;
 }
 
+// Keeps a code point as UTF-8.
 static bool keep_code_point(Lexer *lexer, uint32_t code) {
     static const int lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    bool kept = keep(lexer, lead_bits[more] | (int)(code >> 6 * more));
-    while (kept && more--)
-        kept = keep(lexer, 0x80 | (int)(code >> 6 * more & 0x3f));
-    return kept;
+    int continuations = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    if (!keep_byte(lexer, lead_bits[continuations] | (int)(code >> 6 * continuations)))
+        return false;
+    for (int i = continuations - 1; i >= 0; i--)
+        if (!keep_byte(lexer, 0x80 | (int)(code >> 6 * i & 0x3f)))
+            return false;
+    return true;
 }
 
 // Reads up to `limit` hexadecimal digits, and says how many there were.
 static int scan_hexadecimal(Lexer *lexer, int limit, uint32_t *value) {
-    int count = 0;
-    for (*value = 0; count < limit && digit_value(lexer_peek(lexer, 0), 16) >= 0; count++, lexer->at++)
-        *value = *value * 16 + (uint32_t)digit_value(lexer_peek(lexer, 0), 16);
-    return count;
+    *value = 0;
+    for (int count = 0; count < limit; count++) {
+        int digit = digit_value(lexer_peek(lexer, 0), 16);
+        if (digit < 0)
+            return count;
+        *value = *value * 16 + (uint32_t)digit;
+        lexer->at++;
+    }
+    return limit;
 }
 
 static bool skip_byte(Lexer *lexer, int byte) {
-    bool found = lexer_peek(lexer, 0) == byte;
-    lexer->at += found;
-    return found;
+    if (lexer_peek(lexer, 0) != byte)
+        return false;
+    lexer->at++;
+    return true;
 }
 
 static bool scan_code_point(Lexer *lexer, uint32_t start) {
@@ -176,30 +203,27 @@ static bool scan_code_point(Lexer *lexer, uint32_t start) {
     return keep_code_point(lexer, code);
 }
 
-static bool ends_line(int c) {
-    return c < 0 || c == '\n' || c == '\r';
-}
-
 static bool scan_escape(Lexer *lexer) {
     CompileJob *job = lexer->job;
-    uint32_t start = lexer->at++, byte;
+    uint32_t start = lexer->at++;
+    uint32_t byte;
     int c = lexer_peek(lexer, 0);
     if (ends_line(c))
         return true; // The caller finds that the string is not closed.
     if (!lexer_advance(lexer))
         return false;
     switch (c) {
-    case 'n': return keep(lexer, '\n');
-    case 't': return keep(lexer, '\t');
-    case 'r': return keep(lexer, '\r');
-    case '0': return keep(lexer, 0);
+    case 'n': return keep_byte(lexer, '\n');
+    case 't': return keep_byte(lexer, '\t');
+    case 'r': return keep_byte(lexer, '\r');
+    case '0': return keep_byte(lexer, 0);
     case '\\':
     case '"':
-    case '\'': return keep(lexer, c);
+    case '\'': return keep_byte(lexer, c);
     case 'u': return scan_code_point(lexer, start);
     case 'x':
         if (scan_hexadecimal(lexer, 2, &byte) == 2)
-            return keep(lexer, (int)byte);
+            return keep_byte(lexer, (int)byte);
         return lexer_fail(lexer, lexer_span(lexer, start), "expected two hexadecimal digits after `\\x`", NULL);
     default:
         return lexer_fail(lexer, lexer_span(lexer, start),
@@ -208,9 +232,17 @@ static bool scan_escape(Lexer *lexer) {
     }
 }
 
+// Keeps one character of a string, or what an escape stands for.
+static bool scan_string_character(Lexer *lexer, bool raw) {
+    if (lexer_peek(lexer, 0) == '\\' && !raw)
+        return scan_escape(lexer);
+    return keep_character(lexer);
+}
+
 static bool fail_unclosed(Lexer *lexer, uint32_t start, int quote) {
-    const char *hint = lexer->holes ? "in an f-string, end each hole with `}`, and write `{{` for a brace"
-                                    : job_format(lexer->job, "end it with `%c`; a line break is written `\\n`", quote);
+    const char *hint = "in an f-string, end each hole with `}`, and write `{{` for a brace";
+    if (!lexer->holes)
+        hint = job_format(lexer->job, "end it with `%c`; a line break is written `\\n`", quote);
     return lexer_fail(lexer, lexer_span(lexer, start), "this string is not closed on its line", hint);
 }
 
@@ -223,42 +255,63 @@ bool scan_string(Lexer *lexer, uint32_t start) {
     lexer->at++;
     lexer->byte_count = 0;
     while (!skip_byte(lexer, quote)) {
-        int c = lexer_peek(lexer, 0);
-        if (ends_line(c))
+        if (ends_line(lexer_peek(lexer, 0)))
             return fail_unclosed(lexer, start, quote);
-        if (!(c == '\\' && !raw ? scan_escape(lexer) : keep_character(lexer)))
+        if (!scan_string_character(lexer, raw))
             return false;
     }
     return lexer_emit_symbol(lexer, TOKEN_STRING, start, lexer->bytes, lexer->byte_count);
 }
 
-bool scan_format_text(Lexer *lexer) {
-    uint32_t opening = lexer->tokens->items[lexer->open].span.offset, start = lexer->at;
-    int quote = (uint8_t)lexer->text[opening + 1], c;
-    lexer->byte_count = 0;
-    while ((c = lexer_peek(lexer, 0)) != quote && (c != '{' || lexer_peek(lexer, 1) == '{')) {
+// The quotation mark of the f-string that a token starts.
+static int format_quote(const Lexer *lexer, const Token *opening) {
+    assert(opening->kind == TOKEN_FORMAT_START);
+    return (uint8_t)lexer->text[opening->span.offset + 1];
+}
+
+// Keeps text up to the start of a hole or the closing quotation mark. `{{` and `}}` stand for one brace.
+static bool keep_format_text(Lexer *lexer) {
+    const Token *opening = &lexer->tokens->items[lexer->open];
+    int quote = format_quote(lexer, opening);
+    for (;;) {
+        int c = lexer_peek(lexer, 0);
+        bool is_doubled = lexer_peek(lexer, 1) == c;
+        if (c == quote || (c == '{' && !is_doubled))
+            return true;
         if (ends_line(c))
-            return fail_unclosed(lexer, opening, quote);
-        if (c == '}' && lexer_peek(lexer, 1) != '}')
+            return fail_unclosed(lexer, opening->span.offset, quote);
+        if (c == '}' && !is_doubled)
             return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, "this `}` in an f-string closes no hole",
                               "write `}}` for a brace");
-        lexer->at += c == '{' || c == '}';
-        if (!(c == '\\' ? scan_escape(lexer) : keep_character(lexer)))
+        if (c == '{' || c == '}')
+            lexer->at++;
+        if (!scan_string_character(lexer, false))
             return false;
     }
+}
+
+bool scan_format_text(Lexer *lexer) {
+    uint32_t start = lexer->at;
+    lexer->byte_count = 0;
+    if (!keep_format_text(lexer))
+        return false;
     if (lexer->at > start && !lexer_emit_symbol(lexer, TOKEN_FORMAT_TEXT, start, lexer->bytes, lexer->byte_count))
         return false;
-    lexer->holes += c == '{';
-    return lexer_emit(lexer, c == '{' ? TOKEN_HOLE_START : TOKEN_FORMAT_END, lexer->at++, NULL);
+    uint32_t mark = lexer->at++;
+    if (lexer->text[mark] != '{')
+        return lexer_emit(lexer, TOKEN_FORMAT_END, mark, NULL);
+    lexer->holes++;
+    return lexer_emit(lexer, TOKEN_HOLE_START, mark, NULL);
 }
 
 bool scan_hole_end(Lexer *lexer) {
     const Token *hole = &lexer->tokens->items[lexer->open];
-    int quote = (uint8_t)lexer->text[lexer->tokens->items[hole->enclosing].span.offset + 1];
+    int quote = format_quote(lexer, &lexer->tokens->items[hole->enclosing]);
     uint32_t start = lexer->at;
     skip_byte(lexer, ':');
     uint32_t spec = lexer->at;
-    for (int c; (c = lexer_peek(lexer, 0)) != '}';) {
+    while (lexer_peek(lexer, 0) != '}') {
+        int c = lexer_peek(lexer, 0);
         if (c == '{')
             return lexer_fail(lexer, (SourceSpan){lexer->at, 1}, "a format spec cannot have a hole in it",
                               "write the width and the precision as numbers, as in `{x:8.3f}`");
@@ -268,7 +321,8 @@ bool scan_hole_end(Lexer *lexer) {
         if (!lexer_advance(lexer))
             return false;
     }
+    uint32_t length = lexer->at - spec;
+    lexer->at++;
     lexer->holes--;
-    uint32_t length = lexer->at++ - spec;
     return lexer_emit_symbol(lexer, TOKEN_HOLE_END, start, lexer->text + spec, length);
 }

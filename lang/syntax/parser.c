@@ -42,6 +42,23 @@ static const Token *feed(SourceParser *parser, void *grammar, const Token *token
     }
 }
 
+// Gives false if memory ran out for the grammar's stack.
+static bool parse_tokens(SourceParser *parser, const Tokens *tokens, bool *unfinished) {
+    CompileJob *job = parser->job;
+    void *grammar = job->arena.allocator->resize(NULL, grammar_size());
+    if (!grammar)
+        return false;
+    const Token *last = feed(parser, grammar, tokens->items);
+    if (parser->overflowed)
+        ast_too_deep(job, last->span);
+    else if (parser->stuck && last->kind == TOKEN_END && unfinished)
+        *unfinished = true;
+    else if (parser->stuck && !job_failed(job))
+        syntax_error_report(job, tokens, last);
+    job->arena.allocator->release(grammar);
+    return true;
+}
+
 AstNode *parse(CompileJob *job, bool *unfinished) {
     if (job->source->length > SOURCE_MAX_LENGTH) {
         job_error(job, (SourceSpan){0, 0},
@@ -49,22 +66,12 @@ AstNode *parse(CompileJob *job, bool *unfinished) {
                   "keep data in a file of its own, and `load` it");
         return NULL;
     }
-    const Allocator *allocator = job->arena.allocator;
     SourceParser parser = {.job = job};
     Tokens tokens;
-    void *grammar = lex(job, &tokens) ? allocator->resize(NULL, grammar_size()) : NULL;
-    if (grammar) {
-        const Token *last = feed(&parser, grammar, tokens.items);
-        if (parser.overflowed)
-            ast_too_deep(job, last->span);
-        else if (parser.stuck && last->kind == TOKEN_END && unfinished)
-            *unfinished = true;
-        else if (parser.stuck && !job_failed(job))
-            syntax_error_report(job, &tokens, last);
-    } else {
+    if (!lex(job, &tokens) || !parse_tokens(&parser, &tokens, unfinished))
         job->arena.failed = true;
-    }
-    allocator->release(grammar);
-    allocator->release(tokens.items);
-    return parser.stuck || job_failed(job) ? NULL : parser.program;
+    job->arena.allocator->release(tokens.items);
+    if (parser.stuck || job_failed(job))
+        return NULL;
+    return parser.program;
 }
