@@ -17,32 +17,54 @@ typedef struct {
 
 static Value map_leaves(void *context, const Value *leaves) {
     const LeafMapping *mapping = context;
-    return leaves->kind == VALUE_NONE ? NONE : vm_call(mapping->vm, mapping->function, leaves, mapping->count);
+    if (leaves[0].kind == VALUE_NONE)
+        return NONE;
+    return vm_call(mapping->vm, mapping->function, leaves, mapping->count);
+}
+
+// The signature is `(tree, f, ...more)`, but the function is whichever argument comes last.
+static Value nth_argument(const Invocation *call, size_t i) {
+    if (i < 2)
+        return call->args[i];
+    return call->args[2].as.tuple->items[i - 2];
+}
+
+static bool list_trees(const Invocation *call, size_t count, Leaves *trees) {
+    for (size_t i = 0; i < count; i++)
+        if (!leaves_push(trees, nth_argument(call, i)))
+            return false;
+    return true;
 }
 
 static Value builtin_tree_map(Invocation *call) {
-    const Tuple *more = call->args[2].as.tuple;
-    LeafMapping mapping = {call->vm, more->count ? more->items[more->count - 1] : call->args[1], more->count + 1};
+    size_t count = call->args[2].as.tuple->count + 1;
+    LeafMapping mapping = {.vm = call->vm, .function = nth_argument(call, count), .count = count};
     if (!value_is_function(mapping.function))
         return value_fail("the last argument must be a function, got %s%s", VALUE_DESCRIBE(mapping.function),
                           value_is_function(call->args[0]) ? HINT "the trees come first: `tree_map(tree, f)`" : "");
     Leaves trees;
     leaves_init(&trees);
-    bool ok = true;
-    for (size_t i = 0; ok && i < mapping.count; i++)
-        ok = leaves_push(&trees, i < 2 ? call->args[i] : more->items[i - 2]);
-    Value result = ok ? tree_map_many(trees.items, trees.count, map_leaves, &mapping) : FAILED;
+    Value result = FAILED;
+    if (list_trees(call, count, &trees))
+        result = tree_map_many(trees.items, trees.count, map_leaves, &mapping);
     leaves_free(&trees);
     return result;
+}
+
+static Value tuple_without_nones(const Leaves *leaves) {
+    Value tuple = tuple_new(0);
+    for (size_t i = 0; i < leaves->count; i++)
+        if (leaves->items[i].kind != VALUE_NONE && !tuple_push(&tuple, value_retain(leaves->items[i])))
+            return value_abandon(tuple);
+    return tuple;
 }
 
 static Value builtin_leaves(Invocation *call) {
     Leaves leaves;
     leaves_init(&leaves);
-    Value tuple = tree_flatten(call->args[0], &leaves) ? tuple_new(0) : FAILED;
-    for (size_t i = 0; i < leaves.count; i++)
-        if (leaves.items[i].kind != VALUE_NONE && !tuple_push(&tuple, value_retain(leaves.items[i])))
-            value_replace(&tuple, FAILED);
+    Value tuple = FAILED;
+    if (tree_flatten(call->args[0], &leaves))
+        tuple = tuple_without_nones(&leaves);
     leaves_free(&leaves);
     return tuple;
 }
@@ -53,30 +75,49 @@ static Value builtin_flatten_tree(Invocation *call) {
 
 // A module's public names can be listed as a record's keys can.
 static const Record *arg_keyed(const Invocation *call, int i) {
-    return call->args[i].kind == VALUE_MODULE ? call->args[i].as.record : arg_record(call, i);
+    if (call->args[i].kind == VALUE_MODULE)
+        return call->args[i].as.record;
+    return arg_record(call, i);
 }
 
 static Value builtin_keys(Invocation *call) {
     const Record *record = arg_keyed(call, 0);
-    Tensor *keys = record ? ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)record->count)) : NULL;
-    for (size_t i = 0; keys && i < record->count; i++)
+    if (!record)
+        return FAILED;
+    Tensor *keys = ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)record->count));
+    if (!keys)
+        return FAILED;
+    for (size_t i = 0; i < record->count; i++)
         ((String **)(void *)keys->data)[i] = ts_string_retain(record_key(record, i));
     return value_tensor(keys);
 }
 
 static Value builtin_values(Invocation *call) {
     const Record *record = arg_keyed(call, 0);
-    return record ? tuple_copy(record->values, record->count) : FAILED;
+    if (!record)
+        return FAILED;
+    return tuple_copy(record->values, record->count);
 }
 
 static Value builtin_items(Invocation *call) {
-    Value tuple = builtin_values(call);
-    for (size_t i = 0; !value_failed(tuple) && i < tuple.as.tuple->count; i++) {
-        Value *item = &tuple.as.tuple->items[i];
-        if (value_failed(*item = TUPLE_OF(value_string(record_key(call->args[0].as.record, i)), *item)))
-            value_replace(&tuple, FAILED);
+    const Record *record = arg_keyed(call, 0);
+    if (!record)
+        return FAILED;
+    Value items = tuple_new(record->count);
+    if (value_failed(items))
+        return FAILED;
+    for (size_t i = 0; i < record->count; i++) {
+        Value pair = TUPLE_OF(value_string(record_key(record, i)), value_retain(record->values[i]));
+        if (!tuple_fill(items, i, pair))
+            return FAILED;
     }
-    return tuple;
+    return items;
+}
+
+static bool check_key(Value key, size_t position, String **name) {
+    if (!value_is_string(key))
+        return ts_fail("a key must be a string, but item %zu has %s", position, VALUE_DESCRIBE(key));
+    return value_to_string(key, name);
 }
 
 static bool add_pair(Value *record, Value pair, size_t position) {
@@ -84,21 +125,26 @@ static bool add_pair(Value *record, Value pair, size_t position) {
     if (!sequence_length(pair, &length) || length != 2)
         return ts_fail("each of `pairs` must be a key and a value, but item %zu is %s", position, VALUE_DESCRIBE(pair));
     Value key = sequence_item(pair, 0);
+    if (value_failed(key))
+        return false;
     String *name;
-    bool ok = !value_failed(key) &&
-              (value_is_string(key) ||
-               ts_fail("a key must be a string, but item %zu has %s", position, VALUE_DESCRIBE(key))) &&
-              value_to_string(key, &name) && record_set_string(record, name, sequence_item(pair, 1));
+    bool ok = check_key(key, position, &name);
+    if (ok)
+        ok = record_set_string(record, name, sequence_item(pair, 1));
     value_release(key);
     return ok;
 }
 
 static Value builtin_record(Invocation *call) {
     const Tuple *pairs = arg_sequence(call, 0);
-    Value record = pairs ? record_new() : FAILED;
-    for (size_t i = 0; !value_failed(record) && i < pairs->count; i++)
+    if (!pairs)
+        return FAILED;
+    Value record = record_new();
+    if (value_failed(record))
+        return FAILED;
+    for (size_t i = 0; i < pairs->count; i++)
         if (!add_pair(&record, pairs->items[i], i))
-            value_replace(&record, FAILED);
+            return value_abandon(record);
     return record;
 }
 
@@ -110,30 +156,50 @@ static Value builtin_has(Invocation *call) {
     return value_bool(layout_find(record->layout, ts_string_bytes(key), ts_string_length(key)) >= 0);
 }
 
-// A record with the keys that an argument lists, to look them up in.
-static Value arg_key_set(Invocation *call, int i) {
-    bool single = value_is_string(call->args[i]);
-    const Tuple *list = single ? NULL : arg_sequence(call, i);
-    Value set = single || list ? record_new() : FAILED;
-    for (size_t k = 0; !value_failed(set) && k < (single ? 1 : list->count); k++) {
+// A record with these strings as its keys, to look them up in.
+static Value key_set(const Value *keys, size_t count) {
+    Value set = record_new();
+    if (value_failed(set))
+        return FAILED;
+    for (size_t k = 0; k < count; k++) {
         String *key;
-        if (!value_to_string(single ? call->args[i] : list->items[k], &key) || !record_set_string(&set, key, NONE))
-            value_replace(&set, FAILED);
+        if (!value_to_string(keys[k], &key) || !record_set_string(&set, key, NONE))
+            return value_abandon(set);
     }
     return set;
+}
+
+// One key, or a sequence of them. NULL on failure.
+static const Layout *arg_key_set(Invocation *call, int i) {
+    const Value *keys = &call->args[i];
+    size_t count = 1;
+    if (!value_is_string(call->args[i])) {
+        const Tuple *list = arg_sequence(call, i);
+        if (!list)
+            return NULL;
+        keys = list->items;
+        count = list->count;
+    }
+    Value set = key_set(keys, count);
+    if (!invocation_keep(call, set))
+        return NULL;
+    return set.as.record->layout;
 }
 
 static Value builtin_omit(Invocation *call) {
     const Record *record = arg_record(call, 0);
     if (!record)
         return FAILED;
-    Value omitted = arg_key_set(call, 1);
-    Value result = invocation_keep(call, omitted) ? record_new() : FAILED;
-    for (size_t i = 0; !value_failed(result) && i < record->count; i++) {
+    const Layout *omitted = arg_key_set(call, 1);
+    if (!omitted)
+        return FAILED;
+    Value result = record_new();
+    for (size_t i = 0; i < record->count; i++) {
         const Key *key = &record->layout->keys[i];
-        if (layout_find_key(omitted.as.record->layout, key) < 0 &&
-            !record_set_key(&result, key, value_retain(record->values[i])))
-            value_replace(&result, FAILED);
+        if (layout_find_key(omitted, key) >= 0)
+            continue;
+        if (!record_set_key(&result, key, value_retain(record->values[i])))
+            return value_abandon(result);
     }
     return result;
 }

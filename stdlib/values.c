@@ -26,21 +26,27 @@ static Value builtin_type(Invocation *call) {
 static Value builtin_len(Invocation *call) {
     Value x = call->args[0];
     int64_t length;
-    if (x.kind == VALUE_RECORD)
-        return table_length(x, &length) ? value_int(length)
-                                        : value_fail("this record is not a table, whose columns have one length" HINT
-                                                     "`len(keys(r))` counts its keys");
+    if (x.kind == VALUE_RECORD) {
+        if (!table_length(x, &length))
+            return value_fail("this record is not a table, whose columns have one length" HINT
+                              "`len(keys(r))` counts its keys");
+        return value_int(length);
+    }
     if (value_is_string(x))
         return value_fail("a string is a tensor of rank 0, which has no length" HINT
                           "`text.length(s)` counts its bytes");
     if (value_is_dataset(x))
         return value_fail("a dataset's length is only known after a pass" HINT "write `count(ds)!`");
-    return sequence_length(x, &length) ? value_int(length) : FAILED;
+    if (!sequence_length(x, &length))
+        return FAILED;
+    return value_int(length);
 }
 
 static Value builtin_equal(Invocation *call) {
     bool equal;
-    return tree_equal(call->args[0], call->args[1], &equal) ? value_bool(equal) : FAILED;
+    if (!tree_equal(call->args[0], call->args[1], &equal))
+        return FAILED;
+    return value_bool(equal);
 }
 
 typedef struct {
@@ -52,34 +58,47 @@ static Tensor *is_close(const void *context, Tensor *a, Tensor *b) {
     const Tolerance *tolerance = context;
     DType wide = ts_is_complex(a->dtype) || ts_is_complex(b->dtype) ? TS_C128 : TS_F64;
     TmpMark mark = ts_tmp_mark();
-    Tensor *x = ts_tmp(ts_cast(a, wide)), *y = ts_tmp(ts_cast(b, wide));
+    Tensor *x = ts_tmp(ts_cast(a, wide));
+    Tensor *y = ts_tmp(ts_cast(b, wide));
     Tensor *scaled = ts_tmp(ts_mul_number(ts_tmp(ts_abs(y)), tolerance->relative));
-    Tensor *near =
-        ts_tmp(ts_less_equal(ts_tmp(ts_abs(ts_tmp(ts_sub(x, y)))), ts_tmp(ts_add_number(scaled, tolerance->absolute))));
-    return ts_tmp_end(mark, ts_or(ts_tmp(ts_and(near, ts_tmp(ts_is_finite(y)))), ts_tmp(ts_equal(a, b))));
+    Tensor *allowed = ts_tmp(ts_add_number(scaled, tolerance->absolute));
+    Tensor *difference = ts_tmp(ts_abs(ts_tmp(ts_sub(x, y))));
+    Tensor *near = ts_tmp(ts_less_equal(difference, allowed));
+    // An infinity would allow any difference, so it is close only to itself.
+    Tensor *equal = ts_tmp(ts_equal(a, b));
+    Tensor *near_and_finite = ts_tmp(ts_and(near, ts_tmp(ts_is_finite(y))));
+    return ts_tmp_end(mark, ts_or(near_and_finite, equal));
 }
 
 static Value builtin_allclose(Invocation *call) {
     Tolerance tolerance;
+    if (!arg_float(call, 2, &tolerance.relative) || !arg_float(call, 3, &tolerance.absolute))
+        return FAILED;
     bool close;
-    return arg_float(call, 2, &tolerance.relative) && arg_float(call, 3, &tolerance.absolute) &&
-                   tree_equal_by(call->args[0], call->args[1], &(TensorTest){is_close, &tolerance}, &close)
-               ? value_bool(close)
-               : FAILED;
+    if (!tree_equal_by(call->args[0], call->args[1], &(TensorTest){is_close, &tolerance}, &close))
+        return FAILED;
+    return value_bool(close);
 }
 
 static Value builtin_to_text(Invocation *call) {
     Sink text = {0};
-    String *string = show_text(&text, call->args[0], SHOW_WHOLE) ? ts_sink_finish(&text) : NULL;
-    Value result = string ? value_string(string) : FAILED;
-    ts_string_release(string);
+    String *string = NULL;
+    if (show_text(&text, call->args[0], SHOW_WHOLE))
+        string = ts_sink_finish(&text);
     ts_sink_free(&text);
+    if (!string)
+        return FAILED;
+    Value result = value_string(string);
+    ts_string_release(string);
     return result;
 }
 
+// Fails with a script's own message, which may be any value.
 static Value fail_with(const char *before, Value message) {
     Sink text = {0};
-    const char *shown = show_text(&text, message, SHOW_ELIDED) ? ts_sink_cstring(&text) : NULL;
+    const char *shown = NULL;
+    if (show_text(&text, message, SHOW_ELIDED))
+        shown = ts_sink_cstring(&text);
     if (shown)
         ts_error_set(TS_INVALID, "%s%s%s", before, *before && *shown ? ": " : "", shown);
     ts_sink_free(&text);
@@ -92,10 +111,13 @@ static Value builtin_error(Invocation *call) {
 
 static Value builtin_assert(Invocation *call) {
     bool truth;
-    if (operator_condition(call->args[0], &truth))
-        return truth ? NONE : fail_with("assertion failed", call->args[1]);
-    ts_error_prefix("assert: ");
-    return FAILED;
+    if (!operator_condition(call->args[0], &truth)) {
+        ts_error_prefix("assert: ");
+        return FAILED;
+    }
+    if (!truth)
+        return fail_with("assertion failed", call->args[1]);
+    return NONE;
 }
 
 static Value builtin_debug(Invocation *call) {
@@ -112,9 +134,12 @@ static Value builtin_debug(Invocation *call) {
         ts_sink_printf(&line, "%s: ", TS_ESCAPE(label->bytes, label->length));
     bool ok = show_literal(&line, call->args[0], world_show_length(STDERR_FILENO));
     ts_sink_byte(&line, '\n');
-    ok = ok && world_write(STDERR_FILENO, &line);
+    if (ok)
+        ok = world_write(STDERR_FILENO, &line);
     ts_sink_free(&line);
-    return ok ? value_retain(call->args[0]) : FAILED;
+    if (!ok)
+        return FAILED;
+    return value_retain(call->args[0]);
 }
 
 #define NUMBER(name, value, text, sample, expected)                                                                 \

@@ -1,7 +1,6 @@
 // Variables, and the functions that combine actions.
-#include <string.h>
-
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/operators.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
@@ -27,13 +26,16 @@ static Value builtin_zero_initialized_variable(Invocation *call) {
     if (value_failed(variable))
         return FAILED;
     Ref *ref = variable.as.ref;
-    if (value_failed(ref->value = value_tensor(ts_new_zeroed(ts_strong(ref->dtype), &ref->shape))))
-        value_replace(&variable, FAILED);
+    ref->value = value_tensor(ts_new_zeroed(ts_strong(ref->dtype), &ref->shape));
+    if (value_failed(ref->value))
+        return value_abandon(variable);
     return variable;
 }
 
 static Value builtin_initialized_variable(Invocation *call) {
-    return arg_variable_name(call, 1) ? ref_new_fixed(call->vm, call->args[0], call->args[1]) : FAILED;
+    if (!arg_variable_name(call, 1))
+        return FAILED;
+    return ref_new_fixed(call->vm, call->args[0], call->args[1]);
 }
 
 static Value builtin_ref(Invocation *call) {
@@ -42,30 +44,43 @@ static Value builtin_ref(Invocation *call) {
 
 static Value builtin_read(Invocation *call) {
     const Ref *ref = arg_ref(call, 0);
-    return ref ? ref_read(ref) : FAILED;
+    if (!ref)
+        return FAILED;
+    return ref_read(ref);
 }
 
 // Takes the value over, and gives what the variable then holds.
 static Value store(Ref *ref, Value value) {
-    bool ok = !value_failed(value) && ref_write(ref, value);
+    if (value_failed(value))
+        return FAILED;
+    bool written = ref_write(ref, value);
     value_release(value);
-    return ok ? ref_read(ref) : FAILED;
+    if (!written)
+        return FAILED;
+    return ref_read(ref);
 }
 
 static Value builtin_assign(Invocation *call) {
     Ref *ref = arg_ref(call, 0);
-    return ref ? store(ref, value_take(&call->args[1])) : FAILED;
+    if (!ref)
+        return FAILED;
+    return store(ref, value_take(&call->args[1]));
 }
 
 static Value add_leaves(void *context, const Value *pair) {
     (void)context;
-    return pair[1].kind == VALUE_NONE ? value_retain(pair[0]) : operator_binary(OP_ADD, pair[0], pair[1]);
+    if (pair[1].kind == VALUE_NONE)
+        return value_retain(pair[0]);
+    return operator_binary(OP_ADD, pair[0], pair[1]);
 }
 
 static Value builtin_assign_add(Invocation *call) {
     Ref *ref = arg_ref(call, 0);
-    Value old =
-        ref && (!arg_is_none(call, 1) || arg_fail(call, 1, "a tensor or a tree of them")) ? ref_read(ref) : FAILED;
+    if (!ref)
+        return FAILED;
+    if (arg_is_none(call, 1))
+        return arg_reject(call, 1, "a tensor or a tree of them");
+    Value old = ref_read(ref);
     if (value_failed(old))
         return FAILED;
     Value sum = tree_map_many((const Value[]){old, call->args[1]}, 2, add_leaves, NULL);
@@ -75,11 +90,14 @@ static Value builtin_assign_add(Invocation *call) {
 
 static Value builtin_modify(Invocation *call) {
     Ref *ref = arg_ref(call, 0);
-    Value old = ref && arg_function(call, 1) ? ref_read(ref) : FAILED;
+    if (!ref || !arg_function(call, 1))
+        return FAILED;
+    Value old = ref_read(ref);
     if (value_failed(old))
         return FAILED;
-    // A function runs no action, so only after a failure could anything see the variable without its value. If the
-    // program would end there, the function may update that in place. A tree's shapes are known from the value alone.
+    // Emptying the variable makes `old` unique, so the function may update it in place. A function runs no action, so
+    // the gap could be seen only after a failure, by a program that goes on. A fixed variable of a tree keeps its
+    // value, since that is its only record of the shapes.
     if (!vm_can_recover(call->vm) && (!ref->fixed || old.kind == VALUE_TENSOR))
         value_replace(&ref->value, ABSENT);
     return store(ref, vm_call_moved(call->vm, call->args[1], &old, 1));
@@ -94,8 +112,8 @@ static Value run_leaf(void *vm, Value action) {
 }
 
 static Value builtin_sequence(Invocation *call) {
-    if (tree_is_leaf(call->args[0]) && !arg_fail(call, 0, "a tuple or a record of actions"))
-        return FAILED;
+    if (tree_is_leaf(call->args[0]))
+        return arg_reject(call, 0, "a tuple or a record of actions");
     return tree_map(call->args[0], run_leaf, call->vm);
 }
 
@@ -112,8 +130,8 @@ static Value builtin_attempt(Invocation *call) {
     if (ts_error_status() == TS_INTERRUPTED)
         return FAILED;
 
-    const char *message = ts_error_message(), *hint = strstr(message, HINT);
-    Value error = value_text(message, hint ? (size_t)(hint - message) : strlen(message));
+    const char *message = ts_error_message();
+    Value error = value_text(message, message_cause_length(message));
     if (value_failed(error))
         return FAILED;
     vm_clear_error(call->vm);

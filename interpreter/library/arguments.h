@@ -17,6 +17,12 @@ bool arg_fail(const Invocation *call, int i, const char *wanted);
 // Likewise, where no tensor would do.
 bool arg_fail_kind(const Invocation *call, int i, const char *wanted);
 
+// As arg_fail, for a function that gives a value: `return arg_reject(call, 0, "a vector")`.
+static inline Value arg_reject(const Invocation *call, int i, const char *wanted) {
+    arg_fail(call, i, wanted);
+    return FAILED;
+}
+
 // NULL on failure, which the tensor functions pass on: `return value_tensor(ts_exp(arg_tensor(call, 0)))`.
 Tensor *arg_tensor(Invocation *call, int i);
 

@@ -21,6 +21,12 @@ Tensor *value_to_tensor(Value value) {
     }
 }
 
+Tensor *tmp_tensor_of(Value value) {
+    Tensor *tensor = value_to_tensor(value);
+    value_release(value);
+    return ts_tmp(tensor);
+}
+
 static bool is_boxed_scalar(Value value) {
     return value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) == 0;
 }

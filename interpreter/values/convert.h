@@ -21,4 +21,8 @@ bool value_to_bool(Value value, bool *result);
 bool value_to_string(Value value, String **result); // borrowed from the value; NULL is the empty string
 bool value_to_shape(Value value, Shape *result);    // an integer, or a vector or tuple of them; any sign
 
+// Takes a value over, which may be FAILED, and lends it back as a tensor until the enclosing ts_tmp_end. NULL on
+// failure.
+Tensor *tmp_tensor_of(Value value);
+
 #endif

@@ -11,25 +11,34 @@
 static Value builtin_tile(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     Shape counts;
-    return x && arg_ints(call, 1, &counts) ? value_tensor(ts_tile(x, &counts)) : FAILED;
+    if (!x || !arg_ints(call, 1, &counts))
+        return FAILED;
+    return value_tensor(ts_tile(x, &counts));
 }
 
 static Value builtin_flip(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     Axes axes;
-    return x && arg_axes(call, 1, ts_rank(x), &axes) ? value_tensor(ts_flip(x, axes)) : FAILED;
+    if (!x || !arg_axes(call, 1, ts_rank(x), &axes))
+        return FAILED;
+    return value_tensor(ts_flip(x, axes));
 }
 
 static Value builtin_roll(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
-    Shape shifts, axes = {.rank = 1};
+    Shape shifts;
+    Shape axes = {.rank = 1};
     bool flat = arg_is_none(call, 2);
     if (!x || !arg_ints(call, 1, &shifts) || (!flat && !arg_ints(call, 2, &axes)))
         return FAILED;
     if (shifts.rank != axes.rank && shifts.rank != 1 && axes.rank != 1)
         return value_fail("the shifts %s do not pair up with the axes %s", TS_SHOW(&shifts), TS_SHOW(&axes));
-    Tensor *rolled = flat ? ts_tmp(ts_flatten(x, 0)) : x;
-    for (int i = 0; i < (shifts.rank == 1 ? axes.rank : shifts.rank); i++)
+    Tensor *rolled = x;
+    if (flat)
+        rolled = ts_tmp(ts_flatten(x, 0));
+    // A single shift goes with every axis, and a single axis with every shift.
+    int count = shifts.rank == 1 ? axes.rank : shifts.rank;
+    for (int i = 0; i < count; i++)
         rolled = ts_tmp(ts_roll(rolled, shifts.dim[i % shifts.rank], axes.dim[i % axes.rank]));
     return value_tensor(ts_reshape(rolled, &x->shape));
 }
@@ -37,23 +46,32 @@ static Value builtin_roll(Invocation *call) {
 // Integers that are known, as contiguous i64. NULL on failure.
 static Tensor *arg_integers(Invocation *call, int i, const char *wanted) {
     Tensor *tensor = arg_numbers(call, i);
-    if (!tensor || (!ts_is_integer(tensor->dtype) && !arg_fail(call, i, wanted)))
+    if (!tensor)
         return NULL;
+    if (!ts_is_integer(tensor->dtype)) {
+        arg_fail(call, i, wanted);
+        return NULL;
+    }
     return ts_tmp(ts_values_as(tensor, TS_I64));
 }
 
 static Value builtin_pad(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *given = x ? arg_integers(call, 1, "integers") : NULL;
+    Tensor *x = arg_tensor(call, 0);
+    if (!x)
+        return FAILED;
+    Tensor *given = arg_integers(call, 1, "integers");
     if (!given)
         return FAILED;
-    Shape wanted = *TS_SHAPE(ts_rank(x), 2), both;
+    Shape wanted = *TS_SHAPE(ts_rank(x), 2);
+    Shape both;
     if (!ts_shape_broadcast(&given->shape, &wanted, &both) || !ts_shape_equal(&both, &wanted))
         return value_fail("`widths` must have shape %s for a tensor of shape %s, got shape %s", TS_SHOW(&wanted),
                           TS_SHOW(&x->shape), TS_SHOW(&given->shape));
     const Tensor *widths = ts_tmp(ts_values(ts_tmp(ts_broadcast_to(given, &wanted))));
     if (!widths)
         return FAILED;
-    Shape before = {.rank = ts_rank(x)}, after = before;
+    Shape before = {.rank = ts_rank(x)};
+    Shape after = before;
     const int64_t *width = (const int64_t *)widths->data;
     for (int i = 0; i < ts_rank(x); i++) {
         before.dim[i] = *width++;
@@ -64,16 +82,21 @@ static Value builtin_pad(Invocation *call) {
 
 static Value builtin_diag(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
-    if (!x || (ts_rank(x) != 1 && ts_rank(x) != 2 && !arg_fail(call, 0, "a vector or a matrix")))
+    if (!x)
         return FAILED;
-    return value_tensor(ts_rank(x) == 1 ? ts_diagonal_matrix(x) : ts_diagonal(x));
+    if (ts_rank(x) == 1)
+        return value_tensor(ts_diagonal_matrix(x));
+    if (ts_rank(x) == 2)
+        return value_tensor(ts_diagonal(x));
+    return arg_reject(call, 0, "a vector or a matrix");
 }
 
 typedef struct {
     Tensor *(*join)(Tensor *const *parts, int count, int64_t axis);
 } JoinFunction;
 
-static const JoinFunction concatenating = {ts_concat}, stacking = {ts_stack};
+static const JoinFunction concatenating = {ts_concat};
+static const JoinFunction stacking = {ts_stack};
 
 static bool is_tuple_of_numbers(Value value) {
     if (value.kind != VALUE_TUPLE)
@@ -97,20 +120,24 @@ static Value builtin_join(Invocation *call) {
         if (axis == 0)
             return sequence_stack(call->args[0].as.tuple->items, call->args[0].as.tuple->count);
     }
-    return arg_tensors(call, 0, &parts, &count) && arg_int(call, 1, &axis)
-               ? value_tensor(joiner->join(parts, count, axis))
-               : FAILED;
+    if (!arg_tensors(call, 0, &parts, &count) || !arg_int(call, 1, &axis))
+        return FAILED;
+    return value_tensor(joiner->join(parts, count, axis));
 }
 
 // Cuts x into a tuple of `count` pieces. Without `sizes` they are equal, and with `drops_axis` single positions.
 static Value cut(Tensor *x, int axis, int64_t count, const int64_t *sizes, bool drops_axis) {
     Value pieces = tuple_new((size_t)count);
-    for (int64_t i = 0, start = 0; !value_failed(pieces) && i < count; i++) {
+    if (value_failed(pieces))
+        return FAILED;
+    int64_t start = 0;
+    for (int64_t i = 0; i < count; i++) {
         int64_t size = sizes ? sizes[i] : ts_dim(x, axis) / count;
-        Value piece = value_tensor(drops_axis ? ts_select(x, axis, i) : ts_slice(x, axis, start, size, 1));
-        pieces.as.tuple->items[i] = piece;
-        if (value_failed(piece) || !ts_keep_going())
-            value_replace(&pieces, FAILED);
+        Tensor *piece = drops_axis ? ts_select(x, axis, i) : ts_slice(x, axis, start, size, 1);
+        if (!tuple_fill(pieces, (size_t)i, value_tensor(piece)))
+            return FAILED;
+        if (!ts_keep_going())
+            return value_abandon(pieces);
         start += size;
     }
     return pieces;
@@ -119,30 +146,43 @@ static Value cut(Tensor *x, int axis, int64_t count, const int64_t *sizes, bool 
 static Value builtin_unpack(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     int axis;
-    return x && arg_axis(call, 1, ts_rank(x), &axis) ? cut(x, axis, ts_dim(x, axis), NULL, true) : FAILED;
+    if (!x || !arg_axis(call, 1, ts_rank(x), &axis))
+        return FAILED;
+    return cut(x, axis, ts_dim(x, axis), NULL, true);
 }
 
-static bool sizes_cover(const int64_t *sizes, int64_t count, int64_t length) {
+static bool check_sizes(const int64_t *sizes, int64_t count, int64_t length) {
     int64_t total = 0;
     for (int64_t i = 0; i < count; i++)
         if (sizes[i] < 0 || __builtin_add_overflow(total, sizes[i], &total))
             return ts_fail("a part of an axis of length %" PRId64 " cannot have size %" PRId64, length, sizes[i]);
-    return total == length ||
-           ts_fail("the sizes add up to %" PRId64 ", but the axis has length %" PRId64, total, length);
+    if (total != length)
+        return ts_fail("the sizes add up to %" PRId64 ", but the axis has length %" PRId64, total, length);
+    return true;
 }
 
 static Value builtin_split(Invocation *call) {
     static const char wanted[] = "a count or a vector of sizes";
     if (value_is_string(call->args[0]))
         return value_fail("this cuts a tensor along an axis; `text.split` cuts a string");
-    Tensor *x = arg_tensor(call, 0), *parts = x ? arg_integers(call, 1, wanted) : NULL;
+    Tensor *x = arg_tensor(call, 0);
+    if (!x)
+        return FAILED;
+    Tensor *parts = arg_integers(call, 1, wanted);
+    if (!parts)
+        return FAILED;
+    if (ts_rank(parts) > 1)
+        return arg_reject(call, 1, wanted);
     int axis;
-    if (!parts || (ts_rank(parts) > 1 && !arg_fail(call, 1, wanted)) || !arg_axis(call, 2, ts_rank(x), &axis))
+    if (!arg_axis(call, 2, ts_rank(x), &axis))
         return FAILED;
     const int64_t *numbers = (const int64_t *)parts->data;
     int64_t length = ts_dim(x, axis);
-    if (ts_rank(parts) == 1)
-        return sizes_cover(numbers, parts->size, length) ? cut(x, axis, parts->size, numbers, false) : FAILED;
+    if (ts_rank(parts) == 1) {
+        if (!check_sizes(numbers, parts->size, length))
+            return FAILED;
+        return cut(x, axis, parts->size, numbers, false);
+    }
     if (numbers[0] < 1 || length % numbers[0] != 0)
         return value_fail("axis %d of shape %s cannot be cut into %" PRId64 " equal parts", axis, TS_SHOW(&x->shape),
                           numbers[0]);

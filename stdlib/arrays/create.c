@@ -9,16 +9,19 @@
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
 
-// x as a strong tensor of the dtype in argument i, or of its own if that is none.
+// x as a strong tensor of the dtype in argument i, or of its own if that is none. It passes NULL on.
 static Tensor *with_dtype(Invocation *call, Tensor *x, int i) {
-    DType dtype;
     if (arg_is_none(call, i))
         return ts_strengthen(x);
+    DType dtype;
     if (!x || !arg_dtype(call, i, &dtype))
         return NULL;
+    // Strings and numbers cannot be converted into each other, but with no elements there is nothing to convert.
     if (x->size == 0 && (dtype == TS_STR) != (x->dtype == TS_STR))
         return ts_zeros(ts_strong(dtype), &x->shape);
-    return dtype == TS_BOOL ? ts_cast(x, dtype) : ts_cast(ts_tmp(ts_coerce(x, ts_strong(dtype))), dtype);
+    if (dtype == TS_BOOL)
+        return ts_cast(x, dtype);
+    return ts_cast(ts_tmp(ts_coerce(x, ts_strong(dtype))), dtype);
 }
 
 static Value builtin_tensor(Invocation *call) {
@@ -27,8 +30,10 @@ static Value builtin_tensor(Invocation *call) {
 
 static Value builtin_scalar(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
-    if (!x || (ts_rank(x) != 0 && !arg_fail(call, 0, "a single value")))
+    if (!x)
         return FAILED;
+    if (ts_rank(x) != 0)
+        return arg_reject(call, 0, "a single value");
     return value_tensor(with_dtype(call, x, 1));
 }
 
@@ -37,20 +42,23 @@ static Tensor *arg_elements(Invocation *call, int i) {
     Value given = call->args[i];
     if (given.kind != VALUE_TUPLE)
         return arg_tensor(call, i);
-    Value stacked = sequence_stack(given.as.tuple->items, given.as.tuple->count);
-    return value_failed(stacked) ? NULL : ts_tmp(stacked.as.tensor);
+    return tmp_tensor_of(sequence_stack(given.as.tuple->items, given.as.tuple->count));
 }
 
 static Value builtin_vector(Invocation *call) {
     Tensor *x = arg_elements(call, 0);
-    if (!x || (ts_rank(x) != 1 && !arg_fail(call, 0, "a vector")))
+    if (!x)
         return FAILED;
+    if (ts_rank(x) != 1)
+        return arg_reject(call, 0, "a vector");
     return value_tensor(with_dtype(call, x, 1));
 }
 
 static Value builtin_constant(Invocation *call) {
     Shape shape;
-    Tensor *values = arg_shape(call, 0, &shape) ? arg_elements(call, 1) : NULL;
+    if (!arg_shape(call, 0, &shape))
+        return FAILED;
+    Tensor *values = arg_elements(call, 1);
     if (!values)
         return FAILED;
     int64_t size = ts_shape_product(&shape, 0, shape.rank);
@@ -63,20 +71,27 @@ static Value builtin_constant(Invocation *call) {
 static Value builtin_cast(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     DType dtype;
-    return x && arg_dtype(call, 1, &dtype) ? value_tensor(ts_cast(x, dtype)) : FAILED;
+    if (!x || !arg_dtype(call, 1, &dtype))
+        return FAILED;
+    return value_tensor(ts_cast(x, dtype));
 }
 
 static Value builtin_fill(Invocation *call) {
     Shape shape;
-    Tensor *value = arg_shape(call, 0, &shape) ? arg_tensor(call, 1) : NULL;
-    return value_tensor(ts_fill(&shape, arg_is_none(call, 2) ? value : ts_tmp(with_dtype(call, value, 2))));
+    Tensor *value;
+    if (!arg_shape(call, 0, &shape) || !arg_required_tensor(call, 1, &value))
+        return FAILED;
+    if (!arg_is_none(call, 2))
+        value = ts_tmp(with_dtype(call, value, 2));
+    return value_tensor(ts_fill(&shape, value));
 }
 
 typedef struct {
     Tensor *(*make)(ElementType type, const Shape *shape);
 } FillFunction;
 
-static const FillFunction with_zeros = {ts_zeros}, with_ones = {ts_ones};
+static const FillFunction with_zeros = {ts_zeros};
+static const FillFunction with_ones = {ts_ones};
 
 static Value builtin_filled(Invocation *call) {
     const FillFunction *filler = call->data;
@@ -90,48 +105,70 @@ static Value builtin_filled(Invocation *call) {
 static Value builtin_filled_like(Invocation *call) {
     const FillFunction *filler = call->data;
     const Tensor *x = arg_tensor(call, 0);
-    return x ? value_tensor(filler->make(ts_type(x), &x->shape)) : FAILED;
+    if (!x)
+        return FAILED;
+    return value_tensor(filler->make(ts_type(x), &x->shape));
 }
 
 static Value builtin_eye(Invocation *call) {
     int64_t n;
     DType dtype;
-    return arg_int_from(call, 0, 0, &n) && arg_dtype(call, 1, &dtype) ? value_tensor(ts_eye(ts_strong(dtype), n))
-                                                                      : FAILED;
+    if (!arg_int_from(call, 0, 0, &n) || !arg_dtype(call, 1, &dtype))
+        return FAILED;
+    return value_tensor(ts_eye(ts_strong(dtype), n));
 }
 
-static Value builtin_range(Invocation *call) {
+static Value float_range(Invocation *call) {
+    double start, limit, delta;
     bool from_zero = arg_is_none(call, 1);
-    int limit_at = from_zero ? 0 : 1;
-    if (value_has_floats(call->args[0]) || value_has_floats(call->args[1]) || value_has_floats(call->args[2])) {
-        double start = 0, limit, delta;
-        bool ok = (from_zero || arg_float(call, 0, &start)) && arg_float(call, limit_at, &limit) &&
-                  arg_float(call, 2, &delta);
-        return ok ? value_tensor(ts_float_range(start, limit, delta)) : FAILED;
-    }
-    int64_t start = 0, limit, delta;
-    bool ok = (from_zero || arg_int(call, 0, &start)) && arg_int(call, limit_at, &limit) && arg_int(call, 2, &delta);
-    return ok ? value_tensor(ts_range(start, limit, delta)) : FAILED;
+    if (!arg_float(call, 0, &start) || (!from_zero && !arg_float(call, 1, &limit)) || !arg_float(call, 2, &delta))
+        return FAILED;
+    if (from_zero)
+        return value_tensor(ts_float_range(0, start, delta));
+    return value_tensor(ts_float_range(start, limit, delta));
+}
+
+static Value integer_range(Invocation *call) {
+    int64_t start, limit, delta;
+    bool from_zero = arg_is_none(call, 1);
+    if (!arg_int(call, 0, &start) || (!from_zero && !arg_int(call, 1, &limit)) || !arg_int(call, 2, &delta))
+        return FAILED;
+    if (from_zero)
+        return value_tensor(ts_range(0, start, delta));
+    return value_tensor(ts_range(start, limit, delta));
+}
+
+// With no second argument, the first is the limit.
+static Value builtin_range(Invocation *call) {
+    if (value_has_floats(call->args[0]) || value_has_floats(call->args[1]) || value_has_floats(call->args[2]))
+        return float_range(call);
+    return integer_range(call);
 }
 
 static Value builtin_linspace(Invocation *call) {
-    Tensor *start = arg_tensor(call, 0), *stop = start ? arg_tensor(call, 1) : NULL;
+    Tensor *start, *stop;
     int64_t count;
-    return stop && arg_int(call, 2, &count) ? value_tensor(ts_linspace(start, stop, count)) : FAILED;
+    if (!arg_required_tensor(call, 0, &start) || !arg_required_tensor(call, 1, &stop) || !arg_int(call, 2, &count))
+        return FAILED;
+    return value_tensor(ts_linspace(start, stop, count));
 }
 
 static Value builtin_one_hot(Invocation *call) {
     Tensor *ids = arg_tensor(call, 0);
     int64_t depth;
     DType dtype;
-    return ids && arg_int(call, 1, &depth) && arg_dtype(call, 2, &dtype) ? value_tensor(ts_one_hot(ids, depth, dtype))
-                                                                         : FAILED;
+    if (!ids || !arg_int(call, 1, &depth) || !arg_dtype(call, 2, &dtype))
+        return FAILED;
+    return value_tensor(ts_one_hot(ids, depth, dtype));
 }
 
 static Value builtin_sparse_to_dense(Invocation *call) {
+    Tensor *indices, *values;
     Shape shape;
-    Tensor *indices = arg_tensor(call, 0), *values = indices && arg_shape(call, 1, &shape) ? arg_tensor(call, 2) : NULL;
-    return values ? value_tensor(ts_sparse_to_dense(indices, &shape, values, arg_blank_like(call, 3, values))) : FAILED;
+    if (!arg_required_tensor(call, 0, &indices) || !arg_shape(call, 1, &shape) ||
+        !arg_required_tensor(call, 2, &values))
+        return FAILED;
+    return value_tensor(ts_sparse_to_dense(indices, &shape, values, arg_blank_like(call, 3, values)));
 }
 
 static const LibraryRow rows[] = {

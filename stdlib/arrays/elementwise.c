@@ -27,14 +27,19 @@ static Value builtin_add_n(Invocation *call) {
 }
 
 static Value builtin_clip(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *low, *high;
-    bool ok = x && arg_optional_tensor(call, 1, &low) && arg_optional_tensor(call, 2, &high);
-    return ok ? value_tensor(ts_clip(x, low, high)) : FAILED;
+    Tensor *x, *low, *high;
+    if (!arg_required_tensor(call, 0, &x) || !arg_optional_tensor(call, 1, &low) ||
+        !arg_optional_tensor(call, 2, &high))
+        return FAILED;
+    return value_tensor(ts_clip(x, low, high));
 }
 
 static Value builtin_where(Invocation *call) {
-    Tensor *condition = arg_tensor(call, 0), *a = condition ? arg_tensor(call, 1) : NULL;
-    return a ? value_tensor(ts_where(condition, a, arg_tensor(call, 2))) : FAILED;
+    Tensor *condition, *a, *b;
+    if (!arg_required_tensor(call, 0, &condition) || !arg_required_tensor(call, 1, &a) ||
+        !arg_required_tensor(call, 2, &b))
+        return FAILED;
+    return value_tensor(ts_where(condition, a, b));
 }
 
 static const LibraryRow rows[] = {

@@ -11,7 +11,9 @@ static Value builtin_transform(Invocation *call) {
     const FftFunction *transform = call->data;
     Tensor *x = arg_tensor(call, 0);
     int axis;
-    return x && arg_axis(call, 1, ts_rank(x), &axis) ? value_tensor(transform->along(x, axis)) : FAILED;
+    if (!x || !arg_axis(call, 1, ts_rank(x), &axis))
+        return FAILED;
+    return value_tensor(transform->along(x, axis));
 }
 
 static const LibraryRow rows[] = {

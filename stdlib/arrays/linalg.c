@@ -23,9 +23,11 @@ static Value builtin_decompose(Invocation *call) {
 }
 
 static Value builtin_solve_triangular(Invocation *call) {
-    Tensor *a = arg_tensor(call, 0), *b = a ? arg_tensor(call, 1) : NULL;
+    Tensor *a, *b;
     bool lower;
-    return b && arg_bool(call, 2, &lower) ? value_tensor(ts_solve_triangular(a, b, lower)) : FAILED;
+    if (!arg_required_tensor(call, 0, &a) || !arg_required_tensor(call, 1, &b) || !arg_bool(call, 2, &lower))
+        return FAILED;
+    return value_tensor(ts_solve_triangular(a, b, lower));
 }
 
 static const LibraryRow rows[] = {

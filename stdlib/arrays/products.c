@@ -4,9 +4,10 @@
 #include "tensor/ops/products/matmul.h"
 
 static Value builtin_matmul(Invocation *call) {
-    Tensor *a = arg_tensor(call, 0), *b = a ? arg_tensor(call, 1) : NULL;
+    Tensor *a, *b;
     bool transpose_a, transpose_b;
-    if (!b || !arg_bool(call, 2, &transpose_a) || !arg_bool(call, 3, &transpose_b))
+    if (!arg_required_tensor(call, 0, &a) || !arg_required_tensor(call, 1, &b) || !arg_bool(call, 2, &transpose_a) ||
+        !arg_bool(call, 3, &transpose_b))
         return FAILED;
     return value_tensor(ts_matmul_transposed(a, b, transpose_a, transpose_b));
 }
@@ -15,7 +16,9 @@ static Value builtin_einsum(Invocation *call) {
     const char *spec = arg_text(call, 0);
     Tensor *const *operands;
     int count;
-    return spec && arg_tensors(call, 1, &operands, &count) ? value_tensor(ts_einsum(spec, operands, count)) : FAILED;
+    if (!spec || !arg_tensors(call, 1, &operands, &count))
+        return FAILED;
+    return value_tensor(ts_einsum(spec, operands, count));
 }
 
 static const LibraryRow rows[] = {

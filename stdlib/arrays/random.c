@@ -35,13 +35,17 @@ static Value builtin_randint(Invocation *call) {
 
 static Value builtin_permutation(Invocation *call) {
     int64_t n;
-    return arg_int_from(call, 0, 0, &n) ? value_tensor(ts_random_permutation(vm_random(call->vm), n)) : FAILED;
+    if (!arg_int_from(call, 0, 0, &n))
+        return FAILED;
+    return value_tensor(ts_random_permutation(vm_random(call->vm), n));
 }
 
 static Value builtin_dropout(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     double rate;
-    return x && arg_float(call, 1, &rate) ? value_tensor(ts_dropout(vm_random(call->vm), x, rate)) : FAILED;
+    if (!x || !arg_float(call, 1, &rate))
+        return FAILED;
+    return value_tensor(ts_dropout(vm_random(call->vm), x, rate));
 }
 
 static const LibraryRow rows[] = {

@@ -20,12 +20,14 @@ static Value builtin_reduce(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     Axes axes;
     bool keepdims;
-    double ddof;
     if (!x || !arg_axes(call, 1, ts_rank(x), &axes) || !arg_bool(call, 2, &keepdims))
         return FAILED;
     if (reduction->plain)
         return value_tensor(reduction->plain(x, axes, keepdims));
-    return arg_float(call, 3, &ddof) ? value_tensor(reduction->spread(x, axes, keepdims, ddof)) : FAILED;
+    double ddof;
+    if (!arg_float(call, 3, &ddof))
+        return FAILED;
+    return value_tensor(reduction->spread(x, axes, keepdims, ddof));
 }
 
 static Value builtin_norm(Invocation *call) {
@@ -39,9 +41,11 @@ static Value builtin_norm(Invocation *call) {
 }
 
 static Value builtin_quantile(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *q = x ? arg_tensor(call, 1) : NULL;
+    Tensor *x, *q;
     Axes axes;
-    return q && arg_axes(call, 2, ts_rank(x), &axes) ? value_tensor(ts_quantile(x, q, axes)) : FAILED;
+    if (!arg_required_tensor(call, 0, &x) || !arg_required_tensor(call, 1, &q) || !arg_axes(call, 2, ts_rank(x), &axes))
+        return FAILED;
+    return value_tensor(ts_quantile(x, q, axes));
 }
 
 static Value builtin_position(Invocation *call) {
@@ -50,7 +54,9 @@ static Value builtin_position(Invocation *call) {
     if (arg_is_none(call, 1))
         return value_tensor(reduction->position(x, TS_FLAT));
     int axis;
-    return x && arg_axis(call, 1, ts_rank(x), &axis) ? value_tensor(reduction->position(x, axis)) : FAILED;
+    if (!x || !arg_axis(call, 1, ts_rank(x), &axis))
+        return FAILED;
+    return value_tensor(reduction->position(x, axis));
 }
 
 static const LibraryRow rows[] = {

@@ -16,15 +16,17 @@ static Value builtin_sort(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     int64_t axis;
     bool descending;
-    return x && arg_int(call, 1, &axis) && arg_bool(call, 2, &descending)
-               ? value_tensor(sorter->sort(x, axis, descending))
-               : FAILED;
+    if (!x || !arg_int(call, 1, &axis) || !arg_bool(call, 2, &descending))
+        return FAILED;
+    return value_tensor(sorter->sort(x, axis, descending));
 }
 
 static Value builtin_top_k(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     int64_t k;
-    Tensor *positions = x && arg_int(call, 1, &k) ? ts_top_positions(x, k) : NULL;
+    if (!x || !arg_int(call, 1, &k))
+        return FAILED;
+    Tensor *positions = ts_top_positions(x, k);
     Value values = value_tensor(ts_take_along(x, positions, -1));
     return TUPLE_OF(values, value_tensor(positions));
 }
@@ -40,22 +42,38 @@ static Value builtin_unique(Invocation *call) {
 static Value builtin_bincount(Invocation *call) {
     Tensor *ids = arg_tensor(call, 0);
     int64_t length = -1;
-    return ids && (arg_is_none(call, 1) || arg_int_from(call, 1, 0, &length)) ? value_tensor(ts_bincount(ids, length))
-                                                                              : FAILED;
+    if (!ids || (!arg_is_none(call, 1) && !arg_int_from(call, 1, 0, &length)))
+        return FAILED;
+    return value_tensor(ts_bincount(ids, length));
 }
 
+// `bins` is the edges, or else their count, which divides `range` or what x covers.
 static Tensor *histogram_edges(Invocation *call, Tensor *x) {
-    Tensor *bins = arg_numbers(call, 1), *range = NULL;
-    int64_t count;
-    if (!bins || (!arg_is_none(call, 2) && !(range = arg_numbers(call, 2))))
+    Tensor *bins = arg_numbers(call, 1);
+    if (!bins)
         return NULL;
-    if (ts_rank(bins) == 0)
-        return arg_int_from(call, 1, 1, &count) ? ts_histogram_edges(x, count, range) : NULL;
-    return range ? ts_fail_null("`range` has no use when `bins` gives the edges") : ts_retain(bins);
+    Tensor *range = NULL;
+    if (!arg_is_none(call, 2)) {
+        range = arg_numbers(call, 2);
+        if (!range)
+            return NULL;
+    }
+    if (ts_rank(bins) > 0) {
+        if (range)
+            return ts_fail_null("`range` has no use when `bins` gives the edges");
+        return ts_retain(bins);
+    }
+    int64_t count;
+    if (!arg_int_from(call, 1, 1, &count))
+        return NULL;
+    return ts_histogram_edges(x, count, range);
 }
 
 static Value builtin_histogram(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *edges = x ? histogram_edges(call, x) : NULL;
+    Tensor *x = arg_tensor(call, 0);
+    if (!x)
+        return FAILED;
+    Tensor *edges = histogram_edges(call, x);
     Value counts = value_tensor(ts_histogram(x, edges));
     return RECORD_OF({"counts", counts}, {"edges", value_tensor(edges)});
 }
@@ -66,15 +84,20 @@ typedef struct {
 
 static Value builtin_pair_with_int(Invocation *call) {
     const PairWithInt *function = call->data;
-    Tensor *a = arg_tensor(call, 0), *b = a ? arg_tensor(call, 1) : NULL;
+    Tensor *a, *b;
     int64_t n;
-    return b && arg_int(call, 2, &n) ? value_tensor(function->apply(a, b, n)) : FAILED;
+    if (!arg_required_tensor(call, 0, &a) || !arg_required_tensor(call, 1, &b) || !arg_int(call, 2, &n))
+        return FAILED;
+    return value_tensor(function->apply(a, b, n));
 }
 
 static Value builtin_scatter_add(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *indices = x ? arg_tensor(call, 1) : NULL;
-    Tensor *updates = indices ? arg_tensor(call, 2) : NULL;
-    return value_tensor(ts_scatter_add(x, indices, updates, value_is_unique(call->args[0])));
+    Tensor *x, *indices, *updates;
+    if (!arg_required_tensor(call, 0, &x) || !arg_required_tensor(call, 1, &indices) ||
+        !arg_required_tensor(call, 2, &updates))
+        return FAILED;
+    bool moved = value_is_unique(call->args[0]);
+    return value_tensor(ts_scatter_add(x, indices, updates, moved));
 }
 
 static const LibraryRow rows[] = {

@@ -6,34 +6,46 @@
 
 static Value builtin_shape(Invocation *call) {
     const Tensor *x = arg_tensor(call, 0);
-    return x ? value_shape(&x->shape) : FAILED;
+    if (!x)
+        return FAILED;
+    return value_shape(&x->shape);
 }
 
 static Value builtin_size(Invocation *call) {
     const Tensor *x = arg_tensor(call, 0);
-    return x ? value_int(x->size) : FAILED;
+    if (!x)
+        return FAILED;
+    return value_int(x->size);
 }
 
 static Value builtin_rank(Invocation *call) {
     const Tensor *x = arg_tensor(call, 0);
-    return x ? value_int(ts_rank(x)) : FAILED;
+    if (!x)
+        return FAILED;
+    return value_int(ts_rank(x));
 }
 
 static Value builtin_dtype(Invocation *call) {
     const Tensor *x = arg_tensor(call, 0);
-    return x ? value_dtype(x->dtype) : FAILED;
+    if (!x)
+        return FAILED;
+    return value_dtype(x->dtype);
 }
 
 static Value builtin_reshape(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     Shape shape;
-    return x && arg_ints(call, 1, &shape) ? value_tensor(ts_reshape(x, &shape)) : FAILED;
+    if (!x || !arg_ints(call, 1, &shape))
+        return FAILED;
+    return value_tensor(ts_reshape(x, &shape));
 }
 
 static Value builtin_flatten(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     int start;
-    return x && arg_axis(call, 1, (int)ts_max(ts_rank(x), 1), &start) ? value_tensor(ts_flatten(x, start)) : FAILED;
+    if (!x || !arg_axis(call, 1, (int)ts_max(ts_rank(x), 1), &start))
+        return FAILED;
+    return value_tensor(ts_flatten(x, start));
 }
 
 static Value builtin_expand_dims(Invocation *call) {
@@ -48,8 +60,13 @@ static Value builtin_expand_dims(Invocation *call) {
     if (!arg_axes(call, 1, rank, &axes))
         return FAILED;
     Shape shape = {.rank = rank};
-    for (int i = 0, old = 0; i < rank; i++)
-        shape.dim[i] = axes >> i & 1 ? 1 : ts_dim(x, old++);
+    int old_axis = 0;
+    for (int i = 0; i < rank; i++) {
+        if (axes >> i & 1)
+            shape.dim[i] = 1;
+        else
+            shape.dim[i] = ts_dim(x, old_axis++);
+    }
     return value_tensor(ts_reshape(x, &shape));
 }
 
@@ -58,9 +75,11 @@ static Value builtin_squeeze(Invocation *call) {
     Axes axes;
     if (!x || !arg_axes(call, 1, ts_rank(x), &axes))
         return FAILED;
-    for (int i = 0; arg_is_none(call, 1) && i < ts_rank(x); i++)
-        if (ts_dim(x, i) != 1)
-            axes &= ~(1U << i);
+    // With no axes given, it drops just those of length 1.
+    if (arg_is_none(call, 1))
+        for (int i = 0; i < ts_rank(x); i++)
+            if (ts_dim(x, i) != 1)
+                axes &= ~(1U << i);
     return value_tensor(ts_squeeze(x, axes));
 }
 
@@ -71,13 +90,17 @@ static Value builtin_transpose(Invocation *call) {
     Shape order = {.rank = ts_rank(x)};
     for (int i = 0; i < order.rank; i++)
         order.dim[i] = order.rank - 1 - i;
-    return arg_is_none(call, 1) || arg_ints(call, 1, &order) ? value_tensor(ts_permute(x, &order)) : FAILED;
+    if (!arg_is_none(call, 1) && !arg_ints(call, 1, &order))
+        return FAILED;
+    return value_tensor(ts_permute(x, &order));
 }
 
 static Value builtin_broadcast_to(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     Shape shape;
-    return x && arg_shape(call, 1, &shape) ? value_tensor(ts_broadcast_to(x, &shape)) : FAILED;
+    if (!x || !arg_shape(call, 1, &shape))
+        return FAILED;
+    return value_tensor(ts_broadcast_to(x, &shape));
 }
 
 static Value builtin_reduced_shape(Invocation *call) {
@@ -92,9 +115,11 @@ static Value builtin_reduced_shape(Invocation *call) {
 // The axes of the broadcast result on which a shape has length 1, or which it lacks.
 static Value stretched_axes(const Shape *shape, int rank) {
     Shape axes = {0};
-    for (int i = 0, own = shape->rank - rank; i < rank; i++, own++)
+    for (int i = 0; i < rank; i++) {
+        int own = i + shape->rank - rank; // Broadcasting aligns the last axes.
         if (own < 0 || shape->dim[own] == 1)
             axes.dim[axes.rank++] = i;
+    }
     return value_shape(&axes);
 }
 

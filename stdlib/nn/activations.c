@@ -5,7 +5,9 @@
 static Value builtin_gelu(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     bool approximate;
-    return x && arg_bool(call, 1, &approximate) ? value_tensor(ts_gelu(x, approximate)) : FAILED;
+    if (!x || !arg_bool(call, 1, &approximate))
+        return FAILED;
+    return value_tensor(ts_gelu(x, approximate));
 }
 
 static const LibraryRow rows[] = {

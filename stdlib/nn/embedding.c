@@ -1,6 +1,7 @@
 // Embeddings, and the sparse gradients of their tables.
 #include "tensor/ops/nn/embedding.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "interpreter/library/arguments.h"
@@ -17,8 +18,9 @@ static Value builtin_embedding_lookup(Invocation *call) {
                           "for one table, write `(table,)` or `table[ids]`",
                           VALUE_DESCRIBE(call->args[0]));
     const Tuple *given = call->args[0].as.tuple;
-    for (size_t i = 0; !call->running && i < given->count; i++)
-        if (given->items[i].kind == VALUE_REF)
+    // Reading a variable is an effect, so with one among the shards the call gives an action.
+    for (size_t i = 0; i < given->count; i++)
+        if (given->items[i].kind == VALUE_REF && !call->running)
             return library_defer(call);
     Tensor *const *shards;
     int count;
@@ -28,36 +30,47 @@ static Value builtin_embedding_lookup(Invocation *call) {
     return value_tensor(ts_embedding_lookup(shards, count, arg_tensor(call, 1)));
 }
 
+// The parameters of `embedding_bag`.
 enum { INPUT, WEIGHT, OFFSETS, MAX_NORM, NORM_TYPE, BY_FREQUENCY, MODE, SPARSE, SAMPLE_WEIGHTS, LAST_OFFSET, PADDING };
 
 static bool bag_options(Invocation *call, BagOptions *options) {
     static const char *const modes[] = {[BAG_SUM] = "sum", [BAG_MEAN] = "mean", [BAG_MAX] = "max", NULL};
-    int mode = BAG_SUM;
     *options = (BagOptions){.limit.most = INFINITY, .has_padding = !arg_is_none(call, PADDING)};
-    bool ok = arg_optional_tensor(call, OFFSETS, &options->offsets) &&
-              (arg_is_none(call, MAX_NORM) || arg_float(call, MAX_NORM, &options->limit.most)) &&
-              arg_float(call, NORM_TYPE, &options->limit.order) &&
-              arg_bool(call, BY_FREQUENCY, &options->scale_grad_by_freq) && arg_choice(call, MODE, modes, &mode) &&
-              arg_bool(call, SPARSE, &options->sparse) &&
-              arg_optional_tensor(call, SAMPLE_WEIGHTS, &options->per_sample_weights) &&
-              arg_bool(call, LAST_OFFSET, &options->include_last_offset) &&
-              (!options->has_padding || arg_int(call, PADDING, &options->padding));
+    if (!arg_optional_tensor(call, OFFSETS, &options->offsets))
+        return false;
+    if (!arg_is_none(call, MAX_NORM) && !arg_float(call, MAX_NORM, &options->limit.most))
+        return false;
+    if (!arg_float(call, NORM_TYPE, &options->limit.order) ||
+        !arg_bool(call, BY_FREQUENCY, &options->scale_grad_by_freq))
+        return false;
+    int mode;
+    if (!arg_choice(call, MODE, modes, &mode) || !arg_bool(call, SPARSE, &options->sparse))
+        return false;
     options->mode = (BagMode)mode;
-    return ok;
+    if (!arg_optional_tensor(call, SAMPLE_WEIGHTS, &options->per_sample_weights) ||
+        !arg_bool(call, LAST_OFFSET, &options->include_last_offset))
+        return false;
+    if (options->has_padding)
+        return arg_int(call, PADDING, &options->padding);
+    return true;
 }
 
 // The rows are rewritten last, so a call that fails leaves the variable as it was.
 static Value bag_of_variable(Ref *variable, Tensor *ids, const BagOptions *options) {
+    // These two references are given up before the rows are rewritten, so that the table can be unique then.
     Value now = ref_read(variable);
-    Tensor *table = value_failed(now) ? NULL : value_to_tensor(now);
+    Tensor *table = value_to_tensor(now);
     Value result = value_tensor(ts_embedding_bag(ids, table, options));
     ts_release(table);
     value_release(now);
     if (value_failed(result) || options->limit.most == INFINITY)
         return result;
+    assert(variable->value.kind == VALUE_TENSOR); // The lookup took it as a matrix.
     Tensor *known_ids = ts_tmp(ts_detach(ids));
     Value limited = value_tensor(ts_embedding_renorm(variable->value.as.tensor, known_ids, options->limit, true));
-    value_replace(value_failed(limited) ? &result : &variable->value, limited);
+    if (value_failed(limited))
+        return value_abandon(result);
+    value_replace(&variable->value, limited);
     return result;
 }
 
@@ -77,8 +90,9 @@ static Value builtin_embedding_bag(Invocation *call) {
 static Value builtin_embedding_renorm(Invocation *call) {
     NormLimit limit;
     bool moved = value_is_unique(call->args[0]);
-    Tensor *table = arg_tensor(call, 0), *ids = table ? arg_tensor(call, 1) : NULL;
-    if (!ids || !arg_float(call, 2, &limit.most) || !arg_float(call, 3, &limit.order))
+    Tensor *table, *ids;
+    if (!arg_required_tensor(call, 0, &table) || !arg_required_tensor(call, 1, &ids) ||
+        !arg_float(call, 2, &limit.most) || !arg_float(call, 3, &limit.order))
         return FAILED;
     return value_tensor(ts_embedding_renorm(table, ids, limit, moved));
 }
@@ -89,7 +103,9 @@ static Value builtin_is_sparse(Invocation *call) {
 
 static Value dense_leaf(void *context, Value leaf) {
     (void)context;
-    return leaf.kind == VALUE_NONE ? NONE : value_tensor(ts_to_dense(ts_tmp(value_to_tensor(leaf))));
+    if (leaf.kind == VALUE_NONE)
+        return NONE;
+    return value_tensor(ts_to_dense(ts_tmp(value_to_tensor(leaf))));
 }
 
 static Value builtin_to_dense(Invocation *call) {
@@ -97,10 +113,15 @@ static Value builtin_to_dense(Invocation *call) {
 }
 
 static Value builtin_sparse_rows(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *ids, *rows;
-    if (!x || (!ts_is_sparse(x) && !arg_fail(call, 0, "a sparse gradient, as embedding_bag(…, sparse=true) has")))
+    Tensor *x = arg_tensor(call, 0);
+    if (!x)
         return FAILED;
-    return ts_sparse_rows(x, &ids, &rows) ? TUPLE_OF(value_tensor(ids), value_tensor(rows)) : FAILED;
+    if (!ts_is_sparse(x))
+        return arg_reject(call, 0, "a sparse gradient, as embedding_bag(…, sparse=true) has");
+    Tensor *ids, *rows;
+    if (!ts_sparse_rows(x, &ids, &rows))
+        return FAILED;
+    return TUPLE_OF(value_tensor(ids), value_tensor(rows));
 }
 
 #define SPARSE_EXAMPLE "g = grad(w => sum(embedding_bag([[2, 0, 2]], w, mode=\"sum\", sparse=true)))(ones([4, 1])); "

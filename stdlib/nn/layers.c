@@ -5,9 +5,12 @@
 #include "tensor/ops/nn/normalize.h"
 
 static Value builtin_attention(Invocation *call) {
-    Tensor *q = arg_tensor(call, 0), *k = q ? arg_tensor(call, 1) : NULL, *v = k ? arg_tensor(call, 2) : NULL, *mask;
+    Tensor *q, *k, *v;
+    if (!arg_required_tensor(call, 0, &q) || !arg_required_tensor(call, 1, &k) || !arg_required_tensor(call, 2, &v))
+        return FAILED;
     bool causal;
-    if (!v || !arg_bool(call, 3, &causal) || !arg_optional_tensor(call, 4, &mask))
+    Tensor *mask;
+    if (!arg_bool(call, 3, &causal) || !arg_optional_tensor(call, 4, &mask))
         return FAILED;
     return value_tensor(ts_attention(q, k, v, causal, mask));
 }
@@ -37,19 +40,26 @@ static bool arg_padding(Invocation *call, int i, ConvOptions *options) {
 }
 
 static Value builtin_conv2d(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *kernel = x ? arg_tensor(call, 1) : NULL, *bias;
+    Tensor *x, *kernel, *bias;
+    if (!arg_required_tensor(call, 0, &x) || !arg_required_tensor(call, 1, &kernel) ||
+        !arg_optional_tensor(call, 2, &bias))
+        return FAILED;
     ConvOptions options = {0};
-    if (!kernel || !arg_optional_tensor(call, 2, &bias) || !arg_pair(call, 3, options.stride) ||
-        !arg_padding(call, 4, &options) || !arg_pair(call, 5, options.dilation) || !arg_int(call, 6, &options.groups))
+    if (!arg_pair(call, 3, options.stride) || !arg_padding(call, 4, &options) || !arg_pair(call, 5, options.dilation) ||
+        !arg_int(call, 6, &options.groups))
         return FAILED;
     Tensor *y = ts_conv2d(x, kernel, &options);
-    return value_tensor(bias ? ts_add_channel_bias(ts_tmp(y), bias) : y);
+    if (bias)
+        y = ts_add_channel_bias(ts_tmp(y), bias);
+    return value_tensor(y);
 }
 
 static Value pool_with(Invocation *call, Tensor *(*pool)(Tensor *x, const int64_t size[2], const int64_t stride[2])) {
     Tensor *x = arg_tensor(call, 0);
     int64_t size[2], stride[2];
-    return x && arg_pair(call, 1, size) && arg_pair(call, 2, stride) ? value_tensor(pool(x, size, stride)) : FAILED;
+    if (!x || !arg_pair(call, 1, size) || !arg_pair(call, 2, stride))
+        return FAILED;
+    return value_tensor(pool(x, size, stride));
 }
 
 static Value builtin_max_pool2d(Invocation *call) {
@@ -61,18 +71,21 @@ static Value builtin_avg_pool2d(Invocation *call) {
 }
 
 static Value builtin_layer_norm(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *gain, *bias;
+    Tensor *x = arg_tensor(call, 0);
+    Tensor *gain, *bias;
     double eps;
-    bool ok =
-        x && arg_optional_tensor(call, 1, &gain) && arg_optional_tensor(call, 2, &bias) && arg_float(call, 3, &eps);
-    return ok ? value_tensor(ts_layer_norm(x, gain, bias, eps)) : FAILED;
+    if (!x || !arg_optional_tensor(call, 1, &gain) || !arg_optional_tensor(call, 2, &bias) || !arg_float(call, 3, &eps))
+        return FAILED;
+    return value_tensor(ts_layer_norm(x, gain, bias, eps));
 }
 
 static Value builtin_rms_norm(Invocation *call) {
-    Tensor *x = arg_tensor(call, 0), *gain;
+    Tensor *x = arg_tensor(call, 0);
+    Tensor *gain;
     double eps;
-    bool ok = x && arg_optional_tensor(call, 1, &gain) && arg_float(call, 2, &eps);
-    return ok ? value_tensor(ts_rms_norm(x, gain, eps)) : FAILED;
+    if (!x || !arg_optional_tensor(call, 1, &gain) || !arg_float(call, 2, &eps))
+        return FAILED;
+    return value_tensor(ts_rms_norm(x, gain, eps));
 }
 
 static const LibraryRow rows[] = {

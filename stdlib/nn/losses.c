@@ -4,8 +4,11 @@
 #include "tensor/ops/nn/loss.h"
 
 static Value builtin_softmax_cross_entropy_with_logits(Invocation *call) {
-    Tensor *logits = arg_tensor(call, 0), *losses, *backprop;
-    if (!logits || !ts_softmax_cross_entropy(logits, arg_tensor(call, 1), &losses, &backprop))
+    Tensor *logits, *labels;
+    if (!arg_required_tensor(call, 0, &logits) || !arg_required_tensor(call, 1, &labels))
+        return FAILED;
+    Tensor *losses, *backprop;
+    if (!ts_softmax_cross_entropy(logits, labels, &losses, &backprop))
         return FAILED;
     return TUPLE_OF(value_tensor(losses), value_tensor(backprop));
 }
@@ -20,9 +23,10 @@ static Value builtin_loss(Invocation *call) {
     static const char *const reductions[] = {
         [TS_LOSS_MEAN] = "mean", [TS_LOSS_SUM] = "sum", [TS_LOSS_EACH] = "none", NULL};
     const LossFunction *loss = call->data;
-    Tensor *prediction = arg_tensor(call, 0), *target = prediction ? arg_tensor(call, 1) : NULL;
+    Tensor *prediction, *target;
     int reduction;
-    if (!target || !arg_choice(call, 2, reductions, &reduction))
+    if (!arg_required_tensor(call, 0, &prediction) || !arg_required_tensor(call, 1, &target) ||
+        !arg_choice(call, 2, reductions, &reduction))
         return FAILED;
     return value_tensor(loss->function(prediction, target, (LossReduction)reduction));
 }

@@ -5,6 +5,7 @@
 // Its averages are trees like `params`, with none for the leaves that are not floats.
 #include "tensor/ops/nn/optim.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,7 +13,6 @@
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
-#include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/view.h"
@@ -40,82 +40,128 @@ static Value zero_state(void *context, Value leaf) {
     if (!is_parameter(leaf))
         return NONE;
     Tensor *x = ts_tmp(value_to_tensor(leaf));
-    return value_tensor(x ? ts_full(ts_is_half(x->dtype) ? ts_strong(TS_F32) : ts_type(x), &x->shape, 0) : NULL);
+    if (!x)
+        return FAILED;
+    ElementType type = ts_is_half(x->dtype) ? ts_strong(TS_F32) : ts_type(x);
+    return value_tensor(ts_full(type, &x->shape, 0));
 }
 
 // Weak integers count as floats, as they do for grad.
 static Value as_parameters(const Invocation *call) {
+    if (!arg_tensor_tree(call, 0))
+        return FAILED;
     Flat flat = {0};
-    Value result =
-        arg_tensor_tree(call, 0) && flat_init(&flat, call->args[0], FLAT_PARAMETERS) ? flat_tree(&flat) : FAILED;
+    Value result = FAILED;
+    if (flat_init(&flat, call->args[0], FLAT_PARAMETERS))
+        result = flat_tree(&flat);
     flat_free(&flat);
     return result;
 }
 
 // A setting that is being traced is taken on trust.
 static bool check_setting(Invocation *call, int i) {
-    const char *name = arg_name(call, i);
-    bool below_one = strcmp(name, "b1") == 0 || strcmp(name, "b2") == 0;
-    double value;
-    if (value_is_real(call->args[i]) && call->args[i].kind == VALUE_TENSOR && call->args[i].as.tensor->symbolic)
+    Value given = call->args[i];
+    if (given.kind == VALUE_TENSOR && given.as.tensor->symbolic && value_is_real(given))
         return true;
-    return arg_float(call, i, &value) &&
-           ((value >= 0 && value < (below_one ? 1 : INFINITY)) ||
-            arg_fail(call, i, below_one ? "at least 0 and below 1" : "finite and at least 0"));
+    double value;
+    if (!arg_float(call, i, &value))
+        return false;
+    const char *name = arg_name(call, i);
+    bool is_decay_rate = strcmp(name, "b1") == 0 || strcmp(name, "b2") == 0;
+    if (is_decay_rate && !(value >= 0 && value < 1))
+        return arg_fail(call, i, "at least 0 and below 1");
+    if (!(value >= 0 && value < INFINITY))
+        return arg_fail(call, i, "finite and at least 0");
+    return true;
+}
+
+// Stores every argument after the first under the name of its parameter.
+static bool add_settings(Invocation *call, Value *opt) {
+    for (int i = 1; i < call->builtin->info.signature.count; i++)
+        if (!check_setting(call, i) || !record_set(opt, arg_name(call, i), value_retain(call->args[i])))
+            return false;
+    return record_set(opt, "step", value_int(0));
+}
+
+// Adds the trees of averages. SGD keeps none if its momentum is a plain 0.
+static bool add_state(const OptimiserKind *kind, Value params, Value *opt) {
+    const Value *momentum = record_find(opt->as.record, "momentum");
+    if (momentum && momentum->kind != VALUE_TENSOR && value_number(*momentum) == 0)
+        return true;
+    for (int i = 1; i < ts_optim_state_count(kind->method); i++)
+        if (!record_set(opt, kind->state[i], tree_map(params, zero_state, NULL)))
+            return false;
+    return true;
 }
 
 static Value builtin_optimiser(Invocation *call) {
     const OptimiserKind *kind = call->data;
     Value params = as_parameters(call);
     Value opt = RECORD_OF({"params", params}, {"method", value_c_text(kind->name)});
-    bool ok = !value_failed(opt);
-    for (int i = 1; ok && i < call->builtin->info.signature.count; i++)
-        ok = check_setting(call, i) && record_set(&opt, arg_name(call, i), value_retain(call->args[i]));
-    ok = ok && record_set(&opt, "step", value_int(0));
-    const Value *momentum = ok ? record_find(opt.as.record, "momentum") : NULL;
-    bool stateless = momentum && momentum->kind != VALUE_TENSOR &&
-                     (momentum->kind == VALUE_FLOAT ? momentum->as.number == 0 : momentum->as.integer == 0);
-    for (int i = 1; ok && !stateless && i < ts_optim_state_count(kind->method); i++)
-        ok = record_set(&opt, kind->state[i], tree_map(params, zero_state, NULL));
-    if (!ok)
-        value_replace(&opt, FAILED);
+    if (value_failed(opt))
+        return FAILED;
+    if (!add_settings(call, &opt) || !add_state(kind, params, &opt))
+        return value_abandon(opt);
     return opt;
 }
 
-static const OptimiserKind *kind_of(Invocation *call) {
-    Record *opt = call->args[0].kind == VALUE_RECORD ? call->args[0].as.record : NULL;
-    const Value *method =
-        opt && record_find(opt, "params") && record_find(opt, "step") ? record_find(opt, "method") : NULL;
+// NULL if the value is not an optimiser.
+static const OptimiserKind *find_kind(Value value) {
+    if (value.kind != VALUE_RECORD)
+        return NULL;
+    Record *opt = value.as.record;
+    const Value *method = record_find(opt, "method");
+    if (!method || !record_find(opt, "params") || !record_find(opt, "step"))
+        return NULL;
     String *name;
-    for (size_t i = 0;
-         method && value_is_string(*method) && value_to_string(*method, &name) && i < sizeof kinds / sizeof *kinds; i++)
+    if (!value_is_string(*method) || !value_to_string(*method, &name))
+        return NULL;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (strcmp(ts_string_bytes(name), kinds[i].name) == 0)
             return &kinds[i];
-    arg_fail(call, 0, "an optimiser, as optim.adam(params) gives");
     return NULL;
 }
 
-// A temporary. It is 0 for a setting that the optimiser lacks.
-static Tensor *setting_from(const Value *value, const char *name) {
-    if (value && !value_is_real(*value))
+// It is 0 for a setting that the optimiser lacks.
+static Tensor *tmp_setting_from(const Value *value, const char *name) {
+    if (!value)
+        return ts_tmp(ts_float(0));
+    if (!value_is_real(*value))
         return ts_fail_null("`%s` must be a number, got %s", name, VALUE_DESCRIBE(*value));
-    return ts_tmp(value ? value_to_tensor(*value) : ts_float(0));
+    return ts_tmp(value_to_tensor(*value));
 }
 
-static Tensor *setting(Record *opt, const char *name) {
-    return setting_from(record_find(opt, name), name);
+static bool read_setting(Record *opt, const char *name, Tensor **result) {
+    *result = tmp_setting_from(record_find(opt, name), name);
+    return *result != NULL;
 }
 
-static bool read_optimiser(Invocation *call, const OptimiserKind *kind, Optimiser *o) {
+// The `lr` of `optim.step`, if it is given, stands in for the optimiser's own.
+static bool read_learning_rate(Invocation *call, Record *opt, Tensor **result) {
+    if (arg_is_none(call, 2))
+        return read_setting(opt, "lr", result);
+    if (!check_setting(call, 2))
+        return false;
+    *result = tmp_setting_from(&call->args[2], "lr");
+    return *result != NULL;
+}
+
+// The tensors of the result are temporaries. Its step is the one about to be taken.
+static bool read_optimiser(Invocation *call, const OptimiserKind *kind, Optimiser *result) {
     Record *opt = call->args[0].as.record;
     bool is_sgd = kind->method == OPTIM_MOMENTUM;
-    o->method = is_sgd && !record_find(opt, kind->state[1]) ? OPTIM_SGD : kind->method;
-    if (!arg_is_none(call, 2) && !check_setting(call, 2))
+    result->method = kind->method;
+    if (is_sgd && !record_find(opt, kind->state[1]))
+        result->method = OPTIM_SGD;
+    if (!read_learning_rate(call, opt, &result->lr) || !read_setting(opt, "weight_decay", &result->decay))
         return false;
-    return (o->lr = arg_is_none(call, 2) ? setting(opt, "lr") : setting_from(&call->args[2], "lr")) &&
-           (o->decay = setting(opt, "weight_decay")) && (o->b1 = setting(opt, is_sgd ? "momentum" : "b1")) &&
-           (o->b2 = setting(opt, "b2")) && (o->eps = setting(opt, "eps")) &&
-           (o->step = ts_tmp(ts_add(setting(opt, "step"), ts_tmp(ts_int(1)))));
+    if (!read_setting(opt, is_sgd ? "momentum" : "b1", &result->b1) || !read_setting(opt, "b2", &result->b2))
+        return false;
+    Tensor *steps_taken;
+    if (!read_setting(opt, "eps", &result->eps) || !read_setting(opt, "step", &steps_taken))
+        return false;
+    result->step = ts_tmp(ts_add(steps_taken, ts_tmp(ts_int(1))));
+    return result->step != NULL;
 }
 
 // The place in each tree of the part that is being updated.
@@ -130,18 +176,28 @@ typedef struct {
     size_t leaf;
 } OptimiserUpdate;
 
+// Moves each tensor out of its tree, so that it is unique and the step can overwrite it.
+static bool take_state(const OptimiserUpdate *update, StatePlaces places, Tensor **state) {
+    for (int i = 0; i < update->state_count; i++) {
+        state[i] = value_to_tensor(*places.state[i]);
+        value_replace(places.state[i], NONE);
+        if (!state[i])
+            return false;
+    }
+    return true;
+}
+
 static bool update_leaf(OptimiserUpdate *update, StatePlaces places) {
+    assert(update->leaf < update->gradients->count);
     Value gradient = update->gradients->items[update->leaf];
     if (gradient.kind == VALUE_NONE || !is_parameter(*places.state[0]))
         return true;
     TmpMark mark = ts_tmp_mark();
-    Tensor *state[OPTIM_MAX_STATE] = {0}, *g = ts_tmp(value_to_tensor(gradient));
-    bool ok = g;
-    for (int i = 0; ok && i < update->state_count; i++) {
-        ok = (state[i] = value_to_tensor(*places.state[i]));
-        value_replace(places.state[i], NONE);
-    }
-    ok = ok && ts_optim_step(&update->optimiser, state, g);
+    Tensor *state[OPTIM_MAX_STATE] = {0};
+    Tensor *g = ts_tmp(value_to_tensor(gradient));
+    bool ok = false;
+    if (g && take_state(update, places, state))
+        ok = ts_optim_step(&update->optimiser, state, g);
     for (int i = 0; i < update->state_count; i++)
         if (state[i])
             *places.state[i] = value_tensor(state[i]);
@@ -149,59 +205,82 @@ static bool update_leaf(OptimiserUpdate *update, StatePlaces places) {
     return ok;
 }
 
-// Matching the gradients has checked the depth of the parameters.
+// Walks the trees together, and makes each node unique on the way down, so that its children may be replaced. Matching
+// the gradients has checked the depth of the parameters.
 static bool update_tree(OptimiserUpdate *update, StatePlaces places) {
     if (tree_is_leaf(*places.state[0])) {
-        bool ok = update_leaf(update, places);
-        update->leaf += ok;
-        return ok;
+        if (!update_leaf(update, places))
+            return false;
+        update->leaf++;
+        return true;
     }
     for (int k = 0; k < update->state_count; k++)
-        if (!tree_is_leaf(*places.state[k]) &&
-            !(places.state[k]->kind == VALUE_TUPLE ? tuple_own(places.state[k]) : record_own(places.state[k])))
+        if (!tree_is_leaf(*places.state[k]) && !tree_own(places.state[k]))
             return false;
     size_t count;
     tree_children(*places.state[0], &count);
     for (size_t i = 0; i < count; i++) {
         StatePlaces child = {{0}};
-        for (int k = 0; k < update->state_count; k++)
-            if (!(child.state[k] = tree_matching_child(*places.state[k], *places.state[0], i)))
+        for (int k = 0; k < update->state_count; k++) {
+            child.state[k] = tree_matching_child(*places.state[k], *places.state[0], i);
+            if (!child.state[k])
                 return ts_fail("the optimiser has no state for this parameter");
+            assert(value_is_unique(*places.state[k]));
+        }
         if (!update_tree(update, child))
             return false;
     }
     return true;
 }
 
+// `gradients` is an empty list, which the caller frees.
+static bool apply_gradients(OptimiserUpdate *update, StatePlaces places, Value tree, Leaves *gradients) {
+    const Value *params = places.state[0];
+    if (!tree_flatten_like(tree, *params, gradients)) {
+        ts_error_prefix("the gradients do not match the parameters: ");
+        return false;
+    }
+    update->gradients = gradients;
+    if (update_tree(update, places))
+        return true;
+    if (!tree_is_leaf(*params) && ts_error_status() == TS_INVALID)
+        ts_error_prefix("at %s: ", tree_path(*params, update->leaf).text);
+    return false;
+}
+
 static Value builtin_step(Invocation *call) {
-    const OptimiserKind *kind = kind_of(call);
+    Value *opt = &call->args[0];
+    const OptimiserKind *kind = find_kind(*opt);
+    if (!kind)
+        return arg_reject(call, 0, "an optimiser, as optim.adam(params) gives");
+    OptimiserUpdate update = {0};
+    if (!read_optimiser(call, kind, &update.optimiser) || !record_own(opt))
+        return FAILED;
+    update.state_count = ts_optim_state_count(update.optimiser.method);
+    StatePlaces places = {{0}};
+    for (int k = 0; k < update.state_count; k++) {
+        places.state[k] = record_find(opt->as.record, kind->state[k]);
+        if (!places.state[k])
+            return value_fail("the optimiser has lost its field `%s`", kind->state[k]);
+    }
     Leaves gradients;
     leaves_init(&gradients);
-    OptimiserUpdate update = {.gradients = &gradients};
-    StatePlaces places = {{0}};
-    if (!kind || !read_optimiser(call, kind, &update.optimiser) || !record_own(&call->args[0]))
-        return FAILED;
-    Record *opt = call->args[0].as.record;
-    update.state_count = ts_optim_state_count(update.optimiser.method);
-    for (int k = 0; k < update.state_count; k++)
-        if (!(places.state[k] = record_find(opt, kind->state[k])))
-            return value_fail("the optimiser has lost its field `%s`", kind->state[k]);
-    bool ok = tree_flatten_like(call->args[1], *places.state[0], &gradients);
-    if (!ok)
-        ts_error_prefix("the gradients do not match the parameters: ");
-    else if (!(ok = update_tree(&update, places)) && !tree_is_leaf(*places.state[0]) && ts_error_status() == TS_INVALID)
-        ts_error_prefix("at %s: ", tree_path(*places.state[0], update.leaf).text);
+    bool updated = apply_gradients(&update, places, call->args[1], &gradients);
     leaves_free(&gradients);
-    ok = ok && record_set(&call->args[0], "step", value_tensor(ts_retain(update.optimiser.step)));
-    return ok ? value_take(&call->args[0]) : FAILED;
+    if (!updated || !record_set(opt, "step", value_tensor(ts_retain(update.optimiser.step))))
+        return FAILED;
+    return value_take(opt);
 }
 
 static Value builtin_clip_by_norm(Invocation *call) {
+    if (!arg_tensor_tree(call, 0) || !check_setting(call, 1))
+        return FAILED;
     Flat gradients = {0};
-    bool ok = arg_tensor_tree(call, 0) && check_setting(call, 1) &&
-              flat_init(&gradients, call->args[0], FLAT_PARAMETERS) &&
-              ts_clip_by_norm(gradients.tensors, gradients.count, arg_tensor(call, 1));
-    Value clipped = ok ? flat_tree(&gradients) : FAILED;
+    Value clipped = FAILED;
+    if (flat_init(&gradients, call->args[0], FLAT_PARAMETERS)) {
+        if (ts_clip_by_norm(gradients.tensors, gradients.count, arg_tensor(call, 1)))
+            clipped = flat_tree(&gradients);
+    }
     flat_free(&gradients);
     return clipped;
 }

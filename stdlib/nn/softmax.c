@@ -7,44 +7,61 @@
 static Value builtin_softmax(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     int64_t axis;
-    return x && arg_int(call, 1, &axis) ? value_tensor(ts_softmax(x, axis)) : FAILED;
+    if (!x || !arg_int(call, 1, &axis))
+        return FAILED;
+    return value_tensor(ts_softmax(x, axis));
 }
 
 static Value builtin_log_softmax(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
     int64_t axis;
-    return x && arg_int(call, 1, &axis) ? value_tensor(ts_log_softmax(x, axis)) : FAILED;
+    if (!x || !arg_int(call, 1, &axis))
+        return FAILED;
+    return value_tensor(ts_log_softmax(x, axis));
 }
 
 static Value builtin_log_softmax_grad(Invocation *call) {
-    Tensor *y = arg_tensor(call, 0), *dy = y ? arg_tensor(call, 1) : NULL;
+    Tensor *y, *dy;
     int64_t axis;
-    return dy && arg_int(call, 2, &axis) ? value_tensor(ts_log_softmax_grad(y, dy, axis)) : FAILED;
+    if (!arg_required_tensor(call, 0, &y) || !arg_required_tensor(call, 1, &dy) || !arg_int(call, 2, &axis))
+        return FAILED;
+    return value_tensor(ts_log_softmax_grad(y, dy, axis));
 }
 
 // The tensor in a variable, if nothing else can see it and a plain kernel can fill it from x.
-static Tensor *writable(const Ref *ref, Tensor *x) {
-    Tensor *out = ref->value.kind == VALUE_TENSOR ? ref->value.as.tensor : NULL;
-    bool fits = out && ts_is_unique(out) && (out->dtype == TS_F32 || out->dtype == TS_F64) && out->dtype == x->dtype &&
-                (ref->fixed || out->weak == x->weak) && ts_shape_equal(&out->shape, &x->shape) && x->contiguous;
-    return fits ? out : NULL;
+static Tensor *reusable_output(const Ref *ref, Tensor *x) {
+    if (ref->value.kind != VALUE_TENSOR)
+        return NULL;
+    Tensor *out = ref->value.as.tensor;
+    if (!ts_is_unique(out) || !x->contiguous || (x->dtype != TS_F32 && x->dtype != TS_F64))
+        return NULL;
+    if (out->dtype != x->dtype || !ts_shape_equal(&out->shape, &x->shape))
+        return NULL;
+    // A fixed variable would make the result strong anyway. Any other must come to hold just what the operation gives.
+    if (!ref->fixed && out->weak != x->weak)
+        return NULL;
+    return out;
 }
 
-// Writes a result of the managed form, for when the variable's memory cannot be reused.
+// Takes over the result of the ordinary operation and writes it, for when the variable's memory cannot be reused.
 static Value store(Ref *ref, Tensor *result) {
     Value value = value_tensor(result);
-    bool ok = !value_failed(value) && ref_write(ref, value);
+    if (value_failed(value))
+        return FAILED;
+    bool written = ref_write(ref, value);
     value_release(value);
-    return value_none_if(ok);
+    return value_none_if(written);
 }
 
 static Value builtin_log_softmax_plain(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
-    Ref *ref = x ? arg_ref(call, 1) : NULL;
+    if (!x)
+        return FAILED;
+    Ref *ref = arg_ref(call, 1);
     int axis;
     if (!ref || !arg_axis(call, 2, ts_rank(x), &axis) || !ts_force(x))
         return FAILED;
-    Tensor *out = writable(ref, x);
+    Tensor *out = reusable_output(ref, x);
     if (!out)
         return store(ref, ts_log_softmax(x, axis));
     ts_log_softmax_plain(out->data, x->data, out->dtype, &out->shape, axis);
@@ -52,13 +69,15 @@ static Value builtin_log_softmax_plain(Invocation *call) {
 }
 
 static Value builtin_log_softmax_grad_plain(Invocation *call) {
-    Tensor *y = arg_tensor(call, 0), *dy = y ? arg_tensor(call, 1) : NULL;
-    Ref *ref = dy ? arg_ref(call, 2) : NULL;
+    Tensor *y, *dy;
+    if (!arg_required_tensor(call, 0, &y) || !arg_required_tensor(call, 1, &dy))
+        return FAILED;
+    Ref *ref = arg_ref(call, 2);
     int axis;
     if (!ref || !arg_axis(call, 3, ts_rank(y), &axis) || !ts_force(y) || !ts_force(dy))
         return FAILED;
-    Tensor *out = writable(ref, y);
-    if (!out || !writable(ref, dy))
+    Tensor *out = reusable_output(ref, y);
+    if (!out || !reusable_output(ref, dy))
         return store(ref, ts_log_softmax_grad(y, dy, axis));
     ts_log_softmax_grad_plain(out->data, y->data, dy->data, out->dtype, &out->shape, axis);
     return NONE;

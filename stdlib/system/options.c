@@ -1,4 +1,5 @@
 // `options`: a script's own command line.
+#include <assert.h>
 #include <strings.h>
 
 #include "interpreter/display/show.h"
@@ -22,21 +23,42 @@ static ArgumentWord word_of(const String *string) {
     return (ArgumentWord){ts_string_bytes(string), ts_string_length(string)};
 }
 
+static ArgumentWord word_after(ArgumentWord word, size_t skipped) {
+    assert(skipped <= word.length);
+    return (ArgumentWord){word.bytes + skipped, word.length - skipped};
+}
+
+// The part of a word before a separator, or all of it if it has none.
+static ArgumentWord word_before(ArgumentWord word, char separator) {
+    const char *found = memchr(word.bytes, separator, word.length);
+    if (found)
+        word.length = (size_t)(found - word.bytes);
+    return word;
+}
+
+// Case does not matter.
 static bool word_is(ArgumentWord word, const char *text) {
     return word.length == strlen(text) && strncasecmp(word.bytes, text, word.length) == 0;
 }
 
+static bool is_dash(char c) {
+    return c == '-' || c == '_';
+}
+
 // A dash in an option stands for an underscore in a key, and the reverse.
+static bool same_name(ArgumentWord a, ArgumentWord b) {
+    if (a.length != b.length)
+        return false;
+    for (size_t i = 0; i < a.length; i++)
+        if (a.bytes[i] != b.bytes[i] && !(is_dash(a.bytes[i]) && is_dash(b.bytes[i])))
+            return false;
+    return true;
+}
+
 static int64_t find_option(const Record *defaults, ArgumentWord name) {
-    for (size_t i = 0; i < defaults->count; i++) {
-        ArgumentWord key = word_of(record_key(defaults, i));
-        size_t at = 0;
-        while (at < key.length && at < name.length &&
-               (key.bytes[at] == '_' ? '-' : key.bytes[at]) == (name.bytes[at] == '_' ? '-' : name.bytes[at]))
-            at++;
-        if (at == key.length && at == name.length)
+    for (size_t i = 0; i < defaults->count; i++)
+        if (same_name(word_of(record_key(defaults, i)), name))
             return (int64_t)i;
-    }
     return -1;
 }
 
@@ -59,14 +81,14 @@ static bool is_truth(ArgumentWord word) {
     return word_is(word, "true") || word_is(word, "false");
 }
 
-static bool parse_element(ArgumentWord word, DType dtype, void *element) {
-    if (dtype == TS_STR)
-        return (*(String **)element = ts_string_new(word.bytes, word.length)) != NULL;
-    if (dtype == TS_BOOL) {
-        *(bool *)element = word_is(word, "true") || word_is(word, "1");
-        return is_truth(word) || word_is(word, "1") || word_is(word, "0") ||
-               ts_fail("expected true or false, got %s", TS_QUOTE(word.bytes, word.length));
-    }
+static bool parse_boolean(ArgumentWord word, bool *result) {
+    if (!is_truth(word) && !word_is(word, "1") && !word_is(word, "0"))
+        return ts_fail("expected true or false, got %s", TS_QUOTE(word.bytes, word.length));
+    *result = word_is(word, "true") || word_is(word, "1");
+    return true;
+}
+
+static bool parse_number(ArgumentWord word, DType dtype, void *element) {
     ParsedNumber number;
     if (!ts_parse_number(word.bytes, word.length, &number))
         return ts_fail("expected %s, got %s", ts_is_integer(dtype) ? "an integer" : "a number",
@@ -83,6 +105,16 @@ static bool parse_element(ArgumentWord word, DType dtype, void *element) {
     return true;
 }
 
+static bool parse_element(ArgumentWord word, DType dtype, void *element) {
+    if (dtype == TS_BOOL)
+        return parse_boolean(word, element);
+    if (dtype != TS_STR)
+        return parse_number(word, dtype, element);
+    String **string = element;
+    *string = ts_string_new(word.bytes, word.length);
+    return *string != NULL;
+}
+
 // A vector is written with commas, in brackets or not.
 static Tensor *parse_vector(ArgumentWord word, ElementType type) {
     if (word.length >= 2 && word.bytes[0] == '[' && word.bytes[word.length - 1] == ']')
@@ -91,18 +123,21 @@ static Tensor *parse_vector(ArgumentWord word, ElementType type) {
     for (size_t i = 0; i < word.length; i++)
         count += word.bytes[i] == ',';
     Tensor *vector = ts_tmp(ts_new(type, TS_SHAPE(count)));
-    const char *at = word.bytes, *end = at + word.length;
-    for (int64_t i = 0; vector && i < count; i++) {
-        while (at < end && *at == ' ')
-            at++;
-        const char *comma = memchr(at, ',', (size_t)(end - at));
-        if (!parse_element((ArgumentWord){at, (size_t)((comma ? comma : end) - at)}, type.dtype, ts_element(vector, i)))
+    if (!vector)
+        return NULL;
+    for (int64_t i = 0; i < count; i++) {
+        while (word.length > 0 && word.bytes[0] == ' ')
+            word = word_after(word, 1);
+        ArgumentWord item = word_before(word, ',');
+        if (!parse_element(item, type.dtype, ts_element(vector, i)))
             return NULL;
-        at = comma ? comma + 1 : end;
+        if (item.length < word.length)
+            word = word_after(word, item.length + 1);
     }
     return ts_retain(vector);
 }
 
+// Reads an option's value as one of the same kind as its default.
 static Value parse_like(ArgumentWord word, Value like) {
     if (like.kind == VALUE_NONE)
         return value_text(word.bytes, word.length);
@@ -118,11 +153,13 @@ static Value parse_like(ArgumentWord word, Value like) {
     if (ts_rank(model) == 1)
         return value_tensor(parse_vector(word, ts_type(model)));
     Tensor *scalar = ts_tmp(ts_new(ts_type(model), &ts_scalar_shape));
-    return scalar && parse_element(word, scalar->dtype, scalar->data) ? value_tensor(ts_retain(scalar)) : FAILED;
+    if (!scalar || !parse_element(word, scalar->dtype, scalar->data))
+        return FAILED;
+    return value_tensor(ts_retain(scalar));
 }
 
 // What stands for an option's value in the help, or NULL if no option can have such a default.
-static const char *placeholder(Value value) {
+static const char *metavariable(Value value) {
     switch (value.kind) {
     case VALUE_NONE: return " TEXT";
     case VALUE_DTYPE: return " DTYPE";
@@ -133,22 +170,29 @@ static const char *placeholder(Value value) {
     default: return NULL;
     }
     DType dtype = value.as.tensor->dtype;
-    if (ts_rank(value.as.tensor) > 0)
-        return ts_rank(value.as.tensor) == 1 ? " A,B,..." : NULL;
-    return dtype == TS_STR ? " TEXT" : dtype == TS_BOOL ? "" : ts_is_integer(dtype) ? " INTEGER" : " NUMBER";
+    if (ts_rank(value.as.tensor) > 1)
+        return NULL;
+    if (ts_rank(value.as.tensor) == 1)
+        return " A,B,...";
+    if (dtype == TS_STR)
+        return " TEXT";
+    if (dtype == TS_BOOL)
+        return "";
+    return ts_is_integer(dtype) ? " INTEGER" : " NUMBER";
 }
 
 static Value answer_help(Vm *vm, const Record *defaults) {
     Sink *out = ts_stdout();
     int widest = (int)strlen("help");
-    for (size_t i = 0; i < defaults->count; i++)
-        widest = (int)ts_max(
-            widest, (int64_t)(ts_string_length(record_key(defaults, i)) + strlen(placeholder(defaults->values[i]))));
+    for (size_t i = 0; i < defaults->count; i++) {
+        size_t width = ts_string_length(record_key(defaults, i)) + strlen(metavariable(defaults->values[i]));
+        widest = (int)ts_max(widest, (int64_t)width);
+    }
     ts_sink_text(out, "options:\n");
     for (size_t i = 0; i < defaults->count; i++) {
         ArgumentWord key = word_of(record_key(defaults, i));
         ts_sink_printf(out, "  --%s%-*s  default: ", TS_ESCAPE(key.bytes, key.length), widest - (int)key.length,
-                       placeholder(defaults->values[i]));
+                       metavariable(defaults->values[i]));
         if (!show_literal(out, defaults->values[i], SHOW_ELIDED))
             return FAILED;
         ts_sink_byte(out, '\n');
@@ -166,41 +210,67 @@ typedef struct {
 
 // Whether a word is one of the options, after so many dashes.
 static bool names_option(const Record *defaults, ArgumentWord word, size_t dashes) {
-    const char *equals = memchr(word.bytes, '=', word.length);
-    size_t length = equals ? (size_t)(equals - word.bytes) : word.length;
-    return length > dashes && memcmp(word.bytes, "--", dashes) == 0 &&
-           find_option(defaults, (ArgumentWord){word.bytes + dashes, length - dashes}) >= 0;
+    ArgumentWord name = word_before(word, '=');
+    if (name.length <= dashes || memcmp(name.bytes, "--", dashes) != 0)
+        return false;
+    return find_option(defaults, word_after(name, dashes)) >= 0;
+}
+
+// The position of the flag that `no-NAME` turns off, or -1.
+static int64_t find_negated_flag(const Record *defaults, ArgumentWord name) {
+    const size_t prefix = strlen("no-");
+    if (name.length <= prefix || memcmp(name.bytes, "no-", prefix) != 0)
+        return -1;
+    int64_t i = find_option(defaults, word_after(name, prefix));
+    if (i < 0 || !is_flag(defaults->values[i]))
+        return -1;
+    return i;
+}
+
+// Whether the next word is an option's value. A flag takes only `true` or `false`.
+static bool value_follows(const CommandLine *line, bool flag) {
+    if (line->next == line->end)
+        return false;
+    ArgumentWord next = word_of(*line->next);
+    if (names_option(line->defaults, next, 2))
+        return false;
+    return !flag || is_truth(next);
+}
+
+static bool set_option(CommandLine *line, int64_t i, ArgumentWord name, ArgumentWord text) {
+    Value value = parse_like(text, line->defaults->values[i]);
+    if (value_failed(value)) {
+        ts_error_prefix("`--%s`: ", TS_ESCAPE(name.bytes, name.length));
+        return false;
+    }
+    assert(line->chosen->object.refs == 1);
+    value_replace(&line->chosen->values[i], value);
+    return true;
 }
 
 // Takes the option whose text follows `--`, and its value if that is the next word.
 static bool take_option(CommandLine *line, ArgumentWord option) {
-    const char *equals = memchr(option.bytes, '=', option.length);
-    ArgumentWord name = {option.bytes, equals ? (size_t)(equals - option.bytes) : option.length}, text;
+    ArgumentWord name = word_before(option, '=');
+    bool has_equals = name.length < option.length;
     int64_t i = find_option(line->defaults, name);
-    bool negated = i < 0 && !equals && name.length > 3 && memcmp(name.bytes, "no-", 3) == 0;
-    if (negated)
-        i = find_option(line->defaults, (ArgumentWord){name.bytes + 3, name.length - 3});
-    if (i < 0 || (negated && !is_flag(line->defaults->values[i])))
-        return fail_unknown(line->defaults, name);
+    if (i < 0) {
+        int64_t negated = find_negated_flag(line->defaults, name);
+        if (has_equals || negated < 0)
+            return fail_unknown(line->defaults, name);
+        return set_option(line, negated, name, (ArgumentWord){"0", 1});
+    }
+    if (has_equals)
+        return set_option(line, i, name, word_after(option, name.length + 1));
     bool flag = is_flag(line->defaults->values[i]);
-    bool more = line->next < line->end && !names_option(line->defaults, word_of(*line->next), 2);
-    if (equals)
-        text = (ArgumentWord){equals + 1, option.length - name.length - 1};
-    else if (more && !negated && (!flag || is_truth(word_of(*line->next))))
-        text = word_of(*line->next++);
-    else if (flag)
-        text = (ArgumentWord){negated ? "0" : "1", 1};
-    else
-        return ts_fail("`--%s` needs a value", TS_ESCAPE(name.bytes, name.length));
-    Value value = parse_like(text, line->defaults->values[i]);
-    if (value_failed(value))
-        ts_error_prefix("`--%s`: ", TS_ESCAPE(name.bytes, name.length));
-    value_replace(&line->chosen->values[i], value);
-    return !value_failed(value);
+    if (value_follows(line, flag))
+        return set_option(line, i, name, word_of(*line->next++));
+    if (flag)
+        return set_option(line, i, name, (ArgumentWord){"1", 1});
+    return ts_fail("`--%s` needs a value", TS_ESCAPE(name.bytes, name.length));
 }
 
 // The word just taken is no option. It would be lost, unless the script reads `args` or it names the input of `-e`.
-static bool leave_word(const CommandLine *line) {
+static bool accept_plain_word(const CommandLine *line) {
     if (line->script_reads_args || (line->next - 1 == line->first && read_standard_input_path()))
         return true;
     ArgumentWord word = word_of(line->next[-1]);
@@ -209,61 +279,71 @@ static bool leave_word(const CommandLine *line) {
                    TS_QUOTE(word.bytes, word.length));
 }
 
-static Value read_options(Vm *vm, CommandLine *line) {
-    bool ended = false;
+// A script may have its own option `help`, but not its own `-h`.
+static bool asks_for_help(const Record *defaults, ArgumentWord word) {
+    if (word_is(word, "--help"))
+        return find_option(defaults, (ArgumentWord){"help", 4}) < 0;
+    return word_is(word, "-h");
+}
+
+// `--help` ends the program, which is a failure to its callers.
+static bool read_options(Vm *vm, CommandLine *line) {
+    bool ended = false; // After `--` no word is an option.
     while (line->next < line->end) {
         ArgumentWord word = word_of(*line->next++);
         bool ok = true;
         if (ended)
-            ok = leave_word(line);
+            ok = accept_plain_word(line);
         else if (word_is(word, "--"))
             ended = true;
-        else if (word_is(word, "-h") ||
-                 (word_is(word, "--help") && find_option(line->defaults, (ArgumentWord){"help", 4}) < 0))
-            return answer_help(vm, line->defaults);
+        else if (asks_for_help(line->defaults, word))
+            ok = !value_failed(answer_help(vm, line->defaults));
         else if (names_option(line->defaults, word, 1))
             ok = ts_fail("an option starts with two dashes: `-%s`", TS_ESCAPE(word.bytes, word.length));
         else if (word.length > 2 && memcmp(word.bytes, "--", 2) == 0)
-            ok = take_option(line, (ArgumentWord){word.bytes + 2, word.length - 2});
+            ok = take_option(line, word_after(word, 2));
         else
-            ok = leave_word(line);
+            ok = accept_plain_word(line);
         if (!ok)
-            return FAILED;
+            return false;
     }
-    return NONE;
+    return true;
+}
+
+static bool check_defaults(const Record *defaults) {
+    for (size_t i = 0; i < defaults->count; i++) {
+        ArgumentWord key = word_of(record_key(defaults, i));
+        if (!metavariable(defaults->values[i]))
+            return ts_fail(
+                "the default of `%s` must be a number, a boolean, a string, a vector, a dtype or none, got %s",
+                TS_ESCAPE(key.bytes, key.length), VALUE_DESCRIBE(defaults->values[i]));
+    }
+    return true;
 }
 
 static Value builtin_options(Invocation *call) {
     const Record *defaults = arg_record(call, 0);
-    if (!defaults)
+    if (!defaults || !check_defaults(defaults))
         return FAILED;
-    for (size_t i = 0; i < defaults->count; i++) {
-        ArgumentWord key = word_of(record_key(defaults, i));
-        if (!placeholder(defaults->values[i]))
-            return value_fail(
-                "the default of `%s` must be a number, a boolean, a string, a vector, a dtype or none, got %s",
-                TS_ESCAPE(key.bytes, key.length), VALUE_DESCRIBE(defaults->values[i]));
-    }
     Value chosen = value_retain(call->args[0]);
     const Value *args = record_find(session_globals(call->vm), "args");
     if (!args || args->kind != VALUE_TENSOR || args->as.tensor->dtype != TS_STR)
         return chosen;
     const Tensor *words = ts_tmp(ts_values(args->as.tensor));
-    if (words && record_own(&chosen)) {
-        String *const *first = (String *const *)words->data;
-        CommandLine line = {.defaults = defaults,
-                            .chosen = chosen.as.record,
-                            .first = first,
-                            .next = first,
-                            .end = first + words->size,
-                            .script_reads_args = vm_reads_global(call->vm, "args")};
-        if (!value_failed(read_options(call->vm, &line)))
-            return chosen;
-        if (ts_error_status() == TS_INVALID)
-            vm_blame_usage(call->vm);
-    }
-    value_release(chosen);
-    return FAILED;
+    if (!words || !record_own(&chosen))
+        return value_abandon(chosen);
+    String *const *first = (String *const *)words->data;
+    CommandLine line = {.defaults = defaults,
+                        .chosen = chosen.as.record,
+                        .first = first,
+                        .next = first,
+                        .end = first + words->size,
+                        .script_reads_args = vm_reads_global(call->vm, "args")};
+    if (read_options(call->vm, &line))
+        return chosen;
+    if (ts_error_status() == TS_INVALID)
+        vm_blame_usage(call->vm);
+    return value_abandon(chosen);
 }
 
 static const LibraryRow rows[] = {

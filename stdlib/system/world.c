@@ -19,9 +19,10 @@ enum { MAX_EXIT_STATUS = 255, STDERR_BUFFER = 4096 };
 ShowLength world_show_length(int descriptor) {
     // Asking costs a system call, and a program cannot reopen its streams.
     static struct { bool asked, terminal; } streams[STDERR_FILENO + 1];
-    if (!streams[descriptor].asked)
+    if (!streams[descriptor].asked) {
         streams[descriptor].terminal = isatty(descriptor);
-    streams[descriptor].asked = true;
+        streams[descriptor].asked = true;
+    }
     return streams[descriptor].terminal ? SHOW_ELIDED : SHOW_WHOLE;
 }
 
@@ -40,21 +41,28 @@ bool world_write(int descriptor, Sink *text) {
     return ts_sink_flush(out);
 }
 
+static bool write_values(Sink *line, const Tuple *values, ShowLength length) {
+    for (size_t i = 0; i < values->count; i++) {
+        if (i > 0)
+            ts_sink_byte(line, ' ');
+        if (!show_text(line, values->items[i], length))
+            return false;
+    }
+    return true;
+}
+
 // The line is made first, so that a value which cannot be shown leaves no part of it behind.
 static Value builtin_print(Invocation *call) {
     int descriptor = *(const int *)call->data;
-    const Tuple *values = call->args[0].as.tuple;
     String *end;
+    if (!arg_string(call, 1, &end))
+        return FAILED;
     Sink line = {0};
-    bool ok = arg_string(call, 1, &end);
-    for (size_t i = 0; ok && i < values->count; i++) {
-        if (i)
-            ts_sink_byte(&line, ' ');
-        ok = show_text(&line, values->items[i], world_show_length(descriptor));
-    }
-    if (ok)
+    bool ok = write_values(&line, call->args[0].as.tuple, world_show_length(descriptor));
+    if (ok) {
         ts_sink_element(&line, TS_STR, &end);
-    ok = ok && world_write(descriptor, &line);
+        ok = world_write(descriptor, &line);
+    }
     ts_sink_free(&line);
     return value_none_if(ok);
 }
@@ -65,8 +73,13 @@ static Value builtin_clock(Invocation *call) {
 }
 
 static Value builtin_env(Invocation *call) {
-    const char *name = arg_text(call, 0), *value = name ? getenv(name) : NULL;
-    return value ? value_c_text(value) : value_none_if(name);
+    const char *name = arg_text(call, 0);
+    if (!name)
+        return FAILED;
+    const char *value = getenv(name);
+    if (!value)
+        return NONE;
+    return value_c_text(value);
 }
 
 static Value builtin_exit(Invocation *call) {
@@ -79,31 +92,52 @@ static Value builtin_exit(Invocation *call) {
 }
 
 static int compare_times(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
+    double x = *(const double *)a;
+    double y = *(const double *)b;
     return (x > y) - (x < y);
+}
+
+// Calls the function, runs what it gives if that is an action, and computes any deferred tensors, so that the time
+// covers all the work.
+static Value timed_call(Vm *vm, Value function, double *seconds) {
+    double start = ts_now();
+    if (!ts_keep_going())
+        return FAILED;
+    Value value = vm_resolve(vm, vm_call(vm, function, NULL, 0));
+    if (!tree_force(value))
+        return value_abandon(value);
+    *seconds = ts_now() - start;
+    return value;
+}
+
+// Makes one call to warm up, whose time is times[0], and then `repeat` more. Gives the last one's value.
+static Value time_calls(Vm *vm, Value function, int64_t repeat, double *times) {
+    Value value = timed_call(vm, function, &times[0]);
+    for (int64_t i = 1; i <= repeat && !value_failed(value); i++) {
+        value_release(value);
+        value = timed_call(vm, function, &times[i]);
+    }
+    return value;
+}
+
+static double median(double *times, int64_t count) {
+    qsort(times, (size_t)count, sizeof *times, compare_times);
+    return (times[(count - 1) / 2] + times[count / 2]) / 2;
 }
 
 static Value builtin_timeit(Invocation *call) {
     int64_t repeat;
     if (!arg_function(call, 0) || !arg_int_from(call, 1, 1, &repeat))
         return FAILED;
-    double *times = ts_alloc_array((size_t)repeat + 1, sizeof *times), median = 0;
-    Value value = value_none_if(times);
-    for (int64_t i = 0; !value_failed(value) && i <= repeat; i++) {
-        value_release(value);
-        double start = ts_now();
-        value = ts_keep_going() ? vm_resolve(call->vm, vm_call(call->vm, call->args[0], NULL, 0)) : FAILED;
-        if (!tree_force(value))
-            value_replace(&value, FAILED);
-        times[i] = ts_now() - start;
-    }
-    if (!value_failed(value)) {
-        double *measured = times + 1; // The first call only warms up.
-        qsort(measured, (size_t)repeat, sizeof *measured, compare_times);
-        median = (measured[(repeat - 1) / 2] + measured[repeat / 2]) / 2;
-    }
+    double *times = ts_alloc_array((size_t)repeat + 1, sizeof *times);
+    if (!times)
+        return FAILED;
+    Value value = time_calls(call->vm, call->args[0], repeat, times);
+    Value result = FAILED;
+    if (!value_failed(value))
+        result = RECORD_OF({"seconds", value_float(median(times + 1, repeat))}, {"value", value});
     ts_free(times);
-    return value_failed(value) ? FAILED : RECORD_OF({"seconds", value_float(median)}, {"value", value});
+    return result;
 }
 
 static const LibraryRow rows[] = {

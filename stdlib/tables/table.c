@@ -18,7 +18,8 @@
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
-static const ElementType weak_float = {TS_F64, true}, weak_int = {TS_I64, true};
+static const ElementType weak_float = {TS_F64, true};
+static const ElementType weak_int = {TS_I64, true};
 
 // The numeric columns of an argument. The tensors are temporaries, and the caller frees the two arrays.
 typedef struct {
@@ -32,9 +33,11 @@ static void free_columns(NumericColumns *columns) {
     ts_free(columns->positions);
 }
 
-static Tensor *column_at(Value source, Tensor *matrix, size_t position) {
+static Tensor *tmp_column_at(Value source, Tensor *matrix, size_t position) {
+    if (matrix && ts_rank(matrix) == 2)
+        return ts_tmp(ts_select(matrix, 1, (int64_t)position));
     if (matrix)
-        return ts_tmp(ts_rank(matrix) == 2 ? ts_select(matrix, 1, (int64_t)position) : ts_retain(matrix));
+        return ts_tmp(ts_retain(matrix));
     size_t count;
     Tensor *column = ts_tmp(value_to_tensor(tree_children(source, &count)[position]));
     if (!column && source.kind == VALUE_RECORD) {
@@ -44,38 +47,56 @@ static Tensor *column_at(Value source, Tensor *matrix, size_t position) {
     return column;
 }
 
+// Counts the first argument's columns. If it is one tensor, that is `*matrix`; below rank 2 it is one column.
+static bool count_columns(Invocation *call, Tensor **matrix, size_t *count) {
+    *matrix = NULL;
+    if (!tree_is_leaf(call->args[0])) {
+        tree_children(call->args[0], count);
+        return true;
+    }
+    if (!arg_required_tensor(call, 0, matrix))
+        return false;
+    *count = 1;
+    if (ts_rank(*matrix) == 2)
+        *count = (size_t)ts_dim(*matrix, 1);
+    if (ts_rank(*matrix) > 2)
+        return arg_fail(call, 0, "a table or a matrix");
+    return true;
+}
+
+// Columns of strings are left out, unless there are no others.
 static bool find_columns(Invocation *call, NumericColumns *columns) {
     *columns = (NumericColumns){0};
-    Value source = call->args[0];
-    Tensor *matrix = NULL, *text = NULL;
+    Tensor *matrix;
     size_t count;
-    if (!tree_is_leaf(source))
-        tree_children(source, &count);
-    else if (!(matrix = arg_tensor(call, 0)) || (ts_rank(matrix) > 2 && !arg_fail(call, 0, "a table or a matrix")))
+    if (!count_columns(call, &matrix, &count))
         return false;
-    else
-        count = ts_rank(matrix) == 2 ? (size_t)ts_dim(matrix, 1) : 1;
     if (count > INT_MAX)
         return ts_fail("%zu columns are too many", count);
     columns->tensors = ts_alloc_array(count, sizeof(Tensor *));
     columns->positions = ts_alloc_array(count, sizeof(size_t));
     if (!columns->tensors || !columns->positions)
         return false;
+    Tensor *first_text = NULL;
     for (size_t i = 0; i < count; i++) {
-        Tensor *column = column_at(source, matrix, i);
+        Tensor *column = tmp_column_at(call->args[0], matrix, i);
         if (!column)
             return false;
-        if (column->dtype == TS_STR) {
-            text = text ? text : column;
-        } else {
+        if (column->dtype != TS_STR) {
             columns->tensors[columns->count] = column;
             columns->positions[columns->count++] = i;
+        } else if (!first_text) {
+            first_text = column;
         }
     }
-    return columns->count > 0 || (text ? ts_fail_not_numeric(text) : ts_fail("there are no columns"));
+    if (columns->count > 0)
+        return true;
+    if (first_text)
+        return ts_fail_not_numeric(first_text);
+    return ts_fail("there are no columns");
 }
 
-static Tensor *side_by_side(NumericColumns *columns) {
+static Tensor *tmp_side_by_side(NumericColumns *columns) {
     const Shape *first = &columns->tensors[0]->shape;
     for (int i = 0; i < columns->count; i++) {
         Tensor *column = columns->tensors[i];
@@ -94,24 +115,32 @@ static Tensor *arg_columns(Invocation *call) {
     if (tree_is_leaf(call->args[0]))
         return arg_tensor(call, 0);
     NumericColumns columns;
-    Tensor *matrix = find_columns(call, &columns) ? side_by_side(&columns) : NULL;
+    Tensor *matrix = NULL;
+    if (find_columns(call, &columns))
+        matrix = tmp_side_by_side(&columns);
     free_columns(&columns);
     return matrix;
 }
 
 static Value builtin_matrix(Invocation *call) {
     Tensor *x = arg_columns(call);
-    if (!x || (x->dtype == TS_STR && !ts_fail_not_numeric(x)))
+    if (!x)
         return FAILED;
-    if (ts_rank(x) != 1 && ts_rank(x) != 2 && !arg_fail(call, 0, "a table, a tuple of columns or a matrix"))
+    if (x->dtype == TS_STR) {
+        ts_fail_not_numeric(x);
         return FAILED;
+    }
+    if (ts_rank(x) != 1 && ts_rank(x) != 2)
+        return arg_reject(call, 0, "a table, a tuple of columns or a matrix");
     return value_tensor(ts_flatten(x, 1));
 }
 
 static Value builtin_cov(Invocation *call) {
     Tensor *x = arg_columns(call);
     double ddof;
-    return x && arg_float(call, 1, &ddof) ? value_tensor(ts_covariance(x, ddof)) : FAILED;
+    if (!x || !arg_float(call, 1, &ddof))
+        return FAILED;
+    return value_tensor(ts_covariance(x, ddof));
 }
 
 static Value builtin_corr(Invocation *call) {
@@ -140,16 +169,24 @@ static Tensor *summarise(Tensor *column) {
     return ts_tmp_end(mark, ts_concat(parts, sizeof parts / sizeof parts[0], 0));
 }
 
+static String *column_name(Value source, size_t position) {
+    if (source.kind == VALUE_RECORD)
+        return ts_string_retain(record_key(source.as.record, position));
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%zu", position);
+    return ts_string_new(digits, (size_t)length);
+}
+
 // The keys of a table's columns, or the positions of any others.
 static Tensor *column_names(Value source, const NumericColumns *columns) {
     Tensor *names = ts_new(ts_strong(TS_STR), TS_SHAPE(columns->count));
-    for (int i = 0; names && i < columns->count; i++) {
-        String **name = (String **)names->data + i;
-        char digits[24];
-        if (source.kind == VALUE_RECORD) {
-            *name = ts_string_retain(record_key(source.as.record, columns->positions[i]));
-        } else if (!(*name = ts_string_new(digits,
-                                           (size_t)snprintf(digits, sizeof digits, "%zu", columns->positions[i])))) {
+    if (!names)
+        return NULL;
+    String **name = (String **)names->data;
+    for (int i = 0; i < columns->count; i++) {
+        name[i] = column_name(source, columns->positions[i]);
+        // A key that is NULL is the empty string, and no failure.
+        if (!name[i] && source.kind != VALUE_RECORD) {
             ts_release(names);
             return NULL;
         }
@@ -158,22 +195,28 @@ static Tensor *column_names(Value source, const NumericColumns *columns) {
 }
 
 static Value describe_columns(Value source, NumericColumns *columns) {
-    for (int i = 0; i < columns->count; i++)
-        if (!(columns->tensors[i] = ts_tmp(summarise(columns->tensors[i]))))
+    for (int i = 0; i < columns->count; i++) {
+        columns->tensors[i] = ts_tmp(summarise(columns->tensors[i]));
+        if (!columns->tensors[i])
             return FAILED;
+    }
     Tensor *summaries = ts_tmp(ts_stack(columns->tensors, columns->count, 1));
     Value table = RECORD_OF({"column", value_tensor(column_names(source, columns))});
-    for (int i = 0; !value_failed(table) && i < SUMMARY_LENGTH; i++) {
+    if (value_failed(table))
+        return FAILED;
+    for (int i = 0; i < SUMMARY_LENGTH; i++) {
         Tensor *figures = ts_convert(ts_tmp(ts_select(summaries, 0, i)), i < SUMMARY_COUNTS ? weak_int : weak_float);
         if (!record_set(&table, summary_names[i], value_tensor(figures)))
-            value_replace(&table, FAILED);
+            return value_abandon(table);
     }
     return table;
 }
 
 static Value builtin_describe(Invocation *call) {
     NumericColumns columns;
-    Value table = find_columns(call, &columns) ? describe_columns(call->args[0], &columns) : FAILED;
+    Value table = FAILED;
+    if (find_columns(call, &columns))
+        table = describe_columns(call->args[0], &columns);
     free_columns(&columns);
     return table;
 }
