@@ -126,7 +126,7 @@ bool session_misused(const Vm *vm) {
     return vm->misused;
 }
 
-// The current error's message, cut into its text and its hint. The diagnostic borrows both from `text`.
+// The current error's message, cut into its cause and its hint. The diagnostic borrows both from `text`.
 static Diagnostic current_error(char text[TS_MESSAGE_MAX]) {
     snprintf(text, TS_MESSAGE_MAX, "%s", ts_error_message());
     Diagnostic diagnostic = {.severity = SEVERITY_ERROR, .cause = text};

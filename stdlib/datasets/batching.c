@@ -1,4 +1,5 @@
 // Stages that put elements together into batches, and take batches apart.
+#include <assert.h>
 #include <string.h>
 
 #include "interpreter/values/convert.h"
@@ -11,18 +12,22 @@
 
 // Forgets the oldest elements in PASS_STATE.
 static void drop_front(Pass *pass, size_t count) {
-    Tuple *items = pass_state(pass)->as.tuple;
+    Tuple *items = pass_buffer(pass);
+    assert(count <= items->count);
     value_release_all(items->items, count);
     items->count -= count;
     memmove(items->items, items->items + count, items->count * sizeof(Value));
 }
 
-static size_t waiting(Pass *pass) {
-    return pass_state(pass)->as.tuple->count;
+static size_t buffered(Pass *pass) {
+    return pass_buffer(pass)->count;
 }
 
 static int64_t batch_count(int64_t length, int64_t size, bool drop_last) {
-    return length < 0 ? length : length / size + (!drop_last && length % size != 0);
+    if (length < 0)
+        return length;
+    bool has_short_batch = !drop_last && length % size != 0;
+    return length / size + has_short_batch;
 }
 
 typedef struct {
@@ -34,10 +39,11 @@ static Value batch_next(Vm *vm, Pass *pass) {
     const BatchStage *stage = (const BatchStage *)pass->dataset;
     if (!pass_fill(vm, pass, stage->dataset.count))
         return FAILED;
-    if ((int64_t)waiting(pass) < (stage->drop_last ? stage->dataset.count : 1))
+    int64_t size = (int64_t)buffered(pass);
+    if (size == 0 || (stage->drop_last && size < stage->dataset.count))
         return ABSENT;
     Value batch = pass_stack(pass, "`padded_batch` takes elements of different lengths");
-    drop_front(pass, waiting(pass));
+    drop_front(pass, buffered(pass));
     return batch;
 }
 
@@ -45,12 +51,13 @@ static const DatasetClass batch_class = {DATASET_CLASS("batch"), .role = ROLE_GA
 
 static Value builtin_batch(Invocation *call) {
     bool drop_last;
-    BatchStage *stage =
-        arg_bool(call, 2, &drop_last) ? dataset_counted_stage(&batch_class, sizeof *stage, call, 1) : NULL;
-    if (stage) {
-        stage->dataset.length = batch_count(dataset_input_length(&stage->dataset), stage->dataset.count, drop_last);
-        stage->drop_last = drop_last;
-    }
+    if (!arg_bool(call, 2, &drop_last))
+        return FAILED;
+    BatchStage *stage = dataset_counted_stage(&batch_class, sizeof *stage, call, 1);
+    if (!stage)
+        return FAILED;
+    stage->dataset.length = batch_count(dataset_input_length(&stage->dataset), stage->dataset.count, drop_last);
+    stage->drop_last = drop_last;
     return value_native(stage);
 }
 
@@ -58,7 +65,7 @@ static Value builtin_batch(Invocation *call) {
 typedef struct {
     Tensor **tensors;
     int count;
-    Value value; // FAILED if it is a tree, and so comes with the leaves
+    Value value; // as the script gave it: one for every leaf, or a tree of them
 } PaddedLeaves;
 
 // The shape of the batch: the greatest length of each axis, after one for the elements.
@@ -83,7 +90,9 @@ static bool padded_type(const PaddedLeaves *padding, int count, ElementType *typ
         const Tensor *x = padding->tensors[i];
         if (x->size == 0 && x->weak)
             continue;
-        if (!ts_promote_types(found ? *type : ts_type(x), ts_type(x), type))
+        if (!found)
+            *type = ts_type(x);
+        if (!ts_promote_types(*type, ts_type(x), type))
             return false;
         found = true;
     }
@@ -100,7 +109,9 @@ static Tensor *blank_batch(const PaddedLeaves *padding, Value value) {
     Tensor *filler = padding->tensors[padding->count];
     if (ts_rank(filler) != 0)
         return ts_fail_null("`value` must be a single value, but it has shape %s", TS_SHOW(&filler->shape));
-    return is_zero ? ts_new_zeroed(type, &shape) : ts_broadcast_to(ts_tmp(ts_coerce(filler, type)), &shape);
+    if (is_zero)
+        return ts_new_zeroed(type, &shape);
+    return ts_broadcast_to(ts_tmp(ts_coerce(filler, type)), &shape);
 }
 
 // Takes the batch over, and writes an element into a corner of its place.
@@ -115,36 +126,53 @@ static Tensor *place_element(Tensor *batch, int position, Tensor *element) {
     return result;
 }
 
-static Value pad_leaves(void *context, const Value *leaves) {
-    const PaddedLeaves *padding = context;
-    Value value = value_failed(padding->value) ? leaves[padding->count] : padding->value;
-    if (leaves[0].kind == VALUE_NONE)
-        return tree_stack(leaves, (size_t)padding->count);
-    TmpMark mark = ts_tmp_mark();
-    bool ok = true;
-    for (int i = 0; ok && i <= padding->count; i++)
-        ok = (padding->tensors[i] = ts_tmp(value_to_tensor(i < padding->count ? leaves[i] : value)));
-    Tensor *batch = ok ? blank_batch(padding, value) : NULL;
+// It leaves temporaries.
+static Tensor *pad_and_stack(const PaddedLeaves *padding, const Value *leaves, Value value) {
+    for (int i = 0; i <= padding->count; i++) {
+        padding->tensors[i] = ts_tmp(value_to_tensor(i < padding->count ? leaves[i] : value));
+        if (!padding->tensors[i])
+            return NULL;
+    }
+    Tensor *batch = blank_batch(padding, value);
     for (int i = 0; batch && i < padding->count; i++)
         batch = place_element(batch, i, padding->tensors[i]);
+    return batch;
+}
+
+static Value pad_leaves(void *context, const Value *leaves) {
+    const PaddedLeaves *padding = context;
+    if (leaves[0].kind == VALUE_NONE)
+        return tree_stack(leaves, (size_t)padding->count);
+    Value value = padding->value;
+    if (!tree_is_leaf(value))
+        value = leaves[padding->count];
+    TmpMark mark = ts_tmp_mark();
+    Tensor *batch = pad_and_stack(padding, leaves, value);
     return value_tensor(ts_tmp_end(mark, batch));
+}
+
+static Value pad_buffer(Pass *pass, PaddedLeaves *padding) {
+    // A tree of values to pad with joins the elements as one more, so that its leaves are matched with theirs.
+    if (!tree_is_leaf(padding->value) && !tuple_push(pass_state(pass), value_retain(padding->value)))
+        return FAILED;
+    return tree_map_many(pass_buffer(pass)->items, buffered(pass), pad_leaves, padding);
 }
 
 static Value padded_batch_next(Vm *vm, Pass *pass) {
     if (!pass_fill(vm, pass, pass->dataset->count))
         return FAILED;
-    size_t count = waiting(pass);
+    size_t count = buffered(pass);
     if (count == 0)
         return ABSENT;
     if (count >= INT32_MAX)
         return value_fail("a padded batch must have fewer than %d elements", INT32_MAX);
-    Value value = pass_argument(pass, 1), batch = FAILED;
-    PaddedLeaves padding = {ts_alloc_array(count + 1, sizeof(Tensor *)), (int)count,
-                            tree_is_leaf(value) ? value : FAILED};
-    if (padding.tensors && (tree_is_leaf(value) || tuple_push(pass_state(pass), value_retain(value))))
-        batch = tree_map_many(pass_state(pass)->as.tuple->items, waiting(pass), pad_leaves, &padding);
+    PaddedLeaves padding = {.count = (int)count, .value = pass_argument(pass, 1)};
+    padding.tensors = ts_alloc_array(count + 1, sizeof(Tensor *));
+    if (!padding.tensors)
+        return FAILED;
+    Value batch = pad_buffer(pass, &padding);
     ts_free(padding.tensors);
-    drop_front(pass, waiting(pass));
+    drop_front(pass, buffered(pass));
     return batch;
 }
 
@@ -187,7 +215,9 @@ static const DatasetClass unbatch_class = {DATASET_CLASS("unbatch"), .role = ROL
                                            .pass_bytes = sizeof(UnbatchPass), .next = unbatch_next};
 
 static Value builtin_unbatch(Invocation *call) {
-    return value_native(arg_dataset(call, 0) ? dataset_new(&unbatch_class, sizeof(Dataset), call->args, 1) : NULL);
+    if (!arg_dataset(call, 0))
+        return FAILED;
+    return value_native(dataset_new(&unbatch_class, sizeof(Dataset), call->args, 1));
 }
 
 typedef struct {
@@ -198,7 +228,9 @@ typedef struct {
 static Value window_next(Vm *vm, Pass *pass) {
     const WindowStage *stage = (const WindowStage *)pass->dataset;
     int64_t size = stage->dataset.count;
-    for (int64_t gap = pass->given ? stage->step - size : 0; gap > 0; gap--) {
+    // A step that is longer than a window skips the elements between two windows.
+    int64_t gap = pass->given > 0 ? stage->step - size : 0;
+    for (; gap > 0; gap--) {
         Value element = pass_pull(vm, pass);
         if (!is_element(element))
             return element;
@@ -206,7 +238,7 @@ static Value window_next(Vm *vm, Pass *pass) {
     }
     if (!pass_fill(vm, pass, size))
         return FAILED;
-    if ((int64_t)waiting(pass) < size)
+    if ((int64_t)buffered(pass) < size)
         return ABSENT;
     Value window = pass_stack(pass, "a window is stacked, so `map` the elements to one shape first");
     drop_front(pass, (size_t)ts_min(stage->step, size));
@@ -215,15 +247,23 @@ static Value window_next(Vm *vm, Pass *pass) {
 
 static const DatasetClass window_class = {DATASET_CLASS("window"), .role = ROLE_GATHERS, .next = window_next};
 
+static int64_t window_count(int64_t length, int64_t size, int64_t step) {
+    if (length < 0)
+        return length;
+    if (length < size)
+        return 0;
+    return (length - size) / step + 1;
+}
+
 static Value builtin_window(Invocation *call) {
     int64_t step;
-    WindowStage *stage =
-        arg_int_from(call, 2, 1, &step) ? dataset_counted_stage(&window_class, sizeof *stage, call, 1) : NULL;
-    if (stage) {
-        int64_t length = dataset_input_length(&stage->dataset), size = stage->dataset.count;
-        stage->dataset.length = length < 0 ? length : length < size ? 0 : (length - size) / step + 1;
-        stage->step = step;
-    }
+    if (!arg_int_from(call, 2, 1, &step))
+        return FAILED;
+    WindowStage *stage = dataset_counted_stage(&window_class, sizeof *stage, call, 1);
+    if (!stage)
+        return FAILED;
+    stage->dataset.length = window_count(dataset_input_length(&stage->dataset), stage->dataset.count, step);
+    stage->step = step;
     return value_native(stage);
 }
 

@@ -7,12 +7,13 @@
 
 // A stage whose inputs are all of a tuple's items. Those that are tuples or tensors become datasets.
 static Dataset *stage_of_all(const DatasetClass *class, const Tuple *items) {
-    Value inputs = tuple_new(0);
-    bool ok = !value_failed(inputs);
-    for (size_t i = 0; ok && i < items->count; i++)
-        ok = tuple_push(&inputs, dataset_from(items->items[i]));
-    Dataset *stage =
-        ok ? dataset_stage(class, sizeof *stage, inputs.as.tuple->items, items->count, items->count) : NULL;
+    Value inputs = tuple_new(items->count);
+    if (value_failed(inputs))
+        return NULL;
+    for (size_t i = 0; i < items->count; i++)
+        if (!tuple_fill(inputs, i, dataset_from(items->items[i])))
+            return NULL;
+    Dataset *stage = dataset_stage(class, sizeof *stage, inputs.as.tuple->items, items->count, items->count);
     value_release(inputs);
     return stage;
 }
@@ -20,10 +21,15 @@ static Dataset *stage_of_all(const DatasetClass *class, const Tuple *items) {
 // The state is a tuple with a pass over each input.
 static bool zip_open(Vm *vm, Pass *pass) {
     (void)vm;
-    bool ok = !value_failed(*pass_state(pass) = tuple_new(0));
-    for (size_t i = 0; ok && i < pass->dataset->native.count; i++)
-        ok = tuple_push(pass_state(pass), pass_start(pass_argument(pass, i), &pass->scope, false));
-    return ok;
+    size_t count = pass->dataset->native.count;
+    Value inputs = tuple_new(count);
+    if (value_failed(inputs))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!tuple_fill(inputs, i, pass_start(pass_argument(pass, i), &pass->scope, false)))
+            return false;
+    *pass_state(pass) = inputs;
+    return true;
 }
 
 // Once an input of known length is used up, the others are not asked for an element that nobody would get.
@@ -32,12 +38,15 @@ static Value zip_next(Vm *vm, Pass *pass) {
         return ABSENT;
     const Tuple *inputs = pass_state(pass)->as.tuple;
     Value result = tuple_new(inputs->count);
-    for (size_t i = 0; i < inputs->count && is_element(result); i++) {
+    if (value_failed(result))
+        return FAILED;
+    for (size_t i = 0; i < inputs->count; i++) {
         Value element = pass_next(vm, pass_of(inputs->items[i]));
-        if (is_element(element))
-            result.as.tuple->items[i] = element;
-        else
-            value_replace(&result, element);
+        if (!is_element(element)) {
+            value_release(result);
+            return element;
+        }
+        result.as.tuple->items[i] = element;
     }
     return result;
 }
@@ -48,6 +57,7 @@ static Value zip_datasets(const Tuple *inputs) {
     Dataset *stage = stage_of_all(&zip_class, inputs);
     if (!stage)
         return FAILED;
+    // The stage's count is the shortest length that is known.
     bool unknown = false;
     stage->count = LENGTH_ENDLESS;
     for (size_t i = 0; i < inputs->count; i++) {
@@ -61,10 +71,14 @@ static Value zip_datasets(const Tuple *inputs) {
 }
 
 static Value zip_position(const Tuple *inputs, int64_t position) {
-    Value result = ts_keep_going() ? tuple_new(inputs->count) : FAILED;
-    for (size_t i = 0; i < inputs->count && !value_failed(result); i++)
-        if (value_failed(result.as.tuple->items[i] = sequence_item(inputs->items[i], position)))
-            value_replace(&result, FAILED);
+    if (!ts_keep_going())
+        return FAILED;
+    Value result = tuple_new(inputs->count);
+    if (value_failed(result))
+        return FAILED;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!tuple_fill(result, i, sequence_item(inputs->items[i], position)))
+            return FAILED;
     return result;
 }
 
@@ -81,32 +95,36 @@ static Value builtin_zip(Invocation *call) {
         shortest = ts_min(shortest, length);
     }
     Value result = tuple_new((size_t)shortest);
-    for (int64_t i = 0; i < shortest && !value_failed(result); i++)
-        if (value_failed(result.as.tuple->items[i] = zip_position(inputs, i)))
-            value_replace(&result, FAILED);
+    if (value_failed(result))
+        return FAILED;
+    for (int64_t i = 0; i < shortest; i++)
+        if (!tuple_fill(result, (size_t)i, zip_position(inputs, i)))
+            return FAILED;
     return result;
 }
 
 static Value enumerate_next(Vm *vm, Pass *pass) {
     Value element = pass_pull(vm, pass);
-    return is_element(element) ? TUPLE_OF(value_int(pass->given), element) : element;
+    if (!is_element(element))
+        return element;
+    return TUPLE_OF(value_int(pass->given), element);
 }
 
 static const DatasetClass enumerate_class = {DATASET_CLASS("enumerate"), .role = ROLE_READS, .next = enumerate_next};
 
 static Value builtin_enumerate(Invocation *call) {
-    if (value_is_dataset(call->args[0])) {
-        Dataset *stage = dataset_new(&enumerate_class, sizeof *stage, call->args, 1);
-        if (stage)
-            stage->length = dataset_input_length(stage);
-        return value_native(stage);
-    }
+    if (value_is_dataset(call->args[0]))
+        return dataset_with_input_length(dataset_new(&enumerate_class, sizeof(Dataset), call->args, 1));
     int64_t length;
-    Value result = arg_sequence_length(call, 0, &length) ? tuple_new((size_t)length) : FAILED;
-    for (int64_t i = 0; !value_failed(result) && i < length; i++) {
-        Value item = ts_keep_going() ? sequence_item(call->args[0], i) : FAILED;
-        if (value_failed(result.as.tuple->items[i] = TUPLE_OF(value_int(i), item)))
-            value_replace(&result, FAILED);
+    if (!arg_sequence_length(call, 0, &length))
+        return FAILED;
+    Value result = tuple_new((size_t)length);
+    if (value_failed(result))
+        return FAILED;
+    for (int64_t i = 0; i < length; i++) {
+        Value item = sequence_item_or_interrupt(call->args[0], i);
+        if (!tuple_fill(result, (size_t)i, TUPLE_OF(value_int(i), item)))
+            return FAILED;
     }
     return result;
 }
@@ -118,15 +136,20 @@ typedef struct {
 } ChainPass;
 
 static Value chain_next(Vm *vm, Pass *pass) {
+    ChainPass *chain = (ChainPass *)pass;
     Value *current = pass_state(pass);
-    size_t *started = &((ChainPass *)pass)->started;
     for (;;) {
-        Value element = *started ? pass_next(vm, pass_of(*current)) : ABSENT;
-        if (element.kind != VALUE_ABSENT || *started == pass->dataset->native.count)
-            return element;
-        value_replace(current, pass_start(pass_argument(pass, (*started)++), &pass->scope, false));
+        if (chain->started > 0) {
+            Value element = pass_next(vm, pass_of(*current));
+            if (element.kind != VALUE_ABSENT)
+                return element;
+        }
+        if (chain->started == pass->dataset->native.count)
+            return ABSENT;
+        value_replace(current, pass_start(pass_argument(pass, chain->started), &pass->scope, false));
         if (value_failed(*current))
             return FAILED;
+        chain->started++;
     }
 }
 
@@ -136,7 +159,9 @@ static int64_t chained_length(int64_t a, int64_t b) {
     int64_t sum;
     if (a == LENGTH_ENDLESS || b == LENGTH_ENDLESS)
         return LENGTH_ENDLESS;
-    return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? LENGTH_UNKNOWN : sum;
+    if (a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum))
+        return LENGTH_UNKNOWN;
+    return sum;
 }
 
 static Value builtin_chain(Invocation *call) {

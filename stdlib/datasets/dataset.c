@@ -1,6 +1,7 @@
 // What all datasets share: making a stage, and running a pass.
 #include "stdlib/datasets/dataset.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "interpreter/values/describe.h"
@@ -35,6 +36,13 @@ void *dataset_new(const DatasetClass *class, size_t bytes, const Value *held, si
     return dataset_stage(class, bytes, held, count, class->role != ROLE_SOURCE);
 }
 
+Value dataset_with_input_length(Dataset *stage) {
+    if (!stage)
+        return FAILED;
+    stage->length = dataset_input_length(stage);
+    return value_native(stage);
+}
+
 bool arg_dataset(const Invocation *call, int i) {
     Value value = call->args[i];
     if (value_is_dataset(value))
@@ -47,9 +55,9 @@ bool arg_dataset(const Invocation *call, int i) {
     return ts_fail("`%s` must be a dataset, got %s%s", arg_name(call, i), VALUE_KIND(value), hint);
 }
 
-void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invocation *call, int64_t least) {
+void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invocation *call, int64_t minimum) {
     int64_t count;
-    if (!arg_dataset(call, 0) || !arg_int_from(call, 1, least, &count))
+    if (!arg_dataset(call, 0) || !arg_int_from(call, 1, minimum, &count))
         return NULL;
     Dataset *dataset = dataset_new(class, bytes, call->args, 1);
     if (dataset)
@@ -57,39 +65,40 @@ void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invoc
     return dataset;
 }
 
-// A round is what the links of one whole pass share.
-
+// The draw that a random stage has taken for this whole pass.
 typedef struct {
     Value stage;
     Random draw;
 } StageDraw;
 
+// What the stages of one whole pass share.
 typedef struct PassShared {
     Native native;
-    StageDraw *orders;
+    StageDraw *draws;
     size_t count, capacity;
-    bool blamed; // the error says already where it happened
+    bool error_located; // the error says already where it happened
 } PassShared;
 
-static void round_destroy(Native *self) {
-    PassShared *round = (PassShared *)self;
-    for (size_t i = 0; i < round->count; i++)
-        value_release(round->orders[i].stage);
-    ts_free(round->orders);
+static void shared_destroy(Native *self) {
+    PassShared *shared = (PassShared *)self;
+    for (size_t i = 0; i < shared->count; i++)
+        value_release(shared->draws[i].stage);
+    ts_free(shared->draws);
 }
 
-static const NativeClass round_class = {.name = "round", .destroy = round_destroy};
+static const NativeClass shared_class = {.name = "shared state of a pass", .destroy = shared_destroy};
 
-// Stages that only the round still holds are forgotten on the way, so a `flat_map` that makes a shuffle for each
+// Stages that only this list still holds are forgotten on the way, so a `flat_map` that makes a shuffle for each
 // element takes constant memory.
-static const StageDraw *find_order(PassShared *round, const Dataset *stage) {
-    for (size_t i = 0; i < round->count;) {
-        StageDraw *order = &round->orders[i];
-        if (dataset_of(order->stage) == stage)
-            return order;
-        if (value_is_unique(order->stage)) {
-            value_release(order->stage);
-            *order = round->orders[--round->count];
+static const StageDraw *find_draw(PassShared *shared, const Dataset *stage) {
+    for (size_t i = 0; i < shared->count;) {
+        StageDraw *entry = &shared->draws[i];
+        if (dataset_of(entry->stage) == stage)
+            return entry;
+        if (value_is_unique(entry->stage)) {
+            value_release(entry->stage);
+            shared->count--;
+            *entry = shared->draws[shared->count];
         } else {
             i++;
         }
@@ -98,15 +107,15 @@ static const StageDraw *find_order(PassShared *round, const Dataset *stage) {
 }
 
 bool pass_order(Pass *pass, Random *source, Random *draw) {
-    PassShared *round = pass->scope.round;
-    const StageDraw *order = find_order(round, pass->dataset);
-    if (!order) {
-        if (!ts_reserve(&round->orders, &round->capacity, round->count + 1, sizeof *round->orders))
+    PassShared *shared = pass->scope.shared;
+    const StageDraw *entry = find_draw(shared, pass->dataset);
+    if (!entry) {
+        if (!ts_reserve(&shared->draws, &shared->capacity, shared->count + 1, sizeof *shared->draws))
             return false;
-        round->orders[round->count] = (StageDraw){value_retain(pass->native.held[PASS_DATASET]), ts_next_draw(source)};
-        order = &round->orders[round->count++];
+        shared->draws[shared->count] = (StageDraw){value_retain(pass->native.held[PASS_DATASET]), ts_next_draw(source)};
+        entry = &shared->draws[shared->count++];
     }
-    *draw = ts_random_seeded(order->draw.key ^ pass->scope.repetition, order->draw.sequence);
+    *draw = ts_random_seeded(entry->draw.key ^ pass->scope.repetition, entry->draw.sequence);
     return true;
 }
 
@@ -123,22 +132,29 @@ static Value next_hook(Vm *vm, Native *self) {
 
 static const NativeClass pass_class = {.name = "pass", .destroy = close_stage, .next = next_hook};
 
-Value pass_start(Value dataset, const PassContext *scope, bool numbers) {
-    PassShared *round = scope ? scope->round : native_new(&round_class, sizeof *round, NULL, 0);
-    if (!round)
-        return FAILED;
+static Value start_within(Value dataset, const PassContext *scope, bool numbers) {
     size_t bytes = class_of(dataset_of(dataset))->pass_bytes;
-    Value held[PASS_HELD] = {[PASS_DATASET] = dataset, [PASS_ROUND] = value_native(round)};
+    Value held[PASS_HELD] = {[PASS_DATASET] = dataset, [PASS_SHARED] = value_native(scope->shared)};
     Pass *pass = native_new(&pass_class, bytes ? bytes : sizeof *pass, held, PASS_HELD);
-    if (!scope)
-        value_release(held[PASS_ROUND]);
     if (!pass)
         return FAILED;
     pass->dataset = dataset_of(dataset);
-    pass->scope = scope ? *scope : (PassContext){.round = round};
-    pass->culprit = -1;
-    pass->rows = pass->dataset->numbered && !numbers ? rows_behind(pass->dataset) : NONE;
+    pass->scope = *scope;
+    pass->failed_element = -1;
+    if (pass->dataset->numbered && !numbers)
+        pass->rows = rows_behind(pass->dataset);
     return value_native(pass);
+}
+
+Value pass_start(Value dataset, const PassContext *scope, bool numbers) {
+    if (scope)
+        return start_within(dataset, scope, numbers);
+    PassShared *shared = native_new(&shared_class, sizeof *shared, NULL, 0);
+    if (!shared)
+        return FAILED;
+    Value pass = start_within(dataset, &(PassContext){.shared = shared}, numbers);
+    value_release(value_native(shared));
+    return pass;
 }
 
 Value dataset_iterate(Vm *vm, Native *self) {
@@ -146,21 +162,31 @@ Value dataset_iterate(Vm *vm, Native *self) {
     return pass_start(value_native(self), NULL, false);
 }
 
-void dataset_blame(const char *stage, int64_t element) {
+void dataset_locate_error(const char *stage, int64_t element) {
     if (ts_error_status() != TS_INTERRUPTED)
         ts_error_prefix("in `%s`, at element %" PRId64 ": ", stage, element);
 }
 
-// Closes everything at once, rather than whenever the pass is released. Only the link that failed first takes the
-// blame.
-static __attribute__((noinline)) Value finish(Pass *pass, Value outcome) {
+// The element that a stage's error is about: the one that it names, or the latest that it took, or for a source the one
+// that it was about to give.
+static int64_t element_of_error(const Pass *pass) {
+    if (pass->failed_element >= 0)
+        return pass->failed_element;
+    if (pass->taken > 0)
+        return pass->taken - 1;
+    return pass->given;
+}
+
+// Closes everything at once, rather than whenever the pass is released, and gives `outcome`, which is ABSENT or FAILED.
+// Only the stage that failed first is named in the error.
+static __attribute__((noinline)) Value end_pass(Pass *pass, Value outcome) {
+    assert(!is_element(outcome));
     const DatasetClass *class = class_of(pass->dataset);
-    PassShared *round = pass->scope.round;
-    if (value_failed(outcome) && !round->blamed) {
-        round->blamed = true;
-        int64_t latest = pass->taken ? pass->taken - 1 : pass->given;
+    PassShared *shared = pass->scope.shared;
+    if (value_failed(outcome) && !shared->error_located) {
+        shared->error_located = true;
         if (!class->places_errors)
-            dataset_blame(class->native.name, pass->culprit >= 0 ? pass->culprit : latest);
+            dataset_locate_error(class->native.name, element_of_error(pass));
     }
     close_stage(&pass->native);
     pass_drop_input(pass);
@@ -174,21 +200,23 @@ Value pass_next(Vm *vm, Pass *pass) {
     if (pass->status == PASS_CLOSED)
         return ABSENT;
     if (nesting >= PASS_MAX_NESTING)
-        return finish(pass, value_fail("at most %d stages can be running inside one another", PASS_MAX_NESTING));
+        return end_pass(pass, value_fail("at most %d stages can be running inside one another", PASS_MAX_NESTING));
     if (!ts_keep_going())
-        return finish(pass, FAILED);
+        return end_pass(pass, FAILED);
     if (pass->status == PASS_NEW) {
         pass->status = PASS_OPEN;
         if (class->open && !class->open(vm, pass))
-            return finish(pass, FAILED);
+            return end_pass(pass, FAILED);
     }
     nesting++;
     Value element = class->next(vm, pass);
     nesting--;
-    if (pass->rows.kind != VALUE_NONE && is_element(element))
+    if (pass->rows.kind != VALUE_NONE && is_element(element)) {
+        assert(element.kind == VALUE_INT);
         element = rows_at(pass->rows, element.as.integer);
+    }
     if (!is_element(element))
-        return finish(pass, element);
+        return end_pass(pass, element);
     pass->given++;
     return element;
 }
@@ -196,19 +224,23 @@ Value pass_next(Vm *vm, Pass *pass) {
 Value pass_pull(Vm *vm, Pass *pass) {
     Value *input = &pass->native.held[PASS_INPUT];
     if (input->kind == VALUE_NONE) {
-        Value started = pass_start(pass_argument(pass, 0), &pass->scope, class_of(pass->dataset)->role != ROLE_READS);
+        bool numbers = class_of(pass->dataset)->role != ROLE_READS;
+        Value started = pass_start(pass_argument(pass, 0), &pass->scope, numbers);
         if (value_failed(started))
             return FAILED;
         *input = started;
     }
     Value element = pass_next(vm, pass_of(*input));
-    pass->taken += is_element(element);
+    if (is_element(element))
+        pass->taken++;
     return element;
 }
 
 bool pass_fill(Vm *vm, Pass *pass, int64_t count) {
     Value *items = pass_state(pass);
-    if (items->kind == VALUE_NONE && value_failed(*items = tuple_new(0)))
+    if (items->kind == VALUE_NONE)
+        *items = tuple_new(0);
+    if (value_failed(*items))
         return false;
     while ((int64_t)items->as.tuple->count < count) {
         Value element = pass_pull(vm, pass);

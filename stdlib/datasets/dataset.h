@@ -1,7 +1,7 @@
 // Datasets, and passes over them.
 //
 // A dataset is a description: a chain of stages that ends in a source. A pass is a chain of the same length, in which
-// each link asks the one before for elements only when it is asked itself. Releasing a pass closes all of it.
+// each stage asks the one before for elements only when it is asked itself. Releasing a pass closes all of it.
 //
 //     typedef struct { Pass pass; FILE *file; } Reading;
 //     static const DatasetClass lines_class = {
@@ -10,6 +10,8 @@
 //     return value_native(dataset_new(&lines_class, sizeof(Dataset), &paths, 1));
 #ifndef STDLIB_DATASETS_DATASET_H
 #define STDLIB_DATASETS_DATASET_H
+
+#include <assert.h>
 
 #include "interpreter/library/arguments.h"
 #include "interpreter/vm/vm.h"
@@ -68,8 +70,8 @@ struct Dataset {
 void *dataset_new(const DatasetClass *class, size_t bytes, const Value *held, size_t count);
 void *dataset_stage(const DatasetClass *class, size_t bytes, const Value *held, size_t count, size_t inputs);
 
-// For a value that value_is_dataset.
 static inline Dataset *dataset_of(Value value) {
+    assert(value_is_dataset(value));
     return (Dataset *)value.as.native;
 }
 
@@ -77,37 +79,42 @@ static inline int64_t dataset_input_length(const Dataset *stage) {
     return dataset_of(stage->native.held[0])->length;
 }
 
+// Takes over a new stage, which may be NULL, that gives one element for each of its input's.
+Value dataset_with_input_length(Dataset *stage);
+
 // Checks that an argument is a dataset.
 bool arg_dataset(const Invocation *call, int i);
 
 // A stage with one input, which is the first argument, and a count, which is the second. It holds only the input.
-void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invocation *call, int64_t least);
+void *dataset_counted_stage(const DatasetClass *class, size_t bytes, const Invocation *call, int64_t minimum);
 
 // A dataset as it is, or one of the items of a tuple or the slices of a tensor.
 Value dataset_from(Value sequence);
 
-// What a link of a pass tells the links before it.
+// What a stage of a pass tells the stages before it.
 typedef struct {
-    struct PassShared *round; // what the whole pass shares
-    uint64_t repetition;      // tells apart the repetitions of every `repeat` on the way
-    int repeats;              // how many of those there are
-    bool read_ahead;          // `prefetch` asks files to be read on a thread
-    bool fixed_order;         // `holdout` needs the same order on every pass
+    struct PassShared *shared; // what the whole pass shares
+    uint64_t repetition;       // tells apart the repetitions of every `repeat` on the way
+    int repeats;               // how many of those there are
+    bool read_ahead;           // `prefetch` asks files to be read on a thread
+    bool fixed_order;          // `holdout` needs the same order on every pass
 } PassContext;
 
-enum { PASS_DATASET, PASS_ROUND, PASS_INPUT, PASS_STATE, PASS_HELD };
+// The values that a pass holds: its dataset, its PassShared, the pass over its input, and the stage's own state.
+enum { PASS_DATASET, PASS_SHARED, PASS_INPUT, PASS_STATE, PASS_HELD };
 
 struct Pass {
     Native native; // holds PASS_HELD values; the stage may keep what it likes in PASS_STATE
     Dataset *dataset;
-    PassContext scope;    // the stage may change it for its input
-    int64_t taken, given; // how many elements came in and went out
-    int64_t culprit;      // the element that an error is about, if it is not the latest; otherwise -1
-    Value rows;           // borrowed: the tree whose rows it fetches, or none
+    PassContext scope;      // the stage may change it for its input
+    int64_t taken, given;   // how many elements came in and went out
+    int64_t failed_element; // the element that an error is about, if it is not the latest; otherwise -1
+    Value rows;             // borrowed: the tree whose rows it fetches, or none
     enum { PASS_NEW, PASS_OPEN, PASS_CLOSED } status;
 };
 
 static inline Pass *pass_of(Value value) {
+    assert(value.kind == VALUE_NATIVE && value.as.native->class->next);
     return (Pass *)value.as.native;
 }
 
@@ -117,6 +124,7 @@ static inline Value *pass_state(Pass *pass) {
 
 // One of the values that the pass's stage holds, borrowed.
 static inline Value pass_argument(const Pass *pass, size_t i) {
+    assert(i < pass->dataset->native.count);
     return pass->dataset->native.held[i];
 }
 
@@ -143,11 +151,17 @@ static inline bool is_element(Value value) {
 // Appends elements of the input to the tuple in PASS_STATE, until that has `count` or the input ends.
 bool pass_fill(Vm *vm, Pass *pass, int64_t count);
 
+// That tuple. Only the pass holds it, so the stage may change it in place.
+static inline Tuple *pass_buffer(Pass *pass) {
+    assert(pass_state(pass)->kind == VALUE_TUPLE && value_is_unique(*pass_state(pass)));
+    return pass_state(pass)->as.tuple;
+}
+
 // The draw that decides this pass's order for a random stage. It is the same wherever the stage is used in the whole
 // pass, and is taken from `source` at the first use.
 bool pass_order(Pass *pass, Random *source, Random *draw);
 
 // Says in the current error which element it is about, unless the error is an interrupt.
-void dataset_blame(const char *stage, int64_t element);
+void dataset_locate_error(const char *stage, int64_t element);
 
 #endif

@@ -1,5 +1,7 @@
 // What calls a function on each element: `map`, `filter` and their relatives, and `scan` and `fold`, which also carry a
 // state. Elements and states are moved into the function, so that it can update them in place.
+#include <assert.h>
+
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/native.h"
@@ -21,9 +23,11 @@ static Value call_on(Vm *vm, Value function, Value element) {
 }
 
 // Takes over what a predicate gave.
-static bool verdict_of(Value result, bool *verdict) {
-    bool ok = !value_failed(result) && value_to_bool(result, verdict);
-    if (!ok && !value_failed(result) && ts_error_status() == TS_INVALID)
+static bool predicate_result(Value result, bool *keep) {
+    if (value_failed(result))
+        return false;
+    bool ok = value_to_bool(result, keep);
+    if (!ok && ts_error_status() == TS_INVALID)
         ts_error_set(TS_INVALID, "the function must give one boolean, but it gave %s", VALUE_DESCRIBE(result));
     value_release(result);
     return ok;
@@ -31,13 +35,17 @@ static bool verdict_of(Value result, bool *verdict) {
 
 // Takes the element over, and moves the state out.
 static Value call_step(Vm *vm, Value function, Value *state, Value element) {
-    return value_failed(element) ? FAILED : vm_call_moved(vm, function, (Value[]){value_take(state), element}, 2);
+    if (value_failed(element))
+        return FAILED;
+    Value args[] = {value_take(state), element};
+    return vm_call_moved(vm, function, args, 2);
 }
 
 // Takes over what the function of `scan` gave, stores the state and gives the output.
 static Value split_step(Value pair, Value *state) {
     Value output = FAILED;
     if (pair.kind == VALUE_TUPLE && pair.as.tuple->count == 2) {
+        assert(state->kind == VALUE_NONE); // call_step has moved the old one out.
         *state = value_retain(pair.as.tuple->items[0]);
         output = value_retain(pair.as.tuple->items[1]);
     } else if (!value_failed(pair)) {
@@ -50,28 +58,31 @@ static Value split_step(Value pair, Value *state) {
 
 // A stage that holds the builtin's arguments, the last of which is its function.
 static Dataset *function_stage(const DatasetClass *class, Invocation *call, int count) {
-    bool ok = arg_dataset(call, 0) && arg_function(call, count - 1);
-    return ok ? dataset_new(class, sizeof(Dataset), call->args, (size_t)count) : NULL;
-}
-
-static Value one_for_one(Dataset *stage) {
-    if (stage)
-        stage->length = dataset_input_length(stage);
-    return value_native(stage);
+    if (!arg_dataset(call, 0) || !arg_function(call, count - 1))
+        return NULL;
+    return dataset_new(class, sizeof(Dataset), call->args, (size_t)count);
 }
 
 static Value map_next(Vm *vm, Pass *pass) {
     Value element = pass_pull(vm, pass);
-    return is_element(element) ? vm_resolve(vm, call_on(vm, pass_argument(pass, 1), element)) : element;
+    if (!is_element(element))
+        return element;
+    return vm_resolve(vm, call_on(vm, pass_argument(pass, 1), element));
 }
 
 static const DatasetClass map_class = {DATASET_CLASS("map"), .role = ROLE_READS, .next = map_next};
 
 // What `map` gives for one item of a tuple or a tensor, or with a state the output of `scan`.
 static Value map_item(Invocation *call, Value f, Value *state, int64_t i) {
-    Value element = ts_keep_going() ? sequence_item(call->args[0], i) : FAILED;
-    Value result = state ? split_step(call_step(call->vm, f, state, element), state) : call_on(call->vm, f, element);
-    return value_failed(result) ? sequence_blame(call, i) : result;
+    Value element = sequence_item_or_interrupt(call->args[0], i);
+    Value result;
+    if (state)
+        result = split_step(call_step(call->vm, f, state, element), state);
+    else
+        result = call_on(call->vm, f, element);
+    if (value_failed(result))
+        return sequence_fail_at(call, i);
+    return result;
 }
 
 static Value map_tensor(Invocation *call, Value f, Value *state, int64_t length) {
@@ -81,7 +92,9 @@ static Value map_tensor(Invocation *call, Value f, Value *state, int64_t length)
     for (int64_t i = 0; ok && i < length; i++)
         ok = stacker_add(&stacker, map_item(call, f, state, i));
     Value stacked = stacker_finish(&stacker, ok);
-    return stacker.culprit < 0 ? stacked : sequence_blame(call, stacker.culprit);
+    if (stacker.misfit >= 0)
+        return sequence_fail_at(call, stacker.misfit);
+    return stacked;
 }
 
 static Value map_sequence(Invocation *call, int function, Value *state) {
@@ -91,19 +104,17 @@ static Value map_sequence(Invocation *call, int function, Value *state) {
     if (call->args[0].kind != VALUE_TUPLE)
         return map_tensor(call, call->args[function], state, length);
     Value results = tuple_new((size_t)length);
-    for (int64_t i = 0; i < length && !value_failed(results); i++) {
-        Value result = map_item(call, call->args[function], state, i);
-        if (value_failed(result))
-            value_replace(&results, FAILED);
-        else
-            results.as.tuple->items[i] = result;
-    }
+    if (value_failed(results))
+        return FAILED;
+    for (int64_t i = 0; i < length; i++)
+        if (!tuple_fill(results, (size_t)i, map_item(call, call->args[function], state, i)))
+            return FAILED;
     return results;
 }
 
 static Value builtin_map(Invocation *call) {
     if (value_is_dataset(call->args[0]))
-        return one_for_one(function_stage(&map_class, call, 2));
+        return dataset_with_input_length(function_stage(&map_class, call, 2));
     return map_sequence(call, 1, NULL);
 }
 
@@ -114,10 +125,12 @@ static bool scan_open(Vm *vm, Pass *pass) {
 }
 
 static Value scan_next(Vm *vm, Pass *pass) {
-    Value element = pass_pull(vm, pass), *state = pass_state(pass);
+    Value element = pass_pull(vm, pass);
     if (!is_element(element))
         return element;
-    return split_step(vm_resolve(vm, call_step(vm, pass_argument(pass, 2), state, element)), state);
+    Value *state = pass_state(pass);
+    Value pair = vm_resolve(vm, call_step(vm, pass_argument(pass, 2), state, element));
+    return split_step(pair, state);
 }
 
 static const DatasetClass scan_class = {DATASET_CLASS("scan"), .role = ROLE_READS, .open = scan_open,
@@ -125,17 +138,19 @@ static const DatasetClass scan_class = {DATASET_CLASS("scan"), .role = ROLE_READ
 
 static Value builtin_scan(Invocation *call) {
     if (value_is_dataset(call->args[0]))
-        return one_for_one(function_stage(&scan_class, call, 3));
+        return dataset_with_input_length(function_stage(&scan_class, call, 3));
     Value outputs = map_sequence(call, 2, &call->args[1]);
     return TUPLE_OF(value_take(&call->args[1]), outputs);
 }
 
 // The next element of the input, and what the stage's predicate says of it.
-static Value pull_tested(Vm *vm, Pass *pass, bool *verdict) {
+static Value pull_tested(Vm *vm, Pass *pass, bool *keep) {
     Value element = pass_pull(vm, pass);
-    if (is_element(element) &&
-        !verdict_of(vm_resolve(vm, call_on(vm, pass_argument(pass, 1), value_retain(element))), verdict))
-        value_replace(&element, FAILED);
+    if (!is_element(element))
+        return element;
+    Value result = vm_resolve(vm, call_on(vm, pass_argument(pass, 1), value_retain(element)));
+    if (!predicate_result(result, keep))
+        return value_abandon(element);
     return element;
 }
 
@@ -151,17 +166,30 @@ static Value filter_next(Vm *vm, Pass *pass) {
 
 static const DatasetClass filter_class = {DATASET_CLASS("filter"), .role = ROLE_READS, .next = filter_next};
 
-// From a tensor it keeps the positions, and gathers them at the end.
+// Adds item i to `kept` if the predicate accepts it. For a tensor it adds the position, to gather them all at the end.
+static bool filter_item(Invocation *call, int64_t i, Value *kept) {
+    Value xs = call->args[0];
+    Value result = call_on(call->vm, call->args[1], sequence_item_or_interrupt(xs, i));
+    bool keep;
+    if (!predicate_result(result, &keep))
+        return false;
+    if (!keep)
+        return true;
+    return tuple_push(kept, xs.kind == VALUE_TUPLE ? sequence_item(xs, i) : value_int(i));
+}
+
 static Value filter_sequence(Invocation *call, int64_t length) {
-    Value xs = call->args[0], kept = tuple_new(0);
-    for (int64_t i = 0; i < length && !value_failed(kept); i++) {
-        bool keep;
-        if (!ts_keep_going() || !verdict_of(call_on(call->vm, call->args[1], sequence_item(xs, i)), &keep) ||
-            (keep && !tuple_push(&kept, xs.kind == VALUE_TUPLE ? sequence_item(xs, i) : value_int(i))))
-            value_replace(&kept, sequence_blame(call, i));
+    Value kept = tuple_new(0);
+    if (value_failed(kept))
+        return FAILED;
+    for (int64_t i = 0; i < length; i++) {
+        if (!filter_item(call, i, &kept)) {
+            value_release(kept);
+            return sequence_fail_at(call, i);
+        }
     }
-    if (xs.kind == VALUE_TENSOR && !value_failed(kept))
-        value_replace(&kept, rows_gather(xs, kept.as.tuple->items, kept.as.tuple->count));
+    if (call->args[0].kind == VALUE_TENSOR)
+        value_replace(&kept, rows_gather(call->args[0], kept.as.tuple->items, kept.as.tuple->count));
     return kept;
 }
 
@@ -169,7 +197,9 @@ static Value builtin_filter(Invocation *call) {
     if (value_is_dataset(call->args[0]))
         return value_native(function_stage(&filter_class, call, 2));
     int64_t length;
-    return arg_sequence_length(call, 0, &length) && arg_function(call, 1) ? filter_sequence(call, length) : FAILED;
+    if (!arg_sequence_length(call, 0, &length) || !arg_function(call, 1))
+        return FAILED;
+    return filter_sequence(call, length);
 }
 
 static Value take_while_next(Vm *vm, Pass *pass) {
@@ -186,19 +216,30 @@ static Value builtin_take_while(Invocation *call) {
     return value_native(function_stage(&take_while_class, call, 2));
 }
 
+// Takes over what the function of `flat_map` gave, and starts a pass over it.
+static Value start_inner_pass(Pass *pass, Value sequence) {
+    Value dataset = dataset_from(sequence);
+    value_release(sequence);
+    if (value_failed(dataset))
+        return FAILED;
+    Value inner = pass_start(dataset, &pass->scope, false);
+    value_release(dataset);
+    return inner;
+}
+
 // The state is the pass over the function's latest result.
 static Value flat_map_next(Vm *vm, Pass *pass) {
     Value *inner = pass_state(pass);
     for (;;) {
-        Value element = inner->kind == VALUE_NONE ? ABSENT : pass_next(vm, pass_of(*inner));
-        if (element.kind != VALUE_ABSENT)
-            return element;
+        if (inner->kind != VALUE_NONE) {
+            Value element = pass_next(vm, pass_of(*inner));
+            if (element.kind != VALUE_ABSENT)
+                return element;
+        }
         Value part = map_next(vm, pass);
         if (!is_element(part))
             return part;
-        value_replace(&part, dataset_from(part));
-        value_replace(inner, value_failed(part) ? FAILED : pass_start(part, &pass->scope, false));
-        value_release(part);
+        value_replace(inner, start_inner_pass(pass, part));
         if (value_failed(*inner))
             return FAILED;
     }
@@ -210,18 +251,25 @@ static Value builtin_flat_map(Invocation *call) {
     return value_native(function_stage(&flat_map_class, call, 2));
 }
 
+static Value fold_pass(Invocation *call, Pass *pass) {
+    Value state = value_take(&call->args[1]);
+    for (int64_t i = 0;; i++) {
+        Value element = pass_next(call->vm, pass);
+        if (element.kind == VALUE_ABSENT)
+            return state;
+        if (value_failed(element))
+            return value_abandon(state);
+        state = vm_resolve(call->vm, call_step(call->vm, call->args[2], &state, element));
+        if (value_failed(state))
+            return sequence_fail_at(call, i);
+    }
+}
+
 static Value fold_dataset(Invocation *call) {
     Value pass = pass_start(call->args[0], NULL, false);
-    Value state = value_failed(pass) ? FAILED : value_take(&call->args[1]);
-    for (int64_t i = 0; !value_failed(state); i++) {
-        Value element = pass_next(call->vm, pass_of(pass));
-        if (element.kind == VALUE_ABSENT)
-            break;
-        if (value_failed(element))
-            value_replace(&state, FAILED);
-        else if (value_failed(state = vm_resolve(call->vm, call_step(call->vm, call->args[2], &state, element))))
-            sequence_blame(call, i);
-    }
+    if (value_failed(pass))
+        return FAILED;
+    Value state = fold_pass(call, pass_of(pass));
     value_release(pass);
     return state;
 }
@@ -230,11 +278,13 @@ static Value fold_dataset(Invocation *call) {
 static Value fold_sequence(Invocation *call, int64_t length) {
     Value state = value_retain(call->args[1]);
     for (int64_t i = 0; i < length; i++) {
-        Value element = ts_keep_going() ? sequence_item(call->args[0], i) : FAILED;
+        Value element = sequence_item_or_interrupt(call->args[0], i);
         Value next = call_step(call->vm, call->args[2], &state, element);
-        value_replace(&state, call->running ? vm_resolve(call->vm, next) : next);
+        if (call->running)
+            next = vm_resolve(call->vm, next);
+        value_replace(&state, next);
         if (value_failed(state))
-            return sequence_blame(call, i);
+            return sequence_fail_at(call, i);
         if (!call->running && value_is_action(state)) {
             value_release(state);
             return library_defer(call);
@@ -250,7 +300,9 @@ static Value builtin_fold(Invocation *call) {
         return FAILED;
     if (!is_dataset)
         return fold_sequence(call, length);
-    return call->running ? fold_dataset(call) : library_defer(call);
+    if (!call->running)
+        return library_defer(call);
+    return fold_dataset(call);
 }
 
 static const LibraryRow rows[] = {

@@ -6,7 +6,6 @@
 
 #include "interpreter/display/status_line.h"
 #include "interpreter/display/terminal.h"
-#include "interpreter/values/native.h"
 #include "stdlib/datasets/dataset.h"
 #include "tensor/core/machine.h"
 
@@ -15,13 +14,13 @@ enum { MAX_BAR_COLUMNS = 30, MIN_BAR_COLUMNS = 5, MAX_LABEL_COLUMNS = 40 };
 
 typedef struct ProgressMeter {
     Pass pass;
-    struct ProgressMeter *earlier; // the meters that are showing form a list, from the latest
+    struct ProgressMeter *outer; // the meters that are showing form a list, from the innermost
     double started, drawn;
     bool showing;
 } ProgressMeter;
 
 // Passes inside one another share the line, and the innermost has it.
-static ProgressMeter *latest;
+static ProgressMeter *innermost;
 
 typedef struct {
     char text[48];
@@ -53,13 +52,16 @@ static ShortText brief_rate(double rate) {
 // As "1200/5000  310/s  0:12 left", or with the time taken if there is none left to tell.
 static void write_figures(Sink *out, const ProgressMeter *meter, int64_t done, bool last) {
     int64_t length = meter->pass.dataset->length;
-    double elapsed = meter->drawn - meter->started, rate = elapsed > 0 ? (double)done / elapsed : 0;
-    bool foresees = length >= 0 && rate > 0 && !last;
+    double elapsed = meter->drawn - meter->started;
+    double rate = elapsed > 0 ? (double)done / elapsed : 0;
     ts_sink_int(out, done);
     if (length >= 0)
         ts_sink_printf(out, "/%" PRId64, length);
-    ts_sink_printf(out, "  %s  %s%s", brief_rate(rate).text,
-                   brief_time(foresees ? (double)(length - done) / rate : elapsed).text, foresees ? " left" : "");
+    ts_sink_printf(out, "  %s  ", brief_rate(rate).text);
+    if (length >= 0 && rate > 0 && !last)
+        ts_sink_printf(out, "%s left", brief_time((double)(length - done) / rate).text);
+    else
+        ts_sink_text(out, brief_time(elapsed).text);
 }
 
 static void write_bar(Sink *out, const Terminal *terminal, double fraction, int columns) {
@@ -76,14 +78,17 @@ static void write_bar(Sink *out, const Terminal *terminal, double fraction, int 
 // On a narrow terminal the bar gives way first, then the label, and last the figures.
 static void draw(ProgressMeter *meter, bool last) {
     Terminal terminal = terminal_of(STDERR_FILENO);
-    int64_t done = meter->pass.given, length = meter->pass.dataset->length;
+    int64_t done = meter->pass.given;
+    int64_t length = meter->pass.dataset->length;
     const String *label = *(String **)pass_argument(&meter->pass, 1).as.tensor->data;
-    Sink line = {0}, figures = {0};
+    Sink line = {0};
+    Sink figures = {0};
     meter->drawn = ts_now();
     if (ts_interrupt_requested())
         ts_sink_byte(&line, '\r'); // The terminal has echoed `^C`.
     write_figures(&figures, meter, done, last);
-    int shown = (int)ts_min((int64_t)figures.length, terminal.columns - 1), room = terminal.columns - 1 - shown;
+    int shown = (int)ts_min((int64_t)figures.length, terminal.columns - 1);
+    int room = terminal.columns - 1 - shown;
     if (ts_string_length(label) > 0 && room > 2) {
         int width = (int)ts_min(room - 2, MAX_LABEL_COLUMNS);
         room -= terminal_write_visible(&line, label->bytes, label->length, 0, width) + 2;
@@ -105,31 +110,33 @@ static bool progress_open(Vm *vm, Pass *pass) {
     if (!meter->showing)
         return true;
     meter->started = ts_now();
-    meter->drawn = latest ? latest->drawn : 0;
-    meter->earlier = latest;
-    latest = meter;
+    if (innermost)
+        meter->drawn = innermost->drawn;
+    meter->outer = innermost;
+    innermost = meter;
     return true;
 }
 
 static Value progress_next(Vm *vm, Pass *pass) {
     ProgressMeter *meter = (ProgressMeter *)pass;
-    if (meter == latest && ts_now() - meter->drawn >= REDRAW_SECONDS)
+    if (meter == innermost && ts_now() - meter->drawn >= REDRAW_SECONDS)
         draw(meter, false);
     return pass_pull(vm, pass);
 }
 
 // The outermost bar stays on the screen, as a record of how far the pass came.
 static void progress_close(Pass *pass) {
-    ProgressMeter *meter = (ProgressMeter *)pass, **link = &latest;
+    ProgressMeter *meter = (ProgressMeter *)pass;
     if (!meter->showing)
         return;
+    ProgressMeter **link = &innermost;
     while (*link != meter)
-        link = &(*link)->earlier;
-    *link = meter->earlier;
-    if (!latest)
+        link = &(*link)->outer;
+    *link = meter->outer;
+    if (!innermost)
         draw(meter, true);
     else
-        latest->drawn = meter->drawn;
+        innermost->drawn = meter->drawn;
 }
 
 static const DatasetClass progress_class = {
@@ -140,12 +147,12 @@ static Value builtin_progress(Invocation *call) {
     String *label;
     if (!arg_string(call, 1, &label))
         return FAILED;
-    Value held[] = {dataset_from(call->args[0]), call->args[1]};
-    Dataset *stage = value_failed(held[0]) ? NULL : dataset_new(&progress_class, sizeof *stage, held, 2);
-    if (stage)
-        stage->length = dataset_input_length(stage);
-    value_release(held[0]);
-    return value_native(stage);
+    Value input = dataset_from(call->args[0]);
+    if (value_failed(input))
+        return FAILED;
+    Dataset *stage = dataset_new(&progress_class, sizeof *stage, (Value[]){input, call->args[1]}, 2);
+    value_release(input);
+    return dataset_with_input_length(stage);
 }
 
 static const LibraryRow rows[] = {

@@ -13,33 +13,64 @@ static Value start_keeping(Invocation *call, bool numbers) {
     return pass_start(call->args[0], NULL, numbers);
 }
 
+static Value drain_to_tuple(Vm *vm, Pass *pass) {
+    Value elements = tuple_new(0);
+    if (value_failed(elements))
+        return FAILED;
+    for (;;) {
+        Value element = pass_next(vm, pass);
+        if (element.kind == VALUE_ABSENT)
+            return elements;
+        if (!tuple_push(&elements, element))
+            return value_abandon(elements);
+    }
+}
+
 static Value all_elements(Invocation *call, bool numbers) {
     Value pass = start_keeping(call, numbers);
-    Value elements = value_failed(pass) ? FAILED : tuple_new(0);
-    while (!value_failed(elements)) {
-        Value element = pass_next(call->vm, pass_of(pass));
-        if (element.kind == VALUE_ABSENT)
-            break;
-        if (!tuple_push(&elements, element))
-            value_replace(&elements, FAILED);
-    }
+    if (value_failed(pass))
+        return FAILED;
+    Value elements = drain_to_tuple(call->vm, pass_of(pass));
     value_release(pass);
     return elements;
 }
 
 static Value builtin_to_tuple(Invocation *call) {
+    if (value_is_dataset(call->args[0])) {
+        if (!call->running)
+            return library_defer(call);
+        return all_elements(call, false);
+    }
     int64_t length;
-    if (value_is_dataset(call->args[0]))
-        return call->running ? all_elements(call, false) : library_defer(call);
-    return arg_sequence_length(call, 0, &length) ? sequence_to_tuple(call->args[0]) : FAILED;
+    if (!arg_sequence_length(call, 0, &length))
+        return FAILED;
+    return sequence_to_tuple(call->args[0]);
 }
 
+// The rows of a numbered dataset are gathered at once, and never made one by one.
 static Value collect_numbered(Invocation *call) {
     Value numbers = all_elements(call, true);
-    if (!value_failed(numbers))
-        value_replace(&numbers, rows_gather(rows_behind(dataset_of(call->args[0])), numbers.as.tuple->items,
-                                            numbers.as.tuple->count));
-    return numbers;
+    if (value_failed(numbers))
+        return FAILED;
+    Value tree = rows_behind(dataset_of(call->args[0]));
+    Value rows = rows_gather(tree, numbers.as.tuple->items, numbers.as.tuple->count);
+    value_release(numbers);
+    return rows;
+}
+
+static bool stack_elements(Invocation *call, Stacker *stacker) {
+    Value pass = start_keeping(call, false);
+    if (value_failed(pass))
+        return false;
+    bool ok = true;
+    while (ok) {
+        Value element = pass_next(call->vm, pass_of(pass));
+        if (element.kind == VALUE_ABSENT)
+            break;
+        ok = stacker_add(stacker, element);
+    }
+    value_release(pass);
+    return ok;
 }
 
 static Value builtin_collect(Invocation *call) {
@@ -49,31 +80,47 @@ static Value builtin_collect(Invocation *call) {
         return collect_numbered(call);
     Stacker stacker;
     bool ok = stacker_init(&stacker, "`to_tuple` takes elements that are not alike");
-    Value pass = ok ? start_keeping(call, false) : FAILED, element;
-    ok = !value_failed(pass);
-    while (ok && (element = pass_next(call->vm, pass_of(pass))).kind != VALUE_ABSENT)
-        ok = stacker_add(&stacker, element);
-    value_release(pass);
+    if (ok)
+        ok = stack_elements(call, &stacker);
     Value result = stacker_finish(&stacker, ok);
-    return stacker.culprit < 0 ? result : sequence_blame(call, stacker.culprit);
-}
-
-static Value builtin_count(Invocation *call) {
-    Value pass = arg_dataset(call, 0) ? pass_start(call->args[0], NULL, true) : FAILED, element;
-    if (value_failed(pass))
-        return FAILED;
-    while (is_element(element = pass_next(call->vm, pass_of(pass))))
-        value_release(element);
-    Value result = value_failed(element) ? FAILED : value_int(pass_of(pass)->given);
-    value_release(pass);
+    if (stacker.misfit >= 0)
+        return sequence_fail_at(call, stacker.misfit);
     return result;
 }
 
-static Value builtin_first(Invocation *call) {
-    Value pass = arg_dataset(call, 0) ? pass_start(call->args[0], NULL, false) : FAILED;
-    Value element = value_failed(pass) ? FAILED : pass_next(call->vm, pass_of(pass));
+static Value count_elements(Vm *vm, Pass *pass) {
+    for (;;) {
+        Value element = pass_next(vm, pass);
+        if (element.kind == VALUE_ABSENT)
+            return value_int(pass->given);
+        if (value_failed(element))
+            return FAILED;
+        value_release(element);
+    }
+}
+
+static Value builtin_count(Invocation *call) {
+    if (!arg_dataset(call, 0))
+        return FAILED;
+    Value pass = pass_start(call->args[0], NULL, true);
+    if (value_failed(pass))
+        return FAILED;
+    Value count = count_elements(call->vm, pass_of(pass));
     value_release(pass);
-    return element.kind == VALUE_ABSENT ? value_fail("the dataset is empty") : element;
+    return count;
+}
+
+static Value builtin_first(Invocation *call) {
+    if (!arg_dataset(call, 0))
+        return FAILED;
+    Value pass = pass_start(call->args[0], NULL, false);
+    if (value_failed(pass))
+        return FAILED;
+    Value element = pass_next(call->vm, pass_of(pass));
+    value_release(pass);
+    if (element.kind == VALUE_ABSENT)
+        return value_fail("the dataset is empty");
+    return element;
 }
 
 static const LibraryRow rows[] = {

@@ -15,9 +15,9 @@ Value rows_gather(Value tree, const Value *numbers, size_t count);
 // The tree behind a numbered dataset, borrowed.
 Value rows_behind(const Dataset *dataset);
 
-// As tree_stack. If the trees do not fit together, `*culprit` is the position of the first that differs from the first.
+// As tree_stack. If the trees do not fit together, `*misfit` is the position of the first that differs from the first.
 // The error then ends with the hint.
-Value rows_stack(const Value *trees, size_t count, const char *hint, int64_t *culprit);
+Value rows_stack(const Value *trees, size_t count, const char *hint, int64_t *misfit);
 
 // Stacks the elements in PASS_STATE, for a stage with ROLE_GATHERS. They must be the latest that it took.
 Value pass_stack(Pass *pass, const char *hint);

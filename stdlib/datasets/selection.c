@@ -23,13 +23,15 @@ static Value cut_sequence(Invocation *call, bool front) {
     if (!arg_sequence_length(call, 0, &length) || !arg_int_from(call, 1, 0, &count))
         return FAILED;
     Value xs = call->args[0];
-    int64_t cut = ts_min(count, length), first = front ? 0 : cut, kept = front ? cut : length - cut;
+    int64_t first = 0;
+    int64_t kept = ts_min(count, length);
+    if (!front) {
+        first = kept;
+        kept = length - first;
+    }
     if (xs.kind == VALUE_TENSOR)
         return value_tensor(ts_slice(xs.as.tensor, 0, first, kept, 1));
-    Value result = tuple_new((size_t)kept);
-    for (int64_t i = 0; i < kept && !value_failed(result); i++)
-        result.as.tuple->items[i] = value_retain(xs.as.tuple->items[first + i]);
-    return result;
+    return tuple_copy(xs.as.tuple->items + first, (size_t)kept);
 }
 
 static Value take_next(Vm *vm, Pass *pass) {
@@ -47,10 +49,13 @@ static Value builtin_take(Invocation *call) {
     if (!value_is_dataset(call->args[0]))
         return cut_sequence(call, true);
     Dataset *stage = dataset_counted_stage(&take_class, sizeof *stage, call, 0);
-    if (stage) {
-        int64_t length = dataset_input_length(stage);
-        stage->length = length == LENGTH_ENDLESS ? stage->count : ts_min(length, stage->count);
-    }
+    if (!stage)
+        return FAILED;
+    int64_t length = dataset_input_length(stage);
+    if (length == LENGTH_ENDLESS)
+        stage->length = stage->count;
+    else if (length != LENGTH_UNKNOWN)
+        stage->length = ts_min(length, stage->count);
     return value_native(stage);
 }
 
@@ -64,10 +69,11 @@ static Value builtin_skip(Invocation *call) {
     if (!value_is_dataset(call->args[0]))
         return cut_sequence(call, false);
     Dataset *stage = dataset_counted_stage(&skip_class, sizeof *stage, call, 0);
-    if (stage) {
-        int64_t length = dataset_input_length(stage);
-        stage->length = length < 0 ? length : ts_max(length - stage->count, 0);
-    }
+    if (!stage)
+        return FAILED;
+    stage->length = dataset_input_length(stage);
+    if (stage->length >= 0)
+        stage->length = ts_max(stage->length - stage->count, 0);
     return value_native(stage);
 }
 
@@ -79,21 +85,33 @@ typedef struct {
 
 static Value shard_next(Vm *vm, Pass *pass) {
     const ShardStage *shard = (const ShardStage *)pass->dataset;
-    int64_t count = shard->dataset.count, own;
+    int64_t count = shard->dataset.count;
+    int64_t position; // of this shard's next element
     // After its last element it still reads to the end, so that every shard makes a complete pass.
-    if (pass->given == shard->dataset.length || __builtin_add_overflow(pass->given * count, shard->index, &own))
-        own = INT64_MAX;
-    Value element = pull_after(vm, pass, own);
-    if (!is_element(element) || !shard->drop_last || shard->dataset.length != LENGTH_UNKNOWN ||
-        shard->index == count - 1)
+    if (pass->given == shard->dataset.length || __builtin_add_overflow(pass->given * count, shard->index, &position))
+        position = INT64_MAX;
+    Value element = pull_after(vm, pass, position);
+    bool must_read_on = shard->drop_last && shard->dataset.length == LENGTH_UNKNOWN && shard->index < count - 1;
+    if (!is_element(element) || !must_read_on)
         return element;
     // Only reading on can show whether every other shard gets an element too.
-    Value last = pull_after(vm, pass, own - shard->index + count - 1);
-    value_release(is_element(last) ? last : element);
-    return is_element(last) ? element : last;
+    Value last = pull_after(vm, pass, position - shard->index + count - 1);
+    if (!is_element(last)) {
+        value_release(element);
+        return last;
+    }
+    value_release(last);
+    return element;
 }
 
 static const DatasetClass shard_class = {DATASET_CLASS("shard"), .role = ROLE_SELECTS, .next = shard_next};
+
+static int64_t shard_length(int64_t length, int64_t count, int64_t index, bool drop_last) {
+    if (length < 0)
+        return length;
+    bool gets_a_leftover = !drop_last && index < length % count;
+    return length / count + gets_a_leftover;
+}
 
 static Value builtin_shard(Invocation *call) {
     int64_t count, index;
@@ -105,8 +123,7 @@ static Value builtin_shard(Invocation *call) {
     ShardStage *shard = dataset_counted_stage(&shard_class, sizeof *shard, call, 1);
     if (!shard)
         return FAILED;
-    int64_t length = dataset_input_length(&shard->dataset);
-    shard->dataset.length = length < 0 ? length : length / count + (!drop_last && index < length % count);
+    shard->dataset.length = shard_length(dataset_input_length(&shard->dataset), count, index, drop_last);
     shard->index = index;
     shard->drop_last = drop_last;
     return value_native(shard);
@@ -136,6 +153,7 @@ static Value repeat_next(Vm *vm, Pass *pass) {
     RepeatPass *repeat = (RepeatPass *)pass;
     while (repeat->repetitions != pass->dataset->count) {
         Value element = pass_pull(vm, pass);
+        // An empty repetition ends them all, or an endless `repeat` of nothing would never return.
         if (element.kind != VALUE_ABSENT || pass->taken == repeat->taken_before)
             return element;
         pass_drop_input(pass);
@@ -150,12 +168,16 @@ static const DatasetClass repeat_class = {DATASET_CLASS("repeat"), .role = ROLE_
                                           .pass_bytes = sizeof(RepeatPass), .open = repeat_open, .next = repeat_next};
 
 static int64_t repeated_length(int64_t length, int64_t times) {
-    int64_t product;
     if (length == 0 || times == 0)
         return 0;
-    if (length < 0 || times == LENGTH_ENDLESS)
-        return length < 0 ? length : LENGTH_ENDLESS;
-    return __builtin_mul_overflow(length, times, &product) ? LENGTH_UNKNOWN : product;
+    if (length < 0)
+        return length;
+    if (times == LENGTH_ENDLESS)
+        return LENGTH_ENDLESS;
+    int64_t product;
+    if (__builtin_mul_overflow(length, times, &product))
+        return LENGTH_UNKNOWN;
+    return product;
 }
 
 static Value builtin_repeat(Invocation *call) {
@@ -180,34 +202,45 @@ typedef struct {
 
 static bool cache_open(Vm *vm, Pass *pass) {
     (void)vm;
-    Value elements = pass_argument(pass, CACHE_ELEMENTS);
-    ((CachePass *)pass)->replays = elements.kind == VALUE_TUPLE;
-    return !value_failed(*pass_state(pass) = elements.kind == VALUE_TUPLE ? value_retain(elements) : tuple_new(0));
+    Value cached = pass_argument(pass, CACHE_ELEMENTS);
+    bool replays = cached.kind == VALUE_TUPLE;
+    ((CachePass *)pass)->replays = replays;
+    *pass_state(pass) = replays ? value_retain(cached) : tuple_new(0);
+    return !value_failed(*pass_state(pass));
+}
+
+static Value cache_record(Vm *vm, Pass *pass) {
+    Value *elements = pass_state(pass);
+    Value element = pass_pull(vm, pass);
+    if (value_failed(element))
+        return FAILED;
+    if (is_element(element) && !tuple_push(elements, value_retain(element)))
+        return value_abandon(element);
+    // Stages such as `zip` never ask for the end, so the last element of a known length also completes a pass.
+    bool complete = element.kind == VALUE_ABSENT || pass->taken == pass->dataset->length;
+    Value *cached = &pass->dataset->native.held[CACHE_ELEMENTS];
+    if (complete && cached->kind == VALUE_NONE)
+        *cached = value_retain(*elements);
+    return element;
 }
 
 static Value cache_next(Vm *vm, Pass *pass) {
-    Value *elements = pass_state(pass), *kept = &pass->dataset->native.held[CACHE_ELEMENTS];
-    if (((CachePass *)pass)->replays)
-        return (size_t)pass->given < elements->as.tuple->count ? sequence_item(*elements, pass->given) : ABSENT;
-    Value element = pass_pull(vm, pass);
-    if (is_element(element) && !tuple_push(elements, value_retain(element)))
-        value_replace(&element, FAILED);
-    // Stages such as `zip` never ask for the end, so the last element of a known length also completes a pass.
-    bool complete = element.kind == VALUE_ABSENT || (is_element(element) && pass->taken == pass->dataset->length);
-    if (complete && kept->kind == VALUE_NONE)
-        *kept = value_retain(*elements);
-    return element;
+    if (!((CachePass *)pass)->replays)
+        return cache_record(vm, pass);
+    Value elements = *pass_state(pass);
+    if ((size_t)pass->given >= elements.as.tuple->count)
+        return ABSENT;
+    return sequence_item(elements, pass->given);
 }
 
 static const DatasetClass cache_class = {DATASET_CLASS("cache"), .role = ROLE_SELECTS, .pass_bytes = sizeof(CachePass),
                                          .open = cache_open, .next = cache_next};
 
 static Value builtin_cache(Invocation *call) {
+    if (!arg_dataset(call, 0))
+        return FAILED;
     Value held[CACHE_HELD] = {[CACHE_INPUT] = call->args[0]};
-    Dataset *stage = arg_dataset(call, 0) ? dataset_new(&cache_class, sizeof *stage, held, CACHE_HELD) : NULL;
-    if (stage)
-        stage->length = dataset_input_length(stage);
-    return value_native(stage);
+    return dataset_with_input_length(dataset_new(&cache_class, sizeof(Dataset), held, CACHE_HELD));
 }
 
 static bool prefetch_open(Vm *vm, Pass *pass) {
@@ -220,10 +253,7 @@ static const DatasetClass prefetch_class = {DATASET_CLASS("prefetch"), .role = R
                                             .next = pass_pull};
 
 static Value builtin_prefetch(Invocation *call) {
-    Dataset *stage = dataset_counted_stage(&prefetch_class, sizeof *stage, call, 0);
-    if (stage)
-        stage->length = dataset_input_length(stage);
-    return value_native(stage);
+    return dataset_with_input_length(dataset_counted_stage(&prefetch_class, sizeof(Dataset), call, 0));
 }
 
 static const LibraryRow rows[] = {

@@ -17,10 +17,16 @@ bool arg_sequence_length(const Invocation *call, int i, int64_t *length) {
     return arg_fail(call, i, "a tuple, a tensor with at least one axis or a dataset");
 }
 
+Value sequence_item_or_interrupt(Value sequence, int64_t position) {
+    if (!ts_keep_going())
+        return FAILED;
+    return sequence_item(sequence, position);
+}
+
 // The VM names the builtin in an error, unless that came from a script's own code.
-Value sequence_blame(Invocation *call, int64_t element) {
+Value sequence_fail_at(Invocation *call, int64_t element) {
     if (vm_error_has_place(call->vm))
-        dataset_blame(call->builtin->info.name, element);
+        dataset_locate_error(call->builtin->info.name, element);
     else if (ts_error_status() != TS_INTERRUPTED)
         ts_error_prefix("at element %" PRId64 ": ", element);
     return FAILED;

@@ -7,11 +7,12 @@
 #include "tensor/backend/cpu/drivers/random/reader.h"
 
 // The first sequences of a stage with its own seed. They keep it apart from the program's stream under the same seed.
-static const uint64_t SHUFFLE_SEQUENCE = 1ULL << 63, HOLDOUT_SEQUENCE = 3ULL << 62;
+static const uint64_t SHUFFLE_SEQUENCE = 1ULL << 63;
+static const uint64_t HOLDOUT_SEQUENCE = 3ULL << 62;
 
 typedef struct {
     Dataset dataset; // its count is the size of the buffer
-    Random own;
+    Random own;      // from its `seed`, or without `reshuffle` from its first pass
     bool has_own, reshuffle;
 } ShuffleStage;
 
@@ -29,8 +30,11 @@ static bool shuffle_open(Vm *vm, Pass *pass) {
         stage->has_own = true;
     }
     Random draw = stage->own;
-    if (stage->reshuffle && !pass_order(pass, stage->has_own ? &stage->own : vm_random(vm), &draw))
-        return false;
+    if (stage->reshuffle) {
+        Random *source = stage->has_own ? &stage->own : vm_random(vm);
+        if (!pass_order(pass, source, &draw))
+            return false;
+    }
     ts_reader_open(&((ShufflePass *)pass)->reader, draw, 0);
     return true;
 }
@@ -40,11 +44,14 @@ static bool shuffle_open(Vm *vm, Pass *pass) {
 static Value shuffle_next(Vm *vm, Pass *pass) {
     if (!pass_fill(vm, pass, pass->dataset->count))
         return FAILED;
-    Tuple *buffer = pass_state(pass)->as.tuple;
+    Tuple *buffer = pass_buffer(pass);
     if (buffer->count == 0)
         return ABSENT;
-    Value *chosen = &buffer->items[ts_reader_below(&((ShufflePass *)pass)->reader, buffer->count)], element = *chosen;
-    *chosen = buffer->items[--buffer->count];
+    // The last element fills the place of the one that leaves.
+    size_t chosen = ts_reader_below(&((ShufflePass *)pass)->reader, buffer->count);
+    Value element = buffer->items[chosen];
+    buffer->count--;
+    buffer->items[chosen] = buffer->items[buffer->count];
     return element;
 }
 
@@ -53,7 +60,8 @@ static const DatasetClass shuffle_class = {DATASET_CLASS("shuffle"), .role = ROL
                                            .next = shuffle_next};
 
 static Value builtin_shuffle(Invocation *call) {
-    int64_t buffer = INT64_MAX, seed = 0;
+    int64_t buffer = INT64_MAX;
+    int64_t seed = 0;
     bool reshuffle;
     if (!arg_dataset(call, 0) || (!arg_is_none(call, 1) && !arg_int_from(call, 1, 1, &buffer)) ||
         (!arg_is_none(call, 2) && !arg_int(call, 2, &seed)) || !arg_bool(call, 3, &reshuffle))
@@ -144,7 +152,7 @@ static Value builtin_holdout(Invocation *call) {
     if (!arg_dataset(call, 0) || !arg_float(call, 1, &fraction) || !arg_int(call, 2, &seed))
         return FAILED;
     if (!(fraction >= 0 && fraction <= 1))
-        return value_none_if(arg_fail(call, 1, "between 0 and 1"));
+        return arg_reject(call, 1, "between 0 and 1");
     Value input = call->args[0];
     if (dataset_of(input)->reshuffles)
         return value_fail("the input has a new order on each pass, so the two parts would overlap" HINT

@@ -10,18 +10,22 @@
 
 static Value slices_next(Vm *vm, Pass *pass) {
     (void)vm;
-    return pass->given < pass->dataset->length ? value_int(pass->given) : ABSENT;
+    if (pass->given == pass->dataset->length)
+        return ABSENT;
+    return value_int(pass->given);
 }
 
 static const DatasetClass slices_class = {DATASET_CLASS("dataset.slices"), .next = slices_next};
 
 static Value slices_of(Value tree) {
     int64_t length;
-    Dataset *dataset = rows_count(tree, &length) ? dataset_new(&slices_class, sizeof *dataset, &tree, 1) : NULL;
-    if (dataset) {
-        dataset->length = length;
-        dataset->numbered = true;
-    }
+    if (!rows_count(tree, &length))
+        return FAILED;
+    Dataset *dataset = dataset_new(&slices_class, sizeof *dataset, &tree, 1);
+    if (!dataset)
+        return FAILED;
+    dataset->length = length;
+    dataset->numbered = true;
     return value_native(dataset);
 }
 
@@ -31,8 +35,9 @@ static Value builtin_slices(Invocation *call) {
 
 static Value items_next(Vm *vm, Pass *pass) {
     (void)vm;
-    const Tuple *tuple = pass_argument(pass, 0).as.tuple;
-    return pass->given < pass->dataset->length ? value_retain(tuple->items[pass->given]) : ABSENT;
+    if (pass->given == pass->dataset->length)
+        return ABSENT;
+    return value_retain(pass_argument(pass, 0).as.tuple->items[pass->given]);
 }
 
 static const DatasetClass items_class = {DATASET_CLASS("dataset.of"), .next = items_next};
@@ -58,7 +63,8 @@ static Value builtin_of(Invocation *call) {
 // A range holds its start and its step, both as integers or both as floats.
 static Value range_next(Vm *vm, Pass *pass) {
     (void)vm;
-    Value start = pass_argument(pass, 0), step = pass_argument(pass, 1);
+    Value start = pass_argument(pass, 0);
+    Value step = pass_argument(pass, 1);
     if (pass->given == pass->dataset->length)
         return ABSENT;
     if (start.kind == VALUE_FLOAT)
@@ -77,16 +83,22 @@ static Value range_of(Value start, Value step, uint64_t length) {
     return value_native(dataset);
 }
 
+// In unsigned arithmetic, which holds the distance between any two integers.
+static uint64_t integer_range_length(int64_t start, int64_t limit, int64_t step) {
+    if (step > 0 && start < limit)
+        return ((uint64_t)limit - (uint64_t)start - 1) / (uint64_t)step + 1;
+    if (step < 0 && start > limit)
+        return ((uint64_t)start - (uint64_t)limit - 1) / -(uint64_t)step + 1;
+    return 0;
+}
+
 static Value integer_range(Invocation *call) {
     int64_t start, limit, step;
     if (!arg_int(call, 0, &start) || !arg_int(call, 1, &limit) || !arg_int(call, 2, &step))
         return FAILED;
     if (step == 0)
         return value_fail("`delta` must not be 0");
-    int64_t low = step > 0 ? start : limit, high = step > 0 ? limit : start;
-    uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
-    uint64_t length = low < high ? ((uint64_t)high - (uint64_t)low - 1) / stride + 1 : 0;
-    return range_of(value_int(start), value_int(step), length);
+    return range_of(value_int(start), value_int(step), integer_range_length(start, limit, step));
 }
 
 static Value float_range(Invocation *call) {
@@ -107,8 +119,9 @@ static Value builtin_range(Invocation *call) {
         args[1] = args[0];
         args[0] = value_int(0);
     }
-    return value_has_floats(args[0]) || value_has_floats(args[1]) || value_has_floats(args[2]) ? float_range(call)
-                                                                                               : integer_range(call);
+    if (value_has_floats(args[0]) || value_has_floats(args[1]) || value_has_floats(args[2]))
+        return float_range(call);
+    return integer_range(call);
 }
 
 static Value generate_next(Vm *vm, Pass *pass) {
@@ -119,7 +132,7 @@ static const DatasetClass generate_class = {DATASET_CLASS("dataset.generate"), .
 
 static Value builtin_generate(Invocation *call) {
     if (!value_is_action(call->args[0]) && call->args[0].kind != VALUE_REF)
-        return value_none_if(arg_fail(call, 0, "a Build action that has not been run"));
+        return arg_reject(call, 0, "a Build action that has not been run");
     Dataset *dataset = dataset_new(&generate_class, sizeof *dataset, call->args, 1);
     if (dataset)
         dataset->length = LENGTH_ENDLESS;

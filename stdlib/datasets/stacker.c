@@ -1,4 +1,7 @@
+// Stacks trees in chunks, and joins the chunks at the end.
 #include "stdlib/datasets/stacker.h"
+
+#include <assert.h>
 
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
@@ -8,31 +11,33 @@
 enum { CHUNK_TREES = 4096, SMALL_LEAF_BYTES = 1024 };
 
 bool stacker_init(Stacker *stacker, const char *hint) {
-    *stacker = (Stacker){hint, -1, tuple_new(0), tuple_new(0), NONE};
+    *stacker = (Stacker){.hint = hint, .misfit = -1, .waiting = tuple_new(0), .chunks = tuple_new(0), .first = NONE};
     return !value_failed(stacker->waiting) && !value_failed(stacker->chunks);
 }
 
-static Value stack_blaming(Stacker *stacker, const Value *trees, size_t count, int64_t first_position) {
-    int64_t culprit;
-    Value stacked = rows_stack(trees, count, stacker->hint, &culprit);
-    if (culprit >= 0)
-        stacker->culprit = first_position + culprit;
+static Value stack_or_note_misfit(Stacker *stacker, const Value *trees, size_t count, int64_t first_position) {
+    int64_t misfit;
+    Value stacked = rows_stack(trees, count, stacker->hint, &misfit);
+    if (misfit >= 0)
+        stacker->misfit = first_position + misfit;
     return stacked;
 }
 
-// A chunk is held against the very first tree, so that a message can speak of trees and not of chunks.
+// Stacks the waiting trees. The first of them is also tried with the very first tree, so that a mismatch between chunks
+// is found while a message can still speak of trees.
 static bool add_chunk(Stacker *stacker) {
+    assert(value_is_unique(stacker->waiting));
     Tuple *waiting = stacker->waiting.as.tuple;
     int64_t position = (int64_t)stacker->chunks.as.tuple->count * CHUNK_TREES;
     if (position == 0) {
         stacker->first = value_retain(waiting->items[0]);
     } else {
-        Value pair = stack_blaming(stacker, (Value[]){stacker->first, waiting->items[0]}, 2, position - 1);
+        Value pair = stack_or_note_misfit(stacker, (Value[]){stacker->first, waiting->items[0]}, 2, position - 1);
         if (value_failed(pair))
             return false;
         value_release(pair);
     }
-    bool ok = tuple_push(&stacker->chunks, stack_blaming(stacker, waiting->items, waiting->count, position));
+    bool ok = tuple_push(&stacker->chunks, stack_or_note_misfit(stacker, waiting->items, waiting->count, position));
     value_release_all(waiting->items, waiting->count);
     waiting->count = 0;
     return ok;
@@ -56,17 +61,23 @@ bool stacker_add(Stacker *stacker, Value tree) {
     if (stacker->waiting.as.tuple->count != CHUNK_TREES)
         return true;
     bool small;
-    return is_small(stacker->waiting.as.tuple->items[0], &small) && (!small || add_chunk(stacker));
+    if (!is_small(stacker->waiting.as.tuple->items[0], &small))
+        return false;
+    if (small)
+        return add_chunk(stacker);
+    return true;
 }
 
 static Value join_leaves(void *count, const Value *leaves) {
-    return leaves[0].kind == VALUE_NONE ? NONE : sequence_concat(leaves, *(size_t *)count);
+    if (leaves[0].kind == VALUE_NONE)
+        return NONE;
+    return sequence_concat(leaves, *(size_t *)count);
 }
 
 static Value stack_all(Stacker *stacker) {
     const Tuple *waiting = stacker->waiting.as.tuple;
     if (stacker->chunks.as.tuple->count == 0)
-        return stack_blaming(stacker, waiting->items, waiting->count, 0);
+        return stack_or_note_misfit(stacker, waiting->items, waiting->count, 0);
     if (waiting->count > 0 && !add_chunk(stacker))
         return FAILED;
     size_t count = stacker->chunks.as.tuple->count;

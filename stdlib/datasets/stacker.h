@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *hint;      // for trees that do not fit together
-    int64_t culprit;       // the position of the first that does not, or -1
+    int64_t misfit;        // the position of the first that does not, or -1
     Value waiting, chunks; // tuples
     Value first;           // once there is a chunk
 } Stacker;

@@ -1,6 +1,7 @@
 // Making a distribution, and finding its fields and formulas.
 #include "stdlib/distributions/distribution.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/view.h"
 
-enum { MAX_WRAPPING = 32 };
+enum { MAX_NESTING = 32 };
 
 Distribution *arg_distribution(const Invocation *call, int i) {
     Value value = call->args[i];
@@ -26,6 +27,7 @@ Value family_entry(Vm *vm, const Family *family, const char *key) {
     Value formulas = library_script_get(vm, family->script, family->native.name + strlen(FAMILY_PREFIX));
     if (value_failed(formulas))
         return FAILED;
+    assert(formulas.kind == VALUE_RECORD);
     const Value *found = record_find(formulas.as.record, key);
     Value entry = found ? value_retain(*found) : ABSENT;
     value_release(formulas);
@@ -33,20 +35,26 @@ Value family_entry(Vm *vm, const Family *family, const char *key) {
 }
 
 Value distribution_call(Vm *vm, Distribution *d, const char *key, Value argument) {
-    Value function = value_failed(argument) ? FAILED : family_entry(vm, distribution_family(d), key);
+    if (value_failed(argument))
+        return FAILED;
+    Value function = family_entry(vm, distribution_family(d), key);
     if (function.kind == VALUE_ABSENT)
         return value_fail("`%s` has no formula for `%s`", d->native.class->name, key);
     if (value_failed(function))
         return FAILED;
-    Value result = vm_call(vm, function, (Value[]){value_native(d), argument}, argument.kind == VALUE_ABSENT ? 1 : 2);
+    size_t count = argument.kind == VALUE_ABSENT ? 1 : 2;
+    Value result = vm_call(vm, function, (Value[]){value_native(d), argument}, count);
     value_release(function);
     return result;
 }
 
 static Value has_entry(Vm *vm, const Distribution *d, const char *key) {
     Value entry = family_entry(vm, distribution_family(d), key);
+    if (value_failed(entry))
+        return FAILED;
+    bool found = entry.kind != VALUE_ABSENT;
     value_release(entry);
-    return value_failed(entry) ? FAILED : value_bool(entry.kind != VALUE_ABSENT);
+    return value_bool(found);
 }
 
 Value distribution_field(Vm *vm, Native *self, const char *name) {
@@ -72,16 +80,16 @@ Value distribution_field(Vm *vm, Native *self, const char *name) {
     return ABSENT;
 }
 
-// Finds the float type and, if they broadcast, the shape that the parameters share. Those that are none are NULL.
+// Finds the float type and, if they broadcast, the shape that the parameters share. Those that are none stay NULL.
 static bool common_form(Invocation *call, int count, Tensor **parameters, TensorType *form) {
     const Family *family = call->data;
     *form = (TensorType){.type = {TS_F64, true}};
     for (int i = 0; i < count; i++) {
         bool optional = i >= call->builtin->info.signature.required;
-        if (optional ? !arg_optional_tensor(call, i, &parameters[i]) : !(parameters[i] = arg_tensor(call, i)))
-            return false;
-        if (!parameters[i])
+        if (optional && arg_is_none(call, i))
             continue;
+        if (!arg_required_tensor(call, i, &parameters[i]))
+            return false;
         if (ts_is_complex(parameters[i]->dtype) || parameters[i]->dtype == TS_STR)
             return arg_fail(call, i, "real numbers");
         if (!ts_promote_types(form->type, ts_inexact_type(ts_type(parameters[i])), &form->type))
@@ -122,24 +130,38 @@ static bool prepare_wrapped(Invocation *call, Distribution *d) {
         return false;
     d->dtype = base->dtype;
     d->depth = base->depth + 1;
-    return d->depth <= MAX_WRAPPING || ts_fail("distributions can be nested at most %d deep", MAX_WRAPPING);
+    if (d->depth > MAX_NESTING)
+        return ts_fail("distributions can be nested at most %d deep", MAX_NESTING);
+    return true;
+}
+
+// `count` leaves out the last argument, `validate`.
+static bool prepare_arguments(Invocation *call, int count, Distribution *d) {
+    const Family *family = call->data;
+    if (family->parameters == PARAMETERS_WRAPPED)
+        return prepare_wrapped(call, d);
+    return prepare_parameters(call, count, &d->dtype);
+}
+
+// Takes in what the family's `make` gave.
+static bool store_made(Distribution *d, Value made) {
+    assert(made.kind == VALUE_TUPLE && made.as.tuple->count == 3);
+    const Value *items = made.as.tuple->items;
+    assert(items[0].kind == VALUE_RECORD);
+    d->native.held[0] = value_retain(items[0]);
+    return value_to_shape(items[1], &d->batch) && value_to_shape(items[2], &d->event);
 }
 
 static bool make(Invocation *call, Distribution *d) {
-    const Family *family = call->data;
     int count = call->builtin->info.signature.count;
-    if (!arg_bool(call, count - 1, &d->validate) ||
-        !(family->parameters == PARAMETERS_WRAPPED ? prepare_wrapped(call, d)
-                                                   : prepare_parameters(call, count - 1, &d->dtype)))
+    if (!arg_bool(call, count - 1, &d->validate) || !prepare_arguments(call, count - 1, d))
         return false;
-    Value made = family_entry(call->vm, family, "make");
-    if (!value_failed(made))
-        value_replace(&made, vm_call(call->vm, made, call->args, (size_t)count));
+    Value function = family_entry(call->vm, call->data, "make");
+    Value made = vm_call(call->vm, function, call->args, (size_t)count);
+    value_release(function);
     if (value_failed(made))
         return false;
-    const Value *items = made.as.tuple->items;
-    d->native.held[0] = value_retain(items[0]);
-    bool ok = value_to_shape(items[1], &d->batch) && value_to_shape(items[2], &d->event);
+    bool ok = store_made(d, made);
     value_release(made);
     return ok;
 }
@@ -147,15 +169,15 @@ static bool make(Invocation *call, Distribution *d) {
 Value distribution_construct(Invocation *call) {
     const Family *family = call->data;
     Distribution *d = native_new(&family->native, sizeof *d, NULL, 1);
-    if (d && !make(call, d)) {
-        value_release(value_native(d));
+    if (!d)
         return FAILED;
-    }
+    if (!make(call, d))
+        return value_abandon(value_native(d));
     return value_native(d);
 }
 
 // Fails, showing the part of x at a row-major position among its first `rank` axes.
-static Tensor *refuse(Tensor *x, int rank, int64_t position, const char *claim) {
+static Tensor *fail_at_position(Tensor *x, int rank, int64_t position, const char *claim) {
     Shape place = {.rank = rank};
     for (int axis = rank - 1; axis >= 0; axis--) {
         place.dim[axis] = position % ts_dim(x, axis);
@@ -167,10 +189,31 @@ static Tensor *refuse(Tensor *x, int rank, int64_t position, const char *claim) 
     Value part = value_tensor(ts_tmp_end(mark, ts_retain(x)));
     if (value_failed(part))
         return NULL;
-    ts_error_set(TS_INVALID, "%s, but %s%s%sit is %s", claim, rank ? "at " : "", rank ? TS_SHOW(&place) : "",
-                 rank ? " " : "", SHOW(part));
+    if (rank > 0)
+        ts_error_set(TS_INVALID, "%s, but at %s it is %s", claim, TS_SHOW(&place), SHOW(part));
+    else
+        ts_error_set(TS_INVALID, "%s, but it is %s", claim, SHOW(part));
     value_release(part);
     return NULL;
+}
+
+// The row-major position of the first false among contiguous booleans, or -1.
+static int64_t first_false(const Tensor *flags) {
+    if (flags->size == 0)
+        return -1;
+    const char *found = memchr(flags->data, false, (size_t)flags->size);
+    if (!found)
+        return -1;
+    return found - flags->data;
+}
+
+static bool shape_starts_with(const Tensor *x, const Tensor *start) {
+    if (ts_rank(x) < ts_rank(start))
+        return false;
+    for (int axis = 0; axis < ts_rank(start); axis++)
+        if (ts_dim(x, axis) != ts_dim(start, axis))
+            return false;
+    return true;
 }
 
 Tensor *distribution_require(Tensor *x, Tensor *ok, const char *subject, const char *requirement) {
@@ -185,15 +228,13 @@ Tensor *distribution_require(Tensor *x, Tensor *ok, const char *subject, const c
     Tensor *flags = ts_values(ok);
     if (!flags)
         return NULL;
-    const char *wrong = flags->size ? memchr(flags->data, false, (size_t)flags->size) : NULL;
-    int64_t position = wrong ? wrong - flags->data : -1;
+    int64_t position = first_false(flags);
     ts_release(flags);
     if (position < 0)
         return ts_retain(x);
     snprintf(claim, sizeof claim, "%s must be %s", subject, requirement);
-    // A parameter is checked after broadcasting, but a value may still have fewer axes than the verdict on it.
-    bool aligned = ts_rank(x) >= ts_rank(ok);
-    for (int axis = 0; aligned && axis < ts_rank(ok); axis++)
-        aligned = ts_dim(x, axis) == ts_dim(ok, axis);
-    return refuse(x, aligned ? ts_rank(ok) : 0, position, claim);
+    // A parameter is checked after broadcasting, but a value may still have fewer axes than `ok`. Then all of it is
+    // shown.
+    int rank = shape_starts_with(x, ok) ? ts_rank(ok) : 0;
+    return fail_at_position(x, rank, position, claim);
 }

@@ -5,10 +5,10 @@
 #include "tensor/ops/shape/view.h"
 
 static bool append_axes(Shape *shape, const Shape *more) {
-    bool ok = true;
-    for (int i = 0; ok && i < more->rank; i++)
-        ok = ts_shape_append(shape, more->dim[i]);
-    return ok;
+    for (int i = 0; i < more->rank; i++)
+        if (!ts_shape_append(shape, more->dim[i]))
+            return false;
+    return true;
 }
 
 // Takes the argument over.
@@ -18,76 +18,97 @@ static Value call_with(Invocation *call, Distribution *d, const char *key, Value
     return result;
 }
 
-// Takes a value over, and lends it back as a tensor until the builtin returns.
-static Tensor *lend_tensor(Value value) {
-    Tensor *tensor = value_failed(value) ? NULL : ts_tmp(value_to_tensor(value));
-    value_release(value);
-    return tensor;
+// A field that is true or false.
+static bool read_flag(Vm *vm, Distribution *d, const char *field, bool *truth) {
+    Value value = distribution_field(vm, &d->native, field);
+    if (value_failed(value))
+        return false;
+    return value_to_bool(value, truth);
 }
 
-// A field that is true or false.
-static bool has(Vm *vm, Distribution *d, const char *field, bool *truth) {
-    Value value = distribution_field(vm, &d->native, field);
-    return !value_failed(value) && value_to_bool(value, truth);
+static bool shape_ends_with(const Shape *shape, const Shape *end) {
+    int leading = shape->rank - end->rank;
+    if (leading < 0)
+        return false;
+    for (int i = 0; i < end->rank; i++)
+        if (shape->dim[leading + i] != end->dim[i])
+            return false;
+    return true;
 }
 
 // Whether a value ends with the event's axes, and has others that broadcast with the batch.
 static bool check_value_shape(const Distribution *d, const Shape *shape) {
-    Shape leading = *shape;
-    leading.rank -= d->event.rank;
-    bool ends_well = leading.rank >= 0;
-    for (int i = 0; ends_well && i < d->event.rank; i++)
-        ends_well = shape->dim[leading.rank + i] == d->event.dim[i];
-    if (!ends_well)
+    if (!shape_ends_with(shape, &d->event))
         return ts_fail("`x` has shape %s, which does not end with the event shape %s", TS_SHOW(shape),
                        TS_SHOW(&d->event));
-    return ts_shape_broadcast(&leading, &d->batch, &leading) ||
-           ts_fail("`x` has shape %s, which does not broadcast with the batch shape %s", TS_SHOW(shape),
-                   TS_SHOW(&d->batch));
+    Shape leading = *shape;
+    leading.rank -= d->event.rank;
+    if (!ts_shape_broadcast(&leading, &d->batch, &leading))
+        return ts_fail("`x` has shape %s, which does not broadcast with the batch shape %s", TS_SHOW(shape),
+                       TS_SHOW(&d->batch));
+    return true;
 }
 
 // The second argument as floats. Integers become weak, so that they take the parameters' dtype.
 static Tensor *arg_value(Invocation *call, const Distribution *d) {
     Tensor *x = arg_tensor(call, 1);
-    if (!x || ((ts_is_complex(x->dtype) || x->dtype == TS_STR) && !arg_fail(call, 1, "real numbers")))
+    if (!x)
         return NULL;
+    if (ts_is_complex(x->dtype) || x->dtype == TS_STR) {
+        arg_fail(call, 1, "real numbers");
+        return NULL;
+    }
     if (distribution_family(d)->parameters != PARAMETERS_WRAPPED && !check_value_shape(d, &x->shape))
         return NULL;
-    return ts_is_float(x->dtype) ? x : ts_tmp(ts_convert(x, (ElementType){TS_F64, true}));
+    if (ts_is_float(x->dtype))
+        return x;
+    return ts_tmp(ts_convert(x, (ElementType){TS_F64, true}));
 }
 
-static Tensor *require_support(Invocation *call, Distribution *d, Tensor *x) {
+// Gives x if it is in the support. A family that does not say what its support is checks x in its `log_prob`.
+static Tensor *tmp_require_support(Invocation *call, Distribution *d, Tensor *x) {
     Value support = family_entry(call->vm, distribution_family(d), "support");
-    String *words;
     if (support.kind == VALUE_ABSENT)
         return x;
-    if (value_failed(support) || !value_to_string(support, &words)) {
-        x = NULL;
-    } else {
-        Tensor *ok = lend_tensor(call_with(call, d, "contains", value_tensor(ts_retain(x))));
-        x = ts_tmp(distribution_require(x, ok, "`x`", ts_string_bytes(words)));
+    if (value_failed(support))
+        return NULL;
+    Tensor *checked = NULL;
+    String *words;
+    if (value_to_string(support, &words)) {
+        Tensor *ok = tmp_tensor_of(call_with(call, d, "contains", value_tensor(ts_retain(x))));
+        checked = ts_tmp(distribution_require(x, ok, "`x`", ts_string_bytes(words)));
     }
     value_release(support);
-    return x;
+    return checked;
 }
 
 static Value builtin_log_prob(Invocation *call) {
     Distribution *d = arg_distribution(call, 0);
-    Tensor *x = d ? arg_value(call, d) : NULL;
+    if (!d)
+        return FAILED;
+    Tensor *x = arg_value(call, d);
     if (x && d->validate)
-        x = require_support(call, d, x);
-    return x ? call_with(call, d, "log_prob", value_tensor(ts_retain(x))) : FAILED;
+        x = tmp_require_support(call, d, x);
+    if (!x)
+        return FAILED;
+    return call_with(call, d, "log_prob", value_tensor(ts_retain(x)));
 }
 
 static Value builtin_in_support(Invocation *call) {
     Distribution *d = arg_distribution(call, 0);
-    Tensor *x = d ? arg_value(call, d) : NULL;
-    return x ? call_with(call, d, "contains", value_tensor(ts_retain(x))) : FAILED;
+    if (!d)
+        return FAILED;
+    Tensor *x = arg_value(call, d);
+    if (!x)
+        return FAILED;
+    return call_with(call, d, "contains", value_tensor(ts_retain(x)));
 }
 
 static Value builtin_entropy(Invocation *call) {
     Distribution *d = arg_distribution(call, 0);
-    return d ? distribution_call(call->vm, d, "entropy", ABSENT) : FAILED;
+    if (!d)
+        return FAILED;
+    return distribution_call(call->vm, d, "entropy", ABSENT);
 }
 
 static const Family *root_family(const Distribution *d) {
@@ -96,8 +117,10 @@ static const Family *root_family(const Distribution *d) {
 }
 
 static Value builtin_kl(Invocation *call) {
-    Distribution *p = arg_distribution(call, 0), *q = p ? arg_distribution(call, 1) : NULL;
-    Shape batch;
+    Distribution *p = arg_distribution(call, 0);
+    if (!p)
+        return FAILED;
+    Distribution *q = arg_distribution(call, 1);
     if (!q)
         return FAILED;
     if (root_family(p) != root_family(q))
@@ -105,6 +128,7 @@ static Value builtin_kl(Invocation *call) {
                           q->native.class->name);
     if (!ts_shape_equal(&p->event, &q->event))
         return value_fail("the event shapes %s and %s differ", TS_SHOW(&p->event), TS_SHOW(&q->event));
+    Shape batch;
     if (!ts_shape_broadcast(&p->batch, &q->batch, &batch))
         return value_fail("the batch shapes %s and %s do not broadcast", TS_SHOW(&p->batch), TS_SHOW(&q->batch));
     return distribution_call(call->vm, p, "kl", call->args[1]);
@@ -113,11 +137,11 @@ static Value builtin_kl(Invocation *call) {
 static Value builtin_enumerate_support(Invocation *call) {
     Distribution *d = arg_distribution(call, 0);
     bool expand, can;
-    if (!d || !arg_bool(call, 1, &expand) || !has(call->vm, d, "has_enumerate_support", &can))
+    if (!d || !arg_bool(call, 1, &expand) || !read_flag(call->vm, d, "has_enumerate_support", &can))
         return FAILED;
     if (!can)
         return value_fail("the values of this `%s` cannot be listed", d->native.class->name);
-    Tensor *values = lend_tensor(distribution_call(call->vm, d, "enumerate", ABSENT));
+    Tensor *values = tmp_tensor_of(distribution_call(call->vm, d, "enumerate", ABSENT));
     if (!values)
         return FAILED;
     Shape expanded = {1, {ts_dim(values, 0)}};
@@ -125,44 +149,56 @@ static Value builtin_enumerate_support(Invocation *call) {
         return FAILED;
     for (int i = 0; i < d->batch.rank; i++)
         values = ts_tmp(ts_expand_dims(values, 1));
-    return value_tensor(expand ? ts_broadcast_to(values, &expanded) : ts_retain(values));
+    if (expand)
+        return value_tensor(ts_broadcast_to(values, &expanded));
+    return value_tensor(ts_retain(values));
 }
 
-static Tensor *draw(Invocation *call, Distribution *d, const char *key) {
-    Shape extent, whole;
-    int64_t size;
+// Runs the family's `sample` or `rsample`, for the shape in the second argument.
+static Tensor *tmp_draw(Invocation *call, Distribution *d, const char *key) {
+    Shape extent;
     if (!arg_shape(call, 1, &extent) || !append_axes(&extent, &d->batch))
         return NULL;
-    whole = extent;
+    // A sample that is too large is refused here, and not somewhere inside a formula.
+    Shape whole = extent;
+    int64_t size;
     if (!append_axes(&whole, &d->event) || !ts_shape_size(&whole, &size))
         return NULL;
-    Tensor *x = lend_tensor(vm_resolve(call->vm, call_with(call, d, key, value_shape(&extent))));
-    return x && ts_is_float(x->dtype) ? ts_tmp(ts_cast(x, d->dtype)) : x;
+    Value action = call_with(call, d, key, value_shape(&extent));
+    Tensor *x = tmp_tensor_of(vm_resolve(call->vm, action));
+    if (!x || !ts_is_float(x->dtype))
+        return x;
+    return ts_tmp(ts_cast(x, d->dtype));
 }
 
+// A family with no `sample` of its own uses its `rsample`.
 static Value builtin_sample(Invocation *call) {
     Distribution *d = arg_distribution(call, 0);
-    Value own = d ? family_entry(call->vm, distribution_family(d), "sample") : FAILED;
-    value_release(own);
+    if (!d)
+        return FAILED;
+    Value own = family_entry(call->vm, distribution_family(d), "sample");
     if (value_failed(own))
         return FAILED;
-    return value_tensor(ts_stop_gradient(draw(call, d, own.kind == VALUE_ABSENT ? "rsample" : "sample")));
+    const char *key = own.kind == VALUE_ABSENT ? "rsample" : "sample";
+    value_release(own);
+    return value_tensor(ts_stop_gradient(tmp_draw(call, d, key)));
 }
 
 static Value builtin_rsample(Invocation *call) {
     Distribution *d = arg_distribution(call, 0);
     bool can;
-    if (!d || !has(call->vm, d, "has_rsample", &can))
+    if (!d || !read_flag(call->vm, d, "has_rsample", &can))
         return FAILED;
     if (!can)
         return value_fail("a sample of this `%s` has no gradient" HINT
                           "use `sample`, or a straight-through or relaxed family",
                           d->native.class->name);
-    return value_tensor(ts_retain(draw(call, d, "rsample")));
+    return value_tensor(ts_retain(tmp_draw(call, d, "rsample")));
 }
 
 static Value builtin_require(Invocation *call) {
-    const char *subject = arg_text(call, 2), *requirement = arg_text(call, 3);
+    const char *subject = arg_text(call, 2);
+    const char *requirement = arg_text(call, 3);
     if (!subject || !requirement)
         return FAILED;
     return value_tensor(distribution_require(arg_tensor(call, 0), arg_tensor(call, 1), subject, requirement));

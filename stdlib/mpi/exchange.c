@@ -1,3 +1,4 @@
+// Broadcasts, gathers and reduces tensors among the ranks.
 #include "stdlib/mpi/exchange.h"
 
 #include "stdlib/mpi/job.h"
@@ -12,7 +13,17 @@
 // Takes the new tensor over, which may be NULL.
 static bool replace(Tensor **place, Tensor *tensor) {
     ts_release(*place);
-    return (*place = tensor);
+    *place = tensor;
+    return tensor != NULL;
+}
+
+static void write_strings(Sink *message, const Tensor *values) {
+    for (int64_t i = 0; i < values->size; i++) {
+        const String *string = ((String **)values->data)[i];
+        int64_t length = (int64_t)ts_string_length(string);
+        ts_sink_write(message, &length, sizeof length);
+        ts_sink_write(message, ts_string_bytes(string), (size_t)length);
+    }
 }
 
 // A message holds the elements of tensors whose shapes the receiver knows. A string comes after its length.
@@ -20,12 +31,9 @@ static bool write_tensor(Sink *message, Tensor *tensor) {
     Tensor *values = ts_values(tensor);
     if (!values)
         return false;
-    for (int64_t i = 0; values->dtype == TS_STR && i < values->size; i++) {
-        const String *string = ((String **)values->data)[i];
-        ts_sink_write(message, &(int64_t){(int64_t)ts_string_length(string)}, sizeof(int64_t));
-        ts_sink_write(message, ts_string_bytes(string), ts_string_length(string));
-    }
-    if (values->dtype != TS_STR && values->size > 0)
+    if (values->dtype == TS_STR)
+        write_strings(message, values);
+    else if (values->size > 0)
         ts_sink_write(message, values->data, ts_bytes(values));
     ts_release(values);
     return ts_sink_ok(message);
@@ -38,17 +46,28 @@ static int64_t read_length(const char **at) {
     return length;
 }
 
+static bool read_strings(const char **at, Tensor *tensor) {
+    String **strings = (String **)tensor->data;
+    for (int64_t i = 0; i < tensor->size; i++) {
+        size_t length = (size_t)read_length(at);
+        strings[i] = ts_string_new(*at, length);
+        if (!strings[i])
+            return false;
+        *at += length;
+    }
+    return true;
+}
+
 static Tensor *read_tensor(const char **at, ElementType type, const Shape *shape) {
     Tensor *tensor = ts_new(type, shape);
-    if (tensor && type.dtype != TS_STR) {
+    if (!tensor)
+        return NULL;
+    if (type.dtype != TS_STR) {
         memcpy(tensor->data, *at, ts_bytes(tensor));
         *at += ts_bytes(tensor);
-    }
-    for (int64_t i = 0; tensor && type.dtype == TS_STR && i < tensor->size; i++) {
-        size_t length = (size_t)read_length(at);
-        if (!(((String **)tensor->data)[i] = ts_string_new(*at, length)))
-            replace(&tensor, NULL);
-        *at += length;
+    } else if (!read_strings(at, tensor)) {
+        ts_release(tensor);
+        return NULL;
     }
     return tensor;
 }
@@ -57,25 +76,49 @@ static Tensor *read_like(const char **at, const Tensor *like) {
     return read_tensor(at, ts_type(like), &like->shape);
 }
 
-bool exchange_broadcast(Tensor **tensors, size_t count, int root) {
-    bool sending = job_rank() == root, ok = true;
-    Sink message = {0};
-    for (size_t i = 0; ok && sending && i < count; i++)
-        ok = replace(&tensors[i], ts_detach(tensors[i])) && (job_size() == 1 || write_tensor(&message, tensors[i]));
-    int64_t length = (int64_t)message.length;
-    char *received = NULL;
-    if (ok && job_size() > 1) {
-        job_plugin()->broadcast(&length, sizeof length, root);
-        ok = sending || (received = ts_alloc((size_t)length));
-        if (ok)
-            job_plugin()->broadcast(sending ? message.data : received, length, root);
+// The root's own results are its tensors without their history.
+static bool write_broadcast(Sink *message, Tensor **tensors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!replace(&tensors[i], ts_detach(tensors[i])))
+            return false;
+        if (job_size() > 1 && !write_tensor(message, tensors[i]))
+            return false;
     }
-    const char *at = received;
-    for (size_t i = 0; ok && !sending && i < count; i++)
-        ok = replace(&tensors[i], read_like(&at, tensors[i]));
-    ts_free(received);
+    return true;
+}
+
+// The message's length goes first, and then its bytes.
+static bool send_broadcast(Tensor **tensors, size_t count, int root) {
+    Sink message = {0};
+    bool ok = write_broadcast(&message, tensors, count);
+    if (ok && job_size() > 1) {
+        int64_t length = (int64_t)message.length;
+        job_plugin()->broadcast(&length, sizeof length, root);
+        job_plugin()->broadcast(message.data, length, root);
+    }
     ts_sink_free(&message);
     return ok;
+}
+
+static bool receive_broadcast(Tensor **tensors, size_t count, int root) {
+    int64_t length = 0;
+    job_plugin()->broadcast(&length, sizeof length, root);
+    char *message = ts_alloc((size_t)length);
+    if (!message)
+        return false;
+    job_plugin()->broadcast(message, length, root);
+    const char *at = message;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = replace(&tensors[i], read_like(&at, tensors[i]));
+    ts_free(message);
+    return ok;
+}
+
+bool exchange_broadcast(Tensor **tensors, size_t count, int root) {
+    if (job_rank() == root)
+        return send_broadcast(tensors, count, root);
+    return receive_broadcast(tensors, count, root);
 }
 
 // A way of combining tensors in which every rank gets every other's whole tensor.
@@ -89,7 +132,11 @@ typedef struct {
 static bool gather_messages(Sink *own, Gathered *all) {
     if (job_size() > 1)
         return job_gather(own->data, own->length, all);
-    if (!ts_sink_cstring(own) || !(all->bounds = ts_alloc_zeroed(1, sizeof *all->bounds)))
+    // A lone rank's message is all there is, so it is handed over.
+    if (!ts_sink_cstring(own))
+        return false;
+    all->bounds = ts_alloc_zeroed(1, sizeof *all->bounds);
+    if (!all->bounds)
         return false;
     all->bytes = own->data;
     *own = (Sink){0};
@@ -101,31 +148,57 @@ static Tensor *combine_next(const GatherCombine *method, Gathered *all, const Te
     TmpMark mark = ts_tmp_mark();
     for (int rank = 0; rank < job_size(); rank++) {
         const char *at = all->bytes + all->bounds[rank];
-        if (!(parts[rank] = ts_tmp(method->read(&at, like))))
+        parts[rank] = ts_tmp(method->read(&at, like));
+        if (!parts[rank])
             return ts_tmp_end(mark, NULL);
         all->bounds[rank] = at - all->bytes;
     }
     return ts_tmp_end(mark, method->combine(parts, job_size()));
 }
 
-static bool gather_and_combine(const GatherCombine *method, Tensor **tensors, size_t count) {
+static bool applies(const GatherCombine *method, const Tensor *tensor) {
+    return !method->applies || method->applies(tensor);
+}
+
+static bool applies_to_any(const GatherCombine *method, Tensor *const *tensors, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (applies(method, tensors[i]))
+            return true;
+    return false;
+}
+
+// Sends this rank's tensors, and gets every rank's.
+static bool gather_tensors(const GatherCombine *method, Tensor *const *tensors, size_t count, Gathered *all) {
     Sink own = {0};
-    Gathered all = {0};
-    Tensor **parts = NULL;
-    bool ok = true, any = false;
-    for (size_t i = 0; ok && i < count; i++) {
-        if (!method->applies || method->applies(tensors[i])) {
-            any = true;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        if (applies(method, tensors[i]))
             ok = method->write(&own, tensors[i]);
-        }
-    }
-    ok =
-        ok && (!any || (gather_messages(&own, &all) && (parts = ts_alloc_array((size_t)job_size(), sizeof(Tensor *)))));
+    if (ok)
+        ok = gather_messages(&own, all);
     ts_sink_free(&own);
-    for (size_t i = 0; ok && any && i < count; i++)
-        if (!method->applies || method->applies(tensors[i]))
-            ok = replace(&tensors[i], combine_next(method, &all, tensors[i], parts));
+    return ok;
+}
+
+static bool combine_tensors(const GatherCombine *method, Tensor **tensors, size_t count, Gathered *all) {
+    Tensor **parts = ts_alloc_array((size_t)job_size(), sizeof(Tensor *));
+    if (!parts)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        if (applies(method, tensors[i]))
+            ok = replace(&tensors[i], combine_next(method, all, tensors[i], parts));
     ts_free(parts);
+    return ok;
+}
+
+static bool gather_and_combine(const GatherCombine *method, Tensor **tensors, size_t count) {
+    if (!applies_to_any(method, tensors, count))
+        return true;
+    Gathered all = {0};
+    bool ok = gather_tensors(method, tensors, count, &all);
+    if (ok)
+        ok = combine_tensors(method, tensors, count, &all);
     gathered_free(&all);
     return ok;
 }
@@ -144,7 +217,9 @@ static bool write_sparse(Sink *message, Tensor *tensor) {
     if (!ts_sparse_rows(tensor, &ids, &rows))
         return false;
     ts_sink_write(message, &ids->size, sizeof ids->size);
-    bool ok = write_tensor(message, ids) && write_tensor(message, rows);
+    bool ok = write_tensor(message, ids);
+    if (ok)
+        ok = write_tensor(message, rows);
     ts_release_all((Tensor *[]){ids, rows}, 2);
     return ok;
 }
@@ -153,7 +228,10 @@ static Tensor *read_sparse(const char **at, const Tensor *like) {
     Shape shape = like->shape;
     shape.dim[0] = read_length(at);
     Tensor *ids = ts_tmp(read_tensor(at, ts_strong(TS_I64), TS_SHAPE(shape.dim[0])));
-    return ids ? ts_sparse(ids, ts_tmp(read_tensor(at, ts_type(like), &shape)), ts_dim(like, 0)) : NULL;
+    if (!ids)
+        return NULL;
+    Tensor *rows = ts_tmp(read_tensor(at, ts_type(like), &shape));
+    return ts_sparse(ids, rows, ts_dim(like, 0));
 }
 
 // By halves, since adding sparse tensors copies the rows of both.
@@ -161,8 +239,8 @@ static Tensor *add_parts(Tensor *const *parts, int count) {
     if (count == 1)
         return ts_retain(parts[0]);
     TmpMark mark = ts_tmp_mark();
-    Tensor *left = ts_tmp(add_parts(parts, count / 2)),
-           *right = ts_tmp(add_parts(parts + count / 2, count - count / 2));
+    Tensor *left = ts_tmp(add_parts(parts, count / 2));
+    Tensor *right = ts_tmp(add_parts(parts + count / 2, count - count / 2));
     return ts_tmp_end(mark, ts_add(left, right));
 }
 
@@ -175,39 +253,63 @@ static bool is_weak_integer(const Tensor *tensor) {
 static DType kernel_dtype(const Tensor *tensor, IrOpcode loop) {
     if (loop == IR_ADD && (ts_is_sparse(tensor) || is_weak_integer(tensor)))
         return TS_STR;
-    return ts_is_half(tensor->dtype) ? TS_F32 : tensor->dtype == TS_BOOL ? TS_U8 : tensor->dtype;
+    if (ts_is_half(tensor->dtype))
+        return TS_F32;
+    if (tensor->dtype == TS_BOOL)
+        return TS_U8;
+    return tensor->dtype;
+}
+
+// Copies the tensors that are combined in the dtype of `flat` into it, end to end.
+static bool pack_flat(Tensor *flat, Tensor *const *tensors, size_t count, IrOpcode loop) {
+    int64_t at = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kernel_dtype(tensors[i], loop) != flat->dtype)
+            continue;
+        Tensor *values = ts_values_as(tensors[i], flat->dtype);
+        if (!values)
+            return false;
+        ts_copy_out(flat->data + at * ts_dtype_size(flat->dtype), values);
+        ts_release(values);
+        at += tensors[i]->size;
+    }
+    return true;
+}
+
+// Replaces each of those tensors by its part of `flat`, in its own shape and type.
+static bool unpack_flat(Tensor *flat, Tensor **tensors, size_t count, IrOpcode loop, bool mean) {
+    int64_t at = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kernel_dtype(tensors[i], loop) != flat->dtype)
+            continue;
+        TmpMark mark = ts_tmp_mark();
+        Tensor *part = ts_tmp(ts_slice(flat, 0, at, tensors[i]->size, 1));
+        part = ts_tmp(ts_reshape(part, &tensors[i]->shape));
+        if (mean)
+            part = ts_tmp(ts_div_number(part, job_size()));
+        at += tensors[i]->size;
+        Tensor *result = ts_tmp_end(mark, ts_convert(part, ts_type(tensors[i])));
+        if (!replace(&tensors[i], result))
+            return false;
+    }
+    return true;
 }
 
 // Lays the tensors of one dtype end to end, and reduces them in one call.
 static bool reduce_dtype(Tensor **tensors, size_t count, DType dtype, IrOpcode loop, bool mean) {
-    int64_t total = 0, at = 0, bytes = ts_dtype_size(dtype);
+    int64_t total = 0;
     for (size_t i = 0; i < count; i++)
         if (kernel_dtype(tensors[i], loop) == dtype && __builtin_add_overflow(total, tensors[i]->size, &total))
             return ts_fail("the tree has too many elements");
     Tensor *flat = ts_new(ts_strong(dtype), TS_SHAPE(total));
-    bool ok = flat;
-    for (size_t i = 0; ok && i < count; i++) {
-        if (kernel_dtype(tensors[i], loop) != dtype)
-            continue;
-        Tensor *values = ts_values_as(tensors[i], dtype);
-        if ((ok = values))
-            ts_copy_out(flat->data + at * bytes, values);
-        ts_release(values);
-        at += tensors[i]->size;
-    }
+    if (!flat)
+        return false;
+    bool ok = pack_flat(flat, tensors, count, loop);
     if (ok && job_size() > 1)
-        job_plugin()->all_reduce(flat->data, total, (int)bytes, ts_kernels->elementwise->loop[dtype][loop]);
-    at = 0;
-    for (size_t i = 0; ok && i < count; i++) {
-        if (kernel_dtype(tensors[i], loop) != dtype)
-            continue;
-        TmpMark mark = ts_tmp_mark();
-        Tensor *part = ts_tmp(ts_reshape(ts_tmp(ts_slice(flat, 0, at, tensors[i]->size, 1)), &tensors[i]->shape));
-        if (mean)
-            part = ts_tmp(ts_div_number(part, job_size()));
-        at += tensors[i]->size;
-        ok = replace(&tensors[i], ts_tmp_end(mark, ts_convert(part, ts_type(tensors[i]))));
-    }
+        job_plugin()->all_reduce(flat->data, total, (int)ts_dtype_size(dtype),
+                                 ts_kernels->elementwise->loop[dtype][loop]);
+    if (ok)
+        ok = unpack_flat(flat, tensors, count, loop, mean);
     ts_release(flat);
     return ok;
 }
@@ -216,27 +318,46 @@ static bool reduce_dtype(Tensor **tensors, size_t count, DType dtype, IrOpcode l
 static Tensor *as_term(Tensor *tensor, ExchangeReduction reduction) {
     if (tensor->dtype == TS_STR)
         return ts_fail_null("a tensor of str cannot be reduced");
-    if (reduction == REDUCE_SUM)
-        return tensor->dtype == TS_BOOL ? ts_cast(tensor, TS_I64) : ts_retain(tensor);
-    if (reduction == REDUCE_MEAN)
-        return ts_is_inexact(tensor->dtype) ? ts_retain(tensor) : ts_convert(tensor, ts_inexact_type(ts_type(tensor)));
-    return ts_is_complex(tensor->dtype) ? ts_fail_null("complex numbers have no order") : ts_to_dense(tensor);
+    if (reduction == REDUCE_MAX || reduction == REDUCE_MIN) {
+        if (ts_is_complex(tensor->dtype))
+            return ts_fail_null("complex numbers have no order");
+        return ts_to_dense(tensor);
+    }
+    if (reduction == REDUCE_SUM && tensor->dtype == TS_BOOL)
+        return ts_cast(tensor, TS_I64);
+    if (reduction == REDUCE_MEAN && !ts_is_inexact(tensor->dtype))
+        return ts_convert(tensor, ts_inexact_type(ts_type(tensor)));
+    return ts_retain(tensor);
+}
+
+// Sums the tensors that no kernel can: the sparse ones, and the weak integers. For a mean, those have become floats.
+static bool reduce_by_gathering(Tensor **tensors, size_t count, bool mean) {
+    if (!gather_and_combine(&(GatherCombine){ts_is_sparse, write_sparse, read_sparse, add_parts}, tensors, count))
+        return false;
+    if (!mean)
+        return gather_and_combine(&(GatherCombine){is_weak_integer, write_tensor, read_like, add_parts}, tensors,
+                                  count);
+    for (size_t i = 0; i < count; i++)
+        if (ts_is_sparse(tensors[i]) && !replace(&tensors[i], ts_div_number(tensors[i], job_size())))
+            return false;
+    return true;
 }
 
 bool exchange_reduce(Tensor **tensors, size_t count, ExchangeReduction reduction) {
-    IrOpcode loop = reduction == REDUCE_MAX ? IR_MAXIMUM : reduction == REDUCE_MIN ? IR_MINIMUM : IR_ADD;
-    bool present[TS_DTYPE_COUNT] = {false}, ok = true;
+    static const IrOpcode loops[] = {
+        [REDUCE_SUM] = IR_ADD, [REDUCE_MEAN] = IR_ADD, [REDUCE_MAX] = IR_MAXIMUM, [REDUCE_MIN] = IR_MINIMUM};
+    IrOpcode loop = loops[reduction];
+    bool mean = reduction == REDUCE_MEAN;
+    bool present[TS_DTYPE_COUNT] = {false};
     for (size_t i = 0; i < count; i++) {
         if (!replace(&tensors[i], as_term(tensors[i], reduction)))
             return false;
         present[kernel_dtype(tensors[i], loop)] = true;
     }
-    for (DType dtype = 0; ok && dtype < TS_STR; dtype++)
-        ok = !present[dtype] || reduce_dtype(tensors, count, dtype, loop, reduction == REDUCE_MEAN);
-    if (ok && present[TS_STR])
-        ok = gather_and_combine(&(GatherCombine){ts_is_sparse, write_sparse, read_sparse, add_parts}, tensors, count) &&
-             gather_and_combine(&(GatherCombine){is_weak_integer, write_tensor, read_like, add_parts}, tensors, count);
-    for (size_t i = 0; ok && reduction == REDUCE_MEAN && i < count; i++)
-        ok = !ts_is_sparse(tensors[i]) || replace(&tensors[i], ts_div_number(tensors[i], job_size()));
-    return ok;
+    for (DType dtype = 0; dtype < TS_STR; dtype++)
+        if (present[dtype] && !reduce_dtype(tensors, count, dtype, loop, mean))
+            return false;
+    if (present[TS_STR])
+        return reduce_by_gathering(tensors, count, mean);
+    return true;
 }

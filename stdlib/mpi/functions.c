@@ -22,7 +22,7 @@ static const char no_gradient[] =
     "a gradient cannot pass through an mpi exchange" HINT
     "take each rank's gradient and exchange that, or put `stop_gradient` around the exchange";
 
-// A tree on its way. Trees match by key, so the ranks take the keys of each record in sorted order.
+// A tree, taken apart for an exchange. Trees match by key, so the ranks take the keys of each record in sorted order.
 typedef struct {
     Sink intent;      // the call, with each tensor's type and shape in its place
     Tensor **tensors; // which the exchange replaces
@@ -50,16 +50,21 @@ static int compare_keys(const void *a, const void *b) {
 static bool pack(PackedTree *packed, Value tree, Value *result);
 
 static bool pack_record(PackedTree *packed, const Record *record, Value *result) {
+    *result = record_with_layout(record->layout);
+    if (value_failed(*result))
+        return false;
     const Key **order = ts_alloc_array(record->count, sizeof(Key *));
-    bool ok = order && !value_failed(*result = record_with_layout(record->layout));
-    for (size_t i = 0; ok && i < record->count; i++)
+    if (!order)
+        return false;
+    for (size_t i = 0; i < record->count; i++)
         order[i] = &record->layout->keys[i];
-    if (ok)
-        qsort(order, record->count, sizeof(Key *), compare_keys);
+    qsort(order, record->count, sizeof(Key *), compare_keys);
     ts_sink_byte(&packed->intent, '{');
+    bool ok = true;
     for (size_t i = 0; ok && i < record->count; i++) {
         ptrdiff_t position = order[i] - record->layout->keys;
-        ts_sink_text(&packed->intent, i > 0 ? ", " : "");
+        if (i > 0)
+            ts_sink_text(&packed->intent, ", ");
         show_key(&packed->intent, order[i]->name);
         ts_sink_text(&packed->intent, ": ");
         ok = pack(packed, record->values[position], &result->as.record->values[position]);
@@ -70,14 +75,18 @@ static bool pack_record(PackedTree *packed, const Record *record, Value *result)
 }
 
 static bool pack_tuple(PackedTree *packed, const Tuple *tuple, Value *result) {
-    bool ok = !value_failed(*result = tuple_new(tuple->count));
+    *result = tuple_new(tuple->count);
+    if (value_failed(*result))
+        return false;
     ts_sink_byte(&packed->intent, '(');
-    for (size_t i = 0; ok && i < tuple->count; i++) {
-        ts_sink_text(&packed->intent, i > 0 ? ", " : "");
-        ok = pack(packed, tuple->items[i], &result->as.tuple->items[i]);
+    for (size_t i = 0; i < tuple->count; i++) {
+        if (i > 0)
+            ts_sink_text(&packed->intent, ", ");
+        if (!pack(packed, tuple->items[i], &result->as.tuple->items[i]))
+            return false;
     }
     ts_sink_byte(&packed->intent, ')');
-    return ok;
+    return true;
 }
 
 // Also makes a result of the same structure, with none for each leaf.
@@ -94,11 +103,24 @@ static bool pack(PackedTree *packed, Value tree, Value *result) {
 static bool make_room(PackedTree *packed, Value tree) {
     Leaves leaves;
     leaves_init(&leaves);
-    bool ok = tree_flatten(tree, &leaves) && (packed->tensors = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
-              (packed->sources = ts_alloc_array(leaves.count, sizeof(Tensor *))) &&
-              (packed->places = ts_alloc_array(leaves.count, sizeof(Value *)));
+    bool flattened = tree_flatten(tree, &leaves);
+    size_t count = leaves.count;
     leaves_free(&leaves);
-    return ok;
+    if (!flattened)
+        return false;
+    packed->tensors = ts_alloc_array(count, sizeof(Tensor *));
+    packed->sources = ts_alloc_array(count, sizeof(Tensor *));
+    packed->places = ts_alloc_array(count, sizeof(Value *));
+    return packed->tensors && packed->sources && packed->places;
+}
+
+static void packed_tree_free(PackedTree *packed) {
+    ts_release_all(packed->tensors, packed->count);
+    ts_release_all(packed->sources, packed->count);
+    ts_free(packed->tensors);
+    ts_free(packed->sources);
+    ts_free(packed->places);
+    ts_sink_free(&packed->intent);
 }
 
 // The second argument: the reduction, or the root.
@@ -113,7 +135,8 @@ static bool take_setting(const Invocation *call, Collective collective, int *set
             return false;
         if (root < 0 || root >= job_size())
             return ts_fail("`root` must be a rank, from 0 to %d, got %" PRId64, job_size() - 1, root);
-        ts_sink_printf(intent, ", root=%d", *setting = (int)root);
+        *setting = (int)root;
+        ts_sink_printf(intent, ", root=%d", *setting);
     }
     return true;
 }
@@ -129,40 +152,58 @@ static bool exchange(PackedTree *packed, Collective collective, int setting) {
     }
 }
 
-static Value builtin_collective(Invocation *call) {
+// Puts each result in its place in the result's tree.
+static bool unpack(PackedTree *packed) {
+    for (size_t i = 0; i < packed->count; i++) {
+        Value leaf = value_tensor(ts_refuse_gradient(packed->tensors[i], packed->sources[i], no_gradient));
+        if (value_failed(leaf))
+            return false;
+        *packed->places[i] = leaf;
+    }
+    return true;
+}
+
+// The caller frees `packed` and owns `*result`, also after a failure.
+static bool run_collective(Invocation *call, PackedTree *packed, Value *result) {
     Collective collective = *(const Collective *)call->data;
+    int setting = 0;
+    ts_sink_printf(&packed->intent, "calls %s(", call->builtin->info.name);
+    if (collective != BARRIER) {
+        if (!make_room(packed, call->args[0]) || !pack(packed, call->args[0], result))
+            return false;
+        if (!take_setting(call, collective, &setting, &packed->intent))
+            return false;
+    }
+    ts_sink_byte(&packed->intent, ')');
+    if (!exchange(packed, collective, setting))
+        return false;
+    return unpack(packed);
+}
+
+static Value builtin_collective(Invocation *call) {
     PackedTree packed = {0};
     Value result = NONE;
-    int setting = 0;
-    ts_sink_printf(&packed.intent, "calls %s(", call->builtin->info.name);
-    bool ok = collective == BARRIER || (make_room(&packed, call->args[0]) && pack(&packed, call->args[0], &result) &&
-                                        take_setting(call, collective, &setting, &packed.intent));
-    ts_sink_byte(&packed.intent, ')');
-    ok = ok && exchange(&packed, collective, setting);
-    for (size_t i = 0; ok && i < packed.count; i++)
-        ok = !value_failed(*packed.places[i] =
-                               value_tensor(ts_refuse_gradient(packed.tensors[i], packed.sources[i], no_gradient)));
-    ts_release_all(packed.tensors, packed.count);
-    ts_release_all(packed.sources, packed.count);
-    ts_free(packed.tensors);
-    ts_free(packed.sources);
-    ts_free(packed.places);
-    ts_sink_free(&packed.intent);
+    bool ok = run_collective(call, &packed, &result);
+    packed_tree_free(&packed);
     if (!ok) {
         job_abandon();
-        value_replace(&result, FAILED);
+        return value_abandon(result);
     }
     return result;
 }
 
 static Value builtin_rank(Invocation *call) {
     (void)call;
-    return job_join() ? value_int(job_rank()) : FAILED;
+    if (!job_join())
+        return FAILED;
+    return value_int(job_rank());
 }
 
 static Value builtin_size(Invocation *call) {
     (void)call;
-    return job_join() ? value_int(job_size()) : FAILED;
+    if (!job_join())
+        return FAILED;
+    return value_int(job_size());
 }
 
 static const LibraryRow rows[] = {

@@ -1,3 +1,4 @@
+// Joining a job, agreeing with the other ranks, and leaving it.
 #include "stdlib/mpi/job.h"
 
 #include <limits.h>
@@ -10,7 +11,8 @@
 #include "tensor/core/shared_object.h"
 #include "tensor/formats/io/sink.h"
 
-// How much of two long intents is shown: from their start, and before and after their first difference.
+// An intent is the text in which a rank says what it is about to do. This is how much of two long ones is shown: from
+// their start, and before and after their first difference.
 enum { SHOWN_START = 30, SHOWN_BEFORE = 50, SHOWN_AFTER = 50 };
 
 static struct {
@@ -21,13 +23,18 @@ static struct {
 
 static int from_environment(const char *name, int otherwise) {
     const char *text = getenv(name);
+    if (!text)
+        return otherwise;
     char *end;
-    long number = text ? strtol(text, &end, 10) : -1;
-    return number >= 0 && number <= INT_MAX && end != text && !*end ? (int)number : otherwise;
+    long number = strtol(text, &end, 10);
+    if (end == text || *end || number < 0 || number > INT_MAX)
+        return otherwise;
+    return (int)number;
 }
 
 void job_prepare(void) {
-    int size = from_environment("OMPI_COMM_WORLD_SIZE", 1), rank = from_environment("OMPI_COMM_WORLD_RANK", size);
+    int size = from_environment("OMPI_COMM_WORLD_SIZE", 1);
+    int rank = from_environment("OMPI_COMM_WORLD_RANK", size);
     if (size < 2 || rank >= size)
         return;
     job.rank = rank;
@@ -95,7 +102,8 @@ bool job_gather(const void *own, size_t length, Gathered *all) {
     job.plugin->all_gather(&(int64_t){(int64_t)length}, lengths, sizeof *lengths);
     for (int rank = 0; rank < job.size; rank++)
         all->bounds[rank + 1] = all->bounds[rank] + lengths[rank];
-    if (!(all->bytes = ts_alloc((size_t)all->bounds[job.size]))) {
+    all->bytes = ts_alloc((size_t)all->bounds[job.size]);
+    if (!all->bytes) {
         gathered_free(all);
         return false;
     }
@@ -106,7 +114,8 @@ bool job_gather(const void *own, size_t length, Gathered *all) {
 static void show_intent(Sink *message, const Gathered *intents, int rank, int64_t difference) {
     const char *text = intents->bytes + intents->bounds[rank];
     int64_t length = intents->bounds[rank + 1] - intents->bounds[rank];
-    int64_t first = difference - SHOWN_BEFORE, end = ts_min(length, difference + SHOWN_AFTER);
+    int64_t first = difference - SHOWN_BEFORE;
+    int64_t end = ts_min(length, difference + SHOWN_AFTER);
     ts_sink_printf(message, "rank %d ", rank);
     if (first > SHOWN_START)
         ts_sink_printf(message, "%.*s ... ", SHOWN_START, text);
@@ -120,7 +129,8 @@ static bool fail_disagreement(const char *intent, size_t length, int other) {
     if (!job_gather(intent, length, &intents))
         return false;
     const int64_t *bounds = intents.bounds;
-    int64_t same = 0, shorter = ts_min(bounds[1], bounds[other + 1] - bounds[other]);
+    int64_t shorter = ts_min(bounds[1], bounds[other + 1] - bounds[other]);
+    int64_t same = 0;
     while (same < shorter && intents.bytes[same] == intents.bytes[bounds[other] + same])
         same++;
     Sink message = {0};
@@ -139,7 +149,10 @@ bool job_agree(const char *intent, size_t length) {
         return ts_fail("an earlier mpi call failed on rank %d, so the job cannot go on", job.rank);
     // What was printed must not be lost if mpirun ends this rank while it waits.
     ts_sink_drain(ts_stdout());
-    uint64_t *hashes = job_join() ? ts_alloc_array((size_t)job.size, sizeof *hashes) : NULL;
+    if (!job_join())
+        return false;
+    // Only hashes are sent, unless they differ.
+    uint64_t *hashes = ts_alloc_array((size_t)job.size, sizeof *hashes);
     if (!hashes)
         return false;
     job.plugin->all_gather(&(uint64_t){ts_hash_bytes(intent, length)}, hashes, sizeof *hashes);
@@ -147,7 +160,9 @@ bool job_agree(const char *intent, size_t length) {
     while (other < job.size && hashes[other] == hashes[0])
         other++;
     ts_free(hashes);
-    return other == job.size || fail_disagreement(intent, length, other);
+    if (other < job.size)
+        return fail_disagreement(intent, length, other);
+    return true;
 }
 
 void job_abandon(void) {
@@ -155,10 +170,11 @@ void job_abandon(void) {
 }
 
 bool job_check_piped_program(size_t length) {
-    return job.size == 1 || length > 0 ||
-           ts_fail("rank %d has no program, because mpirun gives standard input to one rank alone" HINT
-                   "name a script, or give the program with -e",
-                   job.rank);
+    if (job.size > 1 && length == 0)
+        return ts_fail("rank %d has no program, because mpirun gives standard input to one rank alone" HINT
+                       "name a script, or give the program with -e",
+                       job.rank);
+    return true;
 }
 
 // A rank that has not joined yet must do so if another one might, as that would wait for it for ever.

@@ -31,8 +31,8 @@ static void finish(void) {
     MPI_Finalize();
 }
 
-static int piece(int64_t left, int most) {
-    return left < most ? (int)left : most;
+static int piece(int64_t left, int max_count) {
+    return left < max_count ? (int)left : max_count;
 }
 
 static void all_reduce(void *data, int64_t count, int element_bytes, MpiCombine combine) {
@@ -40,10 +40,10 @@ static void all_reduce(void *data, int64_t count, int element_bytes, MpiCombine 
     MPI_Type_contiguous(element_bytes, MPI_BYTE, &element);
     MPI_Type_commit(&element);
     current_combine = combine;
-    int most = PIECE_BYTES / element_bytes;
-    for (int64_t done = 0; done < count; done += most)
-        MPI_Allreduce(MPI_IN_PLACE, (char *)data + done * element_bytes, piece(count - done, most), element, combining,
-                      MPI_COMM_WORLD);
+    int max_count = PIECE_BYTES / element_bytes;
+    for (int64_t done = 0; done < count; done += max_count)
+        MPI_Allreduce(MPI_IN_PLACE, (char *)data + done * element_bytes, piece(count - done, max_count), element,
+                      combining, MPI_COMM_WORLD);
     MPI_Type_free(&element);
 }
 
@@ -59,10 +59,11 @@ static void all_gather(const void *own, void *all, int bytes) {
 // MPI's own call for this cannot place a part beyond 2 GB.
 static void all_gather_uneven(const void *own, void *all, const int64_t *bytes) {
     char *part = all;
-    for (int rank = 0; rank < rank_count; part += bytes[rank++]) {
+    for (int rank = 0; rank < rank_count; rank++) {
         if (rank == own_rank && bytes[rank] > 0)
             memcpy(part, own, (size_t)bytes[rank]);
         broadcast(part, bytes[rank], rank);
+        part += bytes[rank];
     }
 }
 

@@ -7,20 +7,26 @@
 #include <string.h>
 
 // A range narrower than this part of its values, or than the absolute limit, is treated as one value.
-static const double RELATIVE_RESOLUTION = 1e-13, ABSOLUTE_RESOLUTION = 1e-300;
+static const double RELATIVE_RESOLUTION = 1e-13;
+static const double ABSOLUTE_RESOLUTION = 1e-300;
 // Keeps a value that is on a tick but for rounding from adding another interval.
 static const double SLACK = 1e-6;
 // Labels of these magnitudes are written without an exponent.
-static const double PLAIN_FROM = 1e-3, PLAIN_BELOW = 1e7;
+static const double PLAIN_FROM = 1e-3;
+static const double PLAIN_BELOW = 1e7;
 
 static void include(DataRange *extent, double value) {
-    extent->low = value < extent->low ? value : extent->low;
-    extent->high = value > extent->high ? value : extent->high;
-    extent->whole = extent->whole && value == floor(value);
+    if (value < extent->low)
+        extent->low = value;
+    if (value > extent->high)
+        extent->high = value;
+    if (value != floor(value))
+        extent->whole = false;
 }
 
 void figure_extents(const Figure *figure, DataRange *x, DataRange *y) {
-    *x = *y = (DataRange){INFINITY, -INFINITY, true};
+    *x = (DataRange){INFINITY, -INFINITY, true};
+    *y = *x;
     if (figure->kind == FIGURE_HISTOGRAM || figure->kind == FIGURE_BAR)
         include(y, 0);
     for (const Series *series = figure->series; series < figure->series + figure->series_count; series++) {
@@ -45,9 +51,19 @@ DataRange extent_with_width(DataRange extent) {
     return (DataRange){fmax(extent.low - margin, -DBL_MAX), fmin(extent.high + margin, DBL_MAX), extent.whole};
 }
 
-double axis_round_step(double least) {
-    double unit = pow(10, floor(log10(least))), multiple = least / unit - SLACK;
-    return fmin(unit * (multiple <= 1 ? 1 : multiple <= 2 ? 2 : multiple <= 5 ? 5 : 10), 1e308);
+static double round_multiple(double multiple) {
+    if (multiple <= 1)
+        return 1;
+    if (multiple <= 2)
+        return 2;
+    if (multiple <= 5)
+        return 5;
+    return 10;
+}
+
+double axis_round_step(double minimum) {
+    double unit = pow(10, floor(log10(minimum)));
+    return fmin(unit * round_multiple(minimum / unit - SLACK), 1e308);
 }
 
 static int decimal_exponent(double value) {
@@ -63,7 +79,8 @@ static void write_scientific(Tick *tick, double step) {
     int length = (int)(exponent - digits);
     while (decimals > 0 && digits[length - 1] == '0')
         length--;
-    length -= digits[length - 1] == '.';
+    if (digits[length - 1] == '.')
+        length--;
     snprintf(tick->label, sizeof tick->label, "%.*se%ld", length, digits, strtol(exponent + 1, NULL, 10));
 }
 
@@ -86,7 +103,8 @@ PlotAxis axis_covering(DataRange extent, int intervals) {
     double step = axis_round_step(extent.high / intervals - extent.low / intervals);
     if (extent.whole)
         step = fmax(step, 1);
-    double first = floor(extent.low / step + SLACK), last = fmax(ceil(extent.high / step - SLACK), first + 1);
+    double first = floor(extent.low / step + SLACK);
+    double last = fmax(ceil(extent.high / step - SLACK), first + 1);
     PlotAxis axis = {.count = (int)fmin(last - first + 1, AXIS_MAX_TICKS)};
     for (int i = 0; i < axis.count; i++)
         axis.ticks[i].value = fmax(fmin((first + i) * step, DBL_MAX), -DBL_MAX);
@@ -96,6 +114,7 @@ PlotAxis axis_covering(DataRange extent, int intervals) {
 
 double axis_fraction(const PlotAxis *axis, double value) {
     // Halving first keeps the differences finite.
-    double low = axis->ticks[0].value / 2, high = axis->ticks[axis->count - 1].value / 2;
+    double low = axis->ticks[0].value / 2;
+    double high = axis->ticks[axis->count - 1].value / 2;
     return fmin(fmax((value / 2 - low) / (high - low), 0), 1);
 }

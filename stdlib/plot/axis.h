@@ -32,8 +32,8 @@ DataRange extent_with_width(DataRange extent);
 // An axis that covers an extent in about `intervals` steps, which must be from 2 to 10.
 PlotAxis axis_covering(DataRange extent, int intervals);
 
-// The step of 1, 2 or 5 times a power of ten that is the first not below `least`.
-double axis_round_step(double least);
+// The step of 1, 2 or 5 times a power of ten that is the first not below `minimum`.
+double axis_round_step(double minimum);
 
 // Where a value lies, from 0 at the first tick to 1 at the last.
 double axis_fraction(const PlotAxis *axis, double value);

@@ -34,7 +34,9 @@ typedef struct {
 } Figure;
 
 static inline double series_x(const Series *series, int64_t i) {
-    return series->x ? series->x[i] : (double)i;
+    if (!series->x)
+        return (double)i;
+    return series->x[i];
 }
 
 // A point with a NaN or an infinity is left out, and breaks a line.

@@ -1,4 +1,5 @@
 // The `plot` namespace: turns arguments into a figure, and sends it to standard error or to a file.
+#include <assert.h>
 #include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
@@ -17,25 +18,28 @@
 
 enum { MAX_BINS = 1000000, MAX_BARS = 1000000, CHANNELS = 3 };
 
-// Whatever the functions here make is a temporary, and so lasts until the builtin returns.
+// The figure borrows its numbers and labels from temporaries, which last until the builtin returns. The functions here
+// that take a tensor pass NULL on.
 
 static const double *numbers_of(const Tensor *tensor) {
     return (const double *)tensor->data;
 }
 
 // A tuple is stacked, since one is the natural way to collect a loss in a loop.
-static Tensor *to_tensor(Value value) {
-    Value stacked =
-        value.kind == VALUE_TUPLE ? sequence_stack(value.as.tuple->items, value.as.tuple->count) : value_retain(value);
-    Tensor *tensor = value_failed(stacked) ? NULL : ts_tmp(value_to_tensor(stacked));
-    value_release(stacked);
-    return tensor;
+static Tensor *tmp_stacked(Value value) {
+    if (value.kind == VALUE_TUPLE)
+        return tmp_tensor_of(sequence_stack(value.as.tuple->items, value.as.tuple->count));
+    return ts_tmp(value_to_tensor(value));
 }
 
-static Tensor *to_numbers(Tensor *tensor) {
-    if (tensor && tensor->dtype == TS_STR && !ts_fail_not_numeric(tensor))
+static Tensor *tmp_numbers(Tensor *tensor) {
+    if (!tensor)
         return NULL;
-    if (tensor && ts_is_complex(tensor->dtype))
+    if (tensor->dtype == TS_STR) {
+        ts_fail_not_numeric(tensor);
+        return NULL;
+    }
+    if (ts_is_complex(tensor->dtype))
         return ts_fail_null("complex numbers cannot be drawn; take `real`, `imag` or `abs` first");
     return ts_tmp(ts_values_as(tensor, TS_F64));
 }
@@ -47,29 +51,42 @@ static Tensor *check_vector(Tensor *tensor, const char *what) {
 }
 
 // The elements of a tensor as strings, as `print` writes them.
-static String *const *to_labels(Tensor *tensor) {
-    tensor = ts_tmp(ts_values(tensor));
-    Tensor *labels = !tensor || tensor->dtype == TS_STR ? tensor : ts_tmp(ts_new(ts_strong(TS_STR), &tensor->shape));
-    for (int64_t i = 0; labels && labels != tensor && i < tensor->size; i++) {
+static String *const *tmp_labels(Tensor *tensor) {
+    Tensor *values = ts_tmp(ts_values(tensor));
+    if (!values)
+        return NULL;
+    if (values->dtype == TS_STR)
+        return (String *const *)values->data;
+    Tensor *strings = ts_tmp(ts_new(ts_strong(TS_STR), &values->shape));
+    if (!strings)
+        return NULL;
+    String **labels = (String **)strings->data;
+    for (int64_t i = 0; i < values->size; i++) {
         Sink text = {0};
-        ts_sink_element(&text, tensor->dtype, ts_element(tensor, i));
-        if (!(((String **)labels->data)[i] = ts_sink_finish(&text)) || !ts_keep_going())
+        ts_sink_element(&text, values->dtype, ts_element(values, i));
+        labels[i] = ts_sink_finish(&text);
+        if (!labels[i] || !ts_keep_going())
             return NULL;
     }
-    return labels ? (String *const *)labels->data : NULL;
+    return labels;
 }
 
 static bool check_series_count(int64_t count) {
-    return (count > 0 && count <= FIGURE_MAX_SERIES) ||
-           ts_fail("a figure has from 1 to %d series, got %lld", FIGURE_MAX_SERIES, (long long)count);
+    if (count < 1 || count > FIGURE_MAX_SERIES)
+        return ts_fail("a figure has from 1 to %d series, got %lld", FIGURE_MAX_SERIES, (long long)count);
+    return true;
 }
 
 // A histogram takes the elements of a tensor of any shape.
 static bool add_series(Figure *figure, const String *name, Tensor *values) {
-    values = to_numbers(figure->kind == FIGURE_HISTOGRAM ? values : check_vector(values, "a series"));
-    if (values)
-        figure->series[figure->series_count++] = (Series){name, NULL, numbers_of(values), values->size};
-    return values != NULL;
+    if (figure->kind != FIGURE_HISTOGRAM)
+        values = check_vector(values, "a series");
+    const Tensor *y = tmp_numbers(values);
+    if (!y)
+        return false;
+    assert(figure->series_count < FIGURE_MAX_SERIES);
+    figure->series[figure->series_count++] = (Series){.name = name, .y = numbers_of(y), .count = y->size};
+    return true;
 }
 
 static bool add_record(Figure *figure, const Record *record) {
@@ -78,7 +95,7 @@ static bool add_record(Figure *figure, const Record *record) {
         return false;
     for (size_t i = 0; i < record->count; i++) {
         const String *name = record_key(record, i);
-        if (!add_series(figure, name, to_tensor(record->values[i]))) {
+        if (!add_series(figure, name, tmp_stacked(record->values[i]))) {
             ts_error_prefix("in the series %s: ", TS_QUOTE(ts_string_bytes(name), ts_string_length(name)));
             return false;
         }
@@ -91,7 +108,7 @@ static bool add_columns(Figure *figure, Tensor *matrix) {
     if (!check_series_count(ts_dim(matrix, 1)))
         return false;
     for (int64_t i = 0; i < ts_dim(matrix, 1); i++) {
-        String *const *name = to_labels(ts_tmp(ts_int(i)));
+        String *const *name = tmp_labels(ts_tmp(ts_int(i)));
         if (!name || !add_series(figure, *name, ts_tmp(ts_select(matrix, 1, i))))
             return false;
     }
@@ -101,17 +118,17 @@ static bool add_columns(Figure *figure, Tensor *matrix) {
 static bool add_all_series(Figure *figure, Value value) {
     if (value.kind == VALUE_RECORD)
         return add_record(figure, value.as.record);
-    Tensor *tensor = to_tensor(value);
+    Tensor *tensor = tmp_stacked(value);
     if (tensor && ts_rank(tensor) == 2 && figure->kind != FIGURE_HISTOGRAM)
         return add_columns(figure, tensor);
     return add_series(figure, NULL, tensor);
 }
 
-// Checks that an argument has an element for each point.
-static Tensor *companion(const Figure *figure, Invocation *call, int argument) {
+// An argument that must have an element for each point.
+static Tensor *tmp_per_point(const Figure *figure, Invocation *call, int argument) {
     char name[sizeof "`labels`"];
     snprintf(name, sizeof name, "`%s`", arg_name(call, argument));
-    Tensor *vector = check_vector(to_tensor(call->args[argument]), name);
+    Tensor *vector = check_vector(tmp_stacked(call->args[argument]), name);
     for (int i = 0; vector && i < figure->series_count; i++)
         if (figure->series[i].count != vector->size)
             return ts_fail_null("%s and `y` must have one length, got %lld and %lld", name, (long long)vector->size,
@@ -120,14 +137,20 @@ static Tensor *companion(const Figure *figure, Invocation *call, int argument) {
 }
 
 static bool add_points(Figure *figure, Invocation *call) {
-    const Tensor *x = add_all_series(figure, call->args[1]) ? to_numbers(companion(figure, call, 0)) : NULL;
-    for (int i = 0; x && i < figure->series_count; i++)
+    if (!add_all_series(figure, call->args[1]))
+        return false;
+    const Tensor *x = tmp_numbers(tmp_per_point(figure, call, 0));
+    if (!x)
+        return false;
+    for (int i = 0; i < figure->series_count; i++)
         figure->series[i].x = numbers_of(x);
-    return x != NULL;
+    return true;
 }
 
 static bool build_line(Figure *figure, Invocation *call) {
-    return arg_is_none(call, 1) ? add_all_series(figure, call->args[0]) : add_points(figure, call);
+    if (arg_is_none(call, 1))
+        return add_all_series(figure, call->args[0]);
+    return add_points(figure, call);
 }
 
 // Makes a series of each group, by moving its points together.
@@ -139,18 +162,23 @@ static bool split_into_groups(Figure *figure, Tensor *groups) {
     inverse = ts_tmp(ts_values_as(ts_tmp(inverse), TS_I64));
     counts = ts_tmp(ts_values_as(ts_tmp(counts), TS_I64));
     const Series all = figure->series[0];
-    String *const *names = to_labels(values);
+    String *const *names = tmp_labels(values);
     Tensor *moved = ts_tmp(ts_new(ts_strong(TS_F64), TS_SHAPE(2, all.count)));
     if (!inverse || !counts || !names || !moved || !check_series_count(values->size))
         return false;
-    double *x = (double *)moved->data, *y = x + all.count;
+    double *x = (double *)moved->data;
+    double *y = x + all.count;
     figure->series_count = (int)values->size;
     figure->legend = true;
-    for (int64_t i = 0, start = 0; i < values->size; start += ((const int64_t *)counts->data)[i++])
-        figure->series[i] = (Series){names[i], x + start, y + start, 0};
+    int64_t start = 0;
+    for (int64_t i = 0; i < values->size; i++) {
+        figure->series[i] = (Series){.name = names[i], .x = x + start, .y = y + start};
+        start += ((const int64_t *)counts->data)[i];
+    }
     for (int64_t i = 0; i < all.count && !ts_interrupt_requested(); i++) {
         Series *series = &figure->series[((const int64_t *)inverse->data)[i]];
-        int64_t place = series->x - x + series->count++;
+        int64_t place = series->x - x + series->count;
+        series->count++;
         x[place] = all.x[i];
         y[place] = all.y[i];
     }
@@ -164,10 +192,10 @@ static bool build_scatter(Figure *figure, Invocation *call) {
         return true;
     if (figure->series_count > 1)
         return ts_fail("`group` divides one series, but `y` has %d", figure->series_count);
-    return split_into_groups(figure, companion(figure, call, 2));
+    return split_into_groups(figure, tmp_per_point(figure, call, 2));
 }
 
-static Tensor *shared_edges(const Figure *figure, int64_t bins) {
+static Tensor *tmp_shared_edges(const Figure *figure, int64_t bins) {
     DataRange x, values;
     figure_extents(figure, &x, &values);
     values = extent_with_width(values);
@@ -175,9 +203,12 @@ static Tensor *shared_edges(const Figure *figure, int64_t bins) {
     if (!edges)
         return NULL;
     // Halving keeps the width finite, whatever the values.
-    double *edge = (double *)edges->data, half_width = (values.high / 2 - values.low / 2) / (double)bins;
-    for (int64_t i = 0; i <= bins; i++)
-        edge[i] = i == 0 ? values.low : i == bins ? values.high : 2 * (values.low / 2 + (double)i * half_width);
+    double half_width = (values.high / 2 - values.low / 2) / (double)bins;
+    double *edge = (double *)edges->data;
+    edge[0] = values.low;
+    for (int64_t i = 1; i < bins; i++)
+        edge[i] = 2 * (values.low / 2 + (double)i * half_width);
+    edge[bins] = values.high;
     return edges;
 }
 
@@ -189,16 +220,20 @@ static bool build_histogram(Figure *figure, Invocation *call) {
         return ts_fail("`bins` must be at most %d, got %lld", MAX_BINS, (long long)bins);
     // Until they are counted, the series hold plain values.
     figure->kind = FIGURE_SCATTER;
-    Tensor *edges = shared_edges(figure, bins);
+    Tensor *edges = tmp_shared_edges(figure, bins);
     figure->kind = FIGURE_HISTOGRAM;
-    for (Series *series = figure->series; edges && series < figure->series + figure->series_count; series++) {
+    if (!edges)
+        return false;
+    for (Series *series = figure->series; series < figure->series + figure->series_count; series++) {
         Tensor *values = ts_tmp(ts_from_data(ts_strong(TS_F64), TS_SHAPE(series->count), series->y));
-        const Tensor *counts = to_numbers(values ? ts_tmp(ts_histogram(values, edges)) : NULL);
+        if (!values)
+            return false;
+        const Tensor *counts = tmp_numbers(ts_tmp(ts_histogram(values, edges)));
         if (!counts)
             return false;
         *series = (Series){series->name, numbers_of(edges), numbers_of(counts), bins};
     }
-    return edges != NULL;
+    return true;
 }
 
 static bool build_bars(Figure *figure, Invocation *call) {
@@ -206,32 +241,56 @@ static bool build_bars(Figure *figure, Invocation *call) {
         return false;
     if (figure->series[0].count > MAX_BARS)
         return ts_fail("there can be at most %d bars, got %lld", MAX_BARS, (long long)figure->series[0].count);
-    figure->labels = to_labels(companion(figure, call, 0));
+    figure->labels = tmp_labels(tmp_per_point(figure, call, 0));
     return figure->labels != NULL;
 }
 
+// Where a value lies, from 0 at `black` to 1 at `white`. Halving first keeps the differences finite.
 static double level(double value, double black, double white) {
     return fmin(fmax((value / 2 - black / 2) / (white / 2 - black / 2), 0), 1);
 }
 
-// Grey values are stretched over their range. What is transparent shows white, and a NaN among greys red.
-static void paint_pixels(Figure *figure, const Tensor *image, int64_t channels, double full) {
+// Notes the range of the first channel's finite values, or NaN if there are none.
+static void find_grey_range(Figure *figure, const Tensor *image, int64_t channels) {
     const double *values = numbers_of(image);
-    double low = INFINITY, high = -INFINITY;
+    double low = INFINITY;
+    double high = -INFINITY;
     for (int64_t i = 0; i < image->size && !ts_interrupt_requested(); i += channels) {
-        low = isfinite(values[i]) ? fmin(low, values[i]) : low;
-        high = isfinite(values[i]) ? fmax(high, values[i]) : high;
+        if (isfinite(values[i])) {
+            low = fmin(low, values[i]);
+            high = fmax(high, values[i]);
+        }
     }
+    figure->black = NAN;
+    figure->white = NAN;
+    if (low <= high) {
+        figure->black = low;
+        figure->white = high;
+    }
+}
+
+// One colour channel of a pixel, from 0 to 1. Grey values are stretched over their range, and a NaN among them is red.
+static double channel_level(const Figure *figure, const double *pixel, int channel, double full) {
+    if (!figure->grey)
+        return level(pixel[channel], 0, full);
+    if (isnan(pixel[0]))
+        return channel == 0;
+    if (figure->black < figure->white)
+        return level(pixel[0], figure->black, figure->white);
+    return level(pixel[0], 0, full);
+}
+
+// `full` is the value of a channel at its brightest. What is transparent shows white.
+static void paint_pixels(Figure *figure, const Tensor *image, int64_t channels, double full) {
     figure->grey = channels < CHANNELS;
-    figure->black = low <= high ? low : NAN;
-    figure->white = low <= high ? high : NAN;
-    bool stretched = figure->grey && low < high;
+    find_grey_range(figure, image, channels);
+    bool has_alpha = channels % 2 == 0;
+    const double *values = numbers_of(image);
     uint8_t *out = (uint8_t *)figure->pixels->data;
     for (const double *pixel = values; pixel < values + image->size && !ts_interrupt_requested(); pixel += channels) {
-        double opacity = channels % 2 == 0 ? level(pixel[channels - 1], 0, full) : 1;
+        double opacity = has_alpha ? level(pixel[channels - 1], 0, full) : 1;
         for (int c = 0; c < CHANNELS; c++) {
-            double light = level(pixel[figure->grey ? 0 : c], stretched ? low : 0, stretched ? high : full);
-            light = figure->grey && isnan(pixel[0]) ? c == 0 : light;
+            double light = channel_level(figure, pixel, c, full);
             *out++ = (uint8_t)lround(UINT8_MAX * (light * opacity + 1 - opacity));
         }
     }
@@ -239,18 +298,23 @@ static void paint_pixels(Figure *figure, const Tensor *image, int64_t channels, 
 
 static bool build_image(Figure *figure, Invocation *call) {
     Tensor *given = arg_tensor(call, 0);
-    const Tensor *image = to_numbers(given);
+    const Tensor *image = tmp_numbers(given);
     if (!image)
         return false;
-    int64_t channels = ts_rank(image) == 2 ? 1 : ts_rank(image) == 3 ? ts_dim(image, 2) : 0;
+    int64_t channels = 0;
+    if (ts_rank(image) == 2)
+        channels = 1;
+    else if (ts_rank(image) == 3)
+        channels = ts_dim(image, 2);
     if (channels < 1 || channels > CHANNELS + 1 || image->size == 0)
         return ts_fail("an image has the shape [height, width] or [height, width, channels], with 1 to 4 channels and "
                        "at least one pixel, got %s",
                        TS_SHOW(&image->shape));
     figure->pixels = ts_tmp(ts_new(ts_strong(TS_U8), TS_SHAPE(ts_dim(image, 0), ts_dim(image, 1), CHANNELS)));
-    if (figure->pixels)
-        paint_pixels(figure, image, channels, ts_is_integer(given->dtype) ? UINT8_MAX : 1);
-    return figure->pixels && ts_keep_going();
+    if (!figure->pixels)
+        return false;
+    paint_pixels(figure, image, channels, ts_is_integer(given->dtype) ? UINT8_MAX : 1);
+    return ts_keep_going();
 }
 
 static bool write_svg(Sink *sink, void *figure) {
@@ -267,7 +331,9 @@ static bool save(Figure *figure, const char *path) {
 static bool display(const Figure *figure) {
     Sink text = {0};
     Terminal terminal = terminal_of(STDERR_FILENO);
-    bool ok = figure_draw_terminal(figure, &terminal, &text) && world_write(STDERR_FILENO, &text);
+    bool ok = figure_draw_terminal(figure, &terminal, &text);
+    if (ok)
+        ok = world_write(STDERR_FILENO, &text);
     ts_sink_free(&text);
     return ok;
 }
@@ -280,14 +346,23 @@ typedef struct {
 // The last two parameters of every plot are `title` and `file`.
 static Value builtin_plot(Invocation *call) {
     const PlotKind *plot = call->data;
-    int file = call->builtin->info.signature.count - 1, title = file - 1;
+    int file = call->builtin->info.signature.count - 1;
+    int title = file - 1;
     String *heading = NULL;
-    const char *path = NULL;
-    if ((!arg_is_none(call, title) && !arg_string(call, title, &heading)) ||
-        (!arg_is_none(call, file) && !(path = arg_text(call, file))))
+    if (!arg_is_none(call, title) && !arg_string(call, title, &heading))
         return FAILED;
+    const char *path = NULL;
+    if (!arg_is_none(call, file)) {
+        path = arg_text(call, file);
+        if (!path)
+            return FAILED;
+    }
     Figure figure = {.kind = plot->kind, .title = heading};
-    return value_none_if(plot->build(&figure, call) && (path ? save(&figure, path) : display(&figure)));
+    if (!plot->build(&figure, call))
+        return FAILED;
+    if (path)
+        return value_none_if(save(&figure, path));
+    return value_none_if(display(&figure));
 }
 
 #define PLOT(kind, build) .effect = EFFECT_ACTION, .function = builtin_plot, .data = (&(const PlotKind){kind, build})

@@ -17,7 +17,7 @@ enum {
     MAX_LABEL_LETTERS = 32, // a longer label is set smaller
     LEGEND_KEY = 36,
     FEW_POINTS = 2000,
-    GRAIN = 3, // of more points than that, one is drawn in each square of this side
+    DOT_GRID = 3, // of more points than that, one is drawn in each square of this side
 };
 
 static const char *const colours[] = {"#2a6fbb", "#e08214", "#2e9958", "#cf3a3a", "#8458b3",
@@ -55,8 +55,10 @@ static double label_font_size(const String *label) {
 // Ends a text element that has been opened.
 static void finish_text(Sink *out, const String *string) {
     const char *text = ts_string_bytes(string);
-    for (size_t at = 0, length = ts_string_length(string); at < length;) {
+    size_t length = ts_string_length(string);
+    for (size_t at = 0; at < length;) {
         VisibleChar next = ts_visible_char(text + at, length - at, 0);
+        // XML forbids U+FFFE and U+FFFF, so they become the replacement character.
         bool not_xml = strcmp(next.text, "\xef\xbf\xbe") == 0 || strcmp(next.text, "\xef\xbf\xbf") == 0;
         switch (text[at]) {
         case '<': ts_sink_text(out, "&lt;"); break;
@@ -106,14 +108,15 @@ static void draw_axes(const SvgSheet *sheet) {
 
 // Draws a series' points, or with `lone` only those that no line reaches.
 static bool draw_dots(const SvgSheet *sheet, const Series *series, bool lone) {
-    bool taken[HEIGHT / GRAIN + 1][WIDTH / GRAIN + 1] = {0}, many = series->count > FEW_POINTS;
+    bool taken[HEIGHT / DOT_GRID + 1][WIDTH / DOT_GRID + 1] = {0};
+    bool many = series->count > FEW_POINTS;
     for (int64_t i = 0; i < series->count; i++) {
         if (!ts_keep_going())
             return false;
         if (!series_has_point(series, i) || (lone && !series_point_is_lone(series, i)))
             continue;
         SvgPoint point = point_at(sheet, series_x(series, i), series->y[i]);
-        bool *square = &taken[(int)point.y / GRAIN][(int)point.x / GRAIN];
+        bool *square = &taken[(int)point.y / DOT_GRID][(int)point.x / DOT_GRID];
         if (!many || !*square)
             ts_sink_printf(sheet->out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"/>\n", point.x, point.y, many ? 2 : 3);
         *square = true;
@@ -123,14 +126,18 @@ static bool draw_dots(const SvgSheet *sheet, const Series *series, bool lone) {
 
 // Of consecutive points in one column of pixels, a line needs only the first, the extremes and the last. Writes those
 // for the run that starts at `first`, and gives the index after it.
-static int64_t trace_column(const SvgSheet *sheet, const Series *series, int64_t first) {
+static int64_t write_column_run(const SvgSheet *sheet, const Series *series, int64_t first) {
     int column = (int)point_at(sheet, series_x(series, first), 0).x;
-    int64_t lowest = first, highest = first, end = first + 1;
-    for (; !ts_interrupt_requested() && series_has_point(series, end) &&
-           (int)point_at(sheet, series_x(series, end), 0).x == column;
-         end++) {
-        lowest = series->y[end] < series->y[lowest] ? end : lowest;
-        highest = series->y[end] > series->y[highest] ? end : highest;
+    int64_t lowest = first;
+    int64_t highest = first;
+    int64_t end = first + 1;
+    for (; !ts_interrupt_requested() && series_has_point(series, end); end++) {
+        if ((int)point_at(sheet, series_x(series, end), 0).x != column)
+            break;
+        if (series->y[end] < series->y[lowest])
+            lowest = end;
+        if (series->y[end] > series->y[highest])
+            highest = end;
     }
     const int64_t kept[] = {first, ts_min(lowest, highest), ts_max(lowest, highest), end - 1};
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++) {
@@ -148,8 +155,10 @@ static bool draw_line(const SvgSheet *sheet, const Series *series, const char *c
     for (int64_t i = 0; i < series->count;) {
         if (!ts_keep_going())
             return false;
-        bool joined = series_has_point(series, i) && !series_point_is_lone(series, i);
-        i = joined ? trace_column(sheet, series, i) : i + 1;
+        if (series_has_point(series, i) && !series_point_is_lone(series, i))
+            i = write_column_run(sheet, series, i);
+        else
+            i++;
     }
     ts_sink_text(sheet->out, "\"/>\n");
     return draw_dots(sheet, series, true);
@@ -163,15 +172,19 @@ static void draw_boxes(const SvgSheet *sheet, int index) {
     double slot = (sheet->right - sheet->left) / (double)ts_max(series->count, 1);
     for (int64_t first = 0; first < series->count; first += merged) {
         int64_t end = ts_min(first + merged, series->count);
-        double low = 0, high = 0;
+        double low = 0;
+        double high = 0;
         for (int64_t i = first; i < end; i++) {
-            low = series_has_point(series, i) ? fmin(low, series->y[i]) : low;
-            high = series_has_point(series, i) ? fmax(high, series->y[i]) : high;
+            if (series_has_point(series, i)) {
+                low = fmin(low, series->y[i]);
+                high = fmax(high, series->y[i]);
+            }
         }
-        SvgPoint from = point_at(sheet, series_x(series, first), low),
-                 to = point_at(sheet, series_x(series, end), high);
+        SvgPoint from = point_at(sheet, series_x(series, first), low);
+        SvgPoint to = point_at(sheet, series_x(series, end), high);
         if (figure->kind == FIGURE_BAR) {
-            double span = slot * (double)(end - first), gap = merged == 1 ? span / 10 : 0;
+            double span = slot * (double)(end - first);
+            double gap = merged == 1 ? span / 10 : 0;
             double width = (span - 2 * gap) / figure->series_count;
             from.x = sheet->left + slot * (double)first + gap + index * width;
             to.x = from.x + width;
@@ -192,22 +205,32 @@ static int widest_bar_label(const Figure *figure) {
 static void draw_bar_labels(const SvgSheet *sheet, bool slanted) {
     int64_t count = sheet->figure->series[0].count;
     double slot = (sheet->right - sheet->left) / (double)ts_max(count, 1);
-    for (int64_t i = 0; i < count; i += slanted ? (int64_t)ceil(LINE / slot) : 1) {
-        double x = sheet->left + slot * ((double)i + 0.5), y = sheet->bottom + (slanted ? LINE - TICK : LINE);
-        ts_sink_printf(sheet->out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\"", x, y, slanted ? "end" : "middle");
+    int64_t step = 1;
+    double y = sheet->bottom + LINE;
+    if (slanted) {
+        step = (int64_t)ceil(LINE / slot);
+        y = sheet->bottom + (LINE - TICK);
+    }
+    for (int64_t i = 0; i < count; i += step) {
+        const String *label = sheet->figure->labels[i];
+        double x = sheet->left + slot * ((double)i + 0.5);
+        ts_sink_printf(sheet->out, "<text x=\"%.1f\" y=\"%.1f\"", x, y);
         if (slanted)
-            ts_sink_printf(sheet->out, " transform=\"rotate(-45 %.1f %.1f)\"", x, y);
-        if (label_font_size(sheet->figure->labels[i]) < FONT_SIZE)
-            ts_sink_printf(sheet->out, " font-size=\"%.1f\"", label_font_size(sheet->figure->labels[i]));
+            ts_sink_printf(sheet->out, " text-anchor=\"end\" transform=\"rotate(-45 %.1f %.1f)\"", x, y);
+        else
+            ts_sink_text(sheet->out, " text-anchor=\"middle\"");
+        if (label_font_size(label) < FONT_SIZE)
+            ts_sink_printf(sheet->out, " font-size=\"%.1f\"", label_font_size(label));
         ts_sink_text(sheet->out, ">");
-        finish_text(sheet->out, sheet->figure->labels[i]);
+        finish_text(sheet->out, label);
     }
 }
 
 static void draw_legend(const SvgSheet *sheet) {
     double spacing = fmin(LINE, (HEIGHT - MARGIN - sheet->top) / sheet->figure->series_count);
     for (int i = 0; i < sheet->figure->series_count; i++) {
-        double x = sheet->right + LINE, y = sheet->top + i * spacing;
+        double x = sheet->right + LINE;
+        double y = sheet->top + i * spacing;
         ts_sink_printf(sheet->out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"10\" height=\"%.1f\" fill=\"%s\"/>\n", x, y,
                        spacing * 10 / LINE, colours[i % COLOURS]);
         ts_sink_printf(sheet->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\">", x + 15, y + spacing / 2,
@@ -220,11 +243,14 @@ static bool draw_series(const SvgSheet *sheet, int index) {
     const Figure *figure = sheet->figure;
     const char *colour = colours[index % COLOURS];
     bool overlaps = figure->kind == FIGURE_SCATTER || (figure->kind == FIGURE_HISTOGRAM && figure->series_count > 1);
+    bool has_wide_bins = figure->kind == FIGURE_HISTOGRAM && figure->series[index].count <= WIDTH / 8;
+    ts_sink_printf(sheet->out, "<g fill=\"%s\"", colour);
+    if (overlaps)
+        ts_sink_text(sheet->out, " fill-opacity=\"0.65\"");
+    if (has_wide_bins)
+        ts_sink_text(sheet->out, " stroke=\"white\" stroke-width=\"0.5\"");
+    ts_sink_text(sheet->out, ">\n");
     bool ok = true;
-    ts_sink_printf(sheet->out, "<g fill=\"%s\"%s%s>\n", colour, overlaps ? " fill-opacity=\"0.65\"" : "",
-                   figure->kind == FIGURE_HISTOGRAM && figure->series[index].count <= WIDTH / 8
-                       ? " stroke=\"white\" stroke-width=\"0.5\""
-                       : "");
     if (figure->kind == FIGURE_LINE)
         ok = draw_line(sheet, &figure->series[index], colour);
     else if (figure->kind == FIGURE_SCATTER)
@@ -250,8 +276,10 @@ static bool draw_chart(SvgSheet *sheet) {
     if (figure->kind == FIGURE_BAR) {
         int widest = widest_bar_label(figure);
         bool slanted = (double)(widest + LETTER) * (double)figure->series[0].count > sheet->right - sheet->left;
-        sheet->bottom -= slanted ? widest * M_SQRT1_2 : 0;
-        sheet->left = slanted ? fmax(sheet->left, widest * M_SQRT1_2) : sheet->left;
+        if (slanted) {
+            sheet->bottom -= widest * M_SQRT1_2;
+            sheet->left = fmax(sheet->left, widest * M_SQRT1_2);
+        }
         draw_bar_labels(sheet, slanted);
     }
     draw_axes(sheet);
@@ -288,8 +316,10 @@ static void draw_pixel_ticks(const SvgSheet *sheet, int64_t count, double scale,
 
 static bool draw_image(SvgSheet *sheet) {
     const Figure *figure = sheet->figure;
-    double height = (double)ts_dim(figure->pixels, 0), width = (double)ts_dim(figure->pixels, 1);
-    sheet->bottom -= figure->grey ? LINE : 0;
+    double height = (double)ts_dim(figure->pixels, 0);
+    double width = (double)ts_dim(figure->pixels, 1);
+    if (figure->grey) // A line under the image gives the range of its values.
+        sheet->bottom -= LINE;
     double scale = fmin((WIDTH - 6 * MARGIN) / width, (sheet->bottom - sheet->top) / height);
     sheet->left = (WIDTH - width * scale) / 2;
     sheet->bottom = sheet->top + height * scale;
@@ -325,7 +355,8 @@ bool figure_draw_svg(const Figure *figure, Sink *out) {
         finish_text(out, figure->title);
         sheet.top += MARGIN + TICK;
     }
-    if (!(figure->kind == FIGURE_IMAGE ? draw_image(&sheet) : draw_chart(&sheet)))
+    bool drawn = figure->kind == FIGURE_IMAGE ? draw_image(&sheet) : draw_chart(&sheet);
+    if (!drawn)
         return false;
     ts_sink_text(out, "</svg>\n");
     return ts_keep_going() && ts_sink_ok(out);

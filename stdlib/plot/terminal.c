@@ -34,7 +34,7 @@ typedef struct {
     const Terminal *terminal;
     Sink *out;
     int columns;
-    bool marked; // series have markers, not colours
+    bool uses_markers; // series have markers, not colours
 } TextPage;
 
 typedef struct {
@@ -88,9 +88,11 @@ static void draw_title(const TextPage *page, int left, int width) {
 static void draw_legend(const TextPage *page) {
     if (!page->figure->legend)
         return;
-    for (int i = 0, used = 0; i < page->figure->series_count; i++) {
+    int used = 0;
+    for (int i = 0; i < page->figure->series_count; i++) {
         const String *name = page->figure->series[i].name;
-        int room = page->columns - 4, width = 4 + write_string(NULL, name, room);
+        int room = page->columns - 4;
+        int width = 4 + write_string(NULL, name, room);
         if (used + width > page->columns) {
             ts_sink_text(page->out, "\n");
             used = 0;
@@ -98,7 +100,7 @@ static void draw_legend(const TextPage *page) {
         used += width;
         ts_sink_text(page->out, "  ");
         series_ink(page, i);
-        ts_sink_text(page->out, page->marked ? markers[i % STYLES] : "■");
+        ts_sink_text(page->out, page->uses_markers ? markers[i % STYLES] : "■");
         ink(page, INK_PLAIN);
         ts_sink_text(page->out, " ");
         write_string(page->out, name, room);
@@ -119,14 +121,16 @@ static void set_dot(Canvas *canvas, Dot dot, int series) {
 }
 
 static void join_dots(Canvas *canvas, Dot from, Dot to, int series) {
-    int across = to.x - from.x, up = to.y - from.y, steps = (int)ts_max(ts_max(abs(across), abs(up)), 1);
+    int across = to.x - from.x;
+    int up = to.y - from.y;
+    int steps = (int)ts_max(ts_max(abs(across), abs(up)), 1);
     for (int i = 0; i <= steps; i++) {
         Dot dot = {(from.x * steps + across * i + steps / 2) / steps, (from.y * steps + up * i + steps / 2) / steps};
         set_dot(canvas, dot, series);
     }
 }
 
-static bool trace_points(Canvas *canvas, const Series *series, int index, bool joined) {
+static bool plot_points(Canvas *canvas, const Series *series, int index, bool joined) {
     Dot previous = {0, 0};
     for (int64_t i = 0; i < series->count; i++) {
         if (!ts_keep_going())
@@ -134,7 +138,10 @@ static bool trace_points(Canvas *canvas, const Series *series, int index, bool j
         if (!series_has_point(series, i))
             continue;
         Dot dot = dot_at(canvas, series_x(series, i), series->y[i]);
-        join_dots(canvas, joined && series_has_point(series, i - 1) ? previous : dot, dot, index);
+        if (joined && series_has_point(series, i - 1))
+            join_dots(canvas, previous, dot, index);
+        else
+            set_dot(canvas, dot, index);
         if (series->count <= FEW_POINTS && (!joined || series_point_is_lone(series, i)))
             canvas->cells[dot.y / DOTS_DOWN][dot.x / DOTS_ACROSS].bullet = true;
         previous = dot;
@@ -143,7 +150,7 @@ static bool trace_points(Canvas *canvas, const Series *series, int index, bool j
 }
 
 // Several histograms are drawn as outlines, so that none hides another.
-static void trace_outline(Canvas *canvas, const Series *series, int index) {
+static void plot_outline(Canvas *canvas, const Series *series, int index) {
     Dot pen = dot_at(canvas, series->x[0], 0);
     for (int64_t i = 0; i <= series->count; i++) {
         double count = i < series->count ? series->y[i] : 0;
@@ -196,12 +203,18 @@ static void draw_cells(const TextPage *page, const CanvasCell *cells, int count)
             ts_sink_text(page->out, " ");
             continue;
         }
-        if (cell->series != inked)
-            series_ink(page, inked = cell->series);
-        if (page->marked || cell->bullet)
-            ts_sink_text(page->out, markers[page->marked ? cell->series % STYLES : 0]);
+        if (cell->series != inked) {
+            inked = cell->series;
+            series_ink(page, inked);
+        }
+        if (page->uses_markers)
+            ts_sink_text(page->out, markers[cell->series % STYLES]);
+        else if (cell->bullet)
+            ts_sink_text(page->out, markers[0]);
+        else if (cell->eighths)
+            write_codepoint(page->out, LOWER_EIGHTH + cell->eighths - 1);
         else
-            write_codepoint(page->out, cell->eighths ? LOWER_EIGHTH + cell->eighths - 1 : BRAILLE + cell->dots);
+            write_codepoint(page->out, BRAILLE + cell->dots);
     }
     ink(page, INK_PLAIN);
     ts_sink_text(page->out, "\n");
@@ -216,9 +229,11 @@ static void draw_x_axis(const TextPage *page, const Canvas *canvas, int left) {
         ts_sink_text(page->out, column % spacing == 0 ? "┬" : "─");
     ink(page, INK_PLAIN);
     ts_sink_text(page->out, "\n");
-    for (int i = 0, used = 0; i < canvas->x.count; i++) {
+    int used = 0;
+    for (int i = 0; i < canvas->x.count; i++) {
         const char *label = canvas->x.ticks[i].label;
-        int length = (int)strlen(label), start = (int)ts_max(left + i * spacing - length / 2, 0);
+        int length = (int)strlen(label);
+        int start = (int)ts_max(left + i * spacing - length / 2, 0);
         if (i > 0 && start <= used)
             continue;
         ts_sink_printf(page->out, "%*s", start + length - used, label);
@@ -235,8 +250,8 @@ static bool draw_chart(const TextPage *page) {
         if (figure->kind == FIGURE_HISTOGRAM && figure->series_count == 1)
             fill_bins(&canvas, &figure->series[i]);
         else if (figure->kind == FIGURE_HISTOGRAM)
-            trace_outline(&canvas, &figure->series[i], i);
-        else if (!trace_points(&canvas, &figure->series[i], i, figure->kind == FIGURE_LINE))
+            plot_outline(&canvas, &figure->series[i], i);
+        else if (!plot_points(&canvas, &figure->series[i], i, figure->kind == FIGURE_LINE))
             return false;
     }
     int left = canvas.y.label_width + 2;
@@ -254,9 +269,14 @@ static bool draw_chart(const TextPage *page) {
 
 // Draws the axis, with `left` columns before it, and a bar of a length in columns that goes left if it is negative.
 static void draw_bar(const TextPage *page, int series, int left, double length) {
-    const char *block = page->marked ? markers[series % STYLES] : "█";
-    int before = length < 0 ? (int)ts_min(ts_max(lround(-length), 1), left) : 0;
-    int eighths = length > 0 ? (int)ts_max(lround(length * EIGHTHS), page->marked ? EIGHTHS : 1) : 0;
+    const char *block = page->uses_markers ? markers[series % STYLES] : "█";
+    // A bar that is not 0 always shows. To the left, and with markers, there are only whole columns.
+    int before = 0;
+    int eighths = 0;
+    if (length < 0)
+        before = (int)ts_min(ts_max(lround(-length), 1), left);
+    else if (length > 0)
+        eighths = (int)ts_max(lround(length * EIGHTHS), page->uses_markers ? EIGHTHS : 1);
     terminal_repeat(page->out, " ", left - before);
     series_ink(page, series);
     terminal_repeat(page->out, block, before);
@@ -264,23 +284,37 @@ static void draw_bar(const TextPage *page, int series, int left, double length) 
     terminal_paint(page->terminal, page->out, INK_DIM, "│");
     series_ink(page, series);
     terminal_repeat(page->out, block, eighths / EIGHTHS);
-    if (eighths % EIGHTHS && !page->marked)
+    if (eighths % EIGHTHS && !page->uses_markers)
         write_codepoint(page->out, FULL_BLOCK + EIGHTHS - eighths % EIGHTHS);
     ink(page, INK_PLAIN);
+}
+
+// Ends a bar's line with its value. A whole number keeps all its digits, and a NaN loses its sign.
+static void write_bar_value(const TextPage *page, double value) {
+    int digits = value == floor(value) && fabs(value) < 1e10 ? 10 : 4;
+    ts_sink_printf(page->out, " %.*g\n", digits, isnan(value) ? NAN : value);
 }
 
 // Bars lie on their side, which leaves room for labels of any length.
 static void draw_bars(const TextPage *page) {
     const Figure *figure = page->figure;
-    int64_t count = figure->series[0].count, shown = ts_min(count, MAX_BAR_LINES / figure->series_count);
-    int label_room = (int)ts_min(MAX_LABEL_WIDTH, page->columns / 3), label_width = 0;
+    int64_t count = figure->series[0].count;
+    int64_t shown = ts_min(count, MAX_BAR_LINES / figure->series_count);
+    int label_room = (int)ts_min(MAX_LABEL_WIDTH, page->columns / 3);
+    int label_width = 0;
     for (int64_t i = 0; i < shown; i++)
         label_width = (int)ts_max(label_width, write_string(NULL, figure->labels[i], label_room));
     DataRange x, y;
     figure_extents(figure, &x, &y);
     int width = (int)ts_max(page->columns - label_width - VALUE_WIDTH - 4, MIN_WIDTH / 2);
-    double size = fmax(y.high, -y.low), scale = size > 0 ? width / (y.high / size - y.low / size) : 0;
-    int left = y.low < 0 ? (int)ceil(-y.low / size * scale) : 0;
+    // Values are divided by the largest magnitude first, which keeps their differences finite.
+    double size = fmax(y.high, -y.low);
+    double scale = 0;
+    if (size > 0)
+        scale = width / (y.high / size - y.low / size);
+    int left = 0;
+    if (y.low < 0)
+        left = (int)ceil(-y.low / size * scale);
     draw_title(page, label_width, width);
     for (int64_t i = 0; i < shown; i++) {
         for (int series = 0; series < figure->series_count; series++) {
@@ -290,8 +324,7 @@ static void draw_bars(const TextPage *page) {
             write_string(page->out, label, label_room);
             ts_sink_text(page->out, " ");
             draw_bar(page, series, left, isfinite(value) && size > 0 ? value / size * scale : 0);
-            ts_sink_printf(page->out, " %.*g\n", value == floor(value) && fabs(value) < 1e10 ? 10 : 4,
-                           isnan(value) ? NAN : value);
+            write_bar_value(page, value);
         }
     }
     if (shown < count)
@@ -304,10 +337,14 @@ typedef struct {
 } Colour;
 
 // The mean of the pixels that fall in one place of a grid of `rows` by `columns`.
-static Colour sample(const Tensor *pixels, int row, int rows, int column, int columns) {
-    int64_t height = ts_dim(pixels, 0), width = ts_dim(pixels, 1), sums[3] = {0};
-    int64_t top = row * height / rows, bottom = ts_max((row + 1) * height / rows, top + 1);
-    int64_t left = column * width / columns, right = ts_max((column + 1) * width / columns, left + 1);
+static Colour mean_colour(const Tensor *pixels, int row, int rows, int column, int columns) {
+    int64_t height = ts_dim(pixels, 0);
+    int64_t width = ts_dim(pixels, 1);
+    int64_t top = row * height / rows;
+    int64_t bottom = ts_max((row + 1) * height / rows, top + 1);
+    int64_t left = column * width / columns;
+    int64_t right = ts_max((column + 1) * width / columns, left + 1);
+    int64_t sums[3] = {0};
     for (int64_t y = top; y < bottom && !ts_interrupt_requested(); y++)
         for (int64_t i = left * 3; i < right * 3; i++)
             sums[i % 3] += (uint8_t)pixels->data[y * width * 3 + i];
@@ -323,6 +360,7 @@ static void draw_image_cell(const TextPage *page, Colour upper, Colour lower) {
                        lower.green, lower.blue);
         return;
     }
+    // The eye weighs red, green and blue as about 3, 6 and 1.
     int light = (3 * (upper.red + lower.red) + 6 * (upper.green + lower.green) + upper.blue + lower.blue) / 20;
     ts_sink_write(page->out, &shades[light * (int)strlen(shades) / (UINT8_MAX + 1)], 1);
 }
@@ -330,12 +368,15 @@ static void draw_image_cell(const TextPage *page, Colour upper, Colour lower) {
 static void draw_image(const TextPage *page) {
     enum { MIN_IMAGE_SIDE = 24, OTHER_ROWS = 5 };
     const Figure *figure = page->figure;
-    long long height = ts_dim(figure->pixels, 0), width = ts_dim(figure->pixels, 1);
-    int left = snprintf(NULL, 0, "%lld", height - 1) + 2, room = (int)ts_max(page->columns - left, MIN_WIDTH);
+    long long height = ts_dim(figure->pixels, 0);
+    long long width = ts_dim(figure->pixels, 1);
+    int left = snprintf(NULL, 0, "%lld", height - 1) + 2;
+    int room = (int)ts_max(page->columns - left, MIN_WIDTH);
     double scale = fmin((double)room / (double)width, 2.0 * (page->terminal->rows - OTHER_ROWS) / (double)height);
     if (scale > 1) // Whole multiples keep the pixels of a small image equal.
         scale = fmin(floor(scale), ceil(MIN_IMAGE_SIDE / (double)ts_max(height, width)));
-    int columns = (int)ts_max(lround((double)width * scale), 1), rows = (int)ts_max(lround((double)height * scale), 1);
+    int columns = (int)ts_max(lround((double)width * scale), 1);
+    int rows = (int)ts_max(lround((double)height * scale), 1);
     draw_title(page, left, columns);
     for (int row = 0; row < rows; row += 2) {
         bool tick = row == 0 || row + 2 >= rows;
@@ -345,8 +386,8 @@ static void draw_image(const TextPage *page) {
             terminal_repeat(page->out, " ", left - 1);
         terminal_paint(page->terminal, page->out, INK_DIM, tick ? "┤" : "│");
         for (int column = 0; column < columns; column++)
-            draw_image_cell(page, sample(figure->pixels, row, rows, column, columns),
-                            sample(figure->pixels, (int)ts_min(row + 1, rows - 1), rows, column, columns));
+            draw_image_cell(page, mean_colour(figure->pixels, row, rows, column, columns),
+                            mean_colour(figure->pixels, (int)ts_min(row + 1, rows - 1), rows, column, columns));
         ink(page, INK_PLAIN);
         ts_sink_text(page->out, "\n");
     }
@@ -354,7 +395,8 @@ static void draw_image(const TextPage *page) {
     ink(page, INK_DIM);
     ts_sink_text(page->out, "└┬");
     terminal_repeat(page->out, "─", columns - 2);
-    ts_sink_text(page->out, columns > 1 ? "┬" : "");
+    if (columns > 1)
+        ts_sink_text(page->out, "┬");
     ink(page, INK_PLAIN);
     ts_sink_printf(page->out, "\n%*d", left + 1, 0);
     if (width > 1)
@@ -366,7 +408,7 @@ static void draw_image(const TextPage *page) {
 
 bool figure_draw_terminal(const Figure *figure, const Terminal *terminal, Sink *out) {
     TextPage page = {figure, terminal, out, (int)ts_min(terminal->columns, MAX_COLUMNS),
-                     .marked = figure->series_count > 1 && !terminal->colour};
+                     .uses_markers = figure->series_count > 1 && !terminal->colour};
     if (figure->kind == FIGURE_IMAGE)
         draw_image(&page);
     else if (figure->kind == FIGURE_BAR)

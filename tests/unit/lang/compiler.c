@@ -56,17 +56,27 @@ TEST(only_a_library_module_sees_private_library_names) {
 }
 END_TEST
 
+static void write_repeated(FILE *out, const char *text, int times) {
+    for (int i = 0; i < times; i++) {
+        for (const char *c = text; *c; c++) {
+            if (*c == '#')
+                fprintf(out, "%d", i);
+            else
+                fputc(*c, out);
+        }
+    }
+}
+
 // Each `#` in the repeated parts stands for the number of the repetition.
 static Compiled compile_repeated(const char *start, const char *before, const char *middle, const char *after,
                                  int times) {
     char *text;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    const char *parts[] = {start, before, middle, after};
-    for (int part = 0; part < 4; part++)
-        for (int i = 0; i < (part % 2 ? times : 1); i++)
-            for (const char *c = parts[part]; *c; c++)
-                (void)(*c == '#' ? fprintf(out, "%d", i) : fputc(*c, out));
+    write_repeated(out, start, 1);
+    write_repeated(out, before, times);
+    write_repeated(out, middle, 1);
+    write_repeated(out, after, times);
     fclose(out);
     Compiled compiled = test_compile(SOURCE_PROGRAM, text);
     free(text);

@@ -79,13 +79,13 @@ static void report(void *context, const Diagnostic *diagnostic) {
 
 static void list_instruction(const VmInstruction *instruction, FILE *out) {
     const OpcodeInfo *info = &opcode_info[instruction->opcode];
-    const int operands[] = {instruction->a, instruction->b, instruction->c};
     fputs(info->name, out);
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < INSTRUCTION_OPERANDS; i++) {
+        int operand = instruction_operand(instruction, i);
         if (info->operands[i] == OPERAND_LIBRARY)
-            fprintf(out, " %s", names[operands[i]].name);
+            fprintf(out, " %s", names[operand].name);
         else if (info->operands[i] != OPERAND_UNUSED)
-            fprintf(out, " %d%s", operands[i], instruction->flags & MOVE_A << i ? "'" : "");
+            fprintf(out, " %d%s", operand, instruction->flags & MOVE_A << i ? "'" : "");
     }
 }
 

@@ -17,17 +17,31 @@ static bool numbers_agree(const ParsedNumber *got, const ParsedNumber *shown) {
     return fabs(got->real - shown->real) <= 1e-4 + 5e-4 * fabs(shown->real);
 }
 
+// Gives what follows the number that a text starts with, or NULL if it starts with none.
+static const char *scan_number(const char *text, ParsedNumber *number) {
+    const char *digits = *text == '-' ? text + 1 : text;
+    if (!isdigit((unsigned char)*digits))
+        return NULL;
+    return ts_scan_number(text, text + strlen(text), number);
+}
+
 // Whether two literals are the same, but for the last digits of floats and the sign of zero.
 static bool literals_agree(const char *got, const char *shown) {
-    const char *got_end = got + strlen(got), *shown_end = shown + strlen(shown);
     while (*got && *shown) {
         ParsedNumber a, b;
-        const char *after_a = isdigit((unsigned char)got[*got == '-']) ? ts_scan_number(got, got_end, &a) : NULL;
-        const char *after_b = after_a ? ts_scan_number(shown, shown_end, &b) : NULL;
-        if (after_b ? !numbers_agree(&a, &b) : *got != *shown)
-            return false;
-        got = after_b ? after_a : got + 1;
-        shown = after_b ? after_b : shown + 1;
+        const char *after_a = scan_number(got, &a);
+        const char *after_b = scan_number(shown, &b);
+        if (after_a && after_b) {
+            if (!numbers_agree(&a, &b))
+                return false;
+            got = after_a;
+            shown = after_b;
+        } else {
+            if (*got != *shown)
+                return false;
+            got++;
+            shown++;
+        }
     }
     return *got == *shown;
 }
@@ -84,7 +98,8 @@ static void check_row(const LibraryRow *row, FILE *problems) {
 TEST(every_row_has_a_true_example) {
     char *report;
     size_t length;
-    FILE *problems = open_memstream(&report, &length), *log = fdopen(dup(STDERR_FILENO), "w");
+    FILE *problems = open_memstream(&report, &length);
+    FILE *log = fdopen(dup(STDERR_FILENO), "w");
     ck_assert(problems && log && freopen("/dev/null", "r", stdin) && freopen("/dev/null", "w", stdout));
     ck_assert(dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
     for (const LibraryTopic *const *topic = stdlib_topics; *topic; topic++)
