@@ -239,8 +239,8 @@ static const LibraryRow rows[] = {
      .result = "((\"w\", 1), (\"b\", 2))"},
     {.signature = "record(pairs)",
      .function = builtin_record,
-     .doc =
-         "A record from a sequence of `(key, value)` pairs. A repeated key keeps its first place and its last value.",
+     .doc = "A record from a sequence of `(key, value)` pairs. A repeated key keeps its first place and its last "
+            "value.",
      .example = "record(((\"w\", 1), (\"b\", 2)))",
      .result = "{w: 1, b: 2}"},
     {.signature = "has(r, key)",

@@ -207,8 +207,8 @@ static const LibraryRow rows[] = {
     {.signature = "attempt(f)",
      .effect = EFFECT_ACTION,
      .function = builtin_attempt,
-     .doc = "Calls `f()` and runs its action, if any. It gives `{ok: true, value}`, or after a run-time error `{ok: "
-            "false, error}` with the message. It catches neither an interrupt nor `exit`.",
+     .doc = "Calls `f()` and runs its action, if any. It gives `{ok: true, value}`, or after a run-time error "
+            "`{ok: false, error}` with the message. It catches neither an interrupt nor `exit`.",
      .example = "(attempt(() => 6 // 2)!, attempt(() => [1][5])!.ok)",
      .result = "({ok: true, value: 3}, false)"},
 };

@@ -192,9 +192,8 @@ static Value builtin_split(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "tile(x, reps)",
      .function = builtin_tile,
-     .doc =
-         "Repeats the whole of `x`, `reps[i]` times along each axis. The counts line up with the last axes, and with "
-         "more counts than axes, `x` gains axes at the front.",
+     .doc = "Repeats the whole of `x`, `reps[i]` times along each axis. The counts line up with the last axes, and "
+            "with more counts than axes, `x` gains axes at the front.",
      .example = "tile([1, 2], [2, 2])",
      .result = "[[1, 2, 1, 2], [1, 2, 1, 2]]"},
     {.signature = "flip(x, axis=none)",
@@ -259,9 +258,8 @@ static const LibraryRow rows[] = {
      .result = "([1, 3], [2, 4])"},
     {.signature = "split(x, parts, axis=0)",
      .function = builtin_split,
-     .doc =
-         "Cuts `x` along an axis into a tuple. `parts` is a number of equal parts, or a vector of sizes that add up to "
-         "the length of the axis. It undoes `concat`.",
+     .doc = "Cuts `x` along an axis into a tuple. `parts` is a number of equal parts, or a vector of sizes that add up "
+            "to the length of the axis. It undoes `concat`.",
      .example = "split(range(5), [2, 3])",
      .result = "([0, 1], [2, 3, 4])"},
 };

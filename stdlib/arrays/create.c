@@ -174,9 +174,9 @@ static Value builtin_sparse_to_dense(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "tensor(x, dtype=none)",
      .function = builtin_tensor,
-     .doc =
-         "Makes `x` strong, so that it keeps its dtype in arithmetic. Without `dtype`, weak floats become `f32` and "
-         "weak complex numbers `c64`. A weak integer that does not fit `dtype` is an error; `cast` wraps it instead.",
+     .doc = "Makes `x` strong, so that it keeps its dtype in arithmetic. Without `dtype`, weak floats become `f32` and "
+            "weak complex numbers `c64`. A weak integer that does not fit `dtype` is an error; `cast` wraps it "
+            "instead.",
      .example = "dtype(tensor([0.5, 2]))",
      .result = "f32"},
     {.signature = "scalar(x, dtype=none)",
@@ -237,9 +237,8 @@ static const LibraryRow rows[] = {
      .result = "[[1.0, 0.0], [0.0, 1.0]]"},
     {.signature = "range(start, limit=none, delta=1)",
      .function = builtin_range,
-     .doc =
-         "The weak numbers from `start` up to but not including `limit`, in steps of `delta`, which may be negative. "
-         "`range(n)` counts from 0 to `n - 1`. They are floats if any argument is.",
+     .doc = "The weak numbers from `start` up to but not including `limit`, in steps of `delta`, which may be "
+            "negative. `range(n)` counts from 0 to `n - 1`. They are floats if any argument is.",
      .example = "(range(3), range(10, 0, -4))",
      .result = "([0, 1, 2], [10, 6, 2])"},
     {.signature = "linspace(start, stop, count)",
@@ -256,10 +255,9 @@ static const LibraryRow rows[] = {
      .result = "[[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]"},
     {.signature = "sparse_to_dense(indices, shape, values, default=0)",
      .function = builtin_sparse_to_dense,
-     .doc =
-         "A tensor that has `values` at `indices` and `default` elsewhere. `indices` is one position or a vector of "
-         "them, or a matrix with a place in each row; unsorted or repeated ones are an error. There is one value for "
-         "all, or one for each.",
+     .doc = "A tensor that has `values` at `indices` and `default` elsewhere. `indices` is one position or a vector of "
+            "them, or a matrix with a place in each row; unsorted or repeated ones are an error. There is one value "
+            "for all, or one for each.",
      .example = "sparse_to_dense([0, 3], [4], [5, 6], default=-1)",
      .result = "[5, -1, -1, 6]"},
 };

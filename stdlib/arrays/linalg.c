@@ -100,10 +100,9 @@ static const LibraryRow rows[] = {
     {.signature = "linalg.lstsq(a, b)",
      .function = builtin_binary,
      .data = BINARY(ts_least_squares),
-     .doc =
-         "The `x` that brings `a @ x` nearest to `b`, and the shortest if there are several. `a` is `[..., m, n]`, of "
-         "any rank, and `b` is `[m]` or `[..., m, k]`. It is computed in double precision, where singular values "
-         "below `2.2e-16 * max(m, n)` of the largest count as zero.",
+     .doc = "The `x` that brings `a @ x` nearest to `b`, and the shortest if there are several. `a` is `[..., m, n]`, "
+            "of any rank, and `b` is `[m]` or `[..., m, k]`. It is computed in double precision, where singular values "
+            "below `2.2e-16 * max(m, n)` of the largest count as zero.",
      .example = "linalg.lstsq([[1, 0], [1, 1], [1, 2]], [1, 2, 6])",
      .result = "[0.5, 2.5]"},
 };

@@ -114,8 +114,8 @@ static const LibraryRow rows[] = {
     {.signature = "erf(x)",
      .function = builtin_unary,
      .data = UNARY(ts_erf),
-     .doc =
-         "The error function: the chance that a normal variable of mean 0 and variance 1/2 lies between `-x` and `x`.",
+     .doc = "The error function: the chance that a normal variable of mean 0 and variance 1/2 lies between `-x` and "
+            "`x`.",
      .example = "erf(1)",
      .result = "0.842701"},
     {.signature = "erfinv(x)",

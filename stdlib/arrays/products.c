@@ -47,8 +47,8 @@ static const LibraryRow rows[] = {
      .doc = "Einstein summation. `spec` names each operand's axes with letters, and after `->` those of the result; "
             "the product is summed over all other letters. Without `->`, the result has the letters that occur once, "
             "in alphabetical order. A letter repeated within an operand takes a diagonal, and `...` stands for the "
-            "axes that have no letter, which broadcast. Operands are multiplied in pairs as matrices, in an order "
-            "that keeps the work and the intermediate results small.",
+            "axes that have no letter, which broadcast. Operands are multiplied in pairs as matrices, in an order that "
+            "keeps the work and the intermediate results small.",
      .example = "einsum(\"ij,j->i\", [[1, 2], [3, 4]], [1, 10])",
      .result = "[21, 43]"},
 };

@@ -52,9 +52,8 @@ static const LibraryRow rows[] = {
     {.signature = "seed(n)",
      .effect = EFFECT_ACTION,
      .function = builtin_seed,
-     .doc =
-         "Restarts the random stream, so that what follows is the same on every run and for every thread count. Each "
-         "MPI rank still has its own numbers. Without this or `--seed`, the system seeds the stream.",
+     .doc = "Restarts the random stream, so that what follows is the same on every run and for every thread count. "
+            "Each MPI rank still has its own numbers. Without this or `--seed`, the system seeds the stream.",
      .example = "seed(1); a <- rand([3]); seed(1); equal(a, rand([3])!)",
      .result = "true"},
     {.signature = "rand(shape, dtype=f32)",

@@ -155,9 +155,8 @@ static const LibraryRow rows[] = {
     {.signature = "argmin(x, axis=none)",
      .function = builtin_position,
      .data = REDUCTION(position, ts_argmin),
-     .doc =
-         "The position of the least element along an axis, or in the flattened tensor. The first of equal ones wins, "
-         "and a NaN wins over any number.",
+     .doc = "The position of the least element along an axis, or in the flattened tensor. The first of equal ones "
+            "wins, and a NaN wins over any number.",
      .example = "argmin([2, 0, 0])",
      .result = "1"},
     {.signature = "cumsum(x, axis=0)",

@@ -123,9 +123,8 @@ static const LibraryRow rows[] = {
      .result = "([40, 30], [1, 3])"},
     {.signature = "unique(x)",
      .function = builtin_unique,
-     .doc =
-         "The distinct elements in rising order as `values`, how often each occurs as `counts`, and as `inverse` the "
-         "position in `values` of each element of `x`. All NaNs count as one value.",
+     .doc = "The distinct elements in rising order as `values`, how often each occurs as `counts`, and as `inverse` "
+            "the position in `values` of each element of `x`. All NaNs count as one value.",
      .example = "unique([\"b\", \"a\", \"b\"])",
      .result = "{values: [\"a\", \"b\"], inverse: [1, 0, 1], counts: [1, 2]}"},
     {.signature = "index_of(values, x, default=-1)",
@@ -143,10 +142,9 @@ static const LibraryRow rows[] = {
      .result = "[1, 0, 2]"},
     {.signature = "histogram(x, bins=10, range=none)",
      .function = builtin_histogram,
-     .doc =
-         "Counts the elements in `bins` equal bins over `range`, which is `[low, high]` and by default reaches from "
-         "the least to the greatest. `bins` may instead be a vector of edges. A bin includes its lower edge, and the "
-         "last its upper one too. Elements outside, and NaN, are not counted.",
+     .doc = "Counts the elements in `bins` equal bins over `range`, which is `[low, high]` and by default reaches from "
+            "the least to the greatest. `bins` may instead be a vector of edges. A bin includes its lower edge, and "
+            "the last its upper one too. Elements outside, and NaN, are not counted.",
      .example = "histogram([0, 1, 2, 4], bins=2)",
      .result = "{counts: [2, 2], edges: [0.0, 2.0, 4.0]}"},
     {.signature = "searchsorted(sorted, x)",
@@ -179,17 +177,16 @@ static const LibraryRow rows[] = {
      .result = "[[2], [3]]"},
     {.signature = "scatter_add(x, indices, updates)",
      .function = builtin_scatter_add,
-     .doc =
-         "`x` with each of `updates` added to the element or slice that the matching row of `indices` names. Rows "
-         "may repeat. Like `with`, it keeps the dtype of a strong `x`, and works in place when nothing else holds it.",
+     .doc = "`x` with each of `updates` added to the element or slice that the matching row of `indices` names. Rows "
+            "may repeat. Like `with`, it keeps the dtype of a strong `x`, and works in place when nothing else holds "
+            "it.",
      .example = "scatter_add([0, 0, 0], [[2], [0], [2]], [1, 2, 3])",
      .result = "[2, 0, 4]"},
     {.signature = "segment_sum(x, ids, count)",
      .function = builtin_pair_with_int,
      .data = &(const PairWithInt){ts_segment_sum},
-     .doc =
-         "Sums by group: row `i` of the `count` rows is the sum of the rows of `x` whose id is `i`. The ids need not "
-         "be sorted, and one that is negative or not below `count` is an error.",
+     .doc = "Sums by group: row `i` of the `count` rows is the sum of the rows of `x` whose id is `i`. The ids need "
+            "not be sorted, and one that is negative or not below `count` is an error.",
      .example = "segment_sum([1, 2, 3], [1, 0, 1], 3)",
      .result = "[2, 4, 0]"},
 };

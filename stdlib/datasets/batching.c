@@ -275,9 +275,9 @@ static const LibraryRow rows[] = {
      .result = "([0, 1], [2, 3], [4])"},
     {.signature = "padded_batch(ds, n, value=0)",
      .function = builtin_padded_batch,
-     .doc =
-         "Like `batch`, for elements of different shapes: each leaf is padded at the end of every axis to the longest "
-         "in its batch. `value` is one value, or a tree with one for each leaf; 0 pads strings with empty ones.",
+     .doc = "Like `batch`, for elements of different shapes: each leaf is padded at the end of every axis to the "
+            "longest in its batch. `value` is one value, or a tree with one for each leaf; 0 pads strings with empty "
+            "ones.",
      .example = "dataset.of(([1], [2, 3])) |> padded_batch(2, value=-1) |> first!",
      .result = "[[1, -1], [2, 3]]"},
     {.signature = "unbatch(ds)",

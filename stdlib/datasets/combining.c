@@ -181,9 +181,8 @@ static Value builtin_chain(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "zip(...xs)",
      .function = builtin_zip,
-     .doc =
-         "A tuple of the first items of the sequences, one of the second items, and so on until the shortest ends. If "
-         "any of them is a dataset, so is the result; otherwise it is a tuple.",
+     .doc = "A tuple of the first items of the sequences, one of the second items, and so on until the shortest ends. "
+            "If any of them is a dataset, so is the result; otherwise it is a tuple.",
      .example = "zip([1, 2, 3], (\"a\", \"b\"))",
      .result = "((1, \"a\"), (2, \"b\"))"},
     {.signature = "enumerate(xs)",

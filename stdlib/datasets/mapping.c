@@ -308,11 +308,10 @@ static Value builtin_fold(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "map(xs, f)",
      .function = builtin_map,
-     .doc =
-         "What `f` gives for each item of a tuple, slice of a tensor or element of a dataset, as the same kind. Over "
-         "a tensor the results are stacked, leaf by leaf. If `f` has several required parameters, it gets a tuple's "
-         "items. On a dataset, an action that `f` returns runs once for each element that is asked for, in order, "
-         "and never ahead.",
+     .doc = "What `f` gives for each item of a tuple, slice of a tensor or element of a dataset, as the same kind. "
+            "Over a tensor the results are stacked, leaf by leaf. If `f` has several required parameters, it gets a "
+            "tuple's items. On a dataset, an action that `f` returns runs once for each element that is asked for, in "
+            "order, and never ahead.",
      .example = "map(((1, 2), (3, 4)), (a, b) => a * b)",
      .result = "(2, 12)"},
     {.signature = "filter(xs, f)",
@@ -330,9 +329,9 @@ static const LibraryRow rows[] = {
     {.signature = "fold(xs, init, f)",
      .effect = EFFECT_DEPENDS,
      .function = builtin_fold,
-     .doc =
-         "Combines the items from first to last: `f(state, x)` gives the next state, starting from `init`, and the "
-         "result is the last. On a dataset, or if `f` returns actions, it returns an action that runs them in order.",
+     .doc = "Combines the items from first to last: `f(state, x)` gives the next state, starting from `init`, and the "
+            "result is the last. On a dataset, or if `f` returns actions, it returns an action that runs them in "
+            "order.",
      .example = "dataset.range(5) |> fold(0, add)!",
      .result = "10"},
     {.signature = "flat_map(ds, f)",

@@ -158,10 +158,9 @@ static Value builtin_progress(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "progress(xs, label=\"\")",
      .function = builtin_progress,
-     .doc =
-         "A dataset of the items of a tuple, tensor or dataset, which shows on standard error how far a pass has come: "
-         "the count and the rate, and where the length is known a bar and the time left. It shows nothing unless "
-         "standard error is a terminal.",
+     .doc = "A dataset of the items of a tuple, tensor or dataset, which shows on standard error how far a pass has "
+            "come: the count and the rate, and where the length is known a bar and the time left. It shows nothing "
+            "unless standard error is a terminal.",
      .example = "total = 0\nfor x in progress(range(5), \"adding\") { total = total + x }\ntotal",
      .result = "10"},
 };

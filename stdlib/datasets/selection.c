@@ -259,9 +259,8 @@ static Value builtin_prefetch(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "take(xs, n)",
      .function = builtin_take,
-     .doc =
-         "The first `n` items of a tuple, tensor or dataset, or all if there are fewer. A dataset is never asked for "
-         "more, and is closed as soon as it has given them.",
+     .doc = "The first `n` items of a tuple, tensor or dataset, or all if there are fewer. A dataset is never asked "
+            "for more, and is closed as soon as it has given them.",
      .example = "take([5, 6, 7], 2)",
      .result = "[5, 6]"},
     {.signature = "skip(xs, n)",
@@ -271,10 +270,9 @@ static const LibraryRow rows[] = {
      .result = "[7]"},
     {.signature = "shard(ds, count, index, drop_last=false)",
      .function = builtin_shard,
-     .doc =
-         "The elements at positions `index`, `index + count` and so on, for sharing a dataset among `count` workers. "
-         "With `drop_last`, a last round that is too short for all of them is left out, so every shard has one "
-         "length.",
+     .doc = "The elements at positions `index`, `index + count` and so on, for sharing a dataset among `count` "
+            "workers. With `drop_last`, a last round that is too short for all of them is left out, so every shard has "
+            "one length.",
      .example = "dataset.range(7) |> shard(3, 0, drop_last=true) |> collect!",
      .result = "[0, 3]"},
     {.signature = "repeat(ds, times=none)",

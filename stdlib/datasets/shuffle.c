@@ -163,19 +163,17 @@ static Value builtin_holdout(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "shuffle(ds, buffer=none, seed=none, reshuffle=true)",
      .function = builtin_shuffle,
-     .doc =
-         "The elements in a random order: any order, or with `buffer`, each drawn from among that many waiting ones. "
-         "Each pass has a new order unless `reshuffle` is false, and with a seed the orders are the same on every "
-         "run and every MPI rank. Within one pass a stage that is used twice gives one order, so "
-         "`zip(a, map(a, f))` stays paired.",
+     .doc = "The elements in a random order: any order, or with `buffer`, each drawn from among that many waiting "
+            "ones. Each pass has a new order unless `reshuffle` is false, and with a seed the orders are the same on "
+            "every run and every MPI rank. Within one pass a stage that is used twice gives one order, so "
+            "`zip(a, map(a, f))` stays paired.",
      .example = "sort(dataset.range(4) |> shuffle |> collect!)",
      .result = "[0, 1, 2, 3]"},
     {.signature = "holdout(ds, fraction, seed=0)",
      .function = builtin_holdout,
-     .doc =
-         "Splits a dataset at random into `(rest, held)`, which never overlap and keep their order. Of a known length "
-         "`n` it holds `floor(fraction * n)` elements, and otherwise about that many. An input that is shuffled anew "
-         "on each pass is an error.",
+     .doc = "Splits a dataset at random into `(rest, held)`, which never overlap and keep their order. Of a known "
+            "length `n` it holds `floor(fraction * n)` elements, and otherwise about that many. An input that is "
+            "shuffled anew on each pass is an error.",
      .example = "(rest, held) = holdout(dataset.range(10), 0.3)\n(count(rest)!, count(held)!)",
      .result = "(7, 3)"},
 };

@@ -56,8 +56,8 @@ static const LibraryRow rows[] = {
     {.signature = "dist.one_hot_categorical_straight_through(*, probs=none, logits=none, validate=true)",
      .function = distribution_construct,
      .data = &straight_through_family,
-     .doc = "Like `dist.one_hot_categorical`, but with `rsample`: a sample is exactly one-hot, and has the gradient "
-            "of `probs`.",
+     .doc = "Like `dist.one_hot_categorical`, but with `rsample`: a sample is exactly one-hot, and has the gradient of "
+            "`probs`.",
      .example =
          "draw(z) = do { rsample(dist.one_hot_categorical_straight_through(logits=z))![0] }\ngrad(draw)([0.0, 0])!",
      .result = "[0.25, -0.25]"},
@@ -77,8 +77,8 @@ static const LibraryRow rows[] = {
     {.signature = "dist.relaxed_one_hot_categorical(temperature, *, probs=none, logits=none, validate=true)",
      .function = distribution_construct,
      .data = &relaxed_family,
-     .doc = "The Gumbel-softmax or concrete distribution: points of the simplex that come nearer to one-hot samples "
-            "as `temperature` falls, and have a gradient. It has no formula for its moments, entropy or `kl`.",
+     .doc = "The Gumbel-softmax or concrete distribution: points of the simplex that come nearer to one-hot samples as "
+            "`temperature` falls, and have a gradient. It has no formula for its moments, entropy or `kl`.",
      .example = "sum(rsample(dist.relaxed_one_hot_categorical(0.5, logits=[1.0, 2, 3]))!)",
      .result = "1.0"},
     {.signature = "dist.normal(loc, scale, validate=true)",

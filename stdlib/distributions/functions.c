@@ -222,10 +222,9 @@ static Value builtin_poisson(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "log_prob(d, x)",
      .function = builtin_log_prob,
-     .doc =
-         "The logarithm of the probability or density of `x`, whose last axes are an event and whose others broadcast "
-         "with the batch. A value outside the support is an error, unless `d` was made with `validate=false`. An "
-         "impossible class gives `-inf`.",
+     .doc = "The logarithm of the probability or density of `x`, whose last axes are an event and whose others "
+            "broadcast with the batch. A value outside the support is an error, unless `d` was made with "
+            "`validate=false`. An impossible class gives `-inf`.",
      .example = "log_prob(dist.categorical(probs=[0.25, 0.75, 0]), [0, 2])",
      .result = "[-1.3863, -inf]"},
     {.signature = "entropy(d)",
@@ -241,9 +240,8 @@ static const LibraryRow rows[] = {
      .result = "0.5"},
     {.signature = "enumerate_support(d, expand=true)",
      .function = builtin_enumerate_support,
-     .doc =
-         "Every value of a distribution that has finitely many, along a new first axis. Without `expand`, the batch's "
-         "axes have length 1.",
+     .doc = "Every value of a distribution that has finitely many, along a new first axis. Without `expand`, the "
+            "batch's axes have length 1.",
      .example = "enumerate_support(dist.bernoulli(probs=[0.1, 0.9]))",
      .result = "[[0.0, 0.0], [1.0, 1.0]]"},
     {.signature = "in_support(d, x)",
@@ -254,17 +252,15 @@ static const LibraryRow rows[] = {
     {.signature = "sample(d, shape=[])",
      .effect = EFFECT_ACTION,
      .function = builtin_sample,
-     .doc =
-         "Draws values, with no gradient. Their shape is `shape`, then the batch shape, then the event shape. Floats "
-         "have the parameters' dtype, or `f32` if those are weak.",
+     .doc = "Draws values, with no gradient. Their shape is `shape`, then the batch shape, then the event shape. "
+            "Floats have the parameters' dtype, or `f32` if those are weak.",
      .example = "shape(sample(dist.dirichlet(ones([2, 3])), [5])!)",
      .result = "[5, 2, 3]"},
     {.signature = "rsample(d, shape=[])",
      .effect = EFFECT_ACTION,
      .function = builtin_rsample,
-     .doc =
-         "Like `sample`, but the values have a gradient with respect to the parameters. It needs `d.has_rsample`. For "
-         "`gamma`, `beta` and `dirichlet` there is only a first derivative.",
+     .doc = "Like `sample`, but the values have a gradient with respect to the parameters. It needs `d.has_rsample`. "
+            "For `gamma`, `beta` and `dirichlet` there is only a first derivative.",
      .example = "grad(loc => do { rsample(dist.normal(loc, 1))! })(3.0)!",
      .result = "1.0"},
     {.signature = "_require(x, ok, subject, requirement)", .function = builtin_require},

@@ -223,11 +223,10 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_ACTION,
      .function = builtin_collective,
      .data = &(const Collective){ALL_REDUCE},
-     .doc =
-         "Gives every rank the `\"sum\"`, `\"mean\"`, `\"max\"` or `\"min\"` of the ranks' trees, element by "
-         "element. Dtypes are kept, except that a sum of `bool` is `i64` and a mean of integers is a float. Sums and "
-         "means of sparse gradients are sparse. Like every exchange, it is an error to differentiate it, and it "
-         "ends the job unless all ranks make the same call with the same keys, shapes and dtypes.",
+     .doc = "Gives every rank the `\"sum\"`, `\"mean\"`, `\"max\"` or `\"min\"` of the ranks' trees, element by "
+            "element. Dtypes are kept, except that a sum of `bool` is `i64` and a mean of integers is a float. Sums "
+            "and means of sparse gradients are sparse. Like every exchange, it is an error to differentiate it, and it "
+            "ends the job unless all ranks make the same call with the same keys, shapes and dtypes.",
      .example = "mpi.all_reduce({w: [1, 2], seen: 3}, op=\"mean\")!",
      .result = "{w: [1.0, 2.0], seen: 3.0}"},
     {.signature = "mpi.broadcast(tree, root=0)",

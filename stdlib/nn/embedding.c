@@ -131,8 +131,7 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_DEPENDS,
      .function = builtin_embedding_lookup,
      .doc = "The rows for `ids` of a table that is split into a tuple of `n` shards: id `i` is row `i // n` of shard "
-            "`i % n`. "
-            "If a shard is a variable, the result is an action.",
+            "`i % n`. If a shard is a variable, the result is an action.",
      .example = "embedding_lookup(([[0], [2], [4]], [[1], [3]]), [3, 4, 0])",
      .result = "[[3], [4], [0]]"},
     {.signature = "embedding_bag(input, weight, offsets=none, max_norm=none, norm_type=2, scale_grad_by_freq=false, "
@@ -141,16 +140,12 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_DEPENDS,
      .function = builtin_embedding_bag,
      .doc = "The `\"sum\"`, `\"mean\"` or `\"max\"` of each bag of rows of the table `weight`. A bag is a row of a "
-            "matrix of ids, or the "
-            "stretch of a vector of ids from one of `offsets` to the next; with `include_last_offset` the last offset "
-            "is the vector's length. "
-            "`padding_idx` is an id that is left out, and an empty bag is zeros. Rows with a `norm_type`-norm above "
-            "`max_norm` are scaled down "
-            "to it, outside the gradient. `per_sample_weights`, shaped as `input`, weights a sum. `scale_grad_by_freq` "
-            "divides a row's gradient "
-            "by its count in the whole input, and `sparse` makes the gradient hold only the rows that were used. If "
-            "`weight` is a variable, the "
-            "result is an action, and `max_norm` rewrites its rows.",
+            "matrix of ids, or the stretch of a vector of ids from one of `offsets` to the next; with "
+            "`include_last_offset` the last offset is the vector's length. `padding_idx` is an id that is left out, "
+            "and an empty bag is zeros. Rows with a `norm_type`-norm above `max_norm` are scaled down to it, outside "
+            "the gradient. `per_sample_weights`, shaped as `input`, weights a sum. `scale_grad_by_freq` divides a "
+            "row's gradient by its count in the whole input, and `sparse` makes the gradient hold only the rows that "
+            "were used. If `weight` is a variable, the result is an action, and `max_norm` rewrites its rows.",
      .example = "embedding_bag([0, 2, 1], [[1.0, 2], [3, 4], [5, 6]], offsets=[0, 2])",
      .result = "[[3.0, 4.0], [3.0, 4.0]]"},
     {.signature = "embedding_renorm(weight, ids, max_norm, norm_type=2)",
@@ -162,8 +157,7 @@ static const LibraryRow rows[] = {
     {.signature = "is_sparse(g)",
      .function = builtin_is_sparse,
      .doc = "Whether a gradient holds only some rows. It stays so when it is added to another such, scaled by a "
-            "number, clipped by "
-            "`optim.clip_by_norm` or given by `jit`; any other operation sees it as dense.",
+            "number, clipped by `optim.clip_by_norm` or given by `jit`; any other operation sees it as dense.",
      .example = SPARSE_EXAMPLE "(is_sparse(g * 2), is_sparse(g + 1))",
      .result = "(true, false)"},
     {.signature = "to_dense(g)",

@@ -91,21 +91,20 @@ static Value builtin_rms_norm(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "attention(q, k, v, causal=false, mask=none)",
      .function = builtin_attention,
-     .doc = "Scaled dot-product attention, `softmax(q @ mat_transpose(k) / sqrt(width)) @ v`, on tensors "
-            "`[..., time, width]` whose leading axes broadcast. `mask` broadcasts to `[..., queries, keys]` and is "
-            "`true` where a query attends. A causal mask aligns the last query with the last key, as a key-value cache "
-            "needs. A query with nothing to attend to gives zeros. The weights are never held whole, and slices are "
-            "not copied.",
+     .doc = "Scaled dot-product attention, `softmax(q @ mat_transpose(k) / sqrt(width)) @ v`, on tensors `[..., time, "
+            "width]` whose leading axes broadcast. `mask` broadcasts to `[..., queries, keys]` and is `true` where a "
+            "query attends. A causal mask aligns the last query with the last key, as a key-value cache needs. A query "
+            "with nothing to attend to gives zeros. The weights are never held whole, and slices are not copied.",
      .example = "attention(zeros([2, 1]), zeros([2, 1]), [[1.0], [3.0]], causal=true)",
      .result = "[[1.0], [2.0]]"},
     {.signature = "conv2d(x, kernel, bias=none, stride=1, padding=0, dilation=1, groups=1)",
      .function = builtin_conv2d,
-     .doc =
-         "Slides `kernel`, which is `[filters, channels / groups, height, width]`, over the images `x`, which are "
-         "`[batch, channels, height, width]` or just one without the first axis. The kernel is not flipped. `bias` "
-         "has one number for each filter. `stride`, `padding` (with zeros) and `dilation` are each one integer, or a "
-         "pair for the height and the width; `padding` may also be `\"valid\"` or `\"same\"`. With `groups`, each "
-         "share of the filters sees only its own share of the channels.",
+     .doc = "Slides `kernel`, which is `[filters, channels / groups, height, "
+            "width]`, over the images `x`, which are `[batch, channels, height, width]` or just one without the first "
+            "axis. The kernel is not flipped. `bias` has one number for each filter. `stride`, `padding` (with zeros) "
+            "and `dilation` are each one integer, or a pair for the height and the width; `padding` may also be "
+            "`\"valid\"` or `\"same\"`. With `groups`, each share of the filters sees only its own share of the "
+            "channels.",
      .example = "conv2d([[[[1.0, 2, 3], [4, 5, 6]]]], ones([1, 1, 2, 2]))",
      .result = "[[[[12.0, 16.0]]]]"},
     {.signature = "max_pool2d(x, size, stride=size)",
@@ -129,8 +128,8 @@ static const LibraryRow rows[] = {
      .result = "[9.0, 11.0]"},
     {.signature = "rms_norm(x, gain=none, eps=1e-6)",
      .function = builtin_rms_norm,
-     .doc = "Divides each row, along the last axis, by its root mean square, then multiplies by `gain`: `x / "
-            "sqrt(mean(x ** 2) + eps) * gain`.",
+     .doc = "Divides each row, along the last axis, by its root mean square, then multiplies by `gain`: "
+            "`x / sqrt(mean(x ** 2) + eps) * gain`.",
      .example = "rms_norm([1.0, 7.0])",
      .result = "[0.2, 1.4]"},
 };

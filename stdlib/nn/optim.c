@@ -290,8 +290,7 @@ static const LibraryRow rows[] = {
      .function = builtin_optimiser,
      .data = &kinds[0],
      .doc = "Stochastic gradient descent on a tree of parameters. Like every optimiser it is a record with a field "
-            "`params`, which "
-            "`save` and `load` keep whole, and `optim.step` gives the next one.",
+            "`params`, which `save` and `load` keep whole, and `optim.step` gives the next one.",
      .example = "optim.step(optim.sgd([1.0, 2], lr=0.5), [1, 1]).params",
      .result = "[0.5, 1.5]"},
     {.signature = "optim.adagrad(params, lr=0.01, eps=1e-10)",
@@ -317,15 +316,15 @@ static const LibraryRow rows[] = {
     {.signature = "optim.step(opt, grads, lr=none)",
      .function = builtin_step,
      .doc = "The optimiser after one step, made in place if nothing else holds `opt`. `grads` is a tree like its "
-            "parameters; a `none` "
-            "leaves a parameter as it is, and a sparse gradient touches only its rows. `lr` holds for this step alone.",
+            "parameters; a `none` leaves a parameter as it is, and a sparse gradient touches only its rows. `lr` holds "
+            "for this step alone.",
      .example = "opt = optim.sgd(4.0); for _ in range(2) { opt = optim.step(opt, grad(square)(opt.params), lr=0.25) }; "
                 "opt.params",
      .result = "1.0"},
     {.signature = "optim.clip_by_norm(grads, limit)",
      .function = builtin_clip_by_norm,
-     .doc =
-         "Scales a tree of gradients down, all by one factor, so that their joint Euclidean norm is at most `limit`.",
+     .doc = "Scales a tree of gradients down, all by one factor, so that their joint Euclidean norm is at most "
+            "`limit`.",
      .example = "optim.clip_by_norm({a: 3.0, b: [4.0]}, 1)",
      .result = "{a: 0.6, b: [0.8]}"},
 };

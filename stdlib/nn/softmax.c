@@ -97,16 +97,16 @@ static const LibraryRow rows[] = {
      .result = "[0.0, -1000.0]"},
     {.signature = "log_softmax_grad(y, dy, axis=-1)",
      .function = builtin_log_softmax_grad,
-     .doc = "The backward pass of `log_softmax`, from its output `y` and the gradient `dy` of that: `dy - exp(y) * "
-            "sum(dy)`.",
+     .doc = "The backward pass of `log_softmax`, from its output `y` and the gradient `dy` of that: "
+            "`dy - exp(y) * sum(dy)`.",
      .example = "log_softmax_grad(log([0.25, 0.75]), [1.0, 0.0])",
      .result = "[0.75, -0.75]"},
     {.signature = "log_softmax_plain(x, out, axis=-1)",
      .effect = EFFECT_ACTION,
      .function = builtin_log_softmax_plain,
-     .doc =
-         "Writes `log_softmax(x, axis)` into the variable `out`. For a contiguous `x` of the variable's dtype, `f32` "
-         "or `f64`, it works in the variable's memory and allocates nothing, unless a snapshot of `out` is still held.",
+     .doc = "Writes `log_softmax(x, axis)` into the variable `out`. For a contiguous `x` of the variable's dtype, "
+            "`f32` or `f64`, it works in the variable's memory and allocates nothing, unless a snapshot of `out` is "
+            "still held.",
      .example = "out <- zero_initialized_variable([2]); log_softmax_plain(ones([2]), out); exp(out!)",
      .result = "[0.5, 0.5]"},
     {.signature = "log_softmax_grad_plain(y, dy, out, axis=-1)",

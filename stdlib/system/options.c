@@ -350,12 +350,11 @@ static const LibraryRow rows[] = {
     {.signature = "options(defaults)",
      .effect = EFFECT_ACTION,
      .function = builtin_options,
-     .doc =
-         "Reads `--name value` and `--name=value` from `args` into a record like `defaults`, each typed as its default "
-         "is; a default of `none` takes a string. A boolean is also set by `--name` and `--no-name`, a vector is "
-         "written with commas, and a dash may stand for an underscore. Other words, and all after `--`, are left for "
-         "a script that reads `args`, and are otherwise an error. That error, an unknown option and a bad value have "
-         "exit status 2. `--help` lists the options and ends the program.",
+     .doc = "Reads `--name value` and `--name=value` from `args` into a record like `defaults`, each typed as its "
+            "default is; a default of `none` takes a string. A boolean is also set by `--name` and `--no-name`, a "
+            "vector is written with commas, and a dash may stand for an underscore. Other words, and all after `--`, "
+            "are left for a script that reads `args`, and are otherwise an error. That error, an unknown option and a "
+            "bad value have exit status 2. `--help` lists the options and ends the program.",
      .example = "options({epochs: 5, lr: 0.1})",
      .result = "{epochs: 5, lr: 0.1}"},
 };
