@@ -11,14 +11,14 @@
 // is to a Tensor: it may be retained, released and passed to whatever takes a value over. A container may hold it only
 // while its maker is on the way to releasing it. Scripts never see FAILED or ABSENT.
 //
-// Updating in place. No script can see a value change, so a tuple, record, tensor or string is written only by the
+// Updating in place. Values are immutable to scripts, so a tuple, record, tensor or string is written only by the
 // owner of its one count. That owner must have taken the value, not borrowed it: a count of 1 on a borrowed value is
 // the lender's. The compiler makes this common by moving a value at its last use (lang/emit/bytecode.h).
 //   - A tuple or record must be value_is_unique. tuple_own and record_own copy it if it is not.
 //   - An item may be written only if its container is unique too, since a shared container is a second way to reach it.
 //   - A record's keys may be added to only if its Layout is unique as well.
 //   - A tensor's elements need ts_is_unique, since views share its buffer, and a string's bytes need ts_unique_string.
-// A Ref is the one exception: it is written while shared, which is why reading and writing it are actions.
+// Only a Ref changes where scripts can see it, which is why reading and writing one are actions.
 #ifndef INTERPRETER_VALUES_VALUE_H
 #define INTERPRETER_VALUES_VALUE_H
 

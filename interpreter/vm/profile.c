@@ -25,7 +25,8 @@ typedef struct LineCost {
 } LineCost;
 
 static LineCost *line_at(const Unit *unit, uint32_t offset) {
-    size_t low = 0, high = unit->line_count;
+    size_t low = 0;
+    size_t high = unit->line_count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
         if (unit->lines[middle].offset <= offset)

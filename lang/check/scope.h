@@ -1,17 +1,16 @@
 // What the checker finds out about names, for the code generator.
 //
-// The generator reports no errors of form, and asserts these of a tree that has passed:
+// The generator reports no errors of form, and relies on these for a tree that has passed:
 //   - Every NAME that is read has a variable, which belongs to the function that the NAME is in, or to the library. So
 //     has every NAME that is bound, but for `_`.
 //   - A variable is bound before it is read, on every path. One that is rebound lives in a register, is `copied` to
-//   one,
-//     or is a global of a REPL entry.
+//     one, or is a global of a REPL entry.
 //   - A pattern is made of NAMEs, TUPLEs and RECORDs. A rest parameter comes last. The keys of a record, the names of a
 //     pattern and the named arguments of a call are distinct.
 //   - Named arguments follow the positional ones. A direct call of a library function, with no spread, fits its
 //     signature.
 //   - `!` and `<-` are only where function_may_run_actions, and `break` and `continue` only in a loop of their
-//   function.
+//     own function.
 //   - Every INTEGER fits in i64.
 #ifndef LANG_CHECK_SCOPE_H
 #define LANG_CHECK_SCOPE_H

@@ -5,8 +5,8 @@
 // What the compiler adds is promptness: it marks each last use of a register as a move, and CLEARs a value that dies
 // without one. That frees large values early, and lets `x = x with [i] = v` find x unique and update it in place.
 //
-// The VM does not check its code. It relies on these guarantees, of which verify.c asserts those that can be read off
-// the code, and the VM the others:
+// The VM does not check its code. It relies on these guarantees. verify.c asserts those that can be read off the code,
+// and the VM asserts what its registers hold.
 //   - Every register, constant, prototype, capture and target is in range, and a constant is of the kind that its
 //     instruction needs. Control never runs off the end.
 //   - No register is read after it has been moved, consumed or cleared, until it is written again.

@@ -324,7 +324,9 @@ static bool draw_image(SvgSheet *sheet) {
     sheet->left = (WIDTH - width * scale) / 2;
     sheet->bottom = sheet->top + height * scale;
     Sink png = {0};
-    bool ok = ts_write_png(&png, figure->pixels) && ts_sink_ok(&png);
+    bool ok = ts_write_png(&png, figure->pixels);
+    if (ok)
+        ok = ts_sink_ok(&png);
     ts_sink_printf(
         sheet->out,
         "<image x=\"%.1f\" y=\"%.1f\" width=\"%.2f\" height=\"%.2f\" preserveAspectRatio=\"none\" "
