@@ -12,6 +12,12 @@
 
 typedef struct Unit Unit;
 
+// What `jit` has compiled. The VM calls `free` when it is reset.
+typedef struct {
+    void *contents;
+    void (*free)(void *contents);
+} CodeCache;
+
 // A prototype of a loaded program. It lasts until the VM is reset, and its address identifies the code.
 typedef struct {
     const VmInstruction *code;
@@ -22,9 +28,7 @@ typedef struct {
     struct LineCost **costs; // while profiling, where each instruction is counted
     bool warned_stale;       // that a name which it captured has been rebound in the REPL
 
-    // For `jit`. The VM calls `free_cache` when it is reset.
-    void *cache;
-    void (*free_cache)(void *cache);
+    CodeCache cache;
 } Routine;
 
 struct Closure {

@@ -11,6 +11,7 @@
 #include "interpreter/values/tuple.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
+#include "tensor/graph/trace.h"
 
 const char *value_type(Value value) {
     switch (value.kind) {
@@ -46,6 +47,8 @@ static ValuePhrase describe_tensor(const Tensor *tensor) {
         const String *string = *(String **)(void *)tensor->data;
         return phrase("the string %s", TS_QUOTE(ts_string_bytes(string), ts_string_length(string)));
     }
+    if (tensor->symbolic && ts_rank(tensor) == 0)
+        ts_trace_note_inexact_error();
     const char *article = strchr("if", *dtype) ? "an" : "a"; // as they are spoken: an i64, an f32, a u8
     return phrase("%s %s tensor of shape %s", article, dtype, TS_SHOW(&tensor->shape));
 }

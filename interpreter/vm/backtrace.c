@@ -39,28 +39,24 @@ void backtrace_record(Vm *vm) {
             backtrace_add(&vm->backtrace, frame);
 }
 
-static VmPlace place_of(const Routine *routine, const VmInstruction *ip) {
-    VmPlace place = {""};
-    if (routine) {
-        const Source *source = routine_source(routine);
-        snprintf(place.text, sizeof place.text, "%.200s:%u", source->name,
-                 (unsigned)source_locate(source, routine_span(routine, ip).offset).line);
-    }
-    return place;
-}
-
-static VmPlace running_place(const Vm *vm) {
+BacktraceEntry backtrace_innermost(const Vm *vm) {
+    if (vm_error_has_place(vm))
+        return vm->backtrace.entries[0];
     const CallFrame *frame = vm->frame;
     while (frame > vm->frames && !frame_is_visible(frame))
         frame--;
-    return place_of(frame->routine, frame->ip);
+    return (BacktraceEntry){frame->routine, frame->ip, 1};
 }
 
-VmPlace backtrace_place(const Vm *vm) {
-    if (!vm_error_has_place(vm))
-        return running_place(vm);
-    const BacktraceEntry *innermost = &vm->backtrace.entries[0];
-    return place_of(innermost->routine, innermost->ip);
+VmPlace vm_place(const Vm *vm) {
+    VmPlace place = {""};
+    BacktraceEntry entry = backtrace_innermost(vm);
+    if (entry.routine) {
+        const Source *source = routine_source(entry.routine);
+        unsigned line = source_locate(source, routine_span(entry.routine, entry.ip).offset).line;
+        snprintf(place.text, sizeof place.text, "%.200s:%u", source->name, line);
+    }
+    return place;
 }
 
 static void print_entry(const BacktraceEntry *entry, FILE *out) {

@@ -21,16 +21,11 @@ typedef struct {
     size_t skipped; // the calls between the innermost and the outermost
 } Backtrace;
 
-// A file and a line, as "train.tsl:12".
-typedef struct {
-    char text[256];
-} VmPlace;
-
 // Notes the running frames, unless the current error has its backtrace already.
 void backtrace_record(Vm *vm);
 
-// The place of the error, or else of the running code.
-VmPlace backtrace_place(const Vm *vm);
+// The place of the error, or else of the user's code that is running. Its routine is NULL if there is none.
+BacktraceEntry backtrace_innermost(const Vm *vm);
 
 // Writes the call stack, unless it is only the top level.
 void backtrace_print(const Backtrace *backtrace, FILE *out);

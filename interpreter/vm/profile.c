@@ -112,8 +112,8 @@ void vm_profile_note(Vm *vm, const char *what) {
         return;
     const char *message = ts_error_message();
     char *note = profile->notes[profile->note_count];
-    snprintf(note, sizeof *profile->notes, "%s at %s: %.*s", what, backtrace_place(vm).text,
-             (int)strcspn(message, "\n"), message);
+    snprintf(note, sizeof *profile->notes, "%s at %s: %.*s", what, vm_place(vm).text, (int)strcspn(message, "\n"),
+             message);
     for (int i = 0; i < profile->note_count; i++)
         if (!strcmp(profile->notes[i], note))
             return;

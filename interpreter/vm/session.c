@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "interpreter/display/status_line.h"
 #include "interpreter/library/table.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
@@ -97,6 +98,10 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     *result = NONE;
     vm_clear_error(vm);
     vm->interactive = input->interactive;
+    vm->messages = input->messages;
+    vm->dump_plans = input->dump_plans;
+    vm->color = input->color;
+    vm->last_warning = NULL;
     ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
     bool rejected;
     Unit *unit = loader_compile(vm, input, &rejected);
@@ -108,7 +113,7 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     Value value = unit_run(vm, unit);
     vm->returns_action = NULL;
     // However the program ended, it has left nothing behind.
-    assert(vm->frame == vm->frames && vm->native_depth == 0 && vm->catchers == 0);
+    assert(vm->frame == vm->frames && vm->native_depth == 0 && vm->catchers == 0 && ts_tmp_is_idle());
     assert(registers_are_clear(vm->stack, (size_t)(vm->stack_end - vm->stack)));
     if (value_failed(value))
         return SESSION_FAILED;
@@ -155,4 +160,23 @@ void session_report(Vm *vm, FILE *out, bool color) {
     diagnostic_print(&diagnostic, out, color);
     backtrace_print(&vm->backtrace, out);
     vm_clear_error(vm);
+}
+
+void vm_warn(Vm *vm, const char *what) {
+    BacktraceEntry place = backtrace_innermost(vm);
+    if (!vm->messages || (place.ip && place.ip == vm->last_warning))
+        return;
+    vm->last_warning = place.ip;
+    char text[TS_MESSAGE_MAX];
+    char cause[2 * TS_MESSAGE_MAX];
+    Diagnostic diagnostic = current_error(text);
+    snprintf(cause, sizeof cause, "%s: %s", what, diagnostic.cause);
+    diagnostic.cause = cause;
+    diagnostic.severity = SEVERITY_WARNING;
+    if (place.routine) {
+        diagnostic.source = routine_source(place.routine);
+        diagnostic.span = routine_span(place.routine, place.ip);
+    }
+    status_line_hide();
+    diagnostic_print(&diagnostic, vm->messages, vm->color);
 }

@@ -30,6 +30,7 @@ typedef struct {
     bool keep_action; // a last statement that is an action is the result, and is not run
     FILE *dump_ast;   // where to list the syntax tree, or NULL
     FILE *dump_bytecode;
+    FILE *dump_plans;
     FILE *messages; // where warnings, and errors before running, are written
     bool color;
 } SessionInput;

@@ -25,6 +25,12 @@ struct Vm {
     Ref *refs;
     LineProfile *profile;
     RandomStream random;
+    CodeCache library_cache; // for the functions that have no routine
+
+    // From the latest SessionInput.
+    FILE *messages, *dump_plans;
+    bool color;
+    const VmInstruction *last_warning; // its place
 
     const Routine *returns_action; // a top level whose last action is its result, and does not run
     int catchers;                  // how many calls of `attempt` are running

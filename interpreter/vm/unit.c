@@ -28,13 +28,15 @@ char *unit_text(Unit *unit) {
     return unit->storage + (unit->source.text - unit->storage);
 }
 
+static void clear_cache(CodeCache *cache) {
+    if (cache->contents)
+        cache->free(cache->contents);
+    cache->contents = NULL;
+}
+
 static void free_caches(Unit *unit) {
-    for (int p = 0; unit->routines && p < unit->program->prototype_count; p++) {
-        Routine *routine = &unit->routines[p];
-        if (routine->cache)
-            routine->free_cache(routine->cache);
-        routine->cache = NULL;
-    }
+    for (int p = 0; unit->routines && p < unit->program->prototype_count; p++)
+        clear_cache(&unit->routines[p].cache);
 }
 
 static void unit_free(Unit *unit) {
@@ -66,6 +68,7 @@ void unit_unload_from(Vm *vm, size_t first, bool library_too) {
 
 void unit_unload_all(Vm *vm, bool library_too) {
     // A cache may hold functions of any unit, so all the caches go before any code does.
+    clear_cache(&vm->library_cache);
     for (size_t i = 0; i < vm->unit_count; i++)
         free_caches(vm->units[i]);
     unit_unload_from(vm, 0, library_too);

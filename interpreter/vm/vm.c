@@ -27,6 +27,16 @@ Random *vm_random(Vm *vm) {
     return ts_stream_draws(&vm->random);
 }
 
+FILE *vm_plan_listing(const Vm *vm) {
+    return vm->dump_plans;
+}
+
+CodeCache *vm_code_cache(Vm *vm, Value function) {
+    while (function.kind == VALUE_NATIVE && function.as.native->count > 0)
+        function = function.as.native->held[0];
+    return function.kind == VALUE_CLOSURE ? &closure_routine(function)->cache : &vm->library_cache;
+}
+
 void vm_clear_error(Vm *vm) {
     ts_error_clear();
     vm->backtrace.count = 0;

@@ -2,6 +2,9 @@
 #ifndef INTERPRETER_VM_VM_H
 #define INTERPRETER_VM_VM_H
 
+#include <stdio.h>
+
+#include "interpreter/values/closure.h"
 #include "interpreter/vm/call.h"
 #include "tensor/ops/random/stream.h"
 
@@ -14,6 +17,24 @@ Random *vm_random(Vm *vm);
 
 // Forgets the current error and its call stack, before going on in another way.
 void vm_clear_error(Vm *vm);
+
+// A file and a line, as "train.tsl:12".
+typedef struct {
+    char text[256];
+} VmPlace;
+
+// The place of the current error, or else of the running code.
+VmPlace vm_place(const Vm *vm);
+
+// Shows the current error as a warning, as the reason for `what`, unless the last warning had the same place.
+void vm_warn(Vm *vm, const char *what);
+
+// Where to list the plans that are compiled, or NULL.
+FILE *vm_plan_listing(const Vm *vm);
+
+// Where the compiled forms of a function belong: with its code, or that of the function which it was made from. The
+// library's functions share one cache.
+CodeCache *vm_code_cache(Vm *vm, Value function);
 
 // For `--profile`: notes the current error and its place as the reason for `what`, such as "jit ran plainly".
 void vm_profile_note(Vm *vm, const char *what);

@@ -216,7 +216,7 @@ static bool may_be_traced(const Inputs *inputs) {
     for (size_t i = 0; ts_in_trace() && i < inputs->tensors.count; i++) {
         Value input = inputs->tensors.items[i];
         if (input.kind == VALUE_TENSOR && input.as.tensor->symbolic && ts_bytes(input.as.tensor) > MOST_BYTES)
-            return ts_fail_as(TS_NO_VALUE, "a trace would keep what is to be recomputed");
+            return ts_decline("a trace would keep what is to be recomputed");
     }
     return true;
 }

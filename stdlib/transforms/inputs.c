@@ -10,7 +10,7 @@ enum { MOST_WORDS = 1 << 20 };
 
 static bool grow(Inputs *inputs) {
     if (inputs->word_count >= MOST_WORDS)
-        return ts_fail_as(TS_NO_VALUE, "the arguments and captures have too many parts");
+        return ts_decline("the arguments and captures have too many parts");
     uint64_t *words = ts_alloc_array(2 * inputs->word_capacity, sizeof *words);
     if (!words)
         return false;
@@ -127,7 +127,7 @@ static bool add_value(Inputs *inputs, Value value, int depth) {
     if (!parts)
         return add_leaf(inputs, value);
     if (depth == TREE_MAX_DEPTH)
-        return ts_fail_as(TS_NO_VALUE, "the arguments and captures are nested too deeply");
+        return ts_decline("the arguments and captures are nested too deeply");
     bool ok = add_head(inputs, value.kind, count) && add_identity(inputs, value);
     for (size_t i = 0; ok && i < count; i++)
         ok = is_setting(value, parts[i]) ? add_setting(inputs, parts[i]) : add_value(inputs, parts[i], depth + 1);

@@ -18,7 +18,7 @@ typedef struct {
     uint64_t first_words[INPUTS_INLINE_WORDS];
 } Inputs;
 
-// Fails with TS_NO_VALUE if the inputs are too deep or too many. They must be freed even then.
+// Declines if the inputs are too deep or too many. They must be freed even then.
 bool inputs_gather(Inputs *inputs, Value function, const Arguments *arguments);
 void inputs_free(Inputs *inputs);
 

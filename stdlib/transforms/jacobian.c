@@ -1,10 +1,12 @@
 // Whole matrices of derivatives: `jacobian` and `hessian`.
 #include "stdlib/transforms/grad.h"
 #include "stdlib/transforms/recording.h"
+#include "stdlib/transforms/setback.h"
 #include "stdlib/transforms/transformed.h"
 #include "stdlib/transforms/vmap.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
+#include "tensor/transforms/custom.h"
 
 // A function from a direction in one leaf of one end of a recording to the tree of derivatives at the other end.
 typedef struct {
@@ -109,14 +111,18 @@ static int64_t real_size(const Flat *flat) {
     return size;
 }
 
-// It sweeps from the smaller end. Forward mode can be missing, as it is for custom_grad.
+// It sweeps from the smaller end, unless forward mode is declined.
 static Value jacobian_of(Vm *vm, const Recording *recording) {
     int64_t inputs = real_size(&recording->input);
-    if (inputs >= 0 && inputs < real_size(&recording->output)) {
+    if (inputs < 0 || inputs >= real_size(&recording->output))
+        return jacobian_by_sweeps(vm, recording, false);
+    if (ts_has_forward_rules(&recording->tape)) {
         Value result = jacobian_by_sweeps(vm, recording, true);
-        if (!value_failed(result) || !transformed_fall_back(vm, "jacobian used reverse mode"))
+        if (!value_failed(result) || !setback_is_decline())
             return result;
     }
+    vm_profile_note(vm, "jacobian used reverse mode");
+    vm_clear_error(vm);
     return jacobian_by_sweeps(vm, recording, false);
 }
 

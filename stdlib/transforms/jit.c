@@ -1,342 +1,185 @@
-// jit: a function is traced once for each kind of call, and its plan is kept on its code.
-//
-// The tensors among the arguments and captures are the plan's inputs. If tracing needs the value of a small weak one,
-// as it does for a shape or a loop's count, that one is pinned: its value joins the key, and tracing starts again.
-#include <string.h>
-
-#include "interpreter/values/closure.h"
-#include "stdlib/transforms/flat.h"
-#include "stdlib/transforms/inputs.h"
-#include "stdlib/transforms/transformed.h"
-#include "tensor/compile/plan.h"
+// jit: a function is compiled once for each kind of call, and runs plainly where it cannot be.
+#include "stdlib/transforms/jit_cache.h"
 #include "tensor/ops/index/sparse.h"
 
-enum {
-    MOST_ENTRIES = 16,
-    // Once traces outnumber replays by this much, kinds of call do not repeat, and new ones run plainly.
-    MOST_WASTED_TRACES = 32,
-    MOST_PINNED_SIZE = TS_MAX_RANK,
-    MOST_RETRIES = 32,
-};
+enum { HELD_FUNCTION, HELD_STRICT, HELD_COUNT };
 
-// How a leaf of the result comes about. Any other number is the height of a sparse tensor, made from two outputs.
-enum { LEAF_CONSTANT = -2, LEAF_OUTPUT = -1 };
+static const char RAN_PLAINLY[] = "jit ran plainly";
 
+// One call of a function from `jit`.
 typedef struct {
-    uint64_t *words;
-    size_t word_count;
-    Value opaque; // a tuple that keeps the addresses among the words from being reused
-    size_t input_count;
-    Tensor **pinned; // for each input, its value or NULL
+    const TransformedCall *call;
+    JitCache *cache;
+    bool strict;
+    Setback setback;  // after a failure
+    Compiled *failed; // the key of a call that could not be compiled, until the cache takes it
+} JitCall;
 
-    Plan *plan;   // NULL if the function cannot be traced
-    Value result; // the result's tree, with its constant leaves
-    int64_t *leaves;
-    size_t leaf_count, output_count;
-    Tensor **scratch; // room for the inputs and the outputs of a run
-} Entry;
+typedef enum { INPUTS_READY, INPUTS_SYMBOLIC, INPUTS_TRACKED, INPUTS_SPARSE } InputState;
 
-typedef struct {
-    Entry *entries[MOST_ENTRIES]; // the last used first
-    size_t count;
-    int64_t wasted_traces;
-} Cache;
-
-static void entry_free(Entry *entry) {
-    if (!entry)
-        return;
-    ts_release_all(entry->pinned, entry->pinned ? entry->input_count : 0);
-    ts_plan_free(entry->plan);
-    value_release(entry->opaque);
-    value_release(entry->result);
-    ts_free(entry->words);
-    ts_free(entry->pinned);
-    ts_free(entry->leaves);
-    ts_free(entry->scratch);
-    ts_free(entry);
-}
-
-static void cache_free(void *context) {
-    Cache *cache = context;
-    for (size_t i = 0; i < cache->count; i++)
-        entry_free(cache->entries[i]);
-    ts_free(cache);
-}
-
-// Computed and contiguous.
-static Tensor *elements_of(Value value) {
-    if (value.kind == VALUE_TENSOR)
-        return value.as.tensor->data && value.as.tensor->contiguous ? ts_retain(value.as.tensor)
-                                                                    : ts_values(value.as.tensor);
-    return value_to_tensor(value);
-}
-
-static bool has_value(Value input, const Tensor *pinned) {
-    Tensor *x = elements_of(input);
-    bool same = x && memcmp(x->data, pinned->data, ts_bytes(x)) == 0;
-    ts_release(x);
-    return same;
-}
-
-static bool matches(const Entry *entry, const Inputs *inputs) {
-    if (entry->word_count != inputs->word_count ||
-        memcmp(entry->words, inputs->words, entry->word_count * sizeof(uint64_t)) != 0)
-        return false;
-    for (size_t i = 0; i < entry->input_count; i++)
-        if (entry->pinned[i] && !has_value(inputs->tensors.items[i], entry->pinned[i]))
-            return false;
-    return true;
-}
-
-// Puts an entry first, in place of the one at `position`.
-static Entry *put_first(Cache *cache, size_t position, Entry *entry) {
-    for (; position > 0; position--)
-        cache->entries[position] = cache->entries[position - 1];
-    return cache->entries[0] = entry;
-}
-
-static Entry *cache_find(Cache *cache, const Inputs *inputs) {
-    for (size_t i = 0; i < cache->count; i++)
-        if (matches(cache->entries[i], inputs))
-            return put_first(cache, i, cache->entries[i]);
-    return NULL;
-}
-
-static void cache_add(Cache *cache, Entry *entry) {
-    if (cache->count == MOST_ENTRIES)
-        entry_free(cache->entries[--cache->count]);
-    put_first(cache, cache->count++, entry);
-}
-
-// Splits the result into the outputs of the graph and what is constant. `outputs` has room for two for each leaf.
-static bool split_result(Entry *entry, Value result, Leaves *leaves, Tensor **outputs) {
-    entry->leaf_count = leaves->count;
-    if (!(entry->leaves = ts_alloc_array(leaves->count, sizeof(int64_t))))
-        return false;
-    for (size_t i = 0; i < leaves->count; i++) {
-        Value leaf = leaves->items[i];
-        Tensor *x = leaf.kind == VALUE_TENSOR ? leaf.as.tensor : NULL;
-        if (x ? !x->symbolic && ts_is_traced(x) : value_is_counted(leaf))
-            return ts_fail_as(TS_NO_VALUE, "the function gives %s", VALUE_DESCRIBE(leaf));
-        entry->leaves[i] = x && x->symbolic ? LEAF_OUTPUT : LEAF_CONSTANT;
-        if (entry->leaves[i] == LEAF_CONSTANT)
-            continue;
-        leaves->items[i] = NONE;
-        if (!ts_is_sparse(x)) {
-            outputs[entry->output_count++] = x;
-            continue;
-        }
-        entry->leaves[i] = ts_dim(x, 0);
-        outputs[entry->output_count++] = ts_sparse_ids(x);
-        outputs[entry->output_count++] = ts_sparse_values(x);
-    }
-    return !value_failed(entry->result = tree_unflatten(result, leaves->items));
-}
-
-static bool compile(Entry *entry, Value result, Tensor **placeholders, const Trace *trace) {
-    Leaves leaves;
-    leaves_init(&leaves);
-    Tensor **outputs = tree_flatten(result, &leaves) ? ts_alloc_array(2 * leaves.count, sizeof(Tensor *)) : NULL;
-    bool ok =
-        outputs && split_result(entry, result, &leaves, outputs) &&
-        (entry->scratch = ts_alloc_array(entry->input_count + entry->output_count, sizeof(Tensor *))) &&
-        (entry->plan = ts_plan_new(&(Graph){placeholders, outputs, entry->input_count, entry->output_count, trace}));
-    ts_free(outputs);
-    leaves_free(&leaves);
-    return ok;
-}
-
-// A flag, a weak number or a shape. Anything else is data.
-static bool can_be_pinned(const Tensor *input) {
-    if (ts_rank(input) == 0)
-        return input->weak || input->dtype == TS_BOOL;
-    return input->weak && input->dtype == TS_I64 && input->size <= MOST_PINNED_SIZE;
-}
-
-// Pins the inputs that a value depends on, if they all can be.
-static bool pin(Entry *entry, const Inputs *inputs, Tensor **placeholders, Tensor *needed) {
-    Tape tape;
-    bool ok = ts_tape_record(&tape, TAPE_VALUE, placeholders, entry->input_count, &needed, 1) && tape.count > 0;
-    for (size_t i = 0; ok && i < entry->input_count; i++)
-        ok = tape.sources[i] == OFF_TAPE || can_be_pinned(placeholders[i]);
-    for (size_t i = 0; ok && i < entry->input_count; i++)
-        ok = tape.sources[i] == OFF_TAPE || (entry->pinned[i] = elements_of(inputs->tensors.items[i]));
-    ts_tape_free(&tape);
-    return ok;
-}
-
-static Tensor *placeholder_for(Value input) {
-    Tensor *x = value_to_tensor(input), *placeholder = x ? ts_placeholder(ts_type(x), &x->shape, NULL) : NULL;
-    ts_release(x);
-    return placeholder;
-}
-
-// Sets `again` if it failed, but has pinned more inputs.
-static bool trace_once(Entry *entry, const TransformedCall *call, const Inputs *inputs, bool *again) {
-    Tensor **placeholders = ts_alloc_zeroed(entry->input_count, sizeof(Tensor *));
-    bool ok = placeholders;
-    for (size_t i = 0; ok && i < entry->input_count; i++)
-        ok = entry->pinned[i] || (placeholders[i] = placeholder_for(inputs->tensors.items[i]));
-    Trace trace;
-    ts_trace_begin(&trace);
-    Value result = ok ? inputs_call(call->vm, call->self->held[0], call->arguments, placeholders) : FAILED;
-    ts_trace_end(&trace);
-    *again = value_failed(result) && ts_error_status() == TS_NO_VALUE && trace.needed &&
-             pin(entry, inputs, placeholders, trace.needed);
-    ok = !value_failed(result) && compile(entry, result, placeholders, &trace);
-    value_release(result);
-    ts_trace_free(&trace);
-    ts_release_all(placeholders, placeholders ? entry->input_count : 0);
-    ts_free(placeholders);
-    return ok;
-}
-
-static bool trace(Entry *entry, const TransformedCall *call, const Inputs *inputs) {
-    bool again;
-    int notes = vm_profile_note_count(call->vm);
-    for (int tries = 1; !trace_once(entry, call, inputs, &again); tries++) {
-        vm_profile_withdraw_notes(call->vm, notes);
-        if (!again || tries == MOST_RETRIES)
-            return transformed_fall_back(call->vm, "jit ran plainly");
-        vm_clear_error(call->vm);
-    }
-    return true;
-}
-
-static Entry *entry_new(const TransformedCall *call, const Inputs *inputs) {
-    Entry *entry = ts_alloc_zeroed(1, sizeof *entry);
-    if (!entry)
-        return NULL;
-    entry->word_count = inputs->word_count;
-    entry->input_count = inputs->tensors.count;
-    if ((entry->words = ts_alloc_array(entry->word_count, sizeof(uint64_t))) &&
-        (entry->pinned = ts_alloc_zeroed(entry->input_count, sizeof(Tensor *))) &&
-        !value_failed(entry->opaque = tuple_copy(inputs->opaque.items, inputs->opaque.count)) &&
-        trace(entry, call, inputs)) {
-        memcpy(entry->words, inputs->words, entry->word_count * sizeof(uint64_t));
-        return entry;
-    }
-    entry_free(entry);
-    return NULL;
-}
-
-typedef struct {
-    const int64_t *leaf;
-    Tensor *const *output;
-} ResultCursor;
-
-static Value result_leaf(void *context, Value constant) {
-    ResultCursor *next = context;
-    int64_t leaf = *next->leaf++;
-    if (leaf == LEAF_CONSTANT)
-        return value_retain(constant);
-    if (leaf == LEAF_OUTPUT)
-        return value_tensor(ts_retain(*next->output++));
-    next->output += 2;
-    return value_tensor(ts_sparse(next->output[-2], next->output[-1], leaf));
-}
-
-// A plan reads contiguous inputs, so it needs a copy of any other view.
-static size_t bytes_to_copy(const Inputs *inputs) {
-    size_t bytes = 0;
+// Of the first input that a plan cannot take.
+static InputState state_of(const Inputs *inputs) {
     for (size_t i = 0; i < inputs->tensors.count; i++) {
-        const Tensor *x = inputs->tensors.items[i].kind == VALUE_TENSOR ? inputs->tensors.items[i].as.tensor : NULL;
-        if (x && x->data && !x->contiguous && __builtin_add_overflow(bytes, ts_bytes(x), &bytes))
-            return SIZE_MAX;
+        Value input = inputs->tensors.items[i];
+        if (input.kind != VALUE_TENSOR || !input.as.tensor->origin)
+            continue;
+        if (input.as.tensor->symbolic)
+            return INPUTS_SYMBOLIC;
+        if (ts_is_traced(input.as.tensor))
+            return INPUTS_TRACKED;
+        if (ts_is_sparse(input.as.tensor))
+            return INPUTS_SPARSE;
     }
-    return bytes;
+    return INPUTS_READY;
 }
 
-static Value replay(const Entry *entry, const Inputs *inputs) {
-    if (!ts_plan_repays(entry->plan, bytes_to_copy(inputs))) {
-        ts_error_set(TS_NO_VALUE, "it is given a large strided view, which a plan would have to copy");
+static void list_plan(Vm *vm, const Plan *plan) {
+    FILE *out = vm_plan_listing(vm);
+    if (!out)
+        return;
+    fprintf(out, "plan for the call at %s\n", vm_place(vm).text);
+    ts_plan_print(plan, out);
+}
+
+static Compiled *compile(JitCall *jit, const Inputs *inputs) {
+    size_t live = ts_memory_live();
+    Compiled *compiled = compiled_new(inputs);
+    if (!compiled) {
+        jit->setback = SETBACK_DECLINED;
+        return NULL;
+    }
+    if (!compiled_build(compiled, jit->call, inputs, &jit->setback)) {
+        jit->failed = compiled;
+        return NULL;
+    }
+    compiled->bytes = ts_memory_live() > live ? ts_memory_live() - live : 0;
+    jit_cache_add(jit->cache, compiled);
+    list_plan(jit->call->vm, compiled->plan);
+    return compiled;
+}
+
+// Gives ABSENT if the function is to run plainly, with no more said. A strict call always compiles, also where that has
+// failed before, since it has to give the reason and its place.
+static Value run_compiled(JitCall *jit, const Inputs *inputs) {
+    Compiled *compiled = jit_cache_find(jit->cache, inputs);
+    if (!jit->strict && compiled && !compiled->plan)
+        return ABSENT;
+    if (!jit->strict && !compiled && !jit_cache_admits(jit->cache)) {
+        ts_error_set(TS_DECLINED, "the shapes, or the numbers that tracing needs, keep changing");
+        vm_profile_note(jit->call->vm, "jit put off compiling");
+        vm_clear_error(jit->call->vm);
+        return ABSENT;
+    }
+    if (!compiled || !compiled->plan)
+        compiled = compile(jit, inputs);
+    if (!compiled)
         return FAILED;
-    }
-    Tensor **in = entry->scratch, **out = in + entry->input_count;
-    size_t ready = 0;
-    while (ready < entry->input_count && (in[ready] = elements_of(inputs->tensors.items[ready])))
-        ready++;
-    Value result = FAILED;
-    if (ready == entry->input_count && ts_plan_run(entry->plan, in, out)) {
-        result = tree_map(entry->result, result_leaf, &(ResultCursor){entry->leaves, out});
-        ts_release_all(out, entry->output_count);
-    }
-    ts_release_all(in, ready);
+    Value result = compiled_run(compiled, inputs);
+    if (value_failed(result))
+        jit->setback = setback_judge(NULL);
     return result;
 }
 
-// The code that the cache hangs on: the function's own, or that of the function which it was made from.
-static Routine *routine_of(Value function) {
-    while (function.kind == VALUE_NATIVE && function.as.native->count > 0)
-        function = function.as.native->held[0];
-    return function.kind == VALUE_CLOSURE ? closure_routine(function) : NULL;
+// An outer transform needs to see the operations, and a sparse tensor would have to be made dense. In an outer trace
+// the function becomes a part of that graph, and is compiled with it.
+static Value try_inputs(JitCall *jit, const Inputs *inputs) {
+    InputState state = state_of(inputs);
+    if (state == INPUTS_READY)
+        return run_compiled(jit, inputs);
+    if (state == INPUTS_SYMBOLIC || ts_in_trace())
+        return ABSENT;
+    if (state == INPUTS_TRACKED)
+        ts_error_set(TS_DECLINED, "a gradient is being taken through it" HINT "put `jit` outside: `jit(grad(f))`");
+    else
+        ts_error_set(TS_DECLINED, "it is given a sparse tensor");
+    jit->setback = SETBACK_DECLINED;
+    return FAILED;
 }
 
-// An outer transform needs to see the operations, and a sparse tensor would have to be made dense. On placeholders the
-// function becomes a part of the outer graph, which is no fall-back.
-static bool are_plain(Vm *vm, const Inputs *inputs) {
-    for (size_t i = 0; i < inputs->tensors.count; i++) {
-        const Tensor *x = inputs->tensors.items[i].kind == VALUE_TENSOR ? inputs->tensors.items[i].as.tensor : NULL;
-        if (!x || !x->origin || !(ts_is_traced(x) || ts_is_sparse(x)))
-            continue;
-        if (!x->symbolic && !ts_in_trace())
-            transformed_note(vm, "jit ran plainly",
-                             ts_is_traced(x) ? "a gradient is being taken through it" : "it is given a sparse tensor");
+static Value try_compiled(JitCall *jit) {
+    const TransformedCall *call = jit->call;
+    Inputs inputs;
+    Value result = FAILED;
+    if (inputs_gather(&inputs, call->self->held[HELD_FUNCTION], call->arguments))
+        result = try_inputs(jit, &inputs);
+    else
+        jit->setback = setback_judge(NULL);
+    inputs_free(&inputs);
+    return result;
+}
+
+// The current error says why the function is not compiled. That is an error for a strict call, and otherwise a warning.
+static bool accept_plain_run(JitCall *jit) {
+    Vm *vm = jit->call->vm;
+    if (jit->strict) {
+        // An error that has no place yet is given the function's name on its way out.
+        const char *name = vm_error_has_place(vm) ? "jit: " : "";
+        ts_error_set(TS_INVALID, "%scannot compile the function: %s", name, ts_error_message());
         return false;
     }
+    if (!jit->cache->warned)
+        vm_warn(vm, RAN_PLAINLY);
+    jit->cache->warned = true;
+    vm_profile_note(vm, RAN_PLAINLY);
+    vm_clear_error(vm);
+    if (jit->failed)
+        jit_cache_add(jit->cache, jit->failed);
+    jit->failed = NULL;
     return true;
 }
 
-// Gives ABSENT if the function is to run plainly.
-static Value run_compiled(const TransformedCall *call, Routine *routine, const Inputs *inputs) {
-    if (!routine->cache && !(routine->cache = ts_alloc_zeroed(1, sizeof(Cache))))
+// Not inlined, since a message in the stack frame of every call would limit the depth of recursion.
+__attribute__((noinline)) static Value locate_error(JitCall *jit) {
+    SavedError saved;
+    setback_save(jit->call->vm, &saved);
+    Value result = transformed_call_plainly(jit->call);
+    if (value_failed(result))
         return FAILED;
-    routine->free_cache = cache_free;
-    Cache *cache = routine->cache;
-    Entry *entry = cache_find(cache, inputs);
-    if (!entry && cache->wasted_traces >= MOST_WASTED_TRACES) {
-        ts_error_set(TS_NO_VALUE, "the shapes, or the numbers that tracing needs, keep changing");
-        return FAILED;
-    }
-    cache->wasted_traces += entry ? -1 : 1;
-    if (!entry) {
-        if (!(entry = entry_new(call, inputs)))
-            return FAILED;
-        cache_add(cache, entry);
-    }
-    return entry->plan ? replay(entry, inputs) : ABSENT;
+    setback_restore(&saved);
+    return accept_plain_run(jit) ? result : value_abandon(result);
+}
+
+static Value recover(JitCall *jit) {
+    if (jit->setback == SETBACK_UNLOCATED)
+        return locate_error(jit);
+    if (jit->setback == SETBACK_DECLINED && accept_plain_run(jit))
+        return transformed_call_plainly(jit->call);
+    return FAILED;
 }
 
 static Value apply_jit(const TransformedCall *call) {
-    Routine *routine = routine_of(call->self->held[0]);
-    if (!routine)
+    const Value *held = call->self->held;
+    JitCall jit = {.call = call, .strict = held[HELD_STRICT].as.integer};
+    jit.cache = jit_cache_of(call->vm, held[HELD_FUNCTION]);
+    if (!jit.cache)
+        return FAILED;
+    Value result = try_compiled(&jit);
+    if (result.kind == VALUE_ABSENT)
         return transformed_call_plainly(call);
-    Inputs inputs;
-    Value result = FAILED;
-    if (inputs_gather(&inputs, call->self->held[0], call->arguments))
-        result = are_plain(call->vm, &inputs) ? run_compiled(call, routine, &inputs) : ABSENT;
-    inputs_free(&inputs);
-    bool plainly =
-        result.kind == VALUE_ABSENT || (value_failed(result) && transformed_fall_back(call->vm, "jit ran plainly"));
-    return plainly ? transformed_call_plainly(call) : result;
+    if (value_failed(result))
+        result = recover(&jit);
+    compiled_free(jit.failed);
+    return result;
 }
 
 static const Transform jit_transform = TRANSFORM("jit", apply_jit);
 
 static Value builtin_jit(Invocation *call) {
-    return transformed_new(call, &jit_transform, 1);
+    bool strict;
+    if (!arg_bool(call, HELD_STRICT, &strict))
+        return FAILED;
+    value_replace(&call->args[HELD_STRICT], value_bool(strict));
+    return transformed_new(call, &jit_transform, HELD_COUNT);
 }
 
 static const LibraryRow rows[] = {
-    {.signature = "jit(f)",
+    {.signature = "jit(f, strict=false)",
      .function = builtin_jit,
      .doc = "A faster `f` with the same results, up to rounding. It is traced once for each combination of shapes and "
-            "dtypes "
-            "of its arguments and captures; common and unused work is removed, the rest is fused, and later calls "
-            "replay that with "
-            "no allocation but the results. Where `f` cannot be traced, as when it branches on its data or returns an "
-            "action, it runs "
-            "plainly, and `--profile` says where and why.",
+            "dtypes of its arguments and captures; common and unused work is removed, the rest is fused, and later "
+            "calls replay that with no allocation but the results. Where `f` cannot be compiled, as when it branches "
+            "on its data or returns an action, it runs plainly, and one warning says where and why. With `strict`, "
+            "that is an error.",
      .example = "step = jit(w => w - 0.1 * grad(w => sum(w * w))(w)); step(step([1.0, 2]))",
      .result = "[0.64, 1.28]"},
 };

@@ -1,7 +1,5 @@
 #include "stdlib/transforms/transformed.h"
 
-#include "tensor/graph/profile.h"
-
 enum { HELD_FUNCTION, HELD_POSITIONAL, HELD_NAMED, HELD_COUNT };
 
 static Value apply(Vm *vm, Native *self, Arguments *arguments, bool running) {
@@ -49,22 +47,4 @@ Value transformed_call_plainly(const TransformedCall *call) {
     for (size_t i = 0; i < arguments->count; i++)
         moved[i] = value_take(&arguments->values[i]);
     return vm_call_moved(call->vm, call->self->held[0], moved, arguments->count);
-}
-
-// Any other error comes back from the plain run, with the place and the values of the call that is wrong. A trace, a
-// plan or a whole batch can need more memory than that run does.
-bool transformed_fall_back(Vm *vm, const char *what) {
-    if (ts_error_status() != TS_NO_VALUE && ts_error_status() != TS_DECLINED && ts_error_status() != TS_INVALID &&
-        ts_error_status() != TS_NO_MEMORY)
-        return false;
-    vm_profile_note(vm, what);
-    vm_clear_error(vm);
-    return true;
-}
-
-void transformed_note(Vm *vm, const char *what, const char *why) {
-    if (!ts_current_profile)
-        return;
-    ts_error_set(TS_NO_VALUE, "%s", why);
-    transformed_fall_back(vm, what);
 }

@@ -32,10 +32,4 @@ Value transformed_new(Invocation *call, const Transform *transform, size_t count
 // Calls f with the arguments as they are, and gives them up.
 Value transformed_call_plainly(const TransformedCall *call);
 
-// Whether to go on plainly after a trace has failed. If so it clears the error, after noting it for --profile.
-bool transformed_fall_back(Vm *vm, const char *what);
-
-// For --profile, where no trace has failed.
-void transformed_note(Vm *vm, const char *what, const char *why);
-
 #endif

@@ -5,78 +5,100 @@
 #include <inttypes.h>
 
 #include "stdlib/transforms/flat.h"
+#include "stdlib/transforms/setback.h"
 #include "stdlib/transforms/transformed.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/batch.h"
 
 enum { UNKNOWN_LENGTH = -1 };
 
+static const char RAN_A_LOOP[] = "vmap ran a loop";
+
 typedef struct {
     Vm *vm;
     Value function, named;
-    Flat batch; // the tuple of arguments, with a tensor for each mapped leaf, whose mapped axis has been moved to the
-                // front
+    // The tuple of arguments, with a tensor for each mapped leaf, whose mapped axis has been moved to the front.
+    Flat batch;
     int64_t length;
-} Mapping;
+} Batching;
 
-static bool map_leaf(Mapping *mapping, size_t argument, int64_t axis, Tensor **leaf) {
+static bool map_leaf(Batching *batching, size_t argument, int64_t axis, Tensor **leaf) {
     Tensor *x = *leaf;
     if (axis < -ts_rank(x) || axis >= ts_rank(x))
         return ts_fail("cannot map over axis %" PRId64 " of argument %zu, which has the shape %s" HINT
                        "an argument that is not mapped has `none` in `axes`",
                        axis, argument, TS_SHOW(&x->shape));
     int64_t length = ts_dim(x, (int)axis);
-    if (mapping->length != UNKNOWN_LENGTH && length != mapping->length)
+    if (batching->length != UNKNOWN_LENGTH && length != batching->length)
         return ts_fail("the mapped axes differ in length: %" PRId64 ", but %" PRId64 " in argument %zu, of shape %s",
-                       mapping->length, length, argument, TS_SHOW(&x->shape));
-    mapping->length = length;
+                       batching->length, length, argument, TS_SHOW(&x->shape));
+    batching->length = length;
     *leaf = ts_move_axis(x, axis, 0);
     ts_release(x);
     return *leaf;
 }
 
-// `next` is the position of the argument's first leaf, and moves past its last.
-static bool map_argument(Mapping *mapping, size_t argument, Value axis_value, size_t *next) {
+static bool count_leaves(Value tree, size_t *count) {
     Leaves leaves;
     leaves_init(&leaves);
-    int64_t axis = 0;
-    bool mapped = axis_value.kind != VALUE_NONE;
-    bool ok = (!mapped || value_to_int(axis_value, &axis)) &&
-              tree_flatten(mapping->batch.tree.as.tuple->items[argument], &leaves);
-    for (size_t i = 0; ok && i < leaves.count; i++) {
-        Tensor **leaf = &mapping->batch.tensors[(*next)++];
-        if (mapped && *leaf) {
-            ok = map_leaf(mapping, argument, axis, leaf);
-        } else {
-            ts_release(*leaf);
-            *leaf = NULL;
-        }
-    }
+    bool ok = tree_flatten(tree, &leaves);
+    *count = leaves.count;
     leaves_free(&leaves);
     return ok;
 }
 
-static bool prepare(Mapping *mapping, Value axes, const Arguments *arguments) {
+// `next` is the position of the argument's first leaf, and moves past its last.
+static bool map_argument(Batching *batching, size_t argument, Value axis_value, size_t *next) {
+    bool mapped = axis_value.kind != VALUE_NONE;
+    int64_t axis = 0;
+    if (mapped && !value_to_int(axis_value, &axis))
+        return false;
+    size_t count;
+    if (!count_leaves(batching->batch.tree.as.tuple->items[argument], &count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Tensor **leaf = &batching->batch.tensors[(*next)++];
+        if (!mapped) {
+            ts_release(*leaf);
+            *leaf = NULL;
+        }
+        if (*leaf && !map_leaf(batching, argument, axis, leaf))
+            return false;
+    }
+    return true;
+}
+
+static bool prepare(Batching *batching, Value axes, const Arguments *arguments) {
     if (axes.kind == VALUE_TUPLE && axes.as.tuple->count != arguments->count)
         return ts_fail("`axes` has %zu item%s, but the call has %zu positional argument%s", axes.as.tuple->count,
                        plural((int64_t)axes.as.tuple->count), arguments->count, plural((int64_t)arguments->count));
     Value all = tuple_copy(arguments->values, arguments->count);
-    bool ok = flat_init(&mapping->batch, all, FLAT_ALL);
+    bool ok = flat_init(&batching->batch, all, FLAT_ALL);
     value_release(all);
+    if (!ok)
+        return false;
     size_t next = 0;
-    for (size_t i = 0; ok && i < arguments->count; i++)
-        ok = map_argument(mapping, i, axes.kind == VALUE_TUPLE ? axes.as.tuple->items[i] : axes, &next);
-    return ok && (mapping->length != UNKNOWN_LENGTH || ts_fail("no argument has a tensor to map over"));
+    for (size_t i = 0; i < arguments->count; i++) {
+        Value axis = axes.kind == VALUE_TUPLE ? axes.as.tuple->items[i] : axes;
+        if (!map_argument(batching, i, axis, &next))
+            return false;
+    }
+    if (batching->length == UNKNOWN_LENGTH)
+        return ts_fail("no argument has a tensor to map over");
+    return true;
 }
 
-static Value call_on(const Mapping *mapping, const Flat *example) {
-    Value arguments = flat_tree(example), result = FAILED;
-    if (!value_failed(arguments))
-        result = vm_call_named(mapping->vm, mapping->function, arguments.as.tuple->items, arguments.as.tuple->count,
-                               mapping->named);
+static Value call_on(const Batching *batching, const Flat *example) {
+    Value arguments = flat_tree(example);
+    if (value_failed(arguments))
+        return FAILED;
+    const Tuple *tuple = arguments.as.tuple;
+    Value result = vm_call_named(batching->vm, batching->function, tuple->items, tuple->count, batching->named);
     value_release(arguments);
     return result;
 }
+
+// ---- By tracing
 
 static Tensor *placeholder_for_example(const Tensor *batch) {
     Shape shape = batch->shape;
@@ -88,76 +110,195 @@ static Value check_leaf(void *context, Value leaf) {
     (void)context;
     if (value_is_tensor(leaf) || leaf.kind == VALUE_NONE)
         return value_retain(leaf);
-    ts_error_set(TS_NO_VALUE, "the function gives %s", VALUE_DESCRIBE(leaf));
+    ts_error_set(TS_DECLINED, "the function gives %s", VALUE_DESCRIBE(leaf));
     return FAILED;
 }
 
-static Value by_tracing(const Mapping *mapping) {
-    Flat example, output = {0}, results = {0};
-    bool ok = flat_init_empty(&example, &mapping->batch);
-    for (size_t i = 0; ok && i < example.count; i++)
-        ok = !mapping->batch.tensors[i] || (example.tensors[i] = placeholder_for_example(mapping->batch.tensors[i]));
-    Trace trace;
-    ts_trace_begin(&trace);
-    Value result = ok ? call_on(mapping, &example) : FAILED;
-    ts_trace_end(&trace);
-    if (!value_failed(result))
-        value_replace(&result, value_is_action(result) ? ABSENT : tree_map(result, check_leaf, NULL));
-    if (result.kind != VALUE_ABSENT) {
-        ok = flat_init(&output, result, FLAT_ALL) && flat_init_empty(&results, &output);
-        Graph graph = {example.tensors, output.tensors, example.count, output.count, &trace};
-        ok = ok && ts_replay_batched(&graph, mapping->batch.tensors, mapping->length, results.tensors);
-        value_replace(&result, ok ? flat_tree(&results) : FAILED);
+static bool make_placeholders(const Batching *batching, Flat *example) {
+    if (!flat_init_empty(example, &batching->batch))
+        return false;
+    for (size_t i = 0; i < example->count; i++) {
+        if (!batching->batch.tensors[i])
+            continue;
+        example->tensors[i] = placeholder_for_example(batching->batch.tensors[i]);
+        if (!example->tensors[i])
+            return false;
+    }
+    return true;
+}
+
+// What a placeholder of the trace stands for: a batch, or if it belongs to an outer trace, itself.
+static Tensor *stands_for(const Batching *batching, const Flat *example, Tensor *placeholder) {
+    for (size_t i = 0; i < example->count; i++)
+        if (example->tensors[i] == placeholder)
+            return batching->batch.tensors[i];
+    return placeholder;
+}
+
+// A loop would need the same value. If that depends on an outer trace, the loop would fail too, and trying it at every
+// level of nested transforms would take exponential time. So the need is passed on.
+static bool pass_need_outwards(const Batching *batching, const Flat *example, Tensor *needed) {
+    Tape tape;
+    Tensor *outer = NULL;
+    bool ok = ts_tape_record(&tape, TAPE_EVERYTHING, NULL, 0, &needed, 1);
+    for (size_t i = 0; ok && !outer && i < tape.count; i++) {
+        if (!ts_placeholder_info(tape.entries[i].tensor))
+            continue;
+        Tensor *source = stands_for(batching, example, tape.entries[i].tensor);
+        if (source->symbolic)
+            outer = source;
+    }
+    if (outer)
+        ts_trace_need(outer);
+    ts_tape_free(&tape);
+    return outer != NULL;
+}
+
+static Setback judge_trace(const Batching *batching, const Flat *example, const Trace *trace) {
+    bool lacks_value = ts_error_status() == TS_NO_VALUE && trace->needed;
+    if (lacks_value && ts_in_trace() && pass_need_outwards(batching, example, trace->needed))
+        return SETBACK_ERROR;
+    return setback_judge(trace);
+}
+
+static Value replay_batched(const Batching *batching, const Flat *example, Value traced, const Trace *trace) {
+    Value checked = tree_map(traced, check_leaf, NULL);
+    Flat output = {0};
+    Flat results = {0};
+    Value result = FAILED;
+    if (flat_init(&output, checked, FLAT_ALL) && flat_init_empty(&results, &output)) {
+        Graph graph = {example->tensors, output.tensors, example->count, output.count, trace};
+        if (ts_replay_batched(&graph, batching->batch.tensors, batching->length, results.tensors))
+            result = flat_tree(&results);
     }
     flat_free(&results);
     flat_free(&output);
-    flat_free(&example);
+    value_release(checked);
+    return result;
+}
+
+static Value trace_on(const Batching *batching, const Flat *example, Setback *setback) {
+    Trace trace;
+    ts_trace_begin(&trace);
+    Value result = call_on(batching, example);
+    ts_trace_end(&trace);
+    if (value_failed(result)) {
+        *setback = judge_trace(batching, example, &trace);
+    } else if (value_is_action(result)) {
+        value_replace(&result, ABSENT);
+    } else {
+        value_replace(&result, replay_batched(batching, example, result, &trace));
+        if (value_failed(result))
+            *setback = setback_judge(NULL);
+    }
     ts_trace_free(&trace);
     return result;
 }
 
-static Value call_example(const Mapping *mapping, int64_t index) {
+// Gives ABSENT if the function gives an action. On failure it sets `setback`.
+static Value by_tracing(const Batching *batching, Setback *setback) {
     Flat example;
-    bool ok = flat_init_empty(&example, &mapping->batch) && ts_keep_going();
-    for (size_t i = 0; ok && i < example.count; i++)
-        ok = !mapping->batch.tensors[i] || (example.tensors[i] = ts_select(mapping->batch.tensors[i], 0, index));
-    Value result = ok ? call_on(mapping, &example) : FAILED;
+    Value result = FAILED;
+    if (make_placeholders(batching, &example))
+        result = trace_on(batching, &example, setback);
+    else
+        *setback = setback_judge(NULL);
     flat_free(&example);
     return result;
 }
 
-static Value by_looping(const Mapping *mapping, bool running) {
-    Value results = tuple_new((size_t)mapping->length);
-    for (int64_t i = 0; !value_failed(results) && i < mapping->length; i++) {
-        Value *result = &results.as.tuple->items[i];
-        *result = running ? vm_resolve(mapping->vm, call_example(mapping, i)) : call_example(mapping, i);
-        if (value_failed(*result) || (!running && value_is_action(*result))) {
-            value_replace(&results, value_failed(*result) ? FAILED : ABSENT);
-            return results;
-        }
+// ---- By a loop
+
+static bool select_example(const Batching *batching, int64_t index, Flat *example) {
+    if (!flat_init_empty(example, &batching->batch) || !ts_keep_going())
+        return false;
+    for (size_t i = 0; i < example->count; i++) {
+        if (!batching->batch.tensors[i])
+            continue;
+        example->tensors[i] = ts_select(batching->batch.tensors[i], 0, index);
+        if (!example->tensors[i])
+            return false;
     }
+    return true;
+}
+
+static Value call_example(const Batching *batching, int64_t index) {
+    Flat example;
+    Value result = FAILED;
+    if (select_example(batching, index, &example))
+        result = call_on(batching, &example);
+    flat_free(&example);
+    return result;
+}
+
+// Gives ABSENT if the function gives an action, and `running` is not set.
+static Value by_looping(const Batching *batching, bool running) {
+    Value results = tuple_new((size_t)batching->length);
     if (value_failed(results))
         return FAILED;
+    for (int64_t i = 0; i < batching->length; i++) {
+        Value result = call_example(batching, i);
+        if (running)
+            result = vm_resolve(batching->vm, result);
+        if (value_failed(result))
+            return value_abandon(results);
+        results.as.tuple->items[i] = result;
+        if (!running && value_is_action(result)) {
+            value_release(results);
+            return ABSENT;
+        }
+    }
     value_replace(&results, tree_stack(results.as.tuple->items, results.as.tuple->count));
     if (value_failed(results) && ts_error_status() == TS_INVALID)
         value_replace_hint("the results are stacked; to keep them apart, `map` over `to_tuple(xs)`");
     return results;
 }
 
-Value vmap_call(Vm *vm, Value function, Value axes, const Arguments *arguments, bool running) {
-    Mapping mapping = {vm, function, arguments->named, .length = UNKNOWN_LENGTH};
-    Value result = FAILED;
-    if (prepare(&mapping, axes, arguments)) {
-        int notes = vm_profile_note_count(vm);
-        result = running ? FAILED : by_tracing(&mapping);
-        if (value_failed(result))
-            vm_profile_withdraw_notes(vm, notes);
-        if (running)
-            transformed_note(vm, "vmap ran a loop", "the function gives a Build action");
-        if (value_failed(result) && (running || transformed_fall_back(vm, "vmap ran a loop")))
-            result = by_looping(&mapping, running);
+// The current error says why.
+static Value fall_back(const Batching *batching, bool running) {
+    vm_profile_note(batching->vm, RAN_A_LOOP);
+    vm_clear_error(batching->vm);
+    return by_looping(batching, running);
+}
+
+// Not inlined, since a message in the stack frame of every call would limit the depth of recursion.
+__attribute__((noinline)) static Value locate_error(const Batching *batching) {
+    SavedError saved;
+    setback_save(batching->vm, &saved);
+    Value result = by_looping(batching, false);
+    if (value_failed(result))
+        return FAILED;
+    setback_restore(&saved);
+    vm_warn(batching->vm, "vmap ran a loop, since the batch as a whole failed");
+    vm_profile_note(batching->vm, RAN_A_LOOP);
+    vm_clear_error(batching->vm);
+    return result;
+}
+
+static Value map_examples(const Batching *batching, bool running) {
+    if (running) {
+        ts_error_set(TS_DECLINED, "the function gives a Build action");
+        return fall_back(batching, true);
     }
-    flat_free(&mapping.batch);
+    int notes = vm_profile_note_count(batching->vm);
+    Setback setback = SETBACK_ERROR;
+    Value result = by_tracing(batching, &setback);
+    if (!value_failed(result))
+        return result;
+    vm_profile_withdraw_notes(batching->vm, notes);
+    // An empty batch never calls the function, so no error of the function counts.
+    bool is_moot = batching->length == 0 && ts_error_status() == TS_INVALID;
+    if (setback == SETBACK_DECLINED || is_moot)
+        return fall_back(batching, false);
+    return setback == SETBACK_UNLOCATED ? locate_error(batching) : FAILED;
+}
+
+Value vmap_call(Vm *vm, Value function, Value axes, const Arguments *arguments, bool running) {
+    Batching batching = {vm, function, arguments->named, .length = UNKNOWN_LENGTH};
+    Value result = FAILED;
+    if (prepare(&batching, axes, arguments))
+        result = map_examples(&batching, running);
+    flat_free(&batching.batch);
     return result;
 }
 
@@ -167,24 +308,32 @@ static Value apply_vmap(const TransformedCall *call) {
 
 static const Transform vmap_transform = TRANSFORM("vmap", apply_vmap);
 
+static bool are_axes(Value axes) {
+    if (axes.kind != VALUE_TUPLE)
+        return value_is_integer(axes);
+    for (size_t i = 0; i < axes.as.tuple->count; i++) {
+        Value axis = axes.as.tuple->items[i];
+        if (axis.kind != VALUE_NONE && !value_is_integer(axis))
+            return false;
+    }
+    return true;
+}
+
 static Value builtin_vmap(Invocation *call) {
-    Value axes = call->args[1];
-    bool ok = axes.kind == VALUE_TUPLE || value_is_integer(axes);
-    for (size_t i = 0; axes.kind == VALUE_TUPLE && i < axes.as.tuple->count; i++)
-        ok &= axes.as.tuple->items[i].kind == VALUE_NONE || value_is_integer(axes.as.tuple->items[i]);
-    ok = ok || arg_fail(call, 1, "an axis, or a tuple with an axis or none for each argument");
-    return ok ? transformed_new(call, &vmap_transform, 2) : FAILED;
+    if (!are_axes(call->args[1])) {
+        arg_fail(call, 1, "an axis, or a tuple with an axis or none for each argument");
+        return FAILED;
+    }
+    return transformed_new(call, &vmap_transform, 2);
 }
 
 static const LibraryRow rows[] = {
     {.signature = "vmap(f, axes=0)",
      .function = builtin_vmap,
-     .doc =
-         "The function that applies `f` to each slice of its arguments and stacks the results along a new first axis, "
-         "as a loop would, but with whole-batch kernels. `axes` is the axis to map over, or a tuple with an axis or "
-         "`none` for each "
-         "argument. Where `f` cannot be traced, as when it branches on its data or returns an action, it does run a "
-         "loop.",
+     .doc = "The function that applies `f` to each slice of its arguments and stacks the results along a new first "
+            "axis, as a loop would, but with whole-batch kernels. `axes` is the axis to map over, or a tuple with an "
+            "axis or `none` for each argument. Where `f` cannot be traced, as when it branches on its data or returns "
+            "an action, it does run a loop.",
      .example = "vmap((row, w) => sum(row * w), axes=(0, none))([[1, 2], [3, 4]], [10, 1])",
      .result = "[12, 34]"},
 };

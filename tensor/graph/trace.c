@@ -2,18 +2,34 @@
 
 static _Thread_local Trace *innermost;
 
-bool ts_fail_no_value(Tensor *symbolic) {
+void ts_trace_need(Tensor *symbolic) {
+    assert(symbolic->symbolic);
     if (innermost && !innermost->needed)
         innermost->needed = ts_retain(symbolic);
-    // The placeholders of a trace are not the user's, and its failure is only ever the reason for running plainly.
-    if (innermost)
+}
+
+bool ts_fail_no_value(Tensor *symbolic) {
+    // The placeholders of a trace are not the user's, and have no names.
+    if (innermost) {
+        ts_trace_need(symbolic);
         return ts_fail_as(TS_NO_VALUE, "this needs the value of a traced %s%s", ts_dtype_name(symbolic->dtype),
                           TS_SHOW(&symbolic->shape));
+    }
     const Tensor *placeholder = ts_some_placeholder(symbolic);
     const String *name = ts_placeholder_info(placeholder)->name;
     return ts_fail_as(TS_NO_VALUE, "this needs the value of the placeholder %s%s%s%s, which has not been fed",
                       ts_string_bytes(name), name ? ": " : "", ts_dtype_name(placeholder->dtype),
                       TS_SHOW(&placeholder->shape));
+}
+
+void ts_trace_note_inexact_error(void) {
+    if (innermost)
+        innermost->inexact_error = true;
+}
+
+// A call that can fail comes before the error, so in a plain run it might fail first.
+bool ts_trace_error_is_exact(const Trace *trace) {
+    return !trace->inexact_error && !trace->needed && trace->fallible_count == 0;
 }
 
 void ts_trace_begin(Trace *trace) {
@@ -22,6 +38,7 @@ void ts_trace_begin(Trace *trace) {
 }
 
 void ts_trace_end(Trace *trace) {
+    assert(innermost == trace);
     innermost = trace->outer;
 }
 
@@ -37,9 +54,12 @@ bool ts_in_trace(void) {
 
 bool ts_trace_add(Tensor *symbolic) {
     Trace *trace = innermost;
-    if (trace && ++trace->nodes > TRACE_MAX_NODES)
-        return ts_fail_as(TS_NO_VALUE, "the function takes more than %d operations", TRACE_MAX_NODES);
-    if (!trace || !ts_can_fail(ts_call(symbolic)->op))
+    if (!trace)
+        return true;
+    trace->nodes++;
+    if (trace->nodes > TRACE_MAX_NODES)
+        return ts_decline("the function takes more than %d operations", TRACE_MAX_NODES);
+    if (!ts_can_fail(ts_call(symbolic)->op))
         return true;
     if (!ts_reserve(&trace->fallible, &trace->fallible_capacity, trace->fallible_count + 1, sizeof(Tensor *)))
         return false;

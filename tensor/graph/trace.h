@@ -4,16 +4,14 @@
 
 #include "tensor/graph/placeholder.h"
 
-// Fails with TS_NO_VALUE, naming a placeholder that the symbolic tensor depends on, unless a trace is open.
-bool ts_fail_no_value(Tensor *symbolic);
-
-// A call of a function on placeholders. It collects the symbolic calls that can fail, so that none is lost for being
-// unused, and notes whose value was asked for.
+// It collects the symbolic calls that can fail, so that none is lost for being unused, and notes whose value was asked
+// for. Traces nest.
 typedef struct Trace {
     Tensor **fallible;
     size_t fallible_count, fallible_capacity;
     size_t nodes;
     Tensor *needed;
+    bool inexact_error; // see ts_trace_note_inexact_error
     struct Trace *outer;
 } Trace;
 
@@ -24,11 +22,24 @@ void ts_trace_free(Trace *trace);
 bool ts_in_trace(void);
 
 // Tells the innermost trace, if there is one, of a symbolic call. Loops are unrolled, so past this many calls tracing
-// fails with TS_NO_VALUE, and the function runs plainly in constant memory.
+// is declined, and the function runs plainly in constant memory.
 enum { TRACE_MAX_NODES = 200000 };
 bool ts_trace_add(Tensor *symbolic);
 
 // Gives the symbolic result of a call its node, and adds it to the trace.
 bool ts_trace_record(const Call *call, Tensor *symbolic);
+
+// Tells the innermost trace, if there is one, that it has failed for want of this value.
+void ts_trace_need(Tensor *symbolic);
+
+// Fails with TS_NO_VALUE. Outside a trace, the message names a placeholder that the symbolic tensor depends on.
+bool ts_fail_no_value(Tensor *symbolic);
+
+// Tells the innermost trace, if there is one, that a plain run might word the error that is being raised differently,
+// or not raise it. That is so where a message would show a value, and has only a symbolic tensor.
+void ts_trace_note_inexact_error(void);
+
+// Whether the error that has ended a trace is just the one that a plain run gives.
+bool ts_trace_error_is_exact(const Trace *trace);
 
 #endif

@@ -53,9 +53,11 @@ static bool custom_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **d
     return ok;
 }
 
+static const char NO_FORWARD_RULE[] = "a function from custom_grad has no forward rule; use grad or vjp";
+
 static Tensor *no_forward(Tensor *y, Tensor *d, int i) {
     (void)y, (void)d, (void)i;
-    return ts_fail_null("a function from custom_grad has no forward rule; use grad or vjp");
+    return ts_fail_null("%s", NO_FORWARD_RULE);
 }
 
 // The rule is for one example. If a gradient may still be taken of the batch, the caller has to loop.
@@ -81,6 +83,13 @@ static Tensor *custom_batch(const Call *call, const bool *batched, const Tensor 
     .identity = true, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .reverse_all = custom_reverse, .batch = custom_batch
 TS_OP(custom_op) = {.name = "custom_grad", CUSTOM_OP, .forward = no_forward};
 TS_OP(transposable_op) = {.name = "checkpoint", CUSTOM_OP};
+
+bool ts_has_forward_rules(const Tape *tape) {
+    for (size_t i = 0; i < tape->count; i++)
+        if (ts_call(tape->entries[i].tensor)->op == &custom_op)
+            return ts_decline("%s", NO_FORWARD_RULE);
+    return true;
+}
 
 bool ts_custom_gradient(CustomRule *rule, Tensor *const *arguments, size_t argument_count, Tensor **results) {
     size_t count = rule->result_count;

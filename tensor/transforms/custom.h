@@ -3,6 +3,7 @@
 #define TENSOR_TRANSFORMS_CUSTOM_H
 
 #include "tensor/graph/placeholder.h"
+#include "tensor/graph/tape.h"
 
 // Embed it as the first member of a larger structure.
 typedef struct CustomRule {
@@ -17,6 +18,9 @@ typedef struct CustomRule {
 // Replaces each of the results, which are inexact, by the same value with the rule's gradient for the arguments. Other
 // gradients that the results had still flow.
 bool ts_custom_gradient(CustomRule *rule, Tensor *const *arguments, size_t argument_count, Tensor **results);
+
+// Declines if a gradient tape has a custom gradient on it that cannot be run forwards.
+bool ts_has_forward_rules(const Tape *tape);
 
 // The same value, which was made from `source` by means that have no gradient. A gradient that reaches it on the way to
 // `source` fails with `message`, which must be static, where it would have been zero. A sparse value stays sparse.

@@ -1,5 +1,6 @@
 """Random tensor programs give the same results step by step, fused, under jit and under vmap."""
 import random
+import re
 
 from support import TslTest
 
@@ -29,7 +30,7 @@ plain = with_gradient(xs => program(settle, k, ...xs))
 fused = with_gradient(xs => program(x => x, k, ...xs))
 expected = (plain(xs), plain(ys))
 assert(near(fused(xs), expected[0]), "fused")
-assert(near(map((xs, ys), jit(fused)), expected), "jit")
+assert(near(map((xs, ys), jit(fused, strict=compiles)), expected), "jit")
 assert(near(vmap(fused)(tree_map(xs, ys, (x, y) => [x, y])), tree_map(...expected, (x, y) => [x, y])), "vmap")
 
 f = xs => program(x => x, k, ...xs)
@@ -59,8 +60,12 @@ class Transforms(TslTest):
             # The larger shapes are above the size from which operations are deferred and fused.
             rows, columns = rng.choice([(3, 5), (1, 7), (97, 101), (523, 33), (1100, 9)])
             settings = f"rows = {rows}; columns = {columns}; k = {rng.choice([-1, 1])}\n"
+            program = random_program(rng)
+            settings += f"compiles = {str('if mean' not in program).lower()}\n"
             with self.subTest(seed=seed):
-                self.output(self.write("random.tsl", settings + random_program(rng) + CHECKS))
+                result = self.tsl(self.write("random.tsl", settings + program + CHECKS))
+                self.assertEqual(result.status, 0, result.err)
+                self.assertNotIn("vmap ran a loop", result.err)
 
     def notes(self, program):
         return [line for line in self.tsl("--profile", "-e", program).err.splitlines() if line.startswith("note: ")]
@@ -86,3 +91,50 @@ class Transforms(TslTest):
             with self.subTest(program=program):
                 self.assertIn(reason, "".join(self.notes(program)))
                 self.assertEqual(self.notes(program.replace("500", "5").replace("300_000", "3")), [])
+
+    def calls(self, operation, program):
+        """How often an operation ran. One on constants runs whenever its function does, traced or not."""
+        return int(re.search(rf"  {operation}, (\d+) call", self.tsl("--profile", "-e", program).err)[1])
+
+    def traces(self, calls):
+        return self.calls("cumsum", f"f = jit(x => sum(x) + cumsum([1.0, 2])[0])\n{calls}")
+
+    def test_a_shape_that_comes_often_is_compiled_after_many_that_did_not(self):
+        many = "for n in range(1, 301) { _ = f(ones([n])) }\n"
+        self.assertEqual(self.traces(many), 300)
+        self.assertLess(self.traces(many + "for _ in range(2000) { _ = f(ones([777])) }"), 400)
+
+    def test_shapes_that_take_turns_are_compiled_once_each(self):
+        self.assertLess(self.traces("for i in range(20000) { _ = f(ones([1 + i % 50])) }"), 500)
+
+    def test_shapes_that_never_repeat_are_mostly_not_compiled(self):
+        program = "f = jit(x => sum(x * 2)); for n in range(1, 1001) { _ = f(ones([n])) }"
+        self.assertIn("jit put off compiling", "".join(self.notes(program)))
+        self.assertGreater(self.calls("mul", program), 800)
+        self.assertEqual(self.tsl("-e", program).err, "")
+        self.assertEqual(self.notes(program.replace("* 2)", "* 2), strict=true")), [])
+
+    def test_a_plain_run_is_warned_of_once_with_its_place(self):
+        program = "f(x) = {\n  if x[0] > 0 { x } else { -x }\n}\nfor n in range(1, 5) { _ = jit(f)(ones([n])) }\njit(f)([2])"
+        result = self.tsl("-e", program)
+        self.assertEqual((result.status, result.err.count("warning: ")), (0, 1))
+        self.assertIn("warning: jit ran plainly: this needs the value of a traced bool[]\n --> -e:2:", result.err)
+
+    def test_an_error_in_a_trace_is_not_retried(self):
+        for transform in ["jit", "vmap"]:
+            with self.subTest(transform):
+                self.assertEqual(self.calls("cumsum", f"{transform}(x => x + cumsum([1.0, 2, 3]))(ones([2, 2]))"), 1)
+
+    def test_nested_transforms_do_not_multiply_the_cost_of_an_error(self):
+        depth = 12
+        for body, cause in [("x.field", "field"), ("[1, 2][cast(x, i64) + 5]", "index 6"), ('assert(x < 0, "no")', "no")]:
+            program = f"{'vmap(' * depth}x => {{ _ = cumsum([1.0]); {body} }}{')' * depth}(ones(fill([{depth}], 1)))"
+            with self.subTest(body):
+                self.assert_fails(self.tsl("-e", program), 1, cause)
+                self.assertLessEqual(self.calls("cumsum", program), depth + 2)
+
+    def test_a_batch_that_fails_where_its_examples_do_not_is_reported(self):
+        program = "vmap(x => sum(broadcast_to(x, fill([16], 1)) * 2))([1.0, 2])"
+        result = self.tsl("-e", program)
+        self.assertEqual((result.status, result.out), (0, "2.0\n4.0\n"))
+        self.assertIn("warning: vmap ran a loop, since the batch as a whole failed", result.err)

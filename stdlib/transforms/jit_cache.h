@@ -1,0 +1,27 @@
+// The compiled forms of one function's code, and whether another is worth making.
+#ifndef STDLIB_TRANSFORMS_JIT_CACHE_H
+#define STDLIB_TRANSFORMS_JIT_CACHE_H
+
+#include "stdlib/transforms/compiled.h"
+
+typedef struct {
+    Compiled *first;  // the last used first
+    int64_t unrepaid; // how many more misses there have been than hits, within limits
+    uint64_t misses;
+    bool warned; // that the function runs plainly
+} JitCache;
+
+// NULL if memory ran out.
+JitCache *jit_cache_of(Vm *vm, Value function);
+
+// NULL for a miss.
+Compiled *jit_cache_find(JitCache *cache, const Inputs *inputs);
+
+// After a miss: whether to compile. Where kinds of call hardly repeat, that would cost more than it saves, and only a
+// sample of them is compiled. So one that does come often is compiled soon.
+bool jit_cache_admits(const JitCache *cache);
+
+// Takes it over, and drops those that were used longest ago if there are too many.
+void jit_cache_add(JitCache *cache, Compiled *compiled);
+
+#endif
