@@ -13,6 +13,7 @@
 #include "interpreter/values/tuple.h"
 #include "lang/emit/bytecode.h"
 #include "tensor/core/utf8.h"
+#include "tensor/graph/trace.h"
 #include "tensor/ops/index/index.h"
 
 // Every axis can have an index and a new axis beside it, and there may be an ellipsis.
@@ -56,6 +57,9 @@ static bool parse_slice(const Value *parts, Index *index) {
 }
 
 static bool parse_index(Value item, Index *index) {
+    // A traced float is refused further on, but an unboxed one here, with its value.
+    if (item.kind == VALUE_TENSOR && item.as.tensor->symbolic && ts_is_float(item.as.tensor->dtype))
+        ts_trace_note_inexact_error();
     switch (item.kind) {
     case VALUE_INT: *index = (Index){.kind = INDEX_POSITION, .start = item.as.integer}; return true;
     case VALUE_NONE: *index = (Index){.kind = INDEX_NEW_AXIS}; return true;

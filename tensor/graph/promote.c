@@ -6,6 +6,7 @@
 #include "tensor/backend/primitives/shape.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/node.h"
+#include "tensor/graph/trace.h"
 
 static bool cast_infer(const Call *call, TensorType *out) {
     const CastAttrs *attrs = call->attrs;
@@ -114,6 +115,7 @@ static int64_t find_non_number(Tensor *text) {
 }
 
 bool ts_fail_not_numeric(Tensor *text) {
+    ts_trace_note_inexact_error();
     int64_t position = find_non_number(text);
     if (position >= 0) {
         const String *string = *(String **)(void *)ts_element(text, position);
