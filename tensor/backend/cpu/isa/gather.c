@@ -42,11 +42,11 @@ ALWAYS_INLINE void splat_rows(Block b, int bytes) {
 
 // The rows are contiguous. Calling memcpy for a short one would cost more than the copy.
 ALWAYS_INLINE void copy_rows(Block b, int bytes) {
-    enum { SHORT_ROW = 512 };
+    enum { MAX_SHORT_ROW = 512 };
     int64_t total = b.length * bytes;
     for (int64_t r = 0; r < b.rows; r++, b.out += total) {
         const char *row = b.from + r * b.row_stride;
-        if (bytes < 4 || total > SHORT_ROW) {
+        if (bytes < 4 || total > MAX_SHORT_ROW) {
             memcpy(b.out, row, total);
             continue;
         }
@@ -60,8 +60,8 @@ ALWAYS_INLINE void copy_rows(Block b, int bytes) {
 
 ALWAYS_INLINE void copy_elements(Block b, int bytes, int64_t first_row, int64_t first_column) {
     // Where there are only a few columns, the loop over the rows is the better inner one.
-    enum { FEW = 4 };
-    if (b.length - first_column < FEW) {
+    enum { MIN_INNER_COLUMNS = 4 };
+    if (b.length - first_column < MIN_INNER_COLUMNS) {
         for (int64_t i = first_column; i < b.length; i++)
             for (int64_t r = first_row; r < b.rows; r++)
                 memcpy(b.out + (r * b.length + i) * bytes, b.from + r * b.row_stride + i * b.stride, bytes);
@@ -76,26 +76,33 @@ typedef uint32_t Quad __attribute__((vector_size(16), aligned(1), may_alias));
 
 // Transposes a square of elements of 4 or 8 bytes, 16 bytes on a side.
 ALWAYS_INLINE void transpose_square(char *out, int64_t out_stride, const char *from, int64_t stride, int bytes) {
-    Quad a = *(const Quad *)from, b = *(const Quad *)(from + stride);
+    Quad a = *(const Quad *)from;
+    Quad b = *(const Quad *)(from + stride);
     if (bytes == 8) {
-        *(Quad *)out = __builtin_shufflevector(a, b, 0, 1, 4, 5);
-        *(Quad *)(out + out_stride) = __builtin_shufflevector(a, b, 2, 3, 6, 7);
+        *(Quad *)out = SHUFFLE(Quad, a, b, 0, 1, 4, 5);
+        *(Quad *)(out + out_stride) = SHUFFLE(Quad, a, b, 2, 3, 6, 7);
         return;
     }
-    Quad c = *(const Quad *)(from + 2 * stride), d = *(const Quad *)(from + 3 * stride);
-    Quad ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5), ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-    Quad cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5), cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-    *(Quad *)out = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
-    *(Quad *)(out + out_stride) = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
-    *(Quad *)(out + 2 * out_stride) = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
-    *(Quad *)(out + 3 * out_stride) = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+    Quad c = *(const Quad *)(from + 2 * stride);
+    Quad d = *(const Quad *)(from + 3 * stride);
+    Quad ab_low = SHUFFLE(Quad, a, b, 0, 4, 1, 5);
+    Quad ab_high = SHUFFLE(Quad, a, b, 2, 6, 3, 7);
+    Quad cd_low = SHUFFLE(Quad, c, d, 0, 4, 1, 5);
+    Quad cd_high = SHUFFLE(Quad, c, d, 2, 6, 3, 7);
+    *(Quad *)out = SHUFFLE(Quad, ab_low, cd_low, 0, 1, 4, 5);
+    *(Quad *)(out + out_stride) = SHUFFLE(Quad, ab_low, cd_low, 2, 3, 6, 7);
+    *(Quad *)(out + 2 * out_stride) = SHUFFLE(Quad, ab_high, cd_high, 0, 1, 4, 5);
+    *(Quad *)(out + 3 * out_stride) = SHUFFLE(Quad, ab_high, cd_high, 2, 3, 6, 7);
 }
 
 // The columns are contiguous. Going by bands of rows, each cache line that is read is used in full at once.
 ALWAYS_INLINE void transpose(Block b, int bytes) {
     enum { CACHE_LINE = 64 };
-    int64_t side = 16 / bytes, band = CACHE_LINE / bytes, out_stride = b.length * bytes;
-    int64_t rows = b.rows - b.rows % side, length = b.length - b.length % side;
+    int64_t side = 16 / bytes;
+    int64_t band = CACHE_LINE / bytes;
+    int64_t out_stride = b.length * bytes;
+    int64_t rows = b.rows - b.rows % side;
+    int64_t length = b.length - b.length % side;
     for (int64_t top = 0; top < rows; top += band)
         for (int64_t i = 0; i < length; i += side)
             for (int64_t r = top; r < top + band && r < rows; r += side)

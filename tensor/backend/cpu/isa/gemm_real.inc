@@ -135,13 +135,14 @@ ALWAYS_INLINE void V(transpose_square)(Real *to, int64_t to_row, const Real *fro
     typedef Real Side __attribute__((vector_size(16), aligned(sizeof(Real)), may_alias));
     Side r0 = *(const Side *)from, r1 = *(const Side *)(from + from_row);
 #if REAL_BITS == 32
+    typedef int32_t SideLanes __attribute__((vector_size(16), unused));
     Side r2 = *(const Side *)(from + 2 * from_row), r3 = *(const Side *)(from + 3 * from_row);
     Side low01 = {r0[0], r1[0], r0[1], r1[1]}, high01 = {r0[2], r1[2], r0[3], r1[3]};
     Side low23 = {r2[0], r3[0], r2[1], r3[1]}, high23 = {r2[2], r3[2], r2[3], r3[3]};
-    *(Side *)to = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
-    *(Side *)(to + to_row) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
-    *(Side *)(to + 2 * to_row) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
-    *(Side *)(to + 3 * to_row) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+    *(Side *)to = SHUFFLE(SideLanes, low01, low23, 0, 1, 4, 5);
+    *(Side *)(to + to_row) = SHUFFLE(SideLanes, low01, low23, 2, 3, 6, 7);
+    *(Side *)(to + 2 * to_row) = SHUFFLE(SideLanes, high01, high23, 0, 1, 4, 5);
+    *(Side *)(to + 3 * to_row) = SHUFFLE(SideLanes, high01, high23, 2, 3, 6, 7);
 #else
     *(Side *)to = (Side){r0[0], r1[0]};
     *(Side *)(to + to_row) = (Side){r0[1], r1[1]};

@@ -54,6 +54,15 @@ enum { F32_LANES = VECTOR_BYTES / 4, F64_LANES = VECTOR_BYTES / 8 };
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+// Picks lanes from two vectors of one type by constant numbers, which count on from `a` into `b`. `Lanes` is the
+// integer vector type with lanes of the same width. GCC has had __builtin_shufflevector only since version 12, and
+// Clang has no __builtin_shuffle.
+#ifdef __clang__
+#define SHUFFLE(Lanes, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(Lanes, a, b, ...) __builtin_shuffle(a, b, (Lanes){__VA_ARGS__})
+#endif
+
 // For short rows that follow one another. Zen 5 does not fetch ahead of masked loads by itself, and runs ten times
 // slower without this.
 ALWAYS_INLINE void fetch_past(const void *address) {

@@ -7,11 +7,11 @@ ALWAYS_INLINE Vec V(load_strided)(const Real *from, int64_t count, int64_t strid
     if (stride == 2) {
         int64_t reach = 2 * count - 1;
         if (count == LANES)
-            return __builtin_shufflevector(V(load)(from), V(load)(from + LANES - 1), ALTERNATE_LANES(0),
-                                           ALTERNATE_LANES(LANES + 1));
+            return SHUFFLE(Mask, V(load)(from), V(load)(from + LANES - 1), ALTERNATE_LANES(0),
+                           ALTERNATE_LANES(LANES + 1));
         Vec low = V(load_first)(from, ts_min(reach, LANES));
         Vec high = reach > LANES ? V(load_first)(from + LANES, reach - LANES) : (Vec){0};
-        return __builtin_shufflevector(low, high, ALTERNATE_LANES(0), ALTERNATE_LANES(LANES));
+        return SHUFFLE(Mask, low, high, ALTERNATE_LANES(0), ALTERNATE_LANES(LANES));
     }
     Real lanes[LANES] = {0};
     for (int64_t i = 0; i < count; i++)
@@ -29,10 +29,11 @@ ALWAYS_INLINE void V(put)(Real *to, Vec v, int64_t count, bool adding) {
 
 // Stores or adds `count` elements, taken from two vectors in turn.
 ALWAYS_INLINE void V(put_interleaved)(Real *to, Vec even, Vec odd, int64_t count, bool adding) {
-    V(put)(to, __builtin_shufflevector(even, odd, ZIP_LANES(0, LANES)), count, adding);
-    if (count > LANES)
-        V(put)
-    (to + LANES, __builtin_shufflevector(even, odd, ZIP_LANES(LANES / 2, LANES)), count - LANES, adding);
+    V(put)(to, SHUFFLE(Mask, even, odd, ZIP_LANES(0, LANES)), count, adding);
+    if (count > LANES) {
+        Vec rest = SHUFFLE(Mask, even, odd, ZIP_LANES(LANES / 2, LANES));
+        V(put)(to + LANES, rest, count - LANES, adding);
+    }
 }
 
 ALWAYS_INLINE void V(add_strided)(Real *to, Vec v, int64_t count, int64_t stride) {
