@@ -1,12 +1,15 @@
 """The command line: ways to run, options, exit statuses, signals and failed writes."""
 import os
+import platform
 import re
 import resource
+import shutil
 import signal
 import subprocess
+import unittest
 from pathlib import Path
 
-from support import ROOT, TIMEOUT, TSL, TslTest
+from support import ROOT, SANITIZED, TIMEOUT, TSL, TslTest
 
 
 class WaysToRun(TslTest):
@@ -66,6 +69,18 @@ class Settings(TslTest):
     def test_version_tells_what_is_in_use(self):
         self.assertRegex(self.output("--threads", 3, "--version", env={"TSL_ISA": "baseline"}),
                          r"\Atsl \d+\.\d+\.\d+\nBLAS core: \w+\ninstruction set: baseline\nthreads: 3\n\Z")
+
+    @unittest.skipUnless(platform.machine() == "x86_64" and shutil.which("qemu-x86_64"), "it needs qemu-user")
+    @unittest.skipIf(SANITIZED, "a sanitizer reserves terabytes")
+    def test_the_avx2_kernels_need_every_feature_that_they_are_compiled_for(self):
+        def status(processor):
+            command = ["qemu-x86_64", "-cpu", processor, TSL, "-e", "1"]
+            return subprocess.run(command, env=self.environment({"TSL_ISA": "avx2"}), capture_output=True).returncode
+
+        self.assertEqual(status("Haswell"), 0)
+        # BMI1 cannot be tried alone: without it, the C library itself stops under QEMU.
+        for feature in ("avx2", "fma", "f16c", "bmi2"):
+            self.assertEqual(status(f"Haswell,-{feature}"), 2, feature)
 
 
 class Statuses(TslTest):

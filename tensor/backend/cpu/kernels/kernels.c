@@ -9,35 +9,60 @@ extern const Kernels ts_table_baseline;
 const Kernels *ts_kernels = &ts_table_baseline;
 
 #ifdef __x86_64__
+#include <cpuid.h>
+
 extern const Kernels ts_table_avx2, ts_table_avx512;
 
-const Kernels *ts_supported_kernels(int index) {
+static const Kernels *const tables[] = {&ts_table_baseline, &ts_table_avx2, &ts_table_avx512};
+
+// The __builtin_cpu_supports of Clang 14 does not know this feature.
+static bool has_f16c(void) {
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+}
+
+// These two must ask for every feature that AVX2_CFLAGS and AVX512_CFLAGS let the compiler use. A virtual machine can
+// hide any one of them.
+static bool runs_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
+           __builtin_cpu_supports("bmi2") && has_f16c();
+}
+
+static bool runs_avx512(void) {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+
+// Each set needs all the features of the one before it.
+static int count_supported(void) {
     __builtin_cpu_init();
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
-    bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    switch (index) {
-    case 0: return &ts_table_baseline;
-    case 1: return avx2 ? &ts_table_avx2 : NULL;
-    case 2: return avx512 ? &ts_table_avx512 : NULL;
-    default: return NULL;
-    }
+    if (!runs_avx2())
+        return 1;
+    return runs_avx512() ? 3 : 2;
 }
 #else
-const Kernels *ts_supported_kernels(int index) {
-    return index == 0 ? &ts_table_baseline : NULL;
+static const Kernels *const tables[] = {&ts_table_baseline};
+
+static int count_supported(void) {
+    return 1;
 }
 #endif
 
+static int supported_count = 1;
+
 __attribute__((constructor)) static void select_best(void) {
-    for (int i = 0; ts_supported_kernels(i); i++)
-        ts_kernels = ts_supported_kernels(i);
+    supported_count = count_supported();
+    ts_kernels = tables[supported_count - 1];
+}
+
+const Kernels *ts_supported_kernels(int index) {
+    return index < supported_count ? tables[index] : NULL;
 }
 
 bool ts_select_isa(const char *name) {
-    for (int i = 0; ts_supported_kernels(i); i++) {
-        if (strcmp(ts_supported_kernels(i)->isa, name) == 0) {
-            ts_kernels = ts_supported_kernels(i);
+    for (int i = 0; i < supported_count; i++) {
+        if (strcmp(tables[i]->isa, name) == 0) {
+            ts_kernels = tables[i];
             return true;
         }
     }
