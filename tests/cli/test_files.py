@@ -40,6 +40,12 @@ def archive(members, compression=zipfile.ZIP_STORED):
     return data.getvalue()
 
 
+def with_method(data, method):
+    """An archive whose directory gives its first member another compression method."""
+    at = data.index(b"PK\1\2") + 10
+    return data[:at] + struct.pack("<H", method) + data[at + 2:]
+
+
 def wide_archive(members, compression=zipfile.ZIP_STORED):
     """With its sizes and offsets in the 64-bit fields that an archive past 4 GB has."""
     with mock.patch("zipfile.ZIP64_LIMIT", 0):
@@ -95,7 +101,7 @@ UNREADABLE = {
     "never read": pickle.dumps([1]),
     "as CSV": archive({"[Content_Types].xml": b""}),
     "checksum": archive({"a.npy": VECTOR}).replace(b"\xfe\xff\3\0", b"\xfe\xff\4\0"),
-    "other than deflate": archive({"a.npy": VECTOR}).replace(b"PK\1\2-\3-\0\0\0\0", b"PK\1\2-\3-\0\0\0\x0c"),
+    "other than deflate": with_method(archive({"a.npy": VECTOR}), zipfile.ZIP_BZIP2),
     "at its end is missing": archive({"a.npy": VECTOR})[:-1],
     "directory is damaged": archive({"a.npy": VECTOR}).replace(b"PK\1\2", b"PK\1\3"),
     "overlap": safetensors({"a": entry("U8", [2], 0, 2), "b": entry("U8", [2], 1, 3)}, b"abc"),
