@@ -79,8 +79,10 @@ static const char *find_plugin(void) {
 bool job_join(void) {
     if (job.plugin || job.size == 1)
         return true;
-    SharedObject library = {.file = find_plugin()};
-    MpiPluginEntry *entry = library.file ? (MpiPluginEntry *)ts_shared_function(&library, MPI_PLUGIN_ENTRY) : NULL;
+    SharedObject library = {.file = find_plugin(), .package = "openmpi-bin"};
+    if (!library.file)
+        return false;
+    MpiPluginEntry *entry = (MpiPluginEntry *)ts_shared_function(&library, MPI_PLUGIN_ENTRY);
     if (!entry)
         return false;
     job.plugin = entry();

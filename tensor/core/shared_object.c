@@ -1,15 +1,31 @@
 #include "tensor/core/shared_object.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tensor/core/error.h"
 
+// A binary may have been copied to a machine that keeps the library elsewhere. dlopen searches for a bare file name.
+static const char *locate(const SharedObject *object, char path[PATH_MAX]) {
+    if (!object->folder || !object->folder[0])
+        return object->file;
+    snprintf(path, PATH_MAX, "%s/%s", object->folder, object->file);
+    return access(path, F_OK) == 0 ? path : object->file;
+}
+
 bool ts_shared_load(SharedObject *object) {
+    if (object->handle)
+        return true;
+    char path[PATH_MAX];
+    object->handle = dlopen(locate(object, path), RTLD_LAZY | RTLD_LOCAL);
     if (!object->handle)
-        object->handle = dlopen(object->file, RTLD_LAZY | RTLD_LOCAL);
-    return object->handle || ts_fail_as(TS_IO, "cannot load %s", dlerror());
+        return ts_fail_as(TS_IO, "cannot load %s (it needs the Debian package %s): %s", object->file, object->package,
+                          dlerror());
+    return true;
 }
 
 SharedFunction ts_shared_function(SharedObject *object, const char *name) {
@@ -18,6 +34,7 @@ SharedFunction ts_shared_function(SharedObject *object, const char *name) {
     void *address = dlsym(object->handle, name);
     if (!address)
         ts_error_set(TS_IO, "%s has no function %s", object->file, name);
+    // ISO C has no cast from a pointer to data to a pointer to a function.
     SharedFunction function;
     memcpy(&function, &address, sizeof function);
     return function;
@@ -25,5 +42,8 @@ SharedFunction ts_shared_function(SharedObject *object, const char *name) {
 
 bool ts_can_map(size_t bytes) {
     void *probe = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+    if (probe == MAP_FAILED)
+        return false;
+    munmap(probe, bytes);
+    return true;
 }

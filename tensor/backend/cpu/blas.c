@@ -5,6 +5,7 @@
 
 #include "tensor/core/error.h"
 #include "tensor/core/pool.h"
+#include "tensor/core/shape.h"
 #include "tensor/core/shared_object.h"
 
 #define THREADS_VARIABLE "OPENBLAS_NUM_THREADS"
@@ -12,7 +13,7 @@
 // Each call in progress holds one work buffer of 128 MB and a few pages.
 enum { BUFFER_MEGABYTES = 129 };
 
-static SharedObject library = {.file = "libopenblas.so.0"};
+static SharedObject library = TS_SHARED_OBJECT(OPENBLAS);
 static int buffers_mapped;
 
 // The library starts its threads while it loads, and only the environment can tell it not to.
@@ -34,7 +35,9 @@ static bool load(void) {
 }
 
 static BlasFunction look_up(const char *name) {
-    return load() ? ts_shared_function(&library, name) : NULL;
+    if (!load())
+        return NULL;
+    return ts_shared_function(&library, name);
 }
 
 // When the library cannot map a work buffer it tries again for ever. It keeps the buffers that it has had, so they are
@@ -48,19 +51,26 @@ static bool map_buffers(int count) {
         return false;
     void *held[TS_MAX_THREADS];
     int taken = 0;
-    while (taken < count && (taken < buffers_mapped || ts_can_map((size_t)BUFFER_MEGABYTES << 20)))
+    while (taken < count) {
+        bool is_new = taken >= buffers_mapped;
+        if (is_new && !ts_can_map((size_t)BUFFER_MEGABYTES << 20))
+            break;
         held[taken++] = take(0);
+    }
     buffers_mapped = taken;
     while (taken > 0)
         give_back(held[--taken]);
-    return buffers_mapped == count ||
-           ts_fail_as(TS_NO_MEMORY, "out of memory: OpenBLAS needs %d MB of address space for %d thread%s",
-                      count * BUFFER_MEGABYTES, count, count == 1 ? "" : "s");
+    if (buffers_mapped < count)
+        return ts_fail_as(TS_NO_MEMORY, "out of memory: OpenBLAS needs %d MB of address space for %d thread%s",
+                          count * BUFFER_MEGABYTES, count, count == 1 ? "" : "s");
+    return true;
 }
 
 BlasFunction ts_blas_function(const char *name, int callers) {
     BlasFunction function = look_up(name);
-    return function && map_buffers(callers < ts_threads() ? callers : ts_threads()) ? function : NULL;
+    if (!function || !map_buffers((int)ts_min(callers, ts_threads())))
+        return NULL;
+    return function;
 }
 
 const char *ts_blas_core(void) {

@@ -1,8 +1,8 @@
 // NumPy's npz format: a zip archive of npy files. minizip writes the archive, through the callbacks here.
 #include <errno.h>
-#include <minizip/zip.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <zip.h>
 
 #include "tensor/core/utf8.h"
 #include "tensor/formats/binary/npy.h"

@@ -35,8 +35,8 @@ typedef struct {
     Plan latest[FFT_KINDS];
 } Precision;
 
-static Precision single_precision = {.library = {.file = "libfftw3f.so.3"}, .prefix = "fftwf"};
-static Precision double_precision = {.library = {.file = "libfftw3.so.3"}, .prefix = "fftw"};
+static Precision single_precision = {.library = TS_SHARED_OBJECT(FFTWF), .prefix = "fftwf"};
+static Precision double_precision = {.library = TS_SHARED_OBJECT(FFTW), .prefix = "fftw"};
 
 static SharedFunction look_up(Precision *precision, const char *before, const char *kind, const char *after) {
     char name[32];

@@ -1,0 +1,40 @@
+// Tests of loading libraries on first need.
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tensor/core/shared_object.h"
+#include "tests/unit/test.h"
+
+TEST(a_library_is_loaded_from_its_folder) {
+    struct link_map *system_copy;
+    ck_assert(dlinfo(dlopen("libm.so.6", RTLD_LAZY), RTLD_DI_LINKMAP, &system_copy) == 0);
+    char folder[] = "/tmp/tsl-XXXXXX";
+    char path[sizeof folder + sizeof "/libonlyhere.so"];
+    ck_assert(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/libonlyhere.so", folder);
+    ck_assert(symlink(system_copy->l_name, path) == 0);
+
+    SharedObject library = {.file = "libonlyhere.so", .folder = folder, .package = "none"};
+    double (*cube_root)(double) = (double (*)(double))ts_shared_function(&library, "cbrt");
+    unlink(path);
+    rmdir(folder);
+    ASSERT_OK(cube_root);
+    ck_assert_double_eq(cube_root(8), 2);
+}
+END_TEST
+
+TEST(the_system_is_searched_if_the_folder_lacks_it) {
+    SharedObject library = {.file = "libm.so.6", .folder = "/no/such/folder", .package = "libc6"};
+    ASSERT_OK(ts_shared_function(&library, "cbrt"));
+    ASSERT_FAILS(ts_shared_function(&library, "no_such_function"), "libm.so.6 has no function no_such_function");
+}
+END_TEST
+
+TEST(a_missing_library_is_named_with_its_package) {
+    SharedObject library = {.file = "libnowhere.so.1", .folder = "", .package = "libnowhere1"};
+    ASSERT_FAILS(ts_shared_load(&library), "cannot load libnowhere.so.1 (it needs the Debian package libnowhere1)");
+}
+END_TEST
