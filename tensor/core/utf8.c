@@ -1,61 +1,51 @@
-// UTF-8 and the properties of characters.
+// UTF-8 and the properties of characters, on utf8proc.
 #include "tensor/core/utf8.h"
 
-#include <locale.h>
-#include <pthread.h>
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
+#include <utf8proc.h>
 
-enum { ASCII_END = 0x80, QUOTE_MAX = 80 };
+enum { ASCII_END = 0x80, SHARP_S = 0xdf, MAX_QUOTED_BYTES = 80 };
 
 size_t ts_utf8_decode(const char *text, size_t length, int32_t *codepoint) {
-    static const int32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *codepoint = bytes[0] < ASCII_END ? bytes[0] : TS_UTF8_INVALID;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+    assert(length > 0);
+    *codepoint = (uint8_t)text[0];
+    if (*codepoint < ASCII_END)
         return 1;
-    size_t count = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    if (count > length)
-        return 1;
-    int32_t value = bytes[0] & 0x7f >> count;
-    for (size_t i = 1; i < count; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 1;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < smallest[count] || !ts_is_codepoint(value))
-        return 1;
-    *codepoint = value;
-    return count;
+    utf8proc_ssize_t taken = utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)length, codepoint);
+    if (taken > 0)
+        return (size_t)taken;
+    *codepoint = TS_UTF8_INVALID;
+    return 1;
 }
 
 size_t ts_utf8_encode(int32_t codepoint, char out[TS_UTF8_MAX]) {
-    static const unsigned char lead[] = {[1] = 0, [2] = 0xc0, [3] = 0xe0, [4] = 0xf0};
-    size_t count = codepoint < ASCII_END ? 1 : codepoint < 0x800 ? 2 : codepoint < 0x10000 ? 3 : 4;
-    for (size_t i = count - 1; i > 0; i--, codepoint >>= 6)
-        out[i] = (char)(0x80 | (codepoint & 0x3f));
-    out[0] = (char)(lead[count] | codepoint);
-    return count;
+    assert(ts_is_codepoint(codepoint));
+    return (size_t)utf8proc_encode_char(codepoint, (uint8_t *)out);
 }
 
-// The length of the leading ASCII, found a word at a time.
-static size_t ascii_prefix(const char *text, size_t length) {
+size_t ts_ascii_prefix(const char *text, size_t length) {
+    // Every byte of a table passes through here, so this looks at the top bits of 32 at once.
+    uint64_t words[4];
     size_t at = 0;
-    for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        if (word & 0x8080808080808080U)
+    for (; at + sizeof words <= length; at += sizeof words) {
+        memcpy(words, text + at, sizeof words);
+        if ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080U)
             break;
     }
-    while (at < length && (unsigned char)text[at] < ASCII_END)
+    while (at < length && (uint8_t)text[at] < ASCII_END)
         at++;
     return at;
 }
 
 size_t ts_utf8_valid_prefix(const char *text, size_t length) {
     size_t at = 0;
-    while ((at += ascii_prefix(text + at, length - at)) < length) {
+    while (at < length) {
+        if ((uint8_t)text[at] < ASCII_END) {
+            at += ts_ascii_prefix(text + at, length - at);
+            continue;
+        }
         int32_t codepoint;
         size_t taken = ts_utf8_decode(text + at, length - at, &codepoint);
         if (codepoint == TS_UTF8_INVALID)
@@ -73,29 +63,15 @@ size_t ts_utf8_count(const char *text, size_t length) {
     return count;
 }
 
-static locale_t unicode_locale;
-
-static void load_unicode_tables(void) {
-    unicode_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-}
-
-// The C library's Unicode tables, loaded on first need. Without them, other characters than ASCII have no case and
-// take one column.
-static locale_t unicode_tables(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_unicode_tables);
-    return unicode_locale;
-}
-
 static int codepoint_width(int32_t codepoint) {
     if (ts_is_control(codepoint))
         return 0;
-    if (codepoint < ASCII_END || !unicode_tables())
+    if (codepoint < ASCII_END)
         return 1;
-    locale_t previous = uselocale(unicode_tables());
-    int width = wcwidth((wchar_t)codepoint);
-    uselocale(previous);
-    return width < 0 ? 1 : width;
+    // utf8proc gives no width to spacing marks, such as most vowels of Hindi, but terminals give them a column.
+    if (utf8proc_category(codepoint) == UTF8PROC_CATEGORY_MC)
+        return 1;
+    return utf8proc_charwidth(codepoint);
 }
 
 size_t ts_utf8_width(const char *text, size_t length) {
@@ -109,20 +85,22 @@ size_t ts_utf8_width(const char *text, size_t length) {
 }
 
 int32_t ts_codepoint_lower(int32_t codepoint) {
-    if (codepoint >= ASCII_END && unicode_tables())
-        return (int32_t)towlower_l((wint_t)codepoint, unicode_tables());
-    return codepoint >= 'A' && codepoint <= 'Z' ? codepoint - 'A' + 'a' : codepoint;
+    return utf8proc_tolower(codepoint);
 }
 
 int32_t ts_codepoint_upper(int32_t codepoint) {
-    if (codepoint >= ASCII_END && unicode_tables())
-        return (int32_t)towupper_l((wint_t)codepoint, unicode_tables());
-    return codepoint >= 'a' && codepoint <= 'z' ? codepoint - 'a' + 'A' : codepoint;
+    // Unicode's simple mapping leaves `ß` as it is, where utf8proc chooses the rare capital `ẞ`.
+    return codepoint == SHARP_S ? codepoint : utf8proc_toupper(codepoint);
+}
+
+static bool is_within(int32_t codepoint, int32_t first, int32_t last) {
+    return codepoint >= first && codepoint <= last;
 }
 
 bool ts_is_control(int32_t codepoint) {
-    return (codepoint >= 0 && codepoint < ' ') || (codepoint >= 0x7f && codepoint <= 0x9f) ||
-           (codepoint >= 0x2028 && codepoint <= 0x202e) || (codepoint >= 0x2066 && codepoint <= 0x2069);
+    bool c0_or_c1 = is_within(codepoint, 0, 0x1f) || is_within(codepoint, 0x7f, 0x9f);
+    bool breaks_or_reorders = is_within(codepoint, 0x2028, 0x202e) || is_within(codepoint, 0x2066, 0x2069);
+    return c0_or_c1 || breaks_or_reorders;
 }
 
 // The letter that follows the backslash, if the character has such an escape.
@@ -132,8 +110,11 @@ static char escape_letter(int32_t codepoint, char quote) {
     case '\t': return 't';
     case '\r': return 'r';
     case '\0': return '0';
-    default: return quote && (codepoint == quote || codepoint == '\\') ? (char)codepoint : 0;
+    default: break;
     }
+    if (quote && (codepoint == quote || codepoint == '\\'))
+        return (char)codepoint;
+    return 0;
 }
 
 VisibleChar ts_visible_char(const char *text, size_t length, char quote) {
@@ -159,10 +140,11 @@ VisibleChar ts_visible_char(const char *text, size_t length, char quote) {
 
 VisibleText ts_visible_text(const char *text, size_t length, char quote) {
     VisibleText shown;
-    const char ending[] = {quote, '\0'};
-    size_t limit = quote ? QUOTE_MAX : sizeof shown.text - sizeof "...", used = 0, at = 0;
+    size_t limit = quote ? MAX_QUOTED_BYTES : sizeof shown.text - sizeof "...";
+    size_t used = 0;
     if (quote)
         shown.text[used++] = quote;
+    size_t at = 0;
     while (at < length) {
         VisibleChar next = ts_visible_char(text + at, length - at, quote);
         if (used + next.length > limit)
@@ -171,6 +153,7 @@ VisibleText ts_visible_text(const char *text, size_t length, char quote) {
         used += next.length;
         at += next.taken;
     }
-    snprintf(shown.text + used, sizeof shown.text - used, "%s%s", at < length ? "..." : "", ending);
+    const char closing_quote[] = {quote, '\0'};
+    snprintf(shown.text + used, sizeof shown.text - used, "%s%s", at < length ? "..." : "", closing_quote);
     return shown;
 }

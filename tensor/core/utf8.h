@@ -1,6 +1,6 @@
 // UTF-8: decoding, encoding, width on a terminal, and showing untrusted text safely. The user's locale plays no part.
-#ifndef TENSOR_FORMATS_UTF8_H
-#define TENSOR_FORMATS_UTF8_H
+#ifndef TENSOR_CORE_UTF8_H
+#define TENSOR_CORE_UTF8_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,6 +22,13 @@ size_t ts_utf8_encode(int32_t codepoint, char out[TS_UTF8_MAX]);
 
 // The length of the longest prefix that is valid: all of it, for a valid text.
 size_t ts_utf8_valid_prefix(const char *text, size_t length);
+
+static inline bool ts_is_utf8(const char *text, size_t length) {
+    return ts_utf8_valid_prefix(text, length) == length;
+}
+
+// The length of the longest prefix that is ASCII.
+size_t ts_ascii_prefix(const char *text, size_t length);
 
 // The number of characters, counting each invalid byte as one.
 size_t ts_utf8_count(const char *text, size_t length);
