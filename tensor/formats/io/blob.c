@@ -11,15 +11,16 @@
 #include "tensor/core/shape.h"
 
 enum {
-    LARGEST_READ = 1 << 24,
+    MAX_READ_BYTES = 1 << 24,
     TASK_BYTES = 1 << 21, // a huge page
     // A program may hold thousands of loaded files. Past this descriptor they are copied, so that opening never fails.
-    LAST_HELD_DESCRIPTOR = 512,
-    LONGEST_TICK_MS = 20,
+    MAX_HELD_DESCRIPTOR = 512,
+    MAX_CLOCK_TICK_MS = 20,
 };
 
-static int hold(int descriptor) {
-    if (descriptor <= LAST_HELD_DESCRIPTOR)
+// Gives the descriptor back if it is one that may be kept open. Otherwise it closes it, and gives -1.
+static int keep_if_low(int descriptor) {
+    if (descriptor <= MAX_HELD_DESCRIPTOR)
         return descriptor;
     close(descriptor);
     return -1;
@@ -27,7 +28,9 @@ static int hold(int descriptor) {
 
 static int open_temporary(void) {
     const char *folder = getenv("TMPDIR");
-    return hold(open(folder && *folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (!folder || !*folder)
+        folder = "/tmp";
+    return keep_if_low(open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
 }
 
 static bool write_whole(int descriptor, const char *bytes, size_t length) {
@@ -36,20 +39,24 @@ static bool write_whole(int descriptor, const char *bytes, size_t length) {
     return !file.error;
 }
 
-static void move_to_file(Blob *blob) {
+// If that cannot be done, the bytes stay in memory.
+static void try_move_to_file(Blob *blob) {
     int descriptor = open_temporary();
-    if (descriptor >= 0 && write_whole(descriptor, blob->memory.data, blob->memory.length)) {
-        blob->descriptor = descriptor;
-        ts_sink_free(&blob->memory);
-    } else if (descriptor >= 0) {
+    if (descriptor < 0)
+        return;
+    if (!write_whole(descriptor, blob->memory.data, blob->memory.length)) {
         close(descriptor);
+        return;
     }
+    blob->descriptor = descriptor;
+    ts_sink_free(&blob->memory);
 }
 
 static bool move_to_memory(Blob *blob) {
     Sink *memory = &blob->memory;
-    if (!ts_reserve(&memory->data, &memory->capacity, (size_t)blob->size, 1) ||
-        !ts_blob_read(blob, 0, memory->data, (size_t)blob->size))
+    if (!ts_reserve(&memory->data, &memory->capacity, (size_t)blob->size, 1))
+        return false;
+    if (!ts_blob_read(blob, 0, memory->data, (size_t)blob->size))
         return false;
     memory->length = (size_t)blob->size;
     close(blob->descriptor);
@@ -59,19 +66,26 @@ static bool move_to_memory(Blob *blob) {
 
 // Where there is no temporary folder, or it fills up, memory serves instead.
 static bool append(Blob *blob, const char *bytes, size_t length) {
-    if (blob->size <= TS_SPOOL_MEMORY && blob->size + (int64_t)length > TS_SPOOL_MEMORY)
-        move_to_file(blob);
-    if (blob->descriptor >= 0 && !write_whole(blob->descriptor, bytes, length) && !move_to_memory(blob))
-        return false;
+    int64_t new_size = blob->size + (int64_t)length;
+    if (blob->size <= TS_SPOOL_MEMORY && new_size > TS_SPOOL_MEMORY)
+        try_move_to_file(blob);
+    if (blob->descriptor >= 0) {
+        bool written = write_whole(blob->descriptor, bytes, length);
+        if (!written && !move_to_memory(blob))
+            return false;
+    }
     if (blob->descriptor < 0)
         ts_sink_write(&blob->memory, bytes, length);
-    blob->size += (int64_t)length;
+    blob->size = new_size;
     return ts_sink_ok(&blob->memory);
 }
 
+// Copies the rest of the input into the blob.
 static bool spool(Blob *blob, Input *input) {
     do {
-        if (!ts_input_fill(input, 1) || !append(blob, input->data, input->length))
+        if (!ts_input_fill(input, 1))
+            return false;
+        if (!append(blob, input->data, input->length))
             return false;
         ts_input_consume(input, input->length);
         if ((size_t)blob->size / TS_SPOOL_FACTOR > ts_memory_limit())
@@ -86,8 +100,9 @@ Blob *ts_blob_of_input(Input *input) {
     if (!blob)
         return NULL;
     *blob = (Blob){.refs = 1, .name = ts_string_retain(input->name), .descriptor = -1};
-    if (input->descriptor >= 0 && input->size >= 0)
-        blob->descriptor = hold(fcntl(input->descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    bool is_regular_file = input->descriptor >= 0 && input->size >= 0;
+    if (is_regular_file)
+        blob->descriptor = keep_if_low(fcntl(input->descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     if (blob->descriptor >= 0) {
         blob->start = input->file_start + input->offset;
         blob->size = ts_max(input->size - input->offset, 0);
@@ -99,7 +114,11 @@ Blob *ts_blob_of_input(Input *input) {
 }
 
 void ts_blob_release(Blob *blob) {
-    if (!blob || --blob->refs > 0)
+    if (!blob)
+        return;
+    assert(blob->refs > 0);
+    blob->refs--;
+    if (blob->refs > 0)
         return;
     if (blob->descriptor >= 0)
         close(blob->descriptor);
@@ -112,19 +131,13 @@ static bool fail_changed(void) {
     return ts_fail_as(TS_IO, "it was changed in place after it was opened; load it again");
 }
 
-bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length) {
-    if (offset < 0 || offset > blob->size || length > (size_t)(blob->size - offset))
-        return ts_fail("it refers to bytes beyond its end");
-    if (blob->descriptor < 0) {
-        if (length > 0)
-            memcpy(to, blob->memory.data + offset, length);
-        return true;
-    }
-    for (size_t done = 0; done < length;) {
+static bool read_file(const Blob *blob, int64_t offset, char *to, size_t length) {
+    size_t done = 0;
+    while (done < length) {
         if (!ts_keep_going())
             return false;
-        size_t piece = length - done < LARGEST_READ ? length - done : LARGEST_READ;
-        ssize_t count = pread(blob->descriptor, (char *)to + done, piece, blob->start + offset + (int64_t)done);
+        size_t piece = (size_t)ts_min(length - done, MAX_READ_BYTES);
+        ssize_t count = pread(blob->descriptor, to + done, piece, blob->start + offset + (int64_t)done);
         if (count == 0)
             return fail_changed();
         if (count < 0 && errno != EINTR)
@@ -134,51 +147,72 @@ bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length) {
     return true;
 }
 
+bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length) {
+    if (offset < 0 || offset > blob->size || length > (size_t)(blob->size - offset))
+        return ts_fail("it refers to bytes beyond its end");
+    if (blob->descriptor >= 0)
+        return read_file(blob, offset, to, length);
+    if (length > 0)
+        memcpy(to, blob->memory.data + offset, length);
+    return true;
+}
+
 typedef struct {
     const Blob *blob;
     int64_t offset, length;
     char *to;
     atomic_bool failed;
-} Reading;
+} ParallelRead;
 
 static void read_task(void *context, int64_t index, int worker) {
     (void)worker;
-    Reading *reading = context;
-    int64_t start = index * TASK_BYTES, length = ts_min(TASK_BYTES, reading->length - start);
-    if (!ts_blob_read(reading->blob, reading->offset + start, reading->to + start, (size_t)length))
-        reading->failed = true;
+    ParallelRead *read = context;
+    int64_t start = index * TASK_BYTES;
+    int64_t length = ts_min(TASK_BYTES, read->length - start);
+    if (!ts_blob_read(read->blob, read->offset + start, read->to + start, (size_t)length))
+        read->failed = true;
 }
 
 bool ts_blob_read_parallel(const Blob *blob, int64_t offset, void *to, size_t length) {
-    Reading reading = {blob, offset, (int64_t)length, to, false};
-    if (!ts_parallel(ts_pieces(reading.length, TASK_BYTES), read_task, &reading))
+    ParallelRead read = {blob, offset, (int64_t)length, to, false};
+    if (!ts_parallel(ts_pieces(read.length, TASK_BYTES), read_task, &read))
         return false;
-    // An error stays with the thread that met it, so this one has to meet it too.
-    return !reading.failed || ts_blob_read(blob, offset, to, length);
+    // An error is recorded only for the thread that met it. Reading again on this one gives the caller the message.
+    if (read.failed)
+        return ts_blob_read(blob, offset, to, length);
+    return true;
 }
 
 static bool same_time(struct timespec a, struct timespec b) {
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+// Files are stamped by a clock that ticks every few milliseconds, so a second change within the tick of the first would
+// leave the stamp as it was.
+static void wait_for_next_tick(struct timespec stamp) {
+    for (int waited_ms = 0; waited_ms < MAX_CLOCK_TICK_MS; waited_ms++) {
+        struct timespec now;
+        if (clock_gettime(CLOCK_REALTIME_COARSE, &now) != 0 || !same_time(now, stamp))
+            return;
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+}
+
 void ts_blob_watch(Blob *blob) {
     struct stat status;
-    struct timespec now;
-    if (blob->descriptor < 0 || fstat(blob->descriptor, &status))
+    if (blob->descriptor < 0 || fstat(blob->descriptor, &status) != 0)
         return;
     blob->watched = true;
     blob->file_size = status.st_size;
     blob->modified = status.st_mtim;
-    // Files are stamped by a clock that ticks every few milliseconds. A change in the tick that a file was written in
-    // would not show, so let that one pass.
-    for (int i = 0;
-         i < LONGEST_TICK_MS && !clock_gettime(CLOCK_REALTIME_COARSE, &now) && same_time(now, status.st_mtim); i++)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    wait_for_next_tick(status.st_mtim);
 }
 
 bool ts_blob_unchanged(const Blob *blob) {
     struct stat status;
-    if (!blob->watched || fstat(blob->descriptor, &status))
+    if (!blob->watched || fstat(blob->descriptor, &status) != 0)
         return true;
-    return (status.st_size == blob->file_size && same_time(status.st_mtim, blob->modified)) || fail_changed();
+    if (status.st_size != blob->file_size || !same_time(status.st_mtim, blob->modified))
+        return fail_changed();
+    return true;
 }

@@ -20,9 +20,11 @@ typedef struct {
     String *name;
     int64_t size;
     int descriptor; // or -1, if the bytes are in `memory`
-    int64_t start;
+    int64_t start;  // where offset 0 lies in the file
     Sink memory;
-    bool watched; // the file is one that others can write, and these were its size and time
+
+    // What ts_blob_watch saw.
+    bool watched;
     int64_t file_size;
     struct timespec modified;
 } Blob;
@@ -30,6 +32,11 @@ typedef struct {
 // The rest of an input, which is of no more use afterwards.
 Blob *ts_blob_of_input(Input *input);
 void ts_blob_release(Blob *blob);
+
+static inline Blob *ts_blob_retain(Blob *blob) {
+    blob->refs++;
+    return blob;
+}
 
 bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length);
 

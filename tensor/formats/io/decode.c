@@ -87,19 +87,9 @@ static void close_gzip(Input *input) {
     inflateEnd(&((Gzip *)input)->stream);
 }
 
-// Puts a new decoder in the place of `*input`.
-static void *wrap(Input **input, const InputKind *kind, size_t bytes) {
-    Input *outer = ts_input_new(kind, bytes, (*input)->name->bytes);
-    if (outer) {
-        outer->inner = *input;
-        *input = outer;
-    }
-    return outer;
-}
-
 bool ts_decode_gzip(Input **input) {
     static const InputKind kind = {pull_gzip, close_gzip};
-    Gzip *gzip = wrap(input, &kind, sizeof *gzip);
+    Gzip *gzip = ts_input_wrap(input, &kind, sizeof *gzip);
     return gzip && ts_inflate_begin(&gzip->stream, MAX_WBITS + GZIP_FRAMING);
 }
 
@@ -159,7 +149,7 @@ bool ts_decode_text(Input **input) {
     if (!big_endian && !ts_input_starts_with(*input, "\xff\xfe", 2))
         return true;
     ts_input_consume(*input, 2);
-    Utf16 *utf16 = wrap(input, &kind, sizeof *utf16);
+    Utf16 *utf16 = ts_input_wrap(input, &kind, sizeof *utf16);
     if (utf16)
         utf16->big_endian = big_endian;
     return utf16 != NULL;

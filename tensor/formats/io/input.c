@@ -12,18 +12,31 @@
 #include "tensor/core/shape.h"
 #include "tensor/core/utf8.h"
 
-// The largest pull is short enough for an interrupt to be noticed soon, even through gzip.
-enum { SMALLEST_PULL = 1 << 16, LARGEST_PULL = 1 << 22 };
+// The longest pull is short enough for an interrupt to be noticed soon, even through gzip.
+enum { MIN_PULL_BYTES = 1 << 16, MAX_PULL_BYTES = 1 << 22 };
 
 void *ts_input_new(const InputKind *kind, size_t bytes, const char *name) {
+    assert(bytes >= sizeof(Input));
     Input *input = ts_alloc_zeroed(1, bytes);
     if (!input)
         return NULL;
-    *input = (Input){.data = "", .name = ts_string_new(name, strlen(name)), .kind = kind, .descriptor = -1, .size = -1};
-    if (input->name)
-        return input;
-    ts_free(input);
-    return NULL;
+    *input = (Input){.data = "", .kind = kind, .descriptor = -1, .size = -1};
+    input->name = ts_string_new(name, strlen(name));
+    if (!input->name) {
+        ts_free(input);
+        return NULL;
+    }
+    return input;
+}
+
+void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes) {
+    Input *inner = *input;
+    Input *outer = ts_input_new(kind, bytes, inner->name->bytes);
+    if (!outer)
+        return NULL;
+    outer->inner = inner;
+    *input = outer;
+    return outer;
 }
 
 void ts_input_close(Input *input) {
@@ -40,7 +53,8 @@ void ts_input_close(Input *input) {
 }
 
 static int64_t pull_descriptor(Input *input, char *to, size_t capacity, int wait_ms) {
-    if (input->size < 0 && poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, wait_ms) <= 0)
+    struct pollfd readable = {.fd = input->descriptor, .events = POLLIN};
+    if (input->size < 0 && poll(&readable, 1, wait_ms) <= 0)
         return TS_PULL_NOT_YET;
     ssize_t count = read(input->descriptor, to, capacity);
     if (count >= 0)
@@ -51,33 +65,47 @@ static int64_t pull_descriptor(Input *input, char *to, size_t capacity, int wait
     return TS_PULL_FAILED;
 }
 
-// Takes over a descriptor, or reports why the call that should have given one did not.
-static Input *adopt_descriptor(int descriptor, const char *name) {
+static Input *fail_to_open(const char *name, int error) {
+    const char *hint = strncmp(name, "~/", 2) == 0 ? "; only a shell reads `~` as the home folder" : "";
+    ts_error_set(TS_IO, "cannot open %s: %s%s", TS_ESCAPE(name, strlen(name)), strerror(error), hint);
+    return NULL;
+}
+
+// The files of /proc and /sys look regular, but have no blocks and a size that means nothing.
+static bool has_true_size(const struct stat *status) {
+    return S_ISREG(status->st_mode) && (status->st_blocks > 0 || status->st_size > MIN_PULL_BYTES);
+}
+
+static Input *new_descriptor_input(int descriptor, const char *name) {
     static const InputKind kind = {pull_descriptor, NULL};
     struct stat status;
-    Input *input = NULL;
-    int error = descriptor < 0 || fstat(descriptor, &status) ? errno : S_ISDIR(status.st_mode) ? EISDIR : 0;
-    if (descriptor < 0 || error)
-        ts_error_set(TS_IO, "cannot open %s: %s%s", TS_ESCAPE(name, strlen(name)), strerror(error),
-                     strncmp(name, "~/", 2) == 0 ? "; only a shell reads `~` as the home folder" : "");
-    else
-        input = ts_input_new(&kind, sizeof *input, name);
-    if (!input) {
-        if (descriptor >= 0)
-            close(descriptor);
+    if (fstat(descriptor, &status) != 0)
+        return fail_to_open(name, errno);
+    if (S_ISDIR(status.st_mode))
+        return fail_to_open(name, EISDIR);
+    Input *input = ts_input_new(&kind, sizeof *input, name);
+    if (!input)
         return NULL;
-    }
     input->descriptor = descriptor;
-    // The files of /proc and /sys look regular, but have no blocks and a size that means nothing.
-    if (S_ISREG(status.st_mode) && (status.st_blocks > 0 || status.st_size > SMALLEST_PULL)) {
+    if (has_true_size(&status)) {
         input->file_start = ts_max(lseek(descriptor, 0, SEEK_CUR), 0);
         input->size = ts_max(status.st_size - input->file_start, 0);
     }
     return input;
 }
 
+// Takes over a descriptor, or reports why the call that should have given one did not.
+static Input *adopt_descriptor(int descriptor, const char *name) {
+    if (descriptor < 0)
+        return fail_to_open(name, errno);
+    Input *input = new_descriptor_input(descriptor, name);
+    if (!input)
+        close(descriptor);
+    return input;
+}
+
 Input *ts_input_open(const char *path) {
-    // Opened so, a named pipe waits for its writer in poll, where an interrupt is noticed.
+    // Without O_NONBLOCK, opening a named pipe would wait for its writer, and an interrupt could not end that wait.
     return adopt_descriptor(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), path);
 }
 
@@ -87,36 +115,44 @@ Input *ts_input_of_descriptor(int descriptor, const char *name) {
 
 Input *ts_input_of_memory(const void *bytes, size_t length, const char *name) {
     Input *input = ts_input_new(NULL, sizeof *input, name);
-    if (input) {
-        input->data = length ? bytes : "";
-        input->length = length;
-        input->size = (int64_t)length;
-        input->ended = true;
-    }
+    if (!input)
+        return NULL;
+    if (length > 0)
+        input->data = bytes;
+    input->length = length;
+    input->size = (int64_t)length;
+    input->ended = true;
     return input;
+}
+
+// Where the window ends in the buffer.
+static size_t window_end(const Input *input) {
+    return (size_t)(input->data - input->buffer) + input->length;
 }
 
 // Leaves room for a pull after the window. The window is moved only when it is at the end of the buffer.
 static bool make_room(Input *input) {
-    if (input->buffer && input->capacity - (size_t)(input->data - input->buffer) - input->length >= SMALLEST_PULL)
+    if (input->buffer && input->capacity - window_end(input) >= MIN_PULL_BYTES)
         return true;
     if (input->buffer && input->data != input->buffer) {
         memmove(input->buffer, input->data, input->length);
         input->data = input->buffer;
     }
-    if (!ts_reserve(&input->buffer, &input->capacity, input->length + SMALLEST_PULL, 1))
+    if (!ts_reserve(&input->buffer, &input->capacity, input->length + MIN_PULL_BYTES, 1))
         return false;
     input->data = input->buffer;
     return true;
 }
 
-// Gives the number of bytes stored, which may be none, or -1 on failure.
-static int64_t pull(Input *input, char *to, size_t capacity, int wait_ms) {
+// `*count` is the number of bytes stored, which may be none.
+static bool pull(Input *input, char *to, size_t capacity, int wait_ms, size_t *count) {
+    assert(!input->ended && capacity > 0);
     if (!ts_keep_going())
-        return -1;
-    int64_t count = input->kind->pull(input, to, capacity < LARGEST_PULL ? capacity : LARGEST_PULL, wait_ms);
-    input->ended = count == TS_PULL_END;
-    return count == TS_PULL_FAILED ? -1 : ts_max(count, 0);
+        return false;
+    int64_t result = input->kind->pull(input, to, (size_t)ts_min(capacity, MAX_PULL_BYTES), wait_ms);
+    input->ended = result == TS_PULL_END;
+    *count = (size_t)ts_max(result, 0);
+    return result != TS_PULL_FAILED;
 }
 
 bool ts_input_more(Input *input, int wait_ms) {
@@ -124,36 +160,55 @@ bool ts_input_more(Input *input, int wait_ms) {
         return true;
     if (!make_room(input))
         return false;
-    size_t used = (size_t)(input->data - input->buffer) + input->length;
-    int64_t count = pull(input, input->buffer + used, input->capacity - used, wait_ms);
-    input->length += (size_t)ts_max(count, 0);
-    return count >= 0;
+    size_t used = window_end(input);
+    size_t count;
+    if (!pull(input, input->buffer + used, input->capacity - used, wait_ms, &count))
+        return false;
+    input->length += count;
+    return true;
 }
 
 bool ts_input_extend(Input *input, int wait_ms) {
-    size_t start = input->length, goal = (size_t)ts_min(2 * (int64_t)start, TS_MAX_LINE_BYTES + 1), before;
-    if (start > TS_MAX_LINE_BYTES)
+    if (input->length > TS_MAX_LINE_BYTES)
         return ts_fail("a line is longer than the limit of %d bytes", TS_MAX_LINE_BYTES);
-    do {
-        before = input->length;
-        if (!ts_input_more(input, start < SMALLEST_PULL ? wait_ms : TS_WAIT_SLICE_MS))
+    if (input->length < MIN_PULL_BYTES)
+        return ts_input_more(input, wait_ms);
+    size_t goal = (size_t)ts_min(2 * input->length, TS_MAX_LINE_BYTES + 1);
+    while (input->length < goal) {
+        size_t before = input->length;
+        if (!ts_input_more(input, TS_WAIT_SLICE_MS))
             return false;
-    } while (start >= SMALLEST_PULL && input->length > before && input->length < goal);
+        if (input->length == before)
+            break;
+    }
     return true;
+}
+
+// Whether the window shows all of the line end at `at`. A CR at its very end may be the first half of a CRLF.
+static bool shows_line_end(const Input *input, size_t at) {
+    size_t left = input->length - at;
+    return left > 1 || (left == 1 && input->data[at] == '\n');
+}
+
+static size_t line_end_length(const Input *input, size_t at) {
+    size_t left = input->length - at;
+    if (left >= 2 && memcmp(input->data + at, "\r\n", 2) == 0)
+        return 2;
+    return left > 0;
 }
 
 bool ts_input_line(Input *input, int wait_ms, size_t *length, size_t *taken) {
     *taken = 0;
-    for (size_t at = 0, before;;) {
-        while (at < input->length && input->data[at] != '\n' && input->data[at] != '\r')
+    size_t at = 0;
+    for (;;) {
+        while (at < input->length && !ts_is_line_end(input->data[at]))
             at++;
-        size_t left = input->length - at;
-        if (left > 1 || (left == 1 && input->data[at] == '\n') || input->ended) {
+        if (shows_line_end(input, at) || input->ended) {
             *length = at;
-            *taken = at + (left > 0) + (left > 1 && memcmp(input->data + at, "\r\n", 2) == 0);
+            *taken = at + line_end_length(input, at);
             return true;
         }
-        before = input->length;
+        size_t before = input->length;
         if (!ts_input_extend(input, wait_ms))
             return false;
         if (input->length == before && !input->ended)
@@ -167,9 +222,33 @@ bool ts_input_skip_lines(Input *input, int64_t count) {
         if (!ts_input_line(input, TS_WAIT_SLICE_MS, &length, &taken))
             return false;
         ts_input_consume(input, taken);
-        input->skipped += taken > 0;
+        if (taken > 0)
+            input->skipped++;
     }
     return true;
+}
+
+// It has no branch, so that the loop around it can be vectorised.
+static inline uint8_t ends_line(const char *p) {
+    return (p[0] == '\n') | ((p[0] == '\r') & (p[1] != '\n'));
+}
+
+int64_t ts_count_line_ends(const char *text, size_t length) {
+    enum { BLOCK_BYTES = 128 };
+    if (length == 0)
+        return 0;
+    const char *last = text + length - 1;
+    int64_t count = ts_is_line_end(*last);
+    // The compiler vectorises a loop of a fixed length whose total fits in a byte.
+    for (; last - text >= BLOCK_BYTES; text += BLOCK_BYTES) {
+        uint8_t in_block = 0;
+        for (int i = 0; i < BLOCK_BYTES; i++)
+            in_block += ends_line(text + i);
+        count += in_block;
+    }
+    for (; text < last; text++)
+        count += ends_line(text);
+    return count;
 }
 
 bool ts_input_fill(Input *input, size_t length) {
@@ -201,31 +280,39 @@ static bool fail_cut_short(int64_t end, size_t missing, const char *what) {
 }
 
 bool ts_input_expect(const Input *input, size_t length, const char *what) {
+    if (input->size < 0)
+        return true;
     size_t left = (size_t)ts_max(input->size - input->offset, 0);
-    return input->size < 0 || length <= left || fail_cut_short(input->size, length - left, what);
+    if (length > left)
+        return fail_cut_short(input->size, length - left, what);
+    return true;
 }
 
 bool ts_input_require(Input *input, size_t length, const char *what) {
-    if (!ts_input_expect(input, length, what) || !ts_input_fill(input, length))
+    if (!ts_input_expect(input, length, what))
         return false;
-    return input->length >= length ||
-           fail_cut_short(input->offset + (int64_t)input->length, length - input->length, what);
+    if (!ts_input_fill(input, length))
+        return false;
+    if (input->length < length)
+        return fail_cut_short(input->offset + (int64_t)input->length, length - input->length, what);
+    return true;
 }
 
 bool ts_input_read(Input *input, void *to, size_t length, const char *what) {
-    if (length < SMALLEST_PULL && !ts_input_fill(input, length))
+    // A short read goes through the window, to save system calls. A long one goes straight to its place.
+    if (length < MIN_PULL_BYTES && !ts_input_fill(input, length))
         return false;
-    size_t done = input->length < length ? input->length : length;
+    size_t done = (size_t)ts_min(input->length, length);
     memcpy(to, input->data, done);
     ts_input_consume(input, done);
     while (done < length) {
         if (input->ended)
             return fail_cut_short(input->offset, length - done, what);
-        int64_t count = pull(input, (char *)to + done, length - done, TS_WAIT_SLICE_MS);
-        if (count < 0)
+        size_t count;
+        if (!pull(input, (char *)to + done, length - done, TS_WAIT_SLICE_MS, &count))
             return false;
-        done += (size_t)count;
-        input->offset += count;
+        done += count;
+        input->offset += (int64_t)count;
     }
     return true;
 }
@@ -233,6 +320,7 @@ bool ts_input_read(Input *input, void *to, size_t length, const char *what) {
 bool ts_input_finish(Input *input) {
     if (!ts_input_fill(input, 1))
         return false;
-    return input->length == 0 ||
-           ts_fail("it has more bytes than its header accounts for, from offset %" PRId64, input->offset);
+    if (input->length > 0)
+        return ts_fail("it has more bytes than its header accounts for, from offset %" PRId64, input->offset);
+    return true;
 }

@@ -1,8 +1,13 @@
 // Bytes read in order, from a file, a pipe, memory, or another input through a decoder.
 //
+// A parser looks at the window, which holds the bytes that have arrived and are not yet consumed. Whatever reads more
+// may move the window, so pointers into it last only until then.
+//
 // Messages from here and from the parsers do not name the input: whoever opened it does that.
 #ifndef TENSOR_FORMATS_IO_INPUT_H
 #define TENSOR_FORMATS_IO_INPUT_H
+
+#include <assert.h>
 
 #include "tensor/core/error.h"
 #include "tensor/core/string.h"
@@ -25,7 +30,7 @@ typedef struct {
 
 // A decoder embeds this as the first member of its own structure.
 struct Input {
-    const char *data; // the window: bytes that have arrived and are not yet consumed
+    const char *data; // the window
     size_t length;
     bool ended;      // nothing follows the window
     int64_t offset;  // the bytes consumed so far
@@ -48,17 +53,27 @@ Input *ts_input_of_descriptor(int descriptor, const char *name);
 Input *ts_input_of_memory(const void *bytes, size_t length, const char *name);
 // For other kinds: a zeroed structure of `bytes` bytes that starts with an Input.
 void *ts_input_new(const InputKind *kind, size_t bytes, const char *name);
+// Likewise for a decoder, which takes `*input` over as its inner input and replaces it. On failure `*input` is as it
+// was.
+void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes);
 void ts_input_close(Input *input);
 
-// Adds to the window whatever arrives within the time, which may be nothing. The window may move.
+// Adds to the window whatever arrives within the time, which may be nothing.
 bool ts_input_more(Input *input, int wait_ms);
 
 // As ts_input_more, for a window that holds only part of a line. A long one doubles while bytes keep coming, so that
 // parsing it again each time stays linear. Fails past TS_MAX_LINE_BYTES.
 bool ts_input_extend(Input *input, int wait_ms);
 
-// Finds the next line, if a whole one arrives within the time. It starts the window, and `*taken` counts its end too,
-// which is LF, CRLF or CR; that is 0 if there is no line yet, or none left. The caller consumes it.
+// A line ends in LF, CRLF or CR.
+static inline bool ts_is_line_end(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
+int64_t ts_count_line_ends(const char *text, size_t length);
+
+// Finds the line that starts the window, if all of it arrives within the time. `*length` leaves out its end, and
+// `*taken` counts that too, for the caller to consume. `*taken` is 0 if there is no line yet, or none left.
 bool ts_input_line(Input *input, int wait_ms, size_t *length, size_t *taken);
 
 // Consumes lines until `count` have been skipped in all, or the input ends.
@@ -71,6 +86,7 @@ bool ts_input_fill(Input *input, size_t length);
 bool ts_input_peek(Input *input, size_t length);
 
 static inline void ts_input_consume(Input *input, size_t length) {
+    assert(length <= input->length);
     input->data += length;
     input->length -= length;
     input->offset += (int64_t)length;
@@ -78,8 +94,9 @@ static inline void ts_input_consume(Input *input, size_t length) {
 
 bool ts_input_starts_with(const Input *input, const char *prefix, size_t length);
 
-// These fail if the input ends before `length` more bytes, saying that it was cut short in `what`. The first reads
-// nothing, and so fails only where the size is known. The second leaves the bytes in the window.
+// These fail if the input ends before `length` more bytes, saying that it was cut short in `what`. `expect` reads
+// nothing, and so fails only where the size is known. `require` leaves the bytes in the window, and `read` copies and
+// consumes them.
 bool ts_input_expect(const Input *input, size_t length, const char *what);
 bool ts_input_require(Input *input, size_t length, const char *what);
 bool ts_input_read(Input *input, void *to, size_t length, const char *what);

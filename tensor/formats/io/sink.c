@@ -1,22 +1,32 @@
 #include "tensor/formats/io/sink.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "tensor/core/memory.h"
+#include "tensor/core/shape.h"
 #include "tensor/formats/text/number.h"
 
-// A write is cut into pieces so that an interrupt is noticed between them.
-enum { STDOUT_BUFFER = 1 << 16, LARGEST_WRITE = 1 << 24, SHORT_TEXT = 256 };
+enum {
+    STDOUT_BUFFER_BYTES = 1 << 16,
+    MAX_WRITE_BYTES = 1 << 24, // a longer write is cut into pieces, so that an interrupt is noticed between them
+    SHORT_TEXT_BYTES = 256,
+};
+
+static bool is_in_memory(const Sink *sink) {
+    return sink->name == NULL;
+}
 
 Sink ts_sink_to(int descriptor, const char *name, char *buffer, size_t capacity) {
+    assert(name);
     return (Sink){.data = buffer, .capacity = capacity, .name = name, .descriptor = descriptor};
 }
 
 Sink *ts_stdout(void) {
-    static char buffer[STDOUT_BUFFER];
+    static char buffer[STDOUT_BUFFER_BYTES];
     static Sink sink = {
         .data = buffer, .capacity = sizeof buffer, .name = "standard output", .descriptor = STDOUT_FILENO};
     return &sink;
@@ -24,7 +34,7 @@ Sink *ts_stdout(void) {
 
 static void send_bytes(Sink *sink, const char *bytes, size_t length) {
     while (length > 0 && !sink->error) {
-        ssize_t written = write(sink->descriptor, bytes, length < LARGEST_WRITE ? length : LARGEST_WRITE);
+        ssize_t written = write(sink->descriptor, bytes, (size_t)ts_min(length, MAX_WRITE_BYTES));
         if (written >= 0) {
             bytes += written;
             length -= (size_t)written;
@@ -43,19 +53,25 @@ void ts_sink_drain(Sink *sink) {
     sink->length = 0;
 }
 
+static bool grow(Sink *sink, size_t extra) {
+    if (extra > SIZE_MAX - sink->length)
+        return false;
+    return ts_reserve(&sink->data, &sink->capacity, sink->length + extra, 1);
+}
+
 void ts_sink_write(Sink *sink, const void *bytes, size_t length) {
     if (length == 0 || sink->error)
         return;
-    if (length > sink->capacity - sink->length) {
-        if (sink->name) {
-            ts_sink_drain(sink);
-            if (length >= sink->capacity) {
-                send_bytes(sink, bytes, length);
-                return;
-            }
-        } else if (length > SIZE_MAX - sink->length ||
-                   !ts_reserve(&sink->data, &sink->capacity, sink->length + length, 1)) {
+    bool fits = length <= sink->capacity - sink->length;
+    if (!fits && is_in_memory(sink)) {
+        if (!grow(sink, length)) {
             sink->error = ENOMEM;
+            return;
+        }
+    } else if (!fits) {
+        ts_sink_drain(sink);
+        if (length >= sink->capacity) {
+            send_bytes(sink, bytes, length);
             return;
         }
     }
@@ -68,21 +84,29 @@ void ts_sink_repeat(Sink *sink, char byte, size_t count) {
         ts_sink_byte(sink, byte);
 }
 
+__attribute__((format(printf, 3, 0))) static void print_long(Sink *sink, int length, const char *format,
+                                                             va_list arguments) {
+    char *text = length < 0 ? NULL : ts_alloc((size_t)length + 1);
+    if (!text) {
+        if (!sink->error)
+            sink->error = ENOMEM;
+        return;
+    }
+    vsnprintf(text, (size_t)length + 1, format, arguments);
+    ts_sink_write(sink, text, (size_t)length);
+    ts_free(text);
+}
+
 void ts_sink_vprintf(Sink *sink, const char *format, va_list arguments) {
-    char brief[SHORT_TEXT];
+    char text[SHORT_TEXT_BYTES];
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(brief, sizeof brief, format, arguments);
-    char *text = length < 0 ? NULL : length < SHORT_TEXT ? brief : ts_alloc((size_t)length + 1);
-    if (text && text != brief)
-        vsnprintf(text, (size_t)length + 1, format, again);
-    va_end(again);
-    if (text)
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    if (length >= 0 && length < SHORT_TEXT_BYTES)
         ts_sink_write(sink, text, (size_t)length);
-    else if (!sink->error)
-        sink->error = ENOMEM;
-    if (text != brief)
-        ts_free(text);
+    else
+        print_long(sink, length, format, again);
+    va_end(again);
 }
 
 void ts_sink_printf(Sink *sink, const char *format, ...) {
@@ -110,19 +134,23 @@ bool ts_sink_ok(Sink *sink) {
     int error = sink->error;
     if (!error)
         return true;
-    if (sink->name && (error == EINTR || error == ENOMEM)) { // The descriptor itself is sound.
+    // After these two, the descriptor itself is sound.
+    if (!is_in_memory(sink) && (error == EINTR || error == ENOMEM)) {
         sink->error = 0;
         sink->length = 0;
     }
     if (error == EINTR)
         return ts_fail_as(TS_INTERRUPTED, "interrupted");
-    if (error == ENOMEM)
-        return ts_error_status() != TS_NO_MEMORY && ts_fail_as(TS_NO_MEMORY, "out of memory");
-    return ts_fail_as(TS_IO, "cannot write to %s: %s", sink->name, strerror(error));
+    if (error != ENOMEM)
+        return ts_fail_as(TS_IO, "cannot write to %s: %s", sink->name, strerror(error));
+    // The allocator's own message says more, if it is still there.
+    if (ts_error_status() != TS_NO_MEMORY)
+        ts_error_set(TS_NO_MEMORY, "out of memory");
+    return false;
 }
 
 bool ts_sink_flush(Sink *sink) {
-    if (sink->name)
+    if (!is_in_memory(sink))
         ts_sink_drain(sink);
     return ts_sink_ok(sink);
 }
@@ -132,6 +160,7 @@ bool ts_sink_pipe_closed(const Sink *sink) {
 }
 
 const char *ts_sink_cstring(Sink *sink) {
+    assert(is_in_memory(sink));
     ts_sink_byte(sink, '\0');
     if (!ts_sink_ok(sink))
         return NULL;
@@ -140,12 +169,15 @@ const char *ts_sink_cstring(Sink *sink) {
 }
 
 String *ts_sink_finish(Sink *sink) {
-    String *string = ts_sink_ok(sink) ? ts_string_new(sink->data, sink->length) : NULL;
+    String *string = NULL;
+    if (ts_sink_ok(sink))
+        string = ts_string_new(sink->data, sink->length);
     ts_sink_free(sink);
     return string;
 }
 
 void ts_sink_free(Sink *sink) {
+    assert(is_in_memory(sink));
     ts_free(sink->data);
     *sink = (Sink){0};
 }

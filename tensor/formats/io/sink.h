@@ -20,7 +20,7 @@ typedef struct {
     int error; // the errno of the first failure
 } Sink;
 
-// A sink that writes to a descriptor whenever the buffer is full. It owns none of the three.
+// A sink that writes to a descriptor whenever the buffer is full. It borrows the descriptor, the name and the buffer.
 Sink ts_sink_to(int descriptor, const char *name, char *buffer, size_t capacity);
 
 // The one sink for standard output. Whoever ends the process, or writes to the terminal by other means, flushes it.

@@ -8,7 +8,7 @@
 #include "tensor/core/pool.h"
 
 // What is read beyond a chunk's share at first, in the hope that its last row ends there.
-enum { SLACK = 1 << 12, COUNTING_BLOCK = 128 };
+enum { SLACK = 1 << 12 };
 
 static int64_t share_end(const Chunks *chunks, int64_t index) {
     return ts_min((int64_t)chunks->layout->start + (index + 1) * CHUNK_BYTES, chunks->blob->size);
@@ -35,22 +35,9 @@ static const char *next_line(const Scanner *scanner, const char *p) {
     return p + 1 + (p[0] == '\r' && p[1] == '\n');
 }
 
-static inline uint8_t ends_line(const char *p) {
-    return (p[0] == '\n') | ((p[0] == '\r') & (p[1] != '\n'));
-}
-
-// It looks one byte past the end. Blocks of a fixed length let the compiler vectorise it.
-static int64_t count_lines(const char *p, const char *end) {
-    int64_t lines = !ends_line(end - 1);
-    for (; end - p >= COUNTING_BLOCK; p += COUNTING_BLOCK) {
-        uint8_t block = 0;
-        for (int i = 0; i < COUNTING_BLOCK; i++)
-            block += ends_line(p + i);
-        lines += block;
-    }
-    for (; p < end; p++)
-        lines += ends_line(p);
-    return lines;
+// The last line may lack its end.
+static int64_t count_lines(const char *start, const char *end) {
+    return ts_count_line_ends(start, (size_t)(end - start)) + !ts_is_line_end(end[-1]);
 }
 
 // Whether each quote is part of a plainly quoted cell that ends on its line, as in most files that have any.
