@@ -52,7 +52,7 @@ static bool set_delimiter(Options *options, const char *text) {
 }
 
 static bool set_skip(Options *options, const char *text) {
-    return parse_integer(text, 0, INT64_MAX, &options->reading.table.skip);
+    return parse_integer(text, 0, INT64_MAX, &options->reading.skip);
 }
 
 static bool add_text_column(Options *options, const char *text) {

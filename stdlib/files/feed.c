@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "stdlib/files/read.h"
+#include "stdlib/files/host.h"
 #include "tensor/formats/io/decode.h"
 
 enum { RING_BATCHES = 4, BATCH_BYTES = 1 << 16, NANOSECONDS = 1000000000 };
@@ -113,7 +113,7 @@ static void start_thread(Feed *feed) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    feed->options.warn = read_warn;
+    feed->input->host = &read_ahead_host;
     feed->threaded = pthread_create(&feed->thread, NULL, produce, feed) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

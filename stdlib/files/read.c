@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "interpreter/display/show.h"
-#include "interpreter/display/status_line.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
+#include "stdlib/files/host.h"
 #include "stdlib/files/json.h"
 #include "tensor/core/utf8.h"
 
@@ -98,20 +98,11 @@ bool read_options_of(const Value *args, ReadOptions *options, Value *keep) {
         (delimiter && !read_delimiter_named(delimiter, &table->delimiter)) ||
         !option_decimal(args[DECIMAL], &table->decimal) || !option_flag("quote", args[QUOTE], &quote))
         return false;
-    if (!value_is_integer(args[SKIP]) || !value_to_int(args[SKIP], &table->skip) || table->skip < 0)
+    if (!value_is_integer(args[SKIP]) || !value_to_int(args[SKIP], &options->skip) || options->skip < 0)
         return fail_option("skip", "a number of lines", args[SKIP]);
     table->header = args[HEADER].kind == VALUE_NONE ? TS_HEADER_DETECT : header ? TS_HEADER_PRESENT : TS_HEADER_ABSENT;
     table->no_quote = !quote;
     return option_text_columns(args[TEXT], table, keep);
-}
-
-void read_warn(const String *name, const char *message) {
-    fprintf(stderr, "warning: %s: %s\n", TS_ESCAPE(name->bytes, name->length), message);
-}
-
-static void warn_between_redraws(const String *name, const char *message) {
-    status_line_hide();
-    read_warn(name, message);
 }
 
 static bool is_named_as_lines(const Input *input) {
@@ -148,7 +139,7 @@ static bool settle_text_format(Input *input, ReadOptions *options) {
         options->format = TS_FORMAT_TEXT;
         return true;
     }
-    if (table->skip) {
+    if (options->skip) {
         if (!ts_input_peek(input, 2))
             return false;
         options->format = ts_input_starts_with(input, "{\"", 2) ? TS_FORMAT_JSON : TS_FORMAT_TEXT;
@@ -162,15 +153,14 @@ static bool settle_text_format(Input *input, ReadOptions *options) {
 bool read_prepare(Input **input, ReadOptions *options) {
     TableOptions *table = &options->table;
     bool detected = options->format == TS_FORMAT_DETECT;
-    if (!ts_prepare_input(input, &options->format))
+    if (!ts_prepare_input(input, &main_thread_host, &options->format))
         return false;
     if (!ts_format_is_binary(options->format) &&
-        (!ts_input_skip_lines(*input, table->skip) || (detected && !settle_text_format(*input, options))))
+        (!ts_input_skip_lines(*input, options->skip) || (detected && !settle_text_format(*input, options))))
         return false;
     if (options->format == TS_FORMAT_TSV && !table->delimiter)
         table->delimiter = '\t';
     table->blanks_are_text = options->format == TS_FORMAT_CSV;
-    table->warn = warn_between_redraws;
     return true;
 }
 
@@ -234,7 +224,7 @@ Value read_path(const char *path, const ReadOptions *options) {
 Value read_named_tensors(const char *path) {
     Input *input = ts_input_open(path);
     FileFormat format = TS_FORMAT_DETECT;
-    bool ok = input && ts_prepare_input(&input, &format) &&
+    bool ok = input && ts_prepare_input(&input, &main_thread_host, &format) &&
               (format == TS_FORMAT_SAFETENSORS || format == TS_FORMAT_NPZ ||
                ts_fail("it is %s, and only safetensors and npz files hold tensors by name", ts_format_name(format)));
     return finish(input, ok ? read_bundle(input, format, true) : FAILED);

@@ -9,6 +9,7 @@
 // Zeroed options detect everything.
 typedef struct {
     FileFormat format;
+    int64_t skip; // lines before a table or JSON
     TableOptions table;
 } ReadOptions;
 
@@ -34,9 +35,6 @@ Value read_path(const char *path, const ReadOptions *options);
 
 // A record of the tensors of a safetensors or npz file, by the names that they are stored under.
 Value read_named_tensors(const char *path);
-
-// Writes a warning about a file to standard error. Any thread may call it.
-void read_warn(const String *name, const char *message);
 
 // Says what `input` and `rows` read, and how. With no path, or "-", that is standard input. Both are borrowed.
 void read_set_standard_input(const char *path, const ReadOptions *options);

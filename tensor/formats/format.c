@@ -142,7 +142,8 @@ static bool detect_text(Input *input, FileFormat *format) {
     return refuse_binary(input);
 }
 
-bool ts_prepare_input(Input **input, FileFormat *format) {
+bool ts_prepare_input(Input **input, const ReaderHost *host, FileFormat *format) {
+    (*input)->host = host;
     for (int layers = 0;; layers++) {
         if (!ts_input_peek(*input, MAGIC_BYTES))
             return false;

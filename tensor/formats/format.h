@@ -35,7 +35,7 @@ static inline bool ts_format_is_binary(FileFormat format) {
 
 // Makes an input ready for its parser: takes off gzip and a text encoding, and, if `*format` is TS_FORMAT_DETECT, sets
 // it from the content. `*input` may be replaced, and is the caller's to close even after a failure.
-bool ts_prepare_input(Input **input, FileFormat *format);
+bool ts_prepare_input(Input **input, const ReaderHost *host, FileFormat *format);
 
 // Records that a pickle is refused, with advice.
 bool ts_refuse_pickle(const char *what);

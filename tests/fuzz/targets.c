@@ -6,7 +6,7 @@
 #include "stdlib/topics.h"
 #include "tests/faults/bounded.h"
 
-enum { MOST_ROWS = 1024, OPTIONS_MARK = 0xc0 };
+enum { MAX_ROWS = 1024, OPTIONS_MARK = 0xc0 };
 
 static const FuzzTarget targets[] = {
     {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},   {"npz", TS_FORMAT_NPZ},
@@ -31,13 +31,13 @@ static bool reaches_outside(const LibraryRow *row) {
 
 // The library, without whatever touches files or ends the process.
 static const LibraryTopic *const *confined_library(void) {
-    static LibraryRow rows[MOST_ROWS];
+    static LibraryRow rows[MAX_ROWS];
     static LibraryTopic all = {"", rows, 0};
     static const LibraryTopic *const topics[] = {&all, NULL};
     if (all.count)
         return topics;
     for (const LibraryTopic *const *topic = stdlib_topics; *topic; topic++)
-        for (size_t i = 0; i < (*topic)->count && all.count < MOST_ROWS; i++)
+        for (size_t i = 0; i < (*topic)->count && all.count < MAX_ROWS; i++)
             if (!reaches_outside(&(*topic)->rows[i]))
                 rows[all.count++] = (*topic)->rows[i];
     return topics;
@@ -64,17 +64,14 @@ static void run_source(const char *text, size_t length) {
 }
 
 // A last byte that could not end UTF-8 text is taken off, and its bits override detection.
-static TableOptions table_options(const char *bytes, size_t *length) {
-    uint8_t bits = *length ? (uint8_t)bytes[*length - 1] : 0;
-    if (bits < OPTIONS_MARK)
-        return (TableOptions){0};
+static void take_options(const char *bytes, size_t *length, ReadOptions *options) {
+    if (*length == 0 || (uint8_t)bytes[*length - 1] < OPTIONS_MARK)
+        return;
     --*length;
-    bits -= OPTIONS_MARK;
-    return (TableOptions){.header = bits % 3,
-                          .decimal = bits / 3 % 3,
-                          .delimiter = "\0,; "[bits % 4],
-                          .no_quote = bits % 5 == 1,
-                          .skip = bits % 7 == 1};
+    int bits = (uint8_t)bytes[*length] - OPTIONS_MARK;
+    options->skip = bits % 7 == 1;
+    options->table = (TableOptions){
+        .header = bits % 3, .decimal = bits / 3 % 3, .delimiter = "\0,; "[bits % 4], .no_quote = bits % 5 == 1};
 }
 
 static Value read_whole(const char *bytes, size_t length, ReadOptions options) {
@@ -96,7 +93,7 @@ static void read_rows(const char *bytes, size_t length, ReadOptions options) {
 static void read_file(FileFormat format, const char *bytes, size_t length) {
     ReadOptions options = {.format = format};
     if (format == TS_FORMAT_TEXT)
-        options.table = table_options(bytes, &length);
+        take_options(bytes, &length, &options);
     if (length % 4 == 0)
         options.format = TS_FORMAT_DETECT;
     Vm *vm = session_new((const LibraryTopic *const[]){NULL});

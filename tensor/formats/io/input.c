@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,6 +37,8 @@ void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes) {
     if (!outer)
         return NULL;
     outer->inner = inner;
+    outer->host = inner->host;
+    outer->skipped = inner->skipped;
     *input = outer;
     return outer;
 }
@@ -50,6 +54,21 @@ void ts_input_close(Input *input) {
     ts_string_release(input->name);
     ts_free(input->buffer);
     ts_free(input);
+}
+
+void ts_input_warn(const Input *input, const char *format, ...) {
+    char message[TS_MESSAGE_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    input->host->warn(input->name, message);
+}
+
+bool ts_input_may_pause(const Input *input) {
+    while (input->inner)
+        input = input->inner;
+    return input->size < 0;
 }
 
 static int64_t pull_descriptor(Input *input, char *to, size_t capacity, int wait_ms) {

@@ -10,7 +10,7 @@
 #include <assert.h>
 
 #include "tensor/core/error.h"
-#include "tensor/core/string.h"
+#include "tensor/formats/io/host.h"
 
 // A long wait is made of slices this long, between which an interrupt is noticed.
 enum { TS_WAIT_SLICE_MS = 40 };
@@ -32,10 +32,11 @@ typedef struct {
 struct Input {
     const char *data; // the window
     size_t length;
-    bool ended;      // nothing follows the window
-    int64_t offset;  // the bytes consumed so far
-    int64_t skipped; // the lines that ts_input_skip_lines consumed
-    String *name;    // for messages
+    bool ended;             // nothing follows the window
+    int64_t offset;         // the bytes consumed so far
+    int64_t skipped;        // the lines that ts_input_skip_lines consumed
+    String *name;           // for messages
+    const ReaderHost *host; // set by ts_prepare_input
 
     const InputKind *kind;
     Input *inner; // what a decoder reads; closed with it
@@ -57,6 +58,12 @@ void *ts_input_new(const InputKind *kind, size_t bytes, const char *name);
 // was.
 void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes);
 void ts_input_close(Input *input);
+
+// Hands a warning about the input to its host.
+TS_PRINTF(2) void ts_input_warn(const Input *input, const char *format, ...);
+
+// Whether its bytes come from a producer that can keep a reader waiting, and not from a file or memory.
+bool ts_input_may_pause(const Input *input);
 
 // Adds to the window whatever arrives within the time, which may be nothing.
 bool ts_input_more(Input *input, int wait_ms);

@@ -11,7 +11,7 @@ enum { CHUNK_BYTES = 1 << 18 };
 typedef struct {
     int64_t start, end; // offsets in the blob
     int64_t lines, first_line;
-    int64_t max_rows, first_row;
+    int64_t max_rows, first_row; // its room in the result, of which skipped lines leave some unused
     bool measured;
 } Chunk;
 
@@ -19,12 +19,12 @@ typedef struct {
 typedef struct {
     char *text;
     size_t capacity;
-    Scanner scanner;
+    TableScanner scanner;
 } ChunkWindow;
 
 typedef struct {
     const Blob *blob;
-    const Layout *layout;
+    const TableLayout *layout;
     ChunkWindow *windows; // one for each thread
     Chunk *items;
     int64_t count;
@@ -32,10 +32,10 @@ typedef struct {
 } Chunks;
 
 // Cuts the blob, whose offset 0 is that of the layout. The caller frees the chunks even after a failure.
-bool ts_cut_chunks(Chunks *chunks, const Blob *blob, const Layout *layout);
+bool ts_cut_chunks(Chunks *chunks, const Blob *blob, const TableLayout *layout);
 void ts_chunks_free(Chunks *chunks);
 
 // A thread's scanner, set to one chunk. NULL on failure.
-Scanner *ts_open_chunk(const Chunks *chunks, int64_t index, int worker);
+TableScanner *ts_open_chunk(const Chunks *chunks, int64_t index, int worker);
 
 #endif

@@ -1,58 +1,66 @@
 // A table's layout, detected from its first rows. Reading it whole and reading it row by row both start from this.
+//
+// Detection goes in steps: the delimiter (delimiter.h), the titles (titles.h), the number of columns, the evidence of
+// their cells (cell.h), the header (header.h), and their dtypes (column.h). Each guess on the way is a function of its
+// own, with a test in tests/unit/tensor/formats/.
 #ifndef TENSOR_FORMATS_TABLES_LAYOUT_H
 #define TENSOR_FORMATS_TABLES_LAYOUT_H
 
 #include "tensor/formats/tables/column.h"
+#include "tensor/formats/tables/sample.h"
 
-// Detection looks at this much, or at more if that holds too few rows.
-enum { LAYOUT_BYTES = 1 << 16, LAYOUT_MIN_ROWS = 32, LAYOUT_MAX_BYTES = 1 << 22 };
+// Detection looks at MIN_DETECTION_BYTES, and at more until it has MIN_DETECTION_ROWS. Past MAX_DETECTION_BYTES, two
+// rows will do.
+enum { MIN_DETECTION_BYTES = 1 << 16, MAX_DETECTION_BYTES = 1 << 22, MIN_DETECTION_ROWS = 32 };
 
+// count <= first_row_width <= max_width, and they are 0 if there is no row at all.
 typedef struct {
+    const ReaderHost *host;
     Dialect dialect;
     DecimalOption decimal; // which marks are possible
     bool header;
-    Column *columns; // `declared` of them
-    size_t count;
-    size_t declared; // the cells of the first row: after the first `count`, they were empty in every row seen
-    size_t widest;   // a row may have up to this many cells, if the extra ones are empty
-    size_t start;    // the offset of the first row of values, and its line
-    int64_t line;
-    size_t rows;                     // of values, in the text seen
-    int64_t first_title, last_title; // lines, or 0
-    int64_t doubtful_comment;        // a line that was skipped as one but may be the header, or 0
-    bool doubtful_values;            // the first row of values may be a header of numbers
-} Layout;
 
-// Detects the layout of the text in the window, in place of what `layout` held, which at first is zeros. Until the
-// input ends, there may be no rows yet.
-bool ts_detect_layout(const Input *input, const TableOptions *options, Layout *layout);
-void ts_layout_free(Layout *layout);
+    size_t count;           // of the table's columns
+    size_t first_row_width; // after the first `count` of these cells, the rest were empty in every row seen
+    size_t max_width;       // a row may have up to this many cells, if the extra ones are empty
+    TableColumn *columns;   // `first_row_width` of them
 
-// Whether more text would not change the layout much.
-bool ts_layout_is_settled(const Layout *layout, const Input *input);
+    size_t start; // the offset of the first row of values
+    int64_t line; // and its line
+    size_t rows;  // of values, in the text seen
 
-bool ts_fail_ragged(const Layout *layout, const Scanner *scanner);
+    // For the warnings. A line is 0 if there is none.
+    int64_t first_title, last_title;
+    int64_t doubtful_comment; // it was skipped as a comment, but may be the header
+    bool doubtful_values;     // the first row of values may be a header of numbers
+} TableLayout;
+
+// The rules.
+
+// Sets the layout's three widths from the rows of the table. Delimiters that end every row make no columns, and the
+// first row may be without them.
+void ts_count_columns(TableLayout *layout, const RowSummary *rows, size_t count);
+
+// Whether a `#` line within the table is a comment. It is if the first column is numeric, as no cell can then start so.
+bool ts_allows_comments(const TableLayout *layout, const TableCell *first_cell);
+
+// Whether the first filled cell of the scanner's row labels it as a total.
+bool ts_row_is_total(const TableScanner *scanner);
 
 // Whether the scanner's row has a cell for each column, and nothing beyond them.
-static inline bool ts_row_fits(const Layout *layout, const Scanner *scanner) {
+static inline bool ts_row_fits(const TableLayout *layout, const TableScanner *scanner) {
     for (size_t i = layout->count; i < scanner->count; i++)
-        if (i >= layout->widest || scanner->cells[i].length > 0)
+        if (i >= layout->max_width || scanner->cells[i].length > 0)
             return false;
     return scanner->count >= layout->count;
 }
 
-// Whether the first filled cell of the scanner's row labels it as a total.
-bool ts_row_is_total(const Scanner *scanner);
+// Whether more text would not change the layout much.
+bool ts_layout_is_settled(const TableLayout *layout, const Input *input);
 
-// Where the warnings about one input go.
-typedef struct {
-    const TableOptions *options;
-    const String *name;
-} Warner;
-
-TS_PRINTF(2) void ts_table_warn(Warner warner, const char *format, ...);
-void ts_warn_of_layout(Warner warner, const Layout *layout);
-void ts_warn_of_blank(Warner warner, int64_t line);
-void ts_warn_of_total(Warner warner, int64_t line);
+// All the rules together. This detects the layout of the text in the window, in place of what `layout` held, which at
+// first is zeros. Until the input ends, there may be no rows yet.
+bool ts_detect_layout(const Input *input, const TableOptions *options, TableLayout *layout);
+void ts_layout_free(TableLayout *layout);
 
 #endif

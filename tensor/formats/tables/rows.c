@@ -3,27 +3,31 @@
 
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/tables/layout.h"
+#include "tensor/formats/tables/messages.h"
 
 // How long the first rows are held back, in the hope of more to judge the columns by.
-#define PATIENCE_SECONDS 0.05
+#define MAX_HOLD_SECONDS 0.05
 
 struct RowReader {
     Input *input;
     const TableOptions *options;
-    Layout layout;
-    Scanner scanner;
+    TableLayout layout;
+    TableScanner scanner;
+
+    // Until it has started, it is detecting the layout.
     bool started;
-    size_t sampled;          // the bytes that the layout was detected from
-    double deadline;         // for settling on it
-    int64_t last_row, blank; // lines, or 0
+    size_t detected_bytes; // what the layout so far was detected from
+    double deadline;       // for settling on it, or 0 while there is no row
+
+    // For the warnings. A line is 0 if there is none.
+    int64_t last_row, first_blank;
     bool warned_of_blank, ends_in_total;
 };
 
 RowReader *ts_rows_new(Input *input, const TableOptions *options) {
-    RowReader *reader = ts_input_skip_lines(input, options->skip) ? ts_alloc(sizeof *reader) : NULL;
+    RowReader *reader = ts_alloc(sizeof *reader);
     if (reader)
-        *reader = (RowReader){.input = input, .options = options};
+        *reader = (RowReader){.input = input, .options = options, .scanner.host = input->host};
     return reader;
 }
 
@@ -35,10 +39,6 @@ void ts_rows_free(RowReader *reader) {
     ts_free(reader);
 }
 
-static Warner warner(const RowReader *reader) {
-    return (Warner){reader->options, reader->input->name};
-}
-
 // Reads for as long as bytes are there, up to what detection wants.
 static bool gather(Input *input, int wait_ms) {
     size_t before;
@@ -47,48 +47,67 @@ static bool gather(Input *input, int wait_ms) {
         if (!ts_input_extend(input, wait_ms))
             return false;
         wait_ms = 0;
-    } while (input->length > before && input->length < LAYOUT_BYTES);
+    } while (input->length > before && input->length < MIN_DETECTION_BYTES);
     return true;
 }
 
+static bool has_seen_enough(const RowReader *reader) {
+    const Input *input = reader->input;
+    return input->ended || (input->length >= MIN_DETECTION_BYTES && ts_layout_is_settled(&reader->layout, input));
+}
+
+// The time runs from the first row. A file never pauses, so what is decided about it does not depend on the clock.
+static bool has_waited_enough(RowReader *reader) {
+    if (reader->layout.rows == 0) {
+        reader->deadline = 0;
+        return false;
+    }
+    if (reader->deadline == 0)
+        reader->deadline = ts_now() + MAX_HOLD_SECONDS;
+    return ts_input_may_pause(reader->input) && ts_now() >= reader->deadline;
+}
+
 // Detects the layout from what has arrived. Once there is a row, it waits only briefly for more.
-static RowStatus start(RowReader *reader, int wait_ms) {
+static RowStatus settle_layout(RowReader *reader, int wait_ms) {
     Input *input = reader->input;
-    Layout *layout = &reader->layout;
     for (;;) {
         if (!gather(input, wait_ms))
             return TS_ROW_FAILED;
-        bool grew = input->length > reader->sampled;
-        reader->sampled = input->length;
-        if ((grew || input->ended) && !ts_detect_layout(input, reader->options, layout))
+        bool grew = input->length > reader->detected_bytes;
+        reader->detected_bytes = input->length;
+        if ((grew || input->ended) && !ts_detect_layout(input, reader->options, &reader->layout))
             return TS_ROW_FAILED;
-        if (layout->rows == 0)
-            reader->deadline = 0;
-        else if (reader->deadline == 0)
-            reader->deadline = ts_now() + PATIENCE_SECONDS;
-        // A file never pauses, so what is decided about it does not depend on the clock.
-        bool impatient = layout->rows > 0 && input->size < 0 && ts_now() >= reader->deadline;
-        if (impatient || (ts_layout_is_settled(layout, input) && (input->ended || input->length >= LAYOUT_BYTES)))
-            break;
+        if (has_seen_enough(reader) || has_waited_enough(reader))
+            return TS_ROW_READY;
         if (!grew)
             return TS_ROW_NOT_YET;
     }
+}
+
+static RowStatus start(RowReader *reader, int wait_ms) {
+    RowStatus status = settle_layout(reader, wait_ms);
+    if (status != TS_ROW_READY)
+        return status;
+    Input *input = reader->input;
+    const TableLayout *layout = &reader->layout;
     reader->started = true;
-    ts_warn_of_layout(warner(reader), layout);
+    ts_warn_of_layout(input, layout);
     ts_input_consume(input, layout->count > 0 ? layout->start : input->length);
     ts_scanner_set_dialect(&reader->scanner, layout->dialect);
     reader->scanner.line = layout->line;
-    return ts_check_columns(layout->columns, layout->count, layout->decimal) ? TS_ROW_READY : TS_ROW_FAILED;
+    if (!ts_check_columns(layout->columns, layout->count, layout->decimal, layout->host))
+        return TS_ROW_FAILED;
+    return TS_ROW_READY;
 }
 
 static RowStatus accept_row(RowReader *reader) {
-    const Scanner *scanner = &reader->scanner;
+    const TableScanner *scanner = &reader->scanner;
     if (!ts_row_fits(&reader->layout, scanner)) {
         ts_fail_ragged(&reader->layout, scanner);
         return TS_ROW_FAILED;
     }
-    if (reader->blank && reader->layout.count == 1 && !reader->warned_of_blank) {
-        ts_warn_of_blank(warner(reader), reader->blank);
+    if (reader->first_blank && reader->layout.count == 1 && !reader->warned_of_blank) {
+        ts_warn_of_blank(reader->input, reader->first_blank);
         reader->warned_of_blank = true;
     }
     reader->last_row = scanner->row_line;
@@ -96,31 +115,48 @@ static RowStatus accept_row(RowReader *reader) {
     return TS_ROW_READY;
 }
 
-RowStatus ts_rows_next(RowReader *reader, int wait_ms) {
-    RowStatus status = reader->started ? TS_ROW_READY : start(reader, wait_ms);
+static RowStatus finish(RowReader *reader) {
+    if (reader->ends_in_total)
+        ts_warn_of_total(reader->input, reader->last_row);
+    reader->ends_in_total = false;
+    return TS_ROW_END;
+}
+
+// The cells point into what is consumed here, which stays in place until more is read.
+static ScanResult scan_window(RowReader *reader) {
     Input *input = reader->input;
-    Scanner *scanner = &reader->scanner;
-    while (status == TS_ROW_READY) {
-        ts_scanner_set_text(scanner, input->data, input->length, input->ended, scanner->line);
-        ScanResult result = ts_scan_row(scanner);
-        ts_input_consume(input, (size_t)(scanner->at - input->data));
+    TableScanner *scanner = &reader->scanner;
+    ts_scanner_set_text(scanner, input->data, input->length, input->ended, scanner->line);
+    ScanResult result = ts_scan_row(scanner);
+    ts_input_consume(input, (size_t)(scanner->at - input->data));
+    return result;
+}
+
+RowStatus ts_rows_next(RowReader *reader, int wait_ms) {
+    if (!reader->started) {
+        RowStatus status = start(reader, wait_ms);
+        if (status != TS_ROW_READY)
+            return status;
+    }
+    Input *input = reader->input;
+    for (;;) {
+        ScanResult result = scan_window(reader);
         if (result == SCAN_ROW)
             return accept_row(reader);
-        if (result == SCAN_BLANK && reader->last_row && !reader->blank)
-            reader->blank = scanner->row_line;
+        if (result == SCAN_FAILED)
+            return TS_ROW_FAILED;
+        if (result == SCAN_BLANK && reader->last_row && !reader->first_blank)
+            reader->first_blank = reader->scanner.row_line;
+        if (result != SCAN_END)
+            continue;
+        if (input->ended)
+            return finish(reader);
         size_t before = input->length;
-        if (result == SCAN_END && input->ended)
-            status = TS_ROW_END;
-        else if (result == SCAN_FAILED || (result == SCAN_END && !ts_input_extend(input, wait_ms)))
-            status = TS_ROW_FAILED;
-        else if (result == SCAN_END && input->length == before && !input->ended)
-            status = TS_ROW_NOT_YET;
+        if (!ts_input_extend(input, wait_ms))
+            return TS_ROW_FAILED;
+        if (input->length == before && !input->ended)
+            return TS_ROW_NOT_YET;
     }
-    if (status == TS_ROW_END && reader->ends_in_total) {
-        ts_warn_of_total(warner(reader), reader->last_row);
-        reader->ends_in_total = false;
-    }
-    return status;
 }
 
 size_t ts_rows_width(const RowReader *reader) {
@@ -128,55 +164,84 @@ size_t ts_rows_width(const RowReader *reader) {
 }
 
 String *ts_rows_name(const RowReader *reader, size_t column) {
+    assert(column < reader->layout.count);
     return reader->layout.columns[column].name;
 }
 
-// Adds what a cell shows that its column had not. Fails if the rows so far would then have been read differently.
-static bool admit(RowReader *reader, size_t index, Evidence seen) {
-    Layout *layout = &reader->layout;
-    Column *column = &layout->columns[index], before = *column;
-    const Cell *cell = &reader->scanner.cells[index];
-    ts_note_cell(column, cell, seen, reader->scanner.row_line);
-    ts_decide_columns(column, 1, layout->decimal);
-    column->decimal_comma |= before.decimal_comma;
-    if (before.decimal_comma && column->dtype == TS_STR && !(seen & ~(Evidence)(SEEN_DOTTED | SEEN_NUMBER | SEEN_BIG)))
-        column->dtype = before.dtype;
-    bool mark_changed = column->decimal_comma != before.decimal_comma && (before.seen & SEEN_EITHER_POINT);
-    if (column->dtype != TS_STR && (column->dtype == TS_BOOL) == (before.dtype == TS_BOOL) && !mark_changed)
-        return !(seen & SEEN_EITHER_COMMA) || ts_check_columns(layout->columns, layout->count, layout->decimal);
-    return ts_fail("line %" PRId64
-                   ": column %zu has %s, which does not fit the %s of its first rows; --text %zu (text= in "
-                   "dataset.rows) reads it as text",
-                   reader->scanner.row_line, index + 1, TS_QUOTE(cell->text, cell->length),
-                   before.dtype == TS_BOOL ? "booleans" : "numbers", index + 1);
+// Decides a column again, with the evidence of one more cell. Alone, it cannot see that other columns gave it a decimal
+// comma, so it keeps that, and with it takes `1.234.567` as a number.
+static void decide_again(TableColumn *column, const TableColumn *before, Evidence seen, DecimalOption decimal) {
+    ts_decide_columns(column, 1, decimal);
+    if (!before->decimal_comma)
+        return;
+    column->decimal_comma = true;
+    Evidence dotted_number = SEEN_DOTTED | SEEN_NUMBER | SEEN_BIG;
+    if (column->dtype == TS_STR && !(seen & ~dotted_number))
+        column->dtype = before->dtype;
+}
+
+// Whether the rows that were already given would now have been read differently.
+static bool changes_earlier_rows(const TableColumn *column, const TableColumn *before) {
+    bool was_bool = before->dtype == TS_BOOL;
+    bool is_bool = column->dtype == TS_BOOL;
+    if (column->dtype == TS_STR || is_bool != was_bool)
+        return true;
+    return column->decimal_comma != before->decimal_comma && (before->seen & SEEN_EITHER_POINT);
+}
+
+// Adds what a cell shows that its column had not.
+static bool add_evidence(RowReader *reader, size_t index, Evidence seen) {
+    TableLayout *layout = &reader->layout;
+    TableColumn *column = &layout->columns[index];
+    TableColumn before = *column;
+    const TableCell *cell = &reader->scanner.cells[index];
+    int64_t line = reader->scanner.row_line;
+    ts_note_cell(column, cell, seen, line);
+    decide_again(column, &before, seen, layout->decimal);
+    if (changes_earlier_rows(column, &before))
+        return ts_fail("line %" PRId64 ": column %zu has %s, which does not fit the %s of its first rows; "
+                       "%s reads it as text",
+                       line, index + 1, TS_QUOTE(cell->text, cell->length),
+                       before.dtype == TS_BOOL ? "booleans" : "numbers",
+                       layout->host->text_column(index + 1, true).text);
+    if (seen & SEEN_EITHER_COMMA)
+        return ts_check_columns(layout->columns, layout->count, layout->decimal, layout->host);
+    return true;
 }
 
 static bool read_field(RowReader *reader, size_t index, Field *field) {
-    const Column *column = &reader->layout.columns[index];
-    const Cell *cell = &reader->scanner.cells[index];
+    const TableColumn *column = &reader->layout.columns[index];
+    const TableCell *cell = &reader->scanner.cells[index];
     if (column->dtype == TS_STR) {
         *field = (Field){TS_STR, .as.string = ts_cell_string(cell, &reader->layout.dialect)};
         return field->as.string != NULL;
     }
     ParsedNumber number;
     Evidence seen = ts_judge_cell(cell, reader->layout.decimal, column->decimal_comma, &number);
-    if ((seen & ~column->seen) && !admit(reader, index, seen))
+    if ((seen & ~column->seen) && !add_evidence(reader, index, seen))
         return false;
-    if (column->dtype == TS_BOOL || number.kind == TS_NUMBER_INTEGER)
-        *field = (Field){column->dtype == TS_BOOL ? TS_BOOL : TS_I64, .as.integer = number.integer};
+    if (column->dtype == TS_BOOL)
+        *field = (Field){TS_BOOL, .as.integer = number.integer};
+    else if (number.kind == TS_NUMBER_INTEGER)
+        *field = (Field){TS_I64, .as.integer = number.integer};
     else
         *field = (Field){TS_F64, .as.real = number.real};
     return true;
 }
 
+void ts_fields_release(const Field *fields, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (fields[i].dtype == TS_STR)
+            ts_string_release(fields[i].as.string);
+}
+
 bool ts_rows_fields(RowReader *reader, Field *fields) {
+    assert(reader->scanner.count >= reader->layout.count);
     for (size_t i = 0; i < reader->layout.count; i++) {
-        if (read_field(reader, i, &fields[i]))
-            continue;
-        while (i-- > 0)
-            if (fields[i].dtype == TS_STR)
-                ts_string_release(fields[i].as.string);
-        return false;
+        if (!read_field(reader, i, &fields[i])) {
+            ts_fields_release(fields, i);
+            return false;
+        }
     }
     return true;
 }

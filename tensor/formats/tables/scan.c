@@ -4,173 +4,227 @@
 
 #include "tensor/formats/io/decode.h"
 
+// The classes of bytes.
 enum { ENDS_LINE = 1, ENDS_CELL = 2, PADDING = 4, STARTS_NUMBER = 8 };
 
 static bool is_letter(char byte) {
-    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
 bool ts_is_delimiter(char byte) {
-    return byte > 0 && !is_letter(byte) && !strchr("0123456789+-.\"\r\n", byte);
+    bool is_ascii = (signed char)byte > 0;
+    return is_ascii && !is_letter(byte) && !ts_is_one_of(byte, "0123456789+-.\"\r\n");
 }
 
-void ts_scanner_set_dialect(Scanner *scanner, Dialect dialect) {
+void ts_scanner_set_dialect(TableScanner *scanner, Dialect dialect) {
     uint8_t *classes = scanner->classes;
     scanner->dialect = dialect;
     memset(classes, 0, sizeof scanner->classes);
     for (const char *p = "0123456789+-."; *p; p++)
         classes[(uint8_t)*p] = STARTS_NUMBER;
     classes[(uint8_t)dialect.delimiter] = ENDS_CELL;
-    classes['\n'] = classes['\r'] = ENDS_LINE | ENDS_CELL;
-    classes[' '] = dialect.delimiter == ' ' ? PADDING | ENDS_CELL : PADDING;
+    classes['\n'] = ENDS_LINE | ENDS_CELL;
+    classes['\r'] = ENDS_LINE | ENDS_CELL;
+    classes[' '] |= PADDING;
     if (dialect.delimiter != '\t')
         classes['\t'] = classes[' '];
 }
 
-void ts_scanner_set_text(Scanner *scanner, const char *text, size_t length, bool final, int64_t line) {
+void ts_scanner_set_text(TableScanner *scanner, const char *text, size_t length, bool final, int64_t line) {
     scanner->at = text;
     scanner->end = text + length;
     scanner->final = final;
     scanner->line = line;
 }
 
-void ts_scanner_free(Scanner *scanner) {
-    ts_free(scanner->cells);
-    *scanner = (Scanner){0};
+void ts_scanner_move_to(TableScanner *scanner, const char *at, int64_t line) {
+    assert(at <= scanner->end);
+    scanner->at = at;
+    scanner->line = line;
+    scanner->after_cr = false;
 }
 
-static inline bool is(const Scanner *scanner, const char *p, int class) {
+void ts_scanner_free(TableScanner *scanner) {
+    ts_free(scanner->cells);
+    *scanner = (TableScanner){0};
+}
+
+static inline bool has_class(const TableScanner *scanner, const char *p, int class) {
     return scanner->classes[(uint8_t)*p] & class;
 }
 
-static inline const char *skip_padding(const Scanner *scanner, const char *p) {
-    while (p < scanner->end && is(scanner, p, PADDING))
+static inline bool is_at_line_end(const TableScanner *scanner, const char *p) {
+    return p == scanner->end || has_class(scanner, p, ENDS_LINE);
+}
+
+static inline const char *skip_padding(const TableScanner *scanner, const char *p) {
+    while (p < scanner->end && has_class(scanner, p, PADDING))
         p++;
     return p;
 }
 
-static inline const char *find(const Scanner *scanner, const char *p, int class) {
-    while (p < scanner->end && !is(scanner, p, class))
+static inline const char *find_class(const TableScanner *scanner, const char *p, int class) {
+    while (p < scanner->end && !has_class(scanner, p, class))
         p++;
     return p;
 }
 
-static inline const char *scan_bare(const Scanner *scanner, const char *start, Cell *cell) {
+// Scans a cell without quotes, and gives its end.
+static inline const char *scan_bare(const TableScanner *scanner, const char *start, TableCell *cell) {
     const char *number_end = NULL;
-    if (start < scanner->end && is(scanner, start, STARTS_NUMBER))
+    if (start < scanner->end && has_class(scanner, start, STARTS_NUMBER))
         number_end = ts_scan_number(start, scanner->end, &cell->number);
-    const char *p = find(scanner, number_end ? number_end : start, ENDS_CELL), *last = p;
-    while (last != number_end && last > start && is(scanner, last - 1, PADDING))
-        last--;
+    const char *cell_end = find_class(scanner, number_end ? number_end : start, ENDS_CELL);
+    const char *text_end = cell_end;
+    while (text_end != number_end && text_end > start && has_class(scanner, text_end - 1, PADDING))
+        text_end--;
     cell->text = start;
-    cell->length = (size_t)(last - start);
+    cell->length = (size_t)(text_end - start);
     cell->escaped = false;
-    cell->plain = last == number_end;
-    return p;
+    cell->plain = text_end == number_end;
+    return cell_end;
 }
 
-static const char *fail_quote(int64_t line) {
-    return ts_fail_null("line %" PRId64 ": a quote opens a cell, and none closes it; if quotes are ordinary characters "
-                        "here, use --no-quote (quote=false in load)",
-                        line);
+static const char *fail_quote(const TableScanner *scanner, int64_t line) {
+    return ts_fail_null("line %" PRId64 ": a quote opens a cell, and none closes it; "
+                        "if quotes are ordinary characters here, use %s",
+                        line, scanner->host->no_quote);
 }
 
-// Gives the end of the cell, or NULL on failure. `*line` counts the line breaks inside it.
-static const char *scan_quoted(const Scanner *scanner, const char *start, Cell *cell, int64_t *line) {
-    const char *p = start + 1, *end = scanner->end;
-    int64_t first_line = *line;
+// Gives `end` if no quote closes the cell. It notes doubled quotes in the cell, and counts line breaks in `*line`.
+static const char *find_closing_quote(const char *p, const char *end, TableCell *cell, int64_t *line) {
     cell->escaped = false;
     for (; p < end; p++) {
         if (*p == '"') {
-            if (p + 1 == end || p[1] != '"')
+            bool doubled = p + 1 < end && p[1] == '"';
+            if (!doubled)
                 break;
             cell->escaped = true;
             p++;
         }
         *line += *p == '\r' || (*p == '\n' && p[-1] != '\r');
     }
-    if (p == end)
-        return scanner->final ? fail_quote(first_line) : end;
-    cell->text = start + 1;
-    cell->length = (size_t)(p - cell->text);
-    cell->plain = ts_parse_number(cell->text, cell->length, &cell->number);
-    p = scanner->dialect.delimiter == ' ' ? p + 1 : skip_padding(scanner, p + 1);
-    if (p == end || is(scanner, p, ENDS_CELL))
-        return p;
-    // The quotes were only part of the text, as in `"Big" Al`.
-    return *line == first_line ? scan_bare(scanner, start, cell) : fail_quote(first_line);
+    return p;
 }
 
-static bool add_cell(Scanner *scanner) {
+// Scans a cell that starts with a quote, and gives its end, or NULL on failure.
+static const char *scan_quoted(const TableScanner *scanner, const char *start, TableCell *cell, int64_t *line) {
+    int64_t first_line = *line;
+    const char *closing = find_closing_quote(start + 1, scanner->end, cell, line);
+    if (closing == scanner->end)
+        return scanner->final ? fail_quote(scanner, first_line) : closing;
+    cell->text = start + 1;
+    cell->length = (size_t)(closing - cell->text);
+    cell->plain = ts_parse_number(cell->text, cell->length, &cell->number);
+
+    const char *after = closing + 1;
+    if (scanner->dialect.delimiter != ' ')
+        after = skip_padding(scanner, after);
+    if (after == scanner->end || has_class(scanner, after, ENDS_CELL))
+        return after;
+    if (*line != first_line)
+        return fail_quote(scanner, first_line);
+    // The quotes were only part of the text, as in `"Big" Al`.
+    return scan_bare(scanner, start, cell);
+}
+
+// The capacity never passes the limit, so the limit needs checking only when the cells are full.
+static bool grow_cells(TableScanner *scanner) {
     if (scanner->count >= TS_MAX_COLUMNS)
         return ts_fail("line %" PRId64 " has more than %d cells", scanner->line, TS_MAX_COLUMNS);
-    if (!ts_reserve(&scanner->cells, &scanner->capacity, scanner->count + 1, sizeof(Cell)))
+    if (!ts_reserve(&scanner->cells, &scanner->capacity, scanner->count + 1, sizeof(TableCell)))
         return false;
     scanner->capacity = (size_t)ts_min((int64_t)scanner->capacity, TS_MAX_COLUMNS);
     return true;
 }
 
 // Gives the end of the row, before its line break, or NULL on failure.
-static const char *scan_cells(Scanner *scanner, const char *p, int64_t *line, bool *filled) {
+static const char *scan_cells(TableScanner *scanner, const char *p, int64_t *line, bool *filled) {
     const char *end = scanner->end;
     for (;;) {
-        if (scanner->count == scanner->capacity && !add_cell(scanner))
+        if (scanner->count == scanner->capacity && !grow_cells(scanner))
             return NULL;
-        Cell *cell = &scanner->cells[scanner->count++];
+        TableCell *cell = &scanner->cells[scanner->count++];
         const char *start = p;
-        p = p < end && *p == '"' && scanner->dialect.quote ? scan_quoted(scanner, p, cell, line)
-                                                           : scan_bare(scanner, p, cell);
+        if (p < end && *p == '"' && scanner->dialect.quote)
+            p = scan_quoted(scanner, p, cell, line);
+        else
+            p = scan_bare(scanner, p, cell);
         *filled |= p != start;
-        if (!p || p == end || is(scanner, p, ENDS_LINE))
+        if (!p || is_at_line_end(scanner, p))
             return p;
         p = skip_padding(scanner, p + 1);
-        if (scanner->dialect.delimiter == ' ' && (p == end || is(scanner, p, ENDS_LINE)))
+        // Blanks at the end of a line start no further cell, as a comma there does.
+        if (scanner->dialect.delimiter == ' ' && is_at_line_end(scanner, p))
             return p;
     }
 }
 
-static bool is_rule(const Scanner *scanner, const char *start) {
+static bool is_ruled_line(const TableScanner *scanner, const char *start) {
     const char *p = start;
     while (p < scanner->end && ts_is_one_of(*p, "-+|: "))
         p++;
-    return (p == scanner->end || is(scanner, p, ENDS_LINE)) && memmem(start, (size_t)(p - start), "---", 3);
+    return is_at_line_end(scanner, p) && memmem(start, (size_t)(p - start), "---", 3);
 }
 
-static ScanResult kind_of_line(const Scanner *scanner, const char *p) {
-    if (scanner->dialect.comments && p < scanner->end && *p == '#' && !ts_spreadsheet_error(p, scanner->end))
+static bool is_comment(const TableScanner *scanner, const char *p) {
+    return p < scanner->end && *p == '#' && !ts_spreadsheet_error(p, scanner->end);
+}
+
+static ScanResult kind_of_line(const TableScanner *scanner, const char *p) {
+    if (scanner->dialect.comments && is_comment(scanner, p))
         return SCAN_COMMENT;
-    return scanner->dialect.delimiter == '|' && is_rule(scanner, p) ? SCAN_RULE : SCAN_ROW;
+    if (scanner->dialect.delimiter == '|' && is_ruled_line(scanner, p))
+        return SCAN_RULE;
+    return SCAN_ROW;
 }
 
-ScanResult ts_scan_row(Scanner *scanner) {
+// Moves the scanner past the line break at `p`, if there is one.
+static void pass_line_end(TableScanner *scanner, const char *p) {
+    scanner->at = p;
+    if (p == scanner->end)
+        return;
+    scanner->at++;
+    if (*p != '\r')
+        return;
+    if (scanner->at == scanner->end)
+        scanner->after_cr = !scanner->final;
+    else if (*scanner->at == '\n')
+        scanner->at++;
+}
+
+ScanResult ts_scan_row(TableScanner *scanner) {
     const char *end = scanner->end;
+    if (scanner->after_cr && scanner->at < end) {
+        scanner->after_cr = false;
+        if (*scanner->at == '\n')
+            scanner->at++;
+    }
     if (scanner->at == end)
         return SCAN_END;
-    if (scanner->after_cr) {
-        scanner->after_cr = false;
-        scanner->at += *scanner->at == '\n';
-        return ts_scan_row(scanner);
-    }
     const char *p = skip_padding(scanner, scanner->at);
     ScanResult kind = kind_of_line(scanner, p);
     if (scanner->dialect.framed && p < end && *p == '|')
         p = skip_padding(scanner, p + 1);
+
     bool filled = false;
-    int64_t line = scanner->line;
+    int64_t last_line = scanner->line;
     scanner->count = 0;
-    p = kind == SCAN_ROW ? scan_cells(scanner, p, &line, &filled) : find(scanner, p, ENDS_LINE);
+    if (kind == SCAN_ROW)
+        p = scan_cells(scanner, p, &last_line, &filled);
+    else
+        p = find_class(scanner, p, ENDS_LINE);
     if (!p)
         return SCAN_FAILED;
     if (p == end && !scanner->final)
         return SCAN_END;
-    if (p < end && *p++ == '\r') {
-        scanner->after_cr = p == end && !scanner->final;
-        p += p < end && *p == '\n';
-    }
-    scanner->at = p;
+
+    pass_line_end(scanner, p);
     scanner->row_line = scanner->line;
-    scanner->line = line + 1;
-    return kind == SCAN_ROW && !filled ? SCAN_BLANK : kind;
+    scanner->line = last_line + 1;
+    if (kind == SCAN_ROW && !filled)
+        return SCAN_BLANK;
+    return kind;
 }
 
 size_t ts_spreadsheet_error(const char *text, const char *end) {
@@ -182,8 +236,10 @@ size_t ts_spreadsheet_error(const char *text, const char *end) {
         "#¡NUM!", "#¿NOMBRE?", "#\241DIV/0!", "#\241VALOR!", "#\241REF!", "#\241NUM!", "#\277NOMBRE?"};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
         size_t length = strlen(errors[i]);
-        if ((size_t)(end - text) >= length && strncasecmp(text, errors[i], length) == 0 &&
-            (text + length == end || !is_letter(text[length])))
+        if ((size_t)(end - text) < length || strncasecmp(text, errors[i], length) != 0)
+            continue;
+        // `#nvidia` is not the error `#NV`.
+        if (text + length == end || !is_letter(text[length]))
             return length;
     }
     return 0;
@@ -196,16 +252,26 @@ bool ts_is_formula(const char *text, size_t length) {
     return at < length && ts_is_one_of(text[at], "=+-@\t\r");
 }
 
-String *ts_cell_string(const Cell *cell, const Dialect *dialect) {
-    bool guarded = cell->length > 1 && cell->text[0] == '\'' && dialect->delimiter != '\t' &&
-                   ts_is_formula(cell->text, cell->length);
-    String *string = ts_decode_string(cell->text + guarded, cell->length - guarded);
-    if (string && cell->escaped) {
-        size_t kept = 0;
-        for (size_t at = 0; at < string->length; at += string->bytes[at] == '"' ? 2 : 1)
-            string->bytes[kept++] = string->bytes[at];
-        string->length = kept;
-        string->bytes[kept] = '\0';
+static void undouble_quotes(String *string) {
+    size_t kept = 0;
+    for (size_t at = 0; at < string->length; at++) {
+        string->bytes[kept++] = string->bytes[at];
+        if (string->bytes[at] == '"')
+            at++;
     }
+    string->length = kept;
+    string->bytes[kept] = '\0';
+}
+
+String *ts_cell_string(const TableCell *cell, const Dialect *dialect) {
+    const char *text = cell->text;
+    size_t length = cell->length;
+    if (length > 1 && text[0] == '\'' && dialect->delimiter != '\t' && ts_is_formula(text, length)) {
+        text++;
+        length--;
+    }
+    String *string = ts_decode_string(text, length);
+    if (string && cell->escaped)
+        undouble_quotes(string);
     return string;
 }

@@ -15,13 +15,14 @@ typedef struct {
     bool framed;   // a bar starts each row, as in Markdown
 } Dialect;
 
+// It points into the scanner's text.
 typedef struct {
     const char *text; // without the quotes or the spaces around it
     size_t length;
     bool escaped; // quotes in it are doubled
-    bool plain;   // all of it is `number`
+    bool plain;   // all of it is `number`, written as in a program
     ParsedNumber number;
-} Cell;
+} TableCell;
 
 typedef enum {
     SCAN_FAILED,
@@ -32,27 +33,39 @@ typedef enum {
     SCAN_END,  // no whole line is left
 } ScanResult;
 
+// Apart from `host`, it starts zeroed.
 typedef struct {
+    const ReaderHost *host;
     const char *at, *end;
     bool final;    // nothing follows `end`
     int64_t line;  // the number of the one at `at`
     bool after_cr; // the text ended in a CR, so an LF that comes next belongs to it
 
-    // The last row. In a blank one there may be no cells.
-    Cell *cells;
+    // The last row. After SCAN_ROW there is at least one cell.
+    TableCell *cells;
     size_t count, capacity;
     int64_t row_line;
 
     Dialect dialect;
-    uint8_t classes[256];
-} Scanner;
+    uint8_t classes[256]; // what each byte does in the dialect
+} TableScanner;
 
-// Each of these keeps what the other sets. A scanner starts zeroed.
-void ts_scanner_set_dialect(Scanner *scanner, Dialect dialect);
-void ts_scanner_set_text(Scanner *scanner, const char *text, size_t length, bool final, int64_t line);
-void ts_scanner_free(Scanner *scanner);
+// Each of these keeps what the other sets.
+void ts_scanner_set_dialect(TableScanner *scanner, Dialect dialect);
+void ts_scanner_set_text(TableScanner *scanner, const char *text, size_t length, bool final, int64_t line);
 
-ScanResult ts_scan_row(Scanner *scanner);
+// Goes to the start of another line of the same text.
+void ts_scanner_move_to(TableScanner *scanner, const char *at, int64_t line);
+
+void ts_scanner_free(TableScanner *scanner);
+
+ScanResult ts_scan_row(TableScanner *scanner);
+
+// For detection, which looks ahead. Malformed text only ends its look, and is reported when those rows are really read.
+// Any other failure, such as a lack of memory, must be passed on.
+static inline bool ts_scan_must_fail(ScanResult result) {
+    return result == SCAN_FAILED && ts_error_status() != TS_INVALID;
+}
 
 // The length of the error value, such as `#DIV/0!`, that is the first word of the text, or 0.
 size_t ts_spreadsheet_error(const char *text, const char *end);
@@ -60,7 +73,7 @@ size_t ts_spreadsheet_error(const char *text, const char *end);
 // Whether a spreadsheet would run the text as a formula, once any leading `'`s were taken off.
 bool ts_is_formula(const char *text, size_t length);
 
-// A cell's text as UTF-8, with its quoting undone. Outside TSV, so is the guard of a formula.
-String *ts_cell_string(const Cell *cell, const Dialect *dialect);
+// A cell's text, with its quoting undone. Outside TSV, the `'` that guards a formula is taken off too.
+String *ts_cell_string(const TableCell *cell, const Dialect *dialect);
 
 #endif

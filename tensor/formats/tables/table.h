@@ -1,4 +1,6 @@
 // Delimited text, as people save it: read whole into columns, or row by row as it arrives, and written.
+//
+// A reader takes an input that has a host, which it tells of what was skipped or looks wrong.
 #ifndef TENSOR_FORMATS_TABLES_TABLE_H
 #define TENSOR_FORMATS_TABLES_TABLE_H
 
@@ -18,11 +20,8 @@ typedef struct {
     char delimiter;       // a space stands for any run of blanks
     bool blanks_are_text; // they are never detected as the delimiter
     bool no_quote;        // quotes are ordinary characters
-    int64_t skip;         // lines before the table
     String *const *text;  // columns that stay text: by name, or else by number from 1
     size_t text_count;
-    // Told of what was skipped or looks wrong, with the input's name. It may be NULL.
-    void (*warn)(const String *name, const char *message);
 } TableOptions;
 
 // Whether a byte can separate cells.
@@ -49,9 +48,11 @@ typedef struct {
     } as;
 } Field;
 
+void ts_fields_release(const Field *fields, size_t count);
+
 typedef struct RowReader RowReader;
 
-// The input and the options are borrowed until the reader is freed. This waits for any lines that are to be skipped.
+// The input and the options are borrowed until the reader is freed.
 RowReader *ts_rows_new(Input *input, const TableOptions *options);
 void ts_rows_free(RowReader *reader);
 

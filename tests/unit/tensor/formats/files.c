@@ -91,7 +91,6 @@ static bool read_whole(const char *bytes, size_t length) {
     ReadOptions options = {0};
     Input *input = ts_input_of_memory(bytes, length, "sample");
     bool ready = input && read_prepare(&input, &options);
-    options.table.warn = NULL;
     Value value = ready ? read_prepared(input, &options) : FAILED;
     ts_input_close(input);
     bool ok = !value_failed(value) && tree_force(value);
@@ -117,11 +116,12 @@ static void silence_warnings(void) {
 
 TEST(a_binary_file_that_is_cut_short_is_an_error) {
     // Fewer bytes may not show the format.
-    enum { SHORTEST = 9 };
+    enum { MIN_BYTES = 9 };
+    silence_warnings();
     for (Kind kind = IDX; kind < KINDS; kind++) {
         Sink file = make_file(kind);
         ASSERT_OK(read_whole(file.data, file.length));
-        for (size_t length = SHORTEST; length < file.length; length++)
+        for (size_t length = MIN_BYTES; length < file.length; length++)
             if (read_whole(file.data, length))
                 ck_abort_msg("%zu bytes of kind %d were read", length, kind);
         ts_sink_free(&file);

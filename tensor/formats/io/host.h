@@ -1,0 +1,28 @@
+// What the readers need from the program that uses them: a place for warnings, and the wording of its options.
+//
+// A reader that has to guess, or cannot, says which option settles the matter. Only the host knows how its users write
+// that option.
+#ifndef TENSOR_FORMATS_IO_HOST_H
+#define TENSOR_FORMATS_IO_HOST_H
+
+#include "tensor/core/string.h"
+
+typedef struct {
+    char text[64];
+} OptionPhrase;
+
+typedef struct {
+    // It is given the name of the input, and is called on the thread that reads.
+    void (*warn)(const String *name, const char *message);
+
+    // Each of these can follow the word "use" in a message.
+    const char *header;             // says that the first row names the columns
+    const char *no_quote;           // makes quotes ordinary characters
+    const char *decimal_comma;      // makes the comma the decimal mark
+    const char *either_decimal;     // that option and its opposite
+    const char *delimiter_and_skip; // the two that choose the delimiter and skip lines
+    // Keeps a column, counted from 1, as text: when a table is read whole, or row by row.
+    OptionPhrase (*text_column)(size_t number, bool row_by_row);
+} ReaderHost;
+
+#endif

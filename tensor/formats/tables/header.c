@@ -1,0 +1,191 @@
+#include "tensor/formats/tables/header.h"
+
+enum { MIN_YEAR = 1800, MAX_YEAR = 2100 };
+
+bool ts_has_text_above_values(const TableLayout *layout, const TableCell *cells) {
+    for (size_t i = 0; i < layout->count; i++)
+        if (ts_evidence_of(&cells[i], layout->decimal) == SEEN_TEXT && ts_is_typed(layout->columns[i].seen))
+            return true;
+    return false;
+}
+
+bool ts_is_table_of_text(const TableLayout *layout, const TableCell *cells) {
+    bool any_text = false;
+    for (size_t i = 0; i < layout->count; i++) {
+        Evidence top = ts_evidence_of(&cells[i], layout->decimal);
+        if (ts_is_typed(top | layout->columns[i].seen))
+            return false;
+        any_text |= top == SEEN_TEXT;
+    }
+    return any_text && (layout->count > 1 || layout->columns[0].seen == SEEN_MISSING);
+}
+
+static bool looks_like_header(const TableLayout *layout, const TableCell *cells) {
+    return ts_has_text_above_values(layout, cells) || ts_is_table_of_text(layout, cells);
+}
+
+static bool is_integer(const TableCell *cell) {
+    return cell->plain && cell->number.kind == TS_NUMBER_INTEGER;
+}
+
+static bool counts_up_to(const TableCell *cell, const TableCell *next) {
+    return is_integer(cell) && (uint64_t)cell->number.integer + 1 == (uint64_t)next->number.integer;
+}
+
+// Whether the row ends in integers that count up by one, has no other numbers, and has rows below it. `*first` is then
+// the position of the first of those integers.
+static bool find_labels(const TableLayout *layout, const TableCell *cells, size_t *first) {
+    size_t at = layout->count - 1;
+    if (layout->rows == 0 || !is_integer(&cells[at]))
+        return false;
+    while (at > 0 && counts_up_to(&cells[at - 1], &cells[at]))
+        at--;
+    for (size_t i = 0; i < at; i++)
+        if (ts_is_typed(ts_evidence_of(&cells[i], layout->decimal)))
+            return false;
+    *first = at;
+    return true;
+}
+
+bool ts_has_year_labels(const TableLayout *layout, const TableCell *cells) {
+    size_t first;
+    if (!find_labels(layout, cells, &first))
+        return false;
+    int64_t year = cells[first].number.integer;
+    return layout->count - first > 1 && year >= MIN_YEAR && year <= MAX_YEAR;
+}
+
+bool ts_has_pandas_labels(const TableLayout *layout, const TableCell *cells) {
+    size_t first;
+    if (!find_labels(layout, cells, &first) || cells[first].number.integer != 0)
+        return false;
+    if (first == 1 && cells[0].length == 0)
+        return true;
+    // pandas does not separate cells with blanks.
+    if (layout->count - first < 2 || layout->dialect.delimiter == ' ')
+        return false;
+    for (size_t i = first; i < layout->count; i++)
+        if (!(layout->columns[i].seen & SEEN_FRACTION))
+            return false;
+    return true;
+}
+
+// The names so far, in a hash table with open addressing that is never more than half full.
+typedef struct {
+    const String *name;
+    size_t last_suffix; // of the repeats of this name
+} NameSlot;
+
+typedef struct {
+    NameSlot *slots;
+    size_t size;
+} NameSet;
+
+// The slot that holds the name, or the free one where it belongs.
+static NameSlot *find_name(const NameSet *set, const Sink *text) {
+    size_t i = ts_hash_bytes(text->data, text->length) % set->size;
+    for (;; i = (i + 1) % set->size) {
+        const String *name = set->slots[i].name;
+        if (!name || (name->length == text->length && memcmp(name->bytes, text->data, text->length) == 0))
+            return &set->slots[i];
+    }
+}
+
+// Adds a suffix to the text if the set has it already, and gives its free slot. NULL if the sink has failed.
+static NameSlot *make_unique(const NameSet *set, Sink *text) {
+    if (text->error)
+        return NULL;
+    size_t stem = text->length;
+    NameSlot *original = find_name(set, text);
+    NameSlot *slot = original;
+    while (slot->name) {
+        original->last_suffix++;
+        text->length = stem;
+        ts_sink_printf(text, "_%zu", original->last_suffix);
+        if (text->error)
+            return NULL;
+        slot = find_name(set, text);
+    }
+    return slot;
+}
+
+static bool name_column(TableLayout *layout, NameSet *set, const TableCell *cell, size_t index) {
+    String *given = ts_cell_string(cell, &layout->dialect);
+    if (!given)
+        return false;
+    Sink text = {0};
+    if (given->length > 0)
+        ts_sink_write(&text, given->bytes, given->length);
+    else
+        ts_sink_printf(&text, "column_%zu", index + 1);
+    ts_string_release(given);
+    NameSlot *slot = make_unique(set, &text);
+    String *name = ts_sink_finish(&text);
+    if (!name || !slot)
+        return false;
+    *slot = (NameSlot){name, 1};
+    layout->columns[index].name = name;
+    return true;
+}
+
+bool ts_name_columns(TableLayout *layout, const TableCell *cells) {
+    NameSet set = {.size = 2 * layout->first_row_width + 1};
+    set.slots = ts_alloc_zeroed(set.size, sizeof *set.slots);
+    if (!set.slots)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < layout->first_row_width; i++)
+        ok = name_column(layout, &set, &cells[i], i);
+    ts_free(set.slots);
+    layout->header = true;
+    return ok;
+}
+
+bool ts_hash_is_a_name(const char *hash, char delimiter) {
+    return hash[1] == delimiter && delimiter != ' ';
+}
+
+// The comment just above the values may name the columns. It is taken to if its `#` is a name, or if the options ask
+// for a header. `scanner` is only for this line.
+static bool name_from_comment(TableLayout *layout, TableScanner *scanner, const RowSummary *first,
+                              HeaderOption option) {
+    const char *hash = memchr(first->comment, '#', (size_t)(first->start - first->comment));
+    assert(hash);
+    bool hash_is_name = ts_hash_is_a_name(hash, layout->dialect.delimiter);
+    const char *names = hash_is_name ? hash : hash + 1;
+    ts_scanner_set_dialect(scanner, (Dialect){layout->dialect.delimiter, .quote = layout->dialect.quote});
+    ts_scanner_set_text(scanner, names, (size_t)(first->start - names), true, 0);
+    ScanResult result = ts_scan_row(scanner);
+    if (result != SCAN_ROW)
+        return !ts_scan_must_fail(result);
+    if (scanner->count != layout->first_row_width || !looks_like_header(layout, scanner->cells))
+        return true;
+    if (hash_is_name || option == TS_HEADER_PRESENT)
+        return ts_name_columns(layout, scanner->cells);
+    // `#id,x` is probably meant as a header, but `# a note` is an ordinary comment.
+    if (hash[1] != ' ' && layout->count > 1)
+        layout->doubtful_comment = first->line - 1;
+    return true;
+}
+
+bool ts_detect_header(TableLayout *layout, const TableScanner *scanner, const RowSummary *first, HeaderOption option,
+                      bool *is_header) {
+    *is_header = false;
+    if (option == TS_HEADER_ABSENT)
+        return true;
+    const TableCell *cells = scanner->cells;
+    bool likely = looks_like_header(layout, cells);
+    if (!likely && first->comment) {
+        TableScanner comment = {.host = scanner->host};
+        bool ok = name_from_comment(layout, &comment, first, option);
+        ts_scanner_free(&comment);
+        if (!ok || layout->header)
+            return ok;
+    }
+    if (likely || option == TS_HEADER_PRESENT) {
+        *is_header = true;
+        return ts_name_columns(layout, cells);
+    }
+    layout->doubtful_values = ts_has_year_labels(layout, cells) || ts_has_pandas_labels(layout, cells);
+    return true;
+}
