@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "stdlib/files/host.h"
-#include "tensor/formats/io/decode.h"
+#include "tensor/formats/io/gzip.h"
 
 enum { RING_BATCHES = 4, BATCH_BYTES = 1 << 16, NANOSECONDS = 1000000000 };
 

@@ -1,7 +1,7 @@
 // JSON to values.
 #include "stdlib/files/json.h"
 #include "stdlib/files/json_items.h"
-#include "tensor/formats/io/decode.h"
+#include "tensor/formats/io/gzip.h"
 
 enum { LONGEST_SHARED_STRING = 32 };
 

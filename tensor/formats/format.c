@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tensor/core/utf8.h"
-#include "tensor/formats/io/decode.h"
+#include "tensor/formats/io/gzip.h"
 
 enum {
     MAGIC_BYTES = 9,

@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "tensor/formats/binary/raw.h"
-#include "tensor/formats/io/decode.h"
+#include "tensor/formats/io/gzip.h"
 
 // The fixed parts of the records. An archive is its members, each behind a header, and then the directory's entries,
 // perhaps a wide closing record and its locator, and the closing record.

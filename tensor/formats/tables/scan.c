@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "tensor/formats/io/decode.h"
+#include "tensor/formats/io/gzip.h"
 
 // The classes of bytes.
 enum { ENDS_LINE = 1, ENDS_CELL = 2, PADDING = 4, STARTS_NUMBER = 8 };

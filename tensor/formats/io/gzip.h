@@ -1,7 +1,7 @@
 // Compression and text encodings. Each function that takes `Input **` may put a decoder in the input's place, and
 // leaves an input for the caller to close even if it fails.
-#ifndef TENSOR_FORMATS_IO_DECODE_H
-#define TENSOR_FORMATS_IO_DECODE_H
+#ifndef TENSOR_FORMATS_IO_GZIP_H
+#define TENSOR_FORMATS_IO_GZIP_H
 
 #include "tensor/formats/io/input.h"
 

@@ -1,4 +1,4 @@
-#include "tensor/formats/io/decode.h"
+#include "tensor/formats/io/gzip.h"
 
 #include <inttypes.h>
 #include <string.h>
