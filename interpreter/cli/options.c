@@ -47,6 +47,10 @@ static bool set_format(Options *options, const char *text) {
     return ts_format_named(text, &options->reading.format);
 }
 
+static bool set_encoding(Options *options, const char *text) {
+    return ts_encoding_named(text, &options->reading.encoding);
+}
+
 static bool set_delimiter(Options *options, const char *text) {
     return read_delimiter_named(text, &options->reading.table.delimiter);
 }
@@ -160,6 +164,7 @@ static const Option table[] = {
     {"raw", 0, NULL, set_raw, "in csv, put no ' before text that looks like a formula"},
     {.summary = "The input, where it should not be detected"},
     {"format", 'f', "FORMAT", set_format, "text, csv, tsv, json, jsonl, npy, npz, safetensors, idx or png"},
+    {"encoding", 0, "NAME", set_encoding, "that of the text, as `iconv -l` lists them"},
     {"header", 0, NULL, set_header, "the first row names the columns"},
     {"no-header", 0, NULL, set_no_header, "the first row is data"},
     {"delimiter", 'd', "C", set_delimiter, "the character between cells; \\t is a tab"},

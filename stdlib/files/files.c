@@ -7,6 +7,7 @@
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/output.h"
 #include "stdlib/files/read.h"
+#include "stdlib/text/text.h"
 #include "stdlib/topics.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/replace.h"
@@ -18,18 +19,31 @@ static Value builtin_input(Invocation *call) {
 
 static Value builtin_load(Invocation *call) {
     const char *path = arg_text(call, 0);
+    if (!path)
+        return FAILED;
     ReadOptions options;
-    Value keep = NONE;
-    Value value = path && read_options_of(call->args + 1, &options, &keep) ? read_path(path, &options) : FAILED;
+    Value keep;
+    Value value = FAILED;
+    if (read_options_of(call->args + 1, &options, &keep))
+        value = read_path(path, &options);
     value_release(keep);
     return value;
 }
 
 static Value builtin_save(Invocation *call) {
-    const char *path = arg_text(call, 0), *format = NULL;
+    const char *path = arg_text(call, 0);
+    if (!path)
+        return FAILED;
+    const char *format = NULL;
+    if (!arg_is_none(call, 2)) {
+        format = arg_text(call, 2);
+        if (!format)
+            return FAILED;
+    }
     bool raw;
-    return value_none_if(path && (arg_is_none(call, 2) || (format = arg_text(call, 2))) && arg_bool(call, 3, &raw) &&
-                         output_save(call->vm, path, format, raw, call->args[1]));
+    if (!arg_bool(call, 3, &raw))
+        return FAILED;
+    return value_none_if(output_save(call->vm, path, format, raw, call->args[1]));
 }
 
 static Value builtin_emit(Invocation *call) {
@@ -49,7 +63,9 @@ static Value restore(const char *path, Value target, const String *name) {
 
 static Value builtin_restore(Invocation *call) {
     const char *path = arg_text(call, 0);
-    return path ? restore(path, call->args[1], NULL) : FAILED;
+    if (!path)
+        return FAILED;
+    return restore(path, call->args[1], NULL);
 }
 
 static Value builtin_restore_from_name(Invocation *call) {
@@ -57,30 +73,30 @@ static Value builtin_restore_from_name(Invocation *call) {
     String *given;
     if (!path || !arg_string(call, 1, &given) || !arg_ref(call, 2))
         return FAILED;
+    // An empty argument may be NULL, which would mean that there is no name.
     String *name = ts_string_new(ts_string_bytes(given), ts_string_length(given));
-    Value result = name ? restore(path, call->args[2], name) : FAILED;
+    if (!name)
+        return FAILED;
+    Value result = restore(path, call->args[2], name);
     ts_string_release(name);
     return result;
 }
 
 static Value builtin_read_text(Invocation *call) {
     const char *path = arg_text(call, 0);
-    Input *input = path ? ts_input_open(path) : NULL;
-    if (!input)
+    Encoding encoding;
+    if (!path || !read_encoding_of(call->args[1], &encoding))
         return FAILED;
-    Value text = ts_input_fill(input, SIZE_MAX) ? value_text(input->data, input->length) : FAILED;
-    if (value_failed(text))
-        read_blame(input);
-    ts_input_close(input);
-    return text;
+    return read_path_as_text(path, &encoding);
 }
 
 static Value builtin_write_text(Invocation *call) {
     const char *path = arg_text(call, 0);
     String *text;
     bool append;
-    return value_none_if(path && arg_string(call, 1, &text) && arg_bool(call, 2, &append) &&
-                         ts_write_in_place(path, append, ts_string_bytes(text), ts_string_length(text)));
+    if (!path || !arg_string(call, 1, &text) || !arg_bool(call, 2, &append))
+        return FAILED;
+    return value_none_if(ts_write_in_place(path, append, ts_string_bytes(text), ts_string_length(text)));
 }
 
 static int compare_paths(const void *a, const void *b) {
@@ -88,13 +104,7 @@ static int compare_paths(const void *a, const void *b) {
 }
 
 static Tensor *sorted_paths(const glob_t *found) {
-    Tensor *paths = ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)found->gl_pathc));
-    for (size_t i = 0; paths && i < found->gl_pathc; i++) {
-        if (!(((String **)paths->data)[i] = ts_string_new(found->gl_pathv[i], strlen(found->gl_pathv[i])))) {
-            ts_release(paths);
-            return NULL;
-        }
-    }
+    Tensor *paths = text_vector((const char *const *)found->gl_pathv, found->gl_pathc);
     if (paths)
         qsort(paths->data, found->gl_pathc, sizeof(String *), compare_paths);
     return paths;
@@ -105,19 +115,22 @@ static Value builtin_glob(Invocation *call) {
     if (!pattern)
         return FAILED;
     glob_t found = {0};
+    Tensor *paths = NULL;
     // glob would sort as the locale says.
-    int status = glob(pattern, GLOB_NOSORT, NULL, &found);
-    if (status == GLOB_NOSPACE)
+    if (glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
         ts_error_set(TS_NO_MEMORY, "out of memory");
-    Tensor *paths = status == GLOB_NOSPACE ? NULL : sorted_paths(&found);
+    else
+        paths = sorted_paths(&found);
     globfree(&found);
     return value_tensor(paths);
 }
 
 static Value builtin_exists(Invocation *call) {
     const char *path = arg_text(call, 0);
+    if (!path)
+        return FAILED;
     struct stat status;
-    return path ? value_bool(stat(path, &status) == 0) : FAILED;
+    return value_bool(stat(path, &status) == 0);
 }
 
 static const LibraryRow rows[] = {
@@ -136,7 +149,8 @@ static const LibraryRow rows[] = {
             "\"csv\", \"tsv\", \"json\", \"jsonl\", \"npy\", \"npz\", \"safetensors\", \"idx\" and \"png\". The others "
             "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
             "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote`, and which columns stay "
-            "`text`, by name or by number from 1.",
+            "`text`, by name or by number from 1. `encoding` names that of any text, as `iconv -l` lists them. Without "
+            "it a byte-order mark decides, and text that is not UTF-8 is read as Windows-1252, with a warning.",
      .example = "write_text(\"t.csv\", \"name;x\\nAnn;1,5\\nBo;2\\n\"); load(\"t.csv\")!",
      .result = "{name: [\"Ann\", \"Bo\"], x: [1.5, 2.0]}"},
     {.signature = "save(path, tree, format=none, raw=false)",
@@ -163,18 +177,19 @@ static const LibraryRow rows[] = {
             "not fit, the variable does not change.",
      .example = "save(\"m.ckpt\", {a: {b: 7.0}}); v <- variable([]); restore_from_name(\"m.ckpt\", \"a.b\", v); v!",
      .result = "7.0"},
-    {.signature = "read_text(path)",
+    {.signature = "read_text(path, encoding=none)",
      .effect = EFFECT_ACTION,
      .function = builtin_read_text,
-     .doc = "A file's bytes as one string, exactly as they are.",
+     .doc = "A file's bytes as one string, exactly as they are. With an `encoding`, such as \"latin1\" or \"utf-16\", "
+            "they are converted from that to UTF-8, without any byte-order mark.",
      .example = "write_text(\"a.txt\", \"hello\\n\"); read_text(\"a.txt\")!",
      .result = "\"hello\\n\""},
     {.signature = "write_text(path, s, append=false)",
      .effect = EFFECT_ACTION,
      .function = builtin_write_text,
      .doc = "Writes a string's bytes to a file, in place of what it held or, with `append`, after that. It adds no "
-            "line end. Unlike `save`, it writes to the file itself, as a shell's `>` and `>>` do, "
-            "but if there is no room for the new text, the file keeps the old.",
+            "line end. Unlike `save`, it writes to the file itself, as a shell's `>` and `>>` do, but if there is no "
+            "room for the new text, the file keeps the old.",
      .example = "write_text(\"log\", \"a\"); write_text(\"log\", \"b\", append=true); read_text(\"log\")!",
      .result = "\"ab\""},
     {.signature = "glob(pattern)",

@@ -23,6 +23,7 @@ static OptionPhrase text_column(size_t number, bool row_by_row) {
 // A message names the option of the command, and then the argument that does the same in a program.
 // clang-format off
 #define WORDING                                                                              \
+    .encoding = "--encoding NAME (encoding= in load)",                                       \
     .header = "--header (header=true in load)",                                              \
     .no_quote = "--no-quote (quote=false in load)",                                          \
     .decimal_comma = "--decimal-comma (decimal=\",\" in load)",                              \

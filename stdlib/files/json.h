@@ -21,7 +21,7 @@ typedef struct {
 Value json_next_value(JsonParser *parser);
 void json_parser_free(JsonParser *parser);
 
-// A text that is one value.
+// A text that is one value. If it is not UTF-8, it is taken as Windows-1252.
 Value json_parse(const char *text, size_t length);
 
 // An input that is one value or, as JSON Lines, several. With `lines`, even one is taken as a line.

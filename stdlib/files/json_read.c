@@ -1,9 +1,10 @@
 // JSON to values.
 #include "stdlib/files/json.h"
 #include "stdlib/files/json_items.h"
-#include "tensor/formats/io/gzip.h"
+#include "tensor/core/utf8.h"
+#include "tensor/formats/io/encoding.h"
 
-enum { LONGEST_SHARED_STRING = 32 };
+enum { MAX_SHARED_STRING_BYTES = 32 };
 
 typedef struct JsonMember {
     String *key;
@@ -23,76 +24,95 @@ static Value parse_array(JsonParser *parser) {
     return FAILED;
 }
 
+static bool has_bytes(const String *string, const char *bytes, size_t length) {
+    return string && string->length == length && memcmp(string->bytes, bytes, length) == 0;
+}
+
+// If the key is the one that `like` has at this position, the result is that very string.
 static String *parse_key(JsonParser *parser, const Layout *like, size_t index) {
     const char *bytes;
     size_t length;
-    if (!ts_json_string(&parser->reader, &bytes, &length) || !ts_json_colon(&parser->reader))
+    if (!ts_json_key(&parser->reader, &bytes, &length))
         return NULL;
-    String *expected = like && index < like->count ? like->keys[index].name : NULL;
-    if (expected && expected->length == length && memcmp(expected->bytes, bytes, length) == 0)
-        return ts_string_retain(expected);
-    return ts_decode_string(bytes, length);
+    if (like && index < like->count && has_bytes(like->keys[index].name, bytes, length))
+        return ts_string_retain(like->keys[index].name);
+    return ts_string_new(bytes, length);
+}
+
+static bool parse_member(JsonParser *parser, const Layout *like, size_t index) {
+    String *key = parse_key(parser, like, index);
+    if (!key)
+        return false;
+    Value value = json_next_value(parser);
+    if (value_failed(value) ||
+        !ts_reserve(&parser->members, &parser->capacity, parser->count + 1, sizeof(JsonMember))) {
+        ts_string_release(key);
+        value_release(value);
+        return false;
+    }
+    parser->members[parser->count++] = (JsonMember){key, value};
+    return true;
 }
 
 static bool parse_members(JsonParser *parser, const Layout *like) {
-    bool more;
-    for (size_t index = 0; ts_json_next(&parser->reader, '{', index, &more); index++) {
+    for (size_t index = 0;; index++) {
+        bool more;
+        if (!ts_json_next(&parser->reader, '{', index, &more))
+            return false;
         if (!more)
             return true;
-        String *key = parse_key(parser, like, index);
-        Value value = key && ts_keep_going() ? json_next_value(parser) : FAILED;
-        if (value_failed(value) ||
-            !ts_reserve(&parser->members, &parser->capacity, parser->count + 1, sizeof(JsonMember))) {
-            ts_string_release(key);
-            value_release(value);
-            break;
-        }
-        parser->members[parser->count++] = (JsonMember){key, value};
+        if (!ts_keep_going() || !parse_member(parser, like, index))
+            return false;
     }
-    return false;
+}
+
+// Comparing addresses is enough, as parse_key shares the strings.
+static bool has_keys_of(const JsonParser *parser, size_t first, const Layout *like) {
+    if (!like || like->count != parser->count - first)
+        return false;
+    for (size_t i = 0; i < like->count; i++)
+        if (parser->members[first + i].key != like->keys[i].name)
+            return false;
+    return true;
 }
 
 // Takes the values of the members from `first` on. Of those with the same key, the last counts.
 static Value make_record(JsonParser *parser, size_t first, Layout *like) {
-    size_t count = parser->count - first;
-    bool same = like && like->count == count;
-    for (size_t i = 0; same && i < count; i++)
-        same = parser->members[first + i].key == like->keys[i].name;
-    Value record = same ? record_with_layout(like) : record_new();
-    for (size_t i = 0; !value_failed(record) && i < count; i++) {
-        JsonMember *member = &parser->members[first + i];
-        if (same)
-            record.as.record->values[i] = value_take(&member->value);
+    bool same_keys = has_keys_of(parser, first, like);
+    Value record = same_keys ? record_with_layout(like) : record_new();
+    for (size_t i = first; !value_failed(record) && i < parser->count; i++) {
+        JsonMember *member = &parser->members[i];
+        if (same_keys)
+            record.as.record->values[i - first] = value_take(&member->value);
         else if (!record_set_string(&record, member->key, value_take(&member->value)))
             value_replace(&record, FAILED);
     }
     return record;
 }
 
-static Value parse_object(JsonParser *parser) {
-    Layout **recent = parser->reader.depth < JSON_RECENT_DEPTHS ? &parser->recent[parser->reader.depth] : NULL;
-    Layout *like = recent ? *recent : NULL;
-    size_t first = parser->count;
-    Value record = parse_members(parser, like) ? make_record(parser, first, like) : FAILED;
-    while (parser->count > first) {
-        JsonMember *member = &parser->members[--parser->count];
-        ts_string_release(member->key);
-        value_release(member->value);
+static void drop_members(JsonParser *parser, size_t first) {
+    for (size_t i = first; i < parser->count; i++) {
+        ts_string_release(parser->members[i].key);
+        value_release(parser->members[i].value);
     }
-    if (recent && !value_failed(record)) {
-        *recent = record.as.record->layout;
-        (*recent)->refs++;
+    parser->count = first;
+}
+
+static Value parse_object(JsonParser *parser) {
+    int depth = parser->reader.depth;
+    Layout *like = depth < JSON_RECENT_DEPTHS ? parser->recent[depth] : NULL;
+    size_t first = parser->count;
+    Value record = FAILED;
+    if (parse_members(parser, like))
+        record = make_record(parser, first, like);
+    drop_members(parser, first);
+    if (depth < JSON_RECENT_DEPTHS && !value_failed(record)) {
+        parser->recent[depth] = record.as.record->layout;
+        parser->recent[depth]->refs++;
         if (like)
             layout_release(like);
     }
     return record;
-}
-
-static Value new_string(const char *bytes, size_t length) {
-    String *string = ts_decode_string(bytes, length);
-    Value value = string ? value_string(string) : FAILED;
-    ts_string_release(string);
-    return value;
 }
 
 static Value parse_string(JsonParser *parser) {
@@ -100,16 +120,15 @@ static Value parse_string(JsonParser *parser) {
     size_t length;
     if (!ts_json_string(&parser->reader, &bytes, &length))
         return FAILED;
-    if (length > LONGEST_SHARED_STRING)
-        return new_string(bytes, length);
+    if (length > MAX_SHARED_STRING_BYTES)
+        return value_text(bytes, length);
     Tensor **slot = &parser->strings[ts_hash_bytes(bytes, length) % JSON_RECENT_STRINGS];
-    const String *last = *slot ? *(String **)(*slot)->data : NULL;
-    if (!last || last->length != length || memcmp(last->bytes, bytes, length) != 0) {
-        Value value = new_string(bytes, length);
-        if (value_failed(value))
+    if (!*slot || !has_bytes(*(String **)(*slot)->data, bytes, length)) {
+        Tensor *string = ts_text(bytes, length);
+        if (!string)
             return FAILED;
         ts_release(*slot);
-        *slot = value.as.tensor;
+        *slot = string;
     }
     return value_tensor(ts_retain(*slot));
 }
@@ -125,8 +144,10 @@ Value json_next_value(JsonParser *parser) {
         return parse_string(parser);
     if (first == 'n' && ts_json_take(reader, "null"))
         return NONE;
-    if ((first == 't' || first == 'f') && ts_json_take(reader, first == 't' ? "true" : "false"))
-        return value_bool(first == 't');
+    if (first == 't' && ts_json_take(reader, "true"))
+        return value_bool(true);
+    if (first == 'f' && ts_json_take(reader, "false"))
+        return value_bool(false);
     ParsedNumber number;
     if (!ts_json_number(reader, &number))
         return FAILED;
@@ -134,6 +155,7 @@ Value json_next_value(JsonParser *parser) {
 }
 
 void json_parser_free(JsonParser *parser) {
+    assert(parser->count == 0);
     for (int i = 0; i < JSON_RECENT_DEPTHS; i++)
         if (parser->recent[i])
             layout_release(parser->recent[i]);
@@ -143,11 +165,22 @@ void json_parser_free(JsonParser *parser) {
     *parser = (JsonParser){0};
 }
 
-Value json_parse(const char *text, size_t length) {
+static Value parse_utf8(const char *text, size_t length) {
     JsonParser parser = {.reader = ts_json_reader(text, length)};
     Value value = json_next_value(&parser);
     if (!value_failed(value) && !ts_json_finish(&parser.reader))
         value_replace(&value, FAILED);
     json_parser_free(&parser);
+    return value;
+}
+
+Value json_parse(const char *text, size_t length) {
+    if (ts_is_utf8(text, length))
+        return parse_utf8(text, length);
+    String *decoded = ts_decode_windows_1252(text, length);
+    if (!decoded)
+        return FAILED;
+    Value value = parse_utf8(decoded->bytes, decoded->length);
+    ts_string_release(decoded);
     return value;
 }

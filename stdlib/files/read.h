@@ -2,25 +2,7 @@
 #ifndef STDLIB_FILES_READ_H
 #define STDLIB_FILES_READ_H
 
-#include "interpreter/values/value.h"
-#include "tensor/formats/format.h"
-#include "tensor/formats/tables/table.h"
-
-// Zeroed options detect everything.
-typedef struct {
-    FileFormat format;
-    int64_t skip; // lines before a table or JSON
-    TableOptions table;
-} ReadOptions;
-
-// The parameters that `load` and `dataset.rows` have after their first.
-#define READ_PARAMETERS "format=none, header=none, delimiter=none, decimal=none, skip=0, quote=true, text=none"
-
-// Options from the arguments of those parameters. They borrow from `*keep`, which the caller releases even on failure.
-bool read_options_of(const Value *args, ReadOptions *options, Value *keep);
-
-// One character, or `\t` or `tab`.
-bool read_delimiter_named(const char *text, char *delimiter);
+#include "stdlib/files/read_options.h"
 
 // Makes an input ready to parse, and completes the options with its format and all that follows from that.
 bool read_prepare(Input **input, ReadOptions *options);
@@ -32,6 +14,9 @@ Value read_prepared(Input *input, const ReadOptions *options);
 void read_blame(const Input *input);
 
 Value read_path(const char *path, const ReadOptions *options);
+
+// A file's bytes as they are or, if an encoding is named, its text as UTF-8.
+Value read_path_as_text(const char *path, const Encoding *encoding);
 
 // A record of the tensors of a safetensors or npz file, by the names that they are stored under.
 Value read_named_tensors(const char *path);

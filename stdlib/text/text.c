@@ -23,6 +23,21 @@ static Tensor *integer_argument(Invocation *call, int i) {
     return ts_tmp(ts_values_as(tensor, TS_I64));
 }
 
+Tensor *text_vector(const char *const *texts, size_t count) {
+    Tensor *vector = ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)count));
+    if (!vector)
+        return NULL;
+    String **strings = (String **)vector->data;
+    for (size_t i = 0; i < count; i++) {
+        strings[i] = ts_string_new(texts[i], strlen(texts[i]));
+        if (!strings[i]) {
+            ts_release(vector);
+            return NULL;
+        }
+    }
+    return vector;
+}
+
 bool text_list_add(TextList *list, const char *bytes, size_t length) {
     if (!ts_keep_going() || !ts_reserve(&list->items, &list->capacity, list->count + 1, sizeof *list->items))
         return false;

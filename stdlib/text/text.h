@@ -8,6 +8,9 @@
 // A contiguous str tensor that has its data, or NULL.
 Tensor *text_argument(Invocation *call, int i);
 
+// A str vector of C strings.
+Tensor *text_vector(const char *const *texts, size_t count);
+
 // A str vector in the making. It starts zeroed.
 typedef struct {
     String **items;

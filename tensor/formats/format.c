@@ -2,14 +2,15 @@
 
 #include <string.h>
 
+#include "tensor/core/shape.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/gzip.h"
 
 enum {
-    MAGIC_BYTES = 9,
+    MAGIC_BYTES = 9, // enough to tell the formats that are read
     MAX_GZIP_LAYERS = 4,
-    TAR_MAGIC_OFFSET = 257,
-    TEXT_SAMPLE = 1024,
+    TEXT_SAMPLE_BYTES = 1024,
+    MAX_SHOWN_BYTES = 12,
     MAX_LEADING_SPACE = 1 << 20,
 };
 
@@ -27,9 +28,9 @@ bool ts_format_named(const char *name, FileFormat *format) {
             return true;
         }
     }
-    return ts_fail(
-        "there is no format %s; the formats are text, csv, tsv, json, jsonl, npy, npz, safetensors, idx and png",
-        TS_QUOTE(name, strlen(name)));
+    return ts_fail("there is no format %s; "
+                   "the formats are text, csv, tsv, json, jsonl, npy, npz, safetensors, idx and png",
+                   TS_QUOTE(name, strlen(name)));
 }
 
 bool ts_refuse_pickle(const char *what) {
@@ -38,39 +39,48 @@ bool ts_refuse_pickle(const char *what) {
                    what);
 }
 
+// The bytes of a literal, which may have NULs in it, and their number.
 #define MAGIC(text) text, sizeof(text) - 1
-
-// A safetensors file has no magic number: it starts with the length of its header, which starts with a brace.
-static bool is_safetensors(const Input *input) {
-    return input->length >= MAGIC_BYTES && memcmp(input->data + 4, MAGIC("\0\0\0\0{")) == 0;
-}
-
-static FileFormat binary_format(const Input *input) {
-    if (is_safetensors(input))
-        return TS_FORMAT_SAFETENSORS;
-    if (ts_input_starts_with(input, MAGIC("\x93NUMPY")))
-        return TS_FORMAT_NPY;
-    if (ts_input_starts_with(input, MAGIC("PK\3\4")) || ts_input_starts_with(input, MAGIC("PK\5\6")))
-        return TS_FORMAT_NPZ;
-    if (ts_input_starts_with(input, MAGIC("\x89PNG")))
-        return TS_FORMAT_PNG;
-    if (ts_input_starts_with(input, MAGIC("\0\0")) && input->length > 2 && input->data[2] >= 0x08 &&
-        input->data[2] <= 0x0e)
-        return TS_FORMAT_IDX;
-    return TS_FORMAT_DETECT;
-}
 
 static bool has_at(const Input *input, size_t offset, const char *bytes, size_t length) {
     return input->length >= offset + length && memcmp(input->data + offset, bytes, length) == 0;
 }
 
-// The oldest protocol is text, and is known only by how a dictionary, a list or an array starts in it.
+static bool has_byte_within(const Input *input, size_t offset, uint8_t first, uint8_t last) {
+    return input->length > offset && (uint8_t)input->data[offset] >= first && (uint8_t)input->data[offset] <= last;
+}
+
+// A safetensors file has no magic number. It starts with the length of its header, of whose 8 bytes the last 4 are
+// zero, and the header starts with a brace.
+static bool is_safetensors(const Input *input) {
+    return has_at(input, 4, MAGIC("\0\0\0\0{"));
+}
+
+static FileFormat binary_format(const Input *input) {
+    if (is_safetensors(input))
+        return TS_FORMAT_SAFETENSORS;
+    if (has_at(input, 0, MAGIC("\x93NUMPY")))
+        return TS_FORMAT_NPY;
+    // A zip archive starts with a member or, if it has none, with the end of its directory.
+    if (has_at(input, 0, MAGIC("PK\3\4")) || has_at(input, 0, MAGIC("PK\5\6")))
+        return TS_FORMAT_NPZ;
+    if (has_at(input, 0, MAGIC("\x89PNG")))
+        return TS_FORMAT_PNG;
+    // Two zeros, and the code of an element type.
+    if (has_at(input, 0, MAGIC("\0\0")) && has_byte_within(input, 2, 0x08, 0x0e))
+        return TS_FORMAT_IDX;
+    return TS_FORMAT_DETECT;
+}
+
+// Protocols 2 to 5 start with their number. The oldest is text, and is known only by how a dictionary, a list or an
+// array starts in it.
 static bool is_pickle(const Input *input) {
-    if (ts_input_starts_with(input, MAGIC("\x80")))
-        return input->length > 1 && input->data[1] >= 2 && input->data[1] <= 5;
+    if (has_at(input, 0, MAGIC("\x80")))
+        return has_byte_within(input, 1, 2, 5);
     return has_at(input, 0, MAGIC("(dp0\n")) || has_at(input, 0, MAGIC("(lp0\n")) || has_at(input, 0, MAGIC("cnumpy."));
 }
 
+// Fails for a format that is known but not read.
 static bool refuse_foreign(const Input *input) {
     static const struct {
         const char *magic;
@@ -92,42 +102,62 @@ static bool refuse_foreign(const Input *input) {
         {MAGIC("II*\0"), "a TIFF image", "convert it to PNG"},
     };
     for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
-        if (ts_input_starts_with(input, foreign[i].magic, foreign[i].length))
+        if (has_at(input, 0, foreign[i].magic, foreign[i].length))
             return ts_fail("it is %s, which is not read; %s", foreign[i].what, foreign[i].advice);
-    if (ts_input_starts_with(input, MAGIC("BZh")) && has_at(input, 4, MAGIC("1AY&S")))
+    if (has_at(input, 0, MAGIC("BZh")) && has_at(input, 4, MAGIC("1AY&S")))
         return ts_fail("it is compressed with bzip2, which is not read; pipe it through bzcat");
-    if (has_at(input, TAR_MAGIC_OFFSET - 1, MAGIC("\0ustar")))
+    if (has_at(input, 256, MAGIC("\0ustar")))
         return ts_fail("it is a tar archive, which is not read; unpack it, or pipe one file from `tar -xOf`");
-    return !is_pickle(input) || ts_refuse_pickle("it is");
+    if (is_pickle(input))
+        return ts_refuse_pickle("it is");
+    return true;
+}
+
+// Text may well have the controls from the bell to CR, and the escape that starts a colour.
+static bool is_unusual_control(uint8_t byte) {
+    bool usual = (byte >= '\a' && byte <= '\r') || byte == '\033';
+    return byte < ' ' && !usual;
 }
 
 // Real text has a stray control character now and then, but about one byte in ten of other data is one.
 static bool refuse_binary(const Input *input) {
-    size_t length = input->length < TEXT_SAMPLE ? input->length : TEXT_SAMPLE, controls = 0, zeros = 0;
+    size_t length = (size_t)ts_min(input->length, TEXT_SAMPLE_BYTES);
+    size_t controls = 0;
+    size_t zeros = 0;
     for (size_t i = 0; i < length; i++) {
-        uint8_t byte = (uint8_t)input->data[i];
-        zeros += byte == 0;
-        controls += byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\033';
+        zeros += input->data[i] == 0;
+        controls += is_unusual_control((uint8_t)input->data[i]);
     }
     if (controls < 3 || controls * 20 < length)
         return true;
-    if (zeros == controls && zeros * 2 <= length + 1 && zeros * 5 >= length * 2)
-        return ts_fail("it seems to be UTF-16 text without a byte-order mark; save it as UTF-8");
+    bool about_half_zeros = zeros * 2 <= length + 1 && zeros * 5 >= length * 2;
+    if (zeros == controls && about_half_zeros)
+        return ts_fail("it seems to be UTF-16 text without a byte-order mark; save it as UTF-8, or use %s",
+                       input->host->encoding);
     return ts_fail("it is neither text nor npy, npz, safetensors, IDX or PNG: it starts with %s",
-                   TS_QUOTE(input->data, length < 12 ? length : 12));
+                   TS_QUOTE(input->data, (size_t)ts_min(length, MAX_SHOWN_BYTES)));
 }
 
-// Whether JSON follows comments or a code fence. It is then better refused as JSON than misread as a table.
-static bool is_annotated_json(const char *p, const char *end) {
-    const char *start = p;
-    while (end - p > 1 &&
-           (*p == '#' || *p == '`' || (*p == '/' && (p[1] == '/' || p[1] == '*')) || *p == '\n' || *p == '\r')) {
+// An empty line, a comment, or a code fence of Markdown. Two bytes must be there.
+static bool starts_annotation(const char *p) {
+    return ts_is_one_of(p[0], "#`\r\n") || (p[0] == '/' && ts_is_one_of(p[1], "/*"));
+}
+
+// Whether JSON follows such lines. It is then better refused as JSON than misread as a table.
+static bool is_annotated_json(const char *start, const char *end) {
+    const char *p = start;
+    while (end - p >= 2 && starts_annotation(p)) {
         const char *line_end = memchr(p, '\n', (size_t)(end - p));
-        p = line_end ? line_end + 1 : end;
+        if (!line_end)
+            return false;
+        p = line_end + 1;
     }
-    return p > start && end - p > 1 && (*p == '{' || *p == '[') && ts_is_one_of(p[1], "\"{[\r\n");
+    if (p == start || end - p < 2)
+        return false;
+    return ts_is_one_of(p[0], "{[") && ts_is_one_of(p[1], "\"{[\r\n");
 }
 
+// Chooses between JSON and delimited text.
 static bool detect_text(Input *input, FileFormat *format) {
     size_t at = 0;
     for (; at < MAX_LEADING_SPACE; at++) {
@@ -136,29 +166,41 @@ static bool detect_text(Input *input, FileFormat *format) {
         if (at == input->length || !ts_is_one_of(input->data[at], " \t\r\n"))
             break;
     }
-    bool json = at < input->length && (input->data[at] == '{' || input->data[at] == '[');
-    *format =
-        json || is_annotated_json(input->data + at, input->data + input->length) ? TS_FORMAT_JSON : TS_FORMAT_TEXT;
+    bool starts_with_bracket = at < input->length && ts_is_one_of(input->data[at], "{[");
+    if (starts_with_bracket || is_annotated_json(input->data + at, input->data + input->length))
+        *format = TS_FORMAT_JSON;
+    else
+        *format = TS_FORMAT_TEXT;
     return refuse_binary(input);
 }
 
-bool ts_prepare_input(Input **input, const ReaderHost *host, FileFormat *format) {
-    (*input)->host = host;
+static bool take_off_gzip(Input **input) {
     for (int layers = 0;; layers++) {
         if (!ts_input_peek(*input, MAGIC_BYTES))
             return false;
-        if (!ts_input_starts_with(*input, MAGIC("\x1f\x8b")) || is_safetensors(*input))
-            break;
+        // The length of a safetensors header can happen to be gzip's magic number.
+        if (!has_at(*input, 0, MAGIC("\x1f\x8b")) || is_safetensors(*input))
+            return true;
         if (layers == MAX_GZIP_LAYERS)
             return ts_fail("it is compressed more than %d times over", MAX_GZIP_LAYERS);
         if (!ts_decode_gzip(input))
             return false;
     }
+}
+
+bool ts_prepare_input(Input **input, const ReaderHost *host, const Encoding *encoding, FileFormat *format) {
+    (*input)->host = host;
+    if (!take_off_gzip(input))
+        return false;
     if (*format == TS_FORMAT_DETECT)
         *format = binary_format(*input);
     if (ts_format_is_binary(*format))
         return true;
     if (*format != TS_FORMAT_DETECT)
-        return ts_decode_text(input);
-    return refuse_foreign(*input) && ts_decode_text(input) && detect_text(*input, format);
+        return ts_decode_declared(input, encoding);
+    if (!refuse_foreign(*input))
+        return false;
+    if (!ts_decode_declared(input, encoding))
+        return false;
+    return detect_text(*input, format);
 }

@@ -2,7 +2,7 @@
 #ifndef TENSOR_FORMATS_FORMAT_H
 #define TENSOR_FORMATS_FORMAT_H
 
-#include "tensor/formats/io/input.h"
+#include "tensor/formats/io/encoding.h"
 
 // Text is delimited text with any delimiter; csv and tsv say which it is.
 typedef enum {
@@ -33,9 +33,10 @@ static inline bool ts_format_is_binary(FileFormat format) {
     return format >= TS_FORMAT_NPY;
 }
 
-// Makes an input ready for its parser: takes off gzip and a text encoding, and, if `*format` is TS_FORMAT_DETECT, sets
-// it from the content. `*input` may be replaced, and is the caller's to close even after a failure.
-bool ts_prepare_input(Input **input, const ReaderHost *host, FileFormat *format);
+// Makes an input ready for its parser. It takes off gzip, gives text the first step of decoding (see encoding.h), and,
+// if `*format` is TS_FORMAT_DETECT, sets it from the content. `*input` may be replaced, and is the caller's to close
+// even after a failure.
+bool ts_prepare_input(Input **input, const ReaderHost *host, const Encoding *encoding, FileFormat *format);
 
 // Records that a pickle is refused, with advice.
 bool ts_refuse_pickle(const char *what);

@@ -232,6 +232,7 @@ class Help(TslTest):
             return subprocess.check_output(["bash", "-c", script, ROOT / "share/bash/tsl", TSL, *words], text=True).split()
 
         self.assertEqual(complete("--dec"), ["--decimal-comma", "--decimal-point"])
+        self.assertEqual(complete("--encoding", "cp125")[:3], ["cp1250", "cp1251", "cp1252"])
         self.assertEqual(complete("-o", "t"), ["text", "tsv"])
         self.assertEqual(complete("--output", "=", "t"), ["text", "tsv"])
         self.assertEqual(complete("--dump", "="), ["ast", "bytecode"])

@@ -33,7 +33,6 @@ SAME_TABLE = {
     "no-break spaces around numbers": "name,x,n\nJosé,1.5\u00a0,3\nAnn,-2.25,\u00a040\n",
     "UTF-16LE": ("\ufeff" + CLEAN).encode("utf-16-le"),
     "UTF-16BE": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "gzip in two members": gzip.compress(CLEAN[:13].encode()) + gzip.compress(CLEAN[13:].encode()),
 }
 
@@ -267,3 +266,96 @@ class Delimited(TslTest):
                     written = self.output("-o", format, "--set", "t=" + json.dumps(value), "-e", "t")
                     header = ["--header"] * (value == {"s": texts})
                     self.assertEqual(self.read(written, "-f", format, *header), value)
+
+
+class Encodings(TslTest):
+    """Each text is read whole and as a stream, from a file and from a pipe."""
+
+    def readings(self, data, *options, programs=("input", "collect(rows)", "collect(prefetch(rows))")):
+        self.write("t", data)
+        for program in programs:
+            yield self.tsl("-o", "json", *options, "-e", program, "t")
+            yield self.tsl("-o", "json", *options, "-e", program, stdin=data)
+
+    def assert_read(self, result, expected, *warning):
+        """With `warning`, there is one, which has those texts and names the option."""
+        self.assert_fails(result, 0, *warning)
+        self.assertEqual((result.err.count("\n"), result.err.count("--encoding")), (1, 1) if warning else (0, 0), result.err)
+        self.assertTrue(json.loads(result.out) == expected, result.out[-200:])
+
+    def test_a_named_encoding(self):
+        table = {"слово": ["мир", "да"], "n": [1, 2]}
+        for name in ("cp1251", "KOI8-R", "utf-8", "utf-16", "utf-16be", "utf-32", "shift_jis", "iso-2022-jp"):
+            for text in ("слово,n\r\nмир,1\r\nда,2", '{"слово": "мир", "n": 1}\n{"слово": "да", "n": 2}\n'):
+                with self.subTest(name, text=text):
+                    for result in self.readings(text.encode(name), "--encoding", name, programs=("input", "collect(rows)")):
+                        self.assert_read(result, table)
+
+    def test_every_function_that_reads_text_takes_an_encoding(self):
+        self.write("t", "\ufeffé,n\n€,1\n".encode("utf-16-le"))
+        self.write("t.gz", gzip.compress("é,n\n€,1\n".encode("iso8859-15")))
+        for arguments in ('"t", encoding="utf-16le"', '"t.gz", encoding="latin9"'):
+            self.assertEqual(self.value(f"load({arguments})"), {"é": ["€"], "n": [1]})
+            self.assertEqual(self.value(f"collect(dataset.rows({arguments}))"), {"é": ["€"], "n": [1]})
+            self.assertEqual(self.value(f"collect(dataset.lines({arguments}))"), ["é,n", "€,1"])
+        self.assertEqual(self.value('read_text("t", encoding="utf-16le")'), "é,n\n€,1\n")
+        self.assertEqual(self.value('text.bytes(read_text("t")!)[:3]'), [0xFF, 0xFE, 0xE9])
+        self.assertEqual(self.value("t.n", "--encoding", "utf-16", "--load", "t=t"), [1])
+
+    def test_an_unknown_name(self):
+        for name in ("klingon", "", "utf-8//IGNORE", "-", "a" * 100):
+            self.assert_fails(self.tsl("--encoding", name, "-e", "1"), 2, "--encoding: there is no encoding", "iconv -l")
+        for function in ("load", "read_text", "dataset.rows", "dataset.lines"):
+            self.assert_fails(self.tsl("-e", f'{function}("t", encoding="klingon")'), 1, 'no encoding "klingon"')
+            self.assert_fails(self.tsl("-e", f'{function}("t", encoding=8)'), 1, "`encoding` must be a string")
+
+    def test_bytes_that_a_named_encoding_lacks_are_an_error_with_their_place(self):
+        for name, data, message in [
+            ("utf-8", b"a\r\n" * 70000 + b"caf\xe9\n", "line 70001 is not valid utf-8, from the byte 0xe9 at offset 210003"),
+            ("cp1252", b"a\rb\x81", "line 2 is not valid cp1252, from the byte 0x81 at offset 3"),
+            ("utf-16le", b"a\0\n\0b", "its utf-16le text is cut short at offset 4"),
+        ]:
+            for result in self.readings(data, "--encoding", name):
+                self.assert_fails(result, 1, message)
+        self.write("t", b"x\ny\n\xe9\n")
+        self.assert_fails(self.tsl("-e", 'load("t", skip=1, encoding="ascii")'), 1, "t: line 3 is not valid ascii")
+
+    def test_text_that_is_not_utf8_is_windows_1252(self):
+        text = "café;n\n€;1\u00a0234,5\n’;#¡REF!\n".encode("cp1252") + b"\x81\x8d\x8f\x90\x9d;2\n"
+        for result in self.readings(text, "--text", "café"):
+            self.assert_read(result, {"café": ["€", "’", "\x81\x8d\x8f\x90\x9d"], "n": [1234.5, None, 2]}, "line 1", "Windows-1252")
+        for result in self.readings(b'x\n{"s": "a"}\n{"s": "\xe9"}\n', "--skip", "1"):
+            self.assert_read(result, {"s": ["a", "é"]}, "line 3")
+        self.assert_read(self.tsl("-o", "json", "-e", 'collect(dataset.lines("t"))![2:]'), ['{"s": "é"}'], "line 3")
+        self.assertEqual(self.value(r'''text.parse_json('"\xe9"')'''), "é")
+
+    def test_one_encoding_serves_the_whole_text(self):
+        for result in self.readings("é\n".encode() + b"\xe9\n"):
+            self.assert_read(result, ["Ã©", "é"], "line 2", "all the text")
+
+    def test_a_late_byte_after_ascii(self):
+        for line, last, expected in (b"a\n", b"\xe9\n", "é"), (b'{"s": "a"}\n', b'{"s": "\xe9"}\n', {"s": "é"}):
+            for result in self.readings(line * 200000 + last, programs=("input[-1]", "collect(rows)![-1]")):
+                self.assert_read(result, expected, "line 200001", "all the text")
+
+    def test_a_late_byte_after_utf8(self):
+        data = "é\n".encode() + b"a\n" * 400000 + b"\xe9\n" + "ü\n".encode()
+        for result in self.readings(data, programs=["input[[0, -2, -1]]"]):
+            self.assert_read(result, ["Ã©", "é", "Ã¼"], "line 400002", "all the text")
+        for result in self.readings(data, programs=["collect(rows)![[0, -2, -1]]"]):
+            self.assert_read(result, ["é", "é", "ü"], "line 400002", "stray byte")
+
+    def test_a_byte_order_mark_decides(self):
+        for result in self.readings("\ufeffé\n".encode() + b"\xe9\n" + "ü\n".encode()):
+            self.assert_read(result, ["é", "é", "ü"], "line 2", "stray byte")
+        for result in self.readings("\ufeff\ud83da\n😀\n\ude00\n\ud83d".encode("utf-16-be", "surrogatepass")):
+            self.assert_read(result, ["\ufffda", "😀", "\ufffd", "\ufffd"])
+        for name in ("utf-32", "utf-16-le"):
+            self.assert_fails(self.tsl("-e", "input", stdin=CLEAN.encode(name)), 1, "--encoding")
+
+    def test_a_stream_is_detected_from_as_much_text_as_a_whole_table(self):
+        for word in (b"cafe", "café".encode(), b"caf\xe9"):
+            rows = [word + b" " * 120 + b",1\n"] * 1000
+            rows[900] = b"a,x\n"
+            self.write("t", b"".join(rows))
+            self.assertEqual(self.value("count(rows)", "--no-header", "t"), 1000)

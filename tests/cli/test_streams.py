@@ -31,6 +31,17 @@ class Streams(TslTest):
             self.converse(source + " |> map(r => r.b)", [("a,b\n1,2\n", "2\n"), ("3,4\n", "4\n")])
             self.converse(source + " |> map(r => r.a)", [('{"a": 1}\n', "1\n"), ('{"a":\n 2}\n', "2\n")])
 
+    def test_a_slow_producer_is_answered_in_any_encoding(self):
+        for options, lines in [
+            ((), [b"one\n", b"caf\xe9\n", b"\xe9\n"]),
+            ((), [b"one\ncaf\xc3", b"\xa9\n", b"\xe9\n"]),
+            (("--encoding", "utf-16be"), [b"\0o\0n\0e\0\n\0", b"c\0a\0f\0\xe9\0\n", b"\0\xe9\0\n"]),
+        ]:
+            process = self.start(*options, "-e", "rows")
+            for sent, expected in zip(lines, ["one\n", "café\n", "é\n"]):
+                process.stdin.write(sent)
+                self.assertEqual(self.answer(process), expected)
+
     def test_a_json_document_gives_its_rows_though_its_producer_lingers(self):
         for text in ('[{"a": 1}, {"a": 2}]\n', '{\n"a": [1, 2]\n}\n'):
             process = self.start("-o", "json", "-e", "rows")

@@ -69,6 +69,10 @@ static void take_options(const char *bytes, size_t *length, ReadOptions *options
         return;
     --*length;
     int bits = (uint8_t)bytes[*length] - OPTIONS_MARK;
+    static const Encoding encodings[] = {{"utf-8"}, {"utf-16"}, {"cp1258"}, {"iso-2022-jp"}, {"gb18030"}};
+    size_t encoding = (size_t)bits % 13;
+    if (encoding < sizeof encodings / sizeof *encodings)
+        options->encoding = encodings[encoding];
     options->skip = bits % 7 == 1;
     options->table = (TableOptions){
         .header = bits % 3, .decimal = bits / 3 % 3, .delimiter = "\0,; "[bits % 4], .no_quote = bits % 5 == 1};
@@ -92,7 +96,7 @@ static void read_rows(const char *bytes, size_t length, ReadOptions options) {
 
 static void read_file(FileFormat format, const char *bytes, size_t length) {
     ReadOptions options = {.format = format};
-    if (format == TS_FORMAT_TEXT)
+    if (!ts_format_is_binary(format))
         take_options(bytes, &length, &options);
     if (length % 4 == 0)
         options.format = TS_FORMAT_DETECT;
@@ -101,6 +105,8 @@ static void read_file(FileFormat format, const char *bytes, size_t length) {
     bounded_use(vm, read_whole(bytes, length, options), (unsigned)length);
     if (!ts_format_is_binary(format))
         read_rows(bytes, length, options);
+    if (format == TS_FORMAT_TEXT)
+        read_rows(bytes, length, (ReadOptions){TS_FORMAT_TEXT, options.encoding, .lines = true});
     session_free(vm);
 }
 

@@ -158,6 +158,36 @@ bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length) {
 }
 
 typedef struct {
+    Input input;
+    Blob *blob;
+    int64_t next;
+} BlobInput;
+
+static int64_t pull_blob(Input *input, char *to, size_t capacity, int wait_ms) {
+    (void)wait_ms;
+    BlobInput *reader = (BlobInput *)input;
+    int64_t count = ts_min((int64_t)capacity, reader->blob->size - reader->next);
+    if (!ts_blob_read(reader->blob, reader->next, to, (size_t)count))
+        return TS_PULL_FAILED;
+    reader->next += count;
+    return count;
+}
+
+static void close_blob(Input *input) {
+    ts_blob_release(((BlobInput *)input)->blob);
+}
+
+Input *ts_input_of_blob(Blob *blob) {
+    static const InputKind kind = {pull_blob, close_blob};
+    BlobInput *reader = ts_input_new(&kind, sizeof *reader, blob->name->bytes);
+    if (!reader)
+        return NULL;
+    reader->blob = ts_blob_retain(blob);
+    reader->input.size = blob->size;
+    return &reader->input;
+}
+
+typedef struct {
     const Blob *blob;
     int64_t offset, length;
     char *to;

@@ -38,6 +38,9 @@ static inline Blob *ts_blob_retain(Blob *blob) {
     return blob;
 }
 
+// Reads the blob from its start, and keeps it alive.
+Input *ts_input_of_blob(Blob *blob);
+
 bool ts_blob_read(const Blob *blob, int64_t offset, void *to, size_t length);
 
 // The same on all the pool's threads, which share the cost of copying and of touching fresh pages.

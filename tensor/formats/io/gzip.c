@@ -6,10 +6,12 @@
 #include <zlib.h>
 
 #include "tensor/core/memory.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/shape.h"
 
-// Added to zlib's window size, this asks for gzip's framing.
-enum { GZIP_FRAMING = 16, LARGEST_FEED = 1 << 30 };
+enum {
+    GZIP_FRAMING = 16,        // added to zlib's window size, this asks for gzip's header and checksum
+    MAX_FEED_BYTES = 1 << 30, // zlib counts in 32 bits
+};
 
 typedef struct {
     Input input;
@@ -45,7 +47,7 @@ static int64_t inflate_window(Gzip *gzip, char *to, size_t capacity) {
             return 0;
         inflateReset(stream);
     }
-    size_t fed = inner->length < LARGEST_FEED ? inner->length : LARGEST_FEED;
+    size_t fed = (size_t)ts_min(inner->length, MAX_FEED_BYTES);
     stream->next_in = (const Bytef *)inner->data;
     stream->avail_in = (uInt)fed;
     stream->next_out = (Bytef *)to;
@@ -55,6 +57,7 @@ static int64_t inflate_window(Gzip *gzip, char *to, size_t capacity) {
     gzip->between_members = status == Z_STREAM_END;
     if (status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR)
         return (int64_t)(capacity - stream->avail_out);
+    // If the memory ran out, the allocator has said so already.
     if (status != Z_MEM_ERROR)
         ts_error_set(TS_INVALID, "its gzip data is damaged before offset %" PRId64 ": %s", inner->offset,
                      stream->msg ? stream->msg : "it needs a dictionary");
@@ -90,93 +93,7 @@ static void close_gzip(Input *input) {
 bool ts_decode_gzip(Input **input) {
     static const InputKind kind = {pull_gzip, close_gzip};
     Gzip *gzip = ts_input_wrap(input, &kind, sizeof *gzip);
-    return gzip && ts_inflate_begin(&gzip->stream, MAX_WBITS + GZIP_FRAMING);
-}
-
-typedef struct {
-    Input input;
-    bool big_endian;
-} Utf16;
-
-static int32_t utf16_unit(const Utf16 *utf16, const char *bytes) {
-    return (uint8_t)bytes[!utf16->big_endian] << 8 | (uint8_t)bytes[utf16->big_endian];
-}
-
-// Converts the whole characters in the inner window. A surrogate without its partner becomes U+FFFD.
-static size_t convert_utf16(Utf16 *utf16, char *to, size_t capacity) {
-    Input *inner = utf16->input.inner;
-    size_t made = 0;
-    while (inner->length >= 2 && capacity - made >= TS_UTF8_MAX) {
-        int32_t codepoint = utf16_unit(utf16, inner->data);
-        bool leads = codepoint >= 0xd800 && codepoint < 0xdc00;
-        if (leads && inner->length < 4 && !inner->ended)
-            break;
-        int32_t next = leads && inner->length >= 4 ? utf16_unit(utf16, inner->data + 2) : 0;
-        bool pair = next >= 0xdc00 && next < 0xe000;
-        if (pair)
-            codepoint = 0x10000 + ((codepoint - 0xd800) << 10) + (next - 0xdc00);
-        made += ts_utf8_encode(ts_is_codepoint(codepoint) ? codepoint : TS_UTF8_REPLACEMENT, to + made);
-        ts_input_consume(inner, pair ? 4 : 2);
-    }
-    return made;
-}
-
-static int64_t pull_utf16(Input *input, char *to, size_t capacity, int wait_ms) {
-    Input *inner = input->inner;
-    size_t made = convert_utf16((Utf16 *)input, to, capacity);
-    if (made == 0) {
-        if (!ts_input_more(inner, wait_ms))
-            return TS_PULL_FAILED;
-        made = convert_utf16((Utf16 *)input, to, capacity);
-    }
-    if (made > 0 || !inner->ended)
-        return made > 0 ? (int64_t)made : TS_PULL_NOT_YET;
-    if (inner->length == 0)
-        return TS_PULL_END;
-    ts_error_set(TS_INVALID, "its UTF-16 text is cut short at offset %" PRId64, inner->offset);
-    return TS_PULL_FAILED;
-}
-
-bool ts_decode_text(Input **input) {
-    static const InputKind kind = {pull_utf16, NULL};
-    if (!ts_input_peek(*input, 4))
+    if (!gzip)
         return false;
-    if (ts_input_starts_with(*input, "\xff\xfe\0\0", 4) || ts_input_starts_with(*input, "\0\0\xfe\xff", 4))
-        return ts_fail("it is UTF-32 text, which is not read; save it as UTF-8");
-    if (ts_input_starts_with(*input, "\xef\xbb\xbf", 3))
-        ts_input_consume(*input, 3);
-    bool big_endian = ts_input_starts_with(*input, "\xfe\xff", 2);
-    if (!big_endian && !ts_input_starts_with(*input, "\xff\xfe", 2))
-        return true;
-    ts_input_consume(*input, 2);
-    Utf16 *utf16 = ts_input_wrap(input, &kind, sizeof *utf16);
-    if (utf16)
-        utf16->big_endian = big_endian;
-    return utf16 != NULL;
-}
-
-// Windows-1252 is Latin-1 but for these 32 bytes.
-static int32_t windows_1252(char byte) {
-    static const uint16_t from_0x80[32] = {0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021,
-                                           0x2c6,  0x2030, 0x160,  0x2039, 0x152,  0x8d,   0x17d,  0x8f,
-                                           0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022, 0x2013, 0x2014,
-                                           0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178};
-    uint8_t code = (uint8_t)byte;
-    return code >= 0x80 && code < 0xa0 ? from_0x80[code - 0x80] : code;
-}
-
-String *ts_decode_string(const char *text, size_t length) {
-    if (ts_utf8_valid_prefix(text, length) == length)
-        return ts_string_new(text, length);
-    char scratch[TS_UTF8_MAX];
-    size_t bytes = 0;
-    for (size_t i = 0; i < length; i++)
-        bytes += ts_utf8_encode(windows_1252(text[i]), scratch);
-    String *string = ts_string_new(NULL, bytes);
-    for (size_t i = 0, at = 0; string && i < length; i++) {
-        size_t count = ts_utf8_encode(windows_1252(text[i]), scratch);
-        memcpy(string->bytes + at, scratch, count);
-        at += count;
-    }
-    return string;
+    return ts_inflate_begin(&gzip->stream, MAX_WBITS + GZIP_FRAMING);
 }

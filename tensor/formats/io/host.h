@@ -16,6 +16,7 @@ typedef struct {
     void (*warn)(const String *name, const char *message);
 
     // Each of these can follow the word "use" in a message.
+    const char *encoding;           // names the encoding of the text
     const char *header;             // says that the first row names the columns
     const char *no_quote;           // makes quotes ordinary characters
     const char *decimal_comma;      // makes the comma the decimal mark

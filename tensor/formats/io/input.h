@@ -28,6 +28,9 @@ typedef struct {
     void (*close)(Input *input); // may be NULL
 } InputKind;
 
+// What is known of the text in an input: see encoding.h.
+typedef enum { TS_ENCODING_UNKNOWN, TS_ENCODING_MARKED_UTF8, TS_ENCODING_DECODED } EncodingState;
+
 // A decoder embeds this as the first member of its own structure.
 struct Input {
     const char *data; // the window
@@ -37,6 +40,7 @@ struct Input {
     int64_t skipped;        // the lines that ts_input_skip_lines consumed
     String *name;           // for messages
     const ReaderHost *host; // set by ts_prepare_input
+    EncodingState encoding;
 
     const InputKind *kind;
     Input *inner; // what a decoder reads; closed with it

@@ -36,10 +36,11 @@ static inline bool take(const char **p, const char *end, const char *text) {
 TableCell ts_trim_no_break_spaces(TableCell cell) {
     const char *start = cell.text;
     const char *end = start + cell.length;
-    while (take(&start, end, NO_BREAK_SPACE) || take(&start, end, "\xa0"))
+    size_t space = strlen(NO_BREAK_SPACE);
+    while (take(&start, end, NO_BREAK_SPACE))
         continue;
-    while (end > start && end[-1] == '\xa0')
-        end -= end - start > 1 && end[-2] == '\xc2' ? 2 : 1;
+    while ((size_t)(end - start) >= space && memcmp(end - space, NO_BREAK_SPACE, space) == 0)
+        end -= space;
     cell.text = start;
     cell.length = (size_t)(end - start);
     return cell;
@@ -77,7 +78,7 @@ static bool take_thousands_separator(NumberRewriter *rewriter, char mark) {
     if (mark == '.' ? take(at, end, ",") : take(at, end, "."))
         return true;
     return take(at, end, "'") || take(at, end, CURLY_APOSTROPHE) || take(at, end, NO_BREAK_SPACE) ||
-           take(at, end, NARROW_NO_BREAK_SPACE) || take(at, end, "\x92") || take(at, end, "\xa0");
+           take(at, end, NARROW_NO_BREAK_SPACE);
 }
 
 // Gives false if a separator is followed by a group of the wrong length.

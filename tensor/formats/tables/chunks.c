@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "tensor/core/pool.h"
+#include "tensor/core/utf8.h"
 
 // What is read beyond a chunk's share at first, in the hope that its last row ends there.
 enum { FIRST_OVERSHOOT_BYTES = 1 << 12 };
@@ -108,6 +109,7 @@ static MeasureResult measure_window(const Chunks *chunks, Chunk *chunk, TableSca
     // A row that is not ragged has a byte for each cell but perhaps one. So many blank lines claim no more memory.
     chunk->max_rows = ts_min(chunk->max_rows, (end - start + 1) / (int64_t)chunks->layout->count);
     chunk->end = chunk->start + (end - start);
+    chunk->is_utf8 = ts_is_utf8(start, (size_t)(end - start));
     chunk->measured = true;
     return MEASURED;
 }
@@ -154,7 +156,7 @@ static bool join_chunks(Chunks *chunks) {
         int64_t limit = share_end(chunks, i);
         // One long row can cover a whole share, whose chunk is then empty.
         if (!chunk->measured || chunk->start != at)
-            *chunk = (Chunk){.start = at, .end = at, .measured = at >= limit};
+            *chunk = (Chunk){.start = at, .end = at, .measured = at >= limit, .is_utf8 = true};
         chunk->first_line = line;
         chunk->first_row = chunks->max_rows;
         if (!chunk->measured && !measure_chunk(chunks, chunk, limit))
@@ -162,6 +164,7 @@ static bool join_chunks(Chunks *chunks) {
         at = chunk->end;
         line += chunk->lines;
         chunks->max_rows += chunk->max_rows;
+        chunks->is_utf8 &= chunk->is_utf8;
     }
     return true;
 }
@@ -169,7 +172,7 @@ static bool join_chunks(Chunks *chunks) {
 bool ts_cut_chunks(Chunks *chunks, const Blob *blob, const TableLayout *layout) {
     assert(layout->count > 0);
     int64_t bytes = ts_max(blob->size - (int64_t)layout->start, 0);
-    *chunks = (Chunks){.blob = blob, .layout = layout, .count = ts_pieces(bytes, CHUNK_BYTES)};
+    *chunks = (Chunks){.blob = blob, .layout = layout, .count = ts_pieces(bytes, CHUNK_BYTES), .is_utf8 = true};
     chunks->windows = ts_alloc_zeroed((size_t)ts_threads(), sizeof(ChunkWindow));
     if (!chunks->windows)
         return false;

@@ -13,6 +13,7 @@ typedef struct {
     int64_t lines, first_line;
     int64_t max_rows, first_row; // its room in the result, of which skipped lines leave some unused
     bool measured;
+    bool is_utf8;
 } Chunk;
 
 // What one thread reads and scans with. It starts zeroed.
@@ -29,6 +30,7 @@ typedef struct {
     Chunk *items;
     int64_t count;
     int64_t max_rows;
+    bool is_utf8; // checked here, while each chunk is in the cache anyway
 } Chunks;
 
 // Cuts the blob, whose offset 0 is that of the layout. The caller frees the chunks even after a failure.

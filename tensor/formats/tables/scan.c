@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "tensor/formats/io/gzip.h"
-
 // The classes of bytes.
 enum { ENDS_LINE = 1, ENDS_CELL = 2, PADDING = 4, STARTS_NUMBER = 8 };
 
@@ -230,10 +228,10 @@ ScanResult ts_scan_row(TableScanner *scanner) {
 size_t ts_spreadsheet_error(const char *text, const char *end) {
     static const char *const errors[] = {
         "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!", "#FIELD!",
-        // Spreadsheets translate them: German, French, Italian and Portuguese, Dutch, and Spanish in two encodings.
+        // Spreadsheets translate them: German, French, Italian and Portuguese, Dutch, and Spanish.
         "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D", "#VALORE!", "#VALOR!", "#RIF!",
         "#NOME?", "#N/B", "#DEEL/0!", "#WAARDE!", "#GETAL!", "#VERW!", "#NAAM?", "#¡DIV/0!", "#¡VALOR!", "#¡REF!",
-        "#¡NUM!", "#¿NOMBRE?", "#\241DIV/0!", "#\241VALOR!", "#\241REF!", "#\241NUM!", "#\277NOMBRE?"};
+        "#¡NUM!", "#¿NOMBRE?"};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
         size_t length = strlen(errors[i]);
         if ((size_t)(end - text) < length || strncasecmp(text, errors[i], length) != 0)
@@ -270,7 +268,7 @@ String *ts_cell_string(const TableCell *cell, const Dialect *dialect) {
         text++;
         length--;
     }
-    String *string = ts_decode_string(text, length);
+    String *string = ts_string_new(text, length);
     if (string && cell->escaped)
         undouble_quotes(string);
     return string;

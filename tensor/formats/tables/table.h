@@ -52,7 +52,7 @@ void ts_fields_release(const Field *fields, size_t count);
 
 typedef struct RowReader RowReader;
 
-// The input and the options are borrowed until the reader is freed.
+// The input, which ts_decode_stream has seen, and the options are borrowed until the reader is freed.
 RowReader *ts_rows_new(Input *input, const TableOptions *options);
 void ts_rows_free(RowReader *reader);
 

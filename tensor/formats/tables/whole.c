@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "tensor/core/pool.h"
+#include "tensor/formats/io/encoding.h"
 #include "tensor/formats/tables/chunks.h"
 #include "tensor/formats/tables/messages.h"
 #include "tensor/formats/tables/store.h"
@@ -157,11 +158,10 @@ static bool review_pass(TableRead *read) {
     return ts_store_suits_layout(&read->store);
 }
 
+// The chunks for the first pass have been cut.
 static bool parse_until_stable(TableRead *read) {
     TableLayout *layout = &read->layout;
     for (;;) {
-        if (!ts_cut_chunks(&read->chunks, read->blob, layout))
-            return false;
         if (!run_pass(read))
             return false;
         if (read->needs_more_columns)
@@ -171,6 +171,8 @@ static bool parse_until_stable(TableRead *read) {
         else if (review_pass(read))
             return ts_check_columns(layout->columns, layout->count, layout->decimal, layout->host);
         free_pass(read);
+        if (!ts_cut_chunks(&read->chunks, read->blob, layout))
+            return false;
     }
 }
 
@@ -214,11 +216,11 @@ static void warn_of_findings(const TableRead *read, const Input *input) {
     warn_of_rounding(read, input);
 }
 
-// Doubles the window until it has enough rows.
+// Doubles the window until it has enough rows, or shows that it has to be decoded.
 static bool detect_from_start(Input *input, const TableOptions *options, TableLayout *layout) {
     if (!ts_input_fill(input, MIN_DETECTION_BYTES))
         return false;
-    for (;;) {
+    while (!ts_window_needs_decoding(input)) {
         if (!ts_detect_layout(input, options, layout))
             return false;
         if (ts_layout_is_settled(layout, input))
@@ -230,6 +232,7 @@ static bool detect_from_start(Input *input, const TableOptions *options, TableLa
         if (!ts_input_fill(input, doubled))
             return false;
     }
+    return true;
 }
 
 static bool make_empty_table(Table *table) {
@@ -241,14 +244,31 @@ static bool make_empty_table(Table *table) {
     return table->columns[0] != NULL;
 }
 
+static bool read_decoded(TableRead *read, Input *input, const TableOptions *options, Table *table) {
+    free_pass(read);
+    ts_layout_free(&read->layout);
+    Input *decoded = ts_decode_again(input, read->blob);
+    if (!decoded)
+        return false;
+    bool ok = ts_read_table(decoded, options, table);
+    ts_input_close(decoded);
+    return ok;
+}
+
 static bool read_table(TableRead *read, Input *input, const TableOptions *options, Table *table) {
     if (!detect_from_start(input, options, &read->layout))
         return false;
+    if (ts_window_needs_decoding(input))
+        return read_decoded(read, input, options, table);
     if (read->layout.count == 0)
         return make_empty_table(table);
     read->blob = ts_blob_of_input(input);
     if (!read->blob)
         return false;
+    if (!ts_cut_chunks(&read->chunks, read->blob, &read->layout))
+        return false;
+    if (!read->chunks.is_utf8 && input->encoding != TS_ENCODING_DECODED)
+        return read_decoded(read, input, options, table);
     if (!parse_until_stable(read))
         return false;
     close_gaps(read);

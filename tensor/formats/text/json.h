@@ -44,8 +44,12 @@ String *ts_json_new_string(JsonReader *reader);
 bool ts_json_number(JsonReader *reader, ParsedNumber *number);
 
 // Steps through an array or an object, whichever `open` starts: `index` counts the calls so far, and `*more` says
-// whether another item follows. In an object, that item is a key, then ts_json_colon, then a value.
+// whether another item follows. In an object, that item is a key and then a value.
 bool ts_json_next(JsonReader *reader, char open, size_t index, bool *more);
+
+// These read a string and the colon after it.
+bool ts_json_key(JsonReader *reader, const char **bytes, size_t *length);
+String *ts_json_new_key(JsonReader *reader);
 bool ts_json_colon(JsonReader *reader);
 
 bool ts_json_skip_value(JsonReader *reader);

@@ -200,6 +200,22 @@ bool ts_json_colon(JsonReader *reader) {
     return ts_json_take(reader, ":") || ts_json_expected(reader, "`:`");
 }
 
+bool ts_json_key(JsonReader *reader, const char **bytes, size_t *length) {
+    if (!ts_json_string(reader, bytes, length))
+        return false;
+    if (!ts_json_take(reader, ":"))
+        return ts_json_expected(reader, "`:`");
+    return true;
+}
+
+String *ts_json_new_key(JsonReader *reader) {
+    const char *bytes;
+    size_t length;
+    if (!ts_json_key(reader, &bytes, &length))
+        return NULL;
+    return ts_string_new(bytes, length);
+}
+
 bool ts_json_skip_value(JsonReader *reader) {
     const char *bytes;
     size_t length;

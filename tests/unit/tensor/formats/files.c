@@ -14,6 +14,8 @@ typedef enum {
     CSV,
     SEMICOLONS,
     UTF16,
+    MARKED_UTF8,
+    WINDOWS_JSON,
     JSON,
     JSON_LINES,
     IDX,
@@ -69,6 +71,8 @@ static Sink make_file(Kind kind) {
     case CSV: ts_sink_text(&file, csv); break;
     case SEMICOLONS: ts_sink_text(&file, "sep=;\n1;1.234,5;0123\n# note\n9007199254740993;-2,5e3;\xe9\n"); break;
     case UTF16: ts_sink_write(&file, utf16, sizeof utf16 - 1); break;
+    case MARKED_UTF8: ts_sink_text(&file, "\xef\xbb\xbfé,語\n\x9d,😀\n"); break;
+    case WINDOWS_JSON: ts_sink_text(&file, "{\"é\": \"\x80\x81\"}\n{\"\xe9\": 1}"); break;
     case JSON:
         ts_sink_text(&file,
                      "{\"a\": [[1, null], [2e3, 4]], \"b\": [\"\\ud83d\\ude00\\n\", 1, {\"a\": []}, {\"a\": 2}]}");

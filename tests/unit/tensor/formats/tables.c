@@ -21,6 +21,7 @@ static OptionPhrase text_column(size_t number, bool row_by_row) {
 
 const ReaderHost test_host = {
     .warn = keep_warning,
+    .encoding = "<encoding>",
     .header = "<header>",
     .no_quote = "<no_quote>",
     .decimal_comma = "<decimal_comma>",
