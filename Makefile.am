@@ -24,7 +24,7 @@ libfront_a_SOURCES =
 nodist_libfront_a_SOURCES =
 
 # The libraries that configure.ac names in TSL_REQUIRE_LOADED are not linked: they are loaded on first need.
-TENSOR_LIBS = $(SLEEF_LIBS) $(UTF8PROC_LIBS) $(MINIZIP_LIBS) $(PNG_LIBS) $(ZLIB_LIBS)
+TENSOR_LIBS = $(SLEEF_LIBS) $(UTF8PROC_LIBS) $(PNG_LIBS) $(ZLIB_LIBS)
 ALL_LIBS = libfront.a libtsl.a $(TENSOR_LIBS) $(PCRE2_LIBS) $(READLINE_LIBS)
 
 include tensor/core/local.am

@@ -46,7 +46,7 @@ def with_method(data, method):
     return data[:at] + struct.pack("<H", method) + data[at + 2:]
 
 
-def wide_archive(members, compression=zipfile.ZIP_STORED):
+def zip64_archive(members, compression=zipfile.ZIP_STORED):
     """With its sizes and offsets in the 64-bit fields that an archive past 4 GB has."""
     with mock.patch("zipfile.ZIP64_LIMIT", 0):
         return archive(members, compression)
@@ -78,8 +78,8 @@ READABLE = {
     "npz, with a folder": (archive({"d/": b"", "d/a.npy": VECTOR}), {"d/a": [1, -2, 3]}),
     "npz": (archive({"a.npy": VECTOR, "é/b.npy": VECTOR}), {"a": [1, -2, 3], "é/b": [1, -2, 3]}),
     "npz, compressed": (archive({"a.npy": VECTOR}, zipfile.ZIP_DEFLATED), {"a": [1, -2, 3]}),
-    "npz, wide": (wide_archive({"a.npy": VECTOR, "b.npy": VECTOR}), {"a": [1, -2, 3], "b": [1, -2, 3]}),
-    "npz, wide and compressed": (wide_archive({"a.npy": VECTOR}, zipfile.ZIP_DEFLATED), {"a": [1, -2, 3]}),
+    "npz, ZIP64": (zip64_archive({"a.npy": VECTOR, "b.npy": VECTOR}), {"a": [1, -2, 3], "b": [1, -2, 3]}),
+    "npz, ZIP64 and compressed": (zip64_archive({"a.npy": VECTOR}, zipfile.ZIP_DEFLATED), {"a": [1, -2, 3]}),
     "npz, empty": (archive({}), {}),
     "safetensors": (
         safetensors({"b": entry("I16", [1], 1, 3), "__metadata__": {"format": "pt"}, "a": entry("U8", [], 0, 1)}, b"\7\1\1"),
@@ -139,7 +139,7 @@ class Reading(TslTest):
 
     def test_a_damaged_npz_file_is_refused_or_unchanged(self):
         for compression in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
-            data = wide_archive({"a.npy": VECTOR, "b.npy": VECTOR}, compression)
+            data = zip64_archive({"a.npy": VECTOR, "b.npy": VECTOR}, compression)
             for at in range(len(data)):
                 for bits in 1, 255:
                     self.write(f"{compression}-{at}-{bits}.npz", data[:at] + bytes([data[at] ^ bits]) + data[at + 1:])
@@ -272,6 +272,10 @@ class Saving(TslTest):
             data = file.read("a.b.npy")
         self.assertEqual(data[10:-4].strip(), b"{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }")
         self.assertEqual((len(data) % 64, data[-4:]), (4, b"\1\0\2\0"))
+
+    def test_npz_files_that_confuse_zip_libraries(self):
+        for tree in ("{ids: cast([0x06054b50, 0, 0], i64)}", r'{"é\x1b": tensor([1])}', "{}", "{a: none}"):
+            self.assertIs(self.value(f'save("m.npz", {tree}); to_text(load("m.npz")!) == to_text({tree})'), True, tree)
 
     def test_a_checkpoint_of_version_1(self):
         shown = self.output("-e", "print(input, dtype(input.layers[0].w), dtype(input.rate * ones([])))", ROOT / "tests/cli/fixtures/version1.safetensors")

@@ -1,5 +1,6 @@
 // The binary formats. A reader takes an input that ts_prepare_input has seen. A writer takes tensors that are
-// contiguous and have their data, and checks that the format can hold them before it writes anything.
+// contiguous and have their data, as ts_is_writable says. One that writes to a sink checks that the format can hold
+// them before it writes anything.
 #ifndef TENSOR_FORMATS_BINARY_BINARY_H
 #define TENSOR_FORMATS_BINARY_BINARY_H
 
@@ -27,6 +28,11 @@ typedef struct {
 } Bundle;
 
 #define TS_TREE_KEY "tsl"
+#define TS_NPZ_TREE_PREFIX TS_TREE_KEY ":"
+
+static inline bool ts_is_writable(const Tensor *tensor) {
+    return tensor->contiguous && (tensor->data || tensor->size == 0);
+}
 
 // Takes over the name and the tensor, also if it fails. Either may be NULL after a failure to make it.
 bool ts_bundle_add(Bundle *bundle, String *name, Tensor *tensor);

@@ -25,25 +25,35 @@ static bool read_header(Input *input, DType *dtype, Shape *shape) {
     shape->rank = 0;
     for (int axis = 0; axis < magic[3]; axis++) {
         uint32_t length;
-        if (!ts_input_read(input, &length, sizeof length, "the IDX header") ||
-            !ts_shape_append(shape, __builtin_bswap32(length)))
+        if (!ts_input_read(input, &length, sizeof length, "the IDX header"))
+            return false;
+        if (!ts_shape_append(shape, __builtin_bswap32(length)))
             return false;
     }
     return true;
 }
 
+static bool read_elements(Input *input, Tensor *tensor) {
+    if (!ts_input_read(input, tensor->data, ts_bytes(tensor), "the data"))
+        return false;
+    ts_normalise_elements(tensor->dtype, tensor->data, ts_bytes(tensor), true);
+    return ts_input_finish(input);
+}
+
 Tensor *ts_read_idx(Input *input) {
     DType dtype = TS_U8;
     Shape shape;
+    if (!read_header(input, &dtype, &shape))
+        return NULL;
+    // A damaged header should not get to allocate more than the file can fill.
     size_t bytes;
-    if (!read_header(input, &dtype, &shape) || !ts_raw_size(&shape, (size_t)ts_dtype_size(dtype), &bytes) ||
-        !ts_input_expect(input, bytes, "the data"))
+    if (!ts_raw_size(&shape, (size_t)ts_dtype_size(dtype), &bytes))
+        return NULL;
+    if (!ts_input_expect(input, bytes, "the data"))
         return NULL;
     Tensor *tensor = ts_new(ts_strong(dtype), &shape);
-    if (!tensor || !ts_input_read(input, tensor->data, bytes, "the data") || !ts_input_finish(input)) {
-        ts_release(tensor);
-        return NULL;
-    }
-    ts_settle_elements(dtype, tensor->data, bytes, true);
-    return tensor;
+    if (tensor && read_elements(input, tensor))
+        return tensor;
+    ts_release(tensor);
+    return NULL;
 }

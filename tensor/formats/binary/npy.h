@@ -1,8 +1,21 @@
-// The two halves of an npy file, which an npz file needs apart.
+// NumPy's npy format: a magic number, a version, a header that is a Python dictionary, and the elements.
+// An npz file needs the header and the elements apart.
 #ifndef TENSOR_FORMATS_BINARY_NPY_H
 #define TENSOR_FORMATS_BINARY_NPY_H
 
 #include "tensor/formats/binary/binary.h"
+
+#define NPY_MAGIC "\x93NUMPY"
+#define TS_NPY_SUFFIX ".npy"
+
+// The strings of the type `U` are in UTF-32.
+enum { NPY_CHARACTER_BYTES = 4 };
+
+// NumPy's letter for the kind of a dtype.
+static inline char ts_npy_letter(DType dtype) {
+    static const char by_kind[] = "buifcU";
+    return by_kind[ts_dtypes[dtype].kind];
+}
 
 typedef struct {
     DType dtype;
@@ -16,6 +29,9 @@ bool ts_read_npy_header(Input *input, NpyHeader *header);
 
 // Reads the rest of the input, as row-major elements. Strings replace empty ones.
 bool ts_read_npy_data(Input *input, const NpyHeader *header, char *elements);
+
+// Likewise, into a new tensor.
+Tensor *ts_read_npy_tensor(Input *input, const NpyHeader *header);
 
 // What comes before the elements of a tensor of numbers.
 bool ts_write_npy_header(Sink *sink, const Tensor *tensor);

@@ -1,5 +1,6 @@
 #include "tensor/formats/binary/raw.h"
 
+#include <assert.h>
 #include <string.h>
 
 bool ts_raw_size(const Shape *shape, size_t item_bytes, size_t *bytes) {
@@ -12,26 +13,29 @@ bool ts_raw_size(const Shape *shape, size_t item_bytes, size_t *bytes) {
     return true;
 }
 
-static void swap_bytes(void *data, size_t bytes, size_t word_bytes) {
-    for (char *word = data, *end = word + bytes; word_bytes > 1 && word < end; word += word_bytes) {
-        for (char *low = word, *high = word + word_bytes - 1; low < high; low++, high--) {
-            char byte = *low;
-            *low = *high;
-            *high = byte;
-        }
+static void reverse_bytes(char *word, size_t length) {
+    for (size_t i = 0; i < length / 2; i++) {
+        char byte = word[i];
+        word[i] = word[length - 1 - i];
+        word[length - 1 - i] = byte;
     }
 }
 
-void ts_settle_elements(DType dtype, void *data, size_t bytes, bool big_endian) {
-    if (big_endian)
-        swap_bytes(data, bytes, (size_t)ts_dtype_size(ts_real_dtype(dtype)));
-    uint8_t *flags = data;
-    for (size_t i = 0; dtype == TS_BOOL && i < bytes; i++)
-        flags[i] = flags[i] != 0;
+void ts_normalise_elements(DType dtype, void *data, size_t bytes, bool big_endian) {
+    char *elements = data;
+    // Each part of a complex number is a word of its own.
+    size_t word_bytes = (size_t)ts_dtype_size(ts_real_dtype(dtype));
+    if (big_endian && word_bytes > 1)
+        for (size_t at = 0; at < bytes; at += word_bytes)
+            reverse_bytes(elements + at, word_bytes);
+    if (dtype == TS_BOOL)
+        for (size_t at = 0; at < bytes; at++)
+            elements[at] = elements[at] != 0;
 }
 
 uint64_t ts_little_endian(const char *bytes, size_t length) {
     uint64_t value = 0;
+    assert(length <= sizeof value);
     memcpy(&value, bytes, length);
     return value;
 }

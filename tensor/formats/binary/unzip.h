@@ -1,13 +1,17 @@
-// Reading zip archives, also past 4 GB and 65,535 members. minizip 1.1 can write those, but not read them.
+// Reading zip archives, also past 4 GB and 65,535 members.
+//
+// No library at hand opens every npz file that tsl has saved. minizip 1.1 cannot read past 4 GB. libzip 1.7 refuses
+// what minizip writes for more than 65,535 members, and a name with a control character. It also takes an array that
+// happens to hold the bytes of an empty archive for the archive itself, and then silently finds no members.
 #ifndef TENSOR_FORMATS_BINARY_UNZIP_H
 #define TENSOR_FORMATS_BINARY_UNZIP_H
 
 #include "tensor/formats/io/blob.h"
 
 // The longest name or comment.
-enum { TS_ZIP_MAX_TEXT = 0xffff };
+enum { TS_MAX_ZIP_TEXT = 0xffff };
 
-// Offsets in the archive. The directory has more entries while `next` is below `end`.
+// Offsets in the archive. The central directory has more entries while `next` is below `end`.
 typedef struct {
     int64_t next, end;
     int64_t comment;
@@ -15,9 +19,9 @@ typedef struct {
 } ZipDirectory;
 
 typedef struct {
-    int64_t size, stored_size;
-    int64_t start; // of the header before its data
-    uint32_t checksum;
+    int64_t size, compressed_size;
+    int64_t local_header; // its offset; the data follows it
+    uint32_t crc;
     uint16_t flags, method;
 } ZipMember;
 

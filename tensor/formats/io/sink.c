@@ -8,6 +8,7 @@
 
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
+#include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 
 enum {
@@ -128,6 +129,11 @@ void ts_sink_element(Sink *sink, DType dtype, const void *element) {
 
 void ts_sink_int(Sink *sink, int64_t value) {
     ts_sink_element(sink, TS_I64, &value);
+}
+
+void ts_sink_codepoint(Sink *sink, int32_t codepoint) {
+    char bytes[TS_UTF8_MAX];
+    ts_sink_write(sink, bytes, ts_utf8_encode(codepoint, bytes));
 }
 
 bool ts_sink_ok(Sink *sink) {

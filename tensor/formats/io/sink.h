@@ -35,6 +35,9 @@ __attribute__((format(printf, 2, 0))) void ts_sink_vprintf(Sink *sink, const cha
 void ts_sink_element(Sink *sink, DType dtype, const void *element);
 void ts_sink_int(Sink *sink, int64_t value);
 
+// Writes a Unicode scalar value in UTF-8.
+void ts_sink_codepoint(Sink *sink, int32_t codepoint);
+
 static inline void ts_sink_byte(Sink *sink, char byte) {
     if (sink->length < sink->capacity && !sink->error)
         sink->data[sink->length++] = byte;

@@ -6,16 +6,16 @@
 enum { MAX_CHANNELS = 4 };
 
 typedef struct {
-    Input *input;
-    Sink *sink;
-    Tensor *image;
+    Input *input;  // for reading
+    Tensor *image; // likewise; it is kept here because a jump would lose a local variable
+    Sink *sink;    // for writing
     bool recorded; // the error is one of ours, and not libpng's
-} Session;
+} PngJob;
 
 static void on_error(png_structp png, png_const_charp message) {
-    const Session *session = png_get_error_ptr(png);
-    if (!session->recorded)
-        ts_error_set(TS_INVALID, "%s: %s", session->input ? "its PNG data is damaged" : "cannot make the PNG", message);
+    const PngJob *job = png_get_error_ptr(png);
+    if (!job->recorded)
+        ts_error_set(TS_INVALID, "%s: %s", job->input ? "its PNG data is damaged" : "cannot make the PNG", message);
     png_longjmp(png, 1);
 }
 
@@ -23,22 +23,24 @@ static void on_warning(png_structp png, png_const_charp message) {
     (void)png, (void)message;
 }
 
+// Passes a failure of ours on to libpng, which jumps out.
 static void require(png_structp png, bool ok) {
     if (!ok) {
-        ((Session *)png_get_error_ptr(png))->recorded = true;
+        ((PngJob *)png_get_error_ptr(png))->recorded = true;
         png_error(png, "");
     }
 }
 
 static void read_bytes(png_structp png, png_bytep to, size_t length) {
-    require(png, ts_input_read(((Session *)png_get_io_ptr(png))->input, to, length, "the PNG data"));
+    const PngJob *job = png_get_io_ptr(png);
+    require(png, ts_input_read(job->input, to, length, "the PNG data"));
 }
 
 // The simplified interface of libpng would apply gamma, and these must be the numbers that the file holds.
-static bool decode(png_structp png, png_infop info, Session *session) {
+static bool decode(png_structp png, png_infop info, PngJob *job) {
     if (setjmp(png_jmpbuf(png)))
         return false;
-    png_set_read_fn(png, session, read_bytes);
+    png_set_read_fn(png, job, read_bytes);
     png_set_user_limits(png, TS_MAX_PNG_SIDE, TS_MAX_PNG_SIDE);
     png_read_info(png, info);
     if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE)
@@ -48,32 +50,35 @@ static bool decode(png_structp png, png_infop info, Session *session) {
     png_set_scale_16(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    int64_t height = png_get_image_height(png, info), width = png_get_image_width(png, info),
-            channels = png_get_channels(png, info);
-    session->image = ts_new(ts_strong(TS_U8), TS_SHAPE(height, width, channels));
-    require(png, session->image != NULL);
-    for (int64_t row = 0; row < passes * height; row++)
-        png_read_row(png, (png_bytep)session->image->data + row % height * width * channels, NULL);
+    int64_t height = png_get_image_height(png, info);
+    int64_t width = png_get_image_width(png, info);
+    int64_t channels = png_get_channels(png, info);
+    job->image = ts_new(ts_strong(TS_U8), TS_SHAPE(height, width, channels));
+    require(png, job->image != NULL);
+    for (int pass = 0; pass < passes; pass++)
+        for (int64_t row = 0; row < height; row++)
+            png_read_row(png, (png_bytep)job->image->data + row * width * channels, NULL);
     png_read_end(png, NULL);
     return true;
 }
 
 Tensor *ts_read_png(Input *input) {
-    Session session = {.input = input};
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &session, on_error, on_warning);
+    PngJob job = {.input = input};
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &job, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
-    bool ok = info ? decode(png, info, &session) : ts_fail_as(TS_NO_MEMORY, "out of memory");
+    bool ok = info ? decode(png, info, &job) : ts_fail_as(TS_NO_MEMORY, "out of memory");
     png_destroy_read_struct(&png, &info, NULL);
     if (ok)
-        return session.image;
-    ts_release(session.image);
+        return job.image;
+    ts_release(job.image);
     return NULL;
 }
 
 static void write_bytes(png_structp png, png_bytep bytes, size_t length) {
-    Sink *sink = ((Session *)png_get_io_ptr(png))->sink;
+    Sink *sink = ((PngJob *)png_get_io_ptr(png))->sink;
     ts_sink_write(sink, bytes, length);
-    require(png, ts_sink_ok(sink) && ts_keep_going());
+    require(png, ts_sink_ok(sink));
+    require(png, ts_keep_going());
 }
 
 static void flush_nothing(png_structp png) {
@@ -84,12 +89,12 @@ static int64_t channels_of(const Tensor *image) {
     return ts_rank(image) == 3 ? ts_dim(image, 2) : 1;
 }
 
-static bool encode(png_structp png, png_infop info, Session *session, const Tensor *image) {
+static bool encode(png_structp png, png_infop info, PngJob *job, const Tensor *image) {
     static const int types[MAX_CHANNELS] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                             PNG_COLOR_TYPE_RGBA};
     if (setjmp(png_jmpbuf(png)))
         return false;
-    png_set_write_fn(png, session, write_bytes, flush_nothing);
+    png_set_write_fn(png, job, write_bytes, flush_nothing);
     png_set_IHDR(png, info, (png_uint_32)ts_dim(image, 1), (png_uint_32)ts_dim(image, 0), 8,
                  types[channels_of(image) - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
@@ -100,19 +105,25 @@ static bool encode(png_structp png, png_infop info, Session *session, const Tens
     return true;
 }
 
+static bool has_image_shape(const Tensor *image) {
+    if (ts_rank(image) < 2 || ts_rank(image) > 3 || image->size == 0)
+        return false;
+    return channels_of(image) <= MAX_CHANNELS && ts_max(ts_dim(image, 0), ts_dim(image, 1)) <= TS_MAX_PNG_SIDE;
+}
+
 bool ts_write_png(Sink *sink, const Tensor *image) {
+    assert(ts_is_writable(image));
     if (image->dtype != TS_U8)
         return ts_fail("a PNG holds u8, got %s; scale it to 0 to 255 and cast it, as in cast(x * 255, u8)",
                        ts_dtype_name(image->dtype));
-    if (ts_rank(image) < 2 || ts_rank(image) > 3 || image->size == 0 || channels_of(image) > MAX_CHANNELS ||
-        ts_dim(image, 0) > TS_MAX_PNG_SIDE || ts_dim(image, 1) > TS_MAX_PNG_SIDE)
-        return ts_fail(
-            "a PNG is [height, width] or [height, width, channels], with sides of 1 to %d and 1 to %d channels, got %s",
-            TS_MAX_PNG_SIDE, MAX_CHANNELS, TS_SHOW(&image->shape));
-    Session session = {.sink = sink};
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &session, on_error, on_warning);
+    if (!has_image_shape(image))
+        return ts_fail("a PNG is [height, width] or [height, width, channels], "
+                       "with sides of 1 to %d and 1 to %d channels, got %s",
+                       TS_MAX_PNG_SIDE, MAX_CHANNELS, TS_SHOW(&image->shape));
+    PngJob job = {.sink = sink};
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &job, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
-    bool ok = info ? encode(png, info, &session, image) : ts_fail_as(TS_NO_MEMORY, "out of memory");
+    bool ok = info ? encode(png, info, &job, image) : ts_fail_as(TS_NO_MEMORY, "out of memory");
     png_destroy_write_struct(&png, &info);
     return ok;
 }

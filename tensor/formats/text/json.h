@@ -11,6 +11,10 @@
 
 enum { TS_MAX_JSON_DEPTH = 1024, TS_JSON_END = -1 };
 
+// As in Python, the escapes \udc80 to \udcff, which are no characters, stand for the bytes 0x80 to 0xff. So a string
+// that is not UTF-8 can be written exactly.
+enum { TS_JSON_BYTE_ESCAPES = 0xdc00 };
+
 typedef struct {
     const char *start, *at, *end;
     int64_t first_line; // the number of the line at `start`
@@ -24,9 +28,11 @@ void ts_json_reader_free(JsonReader *reader);
 
 // Skips white space, and gives the next byte or TS_JSON_END.
 static inline int ts_json_peek(JsonReader *reader) {
-    for (; reader->at < reader->end; reader->at++)
-        if (*reader->at != ' ' && *reader->at != '\n' && *reader->at != '\r' && *reader->at != '\t')
-            return (uint8_t)*reader->at;
+    for (; reader->at < reader->end; reader->at++) {
+        uint8_t byte = (uint8_t)*reader->at;
+        if (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t')
+            return byte;
+    }
     return TS_JSON_END;
 }
 
@@ -36,7 +42,7 @@ bool ts_json_take(JsonReader *reader, const char *word);
 // Records what was expected, with the line, the column and what was found.
 bool ts_json_expected(JsonReader *reader, const char *what);
 
-// The bytes last until the next string is read. The lone surrogates \udc80 to \udcff stand for bytes, as in Python.
+// The bytes last until the next string is read.
 bool ts_json_string(JsonReader *reader, const char **bytes, size_t *length);
 String *ts_json_new_string(JsonReader *reader);
 
@@ -47,17 +53,26 @@ bool ts_json_number(JsonReader *reader, ParsedNumber *number);
 // whether another item follows. In an object, that item is a key and then a value.
 bool ts_json_next(JsonReader *reader, char open, size_t index, bool *more);
 
-// These read a string and the colon after it.
+// Reads a string, as ts_json_string does, and the colon after it.
 bool ts_json_key(JsonReader *reader, const char **bytes, size_t *length);
-String *ts_json_new_key(JsonReader *reader);
-bool ts_json_colon(JsonReader *reader);
+
+// Reads an object. `read_value` is given each key, which lasts until it reads a string, and must read the value.
+typedef bool (*JsonMemberReader)(JsonReader *reader, const char *key, size_t length, void *context);
+bool ts_json_members(JsonReader *reader, JsonMemberReader read_value, void *context);
+
+// Reads an array. `read_item` must read one value.
+bool ts_json_items(JsonReader *reader, bool (*read_item)(JsonReader *reader, void *context), void *context);
+
+static inline bool ts_json_is_word(const char *bytes, size_t length, const char *word) {
+    return length == strlen(word) && memcmp(bytes, word, length) == 0;
+}
 
 bool ts_json_skip_value(JsonReader *reader);
 
 // Fails unless only white space is left.
 bool ts_json_finish(JsonReader *reader);
 
-// A byte that is not UTF-8 is written as U+FFFD, or if `exact` as the surrogate that stands for it.
+// A byte that is not UTF-8 is written as U+FFFD, or if `exact` as the escape that stands for it.
 void ts_json_write_string(Sink *sink, const char *bytes, size_t length, bool exact);
 
 // Nested arrays, for a contiguous tensor that has its data. NaN is null, an infinity 1e999 and a complex number a pair.

@@ -5,50 +5,69 @@
 #include "tensor/formats/text/json.h"
 
 static void write_escape(Sink *sink, int32_t codepoint) {
-    static const char meanings[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
-    const char *meaning = codepoint < 0x80 ? memchr(meanings, codepoint, sizeof meanings - 1) : NULL;
-    if (meaning)
-        ts_sink_write(sink, (char[]){'\\', letters[meaning - meanings]}, 2);
-    else
+    static const char meanings[] = "\"\\\b\f\n\r\t";
+    static const char letters[] = "\"\\bfnrt";
+    if (codepoint < 0x80 && ts_is_one_of((char)codepoint, meanings)) {
+        ts_sink_byte(sink, '\\');
+        ts_sink_byte(sink, letters[strchr(meanings, codepoint) - meanings]);
+    } else {
         ts_sink_printf(sink, "\\u%04x", (unsigned)codepoint);
+    }
 }
 
+static bool is_plain_ascii(char byte) {
+    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
+// Text that needs no escape is written a stretch at a time.
 void ts_json_write_string(Sink *sink, const char *bytes, size_t length, bool exact) {
     ts_sink_byte(sink, '"');
     size_t written = 0;
-    for (size_t at = 0, taken; at < length; at += taken) {
-        int32_t codepoint = (uint8_t)bytes[at];
-        taken = 1;
-        if (codepoint >= ' ' && codepoint < 0x7f && codepoint != '"' && codepoint != '\\')
+    size_t at = 0;
+    while (at < length) {
+        if (is_plain_ascii(bytes[at])) {
+            at++;
             continue;
-        taken = ts_utf8_decode(bytes + at, length - at, &codepoint);
-        if (codepoint > 0x7f && (codepoint > 0xffff || !ts_is_control(codepoint)))
+        }
+        size_t start = at;
+        int32_t codepoint;
+        at += ts_utf8_decode(bytes + at, length - at, &codepoint);
+        if (codepoint >= 0x80 && !ts_is_control(codepoint))
             continue;
         if (codepoint == TS_UTF8_INVALID)
-            codepoint = exact ? 0xdc00 | (uint8_t)bytes[at] : TS_UTF8_REPLACEMENT;
-        ts_sink_write(sink, bytes + written, at - written);
+            codepoint = exact ? TS_JSON_BYTE_ESCAPES + (uint8_t)bytes[start] : TS_UTF8_REPLACEMENT;
+        ts_sink_write(sink, bytes + written, start - written);
         write_escape(sink, codepoint);
-        written = at + taken;
+        written = at;
     }
     if (written < length)
         ts_sink_write(sink, bytes + written, length - written);
     ts_sink_byte(sink, '"');
 }
 
+static void write_float(Sink *sink, DType dtype, const char *element) {
+    double value = ts_load_f64(dtype, element);
+    if (isnan(value))
+        ts_sink_text(sink, "null");
+    else if (isinf(value))
+        ts_sink_text(sink, value > 0 ? "1e999" : "-1e999");
+    else
+        ts_sink_element(sink, dtype, element);
+}
+
 static void write_element(Sink *sink, DType dtype, const char *element) {
-    double value = ts_is_float(dtype) ? ts_load_f64(dtype, element) : 0;
     if (dtype == TS_STR) {
         const String *string = *(String *const *)element;
         ts_json_write_string(sink, ts_string_bytes(string), ts_string_length(string), false);
     } else if (ts_is_complex(dtype)) {
         DType part = ts_real_dtype(dtype);
         ts_sink_byte(sink, '[');
-        write_element(sink, part, element);
+        write_float(sink, part, element);
         ts_sink_byte(sink, ',');
-        write_element(sink, part, element + ts_dtype_size(part));
+        write_float(sink, part, element + ts_dtype_size(part));
         ts_sink_byte(sink, ']');
-    } else if (!isfinite(value)) {
-        ts_sink_text(sink, isnan(value) ? "null" : value > 0 ? "1e999" : "-1e999");
+    } else if (ts_is_float(dtype)) {
+        write_float(sink, dtype, element);
     } else {
         ts_sink_element(sink, dtype, element);
     }
@@ -65,7 +84,9 @@ static bool write_axes(Sink *sink, const Tensor *tensor, int axis, const char **
     for (int64_t i = 0; i < ts_dim(tensor, axis); i++) {
         if (i > 0)
             ts_sink_byte(sink, ',');
-        if (!write_axes(sink, tensor, axis + 1, element) || !ts_keep_going() || !ts_sink_ok(sink))
+        if (!write_axes(sink, tensor, axis + 1, element))
+            return false;
+        if (!ts_keep_going() || !ts_sink_ok(sink))
             return false;
     }
     ts_sink_byte(sink, ']');
@@ -74,5 +95,7 @@ static bool write_axes(Sink *sink, const Tensor *tensor, int axis, const char **
 
 bool ts_json_write_tensor(Sink *sink, const Tensor *tensor) {
     const char *element = tensor->data;
-    return write_axes(sink, tensor, 0, &element) && ts_sink_ok(sink);
+    if (!write_axes(sink, tensor, 0, &element))
+        return false;
+    return ts_sink_ok(sink);
 }

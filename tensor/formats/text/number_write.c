@@ -39,7 +39,9 @@ static uint64_t scale_to_odd(Uint128 power, uint64_t value) {
 static Decimal shortest(double value, FloatFormat format) {
     int exponent;
     (void)frexp(value, &exponent);
-    exponent = exponent - format.precision < format.min_exponent ? format.min_exponent : exponent - format.precision;
+    exponent -= format.precision;
+    if (exponent < format.min_exponent)
+        exponent = format.min_exponent;
     uint64_t significand = (uint64_t)ldexp(value, -exponent);
 
     // Just below a power of two, floats lie twice as densely.
@@ -57,17 +59,24 @@ static Decimal shortest(double value, FloatFormat format) {
     uint64_t low = scale_to_odd(power, (4 * significand - 2 + lopsided) << shift) + odd;
     uint64_t high = scale_to_odd(power, (4 * significand + 2) << shift) - odd;
 
-    uint64_t units = middle / 4, tens = units / 10;
-    bool down = low <= 40 * tens, up = 40 * tens + 40 <= high;
-    if (tens > 0 && down != up)
-        return (Decimal){tens + up, unit + 1};
-    down = low <= 4 * units;
-    up = 4 * units + 4 <= high;
-    if (down == up)
-        up = middle + (units & 1) > 4 * units + 2;
-    return (Decimal){units + up, unit};
+    // If the interval holds just one of the two nearest multiples of ten units, that one is shorter than any other.
+    uint64_t units = middle / 4;
+    uint64_t tens = units / 10;
+    bool lower_fits = low <= 40 * tens;
+    bool upper_fits = 40 * tens + 40 <= high;
+    if (tens > 0 && lower_fits != upper_fits)
+        return (Decimal){tens + upper_fits, unit + 1};
+
+    // Likewise for whole units. If both fit, the nearer one counts, and in a tie the even one.
+    lower_fits = low <= 4 * units;
+    upper_fits = 4 * units + 4 <= high;
+    if (lower_fits != upper_fits)
+        return (Decimal){units + upper_fits, unit};
+    bool upper_is_nearer = middle + (units & 1) > 4 * units + 2;
+    return (Decimal){units + upper_is_nearer, unit};
 }
 
+// Each of the `put` functions gives the end of what it wrote.
 static char *put(char *to, const char *text, size_t length) {
     memcpy(to, text, length);
     to[length] = '\0';
@@ -84,7 +93,9 @@ static char *put_zeros(char *to, int count) {
 }
 
 static size_t format_uint(char *text, uint64_t value) {
-    char digits[20], *end = digits + sizeof digits, *first = end;
+    char digits[20];
+    char *end = digits + sizeof digits;
+    char *first = end;
     do {
         *--first = (char)('0' + value % 10);
         value /= 10;
@@ -92,24 +103,46 @@ static size_t format_uint(char *text, uint64_t value) {
     return (size_t)(put(text, first, (size_t)(end - first)) - text);
 }
 
+// As in `1.5e-07`.
+static char *put_scientific(char *to, const char *digits, int exponent) {
+    *to++ = digits[0];
+    if (digits[1]) {
+        to = put_text(to, ".");
+        to = put_text(to, digits + 1);
+    }
+    to = put_text(to, exponent >= 0 ? "e+" : "e-");
+    if (abs(exponent) < 10)
+        *to++ = '0';
+    return to + ts_format_int(to, abs(exponent));
+}
+
+// The point comes after `point` of the digits.
+static char *put_positional(char *to, const char *digits, int count, int point) {
+    if (point <= 0) {
+        to = put_text(to, "0.");
+        to = put_zeros(to, -point);
+        return put_text(to, digits);
+    }
+    if (point >= count) {
+        to = put_text(to, digits);
+        to = put_zeros(to, point - count);
+        return put_text(to, ".0");
+    }
+    to = put(to, digits, (size_t)point);
+    to = put_text(to, ".");
+    return put_text(to, digits + point);
+}
+
 static char *put_decimal(char *to, Decimal decimal) {
     char digits[TS_NUMBER_MAX];
-    int count = (int)format_uint(digits, decimal.digits), point = count + decimal.exponent;
+    int count = (int)format_uint(digits, decimal.digits);
+    int point = count + decimal.exponent;
     while (count > 1 && digits[count - 1] == '0')
-        digits[--count] = '\0';
-
-    if (point < MIN_PLAIN_POINT || point > MAX_PLAIN_POINT) {
-        *to++ = digits[0];
-        if (count > 1)
-            to = put_text(put_text(to, "."), digits + 1);
-        to = put_zeros(put_text(to, point > 0 ? "e+" : "e-"), abs(point - 1) < 10);
-        return to + ts_format_int(to, abs(point - 1));
-    }
-    if (point <= 0)
-        return put_text(put_zeros(put_text(to, "0."), -point), digits);
-    if (point >= count)
-        return put_text(put_zeros(put_text(to, digits), point - count), ".0");
-    return put_text(put_text(put(to, digits, (size_t)point), "."), digits + point);
+        count--;
+    digits[count] = '\0';
+    if (point < MIN_PLAIN_POINT || point > MAX_PLAIN_POINT)
+        return put_scientific(to, digits, point - 1);
+    return put_positional(to, digits, count, point);
 }
 
 size_t ts_format_int(char *text, int64_t value) {
@@ -122,9 +155,13 @@ size_t ts_format_int(char *text, int64_t value) {
 size_t ts_format_float(char *text, double value, DType dtype) {
     if (isnan(value))
         return (size_t)(put_text(text, "nan") - text);
-    char *to = signbit(value) ? put_text(text, "-") : text;
-    if (isinf(value) || value == 0)
-        to = put_text(to, value == 0 ? "0.0" : "inf");
+    char *to = text;
+    if (signbit(value))
+        *to++ = '-';
+    if (isinf(value))
+        to = put_text(to, "inf");
+    else if (value == 0)
+        to = put_text(to, "0.0");
     else
         to = put_decimal(to, shortest(fabs(value), float_format(dtype)));
     return (size_t)(to - text);

@@ -1,0 +1,196 @@
+// Writing NumPy's npz format: a zip archive of npy files. minizip writes the archive, through the callbacks here.
+#include <errno.h>
+#include <unistd.h>
+#include <zip.h>
+
+#include "tensor/core/shared_object.h"
+#include "tensor/core/utf8.h"
+#include "tensor/formats/binary/npy.h"
+#include "tensor/formats/binary/unzip.h"
+
+enum {
+    UTF8_NAME_FLAG = 1 << 11,
+    MAX_WRITE_BYTES = 1 << 24, // minizip counts in 32 bits, and an interrupt is noticed between writes
+};
+
+// The file as minizip sees it.
+typedef struct {
+    int descriptor;
+    int64_t position, size;
+    int error; // the errno of a failed write
+} ZipOutput;
+
+static voidpf open_output(voidpf output, const void *name, int mode) {
+    (void)name, (void)mode;
+    return output;
+}
+
+static uLong write_output(voidpf opaque, voidpf stream, const void *bytes, uLong length) {
+    (void)stream;
+    ZipOutput *output = opaque;
+    size_t done = 0;
+    while (done < length && !output->error) {
+        ssize_t count = pwrite(output->descriptor, (const char *)bytes + done, length - done, output->position);
+        if (count >= 0) {
+            done += (size_t)count;
+            output->position += count;
+        } else if (errno != EINTR) {
+            output->error = errno;
+        }
+    }
+    output->size = ts_max(output->size, output->position);
+    return done;
+}
+
+static ZPOS64_T tell_output(voidpf opaque, voidpf stream) {
+    (void)stream;
+    return (ZPOS64_T)((ZipOutput *)opaque)->position;
+}
+
+static long seek_output(voidpf opaque, voidpf stream, ZPOS64_T offset, int origin) {
+    (void)stream;
+    ZipOutput *output = opaque;
+    int64_t base = 0;
+    if (origin == ZLIB_FILEFUNC_SEEK_CUR)
+        base = output->position;
+    else if (origin == ZLIB_FILEFUNC_SEEK_END)
+        base = output->size;
+    if (offset > (ZPOS64_T)(output->size - base))
+        return -1;
+    output->position = base + (int64_t)offset;
+    return 0;
+}
+
+static int close_output(voidpf opaque, voidpf stream) {
+    (void)opaque, (void)stream;
+    return 0;
+}
+
+static int error_of_output(voidpf opaque, voidpf stream) {
+    (void)stream;
+    return ((ZipOutput *)opaque)->error;
+}
+
+typedef struct {
+    __typeof__(zipOpen2_64) *open;
+    __typeof__(zipOpenNewFileInZip4_64) *open_member;
+    __typeof__(zipWriteInFileInZip) *write;
+    __typeof__(zipCloseFileInZip) *close_member;
+    __typeof__(zipClose) *close;
+    zipFile archive;
+    Sink scratch;
+} NpzWriter;
+
+static bool load_minizip(NpzWriter *writer) {
+    static SharedObject minizip = TS_SHARED_OBJECT(MINIZIP);
+    if (!ts_shared_load(&minizip))
+        return false;
+    writer->open = TS_SHARED_FUNCTION(&minizip, zipOpen2_64);
+    writer->open_member = TS_SHARED_FUNCTION(&minizip, zipOpenNewFileInZip4_64);
+    writer->write = TS_SHARED_FUNCTION(&minizip, zipWriteInFileInZip);
+    writer->close_member = TS_SHARED_FUNCTION(&minizip, zipCloseFileInZip);
+    writer->close = TS_SHARED_FUNCTION(&minizip, zipClose);
+    return writer->open && writer->open_member && writer->write && writer->close_member && writer->close;
+}
+
+// minizip records no error of its own. Only its memory can fail, or a write, whose error ts_write_npz puts in place.
+static bool check(int result) {
+    if (result != ZIP_OK)
+        return ts_fail_as(TS_NO_MEMORY, "out of memory");
+    return true;
+}
+
+static bool is_allowed_name(const String *name) {
+    return name->length <= TS_MAX_ZIP_TEXT - strlen(TS_NPY_SUFFIX) && !memchr(name->bytes, '\0', name->length) &&
+           ts_is_utf8(name->bytes, name->length);
+}
+
+static bool open_member(NpzWriter *writer, const String *name) {
+    enum { STORED = 0, LEVEL = 0, RAW = 0, ZIP64 = 1 };
+    // A fixed date makes equal trees give equal files.
+    static const zip_fileinfo info = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
+    if (!is_allowed_name(name))
+        return ts_fail("npz does not allow the name %s", TS_QUOTE(name->bytes, name->length));
+    writer->scratch.length = 0;
+    ts_sink_printf(&writer->scratch, "%s" TS_NPY_SUFFIX, name->bytes);
+    const char *path = ts_sink_cstring(&writer->scratch);
+    if (!path)
+        return false;
+    return check(writer->open_member(writer->archive, path, &info, NULL, 0, NULL, 0, NULL, STORED, LEVEL, RAW,
+                                     -MAX_WBITS, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY, NULL, 0, 0, UTF8_NAME_FLAG, ZIP64));
+}
+
+static bool write_bytes(NpzWriter *writer, const char *bytes, size_t length) {
+    for (size_t at = 0; at < length; at += MAX_WRITE_BYTES) {
+        if (!ts_keep_going())
+            return false;
+        if (!check(writer->write(writer->archive, bytes + at, (unsigned)ts_min(length - at, MAX_WRITE_BYTES))))
+            return false;
+    }
+    return true;
+}
+
+// Numbers go from the tensor itself, so only their header passes through the scratch buffer.
+static bool write_member(NpzWriter *writer, const NamedTensor *item) {
+    if (!open_member(writer, item->name))
+        return false;
+    const Tensor *tensor = item->tensor;
+    Sink *scratch = &writer->scratch;
+    scratch->length = 0;
+    bool is_text = tensor->dtype == TS_STR;
+    bool encoded = is_text ? ts_write_npy(scratch, tensor) : ts_write_npy_header(scratch, tensor);
+    if (!encoded || !ts_sink_ok(scratch)) {
+        ts_error_prefix("%s: ", TS_QUOTE(item->name->bytes, item->name->length));
+        return false;
+    }
+    if (!write_bytes(writer, scratch->data, scratch->length))
+        return false;
+    if (!is_text && !write_bytes(writer, tensor->data, ts_bytes(tensor)))
+        return false;
+    return check(writer->close_member(writer->archive));
+}
+
+// The archive's comment, which lasts until the scratch buffer is used again. NULL on failure.
+static const char *make_comment(Sink *scratch, const String *tree) {
+    scratch->length = 0;
+    if (tree)
+        ts_sink_printf(scratch, TS_NPZ_TREE_PREFIX "%s", tree->bytes);
+    if (scratch->length > TS_MAX_NPZ_TREE)
+        return ts_fail_null("the description of the tree takes %zu bytes, and npz holds at most %d; use safetensors",
+                            scratch->length, TS_MAX_NPZ_TREE);
+    return ts_sink_cstring(scratch);
+}
+
+// This closes the archive, also if it fails.
+static bool write_archive(NpzWriter *writer, const Bundle *bundle) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < bundle->count; i++)
+        ok = write_member(writer, &bundle->items[i]);
+    const char *comment = ok ? make_comment(&writer->scratch, bundle->tree) : NULL;
+    int closed = writer->close(writer->archive, comment);
+    if (!comment)
+        return false;
+    return check(closed);
+}
+
+bool ts_write_npz(int descriptor, const char *name, const Bundle *bundle) {
+    NpzWriter writer = {0};
+    if (!ts_bundle_check_names(bundle) || !load_minizip(&writer))
+        return false;
+    ZipOutput output = {.descriptor = descriptor};
+    zlib_filefunc64_def callbacks = {.zopen64_file = open_output,
+                                     .zwrite_file = write_output,
+                                     .ztell64_file = tell_output,
+                                     .zseek64_file = seek_output,
+                                     .zclose_file = close_output,
+                                     .zerror_file = error_of_output,
+                                     .opaque = &output};
+    writer.archive = writer.open("", APPEND_STATUS_CREATE, NULL, &callbacks);
+    if (!writer.archive)
+        return ts_fail_as(TS_NO_MEMORY, "out of memory");
+    bool ok = write_archive(&writer, bundle);
+    ts_sink_free(&writer.scratch);
+    if (output.error)
+        return ts_fail_as(TS_IO, "cannot write to %s: %s", name, strerror(output.error));
+    return ok;
+}
