@@ -1,9 +1,11 @@
 #include "stdlib/files/json_items.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "interpreter/values/tree.h"
 
+// The kinds of scalar, as bits.
 enum { IS_NULL = 1, IS_BOOL = 2, IS_INT = 4, IS_FLOAT = 8, IS_STRING = 16 };
 
 typedef union JsonScalar {
@@ -11,6 +13,10 @@ typedef union JsonScalar {
     double real;
     String *string;
 } JsonScalar;
+
+static bool are_unboxed(const JsonItems *items) {
+    return items->tuple.kind == VALUE_NONE;
+}
 
 void json_items_free(JsonItems *items) {
     for (size_t i = 0; (items->seen & IS_STRING) && i < items->count; i++)
@@ -33,12 +39,18 @@ static Value scalar_value(const JsonItems *items, size_t index) {
     }
 }
 
+// Turns the scalars into a tuple of values.
 static bool box(JsonItems *items) {
+    assert(are_unboxed(items));
     size_t count = items->count;
     Value tuple = tuple_new(count);
-    for (size_t i = 0; !value_failed(tuple) && i < count; i++)
-        if (value_failed(tuple.as.tuple->items[i] = scalar_value(items, i)))
+    for (size_t i = 0; !value_failed(tuple) && i < count; i++) {
+        Value item = scalar_value(items, i);
+        if (value_failed(item))
             value_replace(&tuple, FAILED);
+        else
+            tuple.as.tuple->items[i] = item;
+    }
     json_items_free(items);
     *items = (JsonItems){.tuple = tuple, .count = count};
     return !value_failed(tuple);
@@ -59,9 +71,10 @@ static uint8_t unbox(Value item, JsonScalar *scalar) {
     return IS_STRING;
 }
 
-static bool push_bare(JsonItems *items, uint8_t kind, JsonScalar scalar) {
-    if (!ts_reserve(&items->scalars, &items->capacity, items->count + 1, sizeof scalar) ||
-        !ts_reserve(&items->kinds, &items->kinds_capacity, items->count + 1, sizeof kind))
+static bool push_unboxed(JsonItems *items, uint8_t kind, JsonScalar scalar) {
+    if (!ts_reserve(&items->scalars, &items->capacity, items->count + 1, sizeof scalar))
+        return false;
+    if (!ts_reserve(&items->kinds, &items->kinds_capacity, items->count + 1, sizeof kind))
         return false;
     if (kind == IS_STRING)
         ts_string_retain(scalar.string);
@@ -71,30 +84,49 @@ static bool push_bare(JsonItems *items, uint8_t kind, JsonScalar scalar) {
     return true;
 }
 
+// It borrows the item, and leaves the count to the caller.
+static bool push(JsonItems *items, Value item) {
+    if (are_unboxed(items)) {
+        JsonScalar scalar;
+        uint8_t kind = unbox(item, &scalar);
+        if (kind)
+            return push_unboxed(items, kind, scalar);
+        if (!box(items))
+            return false;
+    }
+    return tuple_push(&items->tuple, value_retain(item));
+}
+
 bool json_items_push(JsonItems *items, Value item) {
     if (value_failed(item))
         return false;
-    JsonScalar scalar;
-    bool bare = items->tuple.kind == VALUE_NONE;
-    uint8_t kind = bare ? unbox(item, &scalar) : 0;
-    bool ok =
-        kind ? push_bare(items, kind, scalar) : (!bare || box(items)) && tuple_push(&items->tuple, value_retain(item));
+    bool ok = push(items, item);
     value_release(item);
-    items->count += ok;
+    if (ok)
+        items->count++;
     return ok;
 }
 
-// Whether bare items make a vector, and of what.
+// Whether scalars of these kinds make a vector, and of what.
 static bool vector_dtype(unsigned seen, bool column, DType *dtype) {
-    *dtype = seen & IS_STRING ? TS_STR : seen == IS_BOOL ? TS_BOOL : seen & (IS_NULL | IS_FLOAT) ? TS_F64 : TS_I64;
-    if (*dtype == TS_STR)
+    if (seen & IS_STRING) {
+        *dtype = TS_STR;
         return seen == IS_STRING || (column && seen == (IS_STRING | IS_NULL));
-    return seen == IS_BOOL || !(seen & IS_BOOL);
+    }
+    if (seen & IS_BOOL) {
+        *dtype = TS_BOOL;
+        return seen == IS_BOOL;
+    }
+    *dtype = seen & (IS_NULL | IS_FLOAT) ? TS_F64 : TS_I64;
+    return true;
 }
 
 static Value make_vector(const JsonItems *items, DType dtype) {
-    Tensor *vector = ts_new((ElementType){dtype, dtype == TS_I64 || dtype == TS_F64}, TS_SHAPE((int64_t)items->count));
-    for (size_t i = 0; vector && i < items->count; i++) {
+    ElementType type = {dtype, .weak = dtype == TS_I64 || dtype == TS_F64};
+    Tensor *vector = ts_new(type, TS_SHAPE((int64_t)items->count));
+    if (!vector)
+        return FAILED;
+    for (size_t i = 0; i < items->count; i++) {
         JsonScalar scalar = items->scalars[i];
         if (dtype == TS_F64)
             ((double *)vector->data)[i] = items->kinds[i] == IS_INT ? (double)scalar.integer : scalar.real;
@@ -111,17 +143,20 @@ static Value make_vector(const JsonItems *items, DType dtype) {
 static bool can_stack(Value a, Value b) {
     if (a.kind != VALUE_TENSOR || b.kind != VALUE_TENSOR)
         return false;
-    const Tensor *x = a.as.tensor, *y = b.as.tensor;
+    const Tensor *x = a.as.tensor;
+    const Tensor *y = b.as.tensor;
     return ts_shape_equal(&x->shape, &y->shape) && ts_rank(x) < TS_MAX_RANK &&
            (x->dtype == y->dtype || (x->weak && y->weak));
 }
 
 static Value gathered(JsonItems *items, bool column) {
-    DType dtype;
-    if (items->tuple.kind == VALUE_NONE) {
+    if (are_unboxed(items)) {
+        DType dtype;
         if (vector_dtype(items->seen, column, &dtype))
             return make_vector(items, dtype);
-        return box(items) ? value_take(&items->tuple) : FAILED;
+        if (!box(items))
+            return FAILED;
+        return value_take(&items->tuple);
     }
     const Value *values = items->tuple.as.tuple->items;
     for (size_t i = 0; i < items->count; i++)

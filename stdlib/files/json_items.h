@@ -4,9 +4,9 @@
 
 #include "interpreter/values/value.h"
 
-// It starts zeroed. While all items are scalars they are kept bare, since a value for each is far larger.
+// It starts zeroed. While all items are scalars they are kept unboxed, since a value for each is far larger.
 typedef struct {
-    Value tuple; // none while they are bare
+    Value tuple; // none while they are unboxed
     union JsonScalar *scalars;
     uint8_t *kinds;
     size_t count, capacity, kinds_capacity;

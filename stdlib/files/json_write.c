@@ -2,72 +2,93 @@
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/json.h"
+#include "stdlib/files/output.h"
 #include "stdlib/topics.h"
 
-static bool check_leaves(Value value) {
+// Computes a leaf of a tree, or fails if it has no JSON form.
+static bool check_leaf(Value tree, Value leaf, size_t index) {
+    if (leaf.kind == VALUE_TENSOR)
+        return ts_force(leaf.as.tensor);
+    if (value_is_tensor(leaf) || leaf.kind == VALUE_NONE || leaf.kind == VALUE_DTYPE)
+        return true;
+    if (tree_is_leaf(tree))
+        return ts_fail("%s cannot be written as data%s", VALUE_DESCRIBE(leaf), value_hint(leaf));
+    return ts_fail("%s at %s cannot be written as data%s", VALUE_DESCRIBE(leaf), tree_path(tree, index).text,
+                   value_hint(leaf));
+}
+
+static bool check_leaves(Value tree) {
     Leaves leaves;
     leaves_init(&leaves);
-    bool ok = tree_flatten(value, &leaves);
-    for (size_t i = 0; ok && i < leaves.count; i++) {
-        Value leaf = leaves.items[i];
-        if (leaf.kind == VALUE_TENSOR)
-            ok = ts_force(leaf.as.tensor);
-        else if (!value_is_tensor(leaf) && leaf.kind != VALUE_NONE && leaf.kind != VALUE_DTYPE)
-            ok = ts_fail("%s%s%s cannot be written as data%s", VALUE_DESCRIBE(leaf), tree_is_leaf(value) ? "" : " at ",
-                         tree_is_leaf(value) ? "" : tree_path(value, i).text, value_hint(leaf));
-    }
+    bool ok = tree_flatten(tree, &leaves);
+    for (size_t i = 0; ok && i < leaves.count; i++)
+        ok = check_leaf(tree, leaves.items[i], i);
     leaves_free(&leaves);
     return ok;
 }
 
 static bool write_tensor(Sink *sink, Value value) {
-    Tensor *tensor = value_to_tensor(value), *values = tensor ? ts_values(tensor) : NULL;
-    bool ok = values && ts_json_write_tensor(sink, values);
+    Tensor *values = writable_tensor(value);
+    if (!values)
+        return false;
+    bool ok = ts_json_write_tensor(sink, values);
     ts_release(values);
-    ts_release(tensor);
     return ok;
+}
+
+static bool write_value(Sink *sink, Value value);
+
+// A record is an object, and a tuple an array.
+static bool write_children(Sink *sink, Value node) {
+    size_t count;
+    const Value *children = tree_children(node, &count);
+    bool object = node.kind == VALUE_RECORD;
+    ts_sink_byte(sink, object ? '{' : '[');
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            ts_sink_byte(sink, ',');
+        if (object) {
+            const String *key = record_key(node.as.record, i);
+            ts_json_write_string(sink, ts_string_bytes(key), ts_string_length(key), false);
+            ts_sink_byte(sink, ':');
+        }
+        if (!write_value(sink, children[i]))
+            return false;
+    }
+    ts_sink_byte(sink, object ? '}' : ']');
+    return ts_sink_ok(sink);
 }
 
 static bool write_value(Sink *sink, Value value) {
     if (value_is_tensor(value))
         return write_tensor(sink, value);
-    if (value.kind == VALUE_NONE) {
-        ts_sink_text(sink, "null");
-    } else if (value.kind == VALUE_DTYPE) {
+    if (!tree_is_leaf(value))
+        return write_children(sink, value);
+    if (value.kind == VALUE_DTYPE)
         ts_sink_printf(sink, "\"%s\"", ts_dtype_name(value.as.dtype));
-    } else {
-        size_t count;
-        const Value *children = tree_children(value, &count);
-        bool object = value.kind == VALUE_RECORD;
-        ts_sink_byte(sink, object ? '{' : '[');
-        for (size_t i = 0; i < count; i++) {
-            if (i > 0)
-                ts_sink_byte(sink, ',');
-            if (object) {
-                const String *key = record_key(value.as.record, i);
-                ts_json_write_string(sink, ts_string_bytes(key), ts_string_length(key), false);
-                ts_sink_byte(sink, ':');
-            }
-            if (!write_value(sink, children[i]))
-                return false;
-        }
-        ts_sink_byte(sink, object ? '}' : ']');
-    }
+    else
+        ts_sink_text(sink, "null");
     return ts_sink_ok(sink);
 }
 
 bool json_write(Sink *sink, Value value) {
-    return check_leaves(value) && write_value(sink, value);
+    if (!check_leaves(value))
+        return false;
+    return write_value(sink, value);
 }
 
 static Value builtin_parse_json(Invocation *call) {
     String *text;
-    return arg_string(call, 0, &text) ? json_parse(ts_string_bytes(text), ts_string_length(text)) : FAILED;
+    if (!arg_string(call, 0, &text))
+        return FAILED;
+    return json_parse(ts_string_bytes(text), ts_string_length(text));
 }
 
 static Value builtin_to_json(Invocation *call) {
     Sink sink = {0};
-    Value text = json_write(&sink, call->args[0]) ? value_text(sink.data, sink.length) : FAILED;
+    Value text = FAILED;
+    if (json_write(&sink, call->args[0]))
+        text = value_text(sink.data, sink.length);
     ts_sink_free(&sink);
     return text;
 }
@@ -75,9 +96,9 @@ static Value builtin_to_json(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "text.parse_json(s)",
      .function = builtin_parse_json,
-     .doc =
-         "The value of a JSON text. A rectangular array of numbers, booleans or strings is a tensor, in which `null` "
-         "is NaN; any other array is a tuple, an object is a record, and `null` elsewhere is none. Numbers are weak.",
+     .doc = "The value of a JSON text. A rectangular array of numbers, booleans or strings is a tensor, in which "
+            "`null` is NaN; any other array is a tuple, an object is a record, and `null` elsewhere is none. Numbers "
+            "are weak.",
      .example = "text.parse_json('{\"w\": [[1, 2], [3, 4]], \"mixed\": [1, \"a\"]}')",
      .result = "{w: [[1, 2], [3, 4]], mixed: (1, \"a\")}"},
     {.signature = "text.to_json(x)",

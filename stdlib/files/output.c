@@ -1,5 +1,6 @@
 #include "stdlib/files/output.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #include "interpreter/display/pretty.h"
@@ -15,7 +16,7 @@
 #include "tensor/formats/io/replace.h"
 
 // A dataset's elements are flushed one by one, until they come so fast that doing so would be most of the work.
-enum { FLUSH_BURST = 1000, FLUSHES_PER_SECOND = 2000 };
+enum { MAX_FLUSHES_AT_ONCE = 1000, MAX_FLUSHES_PER_SECOND = 2000 };
 
 typedef struct {
     Vm *vm;
@@ -24,7 +25,7 @@ typedef struct {
     bool watched; // a person or a program may be waiting for each element
     Terminal terminal;
     Value value;
-} Job;
+} OutputJob;
 
 static const char *const names[] = {"", "text", "pretty", "csv", "tsv", "json", "npy", "safetensors", "npz", "png"};
 
@@ -37,16 +38,25 @@ static OutputFormat find_format(const char *name, OutputFormat first, OutputForm
 
 bool output_format_named(const char *name, OutputFormat *format) {
     *format = find_format(name, OUTPUT_TEXT, OUTPUT_SAFETENSORS);
-    return *format != OUTPUT_DEFAULT ||
-           ts_fail("there is no output format %s; the formats are text, pretty, csv, tsv, json, npy and safetensors",
-                   TS_QUOTE(name, strlen(name)));
+    if (*format == OUTPUT_DEFAULT)
+        return ts_fail("there is no output format %s; "
+                       "the formats are text, pretty, csv, tsv, json, npy and safetensors",
+                       TS_QUOTE(name, strlen(name)));
+    return true;
+}
+
+Tensor *writable_tensor(Value value) {
+    Tensor *tensor = value_to_tensor(value);
+    Tensor *values = ts_values(tensor);
+    ts_release(tensor);
+    return values;
 }
 
 static bool is_binary(OutputFormat format) {
     return format >= OUTPUT_NPY;
 }
 
-static CellStyle cell_style(const Job *job) {
+static CellStyle cell_style(const OutputJob *job) {
     return (CellStyle){.delimiter = job->format == OUTPUT_CSV ? ',' : '\t',
                        .quote = job->format != OUTPUT_TEXT,
                        .guard_formulas = job->format == OUTPUT_CSV && !job->raw,
@@ -54,7 +64,7 @@ static CellStyle cell_style(const Job *job) {
 }
 
 // For what is not rows and columns.
-static bool write_as_json(const Job *job, Sink *sink, Value value) {
+static bool write_as_json(const OutputJob *job, Sink *sink, Value value) {
     if (job->format == OUTPUT_CSV || job->format == OUTPUT_TSV)
         return ts_fail("%s holds rows and columns, and %s is not that" HINT "json holds any tree", names[job->format],
                        VALUE_DESCRIBE(value));
@@ -64,7 +74,7 @@ static bool write_as_json(const Job *job, Sink *sink, Value value) {
     return true;
 }
 
-static bool write_element(const Job *job, Sink *sink, Value element, Value *header) {
+static bool write_element(const OutputJob *job, Sink *sink, Value element, Value *header) {
     if (element.kind == VALUE_NONE && job->format != OUTPUT_JSON)
         return true;
     if (job->format == OUTPUT_PRETTY)
@@ -75,77 +85,111 @@ static bool write_element(const Job *job, Sink *sink, Value element, Value *head
 }
 
 // Each flush moves `*busy_until` on by its share of a second, and none is made while that is far ahead of the clock.
-static bool flush_if_affordable(Sink *sink, double *busy_until) {
-    double now = ts_now(), share = 1.0 / FLUSHES_PER_SECOND;
-    if (*busy_until > now + FLUSH_BURST * share)
+static bool flush_unless_too_often(Sink *sink, double *busy_until) {
+    double now = ts_now();
+    double share = 1.0 / MAX_FLUSHES_PER_SECOND;
+    if (*busy_until > now + MAX_FLUSHES_AT_ONCE * share)
         return true;
-    *busy_until = (*busy_until > now ? *busy_until : now) + share;
+    *busy_until = fmax(*busy_until, now) + share;
     return ts_sink_flush(sink);
 }
 
-static bool write_dataset(const Job *job, Sink *sink) {
-    Value pass = pass_start(job->value, NULL, false), header = NONE, element = pass;
-    double busy_until = 0;
-    while (!value_failed(element) && is_element(element = pass_next(job->vm, pass_of(pass)))) {
-        if (job->terminal.interactive)
-            status_line_hide();
-        bool ok =
-            write_element(job, sink, element, &header) &&
-            (job->terminal.interactive ? ts_sink_flush(sink) : !job->watched || flush_if_affordable(sink, &busy_until));
-        value_replace(&element, value_none_if(ok));
-    }
-    value_release(header);
-    value_release(pass);
-    return !value_failed(element);
+static bool flush_element(const OutputJob *job, Sink *sink, double *busy_until) {
+    if (job->terminal.interactive)
+        return ts_sink_flush(sink);
+    if (job->watched)
+        return flush_unless_too_often(sink, busy_until);
+    return true;
 }
 
-static bool write_tensor(const Job *job, Sink *sink, Value value) {
-    if (!value_is_tensor(value))
-        return ts_fail("%s holds one tensor, got %s%s", names[job->format], VALUE_DESCRIBE(value),
-                       tree_is_leaf(value) ? value_hint(value)
-                                           : HINT "safetensors holds a tree, and `matrix` joins a table's columns");
-    Tensor *tensor = value_to_tensor(value), *values = tensor ? ts_values(tensor) : NULL;
-    bool ok = values && (job->format == OUTPUT_NPY ? ts_write_npy(sink, values) : ts_write_png(sink, values));
-    ts_release(values);
-    ts_release(tensor);
+static bool write_elements(const OutputJob *job, Sink *sink, Pass *pass, Value *header) {
+    double busy_until = 0;
+    for (;;) {
+        Value element = pass_next(job->vm, pass);
+        if (!is_element(element))
+            return !value_failed(element);
+        if (job->terminal.interactive)
+            status_line_hide();
+        bool written = write_element(job, sink, element, header);
+        value_release(element);
+        if (!written || !flush_element(job, sink, &busy_until))
+            return false;
+    }
+}
+
+static bool write_dataset(const OutputJob *job, Sink *sink) {
+    Value pass = pass_start(job->value, NULL, false);
+    if (value_failed(pass))
+        return false;
+    Value header = NONE;
+    bool ok = write_elements(job, sink, pass_of(pass), &header);
+    value_release(header);
+    value_release(pass);
     return ok;
 }
 
-static bool write_bundle(const Job *job, Sink *sink, Value value) {
+static bool write_tensor(const OutputJob *job, Sink *sink, Value value) {
+    if (!value_is_tensor(value)) {
+        const char *hint = HINT "safetensors holds a tree, and `matrix` joins a table's columns";
+        if (tree_is_leaf(value))
+            hint = value_hint(value);
+        return ts_fail("%s holds one tensor, got %s%s", names[job->format], VALUE_DESCRIBE(value), hint);
+    }
+    Tensor *values = writable_tensor(value);
+    if (!values)
+        return false;
+    bool ok = job->format == OUTPUT_NPY ? ts_write_npy(sink, values) : ts_write_png(sink, values);
+    ts_release(values);
+    return ok;
+}
+
+static bool write_checkpoint(Sink *sink, Value value, FileFormat format) {
     Bundle bundle = {0};
-    bool zip = job->format == OUTPUT_NPZ;
-    bool ok = checkpoint_pack(value, zip ? TS_FORMAT_NPZ : TS_FORMAT_SAFETENSORS, &bundle) &&
-              (zip ? ts_write_npz(sink->descriptor, sink->name, &bundle) : ts_write_safetensors(sink, &bundle));
+    bool ok = checkpoint_pack(value, format, &bundle);
+    if (ok && format == TS_FORMAT_NPZ)
+        ok = ts_write_npz(sink->descriptor, sink->name, &bundle);
+    else if (ok)
+        ok = ts_write_safetensors(sink, &bundle);
     ts_bundle_free(&bundle);
     return ok;
 }
 
-static bool write_value(const Job *job, Sink *sink, Value value) {
+static bool write_value(const OutputJob *job, Sink *sink, Value value) {
     switch (job->format) {
     case OUTPUT_PRETTY: return pretty_write(sink, value, &job->terminal);
     case OUTPUT_NPY:
     case OUTPUT_PNG: return write_tensor(job, sink, value);
-    case OUTPUT_NPZ:
-    case OUTPUT_SAFETENSORS: return write_bundle(job, sink, value);
+    case OUTPUT_NPZ: return write_checkpoint(sink, value, TS_FORMAT_NPZ);
+    case OUTPUT_SAFETENSORS: return write_checkpoint(sink, value, TS_FORMAT_SAFETENSORS);
     case OUTPUT_JSON: return write_as_json(job, sink, value);
-    default:
-        return tabular_is_table(value) ? tabular_write_table(sink, cell_style(job), value)
-                                       : write_as_json(job, sink, value);
+    default: break;
     }
+    if (tabular_is_table(value))
+        return tabular_write_table(sink, cell_style(job), value);
+    return write_as_json(job, sink, value);
+}
+
+static Value collect_dataset(Vm *vm, Value dataset) {
+    Value collect = library_get(vm, "collect");
+    if (value_failed(collect))
+        return FAILED;
+    Value stacked = vm_resolve(vm, vm_call(vm, collect, &dataset, 1));
+    value_release(collect);
+    return stacked;
 }
 
 static bool write_job(Sink *sink, void *context) {
-    const Job *job = context;
+    const OutputJob *job = context;
     if (!value_is_dataset(job->value))
         return write_value(job, sink, job->value);
     if (!is_binary(job->format))
         return write_dataset(job, sink);
     // A binary header gives the length first, so the elements are stacked.
-    Value collect = library_get(job->vm, "collect");
-    Value stacked = value_failed(collect) ? FAILED : vm_resolve(job->vm, vm_call(job->vm, collect, &job->value, 1));
-    bool ok = !value_failed(stacked) && write_value(job, sink, stacked);
+    Value stacked = collect_dataset(job->vm, job->value);
+    if (value_failed(stacked))
+        return false;
+    bool ok = write_value(job, sink, stacked);
     value_release(stacked);
-    value_release(collect);
     return ok;
 }
 
@@ -162,39 +206,59 @@ void output_configure(OutputFormat format, bool raw) {
 bool output_write(Vm *vm, Value value) {
     if (value.kind == VALUE_NONE)
         return true;
-    Job job = {vm, configured.format, configured.raw, .watched = true, terminal_of(STDOUT_FILENO), value};
+    OutputJob job = {.vm = vm,
+                     .format = configured.format,
+                     .raw = configured.raw,
+                     .watched = true,
+                     .terminal = terminal_of(STDOUT_FILENO),
+                     .value = value};
     if (job.format == OUTPUT_DEFAULT)
         job.format = job.terminal.interactive ? OUTPUT_PRETTY : OUTPUT_TEXT;
     if (is_binary(job.format) && job.terminal.interactive)
         return ts_fail("%s is binary, and is not written to a terminal" HINT "send it to a file or a pipe",
                        names[job.format]);
     status_line_hide();
-    return write_job(ts_stdout(), &job) && ts_sink_flush(ts_stdout());
+    if (!write_job(ts_stdout(), &job))
+        return false;
+    return ts_sink_flush(ts_stdout());
 }
 
-static bool file_format(const char *path, const char *name, OutputFormat *format) {
-    const char *dot = strrchr(path, '.'), *given = name ? name : dot ? dot + 1 : "";
-    *format = strcasecmp(given, "ckpt") == 0      ? OUTPUT_SAFETENSORS
-              : name && strcmp(name, "text") == 0 ? OUTPUT_TEXT
-                                                  : find_format(given, OUTPUT_CSV, OUTPUT_PNG);
-    if (*format != OUTPUT_DEFAULT)
-        return true;
-    if (name)
+// OUTPUT_DEFAULT if there is none.
+static OutputFormat format_of_extension(const char *extension) {
+    if (strcasecmp(extension, "ckpt") == 0)
+        return OUTPUT_SAFETENSORS;
+    return find_format(extension, OUTPUT_CSV, OUTPUT_PNG);
+}
+
+static bool file_format_named(const char *name, OutputFormat *format) {
+    *format = strcmp(name, "text") == 0 ? OUTPUT_TEXT : format_of_extension(name);
+    if (*format == OUTPUT_DEFAULT)
         return ts_fail("there is no format %s; the formats are safetensors, npy, npz, csv, tsv, text, json and png",
                        TS_QUOTE(name, strlen(name)));
-    return ts_fail("%s has none of the extensions .safetensors, .ckpt, .npy, .npz, .csv, .tsv, .json and .png" HINT
-                   "use one of them, or name a format with format=",
-                   TS_ESCAPE(path, strlen(path)));
+    return true;
+}
+
+static bool file_format_of_path(const char *path, OutputFormat *format) {
+    const char *dot = strrchr(path, '.');
+    *format = format_of_extension(dot ? dot + 1 : "");
+    if (*format == OUTPUT_DEFAULT)
+        return ts_fail("%s has none of the extensions .safetensors, .ckpt, .npy, .npz, .csv, .tsv, .json and .png" HINT
+                       "use one of them, or name a format with format=",
+                       TS_ESCAPE(path, strlen(path)));
+    return true;
 }
 
 bool output_save(Vm *vm, const char *path, const char *format, bool raw, Value value) {
-    Job job = {.vm = vm, .raw = raw};
-    if (!file_format(path, format, &job.format))
+    OutputJob job = {.vm = vm, .raw = raw};
+    bool known = format ? file_format_named(format, &job.format) : file_format_of_path(path, &job.format);
+    if (!known)
         return false;
     // A checkpoint needs the variables themselves, for their names.
-    bool named = job.format == OUTPUT_SAFETENSORS || job.format == OUTPUT_NPZ;
-    job.value = named ? value_retain(value) : ref_read_tree(value);
-    bool ok = !value_failed(job.value) && ts_replace_file(path, write_job, &job);
+    bool is_checkpoint = job.format == OUTPUT_SAFETENSORS || job.format == OUTPUT_NPZ;
+    job.value = is_checkpoint ? value_retain(value) : ref_read_tree(value);
+    if (value_failed(job.value))
+        return false;
+    bool ok = ts_replace_file(path, write_job, &job);
     value_release(job.value);
     return ok;
 }

@@ -24,6 +24,9 @@ bool output_format_named(const char *name, OutputFormat *format);
 // With `raw`, CSV text is not guarded against being run as a formula.
 void output_configure(OutputFormat format, bool raw);
 
+// The tensor of a value, contiguous and with its data, as the writers of tensor/formats/ need it.
+Tensor *writable_tensor(Value value);
+
 // Writes to standard output and flushes it. None writes nothing, and a dataset is passed over.
 bool output_write(Vm *vm, Value value);
 

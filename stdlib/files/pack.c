@@ -1,15 +1,15 @@
 // From a tree to the named tensors of a checkpoint.
-
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
+#include "stdlib/files/output.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/json.h"
 
 typedef struct {
     FileFormat format;
     Bundle *bundle;
-    Value packed;                   // a record of the leaves by name
+    Value packed;                   // a record with a key for each leaf so far, which holds its named variable, or none
     Sink text, complex, weak, tree; // the parts of the description
 } Packer;
 
@@ -45,71 +45,83 @@ static void describe_strings(Sink *text, const String *name, const Tensor *strin
 
 static Tensor *split_complex(const Tensor *tensor) {
     Shape shape = tensor->shape;
-    return ts_shape_append(&shape, 2) ? ts_from_data(ts_strong(TS_F64), &shape, tensor->data) : NULL;
+    if (!ts_shape_append(&shape, 2))
+        return NULL;
+    return ts_from_data(ts_strong(TS_F64), &shape, tensor->data);
 }
 
 static bool pack_values(Packer *packer, String *name, Tensor *values) {
-    bool limited = packer->format == TS_FORMAT_SAFETENSORS;
     if (values->weak)
         list_name(&packer->weak, name);
-    if (limited && values->dtype == TS_STR) {
+    // npz holds these two dtypes itself.
+    if (packer->format == TS_FORMAT_SAFETENSORS && values->dtype == TS_STR) {
         describe_strings(&packer->text, name, values);
         return true;
     }
-    bool split = limited && values->dtype == TS_C128;
-    if (split)
+    if (packer->format == TS_FORMAT_SAFETENSORS && values->dtype == TS_C128) {
         list_name(&packer->complex, name);
-    return ts_bundle_add(packer->bundle, ts_string_retain(name), split ? split_complex(values) : ts_retain(values));
+        return ts_bundle_add(packer->bundle, ts_string_retain(name), split_complex(values));
+    }
+    return ts_bundle_add(packer->bundle, ts_string_retain(name), ts_retain(values));
 }
 
-static bool pack_leaf(Packer *packer, String *name, Value leaf, const Ref *owner) {
+static bool pack_leaf(Packer *packer, String *name, Value leaf, Value owner) {
     if (!value_is_tensor(leaf))
         return ts_fail("%s is %s, but only tensors, variables and none can be saved%s",
                        TS_QUOTE(name->bytes, name->length), VALUE_DESCRIBE(leaf), value_hint(leaf));
     write_name(&packer->tree, name);
     const Record *packed = packer->packed.as.record;
     int64_t earlier = layout_find(packed->layout, name->bytes, name->length);
-    // A named variable that is in the tree twice, as tied weights are, is stored once.
-    if (earlier >= 0)
-        return (owner && packed->values[earlier].kind == VALUE_REF && packed->values[earlier].as.ref == owner) ||
-               ts_fail("two leaves would be saved under the name %s", TS_QUOTE(name->bytes, name->length));
-    Value mark = owner ? (Value){.kind = VALUE_REF, .as.ref = (Ref *)owner} : NONE;
-    Tensor *tensor = value_to_tensor(leaf), *values = tensor ? ts_values(tensor) : NULL;
-    bool ok =
-        values && record_set_string(&packer->packed, name, value_retain(mark)) && pack_values(packer, name, values);
+    if (earlier >= 0) {
+        // A named variable that is in the tree twice, as tied weights are, is stored once.
+        Value first_owner = packed->values[earlier];
+        if (owner.kind == VALUE_REF && first_owner.kind == VALUE_REF && first_owner.as.ref == owner.as.ref)
+            return true;
+        return ts_fail("two leaves would be saved under the name %s", TS_QUOTE(name->bytes, name->length));
+    }
+    if (!record_set_string(&packer->packed, name, value_retain(owner)))
+        return false;
+    Tensor *values = writable_tensor(leaf);
+    if (!values)
+        return false;
+    bool ok = pack_values(packer, name, values);
     ts_release(values);
-    ts_release(tensor);
     return ok;
 }
 
-// Where in the tree a node is: its name so far, and the named variable that it is inside, if any.
+// Where in the tree a node is.
 typedef struct {
-    Sink *name;
-    bool nested;
-    const Ref *owner;
+    Sink *name;  // so far
+    bool nested; // the name has a part already, which may be empty
+    Value owner; // the named variable that it is inside, or none; borrowed
     int depth;
-} Place;
+} TreePlace;
 
-static bool pack_node(Packer *packer, Value node, Place place);
+static bool pack_node(Packer *packer, Value node, TreePlace place);
 
-static bool pack_variable(Packer *packer, const Ref *ref, Place place) {
+// A named variable starts a name of its own, wherever it is.
+static bool pack_variable(Packer *packer, Value variable, TreePlace place) {
+    const Ref *ref = variable.as.ref;
     Sink name = {0};
-    String *own_name;
     if (ref->name.kind != VALUE_NONE) {
+        String *own_name;
         if (!value_to_string(ref->name, &own_name))
             return false;
         ts_sink_element(&name, TS_STR, &own_name);
-        place = (Place){&name, true, ref, place.depth};
+        place = (TreePlace){&name, true, variable, place.depth};
     }
     Value value = ref_read(ref);
-    bool ok = !value_failed(value) && pack_node(packer, value, place);
+    bool ok = !value_failed(value);
+    if (ok)
+        ok = pack_node(packer, value, place);
     value_release(value);
     ts_sink_free(&name);
     return ok;
 }
 
-static bool pack_children(Packer *packer, Value node, Place place) {
-    size_t count, stem = place.name->length;
+static bool pack_children(Packer *packer, Value node, TreePlace place) {
+    size_t stem = place.name->length;
+    size_t count;
     const Value *children = tree_children(node, &count);
     bool record = node.kind == VALUE_RECORD;
     ts_sink_byte(&packer->tree, record ? '{' : '[');
@@ -121,7 +133,7 @@ static bool pack_children(Packer *packer, Value node, Place place) {
             ts_sink_byte(&packer->tree, ':');
         }
         checkpoint_extend_name(place.name, place.nested, node, i);
-        if (!pack_node(packer, children[i], (Place){place.name, true, place.owner, place.depth}))
+        if (!pack_node(packer, children[i], (TreePlace){place.name, true, place.owner, place.depth}))
             return false;
         place.name->length = stem;
     }
@@ -129,13 +141,14 @@ static bool pack_children(Packer *packer, Value node, Place place) {
     return true;
 }
 
-static bool pack_node(Packer *packer, Value node, Place place) {
-    if (place.depth++ > TREE_MAX_DEPTH)
+static bool pack_node(Packer *packer, Value node, TreePlace place) {
+    if (place.depth > TREE_MAX_DEPTH)
         return ts_fail("the tree is nested more than %d deep, or a variable in it holds itself", TREE_MAX_DEPTH);
+    place.depth++;
     if (!ts_sink_ok(place.name) || !ts_keep_going())
         return false;
     if (node.kind == VALUE_REF)
-        return pack_variable(packer, node.as.ref, place);
+        return pack_variable(packer, node, place);
     if (!tree_is_leaf(node))
         return pack_children(packer, node, place);
     if (node.kind == VALUE_NONE) {
@@ -144,46 +157,65 @@ static bool pack_node(Packer *packer, Value node, Place place) {
     }
     String *name = place.nested ? ts_string_new(place.name->data, place.name->length)
                                 : ts_string_new(CHECKPOINT_LONE_NAME, strlen(CHECKPOINT_LONE_NAME));
-    bool ok = name && pack_leaf(packer, name, node, place.owner);
+    if (!name)
+        return false;
+    bool ok = pack_leaf(packer, name, node, place.owner);
     ts_string_release(name);
     return ok;
 }
 
-static bool write_part(Sink *whole, const char *before, Sink *part, const char *after) {
+static void write_part(Sink *whole, const char *before, const Sink *part, const char *after) {
     ts_sink_text(whole, before);
     ts_sink_write(whole, part->data, part->length);
     ts_sink_text(whole, after);
-    return ts_sink_ok(part);
 }
 
 static bool describe(Packer *packer) {
     Sink whole = {0};
     ts_sink_printf(&whole, "{\"version\":%d", CHECKPOINT_VERSION);
-    if (write_part(&whole, ",\"text\":{", &packer->text, "}") &&
-        write_part(&whole, ",\"complex\":[", &packer->complex, "]") &&
-        write_part(&whole, ",\"weak\":[", &packer->weak, "]") && write_part(&whole, ",\"tree\":", &packer->tree, "}"))
-        packer->bundle->tree = ts_sink_finish(&whole);
-    ts_sink_free(&whole);
+    write_part(&whole, ",\"text\":{", &packer->text, "}");
+    write_part(&whole, ",\"complex\":[", &packer->complex, "]");
+    write_part(&whole, ",\"weak\":[", &packer->weak, "]");
+    write_part(&whole, ",\"tree\":", &packer->tree, "}");
+    packer->bundle->tree = ts_sink_finish(&whole);
     return packer->bundle->tree != NULL;
 }
 
 // Whether the names of the tensors say all that the description would.
 static bool needs_no_description(const Packer *packer, Value tree) {
-    for (size_t i = 0; tree.kind == VALUE_RECORD && i < tree.as.record->count; i++)
+    if (tree.kind != VALUE_RECORD)
+        return false;
+    for (size_t i = 0; i < tree.as.record->count; i++)
         if (!value_is_tensor(tree.as.record->values[i]))
             return false;
-    return tree.kind == VALUE_RECORD && packer->text.length + packer->complex.length + packer->weak.length == 0 &&
-           !packer->text.error && !packer->complex.error && !packer->weak.error;
+    return packer->text.length == 0 && packer->complex.length == 0 && packer->weak.length == 0;
+}
+
+static bool pack(Packer *packer, Value tree, Sink *name) {
+    if (!pack_node(packer, tree, (TreePlace){.name = name, .owner = NONE}))
+        return false;
+    if (!ts_sink_ok(&packer->text) || !ts_sink_ok(&packer->complex) || !ts_sink_ok(&packer->weak))
+        return false;
+    // The comment of an npz file has little room, so a plain record of any size goes without.
+    if (packer->format == TS_FORMAT_NPZ && needs_no_description(packer, tree))
+        return true;
+    if (!ts_sink_ok(&packer->tree))
+        return false;
+    return describe(packer);
 }
 
 bool checkpoint_pack(Value tree, FileFormat format, Bundle *bundle) {
+    assert(format == TS_FORMAT_NPZ || format == TS_FORMAT_SAFETENSORS);
     Packer packer = {.format = format, .bundle = bundle, .packed = record_new()};
+    if (value_failed(packer.packed))
+        return false;
     Sink name = {0};
-    bool ok = !value_failed(packer.packed) && pack_node(&packer, tree, (Place){.name = &name}) &&
-              ((format == TS_FORMAT_NPZ && needs_no_description(&packer, tree)) || describe(&packer));
-    Sink *sinks[] = {&name, &packer.text, &packer.complex, &packer.weak, &packer.tree};
-    for (size_t i = 0; i < sizeof sinks / sizeof(Sink *); i++)
-        ts_sink_free(sinks[i]);
+    bool ok = pack(&packer, tree, &name);
+    ts_sink_free(&name);
+    ts_sink_free(&packer.text);
+    ts_sink_free(&packer.complex);
+    ts_sink_free(&packer.weak);
+    ts_sink_free(&packer.tree);
     value_release(packer.packed);
     return ok;
 }

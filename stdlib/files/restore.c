@@ -9,6 +9,15 @@ typedef struct {
     Value updates; // a tuple of each new value, followed by its variable
 } Restorer;
 
+static Value fetch_leaf(const Restorer *restorer, const char *name, size_t length, bool may_be_missing) {
+    int64_t position = layout_find(restorer->tensors->layout, name, length);
+    if (position >= 0)
+        return value_retain(restorer->tensors->values[position]);
+    if (may_be_missing)
+        return NONE;
+    return record_fail_missing(restorer->tensors, "the file", name, length, "");
+}
+
 // The stored value for a part of a variable that now holds `like`.
 static Value fetch(const Restorer *restorer, Value like, Sink *name, bool nested, int depth) {
     if (depth > TREE_MAX_DEPTH)
@@ -16,24 +25,24 @@ static Value fetch(const Restorer *restorer, Value like, Sink *name, bool nested
     if (!ts_sink_ok(name))
         return FAILED;
     if (tree_is_leaf(like)) {
-        const char *bytes = !nested ? CHECKPOINT_LONE_NAME : name->length ? name->data : "";
-        size_t length = nested ? name->length : strlen(CHECKPOINT_LONE_NAME);
-        int64_t position = layout_find(restorer->tensors->layout, bytes, length);
-        if (position >= 0)
-            return value_retain(restorer->tensors->values[position]);
-        return like.kind == VALUE_NONE && depth > 0
-                   ? NONE
-                   : record_fail_missing(restorer->tensors, "the file", bytes, length, "");
+        // Nothing is saved for a none inside a tree.
+        bool may_be_missing = like.kind == VALUE_NONE && depth > 0;
+        if (!nested)
+            return fetch_leaf(restorer, CHECKPOINT_LONE_NAME, strlen(CHECKPOINT_LONE_NAME), may_be_missing);
+        return fetch_leaf(restorer, name->length > 0 ? name->data : "", name->length, may_be_missing);
     }
-    size_t count, stem = name->length;
+    size_t stem = name->length;
+    size_t count;
     const Value *children = tree_children(like, &count);
     Value node = like.kind == VALUE_TUPLE ? tuple_new(count) : record_with_layout(like.as.record->layout);
     for (size_t i = 0; !value_failed(node) && i < count; i++) {
         checkpoint_extend_name(name, nested, like, i);
-        Value *child = &tree_children(node, &count)[i];
-        if (value_failed(*child = fetch(restorer, children[i], name, true, depth + 1)))
-            value_replace(&node, FAILED);
+        Value child = fetch(restorer, children[i], name, true, depth + 1);
         name->length = stem;
+        if (value_failed(child))
+            value_replace(&node, FAILED);
+        else
+            tree_children(node, &count)[i] = child;
     }
     return node;
 }
@@ -41,11 +50,15 @@ static Value fetch(const Restorer *restorer, Value like, Sink *name, bool nested
 static bool plan_variable(Restorer *restorer, Value variable, Sink *name, bool nested) {
     const Ref *ref = variable.as.ref;
     Value stored = fetch(restorer, ref->value, name, nested, 0);
-    Value prepared = value_failed(stored) ? FAILED : ref_prepare(ref, stored);
-    if (value_failed(prepared) && !value_failed(stored) && nested)
-        ts_error_prefix("%s: ", TS_QUOTE(name->data, name->length));
+    if (value_failed(stored))
+        return false;
+    Value prepared = ref_prepare(ref, stored);
     value_release(stored);
-    return tuple_push(&restorer->updates, prepared) && tuple_push(&restorer->updates, value_retain(variable));
+    if (value_failed(prepared) && nested)
+        ts_error_prefix("%s: ", TS_QUOTE(name->data, name->length));
+    if (!tuple_push(&restorer->updates, prepared))
+        return false;
+    return tuple_push(&restorer->updates, value_retain(variable));
 }
 
 static bool plan_named(Restorer *restorer, Value variable, const String *own_name) {
@@ -56,20 +69,28 @@ static bool plan_named(Restorer *restorer, Value variable, const String *own_nam
     return ok;
 }
 
-static bool plan(Restorer *restorer, Value node, Sink *path, int depth) {
+static bool plan_leaf(Restorer *restorer, Value leaf, Sink *path, bool nested) {
+    if (leaf.kind == VALUE_NONE && nested)
+        return true;
+    if (leaf.kind != VALUE_REF)
+        return ts_fail("the target must be a variable or a tree of variables, but it has %s" HINT
+                       "`load` gives the file as a value",
+                       VALUE_DESCRIBE(leaf));
+    if (leaf.as.ref->name.kind == VALUE_NONE)
+        return plan_variable(restorer, leaf, path, nested);
     String *name;
+    if (!value_to_string(leaf.as.ref->name, &name))
+        return false;
+    return plan_named(restorer, leaf, name);
+}
+
+static bool plan(Restorer *restorer, Value node, Sink *path, int depth) {
     if (depth > TREE_MAX_DEPTH)
         return ts_fail("the target is nested more than %d deep", TREE_MAX_DEPTH);
-    if (node.kind == VALUE_REF && node.as.ref->name.kind != VALUE_NONE)
-        return value_to_string(node.as.ref->name, &name) && plan_named(restorer, node, name);
-    if (node.kind == VALUE_REF)
-        return plan_variable(restorer, node, path, depth > 0);
     if (tree_is_leaf(node))
-        return (node.kind == VALUE_NONE && depth > 0) ||
-               ts_fail("the target must be a variable or a tree of variables, but it has %s" HINT
-                       "`load` gives the file as a value",
-                       VALUE_DESCRIBE(node));
-    size_t count, stem = path->length;
+        return plan_leaf(restorer, node, path, depth > 0);
+    size_t stem = path->length;
+    size_t count;
     const Value *children = tree_children(node, &count);
     for (size_t i = 0; i < count; i++) {
         checkpoint_extend_name(path, depth > 0, node, i);
@@ -80,15 +101,23 @@ static bool plan(Restorer *restorer, Value node, Sink *path, int depth) {
     return true;
 }
 
+// Everything that can fail was done in planning.
+static void apply_updates(Tuple *updates) {
+    assert(updates->count % 2 == 0);
+    for (size_t i = 0; i < updates->count; i += 2) {
+        Ref *variable = updates->items[i + 1].as.ref;
+        value_replace(&variable->value, value_take(&updates->items[i]));
+    }
+}
+
 bool checkpoint_restore(Value tensors, Value target, const String *name) {
     Restorer restorer = {tensors.as.record, tuple_new(0)};
+    if (value_failed(restorer.updates))
+        return false;
     Sink path = {0};
-    bool ok = !value_failed(restorer.updates) &&
-              (name ? plan_named(&restorer, target, name) : plan(&restorer, target, &path, 0));
-    for (size_t i = 0; ok && i < restorer.updates.as.tuple->count; i += 2) {
-        Value *update = &restorer.updates.as.tuple->items[i];
-        value_replace(&update[1].as.ref->value, value_take(&update[0]));
-    }
+    bool ok = name ? plan_named(&restorer, target, name) : plan(&restorer, target, &path, 0);
+    if (ok)
+        apply_updates(restorer.updates.as.tuple);
     ts_sink_free(&path);
     value_release(restorer.updates);
     return ok;

@@ -1,76 +1,100 @@
 #include "stdlib/files/tabular.h"
 
 #include "interpreter/values/tree.h"
+#include "stdlib/files/output.h"
 #include "tensor/core/utf8.h"
 
+// What stands in for the length of a column, if a value is not a vector.
 enum { NOT_CELLS = -2, SCALAR = -1 };
 
-// The length of a vector, or one of the two constants.
 static int64_t column_length(Value value) {
-    if (value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) > 0)
-        return ts_rank(value.as.tensor) == 1 ? ts_dim(value.as.tensor, 0) : NOT_CELLS;
-    return value_is_tensor(value) || value.kind == VALUE_DTYPE ? SCALAR : NOT_CELLS;
+    int rank = value.kind == VALUE_TENSOR ? ts_rank(value.as.tensor) : 0;
+    if (rank == 1)
+        return ts_dim(value.as.tensor, 0);
+    if (rank == 0 && (value_is_tensor(value) || value.kind == VALUE_DTYPE))
+        return SCALAR;
+    return NOT_CELLS;
 }
 
-// What column_length gives for every child of a tuple or record.
+// What column_length gives for every child of a tuple or record, or NOT_CELLS if they differ.
 static int64_t common_length(Value node) {
     size_t count;
     const Value *children = tree_children(node, &count);
+    if (count == 0)
+        return NOT_CELLS;
+    int64_t length = column_length(children[0]);
     for (size_t i = 1; i < count; i++)
-        if (column_length(children[i]) != column_length(children[0]))
+        if (column_length(children[i]) != length)
             return NOT_CELLS;
-    return count > 0 ? column_length(children[0]) : NOT_CELLS;
+    return length;
 }
 
 bool tabular_is_table(Value value) {
-    if (tree_is_leaf(value))
-        return column_length(value) != NOT_CELLS || (value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) == 2);
-    return common_length(value) >= (value.kind == VALUE_RECORD ? SCALAR : 0);
+    if (value.kind == VALUE_RECORD)
+        return common_length(value) != NOT_CELLS;
+    if (value.kind == VALUE_TUPLE)
+        return common_length(value) >= 0;
+    bool is_matrix = value.kind == VALUE_TENSOR && ts_rank(value.as.tensor) == 2;
+    return is_matrix || column_length(value) != NOT_CELLS;
 }
 
 bool tabular_is_row(Value value) {
-    return tree_is_leaf(value) ? column_length(value) != NOT_CELLS : common_length(value) == SCALAR;
+    if (tree_is_leaf(value))
+        return column_length(value) != NOT_CELLS;
+    return common_length(value) == SCALAR;
 }
 
-// Tensors side by side, each contiguous and with the same number of cells in every row.
+// Tensors side by side, each contiguous and with `part_width` cells in every row.
 typedef struct {
     Tensor **parts;
     size_t count;
-    int64_t rows, part_width;
-} Sheet;
+    int64_t part_width;
+} CellBlock;
 
 static Tensor *cells_of(Value value) {
-    if (value.kind == VALUE_DTYPE)
-        return ts_text(ts_dtype_name(value.as.dtype), strlen(ts_dtype_name(value.as.dtype)));
-    return value.kind == VALUE_TENSOR ? ts_values(value.as.tensor) : value_to_tensor(value);
+    if (value.kind != VALUE_DTYPE)
+        return writable_tensor(value);
+    const char *name = ts_dtype_name(value.as.dtype);
+    return ts_text(name, strlen(name));
 }
 
-// The columns of a record come in the order of `order`, if there is one.
-static bool load_parts(Sheet *sheet, Value value, const Record *order) {
+// The position in a record of the key that the header has at `column`.
+static bool find_column(const Record *record, const Record *header, size_t column, int64_t *position) {
+    const Key *key = &header->layout->keys[column];
+    *position = layout_find_key(record->layout, key);
+    if (*position < 0)
+        return ts_fail("an element lacks the header's key %s" HINT "JSON can hold records that differ",
+                       TS_QUOTE(ts_string_bytes(key->name), ts_string_length(key->name)));
+    return true;
+}
+
+// With a header, the value is a record, and its columns come in the header's order. The caller frees the block.
+static bool load_parts(CellBlock *block, Value value, const Record *header) {
     size_t count = 1;
     const Value *children = tree_is_leaf(value) ? &value : tree_children(value, &count);
-    if (order && count != order->count)
+    assert(count > 0);
+    if (header && count != header->count)
         return ts_fail("an element has %zu keys, but the header has %zu" HINT "JSON can hold records that differ",
-                       count, order->count);
-    if (!(sheet->parts = ts_alloc_array(count, sizeof(Tensor *))))
+                       count, header->count);
+    block->parts = ts_alloc_array(count, sizeof(Tensor *));
+    if (!block->parts)
         return false;
-    for (; sheet->count < count; sheet->count++) {
-        int64_t position = (int64_t)sheet->count;
-        if (order && order->layout != value.as.record->layout) {
-            const Key *key = &order->layout->keys[position];
-            if ((position = layout_find_key(value.as.record->layout, key)) < 0)
-                return ts_fail("an element lacks the header's key %s" HINT "JSON can hold records that differ",
-                               TS_QUOTE(ts_string_bytes(key->name), ts_string_length(key->name)));
-        }
-        if (!(sheet->parts[sheet->count] = cells_of(children[position])))
+    bool reordered = header && header->layout != value.as.record->layout;
+    for (size_t i = 0; i < count; i++) {
+        int64_t position = (int64_t)i;
+        if (reordered && !find_column(value.as.record, header, i, &position))
             return false;
+        block->parts[i] = cells_of(children[position]);
+        if (!block->parts[i])
+            return false;
+        block->count++;
     }
     return true;
 }
 
-static void sheet_free(Sheet *sheet) {
-    ts_release_all(sheet->parts, sheet->count);
-    ts_free(sheet->parts);
+static void free_parts(CellBlock *block) {
+    ts_release_all(block->parts, block->count);
+    ts_free(block->parts);
 }
 
 // Below a name with no space in it, the reader does not split a lone column at spaces.
@@ -88,21 +112,30 @@ static void write_header(Sink *sink, const CellStyle *style, const Record *recor
     ts_sink_byte(sink, '\n');
 }
 
-static void write_cells(Sink *sink, const CellStyle *style, const Sheet *sheet, int64_t row) {
-    size_t width = sheet->count * (size_t)sheet->part_width, column = 0;
+// Says whether the cell has anything in it.
+static bool write_cell(Sink *sink, const CellStyle *style, DType dtype, const char *element, size_t column,
+                       size_t width) {
+    if (column > 0)
+        ts_sink_byte(sink, style->delimiter);
+    if (dtype != TS_STR) {
+        ts_sink_element(sink, dtype, element);
+        return true;
+    }
+    const String *text = *(String *const *)element;
+    ts_write_text_cell(sink, style, text, column, width);
+    return ts_string_length(text) > 0;
+}
+
+static void write_cells(Sink *sink, const CellStyle *style, const CellBlock *block, int64_t row) {
+    size_t width = block->count * (size_t)block->part_width;
+    size_t column = 0;
     bool filled = false;
-    for (size_t i = 0; i < sheet->count; i++) {
-        const Tensor *part = sheet->parts[i];
-        const char *element = part->data + row * sheet->part_width * ts_dtype_size(part->dtype);
-        for (int64_t k = 0; k < sheet->part_width; k++, column++, element += ts_dtype_size(part->dtype)) {
-            if (column > 0)
-                ts_sink_byte(sink, style->delimiter);
-            const String *text = part->dtype == TS_STR ? *(String *const *)element : NULL;
-            filled |= part->dtype != TS_STR || ts_string_length(text) > 0;
-            if (part->dtype == TS_STR)
-                ts_write_text_cell(sink, style, text, column, width);
-            else
-                ts_sink_element(sink, part->dtype, element);
+    for (size_t i = 0; i < block->count; i++) {
+        const Tensor *part = block->parts[i];
+        for (int64_t k = 0; k < block->part_width; k++) {
+            const char *element = part->data + (row * block->part_width + k) * ts_dtype_size(part->dtype);
+            filled |= write_cell(sink, style, part->dtype, element, column, width);
+            column++;
         }
     }
     // Readers skip a row that is nothing but delimiters.
@@ -111,39 +144,52 @@ static void write_cells(Sink *sink, const CellStyle *style, const Sheet *sheet, 
     ts_sink_byte(sink, '\n');
 }
 
-bool tabular_write_table(Sink *sink, CellStyle style, Value value) {
-    Sheet sheet = {0};
-    bool ok = load_parts(&sheet, value, NULL);
-    if (ok) {
-        const Tensor *first = sheet.parts[0];
-        sheet.rows = ts_rank(first) > 0 ? ts_dim(first, 0) : 1;
-        sheet.part_width = ts_rank(first) > 1 ? ts_dim(first, 1) : 1;
-        if (value.kind == VALUE_RECORD) {
-            write_header(sink, &style, value.as.record);
-            style = style_below(style, value.as.record);
-        }
+static bool write_table(Sink *sink, CellStyle style, Value value, CellBlock *block) {
+    if (!load_parts(block, value, NULL))
+        return false;
+    const Tensor *first = block->parts[0];
+    int64_t rows = ts_rank(first) > 0 ? ts_dim(first, 0) : 1;
+    block->part_width = ts_rank(first) > 1 ? ts_dim(first, 1) : 1;
+    if (value.kind == VALUE_RECORD) {
+        write_header(sink, &style, value.as.record);
+        style = style_below(style, value.as.record);
     }
-    for (int64_t row = 0; ok && row < sheet.rows; row++) {
-        write_cells(sink, &style, &sheet, row);
-        ok = ts_keep_going() && ts_sink_ok(sink);
+    for (int64_t row = 0; row < rows && !sink->error; row++) {
+        write_cells(sink, &style, block, row);
+        if (!ts_keep_going())
+            return false;
     }
-    sheet_free(&sheet);
-    return ok && ts_sink_ok(sink);
+    return ts_sink_ok(sink);
 }
 
-bool tabular_write_row(Sink *sink, CellStyle style, Value row, Value *header) {
-    bool record = row.kind == VALUE_RECORD, headed = header->kind == VALUE_RECORD;
-    Sheet sheet = {0};
-    bool ok = load_parts(&sheet, row, record && headed ? header->as.record : NULL);
-    if (ok && record && !headed) {
+bool tabular_write_table(Sink *sink, CellStyle style, Value value) {
+    assert(tabular_is_table(value));
+    CellBlock block = {0};
+    bool ok = write_table(sink, style, value, &block);
+    free_parts(&block);
+    return ok;
+}
+
+static bool write_row(Sink *sink, CellStyle style, Value row, Value *header, CellBlock *block) {
+    bool is_record = row.kind == VALUE_RECORD;
+    bool has_header = header->kind == VALUE_RECORD;
+    if (!load_parts(block, row, is_record && has_header ? header->as.record : NULL))
+        return false;
+    if (is_record && !has_header) {
         *header = value_retain(row);
         write_header(sink, &style, row.as.record);
     }
-    if (ok) {
-        sheet.part_width = sheet.parts[0]->size;
-        style = record ? style_below(style, header->as.record) : style;
-        write_cells(sink, &style, &sheet, 0);
-    }
-    sheet_free(&sheet);
-    return ok && ts_sink_ok(sink);
+    if (is_record)
+        style = style_below(style, header->as.record);
+    block->part_width = block->parts[0]->size;
+    write_cells(sink, &style, block, 0);
+    return ts_sink_ok(sink);
+}
+
+bool tabular_write_row(Sink *sink, CellStyle style, Value row, Value *header) {
+    assert(tabular_is_row(row));
+    CellBlock block = {0};
+    bool ok = write_row(sink, style, row, header, &block);
+    free_parts(&block);
+    return ok;
 }

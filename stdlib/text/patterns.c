@@ -5,8 +5,12 @@
 #include "stdlib/text/text.h"
 #include "tensor/core/utf8.h"
 
-// Compiling to machine code pays only for at least this much text.
-enum { JIT_FROM_BYTES = 2048, JIT_STACK_START = 32 << 10, JIT_STACK_MAX = 256 << 20, MESSAGE_MAX = 256 };
+enum {
+    MIN_JIT_BYTES = 2048, // compiling to machine code pays only for at least this much text
+    MIN_JIT_STACK = 32 << 10,
+    MAX_JIT_STACK = 256 << 20,
+    MAX_MESSAGE_BYTES = 256,
+};
 
 typedef struct {
     pcre2_general_context *memory;
@@ -38,14 +42,14 @@ static void pattern_free(Pattern *pattern) {
 static bool fail_with(int code) {
     if (code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED)
         return false;
-    PCRE2_UCHAR message[MESSAGE_MAX];
+    PCRE2_UCHAR message[MAX_MESSAGE_BYTES];
     pcre2_get_error_message(code, message, sizeof message);
     return ts_fail("%s", (const char *)message);
 }
 
 // Without machine code or the address space for its stack, which the system may refuse, matching is only slower.
-static void speed_up(Pattern *pattern) {
-    pattern->stack = pcre2_jit_stack_create(JIT_STACK_START, JIT_STACK_MAX, pattern->memory);
+static void compile_to_machine_code(Pattern *pattern) {
+    pattern->stack = pcre2_jit_stack_create(MIN_JIT_STACK, MAX_JIT_STACK, pattern->memory);
     if (pattern->stack && pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0)
         pcre2_jit_stack_assign(pattern->context, NULL, pattern->stack);
 }
@@ -53,11 +57,14 @@ static void speed_up(Pattern *pattern) {
 // The pattern must be freed even if this fails.
 static bool pattern_compile(Pattern *pattern, const String *source) {
     *pattern = (Pattern){.memory = pcre2_general_context_create(allocate, release, NULL)};
-    pcre2_compile_context *context = pattern->memory ? pcre2_compile_context_create(pattern->memory) : NULL;
+    if (!pattern->memory)
+        return false;
+    pcre2_compile_context *context = pcre2_compile_context_create(pattern->memory);
     if (!context)
         return false;
     int code;
-    size_t offset, length = ts_string_length(source);
+    size_t offset;
+    size_t length = ts_string_length(source);
     pattern->code = pcre2_compile((PCRE2_SPTR)ts_string_bytes(source), length,
                                   PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &code, &offset, context);
     pcre2_compile_context_free(context);
@@ -71,61 +78,92 @@ static bool pattern_compile(Pattern *pattern, const String *source) {
     return pattern->match && pattern->context;
 }
 
-// Searches valid UTF-8. `*found` is then the match's start and end, or NULL.
-static bool search(const Pattern *pattern, const char *text, size_t length, size_t at, uint32_t options,
-                   const size_t **found) {
-    int code = pcre2_match(pattern->code, (PCRE2_SPTR)text, length, at, options | PCRE2_NO_UTF_CHECK, pattern->match,
-                           pattern->context);
+// A longest run of valid UTF-8 in a subject. No match can cross another byte, so each is searched by itself.
+typedef struct {
+    const char *text;
+    size_t length;
+    uint32_t options; // these keep `^` and `$` from matching where the subject goes on
+} Utf8Run;
+
+// `*found` is the start and the end of the first match from `at` on, or NULL.
+static bool search(const Pattern *pattern, const Utf8Run *run, size_t at, uint32_t options, const size_t **found) {
+    int code = pcre2_match(pattern->code, (PCRE2_SPTR)run->text, run->length, at,
+                           run->options | options | PCRE2_NO_UTF_CHECK, pattern->match, pattern->context);
     *found = code >= 0 ? pcre2_get_ovector_pointer(pattern->match) : NULL;
     if (code >= 0 || code == PCRE2_ERROR_NOMATCH)
         return ts_keep_going();
     fail_with(code);
-    ts_error_prefix("gave up matching %s: ", TS_QUOTE(text, length));
+    ts_error_prefix("gave up matching %s: ", TS_QUOTE(run->text, run->length));
     return false;
 }
 
-// No match can cross a byte that is not UTF-8, so each valid stretch is searched by itself. This adds every match to
-// `all`, or without that stops at the first.
-static bool scan(const Pattern *pattern, const String *subject, TextList *all, bool *any) {
+// This adds every match to `all`, or without that stops at the first.
+static bool search_run(const Pattern *pattern, const Utf8Run *run, TextList *all, bool *any) {
+    size_t at = 0;
+    uint32_t options = 0;
+    for (;;) {
+        const size_t *found;
+        if (!search(pattern, run, at, options, &found))
+            return false;
+        if (!found)
+            return true;
+        *any = true;
+        if (!all)
+            return true;
+        // With `\K` in a lookahead, a match can end before it starts.
+        size_t length = found[1] > found[0] ? found[1] - found[0] : 0;
+        if (!text_list_add(all, run->text + found[0], length))
+            return false;
+        at = found[1];
+        // An empty match must not be found again in the same place.
+        options = length == 0 ? PCRE2_NOTEMPTY_ATSTART : 0;
+    }
+}
+
+static bool search_subject(const Pattern *pattern, const String *subject, TextList *all, bool *any) {
     const char *text = ts_string_bytes(subject);
     size_t total = ts_string_length(subject);
     *any = false;
-    for (size_t start = 0, length; start <= total; start += length + 1) {
-        length = ts_utf8_valid_prefix(text + start, total - start);
-        uint32_t edges = (start > 0 ? PCRE2_NOTBOL : 0) | (start + length < total ? PCRE2_NOTEOL : 0), again = 0;
-        const size_t *found;
-        for (size_t at = 0;; at = found[1]) {
-            if (!search(pattern, text + start, length, at, edges | again, &found))
-                return false;
-            if (!found)
-                break;
-            *any = true;
-            if (!all)
-                return true;
-            if (!text_list_add(all, text + start + found[0], found[1] > found[0] ? found[1] - found[0] : 0))
-                return false;
-            again = found[1] <= found[0] ? PCRE2_NOTEMPTY_ATSTART : 0;
-        }
+    size_t start = 0;
+    while (start <= total && (all || !*any)) {
+        Utf8Run run = {text + start, ts_utf8_valid_prefix(text + start, total - start), 0};
+        if (start > 0)
+            run.options |= PCRE2_NOTBOL;
+        if (start + run.length < total)
+            run.options |= PCRE2_NOTEOL;
+        if (!search_run(pattern, &run, all, any))
+            return false;
+        start += run.length + 1;
+    }
+    return true;
+}
+
+static bool match_each(Pattern *pattern, const Tensor *subjects, bool *matches) {
+    size_t bytes = 0;
+    for (int64_t i = 0; i < subjects->size; i++) {
+        const String *subject = ((String **)subjects->data)[i];
+        size_t before = bytes;
+        bytes += ts_string_length(subject);
+        if (before < MIN_JIT_BYTES && bytes >= MIN_JIT_BYTES)
+            compile_to_machine_code(pattern);
+        if (!search_subject(pattern, subject, NULL, &matches[i]))
+            return false;
     }
     return true;
 }
 
 static Value builtin_matches(Invocation *call) {
+    const Tensor *subjects = tmp_text_argument(call, 0);
     String *source;
-    const Tensor *subjects = text_argument(call, 0);
-    Tensor *out =
-        subjects && arg_string(call, 1, &source) ? ts_tmp(ts_new(ts_strong(TS_BOOL), &subjects->shape)) : NULL;
+    if (!subjects || !arg_string(call, 1, &source))
+        return FAILED;
+    Tensor *out = ts_tmp(ts_new(ts_strong(TS_BOOL), &subjects->shape));
     if (!out)
         return FAILED;
     Pattern pattern;
     bool ok = pattern_compile(&pattern, source);
-    size_t seen = 0;
-    for (int64_t i = 0; ok && i < out->size; i++) {
-        const String *subject = ((String **)subjects->data)[i];
-        if (seen < JIT_FROM_BYTES && (seen += ts_string_length(subject)) >= JIT_FROM_BYTES)
-            speed_up(&pattern);
-        ok = scan(&pattern, subject, NULL, (bool *)out->data + i);
-    }
+    if (ok)
+        ok = match_each(&pattern, subjects, (bool *)out->data);
     pattern_free(&pattern);
     return ok ? value_tensor(ts_retain(out)) : FAILED;
 }
@@ -136,10 +174,13 @@ static Value builtin_find_all(Invocation *call) {
         return FAILED;
     Pattern pattern;
     TextList all = {0};
-    bool ok = pattern_compile(&pattern, source), any;
-    if (ok && ts_string_length(subject) >= JIT_FROM_BYTES)
-        speed_up(&pattern);
-    ok = ok && scan(&pattern, subject, &all, &any);
+    bool ok = pattern_compile(&pattern, source);
+    if (ok) {
+        if (ts_string_length(subject) >= MIN_JIT_BYTES)
+            compile_to_machine_code(&pattern);
+        bool any;
+        ok = search_subject(&pattern, subject, &all, &any);
+    }
     pattern_free(&pattern);
     return text_list_finish(&all, ok);
 }

@@ -5,8 +5,8 @@
 #include "interpreter/library/arguments.h"
 #include "tensor/formats/io/sink.h"
 
-// A contiguous str tensor that has its data, or NULL.
-Tensor *text_argument(Invocation *call, int i);
+// A contiguous str tensor that has its data, or NULL. It lasts until the builtin returns.
+Tensor *tmp_text_argument(Invocation *call, int i);
 
 // A str vector of C strings.
 Tensor *text_vector(const char *const *texts, size_t count);
