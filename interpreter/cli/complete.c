@@ -6,8 +6,8 @@
 
 #include <readline/readline.h>
 
-#include "interpreter/cli/help.h"
-#include "interpreter/cli/repl.h"
+#include "interpreter/cli/catalogue.h"
+#include "interpreter/cli/commands.h"
 #include "interpreter/display/show.h"
 #include "interpreter/values/closure.h"
 #include "interpreter/vm/session.h"
@@ -24,41 +24,69 @@ typedef struct {
     size_t given; // how much of it readline has taken
     const char *prefix;
     size_t prefix_length;
-} Choices;
+} Completions;
 
 // Readline asks for choices through a function that has no context.
-static Choices choices;
+static Completions choices;
 
 typedef struct {
     const char *quote; // that opens the string that the text ends in, or NULL
     const char *call;  // the innermost bracket that is open, if it is round
 } Surroundings;
 
-// A hole of an f-string counts as a bracket, after which that string goes on.
-static Surroundings look_around(const char *line, size_t point) {
+// The brackets that are open. A hole of an f-string counts as one, and its string goes on when it closes.
+typedef struct {
     struct {
-        const char *bracket, *quote;
+        const char *bracket;
+        const char *quote; // of the string that it is a hole in, or NULL
     } open[MAX_OPEN_BRACKETS];
-    const char *end = line + point, *quote = NULL;
-    int depth = 0;
-    for (const char *at = line; at < end; at++) {
-        bool may_open_hole = quote && quote > line && quote[-1] == 'f' && *at == '{';
-        if (quote && (!may_open_hole || at[1] == '{')) {
-            quote = *at == *quote || *at == '\n' ? NULL : quote;
-            at += *at == '\\' || may_open_hole;
-        } else if (*at == '#') {
-            at += strcspn(at, "\n");
-        } else if (*at == '"' || *at == '\'') {
-            quote = at;
-        } else if (strchr("([{", *at) && depth < MAX_OPEN_BRACKETS) {
-            open[depth].bracket = at;
-            open[depth++].quote = quote;
-            quote = NULL;
-        } else if (strchr(")]}", *at) && depth > 0) {
-            quote = open[--depth].quote;
-        }
+    int depth;
+    const char *quote; // that opened the string that the place is in, or NULL
+} Nesting;
+
+static void open_bracket(Nesting *nesting, const char *bracket) {
+    if (nesting->depth == MAX_OPEN_BRACKETS)
+        return;
+    nesting->open[nesting->depth].bracket = bracket;
+    nesting->open[nesting->depth].quote = nesting->quote;
+    nesting->depth++;
+    nesting->quote = NULL;
+}
+
+// These two take what is at `at`, and give the place after it.
+static const char *step_in_string(Nesting *nesting, const char *line, const char *at) {
+    bool in_f_string = nesting->quote > line && nesting->quote[-1] == 'f';
+    if (*at == '\\' || (in_f_string && at[0] == '{' && at[1] == '{'))
+        return at + 2;
+    if (in_f_string && *at == '{')
+        open_bracket(nesting, at);
+    else if (*at == *nesting->quote || *at == '\n')
+        nesting->quote = NULL;
+    return at + 1;
+}
+
+static const char *step_in_code(Nesting *nesting, const char *at) {
+    if (*at == '#')
+        return at + strcspn(at, "\n");
+    if (*at == '"' || *at == '\'') {
+        nesting->quote = at;
+    } else if (ts_is_one_of(*at, "([{")) {
+        open_bracket(nesting, at);
+    } else if (ts_is_one_of(*at, ")]}") && nesting->depth > 0) {
+        nesting->depth--;
+        nesting->quote = nesting->open[nesting->depth].quote;
     }
-    return (Surroundings){quote, depth > 0 && *open[depth - 1].bracket == '(' ? open[depth - 1].bracket : NULL};
+    return at + 1;
+}
+
+static Surroundings look_around(const char *line, size_t point) {
+    Nesting nesting = {0};
+    for (const char *at = line; at < line + point;)
+        at = nesting.quote ? step_in_string(&nesting, line, at) : step_in_code(&nesting, at);
+    Surroundings around = {.quote = nesting.quote};
+    if (nesting.depth > 0 && *nesting.open[nesting.depth - 1].bracket == '(')
+        around.call = nesting.open[nesting.depth - 1].bracket;
+    return around;
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -66,27 +94,45 @@ static bool starts_with(const char *text, const char *start) {
 }
 
 char *complete_word_breaks(const char *line, size_t point) {
-    static char in_code[] = " \t\n\"'`!#$%&()*+,-./:;<=>?@[\\]^{|}~", in_string[] = "\"'", in_command[] = " ";
+    static char in_code[] = " \t\n\"'`!#$%&()*+,-./:;<=>?@[\\]^{|}~";
+    static char in_string[] = "\"'";
+    static char in_command[] = " ";
     if (starts_with(line, ":load "))
         return in_command;
     return look_around(line, point).quote ? in_string : in_code;
 }
 
 static bool is_name_byte(char c) {
-    return c == '_' || (unsigned char)c >= 0x80 || (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
+    bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (unsigned char)c >= 0x80;
+    return is_letter || c == '_' || (c >= '0' && c <= '9');
 }
 
-// The start of the name that ends at `end`, or with `dotted` of the names joined by dots.
-static const char *name_start(const char *line, const char *end, bool dotted) {
-    while (end > line && (is_name_byte(end[-1]) || (dotted && end[-1] == '.' && end - 1 > line && end[-2] != '.')))
+// Whether a dot comes just before `at`, and is not part of a `...`.
+static bool follows_field_dot(const char *line, const char *at) {
+    if (at == line || at[-1] != '.')
+        return false;
+    return at - 1 == line || at[-2] != '.';
+}
+
+// The start of the name that ends at `end`.
+static const char *name_start(const char *line, const char *end) {
+    while (end > line && is_name_byte(end[-1]))
         end--;
     return end;
 }
 
+// The start of the names, joined by dots, that end at `end`.
+static const char *path_start(const char *line, const char *end) {
+    const char *start = name_start(line, end);
+    while (start - line > 1 && follows_field_dot(line, start))
+        start = name_start(line, start - 1);
+    return start;
+}
+
 // A key that is not a name cannot follow a dot, and may not be safe to show.
 static void offer(const char *name, size_t length, const char *suffix) {
-    if (length >= choices.prefix_length && memcmp(name, choices.prefix, choices.prefix_length) == 0 &&
-        show_is_name(name, length))
+    bool has_prefix = length >= choices.prefix_length && memcmp(name, choices.prefix, choices.prefix_length) == 0;
+    if (has_prefix && show_is_name(name, length))
         ts_sink_printf(&choices.text, "%.*s%s%c", (int)length, name, suffix, '\0');
 }
 
@@ -97,29 +143,41 @@ static void offer_keys(const Record *record) {
 
 // Offers what follows `start`, which is empty or a namespace with its dot, in the library's names.
 static void offer_library(const char *start, size_t length) {
-    RowCursor cursor = {0};
-    for (const LibraryRow *row; (row = help_next_row(&cursor));) {
-        if (library_name_length(row) <= length || memcmp(row->signature, start, length) != 0)
+    for (RowCursor at = {0}; catalogue_next_row(&at);) {
+        size_t name_length = library_name_length(at.row);
+        if (name_length <= length || memcmp(at.row->signature, start, length) != 0)
             continue;
-        const char *rest = row->signature + length, *dot = memchr(rest, '.', library_name_length(row) - length);
-        offer(rest, dot ? (size_t)(dot - rest) : library_name_length(row) - length, dot ? "." : "");
+        const char *rest = at.row->signature + length;
+        const char *dot = memchr(rest, '.', name_length - length);
+        if (dot)
+            offer(rest, (size_t)(dot - rest), ".");
+        else
+            offer(rest, name_length - length, "");
     }
+}
+
+// A field of `owner`, or without one a name of the user's.
+static Value look_up(Vm *vm, Value owner, const char *text, size_t length) {
+    char name[MAX_NAME];
+    snprintf(name, sizeof name, "%.*s", (int)length, text);
+    if (owner.kind != VALUE_ABSENT)
+        return vm_field(vm, owner, name);
+    const Value *global = record_find(session_globals(vm), name);
+    return global ? value_retain(*global) : FAILED;
 }
 
 // The value of names joined by dots that start with one of the user's, or ABSENT.
 static Value find_value(Vm *vm, const char *start, const char *end) {
     Value value = ABSENT;
     for (const char *at = start; at < end;) {
-        const char *dot = memchr(at, '.', (size_t)(end - at)), *stop = dot ? dot : end;
-        char name[MAX_NAME];
-        snprintf(name, sizeof name, "%.*s", (int)(stop - at), at);
-        const Value *global = at == start ? record_find(session_globals(vm), name) : NULL;
-        value_replace(&value, global ? value_retain(*global) : at == start ? FAILED : vm_field(vm, value, name));
+        const char *dot = memchr(at, '.', (size_t)(end - at));
+        const char *name_end = dot ? dot : end;
+        value_replace(&value, look_up(vm, value, at, (size_t)(name_end - at)));
         if (value_failed(value)) {
             vm_clear_error(vm);
             return ABSENT;
         }
-        at = stop + 1;
+        at = name_end + 1;
     }
     return value;
 }
@@ -146,41 +204,63 @@ static bool is_visible(const char *text, size_t length) {
     return true;
 }
 
-// In `r["…`, where any key fits that needs no escape. Gives false if the string is no record's index.
+// Any key fits that needs no escape.
+static void offer_quoted_key(const String *name, char quote) {
+    const char *key = ts_string_bytes(name);
+    size_t length = ts_string_length(name);
+    bool needs_escape = strcspn(key, "\"'\\") != length || !is_visible(key, length);
+    if (strncmp(key, choices.prefix, choices.prefix_length) == 0 && !needs_escape)
+        ts_sink_printf(&choices.text, "%s%c]%c", key, quote, '\0');
+}
+
+// In `r["…`. Gives false if the string is no record's index.
 static bool offer_quoted_keys(Vm *vm, const char *line, const char *quote) {
-    Value value =
-        quote > line && quote[-1] == '[' ? find_value(vm, name_start(line, quote - 1, true), quote - 1) : ABSENT;
+    if (quote == line || quote[-1] != '[')
+        return false;
+    const char *bracket = quote - 1;
+    Value value = find_value(vm, path_start(line, bracket), bracket);
     bool is_record = value.kind == VALUE_RECORD;
-    for (size_t i = 0; is_record && i < value.as.record->count; i++) {
-        const char *key = ts_string_bytes(record_key(value.as.record, i));
-        size_t length = ts_string_length(record_key(value.as.record, i));
-        if (strncmp(key, choices.prefix, choices.prefix_length) == 0 && strcspn(key, "\"'\\") == length &&
-            is_visible(key, length))
-            ts_sink_printf(&choices.text, "%s%c]%c", key, *quote, '\0');
-    }
+    for (size_t i = 0; is_record && i < value.as.record->count; i++)
+        offer_quoted_key(record_key(value.as.record, i), *quote);
     value_release(value);
     return is_record;
 }
 
-static const Signature *find_signature(Vm *vm, const char *name, size_t length) {
+static void offer_optional_parameters(const Signature *signature) {
+    for (int i = signature->required; i < signature->count; i++) {
+        bool is_rest = signature->has_rest && i == signature->positional;
+        if (!is_rest)
+            offer(signature->names[i], strlen(signature->names[i]), "=");
+    }
+}
+
+static void offer_parameters_in_library(Vm *vm, const char *name, size_t length) {
     const LibraryTable *table = library_table(vm);
     int id = table->find(table->context, name, length);
-    const LibraryName *found = id < 0 ? NULL : table->describe(table->context, id);
-    return found && found->kind == LIBRARY_FUNCTION ? &found->signature : NULL;
+    if (id < 0)
+        return;
+    const LibraryName *found = table->describe(table->context, id);
+    if (found && found->kind == LIBRARY_FUNCTION)
+        offer_optional_parameters(&found->signature);
+}
+
+static void offer_parameters_of_closure(Value closure) {
+    const Prototype *prototype = closure_routine(closure)->prototype;
+    for (int i = 0; i < prototype->parameter_count; i++) {
+        const char *name = prototype->parameters[i].name;
+        if (name && prototype->parameters[i].has_default)
+            offer(name, strlen(name), "=");
+    }
 }
 
 static void offer_parameters(Vm *vm, const char *start, const char *bracket) {
     Value callee = find_value(vm, start, bracket);
-    const Prototype *prototype = callee.kind == VALUE_CLOSURE ? closure_routine(callee)->prototype : NULL;
-    for (int i = 0; prototype && i < prototype->parameter_count; i++)
-        if (prototype->parameters[i].name && prototype->parameters[i].has_default)
-            offer(prototype->parameters[i].name, strlen(prototype->parameters[i].name), "=");
-    const Signature *signature = callee.kind == VALUE_BUILTIN  ? &callee.as.builtin->info.signature
-                                 : callee.kind == VALUE_ABSENT ? find_signature(vm, start, (size_t)(bracket - start))
-                                                               : NULL;
-    for (int i = signature ? signature->required : 0; signature && i < signature->count; i++)
-        if (!signature->has_rest || i != signature->positional)
-            offer(signature->names[i], strlen(signature->names[i]), "=");
+    if (callee.kind == VALUE_CLOSURE)
+        offer_parameters_of_closure(callee);
+    else if (callee.kind == VALUE_BUILTIN)
+        offer_optional_parameters(&callee.as.builtin->info.signature);
+    else if (callee.kind == VALUE_ABSENT)
+        offer_parameters_in_library(vm, start, (size_t)(bracket - start));
     value_release(callee);
 }
 
@@ -196,16 +276,16 @@ static void gather(Vm *vm, const char *line, const char *word, const char *call)
             offer(command->name, strlen(command->name), command->argument[0] ? " " : "");
         return;
     }
-    if (word > line && word[-1] == '.' && !(word - 1 > line && word[-2] == '.')) {
-        offer_fields(vm, name_start(line, word - 1, true), word - 1);
+    if (follows_field_dot(line, word)) {
+        offer_fields(vm, path_start(line, word - 1), word - 1);
         return;
     }
     // Where an argument's name fits, it is far more likely to be meant than one of the library's many names.
     if (call && starts_argument(line, word))
-        offer_parameters(vm, name_start(line, call, true), call);
-    bool named = choices.text.length > 0;
+        offer_parameters(vm, path_start(line, call), call);
+    bool offered_parameters = choices.text.length > 0;
     offer_keys(session_globals(vm));
-    if (named)
+    if (offered_parameters)
         return;
     offer_library("", 0);
     for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++)
@@ -226,13 +306,16 @@ static char *next_choice(const char *word, int state) {
 char **complete_line(Vm *vm, const char *line, size_t point) {
     Surroundings around = look_around(line, point);
     rl_completion_suppress_append = 1;
-    const char *word = around.quote ? around.quote + 1 : name_start(line, line + point, false);
-    choices = (Choices){.prefix = word, .prefix_length = (size_t)(line + point - word)};
-    if (starts_with(line, ":load ") || (around.quote && !offer_quoted_keys(vm, line, around.quote)))
-        return NULL; // Readline then completes a path.
-    rl_attempted_completion_over = 1;
+    const char *word = around.quote ? around.quote + 1 : name_start(line, line + point);
+    choices = (Completions){.prefix = word, .prefix_length = (size_t)(line + point - word)};
+    // Given no choices, readline completes a path.
+    if (starts_with(line, ":load "))
+        return NULL;
     if (!around.quote)
         gather(vm, line, word, around.call);
+    else if (!offer_quoted_keys(vm, line, around.quote))
+        return NULL;
+    rl_attempted_completion_over = 1;
     char **matches = rl_completion_matches("", next_choice);
     ts_sink_free(&choices.text);
     return matches;

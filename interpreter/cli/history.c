@@ -13,13 +13,15 @@
 #include "interpreter/cli/run.h"
 #include "tensor/formats/io/sink.h"
 
-// The file is cut back to the entries that are kept when it has twice as many.
-enum { KEPT_ENTRIES = 2000 };
+// When the file has twice as many entries as this, it is cut back to the latest.
+enum { MAX_ENTRIES = 2000 };
 
 static char path[PATH_MAX];
 
 static void find_path(void) {
-    const char *chosen = getenv("TSL_HISTORY"), *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    const char *chosen = getenv("TSL_HISTORY");
+    const char *state = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
     int length = 0;
     if (chosen)
         length = snprintf(path, sizeof path, "%s", chosen);
@@ -32,7 +34,7 @@ static void find_path(void) {
 }
 
 static void make_folders(void) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(path, S_IRWXU);
         *slash = '/';
@@ -41,9 +43,12 @@ static void make_folders(void) {
 
 static void encode(Sink *out, const char *entry) {
     for (; *entry; entry++) {
-        if (*entry == '\n' || *entry == '\\')
-            ts_sink_byte(out, '\\');
-        ts_sink_byte(out, *entry == '\n' ? 'n' : *entry);
+        if (*entry == '\n')
+            ts_sink_text(out, "\\n");
+        else if (*entry == '\\')
+            ts_sink_text(out, "\\\\");
+        else
+            ts_sink_byte(out, *entry);
     }
     ts_sink_byte(out, '\n');
 }
@@ -52,8 +57,12 @@ static void decode(char *line) {
     char *to = line;
     for (const char *from = line; *from && *from != '\n'; from++) {
         bool escaped = from[0] == '\\' && (from[1] == 'n' || from[1] == '\\');
-        from += escaped;
-        *to++ = escaped && *from == 'n' ? '\n' : *from;
+        if (escaped) {
+            from++;
+            *to++ = *from == 'n' ? '\n' : '\\';
+        } else {
+            *to++ = *from;
+        }
     }
     *to = '\0';
 }
@@ -68,20 +77,21 @@ static void rewrite(void) {
 
 void history_file_load(void) {
     using_history();
-    stifle_history(KEPT_ENTRIES);
+    stifle_history(MAX_ENTRIES);
     find_path();
     FILE *file = fopen(path, "re");
     if (!file)
         return;
     char *line = NULL;
-    size_t capacity = 0, count = 0;
+    size_t capacity = 0;
+    size_t count = 0;
     for (; getline(&line, &capacity, file) > 0; count++) {
         decode(line);
         add_history(line);
     }
     free(line);
     fclose(file);
-    if (count > 2 * KEPT_ENTRIES)
+    if (count > 2 * MAX_ENTRIES)
         rewrite();
 }
 

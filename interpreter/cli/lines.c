@@ -15,14 +15,14 @@
 #include "interpreter/cli/complete.h"
 #include "interpreter/cli/history.h"
 
-enum { QUEUE_BYTES = 1 << 14, MILLISECONDS_FOR_KEY_SEQUENCE = 100 };
+enum { QUEUE_BYTES = 1 << 14, MAX_KEY_SEQUENCE_MS = 100 };
 
 static struct {
     bool edited;
     bool abandoning; // the line was interrupted, and readline has been told
     Vm *vm;
     char queue[QUEUE_BYTES + 1];
-    size_t first, end;
+    size_t first, end; // of what has been read and not yet given out
 } input;
 
 static bool arrives_within(int milliseconds) {
@@ -31,11 +31,14 @@ static bool arrives_within(int milliseconds) {
 
 // Gives false at the end of input.
 static bool read_more(void) {
-    memmove(input.queue, input.queue + input.first, input.end -= input.first);
+    input.end -= input.first;
+    memmove(input.queue, input.queue + input.first, input.end);
     input.first = 0;
     ssize_t count = read(STDIN_FILENO, input.queue + input.end, QUEUE_BYTES - input.end);
-    input.end += count > 0 ? (size_t)count : 0;
-    return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
+    if (count < 0)
+        return errno == EINTR || errno == EAGAIN;
+    input.end += (size_t)count;
+    return count > 0;
 }
 
 // Sleeps until there is input or a signal. Signals are held back until the sleep starts, so that none is missed.
@@ -43,8 +46,9 @@ static bool wait_for_input(void) {
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &usual);
-    bool ready = !ts_interrupt_requested() && !rl_pending_signal() &&
-                 ppoll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, NULL, &usual) > 0;
+    bool ready = false;
+    if (!ts_interrupt_requested() && !rl_pending_signal())
+        ready = ppoll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, NULL, &usual) > 0;
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     rl_check_signals();
     return ready;
@@ -53,9 +57,11 @@ static bool wait_for_input(void) {
 // An interrupt looks like the end of the line. If that does not make readline give up, the end of input does.
 static int next_byte(FILE *stream) {
     (void)stream;
-    while (input.first == input.end && !ts_interrupt_requested())
-        if (wait_for_input() && !read_more())
+    while (input.first == input.end && !ts_interrupt_requested()) {
+        bool ready = wait_for_input();
+        if (ready && !read_more())
             return EOF;
+    }
     if (!ts_interrupt_requested())
         return (unsigned char)input.queue[input.first++];
     bool again = input.abandoning;
@@ -64,7 +70,7 @@ static int next_byte(FILE *stream) {
 }
 
 static int byte_is_available(void) {
-    return input.first < input.end || arrives_within(MILLISECONDS_FOR_KEY_SEQUENCE);
+    return input.first < input.end || arrives_within(MAX_KEY_SEQUENCE_MS);
 }
 
 // At the start of a line, Tab indents.
@@ -74,7 +80,8 @@ static int on_tab(int count, int key) {
         start--;
     if (start > 0 && rl_line_buffer[start - 1] != '\n') {
         // Readline lists the choices on a second Tab only if it knows that the first one completed.
-        rl_last_func = rl_last_func == on_tab ? rl_complete : rl_last_func;
+        if (rl_last_func == on_tab)
+            rl_last_func = rl_complete;
         return rl_complete(count, key);
     }
     rl_insert_text("  ");
@@ -124,8 +131,9 @@ static bool read_edited(const char *prompt, Sink *text) {
     if (!line)
         return false;
     // A terminal pastes a line break as a carriage return.
-    for (char *at = line; (at = strchr(at, '\r')); at++)
-        *at = '\n';
+    for (char *at = line; *at; at++)
+        if (*at == '\r')
+            *at = '\n';
     ts_sink_text(text, line);
     free(line);
     return true;
@@ -133,10 +141,14 @@ static bool read_edited(const char *prompt, Sink *text) {
 
 static bool read_plain(Sink *text) {
     size_t start = text->length;
-    int byte;
-    while ((byte = next_byte(stdin)) != EOF && byte != '\n')
+    for (;;) {
+        int byte = next_byte(stdin);
+        if (byte == '\n')
+            return true;
+        if (byte == EOF)
+            return text->length > start;
         ts_sink_byte(text, (char)byte);
-    return byte != EOF || text->length > start;
+    }
 }
 
 LineOutcome lines_read(const char *prompt, Sink *text) {

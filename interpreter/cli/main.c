@@ -7,10 +7,12 @@
 #include "config.h"
 #include "interpreter/cli/help.h"
 #include "interpreter/cli/options.h"
+#include "interpreter/cli/reference.h"
 #include "interpreter/cli/repl.h"
 #include "interpreter/cli/run.h"
 #include "stdlib/files/json.h"
 #include "stdlib/mpi/job.h"
+#include "stdlib/text/text.h"
 #include "stdlib/topics.h"
 #include "tensor/backend/cpu/blas.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
@@ -57,19 +59,9 @@ static bool configure(const Options *options) {
     if (options->threads)
         ts_set_threads(options->threads);
     output_configure(options->output, options->raw);
-    read_set_standard_input(options->program && options->arg_count > 0 ? options->args[0] : NULL, &options->reading);
+    bool has_input_file = options->program && options->arg_count > 0;
+    read_set_standard_input(has_input_file ? options->args[0] : NULL, &options->reading);
     return true;
-}
-
-static Value string_vector(const char *const *texts, size_t count) {
-    Tensor *vector = ts_new(ts_strong(TS_STR), TS_SHAPE((int64_t)count));
-    for (size_t i = 0; vector && i < count; i++) {
-        if (!(((String **)vector->data)[i] = ts_string_new(texts[i], strlen(texts[i])))) {
-            ts_release(vector);
-            return FAILED;
-        }
-    }
-    return value_tensor(vector);
 }
 
 static Value binding_value(const Binding *binding, const Options *options) {
@@ -82,19 +74,15 @@ static Value binding_value(const Binding *binding, const Options *options) {
 
 static bool add_binding(Value *bindings, const Binding *binding, const Options *options) {
     size_t length = (size_t)(binding->text - 1 - binding->name);
-    Value value = binding_value(binding, options);
-    String *name = value_failed(value) ? NULL : ts_string_new(binding->name, length);
-    bool ok = name && record_set_string(bindings, name, value_retain(value));
-    if (!ok)
-        ts_error_prefix("the value of `%s`: ", TS_ESCAPE(binding->name, length));
-    ts_string_release(name);
-    value_release(value);
-    return ok;
+    if (record_set_bytes(bindings, binding->name, length, binding_value(binding, options)))
+        return true;
+    ts_error_prefix("the value of `%s`: ", TS_ESCAPE(binding->name, length));
+    return false;
 }
 
 // Makes the record of the names that the command line binds, or gives the status to exit with.
 static int make_bindings(const Options *options, Value *bindings) {
-    *bindings = RECORD_OF({"args", string_vector(options->args, options->arg_count)});
+    *bindings = RECORD_OF({"args", value_tensor(text_vector(options->args, options->arg_count))});
     if (value_failed(*bindings))
         return run_complain(STATUS_ERROR);
     for (const Binding *binding = options->bindings; binding < options->bindings + options->binding_count; binding++)
@@ -107,8 +95,10 @@ static int make_bindings(const Options *options, Value *bindings) {
 static int run_program(Vm *vm, const Options *options, SessionInput input, bool *exited) {
     input.interactive = options->interactive;
     input.check_only = options->check;
-    input.dump_ast = options->dump_ast ? stderr : NULL;
-    input.dump_bytecode = options->dump_bytecode ? stderr : NULL;
+    if (options->dump_ast)
+        input.dump_ast = stderr;
+    if (options->dump_bytecode)
+        input.dump_bytecode = stderr;
     Value result;
     SessionOutcome outcome = session_run(vm, &input, &result);
     int status = outcome == SESSION_REJECTED ? STATUS_REJECTED : STATUS_DONE;
@@ -121,15 +111,34 @@ static int run_program(Vm *vm, const Options *options, SessionInput input, bool 
 }
 
 static int run_session(Vm *vm, const Options *options, const SessionInput *input, const Record *bindings) {
-    if (!run_bind_all(vm, bindings) || (options->profile && !session_profile_start(vm)))
+    if (!run_bind_all(vm, bindings))
         return run_complain(STATUS_ERROR);
-    bool exited = false, repl = !options->check && (options->interactive || !input);
+    if (options->profile && !session_profile_start(vm))
+        return run_complain(STATUS_ERROR);
+    bool repl = !options->check && (options->interactive || !input);
     may_force_exit = !repl;
-    int status = input ? run_program(vm, options, *input, &exited) : STATUS_DONE;
+    bool exited = false;
+    int status = STATUS_DONE;
+    if (input)
+        status = run_program(vm, options, *input, &exited);
     if (repl && !exited && ts_sink_flush(ts_stdout()))
         status = repl_run(vm, bindings, !input);
     if (options->profile && status != STATUS_REJECTED)
         session_profile_report(vm, stderr);
+    return status;
+}
+
+static int run_in_new_session(const Options *options, const SessionInput *input, const Record *bindings) {
+    Vm *vm = session_new(stdlib_topics);
+    if (!vm)
+        return run_complain(STATUS_ERROR);
+    ts_stream_set_rank(vm_random_stream(vm), job_rank());
+    if (options->seeded)
+        ts_stream_seed(vm_random_stream(vm), options->seed);
+    int status = run_session(vm, options, input, bindings);
+    if (status == STATUS_DONE && !options->check && !job_leave(vm, options->interactive || !input))
+        status = run_complain(STATUS_ERROR);
+    session_free(vm);
     return status;
 }
 
@@ -139,18 +148,8 @@ static int run_input_with(const Options *options, const SessionInput *input) {
         ts_memory_set_limit(options->max_memory);
     Value bindings;
     int status = make_bindings(options, &bindings);
-    Vm *vm = status == STATUS_DONE ? session_new(stdlib_topics) : NULL;
-    if (vm) {
-        ts_stream_set_rank(vm_random_stream(vm), job_rank());
-        if (options->seeded)
-            ts_stream_seed(vm_random_stream(vm), options->seed);
-        status = run_session(vm, options, input, bindings.as.record);
-        if (status == STATUS_DONE && !options->check && !job_leave(vm, options->interactive || !input))
-            status = run_complain(STATUS_ERROR);
-        session_free(vm);
-    } else if (status == STATUS_DONE) {
-        status = run_complain(STATUS_ERROR);
-    }
+    if (status == STATUS_DONE)
+        status = run_in_new_session(options, input, bindings.as.record);
     value_release(bindings);
     return status;
 }
@@ -165,6 +164,28 @@ static bool is_named_as_data(const char *path) {
     return false;
 }
 
+static int complain_of_script(const char *path) {
+    bool looks_like_code = strpbrk(path, "([") != NULL;
+    if (ts_error_status() == TS_IO && looks_like_code)
+        ts_error_set(TS_IO, "%s" HINT "a program on the command line goes after -e", ts_error_message());
+    return run_complain(STATUS_USAGE);
+}
+
+// `text` is where the script is read to.
+static int run_script(const Options *options, const char *path, Sink *text) {
+    bool piped = strcmp(path, "-") == 0;
+    if (!run_read_source(path, text))
+        return complain_of_script(path);
+    if (piped && !job_check_piped_program(text->length))
+        return run_complain(STATUS_USAGE);
+    SessionInput input = run_input(piped ? "<stdin>" : path, text->data, text->length);
+    int status = run_input_with(options, &input);
+    if (status == STATUS_REJECTED && is_named_as_data(path))
+        fprintf(stderr, "note: this file was read as a program; to look at its data, run `tsl -e input %s`\n",
+                TS_ESCAPE(path, strlen(path)));
+    return status;
+}
+
 static int run(const Options *options) {
     if (options->program) {
         SessionInput input = run_input("-e", options->program, strlen(options->program));
@@ -172,30 +193,24 @@ static int run(const Options *options) {
     }
     if (!options->script && !options->check && (options->interactive || isatty(STDIN_FILENO)))
         return run_input_with(options, NULL);
-    const char *path = options->script ? options->script : "-";
-    bool piped = strcmp(path, "-") == 0;
     Sink text = {0};
-    int status;
-    if (run_read_source(path, &text) && (!piped || job_check_piped_program(text.length))) {
-        SessionInput input = run_input(piped ? "<stdin>" : path, text.data, text.length);
-        status = run_input_with(options, &input);
-        if (status == STATUS_REJECTED && is_named_as_data(path))
-            fprintf(stderr, "note: this file was read as a program; to look at its data, run `tsl -e input %s`\n",
-                    TS_ESCAPE(path, strlen(path)));
-    } else {
-        if (ts_error_status() == TS_IO && strpbrk(path, "(["))
-            ts_error_set(TS_IO, "%s" HINT "a program on the command line goes after -e", ts_error_message());
-        status = run_complain(STATUS_USAGE);
-    }
+    int status = run_script(options, options->script ? options->script : "-", &text);
     ts_sink_free(&text);
     return status;
 }
 
 static int show_help(const char *name) {
     Terminal terminal = terminal_of(STDOUT_FILENO);
-    if (name)
-        return help_write(ts_stdout(), name, &terminal) ? STATUS_DONE : run_complain(STATUS_USAGE);
-    options_write_usage(ts_stdout(), &terminal);
+    if (!name)
+        options_write_usage(ts_stdout(), &terminal);
+    else if (!help_write(ts_stdout(), name, &terminal))
+        return run_complain(STATUS_USAGE);
+    return STATUS_DONE;
+}
+
+static int write_reference(const char *folder) {
+    if (!reference_write(folder))
+        return run_complain(STATUS_ERROR);
     return STATUS_DONE;
 }
 
@@ -207,10 +222,12 @@ static int show_version(void) {
 }
 
 static int perform(const Options *options) {
+    if (!configure(options))
+        return run_complain(STATUS_USAGE);
     switch (options->task) {
     case TASK_HELP: return show_help(options->subject);
     case TASK_VERSION: return show_version();
-    case TASK_REFERENCE: return help_write_reference(options->subject) ? STATUS_DONE : run_complain(STATUS_ERROR);
+    case TASK_REFERENCE: return write_reference(options->subject);
     default: return run(options);
     }
 }
@@ -218,8 +235,8 @@ static int perform(const Options *options) {
 int main(int argc, char **argv) {
     prepare_process();
     Options options;
-    int status =
-        options_parse(&options, argc, argv) && configure(&options) ? perform(&options) : run_complain(STATUS_USAGE);
+    bool parsed = options_parse(&options, argc, argv);
+    int status = parsed ? perform(&options) : run_complain(STATUS_USAGE);
     options_free(&options);
     ts_pool_stop();
     ts_memory_trim();

@@ -2,6 +2,7 @@
 #include "interpreter/cli/options.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "interpreter/cli/help.h"
 #include "interpreter/display/show.h"
@@ -20,14 +21,20 @@ typedef struct {
     const char *summary;
 } Option;
 
-static bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *result) {
+static bool fail_integer(const char *text, int64_t min, int64_t max) {
+    if (max < INT64_MAX)
+        return ts_fail("expected an integer from %lld to %lld, got %s", (long long)min, (long long)max, QUOTED(text));
+    if (min == 0)
+        return ts_fail("expected an integer that is not negative, got %s", QUOTED(text));
+    return ts_fail("expected an integer, got %s", QUOTED(text));
+}
+
+static bool parse_integer(const char *text, int64_t min, int64_t max, int64_t *result) {
     ParsedNumber number;
-    if (!ts_parse_number(text, strlen(text), &number) || number.kind != TS_NUMBER_INTEGER || number.integer < least ||
-        number.integer > most)
-        return most < INT64_MAX
-                   ? ts_fail("expected an integer from %lld to %lld, got %s", (long long)least, (long long)most,
-                             QUOTED(text))
-                   : ts_fail("expected an integer%s, got %s", least == 0 ? " that is not negative" : "", QUOTED(text));
+    if (!ts_parse_number(text, strlen(text), &number) || number.kind != TS_NUMBER_INTEGER)
+        return fail_integer(text, min, max);
+    if (number.integer < min || number.integer > max)
+        return fail_integer(text, min, max);
     *result = number.integer;
     return true;
 }
@@ -89,34 +96,54 @@ static bool bind_file(Options *options, const char *text) {
 
 static bool set_seed(Options *options, const char *text) {
     int64_t seed = 0;
-    options->seeded = parse_integer(text, INT64_MIN, INT64_MAX, &seed);
+    if (!parse_integer(text, INT64_MIN, INT64_MAX, &seed))
+        return false;
+    options->seeded = true;
     options->seed = (uint64_t)seed;
-    return options->seeded;
+    return true;
 }
 
 static bool set_threads(Options *options, const char *text) {
     int64_t count = 0;
-    bool ok = parse_integer(text, 1, TS_MAX_THREADS, &count);
+    if (!parse_integer(text, 1, TS_MAX_THREADS, &count))
+        return false;
     options->threads = (int)count;
-    return ok;
+    return true;
+}
+
+// The bytes of a number that may have a unit, or 0 if the text is not that.
+static double parse_size(const char *text) {
+    ParsedNumber number;
+    const char *unit = ts_scan_number(text, text + strlen(text), &number);
+    if (!unit)
+        return 0;
+    if (!*unit)
+        return number.real;
+    double bytes = number.real;
+    for (const char *letter = "KMGT"; *letter; letter++) {
+        bytes *= 1024;
+        if (toupper((unsigned char)unit[0]) == *letter && !unit[1])
+            return bytes;
+    }
+    return 0;
 }
 
 static bool set_max_memory(Options *options, const char *text) {
-    static const char units[] = "KMGT";
-    ParsedNumber number;
-    const char *unit = ts_scan_number(text, text + strlen(text), &number);
-    const char *found = unit && *unit ? strchr(units, toupper((unsigned char)*unit)) : NULL;
-    double bytes = unit ? number.real * (double)(1ULL << (found ? 10 * (found - units + 1) : 0)) : 0;
-    if (!(bytes >= 1 && bytes < (double)INT64_MAX) || unit[found != NULL])
+    double bytes = parse_size(text);
+    if (isnan(bytes) || bytes < 1 || bytes >= (double)INT64_MAX)
         return ts_fail("expected a size such as 500M or 2G, got %s", QUOTED(text));
     options->max_memory = (size_t)bytes;
     return true;
 }
 
 static bool set_dump(Options *options, const char *text) {
-    bool ast = strcmp(text, "ast") == 0;
-    *(ast ? &options->dump_ast : &options->dump_bytecode) = true;
-    return ast || strcmp(text, "bytecode") == 0 || ts_fail("expected ast or bytecode, got %s", QUOTED(text));
+    if (strcmp(text, "ast") == 0)
+        options->dump_ast = true;
+    else if (strcmp(text, "bytecode") == 0)
+        options->dump_bytecode = true;
+    else
+        return ts_fail("expected ast or bytecode, got %s", QUOTED(text));
+    return true;
 }
 
 static bool set_help(Options *options, const char *text) {
@@ -164,7 +191,7 @@ static const Option table[] = {
     {"raw", 0, NULL, set_raw, "in csv, put no ' before text that looks like a formula"},
     {.summary = "The input, where it should not be detected"},
     {"format", 'f', "FORMAT", set_format, "text, csv, tsv, json, jsonl, npy, npz, safetensors, idx or png"},
-    {"encoding", 0, "NAME", set_encoding, "that of the text, as `iconv -l` lists them"},
+    {"encoding", 0, "NAME", set_encoding, "the encoding of text, as `iconv -l` lists them"},
     {"header", 0, NULL, set_header, "the first row names the columns"},
     {"no-header", 0, NULL, set_no_header, "the first row is data"},
     {"delimiter", 'd', "C", set_delimiter, "the character between cells; \\t is a tab"},
@@ -188,8 +215,18 @@ static const Option table[] = {
 };
 enum { OPTION_COUNT = sizeof table / sizeof *table };
 
-void options_write_usage(Sink *out, const Terminal *terminal) {
+static void write_option(Sink *out, const Option *option, const Terminal *terminal) {
     enum { SUMMARY_COLUMN = 27 };
+    if (option->letter)
+        ts_sink_printf(out, "  -%c,", option->letter);
+    else
+        ts_sink_text(out, "     ");
+    int argument_width = SUMMARY_COLUMN - (int)strlen("  -x, -- ") - (int)strlen(option->name);
+    ts_sink_printf(out, " --%s %-*s", option->name, argument_width, option->argument ? option->argument : "");
+    help_write_wrapped(out, option->summary, SUMMARY_COLUMN, terminal);
+}
+
+void options_write_usage(Sink *out, const Terminal *terminal) {
     ts_sink_text(out, "tsl runs programs in a small functional language for tensors.\n\n"
                       "usage: tsl [OPTION...]                       REPL, or a piped program\n"
                       "       tsl [OPTION...] SCRIPT [ARG...]       the ARGs are `args`\n"
@@ -198,17 +235,13 @@ void options_write_usage(Sink *out, const Terminal *terminal) {
                       "  tsl -e 'input[input.petal_length > 6]' iris.csv\n"
                       "  tsl -o json -e 'tree_map(input, shape)' model.safetensors\n");
     for (const Option *option = table; option < table + OPTION_COUNT; option++) {
-        if (!option->name) {
+        if (option->name) {
+            write_option(out, option, terminal);
+        } else {
             ts_sink_byte(out, '\n');
             terminal_paint(terminal, out, INK_BOLD, option->summary);
             ts_sink_byte(out, '\n');
-            continue;
         }
-        ts_sink_printf(out, option->letter ? "  -%c," : "%5c", option->letter ? option->letter : ' ');
-        ts_sink_printf(out, " --%s %-*s", option->name,
-                       SUMMARY_COLUMN - (int)strlen("  -x, -- ") - (int)strlen(option->name),
-                       option->argument ? option->argument : "");
-        help_write_wrapped(out, option->summary, SUMMARY_COLUMN, terminal);
     }
     ts_sink_text(out, "\nTSL_ISA=baseline|avx2|avx512 forces a kernel set, and NO_COLOR turns colour off.\n"
                       "Exit status: 0; 1 error while running; 2 wrong usage; 3 program rejected;\n"
@@ -217,77 +250,113 @@ void options_write_usage(Sink *out, const Terminal *terminal) {
 
 typedef struct {
     Options *options;
-    char **next; // up to a NULL
-} Parser;
+    char **next;        // the words that are left, up to a NULL
+    bool options_ended; // by `--`
+} CommandLine;
 
-// `attached` is an argument that came in the option's own word, or NULL.
-static bool apply(Parser *parser, const Option *option, const char *attached) {
-    bool optional = option->argument && option->argument[0] == '[';
-    const char *argument = attached;
-    if (!argument && option->argument && *parser->next && !(optional && **parser->next == '-'))
-        argument = *parser->next++;
-    if (!option->argument && argument)
+static bool needs_argument(const Option *option) {
+    return option->argument && option->argument[0] != '[';
+}
+
+// An argument that is needed may start with a dash, as a program or a number can.
+static bool takes_next_word(const CommandLine *line, const Option *option) {
+    const char *word = *line->next;
+    if (!option->argument || !word)
+        return false;
+    return needs_argument(option) || word[0] != '-';
+}
+
+// `argument` is one that came in the option's own word, or NULL.
+static bool apply(CommandLine *line, const Option *option, const char *argument) {
+    if (!argument && takes_next_word(line, option))
+        argument = *line->next++;
+    if (argument && !option->argument)
         return ts_fail("--%s takes no argument", option->name);
-    if (option->argument && !argument && !optional)
+    if (!argument && needs_argument(option))
         return ts_fail("--%s needs an argument: --%s %s", option->name, option->name, option->argument);
-    if (option->set(parser->options, argument))
+    if (option->set(line->options, argument))
         return true;
     ts_error_prefix("--%s: ", option->name);
     return false;
 }
 
-// Names are never abbreviated, so that adding an option cannot break a command that works.
-static bool take_long(Parser *parser, const char *word) {
-    size_t length = strcspn(word, "=");
-    Suggestion nearest = suggest_begin(word, length);
-    for (const Option *option = table; option < table + OPTION_COUNT; option++)
-        if (option->name && strlen(option->name) == length && memcmp(option->name, word, length) == 0)
-            return apply(parser, option, word[length] ? word + length + 1 : NULL);
+static bool fail_unknown(const char *name, size_t length) {
+    Suggestion nearest = suggest_begin(name, length);
     for (const Option *option = table; option < table + OPTION_COUNT; option++)
         if (option->name)
             suggest_offer(&nearest, option->name, strlen(option->name));
     if (nearest.best)
-        return ts_fail("unknown option --%s; did you mean --%s?", TS_ESCAPE(word, length), nearest.best);
-    return ts_fail("unknown option --%s; `tsl --help` lists the options", TS_ESCAPE(word, length));
+        return ts_fail("unknown option --%s; did you mean --%s?", TS_ESCAPE(name, length), nearest.best);
+    return ts_fail("unknown option --%s; `tsl --help` lists the options", TS_ESCAPE(name, length));
 }
 
-static bool take_letters(Parser *parser, const char *word) {
+// Names are never abbreviated, so that adding an option cannot break a command that works.
+static bool take_long(CommandLine *line, const char *word) {
+    size_t length = strcspn(word, "=");
+    const char *argument = word[length] ? word + length + 1 : NULL;
+    for (const Option *option = table; option < table + OPTION_COUNT; option++)
+        if (option->name && strlen(option->name) == length && memcmp(option->name, word, length) == 0)
+            return apply(line, option, argument);
+    return fail_unknown(word, length);
+}
+
+static const Option *option_of_letter(char letter) {
+    for (const Option *option = table; option < table + OPTION_COUNT; option++)
+        if (option->letter == letter)
+            return option;
+    return NULL;
+}
+
+// The first letter that takes an argument takes the rest of the word, as in `-iojson`.
+static bool take_letters(CommandLine *line, const char *word) {
     for (const char *letter = word; *letter; letter++) {
-        const Option *option = table;
-        while (option < table + OPTION_COUNT && option->letter != *letter)
-            option++;
-        if (option == table + OPTION_COUNT)
+        const Option *option = option_of_letter(*letter);
+        if (!option)
             return ts_fail("unknown option -%s; `tsl --help` lists the options", TS_ESCAPE(letter, strlen(letter)));
         if (option->argument)
-            return apply(parser, option, letter[1] ? letter + 1 : NULL);
-        if (!apply(parser, option, NULL))
+            return apply(line, option, letter[1] ? letter + 1 : NULL);
+        if (!apply(line, option, NULL))
             return false;
     }
     return true;
 }
 
+static bool is_option(const CommandLine *line, const char *word) {
+    if (line->options_ended || line->options->script)
+        return false;
+    // No option starts with a digit, so a negative number is an argument.
+    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
+}
+
+static bool take_word(CommandLine *line) {
+    Options *options = line->options;
+    const char *word = *line->next++;
+    if (!is_option(line, word)) {
+        if (options->program || options->script)
+            options->args[options->arg_count++] = word;
+        else
+            options->script = word;
+        return true;
+    }
+    if (strcmp(word, "--") == 0) {
+        line->options_ended = true;
+        return true;
+    }
+    return word[1] == '-' ? take_long(line, word + 2) : take_letters(line, word + 1);
+}
+
 bool options_parse(Options *options, int argc, char **argv) {
+    // No list can have more items than there are words.
     *options = (Options){.args = ts_alloc_array((size_t)argc, sizeof *options->args),
                          .bindings = ts_alloc_array((size_t)argc, sizeof *options->bindings),
                          .text_columns = ts_alloc_array((size_t)argc, sizeof *options->text_columns)};
     if (!options->args || !options->bindings || !options->text_columns)
         return false;
     options->reading.table.text = options->text_columns;
-    Parser parser = {options, argv + (argc > 0)};
-    bool ended = false;
-    while (*parser.next) {
-        const char *word = *parser.next++;
-        // No option starts with a digit, so a negative number is an argument.
-        bool plain = ended || options->script || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]);
-        if (plain && !options->program && !options->script)
-            options->script = word;
-        else if (plain)
-            options->args[options->arg_count++] = word;
-        else if (strcmp(word, "--") == 0)
-            ended = true;
-        else if (!(word[1] == '-' ? take_long(&parser, word + 2) : take_letters(&parser, word + 1)))
+    CommandLine line = {.options = options, .next = argc > 0 ? argv + 1 : argv};
+    while (*line.next)
+        if (!take_word(&line))
             return false;
-    }
     return true;
 }
 

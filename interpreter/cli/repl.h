@@ -3,20 +3,33 @@
 #define INTERPRETER_CLI_REPL_H
 
 #include "interpreter/values/value.h"
-
-typedef struct Repl Repl;
-
-typedef struct {
-    const char *name;     // without its colon
-    const char *argument; // as help shows it; one in brackets may be left out
-    const char *summary;
-    void (*run)(Repl *repl, const char *argument);
-} ReplCommand;
-
-// Up to one whose name is NULL.
-extern const ReplCommand repl_commands[];
+#include "interpreter/vm/session.h"
 
 // Runs entries until the input ends, and gives the exit status. `bindings` are the names that `:reset` keeps.
 int repl_run(Vm *vm, const Record *bindings, bool greet);
+
+// The rest is for its commands.
+
+typedef struct {
+    Vm *vm;
+    const Record *bindings;
+    bool edited; // its lines are, on a terminal
+    bool failed; // the latest entry did
+    bool over;
+    int status;
+} Repl;
+
+// Code that was typed, or with a path that of a file.
+SessionInput repl_input(const char *path, const char *text, size_t length);
+
+// Gives FAILED once the user has been told why.
+Value repl_evaluate(Repl *repl, SessionInput input);
+
+// Shows a result, which it takes over, and binds it to `_`.
+void repl_present(Repl *repl, Value result);
+
+// These tell the user of the current error: one of the VM, or one that has no place in a program.
+void repl_report(Repl *repl);
+void repl_complain(Repl *repl);
 
 #endif

@@ -11,13 +11,17 @@
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/replace.h"
 
+// A failure leaves its cause in errno. An interrupt or a lack of memory only stops it, and is for the caller to notice.
 static bool read_all(int descriptor, Sink *text) {
     char buffer[BUFSIZ];
     while (!ts_interrupt_requested() && !text->error) {
         ssize_t count = read(descriptor, buffer, sizeof buffer);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return count == 0;
-        ts_sink_write(text, buffer, count > 0 ? (size_t)count : 0);
+        if (count == 0)
+            break;
+        if (count < 0 && errno != EINTR)
+            return false;
+        if (count > 0)
+            ts_sink_write(text, buffer, (size_t)count);
         if (text->length > SOURCE_MAX_LENGTH) {
             errno = EFBIG;
             return false;
@@ -26,16 +30,30 @@ static bool read_all(int descriptor, Sink *text) {
     return true;
 }
 
+static bool fail_to_read(const char *name) {
+    return ts_fail_as(TS_IO, "cannot read %s: %s", TS_ESCAPE(name, strlen(name)), strerror(errno));
+}
+
+static bool read_source(int descriptor, const char *name, Sink *text) {
+    if (!read_all(descriptor, text))
+        return fail_to_read(name);
+    if (!ts_keep_going())
+        return false;
+    return ts_sink_cstring(text) != NULL;
+}
+
 bool run_read_source(const char *path, Sink *text) {
-    bool standard = strcmp(path, "-") == 0;
-    int descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = descriptor >= 0 && read_all(descriptor, text);
-    if (!ok)
-        ts_error_set(TS_IO, "cannot read %s: %s", standard ? "standard input" : TS_ESCAPE(path, strlen(path)),
-                     strerror(errno));
-    if (!standard && descriptor >= 0)
-        close(descriptor);
-    return ts_keep_going() && ok && ts_sink_cstring(text);
+    if (strcmp(path, "-") == 0)
+        return read_source(STDIN_FILENO, "standard input", text);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    // Opening a named pipe waits for its writer, and an interrupt ends that wait.
+    if (descriptor < 0 && !ts_keep_going())
+        return false;
+    if (descriptor < 0)
+        return fail_to_read(path);
+    bool ok = read_source(descriptor, path, text);
+    close(descriptor);
+    return ok;
 }
 
 static bool copy_text(Sink *file, void *context) {
@@ -45,7 +63,9 @@ static bool copy_text(Sink *file, void *context) {
 }
 
 bool run_save_text(const char *path, Sink *text) {
-    return ts_sink_ok(text) && ts_replace_file(path, copy_text, text);
+    if (!ts_sink_ok(text))
+        return false;
+    return ts_replace_file(path, copy_text, text);
 }
 
 SessionInput run_input(const char *path, const char *text, size_t length) {
@@ -64,15 +84,19 @@ static void flush_output(void) {
         ts_error_set(status, "%s", message);
 }
 
+static int status_of_error(Vm *vm) {
+    if (ts_error_status() == TS_INTERRUPTED)
+        return STATUS_INTERRUPTED;
+    return session_misused(vm) ? STATUS_USAGE : STATUS_ERROR;
+}
+
 int run_report(Vm *vm) {
     int status;
     if (session_exited(vm, &status))
         return status;
     if (ts_sink_pipe_closed(ts_stdout()))
         return STATUS_DONE;
-    status = ts_error_status() == TS_INTERRUPTED ? STATUS_INTERRUPTED
-             : session_misused(vm)               ? STATUS_USAGE
-                                                 : STATUS_ERROR;
+    status = status_of_error(vm);
     Terminal terminal = terminal_of(STDERR_FILENO);
     if (status == STATUS_INTERRUPTED && terminal.interactive) {
         status_line_hide();
@@ -92,8 +116,9 @@ int run_complain(int status) {
 }
 
 int run_finish(int status) {
+    bool flushed = ts_sink_flush(ts_stdout());
     // A program that failed has had its message, which may well be about this very write.
-    if (ts_sink_flush(ts_stdout()) || ts_sink_pipe_closed(ts_stdout()) || status == STATUS_ERROR)
+    if (flushed || ts_sink_pipe_closed(ts_stdout()) || status == STATUS_ERROR)
         return status;
     return run_complain(STATUS_ERROR);
 }

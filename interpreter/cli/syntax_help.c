@@ -4,9 +4,9 @@
 const SyntaxHelp syntax_help[] = {
     {"[ [] ",
      {.signature = "[a, b]   x[i, a:b]",
-      .doc =
-          "Brackets always make a tensor, by stacking elements of one shape. Numbers, booleans and strings are tensors "
-          "of rank 0. Indexing and broadcasting are NumPy's. Use functions, not methods: `shape(x)`, `sum(x)`.",
+      .doc = "Brackets always make a tensor, by stacking elements of one shape. Numbers, booleans and strings are "
+             "tensors of rank 0. Indexing and broadcasting are NumPy's. Use functions, not methods: `shape(x)`, "
+             "`sum(x)`.",
       .example = "x = [[1, 2], [3, 4]]\nx[:, -1] * 10",
       .result = "[20, 40]"}},
     {"( () { {} tuple ",
