@@ -10,7 +10,7 @@
 #include "tests/faults/bounded.h"
 #include "tests/faults/sweep.h"
 
-enum { CASES_PER_PARAMETER = 24, MOST_CHANGES = 3, MOST_SLOTS = 2 * SIGNATURE_MAX_PARAMETERS };
+enum { CASES_PER_PARAMETER = 24, MAX_CHANGES = 3, MAX_SLOTS = 2 * SIGNATURE_MAX_PARAMETERS };
 
 // A prime, so that steps of this size visit every change once.
 enum { STRIDE = 1009 };
@@ -19,8 +19,8 @@ enum { STRIDE = 1009 };
 typedef struct {
     Value function;
     size_t positional, count;
-    const char *names[MOST_SLOTS];
-    Value values[MOST_SLOTS];
+    const char *names[MAX_SLOTS];
+    Value values[MAX_SLOTS];
 } Trial;
 
 static Value make_call(Vm *vm, const Trial *call) {
@@ -128,7 +128,7 @@ static void change_some(Vm *vm, Trial *call, const Record *changes, size_t start
         for (size_t slot = 0; slot < call->positional; slot++)
             change(vm, call, slot, changes, which, story);
     } else {
-        for (int64_t left = test_below(MOST_CHANGES); left >= 0; left--)
+        for (int64_t left = test_below(MAX_CHANGES); left >= 0; left--)
             change(vm, call, (size_t)test_below((int64_t)call->count), changes,
                    (size_t)test_below((int64_t)changes->count), story);
     }

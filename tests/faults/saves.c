@@ -10,7 +10,7 @@
 #include "tests/faults/sweep.h"
 
 // A long file is cut at this many places, times the effort, and a shorter one after every byte.
-enum { CUTS = 100, PROGRAM_MAX = 256, UNTRACEABLE = 77 };
+enum { CUTS = 100, MAX_PROGRAM = 256, UNTRACEABLE = 77 };
 
 typedef struct {
     const char *name, *old, *new;
@@ -26,7 +26,7 @@ static const Save saves[] = {
 };
 
 static bool run_save(Vm *vm, const Save *save, const char *value) {
-    char program[PROGRAM_MAX];
+    char program[MAX_PROGRAM];
     snprintf(program, sizeof program, "save(\"%s\", %s)", save->name, value);
     return sweep_run(vm, program, false, &(Value){0}) == SESSION_DONE;
 }

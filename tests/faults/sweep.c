@@ -12,12 +12,12 @@
 #include "tensor/core/pool.h"
 #include "tests/faults/bounded.h"
 
-enum { DESCRIPTION_MAX = 512, LOG_SHOWN = 6000, OPEN_FOLDERS = 8 };
+enum { MAX_DESCRIPTION = 512, LOG_SHOWN = 6000, OPEN_FOLDERS = 8 };
 
 // Parts write this, and it outlives them.
 static struct {
     unsigned long long cases;
-    char description[DESCRIPTION_MAX];
+    char description[MAX_DESCRIPTION];
 } * progress;
 static int failed_parts;
 static const char *part_folder; // only a part has one
@@ -31,7 +31,7 @@ int sweep_effort(void) {
 void sweep_case(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(progress->description, DESCRIPTION_MAX, format, arguments);
+    vsnprintf(progress->description, MAX_DESCRIPTION, format, arguments);
     va_end(arguments);
     progress->cases++;
     // The log is left with what the latest case wrote.
@@ -117,7 +117,7 @@ void sweep_rows(void (*part)(const void *row)) {
 
 void sweep_programs(const char *name, void (*part)(const void *text)) {
     static const char separator[] = "\n# --- ";
-    char title[DESCRIPTION_MAX], *file = sweep_read(sweep_path(name), &(size_t){0});
+    char title[MAX_DESCRIPTION], *file = sweep_read(sweep_path(name), &(size_t){0});
     for (char *next = strstr(file, separator); next;) {
         char *text = next + 1;
         if ((next = strstr(text, separator)))

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "cli"))
 import support  # noqa: E402
 
-LARGEST = 4096
+MAX_BYTES = 4096
 WORDS = {
     "source": "=> <- |> ... ** // == != <= with do for while if else in break continue not and or import as "
     "f\"{ :.3f} \\u{ 0x 1e308 9223372036854775807 4294967296 2147483648 1000000 [] [[]] () -1 1j",
@@ -28,7 +28,7 @@ WORDS["npz"] = WORDS["npy"] + " .npy PK\3\4 PK\1\2 PK\5\6 PK\6\6 PK\6\7"
 
 
 def keep(folder: Path, target: str, content: bytes) -> None:
-    if len(content) <= LARGEST:
+    if len(content) <= MAX_BYTES:
         (folder / target / hashlib.sha1(content).hexdigest()).write_bytes(content)
 
 
@@ -44,7 +44,7 @@ def seed_files(folder: Path) -> None:
     run = support.TslTest.tsl
 
     def recording(test: support.TslTest, *args: Any, stdin: Any = b"", **options: Any) -> support.Result:
-        files = [path for path in test.folder.iterdir() if path.is_file() and path.stat().st_size <= LARGEST]
+        files = [path for path in test.folder.iterdir() if path.is_file() and path.stat().st_size <= MAX_BYTES]
         for content in [stdin.encode() if isinstance(stdin, str) else stdin or b"", *map(Path.read_bytes, files)]:
             keep(folder, target_of(content), content)
         return run(test, *args, stdin=stdin, **options)
