@@ -25,18 +25,24 @@ size_t ts_utf8_encode(int32_t codepoint, char out[TS_UTF8_MAX]) {
     return (size_t)utf8proc_encode_char(codepoint, (uint8_t *)out);
 }
 
+// The top bits of eight bytes, which are all 0 in ASCII.
+static inline uint64_t top_bits(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word & 0x8080808080808080U;
+}
+
+// Every byte of a table passes through here, so it goes by the longest steps that it can.
 size_t ts_ascii_prefix(const char *text, size_t length) {
-    // Every byte of a table passes through here, so this looks at the top bits of 32 at once.
-    uint64_t words[4];
-    size_t at = 0;
-    for (; at + sizeof words <= length; at += sizeof words) {
-        memcpy(words, text + at, sizeof words);
-        if ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080U)
-            break;
-    }
-    while (at < length && (uint8_t)text[at] < ASCII_END)
-        at++;
-    return at;
+    const char *p = text;
+    const char *end = text + length;
+    while (end - p >= 32 && !(top_bits(p) | top_bits(p + 8) | top_bits(p + 16) | top_bits(p + 24)))
+        p += 32;
+    while (end - p >= 8 && !top_bits(p))
+        p += 8;
+    while (p < end && (uint8_t)*p < ASCII_END)
+        p++;
+    return (size_t)(p - text);
 }
 
 size_t ts_utf8_valid_prefix(const char *text, size_t length) {
@@ -47,10 +53,11 @@ size_t ts_utf8_valid_prefix(const char *text, size_t length) {
             continue;
         }
         int32_t codepoint;
-        size_t taken = ts_utf8_decode(text + at, length - at, &codepoint);
-        if (codepoint == TS_UTF8_INVALID)
+        utf8proc_ssize_t taken =
+            utf8proc_iterate((const uint8_t *)text + at, (utf8proc_ssize_t)(length - at), &codepoint);
+        if (taken < 0)
             break;
-        at += taken;
+        at += (size_t)taken;
     }
     return at;
 }
