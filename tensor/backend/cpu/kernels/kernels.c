@@ -1,5 +1,6 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "tensor/core/error.h"
@@ -60,6 +61,7 @@ const Kernels *ts_supported_kernels(int index) {
 }
 
 bool ts_select_isa(const char *name) {
+    assert(supported_count <= (int)(sizeof tables / sizeof *tables));
     for (int i = 0; i < supported_count; i++) {
         if (strcmp(tables[i]->isa, name) == 0) {
             ts_kernels = tables[i];

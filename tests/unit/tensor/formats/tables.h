@@ -25,7 +25,7 @@ static inline const TableCell *cell_of(const char *text) {
 }
 
 // The evidence of cells that are separated by semicolons.
-Evidence evidence_of_cells(const char *cells);
+Evidence evidence_of_cells(const char *line);
 
 // A layout with one row of values below its first row, before the header is detected.
 TableLayout *layout_above(const char *values, char delimiter);
