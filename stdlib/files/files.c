@@ -149,7 +149,7 @@ static const LibraryRow rows[] = {
             "\"csv\", \"tsv\", \"json\", \"jsonl\", \"npy\", \"npz\", \"safetensors\", \"idx\" and \"png\". The others "
             "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
             "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote`, and which columns stay "
-            "`text`, by name or by number from 1. `encoding` names that of any text, as `iconv -l` lists them. Without "
+            "`text`, by name or by number from 1. For any text, `encoding` takes a name that `iconv -l` lists. Without "
             "it a byte-order mark decides, and text that is not UTF-8 is read as Windows-1252, with a warning.",
      .example = "write_text(\"t.csv\", \"name;x\\nAnn;1,5\\nBo;2\\n\"); load(\"t.csv\")!",
      .result = "{name: [\"Ann\", \"Bo\"], x: [1.5, 2.0]}"},
