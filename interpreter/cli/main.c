@@ -99,6 +99,8 @@ static int run_program(Vm *vm, const Options *options, SessionInput input, bool 
         input.dump_ast = stderr;
     if (options->dump_bytecode)
         input.dump_bytecode = stderr;
+    if (options->dump_plans)
+        input.dump_plans = stderr;
     Value result;
     SessionOutcome outcome = session_run(vm, &input, &result);
     int status = outcome == SESSION_REJECTED ? STATUS_REJECTED : STATUS_DONE;

@@ -141,8 +141,10 @@ static bool set_dump(Options *options, const char *text) {
         options->dump_ast = true;
     else if (strcmp(text, "bytecode") == 0)
         options->dump_bytecode = true;
+    else if (strcmp(text, "plan") == 0)
+        options->dump_plans = true;
     else
-        return ts_fail("expected ast or bytecode, got %s", QUOTED(text));
+        return ts_fail("expected ast, bytecode or plan, got %s", QUOTED(text));
     return true;
 }
 
@@ -205,7 +207,7 @@ static const Option table[] = {
     {"threads", 0, "N", set_threads, "by default, the CPUs that affinity and cgroup allow"},
     {"max-memory", 0, "SIZE", set_max_memory, "the most that values may take, as 500M or 2G"},
     {"check", 0, NULL, set_check, "check the program without running it"},
-    {"dump", 0, "ast|bytecode", set_dump, "list the program on standard error"},
+    {"dump", 0, "WHAT", set_dump, "list the ast, the bytecode or each plan of jit on standard error"},
     {"profile", 0, NULL, set_profile, "report time and memory by line and by operation"},
     {.summary = "Help"},
     {"help", 'h', "[NAME]", set_help,

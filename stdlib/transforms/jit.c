@@ -114,7 +114,8 @@ static bool accept_plain_run(JitCall *jit) {
     if (jit->strict) {
         // An error that has no place yet is given the function's name on its way out.
         const char *name = vm_error_has_place(vm) ? "jit: " : "";
-        ts_error_set(TS_INVALID, "%scannot compile the function: %s", name, ts_error_message());
+        Status status = ts_error_status() == TS_NO_MEMORY ? TS_NO_MEMORY : TS_INVALID;
+        ts_error_set(status, "%scannot compile the function: %s", name, ts_error_message());
         return false;
     }
     if (!jit->cache->warned)

@@ -95,7 +95,7 @@ class Statuses(TslTest):
             ("-e", "needs an argument"), ("-e 1 -e 2", "only one program"), ("--check=yes", "takes no argument"),
             ("-o xml", "json"), ("-f xml", "npy"), ("--threads 0", "from 1 to"), ("--seed 1.5", "integer"),
             ("--max-memory 2X", "500M"), ("--max-memory nan", "500M"), ("--max-memory -1", "500M"), ("--skip -1", "negative"),
-            ("-d ab", "one ASCII character"), ("--dump code", "ast or bytecode"), ("--arg x", "`=`"), ("--arg 1x=2", "not a name"),
+            ("-d ab", "one ASCII character"), ("--dump code", "ast, bytecode or plan"), ("--arg x", "`=`"), ("--arg 1x=2", "not a name"),
             ("--set x={ -e x", "`x`"), ("missing.tsl", "cannot read missing.tsl"), ("folder", "cannot read folder"),
         ]:
             with self.subTest(args):
@@ -235,6 +235,6 @@ class Help(TslTest):
         self.assertEqual(complete("--encoding", "cp125")[:3], ["cp1250", "cp1251", "cp1252"])
         self.assertEqual(complete("-o", "t"), ["text", "tsv"])
         self.assertEqual(complete("--output", "=", "t"), ["text", "tsv"])
-        self.assertEqual(complete("--dump", "="), ["ast", "bytecode"])
+        self.assertEqual(complete("--dump", "="), ["ast", "bytecode", "plan"])
         self.assertEqual(complete("--help", "text.from_c"), ["text.from_codepoints"])
         self.assertEqual(complete("a.tsl", "--dec"), [])

@@ -138,3 +138,16 @@ class Transforms(TslTest):
         result = self.tsl("-e", program)
         self.assertEqual((result.status, result.out), (0, "2.0\n4.0\n"))
         self.assertIn("warning: vmap ran a loop, since the batch as a whole failed", result.err)
+
+    def test_a_plan_is_listed_once(self):
+        program = "f = jit((x, w) => sum(relu(x @ w + 1), axis=1))\nfor _ in range(2) { _ = f(ones([2, 3]), ones([3, 4])) }"
+        self.assertEqual(self.tsl("--dump", "plan", "-e", program).err, """\
+plan for the call at -e:2
+  matmul (input0 f32[2, 3], input1 f32[3, 4]) -> arena+0 f32[2, 4]
+  kernel over [2, 4] (arena+0 f32[2, 4], constant f32[]) -> result0 f32[2]
+      %0 = load.f32 in0, strides [4, 1]
+      %1 = load.f32 in1, strides [0, 0]
+      %2 = add.f32 %0 %1
+      %3 = relu.f32 %2
+      out0 = sum.f32 %3, axes 1:2
+""")
