@@ -20,25 +20,26 @@ static bool same_constant(const Tensor *a, const Tensor *b) {
     return same_type && memcmp(a->data, b->data, ts_bytes(a)) == 0;
 }
 
+static uint64_t hash_constant(const Tensor *x) {
+    return is_small_constant(x) ? ts_hash_bytes(x->data, ts_bytes(x)) : (uintptr_t)x;
+}
+
 static uint64_t hash_node(const Tape *tape, size_t position) {
     const Call *call = ts_call(tape->entries[position].tensor);
     const int32_t *from = ts_tape_inputs(tape, position);
     uint64_t hash = ts_hash_mix(ts_hash_bytes(call->attrs, call->op->attrs_size), (uintptr_t)call->op);
-    for (int i = 0; i < call->count; i++) {
-        const Tensor *x = call->in[i];
-        if (from[i] != OFF_TAPE)
-            hash = ts_hash_mix(hash, (uint64_t)from[i]);
-        else
-            hash = ts_hash_mix(hash, is_small_constant(x) ? ts_hash_bytes(x->data, ts_bytes(x)) : (uintptr_t)x);
-    }
+    for (int i = 0; i < call->count; i++)
+        hash = ts_hash_mix(hash, from[i] == OFF_TAPE ? hash_constant(call->in[i]) : (uint64_t)from[i]);
     return hash;
 }
 
 static bool same_node(const Tape *tape, size_t first, size_t second) {
-    const Call *a = ts_call(tape->entries[first].tensor), *b = ts_call(tape->entries[second].tensor);
+    const Call *a = ts_call(tape->entries[first].tensor);
+    const Call *b = ts_call(tape->entries[second].tensor);
     if (a->op != b->op || a->count != b->count || memcmp(a->attrs, b->attrs, a->op->attrs_size) != 0)
         return false;
-    const int32_t *from_a = ts_tape_inputs(tape, first), *from_b = ts_tape_inputs(tape, second);
+    const int32_t *from_a = ts_tape_inputs(tape, first);
+    const int32_t *from_b = ts_tape_inputs(tape, second);
     for (int i = 0; i < a->count; i++)
         if (from_a[i] != from_b[i] || (from_a[i] == OFF_TAPE && !same_constant(a->in[i], b->in[i])))
             return false;
@@ -99,7 +100,7 @@ bool ts_tape_simplify(Tape *tape, size_t result_count, bool values_only) {
     int32_t *table = ts_alloc_zeroed(size + tape->count, sizeof *table);
     if (!table)
         return false;
-    int32_t *first = table + size;
+    int32_t *first = table + size; // for each position, that of the first node with its value
     for (size_t position = 0; position < tape->count; position++) {
         size_t input_count = (size_t)ts_call(tape->entries[position].tensor)->count;
         redirect(ts_tape_inputs(tape, position), input_count, first);

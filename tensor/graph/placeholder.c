@@ -1,6 +1,7 @@
 #include "tensor/graph/placeholder.h"
 
 void ts_attachment_hold(Attachment *attachment, bool gained) {
+    assert(attachment->refs > 0);
     if (gained)
         attachment->refs++;
     else if (--attachment->refs == 0)
@@ -22,11 +23,13 @@ TS_OP(placeholder_op) = {.name = "placeholder", .attrs_size = sizeof(Placeholder
 Tensor *ts_placeholder(ElementType type, const Shape *shape, const PlaceholderInfo *info) {
     static const PlaceholderInfo anonymous;
     Tensor *tensor = ts_header(type, shape);
-    if (!tensor || !ts_node_attach(tensor, &(Call){&placeholder_op, NULL, 0, info ? info : &anonymous}, 0)) {
+    if (!tensor)
+        return NULL;
+    tensor->symbolic = true;
+    if (!ts_node_attach(tensor, &(Call){&placeholder_op, NULL, 0, info ? info : &anonymous}, 0)) {
         ts_release(tensor);
         return NULL;
     }
-    tensor->symbolic = true;
     return tensor;
 }
 

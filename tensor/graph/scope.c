@@ -11,7 +11,8 @@ static _Thread_local struct {
 } innermost;
 
 void ts_scope_open(GradientScope *scope) {
-    *scope = (GradientScope){RENDERED + ++innermost.scopes_opened, innermost.scope};
+    innermost.scopes_opened++;
+    *scope = (GradientScope){RENDERED + innermost.scopes_opened, innermost.scope};
     innermost.scope = scope;
 }
 
@@ -20,14 +21,15 @@ void ts_scope_close(const GradientScope *scope) {
     innermost.scope = scope->outer;
 }
 
+// Scopes are numbered in the order in which they open, so the open ones have falling numbers from the innermost out.
 uint64_t ts_scope_of(const Tensor *tensor) {
     uint64_t number = tensor->origin ? ts_node(tensor)->scope : 0;
     if (number <= RENDERED)
         return number;
-    const GradientScope *scope = innermost.scope;
-    while (scope && scope->number > number)
-        scope = scope->outer;
-    return scope && scope->number == number ? number : 0;
+    for (const GradientScope *scope = innermost.scope; scope && scope->number >= number; scope = scope->outer)
+        if (scope->number == number)
+            return number;
+    return 0;
 }
 
 bool ts_is_traced(const Tensor *tensor) {
@@ -40,23 +42,30 @@ TS_OP(render_op) = {.name = "render",
                     .forward = ts_rule_unchanged,
                     .batch = ts_batch_unchanged};
 
-static Tensor *root(const Op *op, Tensor *x, uint64_t scope) {
-    Tensor *y = x ? TS_APPLY(op, &x->weak, x) : NULL;
-    if (y && !y->origin && !ts_node_attach(y, &(Call){op, &x, 1, &x->weak}, scope)) {
+// If x is tracked or symbolic already, the result gets its node from ts_apply. An outer scope that tracks it stays the
+// one that it notes, unless it is being rendered, which is outside them all.
+static Tensor *make_root(const Op *op, Tensor *x, uint64_t scope) {
+    if (!x)
+        return NULL;
+    Call call = {op, &x, 1, &x->weak};
+    Tensor *y = ts_apply(op, call.in, call.count, call.attrs);
+    if (!y)
+        return NULL;
+    if (!y->origin && !ts_node_attach(y, &call, scope)) {
         ts_release(y);
         return NULL;
     }
-    if (y && scope == RENDERED)
+    if (scope == RENDERED)
         ts_node(y)->scope = RENDERED;
     return y;
 }
 
 Tensor *ts_scope_root(const GradientScope *scope, Tensor *x) {
-    return root(&ts_op_identity, x, scope->number);
+    return make_root(&ts_op_identity, x, scope->number);
 }
 
 Tensor *ts_render(Tensor *x) {
-    return root(&render_op, x, RENDERED);
+    return make_root(&render_op, x, RENDERED);
 }
 
 bool ts_is_rendered(const Tensor *tensor) {
