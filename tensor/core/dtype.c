@@ -4,6 +4,7 @@
 
 #include "tensor/core/error.h"
 #include "tensor/core/half.h"
+#include "tensor/core/shape.h"
 
 #define X(id, name, kind, bytes) {name, TS_KIND_##kind, bytes},
 const DTypeInfo ts_dtypes[TS_DTYPE_COUNT] = {TS_DTYPES(X)};
@@ -11,41 +12,64 @@ const DTypeInfo ts_dtypes[TS_DTYPE_COUNT] = {TS_DTYPES(X)};
 
 // Orders bool, integer, float and complex.
 static int category(DType dtype) {
-    return ts_is_complex(dtype) ? 3 : ts_is_float(dtype) ? 2 : ts_is_integer(dtype);
+    if (ts_is_complex(dtype))
+        return 3;
+    if (ts_is_float(dtype))
+        return 2;
+    if (ts_is_integer(dtype))
+        return 1;
+    return 0;
 }
 
-static DType promote_integers(DType a, DType b) {
-    if (ts_dtypes[a].kind == ts_dtypes[b].kind)
-        return a > b ? a : b;
-    DType with_sign = a < b ? a : b, without = a < b ? b : a;
-    if (ts_dtype_size(with_sign) > ts_dtype_size(without))
-        return with_sign;
-    return without == TS_U8 ? TS_I16 : without == TS_U16 ? TS_I32 : without == TS_U32 ? TS_I64 : TS_F64;
+// `low` precedes `high` in TS_DTYPES, where the signed integers come first, and within a kind the narrower ones.
+static DType promote_integers(DType low, DType high) {
+    assert(low < high);
+    if (ts_dtypes[low].kind == ts_dtypes[high].kind)
+        return high;
+    if (ts_dtype_size(low) > ts_dtype_size(high))
+        return low;
+    switch (high) {
+    case TS_U8: return TS_I16;
+    case TS_U16: return TS_I32;
+    case TS_U32: return TS_I64;
+    default: return TS_F64;
+    }
 }
 
 static DType promote_inexact(DType a, DType b) {
-    DType real_a = ts_real_dtype(a), real_b = ts_real_dtype(b);
-    DType real = real_a == real_b ? real_a : real_a == TS_F64 || real_b == TS_F64 ? TS_F64 : TS_F32;
-    return ts_is_complex(a) || ts_is_complex(b) ? ts_complex_dtype(real) : real;
+    DType real = TS_F32;
+    if (ts_real_dtype(a) == ts_real_dtype(b))
+        real = ts_real_dtype(a);
+    else if (ts_real_dtype(a) == TS_F64 || ts_real_dtype(b) == TS_F64)
+        real = TS_F64;
+    if (ts_is_complex(a) || ts_is_complex(b))
+        return ts_complex_dtype(real);
+    return real;
 }
 
 // PyTorch's table. For the unsigned integers that it lacks, NumPy's: there the float must be able to hold them.
 static DType promote_strong(DType a, DType b) {
-    DType low = a < b ? a : b, high = a < b ? b : a;
-    if (low == TS_BOOL)
-        return high;
-    if (ts_is_integer(high))
-        return promote_integers(low, high);
-    if (ts_is_inexact(low))
-        return promote_inexact(low, high);
-    return low == TS_U16 ? promote_inexact(TS_F32, high) : low > TS_U16 ? promote_inexact(TS_F64, high) : high;
+    if (a > b)
+        return promote_strong(b, a);
+    if (a == TS_BOOL)
+        return b;
+    if (ts_is_integer(b))
+        return promote_integers(a, b);
+    if (ts_is_inexact(a))
+        return promote_inexact(a, b);
+    if (a == TS_U16)
+        return promote_inexact(TS_F32, b);
+    if (a == TS_U32 || a == TS_U64)
+        return promote_inexact(TS_F64, b);
+    return b;
 }
 
+// A weak operand adopts the strong one's dtype, unless it is of a higher category.
 static ElementType promote_with_weak(DType strong, DType weak) {
     if (category(weak) <= category(strong))
         return ts_strong(strong);
     if (weak == TS_I64)
-        return (ElementType){TS_I64, true};
+        return ts_weak(TS_I64);
     ElementType type = ts_inexact_type(ts_strong(strong));
     if (weak == TS_C128)
         type.dtype = ts_complex_dtype(type.dtype);
@@ -58,29 +82,37 @@ bool ts_promote_types(ElementType a, ElementType b, ElementType *result) {
     else if (a.dtype == TS_STR || b.dtype == TS_STR)
         return ts_fail("cannot combine %s with %s", ts_dtype_name(a.dtype), ts_dtype_name(b.dtype));
     else if (a.weak && b.weak)
-        *result = a.dtype > b.dtype ? a : b;
-    else if (a.weak || b.weak)
-        *result = a.weak ? promote_with_weak(b.dtype, a.dtype) : promote_with_weak(a.dtype, b.dtype);
+        *result = ts_weak((DType)ts_max(a.dtype, b.dtype));
+    else if (a.weak)
+        *result = promote_with_weak(b.dtype, a.dtype);
+    else if (b.weak)
+        *result = promote_with_weak(a.dtype, b.dtype);
     else
         *result = ts_strong(promote_strong(a.dtype, b.dtype));
     return true;
 }
 
 ElementType ts_inexact_type(ElementType type) {
-    if (type.dtype != TS_BOOL && !ts_is_integer(type.dtype))
+    if (!ts_is_exact(type.dtype))
         return type;
-    return ts_dtype_size(type.dtype) <= 2 ? ts_strong(TS_F32) : (ElementType){TS_F64, true};
+    if (ts_dtype_size(type.dtype) <= 2)
+        return ts_strong(TS_F32);
+    return ts_weak(TS_F64);
 }
 
 bool ts_integer_fits(DType dtype, int64_t value) {
     int bits = 8 * ts_dtype_size(dtype);
     if (ts_dtypes[dtype].kind == TS_KIND_UNSIGNED)
         return value >= 0 && (bits == 64 || value < (int64_t)1 << bits);
-    return bits == 64 || (value >= -((int64_t)1 << (bits - 1)) && value < (int64_t)1 << (bits - 1));
+    if (bits == 64)
+        return true;
+    int64_t limit = (int64_t)1 << (bits - 1);
+    return value >= -limit && value < limit;
 }
 
 // Truncates, saturates, and gives 0 for NaN. A u64 comes back as its bits.
 static int64_t saturate(DType dtype, double value) {
+    assert(ts_is_integer(dtype));
     bool has_sign = ts_dtypes[dtype].kind == TS_KIND_SIGNED;
     int bits = 8 * ts_dtype_size(dtype) - has_sign;
     uint64_t most = UINT64_MAX >> (64 - bits);
@@ -90,7 +122,9 @@ static int64_t saturate(DType dtype, double value) {
         return (int64_t)(uint64_t)value;
     if (isnan(value) || !has_sign)
         return 0;
-    return value <= -ldexp(1, bits) ? -(int64_t)most - 1 : (int64_t)value;
+    if (value <= -ldexp(1, bits))
+        return -(int64_t)most - 1;
+    return (int64_t)value;
 }
 
 double ts_load_f64(DType dtype, const void *element) {

@@ -2,6 +2,7 @@
 #ifndef TENSOR_CORE_DTYPE_H
 #define TENSOR_CORE_DTYPE_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -75,13 +76,30 @@ static inline bool ts_is_inexact(DType dtype) {
     return dtype >= TS_F16 && dtype <= TS_C128;
 }
 
-// The dtype of a complex number's parts; any other dtype is its own.
-static inline DType ts_real_dtype(DType dtype) {
-    return dtype == TS_C64 ? TS_F32 : dtype == TS_C128 ? TS_F64 : dtype;
+// Bool or integer: the dtypes whose arithmetic never rounds.
+static inline bool ts_is_exact(DType dtype) {
+    return dtype <= TS_U64;
 }
 
+// Bool, integer or float.
+static inline bool ts_is_real(DType dtype) {
+    return dtype <= TS_F64;
+}
+
+// The dtype of a complex number's parts; any other dtype is its own.
+static inline DType ts_real_dtype(DType dtype) {
+    switch (dtype) {
+    case TS_C64: return TS_F32;
+    case TS_C128: return TS_F64;
+    default: return dtype;
+    }
+}
+
+// The narrowest complex dtype whose parts can hold a float or complex dtype's.
 static inline DType ts_complex_dtype(DType dtype) {
-    return dtype == TS_F64 || dtype == TS_C128 ? TS_C128 : TS_C64;
+    if (dtype == TS_F64 || dtype == TS_C128)
+        return TS_C128;
+    return TS_C64;
 }
 
 // A dtype with its strength. Only i64, f64 and c128 can be weak.
@@ -92,6 +110,18 @@ typedef struct {
 
 static inline ElementType ts_strong(DType dtype) {
     return (ElementType){dtype, false};
+}
+
+static inline ElementType ts_weak(DType dtype) {
+    assert(dtype == TS_I64 || dtype == TS_F64 || dtype == TS_C128);
+    return (ElementType){dtype, true};
+}
+
+// The type that arithmetic is done in: f32 for f16 and bf16, and otherwise the type itself.
+static inline ElementType ts_working_type(ElementType type) {
+    if (ts_is_half(type.dtype))
+        return ts_strong(TS_F32);
+    return type;
 }
 
 // The type that operands of the two types are computed in. Fails if one is str and the other is not.

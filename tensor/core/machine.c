@@ -20,18 +20,24 @@ static double read_limit(const char *folder, const char *name) {
     FILE *file = fopen(path, "re");
     if (!file)
         return INFINITY;
-    char *rest = fgets(line, sizeof line, file);
+    bool has_line = fgets(line, sizeof line, file) != NULL;
     fclose(file);
-    long long amount = rest ? strtoll(line, &rest, 10) : 0;
+    if (!has_line)
+        return INFINITY;
+    char *rest;
+    long long amount = strtoll(line, &rest, 10);
     if (amount <= 0)
         return INFINITY;
     long long period = strtoll(rest, NULL, 10);
-    return (double)amount / (double)(period > 0 ? period : 1);
+    if (period <= 0)
+        return (double)amount;
+    return (double)amount / (double)period;
 }
 
 // The tightest limit from this process's version 2 group up to the root.
 static double unified_limit(const char *name) {
-    char folder[PATH_MAX] = CGROUPS, line[PATH_MAX - sizeof CGROUPS];
+    char folder[PATH_MAX] = CGROUPS;
+    char line[PATH_MAX - sizeof CGROUPS];
     FILE *file = fopen("/proc/self/cgroup", "re");
     while (file && fgets(line, sizeof line, file))
         if (strncmp(line, "0::/", 4) == 0)
@@ -46,15 +52,21 @@ static double unified_limit(const char *name) {
     return limit;
 }
 
-int ts_machine_cpus(void) {
+static long allowed_cpus(void) {
     cpu_set_t allowed;
-    long cpus =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+    return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+// The control groups of version 1 keep the quota and its period in separate files.
+int ts_machine_cpus(void) {
     double quota = unified_limit("cpu.max");
     double period = read_limit(CGROUPS "/cpu", "cpu.cfs_period_us");
     if (isfinite(period))
         quota = fmin(quota, read_limit(CGROUPS "/cpu", "cpu.cfs_quota_us") / period);
-    return (int)fmax(1, fmin((double)cpus, ceil(quota)));
+    double cpus = fmin((double)allowed_cpus(), ceil(quota));
+    return (int)fmax(1, cpus);
 }
 
 size_t ts_machine_memory(void) {

@@ -1,13 +1,14 @@
 #include "tensor/core/pages.h"
 
+#include <assert.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20, CACHED_MAX = 256 };
+enum { HUGE_PAGE = 2 << 20, MAX_CACHED = 256 };
 
-static Pages cached[CACHED_MAX]; // the oldest first
+static Pages cached[MAX_CACHED]; // the oldest first
 static int cached_count;
 static size_t cached_bytes;
 
@@ -18,7 +19,10 @@ static size_t whole_pages(size_t bytes) {
 
 Pages ts_pages_map(size_t bytes) {
     bytes = whole_pages(bytes);
-    size_t slack = bytes >= HUGE_PAGE ? HUGE_PAGE : 0;
+    // A huge page must be aligned to its size. So more is mapped than is needed, and the two ends are given back.
+    size_t slack = 0;
+    if (bytes >= HUGE_PAGE)
+        slack = HUGE_PAGE;
     char *start = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return (Pages){0};
@@ -47,16 +51,19 @@ void ts_pages_unmap(Pages pages) {
     munmap(pages.start, pages.bytes);
 }
 
-static Pages take(int index) {
+static Pages take_cached(int index) {
+    assert(index < cached_count && cached[index].bytes <= cached_bytes);
     Pages pages = cached[index];
-    memmove(cached + index, cached + index + 1, (size_t)(--cached_count - index) * sizeof *cached);
+    cached_count--;
     cached_bytes -= pages.bytes;
+    memmove(cached + index, cached + index + 1, (size_t)(cached_count - index) * sizeof *cached);
     return pages;
 }
 
 void ts_pages_keep(Pages pages) {
-    if (cached_count == CACHED_MAX)
-        ts_pages_unmap(take(0));
+    assert(pages.start && pages.bytes == whole_pages(pages.bytes));
+    if (cached_count == MAX_CACHED)
+        ts_pages_unmap(take_cached(0));
     cached[cached_count++] = pages;
     cached_bytes += pages.bytes;
 }
@@ -71,10 +78,12 @@ Pages ts_pages_reuse(size_t bytes) {
             best_bytes = cached[i].bytes;
         }
     }
-    return best < 0 ? (Pages){0} : take(best);
+    if (best < 0)
+        return (Pages){0};
+    return take_cached(best);
 }
 
 void ts_pages_trim(size_t bytes) {
     while (cached_bytes > bytes)
-        ts_pages_unmap(take(0));
+        ts_pages_unmap(take_cached(0));
 }

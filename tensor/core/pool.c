@@ -1,5 +1,6 @@
 #include "tensor/core/pool.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -8,8 +9,9 @@
 #include "tensor/core/error.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/memory.h"
+#include "tensor/core/shape.h"
 
-enum { STACK_BYTES = 1280 << 10, POLLS_PER_LOOK_AROUND = 256 };
+enum { STACK_BYTES = 1280 << 10, POLLS_PER_YIELD = 256 };
 
 // A worker polls for this long before it sleeps, since waking it takes longer than many kernels do.
 static const double POLL_SECONDS = 500e-6;
@@ -18,7 +20,7 @@ static const double POLL_SECONDS = 500e-6;
 typedef struct {
     alignas(TS_ALIGNMENT) atomic_int_fast64_t next;
     int64_t end;
-} Share;
+} TaskRange;
 
 // Workers may read the job only between counting themselves `inside` and leaving, and only if it was still open when
 // they came in. The caller therefore never waits for a worker that is asleep or has lost its processor.
@@ -29,7 +31,7 @@ static struct {
     void *context;
     int share_count;
     bool interruptible;
-    Share shares[TS_MAX_THREADS];
+    TaskRange shares[TS_MAX_THREADS];
 } job;
 
 static struct {
@@ -45,7 +47,7 @@ static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t wake_up = PTHREAD_COND_INITIALIZER;
 static _Thread_local int this_worker;
 
-static void relax(void) {
+static void pause_briefly(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -53,9 +55,11 @@ static void relax(void) {
 #endif
 }
 
-static void work(void) {
+// Empties this thread's own share, and then each of the others.
+static void run_tasks(void) {
+    assert(this_worker < job.share_count);
     for (int i = 0; i < job.share_count; i++) {
-        Share *share = &job.shares[(this_worker + i) % job.share_count];
+        TaskRange *share = &job.shares[(this_worker + i) % job.share_count];
         while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
             if (job.interruptible && ts_interrupt_requested())
                 return;
@@ -69,7 +73,9 @@ static void work(void) {
 // Gives the number of an open job other than `done`, or 0.
 static uint64_t new_job(uint64_t done) {
     uint64_t open = atomic_load(&job.open);
-    return open == done ? 0 : open;
+    if (open == done)
+        return 0;
+    return open;
 }
 
 // Polls, and then sleeps until the next job is announced. That job may be over by then, which gives 0.
@@ -79,8 +85,8 @@ static uint64_t await_job(uint64_t done) {
         uint64_t open = new_job(done);
         if (open)
             return open;
-        relax();
-        if (polls % POLLS_PER_LOOK_AROUND == 0) {
+        pause_briefly();
+        if (polls % POLLS_PER_YIELD == 0) {
             if (deadline == 0)
                 deadline = ts_now() + POLL_SECONDS;
             else if (ts_now() > deadline)
@@ -98,7 +104,7 @@ static uint64_t await_job(uint64_t done) {
 }
 
 static void *worker_main(void *own_share) {
-    this_worker = (int)((Share *)own_share - job.shares);
+    this_worker = (int)((TaskRange *)own_share - job.shares);
     uint64_t done = 0;
     while (!atomic_load(&pool.stopping)) {
         uint64_t number = await_job(done);
@@ -106,7 +112,7 @@ static void *worker_main(void *own_share) {
             continue;
         atomic_fetch_add(&job.inside, 1);
         if (atomic_load(&job.open) == number && this_worker < job.share_count)
-            work();
+            run_tasks();
         atomic_fetch_sub(&job.inside, 1);
         done = number;
     }
@@ -121,6 +127,7 @@ static void wake_workers(void) {
 
 // If the system refuses a thread, those that there are do its work. Signals are left to the main thread.
 static void start_workers(int count) {
+    assert(count < TS_MAX_THREADS);
     pthread_attr_t attributes;
     sigset_t all, before;
     sigfillset(&all);
@@ -137,45 +144,67 @@ static void start_workers(int count) {
     pthread_attr_destroy(&attributes);
 }
 
-static void run(int64_t count, Task task, void *context, bool interruptible) {
-    int threads = count < 2 ? 1 : count < ts_threads() ? (int)count : ts_threads();
-    if (threads == 1 || atomic_exchange_explicit(&pool.busy, true, memory_order_acquire)) {
-        for (int64_t i = 0; i < count && !(interruptible && ts_interrupt_requested()); i++)
-            task(context, i, this_worker);
-        return;
+static void run_alone(int64_t count, Task task, void *context, bool interruptible) {
+    for (int64_t i = 0; i < count; i++) {
+        if (interruptible && ts_interrupt_requested())
+            return;
+        task(context, i, this_worker);
     }
-    if (pool.workers < threads - 1)
-        start_workers(threads - 1);
-    job.task = task;
-    job.context = context;
-    job.share_count = threads;
-    job.interruptible = interruptible;
+}
+
+static void share_out(int64_t count, int threads) {
     int64_t start = 0;
     for (int i = 0; i < threads; i++) {
         atomic_store_explicit(&job.shares[i].next, start, memory_order_relaxed);
         start += count / threads + (i < count % threads);
         job.shares[i].end = start;
     }
-    atomic_store(&job.open, ++pool.jobs);
-    if (atomic_load(&pool.sleepers) > 0)
-        wake_workers();
-    work();
+    assert(start == count);
+    job.share_count = threads;
+}
+
+// Lets no more workers in, and waits for those that are inside.
+static void close_job(void) {
     atomic_store(&job.open, 0);
     for (unsigned polls = 1; atomic_load(&job.inside) > 0; polls++) {
-        relax();
-        if (polls % POLLS_PER_LOOK_AROUND == 0)
+        pause_briefly();
+        if (polls % POLLS_PER_YIELD == 0)
             sched_yield();
     }
+}
+
+static void run_job(int64_t count, Task task, void *context, bool interruptible) {
+    int threads = 1;
+    if (count > 1)
+        threads = (int)ts_min(count, ts_threads());
+    // The pool has room for one job. It is busy for a call from inside a task, or from a second thread of the program.
+    if (threads == 1 || atomic_exchange_explicit(&pool.busy, true, memory_order_acquire)) {
+        run_alone(count, task, context, interruptible);
+        return;
+    }
+    assert(atomic_load(&job.open) == 0);
+    if (pool.workers < threads - 1)
+        start_workers(threads - 1);
+    job.task = task;
+    job.context = context;
+    job.interruptible = interruptible;
+    share_out(count, threads);
+    pool.jobs++;
+    atomic_store(&job.open, pool.jobs);
+    if (atomic_load(&pool.sleepers) > 0)
+        wake_workers();
+    run_tasks();
+    close_job();
     atomic_store_explicit(&pool.busy, false, memory_order_release);
 }
 
 bool ts_parallel(int64_t count, Task task, void *context) {
-    run(count, task, context, true);
+    run_job(count, task, context, true);
     return ts_keep_going();
 }
 
 void ts_parallel_whole(int64_t count, Task task, void *context) {
-    run(count, task, context, false);
+    run_job(count, task, context, false);
 }
 
 int ts_threads(void) {
@@ -185,7 +214,7 @@ int ts_threads(void) {
 }
 
 void ts_set_threads(int count) {
-    atomic_store(&pool.wanted, count < 1 ? 1 : count > TS_MAX_THREADS ? TS_MAX_THREADS : count);
+    atomic_store(&pool.wanted, (int)ts_clamp(count, 1, TS_MAX_THREADS));
 }
 
 void ts_pool_stop(void) {

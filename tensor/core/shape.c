@@ -16,9 +16,12 @@ bool ts_shape_size(const Shape *shape, int64_t *size) {
     for (int i = 0; i < shape->rank; i++) {
         if (shape->dim[i] < 0)
             return ts_fail("the shape %s has a negative length", TS_SHOW(shape));
-        if (shape->dim[i] == 0)
+        if (shape->dim[i] == 0) {
             empty = true;
-        else if (__builtin_mul_overflow(product, shape->dim[i], &product) || product > MAX_ELEMENTS)
+            continue;
+        }
+        bool overflows = __builtin_mul_overflow(product, shape->dim[i], &product);
+        if (overflows || product > MAX_ELEMENTS)
             return ts_fail("the shape %s has too many elements", TS_SHOW(shape));
     }
     *size = empty ? 0 : product;
@@ -26,11 +29,13 @@ bool ts_shape_size(const Shape *shape, int64_t *size) {
 }
 
 bool ts_shape_insert(Shape *shape, int axis, int64_t length) {
+    assert(axis >= 0 && axis <= shape->rank);
     if (shape->rank == TS_MAX_RANK)
         return ts_fail("a tensor can have at most %d axes", TS_MAX_RANK);
-    for (int i = shape->rank++; i > axis; i--)
+    for (int i = shape->rank; i > axis; i--)
         shape->dim[i] = shape->dim[i - 1];
     shape->dim[axis] = length;
+    shape->rank++;
     return true;
 }
 
@@ -39,45 +44,72 @@ bool ts_shape_append(Shape *shape, int64_t length) {
 }
 
 void ts_shape_remove(Shape *shape, int axis) {
+    assert(axis >= 0 && axis < shape->rank);
     shape->rank--;
     for (int i = axis; i < shape->rank; i++)
         shape->dim[i] = shape->dim[i + 1];
     shape->dim[shape->rank] = 0;
 }
 
+// Counts from 1 for the last axis. Before its first axis a shape has as many of length 1 as are asked for.
 static int64_t length_from_end(const Shape *shape, int back) {
-    return back <= shape->rank ? shape->dim[shape->rank - back] : 1;
+    if (back > shape->rank)
+        return 1;
+    return shape->dim[shape->rank - back];
+}
+
+static bool fail_broadcast(const Shape *a, const Shape *b) {
+    const char *hint = "";
+    if (a->rank != b->rank)
+        hint = "; their last axes are lined up, not their first";
+    return ts_fail("the shapes %s and %s do not broadcast together%s", TS_SHOW(a), TS_SHOW(b), hint);
 }
 
 bool ts_shape_broadcast(const Shape *a, const Shape *b, Shape *result) {
-    int rank = a->rank > b->rank ? a->rank : b->rank;
-    for (int back = 1; back <= rank; back++) {
-        int64_t x = length_from_end(a, back), y = length_from_end(b, back);
-        if (x != y && x != 1 && y != 1)
-            return ts_fail("the shapes %s and %s do not broadcast together%s", TS_SHOW(a), TS_SHOW(b),
-                           a->rank == b->rank ? "" : "; their last axes are lined up, not their first");
-    }
+    int rank = (int)ts_max(a->rank, b->rank);
     for (int back = 1; back <= rank; back++) {
         int64_t x = length_from_end(a, back);
-        result->dim[rank - back] = x == 1 ? length_from_end(b, back) : x;
+        int64_t y = length_from_end(b, back);
+        if (x != y && x != 1 && y != 1)
+            return fail_broadcast(a, b);
+    }
+    // The last axis is written first, so that a result that is `a` overwrites only lengths that have been read.
+    for (int back = 1; back <= rank; back++) {
+        int64_t length = length_from_end(a, back);
+        if (length == 1)
+            length = length_from_end(b, back);
+        result->dim[rank - back] = length;
     }
     result->rank = rank;
+    return true;
+}
+
+bool ts_shape_broadcasts_to(const Shape *from, const Shape *to) {
+    int extra = to->rank - from->rank;
+    if (extra < 0)
+        return false;
+    for (int axis = 0; axis < from->rank; axis++)
+        if (from->dim[axis] != 1 && from->dim[axis] != to->dim[axis + extra])
+            return false;
     return true;
 }
 
 bool ts_axis(int64_t axis, int rank, int *result) {
     if (axis < -rank || axis >= rank)
         return ts_fail("axis %" PRId64 " is out of range for a tensor of rank %d", axis, rank);
-    *result = (int)(axis < 0 ? axis + rank : axis);
+    *result = (int)ts_from_start(axis, rank);
     return true;
 }
 
 ShapeText ts_shape_text(const Shape *shape) {
     ShapeText shown = {"["};
     size_t length = 1;
-    for (int i = 0; i < shape->rank; i++)
-        length += (size_t)snprintf(shown.text + length, sizeof shown.text - length, "%s%" PRId64, i ? ", " : "",
-                                   shape->dim[i]);
+    const char *separator = "";
+    for (int i = 0; i < shape->rank; i++) {
+        size_t room = sizeof shown.text - length;
+        length += (size_t)snprintf(shown.text + length, room, "%s%" PRId64, separator, shape->dim[i]);
+        separator = ", ";
+    }
     shown.text[length] = ']';
     return shown;
 }

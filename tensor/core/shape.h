@@ -2,6 +2,7 @@
 #ifndef TENSOR_CORE_SHAPE_H
 #define TENSOR_CORE_SHAPE_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,7 +22,17 @@ extern const Shape ts_scalar_shape;
 typedef uint32_t Axes;
 
 static inline Axes ts_all_axes(int rank) {
+    assert(rank >= 0 && rank <= TS_MAX_RANK);
     return ((Axes)1 << rank) - 1;
+}
+
+static inline Axes ts_only_axis(int axis) {
+    assert(axis >= 0 && axis < TS_MAX_RANK);
+    return (Axes)1 << axis;
+}
+
+static inline bool ts_has_axis(Axes axes, int axis) {
+    return axes >> axis & 1;
 }
 
 static inline void ts_shape_copy(Shape *to, const Shape *from) {
@@ -41,6 +52,7 @@ static inline bool ts_shape_equal(const Shape *a, const Shape *b) {
 
 // The product of the lengths of the axes from `first` up to but not including `end`, for the shape of a tensor.
 static inline int64_t ts_shape_product(const Shape *shape, int first, int end) {
+    assert(first >= 0 && end <= shape->rank);
     int64_t product = 1;
     for (int i = first; i < end; i++)
         product *= shape->dim[i];
@@ -58,6 +70,9 @@ void ts_shape_remove(Shape *shape, int axis);
 // NumPy's broadcasting. `result` may be `a`.
 bool ts_shape_broadcast(const Shape *a, const Shape *b, Shape *result);
 
+// Whether `from` broadcasts to `to` itself, and not only together with it.
+bool ts_shape_broadcasts_to(const Shape *from, const Shape *to);
+
 // Checks an axis, which counts from the end if it is negative.
 bool ts_axis(int64_t axis, int rank, int *result);
 
@@ -74,6 +89,16 @@ static inline int64_t ts_min(int64_t a, int64_t b) {
 
 static inline int64_t ts_max(int64_t a, int64_t b) {
     return a > b ? a : b;
+}
+
+// The nearest number from `low` to `high`. If there is none, it is `low`.
+static inline int64_t ts_clamp(int64_t value, int64_t low, int64_t high) {
+    return ts_max(low, ts_min(value, high));
+}
+
+// A position as it counts from the start. A negative one counts from the end.
+static inline int64_t ts_from_start(int64_t position, int64_t length) {
+    return position < 0 ? position + length : position;
 }
 
 // How many pieces of at most `piece` items it takes to cover `total`.

@@ -1,11 +1,15 @@
 #include "tensor/core/string.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "tensor/core/memory.h"
 
 String *ts_string_new(const char *bytes, size_t length) {
-    String *string = ts_alloc(length < SIZE_MAX / 2 ? sizeof(String) + length + 1 : SIZE_MAX);
+    size_t size = SIZE_MAX; // which the allocator refuses, in place of a sum that could wrap
+    if (length < SIZE_MAX / 2)
+        size = sizeof(String) + length + 1;
+    String *string = ts_alloc(size);
     if (!string)
         return NULL;
     string->refs = 1;
@@ -17,15 +21,22 @@ String *ts_string_new(const char *bytes, size_t length) {
 }
 
 void ts_string_release(String *string) {
-    if (string && --string->refs == 0)
+    if (!string)
+        return;
+    assert(string->refs > 0);
+    if (--string->refs == 0)
         ts_free(string);
 }
 
 bool ts_string_append(String **string, const char *bytes, size_t length) {
     String *grown = *string;
+    assert(grown->refs == 1);
     size_t needed = sizeof(String) + grown->length + length + 1;
-    if (needed > ts_block_capacity(grown) && !(grown = ts_realloc(grown, needed + grown->length / 4)))
-        return false;
+    if (needed > ts_block_capacity(grown)) {
+        grown = ts_realloc(grown, needed + grown->length / 4);
+        if (!grown)
+            return false;
+    }
     memcpy(grown->bytes + grown->length, bytes, length);
     grown->length += length;
     grown->bytes[grown->length] = '\0';
@@ -34,14 +45,19 @@ bool ts_string_append(String **string, const char *bytes, size_t length) {
 }
 
 int ts_string_compare(const String *a, const String *b) {
-    size_t length_a = ts_string_length(a), length_b = ts_string_length(b);
-    int order = memcmp(ts_string_bytes(a), ts_string_bytes(b), length_a < length_b ? length_a : length_b);
-    return order ? order : (length_a > length_b) - (length_a < length_b);
+    size_t length_a = ts_string_length(a);
+    size_t length_b = ts_string_length(b);
+    size_t common = length_a < length_b ? length_a : length_b;
+    int order = memcmp(ts_string_bytes(a), ts_string_bytes(b), common);
+    if (order != 0)
+        return order;
+    return (length_a > length_b) - (length_a < length_b);
 }
 
 uint64_t ts_hash_bytes(const void *bytes, size_t length) {
     const unsigned char *at = bytes;
-    uint64_t hash = length, word;
+    uint64_t hash = length;
+    uint64_t word;
     for (; length >= sizeof word; at += sizeof word, length -= sizeof word) {
         memcpy(&word, at, sizeof word);
         hash = ts_hash_mix(hash, word);
