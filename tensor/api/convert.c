@@ -28,5 +28,7 @@ bool ts_api_shape(int rank, const int64_t *lengths, Shape *result) {
 bool ts_api_array(const void *array, int64_t count, const char *name) {
     if (count < 0)
         return ts_fail("`%s` cannot have %" PRId64 " items", name, count);
-    return array || count == 0 || ts_fail("`%s` is NULL, but should have %" PRId64 " items", name, count);
+    if (!array && count > 0)
+        return ts_fail("`%s` is NULL, but should have %" PRId64 " items", name, count);
+    return true;
 }

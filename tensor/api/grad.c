@@ -47,14 +47,35 @@ static bool differentiate(Tensor *y, Tensor *const *roots, int count, Tensor **g
     if (!seed)
         return false;
     Tape tape;
-    bool ok = ts_tape_record(&tape, TAPE_GRADIENT, roots, (size_t)count, &y, 1) && ts_backward(&tape, &seed, gradients);
+    bool ok = ts_tape_record(&tape, TAPE_GRADIENT, roots, (size_t)count, &y, 1);
+    if (ok)
+        ok = ts_backward(&tape, &seed, gradients);
     ts_tape_free(&tape);
     return ok;
 }
 
 // A result keeps its history only for the sake of an outer tsl_grad.
 static tsl_tensor *hand_over(Tensor *x) {
-    return outer(x && ts_is_traced(x) ? ts_retain(x) : ts_detach(x));
+    if (ts_is_traced(x))
+        return outer(ts_retain(x));
+    return outer(ts_detach(x));
+}
+
+// A parameter that the function did not use has no gradient in `found`, and gets zeros.
+static bool hand_over_results(Tensor *y, Tensor *const *roots, Tensor *const *found, int count, tsl_tensor **value,
+                              tsl_tensor **gradients) {
+    for (int i = 0; i < count; i++) {
+        if (found[i])
+            gradients[i] = hand_over(found[i]);
+        else
+            gradients[i] = outer(ts_zeros_like(roots[i]));
+        if (!gradients[i])
+            return false;
+    }
+    if (!value)
+        return true;
+    *value = hand_over(y);
+    return *value != NULL;
 }
 
 bool tsl_grad(tsl_function *f, void *context, tsl_tensor *const *parameters, int count, tsl_tensor **value,
@@ -77,14 +98,8 @@ bool tsl_grad(tsl_function *f, void *context, tsl_tensor *const *parameters, int
     size_t mark = tsl_tmp_mark();
     Tensor *y = tmp_record(f, context, parameters, count, roots);
     bool ok = y && differentiate(y, roots, count, found);
-    for (int i = 0; ok && i < count; i++) {
-        gradients[i] = found[i] ? hand_over(found[i]) : outer(ts_zeros_like(roots[i]));
-        ok = gradients[i];
-    }
-    if (ok && value) {
-        *value = hand_over(y);
-        ok = *value;
-    }
+    if (ok)
+        ok = hand_over_results(y, roots, found, count, value, gradients);
     for (int i = 0; !ok && i < count; i++) {
         tsl_release(gradients[i]);
         gradients[i] = NULL;

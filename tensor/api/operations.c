@@ -92,14 +92,19 @@ tsl_tensor *tsl_where(tsl_tensor *condition, tsl_tensor *a, tsl_tensor *b) {
 
 tsl_tensor *tsl_cast(tsl_tensor *x, tsl_dtype dtype) {
     DType type;
-    return x && ts_api_dtype(dtype, &type) ? outer(ts_cast(inner(x), type)) : NULL;
+    if (!x || !ts_api_dtype(dtype, &type))
+        return NULL;
+    return outer(ts_cast(inner(x), type));
 }
 
 static tsl_tensor *reduce(Tensor *(*reduction)(Tensor *, Axes, bool), tsl_tensor *x, int axis, bool keepdims) {
-    int at = 0;
-    if (!x || (axis != TSL_ALL_AXES && !ts_axis(axis, tsl_rank(x), &at)))
+    if (!x)
         return NULL;
-    return outer(reduction(inner(x), axis == TSL_ALL_AXES ? TS_EVERY_AXIS : (Axes)1 << at, keepdims));
+    if (axis == TSL_ALL_AXES)
+        return outer(reduction(inner(x), TS_EVERY_AXIS, keepdims));
+    if (!ts_axis(axis, tsl_rank(x), &axis))
+        return NULL;
+    return outer(reduction(inner(x), ts_only_axis(axis), keepdims));
 }
 
 tsl_tensor *tsl_sum(tsl_tensor *x, int axis, bool keepdims) {
@@ -115,12 +120,16 @@ tsl_tensor *tsl_max(tsl_tensor *x, int axis, bool keepdims) {
 }
 
 tsl_tensor *tsl_argmax(tsl_tensor *x, int axis) {
-    return outer(ts_argmax(inner(x), axis == TSL_ALL_AXES ? TS_FLAT : axis));
+    if (axis == TSL_ALL_AXES)
+        return outer(ts_argmax(inner(x), TS_FLAT));
+    return outer(ts_argmax(inner(x), axis));
 }
 
 tsl_tensor *tsl_reshape(tsl_tensor *x, int rank, const int64_t *shape) {
     Shape lengths;
-    return x && ts_api_shape(rank, shape, &lengths) ? outer(ts_reshape(inner(x), &lengths)) : NULL;
+    if (!x || !ts_api_shape(rank, shape, &lengths))
+        return NULL;
+    return outer(ts_reshape(inner(x), &lengths));
 }
 
 tsl_tensor *tsl_transpose(tsl_tensor *x, int first, int second) {
@@ -128,7 +137,9 @@ tsl_tensor *tsl_transpose(tsl_tensor *x, int first, int second) {
         return NULL;
     Shape order = {.rank = tsl_rank(x)};
     for (int i = 0; i < order.rank; i++)
-        order.dim[i] = i == first ? second : i == second ? first : i;
+        order.dim[i] = i;
+    order.dim[first] = second;
+    order.dim[second] = first;
     return outer(ts_permute(inner(x), &order));
 }
 
@@ -141,7 +152,9 @@ tsl_tensor *tsl_gather(tsl_tensor *x, tsl_tensor *ids, int axis) {
 }
 
 tsl_tensor *tsl_concat(tsl_tensor *const *parts, int count, int axis) {
-    Tensor **own = ts_api_array(parts, count, "parts") ? ts_alloc_array((size_t)count, sizeof(Tensor *)) : NULL;
+    if (!ts_api_array(parts, count, "parts"))
+        return NULL;
+    Tensor **own = ts_alloc_array((size_t)count, sizeof(Tensor *));
     if (!own)
         return NULL;
     for (int i = 0; i < count; i++)
@@ -174,7 +187,9 @@ static bool check_plain(tsl_dtype dtype, int rank, const int64_t *shape, Shape *
         return false;
     if (type != TS_F32 && type != TS_F64)
         return ts_fail("the plain form takes f32 or f64, got %s", ts_dtype_name(type));
-    return ts_api_shape(rank, shape, lengths) && ts_shape_size(lengths, &size) && ts_axis(*axis, rank, axis);
+    if (!ts_api_shape(rank, shape, lengths) || !ts_shape_size(lengths, &size))
+        return false;
+    return ts_axis(*axis, rank, axis);
 }
 
 bool tsl_log_softmax_plain(void *out, const void *x, tsl_dtype dtype, int rank, const int64_t *shape, int axis) {

@@ -33,7 +33,7 @@ const char *tsl_error_message(void) {
 }
 
 // A program has no call to make first, so the thread that first makes a tensor gets the allocator's cache.
-static tsl_tensor *made(Tensor *x) {
+static tsl_tensor *hand_out_new(Tensor *x) {
     ts_memory_use_cache();
     return outer(x);
 }
@@ -42,20 +42,23 @@ tsl_tensor *tsl_from_data(tsl_dtype dtype, int rank, const int64_t *shape, const
     DType type;
     Shape lengths;
     int64_t size;
-    bool ok = ts_api_dtype(dtype, &type) && ts_api_shape(rank, shape, &lengths) && ts_shape_size(&lengths, &size) &&
-              ts_api_array(data, size, "data");
-    return ok ? made(ts_from_data(ts_strong(type), &lengths, data)) : NULL;
+    if (!ts_api_dtype(dtype, &type) || !ts_api_shape(rank, shape, &lengths))
+        return NULL;
+    if (!ts_shape_size(&lengths, &size) || !ts_api_array(data, size, "data"))
+        return NULL;
+    return hand_out_new(ts_from_data(ts_strong(type), &lengths, data));
 }
 
 tsl_tensor *tsl_full(tsl_dtype dtype, int rank, const int64_t *shape, double value) {
     DType type;
     Shape lengths;
-    bool ok = ts_api_dtype(dtype, &type) && ts_api_shape(rank, shape, &lengths);
-    return ok ? made(ts_full(ts_strong(type), &lengths, value)) : NULL;
+    if (!ts_api_dtype(dtype, &type) || !ts_api_shape(rank, shape, &lengths))
+        return NULL;
+    return hand_out_new(ts_full(ts_strong(type), &lengths, value));
 }
 
 tsl_tensor *tsl_number(double value) {
-    return made(ts_float(value));
+    return hand_out_new(ts_float(value));
 }
 
 tsl_tensor *tsl_retain(tsl_tensor *x) {
@@ -103,7 +106,11 @@ bool tsl_read(tsl_tensor *x, tsl_dtype dtype, void *out, int64_t count) {
     if (count != tensor->size)
         return ts_fail("the shape %s has %" PRId64 " elements, not %" PRId64, TS_SHOW(&tensor->shape), tensor->size,
                        count);
-    Tensor *values = tensor->dtype == type ? ts_detach(tensor) : ts_values_as(tensor, type);
+    Tensor *values;
+    if (tensor->dtype == type)
+        values = ts_detach(tensor); // A view need not be made contiguous to be copied out.
+    else
+        values = ts_values_as(tensor, type);
     if (!values)
         return false;
     ts_copy_out(out, values);

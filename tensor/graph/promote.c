@@ -23,15 +23,18 @@ TS_OP(cast_op) = {.name = "cast",
 Tensor *ts_convert(Tensor *x, ElementType type) {
     if (!x)
         return NULL;
+    if (x->dtype == type.dtype && x->weak == type.weak)
+        return ts_retain(x);
     if (x->dtype == type.dtype)
-        return x->weak == type.weak ? ts_retain(x) : TS_APPLY(&ts_op_identity, &type.weak, x);
+        return TS_APPLY(&ts_op_identity, &type.weak, x);
     if (x->dtype == TS_STR) {
         ts_fail_not_numeric(x);
         return NULL;
     }
     if (type.dtype == TS_STR)
         return ts_fail_null("cannot convert %s to str; to_text(x) writes a value as text", ts_dtype_name(x->dtype));
-    return TS_APPLY(&cast_op, (&(CastAttrs){(int)type.dtype, type.weak}), x);
+    CastAttrs attrs = {(int)type.dtype, type.weak};
+    return TS_APPLY(&cast_op, &attrs, x);
 }
 
 Tensor *ts_cast(Tensor *x, DType dtype) {
@@ -51,34 +54,54 @@ TS_OP(narrow_op) = {.name = "narrow",
                     .batch = narrow_batch};
 
 Tensor *ts_coerce(Tensor *x, ElementType type) {
-    if (ts_is_weak_integer(x) && ts_is_integer(type.dtype) && type.dtype != TS_I64)
-        return TS_APPLY(&narrow_op, (&(CastAttrs){(int)type.dtype, false}), x);
-    return ts_convert(x, type);
+    bool may_not_fit = ts_is_weak_integer(x) && ts_is_integer(type.dtype) && type.dtype != TS_I64;
+    if (!may_not_fit)
+        return ts_convert(x, type);
+    CastAttrs attrs = {(int)type.dtype, false};
+    return TS_APPLY(&narrow_op, &attrs, x);
+}
+
+// The type that the operands so far promote to.
+typedef struct {
+    ElementType type;
+    bool any;
+} CommonType;
+
+// The operands are all text or all numbers, so promotion cannot fail.
+static void include_operand(CommonType *common, const Tensor *x) {
+    if (!common->any)
+        common->type = ts_type(x);
+    else if (common->type.dtype != x->dtype)
+        ts_promote_types(common->type, ts_type(x), &common->type);
+    common->any = true;
 }
 
 // Weak operands are promoted apart from the strong ones and join them last, so that their order cannot matter.
 bool ts_promote_operands(Tensor *const *tensors, int count, unsigned skipped, ElementType *type) {
-    ElementType of[2] = {{0}};
-    bool seen[2] = {false, false};
-    Tensor *text = NULL, *number = NULL;
+    CommonType strong = {0};
+    CommonType weak = {.type = ts_weak(TS_I64)}; // which is also the type of no operands at all
+    Tensor *text = NULL;
+    bool any_number = false;
     for (int i = 0; i < count; i++) {
         Tensor *x = tensors[i];
         if (!x)
             return false;
         if (ts_has_bit(skipped, i))
             continue;
-        *(x->dtype == TS_STR ? &text : &number) = x;
-        if (text && number)
+        if (x->dtype == TS_STR)
+            text = x;
+        else
+            any_number = true;
+        if (text && any_number)
             return ts_fail_not_numeric(text);
-        if (!seen[x->weak])
-            of[x->weak] = ts_type(x);
-        else if (of[x->weak].dtype != x->dtype)
-            ts_promote_types(of[x->weak], ts_type(x), &of[x->weak]);
-        seen[x->weak] = true;
+        if (x->weak)
+            include_operand(&weak, x);
+        else
+            include_operand(&strong, x);
     }
-    if (seen[false] && seen[true])
-        return ts_promote_types(of[false], of[true], type);
-    *type = text || number ? of[seen[true]] : (ElementType){TS_I64, true};
+    if (strong.any && weak.any)
+        return ts_promote_types(strong.type, weak.type, type);
+    *type = strong.any ? strong.type : weak.type;
     return true;
 }
 
@@ -96,20 +119,25 @@ static bool looks_numeric(const String *string) {
 // A gap or a decimal comma, neither of which makes a column of a file into text.
 static bool looks_excusable(const String *string) {
     const char *text = ts_string_bytes(string);
-    return text[0] == '#' || !strcasecmp(text, "na") || !strcasecmp(text, "n/a") || !strcasecmp(text, "null") ||
-           (strchr(text, ',') && !text[strspn(text, "0123456789+-.,")]);
+    if (text[0] == '#' || !strcasecmp(text, "na") || !strcasecmp(text, "n/a") || !strcasecmp(text, "null"))
+        return true;
+    bool only_digits_and_marks = text[strspn(text, "0123456789+-.,")] == '\0';
+    return only_digits_and_marks && strchr(text, ',');
 }
 
 // The position of the string that is most clearly not a number, or -1.
 static int64_t find_non_number(Tensor *text) {
-    int64_t count = !text->symbolic && ts_force(text) ? text->size : 0, first = -1;
-    for (int64_t i = 0; i < count; i++) {
+    if (text->symbolic || !ts_force(text))
+        return -1;
+    int64_t first = -1;
+    for (int64_t i = 0; i < text->size; i++) {
         const String *string = *(String **)(void *)ts_element(text, i);
         if (looks_numeric(string))
             continue;
         if (!looks_excusable(string))
             return i;
-        first = first < 0 ? i : first;
+        if (first < 0)
+            first = i;
     }
     return first;
 }

@@ -1,80 +1,97 @@
+// The graph is walked depth first from the outputs, with a stack of its own, since it can be deeper than C's. A node is
+// put on the tape when the walk leaves it, which is after all of its inputs.
 #include "tensor/graph/tape.h"
 
-// A node's index during the walk, before it has a position.
+// The index of a source's node until the walk reaches it.
 enum { UNSEEN_SOURCE = -2 };
 
+// The arrays start with room for this many nodes.
+enum { USUAL_NODES = 32 };
+
+// A node that the walk has entered and not yet left.
 typedef struct {
     Tensor *tensor;
     int next_input;
     bool is_source;
-} Visit;
+} TapeVisit;
 
 typedef struct {
     Tape *tape;
     TapeKind kind;
-    uint64_t number, first_serial;
-    Visit *stack;
+    uint64_t number;       // marks the nodes whose `index` this walk has set
+    uint64_t first_serial; // of the oldest node that can belong on the tape
+    TapeVisit *stack;
     size_t depth, stack_capacity, entry_capacity, edge_count, edge_capacity;
-} Walk;
+} TapeWalk;
 
-static int32_t position_of(const Walk *walk, const Tensor *tensor) {
+static int32_t position_of(const TapeWalk *walk, const Tensor *tensor) {
     const Node *node = ts_node(tensor);
-    return node && node->walk == walk->number && node->index >= 0 ? node->index : OFF_TAPE;
+    if (!node || node->walk != walk->number || node->index < 0)
+        return OFF_TAPE;
+    return node->index;
 }
 
-static bool leads_on(const Walk *walk, const Tensor *tensor) {
+// Whether a path of the tape's kind can run through the tensor's node.
+static bool may_belong(const TapeWalk *walk, const Tensor *tensor) {
     const Node *node = ts_node(tensor);
     if (node->serial < walk->first_serial)
         return false;
     if (walk->kind != TAPE_GRADIENT)
         return tensor->symbolic;
-    return (node->scope || tensor->symbolic) && ts_can_carry_gradient(tensor) && ts_has_gradient(node->call.op);
+    bool tracked = node->scope || tensor->symbolic;
+    return tracked && ts_can_carry_gradient(tensor) && ts_has_gradient(node->call.op);
 }
 
-static bool enter(Walk *walk, Tensor *tensor) {
+static bool enter(TapeWalk *walk, Tensor *tensor) {
     Node *node = ts_node(tensor);
     if (!node)
         return true;
-    bool marked = node->walk == walk->number, is_source = marked && node->index == UNSEEN_SOURCE;
-    if (!is_source && (marked || !leads_on(walk, tensor)))
+    bool marked = node->walk == walk->number;
+    bool is_source = marked && node->index == UNSEEN_SOURCE;
+    if (!is_source && (marked || !may_belong(walk, tensor)))
         return true;
-    if (!ts_reserve(&walk->stack, &walk->stack_capacity, walk->depth + 1, sizeof(Visit)))
+    if (!ts_reserve(&walk->stack, &walk->stack_capacity, walk->depth + 1, sizeof(TapeVisit)))
         return false;
     node->walk = walk->number;
     node->index = OFF_TAPE;
-    walk->stack[walk->depth++] = (Visit){tensor, 0, is_source};
+    walk->stack[walk->depth++] = (TapeVisit){.tensor = tensor, .is_source = is_source};
     return true;
 }
 
-static bool leave(Walk *walk, Visit visit) {
+// Puts the node on the tape if it is a source or has an input that is there.
+static bool leave(TapeWalk *walk, TapeVisit visit) {
     Tape *tape = walk->tape;
     Node *node = ts_node(visit.tensor);
+    assert(node->walk == walk->number && node->index == OFF_TAPE);
     size_t inputs = (size_t)node->call.count;
     if (tape->count == INT32_MAX)
         return ts_fail("the graph has too many nodes");
-    if (!ts_reserve(&tape->edges, &walk->edge_capacity, walk->edge_count + inputs + 1, sizeof(int32_t)) ||
-        !ts_reserve(&tape->entries, &walk->entry_capacity, tape->count + 1, sizeof(TapeEntry)))
+    if (!ts_reserve(&tape->edges, &walk->edge_capacity, walk->edge_count + inputs + 1, sizeof(int32_t)))
         return false;
+    if (!ts_reserve(&tape->entries, &walk->entry_capacity, tape->count + 1, sizeof(TapeEntry)))
+        return false;
+
     bool belongs = visit.is_source || walk->kind == TAPE_EVERYTHING;
     for (size_t i = 0; i < inputs; i++) {
         int32_t position = position_of(walk, node->call.in[i]);
         tape->edges[walk->edge_count + i] = position;
         belongs |= position != OFF_TAPE;
     }
-    if (belongs) {
-        node->index = (int32_t)tape->count;
-        tape->entries[tape->count++] =
-            (TapeEntry){.tensor = visit.tensor, .edges = walk->edge_count, .is_source = visit.is_source};
-        walk->edge_count += inputs;
-        ts_link(visit.tensor);
-    }
+    if (!belongs)
+        return true;
+    node->index = (int32_t)tape->count;
+    tape->entries[tape->count++] =
+        (TapeEntry){.tensor = visit.tensor, .edges = walk->edge_count, .is_source = visit.is_source};
+    walk->edge_count += inputs;
+    ts_link(visit.tensor);
     return true;
 }
 
-static bool walk_from(Walk *walk, Tensor *output) {
+static bool walk_from(TapeWalk *walk, Tensor *output) {
+    assert(walk->depth == 0);
     bool ok = enter(walk, output);
     while (ok && walk->depth > 0) {
-        Visit *visit = &walk->stack[walk->depth - 1];
+        TapeVisit *visit = &walk->stack[walk->depth - 1];
         const Call *call = &ts_node(visit->tensor)->call;
         if (visit->next_input < call->count)
             ok = enter(walk, call->in[visit->next_input++]);
@@ -84,35 +101,55 @@ static bool walk_from(Walk *walk, Tensor *output) {
     return ok;
 }
 
+// Also finds the oldest source, since nothing that is older than all of them can depend on one.
+static void mark_sources(TapeWalk *walk, Tensor *const *sources, size_t count) {
+    walk->first_serial = walk->kind == TAPE_EVERYTHING ? 0 : UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        if (!sources[i] || !ts_node(sources[i]))
+            continue;
+        Node *node = ts_node(sources[i]);
+        node->walk = walk->number;
+        node->index = UNSEEN_SOURCE;
+        if (node->serial < walk->first_serial)
+            walk->first_serial = node->serial;
+    }
+}
+
+static bool walk_from_all(TapeWalk *walk, Tensor *const *outputs, size_t count) {
+    Tape *tape = walk->tape;
+    if (!ts_reserve(&walk->stack, &walk->stack_capacity, USUAL_NODES, sizeof(TapeVisit)))
+        return false;
+    if (!ts_reserve(&tape->entries, &walk->entry_capacity, USUAL_NODES, sizeof(TapeEntry)))
+        return false;
+    if (!ts_reserve(&tape->edges, &walk->edge_capacity, (size_t)2 * USUAL_NODES, sizeof(int32_t)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i] && !walk_from(walk, outputs[i]))
+            return false;
+    return true;
+}
+
+static void note_positions(const TapeWalk *walk, Tensor *const *tensors, size_t count, int32_t *positions) {
+    for (size_t i = 0; i < count; i++)
+        positions[i] = tensors[i] ? position_of(walk, tensors[i]) : OFF_TAPE;
+}
+
 bool ts_tape_record(Tape *tape, TapeKind kind, Tensor *const *sources, size_t source_count, Tensor *const *outputs,
                     size_t output_count) {
-    enum { USUAL_NODES = 32 };
     *tape = (Tape){.source_count = source_count, .output_count = output_count};
-    // Nothing that is older than all the sources can depend on one.
-    Walk walk = {tape, kind, ts_new_walk(), .first_serial = kind == TAPE_EVERYTHING ? 0 : UINT64_MAX};
-    for (size_t i = 0; i < source_count; i++) {
-        Node *node = sources[i] ? ts_node(sources[i]) : NULL;
-        if (!node)
-            continue;
-        node->walk = walk.number;
-        node->index = UNSEEN_SOURCE;
-        if (node->serial < walk.first_serial)
-            walk.first_serial = node->serial;
-    }
+    TapeWalk walk = {.tape = tape, .kind = kind, .number = ts_new_walk()};
+    mark_sources(&walk, sources, source_count);
     tape->sources = ts_alloc_array(source_count + output_count, sizeof(int32_t));
-    bool ok = tape->sources && ts_reserve(&walk.stack, &walk.stack_capacity, USUAL_NODES, sizeof(Visit)) &&
-              ts_reserve(&tape->entries, &walk.entry_capacity, USUAL_NODES, sizeof(TapeEntry)) &&
-              ts_reserve(&tape->edges, &walk.edge_capacity, (size_t)2 * USUAL_NODES, sizeof(int32_t));
-    for (size_t i = 0; ok && i < output_count; i++)
-        ok = !outputs[i] || walk_from(&walk, outputs[i]);
+    if (!tape->sources)
+        return false;
+    tape->outputs = tape->sources + source_count;
+
+    bool ok = walk_from_all(&walk, outputs, output_count);
     ts_free(walk.stack);
     if (!ok)
         return false;
-    tape->outputs = tape->sources + source_count;
-    for (size_t i = 0; i < source_count; i++)
-        tape->sources[i] = sources[i] ? position_of(&walk, sources[i]) : OFF_TAPE;
-    for (size_t i = 0; i < output_count; i++)
-        tape->outputs[i] = outputs[i] ? position_of(&walk, outputs[i]) : OFF_TAPE;
+    note_positions(&walk, sources, source_count, tape->sources);
+    note_positions(&walk, outputs, output_count, tape->outputs);
     return true;
 }
 
