@@ -9,8 +9,11 @@ typedef struct {
     bool a, b;
 } Transposes;
 
+// A vector has the same length either way.
 static inline int64_t ts_rows_of(const Tensor *x, bool transposed) {
-    return ts_dim(x, transposed || ts_rank(x) == 1 ? -1 : -2);
+    if (transposed || ts_rank(x) == 1)
+        return ts_dim(x, -1);
+    return ts_dim(x, -2);
 }
 
 static inline int64_t ts_columns_of(const Tensor *x, bool transposed) {
@@ -20,7 +23,14 @@ static inline int64_t ts_columns_of(const Tensor *x, bool transposed) {
 // All of a shape but its last two axes.
 static inline void ts_batch_shape(const Shape *shape, Shape *batch) {
     ts_shape_copy(batch, shape);
-    batch->rank = shape->rank > 2 ? shape->rank - 2 : 0;
+    batch->rank = (int)ts_max(shape->rank - 2, 0);
+}
+
+// Makes such a shape that of a stack of matrices again.
+static inline void ts_append_matrix_axes(Shape *batch, int64_t rows, int64_t columns) {
+    assert(batch->rank + 2 <= TS_MAX_RANK);
+    batch->dim[batch->rank++] = rows;
+    batch->dim[batch->rank++] = columns;
 }
 
 #endif

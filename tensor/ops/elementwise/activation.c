@@ -6,7 +6,9 @@
 
 // The features decide only where the gradients pass, so the result is constant in them.
 static Tensor *relu_grad_chain(Tensor *y, Tensor *d, int i) {
-    return i == 0 ? ts_relu_grad(d, ts_input(y, 1)) : ts_zeros_like(y);
+    if (i == 1)
+        return ts_zeros_like(y);
+    return ts_relu_grad(d, ts_input(y, 1));
 }
 
 TS_OP(relu_grad_op) = {.name = "relu_grad",
@@ -27,12 +29,16 @@ static Tensor *relu_chain(Tensor *y, Tensor *d, int i) {
 TS_OP(relu_op) = {.name = "relu", .opcode = IR_RELU, .keeps = KEEP_OUTPUT, .chain = relu_chain};
 
 Tensor *ts_relu(Tensor *x) {
-    return x && x->dtype == TS_BOOL ? ts_retain(x) : TS_APPLY(&relu_op, NULL, x);
+    if (x && x->dtype == TS_BOOL)
+        return ts_retain(x);
+    return TS_APPLY(&relu_op, NULL, x);
 }
 
 Tensor *ts_leaky_relu(Tensor *x, Tensor *slope) {
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_where(ts_tmp(ts_greater(x, tmp_number(x, 0))), x, tmp_mul(x, slope)));
+    Tensor *leak = tmp_mul(x, slope);
+    Tensor *positive = ts_tmp(ts_greater(x, tmp_number(x, 0)));
+    return ts_tmp_end(mark, ts_where(positive, x, leak));
 }
 
 static Tensor *sigmoid_chain(Tensor *y, Tensor *d, int i) {
@@ -64,9 +70,12 @@ Tensor *ts_softplus(Tensor *x) {
     return TS_APPLY(&softplus_op, NULL, x);
 }
 
+// With s = sigmoid(x), the derivative of x s is s (1 + x (1 - s)).
 static Tensor *silu_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *x = ts_input(y, i), *gate = ts_tmp(ts_sigmoid(x));
-    return ts_scale(d, tmp_mul(gate, tmp_plus(1, tmp_mul(x, tmp_minus(1, gate)))));
+    Tensor *x = ts_input(y, i);
+    Tensor *s = ts_tmp(ts_sigmoid(x));
+    Tensor *factor = tmp_plus(1, tmp_mul(x, tmp_minus(1, s)));
+    return ts_scale(d, tmp_mul(s, factor));
 }
 
 TS_OP(silu_op) = {
@@ -78,22 +87,30 @@ Tensor *ts_silu(Tensor *x) {
 
 // The normal distribution function plus x times its density.
 static Tensor *gelu_chain(Tensor *y, Tensor *d, int i) {
+    const double peak = M_2_SQRTPI * M_SQRT1_2 / 2; // 1 / sqrt(2 pi)
     Tensor *x = ts_input(y, i);
-    Tensor *below = tmp_plus(0.5, tmp_times(0.5, ts_tmp(ts_erf(tmp_times(M_SQRT1_2, x)))));
-    Tensor *density = tmp_times(M_2_SQRTPI * M_SQRT1_2 / 2, ts_tmp(ts_exp(tmp_times(-0.5, tmp_square(x)))));
-    return ts_scale(d, tmp_add(below, tmp_mul(x, density)));
+    Tensor *erf = ts_tmp(ts_erf(tmp_times(M_SQRT1_2, x)));
+    Tensor *cdf = tmp_plus(0.5, tmp_times(0.5, erf));
+    Tensor *bell = tmp_exp(tmp_times(-0.5, tmp_square(x)));
+    Tensor *density = tmp_times(peak, bell);
+    return ts_scale(d, tmp_add(cdf, tmp_mul(x, density)));
 }
 
 TS_OP(gelu_op) = {
     .name = "gelu", .promotion = PROMOTE_INEXACT, .opcode = IR_GELU, .keeps = KEEP_INPUTS, .chain = gelu_chain};
 
-// The approximation is x * sigmoid(u), where u = 2 sqrt(2 / pi) (x + 0.044715 x^3).
+// The approximation is x s, where s = sigmoid(u) and u = 2 sqrt(2 / pi) (x + 0.044715 x^3). Its derivative is
+// s + s (1 - s) x u'.
 static Tensor *gelu_tanh_chain(Tensor *y, Tensor *d, int i) {
-    const double linear = 2 * M_2_SQRTPI * M_SQRT1_2, cubic = linear * 0.044715;
-    Tensor *x = ts_input(y, i), *square = tmp_square(x);
-    Tensor *gate = ts_tmp(ts_sigmoid(tmp_mul(x, tmp_plus(linear, tmp_times(cubic, square)))));
+    const double linear = 2 * M_2_SQRTPI * M_SQRT1_2;
+    const double cubic = linear * 0.044715;
+    Tensor *x = ts_input(y, i);
+    Tensor *square = tmp_square(x);
+    Tensor *u = tmp_mul(x, tmp_plus(linear, tmp_times(cubic, square)));
+    Tensor *s = ts_tmp(ts_sigmoid(u));
     Tensor *x_du = tmp_mul(x, tmp_plus(linear, tmp_times(3 * cubic, square)));
-    return ts_scale(d, tmp_add(gate, ts_tmp(ts_scale(tmp_mul(gate, tmp_minus(1, gate)), x_du))));
+    Tensor *ds = tmp_mul(s, tmp_minus(1, s));
+    return ts_scale(d, tmp_add(s, tmp_scale(ds, x_du)));
 }
 
 TS_OP(gelu_tanh_op) = {.name = "gelu_tanh",
@@ -104,5 +121,7 @@ TS_OP(gelu_tanh_op) = {.name = "gelu_tanh",
                        .chain = gelu_tanh_chain};
 
 Tensor *ts_gelu(Tensor *x, bool approximate) {
-    return TS_APPLY(approximate ? &gelu_tanh_op : &gelu_op, NULL, x);
+    if (approximate)
+        return TS_APPLY(&gelu_tanh_op, NULL, x);
+    return TS_APPLY(&gelu_op, NULL, x);
 }

@@ -10,17 +10,19 @@
 Tensor *ts_number_like(const Tensor *like, double number) {
     if (!like)
         return NULL;
-    return ts_is_inexact(like->dtype) ? ts_scalar(ts_type(like), number) : ts_float(number);
+    if (ts_is_inexact(like->dtype))
+        return ts_scalar(ts_type(like), number);
+    return ts_float(number);
 }
 
 // Whether x is one real number that is known and needs no gradient.
 static bool is_constant(const Tensor *x, double *value) {
-    if (!x || ts_rank(x) > 0 || x->dtype > TS_F64 || ts_is_traced(x))
+    if (!x || ts_rank(x) > 0 || !ts_is_real(x->dtype) || ts_is_traced(x))
         return false;
     return ts_peek_float(x, value);
 }
 
-// These take over `result` and `wrong`.
+// The `unless` functions take over `result`, and give it back or fail. This one takes over `wrong` too.
 static Tensor *unless(Tensor *result, Tensor *wrong, const char *message) {
     Tensor *checked = ts_unless(result, wrong, message);
     ts_release(result);
@@ -29,7 +31,9 @@ static Tensor *unless(Tensor *result, Tensor *wrong, const char *message) {
 }
 
 static Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, Tensor *b) {
-    return ts_is_weak_integer(result) ? unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE) : result;
+    if (!ts_is_weak_integer(result))
+        return result;
+    return unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE);
 }
 
 #define OVERFLOW_TEST .label = "overflows", .promotion = PROMOTE_COMMON, .infer = ts_infer_bool
@@ -39,7 +43,7 @@ TS_OP(mul_overflows) = {.name = "mul_overflows", OVERFLOW_TEST, .opcode = IR_MUL
 TS_OP(pow_overflows) = {.name = "pow_overflows", OVERFLOW_TEST, .opcode = IR_POW_OVERFLOWS};
 
 static Tensor *tmp_equals_int(Tensor *x, int64_t value) {
-    return ts_tmp(ts_equal(x, ts_tmp(ts_int(value))));
+    return tmp_equal(x, tmp_int(value));
 }
 
 // The most negative integer has no opposite.
@@ -47,7 +51,8 @@ static Tensor *unless_most_negative(Tensor *result, Tensor *x) {
     if (!ts_is_weak_integer(result))
         return result;
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, unless(result, ts_retain(tmp_equals_int(x, INT64_MIN)), TS_OVERFLOW_MESSAGE));
+    Tensor *overflows = ts_retain(tmp_equals_int(x, INT64_MIN));
+    return ts_tmp_end(mark, unless(result, overflows, TS_OVERFLOW_MESSAGE));
 }
 
 static bool join_infer(const Call *call, TensorType *out) {
@@ -68,7 +73,9 @@ Tensor *ts_add(Tensor *a, Tensor *b) {
 
 static Tensor *sub_chain(Tensor *y, Tensor *d, int i) {
     (void)y;
-    return i == 0 ? ts_retain(d) : ts_neg(d);
+    if (i == 0)
+        return ts_retain(d);
+    return ts_neg(d);
 }
 
 TS_OP(sub_op) = {.name = "sub", .promotion = PROMOTE_COMMON, .opcode = IR_SUB, .chain = sub_chain};
@@ -92,7 +99,9 @@ Tensor *ts_neg(Tensor *x) {
 
 // Wherever the weight is 0 the result is constant, so that is what both derivatives test for first.
 static Tensor *scale_chain(Tensor *y, Tensor *d, int i) {
-    return i == 0 ? ts_scale(d, ts_input(y, 1)) : ts_scale(ts_input(y, 0), d);
+    if (i == 0)
+        return ts_scale(d, ts_input(y, 1));
+    return ts_scale(ts_input(y, 0), d);
 }
 
 TS_OP(scale_op) = {
@@ -123,12 +132,16 @@ Tensor *ts_mul(Tensor *a, Tensor *b) {
     return unless_overflow(TS_APPLY(&mul_op, NULL, a, b), &mul_overflows, a, b);
 }
 
+// The derivatives of a / b are 1 / b and -y / b. They go through ts_scale, so that a d of 0 stays 0 where b is 0, which
+// a constant divisor is known not to be.
 static Tensor *div_chain(Tensor *y, Tensor *d, int i) {
     Tensor *divisor = ts_input(y, 1);
+    if (i == 1)
+        return ts_scale(d, tmp_neg(tmp_div(y, divisor)));
     double constant;
-    if (i == 0 && is_constant(divisor, &constant) && fabs(constant) > 0)
+    if (is_constant(divisor, &constant) && fabs(constant) > 0)
         return ts_div(d, divisor);
-    return ts_scale(d, i == 0 ? tmp_over(1, divisor) : ts_tmp(ts_neg(tmp_div(y, divisor))));
+    return ts_scale(d, tmp_over(1, divisor));
 }
 
 TS_OP(div_op) = {.name = "div",
@@ -144,19 +157,25 @@ Tensor *ts_div(Tensor *a, Tensor *b) {
 }
 
 static Tensor *unless_zero_divisor(Tensor *result, Tensor *divisor) {
+    if (!result || !ts_is_integer(result->dtype))
+        return result;
     double constant;
-    if (!result || !ts_is_integer(result->dtype) || (is_constant(divisor, &constant) && constant != 0))
+    if (is_constant(divisor, &constant) && constant != 0)
         return result;
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, unless(result, ts_retain(tmp_equals_int(divisor, 0)), "integer division by zero"));
+    Tensor *is_zero = ts_retain(tmp_equals_int(divisor, 0));
+    return ts_tmp_end(mark, unless(result, is_zero, "integer division by zero"));
 }
 
 TS_OP(floor_div_op) = {.name = "floor_div", .promotion = PROMOTE_COMMON, .opcode = IR_FLOOR_DIV};
 
 Tensor *ts_floor_div(Tensor *a, Tensor *b) {
     Tensor *quotient = unless_zero_divisor(TS_APPLY(&floor_div_op, NULL, a, b), b);
+    if (!ts_is_weak_integer(quotient))
+        return quotient;
+    // Only the most negative integer over -1 overflows.
     double constant;
-    if (!ts_is_weak_integer(quotient) || (is_constant(b, &constant) && constant != -1))
+    if (is_constant(b, &constant) && constant != -1)
         return quotient;
     TmpMark mark = ts_tmp_mark();
     Tensor *overflows = ts_and(tmp_equals_int(a, INT64_MIN), tmp_equals_int(b, -1));
@@ -166,7 +185,8 @@ Tensor *ts_floor_div(Tensor *a, Tensor *b) {
 static Tensor *mod_chain(Tensor *y, Tensor *d, int i) {
     if (i == 0)
         return ts_retain(d);
-    return ts_scale(d, ts_tmp(ts_neg(ts_tmp(ts_floor_div(ts_input(y, 0), ts_input(y, 1))))));
+    Tensor *quotient = ts_tmp(ts_floor_div(ts_input(y, 0), ts_input(y, 1)));
+    return ts_scale(d, tmp_neg(quotient));
 }
 
 TS_OP(mod_op) = {
@@ -191,10 +211,14 @@ Tensor *ts_square(Tensor *x) {
 
 // x ** 0 is constant in x, and 0 ** b in b, although the formulas have a pole there.
 static Tensor *pow_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *base = ts_input(y, 0), *exponent = ts_input(y, 1);
-    if (i == 0)
-        return ts_scale(d, ts_tmp(ts_scale(exponent, ts_tmp(ts_pow(base, tmp_plus(-1, exponent))))));
-    return ts_scale(d, tmp_mul(y, ts_tmp(ts_log(tmp_if_zero(base, 1, base)))));
+    Tensor *base = ts_input(y, 0);
+    Tensor *exponent = ts_input(y, 1);
+    if (i == 0) {
+        Tensor *lower_power = tmp_pow(base, tmp_plus(-1, exponent));
+        return ts_scale(d, tmp_scale(exponent, lower_power));
+    }
+    Tensor *log_base = tmp_log(tmp_if_zero(base, 1, base));
+    return ts_scale(d, tmp_mul(y, log_base));
 }
 
 TS_OP(pow_op) = {.name = "pow",
@@ -203,23 +227,26 @@ TS_OP(pow_op) = {.name = "pow",
                  .keeps = KEEP_INPUTS | KEEP_OUTPUT,
                  .chain = pow_chain};
 
-// The usual exponents need no logarithm. This gives a temporary.
-static Tensor *power_of_constant(Tensor *x, Tensor *exponent, double value) {
+// The usual exponents need no logarithm. `value` is that of `exponent`, which is used only for the others.
+static Tensor *tmp_constant_power(Tensor *x, Tensor *exponent, double value) {
     if (value == 1)
         return x;
     if (value == 2 || value == 4)
-        return tmp_square(power_of_constant(x, NULL, value / 2));
+        return tmp_square(tmp_constant_power(x, NULL, value / 2));
     if (value == 3)
         return tmp_mul(tmp_square(x), x);
     if (value == -1 || value == -2)
-        return tmp_over(1, power_of_constant(x, NULL, -value));
+        return tmp_over(1, tmp_constant_power(x, NULL, -value));
     if (value == 0.5)
-        return ts_tmp(ts_sqrt(x));
-    return ts_tmp(value == -0.5 ? ts_rsqrt(x) : TS_APPLY(&pow_op, NULL, x, exponent));
+        return tmp_sqrt(x);
+    if (value == -0.5)
+        return ts_tmp(ts_rsqrt(x));
+    return ts_tmp(TS_APPLY(&pow_op, NULL, x, exponent));
 }
 
+// A weak integer to a negative power is a float, so the type of the result depends on the exponent's value.
 static Tensor *integer_power(Tensor *a, Tensor *b) {
-    Tensor *negative = ts_tmp(ts_less(b, ts_tmp(ts_int(0))));
+    Tensor *negative = tmp_less(b, tmp_int(0));
     if (!a->weak)
         return unless(TS_APPLY(&pow_op, NULL, a, b), ts_retain(negative),
                       "a strong integer cannot be raised to a negative power; make it a float first");
@@ -227,7 +254,7 @@ static Tensor *integer_power(Tensor *a, Tensor *b) {
     if (!ts_holds_anywhere(negative, &any_negative))
         return NULL;
     if (any_negative)
-        return ts_pow(ts_tmp(ts_convert(a, ts_inexact_type(ts_type(a)))), b);
+        return ts_pow(tmp_convert(a, ts_inexact_type(ts_type(a))), b);
     return unless_overflow(TS_APPLY(&pow_op, NULL, a, b), &pow_overflows, a, b);
 }
 
@@ -239,16 +266,19 @@ Tensor *ts_pow(Tensor *a, Tensor *b) {
     TmpMark mark = ts_tmp_mark();
     if (ts_is_integer(type.dtype))
         return ts_tmp_end(mark, integer_power(a, b));
-    if (ts_is_inexact(type.dtype) && is_constant(b, &exponent))
-        return ts_tmp_end(mark, ts_retain(power_of_constant(ts_tmp(ts_convert(a, type)), b, exponent)));
+    if (ts_is_inexact(type.dtype) && is_constant(b, &exponent)) {
+        Tensor *power = tmp_constant_power(tmp_convert(a, type), b, exponent);
+        return ts_tmp_end(mark, ts_retain(power));
+    }
     return ts_tmp_end(mark, TS_APPLY(&pow_op, NULL, a, b));
 }
 
 // The sign of a complex number turns with it: only the part of a change that is at right angles to it counts.
 static Tensor *sign_reverse(Tensor *y, Tensor *dy, int i) {
-    Tensor *length = ts_tmp(ts_abs(ts_input(y, i)));
-    Tensor *along = tmp_mul(y, ts_tmp(ts_real(tmp_mul(dy, ts_tmp(ts_conj(y))))));
-    return ts_retain(tmp_if_zero(length, 0, tmp_div(tmp_sub(dy, along), length)));
+    Tensor *length = tmp_abs(ts_input(y, i));
+    Tensor *projection = tmp_real(tmp_mul(dy, tmp_conj(y)));
+    Tensor *across = tmp_sub(dy, tmp_mul(y, projection));
+    return ts_retain(tmp_if_zero(length, 0, tmp_div(across, length)));
 }
 
 TS_OP(sign_op) = {.name = "sign", .opcode = IR_SIGN};
@@ -261,7 +291,9 @@ TS_OP(complex_sign_op) = {.name = "complex_sign",
 Tensor *ts_sign(Tensor *x) {
     if (x && x->dtype == TS_BOOL)
         return ts_retain(x);
-    return TS_APPLY(x && ts_is_complex(x->dtype) ? &complex_sign_op : &sign_op, NULL, x);
+    if (x && ts_is_complex(x->dtype))
+        return TS_APPLY(&complex_sign_op, NULL, x);
+    return TS_APPLY(&sign_op, NULL, x);
 }
 
 static Tensor *abs_reverse(Tensor *y, Tensor *dy, int i) {
@@ -269,7 +301,8 @@ static Tensor *abs_reverse(Tensor *y, Tensor *dy, int i) {
 }
 
 static Tensor *abs_forward(Tensor *y, Tensor *d, int i) {
-    return ts_real(ts_tmp(ts_scale(d, ts_tmp(ts_conj(ts_tmp(ts_sign(ts_input(y, i))))))));
+    Tensor *sign = ts_tmp(ts_sign(ts_input(y, i)));
+    return ts_real(tmp_scale(d, tmp_conj(sign)));
 }
 
 TS_OP(abs_op) = {.name = "abs",
@@ -285,29 +318,33 @@ Tensor *ts_abs(Tensor *x) {
     return unless_most_negative(TS_APPLY(&abs_op, NULL, x), x);
 }
 
-static Tensor *to_whole(const Op *op, Tensor *x) {
-    return x && x->dtype <= TS_U64 ? ts_retain(x) : TS_APPLY(op, NULL, x);
+static Tensor *round_by(const Op *op, Tensor *x) {
+    if (x && ts_is_exact(x->dtype))
+        return ts_retain(x);
+    return TS_APPLY(op, NULL, x);
 }
 
 TS_OP(floor_op) = {.name = "floor", .opcode = IR_FLOOR};
 
 Tensor *ts_floor(Tensor *x) {
-    return to_whole(&floor_op, x);
+    return round_by(&floor_op, x);
 }
 
 TS_OP(ceil_op) = {.name = "ceil", .opcode = IR_CEIL};
 
 Tensor *ts_ceil(Tensor *x) {
-    return to_whole(&ceil_op, x);
+    return round_by(&ceil_op, x);
 }
 
 TS_OP(round_op) = {.name = "round", .opcode = IR_ROUND};
 
 Tensor *ts_round(Tensor *x) {
     if (!x || !ts_is_complex(x->dtype))
-        return to_whole(&round_op, x);
+        return round_by(&round_op, x);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_complex(ts_tmp(ts_round(ts_tmp(ts_real(x)))), ts_tmp(ts_round(ts_tmp(ts_imag(x))))));
+    Tensor *real = ts_tmp(ts_round(tmp_real(x)));
+    Tensor *imaginary = ts_tmp(ts_round(tmp_imag(x)));
+    return ts_tmp_end(mark, ts_complex(real, imaginary));
 }
 
 static Tensor *with_number(Tensor *(*operation)(Tensor *, Tensor *), Tensor *x, double number) {

@@ -2,9 +2,8 @@
 #include <stdio.h>
 
 #include "tensor/backend/primitives/shape.h"
-#include "tensor/graph/node.h"
-#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 bool ts_infer_bool(const Call *call, TensorType *out) {
@@ -22,27 +21,43 @@ TS_OP(less_equal_op) = {.name = "less_equal", COMPARISON, .opcode = IR_LESS_EQUA
 // No dtype holds both a u64 and a signed integer, but a negative one settles the comparison by itself.
 static Tensor *compare_with_u64(const Op *op, Tensor *a, Tensor *b) {
     bool a_has_sign = a->dtype != TS_U64;
-    bool if_negative = op == &not_equal_op || (op != &equal_op && a_has_sign);
-    Tensor *negative = ts_tmp(ts_less(a_has_sign ? a : b, ts_tmp(ts_int(0))));
-    Tensor *otherwise = ts_tmp(TS_APPLY(op, NULL, ts_tmp(ts_cast(a, TS_U64)), ts_tmp(ts_cast(b, TS_U64))));
+    bool is_ordering = op == &less_op || op == &less_equal_op;
+    bool if_negative = op == &not_equal_op || (is_ordering && a_has_sign);
+    Tensor *negative = tmp_less(a_has_sign ? a : b, tmp_int(0));
+    Tensor *otherwise = ts_tmp(TS_APPLY(op, NULL, tmp_cast(a, TS_U64), tmp_cast(b, TS_U64)));
     return ts_where(negative, ts_tmp(ts_bool(if_negative)), otherwise);
 }
 
 // Whether x is weak, and is not known to be a single integer that the dtype can hold.
 static bool may_not_fit(const Tensor *x, DType dtype) {
+    if (!x->weak)
+        return false;
     int64_t value;
-    return x->weak && !(x->size == 1 && ts_peek_int(x, &value) && ts_integer_fits(dtype, value));
+    bool known = x->size == 1 && ts_peek_int(x, &value);
+    return !known || !ts_integer_fits(dtype, value);
+}
+
+static bool is_signed(const Tensor *x) {
+    return ts_dtypes[x->dtype].kind == TS_KIND_SIGNED;
+}
+
+// Promotion could round these integers to f64, or refuse a weak one that is out of range. A comparison is exact.
+static Tensor *compare_mixed_integers(const Op *op, Tensor *a, Tensor *b) {
+    if ((a->dtype == TS_U64 && is_signed(b)) || (b->dtype == TS_U64 && is_signed(a)))
+        return compare_with_u64(op, a, b);
+    if (may_not_fit(a, b->dtype) || may_not_fit(b, a->dtype))
+        return TS_APPLY(op, NULL, tmp_cast(a, TS_I64), tmp_cast(b, TS_I64));
+    return TS_APPLY(op, NULL, a, b);
 }
 
 static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
-    if (!a || !b || a->dtype == b->dtype || !ts_is_integer(a->dtype) || !ts_is_integer(b->dtype))
+    if (!a || !b)
+        return NULL;
+    bool mixed_integers = a->dtype != b->dtype && ts_is_integer(a->dtype) && ts_is_integer(b->dtype);
+    if (!mixed_integers)
         return TS_APPLY(op, NULL, a, b);
     TmpMark mark = ts_tmp_mark();
-    if ((a->dtype == TS_U64 && b->dtype <= TS_I64) || (b->dtype == TS_U64 && a->dtype <= TS_I64))
-        return ts_tmp_end(mark, compare_with_u64(op, a, b));
-    if (may_not_fit(a, b->dtype) || may_not_fit(b, a->dtype))
-        return ts_tmp_end(mark, TS_APPLY(op, NULL, ts_tmp(ts_cast(a, TS_I64)), ts_tmp(ts_cast(b, TS_I64))));
-    return ts_tmp_end(mark, TS_APPLY(op, NULL, a, b));
+    return ts_tmp_end(mark, compare_mixed_integers(op, a, b));
 }
 
 Tensor *ts_equal(Tensor *a, Tensor *b) {
@@ -64,7 +79,9 @@ Tensor *ts_less_equal(Tensor *a, Tensor *b) {
 // The operands change places, so a mismatch is looked for first, to show their shapes in the order that was written.
 static Tensor *compare_reversed(const Op *op, Tensor *a, Tensor *b) {
     Shape shape;
-    return a && b && ts_shape_broadcast(&a->shape, &b->shape, &shape) ? compare(op, b, a) : NULL;
+    if (!a || !b || !ts_shape_broadcast(&a->shape, &b->shape, &shape))
+        return NULL;
+    return compare(op, b, a);
 }
 
 Tensor *ts_greater(Tensor *a, Tensor *b) {
@@ -111,14 +128,18 @@ Tensor *ts_is_finite(Tensor *x) {
 }
 
 static bool where_infer(const Call *call, TensorType *out) {
+    DType condition = call->in[0]->dtype;
+    if (condition != TS_BOOL)
+        return ts_fail("the condition must be bool, but is %s; compare it, as in x != 0", ts_dtype_name(condition));
     out->type = (ElementType){call->in[1]->dtype, call->in[1]->weak && call->in[2]->weak};
-    return call->in[0]->dtype == TS_BOOL || ts_fail("the condition must be bool, but is %s; compare it, as in x != 0",
-                                                    ts_dtype_name(call->in[0]->dtype));
+    return true;
 }
 
 static Tensor *where_chain(Tensor *y, Tensor *d, int i) {
     Tensor *zero = tmp_number(d, 0);
-    return ts_where(ts_input(y, 0), i == 1 ? d : zero, i == 1 ? zero : d);
+    if (i == 1)
+        return ts_where(ts_input(y, 0), d, zero);
+    return ts_where(ts_input(y, 0), zero, d);
 }
 
 TS_OP(where_op) = {.name = "where",
@@ -133,11 +154,20 @@ Tensor *ts_where(Tensor *condition, Tensor *a, Tensor *b) {
     return TS_APPLY(&where_op, NULL, condition, a, b);
 }
 
+// Where y, a maximum or a minimum, takes `other` and not `own`. On a tie it takes both.
+static Tensor *tmp_loses(const Tensor *y, Tensor *own, Tensor *other) {
+    if (ts_call(y)->op->opcode == IR_MAXIMUM)
+        return tmp_less(own, other);
+    return tmp_less(other, own);
+}
+
 // Nothing where this input lost, and half on a tie.
 static Tensor *extreme_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *own = ts_input(y, i), *other = ts_input(y, 1 - i);
-    Tensor *lost = ts_tmp(ts_call(y)->op->opcode == IR_MAXIMUM ? ts_less(own, other) : ts_less(other, own));
-    Tensor *share = ts_tmp(ts_where(ts_tmp(ts_equal(own, other)), tmp_times(0.5, d), d));
+    Tensor *own = ts_input(y, i);
+    Tensor *other = ts_input(y, 1 - i);
+    Tensor *lost = tmp_loses(y, own, other);
+    Tensor *half = tmp_times(0.5, d);
+    Tensor *share = tmp_where(tmp_equal(own, other), half, d);
     return ts_where(lost, tmp_number(d, 0), share);
 }
 
@@ -156,35 +186,47 @@ Tensor *ts_minimum(Tensor *a, Tensor *b) {
 }
 
 // Unlike in maximum and minimum, a value that lies on its bound keeps the whole gradient.
-static Tensor *bound_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *x = ts_input(y, 0), *bound = ts_input(y, 1), *zero = tmp_number(d, 0);
-    Tensor *clipped = ts_tmp(ts_call(y)->op->opcode == IR_MAXIMUM ? ts_less(x, bound) : ts_less(bound, x));
-    return ts_where(clipped, i == 0 ? zero : d, i == 0 ? d : zero);
+static Tensor *clip_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *zero = tmp_number(d, 0);
+    Tensor *clipped = tmp_loses(y, ts_input(y, 0), ts_input(y, 1));
+    if (i == 0)
+        return ts_where(clipped, zero, d);
+    return ts_where(clipped, d, zero);
 }
 
-TS_OP(at_least_op) = {.name = "clip_below",
-                      .label = "clip",
-                      .promotion = PROMOTE_COMMON,
-                      .opcode = IR_MAXIMUM,
-                      .keeps = KEEP_INPUTS,
-                      .chain = bound_chain};
-TS_OP(at_most_op) = {.name = "clip_above",
-                     .label = "clip",
-                     .promotion = PROMOTE_COMMON,
-                     .opcode = IR_MINIMUM,
-                     .keeps = KEEP_INPUTS,
-                     .chain = bound_chain};
+TS_OP(clip_below_op) = {.name = "clip_below",
+                        .label = "clip",
+                        .promotion = PROMOTE_COMMON,
+                        .opcode = IR_MAXIMUM,
+                        .keeps = KEEP_INPUTS,
+                        .chain = clip_chain};
+TS_OP(clip_above_op) = {.name = "clip_above",
+                        .label = "clip",
+                        .promotion = PROMOTE_COMMON,
+                        .opcode = IR_MINIMUM,
+                        .keeps = KEEP_INPUTS,
+                        .chain = clip_chain};
+
+// The bound may be absent.
+static Tensor *apply_bound(const Op *op, Tensor *x, Tensor *bound) {
+    if (!bound)
+        return ts_retain(x);
+    return TS_APPLY(op, NULL, x, bound);
+}
 
 Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high) {
-    Tensor *raised = low ? TS_APPLY(&at_least_op, NULL, x, low) : ts_retain(x);
-    Tensor *clipped = high ? TS_APPLY(&at_most_op, NULL, raised, high) : ts_retain(raised);
+    Tensor *raised = apply_bound(&clip_below_op, x, low);
+    Tensor *clipped = apply_bound(&clip_above_op, raised, high);
     ts_release(raised);
     return clipped;
 }
 
 bool ts_holds_anywhere(Tensor *condition, bool *holds) {
-    bool single = condition && condition->size == 1 && condition->dtype == TS_BOOL;
-    Tensor *any = single ? ts_retain(condition) : ts_any(condition, TS_EVERY_AXIS, false);
+    Tensor *any;
+    if (condition && condition->size == 1 && condition->dtype == TS_BOOL)
+        any = ts_retain(condition);
+    else
+        any = ts_any(condition, TS_EVERY_AXIS, false);
     int64_t truth = 0;
     bool ok = ts_read_int(any, &truth);
     *holds = truth != 0;
@@ -194,8 +236,8 @@ bool ts_holds_anywhere(Tensor *condition, bool *holds) {
 
 static Tensor *guard_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;
-    return ts_unless(ts_tmp(ts_batched_input(call, batched, 0, 0)), call->in[1],
-                     ((const GuardAttrs *)call->attrs)->message);
+    const GuardAttrs *attrs = call->attrs;
+    return ts_unless(tmp_batched_input(call, batched, 0, 0), call->in[1], attrs->message);
 }
 
 TS_OP(guard_op) = {.name = "check",
@@ -213,10 +255,13 @@ Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message) {
         bool holds;
         if (!ts_holds_anywhere(wrong, &holds))
             return NULL;
-        return holds ? ts_fail_null("%s", message) : ts_retain(x);
+        if (holds)
+            return ts_fail_null("%s", message);
+        return ts_retain(x);
     }
     GuardAttrs attrs = {{0}};
     snprintf(attrs.message, sizeof attrs.message, "%s", message);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, TS_APPLY(&guard_op, &attrs, x, ts_tmp(ts_any(wrong, TS_EVERY_AXIS, false))));
+    Tensor *anywhere = ts_tmp(ts_any(wrong, TS_EVERY_AXIS, false));
+    return ts_tmp_end(mark, TS_APPLY(&guard_op, &attrs, x, anywhere));
 }

@@ -5,7 +5,7 @@
 #include "tensor/ops/shape/view.h"
 
 static bool is_real(const Tensor *x) {
-    return x && x->dtype <= TS_F64;
+    return x && ts_is_real(x->dtype);
 }
 
 bool ts_infer_real(const Call *call, TensorType *out) {
@@ -20,7 +20,9 @@ static bool complex_infer(const Call *call, TensorType *out) {
 
 static Tensor *complex_reverse(Tensor *y, Tensor *dy, int i) {
     (void)y;
-    return i == 0 ? ts_real(dy) : ts_imag(dy);
+    if (i == 0)
+        return ts_real(dy);
+    return ts_imag(dy);
 }
 
 TS_OP(complex_op) = {.name = "complex",
@@ -42,7 +44,9 @@ static Tensor *real_reverse(Tensor *y, Tensor *dy, int i) {
 TS_OP(real_op) = {.name = "real", .infer = ts_infer_real, .opcode = IR_REAL, .reverse = real_reverse, .linear = true};
 
 Tensor *ts_real(Tensor *x) {
-    return is_real(x) ? ts_retain(x) : TS_APPLY(&real_op, NULL, x);
+    if (is_real(x))
+        return ts_retain(x);
+    return TS_APPLY(&real_op, NULL, x);
 }
 
 static Tensor *imag_reverse(Tensor *y, Tensor *dy, int i) {
@@ -53,7 +57,9 @@ static Tensor *imag_reverse(Tensor *y, Tensor *dy, int i) {
 TS_OP(imag_op) = {.name = "imag", .infer = ts_infer_real, .opcode = IR_IMAG, .reverse = imag_reverse, .linear = true};
 
 Tensor *ts_imag(Tensor *x) {
-    return is_real(x) ? ts_zeros_like(x) : TS_APPLY(&imag_op, NULL, x);
+    if (is_real(x))
+        return ts_zeros_like(x);
+    return TS_APPLY(&imag_op, NULL, x);
 }
 
 static Tensor *conj_reverse(Tensor *y, Tensor *dy, int i) {
@@ -64,5 +70,7 @@ static Tensor *conj_reverse(Tensor *y, Tensor *dy, int i) {
 TS_OP(conj_op) = {.name = "conj", .opcode = IR_CONJ, .reverse = conj_reverse, .linear = true};
 
 Tensor *ts_conj(Tensor *x) {
-    return is_real(x) ? ts_retain(x) : TS_APPLY(&conj_op, NULL, x);
+    if (is_real(x))
+        return ts_retain(x);
+    return TS_APPLY(&conj_op, NULL, x);
 }

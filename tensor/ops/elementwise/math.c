@@ -17,7 +17,8 @@ Tensor *ts_sqrt(Tensor *x) {
 
 static Tensor *rsqrt_chain(Tensor *y, Tensor *d, int i) {
     (void)i;
-    return ts_scale(d, tmp_times(-0.5, tmp_mul(tmp_square(y), y)));
+    Tensor *cube = tmp_mul(tmp_square(y), y);
+    return ts_scale(d, tmp_times(-0.5, cube));
 }
 
 TS_OP(rsqrt_op) = {
@@ -40,7 +41,7 @@ Tensor *ts_exp(Tensor *x) {
 }
 
 static Tensor *expm1_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, ts_tmp(ts_exp(ts_input(y, i))));
+    return ts_scale(d, tmp_exp(ts_input(y, i)));
 }
 
 TS_OP(expm1_op) = {
@@ -106,7 +107,8 @@ Tensor *ts_sin(Tensor *x) {
 }
 
 static Tensor *cos_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, ts_tmp(ts_neg(ts_tmp(ts_sin(ts_input(y, i))))));
+    Tensor *sine = ts_tmp(ts_sin(ts_input(y, i)));
+    return ts_scale(d, tmp_neg(sine));
 }
 
 TS_OP(cos_op) = {
@@ -129,7 +131,8 @@ Tensor *ts_tan(Tensor *x) {
 }
 
 static Tensor *asin_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, ts_tmp(ts_rsqrt(tmp_minus(1, tmp_square(ts_input(y, i))))));
+    Tensor *cosine_squared = tmp_minus(1, tmp_square(ts_input(y, i)));
+    return ts_scale(d, ts_tmp(ts_rsqrt(cosine_squared)));
 }
 
 TS_OP(asin_op) = {
@@ -140,7 +143,9 @@ Tensor *ts_asin(Tensor *x) {
 }
 
 static Tensor *acos_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, tmp_over(-1, ts_tmp(ts_sqrt(tmp_minus(1, tmp_square(ts_input(y, i)))))));
+    Tensor *x = ts_input(y, i);
+    Tensor *sine = tmp_sqrt(tmp_minus(1, tmp_square(x)));
+    return ts_scale(d, tmp_over(-1, sine));
 }
 
 TS_OP(acos_op) = {
@@ -151,7 +156,8 @@ Tensor *ts_acos(Tensor *x) {
 }
 
 static Tensor *atan_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, tmp_over(1, tmp_plus(1, tmp_square(ts_input(y, i)))));
+    Tensor *secant_squared = tmp_plus(1, tmp_square(ts_input(y, i)));
+    return ts_scale(d, tmp_over(1, secant_squared));
 }
 
 TS_OP(atan_op) = {
@@ -161,11 +167,14 @@ Tensor *ts_atan(Tensor *x) {
     return TS_APPLY(&atan_op, NULL, x);
 }
 
+// The derivatives are run / r² and -rise / r². At the origin both are taken to be 0.
 static Tensor *atan2_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *rise = ts_input(y, 0), *run = ts_input(y, 1);
-    Tensor *square = tmp_add(tmp_square(rise), tmp_square(run));
-    // At the origin both derivatives are taken to be 0.
-    return ts_scale(d, tmp_if_zero(square, 0, tmp_div(i == 0 ? run : ts_tmp(ts_neg(rise)), square)));
+    Tensor *rise = ts_input(y, 0);
+    Tensor *run = ts_input(y, 1);
+    Tensor *r_squared = tmp_add(tmp_square(rise), tmp_square(run));
+    Tensor *numerator = i == 0 ? run : tmp_neg(rise);
+    Tensor *slope = tmp_div(numerator, r_squared);
+    return ts_scale(d, tmp_if_zero(r_squared, 0, slope));
 }
 
 TS_OP(atan2_op) = {
@@ -210,7 +219,9 @@ Tensor *ts_tanh(Tensor *x) {
 }
 
 static Tensor *erf_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, tmp_times(M_2_SQRTPI, ts_tmp(ts_exp(ts_tmp(ts_neg(tmp_square(ts_input(y, i))))))));
+    Tensor *x = ts_input(y, i);
+    Tensor *bell = tmp_exp(tmp_neg(tmp_square(x)));
+    return ts_scale(d, tmp_times(M_2_SQRTPI, bell));
 }
 
 TS_OP(erf_op) = {
@@ -222,7 +233,7 @@ Tensor *ts_erf(Tensor *x) {
 
 static Tensor *erfinv_chain(Tensor *y, Tensor *d, int i) {
     (void)i;
-    return ts_scale(d, tmp_times(1 / M_2_SQRTPI, ts_tmp(ts_exp(tmp_square(y)))));
+    return ts_scale(d, tmp_times(1 / M_2_SQRTPI, tmp_exp(tmp_square(y))));
 }
 
 TS_OP(erfinv_op) = {
@@ -245,7 +256,9 @@ Tensor *ts_lgamma(Tensor *x) {
 
 // The second input is the order, a constant.
 static Tensor *polygamma_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, ts_tmp(TS_APPLY(ts_call(y)->op, NULL, ts_input(y, i), tmp_plus(1, ts_input(y, 1)))));
+    Tensor *next_order = tmp_plus(1, ts_input(y, 1));
+    Tensor *slope = ts_tmp(TS_APPLY(ts_call(y)->op, NULL, ts_input(y, i), next_order));
+    return ts_scale(d, slope);
 }
 
 TS_OP(polygamma_op) = {.name = "polygamma",
@@ -255,7 +268,8 @@ TS_OP(polygamma_op) = {.name = "polygamma",
                        .chain = polygamma_chain};
 
 static Tensor *digamma_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, ts_tmp(TS_APPLY(&polygamma_op, NULL, ts_input(y, i), tmp_number(y, 1))));
+    Tensor *trigamma = ts_tmp(TS_APPLY(&polygamma_op, NULL, ts_input(y, i), tmp_number(y, 1)));
+    return ts_scale(d, trigamma);
 }
 
 TS_OP(digamma_op) = {.name = "digamma",

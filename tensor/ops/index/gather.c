@@ -4,27 +4,35 @@
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 // An f32 sum of more terms than this is made in f64, since adding them one by one would lose too much.
 enum { LONG_SEGMENT = 1024 };
-enum { MOST_UNINTERRUPTED = 1 << 21 };
+
+// An update in place cannot be interrupted, so a sum of more elements than this is not made in place.
+enum { MAX_UNINTERRUPTED = 1 << 21 };
 
 static Tensor *pick_along(Tensor *x, Selection *selection, int axis, Tensor *ids) {
     selection->key_count = 1;
     selection->key_axis[0] = (uint8_t)axis;
-    Tensor *key = ts_as_key(ids), *result = ts_pick(x, selection, &key);
+    Tensor *key = ts_as_key(ids);
+    Tensor *result = ts_pick(x, selection, &key);
     ts_release(key);
     return result;
 }
 
 Tensor *ts_gather(Tensor *x, Tensor *ids, int64_t axis) {
     int along;
+    if (!x || !ids || !ts_axis(axis, ts_rank(x), &along))
+        return NULL;
     Selection selection;
     ts_selection_init(&selection);
-    if (!x || !ids || !ts_axis(axis, ts_rank(x), &along) || !ts_selection_keep(&selection, &x->shape, 0, along) ||
-        !ts_selection_add_keyed(&selection, &ids->shape, ts_rank(ids)) ||
-        !ts_selection_keep(&selection, &x->shape, along + 1, ts_rank(x)))
+    if (!ts_selection_keep(&selection, &x->shape, 0, along))
+        return NULL;
+    if (!ts_selection_add_keyed(&selection, &ids->shape, ts_rank(ids)))
+        return NULL;
+    if (!ts_selection_keep(&selection, &x->shape, along + 1, ts_rank(x)))
         return NULL;
     return pick_along(x, &selection, along, ids);
 }
@@ -37,9 +45,12 @@ Tensor *ts_take_along(Tensor *x, Tensor *ids, int64_t axis) {
     ts_selection_init(&selection);
     bool fits = ts_rank(ids) == ts_rank(x);
     for (int i = 0; fits && i < ts_rank(x); i++) {
-        bool follows_x = i != along && ts_dim(x, i) != 1;
-        fits = !follows_x || ts_dim(ids, i) == 1 || ts_dim(ids, i) == ts_dim(x, i);
-        ts_selection_add(&selection, ts_dim(follows_x ? x : ids, i), (Axes)follows_x << i, 1);
+        if (i == along || ts_dim(x, i) == 1) {
+            ts_selection_add(&selection, ts_dim(ids, i), 0, 1);
+        } else {
+            ts_selection_add(&selection, ts_dim(x, i), ts_only_axis(i), 1);
+            fits = ts_dim(ids, i) == 1 || ts_dim(ids, i) == ts_dim(x, i);
+        }
     }
     if (!fits)
         return ts_fail_null("indices of shape %s must match a tensor of shape %s on every axis but %d",
@@ -54,22 +65,27 @@ static bool select_slices(Selection *selection, const Tensor *x, const Tensor *i
                        TS_SHOW(&x->shape), ts_rank(x), TS_SHOW(&indices->shape));
     int depth = (int)ts_dim(indices, -1);
     ts_selection_init(selection);
-    selection->packed = true;
-    selection->key_count = (uint8_t)depth;
-    for (int k = 0; k < depth; k++)
-        selection->key_axis[k] = (uint8_t)k;
-    return ts_selection_add_keyed(selection, &indices->shape, ts_rank(indices) - 1) &&
-           ts_selection_keep(selection, &x->shape, depth, ts_rank(x));
+    ts_selection_pack_keys(selection, depth);
+    if (!ts_selection_add_keyed(selection, &indices->shape, ts_rank(indices) - 1))
+        return false;
+    return ts_selection_keep(selection, &x->shape, depth, ts_rank(x));
 }
 
 Tensor *ts_scatter_add(Tensor *x, Tensor *indices, Tensor *updates, bool moved) {
     Selection selection;
-    Tensor *new_x, *new_updates;
-    if (!x || !indices || !select_slices(&selection, x, indices) || !ts_match_stored(x, updates, &new_x, &new_updates))
+    if (!x || !indices || !select_slices(&selection, x, indices))
         return NULL;
+    Tensor *new_x, *new_updates;
+    if (!ts_match_stored(x, updates, &new_x, &new_updates))
+        return NULL;
+    if (new_x) {
+        x = new_x;
+        moved = true; // Nothing else has the converted copy.
+    }
+    if (new_updates)
+        updates = new_updates;
     Tensor *key = ts_as_key(indices);
-    Tensor *result =
-        ts_put_add(new_x ? new_x : x, &selection, &key, new_updates ? new_updates : updates, moved || new_x);
+    Tensor *result = ts_put_add(x, &selection, &key, updates, moved);
     ts_release(key);
     ts_release(new_x);
     ts_release(new_updates);
@@ -92,8 +108,9 @@ static bool select_segments(Selection *selection, Shape *whole, const Tensor *x,
     ts_selection_init(selection);
     selection->key_count = 1;
     selection->from_start = true;
-    return ts_selection_add_keyed(selection, &ids->shape, ts_rank(ids)) &&
-           ts_selection_keep(selection, whole, 1, whole->rank);
+    if (!ts_selection_add_keyed(selection, &ids->shape, ts_rank(ids)))
+        return false;
+    return ts_selection_keep(selection, whole, 1, whole->rank);
 }
 
 Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
@@ -101,28 +118,35 @@ Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
     Shape whole;
     if (!x || !ids || !select_segments(&selection, &whole, x, ids, count))
         return NULL;
-    ElementType type = ts_is_inexact(x->dtype) ? ts_type(x) : (ElementType){TS_I64, x->weak};
-    ElementType working = type;
-    if (ts_is_half(x->dtype) || x->dtype == TS_F32)
-        working.dtype = ids->size / LONG_SEGMENT > count ? TS_F64 : TS_F32;
+    ElementType type = ts_type(x);
+    if (!ts_is_inexact(type.dtype))
+        type.dtype = TS_I64;
+    ElementType working = ts_working_type(type);
+    if (working.dtype == TS_F32 && ids->size / LONG_SEGMENT > count)
+        working.dtype = TS_F64;
+
     TmpMark mark = ts_tmp_mark();
-    Tensor *key = ts_tmp(ts_as_key(ids)), *terms = ts_tmp(ts_convert(x, working));
-    // An update in place cannot be interrupted, so a long one starts from a broadcast zero, which it must copy.
-    Tensor *zeros = ts_tmp(x->size > MOST_UNINTERRUPTED ? ts_full(working, &whole, 0) : ts_zeros(working, &whole));
-    Tensor *sums = ts_tmp(ts_put_add(zeros, &selection, &key, terms, x->size <= MOST_UNINTERRUPTED));
+    Tensor *key = ts_tmp(ts_as_key(ids));
+    Tensor *terms = tmp_convert(x, working);
+    // A sum that is not made in place copies its zeros, so they may as well be a broadcast view.
+    bool in_place = x->size <= MAX_UNINTERRUPTED;
+    Tensor *zeros = in_place ? tmp_zeros(working, &whole) : tmp_full(working, &whole, 0);
+    Tensor *sums = ts_tmp(ts_put_add(zeros, &selection, &key, terms, in_place));
     return ts_tmp_end(mark, ts_convert(sums, type));
 }
 
 #define NONZERO_OP .attrs_size = sizeof(TensorType), .infer = ts_infer_from_attrs
-TS_OP(count_op) = {.name = "count_nonzero", NONZERO_OP, .primitive = PRIM_COUNT_TRUE};
-TS_OP(list_op) = {.name = "nonzero", NONZERO_OP, .primitive = PRIM_LIST_TRUE};
+TS_OP(count_nonzero_op) = {.name = "count_nonzero", NONZERO_OP, .primitive = PRIM_COUNT_TRUE};
+TS_OP(nonzero_op) = {.name = "nonzero", NONZERO_OP, .primitive = PRIM_LIST_TRUE};
 
 Tensor *ts_nonzero(Tensor *x) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *mask = ts_tmp(ts_cast(ts_tmp(ts_computed(x)), TS_BOOL));
+    Tensor *mask = tmp_cast(ts_tmp(ts_computed(x)), TS_BOOL);
+    TensorType one_integer = {.type = ts_strong(TS_I64)};
+    Tensor *total = ts_tmp(TS_APPLY(&count_nonzero_op, &one_integer, mask));
     int64_t count;
-    if (!ts_read_int(ts_tmp(TS_APPLY(&count_op, &(TensorType){.type = ts_strong(TS_I64)}, mask)), &count))
+    if (!ts_read_int(total, &count))
         return ts_tmp_end(mark, NULL);
-    TensorType places = {{TS_I64, x->weak}, {2, {count, ts_rank(x)}}};
-    return ts_tmp_end(mark, TS_APPLY(&list_op, &places, mask));
+    TensorType places = {{TS_I64, x->weak}, *TS_SHAPE(count, ts_rank(x))};
+    return ts_tmp_end(mark, TS_APPLY(&nonzero_op, &places, mask));
 }

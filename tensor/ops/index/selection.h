@@ -21,14 +21,14 @@ static inline bool ts_selection_add(Selection *selection, int64_t length, Axes s
     selection->shape.rank++;
     selection->shape.dim[axis] = length;
     selection->source[axis] = (uint16_t)source;
-    selection->step[axis] = length > 1 ? step : 0;
+    selection->step[axis] = length > 1 ? step : 0; // A step that is never taken must not make selections differ.
     return true;
 }
 
 // Gives the part all of the whole's axes from `first` up to but not including `end`.
 static inline bool ts_selection_keep(Selection *selection, const Shape *whole, int first, int end) {
     for (int axis = first; axis < end; axis++)
-        if (!ts_selection_add(selection, whole->dim[axis], 1U << axis, 1))
+        if (!ts_selection_add(selection, whole->dim[axis], ts_only_axis(axis), 1))
             return false;
     return true;
 }
@@ -40,6 +40,15 @@ static inline bool ts_selection_add_keyed(Selection *selection, const Shape *sha
             return false;
     selection->key_rank = (uint8_t)selection->shape.rank;
     return true;
+}
+
+// Says that one tensor holds the keys for the first `count` axes of the whole.
+static inline void ts_selection_pack_keys(Selection *selection, int count) {
+    assert(count <= TS_MAX_RANK);
+    selection->packed = true;
+    selection->key_count = (uint8_t)count;
+    for (int k = 0; k < count; k++)
+        selection->key_axis[k] = (uint8_t)k;
 }
 
 // Integers of any dtype as a key. Anything else is an error.

@@ -27,10 +27,12 @@ Tensor *ts_sparse_with_values(const Tensor *x, Tensor *rows);
 
 // The parts as they were given, borrowed.
 static inline Tensor *ts_sparse_ids(const Tensor *x) {
+    assert(ts_is_sparse(x));
     return ts_input(x, 0);
 }
 
 static inline Tensor *ts_sparse_values(const Tensor *x) {
+    assert(ts_is_sparse(x));
     return ts_input(x, 1);
 }
 

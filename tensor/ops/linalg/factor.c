@@ -4,15 +4,21 @@
 
 // The Hermitian matrix that has the lower triangle of x.
 static Tensor *tmp_mirror_lower(Tensor *x) {
-    Tensor *diagonal = ts_tmp(ts_diagonal_matrix(tmp_real(ts_tmp(ts_diagonal(x))))), *below = ts_tmp(ts_tril(x, -1));
+    Tensor *real_diagonal = tmp_real(ts_tmp(ts_diagonal(x)));
+    Tensor *diagonal = ts_tmp(ts_diagonal_matrix(real_diagonal));
+    Tensor *below = ts_tmp(ts_tril(x, -1));
     return tmp_add(tmp_add(below, tmp_adjoint(below)), diagonal);
 }
 
 // The gradient is l⁻ᴴ mirror(lᴴ dl) l⁻¹ / 2. It is Hermitian, as if both triangles had been read.
-static Tensor *reverse_cholesky(Tensor *l, Tensor *dl, int i) {
+static Tensor *cholesky_reverse(Tensor *l, Tensor *dl, int i) {
     (void)i;
-    Tensor *upper = tmp_adjoint(l), *middle = tmp_mirror_lower(tmp_matmul(upper, ts_tmp(ts_tril(dl, 0))));
-    return ts_mul_number(ts_tmp_solve_upper(upper, tmp_adjoint(ts_tmp_solve_upper(upper, middle))), 0.5);
+    Tensor *lh = tmp_adjoint(l);
+    dl = ts_tmp(ts_tril(dl, 0));
+    Tensor *middle = tmp_mirror_lower(tmp_matmul(lh, dl));
+    Tensor *half_solved = ts_tmp_solve_upper(lh, middle);
+    Tensor *solved = ts_tmp_solve_upper(lh, tmp_adjoint(half_solved));
+    return ts_mul_number(solved, 0.5);
 }
 
 TS_OP(cholesky_op) = {
@@ -23,7 +29,7 @@ TS_OP(cholesky_op) = {
     .primitive = PRIM_CHOLESKY,
     .strided = true,
     .keeps = KEEP_OUTPUT,
-    .reverse = reverse_cholesky,
+    .reverse = cholesky_reverse,
     .batch = ts_batch_unchanged,
 };
 
@@ -31,7 +37,7 @@ Tensor *ts_cholesky(Tensor *a) {
     return TS_APPLY(&cholesky_op, NULL, a);
 }
 
-static bool infer_qr(const Call *call, TensorType *out) {
+static bool qr_infer(const Call *call, TensorType *out) {
     const Tensor *a = call->in[0];
     if (!ts_check_matrices(a))
         return false;
@@ -43,39 +49,46 @@ static bool infer_qr(const Call *call, TensorType *out) {
 
 // Where r is square, the gradient is (dq + q mirror(r drᴴ - dqᴴ q)) r⁻ᴴ.
 static Tensor *tmp_tall_gradient(Tensor *q, Tensor *r, Tensor *dq, Tensor *dr) {
-    Tensor *middle = tmp_mirror_lower(tmp_sub(tmp_matmul(r, tmp_adjoint(dr)), tmp_matmul(tmp_adjoint(dq), q)));
-    return tmp_adjoint(ts_tmp_solve_upper(r, tmp_adjoint(tmp_add(dq, tmp_matmul(q, middle)))));
+    Tensor *dqh_q = tmp_matmul(tmp_adjoint(dq), q);
+    Tensor *r_drh = tmp_matmul(r, tmp_adjoint(dr));
+    Tensor *middle = tmp_mirror_lower(tmp_sub(r_drh, dqh_q));
+    Tensor *numerator = tmp_add(dq, tmp_matmul(q, middle));
+    return tmp_adjoint(ts_tmp_solve_upper(r, tmp_adjoint(numerator)));
 }
 
 static Tensor *tmp_columns(Tensor *x, int64_t first, int64_t end) {
-    return ts_tmp(ts_slice(x, -1, first, end - first, 1));
+    return tmp_slice(x, -1, first, end - first, 1);
 }
 
 // The first columns of a wide matrix decide q, and the rest of r is qᴴ times the others.
-static Tensor *reverse_qr(Tensor *y, Tensor *dy, int i) {
+static Tensor *qr_reverse(Tensor *y, Tensor *dy, int i) {
     const Tensor *a = ts_input(y, i);
-    int64_t m = ts_dim(a, -2), n = ts_dim(a, -1);
+    int64_t m = ts_dim(a, -2);
+    int64_t n = ts_dim(a, -1);
     Tensor *q = tmp_result(y, 0);
     Tensor *r = tmp_result(y, 1);
     Tensor *dq = ts_part(dy, 0);
     Tensor *dr = ts_tmp(ts_triu(ts_part(dy, 1), 0));
     if (m >= n)
         return ts_retain(tmp_tall_gradient(q, r, dq, dr));
-    Tensor *d_rest = tmp_columns(dr, m, n);
-    dq = tmp_add(dq, tmp_matmul(q, tmp_matmul(tmp_columns(r, m, n), tmp_adjoint(d_rest))));
-    Tensor *parts[] = {tmp_tall_gradient(q, tmp_columns(r, 0, m), dq, tmp_columns(dr, 0, m)), tmp_matmul(q, d_rest)};
-    return parts[0] && parts[1] ? ts_concat(parts, 2, -1) : NULL;
+    Tensor *r_rest = tmp_columns(r, m, n);
+    Tensor *dr_rest = tmp_columns(dr, m, n);
+    Tensor *dq_from_rest = tmp_matmul(q, tmp_matmul(r_rest, tmp_adjoint(dr_rest)));
+    dq = tmp_add(dq, dq_from_rest);
+    Tensor *da_first = tmp_tall_gradient(q, tmp_columns(r, 0, m), dq, tmp_columns(dr, 0, m));
+    Tensor *da_rest = tmp_matmul(q, dr_rest);
+    return ts_concat((Tensor *[]){da_first, da_rest}, 2, -1);
 }
 
 TS_OP(qr_op) = {
     .name = "qr",
     .promotion = PROMOTE_KERNEL,
     .results = ts_two_results,
-    .infer = infer_qr,
+    .infer = qr_infer,
     .primitive = PRIM_QR,
     .strided = true,
     .keeps = KEEP_OUTPUT,
-    .reverse = reverse_qr,
+    .reverse = qr_reverse,
     .batch = ts_batch_unchanged,
 };
 

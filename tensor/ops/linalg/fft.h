@@ -1,4 +1,4 @@
-// Discrete Fourier transforms along one axis, on FFTW, with NumPy's signs and scaling.
+// Discrete Fourier transforms along one axis, with NumPy's signs and scaling.
 #ifndef TENSOR_OPS_LINALG_FFT_H
 #define TENSOR_OPS_LINALG_FFT_H
 

@@ -1,4 +1,4 @@
-// Linear algebra on LAPACK. The last two axes of an operand are a matrix, and the others broadcast.
+// Linear algebra. The last two axes of an operand are a matrix, and the others broadcast.
 //
 // Integers become floats, and 16-bit floats are computed in f32. A right-hand side of rank 1 is one column. A matrix
 // that is not finite gives results that are not, rather than an error.

@@ -2,12 +2,11 @@
 #ifndef TENSOR_OPS_LINALG_RULES_H
 #define TENSOR_OPS_LINALG_RULES_H
 
-#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/linalg/linalg.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/batch_axes.h"
-#include "tensor/ops/shape/view.h"
+#include "tensor/ops/shape/formula.h"
 
 bool ts_check_matrices(const Tensor *a);
 bool ts_check_square(const Tensor *a);
@@ -22,10 +21,6 @@ Tensor *ts_apply_solver(const Op *op, const void *attrs, Tensor *a, Tensor *b);
 // For gradients, which are infinite or NaN at a singular matrix instead of failing.
 Tensor *ts_tmp_inverse(Tensor *a);
 Tensor *ts_tmp_solve_upper(Tensor *a, Tensor *b);
-
-static inline Tensor *tmp_real(Tensor *x) {
-    return ts_tmp(ts_real(x));
-}
 
 static inline Tensor *tmp_matmul(Tensor *a, Tensor *b) {
     return ts_tmp(ts_matmul(a, b));

@@ -2,8 +2,10 @@
 #include "tensor/backend/primitives/linalg.h"
 #include "tensor/ops/linalg/rules.h"
 
-static bool infer_solve(const Call *call, TensorType *out) {
-    return ts_check_square(call->in[0]) && ts_infer_solution(call, out);
+static bool solve_infer(const Call *call, TensorType *out) {
+    if (!ts_check_square(call->in[0]))
+        return false;
+    return ts_infer_solution(call, out);
 }
 
 static const Op solve_op;
@@ -16,26 +18,52 @@ static MatrixForm form_of(const Tensor *x) {
     return ((const SystemAttrs *)ts_attrs(x))->form;
 }
 
+// The part of a matrix that a solver of that form reads, with zeros elsewhere.
 static Tensor *part_read(Tensor *a, MatrixForm form) {
-    return form == FORM_FULL ? ts_retain(a) : form == FORM_LOWER ? ts_tril(a, 0) : ts_triu(a, 0);
+    switch (form) {
+    case FORM_LOWER: return ts_tril(a, 0);
+    case FORM_UPPER: return ts_triu(a, 0);
+    default: return ts_retain(a);
+    }
 }
 
-static bool reverse_solve(Tensor *x, Tensor *dx, const bool *wanted, Tensor **gradients) {
-    MatrixForm form = form_of(x), transposed = form == FORM_FULL    ? FORM_FULL
-                                               : form == FORM_LOWER ? FORM_UPPER
-                                                                    : FORM_LOWER;
-    Tensor *db = ts_tmp(solve(tmp_adjoint(ts_input(x, 0)), dx, transposed, false));
-    if (wanted[0] && !(gradients[0] = part_read(tmp_matmul(ts_tmp(ts_neg(db)), tmp_adjoint(x)), form)))
+static MatrixForm transposed_form(MatrixForm form) {
+    switch (form) {
+    case FORM_LOWER: return FORM_UPPER;
+    case FORM_UPPER: return FORM_LOWER;
+    default: return FORM_FULL;
+    }
+}
+
+// db = a⁻ᴴ dx, and da = -db xᴴ.
+static bool solve_reverse(Tensor *x, Tensor *dx, const bool *wanted, Tensor **gradients) {
+    MatrixForm form = form_of(x);
+    Tensor *ah = tmp_adjoint(ts_input(x, 0));
+    Tensor *db = ts_tmp(solve(ah, dx, transposed_form(form), false));
+    if (!db)
         return false;
-    return !wanted[1] || (gradients[1] = ts_retain(db));
+    if (wanted[0]) {
+        Tensor *da = tmp_matmul(tmp_neg(db), tmp_adjoint(x));
+        gradients[0] = part_read(da, form);
+        if (!gradients[0])
+            return false;
+    }
+    if (wanted[1])
+        gradients[1] = ts_retain(db);
+    return true;
 }
 
-static Tensor *forward_solve(Tensor *x, Tensor *d, int i) {
-    Tensor *db = i == 1 ? d : ts_tmp(ts_neg(tmp_matmul(ts_tmp(part_read(d, form_of(x))), x)));
-    return solve(ts_input(x, 0), db, form_of(x), false);
+// dx = a⁻¹ (db - da x)
+static Tensor *solve_forward(Tensor *x, Tensor *d, int i) {
+    Tensor *right_side = d;
+    if (i == 0) {
+        Tensor *da = ts_tmp(part_read(d, form_of(x)));
+        right_side = tmp_neg(tmp_matmul(da, x));
+    }
+    return solve(ts_input(x, 0), right_side, form_of(x), false);
 }
 
-static Tensor *batch_solve(const Call *call, const bool *batched, const Tensor *y) {
+static Tensor *solve_batch(const Call *call, const bool *batched, const Tensor *y) {
     if (ts_rank(call->in[0]) == 2)
         return ts_apply_solver(call->op, call->attrs, call->in[0], call->in[1]);
     return ts_batch_stacks(call, batched, y);
@@ -45,35 +73,41 @@ TS_OP(solve_op) = {
     .name = "solve",
     .attrs_size = sizeof(SystemAttrs),
     .promotion = PROMOTE_KERNEL,
-    .infer = infer_solve,
+    .infer = solve_infer,
     .fallible = true,
     .primitive = PRIM_SOLVE,
     .strided = true,
     .keeps = KEEP_INPUT(0) | KEEP_OUTPUT,
-    .reverse_all = reverse_solve,
-    .forward = forward_solve,
-    .batch = batch_solve,
+    .reverse_all = solve_reverse,
+    .forward = solve_forward,
+    .batch = solve_batch,
 };
 
+static Tensor *check_and_solve(Tensor *a, Tensor *b, MatrixForm form) {
+    if (!a || !b || !ts_check_square(a))
+        return NULL;
+    return solve(a, b, form, true);
+}
+
 Tensor *ts_solve(Tensor *a, Tensor *b) {
-    return a && b && ts_check_square(a) ? solve(a, b, FORM_FULL, true) : NULL;
+    return check_and_solve(a, b, FORM_FULL);
 }
 
 Tensor *ts_solve_triangular(Tensor *a, Tensor *b, bool lower) {
-    return a && b && ts_check_square(a) ? solve(a, b, lower ? FORM_LOWER : FORM_UPPER, true) : NULL;
+    return check_and_solve(a, b, lower ? FORM_LOWER : FORM_UPPER);
 }
 
 Tensor *ts_tmp_solve_upper(Tensor *a, Tensor *b) {
     return ts_tmp(solve(a, b, FORM_UPPER, false));
 }
 
-static Tensor *forward_inverse(Tensor *y, Tensor *d, int i) {
+static Tensor *inverse_forward(Tensor *y, Tensor *d, int i) {
     (void)i;
     return ts_neg(tmp_matmul(tmp_matmul(y, d), y));
 }
 
-static Tensor *reverse_inverse(Tensor *y, Tensor *dy, int i) {
-    return forward_inverse(tmp_adjoint(y), dy, i);
+static Tensor *inverse_reverse(Tensor *y, Tensor *dy, int i) {
+    return inverse_forward(tmp_adjoint(y), dy, i);
 }
 
 TS_OP(inverse_op) = {
@@ -85,15 +119,17 @@ TS_OP(inverse_op) = {
     .primitive = PRIM_INVERSE,
     .strided = true,
     .keeps = KEEP_OUTPUT,
-    .reverse = reverse_inverse,
-    .forward = forward_inverse,
+    .reverse = inverse_reverse,
+    .forward = inverse_forward,
     .batch = ts_batch_stacks,
 };
 
 Tensor *ts_inverse(Tensor *a) {
-    return TS_APPLY(&inverse_op, (&(SystemAttrs){FORM_FULL, true}), a);
+    SystemAttrs attrs = {.form = FORM_FULL, .strict = true};
+    return TS_APPLY(&inverse_op, &attrs, a);
 }
 
 Tensor *ts_tmp_inverse(Tensor *a) {
-    return ts_tmp(TS_APPLY(&inverse_op, (&(SystemAttrs){FORM_FULL, false}), a));
+    SystemAttrs attrs = {.form = FORM_FULL, .strict = false};
+    return ts_tmp(TS_APPLY(&inverse_op, &attrs, a));
 }

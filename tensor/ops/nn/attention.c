@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "tensor/backend/primitives/nn.h"
-#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/nn/softmax.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/batch_axes.h"
 #include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 // The inputs that have gradients: q, k and v.
@@ -18,17 +18,12 @@ static const Op attention_op, attention_grad_op;
 
 static Tensor *apply_attention(const Op *op, const Attention *a) {
     Tensor *in[TS_MAX_STACKS] = {a->q, a->k, a->v, a->dy};
-    int count = OPERANDS + (op == &attention_grad_op);
+    int count = OPERANDS;
+    if (op == &attention_grad_op)
+        count++;
     if (a->mask)
         in[count++] = a->mask;
     return ts_apply(op, in, count, &(Masking){a->causal, a->mask != NULL});
-}
-
-static TensorType stack_like(const TensorType *result, const Shape *batch, int64_t rows, int64_t columns) {
-    TensorType stack = {result->type, *batch};
-    stack.shape.dim[stack.shape.rank++] = rows;
-    stack.shape.dim[stack.shape.rank++] = columns;
-    return stack;
 }
 
 static bool fail_broadcast(const Attention *a) {
@@ -41,7 +36,7 @@ static bool fail_broadcast(const Attention *a) {
 }
 
 // Each gradient has the whole batch's leading axes.
-static bool infer_attention(const Call *call, TensorType *out) {
+static bool attention_infer(const Call *call, TensorType *out) {
     Attention a = ts_attention_of(call);
     Shape batch = {0};
     for (int i = 0; i < call->count; i++) {
@@ -50,14 +45,19 @@ static bool infer_attention(const Call *call, TensorType *out) {
         if (!ts_shape_broadcast(&batch, &own, &batch))
             return fail_broadcast(&a);
     }
-    if (!a.dy)
-        *out = stack_like(out, &batch, ts_dim(a.q, -2), ts_dim(a.v, -1));
-    for (int i = 0; a.dy && i < OPERANDS; i++)
-        out[i] = stack_like(&out[i], &batch, ts_dim(call->in[i], -2), ts_dim(call->in[i], -1));
+    if (!a.dy) {
+        out->shape = batch;
+        ts_append_matrix_axes(&out->shape, ts_dim(a.q, -2), ts_dim(a.v, -1));
+        return true;
+    }
+    for (int i = 0; i < OPERANDS; i++) {
+        out[i].shape = batch;
+        ts_append_matrix_axes(&out[i].shape, ts_dim(call->in[i], -2), ts_dim(call->in[i], -1));
+    }
     return true;
 }
 
-static bool reverse_attention(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) {
+static bool attention_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) {
     Attention a = ts_attention_of(ts_call(y));
     a.dy = dy;
     Tensor *gradients = ts_tmp(apply_attention(&attention_grad_op, &a));
@@ -88,16 +88,20 @@ static Tensor *tmp_transposed_times(Tensor *a, Tensor *b) {
 // Takes from each row its mean under the weights.
 static Tensor *tmp_centred(Tensor *x, Tensor *weights) {
     Tensor *weighted = tmp_mul(weights, x);
-    return weighted ? tmp_sub(x, ts_tmp(ts_sum(weighted, (Axes)1 << (ts_rank(weighted) - 1), true))) : NULL;
+    if (!weighted)
+        return NULL;
+    Tensor *mean = ts_tmp(ts_sum(weighted, ts_last_axis(weighted), true));
+    return tmp_sub(x, mean);
 }
 
 static Tensor *tmp_causal_mask(int64_t queries, int64_t keys) {
-    Tensor *last_key = ts_tmp(ts_expand_dims(ts_tmp(ts_range(keys - queries, keys, 1)), 1));
-    return ts_tmp(ts_less_equal(ts_tmp(ts_range(0, keys, 1)), last_key));
+    Tensor *last_key = tmp_expand_dims(tmp_range(keys - queries, keys, 1), 1);
+    return ts_tmp(ts_less_equal(tmp_range(0, keys, 1), last_key));
 }
 
 static Tensor *tmp_weights(const Attention *a) {
-    Tensor *scores = tmp_times_transposed(a->q, a->k), *mask = a->mask;
+    Tensor *scores = tmp_times_transposed(a->q, a->k);
+    Tensor *mask = a->mask;
     if (!a->causal && !mask)
         return ts_tmp(ts_softmax(scores, -1));
     if (a->causal) {
@@ -107,40 +111,58 @@ static Tensor *tmp_weights(const Attention *a) {
     if (!mask)
         return NULL;
     // A row that is masked whole keeps its scores, so that it makes no NaN before it is cleared.
-    Tensor *empty = ts_tmp(ts_not(ts_tmp(ts_any(mask, (Axes)1 << (ts_rank(mask) - 1), true))));
-    scores = ts_tmp(ts_where(ts_tmp(ts_or(mask, empty)), scores, ts_tmp(ts_float(-INFINITY))));
-    return ts_tmp(ts_where(mask, ts_tmp(ts_softmax(scores, -1)), ts_tmp(ts_float(0))));
+    Tensor *attends = ts_tmp(ts_any(mask, ts_last_axis(mask), true));
+    Tensor *kept = ts_tmp(ts_or(mask, ts_tmp(ts_not(attends))));
+    scores = tmp_where(kept, scores, tmp_float(-INFINITY));
+    Tensor *weights = ts_tmp(ts_softmax(scores, -1));
+    return tmp_where(mask, weights, tmp_float(0));
 }
 
-static Tensor *forward_attention(Tensor *y, Tensor *d, int i) {
+static Tensor *attention_forward(Tensor *y, Tensor *d, int i) {
     Attention a = ts_attention_of(ts_call(y));
     if (i == ATTENTION_V) {
         a.v = d;
         return apply_attention(&attention_op, &a);
     }
-    Tensor *weights = tmp_weights(&a),
-           *d_scores = i == ATTENTION_Q ? tmp_times_transposed(d, a.k) : tmp_times_transposed(a.q, d);
-    return ts_matmul(tmp_mul(weights, tmp_centred(d_scores, weights)), a.v);
+    Tensor *weights = tmp_weights(&a);
+    Tensor *d_scores;
+    if (i == ATTENTION_Q)
+        d_scores = tmp_times_transposed(d, a.k);
+    else
+        d_scores = tmp_times_transposed(a.q, d);
+    Tensor *d_weights = tmp_mul(weights, tmp_centred(d_scores, weights));
+    return ts_matmul(d_weights, a.v);
 }
 
-// With weights w and ds = w ∘ centred(dy vᵀ), the gradients are ds k, dsᵀ q and wᵀ dy. Here g is what arrives for them,
-// and each `to_` is the gradient of an intermediate.
-static bool reverse_attention_grad(Tensor *y, Tensor *arriving, const bool *wanted, Tensor **dx) {
+// With weights w and ds = w ∘ centred(dy vᵀ), the gradients are ds k, dsᵀ q and wᵀ dy. Here gq, gk and gv arrive for
+// those, and each `to_` is the gradient of an intermediate.
+static bool attention_grad_reverse(Tensor *y, Tensor *arriving, const bool *wanted, Tensor **dx) {
     Attention a = ts_attention_of(ts_call(y));
-    Tensor *const *g = ts_parts(arriving);
-    Tensor *w = tmp_weights(&a), *dw = tmp_centred(tmp_times_transposed(a.dy, a.v), w), *ds = tmp_mul(w, dw);
-    Tensor *to_ds =
-        tmp_centred(tmp_add(tmp_times_transposed(g[ATTENTION_Q], a.k), tmp_times_transposed(a.q, g[ATTENTION_K])), w);
+    Tensor *gq = ts_part(arriving, ATTENTION_Q);
+    Tensor *gk = ts_part(arriving, ATTENTION_K);
+    Tensor *gv = ts_part(arriving, ATTENTION_V);
+    Tensor *w = tmp_weights(&a);
+    Tensor *dw = tmp_centred(tmp_times_transposed(a.dy, a.v), w);
+    Tensor *ds = tmp_mul(w, dw);
+
+    Tensor *to_ds = tmp_add(tmp_times_transposed(gq, a.k), tmp_times_transposed(a.q, gk));
+    to_ds = tmp_centred(to_ds, w);
     Tensor *to_dw = tmp_mul(w, to_ds);
-    Tensor *to_w = tmp_add(tmp_times_transposed(a.dy, g[ATTENTION_V]), tmp_mul(to_ds, dw));
+    Tensor *to_w = tmp_add(tmp_times_transposed(a.dy, gv), tmp_mul(to_ds, dw));
     Tensor *to_s = tmp_mul(w, tmp_centred(to_w, w));
-    return (!wanted[ATTENTION_Q] ||
-            (dx[ATTENTION_Q] = ts_add(tmp_product(ds, g[ATTENTION_K]), tmp_product(to_s, a.k)))) &&
-           (!wanted[ATTENTION_K] ||
-            (dx[ATTENTION_K] = ts_add(tmp_transposed_times(ds, g[ATTENTION_Q]), tmp_transposed_times(to_s, a.q)))) &&
-           (!wanted[ATTENTION_V] || (dx[ATTENTION_V] = ts_matmul_transposed(to_dw, a.dy, true, false))) &&
-           (!wanted[ATTENTION_DY] ||
-            (dx[ATTENTION_DY] = ts_add(tmp_product(w, g[ATTENTION_V]), tmp_product(to_dw, a.v))));
+
+    if (wanted[ATTENTION_Q])
+        dx[ATTENTION_Q] = ts_add(tmp_product(ds, gk), tmp_product(to_s, a.k));
+    if (wanted[ATTENTION_K])
+        dx[ATTENTION_K] = ts_add(tmp_transposed_times(ds, gq), tmp_transposed_times(to_s, a.q));
+    if (wanted[ATTENTION_V])
+        dx[ATTENTION_V] = ts_matmul_transposed(to_dw, a.dy, true, false);
+    if (wanted[ATTENTION_DY])
+        dx[ATTENTION_DY] = ts_add(tmp_product(w, gv), tmp_product(to_dw, a.v));
+    for (int i = 0; i <= ATTENTION_DY; i++)
+        if (wanted[i] && !dx[i])
+            return false;
+    return true;
 }
 
 TS_OP(attention_op) = {
@@ -148,12 +170,12 @@ TS_OP(attention_op) = {
     .attrs_size = sizeof(Masking),
     .promotion = PROMOTE_KERNEL,
     .unpromoted = 1U << OPERANDS,
-    .infer = infer_attention,
+    .infer = attention_infer,
     .primitive = PRIM_ATTENTION,
     .strided = true,
     .keeps = KEEP_INPUTS,
-    .reverse_all = reverse_attention,
-    .forward = forward_attention,
+    .reverse_all = attention_reverse,
+    .forward = attention_forward,
     .batch = ts_batch_stacks,
 };
 
@@ -163,11 +185,11 @@ TS_OP(attention_grad_op) = {
     .promotion = PROMOTE_KERNEL,
     .unpromoted = 1U << (ATTENTION_DY + 1),
     .results = ts_three_results,
-    .infer = infer_attention,
+    .infer = attention_infer,
     .primitive = PRIM_ATTENTION_GRAD,
     .strided = true,
     .keeps = KEEP_INPUTS,
-    .reverse_all = reverse_attention_grad,
+    .reverse_all = attention_grad_reverse,
     .batch = ts_batch_stacks,
 };
 
@@ -182,16 +204,18 @@ static bool check_operands(const Tensor *q, const Tensor *k, const Tensor *v, DT
     if (problem)
         return ts_fail("%s: q is %s, k is %s and v is %s", problem, TS_SHOW(&q->shape), TS_SHOW(&k->shape),
                        TS_SHOW(&v->shape));
-    return ts_is_float(dtype) || ts_fail("q, k and v must be real numbers, got %s", ts_dtype_name(dtype));
+    if (!ts_is_float(dtype))
+        return ts_fail("q, k and v must be real numbers, got %s", ts_dtype_name(dtype));
+    return true;
 }
 
-static Tensor *whole_mask(Tensor *mask, int64_t queries, int64_t keys) {
+static Tensor *broadcast_mask(Tensor *mask, int64_t queries, int64_t keys) {
     if (mask->dtype != TS_BOOL)
         return ts_fail_null("the mask must be bool, and true where a query attends, got %s",
                             ts_dtype_name(mask->dtype));
     Shape shape;
-    if (!ts_shape_broadcast(&mask->shape, TS_SHAPE(queries, keys), &shape) || shape.dim[shape.rank - 2] != queries ||
-        shape.dim[shape.rank - 1] != keys)
+    bool broadcasts = ts_shape_broadcast(&mask->shape, TS_SHAPE(queries, keys), &shape);
+    if (!broadcasts || shape.dim[shape.rank - 2] != queries || shape.dim[shape.rank - 1] != keys)
         return ts_fail_null("the mask %s does not broadcast to the queries and keys, %s", TS_SHOW(&mask->shape),
                             TS_SHOW(TS_SHAPE(queries, keys)));
     return ts_broadcast_to(mask, &shape);
@@ -201,13 +225,18 @@ Tensor *ts_attention(Tensor *q, Tensor *k, Tensor *v, bool causal, Tensor *mask)
     ElementType type;
     if (!q || !k || !v || !ts_common_type((Tensor *[]){q, k, v}, OPERANDS, &type))
         return NULL;
-    type = type.dtype == TS_STR ? type : ts_inexact_type(type);
+    type = ts_inexact_type(type);
     if (!check_operands(q, k, v, type.dtype))
         return NULL;
     TmpMark mark = ts_tmp_mark();
-    if (mask && !(mask = ts_tmp(whole_mask(mask, ts_dim(q, -2), ts_dim(k, -2)))))
-        return ts_tmp_end(mark, NULL);
-    Tensor *wide = ts_tmp(ts_convert(q, ts_is_half(type.dtype) ? ts_strong(TS_F32) : type));
-    Attention a = {ts_tmp(ts_mul_number(wide, 1 / sqrt((double)ts_dim(q, -1)))), k, v, NULL, mask, causal};
-    return ts_tmp_end(mark, ts_convert(ts_tmp(apply_attention(&attention_op, &a)), type));
+    if (mask) {
+        mask = ts_tmp(broadcast_mask(mask, ts_dim(q, -2), ts_dim(k, -2)));
+        if (!mask)
+            return ts_tmp_end(mark, NULL);
+    }
+    double scale = 1 / sqrt((double)ts_dim(q, -1));
+    Tensor *scaled_q = tmp_times(scale, tmp_convert(q, ts_working_type(type)));
+    Attention a = {.q = scaled_q, .k = k, .v = v, .mask = mask, .causal = causal};
+    Tensor *y = ts_tmp(apply_attention(&attention_op, &a));
+    return ts_tmp_end(mark, ts_convert(y, type));
 }

@@ -17,7 +17,7 @@ typedef struct {
     int64_t padding;
 } BagOptions;
 
-// Reduces each bag of rows in one threaded pass, without gathering them first.
+// Reduces each bag of rows without gathering them first.
 Tensor *ts_embedding_bag(Tensor *ids, Tensor *table, const BagOptions *options);
 
 // The table with the limit applied to the rows of these ids, outside the gradient. With `moved`, see ts_apply_moved.

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/nn/embedding.h"
 #include "tensor/ops/nn/row_links.h"
 #include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
@@ -16,16 +16,16 @@ static bool bag_infer(const Call *call, TensorType *out) {
     return true;
 }
 
-static bool winners_infer(const Call *call, TensorType *out) {
+static bool argmax_infer(const Call *call, TensorType *out) {
     out->type = ts_strong(TS_I64);
     return bag_infer(call, out);
 }
 
-TS_OP(winners_op) = {.name = "bag_winners",
-                     .attrs_size = sizeof(BagAttrs),
-                     .infer = winners_infer,
-                     .check = CHECK_BAGS,
-                     .primitive = PRIM_BAG_WINNERS};
+TS_OP(argmax_op) = {.name = "bag_winners",
+                    .attrs_size = sizeof(BagAttrs),
+                    .infer = argmax_infer,
+                    .check = CHECK_BAGS,
+                    .primitive = PRIM_BAG_WINNERS};
 
 static int links_results(const Call *call) {
     (void)call;
@@ -45,16 +45,37 @@ TS_OP(links_op) = {.name = "bag_links",
                    .check = CHECK_BAGS,
                    .primitive = PRIM_BAG_LINKS};
 
+// Each element of dy goes to the element of the table that was the maximum.
 static Tensor *max_reverse(Tensor *y, Tensor *dy) {
     const Tensor *table = ts_input(y, BAG_TABLE);
-    Tensor *winners = ts_tmp(ts_apply(&winners_op, ts_call(y)->in, BAG_WEIGHTS, ts_attrs(y)));
-    Tensor *flat = ts_tmp(ts_sparse(ts_tmp(ts_reshape(winners, TS_SHAPE(y->size))),
-                                    ts_tmp(ts_reshape(dy, TS_SHAPE(y->size))), table->size));
+    Tensor *argmax = ts_tmp(ts_apply(&argmax_op, ts_call(y)->in, BAG_WEIGHTS, ts_attrs(y)));
+    Tensor *gradients = tmp_reshape(dy, TS_SHAPE(y->size));
+    Tensor *positions = tmp_reshape(argmax, TS_SHAPE(y->size));
+    Tensor *flat = ts_tmp(ts_sparse(positions, gradients, table->size));
     return ts_reshape(ts_tmp(ts_to_dense(flat)), &table->shape);
 }
 
-static Tensor *tmp_divided_by_link(Tensor *shares, Tensor *links, int row) {
-    return shares ? tmp_div(shares, ts_tmp(ts_convert(tmp_result(links, row), ts_type(shares)))) : NULL;
+static Tensor *tmp_divided_by_link(Tensor *weights, Tensor *links, int which) {
+    if (!weights)
+        return NULL;
+    return tmp_div(weights, tmp_convert(tmp_result(links, which), ts_type(weights)));
+}
+
+// What each lookup's row is multiplied by in the gradient for the table.
+static Tensor *tmp_lookup_weights(const Tensor *y, Tensor *links) {
+    const Call *call = ts_call(y);
+    const BagAttrs *attrs = call->attrs;
+    Tensor *weights;
+    if (call->count > BAG_WEIGHTS)
+        weights = call->in[BAG_WEIGHTS];
+    else
+        weights = tmp_full(ts_type(y), &call->in[BAG_IDS]->shape, 1);
+    weights = tmp_half_to_f32(weights);
+    if (attrs->mode == BAG_MEAN)
+        weights = tmp_divided_by_link(weights, links, LINK_BAG_SIZE);
+    if (attrs->by_frequency)
+        weights = tmp_divided_by_link(weights, links, LINK_FREQUENCY);
+    return weights;
 }
 
 static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
@@ -62,24 +83,20 @@ static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
     const BagAttrs *attrs = call->attrs;
     if (attrs->mode == BAG_MAX)
         return max_reverse(y, dy);
-    Tensor *table = call->in[BAG_TABLE], *links = ts_tmp(ts_apply(&links_op, call->in, BAG_WEIGHTS, attrs));
-    Tensor *ids = tmp_result(links, LINK_ID), *bags = tmp_result(links, LINK_BAG);
+    Tensor *table = call->in[BAG_TABLE];
+    Tensor *links = ts_tmp(ts_apply(&links_op, call->in, BAG_WEIGHTS, attrs));
+    Tensor *ids = tmp_result(links, LINK_ID);
+    Tensor *bags = tmp_result(links, LINK_BAG);
     if (i == BAG_WEIGHTS) {
         if (attrs->limit.most != INFINITY)
             table = ts_tmp(ts_embedding_renorm(table, call->in[BAG_IDS], attrs->limit, false));
         return ts_dot_rows(table, dy, ids, bags);
     }
-    bool weighted = call->count > BAG_WEIGHTS;
-    Tensor *shares =
-        tmp_widened(weighted ? call->in[BAG_WEIGHTS] : ts_tmp(ts_full(ts_type(y), &call->in[BAG_IDS]->shape, 1)));
-    if (attrs->mode == BAG_MEAN)
-        shares = tmp_divided_by_link(shares, links, LINK_BAG_SIZE);
-    if (attrs->by_frequency)
-        shares = tmp_divided_by_link(shares, links, LINK_FREQUENCY);
+    Tensor *weights = tmp_lookup_weights(y, links);
     if (!attrs->sparse)
-        return ts_spread_rows(dy, shares, bags, ids, ts_dim(table, 0));
-    Tensor *rows = tmp_mul(ts_tmp(ts_gather(dy, bags, 0)), ts_tmp(ts_expand_dims(shares, 1)));
-    return ts_sparse(ids, ts_tmp(ts_convert(rows, ts_type(table))), ts_dim(table, 0));
+        return ts_spread_rows(dy, weights, bags, ids, ts_dim(table, 0));
+    Tensor *rows = tmp_mul(ts_tmp(ts_gather(dy, bags, 0)), tmp_expand_dims(weights, 1));
+    return ts_sparse(ids, tmp_convert(rows, ts_type(table)), ts_dim(table, 0));
 }
 
 TS_OP(bag_op) = {.name = "embedding_bag",
@@ -95,11 +112,13 @@ TS_OP(bag_op) = {.name = "embedding_bag",
 static bool check_table(const Tensor *table, NormLimit limit) {
     if (ts_rank(table) != 2)
         return ts_fail("the table must have 2 axes, but has the shape %s", TS_SHOW(&table->shape));
-    if (!ts_is_float(table->dtype) && !(table->weak && table->dtype == TS_I64))
+    if (!ts_is_float(table->dtype) && !ts_is_weak_integer(table))
         return ts_fail("the table must hold floats, but holds %s", ts_dtype_name(table->dtype));
     if (!(limit.most >= 0))
         return ts_fail("max_norm must not be negative, but is %g", limit.most);
-    return limit.order > 0 || ts_fail("norm_type must be positive, but is %g", limit.order);
+    if (!(limit.order > 0))
+        return ts_fail("norm_type must be positive, but is %g", limit.order);
+    return true;
 }
 
 static bool check_options(const Tensor *ids, const Tensor *table, const BagOptions *options) {
@@ -108,16 +127,20 @@ static bool check_options(const Tensor *ids, const Tensor *table, const BagOptio
     if (options->has_padding && (options->padding < -rows || options->padding >= rows))
         return ts_fail("padding_idx %" PRId64 " is out of range for a table of %" PRId64 " rows", options->padding,
                        rows);
-    if (options->mode == BAG_MAX && (options->sparse || options->scale_grad_by_freq))
-        return ts_fail("mode \"max\" does not go with %s", options->sparse ? "sparse" : "scale_grad_by_freq");
-    if (weights && options->mode != BAG_SUM)
+    if (options->mode == BAG_MAX && options->sparse)
+        return ts_fail("mode \"max\" does not go with sparse");
+    if (options->mode == BAG_MAX && options->scale_grad_by_freq)
+        return ts_fail("mode \"max\" does not go with scale_grad_by_freq");
+    if (!weights)
+        return true;
+    if (options->mode != BAG_SUM)
         return ts_fail("per_sample_weights needs mode=\"sum\"");
-    if (weights && ts_is_complex(weights->dtype))
+    if (ts_is_complex(weights->dtype))
         return ts_fail("per_sample_weights must be real, but is %s", ts_dtype_name(weights->dtype));
-    if (weights && !weights->weak && !table->weak && weights->dtype != table->dtype)
+    if (!weights->weak && !table->weak && weights->dtype != table->dtype)
         return ts_fail("per_sample_weights must have the table's dtype, %s, but has %s", ts_dtype_name(table->dtype),
                        ts_dtype_name(weights->dtype));
-    if (weights && !ts_shape_equal(&weights->shape, &ids->shape))
+    if (!ts_shape_equal(&weights->shape, &ids->shape))
         return ts_fail("per_sample_weights must have the input's shape, %s, but has %s", TS_SHOW(&ids->shape),
                        TS_SHOW(&weights->shape));
     return true;
@@ -125,10 +148,11 @@ static bool check_options(const Tensor *ids, const Tensor *table, const BagOptio
 
 static Tensor *tmp_even_bounds(int64_t bags, int64_t length) {
     if (length == 0)
-        return ts_tmp(ts_zeros(ts_strong(TS_I64), TS_SHAPE(bags + 1)));
-    return ts_tmp(ts_range(0, bags * length + 1, length));
+        return tmp_zeros(ts_strong(TS_I64), TS_SHAPE(bags + 1));
+    return tmp_range(0, bags * length + 1, length);
 }
 
+// Where each bag starts, and then where the last one ends.
 static Tensor *tmp_bounds(const Tensor *ids, const BagOptions *options) {
     Tensor *offsets = options->offsets;
     if (ts_rank(ids) != 1 && ts_rank(ids) != 2)
@@ -146,23 +170,31 @@ static Tensor *tmp_bounds(const Tensor *ids, const BagOptions *options) {
     offsets = ts_tmp_ids_as_i64(offsets, "the offsets");
     if (options->include_last_offset)
         return offsets;
-    return ts_tmp(
-        ts_concat((Tensor *[]){offsets, ts_tmp(ts_from_data(ts_strong(TS_I64), TS_SHAPE(1), &ids->size))}, 2, 0));
+    Tensor *end = ts_tmp(ts_from_data(ts_strong(TS_I64), TS_SHAPE(1), &ids->size));
+    return tmp_concat_pair(offsets, end, 0);
 }
 
 Tensor *ts_embedding_bag(Tensor *ids, Tensor *table, const BagOptions *options) {
     if (!ids || !table || !check_table(table, options->limit) || !check_options(ids, table, options))
         return NULL;
-    int64_t padding = options->padding + (options->padding < 0 ? ts_dim(table, 0) : 0);
-    BagAttrs attrs = {options->limit, options->has_padding ? padding : NO_ROW, (int32_t)options->mode, options->sparse,
-                      options->scale_grad_by_freq};
+    BagAttrs attrs = {.limit = options->limit,
+                      .padding = NO_ROW,
+                      .mode = (int32_t)options->mode,
+                      .sparse = options->sparse,
+                      .by_frequency = options->scale_grad_by_freq};
+    if (options->has_padding)
+        attrs.padding = ts_from_start(options->padding, ts_dim(table, 0));
+
     TmpMark mark = ts_tmp_mark();
-    Tensor *weights = options->per_sample_weights, *in[BAG_WEIGHTS + 1] = {table, NULL, tmp_bounds(ids, options)};
-    if (in[BAG_BOUNDS])
-        in[BAG_IDS] = ts_tmp(ts_reshape(ts_tmp_ids_as_i64(ids, "the input"), TS_SHAPE(ids->size)));
-    if (weights)
-        in[BAG_WEIGHTS] = ts_tmp(ts_reshape(weights, TS_SHAPE(ids->size)));
-    return ts_tmp_end(mark, ts_apply(&bag_op, in, BAG_WEIGHTS + (weights != NULL), &attrs));
+    Tensor *in[BAG_WEIGHTS + 1] = {[BAG_TABLE] = table};
+    in[BAG_BOUNDS] = tmp_bounds(ids, options);
+    if (!in[BAG_BOUNDS])
+        return ts_tmp_end(mark, NULL);
+    in[BAG_IDS] = tmp_reshape(ts_tmp_ids_as_i64(ids, "the input"), TS_SHAPE(ids->size));
+    int count = BAG_WEIGHTS;
+    if (options->per_sample_weights)
+        in[count++] = tmp_reshape(options->per_sample_weights, TS_SHAPE(ids->size));
+    return ts_tmp_end(mark, ts_apply(&bag_op, in, count, &attrs));
 }
 
 TS_OP(renorm_op) = {.name = "embedding_renorm",
@@ -180,5 +212,7 @@ Tensor *ts_embedding_renorm(Tensor *table, Tensor *ids, NormLimit limit, bool mo
         return NULL;
     TmpMark mark = ts_tmp_mark();
     Tensor *in[] = {table, ts_tmp_ids_as_i64(ids, "the ids")};
-    return ts_tmp_end(mark, (moved ? ts_apply_moved : ts_apply)(&renorm_op, in, 2, &limit));
+    if (moved)
+        return ts_tmp_end(mark, ts_apply_moved(&renorm_op, in, 2, &limit));
+    return ts_tmp_end(mark, ts_apply(&renorm_op, in, 2, &limit));
 }

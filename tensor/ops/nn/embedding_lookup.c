@@ -1,18 +1,18 @@
 // Rows of a table that is split into shards. The first input is the ids, and the rest are the shards.
 #include <string.h>
 
-#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/nn/embedding.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 Tensor *ts_tmp_ids_as_i64(Tensor *ids, const char *what) {
     if (ids && !ts_is_integer(ids->dtype))
         return ts_fail_null("%s must be integers, but the dtype is %s", what, ts_dtype_name(ids->dtype));
-    return ids && ids->dtype == TS_I64 ? ids : ts_tmp(ts_cast(ids, TS_I64));
+    return tmp_as_i64(ids);
 }
 
-static bool with_row_axes(Shape *shape, const Tensor *shard) {
+static bool append_row_axes(Shape *shape, const Tensor *shard) {
     for (int axis = 1; axis < ts_rank(shard); axis++)
         if (!ts_shape_append(shape, ts_dim(shard, axis)))
             return false;
@@ -35,18 +35,21 @@ static bool lookup_infer(const Call *call, TensorType *out) {
     for (int i = 1; i < call->count; i++)
         weak &= call->in[i]->weak;
     out->type = (ElementType){first->dtype, weak};
-    return with_row_axes(&out->shape, first);
+    return append_row_axes(&out->shape, first);
 }
 
 static Tensor *lookup_reverse(Tensor *y, Tensor *dy, int i) {
     const Tensor *shard = ts_input(y, i);
     Shape rows = shard->shape;
     rows.dim[0] = ts_input(y, 0)->size;
-    Tensor *ids = ts_tmp(ts_reshape(ts_input(y, 0), TS_SHAPE(rows.dim[0]))),
-           *shards = ts_tmp(ts_int(ts_call(y)->count - 1));
-    Tensor *here = ts_tmp(ts_equal(ts_tmp(ts_mod(ids, shards)), ts_tmp(ts_int(i - 1))));
-    Tensor *own = ts_tmp(ts_where(here, ts_tmp(ts_floor_div(ids, shards)), ts_tmp(ts_int(NO_ROW))));
-    return ts_to_dense(ts_tmp(ts_sparse(own, ts_tmp(ts_reshape(dy, &rows)), ts_dim(shard, 0))));
+    Tensor *ids = tmp_reshape(ts_input(y, 0), TS_SHAPE(rows.dim[0]));
+    Tensor *shard_count = tmp_int(ts_call(y)->count - 1);
+    Tensor *shard_of_id = ts_tmp(ts_mod(ids, shard_count));
+    Tensor *row_of_id = ts_tmp(ts_floor_div(ids, shard_count));
+    Tensor *in_this_shard = tmp_equal(shard_of_id, tmp_int(i - 1));
+    Tensor *own_rows = tmp_where(in_this_shard, row_of_id, tmp_int(NO_ROW));
+    Tensor *gradient = ts_tmp(ts_sparse(own_rows, tmp_reshape(dy, &rows), ts_dim(shard, 0)));
+    return ts_to_dense(gradient);
 }
 
 TS_OP(lookup_op) = {.name = "embedding_lookup",

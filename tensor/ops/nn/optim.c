@@ -11,10 +11,12 @@
 
 static bool read_factors(const Optimiser *optimiser, OptimFactors *factors) {
     double step;
-    if (!ts_read_float(optimiser->lr, &factors->lr) || !ts_read_float(optimiser->decay, &factors->decay) ||
-        !ts_read_float(optimiser->b1, &factors->b1) || !ts_read_float(optimiser->b2, &factors->b2) ||
-        !ts_read_float(optimiser->eps, &factors->eps) || !ts_read_float(optimiser->step, &step))
-        return false;
+    Tensor *settings[] = {optimiser->lr, optimiser->decay, optimiser->b1,
+                          optimiser->b2, optimiser->eps,   optimiser->step};
+    double *numbers[] = {&factors->lr, &factors->decay, &factors->b1, &factors->b2, &factors->eps, &step};
+    for (size_t i = 0; i < sizeof settings / sizeof settings[0]; i++)
+        if (!ts_read_float(settings[i], numbers[i]))
+            return false;
     factors->first_correction = 1 - pow(factors->b1, step);
     factors->second_correction = sqrt(1 - pow(factors->b2, step));
     return true;
@@ -41,7 +43,7 @@ TS_OP(step_op) = {.name = "optim_step", .attrs_size = sizeof(OptimAttrs), .primi
 static bool step_by_kernel(const Optimiser *optimiser, Tensor **state, Tensor *ids, Tensor *gradient) {
     gradient = ts_tmp(ts_computed(gradient));
     if (gradient && gradient->dtype != state[0]->dtype)
-        gradient = ts_tmp(ts_cast(gradient, state[0]->dtype));
+        gradient = tmp_cast(gradient, state[0]->dtype);
     OptimAttrs attrs = {.method = optimiser->method};
     if (!ts_compute(gradient) || !read_factors(optimiser, &attrs.factors))
         return false;
@@ -50,44 +52,58 @@ static bool step_by_kernel(const Optimiser *optimiser, Tensor **state, Tensor *i
         if (!make_unique(&state[i]))
             return false;
     Tensor *out = ts_tmp(ts_tuple(state, count));
+    if (!out)
+        return false;
     Tensor *in[] = {gradient, ids};
-    return out && ts_run_primitive(&(Call){&step_op, in, ids ? 2 : 1, &attrs}, out);
+    Call call = {&step_op, in, ids ? 2 : 1, &attrs};
+    return ts_run_primitive(&call, out);
 }
 
 // The two parts of a complex number each have their own average, as if they were two parameters.
-static Tensor *squared(Tensor *x) {
+static Tensor *tmp_square_parts(Tensor *x) {
     if (!x || !ts_is_complex(x->dtype))
         return tmp_square(x);
-    return ts_tmp(ts_complex(tmp_square(ts_tmp(ts_real(x))), tmp_square(ts_tmp(ts_imag(x)))));
+    return tmp_complex(tmp_square(tmp_real(x)), tmp_square(tmp_imag(x)));
 }
 
-static Tensor *divide_by_root(Tensor *x, Tensor *square, Tensor *eps) {
+static Tensor *tmp_divide_by_root(Tensor *x, Tensor *square, Tensor *eps) {
     if (!x || !square || !ts_is_complex(x->dtype))
-        return tmp_div(x, tmp_add(ts_tmp(ts_sqrt(square)), eps));
-    Tensor *real = divide_by_root(ts_tmp(ts_real(x)), ts_tmp(ts_real(square)), eps);
-    return ts_tmp(ts_complex(real, divide_by_root(ts_tmp(ts_imag(x)), ts_tmp(ts_imag(square)), eps)));
+        return tmp_div(x, tmp_add(tmp_sqrt(square), eps));
+    Tensor *real = tmp_divide_by_root(tmp_real(x), tmp_real(square), eps);
+    Tensor *imaginary = tmp_divide_by_root(tmp_imag(x), tmp_imag(square), eps);
+    return tmp_complex(real, imaginary);
 }
 
-static Tensor *blend(Tensor *kept, Tensor *old, Tensor *new) {
-    return tmp_add(tmp_mul(kept, old), tmp_mul(tmp_minus(1, kept), new));
+static Tensor *tmp_moving_average(Tensor *beta, Tensor *average, Tensor *x) {
+    Tensor *new_part = tmp_mul(tmp_minus(1, beta), x);
+    return tmp_add(tmp_mul(beta, average), new_part);
 }
 
-// Replaces borrowed state by temporaries.
-static void formula(const Optimiser *o, Tensor **state, Tensor *g) {
-    Tensor *p = state[0], *direction;
+// An average that started from 0 is too small by the factor 1 - beta^step.
+static Tensor *tmp_bias_corrected(Tensor *average, Tensor *beta, Tensor *step) {
+    return tmp_div(average, tmp_minus(1, tmp_pow(beta, step)));
+}
+
+// Replaces the borrowed tensors in `state` by those after a step with the gradient g, which are lent.
+static void advance_state(const Optimiser *o, Tensor **state, Tensor *g) {
+    Tensor *p = state[0];
+    Tensor *direction;
     if (o->method == OPTIM_ADAM) {
-        state[1] = blend(o->b1, state[1], g);
-        state[2] = blend(o->b2, state[2], squared(g));
-        Tensor *mean = tmp_div(state[1], tmp_minus(1, ts_tmp(ts_pow(o->b1, o->step))));
-        Tensor *square = tmp_div(state[2], tmp_minus(1, ts_tmp(ts_pow(o->b2, o->step))));
-        direction = tmp_add(divide_by_root(mean, square, o->eps), ts_tmp(ts_scale(o->decay, p)));
+        state[1] = tmp_moving_average(o->b1, state[1], g);
+        state[2] = tmp_moving_average(o->b2, state[2], tmp_square_parts(g));
+        Tensor *mean = tmp_bias_corrected(state[1], o->b1, o->step);
+        Tensor *square = tmp_bias_corrected(state[2], o->b2, o->step);
+        Tensor *decay = tmp_scale(o->decay, p);
+        direction = tmp_add(tmp_divide_by_root(mean, square, o->eps), decay);
     } else if (o->method == OPTIM_ADAGRAD) {
-        state[1] = tmp_add(state[1], squared(g));
-        direction = divide_by_root(g, state[1], o->eps);
+        state[1] = tmp_add(state[1], tmp_square_parts(g));
+        direction = tmp_divide_by_root(g, state[1], o->eps);
     } else {
-        direction = tmp_add(g, ts_tmp(ts_scale(o->decay, p)));
-        if (o->method == OPTIM_MOMENTUM)
-            direction = state[1] = tmp_add(tmp_mul(o->b1, state[1]), direction);
+        direction = tmp_add(g, tmp_scale(o->decay, p));
+        if (o->method == OPTIM_MOMENTUM) {
+            state[1] = tmp_add(tmp_mul(o->b1, state[1]), direction);
+            direction = state[1];
+        }
     }
     state[0] = tmp_sub(p, tmp_mul(o->lr, direction));
 }
@@ -95,15 +111,23 @@ static void formula(const Optimiser *o, Tensor **state, Tensor *g) {
 static bool step_by_formula(const Optimiser *optimiser, Tensor **state, Tensor *ids, Tensor *gradient) {
     int count = ts_optim_state_count(optimiser->method);
     Tensor *next[OPTIM_MAX_STATE] = {0};
-    for (int i = 0; i < count; i++)
-        next[i] = tmp_widened(ids ? ts_tmp(ts_gather(state[i], ids, 0)) : state[i]);
-    formula(optimiser, next, next[0] ? ts_tmp(ts_convert(gradient, ts_type(next[0]))) : NULL);
-    for (int i = 0; i < count; i++)
-        if (!(next[i] = ts_tmp(ts_convert(next[i], ts_type(state[i])))))
-            return false;
     for (int i = 0; i < count; i++) {
-        Tensor *updated = ids ? ts_with(state[i], &(Index){.kind = INDEX_TENSOR, .tensor = ids}, 1, next[i], true)
-                              : ts_retain(next[i]);
+        next[i] = state[i];
+        if (ids)
+            next[i] = ts_tmp(ts_gather(state[i], ids, 0));
+        next[i] = tmp_half_to_f32(next[i]);
+    }
+    if (!next[0])
+        return false;
+    advance_state(optimiser, next, tmp_convert(gradient, ts_type(next[0])));
+    for (int i = 0; i < count; i++) {
+        next[i] = tmp_convert(next[i], ts_type(state[i]));
+        if (!next[i])
+            return false;
+    }
+    Index rows = {.kind = INDEX_TENSOR, .tensor = ids};
+    for (int i = 0; i < count; i++) {
+        Tensor *updated = ids ? ts_with(state[i], &rows, 1, next[i], true) : ts_retain(next[i]);
         if (!updated)
             return false;
         ts_release(state[i]);
@@ -131,12 +155,19 @@ bool ts_optim_step(const Optimiser *optimiser, Tensor **state, Tensor *gradient)
         if (!ts_shape_equal(&state[i]->shape, &state[0]->shape))
             return ts_fail("the parameter has the shape %s, but its state %s", TS_SHOW(&state[0]->shape),
                            TS_SHOW(&state[i]->shape));
-    Tensor *ids = NULL, *rows = NULL;
+    Tensor *ids = NULL;
+    Tensor *rows = NULL;
     if (ts_is_sparse(gradient) && !ts_sparse_rows(gradient, &ids, &rows))
         return false;
+    bool by_kernel = has_kernel(optimiser, state, gradient);
+    if (rows)
+        gradient = rows;
     TmpMark mark = ts_tmp_mark();
-    bool ok = (has_kernel(optimiser, state, gradient) ? step_by_kernel : step_by_formula)(optimiser, state, ids,
-                                                                                          rows ? rows : gradient);
+    bool ok;
+    if (by_kernel)
+        ok = step_by_kernel(optimiser, state, ids, gradient);
+    else
+        ok = step_by_formula(optimiser, state, ids, gradient);
     ts_tmp_end(mark, NULL);
     ts_release(ids);
     ts_release(rows);
@@ -147,30 +178,38 @@ bool ts_optim_step(const Optimiser *optimiser, Tensor **state, Tensor *gradient)
 static Tensor *sum_of_squares(Tensor *gradient) {
     TmpMark mark = ts_tmp_mark();
     Tensor *x = gradient;
-    if (ts_is_sparse(x) && (x = ts_tmp(ts_sparse_merge(x))))
-        x = ts_sparse_values(x);
-    x = ts_tmp(
-        ts_convert(ts_tmp(x && ts_is_complex(x->dtype) ? ts_abs(x) : ts_retain(x)), (ElementType){TS_F64, true}));
+    if (ts_is_sparse(x)) {
+        // Rows with the same id must be added before they are squared.
+        Tensor *merged = ts_tmp(ts_sparse_merge(x));
+        if (!merged)
+            return ts_tmp_end(mark, NULL);
+        x = ts_sparse_values(merged);
+    }
+    if (ts_is_complex(x->dtype))
+        x = tmp_abs(x);
+    x = tmp_convert(x, ts_weak(TS_F64));
     return ts_tmp_end(mark, ts_sum(tmp_square(x), TS_EVERY_AXIS, false));
 }
 
 bool ts_clip_by_norm(Tensor **gradients, size_t count, Tensor *limit) {
     const double guard = 1e-6; // PyTorch's
     TmpMark mark = ts_tmp_mark();
-    Tensor *total = ts_tmp(ts_float(0));
+    Tensor *total = tmp_float(0);
     for (size_t i = 0; i < count; i++)
         if (gradients[i])
             total = tmp_add(total, ts_tmp(sum_of_squares(gradients[i])));
-    Tensor *ratio =
-        ts_tmp(ts_convert(tmp_div(limit, tmp_plus(guard, ts_tmp(ts_sqrt(total)))), (ElementType){TS_F64, true}));
+    Tensor *norm = tmp_sqrt(total);
+    Tensor *ratio = tmp_div(limit, tmp_plus(guard, norm));
+    ratio = tmp_convert(ratio, ts_weak(TS_F64));
     Tensor *factor = ts_tmp(ts_minimum(ratio, tmp_number(ratio, 1)));
-    bool ok = factor;
+    bool ok = factor != NULL;
     for (size_t i = 0; ok && i < count; i++) {
         if (!gradients[i])
             continue;
         Tensor *scaled = ts_mul(gradients[i], factor);
         ts_release(gradients[i]);
-        ok = (gradients[i] = scaled);
+        gradients[i] = scaled;
+        ok = scaled != NULL;
     }
     ts_tmp_end(mark, NULL);
     return ok;

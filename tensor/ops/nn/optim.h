@@ -13,7 +13,11 @@ typedef struct {
 
 // The number of tensors of state for each parameter tensor, itself included.
 static inline int ts_optim_state_count(OptimMethod method) {
-    return method == OPTIM_SGD ? 1 : method == OPTIM_ADAM ? 3 : 2;
+    switch (method) {
+    case OPTIM_SGD: return 1;
+    case OPTIM_ADAM: return 3;
+    default: return 2;
+    }
 }
 
 // Replaces the caller's references to a parameter tensor and its averages by those to the next ones. Any that is unique

@@ -11,8 +11,9 @@ static bool spread_infer(const Call *call, TensorType *out) {
 
 static Tensor *spread_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *const *in = ts_call(y)->in;
-    return i == 0 ? ts_spread_rows(dy, in[1], in[ROWS_TO], in[ROWS_FROM], ts_dim(in[0], 0))
-                  : ts_dot_rows(in[0], dy, in[ROWS_FROM], in[ROWS_TO]);
+    if (i == 0)
+        return ts_spread_rows(dy, in[1], in[ROWS_TO], in[ROWS_FROM], ts_dim(in[0], 0));
+    return ts_dot_rows(in[0], dy, in[ROWS_FROM], in[ROWS_TO]);
 }
 
 TS_OP(spread_op) = {.name = "spread_rows",
@@ -35,8 +36,9 @@ static bool dot_infer(const Call *call, TensorType *out) {
 
 static Tensor *dot_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *const *in = ts_call(y)->in;
-    return ts_spread_rows(in[1 - i], dy, in[i == 0 ? ROWS_TO : ROWS_FROM], in[i == 0 ? ROWS_FROM : ROWS_TO],
-                          ts_dim(in[i], 0));
+    if (i == 0)
+        return ts_spread_rows(in[1], dy, in[ROWS_TO], in[ROWS_FROM], ts_dim(in[0], 0));
+    return ts_spread_rows(in[0], dy, in[ROWS_FROM], in[ROWS_TO], ts_dim(in[1], 0));
 }
 
 TS_OP(dot_op) = {.name = "dot_rows",

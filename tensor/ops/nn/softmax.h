@@ -5,7 +5,8 @@
 #include "tensor/backend/host.h"
 #include "tensor/graph/op.h"
 
-// The managed forms check their arguments and allocate the result. The gradients take the forward result, y.
+// Unlike the plain forms of backend/host.h, these check their arguments and allocate the result. The gradients take the
+// forward result, y.
 Tensor *ts_softmax(Tensor *x, int64_t axis);
 Tensor *ts_log_softmax(Tensor *x, int64_t axis);
 Tensor *ts_softmax_grad(Tensor *y, Tensor *dy, int64_t axis);

@@ -1,12 +1,13 @@
+// The subscripts are read into a list of terms, which are then multiplied in pairs until one is left.
 #include "tensor/ops/products/einsum.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 // A label is a position in this string. Those of `...` come first, aligned at their end, which makes this the order of
@@ -24,15 +25,15 @@ enum { PRODUCTS_PER_ELEMENT = 16 };
 typedef struct {
     Tensor *value;
     Shape labels;
-} Term;
+} EinsumTerm;
 
 typedef struct {
-    Term *terms;
+    EinsumTerm *terms;
     int count;
     Shape result;
     int64_t length[LABEL_COUNT];
     int uses[LABEL_COUNT]; // by the axes of the terms and the result
-} Sum;
+} Einsum;
 
 static int position_of(const Shape *labels, int64_t label) {
     for (int axis = 0; axis < labels->rank; axis++)
@@ -41,25 +42,34 @@ static int position_of(const Shape *labels, int64_t label) {
     return -1;
 }
 
+static bool is_arrow(const char *text) {
+    return strncmp(text, "->", 2) == 0;
+}
+
+static bool fail_unexpected(char c) {
+    if (c > ' ' && c <= '~')
+        return ts_fail("unexpected `%c` in the subscripts: each operand has letters and at most one `...`", c);
+    return ts_fail("the subscripts can hold only ASCII letters, commas, `...` and `->`");
+}
+
 // Reads the letters up to a comma, an arrow or the end. `*dots` is where among them `...` stands, or -1.
 static bool read_letters(const char **text, Shape *labels, int *dots) {
     labels->rank = 0;
     *dots = -1;
-    for (; **text && **text != ',' && strncmp(*text, "->", 2) != 0; ++*text) {
-        const char *name = strchr(label_names + FIRST_LETTER, **text);
-        if (strncmp(*text, "...", 3) == 0 && *dots < 0) {
+    const char *at = *text;
+    for (; *at && *at != ',' && !is_arrow(at); at++) {
+        const char *name = strchr(label_names + FIRST_LETTER, *at);
+        if (strncmp(at, "...", 3) == 0 && *dots < 0) {
             *dots = labels->rank;
-            *text += 2;
+            at += 2;
         } else if (name) {
             if (!ts_shape_append(labels, name - label_names))
                 return false;
-        } else if (**text != ' ') {
-            return **text > ' ' && **text <= '~'
-                       ? ts_fail("unexpected `%c` in the subscripts: each operand has letters and at most one `...`",
-                                 **text)
-                       : ts_fail("the subscripts can hold only ASCII letters, commas, `...` and `->`");
+        } else if (*at != ' ') {
+            return fail_unexpected(*at);
         }
     }
+    *text = at;
     return true;
 }
 
@@ -70,23 +80,37 @@ static bool insert_dots(Shape *labels, int at, int count) {
     return true;
 }
 
+static bool fail_lengths(const EinsumTerm *term, int number, int axis, int64_t earlier) {
+    int64_t label = term->labels.dim[axis];
+    char name[] = "...";
+    if (label >= FIRST_LETTER) {
+        name[0] = label_names[label];
+        name[1] = '\0';
+    }
+    return ts_fail("`%s` has length %" PRId64 " in operand %d, which is %s, but %" PRId64 " before that", name,
+                   ts_dim(term->value, axis), number, TS_SHOW(&term->value->shape), earlier);
+}
+
 // A length of 1 broadcasts against other operands, but not within one.
-static bool note_lengths(Sum *sum, const Term *term, int number) {
+static bool note_lengths(Einsum *einsum, const EinsumTerm *term, int number) {
     for (int axis = 0; axis < term->labels.rank; axis++) {
-        int64_t label = term->labels.dim[axis], length = ts_dim(term->value, axis);
-        int64_t before = sum->uses[label]++ > 0 ? sum->length[label] : 1;
-        int64_t own = ts_dim(term->value, position_of(&term->labels, label));
-        if (own != length || (before != length && before != 1 && length != 1))
-            return ts_fail("`%.*s` has length %" PRId64 " in operand %d, which is %s, but %" PRId64 " before that",
-                           label < FIRST_LETTER ? 3 : 1, label < FIRST_LETTER ? "..." : label_names + label, length,
-                           number, TS_SHOW(&term->value->shape), own != length ? own : before);
-        sum->length[label] = length == 1 ? before : length;
+        int64_t label = term->labels.dim[axis];
+        int64_t length = ts_dim(term->value, axis);
+        int64_t in_this_term = ts_dim(term->value, position_of(&term->labels, label));
+        if (length != in_this_term)
+            return fail_lengths(term, number, axis, in_this_term);
+        bool is_open = einsum->uses[label] == 0 || einsum->length[label] == 1;
+        if (is_open)
+            einsum->length[label] = length;
+        else if (length != 1 && length != einsum->length[label])
+            return fail_lengths(term, number, axis, einsum->length[label]);
+        einsum->uses[label]++;
     }
     return true;
 }
 
-static bool read_operand(Sum *sum, const char **text, int index) {
-    Term *term = &sum->terms[index];
+static bool read_operand(Einsum *einsum, const char **text, int index) {
+    EinsumTerm *term = &einsum->terms[index];
     int dots;
     if (!read_letters(text, &term->labels, &dots))
         return false;
@@ -94,99 +118,112 @@ static bool read_operand(Sum *sum, const char **text, int index) {
     if (unnamed < 0 || (unnamed > 0 && dots < 0))
         return ts_fail("operand %d is %s, but has %d subscript%s", index + 1, TS_SHOW(&term->value->shape),
                        term->labels.rank, term->labels.rank == 1 ? "" : "s");
-    return insert_dots(&term->labels, dots, unnamed) && note_lengths(sum, term, index + 1);
+    if (!insert_dots(&term->labels, dots, unnamed))
+        return false;
+    return note_lengths(einsum, term, index + 1);
 }
 
-static bool read_result(Sum *sum, const char *text) {
-    int dots = 0, unnamed = 0;
+static bool read_result(Einsum *einsum, const char *text) {
+    int dots = 0;
+    int unnamed = 0;
     if (*text) {
         text += strlen("->");
-        if (!read_letters(&text, &sum->result, &dots))
+        if (!read_letters(&text, &einsum->result, &dots))
             return false;
         if (*text)
             return ts_fail("only one result can follow `->`");
     } else {
+        // Without an arrow, the result has the dots and then each letter that occurs once.
         for (int label = FIRST_LETTER; label < LABEL_COUNT; label++)
-            if (sum->uses[label] == 1 && !ts_shape_append(&sum->result, label))
+            if (einsum->uses[label] == 1 && !ts_shape_append(&einsum->result, label))
                 return false;
     }
-    for (int axis = 0; axis < sum->result.rank; axis++) {
-        int64_t label = sum->result.dim[axis];
-        if (sum->uses[label] == 0 || position_of(&sum->result, label) != axis)
-            return ts_fail("the result's `%c` is %s", label_names[label],
-                           sum->uses[label] ? "repeated" : "in no operand");
+    for (int axis = 0; axis < einsum->result.rank; axis++) {
+        int64_t label = einsum->result.dim[axis];
+        if (einsum->uses[label] == 0)
+            return ts_fail("the result's `%c` is in no operand", label_names[label]);
+        if (position_of(&einsum->result, label) != axis)
+            return ts_fail("the result's `%c` is repeated", label_names[label]);
     }
     for (int label = 0; label < FIRST_LETTER && dots >= 0; label++)
-        unnamed += sum->uses[label] > 0;
-    if (!insert_dots(&sum->result, dots, unnamed))
+        unnamed += einsum->uses[label] > 0;
+    if (!insert_dots(&einsum->result, dots, unnamed))
         return false;
-    for (int axis = 0; axis < sum->result.rank; axis++)
-        sum->uses[sum->result.dim[axis]]++;
+    for (int axis = 0; axis < einsum->result.rank; axis++)
+        einsum->uses[einsum->result.dim[axis]]++;
     return true;
 }
 
-static bool read_spec(Sum *sum, const char *text) {
+static bool read_spec(Einsum *einsum, const char *text) {
     int64_t named = 1;
-    for (const char *at = text; *at && strncmp(at, "->", 2) != 0; at++)
+    for (const char *at = text; *at && !is_arrow(at); at++)
         named += *at == ',';
-    if (named != sum->count)
+    if (named != einsum->count)
         return ts_fail("the subscripts are for %" PRId64 " operand%s, got %d", named, named == 1 ? "" : "s",
-                       sum->count);
-    for (int i = 0; i < sum->count; i++) {
-        text += i > 0;
-        if (!read_operand(sum, &text, i))
+                       einsum->count);
+    for (int i = 0; i < einsum->count; i++) {
+        if (i > 0)
+            text++; // the comma
+        if (!read_operand(einsum, &text, i))
             return false;
     }
-    return read_result(sum, text);
+    return read_result(einsum, text);
 }
 
-static bool replace_value(Term *term, Tensor *value) {
+static bool replace_value(EinsumTerm *term, Tensor *value) {
     ts_release(term->value);
     term->value = value;
     return value != NULL;
 }
 
-static void drop_label(Sum *sum, Term *term, int axis) {
-    sum->uses[term->labels.dim[axis]]--;
+static void drop_label(Einsum *einsum, EinsumTerm *term, int axis) {
+    einsum->uses[term->labels.dim[axis]]--;
     ts_shape_remove(&term->labels, axis);
 }
 
-// Replaces two axes of one length by their diagonal, in the place of the first. Gives a temporary.
-static Tensor *diagonal(Tensor *x, int first, int second) {
+// Replaces two axes of one length by their diagonal, in the place of the first. With the two merged, its elements are
+// length + 1 apart.
+static Tensor *tmp_diagonal(Tensor *x, int first, int second) {
     int64_t length = ts_dim(x, first);
     Shape flat = x->shape;
     ts_shape_remove(&flat, second);
     flat.dim[first] = length * length;
-    x = ts_tmp(ts_reshape(ts_tmp(ts_move_axis(x, second, first + 1)), &flat));
-    return ts_tmp(ts_slice(x, first, 0, length, length + 1));
+    x = tmp_reshape(tmp_move_axis(x, second, first + 1), &flat);
+    return tmp_slice(x, first, 0, length, length + 1);
 }
 
 // Leaves each label once, and only where its axis has the full length.
-static bool drop_redundant_axes(Sum *sum, Term *term) {
+static bool drop_redundant_axes(Einsum *einsum, EinsumTerm *term) {
     TmpMark mark = ts_tmp_mark();
     Tensor *x = term->value;
     for (int axis = term->labels.rank - 1; axis >= 0 && x; axis--) {
         int64_t label = term->labels.dim[axis];
         int first = position_of(&term->labels, label);
-        if (first == axis && ts_dim(x, axis) == sum->length[label])
+        if (first == axis && ts_dim(x, axis) == einsum->length[label])
             continue;
-        x = first < axis ? diagonal(x, first, axis) : ts_tmp(ts_select(x, axis, 0));
-        drop_label(sum, term, axis);
+        if (first < axis)
+            x = tmp_diagonal(x, first, axis);
+        else
+            x = ts_tmp(ts_select(x, axis, 0));
+        drop_label(einsum, term, axis);
     }
     return replace_value(term, ts_tmp_end(mark, ts_retain(x)));
 }
 
 // Sums over the labels that nothing else has.
-static bool sum_private_axes(Sum *sum, Term *term, ElementType type) {
+static bool sum_private_axes(Einsum *einsum, EinsumTerm *term, ElementType type) {
     Axes axes = 0;
     for (int axis = term->labels.rank - 1; axis >= 0; axis--) {
-        if (sum->uses[term->labels.dim[axis]] == 1) {
-            axes |= (Axes)1 << axis;
-            drop_label(sum, term, axis);
+        if (einsum->uses[term->labels.dim[axis]] == 1) {
+            axes |= ts_only_axis(axis);
+            drop_label(einsum, term, axis);
         }
     }
-    return axes == 0 || (replace_value(term, ts_sum(term->value, axes, false)) &&
-                         replace_value(term, ts_convert(term->value, type)));
+    if (axes == 0)
+        return true;
+    if (!replace_value(term, ts_sum(term->value, axes, false)))
+        return false;
+    return replace_value(term, ts_convert(term->value, type)); // A sum of integers is i64.
 }
 
 // How the labels of two terms take part in their product.
@@ -194,11 +231,15 @@ typedef struct {
     Shape batch, rows, inner, columns;
 } Pairing;
 
-static Pairing pair_up(const Sum *sum, const Term *a, const Term *b) {
+static Pairing pair_up(const Einsum *einsum, const EinsumTerm *a, const EinsumTerm *b) {
     Pairing p = {0};
     for (int axis = 0; axis < a->labels.rank; axis++) {
         int64_t label = a->labels.dim[axis];
-        Shape *group = position_of(&b->labels, label) < 0 ? &p.rows : sum->uses[label] > 2 ? &p.batch : &p.inner;
+        Shape *group = &p.inner;
+        if (position_of(&b->labels, label) < 0)
+            group = &p.rows;
+        else if (einsum->uses[label] > 2) // The result or a third term still needs it.
+            group = &p.batch;
         group->dim[group->rank++] = label;
     }
     for (int axis = 0; axis < b->labels.rank; axis++)
@@ -207,75 +248,93 @@ static Pairing pair_up(const Sum *sum, const Term *a, const Term *b) {
     return p;
 }
 
-static Shape lengths_of(const Sum *sum, const Shape *labels) {
+static Shape lengths_of(const Einsum *einsum, const Shape *labels) {
     Shape shape = *labels;
     for (int axis = 0; axis < shape.rank; axis++)
-        shape.dim[axis] = sum->length[labels->dim[axis]];
+        shape.dim[axis] = einsum->length[labels->dim[axis]];
     return shape;
 }
 
-static int64_t size_of(const Sum *sum, const Shape *labels) {
-    Shape shape = lengths_of(sum, labels);
+static int64_t size_of(const Einsum *einsum, const Shape *labels) {
+    Shape shape = lengths_of(einsum, labels);
     return ts_shape_product(&shape, 0, shape.rank);
 }
 
-static bool concatenate(Shape *all, const Shape *first, const Shape *second, const Shape *third) {
-    *all = *first;
-    for (int i = 0; i < second->rank + third->rank; i++)
-        if (!ts_shape_append(all, i < second->rank ? second->dim[i] : third->dim[i - second->rank]))
+static bool append_labels(Shape *all, const Shape *more) {
+    for (int i = 0; i < more->rank; i++)
+        if (!ts_shape_append(all, more->dim[i]))
             return false;
     return true;
 }
 
-static Tensor *in_order(const Term *term, const Shape *labels) {
+static bool join_labels(Shape *all, const Shape *first, const Shape *second, const Shape *third) {
+    *all = *first;
+    return append_labels(all, second) && append_labels(all, third);
+}
+
+static Tensor *permute_to(const EinsumTerm *term, const Shape *labels) {
     Shape order = *labels;
     for (int axis = 0; axis < order.rank; axis++)
         order.dim[axis] = position_of(&term->labels, labels->dim[axis]);
     return ts_permute(term->value, &order);
 }
 
-// Gives a temporary. The batch axes are left apart, since joining them could need a copy.
-static Tensor *as_matrices(const Sum *sum, const Term *term, const Shape *batch, const Shape *rows,
-                           const Shape *columns) {
-    Shape labels, shape = lengths_of(sum, batch);
-    if (!concatenate(&labels, batch, rows, columns) || !ts_shape_append(&shape, size_of(sum, rows)) ||
-        !ts_shape_append(&shape, size_of(sum, columns)))
+// The batch axes are left apart, since joining them could need a copy.
+static Tensor *tmp_as_matrices(const Einsum *einsum, const EinsumTerm *term, const Shape *batch, const Shape *rows,
+                               const Shape *columns) {
+    Shape labels;
+    Shape shape = lengths_of(einsum, batch);
+    if (!join_labels(&labels, batch, rows, columns))
         return NULL;
-    return ts_tmp(ts_reshape(ts_tmp(in_order(term, &labels)), &shape));
+    if (!ts_shape_append(&shape, size_of(einsum, rows)) || !ts_shape_append(&shape, size_of(einsum, columns)))
+        return NULL;
+    return tmp_reshape(ts_tmp(permute_to(term, &labels)), &shape);
 }
 
 // Replaces term i by its product with the later term j, whose place the last term takes.
-static bool contract(Sum *sum, int i, int j) {
-    Term *a = &sum->terms[i], *b = &sum->terms[j];
-    Pairing p = pair_up(sum, a, b);
+static bool contract(Einsum *einsum, int i, int j) {
+    assert(i < j && j < einsum->count);
+    EinsumTerm *a = &einsum->terms[i];
+    EinsumTerm *b = &einsum->terms[j];
+    Pairing p = pair_up(einsum, a, b);
     Shape labels;
-    if (!concatenate(&labels, &p.batch, &p.rows, &p.columns))
+    if (!join_labels(&labels, &p.batch, &p.rows, &p.columns))
         return false;
     TmpMark mark = ts_tmp_mark();
-    Tensor *left = as_matrices(sum, a, &p.batch, &p.rows, &p.inner);
-    Tensor *right = as_matrices(sum, b, &p.batch, &p.inner, &p.columns);
-    Tensor *product = ts_tmp(p.inner.rank == 0 ? ts_mul(left, right) : ts_matmul(left, right));
-    Shape shape = lengths_of(sum, &labels);
+    Tensor *left = tmp_as_matrices(einsum, a, &p.batch, &p.rows, &p.inner);
+    Tensor *right = tmp_as_matrices(einsum, b, &p.batch, &p.inner, &p.columns);
+    Tensor *product;
+    if (p.inner.rank == 0)
+        product = tmp_mul(left, right);
+    else
+        product = ts_tmp(ts_matmul(left, right));
+    Shape shape = lengths_of(einsum, &labels);
     for (int axis = 0; axis < p.batch.rank; axis++)
-        sum->uses[p.batch.dim[axis]]--;
+        einsum->uses[p.batch.dim[axis]]--;
     a->labels = labels;
     ts_release(b->value);
-    *b = sum->terms[--sum->count];
+    *b = einsum->terms[--einsum->count];
     return replace_value(a, ts_tmp_end(mark, ts_reshape(product, &shape)));
 }
 
+// How much the data grows if two terms are replaced by their product, plus a share for the arithmetic.
+static double cost_of_pair(const Einsum *einsum, const EinsumTerm *a, const EinsumTerm *b) {
+    Pairing p = pair_up(einsum, a, b);
+    double batch = (double)size_of(einsum, &p.batch);
+    double size = batch * (double)size_of(einsum, &p.rows) * (double)size_of(einsum, &p.columns);
+    double growth = size - (double)a->value->size - (double)b->value->size;
+    return growth + size * (double)size_of(einsum, &p.inner) / PRODUCTS_PER_ELEMENT;
+}
+
 // Greedily takes the pair whose product shrinks the data most for the least arithmetic.
-static bool contract_best_pair(Sum *sum) {
-    int first = (int)ts_max(0, sum->count - SEARCHED_TERMS), best_i = first, best_j = first + 1;
+static bool contract_best_pair(Einsum *einsum) {
+    int first = (int)ts_max(0, einsum->count - SEARCHED_TERMS);
+    int best_i = first;
+    int best_j = first + 1;
     double least = INFINITY;
-    for (int i = first; i < sum->count; i++) {
-        for (int j = i + 1; j < sum->count; j++) {
-            const Term *a = &sum->terms[i], *b = &sum->terms[j];
-            Pairing p = pair_up(sum, a, b);
-            double size =
-                (double)size_of(sum, &p.batch) * (double)size_of(sum, &p.rows) * (double)size_of(sum, &p.columns);
-            double growth = size - (double)a->value->size - (double)b->value->size;
-            double cost = growth + size * (double)size_of(sum, &p.inner) / PRODUCTS_PER_ELEMENT;
+    for (int i = first; i < einsum->count; i++) {
+        for (int j = i + 1; j < einsum->count; j++) {
+            double cost = cost_of_pair(einsum, &einsum->terms[i], &einsum->terms[j]);
             if (cost < least) {
                 least = cost;
                 best_i = i;
@@ -283,38 +342,43 @@ static bool contract_best_pair(Sum *sum) {
             }
         }
     }
-    return contract(sum, best_i, best_j);
+    return contract(einsum, best_i, best_j);
 }
 
-static Tensor *evaluate(Sum *sum, ElementType type) {
-    for (int i = 0; i < sum->count; i++)
-        if (!replace_value(&sum->terms[i], ts_coerce(sum->terms[i].value, type)) ||
-            !drop_redundant_axes(sum, &sum->terms[i]))
+static Tensor *contract_all(Einsum *einsum, Tensor *const *operands) {
+    ElementType type;
+    if (!ts_common_type(operands, einsum->count, &type))
+        return NULL;
+    if (type.dtype == TS_STR)
+        return ts_fail_null("the operands must be numbers, got str");
+    for (int i = 0; i < einsum->count; i++) {
+        EinsumTerm *term = &einsum->terms[i];
+        if (!replace_value(term, ts_coerce(term->value, type)) || !drop_redundant_axes(einsum, term))
             return NULL;
-    for (int i = 0; i < sum->count; i++)
-        if (!sum_private_axes(sum, &sum->terms[i], type))
+    }
+    for (int i = 0; i < einsum->count; i++)
+        if (!sum_private_axes(einsum, &einsum->terms[i], type))
             return NULL;
-    while (sum->count > 1)
-        if (!ts_keep_going() || !contract_best_pair(sum))
+    while (einsum->count > 1)
+        if (!ts_keep_going() || !contract_best_pair(einsum))
             return NULL;
-    return in_order(&sum->terms[0], &sum->result);
+    return permute_to(&einsum->terms[0], &einsum->result);
 }
 
 Tensor *ts_einsum(const char *spec, Tensor *const *operands, int count) {
     for (int i = 0; i < count; i++)
         if (!operands[i])
             return NULL;
-    Sum sum = {.terms = ts_alloc_array((size_t)count, sizeof(Term)), .count = count};
-    if (!sum.terms)
+    Einsum einsum = {.terms = ts_alloc_array((size_t)count, sizeof(EinsumTerm)), .count = count};
+    if (!einsum.terms)
         return NULL;
     for (int i = 0; i < count; i++)
-        sum.terms[i].value = ts_retain(operands[i]);
-    ElementType type;
-    bool ok = read_spec(&sum, spec) && ts_common_type(operands, count, &type) &&
-              (type.dtype != TS_STR || ts_fail("the operands must be numbers, got str"));
-    Tensor *result = ok ? evaluate(&sum, type) : NULL;
-    for (int i = 0; i < sum.count; i++)
-        ts_release(sum.terms[i].value);
-    ts_free(sum.terms);
+        einsum.terms[i].value = ts_retain(operands[i]);
+    Tensor *result = NULL;
+    if (read_spec(&einsum, spec))
+        result = contract_all(&einsum, operands);
+    for (int i = 0; i < einsum.count; i++)
+        ts_release(einsum.terms[i].value);
+    ts_free(einsum.terms);
     return result;
 }

@@ -2,20 +2,25 @@
 
 #include <inttypes.h>
 
-#include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/batch_axes.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 static Tensor *product(Tensor *a, Tensor *b, Transposes transposes);
 
-static bool fail_mismatch(const Tensor *a, const Tensor *b, Transposes t) {
-    return ts_fail("cannot multiply %s%s by %s%s: the inner lengths %" PRId64 " and %" PRId64 " differ",
-                   t.a ? "the transpose of " : "", TS_SHOW(&a->shape), t.b ? "the transpose of " : "",
-                   TS_SHOW(&b->shape), ts_columns_of(a, t.a), ts_rows_of(b, t.b));
+static const char *transpose_prefix(bool transposed) {
+    return transposed ? "the transpose of " : "";
 }
 
-static bool infer_matmul(const Call *call, TensorType *out) {
-    const Tensor *a = call->in[0], *b = call->in[1];
+static bool fail_mismatch(const Tensor *a, const Tensor *b, Transposes t) {
+    return ts_fail("cannot multiply %s%s by %s%s: the inner lengths %" PRId64 " and %" PRId64 " differ",
+                   transpose_prefix(t.a), TS_SHOW(&a->shape), transpose_prefix(t.b), TS_SHOW(&b->shape),
+                   ts_columns_of(a, t.a), ts_rows_of(b, t.b));
+}
+
+static bool matmul_infer(const Call *call, TensorType *out) {
+    const Tensor *a = call->in[0];
+    const Tensor *b = call->in[1];
     Transposes t = *(const Transposes *)call->attrs;
     if (a->dtype == TS_STR)
         return ts_fail("cannot multiply matrices of str");
@@ -29,8 +34,7 @@ static bool infer_matmul(const Call *call, TensorType *out) {
             return ts_fail("cannot multiply %s by %s: the axes before the last two do not broadcast",
                            TS_SHOW(&a->shape), TS_SHOW(&b->shape));
     }
-    out->shape.dim[out->shape.rank++] = ts_rows_of(a, t.a);
-    out->shape.dim[out->shape.rank++] = ts_columns_of(b, t.b);
+    ts_append_matrix_axes(&out->shape, ts_rows_of(a, t.a), ts_columns_of(b, t.b));
     return true;
 }
 
@@ -38,41 +42,62 @@ static bool infer_matmul(const Call *call, TensorType *out) {
 static Tensor *tmp_stacked_rows(Tensor *x, bool transposed) {
     if (transposed)
         x = ts_tmp(ts_mat_transpose(x));
-    return x ? ts_tmp(ts_reshape(x, TS_SHAPE(ts_shape_product(&x->shape, 0, ts_rank(x) - 1), ts_dim(x, -1)))) : NULL;
+    if (!x)
+        return NULL;
+    int64_t rows = ts_shape_product(&x->shape, 0, ts_rank(x) - 1);
+    return tmp_reshape(x, TS_SHAPE(rows, ts_dim(x, -1)));
 }
 
-static Tensor *reverse_matmul(Tensor *y, Tensor *dy, int i) {
-    Transposes t = *(const Transposes *)ts_attrs(y);
-    const Tensor *x = ts_input(y, i);
+// A product that has yet to be made.
+typedef struct {
+    Tensor *left, *right;
+    Transposes transposes;
+} Factors;
+
+// With A and B the operands after any transposing, their gradients are dy Bᵀ and Aᵀ dy. An operand that was transposed
+// gets the transpose of that. `other` is the operand that is not input i.
+static Factors gradient_factors(Transposes t, int i, Tensor *dy, Tensor *other) {
+    if (i == 0 && !t.a)
+        return (Factors){dy, other, {false, !t.b}};
+    if (i == 0)
+        return (Factors){other, dy, {t.b, true}};
+    if (!t.b)
+        return (Factors){other, dy, {!t.a, false}};
+    return (Factors){dy, other, {true, t.a}};
+}
+
+static Tensor *matmul_reverse(Tensor *y, Tensor *dy, int i) {
+    const Transposes *t = ts_attrs(y);
     Tensor *other = ts_input(y, 1 - i);
     if (ts_is_complex(y->dtype))
-        other = ts_tmp(ts_conj(other));
-
-    // The gradient is dy bᵀ or aᵀ dy, or the transpose of that for an operand that was transposed.
-    bool own = i == 0 ? t.a : t.b, others = i == 0 ? t.b : t.a, dy_first = (i == 0) != own;
-    Tensor *left = dy_first ? dy : other, *right = dy_first ? other : dy;
-    Transposes flips = dy_first ? (Transposes){own, others == own} : (Transposes){others == own, own};
-    if (ts_rank(x) > 2 || ts_rank(y) == 2)
-        return product(left, right, flips);
+        other = tmp_conj(other);
+    Factors factors = gradient_factors(*t, i, dy, other);
+    if (ts_rank(ts_input(y, i)) > 2 || ts_rank(y) == 2)
+        return product(factors.left, factors.right, factors.transposes);
 
     // One matrix served the whole batch, so the sum over the batch can be part of a single product's inner sum.
-    return product(tmp_stacked_rows(left, !flips.a), tmp_stacked_rows(right, flips.b), (Transposes){true, false});
+    Tensor *right = tmp_stacked_rows(factors.right, factors.transposes.b);
+    Tensor *left = tmp_stacked_rows(factors.left, !factors.transposes.a);
+    return product(left, right, (Transposes){true, false});
 }
 
-static Tensor *forward_matmul(Tensor *y, Tensor *d, int i) {
-    return product(i == 0 ? d : ts_input(y, 0), i == 0 ? ts_input(y, 1) : d, *(const Transposes *)ts_attrs(y));
+static Tensor *matmul_forward(Tensor *y, Tensor *d, int i) {
+    const Transposes *t = ts_attrs(y);
+    if (i == 0)
+        return product(d, ts_input(y, 1), *t);
+    return product(ts_input(y, 0), d, *t);
 }
 
 TS_OP(matmul_op) = {
     .name = "matmul",
     .attrs_size = sizeof(Transposes),
     .promotion = PROMOTE_COMMON,
-    .infer = infer_matmul,
+    .infer = matmul_infer,
     .primitive = PRIM_MATMUL,
     .strided = true,
     .keeps = KEEP_INPUTS,
-    .reverse = reverse_matmul,
-    .forward = forward_matmul,
+    .reverse = matmul_reverse,
+    .forward = matmul_forward,
     .batch = ts_batch_stacks,
 };
 
@@ -80,7 +105,7 @@ TS_OP(matmul_op) = {
 TS_OP(checked_matmul_op) = {
     .name = "checked_matmul",
     .attrs_size = sizeof(Transposes),
-    .infer = infer_matmul,
+    .infer = matmul_infer,
     .fallible = true,
     .primitive = PRIM_CHECKED_MATMUL,
     .strided = true,
@@ -89,8 +114,10 @@ TS_OP(checked_matmul_op) = {
 
 static Tensor *product_in_f32(Tensor *a, Tensor *b, Transposes transposes, ElementType result) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *wide_a = ts_tmp(ts_cast(a, TS_F32)), *wide_b = ts_tmp(ts_cast(b, TS_F32));
-    return ts_tmp_end(mark, ts_convert(ts_tmp(TS_APPLY(&matmul_op, &transposes, wide_a, wide_b)), result));
+    a = tmp_cast(a, TS_F32);
+    b = tmp_cast(b, TS_F32);
+    Tensor *y = ts_tmp(TS_APPLY(&matmul_op, &transposes, a, b));
+    return ts_tmp_end(mark, ts_convert(y, result));
 }
 
 static Tensor *product(Tensor *a, Tensor *b, Transposes transposes) {
@@ -103,8 +130,9 @@ static Tensor *product(Tensor *a, Tensor *b, Transposes transposes) {
         if (ts_is_half(type.dtype))
             return product_in_f32(a, b, transposes, type);
     }
-    return TS_APPLY(ts_is_weak_integer(a) && ts_is_weak_integer(b) ? &checked_matmul_op : &matmul_op, &transposes, a,
-                    b);
+    if (ts_is_weak_integer(a) && ts_is_weak_integer(b))
+        return TS_APPLY(&checked_matmul_op, &transposes, a, b);
+    return TS_APPLY(&matmul_op, &transposes, a, b);
 }
 
 static Tensor *product_with_vector(Tensor *a, Tensor *b, Transposes t) {
@@ -112,10 +140,18 @@ static Tensor *product_with_vector(Tensor *a, Tensor *b, Transposes t) {
         fail_mismatch(a, b, t);
         return NULL;
     }
-    bool row = ts_rank(a) == 1, column = ts_rank(b) == 1;
+    bool row = ts_rank(a) == 1;
+    bool column = ts_rank(b) == 1;
     TmpMark mark = ts_tmp_mark();
-    Tensor *left = row ? ts_tmp(ts_expand_dims(a, 0)) : a, *right = column ? ts_tmp(ts_expand_dims(b, 1)) : b;
-    Tensor *y = ts_tmp(product(left, right, (Transposes){t.a && !row, t.b && !column}));
+    if (row) {
+        a = tmp_expand_dims(a, 0);
+        t.a = false;
+    }
+    if (column) {
+        b = tmp_expand_dims(b, 1);
+        t.b = false;
+    }
+    Tensor *y = ts_tmp(product(a, b, t));
     if (!y)
         return ts_tmp_end(mark, NULL);
     Shape shape = y->shape;
@@ -133,7 +169,9 @@ Tensor *ts_matmul_transposed(Tensor *a, Tensor *b, bool transpose_a, bool transp
         return ts_fail_null("cannot multiply %s by %s as matrices: to scale by a number, use *", TS_SHOW(&a->shape),
                             TS_SHOW(&b->shape));
     Transposes t = {transpose_a, transpose_b};
-    return ts_rank(a) == 1 || ts_rank(b) == 1 ? product_with_vector(a, b, t) : product(a, b, t);
+    if (ts_rank(a) == 1 || ts_rank(b) == 1)
+        return product_with_vector(a, b, t);
+    return product(a, b, t);
 }
 
 Tensor *ts_matmul(Tensor *a, Tensor *b) {
@@ -157,7 +195,9 @@ Tensor *ts_dot(Tensor *a, Tensor *b) {
         if (axis != ts_rank(b) - 2 && !ts_shape_append(&shape, ts_dim(b, axis)))
             return NULL;
     TmpMark mark = ts_tmp_mark();
-    Tensor *y = ts_tmp(product(tmp_stacked_rows(a, false), tmp_stacked_rows(b, true), (Transposes){false, true}));
+    Tensor *columns = tmp_stacked_rows(b, true);
+    Tensor *rows = tmp_stacked_rows(a, false);
+    Tensor *y = ts_tmp(product(rows, columns, (Transposes){false, true}));
     return ts_tmp_end(mark, ts_reshape(y, &shape));
 }
 
@@ -165,6 +205,7 @@ Tensor *ts_outer(Tensor *a, Tensor *b) {
     if (!a || !b)
         return NULL;
     TmpMark mark = ts_tmp_mark();
-    Tensor *column = ts_tmp(ts_reshape(a, TS_SHAPE(a->size, 1))), *row = ts_tmp(ts_reshape(b, TS_SHAPE(1, b->size)));
+    Tensor *column = tmp_reshape(a, TS_SHAPE(a->size, 1));
+    Tensor *row = tmp_reshape(b, TS_SHAPE(1, b->size));
     return ts_tmp_end(mark, ts_mul(column, row));
 }

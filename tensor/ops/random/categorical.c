@@ -1,9 +1,11 @@
 // Drawing from categorical distributions.
-
 #include "tensor/ops/random/random.h"
 
+#include "tensor/ops/elementwise/formula.h"
+
 static bool categorical_infer(const Call *call, TensorType *out) {
-    const Shape *weights = &call->in[0]->shape, *uniforms = &call->in[1]->shape;
+    const Shape *weights = &call->in[0]->shape;
+    const Shape *uniforms = &call->in[1]->shape;
     if (weights->rank == 0 || weights->dim[weights->rank - 1] == 0)
         return ts_fail("there must be at least one class, but the weights have shape %s", TS_SHOW(weights));
     int extra = uniforms->rank - (weights->rank - 1);
@@ -27,10 +29,12 @@ TS_OP(categorical_op) = {
 Tensor *ts_categorical(Tensor *weights, bool logarithms, Tensor *uniforms) {
     if (!weights || !uniforms)
         return NULL;
-    if (ts_is_complex(weights->dtype) || weights->dtype == TS_STR)
+    if (!ts_is_real(weights->dtype))
         return ts_fail_null("the weights must be real numbers, not %s", ts_dtype_name(weights->dtype));
     TmpMark mark = ts_tmp_mark();
-    DType working = ts_is_half(weights->dtype) || weights->dtype == TS_F32 ? TS_F32 : TS_F64;
-    Tensor *real = ts_tmp(ts_cast(weights, working));
-    return ts_tmp_end(mark, TS_APPLY(&categorical_op, &logarithms, real, ts_tmp(ts_cast(uniforms, TS_F64))));
+    DType working = TS_F64;
+    if (ts_is_half(weights->dtype) || weights->dtype == TS_F32)
+        working = TS_F32;
+    Tensor *real = tmp_cast(weights, working);
+    return ts_tmp_end(mark, TS_APPLY(&categorical_op, &logarithms, real, tmp_cast(uniforms, TS_F64)));
 }

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/shape/create.h"
 
 #define DRAW_OP .attrs_size = sizeof(DrawAttrs), .infer = ts_infer_from_attrs
@@ -76,6 +76,7 @@ Tensor *ts_dropout(Random *random, Tensor *x, double rate) {
         return ts_retain(x);
     TmpMark mark = ts_tmp_mark();
     Tensor *kept = ts_tmp(random_mask(random, &x->shape, rate));
-    Tensor *scaled = ts_tmp(ts_mul_number(x, rate == 1 ? 0 : 1 / (1 - rate)));
-    return ts_tmp_end(mark, ts_where(kept, scaled, ts_tmp(ts_float(0))));
+    double factor = rate == 1 ? 0 : 1 / (1 - rate);
+    Tensor *scaled = tmp_times(factor, x);
+    return ts_tmp_end(mark, ts_where(kept, scaled, tmp_float(0)));
 }

@@ -1,5 +1,5 @@
 // Drawing one variate for each element of a tensor of parameters: Poisson counts, and gamma variates with a derivative.
-#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/random/random.h"
 
 // Applies an operation to real parameters, converted to f64. The draw is its attribute, so it is a function like any
@@ -7,11 +7,11 @@
 static Tensor *apply_sampler(const Op *op, Random *random, Tensor *parameters) {
     if (!parameters)
         return NULL;
-    if (ts_is_complex(parameters->dtype) || parameters->dtype == TS_STR)
+    if (!ts_is_real(parameters->dtype))
         return ts_fail_null("the parameters must be real numbers, not %s", ts_dtype_name(parameters->dtype));
     Random draw = ts_next_draw(random);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, TS_APPLY(op, &draw, ts_tmp(ts_cast(parameters, TS_F64))));
+    return ts_tmp_end(mark, TS_APPLY(op, &draw, tmp_cast(parameters, TS_F64)));
 }
 
 TS_OP(poisson_op) = {
@@ -25,9 +25,11 @@ Tensor *ts_random_poisson(Random *random, Tensor *rate) {
 }
 
 static bool slope_infer(const Call *call, TensorType *out) {
-    return ts_shape_equal(&out->shape, &call->in[1]->shape) ||
-           ts_fail("there are concentrations of shape %s for variates of shape %s", TS_SHOW(&out->shape),
-                   TS_SHOW(&call->in[1]->shape));
+    const Shape *variates = &call->in[1]->shape;
+    if (!ts_shape_equal(&out->shape, variates))
+        return ts_fail("there are concentrations of shape %s for variates of shape %s", TS_SHOW(&out->shape),
+                       TS_SHOW(variates));
+    return true;
 }
 
 static Tensor *slope_derivative(Tensor *y, Tensor *d, int i) {
@@ -45,9 +47,9 @@ TS_OP(slope_op) = {
 
 Tensor *ts_log_gamma_slope(Tensor *concentration, Tensor *log_variate) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *a = ts_tmp(ts_cast(concentration, TS_F64));
-    Tensor *psi = ts_tmp(ts_digamma(ts_tmp(ts_add_number(a, 1))));
-    return ts_tmp_end(mark, TS_APPLY(&slope_op, NULL, a, ts_tmp(ts_cast(log_variate, TS_F64)), psi));
+    Tensor *a = tmp_cast(concentration, TS_F64);
+    Tensor *psi = ts_tmp(ts_digamma(tmp_plus(1, a)));
+    return ts_tmp_end(mark, TS_APPLY(&slope_op, NULL, a, tmp_cast(log_variate, TS_F64), psi));
 }
 
 static Tensor *log_gamma_derivative(Tensor *y, Tensor *d, int i) {

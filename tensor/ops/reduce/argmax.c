@@ -3,11 +3,14 @@
 
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 static bool position_infer(const Call *call, TensorType *out) {
+    const FoldAxes *axes = call->attrs;
+    assert(axes->end == out->shape.rank);
     out->type.dtype = TS_I64;
-    out->shape.rank = ((const FoldAxes *)call->attrs)->first;
+    out->shape.rank = axes->first;
     return true;
 }
 
@@ -16,35 +19,50 @@ TS_OP(argmax_op) = {.name = "argmax", POSITION_OP, .fold = FOLD_ARGMAX};
 TS_OP(argmin_op) = {.name = "argmin", POSITION_OP, .fold = FOLD_ARGMIN};
 
 // Searches the axes from `first` on as one.
-static Tensor *extreme_of_last(Tensor *x, int first, bool greatest) {
+static Tensor *extreme_of_last(const Op *op, Tensor *x, int first) {
     if (!x)
         return NULL;
-    const Op *op = greatest ? &argmax_op : &argmin_op;
-    if (ts_fold_takes(op->fold, x->dtype))
-        return TS_APPLY(op, (&(FoldAxes){first, ts_rank(x)}), x);
+    if (ts_fold_takes(op->fold, x->dtype)) {
+        FoldAxes axes = {first, ts_rank(x)};
+        return TS_APPLY(op, &axes, x);
+    }
     TmpMark mark = ts_tmp_mark();
     if (ts_is_half(x->dtype))
-        return ts_tmp_end(mark, extreme_of_last(ts_tmp(ts_cast(x, TS_F32)), first, greatest));
+        return ts_tmp_end(mark, extreme_of_last(op, tmp_cast(x, TS_F32), first));
+    // Any other dtype has an order, and the answer is the first place of the sorted order.
     Tensor *rows = ts_tmp(ts_flatten(x, first));
-    return ts_tmp_end(mark, ts_select(ts_tmp(ts_argsort_first(rows, 1, greatest)), -1, 0));
+    Tensor *leading = ts_tmp(ts_argsort_first(rows, 1, op == &argmax_op));
+    return ts_tmp_end(mark, ts_select(leading, -1, 0));
 }
 
-static Tensor *arg_extreme(Tensor *x, int64_t axis, bool greatest) {
-    int along = 0;
-    if (!x || (axis != TS_FLAT && !ts_axis(axis, ts_rank(x), &along)))
+static Tensor *fail_empty(const Tensor *x) {
+    return ts_fail_null("there is no element to choose in an empty tensor of shape %s", TS_SHOW(&x->shape));
+}
+
+static Tensor *arg_extreme(const Op *op, Tensor *x, int64_t axis) {
+    if (!x)
         return NULL;
-    if (axis == TS_FLAT ? x->size == 0 : ts_dim(x, along) == 0)
-        return ts_fail_null("there is no element to choose in an empty tensor of shape %s", TS_SHOW(&x->shape));
-    if (axis == TS_FLAT || along == ts_rank(x) - 1)
-        return extreme_of_last(x, along, greatest);
+    if (axis == TS_FLAT) {
+        if (x->size == 0)
+            return fail_empty(x);
+        return extreme_of_last(op, x, 0);
+    }
+    int along;
+    if (!ts_axis(axis, ts_rank(x), &along))
+        return NULL;
+    if (ts_dim(x, along) == 0)
+        return fail_empty(x);
+    int last = ts_rank(x) - 1;
+    if (along == last)
+        return extreme_of_last(op, x, last);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, extreme_of_last(ts_tmp(ts_move_axis(x, along, -1)), ts_rank(x) - 1, greatest));
+    return ts_tmp_end(mark, extreme_of_last(op, tmp_move_axis(x, along, last), last));
 }
 
 Tensor *ts_argmax(Tensor *x, int64_t axis) {
-    return arg_extreme(x, axis, true);
+    return arg_extreme(&argmax_op, x, axis);
 }
 
 Tensor *ts_argmin(Tensor *x, int64_t axis) {
-    return arg_extreme(x, axis, false);
+    return arg_extreme(&argmin_op, x, axis);
 }

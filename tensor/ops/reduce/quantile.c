@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
@@ -19,7 +19,7 @@ typedef struct {
 } Neighbours;
 
 // Rows along the last axis, with all of the axes merged into it. An empty row becomes one NaN.
-static Tensor *rows_to_rank(Tensor *x, Axes axes) {
+static Tensor *tmp_rows_to_rank(Tensor *x, Axes axes) {
     if (!x)
         return NULL;
     if (x->dtype == TS_STR) {
@@ -33,59 +33,66 @@ static Tensor *rows_to_rank(Tensor *x, Axes axes) {
         return rows;
     Shape shape = rows->shape;
     shape.dim[shape.rank - 1] = 1;
-    return ts_tmp(ts_full(ts_inexact_type(ts_type(x)), &shape, NAN));
+    return tmp_full(ts_inexact_type(ts_type(x)), &shape, NAN);
 }
 
-// `q` is a weak vector. The results are temporaries.
+// `q` is a weak vector of fractions. The neighbours are lent until the enclosing mark ends.
 static bool find_neighbours(Tensor *x, Axes axes, Tensor *q, Neighbours *near) {
-    Tensor *rows = rows_to_rank(x, axes);
+    Tensor *rows = tmp_rows_to_rank(x, axes);
     if (!rows || !q)
         return false;
-    ElementType index = {TS_I64, true};
     double last = (double)(ts_dim(rows, -1) - 1);
-    Tensor *place = ts_tmp(ts_mul_number(q, last)), *floor = ts_tmp(ts_floor(place));
-    Tensor *parts[] = {floor, ts_tmp(ts_ceil(place)), ts_tmp(ts_full(ts_type(q), TS_SHAPE(1), last))};
-    Tensor *ranks = ts_tmp(ts_convert(ts_tmp(ts_concat(parts, 3, 0)), index));
-    Tensor *found = ts_tmp(ts_take_along(rows, ts_tmp(ts_argsort_at(rows, ranks)), -1));
+    Tensor *place = tmp_times(last, q);
+    Tensor *floor = ts_tmp(ts_floor(place));
+    // One search finds the lower neighbours, the upper ones, and the greatest element, which is NaN if any is.
+    Tensor *parts[] = {floor, ts_tmp(ts_ceil(place)), tmp_full(ts_type(q), TS_SHAPE(1), last)};
+    Tensor *ranks = tmp_convert(ts_tmp(ts_concat(parts, 3, 0)), ts_weak(TS_I64));
+    Tensor *positions = ts_tmp(ts_argsort_at(rows, ranks));
+    Tensor *found = ts_tmp(ts_take_along(rows, positions, -1));
     near->type = ts_inexact_type(ts_type(x));
-    found = ts_tmp(ts_convert(found, ts_is_half(x->dtype) ? ts_strong(TS_F32) : near->type));
-    near->below = ts_tmp(ts_slice(found, -1, 0, q->size, 1));
-    near->above = ts_tmp(ts_slice(found, -1, q->size, q->size, 1));
-    near->has_nan = ts_tmp(ts_is_nan(ts_tmp(ts_slice(found, -1, 2 * q->size, 1, 1))));
+    found = tmp_convert(found, ts_working_type(near->type));
+    near->below = tmp_slice(found, -1, 0, q->size, 1);
+    near->above = tmp_slice(found, -1, q->size, q->size, 1);
+    Tensor *greatest = tmp_slice(found, -1, 2 * q->size, 1, 1);
+    near->has_nan = ts_tmp(ts_is_nan(greatest));
     near->fraction = tmp_sub(place, floor);
     return near->below && near->above && near->has_nan && near->fraction;
 }
 
 // This form cannot overflow, and is right for infinities.
-static Tensor *weighted_mean(const Neighbours *near) {
-    return tmp_add(ts_tmp(ts_scale(tmp_minus(1, near->fraction), near->below)),
-                   ts_tmp(ts_scale(near->fraction, near->above)));
+static Tensor *tmp_weighted_mean(const Neighbours *near) {
+    Tensor *from_above = tmp_scale(near->fraction, near->above);
+    Tensor *from_below = tmp_scale(tmp_minus(1, near->fraction), near->below);
+    return tmp_add(from_below, from_above);
 }
 
 // Stepping from the nearer end is exact at both ends and between equal neighbours.
-static Tensor *interpolate(const Neighbours *near) {
+static Tensor *tmp_interpolate(const Neighbours *near) {
     Tensor *gap = tmp_sub(near->above, near->below);
     Tensor *up = tmp_add(near->below, tmp_mul(gap, near->fraction));
     Tensor *down = tmp_sub(near->above, tmp_mul(gap, tmp_minus(1, near->fraction)));
-    Tensor *nearer = ts_tmp(ts_where(ts_tmp(ts_less(near->fraction, ts_tmp(ts_float(0.5)))), up, down));
-    return ts_tmp(ts_where(ts_tmp(ts_is_finite(gap)), nearer, weighted_mean(near)));
+    Tensor *nearer = tmp_where(tmp_less(near->fraction, tmp_float(0.5)), up, down);
+    return tmp_where(ts_tmp(ts_is_finite(gap)), nearer, tmp_weighted_mean(near));
 }
 
-static Tensor *unless_nan(const Neighbours *near, Tensor *values) {
-    return ts_tmp(ts_convert(ts_tmp(ts_where(near->has_nan, ts_tmp(ts_float(NAN)), values)), near->type));
+static Tensor *tmp_propagate_nan(const Neighbours *near, Tensor *values) {
+    values = tmp_where(near->has_nan, tmp_float(NAN), values);
+    return tmp_convert(values, near->type);
 }
 
 Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();
+    Tensor *half = tmp_full(ts_weak(TS_F64), TS_SHAPE(1), 0.5);
     Neighbours near;
-    if (!find_neighbours(x, axes, ts_tmp(ts_full((ElementType){TS_F64, true}, TS_SHAPE(1), 0.5)), &near))
+    if (!find_neighbours(x, axes, half, &near))
         return ts_tmp_end(mark, NULL);
     Shape shape = ts_reduced_shape(&x->shape, axes, keepdims);
-    return ts_tmp_end(mark, ts_reshape(unless_nan(&near, weighted_mean(&near)), &shape));
+    Tensor *median = tmp_propagate_nan(&near, tmp_weighted_mean(&near));
+    return ts_tmp_end(mark, ts_reshape(median, &shape));
 }
 
 // Gives its input, of f64, if every element is from 0 to 1.
-TS_OP(shares_op) = {
+TS_OP(check_fractions_op) = {
     .name = "check_shares",
     .check = CHECK_FRACTIONS,
     .identity = true,
@@ -102,9 +109,11 @@ Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {
         if (!ts_shape_insert(&shape, i, ts_dim(q, i)))
             return NULL;
     TmpMark mark = ts_tmp_mark();
-    q = ts_tmp(TS_APPLY(&shares_op, NULL, ts_tmp(ts_convert(ts_tmp(ts_flatten(q, 0)), (ElementType){TS_F64, true}))));
+    q = tmp_convert(ts_tmp(ts_flatten(q, 0)), ts_weak(TS_F64));
+    q = ts_tmp(TS_APPLY(&check_fractions_op, NULL, q));
     Neighbours near;
     if (!find_neighbours(x, axes, q, &near))
         return ts_tmp_end(mark, NULL);
-    return ts_tmp_end(mark, ts_reshape(ts_tmp(ts_move_axis(unless_nan(&near, interpolate(&near)), -1, 0)), &shape));
+    Tensor *quantiles = tmp_propagate_nan(&near, tmp_interpolate(&near));
+    return ts_tmp_end(mark, ts_reshape(tmp_move_axis(quantiles, -1, 0), &shape));
 }

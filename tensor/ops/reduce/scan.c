@@ -5,7 +5,7 @@
 #include "tensor/ops/reduce/scan.h"
 
 #include "tensor/backend/primitives/reduce.h"
-#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
@@ -16,7 +16,7 @@ static Tensor *scan_batch(const Call *call, const bool *batched, const Tensor *y
     TmpMark mark = ts_tmp_mark();
     Tensor *in[2];
     for (int i = 0; i < call->count; i++)
-        in[i] = ts_tmp(ts_batched_input(call, batched, i, 0));
+        in[i] = tmp_batched_input(call, batched, i, 0);
     return ts_tmp_end(mark, ts_apply(call->op, in, call->count, &scan));
 }
 
@@ -38,27 +38,37 @@ TS_OP(cumsum_op) = {
 };
 
 // Moves x one step in the direction of a scan, and puts a number into the place that this frees.
-static Tensor *delayed(Tensor *x, const ScanAttrs *scan, double first) {
+static Tensor *tmp_shifted(Tensor *x, const ScanAttrs *scan, double first) {
     if (!x || x->size == 0)
         return x;
     Shape edge = x->shape;
     edge.dim[scan->axis] = 1;
-    Tensor *parts[2];
-    parts[scan->backwards] = ts_tmp(ts_full(ts_type(x), &edge, first));
-    parts[!scan->backwards] = ts_tmp(ts_slice(x, scan->axis, scan->backwards, ts_dim(x, scan->axis) - 1, 1));
-    return ts_tmp(ts_concat(parts, 2, scan->axis));
+    Tensor *filler = tmp_full(ts_type(x), &edge, first);
+    int64_t kept = ts_dim(x, scan->axis) - 1;
+    if (scan->backwards)
+        return tmp_concat_pair(tmp_slice(x, scan->axis, 1, kept, 1), filler, scan->axis);
+    return tmp_concat_pair(filler, tmp_slice(x, scan->axis, 0, kept, 1), scan->axis);
 }
 
+// The whole gradient for y[i] is total[i] = dy[i] + total[i + 1] * factors[i + 1]. That is also the gradient for
+// terms[i], and the one for factors[i] is total[i] * y[i - 1].
 static bool recurrence_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) {
     const ScanAttrs *scan = ts_attrs(y);
-    ScanAttrs back = {scan->axis, !scan->backwards, true, true};
-    Tensor *factors = delayed(ts_tmp(ts_conj(ts_input(y, 0))), &back, 0);
+    ScanAttrs back = {.axis = scan->axis, .backwards = !scan->backwards, .has_factors = true, .has_terms = true};
+    Tensor *factors = tmp_shifted(tmp_conj(ts_input(y, 0)), &back, 0);
     Tensor *total = ts_tmp(TS_APPLY(ts_call(y)->op, &back, factors, dy));
-    if (wanted[0] && !(dx[0] = ts_scale(total, delayed(ts_tmp(ts_conj(y)), scan, !scan->has_terms))))
+    if (!total)
         return false;
+    if (wanted[0]) {
+        // A running product starts from 1. With terms, the first factor is not used.
+        double before_first = scan->has_terms ? 0 : 1;
+        dx[0] = ts_scale(total, tmp_shifted(tmp_conj(y), scan, before_first));
+        if (!dx[0])
+            return false;
+    }
     if (scan->has_terms && wanted[1])
         dx[1] = ts_retain(total);
-    return total;
+    return true;
 }
 
 TS_OP(recurrence_op) = {
@@ -79,22 +89,22 @@ TS_OP(integer_scan_op) = {
     .batch = scan_batch,
 };
 
-static Tensor *running(Tensor *x, int64_t axis, bool product) {
+// `op` is the operation for floats.
+static Tensor *scan_along(const Op *op, Tensor *x, int64_t axis) {
     int along;
     if (!x || !ts_axis(axis, ts_rank(x), &along))
         return NULL;
-    ScanAttrs scan = {.axis = (uint8_t)along, .has_factors = product, .has_terms = !product};
-    if (ts_is_inexact(x->dtype) || x->dtype == TS_STR)
-        return TS_APPLY(product ? &recurrence_op : &cumsum_op, &scan, x);
+    ScanAttrs scan = {.axis = (uint8_t)along, .has_factors = op == &recurrence_op, .has_terms = op == &cumsum_op};
+    if (!ts_is_exact(x->dtype))
+        return TS_APPLY(op, &scan, x);
     TmpMark mark = ts_tmp_mark();
-    Tensor *wide = x->dtype == TS_I64 ? x : ts_tmp(ts_cast(x, TS_I64));
-    return ts_tmp_end(mark, TS_APPLY(&integer_scan_op, &scan, wide));
+    return ts_tmp_end(mark, TS_APPLY(&integer_scan_op, &scan, tmp_as_i64(x)));
 }
 
 Tensor *ts_cumsum(Tensor *x, int64_t axis) {
-    return running(x, axis, false);
+    return scan_along(&cumsum_op, x, axis);
 }
 
 Tensor *ts_cumprod(Tensor *x, int64_t axis) {
-    return running(x, axis, true);
+    return scan_along(&recurrence_op, x, axis);
 }

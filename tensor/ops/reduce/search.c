@@ -5,10 +5,12 @@
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 static bool rank_infer(const Call *call, TensorType *out) {
-    out[0].type = out[1].type = (ElementType){TS_I64, call->in[0]->weak};
+    out[0].type = (ElementType){TS_I64, call->in[0]->weak};
+    out[1].type = out[0].type;
     out[1].shape.rank = 0;
     return true;
 }
@@ -27,9 +29,10 @@ static Tensor *unique_parts(Tensor *x) {
     int64_t count;
     if (!ts_read_int(tmp_result(ranking, 1), &count))
         return NULL;
-    Tensor *firsts = ts_tmp(TS_APPLY(&firsts_op, (&(TensorType){ts_strong(TS_I64), {1, {count}}}), ranks));
+    TensorType positions = {ts_strong(TS_I64), *TS_SHAPE(count)};
+    Tensor *firsts = ts_tmp(TS_APPLY(&firsts_op, &positions, ranks));
     Tensor *values = ts_tmp(ts_gather(flat, firsts, 0));
-    Tensor *inverse = ts_tmp(ts_reshape(ranks, &x->shape));
+    Tensor *inverse = tmp_reshape(ranks, &x->shape);
     Tensor *counts = ts_tmp(ts_bincount(ranks, count));
     return ts_tuple((Tensor *[]){values, inverse, counts}, 3);
 }
@@ -44,49 +47,56 @@ bool ts_unique(Tensor *x, Tensor **values, Tensor **inverse, Tensor **counts) {
     return parts != NULL;
 }
 
-static bool lookup_infer(const Call *call, TensorType *out) {
+static bool search_infer(const Call *call, TensorType *out) {
     out->type = (ElementType){TS_I64, call->in[0]->weak && call->in[1]->weak};
     out->shape = call->in[1]->shape;
     return true;
 }
 
-static Tensor *lookup_batch(const Call *call, const bool *batched, const Tensor *y) {
+static Tensor *search_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;
     TmpMark mark = ts_tmp_mark();
-    Tensor *values = ts_rank(call->in[0]) == 1 ? call->in[0] : ts_tmp(ts_batched_input(call, batched, 0, 0));
-    return ts_tmp_end(mark, TS_APPLY(call->op, call->attrs, values, ts_tmp(ts_batched_input(call, batched, 1, 0))));
+    Tensor *values = call->in[0];
+    if (ts_rank(values) > 1) // One vector can serve all the examples.
+        values = tmp_batched_input(call, batched, 0, 0);
+    Tensor *x = tmp_batched_input(call, batched, 1, 0);
+    return ts_tmp_end(mark, TS_APPLY(call->op, call->attrs, values, x));
 }
 
-TS_OP(lookup_op) = {
+TS_OP(search_op) = {
     .name = "search",
     .attrs_size = sizeof(SearchAttrs),
     .promotion = PROMOTE_COMMON,
-    .infer = lookup_infer,
+    .infer = search_infer,
     .primitive = PRIM_SEARCH,
-    .batch = lookup_batch,
+    .batch = search_batch,
 };
 
-static Tensor *search(Tensor *values, Tensor *x, SearchAttrs lookup) {
+static bool fits_i64(const Tensor *x) {
+    return ts_is_integer(x->dtype) && x->dtype != TS_U64;
+}
+
+static Tensor *search(Tensor *values, Tensor *x, SearchAttrs attrs) {
     if (!values || !x)
         return NULL;
     if (ts_rank(values) != 1)
         return ts_fail_null("the values to search must be a vector, but have shape %s", TS_SHOW(&values->shape));
     TmpMark mark = ts_tmp_mark();
+    // An empty operand takes the other's type, so that `[]` goes with text too.
     if (values->size == 0) {
         values = ts_tmp(ts_new(ts_type(x), &values->shape));
     } else if (x->size == 0) {
         x = ts_tmp(ts_new(ts_type(values), &x->shape));
-    } else if (ts_is_integer(values->dtype) && ts_is_integer(x->dtype) && values->weak != x->weak &&
-               values->dtype != TS_U64 && x->dtype != TS_U64) {
+    } else if (fits_i64(values) && fits_i64(x) && values->weak != x->weak) {
         // Looking for a number that a narrow dtype cannot hold is no error.
-        values = ts_tmp(ts_cast(values, TS_I64));
-        x = ts_tmp(ts_cast(x, TS_I64));
+        values = tmp_cast(values, TS_I64);
+        x = tmp_cast(x, TS_I64);
     }
-    return ts_tmp_end(mark, TS_APPLY(&lookup_op, &lookup, values, x));
+    return ts_tmp_end(mark, TS_APPLY(&search_op, &attrs, values, x));
 }
 
 Tensor *ts_index_of(Tensor *values, Tensor *x, int64_t missing) {
-    return search(values, x, (SearchAttrs){missing, true});
+    return search(values, x, (SearchAttrs){.missing = missing, .hashed = true});
 }
 
 Tensor *ts_searchsorted(Tensor *sorted, Tensor *x) {

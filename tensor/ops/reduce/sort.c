@@ -1,5 +1,5 @@
-// Sorting. The operation finds only positions, along the last axis. Values are then gathered,
-// which gives them their gradients.
+// Sorting. The operation finds only positions, along the last axis. Values are then gathered, which gives them their
+// gradients.
 #include "tensor/ops/reduce/sort.h"
 
 #include <inttypes.h>
@@ -7,38 +7,47 @@
 #include "tensor/backend/primitives/reduce.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
-static bool order_infer(const Call *call, TensorType *out) {
+static bool argsort_infer(const Call *call, TensorType *out) {
+    const SortAttrs *attrs = call->attrs;
+    int64_t places = attrs->leading;
+    if (call->count > 1)
+        places = call->in[1]->size;
     out->type.dtype = TS_I64;
-    out->shape.dim[out->shape.rank - 1] =
-        call->count > 1 ? call->in[1]->size : ((const SortAttrs *)call->attrs)->leading;
+    out->shape.dim[out->shape.rank - 1] = places;
     return true;
 }
 
-static Tensor *order_batch(const Call *call, const bool *batched, const Tensor *y) {
+static Tensor *argsort_batch(const Call *call, const bool *batched, const Tensor *y) {
     if (call->count == 1 || !batched[1])
         return ts_apply(call->op, call->in, call->count, call->attrs);
+    // The primitive takes one vector of ranks. If each example has its own, they are picked from the whole order.
+    const SortAttrs *attrs = call->attrs;
     TmpMark mark = ts_tmp_mark();
-    Tensor *sorted = ts_tmp(ts_argsort(call->in[0], -1, ((const SortAttrs *)call->attrs)->descending));
-    Tensor *ranks = ts_tmp(ts_batched_input(call, batched, 1, ts_rank(y)));
-    return ts_tmp_end(mark, ts_take_along(batched[0] ? sorted : ts_tmp(ts_expand_dims(sorted, 0)), ranks, -1));
+    Tensor *order = ts_tmp(ts_argsort(call->in[0], -1, attrs->descending));
+    Tensor *ranks = tmp_batched_input(call, batched, 1, ts_rank(y));
+    if (!batched[0])
+        order = tmp_expand_dims(order, 0);
+    return ts_tmp_end(mark, ts_take_along(order, ranks, -1));
 }
 
-TS_OP(order_op) = {
+TS_OP(argsort_op) = {
     .name = "argsort",
     .attrs_size = sizeof(SortAttrs),
-    .infer = order_infer,
+    .infer = argsort_infer,
     .primitive = PRIM_ARGSORT,
-    .batch = order_batch,
+    .batch = argsort_batch,
 };
 
 Tensor *ts_argsort_first(Tensor *x, int64_t count, bool descending) {
-    return TS_APPLY(&order_op, (&(SortAttrs){count, descending}), x);
+    SortAttrs attrs = {.leading = count, .descending = descending};
+    return TS_APPLY(&argsort_op, &attrs, x);
 }
 
 Tensor *ts_argsort_at(Tensor *x, Tensor *ranks) {
-    return TS_APPLY(&order_op, &(SortAttrs){0}, x, ranks);
+    return TS_APPLY(&argsort_op, &(SortAttrs){0}, x, ranks);
 }
 
 Tensor *ts_argsort(Tensor *x, int64_t axis, bool descending) {
@@ -48,13 +57,14 @@ Tensor *ts_argsort(Tensor *x, int64_t axis, bool descending) {
     if (along == ts_rank(x) - 1)
         return ts_argsort_first(x, ts_dim(x, along), descending);
     TmpMark mark = ts_tmp_mark();
-    Tensor *order = ts_tmp(ts_argsort_first(ts_tmp(ts_move_axis(x, along, -1)), ts_dim(x, along), descending));
+    Tensor *order = ts_tmp(ts_argsort_first(tmp_move_axis(x, along, -1), ts_dim(x, along), descending));
     return ts_tmp_end(mark, ts_move_axis(order, -1, along));
 }
 
 Tensor *ts_sort(Tensor *x, int64_t axis, bool descending) {
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_take_along(x, ts_tmp(ts_argsort(x, axis, descending)), axis));
+    Tensor *order = ts_tmp(ts_argsort(x, axis, descending));
+    return ts_tmp_end(mark, ts_take_along(x, order, axis));
 }
 
 Tensor *ts_top_positions(Tensor *x, int64_t k) {

@@ -3,17 +3,20 @@
 
 #include <inttypes.h>
 
-#include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/create.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
 Shape ts_reduced_shape(const Shape *shape, Axes axes, bool keepdims) {
     Shape reduced = {0};
-    for (int i = 0; i < shape->rank; i++)
-        if (keepdims || !(axes >> i & 1))
-            reduced.dim[reduced.rank++] = axes >> i & 1 ? 1 : shape->dim[i];
+    for (int i = 0; i < shape->rank; i++) {
+        if (!ts_has_axis(axes, i))
+            reduced.dim[reduced.rank++] = shape->dim[i];
+        else if (keepdims)
+            reduced.dim[reduced.rank++] = 1;
+    }
     return reduced;
 }
 
@@ -22,29 +25,38 @@ Tensor *ts_flatten(Tensor *x, int start) {
         return NULL;
     Shape shape = x->shape;
     shape.rank = start;
-    return ts_shape_append(&shape, ts_shape_product(&x->shape, start, ts_rank(x))) ? ts_reshape(x, &shape) : NULL;
+    if (!ts_shape_append(&shape, ts_shape_product(&x->shape, start, ts_rank(x))))
+        return NULL;
+    return ts_reshape(x, &shape);
+}
+
+Tensor *ts_move_axes_last(Tensor *x, Axes axes) {
+    if (!x)
+        return NULL;
+    Shape order = {0};
+    for (int i = 0; i < ts_rank(x); i++)
+        if (!ts_has_axis(axes, i))
+            order.dim[order.rank++] = i;
+    for (int i = 0; i < ts_rank(x); i++)
+        if (ts_has_axis(axes, i))
+            order.dim[order.rank++] = i;
+    return ts_permute(x, &order);
 }
 
 Tensor *ts_merge_axes_last(Tensor *x, Axes axes) {
     if (!x)
         return NULL;
-    Shape order = {0};
-    for (int i = 0; i < ts_rank(x); i++)
-        if (!(axes >> i & 1))
-            order.dim[order.rank++] = i;
-    int kept = order.rank;
-    for (int i = 0; i < ts_rank(x); i++)
-        if (axes >> i & 1)
-            order.dim[order.rank++] = i;
+    int others = __builtin_popcount(ts_all_axes(ts_rank(x)) & ~axes);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_flatten(ts_tmp(ts_permute(x, &order)), kept));
+    Tensor *moved = ts_tmp(ts_move_axes_last(x, axes));
+    return ts_tmp_end(mark, ts_flatten(moved, others));
 }
 
 Tensor *ts_squeeze(Tensor *x, Axes axes) {
     if (!x)
         return NULL;
     for (int i = 0; i < ts_rank(x); i++)
-        if (axes >> i & 1 && ts_dim(x, i) != 1)
+        if (ts_has_axis(axes, i) && ts_dim(x, i) != 1)
             return ts_fail_null("axis %d of shape %s does not have length 1", i, TS_SHOW(&x->shape));
     Shape shape = ts_reduced_shape(&x->shape, axes, false);
     return ts_reshape(x, &shape);
@@ -56,9 +68,13 @@ Tensor *ts_flip(Tensor *x, Axes axes) {
     Selection selection;
     ts_selection_init(&selection);
     for (int i = 0; i < ts_rank(x); i++) {
-        bool flipped = axes >> i & 1 && ts_dim(x, i) > 0;
-        selection.start[i] = flipped ? ts_dim(x, i) - 1 : 0;
-        ts_selection_add(&selection, ts_dim(x, i), 1U << i, flipped ? -1 : 1);
+        int64_t length = ts_dim(x, i);
+        int64_t step = 1;
+        if (ts_has_axis(axes, i) && length > 0) {
+            selection.start[i] = length - 1;
+            step = -1;
+        }
+        ts_selection_add(&selection, length, ts_only_axis(i), step);
     }
     return ts_pick(x, &selection, NULL);
 }
@@ -67,34 +83,48 @@ Tensor *ts_roll(Tensor *x, int64_t shift, int64_t axis) {
     int along;
     if (!x || !ts_axis(axis, ts_rank(x), &along))
         return NULL;
-    int64_t length = ts_dim(x, along), tail = length == 0 ? 0 : (shift % length + length) % length;
-    if (tail == 0)
+    int64_t length = ts_dim(x, along);
+    if (length == 0 || shift % length == 0)
         return ts_retain(x);
+    int64_t wrapped = ts_from_start(shift % length, length); // how many elements go from the end to the start
     TmpMark mark = ts_tmp_mark();
-    Tensor *parts[] = {ts_tmp(ts_slice(x, along, length - tail, tail, 1)),
-                       ts_tmp(ts_slice(x, along, 0, length - tail, 1))};
+    Tensor *parts[] = {tmp_slice(x, along, length - wrapped, wrapped, 1), tmp_slice(x, along, 0, length - wrapped, 1)};
     return ts_tmp_end(mark, ts_concat(parts, 2, along));
 }
 
+// The shape with axes of length 1 before its own, up to the rank.
+static Shape padded_to_rank(const Shape *shape, int rank) {
+    Shape padded = *shape;
+    while (padded.rank < rank)
+        ts_shape_insert(&padded, 0, 1);
+    return padded;
+}
+
+// Each axis that is repeated gets a new one before it, along which x is broadcast, and then the two are merged. Axes of
+// length 1 are left out on the way, to stay within TS_MAX_RANK where that is possible.
 Tensor *ts_tile(Tensor *x, const Shape *counts) {
     if (!x)
         return NULL;
-    // Each axis that is repeated gets a new one before it, along which x is broadcast, and then the two are merged.
-    Shape narrow = {0}, wide = {0}, result = {.rank = (int)ts_max(ts_rank(x), counts->rank)};
-    for (int from_end = result.rank; from_end > 0; from_end--) {
-        int64_t length = from_end <= ts_rank(x) ? ts_dim(x, -from_end) : 1;
-        int64_t count = from_end <= counts->rank ? counts->dim[counts->rank - from_end] : 1;
+    Shape lengths = padded_to_rank(&x->shape, counts->rank);
+    Shape repeats = padded_to_rank(counts, lengths.rank);
+    Shape single = {0};
+    Shape repeated = {0};
+    Shape merged = {.rank = lengths.rank};
+    for (int axis = 0; axis < merged.rank; axis++) {
+        int64_t length = lengths.dim[axis];
+        int64_t count = repeats.dim[axis];
         if (count < 0)
             return ts_fail_null("the counts cannot be negative, but are %s", TS_SHOW(counts));
-        if (__builtin_mul_overflow(length, count, &result.dim[result.rank - from_end]))
+        if (__builtin_mul_overflow(length, count, &merged.dim[axis]))
             return ts_fail_null("shape %s repeated %s times is too large", TS_SHOW(&x->shape), TS_SHOW(counts));
-        if (count != 1 && !(ts_shape_append(&narrow, 1) && ts_shape_append(&wide, count)))
+        if (count != 1 && (!ts_shape_append(&single, 1) || !ts_shape_append(&repeated, count)))
             return NULL;
-        if (length != 1 && !(ts_shape_append(&narrow, length) && ts_shape_append(&wide, length)))
+        if (length != 1 && (!ts_shape_append(&single, length) || !ts_shape_append(&repeated, length)))
             return NULL;
     }
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_reshape(ts_tmp(ts_broadcast_to(ts_tmp(ts_reshape(x, &narrow)), &wide)), &result));
+    Tensor *copies = ts_tmp(ts_broadcast_to(tmp_reshape(x, &single), &repeated));
+    return ts_tmp_end(mark, ts_reshape(copies, &merged));
 }
 
 Tensor *ts_pad(Tensor *x, const Shape *before, const Shape *after, Tensor *value) {
@@ -119,12 +149,16 @@ Tensor *ts_pad(Tensor *x, const Shape *before, const Shape *after, Tensor *value
     if (!ts_match_stored(x, value, &new_x, &new_value))
         return NULL;
     TmpMark mark = ts_tmp_mark();
-    x = new_x ? ts_tmp(new_x) : x;
-    value = ts_tmp(ts_convert(new_value ? ts_tmp(new_value) : value, ts_type(x)));
-    return ts_tmp_end(mark, ts_put(ts_tmp(ts_fill(&shape, value)), &inside, NULL, x, true));
+    if (new_x)
+        x = ts_tmp(new_x);
+    if (new_value)
+        value = ts_tmp(new_value);
+    Tensor *background = ts_tmp(ts_fill(&shape, tmp_convert(value, ts_type(x))));
+    return ts_tmp_end(mark, ts_put(background, &inside, NULL, x, true));
 }
 
-static Tensor *triangle(Tensor *x, int64_t k, bool lower) {
+// Keeps the elements for which keeps(column, row + k) is true.
+static Tensor *triangle(Tensor *x, int64_t k, Tensor *(*keeps)(Tensor *, Tensor *)) {
     if (!x)
         return NULL;
     if (ts_rank(x) == 0)
@@ -132,27 +166,30 @@ static Tensor *triangle(Tensor *x, int64_t k, bool lower) {
     if (ts_rank(x) > 1 && x->size == 0)
         return ts_retain(x);
     // As in NumPy, a vector stands for the square matrix that has it in every row.
-    int64_t width = ts_dim(x, -1), height = ts_rank(x) > 1 ? ts_dim(x, -2) : width;
-    k = ts_max(-height, ts_min(k, width));
+    int64_t width = ts_dim(x, -1);
+    int64_t height = ts_rank(x) > 1 ? ts_dim(x, -2) : width;
+    k = ts_clamp(k, -height, width);
     TmpMark mark = ts_tmp_mark();
-    Tensor *diagonal = ts_tmp(ts_expand_dims(ts_tmp(ts_range(k, height + k, 1)), 1));
-    Tensor *kept = ts_tmp((lower ? ts_less_equal : ts_greater_equal)(ts_tmp(ts_range(0, width, 1)), diagonal));
-    return ts_tmp_end(mark, ts_where(kept, x, ts_tmp(ts_zeros(ts_type(x), &ts_scalar_shape))));
+    Tensor *diagonal = tmp_expand_dims(tmp_range(k, height + k, 1), 1);
+    Tensor *kept = ts_tmp(keeps(tmp_range(0, width, 1), diagonal));
+    return ts_tmp_end(mark, ts_where(kept, x, tmp_zeros(ts_type(x), &ts_scalar_shape)));
 }
 
 Tensor *ts_tril(Tensor *x, int64_t k) {
-    return triangle(x, k, true);
+    return triangle(x, k, ts_less_equal);
 }
 
 Tensor *ts_triu(Tensor *x, int64_t k) {
-    return triangle(x, k, false);
+    return triangle(x, k, ts_greater_equal);
 }
 
 static void select_diagonal(Selection *selection, const Shape *shape) {
-    int rows = shape->rank - 2, columns = shape->rank - 1;
+    int rows = shape->rank - 2;
+    int columns = shape->rank - 1;
     ts_selection_init(selection);
     ts_selection_keep(selection, shape, 0, rows);
-    ts_selection_add(selection, ts_min(shape->dim[rows], shape->dim[columns]), 1U << rows | 1U << columns, 1);
+    int64_t length = ts_min(shape->dim[rows], shape->dim[columns]);
+    ts_selection_add(selection, length, ts_only_axis(rows) | ts_only_axis(columns), 1);
 }
 
 Tensor *ts_diagonal(Tensor *x) {
@@ -176,5 +213,5 @@ Tensor *ts_diagonal_matrix(Tensor *x) {
     Selection diagonal;
     select_diagonal(&diagonal, &shape);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_put(ts_tmp(ts_zeros(ts_type(x), &shape)), &diagonal, NULL, x, true));
+    return ts_tmp_end(mark, ts_put(tmp_zeros(ts_type(x), &shape), &diagonal, NULL, x, true));
 }

@@ -1,4 +1,5 @@
-// Rearranging the elements of a tensor, with the views, joins and selections that have the kernels and the rules.
+// Rearranging the elements of a tensor. These are built from views, joins and selections, and need no rules of their
+// own.
 #ifndef TENSOR_OPS_SHAPE_ARRANGE_H
 #define TENSOR_OPS_SHAPE_ARRANGE_H
 
@@ -7,10 +8,22 @@
 // What is left of a shape once the axes are reduced.
 Shape ts_reduced_shape(const Shape *shape, Axes axes, bool keepdims);
 
+// How many elements go into each result of that reduction.
+static inline int64_t ts_reduced_count(const Shape *shape, Axes axes) {
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (ts_has_axis(axes, axis))
+            count *= shape->dim[axis];
+    return count;
+}
+
 // Merges the axes from `start` on into one. If there are none, that one has length 1.
 Tensor *ts_flatten(Tensor *x, int start);
 
-// Merges the axes into one, which comes last.
+// Moves the axes after the others, and keeps the order within both groups.
+Tensor *ts_move_axes_last(Tensor *x, Axes axes);
+
+// Likewise, and merges them into one.
 Tensor *ts_merge_axes_last(Tensor *x, Axes axes);
 
 // Drops the axes, which must have length 1.

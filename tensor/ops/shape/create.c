@@ -5,9 +5,9 @@
 #include <math.h>
 
 #include "tensor/backend/primitives/shape.h"
-#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 Tensor *ts_zeros(ElementType type, const Shape *shape) {
@@ -18,16 +18,23 @@ Tensor *ts_ones(ElementType type, const Shape *shape) {
     if (type.dtype == TS_STR)
         return ts_fail_null("a tensor of str cannot hold ones");
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_fill(shape, ts_tmp(ts_full(type, &ts_scalar_shape, 1))));
+    return ts_tmp_end(mark, ts_fill(shape, tmp_full(type, &ts_scalar_shape, 1)));
+}
+
+// The value of a broadcast view, with a place for each element.
+static Tensor *in_own_memory(Tensor *repeated) {
+    if (!ts_compute(repeated))
+        return NULL;
+    if (repeated->contiguous)
+        return ts_computed(repeated);
+    return ts_contiguous_copy(repeated);
 }
 
 Tensor *ts_fill(const Shape *shape, Tensor *value) {
     Tensor *repeated = ts_broadcast_to(value, shape);
     if (!repeated || ts_is_traced(repeated))
         return repeated;
-    Tensor *result = NULL;
-    if (ts_compute(repeated))
-        result = repeated->contiguous ? ts_computed(repeated) : ts_contiguous_copy(repeated);
+    Tensor *result = in_own_memory(repeated);
     ts_release(repeated);
     return result;
 }
@@ -39,7 +46,7 @@ Tensor *ts_eye(ElementType type, int64_t n) {
     if (!ts_shape_size(TS_SHAPE(n, n), &size))
         return NULL;
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_diagonal_matrix(ts_tmp(ts_full(type, TS_SHAPE(n), 1))));
+    return ts_tmp_end(mark, ts_diagonal_matrix(tmp_full(type, TS_SHAPE(n), 1)));
 }
 
 bool ts_infer_from_attrs(const Call *call, TensorType *out) {
@@ -51,14 +58,16 @@ TS_OP(range_op) = {
     .name = "range", .attrs_size = sizeof(RangeAttrs), .infer = ts_infer_from_attrs, .primitive = PRIM_RANGE};
 
 static Tensor *progression(DType dtype, int64_t count, RangeAttrs attrs) {
-    attrs.result = (TensorType){{dtype, true}, {1, {count}}};
+    attrs.result = (TensorType){ts_weak(dtype), *TS_SHAPE(count)};
     return ts_apply(&range_op, NULL, 0, &attrs);
 }
 
 Tensor *ts_range(int64_t start, int64_t limit, int64_t delta) {
     if (delta == 0)
         return ts_fail_null("delta cannot be 0");
-    uint64_t count = 0, span = (uint64_t)limit - (uint64_t)start;
+    // The arithmetic is unsigned, since the span may not fit in an i64.
+    uint64_t count = 0;
+    uint64_t span = (uint64_t)limit - (uint64_t)start;
     if (delta > 0 && start < limit)
         count = (span - 1) / (uint64_t)delta + 1;
     else if (delta < 0 && start > limit)
@@ -82,8 +91,9 @@ Tensor *ts_float_range(double start, double limit, double delta) {
 Tensor *ts_linspace(Tensor *start, Tensor *stop, int64_t count) {
     ElementType type;
     Shape shape;
-    if (!start || !stop || !ts_common_type((Tensor *[]){start, stop}, 2, &type) ||
-        !ts_shape_broadcast(&start->shape, &stop->shape, &shape))
+    if (!ts_common_type((Tensor *[]){start, stop}, 2, &type))
+        return NULL;
+    if (!ts_shape_broadcast(&start->shape, &stop->shape, &shape))
         return NULL;
     if (count < 0)
         return ts_fail_null("the count cannot be negative, but is %" PRId64, count);
@@ -91,15 +101,20 @@ Tensor *ts_linspace(Tensor *start, Tensor *stop, int64_t count) {
         shape.dim[i] = 1;
     if (!ts_shape_insert(&shape, 0, count))
         return NULL;
-    ElementType wide = {ts_is_complex(type.dtype) ? TS_C128 : TS_F64, true};
-    TmpMark mark = ts_tmp_mark();
-    Tensor *from = ts_tmp(ts_convert(start, wide)), *to = ts_tmp(ts_convert(stop, wide));
-    Tensor *counter = ts_tmp(ts_reshape(ts_tmp(ts_float_range(0, (double)count, 1)), &shape));
+    ElementType precise = ts_weak(ts_is_complex(type.dtype) ? TS_C128 : TS_F64);
+    if (!ts_is_inexact(type.dtype))
+        type = precise;
     double last = (double)ts_max(count - 1, 1);
+
+    TmpMark mark = ts_tmp_mark();
+    Tensor *from = tmp_convert(start, precise);
+    Tensor *to = tmp_convert(stop, precise);
+    Tensor *counter = tmp_reshape(ts_tmp(ts_float_range(0, (double)count, 1)), &shape);
     Tensor *step = ts_tmp(ts_div_number(tmp_sub(to, from), last));
     Tensor *values = tmp_add(tmp_mul(counter, step), from);
-    values = ts_tmp(ts_where(ts_tmp(ts_equal(counter, ts_tmp(ts_float(last)))), to, values));
-    return ts_tmp_end(mark, ts_convert(values, ts_is_inexact(type.dtype) ? type : wide));
+    // Rounding could make the last value miss the end.
+    values = tmp_where(tmp_equal(counter, tmp_float(last)), to, values);
+    return ts_tmp_end(mark, ts_convert(values, type));
 }
 
 Tensor *ts_one_hot(Tensor *ids, int64_t depth, DType dtype) {
@@ -114,24 +129,45 @@ Tensor *ts_one_hot(Tensor *ids, int64_t depth, DType dtype) {
     ts_selection_init(&selection);
     ts_selection_keep(&selection, &shape, 0, ts_rank(ids));
     selection.key_count = 1;
-    selection.key_axis[0] = selection.key_rank = (uint8_t)ts_rank(ids);
+    selection.key_axis[0] = (uint8_t)ts_rank(ids);
+    selection.key_rank = (uint8_t)ts_rank(ids);
     selection.from_start = true;
+
     TmpMark mark = ts_tmp_mark();
-    Tensor *key = ts_tmp(ts_as_key(ids->dtype == TS_BOOL ? ts_tmp(ts_cast(ids, TS_I64)) : ids));
-    Tensor *one = key ? ts_tmp(ts_ones(ts_strong(dtype), &ts_scalar_shape)) : NULL;
-    Tensor *zeros = one ? ts_tmp(ts_zeros(ts_strong(dtype), &shape)) : NULL;
+    if (ids->dtype == TS_BOOL)
+        ids = tmp_cast(ids, TS_I64);
+    Tensor *key = ts_tmp(ts_as_key(ids));
+    if (!key)
+        return ts_tmp_end(mark, NULL);
+    Tensor *one = ts_tmp(ts_ones(ts_strong(dtype), &ts_scalar_shape));
+    if (!one)
+        return ts_tmp_end(mark, NULL);
+    Tensor *zeros = tmp_zeros(ts_strong(dtype), &shape);
     return ts_tmp_end(mark, ts_put(zeros, &selection, &key, one, true));
 }
 
 // Gives its input, a matrix of indices, if the rows rise strictly.
 TS_OP(rising_op) = {.name = "check_sorted", .check = CHECK_RISING, .identity = true};
 
+// A matrix of indices has a row for each place. A vector has one position for each, and a single number names one
+// place.
+static void measure_indices(const Tensor *indices, int dense_rank, int64_t *count, int64_t *depth) {
+    *count = 1;
+    *depth = 1;
+    if (ts_rank(indices) > 0)
+        *count = ts_dim(indices, 0);
+    if (ts_rank(indices) == 2)
+        *depth = ts_dim(indices, 1);
+    else if (*count == 0)
+        *depth = dense_rank; // An empty list suits any shape.
+}
+
 Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, Tensor *otherwise) {
     ElementType type;
     if (!indices || !values || !otherwise)
         return NULL;
-    int64_t count = ts_rank(indices) == 0 ? 1 : ts_dim(indices, 0);
-    int64_t depth = ts_rank(indices) == 2 ? ts_dim(indices, 1) : count == 0 ? shape->rank : 1;
+    int64_t count, depth;
+    measure_indices(indices, shape->rank, &count, &depth);
     if (ts_rank(indices) > 2 || depth != shape->rank)
         return ts_fail_null("indices of shape %s do not name places in a tensor of shape %s", TS_SHOW(&indices->shape),
                             TS_SHOW(shape));
@@ -146,18 +182,25 @@ Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, 
     Selection selection;
     ts_selection_init(&selection);
     ts_selection_add_keyed(&selection, TS_SHAPE(count), 1);
-    for (; selection.key_count < depth; selection.key_count++)
-        selection.key_axis[selection.key_count] = selection.key_count;
-    selection.packed = selection.from_start = true;
+    ts_selection_pack_keys(&selection, (int)depth);
+    selection.from_start = true;
+
     TmpMark mark = ts_tmp_mark();
-    Tensor *rows = ts_tmp(ts_reshape(ts_tmp(ts_as_key(indices)), TS_SHAPE(count, depth)));
+    Tensor *rows = tmp_reshape(ts_tmp(ts_as_key(indices)), TS_SHAPE(count, depth));
     Tensor *key = ts_tmp(TS_APPLY(&rising_op, NULL, rows));
-    Tensor *dense = key ? ts_tmp(ts_fill(shape, ts_tmp(ts_coerce(otherwise, type)))) : NULL;
-    return ts_tmp_end(mark, ts_put(dense, &selection, &key, ts_tmp(ts_coerce(values, type)), true));
+    Tensor *dense = NULL;
+    if (key)
+        dense = ts_tmp(ts_fill(shape, ts_tmp(ts_coerce(otherwise, type))));
+    values = ts_tmp(ts_coerce(values, type));
+    return ts_tmp_end(mark, ts_put(dense, &selection, &key, values, true));
 }
 
 Tensor *ts_strengthen(Tensor *x) {
     if (!x || !x->weak)
         return ts_retain(x);
-    return ts_cast(x, x->dtype == TS_F64 ? TS_F32 : x->dtype == TS_C128 ? TS_C64 : x->dtype);
+    switch (x->dtype) {
+    case TS_F64: return ts_cast(x, TS_F32);
+    case TS_C128: return ts_cast(x, TS_C64);
+    default: return ts_cast(x, x->dtype);
+    }
 }

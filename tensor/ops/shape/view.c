@@ -3,6 +3,7 @@
 
 #include "tensor/graph/node.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/formula.h"
 
 // A shape as an attribute, with no unset bytes.
 typedef struct {
@@ -35,11 +36,14 @@ static bool reshape_view(const Call *call, Tensor *out, int64_t *offset) {
     *offset = 0;
     if (x->contiguous)
         return true;
-    int64_t strides[TS_MAX_RANK], left = 1, stride = 0;
+    int64_t strides[TS_MAX_RANK];
+    int64_t left = 1;   // how many steps of the current run no new axis has taken yet
+    int64_t stride = 0; // of one such step
     int from = ts_rank(x);
     for (int axis = ts_rank(out) - 1; axis >= 0; axis--) {
         int64_t length = ts_dim(out, axis);
         while (left % length != 0) {
+            assert(from > 0);
             from--;
             if (left == 1)
                 stride = x->strides[from];
@@ -63,7 +67,9 @@ static Tensor *reshape_reverse(Tensor *y, Tensor *dy, int i) {
 static Tensor *reshape_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)batched;
     Shape shape;
-    return batched_shape(call, y, &shape) ? ts_reshape(call->in[0], &shape) : NULL;
+    if (!batched_shape(call, y, &shape))
+        return NULL;
+    return ts_reshape(call->in[0], &shape);
 }
 
 TS_OP(reshape_op) = {.name = "reshape",
@@ -85,12 +91,16 @@ Tensor *ts_reshape(Tensor *x, const Shape *shape) {
             continue;
         if (unknown >= 0)
             return ts_fail_null("only one length can be -1, but the shape is %s", TS_SHOW(shape));
-        target.dim[unknown = axis] = 1;
+        unknown = axis;
+        target.dim[axis] = 1;
     }
     int64_t size;
     if (!ts_shape_size(&target, &size))
         return NULL;
-    if (unknown >= 0 ? size == 0 || x->size % size != 0 : size != x->size)
+    bool fits = size == x->size;
+    if (unknown >= 0)
+        fits = size > 0 && x->size % size == 0;
+    if (!fits)
         return ts_fail_null("cannot reshape %s, which has %lld element%s, to %s", TS_SHOW(&x->shape),
                             (long long)x->size, x->size == 1 ? "" : "s", TS_SHOW(shape));
     if (unknown >= 0)
@@ -103,24 +113,26 @@ Tensor *ts_expand_dims(Tensor *x, int64_t axis) {
         return NULL;
     Shape shape = x->shape;
     int at;
-    return ts_axis(axis, ts_rank(x) + 1, &at) && ts_shape_insert(&shape, at, 1) ? ts_reshape(x, &shape) : NULL;
+    if (!ts_axis(axis, ts_rank(x) + 1, &at) || !ts_shape_insert(&shape, at, 1))
+        return NULL;
+    return ts_reshape(x, &shape);
 }
 
 static bool broadcast_infer(const Call *call, TensorType *out) {
     const Shape *from = &call->in[0]->shape;
     shape_from_attrs(call, out);
-    int extra = out->shape.rank - from->rank;
-    bool fits = extra >= 0;
-    for (int axis = 0; fits && axis < from->rank; axis++)
-        fits = from->dim[axis] == 1 || from->dim[axis] == out->shape.dim[axis + extra];
-    return fits || ts_fail("cannot broadcast %s to %s", TS_SHOW(from), TS_SHOW(&out->shape));
+    if (!ts_shape_broadcasts_to(from, &out->shape))
+        return ts_fail("cannot broadcast %s to %s", TS_SHOW(from), TS_SHOW(&out->shape));
+    return true;
 }
 
 static bool broadcast_view(const Call *call, Tensor *out, int64_t *offset) {
     const Tensor *x = call->in[0];
     int extra = ts_rank(out) - ts_rank(x);
-    for (int axis = 0; axis < ts_rank(out); axis++)
-        out->strides[axis] = axis < extra || ts_dim(x, axis - extra) == 1 ? 0 : x->strides[axis - extra];
+    for (int axis = 0; axis < ts_rank(out); axis++) {
+        bool repeats = axis < extra || ts_dim(x, axis - extra) == 1;
+        out->strides[axis] = repeats ? 0 : x->strides[axis - extra];
+    }
     *offset = 0;
     return true;
 }
@@ -133,7 +145,7 @@ static Tensor *broadcast_batch(const Call *call, const bool *batched, const Tens
     Shape shape;
     if (!batched_shape(call, y, &shape))
         return NULL;
-    return ts_broadcast_to(ts_tmp(ts_batched_input(call, batched, 0, ts_rank(y))), &shape);
+    return ts_broadcast_to(tmp_batched_input(call, batched, 0, ts_rank(y)), &shape);
 }
 
 TS_OP(broadcast_op) = {.name = "broadcast_to",
@@ -145,7 +157,9 @@ TS_OP(broadcast_op) = {.name = "broadcast_to",
                        .batch = broadcast_batch};
 
 Tensor *ts_broadcast_to(Tensor *x, const Shape *shape) {
-    return !x || ts_shape_equal(&x->shape, shape) ? ts_retain(x) : apply_with_shape(&broadcast_op, x, shape);
+    if (!x || ts_shape_equal(&x->shape, shape))
+        return ts_retain(x);
+    return apply_with_shape(&broadcast_op, x, shape);
 }
 
 static bool permute_infer(const Call *call, TensorType *out) {
@@ -200,12 +214,14 @@ Tensor *ts_permute(Tensor *x, const Shape *order) {
         if (!ts_axis(order->dim[i], ts_rank(x), &axis))
             return NULL;
         attrs.dim[i] = axis;
-        seen |= (Axes)1 << axis;
+        seen |= ts_only_axis(axis);
         moves |= axis != i;
     }
     if (order->rank != ts_rank(x) || seen != ts_all_axes(ts_rank(x)))
         return ts_fail_null("%s does not list each axis of the shape %s once", TS_SHOW(order), TS_SHOW(&x->shape));
-    return moves ? TS_APPLY(&permute_op, &attrs, x) : ts_retain(x);
+    if (!moves)
+        return ts_retain(x);
+    return TS_APPLY(&permute_op, &attrs, x);
 }
 
 Tensor *ts_move_axis(Tensor *x, int64_t from, int64_t to) {
@@ -236,7 +252,9 @@ TS_OP(stop_gradient_op) = {.name = "stop_gradient", .identity = true, .batch = s
 
 Tensor *ts_stop_gradient(Tensor *x) {
     bool has_history = x && x->origin && (x->symbolic || ts_node(x)->scope);
-    return has_history ? TS_APPLY(&stop_gradient_op, NULL, x) : ts_retain(x);
+    if (!has_history)
+        return ts_retain(x);
+    return TS_APPLY(&stop_gradient_op, NULL, x);
 }
 
 Tensor *ts_full(ElementType type, const Shape *shape, double value) {
@@ -247,13 +265,21 @@ Tensor *ts_full(ElementType type, const Shape *shape, double value) {
 }
 
 Tensor *ts_zeros_like(const Tensor *x) {
-    return x ? ts_full(ts_type(x), &x->shape, 0) : NULL;
+    if (!x)
+        return NULL;
+    return ts_full(ts_type(x), &x->shape, 0);
+}
+
+int64_t ts_batch_length(const Call *call, const bool *batched) {
+    int i = 0;
+    while (!batched[i]) {
+        i++;
+        assert(i < call->count);
+    }
+    return ts_dim(call->in[i], 0);
 }
 
 Tensor *ts_batched_input(const Call *call, const bool *batched, int i, int rank) {
-    int with_batch = 0;
-    while (!batched[with_batch])
-        with_batch++;
     Tensor *x = call->in[i];
     Shape shape = x->shape;
     if (!batched[i] && !ts_shape_insert(&shape, 0, 1))
@@ -262,7 +288,7 @@ Tensor *ts_batched_input(const Call *call, const bool *batched, int i, int rank)
         if (!ts_shape_insert(&shape, 1, 1))
             return NULL;
     Tensor *padded = ts_reshape(x, &shape);
-    shape.dim[0] = ts_dim(call->in[with_batch], 0);
+    shape.dim[0] = ts_batch_length(call, batched);
     Tensor *result = ts_broadcast_to(padded, &shape);
     ts_release(padded);
     return result;

@@ -27,6 +27,9 @@ Tensor *ts_stop_gradient(Tensor *x);
 Tensor *ts_full(ElementType type, const Shape *shape, double value);
 Tensor *ts_zeros_like(const Tensor *x);
 
+// For batch rules: the number of examples.
+int64_t ts_batch_length(const Call *call, const bool *batched);
+
 // For batch rules: input i of the call with the batch axis first, broadcast if it had none, and with axes of length 1
 // put after that until each example has at least `rank`.
 Tensor *ts_batched_input(const Call *call, const bool *batched, int i, int rank);
