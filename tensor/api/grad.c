@@ -40,6 +40,8 @@ static Tensor *tmp_record(tsl_function *f, void *context, tsl_tensor *const *par
 }
 
 static bool differentiate(Tensor *y, Tensor *const *roots, int count, Tensor **gradients) {
+    if (!y)
+        return false;
     if (y->size != 1 || ts_is_complex(y->dtype))
         return ts_fail("the function must give one real number, but gave %s%s", ts_dtype_name(y->dtype),
                        TS_SHOW(&y->shape));
@@ -97,7 +99,7 @@ bool tsl_grad(tsl_function *f, void *context, tsl_tensor *const *parameters, int
     Tensor **found = roots + count;
     size_t mark = tsl_tmp_mark();
     Tensor *y = tmp_record(f, context, parameters, count, roots);
-    bool ok = y && differentiate(y, roots, count, found);
+    bool ok = differentiate(y, roots, count, found);
     if (ok)
         ok = hand_over_results(y, roots, found, count, value, gradients);
     for (int i = 0; !ok && i < count; i++) {

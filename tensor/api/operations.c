@@ -97,7 +97,7 @@ tsl_tensor *tsl_cast(tsl_tensor *x, tsl_dtype dtype) {
     return outer(ts_cast(inner(x), type));
 }
 
-static tsl_tensor *reduce(Tensor *(*reduction)(Tensor *, Axes, bool), tsl_tensor *x, int axis, bool keepdims) {
+static tsl_tensor *reduce_along(Tensor *(*reduction)(Tensor *, Axes, bool), tsl_tensor *x, int axis, bool keepdims) {
     if (!x)
         return NULL;
     if (axis == TSL_ALL_AXES)
@@ -108,15 +108,15 @@ static tsl_tensor *reduce(Tensor *(*reduction)(Tensor *, Axes, bool), tsl_tensor
 }
 
 tsl_tensor *tsl_sum(tsl_tensor *x, int axis, bool keepdims) {
-    return reduce(ts_sum, x, axis, keepdims);
+    return reduce_along(ts_sum, x, axis, keepdims);
 }
 
 tsl_tensor *tsl_mean(tsl_tensor *x, int axis, bool keepdims) {
-    return reduce(ts_mean, x, axis, keepdims);
+    return reduce_along(ts_mean, x, axis, keepdims);
 }
 
 tsl_tensor *tsl_max(tsl_tensor *x, int axis, bool keepdims) {
-    return reduce(ts_amax, x, axis, keepdims);
+    return reduce_along(ts_amax, x, axis, keepdims);
 }
 
 tsl_tensor *tsl_argmax(tsl_tensor *x, int axis) {

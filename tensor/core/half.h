@@ -23,14 +23,11 @@ static inline float ts_bf16_to_f32(uint16_t half) {
     return ts_f32_from_bits((uint32_t)half << 16);
 }
 
+// Rounding could turn a NaN into an infinity, so that is truncated and made quiet. For any other number, a tie carries
+// into the upper half only if that is odd. The conditional expression becomes a select in a vectorised loop.
 static inline uint16_t ts_f32_to_bf16(float value) {
     uint32_t bits = ts_f32_bits(value);
-    uint32_t upper = bits >> 16;
-    // Rounding could turn a NaN into an infinity, so it is cut short and made quiet. A tie carries only if `upper` is
-    // odd. Both cases are computed, so that a loop of this becomes vector code.
-    uint32_t quiet_nan = upper | 0x40;
-    uint32_t rounded = (bits + 0x7fff + (upper & 1)) >> 16;
-    return (uint16_t)(isnan(value) ? quiet_nan : rounded);
+    return (uint16_t)(isnan(value) ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 static inline float ts_f16_to_f32(uint16_t half) {

@@ -106,4 +106,9 @@ static inline int64_t ts_pieces(int64_t total, int64_t piece) {
     return (total + piece - 1) / piece;
 }
 
+// The size of those pieces if they are made as equal as can be.
+static inline int64_t ts_even_piece(int64_t total, int64_t piece) {
+    return ts_pieces(total, ts_pieces(total, piece));
+}
+
 #endif

@@ -3,8 +3,8 @@
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 
-// The most that an operand of a single step is written out to.
-enum { SPREAD_BYTES = 4096 };
+// A single step expands an operand that is broadcast into a buffer of this size.
+enum { MAX_EXPANDED_BYTES = 4096 };
 
 static bool cpu_allocate(Backend *self, Tensor *tensor) {
     (void)self;
@@ -15,7 +15,9 @@ static size_t cpu_spare_bytes(Backend *self) {
     (void)self;
     size_t live = ts_memory_live();
     size_t limit = ts_memory_limit();
-    return live < limit ? limit - live : 0;
+    if (live >= limit)
+        return 0;
+    return limit - live;
 }
 
 static char *host_address(const Tensor *tensor) {
@@ -37,7 +39,9 @@ static bool execute(const Executable *code, const Launch *launch) {
         Tensor *out = launch->outputs[kernel->store_count];
         if (out->size == 0)
             return true;
-        return ts_fold_finds_position(code->fold) ? ts_fused_extremes(run, out) : ts_fused_fold(run, out);
+        if (ts_fold_finds_position(code->fold))
+            return ts_fused_extremes(run, out);
+        return ts_fused_fold(run, out);
     }
     // Strings are only ever chosen by a single step, and must all be there before they are counted.
     Tensor *first = launch->outputs[0];
@@ -58,7 +62,9 @@ __attribute__((noinline)) static bool lower_and_execute(const Launch *launch) {
 
 static bool cpu_launch(Backend *self, const Launch *launch) {
     (void)self;
-    return launch->executable ? execute(launch->executable, launch) : lower_and_execute(launch);
+    if (launch->executable)
+        return execute(launch->executable, launch);
+    return lower_and_execute(launch);
 }
 
 static Executable *cpu_compile(Backend *self, const IrKernel *kernel) {
@@ -81,7 +87,7 @@ static const void *operand_run(const Tensor *x, const Tensor *out, void *scratch
         return host_address(x);
     int bytes = ts_dtype_size(x->dtype);
     int extra = ts_rank(out) - ts_rank(x);
-    if (out->size * bytes > SPREAD_BYTES)
+    if (out->size * bytes > MAX_EXPANDED_BYTES)
         return NULL;
     if (x->size == 1)
         ts_kernels->cast->gather(scratch, x->data, bytes, 1, 0, out->size, 0);
@@ -98,13 +104,14 @@ static bool cpu_try_step(Backend *self, IrOpcode opcode, const Call *call, Tenso
     if (ts_opcode_widens(opcode, operand))
         return false;
     const void *runs[IR_MAX_OPERANDS] = {0};
-    alignas(TS_ALIGNMENT) char scratch[IR_MAX_OPERANDS][SPREAD_BYTES];
+    alignas(TS_ALIGNMENT) char scratch[IR_MAX_OPERANDS][MAX_EXPANDED_BYTES];
     for (int i = 0; i < call->count; i++) {
         runs[i] = operand_run(call->in[i], out, scratch[i]);
         if (!runs[i])
             return false;
     }
-    ts_loop_of(opcode, operand, out->dtype)(out->data, runs[0], runs[1], runs[2], out->size);
+    Loop loop = ts_loop_of(opcode, operand, out->dtype);
+    loop(out->data, runs[0], runs[1], runs[2], out->size);
     ts_cpu_count_strings(out);
     return true;
 }
@@ -140,7 +147,8 @@ static bool cpu_check(Backend *self, CheckId check, const Call *call) {
 
 static bool cpu_run(Backend *self, PrimitiveId primitive, const Call *call, Tensor *out) {
     (void)self;
-    assert(inputs_are_on_host(call) && ts_is_on_host(ts_stored_result(out, 0)));
+    assert(inputs_are_on_host(call));
+    assert(ts_is_on_host(ts_stored_result(out, 0)) && ts_stored_result(out, 0)->contiguous);
     return drivers[primitive](call, out);
 }
 

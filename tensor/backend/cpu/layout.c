@@ -28,6 +28,7 @@ void ts_layout_from_strides(RunLayout *layout, const Shape *shape, const int64_t
 void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape) {
     int64_t strides[TS_MAX_RANK];
     int missing = shape->rank - ts_rank(tensor);
+    assert(ts_shape_broadcasts_to(&tensor->shape, shape));
     for (int axis = 0; axis < shape->rank; axis++) {
         bool repeats = axis < missing || tensor->shape.dim[axis - missing] == 1;
         strides[axis] = repeats ? 0 : tensor->strides[axis - missing];
@@ -39,7 +40,10 @@ void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape)
 static int64_t locate(const RunLayout *layout, int64_t position, int64_t *index) {
     int64_t offset = 0;
     for (int axis = 0; axis < layout->rank; axis++) {
-        int64_t length = layout->dim[axis], above = position < length ? 0 : position / length;
+        int64_t length = layout->dim[axis];
+        int64_t above = 0;
+        if (position >= length) // Otherwise the division, which is slow, can be left out.
+            above = position / length;
         index[axis] = position - above * length;
         offset += index[axis] * layout->stride[axis];
         position = above;
@@ -48,15 +52,21 @@ static int64_t locate(const RunLayout *layout, int64_t position, int64_t *index)
 }
 
 const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t start, int64_t count, void *scratch) {
-    int64_t width = layout->dim[0], index[TS_MAX_RANK];
-    index[0] = index[1] = 0;
+    assert(layout->rank >= 2);
+    int64_t width = layout->dim[0];
+    int64_t index[TS_MAX_RANK];
+    index[0] = 0;
+    index[1] = 0;
     char *out = scratch;
     while (count > 0) {
         const char *from = data + locate(layout, start, index) * layout->bytes;
         int64_t length = ts_min(count, width - index[0]);
         if (out == scratch && length == count && layout->stride[0] == 1)
             return from;
-        int64_t rows = length == width ? ts_min(count / width, layout->dim[1] - index[1]) : 1;
+        // Whole rows are copied together, as far as the second axis goes.
+        int64_t rows = 1;
+        if (length == width)
+            rows = ts_min(count / width, layout->dim[1] - index[1]);
         ts_kernels->cast->gather(out, from, layout->bytes, rows, layout->stride[1], length, layout->stride[0]);
         out += rows * length * layout->bytes;
         start += rows * length;

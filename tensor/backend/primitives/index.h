@@ -16,7 +16,7 @@ typedef struct {
     uint16_t source[TS_MAX_RANK]; // a set of axes of the whole: none repeats an element, and two make a diagonal
 
     // A key is an i64 tensor of positions on one axis of the whole. It broadcasts against the first `key_rank` axes of
-    // the part. Packed keys are a single tensor, with an extra last axis that runs over the keys.
+    // the part. If the keys are `packed`, they are a single tensor, whose extra last axis runs over them.
     uint8_t key_axis[TS_MAX_RANK];
     uint8_t key_count, key_rank;
     bool packed;
@@ -32,7 +32,9 @@ bool ts_fail_position(int64_t position, int axis, const Shape *shape);
 
 // The keys are the last inputs of a call.
 static inline int ts_key_inputs(const Selection *selection) {
-    return selection->packed ? 1 : selection->key_count;
+    if (selection->packed)
+        return 1;
+    return selection->key_count;
 }
 
 static inline Tensor *const *ts_keys_of(const Call *call) {
@@ -49,7 +51,7 @@ static inline int64_t ts_selection_offset(const Selection *selection, const Tens
 
 static inline int64_t ts_selection_stride(const Selection *selection, const Tensor *whole, int axis) {
     int64_t stride = 0;
-    for (unsigned axes = selection->source[axis]; axes; axes &= axes - 1)
+    for (unsigned axes = selection->source[axis]; axes; axes &= axes - 1) // each bit that is set
         stride += whole->strides[__builtin_ctz(axes)];
     return stride * selection->step[axis];
 }

@@ -8,10 +8,10 @@
 typedef struct {
     int64_t length, taps, positions;
     int64_t stride, dilation, padding;
-} Sweep;
+} WindowAxis;
 
 typedef struct {
-    Sweep y, x;
+    WindowAxis y, x;
 } Window;
 
 // The sum of `output * conv(input, kernel)` is linear in each of the three. Its gradient with respect to the output is
@@ -24,9 +24,12 @@ typedef struct {
     int64_t channels, filters; // in each group
 } ConvGeometry;
 
-// The role of a primitive's input, given that of its result.
+// The role of a primitive's input, given that of its result. The inputs are the other two, in their order.
 static inline ConvRole ts_conv_role_of_input(ConvRole unknown, int i) {
-    return (ConvRole)(i + (i >= (int)unknown));
+    assert(i == 0 || i == 1);
+    if (i < (int)unknown)
+        return (ConvRole)i;
+    return (ConvRole)(i + 1);
 }
 
 // What becomes of the losses of the single examples.
@@ -39,6 +42,7 @@ typedef struct {
     int16_t gain, bias; // their positions among the inputs, or 0
 } NormAttrs;
 
+// The inputs of attention, and of its gradient. A mask comes after those that there are.
 enum { ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_DY };
 
 typedef struct {
@@ -55,8 +59,8 @@ typedef struct {
 
 static inline Attention ts_attention_of(const Call *call) {
     const Masking *masking = call->attrs;
-    Attention attention = {call->in[ATTENTION_Q], call->in[ATTENTION_K], call->in[ATTENTION_V],
-                           .causal = masking->causal};
+    Attention attention = {
+        .q = call->in[ATTENTION_Q], .k = call->in[ATTENTION_K], .v = call->in[ATTENTION_V], .causal = masking->causal};
     if (call->count - masking->masked > ATTENTION_DY)
         attention.dy = call->in[ATTENTION_DY];
     if (masking->masked)

@@ -40,7 +40,7 @@ PRIMITIVE(CHECKED_MATMUL, checked_matmul) // likewise, of i64 whose sums must no
 PRIMITIVE(CONV, conv)                             // input, kernel; ConvGeometry
 PRIMITIVE(CONV_INPUT_GRAD, conv_input_grad)       // kernel, output; ConvGeometry
 PRIMITIVE(CONV_KERNEL_GRAD, conv_kernel_grad)     // input, output; ConvGeometry
-PRIMITIVE(MAX_POOL, max_pool)                     // x, perhaps other values to pick where x wins; Window
+PRIMITIVE(MAX_POOL, max_pool)                     // x, perhaps other values to take at its argmax; Window
 PRIMITIVE(MAX_POOL_GRAD, max_pool_grad)           // x, dy; Window
 PRIMITIVE(AVG_POOL, avg_pool)                     // x; Window
 PRIMITIVE(AVG_POOL_GRAD, avg_pool_grad)           // dy; Window
@@ -56,7 +56,7 @@ PRIMITIVE(ATTENTION, attention)                   // q, k, v, perhaps a mask; Ma
 PRIMITIVE(ATTENTION_GRAD, attention_grad)         // q, k, v, dy, perhaps a mask; Masking -> dq, dk, dv
 PRIMITIVE(EMBEDDING_LOOKUP, embedding_lookup)     // ids, shards...
 PRIMITIVE(EMBEDDING_BAG, embedding_bag)           // table, ids, bounds, perhaps weights; BagAttrs
-PRIMITIVE(BAG_WINNERS, bag_winners)               // likewise: each maximum's position in the table, or NO_ROW
+PRIMITIVE(BAG_ARGMAX, bag_argmax)                 // likewise: each maximum's position in the table, or NO_ROW
 PRIMITIVE(BAG_LINKS, bag_links)                   // likewise -> the LINK_ vectors
 PRIMITIVE(RENORM, renorm)                         // table, ids; NormLimit
 PRIMITIVE(SPREAD_ROWS, spread_rows)               // x, weights, from, to; the height

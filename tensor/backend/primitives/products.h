@@ -4,7 +4,7 @@
 
 #include "tensor/core/tensor.h"
 
-// The operation takes stacks of matrices. Transposing is part of it, so that its gradients need no views.
+// The product takes stacks of matrices. Transposing is part of it, so that its gradients need no views.
 typedef struct {
     bool a, b;
 } Transposes;

@@ -25,8 +25,8 @@ typedef struct {
 // Both look-ups take a vector to search and the elements to find. Under vmap there may be many vectors, along first
 // axes that the elements share.
 typedef struct {
-    int64_t missing;
-    int64_t hashed;
+    int64_t missing; // the result for an element that is not found
+    int64_t hashed;  // whether equal elements are looked for, and not places in a sorted vector
 } SearchAttrs;
 
 #endif

@@ -4,7 +4,6 @@
 #include "tensor/backend/primitives/shape.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/view.h"
 
 bool ts_infer_bool(const Call *call, TensorType *out) {
     (void)call;

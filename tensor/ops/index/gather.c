@@ -5,7 +5,6 @@
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/view.h"
 
 // An f32 sum of more terms than this is made in f64, since adding them one by one would lose too much.
 enum { LONG_SEGMENT = 1024 };

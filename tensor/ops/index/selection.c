@@ -3,7 +3,6 @@
 // The inputs of each operation are the whole, then the value if it writes, and then the keys.
 #include "tensor/ops/index/selection.h"
 
-#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 

@@ -21,7 +21,8 @@ static inline bool ts_selection_add(Selection *selection, int64_t length, Axes s
     selection->shape.rank++;
     selection->shape.dim[axis] = length;
     selection->source[axis] = (uint16_t)source;
-    selection->step[axis] = length > 1 ? step : 0; // A step that is never taken must not make selections differ.
+    // A step that is never taken must not make two selections differ.
+    selection->step[axis] = length > 1 ? step : 0;
     return true;
 }
 

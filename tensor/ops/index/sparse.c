@@ -5,7 +5,6 @@
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/reduce/sort.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
 static bool sparse_infer(const Call *call, TensorType *out) {

@@ -1,13 +1,12 @@
 #include "tensor/ops/linalg/fft.h"
 
 #include "tensor/backend/primitives/linalg.h"
-#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
 static const Op fft_op;
 
-static Tensor *transform(Tensor *x, FftKind kind, int64_t n) {
+static Tensor *apply_fft(Tensor *x, FftKind kind, int64_t n) {
     FftAttrs attrs = {kind, n};
     return TS_APPLY(&fft_op, &attrs, x);
 }
@@ -39,10 +38,10 @@ static Tensor *fft_reverse(Tensor *y, Tensor *dy, int i) {
     const FftAttrs *attrs = ts_attrs(y);
     int64_t n = attrs->n;
     switch (attrs->kind) {
-    case FFT_FORWARD: return transform(dy, FFT_BACKWARD, n);
-    case FFT_BACKWARD: return transform(dy, FFT_FORWARD, n);
-    case FFT_FROM_REAL: return transform(tmp_div(dy, tmp_multiplicities(n)), FFT_TO_REAL, n);
-    default: return ts_mul(ts_tmp(transform(dy, FFT_FROM_REAL, n)), tmp_multiplicities(n));
+    case FFT_FORWARD: return apply_fft(dy, FFT_BACKWARD, n);
+    case FFT_BACKWARD: return apply_fft(dy, FFT_FORWARD, n);
+    case FFT_FROM_REAL: return apply_fft(tmp_div(dy, tmp_multiplicities(n)), FFT_TO_REAL, n);
+    default: return ts_mul(ts_tmp(apply_fft(dy, FFT_FROM_REAL, n)), tmp_multiplicities(n));
     }
 }
 
@@ -85,7 +84,7 @@ static Tensor *transform_along_axis(Tensor *x, int64_t axis, FftKind kind) {
                             min_length);
     TmpMark mark = ts_tmp_mark();
     Tensor *rows = tmp_move_axis(ts_tmp(as_operand(x, kind)), at, -1);
-    Tensor *y = ts_tmp(transform(rows, kind, n));
+    Tensor *y = ts_tmp(apply_fft(rows, kind, n));
     if (kind == FFT_BACKWARD || kind == FFT_TO_REAL)
         y = ts_tmp(ts_div_number(y, (double)n));
     return ts_tmp_end(mark, ts_move_axis(y, -1, at));

@@ -7,7 +7,6 @@
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/batch_axes.h"
-#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 

@@ -26,8 +26,8 @@ static Tensor *solve_for(ConvRole unknown, Tensor *const known[CONV_ROLES], cons
 }
 
 static Shape shape_of(const ConvGeometry *g, ConvRole role) {
-    const Sweep *y = &g->window.y;
-    const Sweep *x = &g->window.x;
+    const WindowAxis *y = &g->window.y;
+    const WindowAxis *x = &g->window.x;
     switch (role) {
     case CONV_INPUT: return *TS_SHAPE(g->images, g->groups * g->channels, y->length, x->length);
     case CONV_KERNEL: return *TS_SHAPE(g->groups * g->filters, g->channels, y->taps, x->taps);
@@ -114,11 +114,11 @@ static bool check_option(const char *name, int64_t value, int least) {
 }
 
 static bool find_window_axis(const Tensor *x, const Tensor *kernel, const ConvOptions *options, int axis,
-                             Sweep *along) {
-    *along = (Sweep){.length = ts_dim(x, axis - 2),
-                     .taps = ts_dim(kernel, axis - 2),
-                     .stride = options->stride[axis],
-                     .dilation = options->dilation[axis]};
+                             WindowAxis *along) {
+    *along = (WindowAxis){.length = ts_dim(x, axis - 2),
+                          .taps = ts_dim(kernel, axis - 2),
+                          .stride = options->stride[axis],
+                          .dilation = options->dilation[axis]};
     if (!options->same_size)
         along->padding = options->padding[axis];
     if (!check_option("stride", along->stride, 1) || !check_option("dilation", along->dilation, 1) ||

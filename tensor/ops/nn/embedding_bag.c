@@ -6,9 +6,7 @@
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/nn/embedding.h"
 #include "tensor/ops/nn/row_links.h"
-#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
 static bool bag_infer(const Call *call, TensorType *out) {
@@ -25,7 +23,7 @@ TS_OP(argmax_op) = {.name = "bag_winners",
                     .attrs_size = sizeof(BagAttrs),
                     .infer = argmax_infer,
                     .check = CHECK_BAGS,
-                    .primitive = PRIM_BAG_WINNERS};
+                    .primitive = PRIM_BAG_ARGMAX};
 
 static int links_results(const Call *call) {
     (void)call;

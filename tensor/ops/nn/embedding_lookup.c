@@ -4,7 +4,6 @@
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/nn/embedding.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/view.h"
 
 Tensor *ts_tmp_ids_as_i64(Tensor *ids, const char *what) {
     if (ids && !ts_is_integer(ids->dtype))

@@ -3,7 +3,6 @@
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/view.h"
 
 static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const NormAttrs *like);
 static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const NormAttrs *like);
@@ -132,9 +131,11 @@ static Tensor *normalize_grad_reverse(Tensor *jh, Tensor *d, int i) {
         x = tmp_sub(x, tmp_row_mean(x));
     Tensor *variance = tmp_mean_product(x, x);
     Tensor *scale = ts_tmp(ts_rsqrt(tmp_plus(attrs->eps, variance)));
-    Tensor *sum = tmp_mul(n, tmp_mean_product(d, jh));
-    sum = tmp_add(sum, tmp_mul(jd, tmp_mean_product(h, n)));
-    sum = tmp_add(sum, tmp_mul(jh, tmp_mean_product(d, n)));
+    Tensor *along_n = tmp_mul(n, tmp_mean_product(d, jh));
+    Tensor *along_jd = tmp_mul(jd, tmp_mean_product(h, n));
+    Tensor *sum = tmp_add(along_n, along_jd);
+    Tensor *along_jh = tmp_mul(jh, tmp_mean_product(d, n));
+    sum = tmp_add(sum, along_jh);
     return ts_mul(tmp_neg(scale), sum);
 }
 

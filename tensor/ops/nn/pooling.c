@@ -87,7 +87,7 @@ static bool find_window(const Tensor *x, const int64_t size[2], const int64_t st
         return ts_fail("the input must end in a height and a width, got %s", TS_SHOW(&x->shape));
     if (x->dtype == TS_STR)
         return ts_fail("cannot pool str");
-    Sweep *axes[] = {&window->y, &window->x};
+    WindowAxis *axes[] = {&window->y, &window->x};
     for (int axis = 0; axis < 2; axis++) {
         int64_t length = ts_dim(x, axis - 2);
         if (size[axis] < 1 || stride[axis] < 1)
@@ -96,17 +96,17 @@ static bool find_window(const Tensor *x, const int64_t size[2], const int64_t st
         if (size[axis] > length)
             return ts_fail("the window %s is larger than the images of %s", TS_SHOW(TS_SHAPE(size[0], size[1])),
                            TS_SHOW(&x->shape));
-        *axes[axis] = (Sweep){.length = length,
-                              .taps = size[axis],
-                              .positions = (length - size[axis]) / stride[axis] + 1,
-                              .stride = ts_min(stride[axis], length),
-                              .dilation = 1};
+        *axes[axis] = (WindowAxis){.length = length,
+                                   .taps = size[axis],
+                                   .positions = (length - size[axis]) / stride[axis] + 1,
+                                   .stride = ts_min(stride[axis], length),
+                                   .dilation = 1};
     }
     return true;
 }
 
 // For integers, which a float kernel would round.
-static Tensor *sliding_maximum(Tensor *x, int axis, const Sweep *along) {
+static Tensor *sliding_maximum(Tensor *x, int axis, const WindowAxis *along) {
     Tensor *best = ts_slice(x, axis, 0, along->positions, along->stride);
     for (int64_t tap = 1; tap < along->taps && best; tap++) {
         TmpMark mark = ts_tmp_mark();

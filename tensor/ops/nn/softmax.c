@@ -2,7 +2,6 @@
 
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/view.h"
 
 // What the four operations share. Their attribute is the axis, as an int.
 

@@ -6,7 +6,7 @@
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
-static Tensor *product(Tensor *a, Tensor *b, Transposes transposes);
+static Tensor *multiply_stacks(Tensor *a, Tensor *b, Transposes transposes);
 
 static const char *transpose_prefix(bool transposed) {
     return transposed ? "the transpose of " : "";
@@ -73,19 +73,19 @@ static Tensor *matmul_reverse(Tensor *y, Tensor *dy, int i) {
         other = tmp_conj(other);
     Factors factors = gradient_factors(*t, i, dy, other);
     if (ts_rank(ts_input(y, i)) > 2 || ts_rank(y) == 2)
-        return product(factors.left, factors.right, factors.transposes);
+        return multiply_stacks(factors.left, factors.right, factors.transposes);
 
     // One matrix served the whole batch, so the sum over the batch can be part of a single product's inner sum.
     Tensor *right = tmp_stacked_rows(factors.right, factors.transposes.b);
     Tensor *left = tmp_stacked_rows(factors.left, !factors.transposes.a);
-    return product(left, right, (Transposes){true, false});
+    return multiply_stacks(left, right, (Transposes){true, false});
 }
 
 static Tensor *matmul_forward(Tensor *y, Tensor *d, int i) {
     const Transposes *t = ts_attrs(y);
     if (i == 0)
-        return product(d, ts_input(y, 1), *t);
-    return product(ts_input(y, 0), d, *t);
+        return multiply_stacks(d, ts_input(y, 1), *t);
+    return multiply_stacks(ts_input(y, 0), d, *t);
 }
 
 TS_OP(matmul_op) = {
@@ -112,7 +112,7 @@ TS_OP(checked_matmul_op) = {
     .batch = ts_batch_stacks,
 };
 
-static Tensor *product_in_f32(Tensor *a, Tensor *b, Transposes transposes, ElementType result) {
+static Tensor *multiply_in_f32(Tensor *a, Tensor *b, Transposes transposes, ElementType result) {
     TmpMark mark = ts_tmp_mark();
     a = tmp_cast(a, TS_F32);
     b = tmp_cast(b, TS_F32);
@@ -120,7 +120,7 @@ static Tensor *product_in_f32(Tensor *a, Tensor *b, Transposes transposes, Eleme
     return ts_tmp_end(mark, ts_convert(y, result));
 }
 
-static Tensor *product(Tensor *a, Tensor *b, Transposes transposes) {
+static Tensor *multiply_stacks(Tensor *a, Tensor *b, Transposes transposes) {
     if (!a || !b)
         return NULL;
     if (ts_is_half(a->dtype) || ts_is_half(b->dtype)) {
@@ -128,14 +128,14 @@ static Tensor *product(Tensor *a, Tensor *b, Transposes transposes) {
         if (!ts_promote_types(ts_type(a), ts_type(b), &type))
             return NULL;
         if (ts_is_half(type.dtype))
-            return product_in_f32(a, b, transposes, type);
+            return multiply_in_f32(a, b, transposes, type);
     }
     if (ts_is_weak_integer(a) && ts_is_weak_integer(b))
         return TS_APPLY(&checked_matmul_op, &transposes, a, b);
     return TS_APPLY(&matmul_op, &transposes, a, b);
 }
 
-static Tensor *product_with_vector(Tensor *a, Tensor *b, Transposes t) {
+static Tensor *multiply_with_vector(Tensor *a, Tensor *b, Transposes t) {
     if (ts_columns_of(a, t.a) != ts_rows_of(b, t.b)) {
         fail_mismatch(a, b, t);
         return NULL;
@@ -151,7 +151,7 @@ static Tensor *product_with_vector(Tensor *a, Tensor *b, Transposes t) {
         b = tmp_expand_dims(b, 1);
         t.b = false;
     }
-    Tensor *y = ts_tmp(product(a, b, t));
+    Tensor *y = ts_tmp(multiply_stacks(a, b, t));
     if (!y)
         return ts_tmp_end(mark, NULL);
     Shape shape = y->shape;
@@ -170,8 +170,8 @@ Tensor *ts_matmul_transposed(Tensor *a, Tensor *b, bool transpose_a, bool transp
                             TS_SHOW(&b->shape));
     Transposes t = {transpose_a, transpose_b};
     if (ts_rank(a) == 1 || ts_rank(b) == 1)
-        return product_with_vector(a, b, t);
-    return product(a, b, t);
+        return multiply_with_vector(a, b, t);
+    return multiply_stacks(a, b, t);
 }
 
 Tensor *ts_matmul(Tensor *a, Tensor *b) {
@@ -197,7 +197,7 @@ Tensor *ts_dot(Tensor *a, Tensor *b) {
     TmpMark mark = ts_tmp_mark();
     Tensor *columns = tmp_stacked_rows(b, true);
     Tensor *rows = tmp_stacked_rows(a, false);
-    Tensor *y = ts_tmp(product(rows, columns, (Transposes){false, true}));
+    Tensor *y = ts_tmp(multiply_stacks(rows, columns, (Transposes){false, true}));
     return ts_tmp_end(mark, ts_reshape(y, &shape));
 }
 

@@ -1,6 +1,5 @@
 // Counting integers, and numbers in bins.
 #include <inttypes.h>
-#include <math.h>
 
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/selection.h"

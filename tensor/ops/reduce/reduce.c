@@ -5,7 +5,6 @@
 
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
 // A smaller view stays in the cache, so the order in which it is read does not matter.
@@ -229,8 +228,8 @@ static Tensor *unless_wrapped(const Op *op, Tensor *result, Tensor *x, Axes axes
     return ts_unless(result, wrapped, TS_OVERFLOW_MESSAGE);
 }
 
-// A sum or a product. Integers accumulate in i64, and weak ones must not overflow.
-static Tensor *accumulate(const Op *op, Tensor *x, Axes axes, bool keepdims) {
+// Integers accumulate in i64, and weak ones must not overflow.
+static Tensor *sum_or_product(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     if (!x || !ts_is_exact(x->dtype))
         return reduce_in_own_type(op, x, axes, keepdims);
     TmpMark mark = ts_tmp_mark();
@@ -241,11 +240,11 @@ static Tensor *accumulate(const Op *op, Tensor *x, Axes axes, bool keepdims) {
 }
 
 Tensor *ts_sum(Tensor *x, Axes axes, bool keepdims) {
-    return accumulate(&sum_op, x, axes, keepdims);
+    return sum_or_product(&sum_op, x, axes, keepdims);
 }
 
 Tensor *ts_prod(Tensor *x, Axes axes, bool keepdims) {
-    return accumulate(&prod_op, x, axes, keepdims);
+    return sum_or_product(&prod_op, x, axes, keepdims);
 }
 
 Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {

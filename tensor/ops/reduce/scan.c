@@ -6,8 +6,6 @@
 
 #include "tensor/backend/primitives/reduce.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/join.h"
-#include "tensor/ops/shape/view.h"
 
 static Tensor *scan_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;

@@ -6,7 +6,6 @@
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/view.h"
 
 static bool rank_infer(const Call *call, TensorType *out) {
     out[0].type = (ElementType){TS_I64, call->in[0]->weak};

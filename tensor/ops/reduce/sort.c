@@ -6,7 +6,6 @@
 
 #include "tensor/backend/primitives/reduce.h"
 #include "tensor/ops/index/index.h"
-#include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 

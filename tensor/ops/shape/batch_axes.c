@@ -1,7 +1,6 @@
 #include "tensor/ops/shape/batch_axes.h"
 
 #include "tensor/ops/shape/formula.h"
-#include "tensor/ops/shape/view.h"
 
 Tensor *ts_batch_stacks(const Call *call, const bool *batched, const Tensor *y) {
     assert(call->count <= TS_MAX_STACKS);

@@ -100,7 +100,9 @@ __attribute__((noinline)) static void enter_large(FusedRun run, int64_t end, Fus
     FusedFrame frame;
     frame.run = run;
     frame.slots = slots;
-    frame.bands = end > run.code->block ? bands : NULL;
+    frame.bands = NULL;
+    if (end > run.code->block)
+        frame.bands = bands;
     frame.end = end;
     prepare_frame(&frame);
     work(context, task, &frame);
@@ -157,7 +159,7 @@ static int64_t task_end(const MapJob *job, int64_t task) {
     return ts_min(job->run.code->size, (task + 1) * job->task_size);
 }
 
-static void run_blocks(const void *context, int64_t task, FusedFrame *frame) {
+static void map_blocks(const void *context, int64_t task, FusedFrame *frame) {
     const MapJob *job = context;
     int64_t block = job->run.code->block;
     int64_t end = task_end(job, task);
@@ -165,10 +167,10 @@ static void run_blocks(const void *context, int64_t task, FusedFrame *frame) {
         ts_fused_block(frame, start, ts_min(block, end - start));
 }
 
-static void run_task(void *context, int64_t task, int worker) {
+static void map_task(void *context, int64_t task, int worker) {
     (void)worker;
     const MapJob *job = context;
-    ts_fused_enter(job->run, task_end(job, task), run_blocks, job, task);
+    ts_fused_enter(job->run, task_end(job, task), map_blocks, job, task);
 }
 
 bool ts_fused_map(FusedRun run, bool interruptible) {
@@ -176,13 +178,13 @@ bool ts_fused_map(FusedRun run, bool interruptible) {
     MapJob job = {run, (int64_t)2 * MIN_TASK_SIZE};
     if (size <= job.task_size) {
         if (size > 0)
-            run_task(&job, 0, 0);
+            map_task(&job, 0, 0);
         return true;
     }
     job.task_size = ts_min(MAX_TASK_SIZE, ts_pieces(size / TASKS_WANTED, MIN_TASK_SIZE) * MIN_TASK_SIZE);
     int64_t tasks = ts_pieces(size, job.task_size);
     if (interruptible)
-        return ts_parallel(tasks, run_task, &job);
-    ts_parallel_whole(tasks, run_task, &job);
+        return ts_parallel(tasks, map_task, &job);
+    ts_parallel_whole(tasks, map_task, &job);
     return true;
 }

@@ -19,10 +19,13 @@ typedef struct {
     FusedRun run;
     const char *direct; // the elements, if the kernel only reads them
     FoldExtent extent;
-    Fold fold;
+    FoldLoops fold;
     int bytes, accumulator_bytes;
-    double start[2];
-    int64_t group, chunk_rows, chunks, width, tiles, units, units_per_task;
+    double start[2];            // the accumulators' first value, with room for a complex one
+    int64_t group;              // outer positions in a unit
+    int64_t chunk_rows, chunks; // how the reduced axis is cut
+    int64_t width, tiles;       // how the inner axis is cut
+    int64_t units, units_per_task;
     char *out; // [outer, chunks, inner]
     int out_bytes;
     Loop store;
@@ -34,33 +37,47 @@ typedef struct {
     alignas(TS_ALIGNMENT) double accumulators[2 * MAX_ACCUMULATORS];
 } FoldTask;
 
-static const void *elements(const FoldJob *job, FoldTask *work, int64_t start, int64_t count) {
-    return job->direct ? job->direct + start * job->bytes : ts_fused_block(work->frame, start, count);
+static const void *elements_at(const FoldJob *job, FoldTask *work, int64_t start, int64_t count) {
+    if (job->direct)
+        return job->direct + start * job->bytes;
+    return ts_fused_block(work->frame, start, count);
 }
 
 static void fold_rows(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t length) {
-    int64_t step = job->direct || rows > 1 ? length : job->run.code->block;
+    // Several rows fit in a block together. A single one may need many blocks.
+    int64_t step = length;
+    if (!job->direct && rows == 1)
+        step = job->run.code->block;
     for (int64_t done = 0; done < length; done += step) {
         int64_t count = ts_min(step, length - done);
-        job->fold.rows(work->accumulators, elements(job, work, start + done, rows * count), rows, count);
+        job->fold.rows(work->accumulators, elements_at(job, work, start + done, rows * count), rows, count);
     }
 }
 
 static void fold_columns(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t width) {
-    int64_t inner = job->extent.inner, step = job->direct ? rows : width == inner ? job->run.code->block / inner : 1;
+    // A block is consecutive elements, so it can hold several rows only if they are whole.
+    int64_t inner = job->extent.inner;
+    int64_t step = 1;
+    if (job->direct)
+        step = rows;
+    else if (width == inner)
+        step = job->run.code->block / inner;
     for (int64_t row = 0; row < rows; row += step) {
         int64_t count = ts_min(step, rows - row);
-        job->fold.columns(work->accumulators, elements(job, work, start + row * inner, count * width), count, width,
-                          inner);
+        const void *elements = elements_at(job, work, start + row * inner, count * width);
+        job->fold.columns(work->accumulators, elements, count, width, inner);
     }
 }
 
 static void fold_unit(const FoldJob *job, FoldTask *work, int64_t outer, int64_t chunk, int64_t column) {
     FoldExtent extent = job->extent;
-    int64_t row = chunk * job->chunk_rows, rows = ts_min(job->chunk_rows, extent.length - row);
+    int64_t row = chunk * job->chunk_rows;
+    int64_t rows = ts_min(job->chunk_rows, extent.length - row);
     int64_t start = (outer * extent.length + row) * extent.inner + column;
-    int64_t count =
-        extent.inner == 1 ? ts_min(job->group, extent.outer - outer) : ts_min(job->width, extent.inner - column);
+    int64_t count = ts_min(job->width, extent.inner - column);
+    if (extent.inner == 1)
+        count = ts_min(job->group, extent.outer - outer);
+    assert((size_t)(count * job->accumulator_bytes) <= sizeof work->accumulators);
     ts_kernels->cast->gather(work->accumulators, job->start, job->accumulator_bytes, 1, 0, count, 0);
     if (extent.inner == 1)
         fold_rows(job, work, start, count, rows);
@@ -74,8 +91,9 @@ static void fold_unit(const FoldJob *job, FoldTask *work, int64_t outer, int64_t
 static int64_t first_element(const FoldJob *job, int64_t unit) {
     if (unit == job->units)
         return job->run.code->size;
-    return (unit / job->chunks * job->group * job->extent.length + unit % job->chunks * job->chunk_rows) *
-           job->extent.inner;
+    int64_t outer = unit / job->chunks * job->group;
+    int64_t row = unit % job->chunks * job->chunk_rows;
+    return (outer * job->extent.length + row) * job->extent.inner;
 }
 
 static int64_t end_unit(const FoldJob *job, int64_t task) {
@@ -95,19 +113,36 @@ static void fold_units(const void *context, int64_t task, FusedFrame *frame) {
 static void fold_task(void *context, int64_t task, int worker) {
     (void)worker;
     const FoldJob *job = context;
-    ts_fused_enter(job->run, job->tiles == 1 ? first_element(job, end_unit(job, task)) : 0, fold_units, job, task);
+    int64_t end = 0;
+    if (job->tiles == 1)
+        end = first_element(job, end_unit(job, task));
+    ts_fused_enter(job->run, end, fold_units, job, task);
+}
+
+// An infinity becomes the extreme of an integer dtype when it is stored.
+static double identity_of(FoldId fold, DType accumulator) {
+    switch (fold) {
+    case FOLD_SUM: return 0;
+    case FOLD_PROD: return 1;
+    case FOLD_MIN: return INFINITY;
+    default: return accumulator == TS_BOOL ? 0 : -INFINITY;
+    }
 }
 
 static void set_start(FoldJob *job, FoldId fold, DType accumulator) {
-    double start = fold == FOLD_SUM ? 0 : fold == FOLD_PROD ? 1 : fold == FOLD_MIN ? INFINITY : -INFINITY;
-    ts_store_f64(accumulator, job->start, accumulator == TS_BOOL ? start > 0 : start);
+    ts_store_f64(accumulator, job->start, identity_of(fold, accumulator));
     job->accumulator_bytes = ts_dtype_size(accumulator);
 }
 
-static void divide(FoldJob *job) {
+static void divide_work(FoldJob *job) {
     FoldExtent extent = job->extent;
-    int64_t block = job->run.code->block, length = ts_max(extent.length, 1);
-    job->group = job->chunks = job->tiles = job->units = job->units_per_task = 1;
+    int64_t block = job->run.code->block;
+    int64_t length = ts_max(extent.length, 1);
+    job->group = 1;
+    job->chunks = 1;
+    job->tiles = 1;
+    job->units = 1;
+    job->units_per_task = 1;
     job->width = ts_min(extent.inner, block);
     job->chunk_rows = length;
     if (extent.outer == 1 && extent.inner <= block && job->run.code->size <= TASK_ELEMENTS)
@@ -139,7 +174,8 @@ __attribute__((noinline)) static bool fold_partials(Tensor *partials, FoldId fol
     ts_ir_load(&builder, partials);
     ts_ir_reduce(&builder, fold, (FoldAxes){1, 2}, out);
     FusedStorage storage;
-    return ts_fused_fold((FusedRun){ts_fused_lower(&builder.kernel, &storage), &partials->data}, out);
+    FusedRun run = {ts_fused_lower(&builder.kernel, &storage), &partials->data};
+    return ts_fused_fold(run, out);
 }
 
 bool ts_fused_fold(FusedRun run, Tensor *out) {
@@ -153,14 +189,16 @@ bool ts_fused_fold(FusedRun run, Tensor *out) {
     job.bytes = last->bytes;
     DType accumulator = ts_accumulator_dtype(code->fold, last->dtype);
     set_start(&job, code->fold, accumulator);
-    divide(&job);
+    divide_work(&job);
     if (job.chunks == 1)
         return run_units(&job, accumulator, out);
 
     Tensor *partials = ts_new(ts_strong(accumulator), TS_SHAPE(job.extent.outer, job.chunks, job.extent.inner));
     if (!partials)
         return false;
-    bool ok = run_units(&job, accumulator, partials) && fold_partials(partials, code->fold, out);
+    bool ok = run_units(&job, accumulator, partials);
+    if (ok)
+        ok = fold_partials(partials, code->fold, out);
     ts_release(partials);
     return ok;
 }

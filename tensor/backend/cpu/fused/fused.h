@@ -76,11 +76,13 @@ bool ts_fused_extremes(FusedRun run, Tensor *out);
 // The elements of the last value if the kernel only reads them, and they are contiguous. Otherwise NULL.
 static inline const char *ts_fused_direct(FusedRun run) {
     const FusedValue *last = &run.code->values[run.code->count - 1];
-    return last->kind == FUSED_CONTIGUOUS ? run.addresses[last->address] : NULL;
+    if (last->kind != FUSED_CONTIGUOUS)
+        return NULL;
+    return run.addresses[last->address];
 }
 
-// Many rows of a transposed input, turned all at once. Read a block at a time, it would use one element of each cache
-// line.
+// Many rows of a transposed input, copied into row-major order all at once. If it were read a block at a time, only one
+// element of each cache line would be used.
 typedef struct {
     const FusedValue *value;
     int64_t start, end;

@@ -55,13 +55,15 @@ static bool is_stored_step(const FusedValue *value) {
 }
 
 // Makes one step of `second` and its operand on that side, if there is a loop for the two.
-static bool merge(Executable *code, FusedValue *second, int side) {
+static bool merge_steps(Executable *code, FusedValue *second, int side) {
     FusedValue *first = &code->values[second->in[side]];
     Loop loop = ts_paired_loop(ts_kernels->elementwise, second->dtype, first->opcode, second->opcode, side);
     if (!loop)
         return false;
-    // A square has no other operand.
-    second->in[2] = second->opcode == IR_SQUARE ? first->in[0] : second->in[1 - side];
+    if (second->opcode == IR_SQUARE) // It has no other operand.
+        second->in[2] = first->in[0];
+    else
+        second->in[2] = second->in[1 - side];
     second->in[0] = first->in[0];
     second->in[1] = first->in[1];
     second->loop = loop;
@@ -88,7 +90,7 @@ static void pair_steps(Executable *code) {
         FusedValue *value = &code->values[i];
         int sides = ts_opcode_operands(value->opcode);
         for (int side = 0; side < sides && side < 2; side++)
-            if (uses[value->in[side]] == 1 && merge(code, value, side))
+            if (uses[value->in[side]] == 1 && merge_steps(code, value, side))
                 break;
     }
 }

@@ -31,6 +31,8 @@ ALWAYS_INLINE Vec V(softplus)(Vec x) {
 // (1 + tanh(u)) / 2 is sigmoid(2u). Below -1, where the rounding of u is magnified, the error is small only in absolute
 // terms.
 ALWAYS_INLINE Vec V(gelu_tanh)(Vec x) {
-    const double slope = M_SQRT2 * M_2_SQRTPI, cubic = 0.044715;
-    return V(gate)(V(finite_below)(x), x * V(fma)(x * x, V(splat)((Real)(slope * cubic)), V(splat)((Real)slope)));
+    const double slope = M_SQRT2 * M_2_SQRTPI;
+    const double cubic = 0.044715;
+    Vec twice_u = x * V(fma)(x * x, V(splat)((Real)(slope * cubic)), V(splat)((Real)slope));
+    return V(gate)(V(finite_below)(x), twice_u);
 }

@@ -3,8 +3,11 @@
 #include "tensor/backend/cpu/isa/loops.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/core/half.h"
+#include "tensor/core/shape.h"
 
-// A float as an integer type whose range is from `low` to `high`. As a float, `high` may round up by 1.
+// The conditional expressions in these two become vector selects.
+
+// A float as an integer type whose range is from `low` to `high`. NaN gives 0. As a float, `high` may round up by 1.
 #define SATURATE(x, Integer, low, high) \
     ((x) != (x) ? 0 : (x) >= (__typeof__(x))(high) ? (high) : (x) <= (low) ? (low) : (Integer)(x))
 
@@ -46,7 +49,7 @@ static __attribute__((noinline)) void convert_twice(char *out, size_t out_bytes,
     enum { BLOCK = 256 };
     _Alignas(VECTOR_BYTES) char between[BLOCK * sizeof(double)];
     for (int64_t i = 0; i < n; i += BLOCK) {
-        int64_t count = n - i < BLOCK ? n - i : BLOCK;
+        int64_t count = ts_min(n - i, BLOCK);
         first(between, in + i * in_bytes, NULL, NULL, count);
         second(out + i * out_bytes, between, NULL, NULL, count);
     }

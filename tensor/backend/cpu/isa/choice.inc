@@ -34,13 +34,15 @@ static inline int64_t TYPED(search)(const Real *weights, int64_t n, double targe
 }
 
 static inline int64_t TYPED(choose_by_groups)(const Real *weights, int64_t classes, double uniform, double *sums) {
-    int64_t whole = classes / CHOICE_GROUP, groups = ts_pieces(classes, CHOICE_GROUP);
+    int64_t whole = classes / CHOICE_GROUP;
+    int64_t groups = ts_pieces(classes, CHOICE_GROUP);
     for (int64_t g = 0; g < whole; g++)
         sums[g] = TYPED(group_total)(weights + g * CHOICE_GROUP);
     if (groups > whole)
         sums[whole] = TYPED(total)(weights + whole * CHOICE_GROUP, classes % CHOICE_GROUP);
     double target = uniform * total_f64(sums, groups);
-    int64_t group = search_f64(sums, groups, target), first = group * CHOICE_GROUP;
+    int64_t group = search_f64(sums, groups, target);
+    int64_t first = group * CHOICE_GROUP;
     return first +
            TYPED(search)(weights + first, ts_min(CHOICE_GROUP, classes - first), target - total_f64(sums, group));
 }

@@ -11,18 +11,26 @@
 
 // Dividing the least integer by -1 traps, so that divisor is kept from the processor.
 static inline int64_t signed_floor_div(int64_t x, int64_t y) {
-    if (y == 0 || y == -1)
-        return y ? (int64_t)(0 - (uint64_t)x) : 0;
+    if (y == 0)
+        return 0;
+    if (y == -1)
+        return (int64_t)(0 - (uint64_t)x);
     return x / y - (x % y != 0 && (x < 0) != (y < 0));
 }
 
 static inline int64_t signed_mod(int64_t x, int64_t y) {
-    int64_t rest = y == 0 || y == -1 ? 0 : x % y;
-    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+    if (y == 0 || y == -1)
+        return 0;
+    int64_t rest = x % y;
+    bool wrong_sign = rest != 0 && (rest < 0) != (y < 0);
+    return wrong_sign ? rest + y : rest;
 }
 
+// A negative power is a fraction, which truncates to 0, unless x is 1 or -1.
 static inline int64_t signed_pow(int64_t x, int64_t y) {
-    return y < 0 && x != 1 && x != -1 ? 0 : (int64_t)ts_scalar_wrapping_pow((uint64_t)x, (uint64_t)y);
+    if (y < 0 && x != 1 && x != -1)
+        return 0;
+    return (int64_t)ts_scalar_wrapping_pow((uint64_t)x, (uint64_t)y);
 }
 
 UNARY_LOOP(never_loop, uint8_t, uint8_t, false)
@@ -34,8 +42,11 @@ BINARY_LOOP(mul_overflows_loop, int64_t, uint8_t, __builtin_mul_overflow(x, y, &
 BINARY_LOOP(pow_overflows_loop, int64_t, uint8_t, ts_scalar_pow_overflows(x, y))
 
 LOOP_FUNCTION(bits128_where_loop) {
-    for (int64_t i = 0; i < n; i++)
-        ((double _Complex *)out)[i] = ((const double _Complex *)(((const uint8_t *)a)[i] ? b : c))[i];
+    const uint8_t *condition = a;
+    for (int64_t i = 0; i < n; i++) {
+        const double _Complex *chosen = condition[i] ? b : c;
+        ((double _Complex *)out)[i] = chosen[i];
+    }
 }
 
 #define INTEGER_BITS 8
@@ -76,14 +87,14 @@ static const Loop bool_loops[IR_OPCODE_COUNT] = {
 
 static const Loop half_loops[IR_OPCODE_COUNT] = {[IR_WHERE] = bits16_where_loop};
 
-typedef String *Text;
-BINARY_LOOP(str_equal_loop, Text, uint8_t, ts_string_compare(x, y) == 0)
-BINARY_LOOP(str_not_equal_loop, Text, uint8_t, ts_string_compare(x, y) != 0)
-BINARY_LOOP(str_less_loop, Text, uint8_t, ts_string_compare(x, y) < 0)
-BINARY_LOOP(str_less_equal_loop, Text, uint8_t, ts_string_compare(x, y) <= 0)
+typedef String *StringPointer;
+BINARY_LOOP(str_equal_loop, StringPointer, uint8_t, ts_string_compare(x, y) == 0)
+BINARY_LOOP(str_not_equal_loop, StringPointer, uint8_t, ts_string_compare(x, y) != 0)
+BINARY_LOOP(str_less_loop, StringPointer, uint8_t, ts_string_compare(x, y) < 0)
+BINARY_LOOP(str_less_equal_loop, StringPointer, uint8_t, ts_string_compare(x, y) <= 0)
 
 static const Loop str_loops[IR_OPCODE_COUNT] = {
-    [IR_WHERE] = sizeof(Text) == 8 ? bits64_where_loop : bits32_where_loop,
+    [IR_WHERE] = sizeof(StringPointer) == 8 ? bits64_where_loop : bits32_where_loop,
     [IR_EQUAL] = str_equal_loop,
     [IR_NOT_EQUAL] = str_not_equal_loop,
     [IR_LESS] = str_less_loop,

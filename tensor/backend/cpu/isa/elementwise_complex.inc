@@ -22,7 +22,8 @@ LOOP_FUNCTION(L(square)) {
 
 LOOP_FUNCTION(L(scale)) {
     EACH_VECTOR(2 * n, {
-        Vec x = LOAD((const Real *)a), size = V(abs)(x) + V(abs)(V(swap)(x, sizeof(Real)));
+        Vec x = LOAD((const Real *)a);
+        Vec size = V(abs)(x) + V(abs)(V(swap)(x, sizeof(Real)));
         STORE((Real *)out, V(select)(size == 0, size, V(complex_product)(x, LOAD((const Real *)b))));
     });
 }

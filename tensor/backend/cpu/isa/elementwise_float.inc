@@ -20,13 +20,20 @@ ALWAYS_INLINE Vec V(floor)(Vec x) {
 // and its sign tells whether the division rounded up to a whole number. The C library takes the lanes that this cannot.
 ALWAYS_INLINE Vec V(divide_down)(Vec x, Vec y, int64_t count, bool remainder) {
     Vec quotient = V(floor)(x / y);
-    quotient = V(select)(V(fma)(-quotient, y, x) * V(copy_sign)(V(splat)(1), y) < 0, quotient - 1, quotient);
+    Vec rest = V(fma)(-quotient, y, x);
+    quotient = V(select)(rest * V(copy_sign)(V(splat)(1), y) < 0, quotient - 1, quotient);
     Vec result = remainder ? V(copy_sign)(V(fma)(-quotient, y, x), y) : quotient;
     Mask done = (Mask)(V(abs)(quotient) < (VECTOR_HAS_FMA ? WHOLE : 0)) & (Mask)(V(abs)(y) < INFINITY);
-    if (V(any)(V(first)(count) & ~done))
-        for (int i = 0; i < count; i++)
-            if (!done[i])
-                result[i] = (Real)(remainder ? ts_scalar_mod : ts_scalar_floor_div)(x[i], y[i]);
+    if (V(any)(V(first)(count) & ~done)) {
+        for (int i = 0; i < count; i++) {
+            if (done[i])
+                continue;
+            if (remainder)
+                result[i] = (Real)ts_scalar_mod(x[i], y[i]);
+            else
+                result[i] = (Real)ts_scalar_floor_div(x[i], y[i]);
+        }
+    }
     return result;
 }
 
@@ -42,7 +49,9 @@ ALWAYS_INLINE Vec V(mend_hyperbolic)(Vec y, Vec x) {
 // SLEEF's log1p overflows on the largest numbers.
 ALWAYS_INLINE Vec V(log1p)(Vec x) {
     Vec y = PRECISE(log1p)(x);
-    return V(any)(x > 0x1p100F) ? V(select)(x > 0x1p100F, V(log)(x), y) : y;
+    if (!V(any)(x > 0x1p100F))
+        return y;
+    return V(select)(x > 0x1p100F, V(log)(x), y);
 }
 
 // SLEEF reduces all the angles of a vector by the method that the largest needs, and the methods round differently.
@@ -113,7 +122,8 @@ BINARY_VECTOR_LOOP(L(atan2), PRECISE(atan2)(x, y))
 BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
 BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))
 
-// A square is usually summed next, as in a distance. This keeps the memory busy meanwhile.
+// A square is usually summed next, as in a distance, and that reads no new memory. So the operands of a later block are
+// prefetched here.
 ALWAYS_INLINE void V(fetch_operands)(const void *a, const void *b, int64_t i) {
     uintptr_t ahead = (uintptr_t)i * sizeof(Real) + 3072;
     __builtin_prefetch((const void *)((uintptr_t)a + ahead), 0, 2);

@@ -24,7 +24,8 @@ LOOP_FUNCTION(BOTH(where)) {
     typedef Unsigned Bits __attribute__((may_alias));
     INDEPENDENT
     for (int64_t i = 0; i < n; i++) {
-        Unsigned x = ((const Bits *)b)[i], y = ((const Bits *)c)[i];
+        Unsigned x = ((const Bits *)b)[i];
+        Unsigned y = ((const Bits *)c)[i];
         ((Bits *)out)[i] = ((const uint8_t *)a)[i] ? x : y;
     }
 }

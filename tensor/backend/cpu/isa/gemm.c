@@ -22,8 +22,12 @@ enum { STREAM_DEPTH = 8 };
 // How far ahead of packing its rows are fetched.
 enum { ROWS_AHEAD = 8 };
 
+// The tile of the kernel that takes dot products, and how far it goes along them at a time.
 enum { DOT_ROWS = 3, DOT_COLUMNS = 4, DOT_DEPTH = 4096 };
+
+// The block of b that the plain loops pack.
 enum { PLAIN_DEPTH = 32, PLAIN_ROW_BYTES = 512 };
+
 enum { CACHE_LINE = 64 };
 
 #define NEVER_INLINE static __attribute__((noinline))
@@ -35,9 +39,10 @@ static inline int64_t magnitude(int64_t x) {
 
 // Whether b serves as well unpacked. Rows a large power of two apart would compete for a few sets of the cache.
 static inline bool stays_in_cache(const Gemm *g, int64_t element_bytes) {
-    int64_t row_bytes = magnitude(g->b.row) * element_bytes, span = g->k * row_bytes;
-    bool spread = span <= BLOCK_BYTES && row_bytes % (8 * CACHE_LINE) != 0 && g->m <= PACKED_ROWS;
-    return g->k <= 2 * BLOCK_DEPTH && (span <= CACHED_BYTES || spread);
+    int64_t row_bytes = magnitude(g->b.row) * element_bytes;
+    int64_t span = g->k * row_bytes;
+    bool uses_many_sets = span <= BLOCK_BYTES && row_bytes % (8 * CACHE_LINE) != 0 && g->m <= PACKED_ROWS;
+    return g->k <= 2 * BLOCK_DEPTH && (span <= CACHED_BYTES || uses_many_sets);
 }
 
 #define REAL_BITS 32

@@ -2,9 +2,13 @@
 
 // Adds the product of a and one block of b, whose rows are contiguous.
 static void ISA_PASTE(NAME, block)(const Gemm *g) {
-    const int64_t n = g->n, k = g->k, a_column = g->a.column, b_row = g->b.row;
+    const int64_t n = g->n;
+    const int64_t k = g->k;
+    const int64_t a_column = g->a.column;
+    const int64_t b_row = g->b.row;
     for (int64_t i = 0; i < g->m; i++) {
-        const Element *a = (const Element *)g->a.data + i * g->a.row, *b = g->b.data;
+        const Element *a = (const Element *)g->a.data + i * g->a.row;
+        const Element *b = g->b.data;
         Element *c = (Element *)g->c + i * g->c_row;
         for (int64_t p = 0; p < k; p++, b += b_row) {
             const Element x = a[p * a_column];
@@ -22,14 +26,14 @@ static void NAME(const Gemm *g) {
         memset((Element *)g->c + i * g->c_row, 0, (size_t)g->n * sizeof(Element));
     for (int64_t j = 0; j < g->n; j += WIDTH) {
         for (int64_t p = 0; p < g->k; p += PLAIN_DEPTH) {
-            Gemm block = {g->m,
-                          ts_min(WIDTH, g->n - j),
-                          ts_min(PLAIN_DEPTH, g->k - p),
-                          ts_matrix_from(g->a, 0, p, sizeof(Element)),
-                          {packed, WIDTH, 1},
-                          (Element *)g->c + j,
-                          g->c_row,
-                          true};
+            Gemm block = {.m = g->m,
+                          .n = ts_min(WIDTH, g->n - j),
+                          .k = ts_min(PLAIN_DEPTH, g->k - p),
+                          .a = ts_matrix_from(g->a, 0, p, sizeof(Element)),
+                          .b = {packed, WIDTH, 1},
+                          .c = (Element *)g->c + j,
+                          .c_row = g->c_row,
+                          .accumulate = true};
             const Element *b = ts_matrix_from(g->b, p, j, sizeof(Element)).data;
             for (int64_t row = 0; row < block.k; row++)
                 for (int64_t column = 0; column < block.n; column++)

@@ -14,12 +14,15 @@ typedef struct {
     bool accumulate;
     bool cold;     // a and c may be far from the processor
     int64_t ahead; // how much of each row of a to fetch early before each tile
-} V(Block);
+} V(GemmBlock);
 
 // One tile. `rows` and `vectors` are constants, and the last vector has `last` elements.
-ALWAYS_INLINE void V(tile)(const V(Block) * block, const Real *a, const Real *b, Real *c, int rows, int vectors,
+ALWAYS_INLINE void V(tile)(const V(GemmBlock) * block, const Real *a, const Real *b, Real *c, int rows, int vectors,
                            int64_t last) {
-    int64_t a_row = block->a_row, a_column = block->a_column, b_row = block->b_row, c_row = block->c_row;
+    int64_t a_row = block->a_row;
+    int64_t a_column = block->a_column;
+    int64_t b_row = block->b_row;
+    int64_t c_row = block->c_row;
     // Otherwise the compiler keeps the address of every row from one tile to the next, and runs out of registers.
     __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(a_row), "+r"(c_row));
     Vec sum[TILE_ROWS][TILE_VECTORS];
@@ -63,7 +66,7 @@ ALWAYS_INLINE void V(tile)(const V(Block) * block, const Real *a, const Real *b,
 }
 
 // Asks for the rows of a that the next strip will need, a share before each tile of this one.
-ALWAYS_INLINE void V(fetch_ahead)(const V(Block) * block, const Real *a, int64_t *done) {
+ALWAYS_INLINE void V(fetch_ahead)(const V(GemmBlock) * block, const Real *a, int64_t *done) {
     for (int64_t end = ts_min(block->k, *done + block->ahead); *done < end; *done += CACHE_LINE / sizeof(Real)) {
         UNROLLED
         for (int i = 0; i < TILE_ROWS; i++)
@@ -73,47 +76,52 @@ ALWAYS_INLINE void V(fetch_ahead)(const V(Block) * block, const Real *a, int64_t
 
 // The rows from `first` to `end`, in strips of a constant height. The last columns come after the whole panels, so that
 // the choice of their tile is made once.
-ALWAYS_INLINE void V(strips)(const V(Block) * block, int64_t first, int64_t end, int rows) {
-    const int64_t panels = (int64_t)((uint64_t)block->n / V(PANEL)), rest = block->n - panels * V(PANEL);
+ALWAYS_INLINE void V(strips)(const V(GemmBlock) * block, int64_t first, int64_t end, int rows) {
+    const int64_t panels = (int64_t)((uint64_t)block->n / V(PANEL));
+    const int64_t rest = block->n - panels * V(PANEL);
     for (int64_t i = first; i < end && panels > 0; i += rows) {
         const Real *a = block->a + i * block->a_row;
         for (int64_t j = 0, fetched = 0; j < panels; j++) {
             if (rows == TILE_ROWS)
                 V(fetch_ahead)(block, a, &fetched);
-            V(tile)
-            (block, a, block->b + j * block->b_panel, block->c + i * block->c_row + j * V(PANEL), rows, TILE_VECTORS,
-             LANES);
+            Real *c = block->c + i * block->c_row + j * V(PANEL);
+            V(tile)(block, a, block->b + j * block->b_panel, c, rows, TILE_VECTORS, LANES);
         }
     }
     const Real *b = block->b + panels * block->b_panel;
     Real *c = block->c + panels * V(PANEL);
     UNROLLED
-    for (int vectors = 1; vectors <= TILE_VECTORS; vectors++)
-        if (rest > (vectors - 1) * LANES && rest <= vectors * LANES)
-            for (int64_t i = first; i < end; i += rows)
-                V(tile)
-    (block, block->a + i * block->a_row, b, c + i * block->c_row, rows, vectors, rest - (vectors - 1) * LANES);
+    for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
+        if (rest > (vectors - 1) * LANES && rest <= vectors * LANES) {
+            for (int64_t i = first; i < end; i += rows) {
+                const int64_t last = rest - (vectors - 1) * LANES;
+                V(tile)(block, block->a + i * block->a_row, b, c + i * block->c_row, rows, vectors, last);
+            }
+        }
+    }
 }
 
-NEVER_INLINE void V(strips_of_6)(const V(Block) * block, int64_t end) {
+NEVER_INLINE void V(strips_of_6)(const V(GemmBlock) * block, int64_t end) {
     V(strips)(block, 0, end, 6);
 }
 
-NEVER_INLINE void V(strips_of_4)(const V(Block) * block, int64_t first, int64_t end) {
+NEVER_INLINE void V(strips_of_4)(const V(GemmBlock) * block, int64_t first, int64_t end) {
     V(strips)(block, first, end, 4);
 }
 
-NEVER_INLINE void V(strip_of_2)(const V(Block) * block, int64_t first) {
+NEVER_INLINE void V(strip_of_2)(const V(GemmBlock) * block, int64_t first) {
     V(strips)(block, first, first + 2, 2);
 }
 
-NEVER_INLINE void V(strip_of_1)(const V(Block) * block, int64_t first) {
+NEVER_INLINE void V(strip_of_1)(const V(GemmBlock) * block, int64_t first) {
     V(strips)(block, first, first + 1, 1);
 }
 
 // Eight rows go as four and four, because a strip of two has too few sums to keep the multipliers busy.
-ALWAYS_INLINE void V(multiply_block)(const V(Block) * block, int64_t m) {
-    int64_t sixes = m - (m % 6 == 2 && m > 2 ? 8 : m % 6), fours = sixes + ((m - sixes) & ~3);
+ALWAYS_INLINE void V(multiply_block)(const V(GemmBlock) * block, int64_t m) {
+    int64_t left_over = m % 6 == 2 && m > 2 ? 8 : m % 6;
+    int64_t sixes = m - left_over;              // where the strips of six end
+    int64_t fours = sixes + ((m - sixes) & ~3); // and those of four
     if (sixes > 0)
         V(strips_of_6)(block, sixes);
     if (fours > sixes)
@@ -125,9 +133,18 @@ ALWAYS_INLINE void V(multiply_block)(const V(Block) * block, int64_t m) {
 }
 
 // The whole of a product as a block, as it lies.
-ALWAYS_INLINE V(Block) V(block_of)(const Gemm *g) {
-    return (V(Block)){g->n,     g->k,     g->a.data, g->b.data,     g->c,  g->a.row, g->a.column,
-                      g->b.row, V(PANEL), g->c_row,  g->accumulate, false, 0};
+ALWAYS_INLINE V(GemmBlock) V(block_of)(const Gemm *g) {
+    return (V(GemmBlock)){.n = g->n,
+                          .k = g->k,
+                          .a = g->a.data,
+                          .b = g->b.data,
+                          .c = g->c,
+                          .a_row = g->a.row,
+                          .a_column = g->a.column,
+                          .b_row = g->b.row,
+                          .b_panel = V(PANEL),
+                          .c_row = g->c_row,
+                          .accumulate = g->accumulate};
 }
 
 // Transposes a square whose side is 16 bytes. Wider vectors would need as many shuffles per element, and slower ones.
@@ -174,10 +191,12 @@ static void V(pack_rows)(Real *to, int64_t to_row, int64_t to_panel, Matrix x, i
 static void V(pack_columns)(Real *to, int64_t to_row, Matrix x, int64_t rows, int64_t columns) {
     enum { SIDE = 16 / sizeof(Real) };
     const Real *from = x.data;
-    int64_t square_rows = x.row == 1 ? rows / SIDE * SIDE : 0, square_columns = columns / SIDE * SIDE;
+    int64_t square_rows = x.row == 1 ? rows / SIDE * SIDE : 0;
+    int64_t square_columns = columns / SIDE * SIDE;
     for (int64_t j = 0; j < square_columns; j += SIDE)
         for (int64_t i = 0; i < square_rows; i += SIDE)
             V(transpose_square)(to + i * to_row + j, to_row, from + j * x.column + i, x.column);
+    // The squares leave some columns at the right, and some rows at the bottom.
     for (int64_t j = square_rows == rows ? square_columns : 0; j < columns; j++)
         for (int64_t i = j < square_columns ? square_rows : 0; i < rows; i++)
             to[i * to_row + j] = from[i * x.row + j * x.column];
@@ -185,7 +204,7 @@ static void V(pack_columns)(Real *to, int64_t to_row, Matrix x, int64_t rows, in
 
 // Multiplies all rows of a by a packed block. An a that is read across many cache lines is packed too, a few strips at
 // a time, unless each strip is used only once.
-static void V(multiply_rows)(V(Block) block, int64_t m) {
+static void V(multiply_rows)(V(GemmBlock) block, int64_t m) {
     if (block.a_row != 1 || block.n <= V(PANEL) ||
         magnitude(block.a_column) * block.k * (int64_t)sizeof(Real) <= CACHED_BYTES) {
         V(multiply_block)(&block, m);
@@ -206,7 +225,7 @@ NEVER_INLINE void V(multiply_packed)(const Gemm *g) {
     _Alignas(CACHE_LINE) Real packed[BLOCK_BYTES / sizeof(Real)];
     const int64_t depth = ts_pieces(g->k, ts_pieces(g->k, BLOCK_DEPTH));
     const int64_t width = BLOCK_BYTES / PANEL_BYTES / depth * V(PANEL);
-    V(Block) block = V(block_of)(g);
+    V(GemmBlock) block = V(block_of)(g);
     block.b = packed;
     block.cold = g->m * (g->n + g->k) * (int64_t)sizeof(Real) > BLOCK_BYTES;
     block.b_row = ts_min(V(PANEL), ts_pieces(g->n, LANES) * LANES);
@@ -222,10 +241,11 @@ NEVER_INLINE void V(multiply_packed)(const Gemm *g) {
             Matrix b = ts_matrix_from(g->b, p, j, sizeof(Real));
             if (b.column == 1)
                 V(pack_rows)(packed, block.b_row, block.b_panel, b, block.k, block.n);
-            for (int64_t at = 0; at < block.n && b.column != 1; at += V(PANEL))
-                V(pack_columns)
-            (packed + at * depth, block.b_row, ts_matrix_from(b, 0, at, sizeof(Real)), block.k,
-             ts_min(V(PANEL), block.n - at));
+            for (int64_t at = 0; at < block.n && b.column != 1; at += V(PANEL)) {
+                int64_t count = ts_min(V(PANEL), block.n - at);
+                Matrix panel = ts_matrix_from(b, 0, at, sizeof(Real));
+                V(pack_columns)(packed + at * depth, block.b_row, panel, block.k, count);
+            }
             V(multiply_rows)(block, g->m);
         }
     }
@@ -233,8 +253,12 @@ NEVER_INLINE void V(multiply_packed)(const Gemm *g) {
 
 // For a few rows times a b with contiguous rows. A wide b is read along those, as memory likes, and c stays in cache.
 static void V(multiply_streamed)(const Gemm *g) {
-    const int64_t depth = g->n <= V(PANEL) ? BLOCK_DEPTH : g->m < TILE_ROWS ? STREAM_DEPTH : 2 * STREAM_DEPTH;
-    V(Block) block = V(block_of)(g);
+    int64_t depth = 2 * STREAM_DEPTH;
+    if (g->n <= V(PANEL))
+        depth = BLOCK_DEPTH;
+    else if (g->m < TILE_ROWS)
+        depth = STREAM_DEPTH;
+    V(GemmBlock) block = V(block_of)(g);
     for (int64_t p = 0; p < g->k; p += depth, block.accumulate = true) {
         block.k = ts_min(depth, g->k - p);
         block.a = (const Real *)g->a.data + p * g->a.column;
@@ -256,8 +280,9 @@ ALWAYS_INLINE void V(store_totals)(Real *c, const Vec *sums, int64_t count, bool
             c[j] = V(sum)(sums[j]) + (accumulate ? c[j] : 0);
         return;
     }
-    Vec totals =
-        V(interleave_sums)(V(interleave_sums)(sums[0], sums[1], 1), V(interleave_sums)(sums[2], sums[3], 1), 2);
+    Vec first_pair = V(interleave_sums)(sums[0], sums[1], 1);
+    Vec second_pair = V(interleave_sums)(sums[2], sums[3], 1);
+    Vec totals = V(interleave_sums)(first_pair, second_pair, 2);
     UNROLLED
     for (int bytes = DOT_COLUMNS * sizeof(Real); bytes < VECTOR_BYTES; bytes *= 2)
         totals += V(swap)(totals, bytes);
@@ -277,8 +302,11 @@ ALWAYS_INLINE void V(dot_step)(Vec (*sum)[DOT_COLUMNS], const Real *a, int64_t a
 
 // The dot products of a few rows with up to four columns, which are contiguous. A missing column repeats the last.
 ALWAYS_INLINE void V(dot_tile)(const Gemm *g, int64_t first_row, int64_t first_column, int rows) {
-    const int64_t columns = ts_min(DOT_COLUMNS, g->n - first_column), k = g->k, a_row = g->a.row;
-    const Real *a = (const Real *)g->a.data + first_row * a_row, *b[DOT_COLUMNS];
+    const int64_t columns = ts_min(DOT_COLUMNS, g->n - first_column);
+    const int64_t k = g->k;
+    const int64_t a_row = g->a.row;
+    const Real *a = (const Real *)g->a.data + first_row * a_row;
+    const Real *b[DOT_COLUMNS];
     Vec sum[DOT_ROWS][DOT_COLUMNS];
     UNROLLED
     for (int j = 0; j < DOT_COLUMNS; j++) {
@@ -331,14 +359,16 @@ static void V(multiply)(const Gemm *g) {
         row = ts_gemm_as_row(g);
         g = &row;
     }
-    bool few_rows = g->m <= TS_GEMM_FEW_ROWS, has_rows = g->b.column == 1 || g->n == 1;
-    bool deep = few_rows ? g->k >= LANES / 2 : g->n <= TS_GEMM_FEW_ROWS && g->k >= 8 * LANES;
-    if (deep && g->a.column == 1 && g->b.row == 1) {
+    bool few_rows = g->m <= TS_GEMM_FEW_ROWS;
+    bool b_has_rows = g->b.column == 1 || g->n == 1;
+    // Dot products end by adding up lanes, which pays only if they are long enough.
+    bool suits_dots = few_rows ? g->k >= LANES / 2 : g->n <= TS_GEMM_FEW_ROWS && g->k >= 8 * LANES;
+    if (suits_dots && g->a.column == 1 && g->b.row == 1) {
         V(multiply_dots)(g);
-    } else if (has_rows && stays_in_cache(g, sizeof(Real))) {
-        V(Block) block = V(block_of)(g);
+    } else if (b_has_rows && stays_in_cache(g, sizeof(Real))) {
+        V(GemmBlock) block = V(block_of)(g);
         V(multiply_block)(&block, g->m);
-    } else if (has_rows && few_rows) {
+    } else if (b_has_rows && few_rows) {
         V(multiply_streamed)(g);
     } else {
         V(multiply_packed)(g);

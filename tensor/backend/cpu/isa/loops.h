@@ -9,7 +9,7 @@
 #define LOOP_FUNCTION(name) \
     static void name(void *out, const void *a, MAYBE_UNUSED const void *b, MAYBE_UNUSED const void *c, int64_t n)
 
-// These go element by element, and the compiler vectorises what it can.
+// These go element by element, and the compiler vectorises what it can. A conditional expression becomes a select.
 #define UNARY_LOOP(name, In, Out, expression)       \
     LOOP_FUNCTION(name) {                           \
         INDEPENDENT                                 \
@@ -19,13 +19,14 @@
         }                                           \
     }
 
-#define BINARY_LOOP(name, In, Out, expression)                 \
-    LOOP_FUNCTION(name) {                                      \
-        INDEPENDENT                                            \
-        for (int64_t i = 0; i < n; i++) {                      \
-            In x = ((const In *)a)[i], y = ((const In *)b)[i]; \
-            ((Out *)out)[i] = (Out)(expression);               \
-        }                                                      \
+#define BINARY_LOOP(name, In, Out, expression)   \
+    LOOP_FUNCTION(name) {                        \
+        INDEPENDENT                              \
+        for (int64_t i = 0; i < n; i++) {        \
+            In x = ((const In *)a)[i];           \
+            In y = ((const In *)b)[i];           \
+            ((Out *)out)[i] = (Out)(expression); \
+        }                                        \
     }
 
 // Runs the statement on each vector of a run of `length` Reals. It sees `i`, the position, and `count`, the number of

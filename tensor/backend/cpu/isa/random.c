@@ -23,26 +23,30 @@ static void philox_blocks(uint32_t *out, const Philox *start, int64_t first, int
 
 // A word lives in the low half of a 64-bit lane, where the multiplier reads it; the high half is ignored.
 #ifdef __AVX512F__
-typedef uint64_t Lanes __attribute__((vector_size(64)));
-static const Lanes lane_numbers = {0, 4, 1, 5, 2, 6, 3, 7};
-#define INTRINSIC(name, a, b) (Lanes) _mm512_##name((__m512i)(a), (__m512i)(b))
+typedef uint64_t PhiloxLanes __attribute__((vector_size(64)));
+static const PhiloxLanes lane_numbers = {0, 4, 1, 5, 2, 6, 3, 7};
+#define INTRINSIC(name, a, b) (PhiloxLanes) _mm512_##name((__m512i)(a), (__m512i)(b))
 #else
-typedef uint64_t Lanes __attribute__((vector_size(32)));
-static const Lanes lane_numbers = {0, 2, 1, 3};
-#define INTRINSIC(name, a, b) (Lanes) _mm256_##name((__m256i)(a), (__m256i)(b))
+typedef uint64_t PhiloxLanes __attribute__((vector_size(32)));
+static const PhiloxLanes lane_numbers = {0, 2, 1, 3};
+#define INTRINSIC(name, a, b) (PhiloxLanes) _mm256_##name((__m256i)(a), (__m256i)(b))
 #endif
 
-enum { LANES = sizeof(Lanes) / sizeof(uint64_t), ROUNDS = 10 };
+enum { LANES = sizeof(PhiloxLanes) / sizeof(uint64_t), ROUNDS = 10 };
 
 // The lanes are numbered so that interleaving them at the end puts the blocks in order.
 static inline void philox_lanes(uint32_t *out, const Philox *start, uint64_t block) {
-    const Lanes zero = {0};
-    Lanes a = lane_numbers + block, b = a >> 32, c = zero + start->sequence, d = c >> 32;
-    Lanes key0 = zero + start->key, key1 = key0 >> 32;
+    const PhiloxLanes zero = {0};
+    PhiloxLanes a = lane_numbers + block;
+    PhiloxLanes b = a >> 32;
+    PhiloxLanes c = zero + start->sequence;
+    PhiloxLanes d = c >> 32;
+    PhiloxLanes key0 = zero + start->key;
+    PhiloxLanes key1 = key0 >> 32;
 #pragma GCC unroll 10
     for (int round = 0; round < ROUNDS; round++) {
-        Lanes left = INTRINSIC(mul_epu32, a, zero + PHILOX_M4x32_0);
-        Lanes right = INTRINSIC(mul_epu32, c, zero + PHILOX_M4x32_1);
+        PhiloxLanes left = INTRINSIC(mul_epu32, a, zero + PHILOX_M4x32_0);
+        PhiloxLanes right = INTRINSIC(mul_epu32, c, zero + PHILOX_M4x32_1);
         a = right >> 32 ^ b ^ key0;
         b = right;
         c = left >> 32 ^ d ^ key1;
@@ -50,8 +54,10 @@ static inline void philox_lanes(uint32_t *out, const Philox *start, uint64_t blo
         key0 += PHILOX_W32_0;
         key1 += PHILOX_W32_1;
     }
-    Lanes front = (a & UINT32_MAX) | b << 32, back = (c & UINT32_MAX) | d << 32;
-    Lanes early = INTRINSIC(unpacklo_epi64, front, back), late = INTRINSIC(unpackhi_epi64, front, back);
+    PhiloxLanes front = (a & UINT32_MAX) | b << 32;
+    PhiloxLanes back = (c & UINT32_MAX) | d << 32;
+    PhiloxLanes early = INTRINSIC(unpacklo_epi64, front, back);
+    PhiloxLanes late = INTRINSIC(unpackhi_epi64, front, back);
     memcpy(out, &early, sizeof early);
     memcpy((char *)out + sizeof early, &late, sizeof late);
 }

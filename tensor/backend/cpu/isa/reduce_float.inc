@@ -5,7 +5,10 @@ ALWAYS_INLINE double V(sum_row)(const Real *x, int64_t length) {
     int64_t i = 0;
     while (i + 4 * LANES <= length) {
         // Four chains hide the latency of an addition.
-        Vec s0 = {0}, s1 = {0}, s2 = {0}, s3 = {0};
+        Vec s0 = {0};
+        Vec s1 = {0};
+        Vec s2 = {0};
+        Vec s3 = {0};
         for (int step = 0; step < STRETCH && i + 4 * LANES <= length; step++, i += 4 * LANES) {
             s0 += V(load)(x + i);
             s1 += V(load)(x + i + LANES);
@@ -59,9 +62,12 @@ ALWAYS_INLINE void V(sum_bands)(void *accumulators, const void *x, int64_t rows,
     }
 }
 
-// Narrow rows would fill only part of a vector, so LANES of them are taken for one wide row. This counts those.
+// A narrow row would fill only part of a vector, so LANES of them are treated as one wide row. This gives the number of
+// such wide rows, or 0 if it is not worth it.
 ALWAYS_INLINE int64_t V(wide_rows)(int64_t rows, int64_t length, int64_t stride) {
-    return length < LANES && stride == length && rows >= (int64_t)LANES * STRETCH ? rows / LANES : 0;
+    if (length < LANES && stride == length && rows >= (int64_t)LANES * STRETCH)
+        return rows / LANES;
+    return 0;
 }
 
 static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
@@ -76,9 +82,14 @@ static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int6
     V(sum_bands)(accumulators, (const Real *)x + wide_rows * LANES * stride, rows - wide_rows * LANES, length, stride);
 }
 
-// The greater or the lesser, where a NaN in either wins.
-ALWAYS_INLINE Vec V(better)(Vec a, Vec b, bool greatest) {
-    return V(select)(a == a, greatest ? V(max)(a, b) : V(min)(a, b), a);
+// The greater or the lesser. If either is NaN, it gives b.
+ALWAYS_INLINE Vec V(extreme)(Vec a, Vec b, bool greatest) {
+    return greatest ? V(max)(a, b) : V(min)(a, b);
+}
+
+// Likewise, but NaN if either is.
+ALWAYS_INLINE Vec V(extreme_or_nan)(Vec a, Vec b, bool greatest) {
+    return V(select)(a == a, V(extreme)(a, b, greatest), a);
 }
 
 ALWAYS_INLINE Real V(extreme_row)(const Real *x, int64_t length, bool greatest) {
@@ -88,22 +99,29 @@ ALWAYS_INLINE Real V(extreme_row)(const Real *x, int64_t length, bool greatest) 
     Mask unordered = {0};
     int64_t i = 0;
     for (; i + 2 * LANES <= length; i += 2 * LANES) {
-        Vec a = V(load)(x + i), b = V(load)(x + i + LANES);
+        Vec a = V(load)(x + i);
+        Vec b = V(load)(x + i + LANES);
         unordered |= V(nans)(a) | V(nans)(b);
-        best = greatest ? V(max)(best, V(max)(a, b)) : V(min)(best, V(min)(a, b));
+        best = V(extreme)(best, V(extreme)(a, b, greatest), greatest);
     }
     for (; i < length; i += LANES) {
         fetch_past(x + i);
         Vec a = V(load_padded)(x + i, ts_min(LANES, length - i), worst);
         unordered |= V(nans)(a);
-        best = greatest ? V(max)(best, a) : V(min)(best, a);
+        best = V(extreme)(best, a, greatest);
     }
-    return V(any)(unordered) ? NAN : greatest ? V(greatest)(best) : -V(greatest)(-best);
+    if (V(any)(unordered))
+        return NAN;
+    if (greatest)
+        return V(greatest)(best);
+    return -V(greatest)(-best);
 }
 
 ALWAYS_INLINE void V(extreme_rows)(Real *best, const Real *x, int64_t rows, int64_t length, bool greatest) {
-    for (int64_t r = 0; r < rows; r++)
-        best[r] = V(better)(V(splat)(best[r]), V(splat)(V(extreme_row)(x + r * length, length, greatest)), greatest)[0];
+    for (int64_t r = 0; r < rows; r++) {
+        Real of_row = V(extreme_row)(x + r * length, length, greatest);
+        best[r] = V(extreme_or_nan)(V(splat)(best[r]), V(splat)(of_row), greatest)[0];
+    }
 }
 
 ALWAYS_INLINE void V(extreme_bands)(Real *best, const Real *x, int64_t rows, int64_t length, int64_t stride,
@@ -113,7 +131,7 @@ ALWAYS_INLINE void V(extreme_bands)(Real *best, const Real *x, int64_t rows, int
         EACH_VECTOR(length, {
             Vec v = LOAD(best);
             for (int64_t r = top; r < end; r++)
-                v = V(better)(LOAD(x + r * stride), v, greatest);
+                v = V(extreme_or_nan)(LOAD(x + r * stride), v, greatest);
             STORE(best, v);
         });
     }
@@ -161,7 +179,8 @@ ALWAYS_INLINE int64_t V(find)(const Real *x, int64_t length, Real value) {
 static void V(arg_extreme)(int64_t *out, const void *x, int64_t rows, int64_t length, bool greatest) {
     for (int64_t r = 0; r < rows; r++) {
         const Real *row = (const Real *)x + r * length;
-        out[r] =
-            V(find)(row, length, greatest ? V(extreme_row)(row, length, true) : V(extreme_row)(row, length, false));
+        // Each call has a constant, so that it is compiled for that case alone.
+        Real extreme = greatest ? V(extreme_row)(row, length, true) : V(extreme_row)(row, length, false);
+        out[r] = V(find)(row, length, extreme);
     }
 }

@@ -45,8 +45,8 @@ ALWAYS_INLINE VecF32 f32_horner(VecF32 x, const float *c, int count) {
 #define LN2_HIGH 0.693359375F
 #define LN2_LOW (-2.12194440e-4F)
 // exp is 0 from the first down, and infinite from the second up.
-#define F32_EXP_LOWEST (-104.0F)
-#define F32_EXP_HIGHEST 89.0F
+#define F32_EXP_MIN_ARGUMENT (-104.0F)
+#define F32_EXP_MAX_ARGUMENT 89.0F
 
 // (exp(r) - 1 - r) / r², for |r| <= log(2) / 2.
 ALWAYS_INLINE VecF32 f32_exp_curve(VecF32 r) {
@@ -73,22 +73,26 @@ ALWAYS_INLINE VecF32 f32_scale_up(VecF32 x, VecF32 rounded, bool positive) {
 #endif
 }
 
+// exp(x) = 2^n exp(r), where n is the nearest whole number to x / log(2) and r = x - n log(2).
 ALWAYS_INLINE VecF32 f32_exp_bounded(VecF32 x, bool positive) {
-    VecF32 rounded = f32_fma(x, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER)), n = rounded - F32_ROUNDER;
+    VecF32 rounded = f32_fma(x, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER));
+    VecF32 n = rounded - F32_ROUNDER;
     VecF32 r = f32_fma(n, f32_splat(-LN2_LOW), f32_fma(n, f32_splat(-LN2_HIGH), x));
     VecF32 one = f32_splat(1);
-    return f32_scale_up(f32_fma(f32_fma(f32_exp_curve(r), r, one), r, one), rounded, positive);
+    VecF32 exp_r = f32_fma(f32_fma(f32_exp_curve(r), r, one), r, one);
+    return f32_scale_up(exp_r, rounded, positive);
 }
 
 ALWAYS_INLINE VecF32 f32_exp(VecF32 x) {
-    return f32_exp_bounded(f32_min(f32_splat(F32_EXP_HIGHEST), f32_max(f32_splat(F32_EXP_LOWEST), x)), true);
+    return f32_exp_bounded(f32_min(f32_splat(F32_EXP_MAX_ARGUMENT), f32_max(f32_splat(F32_EXP_MIN_ARGUMENT), x)), true);
 }
 
 // exp(x) for an x that is not above 0.
 ALWAYS_INLINE VecF32 f32_exp_negative(VecF32 x) {
-    return f32_exp_bounded(f32_max(f32_splat(F32_EXP_LOWEST), x), false);
+    return f32_exp_bounded(f32_max(f32_splat(F32_EXP_MIN_ARGUMENT), x), false);
 }
 
+// log(x) = n log(2) + log(1 + f), where x = 2^n (1 + f). A subnormal x is first scaled up by 2^23.
 ALWAYS_INLINE VecF32 f32_log(VecF32 x) {
     // (log(1 + f) - f) / f², for 1 + f from sqrt(1/2) to sqrt(2).
     static const float c[] = {-0.4999999F, 0.33333948F, -0.25001785F, 0.19962157F,
@@ -147,12 +151,15 @@ ALWAYS_INLINE VecF32 f32_gelu(VecF32 x) {
     // (3 + a) Φ(-a) exp(a² / 2) in q - 1/4, for a from 0 to 14.5, beyond which a Φ(-a) rounds to 0.
     static const float c[] = {1.0463132F,   -1.535348F,  1.1120424F,   -0.105429575F, -0.33514032F,
                               0.024063652F, 0.15096797F, 0.042792685F, -0.111608595F, 0.026351664F};
-    VecF32 a = f32_min(f32_splat(14.5F), f32_abs(x)), q = a / (3 + a);
+    VecF32 a = f32_min(f32_splat(14.5F), f32_abs(x));
+    VecF32 q = a / (3 + a);
 
     // -a² / 2 is `high` + `low`, of which the first is exact, because exp would magnify its rounding.
     VecF32 head = (VecF32)((VecU32)a & ~0xfffU);
-    VecF32 high = -0.5F * head * head, low = -0.5F * (a - head) * (a + head);
-    VecF32 rounded = f32_fma(high + low, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER)), n = rounded - F32_ROUNDER;
+    VecF32 high = -0.5F * head * head;
+    VecF32 low = -0.5F * (a - head) * (a + head);
+    VecF32 rounded = f32_fma(high + low, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER));
+    VecF32 n = rounded - F32_ROUNDER;
     VecF32 r = f32_fma(n, f32_splat(-LN2_HIGH), high) + f32_fma(n, f32_splat(-LN2_LOW), low);
 
     VecF32 factor = q * POLYNOMIAL(q - 0.25F, c);

@@ -29,7 +29,7 @@ static inline Loop ts_paired_loop(const ElementwiseKernels *kernels, DType dtype
     const Loop *endings = kernels->paired[dtype == TS_F64][first - IR_ADD];
     switch (second) {
     case IR_ADD: return endings[THEN_ADD];
-    case IR_SUB: return endings[side ? THEN_SUB_FROM : THEN_SUB];
+    case IR_SUB: return endings[side == 1 ? THEN_SUB_FROM : THEN_SUB];
     case IR_MUL: return endings[THEN_MUL];
     case IR_SQUARE: return endings[THEN_SQUARE];
     default: return NULL;

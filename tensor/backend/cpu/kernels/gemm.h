@@ -29,9 +29,16 @@ typedef struct {
     bool accumulate; // the product is added to what c holds
 } Gemm;
 
-// The same work with the roles of a and b exchanged, which makes one row of a result that is one contiguous column.
+// A product whose result is one contiguous column, as the transposed product bᵀ aᵀ, whose result is one row.
 static inline Gemm ts_gemm_as_row(const Gemm *g) {
-    return (Gemm){1, g->m, g->k, ts_matrix_transposed(g->b), ts_matrix_transposed(g->a), g->c, g->m, g->accumulate};
+    return (Gemm){.m = 1,
+                  .n = g->m,
+                  .k = g->k,
+                  .a = ts_matrix_transposed(g->b),
+                  .b = ts_matrix_transposed(g->a),
+                  .c = g->c,
+                  .c_row = g->m,
+                  .accumulate = g->accumulate};
 }
 
 // A product with up to this many rows uses each element of b so little that reading b is what takes the time.

@@ -1,7 +1,7 @@
-// The table of kernels for the instruction set in use. Another device would plug in here.
+// The table of kernels for the instruction set in use.
 //
 // Kernels are loops over raw memory that run on the calling thread, and neither allocate nor fail. They come in
-// families. The family `name` declares its structure in kernels/name.h, and kernels/isa/name.c, which is compiled once
+// families. The family `name` declares its structure in kernels/name.h, and a name.c under isa/, which is compiled once
 // per instruction set, defines it as ISA_FAMILY(name).
 #ifndef TENSOR_BACKEND_CPU_KERNELS_KERNELS_H
 #define TENSOR_BACKEND_CPU_KERNELS_KERNELS_H

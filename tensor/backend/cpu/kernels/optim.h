@@ -1,4 +1,4 @@
-// The optimisers' steps, each as one pass that updates a run of parameters and their state in place.
+// The optimisers' steps, each as one loop that updates a run of parameters and their state in place.
 #ifndef TENSOR_BACKEND_CPU_KERNELS_OPTIM_H
 #define TENSOR_BACKEND_CPU_KERNELS_OPTIM_H
 

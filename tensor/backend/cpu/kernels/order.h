@@ -8,16 +8,19 @@
 
 #define TS_SIGN_BIT (UINT64_C(1) << 63)
 
+// The bits of a float order as it does once all of a negative one's are flipped, and the sign bit of any other.
 static inline uint64_t ts_f64_key(double value) {
     uint64_t bits;
     value += 0.0; // This turns -0 into 0.
     memcpy(&bits, &value, sizeof bits);
-    return isnan(value) ? UINT64_MAX : bits ^ (-(bits >> 63) | TS_SIGN_BIT);
+    uint64_t flipped = -(bits >> 63) | TS_SIGN_BIT;
+    return isnan(value) ? UINT64_MAX : bits ^ flipped;
 }
 
 static inline uint64_t ts_f32_key(float value) {
     uint32_t bits = ts_f32_bits(value + 0.0F);
-    return isnan(value) ? UINT32_MAX : bits ^ (-(bits >> 31) | 1U << 31);
+    uint32_t flipped = -(bits >> 31) | 1U << 31;
+    return isnan(value) ? UINT32_MAX : bits ^ flipped;
 }
 
 // An unsigned number that orders element i as the dtype does. For a complex number, it is that of the real part.

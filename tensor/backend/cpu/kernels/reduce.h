@@ -9,11 +9,11 @@ typedef struct {
     void (*rows)(void *accumulators, const void *x, int64_t rows, int64_t length);
     // Folds column c of a [rows, length] block, whose rows are `stride` elements apart, into accumulators[c].
     void (*columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride);
-} Fold;
+} FoldLoops;
 
 typedef struct ReduceKernels {
     // For SUM, PROD, MAX and MIN, and the dtypes that they take.
-    Fold fold[TS_DTYPE_COUNT][FOLD_COUNT];
+    FoldLoops fold[TS_DTYPE_COUNT][FOLD_COUNT];
 
     // For ARGMAX and ARGMIN: the position in each row of a [rows, length] block of the first greatest or least
     // element, or of the first NaN. `length` is at least 1.

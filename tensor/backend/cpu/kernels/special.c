@@ -5,16 +5,22 @@
 
 double ts_scalar_erfinv(double x) {
     double a = fabs(x);
+    if (a == 1)
+        return x * INFINITY;
     if (!(a < 1))
-        return a == 1 ? x * INFINITY : NAN;
+        return NAN;
     if (a < 1e-9)
         return x / M_2_SQRTPI;
 
     // Winitzki's approximation is good to 0.2%, and each of Halley's steps triples the number of correct digits.
     const double shape = 0.147;
-    double gap = log1p(-a * a), middle = M_2_PI / shape + gap / 2;
-    double y = a < 0.01 ? a / M_2_SQRTPI : sqrt(sqrt(middle * middle - gap / shape) - middle);
+    double gap = log1p(-a * a);
+    double middle = M_2_PI / shape + gap / 2;
+    double y = a / M_2_SQRTPI;
+    if (a >= 0.01)
+        y = sqrt(sqrt(middle * middle - gap / shape) - middle);
     for (int step = 0; step < 3; step++) {
+        // Near 1, erfc keeps the digits that erf would lose.
         double excess = a < 0.5 ? erf(y) - a : (1 - a) - erfc(y);
         y -= excess / (M_2_SQRTPI * exp(-y * y) + y * excess);
     }
@@ -29,20 +35,26 @@ enum { SERIES_TERMS = sizeof bernoulli / sizeof *bernoulli, SERIES_START = 10 };
 // cot(pi x), with the whole part of x removed first so that a large x stays accurate.
 static double cot_pi(double x) {
     double fraction = x - round(x);
-    return fabs(fraction) == 0.5 ? 0 : 1 / tan(M_PI * fraction);
+    if (fabs(fraction) == 0.5)
+        return 0;
+    return 1 / tan(M_PI * fraction);
 }
 
 double ts_scalar_digamma(double x) {
     if (x == 0)
         return -1 / x;
-    if (x < 0)
-        return x == floor(x) ? NAN : ts_scalar_digamma(1 - x) - M_PI * cot_pi(x);
+    if (x < 0 && x == floor(x))
+        return NAN;
+    if (x < 0) // the reflection formula
+        return ts_scalar_digamma(1 - x) - M_PI * cot_pi(x);
+    // digamma(x) = digamma(x + 1) - 1 / x takes x to where the asymptotic series holds.
     double sum = 0;
     while (x < SERIES_START) {
         sum -= 1 / x;
         x += 1;
     }
-    double series = 0, inverse_square = 1 / (x * x);
+    double series = 0;
+    double inverse_square = 1 / (x * x);
     for (int k = SERIES_TERMS; k > 0; k--)
         series = (series + bernoulli[k - 1] / (2 * k)) * inverse_square;
     return sum + log(x) - 0.5 / x - series;
@@ -62,7 +74,8 @@ static double cot_pi_derivative(double x, int n) {
             below = old;
         }
     }
-    double c = cot_pi(x), sum = 0;
+    double c = cot_pi(x);
+    double sum = 0;
     for (int k = n + 1; k >= 0; k--)
         sum = sum * c + terms[k];
     return sum;
@@ -84,7 +97,8 @@ double ts_scalar_polygamma(double x, double order) {
         zeta += pow(x, -n - 1);
         x += 1;
     }
-    double series = 1.0 / n + 0.5 / x, factor = 1.0 / n;
+    double series = 1.0 / n + 0.5 / x;
+    double factor = 1.0 / n;
     for (int k = 1; k <= SERIES_TERMS; k++) {
         factor *= (double)(n + 2 * k - 2) * (n + 2 * k - 1) / ((2 * k - 1) * (2 * k) * x * x);
         series += bernoulli[k - 1] * factor;
@@ -96,7 +110,9 @@ double ts_scalar_mod(double a, double b) {
     double rest = fmod(a, b);
     if (rest == 0)
         return copysign(0, b);
-    return (rest < 0) != (b < 0) ? rest + b : rest;
+    if ((rest < 0) != (b < 0))
+        return rest + b;
+    return rest;
 }
 
 double ts_scalar_floor_div(double a, double b) {
@@ -104,8 +120,12 @@ double ts_scalar_floor_div(double a, double b) {
         return a / b;
     // floor(a / b) would be one too many where the quotient rounds up to a whole number.
     double rest = fmod(a, b);
-    double quotient = round((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
-    return quotient == 0 ? copysign(0, a / b) : quotient;
+    double quotient = round((a - rest) / b);
+    if (rest != 0 && (rest < 0) != (b < 0))
+        quotient -= 1;
+    if (quotient == 0)
+        return copysign(0, a / b);
+    return quotient;
 }
 
 uint64_t ts_scalar_wrapping_pow(uint64_t base, uint64_t exponent) {
@@ -132,14 +152,17 @@ static double complex from_parts(double real, double imaginary) {
 }
 
 double complex ts_scalar_cexpm1(double complex z) {
-    double x = creal(z), y = cimag(z), half_sine = sin(y / 2);
+    double x = creal(z);
+    double y = cimag(z);
+    double half_sine = sin(y / 2);
     if (!(fabs(x) < 1))
         return cexp(z) - 1;
     return from_parts(expm1(x) * cos(y) - 2 * half_sine * half_sine, exp(x) * sin(y));
 }
 
 double complex ts_scalar_clog1p(double complex z) {
-    double x = creal(z), y = cimag(z);
+    double x = creal(z);
+    double y = cimag(z);
     if (!(fabs(x) < 0.5 && fabs(y) < 0.5))
         return clog(1 + z);
     return from_parts(log1p(x * (2 + x) + y * y) / 2, atan2(y, 1 + x));
@@ -149,11 +172,17 @@ double complex ts_scalar_cpow(double complex base, double complex exponent) {
     // Small whole powers are products, so that 1j ** 2 is exactly -1.
     enum { MAX_PRODUCT = 100 };
     double n = creal(exponent);
-    if (cimag(exponent) != 0 || n != floor(n) || fabs(n) > MAX_PRODUCT)
-        return base == 0 && n > 0 ? 0 : cpow(base, exponent);
+    bool is_small_whole = cimag(exponent) == 0 && n == floor(n) && fabs(n) <= MAX_PRODUCT;
+    if (!is_small_whole) {
+        if (base == 0 && n > 0)
+            return 0;
+        return cpow(base, exponent);
+    }
     double complex power = 1;
     for (int left = (int)fabs(n); left; left >>= 1, base *= base)
         if (left & 1)
             power *= base;
-    return n < 0 ? 1 / power : power;
+    if (n < 0)
+        return 1 / power;
+    return power;
 }

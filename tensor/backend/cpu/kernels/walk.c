@@ -7,7 +7,7 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 
 enum {
-    BLOCK = 256,
+    RUNS_PER_BLOCK = 256,
     CACHE_LINE = 64,
     // The processor's own prefetcher takes over within a long run, but cannot guess where the next one starts.
     PREFETCH_RUNS = 4,
@@ -23,17 +23,24 @@ typedef struct {
     const char *from;
     const int64_t *to_offsets, *from_offsets;
     int64_t count, length, to_step, from_step;
-} Runs;
+} RunList;
 
-void ts_walk_push_axis(Walk *walk) {
+// Whether, for every operand, a step along `outer` goes on from where all the steps along `inner` end.
+static bool continues(const WalkAxis *outer, const WalkAxis *inner, int operands) {
+    for (int k = 0; k < operands; k++)
+        if (outer->stride[k] != inner->stride[k] * inner->length)
+            return false;
+    return true;
+}
+
+// An axis of length 1 is left out, and one that continues the last is merged into it.
+void ts_walk_push_axis(IndexWalk *walk) {
     const WalkAxis *axis = &walk->axis[walk->rank];
+    assert(walk->rank < TS_MAX_RANK && axis->length > 0);
     if (axis->length == 1)
         return;
     int operands = WALK_FIRST_KEY + walk->key_count;
-    bool merges = walk->rank > 0;
-    for (int k = 0; merges && k < operands; k++)
-        merges = axis[-1].stride[k] == axis->stride[k] * axis->length;
-    if (!merges) {
+    if (walk->rank == 0 || !continues(axis - 1, axis, operands)) {
         walk->rank++;
         return;
     }
@@ -43,16 +50,18 @@ void ts_walk_push_axis(Walk *walk) {
         previous->stride[k] = axis->stride[k];
 }
 
-// A run must also move through the whole, which bounds its length.
-static bool can_be_run(const Walk *walk, const WalkAxis *axis) {
+// No key may change within a run. It must also move through the whole, which bounds its length.
+static bool can_be_run(const IndexWalk *walk, const WalkAxis *axis) {
     for (int k = 0; k < walk->key_count; k++)
         if (axis->stride[WALK_FIRST_KEY + k] != 0)
             return false;
     return axis->stride[WALK_WHOLE] != 0;
 }
 
-void ts_walk_finish(Walk *walk) {
-    walk->run_length = walk->whole_step = walk->part_step = 1;
+void ts_walk_finish(IndexWalk *walk) {
+    walk->run_length = 1;
+    walk->whole_step = 1;
+    walk->part_step = 1;
     if (walk->rank > 0 && can_be_run(walk, &walk->axis[walk->rank - 1])) {
         const WalkAxis *last = &walk->axis[--walk->rank];
         walk->run_length = last->length;
@@ -66,7 +75,7 @@ void ts_walk_finish(Walk *walk) {
         walk->runs *= walk->axis[i].length;
 }
 
-ALWAYS_INLINE void copy_elements(Runs runs, int64_t bytes) {
+ALWAYS_INLINE void copy_elements(RunList runs, int64_t bytes) {
     if (runs.length == 1) {
         for (int64_t i = 0; i < runs.count; i++)
             memcpy(runs.to + runs.to_offsets[i] * bytes, runs.from + runs.from_offsets[i] * bytes, (size_t)bytes);
@@ -80,7 +89,7 @@ ALWAYS_INLINE void copy_elements(Runs runs, int64_t bytes) {
     }
 }
 
-ALWAYS_INLINE void copy_short(Runs runs, int bytes) {
+ALWAYS_INLINE void copy_short(RunList runs, int bytes) {
     switch (bytes) {
     case 1: copy_elements(runs, 1); break;
     case 2: copy_elements(runs, 2); break;
@@ -105,7 +114,7 @@ ALWAYS_INLINE void add_element(DType dtype, void *to, const void *from) {
     }
 }
 
-ALWAYS_INLINE void add_elements(Runs runs, DType dtype, int64_t bytes) {
+ALWAYS_INLINE void add_elements(RunList runs, DType dtype, int64_t bytes) {
     for (int64_t i = 0; i < runs.count; i++) {
         char *to = runs.to + runs.to_offsets[i] * bytes;
         const char *from = runs.from + runs.from_offsets[i] * bytes;
@@ -115,7 +124,7 @@ ALWAYS_INLINE void add_elements(Runs runs, DType dtype, int64_t bytes) {
     }
 }
 
-static void add_short(Runs runs, DType dtype) {
+static void add_short(RunList runs, DType dtype) {
     switch (dtype) {
     case TS_F32: add_elements(runs, TS_F32, sizeof(float)); break;
     case TS_F64: add_elements(runs, TS_F64, sizeof(double)); break;
@@ -124,9 +133,12 @@ static void add_short(Runs runs, DType dtype) {
     }
 }
 
-static void move_contiguous(const Walk *walk, Runs runs, const int64_t *whole_offsets) {
-    int64_t bytes = ts_dtype_size(walk->dtype), run_bytes = runs.length * bytes;
-    Loop add = walk->mode == WALK_ADD ? add_loop(walk->dtype) : NULL;
+static void move_contiguous(const IndexWalk *walk, RunList runs, const int64_t *whole_offsets) {
+    int64_t bytes = ts_dtype_size(walk->dtype);
+    int64_t run_bytes = runs.length * bytes;
+    Loop add = NULL;
+    if (walk->mode == WALK_ADD)
+        add = add_loop(walk->dtype);
     for (int64_t i = 0; i < runs.count; i++) {
         if (i + PREFETCH_RUNS < runs.count) {
             // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): each run has its offset.
@@ -143,11 +155,13 @@ static void move_contiguous(const Walk *walk, Runs runs, const int64_t *whole_of
     }
 }
 
-static void move_block(const Walk *walk, const int64_t *whole, const int64_t *part, int64_t count) {
+static void move_block(const IndexWalk *walk, const int64_t *whole, const int64_t *part, int64_t count) {
     int64_t length = walk->run_length;
-    Runs runs = walk->mode == WALK_READ
-                    ? (Runs){walk->part, walk->whole, part, whole, count, length, walk->part_step, walk->whole_step}
-                    : (Runs){walk->whole, walk->part, whole, part, count, length, walk->whole_step, walk->part_step};
+    RunList runs;
+    if (walk->mode == WALK_READ)
+        runs = (RunList){walk->part, walk->whole, part, whole, count, length, walk->part_step, walk->whole_step};
+    else
+        runs = (RunList){walk->whole, walk->part, whole, part, count, length, walk->whole_step, walk->part_step};
     bool has_loop = walk->mode != WALK_ADD || add_loop(walk->dtype);
     if (has_loop && length >= SHORT_RUN && runs.to_step == 1 && runs.from_step == 1)
         move_contiguous(walk, runs, whole);
@@ -158,51 +172,56 @@ static void move_block(const Walk *walk, const int64_t *whole, const int64_t *pa
 }
 
 // The offsets of `count` runs that follow each other on the last axis, given where each operand stands at the first.
-static void find_offsets(const Walk *walk, const int64_t *at, int64_t count, int64_t *restrict whole,
+static void find_offsets(const IndexWalk *walk, const int64_t *offsets, int64_t count, int64_t *restrict whole,
                          int64_t *restrict part) {
     const int64_t *stride = walk->axis[walk->rank - 1].stride;
     for (int64_t i = 0; i < count; i++) {
-        whole[i] = at[WALK_WHOLE] + i * stride[WALK_WHOLE];
-        part[i] = at[WALK_PART] + i * stride[WALK_PART];
+        whole[i] = offsets[WALK_WHOLE] + i * stride[WALK_WHOLE];
+        part[i] = offsets[WALK_PART] + i * stride[WALK_PART];
     }
     for (int k = 0; k < walk->key_count; k++) {
         WalkKey key = walk->key[k];
-        const int64_t *positions = key.positions + at[WALK_FIRST_KEY + k];
+        const int64_t *positions = key.positions + offsets[WALK_FIRST_KEY + k];
         int64_t step = stride[WALK_FIRST_KEY + k];
         for (int64_t i = 0; i < count; i++) {
             int64_t position = positions[i * step];
-            whole[i] += (position < 0 ? position + key.length : position) * key.stride;
+            whole[i] += ts_from_start(position, key.length) * key.stride;
         }
     }
 }
 
-static void shift(const Walk *walk, int axis, int64_t distance, int64_t *place, int64_t *at) {
+// Moves along one axis. `place` is the index on each axis, and `offsets` where that is in each operand.
+static void advance(const IndexWalk *walk, int axis, int64_t distance, int64_t *place, int64_t *offsets) {
     place[axis] += distance;
     for (int k = 0; k < WALK_FIRST_KEY + walk->key_count; k++)
-        at[k] += distance * walk->axis[axis].stride[k];
+        offsets[k] += distance * walk->axis[axis].stride[k];
 }
 
-void ts_walk(const Walk *walk, int64_t first, int64_t end) {
-    int64_t place[TS_MAX_RANK] = {0}, at[WALK_OPERANDS] = {0}, whole[BLOCK], part[BLOCK], filled = 0;
+void ts_walk(const IndexWalk *walk, int64_t first, int64_t end) {
+    assert(first >= 0 && end <= walk->runs);
+    int64_t place[TS_MAX_RANK] = {0};
+    int64_t offsets[WALK_OPERANDS] = {0};
+    int64_t whole[RUNS_PER_BLOCK], part[RUNS_PER_BLOCK];
+    int64_t filled = 0;
     int last = walk->rank - 1;
     int64_t rest = first;
     for (int i = last; rest > 0; i--) {
-        shift(walk, i, rest % walk->axis[i].length, place, at);
+        advance(walk, i, rest % walk->axis[i].length, place, offsets);
         rest /= walk->axis[i].length;
     }
     while (first < end) {
-        int64_t count = ts_min(ts_min(end - first, BLOCK - filled), walk->axis[last].length - place[last]);
-        find_offsets(walk, at, count, whole + filled, part + filled);
+        int64_t count = ts_min(ts_min(end - first, RUNS_PER_BLOCK - filled), walk->axis[last].length - place[last]);
+        find_offsets(walk, offsets, count, whole + filled, part + filled);
         filled += count;
         first += count;
-        if (filled == BLOCK || first == end) {
+        if (filled == RUNS_PER_BLOCK || first == end) {
             move_block(walk, whole, part, filled);
             filled = 0;
         }
-        shift(walk, last, count, place, at);
+        advance(walk, last, count, place, offsets);
         for (int i = last; i > 0 && place[i] == walk->axis[i].length; i--) {
-            shift(walk, i, -place[i], place, at);
-            shift(walk, i - 1, 1, place, at);
+            advance(walk, i, -place[i], place, offsets);
+            advance(walk, i - 1, 1, place, offsets);
         }
     }
 }
@@ -213,6 +232,10 @@ void ts_walk_element(WalkMode mode, DType dtype, char *whole, char *part) {
         return;
     }
     const int64_t start = 0;
-    bool reads = mode == WALK_READ;
-    copy_short((Runs){reads ? part : whole, reads ? whole : part, &start, &start, 1, 1, 1, 1}, ts_dtype_size(dtype));
+    RunList run = {whole, part, &start, &start, .count = 1, .length = 1, .to_step = 1, .from_step = 1};
+    if (mode == WALK_READ) {
+        run.to = part;
+        run.from = whole;
+    }
+    copy_short(run, ts_dtype_size(dtype));
 }

@@ -34,18 +34,18 @@ typedef struct {
     // The walk is `runs` runs of `run_length` elements, and no key changes within a run.
     int64_t runs, run_length, whole_step, part_step;
     WalkAxis axis[TS_MAX_RANK + 1];
-} Walk;
+} IndexWalk;
 
 // Where to describe the next axis, before pushing it. Its length is not 0.
-static inline WalkAxis *ts_walk_next_axis(Walk *walk) {
+static inline WalkAxis *ts_walk_next_axis(IndexWalk *walk) {
     return &walk->axis[walk->rank];
 }
 
-void ts_walk_push_axis(Walk *walk);
-void ts_walk_finish(Walk *walk);
+void ts_walk_push_axis(IndexWalk *walk);
+void ts_walk_finish(IndexWalk *walk);
 
 // Moves the runs from `first` up to but not including `end`, in order. Strings are copied as plain pointers.
-void ts_walk(const Walk *walk, int64_t first, int64_t end);
+void ts_walk(const IndexWalk *walk, int64_t first, int64_t end);
 
 // Moves a single element.
 void ts_walk_element(WalkMode mode, DType dtype, char *whole, char *part);

@@ -92,7 +92,7 @@ TEST(long_float_sums_stay_accurate) {
         tenths[i] = 0.1F;
     double exact = COUNT * (double)0.1F;
     for (int set = 0; ts_supported_kernels(set); set++) {
-        const Fold *sum = &ts_supported_kernels(set)->reduce->fold[TS_F32][FOLD_SUM];
+        const FoldLoops *sum = &ts_supported_kernels(set)->reduce->fold[TS_F32][FOLD_SUM];
         double along = 0, down[2] = {0};
         sum->rows(&along, tenths, 1, COUNT);
         sum->columns(down, tenths, COUNT / 2, 2, 2);

@@ -8,10 +8,10 @@
 #include "tensor/core/pool.h"
 #include "tests/unit/tensor/ops/samples.h"
 
-static Sweep sweep_of(int64_t length, int64_t taps, int64_t stride, int64_t dilation, int64_t padding) {
+static WindowAxis axis_of(int64_t length, int64_t taps, int64_t stride, int64_t dilation, int64_t padding) {
     int64_t reach = (taps - 1) * dilation + 1;
     length = ts_max(length, reach - 2 * padding);
-    return (Sweep){length, taps, (length + 2 * padding - reach) / stride + 1, stride, dilation, padding};
+    return (WindowAxis){length, taps, (length + 2 * padding - reach) / stride + 1, stride, dilation, padding};
 }
 
 // The place in a plane that a tap sees at a position, or -1 on the padding.
@@ -86,15 +86,15 @@ static void check_convolution(const ConvGeometry *g, int trial) {
     ts_release_all(expected, CONV_ROLES);
 }
 
-static Sweep any_sweep(int64_t longest) {
+static WindowAxis any_axis(int64_t longest) {
     int64_t length = 1 + test_below(longest), taps = 1 + test_below(4), stride = 1 + test_below(3);
-    return test_below(4) == 0 ? sweep_of(length, 1, 1, 1, 0)
-                              : sweep_of(length, taps, stride, 1 + test_below(2), test_below(5));
+    return test_below(4) == 0 ? axis_of(length, 1, 1, 1, 0)
+                              : axis_of(length, taps, stride, 1 + test_below(2), test_below(5));
 }
 
 TEST(convolutions_with_any_options) {
     for (int trial = 0; trial < 300; trial++) {
-        Window window = {any_sweep(9), any_sweep(70)};
+        Window window = {any_axis(9), any_axis(70)};
         ConvGeometry g = {window, 1 + test_below(3), 1 + test_below(3), 1 + test_below(4),
                           1 + test_below(trial % 8 ? 3 : 20)};
         check_convolution(&g, trial);
@@ -107,11 +107,11 @@ enum { LARGE_CASES = 5 };
 // These are cut into bands of rows, bands within a row, chunks of filters and of channels, and many parts.
 static ConvGeometry large_geometry(int index) {
     const ConvGeometry cases[LARGE_CASES] = {
-        {{sweep_of(37, 3, 1, 1, 1), sweep_of(29, 3, 1, 1, 1)}, 1, 1, 33, 5},
-        {{sweep_of(2, 2, 1, 1, 0), sweep_of(1500, 9, 2, 1, 3)}, 2, 1, 17, 3},
-        {{sweep_of(5, 3, 1, 1, 1), sweep_of(6, 3, 1, 1, 1)}, 1, 2, 19, 200},
-        {{sweep_of(25, 1, 1, 1, 0), sweep_of(23, 1, 1, 1, 0)}, 1, 1, 300, 7},
-        {{sweep_of(8, 3, 1, 1, 1), sweep_of(8, 3, 1, 1, 1)}, 45, 1, 3, 14},
+        {{axis_of(37, 3, 1, 1, 1), axis_of(29, 3, 1, 1, 1)}, 1, 1, 33, 5},
+        {{axis_of(2, 2, 1, 1, 0), axis_of(1500, 9, 2, 1, 3)}, 2, 1, 17, 3},
+        {{axis_of(5, 3, 1, 1, 1), axis_of(6, 3, 1, 1, 1)}, 1, 2, 19, 200},
+        {{axis_of(25, 1, 1, 1, 0), axis_of(23, 1, 1, 1, 0)}, 1, 1, 300, 7},
+        {{axis_of(8, 3, 1, 1, 1), axis_of(8, 3, 1, 1, 1)}, 45, 1, 3, 14},
     };
     return cases[index];
 }
@@ -140,7 +140,7 @@ TEST(convolutions_do_not_depend_on_threads) {
 }
 END_TEST
 
-enum { MAXIMUM, PICKED, AVERAGE, REWARDED, SHARED, POOLINGS };
+enum { MAXIMUM, PICKED, AVERAGE, UNPOOLED, AVERAGE_GRAD, POOLINGS };
 
 static void expect_poolings(const Window *w, const Tensor *x, const Tensor *values, const Tensor *dy,
                             Tensor *const *expected) {
@@ -149,29 +149,29 @@ static void expect_poolings(const Window *w, const Tensor *x, const Tensor *valu
     for (int kind = 0; kind < POOLINGS; kind++)
         sums[kind] = (double *)expected[kind]->data;
     for (int64_t out = 0; out < dy->size; out++) {
-        int64_t winner = -1;
+        int64_t argmax = -1;
         for (int64_t tap = 0; tap < taps; tap++) {
             int64_t at = out / positions * ts_dim(x, 1) + element_at(w, out % positions, tap);
-            if (tap == 0 || sample_at(x, at) > sample_at(x, winner) || isnan(sample_at(x, at)))
-                winner = at;
+            if (tap == 0 || sample_at(x, at) > sample_at(x, argmax) || isnan(sample_at(x, at)))
+                argmax = at;
             sums[AVERAGE][out] += sample_at(x, at) / (double)taps;
-            sums[SHARED][at] += sample_at(dy, out) / (double)taps;
+            sums[AVERAGE_GRAD][at] += sample_at(dy, out) / (double)taps;
         }
-        sums[MAXIMUM][out] = sample_at(x, winner);
-        sums[PICKED][out] = sample_at(values, winner);
-        sums[REWARDED][winner] += sample_at(dy, out);
+        sums[MAXIMUM][out] = sample_at(x, argmax);
+        sums[PICKED][out] = sample_at(values, argmax);
+        sums[UNPOOLED][argmax] += sample_at(dy, out);
     }
 }
 
-static Sweep pooling_sweep(int64_t longest, bool halving) {
+static WindowAxis pooling_axis(int64_t longest, bool halving) {
     int64_t length = 1 + test_below(longest), taps = 1 + test_below(4);
-    return halving ? sweep_of(length, 2, 2, 1, 0) : sweep_of(length, taps, 1 + test_below(4), 1, 0);
+    return halving ? axis_of(length, 2, 2, 1, 0) : axis_of(length, taps, 1 + test_below(4), 1, 0);
 }
 
 TEST(poolings_with_ties_and_nan) {
     for (int trial = 0; trial < 300; trial++) {
         DType dtype = trial % 2 ? TS_F32 : TS_F64;
-        Window w = {pooling_sweep(9, trial % 3 == 0), pooling_sweep(80, trial % 3 == 0)};
+        Window w = {pooling_axis(9, trial % 3 == 0), pooling_axis(80, trial % 3 == 0)};
         int64_t planes = 1 + test_below(3);
         Tensor *x = sample_tensor(dtype, TS_SHAPE(planes, w.y.length * w.x.length), true);
         Tensor *values = sample_tensor(dtype, &x->shape, false);
@@ -179,20 +179,20 @@ TEST(poolings_with_ties_and_nan) {
         ts_store_f64(dtype, ts_element(x, test_below(x->size)), NAN);
         Tensor *expected[POOLINGS], *actual[POOLINGS];
         for (int kind = 0; kind < POOLINGS; kind++)
-            expected[kind] = ts_new_zeroed(ts_strong(TS_F64), kind < REWARDED ? &dy->shape : &x->shape);
+            expected[kind] = ts_new_zeroed(ts_strong(TS_F64), kind < UNPOOLED ? &dy->shape : &x->shape);
         expect_poolings(&w, x, values, dy, expected);
         for (int set = 0; (ts_kernels = ts_supported_kernels(set)); set++) {
             const WindowLoops *loops = &ts_kernels->window->of[dtype == TS_F64];
             for (int kind = 0; kind < POOLINGS; kind++)
                 actual[kind] = sample_tensor(dtype, &expected[kind]->shape, true);
-            loops->pick_winners(actual[MAXIMUM]->data, x->data, x->data, planes, &w);
-            loops->pick_winners(actual[PICKED]->data, x->data, values->data, planes, &w);
-            loops->average(actual[AVERAGE]->data, x->data, planes, &w);
-            loops->reward_winners(actual[REWARDED]->data, x->data, dy->data, planes, &w);
-            loops->share(actual[SHARED]->data, dy->data, planes, &w);
+            loops->max_pool(actual[MAXIMUM]->data, x->data, x->data, planes, &w);
+            loops->max_pool(actual[PICKED]->data, x->data, values->data, planes, &w);
+            loops->avg_pool(actual[AVERAGE]->data, x->data, planes, &w);
+            loops->max_unpool(actual[UNPOOLED]->data, x->data, dy->data, planes, &w);
+            loops->avg_pool_grad(actual[AVERAGE_GRAD]->data, dy->data, planes, &w);
             for (int kind = 0; kind < POOLINGS; kind++)
                 assert_equal(actual[kind], expected[kind],
-                             (const char *[]){"max", "pick", "average", "reward", "share"}[kind], trial);
+                             (const char *[]){"max", "pick", "average", "unpool", "average gradient"}[kind], trial);
             ts_release_all(actual, POOLINGS);
         }
         ts_release_all(expected, POOLINGS);

@@ -4,9 +4,24 @@
 
 #include "tensor/backend/primitives/index.h"
 
+// The tensor that holds key k.
+static inline const Tensor *ts_key_tensor(const Call *call, int k) {
+    const Selection *selection = call->attrs;
+    assert(k < selection->key_count);
+    if (selection->packed)
+        return ts_keys_of(call)[0];
+    return ts_keys_of(call)[k];
+}
+
 // The first position of key k, in the tensor that holds it.
-static inline const int64_t *ts_key_data(const Selection *selection, const Tensor *key, int k) {
-    return (const int64_t *)key->data + (selection->packed ? k * key->strides[ts_rank(key) - 1] : 0);
+static inline const int64_t *ts_key_data(const Call *call, int k) {
+    const Selection *selection = call->attrs;
+    const Tensor *key = ts_key_tensor(call, k);
+    assert(key->dtype == TS_I64);
+    const int64_t *positions = (const int64_t *)key->data;
+    if (selection->packed)
+        return positions + k * key->strides[ts_rank(key) - 1];
+    return positions;
 }
 
 #endif

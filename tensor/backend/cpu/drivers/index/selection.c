@@ -12,12 +12,13 @@ enum {
 // The stride of a tensor's first `rank` axes along an axis of the part, if they are lined up to stop before `end`.
 static int64_t broadcast_stride(const Tensor *tensor, int rank, int end, int axis) {
     int own = axis - (end - rank);
-    return own < 0 || own >= rank || tensor->shape.dim[own] == 1 ? 0 : tensor->strides[own];
+    if (own < 0 || own >= rank || tensor->shape.dim[own] == 1)
+        return 0;
+    return tensor->strides[own];
 }
 
-static void plan_walk(Walk *walk, const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
+static void describe_walk(IndexWalk *walk, const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
     const Selection *selection = call->attrs;
-    Tensor *const *keys = ts_keys_of(call);
     bool packed = selection->packed;
     walk->mode = mode;
     walk->dtype = whole->dtype;
@@ -27,8 +28,7 @@ static void plan_walk(Walk *walk, const Call *call, WalkMode mode, const Tensor 
     walk->rank = 0;
     for (int k = 0; k < selection->key_count; k++) {
         int axis = selection->key_axis[k];
-        walk->key[k] =
-            (WalkKey){ts_key_data(selection, keys[packed ? 0 : k], k), ts_dim(whole, axis), whole->strides[axis]};
+        walk->key[k] = (WalkKey){ts_key_data(call, k), ts_dim(whole, axis), whole->strides[axis]};
     }
     for (int i = 0; i < selection->shape.rank; i++) {
         WalkAxis *axis = ts_walk_next_axis(walk);
@@ -36,7 +36,7 @@ static void plan_walk(Walk *walk, const Call *call, WalkMode mode, const Tensor 
         axis->stride[WALK_WHOLE] = ts_selection_stride(selection, whole, i);
         axis->stride[WALK_PART] = broadcast_stride(part, ts_rank(part), selection->shape.rank, i);
         for (int k = 0; k < selection->key_count; k++) {
-            const Tensor *key = keys[packed ? 0 : k];
+            const Tensor *key = ts_key_tensor(call, k);
             axis->stride[WALK_FIRST_KEY + k] = broadcast_stride(key, ts_rank(key) - packed, selection->key_rank, i);
         }
         ts_walk_push_axis(walk);
@@ -44,20 +44,20 @@ static void plan_walk(Walk *walk, const Call *call, WalkMode mode, const Tensor 
     ts_walk_finish(walk);
 }
 
-static int64_t runs_per_task(const Walk *walk) {
+static int64_t runs_per_task(const IndexWalk *walk) {
     return ts_pieces(TASK_BYTES, ts_max(walk->run_length * ts_dtype_size(walk->dtype), MIN_RUN_BYTES));
 }
 
 static void walk_task(void *context, int64_t index, int worker) {
     (void)worker;
-    const Walk *walk = context;
+    const IndexWalk *walk = context;
     int64_t share = runs_per_task(walk);
     ts_walk(walk, index * share, ts_min(walk->runs, (index + 1) * share));
 }
 
 static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
-    Walk walk;
-    plan_walk(&walk, call, mode, whole, part);
+    IndexWalk walk;
+    describe_walk(&walk, call, mode, whole, part);
     // An update in place must not be left half done.
     bool in_place = mode != WALK_READ && whole->data == call->in[0]->data;
     if (in_place || walk.runs * walk.run_length <= TASK_BYTES / MIN_RUN_BYTES) {
@@ -76,23 +76,33 @@ static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, cons
     return true;
 }
 
-static bool move(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
+// A single element is not worth describing a walk for.
+static void move_one(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
     const Selection *selection = call->attrs;
-    int64_t size = ts_shape_product(&selection->shape, 0, selection->shape.rank);
-    if (size != 1)
-        return size == 0 || move_many(call, mode, whole, part);
     int64_t offset = ts_selection_offset(selection, whole);
     for (int k = 0; k < selection->key_count; k++) {
         int axis = selection->key_axis[k];
-        int64_t position = *ts_key_data(selection, ts_keys_of(call)[selection->packed ? 0 : k], k);
-        offset += (position < 0 ? position + ts_dim(whole, axis) : position) * whole->strides[axis];
+        int64_t position = ts_from_start(*ts_key_data(call, k), ts_dim(whole, axis));
+        assert(position >= 0 && position < ts_dim(whole, axis));
+        offset += position * whole->strides[axis];
     }
     ts_walk_element(mode, whole->dtype, whole->data + offset * ts_dtype_size(whole->dtype), part->data);
+}
+
+// The keys have passed ts_cpu_check_keys.
+static bool move_part(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
+    assert(whole->dtype == part->dtype);
+    const Selection *selection = call->attrs;
+    int64_t size = ts_shape_product(&selection->shape, 0, selection->shape.rank);
+    if (size > 1)
+        return move_many(call, mode, whole, part);
+    if (size == 1)
+        move_one(call, mode, whole, part);
     return true;
 }
 
 bool ts_cpu_gather(const Call *call, Tensor *out) {
-    bool ok = move(call, WALK_READ, call->in[0], out);
+    bool ok = move_part(call, WALK_READ, call->in[0], out);
     ts_cpu_count_strings(out);
     return ok;
 }
@@ -101,12 +111,13 @@ bool ts_cpu_gather(const Call *call, Tensor *out) {
 bool ts_cpu_put(const Call *call, Tensor *out) {
     assert(out->dtype != TS_STR || out->data != call->in[0]->data);
     ts_cpu_start_update(call, out);
-    bool ok = move(call, WALK_WRITE, out, call->in[1]);
+    bool ok = move_part(call, WALK_WRITE, out, call->in[1]);
     ts_cpu_count_strings(out);
     return ok;
 }
 
 bool ts_cpu_put_add(const Call *call, Tensor *out) {
+    assert(out->dtype != TS_STR);
     ts_cpu_start_update(call, out);
-    return move(call, WALK_ADD, out, call->in[1]);
+    return move_part(call, WALK_ADD, out, call->in[1]);
 }

@@ -13,26 +13,26 @@
 enum {
     TASK_ELEMENTS = 1 << 14,
     // FFTW aborts if it cannot allocate. For a prime length it needs up to about this many times a row's bytes.
-    OWN_ROWS = 12,
-    OWN_BYTES = 1 << 20,
+    FFTW_SCRATCH_ROWS = 12,
+    FFTW_SCRATCH_BYTES = 1 << 20,
 };
 
 // The two precisions are separate libraries, whose functions differ only in what their pointers point to.
-typedef void *PlanComplex(int n, void *in, void *out, int sign, unsigned flags);
-typedef void *PlanReal(int n, void *in, void *out, unsigned flags);
-typedef void Execute(void *plan, void *in, void *out);
-typedef void Destroy(void *plan);
+typedef void *FftwPlanComplex(int n, void *in, void *out, int sign, unsigned flags);
+typedef void *FftwPlanReal(int n, void *in, void *out, unsigned flags);
+typedef void FftwExecute(void *plan, void *in, void *out);
+typedef void FftwDestroy(void *plan);
 
 typedef struct {
     int64_t n;
     void *handle;
-    Execute *execute;
-} Plan;
+    FftwExecute *execute;
+} FftwPlan;
 
 typedef struct {
     SharedObject library;
     const char *prefix;
-    Plan latest[FFT_KINDS];
+    FftwPlan latest[FFT_KINDS];
 } Precision;
 
 static Precision single_precision = {.library = TS_SHARED_OBJECT(FFTWF), .prefix = "fftwf"};
@@ -45,41 +45,49 @@ static SharedFunction look_up(Precision *precision, const char *before, const ch
 }
 
 // Plans are estimated, because measured ones differ from run to run, and so would the rounding.
-static const Plan *plan_for(Precision *precision, FftKind kind, int64_t n, void *in, void *out) {
-    Plan *plan = &precision->latest[kind];
+static void *make_plan(SharedFunction make, FftKind kind, int n, void *in, void *out) {
+    unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
+    switch (kind) {
+    case FFT_FORWARD: return ((FftwPlanComplex *)make)(n, in, out, FFTW_FORWARD, flags);
+    case FFT_BACKWARD: return ((FftwPlanComplex *)make)(n, in, out, FFTW_BACKWARD, flags);
+    default: return ((FftwPlanReal *)make)(n, in, out, flags);
+    }
+}
+
+// The latest plan of each kind is kept, since a program tends to repeat a length.
+static const FftwPlan *plan_for(Precision *precision, FftKind kind, int64_t n, void *in, void *out) {
+    FftwPlan *plan = &precision->latest[kind];
     if (plan->handle && plan->n == n)
         return plan;
-    const char *name = kind == FFT_FROM_REAL ? "dft_r2c" : kind == FFT_TO_REAL ? "dft_c2r" : "dft";
+    static const char *const names[FFT_KINDS] = {
+        [FFT_FORWARD] = "dft", [FFT_BACKWARD] = "dft", [FFT_FROM_REAL] = "dft_r2c", [FFT_TO_REAL] = "dft_c2r"};
+    const char *name = names[kind];
     SharedFunction make = look_up(precision, "plan_", name, "_1d");
-    Execute *execute = (Execute *)look_up(precision, "execute_", name, "");
-    Destroy *destroy = (Destroy *)look_up(precision, "destroy_plan", "", "");
+    FftwExecute *execute = (FftwExecute *)look_up(precision, "execute_", name, "");
+    FftwDestroy *destroy = (FftwDestroy *)look_up(precision, "destroy_plan", "", "");
     if (!make || !execute || !destroy)
         return NULL;
     if (plan->handle)
         destroy(plan->handle);
-    unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
-    int sign = kind == FFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;
-    *plan = (Plan){n,
-                   kind <= FFT_BACKWARD ? ((PlanComplex *)make)((int)n, in, out, sign, flags)
-                                        : ((PlanReal *)make)((int)n, in, out, flags),
-                   execute};
-    return plan->handle ? plan : ts_fail_null("FFTW has no plan for a length of %" PRId64, n);
+    *plan = (FftwPlan){n, make_plan(make, kind, (int)n, in, out), execute};
+    if (!plan->handle)
+        return ts_fail_null("FFTW has no plan for a length of %" PRId64, n);
+    return plan;
 }
 
 // A plan holds only for arrays aligned as those it was made for, so each row passes through a pair of buffers.
 typedef struct {
     FftKind kind;
-    const Plan *plan;
+    const FftwPlan *plan;
     const char *in;
     char *out, *buffers;
     size_t in_bytes, out_bytes, buffer_bytes, real_bytes;
-    int64_t rows, per_task;
-    bool buffers_per_task; // rather than per thread, because there are fewer of those
-} Job;
+    int64_t rows, per_task, tasks;
+} FftJob;
 
-static void transform_some(void *context, int64_t task, int worker) {
-    const Job *job = context;
-    char *in = job->buffers + 2 * (size_t)(job->buffers_per_task ? task : worker) * job->buffer_bytes;
+static void transform_task(void *context, int64_t task, int worker) {
+    const FftJob *job = context;
+    char *in = job->buffers + 2 * ts_scratch_area(job->tasks, task, worker) * job->buffer_bytes;
     char *out = in + job->buffer_bytes;
     for (int64_t row = task * job->per_task; row < ts_min((task + 1) * job->per_task, job->rows); row++) {
         memcpy(in, job->in + (size_t)row * job->in_bytes, job->in_bytes);
@@ -93,10 +101,22 @@ static void transform_some(void *context, int64_t task, int worker) {
     }
 }
 
-static bool has_room(const Job *job, int threads) {
-    size_t bytes = (size_t)threads * OWN_ROWS * job->buffer_bytes;
-    return bytes < OWN_BYTES || ts_can_map(bytes + OWN_BYTES) ||
-           ts_fail_as(TS_NO_MEMORY, "out of memory: FFTW may need %zu MB", bytes >> 20);
+static bool check_room(const FftJob *job, int threads) {
+    size_t bytes = (size_t)threads * FFTW_SCRATCH_ROWS * job->buffer_bytes;
+    if (bytes < FFTW_SCRATCH_BYTES || ts_can_map(bytes + FFTW_SCRATCH_BYTES))
+        return true;
+    return ts_fail_as(TS_NO_MEMORY, "out of memory: FFTW may need %zu MB", bytes >> 20);
+}
+
+static bool plan_and_transform(FftJob *job, DType real, int64_t n) {
+    assert(real == TS_F32 || real == TS_F64);
+    if (!check_room(job, ts_scratch_areas(job->tasks)))
+        return false;
+    Precision *precision = real == TS_F32 ? &single_precision : &double_precision;
+    job->plan = plan_for(precision, job->kind, n, job->buffers, job->buffers + job->buffer_bytes);
+    if (!job->plan)
+        return false;
+    return ts_parallel(job->tasks, transform_task, job);
 }
 
 bool ts_cpu_fft(const Call *call, Tensor *out) {
@@ -107,23 +127,19 @@ bool ts_cpu_fft(const Call *call, Tensor *out) {
     if (n > INT_MAX)
         return ts_fail("a length of %" PRId64 " is too large for FFTW", n);
     DType real = ts_real_dtype(in->dtype);
-    Job job = {.kind = kind, .in = in->data, .out = out->data, .rows = out->size / ts_dim(out, -1)};
+    FftJob job = {.kind = kind, .in = in->data, .out = out->data, .rows = out->size / ts_dim(out, -1)};
     job.in_bytes = ts_bytes(in) / (size_t)job.rows;
     job.out_bytes = ts_bytes(out) / (size_t)job.rows;
     job.real_bytes = (size_t)ts_dtype_size(real);
-    job.buffer_bytes = (size_t)ts_pieces(2 * n * ts_dtype_size(real), TS_ALIGNMENT) * TS_ALIGNMENT;
+    job.buffer_bytes = (size_t)ts_whole_lines(2 * n * ts_dtype_size(real));
+    assert(in->contiguous && job.in_bytes <= job.buffer_bytes && job.out_bytes <= job.buffer_bytes);
     job.per_task = ts_pieces(TASK_ELEMENTS, n);
-    int64_t tasks = ts_pieces(job.rows, job.per_task);
-    int threads = (int)ts_min(tasks, ts_threads());
-    job.buffers_per_task = tasks == threads;
-    char *block = ts_alloc_array(2 * (size_t)threads, job.buffer_bytes + TS_ALIGNMENT);
+    job.tasks = ts_pieces(job.rows, job.per_task);
+    char *block = ts_alloc_array(2 * (size_t)ts_scratch_areas(job.tasks), job.buffer_bytes + TS_ALIGNMENT);
     if (!block)
         return false;
     job.buffers = ts_align(block);
-    Precision *precision = real == TS_F32 ? &single_precision : &double_precision;
-    bool ok = has_room(&job, threads) &&
-              (job.plan = plan_for(precision, kind, n, job.buffers, job.buffers + job.buffer_bytes)) &&
-              ts_parallel(tasks, transform_some, &job);
+    bool ok = plan_and_transform(&job, real, n);
     ts_free(block);
     return ok;
 }

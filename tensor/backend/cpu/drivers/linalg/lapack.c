@@ -1,14 +1,13 @@
 #include "tensor/backend/cpu/drivers/linalg/lapack.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/products/stacks.h"
-#include "tensor/core/pool.h"
 
 enum {
     TILE = 32,            // the side of the squares in which a matrix is copied
@@ -28,7 +27,7 @@ static inline void copy_tiles(char *to, Matrix from, int64_t rows, int64_t colum
                            (const char *)from.data + (i * from.row + j * from.column) * bytes, (size_t)bytes);
 }
 
-void ts_lapack_copy(const Problem *problem, char *to, Matrix from, int64_t rows, int64_t columns) {
+void ts_lapack_copy(const LapackProblem *problem, char *to, Matrix from, int64_t rows, int64_t columns) {
     if (problem->bytes == sizeof(float))
         copy_tiles(to, from, rows, columns, sizeof(float));
     else if (problem->bytes == sizeof(double))
@@ -37,31 +36,32 @@ void ts_lapack_copy(const Problem *problem, char *to, Matrix from, int64_t rows,
         copy_tiles(to, from, rows, columns, sizeof(double complex));
 }
 
-double complex ts_lapack_get(const Problem *problem, const char *data, int64_t position) {
+double complex ts_lapack_get(const LapackProblem *problem, const char *data, int64_t position) {
     const void *element = data + (size_t)position * problem->bytes;
-    if (ts_is_complex(problem->dtype))
-        return problem->dtype == TS_C64 ? *(const float complex *)element : *(const double complex *)element;
-    return problem->dtype == TS_F32 ? *(const float *)element : *(const double *)element;
+    switch (problem->dtype) {
+    case TS_F32: return *(const float *)element;
+    case TS_F64: return *(const double *)element;
+    case TS_C64: return *(const float complex *)element;
+    default: return *(const double complex *)element;
+    }
 }
 
-void ts_lapack_set(const Problem *problem, char *data, int64_t position, double complex value) {
+void ts_lapack_set(const LapackProblem *problem, char *data, int64_t position, double complex value) {
     void *element = data + (size_t)position * problem->bytes;
-    if (problem->dtype == TS_F32)
-        *(float *)element = (float)creal(value);
-    else if (problem->dtype == TS_F64)
-        *(double *)element = creal(value);
-    else if (problem->dtype == TS_C64)
-        *(float complex *)element = (float complex)value;
-    else
-        *(double complex *)element = value;
+    switch (problem->dtype) {
+    case TS_F32: *(float *)element = (float)creal(value); break;
+    case TS_F64: *(double *)element = creal(value); break;
+    case TS_C64: *(float complex *)element = (float complex)value; break;
+    default: *(double complex *)element = value; break;
+    }
 }
 
-void ts_lapack_keep_lower(const Problem *problem, char *data, int64_t rows, int64_t columns) {
+void ts_lapack_keep_lower(const LapackProblem *problem, char *data, int64_t rows, int64_t columns) {
     for (int64_t i = 0; i < ts_min(rows, columns); i++)
         memset(data + (size_t)(i * columns + i + 1) * problem->bytes, 0, (size_t)(columns - i - 1) * problem->bytes);
 }
 
-bool ts_lapack_finite(const Problem *problem, const char *data, int64_t count) {
+bool ts_lapack_finite(const LapackProblem *problem, const char *data, int64_t count) {
     double largest = ts_real_dtype(problem->dtype) == TS_F32 ? FLT_MAX : DBL_MAX;
     for (int64_t i = 0; i < count; i++) {
         double complex x = ts_lapack_get(problem, data, i);
@@ -71,59 +71,61 @@ bool ts_lapack_finite(const Problem *problem, const char *data, int64_t count) {
     return true;
 }
 
-Outcome ts_lapack_give_nan(const Problem *problem, char *out, int64_t count) {
+LapackOutcome ts_lapack_give_nan(const LapackProblem *problem, char *out, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         ts_lapack_set(problem, out, i, NAN * (1 + I));
     return SOLVED;
 }
 
 // The answer is a float, which may have been rounded down.
-int ts_lapack_wanted(const Problem *problem, const void *answer) {
+int ts_lapack_wanted(const LapackProblem *problem, const void *answer) {
     double length = creal(ts_lapack_get(problem, answer, 0));
     return (int)fmin(fmax(length * (1 + 0x1p-22) + 1, 1), INT_MAX);
 }
 
 typedef struct {
-    const Method *method;
+    const LapackMethod *method;
     const Call *call;
-    Problem problem;
+    LapackProblem problem;
     Shape batch;
-    int64_t count, per_task;
+    int64_t count, per_task, tasks;
     Tensor *out;
     char *spaces;
     size_t space_bytes;
-    bool space_per_task;     // rather than per thread, because there are fewer of those
     _Atomic int64_t failure; // the first matrix that failed, times OUTCOMES, plus its outcome
-} Job;
+} LapackJob;
 
 // Some of OpenBLAS's kernels read a little past the end of an array, so each is followed by a spare cache line.
-static void *carve(char *block, size_t *used, int64_t count, size_t bytes) {
+static void *reserve_array(char *block, size_t *used, int64_t count, size_t bytes) {
     size_t start = *used;
     *used += ((size_t)count * bytes / TS_ALIGNMENT + 2) * TS_ALIGNMENT;
-    return block ? block + start : NULL;
+    if (!block)
+        return NULL;
+    return block + start;
 }
 
 // Gives the size of a workspace, which is all that it does without a block.
-static size_t lay_out(const Problem *p, char *block, Workspace *space) {
+static size_t lay_out_workspace(const LapackProblem *p, char *block, LapackWorkspace *space) {
     size_t used = 0;
-    space->a = carve(block, &used, (int64_t)p->m * p->n, p->bytes);
-    space->b = carve(block, &used, p->b_length, p->bytes);
-    space->u = carve(block, &used, p->u_length, p->bytes);
-    space->v = carve(block, &used, p->v_length, p->bytes);
-    space->work = carve(block, &used, p->work_length, p->bytes);
-    space->values = carve(block, &used, p->k, p->bytes);
-    space->reals = carve(block, &used, p->reals_length, (size_t)ts_dtype_size(ts_real_dtype(p->dtype)));
-    space->ints = carve(block, &used, p->ints_length, sizeof(int));
+    space->a = reserve_array(block, &used, (int64_t)p->m * p->n, p->bytes);
+    space->b = reserve_array(block, &used, p->b_length, p->bytes);
+    space->u = reserve_array(block, &used, p->u_length, p->bytes);
+    space->v = reserve_array(block, &used, p->v_length, p->bytes);
+    space->work = reserve_array(block, &used, p->work_length, p->bytes);
+    space->values = reserve_array(block, &used, p->k, p->bytes);
+    space->reals = reserve_array(block, &used, p->reals_length, (size_t)ts_dtype_size(ts_real_dtype(p->dtype)));
+    space->ints = reserve_array(block, &used, p->ints_length, sizeof(int));
     return used;
 }
 
-static void note_failure(Job *job, int64_t failure) {
+// The earliest is kept, so that the message does not depend on the order in which threads run.
+static void note_failure(LapackJob *job, int64_t failure) {
     int64_t known = atomic_load(&job->failure);
     while (failure < known && !atomic_compare_exchange_weak(&job->failure, &known, failure))
         continue;
 }
 
-static void find_results(const Job *job, int64_t position, char **results) {
+static void find_results(const LapackJob *job, int64_t position, char **results) {
     assert(ts_result_count(job->out) <= MAX_RESULTS);
     for (int i = 0; i < ts_result_count(job->out); i++) {
         const Tensor *stack = ts_stored_result(job->out, i);
@@ -131,18 +133,18 @@ static void find_results(const Job *job, int64_t position, char **results) {
     }
 }
 
-static void solve_some(void *context, int64_t task, int worker) {
-    Job *job = context;
-    const Problem *p = &job->problem;
-    Workspace space;
-    lay_out(p, job->spaces + (size_t)(job->space_per_task ? task : worker) * job->space_bytes, &space);
+static void solve_task(void *context, int64_t task, int worker) {
+    LapackJob *job = context;
+    const LapackProblem *p = &job->problem;
+    LapackWorkspace space;
+    lay_out_workspace(p, job->spaces + ts_scratch_area(job->tasks, task, worker) * job->space_bytes, &space);
     for (int64_t at = task * job->per_task; at < ts_min((task + 1) * job->per_task, job->count); at++) {
         Matrix a = ts_batch_matrix(job->call->in[0], &job->batch, at);
         Matrix b = ts_batch_matrix(job->call->in[job->call->count - 1], &job->batch, at);
         ts_lapack_copy(p, space.a, ts_matrix_transposed(a), p->n, p->m);
         char *results[MAX_RESULTS];
         find_results(job, at, results);
-        Outcome outcome = job->method->solve(p, &space, b, results);
+        LapackOutcome outcome = job->method->solve(p, &space, b, results);
         if (outcome != SOLVED) {
             note_failure(job, at * OUTCOMES + outcome);
             return;
@@ -150,7 +152,7 @@ static void solve_some(void *context, int64_t task, int worker) {
     }
 }
 
-static bool report_failure(const Job *job) {
+static bool report_failure(const LapackJob *job) {
     static const char *const faults[OUTCOMES] = {
         [SINGULAR] = "is singular",
         [NOT_POSITIVE_DEFINITE] = "is not positive definite",
@@ -162,33 +164,42 @@ static bool report_failure(const Job *job) {
     if (ts_rank(a) == 2)
         return ts_fail("the matrix of shape %s %s", TS_SHOW(&a->shape), fault);
     Shape index = {.rank = ts_rank(a) - 2};
-    for (int axis = index.rank - 1, wide = job->batch.rank - 1; axis >= 0; axis--, wide--) {
-        index.dim[axis] = position % job->batch.dim[wide] % a->shape.dim[axis];
-        position /= job->batch.dim[wide];
+    for (int axis = index.rank - 1, batch_axis = job->batch.rank - 1; axis >= 0; axis--, batch_axis--) {
+        index.dim[axis] = position % job->batch.dim[batch_axis] % a->shape.dim[axis];
+        position /= job->batch.dim[batch_axis];
     }
     return ts_fail("the matrix at %s of the shape %s %s", TS_SHOW(&index), TS_SHOW(&a->shape), fault);
 }
 
-static bool find_routines(const Method *method, Problem *p, int callers) {
-    const char *prefix = p->dtype == TS_F32 ? "s" : p->dtype == TS_F64 ? "d" : p->dtype == TS_C64 ? "c" : "z";
+static bool find_routines(const LapackMethod *method, LapackProblem *p, int callers) {
+    static const char prefixes[TS_DTYPE_COUNT] = {[TS_F32] = 's', [TS_F64] = 'd', [TS_C64] = 'c', [TS_C128] = 'z'};
+    assert(prefixes[p->dtype]);
     for (int i = 0; i < MAX_ROUTINES && method->routines[i][0]; i++) {
-        const char *const *names = method->routines[i];
+        const char *stem = method->routines[i][0];
+        if (ts_is_complex(p->dtype) && method->routines[i][1])
+            stem = method->routines[i][1];
         char name[16];
-        snprintf(name, sizeof name, "%s%s_", prefix, names[ts_is_complex(p->dtype) && names[1]]);
-        if (!(p->routines[i] = ts_blas_function(name, callers)))
+        snprintf(name, sizeof name, "%c%s_", prefixes[p->dtype], stem);
+        p->routines[i] = ts_blas_function(name, callers);
+        if (!p->routines[i])
             return false;
     }
     return true;
 }
 
-static bool fail_too_large(const Method *method, const Tensor *x) {
+static bool fail_too_large(const LapackMethod *method, const Tensor *x) {
     return ts_fail("the shape %s is too large for LAPACK: a %s can have at most %d elements", TS_SHOW(&x->shape),
                    method->iterates ? "matrix" : "side", MAX_LENGTH);
 }
 
-static bool describe(const Method *method, const Call *call, Problem *p) {
-    const Tensor *a = call->in[0], *b = call->in[call->count - 1];
-    int64_t m = ts_dim(a, -2), n = ts_dim(a, -1), k = ts_min(m, n), sides = call->count > 1 ? ts_dim(b, -1) : 0;
+static bool describe_problem(const LapackMethod *method, const Call *call, LapackProblem *p) {
+    const Tensor *a = call->in[0];
+    const Tensor *b = call->in[call->count - 1];
+    int64_t m = ts_dim(a, -2);
+    int64_t n = ts_dim(a, -1);
+    int64_t k = ts_min(m, n);
+    int64_t sides = call->count > 1 ? ts_dim(b, -1) : 0;
+    assert(a->dtype == b->dtype && k > 0);
     if (method->iterates && k > MAX_ITERATED)
         return ts_fail("the shape %s is too large for LAPACK: its shorter side can be at most %d", TS_SHOW(&a->shape),
                        MAX_ITERATED);
@@ -196,43 +207,45 @@ static bool describe(const Method *method, const Call *call, Problem *p) {
         return fail_too_large(method, a);
     if (sides > MAX_LENGTH || (method->iterates && k * sides > MAX_LENGTH))
         return fail_too_large(method, b);
-    *p = (Problem){.dtype = a->dtype,
-                   .bytes = (size_t)ts_dtype_size(a->dtype),
-                   .attrs = call->attrs,
-                   .m = (int)m,
-                   .n = (int)n,
-                   .k = (int)k,
-                   .sides = (int)sides};
+    *p = (LapackProblem){.dtype = a->dtype,
+                         .bytes = (size_t)ts_dtype_size(a->dtype),
+                         .attrs = call->attrs,
+                         .m = (int)m,
+                         .n = (int)n,
+                         .k = (int)k,
+                         .sides = (int)sides};
     return true;
 }
 
-bool ts_lapack_run(const Method *method, const Call *call, Tensor *out, int result_rank) {
+bool ts_lapack_run(const LapackMethod *method, const Call *call, Tensor *out, int result_rank) {
     if (call->in[0]->size == 0) {
         for (int i = 0; i < ts_result_count(out); i++)
             memset(ts_stored_result(out, i)->data, 0, ts_bytes(ts_stored_result(out, i)));
         return true;
     }
-    Job job = {
+    LapackJob job = {
         .method = method, .call = call, .batch = ts_stored_result(out, 0)->shape, .out = out, .failure = INT64_MAX};
-    Problem *p = &job.problem;
-    if (!describe(method, call, p))
+    LapackProblem *p = &job.problem;
+    if (!describe_problem(method, call, p))
         return false;
     job.batch.rank -= result_rank;
     job.count = ts_shape_product(&job.batch, 0, job.batch.rank);
-    job.per_task = 1 + (int64_t)(TASK_WORK / (CALL_WORK + (double)p->m * p->n * (p->k + p->sides)));
-    int64_t tasks = ts_pieces(job.count, job.per_task);
-    int callers = (int)ts_min(tasks, ts_threads());
+    double work = CALL_WORK + (double)p->m * p->n * (p->k + p->sides);
+    job.per_task = 1 + (int64_t)(TASK_WORK / work);
+    job.tasks = ts_pieces(job.count, job.per_task);
+    int callers = ts_scratch_areas(job.tasks);
     if (!find_routines(method, p, callers))
         return false;
-    if (method->plan)
-        method->plan(p);
-    job.space_per_task = tasks == callers;
-    job.space_bytes = lay_out(p, NULL, &(Workspace){0});
+    if (method->size_workspace)
+        method->size_workspace(p);
+    job.space_bytes = lay_out_workspace(p, NULL, &(LapackWorkspace){0});
     char *block = ts_alloc_array((size_t)callers, job.space_bytes + TS_ALIGNMENT);
     if (!block)
         return false;
     job.spaces = ts_align(block);
-    bool ok = ts_parallel(tasks, solve_some, &job);
+    bool ok = ts_parallel(job.tasks, solve_task, &job);
     ts_free(block);
-    return ok && (job.failure == INT64_MAX || report_failure(&job));
+    if (ok && job.failure != INT64_MAX)
+        return report_failure(&job);
+    return ok;
 }

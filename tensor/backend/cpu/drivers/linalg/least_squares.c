@@ -6,18 +6,21 @@
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/linalg/lapack.h"
 
-typedef void RealGelsd(Int m, Int n, Int sides, void *a, Int lda, void *b, Int ldb, void *s, const double *cutoff,
-                       int *rank, void *work, Int work_length, int *ints, int *info);
-typedef void ComplexGelsd(Int m, Int n, Int sides, void *a, Int lda, void *b, Int ldb, void *s, const double *cutoff,
-                          int *rank, void *work, Int work_length, void *reals, int *ints, int *info);
+typedef void RealGelsd(IntRef m, IntRef n, IntRef sides, void *a, IntRef lda, void *b, IntRef ldb, void *s,
+                       const double *cutoff, int *rank, void *work, IntRef work_length, int *ints, int *info);
+typedef void ComplexGelsd(IntRef m, IntRef n, IntRef sides, void *a, IntRef lda, void *b, IntRef ldb, void *s,
+                          const double *cutoff, int *rank, void *work, IntRef work_length, void *reals, int *ints,
+                          int *info);
 
 // The solutions take the place of the right-hand sides, so each column has room for both.
-static int height_of(const Problem *p) {
-    return p->m > p->n ? p->m : p->n;
+static int height_of(const LapackProblem *p) {
+    return (int)ts_max(p->m, p->n);
 }
 
-static int gelsd(const Problem *p, const Workspace *space, int work_length) {
-    int height = height_of(p), rank, info;
+static int gelsd(const LapackProblem *p, const LapackWorkspace *space, int work_length) {
+    int height = height_of(p);
+    int rank;
+    int info;
     double cutoff = DBL_EPSILON * height;
     if (ts_is_complex(p->dtype))
         ((ComplexGelsd *)p->routines[0])(&p->m, &p->n, &p->sides, space->a, &p->m, space->b, &height, space->values,
@@ -28,27 +31,31 @@ static int gelsd(const Problem *p, const Workspace *space, int work_length) {
     return info;
 }
 
-static void plan_least_squares(Problem *p) {
+// A work length of -1 asks the routine for the lengths that it wants.
+static void size_for_least_squares(LapackProblem *p) {
     double complex work = 0;
     double reals = 0;
-    gelsd(p, &(Workspace){.work = (char *)&work, .reals = &reals, .ints = &p->ints_length}, -1);
+    gelsd(p, &(LapackWorkspace){.work = (char *)&work, .reals = &reals, .ints = &p->ints_length}, -1);
     p->work_length = ts_lapack_wanted(p, &work);
     p->reals_length = (int)reals;
     p->b_length = (int64_t)height_of(p) * p->sides;
 }
 
 // LAPACK scales all the right-hand sides together, so one that is not finite is left out and then given NaN.
-static Outcome solve_least_squares(const Problem *p, const Workspace *space, Matrix b, char *const *results) {
+static LapackOutcome solve_least_squares(const LapackProblem *p, const LapackWorkspace *space, Matrix b,
+                                         char *const *results) {
     char *out = results[0];
     if (!ts_lapack_finite(p, space->a, (int64_t)p->m * p->n))
         return ts_lapack_give_nan(p, out, (int64_t)p->n * p->sides);
     size_t column_bytes = (size_t)height_of(p) * p->bytes;
-    bool *finite = (bool *)out;
+    bool *finite = (bool *)out; // The result is not written until these flags have been used.
     memset(space->b, 0, (size_t)p->sides * column_bytes);
     for (int64_t j = 0; j < p->sides; j++) {
         char *column = space->b + (size_t)j * column_bytes;
-        ts_lapack_copy(p, column, (Matrix){(const char *)b.data + j * b.column * (int64_t)p->bytes, 0, b.row}, 1, p->m);
-        if (!(finite[j] = ts_lapack_finite(p, column, p->m)))
+        Matrix side = ts_matrix_transposed(ts_matrix_from(b, 0, j, (int64_t)p->bytes));
+        ts_lapack_copy(p, column, side, 1, p->m);
+        finite[j] = ts_lapack_finite(p, column, p->m);
+        if (!finite[j])
             memset(column, 0, column_bytes);
     }
     if (gelsd(p, space, p->work_length) != 0)
@@ -61,7 +68,9 @@ static Outcome solve_least_squares(const Problem *p, const Workspace *space, Mat
 }
 
 bool ts_cpu_least_squares(const Call *call, Tensor *out) {
-    static const Method method = {
-        .routines = {{"gelsd"}}, .iterates = true, .plan = plan_least_squares, .solve = solve_least_squares};
+    static const LapackMethod method = {.routines = {{"gelsd"}},
+                                        .iterates = true,
+                                        .size_workspace = size_for_least_squares,
+                                        .solve = solve_least_squares};
     return ts_lapack_run(&method, call, out, 2);
 }

@@ -5,21 +5,21 @@
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/linalg/lapack.h"
 
-typedef void Syevd(Flag job, Flag uplo, Int n, void *a, Int lda, void *w, void *work, Int work_length, int *ints,
-                   Int ints_length, int *info, size_t, size_t);
-typedef void Heevd(Flag job, Flag uplo, Int n, void *a, Int lda, void *w, void *work, Int work_length, void *reals,
-                   Int reals_length, int *ints, Int ints_length, int *info, size_t, size_t);
-typedef void RealGesdd(Flag job, Int m, Int n, void *a, Int lda, void *s, void *u, Int ldu, void *vt, Int ldvt,
-                       void *work, Int work_length, int *ints, int *info, size_t);
-typedef void ComplexGesdd(Flag job, Int m, Int n, void *a, Int lda, void *s, void *u, Int ldu, void *vt, Int ldvt,
-                          void *work, Int work_length, void *reals, int *ints, int *info, size_t);
+typedef void Syevd(FlagRef job, FlagRef uplo, IntRef n, void *a, IntRef lda, void *w, void *work, IntRef work_length,
+                   int *ints, IntRef ints_length, int *info, size_t, size_t);
+typedef void Heevd(FlagRef job, FlagRef uplo, IntRef n, void *a, IntRef lda, void *w, void *work, IntRef work_length,
+                   void *reals, IntRef reals_length, int *ints, IntRef ints_length, int *info, size_t, size_t);
+typedef void RealGesdd(FlagRef job, IntRef m, IntRef n, void *a, IntRef lda, void *s, void *u, IntRef ldu, void *vt,
+                       IntRef ldvt, void *work, IntRef work_length, int *ints, int *info, size_t);
+typedef void ComplexGesdd(FlagRef job, IntRef m, IntRef n, void *a, IntRef lda, void *s, void *u, IntRef ldu, void *vt,
+                          IntRef ldvt, void *work, IntRef work_length, void *reals, int *ints, int *info, size_t);
 
 // The values are real, whatever the matrix is.
-static void copy_values(const Problem *p, const Workspace *space, char *values) {
+static void copy_values(const LapackProblem *p, const LapackWorkspace *space, char *values) {
     memcpy(values, space->values, (size_t)p->k * (size_t)ts_dtype_size(ts_real_dtype(p->dtype)));
 }
 
-static Outcome give_nan(const Problem *p, char *values, char *vectors, int64_t vector_elements) {
+static LapackOutcome give_nan(const LapackProblem *p, char *values, char *vectors, int64_t vector_elements) {
     DType real = ts_real_dtype(p->dtype);
     for (int64_t i = 0; i < p->k; i++)
         ts_store_f64(real, values + i * ts_dtype_size(real), NAN);
@@ -27,15 +27,18 @@ static Outcome give_nan(const Problem *p, char *values, char *vectors, int64_t v
 }
 
 // The least that LAPACK documents, and room to reduce the matrix in blocks.
-static void plan_eigh(Problem *p) {
+static void size_for_eigh(LapackProblem *p) {
     enum { BLOCK = 64 };
     p->work_length = 1 + (6 + BLOCK) * p->n + 2 * p->n * p->n;
-    p->reals_length = ts_is_complex(p->dtype) ? 1 + 5 * p->n + 2 * p->n * p->n : 0;
+    if (ts_is_complex(p->dtype))
+        p->reals_length = 1 + 5 * p->n + 2 * p->n * p->n;
     p->ints_length = 3 + 5 * p->n;
 }
 
-static Outcome solve_eigh(const Problem *p, const Workspace *space, Matrix unused, char *const *results) {
+static LapackOutcome solve_eigh(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
+                                char *const *results) {
     (void)unused;
+    // Only the lower triangle is read, so only that must be finite.
     for (int64_t j = 0; j < p->n; j++)
         if (!ts_lapack_finite(p, space->a + (size_t)(j * p->n + j) * p->bytes, p->n - j))
             return give_nan(p, results[0], results[1], (int64_t)p->n * p->n);
@@ -52,12 +55,12 @@ static Outcome solve_eigh(const Problem *p, const Workspace *space, Matrix unuse
 }
 
 bool ts_cpu_eigh(const Call *call, Tensor *out) {
-    static const Method method = {
-        .routines = {{"syevd", "heevd"}}, .iterates = true, .plan = plan_eigh, .solve = solve_eigh};
+    static const LapackMethod method = {
+        .routines = {{"syevd", "heevd"}}, .iterates = true, .size_workspace = size_for_eigh, .solve = solve_eigh};
     return ts_lapack_run(&method, call, out, 1);
 }
 
-static int gesdd(const Problem *p, const Workspace *space, int work_length) {
+static int gesdd(const LapackProblem *p, const LapackWorkspace *space, int work_length) {
     int info;
     if (ts_is_complex(p->dtype))
         ((ComplexGesdd *)p->routines[0])("S", &p->m, &p->n, space->a, &p->m, space->values, space->u, &p->m, space->v,
@@ -68,18 +71,20 @@ static int gesdd(const Problem *p, const Workspace *space, int work_length) {
     return info;
 }
 
-static void plan_svd(Problem *p) {
+static void size_for_svd(LapackProblem *p) {
     double complex answer = 0;
-    gesdd(p, &(Workspace){.work = (char *)&answer}, -1);
+    gesdd(p, &(LapackWorkspace){.work = (char *)&answer}, -1);
     p->work_length = ts_lapack_wanted(p, &answer);
     p->u_length = (int64_t)p->m * p->k;
     p->v_length = (int64_t)p->k * p->n;
     // The complex routine needs 2 k max(m, n) more reals only for sides that differ by less than a factor of 2.
-    p->reals_length = ts_is_complex(p->dtype) ? p->k * (6 * p->k + 7) : 0;
+    if (ts_is_complex(p->dtype))
+        p->reals_length = p->k * (6 * p->k + 7);
     p->ints_length = 8 * p->k;
 }
 
-static Outcome solve_svd(const Problem *p, const Workspace *space, Matrix unused, char *const *results) {
+static LapackOutcome solve_svd(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
+                               char *const *results) {
     (void)unused;
     char *u = results[0];
     char *s = results[1];
@@ -97,6 +102,7 @@ static Outcome solve_svd(const Problem *p, const Workspace *space, Matrix unused
 }
 
 bool ts_cpu_svd(const Call *call, Tensor *out) {
-    static const Method method = {.routines = {{"gesdd"}}, .iterates = true, .plan = plan_svd, .solve = solve_svd};
+    static const LapackMethod method = {
+        .routines = {{"gesdd"}}, .iterates = true, .size_workspace = size_for_svd, .solve = solve_svd};
     return ts_lapack_run(&method, call, out, 2);
 }

@@ -13,7 +13,7 @@
 #include "tensor/core/pool.h"
 
 // A block's weights should stay in cache, and it needs enough queries to pay for packing the keys.
-enum { BLOCK_BYTES = 256 << 10, LEAST_QUERIES = 24, MOST_QUERIES = 96, QUERY_UNIT = 6 };
+enum { BLOCK_BYTES = 256 << 10, MIN_QUERIES = 24, MAX_QUERIES = 96, QUERY_UNIT = 6 };
 
 // The multiply-adds that are worth a task.
 enum { TASK_WORK = 1 << 16 };
@@ -33,65 +33,74 @@ typedef struct {
     int64_t heads_per_task, parts; // each part of a head is a task
     char *scratch;
     char *partial_sums[GRADIENTS]; // of all parts but the first
-    char *hidden;                  // a row of scores that are all -inf
+    char *masked_scores;           // a row of scores that are all -inf
     int64_t weights_bytes;
-} Job;
+} AttentionJob;
 
 // Some queries of one head, and the keys that any of them may see.
 typedef struct {
     int64_t head, first, queries, keys;
     Matrix q, k, v;
-} Block;
+} QueryBlock;
 
-static Matrix rows_of(const Job *job, const Tensor *x, int64_t head, int64_t first) {
+static Matrix rows_of(const AttentionJob *job, const Tensor *x, int64_t head, int64_t first) {
     return ts_matrix_from(ts_batch_matrix(x, &job->batch, head), first, 0, ts_dtype_size(x->dtype));
 }
 
-static int64_t visible_keys(const Job *job, int64_t query) {
-    return job->in->causal ? ts_max(0, job->keys - (job->queries - 1 - query)) : job->keys;
+static int64_t visible_keys(const AttentionJob *job, int64_t query) {
+    if (!job->in->causal)
+        return job->keys;
+    int64_t later_queries = job->queries - 1 - query;
+    return ts_max(0, job->keys - later_queries);
 }
 
-static Block block_at(const Job *job, int64_t head, int64_t index) {
+static QueryBlock block_at(const AttentionJob *job, int64_t head, int64_t index) {
     const Attention *in = job->in;
-    int64_t first = index * job->block_queries, queries = ts_min(job->block_queries, job->queries - first);
-    return (Block){head,
-                   first,
-                   queries,
-                   visible_keys(job, first + queries - 1),
-                   rows_of(job, in->q, head, first),
-                   rows_of(job, in->k, head, 0),
-                   rows_of(job, in->v, head, 0)};
+    int64_t first = index * job->block_queries;
+    int64_t queries = ts_min(job->block_queries, job->queries - first);
+    return (QueryBlock){.head = head,
+                        .first = first,
+                        .queries = queries,
+                        .keys = visible_keys(job, first + queries - 1),
+                        .q = rows_of(job, in->q, head, first),
+                        .k = rows_of(job, in->k, head, 0),
+                        .v = rows_of(job, in->v, head, 0)};
 }
 
 // For a contiguous result, and lengths that may be 0.
-static void multiply(const Job *job, int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, char *c, bool accumulate) {
+static void multiply(const AttentionJob *job, int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, char *c,
+                     bool accumulate) {
     if (m > 0 && n > 0 && k > 0)
         ts_kernels->gemm->multiply[job->dtype](&(Gemm){m, n, k, a, b, c, n, accumulate});
     else if (!accumulate)
         memset(c, 0, (size_t)(m * n * job->bytes));
 }
 
-static const SoftmaxLoops *softmax_loops(const Job *job) {
-    return &ts_kernels->softmax->of[job->dtype == TS_F64];
+static const SoftmaxLoops *softmax_loops(const AttentionJob *job) {
+    return &ts_kernels->softmax->of[ts_precision_index(job->dtype)];
 }
 
-// Hides the scores that the mask's first row excludes. Gives how many there are up to the last that is left.
-static int64_t apply_mask(const Job *job, char *scores, int64_t count, Matrix mask) {
+// Sets the scores that the mask's first row excludes to -inf. Gives how many there are up to the last that is left.
+static int64_t apply_mask(const AttentionJob *job, char *scores, int64_t count, Matrix mask) {
     const uint8_t *attends = mask.data;
     while (count > 0 && !attends[(count - 1) * mask.column])
         count--;
-    Loop where = ts_kernels->elementwise->loop[job->dtype][IR_WHERE];
-    if (mask.column == 1)
-        where(scores, attends, scores, job->hidden, count);
-    for (int64_t j = 0; j < count && mask.column != 1; j++)
+    if (mask.column == 1) {
+        Loop where = ts_kernels->elementwise->loop[job->dtype][IR_WHERE];
+        where(scores, attends, scores, job->masked_scores, count);
+        return count;
+    }
+    for (int64_t j = 0; j < count; j++)
         if (!attends[j * mask.column])
-            memcpy(scores + j * job->bytes, job->hidden, (size_t)job->bytes);
+            memcpy(scores + j * job->bytes, job->masked_scores, (size_t)job->bytes);
     return count;
 }
 
-static Matrix compute_weights(const Job *job, const Block *b, char *weights) {
+static Matrix compute_weights(const AttentionJob *job, const QueryBlock *b, char *weights) {
     multiply(job, b->queries, b->keys, job->width, b->q, ts_matrix_transposed(b->k), weights, false);
-    Matrix mask = job->in->mask ? rows_of(job, job->in->mask, b->head, b->first) : (Matrix){0};
+    Matrix mask = {0};
+    if (job->in->mask)
+        mask = rows_of(job, job->in->mask, b->head, b->first);
     for (int64_t i = 0; i < b->queries; i++) {
         char *row = weights + i * b->keys * job->bytes;
         int64_t count = visible_keys(job, b->first + i);
@@ -104,17 +113,20 @@ static Matrix compute_weights(const Job *job, const Block *b, char *weights) {
     return (Matrix){weights, b->keys, 1};
 }
 
-static void forward_block(const Job *job, const Block *b, char *scratch) {
+static void forward_block(const AttentionJob *job, const QueryBlock *b, char *scratch) {
     char *out = job->out->data + (b->head * job->queries + b->first) * job->value_width * job->bytes;
-    multiply(job, b->queries, job->value_width, b->keys, compute_weights(job, b, scratch), b->v, out, false);
+    Matrix weights = compute_weights(job, b, scratch);
+    multiply(job, b->queries, job->value_width, b->keys, weights, b->v, out, false);
 }
 
-static void backward_block(const Job *job, const Block *b, char *scratch, char *const *gradients) {
+// With weights w and ds = softmax_grad(w, dy vᵀ), dq is ds k. The block adds dsᵀ q to dk, and wᵀ dy to dv.
+static void backward_block(const AttentionJob *job, const QueryBlock *b, char *scratch, char *const *gradients) {
     char *dq = gradients[ATTENTION_Q] + b->first * job->width * job->bytes;
     char *dk = gradients[ATTENTION_K];
     char *dv = gradients[ATTENTION_V];
     char *scores = scratch + job->weights_bytes;
-    Matrix weights = compute_weights(job, b, scratch), d_scores = {scores, b->keys, 1};
+    Matrix weights = compute_weights(job, b, scratch);
+    Matrix d_scores = {scores, b->keys, 1};
     Matrix dy = rows_of(job, job->in->dy, b->head, b->first);
     multiply(job, b->keys, job->value_width, b->queries, ts_matrix_transposed(weights), dy, dv, true);
     multiply(job, b->queries, b->keys, job->value_width, dy, ts_matrix_transposed(b->v), scores, false);
@@ -124,18 +136,20 @@ static void backward_block(const Job *job, const Block *b, char *scratch, char *
 }
 
 // Clears and finds the sums that one part of a head adds its gradients to.
-static void start_gradients(const Job *job, int64_t head, int64_t part, char **gradients) {
+static void start_gradients(const AttentionJob *job, int64_t head, int64_t part, char **gradients) {
     for (int i = 0; i < GRADIENTS; i++) {
         const Tensor *total = ts_part(job->out, i);
         size_t head_bytes = ts_bytes(total) / (size_t)job->heads;
-        char *sums = part == 0 ? total->data : job->partial_sums[i] + (size_t)(part - 1) * ts_bytes(total);
+        char *sums = total->data;
+        if (part > 0)
+            sums = job->partial_sums[i] + (size_t)(part - 1) * ts_bytes(total);
         gradients[i] = memset(sums + (size_t)head * head_bytes, 0, head_bytes);
     }
 }
 
 // A part takes every so many blocks, since under a causal mask the later ones are more work.
 static void attention_task(void *context, int64_t index, int worker) {
-    const Job *job = context;
+    const AttentionJob *job = context;
     int64_t part = index % job->parts;
     int64_t first = index / job->parts * job->heads_per_task;
     char *scratch = job->scratch + 2 * worker * job->weights_bytes;
@@ -145,7 +159,7 @@ static void attention_task(void *context, int64_t index, int worker) {
         if (backward)
             start_gradients(job, head, part, gradients);
         for (int64_t at = part; at < job->blocks && !ts_interrupt_requested(); at += job->parts) {
-            Block block = block_at(job, head, at);
+            QueryBlock block = block_at(job, head, at);
             if (!backward)
                 forward_block(job, &block, scratch);
             else if (block.keys > 0)
@@ -154,46 +168,54 @@ static void attention_task(void *context, int64_t index, int worker) {
     }
 }
 
-static void divide_work(Job *job) {
-    int64_t keys = ts_max(job->keys, 1), queries = ts_max(job->queries, 1);
-    int64_t most = ts_min(MOST_QUERIES, ts_max(LEAST_QUERIES, BLOCK_BYTES / job->bytes / keys));
-    job->block_queries =
-        ts_min(queries, ts_pieces(ts_pieces(queries, ts_pieces(queries, most)), QUERY_UNIT) * QUERY_UNIT);
+static void divide_work(AttentionJob *job) {
+    int64_t keys = ts_max(job->keys, 1);
+    int64_t queries = ts_max(job->queries, 1);
+    int64_t most = ts_clamp(BLOCK_BYTES / job->bytes / keys, MIN_QUERIES, MAX_QUERIES);
+    int64_t evenly = ts_even_piece(queries, most);
+    job->block_queries = ts_min(queries, ts_pieces(evenly, QUERY_UNIT) * QUERY_UNIT);
     job->blocks = ts_pieces(job->queries, job->block_queries);
-    job->parts = ts_max(1, job->in->dy ? ts_min(job->blocks, ts_pieces(ENOUGH_TASKS, job->heads)) : job->blocks);
+    // Going forward the blocks are independent. Going back, each part needs its own sums, so there are few.
+    job->parts = ts_max(1, job->blocks);
+    if (job->in->dy)
+        job->parts = ts_min(job->parts, ts_pieces(ENOUGH_TASKS, job->heads));
     double work =
         (double)ts_max(queries, TS_GEMM_FEW_ROWS) * (double)keys * (double)(job->width + job->value_width + 1);
     job->heads_per_task = (int64_t)(TASK_WORK / work) + 1;
 }
 
-static Job job_of(const Attention *attention, Tensor *out) {
+static AttentionJob job_of(const Attention *attention, Tensor *out) {
     const Tensor *first = ts_stored_result(out, 0);
-    Job job = {.in = attention,
-               .out = out,
-               .dtype = first->dtype,
-               .queries = ts_dim(attention->q, -2),
-               .keys = ts_dim(attention->k, -2),
-               .width = ts_dim(attention->q, -1),
-               .value_width = ts_dim(attention->v, -1),
-               .bytes = ts_dtype_size(first->dtype)};
+    assert(attention->q->dtype == first->dtype && attention->k->dtype == first->dtype &&
+           attention->v->dtype == first->dtype);
+    assert(!attention->mask || attention->mask->dtype == TS_BOOL);
+    AttentionJob job = {.in = attention,
+                        .out = out,
+                        .dtype = first->dtype,
+                        .queries = ts_dim(attention->q, -2),
+                        .keys = ts_dim(attention->k, -2),
+                        .width = ts_dim(attention->q, -1),
+                        .value_width = ts_dim(attention->v, -1),
+                        .bytes = ts_dtype_size(first->dtype)};
     ts_batch_shape(&first->shape, &job.batch);
     job.heads = ts_shape_product(&job.batch, 0, job.batch.rank);
     divide_work(&job);
     return job;
 }
 
-// Each worker has room for a block's weights and for their gradient. The hidden scores come after those.
-static bool run_tasks(Job *job) {
+// Each worker has room for a block's weights and for their gradient. The masked scores come after those.
+static bool run_tasks(AttentionJob *job) {
     int64_t rows = 2 * job->block_queries * ts_threads();
-    int64_t row_bytes = ts_pieces(job->keys * job->bytes, TS_ALIGNMENT) * TS_ALIGNMENT;
+    int64_t row_bytes = ts_whole_lines(job->keys * job->bytes);
     void *scratch = ts_alloc_array((size_t)rows + 1, (size_t)row_bytes + TS_ALIGNMENT);
     if (!scratch)
         return false;
     job->scratch = ts_align(scratch);
     job->weights_bytes = job->block_queries * row_bytes;
-    job->hidden = job->scratch + rows * row_bytes;
-    for (int64_t j = 0; j < job->keys && job->in->mask; j++)
-        ts_store_f64(job->dtype, job->hidden + j * job->bytes, -INFINITY);
+    job->masked_scores = job->scratch + rows * row_bytes;
+    if (job->in->mask)
+        for (int64_t j = 0; j < job->keys; j++)
+            ts_store_f64(job->dtype, job->masked_scores + j * job->bytes, -INFINITY);
     bool ok = ts_parallel(ts_pieces(job->heads, job->heads_per_task) * job->parts, attention_task, job);
     ts_free(scratch);
     return ok;
@@ -201,11 +223,11 @@ static bool run_tasks(Job *job) {
 
 bool ts_cpu_attention(const Call *call, Tensor *out) {
     Attention attention = ts_attention_of(call);
-    Job job = job_of(&attention, out);
+    AttentionJob job = job_of(&attention, out);
     return run_tasks(&job);
 }
 
-static bool run_in_parts(Job *job) {
+static bool run_in_parts(AttentionJob *job) {
     int64_t extra_parts = job->parts - 1;
     for (int i = 0; i < GRADIENTS; i++) {
         job->partial_sums[i] = ts_alloc_array((size_t)extra_parts, ts_bytes(ts_part(job->out, i)));
@@ -224,7 +246,7 @@ static bool run_in_parts(Job *job) {
 
 bool ts_cpu_attention_grad(const Call *call, Tensor *out) {
     Attention attention = ts_attention_of(call);
-    Job job = job_of(&attention, out);
+    AttentionJob job = job_of(&attention, out);
     bool ok = run_in_parts(&job);
     for (int i = 0; i < GRADIENTS; i++)
         ts_free(job.partial_sums[i]);

@@ -13,7 +13,7 @@
 enum { TASK_ELEMENTS = 128 << 10 };
 
 static bool check_ids(const Tensor *ids, int64_t rows) {
-    const int64_t *id = (const void *)ids->data;
+    const int64_t *id = ts_i64_elements(ids);
     for (int64_t k = 0; k < ids->size; k++)
         if ((uint64_t)id[k] >= (uint64_t)rows)
             return ts_fail("id %" PRId64 " is out of range for a table of %" PRId64 " rows", id[k], rows);
@@ -21,8 +21,9 @@ static bool check_ids(const Tensor *ids, int64_t rows) {
 }
 
 bool ts_cpu_check_bags(const Call *call) {
-    const int64_t *bounds = (const void *)call->in[BAG_BOUNDS]->data;
-    int64_t bags = call->in[BAG_BOUNDS]->size - 1, count = call->in[BAG_IDS]->size;
+    const int64_t *bounds = ts_i64_elements(call->in[BAG_BOUNDS]);
+    int64_t bags = call->in[BAG_BOUNDS]->size - 1;
+    int64_t count = call->in[BAG_IDS]->size;
     if (bounds[0] != 0)
         return ts_fail("the first offset must be 0, but is %" PRId64, bounds[0]);
     for (int64_t bag = 0; bag <= bags; bag++) {
@@ -40,21 +41,33 @@ bool ts_cpu_check_bags(const Call *call) {
     return check_ids(call->in[BAG_IDS], ts_dim(call->in[BAG_TABLE], 0));
 }
 
+static double norm_of(const double *row, int64_t width, double order) {
+    double total = 0;
+    for (int64_t i = 0; i < width; i++) {
+        double size = fabs(row[i]);
+        if (order == INFINITY)
+            total = fmax(total, size);
+        else if (order == 2)
+            total += size * size;
+        else if (order == 1)
+            total += size;
+        else
+            total += pow(size, order);
+    }
+    if (order == INFINITY)
+        return total;
+    return pow(total, 1 / order);
+}
+
 // What the limit multiplies a row by, which has been converted to doubles.
 static double limit_factor(NormLimit limit, const double *row, int64_t width) {
     const double guard = 1e-7; // PyTorch's
     if (limit.most == INFINITY)
         return 1;
-    double total = 0, order = limit.order;
-    for (int64_t i = 0; i < width; i++) {
-        double size = fabs(row[i]);
-        total = order == INFINITY ? fmax(total, size)
-                                  : total + (order == 2   ? size * size
-                                             : order == 1 ? size
-                                                          : pow(size, order));
-    }
-    double norm = order == INFINITY ? total : pow(total, 1 / order);
-    return norm > limit.most ? limit.most / (norm + guard) : 1;
+    double norm = norm_of(row, width, limit.order);
+    if (norm > limit.most)
+        return limit.most / (norm + guard);
+    return 1;
 }
 
 typedef struct {
@@ -64,11 +77,11 @@ typedef struct {
     const int64_t *bounds;
     int64_t bags, bags_per_task;
     Tensor *out;
-    bool finds_winners;
+    bool finds_argmax;
     double *scratch; // two rows for each worker, or NULL where the tuned kernel serves
-} Job;
+} BagJob;
 
-static double divisor_of(const Job *job, int64_t start, int64_t end) {
+static double divisor_of(const BagJob *job, int64_t start, int64_t end) {
     if (job->attrs->mode != BAG_MEAN)
         return 1;
     int64_t count = end - start;
@@ -77,106 +90,133 @@ static double divisor_of(const Job *job, int64_t start, int64_t end) {
     return (double)ts_max(count, 1);
 }
 
-// The first of equal rows wins, and so does the first NaN.
-static void take_greater(double *best, const double *row, double factor, int64_t width, bool first, int64_t *winners,
+// Keeps the greater of each pair. Of equal elements the first stays, and so does the first NaN.
+static void take_greater(double *best, const double *row, double factor, int64_t width, bool first, int64_t *argmax,
                          int64_t position) {
     for (int64_t i = 0; i < width; i++) {
         double value = row[i] * factor;
         if (first || value > best[i] || (isnan(value) && !isnan(best[i]))) {
             best[i] = value;
-            if (winners)
-                winners[i] = position + i;
+            if (argmax)
+                argmax[i] = position + i;
         }
     }
 }
 
 // Every option and dtype, in double precision.
-static void reduce_generally(const Job *job, int64_t bag, double *total, char *out) {
+static void reduce_generally(const BagJob *job, int64_t bag, double *total, char *out) {
     const Lookups *lookups = &job->lookups;
-    int64_t width = lookups->width, bytes = ts_dtype_size(job->dtype), start = job->bounds[bag],
-            end = job->bounds[bag + 1];
-    int64_t *winners = job->finds_winners ? (void *)out : NULL;
-    double *row = total + width, divisor = divisor_of(job, start, end);
+    int64_t width = lookups->width;
+    int64_t bytes = ts_dtype_size(job->dtype);
+    int64_t start = job->bounds[bag];
+    int64_t end = job->bounds[bag + 1];
+    double *row = total + width;
+    double divisor = divisor_of(job, start, end);
     memset(total, 0, (size_t)width * sizeof *total);
-    for (int64_t i = 0; winners && i < width; i++)
-        winners[i] = NO_ROW;
+    int64_t *argmax = NULL;
+    if (job->finds_argmax) {
+        argmax = (void *)out;
+        for (int64_t i = 0; i < width; i++)
+            argmax[i] = NO_ROW;
+    }
+    Loop to_f64 = ts_kernels->cast->cast[job->dtype][TS_F64];
     bool first = true;
     for (int64_t k = start; k < end; k++) {
         int64_t position = lookups->ids[k] * width;
         if (lookups->ids[k] == lookups->skipped)
             continue;
-        ts_kernels->cast->cast[job->dtype][TS_F64](row, (const char *)lookups->table + position * bytes, NULL, NULL,
-                                                   width);
+        to_f64(row, (const char *)lookups->table + position * bytes, NULL, NULL, width);
         double factor = limit_factor(job->attrs->limit, row, width);
         if (lookups->weights)
             factor *= ts_load_f64(job->dtype, (const char *)lookups->weights + k * bytes);
         if (job->attrs->mode == BAG_MAX)
-            take_greater(total, row, factor, width, first, winners, position);
+            take_greater(total, row, factor, width, first, argmax, position);
         else
-            ts_kernels->bag->of[1].add_scaled(total, row, factor / divisor, width);
+            ts_kernels->bag->of[ts_precision_index(TS_F64)].add_scaled(total, row, factor / divisor, width);
         first = false;
     }
-    if (!winners)
+    if (!argmax)
         ts_kernels->cast->cast[TS_F64][job->dtype](out, total, NULL, NULL, width);
 }
 
+static void reduce_by_kernel(const BagJob *job, int64_t bag, char *out) {
+    const BagLoops *loops = &ts_kernels->bag->of[ts_precision_index(job->dtype)];
+    int64_t start = job->bounds[bag];
+    int64_t end = job->bounds[bag + 1];
+    loops->sum_rows(out, &job->lookups, start, end, divisor_of(job, start, end));
+}
+
 static void reduce_task(void *context, int64_t task, int worker) {
-    const Job *job = context;
-    int64_t width = job->lookups.width, end = ts_min(job->bags, (task + 1) * job->bags_per_task);
+    const BagJob *job = context;
+    int64_t width = job->lookups.width;
+    int64_t end = ts_min(job->bags, (task + 1) * job->bags_per_task);
     for (int64_t bag = task * job->bags_per_task; bag < end; bag++) {
         char *out = job->out->data + bag * width * ts_dtype_size(job->out->dtype);
-        int64_t from = job->bounds[bag], to = job->bounds[bag + 1];
         if (job->scratch)
             reduce_generally(job, bag, job->scratch + 2 * width * worker, out);
         else
-            ts_kernels->bag->of[job->dtype == TS_F64].sum_rows(out, &job->lookups, from, to, divisor_of(job, from, to));
+            reduce_by_kernel(job, bag, out);
     }
 }
 
-static bool run(const Call *call, Tensor *out, bool finds_winners) {
+static bool reduce_bags(const Call *call, Tensor *out, bool finds_argmax) {
     const BagAttrs *attrs = call->attrs;
-    const Tensor *table = call->in[BAG_TABLE], *ids = call->in[BAG_IDS];
-    int64_t width = ts_dim(table, 1), bags = ts_dim(out, 0);
-    Job job = {.attrs = attrs,
-               .dtype = table->dtype,
-               .lookups = {table->data, width, (const void *)ids->data,
-                           call->count > BAG_WEIGHTS ? call->in[BAG_WEIGHTS]->data : NULL, ids->size, attrs->padding},
-               .bounds = (const void *)call->in[BAG_BOUNDS]->data,
-               .bags = bags,
-               .bags_per_task = ts_pieces(ts_pieces(TASK_ELEMENTS, width), ids->size / bags + 1),
-               .out = out,
-               .finds_winners = finds_winners};
+    const Tensor *table = call->in[BAG_TABLE];
+    const Tensor *ids = call->in[BAG_IDS];
+    int64_t width = ts_dim(table, 1);
+    int64_t bags = ts_dim(out, 0);
+    assert(table->contiguous && ts_is_float(table->dtype) && call->in[BAG_BOUNDS]->size == bags + 1);
+    assert(!finds_argmax || attrs->mode == BAG_MAX);
+    int64_t rows_per_bag = ids->size / bags + 1;
+    BagJob job = {.attrs = attrs,
+                  .dtype = table->dtype,
+                  .lookups = {.table = table->data,
+                              .width = width,
+                              .ids = ts_i64_elements(ids),
+                              .weights = ts_optional_elements(call, BAG_WEIGHTS),
+                              .count = ids->size,
+                              .skipped = attrs->padding},
+                  .bounds = ts_i64_elements(call->in[BAG_BOUNDS]),
+                  .bags = bags,
+                  .bags_per_task = ts_pieces(ts_pieces(TASK_ELEMENTS, width), rows_per_bag),
+                  .out = out,
+                  .finds_argmax = finds_argmax};
     bool tuned = attrs->mode != BAG_MAX && attrs->limit.most == INFINITY && !ts_is_half(table->dtype);
-    if (!tuned && !(job.scratch = ts_alloc_array((size_t)width, (size_t)ts_threads() * 2 * sizeof(double))))
-        return false;
+    if (!tuned) {
+        job.scratch = ts_alloc_array((size_t)width, (size_t)ts_threads() * 2 * sizeof(double));
+        if (!job.scratch)
+            return false;
+    }
     bool ok = ts_parallel(ts_pieces(bags, job.bags_per_task), reduce_task, &job);
     ts_free(job.scratch);
     return ok;
 }
 
 bool ts_cpu_embedding_bag(const Call *call, Tensor *out) {
-    return run(call, out, false);
+    return reduce_bags(call, out, false);
 }
 
-bool ts_cpu_bag_winners(const Call *call, Tensor *out) {
-    return run(call, out, true);
+bool ts_cpu_bag_argmax(const Call *call, Tensor *out) {
+    return reduce_bags(call, out, true);
 }
 
 bool ts_cpu_check_table_ids(const Call *call) {
     return check_ids(call->in[1], ts_dim(call->in[0], 0));
 }
 
-// A row that is met again is within the limit by then.
+// An id may repeat. Its row is within the limit by the second time, and is left as it is.
 bool ts_cpu_renorm(const Call *call, Tensor *out) {
+    const NormLimit *limit = call->attrs;
+    const int64_t *ids = ts_i64_elements(call->in[1]);
     int64_t width = ts_dim(out, 1);
     double *row = ts_alloc_array((size_t)width, sizeof *row);
     if (!row)
         return false;
     ts_cpu_start_update(call, out);
     for (int64_t k = 0; k < call->in[1]->size; k++) {
-        char *place = ts_element(out, ts_load_i64(TS_I64, ts_element(call->in[1], k)) * width);
+        char *place = ts_element(out, ids[k] * width);
         ts_kernels->cast->cast[out->dtype][TS_F64](row, place, NULL, NULL, width);
-        double factor = limit_factor(*(const NormLimit *)call->attrs, row, width);
+        double factor = limit_factor(*limit, row, width);
         for (int64_t i = 0; i < width; i++)
             row[i] *= factor;
         ts_kernels->cast->cast[TS_F64][out->dtype](place, row, NULL, NULL, width);

@@ -12,32 +12,37 @@
 typedef struct {
     const Tensor *logits, *ids, *weights; // the weights are NULL going forward
     char *out;
-} Job;
+} LossJob;
 
-static void run_task(void *context, int64_t index, int worker) {
+static void loss_task(void *context, int64_t index, int worker) {
     (void)worker;
-    const Job *job = context;
-    const SoftmaxLoops *loops = &ts_kernels->softmax->of[job->logits->dtype == TS_F64];
-    int64_t classes = ts_dim(job->logits, -1), bytes = ts_dtype_size(job->logits->dtype);
-    int64_t first = index * ts_rows_per_task(classes), rows = ts_min(ts_rows_per_task(classes), job->ids->size - first);
+    const LossJob *job = context;
+    const SoftmaxLoops *loops = &ts_kernels->softmax->of[ts_precision_index(job->logits->dtype)];
+    int64_t classes = ts_dim(job->logits, -1);
+    int64_t bytes = ts_dtype_size(job->logits->dtype);
+    int64_t first = index * ts_rows_per_task(classes);
+    int64_t rows = ts_min(ts_rows_per_task(classes), job->ids->size - first);
     const char *x = ts_row(job->logits, first, classes);
-    const int64_t *ids = (const int64_t *)job->ids->data + first;
+    const int64_t *ids = ts_i64_elements(job->ids) + first;
     if (job->weights) {
-        int64_t step = ts_rank(job->weights) > 0;
-        loops->cross_entropy_grad(job->out + first * classes * bytes, x, ids, ts_row(job->weights, first, step), step,
-                                  rows, classes);
+        int64_t step = ts_rank(job->weights) > 0; // A single weight serves every row.
+        const char *weights = ts_row(job->weights, first, step);
+        loops->cross_entropy_grad(job->out + first * classes * bytes, x, ids, weights, step, rows, classes);
     } else {
         loops->cross_entropy(job->out + first * bytes, x, ids, rows, classes);
     }
 }
 
-static bool run_job(Job job) {
-    return ts_parallel(ts_pieces(job.ids->size, ts_rows_per_task(ts_dim(job.logits, -1))), run_task, &job);
+static bool run_rows(LossJob job) {
+    int64_t classes = ts_dim(job.logits, -1);
+    assert(job.logits->size == job.ids->size * classes);
+    return ts_parallel(ts_pieces(job.ids->size, ts_rows_per_task(classes)), loss_task, &job);
 }
 
 bool ts_cpu_check_labels(const Call *call) {
     const Tensor *labels = call->in[1];
-    const int64_t *ids = (const int64_t *)labels->data, classes = ts_dim(call->in[0], -1);
+    const int64_t *ids = ts_i64_elements(labels);
+    int64_t classes = ts_dim(call->in[0], -1);
     for (int64_t i = 0; i < labels->size; i++)
         if (ids[i] < 0 || ids[i] >= classes)
             return ts_fail("label %" PRId64 ", at position %" PRId64 ", is out of range for %" PRId64 " classes",
@@ -46,22 +51,28 @@ bool ts_cpu_check_labels(const Call *call) {
 }
 
 bool ts_cpu_cross_entropy_grad(const Call *call, Tensor *out) {
-    return run_job((Job){call->in[0], call->in[1], call->in[2], out->data});
+    const Tensor *weights = call->in[2];
+    assert(weights->dtype == out->dtype && (ts_rank(weights) == 0 || weights->size == call->in[1]->size));
+    return run_rows((LossJob){.logits = call->in[0], .ids = call->in[1], .weights = weights, .out = out->data});
 }
 
 bool ts_cpu_cross_entropy(const Call *call, Tensor *out) {
-    Job job = {.logits = call->in[0], .ids = call->in[1], .out = out->data};
+    LossJob job = {.logits = call->in[0], .ids = call->in[1], .out = out->data};
     LossReduction reduction = *(const LossReduction *)call->attrs;
     if (reduction == TS_LOSS_EACH)
-        return run_job(job);
+        return run_rows(job);
 
     int64_t rows = job.ids->size;
     job.out = ts_alloc_array((size_t)rows, (size_t)ts_dtype_size(out->dtype));
-    bool ok = job.out && run_job(job);
+    if (!job.out)
+        return false;
+    bool ok = run_rows(job);
     if (ok) {
         double total = 0;
         ts_kernels->reduce->fold[out->dtype][FOLD_SUM].rows(&total, job.out, 1, rows);
-        ts_store_f64(out->dtype, out->data, reduction == TS_LOSS_MEAN ? total / (double)rows : total);
+        if (reduction == TS_LOSS_MEAN)
+            total /= (double)rows;
+        ts_store_f64(out->dtype, out->data, total);
     }
     ts_free(job.out);
     return ok;

@@ -14,9 +14,9 @@ typedef struct {
     const int64_t *ids; // of a sparse gradient's rows, or NULL
     int64_t width;      // of those rows; 1 for a dense gradient
     int64_t rows, rows_per_task;
-} StepJob;
+} OptimJob;
 
-static void step_run(const StepJob *job, int64_t at, int64_t gradient_at, int64_t count) {
+static void step_run(const OptimJob *job, int64_t at, int64_t gradient_at, int64_t count) {
     int bytes = ts_dtype_size(job->gradient->dtype);
     void *state[OPTIM_MAX_STATE];
     for (int i = 0; i < job->state->size; i++)
@@ -26,7 +26,7 @@ static void step_run(const StepJob *job, int64_t at, int64_t gradient_at, int64_
 
 static void step_task(void *context, int64_t task, int worker) {
     (void)worker;
-    const StepJob *job = context;
+    const OptimJob *job = context;
     int64_t start = task * job->rows_per_task;
     int64_t end = ts_min(job->rows, start + job->rows_per_task);
     if (!job->ids) {
@@ -40,16 +40,18 @@ static void step_task(void *context, int64_t task, int worker) {
 bool ts_cpu_optim_step(const Call *call, Tensor *out) {
     const OptimAttrs *attrs = call->attrs;
     const Tensor *gradient = call->in[0];
-    for (int i = 0; i < out->size; i++)
+    for (int i = 0; i < out->size; i++) {
+        assert(ts_is_array_of(ts_part(out, i), gradient->dtype));
         assert(ts_part(out, i)->buffer->refs == 1 && ts_part(out, i)->buffer != gradient->buffer);
-    StepJob job = {.loop = ts_kernels->optim->step[gradient->dtype == TS_F64][attrs->method],
-                   .factors = &attrs->factors,
-                   .state = out,
-                   .gradient = gradient,
-                   .width = 1,
-                   .rows = gradient->size};
+    }
+    OptimJob job = {.loop = ts_kernels->optim->step[ts_precision_index(gradient->dtype)][attrs->method],
+                    .factors = &attrs->factors,
+                    .state = out,
+                    .gradient = gradient,
+                    .width = 1,
+                    .rows = gradient->size};
     if (call->count > 1) {
-        job.ids = (const void *)call->in[1]->data;
+        job.ids = ts_i64_elements(call->in[1]);
         job.width = ts_shape_product(&gradient->shape, 1, ts_rank(gradient));
         job.rows = call->in[1]->size;
     }

@@ -11,34 +11,40 @@ typedef struct {
     const Call *call;
     const Tensor *out;
     int64_t planes, planes_per_task;
-} Job;
+} PoolingJob;
 
 static char *plane_at(const Tensor *x, int64_t plane) {
+    assert(x->contiguous);
     return x->data + plane * ts_dim(x, -2) * ts_dim(x, -1) * ts_dtype_size(x->dtype);
 }
 
 static void pool_task(void *context, int64_t index, int worker) {
     (void)worker;
-    const Job *job = context;
+    const PoolingJob *job = context;
     const Call *call = job->call;
-    const WindowLoops *loops = &ts_kernels->window->of[job->out->dtype == TS_F64];
-    int64_t first = index * job->planes_per_task, planes = ts_min(job->planes_per_task, job->planes - first);
-    char *out = plane_at(job->out, first), *values = plane_at(call->in[call->count - 1], first);
-    if (job->primitive == PRIM_AVG_POOL)
-        loops->average(out, values, planes, call->attrs);
-    else if (job->primitive == PRIM_AVG_POOL_GRAD)
-        loops->share(out, values, planes, call->attrs);
-    else if (job->primitive == PRIM_MAX_POOL_GRAD)
-        loops->reward_winners(out, plane_at(call->in[0], first), values, planes, call->attrs);
-    else
-        loops->pick_winners(out, plane_at(call->in[0], first), values, planes, call->attrs);
+    const WindowLoops *loops = &ts_kernels->window->of[ts_precision_index(job->out->dtype)];
+    int64_t first = index * job->planes_per_task;
+    int64_t planes = ts_min(job->planes_per_task, job->planes - first);
+    char *out = plane_at(job->out, first);
+    char *values = plane_at(call->in[call->count - 1], first);
+    const Window *window = call->attrs;
+    switch (job->primitive) {
+    case PRIM_AVG_POOL: loops->avg_pool(out, values, planes, window); break;
+    case PRIM_AVG_POOL_GRAD: loops->avg_pool_grad(out, values, planes, window); break;
+    case PRIM_MAX_POOL: loops->max_pool(out, plane_at(call->in[0], first), values, planes, window); break;
+    default: loops->max_unpool(out, plane_at(call->in[0], first), values, planes, window); break;
+    }
 }
 
 static bool run_pool(PrimitiveId primitive, const Call *call, Tensor *out) {
     const Window *window = call->attrs;
-    Job job = {primitive, call, out, ts_shape_product(&out->shape, 0, ts_rank(out) - 2),
-               ts_pieces(TASK_ELEMENTS, window->y.length * window->x.length)};
-    return ts_parallel(ts_pieces(job.planes, job.planes_per_task), pool_task, &job) && ts_keep_going();
+    assert(window->y.padding == 0 && window->x.padding == 0 && window->y.dilation == 1 && window->x.dilation == 1);
+    PoolingJob job = {.primitive = primitive,
+                      .call = call,
+                      .out = out,
+                      .planes = ts_shape_product(&out->shape, 0, ts_rank(out) - 2),
+                      .planes_per_task = ts_pieces(TASK_ELEMENTS, window->y.length * window->x.length)};
+    return ts_parallel(ts_pieces(job.planes, job.planes_per_task), pool_task, &job);
 }
 
 bool ts_cpu_max_pool(const Call *call, Tensor *out) {

@@ -5,7 +5,7 @@
 #include "tensor/backend/cpu/drivers/drivers.h"
 
 bool ts_cpu_check_shard_ids(const Call *call) {
-    const int64_t *ids = (const void *)call->in[0]->data;
+    const int64_t *ids = ts_i64_elements(call->in[0]);
     int64_t shards = call->count - 1;
     for (int64_t k = 0; k < call->in[0]->size; k++) {
         if (ids[k] < 0)
@@ -20,10 +20,15 @@ bool ts_cpu_check_shard_ids(const Call *call) {
 }
 
 bool ts_cpu_embedding_lookup(const Call *call, Tensor *out) {
-    const int64_t *ids = (const void *)call->in[0]->data;
-    int64_t count = call->in[0]->size, shards = call->count - 1, bytes = (int64_t)ts_bytes(out) / count;
-    for (int64_t k = 0; k < count; k++)
-        memcpy(out->data + k * bytes, call->in[1 + ids[k] % shards]->data + ids[k] / shards * bytes, (size_t)bytes);
+    const int64_t *ids = ts_i64_elements(call->in[0]);
+    int64_t count = call->in[0]->size;
+    int64_t shards = call->count - 1;
+    int64_t bytes = (int64_t)ts_bytes(out) / count;
+    for (int64_t k = 0; k < count; k++) {
+        const Tensor *shard = call->in[1 + ids[k] % shards];
+        int64_t row = ids[k] / shards;
+        memcpy(out->data + k * bytes, shard->data + row * bytes, (size_t)bytes);
+    }
     ts_cpu_count_strings(out);
     return true;
 }

@@ -12,19 +12,25 @@ typedef struct {
     bool logarithm;
     int64_t outer, length, inner;
     int64_t units, units_per_task; // a unit is a row, or where inner > 1 a band of columns
-} Job;
+} SoftmaxJob;
 
-static void run_rows(const Job *job, const SoftmaxLoops *loops, int64_t first, int64_t rows) {
+static void run_rows(const SoftmaxJob *job, const SoftmaxLoops *loops, int64_t first, int64_t rows) {
     int64_t at = first * job->length * ts_dtype_size(job->dtype);
-    if (job->dy)
-        (job->logarithm ? loops->log_softmax_grad : loops->softmax_grad)(job->out + at, job->x + at, job->dy + at, rows,
-                                                                         job->length);
+    char *out = job->out + at;
+    const char *x = job->x + at;
+    if (job->dy && job->logarithm)
+        loops->log_softmax_grad(out, x, job->dy + at, rows, job->length);
+    else if (job->dy)
+        loops->softmax_grad(out, x, job->dy + at, rows, job->length);
+    else if (job->logarithm)
+        loops->log_softmax(out, x, rows, job->length);
     else
-        (job->logarithm ? loops->log_softmax : loops->softmax)(job->out + at, job->x + at, rows, job->length);
+        loops->softmax(out, x, rows, job->length);
 }
 
-static void run_band(const Job *job, const SoftmaxLoops *loops, int64_t unit) {
-    int64_t bands = ts_pieces(job->inner, SOFTMAX_COLUMNS), column = unit % bands * SOFTMAX_COLUMNS;
+static void run_band(const SoftmaxJob *job, const SoftmaxLoops *loops, int64_t unit) {
+    int64_t bands = ts_pieces(job->inner, SOFTMAX_COLUMNS);
+    int64_t column = unit % bands * SOFTMAX_COLUMNS;
     int64_t width = ts_min(SOFTMAX_COLUMNS, job->inner - column);
     int64_t at = (unit / bands * job->length * job->inner + column) * ts_dtype_size(job->dtype);
     if (job->dy)
@@ -33,11 +39,12 @@ static void run_band(const Job *job, const SoftmaxLoops *loops, int64_t unit) {
         loops->columns(job->out + at, job->x + at, job->length, width, job->inner, job->logarithm);
 }
 
-static void run_task(void *context, int64_t index, int worker) {
+static void softmax_task(void *context, int64_t index, int worker) {
     (void)worker;
-    const Job *job = context;
-    const SoftmaxLoops *loops = &ts_kernels->softmax->of[job->dtype == TS_F64];
-    int64_t first = index * job->units_per_task, end = ts_min(first + job->units_per_task, job->units);
+    const SoftmaxJob *job = context;
+    const SoftmaxLoops *loops = &ts_kernels->softmax->of[ts_precision_index(job->dtype)];
+    int64_t first = index * job->units_per_task;
+    int64_t end = ts_min(first + job->units_per_task, job->units);
     if (job->inner == 1)
         run_rows(job, loops, first, end - first);
     else
@@ -46,40 +53,47 @@ static void run_task(void *context, int64_t index, int worker) {
 }
 
 // Completes a job, and gives its number of tasks.
-static int64_t plan(Job *job, const Shape *shape, int axis) {
+static int64_t divide_work(SoftmaxJob *job, const Shape *shape, int axis) {
+    assert(axis >= 0 && axis < shape->rank);
     job->outer = ts_shape_product(shape, 0, axis);
     job->length = shape->dim[axis];
     job->inner = ts_shape_product(shape, axis + 1, shape->rank);
-    job->units = job->length ? job->outer * ts_pieces(job->inner, SOFTMAX_COLUMNS) : 0;
+    if (job->length == 0)
+        return 0;
+    job->units = job->outer * ts_pieces(job->inner, SOFTMAX_COLUMNS);
     job->units_per_task = ts_rows_per_task(job->length * ts_min(job->inner, SOFTMAX_COLUMNS));
     return ts_pieces(job->units, job->units_per_task);
 }
 
-static void run_plain(Job job, const Shape *shape, int axis) {
-    ts_parallel_whole(plan(&job, shape, axis), run_task, &job);
+static void run_plain(SoftmaxJob job, const Shape *shape, int axis) {
+    ts_parallel_whole(divide_work(&job, shape, axis), softmax_task, &job);
 }
 
 void ts_softmax_plain(void *out, const void *x, DType dtype, const Shape *shape, int axis) {
-    run_plain((Job){.out = out, .x = x, .dtype = dtype}, shape, axis);
+    run_plain((SoftmaxJob){.out = out, .x = x, .dtype = dtype}, shape, axis);
 }
 
 void ts_log_softmax_plain(void *out, const void *x, DType dtype, const Shape *shape, int axis) {
-    run_plain((Job){.out = out, .x = x, .dtype = dtype, .logarithm = true}, shape, axis);
+    run_plain((SoftmaxJob){.out = out, .x = x, .dtype = dtype, .logarithm = true}, shape, axis);
 }
 
 void ts_softmax_grad_plain(void *out, const void *y, const void *dy, DType dtype, const Shape *shape, int axis) {
-    run_plain((Job){.out = out, .x = y, .dy = dy, .dtype = dtype}, shape, axis);
+    run_plain((SoftmaxJob){.out = out, .x = y, .dy = dy, .dtype = dtype}, shape, axis);
 }
 
 void ts_log_softmax_grad_plain(void *out, const void *y, const void *dy, DType dtype, const Shape *shape, int axis) {
-    run_plain((Job){.out = out, .x = y, .dy = dy, .dtype = dtype, .logarithm = true}, shape, axis);
+    run_plain((SoftmaxJob){.out = out, .x = y, .dy = dy, .dtype = dtype, .logarithm = true}, shape, axis);
 }
 
 static bool run_call(const Call *call, Tensor *out, bool logarithm) {
-    Job job = {.out = out->data, .x = call->in[0]->data, .dtype = out->dtype, .logarithm = logarithm};
-    if (call->count == 2)
-        job.dy = call->in[1]->data;
-    return ts_parallel(plan(&job, &out->shape, *(const int *)call->attrs), run_task, &job);
+    assert(ts_is_array_of(call->in[0], out->dtype));
+    SoftmaxJob job = {.out = out->data,
+                      .x = call->in[0]->data,
+                      .dy = ts_optional_elements(call, 1),
+                      .dtype = out->dtype,
+                      .logarithm = logarithm};
+    int64_t tasks = divide_work(&job, &out->shape, *(const int *)call->attrs);
+    return ts_parallel(tasks, softmax_task, &job);
 }
 
 bool ts_cpu_softmax(const Call *call, Tensor *out) {

@@ -8,7 +8,10 @@
 // The stride of an operand along an axis of a batch shape that its own broadcasts to.
 static inline int64_t ts_batch_stride(const Tensor *x, const Shape *batch, int axis) {
     int own = axis - (batch->rank + 2 - ts_rank(x));
-    return own < 0 || x->shape.dim[own] == 1 ? 0 : x->strides[own];
+    if (own < 0 || x->shape.dim[own] == 1)
+        return 0;
+    assert(x->shape.dim[own] == batch->dim[axis]);
+    return x->strides[own];
 }
 
 // The operand's matrix at a row-major position in the batch.

@@ -7,57 +7,67 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 
 // Numbers are made a run at a time, in buffers that stay in the first-level cache.
-enum { RUN = 512, F32_BITS = 24, F16_BITS = 11, BF16_BITS = 8, TAIL_BITS = 31, TRUNCATION = 2 };
+enum { RUN_LENGTH = 512, F32_BITS = 24, F16_BITS = 11, BF16_BITS = 8, TAIL_BITS = 31, TRUNCATION = 2 };
 
 typedef union {
-    float f32[RUN];
-    double f64[RUN];
-} Run;
+    float f32[RUN_LENGTH];
+    double f64[RUN_LENGTH];
+} FloatRun;
 
-typedef struct Fill Fill;
+typedef struct FloatJob FloatJob;
 
-// Makes up to n numbers, at most RUN, in the working dtype, and says how many.
-typedef int64_t (*Generator)(const Fill *fill, RandomReader *reader, Run *out, int64_t n);
+// Makes up to n numbers, at most RUN_LENGTH, in the working dtype, and says how many.
+typedef int64_t (*FloatGenerator)(const FloatJob *job, RandomReader *reader, FloatRun *out, int64_t n);
 
-struct Fill {
-    Generator generate;
+struct FloatJob {
+    FloatGenerator generate;
     DType dtype, working; // the real dtype of the result, and f32 or f64
     bool paired;          // the numbers are parts of complex ones, and so have half the variance
     char *out;
 };
 
 // Numbers from `offset` up to but not including `offset + scale`. `bits` applies to f32.
-static void spread(DType working, RandomReader *reader, Run *out, int64_t n, int bits, double scale, double offset) {
-    uint32_t words[2 * RUN];
-    ts_reader_words(reader, words, working == TS_F64 ? 2 * n : n);
-    if (working == TS_F64)
+static void fill_uniform(DType working, RandomReader *reader, FloatRun *out, int64_t n, int bits, double scale,
+                         double offset) {
+    assert(n <= RUN_LENGTH);
+    uint32_t words[2 * RUN_LENGTH];
+    if (working == TS_F64) {
+        ts_reader_words(reader, words, 2 * n);
         ts_kernels->random->doubles(out->f64, words, n, scale, offset);
-    else
+    } else {
+        ts_reader_words(reader, words, n);
         ts_kernels->random->floats(out->f32, words, n, bits, (float)scale, (float)offset);
+    }
 }
 
 // No more bits are drawn than the result can hold, so that none rounds up to 1.
-static int64_t generate_uniform(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
-    int bits = fill->dtype == TS_F16 ? F16_BITS : fill->dtype == TS_BF16 ? BF16_BITS : F32_BITS;
-    spread(fill->working, reader, out, n, bits, 1, 0);
+static int64_t generate_uniform(const FloatJob *job, RandomReader *reader, FloatRun *out, int64_t n) {
+    int bits = F32_BITS;
+    if (job->dtype == TS_F16)
+        bits = F16_BITS;
+    else if (job->dtype == TS_BF16)
+        bits = BF16_BITS;
+    fill_uniform(job->working, reader, out, n, bits, 1, 0);
     return n;
 }
 
 // The method of Box and Muller: a radius and an angle give two numbers.
-static int64_t generate_normal(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
-    const Loop *loop = ts_kernels->elementwise->loop[fill->working];
+static int64_t generate_normal(const FloatJob *job, RandomReader *reader, FloatRun *out, int64_t n) {
+    const Loop *loop = ts_kernels->elementwise->loop[job->working];
     int64_t pairs = ts_pieces(n, 2);
-    void *second = (char *)out + pairs * ts_dtype_size(fill->working);
-    Run radius, angle;
+    void *second = (char *)out + pairs * ts_dtype_size(job->working);
+    FloatRun radius, angle;
 
-    spread(fill->working, reader, &radius, pairs, TAIL_BITS, 1, fill->working == TS_F64 ? 0x1p-53 : 0x1p-32);
+    // The radius is sqrt(-2 log u). Half a step is added to u, to keep it from 0.
+    double half_step = job->working == TS_F64 ? 0x1p-53 : 0x1p-32;
+    fill_uniform(job->working, reader, &radius, pairs, TAIL_BITS, 1, half_step);
     loop[IR_LOG](&radius, &radius, NULL, NULL, pairs);
-    if (!fill->paired)
+    if (!job->paired)
         loop[IR_ADD](&radius, &radius, &radius, NULL, pairs);
     loop[IR_ABS](&radius, &radius, NULL, NULL, pairs);
     loop[IR_SQRT](&radius, &radius, NULL, NULL, pairs);
 
-    spread(fill->working, reader, &angle, pairs, F32_BITS, 2 * M_PI, -M_PI);
+    fill_uniform(job->working, reader, &angle, pairs, F32_BITS, 2 * M_PI, -M_PI);
     loop[IR_COS](out, &angle, NULL, NULL, pairs);
     loop[IR_SIN](second, &angle, NULL, NULL, pairs);
     loop[IR_MUL](out, out, &radius, NULL, pairs);
@@ -65,17 +75,20 @@ static int64_t generate_normal(const Fill *fill, RandomReader *reader, Run *out,
     return n;
 }
 
-static int64_t generate_truncated(const Fill *fill, RandomReader *reader, Run *out, int64_t n) {
-    generate_normal(fill, reader, out, n);
+// Each number is copied whether or not it is kept, which spares a branch that cannot be predicted.
+static int64_t generate_truncated(const FloatJob *job, RandomReader *reader, FloatRun *out, int64_t n) {
+    generate_normal(job, reader, out, n);
     int64_t kept = 0;
-    if (fill->working == TS_F64) {
+    if (job->working == TS_F64) {
         for (int64_t i = 0; i < n; i++) {
-            double x = out->f64[kept] = out->f64[i];
+            double x = out->f64[i];
+            out->f64[kept] = x;
             kept += fabs(x) <= TRUNCATION;
         }
     } else {
         for (int64_t i = 0; i < n; i++) {
-            float x = out->f32[kept] = out->f32[i];
+            float x = out->f32[i];
+            out->f32[kept] = x;
             kept += fabsf(x) <= TRUNCATION;
         }
     }
@@ -83,12 +96,12 @@ static int64_t generate_truncated(const Fill *fill, RandomReader *reader, Run *o
 }
 
 static void sample_floats(const void *context, RandomReader *reader, int64_t first, int64_t end) {
-    const Fill *fill = context;
-    Loop store = ts_kernels->cast->cast[fill->working][fill->dtype];
+    const FloatJob *job = context;
+    Loop store = ts_kernels->cast->cast[job->working][job->dtype];
     while (first < end) {
-        Run run;
-        int64_t made = fill->generate(fill, reader, &run, ts_min(RUN, end - first));
-        store(fill->out + first * ts_dtype_size(fill->dtype), &run, NULL, NULL, made);
+        FloatRun run;
+        int64_t made = job->generate(job, reader, &run, ts_min(RUN_LENGTH, end - first));
+        store(job->out + first * ts_dtype_size(job->dtype), &run, NULL, NULL, made);
         first += made;
     }
 }
@@ -97,11 +110,17 @@ static Random draw_of(const Call *call) {
     return ((const DrawAttrs *)call->attrs)->draw;
 }
 
-static bool fill_floats(const Call *call, Tensor *out, Generator generate) {
+static bool fill_floats(const Call *call, Tensor *out, FloatGenerator generate) {
     DType real = ts_real_dtype(out->dtype);
     bool paired = ts_is_complex(out->dtype);
-    Fill fill = {generate, real, real == TS_F64 ? TS_F64 : TS_F32, paired, out->data};
-    return ts_sample_parts(draw_of(call), paired ? 2 * out->size : out->size, sample_floats, &fill);
+    assert(ts_is_float(real));
+    FloatJob job = {.generate = generate,
+                    .dtype = real,
+                    .working = ts_working_type(ts_strong(real)).dtype,
+                    .paired = paired,
+                    .out = out->data};
+    int64_t count = paired ? 2 * out->size : out->size;
+    return ts_sample_parts(draw_of(call), count, sample_floats, &job);
 }
 
 bool ts_cpu_uniform(const Call *call, Tensor *out) {
@@ -119,39 +138,41 @@ bool ts_cpu_truncated_normal(const Call *call, Tensor *out) {
 typedef struct {
     uint64_t low, span;
     uint64_t *out;
-} Integers;
+} IntegerJob;
 
 static void sample_integers(const void *context, RandomReader *reader, int64_t first, int64_t end) {
-    const Integers *integers = context;
+    const IntegerJob *integers = context;
     for (int64_t i = first; i < end; i++)
         integers->out[i] = integers->low + ts_reader_below(reader, integers->span);
 }
 
 bool ts_cpu_random_integers(const Call *call, Tensor *out) {
     const DrawAttrs *attrs = call->attrs;
-    Integers integers = {attrs->low, attrs->span, (uint64_t *)out->data};
+    assert(attrs->span > 0);
+    IntegerJob integers = {attrs->low, attrs->span, (uint64_t *)out->data};
     return ts_sample_parts(attrs->draw, out->size, sample_integers, &integers);
 }
 
 // Fisher and Yates's shuffle, inside out. A run of places is drawn ahead, so that their cache misses overlap.
 static void extend_permutation(int64_t *order, RandomReader *reader, int64_t first, int64_t end) {
-    int64_t places[RUN];
+    int64_t places[RUN_LENGTH];
     for (int64_t i = first; i < end; i++)
         places[i - first] = (int64_t)ts_reader_below(reader, (uint64_t)i + 1);
     for (int64_t i = first; i < end; i++) {
-        order[i] = i;
-        order[i] = order[places[i - first]];
-        order[places[i - first]] = i;
+        int64_t place = places[i - first];
+        order[i] = i; // in case the place is i itself
+        order[i] = order[place];
+        order[place] = i;
     }
 }
 
 bool ts_cpu_permutation(const Call *call, Tensor *out) {
     RandomReader reader;
     ts_reader_open(&reader, draw_of(call), 0);
-    for (int64_t first = 0; first < out->size; first += RUN) {
+    for (int64_t first = 0; first < out->size; first += RUN_LENGTH) {
         if (!ts_keep_going())
             return false;
-        extend_permutation((int64_t *)out->data, &reader, first, ts_min(out->size, first + RUN));
+        extend_permutation(ts_i64_elements(out), &reader, first, ts_min(out->size, first + RUN_LENGTH));
     }
     return true;
 }
@@ -159,13 +180,13 @@ bool ts_cpu_permutation(const Call *call, Tensor *out) {
 typedef struct {
     uint32_t threshold;
     uint8_t *out;
-} Mask;
+} MaskJob;
 
 static void sample_mask(const void *context, RandomReader *reader, int64_t first, int64_t end) {
-    const Mask *mask = context;
-    for (; first < end; first += RUN) {
-        uint32_t words[RUN];
-        int64_t n = ts_min(RUN, end - first);
+    const MaskJob *mask = context;
+    for (; first < end; first += RUN_LENGTH) {
+        uint32_t words[RUN_LENGTH];
+        int64_t n = ts_min(RUN_LENGTH, end - first);
         ts_reader_words(reader, words, n);
         ts_kernels->random->flags(mask->out + first, words, n, mask->threshold);
     }
@@ -173,6 +194,7 @@ static void sample_mask(const void *context, RandomReader *reader, int64_t first
 
 bool ts_cpu_random_mask(const Call *call, Tensor *out) {
     const DrawAttrs *attrs = call->attrs;
-    Mask mask = {(uint32_t)(attrs->rate * 0x1p32), (uint8_t *)out->data};
+    assert(attrs->rate >= 0 && attrs->rate < 1);
+    MaskJob mask = {(uint32_t)(attrs->rate * 0x1p32), (uint8_t *)out->data};
     return ts_sample_parts(attrs->draw, out->size, sample_mask, &mask);
 }

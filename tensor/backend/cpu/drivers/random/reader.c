@@ -11,7 +11,8 @@ enum { PART_SHIFT = 32, PART_ELEMENTS = 8192 };
 
 void ts_reader_open(RandomReader *reader, Random draw, int64_t part) {
     reader->next = (Philox){draw.key, draw.sequence, (uint64_t)part << PART_SHIFT};
-    reader->used = reader->filled = 0;
+    reader->used = 0;
+    reader->filled = 0;
 }
 
 void ts_reader_words(RandomReader *reader, uint32_t *out, int64_t count) {
@@ -22,7 +23,11 @@ void ts_reader_words(RandomReader *reader, uint32_t *out, int64_t count) {
 
 // The first refill is a single block, which is all that a draw of one number needs.
 void ts_reader_refill(RandomReader *reader) {
-    reader->filled = reader->filled ? READER_WORDS : PHILOX_BLOCK_WORDS;
+    assert(reader->used == reader->filled);
+    if (reader->filled == 0)
+        reader->filled = PHILOX_BLOCK_WORDS;
+    else
+        reader->filled = READER_WORDS;
     reader->used = 0;
     ts_reader_words(reader, reader->words, reader->filled);
 }
@@ -39,8 +44,11 @@ uint64_t ts_reader_below(RandomReader *reader, uint64_t limit) {
 // Leva's ratio of uniforms, whose two quadratic bounds nearly always decide without a logarithm.
 double ts_reader_normal(RandomReader *reader) {
     for (;;) {
-        double u = ts_reader_unit(reader), v = 1.7156 * (ts_reader_unit(reader) - 0.5);
-        double x = u - 0.449871, y = fabs(v) + 0.386595, q = x * x + y * (0.196 * y - 0.25472 * x);
+        double u = ts_reader_unit(reader);
+        double v = 1.7156 * (ts_reader_unit(reader) - 0.5);
+        double x = u - 0.449871;
+        double y = fabs(v) + 0.386595;
+        double q = x * x + y * (0.196 * y - 0.25472 * x);
         if (q < 0.27597 || (q <= 0.27846 && v * v <= -4 * u * u * log(u)))
             return v / u;
     }
@@ -51,17 +59,17 @@ typedef struct {
     int64_t count;
     Sampler sampler;
     const void *context;
-} Parts;
+} SamplingJob;
 
 static void sample_part(void *context, int64_t part, int worker) {
     (void)worker;
-    const Parts *parts = context;
+    const SamplingJob *job = context;
     RandomReader reader;
-    ts_reader_open(&reader, parts->draw, part);
-    parts->sampler(parts->context, &reader, part * PART_ELEMENTS, ts_min(parts->count, (part + 1) * PART_ELEMENTS));
+    ts_reader_open(&reader, job->draw, part);
+    job->sampler(job->context, &reader, part * PART_ELEMENTS, ts_min(job->count, (part + 1) * PART_ELEMENTS));
 }
 
 bool ts_sample_parts(Random draw, int64_t count, Sampler sampler, const void *context) {
-    Parts parts = {draw, count, sampler, context};
-    return ts_parallel(ts_pieces(count, PART_ELEMENTS), sample_part, &parts);
+    SamplingJob job = {draw, count, sampler, context};
+    return ts_parallel(ts_pieces(count, PART_ELEMENTS), sample_part, &job);
 }

@@ -1,19 +1,21 @@
 // Drawing one variate for each element of a tensor of parameters.
 #include "tensor/backend/cpu/drivers/random/variates.h"
 
+#include "tensor/backend/cpu/drivers/drivers.h"
+
 typedef struct {
     Variate variate;
     const double *parameters;
     double *out;
-} Variates;
+} VariateJob;
 
 static void sample_variates(const void *context, RandomReader *reader, int64_t first, int64_t end) {
-    const Variates *job = context;
+    const VariateJob *job = context;
     for (int64_t i = first; i < end; i++)
         job->out[i] = job->variate(reader, job->parameters[i]);
 }
 
 bool ts_sample_each(const Call *call, Tensor *out, Variate variate) {
-    Variates job = {variate, (const double *)call->in[0]->data, (double *)out->data};
+    VariateJob job = {variate, ts_f64_elements(call->in[0]), ts_f64_elements(out)};
     return ts_sample_parts(*(const Random *)call->attrs, out->size, sample_variates, &job);
 }

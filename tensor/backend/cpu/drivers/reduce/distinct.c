@@ -21,12 +21,15 @@ static void copy_elements(char *to, const Tensor *x, const int64_t *positions, i
 // The order that sorts `count` elements, for ts_free.
 static int64_t *sorted_order(DType dtype, const void *elements, int64_t count) {
     int64_t *order = ts_alloc_array((size_t)count, sizeof *order);
-    int64_t *scratch = order ? ts_alloc_array((size_t)count, sizeof *scratch) : NULL;
-    if (scratch)
+    if (!order)
+        return NULL;
+    int64_t *scratch = ts_alloc_array((size_t)count, sizeof *scratch);
+    if (scratch) {
         ts_sort_positions(order, scratch, dtype, elements, count, &(SortRequest){.leading = count});
-    ts_free(scratch);
-    if (scratch && ts_keep_going())
-        return order;
+        ts_free(scratch);
+        if (ts_keep_going())
+            return order;
+    }
     ts_free(order);
     return NULL;
 }
@@ -41,15 +44,22 @@ static char *elements_at(const Tensor *x, const int64_t *positions, int64_t coun
 
 static bool rank_by_sorting(const Tensor *x, int64_t *ranks, int64_t *count) {
     int64_t *order = sorted_order(x->dtype, x->data, x->size);
-    char *sorted = order ? elements_at(x, order, x->size) : NULL;
-    *count = 0;
-    for (int64_t i = 0; sorted && i < x->size; i++) {
-        *count += i == 0 || ts_order_compare(x->dtype, sorted, i - 1, sorted, i) != 0;
-        ranks[order[i]] = *count - 1;
+    if (!order)
+        return false;
+    char *sorted = elements_at(x, order, x->size);
+    if (!sorted) {
+        ts_free(order);
+        return false;
     }
+    int64_t rank = -1;
+    for (int64_t i = 0; i < x->size; i++) {
+        rank += i == 0 || ts_order_compare(x->dtype, sorted, i - 1, sorted, i) != 0;
+        ranks[order[i]] = rank;
+    }
+    *count = rank + 1;
     ts_free(order);
     ts_free(sorted);
-    return sorted != NULL;
+    return true;
 }
 
 // Here the ranks start as the position of each element's first occurrence.
@@ -61,13 +71,20 @@ static bool rank_from_firsts(const Tensor *x, int64_t *ranks, int64_t count) {
         if (ranks[i] == i)
             firsts[found++] = i;
     char *distinct = elements_at(x, firsts, count);
-    int64_t *order = distinct ? sorted_order(x->dtype, distinct, count) : NULL;
+    int64_t *order = NULL;
+    if (distinct)
+        order = sorted_order(x->dtype, distinct, count);
     if (order) {
         // A first occurrence gets the complement of its rank, which no position can be mistaken for.
         for (int64_t rank = 0; rank < count; rank++)
             ranks[firsts[order[rank]]] = ~rank;
-        for (int64_t i = 0; i < x->size; i++)
-            ranks[i] = ranks[i] < 0 ? ~ranks[i] : ranks[ranks[i]];
+        // Any other element comes after its first occurrence, which has its plain rank by then.
+        for (int64_t i = 0; i < x->size; i++) {
+            if (ranks[i] < 0)
+                ranks[i] = ~ranks[i];
+            else
+                ranks[i] = ranks[ranks[i]];
+        }
     }
     ts_free(order);
     ts_free(distinct);
@@ -77,8 +94,9 @@ static bool rank_from_firsts(const Tensor *x, int64_t *ranks, int64_t count) {
 
 bool ts_cpu_rank_distinct(const Call *call, Tensor *out) {
     const Tensor *x = call->in[0];
-    int64_t *ranks = (void *)ts_part(out, 0)->data;
-    int64_t *count = (void *)ts_part(out, 1)->data;
+    int64_t *ranks = ts_i64_elements(ts_part(out, 0));
+    int64_t *count = ts_i64_elements(ts_part(out, 1));
+    assert(x->contiguous);
     *count = 0;
     if (x->size == 0)
         return true;
@@ -94,8 +112,8 @@ bool ts_cpu_rank_distinct(const Call *call, Tensor *out) {
 }
 
 bool ts_cpu_first_positions(const Call *call, Tensor *out) {
-    const int64_t *ranks = (const void *)call->in[0]->data;
-    int64_t *firsts = (void *)out->data;
+    const int64_t *ranks = ts_i64_elements(call->in[0]);
+    int64_t *firsts = ts_i64_elements(out);
     for (int64_t rank = 0; rank < out->size; rank++)
         firsts[rank] = -1;
     for (int64_t i = 0, found = 0; found < out->size; i++) {

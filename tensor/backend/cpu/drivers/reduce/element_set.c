@@ -2,12 +2,13 @@
 
 #include "tensor/core/error.h"
 #include "tensor/core/memory.h"
+#include "tensor/core/shape.h"
 
 enum { FIRST_CAPACITY = 16, STEPS_PER_POLL = 1 << 16 };
 
 static bool grow(ElementSet *set) {
     ElementSet grown = *set;
-    grown.capacity = set->capacity ? 2 * set->capacity : FIRST_CAPACITY;
+    grown.capacity = (size_t)ts_max(2 * (int64_t)set->capacity, FIRST_CAPACITY);
     grown.slots = ts_alloc_zeroed(grown.capacity, sizeof(SetSlot));
     if (!grown.slots)
         return false;
@@ -22,6 +23,7 @@ static bool grow(ElementSet *set) {
 }
 
 bool ts_set_fill(ElementSet *set, int64_t length, size_t most, int64_t *firsts) {
+    assert(set->count == 0 && !set->slots);
     if (!grow(set))
         return false;
     for (int64_t i = 0; i < length && set->count <= most; i++) {
@@ -33,7 +35,9 @@ bool ts_set_fill(ElementSet *set, int64_t length, size_t most, int64_t *firsts) 
         }
         if (firsts)
             firsts[i] = slot->place - 1;
-        if ((2 * set->count > set->capacity && !grow(set)) || (i % STEPS_PER_POLL == 0 && !ts_keep_going()))
+        if (2 * set->count > set->capacity && !grow(set))
+            return false;
+        if (i % STEPS_PER_POLL == 0 && !ts_keep_going())
             return false;
     }
     return true;

@@ -17,7 +17,7 @@ typedef struct {
     size_t capacity, count;
 } ElementSet;
 
-// Every step can be undone, so numbers with equal hashes are equal.
+// Each step is a bijection, so keys with equal hashes are equal.
 static inline uint64_t ts_scramble(uint64_t key) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     key = (key ^ key >> 32) * golden_ratio;
@@ -31,7 +31,10 @@ static inline uint64_t ts_element_hash(DType dtype, const void *x, int64_t i) {
         return ts_hash_bytes(ts_string_bytes(string), ts_string_length(string));
     }
     uint64_t hash = ts_scramble(ts_order_key(dtype, x, i));
-    return ts_is_complex(dtype) ? ts_scramble(hash + ts_order_key(ts_real_dtype(dtype), x, 2 * i + 1)) : hash;
+    if (!ts_is_complex(dtype))
+        return hash;
+    uint64_t imaginary = ts_order_key(ts_real_dtype(dtype), x, 2 * i + 1);
+    return ts_scramble(hash + imaginary);
 }
 
 // The slot that holds x[i], or the free one where it would go.
@@ -40,8 +43,9 @@ static inline SetSlot *ts_set_find(const ElementSet *set, uint64_t hash, const v
         SetSlot *slot = &set->slots[at & (set->capacity - 1)];
         if (slot->place == 0)
             return slot;
-        if (slot->hash == hash &&
-            (ts_key_is_whole(set->dtype) || ts_order_compare(set->dtype, set->elements, slot->place - 1, x, i) == 0))
+        if (slot->hash != hash)
+            continue;
+        if (ts_key_is_whole(set->dtype) || ts_order_compare(set->dtype, set->elements, slot->place - 1, x, i) == 0)
             return slot;
     }
 }

@@ -8,9 +8,10 @@
 enum { BLOCK = 1024 };
 
 bool ts_cpu_check_edges(const Call *call) {
-    const Tensor *edges = call->in[1];
-    for (int64_t i = 1; i < edges->size; i++) {
-        double low = *(const double *)ts_element(edges, i - 1), high = *(const double *)ts_element(edges, i);
+    const double *edges = ts_f64_elements(call->in[1]);
+    for (int64_t i = 1; i < call->in[1]->size; i++) {
+        double low = edges[i - 1];
+        double high = edges[i];
         if (!(low <= high))
             return ts_fail("the edges must rise, but %g comes after %g", high, low);
     }
@@ -23,19 +24,29 @@ static inline int64_t find_bin(const double *edges, int64_t bins, double scale, 
     int64_t guess = estimate < (double)bins ? (int64_t)estimate : bins - 1;
     if (value >= edges[guess] && value < edges[guess + 1])
         return guess;
-    int64_t low = 0, high = bins;
+    int64_t low = 0;
+    int64_t high = bins;
     while (high - low > 1) {
         int64_t middle = low + (high - low) / 2;
-        *(value >= edges[middle] ? &low : &high) = middle;
+        if (value >= edges[middle])
+            low = middle;
+        else
+            high = middle;
     }
     return low;
 }
 
 bool ts_cpu_histogram(const Call *call, Tensor *out) {
     const Tensor *x = call->in[0];
-    const double *edges = (const double *)call->in[1]->data;
-    int64_t *counts = memset(out->data, 0, ts_bytes(out)), bins = out->size;
-    double low = edges[0], high = edges[bins], scale = (double)bins / (high - low), block[BLOCK];
+    const double *edges = ts_f64_elements(call->in[1]);
+    int64_t *counts = ts_i64_elements(out);
+    int64_t bins = out->size;
+    assert(x->contiguous && call->in[1]->size == bins + 1);
+    memset(counts, 0, ts_bytes(out));
+    double low = edges[0];
+    double high = edges[bins];
+    double scale = (double)bins / (high - low);
+    double block[BLOCK];
     Loop to_f64 = ts_kernels->cast->cast[x->dtype][TS_F64];
     for (int64_t first = 0; first < x->size; first += BLOCK) {
         int64_t count = ts_min(BLOCK, x->size - first);
@@ -50,6 +61,7 @@ bool ts_cpu_histogram(const Call *call, Tensor *out) {
 }
 
 bool ts_cpu_check_fractions(const Call *call) {
+    assert(call->in[0]->dtype == TS_F64);
     for (int64_t i = 0; i < call->in[0]->size; i++) {
         double q = *(const double *)ts_element(call->in[0], i);
         if (!(q >= 0 && q <= 1))

@@ -12,17 +12,17 @@ typedef struct {
     const Tensor *tensor;
     RunLayout layout;
     int64_t task_size;
-} Copy;
+} CopyJob;
 
 static void copy_task(void *context, int64_t task, int worker) {
     (void)worker;
-    const Copy *copy = context;
-    int64_t start = task * copy->task_size;
-    int64_t count = ts_min(copy->task_size, copy->tensor->size - start);
-    char *out = copy->destination + start * copy->layout.bytes;
-    const void *elements = ts_layout_read(&copy->layout, copy->tensor->data, start, count, out);
+    const CopyJob *job = context;
+    int64_t start = task * job->task_size;
+    int64_t count = ts_min(job->task_size, job->tensor->size - start);
+    char *out = job->destination + start * job->layout.bytes;
+    const void *elements = ts_layout_read(&job->layout, job->tensor->data, start, count, out);
     if (elements != out)
-        memcpy(out, elements, (size_t)(count * copy->layout.bytes));
+        memcpy(out, elements, (size_t)(count * job->layout.bytes));
 }
 
 void ts_copy_out(void *destination, const Tensor *tensor) {
@@ -33,12 +33,12 @@ void ts_copy_out(void *destination, const Tensor *tensor) {
         memcpy(destination, tensor->data, ts_bytes(tensor));
         return;
     }
-    Copy copy;
-    copy.destination = destination;
-    copy.tensor = tensor;
-    copy.task_size = COPY_TASK_BYTES / ts_dtype_size(tensor->dtype);
-    ts_layout_init(&copy.layout, tensor, &tensor->shape);
-    ts_parallel_whole(ts_pieces(tensor->size, copy.task_size), copy_task, &copy);
+    CopyJob job;
+    job.destination = destination;
+    job.tensor = tensor;
+    job.task_size = COPY_TASK_BYTES / ts_dtype_size(tensor->dtype);
+    ts_layout_init(&job.layout, tensor, &tensor->shape);
+    ts_parallel_whole(ts_pieces(tensor->size, job.task_size), copy_task, &job);
 }
 
 bool ts_cpu_copy(const Call *call, Tensor *out) {

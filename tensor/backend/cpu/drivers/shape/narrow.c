@@ -1,4 +1,4 @@
-// Narrowing weak integers, and the check that turns a condition into an error.
+// Narrowing weak integers to a dtype that must hold them.
 #include <inttypes.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
@@ -7,8 +7,9 @@
 #include "tensor/backend/primitives/shape.h"
 
 bool ts_cpu_check_fits(const Call *call) {
-    DType dtype = ((const CastAttrs *)call->attrs)->dtype;
-    const int64_t *values = (const void *)call->in[0]->data;
+    const CastAttrs *attrs = call->attrs;
+    DType dtype = attrs->dtype;
+    const int64_t *values = ts_i64_elements(call->in[0]);
     for (int64_t i = 0; i < call->in[0]->size; i++)
         if (!ts_integer_fits(dtype, values[i]))
             return ts_fail("%" PRId64 " does not fit in %s; cast to a wider dtype first", values[i],
@@ -17,13 +18,6 @@ bool ts_cpu_check_fits(const Call *call) {
 }
 
 bool ts_cpu_narrow(const Call *call, Tensor *out) {
-    ts_kernels->cast->cast[TS_I64][out->dtype](out->data, call->in[0]->data, NULL, NULL, out->size);
-    return true;
-}
-
-bool ts_cpu_check_guard(const Call *call) {
-    bool wrong = call->in[1]->data[0];
-    if (wrong)
-        return ts_fail("%s", ((const GuardAttrs *)call->attrs)->message);
+    ts_kernels->cast->cast[TS_I64][out->dtype](out->data, ts_i64_elements(call->in[0]), NULL, NULL, out->size);
     return true;
 }

@@ -21,7 +21,7 @@ static void range_task(void *context, int64_t index, int worker) {
         for (int64_t i = first; i < end; i++)
             integers[i] = range.start + (uint64_t)i * range.delta;
     } else {
-        double *floats = (void *)job->out->data;
+        double *floats = ts_f64_elements(job->out);
         for (int64_t i = first; i < end; i++)
             floats[i] = range.float_start + (double)i * range.float_delta;
     }

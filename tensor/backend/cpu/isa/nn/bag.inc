@@ -5,7 +5,7 @@ ALWAYS_INLINE void V(prefetch_row)(const Lookups *lookups, int64_t k) {
         return;
     int64_t bytes = lookups->width * (int64_t)sizeof(Real);
     const char *row = (const char *)lookups->table + lookups->ids[k] * bytes;
-    for (int64_t at = 0; at < bytes && at < MOST_PREFETCHED_BYTES; at += LINE_BYTES)
+    for (int64_t at = 0; at < bytes && at < MAX_PREFETCHED_BYTES; at += LINE_BYTES)
         __builtin_prefetch(row + at);
 }
 
@@ -26,9 +26,10 @@ ALWAYS_INLINE void V(sum_columns)(Real *out, const Lookups *lookups, int64_t sta
         const Real *row = (const Real *)lookups->table + lookups->ids[k] * lookups->width + column;
         Vec weight = V(splat)(weights ? weights[k] : 1);
 #pragma GCC unroll 8
-        for (int v = 0; v < vectors; v++)
-            sums[v] =
-                V(fma)(weight, V(load_first)(row + (int64_t)v * LANES, v == vectors - 1 ? last_lanes : LANES), sums[v]);
+        for (int v = 0; v < vectors; v++) {
+            int64_t count = v == vectors - 1 ? last_lanes : LANES;
+            sums[v] = V(fma)(weight, V(load_first)(row + (int64_t)v * LANES, count), sums[v]);
+        }
     }
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; v++)
@@ -36,7 +37,8 @@ ALWAYS_INLINE void V(sum_columns)(Real *out, const Lookups *lookups, int64_t sta
 }
 
 static void V(sum_rows)(void *out, const Lookups *lookups, int64_t start, int64_t end, double divisor) {
-    int64_t column = 0, width = lookups->width;
+    int64_t column = 0;
+    int64_t width = lookups->width;
     for (; width - column >= (int64_t)BAG_VECTORS * LANES; column += (int64_t)BAG_VECTORS * LANES)
         V(sum_columns)(out, lookups, start, end, (Real)divisor, column, BAG_VECTORS, LANES);
     if (width - column >= (int64_t)4 * LANES) {
@@ -48,8 +50,7 @@ static void V(sum_rows)(void *out, const Lookups *lookups, int64_t start, int64_
         column += (int64_t)2 * LANES;
     }
     for (; column < width; column += LANES)
-        V(sum_columns)
-    (out, lookups, start, end, (Real)divisor, column, 1, width - column < LANES ? width - column : LANES);
+        V(sum_columns)(out, lookups, start, end, (Real)divisor, column, 1, ts_min(width - column, LANES));
 }
 
 static void V(add_scaled)(void *out, const void *row, double factor, int64_t width) {

@@ -12,16 +12,17 @@ ALWAYS_INLINE Vec V(squared)(Vec x) {
 
 ALWAYS_INLINE V(Moments) V(moments)(const Real *x, const RowNorm *norm) {
     int64_t length = norm->length;
-    double share = 1.0 / (double)length, sum;
+    double per_element = 1.0 / (double)length;
+    double sum;
     V(Moments) m = {0};
     if (norm->centred) {
         SUM_VECTORS(sum, length, LOAD(x));
-        m.mean = (Real)(sum * share);
+        m.mean = (Real)(sum * per_element);
         SUM_VECTORS(sum, length, LOAD(x) - m.mean);
-        m.residue = (Real)(sum * share);
+        m.residue = (Real)(sum * per_element);
     }
     SUM_VECTORS(sum, length, V(squared)(LOAD(x) - m.mean - m.residue));
-    m.scale = (Real)(1 / sqrt(sum * share + norm->eps));
+    m.scale = (Real)(1 / sqrt(sum * per_element + norm->eps));
     return m;
 }
 
@@ -31,14 +32,19 @@ ALWAYS_INLINE Vec V(normalised)(Vec x, V(Moments) m) {
 
 static void V(forward)(void *results, const void *block, int64_t rows, const RowNorm *norm) {
     int64_t length = norm->length;
-    const Real *x = block, *gain = norm->gain, *bias = norm->bias;
+    const Real *x = block;
+    const Real *gain = norm->gain;
+    const Real *bias = norm->bias;
     Real *out = results;
     for (int64_t r = 0; r < rows; r++, x += length, out += length) {
         V(Moments) m = V(moments)(x, norm);
         EACH_VECTOR(length, {
             Vec y = V(normalised)(LOAD(x), m);
-            y = gain ? y * LOAD(gain) : y;
-            STORE(out, bias ? y + LOAD(bias) : y);
+            if (gain)
+                y *= LOAD(gain);
+            if (bias)
+                y += LOAD(bias);
+            STORE(out, y);
         });
     }
 }
@@ -46,17 +52,21 @@ static void V(forward)(void *results, const void *block, int64_t rows, const Row
 // With n the normalised row and h = dy * gain, the gradient is scale * (h - mean(h) - n * mean(n * h)).
 static void V(backward)(void *results, const void *block, const void *gradients, int64_t rows, const RowNorm *norm) {
     int64_t length = norm->length;
-    const Real *x = block, *dy = gradients, *gain = norm->gain;
+    const Real *x = block;
+    const Real *dy = gradients;
+    const Real *gain = norm->gain;
     Real *out = results;
 #define GAINED (gain ? LOAD(dy) * LOAD(gain) : LOAD(dy))
     for (int64_t r = 0; r < rows; r++, x += length, dy += length, out += length) {
         V(Moments) m = V(moments)(x, norm);
-        double sum = 0, dot;
+        double sum = 0;
+        double dot;
         if (norm->centred)
             SUM_VECTORS(sum, length, GAINED);
         SUM_VECTORS(dot, length, V(normalised)(LOAD(x), m) * GAINED);
-        Real mean = (Real)(sum / (double)length), along = (Real)(dot / (double)length);
-        EACH_VECTOR(length, STORE(out, (GAINED - mean - V(normalised)(LOAD(x), m) * along) * m.scale));
+        Real mean_h = (Real)(sum / (double)length);
+        Real mean_nh = (Real)(dot / (double)length);
+        EACH_VECTOR(length, STORE(out, (GAINED - mean_h - V(normalised)(LOAD(x), m) * mean_nh) * m.scale));
     }
 #undef GAINED
 }

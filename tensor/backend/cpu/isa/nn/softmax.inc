@@ -65,8 +65,8 @@ ALWAYS_INLINE Real V(row_max)(const Real *x, int64_t length) {
     return V(greatest)(best);
 }
 
-// The passes over a row are short of either arithmetic or memory traffic. Fetching the next row during the one with exp
-// lets the two overlap.
+// The loop that finds a row's maximum waits for memory, and the one with exp for arithmetic. Fetching the next row
+// during the latter lets the two overlap.
 ALWAYS_INLINE void V(fetch_next)(const Real *position, int64_t length) {
     __builtin_prefetch((const void *)((uintptr_t)position + length * sizeof(Real)));
 }
@@ -113,18 +113,23 @@ static void V(log_softmax)(void *results, const void *block, int64_t rows, int64
     for (int64_t r = 0; r < rows; r++) {
         const Real *x = (const Real *)block + r * length;
         Real *out = (Real *)results + r * length;
-        Real max = V(row_max)(x, length), log_sum = V(log_sum_exp)(x, length, max);
+        Real max = V(row_max)(x, length);
+        Real log_sum = V(log_sum_exp)(x, length, max);
         EACH_VECTOR(length, STORE(out, LOAD(x) - max - log_sum));
     }
 }
 
 // Both gradients sum one term along the axis, and then combine that sum with each element.
 ALWAYS_INLINE Vec V(grad_term)(Vec y, Vec dy, bool logarithm) {
-    return logarithm ? dy : y * dy;
+    if (logarithm)
+        return dy;
+    return y * dy;
 }
 
 ALWAYS_INLINE Vec V(grad_result)(Vec y, Vec dy, Vec sum, bool logarithm) {
-    return logarithm ? dy - V(exp)(y) * sum : y * (dy - sum);
+    if (logarithm)
+        return dy - V(exp)(y) * sum;
+    return y * (dy - sum);
 }
 
 ALWAYS_INLINE void V(rows_grad)(Real *out, const Real *y, const Real *dy, int64_t rows, int64_t length,
@@ -146,18 +151,20 @@ static void V(log_softmax_grad)(void *out, const void *y, const void *dy, int64_
 
 static void V(columns_grad)(void *results, const void *outputs, const void *gradients, int64_t rows, int64_t length,
                             int64_t stride, bool logarithm) {
-    double wide[SOFTMAX_COLUMNS];
+    double totals[SOFTMAX_COLUMNS];
     Vec sum[SOFTMAX_COLUMNS / LANES];
     int64_t vectors = ts_pieces(length, LANES);
-    memset(wide, 0, vectors * LANES * sizeof *wide);
+    memset(totals, 0, vectors * LANES * sizeof *totals);
     for (int64_t r = 0; r < rows; r++) {
-        const Real *y = (const Real *)outputs + r * stride, *dy = (const Real *)gradients + r * stride;
-        EACH_VECTOR(length, V(accumulate)(wide + i, V(grad_term)(LOAD(y), LOAD(dy), logarithm), LANES));
+        const Real *y = (const Real *)outputs + r * stride;
+        const Real *dy = (const Real *)gradients + r * stride;
+        EACH_VECTOR(length, V(accumulate)(totals + i, V(grad_term)(LOAD(y), LOAD(dy), logarithm), LANES));
     }
     for (int64_t v = 0; v < vectors; v++)
-        sum[v] = V(load_doubles)(wide + v * LANES);
+        sum[v] = V(load_doubles)(totals + v * LANES);
     for (int64_t r = 0; r < rows; r++) {
-        const Real *y = (const Real *)outputs + r * stride, *dy = (const Real *)gradients + r * stride;
+        const Real *y = (const Real *)outputs + r * stride;
+        const Real *dy = (const Real *)gradients + r * stride;
         Real *out = (Real *)results + r * stride;
         EACH_VECTOR(length, STORE(out, V(grad_result)(LOAD(y), LOAD(dy), sum[i / LANES], logarithm)));
     }
@@ -169,7 +176,7 @@ static void V(short_cross_entropy)(Real *losses, const Real *x, const int64_t *i
         int64_t height = ts_min(TILE_ROWS, rows - top);
         V(fill_tile)(tile, x + top * length, height, length, true);
         for (int64_t r = 0; r < height; r++)
-            losses[top + r] = 0 - tile[ids[top + r] * height + r];
+            losses[top + r] = 0 - tile[ids[top + r] * height + r]; // A negation would give -0 for a perfect row.
     }
 }
 
@@ -202,7 +209,8 @@ static void V(weighted_tile)(Real *out, const Real *x, const Real *weights, int6
 static void V(cross_entropy_grad)(void *results, const void *block, const int64_t *ids, const void *weights,
                                   int64_t weight_step, int64_t rows, int64_t length) {
     for (int64_t r = 0; r < rows; r += length <= SHORT_ROW ? TILE_ROWS : 1) {
-        const Real *x = (const Real *)block + r * length, *weight = (const Real *)weights + r * weight_step;
+        const Real *x = (const Real *)block + r * length;
+        const Real *weight = (const Real *)weights + r * weight_step;
         Real *out = (Real *)results + r * length;
         if (length <= SHORT_ROW)
             V(weighted_tile)(out, x, weight, weight_step, ts_min(TILE_ROWS, rows - r), length);
@@ -211,6 +219,7 @@ static void V(cross_entropy_grad)(void *results, const void *block, const int64_
         else
             V(weighted_softmax)(out, x, length, *weight);
     }
+    // That was weight * softmax. The one-hot label is taken from it here.
     for (int64_t r = 0; r < rows; r++)
         ((Real *)results)[r * length + ids[r]] -= ((const Real *)weights)[r * weight_step];
 }

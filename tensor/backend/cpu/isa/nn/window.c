@@ -29,22 +29,24 @@
 // Wider rows fill their vectors well enough one at a time, and fewer planes do not pay for the masks that they share.
 enum { NARROW_WIDTH = 64, MANY_PLANES = 4 };
 
-// Of `count` positions from `start` on, counted from there, those at which a tap is on the image and not on padding.
+// The positions at which a tap is on the image and not on padding, among the `count` from `start` on. They are counted
+// from `start`.
 typedef struct {
     int64_t first, end;
     int64_t element; // where the tap is at the first of them
-} Span;
+} TapSpan;
 
-static inline Span span_of(const Sweep *sweep, int64_t tap, int64_t start, int64_t count) {
-    int64_t origin = start * sweep->stride + tap * sweep->dilation - sweep->padding;
-    int64_t first = ts_max(0, -origin), end = ts_max(0, sweep->length - origin);
-    if (sweep->stride > 1) {
-        first = ts_pieces(first, sweep->stride);
-        end = ts_pieces(end, sweep->stride);
+static inline TapSpan span_of(const WindowAxis *along, int64_t tap, int64_t start, int64_t count) {
+    int64_t origin = start * along->stride + tap * along->dilation - along->padding;
+    int64_t first = ts_max(0, -origin);
+    int64_t end = ts_max(0, along->length - origin);
+    if (along->stride > 1) {
+        first = ts_pieces(first, along->stride);
+        end = ts_pieces(end, along->stride);
     }
     first = ts_min(first, count);
     end = ts_min(end, count);
-    return (Span){first, end, first < end ? origin + first * sweep->stride : 0};
+    return (TapSpan){first, end, first < end ? origin + first * along->stride : 0};
 }
 
 // Nearly all pooling is of this kind, and gains much from being compiled on its own.
@@ -60,6 +62,6 @@ static inline bool halves_image(const Window *window) {
 #undef REAL_BITS
 
 const WindowKernels ISA_FAMILY(window) = {{
-    {f32_unfold, f32_fold, f32_pick_winners, f32_reward_winners, f32_average, f32_share},
-    {f64_unfold, f64_fold, f64_pick_winners, f64_reward_winners, f64_average, f64_share},
+    {f32_im2col, f32_col2im, f32_max_pool, f32_max_unpool, f32_avg_pool, f32_avg_pool_grad},
+    {f64_im2col, f64_col2im, f64_max_pool, f64_max_unpool, f64_avg_pool, f64_avg_pool_grad},
 }};
