@@ -52,7 +52,7 @@ Tensor *ts_maximum(Tensor *a, Tensor *b);
 Tensor *ts_minimum(Tensor *a, Tensor *b);
 Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high);
 
-// Whether a bool tensor is true anywhere. This needs its value.
+// Checks (guard.c). Whether a bool tensor is true anywhere. This needs its value.
 bool ts_holds_anywhere(Tensor *condition, bool *holds);
 
 // Gives x, or fails with the message if `wrong` is true anywhere. If `wrong` is symbolic, the graph checks when it

@@ -1,9 +1,8 @@
-// Gathers and scatters along given axes, and the search for elements that are not zero.
+// Gathers and scatters along given axes.
 #include <inttypes.h>
 
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/selection.h"
-#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
 
 // An f32 sum of more terms than this is made in f64, since adding them one by one would lose too much.
@@ -132,20 +131,4 @@ Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
     Tensor *zeros = in_place ? tmp_zeros(working, &whole) : tmp_full(working, &whole, 0);
     Tensor *sums = ts_tmp(ts_put_add(zeros, &selection, &key, terms, in_place));
     return ts_tmp_end(mark, ts_convert(sums, type));
-}
-
-#define NONZERO_OP .attrs_size = sizeof(TensorType), .infer = ts_infer_from_attrs
-TS_OP(count_nonzero_op) = {.name = "count_nonzero", NONZERO_OP, .primitive = PRIM_COUNT_TRUE};
-TS_OP(nonzero_op) = {.name = "nonzero", NONZERO_OP, .primitive = PRIM_LIST_TRUE};
-
-Tensor *ts_nonzero(Tensor *x) {
-    TmpMark mark = ts_tmp_mark();
-    Tensor *mask = tmp_cast(ts_tmp(ts_computed(x)), TS_BOOL);
-    TensorType one_integer = {.type = ts_strong(TS_I64)};
-    Tensor *total = ts_tmp(TS_APPLY(&count_nonzero_op, &one_integer, mask));
-    int64_t count;
-    if (!ts_read_int(total, &count))
-        return ts_tmp_end(mark, NULL);
-    TensorType places = {{TS_I64, x->weak}, *TS_SHAPE(count, ts_rank(x))};
-    return ts_tmp_end(mark, TS_APPLY(&nonzero_op, &places, mask));
 }

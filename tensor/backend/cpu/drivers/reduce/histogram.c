@@ -1,4 +1,4 @@
-// Counting numbers in bins, and checking the edges of bins and the fractions of quantiles.
+// Counting numbers in bins, and checking the edges of the bins.
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
@@ -54,18 +54,6 @@ bool ts_cpu_histogram(const Call *call, Tensor *out) {
         for (int64_t i = 0; i < count; i++)
             if (block[i] >= low && block[i] <= high)
                 counts[find_bin(edges, bins, scale, block[i])]++;
-        if (!ts_keep_going())
-            return false;
-    }
-    return true;
-}
-
-bool ts_cpu_check_fractions(const Call *call) {
-    assert(call->in[0]->dtype == TS_F64);
-    for (int64_t i = 0; i < call->in[0]->size; i++) {
-        double q = *(const double *)ts_element(call->in[0], i);
-        if (!(q >= 0 && q <= 1))
-            return ts_fail("q must be from 0 to 1, got %g", q);
         if (!ts_keep_going())
             return false;
     }
