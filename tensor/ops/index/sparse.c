@@ -14,8 +14,9 @@ static bool sparse_infer(const Call *call, TensorType *out) {
     return true;
 }
 
+// It also serves add_rows_op, whose result is not sparse.
 static Tensor *sparse_reverse(Tensor *y, Tensor *dy, int i) {
-    Tensor *ids = ts_sparse_ids(y);
+    Tensor *ids = ts_input(y, 0);
     if (y->size == 0)
         return ts_zeros_like(ts_input(y, i));
     Shape column = y->shape;
