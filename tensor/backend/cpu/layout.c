@@ -5,7 +5,7 @@
 
 void ts_layout_from_strides(RunLayout *layout, const Shape *shape, const int64_t *strides, int bytes) {
     int rank = 0;
-    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+    for (int axis = shape->rank; axis-- > 0;) {
         int64_t length = shape->dim[axis];
         if (length == 1)
             continue;

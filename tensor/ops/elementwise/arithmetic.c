@@ -30,7 +30,7 @@ static Tensor *unless(Tensor *result, Tensor *wrong, const char *message) {
     return checked;
 }
 
-static Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, Tensor *b) {
+static inline Tensor *unless_overflow(Tensor *result, const Op *overflows, Tensor *a, Tensor *b) {
     if (!ts_is_weak_integer(result))
         return result;
     return unless(result, TS_APPLY(overflows, NULL, a, b), TS_OVERFLOW_MESSAGE);

@@ -14,10 +14,12 @@ static const Op input_op, kernel_op, output_op;
 static const Op *const conv_ops[CONV_ROLES] = {&input_op, &kernel_op, &output_op};
 
 static ConvRole unknown_of(const Call *call) {
-    ConvRole role = 0;
-    while (conv_ops[role] != call->op)
-        role++;
-    return role;
+    if (call->op == &input_op)
+        return CONV_INPUT;
+    if (call->op == &kernel_op)
+        return CONV_KERNEL;
+    assert(call->op == &output_op);
+    return CONV_OUTPUT;
 }
 
 static Tensor *solve_for(ConvRole unknown, Tensor *const known[CONV_ROLES], const ConvGeometry *geometry) {

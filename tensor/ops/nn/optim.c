@@ -10,12 +10,12 @@
 
 static bool read_factors(const Optimiser *optimiser, OptimFactors *factors) {
     double step;
-    Tensor *settings[] = {optimiser->lr, optimiser->decay, optimiser->b1,
-                          optimiser->b2, optimiser->eps,   optimiser->step};
-    double *numbers[] = {&factors->lr, &factors->decay, &factors->b1, &factors->b2, &factors->eps, &step};
-    for (size_t i = 0; i < sizeof settings / sizeof settings[0]; i++)
-        if (!ts_read_float(settings[i], numbers[i]))
-            return false;
+    if (!ts_read_float(optimiser->lr, &factors->lr) || !ts_read_float(optimiser->decay, &factors->decay))
+        return false;
+    if (!ts_read_float(optimiser->b1, &factors->b1) || !ts_read_float(optimiser->b2, &factors->b2))
+        return false;
+    if (!ts_read_float(optimiser->eps, &factors->eps) || !ts_read_float(optimiser->step, &step))
+        return false;
     factors->first_correction = 1 - pow(factors->b1, step);
     factors->second_correction = sqrt(1 - pow(factors->b2, step));
     return true;

@@ -1,7 +1,6 @@
 // Running a kernel that ends in argmax or argmin.
 //
-// A block holds several short rows, or a piece of a long one. The extremes of a row's pieces are searched in their
-// turn.
+// A block holds several short rows, or a piece of a long one. The extremes of the pieces are then searched in turn.
 #include <string.h>
 
 #include "tensor/backend/cpu/fused/fused.h"

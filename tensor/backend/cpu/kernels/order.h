@@ -13,14 +13,18 @@ static inline uint64_t ts_f64_key(double value) {
     uint64_t bits;
     value += 0.0; // This turns -0 into 0.
     memcpy(&bits, &value, sizeof bits);
+    if (isnan(value))
+        return UINT64_MAX;
     uint64_t flipped = -(bits >> 63) | TS_SIGN_BIT;
-    return isnan(value) ? UINT64_MAX : bits ^ flipped;
+    return bits ^ flipped;
 }
 
 static inline uint64_t ts_f32_key(float value) {
     uint32_t bits = ts_f32_bits(value + 0.0F);
+    if (isnan(value))
+        return UINT32_MAX;
     uint32_t flipped = -(bits >> 31) | 1U << 31;
-    return isnan(value) ? UINT32_MAX : bits ^ flipped;
+    return bits ^ flipped;
 }
 
 // An unsigned number that orders element i as the dtype does. For a complex number, it is that of the real part.

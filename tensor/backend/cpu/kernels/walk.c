@@ -211,6 +211,7 @@ void ts_walk(const IndexWalk *walk, int64_t first, int64_t end) {
     }
     while (first < end) {
         int64_t count = ts_min(ts_min(end - first, RUNS_PER_BLOCK - filled), walk->axis[last].length - place[last]);
+        assert(count > 0);
         find_offsets(walk, offsets, count, whole + filled, part + filled);
         filled += count;
         first += count;

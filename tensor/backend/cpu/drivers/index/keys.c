@@ -94,7 +94,8 @@ bool ts_cpu_check_rising(const Call *call) {
         return true;
     if (ts_dim(indices, 1) == 0)
         return ts_fail("a tensor of shape [] has only one place to fill");
-    Shape previous, current;
+    Shape previous = {0};
+    Shape current = {0};
     read_index(indices, 0, &previous);
     for (int64_t row = 1; row < ts_dim(indices, 0); row++) {
         read_index(indices, row, &current);
