@@ -35,10 +35,10 @@ enum { INPUT, WEIGHT, OFFSETS, MAX_NORM, NORM_TYPE, BY_FREQUENCY, MODE, SPARSE, 
 
 static bool bag_options(Invocation *call, BagOptions *options) {
     static const char *const modes[] = {[BAG_SUM] = "sum", [BAG_MEAN] = "mean", [BAG_MAX] = "max", NULL};
-    *options = (BagOptions){.limit.most = INFINITY, .has_padding = !arg_is_none(call, PADDING)};
+    *options = (BagOptions){.limit.max_norm = INFINITY, .has_padding = !arg_is_none(call, PADDING)};
     if (!arg_optional_tensor(call, OFFSETS, &options->offsets))
         return false;
-    if (!arg_is_none(call, MAX_NORM) && !arg_float(call, MAX_NORM, &options->limit.most))
+    if (!arg_is_none(call, MAX_NORM) && !arg_float(call, MAX_NORM, &options->limit.max_norm))
         return false;
     if (!arg_float(call, NORM_TYPE, &options->limit.order) ||
         !arg_bool(call, BY_FREQUENCY, &options->scale_grad_by_freq))
@@ -63,7 +63,7 @@ static Value bag_of_variable(Ref *variable, Tensor *ids, const BagOptions *optio
     Value result = value_tensor(ts_embedding_bag(ids, table, options));
     ts_release(table);
     value_release(now);
-    if (value_failed(result) || options->limit.most == INFINITY)
+    if (value_failed(result) || options->limit.max_norm == INFINITY)
         return result;
     assert(variable->value.kind == VALUE_TENSOR); // The lookup took it as a matrix.
     Tensor *known_ids = ts_tmp(ts_detach(ids));
@@ -92,7 +92,7 @@ static Value builtin_embedding_renorm(Invocation *call) {
     bool moved = value_is_unique(call->args[0]);
     Tensor *table, *ids;
     if (!arg_required_tensor(call, 0, &table) || !arg_required_tensor(call, 1, &ids) ||
-        !arg_float(call, 2, &limit.most) || !arg_float(call, 3, &limit.order))
+        !arg_float(call, 2, &limit.max_norm) || !arg_float(call, 3, &limit.order))
         return FAILED;
     return value_tensor(ts_embedding_renorm(table, ids, limit, moved));
 }

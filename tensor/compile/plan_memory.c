@@ -16,17 +16,17 @@ static const size_t MAX_ARENA_BYTES = (size_t)1 << 50;
 
 typedef struct {
     size_t offset, bytes;
-} Block;
+} Extent;
 
 typedef struct {
-    Block *items; // the last freed last
+    Extent *items; // the last freed last
     size_t count;
 } FreeBlocks;
 
 // A region of the arena, and the block that it has been given.
 typedef struct {
     Region *region;
-    Block block;
+    Extent block;
 } Tenant;
 
 static int ends_earlier(const void *a, const void *b) {
@@ -38,8 +38,8 @@ static int ends_earlier(const void *a, const void *b) {
 }
 
 // Takes the smallest free block that is large enough, if there is one.
-static bool take_block(FreeBlocks *free_blocks, size_t bytes, Block *taken) {
-    Block *items = free_blocks->items;
+static bool take_block(FreeBlocks *free_blocks, size_t bytes, Extent *taken) {
+    Extent *items = free_blocks->items;
     size_t count = free_blocks->count;
     size_t best = count;
     for (size_t i = count; i-- > 0 && count - i <= BLOCKS_CONSIDERED;)
@@ -69,7 +69,7 @@ static size_t assign_blocks(Tenant *tenants, size_t count, Tenant **by_end, Free
             free_blocks->items[free_blocks->count++] = by_end[ended++]->block;
         size_t bytes = (region->bytes / TS_ALIGNMENT + 1) * TS_ALIGNMENT;
         if (!take_block(free_blocks, bytes, &tenants[i].block)) {
-            tenants[i].block = (Block){total, bytes};
+            tenants[i].block = (Extent){total, bytes};
             total += bytes;
         }
         region->place = tenants[i].block.offset;
@@ -78,10 +78,10 @@ static size_t assign_blocks(Tenant *tenants, size_t count, Tenant **by_end, Free
 }
 
 static bool lay_out_arena(Plan *plan, Region *regions, size_t region_count) {
-    Tenant *tenants = ts_alloc_array(region_count, sizeof(Tenant) + sizeof(Block) + sizeof(Tenant *));
+    Tenant *tenants = ts_alloc_array(region_count, sizeof(Tenant) + sizeof(Extent) + sizeof(Tenant *));
     if (!tenants)
         return false;
-    FreeBlocks free_blocks = {(Block *)(tenants + region_count), 0};
+    FreeBlocks free_blocks = {(Extent *)(tenants + region_count), 0};
     Tenant **by_end = (Tenant **)(free_blocks.items + region_count);
     size_t count = 0;
     for (size_t i = 0; i < region_count; i++)

@@ -70,9 +70,9 @@ static inline Attention ts_attention_of(const Call *call) {
 
 typedef enum { BAG_SUM, BAG_MEAN, BAG_MAX } BagMode;
 
-// Rows whose norm is above `most` are scaled down to it. Infinity turns that off.
+// Rows whose norm is above `max_norm` are scaled down to it. Infinity turns that off.
 typedef struct {
-    double most, order;
+    double max_norm, order;
 } NormLimit;
 
 // The inputs of every operation on bags. The ids are an i64 vector, and the bounds an i64 vector that has the start of

@@ -86,7 +86,7 @@ static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *ids = tmp_result(links, LINK_ID);
     Tensor *bags = tmp_result(links, LINK_BAG);
     if (i == BAG_WEIGHTS) {
-        if (attrs->limit.most != INFINITY)
+        if (attrs->limit.max_norm != INFINITY)
             table = ts_tmp(ts_embedding_renorm(table, call->in[BAG_IDS], attrs->limit, false));
         return ts_dot_rows(table, dy, ids, bags);
     }
@@ -112,8 +112,8 @@ static bool check_table(const Tensor *table, NormLimit limit) {
         return ts_fail("the table must have 2 axes, but has the shape %s", TS_SHOW(&table->shape));
     if (!ts_is_float(table->dtype) && !ts_is_weak_integer(table))
         return ts_fail("the table must hold floats, but holds %s", ts_dtype_name(table->dtype));
-    if (!(limit.most >= 0))
-        return ts_fail("max_norm must not be negative, but is %g", limit.most);
+    if (!(limit.max_norm >= 0))
+        return ts_fail("max_norm must not be negative, but is %g", limit.max_norm);
     if (!(limit.order > 0))
         return ts_fail("norm_type must be positive, but is %g", limit.order);
     return true;

@@ -4,10 +4,10 @@
 
 #include "tests/unit/test.h"
 
-enum { THREADS = 4, MOST_TASKS = 200 };
+enum { THREADS = 4, MAX_TASKS = 200 };
 
 typedef struct {
-    int runs[MOST_TASKS];
+    int runs[MAX_TASKS];
     atomic_int occupied[THREADS], clashes;
 } Tally;
 
@@ -22,9 +22,9 @@ TEST(each_task_runs_once_whether_workers_poll_sleep_or_restart) {
     ts_set_threads(THREADS);
     for (int round = 0; round < 500; round++) {
         Tally tally = {0};
-        int count = (int)test_below(round % 2 ? MOST_TASKS : THREADS + 1), wrong = 0;
+        int count = (int)test_below(round % 2 ? MAX_TASKS : THREADS + 1), wrong = 0;
         ASSERT_OK(ts_parallel(count, count_run, &tally));
-        for (int i = 0; i < MOST_TASKS; i++)
+        for (int i = 0; i < MAX_TASKS; i++)
             wrong += tally.runs[i] != (i < count);
         ck_assert_int_eq(wrong + tally.clashes, 0);
         if (round % 100 == 1)

@@ -9,7 +9,7 @@
 #include "tensor/ops/shape/join.h"
 #include "tests/unit/tensor/ops/samples.h"
 
-enum { MOST_KEYS = 300 };
+enum { MAX_KEYS = 300 };
 
 // An operand with one matrix serves every head.
 static double entry(const Tensor *x, int64_t head, int64_t i, int64_t j) {
@@ -31,7 +31,7 @@ static void add_row(double *to, double factor, const Tensor *x, int64_t head, in
 // Adds what one query contributes to its head's result and gradients.
 static void expect_query(const Attention *a, int64_t head, int64_t i, double *y, double *dq) {
     int64_t queries = ts_dim(a->q, 1), keys = ts_dim(a->k, 1), width = ts_dim(a->q, 2), value_width = ts_dim(a->v, 2);
-    double weights[MOST_KEYS], total = 0, mean = 0, *dk = dq + queries * width, *dv = dk + keys * width;
+    double weights[MAX_KEYS], total = 0, mean = 0, *dk = dq + queries * width, *dv = dk + keys * width;
     for (int64_t j = 0; j < keys; j++) {
         bool attends = (!a->causal || j - keys <= i - queries) && (!a->mask || entry(a->mask, head, i, j));
         total += weights[j] = attends ? exp(rows_dot(a->q, a->k, head, i, j)) : 0;
@@ -95,7 +95,7 @@ TEST(attention_with_masks_and_strides) {
         bool large = trial % 20 < 2;
         DType dtype = test_below(2) ? TS_F32 : TS_F64;
         int64_t heads = 1 + test_below(3), queries = 1 + test_below(large ? 250 : 16),
-                keys = 1 + test_below(large ? MOST_KEYS : 20);
+                keys = 1 + test_below(large ? MAX_KEYS : 20);
         int64_t width = 1 + test_below(large ? 6 : 20), value_width = 1 + test_below(large ? 6 : 20);
         Attention a = {.causal = trial % 2};
         a.q = operand(dtype, heads, queries, width);

@@ -62,11 +62,11 @@ static double norm_of(const double *row, int64_t width, double order) {
 // What the limit multiplies a row by, which has been converted to doubles.
 static double limit_factor(NormLimit limit, const double *row, int64_t width) {
     const double guard = 1e-7; // PyTorch's
-    if (limit.most == INFINITY)
+    if (limit.max_norm == INFINITY)
         return 1;
     double norm = norm_of(row, width, limit.order);
-    if (norm > limit.most)
-        return limit.most / (norm + guard);
+    if (norm > limit.max_norm)
+        return limit.max_norm / (norm + guard);
     return 1;
 }
 
@@ -181,7 +181,7 @@ static bool reduce_bags(const Call *call, Tensor *out, bool finds_argmax) {
                   .bags_per_task = ts_pieces(ts_pieces(TASK_ELEMENTS, width), rows_per_bag),
                   .out = out,
                   .finds_argmax = finds_argmax};
-    bool tuned = attrs->mode != BAG_MAX && attrs->limit.most == INFINITY && !ts_is_half(table->dtype);
+    bool tuned = attrs->mode != BAG_MAX && attrs->limit.max_norm == INFINITY && !ts_is_half(table->dtype);
     if (!tuned) {
         job.scratch = ts_alloc_array((size_t)width, (size_t)ts_threads() * 2 * sizeof(double));
         if (!job.scratch)
