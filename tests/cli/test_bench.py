@@ -10,6 +10,13 @@ test -z "$OPENBLAS_CORETYPE" || exit 9
 if [ "$1" = -c ]; then echo 1; else echo '{"seconds": 1000, "answer": [%s]}'; fi
 """
 
+# A peer that takes each run's time from the next line of a file.
+TIMED_PEER = """#!/bin/sh
+if [ "$1" = -c ]; then echo 1; exit; fi
+printf '{{"seconds": %s, "answer": [1]}}' "$(head -n 1 "{times}")"
+sed -i 1d "{times}"
+"""
+
 
 class BenchTest(TslTest):
     def bench(self, *args):
@@ -19,6 +26,7 @@ class BenchTest(TslTest):
 
     def test_the_workloads_on_tensors_run(self):
         names = "csv tiny_eager tiny mlp cnn matmul formula distance log_softmax xent_grad bags choices histogram".split()
+        names += "inverses thin_matvec thin_bags column_dot lgamma".split()
         done = self.bench("--alone", "--scale", "0.002", *names)
         self.assertEqual(done.returncode, 0, done.stderr)
         for name in names:
@@ -34,6 +42,14 @@ class BenchTest(TslTest):
                 self.assertEqual(done.returncode, status, done.stderr)
                 self.assertIn("0.000  tf.data 1000000.00 ms", done.stdout)
                 self.assertEqual("DIFFERS" in done.stdout, status == 1)
+
+    def test_several_runs_give_the_median(self):
+        times = self.write("times", "9\n2\n1\n")
+        python = self.write("python", TIMED_PEER.format(times=times))
+        python.chmod(0o755)
+        done = self.bench("--python", python, "--scale", "1e-9", "--runs", "3", "histogram")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("tf.data 2000.00 ms", done.stdout)
 
     def test_growth_runs_each_case_at_two_sizes(self):
         command = [sys.executable, ROOT / "scripts" / "bench" / "growth", "--tsl", TSL, "--scale", "0.001"]

@@ -62,6 +62,10 @@ def xent_grad(d: Inputs) -> Any:
     return torch.autograd.grad(functional.cross_entropy(logits, d["labels"]), logits)[0]
 
 
+def bags(d: Inputs) -> Any:
+    return functional.embedding_bag(d["ids"], d["table"], d["offsets"], mode="sum")
+
+
 FUNCTIONS: dict[str, Callable[[Inputs], Any]] = {
     "tiny_eager": regress,
     "tiny": regress,
@@ -72,8 +76,13 @@ FUNCTIONS: dict[str, Callable[[Inputs], Any]] = {
     "distance": lambda d: ((d["x"] - d["y"]) ** 2).sum(),
     "log_softmax": lambda d: torch.log_softmax(d["logits"], -1),
     "xent_grad": xent_grad,
-    "bags": lambda d: functional.embedding_bag(d["ids"], d["table"], d["offsets"], mode="sum"),
+    "bags": bags,
     "choices": lambda d: torch.distributions.OneHotCategorical(logits=d["logits"]).sample(),
+    "inverses": lambda d: torch.linalg.inv(d["matrices"]),
+    "thin_matvec": lambda d: d["rows"] @ d["vector"],
+    "thin_bags": bags,
+    "column_dot": lambda d: (d["x"] * d["y"]).sum(0),
+    "lgamma": lambda d: torch.lgamma(d["x"]),
 }
 
 

@@ -9,7 +9,7 @@
 typedef struct {
     const void *start;
     size_t bytes;
-} Field;
+} KernelField;
 
 enum { FIELD_COUNT = 5 };
 
@@ -17,12 +17,12 @@ static size_t stride_bytes(const IrKernel *kernel) {
     return (size_t)kernel->input_count * (size_t)kernel->space.rank * sizeof *kernel->strides;
 }
 
-static void list_fields(const IrKernel *kernel, Field fields[FIELD_COUNT]) {
-    fields[0] = (Field){kernel->space.dim, (size_t)kernel->space.rank * sizeof *kernel->space.dim};
-    fields[1] = (Field){&kernel->reduction, sizeof kernel->reduction};
-    fields[2] = (Field){kernel->values, (size_t)kernel->value_count * sizeof *kernel->values};
-    fields[3] = (Field){kernel->stores, (size_t)kernel->store_count};
-    fields[4] = (Field){kernel->strides, stride_bytes(kernel)};
+static void list_fields(const IrKernel *kernel, KernelField fields[FIELD_COUNT]) {
+    fields[0] = (KernelField){kernel->space.dim, (size_t)kernel->space.rank * sizeof *kernel->space.dim};
+    fields[1] = (KernelField){&kernel->reduction, sizeof kernel->reduction};
+    fields[2] = (KernelField){kernel->values, (size_t)kernel->value_count * sizeof *kernel->values};
+    fields[3] = (KernelField){kernel->stores, (size_t)kernel->store_count};
+    fields[4] = (KernelField){kernel->strides, stride_bytes(kernel)};
 }
 
 IrKernel *ts_ir_copy(const IrKernel *kernel) {
@@ -34,7 +34,7 @@ IrKernel *ts_ir_copy(const IrKernel *kernel) {
 }
 
 uint64_t ts_ir_hash(const IrKernel *kernel) {
-    Field fields[FIELD_COUNT];
+    KernelField fields[FIELD_COUNT];
     list_fields(kernel, fields);
     uint64_t hash = 0;
     for (int i = 0; i < FIELD_COUNT; i++)
@@ -43,7 +43,7 @@ uint64_t ts_ir_hash(const IrKernel *kernel) {
 }
 
 bool ts_ir_equal(const IrKernel *a, const IrKernel *b) {
-    Field of_a[FIELD_COUNT], of_b[FIELD_COUNT];
+    KernelField of_a[FIELD_COUNT], of_b[FIELD_COUNT];
     list_fields(a, of_a);
     list_fields(b, of_b);
     for (int i = 0; i < FIELD_COUNT; i++)

@@ -43,14 +43,14 @@ static Tensor *stored_tensor(Blob *blob, int64_t offset, DType dtype, const Shap
 // Offsets from the start of the data.
 typedef struct {
     int64_t begin, end;
-} DataRange;
+} ByteRange;
 
 typedef struct {
     JsonReader json;
     Blob *blob; // the whole file
     int64_t data_start;
     Bundle *bundle;
-    DataRange *ranges; // one for each tensor of the bundle
+    ByteRange *ranges; // one for each tensor of the bundle
     size_t capacity;
 } HeaderParser;
 
@@ -125,9 +125,9 @@ static Tensor *parse_tensor(HeaderParser *parser) {
     if (!check_entry(parser, &entry))
         return NULL;
     size_t index = parser->bundle->count;
-    if (!ts_reserve(&parser->ranges, &parser->capacity, index + 1, sizeof(DataRange)))
+    if (!ts_reserve(&parser->ranges, &parser->capacity, index + 1, sizeof(ByteRange)))
         return NULL;
-    DataRange range = {entry.offsets.dim[0], entry.offsets.dim[1]};
+    ByteRange range = {entry.offsets.dim[0], entry.offsets.dim[1]};
     parser->ranges[index] = range;
     return stored_tensor(parser->blob, parser->data_start + range.begin, entry.dtype, &entry.shape);
 }
@@ -162,8 +162,8 @@ static int compare_integers(int64_t a, int64_t b) {
 }
 
 static int compare_ranges(const void *left, const void *right) {
-    const DataRange *a = left;
-    const DataRange *b = right;
+    const ByteRange *a = left;
+    const ByteRange *b = right;
     if (a->begin != b->begin)
         return compare_integers(a->begin, b->begin);
     return compare_integers(a->end, b->end);
@@ -181,7 +181,7 @@ static bool check_adjacent(const HeaderParser *parser, int64_t end, int64_t next
 static bool check_coverage(HeaderParser *parser) {
     size_t count = parser->bundle->count;
     if (count > 1)
-        qsort(parser->ranges, count, sizeof(DataRange), compare_ranges);
+        qsort(parser->ranges, count, sizeof(ByteRange), compare_ranges);
     int64_t end = 0;
     for (size_t i = 0; i < count; i++) {
         if (!check_adjacent(parser, end, parser->ranges[i].begin))
