@@ -2,6 +2,7 @@
 #include "lang/diagnostic.h"
 
 #include <string.h>
+#include <utf8proc.h>
 
 // Of a long line, only so many bytes before the place and from it on are shown.
 enum { SHOWN_BEFORE = 80, SHOWN_AFTER = 80 };
@@ -28,14 +29,11 @@ static bool is_unsafe(uint32_t c) {
            within(c, 0x2060, 0x2069) || c == 0xfeff;
 }
 
-// It knows the common combining marks and wide scripts, which is enough to put a marker under the right token.
+// utf8proc gives no width to spacing marks, such as most vowels of Hindi, but terminals give them a column.
 static int width_of(uint32_t c) {
-    if (within(c, 0x300, 0x36f) || within(c, 0x20d0, 0x20ff) || within(c, 0xfe00, 0xfe0f))
-        return 0;
-    bool wide = within(c, 0x1100, 0x115f) || within(c, 0x2e80, 0xa4cf) || within(c, 0xac00, 0xd7a3) ||
-                within(c, 0xf900, 0xfaff) || within(c, 0xff01, 0xff60) || within(c, 0x1f300, 0x1faff) ||
-                within(c, 0x20000, 0x3fffd);
-    return wide ? 2 : 1;
+    if (utf8proc_category((utf8proc_int32_t)c) == UTF8PROC_CATEGORY_MC)
+        return 1;
+    return utf8proc_charwidth((utf8proc_int32_t)c);
 }
 
 // The letter after the backslash in a control character's escape, or 0 if it has none.

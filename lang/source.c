@@ -2,6 +2,7 @@
 #include "lang/source.h"
 
 #include <string.h>
+#include <utf8proc.h>
 
 size_t source_start(const Source *source) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -11,36 +12,20 @@ size_t source_start(const Source *source) {
     return 0;
 }
 
-// The length of the UTF-8 character that a byte beyond ASCII starts, or 0 if it starts none.
-static size_t sequence_size(unsigned char lead) {
-    if (lead < 0xc0 || lead >= 0xf8)
-        return 0;
-    if (lead < 0xe0)
-        return 2;
-    return lead < 0xf0 ? 3 : 4;
+bool source_is_character(uint32_t code) {
+    return code <= INT32_MAX && utf8proc_codepoint_valid((utf8proc_int32_t)code);
 }
 
 size_t source_decode(const char *text, size_t length, uint32_t *character) {
-    static const uint32_t min_of_size[] = {0, 0, 0x80, 0x800, 0x10000}; // A longer form than is needed is malformed.
-    if (length == 0)
-        return 0;
-    unsigned char lead = (unsigned char)text[0];
-    *character = lead;
-    if (lead < 0x80)
+    // Nearly all source is ASCII, which is not worth a call.
+    if (length > 0 && (unsigned char)text[0] < 0x80) {
+        *character = (unsigned char)text[0];
         return 1;
-    size_t size = sequence_size(lead);
-    if (size == 0 || size > length)
-        return 0;
-    uint32_t code = lead & 0x7fU >> size;
-    for (size_t i = 1; i < size; i++) {
-        if (!source_is_continuation(text[i]))
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
     }
-    *character = code;
-    if (code < min_of_size[size] || !source_is_character(code))
-        return 0;
-    return size;
+    utf8proc_int32_t code;
+    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &code);
+    *character = (uint32_t)code;
+    return size > 0 ? (size_t)size : 0;
 }
 
 SourceSpan source_line(const Source *source, uint32_t offset) {

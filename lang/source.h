@@ -46,9 +46,7 @@ static inline bool source_is_continuation(char byte) {
 }
 
 // Whether UTF-8 can hold a code point.
-static inline bool source_is_character(uint32_t code) {
-    return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-}
+bool source_is_character(uint32_t code);
 
 // Reads the UTF-8 character at `text` and gives its length in bytes, or 0 if it is malformed or there is none.
 size_t source_decode(const char *text, size_t length, uint32_t *character);

@@ -39,6 +39,13 @@ TEST(the_marker_allows_for_tabs_and_wide_characters) {
 }
 END_TEST
 
+// The vowel of "कि" is a spacing mark, and that of "कु" is drawn under its letter.
+TEST(the_marker_gives_a_column_only_to_marks_that_take_one) {
+    Diagnostic diagnostic = {.span = {13, 1}, .cause = "odd"};
+    ck_assert_ptr_nonnull(strstr(shown("-e", "किकु x", diagnostic, false), "\n  |     ^\n"));
+}
+END_TEST
+
 TEST(text_cannot_command_the_terminal) {
     Diagnostic diagnostic = {.span = {11, 0}, .cause = "a\033[2J\nb", .hint = "\xc2\x9b\xff"};
     ck_assert_str_eq(shown("\033]0;\a", "\"\033c\xe2\x80\xae\xe2\x80\xac\" x", diagnostic, false),
