@@ -170,7 +170,7 @@ static Value key_set(const Value *keys, size_t count) {
 }
 
 // One key, or a sequence of them. NULL on failure.
-static const Layout *arg_key_set(Invocation *call, int i) {
+static const RecordLayout *arg_key_set(Invocation *call, int i) {
     const Value *keys = &call->args[i];
     size_t count = 1;
     if (!value_is_string(call->args[i])) {
@@ -190,7 +190,7 @@ static Value builtin_omit(Invocation *call) {
     const Record *record = arg_record(call, 0);
     if (!record)
         return FAILED;
-    const Layout *omitted = arg_key_set(call, 1);
+    const RecordLayout *omitted = arg_key_set(call, 1);
     if (!omitted)
         return FAILED;
     Value result = record_new();

@@ -11,7 +11,7 @@
 enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, MAX_KEYS_LISTED = 8 };
 
 // Enters a key in the hash table, which is open-addressed and at most half full.
-static void index_key(Layout *layout, size_t position) {
+static void index_key(RecordLayout *layout, size_t position) {
     assert(position < layout->capacity);
     size_t mask = 2 * layout->capacity - 1;
     size_t slot = layout->keys[position].hash & mask;
@@ -21,16 +21,17 @@ static void index_key(Layout *layout, size_t position) {
 }
 
 // A layout with these keys, and room for at least one more.
-static Layout *layout_new(const Key *keys, size_t count) {
+static RecordLayout *layout_new(const Key *keys, size_t count) {
     if (count >= MAX_KEYS)
         return ts_fail_null("a record has at most %d keys", MAX_KEYS);
     size_t capacity = FIRST_CAPACITY;
     while (capacity <= count)
         capacity *= 2;
-    Layout *layout = ts_alloc_zeroed(1, sizeof *layout + capacity * (sizeof(Key) + 2 * sizeof(uint32_t)));
+    RecordLayout *layout = ts_alloc_zeroed(1, sizeof *layout + capacity * (sizeof(Key) + 2 * sizeof(uint32_t)));
     if (!layout)
         return NULL;
-    *layout = (Layout){.refs = 1, .count = count, .capacity = capacity, .slots = (uint32_t *)(layout->keys + capacity)};
+    *layout =
+        (RecordLayout){.refs = 1, .count = count, .capacity = capacity, .slots = (uint32_t *)(layout->keys + capacity)};
     for (size_t i = 0; i < count; i++) {
         layout->keys[i] = (Key){ts_string_retain(keys[i].name), keys[i].hash};
         index_key(layout, i);
@@ -38,7 +39,7 @@ static Layout *layout_new(const Key *keys, size_t count) {
     return layout;
 }
 
-void layout_release(Layout *layout) {
+void layout_release(RecordLayout *layout) {
     if (!layout)
         return;
     assert(layout->refs > 0);
@@ -49,7 +50,7 @@ void layout_release(Layout *layout) {
     ts_free(layout);
 }
 
-static inline int64_t find(const Layout *layout, const char *bytes, size_t length, uint64_t hash) {
+static inline int64_t find(const RecordLayout *layout, const char *bytes, size_t length, uint64_t hash) {
     size_t mask = 2 * layout->capacity - 1;
     for (size_t slot = hash & mask; layout->slots[slot]; slot = (slot + 1) & mask) {
         const Key *key = &layout->keys[layout->slots[slot] - 1];
@@ -61,11 +62,11 @@ static inline int64_t find(const Layout *layout, const char *bytes, size_t lengt
     return -1;
 }
 
-int64_t layout_find(const Layout *layout, const char *bytes, size_t length) {
+int64_t layout_find(const RecordLayout *layout, const char *bytes, size_t length) {
     return find(layout, bytes, length, ts_hash_bytes(bytes, length));
 }
 
-int64_t layout_find_key(const Layout *layout, const Key *key) {
+int64_t layout_find_key(const RecordLayout *layout, const Key *key) {
     return find(layout, ts_string_bytes(key->name), ts_string_length(key->name), key->hash);
 }
 
@@ -73,7 +74,7 @@ Key key_of(String *name) {
     return (Key){name, ts_hash_bytes(ts_string_bytes(name), ts_string_length(name))};
 }
 
-Value record_with_layout(Layout *layout) {
+Value record_with_layout(RecordLayout *layout) {
     Record *record = ts_alloc(sizeof *record + layout->count * sizeof(Value));
     if (!record)
         return FAILED;
@@ -85,7 +86,7 @@ Value record_with_layout(Layout *layout) {
 }
 
 Value record_new(void) {
-    Layout *layout = layout_new(NULL, 0);
+    RecordLayout *layout = layout_new(NULL, 0);
     if (!layout)
         return FAILED;
     Value record = record_with_layout(layout);
@@ -118,7 +119,7 @@ bool record_own(Value *record) {
 static bool reserve_key(Record *record) {
     if (record->layout->refs == 1 && record->count < record->layout->capacity)
         return true;
-    Layout *layout = layout_new(record->layout->keys, record->layout->count);
+    RecordLayout *layout = layout_new(record->layout->keys, record->layout->count);
     if (!layout)
         return false;
     layout_release(record->layout);
@@ -132,7 +133,7 @@ static bool add_key(Value *value, const Key *key) {
     Record *record = value->as.record;
     if (!reserve_key(record))
         return false;
-    Layout *layout = record->layout;
+    RecordLayout *layout = record->layout;
     assert(layout->count == record->count);
     if (record->count == record->capacity) {
         record = ts_realloc(record, sizeof *record + layout->capacity * sizeof(Value));

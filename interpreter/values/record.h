@@ -1,7 +1,7 @@
 // Records: values under keys, in the order in which the keys were added.
 //
-// The keys are kept apart from the values, in a Layout. Records with the same keys in the same order usually share one,
-// so comparing layouts' addresses is a quick first test.
+// The keys are kept apart from the values, in a RecordLayout. Records with the same keys in the same order usually
+// share one, so comparing layouts' addresses is a quick first test.
 #ifndef INTERPRETER_VALUES_RECORD_H
 #define INTERPRETER_VALUES_RECORD_H
 
@@ -14,7 +14,7 @@ typedef struct {
     uint64_t hash;
 } Key;
 
-struct Layout {
+struct RecordLayout {
     size_t refs;
     size_t count, capacity;
     uint32_t *slots; // a hash table of twice `capacity` entries, each a key's position plus 1, or 0
@@ -23,7 +23,7 @@ struct Layout {
 
 struct Record {
     Object object;
-    Layout *layout;
+    RecordLayout *layout;
     size_t count, capacity;
     Value values[];
 };
@@ -32,7 +32,7 @@ struct Record {
 Value record_new(void);
 
 // A record of nones with the keys of another, for its maker to fill in.
-Value record_with_layout(Layout *layout);
+Value record_with_layout(RecordLayout *layout);
 
 // Sets a key or adds it, as tuple_push adds an item: it takes `value` over, and fails if either value is FAILED.
 bool record_set(Value *record, const char *key, Value value);
@@ -53,9 +53,9 @@ Value record_of(const RecordEntry *entries, size_t count);
 Key key_of(String *name);
 
 // The position of a key, or -1.
-int64_t layout_find(const Layout *layout, const char *bytes, size_t length);
-int64_t layout_find_key(const Layout *layout, const Key *key);
-void layout_release(Layout *layout);
+int64_t layout_find(const RecordLayout *layout, const char *bytes, size_t length);
+int64_t layout_find_key(const RecordLayout *layout, const Key *key);
+void layout_release(RecordLayout *layout);
 
 // A key's value, borrowed, or NULL. It records no error.
 Value *record_find(Record *record, const char *key);

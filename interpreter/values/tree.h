@@ -42,7 +42,7 @@ static inline Value *tree_matching_child(Value tree, Value like, size_t child) {
     if (like.kind == VALUE_TUPLE)
         return child < tree.as.tuple->count ? &tree.as.tuple->items[child] : NULL;
     Record *record = tree.as.record;
-    const Layout *wanted = like.as.record->layout;
+    const RecordLayout *wanted = like.as.record->layout;
     if (record->layout == wanted)
         return &record->values[child];
     int64_t position = layout_find_key(record->layout, &wanted->keys[child]);

@@ -16,7 +16,7 @@
 // the lender's. The compiler makes this common by moving a value at its last use (lang/emit/bytecode.h).
 //   - A tuple or record must be value_is_unique. tuple_own and record_own copy it if it is not.
 //   - An item may be written only if its container is unique too, since a shared container is a second way to reach it.
-//   - A record's keys may be added to only if its Layout is unique as well.
+//   - A record's keys may be added to only if its RecordLayout is unique as well.
 //   - A tensor's elements need ts_is_unique, since views share its buffer, and a string's bytes need ts_unique_string.
 // Only a Ref changes where scripts can see it, which is why reading and writing one are actions.
 #ifndef INTERPRETER_VALUES_VALUE_H
@@ -29,7 +29,7 @@
 typedef struct Vm Vm;
 typedef struct Tuple Tuple;
 typedef struct Record Record;
-typedef struct Layout Layout;
+typedef struct RecordLayout RecordLayout;
 typedef struct Closure Closure;
 typedef struct Native Native;
 typedef struct Ref Ref;

@@ -26,7 +26,7 @@ static bool zip_open(Vm *vm, Pass *pass) {
     if (value_failed(inputs))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!tuple_fill(inputs, i, pass_start(pass_argument(pass, i), &pass->scope, false)))
+        if (!tuple_fill(inputs, i, pass_start(pass_argument(pass, i), &pass->context, false)))
             return false;
     *pass_state(pass) = inputs;
     return true;
@@ -146,7 +146,7 @@ static Value chain_next(Vm *vm, Pass *pass) {
         }
         if (chain->started == pass->dataset->native.count)
             return ABSENT;
-        value_replace(current, pass_start(pass_argument(pass, chain->started), &pass->scope, false));
+        value_replace(current, pass_start(pass_argument(pass, chain->started), &pass->context, false));
         if (value_failed(*current))
             return FAILED;
         chain->started++;

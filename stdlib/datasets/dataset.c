@@ -107,7 +107,7 @@ static const StageDraw *find_draw(PassShared *shared, const Dataset *stage) {
 }
 
 bool pass_order(Pass *pass, Random *source, Random *draw) {
-    PassShared *shared = pass->scope.shared;
+    PassShared *shared = pass->context.shared;
     const StageDraw *entry = find_draw(shared, pass->dataset);
     if (!entry) {
         if (!ts_reserve(&shared->draws, &shared->capacity, shared->count + 1, sizeof *shared->draws))
@@ -115,7 +115,7 @@ bool pass_order(Pass *pass, Random *source, Random *draw) {
         shared->draws[shared->count] = (StageDraw){value_retain(pass->native.held[PASS_DATASET]), ts_next_draw(source)};
         entry = &shared->draws[shared->count++];
     }
-    *draw = ts_random_seeded(entry->draw.key ^ pass->scope.repetition, entry->draw.sequence);
+    *draw = ts_random_seeded(entry->draw.key ^ pass->context.repetition, entry->draw.sequence);
     return true;
 }
 
@@ -132,23 +132,23 @@ static Value next_hook(Vm *vm, Native *self) {
 
 static const NativeClass pass_class = {.name = "pass", .destroy = close_stage, .next = next_hook};
 
-static Value start_within(Value dataset, const PassContext *scope, bool numbers) {
+static Value start_within(Value dataset, const PassContext *context, bool numbers) {
     size_t bytes = class_of(dataset_of(dataset))->pass_bytes;
-    Value held[PASS_HELD] = {[PASS_DATASET] = dataset, [PASS_SHARED] = value_native(scope->shared)};
+    Value held[PASS_HELD] = {[PASS_DATASET] = dataset, [PASS_SHARED] = value_native(context->shared)};
     Pass *pass = native_new(&pass_class, bytes ? bytes : sizeof *pass, held, PASS_HELD);
     if (!pass)
         return FAILED;
     pass->dataset = dataset_of(dataset);
-    pass->scope = *scope;
+    pass->context = *context;
     pass->failed_element = -1;
     if (pass->dataset->numbered && !numbers)
         pass->rows = rows_behind(pass->dataset);
     return value_native(pass);
 }
 
-Value pass_start(Value dataset, const PassContext *scope, bool numbers) {
-    if (scope)
-        return start_within(dataset, scope, numbers);
+Value pass_start(Value dataset, const PassContext *context, bool numbers) {
+    if (context)
+        return start_within(dataset, context, numbers);
     PassShared *shared = native_new(&shared_class, sizeof *shared, NULL, 0);
     if (!shared)
         return FAILED;
@@ -182,7 +182,7 @@ static int64_t element_of_error(const Pass *pass) {
 static __attribute__((noinline)) Value end_pass(Pass *pass, Value outcome) {
     assert(!is_element(outcome));
     const DatasetClass *class = class_of(pass->dataset);
-    PassShared *shared = pass->scope.shared;
+    PassShared *shared = pass->context.shared;
     if (value_failed(outcome) && !shared->error_located) {
         shared->error_located = true;
         if (!class->places_errors)
@@ -225,7 +225,7 @@ Value pass_pull(Vm *vm, Pass *pass) {
     Value *input = &pass->native.held[PASS_INPUT];
     if (input->kind == VALUE_NONE) {
         bool numbers = class_of(pass->dataset)->role != ROLE_READS;
-        Value started = pass_start(pass_argument(pass, 0), &pass->scope, numbers);
+        Value started = pass_start(pass_argument(pass, 0), &pass->context, numbers);
         if (value_failed(started))
             return FAILED;
         *input = started;

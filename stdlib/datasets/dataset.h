@@ -106,7 +106,7 @@ enum { PASS_DATASET, PASS_SHARED, PASS_INPUT, PASS_STATE, PASS_HELD };
 struct Pass {
     Native native; // holds PASS_HELD values; the stage may keep what it likes in PASS_STATE
     Dataset *dataset;
-    PassContext scope;      // the stage may change it for its input
+    PassContext context;    // the stage may change it for its input
     int64_t taken, given;   // how many elements came in and went out
     int64_t failed_element; // the element that an error is about, if it is not the latest; otherwise -1
     Value rows;             // borrowed: the tree whose rows it fetches, or none
@@ -128,9 +128,9 @@ static inline Value pass_argument(const Pass *pass, size_t i) {
     return pass->dataset->native.held[i];
 }
 
-// Starts a pass within another one, or a whole new one if `scope` is NULL. With `numbers`, a numbered dataset gives row
-// numbers in place of rows.
-Value pass_start(Value dataset, const PassContext *scope, bool numbers);
+// Starts a pass within another one, or a whole new one if `context` is NULL. With `numbers`, a numbered dataset gives
+// row numbers in place of rows.
+Value pass_start(Value dataset, const PassContext *context, bool numbers);
 
 // Each element, and then ABSENT.
 Value pass_next(Vm *vm, Pass *pass);

@@ -222,7 +222,7 @@ static Value start_inner_pass(Pass *pass, Value sequence) {
     value_release(sequence);
     if (value_failed(dataset))
         return FAILED;
-    Value inner = pass_start(dataset, &pass->scope, false);
+    Value inner = pass_start(dataset, &pass->context, false);
     value_release(dataset);
     return inner;
 }

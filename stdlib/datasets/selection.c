@@ -145,7 +145,7 @@ static uint64_t scramble(uint64_t x) {
 
 static bool repeat_open(Vm *vm, Pass *pass) {
     (void)vm;
-    pass->scope.repeats++;
+    pass->context.repeats++;
     return true;
 }
 
@@ -159,7 +159,7 @@ static Value repeat_next(Vm *vm, Pass *pass) {
         pass_drop_input(pass);
         repeat->repetitions++;
         repeat->taken_before = pass->taken;
-        pass->scope.repetition = scramble(pass->scope.repetition + (uint64_t)pass->scope.repeats);
+        pass->context.repetition = scramble(pass->context.repetition + (uint64_t)pass->context.repeats);
     }
     return ABSENT;
 }
@@ -245,7 +245,7 @@ static Value builtin_cache(Invocation *call) {
 
 static bool prefetch_open(Vm *vm, Pass *pass) {
     (void)vm;
-    pass->scope.read_ahead |= pass->dataset->count > 0;
+    pass->context.read_ahead |= pass->dataset->count > 0;
     return true;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 
 static bool shuffle_open(Vm *vm, Pass *pass) {
     ShuffleStage *stage = (ShuffleStage *)pass->dataset;
-    if (stage->reshuffle && pass->scope.fixed_order)
+    if (stage->reshuffle && pass->context.fixed_order)
         return ts_fail("under `holdout` every pass must have the same order" HINT "give `shuffle` `reshuffle=false`");
     if (!stage->reshuffle && !stage->has_own) {
         stage->own = ts_next_draw(vm_random(vm));
@@ -100,7 +100,7 @@ static bool holdout_open(Vm *vm, Pass *pass) {
     (void)vm;
     Random draw = ts_random_seeded(((const HoldoutStage *)pass->dataset)->seed, HOLDOUT_SEQUENCE);
     ts_reader_open(&((HoldoutPass *)pass)->reader, draw, 0);
-    pass->scope.fixed_order = true;
+    pass->context.fixed_order = true;
     return true;
 }
 

@@ -22,7 +22,7 @@ static bool open_next_file(FilePass *reading, const Tensor *paths) {
     const String *path = ((String *const *)paths->data)[reading->opened];
     reading->opened++;
     Input *input = ts_input_open(ts_string_bytes(path));
-    return row_stream_open(&reading->stream, input, &files->options, reading->pass.scope.read_ahead);
+    return row_stream_open(&reading->stream, input, &files->options, reading->pass.context.read_ahead);
 }
 
 static Value next_of_files(Vm *vm, Pass *pass) {
@@ -125,7 +125,7 @@ static bool open_standard_input(Vm *vm, Pass *pass) {
                        "`cache(rows)` keeps the rows for later passes, and `input` reads them as one value");
     files->passed = true;
     Input *input = read_open_standard_input("rows", &files->options);
-    return row_stream_open(&((FilePass *)pass)->stream, input, &files->options, pass->scope.read_ahead);
+    return row_stream_open(&((FilePass *)pass)->stream, input, &files->options, pass->context.read_ahead);
 }
 
 static Value next_of_standard_input(Vm *vm, Pass *pass) {

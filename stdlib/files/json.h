@@ -11,9 +11,9 @@ enum { JSON_RECENT_DEPTHS = 8, JSON_RECENT_STRINGS = 256 };
 // Apart from `reader`, it starts zeroed.
 typedef struct {
     JsonReader reader;
-    Layout *recent[JSON_RECENT_DEPTHS];   // of the last object at each depth, which the next is likely to share
-    Tensor *strings[JSON_RECENT_STRINGS]; // by hash, so that short ones that repeat are held once
-    struct JsonMember *members;           // of the objects that are open
+    RecordLayout *recent[JSON_RECENT_DEPTHS]; // of the last object at each depth, which the next is likely to share
+    Tensor *strings[JSON_RECENT_STRINGS];     // by hash, so that short ones that repeat are held once
+    struct JsonMember *members;               // of the objects that are open
     size_t count, capacity;
 } JsonParser;
 

@@ -29,7 +29,7 @@ static bool has_bytes(const String *string, const char *bytes, size_t length) {
 }
 
 // If the key is the one that `like` has at this position, the result is that very string.
-static String *parse_key(JsonParser *parser, const Layout *like, size_t index) {
+static String *parse_key(JsonParser *parser, const RecordLayout *like, size_t index) {
     const char *bytes;
     size_t length;
     if (!ts_json_key(&parser->reader, &bytes, &length))
@@ -39,7 +39,7 @@ static String *parse_key(JsonParser *parser, const Layout *like, size_t index) {
     return ts_string_new(bytes, length);
 }
 
-static bool parse_member(JsonParser *parser, const Layout *like, size_t index) {
+static bool parse_member(JsonParser *parser, const RecordLayout *like, size_t index) {
     String *key = parse_key(parser, like, index);
     if (!key)
         return false;
@@ -54,7 +54,7 @@ static bool parse_member(JsonParser *parser, const Layout *like, size_t index) {
     return true;
 }
 
-static bool parse_members(JsonParser *parser, const Layout *like) {
+static bool parse_members(JsonParser *parser, const RecordLayout *like) {
     for (size_t index = 0;; index++) {
         bool more;
         if (!ts_json_next(&parser->reader, '{', index, &more))
@@ -67,7 +67,7 @@ static bool parse_members(JsonParser *parser, const Layout *like) {
 }
 
 // Comparing addresses is enough, as parse_key shares the strings.
-static bool has_keys_of(const JsonParser *parser, size_t first, const Layout *like) {
+static bool has_keys_of(const JsonParser *parser, size_t first, const RecordLayout *like) {
     if (!like || like->count != parser->count - first)
         return false;
     for (size_t i = 0; i < like->count; i++)
@@ -77,7 +77,7 @@ static bool has_keys_of(const JsonParser *parser, size_t first, const Layout *li
 }
 
 // Takes the values of the members from `first` on. Of those with the same key, the last counts.
-static Value make_record(JsonParser *parser, size_t first, Layout *like) {
+static Value make_record(JsonParser *parser, size_t first, RecordLayout *like) {
     bool same_keys = has_keys_of(parser, first, like);
     Value record = same_keys ? record_with_layout(like) : record_new();
     for (size_t i = first; !value_failed(record) && i < parser->count; i++) {
@@ -100,7 +100,7 @@ static void drop_members(JsonParser *parser, size_t first) {
 
 static Value parse_object(JsonParser *parser) {
     int depth = parser->reader.depth;
-    Layout *like = depth < JSON_RECENT_DEPTHS ? parser->recent[depth] : NULL;
+    RecordLayout *like = depth < JSON_RECENT_DEPTHS ? parser->recent[depth] : NULL;
     size_t first = parser->count;
     Value record = FAILED;
     if (parse_members(parser, like))

@@ -212,10 +212,10 @@ static Value check_computed(void *context, Value leaf) {
 // A trace keeps what its gradient needs, and merges whatever is computed twice. Where memory matters, it has to give
 // way.
 static bool may_be_traced(const Inputs *inputs) {
-    enum { MOST_BYTES = 1 << 20 };
+    enum { MAX_BYTES = 1 << 20 };
     for (size_t i = 0; ts_in_trace() && i < inputs->tensors.count; i++) {
         Value input = inputs->tensors.items[i];
-        if (input.kind == VALUE_TENSOR && input.as.tensor->symbolic && ts_bytes(input.as.tensor) > MOST_BYTES)
+        if (input.kind == VALUE_TENSOR && input.as.tensor->symbolic && ts_bytes(input.as.tensor) > MAX_BYTES)
             return ts_decline("a trace would keep what is to be recomputed");
     }
     return true;

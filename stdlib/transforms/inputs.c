@@ -6,10 +6,10 @@
 #include "interpreter/vm/vm.h"
 
 // Functions that capture each other are walked once for each path, so the number of words needs a bound too.
-enum { MOST_WORDS = 1 << 20 };
+enum { MAX_WORDS = 1 << 20 };
 
 static bool grow(Inputs *inputs) {
-    if (inputs->word_count >= MOST_WORDS)
+    if (inputs->word_count >= MAX_WORDS)
         return ts_decline("the arguments and captures have too many parts");
     uint64_t *words = ts_alloc_array(2 * inputs->word_capacity, sizeof *words);
     if (!words)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_PREFIXES = 8 };
+enum { MAX_PREFIXES = 8 };
 
 static _Thread_local struct {
     Status status;
@@ -32,9 +32,9 @@ void ts_error_prefix(const char *format, ...) {
     vsnprintf(prefix, sizeof prefix, format, arguments);
     va_end(arguments);
     int prefixes = current.prefixes;
-    if (prefixes > MOST_PREFIXES)
+    if (prefixes > MAX_PREFIXES)
         return;
-    ts_error_set(current.status, "%s%s", prefixes < MOST_PREFIXES ? prefix : "…: ", current.message);
+    ts_error_set(current.status, "%s%s", prefixes < MAX_PREFIXES ? prefix : "…: ", current.message);
     current.prefixes = prefixes + 1;
 }
 
