@@ -7,6 +7,8 @@
 #include "interpreter/cli/run.h"
 #include "interpreter/display/pretty.h"
 #include "interpreter/display/show.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "lang/hints/suggest.h"
 #include "tensor/core/machine.h"

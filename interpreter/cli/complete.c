@@ -10,6 +10,7 @@
 #include "interpreter/cli/commands.h"
 #include "interpreter/display/show.h"
 #include "interpreter/values/closure.h"
+#include "interpreter/values/record.h"
 #include "interpreter/vm/session.h"
 #include "tensor/core/utf8.h"
 

@@ -10,6 +10,7 @@
 #include "interpreter/cli/reference.h"
 #include "interpreter/cli/repl.h"
 #include "interpreter/cli/run.h"
+#include "interpreter/values/record.h"
 #include "stdlib/files/json.h"
 #include "stdlib/mpi/job.h"
 #include "stdlib/text/text.h"

@@ -8,6 +8,7 @@
 #include "interpreter/cli/lines.h"
 #include "interpreter/cli/run.h"
 #include "interpreter/display/status_line.h"
+#include "interpreter/values/record.h"
 #include "stdlib/files/output.h"
 
 void repl_complain(Repl *repl) {

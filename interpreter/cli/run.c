@@ -7,6 +7,7 @@
 
 #include "interpreter/display/status_line.h"
 #include "interpreter/display/terminal.h"
+#include "interpreter/values/record.h"
 #include "lang/source.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/replace.h"

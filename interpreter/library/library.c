@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "interpreter/library/table.h"
+#include "interpreter/values/record.h"
 #include "interpreter/vm/loader.h"
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/unit.h"

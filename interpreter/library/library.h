@@ -18,10 +18,7 @@
 #ifndef INTERPRETER_LIBRARY_LIBRARY_H
 #define INTERPRETER_LIBRARY_LIBRARY_H
 
-#include "interpreter/values/convert.h"
-#include "interpreter/values/describe.h"
-#include "interpreter/values/record.h"
-#include "interpreter/values/tuple.h"
+#include "interpreter/values/value.h"
 #include "lang/signature.h"
 
 typedef struct LibraryRow LibraryRow;

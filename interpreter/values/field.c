@@ -7,6 +7,7 @@
 #include "interpreter/library/library.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/native.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
 #include "lang/hints/habits.h"
 #include "tensor/core/utf8.h"

@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"
 #include "tensor/ops/elementwise/elementwise.h"

@@ -4,11 +4,9 @@
 
 #include <assert.h>
 
-#include "interpreter/values/convert.h"
-#include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
-#include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
+#include "interpreter/values/value.h"
 
 // Walking a deeper tree is an error.
 enum { TREE_MAX_DEPTH = 1000 };

@@ -6,7 +6,9 @@
 
 #include "interpreter/values/closure.h"
 #include "interpreter/values/native.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
+#include "interpreter/values/tuple.h"
 
 Value value_tensor(Tensor *tensor) {
     if (!tensor)

@@ -235,8 +235,4 @@ bool value_is_action(Value value);
 // Whether two values are the same object, or the same unboxed value bit for bit.
 bool value_is_identical(Value a, Value b);
 
-// The two containers come with this header. They are last because they are made of values.
-#include "interpreter/values/record.h"
-#include "interpreter/values/tuple.h"
-
 #endif

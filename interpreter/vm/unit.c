@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "interpreter/values/convert.h"
+#include "interpreter/values/record.h"
 #include "interpreter/vm/call.h"
 #include "interpreter/vm/profile.h"
 #include "interpreter/vm/state.h"

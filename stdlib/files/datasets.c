@@ -1,5 +1,7 @@
 // The datasets that read files and standard input.
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/dataset.h"
 #include "stdlib/files/stream.h"
 #include "stdlib/topics.h"

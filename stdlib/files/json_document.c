@@ -1,4 +1,5 @@
 // A whole input of JSON: one value, or JSON Lines.
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/json.h"
 #include "stdlib/files/json_items.h"

@@ -3,7 +3,9 @@
 #include <assert.h>
 #include <math.h>
 
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 
 // The kinds of scalar, as bits.
 enum { IS_NULL = 1, IS_BOOL = 2, IS_INT = 4, IS_FLOAT = 8, IS_STRING = 16 };

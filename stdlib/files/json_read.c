@@ -1,4 +1,5 @@
 // JSON to values.
+#include "interpreter/values/record.h"
 #include "stdlib/files/json.h"
 #include "stdlib/files/json_items.h"
 #include "tensor/core/utf8.h"

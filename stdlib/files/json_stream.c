@@ -3,7 +3,10 @@
 
 #include <math.h>
 
+#include "interpreter/values/record.h"
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 
 // So that memory stays constant if the keys never repeat.
 enum { MAX_NULL_VALUES = 4096 };

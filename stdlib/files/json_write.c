@@ -1,5 +1,7 @@
 // Values as JSON, and the library's two functions for JSON text.
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/json.h"
 #include "stdlib/files/output.h"

@@ -5,6 +5,8 @@
 
 #include "interpreter/display/pretty.h"
 #include "interpreter/display/status_line.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/datasets/dataset.h"

@@ -1,4 +1,7 @@
 // From a tree to the named tensors of a checkpoint.
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"

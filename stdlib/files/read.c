@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/host.h"
 #include "stdlib/files/json.h"

@@ -1,7 +1,10 @@
 #include "stdlib/files/read_options.h"
 
 #include "interpreter/display/show.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 

@@ -1,6 +1,10 @@
 // Setting variables from the named tensors of a checkpoint: all of them, or none.
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/files/checkpoint.h"
 #include "tensor/core/utf8.h"
 

@@ -1,6 +1,9 @@
 #include "stdlib/files/stream.h"
 
+#include "interpreter/values/record.h"
+#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 
 // Takes over a value whose rows are to be given. One that has none is itself the only row.

@@ -1,5 +1,6 @@
 #include "stdlib/files/tabular.h"
 
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/output.h"
 #include "tensor/core/utf8.h"

@@ -1,6 +1,8 @@
 // From the named tensors of a checkpoint to a tree. The keys of its description must come in the order of writing.
 #include <inttypes.h>
 
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/files/checkpoint.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/json.h"

@@ -3,6 +3,7 @@
 
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/ref.h"
+#include "tensor/backend/host.h"
 
 static Value builtin_softmax(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);

@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 #include "tensor/ops/shape/view.h"

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
 #include "tensor/ops/index/sparse.h"
 

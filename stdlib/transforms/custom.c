@@ -1,6 +1,8 @@
 // Functions whose gradient does not come from the history of their result: custom_grad and checkpoint.
 #include "tensor/transforms/custom.h"
 
+#include "interpreter/values/describe.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/inputs.h"
 #include "stdlib/transforms/transformed.h"

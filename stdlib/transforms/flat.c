@@ -1,5 +1,6 @@
 #include "stdlib/transforms/flat.h"
 
+#include "interpreter/values/convert.h"
 #include "tensor/graph/node.h"
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/shape/view.h"

@@ -1,5 +1,8 @@
 #include "stdlib/transforms/grad.h"
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/transforms/recording.h"
 #include "stdlib/transforms/transformed.h"
 #include "tensor/ops/shape/view.h"

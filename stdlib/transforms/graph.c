@@ -1,6 +1,9 @@
 // Graphs in TensorFlow's style: rendered tensors and placeholders, their gradients, and running them.
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/ref.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/transforms/recording.h"
 #include "tensor/compile/replay.h"
 #include "tensor/graph/scope.h"

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "interpreter/values/closure.h"
+#include "interpreter/values/convert.h"
+#include "interpreter/values/record.h"
+#include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
 
 // Functions that capture each other are walked once for each path, so the number of words needs a bound too.

@@ -1,4 +1,5 @@
 // Whole matrices of derivatives: `jacobian` and `hessian`.
+#include "interpreter/values/convert.h"
 #include "stdlib/transforms/grad.h"
 #include "stdlib/transforms/recording.h"
 #include "stdlib/transforms/setback.h"

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "interpreter/values/describe.h"
+#include "interpreter/values/tuple.h"
 #include "tensor/graph/scope.h"
 #include "tensor/transforms/gradient.h"
 

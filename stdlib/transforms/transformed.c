@@ -1,5 +1,7 @@
 #include "stdlib/transforms/transformed.h"
 
+#include "interpreter/values/tuple.h"
+
 enum { HELD_FUNCTION, HELD_POSITIONAL, HELD_NAMED, HELD_COUNT };
 
 static Value apply(Vm *vm, Native *self, Arguments *arguments, bool running) {

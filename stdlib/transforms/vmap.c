@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+#include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
+#include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/setback.h"
 #include "stdlib/transforms/transformed.h"

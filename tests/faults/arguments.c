@@ -4,7 +4,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
 #include "tensor/formats/io/sink.h"
 #include "tests/faults/bounded.h"
