@@ -1,7 +1,7 @@
 // Constants, and the functions that take a value of any kind.
 #include <math.h>
-#include <unistd.h>
 
+#include "interpreter/display/console.h"
 #include "interpreter/display/show.h"
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/describe.h"
@@ -9,7 +9,7 @@
 #include "interpreter/values/operators.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
-#include "stdlib/system/world.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/trace.h"
@@ -132,10 +132,11 @@ static Value builtin_debug(Invocation *call) {
     Sink line = {0};
     if (ts_string_length(label))
         ts_sink_printf(&line, "%s: ", TS_ESCAPE(label->bytes, label->length));
-    bool ok = show_literal(&line, call->args[0], world_show_length(STDERR_FILENO));
+    Console *console = vm_console(call->vm);
+    bool ok = show_literal(&line, call->args[0], show_length_for(&console->messages));
     ts_sink_byte(&line, '\n');
     if (ok)
-        ok = world_write(STDERR_FILENO, &line);
+        ok = console_write(console, &console->messages, &line);
     ts_sink_free(&line);
     if (!ok)
         return FAILED;

@@ -1,10 +1,10 @@
 #include "interpreter/cli/commands.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "interpreter/cli/help.h"
 #include "interpreter/cli/run.h"
+#include "interpreter/cli/streams.h"
 #include "interpreter/display/pretty.h"
 #include "interpreter/display/show.h"
 #include "interpreter/values/describe.h"
@@ -66,17 +66,17 @@ static void write_type(Sink *out, Value value) {
 }
 
 static void command_help(Repl *repl, const char *name) {
-    Terminal terminal = terminal_of(STDOUT_FILENO);
+    Terminal terminal = outlet_terminal(&streams_console()->output);
     if (!*name) {
-        list_commands(ts_stdout(), &terminal);
+        list_commands(streams_output(), &terminal);
         return;
     }
     const Value *own = record_find(session_globals(repl->vm), name);
     if (own) {
-        ts_sink_printf(ts_stdout(), "`%s` is bound here: ", name);
-        write_type(ts_stdout(), *own);
+        ts_sink_printf(streams_output(), "`%s` is bound here: ", name);
+        write_type(streams_output(), *own);
     }
-    bool explained = help_write(ts_stdout(), name, &terminal);
+    bool explained = help_write(streams_output(), name, &terminal);
     if (!explained && !own)
         repl_complain(repl);
 }
@@ -86,7 +86,7 @@ static void command_type(Repl *repl, const char *expression) {
     input.keep_action = true;
     Value value = repl_evaluate(repl, input);
     if (!value_failed(value))
-        write_type(ts_stdout(), value);
+        write_type(streams_output(), value);
     value_release(value);
 }
 
@@ -108,9 +108,9 @@ static void command_time(Repl *repl, const char *expression) {
     if (repl->failed)
         return;
     if (seconds < 1)
-        ts_sink_printf(ts_stdout(), "time: %.3f ms\n", seconds * 1e3);
+        ts_sink_printf(streams_output(), "time: %.3f ms\n", seconds * 1e3);
     else
-        ts_sink_printf(ts_stdout(), "time: %.3f s\n", seconds);
+        ts_sink_printf(streams_output(), "time: %.3f s\n", seconds);
 }
 
 static void command_vars(Repl *repl, const char *nothing) {
@@ -121,9 +121,10 @@ static void command_vars(Repl *repl, const char *nothing) {
         widest = ts_max(widest, (int64_t)ts_string_length(record_key(globals, i)));
     for (size_t i = 0; i < globals->count; i++) {
         const String *name = record_key(globals, i);
-        int width = terminal_write_visible(ts_stdout(), ts_string_bytes(name), ts_string_length(name), 0, INT16_MAX);
-        terminal_repeat(ts_stdout(), " ", (int)widest - width + 2);
-        write_type(ts_stdout(), globals->values[i]);
+        int width =
+            terminal_write_visible(streams_output(), ts_string_bytes(name), ts_string_length(name), 0, INT16_MAX);
+        terminal_repeat(streams_output(), " ", (int)widest - width + 2);
+        write_type(streams_output(), globals->values[i]);
     }
 }
 

@@ -17,6 +17,7 @@
 
 enum { QUEUE_BYTES = 1 << 14, MAX_KEY_SEQUENCE_MS = 100 };
 
+// Readline keeps one state for the process, and calls back without a context.
 static struct {
     bool edited;
     bool abandoning; // the line was interrupted, and readline has been told

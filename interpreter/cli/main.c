@@ -1,5 +1,4 @@
 // The `tsl` command.
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,8 +9,11 @@
 #include "interpreter/cli/reference.h"
 #include "interpreter/cli/repl.h"
 #include "interpreter/cli/run.h"
+#include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
 #include "stdlib/files/json.h"
+#include "stdlib/files/output.h"
+#include "stdlib/files/read.h"
 #include "stdlib/mpi/job.h"
 #include "stdlib/text/text.h"
 #include "stdlib/topics.h"
@@ -42,10 +44,6 @@ static void prepare_process(void) {
     // A closed pipe and a file size limit become errors of the write that meets them.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    // If a standard stream is closed, a file that we open must not take its place. The stand-in fails every use.
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0)
-            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
     ts_memory_use_cache();
 }
 
@@ -59,16 +57,13 @@ static bool configure(const Options *options) {
     job_prepare();
     if (options->threads)
         ts_set_threads(options->threads);
-    output_configure(options->output, options->raw);
-    bool has_input_file = options->program && options->arg_count > 0;
-    read_set_standard_input(has_input_file ? options->args[0] : NULL, &options->reading);
     return true;
 }
 
 static Value binding_value(const Binding *binding, const Options *options) {
     switch (binding->kind) {
     case BIND_JSON: return json_parse(binding->text, strlen(binding->text));
-    case BIND_FILE: return options->check ? NONE : read_path(binding->text, &options->reading);
+    case BIND_FILE: return options->check ? NONE : read_path(streams_console(), binding->text, &options->reading);
     default: return value_c_text(binding->text);
     }
 }
@@ -96,12 +91,9 @@ static int make_bindings(const Options *options, Value *bindings) {
 static int run_program(Vm *vm, const Options *options, SessionInput input, bool *exited) {
     input.interactive = options->interactive;
     input.check_only = options->check;
-    if (options->dump_ast)
-        input.dump_ast = stderr;
-    if (options->dump_bytecode)
-        input.dump_bytecode = stderr;
-    if (options->dump_plans)
-        input.dump_plans = stderr;
+    input.dump_ast = options->dump_ast;
+    input.dump_bytecode = options->dump_bytecode;
+    input.dump_plans = options->dump_plans;
     Value result;
     SessionOutcome outcome = session_run(vm, &input, &result);
     int status = outcome == SESSION_REJECTED ? STATUS_REJECTED : STATUS_DONE;
@@ -124,15 +116,26 @@ static int run_session(Vm *vm, const Options *options, const SessionInput *input
     int status = STATUS_DONE;
     if (input)
         status = run_program(vm, options, *input, &exited);
-    if (repl && !exited && ts_sink_flush(ts_stdout()))
+    if (repl && !exited && ts_sink_flush(streams_output()))
         status = repl_run(vm, bindings, !input);
     if (options->profile && status != STATUS_REJECTED)
-        session_profile_report(vm, stderr);
+        session_profile_report(vm);
     return status;
 }
 
+static SessionHost host_of(const Options *options) {
+    bool has_input_file = options->program && options->arg_count > 0;
+    return (SessionHost){.console = streams_console(),
+                         .output_format = options->output,
+                         .raw_output = options->raw,
+                         .input_path = has_input_file ? options->args[0] : NULL,
+                         .open_input = streams_open_input,
+                         .reading = options->reading};
+}
+
 static int run_in_new_session(const Options *options, const SessionInput *input, const Record *bindings) {
-    Vm *vm = session_new(stdlib_topics);
+    SessionHost host = host_of(options);
+    Vm *vm = session_new(stdlib_topics, &host);
     if (!vm)
         return run_complain(STATUS_ERROR);
     ts_stream_set_rank(vm_random_stream(vm), job_rank());
@@ -181,7 +184,7 @@ static int run_script(const Options *options, const char *path, Sink *text) {
         return complain_of_script(path);
     if (piped && !job_check_piped_program(text->length))
         return run_complain(STATUS_USAGE);
-    SessionInput input = run_input(piped ? "<stdin>" : path, text->data, text->length);
+    SessionInput input = {.path = piped ? "<stdin>" : path, .text = text->data, .length = text->length};
     int status = run_input_with(options, &input);
     if (status == STATUS_REJECTED && is_named_as_data(path))
         fprintf(stderr, "note: this file was read as a program; to look at its data, run `tsl -e input %s`\n",
@@ -191,7 +194,7 @@ static int run_script(const Options *options, const char *path, Sink *text) {
 
 static int run(const Options *options) {
     if (options->program) {
-        SessionInput input = run_input("-e", options->program, strlen(options->program));
+        SessionInput input = {.path = "-e", .text = options->program, .length = strlen(options->program)};
         return run_input_with(options, &input);
     }
     if (!options->script && !options->check && (options->interactive || isatty(STDIN_FILENO)))
@@ -203,10 +206,10 @@ static int run(const Options *options) {
 }
 
 static int show_help(const char *name) {
-    Terminal terminal = terminal_of(STDOUT_FILENO);
+    Terminal terminal = outlet_terminal(&streams_console()->output);
     if (!name)
-        options_write_usage(ts_stdout(), &terminal);
-    else if (!help_write(ts_stdout(), name, &terminal))
+        options_write_usage(streams_output(), &terminal);
+    else if (!help_write(streams_output(), name, &terminal))
         return run_complain(STATUS_USAGE);
     return STATUS_DONE;
 }
@@ -219,7 +222,7 @@ static int write_reference(const char *folder) {
 
 static int show_version(void) {
     const char *core = ts_blas_core();
-    ts_sink_printf(ts_stdout(), "tsl %s\nBLAS core: %s\ninstruction set: %s\nthreads: %d\n", PACKAGE_VERSION,
+    ts_sink_printf(streams_output(), "tsl %s\nBLAS core: %s\ninstruction set: %s\nthreads: %d\n", PACKAGE_VERSION,
                    core ? core : "none, as OpenBLAS cannot be loaded", ts_kernels->isa, ts_threads());
     return STATUS_DONE;
 }
@@ -237,11 +240,17 @@ static int perform(const Options *options) {
 
 int main(int argc, char **argv) {
     prepare_process();
+    if (!streams_open()) {
+        fprintf(stderr, "error: %s\n", ts_error_message());
+        return STATUS_ERROR;
+    }
     Options options;
     bool parsed = options_parse(&options, argc, argv);
     int status = parsed ? perform(&options) : run_complain(STATUS_USAGE);
     options_free(&options);
     ts_pool_stop();
     ts_memory_trim();
-    return run_finish(status);
+    status = run_finish(status);
+    streams_close();
+    return status;
 }

@@ -59,7 +59,7 @@ static bool set_encoding(Options *options, const char *text) {
 }
 
 static bool set_delimiter(Options *options, const char *text) {
-    return read_delimiter_named(text, &options->reading.table.delimiter);
+    return ts_delimiter_named(text, &options->reading.table.delimiter);
 }
 
 static bool set_skip(Options *options, const char *text) {

@@ -3,8 +3,8 @@
 #define INTERPRETER_CLI_OPTIONS_H
 
 #include "interpreter/display/terminal.h"
+#include "interpreter/vm/host.h"
 #include "stdlib/files/output.h"
-#include "stdlib/files/read.h"
 
 typedef enum { TASK_RUN, TASK_HELP, TASK_VERSION, TASK_REFERENCE } CommandTask;
 typedef enum { BIND_TEXT, BIND_JSON, BIND_FILE } BindingKind;

@@ -7,7 +7,7 @@
 #include "interpreter/cli/entries.h"
 #include "interpreter/cli/lines.h"
 #include "interpreter/cli/run.h"
-#include "interpreter/display/status_line.h"
+#include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
 #include "stdlib/files/output.h"
 
@@ -23,7 +23,7 @@ void repl_report(Repl *repl) {
     ts_interrupt(false);
     status = run_report(repl->vm);
     // Only what ends the REPL sets its status.
-    if (repl->over || ts_stdout()->error)
+    if (repl->over || streams_output()->error)
         repl->status = status;
 }
 
@@ -37,9 +37,7 @@ Value repl_evaluate(Repl *repl, SessionInput input) {
 }
 
 SessionInput repl_input(const char *path, const char *text, size_t length) {
-    SessionInput input = run_input(path ? path : "<repl>", text, length);
-    input.interactive = true;
-    return input;
+    return (SessionInput){.path = path ? path : "<repl>", .text = text, .length = length, .interactive = true};
 }
 
 static bool has_result(Value result) {
@@ -48,7 +46,7 @@ static bool has_result(Value result) {
 
 void repl_present(Repl *repl, Value result) {
     if (repl->edited)
-        status_line_finish();
+        console_finish_line(streams_console());
     if (!has_result(result))
         return;
     bool ok = session_bind(repl->vm, "_", value_retain(result));
@@ -114,19 +112,16 @@ static void run_entry(Repl *repl, const char *text, size_t length) {
         command_run(repl, first + 1, trimmed_length(first + 1, text + length));
     else
         run_code(repl, text, length, first);
-    if (!ts_stdout()->error)
-        ts_sink_flush(ts_stdout());
+    if (!streams_output()->error)
+        ts_sink_flush(streams_output());
 }
 
 static bool is_valid_program(Repl *repl, const char *text, size_t length) {
     SessionInput input = repl_input(NULL, text, length);
     input.check_only = true;
-    input.messages = fopen("/dev/null", "we");
-    if (!input.messages)
-        return true;
+    input.quiet = true;
     Value nothing;
     bool valid = session_run(repl->vm, &input, &nothing) == SESSION_DONE;
-    fclose(input.messages);
     vm_clear_error(repl->vm);
     return valid;
 }
@@ -178,9 +173,9 @@ int repl_run(Vm *vm, const Record *bindings, bool greet) {
     Repl repl = {.vm = vm, .bindings = bindings, .edited = lines_begin(vm)};
     if (greet && repl.edited)
         fputs("tsl " PACKAGE_VERSION ". Type :help for help, and Ctrl-D to leave.\n", stderr);
-    while (!repl.over && !ts_stdout()->error) {
+    while (!repl.over && !streams_output()->error) {
         ts_interrupt(false);
-        status_line_finish();
+        console_finish_line(streams_console());
         Sink entry = {0};
         LineOutcome outcome = read_entry(&entry);
         if (outcome == LINE_READ)

@@ -5,8 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "interpreter/display/status_line.h"
-#include "interpreter/display/terminal.h"
+#include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
 #include "lang/source.h"
 #include "tensor/core/utf8.h"
@@ -66,12 +65,7 @@ static bool copy_text(Sink *file, void *context) {
 bool run_save_text(const char *path, Sink *text) {
     if (!ts_sink_ok(text))
         return false;
-    return ts_replace_file(path, copy_text, text);
-}
-
-SessionInput run_input(const char *path, const char *text, size_t length) {
-    return (SessionInput){
-        .path = path, .text = text, .length = length, .messages = stderr, .color = terminal_of(STDERR_FILENO).colour};
+    return ts_replace_file(path, streams_output(), copy_text, text);
 }
 
 // What the program wrote goes out before a message about it. This leaves the current error as it is.
@@ -79,9 +73,9 @@ static void flush_output(void) {
     Status status = ts_error_status();
     char message[TS_MESSAGE_MAX];
     snprintf(message, sizeof message, "%s", ts_error_message());
-    status_line_finish();
-    status_line_hide();
-    if (!ts_sink_flush(ts_stdout()))
+    console_finish_line(streams_console());
+    console_hide_status(streams_console());
+    if (!ts_sink_flush(streams_output()))
         ts_error_set(status, "%s", message);
 }
 
@@ -95,16 +89,16 @@ int run_report(Vm *vm) {
     int status;
     if (session_exited(vm, &status))
         return status;
-    if (ts_sink_pipe_closed(ts_stdout()))
+    if (ts_sink_pipe_closed(streams_output()))
         return STATUS_DONE;
     status = status_of_error(vm);
-    Terminal terminal = terminal_of(STDERR_FILENO);
-    if (status == STATUS_INTERRUPTED && terminal.interactive) {
-        status_line_hide();
-        status_line_note_unfinished(STDERR_FILENO); // The terminal has echoed `^C`.
+    Console *console = streams_console();
+    if (status == STATUS_INTERRUPTED && outlet_is_terminal(&console->messages)) {
+        console_hide_status(console);
+        console_note_unfinished(console, &console->messages); // The terminal has echoed `^C`.
     }
     flush_output();
-    session_report(vm, stderr, terminal.colour);
+    session_report(vm);
     return status;
 }
 
@@ -112,14 +106,14 @@ int run_complain(int status) {
     if (ts_error_status() == TS_INTERRUPTED)
         return STATUS_INTERRUPTED;
     flush_output();
-    session_report_plain(stderr, terminal_of(STDERR_FILENO).colour);
+    session_report_plain(streams_console());
     return status;
 }
 
 int run_finish(int status) {
-    bool flushed = ts_sink_flush(ts_stdout());
+    bool flushed = ts_sink_flush(streams_output());
     // A program that failed has had its message, which may well be about this very write.
-    if (flushed || ts_sink_pipe_closed(ts_stdout()) || status == STATUS_ERROR)
+    if (flushed || ts_sink_pipe_closed(streams_output()) || status == STATUS_ERROR)
         return status;
     return run_complain(STATUS_ERROR);
 }

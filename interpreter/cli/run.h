@@ -13,9 +13,6 @@ bool run_read_source(const char *path, Sink *text);
 // Replaces a file by what a sink in memory holds.
 bool run_save_text(const char *path, Sink *text);
 
-// An input whose messages go to standard error.
-SessionInput run_input(const char *path, const char *text, size_t length);
-
 // Reports a failure of the VM, unless it needs no words, and gives the exit status that it calls for.
 int run_report(Vm *vm);
 

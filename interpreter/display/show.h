@@ -2,10 +2,16 @@
 #ifndef INTERPRETER_DISPLAY_SHOW_H
 #define INTERPRETER_DISPLAY_SHOW_H
 
+#include "interpreter/display/console.h"
 #include "interpreter/display/terminal.h"
 #include "interpreter/values/value.h"
 
 typedef enum { SHOW_WHOLE, SHOW_ELIDED } ShowLength;
+
+// Long values are elided only on a terminal.
+static inline ShowLength show_length_for(const Outlet *outlet) {
+    return outlet_is_terminal(outlet) ? SHOW_ELIDED : SHOW_WHOLE;
+}
 
 // Writes a value on one line as it would be written in a program: `[1, 2]`, `{a: 1.5, b: ("x", none)}`. What has no
 // literal is described in angle brackets. SHOW_ELIDED leaves out the middle of whatever is long.

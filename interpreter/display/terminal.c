@@ -1,30 +1,7 @@
-// Finds a terminal's size and colours, and writes text that fits it.
+// Writes text in a terminal's colours, and to fit its width.
 #include "interpreter/display/terminal.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
-#include "tensor/core/shape.h"
 #include "tensor/core/utf8.h"
-
-enum { CLASSIC_COLUMNS = 80, CLASSIC_ROWS = 24, MIN_COLUMNS = 20, MIN_ROWS = 10 };
-
-Terminal terminal_of(int descriptor) {
-    Terminal terminal = {.interactive = isatty(descriptor), .columns = CLASSIC_COLUMNS, .rows = CLASSIC_ROWS};
-    if (!terminal.interactive)
-        return terminal;
-    const char *no_color = getenv("NO_COLOR");
-    const char *term = getenv("TERM");
-    terminal.colour = !(no_color && *no_color) && !(term && strcmp(term, "dumb") == 0);
-    struct winsize size;
-    if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0) {
-        terminal.columns = (int)ts_max(size.ws_col, MIN_COLUMNS);
-        terminal.rows = (int)ts_max(size.ws_row, MIN_ROWS);
-    }
-    return terminal;
-}
 
 void terminal_ink(const Terminal *terminal, Sink *out, Ink ink) {
     static const char *const codes[] = {

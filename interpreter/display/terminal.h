@@ -7,14 +7,14 @@
 
 #include "tensor/formats/io/sink.h"
 
-// A stream that is not a terminal has no colour, and the classic size.
 typedef struct {
     bool interactive;
-    bool colour; // false under NO_COLOR and TERM=dumb
+    bool colour;
     int columns, rows;
 } Terminal;
 
-Terminal terminal_of(int descriptor);
+// A stream that is not a terminal has no colour, and the classic size.
+#define TERMINAL_NONE ((Terminal){.columns = 80, .rows = 24})
 
 typedef enum {
     INK_PLAIN,

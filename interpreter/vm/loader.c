@@ -29,9 +29,9 @@ typedef struct {
 } Loader;
 
 static void report(void *context, const Diagnostic *diagnostic) {
-    const SessionInput *input = ((const Loader *)context)->input;
-    if (input->messages)
-        diagnostic_print(diagnostic, input->messages, input->color);
+    const Loader *loader = context;
+    if (!loader->input->quiet)
+        console_report(vm_console(loader->vm), diagnostic);
 }
 
 static bool is_global(void *context, const char *name, size_t length) {
@@ -91,15 +91,16 @@ static CompileStatus compile(Loader *loader, Unit *unit, SourceKind kind) {
         options.global_name = global_name;
         options.stale_capture = stale_capture;
     }
+    FILE *listing = vm_console(loader->vm)->message_stream;
     CompileStatus status = COMPILE_OK;
     if (loader->input->dump_ast && !is_module)
-        status = compile_dump_ast(&unit->source, &options, loader->input->dump_ast);
+        status = compile_dump_ast(&unit->source, &options, listing);
     if (status == COMPILE_OK)
         status = compile_source(&unit->source, &options, &unit->program);
     if (status == COMPILE_OK && !unit_prepare(loader->vm, unit))
         status = COMPILE_NO_MEMORY;
     if (status == COMPILE_OK && loader->input->dump_bytecode)
-        bytecode_dump(unit->program, loader->input->dump_bytecode, library_name, loader->vm);
+        bytecode_dump(unit->program, listing, library_name, loader->vm);
     unit->status = status;
     return status;
 }
@@ -231,8 +232,7 @@ Unit *loader_script(Vm *vm, const LibraryScript *script) {
     for (size_t i = vm->unit_count; i-- > 0;)
         if (vm->units[i]->script == script)
             return vm->units[i];
-    SessionInput input = {
-        .path = script->path, .text = script->text, .length = strlen(script->text), .messages = stderr};
+    SessionInput input = {.path = script->path, .text = script->text, .length = strlen(script->text)};
     bool rejected;
     Unit *unit = load(vm, &input, SOURCE_LIBRARY_MODULE, script, &rejected);
     if (rejected)

@@ -189,7 +189,7 @@ static void print_line(const LineCost *line, double total, FILE *out) {
     fputc('\n', out);
 }
 
-void session_profile_report(Vm *vm, FILE *out) {
+void session_profile_report(Vm *vm) {
     if (!vm->profile)
         return;
     switch_line(vm->profile, NULL);
@@ -200,6 +200,7 @@ void session_profile_report(Vm *vm, FILE *out) {
             if (vm->units[u]->lines[i].seconds > 0)
                 rank_line(&vm->units[u]->lines[i], slowest, &count);
 
+    FILE *out = vm_console(vm)->message_stream;
     double total = vm->profile->time - vm->profile->started;
     fprintf(out, "profile: %.3f ms in all, peak memory %.3f MB\n", total * 1e3, megabytes(ts_memory_peak()));
     print_heading("line", out);

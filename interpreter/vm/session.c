@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "interpreter/display/status_line.h"
+#include "interpreter/display/console.h"
 #include "interpreter/library/table.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
@@ -48,10 +48,12 @@ static bool open_globals(Vm *vm) {
     return !value_failed(vm->globals);
 }
 
-Vm *session_new(const LibraryTopic *const *topics) {
+Vm *session_new(const LibraryTopic *const *topics, const SessionHost *host) {
+    assert(host->console);
     Vm *vm = ts_alloc_zeroed(1, sizeof *vm);
     if (!vm)
         return NULL;
+    vm->library_state.host = host;
     if (!open_stack(vm) || !open_globals(vm) || !library_open(vm, topics)) {
         session_free(vm);
         return NULL;
@@ -98,9 +100,8 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     *result = NONE;
     vm_clear_error(vm);
     vm->interactive = input->interactive;
-    vm->messages = input->messages;
+    vm->quiet = input->quiet;
     vm->dump_plans = input->dump_plans;
-    vm->color = input->color;
     vm->last_warning = NULL;
     ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
     bool rejected;
@@ -143,13 +144,13 @@ static Diagnostic current_error(char text[TS_MESSAGE_MAX]) {
     return diagnostic;
 }
 
-void session_report_plain(FILE *out, bool color) {
+void session_report_plain(Console *console) {
     char text[TS_MESSAGE_MAX];
     Diagnostic diagnostic = current_error(text);
-    diagnostic_print(&diagnostic, out, color);
+    console_report(console, &diagnostic);
 }
 
-void session_report(Vm *vm, FILE *out, bool color) {
+void session_report(Vm *vm) {
     char text[TS_MESSAGE_MAX];
     Diagnostic diagnostic = current_error(text);
     if (vm_error_has_place(vm)) {
@@ -157,14 +158,14 @@ void session_report(Vm *vm, FILE *out, bool color) {
         diagnostic.source = routine_source(place->routine);
         diagnostic.span = routine_span(place->routine, place->ip);
     }
-    diagnostic_print(&diagnostic, out, color);
-    backtrace_print(&vm->backtrace, out);
+    console_report(vm_console(vm), &diagnostic);
+    backtrace_print(&vm->backtrace, vm_console(vm)->message_stream);
     vm_clear_error(vm);
 }
 
 void vm_warn(Vm *vm, const char *what) {
     BacktraceEntry place = backtrace_innermost(vm);
-    if (!vm->messages || (place.ip && place.ip == vm->last_warning))
+    if (vm->quiet || (place.ip && place.ip == vm->last_warning))
         return;
     vm->last_warning = place.ip;
     char text[TS_MESSAGE_MAX];
@@ -177,6 +178,6 @@ void vm_warn(Vm *vm, const char *what) {
         diagnostic.source = routine_source(place.routine);
         diagnostic.span = routine_span(place.routine, place.ip);
     }
-    status_line_hide();
-    diagnostic_print(&diagnostic, vm->messages, vm->color);
+    console_hide_status(vm_console(vm));
+    console_report(vm_console(vm), &diagnostic);
 }

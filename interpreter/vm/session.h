@@ -2,13 +2,13 @@
 #ifndef INTERPRETER_VM_SESSION_H
 #define INTERPRETER_VM_SESSION_H
 
-#include <stdio.h>
-
 #include "interpreter/library/library.h"
+#include "interpreter/vm/host.h"
 #include "interpreter/vm/vm.h"
 
-// `topics` ends with NULL: see stdlib/topics.h. It gives NULL if memory ran out.
-Vm *session_new(const LibraryTopic *const *topics);
+// `topics` ends with NULL: see stdlib/topics.h. It and the host are borrowed until the session is freed. It gives NULL
+// if memory ran out.
+Vm *session_new(const LibraryTopic *const *topics, const SessionHost *host);
 
 // Release every value from the VM before either of these. A reset forgets all names, programs and variables, but keeps
 // the library's constants, so `input` is not lost.
@@ -28,16 +28,14 @@ typedef struct {
     bool interactive; // its top-level names stay bound, and variables survive an error: for the REPL and -i
     bool check_only;  // nothing runs
     bool keep_action; // a last statement that is an action is the result, and is not run
-    FILE *dump_ast;   // where to list the syntax tree, or NULL
-    FILE *dump_bytecode;
-    FILE *dump_plans;
-    FILE *messages; // where warnings, and errors before running, are written
-    bool color;
+    bool quiet;       // the messages are not told why it is rejected, nor of warnings about its code
+    // What to list among the messages.
+    bool dump_ast, dump_bytecode, dump_plans;
 } SessionInput;
 
 typedef enum {
     SESSION_DONE,
-    SESSION_REJECTED, // the program was wrong, and `messages` has been told why
+    SESSION_REJECTED, // the program was wrong, and the messages have been told why
     SESSION_FAILED,   // call session_report
 } SessionOutcome;
 
@@ -51,14 +49,16 @@ bool session_exited(const Vm *vm, int *status);
 // Whether the failure was a fault of the command line.
 bool session_misused(const Vm *vm);
 
-// Writes the current error with its place, source line and call stack, and clears it.
-void session_report(Vm *vm, FILE *out, bool color);
+// Writes the current error to the messages, with its place, source line and call stack, and clears it. An error is the
+// thread's, so do this before running another session.
+void session_report(Vm *vm);
 
 // Writes the current error, where no program caused it.
-void session_report_plain(FILE *out, bool color);
+void session_report_plain(Console *console);
 
-// Starts counting time and memory for each source line, and writes what was counted.
+// Starts counting time and memory for each source line, and writes what was counted to the messages. Operations are
+// charged to the session that ran last, so use a result before running another.
 bool session_profile_start(Vm *vm);
-void session_profile_report(Vm *vm, FILE *out);
+void session_profile_report(Vm *vm);
 
 #endif

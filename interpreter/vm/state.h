@@ -2,6 +2,9 @@
 #ifndef INTERPRETER_VM_STATE_H
 #define INTERPRETER_VM_STATE_H
 
+#include <assert.h>
+#include <stddef.h>
+
 #include "interpreter/library/table.h"
 #include "interpreter/vm/backtrace.h"
 #include "interpreter/vm/frames.h"
@@ -9,6 +12,8 @@
 #include "interpreter/vm/vm.h"
 
 struct Vm {
+    LibraryState library_state;
+
     // frames.h has the rules for these.
     CallFrame *frame; // the running one, or frames[0], which has no routine
     CallFrame *frames, *frames_end;
@@ -28,8 +33,7 @@ struct Vm {
     CodeCache library_cache; // for the functions that have no routine
 
     // From the latest SessionInput.
-    FILE *messages, *dump_plans;
-    bool color;
+    bool quiet, dump_plans;
     const VmInstruction *last_warning; // its place
 
     const Routine *returns_action; // a top level whose last action is its result, and does not run
@@ -40,6 +44,8 @@ struct Vm {
     int exit_status;
     Backtrace backtrace;
 };
+
+static_assert(offsetof(Vm, library_state) == 0, "vm_library_state casts a Vm to its first member");
 
 // The position in the stack of the running frame's R[0]. Unlike a pointer, it stays valid when the stack grows.
 static inline size_t vm_base_index(const Vm *vm) {

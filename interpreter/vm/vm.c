@@ -27,8 +27,8 @@ Random *vm_random(Vm *vm) {
     return ts_stream_draws(&vm->random);
 }
 
-FILE *vm_plan_listing(const Vm *vm) {
-    return vm->dump_plans;
+FILE *vm_plan_listing(Vm *vm) {
+    return vm->dump_plans ? vm_console(vm)->message_stream : NULL;
 }
 
 CodeCache *vm_code_cache(Vm *vm, Value function) {

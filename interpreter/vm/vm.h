@@ -1,4 +1,4 @@
-// What a builtin may ask of the VM: calls (call.h), random numbers, and the state of the current error.
+// What a builtin may ask of the VM: calls (call.h), its host, random numbers, and the state of the current error.
 #ifndef INTERPRETER_VM_VM_H
 #define INTERPRETER_VM_VM_H
 
@@ -6,7 +6,34 @@
 
 #include "interpreter/values/closure.h"
 #include "interpreter/vm/call.h"
+#include "interpreter/vm/host.h"
 #include "tensor/ops/random/stream.h"
+
+// What the library keeps for each session. Apart from `host` it starts zeroed, and a reset leaves it alone.
+typedef struct {
+    const SessionHost *host;
+    const char *input_reader;              // the name that has had the host's input: "input", "rows" or NULL
+    int running_stages;                    // how many stages of datasets are running inside one another
+    struct ProgressMeter *innermost_meter; // the `progress` that has the status line, or NULL
+} LibraryState;
+
+// The state is the first member of a Vm, so that a loop over a dataset reaches it without a call.
+static inline LibraryState *vm_library_state(Vm *vm) {
+    return (LibraryState *)vm;
+}
+
+static inline const SessionHost *vm_host(Vm *vm) {
+    return vm_library_state(vm)->host;
+}
+
+static inline Console *vm_console(Vm *vm) {
+    return vm_host(vm)->console;
+}
+
+// The sink of the console's output.
+static inline Sink *vm_output(Vm *vm) {
+    return vm_console(vm)->output.sink;
+}
 
 // As `value.name` does.
 Value vm_field(Vm *vm, Value value, const char *name);
@@ -30,7 +57,7 @@ VmPlace vm_place(const Vm *vm);
 void vm_warn(Vm *vm, const char *what);
 
 // Where to list the plans that are compiled, or NULL.
-FILE *vm_plan_listing(const Vm *vm);
+FILE *vm_plan_listing(Vm *vm);
 
 // Where the compiled forms of a function belong: with its code, or that of the function which it was made from. The
 // library's functions share one cache.

@@ -195,11 +195,11 @@ static __attribute__((noinline)) Value end_pass(Pass *pass, Value outcome) {
 }
 
 Value pass_next(Vm *vm, Pass *pass) {
-    static int nesting;
+    LibraryState *session = vm_library_state(vm);
     const DatasetClass *class = class_of(pass->dataset);
     if (pass->status == PASS_CLOSED)
         return ABSENT;
-    if (nesting >= PASS_MAX_NESTING)
+    if (session->running_stages >= PASS_MAX_NESTING)
         return end_pass(pass, value_fail("at most %d stages can be running inside one another", PASS_MAX_NESTING));
     if (!ts_keep_going())
         return end_pass(pass, FAILED);
@@ -208,9 +208,9 @@ Value pass_next(Vm *vm, Pass *pass) {
         if (class->open && !class->open(vm, pass))
             return end_pass(pass, FAILED);
     }
-    nesting++;
+    session->running_stages++;
     Value element = class->next(vm, pass);
-    nesting--;
+    session->running_stages--;
     if (pass->rows.kind != VALUE_NONE && is_element(element)) {
         assert(element.kind == VALUE_INT);
         element = rows_at(pass->rows, element.as.integer);

@@ -2,9 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "interpreter/display/status_line.h"
+#include "interpreter/display/console.h"
 #include "interpreter/display/terminal.h"
 #include "stdlib/datasets/dataset.h"
 #include "tensor/core/machine.h"
@@ -12,15 +11,13 @@
 static const double REDRAW_SECONDS = 0.1;
 enum { MAX_BAR_COLUMNS = 30, MIN_BAR_COLUMNS = 5, MAX_LABEL_COLUMNS = 40 };
 
+// Passes inside one another share the status line, and the innermost has it.
 typedef struct ProgressMeter {
     Pass pass;
+    Vm *vm;                      // NULL unless the meter is showing
     struct ProgressMeter *outer; // the meters that are showing form a list, from the innermost
     double started, drawn;
-    bool showing;
 } ProgressMeter;
-
-// Passes inside one another share the line, and the innermost has it.
-static ProgressMeter *innermost;
 
 typedef struct {
     char text[48];
@@ -77,7 +74,8 @@ static void write_bar(Sink *out, const Terminal *terminal, double fraction, int 
 
 // On a narrow terminal the bar gives way first, then the label, and last the figures.
 static void draw(ProgressMeter *meter, bool last) {
-    Terminal terminal = terminal_of(STDERR_FILENO);
+    Console *console = vm_console(meter->vm);
+    Terminal terminal = outlet_terminal(&console->messages);
     int64_t done = meter->pass.given;
     int64_t length = meter->pass.dataset->length;
     const String *label = *(String **)pass_argument(&meter->pass, 1).as.tensor->data;
@@ -97,29 +95,28 @@ static void draw(ProgressMeter *meter, bool last) {
     if (length > 0 && room - 2 >= MIN_BAR_COLUMNS)
         write_bar(&line, &terminal, (double)done / (double)length, (int)ts_min(room - 2, MAX_BAR_COLUMNS));
     ts_sink_write(&line, figures.data, (size_t)shown);
-    if (!line.error)
-        status_line_show(line.data, line.length, last);
+    console_show_status(console, &line, last);
     ts_sink_free(&line);
     ts_sink_free(&figures);
 }
 
 static bool progress_open(Vm *vm, Pass *pass) {
-    (void)vm;
-    ProgressMeter *meter = (ProgressMeter *)pass;
-    meter->showing = terminal_of(STDERR_FILENO).interactive;
-    if (!meter->showing)
+    if (!outlet_is_terminal(&vm_console(vm)->messages))
         return true;
+    LibraryState *session = vm_library_state(vm);
+    ProgressMeter *meter = (ProgressMeter *)pass;
+    meter->vm = vm;
     meter->started = ts_now();
-    if (innermost)
-        meter->drawn = innermost->drawn;
-    meter->outer = innermost;
-    innermost = meter;
+    meter->outer = session->innermost_meter;
+    if (meter->outer)
+        meter->drawn = meter->outer->drawn;
+    session->innermost_meter = meter;
     return true;
 }
 
 static Value progress_next(Vm *vm, Pass *pass) {
     ProgressMeter *meter = (ProgressMeter *)pass;
-    if (meter == innermost && ts_now() - meter->drawn >= REDRAW_SECONDS)
+    if (meter == vm_library_state(vm)->innermost_meter && ts_now() - meter->drawn >= REDRAW_SECONDS)
         draw(meter, false);
     return pass_pull(vm, pass);
 }
@@ -127,16 +124,17 @@ static Value progress_next(Vm *vm, Pass *pass) {
 // The outermost bar stays on the screen, as a record of how far the pass came.
 static void progress_close(Pass *pass) {
     ProgressMeter *meter = (ProgressMeter *)pass;
-    if (!meter->showing)
+    if (!meter->vm)
         return;
-    ProgressMeter **link = &innermost;
+    LibraryState *session = vm_library_state(meter->vm);
+    ProgressMeter **link = &session->innermost_meter;
     while (*link != meter)
         link = &(*link)->outer;
     *link = meter->outer;
-    if (!innermost)
-        draw(meter, true);
+    if (session->innermost_meter)
+        session->innermost_meter->drawn = meter->drawn;
     else
-        innermost->drawn = meter->drawn;
+        draw(meter, true);
 }
 
 static const DatasetClass progress_class = {

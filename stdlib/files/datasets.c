@@ -19,16 +19,15 @@ typedef struct {
     int64_t opened; // how many of the paths
 } FilePass;
 
-static bool open_next_file(FilePass *reading, const Tensor *paths) {
+static bool open_next_file(Vm *vm, FilePass *reading, const Tensor *paths) {
     const FileDataset *files = (const FileDataset *)reading->pass.dataset;
     const String *path = ((String *const *)paths->data)[reading->opened];
     reading->opened++;
-    Input *input = ts_input_open(ts_string_bytes(path));
+    Input *input = read_open(vm_console(vm), ts_string_bytes(path));
     return row_stream_open(&reading->stream, input, &files->options, reading->pass.context.read_ahead);
 }
 
 static Value next_of_files(Vm *vm, Pass *pass) {
-    (void)vm;
     FilePass *reading = (FilePass *)pass;
     const Tensor *paths = pass_argument(pass, 0).as.tensor;
     for (;;) {
@@ -40,7 +39,7 @@ static Value next_of_files(Vm *vm, Pass *pass) {
         if (reading->opened == paths->size)
             return ABSENT;
         row_stream_close(&reading->stream);
-        if (!open_next_file(reading, paths))
+        if (!open_next_file(vm, reading, paths))
             return FAILED;
     }
 }
@@ -120,13 +119,12 @@ static Value builtin_dataset_lines(Invocation *call) {
 }
 
 static bool open_standard_input(Vm *vm, Pass *pass) {
-    (void)vm;
     FileDataset *files = (FileDataset *)pass->dataset;
     if (files->passed)
         return ts_fail("`rows` goes by only once" HINT
                        "`cache(rows)` keeps the rows for later passes, and `input` reads them as one value");
     files->passed = true;
-    Input *input = read_open_standard_input("rows", &files->options);
+    Input *input = read_open_standard_input(vm, "rows", &files->options);
     return row_stream_open(&((FilePass *)pass)->stream, input, &files->options, pass->context.read_ahead);
 }
 

@@ -119,7 +119,7 @@ static void start_thread(Feed *feed) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    feed->input->host = &read_ahead_host;
+    reader_move_to_thread(feed->input);
     feed->threaded = pthread_create(&feed->thread, NULL, produce, feed) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

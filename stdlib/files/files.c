@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/output.h"
 #include "stdlib/files/read.h"
@@ -13,8 +14,7 @@
 #include "tensor/formats/io/replace.h"
 
 static Value builtin_input(Invocation *call) {
-    (void)call;
-    return read_standard_input();
+    return read_standard_input(call->vm);
 }
 
 static Value builtin_load(Invocation *call) {
@@ -25,7 +25,7 @@ static Value builtin_load(Invocation *call) {
     Value keep;
     Value value = FAILED;
     if (read_options_of(call->args + 1, &options, &keep))
-        value = read_path(path, &options);
+        value = read_path(vm_console(call->vm), path, &options);
     value_release(keep);
     return value;
 }
@@ -50,8 +50,8 @@ static Value builtin_emit(Invocation *call) {
     return value_none_if(output_write(call->vm, call->args[0]));
 }
 
-static Value restore(const char *path, Value target, const String *name) {
-    Value tensors = read_named_tensors(path);
+static Value restore(Vm *vm, const char *path, Value target, const String *name) {
+    Value tensors = read_named_tensors(vm_console(vm), path);
     if (value_failed(tensors))
         return FAILED;
     bool ok = checkpoint_restore(tensors, target, name);
@@ -65,7 +65,7 @@ static Value builtin_restore(Invocation *call) {
     const char *path = arg_text(call, 0);
     if (!path)
         return FAILED;
-    return restore(path, call->args[1], NULL);
+    return restore(call->vm, path, call->args[1], NULL);
 }
 
 static Value builtin_restore_from_name(Invocation *call) {
@@ -77,7 +77,7 @@ static Value builtin_restore_from_name(Invocation *call) {
     String *name = ts_string_new(ts_string_bytes(given), ts_string_length(given));
     if (!name)
         return FAILED;
-    Value result = restore(path, call->args[2], name);
+    Value result = restore(call->vm, path, call->args[2], name);
     ts_string_release(name);
     return result;
 }
@@ -87,7 +87,7 @@ static Value builtin_read_text(Invocation *call) {
     Encoding encoding;
     if (!path || !read_encoding_of(call->args[1], &encoding))
         return FAILED;
-    return read_path_as_text(path, &encoding);
+    return read_path_as_text(vm_console(call->vm), path, &encoding);
 }
 
 static Value builtin_write_text(Invocation *call) {
@@ -96,7 +96,8 @@ static Value builtin_write_text(Invocation *call) {
     bool append;
     if (!path || !arg_string(call, 1, &text) || !arg_bool(call, 2, &append))
         return FAILED;
-    return value_none_if(ts_write_in_place(path, append, ts_string_bytes(text), ts_string_length(text)));
+    bool written = ts_write_in_place(path, vm_output(call->vm), append, ts_string_bytes(text), ts_string_length(text));
+    return value_none_if(written);
 }
 
 static int compare_paths(const void *a, const void *b) {

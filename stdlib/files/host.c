@@ -2,16 +2,33 @@
 
 #include <stdio.h>
 
-#include "interpreter/display/status_line.h"
 #include "tensor/core/utf8.h"
 
-static void warn(const String *name, const char *message) {
-    fprintf(stderr, "warning: %s: %s\n", TS_ESCAPE(name->bytes, name->length), message);
+static void warn(void *context, const String *name, const char *message) {
+    const Console *console = context;
+    fprintf(console->message_stream, "warning: %s: %s\n", TS_ESCAPE(name->bytes, name->length), message);
 }
 
-static void warn_between_redraws(const String *name, const char *message) {
-    status_line_hide();
-    warn(name, message);
+static void warn_between_redraws(void *console, const String *name, const char *message) {
+    console_hide_status(console);
+    warn(console, name, message);
+}
+
+Input *reader_attach(Input *input, Console *console) {
+    if (input)
+        input->listener = (InputListener){warn_between_redraws, console};
+    return input;
+}
+
+void reader_move_to_thread(Input *input) {
+    if (input->listener.context)
+        input->listener.warn = warn;
+}
+
+void reader_note_pause(const Input *input) {
+    const Console *console = input->listener.context;
+    if (console)
+        ts_sink_drain(console->output.sink);
 }
 
 static OptionPhrase text_column(size_t number, bool row_by_row) {
@@ -21,16 +38,12 @@ static OptionPhrase text_column(size_t number, bool row_by_row) {
 }
 
 // A message names the option of the command, and then the argument that does the same in a program.
-// clang-format off
-#define WORDING                                                                              \
-    .encoding = "--encoding NAME (encoding= in load)",                                       \
-    .header = "--header (header=true in load)",                                              \
-    .no_quote = "--no-quote (quote=false in load)",                                          \
-    .decimal_comma = "--decimal-comma (decimal=\",\" in load)",                              \
-    .either_decimal = "--decimal-comma or --decimal-point (decimal=\",\" or \".\" in load)", \
-    .delimiter_and_skip = "--delimiter and --skip",                                          \
-    .text_column = text_column
-// clang-format on
-
-const ReaderHost main_thread_host = {.warn = warn_between_redraws, WORDING};
-const ReaderHost read_ahead_host = {.warn = warn, WORDING};
+const ReaderHost reader_host = {
+    .encoding = "--encoding NAME (encoding= in load)",
+    .header = "--header (header=true in load)",
+    .no_quote = "--no-quote (quote=false in load)",
+    .decimal_comma = "--decimal-comma (decimal=\",\" in load)",
+    .either_decimal = "--decimal-comma or --decimal-point (decimal=\",\" or \".\" in load)",
+    .delimiter_and_skip = "--delimiter and --skip",
+    .text_column = text_column,
+};

@@ -2,12 +2,19 @@
 #ifndef STDLIB_FILES_HOST_H
 #define STDLIB_FILES_HOST_H
 
-#include "tensor/formats/io/host.h"
+#include "interpreter/display/console.h"
+#include "tensor/formats/io/input.h"
 
-// For the main thread, which takes the status line off the terminal before a warning.
-extern const ReaderHost main_thread_host;
+extern const ReaderHost reader_host;
 
-// For a thread that reads ahead, which must leave the status line alone.
-extern const ReaderHost read_ahead_host;
+// Sends the warnings about a new input to a console, and gives the input, which may be NULL.
+Input *reader_attach(Input *input, Console *console);
+
+// Says that another thread will read the input. Its warnings then leave the status line alone.
+void reader_move_to_thread(Input *input);
+
+// Hands on the output of the input's console, which must not be held back while the input pauses. The next write
+// reports any failure.
+void reader_note_pause(const Input *input);
 
 #endif

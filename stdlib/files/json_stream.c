@@ -7,6 +7,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
+#include "stdlib/files/host.h"
 
 // So that memory stays constant if the keys never repeat.
 enum { MAX_NULL_VALUES = 4096 };
@@ -45,8 +46,7 @@ static bool read_lines(JsonStream *stream) {
         return false;
     if (find_whole_lines(stream))
         return true;
-    // What was written so far must not be held back while the input pauses.
-    ts_sink_drain(ts_stdout());
+    reader_note_pause(stream->input);
     if (!ts_input_extend(stream->input, TS_WAIT_SLICE_MS))
         return false;
     find_whole_lines(stream);

@@ -1,14 +1,14 @@
 #include "stdlib/files/output.h"
 
 #include <math.h>
-#include <unistd.h>
 
+#include "interpreter/display/console.h"
 #include "interpreter/display/pretty.h"
-#include "interpreter/display/status_line.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/datasets/dataset.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/json.h"
@@ -111,7 +111,7 @@ static bool write_elements(const OutputJob *job, Sink *sink, Pass *pass, Value *
         if (!is_element(element))
             return !value_failed(element);
         if (job->terminal.interactive)
-            status_line_hide();
+            console_hide_status(vm_console(job->vm));
         bool written = write_element(job, sink, element, header);
         value_release(element);
         if (!written || !flush_element(job, sink, &busy_until))
@@ -195,34 +195,25 @@ static bool write_job(Sink *sink, void *context) {
     return ok;
 }
 
-static struct {
-    OutputFormat format;
-    bool raw;
-} configured;
-
-void output_configure(OutputFormat format, bool raw) {
-    configured.format = format;
-    configured.raw = raw;
-}
-
 bool output_write(Vm *vm, Value value) {
     if (value.kind == VALUE_NONE)
         return true;
+    const SessionHost *host = vm_host(vm);
     OutputJob job = {.vm = vm,
-                     .format = configured.format,
-                     .raw = configured.raw,
+                     .format = host->output_format,
+                     .raw = host->raw_output,
                      .watched = true,
-                     .terminal = terminal_of(STDOUT_FILENO),
+                     .terminal = outlet_terminal(&host->console->output),
                      .value = value};
     if (job.format == OUTPUT_DEFAULT)
         job.format = job.terminal.interactive ? OUTPUT_PRETTY : OUTPUT_TEXT;
     if (is_binary(job.format) && job.terminal.interactive)
         return ts_fail("%s is binary, and is not written to a terminal" HINT "send it to a file or a pipe",
                        names[job.format]);
-    status_line_hide();
-    if (!write_job(ts_stdout(), &job))
+    console_hide_status(host->console);
+    if (!write_job(vm_output(vm), &job))
         return false;
-    return ts_sink_flush(ts_stdout());
+    return ts_sink_flush(vm_output(vm));
 }
 
 // OUTPUT_DEFAULT if there is none.
@@ -260,7 +251,7 @@ bool output_save(Vm *vm, const char *path, const char *format, bool raw, Value v
     job.value = is_checkpoint ? value_retain(value) : ref_read_tree(value);
     if (value_failed(job.value))
         return false;
-    bool ok = ts_replace_file(path, write_job, &job);
+    bool ok = ts_replace_file(path, vm_output(vm), write_job, &job);
     value_release(job.value);
     return ok;
 }

@@ -1,10 +1,10 @@
 #include "stdlib/files/read.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/host.h"
 #include "stdlib/files/json.h"
@@ -70,9 +70,13 @@ static bool choose_text_format(Input *input, ReadOptions *options) {
     return true;
 }
 
+Input *read_open(Console *console, const char *path) {
+    return reader_attach(ts_input_open(path), console);
+}
+
 bool read_prepare(Input **input, ReadOptions *options) {
     bool detecting = options->format == TS_FORMAT_DETECT;
-    if (!ts_prepare_input(input, &main_thread_host, &options->encoding, &options->format))
+    if (!ts_prepare_input(input, &reader_host, &options->encoding, &options->format))
         return false;
     if (ts_format_is_binary(options->format))
         return true;
@@ -153,12 +157,12 @@ static Value read_and_close(Input *input, ReadOptions options) {
     return finish(input, read_prepared(input, &options));
 }
 
-Value read_path(const char *path, const ReadOptions *options) {
-    return read_and_close(ts_input_open(path), *options);
+Value read_path(Console *console, const char *path, const ReadOptions *options) {
+    return read_and_close(read_open(console, path), *options);
 }
 
-Value read_path_as_text(const char *path, const Encoding *encoding) {
-    Input *input = ts_input_open(path);
+Value read_path_as_text(Console *console, const char *path, const Encoding *encoding) {
+    Input *input = read_open(console, path);
     if (!input)
         return FAILED;
     if (encoding->name[0] && !ts_decode_declared(&input, encoding))
@@ -168,12 +172,12 @@ Value read_path_as_text(const char *path, const Encoding *encoding) {
     return finish(input, value_text(input->data, input->length));
 }
 
-Value read_named_tensors(const char *path) {
-    Input *input = ts_input_open(path);
+Value read_named_tensors(Console *console, const char *path) {
+    Input *input = read_open(console, path);
     if (!input)
         return FAILED;
     FileFormat format = TS_FORMAT_DETECT;
-    if (!ts_prepare_input(&input, &main_thread_host, &(Encoding){0}, &format))
+    if (!ts_prepare_input(&input, &reader_host, &(Encoding){0}, &format))
         return finish(input, FAILED);
     if (format == TS_FORMAT_SAFETENSORS || format == TS_FORMAT_NPZ)
         return finish(input, read_bundle(input, format, true));
@@ -182,34 +186,26 @@ Value read_named_tensors(const char *path) {
     return finish(input, FAILED);
 }
 
-static struct {
-    const char *path;
+static Input *open_host_input(const SessionHost *host) {
+    if (!host->open_input)
+        return ts_input_of_memory(NULL, 0, "standard input");
+    return host->open_input(host->context);
+}
+
+Input *read_open_standard_input(Vm *vm, const char *reader, ReadOptions *options) {
+    const SessionHost *host = vm_host(vm);
+    *options = host->reading;
+    if (host->input_path && strcmp(host->input_path, "-") != 0)
+        return read_open(host->console, host->input_path);
+    LibraryState *session = vm_library_state(vm);
+    if (session->input_reader)
+        return ts_fail_null("standard input was already read by `%s`", session->input_reader);
+    session->input_reader = reader;
+    return reader_attach(open_host_input(host), host->console);
+}
+
+Value read_standard_input(Vm *vm) {
     ReadOptions options;
-    const char *reader; // the name that has had standard input itself
-} standard;
-
-void read_set_standard_input(const char *path, const ReadOptions *options) {
-    standard.path = path;
-    standard.options = *options;
-    standard.reader = NULL;
-}
-
-const char *read_standard_input_path(void) {
-    return standard.path;
-}
-
-Input *read_open_standard_input(const char *reader, ReadOptions *options) {
-    *options = standard.options;
-    if (standard.path && strcmp(standard.path, "-") != 0)
-        return ts_input_open(standard.path);
-    if (standard.reader)
-        return ts_fail_null("standard input was already read by `%s`", standard.reader);
-    standard.reader = reader;
-    return ts_input_of_descriptor(STDIN_FILENO, "standard input");
-}
-
-Value read_standard_input(void) {
-    ReadOptions options;
-    Input *input = read_open_standard_input("input", &options);
+    Input *input = read_open_standard_input(vm, "input", &options);
     return read_and_close(input, options);
 }

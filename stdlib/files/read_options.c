@@ -5,20 +5,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
-#include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
-
-bool read_delimiter_named(const char *text, char *delimiter) {
-    if (strcmp(text, "\\t") == 0 || strcmp(text, "tab") == 0) {
-        *delimiter = '\t';
-        return true;
-    }
-    if (strlen(text) != 1 || !ts_is_delimiter(text[0]))
-        return ts_fail("a delimiter is one ASCII character that cannot be in a number or a word, got %s",
-                       TS_QUOTE(text, strlen(text)));
-    *delimiter = text[0];
-    return true;
-}
 
 static bool fail_option(const char *name, const char *wanted, Value value) {
     return ts_fail("`%s` must be %s, got %s", name, wanted, SHOW(value));
@@ -69,7 +56,7 @@ static bool set_delimiter(ReadOptions *options, Value value) {
     const char *text = text_of("delimiter", value);
     if (!text)
         return false;
-    return read_delimiter_named(text, &options->table.delimiter);
+    return ts_delimiter_named(text, &options->table.delimiter);
 }
 
 static bool set_decimal(ReadOptions *options, Value value) {

@@ -5,6 +5,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
+#include "stdlib/files/host.h"
 
 // Takes over a value whose rows are to be given. One that has none is itself the only row.
 static bool give_rows_of(RowStream *stream, Value whole) {
@@ -130,8 +131,7 @@ static Value next_of_feed(RowStream *stream) {
         case TS_ROW_FAILED: return FAILED;
         case TS_ROW_NOT_YET: break;
         }
-        // What was written so far must not be held back while the input pauses. The next write reports any failure.
-        ts_sink_drain(ts_stdout());
+        reader_note_pause(stream->input);
         wait_ms = TS_WAIT_SLICE_MS;
     }
     return FAILED;

@@ -141,8 +141,10 @@ static bool take_setting(const Invocation *call, Collective collective, int *set
     return true;
 }
 
-static bool exchange(PackedTree *packed, Collective collective, int setting) {
-    if (!ts_sink_ok(&packed->intent) || (job_size() > 1 && !job_agree(packed->intent.data, packed->intent.length)))
+static bool exchange(Vm *vm, PackedTree *packed, Collective collective, int setting) {
+    if (!ts_sink_ok(&packed->intent))
+        return false;
+    if (job_size() > 1 && !job_agree(vm, packed->intent.data, packed->intent.length))
         return false;
     switch (collective) {
     case ALL_REDUCE: return exchange_reduce(packed->tensors, packed->count, (ExchangeReduction)setting);
@@ -175,7 +177,7 @@ static bool run_collective(Invocation *call, PackedTree *packed, Value *result) 
             return false;
     }
     ts_sink_byte(&packed->intent, ')');
-    if (!exchange(packed, collective, setting))
+    if (!exchange(call->vm, packed, collective, setting))
         return false;
     return unpack(packed);
 }

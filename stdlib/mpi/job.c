@@ -2,11 +2,11 @@
 #include "stdlib/mpi/job.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "interpreter/library/library.h"
+#include "interpreter/vm/vm.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/shared_object.h"
 #include "tensor/formats/io/sink.h"
@@ -15,6 +15,7 @@
 // their start, and before and after their first difference.
 enum { SHOWN_START = 30, SHOWN_BEFORE = 50, SHOWN_AFTER = 50 };
 
+// The job is the process's and not a session's: mpirun makes each process one rank, and MPI starts only once.
 static struct {
     int rank, size;
     const MpiPlugin *plugin; // NULL until the job is joined
@@ -39,7 +40,6 @@ void job_prepare(void) {
         return;
     job.rank = rank;
     job.size = size;
-    setvbuf(stderr, NULL, _IOLBF, 0); // Otherwise the ranks' messages are mixed within a line.
     int64_t share = sysconf(_SC_NPROCESSORS_ONLN) / ts_max(1, from_environment("OMPI_COMM_WORLD_LOCAL_SIZE", 1));
     ts_set_threads((int)ts_max(1, ts_min(ts_threads(), share)));
 }
@@ -146,11 +146,11 @@ static bool fail_disagreement(const char *intent, size_t length, int other) {
     return false;
 }
 
-bool job_agree(const char *intent, size_t length) {
+bool job_agree(Vm *vm, const char *intent, size_t length) {
     if (job.abandoned)
         return ts_fail("an earlier mpi call failed on rank %d, so the job cannot go on", job.rank);
     // What was printed must not be lost if mpirun ends this rank while it waits.
-    ts_sink_drain(ts_stdout());
+    ts_sink_drain(vm_output(vm));
     if (!job_join())
         return false;
     // Only hashes are sent, unless they differ.
@@ -185,7 +185,7 @@ bool job_leave(Vm *vm, bool interactive) {
     bool programs_differ = interactive || from_environment("OMPI_NUM_APP_CTX", 1) > 1;
     if (job.size == 1 || !(job.plugin || programs_differ || library_was_used(vm, "mpi")))
         return true;
-    if (!job_agree(intent, strlen(intent)))
+    if (!job_agree(vm, intent, strlen(intent)))
         return false;
     job.plugin->finish();
     return true;

@@ -19,7 +19,7 @@ int job_size(void);
 bool job_join(void);
 
 // Joins, and fails on every rank unless all give the same text: one line, such as "calls mpi.barrier()".
-bool job_agree(const char *intent, size_t length);
+bool job_agree(Vm *vm, const char *intent, size_t length);
 
 // For a job of several ranks that has been joined.
 const MpiPlugin *job_plugin(void);

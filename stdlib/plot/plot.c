@@ -2,15 +2,15 @@
 #include <assert.h>
 #include <stdio.h>
 #include <strings.h>
-#include <unistd.h>
 
+#include "interpreter/display/console.h"
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/plot/axis.h"
-#include "stdlib/system/world.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/replace.h"
 #include "tensor/ops/reduce/search.h"
@@ -321,19 +321,19 @@ static bool write_svg(Sink *sink, void *figure) {
     return figure_draw_svg(figure, sink);
 }
 
-static bool save(Figure *figure, const char *path) {
+static bool save(Vm *vm, Figure *figure, const char *path) {
     const char *extension = strrchr(path, '.');
     if (extension && !strchr(extension, '/') && strcasecmp(extension, ".svg") != 0)
         return ts_fail("a plot is written as SVG, so `file` should end in .svg, got %s", TS_QUOTE(path, strlen(path)));
-    return ts_replace_file(path, write_svg, figure);
+    return ts_replace_file(path, vm_output(vm), write_svg, figure);
 }
 
-static bool display(const Figure *figure) {
+static bool display(Console *console, const Figure *figure) {
     Sink text = {0};
-    Terminal terminal = terminal_of(STDERR_FILENO);
+    Terminal terminal = outlet_terminal(&console->messages);
     bool ok = figure_draw_terminal(figure, &terminal, &text);
     if (ok)
-        ok = world_write(STDERR_FILENO, &text);
+        ok = console_write(console, &console->messages, &text);
     ts_sink_free(&text);
     return ok;
 }
@@ -361,8 +361,8 @@ static Value builtin_plot(Invocation *call) {
     if (!plot->build(&figure, call))
         return FAILED;
     if (path)
-        return value_none_if(save(&figure, path));
-    return value_none_if(display(&figure));
+        return value_none_if(save(call->vm, &figure, path));
+    return value_none_if(display(vm_console(call->vm), &figure));
 }
 
 #define PLOT(kind, build) .effect = EFFECT_ACTION, .function = builtin_plot, .data = (&(const PlotKind){kind, build})

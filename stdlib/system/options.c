@@ -10,7 +10,6 @@
 #include "interpreter/vm/session.h"
 #include "interpreter/vm/vm.h"
 #include "lang/hints/suggest.h"
-#include "stdlib/files/read.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 
@@ -182,7 +181,7 @@ static const char *metavariable(Value value) {
 }
 
 static Value answer_help(Vm *vm, const Record *defaults) {
-    Sink *out = ts_stdout();
+    Sink *out = vm_output(vm);
     int widest = (int)strlen("help");
     for (size_t i = 0; i < defaults->count; i++) {
         size_t width = ts_string_length(record_key(defaults, i)) + strlen(metavariable(defaults->values[i]));
@@ -206,6 +205,7 @@ typedef struct {
     Record *chosen;
     String *const *first, *const *next, *const *end;
     bool script_reads_args;
+    bool first_names_input; // as after `-e`
 } CommandLine;
 
 // Whether a word is one of the options, after so many dashes.
@@ -271,7 +271,7 @@ static bool take_option(CommandLine *line, ArgumentWord option) {
 
 // The word just taken is no option. It would be lost, unless the script reads `args` or it names the input of `-e`.
 static bool accept_plain_word(const CommandLine *line) {
-    if (line->script_reads_args || (line->next - 1 == line->first && read_standard_input_path()))
+    if (line->script_reads_args || (line->next - 1 == line->first && line->first_names_input))
         return true;
     ArgumentWord word = word_of(line->next[-1]);
     return ts_fail("unexpected argument %s" HINT "this script takes only the options that `--help` lists; "
@@ -338,7 +338,8 @@ static Value builtin_options(Invocation *call) {
                         .first = first,
                         .next = first,
                         .end = first + words->size,
-                        .script_reads_args = vm_reads_global(call->vm, "args")};
+                        .script_reads_args = vm_reads_global(call->vm, "args"),
+                        .first_names_input = vm_host(call->vm)->input_path != NULL};
     if (read_options(call->vm, &line))
         return chosen;
     if (ts_error_status() == TS_INVALID)

@@ -1,11 +1,9 @@
 // Printing, the clock, the environment and ending the program.
-#include "stdlib/system/world.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "interpreter/display/status_line.h"
+#include "interpreter/display/console.h"
+#include "interpreter/display/show.h"
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
@@ -14,32 +12,7 @@
 #include "stdlib/topics.h"
 #include "tensor/core/machine.h"
 
-enum { MAX_EXIT_STATUS = 255, STDERR_BUFFER = 4096 };
-
-ShowLength world_show_length(int descriptor) {
-    // Asking costs a system call, and a program cannot reopen its streams.
-    static struct { bool asked, terminal; } streams[STDERR_FILENO + 1];
-    if (!streams[descriptor].asked) {
-        streams[descriptor].terminal = isatty(descriptor);
-        streams[descriptor].asked = true;
-    }
-    return streams[descriptor].terminal ? SHOW_ELIDED : SHOW_WHOLE;
-}
-
-bool world_write(int descriptor, Sink *text) {
-    char buffer[STDERR_BUFFER];
-    Sink errors = ts_sink_to(STDERR_FILENO, "standard error", buffer, sizeof buffer);
-    Sink *out = descriptor == STDOUT_FILENO ? ts_stdout() : &errors;
-    if (!ts_sink_ok(text))
-        return false;
-    if (text->length) {
-        status_line_hide();
-        ts_sink_write(out, text->data, text->length);
-        if (text->data[text->length - 1] != '\n' && world_show_length(descriptor) == SHOW_ELIDED)
-            status_line_note_unfinished(descriptor);
-    }
-    return ts_sink_flush(out);
-}
+enum { MAX_EXIT_STATUS = 255 };
 
 static bool write_values(Sink *line, const Tuple *values, ShowLength length) {
     for (size_t i = 0; i < values->count; i++) {
@@ -52,19 +25,26 @@ static bool write_values(Sink *line, const Tuple *values, ShowLength length) {
 }
 
 // The line is made first, so that a value which cannot be shown leaves no part of it behind.
-static Value builtin_print(Invocation *call) {
-    int descriptor = *(const int *)call->data;
+static Value print_to(Invocation *call, const Outlet *outlet) {
     String *end;
     if (!arg_string(call, 1, &end))
         return FAILED;
     Sink line = {0};
-    bool ok = write_values(&line, call->args[0].as.tuple, world_show_length(descriptor));
+    bool ok = write_values(&line, call->args[0].as.tuple, show_length_for(outlet));
     if (ok) {
         ts_sink_element(&line, TS_STR, &end);
-        ok = world_write(descriptor, &line);
+        ok = console_write(vm_console(call->vm), outlet, &line);
     }
     ts_sink_free(&line);
     return value_none_if(ok);
+}
+
+static Value builtin_print(Invocation *call) {
+    return print_to(call, &vm_console(call->vm)->output);
+}
+
+static Value builtin_eprint(Invocation *call) {
+    return print_to(call, &vm_console(call->vm)->messages);
 }
 
 static Value builtin_clock(Invocation *call) {
@@ -144,15 +124,13 @@ static const LibraryRow rows[] = {
     {.signature = "print(...values, end=\"\\n\")",
      .effect = EFFECT_ACTION,
      .function = builtin_print,
-     .data = &(const int){STDOUT_FILENO},
      .doc = "Writes the values to standard output, separated by spaces and followed by `end`: strings as they are, and "
             "other values as literals. Long ones are elided only on a terminal.",
      .example = "print(\"loss\", 0.25)",
      .result = "none"},
     {.signature = "eprint(...values, end=\"\\n\")",
      .effect = EFFECT_ACTION,
-     .function = builtin_print,
-     .data = &(const int){STDERR_FILENO},
+     .function = builtin_eprint,
      .doc = "As `print`, to standard error, which keeps notes out of a pipe's data.",
      .example = "eprint(\"epoch\", 3)",
      .result = "none"},

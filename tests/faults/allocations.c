@@ -4,6 +4,7 @@
 #include "interpreter/display/show.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
+#include "tests/faults/bounded.h"
 #include "tests/faults/sweep.h"
 
 // A program's result as a literal, or NULL if it failed.
@@ -81,7 +82,7 @@ static void sweep_start(const void *context) {
     for (uint64_t failing = 1; !vm; failing++) {
         sweep_case("allocation %llu", (unsigned long long)failing);
         ts_memory_fail_at(failing);
-        vm = session_new(stdlib_topics);
+        vm = bounded_session(stdlib_topics);
         sweep_require(vm || ts_error_status() == TS_NO_MEMORY, "it failed with: %s", ts_error_message());
     }
     ts_memory_fail_at(0);

@@ -1,5 +1,6 @@
 #include "tests/faults/bounded.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -19,6 +20,8 @@ enum {
 };
 
 static atomic_int ticks;
+static Console console;
+static SessionHost host = {.console = &console};
 
 static void on_tick(int number) {
     static const char complaint[] = "an interrupt was not answered\n";
@@ -28,10 +31,26 @@ static void on_tick(int number) {
         abort();
 }
 
-bool bounded_setup(void) {
+static bool open_console(bool log_messages) {
+    static char buffer[BUFSIZ];
+    static Sink output, messages;
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (nowhere < 0)
+        return false;
+    output = ts_sink_to(nowhere, "the output", buffer, sizeof buffer);
+    messages = ts_sink_to(log_messages ? STDERR_FILENO : nowhere, "the messages", NULL, 0);
+    return console_open(&console, (Outlet){.sink = &output}, (Outlet){.sink = &messages});
+}
+
+bool bounded_setup(bool log_messages) {
     ts_memory_set_limit(MEMORY_LIMIT);
-    return sigaction(SIGPROF, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART}, NULL) == 0 &&
-           freopen("/dev/null", "r", stdin) && freopen("/dev/null", "w", stdout);
+    if (sigaction(SIGPROF, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART}, NULL) != 0)
+        return false;
+    return open_console(log_messages);
+}
+
+Vm *bounded_session(const LibraryTopic *const *topics) {
+    return session_new(topics, &host);
 }
 
 static void tick_every(long microseconds) {
@@ -47,7 +66,7 @@ void bounded_start(void) {
 void bounded_stop(void) {
     tick_every(0);
     ts_interrupt(false);
-    ts_sink_flush(ts_stdout());
+    ts_sink_flush(console.output.sink);
 }
 
 static void drop_error(Vm *vm) {
@@ -55,8 +74,7 @@ static void drop_error(Vm *vm) {
         fputs("something failed without a message\n", stderr);
         abort();
     }
-    session_report(vm, stdout, false);
-    vm_clear_error(vm);
+    session_report(vm);
 }
 
 static void use(Vm *vm, Value value, unsigned choice, int depth);
@@ -105,7 +123,7 @@ static void use_parts(Vm *vm, Value value, unsigned choice, int depth) {
 static void use(Vm *vm, Value value, unsigned choice, int depth) {
     if (!value_failed(value) && depth > 0)
         use_parts(vm, value, choice, depth - 1);
-    output_configure(OUTPUT_TEXT + choice % (OUTPUT_SAFETENSORS - OUTPUT_TEXT + 1), false);
+    host.output_format = OUTPUT_TEXT + choice % (OUTPUT_SAFETENSORS - OUTPUT_TEXT + 1);
     if (value_failed(value) || !(value_is_dataset(value) || output_write(vm, value)))
         drop_error(vm);
     value_release(value);

@@ -4,8 +4,12 @@
 
 #include "interpreter/vm/session.h"
 
-// Limits memory, and gives the process an empty standard input and a standard output that goes nowhere.
-bool bounded_setup(void);
+// Limits memory, and makes the host of the sessions below. Their input is empty and their output goes nowhere, as do
+// their messages unless those are to be logged on standard error.
+bool bounded_setup(bool log_messages);
+
+// As session_new.
+Vm *bounded_session(const LibraryTopic *const *topics);
 
 // Work between these two is interrupted after a few milliseconds of processor time. If it then goes on for seconds, it
 // is taken to hang, and the process aborts.

@@ -70,7 +70,7 @@ static int lowest_free_descriptor(void) {
 static void be_part(const char *folder, FILE *log, void (*part)(const void *), const void *context) {
     size_t live = ts_memory_live();
     part_folder = folder;
-    sweep_require(dup2(fileno(log), STDERR_FILENO) >= 0 && chdir(folder) == 0 && bounded_setup(), "cannot start");
+    sweep_require(dup2(fileno(log), STDERR_FILENO) >= 0 && chdir(folder) == 0 && bounded_setup(true), "cannot start");
     int descriptor = lowest_free_descriptor();
     part(context);
     ts_pool_stop();
@@ -151,14 +151,13 @@ char *sweep_read(const char *path, size_t *length) {
 }
 
 Vm *sweep_session(void) {
-    Vm *vm = session_new(stdlib_topics);
+    Vm *vm = bounded_session(stdlib_topics);
     sweep_require(vm && session_bind(vm, "args", value_tensor(ts_new(ts_strong(TS_STR), TS_SHAPE(0)))), "no session");
     return vm;
 }
 
 SessionOutcome sweep_run(Vm *vm, const char *text, bool interactive, Value *result) {
-    SessionInput input = {
-        .path = "sweep", .text = text, .length = strlen(text), .interactive = interactive, .messages = stderr};
+    SessionInput input = {.path = "sweep", .text = text, .length = strlen(text), .interactive = interactive};
     return session_run(vm, &input, result);
 }
 
@@ -166,7 +165,7 @@ Value sweep_value(Vm *vm, const char *text) {
     Value result;
     SessionOutcome outcome = sweep_run(vm, text, true, &result);
     if (outcome == SESSION_FAILED)
-        session_report(vm, stderr, false);
+        session_report(vm);
     sweep_require(outcome == SESSION_DONE, "this did not run: %.200s", text);
     return result;
 }

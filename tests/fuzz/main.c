@@ -13,7 +13,7 @@ static const FuzzTarget *target;
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
     (void)count, (void)arguments;
     const char *name = getenv("TSL_FUZZ_TARGET");
-    if (!name || !(target = fuzz_target_named(name)) || !bounded_setup()) {
+    if (!name || !(target = fuzz_target_named(name)) || !bounded_setup(false)) {
         fputs("TSL_FUZZ_TARGET must name a target\n", stderr);
         exit(EXIT_FAILURE);
     }

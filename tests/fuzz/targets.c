@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "stdlib/files/host.h"
 #include "stdlib/files/stream.h"
 #include "stdlib/topics.h"
 #include "tests/faults/bounded.h"
@@ -51,10 +52,9 @@ static bool may_import_from_outside(const char *text, size_t length) {
 }
 
 static void run_source(const char *text, size_t length) {
-    Vm *vm = session_new(confined_library());
-    SessionInput input = {
-        .path = "fuzz", .text = text, .length = length, .messages = stdout, .interactive = length % 2};
-    input.dump_ast = input.dump_bytecode = length % 16 == 0 ? stdout : NULL;
+    Vm *vm = bounded_session(confined_library());
+    SessionInput input = {.path = "fuzz", .text = text, .length = length, .interactive = length % 2};
+    input.dump_ast = input.dump_bytecode = length % 16 == 0;
     Value result;
     bounded_start();
     SessionOutcome outcome = session_run(vm, &input, &result);
@@ -78,16 +78,20 @@ static void take_options(const char *bytes, size_t *length, ReadOptions *options
         .header = bits % 3, .decimal = bits / 3 % 3, .delimiter = "\0,; "[bits % 4], .no_quote = bits % 5 == 1};
 }
 
-static Value read_whole(const char *bytes, size_t length, ReadOptions options) {
-    Input *input = ts_input_of_memory(bytes, length, "fuzz");
+static Input *open_bytes(Vm *vm, const char *bytes, size_t length) {
+    return reader_attach(ts_input_of_memory(bytes, length, "fuzz"), vm_console(vm));
+}
+
+static Value read_whole(Vm *vm, const char *bytes, size_t length, ReadOptions options) {
+    Input *input = open_bytes(vm, bytes, length);
     Value value = input && read_prepare(&input, &options) ? read_prepared(input, &options) : FAILED;
     ts_input_close(input);
     return value;
 }
 
-static void read_rows(const char *bytes, size_t length, ReadOptions options) {
+static void read_rows(Vm *vm, const char *bytes, size_t length, ReadOptions options) {
     RowStream stream;
-    Value row = value_none_if(row_stream_open(&stream, ts_input_of_memory(bytes, length, "fuzz"), &options, false));
+    Value row = value_none_if(row_stream_open(&stream, open_bytes(vm, bytes, length), &options, false));
     while (!value_failed(row) && row.kind != VALUE_ABSENT && ts_keep_going())
         value_replace(&row, row_stream_next(&stream));
     value_release(row);
@@ -100,13 +104,13 @@ static void read_file(FileFormat format, const char *bytes, size_t length) {
         take_options(bytes, &length, &options);
     if (length % 4 == 0)
         options.format = TS_FORMAT_DETECT;
-    Vm *vm = session_new((const LibraryTopic *const[]){NULL});
+    Vm *vm = bounded_session((const LibraryTopic *const[]){NULL});
     bounded_start();
-    bounded_use(vm, read_whole(bytes, length, options), (unsigned)length);
+    bounded_use(vm, read_whole(vm, bytes, length, options), (unsigned)length);
     if (!ts_format_is_binary(format))
-        read_rows(bytes, length, options);
+        read_rows(vm, bytes, length, options);
     if (format == TS_FORMAT_TEXT)
-        read_rows(bytes, length, (ReadOptions){TS_FORMAT_TEXT, options.encoding, .lines = true});
+        read_rows(vm, bytes, length, (ReadOptions){TS_FORMAT_TEXT, options.encoding, .lines = true});
     session_free(vm);
 }
 

@@ -350,6 +350,7 @@ Input *ts_decode_again(Input *input, Blob *blob) {
     if (!again)
         return NULL;
     again->host = input->host;
+    again->listener = input->listener;
     again->skipped = input->skipped;
     if (add_decoder(&again, input->encoding == TS_ENCODING_MARKED_UTF8 ? DECODE_UTF8 : DECODE_WINDOWS_1252))
         return again;

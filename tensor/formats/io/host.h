@@ -11,8 +11,14 @@ typedef struct {
     char text[64];
 } OptionPhrase;
 
+// Hears the warnings about one input. It is given the input's name, and is called on the thread that reads.
 typedef struct {
-    // It is given the name of the input, and is called on the thread that reads.
+    void (*warn)(void *context, const String *name, const char *message);
+    void *context;
+} InputListener;
+
+typedef struct {
+    // Hears the warnings about inputs that have no listener of their own. It may be NULL.
     void (*warn)(const String *name, const char *message);
 
     // Each of these can follow the word "use" in a message.

@@ -38,6 +38,7 @@ void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes) {
         return NULL;
     outer->inner = inner;
     outer->host = inner->host;
+    outer->listener = inner->listener;
     outer->skipped = inner->skipped;
     *input = outer;
     return outer;
@@ -62,7 +63,10 @@ void ts_input_warn(const Input *input, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    input->host->warn(input->name, message);
+    if (input->listener.warn)
+        input->listener.warn(input->listener.context, input->name, message);
+    else if (input->host->warn)
+        input->host->warn(input->name, message);
 }
 
 bool ts_input_may_pause(const Input *input) {

@@ -40,6 +40,7 @@ struct Input {
     int64_t skipped;        // the lines that ts_input_skip_lines consumed
     String *name;           // for messages
     const ReaderHost *host; // set by ts_prepare_input
+    InputListener listener; // set by whoever opens it, or left zeroed
     EncodingState encoding;
 
     const InputKind *kind;
@@ -63,7 +64,7 @@ void *ts_input_new(const InputKind *kind, size_t bytes, const char *name);
 void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes);
 void ts_input_close(Input *input);
 
-// Hands a warning about the input to its host.
+// Hands a warning about the input to its listener, or else to its host.
 TS_PRINTF(2) void ts_input_warn(const Input *input, const char *format, ...);
 
 // Whether its bytes come from a producer that can keep a reader waiting, and not from a file or memory.

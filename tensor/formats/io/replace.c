@@ -174,9 +174,9 @@ static int stream_named(const char *path) {
     return -1;
 }
 
-static bool write_to_stream(int stream, const char *path, FileWriter write, void *context) {
-    if (stream == STDOUT_FILENO)
-        return write_and_flush(ts_stdout(), write, context);
+static bool write_to_stream(int stream, const char *path, Sink *output, FileWriter write, void *context) {
+    if (output && output->descriptor == stream)
+        return write_and_flush(output, write, context);
     return write_to_descriptor(stream, TS_ESCAPE(path, strlen(path)), write, context);
 }
 
@@ -209,10 +209,10 @@ static bool commit_replacement(Replacement *file) {
     return true;
 }
 
-bool ts_replace_file(const char *path, FileWriter write, void *context) {
+bool ts_replace_file(const char *path, Sink *output, FileWriter write, void *context) {
     int stream = stream_named(path);
     if (stream >= 0)
-        return write_to_stream(stream, path, write, context);
+        return write_to_stream(stream, path, output, write, context);
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
@@ -270,11 +270,11 @@ static bool overwrite(int descriptor, const char *bytes, off_t length, off_t old
     return ftruncate(descriptor, length) == 0;
 }
 
-bool ts_write_in_place(const char *path, bool append, const char *bytes, size_t length) {
+bool ts_write_in_place(const char *path, Sink *output, bool append, const char *bytes, size_t length) {
     Bytes content = {bytes, length};
     int stream = stream_named(path);
     if (stream >= 0)
-        return write_to_stream(stream, path, write_bytes, &content);
+        return write_to_stream(stream, path, output, write_bytes, &content);
     if (append)
         return write_directly(path, O_APPEND, write_bytes, &content);
     struct stat old;

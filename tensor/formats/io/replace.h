@@ -1,4 +1,7 @@
 // Replacing a file atomically: at every moment, even after a crash, its path holds all the old bytes or all the new.
+//
+// A path such as /dev/stdout can name the descriptor of a sink that the caller already has. That sink is `output`,
+// which may be NULL. The bytes then go through it, and so come after those in its buffer.
 #ifndef TENSOR_FORMATS_IO_REPLACE_H
 #define TENSOR_FORMATS_IO_REPLACE_H
 
@@ -8,10 +11,10 @@ typedef bool (*FileWriter)(Sink *sink, void *context);
 
 // Calls `write` on a temporary file, syncs that and renames it. A symbolic link is followed, and an old file's
 // permissions are kept. What is not a regular file, such as a pipe or a device, is simply written to.
-bool ts_replace_file(const char *path, FileWriter write, void *context);
+bool ts_replace_file(const char *path, Sink *output, FileWriter write, void *context);
 
 // Writes to the file itself, from its start or at its end, as a shell's redirection does. Unlike that, it keeps the old
 // bytes until there is room for the new.
-bool ts_write_in_place(const char *path, bool append, const char *bytes, size_t length);
+bool ts_write_in_place(const char *path, Sink *output, bool append, const char *bytes, size_t length);
 
 #endif

@@ -12,7 +12,6 @@
 #include "tensor/formats/text/number.h"
 
 enum {
-    STDOUT_BUFFER_BYTES = 1 << 16,
     MAX_WRITE_BYTES = 1 << 24, // a longer write is cut into pieces, so that an interrupt is noticed between them
     SHORT_TEXT_BYTES = 256,
 };
@@ -24,13 +23,6 @@ static bool is_in_memory(const Sink *sink) {
 Sink ts_sink_to(int descriptor, const char *name, char *buffer, size_t capacity) {
     assert(name);
     return (Sink){.data = buffer, .capacity = capacity, .name = name, .descriptor = descriptor};
-}
-
-Sink *ts_stdout(void) {
-    static char buffer[STDOUT_BUFFER_BYTES];
-    static Sink sink = {
-        .data = buffer, .capacity = sizeof buffer, .name = "standard output", .descriptor = STDOUT_FILENO};
-    return &sink;
 }
 
 static void send_bytes(Sink *sink, const char *bytes, size_t length) {
@@ -50,6 +42,8 @@ static void send_bytes(Sink *sink, const char *bytes, size_t length) {
 }
 
 void ts_sink_drain(Sink *sink) {
+    if (is_in_memory(sink))
+        return;
     send_bytes(sink, sink->data, sink->length);
     sink->length = 0;
 }
@@ -78,6 +72,18 @@ void ts_sink_write(Sink *sink, const void *bytes, size_t length) {
     }
     memcpy(sink->data + sink->length, bytes, length);
     sink->length += length;
+}
+
+bool ts_sink_send(Sink *sink, const void *bytes, size_t length) {
+    int earlier_error = sink->error;
+    sink->error = 0;
+    if (is_in_memory(sink))
+        ts_sink_write(sink, bytes, length);
+    else
+        send_bytes(sink, bytes, length);
+    bool sent = sink->error == 0;
+    sink->error = earlier_error;
+    return sent;
 }
 
 void ts_sink_repeat(Sink *sink, char byte, size_t count) {
@@ -156,8 +162,7 @@ bool ts_sink_ok(Sink *sink) {
 }
 
 bool ts_sink_flush(Sink *sink) {
-    if (!is_in_memory(sink))
-        ts_sink_drain(sink);
+    ts_sink_drain(sink);
     return ts_sink_ok(sink);
 }
 

@@ -23,9 +23,6 @@ typedef struct {
 // A sink that writes to a descriptor whenever the buffer is full. It borrows the descriptor, the name and the buffer.
 Sink ts_sink_to(int descriptor, const char *name, char *buffer, size_t capacity);
 
-// The one sink for standard output. Whoever ends the process, or writes to the terminal by other means, flushes it.
-Sink *ts_stdout(void);
-
 void ts_sink_write(Sink *sink, const void *bytes, size_t length);
 void ts_sink_repeat(Sink *sink, char byte, size_t count);
 TS_PRINTF(2) void ts_sink_printf(Sink *sink, const char *format, ...);
@@ -52,10 +49,13 @@ static inline void ts_sink_text(Sink *sink, const char *text) {
 // Fails, recording why, if anything was lost so far. After an interrupt, a descriptor's sink can be used again.
 bool ts_sink_ok(Sink *sink);
 
-// Hands buffered bytes to the descriptor.
+// Hands buffered bytes to the descriptor, if there is one.
 void ts_sink_drain(Sink *sink);
 
-// Drains the sink if it has a descriptor, and then is as ts_sink_ok.
+// Writes at once, ahead of any buffered bytes, and says whether all was written. This failure does not stick.
+bool ts_sink_send(Sink *sink, const void *bytes, size_t length);
+
+// Drains the sink, and then is as ts_sink_ok.
 bool ts_sink_flush(Sink *sink);
 
 // Whether the failure is only that the reader went away, which deserves no message. SIGPIPE must be ignored.

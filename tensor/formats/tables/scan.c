@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "tensor/core/utf8.h"
+
 // The classes of bytes.
 enum { ENDS_LINE = 1, ENDS_CELL = 2, PADDING = 4, STARTS_NUMBER = 8 };
 
@@ -12,6 +14,18 @@ static bool is_letter(char byte) {
 bool ts_is_delimiter(char byte) {
     bool is_ascii = (signed char)byte > 0;
     return is_ascii && !is_letter(byte) && !ts_is_one_of(byte, "0123456789+-.\"\r\n");
+}
+
+bool ts_delimiter_named(const char *text, char *delimiter) {
+    if (strcmp(text, "\\t") == 0 || strcmp(text, "tab") == 0) {
+        *delimiter = '\t';
+        return true;
+    }
+    if (strlen(text) != 1 || !ts_is_delimiter(text[0]))
+        return ts_fail("a delimiter is one ASCII character that cannot be in a number or a word, got %s",
+                       TS_QUOTE(text, strlen(text)));
+    *delimiter = text[0];
+    return true;
 }
 
 void ts_scanner_set_dialect(TableScanner *scanner, Dialect dialect) {

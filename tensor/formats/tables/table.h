@@ -27,6 +27,9 @@ typedef struct {
 // Whether a byte can separate cells.
 bool ts_is_delimiter(char byte);
 
+// One such character, or `\t` or `tab`.
+bool ts_delimiter_named(const char *text, char *delimiter);
+
 // Without a header, numeric columns make one matrix, which is then the only tensor. Numbers are weak.
 typedef struct {
     size_t count;

@@ -4,7 +4,7 @@
 
 #include "interpreter/display/show.h"
 #include "interpreter/vm/session.h"
-#include "stdlib/topics.h"
+#include "tests/unit/interpreter/memory_host.h"
 #include "tests/unit/test.h"
 
 static SessionOutcome enter(Vm *vm, const char *text, Value *result) {
@@ -26,7 +26,8 @@ static void expect_outcome(Vm *vm, const char *text, SessionOutcome outcome) {
 }
 
 TEST(an_error_loses_no_binding) {
-    Vm *vm = session_new(stdlib_topics);
+    MemoryHost *memory = memory_host_new();
+    Vm *vm = memory->vm;
     expect(vm, "x = [1, 2] * 1; v <- ref(x * 2); twice(a) = 2 * a", "none");
     expect_outcome(vm, "y = 5; x = (x with [0] = 9)[7]", SESSION_FAILED);
     expect_outcome(vm, "modify(v, a => (a with [0] = 9)[7])", SESSION_FAILED);
@@ -35,7 +36,7 @@ TEST(an_error_loses_no_binding) {
     session_reset(vm);
     expect_outcome(vm, "x", SESSION_REJECTED);
     expect(vm, "sum([1, 2])", "3");
-    session_free(vm);
+    memory_host_free(memory);
 }
 END_TEST
 
@@ -55,7 +56,8 @@ TEST(endless_programs_can_be_interrupted) {
         "eye(2) with [broadcast_to(0, [1000000, 1]), broadcast_to(0, [1000000])] = 5",
         "t = (1,); for _ in range(99) { t = (t, t) }; t == t",
     };
-    Vm *vm = session_new(stdlib_topics);
+    MemoryHost *memory = memory_host_new();
+    Vm *vm = memory->vm;
     signal(SIGVTALRM, interrupt);
     expect(vm, "n = 0", "none");
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {
@@ -65,6 +67,6 @@ TEST(endless_programs_can_be_interrupted) {
         ts_interrupt(false);
         expect(vm, "n >= 0", "true");
     }
-    session_free(vm);
+    memory_host_free(memory);
 }
 END_TEST

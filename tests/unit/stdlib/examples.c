@@ -9,6 +9,7 @@
 #include "interpreter/vm/session.h"
 #include "stdlib/topics.h"
 #include "tensor/formats/text/number.h"
+#include "tests/unit/interpreter/memory_host.h"
 #include "tests/unit/test.h"
 
 static bool numbers_agree(const ParsedNumber *got, const ParsedNumber *shown) {
@@ -63,22 +64,25 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static void check_example(const LibraryRow *row, FILE *problems) {
     char folder[] = "/tmp/tsl-example-XXXXXX";
     ck_assert(mkdtemp(folder) && chdir(folder) == 0);
-    Vm *vm = session_new(stdlib_topics);
-    ASSERT_OK(vm);
+    MemoryHost *memory = memory_host_new();
+    Vm *vm = memory->vm;
     ASSERT_OK(session_bind(vm, "args", value_tensor(ts_new(ts_strong(TS_STR), TS_SHAPE(0)))));
 
-    SessionInput input = {
-        .path = row->signature, .text = row->example, .length = strlen(row->example), .messages = problems};
+    SessionInput input = {.path = row->signature, .text = row->example, .length = strlen(row->example)};
     Value result;
     Sink text = {0};
     SessionOutcome outcome = session_run(vm, &input, &result);
     if (outcome == SESSION_FAILED || !show_literal(&text, result, SHOW_WHOLE))
-        session_report(vm, problems, false);
-    else if (outcome == SESSION_DONE && !literals_agree(ts_sink_cstring(&text), row->result))
+        session_report(vm);
+    const char *messages = memory_host_take(&memory->messages);
+    // An example may write messages of its own, but must not be given an error or a warning.
+    if (strstr(messages, "error: ") || strstr(messages, "warning: "))
+        fputs(messages, problems);
+    else if (!literals_agree(ts_sink_cstring(&text), row->result))
         fprintf(problems, "%s: the example gives %s, not %s\n", row->signature, ts_sink_cstring(&text), row->result);
     ts_sink_free(&text);
     value_release(result);
-    session_free(vm);
+    memory_host_free(memory);
     ck_assert(chdir("/") == 0 && nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
 }
 
@@ -99,13 +103,11 @@ TEST(every_row_has_a_true_example) {
     char *report;
     size_t length;
     FILE *problems = open_memstream(&report, &length);
-    FILE *log = fdopen(dup(STDERR_FILENO), "w");
-    ck_assert(problems && log && freopen("/dev/null", "r", stdin) && freopen("/dev/null", "w", stdout));
-    ck_assert(dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
+    ck_assert(problems);
     for (const LibraryTopic *const *topic = stdlib_topics; *topic; topic++)
         for (size_t i = 0; i < (*topic)->count; i++)
             check_row(&(*topic)->rows[i], problems);
-    ck_assert(dup2(fileno(log), STDERR_FILENO) >= 0 && fclose(log) == 0 && fclose(problems) == 0);
+    ck_assert(fclose(problems) == 0);
     fputs(report, stderr);
     free(report);
     ck_assert_msg(length == 0, "the rows listed above are wrong");
