@@ -51,11 +51,12 @@ static bool add_rows(Library *library, const LibraryTopic *topic) {
 // A namespace has no row: `linalg` exists because `linalg.solve` does.
 static bool add_namespaces(Library *library) {
     for (int id = 0; id < library->row_count; id++) {
-        const char *name = library->rows[id]->signature;
-        size_t length = strcspn(name, ".(");
-        if (name[length] != '.' || layout_find(library->ids.as.record->layout, name, length) >= 0)
+        const Record *ids = library->ids.as.record;
+        const char *name = record_key(ids, (size_t)id)->bytes;
+        const char *dot = strchr(name, '.');
+        if (!dot || layout_find(ids->layout, name, (size_t)(dot - name)) >= 0)
             continue;
-        if (!record_set_bytes(&library->ids, name, length, NONE))
+        if (!record_set_bytes(&library->ids, name, (size_t)(dot - name), NONE))
             return false;
     }
     return true;

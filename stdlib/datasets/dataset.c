@@ -194,22 +194,25 @@ static __attribute__((noinline)) Value end_pass(Pass *pass, Value outcome) {
     return outcome;
 }
 
+// Not inlined, so that pass_next has fewer registers to save at each element.
+static __attribute__((noinline)) bool open_stage(Vm *vm, Pass *pass) {
+    const DatasetClass *class = class_of(pass->dataset);
+    pass->status = PASS_OPEN;
+    return !class->open || class->open(vm, pass);
+}
+
 Value pass_next(Vm *vm, Pass *pass) {
     LibraryState *session = vm_library_state(vm);
-    const DatasetClass *class = class_of(pass->dataset);
     if (pass->status == PASS_CLOSED)
         return ABSENT;
     if (session->running_stages >= PASS_MAX_NESTING)
         return end_pass(pass, value_fail("at most %d stages can be running inside one another", PASS_MAX_NESTING));
     if (!ts_keep_going())
         return end_pass(pass, FAILED);
-    if (pass->status == PASS_NEW) {
-        pass->status = PASS_OPEN;
-        if (class->open && !class->open(vm, pass))
-            return end_pass(pass, FAILED);
-    }
+    if (pass->status == PASS_NEW && !open_stage(vm, pass))
+        return end_pass(pass, FAILED);
     session->running_stages++;
-    Value element = class->next(vm, pass);
+    Value element = class_of(pass->dataset)->next(vm, pass);
     session->running_stages--;
     if (pass->rows.kind != VALUE_NONE && is_element(element)) {
         assert(element.kind == VALUE_INT);
