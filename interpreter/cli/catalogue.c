@@ -1,10 +1,8 @@
 #include "interpreter/cli/catalogue.h"
 
-#include "stdlib/topics.h"
-
 bool catalogue_next_row(RowCursor *cursor) {
-    while (stdlib_topics[cursor->topic]) {
-        const LibraryTopic *topic = stdlib_topics[cursor->topic];
+    while (cursor->topics[cursor->topic]) {
+        const LibraryTopic *topic = cursor->topics[cursor->topic];
         bool wanted = !cursor->title || strcmp(topic->title, cursor->title) == 0;
         while (wanted && cursor->next < topic->count) {
             cursor->row = &topic->rows[cursor->next++];
@@ -18,11 +16,11 @@ bool catalogue_next_row(RowCursor *cursor) {
 }
 
 bool catalogue_next_title(TitleCursor *cursor) {
-    while (stdlib_topics[cursor->next_topic]) {
+    while (cursor->topics[cursor->next_topic]) {
         size_t topic = cursor->next_topic++;
-        cursor->title = stdlib_topics[topic]->title;
+        cursor->title = cursor->topics[topic]->title;
         // A title counts at the topic that has its first row.
-        RowCursor first = {.title = cursor->title};
+        RowCursor first = {.topics = cursor->topics, .title = cursor->title};
         if (catalogue_next_row(&first) && first.topic == topic)
             return true;
     }

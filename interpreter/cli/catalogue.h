@@ -5,18 +5,21 @@
 #include "interpreter/library/library.h"
 #include "tensor/formats/io/sink.h"
 
-// It leaves out the rows that programs cannot use. Apart from `title`, it starts zeroed:
+// It leaves out the rows that programs cannot use. Apart from `topics` and `title`, it starts zeroed:
 //
-//     for (RowCursor at = {0}; catalogue_next_row(&at);)
+//     for (RowCursor at = {.topics = topics}; catalogue_next_row(&at);)
 typedef struct {
+    const LibraryTopic *const *topics;
     const char *title; // if it is set, only the rows under that title count
     const LibraryRow *row;
     size_t topic, next;
 } RowCursor;
 bool catalogue_next_row(RowCursor *cursor);
 
-// Topics may share a title, and then make one section. This gives each title once, and starts zeroed.
+// Topics may share a title, and then make one section. This gives each title once. Apart from `topics`,
+// it starts zeroed.
 typedef struct {
+    const LibraryTopic *const *topics;
     const char *title;
     size_t next_topic;
 } TitleCursor;

@@ -76,7 +76,7 @@ static void command_help(Repl *repl, const char *name) {
         ts_sink_printf(streams_output(), "`%s` is bound here: ", name);
         write_type(streams_output(), *own);
     }
-    bool explained = help_write(streams_output(), name, &terminal);
+    bool explained = help_write(streams_output(), session_topics(repl->vm), name, &terminal);
     if (!explained && !own)
         repl_complain(repl);
 }

@@ -143,8 +143,8 @@ static void offer_keys(const Record *record) {
 }
 
 // Offers what follows `start`, which is empty or a namespace with its dot, in the library's names.
-static void offer_library(const char *start, size_t length) {
-    for (RowCursor at = {0}; catalogue_next_row(&at);) {
+static void offer_library(Vm *vm, const char *start, size_t length) {
+    for (RowCursor at = {.topics = session_topics(vm)}; catalogue_next_row(&at);) {
         size_t name_length = library_name_length(at.row);
         if (name_length <= length || memcmp(at.row->signature, start, length) != 0)
             continue;
@@ -186,7 +186,7 @@ static Value find_value(Vm *vm, const char *start, const char *end) {
 static void offer_fields(Vm *vm, const char *start, const char *dot) {
     Value value = find_value(vm, start, dot);
     if (value.kind == VALUE_ABSENT && dot > start)
-        offer_library(start, (size_t)(dot + 1 - start));
+        offer_library(vm, start, (size_t)(dot + 1 - start));
     else if (value.kind == VALUE_RECORD || value.kind == VALUE_MODULE)
         offer_keys(value.as.record);
     else if (value.kind == VALUE_NATIVE)
@@ -288,7 +288,7 @@ static void gather(Vm *vm, const char *line, const char *word, const char *call)
     offer_keys(session_globals(vm));
     if (offered_parameters)
         return;
-    offer_library("", 0);
+    offer_library(vm, "", 0);
     for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++)
         offer(keywords[i], strlen(keywords[i]), "");
 }

@@ -59,9 +59,9 @@ static void explain(Sink *out, const LibraryRow *row, const Terminal *terminal) 
     write_lines(out, row->result, "  ", "  ");
 }
 
-static bool list_section(Sink *out, const char *title, const Terminal *terminal) {
+static bool list_section(Sink *out, const LibraryTopic *const *topics, const char *title, const Terminal *terminal) {
     Sink names = {0};
-    for (RowCursor at = {.title = title}; catalogue_next_row(&at);)
+    for (RowCursor at = {.topics = topics, .title = title}; catalogue_next_row(&at);)
         ts_sink_printf(&names, "%.*s ", (int)library_name_length(at.row), at.row->signature);
     bool ok = ts_sink_cstring(&names) != NULL;
     if (ok) {
@@ -73,9 +73,9 @@ static bool list_section(Sink *out, const char *title, const Terminal *terminal)
     return ok;
 }
 
-static bool list_library(Sink *out, const Terminal *terminal) {
-    for (TitleCursor at = {0}; catalogue_next_title(&at);)
-        if (!list_section(out, at.title, terminal))
+static bool list_library(Sink *out, const LibraryTopic *const *topics, const Terminal *terminal) {
+    for (TitleCursor at = {.topics = topics}; catalogue_next_title(&at);)
+        if (!list_section(out, topics, at.title, terminal))
             return false;
     return true;
 }
@@ -85,9 +85,9 @@ static bool same_text(const char *text, size_t length, const char *name) {
 }
 
 // This and the two `explain` functions below write what they find of a name, and say whether there was anything.
-static bool list_namespace(Sink *out, const char *name) {
+static bool list_namespace(Sink *out, const LibraryTopic *const *topics, const char *name) {
     bool found = false;
-    for (RowCursor at = {0}; catalogue_next_row(&at);) {
+    for (RowCursor at = {.topics = topics}; catalogue_next_row(&at);) {
         size_t length = catalogue_namespace_length(at.row);
         if (length > 0 && same_text(at.row->signature, length - 1, name)) {
             catalogue_write_signature(out, at.row);
@@ -99,9 +99,10 @@ static bool list_namespace(Sink *out, const char *name) {
 }
 
 // With `in_any_namespace`, `solve` finds `linalg.solve`.
-static bool explain_named(Sink *out, const char *name, bool in_any_namespace, const Terminal *terminal) {
+static bool explain_named(Sink *out, const LibraryTopic *const *topics, const char *name, bool in_any_namespace,
+                          const Terminal *terminal) {
     bool found = false;
-    for (RowCursor at = {0}; catalogue_next_row(&at);) {
+    for (RowCursor at = {.topics = topics}; catalogue_next_row(&at);) {
         size_t skipped = in_any_namespace ? catalogue_namespace_length(at.row) : 0;
         if (!same_text(at.row->signature + skipped, library_name_length(at.row) - skipped, name))
             continue;
@@ -137,10 +138,10 @@ static bool explain_syntax(Sink *out, const char *name, const Terminal *terminal
 }
 
 // The row whose name, with or without its namespace, is nearest. NULL if none is near.
-static const LibraryRow *nearest_row(const char *name) {
+static const LibraryRow *nearest_row(const LibraryTopic *const *topics, const char *name) {
     Suggestion nearest = suggest_begin(name, strlen(name));
     const LibraryRow *best = NULL;
-    for (RowCursor at = {0}; catalogue_next_row(&at);) {
+    for (RowCursor at = {.topics = topics}; catalogue_next_row(&at);) {
         const char *before = nearest.best;
         size_t length = library_name_length(at.row);
         size_t skipped = catalogue_namespace_length(at.row);
@@ -152,12 +153,12 @@ static const LibraryRow *nearest_row(const char *name) {
     return best;
 }
 
-static bool fail_unknown(const char *name) {
+static bool fail_unknown(const LibraryTopic *const *topics, const char *name) {
     if (habit_of_name(name))
         return ts_fail("the library has no `%s`" HINT "in tsl, write `%s`", name, habit_of_name(name));
     if (habit_of_keyword(name))
         return ts_fail("the library has no `%s`" HINT "%s", name, habit_of_keyword(name));
-    const LibraryRow *nearest = nearest_row(name);
+    const LibraryRow *nearest = nearest_row(topics, name);
     if (!nearest)
         return ts_fail("the library has no `%s`; the help on `library` lists every name",
                        TS_ESCAPE(name, strlen(name)));
@@ -165,16 +166,16 @@ static bool fail_unknown(const char *name) {
                    (int)library_name_length(nearest), nearest->signature);
 }
 
-bool help_write(Sink *out, const char *name, const Terminal *terminal) {
+bool help_write(Sink *out, const LibraryTopic *const *topics, const char *name, const Terminal *terminal) {
     if (strcmp(name, "library") == 0)
-        return list_library(out, terminal);
-    if (explain_named(out, name, false, terminal))
+        return list_library(out, topics, terminal);
+    if (explain_named(out, topics, name, false, terminal))
         return true;
-    if (list_namespace(out, name))
+    if (list_namespace(out, topics, name))
         return true;
-    if (explain_named(out, name, true, terminal))
+    if (explain_named(out, topics, name, true, terminal))
         return true;
     if (explain_syntax(out, name, terminal))
         return true;
-    return fail_unknown(name);
+    return fail_unknown(topics, name);
 }

@@ -1,4 +1,4 @@
-// The `tsl` command.
+// The `tsl` command. Only this file of interpreter/ names stdlib/, and it hands the others what they need from there.
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,6 +24,7 @@
 #include "tensor/core/utf8.h"
 #include "tensor/ops/random/stream.h"
 
+// A signal is sent to the process, so what its handler uses belongs to no session.
 // The REPL has bindings to lose, so it is never ended by force.
 static volatile sig_atomic_t may_force_exit;
 
@@ -117,7 +118,7 @@ static int run_session(Vm *vm, const Options *options, const SessionInput *input
     if (input)
         status = run_program(vm, options, *input, &exited);
     if (repl && !exited && ts_sink_flush(streams_output()))
-        status = repl_run(vm, bindings, !input);
+        status = repl_run(vm, output_write, bindings, !input);
     if (options->profile && status != STATUS_REJECTED)
         session_profile_report(vm);
     return status;
@@ -209,13 +210,13 @@ static int show_help(const char *name) {
     Terminal terminal = outlet_terminal(&streams_console()->output);
     if (!name)
         options_write_usage(streams_output(), &terminal);
-    else if (!help_write(streams_output(), name, &terminal))
+    else if (!help_write(streams_output(), stdlib_topics, name, &terminal))
         return run_complain(STATUS_USAGE);
     return STATUS_DONE;
 }
 
 static int write_reference(const char *folder) {
-    if (!reference_write(folder))
+    if (!reference_write(stdlib_topics, folder))
         return run_complain(STATUS_ERROR);
     return STATUS_DONE;
 }
@@ -245,7 +246,7 @@ int main(int argc, char **argv) {
         return STATUS_ERROR;
     }
     Options options;
-    bool parsed = options_parse(&options, argc, argv);
+    bool parsed = options_parse(&options, output_format_named, argc, argv);
     int status = parsed ? perform(&options) : run_complain(STATUS_USAGE);
     options_free(&options);
     ts_pool_stop();

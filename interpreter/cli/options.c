@@ -47,7 +47,7 @@ static bool set_program(Options *options, const char *text) {
 }
 
 static bool set_output(Options *options, const char *text) {
-    return output_format_named(text, &options->output);
+    return options->find_format(text, &options->output);
 }
 
 static bool set_format(Options *options, const char *text) {
@@ -347,9 +347,10 @@ static bool take_word(CommandLine *line) {
     return word[1] == '-' ? take_long(line, word + 2) : take_letters(line, word + 1);
 }
 
-bool options_parse(Options *options, int argc, char **argv) {
+bool options_parse(Options *options, FormatFinder *find_format, int argc, char **argv) {
     // No list can have more items than there are words.
-    *options = (Options){.args = ts_alloc_array((size_t)argc, sizeof *options->args),
+    *options = (Options){.find_format = find_format,
+                         .args = ts_alloc_array((size_t)argc, sizeof *options->args),
                          .bindings = ts_alloc_array((size_t)argc, sizeof *options->bindings),
                          .text_columns = ts_alloc_array((size_t)argc, sizeof *options->text_columns)};
     if (!options->args || !options->bindings || !options->text_columns)

@@ -4,7 +4,6 @@
 
 #include "interpreter/display/terminal.h"
 #include "interpreter/vm/host.h"
-#include "stdlib/files/output.h"
 
 typedef enum { TASK_RUN, TASK_HELP, TASK_VERSION, TASK_REFERENCE } CommandTask;
 typedef enum { BIND_TEXT, BIND_JSON, BIND_FILE } BindingKind;
@@ -14,6 +13,9 @@ typedef struct {
     const char *name; // up to the `=`
     const char *text; // after it
 } Binding;
+
+// Finds the output format of a name, or fails with a message that lists them.
+typedef bool FormatFinder(const char *name, OutputFormat *format);
 
 // Its strings are those of argv.
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     Binding *bindings;
     size_t binding_count;
 
+    FormatFinder *find_format;
     OutputFormat output;
     bool raw;
     ReadOptions reading;
@@ -39,7 +42,7 @@ typedef struct {
 } Options;
 
 // The options must be freed even if this fails.
-bool options_parse(Options *options, int argc, char **argv);
+bool options_parse(Options *options, FormatFinder *find_format, int argc, char **argv);
 void options_free(Options *options);
 
 void options_write_usage(Sink *out, const Terminal *terminal);

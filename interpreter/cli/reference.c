@@ -50,12 +50,12 @@ static void write_entry(Sink *page, const LibraryRow *row) {
         ts_sink_printf(page, "\n```\n%s\n# %s\n```\n", row->example, row->result);
 }
 
-static void write_page(Sink *page, Sink *index, const char *title) {
+static void write_page(Sink *page, Sink *index, const LibraryTopic *const *topics, const char *title) {
     ts_sink_printf(page, "%s# %s\n\n[All topics](README.md)\n", generated_notice, title);
     ts_sink_printf(index, "\n## [%s](", title);
     write_page_name(index, title);
     ts_sink_text(index, ")\n\n");
-    for (RowCursor at = {.title = title}; catalogue_next_row(&at);) {
+    for (RowCursor at = {.topics = topics, .title = title}; catalogue_next_row(&at);) {
         write_link(index, title, at.row);
         write_entry(page, at.row);
     }
@@ -76,10 +76,10 @@ static bool save_page(const char *folder, const char *title, Sink *page) {
     return ok;
 }
 
-static bool save_pages(const char *folder, Sink *index) {
-    for (TitleCursor at = {0}; catalogue_next_title(&at);) {
+static bool save_pages(const LibraryTopic *const *topics, const char *folder, Sink *index) {
+    for (TitleCursor at = {.topics = topics}; catalogue_next_title(&at);) {
         Sink page = {0};
-        write_page(&page, index, at.title);
+        write_page(&page, index, topics, at.title);
         bool saved = save_page(folder, at.title, &page);
         ts_sink_free(&page);
         if (!saved)
@@ -88,13 +88,13 @@ static bool save_pages(const char *folder, Sink *index) {
     return save_page(folder, NULL, index);
 }
 
-bool reference_write(const char *folder) {
+bool reference_write(const LibraryTopic *const *topics, const char *folder) {
     if (mkdir(folder, ACCESSPERMS) != 0 && errno != EEXIST)
         return ts_fail_as(TS_IO, "cannot make the folder %s: %s", TS_ESCAPE(folder, strlen(folder)), strerror(errno));
     Sink index = {0};
     ts_sink_text(&index, generated_notice);
     ts_sink_text(&index, index_introduction);
-    bool ok = save_pages(folder, &index);
+    bool ok = save_pages(topics, folder, &index);
     ts_sink_free(&index);
     return ok;
 }

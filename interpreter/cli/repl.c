@@ -9,7 +9,6 @@
 #include "interpreter/cli/run.h"
 #include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
-#include "stdlib/files/output.h"
 
 void repl_complain(Repl *repl) {
     run_complain(STATUS_ERROR);
@@ -51,7 +50,7 @@ void repl_present(Repl *repl, Value result) {
         return;
     bool ok = session_bind(repl->vm, "_", value_retain(result));
     if (ok)
-        ok = output_write(repl->vm, result);
+        ok = repl->write_result(repl->vm, result);
     if (!ok)
         repl_report(repl);
     value_release(result);
@@ -169,8 +168,8 @@ static void run_typed(Repl *repl, Sink *entry) {
     run_text(repl, entry->data, entry->length);
 }
 
-int repl_run(Vm *vm, const Record *bindings, bool greet) {
-    Repl repl = {.vm = vm, .bindings = bindings, .edited = lines_begin(vm)};
+int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet) {
+    Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings, .edited = lines_begin(vm)};
     if (greet && repl.edited)
         fputs("tsl " PACKAGE_VERSION ". Type :help for help, and Ctrl-D to leave.\n", stderr);
     while (!repl.over && !streams_output()->error) {

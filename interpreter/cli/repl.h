@@ -5,13 +5,17 @@
 #include "interpreter/values/value.h"
 #include "interpreter/vm/session.h"
 
+// Writes a result, which it borrows, to the session's output.
+typedef bool ResultWriter(Vm *vm, Value result);
+
 // Runs entries until the input ends, and gives the exit status. `bindings` are the names that `:reset` keeps.
-int repl_run(Vm *vm, const Record *bindings, bool greet);
+int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet);
 
 // The rest is for its commands.
 
 typedef struct {
     Vm *vm;
+    ResultWriter *write_result;
     const Record *bindings;
     bool edited; // its lines are, on a terminal
     bool failed; // the latest entry did

@@ -64,6 +64,7 @@ static bool add_namespaces(Library *library) {
 
 bool library_open(Vm *vm, const LibraryTopic *const *topics) {
     Library *library = &vm->library;
+    library->topics = topics;
     library->ids = record_new();
     if (value_failed(library->ids))
         return false;

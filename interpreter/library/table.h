@@ -6,6 +6,7 @@
 
 // The rows of all topics have the first ids, and the namespaces follow.
 typedef struct {
+    const LibraryTopic *const *topics;
     LibraryTable table;
     Value ids; // a record whose keys are the names, in the order of their ids
     const LibraryRow **rows;

@@ -88,6 +88,10 @@ void session_free(Vm *vm) {
     ts_free(vm);
 }
 
+const LibraryTopic *const *session_topics(const Vm *vm) {
+    return vm->library.topics;
+}
+
 bool session_bind(Vm *vm, const char *name, Value value) {
     return record_set(&vm->globals, name, value);
 }

@@ -15,6 +15,9 @@ Vm *session_new(const LibraryTopic *const *topics, const SessionHost *host);
 void session_free(Vm *vm);
 void session_reset(Vm *vm);
 
+// Those that it was made with.
+const LibraryTopic *const *session_topics(const Vm *vm);
+
 // Binds a name for later programs, and takes the value over.
 bool session_bind(Vm *vm, const char *name, Value value);
 
