@@ -1,6 +1,8 @@
 // Functions whose gradient does not come from the history of their result: custom_grad and checkpoint.
 #include "tensor/transforms/custom.h"
 
+#include <assert.h>
+
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
@@ -11,20 +13,28 @@
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/gradient.h"
 
-// A rule has a tensor for each traced leaf of the inputs, and for each inexact leaf of the result.
+// What the functions hold. That of checkpoint has only the first.
+enum { HELD_FUNCTION, HELD_BACKWARD };
+
+enum { MAX_TRACED_BYTES = 1 << 20 };
+
+// The gradient of one call of such a function. The rule's arguments are the traced leaves of the call's inputs, and its
+// results are the inexact leaves of the call's result. It lives as long as the history of those results.
 typedef struct {
-    CustomRule rule;
+    CustomRule base;
     Vm *vm;
-    Value function; // `backward`, or the function to call again
-    Value positional, named;
-    Flat inputs;     // with the positional arguments as its tree, for custom_grad
-    Value result;    // with none for the rule's tensors
-    bool *is_result; // for each leaf of the result
+    Value function;          // `backward`, or the function to call again
+    Value positional, named; // the call's arguments
+    Flat inputs;             // with the positional arguments as its tree, for custom_grad
+    // The call's result, with none for the rule's results. If the rule held those, they would hold it in turn, and
+    // neither would be freed.
+    Value result;
+    bool *is_result; // for each of its leaves
     size_t leaf_count;
-} Rule;
+} CallRule;
 
 static void rule_destroy(Attachment *attachment) {
-    Rule *rule = (Rule *)attachment;
+    CallRule *rule = (CallRule *)attachment;
     value_release(rule->function);
     value_release(rule->positional);
     value_release(rule->named);
@@ -34,21 +44,27 @@ static void rule_destroy(Attachment *attachment) {
     ts_free(rule);
 }
 
-static Rule *rule_new(const TransformedCall *call, Value function) {
-    Rule *rule = ts_alloc_zeroed(1, sizeof *rule);
+static void rule_release(CallRule *rule) {
+    ts_attachment_hold(&rule->base.attachment, false);
+}
+
+static CallRule *rule_new(const TransformedCall *call, Value function) {
+    CallRule *rule = ts_alloc_zeroed(1, sizeof *rule);
     if (!rule)
         return NULL;
-    rule->rule.attachment = (Attachment){1, rule_destroy};
+    rule->base.attachment = (Attachment){1, rule_destroy};
     rule->vm = call->vm;
     rule->function = value_retain(function);
     rule->named = value_retain(call->arguments->named);
-    if (!value_failed(rule->positional = tuple_copy(call->arguments->values, call->arguments->count)))
-        return rule;
-    rule_destroy(&rule->rule.attachment);
-    return NULL;
+    rule->positional = tuple_copy(call->arguments->values, call->arguments->count);
+    if (value_failed(rule->positional)) {
+        rule_release(rule);
+        return NULL;
+    }
+    return rule;
 }
 
-// Moves the tensors that are there to the front of an array, and counts them.
+// Copies the tensors that are not NULL to the front of `to`, which may be the same array, and counts them.
 static size_t compact(Tensor *const *from, size_t count, Tensor **to) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
@@ -57,210 +73,341 @@ static size_t compact(Tensor *const *from, size_t count, Tensor **to) {
     return kept;
 }
 
-// Leaves only the traced floats among the inputs, and gives as many constants with their values.
-static bool choose_inputs(Flat *inputs, Flat *constants, bool *any) {
-    bool ok = flat_init_empty(constants, inputs);
-    for (size_t i = 0; ok && i < inputs->count; i++) {
-        Tensor *x = inputs->tensors[i];
-        if (x && ts_is_traced(x)) {
-            *any = true;
-            ok = (constants->tensors[i] = ts_stop_gradient(x));
-        } else {
-            ts_release(x);
-            inputs->tensors[i] = NULL;
-        }
-    }
-    return ok;
+// After this the tensors no longer match the leaves of the tree, so the Flat only serves to own them.
+static void drop_gaps(Flat *flat) {
+    flat->count = compact(flat->tensors, flat->count, flat->tensors);
 }
 
-// The result's tree with the given tensors put in.
-static Value result_with(const Rule *rule, Tensor *const *tensors) {
+static bool has_tensors(const Flat *flat) {
+    for (size_t i = 0; i < flat->count; i++)
+        if (flat->tensors[i])
+            return true;
+    return false;
+}
+
+// Makes the traced leaves of a tree the rule's arguments, and gives a constant with the value of each. The function is
+// called with those, so that it leaves no history of its own. `constants` starts zeroed, and the caller frees it.
+static bool choose_inputs(CallRule *rule, Value tree, Flat *constants) {
+    Flat *inputs = &rule->inputs;
+    if (!flat_init(inputs, tree, FLAT_INEXACT))
+        return false;
+    if (!flat_init_empty(constants, inputs))
+        return false;
+    for (size_t i = 0; i < inputs->count; i++) {
+        Tensor *x = inputs->tensors[i];
+        if (!x || !ts_is_traced(x)) {
+            ts_release(x);
+            inputs->tensors[i] = NULL;
+            continue;
+        }
+        constants->tensors[i] = ts_stop_gradient(x);
+        if (!constants->tensors[i])
+            return false;
+    }
+    return true;
+}
+
+// The call's result with a tensor put in for each of the rule's results.
+static Value result_with(const CallRule *rule, Tensor *const *tensors) {
     Flat flat;
-    bool ok = flat_init_empty(&flat, &(Flat){rule->result, NULL, rule->leaf_count});
-    for (size_t i = 0; ok && i < rule->leaf_count; i++)
-        flat.tensors[i] = rule->is_result[i] ? ts_retain(*tensors++) : NULL;
-    Value tree = ok ? flat_tree(&flat) : FAILED;
+    if (!flat_init_empty(&flat, &(Flat){.tree = rule->result, .count = rule->leaf_count}))
+        return FAILED;
+    size_t used = 0;
+    for (size_t i = 0; i < rule->leaf_count; i++)
+        if (rule->is_result[i])
+            flat.tensors[i] = ts_retain(tensors[used++]);
+    assert(used == rule->base.result_count);
+    Value tree = flat_tree(&flat);
     flat_free(&flat);
     return tree;
 }
 
+// The context points to the next leaf's place in `is_result`.
 static Value blank_leaf(void *context, Value leaf) {
-    const bool **is_result = context;
-    return *(*is_result)++ ? NONE : value_retain(leaf);
+    const bool **next = context;
+    bool is_result = **next;
+    ++*next;
+    return is_result ? NONE : value_retain(leaf);
 }
 
-// Gives the result with the rule as its gradient. A rule that held the result's tensors would be held by them in turn.
-static Value attach(Rule *rule, Value result) {
-    Flat output;
-    Tensor **tensors = NULL;
-    bool ok = flat_init(&output, result, FLAT_INEXACT) && (rule->is_result = ts_alloc(output.count)) &&
-              (tensors = ts_alloc_array(rule->inputs.count + output.count, sizeof(Tensor *)));
+// Notes the structure of the call's result, and which of its leaves are the rule's.
+static bool remember_result(CallRule *rule, const Flat *output) {
+    rule->is_result = ts_alloc_array(output->count, sizeof *rule->is_result);
+    if (!rule->is_result)
+        return false;
+    rule->leaf_count = output->count;
+    for (size_t i = 0; i < output->count; i++)
+        rule->is_result[i] = output->tensors[i] != NULL;
+    const bool *next = rule->is_result;
+    rule->result = tree_map(output->tree, blank_leaf, &next);
+    return !value_failed(rule->result);
+}
+
+static Value attach_to_leaves(CallRule *rule, Flat *output) {
+    if (!remember_result(rule, output))
+        return FAILED;
+    Tensor **arguments = ts_alloc_array(rule->inputs.count, sizeof(Tensor *));
+    if (!arguments)
+        return FAILED;
+    size_t argument_count = compact(rule->inputs.tensors, rule->inputs.count, arguments);
+    drop_gaps(output);
+    rule->base.result_count = output->count;
     Value attached = FAILED;
-    if (ok) {
-        rule->leaf_count = output.count;
-        for (size_t i = 0; i < output.count; i++)
-            rule->is_result[i] = output.tensors[i];
-        const bool *next = rule->is_result;
-        rule->result = tree_map(result, blank_leaf, &next);
-        size_t count = compact(rule->inputs.tensors, rule->inputs.count, tensors);
-        output.count = rule->rule.result_count = compact(output.tensors, output.count, output.tensors);
-        if (!value_failed(rule->result) && ts_custom_gradient(&rule->rule, tensors, count, output.tensors))
-            attached = result_with(rule, output.tensors);
-    }
-    ts_free(tensors);
+    if (ts_custom_gradient(&rule->base, arguments, argument_count, output->tensors))
+        attached = result_with(rule, output->tensors);
+    ts_free(arguments);
+    return attached;
+}
+
+// Gives the result with the rule as its gradient.
+static Value attach(CallRule *rule, Value result) {
+    Flat output;
+    Value attached = FAILED;
+    if (flat_init(&output, result, FLAT_INEXACT))
+        attached = attach_to_leaves(rule, &output);
     flat_free(&output);
     return attached;
 }
 
-// Hands over a gradient for each of the rule's inputs.
-static void hand_over(const Rule *rule, Flat *gradients, Tensor **dx) {
+// From a gradient for each leaf of the inputs, gives one for each of the rule's arguments.
+static void give_gradients(const CallRule *rule, const Flat *gradients, Tensor **dx) {
+    assert(gradients->count == rule->inputs.count);
+    size_t given = 0;
     for (size_t i = 0; i < rule->inputs.count; i++)
         if (rule->inputs.tensors[i])
-            *dx++ = ts_retain(gradients->tensors[i]);
+            dx[given++] = ts_retain(gradients->tensors[i]);
 }
 
+static bool check_backward_result(const CallRule *rule, Value result) {
+    size_t wanted = rule->positional.as.tuple->count;
+    if (result.kind == VALUE_TUPLE && result.as.tuple->count == wanted)
+        return true;
+    return ts_fail("the `backward` of custom_grad must give a tuple of %zu gradient%s, one for each argument, "
+                   "but gave %s",
+                   wanted, plural((int64_t)wanted), VALUE_DESCRIBE(result));
+}
+
+// The rule of custom_grad.
 static bool call_backward(CustomRule *base, Tensor *const *arguments, Tensor *const *y, Tensor *const *dy,
                           Tensor **dx) {
     (void)arguments;
-    Rule *rule = (Rule *)base;
-    Value given = TUPLE_OF(value_retain(rule->positional), result_with(rule, y), result_with(rule, dy)),
-          result = FAILED;
-    if (!value_failed(given))
-        result = vm_call(rule->vm, rule->function, given.as.tuple->items, given.as.tuple->count);
-    size_t wanted = rule->positional.as.tuple->count;
-    if (!value_failed(result) && (result.kind != VALUE_TUPLE || result.as.tuple->count != wanted))
-        value_replace(
-            &result,
-            value_fail(
-                "the `backward` of custom_grad must give a tuple of %zu gradient%s, one for each argument, but gave %s",
-                wanted, plural((int64_t)wanted), VALUE_DESCRIBE(result)));
+    CallRule *rule = (CallRule *)base;
+    Value given = TUPLE_OF(value_retain(rule->positional), result_with(rule, y), result_with(rule, dy));
+    if (value_failed(given))
+        return false;
+    Value result = vm_call(rule->vm, rule->function, given.as.tuple->items, given.as.tuple->count);
+    if (!value_failed(result) && !check_backward_result(rule, result))
+        result = value_abandon(result);
     Flat gradients;
     bool ok = flat_init_like(&gradients, &rule->inputs, result, "a gradient from the `backward` of custom_grad");
     if (ok)
-        hand_over(rule, &gradients, dx);
+        give_gradients(rule, &gradients, dx);
     flat_free(&gradients);
     value_release(result);
     value_release(given);
     return ok;
 }
 
-static Value apply_custom_grad(const TransformedCall *call) {
-    Rule *rule = rule_new(call, call->self->held[1]);
-    if (!rule)
+// Calls f with constants in the place of its traced arguments, and gives the result with the rule attached.
+static Value call_under_rule(const TransformedCall *call, CallRule *rule, const Flat *constants) {
+    Value positional = flat_tree(constants);
+    if (value_failed(positional))
         return FAILED;
-    rule->rule.backward = call_backward;
-    Flat constants = {0};
-    bool any = false, ok = flat_init(&rule->inputs, rule->positional, FLAT_INEXACT) &&
-                           choose_inputs(&rule->inputs, &constants, &any);
-    Value positional = ok ? flat_tree(&constants) : FAILED, result = FAILED;
-    if (!value_failed(positional))
-        result = vm_call_named(call->vm, call->self->held[0], positional.as.tuple->items, positional.as.tuple->count,
-                               rule->named);
+    const Tuple *values = positional.as.tuple;
+    Value result = vm_call_named(call->vm, call->self->held[HELD_FUNCTION], values->items, values->count, rule->named);
     if (call->running)
         result = vm_resolve(call->vm, result);
     if (!call->running && value_is_action(result))
         value_replace(&result, ABSENT);
-    else if (any && !value_failed(result))
+    else if (!value_failed(result) && has_tensors(constants))
         value_replace(&result, attach(rule, result));
     value_release(positional);
-    flat_free(&constants);
-    ts_attachment_hold(&rule->rule.attachment, false);
     return result;
 }
 
-static Value call_again(const Rule *rule, Tensor *const *tensors) {
-    Tuple *positional = rule->positional.as.tuple;
-    return inputs_call(rule->vm, rule->function, &(Arguments){positional->items, positional->count, rule->named},
-                       tensors);
+static Value apply_custom_grad(const TransformedCall *call) {
+    CallRule *rule = rule_new(call, call->self->held[HELD_BACKWARD]);
+    if (!rule)
+        return FAILED;
+    rule->base.backward = call_backward;
+    Flat constants = {0};
+    Value result = FAILED;
+    if (choose_inputs(rule, rule->positional, &constants))
+        result = call_under_rule(call, rule, &constants);
+    flat_free(&constants);
+    rule_release(rule);
+    return result;
 }
 
-static bool recompute(CustomRule *base, Tensor *const *arguments, Tensor *const *y, Tensor *const *dy, Tensor **dx) {
-    (void)y;
-    Rule *rule = (Rule *)base;
-    Flat roots, output = {0}, gradients = {0};
-    Tape tape = {0};
+// Makes the checkpointed call with other tensors, as inputs_call does.
+static Value call_again(const CallRule *rule, Tensor *const *tensors) {
+    Tuple *positional = rule->positional.as.tuple;
+    Arguments arguments = {positional->items, positional->count, rule->named};
+    return inputs_call(rule->vm, rule->function, &arguments, tensors);
+}
+
+// Tracks the rule's arguments, each in its place among the leaves of the inputs.
+static bool make_roots(Flat *roots, const CallRule *rule, Tensor *const *arguments, const GradientScope *scope) {
+    if (!flat_init_empty(roots, &rule->inputs))
+        return false;
+    size_t used = 0;
+    for (size_t i = 0; i < roots->count; i++) {
+        if (!rule->inputs.tensors[i])
+            continue;
+        roots->tensors[i] = ts_scope_root(scope, arguments[used++]);
+        if (!roots->tensors[i])
+            return false;
+    }
+    return true;
+}
+
+// The second call of a checkpointed function, with the history that the first did not keep. It starts zeroed.
+typedef struct {
+    Flat roots;
+    Value result;
+    Flat output;
+    Tape tape;
+    Flat gradients;
+} Recomputation;
+
+static bool call_with_history(Recomputation *again, const CallRule *rule, Tensor *const *arguments) {
     GradientScope scope;
     ts_scope_open(&scope);
-    bool ok = flat_init_empty(&roots, &rule->inputs);
-    for (size_t i = 0; ok && i < roots.count; i++)
-        ok = !rule->inputs.tensors[i] || (roots.tensors[i] = ts_scope_root(&scope, *arguments++));
-    Value result = ok ? call_again(rule, roots.tensors) : FAILED;
+    again->result = FAILED;
+    if (make_roots(&again->roots, rule, arguments, &scope))
+        again->result = call_again(rule, again->roots.tensors);
     ts_scope_close(&scope);
-    ok = flat_init(&output, result, FLAT_INEXACT) && flat_init_empty(&gradients, &roots);
-    output.count = compact(output.tensors, output.count, output.tensors);
-    ok = ok && ts_tape_record(&tape, TAPE_GRADIENT, roots.tensors, roots.count, output.tensors, output.count) &&
-         ts_backward(&tape, dy, gradients.tensors);
+    return !value_failed(again->result);
+}
+
+static bool differentiate_again(Recomputation *again, Tensor *const *dy) {
+    const Flat *roots = &again->roots;
+    Flat *output = &again->output;
+    if (!flat_init(output, again->result, FLAT_INEXACT))
+        return false;
+    if (!flat_init_empty(&again->gradients, roots))
+        return false;
+    drop_gaps(output); // `dy` has none.
+    if (!ts_tape_record(&again->tape, TAPE_GRADIENT, roots->tensors, roots->count, output->tensors, output->count))
+        return false;
+    return ts_backward(&again->tape, dy, again->gradients.tensors);
+}
+
+// The rule of checkpoint.
+static bool recompute(CustomRule *base, Tensor *const *arguments, Tensor *const *y, Tensor *const *dy, Tensor **dx) {
+    (void)y;
+    const CallRule *rule = (CallRule *)base;
+    Recomputation again = {0};
+    bool ok = call_with_history(&again, rule, arguments);
     if (ok)
-        hand_over(rule, &gradients, dx);
-    ts_tape_free(&tape);
-    flat_free(&gradients);
-    flat_free(&output);
-    flat_free(&roots);
-    value_release(result);
+        ok = differentiate_again(&again, dy);
+    if (ok)
+        give_gradients(rule, &again.gradients, dx);
+    ts_tape_free(&again.tape);
+    flat_free(&again.gradients);
+    flat_free(&again.output);
+    flat_free(&again.roots);
+    value_release(again.result);
     return ok;
 }
 
-static Value check_computed(void *context, Value leaf) {
-    bool *is_plain = context;
-    if (leaf.kind != VALUE_TENSOR)
-        *is_plain &= !value_is_counted(leaf);
-    else if (ts_is_traced(leaf.as.tensor))
-        *is_plain = false;
-    else if (!ts_force(leaf.as.tensor))
-        return FAILED;
-    return NONE;
+// Computes a leaf of the result, so that it holds no intermediate ones. The context is cleared if the leaf may depend
+// on something that the rule does not know of: if it is traced though the inputs were constants, or can hold tensors,
+// as a function can.
+static Value compute_leaf(void *context, Value leaf) {
+    bool *is_self_contained = context;
+    if (leaf.kind != VALUE_TENSOR) {
+        if (value_is_counted(leaf))
+            *is_self_contained = false;
+        return NONE;
+    }
+    if (ts_is_traced(leaf.as.tensor)) {
+        *is_self_contained = false;
+        return NONE;
+    }
+    return value_none_if(ts_force(leaf.as.tensor));
 }
 
-// A trace keeps what its gradient needs, and merges whatever is computed twice. Where memory matters, it has to give
-// way.
-static bool may_be_traced(const Inputs *inputs) {
-    enum { MAX_BYTES = 1 << 20 };
-    for (size_t i = 0; ts_in_trace() && i < inputs->tensors.count; i++) {
+// Gives ABSENT if the rule cannot stand for the result's history.
+static Value attach_if_self_contained(CallRule *rule, Value result) {
+    bool is_self_contained = true;
+    Value computed = tree_map(result, compute_leaf, &is_self_contained);
+    if (value_failed(computed))
+        return FAILED;
+    Value attached = is_self_contained ? attach(rule, result) : ABSENT;
+    value_release(computed);
+    return attached;
+}
+
+// A trace keeps whatever its gradient needs, and computes equal values once, which undoes a checkpoint. That is
+// harmless for small inputs. For large ones it is declined, so that the function runs plainly and saves the memory.
+static bool check_traceable(const Inputs *inputs) {
+    if (!ts_in_trace())
+        return true;
+    for (size_t i = 0; i < inputs->tensors.count; i++) {
         Value input = inputs->tensors.items[i];
-        if (input.kind == VALUE_TENSOR && input.as.tensor->symbolic && ts_bytes(input.as.tensor) > MAX_BYTES)
+        if (input.kind == VALUE_TENSOR && input.as.tensor->symbolic && ts_bytes(input.as.tensor) > MAX_TRACED_BYTES)
             return ts_decline("a trace would keep what is to be recomputed");
     }
     return true;
 }
 
-// Gives ABSENT where nothing would be saved, or where the result depends on more than the rule would know of.
-static Value checkpointed(const TransformedCall *call, Rule *rule) {
+// A tuple of the tensors that a call depends on, among them those that its function has captured.
+static Value input_tensors(Value function, const Arguments *arguments) {
     Inputs inputs;
-    Flat constants = {0};
-    Value all = inputs_gather(&inputs, rule->function, call->arguments) && may_be_traced(&inputs)
-                    ? tuple_copy(inputs.tensors.items, inputs.tensors.count)
-                    : FAILED;
+    bool ok = inputs_gather(&inputs, function, arguments);
+    if (ok)
+        ok = check_traceable(&inputs);
+    Value tensors = ok ? tuple_copy(inputs.tensors.items, inputs.tensors.count) : FAILED;
     inputs_free(&inputs);
-    bool any = false,
-         ok = flat_init(&rule->inputs, all, FLAT_INEXACT) && choose_inputs(&rule->inputs, &constants, &any);
-    for (size_t i = 0; ok && i < constants.count; i++)
-        any &= !constants.tensors[i] || !constants.tensors[i]->symbolic;
-    Value result = !ok ? FAILED : any ? call_again(rule, constants.tensors) : ABSENT;
-    if (ok && any && !value_failed(result)) {
-        bool is_plain = true;
-        Value checked = tree_map(result, check_computed, &is_plain);
-        value_replace(&result, value_failed(checked) ? FAILED : is_plain ? attach(rule, result) : ABSENT);
-        value_release(checked);
-    }
+    return tensors;
+}
+
+static bool has_symbolic_tensor(const Flat *flat) {
+    for (size_t i = 0; i < flat->count; i++)
+        if (flat->tensors[i] && flat->tensors[i]->symbolic)
+            return true;
+    return false;
+}
+
+static Value call_without_history(CallRule *rule, const Flat *constants) {
+    // Nothing is saved if no gradient is being taken, or if only a graph is being built.
+    if (!has_tensors(constants) || has_symbolic_tensor(constants))
+        return ABSENT;
+    Value result = call_again(rule, constants->tensors);
+    if (!value_failed(result))
+        value_replace(&result, attach_if_self_contained(rule, result));
+    return result;
+}
+
+// Gives ABSENT if the function is to be called plainly.
+static Value checkpointed(const TransformedCall *call, CallRule *rule) {
+    Value tensors = input_tensors(rule->function, call->arguments);
+    Flat constants = {0};
+    Value result = FAILED;
+    if (choose_inputs(rule, tensors, &constants))
+        result = call_without_history(rule, &constants);
     flat_free(&constants);
-    value_release(all);
+    value_release(tensors);
     return result;
 }
 
 static Value apply_checkpoint(const TransformedCall *call) {
-    Rule *rule = rule_new(call, call->self->held[0]);
+    CallRule *rule = rule_new(call, call->self->held[HELD_FUNCTION]);
     if (!rule)
         return FAILED;
-    rule->rule.backward = recompute;
-    rule->rule.has_forward = true;
+    rule->base.backward = recompute;
+    rule->base.has_forward = true;
     Value result = checkpointed(call, rule);
-    ts_attachment_hold(&rule->rule.attachment, false);
+    // The rule holds the arguments, which a plain call could then not update in place.
+    rule_release(rule);
     if (result.kind == VALUE_ABSENT)
         result = transformed_call_plainly(call);
-    if (value_is_action(result))
-        value_replace(&result,
-                      value_fail("the function must be pure, since it is called again, but it gave a Build action" HINT
-                                 "run the action first, and pass its result in"));
+    if (value_is_action(result)) {
+        value_release(result);
+        return value_fail("the function must be pure, since it is called again, but it gave a Build action" HINT
+                          "run the action first, and pass its result in");
+    }
     return result;
 }
 
@@ -268,7 +415,9 @@ static const Transform custom_grad_transform = TRANSFORM("custom_grad", apply_cu
 static const Transform checkpoint_transform = TRANSFORM("checkpoint", apply_checkpoint);
 
 static Value builtin_custom_grad(Invocation *call) {
-    return arg_function(call, 1) ? transformed_new(call, &custom_grad_transform, 2) : FAILED;
+    if (!arg_function(call, HELD_BACKWARD))
+        return FAILED;
+    return transformed_new(call, &custom_grad_transform, 2);
 }
 
 static Value builtin_checkpoint(Invocation *call) {
@@ -279,8 +428,8 @@ static const LibraryRow rows[] = {
     {.signature = "custom_grad(f, backward)",
      .function = builtin_custom_grad,
      .doc = "`f` with a gradient of your own. `backward(args, y, dy)` gets the tuple of arguments, the result and the "
-            "gradient for "
-            "it, and gives a tuple with a gradient, or `none`, for each argument. `jvp` of it is an error.",
+            "gradient for it, and gives a tuple with a gradient, or `none`, for each argument. `jvp` of it is an "
+            "error.",
      .example = "straight = custom_grad(round, (args, y, dy) => (dy,)); value_and_grad(x => straight(x) * 3)(1.4)",
      .result = "(3.0, 3.0)"},
     {.signature = "checkpoint(f)",

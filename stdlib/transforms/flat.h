@@ -17,6 +17,7 @@ typedef enum {
     FLAT_PARAMETERS, // those, and weak integers as floats
 } FlatKind;
 
+// This and flat_init_like take a tree that is FAILED, and then fail too.
 bool flat_init(Flat *flat, Value tree, FlatKind kind);
 
 // The leaves of `tree` at the places of those of `like`, whose shapes they must have. None gives NULL. `what` names the

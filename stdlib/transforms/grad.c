@@ -1,5 +1,7 @@
 #include "stdlib/transforms/grad.h"
 
+#include <assert.h>
+
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
@@ -11,47 +13,75 @@
 
 enum { GRAD_FUNCTION, GRAD_WRT, GRAD_AUX, GRAD_HELD };
 
+static bool is_one_real_number(Value value) {
+    if (value.kind != VALUE_TENSOR)
+        return value_is_tensor(value);
+    return value.as.tensor->size == 1 && value.as.tensor->dtype <= TS_F64;
+}
+
+// For what a function gave in place of one real number.
+static const char *hint_for_result(Value given, bool aux) {
+    if (given.kind == VALUE_TENSOR && given.as.tensor->size != 1)
+        return HINT "reduce it with `sum` or `mean`, or use `jacobian`";
+    if (given.kind == VALUE_TENSOR)
+        return "";
+    if (given.kind == VALUE_TUPLE && !aux)
+        return HINT "to give (number, extra), pass aux=true";
+    return value_hint(given);
+}
+
+// Finds the number to differentiate, which is borrowed from the result.
 static bool pick_number(Value result, bool aux, Value *number) {
     if (aux && (result.kind != VALUE_TUPLE || result.as.tuple->count != 2))
         return ts_fail("with aux=true the function must give (number, extra), but gave %s", VALUE_DESCRIBE(result));
     *number = aux ? result.as.tuple->items[0] : result;
-    const Tensor *boxed = number->kind == VALUE_TENSOR ? number->as.tensor : NULL;
-    if (boxed ? boxed->size == 1 && boxed->dtype <= TS_F64 : value_is_tensor(*number))
-        return true;
-    const char *hint = boxed && boxed->size != 1             ? HINT "reduce it with `sum` or `mean`, or use `jacobian`"
-                       : boxed                               ? ""
-                       : number->kind == VALUE_TUPLE && !aux ? HINT "to give (number, extra), pass aux=true"
-                                                             : value_hint(*number);
-    return ts_fail("the function must give one real number, but gave %s%s", VALUE_DESCRIBE(*number), hint);
+    if (!is_one_real_number(*number))
+        return ts_fail("the function must give one real number, but gave %s%s", VALUE_DESCRIBE(*number),
+                       hint_for_result(*number, aux));
+    return true;
 }
 
 static Value gradient_of(Recording *recording, bool aux) {
     Value number;
-    if (!pick_number(recording->result, aux, &number) || !recording_trace(recording, number))
+    if (!pick_number(recording->result, aux, &number))
         return FAILED;
+    if (!recording_trace(recording, number))
+        return FAILED;
+    assert(recording->output.count == 1);
+    // A number that is not differentiable, such as a boolean, has no tensor. It gets no seed, and the gradient is zero.
     const Tensor *y = recording->output.tensors[0];
-    Tensor *one = y ? ts_full(ts_type(y), &y->shape, 1) : NULL;
-    Value gradient = y && !one ? FAILED : recording_backward(recording, &one);
+    Tensor *one = NULL;
+    if (y) {
+        one = ts_full(ts_type(y), &y->shape, 1);
+        if (!one)
+            return FAILED;
+    }
+    Value gradient = recording_backward(recording, &one);
     ts_release(one);
     return gradient;
 }
 
-static bool record(Recording *recording, const TransformedCall *call, Value positions) {
-    return recording_call(recording, call->vm, call->self->held[0], call->arguments, positions, call->running);
+// The caller frees the recording, whatever the result.
+static Value record_and_differentiate(Recording *recording, const TransformedCall *call, bool with_value) {
+    const Value *held = call->self->held;
+    bool aux = held[GRAD_AUX].as.integer;
+    if (!recording_call(recording, call->vm, held[GRAD_FUNCTION], call->arguments, held[GRAD_WRT], call->running))
+        return FAILED;
+    if (value_is_action(recording->result) && !call->running)
+        return ABSENT;
+    Value gradient = gradient_of(recording, aux);
+    if (value_failed(gradient))
+        return FAILED;
+    if (with_value)
+        return TUPLE_OF(tree_forget(recording->result), gradient);
+    if (aux)
+        return TUPLE_OF(gradient, tree_forget(recording->result.as.tuple->items[1]));
+    return gradient;
 }
 
 static Value differentiate(const TransformedCall *call, bool with_value) {
-    bool aux = call->self->held[GRAD_AUX].as.integer;
     Recording recording;
-    Value result = FAILED;
-    if (record(&recording, call, call->self->held[GRAD_WRT]))
-        result = value_is_action(recording.result) && !call->running ? ABSENT : gradient_of(&recording, aux);
-    if (result.kind != VALUE_ABSENT && !value_failed(result)) {
-        if (with_value)
-            result = TUPLE_OF(tree_forget(recording.result), result);
-        else if (aux)
-            result = TUPLE_OF(result, tree_forget(recording.result.as.tuple->items[1]));
-    }
+    Value result = record_and_differentiate(&recording, call, with_value);
     recording_free(&recording);
     return result;
 }
@@ -73,29 +103,47 @@ Value grad_unnamed(Value function) {
     return value_native(native_new(&unnamed.native, sizeof(Native), held, GRAD_HELD));
 }
 
-// An unboxed integer, or a tuple of distinct ones.
-static Value plain_positions(Invocation *call) {
+// Sets an item of `positions`, if the one that was given is a position and not among those before it.
+static bool set_position(Tuple *positions, size_t i, Value given) {
     int64_t position;
-    if (value_is_integer(call->args[GRAD_WRT]))
-        return arg_int_from(call, GRAD_WRT, 0, &position) ? value_int(position) : FAILED;
+    if (!value_to_int(given, &position) || position < 0)
+        return false;
+    for (size_t earlier = 0; earlier < i; earlier++)
+        if (positions->items[earlier].as.integer == position)
+            return false;
+    positions->items[i] = value_int(position);
+    return true;
+}
+
+// `wrt` as an unboxed integer, or a tuple of distinct ones.
+static Value arg_positions(Invocation *call) {
+    if (value_is_integer(call->args[GRAD_WRT])) {
+        int64_t position;
+        if (!arg_int_from(call, GRAD_WRT, 0, &position))
+            return FAILED;
+        return value_int(position);
+    }
     const Tuple *given = arg_sequence(call, GRAD_WRT);
-    Value positions = given ? tuple_new(given->count) : FAILED;
-    for (size_t i = 0; !value_failed(positions) && i < given->count; i++) {
-        bool ok = value_to_int(given->items[i], &position) && position >= 0;
-        for (size_t k = 0; ok && k < i; k++)
-            ok = positions.as.tuple->items[k].as.integer != position;
-        if (ok)
-            positions.as.tuple->items[i] = value_int(position);
-        else
-            value_replace(&positions,
-                          value_none_if(arg_fail(call, GRAD_WRT, "a position from 0, or a tuple of different ones")));
+    if (!given)
+        return FAILED;
+    Value positions = tuple_new(given->count);
+    if (value_failed(positions))
+        return FAILED;
+    for (size_t i = 0; i < given->count; i++) {
+        if (!set_position(positions.as.tuple, i, given->items[i])) {
+            arg_fail(call, GRAD_WRT, "a position from 0, or a tuple of different ones");
+            return value_abandon(positions);
+        }
     }
     return positions;
 }
 
+// The settings are held unboxed, which is how inputs.c knows them for a part of a call's key.
 static Value builtin_grad(Invocation *call) {
     bool aux;
-    Value positions = arg_bool(call, GRAD_AUX, &aux) ? plain_positions(call) : FAILED;
+    if (!arg_bool(call, GRAD_AUX, &aux))
+        return FAILED;
+    Value positions = arg_positions(call);
     if (value_failed(positions))
         return FAILED;
     value_replace(&call->args[GRAD_WRT], positions);
@@ -103,6 +151,7 @@ static Value builtin_grad(Invocation *call) {
     return transformed_new(call, call->data, GRAD_HELD);
 }
 
+// The function that `vjp` gives. It keeps the recording, so that it can be called many times.
 typedef struct {
     Native native;
     Recording recording;
@@ -114,8 +163,9 @@ static Value pullback_call(Vm *vm, Native *self, Arguments *arguments) {
     if (arguments->count != 1 || arguments->named.kind != VALUE_NONE)
         return value_fail("expected one argument, the gradient for the result");
     Flat seeds;
-    bool ok = flat_init_like(&seeds, &recording->output, arguments->values[0], "the gradient for the result");
-    Value gradient = ok ? recording_backward(recording, seeds.tensors) : FAILED;
+    Value gradient = FAILED;
+    if (flat_init_like(&seeds, &recording->output, arguments->values[0], "the gradient for the result"))
+        gradient = recording_backward(recording, seeds.tensors);
     flat_free(&seeds);
     return gradient;
 }
@@ -127,35 +177,45 @@ static void pullback_destroy(Native *self) {
 static const NativeClass pullback_class = {
     .type = "function", .name = "pullback", .names_errors = true, .destroy = pullback_destroy, .call = pullback_call};
 
-// For vjp and jvp. Gives ABSENT if the builtin has to return an action.
+// Records `f(x)` for vjp and jvp, and gives its value, or ABSENT if the builtin has to return an action. The recording
+// starts zeroed, and the caller frees it.
 static Value record_builtin(Recording *recording, Invocation *call) {
-    *recording = (Recording){0};
-    if (!arg_function(call, 0) || !recording_call(recording, call->vm, call->args[0],
-                                                  &(Arguments){call->args + 1, 1, NONE}, FIRST_ARGUMENT, call->running))
+    if (!arg_function(call, 0))
+        return FAILED;
+    Arguments x = {.values = &call->args[1], .count = 1, .named = NONE};
+    if (!recording_call(recording, call->vm, call->args[0], &x, FIRST_ARGUMENT, call->running))
         return FAILED;
     if (value_is_action(recording->result) && !call->running)
         return ABSENT;
-    return recording_trace(recording, recording->result) ? tree_forget(recording->result) : FAILED;
+    if (!recording_trace(recording, recording->result))
+        return FAILED;
+    return tree_forget(recording->result);
 }
 
 static Value builtin_vjp(Invocation *call) {
     Pullback *pullback = native_new(&pullback_class, sizeof *pullback, NULL, 0);
-    Value y = pullback ? record_builtin(&pullback->recording, call) : FAILED;
-    if (y.kind != VALUE_ABSENT)
-        return TUPLE_OF(y, value_native(pullback));
-    value_release(value_native(pullback));
-    return library_defer(call);
+    if (!pullback)
+        return FAILED;
+    Value y = record_builtin(&pullback->recording, call);
+    if (y.kind == VALUE_ABSENT) {
+        value_release(value_native(pullback));
+        return library_defer(call);
+    }
+    return TUPLE_OF(y, value_native(pullback));
 }
 
 static Value builtin_jvp(Invocation *call) {
-    Recording recording;
+    Recording recording = {0};
     Flat tangents = {0};
-    Value result = record_builtin(&recording, call);
-    if (result.kind == VALUE_ABSENT) {
+    Value y = record_builtin(&recording, call);
+    Value result = FAILED;
+    if (y.kind == VALUE_ABSENT) {
         result = library_defer(call);
-    } else if (!value_failed(result)) {
-        bool ok = flat_init_like(&tangents, &recording.input, call->args[2], "`dx`");
-        result = TUPLE_OF(result, ok ? recording_forward(&recording, tangents.tensors) : FAILED);
+    } else if (!value_failed(y)) {
+        Value dy = FAILED;
+        if (flat_init_like(&tangents, &recording.input, call->args[2], "`dx`"))
+            dy = recording_forward(&recording, tangents.tensors);
+        result = TUPLE_OF(y, dy);
     }
     flat_free(&tangents);
     recording_free(&recording);
@@ -164,7 +224,9 @@ static Value builtin_jvp(Invocation *call) {
 
 static Value stop_leaf(void *context, Value leaf) {
     (void)context;
-    return leaf.kind == VALUE_TENSOR ? value_tensor(ts_stop_gradient(leaf.as.tensor)) : value_retain(leaf);
+    if (leaf.kind != VALUE_TENSOR)
+        return value_retain(leaf);
+    return value_tensor(ts_stop_gradient(leaf.as.tensor));
 }
 
 static Value builtin_stop_gradient(Invocation *call) {
@@ -176,12 +238,10 @@ static const LibraryRow rows[] = {
      .function = builtin_grad,
      .data = &grad_transform,
      .doc = "The function that gives the gradient of `f`, which must give one number. `wrt` is the position of the "
-            "argument to "
-            "differentiate, or a tuple of positions. That argument may be a tree: each float leaf gets a gradient of "
-            "its shape "
-            "and dtype, weak integers count as floats, and other leaves get `none`. With `aux`, `f` gives `(number, "
-            "extra)` and the "
-            "result is `(gradient, extra)`. If `f` returns an action, so does its gradient.",
+            "argument to differentiate, or a tuple of positions. That argument may be a tree: each float leaf gets a "
+            "gradient of its shape and dtype, weak integers count as floats, and other leaves get `none`. With `aux`, "
+            "`f` gives `(number, extra)` and the result is `(gradient, extra)`. If `f` returns an action, so does its "
+            "gradient.",
      .example = "grad(p => sum(p.w * p.w) + p.b)({w: [1, 2], b: 5})",
      .result = "{w: [2.0, 4.0], b: 1.0}"},
     {.signature = "value_and_grad(f, wrt=0, aux=false)",
@@ -194,8 +254,7 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_DEPENDS,
      .function = builtin_vjp,
      .doc = "Reverse mode. Gives `(y, pullback)`, where `y` is `f(x)`, and `pullback(dy)` turns a gradient for `y` "
-            "into one for "
-            "`x`. Both may be trees, and the pullback may be called many times.",
+            "into one for `x`. Both may be trees, and the pullback may be called many times.",
      .example = "(y, back) = vjp(x => x * x, [1, 2]); (y, back([1, 10]))",
      .result = "([1.0, 4.0], [2.0, 40.0])"},
     {.signature = "jvp(f, x, dx)",

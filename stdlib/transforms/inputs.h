@@ -11,8 +11,8 @@ enum { INPUTS_INLINE_WORDS = 128 };
 typedef struct {
     Leaves tensors; // the numeric ones, boxed or not
     Leaves opaque;  // what is known only by its address, such as a dataset
-    // All else: structure, code, strings, shapes and dtypes. Calls with equal words differ only in their tensors'
-    // values.
+    // All else: structure, code, strings, shapes and dtypes.
+    // Calls with equal words differ only in the values of their tensors.
     uint64_t *words;
     size_t word_count, word_capacity;
     uint64_t first_words[INPUTS_INLINE_WORDS];

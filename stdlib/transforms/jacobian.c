@@ -1,4 +1,6 @@
 // Whole matrices of derivatives: `jacobian` and `hessian`.
+#include <assert.h>
+
 #include "interpreter/values/convert.h"
 #include "stdlib/transforms/grad.h"
 #include "stdlib/transforms/recording.h"
@@ -9,43 +11,69 @@
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/custom.h"
 
-// A function from a direction in one leaf of one end of a recording to the tree of derivatives at the other end.
+// A sweep gives one row or one column of a Jacobian: forwards from the input of a recording, or backwards from its
+// output.
+static const Flat *sweep_start(const Recording *recording, bool forward) {
+    return forward ? &recording->input : &recording->output;
+}
+
+// A function from a direction in one leaf at the start of a sweep to the tree of derivatives at its end. It is a value
+// so that `vmap` can call it.
 typedef struct {
     Native native;
-    const Recording *recording;
+    const Recording *recording; // borrowed, since the function never reaches a script
     bool forward;
     size_t leaf;
-} Sweep;
+} LeafSweep;
+
+// `directions` is empty, and is given the one for the sweep's leaf.
+static Value sweep_along(const LeafSweep *sweep, Flat *directions, Value direction) {
+    assert(sweep->leaf < directions->count);
+    directions->tensors[sweep->leaf] = value_to_tensor(direction);
+    if (!directions->tensors[sweep->leaf])
+        return FAILED;
+    if (sweep->forward)
+        return recording_forward(sweep->recording, directions->tensors);
+    return recording_backward(sweep->recording, directions->tensors);
+}
 
 static Value sweep_call(Vm *vm, Native *self, Arguments *arguments) {
     (void)vm;
-    const Sweep *sweep = (Sweep *)self;
-    Flat from;
+    assert(arguments->count == 1);
+    const LeafSweep *sweep = (LeafSweep *)self;
+    Flat directions;
     Value result = FAILED;
-    if (flat_init_empty(&from, sweep->forward ? &sweep->recording->input : &sweep->recording->output) &&
-        (from.tensors[sweep->leaf] = value_to_tensor(arguments->values[0])))
-        result = (sweep->forward ? recording_forward : recording_backward)(sweep->recording, from.tensors);
-    flat_free(&from);
+    if (flat_init_empty(&directions, sweep_start(sweep->recording, sweep->forward)))
+        result = sweep_along(sweep, &directions, arguments->values[0]);
+    flat_free(&directions);
     return result;
 }
 
 static const NativeClass sweep_class = {.type = "function", .name = "jacobian", .call = sweep_call};
 
+// The direction of each element of `x`, stacked into `shape`.
+static Tensor *basis_of(const Tensor *x, const Shape *shape) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *identity = ts_tmp(ts_eye(ts_type(x), x->size));
+    return ts_tmp_end(mark, ts_reshape(identity, shape));
+}
+
 // Sweeps from every element of one leaf at once. The results have those elements along their first axis.
 static bool sweep_leaf(Vm *vm, const Recording *recording, bool forward, size_t leaf, Flat *derivatives) {
-    const Tensor *x = (forward ? &recording->input : &recording->output)->tensors[leaf];
+    const Tensor *x = sweep_start(recording, forward)->tensors[leaf];
     Shape shape = x->shape;
-    Sweep *sweep = ts_shape_insert(&shape, 0, x->size) ? native_new(&sweep_class, sizeof *sweep, NULL, 0) : NULL;
+    if (!ts_shape_insert(&shape, 0, x->size))
+        return false;
+    LeafSweep *sweep = native_new(&sweep_class, sizeof *sweep, NULL, 0);
     if (!sweep)
         return false;
     sweep->recording = recording;
     sweep->forward = forward;
     sweep->leaf = leaf;
-    TmpMark mark = ts_tmp_mark();
-    Value basis = value_tensor(ts_tmp_end(mark, ts_reshape(ts_tmp(ts_eye(ts_type(x), x->size)), &shape)));
-    Value mapped = value_failed(basis)
-                       ? FAILED
-                       : vmap_call(vm, value_native(sweep), value_int(0), &(Arguments){&basis, 1, NONE}, false);
+    Value basis = value_tensor(basis_of(x, &shape));
+    Value mapped = FAILED;
+    if (!value_failed(basis))
+        mapped = vmap_call(vm, value_native(sweep), value_int(0), &(Arguments){&basis, 1, NONE}, false);
     bool ok = flat_init(derivatives, mapped, FLAT_ALL);
     value_release(mapped);
     value_release(basis);
@@ -53,66 +81,96 @@ static bool sweep_leaf(Vm *vm, const Recording *recording, bool forward, size_t 
     return ok;
 }
 
+// The results of all sweeps, while they are put together as a tree of blocks.
 typedef struct {
     const Recording *recording;
     bool forward;
     Flat *sweeps; // one for each leaf of the end that they start from
     size_t next_output;
-} Jacobian;
+} JacobianBuilder;
 
-static Tensor *jacobian_block(const Jacobian *jacobian, size_t output, size_t input) {
-    const Tensor *y = jacobian->recording->output.tensors[output], *x = jacobian->recording->input.tensors[input];
+// The derivatives of one leaf of the output by one of the input, with the output's axes first.
+static Tensor *jacobian_block(const JacobianBuilder *builder, size_t output, size_t input) {
+    const Tensor *y = builder->recording->output.tensors[output];
+    const Tensor *x = builder->recording->input.tensors[input];
     Shape shape = y->shape;
     for (int axis = 0; axis < ts_rank(x); axis++)
         if (!ts_shape_append(&shape, ts_dim(x, axis)))
             return NULL;
     TmpMark mark = ts_tmp_mark();
-    Tensor *block = jacobian->forward ? ts_tmp(ts_move_axis(jacobian->sweeps[input].tensors[output], 0, -1))
-                                      : jacobian->sweeps[output].tensors[input];
-    return ts_tmp_end(mark, ts_convert(ts_tmp(ts_reshape(block, &shape)), ts_type(x)));
+    Tensor *swept;
+    if (builder->forward)
+        swept = ts_tmp(ts_move_axis(builder->sweeps[input].tensors[output], 0, -1));
+    else
+        swept = builder->sweeps[output].tensors[input];
+    Tensor *block = ts_tmp(ts_reshape(swept, &shape));
+    return ts_tmp_end(mark, ts_convert(block, ts_type(x)));
 }
 
+static bool make_blocks(Flat *blocks, const JacobianBuilder *builder, size_t output) {
+    const Flat *input = &builder->recording->input;
+    if (!flat_init_empty(blocks, input))
+        return false;
+    for (size_t i = 0; i < input->count; i++) {
+        if (!input->tensors[i])
+            continue;
+        blocks->tensors[i] = jacobian_block(builder, output, i);
+        if (!blocks->tensors[i])
+            return false;
+    }
+    return true;
+}
+
+// The next leaf of the output becomes a tree like the input.
 static Value jacobian_row(void *context, Value leaf) {
     (void)leaf;
-    Jacobian *jacobian = context;
-    const Flat *input = &jacobian->recording->input;
-    size_t output = jacobian->next_output++;
-    if (!jacobian->recording->output.tensors[output])
+    JacobianBuilder *builder = context;
+    const Recording *recording = builder->recording;
+    size_t output = builder->next_output++;
+    assert(output < recording->output.count);
+    if (!recording->output.tensors[output])
         return NONE;
     Flat blocks;
-    bool ok = flat_init_empty(&blocks, input);
-    for (size_t i = 0; ok && i < input->count; i++)
-        ok = !input->tensors[i] || (blocks.tensors[i] = jacobian_block(jacobian, output, i));
-    Value row = ok ? flat_derivative(&blocks, input) : FAILED;
+    Value row = FAILED;
+    if (make_blocks(&blocks, builder, output))
+        row = flat_derivative(&blocks, &recording->input);
     flat_free(&blocks);
     return row;
 }
 
 static Value jacobian_by_sweeps(Vm *vm, const Recording *recording, bool forward) {
-    const Flat *from = forward ? &recording->input : &recording->output;
-    Jacobian jacobian = {recording, forward, ts_alloc_zeroed(from->count, sizeof(Flat)), 0};
-    bool ok = jacobian.sweeps;
-    for (size_t i = 0; ok && i < from->count; i++)
-        ok = !from->tensors[i] || sweep_leaf(vm, recording, forward, i, &jacobian.sweeps[i]);
-    Value result = ok ? tree_map(recording->output.tree, jacobian_row, &jacobian) : FAILED;
-    for (size_t i = 0; jacobian.sweeps && i < from->count; i++)
-        flat_free(&jacobian.sweeps[i]);
-    ts_free(jacobian.sweeps);
+    const Flat *start = sweep_start(recording, forward);
+    Flat *sweeps = ts_alloc_zeroed(start->count, sizeof *sweeps);
+    if (!sweeps)
+        return FAILED;
+    bool ok = true;
+    for (size_t i = 0; ok && i < start->count; i++)
+        if (start->tensors[i])
+            ok = sweep_leaf(vm, recording, forward, i, &sweeps[i]);
+    JacobianBuilder builder = {.recording = recording, .forward = forward, .sweeps = sweeps};
+    Value result = ok ? tree_map(recording->output.tree, jacobian_row, &builder) : FAILED;
+    for (size_t i = 0; i < start->count; i++)
+        flat_free(&sweeps[i]);
+    ts_free(sweeps);
     return result;
 }
 
-// The number of real elements, or -1 if some are complex.
+// The number of elements, or -1 if some are complex or there are too many to count.
 static int64_t real_size(const Flat *flat) {
     int64_t size = 0;
     for (size_t i = 0; i < flat->count; i++) {
-        if (flat->tensors[i] &&
-            (ts_is_complex(flat->tensors[i]->dtype) || __builtin_add_overflow(size, flat->tensors[i]->size, &size)))
+        const Tensor *x = flat->tensors[i];
+        if (!x)
+            continue;
+        if (ts_is_complex(x->dtype) || x->size > INT64_MAX - size)
             return -1;
+        size += x->size;
     }
     return size;
 }
 
-// It sweeps from the smaller end, unless forward mode is declined.
+// There is a sweep for each element of the end that they start from, so that is the smaller one, unless forward mode is
+// declined.
 static Value jacobian_of(Vm *vm, const Recording *recording) {
     int64_t inputs = real_size(&recording->input);
     if (inputs < 0 || inputs >= real_size(&recording->output))
@@ -127,21 +185,25 @@ static Value jacobian_of(Vm *vm, const Recording *recording) {
     return jacobian_by_sweeps(vm, recording, false);
 }
 
+// The caller frees the recording, whatever the result.
+static Value record_and_sweep(Recording *recording, const TransformedCall *call) {
+    if (!recording_call(recording, call->vm, call->self->held[0], call->arguments, value_int(0), call->running))
+        return FAILED;
+    if (value_is_action(recording->result) && !call->running)
+        return ABSENT;
+    if (!recording_trace(recording, recording->result))
+        return FAILED;
+    return jacobian_of(call->vm, recording);
+}
+
 static Value apply_jacobian(const TransformedCall *call) {
     Recording recording;
-    Value result = FAILED;
-    if (recording_call(&recording, call->vm, call->self->held[0], call->arguments, value_int(0), call->running)) {
-        if (value_is_action(recording.result) && !call->running)
-            result = ABSENT;
-        else if (recording_trace(&recording, recording.result))
-            result = jacobian_of(call->vm, &recording);
-    }
+    Value result = record_and_sweep(&recording, call);
     recording_free(&recording);
     return result;
 }
 
 static const Transform jacobian_transform = TRANSFORM("jacobian", apply_jacobian);
-
 static const Transform hessian_transform = TRANSFORM("hessian", apply_jacobian);
 
 static Value builtin_jacobian(Invocation *call) {
@@ -149,7 +211,9 @@ static Value builtin_jacobian(Invocation *call) {
 }
 
 static Value builtin_hessian(Invocation *call) {
-    Value gradient = arg_function(call, 0) ? grad_unnamed(call->args[0]) : FAILED;
+    if (!arg_function(call, 0))
+        return FAILED;
+    Value gradient = grad_unnamed(call->args[0]);
     if (value_failed(gradient))
         return FAILED;
     value_replace(&call->args[0], gradient);
@@ -160,8 +224,8 @@ static const LibraryRow rows[] = {
     {.signature = "jacobian(f)",
      .function = builtin_jacobian,
      .doc = "The function that gives the derivative of each element of `f`'s result by each element of its first "
-            "argument, "
-            "with the result's axes first. For trees, each leaf of the result becomes a tree like the argument.",
+            "argument, with the result's axes first. For trees, each leaf of the result becomes a tree like the "
+            "argument.",
      .example = "jacobian(x => [x[0] * x[1], x[1]])([2, 5])",
      .result = "[[5.0, 2.0], [0.0, 1.0]]"},
     {.signature = "hessian(f)",

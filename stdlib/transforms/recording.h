@@ -19,7 +19,7 @@ typedef struct {
 bool recording_call(Recording *recording, Vm *vm, Value function, const Arguments *arguments, Value positions,
                     bool running);
 
-// Makes the tape.
+// Makes the tape that leads from the input to `output`, which is the result or a part of it.
 bool recording_trace(Recording *recording, Value output);
 
 void recording_free(Recording *recording);
