@@ -4,7 +4,7 @@ void ts_ir_begin(IrBuilder *builder, const Shape *space) {
     IrKernel *kernel = &builder->kernel;
     ts_shape_copy(&kernel->space, space);
     kernel->value_count = kernel->input_count = kernel->store_count = 0;
-    kernel->reduction = (IrReduction){FOLD_NONE};
+    kernel->reduction = (IrReduction){.fold = FOLD_NONE};
 }
 
 static int add_value(IrKernel *kernel, IrValue value) {

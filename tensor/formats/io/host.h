@@ -18,9 +18,6 @@ typedef struct {
 } InputListener;
 
 typedef struct {
-    // Hears the warnings about inputs that have no listener of their own. It may be NULL.
-    void (*warn)(const String *name, const char *message);
-
     // Each of these can follow the word "use" in a message.
     const char *encoding;           // names the encoding of the text
     const char *header;             // says that the first row names the columns

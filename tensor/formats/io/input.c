@@ -65,8 +65,6 @@ void ts_input_warn(const Input *input, const char *format, ...) {
     va_end(arguments);
     if (input->listener.warn)
         input->listener.warn(input->listener.context, input->name, message);
-    else if (input->host->warn)
-        input->host->warn(input->name, message);
 }
 
 bool ts_input_may_pause(const Input *input) {

@@ -64,7 +64,7 @@ void *ts_input_new(const InputKind *kind, size_t bytes, const char *name);
 void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes);
 void ts_input_close(Input *input);
 
-// Hands a warning about the input to its listener, or else to its host.
+// Hands a warning about the input to its listener, if it has one.
 TS_PRINTF(2) void ts_input_warn(const Input *input, const char *format, ...);
 
 // Whether its bytes come from a producer that can keep a reader waiting, and not from a file or memory.

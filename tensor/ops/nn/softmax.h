@@ -2,7 +2,6 @@
 #ifndef TENSOR_OPS_NN_SOFTMAX_H
 #define TENSOR_OPS_NN_SOFTMAX_H
 
-#include "tensor/backend/host.h"
 #include "tensor/graph/op.h"
 
 // Unlike the plain forms of backend/host.h, these check their arguments and allocate the result. The gradients take the

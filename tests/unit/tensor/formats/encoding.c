@@ -28,7 +28,7 @@ static void assert_decoded(const char *bytes, size_t length, Encoding encoding, 
         trickle->end = bytes + length;
         trickle->piece = piece;
         Input *input = &trickle->input;
-        input->host = &test_host;
+        use_test_host(input);
         warning_count = 0;
         ASSERT_OK(ts_decode_declared(&input, &encoding));
         ASSERT_OK(ts_decode_stream(&input));

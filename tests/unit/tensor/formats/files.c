@@ -114,14 +114,9 @@ static bool read_rows(const char *bytes, size_t length) {
 
 static bool (*const readers[])(const char *, size_t) = {read_whole, read_rows};
 
-static void silence_warnings(void) {
-    ck_assert(freopen("/dev/null", "w", stderr));
-}
-
 TEST(a_binary_file_that_is_cut_short_is_an_error) {
     // Fewer bytes may not show the format.
     enum { MIN_BYTES = 9 };
-    silence_warnings();
     for (Kind kind = IDX; kind < KINDS; kind++) {
         Sink file = make_file(kind);
         ASSERT_OK(read_whole(file.data, file.length));
@@ -135,7 +130,6 @@ END_TEST
 
 TEST(damaged_files_give_a_value_or_a_message) {
     static const char telling[] = "\"\r\n,; #[]{}\\09.-\xff";
-    silence_warnings();
     ts_memory_set_limit(1 << 26);
     for (Kind kind = 0; kind < KINDS; kind++) {
         Sink file = make_file(kind);
@@ -158,7 +152,6 @@ TEST(damaged_files_give_a_value_or_a_message) {
 END_TEST
 
 TEST(every_allocation_may_fail) {
-    silence_warnings();
     for (int i = 0; i < 2 * KINDS; i++) {
         Sink file = make_file((Kind)(i / 2));
         for (uint64_t n = 1;; n++) {

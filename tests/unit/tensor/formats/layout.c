@@ -36,7 +36,7 @@ static bool is_settled(size_t rows, size_t bytes, bool ended) {
 
 static bool read_table(const char *text) {
     Input *input = ts_input_of_memory(text, strlen(text), "a test");
-    input->host = &test_host;
+    use_test_host(input);
     Table table = {0};
     bool ok = ts_read_table(input, &(TableOptions){0}, &table);
     ts_table_free(&table);

@@ -7,7 +7,8 @@ enum { MAX_CELLS = 8 };
 char last_warning[TS_MESSAGE_MAX];
 int warning_count;
 
-static void keep_warning(const String *name, const char *message) {
+static void keep_warning(void *context, const String *name, const char *message) {
+    (void)context;
     (void)name;
     snprintf(last_warning, sizeof last_warning, "%s", message);
     warning_count++;
@@ -19,8 +20,7 @@ static OptionPhrase text_column(size_t number, bool row_by_row) {
     return phrase;
 }
 
-const ReaderHost test_host = {
-    .warn = keep_warning,
+static const ReaderHost test_host = {
     .encoding = "<encoding>",
     .header = "<header>",
     .no_quote = "<no_quote>",
@@ -29,6 +29,11 @@ const ReaderHost test_host = {
     .delimiter_and_skip = "<delimiter_and_skip>",
     .text_column = text_column,
 };
+
+void use_test_host(Input *input) {
+    input->host = &test_host;
+    input->listener.warn = keep_warning;
+}
 
 TableScanner scanner_of(const char *text, char delimiter) {
     TableScanner scanner = {.host = &test_host};

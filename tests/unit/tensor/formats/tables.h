@@ -5,10 +5,10 @@
 #include "tensor/formats/tables/layout.h"
 #include "tests/unit/test.h"
 
-// Its options are worded as `<no_quote>` and the like.
-extern const ReaderHost test_host;
+// Options are then worded as `<no_quote>` and the like, and warnings are kept.
+void use_test_host(Input *input);
 
-// The last warning that it was given, and how many there have been.
+// The last warning, and how many there have been.
 extern char last_warning[TS_MESSAGE_MAX];
 extern int warning_count;
 

@@ -86,7 +86,7 @@ static void check_against(const Attention *a, const Tensor *expected) {
 }
 
 static Tensor *operand(DType dtype, int64_t heads, int64_t rows, int64_t columns) {
-    return sample_matrices(dtype, test_below(4) ? heads : 1, rows, columns, (Layout)test_below(LAYOUT_COUNT),
+    return sample_matrices(dtype, test_below(4) ? heads : 1, rows, columns, (MatrixLayout)test_below(LAYOUT_COUNT),
                            dtype == TS_BOOL);
 }
 

@@ -75,7 +75,8 @@ static void check_product(Tensor *a, Tensor *b) {
 }
 
 static Tensor *any_matrices(DType dtype, int64_t count, int64_t rows, int64_t columns) {
-    return sample_matrices(dtype, count, rows, columns, (Layout)test_below(test_below(2) ? LAYOUT_COUNT : 2), true);
+    return sample_matrices(dtype, count, rows, columns, (MatrixLayout)test_below(test_below(2) ? LAYOUT_COUNT : 2),
+                           true);
 }
 
 static int64_t any_length(void) {
@@ -111,8 +112,8 @@ TEST(large_products) {
         const int64_t *size = large_sizes[i];
         for (int layouts = 0; layouts < 4; layouts++) {
             DType dtype = (layouts + i) % 3 == 0 ? TS_F64 : TS_F32;
-            check_product(sample_matrices(dtype, 1, size[0], size[1], (Layout)(layouts % 2), true),
-                          sample_matrices(dtype, 1, size[1], size[2], (Layout)(layouts / 2), true));
+            check_product(sample_matrices(dtype, 1, size[0], size[1], (MatrixLayout)(layouts % 2), true),
+                          sample_matrices(dtype, 1, size[1], size[2], (MatrixLayout)(layouts / 2), true));
         }
         DType dtype = (DType[]){TS_C64, TS_C128, TS_I32}[i % 3];
         check_product(any_matrices(dtype, 1, size[0], size[1]), any_matrices(dtype, 1, size[1], size[2]));

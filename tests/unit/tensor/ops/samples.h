@@ -23,10 +23,10 @@ static inline Tensor *sample_tensor(DType dtype, const Shape *shape, bool whole)
     return x;
 }
 
-typedef enum { ROW_MAJOR, COLUMN_MAJOR, PADDED_ROWS, REVERSED_WITH_GAPS, ONE_ROW_REPEATED, LAYOUT_COUNT } Layout;
+typedef enum { ROW_MAJOR, COLUMN_MAJOR, PADDED_ROWS, REVERSED_WITH_GAPS, ONE_ROW_REPEATED, LAYOUT_COUNT } MatrixLayout;
 
 // A stack of matrices that lie in memory in the given way.
-static inline Tensor *sample_matrices(DType dtype, int64_t count, int64_t rows, int64_t columns, Layout layout,
+static inline Tensor *sample_matrices(DType dtype, int64_t count, int64_t rows, int64_t columns, MatrixLayout layout,
                                       bool whole) {
     const struct {
         int64_t row, column, size, offset;
