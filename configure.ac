@@ -27,6 +27,9 @@ TSL_OPTIONAL_FLAG([TUNING_CFLAGS], [-fno-predictive-commoning])
 # The kernels need these parts of GCC's -O3. Asking for that level would not do, as the -O2 in CFLAGS comes after it.
 TSL_OPTIONAL_FLAG([VECTORISE_CFLAGS], [-fvect-cost-model=dynamic -funswitch-loops -fpeel-loops])
 
+# Otherwise the speed of a short loop varies by a tenth or more with where the linker happens to put it.
+TSL_OPTIONAL_FLAG([VECTORISE_CFLAGS], [-falign-functions=64 -falign-loops=32])
+
 AC_ARG_ENABLE([assertions], [AS_HELP_STRING([--enable-assertions], [check the invariants that the code relies on])])
 AS_IF([test "$enable_assertions" != yes], [AC_SUBST([ASSERT_CPPFLAGS], [-DNDEBUG])])
 

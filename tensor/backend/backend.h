@@ -41,9 +41,11 @@ struct Backend {
     Executable *(*compile)(Backend *self, const IrKernel *kernel);
     void (*discard)(Backend *self, Executable *executable);
 
-    // An optional short cut for a single small step, for which building a kernel would take longer than the work. It
-    // cannot fail, and gives false if it has left the step to `launch`.
+    // Two optional short cuts, since for small tensors building a kernel takes longer than the work. `try_step` does a
+    // single step. It cannot fail, and gives false if it has left the step to `launch`. `fold` reduces a contiguous
+    // tensor, and fails as `launch` does.
     bool (*try_step)(Backend *self, IrOpcode opcode, const Call *call, Tensor *out);
+    bool (*fold)(Backend *self, FoldId fold, FoldAxes axes, const Tensor *x, Tensor *out);
 
     // Fails if the values of a call's inputs are wrong, as an index out of range is.
     bool (*check)(Backend *self, CheckId check, const Call *call);

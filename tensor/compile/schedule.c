@@ -335,21 +335,33 @@ bool ts_schedule_compute(Tensor *const *tensors, size_t count) {
     return true;
 }
 
-bool ts_schedule_fold(const Call *call, Tensor *out, bool moved) {
-    Tensor *x = call->in[0];
-    if (!ts_is_deferred(x) && !ts_compute(x))
-        return false;
-    if (!ts_backend->allocate(ts_backend, out))
-        return false;
+// This and launch_step are not inlined, so that the short cuts have no chain or builder in their stack frames. With
+// stack probes, entering a large frame takes longer than a small operation does.
+__attribute__((noinline)) static bool launch_fold(const Call *call, Tensor *out, bool moved) {
     Chain chain;
     start_chain(&chain);
-    join(&chain, x);
+    join(&chain, call->in[0]);
     last_member(&chain)->chain_refs = moved;
     return run_chain(&chain, call, out);
 }
 
-// Not inlined, so that the common case has no builder in its stack frame. With stack probes, entering a large frame
-// takes longer than a small step does.
+bool ts_schedule_fold(const Call *call, Tensor *out, bool moved) {
+    Backend *backend = ts_backend;
+    Tensor *x = call->in[0];
+    bool deferred = ts_is_deferred(x);
+    if (!deferred && !ts_compute(x))
+        return false;
+    if (!backend->allocate(backend, out))
+        return false;
+    if (deferred || !x->contiguous || !backend->fold)
+        return launch_fold(call, out, moved);
+
+    ProfileMark mark = ts_profile_begin();
+    bool ok = backend->fold(backend, call->op->fold, *(const FoldAxes *)call->attrs, x, out);
+    ts_profile_end(mark, call->op, false);
+    return ok;
+}
+
 __attribute__((noinline)) static bool launch_step(const Call *call, Tensor *out) {
     IrBuilder builder;
     ts_ir_begin(&builder, &out->shape);

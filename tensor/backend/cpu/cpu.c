@@ -25,6 +25,14 @@ static char *host_address(const Tensor *tensor) {
     return tensor->data;
 }
 
+static bool reduce(FusedRun run, Tensor *out) {
+    if (out->size == 0)
+        return true;
+    if (ts_fold_finds_position(run.code->fold))
+        return ts_fused_extremes(run, out);
+    return ts_fused_fold(run, out);
+}
+
 static bool execute(const Executable *code, const Launch *launch) {
     const IrKernel *kernel = launch->kernel;
     // Only steps are stored, so no value is both an input and an output.
@@ -35,14 +43,8 @@ static bool execute(const Executable *code, const Launch *launch) {
         addresses[kernel->input_count + i] = host_address(launch->outputs[i]);
     FusedRun run = {code, addresses};
 
-    if (code->fold != FOLD_NONE) {
-        Tensor *out = launch->outputs[kernel->store_count];
-        if (out->size == 0)
-            return true;
-        if (ts_fold_finds_position(code->fold))
-            return ts_fused_extremes(run, out);
-        return ts_fused_fold(run, out);
-    }
+    if (code->fold != FOLD_NONE)
+        return reduce(run, launch->outputs[kernel->store_count]);
     // Strings are only ever chosen by a single step, and must all be there before they are counted.
     Tensor *first = launch->outputs[0];
     bool chooses_strings = first->dtype == TS_STR;
@@ -116,6 +118,14 @@ static bool cpu_try_step(Backend *self, IrOpcode opcode, const Call *call, Tenso
     return true;
 }
 
+static bool cpu_fold(Backend *self, FoldId fold, FoldAxes axes, const Tensor *x, Tensor *out) {
+    (void)self;
+    FusedValue load;
+    Executable code = ts_fused_lower_fold(fold, axes, x, &load);
+    char *address = host_address(x);
+    return reduce((FusedRun){&code, &address}, out);
+}
+
 static bool (*const checks[CHECK_COUNT])(const Call *) = {
 #define PRIMITIVE(id, name)
 #define CHECK(id, name) [CHECK_##id] = ts_cpu_check_##name,
@@ -159,6 +169,7 @@ Backend ts_cpu_backend = {
     .compile = cpu_compile,
     .discard = cpu_discard,
     .try_step = cpu_try_step,
+    .fold = cpu_fold,
     .check = cpu_check,
     .run = cpu_run,
 };

@@ -59,6 +59,9 @@ Loop ts_loop_of(IrOpcode opcode, DType operand, DType result);
 
 const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage);
 
+// The same for the kernel that only loads a contiguous tensor, into `load`, and reduces it.
+Executable ts_fused_lower_fold(FoldId fold, FoldAxes axes, const Tensor *x, FusedValue *load);
+
 // A copy that outlives its storage, as one block for ts_free.
 Executable *ts_fused_copy(const Executable *code);
 

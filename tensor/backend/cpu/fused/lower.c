@@ -135,6 +135,11 @@ static FoldExtent extent_of(const Shape *space, FoldAxes axes) {
                         ts_shape_product(space, axes.end, space->rank)};
 }
 
+// The elements in a block, given the size of the widest. Narrower ones come in blocks as long as those of f32.
+static int64_t block_length(int widest_bytes) {
+    return FUSED_BLOCK_BYTES / (int)ts_max(widest_bytes, sizeof(float));
+}
+
 const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) {
     Executable *code = &storage->executable;
     *code = (Executable){.size = ts_shape_product(&kernel->space, 0, kernel->space.rank),
@@ -145,7 +150,7 @@ const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) 
     if (code->fold != FOLD_NONE)
         code->extent = extent_of(&kernel->space, kernel->reduction.axes);
 
-    int widest = sizeof(float);
+    int widest = 0;
     for (int i = 0; i < code->count; i++) {
         const IrValue *source = &kernel->values[i];
         FusedValue *value = &code->values[i];
@@ -160,11 +165,23 @@ const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) 
     for (int i = 0; i < kernel->store_count; i++)
         code->values[kernel->stores[i]].address = (int16_t)(kernel->input_count + i);
 
-    code->block = FUSED_BLOCK_BYTES / widest;
+    code->block = block_length(widest);
     if (code->size >= MIN_PAIRED_SIZE)
         pair_steps(code);
     assign_slots(code);
     return code;
+}
+
+Executable ts_fused_lower_fold(FoldId fold, FoldAxes axes, const Tensor *x, FusedValue *load) {
+    assert(x->contiguous);
+    int bytes = ts_dtype_size(x->dtype);
+    *load = (FusedValue){.opcode = IR_LOAD, .kind = FUSED_CONTIGUOUS, .dtype = x->dtype, .bytes = (uint8_t)bytes};
+    return (Executable){.size = x->size,
+                        .block = block_length(bytes),
+                        .count = 1,
+                        .fold = fold,
+                        .extent = extent_of(&x->shape, axes),
+                        .values = load};
 }
 
 Executable *ts_fused_copy(const Executable *code) {
