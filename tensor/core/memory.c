@@ -178,7 +178,7 @@ static void make_room(size_t bytes) {
     ts_pages_trim(larger(footprint, needed) - needed);
 }
 
-// Sets `*zeroed` if the pages are fresh.
+// Sets `*zeroed`, unless that is NULL, if the pages are fresh.
 static BlockHeader *allocate_pages(size_t bytes, bool *zeroed) {
     size_t room = bytes + (size_t)COLOURS * COLOUR_STEP;
     Pages pages = {0};
@@ -189,7 +189,8 @@ static BlockHeader *allocate_pages(size_t bytes, bool *zeroed) {
         pages = ts_pages_map(room);
         if (!pages.start)
             return NULL;
-        *zeroed = true;
+        if (zeroed)
+            *zeroed = true;
     }
     // The colour follows from the address, so a reused block covers the same lines as before.
     uint64_t hash = (uint64_t)(uintptr_t)pages.start * 0x9e3779b97f4a7c15U;
@@ -237,27 +238,34 @@ static inline bool admit_request(size_t bytes) {
     return false;
 }
 
-static inline void *allocate(size_t bytes, bool *zeroed) {
+// The bytes include the header. Gives NULL if the cache has no such block.
+static inline void *take_cached(size_t *bytes) {
+    if (SANITIZED || *bytes > MAX_SMALL_BYTES)
+        return NULL;
+    BlockHeader **list = &cache.free[size_class(bytes)];
+    if (!self.owns_cache || !*list)
+        return NULL;
+    BlockHeader *header = *list;
+    assert(header->bytes == *bytes && cache.bytes >= *bytes);
+    *list = header->next;
+    cache.bytes -= *bytes;
+    count_live(*bytes);
+    return header + 1;
+}
+
+// Sets `*zeroed`, unless that is NULL, if the block is known to hold zeros.
+__attribute__((always_inline)) static inline void *allocate(size_t bytes, bool *zeroed) {
     if (!admit_request(bytes))
         return NULL;
     bytes += sizeof(BlockHeader);
-    if (!SANITIZED && bytes <= MAX_SMALL_BYTES) {
-        BlockHeader **list = &cache.free[size_class(&bytes)];
-        if (self.owns_cache && *list) {
-            BlockHeader *header = *list;
-            assert(header->bytes == bytes && cache.bytes >= bytes);
-            *list = header->next;
-            cache.bytes -= bytes;
-            count_live(bytes);
-            return header + 1;
-        }
-    }
+    void *block = take_cached(&bytes);
+    if (block)
+        return block;
     return allocate_uncached(bytes, zeroed);
 }
 
 void *ts_alloc(size_t bytes) {
-    bool zeroed;
-    return allocate(bytes, &zeroed);
+    return allocate(bytes, NULL);
 }
 
 static size_t saturating_product(size_t count, size_t item_bytes) {
@@ -280,6 +288,16 @@ void *ts_alloc_zeroed(size_t count, size_t item_bytes) {
     return block;
 }
 
+// Out of line for the same reason as allocate_uncached.
+__attribute__((noinline)) static void free_uncached(BlockHeader *header) {
+    if (!is_paged(header->bytes))
+        free(header);
+    else if (self.owns_cache)
+        ts_pages_keep(pages_of(header));
+    else
+        ts_pages_unmap(pages_of(header));
+}
+
 void ts_free(void *block) {
     if (!block)
         return;
@@ -287,19 +305,14 @@ void ts_free(void *block) {
     size_t bytes = header->bytes;
     assert(bytes >= sizeof(BlockHeader));
     count_live(-bytes);
-    if (is_paged(bytes)) {
-        if (self.owns_cache)
-            ts_pages_keep(pages_of(header));
-        else
-            ts_pages_unmap(pages_of(header));
-    } else if (!SANITIZED && self.owns_cache && cache.bytes < MAX_SMALL_CACHE_BYTES) {
-        BlockHeader **list = &cache.free[size_class(&bytes)];
-        header->next = *list;
-        *list = header;
-        cache.bytes += bytes;
-    } else {
-        free(header);
+    if (SANITIZED || is_paged(bytes) || !self.owns_cache || cache.bytes >= MAX_SMALL_CACHE_BYTES) {
+        free_uncached(header);
+        return;
     }
+    BlockHeader **list = &cache.free[size_class(&bytes)];
+    header->next = *list;
+    *list = header;
+    cache.bytes += bytes;
 }
 
 // The system moves the pages, so the old and the new block never exist side by side.

@@ -10,19 +10,24 @@
 
 const Shape ts_scalar_shape = {0};
 
+// Out of line, so that the size of a good shape needs no room for its text.
+__attribute__((cold, noinline)) static bool fail_size(const Shape *shape, const char *fault) {
+    return ts_fail("the shape %s has %s", TS_SHOW(shape), fault);
+}
+
 bool ts_shape_size(const Shape *shape, int64_t *size) {
     int64_t product = 1;
     bool empty = false;
     for (int i = 0; i < shape->rank; i++) {
         if (shape->dim[i] < 0)
-            return ts_fail("the shape %s has a negative length", TS_SHOW(shape));
+            return fail_size(shape, "a negative length");
         if (shape->dim[i] == 0) {
             empty = true;
             continue;
         }
         bool overflows = __builtin_mul_overflow(product, shape->dim[i], &product);
         if (overflows || product > MAX_ELEMENTS)
-            return ts_fail("the shape %s has too many elements", TS_SHOW(shape));
+            return fail_size(shape, "too many elements");
     }
     *size = empty ? 0 : product;
     return true;

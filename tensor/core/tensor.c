@@ -202,14 +202,18 @@ Tensor *ts_alias(const Tensor *tensor) {
     return alias;
 }
 
+static void drop_buffer(Tensor *tensor) {
+    ts_buffer_release(tensor->buffer);
+    tensor->buffer = NULL;
+    tensor->data = NULL;
+}
+
 void ts_drop_data(Tensor *tensor) {
     // The parts of a tuple with a node are its own. Those of any other may be shared, and go with the header.
     if (tensor->is_tuple && tensor->origin)
         for (int i = 0; i < tensor->size; i++)
             ts_drop_data(ts_part(tensor, i));
-    ts_buffer_release(tensor->buffer);
-    tensor->buffer = NULL;
-    tensor->data = NULL;
+    drop_buffer(tensor);
 }
 
 void ts_free_header(Tensor *tensor) {
@@ -224,7 +228,7 @@ void ts_destroy(Tensor *tensor) {
         tensor->origin->released(tensor);
         return;
     }
-    ts_drop_data(tensor);
+    drop_buffer(tensor);
     if (tensor->links == 0)
         ts_free_header(tensor);
 }
