@@ -7,7 +7,7 @@
 #include "interpreter/cli/help.h"
 #include "interpreter/cli/options.h"
 #include "interpreter/cli/reference.h"
-#include "interpreter/cli/repl.h"
+#include "interpreter/cli/repl/repl.h"
 #include "interpreter/cli/run.h"
 #include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"

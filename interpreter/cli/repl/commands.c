@@ -1,4 +1,4 @@
-#include "interpreter/cli/commands.h"
+#include "interpreter/cli/repl/commands.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 // The read-evaluate-print loop.
-#ifndef INTERPRETER_CLI_REPL_H
-#define INTERPRETER_CLI_REPL_H
+#ifndef INTERPRETER_CLI_REPL_REPL_H
+#define INTERPRETER_CLI_REPL_REPL_H
 
 #include "interpreter/values/value.h"
 #include "interpreter/vm/session.h"

@@ -1,5 +1,5 @@
 // Readline's own files would split an entry of several lines, so here each is one line, with `\n` and `\\` escaped.
-#include "interpreter/cli/history.h"
+#include "interpreter/cli/repl/history.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 // The REPL's commands, which start with a colon.
-#ifndef INTERPRETER_CLI_COMMANDS_H
-#define INTERPRETER_CLI_COMMANDS_H
+#ifndef INTERPRETER_CLI_REPL_COMMANDS_H
+#define INTERPRETER_CLI_REPL_COMMANDS_H
 
-#include "interpreter/cli/repl.h"
+#include "interpreter/cli/repl/repl.h"
 
 typedef struct {
     const char *name;     // without its colon

@@ -1,6 +1,6 @@
 // The REPL's input: edited with readline on a terminal, and read plainly from anything else.
-#ifndef INTERPRETER_CLI_LINES_H
-#define INTERPRETER_CLI_LINES_H
+#ifndef INTERPRETER_CLI_REPL_LINES_H
+#define INTERPRETER_CLI_REPL_LINES_H
 
 #include "interpreter/values/value.h"
 #include "tensor/formats/io/sink.h"

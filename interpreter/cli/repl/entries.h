@@ -1,6 +1,6 @@
 // Where one entry of the REPL ends and the next begins.
-#ifndef INTERPRETER_CLI_ENTRIES_H
-#define INTERPRETER_CLI_ENTRIES_H
+#ifndef INTERPRETER_CLI_REPL_ENTRIES_H
+#define INTERPRETER_CLI_REPL_ENTRIES_H
 
 #include <stdbool.h>
 #include <stddef.h>

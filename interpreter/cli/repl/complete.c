@@ -1,5 +1,5 @@
 // Works out from the text before the cursor what may come next.
-#include "interpreter/cli/complete.h"
+#include "interpreter/cli/repl/complete.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <readline/readline.h>
 
 #include "interpreter/cli/catalogue.h"
-#include "interpreter/cli/commands.h"
+#include "interpreter/cli/repl/commands.h"
 #include "interpreter/display/show.h"
 #include "interpreter/values/closure.h"
 #include "interpreter/values/record.h"

@@ -1,5 +1,5 @@
 // A script must mean the same when it is pasted, so an entry takes in the lines that would change its meaning.
-#include "interpreter/cli/entries.h"
+#include "interpreter/cli/repl/entries.h"
 
 #include <string.h>
 

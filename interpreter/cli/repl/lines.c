@@ -1,5 +1,5 @@
 // Feeds readline from a queue of our own, so that the REPL can look ahead, and so that Ctrl-C ends a read.
-#include "interpreter/cli/lines.h"
+#include "interpreter/cli/repl/lines.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -12,8 +12,8 @@
 
 #include <readline/readline.h>
 
-#include "interpreter/cli/complete.h"
-#include "interpreter/cli/history.h"
+#include "interpreter/cli/repl/complete.h"
+#include "interpreter/cli/repl/history.h"
 
 enum { QUEUE_BYTES = 1 << 14, MAX_KEY_SEQUENCE_MS = 100 };
 

@@ -1,11 +1,11 @@
-#include "interpreter/cli/repl.h"
+#include "interpreter/cli/repl/repl.h"
 
 #include <assert.h>
 
 #include "config.h"
-#include "interpreter/cli/commands.h"
-#include "interpreter/cli/entries.h"
-#include "interpreter/cli/lines.h"
+#include "interpreter/cli/repl/commands.h"
+#include "interpreter/cli/repl/entries.h"
+#include "interpreter/cli/repl/lines.h"
 #include "interpreter/cli/run.h"
 #include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"

@@ -1,6 +1,6 @@
 // Completion of commands, names, fields, argument names and paths. It runs none of the user's code.
-#ifndef INTERPRETER_CLI_COMPLETE_H
-#define INTERPRETER_CLI_COMPLETE_H
+#ifndef INTERPRETER_CLI_REPL_COMPLETE_H
+#define INTERPRETER_CLI_REPL_COMPLETE_H
 
 #include "interpreter/values/value.h"
 
