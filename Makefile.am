@@ -1,7 +1,7 @@
 # One non-recursive makefile. Each folder adds its own files in its local.am.
 
 AM_CPPFLAGS = -D_GNU_SOURCE $(ASSERT_CPPFLAGS) -I$(top_srcdir) $(LIBRARY_CFLAGS)
-LIBRARY_CFLAGS = $(SLEEF_CFLAGS) $(UTF8PROC_CFLAGS) $(ZLIB_CFLAGS) $(PNG_CFLAGS) $(PCRE2_CFLAGS) $(READLINE_CFLAGS) \
+LIBRARY_CFLAGS = $(SLEEF_CFLAGS) $(UTF8PROC_CFLAGS) $(ZLIB_CFLAGS) $(LIBPNG_CFLAGS) $(PCRE2_CFLAGS) $(READLINE_CFLAGS) \
 	$(OPENBLAS_CFLAGS) $(FFTW_CFLAGS) $(FFTWF_CFLAGS) $(MINIZIP_CFLAGS) $(CHECK_CFLAGS)
 # Contraction is off so that a multiply-add is fused only where the source says so.
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
@@ -24,8 +24,8 @@ libfront_a_SOURCES =
 nodist_libfront_a_SOURCES =
 
 # The libraries that configure.ac names in TSL_REQUIRE_LOADED are not linked: they are loaded on first need.
-TENSOR_LIBS = $(SLEEF_LIBS) $(UTF8PROC_LIBS) $(PNG_LIBS) $(ZLIB_LIBS)
-ALL_LIBS = libfront.a libtsl.a $(TENSOR_LIBS) $(PCRE2_LIBS) $(READLINE_LIBS)
+TENSOR_LIBS = $(SLEEF_LIBS) $(UTF8PROC_LIBS) $(ZLIB_LIBS)
+ALL_LIBS = libfront.a libtsl.a $(TENSOR_LIBS) $(PCRE2_LIBS)
 
 include tensor/core/local.am
 include tensor/backend/local.am

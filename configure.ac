@@ -43,13 +43,13 @@ AC_CHECK_HEADER([Random123/philox.h], [], [TSL_MISSING([Random123], [librandom12
 TSL_REQUIRE([SLEEF], [sleef], [libsleef-dev])
 TSL_REQUIRE([UTF8PROC], [libutf8proc], [libutf8proc-dev])
 TSL_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
-TSL_REQUIRE([PNG], [libpng], [libpng-dev])
 TSL_REQUIRE([PCRE2], [libpcre2-8], [libpcre2-dev])
-TSL_REQUIRE([READLINE], [readline], [libreadline-dev])
 TSL_REQUIRE_LOADED([OPENBLAS], [openblas], [libopenblas-dev], [libopenblas.so.0], [libopenblas0])
 TSL_REQUIRE_LOADED([FFTW], [fftw3], [libfftw3-dev], [libfftw3.so.3], [libfftw3-double3])
 TSL_REQUIRE_LOADED([FFTWF], [fftw3f], [libfftw3-dev], [libfftw3f.so.3], [libfftw3-single3])
 TSL_REQUIRE_LOADED([MINIZIP], [minizip], [libminizip-dev], [libminizip.so.1], [libminizip1])
+TSL_REQUIRE_LOADED([LIBPNG], [libpng16], [libpng-dev], [libpng16.so.16], [libpng16-16])
+TSL_REQUIRE_LOADED([READLINE], [readline], [libreadline-dev], [libreadline.so.8], [libreadline8])
 
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out the plug-in for mpirun, even if Open MPI is there])])
 have_mpi=no

@@ -1,5 +1,6 @@
 #include "tensor/core/shared_object.h"
 
+#include <assert.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
@@ -28,16 +29,33 @@ bool ts_shared_load(SharedObject *object) {
     return true;
 }
 
-SharedFunction ts_shared_function(SharedObject *object, const char *name) {
+static void *find_symbol(SharedObject *object, const char *name) {
     if (!ts_shared_load(object))
         return NULL;
     void *address = dlsym(object->handle, name);
     if (!address)
-        ts_error_set(TS_IO, "%s has no function %s", object->file, name);
-    // ISO C has no cast from a pointer to data to a pointer to a function.
+        ts_error_set(TS_IO, "%s has no symbol %s", object->file, name);
+    return address;
+}
+
+// ISO C has no cast from a pointer to data to a pointer to a function, so addresses are copied.
+static_assert(sizeof(SharedFunction) == sizeof(void *), "dlsym gives the addresses of functions too");
+
+SharedFunction ts_shared_function(SharedObject *object, const char *name) {
+    void *address = find_symbol(object, name);
     SharedFunction function;
     memcpy(&function, &address, sizeof function);
     return function;
+}
+
+bool ts_shared_bind(SharedObject *object, const char *const *names, void *table) {
+    for (size_t i = 0; names[i]; i++) {
+        void *address = find_symbol(object, names[i]);
+        if (!address)
+            return false;
+        memcpy((char *)table + i * sizeof address, &address, sizeof address);
+    }
+    return true;
 }
 
 bool ts_can_map(size_t bytes) {

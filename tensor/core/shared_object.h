@@ -26,8 +26,24 @@ bool ts_shared_load(SharedObject *object);
 // Loads the library if need be.
 SharedFunction ts_shared_function(SharedObject *object, const char *name);
 
-// Likewise, for a function that the library's header declares. The result has that function's type.
-#define TS_SHARED_FUNCTION(object, name) ((__typeof__(name) *)ts_shared_function(object, #name))
+// A *symbol table* is a structure of pointers to functions and variables that a library's header declares. Each pointer
+// has the name and the type of its symbol:
+//
+//     #define SYMBOLS(X) X(sin) X(signgam)
+//     static TS_SYMBOL_TABLE(SYMBOLS) libm;
+//     if (TS_SHARED_BIND(&object, SYMBOLS, &libm))
+//         y = libm.sin(x);
+#define TS_SYMBOL_POINTER(name) __typeof__(name) *name;
+#define TS_SYMBOL_NAME(name) #name,
+#define TS_SYMBOL_TABLE(SYMBOLS)   \
+    struct {                       \
+        SYMBOLS(TS_SYMBOL_POINTER) \
+    }
+#define TS_SHARED_BIND(object, SYMBOLS, table) \
+    ts_shared_bind(object, (const char *const[]){SYMBOLS(TS_SYMBOL_NAME) NULL}, table)
+
+// Loads the library if need be, and fills a symbol table. NULL ends `names`.
+bool ts_shared_bind(SharedObject *object, const char *const *names, void *table);
 
 // Whether the system would give that much memory now. For libraries that hang or abort when it does not.
 bool ts_can_map(size_t bytes);

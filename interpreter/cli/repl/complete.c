@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <readline/readline.h>
-
 #include "interpreter/cli/catalogue.h"
 #include "interpreter/cli/repl/commands.h"
+#include "interpreter/cli/repl/editor.h"
 #include "interpreter/display/show.h"
 #include "interpreter/values/closure.h"
 #include "interpreter/values/record.h"
@@ -306,7 +305,7 @@ static char *next_choice(const char *word, int state) {
 
 char **complete_line(Vm *vm, const char *line, size_t point) {
     Surroundings around = look_around(line, point);
-    rl_completion_suppress_append = 1;
+    *editor.rl_completion_suppress_append = 1;
     const char *word = around.quote ? around.quote + 1 : name_start(line, line + point);
     choices = (Completions){.prefix = word, .prefix_length = (size_t)(line + point - word)};
     // Given no choices, readline completes a path.
@@ -316,8 +315,8 @@ char **complete_line(Vm *vm, const char *line, size_t point) {
         gather(vm, line, word, around.call);
     else if (!offer_quoted_keys(vm, line, around.quote))
         return NULL;
-    rl_attempted_completion_over = 1;
-    char **matches = rl_completion_matches("", next_choice);
+    *editor.rl_attempted_completion_over = 1;
+    char **matches = editor.rl_completion_matches("", next_choice);
     ts_sink_free(&choices.text);
     return matches;
 }

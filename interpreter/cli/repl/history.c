@@ -8,8 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <readline/history.h>
-
+#include "interpreter/cli/repl/editor.h"
 #include "interpreter/cli/run.h"
 #include "tensor/formats/io/sink.h"
 
@@ -69,15 +68,15 @@ static void decode(char *line) {
 
 static void rewrite(void) {
     Sink text = {0};
-    for (HIST_ENTRY **entry = history_list(); entry && *entry; entry++)
+    for (HIST_ENTRY **entry = editor.history_list(); entry && *entry; entry++)
         encode(&text, (*entry)->line);
     run_save_text(path, &text);
     ts_sink_free(&text);
 }
 
 void history_file_load(void) {
-    using_history();
-    stifle_history(MAX_ENTRIES);
+    editor.using_history();
+    editor.stifle_history(MAX_ENTRIES);
     find_path();
     FILE *file = fopen(path, "re");
     if (!file)
@@ -87,7 +86,7 @@ void history_file_load(void) {
     size_t count = 0;
     for (; getline(&line, &capacity, file) > 0; count++) {
         decode(line);
-        add_history(line);
+        editor.add_history(line);
     }
     free(line);
     fclose(file);
@@ -96,10 +95,10 @@ void history_file_load(void) {
 }
 
 void history_file_add(const char *entry) {
-    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
+    const HIST_ENTRY *last = editor.history_get(*editor.history_base + *editor.history_length - 1);
     if (last && strcmp(last->line, entry) == 0)
         return;
-    add_history(entry);
+    editor.add_history(entry);
     if (!path[0])
         return;
     make_folders();
@@ -114,5 +113,5 @@ void history_file_add(const char *entry) {
 }
 
 void history_file_close(void) {
-    clear_history();
+    editor.clear_history();
 }

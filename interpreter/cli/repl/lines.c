@@ -10,9 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <readline/readline.h>
-
 #include "interpreter/cli/repl/complete.h"
+#include "interpreter/cli/repl/editor.h"
 #include "interpreter/cli/repl/history.h"
 
 enum { QUEUE_BYTES = 1 << 14, MAX_KEY_SEQUENCE_MS = 100 };
@@ -47,11 +46,13 @@ static bool wait_for_input(void) {
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &usual);
+    bool editor_has_signal = input.edited && editor.rl_pending_signal();
     bool ready = false;
-    if (!ts_interrupt_requested() && !rl_pending_signal())
+    if (!ts_interrupt_requested() && !editor_has_signal)
         ready = ppoll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, NULL, &usual) > 0;
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    rl_check_signals();
+    if (input.edited)
+        editor.rl_check_signals();
     return ready;
 }
 
@@ -76,50 +77,61 @@ static int byte_is_available(void) {
 
 // At the start of a line, Tab indents.
 static int on_tab(int count, int key) {
-    int start = rl_point;
-    while (start > 0 && rl_line_buffer[start - 1] == ' ')
+    const char *line = *editor.rl_line_buffer;
+    int start = *editor.rl_point;
+    while (start > 0 && line[start - 1] == ' ')
         start--;
-    if (start > 0 && rl_line_buffer[start - 1] != '\n') {
+    if (start > 0 && line[start - 1] != '\n') {
         // Readline lists the choices on a second Tab only if it knows that the first one completed.
-        if (rl_last_func == on_tab)
-            rl_last_func = rl_complete;
-        return rl_complete(count, key);
+        if (*editor.rl_last_func == on_tab)
+            *editor.rl_last_func = editor.rl_complete;
+        return editor.rl_complete(count, key);
     }
-    rl_insert_text("  ");
+    editor.rl_insert_text("  ");
     return 0;
 }
 
 static char **on_completion(const char *word, int start, int end) {
     (void)word;
     (void)start;
-    return complete_line(input.vm, rl_line_buffer, (size_t)end);
+    return complete_line(input.vm, *editor.rl_line_buffer, (size_t)end);
 }
 
 static char *choose_word_breaks(void) {
-    return complete_word_breaks(rl_line_buffer, (size_t)rl_point);
+    return complete_word_breaks(*editor.rl_line_buffer, (size_t)*editor.rl_point);
+}
+
+static void start_editor(void) {
+    // Source is UTF-8 whatever the user's locale says, and readline must know that to move over a character.
+    if (!setlocale(LC_CTYPE, "") || strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        setenv("LC_ALL", "C.UTF-8", 1);
+    *editor.rl_readline_name = "tsl";
+    *editor.rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
+    *editor.rl_change_environment = 0;
+    *editor.rl_getc_function = next_byte;
+    *editor.rl_input_available_hook = byte_is_available;
+    *editor.rl_attempted_completion_function = on_completion;
+    *editor.rl_completion_word_break_hook = choose_word_breaks;
+    *editor.rl_basic_quote_characters = "";        // or it would close a string after completing a path
+    editor.rl_variable_bind("expand-tilde", "on"); // A path in a program has no `~`.
+    editor.rl_initialize();
+    editor.rl_bind_key('\t', on_tab);
+    history_file_load();
 }
 
 bool lines_begin(Vm *vm) {
     input.vm = vm;
-    input.edited = isatty(STDIN_FILENO);
-    if (!input.edited)
+    if (!isatty(STDIN_FILENO))
+        return true;
+    if (!editor_load())
         return false;
-    // Source is UTF-8 whatever the user's locale says, and readline must know that to move over a character.
-    if (!setlocale(LC_CTYPE, "") || strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
-        setenv("LC_ALL", "C.UTF-8", 1);
-    rl_readline_name = "tsl";
-    rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
-    rl_change_environment = 0;
-    rl_getc_function = next_byte;
-    rl_input_available_hook = byte_is_available;
-    rl_attempted_completion_function = on_completion;
-    rl_completion_word_break_hook = choose_word_breaks;
-    rl_basic_quote_characters = "";         // or it would close a string after completing a path
-    rl_variable_bind("expand-tilde", "on"); // A path in a program has no `~`.
-    rl_initialize();
-    rl_bind_key('\t', on_tab);
-    history_file_load();
+    input.edited = true;
+    start_editor();
     return true;
+}
+
+bool lines_are_edited(void) {
+    return input.edited;
 }
 
 void lines_end(void) {
@@ -128,7 +140,7 @@ void lines_end(void) {
 }
 
 static bool read_edited(const char *prompt, Sink *text) {
-    char *line = readline(prompt);
+    char *line = editor.readline(prompt);
     if (!line)
         return false;
     // A terminal pastes a line break as a carriage return.

@@ -7,9 +7,11 @@
 
 typedef enum { LINE_READ, LINE_DROPPED, LINE_END } LineOutcome;
 
-// Gives whether lines are edited. Then history is loaded, and names complete from the VM's.
+// On a terminal this loads the editor and its history, and names complete from the VM's. It fails without readline.
 bool lines_begin(Vm *vm);
 void lines_end(void);
+
+bool lines_are_edited(void);
 
 // Appends a line and a newline to `text`. A paste may be several lines. Ctrl-C gives LINE_DROPPED.
 LineOutcome lines_read(const char *prompt, Sink *text);

@@ -169,7 +169,9 @@ static void run_typed(Repl *repl, Sink *entry) {
 }
 
 int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet) {
-    Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings, .edited = lines_begin(vm)};
+    if (!lines_begin(vm))
+        return run_complain(STATUS_ERROR);
+    Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings, .edited = lines_are_edited()};
     if (greet && repl.edited)
         fputs("tsl " PACKAGE_VERSION ". Type :help for help, and Ctrl-D to leave.\n", stderr);
     while (!repl.over && !streams_output()->error) {

@@ -71,27 +71,22 @@ static int error_of_output(voidpf opaque, voidpf stream) {
     return ((ZipOutput *)opaque)->error;
 }
 
+// clang-format off
+#define MINIZIP_SYMBOLS(X) \
+    X(zipOpen2_64) X(zipOpenNewFileInZip4_64) X(zipWriteInFileInZip) X(zipCloseFileInZip) X(zipClose)
+// clang-format on
+
+static TS_SYMBOL_TABLE(MINIZIP_SYMBOLS) minizip;
+
+static bool load_minizip(void) {
+    static SharedObject library = TS_SHARED_OBJECT(MINIZIP);
+    return TS_SHARED_BIND(&library, MINIZIP_SYMBOLS, &minizip);
+}
+
 typedef struct {
-    __typeof__(zipOpen2_64) *open;
-    __typeof__(zipOpenNewFileInZip4_64) *open_member;
-    __typeof__(zipWriteInFileInZip) *write;
-    __typeof__(zipCloseFileInZip) *close_member;
-    __typeof__(zipClose) *close;
     zipFile archive;
     Sink scratch;
 } NpzWriter;
-
-static bool load_minizip(NpzWriter *writer) {
-    static SharedObject minizip = TS_SHARED_OBJECT(MINIZIP);
-    if (!ts_shared_load(&minizip))
-        return false;
-    writer->open = TS_SHARED_FUNCTION(&minizip, zipOpen2_64);
-    writer->open_member = TS_SHARED_FUNCTION(&minizip, zipOpenNewFileInZip4_64);
-    writer->write = TS_SHARED_FUNCTION(&minizip, zipWriteInFileInZip);
-    writer->close_member = TS_SHARED_FUNCTION(&minizip, zipCloseFileInZip);
-    writer->close = TS_SHARED_FUNCTION(&minizip, zipClose);
-    return writer->open && writer->open_member && writer->write && writer->close_member && writer->close;
-}
 
 // minizip records no error of its own. Only its memory can fail, or a write, whose error ts_write_npz puts in place.
 static bool check(int result) {
@@ -116,15 +111,17 @@ static bool open_member(NpzWriter *writer, const String *name) {
     const char *path = ts_sink_cstring(&writer->scratch);
     if (!path)
         return false;
-    return check(writer->open_member(writer->archive, path, &info, NULL, 0, NULL, 0, NULL, STORED, LEVEL, RAW,
-                                     -MAX_WBITS, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY, NULL, 0, 0, UTF8_NAME_FLAG, ZIP64));
+    return check(minizip.zipOpenNewFileInZip4_64(writer->archive, path, &info, NULL, 0, NULL, 0, NULL, STORED, LEVEL,
+                                                 RAW, -MAX_WBITS, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY, NULL, 0, 0,
+                                                 UTF8_NAME_FLAG, ZIP64));
 }
 
 static bool write_bytes(NpzWriter *writer, const char *bytes, size_t length) {
     for (size_t at = 0; at < length; at += MAX_WRITE_BYTES) {
         if (!ts_keep_going())
             return false;
-        if (!check(writer->write(writer->archive, bytes + at, (unsigned)ts_min(length - at, MAX_WRITE_BYTES))))
+        if (!check(minizip.zipWriteInFileInZip(writer->archive, bytes + at,
+                                               (unsigned)ts_min(length - at, MAX_WRITE_BYTES))))
             return false;
     }
     return true;
@@ -147,7 +144,7 @@ static bool write_member(NpzWriter *writer, const NamedTensor *item) {
         return false;
     if (!is_text && !write_bytes(writer, tensor->data, ts_bytes(tensor)))
         return false;
-    return check(writer->close_member(writer->archive));
+    return check(minizip.zipCloseFileInZip(writer->archive));
 }
 
 // The archive's comment, which lasts until the scratch buffer is used again. NULL on failure.
@@ -167,7 +164,7 @@ static bool write_archive(NpzWriter *writer, const Bundle *bundle) {
     for (size_t i = 0; ok && i < bundle->count; i++)
         ok = write_member(writer, &bundle->items[i]);
     const char *comment = ok ? make_comment(&writer->scratch, bundle->tree) : NULL;
-    int closed = writer->close(writer->archive, comment);
+    int closed = minizip.zipClose(writer->archive, comment);
     if (!comment)
         return false;
     return check(closed);
@@ -175,7 +172,7 @@ static bool write_archive(NpzWriter *writer, const Bundle *bundle) {
 
 bool ts_write_npz(int descriptor, const char *name, const Bundle *bundle) {
     NpzWriter writer = {0};
-    if (!ts_bundle_check_names(bundle) || !load_minizip(&writer))
+    if (!ts_bundle_check_names(bundle) || !load_minizip())
         return false;
     ZipOutput output = {.descriptor = descriptor};
     zlib_filefunc64_def callbacks = {.zopen64_file = open_output,
@@ -185,7 +182,7 @@ bool ts_write_npz(int descriptor, const char *name, const Bundle *bundle) {
                                      .zclose_file = close_output,
                                      .zerror_file = error_of_output,
                                      .opaque = &output};
-    writer.archive = writer.open("", APPEND_STATUS_CREATE, NULL, &callbacks);
+    writer.archive = minizip.zipOpen2_64("", APPEND_STATUS_CREATE, NULL, &callbacks);
     if (!writer.archive)
         return ts_fail_as(TS_NO_MEMORY, "out of memory");
     bool ok = write_archive(&writer, bundle);

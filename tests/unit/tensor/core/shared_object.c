@@ -1,6 +1,7 @@
 // Tests of loading libraries on first need.
 #include <dlfcn.h>
 #include <link.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -29,7 +30,22 @@ END_TEST
 TEST(the_system_is_searched_if_the_folder_lacks_it) {
     SharedObject library = {.file = "libm.so.6", .folder = "/no/such/folder", .package = "libc6"};
     ASSERT_OK(ts_shared_function(&library, "cbrt"));
-    ASSERT_FAILS(ts_shared_function(&library, "no_such_function"), "libm.so.6 has no function no_such_function");
+    ASSERT_FAILS(ts_shared_function(&library, "no_such_function"), "libm.so.6 has no symbol no_such_function");
+}
+END_TEST
+
+#define MATH_SYMBOLS(X) X(cbrt) X(signgam) X(lgamma)
+
+TEST(a_symbol_table_holds_functions_and_variables) {
+    SharedObject library = {.file = "libm.so.6", .package = "libc6"};
+    TS_SYMBOL_TABLE(MATH_SYMBOLS) libm;
+    ASSERT_OK(TS_SHARED_BIND(&library, MATH_SYMBOLS, &libm));
+    ck_assert_double_eq(libm.cbrt(8), 2);
+    libm.lgamma(-0.5);
+    ck_assert_int_eq(*libm.signgam, -1);
+
+    SharedObject other = {.file = "libc.so.6", .package = "libc6"};
+    ASSERT_FAILS(TS_SHARED_BIND(&other, MATH_SYMBOLS, &libm), "libc.so.6 has no symbol cbrt");
 }
 END_TEST
 

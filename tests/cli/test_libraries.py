@@ -1,0 +1,38 @@
+"""The libraries that tsl loads on first need."""
+from terminal import TerminalTest
+
+SAVE = 'save("{}", ones([2, 2], dtype=u8))!'
+USES = {
+    "libopenblas": "linalg.inv(eye(2))",
+    "libfftw3f": "fft.fft(ones([4]))",
+    "libminizip": SAVE.format("a.npz"),
+    "libpng16": SAVE.format("a.png"),
+}
+MAPPED = 'print(read_text("/proc/self/maps")!)'
+
+
+class FirstNeed(TerminalTest):
+    def with_broken(self, library):
+        self.write(library, "not a library")
+        return {"LD_LIBRARY_PATH": str(self.folder)}
+
+    def test_start_up_loads_none_of_them(self):
+        mapped = self.output("-e", MAPPED)
+        self.assertEqual([library for library in [*USES, "libreadline"] if library in mapped], [])
+
+    def test_a_use_loads_its_library(self):
+        for library, use in USES.items():
+            with self.subTest(library):
+                self.assertIn(library, self.output("-e", f"_ = {use}; {MAPPED}"))
+
+    def test_a_picture_without_libpng_names_the_package(self):
+        result = self.tsl("-e", USES["libpng16"], env=self.with_broken("libpng16.so.16"))
+        self.assert_fails(result, 1, "libpng16-16")
+        self.assertFalse((self.folder / "a.png").exists())
+
+    def test_only_a_terminal_needs_readline(self):
+        broken = self.with_broken("libreadline.so.8")
+        self.assertEqual(self.output("-i", stdin="1 + 2\n", env=broken), "3\n")
+        terminal = self.terminal(env=broken)
+        self.assertEqual(terminal.finish(), 1)
+        self.assertIn("libreadline8", terminal.unseen())
