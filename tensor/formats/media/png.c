@@ -77,7 +77,8 @@ static bool decode(png_structp png, png_infop info, PngJob *job) {
     int64_t width = libpng.png_get_image_width(png, info);
     int64_t channels = libpng.png_get_channels(png, info);
     job->image = ts_new(ts_strong(TS_U8), TS_SHAPE(height, width, channels));
-    require(png, job->image != NULL);
+    if (!job->image)
+        return false;
     for (int pass = 0; pass < passes; pass++)
         for (int64_t row = 0; row < height; row++)
             libpng.png_read_row(png, (png_bytep)job->image->data + row * width * channels, NULL);

@@ -149,7 +149,7 @@ END_TEST
 
 TEST(blas_refuses_when_address_space_is_short) {
     ASSERT_OK(ts_blas_core());
-    ASSERT_FAILS(ts_blas_function("no_such_function", 1), "has no function no_such_function");
+    ASSERT_FAILS(ts_blas_function("no_such_function", 1), "has no symbol no_such_function");
     ASSERT_OK(ts_blas_function("dgesv_", 0));
     struct rlimit before, low;
     ck_assert(getrlimit(RLIMIT_AS, &before) == 0);
