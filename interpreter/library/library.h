@@ -18,6 +18,7 @@
 #ifndef INTERPRETER_LIBRARY_LIBRARY_H
 #define INTERPRETER_LIBRARY_LIBRARY_H
 
+#include "interpreter/values/closure.h"
 #include "interpreter/values/value.h"
 #include "lang/signature.h"
 
@@ -81,6 +82,7 @@ struct Builtin {
     const LibraryRow *row; // NULL for a namespace
     // A default that is an earlier parameter is ABSENT, with that parameter's position in `as.integer`.
     Value defaults[SIGNATURE_MAX_PARAMETERS];
+    CodeCache cache;
     Value value;  // of a constant or a namespace; ABSENT until it is needed
     char names[]; // a copy of the signature, cut into the names that `info` points to
 };

@@ -75,7 +75,7 @@ typedef struct {
         int64_t integer;
         double number;
         DType dtype;
-        const Builtin *builtin;
+        Builtin *builtin;
         size_t *refs; // the first member of everything counted
         Object *object;
         Tensor *tensor;

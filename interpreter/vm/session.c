@@ -65,7 +65,8 @@ void session_reset(Vm *vm) {
     assert(vm->frame == vm->frames); // A running frame would lose its code.
     value_replace(&vm->globals, value_retain(vm->no_globals));
     ref_clear_all(vm);
-    unit_unload_all(vm, false);
+    unit_clear_caches(vm);
+    unit_unload_from(vm, 0, false);
     vm_clear_error(vm);
     if (vm->profile)
         vm->profile->line = NULL;
@@ -77,8 +78,9 @@ void session_free(Vm *vm) {
     value_release(vm->globals);
     value_release(vm->no_globals);
     ref_clear_all(vm);
+    unit_clear_caches(vm);
     library_close(&vm->library);
-    unit_unload_all(vm, true);
+    unit_unload_from(vm, 0, true);
     ts_free(vm->units);
     if (vm->profile && ts_current_profile == &vm->profile->operations)
         ts_profile_switch(NULL);

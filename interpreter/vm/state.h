@@ -30,7 +30,7 @@ struct Vm {
     Ref *refs;
     LineProfile *profile;
     RandomStream random;
-    CodeCache library_cache; // for the functions that have no routine
+    CodeCache native_cache; // for the functions that have neither a routine nor a row
 
     // From the latest SessionInput.
     bool quiet, dump_plans;

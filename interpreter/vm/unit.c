@@ -67,12 +67,13 @@ void unit_unload_from(Vm *vm, size_t first, bool library_too) {
     vm->unit_count = kept;
 }
 
-void unit_unload_all(Vm *vm, bool library_too) {
-    // A cache may hold functions of any unit, so all the caches go before any code does.
-    clear_cache(&vm->library_cache);
+void unit_clear_caches(Vm *vm) {
+    clear_cache(&vm->native_cache);
+    for (int id = 0; id < vm->library.table.count; id++)
+        if (vm->library.builtins[id])
+            clear_cache(&vm->library.builtins[id]->cache);
     for (size_t i = 0; i < vm->unit_count; i++)
         free_caches(vm->units[i]);
-    unit_unload_from(vm, 0, library_too);
 }
 
 static Value keys_value(const Constant *constant) {

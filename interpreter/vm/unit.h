@@ -54,6 +54,8 @@ bool unit_reads_global(const Unit *unit, const char *name);
 // Frees the units of the user's programs, and perhaps the library's too: those from number `first` on, none of which
 // has run, or all of them.
 void unit_unload_from(Vm *vm, size_t first, bool library_too);
-void unit_unload_all(Vm *vm, bool library_too);
+
+// Forgets what `jit` has compiled. A cache may hold functions of any unit, so this comes before any that has run goes.
+void unit_clear_caches(Vm *vm);
 
 #endif

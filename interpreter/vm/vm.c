@@ -34,7 +34,11 @@ FILE *vm_plan_listing(Vm *vm) {
 CodeCache *vm_code_cache(Vm *vm, Value function) {
     while (function.kind == VALUE_NATIVE && function.as.native->count > 0)
         function = function.as.native->held[0];
-    return function.kind == VALUE_CLOSURE ? &closure_routine(function)->cache : &vm->library_cache;
+    if (function.kind == VALUE_CLOSURE)
+        return &closure_routine(function)->cache;
+    if (function.kind == VALUE_BUILTIN)
+        return &function.as.builtin->cache;
+    return &vm->native_cache;
 }
 
 void vm_clear_error(Vm *vm) {

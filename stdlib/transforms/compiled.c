@@ -52,7 +52,12 @@ static Tensor *elements_of(Value input) {
     return input.kind == VALUE_TENSOR ? ts_values(input.as.tensor) : value_to_tensor(input);
 }
 
+// Each plan in the cache may be asked, so a number is compared without making a tensor of it.
 static bool has_value(Value input, const Tensor *pinned) {
+    if (input.kind == VALUE_INT || input.kind == VALUE_FLOAT) {
+        assert(ts_bytes(pinned) == sizeof input.as.integer);
+        return memcmp(&input.as.integer, pinned->data, sizeof input.as.integer) == 0;
+    }
     Tensor *x = elements_of(input);
     bool same = x && memcmp(x->data, pinned->data, ts_bytes(x)) == 0;
     ts_release(x);
@@ -268,11 +273,11 @@ static Tensor *plan_input(Value input) {
     return x->contiguous ? ts_computed(x) : ts_contiguous_copy(x);
 }
 
+bool compiled_repays(const Compiled *compiled, const Inputs *inputs) {
+    return ts_plan_repays(compiled->plan, bytes_to_copy(inputs));
+}
+
 Value compiled_run(const Compiled *compiled, const Inputs *inputs) {
-    if (!ts_plan_repays(compiled->plan, bytes_to_copy(inputs))) {
-        ts_error_set(TS_DECLINED, "it is given a large strided view, which a plan would have to copy");
-        return FAILED;
-    }
     Tensor **in = compiled->scratch;
     Tensor **out = in + compiled->input_count;
     size_t ready = 0;

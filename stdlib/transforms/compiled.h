@@ -38,7 +38,9 @@ bool compiled_build(Compiled *compiled, const TransformedCall *call, const Input
 
 bool compiled_matches(const Compiled *compiled, const Inputs *inputs);
 
-// Runs the plan. It declines inputs that would cost more to copy than the plan saves.
+// Whether the plan saves more than it costs to copy the inputs that are strided views.
+bool compiled_repays(const Compiled *compiled, const Inputs *inputs);
+
 Value compiled_run(const Compiled *compiled, const Inputs *inputs);
 
 #endif

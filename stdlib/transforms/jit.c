@@ -58,22 +58,30 @@ static Compiled *compile(JitCall *jit, const Inputs *inputs) {
     return compiled;
 }
 
+// The call could be compiled, but is faster without. That costs the user nothing, so only the profile tells of it.
+static Value prefer_plain_run(Vm *vm, const char *what, const char *reason) {
+    ts_error_set(TS_DECLINED, "%s", reason);
+    vm_profile_note(vm, what);
+    vm_clear_error(vm);
+    return ABSENT;
+}
+
 // Gives ABSENT if the function is to run plainly, with no more said. A strict call always compiles, also where that has
 // failed before, since it has to give the reason and its place.
 static Value run_compiled(JitCall *jit, const Inputs *inputs) {
+    Vm *vm = jit->call->vm;
     Compiled *compiled = jit_cache_find(jit->cache, inputs);
     if (!jit->strict && compiled && !compiled->plan)
         return ABSENT;
-    if (!jit->strict && !compiled && !jit_cache_admits(jit->cache)) {
-        ts_error_set(TS_DECLINED, "the shapes, or the numbers that tracing needs, keep changing");
-        vm_profile_note(jit->call->vm, "jit put off compiling");
-        vm_clear_error(jit->call->vm);
-        return ABSENT;
-    }
+    if (!jit->strict && !compiled && !jit_cache_admits(jit->cache))
+        return prefer_plain_run(vm, "jit put off compiling",
+                                "the shapes, or the numbers that tracing needs, keep changing");
     if (!compiled || !compiled->plan)
         compiled = compile(jit, inputs);
     if (!compiled)
         return FAILED;
+    if (!jit->strict && !compiled_repays(compiled, inputs))
+        return prefer_plain_run(vm, RAN_PLAINLY, "it is given a large strided view, which a plan would have to copy");
     Value result = compiled_run(compiled, inputs);
     if (value_failed(result))
         jit->setback = setback_judge(NULL);
@@ -89,7 +97,8 @@ static Value try_inputs(JitCall *jit, const Inputs *inputs) {
     if (state == INPUTS_SYMBOLIC || ts_in_trace())
         return ABSENT;
     if (state == INPUTS_TRACKED)
-        ts_error_set(TS_DECLINED, "a gradient is being taken through it" HINT "put `jit` outside: `jit(grad(f))`");
+        ts_error_set(TS_DECLINED,
+                     "a gradient is being taken through it" HINT "put `jit` outside, as in `jit(grad(f))`");
     else
         ts_error_set(TS_DECLINED, "it is given a sparse tensor");
     jit->setback = SETBACK_DECLINED;

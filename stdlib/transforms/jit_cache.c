@@ -1,15 +1,18 @@
 #include "stdlib/transforms/jit_cache.h"
 
 enum {
-    // So many are always kept, and up to the larger number while together they are small.
+    // So many are kept, and up to the larger number while together they are small.
     MIN_KEPT = 16,
     MAX_KEPT = 128,
     MAX_KEPT_BYTES = 2 << 20,
-    // Once misses outnumber hits by this much, about one miss in SAMPLED_MISSES is compiled.
-    MAX_UNREPAID = 32,
-    SAMPLED_MISSES = 16,
-    // Earlier hits pay for at most so many later misses.
-    MAX_CREDIT = 1024,
+    // Plans hold their constants, which may be large. Beside the newest, they get one part in so many of the memory.
+    MEMORY_SHARE = 4,
+    // A compilation takes about as long as so many hits save. It is a debt, which hits repay.
+    COMPILE_COST = 16,
+    MAX_DEBT = 32 * COMPILE_COST,
+    MAX_CREDIT = 1024 * COMPILE_COST,
+    // Past that debt, one miss in about so many is compiled all the same.
+    SAMPLED_MISSES = 64,
 };
 
 static void free_from(Compiled *compiled) {
@@ -45,20 +48,32 @@ Compiled *jit_cache_find(JitCache *cache, const Inputs *inputs) {
             continue;
         *link = compiled->next;
         put_first(cache, compiled);
-        cache->unrepaid = ts_max(cache->unrepaid - 1, -MAX_CREDIT);
+        cache->debt = ts_max(cache->debt - 1, -MAX_CREDIT);
         return compiled;
     }
     cache->misses++;
-    cache->unrepaid = ts_min(cache->unrepaid + 1, MAX_UNREPAID + 1);
     return NULL;
 }
 
-// The sample is scattered by a hash, so that it cannot fall into step with a program's loop.
 bool jit_cache_admits(const JitCache *cache) {
-    return cache->unrepaid <= MAX_UNREPAID || ts_hash_bytes(&cache->misses, sizeof cache->misses) % SAMPLED_MISSES == 0;
+    return cache->debt < MAX_DEBT || cache->misses >= cache->next_sample;
+}
+
+// The gap between samples is varied by a hash, so that it cannot fall into step with a program's loop.
+static void charge_compilation(JitCache *cache) {
+    cache->debt = ts_min(cache->debt + COMPILE_COST, MAX_DEBT + COMPILE_COST);
+    uint64_t scatter = ts_hash_bytes(&cache->misses, sizeof cache->misses) % SAMPLED_MISSES;
+    cache->next_sample = cache->misses + SAMPLED_MISSES / 2 + scatter;
+}
+
+static bool has_room_for(size_t count, size_t bytes) {
+    if (count > MAX_KEPT || bytes > ts_memory_limit() / MEMORY_SHARE)
+        return false;
+    return count <= MIN_KEPT || bytes <= MAX_KEPT_BYTES;
 }
 
 void jit_cache_add(JitCache *cache, Compiled *compiled) {
+    charge_compilation(cache);
     put_first(cache, compiled);
     size_t count = 1;
     size_t bytes = compiled->bytes;
@@ -66,7 +81,7 @@ void jit_cache_add(JitCache *cache, Compiled *compiled) {
     while (last->next) {
         count++;
         bytes += last->next->bytes;
-        if (count > MAX_KEPT || (count > MIN_KEPT && bytes > MAX_KEPT_BYTES))
+        if (!has_room_for(count, bytes))
             break;
         last = last->next;
     }

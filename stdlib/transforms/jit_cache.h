@@ -5,10 +5,11 @@
 #include "stdlib/transforms/compiled.h"
 
 typedef struct {
-    Compiled *first;  // the last used first
-    int64_t unrepaid; // how many more misses there have been than hits, within limits
+    Compiled *first; // the last used first
+    int64_t debt;    // what compiling has cost, less what hits have saved, within limits
     uint64_t misses;
-    bool warned; // that the function runs plainly
+    uint64_t next_sample; // the miss that is compiled whatever the debt
+    bool warned;          // that the function runs plainly
 } JitCache;
 
 // NULL if memory ran out.

@@ -114,6 +114,27 @@ class Transforms(TslTest):
         self.assertEqual(self.tsl("-e", program).err, "")
         self.assertEqual(self.notes(program.replace("* 2)", "* 2), strict=true")), [])
 
+    def test_more_shapes_than_are_kept_are_not_compiled_over_and_over(self):
+        program = "f = jit(x => sum(x * 2)); for n in randint(1, 251, [20000])! { _ = f(ones([n])) }"
+        plans = self.tsl("--seed", "1", "--dump", "plan", "-e", program).err.count("plan for the call")
+        self.assertTrue(128 < plans < 1000, plans)
+
+    def test_old_plans_leave_memory_for_the_program(self):
+        program = "f = jit(x => sum(x * cumsum(ones(shape(x))))); for i in range(30) { _ = f(ones([1_000_000 + i])) }"
+        result = self.tsl("--max-memory", "60M", "-e", program)
+        self.assertEqual((result.status, result.err), (0, ""))
+
+    def test_a_strided_view_is_no_cause_for_a_warning_or_an_error(self):
+        program = "jit(x => x[0, 1])(transpose(reshape(range(250_000), [500, 500])))"
+        for call in [program, program.replace("1])", "1], strict=true)")]:
+            result = self.tsl("-e", call)
+            self.assertEqual((result.out, result.err), ("500\n", ""))
+        self.assertEqual(self.notes(call), [])
+
+    def test_each_library_function_has_its_own_warning(self):
+        program = "for _ in range(2) { _ = jit(unique)(ones([2])); _ = jit(nonzero)(ones([2])) }"
+        self.assertEqual(self.tsl("-e", program).err.count("warning: "), 2)
+
     def test_a_plain_run_is_warned_of_once_with_its_place(self):
         program = "f(x) = {\n  if x[0] > 0 { x } else { -x }\n}\nfor n in range(1, 5) { _ = jit(f)(ones([n])) }\njit(f)([2])"
         result = self.tsl("-e", program)
