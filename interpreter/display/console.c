@@ -1,6 +1,7 @@
 #include "interpreter/display/console.h"
 
 #include <assert.h>
+#include <string.h>
 
 #define ERASE_TO_END_OF_LINE "\033[K"
 
@@ -35,6 +36,7 @@ bool console_open(Console *console, Outlet output, Outlet messages) {
     console->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     console->status_shown = false;
     console->unfinished = NULL;
+    console_forget_warnings(console);
     return true;
 }
 
@@ -70,6 +72,21 @@ bool console_write(Console *console, const Outlet *outlet, Sink *text) {
 
 void console_report(Console *console, const Diagnostic *diagnostic) {
     diagnostic_print(diagnostic, console->message_stream, outlet_terminal(&console->messages).colour);
+}
+
+bool console_claim_warning(Console *console, uint64_t hash) {
+    pthread_mutex_lock(&console->lock);
+    uint64_t *slot = &console->warned[hash % CONSOLE_REMEMBERED_WARNINGS];
+    bool is_new = *slot != hash;
+    *slot = hash;
+    pthread_mutex_unlock(&console->lock);
+    return is_new;
+}
+
+void console_forget_warnings(Console *console) {
+    pthread_mutex_lock(&console->lock);
+    memset(console->warned, 0, sizeof console->warned);
+    pthread_mutex_unlock(&console->lock);
 }
 
 // The cursor waits at the start of the line, so that other output at worst overwrites it.

@@ -25,6 +25,8 @@ static inline bool outlet_is_terminal(const Outlet *outlet) {
 
 Terminal outlet_terminal(const Outlet *outlet);
 
+enum { CONSOLE_REMEMBERED_WARNINGS = 256 };
+
 // It must not move while it is open.
 typedef struct {
     Outlet output;
@@ -34,8 +36,9 @@ typedef struct {
     // failure is ignored. This is all that a thread other than the session's may use.
     FILE *message_stream;
 
-    pthread_mutex_t lock; // for the sink of the messages
+    pthread_mutex_t lock; // for the sink of the messages, and `warned`
     char line_buffer[BUFSIZ];
+    uint64_t warned[CONSOLE_REMEMBERED_WARNINGS]; // hashes, each in the slot that it selects
     bool status_shown;
     const Outlet *unfinished; // the terminal on which a line has been left without its end, or NULL
 } Console;
@@ -51,6 +54,11 @@ bool console_write(Console *console, const Outlet *outlet, Sink *text);
 
 // Writes an error or a warning to the messages, in colour if they can show that.
 void console_report(Console *console, const Diagnostic *diagnostic);
+
+// Whether a warning with this hash is still to be given, which the next call will deny. Any thread may ask. With very
+// many warnings, one may be forgotten and so given again.
+bool console_claim_warning(Console *console, uint64_t hash);
+void console_forget_warnings(Console *console);
 
 // Draws the status line, which is only for a terminal, and must fit its width. `line` is a sink in memory, to which
 // this appends. With `keep` it stays as an ordinary line.

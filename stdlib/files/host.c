@@ -4,8 +4,12 @@
 
 #include "tensor/core/utf8.h"
 
+// A file that is read in every epoch would otherwise say the same each time.
 static void warn(void *context, const String *name, const char *message) {
-    const Console *console = context;
+    Console *console = context;
+    uint64_t parts[] = {ts_hash_bytes(name->bytes, name->length), ts_hash_bytes(message, strlen(message))};
+    if (!console_claim_warning(console, ts_hash_bytes(parts, sizeof parts)))
+        return;
     fprintf(console->message_stream, "warning: %s: %s\n", TS_ESCAPE(name->bytes, name->length), message);
 }
 
@@ -39,7 +43,7 @@ static OptionPhrase text_column(size_t number, bool row_by_row) {
 
 // A message names the option of the command, and then the argument that does the same in a program.
 const ReaderHost reader_host = {
-    .encoding = "--encoding NAME (encoding= in load)",
+    .encoding = "--encoding NAME (encoding= in a call that reads)",
     .header = "--header (header=true in load)",
     .no_quote = "--no-quote (quote=false in load)",
     .decimal_comma = "--decimal-comma (decimal=\",\" in load)",

@@ -131,7 +131,8 @@ static bool refuse_binary(const Input *input) {
     if (controls < 3 || controls * 20 < length)
         return true;
     bool about_half_zeros = zeros * 2 <= length + 1 && zeros * 5 >= length * 2;
-    if (zeros == controls && about_half_zeros)
+    bool few_other_controls = (controls - zeros) * 32 < length; // A curly quote, for one, has such a byte.
+    if (about_half_zeros && few_other_controls)
         return ts_fail("it seems to be UTF-16 text without a byte-order mark; save it as UTF-8, or use %s",
                        input->host->encoding);
     return ts_fail("it is neither text nor npy, npz, safetensors, IDX or PNG: it starts with %s",

@@ -353,6 +353,17 @@ class Encodings(TslTest):
         for name in ("utf-32", "utf-16-le"):
             self.assert_fails(self.tsl("-e", "input", stdin=CLEAN.encode(name)), 1, "--encoding")
 
+    def test_unmarked_utf16_with_curly_quotes_names_the_option(self):
+        text = "name,remark\n" + "Ann,plain words\n" * 3 + "Bob,“quoted”\n"
+        self.assert_fails(self.tsl("-e", "input", stdin=text.encode("utf-16-le")), 1, "UTF-16", "--encoding")
+
+    def test_a_file_that_is_read_again_does_not_repeat_its_warning(self):
+        self.write("a", b"caf\xe9\n")
+        self.write("b", b"caf\xe9\n")
+        program = 'for _ in range(3) { _ = count(dataset.rows(["a", "b"]) |> prefetch(2))! }'
+        self.assertEqual([line[:10] for line in self.tsl("-e", program).err.splitlines()], ["warning: a", "warning: b"])
+        self.assertEqual(self.tsl("-i", stdin='load("a")\nload("a")\n').err.count("warning: a"), 2)
+
     def test_a_stream_is_detected_from_as_much_text_as_a_whole_table(self):
         for word in (b"cafe", "café".encode(), b"caf\xe9"):
             rows = [word + b" " * 120 + b",1\n"] * 1000

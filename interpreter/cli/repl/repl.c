@@ -107,6 +107,7 @@ static void run_entry(Repl *repl, const char *text, size_t length) {
     repl->failed = false;
     if (first >= text + length)
         return;
+    console_forget_warnings(streams_console());
     if (*first == ':')
         command_run(repl, first + 1, trimmed_length(first + 1, text + length));
     else
