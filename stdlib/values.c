@@ -14,6 +14,7 @@
 #include "tensor/core/utf8.h"
 #include "tensor/graph/trace.h"
 #include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/elementwise/formula.h"
 
 static Value builtin_constant(Invocation *call) {
     return *(const Value *)call->data;
@@ -58,14 +59,14 @@ static Tensor *is_close(const void *context, Tensor *a, Tensor *b) {
     const Tolerance *tolerance = context;
     DType wide = ts_is_complex(a->dtype) || ts_is_complex(b->dtype) ? TS_C128 : TS_F64;
     TmpMark mark = ts_tmp_mark();
-    Tensor *x = ts_tmp(ts_cast(a, wide));
-    Tensor *y = ts_tmp(ts_cast(b, wide));
-    Tensor *scaled = ts_tmp(ts_mul_number(ts_tmp(ts_abs(y)), tolerance->relative));
+    Tensor *x = tmp_cast(a, wide);
+    Tensor *y = tmp_cast(b, wide);
+    Tensor *scaled = ts_tmp(ts_mul_number(tmp_abs(y), tolerance->relative));
     Tensor *allowed = ts_tmp(ts_add_number(scaled, tolerance->absolute));
-    Tensor *difference = ts_tmp(ts_abs(ts_tmp(ts_sub(x, y))));
+    Tensor *difference = tmp_abs(tmp_sub(x, y));
     Tensor *near = ts_tmp(ts_less_equal(difference, allowed));
     // An infinity would allow any difference, so it is close only to itself.
-    Tensor *equal = ts_tmp(ts_equal(a, b));
+    Tensor *equal = tmp_equal(a, b);
     Tensor *near_and_finite = ts_tmp(ts_and(near, ts_tmp(ts_is_finite(y))));
     return ts_tmp_end(mark, ts_or(near_and_finite, equal));
 }

@@ -44,7 +44,7 @@ static bool has_result(Value result) {
 }
 
 void repl_present(Repl *repl, Value result) {
-    if (repl->edited)
+    if (lines_are_edited())
         console_finish_line(streams_console());
     if (!has_result(result))
         return;
@@ -98,7 +98,7 @@ static void run_code(Repl *repl, const char *text, size_t length, const char *fi
     Value result = repl_evaluate(repl, repl_input(NULL, text, length));
     bool shown = has_result(result);
     repl_present(repl, result);
-    if (shown && repl->edited && !repl->failed)
+    if (shown && lines_are_edited() && !repl->failed)
         explain_named_action(repl, first, code_length);
 }
 
@@ -172,8 +172,8 @@ static void run_typed(Repl *repl, Sink *entry) {
 int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet) {
     if (!lines_begin(vm))
         return run_complain(STATUS_ERROR);
-    Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings, .edited = lines_are_edited()};
-    if (greet && repl.edited)
+    Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings};
+    if (greet && lines_are_edited())
         fputs("tsl " PACKAGE_VERSION ". Type :help for help, and Ctrl-D to leave.\n", stderr);
     while (!repl.over && !streams_output()->error) {
         ts_interrupt(false);

@@ -17,7 +17,6 @@ typedef struct {
     Vm *vm;
     ResultWriter *write_result;
     const Record *bindings;
-    bool edited; // its lines are, on a terminal
     bool failed; // the latest entry did
     bool over;
     int status;

@@ -2,6 +2,7 @@
 #ifndef TENSOR_OPS_LINALG_RULES_H
 #define TENSOR_OPS_LINALG_RULES_H
 
+#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/linalg/linalg.h"
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/shape/arrange.h"
@@ -31,7 +32,7 @@ static inline Tensor *tmp_transpose(Tensor *x) {
 }
 
 static inline Tensor *tmp_adjoint(Tensor *x) {
-    return tmp_transpose(ts_tmp(ts_conj(x)));
+    return tmp_transpose(tmp_conj(x));
 }
 
 // A stack of vectors as matrices of one row or of one column, and a stack of numbers as matrices of one element.
