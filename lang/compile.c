@@ -65,7 +65,7 @@ static bool load_imports(CompileJob *job, AstNode *tree) {
 }
 
 // The program takes the builder's arena over, and keeps it in a piece of itself.
-static Program *assemble(ProgramBuilder *builder, const Source *source) {
+static Program *assemble(ProgramBuilder *builder, const CompileJob *job) {
     Program *program = arena_alloc(&builder->arena, 1, sizeof *program);
     Arena *storage = arena_alloc(&builder->arena, 1, sizeof *storage);
     if (!program || !storage)
@@ -76,7 +76,8 @@ static Program *assemble(ProgramBuilder *builder, const Source *source) {
                          .constants = builder->constants,
                          .constant_count = (int)builder->constant_count,
                          .exports = builder->exports,
-                         .source = source,
+                         .default_float = job->default_float,
+                         .source = job->source,
                          .storage = storage};
     return program;
 }
@@ -93,7 +94,7 @@ static Program *run_stages(CompileJob *job, ProgramBuilder *builder, bool *unfin
         return NULL;
     if (!emit_top_level(job, builder, tree, &top))
         return NULL;
-    return assemble(builder, job->source);
+    return assemble(builder, job);
 }
 
 CompileStatus compile_source(const Source *source, const CompileOptions *options, Program **program) {

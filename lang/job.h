@@ -26,6 +26,7 @@ typedef struct {
     Symbol **buckets;
     size_t bucket_count, symbol_count;
     unsigned errors, warnings;
+    DefaultFloat default_float;
 } CompileJob;
 
 static inline bool job_failed(const CompileJob *job) {

@@ -1,5 +1,4 @@
 // The `tsl` command. Only this file of interpreter/ names stdlib/, and it hands the others what they need from there.
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include "interpreter/cli/reference.h"
 #include "interpreter/cli/repl/repl.h"
 #include "interpreter/cli/run.h"
+#include "interpreter/cli/signals.h"
 #include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
 #include "stdlib/files/json.h"
@@ -24,37 +24,13 @@
 #include "tensor/core/utf8.h"
 #include "tensor/ops/random/stream.h"
 
-// A signal is sent to the process, so what its handler uses belongs to no session.
-// The REPL has bindings to lose, so it is never ended by force.
-static volatile sig_atomic_t may_force_exit;
-
-// Work stops at its next safe point. If that has not come within a second, a second Ctrl-C ends the process.
-static void on_interrupt(int signal_number) {
-    static volatile double first_asked;
-    (void)signal_number;
-    if (!ts_interrupt_requested())
-        first_asked = ts_now();
-    else if (may_force_exit && ts_now() - first_asked > 1)
-        _exit(STATUS_INTERRUPTED);
-    ts_interrupt(true);
-}
-
-static void prepare_process(void) {
-    // Without SA_RESTART, an interrupt also ends a wait for a pipe or a terminal.
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
-    // A closed pipe and a file size limit become errors of the write that meets them.
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    ts_memory_use_cache();
-}
-
 static bool configure(const Options *options) {
     const char *isa = getenv("TSL_ISA");
     if (isa && *isa && !ts_select_isa(isa)) {
         ts_error_prefix("TSL_ISA: ");
         return false;
     }
-    may_force_exit = true;
+    signals_allow_forced_exit(true);
     job_prepare();
     if (options->threads)
         ts_set_threads(options->threads);
@@ -112,7 +88,7 @@ static int run_session(Vm *vm, const Options *options, const SessionInput *input
     if (options->profile && !session_profile_start(vm))
         return run_complain(STATUS_ERROR);
     bool repl = !options->check && (options->interactive || !input);
-    may_force_exit = !repl;
+    signals_allow_forced_exit(!repl);
     bool exited = false;
     int status = STATUS_DONE;
     if (input)
@@ -125,13 +101,14 @@ static int run_session(Vm *vm, const Options *options, const SessionInput *input
 }
 
 static SessionHost host_of(const Options *options) {
-    bool has_input_file = options->program && options->arg_count > 0;
     return (SessionHost){.console = streams_console(),
                          .output_format = options->output,
                          .raw_output = options->raw,
-                         .input_path = has_input_file ? options->args[0] : NULL,
+                         .input_paths = options->args,
+                         .input_count = options->program ? options->arg_count : 0,
                          .open_input = streams_open_input,
-                         .reading = options->reading};
+                         .reading = options->reading,
+                         .default_f64 = options->default_f64};
 }
 
 static int run_in_new_session(const Options *options, const SessionInput *input, const Record *bindings) {
@@ -240,7 +217,8 @@ static int perform(const Options *options) {
 }
 
 int main(int argc, char **argv) {
-    prepare_process();
+    signals_prepare();
+    ts_memory_use_cache();
     if (!streams_open()) {
         fprintf(stderr, "error: %s\n", ts_error_message());
         return STATUS_ERROR;
@@ -253,5 +231,5 @@ int main(int argc, char **argv) {
     ts_memory_trim();
     status = run_finish(status);
     streams_close();
-    return status;
+    return signals_finish(status);
 }

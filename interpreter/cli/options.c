@@ -136,6 +136,13 @@ static bool set_max_memory(Options *options, const char *text) {
     return true;
 }
 
+static bool set_default(Options *options, const char *text) {
+    options->default_f64 = strcmp(text, "f64") == 0;
+    if (!options->default_f64 && strcmp(text, "f32") != 0)
+        return ts_fail("expected f32 or f64, got %s", QUOTED(text));
+    return true;
+}
+
 static bool set_dump(Options *options, const char *text) {
     if (strcmp(text, "ast") == 0)
         options->dump_ast = true;
@@ -203,6 +210,7 @@ static const Option table[] = {
     {"no-quote", 0, NULL, set_no_quote, "a \" is an ordinary character"},
     {"text", 0, "COLUMN", add_text_column, "keep a column as text; may be repeated"},
     {.summary = "Running"},
+    {"default", 0, "DTYPE", set_default, "f64 makes it the default float, in place of f32"},
     {"seed", 0, "N", set_seed, "make the random numbers repeatable"},
     {"threads", 0, "N", set_threads, "by default, the CPUs that affinity and cgroup allow"},
     {"max-memory", 0, "SIZE", set_max_memory, "the most that values may take, as 500M or 2G"},
@@ -232,7 +240,7 @@ void options_write_usage(Sink *out, const Terminal *terminal) {
     ts_sink_text(out, "tsl runs programs in a small functional language for tensors.\n\n"
                       "usage: tsl [OPTION...]                       REPL, or a piped program\n"
                       "       tsl [OPTION...] SCRIPT [ARG...]       the ARGs are `args`\n"
-                      "       tsl [OPTION...] -e PROGRAM [FILE...]  the first FILE is `input`\n\n"
+                      "       tsl [OPTION...] -e PROGRAM [FILE...]  the FILEs are `input`\n\n"
                       "  seq 100 | tsl -e 'mean(input)'\n"
                       "  tsl -e 'input[input.petal_length > 6]' iris.csv\n"
                       "  tsl -o json -e 'tree_map(input, shape)' model.safetensors\n");

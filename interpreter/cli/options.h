@@ -34,6 +34,7 @@ typedef struct {
     ReadOptions reading;
     String **text_columns; // which `reading` points to
 
+    bool default_f64;
     bool seeded;
     uint64_t seed;
     int threads;       // 0 if not given

@@ -10,6 +10,7 @@
 #include "interpreter/vm/frames.h"
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/vm.h"
+#include "tensor/core/precision.h"
 
 // The action that a call of an effectful builtin gives.
 typedef struct {
@@ -58,6 +59,8 @@ void builtin_name_error(const Vm *vm, const char *name) {
 static inline Value default_argument(const Builtin *builtin, const Value *args, size_t i) {
     assert(i >= (size_t)builtin->info.signature.required);
     Value value = builtin->defaults[i];
+    if (value.kind == VALUE_DTYPE && value.as.dtype == TS_F32)
+        return value_dtype(ts_default_float());
     if (value.kind != VALUE_ABSENT)
         return value;
     assert((size_t)value.as.integer < i);

@@ -8,6 +8,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/state.h"
+#include "tensor/core/precision.h"
 #include "tensor/core/utf8.h"
 
 // Takes the value over.
@@ -73,15 +74,6 @@ static Value to_stored(Tensor *x, DType dtype) {
     return result;
 }
 
-// Weak floats become single precision, as they do in `tensor`.
-static DType strong_dtype(const Tensor *x) {
-    if (x->weak && x->dtype == TS_F64)
-        return TS_F32;
-    if (x->weak && x->dtype == TS_C128)
-        return TS_C64;
-    return x->dtype;
-}
-
 static Value strong_leaf(void *context, Value leaf) {
     (void)context;
     if (leaf.kind == VALUE_NONE)
@@ -89,7 +81,7 @@ static Value strong_leaf(void *context, Value leaf) {
     Tensor *x = value_to_tensor(leaf);
     if (!x)
         return FAILED;
-    Value result = to_stored(x, strong_dtype(x));
+    Value result = to_stored(x, ts_strengthened_dtype(ts_type(x)));
     ts_release(x);
     return result;
 }

@@ -42,12 +42,15 @@ typedef struct {
     OutputFormat output_format;
     bool raw_output; // CSV text is not guarded against being run as a formula
 
-    // What `input` and `rows` read: the file at `input_path`, or, if that is NULL or "-", what `open_input` gives. That
-    // is called at most once, and may fail. Without it the input is empty.
-    const char *input_path;
+    // What `input` and `rows` read: the files at `input_paths`, as many of them as vm_input_count says. With none, or
+    // for "-", it is what `open_input` gives. That is called at most once, and may fail. Without it the input is empty.
+    const char *const *input_paths;
+    size_t input_count;
     Input *(*open_input)(void *context);
     void *context;
     ReadOptions reading;
+
+    bool default_f64; // programs and entries, but not modules, are as if they began with `default f64`
 } SessionHost;
 
 #endif

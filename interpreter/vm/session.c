@@ -54,6 +54,7 @@ Vm *session_new(const LibraryTopic *const *topics, const SessionHost *host) {
     if (!vm)
         return NULL;
     vm->library_state.host = host;
+    precision_reset(vm);
     if (!open_stack(vm) || !open_globals(vm) || !library_open(vm, topics)) {
         session_free(vm);
         return NULL;
@@ -67,6 +68,7 @@ void session_reset(Vm *vm) {
     ref_clear_all(vm);
     unit_clear_caches(vm);
     unit_unload_from(vm, 0, false);
+    precision_reset(vm);
     vm_clear_error(vm);
     if (vm->profile)
         vm->profile->line = NULL;
@@ -85,6 +87,8 @@ void session_free(Vm *vm) {
     if (vm->profile && ts_current_profile == &vm->profile->operations)
         ts_profile_switch(NULL);
     ts_free(vm->profile);
+    if (ts_precision_host == &vm->precision.host)
+        ts_precision_host = NULL;
     ts_free(vm->stack);
     ts_free(vm->frames);
     ts_free(vm);
@@ -110,12 +114,14 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     vm->dump_plans = input->dump_plans;
     vm->last_warning = NULL;
     ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
+    ts_precision_host = &vm->precision.host;
     bool rejected;
     Unit *unit = loader_compile(vm, input, &rejected);
     if (!unit)
         return rejected ? SESSION_REJECTED : SESSION_FAILED;
     if (input->check_only)
         return SESSION_DONE;
+    vm->precision.default_f64 = unit->default_f64;
     vm->returns_action = input->keep_action ? unit->routines : NULL;
     Value value = unit_run(vm, unit);
     vm->returns_action = NULL;

@@ -8,6 +8,7 @@
 #include "interpreter/library/table.h"
 #include "interpreter/vm/backtrace.h"
 #include "interpreter/vm/frames.h"
+#include "interpreter/vm/precision.h"
 #include "interpreter/vm/profile.h"
 #include "interpreter/vm/vm.h"
 
@@ -31,6 +32,8 @@ struct Vm {
     LineProfile *profile;
     RandomStream random;
     CodeCache native_cache; // for the functions that have neither a routine nor a row
+    CodeCache f64_cache;    // for all that have no routine, when they are called under `default f64`
+    Precision precision;
 
     // From the latest SessionInput.
     bool quiet, dump_plans;

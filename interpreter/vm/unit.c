@@ -69,6 +69,7 @@ void unit_unload_from(Vm *vm, size_t first, bool library_too) {
 
 void unit_clear_caches(Vm *vm) {
     clear_cache(&vm->native_cache);
+    clear_cache(&vm->f64_cache);
     for (int id = 0; id < vm->library.table.count; id++)
         if (vm->library.builtins[id])
             clear_cache(&vm->library.builtins[id]->cache);
@@ -148,6 +149,7 @@ static bool make_constants(Unit *unit) {
 }
 
 bool unit_prepare(Vm *vm, Unit *unit) {
+    unit->default_f64 = precision_defaults_to_f64(vm, unit->program);
     if (!make_routines(unit) || !make_constants(unit))
         return false;
     if (vm->profile && !unit->script)

@@ -18,6 +18,7 @@ struct Unit {
     CompileStatus status; // COMPILE_UNFINISHED while it is being compiled
 
     Program *program;
+    bool default_f64;
     Routine *routines;
     Value *constants;       // a list of keys is a record of nones
     Key *keys;              // for each constant that is a string, the key that it makes

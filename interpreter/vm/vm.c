@@ -36,6 +36,8 @@ CodeCache *vm_code_cache(Vm *vm, Value function) {
         function = function.as.native->held[0];
     if (function.kind == VALUE_CLOSURE)
         return &closure_routine(function)->cache;
+    if (ts_default_float() == TS_F64)
+        return &vm->f64_cache;
     if (function.kind == VALUE_BUILTIN)
         return &function.as.builtin->cache;
     return &vm->native_cache;
@@ -68,6 +70,13 @@ bool vm_reads_global(const Vm *vm, const char *name) {
         if (unit_reads_global(vm->units[i], name))
             return true;
     return false;
+}
+
+size_t vm_input_count(Vm *vm) {
+    size_t count = vm_host(vm)->input_count;
+    if (count > 1 && (vm_reads_global(vm, "args") || library_was_used(vm, "options")))
+        return 1;
+    return count;
 }
 
 bool vm_can_recover(const Vm *vm) {

@@ -82,6 +82,10 @@ void vm_blame_usage(Vm *vm);
 // Whether any program that has been compiled reads a name that the host bound, such as `args`.
 bool vm_reads_global(const Vm *vm, const char *name);
 
+// How many of the host's input paths are the input. That is all of them, unless the program uses `args` or `options`:
+// then the words after the first are its own.
+size_t vm_input_count(Vm *vm);
+
 // Whether a program can go on after an error here, as in the REPL or under `attempt`. If it cannot, a variable need not
 // keep its old value while the new one is made. vm_catch counts such regions in (true) and out (false).
 bool vm_can_recover(const Vm *vm);

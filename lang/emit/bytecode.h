@@ -163,6 +163,9 @@ typedef struct {
     bool has_rest; // the last parameter takes the remaining arguments, as a tuple
 } Prototype;
 
+// What a source's first statement says the default float is.
+typedef enum { DEFAULT_UNSTATED, DEFAULT_F32, DEFAULT_F64 } DefaultFloat;
+
 // A script, a REPL entry or a module. It owns all that it points to, but for the source.
 typedef struct {
     const Prototype *prototypes; // the first is the top level
@@ -170,6 +173,7 @@ typedef struct {
     const Constant *constants;
     int constant_count;
     int exports; // of a module: the constant that lists its public names
+    DefaultFloat default_float;
     const Source *source;
     void *storage; // the compiler's, for freeing the program
 } Program;

@@ -2,7 +2,7 @@
 //
 // It has one nonterminal for each level of precedence, and so no precedence declarations and no conflicts. Patterns,
 // parameters and the heads of definitions are read as expressions, and checked later. The lexer has already dropped the
-// line breaks that do not end a statement.
+// line breaks that do not end a statement, and parser.c has taken a first statement that is `default f64`.
 
 %name Grammar
 %token_prefix TOKEN_

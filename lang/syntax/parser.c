@@ -1,6 +1,8 @@
 // Feeds the lexer's tokens to the grammar.
 #include "lang/syntax/parser.h"
 
+#include <string.h>
+
 AstNode *parser_binary(SourceParser *parser, AstNode *left, const Token *token, AstNode *right) {
     static const Operator operators[] = {
         [TOKEN_PLUS] = OPERATOR_ADD,
@@ -29,6 +31,43 @@ static bool is_detached_bracket(const Token *token) {
            token_ends_operand(token - 1);
 }
 
+static bool is_name(const Token *token, const char *name) {
+    return token->kind == TOKEN_NAME && strcmp(token->node->symbol->text, name) == 0;
+}
+
+static bool ends_statement(const Token *token) {
+    return token->kind == TOKEN_TERMINATOR || token->kind == TOKEN_END;
+}
+
+// `default` is an ordinary name, except before another. So the grammar need not know of `default f64`.
+static bool starts_default(const Token *token) {
+    return is_name(token, "default") && token[1].kind == TOKEN_NAME;
+}
+
+// Notes a first statement that is `default f64`, and gives the token after it. Without one it gives the first token.
+static const Token *read_default(CompileJob *job, const Token *token) {
+    while (token->kind == TOKEN_TERMINATOR)
+        token++;
+    if (!starts_default(token) || !ends_statement(token + 2))
+        return token;
+    const Token *dtype = token + 1;
+    if (is_name(dtype, "f64"))
+        job->default_float = DEFAULT_F64;
+    else if (is_name(dtype, "f32"))
+        job->default_float = DEFAULT_F32;
+    else
+        job_error(job, dtype->span, "the default float can only be `f32` or `f64`", NULL);
+    return dtype + 1;
+}
+
+static void report_stuck(CompileJob *job, const Tokens *tokens, const Token *last) {
+    if (last > tokens->items && starts_default(last - 1))
+        job_error(job, last[-1].span, "`default` must be a statement of its own, and the first of its file",
+                  "it holds for the whole file; for one tensor, give the dtype, as in `zeros([3], f64)`");
+    else
+        syntax_error_report(job, tokens, last);
+}
+
 // Gives the token at which parsing ended.
 static const Token *feed(SourceParser *parser, void *grammar, const Token *token) {
     GrammarInit(grammar, parser);
@@ -48,13 +87,13 @@ static bool parse_tokens(SourceParser *parser, const Tokens *tokens, bool *unfin
     void *grammar = job->arena.allocator->resize(NULL, grammar_size());
     if (!grammar)
         return false;
-    const Token *last = feed(parser, grammar, tokens->items);
+    const Token *last = feed(parser, grammar, read_default(job, tokens->items));
     if (parser->overflowed)
         ast_too_deep(job, last->span);
     else if (parser->stuck && last->kind == TOKEN_END && unfinished)
         *unfinished = true;
     else if (parser->stuck && !job_failed(job))
-        syntax_error_report(job, tokens, last);
+        report_stuck(job, tokens, last);
     job->arena.allocator->release(grammar);
     return true;
 }

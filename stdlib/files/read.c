@@ -195,8 +195,8 @@ static Input *open_host_input(const SessionHost *host) {
 Input *read_open_standard_input(Vm *vm, const char *reader, ReadOptions *options) {
     const SessionHost *host = vm_host(vm);
     *options = host->reading;
-    if (host->input_path && strcmp(host->input_path, "-") != 0)
-        return read_open(host->console, host->input_path);
+    if (vm_input_count(vm) > 0 && strcmp(host->input_paths[0], "-") != 0)
+        return read_open(host->console, host->input_paths[0]);
     LibraryState *session = vm_library_state(vm);
     if (session->input_reader)
         return ts_fail_null("standard input was already read by `%s`", session->input_reader);

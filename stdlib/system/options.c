@@ -339,7 +339,7 @@ static Value builtin_options(Invocation *call) {
                         .next = first,
                         .end = first + words->size,
                         .script_reads_args = vm_reads_global(call->vm, "args"),
-                        .first_names_input = vm_host(call->vm)->input_path != NULL};
+                        .first_names_input = vm_host(call->vm)->input_count > 0};
     if (read_options(call->vm, &line))
         return chosen;
     if (ts_error_status() == TS_INVALID)

@@ -4,6 +4,7 @@
 
 #include "tensor/core/error.h"
 #include "tensor/core/half.h"
+#include "tensor/core/precision.h"
 #include "tensor/core/shape.h"
 
 #define X(id, name, kind, bytes) {name, TS_KIND_##kind, bytes},
@@ -96,7 +97,7 @@ ElementType ts_inexact_type(ElementType type) {
     if (!ts_is_exact(type.dtype))
         return type;
     if (ts_dtype_size(type.dtype) <= 2)
-        return ts_strong(TS_F32);
+        return ts_strong(ts_default_float());
     return ts_weak(TS_F64);
 }
 

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "tensor/backend/primitives/shape.h"
+#include "tensor/core/precision.h"
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
@@ -198,9 +199,5 @@ Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, 
 Tensor *ts_strengthen(Tensor *x) {
     if (!x || !x->weak)
         return ts_retain(x);
-    switch (x->dtype) {
-    case TS_F64: return ts_cast(x, TS_F32);
-    case TS_C128: return ts_cast(x, TS_C64);
-    default: return ts_cast(x, x->dtype);
-    }
+    return ts_cast(x, ts_strengthened_dtype(ts_type(x)));
 }

@@ -27,7 +27,7 @@ Tensor *ts_one_hot(Tensor *ids, int64_t depth, DType dtype);
 // TensorFlow's: `values` at `indices`, of rank 0, 1 or 2 and in strictly rising order, and `otherwise` elsewhere.
 Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, Tensor *otherwise);
 
-// The same values as a strong tensor: weak floats become f32, and weak complex numbers c64.
+// The same values as a strong tensor: weak floats and complex numbers take the default precision.
 Tensor *ts_strengthen(Tensor *x);
 
 // The shape rule of an operation whose attributes start with the TensorType of its result. That has unset bytes, so
