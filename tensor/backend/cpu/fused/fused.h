@@ -42,6 +42,7 @@ struct Executable {
     int64_t size, block; // elements in all, and in a block
     int count, layout_count, slot_count;
     FoldId fold;
+    FoldAxes attrs;
     FoldExtent extent;
     FusedValue *values;
     RunLayout *layouts;
