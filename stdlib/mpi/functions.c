@@ -169,6 +169,8 @@ static bool unpack(PackedTree *packed) {
 static bool run_collective(Invocation *call, PackedTree *packed, Value *result) {
     Collective collective = *(const Collective *)call->data;
     int setting = 0;
+    if (!job_check_joinable())
+        return false;
     ts_sink_printf(&packed->intent, "calls %s(", call->builtin->info.name);
     if (collective != BARRIER) {
         if (!make_room(packed, call->args[0]) || !pack(packed, call->args[0], result))

@@ -7,6 +7,8 @@
 
 #include "interpreter/library/library.h"
 #include "interpreter/vm/vm.h"
+#include "stdlib/mpi/launch.h"
+#include "tensor/core/machine.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/shared_object.h"
 #include "tensor/formats/io/sink.h"
@@ -17,31 +19,20 @@ enum { SHOWN_START = 30, SHOWN_BEFORE = 50, SHOWN_AFTER = 50 };
 
 // The job is the process's and not a session's: mpirun makes each process one rank, and MPI starts only once.
 static struct {
-    int rank, size;
+    JobLaunch launch;
+    int rank, size;          // 0 and 1 unless the launch is joinable
     const MpiPlugin *plugin; // NULL until the job is joined
     bool abandoned;
-} job = {.size = 1};
-
-static int from_environment(const char *name, int otherwise) {
-    const char *text = getenv(name);
-    if (!text)
-        return otherwise;
-    char *end;
-    long number = strtol(text, &end, 10);
-    if (end == text || *end || number < 0 || number > INT_MAX)
-        return otherwise;
-    return (int)number;
-}
+} job = {.launch.size = 1, .size = 1};
 
 void job_prepare(void) {
-    int size = from_environment("OMPI_COMM_WORLD_SIZE", 1);
-    int rank = from_environment("OMPI_COMM_WORLD_RANK", size);
-    if (size < 2 || rank >= size)
-        return;
-    job.rank = rank;
-    job.size = size;
-    int64_t share = sysconf(_SC_NPROCESSORS_ONLN) / ts_max(1, from_environment("OMPI_COMM_WORLD_LOCAL_SIZE", 1));
-    ts_set_threads((int)ts_max(1, ts_min(ts_threads(), share)));
+    job.launch = launch_detect();
+    if (job.launch.local_size > 1)
+        ts_set_threads(ts_machine_cpu_share(job.launch.local_size, job.launch.bound));
+    if (job.launch.joinable) {
+        job.rank = job.launch.rank;
+        job.size = job.launch.size;
+    }
 }
 
 int job_rank(void) {
@@ -70,13 +61,35 @@ static const char *find_plugin(void) {
     if (access(installed, F_OK) == 0)
         return installed;
     ts_error_set(TS_IO,
-                 "mpirun started %d ranks, but " MPI_PLUGIN_FILE " is neither beside tsl nor in " PKGLIBDIR HINT
+                 "%s started %d ranks, but " MPI_PLUGIN_FILE " is neither beside tsl nor in " PKGLIBDIR HINT
                  "install Open MPI (Debian: libopenmpi-dev), and configure and build tsl again",
-                 job.size);
+                 job.launch.launcher, job.size);
     return NULL;
 }
 
+bool job_check_joinable(void) {
+    const JobLaunch *launch = &job.launch;
+    if (launch->size == 1 || launch->joinable)
+        return true;
+    return ts_fail("%s started this process as rank %d of a job (%s=%s), which tsl cannot join" HINT
+                   "start it with Open MPI's `mpirun` (Debian: mpirun.openmpi), or with `srun --mpi=pmix`",
+                   launch->launcher, launch->rank, launch->variable, getenv(launch->variable));
+}
+
+// Where Open MPI does not find the launcher, it makes a job of this process alone, and does not complain.
+static bool start_plugin(const MpiPlugin *plugin) {
+    int rank, size;
+    plugin->start(&rank, &size);
+    job.launch.joinable = rank == job.rank && size == job.size;
+    if (!job_check_joinable())
+        return false;
+    job.plugin = plugin;
+    return true;
+}
+
 bool job_join(void) {
+    if (!job_check_joinable())
+        return false;
     if (job.plugin || job.size == 1)
         return true;
     SharedObject library = {.file = find_plugin(), .package = "openmpi-bin"};
@@ -85,9 +98,7 @@ bool job_join(void) {
     MpiPluginEntry *entry = (MpiPluginEntry *)ts_shared_function(&library, MPI_PLUGIN_ENTRY);
     if (!entry)
         return false;
-    job.plugin = entry();
-    job.plugin->start();
-    return true;
+    return start_plugin(entry());
 }
 
 void gathered_free(Gathered *all) {
@@ -182,7 +193,7 @@ bool job_check_piped_program(size_t length) {
 // A rank that has not joined yet must do so if another one might, as that would wait for it for ever.
 bool job_leave(Vm *vm, bool interactive) {
     static const char intent[] = "has finished";
-    bool programs_differ = interactive || from_environment("OMPI_NUM_APP_CTX", 1) > 1;
+    bool programs_differ = interactive || job.launch.programs_differ;
     if (job.size == 1 || !(job.plugin || programs_differ || library_was_used(vm, "mpi")))
         return true;
     if (!job_agree(vm, intent, strlen(intent)))

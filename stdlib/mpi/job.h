@@ -1,4 +1,4 @@
-// This process's part in a job that mpirun started.
+// This process's part in a job that a launcher, such as mpirun, started.
 //
 // MPI hangs when ranks make different calls. So before each exchange, and once more at their end, the ranks tell each
 // other what they are about to do. A rank that fails says nothing: its exit status makes mpirun end the others.
@@ -9,11 +9,15 @@
 #include "stdlib/mpi/plugin.h"
 
 // Learns the rank from the environment, without loading anything, and gives the process its own random stream and its
-// share of the machine's threads. Call it before any other work. Without it, or without mpirun, there is one rank.
+// share of the machine's threads. Call it before any other work. Without it, or without a launcher, there is one rank.
 void job_prepare(void);
 
 int job_rank(void);
 int job_size(void);
+
+// Fails in a job that Open MPI cannot join. The two above make that look like a job of one rank, so every function of
+// `mpi` must pass this, or job_join, before it uses them.
+bool job_check_joinable(void);
 
 // Loads the plug-in and waits for the other ranks, the first time. With one rank it does nothing.
 bool job_join(void);

@@ -18,12 +18,14 @@ static void apply_combine(void *in, void *in_out, int *count, MPI_Datatype *type
     current_combine(in_out, in_out, in, NULL, *count);
 }
 
-static void start(void) {
+static void start(int *rank, int *size) {
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
     MPI_Op_create(apply_combine, 1, &combining);
+    *rank = own_rank;
+    *size = rank_count;
 }
 
 static void finish(void) {
@@ -67,7 +69,7 @@ static void all_gather_uneven(const void *own, void *all, const int64_t *bytes) 
     }
 }
 
-const MpiPlugin *tsl_mpi_plugin_1(void) {
+const MpiPlugin *tsl_mpi_plugin_2(void) {
     static const MpiPlugin plugin = {start, finish, all_reduce, broadcast, all_gather, all_gather_uneven};
     return &plugin;
 }

@@ -8,13 +8,13 @@
 #include <stdint.h>
 
 #define MPI_PLUGIN_FILE "tsl-mpi.so"
-#define MPI_PLUGIN_ENTRY "tsl_mpi_plugin_1" // The number changes whenever MpiPlugin does.
+#define MPI_PLUGIN_ENTRY "tsl_mpi_plugin_2" // The number changes whenever MpiPlugin does.
 
 // Sets out[i] from a[i] and b[i], as an element-wise kernel does. Their order must not matter.
 typedef void (*MpiCombine)(void *out, const void *a, const void *b, const void *unused, int64_t count);
 
 typedef struct {
-    void (*start)(void);
+    void (*start)(int *rank, int *size);
     void (*finish)(void);
     void (*all_reduce)(void *data, int64_t count, int element_bytes, MpiCombine combine);
     void (*broadcast)(void *data, int64_t bytes, int root);
@@ -24,6 +24,6 @@ typedef struct {
 } MpiPlugin;
 
 typedef const MpiPlugin *MpiPluginEntry(void);
-MpiPluginEntry tsl_mpi_plugin_1;
+MpiPluginEntry tsl_mpi_plugin_2;
 
 #endif

@@ -173,10 +173,11 @@ static void close_job(void) {
     }
 }
 
-static void run_job(int64_t count, Task task, void *context, bool interruptible) {
+static void run_job(int max_threads, int64_t count, Task task, void *context, bool interruptible) {
+    assert(max_threads >= 1);
     int threads = 1;
     if (count > 1)
-        threads = (int)ts_min(count, ts_threads());
+        threads = (int)ts_min(count, ts_min(max_threads, ts_threads()));
     // The pool has room for one job. It is busy for a call from inside a task, or from a second thread of the program.
     if (threads == 1 || atomic_exchange_explicit(&pool.busy, true, memory_order_acquire)) {
         run_alone(count, task, context, interruptible);
@@ -199,12 +200,16 @@ static void run_job(int64_t count, Task task, void *context, bool interruptible)
 }
 
 bool ts_parallel(int64_t count, Task task, void *context) {
-    run_job(count, task, context, true);
+    return ts_parallel_among(TS_MAX_THREADS, count, task, context);
+}
+
+bool ts_parallel_among(int max_threads, int64_t count, Task task, void *context) {
+    run_job(max_threads, count, task, context, true);
     return ts_keep_going();
 }
 
 void ts_parallel_whole(int64_t count, Task task, void *context) {
-    run_job(count, task, context, false);
+    run_job(TS_MAX_THREADS, count, task, context, false);
 }
 
 int ts_threads(void) {

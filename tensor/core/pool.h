@@ -19,6 +19,9 @@ typedef void (*Task)(void *context, int64_t index, int worker);
 // An interrupt skips the tasks that have not started, and makes the call fail.
 bool ts_parallel(int64_t count, Task task, void *context);
 
+// As ts_parallel, on no more than that many threads.
+bool ts_parallel_among(int max_threads, int64_t count, Task task, void *context);
+
 // As ts_parallel, but never stops early. For work that overwrites a value in place.
 void ts_parallel_whole(int64_t count, Task task, void *context);
 

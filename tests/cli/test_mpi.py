@@ -1,5 +1,6 @@
 """Jobs of several ranks. They all run on this machine, and talk through shared memory and the loopback interface."""
 import gzip
+import os
 import random
 import shutil
 import struct
@@ -91,6 +92,55 @@ class OneRank(TslTest):
                 self.assert_fails(self.tsl("-e", f"mpi.{call}!"), 1, message)
 
 
+SBATCH = {"SLURM_JOB_ID": "7", "SLURM_NTASKS": "4", "SLURM_PROCID": "0", "SLURM_NODEID": "0"}
+SRUN = {**SBATCH, "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_STEP_TASKS_PER_NODE": "4"}
+HYDRA = {"PMI_RANK": "0", "PMI_SIZE": "2", "MPI_LOCALNRANKS": "2"}
+
+
+class OtherLaunchers(TslTest):
+    """Each launcher is stood in for by the variables that it sets."""
+
+    def test_a_job_that_cannot_be_joined_fails_every_call_but_no_other_program(self):
+        for launch, *mentions in [
+            (HYDRA, "MPICH", "rank 0 of a job (PMI_SIZE=2)"),
+            ({**SRUN, "SLURM_STEP_NUM_TASKS": "1", **HYDRA, "PMI_RANK": "1"}, "MPICH", "rank 1"),
+            ({"PMI_ID": "0", "PMI_PORT": "localhost:0"}, "MPICH", "PMI_ID=0"),
+            (SRUN, "srun started", "SLURM_STEP_NUM_TASKS=4"),
+            ({**SRUN, "PMI_RANK": "0", "PMI_SIZE": "4"}, "srun started"),
+            ({**SBATCH, "SLURM_PROCID": "3"}, "rank 3", "SLURM_NTASKS=4"),
+            ({"PMIX_RANK": "1"}, "PMIx"),
+        ]:
+            with self.subTest(launch):
+                self.assertEqual(self.value("6 * 7", env=launch), 42)
+                for call in ("rank()", "size()", "barrier()", "all_reduce(1)", "all_gather(1)", "broadcast(1, root=1)"):
+                    self.assert_fails(self.tsl("-e", f"mpi.{call}", env=launch), 1, "cannot join", "Open MPI", *mentions)
+
+    def test_a_process_on_its_own_is_the_only_rank(self):
+        for launch in [SBATCH, {**SBATCH, "SLURM_STEP_ID": "4294967290"}, {**SRUN, "SLURM_STEP_NUM_TASKS": "1"},
+                       {**SRUN, "SLURM_STEP_NUM_TASKS": "1", "PMIX_RANK": "0"}, {**SRUN, **HYDRA, "PMI_SIZE": "1"},
+                       {**SRUN, "OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "1", "PMIX_RANK": "0"}]:
+            with self.subTest(launch):
+                self.assertEqual(self.value("(mpi.rank()!, mpi.size()!, mpi.all_reduce(5)!)", env=launch), [0, 1, 5])
+
+    def test_the_ranks_of_a_machine_share_the_allowed_cpus(self):
+        def threads(launch, *args, cpus=None):
+            confine = (lambda: os.sched_setaffinity(0, cpus)) if cpus else None
+            return int(self.output(*args, "--version", env=launch, preexec_fn=confine).split()[-1])
+
+        alone = threads({})
+        open_mpi = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "8", "OMPI_COMM_WORLD_LOCAL_SIZE": "2"}
+        uneven = {**SRUN, "SLURM_STEP_TASKS_PER_NODE": "1(x2),2,1(x3)"}
+        for launch, ranks in [(open_mpi, 2), (HYDRA, 2), (SRUN, 4), (SBATCH, 1), ({**uneven, "SLURM_NODEID": "1"}, 1),
+                              ({**uneven, "SLURM_NODEID": "2"}, 2), ({**uneven, "SLURM_NODEID": "5"}, 1)]:
+            with self.subTest(launch):
+                self.assertEqual(threads(launch), max(1, alone // ranks))
+        self.assertEqual(threads(open_mpi, "--threads", 5), 5)
+        two = sorted(os.sched_getaffinity(0))[:2]
+        self.assertEqual(threads(open_mpi, cpus=two), 1)
+        if alone >= 4:
+            self.assertEqual(threads({**open_mpi, "OMPI_MCA_orte_bound_at_launch": "1"}, cpus=two), 2)
+
+
 @unittest.skipUnless(shutil.which("mpirun") and Path(TSL).with_name("tsl-mpi.so").exists(), "needs Open MPI")
 class SeveralRanks(TslTest):
     def mpirun(self, ranks, *args, binary=TSL, stdin=b""):
@@ -106,6 +156,12 @@ class SeveralRanks(TslTest):
     def test_exchanges(self):
         self.assertEqual(self.lines(2, "-e", EXCHANGES), ["0", "1"])
         self.assertEqual(self.lines(3, "-e", EXCHANGES), ["0", "1", "2"])
+
+    def test_a_step_of_slurm_is_joined_through_pmix(self):
+        as_srun = 'unset OMPI_COMM_WORLD_SIZE; SLURM_STEP_NUM_TASKS=$0 SLURM_PROCID=$PMIX_RANK exec "$@"'
+        program = "print(mpi.all_gather(mpi.rank()!)!)"
+        self.assertEqual(self.mpirun(2, "-c", as_srun, 2, TSL, "-e", program, binary="sh").out, "[0, 1]\n" * 2)
+        self.assert_fails(self.mpirun(2, "-c", as_srun, 3, TSL, "-e", program, binary="sh"), 1, "cannot join")
 
     def test_each_rank_has_its_own_random_numbers(self):
         program = "a <- randint(0, 2 ** 60); seed(7); print(a, randint(0, 2 ** 60)!)"

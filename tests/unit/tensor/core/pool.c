@@ -36,6 +36,22 @@ TEST(each_task_runs_once_whether_workers_poll_sleep_or_restart) {
 }
 END_TEST
 
+static void note_worker(void *context, int64_t index, int worker) {
+    (void)index;
+    ((atomic_int *)context)[worker]++;
+    usleep(100);
+}
+
+TEST(a_job_can_be_kept_to_fewer_threads) {
+    ts_set_threads(THREADS);
+    ASSERT_OK(ts_parallel(MAX_TASKS, note_worker, (atomic_int[THREADS]){0}));
+    atomic_int runs[THREADS] = {0};
+    ASSERT_OK(ts_parallel_among(2, MAX_TASKS, note_worker, runs));
+    ck_assert_int_eq(runs[0] + runs[1], MAX_TASKS);
+    ts_pool_stop();
+}
+END_TEST
+
 static void add_index(void *context, int64_t index, int worker) {
     (void)worker;
     *(atomic_long *)context += index;

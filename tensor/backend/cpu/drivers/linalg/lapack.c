@@ -171,7 +171,7 @@ static bool report_failure(const LapackJob *job) {
     return ts_fail("the matrix at %s of the shape %s %s", TS_SHOW(&index), TS_SHOW(&a->shape), fault);
 }
 
-static bool find_routines(const LapackMethod *method, LapackProblem *p, int callers) {
+static bool find_routines(const LapackMethod *method, LapackProblem *p, int64_t tasks) {
     static const char prefixes[TS_DTYPE_COUNT] = {[TS_F32] = 's', [TS_F64] = 'd', [TS_C64] = 'c', [TS_C128] = 'z'};
     assert(prefixes[p->dtype]);
     for (int i = 0; i < MAX_ROUTINES && method->routines[i][0]; i++) {
@@ -180,7 +180,7 @@ static bool find_routines(const LapackMethod *method, LapackProblem *p, int call
             stem = method->routines[i][1];
         char name[16];
         snprintf(name, sizeof name, "%c%s_", prefixes[p->dtype], stem);
-        p->routines[i] = ts_blas_function(name, callers);
+        p->routines[i] = ts_blas_function(name, tasks);
         if (!p->routines[i])
             return false;
     }
@@ -233,17 +233,16 @@ bool ts_lapack_run(const LapackMethod *method, const Call *call, Tensor *out, in
     double work = CALL_WORK + (double)p->m * p->n * (p->k + p->sides);
     job.per_task = 1 + (int64_t)(TASK_WORK / work);
     job.tasks = ts_pieces(job.count, job.per_task);
-    int callers = ts_scratch_areas(job.tasks);
-    if (!find_routines(method, p, callers))
+    if (!find_routines(method, p, job.tasks))
         return false;
     if (method->size_workspace)
         method->size_workspace(p);
     job.space_bytes = lay_out_workspace(p, NULL, &(LapackWorkspace){0});
-    char *block = ts_alloc_array((size_t)callers, job.space_bytes + TS_ALIGNMENT);
+    char *block = ts_alloc_array((size_t)ts_scratch_areas(job.tasks), job.space_bytes + TS_ALIGNMENT);
     if (!block)
         return false;
     job.spaces = ts_align(block);
-    bool ok = ts_parallel(job.tasks, solve_task, &job);
+    bool ok = ts_blas_parallel(job.tasks, solve_task, &job);
     ts_free(block);
     if (ok && job.failure != INT64_MAX)
         return report_failure(&job);

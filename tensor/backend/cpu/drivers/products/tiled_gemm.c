@@ -240,7 +240,7 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
     choose_tiles(&tiling, g);
     int64_t tasks = ts_pieces(products, tiling.products_per_task) * tiles_per_product(&tiling);
     if (suits_blas(dtype, g)) {
-        tiling.blas = ts_blas_function(blas_names[dtype], (int)ts_min(tasks, TS_MAX_THREADS));
+        tiling.blas = ts_blas_function(blas_names[dtype], tasks);
         if (!tiling.blas)
             return false;
     }
@@ -251,7 +251,11 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
         if (!tiling.partial_sums)
             return false;
     }
-    bool ok = ts_parallel(tasks, tile_task, &tiling);
+    bool ok;
+    if (tiling.blas)
+        ok = ts_blas_parallel(tasks, tile_task, &tiling);
+    else
+        ok = ts_parallel(tasks, tile_task, &tiling);
     if (ok)
         ok = ts_add_partial_sums(dtype, g->c, tiling.partial_sums, extra, length);
     ts_free(tiling.partial_sums);
