@@ -131,6 +131,32 @@ static bool differentiate(const Tape *tape, bool (*sweep)(const Tape *, Tensor *
 
 // ---- Reverse mode
 
+// The sum of an f32 gradient goes on in f64 once it has this many terms. Doing so from the start would double the
+// traffic of every gradient, to save a few bits.
+enum { MAX_F32_TERMS = 256 };
+
+typedef struct {
+    Tensor **sums;
+    uint32_t *terms; // how many each sum has
+} Gradients;
+
+// Counts a term that is about to be added at a position. A value that is used many times, as in a loop, has its
+// gradient summed in a wider type, so that late terms are not rounded away.
+static bool make_room(const Gradients *gradients, int32_t position) {
+    Tensor **sum = &gradients->sums[position];
+    uint32_t earlier_terms = gradients->terms[position]++;
+    if (!*sum || ts_is_sparse(*sum))
+        return true;
+    DType dtype = (*sum)->dtype;
+    if (ts_is_half(dtype) && earlier_terms >= 2)
+        *sum = in_type(*sum, ts_strong(TS_F32));
+    else if (dtype == TS_F32 && earlier_terms >= MAX_F32_TERMS)
+        *sum = in_type(*sum, ts_strong(TS_F64));
+    else if (dtype == TS_C64 && earlier_terms >= MAX_F32_TERMS)
+        *sum = in_type(*sum, ts_strong(TS_C128));
+    return *sum != NULL;
+}
+
 static Tensor *reverse_one(Tensor *y, Tensor *dy, int i) {
     const Op *op = ts_call(y)->op;
     if (op->reverse)
@@ -188,12 +214,14 @@ static bool fill_with_zeros(const Tensor *y, Tensor *dy) {
 static bool add_onto(Tensor *y, Tensor *dy, Tensor **sum) {
     Tensor *total = *sum;
     TmpMark mark = ts_tmp_mark();
+    if (dy->dtype != total->dtype)
+        dy = ts_tmp(ts_cast(dy, total->dtype));
     *sum = ts_tmp_end(mark, ts_call(y)->op->reverse_onto(y, dy, total));
     ts_release(total);
     return *sum != NULL;
 }
 
-static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, Tensor **sums) {
+static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, const Gradients *gradients) {
     PerInput inputs;
     if (!per_input_init(&inputs, y))
         return false;
@@ -206,7 +234,10 @@ static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, Tensor **s
     for (size_t i = 0; ok && i < inputs.count; i++) {
         if (!inputs.wanted[i] || !inputs.derivatives[i])
             continue;
-        ok = accumulate(inputs.derivatives[i], &sums[from[i]]);
+        ok = make_room(gradients, from[i]);
+        if (!ok)
+            break;
+        ok = accumulate(inputs.derivatives[i], &gradients->sums[from[i]]);
         inputs.derivatives[i] = NULL;
     }
     per_input_free(&inputs);
@@ -214,33 +245,38 @@ static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, Tensor **s
 }
 
 // Passes the gradient at a position on to the node's inputs.
-static bool push_back(const Tape *tape, size_t position, Tensor **sums) {
+static bool push_back(const Tape *tape, size_t position, const Gradients *gradients) {
+    Tensor **sums = gradients->sums;
     Tensor *y = tape->entries[position].tensor;
+    if (!y->is_tuple && sums[position]->dtype != y->dtype)
+        sums[position] = in_type(sums[position], ts_type(y));
     Tensor *dy = sums[position];
+    if (!dy)
+        return false;
     const int32_t *from = ts_tape_inputs(tape, position);
     if (ts_result_index(y) >= 0)
         return from[0] == OFF_TAPE || add_to_tuple(y, dy, &sums[from[0]]);
     if (ts_call(y)->op->reverse_onto && from[0] != OFF_TAPE && sums[from[0]])
-        return add_onto(y, dy, &sums[from[0]]);
+        return make_room(gradients, from[0]) && add_onto(y, dy, &sums[from[0]]);
     if (y->is_tuple && !fill_with_zeros(y, dy))
         return false;
-    return add_to_inputs(y, dy, from, sums);
+    return add_to_inputs(y, dy, from, gradients);
 }
 
 static bool sweep_backward(const Tape *tape, Tensor *const *seeds, Tensor **sums) {
-    if (!add_seeds(tape, tape->outputs, seeds, tape->output_count, sums))
-        return false;
-    for (size_t position = tape->count; position-- > 0;) {
+    Gradients gradients = {sums, ts_alloc_zeroed(tape->count, sizeof *gradients.terms)};
+    bool ok = gradients.terms && add_seeds(tape, tape->outputs, seeds, tape->output_count, sums);
+    for (size_t position = tape->count; ok && position-- > 0;) {
         if (!sums[position])
             continue;
-        if (!ts_keep_going() || !push_back(tape, position, sums))
-            return false;
+        ok = ts_keep_going() && push_back(tape, position, &gradients);
         if (!tape->entries[position].is_source) {
             ts_release(sums[position]);
             sums[position] = NULL;
         }
     }
-    return true;
+    ts_free(gradients.terms);
+    return ok;
 }
 
 bool ts_backward(const Tape *tape, Tensor *const *seeds, Tensor **gradients) {

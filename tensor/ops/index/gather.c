@@ -5,9 +5,6 @@
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/formula.h"
 
-// An f32 sum of more terms than this is made in f64, since adding them one by one would lose too much.
-enum { LONG_SEGMENT = 1024 };
-
 // An update in place cannot be interrupted, so a sum of more elements than this is not made in place.
 enum { MAX_UNINTERRUPTED = 1 << 21 };
 
@@ -73,9 +70,16 @@ Tensor *ts_scatter_add(Tensor *x, Tensor *indices, Tensor *updates, bool moved) 
     Selection selection;
     if (!x || !indices || !select_slices(&selection, x, indices))
         return NULL;
-    Tensor *new_x, *new_updates;
-    if (!ts_match_stored(x, updates, &new_x, &new_updates))
+    Tensor *new_x = NULL;
+    Tensor *new_updates = NULL;
+    if (ts_is_half(x->dtype) && updates && updates->dtype != x->dtype && ts_is_real(updates->dtype)) {
+        // Only the totals are rounded to 16 bits, and not each term.
+        new_updates = ts_coerce(updates, ts_strong(TS_F32));
+        if (!new_updates)
+            return NULL;
+    } else if (!ts_match_stored(x, updates, &new_x, &new_updates)) {
         return NULL;
+    }
     if (new_x) {
         x = new_x;
         moved = true; // Nothing else has the converted copy.
@@ -119,16 +123,11 @@ Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count) {
     ElementType type = ts_type(x);
     if (!ts_is_inexact(type.dtype))
         type.dtype = TS_I64;
-    ElementType working = ts_working_type(type);
-    if (working.dtype == TS_F32 && ids->size / LONG_SEGMENT > count)
-        working.dtype = TS_F64;
-
     TmpMark mark = ts_tmp_mark();
     Tensor *key = ts_tmp(ts_as_key(ids));
-    Tensor *terms = tmp_convert(x, working);
+    Tensor *terms = tmp_convert(x, type);
     // A sum that is not made in place copies its zeros, so they may as well be a broadcast view.
     bool in_place = x->size <= MAX_UNINTERRUPTED;
-    Tensor *zeros = in_place ? tmp_zeros(working, &whole) : tmp_full(working, &whole, 0);
-    Tensor *sums = ts_tmp(ts_put_add(zeros, &selection, &key, terms, in_place));
-    return ts_tmp_end(mark, ts_convert(sums, type));
+    Tensor *zeros = in_place ? tmp_zeros(type, &whole) : tmp_full(type, &whole, 0);
+    return ts_tmp_end(mark, ts_put_add(zeros, &selection, &key, terms, in_place));
 }

@@ -59,7 +59,7 @@ Tensor *ts_as_key(Tensor *positions);
 Tensor *ts_pick(Tensor *x, const Selection *selection, Tensor *const *keys);
 
 // x with the part replaced by the value, or with the value added to it. The value has the dtype of x, and a shape that
-// broadcasts to the part's. `moved` is as for ts_apply_moved.
+// broadcasts to the part's; what is added to 16-bit floats may also be f32. `moved` is as for ts_apply_moved.
 Tensor *ts_put(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved);
 Tensor *ts_put_add(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved);
 

@@ -2,7 +2,7 @@
 #ifndef TENSOR_BACKEND_CPU_KERNELS_BAG_H
 #define TENSOR_BACKEND_CPU_KERNELS_BAG_H
 
-#include <stdint.h>
+#include "tensor/backend/cpu/kernels/totals.h"
 
 typedef struct {
     const void *table; // contiguous rows
@@ -16,8 +16,8 @@ typedef struct {
 typedef struct {
     // Sets a row to the weighted sum of the rows for the ids from `start` up to `end`, divided by `divisor`.
     void (*sum_rows)(void *out, const Lookups *lookups, int64_t start, int64_t end, double divisor);
-    // out += factor * row
-    void (*add_scaled)(void *out, const void *row, double factor, int64_t width);
+    // Adds a row to real totals of its own precision, from position `at`.
+    void (*add_to_totals)(const Totals *totals, int64_t at, const void *row, int64_t width);
 } BagLoops;
 
 typedef struct BagKernels {

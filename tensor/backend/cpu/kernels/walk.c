@@ -155,7 +155,8 @@ static void move_contiguous(const IndexWalk *walk, RunList runs, const int64_t *
     }
 }
 
-static void move_block(const IndexWalk *walk, const int64_t *whole, const int64_t *part, int64_t count) {
+static void move_block(void *context, const int64_t *whole, const int64_t *part, int64_t count) {
+    const IndexWalk *walk = context;
     int64_t length = walk->run_length;
     RunList runs;
     if (walk->mode == WALK_READ)
@@ -197,10 +198,10 @@ static void advance(const IndexWalk *walk, int axis, int64_t distance, int64_t *
         offsets[k] += distance * walk->axis[axis].stride[k];
 }
 
-void ts_walk(const IndexWalk *walk, int64_t first, int64_t end) {
+ALWAYS_INLINE void visit_blocks(const IndexWalk *walk, int64_t first, int64_t end, BlockVisitor *visit, void *context) {
     assert(first >= 0 && end <= walk->runs);
     int64_t place[TS_MAX_RANK] = {0};
-    int64_t offsets[WALK_OPERANDS] = {0};
+    int64_t offsets[WALK_OPERANDS] = {[WALK_WHOLE] = walk->start};
     int64_t whole[RUNS_PER_BLOCK], part[RUNS_PER_BLOCK];
     int64_t filled = 0;
     int last = walk->rank - 1;
@@ -216,7 +217,7 @@ void ts_walk(const IndexWalk *walk, int64_t first, int64_t end) {
         filled += count;
         first += count;
         if (filled == RUNS_PER_BLOCK || first == end) {
-            move_block(walk, whole, part, filled);
+            visit(context, whole, part, filled);
             filled = 0;
         }
         advance(walk, last, count, place, offsets);
@@ -225,6 +226,14 @@ void ts_walk(const IndexWalk *walk, int64_t first, int64_t end) {
             advance(walk, i - 1, 1, place, offsets);
         }
     }
+}
+
+void ts_walk(const IndexWalk *walk, int64_t first, int64_t end) {
+    visit_blocks(walk, first, end, move_block, (void *)walk);
+}
+
+void ts_walk_offsets(const IndexWalk *walk, int64_t first, int64_t end, BlockVisitor *visit, void *context) {
+    visit_blocks(walk, first, end, visit, context);
 }
 
 void ts_walk_element(WalkMode mode, DType dtype, char *whole, char *part) {

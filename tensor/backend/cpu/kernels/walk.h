@@ -27,6 +27,7 @@ typedef struct {
     WalkMode mode;
     DType dtype;
     char *whole, *part;
+    int64_t start; // of the part in the whole, in elements
     int key_count;
     WalkKey key[TS_MAX_RANK];
     int rank;
@@ -46,6 +47,10 @@ void ts_walk_finish(IndexWalk *walk);
 
 // Moves the runs from `first` up to but not including `end`, in order. Strings are copied as plain pointers.
 void ts_walk(const IndexWalk *walk, int64_t first, int64_t end);
+
+// Moves nothing, but tells where those runs start in the whole and in the part, a block at a time.
+typedef void BlockVisitor(void *context, const int64_t *whole, const int64_t *part, int64_t count);
+void ts_walk_offsets(const IndexWalk *walk, int64_t first, int64_t end, BlockVisitor *visit, void *context);
 
 // Moves a single element.
 void ts_walk_element(WalkMode mode, DType dtype, char *whole, char *part);

@@ -1,6 +1,8 @@
 // Reading, replacing and adding to a part of a tensor.
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/index/keys.h"
+#include "tensor/backend/cpu/drivers/index/scatter.h"
+#include "tensor/backend/cpu/drivers/index/scatter_integers.h"
 #include "tensor/backend/cpu/kernels/walk.h"
 #include "tensor/core/pool.h"
 
@@ -22,7 +24,8 @@ static void describe_walk(IndexWalk *walk, const Call *call, WalkMode mode, cons
     bool packed = selection->packed;
     walk->mode = mode;
     walk->dtype = whole->dtype;
-    walk->whole = whole->data + ts_selection_offset(selection, whole) * ts_dtype_size(whole->dtype);
+    walk->whole = whole->data;
+    walk->start = ts_selection_offset(selection, whole);
     walk->part = part->data;
     walk->key_count = selection->key_count;
     walk->rank = 0;
@@ -116,8 +119,45 @@ bool ts_cpu_put(const Call *call, Tensor *out) {
     return ok;
 }
 
+static bool scatter_floats(const IndexWalk *walk, const Tensor *out, DType term_dtype) {
+    ScatterShape shape = {.whole = {out->dtype, out->data, walk->run_length, walk->whole_step},
+                          .part = {term_dtype, walk->part, walk->run_length, walk->part_step},
+                          .runs = walk->runs,
+                          .size = out->size};
+    Scatter scatter;
+    bool ok = ts_scatter_open(&scatter, &shape);
+    int64_t share = runs_per_task(walk);
+    for (int64_t first = 0; ok && first < walk->runs; first += share) {
+        ts_walk_offsets(walk, first, ts_min(walk->runs, first + share), ts_scatter_add_runs, &scatter);
+        ok = ts_keep_going();
+    }
+    if (ok)
+        ts_scatter_finish(&scatter);
+    ts_scatter_close(&scatter);
+    return ok;
+}
+
+// Whether adding the terms one by one, straight into the whole, is as accurate as `sum`.
+static bool can_add_plainly(const Call *call, int64_t size) {
+    DType dtype = call->in[0]->dtype;
+    if (dtype != call->in[1]->dtype)
+        return false;
+    return !ts_is_inexact(dtype) || !ts_selection_may_repeat(call->attrs) ||
+           (size <= PLAIN_TERMS && !ts_is_half(dtype));
+}
+
 bool ts_cpu_put_add(const Call *call, Tensor *out) {
     assert(out->dtype != TS_STR);
+    const Selection *selection = call->attrs;
+    int64_t size = ts_shape_product(&selection->shape, 0, selection->shape.rank);
     ts_cpu_start_update(call, out);
-    return move_part(call, WALK_ADD, out, call->in[1]);
+    if (size == 0)
+        return true;
+    if (!ts_is_weak_integer(out) && can_add_plainly(call, size))
+        return move_part(call, WALK_ADD, out, call->in[1]);
+    IndexWalk walk;
+    describe_walk(&walk, call, WALK_ADD, out, call->in[1]);
+    if (ts_is_weak_integer(out))
+        return ts_scatter_weak_integers(&walk, out->size, out->data == call->in[0]->data);
+    return scatter_floats(&walk, out, call->in[1]->dtype);
 }

@@ -3,30 +3,28 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
-#include "tensor/backend/cpu/kernels/elementwise.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/drivers/index/scatter.h"
 #include "tensor/backend/primitives/index.h"
-
-static void add_row(DType dtype, char *total, const char *row, int64_t width) {
-    if (!ts_is_half(dtype)) {
-        ts_kernels->elementwise->loop[dtype][IR_ADD](total, total, row, NULL, width);
-        return;
-    }
-    for (int64_t at = 0; at < width * ts_dtype_size(dtype); at += ts_dtype_size(dtype))
-        ts_store_f64(dtype, total + at, ts_load_f64(dtype, total + at) + ts_load_f64(dtype, row + at));
-}
 
 bool ts_cpu_add_rows(const Call *call, Tensor *out) {
     const int64_t *ids = ts_i64_elements(call->in[0]);
     const Tensor *rows = call->in[1];
     int64_t width = out->size / ts_dim(out, 0);
-    int64_t row_bytes = width * ts_dtype_size(out->dtype);
     assert(ts_is_array_of(rows, out->dtype) && rows->size == call->in[0]->size * width);
     memset(out->data, 0, ts_bytes(out));
-    for (int64_t k = 0; k < call->in[0]->size; k++)
+    ScatterShape shape = {.whole = {out->dtype, out->data, width, 1},
+                          .part = {out->dtype, rows->data, width, 1},
+                          .runs = call->in[0]->size,
+                          .size = out->size};
+    Scatter scatter;
+    bool ok = ts_scatter_open(&scatter, &shape);
+    for (int64_t k = 0; ok && k < shape.runs; k++)
         if (ids[k] != NO_ROW)
-            add_row(out->dtype, out->data + ids[k] * row_bytes, rows->data + k * row_bytes, width);
-    return true;
+            ts_scatter_add_runs(&scatter, &(int64_t){ids[k] * width}, &(int64_t){k * width}, 1);
+    if (ok)
+        ts_scatter_finish(&scatter);
+    ts_scatter_close(&scatter);
+    return ok;
 }
 
 // A graph can run a gradient before the lookup that would have refused its ids, or without that lookup.

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
-#include "tensor/backend/cpu/kernels/bag.h"
+#include "tensor/backend/cpu/drivers/nn/row_sums.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/primitives/nn.h"
@@ -41,22 +41,24 @@ bool ts_cpu_check_bags(const Call *call) {
     return check_ids(call->in[BAG_IDS], ts_dim(call->in[BAG_TABLE], 0));
 }
 
+// The row is divided by its greatest element first, so that no power overflows or vanishes.
 static double norm_of(const double *row, int64_t width, double order) {
+    double greatest = 0;
+    for (int64_t i = 0; i < width; i++)
+        greatest = fmax(greatest, fabs(row[i]));
+    if (order == INFINITY || greatest == 0 || isinf(greatest))
+        return greatest;
     double total = 0;
     for (int64_t i = 0; i < width; i++) {
-        double size = fabs(row[i]);
-        if (order == INFINITY)
-            total = fmax(total, size);
-        else if (order == 2)
+        double size = fabs(row[i]) / greatest;
+        if (order == 2)
             total += size * size;
         else if (order == 1)
             total += size;
         else
             total += pow(size, order);
     }
-    if (order == INFINITY)
-        return total;
-    return pow(total, 1 / order);
+    return greatest * pow(total, 1 / order);
 }
 
 // What the limit multiplies a row by, which has been converted to doubles.
@@ -78,7 +80,9 @@ typedef struct {
     int64_t bags, bags_per_task;
     Tensor *out;
     bool finds_argmax;
-    double *scratch; // two rows for each worker, or NULL where the tuned kernel serves
+    bool tuned; // the kernel serves
+    RowSums sums;
+    double *scratch; // three rows for each worker
 } BagJob;
 
 static double divisor_of(const BagJob *job, int64_t start, int64_t end) {
@@ -103,16 +107,24 @@ static void take_greater(double *best, const double *row, double factor, int64_t
     }
 }
 
+// The row is used up.
+static void add_scaled(const Totals *totals, double *row, double factor, int64_t width) {
+    for (int64_t i = 0; factor != 1 && i < width; i++)
+        row[i] *= factor;
+    ts_totals_add(totals, 0, (Run){TS_F64, (char *)row, width, 1});
+}
+
 // Every option and dtype, in double precision.
-static void reduce_generally(const BagJob *job, int64_t bag, double *total, char *out) {
+static void reduce_generally(const BagJob *job, int64_t bag, int worker, char *out) {
     const Lookups *lookups = &job->lookups;
     int64_t width = lookups->width;
     int64_t bytes = ts_dtype_size(job->dtype);
     int64_t start = job->bounds[bag];
     int64_t end = job->bounds[bag + 1];
-    double *row = total + width;
+    double *row = job->scratch + 3 * width * worker;
+    Totals totals = {.sums = row + width, .errors = row + 2 * width, .reals = 1};
     double divisor = divisor_of(job, start, end);
-    memset(total, 0, (size_t)width * sizeof *total);
+    memset(totals.sums, 0, 2 * (size_t)width * sizeof(double));
     int64_t *argmax = NULL;
     if (job->finds_argmax) {
         argmax = (void *)out;
@@ -130,20 +142,29 @@ static void reduce_generally(const BagJob *job, int64_t bag, double *total, char
         if (lookups->weights)
             factor *= ts_load_f64(job->dtype, (const char *)lookups->weights + k * bytes);
         if (job->attrs->mode == BAG_MAX)
-            take_greater(total, row, factor, width, first, argmax, position);
+            take_greater(totals.sums, row, factor, width, first, argmax, position);
         else
-            ts_kernels->bag->of[ts_precision_index(TS_F64)].add_scaled(total, row, factor / divisor, width);
+            add_scaled(&totals, row, factor / divisor, width);
         first = false;
     }
     if (!argmax)
-        ts_kernels->cast->cast[TS_F64][job->dtype](out, total, NULL, NULL, width);
+        ts_totals_store(&totals, 0, (Run){job->dtype, out, width, 1}, 1);
 }
 
-static void reduce_by_kernel(const BagJob *job, int64_t bag, char *out) {
-    const BagLoops *loops = &ts_kernels->bag->of[ts_precision_index(job->dtype)];
+static bool is_finite_row(DType dtype, const char *row, int64_t width) {
+    bool finite = true;
+    for (int64_t i = 0; i < width; i++)
+        finite &= dtype == TS_F32 ? isfinite(((const float *)row)[i]) : isfinite(((const double *)row)[i]);
+    return finite;
+}
+
+// It gives false if a mean may have overflowed on the way, as a sum.
+static bool reduce_by_kernel(const BagJob *job, int64_t bag, int worker, char *out) {
     int64_t start = job->bounds[bag];
     int64_t end = job->bounds[bag + 1];
-    loops->sum_rows(out, &job->lookups, start, end, divisor_of(job, start, end));
+    double divisor = divisor_of(job, start, end);
+    ts_sum_rows(&job->sums, worker, out, &job->lookups, start, end, divisor);
+    return divisor == 1 || is_finite_row(job->dtype, out, job->lookups.width);
 }
 
 static void reduce_task(void *context, int64_t task, int worker) {
@@ -152,10 +173,8 @@ static void reduce_task(void *context, int64_t task, int worker) {
     int64_t end = ts_min(job->bags, (task + 1) * job->bags_per_task);
     for (int64_t bag = task * job->bags_per_task; bag < end; bag++) {
         char *out = job->out->data + bag * width * ts_dtype_size(job->out->dtype);
-        if (job->scratch)
-            reduce_generally(job, bag, job->scratch + 2 * width * worker, out);
-        else
-            reduce_by_kernel(job, bag, out);
+        if (!job->tuned || !reduce_by_kernel(job, bag, worker, out))
+            reduce_generally(job, bag, worker, out);
     }
 }
 
@@ -181,13 +200,12 @@ static bool reduce_bags(const Call *call, Tensor *out, bool finds_argmax) {
                   .bags_per_task = ts_pieces(ts_pieces(TASK_ELEMENTS, width), rows_per_bag),
                   .out = out,
                   .finds_argmax = finds_argmax};
-    bool tuned = attrs->mode != BAG_MAX && attrs->limit.max_norm == INFINITY && !ts_is_half(table->dtype);
-    if (!tuned) {
-        job.scratch = ts_alloc_array((size_t)width, (size_t)ts_threads() * 2 * sizeof(double));
-        if (!job.scratch)
-            return false;
-    }
-    bool ok = ts_parallel(ts_pieces(bags, job.bags_per_task), reduce_task, &job);
+    job.tuned = attrs->mode != BAG_MAX && attrs->limit.max_norm == INFINITY && !ts_is_half(table->dtype);
+    job.scratch = ts_alloc_array((size_t)width, (size_t)ts_threads() * 3 * sizeof(double));
+    bool ok = job.scratch && ts_row_sums_open(&job.sums, table->dtype, width);
+    if (ok)
+        ok = ts_parallel(ts_pieces(bags, job.bags_per_task), reduce_task, &job);
+    ts_row_sums_close(&job.sums);
     ts_free(job.scratch);
     return ok;
 }

@@ -2,12 +2,11 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
-#include "tensor/backend/cpu/kernels/bag.h"
-#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/drivers/nn/row_sums.h"
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
 
-enum { TASK_ELEMENTS = 128 << 10, MAX_SPREAD_TASKS = 16 };
+enum { TASK_ELEMENTS = 128 << 10 };
 
 // An entry of an open hash table. It is free while its count is 0.
 typedef struct {
@@ -77,34 +76,73 @@ static LinkJob job_of(const Call *call, Tensor *out) {
                      .width = ts_dim(call->in[0], 1)};
 }
 
-// Each task owns some of the result's rows and reads through all the links, so the order of the sums is fixed.
-static void spread_task(void *context, int64_t task, int worker) {
-    (void)worker;
-    const LinkJob *job = context;
-    const Tensor *x = job->call->in[0];
-    const Tensor *weights = job->call->in[1];
-    int64_t bytes = ts_dtype_size(x->dtype);
-    int64_t row_bytes = job->width * bytes;
-    int64_t start = task * job->per_task;
-    int64_t end = ts_min(ts_dim(job->out, 0), start + job->per_task);
-    memset(job->out->data + start * row_bytes, 0, (size_t)((end - start) * row_bytes));
-    const BagLoops *loops = &ts_kernels->bag->of[ts_precision_index(x->dtype)];
-    for (int64_t k = 0; k < job->count; k++) {
-        int64_t from = job->from[k];
-        int64_t to = job->to[k];
-        if (to < start || to >= end || from < 0)
+// Spreading is summing bags, once the links are sorted by the row that they lead to.
+typedef struct {
+    Tensor *out;
+    int64_t *bounds; // where each row's links start, and then where the last ones end
+    Lookups lookups;
+    RowSums sums;
+    int64_t rows_per_task;
+} SpreadJob;
+
+static bool is_linked(const LinkJob *links, int64_t k) {
+    return links->from[k] >= 0 && links->to[k] >= 0;
+}
+
+// A counting sort, which keeps the order of each row's links. `bounds` is zeroed, and has two more places than rows.
+static void sort_links(const LinkJob *links, int64_t *bounds, int64_t *ids, char *weights) {
+    int64_t height = ts_dim(links->out, 0);
+    for (int64_t k = 0; k < links->count; k++)
+        if (is_linked(links, k))
+            bounds[links->to[k] + 2]++;
+    for (int64_t row = 0; row < height; row++)
+        bounds[row + 2] += bounds[row + 1];
+    // Each row's start is now one place late, and moves up to its end as the row is filled.
+    const char *given = links->call->in[1]->data;
+    for (int64_t k = 0; k < links->count; k++) {
+        if (!is_linked(links, k))
             continue;
-        double weight = ts_load_f64(x->dtype, weights->data + k * bytes);
-        loops->add_scaled(job->out->data + to * row_bytes, x->data + from * row_bytes, weight, job->width);
+        int64_t place = bounds[links->to[k] + 1]++;
+        ids[place] = links->from[k];
+        if (links->out->dtype == TS_F32)
+            ((float *)weights)[place] = ((const float *)given)[k];
+        else
+            ((double *)weights)[place] = ((const double *)given)[k];
+    }
+}
+
+static void spread_task(void *context, int64_t task, int worker) {
+    const SpreadJob *job = context;
+    int64_t row_bytes = job->lookups.width * ts_dtype_size(job->out->dtype);
+    int64_t end = ts_min(ts_dim(job->out, 0), (task + 1) * job->rows_per_task);
+    for (int64_t row = task * job->rows_per_task; row < end; row++) {
+        char *out = job->out->data + row * row_bytes;
+        if (job->bounds[row] == job->bounds[row + 1])
+            memset(out, 0, (size_t)row_bytes);
+        else
+            ts_sum_rows(&job->sums, worker, out, &job->lookups, job->bounds[row], job->bounds[row + 1], 1);
     }
 }
 
 bool ts_cpu_spread_rows(const Call *call, Tensor *out) {
-    LinkJob job = job_of(call, out);
+    LinkJob links = job_of(call, out);
     int64_t height = ts_dim(out, 0);
-    int64_t tasks = ts_pieces(height + job.count, ts_pieces(TASK_ELEMENTS, job.width));
-    job.per_task = ts_pieces(height, ts_min(tasks, MAX_SPREAD_TASKS));
-    return ts_parallel(ts_pieces(height, job.per_task), spread_task, &job);
+    int64_t tasks = ts_pieces(height + links.count, ts_pieces(TASK_ELEMENTS, links.width));
+    SpreadJob job = {.out = out, .rows_per_task = ts_pieces(height, tasks)};
+    // One block holds the bounds, and the sorted ids and weights.
+    job.bounds = ts_alloc_array((size_t)(height + 2 + 2 * links.count), sizeof(int64_t));
+    bool ok = job.bounds && ts_row_sums_open(&job.sums, out->dtype, links.width);
+    if (ok) {
+        int64_t *ids = job.bounds + height + 2;
+        char *weights = (char *)(ids + links.count);
+        memset(job.bounds, 0, (size_t)(height + 2) * sizeof(int64_t));
+        sort_links(&links, job.bounds, ids, weights);
+        job.lookups = (Lookups){call->in[0]->data, links.width, ids, weights, job.bounds[height], .skipped = NO_ROW};
+        ok = ts_parallel(ts_pieces(height, job.rows_per_task), spread_task, &job);
+    }
+    ts_row_sums_close(&job.sums);
+    ts_free(job.bounds);
+    return ok;
 }
 
 // Of a row of each matrix. The products are made in the matrices' own precision, and added in f64.
@@ -131,7 +169,7 @@ static void dot_task(void *context, int64_t task, int worker) {
     int64_t width = job->width;
     for (int64_t k = task * job->per_task; k < end; k++) {
         double value = 0;
-        if (job->from[k] >= 0 && job->to[k] >= 0)
+        if (is_linked(job, k))
             value = dot(job->call->in[0], job->from[k], job->call->in[1], job->to[k], width);
         ts_store_f64(job->out->dtype, ts_element(job->out, k), value);
     }

@@ -23,4 +23,4 @@ static inline int64_t rows_ahead(int64_t row_bytes) {
 #include "tensor/backend/cpu/isa/nn/bag.inc"
 #undef REAL_BITS
 
-const BagKernels ISA_FAMILY(bag) = {{{f32_sum_rows, f32_add_scaled}, {f64_sum_rows, f64_add_scaled}}};
+const BagKernels ISA_FAMILY(bag) = {{{f32_sum_rows, f32_add_to_totals}, {f64_sum_rows, f64_add_to_totals}}};

@@ -53,7 +53,19 @@ static void V(sum_rows)(void *out, const Lookups *lookups, int64_t start, int64_
         V(sum_columns)(out, lookups, start, end, (Real)divisor, column, 1, ts_min(width - column, LANES));
 }
 
-static void V(add_scaled)(void *out, const void *row, double factor, int64_t width) {
-    Vec scale = V(splat)((Real)factor);
-    EACH_VECTOR(width, STORE((Real *)out, V(fma)(scale, LOAD((const Real *)row), LOAD((Real *)out))));
+static void V(add_to_totals)(const Totals *totals, int64_t at, const void *row, int64_t width) {
+    double *sums = totals->sums + at;
+#if REAL_BITS == 32
+    EACH_VECTOR(width, V(accumulate)(sums + i, LOAD((const Real *)row), count));
+#else
+    double *errors = totals->errors + at;
+    EACH_VECTOR(width, {
+        Vec before = LOAD(sums);
+        Vec term = LOAD((const Real *)row);
+        Vec sum = before + term;
+        Vec taken = sum - before;
+        STORE(sums, sum);
+        STORE(errors, LOAD(errors) + ((before - (sum - taken)) + (term - taken)));
+    });
+#endif
 }

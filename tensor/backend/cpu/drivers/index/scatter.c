@@ -1,0 +1,149 @@
+#include "tensor/backend/cpu/drivers/index/scatter.h"
+
+#include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/core/memory.h"
+#include "tensor/core/shape.h"
+#include "tensor/core/string.h"
+
+enum {
+    NO_RUN = -1,
+    // Listing a run costs about as much as keeping this many elements of the whole as totals.
+    ELEMENTS_PER_LISTED_RUN = 16,
+    PREFETCH_RUNS = 4,
+};
+
+static Run run_at(Run run, int64_t offset) {
+    run.first += offset * ts_dtype_size(run.dtype);
+    return run;
+}
+
+static Run all_of_whole(const ScatterShape *shape) {
+    return (Run){shape->whole.dtype, shape->whole.first, shape->size, 1};
+}
+
+bool ts_scatter_open(Scatter *scatter, const ScatterShape *shape) {
+    assert(shape->whole.length == shape->part.length);
+    *scatter = (Scatter){.shape = *shape};
+    if (shape->runs >= shape->size / ELEMENTS_PER_LISTED_RUN) {
+        if (!ts_totals_open(&scatter->totals, shape->whole.dtype, shape->size))
+            return false;
+        ts_totals_load(&scatter->totals, 0, all_of_whole(shape));
+        return true;
+    }
+    size_t slots = 2;
+    while (slots < 2 * (size_t)shape->runs)
+        slots *= 2;
+    scatter->mask = slots - 1;
+    scatter->latest = ts_alloc_zeroed(slots, sizeof *scatter->latest);
+    if (!scatter->latest)
+        return false;
+    scatter->runs = ts_alloc_array((size_t)shape->runs, sizeof *scatter->runs);
+    return scatter->runs && ts_totals_open(&scatter->totals, shape->whole.dtype, shape->whole.length);
+}
+
+void ts_scatter_close(Scatter *scatter) {
+    ts_totals_close(&scatter->totals);
+    ts_free(scatter->runs);
+    ts_free(scatter->latest);
+}
+
+// Puts a run at the end of the chain of those that have its destination.
+static void list_run(Scatter *scatter, int64_t whole, int64_t part) {
+    assert(scatter->count < scatter->shape.runs);
+    uint64_t slot = ts_hash_mix(0, (uint64_t)whole) & scatter->mask;
+    while (scatter->latest[slot] && scatter->runs[scatter->latest[slot] - 1].whole != whole)
+        slot = (slot + 1) & scatter->mask;
+    int64_t previous = scatter->latest[slot] - 1;
+    if (previous != NO_RUN)
+        scatter->runs[previous].next = scatter->count;
+    scatter->runs[scatter->count++] = (ScatterRun){whole, part, NO_RUN, .is_first = previous == NO_RUN};
+    scatter->latest[slot] = scatter->count;
+}
+
+// It is inlined for each common dtype. The copy of the totals stays in registers.
+static inline __attribute__((always_inline)) void add_reals(const Scatter *scatter, DType dtype, const int64_t *whole,
+                                                            const int64_t *part, int64_t count) {
+    Totals totals = scatter->totals;
+    Run terms = scatter->shape.part;
+    int64_t step = scatter->shape.whole.step;
+    for (int64_t j = 0; j < terms.length; j++) {
+        for (int64_t i = 0; i < count; i++) {
+            int64_t from = part[i] + j * terms.step;
+            double term = dtype == TS_F32 ? ((const float *)terms.first)[from] : ((const double *)terms.first)[from];
+            ts_totals_add_real(&totals, whole[i] + j * step, term);
+        }
+    }
+}
+
+static void add_to_totals(const Scatter *scatter, int64_t whole, Run terms) {
+    int64_t step = scatter->shape.whole.step;
+    if (step == 1) {
+        ts_totals_add(&scatter->totals, whole, terms);
+        return;
+    }
+    Run one = {terms.dtype, terms.first, .length = 1, .step = 1};
+    for (int64_t j = 0; j < terms.length; j++)
+        ts_totals_add(&scatter->totals, whole + j * step, run_at(one, j * terms.step));
+}
+
+void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *part, int64_t count) {
+    enum { MIN_VECTOR_RUN = 8 };
+    Scatter *scatter = context;
+    Run terms = scatter->shape.part;
+    bool by_element = terms.length < MIN_VECTOR_RUN || terms.step != 1 || scatter->shape.whole.step != 1;
+    if (scatter->runs) {
+        for (int64_t i = 0; i < count; i++)
+            list_run(scatter, whole[i], part[i]);
+    } else if (by_element && terms.dtype == TS_F32) {
+        add_reals(scatter, TS_F32, whole, part, count);
+    } else if (by_element && terms.dtype == TS_F64) {
+        add_reals(scatter, TS_F64, whole, part, count);
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            add_to_totals(scatter, whole[i], run_at(terms, part[i]));
+    }
+}
+
+// The loop that adds a chain's runs straight into the whole, or NULL if that would be inaccurate or is not possible.
+static Loop plain_loop(const Scatter *scatter, int64_t first) {
+    const ScatterShape *shape = &scatter->shape;
+    if (shape->whole.dtype != shape->part.dtype || shape->whole.step != 1 || shape->part.step != 1)
+        return NULL;
+    int terms = 0;
+    for (int64_t k = first; k != NO_RUN; k = scatter->runs[k].next)
+        if (++terms > PLAIN_TERMS)
+            return NULL;
+    return ts_kernels->elementwise->loop[shape->whole.dtype][IR_ADD]; // which 16-bit floats lack
+}
+
+static void sum_chain(const Scatter *scatter, int64_t first) {
+    Run whole = run_at(scatter->shape.whole, scatter->runs[first].whole);
+    Loop add = plain_loop(scatter, first);
+    if (!add)
+        ts_totals_load(&scatter->totals, 0, whole);
+    for (int64_t k = first; k != NO_RUN; k = scatter->runs[k].next) {
+        Run terms = run_at(scatter->shape.part, scatter->runs[k].part);
+        if (scatter->runs[k].next != NO_RUN)
+            __builtin_prefetch(run_at(scatter->shape.part, scatter->runs[scatter->runs[k].next].part).first);
+        if (add)
+            add(whole.first, whole.first, terms.first, NULL, whole.length);
+        else
+            ts_totals_add(&scatter->totals, 0, terms);
+    }
+    if (!add)
+        ts_totals_store(&scatter->totals, 0, whole, 1);
+}
+
+void ts_scatter_finish(Scatter *scatter) {
+    if (!scatter->runs) {
+        ts_totals_store(&scatter->totals, 0, all_of_whole(&scatter->shape), 1);
+        return;
+    }
+    for (int64_t k = 0; k < scatter->count; k++) {
+        if (k + PREFETCH_RUNS < scatter->count)
+            __builtin_prefetch(run_at(scatter->shape.whole, scatter->runs[k + PREFETCH_RUNS].whole).first);
+        if (scatter->runs[k].is_first)
+            sum_chain(scatter, k);
+    }
+}

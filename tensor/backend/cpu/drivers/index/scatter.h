@@ -1,0 +1,41 @@
+// Adding runs of floats into a tensor where many may meet, with one rounding for each element of it.
+//
+// Open a scatter, give it every run, and finish it. Only finishing writes to the tensor, and that cannot fail.
+#ifndef TENSOR_BACKEND_CPU_DRIVERS_INDEX_SCATTER_H
+#define TENSOR_BACKEND_CPU_DRIVERS_INDEX_SCATTER_H
+
+#include "tensor/backend/cpu/kernels/totals.h"
+
+// Two runs of the whole either are the same or do not overlap.
+typedef struct {
+    Run whole, part; // of offset 0; their lengths are equal
+    int64_t runs;    // at most
+    int64_t size;    // of the whole, which is contiguous from `whole.first`
+} ScatterShape;
+
+typedef struct {
+    int64_t whole, part; // offsets, in elements
+    int64_t next;        // the next run with that offset in the whole, or NO_RUN
+    bool is_first;       // of those
+} ScatterRun;
+
+// There is either a total for each element of the whole, or a list of the runs, which are then summed by destination.
+typedef struct {
+    ScatterShape shape;
+    Totals totals;
+    ScatterRun *runs;
+    int64_t count;
+    int64_t *latest; // a hash table by offset in the whole, of one more than the number of the last run there
+    uint64_t mask;
+} Scatter;
+
+// It must be closed even if this fails.
+bool ts_scatter_open(Scatter *scatter, const ScatterShape *shape);
+void ts_scatter_close(Scatter *scatter);
+
+// A BlockVisitor for the scatter.
+void ts_scatter_add_runs(void *scatter, const int64_t *whole, const int64_t *part, int64_t count);
+
+void ts_scatter_finish(Scatter *scatter);
+
+#endif
