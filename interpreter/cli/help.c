@@ -137,16 +137,24 @@ static bool explain_syntax(Sink *out, const char *name, const Terminal *terminal
     return found;
 }
 
-// The row whose name, with or without its namespace, is nearest. NULL if none is near.
+// The row whose name, with or without its namespace, is nearest. NULL if none is near. A namespace that was given does
+// not count towards the likeness, or it would make `fft.hfft` look like a slip for `fft.ifft`.
 static const LibraryRow *nearest_row(const LibraryTopic *const *topics, const char *name) {
-    Suggestion nearest = suggest_begin(name, strlen(name));
+    const char *dot = strchr(name, '.');
+    const char *word = dot ? dot + 1 : name;
+    Suggestion nearest = suggest_begin(word, strlen(word));
     const LibraryRow *best = NULL;
     for (RowCursor at = {.topics = topics}; catalogue_next_row(&at);) {
         const char *before = nearest.best;
+        const char *full = at.row->signature;
         size_t length = library_name_length(at.row);
         size_t skipped = catalogue_namespace_length(at.row);
-        suggest_offer(&nearest, at.row->signature, length);
-        suggest_offer(&nearest, at.row->signature + skipped, length - skipped);
+        if (length - skipped == strlen(word) && strncmp(full + skipped, word, strlen(word)) == 0)
+            return at.row;
+        if (!dot)
+            suggest_offer_if_slip(&nearest, full, length);
+        if (strncmp(full, name, (size_t)(word - name)) == 0)
+            suggest_offer_if_slip(&nearest, full + skipped, length - skipped);
         if (nearest.best != before)
             best = at.row;
     }

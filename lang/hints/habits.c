@@ -44,6 +44,7 @@ static const Habit names[] = {
     {"randn_like", "randn(shape(x))!"},
     {"rand_like", "rand(shape(x))!"},
     {"standard_normal", "randn(shape)!"},
+    {"random", "rand(shape)!"},
     {"choice", "x[randint(0, len(x), [n])!]"},
     {"identity", "eye"},
     {"cat concatenate", "concat"},
@@ -67,19 +68,21 @@ static const Habit names[] = {
     {"nanmin", "min(x[~is_nan(x)])"},
     {"nan_to_num", "where(is_nan(x), 0, x)"},
     {"isin in1d", "index_of(values, x) >= 0"},
-    {"isclose", "allclose"},
+    {"isclose", "abs(a - b) <= 1e-8 + 1e-5 * abs(b)"},
     {"logical_and", "a & b"},
     {"logical_or", "a | b"},
     {"logical_not", "~a"},
     {"logical_xor", "a != b"},
-    {"corrcoef", "corr"},
-    {"stdev", "std"},
-    {"variance", "var"},
+    {"corrcoef", "corr(transpose(x))"},
+    {"cor", "corr"},
+    {"stdev", "std(x, ddof=1)"},
+    {"variance", "var(x, ddof=1)"},
     {"absolute fabs", "abs"},
-    {"inner vdot", "dot"},
+    {"inner", "a @ transpose(b)"},
+    {"vdot", "sum(conj(a) * b)"},
     {"tensordot", "einsum"},
     {"unsqueeze", "expand_dims"},
-    {"permute swapaxes moveaxis", "transpose"},
+    {"permute swapaxes moveaxis", "transpose(x, perm)"},
     {"view", "reshape"},
     {"ravel", "flatten"},
     {"clamp", "clip"},
@@ -107,6 +110,22 @@ static const Habit names[] = {
     {"arccos", "acos"},
     {"arctan", "atan"},
     {"arctan2", "atan2"},
+    {"expit", "sigmoid"},
+    {"swish", "silu"},
+    {"gammaln", "lgamma"},
+    {"psi", "digamma"},
+    {"exp2", "2.0 ** x"},
+    {"around rint", "round"},
+    {"ceiling", "ceil"},
+    {"negative", "neg"},
+    {"remainder", "mod"},
+    {"floor_divide", "floor_div"},
+    {"conjugate", "conj"},
+    {"isna isnull", "is_nan"},
+    {"matrix_transpose", "mat_transpose"},
+    {"flipud", "flip(x, axis=0)"},
+    {"fliplr", "flip(x, axis=1)"},
+    {"embedding", "table[ids]"},
     {"mm bmm", "matmul"},
     {"mse_loss", "mse"},
     {"array_equal", "equal"},
@@ -153,6 +172,19 @@ static const Habit members[] = {
     {"plot figure show", "plot.line(y)"},
     {"savefig", "plot.line(y, file=\"plot.svg\")"},
     {"title", "plot.line(y, title=\"Loss\")"},
+};
+
+static const Habit full_names[] = {
+    {"torch.gather", "take_along"},  {"np.matrix", "tensor"},         {"random.sample", "x[permutation(len(x))![:n]]"},
+    {"plt.scatter", "plot.scatter"}, {"plot.histogram", "plot.hist"},
+};
+
+static const Habit ambiguous_names[] = {
+    {"gamma", "the gamma function of a positive number is `exp(lgamma(x))`, and the distribution is `dist.gamma`"},
+    {"beta", "the beta function is `exp(lgamma(a) + lgamma(b) - lgamma(a + b))`, and the distribution is `dist.beta`"},
+    {"scatter", "`x with [ids] = values` writes at indices, `scatter_add` adds there, and `plot.scatter` draws points"},
+    {"broadcast", "`broadcast_to` stretches a tensor, and `mpi.broadcast` sends one to other processes"},
+    {"slice", "a tensor is cut with `x[start:stop]`, and a string with `text.slice`"},
 };
 
 // After a value and a dot, as in `x.T`.
@@ -215,6 +247,14 @@ const char *habit_of_name(const char *word) {
 
 const char *habit_of_member(const char *word) {
     return look_up(members, sizeof members / sizeof *members, word);
+}
+
+const char *habit_of_full_name(const char *word) {
+    return look_up(full_names, sizeof full_names / sizeof *full_names, word);
+}
+
+const char *habit_of_ambiguous_name(const char *word) {
+    return look_up(ambiguous_names, sizeof ambiguous_names / sizeof *ambiguous_names, word);
 }
 
 const char *habit_of_method(const char *word) {

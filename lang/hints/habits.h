@@ -11,7 +11,13 @@ const char *habit_of_name(const char *word);
 // The same for a name in a package, where that differs: "gather" for `np.take`.
 const char *habit_of_member(const char *word);
 
-// And for a method or an attribute of a tensor `x` or a record `r`: "transpose(x)" for `x.T`.
+// And for one that is known only with its package or its namespace: "take_along" for "torch.gather".
+const char *habit_of_full_name(const char *word);
+
+// For a name that stands for several things, of which a namespace has just one: a sentence that tells them apart.
+const char *habit_of_ambiguous_name(const char *word);
+
+// For a method or an attribute of a tensor `x` or a record `r`: "transpose(x)" for `x.T`.
 const char *habit_of_method(const char *word);
 const char *habit_of_record_method(const char *word);
 

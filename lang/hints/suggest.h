@@ -19,6 +19,10 @@ typedef struct {
 Suggestion suggest_begin(const char *wrong, size_t length);
 void suggest_offer(Suggestion *suggestion, const char *name, size_t length);
 
+// For a name of the library. A word near one of those is often a function that tsl lacks, and whoever took the advice
+// to write `erf` for `erfc` would get wrong numbers. So the name is offered only if the word looks like a typing slip.
+void suggest_offer_if_slip(Suggestion *suggestion, const char *name, size_t length);
+
 // Whether the best name differs only in case and underscores.
 bool suggest_is_same_word(const Suggestion *suggestion);
 

@@ -6,9 +6,6 @@
 #include "lang/hints/habits.h"
 #include "lang/hints/suggest.h"
 
-// Fewer letters than this may start another word by chance.
-enum { MIN_PREFIX_LETTERS = 4 };
-
 // Offers the library's public names that start with a prefix, without it.
 static void offer_library(CompileJob *job, Suggestion *suggestion, const char *prefix) {
     const LibraryTable *library = job->options->library;
@@ -16,7 +13,7 @@ static void offer_library(CompileJob *job, Suggestion *suggestion, const char *p
     for (int id = 0; id < library->count; id++) {
         const char *name = library->name(library->context, id);
         if (strncmp(name, prefix, skipped) == 0 && name[skipped] != '_' && !strchr(name + skipped, '.'))
-            suggest_offer(suggestion, name + skipped, strlen(name + skipped));
+            suggest_offer_if_slip(suggestion, name + skipped, strlen(name + skipped));
     }
 }
 
@@ -38,18 +35,6 @@ static const char *find_in_namespaces(CompileJob *job, const char *wanted) {
         const char *name = library->name(library->context, id);
         const char *dot = strchr(name, '.');
         if (dot && dot[1] != '_' && strcasecmp(dot + 1, wanted) == 0)
-            return name;
-    }
-    return NULL;
-}
-
-// The full name of the first function of a namespace that a longer word starts with, as `plot.hist` for `histogram`.
-static const char *find_start_in_namespace(CompileJob *job, const char *space, const char *word) {
-    const LibraryTable *library = job->options->library;
-    const char *wanted = job_format(job, "%s.%s", space, word);
-    for (int id = 0; id < library->count; id++) {
-        const char *name = library->name(library->context, id);
-        if (strlen(name) >= strlen(space) + 1 + MIN_PREFIX_LETTERS && strncmp(name, wanted, strlen(name)) == 0)
             return name;
     }
     return NULL;
@@ -106,7 +91,12 @@ static const char *package_hint(Checker *checker, const AstNode *name) {
     if (member == name)
         return NULL;
     Suggestion suggestion = suggest_begin(member->symbol->text, member->symbol->length);
-    const char *equivalent = habit_of_member(member->symbol->text);
+    const char *equivalent = habit_of_full_name(job_format(job, "%s.%s", name->symbol->text, member->symbol->text));
+    const char *meanings = habit_of_ambiguous_name(member->symbol->text);
+    if (!equivalent && meanings)
+        return job_format(job, "the library's names need no prefix and no import; %s", meanings);
+    if (!equivalent)
+        equivalent = habit_of_member(member->symbol->text);
     if (!equivalent)
         equivalent = library_equivalent(job, member->symbol, &suggestion);
     if (!equivalent && suggestion.best && suggest_is_same_word(&suggestion))
@@ -177,6 +167,8 @@ static const char *habit_hint(Checker *checker, const AstNode *name) {
     if (strstr(text, "×") || strstr(text, "÷"))
         return "`×` and `÷` count as letters; the operators are `*` and `/`";
     const char *hint = is_foreign_package(text) ? package_hint(checker, name) : habit_of_keyword(text);
+    if (!hint)
+        hint = habit_of_ambiguous_name(text);
     if (hint)
         return hint;
     return spelling_hint(checker, name);
@@ -224,10 +216,12 @@ void unknown_name_report_in_namespace(Checker *checker, const AstNode *member, c
     Suggestion outside = inside;
     offer_library(job, &inside, job_format(job, "%s.", space));
     const char *meant = library_equivalent(job, member->symbol, &outside);
-    const char *shortened = find_start_in_namespace(job, space, member->symbol->text);
+    const char *habit = habit_of_full_name(job_format(job, "%s.%s", space, member->symbol->text));
     // A name of this namespace is the better guess, unless the library has this very name outside it.
-    if (shortened || strcmp(member->symbol->text, space) == 0)
-        meant = shortened;
+    if (habit)
+        meant = habit;
+    else if (strcmp(member->symbol->text, space) == 0)
+        meant = NULL;
     else if (inside.best && meant != member->symbol->text)
         meant = job_format(job, "%s.%s", space, inside.best);
     if (!meant) {

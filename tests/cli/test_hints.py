@@ -28,6 +28,7 @@ NAMES = {
     "e": "exp(1)", "array asarray as_tensor ndarray": "tensor", "arange": "range", "full": "fill",
     "full_like": "fill(shape(x), value, dtype(x))", "empty": "zeros", "empty_like": "zeros_like",
     "randn_like": "randn(shape(x))!", "rand_like": "rand(shape(x))!", "standard_normal": "randn(shape)!",
+    "random": "rand(shape)!",
     "choice": "x[randint(0, len(x), [n])!]", "identity": "eye", "cat concatenate": "concat",
     "append": "concat((x, [value]))", "hstack": "concat((a, b), axis=-1)", "vstack": "concat((a, b))",
     "column_stack": "stack((a, b), axis=1)", "array_split chunk": "split", "unbind unstack": "unpack",
@@ -35,15 +36,21 @@ NAMES = {
     "trace": "sum(diag(a))", "diff": "x[1:] - x[:-1]", "count_nonzero": "sum(x != 0)",
     "percentile": "quantile(x, q / 100)", "nanmean": "mean(x[~is_nan(x)])", "nansum": "sum(x[~is_nan(x)])",
     "nanmax": "max(x[~is_nan(x)])", "nanmin": "min(x[~is_nan(x)])", "nan_to_num": "where(is_nan(x), 0, x)",
-    "isin in1d": "index_of(values, x) >= 0", "isclose": "allclose", "logical_and": "a & b", "logical_or": "a | b",
-    "logical_not": "~a", "logical_xor": "a != b", "corrcoef": "corr", "stdev": "std", "variance": "var",
-    "absolute fabs": "abs", "inner vdot": "dot", "tensordot": "einsum", "unsqueeze": "expand_dims",
-    "permute swapaxes moveaxis": "transpose", "view": "reshape", "ravel": "flatten", "clamp": "clip", "numel": "size",
+    "isin in1d": "index_of(values, x) >= 0", "isclose": "abs(a - b) <= 1e-8 + 1e-5 * abs(b)", "logical_and": "a & b", "logical_or": "a | b",
+    "logical_not": "~a", "logical_xor": "a != b", "corrcoef": "corr(transpose(x))", "cor": "corr", "stdev": "std(x, ddof=1)", "variance": "var(x, ddof=1)",
+    "absolute fabs": "abs", "inner": "a @ transpose(b)",
+    "vdot": "sum(conj(a) * b)", "tensordot": "einsum", "unsqueeze": "expand_dims",
+    "permute swapaxes moveaxis": "transpose(x, perm)", "view": "reshape", "ravel": "flatten", "clamp": "clip", "numel": "size",
     "ndim": "rank", "length": "len", "astype": "cast", "detach": "stop_gradient", "backward": "grad",
     "manual_seed": "seed", "randperm": "permutation", "sorted": "sort", "reversed reverse": "flip",
     "reduce foldl": "fold", "average avg reduce_mean": "mean", "reduce_sum": "sum", "reduce_max amax": "max",
     "reduce_min amin": "min", "power": "pow", "multiply": "mul", "subtract": "sub", "divide": "div", "ln": "log",
-    "arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "mm bmm": "matmul", "mse_loss": "mse",
+    "arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2",
+    "expit": "sigmoid", "swish": "silu", "gammaln": "lgamma", "psi": "digamma",
+    "exp2": "2.0 ** x", "around rint": "round", "ceiling": "ceil", "negative": "neg",
+    "remainder": "mod", "floor_divide": "floor_div", "conjugate": "conj", "isna isnull": "is_nan",
+    "matrix_transpose": "mat_transpose", "flipud": "flip(x, axis=0)", "fliplr": "flip(x, axis=1)", "embedding": "table[ids]",
+    "mm bmm": "matmul", "mse_loss": "mse",
     "array_equal": "equal", "read_csv read_json loadtxt genfromtxt imread open": "load",
     "savez savetxt to_csv imsave": "save(path, x)", "imshow matshow": "plot.image",
     "println printf putStrLn puts echo": "print", "show repr string": "to_text", "format": 'f"{x}"',
@@ -58,6 +65,19 @@ MEMBERS = {
     "uniform": "low + (high - low) * rand(shape)!", "random": "rand(shape)!", "shuffle": "x[permutation(len(x))!]",
     "default_rng": "seed(n)", "DataFrame": "{a: [1, 2], b: [3, 4]}", "plot figure show": "plot.line(y)",
     "savefig": 'plot.line(y, file="plot.svg")', "title": 'plot.line(y, title="Loss")',
+}
+
+FULL_NAMES = {
+    "torch.gather": "take_along", "np.matrix": "tensor", "random.sample": "x[permutation(len(x))![:n]]",
+    "plt.scatter": "plot.scatter", "plot.histogram": "plot.hist",
+}
+
+AMBIGUOUS_NAMES = {
+    "gamma": "the gamma function of a positive number is `exp(lgamma(x))`, and the distribution is `dist.gamma`",
+    "beta": "the beta function is `exp(lgamma(a) + lgamma(b) - lgamma(a + b))`, and the distribution is `dist.beta`",
+    "scatter": "`x with [ids] = values` writes at indices, `scatter_add` adds there, and `plot.scatter` draws points",
+    "broadcast": "`broadcast_to` stretches a tensor, and `mpi.broadcast` sends one to other processes",
+    "slice": "a tensor is cut with `x[start:stop]`, and a string with `text.slice`",
 }
 
 METHODS = {
@@ -103,6 +123,18 @@ RESULTS = {
     "min(x[~is_nan(x)])": (WITH_NAN + "%s", 1),
     "where(is_nan(x), 0, x)": (WITH_NAN + "%s", [1, 0, 3]),
     "index_of(values, x) >= 0": ("values = [4, 5]; %s", [False, True, False]),
+    "abs(a - b) <= 1e-8 + 1e-5 * abs(b)": ("a = [1, 2]; b = [1.000001, 2.1]; %s", [True, False]),
+    "a @ transpose(b)": ("a = [[1, 2]]; b = [[3, 4], [5, 6]]; %s", [[11, 17]]),
+    "sum(conj(a) * b)": ("a = [1j, 2]; b = a; real(%s)", 5),
+    "transpose(x, perm)": ("x = zeros([1, 2, 3]); perm = [0, 2, 1]; shape(%s)", [1, 3, 2]),
+    "corr(transpose(x))": ("x = [[1, 2, 3], [3, 2, 1]]; round(%s)", [[1, -1], [-1, 1]]),
+    "std(x, ddof=1)": ("x = [1, 3, 5]; %s", 2),
+    "var(x, ddof=1)": ("x = [1, 3, 5]; %s", 4),
+    "2.0 ** x": ("%s", [2, 16, 512]),
+    "flip(x, axis=0)": ("x = [[1, 2], [3, 4]]; %s", [[3, 4], [1, 2]]),
+    "flip(x, axis=1)": ("x = [[1, 2], [3, 4]]; %s", [[2, 1], [4, 3]]),
+    "table[ids]": ("table = [[1, 2], [3, 4]]; %s", [[3, 4]]),
+    "x[permutation(len(x))![:n]]": ("len(unique(%s))", 2),
     "a & b": ("%s", [True, False]),
     "a | b": ("%s", [True, True]),
     "~a": ("%s", [False, True]),
@@ -268,6 +300,22 @@ MISTAKES = [
     ("linalg.zzz", "`tsl --help linalg` lists its names"),
 ]
 
+# Functions that tsl lacks, each spelt nearly as one that it has.
+LOOKALIKES = """
+erfc erfi erfcinv head last sinc asinh acosh atanh exp1 expm logm logit logspace logaddexp logcumsumexp cummax fmax fmod
+modf gmean hsplit dstack isqrt elu celu selu rrelu glu softmin conv conv1d max_pool3d max_unpool2d renorm rnorm pgamma
+gradient cdist dct cond mode lag mad sem fillna nunique pmap foldr linalg.eig linalg.pinv linalg.logdet linalg.svds
+linalg.cholesky_solve linalg.solve_banded fft.fft2 fft.rfftn fft.irfftn fft.ifftshift fft.rfftfreq fft.hfft optim.nadam
+optim.Adamax dist.betainc dist.lognormal text.rsplit plot.hist2d mpi.broadcast_object_list
+""".split()
+
+SLIPS = {
+    "pirnt": "print", "prnt": "print", "rpint": "print", "orint": "print", "printt": "print", "summ": "sum", "smu": "sum",
+    "meen": "mean", "wxp": "exp", "sqt": "sqrt", "zeroes": "zeros", "oftmax": "softmax", "softmaxe": "softmax",
+    "tranpsoe": "transpose", "logp1": "log1p", "conv2": "conv2d", "dtypes": "dtype", "isnan": "is_nan", "topk": "top_k",
+    "linalg.cholseky": "linalg.cholesky", "linalg.egih": "linalg.eigh", "dist.Normal": "dist.normal",
+}
+
 
 def by_word(table):
     return [(word, advice) for words, advice in table.items() for word in words.split()]
@@ -292,6 +340,29 @@ class Hints(TerminalTest):
         for word, advice in by_word(MEMBERS):
             self.assert_hint(f"np.{word}", f"the library's names need no prefix and no import: write `{advice}`")
 
+    def test_names_that_depend_on_their_package(self):
+        for word, advice in FULL_NAMES.items():
+            self.assertRegex(self.tsl("-e", word).err, rf"hint: .*(write|mean) `{re.escape(advice)}`")
+        for word, advice in AMBIGUOUS_NAMES.items():
+            self.assert_hint(word, advice)
+            self.assert_hint(f"scipy.{word}", f"the library's names need no prefix and no import; {advice}")
+
+    def test_another_function_is_not_taken_for_a_slip(self):
+        for word in LOOKALIKES:
+            for args in [("-e", word), ("-e", f"np.{word}"), ("--help", word)]:
+                with self.subTest(args):
+                    result = self.tsl(*args)
+                    self.assertIn(result.status, (2, 3))
+                    self.assertNotRegex(result.err, "did you mean|write `")
+
+    def test_slips(self):
+        for word, meant in SLIPS.items():
+            self.assert_hint(word, f"did you mean `{meant}`?")
+            self.assert_fails(self.tsl("--help", word), 2, f"did you mean `{meant}`?")
+
+    def test_a_name_of_the_program_is_offered_more_freely(self):
+        self.assert_hint("loss1 = 0; loss2", "did you mean `loss1`?")
+
     def test_methods(self):
         needless = "leave it out: a tensor never changes, and serves as a number or a list as it is"
         for word, advice in by_word(METHODS):
@@ -300,11 +371,12 @@ class Hints(TerminalTest):
             self.assert_hint(f"{{u: [1]}}.{word}()", f"write `{advice}`")
 
     def test_no_word_is_left_out(self):
-        listed = re.findall(r'(?m)^    \{"([^"]*)",', (ROOT / "lang/hints/habits.c").read_text())
-        self.assertEqual(listed, [*KEYWORDS, *NAMES, *MEMBERS, *METHODS, *RECORD_METHODS])
+        listed = re.findall(r'\{"([^"]*)",\s+"', (ROOT / "lang/hints/habits.c").read_text())
+        self.assertEqual(listed, [*KEYWORDS, *NAMES, *MEMBERS, *FULL_NAMES, *AMBIGUOUS_NAMES, *METHODS, *RECORD_METHODS])
 
     def test_the_advice_works(self):
-        for advice in {*NAMES.values(), *MEMBERS.values(), *METHODS.values(), *RECORD_METHODS.values()}:
+        for advice in {*NAMES.values(), *MEMBERS.values(), *FULL_NAMES.values(), *METHODS.values(),
+                       *RECORD_METHODS.values()}:
             with self.subTest(advice):
                 if re.fullmatch(r"[\w.]+", advice):
                     self.assertEqual(self.output("--check", "-e", SETTING + advice), "")
