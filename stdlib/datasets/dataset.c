@@ -249,7 +249,7 @@ bool pass_fill(Vm *vm, Pass *pass, int64_t count) {
         Value element = pass_pull(vm, pass);
         if (element.kind == VALUE_ABSENT)
             break;
-        if (!tuple_push(items, element))
+        if (!trimmer_push(&pass->trimmer, items, element))
             return false;
     }
     return true;

@@ -15,6 +15,7 @@
 
 #include "interpreter/library/arguments.h"
 #include "interpreter/vm/vm.h"
+#include "stdlib/datasets/trimmer.h"
 #include "tensor/ops/random/stream.h"
 
 #define DATASETS_TITLE "Sequences and datasets"
@@ -110,6 +111,7 @@ struct Pass {
     int64_t taken, given;   // how many elements came in and went out
     int64_t failed_element; // the element that an error is about, if it is not the latest; otherwise -1
     Value rows;             // borrowed: the tree whose rows it fetches, or none
+    Trimmer trimmer;        // for the elements that it keeps
     enum { PASS_NEW, PASS_OPEN, PASS_CLOSED } status;
 };
 

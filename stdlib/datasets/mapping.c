@@ -106,9 +106,13 @@ static Value map_sequence(Invocation *call, int function, Value *state) {
     Value results = tuple_new((size_t)length);
     if (value_failed(results))
         return FAILED;
-    for (int64_t i = 0; i < length; i++)
+    Trimmer trimmer = {0};
+    for (int64_t i = 0; i < length; i++) {
         if (!tuple_fill(results, (size_t)i, map_item(call, call->args[function], state, i)))
             return FAILED;
+        if (!trimmer_check(&trimmer, results.as.tuple->items, (size_t)i + 1))
+            return value_abandon(results);
+    }
     return results;
 }
 

@@ -17,11 +17,12 @@ static Value drain_to_tuple(Vm *vm, Pass *pass) {
     Value elements = tuple_new(0);
     if (value_failed(elements))
         return FAILED;
+    Trimmer trimmer = {0};
     for (;;) {
         Value element = pass_next(vm, pass);
         if (element.kind == VALUE_ABSENT)
             return elements;
-        if (!tuple_push(&elements, element))
+        if (!trimmer_push(&trimmer, &elements, element))
             return value_abandon(elements);
     }
 }

@@ -214,7 +214,7 @@ static Value cache_record(Vm *vm, Pass *pass) {
     Value element = pass_pull(vm, pass);
     if (value_failed(element))
         return FAILED;
-    if (is_element(element) && !tuple_push(elements, value_retain(element)))
+    if (is_element(element) && !trimmer_push(&pass->trimmer, elements, value_retain(element)))
         return value_abandon(element);
     // Stages such as `zip` never ask for the end, so the last element of a known length also completes a pass.
     bool complete = element.kind == VALUE_ABSENT || pass->taken == pass->dataset->length;

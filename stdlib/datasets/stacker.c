@@ -56,7 +56,7 @@ static bool is_small(Value tree, bool *small) {
 }
 
 bool stacker_add(Stacker *stacker, Value tree) {
-    if (!tuple_push(&stacker->waiting, tree))
+    if (!trimmer_push(&stacker->trimmer, &stacker->waiting, tree))
         return false;
     if (stacker->waiting.as.tuple->count != CHUNK_TREES)
         return true;

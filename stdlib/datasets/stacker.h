@@ -4,12 +4,14 @@
 #define STDLIB_DATASETS_STACKER_H
 
 #include "interpreter/values/value.h"
+#include "stdlib/datasets/trimmer.h"
 
 typedef struct {
     const char *hint;      // for trees that do not fit together
     int64_t misfit;        // the position of the first that does not, or -1
     Value waiting, chunks; // tuples
     Value first;           // once there is a chunk
+    Trimmer trimmer;
 } Stacker;
 
 bool stacker_init(Stacker *stacker, const char *hint);

@@ -1,5 +1,6 @@
 #include "stdlib/files/output.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "interpreter/display/console.h"
@@ -65,11 +66,10 @@ static CellStyle cell_style(const OutputJob *job) {
                        .visible = job->terminal.interactive};
 }
 
-// For what is not rows and columns.
-static bool write_as_json(const OutputJob *job, Sink *sink, Value value) {
+// For what is not rows and columns: a whole value, or with `as_row` an element of a dataset.
+static bool write_as_json(const OutputJob *job, Sink *sink, Value value, bool as_row) {
     if (job->format == OUTPUT_CSV || job->format == OUTPUT_TSV)
-        return ts_fail("%s holds rows and columns, and %s is not that" HINT "json holds any tree", names[job->format],
-                       VALUE_DESCRIBE(value));
+        return tabular_refuse(names[job->format], value, as_row);
     if (!json_write(sink, value))
         return false;
     ts_sink_byte(sink, '\n');
@@ -83,7 +83,7 @@ static bool write_element(const OutputJob *job, Sink *sink, Value element, Value
         return pretty_write_line(sink, element, &job->terminal);
     if (job->format != OUTPUT_JSON && tabular_is_row(element))
         return tabular_write_row(sink, cell_style(job), element, header);
-    return write_as_json(job, sink, element);
+    return write_as_json(job, sink, element, true);
 }
 
 // Each flush moves `*busy_until` on by its share of a second, and none is made while that is far ahead of the clock.
@@ -114,6 +114,8 @@ static bool write_elements(const OutputJob *job, Sink *sink, Pass *pass, Value *
             console_hide_status(vm_console(job->vm));
         bool written = write_element(job, sink, element, header);
         value_release(element);
+        if (!written && ts_error_status() == TS_INVALID)
+            ts_error_prefix("at element %" PRId64 " of the dataset: ", pass->given - 1);
         if (!written || !flush_element(job, sink, &busy_until))
             return false;
     }
@@ -149,7 +151,7 @@ static bool write_checkpoint(Sink *sink, Value value, FileFormat format) {
     Bundle bundle = {0};
     bool ok = checkpoint_pack(value, format, &bundle);
     if (ok && format == TS_FORMAT_NPZ)
-        ok = ts_write_npz(sink->descriptor, sink->name, &bundle);
+        ok = ts_write_npz(sink, &bundle);
     else if (ok)
         ok = ts_write_safetensors(sink, &bundle);
     ts_bundle_free(&bundle);
@@ -163,12 +165,12 @@ static bool write_value(const OutputJob *job, Sink *sink, Value value) {
     case OUTPUT_PNG: return write_tensor(job, sink, value);
     case OUTPUT_NPZ: return write_checkpoint(sink, value, TS_FORMAT_NPZ);
     case OUTPUT_SAFETENSORS: return write_checkpoint(sink, value, TS_FORMAT_SAFETENSORS);
-    case OUTPUT_JSON: return write_as_json(job, sink, value);
+    case OUTPUT_JSON: return write_as_json(job, sink, value, false);
     default: break;
     }
     if (tabular_is_table(value))
         return tabular_write_table(sink, cell_style(job), value);
-    return write_as_json(job, sink, value);
+    return write_as_json(job, sink, value, false);
 }
 
 static Value collect_dataset(Vm *vm, Value dataset) {

@@ -1,5 +1,9 @@
 #include "stdlib/files/tabular.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/output.h"
@@ -45,6 +49,62 @@ bool tabular_is_row(Value value) {
     return common_length(value) == SCALAR;
 }
 
+typedef struct {
+    char text[sizeof(VisibleText) + sizeof "the key "];
+} ChildName;
+
+static ChildName child_name(Value node, size_t position) {
+    ChildName name;
+    if (node.kind == VALUE_TUPLE) {
+        snprintf(name.text, sizeof name.text, "item %zu", position);
+        return name;
+    }
+    const String *key = record_key(node.as.record, position);
+    snprintf(name.text, sizeof name.text, "the key %s", TS_QUOTE(ts_string_bytes(key), ts_string_length(key)));
+    return name;
+}
+
+static bool fail_child(Value node, size_t position, const char *wanted) {
+    size_t count;
+    Value child = tree_children(node, &count)[position];
+    return ts_fail("%s holds %s, which is not %s", child_name(node, position).text, VALUE_DESCRIBE(child), wanted);
+}
+
+// Records which child of a tuple or record is the first at fault.
+static bool fail_children(Value node, bool as_row) {
+    size_t count;
+    const Value *children = tree_children(node, &count);
+    if (count == 0)
+        return ts_fail("an empty %s has no columns", value_type(node));
+    int64_t rows = as_row ? SCALAR : column_length(children[0]);
+    if (rows == NOT_CELLS || (rows == SCALAR && node.kind == VALUE_TUPLE && !as_row))
+        return fail_child(node, 0, node.kind == VALUE_TUPLE ? "a column" : "a column or a single value");
+    size_t misfit = 0;
+    while (column_length(children[misfit]) == rows)
+        misfit++;
+    assert(misfit < count);
+    int64_t length = column_length(children[misfit]);
+    if (as_row)
+        return fail_child(node, misfit, "a single value");
+    if (rows >= 0 && length >= 0)
+        return ts_fail("%s has %" PRId64 " row%s, and %s has %" PRId64, child_name(node, misfit).text, length,
+                       plural(length), child_name(node, 0).text, rows);
+    fail_child(node, misfit, rows == SCALAR ? "a single value" : "a column");
+    return ts_fail("%s as %s is", ts_error_message(), child_name(node, 0).text);
+}
+
+bool tabular_refuse(const char *format, Value value, bool as_row) {
+    assert(as_row ? !tabular_is_row(value) : !tabular_is_table(value));
+    if (tree_is_leaf(value))
+        ts_error_set(TS_INVALID, "%s is not %s", VALUE_DESCRIBE(value), as_row ? "a row" : "a table");
+    else
+        fail_children(value, as_row);
+    bool may_be_rows = !as_row && value.kind == VALUE_TUPLE && value.as.tuple->count > 0 &&
+                       column_length(value.as.tuple->items[0]) < 0 && tabular_is_row(value.as.tuple->items[0]);
+    return ts_fail("%s holds rows and columns, but %s" HINT "%sjson holds any tree", format, ts_error_message(),
+                   may_be_rows ? "`dataset.of(x)` makes a row of each item, and " : "");
+}
+
 // Tensors side by side, each contiguous and with `part_width` cells in every row.
 typedef struct {
     Tensor **parts;
@@ -64,9 +124,18 @@ static bool find_column(const Record *record, const Record *header, size_t colum
     const Key *key = &header->layout->keys[column];
     *position = layout_find_key(record->layout, key);
     if (*position < 0)
-        return ts_fail("an element lacks the header's key %s" HINT "JSON can hold records that differ",
+        return ts_fail("the record lacks the header's key %s" HINT "JSON can hold records that differ",
                        TS_QUOTE(ts_string_bytes(key->name), ts_string_length(key->name)));
     return true;
+}
+
+// For a record that has more keys than the header.
+static bool fail_extra_key(const Record *record, const Record *header) {
+    const Key *key = record->layout->keys;
+    while (layout_find_key(header->layout, key) >= 0)
+        key++;
+    return ts_fail("the record has the key %s, which the header lacks" HINT "JSON can hold records that differ",
+                   TS_QUOTE(ts_string_bytes(key->name), ts_string_length(key->name)));
 }
 
 // With a header, the value is a record, and its columns come in the header's order. The caller frees the block.
@@ -74,9 +143,10 @@ static bool load_parts(CellBlock *block, Value value, const Record *header) {
     size_t count = 1;
     const Value *children = tree_is_leaf(value) ? &value : tree_children(value, &count);
     assert(count > 0);
-    if (header && count != header->count)
-        return ts_fail("an element has %zu keys, but the header has %zu" HINT "JSON can hold records that differ",
-                       count, header->count);
+    if (header && count > header->count)
+        return fail_extra_key(value.as.record, header);
+    if (header)
+        count = header->count;
     block->parts = ts_alloc_array(count, sizeof(Tensor *));
     if (!block->parts)
         return false;

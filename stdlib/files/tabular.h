@@ -12,6 +12,9 @@ bool tabular_write_table(Sink *sink, CellStyle style, Value value);
 // Whether a value is a scalar, a vector, or a tuple or record of scalars.
 bool tabular_is_row(Value value);
 
+// Records why a value is not a table or, for an element of a dataset, not a row. `format` names what cannot hold it.
+bool tabular_refuse(const char *format, Value value, bool as_row);
+
 // `*header` starts as none. The first record is kept there, its keys are written, and later ones must have the same.
 bool tabular_write_row(Sink *sink, CellStyle style, Value row, Value *header);
 

@@ -44,6 +44,38 @@ class ProgressTest(TerminalTest):
         self.assertEqual((result.out, result.err), ("3\n", ""))
 
 
+class MemoryTest(TslTest):
+    """A hundred of the large tensors take 40 MB."""
+
+    LARGE = "block(i, n=100000) = sort(ones([n]) * i); large = dataset.range(100) |> map(i => block(i))\n"
+
+    def total(self, program):
+        return self.value(self.LARGE + program, "--max-memory", "12M")
+
+    def test_what_keeps_slices_lets_go_of_their_buffers(self):
+        for keep in ("collect", "batch(100) |> first", "padded_batch(100) |> first", "window(100) |> first", "shuffle |> collect",
+                     "shuffle(90) |> collect", "cache |> collect", "to_tuple"):
+            with self.subTest(keep):
+                program = f"kept = large |> map(x => x[:300]) |> {keep}!; sum([...kept])"
+                self.assertEqual(self.total(program), 300 * 4950)
+
+    def test_slices_in_trees_in_several_elements_and_in_deferred_formulas(self):
+        for program, expected in {
+            "(large |> map(x => {a: x[:300], b: (x[300:600], 1)}) |> collect!).b[0]": 300 * 4950,
+            "large |> flat_map(x => (x[:300], x[300:600])) |> collect!": 600 * 4950,
+            "large |> map(x => reshape(x, [250, 400])) |> flat_map(m => take(dataset.slices(m), 2)) |> collect!": 800 * 4950,
+            "map(range(100), i => block(i)[:300])": 300 * 4950,
+            "[...map(to_tuple(range(100)), i => block(i)[:300])]": 300 * 4950,
+            "dataset.range(20) |> map(i => cumsum(ones([600000]) * i)[:70000] > 0) |> collect!": 19 * 70000,
+        }.items():
+            with self.subTest(program):
+                self.assertEqual(self.total(f"sum({program})"), expected)
+
+    def test_windows_over_one_buffer_stay_views(self):
+        program = "x = cumsum(ones([100000])); dataset.range(20000) |> map(i => x[i:i + 5000]) |> shuffle |> count!"
+        self.assertEqual(self.total(program), 20000)
+
+
 class StoppingTest(TslTest):
     def test_an_early_stop_closes_files_and_ends_threads(self):
         self.write("long.csv", "x,y\n" + "1,2\n" * 500_000)

@@ -5,12 +5,13 @@ import json
 import os
 import pickle
 import resource
+import signal
 import struct
 import zipfile
 import zlib
 from unittest import mock
 
-from support import ROOT, TslTest
+from support import ROOT, TIMEOUT, TslTest
 
 INTEGERS = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
 FLOATS = ["f16", "bf16", "f32", "f64"]
@@ -131,6 +132,17 @@ class Reading(TslTest):
                 self.assertEqual(self.value("input", self.write("f", data)), expected)
                 self.assertEqual(self.value("input", stdin=data), expected)
                 self.assertEqual(self.value("input", stdin=gzip.compress(data)), expected)
+
+    def test_npy_types_by_letter_and_by_name(self):
+        for code, name, dtype in zip("?bhiqBHIQefd", ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32",
+                                                      "uint64", "float16", "float32", "float64"], ["bool", *INTEGERS, "f16", "f32", "f64"]):
+            types = [(code, "<"), ("<" + code, "<"), (">" + code, ">"), (name, "<")]
+            types += [(letter, "<") for letter in {"q": "lp", "Q": "LP"}.get(code, "")]
+            members = {f"{i}.npy": npy(descr, (2,), struct.pack(f"{order}2{code}", 1, 0)) for i, (descr, order) in enumerate(types)}
+            self.assertEqual(self.value("map(values(input), x => (dtype(x), x))", stdin=archive(members)), [[dtype, [1, 0]]] * len(types))
+        for letter, code in ("F", "<2f"), ("<D", "<2d"):
+            self.assertEqual(self.value("input", stdin=npy(letter, (), struct.pack(code, 1, 2))), [1, 2])
+        self.assert_fails(self.tsl("-e", "input", stdin=npy("<g", (0,), b"")), 1, '"<g" has no dtype')
 
     def test_bad_files_are_named_with_the_cause(self):
         for cause, data in UNREADABLE.items():
@@ -262,7 +274,8 @@ class Saving(TslTest):
         data = (self.folder / "m.ckpt").read_bytes()
         (length,) = struct.unpack_from("<Q", data)
         header = json.loads(data[8 : 8 + length])
-        self.assertEqual(json.loads(header.pop("__metadata__")["tsl"])["version"], 1)
+        metadata = header.pop("__metadata__")
+        self.assertEqual((metadata["format"], json.loads(metadata["tsl"])["version"]), ("pt", 1))
         self.assertEqual(header, {"v": entry("U8", [3], 4, 7), "layers.0.w": entry("F32", [1], 0, 4)})
         self.assertEqual((length % 8, data[8 + length :]), (0, struct.pack("<f3B", 1.5, 1, 2, 3)))
 
@@ -272,6 +285,27 @@ class Saving(TslTest):
             data = file.read("a.b.npy")
         self.assertEqual(data[10:-4].strip(), b"{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }")
         self.assertEqual((len(data) % 64, data[-4:]), (4, b"\1\0\2\0"))
+
+    def test_every_safetensors_file_names_its_framework(self):
+        for tree in ("{}", "{w: ones([1])}", "{format: ones([1])}", "ones([1])"):
+            data = self.tsl("-o", "safetensors", "-e", tree).raw
+            header = json.loads(data[8 : 8 + struct.unpack_from("<Q", data)[0]])
+            self.assertEqual(header["__metadata__"]["format"], "pt")
+            self.assertIs(self.value(f"equal(input, {tree})", stdin=data), True)
+
+    def test_npz_is_the_same_through_a_pipe_and_after_other_output(self):
+        save = 'save({}, {{a: range(30000), s: ["x", "é"], b: {{c: 1.5}}}}, format="npz")'.format
+        self.output("-e", save('"m.npz"'))
+        expected = (self.folder / "m.npz").read_bytes()
+        self.assertIsNone(zipfile.ZipFile(io.BytesIO(expected)).testzip())
+        self.assertEqual(self.tsl("-e", save('"/dev/stdout"')).raw, expected)
+        for mode in "w", "a":
+            path = self.write("out", "")
+            with path.open(mode) as out:
+                self.output("-e", "print(1); " + save('"/dev/stdout"') + "; 2", stdout=out)
+            self.assertEqual(path.read_bytes(), b"1\n" + expected + b"2\n")
+        refused = self.tsl("-e", 'save("/dev/stdout", {a: range(30000), b: ones([1], bf16)}, format="npz")')
+        self.assertEqual((refused.status, refused.raw), (1, b""))
 
     def test_npz_files_that_confuse_zip_libraries(self):
         for tree in ("{ids: cast([0x06054b50, 0, 0], i64)}", r'{"é\x1b": tensor([1])}', "{}", "{a: none}"):
@@ -314,6 +348,26 @@ class Saving(TslTest):
             for new in ("longer", "n", ""):
                 self.output("-e", f'write_text("a.txt", "{new}")')
                 self.assertEqual(path.read_text(), new)
+
+    def test_a_failed_append_leaves_the_old_text(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+        for old, append in ("old", "true"), ("old" * 5000, "true"), ("", "true"), ("", "false"):
+            path = self.write("a.txt", old)
+            result = self.tsl("-e", f'write_text("a.txt", to_text(to_tuple(range(2000))), append={append})', preexec_fn=limit)
+            self.assert_fails(result, 1, "a.txt", "too large")
+            self.assertEqual(path.read_text(), old)
+
+    def test_an_interrupted_append_is_whole_or_absent(self):
+        path = self.write("a.txt", "old")
+        self.write("piece", bytes(40 << 20))
+        process = self.start("-e", 's <- read_text("piece"); write_text("a.txt", s, append=true); input')
+        while path.stat().st_size == 3 and process.poll() is None:
+            pass
+        process.send_signal(signal.SIGINT)
+        process.wait(TIMEOUT)
+        self.assertIn(path.stat().st_size, (3, 3 + (40 << 20)))
 
     def test_a_path_for_standard_output_keeps_what_that_file_holds(self):
         path = self.write("log", "0\n")

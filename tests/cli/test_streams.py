@@ -173,6 +173,24 @@ class Results(TslTest):
             self.assertEqual(result.raw, b"")
         self.assert_fails(self.tsl("-e", "dataset.of(({a: 1}, {b: 2}))"), 1, '"a"')
 
+    def test_what_is_not_rows_and_columns_is_refused_with_the_part_at_fault(self):
+        for program, cause in {
+            "{a: [1, 2], b: [1, 2, 3]}": 'the key "b" has 3 rows, and the key "a" has 2',
+            "([1, 2], [1])": "item 1 has 1 row, and item 0 has 2",
+            "{a: [1], m: ones([1, 2])}": 'the key "m" holds an f32 tensor of shape [1, 2], which is not a column',
+            "{a: [1], n: 5}": 'the key "n" holds the number 5, which is not a column as the key "a" is',
+            "{a: 1, n: none}": 'the key "n" holds none, which is not a single value',
+            "{r: {x: 1}}": 'the key "r" holds a record',
+            "({a: 1}, {a: 2})": "dataset.of(x)",
+            "{}": "an empty record has no columns",
+            "dataset.of(({a: 1}, {a: [1, 2]}))": 'element 1 of the dataset: csv holds rows and columns, but the key "a"',
+            "dataset.of((1, 2, eye(2)))": "element 2 of the dataset",
+            "dataset.of(({a: 1}, {a: 1, b: 2}))": 'element 1 of the dataset: the record has the key "b", which',
+            "dataset.of(({a: 1, b: 2}, {a: 1}))": 'lacks the header\'s key "b"',
+        }.items():
+            with self.subTest(program):
+                self.assert_fails(self.tsl("-o", "csv", "-e", program), 1, cause)
+
     def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not(self):
         process = self.start("-e", "dataset.random()", stdin=subprocess.DEVNULL)
         json.loads(process.stdout.readline())

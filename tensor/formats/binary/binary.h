@@ -53,8 +53,8 @@ bool ts_write_png(Sink *sink, const Tensor *image);
 bool ts_read_npz(Input *input, Bundle *bundle);
 bool ts_read_safetensors(Input *input, Bundle *bundle);
 
-// The descriptor must be that of an empty file that can seek.
-bool ts_write_npz(int descriptor, const char *name, const Bundle *bundle);
+// To a regular file, it may write part of the archive before it finds what the format cannot hold.
+bool ts_write_npz(Sink *sink, const Bundle *bundle);
 // The format has no str or c128.
 bool ts_write_safetensors(Sink *sink, const Bundle *bundle);
 

@@ -64,7 +64,28 @@ static bool take_count(NpyText *text, int64_t *count) {
     return true;
 }
 
-// A type is a letter and a width, as in `f4`.
+// NumPy also takes a type by the letter of its C type, or by its name. `l` and `p` are as wide as on 64-bit Linux.
+static NpyText with_width(NpyText type) {
+    static const struct {
+        const char *alias, *type;
+    } aliases[] = {
+        {"?", "b1"},       {"b", "i1"},       {"h", "i2"},       {"i", "i4"},         {"l", "i8"},
+        {"q", "i8"},       {"p", "i8"},       {"n", "i8"},       {"B", "u1"},         {"H", "u2"},
+        {"I", "u4"},       {"L", "u8"},       {"Q", "u8"},       {"P", "u8"},         {"N", "u8"},
+        {"e", "f2"},       {"f", "f4"},       {"d", "f8"},       {"F", "c8"},         {"D", "c16"},
+        {"c", "S1"},       {"bool", "b1"},    {"int8", "i1"},    {"int16", "i2"},     {"int32", "i4"},
+        {"int64", "i8"},   {"uint8", "u1"},   {"uint16", "u2"},  {"uint32", "u4"},    {"uint64", "u8"},
+        {"float16", "f2"}, {"float32", "f4"}, {"float64", "f8"}, {"complex64", "c8"}, {"complex128", "c16"},
+    };
+    for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++) {
+        NpyText rest = type;
+        if (take(&rest, aliases[i].alias) && rest.at == rest.end)
+            return (NpyText){aliases[i].type, aliases[i].type + strlen(aliases[i].type)};
+    }
+    return type;
+}
+
+// A type is the letter of its kind and a width, as in `f4`.
 static bool find_dtype(NpyText type, NpyHeader *header) {
     if (type.at == type.end)
         return false;
@@ -103,7 +124,7 @@ static bool parse_descr(NpyText *text, NpyHeader *header) {
         type.at++;
     if (take(&type, "O"))
         return ts_refuse_pickle("an array of objects is");
-    if (!find_dtype(type, header))
+    if (!find_dtype(with_width(type), header))
         return ts_fail("NumPy's type %s has no dtype here; convert the array with astype",
                        TS_QUOTE(descr.at, bytes_left(&descr)));
     return true;

@@ -1,5 +1,10 @@
 // Writing NumPy's npz format: a zip archive of npy files. minizip writes the archive, through the callbacks here.
+//
+// After each member, minizip goes back to fill in its checksum and size. A pipe cannot go back. So for one, the archive
+// is first made without being written, to learn those bytes, which then replace the blanks as they go by.
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zip.h>
 
@@ -13,11 +18,20 @@ enum {
     MAX_WRITE_BYTES = 1 << 24, // minizip counts in 32 bits, and an interrupt is noticed between writes
 };
 
+typedef struct {
+    int64_t position;
+    char byte;
+} Patch;
+
 // The file as minizip sees it.
 typedef struct {
-    int descriptor;
+    Sink *sink;
+    enum { PATCH_IN_PLACE, LEARN_PATCHES, APPLY_PATCHES } mode;
+    int64_t file_start; // of the archive, for patching in place
     int64_t position, size;
-    int error; // the errno of a failed write
+    Patch *patches; // by position
+    size_t count, capacity, applied;
+    int error; // the errno of a failed patch
 } ZipOutput;
 
 static voidpf open_output(voidpf output, const void *name, int mode) {
@@ -25,21 +39,62 @@ static voidpf open_output(voidpf output, const void *name, int mode) {
     return output;
 }
 
-static uLong write_output(voidpf opaque, voidpf stream, const void *bytes, uLong length) {
-    (void)stream;
-    ZipOutput *output = opaque;
+static void patch_in_place(ZipOutput *output, const char *bytes, size_t length) {
+    ts_sink_drain(output->sink);
     size_t done = 0;
-    while (done < length && !output->error) {
-        ssize_t count = pwrite(output->descriptor, (const char *)bytes + done, length - done, output->position);
-        if (count >= 0) {
+    while (done < length && !output->error && !output->sink->error) {
+        off_t at = output->file_start + output->position + (off_t)done;
+        ssize_t count = pwrite(output->sink->descriptor, bytes + done, length - done, at);
+        if (count >= 0)
             done += (size_t)count;
-            output->position += count;
-        } else if (errno != EINTR) {
+        else if (errno != EINTR)
             output->error = errno;
-        }
     }
+}
+
+static void learn_patch(ZipOutput *output, const char *bytes, size_t length) {
+    assert(output->count == 0 || output->patches[output->count - 1].position < output->position);
+    if (!ts_reserve(&output->patches, &output->capacity, output->count + length, sizeof(Patch))) {
+        output->error = ENOMEM;
+        return;
+    }
+    for (size_t i = 0; i < length; i++)
+        output->patches[output->count++] = (Patch){output->position + (int64_t)i, bytes[i]};
+}
+
+static void append_patched(ZipOutput *output, const char *bytes, size_t length) {
+    size_t done = 0;
+    for (; output->applied < output->count; output->applied++) {
+        const Patch *patch = &output->patches[output->applied];
+        size_t at = (size_t)(patch->position - output->position);
+        if (at >= length)
+            break;
+        ts_sink_write(output->sink, bytes + done, at - done);
+        ts_sink_byte(output->sink, patch->byte);
+        done = at + 1;
+    }
+    ts_sink_write(output->sink, bytes + done, length - done);
+}
+
+static int error_of_output(voidpf opaque, voidpf stream) {
+    (void)stream;
+    const ZipOutput *output = opaque;
+    return output->error ? output->error : output->sink->error;
+}
+
+static uLong write_output(voidpf opaque, voidpf stream, const void *bytes, uLong length) {
+    ZipOutput *output = opaque;
+    bool is_patch = output->position < output->size;
+    assert(!is_patch || output->position + (int64_t)length <= output->size);
+    if (is_patch && output->mode == PATCH_IN_PLACE)
+        patch_in_place(output, bytes, length);
+    else if (is_patch && output->mode == LEARN_PATCHES)
+        learn_patch(output, bytes, length);
+    else if (!is_patch && output->mode != LEARN_PATCHES)
+        append_patched(output, bytes, length);
+    output->position += (int64_t)length;
     output->size = ts_max(output->size, output->position);
-    return done;
+    return error_of_output(opaque, stream) ? 0 : length;
 }
 
 static ZPOS64_T tell_output(voidpf opaque, voidpf stream) {
@@ -66,11 +121,6 @@ static int close_output(voidpf opaque, voidpf stream) {
     return 0;
 }
 
-static int error_of_output(voidpf opaque, voidpf stream) {
-    (void)stream;
-    return ((ZipOutput *)opaque)->error;
-}
-
 // clang-format off
 #define MINIZIP_SYMBOLS(X) \
     X(zipOpen2_64) X(zipOpenNewFileInZip4_64) X(zipWriteInFileInZip) X(zipCloseFileInZip) X(zipClose)
@@ -88,7 +138,7 @@ typedef struct {
     Sink scratch;
 } NpzWriter;
 
-// minizip records no error of its own. Only its memory can fail, or a write, whose error ts_write_npz puts in place.
+// minizip records no error of its own. Only its memory can fail, or a write, whose error run_minizip puts in place.
 static bool check(int result) {
     if (result != ZIP_OK)
         return ts_fail_as(TS_NO_MEMORY, "out of memory");
@@ -170,24 +220,49 @@ static bool write_archive(NpzWriter *writer, const Bundle *bundle) {
     return check(closed);
 }
 
-bool ts_write_npz(int descriptor, const char *name, const Bundle *bundle) {
+static bool run_minizip(ZipOutput *output, const Bundle *bundle) {
     NpzWriter writer = {0};
-    if (!ts_bundle_check_names(bundle) || !load_minizip())
-        return false;
-    ZipOutput output = {.descriptor = descriptor};
+    output->position = 0;
+    output->size = 0;
     zlib_filefunc64_def callbacks = {.zopen64_file = open_output,
                                      .zwrite_file = write_output,
                                      .ztell64_file = tell_output,
                                      .zseek64_file = seek_output,
                                      .zclose_file = close_output,
                                      .zerror_file = error_of_output,
-                                     .opaque = &output};
+                                     .opaque = output};
     writer.archive = minizip.zipOpen2_64("", APPEND_STATUS_CREATE, NULL, &callbacks);
     if (!writer.archive)
         return ts_fail_as(TS_NO_MEMORY, "out of memory");
     bool ok = write_archive(&writer, bundle);
     ts_sink_free(&writer.scratch);
-    if (output.error)
-        return ts_fail_as(TS_IO, "cannot write to %s: %s", name, strerror(output.error));
+    if (output->error && output->mode == PATCH_IN_PLACE)
+        return ts_fail_as(TS_IO, "cannot write to %s: %s", output->sink->name, strerror(output->error));
+    return ts_sink_ok(output->sink) && ok;
+}
+
+// Where the sink's next byte will lie in its file, or -1 if it cannot be changed afterwards.
+static int64_t patchable_position(const Sink *sink) {
+    struct stat status;
+    if (!sink->name || fstat(sink->descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    off_t position = lseek(sink->descriptor, 0, SEEK_CUR);
+    if (position < 0 || (fcntl(sink->descriptor, F_GETFL) & O_APPEND))
+        return -1;
+    return position + (int64_t)sink->length;
+}
+
+bool ts_write_npz(Sink *sink, const Bundle *bundle) {
+    if (!ts_bundle_check_names(bundle) || !load_minizip())
+        return false;
+    ZipOutput output = {.sink = sink, .mode = PATCH_IN_PLACE, .file_start = patchable_position(sink)};
+    if (output.file_start >= 0)
+        return run_minizip(&output, bundle);
+    output.mode = LEARN_PATCHES;
+    bool ok = run_minizip(&output, bundle);
+    output.mode = APPLY_PATCHES;
+    if (ok)
+        ok = run_minizip(&output, bundle);
+    ts_free(output.patches);
     return ok;
 }

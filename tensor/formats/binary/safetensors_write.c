@@ -35,6 +35,16 @@ static void write_entry(Sink *text, const NamedTensor *item, size_t offset) {
     ts_sink_printf(text, "],\"data_offsets\":[%zu,%zu]}", offset, offset + ts_bytes(tensor));
 }
 
+// The transformers library refuses a file whose metadata names no framework. The layout here is that of PyTorch.
+static void write_metadata(Sink *text, const String *tree) {
+    ts_sink_text(text, "\"" SAFETENSORS_METADATA "\":{\"format\":\"pt\"");
+    if (tree) {
+        ts_sink_text(text, ",\"" TS_TREE_KEY "\":");
+        ts_json_write_string(text, tree->bytes, tree->length, false);
+    }
+    ts_sink_byte(text, '}');
+}
+
 static void write_header(Sink *text, const Bundle *bundle) {
     // Where the next tensor of each element width goes: at first, after all those of wider elements.
     size_t offsets[MAX_ELEMENT_BYTES + 1] = {0};
@@ -45,16 +55,11 @@ static void write_header(Sink *text, const Bundle *bundle) {
     }
 
     ts_sink_byte(text, '{');
-    if (bundle->tree) {
-        ts_sink_text(text, "\"" SAFETENSORS_METADATA "\":{\"" TS_TREE_KEY "\":");
-        ts_json_write_string(text, bundle->tree->bytes, bundle->tree->length, false);
-        ts_sink_byte(text, '}');
-    }
+    write_metadata(text, bundle->tree);
     for (size_t i = 0; i < bundle->count; i++) {
         const Tensor *tensor = bundle->items[i].tensor;
         size_t *offset = &offsets[ts_dtype_size(tensor->dtype)];
-        if (i > 0 || bundle->tree)
-            ts_sink_byte(text, ',');
+        ts_sink_byte(text, ',');
         write_entry(text, &bundle->items[i], *offset);
         *offset += ts_bytes(tensor);
     }

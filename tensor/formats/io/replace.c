@@ -270,24 +270,60 @@ static bool overwrite(int descriptor, const char *bytes, off_t length, off_t old
     return ftruncate(descriptor, length) == 0;
 }
 
+// Takes off the `count` bytes that were appended from `start` on, unless another process has added its own since.
+static void take_back(int descriptor, off_t start, size_t count) {
+    int error = errno;
+    struct stat status;
+    if (count > 0 && fstat(descriptor, &status) == 0 && status.st_size == start + (off_t)count) {
+        int ignored = ftruncate(descriptor, start);
+        (void)ignored;
+    }
+    errno = error;
+}
+
+// It adds all the bytes or none, so an interrupt does not stop it.
+static bool append_whole(int descriptor, const char *bytes, size_t length) {
+    off_t start = 0;
+    size_t done = 0;
+    while (done < length) {
+        ssize_t count = write(descriptor, bytes + done, length - done);
+        if (count < 0 && errno != EINTR) {
+            take_back(descriptor, start, done);
+            return false;
+        }
+        // Only the write itself finds the end of a file that others may be appending to.
+        if (done == 0 && count > 0)
+            start = lseek(descriptor, 0, SEEK_CUR) - count;
+        done += (size_t)ts_max(count, 0);
+    }
+    return true;
+}
+
+// `old_length` counts the bytes that are to be replaced. `flags` says what opening does to a file that has none.
+static bool write_regular_file(const char *path, int flags, const Bytes *content, off_t old_length) {
+    VisibleText shown = ts_visible_text(path, strlen(path), 0);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (old_length > 0 ? 0 : flags), NEW_FILE_MODE);
+    if (descriptor < 0)
+        return fail_system(shown.text);
+    bool written;
+    if (old_length > 0)
+        written = overwrite(descriptor, content->bytes, (off_t)content->length, old_length);
+    else
+        written = append_whole(descriptor, content->bytes, content->length);
+    if (!written)
+        fail_system(shown.text);
+    return close_after_writing(descriptor, shown.text, written);
+}
+
 bool ts_write_in_place(const char *path, Sink *output, bool append, const char *bytes, size_t length) {
     Bytes content = {bytes, length};
     int stream = stream_named(path);
     if (stream >= 0)
         return write_to_stream(stream, path, output, write_bytes, &content);
-    if (append)
-        return write_directly(path, O_APPEND, write_bytes, &content);
+    int flags = append ? O_APPEND : O_TRUNC;
     struct stat old;
-    bool has_old_bytes = stat(path, &old) == 0 && S_ISREG(old.st_mode) && old.st_size > 0;
-    if (!has_old_bytes)
-        return write_directly(path, O_TRUNC, write_bytes, &content);
-
-    VisibleText shown = ts_visible_text(path, strlen(path), 0);
-    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return fail_system(shown.text);
-    bool written = overwrite(descriptor, bytes, (off_t)length, old.st_size);
-    if (!written)
-        fail_system(shown.text);
-    return close_after_writing(descriptor, shown.text, written);
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return write_directly(path, flags, write_bytes, &content);
+    return write_regular_file(path, flags, &content, exists && !append ? old.st_size : 0);
 }

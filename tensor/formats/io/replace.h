@@ -13,8 +13,8 @@ typedef bool (*FileWriter)(Sink *sink, void *context);
 // permissions are kept. What is not a regular file, such as a pipe or a device, is simply written to.
 bool ts_replace_file(const char *path, Sink *output, FileWriter write, void *context);
 
-// Writes to the file itself, from its start or at its end, as a shell's redirection does. Unlike that, it keeps the old
-// bytes until there is room for the new.
+// Writes to the file itself, from its start or at its end, as a shell's redirection does. Unlike that, it leaves the
+// file as it was if there is no room for all the new bytes.
 bool ts_write_in_place(const char *path, Sink *output, bool append, const char *bytes, size_t length);
 
 #endif

@@ -32,20 +32,12 @@ static Value parse(const char *json) {
     return json_parse(json, strlen(json));
 }
 
-static void write_npz(Sink *file, const Bundle *bundle) {
-    char bytes[FILE_BYTES];
-    FILE *temporary = tmpfile();
-    ASSERT_OK(temporary && ts_write_npz(fileno(temporary), "a test", bundle));
-    ts_sink_write(file, bytes, (size_t)pread(fileno(temporary), bytes, sizeof bytes, 0));
-    fclose(temporary);
-}
-
 static void write_checkpoint(Sink *file, FileFormat format) {
     Value tree = parse("{\"a\": [[1.5, 2]], \"b\": [{\"s\": [\"x\", \"y\"]}, null, true], \"n\": 3}");
     Bundle bundle = {0};
     ASSERT_OK(checkpoint_pack(tree, format, &bundle));
     if (format == TS_FORMAT_NPZ)
-        write_npz(file, &bundle);
+        ASSERT_OK(ts_write_npz(file, &bundle));
     else
         ASSERT_OK(ts_write_safetensors(file, &bundle));
     ts_bundle_free(&bundle);
