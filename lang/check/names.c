@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lang/check/checker.h"
+#include "lang/check/stale.h"
 
 // A list of the named functions that captured a variable's present value. Rebinding the variable makes them stale.
 typedef struct Capturer {
@@ -188,14 +189,28 @@ static Diagnostic stale_use(Checker *checker, const AstNode *use, const char *ca
                            captured)};
 }
 
-static void warn_stale(Checker *checker, FunctionScope *function) {
+// The body of a function that the checker is inside, or the whole source for the top level.
+static const AstNode *body_of(const Checker *checker, const FunctionScope *function) {
+    if (function->node)
+        return function->node->last;
+    const BlockScope *block = checker->block;
+    while (block->outer)
+        block = block->outer;
+    return block->node;
+}
+
+// Following the paths takes a walk of the whole body, so it waits until the order of the text gives cause.
+static void warn_if_stale(Checker *checker, FunctionScope *function) {
     if (function->warned_stale)
         return;
+    StaleUse stale = stale_find_use(function, body_of(checker, function->parent));
+    if (!stale.use)
+        return;
     function->warned_stale = true;
-    const char *name = name_of(checker, function->stale_since);
-    Diagnostic diagnostic = stale_use(checker, function->last_use, name);
+    const char *name = name_of(checker, stale.rebinding);
+    Diagnostic diagnostic = stale_use(checker, stale.use, name);
     diagnostic.note = job_format(checker->job, "`%s` is rebound here", name);
-    diagnostic.note_span = function->stale_since->span;
+    diagnostic.note_span = stale.rebinding->span;
     checker_warn(checker, diagnostic);
 }
 
@@ -248,7 +263,7 @@ void names_read(Checker *checker, AstNode *name) {
     if (variable->definition) {
         variable->definition->last_use = name;
         if (variable->definition->stale_since)
-            warn_stale(checker, variable->definition);
+            warn_if_stale(checker, variable->definition);
     }
 }
 
@@ -290,18 +305,23 @@ static uint32_t repeated_from(const Checker *checker, uint32_t after) {
     return start;
 }
 
-static void rebind(Checker *checker, Variable *variable, AstNode *name) {
-    if (variable->action_block == checker->block)
-        warn_if_action_unused(checker, variable);
+static void make_capturers_stale(Checker *checker, Variable *variable, const AstNode *name) {
     for (Capturer *capturer = variable->capturers; capturer; capturer = capturer->next) {
         FunctionScope *function = capturer->function;
         function->stale_since = name;
-        // A use earlier in the same loop comes after this rebinding in the next round.
+        // A use earlier in the same loop may come after this rebinding in the next round.
         if (function->last_use && function->name != variable->name &&
             function->last_use->span.offset >= repeated_from(checker, function->node->extent.offset))
-            warn_stale(checker, function);
+            warn_if_stale(checker, function);
     }
-    variable->capturers = NULL;
+    // In a loop, a later rebinding may reach the next round where this one does not.
+    if (repeated_from(checker, 0) == UINT32_MAX)
+        variable->capturers = NULL;
+}
+
+static void rebind(Checker *checker, Variable *variable, AstNode *name) {
+    if (variable->action_block == checker->block)
+        warn_if_action_unused(checker, variable);
     variable->definition = NULL;
     variable->module = NULL;
     variable->unused_action = NULL;
@@ -312,6 +332,7 @@ static void rebind(Checker *checker, Variable *variable, AstNode *name) {
         variable->outer || (variable->place == PLACE_GLOBAL && checker->job->options->kind != SOURCE_ENTRY);
     name->variable = variable;
     name->rebinds = true;
+    make_capturers_stale(checker, variable, name);
 }
 
 // A function that is defined before this binding has used the library's name, where this one may have been meant.
