@@ -7,6 +7,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
+#include "tensor/compile/schedule.h"
 
 static bool arg_variable_name(const Invocation *call, int i) {
     String *name;
@@ -117,17 +118,63 @@ static Value builtin_sequence(Invocation *call) {
     return tree_map(call->args[0], run_leaf, call->vm);
 }
 
+// The tuples and records that a walk has met lately, each in the slot that its address selects. Without that, a tree
+// that holds the same part twice at each level would take exponential time.
+enum { REMEMBERED_NODES = 61 };
+typedef struct {
+    const Object *nodes[REMEMBERED_NODES];
+} RecentNodes;
+
+static bool is_new_node(RecentNodes *recent, const Object *node) {
+    const Object **slot = &recent->nodes[(uintptr_t)node % REMEMBERED_NODES];
+    bool is_new = *slot != node;
+    *slot = node;
+    return is_new;
+}
+
+// Unlike tree_force, this leaves a sparse tensor sparse and a file unread, and takes a tree of any depth, of which it
+// leaves the deepest part alone.
+static bool compute_deferred(Value tree, int depth, RecentNodes *recent) {
+    if (tree.kind == VALUE_TENSOR)
+        return !ts_is_deferred(tree.as.tensor) || ts_compute(tree.as.tensor);
+    if (tree_is_leaf(tree) || depth > TREE_MAX_DEPTH || !is_new_node(recent, tree.as.object))
+        return true;
+    size_t count;
+    const Value *children = tree_children(tree, &count);
+    for (size_t i = tree.as.object->detached; i < count; i++)
+        if (!compute_deferred(children[i], depth + 1, recent))
+            return false;
+    return ts_keep_going();
+}
+
+// A deferred tensor takes its memory when it is first used, which would be outside the `attempt`. What a variable holds
+// was computed when it was stored.
+static Value call_in_full(Vm *vm, Value function) {
+    Value value = vm_resolve(vm, vm_call(vm, function, NULL, 0));
+    if (!compute_deferred(value, 0, &(RecentNodes){0}))
+        return value_abandon(value);
+    return value;
+}
+
+// When the reader of a standard stream has gone, the program is meant to end, as others do by SIGPIPE.
+static bool error_ends_program(Vm *vm) {
+    if (ts_error_status() != TS_IO)
+        return ts_error_status() == TS_INTERRUPTED;
+    const Console *console = vm_console(vm);
+    return ts_sink_pipe_closed(console->output.sink) || ts_sink_pipe_closed(console->messages.sink);
+}
+
 static Value builtin_attempt(Invocation *call) {
     if (value_is_action(call->args[0]))
         return value_fail("`f` must be a function, got a Build action" HINT "write `attempt(() => …)`");
     if (!arg_function(call, 0))
         return FAILED;
     vm_catch(call->vm, true);
-    Value value = vm_resolve(call->vm, vm_call(call->vm, call->args[0], NULL, 0));
+    Value value = call_in_full(call->vm, call->args[0]);
     vm_catch(call->vm, false);
     if (!value_failed(value))
         return RECORD_OF({"ok", value_bool(true)}, {"value", value});
-    if (ts_error_status() == TS_INTERRUPTED)
+    if (error_ends_program(call->vm))
         return FAILED;
 
     const char *message = ts_error_message();
@@ -208,7 +255,8 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_ACTION,
      .function = builtin_attempt,
      .doc = "Calls `f()` and runs its action, if any. It gives `{ok: true, value}`, or after a run-time error "
-            "`{ok: false, error}` with the message. It catches neither an interrupt nor `exit`.",
+            "`{ok: false, error}` with the message. The value is computed in full, so a lack of memory for it is "
+            "caught too. An interrupt, `exit` and a closed pipe on standard output or standard error are not.",
      .example = "(attempt(() => 6 // 2)!, attempt(() => [1][5])!.ok)",
      .result = "({ok: true, value: 3}, false)"},
 };
