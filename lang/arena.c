@@ -5,8 +5,9 @@
 #include <stdint.h>
 #include <string.h>
 
-// Blocks double in size, so that a one-line program touches little memory and a long one makes few requests.
-enum { FIRST_BLOCK_BYTES = 4 << 10, MAX_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8, FIRST_CAPACITY = 8 };
+// Blocks grow by half, so that a long program makes few requests. They start small, since the REPL keeps the arena of
+// every entry that has a function.
+enum { FIRST_BLOCK_BYTES = 256, MAX_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8, FIRST_CAPACITY = 2 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *next;
@@ -30,7 +31,7 @@ static bool refill(Arena *arena, size_t size) {
     if (!arena->next)
         return false;
     arena->room = size;
-    arena->block_size = size < MAX_BLOCK_BYTES ? 2 * size : size;
+    arena->block_size = size < MAX_BLOCK_BYTES ? size + size / 2 : size;
     return true;
 }
 

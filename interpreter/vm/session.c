@@ -109,6 +109,7 @@ Record *session_globals(Vm *vm) {
 SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     *result = NONE;
     vm_clear_error(vm);
+    unit_unload_spent(vm);
     vm->interactive = input->interactive;
     vm->quiet = input->quiet;
     vm->dump_plans = input->dump_plans;
@@ -119,6 +120,7 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     Unit *unit = loader_compile(vm, input, &rejected);
     if (!unit)
         return rejected ? SESSION_REJECTED : SESSION_FAILED;
+    unit->is_entry = true;
     if (input->check_only)
         return SESSION_DONE;
     vm->precision.default_f64 = unit->default_f64;

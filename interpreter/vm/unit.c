@@ -67,6 +67,21 @@ void unit_unload_from(Vm *vm, size_t first, bool library_too) {
     vm->unit_count = kept;
 }
 
+// Closures are not counted, so code that can make one stays. Whether `args` is read is asked of all the code so far.
+static bool is_spent(const Unit *unit) {
+    return unit->is_entry && unit->program->prototype_count == 1 && !unit->lines && !unit_reads_global(unit, "args");
+}
+
+// An entry's modules come after it, and must keep their numbers. So one that has any is not the last, and stays.
+void unit_unload_spent(Vm *vm) {
+    assert(vm->frame == vm->frames && !vm_error_has_place(vm));
+    size_t end = vm->unit_count;
+    while (end > 0 && vm->units[end - 1]->script)
+        end--;
+    if (end > 0 && is_spent(vm->units[end - 1]))
+        unit_unload_from(vm, end - 1, false);
+}
+
 void unit_clear_caches(Vm *vm) {
     clear_cache(&vm->native_cache);
     clear_cache(&vm->f64_cache);

@@ -16,6 +16,7 @@ struct Unit {
     dev_t device;                // with `inode`, the file of an imported module
     ino_t inode;
     CompileStatus status; // COMPILE_UNFINISHED while it is being compiled
+    bool is_entry;        // it was handed to session_run, and not imported
 
     Program *program;
     bool default_f64;
@@ -55,6 +56,10 @@ bool unit_reads_global(const Unit *unit, const char *name);
 // Frees the units of the user's programs, and perhaps the library's too: those from number `first` on, none of which
 // has run, or all of them.
 void unit_unload_from(Vm *vm, size_t first, bool library_too);
+
+// Frees the latest entry if nothing can refer to its code any more, so that a long REPL does not grow with each line.
+// Its error must have been reported or cleared.
+void unit_unload_spent(Vm *vm);
 
 // Forgets what `jit` has compiled. A cache may hold functions of any unit, so this comes before any that has run goes.
 void unit_clear_caches(Vm *vm);
