@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "interpreter/cli/streams.h"
@@ -18,7 +19,9 @@ static bool read_all(int descriptor, Sink *text) {
         ssize_t count = read(descriptor, buffer, sizeof buffer);
         if (count == 0)
             break;
-        if (count < 0 && errno != EINTR)
+        if (count < 0 && errno == EAGAIN) // Another process left the descriptor non-blocking.
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1);
+        else if (count < 0 && errno != EINTR)
             return false;
         if (count > 0)
             ts_sink_write(text, buffer, (size_t)count);

@@ -20,7 +20,8 @@ static Terminal measure_terminal(const Sink *sink) {
     terminal.interactive = true;
     const char *no_color = getenv("NO_COLOR");
     const char *term = getenv("TERM");
-    terminal.colour = !(no_color && *no_color) && !(term && strcmp(term, "dumb") == 0);
+    terminal.dumb = term && strcmp(term, "dumb") == 0;
+    terminal.colour = !terminal.dumb && !(no_color && *no_color);
     struct winsize size;
     if (ioctl(sink->descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0) {
         terminal.columns = (int)ts_max(size.ws_col, MIN_COLUMNS);

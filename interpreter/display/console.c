@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "tensor/core/shape.h"
+
 #define ERASE_TO_END_OF_LINE "\033[K"
 
 Terminal outlet_terminal(const Outlet *outlet) {
@@ -44,13 +46,14 @@ void console_close(Console *console) {
     fclose(console->message_stream);
 }
 
-// A program's own message fails if it is lost. Unlike output, the next one is tried afresh.
+// A program's own message fails if it is lost. Unlike output, the next one is tried afresh, unless the pipe is closed.
 static bool write_message(Console *console, const Sink *text) {
     Sink *sink = console->messages.sink;
     pthread_mutex_lock(&console->lock);
     ts_sink_write(sink, text->data, text->length);
     bool written = ts_sink_flush(sink);
-    sink->error = 0;
+    if (!ts_sink_pipe_closed(sink))
+        sink->error = 0;
     pthread_mutex_unlock(&console->lock);
     return written;
 }
@@ -89,14 +92,25 @@ void console_forget_warnings(Console *console) {
     pthread_mutex_unlock(&console->lock);
 }
 
+// A terminal that takes no control sequences can only overwrite. The last column is left out, lest the line wrap.
+static void blank_line(Console *console, int columns) {
+    char buffer[BUFSIZ];
+    int length = snprintf(buffer, sizeof buffer, "\r%*s\r", (int)ts_min(columns - 1, BUFSIZ - 3), "");
+    send_message(console, buffer, (size_t)length);
+}
+
 // The cursor waits at the start of the line, so that other output at worst overwrites it.
 void console_show_status(Console *console, Sink *line, bool keep) {
+    Terminal terminal = outlet_terminal(&console->messages);
     bool needs_erasing = !keep && line->length > 0;
-    ts_sink_text(line, ERASE_TO_END_OF_LINE); // for what is left of a longer line
+    if (!terminal.dumb)
+        ts_sink_text(line, ERASE_TO_END_OF_LINE); // for what is left of a longer line
     ts_sink_byte(line, keep ? '\n' : '\r');
     if (line->error)
         return;
     console_finish_line(console);
+    if (terminal.dumb && console->status_shown)
+        blank_line(console, terminal.columns);
     bool sent = send_message(console, line->data, line->length);
     console->status_shown = sent && needs_erasing;
 }
@@ -107,7 +121,11 @@ void console_hide_status(Console *console) {
     if (!console->status_shown)
         return;
     console->status_shown = false;
-    send_message(console, erase, strlen(erase));
+    Terminal terminal = outlet_terminal(&console->messages);
+    if (terminal.dumb)
+        blank_line(console, terminal.columns);
+    else
+        send_message(console, erase, strlen(erase));
 }
 
 void console_note_unfinished(Console *console, const Outlet *outlet) {

@@ -10,6 +10,7 @@
 typedef struct {
     bool interactive;
     bool colour;
+    bool dumb; // it takes no control sequences at all
     int columns, rows;
 } Terminal;
 

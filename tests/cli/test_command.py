@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -17,6 +18,24 @@ class WaysToRun(TslTest):
         self.assertEqual(self.output(stdin="x = 2\nx * 3\n"), "6\n")
         self.assertEqual(self.output("-", "a", stdin="args"), "a\n")
         self.assertEqual(self.output(stdin=""), "")
+
+    def test_pipes_that_do_not_block(self):
+        def stop_blocking():
+            os.set_blocking(0, False)
+            os.set_blocking(1, False)
+
+        count = 100_000
+        for args, first, rest in [((), b"range(10", b"0000)"), (("-i",), b"range(10", b"0000)"),
+                                  (("-e", "range(input[0])"), b"10", b"0000\n")]:
+            with self.subTest(args):
+                process = self.start(*args, preexec_fn=stop_blocking)
+                for part in (first, rest):
+                    time.sleep(0.1)
+                    process.stdin.write(part)
+                process.stdin.close()
+                time.sleep(0.1)
+                self.assertEqual(process.stdout.read().split(), [b"%d" % i for i in range(count)])
+                self.assertEqual(process.wait(TIMEOUT), 0)
 
     def test_options_end_at_the_script(self):
         self.write("a.tsl", "args")
@@ -85,7 +104,8 @@ class Settings(TslTest):
 
 class Statuses(TslTest):
     def test_each_kind_of_ending(self):
-        for program, status in [("1", 0), ("error('x')", 1), ("1 +", 3), ("exit(42)", 42), ("exit(0); error('x')", 0)]:
+        for program, status in [("1", 0), ("error('x')", 1), ("1 +", 3), ("exit(42)", 42), ("exit(130)", 130),
+                                ("exit(0); error('x')", 0)]:
             self.assertEqual(self.tsl("-e", program).status, status, program)
 
     def test_wrong_usage(self):
@@ -113,16 +133,40 @@ class Statuses(TslTest):
             process = self.start("-e", f"eprint('ready'); {rest}")
             process.stderr.readline()
             process.send_signal(signal.SIGINT)
-            self.assertEqual(process.wait(TIMEOUT), 130, rest)
+            self.assertEqual(process.wait(TIMEOUT), -signal.SIGINT, rest)
+
+    def test_an_interrupt_stops_the_loop_of_a_shell(self):
+        script = 'for round in 1 2; do "$0" -e "print($round); while $round == 1 {}"; done'
+        shell = subprocess.Popen(["bash", "-c", script, TSL], stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0,
+                                 start_new_session=True)
+        self.assertEqual(shell.stdout.readline(), b"1\n")
+        os.killpg(shell.pid, signal.SIGINT)
+        out, err = shell.communicate(timeout=TIMEOUT)
+        self.assertEqual((shell.returncode, out), (-signal.SIGINT, b""))
+        self.assertIn(b"interrupted", err)
+
+    def test_an_ignored_interrupt_stays_ignored(self):
+        process = self.start("-e", "eprint('ready'); sum(input)",
+                             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+        process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        self.assertEqual((process.communicate(b"1\n2\n", TIMEOUT), process.returncode), ((b"3\n", b""), 0))
 
 
 class FailedWrites(TslTest):
     def test_a_closed_pipe_ends_it_quietly(self):
-        for program in ["range(1000000)", "dataset.generate(pure(1))", "while true { print(1) }"]:
+        for program in ["range(1000000)", "dataset.generate(pure(1))", "while true { print(1) }",
+                        "while true { attempt(() => attempt(() => print(1))) }"]:
             process = self.start("-e", program)
             process.stdout.read(1)
             process.stdout.close()
             self.assertEqual((process.wait(TIMEOUT), process.stderr.read()), (0, b""), program)
+
+    def test_a_closed_pipe_for_messages_is_not_caught(self):
+        process = self.start("-e", "while true { attempt(() => eprint(1)) }")
+        process.stderr.read(1)
+        process.stderr.close()
+        self.assertEqual(process.wait(TIMEOUT), 1)
 
     def test_a_full_disk_is_an_error_that_is_told_once(self):
         for args in [("-e", "1"), ("-e", "range(100000)"), ("-e", "print(1); exit(0)"), ("--help",), ("-i", "-e", "1")]:

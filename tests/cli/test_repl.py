@@ -113,6 +113,25 @@ class Entries(TerminalTest):
         self.assertEqual((result.status, result.out), (0, "5\n"))
         self.assertIn("nope", result.err)
 
+    def test_a_dumb_terminal_gets_no_control_sequences(self):
+        repl = self.repl(env={"TERM": "dumb"})
+        self.assertIn("0/2", repl.enter('for i in progress(dataset.range(2)) { print("round") }; nope = 1'))
+        self.assertIn("error", repl.enter("plot.line([1, 2]); [1.5][3]"))
+        self.assertNotIn(b"\x1b", repl.raw)
+        self.assertIn(b"\r" + b" " * 79 + b"\rround", repl.raw)
+
+    def test_entries_are_not_kept(self):
+        entries = "x = 0\n" + 'x = x + 1; r = {k: f"{x}"}\n[1][5]\n' * 2000 + "(x, r.k)"
+        self.assertEqual(self.output("--max-memory", "500K", "-o", "json", "-i", stdin=entries), '[2000,"2000"]\n')
+
+    def test_what_an_entry_made_outlives_it(self):
+        self.write("m.tsl", "twice(x) = 2 * x")
+        entries = ['r = {s: "text", v: [1.5]}', "1", 'import "m.tsl" as m', "2", "f(x) = m.twice(x)[3]", "3",
+                   "d = dist.normal(0, 1)", "(r, f(range(4)), entropy(d) > 0)", "f([1])"]
+        result = self.tsl("-o", "json", "-i", stdin="\n".join(entries))
+        self.assertEqual(result.out, '1\n2\n3\n[{"s":"text","v":[1.5]},6,true]\n')
+        self.assertIn("f(x) = m.twice(x)[3]", result.err)
+
 
 class Keys(TerminalTest):
     def test_ways_to_leave(self):
@@ -141,6 +160,8 @@ class Keys(TerminalTest):
             repl.send(CTRL_C)
             repl.expect("\n" + PROMPT)
         self.assertEqual(repl.enter("x"), "1\n")
+        repl.send(CTRL_D)
+        self.assertEqual(repl.finish(), 0)
 
     def test_ctrl_c_stops_a_computation(self):
         endless = ["while true { x = x with [0] = 1 }", "sum(sin(broadcast_to(0.5, [1000000, 1000000])))",
@@ -197,6 +218,12 @@ class Completion(TerminalTest):
         repl.expect("from_bytes")
         repl.expect("from_codepoints")
 
+    def test_a_binding_of_tab_is_respected(self):
+        repl = self.repl(env={"INPUTRC": str(self.write("keys", '$if tsl\nTAB: "40 + 2"\n$endif\n'))})
+        self.assertEqual(repl.enter("\t"), "42\n")
+        repl = self.repl(env={"INPUTRC": str(self.write("vi", "set editing-mode vi\n"))})
+        self.assertEqual(repl.enter("\tlogsume\t([0.0])"), "0.0\n")
+
     def test_paths(self):
         self.write("data/long name.txt", "4\n5\n")
         self.write("script.tsl", "loaded = 3")
@@ -225,6 +252,12 @@ class History(TerminalTest):
         path = self.write("past", "".join(f"{i}\n" for i in range(5000)))
         self.assertEqual(self.repl(env={"TSL_HISTORY": "past"}).enter(UP + UP), "4998\n")
         self.assertEqual(path.read_text().split(), [str(i) for i in [*range(3000, 5000), 4998]])
+
+    def test_only_an_absolute_state_folder_counts(self):
+        self.repl(env={"XDG_STATE_HOME": "relative"}).enter("1")
+        self.repl(env={"XDG_STATE_HOME": str(self.folder / "state")}).enter("2")
+        found = {str(path.relative_to(self.folder)): path.read_text() for path in self.folder.rglob("history")}
+        self.assertEqual(found, {".local/state/tsl/history": "1\n", "state/tsl/history": "2\n"})
 
     def test_it_can_be_turned_off(self):
         self.repl(env={"TSL_HISTORY": ""}).enter("1")

@@ -24,7 +24,7 @@ static void find_path(void) {
     int length = 0;
     if (chosen)
         length = snprintf(path, sizeof path, "%s", chosen);
-    else if (state && *state)
+    else if (state && *state == '/') // The XDG specification says to ignore a relative path.
         length = snprintf(path, sizeof path, "%s/tsl/history", state);
     else if (home && *home)
         length = snprintf(path, sizeof path, "%s/.local/state/tsl/history", home);

@@ -115,7 +115,9 @@ static void start_editor(void) {
     *editor.rl_basic_quote_characters = "";        // or it would close a string after completing a path
     editor.rl_variable_bind("expand-tilde", "on"); // A path in a program has no `~`.
     editor.rl_initialize();
-    editor.rl_bind_key('\t', on_tab);
+    // That has read the user's .inputrc, which may have given Tab another job.
+    if (editor.rl_function_of_keyseq("\t", NULL, NULL) == editor.rl_complete)
+        editor.rl_bind_key('\t', on_tab);
     history_file_load();
 }
 

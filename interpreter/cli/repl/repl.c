@@ -84,8 +84,9 @@ static void explain_named_action(const Repl *repl, const char *text, size_t leng
     const Record *globals = session_globals(repl->vm);
     int64_t position = layout_find(globals->layout, text, length);
     if (position >= 0 && value_is_action(globals->values[position]))
-        fprintf(stderr, "note: `%.*s` is an action, and this entry ran it; to keep a result, bind it with `<-`\n",
-                (int)length, text);
+        fprintf(streams_console()->message_stream,
+                "note: `%.*s` is an action, and this entry ran it; to keep a result, bind it with `<-`\n", (int)length,
+                text);
 }
 
 // `first` is where the code starts, after blanks and comments.
@@ -174,7 +175,8 @@ int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool gr
         return run_complain(STATUS_ERROR);
     Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings};
     if (greet && lines_are_edited())
-        fputs("tsl " PACKAGE_VERSION ". Type :help for help, and Ctrl-D to leave.\n", stderr);
+        fputs("tsl " PACKAGE_VERSION ". Type :help for help, and Ctrl-D to leave.\n",
+              streams_console()->message_stream);
     while (!repl.over && !streams_output()->error) {
         ts_interrupt(false);
         console_finish_line(streams_console());
