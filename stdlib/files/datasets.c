@@ -3,45 +3,63 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/datasets/dataset.h"
+#include "stdlib/files/input.h"
 #include "stdlib/files/stream.h"
 #include "stdlib/topics.h"
+#include "tensor/formats/tables/known.h"
 
-// Its arguments are a str tensor of paths, and what the options borrow from.
+// Its arguments are a str tensor of paths, and what the two sets of options borrow from.
 typedef struct {
     Dataset dataset;
     ReadOptions options;
-    bool passed; // for `rows`, which goes by only once
+    ReadOptions argument_options; // for a path from the command line: its options, under those of the call
 } FileDataset;
 
 typedef struct {
     Pass pass;
     RowStream stream;
-    int64_t opened; // how many of the paths
+    size_t opened; // how many of the files
 } FilePass;
 
-static bool open_next_file(Vm *vm, FilePass *reading, const Tensor *paths) {
-    const FileDataset *files = (const FileDataset *)reading->pass.dataset;
-    const String *path = ((String *const *)paths->data)[reading->opened];
-    reading->opened++;
-    Input *input = read_open(vm_console(vm), ts_string_bytes(path));
-    return row_stream_open(&reading->stream, input, &files->options, reading->pass.context.read_ahead);
+// Whether the command line has the path. The search starts where it is in `dataset.rows(args)`.
+static bool is_argument(const SessionHost *host, const char *path, size_t position) {
+    for (size_t step = 0; step < host->input_count; step++)
+        if (strcmp(host->input_paths[(position + step) % host->input_count], path) == 0)
+            return true;
+    return false;
 }
 
-static Value next_of_files(Vm *vm, Pass *pass) {
-    FilePass *reading = (FilePass *)pass;
-    const Tensor *paths = pass_argument(pass, 0).as.tensor;
+static bool open_listed_file(Vm *vm, FilePass *reading) {
+    const FileDataset *files = (const FileDataset *)reading->pass.dataset;
+    const Tensor *paths = pass_argument(&reading->pass, 0).as.tensor;
+    const char *path = ts_string_bytes(((String *const *)paths->data)[reading->opened]);
+    bool read_ahead = reading->pass.context.read_ahead;
+    if (!is_argument(vm_host(vm), path, reading->opened))
+        return row_stream_open(&reading->stream, read_open(vm_console(vm), path), &files->options, read_ahead);
+    Input *input = input_open(vm, path, files->dataset.native.class->name);
+    return row_stream_open(&reading->stream, input, &files->argument_options, read_ahead);
+}
+
+// The rows of `count` files in turn, each of which `open` makes the pass's stream.
+static Value next_of_files(Vm *vm, FilePass *reading, size_t count, bool (*open)(Vm *vm, FilePass *reading)) {
     for (;;) {
         if (reading->stream.input) {
             Value row = row_stream_next(&reading->stream);
             if (row.kind != VALUE_ABSENT)
                 return row;
         }
-        if (reading->opened == paths->size)
-            return ABSENT;
         row_stream_close(&reading->stream);
-        if (!open_next_file(vm, reading, paths))
+        if (reading->opened == count)
+            return ABSENT;
+        if (!open(vm, reading))
             return FAILED;
+        reading->opened++;
     }
+}
+
+static Value next_of_list(Vm *vm, Pass *pass) {
+    size_t count = (size_t)pass_argument(pass, 0).as.tensor->size;
+    return next_of_files(vm, (FilePass *)pass, count, open_listed_file);
 }
 
 static void close_reading(Pass *pass) {
@@ -81,70 +99,126 @@ static Value arg_paths(Invocation *call, int i) {
     return paths;
 }
 
-static Value new_file_dataset(const DatasetClass *class, Value paths, const ReadOptions *options, Value keep) {
-    FileDataset *files = dataset_new(class, sizeof *files, (Value[]){paths, keep}, 2);
-    if (files)
-        files->options = *options;
+// The options start as they are without the call's arguments, which `set` then applies.
+static Value new_file_dataset(Invocation *call, const DatasetClass *class, ReadOptions options,
+                              ReadOptions argument_options,
+                              bool (*set)(const Value *args, ReadOptions *options, Value *keep)) {
+    enum { PATHS, KEPT, KEPT_FOR_ARGUMENTS, HELD };
+    Value held[HELD] = {[PATHS] = arg_paths(call, 0)};
+    bool ok = !value_failed(held[PATHS]);
+    if (ok)
+        ok = set(call->args + 1, &options, &held[KEPT]);
+    if (ok)
+        ok = set(call->args + 1, &argument_options, &held[KEPT_FOR_ARGUMENTS]);
+    FileDataset *files = ok ? dataset_new(class, sizeof *files, held, HELD) : NULL;
+    if (files) {
+        files->options = options;
+        files->argument_options = argument_options;
+    }
+    value_release_all(held, HELD);
     return value_native(files);
 }
 
 static Value builtin_dataset_rows(Invocation *call) {
     static const DatasetClass class = {DATASET_CLASS("dataset.rows"), .pass_bytes = sizeof(FilePass),
-                                       .places_errors = true, .next = next_of_files, .close = close_reading};
-    Value paths = arg_paths(call, 0);
-    if (value_failed(paths))
-        return FAILED;
-    ReadOptions options;
-    Value keep;
-    Value dataset = FAILED;
-    if (read_options_of(call->args + 1, &options, &keep))
-        dataset = new_file_dataset(&class, paths, &options, keep);
-    value_release(keep);
-    value_release(paths);
-    return dataset;
+                                       .places_errors = true, .next = next_of_list, .close = close_reading};
+    return new_file_dataset(call, &class, (ReadOptions){0}, vm_host(call->vm)->reading, read_options_of);
+}
+
+static bool set_line_options(const Value *args, ReadOptions *options, Value *keep) {
+    *keep = NONE;
+    options->format = TS_FORMAT_TEXT;
+    options->lines = true;
+    return read_encoding_of(args[0], &options->encoding);
 }
 
 static Value builtin_dataset_lines(Invocation *call) {
     static const DatasetClass class = {DATASET_CLASS("dataset.lines"), .pass_bytes = sizeof(FilePass),
-                                       .places_errors = true, .next = next_of_files, .close = close_reading};
-    Value paths = arg_paths(call, 0);
-    if (value_failed(paths))
-        return FAILED;
-    ReadOptions options = {.format = TS_FORMAT_TEXT, .lines = true};
-    Value dataset = FAILED;
-    if (read_encoding_of(call->args[1], &options.encoding))
-        dataset = new_file_dataset(&class, paths, &options, NONE);
-    value_release(paths);
-    return dataset;
+                                       .places_errors = true, .next = next_of_list, .close = close_reading};
+    return new_file_dataset(call, &class, (ReadOptions){0}, vm_host(call->vm)->reading, set_line_options);
 }
 
-static bool open_standard_input(Vm *vm, Pass *pass) {
-    FileDataset *files = (FileDataset *)pass->dataset;
-    if (files->passed)
+typedef struct {
+    Dataset dataset;
+    bool passed; // it goes by only once
+} InputDataset;
+
+// A file that is one word is a row, unless a later file shows it to be a header. Until then it is held back, and the
+// pass's state is the row that ended the wait.
+typedef struct {
+    FilePass files;
+    size_t count; // of the files
+    KnownColumns known;
+    int64_t held_back; // how many such words, which are all `known.top`
+} InputPass;
+
+static bool open_input_pass(Vm *vm, Pass *pass) {
+    InputDataset *dataset = (InputDataset *)pass->dataset;
+    if (dataset->passed)
         return ts_fail("`rows` goes by only once" HINT
                        "`cache(rows)` keeps the rows for later passes, and `input` reads them as one value");
-    files->passed = true;
-    Input *input = read_open_standard_input(vm, "rows", &files->options);
-    return row_stream_open(&((FilePass *)pass)->stream, input, &files->options, pass->context.read_ahead);
+    dataset->passed = true;
+    ((InputPass *)pass)->count = input_file_count(vm);
+    return true;
 }
 
-static Value next_of_standard_input(Vm *vm, Pass *pass) {
-    (void)vm;
-    return row_stream_next(&((FilePass *)pass)->stream);
+static bool open_input_file(Vm *vm, FilePass *reading) {
+    InputPass *state = (InputPass *)reading;
+    ReadOptions options = vm_host(vm)->reading;
+    if (state->count > 1)
+        options.table.known = &state->known;
+    Input *input = input_open(vm, input_file_path(vm, reading->opened), "rows");
+    return row_stream_open(&reading->stream, input, &options, reading->pass.context.read_ahead);
+}
+
+static Value give_held_back(InputPass *state) {
+    state->held_back--;
+    return value_string(state->known.top);
+}
+
+static Value next_of_input(Vm *vm, Pass *pass) {
+    InputPass *state = (InputPass *)pass;
+    if (state->held_back > 0)
+        return give_held_back(state);
+    if (pass_state(pass)->kind == VALUE_TUPLE) {
+        Value waiting = value_retain(pass_state(pass)->as.tuple->items[0]);
+        value_replace(pass_state(pass), NONE);
+        return waiting;
+    }
+    Value row = next_of_files(vm, &state->files, state->count, open_input_file);
+    while (is_element(row) && state->files.stream.feed && state->known.may_gain_header) {
+        value_release(row);
+        state->held_back++;
+        row = next_of_files(vm, &state->files, state->count, open_input_file);
+    }
+    if (state->held_back == 0 || value_failed(row) || state->known.names) {
+        state->held_back = 0;
+        return row;
+    }
+    state->known.may_gain_header = false;
+    if (is_element(row))
+        *pass_state(pass) = TUPLE_OF(row);
+    return value_failed(*pass_state(pass)) ? FAILED : give_held_back(state);
+}
+
+static void close_input_pass(Pass *pass) {
+    close_reading(pass);
+    ts_known_free(&((InputPass *)pass)->known);
 }
 
 static Value builtin_rows(Invocation *call) {
     (void)call;
-    static const DatasetClass class = {DATASET_CLASS("rows"),          .pass_bytes = sizeof(FilePass),
-                                       .places_errors = true,          .open = open_standard_input,
-                                       .next = next_of_standard_input, .close = close_reading};
-    return value_native(dataset_new(&class, sizeof(FileDataset), NULL, 0));
+    static const DatasetClass class = {DATASET_CLASS("rows"), .pass_bytes = sizeof(InputPass),
+                                       .places_errors = true, .open = open_input_pass,
+                                       .next = next_of_input, .close = close_input_pass};
+    return value_native(dataset_new(&class, sizeof(InputDataset), NULL, 0));
 }
 
 static const LibraryRow rows[] = {
     {.signature = "rows",
      .function = builtin_rows,
-     .doc = "Standard input as a dataset of its rows, read as they arrive, in constant memory, and only once. A row is "
+     .doc = "Standard input, or the files that stand in for it as for `input`, as a dataset of rows, read as they "
+            "arrive, in constant memory, and only once. A row is "
             "what indexing `input` would give: a record, a number, a vector or a tuple. Which columns are numeric is "
             "decided from the first rows, and each number is an integer or a float as it is written.",
      .example = "type(rows |> window(50) |> map(mean))",
@@ -152,7 +226,8 @@ static const LibraryRow rows[] = {
     {.signature = "dataset.rows(paths, " READ_PARAMETERS ")",
      .function = builtin_dataset_rows,
      .doc = "The rows of a file, or of several in turn, as `rows` gives those of standard input. The options are those "
-            "of `load`, and each file has its own header. Under `prefetch`, delimited text is read and parsed on a "
+            "of `load`, and each file has its own header. A path from `args` also has the reading options of the "
+            "command line. Under `prefetch`, delimited text is read and parsed on a "
             "thread.",
      .example = "write_text(\"t.csv\", \"x,y\\n1,2\\n3,4\\n\"); "
                 "dataset.rows(\"t.csv\") |> map(r => r.x * r.y) |> collect!",
@@ -160,7 +235,8 @@ static const LibraryRow rows[] = {
     {.signature = "dataset.lines(paths, encoding=none)",
      .function = builtin_dataset_lines,
      .doc = "The lines of a file, or of several in turn, as UTF-8 strings without their line ends. It reads through "
-            "gzip, and `encoding` is as in `load`.",
+            "gzip, and `encoding` is as in `load`. A path from `args` has the `--encoding` and `--skip` of the command "
+            "line.",
      .example = "write_text(\"a.txt\", \"one\\n\\nthree\"); dataset.lines(\"a.txt\") |> collect!",
      .result = "[\"one\", \"\", \"three\"]"},
 };

@@ -6,6 +6,7 @@
 #include "interpreter/library/arguments.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/files/checkpoint.h"
+#include "stdlib/files/input.h"
 #include "stdlib/files/output.h"
 #include "stdlib/files/read.h"
 #include "stdlib/text/text.h"
@@ -14,14 +15,14 @@
 #include "tensor/formats/io/replace.h"
 
 static Value builtin_input(Invocation *call) {
-    return read_standard_input(call->vm);
+    return input_read(call->vm);
 }
 
 static Value builtin_load(Invocation *call) {
     const char *path = arg_text(call, 0);
     if (!path)
         return FAILED;
-    ReadOptions options;
+    ReadOptions options = {0};
     Value keep;
     Value value = FAILED;
     if (read_options_of(call->args + 1, &options, &keep))
@@ -84,7 +85,7 @@ static Value builtin_restore_from_name(Invocation *call) {
 
 static Value builtin_read_text(Invocation *call) {
     const char *path = arg_text(call, 0);
-    Encoding encoding;
+    Encoding encoding = {0};
     if (!path || !read_encoding_of(call->args[1], &encoding))
         return FAILED;
     return read_path_as_text(vm_console(call->vm), path, &encoding);
@@ -137,8 +138,9 @@ static Value builtin_exists(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "input",
      .function = builtin_input,
-     .doc = "Standard input as a value, read as `load` reads a file, when it is first used. With `-e`, the first file "
-            "on the command line stands in for it. Empty input is an empty f64 vector.",
+     .doc = "Standard input as a value, read as `load` reads a file, when it is first used. With `-e`, the files on "
+            "the command line stand in for it, with their rows joined; only the first does if the program uses `args` "
+            "or `options`. Empty input is an empty f64 vector.",
      .example = "shape(input)",
      .result = "[0]"},
     {.signature = "load(path, " READ_PARAMETERS ")",
@@ -149,8 +151,10 @@ static const LibraryRow rows[] = {
             "value; and delimited text a table, a vector, a matrix or a tuple of columns. `format` is one of \"text\", "
             "\"csv\", \"tsv\", \"json\", \"jsonl\", \"npy\", \"npz\", \"safetensors\", \"idx\" and \"png\". The others "
             "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
-            "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote`, and which columns stay "
-            "`text`, by name or by number from 1. For any text, `encoding` takes a name that `iconv -l` lists. Without "
+            "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote` and `#` `comments`, and "
+            "which columns stay "
+            "`text`, by name or by number from 1; in JSON, `text` takes keys. For any text, `encoding` takes a name "
+            "that `iconv -l` lists. Without "
             "it a byte-order mark decides, and text that is not UTF-8 is read as Windows-1252, with a warning.",
      .example = "write_text(\"t.csv\", \"name;x\\nAnn;1,5\\nBo;2\\n\"); load(\"t.csv\")!",
      .result = "{name: [\"Ann\", \"Bo\"], x: [1.5, 2.0]}"},

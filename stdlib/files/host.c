@@ -1,5 +1,6 @@
 #include "stdlib/files/host.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "tensor/core/utf8.h"
@@ -41,13 +42,23 @@ static OptionPhrase text_column(size_t number, bool row_by_row) {
     return phrase;
 }
 
+static OptionPhrase skip(int64_t lines) {
+    OptionPhrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "--skip %" PRId64 " (skip= in load)", lines);
+    return phrase;
+}
+
 // A message names the option of the command, and then the argument that does the same in a program.
 const ReaderHost reader_host = {
     .encoding = "--encoding NAME (encoding= in a call that reads)",
     .header = "--header (header=true in load)",
+    .no_header = "--no-header (header=false in load)",
+    .no_comments = "--no-comments (comments=false in load)",
+    .delimiter = "--delimiter (delimiter= in load)",
     .no_quote = "--no-quote (quote=false in load)",
     .decimal_comma = "--decimal-comma (decimal=\",\" in load)",
     .either_decimal = "--decimal-comma or --decimal-point (decimal=\",\" or \".\" in load)",
     .delimiter_and_skip = "--delimiter and --skip",
     .text_column = text_column,
+    .skip = skip,
 };

@@ -6,6 +6,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
+#include "tensor/graph/value.h"
 
 // The kinds of scalar, as bits.
 enum { IS_NULL = 1, IS_BOOL = 2, IS_INT = 4, IS_FLOAT = 8, IS_STRING = 16 };
@@ -151,6 +152,36 @@ static bool can_stack(Value a, Value b) {
            (x->dtype == y->dtype || (x->weak && y->weak));
 }
 
+static bool might_round(int64_t integer) {
+    return fabs((double)integer) >= 0x1p53;
+}
+
+static bool has_long_scalar(const JsonItems *items) {
+    for (size_t i = 0; i < items->count; i++)
+        if (items->kinds[i] == IS_INT && might_round(items->scalars[i].integer))
+            return true;
+    return false;
+}
+
+static bool has_long_element(const Tensor *tensor) {
+    for (int64_t i = 0; tensor->dtype == TS_I64 && i < tensor->size; i++)
+        if (might_round(*(const int64_t *)ts_element(tensor, i)))
+            return true;
+    return false;
+}
+
+// For items that make an f64 tensor: whether they have an integer that it might round.
+static bool has_long_integer(const JsonItems *items) {
+    if (are_unboxed(items))
+        return (items->seen & IS_INT) && has_long_scalar(items);
+    for (size_t i = 0; i < items->count; i++) {
+        Tensor *item = items->tuple.as.tuple->items[i].as.tensor;
+        if (item->dtype == TS_I64 && ts_force(item) && has_long_element(item))
+            return true;
+    }
+    return false;
+}
+
 static Value gathered(JsonItems *items, bool column) {
     if (are_unboxed(items)) {
         DType dtype;
@@ -167,8 +198,11 @@ static Value gathered(JsonItems *items, bool column) {
     return sequence_stack(values, items->count);
 }
 
-Value json_items_finish(JsonItems *items, bool column) {
+Value json_items_finish(JsonItems *items, bool column, JsonDigits *digits, const String *key) {
     Value value = gathered(items, column);
+    bool is_float = value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_F64;
+    if (is_float && !digits->rounded && has_long_integer(items))
+        json_note_rounding(digits, key);
     json_items_free(items);
     return value;
 }

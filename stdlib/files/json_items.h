@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_JSON_ITEMS_H
 #define STDLIB_FILES_JSON_ITEMS_H
 
-#include "interpreter/values/value.h"
+#include "stdlib/files/json.h"
 
 // It starts zeroed. While all items are scalars they are kept unboxed, since a value for each is far larger.
 typedef struct {
@@ -16,8 +16,9 @@ typedef struct {
 // Takes the item over.
 bool json_items_push(JsonItems *items, Value item);
 
-// Frees the items, and gives what they make. In a column of strings, null is the empty one.
-Value json_items_finish(JsonItems *items, bool column);
+// Frees the items, and gives what they make. In a column of strings, null is the empty one. Rounding is noted
+// under the key, which may be NULL.
+Value json_items_finish(JsonItems *items, bool column, JsonDigits *digits, const String *key);
 void json_items_free(JsonItems *items);
 
 #endif

@@ -1,5 +1,6 @@
 // JSON to values.
 #include "interpreter/values/record.h"
+#include "stdlib/files/host.h"
 #include "stdlib/files/json.h"
 #include "stdlib/files/json_items.h"
 #include "tensor/core/utf8.h"
@@ -12,12 +13,30 @@ typedef struct JsonMember {
     Value value;
 } JsonMember;
 
+void json_note_rounding(JsonDigits *digits, const String *key) {
+    if (key && !digits->rounded)
+        digits->key = ts_visible_text(key->bytes, key->length, '"');
+    digits->rounded = true;
+}
+
+void json_warn_of_rounding(const JsonDigits *digits, const Input *input, const char *call) {
+    if (!digits->rounded)
+        return;
+    const char *key = digits->key.text;
+    if (key[0] && call)
+        ts_input_warn(input, "%s is f64, which rounds its largest integers; --text %s (text= in %s) keeps their digits",
+                      key, key, call);
+    else
+        ts_input_warn(input, "%s is f64, which rounds its largest integers; as strings they would keep their digits",
+                      key[0] ? key : "a value");
+}
+
 static Value parse_array(JsonParser *parser) {
     JsonItems items = {0};
     bool more;
     while (ts_json_next(&parser->reader, '[', items.count, &more)) {
         if (!more)
-            return json_items_finish(&items, false);
+            return json_items_finish(&items, false, parser->digits, parser->key);
         if (!ts_keep_going() || !json_items_push(&items, json_next_value(parser)))
             break;
     }
@@ -40,11 +59,29 @@ static String *parse_key(JsonParser *parser, const RecordLayout *like, size_t in
     return ts_string_new(bytes, length);
 }
 
+static bool is_text_key(const JsonDigits *digits, const String *key) {
+    for (size_t i = 0; i < digits->text_count; i++)
+        if (ts_string_compare(digits->text[i], key) == 0)
+            return true;
+    return false;
+}
+
+static Value parse_under_key(JsonParser *parser, const String *key) {
+    const String *outer_key = parser->key;
+    bool outer_as_text = parser->as_text;
+    parser->key = key;
+    parser->as_text = is_text_key(parser->digits, key);
+    Value value = json_next_value(parser);
+    parser->key = outer_key;
+    parser->as_text = outer_as_text;
+    return value;
+}
+
 static bool parse_member(JsonParser *parser, const RecordLayout *like, size_t index) {
     String *key = parse_key(parser, like, index);
     if (!key)
         return false;
-    Value value = json_next_value(parser);
+    Value value = parse_under_key(parser, key);
     if (value_failed(value) ||
         !ts_reserve(&parser->members, &parser->capacity, parser->count + 1, sizeof(JsonMember))) {
         ts_string_release(key);
@@ -134,6 +171,20 @@ static Value parse_string(JsonParser *parser) {
     return value_tensor(ts_retain(*slot));
 }
 
+static Value parse_number(JsonParser *parser) {
+    const char *start = parser->reader.at;
+    ParsedNumber number;
+    if (!ts_json_number(&parser->reader, &number))
+        return FAILED;
+    if (parser->as_text)
+        return value_text(start, (size_t)(parser->reader.at - start));
+    if (number.kind == TS_NUMBER_INTEGER)
+        return value_int(number.integer);
+    if (number.kind == TS_NUMBER_HUGE)
+        json_note_rounding(parser->digits, parser->key);
+    return value_float(number.real);
+}
+
 Value json_next_value(JsonParser *parser) {
     JsonReader *reader = &parser->reader;
     int first = ts_json_peek(reader);
@@ -149,10 +200,7 @@ Value json_next_value(JsonParser *parser) {
         return value_bool(true);
     if (first == 'f' && ts_json_take(reader, "false"))
         return value_bool(false);
-    ParsedNumber number;
-    if (!ts_json_number(reader, &number))
-        return FAILED;
-    return number.kind == TS_NUMBER_INTEGER ? value_int(number.integer) : value_float(number.real);
+    return parse_number(parser);
 }
 
 void json_parser_free(JsonParser *parser) {
@@ -166,8 +214,8 @@ void json_parser_free(JsonParser *parser) {
     *parser = (JsonParser){0};
 }
 
-static Value parse_utf8(const char *text, size_t length) {
-    JsonParser parser = {.reader = ts_json_reader(text, length)};
+static Value parse_utf8(const char *text, size_t length, JsonDigits *digits) {
+    JsonParser parser = {.reader = ts_json_reader(text, length), .digits = digits};
     Value value = json_next_value(&parser);
     if (!value_failed(value) && !ts_json_finish(&parser.reader))
         value_replace(&value, FAILED);
@@ -175,13 +223,30 @@ static Value parse_utf8(const char *text, size_t length) {
     return value;
 }
 
-Value json_parse(const char *text, size_t length) {
+static Value parse_text(const char *text, size_t length, JsonDigits *digits) {
     if (ts_is_utf8(text, length))
-        return parse_utf8(text, length);
+        return parse_utf8(text, length, digits);
     String *decoded = ts_decode_windows_1252(text, length);
     if (!decoded)
         return FAILED;
-    Value value = parse_utf8(decoded->bytes, decoded->length);
+    Value value = parse_utf8(decoded->bytes, decoded->length, digits);
     ts_string_release(decoded);
+    return value;
+}
+
+Value json_parse(const char *text, size_t length) {
+    return parse_text(text, length, &(JsonDigits){0});
+}
+
+Value json_parse_named(Console *console, const char *name, const char *text, size_t length) {
+    JsonDigits digits = {0};
+    Value value = parse_text(text, length, &digits);
+    if (value_failed(value) || !digits.rounded)
+        return value;
+    Input *input = reader_attach(ts_input_of_memory(text, length, name), console);
+    if (!input)
+        return value_abandon(value);
+    json_warn_of_rounding(&digits, input, NULL);
+    ts_input_close(input);
     return value;
 }

@@ -18,8 +18,10 @@ bool value_has_rows(Value value, int64_t *length) {
     return table_length(value, length);
 }
 
-void json_stream_open(JsonStream *stream, Input *input, bool several) {
-    *stream = (JsonStream){.input = input, .several = several};
+void json_stream_open(JsonStream *stream, Input *input, const ReadOptions *options) {
+    *stream = (JsonStream){
+        .input = input, .digits = json_digits_of(&options->table), .several = options->format == TS_FORMAT_JSONL};
+    stream->parser.digits = &stream->digits;
     stream->parser.reader.first_line = input->skipped + 1;
 }
 
@@ -186,6 +188,10 @@ Value json_stream_next(JsonStream *stream, bool *is_document) {
     Value value = next_value(stream);
     if (value_failed(value) || value.kind == VALUE_ABSENT)
         return value;
+    if (stream->digits.rounded && !stream->warned_of_rounding) {
+        json_warn_of_rounding(&stream->digits, stream->input, "dataset.rows");
+        stream->warned_of_rounding = true;
+    }
     if (may_be_document && !ends_after(stream, value, is_document))
         value_replace(&value, FAILED);
     if (!*is_document && json_is_flat(value) && !replace_nulls(stream, value.as.record))

@@ -7,14 +7,16 @@
 typedef struct {
     Input *input; // borrowed
     JsonParser parser;
+    JsonDigits digits;
+    bool warned_of_rounding;
     size_t whole_lines; // how many bytes of the window are whole lines
     bool several;       // the text is known not to be one document
     bool spans_lines;   // the last value did
     Value null_values;  // a record of what null stands for, under each key that has held something else than a number
 } JsonStream;
 
-// With `several`, even a value that is alone is one row.
-void json_stream_open(JsonStream *stream, Input *input, bool several);
+// In the format jsonl, even a value that is alone is one row. The stream must not move while it is open.
+void json_stream_open(JsonStream *stream, Input *input, const ReadOptions *options);
 void json_stream_close(JsonStream *stream);
 
 // Each value, and then ABSENT. `*is_document` says that it is the only one, so that its own rows are wanted.

@@ -3,6 +3,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
+#include "interpreter/vm/vm.h"
 #include "stdlib/files/json.h"
 #include "stdlib/files/output.h"
 #include "stdlib/topics.h"
@@ -83,7 +84,7 @@ static Value builtin_parse_json(Invocation *call) {
     String *text;
     if (!arg_string(call, 0, &text))
         return FAILED;
-    return json_parse(ts_string_bytes(text), ts_string_length(text));
+    return json_parse_named(vm_console(call->vm), "text.parse_json", ts_string_bytes(text), ts_string_length(text));
 }
 
 static Value builtin_to_json(Invocation *call) {

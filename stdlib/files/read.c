@@ -4,15 +4,26 @@
 
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
-#include "interpreter/vm/vm.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/host.h"
 #include "stdlib/files/json.h"
 #include "tensor/core/utf8.h"
+#include "tensor/formats/text/json.h"
 
 // How far down JSON Lines is looked for.
 enum { MAX_BANNER_LINES = 64 };
 
+// Whether the input's name ends so, with or without `.gz` after that.
+static bool has_extension(const Input *input, const char *extension) {
+    const char *name = input->name->bytes;
+    size_t length = input->name->length;
+    if (length >= strlen(".gz") && strcasecmp(name + length - strlen(".gz"), ".gz") == 0)
+        length -= strlen(".gz");
+    size_t wanted = strlen(extension);
+    return length >= wanted && strncasecmp(name + length - wanted, extension, wanted) == 0;
+}
+
+// Logs are rotated to names such as `a.jsonl.1`.
 static bool is_named_as_json_lines(const Input *input) {
     const char *slash = strrchr(input->name->bytes, '/');
     const char *file = slash ? slash : input->name->bytes;
@@ -50,8 +61,37 @@ static bool refuse_late_json(const Input *input) {
                    above + 1, above);
 }
 
+// Whether the text starts with an array of objects, or one of several lines, as only a whole document does.
+static bool starts_as_document(const Input *input) {
+    JsonReader reader = ts_json_reader(input->data, input->length);
+    if (!ts_json_take(&reader, "["))
+        return false;
+    const char *start = reader.at;
+    if (ts_json_peek(&reader) == '{')
+        return true;
+    const char *end = memchr(start, '\n', (size_t)(reader.end - start));
+    if (!end)
+        return false;
+    while (ts_is_one_of(end[-1], " \t\r"))
+        end--;
+    return end[-1] != ']';
+}
+
+// A lone string or number is JSON only by the name of its file.
+static FileFormat format_by_name(const Input *input) {
+    if (has_extension(input, ".jsonl") || has_extension(input, ".ndjson"))
+        return starts_as_document(input) ? TS_FORMAT_JSON : TS_FORMAT_JSONL;
+    return has_extension(input, ".json") ? TS_FORMAT_JSON : TS_FORMAT_DETECT;
+}
+
 // Chooses between JSON and delimited text, now that any skipped lines are gone.
 static bool choose_text_format(Input *input, ReadOptions *options) {
+    FileFormat named = format_by_name(input);
+    if (named != TS_FORMAT_DETECT && !options->table.delimiter) {
+        bool below_banner = options->format == TS_FORMAT_TEXT && !ts_input_starts_with(input, "{", 1);
+        options->format = named;
+        return !below_banner || refuse_late_json(input);
+    }
     // Options for delimited text say that it is that, though it starts with a bracket.
     if (options->table.delimiter || options->table.header != TS_HEADER_DETECT) {
         options->format = TS_FORMAT_TEXT;
@@ -130,7 +170,7 @@ Value read_prepared(Input *input, const ReadOptions *options) {
     case TS_FORMAT_NPZ:
     case TS_FORMAT_SAFETENSORS: return read_bundle(input, options->format, false);
     case TS_FORMAT_JSON:
-    case TS_FORMAT_JSONL: return json_read_document(input, options->format == TS_FORMAT_JSONL);
+    case TS_FORMAT_JSONL: return json_read_document(input, options);
     default: return read_table(input, &options->table);
     }
 }
@@ -148,17 +188,17 @@ static Value finish(Input *input, Value value) {
     return value;
 }
 
-// The input may be NULL, after a failure to open it.
-static Value read_and_close(Input *input, ReadOptions options) {
+Value read_and_close(Input *input, ReadOptions *options) {
     if (!input)
         return FAILED;
-    if (!read_prepare(&input, &options))
+    if (!read_prepare(&input, options))
         return finish(input, FAILED);
-    return finish(input, read_prepared(input, &options));
+    return finish(input, read_prepared(input, options));
 }
 
 Value read_path(Console *console, const char *path, const ReadOptions *options) {
-    return read_and_close(read_open(console, path), *options);
+    ReadOptions completed = *options;
+    return read_and_close(read_open(console, path), &completed);
 }
 
 Value read_path_as_text(Console *console, const char *path, const Encoding *encoding) {
@@ -184,28 +224,4 @@ Value read_named_tensors(Console *console, const char *path) {
     ts_error_set(TS_INVALID, "it is %s, and only safetensors and npz files hold tensors by name",
                  ts_format_name(format));
     return finish(input, FAILED);
-}
-
-static Input *open_host_input(const SessionHost *host) {
-    if (!host->open_input)
-        return ts_input_of_memory(NULL, 0, "standard input");
-    return host->open_input(host->context);
-}
-
-Input *read_open_standard_input(Vm *vm, const char *reader, ReadOptions *options) {
-    const SessionHost *host = vm_host(vm);
-    *options = host->reading;
-    if (vm_input_count(vm) > 0 && strcmp(host->input_paths[0], "-") != 0)
-        return read_open(host->console, host->input_paths[0]);
-    LibraryState *session = vm_library_state(vm);
-    if (session->input_reader)
-        return ts_fail_null("standard input was already read by `%s`", session->input_reader);
-    session->input_reader = reader;
-    return reader_attach(open_host_input(host), host->console);
-}
-
-Value read_standard_input(Vm *vm) {
-    ReadOptions options;
-    Input *input = read_open_standard_input(vm, "input", &options);
-    return read_and_close(input, options);
 }

@@ -17,6 +17,9 @@ Value read_prepared(Input *input, const ReadOptions *options);
 // Puts the input's name before the current error.
 void read_blame(const Input *input);
 
+// Prepares, reads and closes an input, which may be NULL after a failure to open it.
+Value read_and_close(Input *input, ReadOptions *options);
+
 Value read_path(Console *console, const char *path, const ReadOptions *options);
 
 // A file's bytes as they are or, if an encoding is named, its text as UTF-8.
@@ -24,9 +27,5 @@ Value read_path_as_text(Console *console, const char *path, const Encoding *enco
 
 // A record of the tensors of a safetensors or npz file, by the names that they are stored under.
 Value read_named_tensors(Console *console, const char *path);
-
-// Opens the input that the session's host gives it for `reader`, which is "input" or "rows", and gives its options.
-Input *read_open_standard_input(Vm *vm, const char *reader, ReadOptions *options);
-Value read_standard_input(Vm *vm);
 
 #endif

@@ -32,8 +32,6 @@ static bool flag_of(const char *name, Value value, bool *flag) {
 // Each of these sets one option from its argument.
 
 static bool set_format(ReadOptions *options, Value value) {
-    if (value.kind == VALUE_NONE)
-        return true;
     const char *name = text_of("format", value);
     if (!name)
         return false;
@@ -41,8 +39,6 @@ static bool set_format(ReadOptions *options, Value value) {
 }
 
 static bool set_header(ReadOptions *options, Value value) {
-    if (value.kind == VALUE_NONE)
-        return true;
     bool header;
     if (!flag_of("header", value, &header))
         return false;
@@ -51,8 +47,6 @@ static bool set_header(ReadOptions *options, Value value) {
 }
 
 static bool set_delimiter(ReadOptions *options, Value value) {
-    if (value.kind == VALUE_NONE)
-        return true;
     const char *text = text_of("delimiter", value);
     if (!text)
         return false;
@@ -60,8 +54,6 @@ static bool set_delimiter(ReadOptions *options, Value value) {
 }
 
 static bool set_decimal(ReadOptions *options, Value value) {
-    if (value.kind == VALUE_NONE)
-        return true;
     const char *mark = text_of("decimal", value);
     if (!mark)
         return false;
@@ -85,8 +77,15 @@ static bool set_quote(ReadOptions *options, Value value) {
     return true;
 }
 
+static bool set_comments(ReadOptions *options, Value value) {
+    bool comments;
+    if (!flag_of("comments", value, &comments))
+        return false;
+    options->table.no_comments = !comments;
+    return true;
+}
+
 bool read_encoding_of(Value value, Encoding *encoding) {
-    *encoding = (Encoding){0};
     if (value.kind == VALUE_NONE)
         return true;
     const char *name = text_of("encoding", value);
@@ -143,15 +142,14 @@ static bool set_text_columns(TableOptions *table, Value value, Value *keep) {
 }
 
 bool read_options_of(const Value *args, ReadOptions *options, Value *keep) {
-    enum { FORMAT, HEADER, DELIMITER, DECIMAL, SKIP, QUOTE, TEXT, ENCODING };
-    static bool (*const setters[])(ReadOptions *, Value) = {
-        [FORMAT] = set_format,   [HEADER] = set_header, [DELIMITER] = set_delimiter,
-        [DECIMAL] = set_decimal, [SKIP] = set_skip,     [QUOTE] = set_quote,
+    enum { FORMAT, HEADER, DELIMITER, DECIMAL, SKIP, QUOTE, TEXT, ENCODING, COMMENTS, COUNT };
+    static bool (*const setters[COUNT])(ReadOptions *, Value) = {
+        [FORMAT] = set_format, [HEADER] = set_header, [DELIMITER] = set_delimiter, [DECIMAL] = set_decimal,
+        [SKIP] = set_skip,     [QUOTE] = set_quote,   [COMMENTS] = set_comments,
     };
-    *options = (ReadOptions){0};
     *keep = NONE;
-    for (int i = FORMAT; i <= QUOTE; i++)
-        if (!setters[i](options, args[i]))
+    for (int i = FORMAT; i < COUNT; i++)
+        if (setters[i] && args[i].kind != VALUE_NONE && !setters[i](options, args[i]))
             return false;
     if (!set_text_columns(&options->table, args[TEXT], keep))
         return false;

@@ -6,13 +6,15 @@
 #include "tensor/formats/read_options.h"
 
 // The parameters that `load` and `dataset.rows` have after their first.
-#define READ_PARAMETERS \
-    "format=none, header=none, delimiter=none, decimal=none, skip=0, quote=true, text=none, encoding=none"
+#define READ_PARAMETERS                                                                                         \
+    "format=none, header=none, delimiter=none, decimal=none, skip=none, quote=none, text=none, encoding=none, " \
+    "comments=none"
 
-// Options from the arguments of those parameters. They borrow from `*keep`, which the caller releases even on failure.
+// Sets the options for which the arguments of those parameters are not none. They borrow from `*keep`, which the caller
+// releases even on failure.
 bool read_options_of(const Value *args, ReadOptions *options, Value *keep);
 
-// From the argument of `encoding=`, which may be none.
+// From the argument of `encoding=`, which changes nothing if it is none.
 bool read_encoding_of(Value value, Encoding *encoding);
 
 #endif

@@ -25,7 +25,7 @@ static bool start(RowStream *stream, ReadOptions options, bool read_ahead) {
     if (!ts_decode_stream(&stream->input))
         return false;
     if (!ts_format_is_delimited(options.format)) {
-        json_stream_open(&stream->json, stream->input, options.format == TS_FORMAT_JSONL);
+        json_stream_open(&stream->json, stream->input, &options);
         return true;
     }
     stream->feed = feed_new(stream->input, options.lines ? NULL : &options.table, read_ahead);

@@ -98,6 +98,19 @@ VALUES = {
         "n": [1, 2, 3, 4, 5],
     },
     'a,b,c\n5" x,"y\nz",6" w\n': {"a": ['5" x'], "b": ["y\nz"], "c": ['6" w']},
+    """x,label\n1,'-1'\n2,"'+1, +2'"\n3,'-'\n4,'1'\n""": {"x": [1, 2, 3, 4], "label": ["'-1'", "'+1, +2'", "'-'", "'1'"]},
+    "[Sun Dec 04 04:47:44 2005] [notice] ok\n[Sun Dec 04 04:47:45 2005] [error] no child\n": [
+        "[Sun Dec 04 04:47:44 2005] [notice] ok",
+        "[Sun Dec 04 04:47:45 2005] [error] no child",
+    ],
+    "[2024-01-01 10:00:00,123] up\n[2024-01-01 10:00:01,456] down\n": ["[2024-01-01 10:00:00,123] up", "[2024-01-01 10:00:01,456] down"],
+    "[INFO] a, b\n[WARN] c, d\n": ["[INFO] a, b", "[WARN] c, d"],
+    "[    0.000000] Linux 6\n[    0.100000] 2 CPUs up\n": ["[    0.000000] Linux 6", "[    0.100000] 2 CPUs up"],
+    "[7][INFO] up": ["[7][INFO] up"],
+    "[main]\nkey=1\n": ["[main]", "key=1"],
+    "[12:00] 1.5\n[12:01] 2.5\n": [["[12:00]", "[12:01]"], [1.5, 2.5]],
+    "[1] 0.5\n[2] 0.25\n": [["[1]", "[2]"], [0.5, 0.25]],
+    "[id],[x]\n1,2\n": {"[id]": [1], "[x]": [2]},
     "s,n\n'=1+1,1\n''-x,2\n'tis,3\n": {"s": ["=1+1", "'-x", "'tis"], "n": [1, 2, 3]},
 }
 
@@ -167,15 +180,90 @@ class Delimited(TslTest):
             ",0,1\n0,1.5,2\n": {"column_1": [0], "0": [1.5], "1": [2]},
             "0,1\n1.5,2.5\n": {"0": [1.5], "1": [2.5]},
             "land,2019,2020\nFR,1,2\n": {"land": ["FR"], "2019": [1], "2020": [2]},
+            "state,2022\nAL,-29.5\nAK,14\n": {"state": ["AL", "AK"], "2022": [-29.5, 14]},
+            "land,2020,1990\nFR,67,58\n": {"land": ["FR"], "2020": [67], "1990": [58]},
+            "shop,202403\nA,17\n": {"shop": ["A"], "202403": [17]},
+            "2022\n1.5\n": {"2022": [1.5]},
+            "dose,10,50\nA,0.5,0.7\nB,0.1,0.2\n": {"dose": ["A", "B"], "10": [0.5, 0.1], "50": [0.7, 0.2]},
             "#id\tx\n1\t2\n": {"id": [1], "x": [2]},
         }.items():
             for program in ("input", "collect(rows)"):
                 with self.subTest(text, program=program):
                     self.assert_fails(self.tsl("-e", program, stdin=text), 0, "line 1", "--header")
-                    self.assert_same(self.read(text, "--header", program=program), table)
+                    self.assertEqual(self.read(text, "--header", program=program), table)
         self.assert_same(self.read("# x y\n1 2\n", "--header"), {"x": [1], "y": [2]})
         for text in ("0,1\n2,3\n", "0 1\n0.5 1.6\n", "# x,y\n1,2\n", ",2,3\n4,5,6\n"):
             self.assertEqual(self.tsl("-e", "input", stdin=text).err, "")
+
+    def warnings(self, text, *options):
+        """What reading says, which must be the same whole and row by row."""
+        whole, by_row = (self.tsl(*options, "-e", program, stdin=text) for program in ("_ = input", "_ = count(rows)!"))
+        self.assertEqual((whole.status, by_row.status, by_row.err.replace("dataset.rows", "load")), (0, 0, whole.err))
+        return whole.err
+
+    def test_a_header_that_may_be_values_gets_a_warning(self):
+        for text, cause in {
+            "Ann,Oslo\nBo,Rome\nCy,Oslo\n": "line 3 is like it",
+            "2024-01-15,up\n2024-01-16,down\n": "line 2 is like it",
+            "1,2,?\n3,4,5\n": "it has numbers",
+            "5.1,3.5,unknown\n4.9,3.0,1.4\n": "it has numbers",
+        }.items():
+            with self.subTest(text):
+                self.assertRegex(self.warnings(text), f"line 1 was taken for the header, though {cause}.*--no-header")
+                self.assertEqual(self.warnings(text, "--no-header") + self.warnings(text, "--header"), "")
+
+    def test_a_comment_that_fits_the_table_gets_a_warning_and_can_be_kept(self):
+        for text, (line, first_column) in {
+            "rank,name\n#1,a\n#2,b\n3,c\n": (2, ["#1", "#2", "3"]),
+            "x,y\n1,2\n# 3,4\n": (3, ["1", "# 3"]),
+            "#fff,1\nred,2\nblue,3\n": (1, ["#fff", "red", "blue"]),
+            "#tag\nword\nother\n": (1, ["#tag", "word", "other"]),
+            "5\n#6\n7\n": (2, ["5", "#6", "7"]),
+            "#name,city\nAnn,Oslo\nBo,Rome\n": (1, ["Ann", "Bo"]),
+        }.items():
+            with self.subTest(text):
+                self.assertRegex(self.warnings(text), f"^[^\n]*line {line} starts with #.*--no-comments[^\n]*\n$")
+                self.write("t", text)
+                table = self.value('load("t", comments=false)')
+                columns = list(table.values()) if isinstance(table, dict) else table
+                self.assertEqual(columns[0] if isinstance(columns[0], list) else columns, first_column)
+        self.assertIn("line 2 starts with #", self.warnings("# colours\n#fff,1\n#000,2\n"))
+        self.assertIn("line 100002 starts with #", self.warnings("x,y\n" + "1,2\n# note\n" * 50000 + "#3,4\n"))
+
+    def test_an_empty_row_between_others_gets_a_warning_and_can_be_kept(self):
+        for delimiter in ",;\t":
+            text = "a,b\n1,2\n\n,\n3,4\n".replace(",", delimiter)
+            self.assertRegex(self.warnings(text), "line 4 is an empty row.*NA")
+        for cell in "NA", '""':
+            self.assert_same(self.read(f"a,b\n1,2\n{cell},\n3,4\n"), {"a": [1.0, None, 3.0], "b": [2.0, None, 4.0]})
+
+    def test_the_warning_of_a_title_gives_both_choices(self):
+        text = "Results,,\n" + CLEAN
+        self.assertRegex(self.warnings(text), "--skip 1 .*--no-header")
+        self.assertEqual(self.warnings(text, "--skip", "1"), "")
+        self.assertEqual(self.read(text, "--no-header")[0][0], "Results")
+
+    def test_rounded_integers_get_a_warning(self):
+        for text in "id,n\n7,1\n18446744073709551617,2\n", "9007199254740993,0.5\n":
+            self.assertRegex(self.warnings(text), "column 1 is f64, which rounds.*--text 1")
+
+    def test_ordinary_files_are_quiet(self):
+        for text in (
+            "Ann,1990\nBo,1985\n",
+            "2019,1.5\n2020,2.5\n",
+            "".join(f"{n}\n" for n in range(2100, 5000)),
+            "a,1,2\nb,2,3\nc,4.5,5.5\n",
+            "id,0,1\n7,0.5,0.25\n",
+            "0,1,label\n0.5,0.25,1\n",
+            "2019,2020,total\n1,2,3\n",
+            "name,city\nAnn,Oslo\nBo,Oslo\n",
+            "# Source: Oslo, Norway\nname,city\nAnn,Oslo\n",
+            "#!/bin/sh\n## notes\n#note\n# lr 0.1\n1 2\n# x y\n#x y\n3 4\n",
+            "x,y\n1,2\n# see a, b\n#x,y\n#note,\n3,4\n",
+            "id,n\n9007199254740993,0.5\n",
+        ):
+            with self.subTest(text[:50]):
+                self.assertEqual(self.warnings(text), "")
 
     def test_columns_are_kept_as_text_by_number(self):
         self.write("t.csv", "a,b\n1,2\n")
@@ -260,6 +348,7 @@ class Delimited(TslTest):
 
     def test_what_is_written_is_read_back(self):
         texts = ["a,b", " pad ", 'q"r', "=1+1", "'=x", "-", "two\nlines", "", "#hash", "[x", "a b", "x;y", "é", "\tt"]
+        texts += ["-5'", "-5''", "'-5'", "''-5'", "-'", "@bo said 'hi'", "=a,b'", "'", "''"]
         for value in (texts, {"s": texts}, {"=s": texts, "t": texts}, {"n": list(range(len(texts))), "s": texts}):
             for format in ("csv", "tsv"):
                 with self.subTest(value=value, format=format):

@@ -178,8 +178,50 @@ class Reading(TslTest):
             with self.subTest(text):
                 self.assertEqual(self.output("-e", "print(input)", stdin=text), expected + "\n")
         self.assertEqual(self.value("input", self.write("one.jsonl", '{"a": 1}\n')), {"a": [1]})
-        for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1] x", '// note\n{"a": 1}'):
+        for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1, 2] x", '// note\n{"a": 1}'):
             self.assert_fails(self.tsl("-e", "input", stdin=text), 1, "line 1")
+
+    def test_a_file_is_json_by_its_name(self):
+        for value in ('say "hi"\nbye', "a,b", 7, -1.5, True, None, ""):
+            text = json.dumps(value) + "\n"
+            for name, data in ("v.json", text), ("V.JSON.gz", gzip.compress(text.encode())):
+                self.write(name, data)
+                self.assertEqual(self.value(f'(load("{name}")!, input, to_tuple(rows)!)', name), [value, value, [value]])
+        for values in (['a "b"', "c, d"], ["one"], [7], [[1, 2]], [True, None]):
+            text = "".join(json.dumps(value) + "\n" for value in values)
+            for name, data in ("v.jsonl", text), ("v.ndjson.gz", gzip.compress(text.encode())):
+                self.assertEqual(self.value("(input, to_tuple(rows)!)", self.write(name, data)), [values, values])
+        for text in ('[{"a": 1}, {"a": 2}]\n', "[[1],\n [2]]\n"):
+            self.assertEqual(self.value("input", self.write("whole.jsonl", text)), json.loads(text))
+        self.write("t.json", "a,b\n1,2\n")
+        self.assert_fails(self.tsl("-e", "input", "t.json"), 1, "t.json", "line 1", "JSON")
+        self.assertEqual(self.value("input", "-f", "csv", "t.json"), {"a": [1], "b": [2]})
+        self.assert_fails(self.tsl("-e", "input", self.write("log.jsonl", 'up\n{"a": 1}\n{"a": 2}\n')), 1, "--skip 1")
+
+    def test_json_warns_of_integers_that_it_rounds(self):
+        for text, programs in {
+            '{"id": 18446744073709551617}\n{"id": 1}\n': ("input", "count(rows)"),
+            '{"id": 9007199254740993}\n{"id": null}\n': ("input",),
+            '{"id": 1, "s": "padding to fill a piece"}\n' * 40000 + '{"id": -9007199254740993}\n{}\n': ("len(input)",),
+            '{"id": [9007199254740993, null]}': ("input", "count(rows)", 'load("t")'),
+            '{"id": [[9007199254740993], [0.5]]}': ("input", 'text.parse_json(read_text("t")!)'),
+        }.items():
+            for program in programs:
+                with self.subTest(text[:50], program=program):
+                    result = self.tsl("-e", program, self.write("t", text))
+                    self.assert_fails(result, 0, 'warning', '"id" is f64, which rounds')
+                    self.assertEqual(result.err.count("\n"), 1)
+        self.assert_fails(self.tsl("-e", "input", stdin="[18446744073709551617]"), 0, "rounds", "as strings")
+        for text in ('{"id": 9007199254740993, "x": 0.5}\n' * 2, '[9007199254740993, "a", null]', "[1e30, 9007199254740991]"):
+            self.assertEqual(self.tsl("-e", "input", stdin=text).err, "")
+
+    def test_text_keeps_the_digits_of_json(self):
+        text = '{"id": 18446744073709551617, "n": 1}\n{"id": null, "n": 2}\n'
+        for program in ("input", "collect(rows)"):
+            result = self.tsl("-o", "json", "--text", "id", "-e", program, stdin=text)
+            self.assertEqual((json.loads(result.out), result.err), ({"id": ["18446744073709551617", ""], "n": [1, 2]}, ""))
+        self.write("t", '{"a": {"id": [1.50, 2], "n": 3}, "id": {"n": 4}}')
+        self.assertEqual(self.value('load("t", text="id")'), {"a": {"id": ["1.50", "2"], "n": 3}, "id": {"n": 4}})
 
     def test_what_is_nearly_json_is_refused_with_the_cause(self):
         for text, cause in {
@@ -189,7 +231,9 @@ class Reading(TslTest):
             "{'a': 1}": "json.dumps",
             '{"a": None}': "null",
             "```json\n[\n1]\n```": "fence",
-            "[id],[x]\n1,2\n": "-f text",
+            "[1 2 3]\n": "-f text",
+            "[1],\n[2]": "no commas between",
+            "[1] // one": "no comments",
         }.items():
             self.assert_fails(self.tsl("-e", "input", stdin=text), 1, cause)
         self.assert_fails(self.tsl("-e", "input.a", stdin='[{"a": 1}]'), 1, "collect(dataset.of(x))!")

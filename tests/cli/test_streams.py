@@ -37,10 +37,23 @@ class Streams(TslTest):
             ((), [b"one\ncaf\xc3", b"\xa9\n", b"\xe9\n"]),
             (("--encoding", "utf-16be"), [b"\0o\0n\0e\0\n\0", b"c\0a\0f\0\xe9\0\n", b"\0\xe9\0\n"]),
         ]:
-            process = self.start(*options, "-e", "rows")
+            process = self.start(*options, "--no-header", "-e", "rows")
             for sent, expected in zip(lines, ["one\n", "café\n", "é\n"]):
                 process.stdin.write(sent)
                 self.assertEqual(self.answer(process), expected)
+
+    def test_a_pause_after_a_header_of_one_column(self):
+        for options, rest, expected in [
+            ((), b"0.5\n", b'{"loss":0.5}\n'),
+            (("--text", "loss"), b"007\n", b'{"loss":"007"}\n'),
+            ((), b"gain\n", b'"loss"\n"gain"\n'),
+            ((), b"", b'"loss"\n'),
+        ]:
+            process = self.start(*options, "-o", "json", "-e", "rows")
+            process.stdin.write(b"loss\n")
+            self.assertFalse(select.select([process.stdout], [], [], 0.25)[0])
+            self.assertEqual(process.communicate(rest, timeout=TIMEOUT), (expected, b""))
+        self.converse("rows", [("[12:00] all is well\n", "[12:00] all is well\n")])
 
     def test_a_json_document_gives_its_rows_though_its_producer_lingers(self):
         for text in ('[{"a": 1}, {"a": 2}]\n', '{\n"a": [1, 2]\n}\n'):

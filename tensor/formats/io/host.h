@@ -21,12 +21,17 @@ typedef struct {
     // Each of these can follow the word "use" in a message.
     const char *encoding;           // names the encoding of the text
     const char *header;             // says that the first row names the columns
+    const char *no_header;          // says that it holds values
+    const char *no_comments;        // makes `#` an ordinary character
+    const char *delimiter;          // chooses the delimiter
     const char *no_quote;           // makes quotes ordinary characters
     const char *decimal_comma;      // makes the comma the decimal mark
     const char *either_decimal;     // that option and its opposite
     const char *delimiter_and_skip; // the two that choose the delimiter and skip lines
     // Keeps a column, counted from 1, as text: when a table is read whole, or row by row.
     OptionPhrase (*text_column)(size_t number, bool row_by_row);
+    // Skips so many lines.
+    OptionPhrase (*skip)(int64_t lines);
 } ReaderHost;
 
 #endif

@@ -10,6 +10,8 @@ typedef struct {
     // The first cell of the sample that can be read two ways, for the message.
     char example[sizeof "-123,456"];
     int64_t example_line;
+    // What ts_survey_columns counts: the integers, and those of them that are of the size of the first row's number.
+    size_t integers, near_top;
     // What ts_decide_columns makes of the evidence.
     DType dtype;
     bool decimal_comma;

@@ -1,5 +1,7 @@
 #include "tensor/formats/tables/delimiter.h"
 
+#include "tensor/formats/tables/known.h"
+
 #define SEPARATOR_KEY "sep="
 
 // The earlier wins a tie: a file with semicolons often has commas in its cells, and seldom the reverse.
@@ -82,6 +84,25 @@ bool ts_blanks_make_table(const DelimiterScore *score) {
     return score->unsplit < score->agreeing && 2 * score->agreeing >= score->rows;
 }
 
+static bool is_log(const TableSample *sample) {
+    size_t tagged = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        tagged += sample->rows[i].tagged;
+    return 2 * tagged > sample->count && sample->rows[0].tagged;
+}
+
+bool ts_chops_up_log(const TableSample *sample) {
+    if (!is_log(sample))
+        return false;
+    bool occurs_in_prose = ts_is_one_of(sample->dialect.delimiter, " ,");
+    for (const RowSummary *row = sample->rows; row < sample->rows + sample->count; row++) {
+        bool is_prose = occurs_in_prose && row->numbers == 0;
+        if (row->width != sample->width || is_prose || (row->tag_cut && !row->ends_in_number))
+            return true;
+    }
+    return false;
+}
+
 static bool makes_table(const DelimiterScore *score) {
     return score->delimiter == ' ' ? ts_blanks_make_table(score) : ts_punctuation_makes_table(score);
 }
@@ -149,6 +170,8 @@ static bool choose_candidate(TableScanner *scanner, const TableOptions *options,
             continue;
         if (!ts_take_sample(scanner, options, *delimiter, sample))
             return false;
+        if (!options->blanks_are_text && ts_chops_up_log(sample))
+            continue;
         DelimiterScore score = ts_score_sample(sample);
         if (makes_table(&score) && beats(&score, &best))
             best = score;
@@ -168,6 +191,8 @@ bool ts_detect_delimiter(TableScanner *scanner, const TableOptions *options, Tab
         return false;
     if (options->delimiter)
         delimiter = options->delimiter;
+    if (!delimiter && options->known)
+        delimiter = options->known->delimiter;
     if (delimiter)
         return ts_take_sample(scanner, options, delimiter, sample);
 

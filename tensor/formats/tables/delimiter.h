@@ -34,6 +34,10 @@ bool ts_is_sound_table(const TableSample *sample, const DelimiterScore *score);
 bool ts_punctuation_makes_table(const DelimiterScore *score);
 bool ts_blanks_make_table(const DelimiterScore *score);
 
+// Lines that mostly start with `[` are a log, and stay whole unless the delimiter makes measurements of every one of
+// them, as of `[12:00] 1.5`.
+bool ts_chops_up_log(const TableSample *sample);
+
 // Blanks can beat a delimiter that found numbers only by finding numbers in their own rows, or by agreeing far more.
 bool ts_blanks_may_beat(const DelimiterScore *blanks, const DelimiterScore *best);
 

@@ -1,6 +1,6 @@
 #include "tensor/formats/tables/header.h"
 
-enum { MIN_YEAR = 1800, MAX_YEAR = 2100 };
+#include "tensor/formats/tables/doubts.h"
 
 bool ts_has_text_above_values(const TableLayout *layout, const TableCell *cells) {
     for (size_t i = 0; i < layout->count; i++)
@@ -20,54 +20,13 @@ bool ts_is_table_of_text(const TableLayout *layout, const TableCell *cells) {
     return any_text && (layout->count > 1 || layout->columns[0].seen == SEEN_MISSING);
 }
 
+bool ts_may_be_lone_name(const TableLayout *layout, const TableCell *cells) {
+    return layout->count == 1 && layout->rows == 0 && ts_evidence_of(cells, layout->decimal) == SEEN_TEXT &&
+           cells[0].text[0] != '[';
+}
+
 static bool looks_like_header(const TableLayout *layout, const TableCell *cells) {
     return ts_has_text_above_values(layout, cells) || ts_is_table_of_text(layout, cells);
-}
-
-static bool is_integer(const TableCell *cell) {
-    return cell->plain && cell->number.kind == TS_NUMBER_INTEGER;
-}
-
-static bool counts_up_to(const TableCell *cell, const TableCell *next) {
-    return is_integer(cell) && (uint64_t)cell->number.integer + 1 == (uint64_t)next->number.integer;
-}
-
-// Whether the row ends in integers that count up by one, has no other numbers, and has rows below it. `*first` is then
-// the position of the first of those integers.
-static bool find_labels(const TableLayout *layout, const TableCell *cells, size_t *first) {
-    size_t at = layout->count - 1;
-    if (layout->rows == 0 || !is_integer(&cells[at]))
-        return false;
-    while (at > 0 && counts_up_to(&cells[at - 1], &cells[at]))
-        at--;
-    for (size_t i = 0; i < at; i++)
-        if (ts_is_typed(ts_evidence_of(&cells[i], layout->decimal)))
-            return false;
-    *first = at;
-    return true;
-}
-
-bool ts_has_year_labels(const TableLayout *layout, const TableCell *cells) {
-    size_t first;
-    if (!find_labels(layout, cells, &first))
-        return false;
-    int64_t year = cells[first].number.integer;
-    return layout->count - first > 1 && year >= MIN_YEAR && year <= MAX_YEAR;
-}
-
-bool ts_has_pandas_labels(const TableLayout *layout, const TableCell *cells) {
-    size_t first;
-    if (!find_labels(layout, cells, &first) || cells[first].number.integer != 0)
-        return false;
-    if (first == 1 && cells[0].length == 0)
-        return true;
-    // pandas does not separate cells with blanks.
-    if (layout->count - first < 2 || layout->dialect.delimiter == ' ')
-        return false;
-    for (size_t i = first; i < layout->count; i++)
-        if (!(layout->columns[i].seen & SEEN_FRACTION))
-            return false;
-    return true;
 }
 
 // The names so far, in a hash table with open addressing that is never more than half full.
@@ -182,10 +141,10 @@ bool ts_detect_header(TableLayout *layout, const TableScanner *scanner, const Ro
         if (!ok || layout->header)
             return ok;
     }
-    if (likely || option == TS_HEADER_PRESENT) {
-        *is_header = true;
-        return ts_name_columns(layout, cells);
-    }
-    layout->doubtful_values = ts_has_year_labels(layout, cells) || ts_has_pandas_labels(layout, cells);
-    return true;
+    *is_header = likely || option == TS_HEADER_PRESENT;
+    if (!*is_header)
+        return ts_doubt_values(layout, scanner);
+    if (option == TS_HEADER_DETECT && !ts_doubt_names(layout, scanner))
+        return false;
+    return ts_name_columns(layout, cells);
 }

@@ -15,17 +15,12 @@ bool ts_has_text_above_values(const TableLayout *layout, const TableCell *cells)
 // A table of nothing but text is taken to have a header. One column of text is only a list, unless it is all gaps.
 bool ts_is_table_of_text(const TableLayout *layout, const TableCell *cells);
 
+// One text with nothing below it: the next row would show if it is a header. A line of a log, which starts with `[`,
+// is none.
+bool ts_may_be_lone_name(const TableLayout *layout, const TableCell *cells);
+
 // Whether the `#` that starts a comment is itself the name of the first column, as in `#,name,x`.
 bool ts_hash_is_a_name(const char *hash, char delimiter);
-
-// The rules that only raise a doubt, and so a warning.
-
-// The row ends in two or more years that follow one another.
-bool ts_has_year_labels(const TableLayout *layout, const TableCell *cells);
-
-// The row ends in the 0, 1, 2 that pandas writes over unnamed columns: after the empty cell above its index, or above
-// fractions.
-bool ts_has_pandas_labels(const TableLayout *layout, const TableCell *cells);
 
 // Names the columns. An empty name becomes `column_N`, and a repeated one gets `_2`, `_3` and so on.
 bool ts_name_columns(TableLayout *layout, const TableCell *cells);

@@ -3,12 +3,15 @@
 #include "tensor/core/utf8.h"
 #include "tensor/formats/tables/delimiter.h"
 #include "tensor/formats/tables/header.h"
+#include "tensor/formats/tables/known.h"
+#include "tensor/formats/tables/skipped.h"
 #include "tensor/formats/tables/titles.h"
 
 void ts_layout_free(TableLayout *layout) {
     for (size_t i = 0; layout->columns && i < layout->first_row_width; i++)
         ts_string_release(layout->columns[i].name);
     ts_free(layout->columns);
+    ts_string_release(layout->top);
     *layout = (TableLayout){0};
 }
 
@@ -119,36 +122,76 @@ static bool make_columns(TableLayout *layout, TableScanner *scanner, const RowSu
     return gather_evidence(layout, scanner, rows);
 }
 
+// What the options say of the row that the scanner holds, directly or by what they imply.
+static HeaderOption header_option(const TableLayout *layout, const TableCell *cells, const TableOptions *options) {
+    if (options->header != TS_HEADER_DETECT)
+        return options->header;
+    for (size_t i = 0; layout->count == 1 && !cells->plain && i < options->text_count; i++) {
+        const String *name = options->text[i];
+        if (ts_string_length(name) == cells->length && memcmp(ts_string_bytes(name), cells->text, cells->length) == 0)
+            return TS_HEADER_PRESENT;
+    }
+    return options->known ? ts_expected_header(options->known, layout, cells) : TS_HEADER_DETECT;
+}
+
+// Counts the row that the scanner holds among the values.
+static bool add_first_row(TableLayout *layout, const TableScanner *scanner, HeaderOption option) {
+    layout->rows++;
+    note_row(layout, scanner);
+    bool may_be_name = layout->count == 1 && ts_evidence_of(scanner->cells, layout->decimal) == SEEN_TEXT;
+    if (!may_be_name || option != TS_HEADER_DETECT)
+        return true;
+    layout->top = ts_cell_string(scanner->cells, &layout->dialect);
+    return layout->top != NULL;
+}
+
+// Looks at the comments that may have been rows. Those above a header were none, but where a table is all text, the
+// last of them may be the true header. The text starts at `text`, on `line`.
+static bool check_comments(TableLayout *layout, TableScanner *scanner, const RowSummary *first, const char *text,
+                           int64_t line) {
+    if (!layout->header) {
+        ts_scanner_move_to(scanner, text, line);
+    } else if (first->comment && ts_is_table_of_text(layout, scanner->cells)) {
+        ts_scanner_move_to(scanner, first->comment, first->line - 1);
+    } else {
+        return true;
+    }
+    return ts_check_comments_above(layout, scanner, first->start);
+}
+
 static bool detect(TableLayout *layout, TableScanner *scanner, TableSample *sample, const TableOptions *options) {
     const char *text = scanner->at;
+    int64_t line = scanner->line;
     if (!ts_detect_delimiter(scanner, options, sample))
         return false;
     layout->dialect = sample->dialect;
     layout->decimal = ts_possible_decimal(options, sample->dialect.delimiter);
     if (sample->count == 0)
-        return !sample->malformed;
+        return !sample->malformed && ts_check_comments_above(layout, scanner, scanner->end);
 
     size_t titles = ts_count_titles(sample, options->header);
+    const RowSummary *first = &sample->rows[titles];
     if (titles > 0) {
         layout->first_title = sample->rows[0].line;
         layout->last_title = sample->rows[titles - 1].line;
+        layout->titles_fit = sample->rows[0].width == first->width;
     }
-    const RowSummary *first = &sample->rows[titles];
     if (!make_columns(layout, scanner, first, sample->count - titles))
         return false;
 
+    HeaderOption option = header_option(layout, scanner->cells, options);
+    // The layout is left without rows, so that a reader waits for the next.
+    if (option == TS_HEADER_DETECT && !scanner->final && ts_may_be_lone_name(layout, scanner->cells))
+        return true;
     bool is_header;
-    if (!ts_detect_header(layout, scanner, first, options->header, &is_header))
+    if (!ts_detect_header(layout, scanner, first, option, &is_header))
         return false;
-    if (is_header) {
-        layout->start = (size_t)(scanner->at - text);
-        layout->line = scanner->line;
-    } else {
-        layout->start = (size_t)(first->start - text);
-        layout->line = first->line;
-        layout->rows++;
-        note_row(layout, scanner);
-    }
+    layout->start = (size_t)((is_header ? scanner->at : first->start) - text);
+    layout->line = is_header ? scanner->line : first->line;
+    if (!is_header && !add_first_row(layout, scanner, option))
+        return false;
+    if ((is_header || !layout->header) && !check_comments(layout, scanner, first, text, line))
+        return false;
 
     if (!mark_text_columns(layout, options))
         return false;

@@ -29,10 +29,17 @@ typedef struct {
     int64_t line; // and its line
     size_t rows;  // of values, in the text seen
 
+    String *top; // the first cell of a single column of text, if nothing says whether that is a header
+
     // For the warnings. A line is 0 if there is none.
     int64_t first_title, last_title;
+    bool titles_fit;          // the first has as many cells as the table
     int64_t doubtful_comment; // it was skipped as a comment, but may be the header
-    bool doubtful_values;     // the first row of values may be a header of numbers
+    int64_t fitting_comment;  // it lies above the table, and would do as its first row
+    bool doubtful_values;     // the first row of values may be a header
+    int64_t doubtful_names;   // it was taken for the header, but may be values
+    size_t surveyed;          // the rows that were compared with the first
+    int64_t echo;             // the first of them that has a text like that of the first
 } TableLayout;
 
 // The rules.

@@ -7,12 +7,16 @@
 // For a row that does not fit the layout.
 bool ts_fail_ragged(const TableLayout *layout, const TableScanner *scanner);
 
-// Of titles, and of a header that may have been missed.
+// Of titles, of a comment above the table, and of a header that is in doubt.
 void ts_warn_of_layout(const Input *input, const TableLayout *layout);
 
-// Of a blank line between the values of a single column, which may have been meant as a gap.
-void ts_warn_of_blank(const Input *input, int64_t line);
+// Of the lines that skipped.h notices: a comment, and an empty row between others.
+void ts_warn_of_comment(const Input *input, int64_t line);
+void ts_warn_of_gaps(const Input *input, const TableLayout *layout, int64_t line);
 
 void ts_warn_of_total(const Input *input, int64_t line);
+
+// Of a column, counted from 0, whose integers are too long for the floats that they become.
+void ts_warn_of_rounding(const Input *input, size_t column, bool row_by_row);
 
 #endif

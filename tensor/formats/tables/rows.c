@@ -3,7 +3,9 @@
 
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"
+#include "tensor/formats/tables/known.h"
 #include "tensor/formats/tables/messages.h"
+#include "tensor/formats/tables/skipped.h"
 
 // How long the first rows are held back, in the hope of more to judge the columns by.
 #define MAX_HOLD_SECONDS 0.05
@@ -20,8 +22,8 @@ struct RowReader {
     double deadline;       // for settling on it, or 0 while there is no row
 
     // For the warnings. A line is 0 if there is none.
-    int64_t last_row, first_blank;
-    bool warned_of_blank, ends_in_total;
+    int64_t last_row, first_gaps, first_comment;
+    bool warned_of_gaps, warned_of_rounding, ends_in_total;
 };
 
 RowReader *ts_rows_new(Input *input, const TableOptions *options) {
@@ -84,6 +86,16 @@ static RowStatus settle_layout(RowReader *reader, int wait_ms) {
     }
 }
 
+// For a table that is one of several.
+static bool share_columns(RowReader *reader) {
+    KnownColumns *known = reader->options->known;
+    if (!known)
+        return true;
+    if (!ts_recall_columns(known, &reader->layout))
+        return false;
+    return ts_remember_columns(known, &reader->layout, reader->input, true);
+}
+
 static RowStatus start(RowReader *reader, int wait_ms) {
     RowStatus status = settle_layout(reader, wait_ms);
     if (status != TS_ROW_READY)
@@ -91,7 +103,10 @@ static RowStatus start(RowReader *reader, int wait_ms) {
     Input *input = reader->input;
     const TableLayout *layout = &reader->layout;
     reader->started = true;
+    if (!share_columns(reader))
+        return TS_ROW_FAILED;
     ts_warn_of_layout(input, layout);
+    reader->first_comment = layout->fitting_comment;
     ts_input_consume(input, layout->count > 0 ? layout->start : input->length);
     ts_scanner_set_dialect(&reader->scanner, layout->dialect);
     reader->scanner.line = layout->line;
@@ -106,9 +121,9 @@ static RowStatus accept_row(RowReader *reader) {
         ts_fail_ragged(&reader->layout, scanner);
         return TS_ROW_FAILED;
     }
-    if (reader->first_blank && reader->layout.count == 1 && !reader->warned_of_blank) {
-        ts_warn_of_blank(reader->input, reader->first_blank);
-        reader->warned_of_blank = true;
+    if (reader->first_gaps && !reader->warned_of_gaps) {
+        ts_warn_of_gaps(reader->input, &reader->layout, reader->first_gaps);
+        reader->warned_of_gaps = true;
     }
     reader->last_row = scanner->row_line;
     reader->ends_in_total = ts_row_is_total(scanner);
@@ -120,6 +135,20 @@ static RowStatus finish(RowReader *reader) {
         ts_warn_of_total(reader->input, reader->last_row);
     reader->ends_in_total = false;
     return TS_ROW_END;
+}
+
+// Notes the first lines that were skipped, and may have been meant as rows.
+static bool note_skipped(RowReader *reader, ScanResult result) {
+    const TableScanner *scanner = &reader->scanner;
+    if (result == SCAN_BLANK && reader->last_row && !reader->first_gaps && ts_may_be_gaps(&reader->layout, scanner))
+        reader->first_gaps = scanner->row_line;
+    if (result != SCAN_COMMENT || reader->first_comment)
+        return true;
+    if (!ts_check_comment(&reader->layout, scanner, &reader->first_comment))
+        return false;
+    if (reader->first_comment)
+        ts_warn_of_comment(reader->input, reader->first_comment);
+    return true;
 }
 
 // The cells point into what is consumed here, which stays in place until more is read.
@@ -143,10 +172,8 @@ RowStatus ts_rows_next(RowReader *reader, int wait_ms) {
         ScanResult result = scan_window(reader);
         if (result == SCAN_ROW)
             return accept_row(reader);
-        if (result == SCAN_FAILED)
+        if (result == SCAN_FAILED || !note_skipped(reader, result))
             return TS_ROW_FAILED;
-        if (result == SCAN_BLANK && reader->last_row && !reader->first_blank)
-            reader->first_blank = reader->scanner.row_line;
         if (result != SCAN_END)
             continue;
         if (input->ended)
@@ -209,7 +236,33 @@ static bool add_evidence(RowReader *reader, size_t index, Evidence seen) {
     return true;
 }
 
-static bool read_field(RowReader *reader, size_t index, Field *field) {
+// A row without names is one vector if it is all numbers, so one float among them makes floats of its integers.
+static bool becomes_float_vector(const RowReader *reader, const Field *fields) {
+    bool any_float = false;
+    for (size_t i = 0; i < reader->layout.count; i++) {
+        if (fields[i].dtype == TS_STR || fields[i].dtype == TS_BOOL)
+            return false;
+        any_float |= fields[i].dtype == TS_F64;
+    }
+    return any_float && !reader->layout.header;
+}
+
+// For a row that has an integer which an f64 might round.
+static void warn_if_rounded(RowReader *reader, const Field *fields) {
+    bool all_floats = becomes_float_vector(reader, fields);
+    for (size_t i = 0; i < reader->layout.count && !reader->warned_of_rounding; i++) {
+        const TableColumn *column = &reader->layout.columns[i];
+        if (column->dtype == TS_STR || (column->seen & SEEN_FRACTION))
+            continue;
+        bool is_big = ts_evidence_of(&reader->scanner.cells[i], reader->layout.decimal) & SEEN_BIG;
+        reader->warned_of_rounding = is_big && (all_floats || fields[i].dtype == TS_F64);
+        if (reader->warned_of_rounding)
+            ts_warn_of_rounding(reader->input, i, true);
+    }
+}
+
+// It adds what the cell shows to `*row_seen`.
+static bool read_field(RowReader *reader, size_t index, Field *field, Evidence *row_seen) {
     const TableColumn *column = &reader->layout.columns[index];
     const TableCell *cell = &reader->scanner.cells[index];
     if (column->dtype == TS_STR) {
@@ -220,6 +273,7 @@ static bool read_field(RowReader *reader, size_t index, Field *field) {
     Evidence seen = ts_judge_cell(cell, reader->layout.decimal, column->decimal_comma, &number);
     if ((seen & ~column->seen) && !add_evidence(reader, index, seen))
         return false;
+    *row_seen |= seen;
     if (column->dtype == TS_BOOL)
         *field = (Field){TS_BOOL, .as.integer = number.integer};
     else if (number.kind == TS_NUMBER_INTEGER)
@@ -237,11 +291,14 @@ void ts_fields_release(const Field *fields, size_t count) {
 
 bool ts_rows_fields(RowReader *reader, Field *fields) {
     assert(reader->scanner.count >= reader->layout.count);
+    Evidence seen = 0;
     for (size_t i = 0; i < reader->layout.count; i++) {
-        if (!read_field(reader, i, &fields[i])) {
+        if (!read_field(reader, i, &fields[i], &seen)) {
             ts_fields_release(fields, i);
             return false;
         }
     }
+    if (seen & SEEN_BIG)
+        warn_if_rounded(reader, fields);
     return true;
 }

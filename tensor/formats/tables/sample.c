@@ -64,10 +64,13 @@ static void summarise(const TableScanner *scanner, DecimalOption decimal, RowSum
     row->line = scanner->row_line;
     row->width = scanner->count;
     row->first_filled = scanner->cells[0].length > 0;
+    row->tagged = *row->start == '[';
+    row->tag_cut = row->tagged && !memchr(scanner->cells[0].text, ']', scanner->cells[0].length);
     for (size_t i = 0; i < scanner->count; i++) {
         Evidence seen = ts_evidence_of(&scanner->cells[i], decimal);
         row->texts += seen == SEEN_TEXT;
         row->numbers += ts_is_typed(seen);
+        row->ends_in_number = ts_is_typed(seen);
         if (scanner->cells[i].length > 0) {
             row->filled++;
             row->used_width = i + 1;
@@ -109,7 +112,8 @@ static bool sample_dialect(TableScanner *scanner, DecimalOption decimal, Dialect
 
 bool ts_take_sample(TableScanner *scanner, const TableOptions *options, char delimiter, TableSample *sample) {
     DecimalOption decimal = ts_possible_decimal(options, delimiter);
-    Dialect dialect = {delimiter, .quote = !options->no_quote, .comments = !ts_is_all_hash_values(scanner)};
+    bool comments = !options->no_comments && !ts_is_all_hash_values(scanner);
+    Dialect dialect = {delimiter, .quote = !options->no_quote, .comments = comments};
     if (!sample_dialect(scanner, decimal, dialect, sample))
         return false;
     if (!ts_is_framed(sample))

@@ -16,7 +16,9 @@ typedef struct {
     size_t filled;     // the cells that are not empty
     size_t texts;
     size_t numbers; // with booleans and codes
-    bool first_filled;
+    bool first_filled, ends_in_number;
+    bool tagged;  // it starts with `[`, as a line of a log does
+    bool tag_cut; // and its first cell ends before the `]`
 } RowSummary;
 
 typedef struct {

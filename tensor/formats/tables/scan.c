@@ -222,10 +222,12 @@ ScanResult ts_scan_row(TableScanner *scanner) {
     bool filled = false;
     int64_t last_line = scanner->line;
     scanner->count = 0;
-    if (kind == SCAN_ROW)
+    if (kind == SCAN_ROW) {
         p = scan_cells(scanner, p, &last_line, &filled);
-    else
+    } else {
+        scanner->hash = p;
         p = find_class(scanner, p, ENDS_LINE);
+    }
     if (!p)
         return SCAN_FAILED;
     if (p == end && !scanner->final)
@@ -264,6 +266,13 @@ bool ts_is_formula(const char *text, size_t length) {
     return at < length && ts_is_one_of(text[at], "=+-@\t\r");
 }
 
+size_t ts_closing_apostrophes(const char *text, size_t length) {
+    size_t stem = length;
+    while (stem > 0 && text[stem - 1] == '\'')
+        stem--;
+    return memchr(text, '\'', stem) ? 0 : length - stem;
+}
+
 static void undouble_quotes(String *string) {
     size_t kept = 0;
     for (size_t at = 0; at < string->length; at++) {
@@ -279,8 +288,11 @@ String *ts_cell_string(const TableCell *cell, const Dialect *dialect) {
     const char *text = cell->text;
     size_t length = cell->length;
     if (length > 1 && text[0] == '\'' && dialect->delimiter != '\t' && ts_is_formula(text, length)) {
-        text++;
-        length--;
+        size_t closing = ts_closing_apostrophes(text + 1, length - 1);
+        if (closing != 1) {
+            text++;
+            length -= closing > 1 ? 2 : 1;
+        }
     }
     String *string = ts_string_new(text, length);
     if (string && cell->escaped)

@@ -45,6 +45,7 @@ typedef struct {
     TableCell *cells;
     size_t count, capacity;
     int64_t row_line;
+    const char *hash; // after SCAN_COMMENT, where the comment starts
 
     Dialect dialect;
     uint8_t classes[256]; // what each byte does in the dialect
@@ -72,6 +73,12 @@ size_t ts_spreadsheet_error(const char *text, const char *end);
 
 // Whether a spreadsheet would run the text as a formula, once any leading `'`s were taken off.
 bool ts_is_formula(const char *text, size_t length);
+
+// How many `'`s end the text, if it has no others. Otherwise 0.
+//
+// A cell such as `'-1'` is text between apostrophes, as ARFF and SQL have it, and no guarded formula. So the text `-1'`
+// is not written in that way, but with its last `'` doubled.
+size_t ts_closing_apostrophes(const char *text, size_t length);
 
 // A cell's text, with its quoting undone. Outside TSV, the `'` that guards a formula is taken off too.
 String *ts_cell_string(const TableCell *cell, const Dialect *dialect);

@@ -13,6 +13,8 @@ enum { TS_MAX_COLUMNS = 1 << 24 };
 typedef enum { TS_HEADER_DETECT, TS_HEADER_PRESENT, TS_HEADER_ABSENT } HeaderOption;
 typedef enum { TS_DECIMAL_DETECT, TS_DECIMAL_POINT, TS_DECIMAL_COMMA } DecimalOption;
 
+typedef struct KnownColumns KnownColumns;
+
 // Zeroed options detect everything.
 typedef struct {
     HeaderOption header;
@@ -20,8 +22,10 @@ typedef struct {
     char delimiter;       // a space stands for any run of blanks
     bool blanks_are_text; // they are never detected as the delimiter
     bool no_quote;        // quotes are ordinary characters
+    bool no_comments;     // and so is `#`
     String *const *text;  // columns that stay text: by name, or else by number from 1
     size_t text_count;
+    KnownColumns *known; // if the table is one of several inputs that make one: see known.h
 } TableOptions;
 
 // Whether a byte can separate cells.

@@ -9,13 +9,15 @@
 #include "tensor/core/pool.h"
 #include "tensor/formats/io/encoding.h"
 #include "tensor/formats/tables/chunks.h"
+#include "tensor/formats/tables/known.h"
 #include "tensor/formats/tables/messages.h"
+#include "tensor/formats/tables/skipped.h"
 #include "tensor/formats/tables/store.h"
 
 // What parsing a chunk found. A line is 0 if there is none.
 typedef struct {
     int64_t rows;
-    int64_t first_blank, last_row;
+    int64_t first_gaps, first_comment, last_row;
     bool ends_in_total;
 } ChunkFindings;
 
@@ -42,6 +44,16 @@ typedef struct {
     ChunkFailure failure;
 } TableRead;
 
+// Notes the first lines of a chunk that were skipped, and may have been meant as rows.
+static bool note_skipped(const TableLayout *layout, const TableScanner *scanner, ScanResult result, bool below_values,
+                         ChunkFindings *found) {
+    if (result == SCAN_BLANK && below_values && !found->first_gaps && ts_may_be_gaps(layout, scanner))
+        found->first_gaps = scanner->row_line;
+    if (result == SCAN_COMMENT && !found->first_comment)
+        return ts_check_comment(layout, scanner, &found->first_comment);
+    return true;
+}
+
 static bool parse_rows(TableRead *read, int64_t index, StoreWorker *worker, TableScanner *scanner) {
     const Chunk *chunk = &read->chunks.items[index];
     ChunkFindings found = {0};
@@ -51,11 +63,11 @@ static bool parse_rows(TableRead *read, int64_t index, StoreWorker *worker, Tabl
             break;
         if (result == SCAN_FAILED)
             return false;
-        bool below_values = index > 0 || found.rows > 0;
-        if (result == SCAN_BLANK && below_values && !found.first_blank)
-            found.first_blank = scanner->row_line;
-        if (result != SCAN_ROW)
+        if (result != SCAN_ROW) {
+            if (!note_skipped(&read->layout, scanner, result, index > 0 || found.rows > 0, &found))
+                return false;
             continue;
+        }
         if (!ts_row_fits(&read->layout, scanner)) {
             // What seemed to be only a delimiter at the end of each row has a value after it here.
             if (scanner->count == read->layout.first_row_width)
@@ -190,8 +202,7 @@ static void warn_of_rounding(const TableRead *read, const Input *input) {
     for (size_t i = 0; i < read->layout.count; i++) {
         Evidence seen = read->layout.columns[i].seen;
         if (read->store.columns[i].dtype == TS_F64 && (seen & SEEN_BIG) && !(seen & SEEN_FRACTION)) {
-            ts_input_warn(input, "column %zu is f64, which rounds its largest integers; %s keeps their digits", i + 1,
-                          input->host->text_column(i + 1, false).text);
+            ts_warn_of_rounding(input, i, false);
             return;
         }
     }
@@ -201,16 +212,20 @@ static void warn_of_findings(const TableRead *read, const Input *input) {
     ChunkFindings all = {0};
     for (int64_t i = 0; i < read->chunks.count; i++) {
         const ChunkFindings *found = &read->findings[i];
-        if (!all.first_blank)
-            all.first_blank = found->first_blank;
+        if (!all.first_gaps)
+            all.first_gaps = found->first_gaps;
+        if (!all.first_comment)
+            all.first_comment = found->first_comment;
         if (found->rows > 0) {
             all.last_row = found->last_row;
             all.ends_in_total = found->ends_in_total;
         }
     }
     ts_warn_of_layout(input, &read->layout);
-    if (read->layout.count == 1 && all.first_blank && all.first_blank < all.last_row)
-        ts_warn_of_blank(input, all.first_blank);
+    if (all.first_comment && !read->layout.fitting_comment)
+        ts_warn_of_comment(input, all.first_comment);
+    if (all.first_gaps && all.first_gaps < all.last_row)
+        ts_warn_of_gaps(input, &read->layout, all.first_gaps);
     if (all.ends_in_total)
         ts_warn_of_total(input, all.last_row);
     warn_of_rounding(read, input);
@@ -260,8 +275,12 @@ static bool read_table(TableRead *read, Input *input, const TableOptions *option
         return false;
     if (ts_window_needs_decoding(input))
         return read_decoded(read, input, options, table);
-    if (read->layout.count == 0)
+    if (read->layout.count == 0) {
+        ts_warn_of_layout(input, &read->layout);
         return make_empty_table(table);
+    }
+    if (options->known && !ts_recall_columns(options->known, &read->layout))
+        return false;
     read->blob = ts_blob_of_input(input);
     if (!read->blob)
         return false;
@@ -270,6 +289,8 @@ static bool read_table(TableRead *read, Input *input, const TableOptions *option
     if (!read->chunks.is_utf8 && input->encoding != TS_ENCODING_DECODED)
         return read_decoded(read, input, options, table);
     if (!parse_until_stable(read))
+        return false;
+    if (options->known && !ts_remember_columns(options->known, &read->layout, input, false))
         return false;
     close_gaps(read);
     if (!ts_store_take_table(&read->store, table))

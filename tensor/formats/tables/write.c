@@ -45,12 +45,15 @@ void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *string
     bool quoted = style->quote && needs_quotes(style, text, length, column, width);
     if (quoted)
         ts_sink_byte(sink, '"');
-    if (style->guard_formulas && ts_is_formula(text, length))
+    bool guarded = style->guard_formulas && ts_is_formula(text, length);
+    if (guarded)
         ts_sink_byte(sink, '\'');
     if (quoted || style->visible)
         write_escaped(sink, text, length, quoted, style->visible);
     else
         ts_sink_write(sink, text, length);
+    if (guarded && ts_closing_apostrophes(text, length) > 0)
+        ts_sink_byte(sink, '\'');
     if (quoted)
         ts_sink_byte(sink, '"');
 }

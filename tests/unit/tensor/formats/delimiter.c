@@ -136,3 +136,13 @@ TEST(options_come_first_and_the_earlier_candidate_wins_a_tie) {
     ck_assert(detected("a b\nc d\n", (TableOptions){.blanks_are_text = true}) == NO_DELIMITER);
 }
 END_TEST
+
+TEST(a_log_is_split_only_into_measurements) {
+    ck_assert(ts_chops_up_log(sample_of("[a] up\n[b] down\n", ' ')));
+    ck_assert(ts_chops_up_log(sample_of("[a] 1\n[b] 2 3\n", ' ')));
+    ck_assert(ts_chops_up_log(sample_of("[Dec 4] up\n[Dec 5] down\n", ' ')));
+    ck_assert(!ts_chops_up_log(sample_of("[a] 1\n[b] 2\n", ' ')));
+    ck_assert(!ts_chops_up_log(sample_of("[a]\tup\n[b]\tdown\n", '\t')));
+    ck_assert(!ts_chops_up_log(sample_of("tag,text\n[a],up\n[b],down\n", ',')));
+}
+END_TEST

@@ -1,4 +1,5 @@
 // The rules for a table's columns and rows, and how the readers word their advice.
+#include "tensor/formats/tables/skipped.h"
 #include "tests/unit/tensor/formats/tables.h"
 
 static TableLayout widths_of(const char *text) {
@@ -69,6 +70,28 @@ TEST(comments_are_allowed_where_the_first_column_is_numeric) {
     ck_assert(!ts_allows_comments(layout_above("02134,1", ','), cell_of("zip")));
     ck_assert(ts_allows_comments(layout_above("NA,1", ','), cell_of("1")));
     ck_assert(!ts_allows_comments(layout_above("NA,1", ','), cell_of("x")));
+}
+END_TEST
+
+static bool comment_fits(const char *values, const char *after_hash) {
+    TableLayout *layout = layout_above(values, ',');
+    layout->dialect.comments = true;
+    TableScanner scanner = scanner_of(after_hash, ',');
+    ck_assert(ts_scan_row(&scanner) == SCAN_ROW);
+    bool result = ts_comment_fits(layout, &scanner, after_hash[0] == ' ');
+    ts_scanner_free(&scanner);
+    return result;
+}
+
+TEST(a_comment_fits_if_it_has_the_cells_of_a_row) {
+    ck_assert(comment_fits("1,a", "2,b"));
+    ck_assert(comment_fits("1,a", " 2,b"));
+    ck_assert(comment_fits("1,2", "fff,3"));
+    ck_assert(!comment_fits("1,a", " see this, too"));
+    ck_assert(!comment_fits("1,2", "x,y"));
+    ck_assert(!comment_fits("1,2", "note,"));
+    ck_assert(!comment_fits("1,2", "3,4,5"));
+    ck_assert(!comment_fits("1", "note"));
 }
 END_TEST
 

@@ -20,14 +20,24 @@ static OptionPhrase text_column(size_t number, bool row_by_row) {
     return phrase;
 }
 
+static OptionPhrase skip(int64_t lines) {
+    OptionPhrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "<skip %d>", (int)lines);
+    return phrase;
+}
+
 static const ReaderHost test_host = {
     .encoding = "<encoding>",
     .header = "<header>",
+    .no_header = "<no_header>",
+    .no_comments = "<no_comments>",
+    .delimiter = "<delimiter>",
     .no_quote = "<no_quote>",
     .decimal_comma = "<decimal_comma>",
     .either_decimal = "<either_decimal>",
     .delimiter_and_skip = "<delimiter_and_skip>",
     .text_column = text_column,
+    .skip = skip,
 };
 
 void use_test_host(Input *input) {

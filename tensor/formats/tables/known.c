@@ -1,0 +1,191 @@
+#include "tensor/formats/tables/known.h"
+
+#include "tensor/core/utf8.h"
+#include "tensor/formats/tables/header.h"
+
+enum {
+    KINDS = SEEN_TEXT | SEEN_BOOL | SEEN_NUMBER | SEEN_MISSING | SEEN_FRACTION,
+    SIZES = SEEN_BIG | SEEN_HUGE,
+    MARKS = SEEN_POINT | SEEN_COMMA,
+};
+
+#define QUOTED(string) TS_QUOTE((string)->bytes, (string)->length)
+#define SOURCE(known) TS_ESCAPE((known)->source->bytes, (known)->source->length)
+
+void ts_known_free(KnownColumns *known) {
+    for (size_t i = 0; known->names && i < known->count; i++)
+        ts_string_release(known->names[i]);
+    ts_free(known->names);
+    ts_free(known->seen);
+    ts_string_release(known->source);
+    ts_string_release(known->top);
+    *known = (KnownColumns){0};
+}
+
+HeaderOption ts_expected_header(const KnownColumns *known, const TableLayout *layout, const TableCell *cells) {
+    if (known->names)
+        return TS_HEADER_PRESENT;
+    // Rows that happen to be all text are no sign of a header, where the others have none.
+    if (known->count > 1 && !ts_has_text_above_values(layout, cells))
+        return TS_HEADER_ABSENT;
+    return TS_HEADER_DETECT;
+}
+
+// Where a column of the layout is among the known ones, or -1.
+static int64_t known_position(const KnownColumns *known, const TableLayout *layout, size_t index) {
+    if (!known->names)
+        return (int64_t)index;
+    // The search starts where the name usually is.
+    for (size_t step = 0; step < known->count; step++) {
+        size_t position = (index + step) % known->count;
+        if (ts_string_compare(known->names[position], layout->columns[index].name) == 0)
+            return (int64_t)position;
+    }
+    return -1;
+}
+
+static bool has_column(const TableLayout *layout, const String *name) {
+    for (size_t i = 0; i < layout->count; i++)
+        if (ts_string_compare(layout->columns[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+// For a layout that lacks one of the known names, or has another.
+static bool fail_names(const KnownColumns *known, const TableLayout *layout) {
+    for (size_t i = 0; i < known->count; i++)
+        if (!has_column(layout, known->names[i]))
+            return ts_fail("its header lacks the column %s, which %s has; each file needs a header with the same names",
+                           QUOTED(known->names[i]), SOURCE(known));
+    size_t extra = 0;
+    while (known_position(known, layout, extra) >= 0)
+        extra++;
+    return ts_fail("it has the column %s, which %s lacks; each file needs a header with the same names",
+                   QUOTED(layout->columns[extra].name), SOURCE(known));
+}
+
+static bool is_top(const KnownColumns *known, const String *text) {
+    return known->top && text && ts_string_compare(known->top, text) == 0;
+}
+
+static bool gains_header(const KnownColumns *known, const TableLayout *layout) {
+    return known->may_gain_header && layout->count == 1 && is_top(known, layout->columns[0].name);
+}
+
+static bool check_columns(const KnownColumns *known, const TableLayout *layout) {
+    if (!known->names && layout->header)
+        return ts_fail("it has a header, and %s has none; use %s or %s if they are alike", SOURCE(known),
+                       layout->host->header, layout->host->no_header);
+    if (!known->names && layout->count != known->count)
+        return ts_fail("it has %zu column%s, and %s has %zu", layout->count, layout->count == 1 ? "" : "s",
+                       SOURCE(known), known->count);
+    assert(layout->header == (known->names != NULL));
+    for (size_t i = 0; i < layout->count; i++)
+        if (known_position(known, layout, i) < 0)
+            return fail_names(known, layout);
+    return layout->count == known->count || fail_names(known, layout);
+}
+
+// What a column takes over from the earlier inputs. A decimal mark is a habit of one file, so theirs counts only if it
+// shows none itself. Once they have had the warning about rounding, it needs no other.
+static Evidence inherited(Evidence known, Evidence own, DecimalOption decimal) {
+    Evidence wanted = KINDS;
+    if (!(known & (SEEN_MISSING | SEEN_HUGE)))
+        wanted |= SIZES;
+    if (decimal == TS_DECIMAL_DETECT && !(own & MARKS) && (known & MARKS) != MARKS)
+        wanted |= MARKS;
+    return known & wanted;
+}
+
+bool ts_recall_columns(const KnownColumns *known, TableLayout *layout) {
+    if (known->count == 0 || layout->count == 0 || gains_header(known, layout))
+        return true;
+    if (!check_columns(known, layout))
+        return false;
+    // Inputs that all start with the same text probably have it as their header.
+    layout->doubtful_values |= layout->rows > 1 && is_top(known, layout->top);
+    for (size_t i = 0; i < layout->count; i++) {
+        TableColumn *column = &layout->columns[i];
+        column->seen |= inherited(known->seen[known_position(known, layout, i)], column->seen, layout->decimal);
+    }
+    ts_decide_columns(layout->columns, layout->count, layout->decimal);
+    return true;
+}
+
+static bool start_knowing(KnownColumns *known, const TableLayout *layout, const Input *input) {
+    assert(known->count == 0);
+    known->source = ts_string_retain(input->name);
+    known->top = ts_string_retain(layout->top);
+    known->may_gain_header = layout->top != NULL;
+    known->seen = ts_alloc_zeroed(layout->count, sizeof(Evidence));
+    if (!known->seen)
+        return false;
+    if (layout->header) {
+        known->names = ts_alloc_array(layout->count, sizeof(String *));
+        if (!known->names)
+            return false;
+        for (size_t i = 0; i < layout->count; i++)
+            known->names[i] = ts_string_retain(layout->columns[i].name);
+    }
+    known->count = layout->count;
+    return true;
+}
+
+// A column's evidence, with what was decided from it and from the other columns of its table.
+static Evidence conclusion(const TableColumn *column) {
+    if (column->dtype == TS_STR)
+        return column->seen | SEEN_TEXT;
+    return column->decimal_comma ? column->seen | SEEN_COMMA : column->seen;
+}
+
+static bool turns_to_text(Evidence before, Evidence after) {
+    return before != 0 && !(before & SEEN_TEXT) && (after & SEEN_TEXT);
+}
+
+static bool turns_to_commas(Evidence before, Evidence after) {
+    return (before & SEEN_EITHER_POINT) && !(before & (MARKS | SEEN_TEXT)) && (after & MARKS) == SEEN_COMMA;
+}
+
+static bool remember_column(KnownColumns *known, const TableLayout *layout, size_t index, bool row_by_row) {
+    Evidence *seen = &known->seen[known_position(known, layout, index)];
+    Evidence before = *seen;
+    *seen |= conclusion(&layout->columns[index]);
+    bool to_text = turns_to_text(before, *seen);
+    if (!to_text && !turns_to_commas(before, *seen))
+        return true;
+    if (!row_by_row) {
+        known->revision++;
+        return true;
+    }
+    if (!to_text)
+        return ts_fail("column %zu has decimal commas, and its earlier rows were read with a point; use %s", index + 1,
+                       layout->host->either_decimal);
+    if (before == SEEN_MISSING)
+        return true;
+    return ts_fail("column %zu is text, which does not fit the %s of the files before it; %s reads it as text in all",
+                   index + 1, before & SEEN_BOOL ? "booleans" : "numbers",
+                   layout->host->text_column(index + 1, true).text);
+}
+
+bool ts_remember_columns(KnownColumns *known, const TableLayout *layout, const Input *input, bool row_by_row) {
+    if (layout->count == 0)
+        return true;
+    if (gains_header(known, layout)) {
+        int64_t revision = known->revision + 1;
+        ts_known_free(known);
+        known->revision = revision;
+    }
+    if (known->count == 0 && !start_knowing(known, layout, input))
+        return false;
+    if (!check_columns(known, layout))
+        return false;
+    bool is_lone_top = layout->rows == 1 && input->ended && is_top(known, layout->top);
+    if (row_by_row && !is_lone_top)
+        known->may_gain_header = false;
+    if (layout->count == 1 && (layout->header || (layout->top && !is_lone_top)))
+        known->delimiter = layout->dialect.delimiter;
+    for (size_t i = 0; i < layout->count; i++)
+        if (!remember_column(known, layout, i, row_by_row))
+            return false;
+    return true;
+}
