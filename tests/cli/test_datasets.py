@@ -97,7 +97,7 @@ class StoppingTest(TslTest):
         process = self.start("-e", 'eprint("ready"); count(skip(dataset.random(), 2 ** 62))')
         self.assertEqual(process.stderr.readline(), b"ready\n")
         process.send_signal(signal.SIGINT)
-        self.assertEqual(process.wait(TIMEOUT), 130)
+        self.assertEqual(process.wait(TIMEOUT), -signal.SIGINT)
 
 
 class SeedTest(TslTest):

@@ -81,7 +81,7 @@ class Streams(TslTest):
                 # TSan can lose a signal that comes just as a thread makes its first blocking call.
                 time.sleep(0.2)
             process.send_signal(signal.SIGINT)
-            self.assertEqual(process.wait(TIMEOUT), 130)
+            self.assertEqual(process.wait(TIMEOUT), -signal.SIGINT)
 
     def test_constant_memory(self):
         for line in ("word,1.5\n", '{"k": "word", "v": 1.5}\n'):
