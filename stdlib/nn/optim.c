@@ -2,7 +2,9 @@
 //
 //     {params, method: "adam", lr, b1, b2, eps, step, m, v}
 //
-// Its averages are trees like `params`, with none for the leaves that are not floats.
+// Its averages are trees like `params`, with none for the leaves that are not floats. Adam gains one more such tree,
+// `skipped`, at the first step that a parameter sits out: how many steps each has sat out. A parameter that is not in
+// it has taken them all.
 #include "tensor/ops/nn/optim.h"
 
 #include <assert.h>
@@ -14,7 +16,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
 #include "stdlib/transforms/flat.h"
-#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/shape/view.h"
 
 typedef struct {
@@ -172,9 +174,69 @@ typedef struct {
 typedef struct {
     Optimiser optimiser;
     int state_count;
-    const Leaves *gradients; // in the order of the parameters
+    // In the order of the parameters. `skipped` is empty if all have taken every step, or the method does not care.
+    Leaves gradients, skipped;
     size_t leaf;
 } OptimiserUpdate;
+
+// `next` is the position of the tree's first leaf, and moves on with the search.
+static bool lacks_a_gradient(Value params, const Leaves *gradients, size_t *next) {
+    if (tree_is_leaf(params))
+        return gradients->items[(*next)++].kind == VALUE_NONE && is_parameter(params);
+    size_t count;
+    const Value *children = tree_children(params, &count);
+    for (size_t i = 0; i < count; i++)
+        if (lacks_a_gradient(children[i], gradients, next))
+            return true;
+    return false;
+}
+
+// Appends the leaf of `skipped` for each leaf of the parameters, or none where it has none.
+static bool match_skipped(Value skipped, Value params, Leaves *counts) {
+    if (tree_is_leaf(params))
+        return leaves_push(counts, skipped);
+    size_t count;
+    const Value *children = tree_children(params, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Value *child = tree_matching_child(skipped, params, i);
+        if (!match_skipped(child ? *child : NONE, children[i], counts))
+            return false;
+    }
+    return true;
+}
+
+// How many steps a parameter has sat out. That is at most all of them, also after a program has set `step` back.
+static Tensor *tmp_skipped(const OptimiserUpdate *update, size_t leaf) {
+    assert(leaf < update->skipped.count);
+    const Value *skipped = &update->skipped.items[leaf];
+    if (skipped->kind == VALUE_NONE)
+        return tmp_int(0);
+    Tensor *steps_taken = tmp_sub(update->optimiser.step, tmp_int(1));
+    return ts_tmp(ts_minimum(tmp_setting_from(skipped, "skipped"), steps_taken));
+}
+
+static Value next_skipped(void *context, Value parameter) {
+    OptimiserUpdate *update = context;
+    size_t leaf = update->leaf++;
+    if (!is_parameter(parameter))
+        return NONE;
+    bool sits_out = update->gradients.items[leaf].kind == VALUE_NONE;
+    return value_tensor(ts_add(tmp_skipped(update, leaf), tmp_int(sits_out)));
+}
+
+// Fills in `skipped`, and gives the tree for after this step, or none if the optimiser can still do without.
+static Value count_skipped(OptimiserUpdate *update, Record *opt, Value params) {
+    const Value *skipped = record_find(opt, "skipped");
+    if (update->optimiser.method != OPTIM_ADAM)
+        return NONE;
+    if (!skipped && !lacks_a_gradient(params, &update->gradients, &(size_t){0}))
+        return NONE;
+    if (!match_skipped(skipped ? *skipped : NONE, params, &update->skipped))
+        return FAILED;
+    Value next = tree_map(params, next_skipped, update);
+    update->leaf = 0;
+    return next;
+}
 
 // Moves each tensor out of its tree, so that it is unique and the step can overwrite it.
 static bool take_state(const OptimiserUpdate *update, StatePlaces places, Tensor **state) {
@@ -188,16 +250,19 @@ static bool take_state(const OptimiserUpdate *update, StatePlaces places, Tensor
 }
 
 static bool update_leaf(OptimiserUpdate *update, StatePlaces places) {
-    assert(update->leaf < update->gradients->count);
-    Value gradient = update->gradients->items[update->leaf];
+    assert(update->leaf < update->gradients.count);
+    Value gradient = update->gradients.items[update->leaf];
     if (gradient.kind == VALUE_NONE || !is_parameter(*places.state[0]))
         return true;
     TmpMark mark = ts_tmp_mark();
     Tensor *state[OPTIM_MAX_STATE] = {0};
     Tensor *g = ts_tmp(value_to_tensor(gradient));
+    Optimiser own = update->optimiser;
+    if (update->skipped.count > 0)
+        own.step = tmp_sub(own.step, tmp_skipped(update, update->leaf));
     bool ok = false;
-    if (g && take_state(update, places, state))
-        ok = ts_optim_step(&update->optimiser, state, g);
+    if (g && own.step && take_state(update, places, state))
+        ok = ts_optim_step(&own, state, g);
     for (int i = 0; i < update->state_count; i++)
         if (state[i])
             *places.state[i] = value_tensor(state[i]);
@@ -233,19 +298,27 @@ static bool update_tree(OptimiserUpdate *update, StatePlaces places) {
     return true;
 }
 
-// `gradients` is an empty list, which the caller frees.
-static bool apply_gradients(OptimiserUpdate *update, StatePlaces places, Value tree, Leaves *gradients) {
+static bool update_parameters(OptimiserUpdate *update, StatePlaces places) {
     const Value *params = places.state[0];
-    if (!tree_flatten_like(tree, *params, gradients)) {
-        ts_error_prefix("the gradients do not match the parameters: ");
-        return false;
-    }
-    update->gradients = gradients;
     if (update_tree(update, places))
         return true;
     if (!tree_is_leaf(*params) && ts_error_status() == TS_INVALID)
         ts_error_prefix("at %s: ", tree_path(*params, update->leaf).text);
     return false;
+}
+
+// The places lie in `opt`, whose fields may move when it gains one, so that comes last.
+static bool apply_gradients(OptimiserUpdate *update, Value *opt, StatePlaces places, Value gradients) {
+    if (!tree_flatten_like(gradients, *places.state[0], &update->gradients)) {
+        ts_error_prefix("the gradients do not match the parameters: ");
+        return false;
+    }
+    Value skipped = count_skipped(update, opt->as.record, *places.state[0]);
+    if (value_failed(skipped) || !update_parameters(update, places)) {
+        value_release(skipped);
+        return false;
+    }
+    return skipped.kind == VALUE_NONE || record_set(opt, "skipped", skipped);
 }
 
 static Value builtin_step(Invocation *call) {
@@ -263,10 +336,11 @@ static Value builtin_step(Invocation *call) {
         if (!places.state[k])
             return value_fail("the optimiser has lost its field `%s`", kind->state[k]);
     }
-    Leaves gradients;
-    leaves_init(&gradients);
-    bool updated = apply_gradients(&update, places, call->args[1], &gradients);
-    leaves_free(&gradients);
+    leaves_init(&update.gradients);
+    leaves_init(&update.skipped);
+    bool updated = apply_gradients(&update, opt, places, call->args[1]);
+    leaves_free(&update.skipped);
+    leaves_free(&update.gradients);
     if (!updated || !record_set(opt, "step", value_tensor(ts_retain(update.optimiser.step))))
         return FAILED;
     return value_take(opt);
@@ -304,7 +378,8 @@ static const LibraryRow rows[] = {
      .function = builtin_optimiser,
      .data = &kinds[2],
      .doc = "Adam: each step is a running mean of the gradient, which decays by `b1`, over the root of one of its "
-            "square, which decays by `b2`.",
+            "square, which decays by `b2`. Each parameter's means are corrected by its own count of steps: after a "
+            "gradient of `none`, the field `skipped` has how many each has sat out.",
      .example = "optim.step(optim.adam({w: 1.0}, lr=0.1), {w: 30}).params",
      .result = "{w: 0.9}"},
     {.signature = "optim.adamw(params, lr=1e-3, b1=0.9, b2=0.999, eps=1e-8, weight_decay=0.01)",

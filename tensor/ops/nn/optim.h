@@ -5,7 +5,7 @@
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/graph/op.h"
 
-// The settings are real tensors of rank 0. Momentum is `b1`, and `step` counts from 1.
+// The settings are real tensors of rank 0. Momentum is `b1`, and `step` counts the parameter's own from 1.
 typedef struct {
     OptimMethod method;
     Tensor *lr, *decay, *b1, *b2, *eps, *step;
