@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
-#include "tensor/backend/cpu/drivers/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/guarded.h"
 
 typedef void Trmv(FlagRef uplo, FlagRef trans, FlagRef diag, IntRef n, const void *a, IntRef lda, void *x, IntRef step,
                   size_t, size_t, size_t);
@@ -63,10 +63,20 @@ static ScaledNumber determinant(const LapackProblem *p, const LapackWorkspace *s
     return product;
 }
 
-static LapackOutcome solve_det(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
-                               char *const *results) {
-    (void)unused;
-    ScaledNumber det = determinant(p, space);
+static ScaledNumber wide_determinant(WideMatrix *a) {
+    Wide fraction = ts_wide_factor(a);
+    int64_t exponent = 0;
+    for (int64_t i = 0; i < a->n; i++) {
+        fraction *= *ts_wide_at(a, i, i);
+        int places;
+        frexpl(fmaxl(fabsl(creall(fraction)), fabsl(cimagl(fraction))), &places);
+        fraction *= ldexpl(1, -places);
+        exponent += places;
+    }
+    return (ScaledNumber){(double complex)fraction, exponent};
+}
+
+static LapackOutcome give_det(const LapackProblem *p, ScaledNumber det, char *const *results) {
     double complex value = 0; // and never -0
     if (det.fraction != 0)
         value = times_power_of_2(det.fraction, det.exponent);
@@ -74,10 +84,7 @@ static LapackOutcome solve_det(const LapackProblem *p, const LapackWorkspace *sp
     return SOLVED;
 }
 
-static LapackOutcome solve_slogdet(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
-                                   char *const *results) {
-    (void)unused;
-    ScaledNumber det = determinant(p, space);
+static LapackOutcome give_slogdet(const LapackProblem *p, ScaledNumber det, char *const *results) {
     double magnitude = cabs(det.fraction);
     double complex sign;
     if (magnitude == 0)
@@ -93,9 +100,31 @@ static LapackOutcome solve_slogdet(const LapackProblem *p, const LapackWorkspace
     return SOLVED;
 }
 
+static LapackOutcome solve_det(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
+                               char *const *results) {
+    (void)unused;
+    return give_det(p, determinant(p, space), results);
+}
+
+static LapackOutcome solve_det_wide(const LapackProblem *p, WideMatrix *a, Matrix unused, char *const *results) {
+    (void)unused;
+    return give_det(p, wide_determinant(a), results);
+}
+
+static LapackOutcome solve_slogdet(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
+                                   char *const *results) {
+    (void)unused;
+    return give_slogdet(p, determinant(p, space), results);
+}
+
+static LapackOutcome solve_slogdet_wide(const LapackProblem *p, WideMatrix *a, Matrix unused, char *const *results) {
+    (void)unused;
+    return give_slogdet(p, wide_determinant(a), results);
+}
+
 // The determinant of an empty matrix is 1, and so is its sign.
-static bool run_determinants(const LapackMethod *method, const Call *call, Tensor *out) {
-    if (!ts_lapack_run(method, call, out, 0))
+static bool run_determinants(const GuardedMethod *method, const Call *call, Tensor *out) {
+    if (!ts_guarded_run(method, call, out, 0))
         return false;
     if (call->in[0]->size > 0)
         return true;
@@ -106,12 +135,16 @@ static bool run_determinants(const LapackMethod *method, const Call *call, Tenso
 }
 
 bool ts_cpu_det(const Call *call, Tensor *out) {
-    static const LapackMethod method = {.routines = {{"getrf"}}, .size_workspace = size_for_lu, .solve = solve_det};
+    static const GuardedMethod method = {
+        .lapack = {.routines = {{"getrf"}}, .size_workspace = size_for_lu, .solve = solve_det},
+        .solve_wide = solve_det_wide};
     return run_determinants(&method, call, out);
 }
 
 bool ts_cpu_slogdet(const Call *call, Tensor *out) {
-    static const LapackMethod method = {.routines = {{"getrf"}}, .size_workspace = size_for_lu, .solve = solve_slogdet};
+    static const GuardedMethod method = {
+        .lapack = {.routines = {{"getrf"}}, .size_workspace = size_for_lu, .solve = solve_slogdet},
+        .solve_wide = solve_slogdet_wide};
     return run_determinants(&method, call, out);
 }
 
@@ -168,9 +201,44 @@ static LapackOutcome solve_cofactors(const LapackProblem *p, const LapackWorkspa
     return SOLVED;
 }
 
+// The adjugate is grown from products of the first pivots. One of those may have left the range that later pivots would
+// bring it back into; if they would not, there is nothing to gain.
+static bool cofactors_hold(const LapackProblem *p, const LapackWorkspace *space, Matrix unused, char *const *results) {
+    (void)unused;
+    double range = -log2(ts_least_normal(p));
+    double places = 0, farthest = 0, fewest = INFINITY, most = -INFINITY;
+    for (int64_t i = 0; i < p->n; i++) {
+        double pivot = ts_largest_part(p, space->a + (size_t)(i * p->n + i) * p->bytes, 1);
+        if (pivot == 0)
+            continue;
+        double own = log2(pivot);
+        places += own;
+        farthest = fmax(farthest, fabs(places));
+        fewest = fmin(fewest, own);
+        most = fmax(most, own);
+    }
+    bool none_fits = places - most > 2 * range || places - fewest < -2 * range;
+    return none_fits || (farthest < range && isfinite(ts_largest_part(p, results[0], p->u_length)));
+}
+
+static LapackOutcome solve_cofactors_wide(const LapackProblem *p, WideMatrix *a, Matrix unused, char *const *results) {
+    (void)unused;
+    int sign = ts_wide_factor(a);
+    for (int64_t j = 0; j < p->n; j++) {
+        for (int64_t i = 0; i < p->n; i++)
+            a->column[i] = i == j ? sign : 0;
+        ts_wide_times_adjugate(a);
+        for (int64_t i = 0; i < p->n; i++)
+            ts_lapack_set(p, results[0], j * p->n + i, (double complex)a->column[i]);
+    }
+    return SOLVED;
+}
+
 bool ts_cpu_cofactors(const Call *call, Tensor *out) {
-    static const LapackMethod method = {.routines = {{"getrf"}, {"trmv"}, {"scal"}, {"trsm"}},
-                                        .size_workspace = size_for_adjugate,
-                                        .solve = solve_cofactors};
-    return ts_lapack_run(&method, call, out, 2);
+    static const GuardedMethod method = {.lapack = {.routines = {{"getrf"}, {"trmv"}, {"scal"}, {"trsm"}},
+                                                    .size_workspace = size_for_adjugate,
+                                                    .solve = solve_cofactors},
+                                         .results_hold = cofactors_hold,
+                                         .solve_wide = solve_cofactors_wide};
+    return ts_guarded_run(&method, call, out, 2);
 }
