@@ -79,22 +79,23 @@ static const LibraryRow rows[] = {
      .data = &(const Decomposition){ts_qr, 2},
      .doc = "`(q, r)` with `q @ r` equal to `a`. For `a` of shape `[..., m, n]` and `k` the lesser of `m` and `n`, `q` "
             "is `[..., m, k]` with orthonormal columns, and `r` is `[..., k, n]` and upper triangular. The gradient "
-            "needs the first `k` columns of `a` to be independent.",
+            "needs the first `k` columns of `a` to be independent, and is NaN if they are not.",
      .example = "linalg.qr([[3], [4]])",
      .result = "([[-0.6], [-0.8]], [[-5.0]])"},
     {.signature = "linalg.svd(a)",
      .function = builtin_decompose,
      .data = &(const Decomposition){ts_svd, 3},
-     .doc = "The reduced singular value decomposition `(u, s, vt)`, with `u @ diag(s) @ vt` equal to `a`. `s` is real "
-            "and falls. Where singular values repeat, the vectors have no gradient, but the values do.",
+     .doc =
+         "The reduced singular value decomposition `(u, s, vt)`, with `u @ diag(s) @ vt` equal to `a`. `s` is real "
+         "and falls. Where singular values repeat, a gradient through their vectors is NaN, but the values have one.",
      .example = "linalg.svd([[0, 2, 0], [3, 0, 0]])[1]",
      .result = "[3.0, 2.0]"},
     {.signature = "linalg.eigh(a)",
      .function = builtin_decompose,
      .data = &(const Decomposition){ts_eigh, 2},
      .doc = "`(values, vectors)` of each symmetric or Hermitian matrix: the eigenvalues rise, and the eigenvectors are "
-            "columns. It reads only the lower triangle, but the gradient is symmetric. Where eigenvalues repeat, the "
-            "vectors have no gradient, but the values do.",
+            "columns. It reads only the lower triangle, but the gradient is symmetric. Where eigenvalues repeat, a "
+            "gradient through their vectors is NaN, but the values have one.",
      .example = "linalg.eigh([[2, 1], [1, 2]])[0]",
      .result = "[1.0, 3.0]"},
     {.signature = "linalg.lstsq(a, b)",
@@ -102,7 +103,8 @@ static const LibraryRow rows[] = {
      .data = BINARY(ts_least_squares),
      .doc = "The `x` that brings `a @ x` nearest to `b`, and the shortest if there are several. `a` is `[..., m, n]`, "
             "of any rank, and `b` is `[m]` or `[..., m, k]`. It is computed in double precision, where singular values "
-            "below `2.2e-16 * max(m, n)` of the largest count as zero.",
+            "below `2.2e-16 * max(m, n)` of the largest count as zero. Its derivatives are those among matrices of the "
+            "same rank.",
      .example = "linalg.lstsq([[1, 0], [1, 1], [1, 2]], [1, 2, 6])",
      .result = "[0.5, 2.5]"},
 };

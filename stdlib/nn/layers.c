@@ -94,7 +94,8 @@ static const LibraryRow rows[] = {
      .doc = "Scaled dot-product attention, `softmax(q @ mat_transpose(k) / sqrt(width)) @ v`, on tensors `[..., time, "
             "width]` whose leading axes broadcast. `mask` broadcasts to `[..., queries, keys]` and is `true` where a "
             "query attends. A causal mask aligns the last query with the last key, as a key-value cache needs. A query "
-            "with nothing to attend to gives zeros. The weights are never held whole, and slices are not copied.",
+            "with nothing to attend to gives zeros, and a NaN that is masked reaches no result or gradient. The "
+            "weights are never held whole, and slices are not copied.",
      .example = "attention(zeros([2, 1]), zeros([2, 1]), [[1.0], [3.0]], causal=true)",
      .result = "[[1.0], [2.0]]"},
     {.signature = "conv2d(x, kernel, bias=none, stride=1, padding=0, dilation=1, groups=1)",

@@ -356,6 +356,10 @@ static bool forward_node(Tensor *y, Tensor **tangents, Tensor **result) {
         *result = ts_retain(ts_part(tangents[0], ts_result_index(y)));
         return true;
     }
+    if (y->is_tuple && op->forward && call->count == 1) {
+        *result = op->forward(y, tangents[0], 0);
+        return *result != NULL;
+    }
     Tensor *(*rule)(Tensor *, Tensor *, int) = op->forward ? op->forward : op->chain;
     if (!rule)
         return op->linear ? forward_linear(y, tangents, result) : forward_by_transposing(y, tangents, result);

@@ -1,5 +1,8 @@
 // The factorisations that take a fixed number of steps: Cholesky's and QR.
+#include <math.h>
+
 #include "tensor/ops/linalg/rules.h"
+#include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/join.h"
 
 // The Hermitian matrix that has the lower triangle of x.
@@ -47,13 +50,26 @@ static bool qr_infer(const Call *call, TensorType *out) {
     return true;
 }
 
+// A column that depends on those before it leaves a diagonal element that is only rounding, and a vector of q that is
+// arbitrary. Dividing by that element would give a finite gradient that means nothing.
+static Tensor *tmp_nan_if_dependent(Tensor *r) {
+    enum { ROUNDINGS = 8 };
+    if (!r || r->size == 0)
+        return r;
+    Tensor *sizes = tmp_abs(ts_tmp(ts_stop_gradient(r)));
+    Tensor *largest = ts_tmp(ts_amax(sizes, ts_only_axis(ts_rank(r) - 2), false));
+    Tensor *rounding = tmp_times(ROUNDINGS * ts_epsilon_of(r), largest);
+    Tensor *dependent = ts_tmp(ts_less_equal(ts_tmp(ts_diagonal(sizes)), rounding));
+    return tmp_where(tmp_as_row(dependent), tmp_float(NAN), r);
+}
+
 // Where r is square, the gradient is (dq + q mirror(r drᴴ - dqᴴ q)) r⁻ᴴ.
 static Tensor *tmp_tall_gradient(Tensor *q, Tensor *r, Tensor *dq, Tensor *dr) {
     Tensor *dqh_q = tmp_matmul(tmp_adjoint(dq), q);
     Tensor *r_drh = tmp_matmul(r, tmp_adjoint(dr));
     Tensor *middle = tmp_mirror_lower(tmp_sub(r_drh, dqh_q));
     Tensor *numerator = tmp_add(dq, tmp_matmul(q, middle));
-    return tmp_adjoint(ts_tmp_solve_upper(r, tmp_adjoint(numerator)));
+    return tmp_adjoint(ts_tmp_solve_upper(tmp_nan_if_dependent(r), tmp_adjoint(numerator)));
 }
 
 static Tensor *tmp_columns(Tensor *x, int64_t first, int64_t end) {

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "tensor/backend/primitives/nn.h"
+#include "tensor/ops/nn/masked_products.h"
 #include "tensor/ops/nn/softmax.h"
-#include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/batch_axes.h"
 #include "tensor/ops/shape/formula.h"
@@ -70,18 +70,18 @@ static bool attention_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor 
     return gradients != NULL;
 }
 
-// The rules of higher order are formulas of ordinary operations.
+// The rules of higher order are formulas of ordinary operations. They take causality as a part of the mask.
 
-static Tensor *tmp_product(Tensor *a, Tensor *b) {
-    return ts_tmp(ts_matmul(a, b));
+static Tensor *tmp_dots(const Attention *a, Tensor *by_query, Tensor *by_key) {
+    return ts_tmp(ts_masked_dots(by_query, by_key, a->mask));
 }
 
-static Tensor *tmp_times_transposed(Tensor *a, Tensor *b) {
-    return ts_tmp(ts_matmul_transposed(a, b, false, true));
+static Tensor *tmp_over_keys(const Attention *a, Tensor *pairs, Tensor *by_key) {
+    return ts_tmp(ts_masked_sums(pairs, by_key, a->mask));
 }
 
-static Tensor *tmp_transposed_times(Tensor *a, Tensor *b) {
-    return ts_tmp(ts_matmul_transposed(a, b, true, false));
+static Tensor *tmp_over_queries(const Attention *a, Tensor *pairs, Tensor *by_query) {
+    return ts_tmp(ts_masked_sums_transposed(pairs, by_query, a->mask));
 }
 
 // Takes from each row its mean under the weights.
@@ -98,17 +98,21 @@ static Tensor *tmp_causal_mask(int64_t queries, int64_t keys) {
     return ts_tmp(ts_less_equal(tmp_range(0, keys, 1), last_key));
 }
 
+static bool fold_causality_into_mask(Attention *a) {
+    if (!a->causal)
+        return true;
+    Tensor *earlier = tmp_causal_mask(ts_dim(a->q, -2), ts_dim(a->k, -2));
+    a->mask = a->mask ? ts_tmp(ts_and(a->mask, earlier)) : earlier;
+    a->causal = false;
+    return a->mask != NULL;
+}
+
 static Tensor *tmp_weights(const Attention *a) {
-    Tensor *scores = tmp_times_transposed(a->q, a->k);
+    assert(!a->causal);
+    Tensor *scores = tmp_dots(a, a->q, a->k);
     Tensor *mask = a->mask;
-    if (!a->causal && !mask)
-        return ts_tmp(ts_softmax(scores, -1));
-    if (a->causal) {
-        Tensor *earlier = tmp_causal_mask(ts_dim(a->q, -2), ts_dim(a->k, -2));
-        mask = mask ? ts_tmp(ts_and(mask, earlier)) : earlier;
-    }
     if (!mask)
-        return NULL;
+        return ts_tmp(ts_softmax(scores, -1));
     // A row that is masked whole keeps its scores, so that it makes no NaN before it is cleared.
     Tensor *attends = ts_tmp(ts_any(mask, ts_last_axis(mask), true));
     Tensor *kept = ts_tmp(ts_or(mask, ts_tmp(ts_not(attends))));
@@ -123,14 +127,16 @@ static Tensor *attention_forward(Tensor *y, Tensor *d, int i) {
         a.v = d;
         return apply_attention(&attention_op, &a);
     }
+    if (!fold_causality_into_mask(&a))
+        return NULL;
     Tensor *weights = tmp_weights(&a);
     Tensor *d_scores;
     if (i == ATTENTION_Q)
-        d_scores = tmp_times_transposed(d, a.k);
+        d_scores = tmp_dots(&a, d, a.k);
     else
-        d_scores = tmp_times_transposed(a.q, d);
+        d_scores = tmp_dots(&a, a.q, d);
     Tensor *d_weights = tmp_mul(weights, tmp_centred(d_scores, weights));
-    return ts_matmul(d_weights, a.v);
+    return ts_masked_sums(d_weights, a.v, a.mask);
 }
 
 // With weights w and ds = w ∘ centred(dy vᵀ), the gradients are ds k, dsᵀ q and wᵀ dy. Here gq, gk and gv arrive for
@@ -140,24 +146,26 @@ static bool attention_grad_reverse(Tensor *y, Tensor *arriving, const bool *want
     Tensor *gq = ts_part(arriving, ATTENTION_Q);
     Tensor *gk = ts_part(arriving, ATTENTION_K);
     Tensor *gv = ts_part(arriving, ATTENTION_V);
+    if (!fold_causality_into_mask(&a))
+        return false;
     Tensor *w = tmp_weights(&a);
-    Tensor *dw = tmp_centred(tmp_times_transposed(a.dy, a.v), w);
+    Tensor *dw = tmp_centred(tmp_dots(&a, a.dy, a.v), w);
     Tensor *ds = tmp_mul(w, dw);
 
-    Tensor *to_ds = tmp_add(tmp_times_transposed(gq, a.k), tmp_times_transposed(a.q, gk));
+    Tensor *to_ds = tmp_add(tmp_dots(&a, gq, a.k), tmp_dots(&a, a.q, gk));
     to_ds = tmp_centred(to_ds, w);
     Tensor *to_dw = tmp_mul(w, to_ds);
-    Tensor *to_w = tmp_add(tmp_times_transposed(a.dy, gv), tmp_mul(to_ds, dw));
+    Tensor *to_w = tmp_add(tmp_dots(&a, a.dy, gv), tmp_mul(to_ds, dw));
     Tensor *to_s = tmp_mul(w, tmp_centred(to_w, w));
 
     if (wanted[ATTENTION_Q])
-        dx[ATTENTION_Q] = ts_add(tmp_product(ds, gk), tmp_product(to_s, a.k));
+        dx[ATTENTION_Q] = ts_add(tmp_over_keys(&a, ds, gk), tmp_over_keys(&a, to_s, a.k));
     if (wanted[ATTENTION_K])
-        dx[ATTENTION_K] = ts_add(tmp_transposed_times(ds, gq), tmp_transposed_times(to_s, a.q));
+        dx[ATTENTION_K] = ts_add(tmp_over_queries(&a, ds, gq), tmp_over_queries(&a, to_s, a.q));
     if (wanted[ATTENTION_V])
-        dx[ATTENTION_V] = ts_matmul_transposed(to_dw, a.dy, true, false);
+        dx[ATTENTION_V] = ts_masked_sums_transposed(to_dw, a.dy, a.mask);
     if (wanted[ATTENTION_DY])
-        dx[ATTENTION_DY] = ts_add(tmp_product(w, gv), tmp_product(to_dw, a.v));
+        dx[ATTENTION_DY] = ts_add(tmp_over_keys(&a, w, gv), tmp_over_keys(&a, to_dw, a.v));
     for (int i = 0; i <= ATTENTION_DY; i++)
         if (wanted[i] && !dx[i])
             return false;

@@ -1,5 +1,8 @@
 // Attention and its gradients, a block of queries at a time, so that the weights are never held whole. The operands
 // are f32 or f64, and are read where they lie.
+//
+// A masked pair of a query and a key has the weight 0, which leaves it out of a product unless the other factor is NaN
+// or infinite. So where masking gives a result that is not finite, it is made again by products that skip those pairs.
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +11,7 @@
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/backend/cpu/kernels/softmax.h"
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
@@ -41,6 +45,7 @@ typedef struct {
 typedef struct {
     int64_t head, first, queries, keys;
     Matrix q, k, v;
+    bool skips_masked; // whether its products leave the masked pairs out, which is slower
 } QueryBlock;
 
 static Matrix rows_of(const AttentionJob *job, const Tensor *x, int64_t head, int64_t first) {
@@ -82,16 +87,16 @@ static const SoftmaxLoops *softmax_loops(const AttentionJob *job) {
 
 // Sets the scores that the mask's first row excludes to -inf. Gives how many there are up to the last that is left.
 static int64_t apply_mask(const AttentionJob *job, char *scores, int64_t count, Matrix mask) {
-    const uint8_t *attends = mask.data;
-    while (count > 0 && !attends[(count - 1) * mask.column])
+    const uint8_t *kept = mask.data;
+    while (count > 0 && !kept[(count - 1) * mask.column])
         count--;
     if (mask.column == 1) {
         Loop where = ts_kernels->elementwise->loop[job->dtype][IR_WHERE];
-        where(scores, attends, scores, job->masked_scores, count);
+        where(scores, kept, scores, job->masked_scores, count);
         return count;
     }
     for (int64_t j = 0; j < count; j++)
-        if (!attends[j * mask.column])
+        if (!kept[j * mask.column])
             memcpy(scores + j * job->bytes, job->masked_scores, (size_t)job->bytes);
     return count;
 }
@@ -113,26 +118,107 @@ static Matrix compute_weights(const AttentionJob *job, const QueryBlock *b, char
     return (Matrix){weights, b->keys, 1};
 }
 
-static void forward_block(const AttentionJob *job, const QueryBlock *b, char *scratch) {
+static bool attends(const AttentionJob *job, Matrix mask, int64_t key) {
+    return !job->in->mask || ((const uint8_t *)mask.data)[key * mask.column];
+}
+
+// Consecutive keys that consecutive queries of a block all attend to.
+typedef struct {
+    int64_t query, queries, key, keys;
+} Patch;
+
+// Moves on to the next patch, from a zeroed one to the first. Together they cover the pairs that are not masked.
+static bool next_patch(const AttentionJob *job, const QueryBlock *b, Patch *patch) {
+    int64_t key = patch->key + patch->keys;
+    for (; patch->query < b->queries; patch->query += patch->queries, key = 0) {
+        Matrix mask = {0};
+        if (job->in->mask)
+            mask = rows_of(job, job->in->mask, b->head, b->first + patch->query);
+        bool rows_are_alike = !job->in->causal && mask.row == 0;
+        patch->queries = rows_are_alike ? b->queries : 1;
+        int64_t end = visible_keys(job, b->first + patch->query);
+        while (key < end && !attends(job, mask, key))
+            key++;
+        patch->key = key;
+        while (key < end && attends(job, mask, key))
+            key++;
+        patch->keys = key - patch->key;
+        if (patch->keys > 0)
+            return true;
+    }
+    return false;
+}
+
+// Sets `out` to pairs @ x, where `pairs` has a row for each query of the block and a column for each key.
+static void sum_over_keys(const AttentionJob *job, const QueryBlock *b, Matrix pairs, Matrix x, int64_t width,
+                          char *out) {
+    if (!b->skips_masked) {
+        multiply(job, b->queries, width, b->keys, pairs, x, out, false);
+        return;
+    }
+    memset(out, 0, (size_t)(b->queries * width * job->bytes));
+    for (Patch p = {0}; next_patch(job, b, &p);)
+        multiply(job, p.queries, width, p.keys, ts_matrix_from(pairs, p.query, p.key, job->bytes),
+                 ts_matrix_from(x, p.key, 0, job->bytes), out + p.query * width * job->bytes, true);
+}
+
+// Adds pairsᵀ @ x to `out`.
+static void add_over_queries(const AttentionJob *job, const QueryBlock *b, Matrix pairs, Matrix x, int64_t width,
+                             char *out) {
+    Matrix by_key = ts_matrix_transposed(pairs);
+    if (!b->skips_masked) {
+        multiply(job, b->keys, width, b->queries, by_key, x, out, true);
+        return;
+    }
+    for (Patch p = {0}; next_patch(job, b, &p);)
+        multiply(job, p.keys, width, p.queries, ts_matrix_from(by_key, p.key, p.query, job->bytes),
+                 ts_matrix_from(x, p.query, 0, job->bytes), out + p.key * width * job->bytes, true);
+}
+
+static void clear_masked(const AttentionJob *job, const QueryBlock *b, char *pairs) {
+    for (int64_t i = 0; i < b->queries; i++) {
+        Matrix mask = {0};
+        if (job->in->mask)
+            mask = rows_of(job, job->in->mask, b->head, b->first + i);
+        int64_t end = visible_keys(job, b->first + i);
+        for (int64_t j = 0; j < b->keys; j++)
+            if (j >= end || !attends(job, mask, j))
+                memset(pairs + (i * b->keys + j) * job->bytes, 0, (size_t)job->bytes);
+    }
+}
+
+// Whether a masked pair may have spoilt some results. A sum that overflows only costs time.
+static bool may_have_leaked(const AttentionJob *job, const char *results, int64_t count) {
+    if (count == 0 || (!job->in->causal && !job->in->mask))
+        return false;
+    double sum = 0;
+    ts_kernels->reduce->fold[job->dtype][FOLD_SUM].rows(&sum, results, 1, count);
+    return !isfinite(sum);
+}
+
+static void forward_block(const AttentionJob *job, QueryBlock *b, char *scratch) {
     char *out = job->out->data + (b->head * job->queries + b->first) * job->value_width * job->bytes;
     Matrix weights = compute_weights(job, b, scratch);
-    multiply(job, b->queries, job->value_width, b->keys, weights, b->v, out, false);
+    sum_over_keys(job, b, weights, b->v, job->value_width, out);
+    b->skips_masked = may_have_leaked(job, out, b->queries * job->value_width);
+    if (b->skips_masked)
+        sum_over_keys(job, b, weights, b->v, job->value_width, out);
 }
 
 // With weights w and ds = softmax_grad(w, dy vᵀ), dq is ds k. The block adds dsᵀ q to dk, and wᵀ dy to dv.
 static void backward_block(const AttentionJob *job, const QueryBlock *b, char *scratch, char *const *gradients) {
     char *dq = gradients[ATTENTION_Q] + b->first * job->width * job->bytes;
-    char *dk = gradients[ATTENTION_K];
-    char *dv = gradients[ATTENTION_V];
     char *scores = scratch + job->weights_bytes;
     Matrix weights = compute_weights(job, b, scratch);
     Matrix d_scores = {scores, b->keys, 1};
     Matrix dy = rows_of(job, job->in->dy, b->head, b->first);
-    multiply(job, b->keys, job->value_width, b->queries, ts_matrix_transposed(weights), dy, dv, true);
+    add_over_queries(job, b, weights, dy, job->value_width, gradients[ATTENTION_V]);
     multiply(job, b->queries, b->keys, job->value_width, dy, ts_matrix_transposed(b->v), scores, false);
+    if (b->skips_masked)
+        clear_masked(job, b, scores);
     softmax_loops(job)->softmax_grad(scores, weights.data, scores, b->queries, b->keys);
-    multiply(job, b->queries, job->width, b->keys, d_scores, b->k, dq, false);
-    multiply(job, b->keys, job->width, b->queries, ts_matrix_transposed(d_scores), b->q, dk, true);
+    sum_over_keys(job, b, d_scores, b->k, job->width, dq);
+    add_over_queries(job, b, d_scores, b->q, job->width, gradients[ATTENTION_K]);
 }
 
 // Clears and finds the sums that one part of a head adds its gradients to.
@@ -148,23 +234,39 @@ static void start_gradients(const AttentionJob *job, int64_t head, int64_t part,
 }
 
 // A part takes every so many blocks, since under a causal mask the later ones are more work.
+static void forward_part(const AttentionJob *job, int64_t head, int64_t part, char *scratch) {
+    for (int64_t at = part; at < job->blocks && !ts_interrupt_requested(); at += job->parts) {
+        QueryBlock block = block_at(job, head, at);
+        forward_block(job, &block, scratch);
+    }
+}
+
+// Gives whether a masked pair may have spoilt the gradients.
+static bool backward_part(const AttentionJob *job, int64_t head, int64_t part, char *scratch, bool skips_masked) {
+    char *gradients[GRADIENTS];
+    start_gradients(job, head, part, gradients);
+    for (int64_t at = part; at < job->blocks && !ts_interrupt_requested(); at += job->parts) {
+        QueryBlock block = block_at(job, head, at);
+        block.skips_masked = skips_masked;
+        if (block.keys > 0)
+            backward_block(job, &block, scratch, gradients);
+    }
+    for (int i = 0; i < GRADIENTS; i++)
+        if (may_have_leaked(job, gradients[i], ts_part(job->out, i)->size / job->heads))
+            return true;
+    return false;
+}
+
 static void attention_task(void *context, int64_t index, int worker) {
     const AttentionJob *job = context;
     int64_t part = index % job->parts;
     int64_t first = index / job->parts * job->heads_per_task;
     char *scratch = job->scratch + 2 * worker * job->weights_bytes;
-    bool backward = job->in->dy != NULL;
     for (int64_t head = first; head < ts_min(first + job->heads_per_task, job->heads); head++) {
-        char *gradients[GRADIENTS] = {0};
-        if (backward)
-            start_gradients(job, head, part, gradients);
-        for (int64_t at = part; at < job->blocks && !ts_interrupt_requested(); at += job->parts) {
-            QueryBlock block = block_at(job, head, at);
-            if (!backward)
-                forward_block(job, &block, scratch);
-            else if (block.keys > 0)
-                backward_block(job, &block, scratch, gradients);
-        }
+        if (!job->in->dy)
+            forward_part(job, head, part, scratch);
+        else if (backward_part(job, head, part, scratch, false))
+            backward_part(job, head, part, scratch, true);
     }
 }
 
