@@ -371,8 +371,9 @@ static bool has_symbolic_tensor(const Flat *flat) {
 }
 
 static Value call_without_history(CallRule *rule, const Flat *constants) {
-    // Nothing is saved if no gradient is being taken, or if only a graph is being built.
-    if (!has_tensors(constants) || has_symbolic_tensor(constants))
+    // Nothing is saved if no gradient is being taken, or if only a graph is being built. In the trace of a batch,
+    // the custom gradients within the function must be seen.
+    if (!has_tensors(constants) || has_symbolic_tensor(constants) || ts_in_trace())
         return ABSENT;
     Value result = call_again(rule, constants->tensors);
     if (!value_failed(result))

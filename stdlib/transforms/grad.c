@@ -204,6 +204,16 @@ static Value builtin_vjp(Invocation *call) {
     return TUPLE_OF(y, value_native(pullback));
 }
 
+// A real input cannot move in an imaginary direction, and converting would drop that part unseen.
+static bool check_tangents(const Flat *tangents, const Flat *input) {
+    for (size_t i = 0; i < tangents->count; i++) {
+        const Tensor *d = tangents->tensors[i];
+        if (d && ts_is_complex(d->dtype) && !ts_is_complex(input->tensors[i]->dtype))
+            return ts_fail("`dx` is complex where `x` is real" HINT "make `x` complex too, as in `x + 0j`");
+    }
+    return true;
+}
+
 static Value builtin_jvp(Invocation *call) {
     Recording recording = {0};
     Flat tangents = {0};
@@ -213,7 +223,8 @@ static Value builtin_jvp(Invocation *call) {
         result = library_defer(call);
     } else if (!value_failed(y)) {
         Value dy = FAILED;
-        if (flat_init_like(&tangents, &recording.input, call->args[2], "`dx`"))
+        if (flat_init_like(&tangents, &recording.input, call->args[2], "`dx`") &&
+            check_tangents(&tangents, &recording.input))
             dy = recording_forward(&recording, tangents.tensors);
         result = TUPLE_OF(y, dy);
     }

@@ -7,6 +7,7 @@
 #include "stdlib/transforms/setback.h"
 #include "stdlib/transforms/transformed.h"
 #include "stdlib/transforms/vmap.h"
+#include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/custom.h"
@@ -51,15 +52,18 @@ static Value sweep_call(Vm *vm, Native *self, Arguments *arguments) {
 
 static const NativeClass sweep_class = {.type = "function", .name = "jacobian", .call = sweep_call};
 
-// The direction of each element of `x`, stacked into `shape`.
-static Tensor *basis_of(const Tensor *x, const Shape *shape) {
+// The direction of each element of `x`, or of its imaginary part, stacked into `shape`.
+static Tensor *basis_of(const Tensor *x, bool imaginary, const Shape *shape) {
     TmpMark mark = ts_tmp_mark();
     Tensor *identity = ts_tmp(ts_eye(ts_type(x), x->size));
+    if (imaginary)
+        identity = tmp_complex(tmp_imag(identity), tmp_real(identity));
     return ts_tmp_end(mark, ts_reshape(identity, shape));
 }
 
 // Sweeps from every element of one leaf at once. The results have those elements along their first axis.
-static bool sweep_leaf(Vm *vm, const Recording *recording, bool forward, size_t leaf, Flat *derivatives) {
+static bool sweep_leaf(Vm *vm, const Recording *recording, bool forward, size_t leaf, bool imaginary,
+                       Flat *derivatives) {
     const Tensor *x = sweep_start(recording, forward)->tensors[leaf];
     Shape shape = x->shape;
     if (!ts_shape_insert(&shape, 0, x->size))
@@ -70,7 +74,7 @@ static bool sweep_leaf(Vm *vm, const Recording *recording, bool forward, size_t 
     sweep->recording = recording;
     sweep->forward = forward;
     sweep->leaf = leaf;
-    Value basis = value_tensor(basis_of(x, &shape));
+    Value basis = value_tensor(basis_of(x, imaginary, &shape));
     Value mapped = FAILED;
     if (!value_failed(basis))
         mapped = vmap_call(vm, value_native(sweep), value_int(0), &(Arguments){&basis, 1, NONE}, false);
@@ -81,15 +85,29 @@ static bool sweep_leaf(Vm *vm, const Recording *recording, bool forward, size_t 
     return ok;
 }
 
+// A reverse sweep gives the gradient of a real part. A complex output needs another, for its imaginary part.
+typedef struct {
+    Flat real, imaginary;
+} LeafDerivatives;
+
+static bool sweep_parts(Vm *vm, const Recording *recording, bool forward, size_t leaf, LeafDerivatives *derivatives) {
+    if (!sweep_leaf(vm, recording, forward, leaf, false, &derivatives->real))
+        return false;
+    if (forward || !ts_is_complex(recording->output.tensors[leaf]->dtype))
+        return true;
+    return sweep_leaf(vm, recording, forward, leaf, true, &derivatives->imaginary);
+}
+
 // The results of all sweeps, while they are put together as a tree of blocks.
 typedef struct {
     const Recording *recording;
     bool forward;
-    Flat *sweeps; // one for each leaf of the end that they start from
+    LeafDerivatives *sweeps; // one for each leaf of the end that they start from
     size_t next_output;
 } JacobianBuilder;
 
-// The derivatives of one leaf of the output by one of the input, with the output's axes first.
+// The derivatives of one leaf of the output by one of the input, with the output's axes first. Those of a complex
+// output are along the real axis, as forward mode gives them.
 static Tensor *jacobian_block(const JacobianBuilder *builder, size_t output, size_t input) {
     const Tensor *y = builder->recording->output.tensors[output];
     const Tensor *x = builder->recording->input.tensors[input];
@@ -97,14 +115,20 @@ static Tensor *jacobian_block(const JacobianBuilder *builder, size_t output, siz
     for (int axis = 0; axis < ts_rank(x); axis++)
         if (!ts_shape_append(&shape, ts_dim(x, axis)))
             return NULL;
+    ElementType type = ts_type(x);
+    if (ts_is_complex(y->dtype))
+        type.dtype = ts_complex_dtype(x->dtype);
     TmpMark mark = ts_tmp_mark();
     Tensor *swept;
-    if (builder->forward)
-        swept = ts_tmp(ts_move_axis(builder->sweeps[input].tensors[output], 0, -1));
-    else
-        swept = builder->sweeps[output].tensors[input];
+    if (builder->forward) {
+        swept = ts_tmp(ts_move_axis(builder->sweeps[input].real.tensors[output], 0, -1));
+    } else {
+        swept = builder->sweeps[output].real.tensors[input];
+        if (ts_is_complex(y->dtype))
+            swept = tmp_complex(tmp_real(swept), tmp_real(builder->sweeps[output].imaginary.tensors[input]));
+    }
     Tensor *block = ts_tmp(ts_reshape(swept, &shape));
-    return ts_tmp_end(mark, ts_convert(block, ts_type(x)));
+    return ts_tmp_end(mark, ts_convert(block, type));
 }
 
 static bool make_blocks(Flat *blocks, const JacobianBuilder *builder, size_t output) {
@@ -140,17 +164,19 @@ static Value jacobian_row(void *context, Value leaf) {
 
 static Value jacobian_by_sweeps(Vm *vm, const Recording *recording, bool forward) {
     const Flat *start = sweep_start(recording, forward);
-    Flat *sweeps = ts_alloc_zeroed(start->count, sizeof *sweeps);
+    LeafDerivatives *sweeps = ts_alloc_zeroed(start->count, sizeof *sweeps);
     if (!sweeps)
         return FAILED;
     bool ok = true;
     for (size_t i = 0; ok && i < start->count; i++)
         if (start->tensors[i])
-            ok = sweep_leaf(vm, recording, forward, i, &sweeps[i]);
+            ok = sweep_parts(vm, recording, forward, i, &sweeps[i]);
     JacobianBuilder builder = {.recording = recording, .forward = forward, .sweeps = sweeps};
     Value result = ok ? tree_map(recording->output.tree, jacobian_row, &builder) : FAILED;
-    for (size_t i = 0; i < start->count; i++)
-        flat_free(&sweeps[i]);
+    for (size_t i = 0; i < start->count; i++) {
+        flat_free(&sweeps[i].real);
+        flat_free(&sweeps[i].imaginary);
+    }
     ts_free(sweeps);
     return result;
 }
@@ -225,7 +251,8 @@ static const LibraryRow rows[] = {
      .function = builtin_jacobian,
      .doc = "The function that gives the derivative of each element of `f`'s result by each element of its first "
             "argument, with the result's axes first. For trees, each leaf of the result becomes a tree like the "
-            "argument.",
+            "argument. A complex result is differentiated along the real axis, which gives the complex derivative "
+            "where there is one. A real result has its gradient by a complex argument.",
      .example = "jacobian(x => [x[0] * x[1], x[1]])([2, 5])",
      .result = "[[5.0, 2.0], [0.0, 1.0]]"},
     {.signature = "hessian(f)",

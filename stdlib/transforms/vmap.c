@@ -12,6 +12,7 @@
 #include "stdlib/transforms/transformed.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/batch.h"
+#include "tensor/transforms/custom.h"
 
 enum { UNKNOWN_LENGTH = -1 };
 
@@ -157,21 +158,36 @@ static bool pass_need_outwards(const Batching *batching, const Flat *example, Te
     return outer != NULL;
 }
 
+// Whether a loop would fail as the trace has: a trace asks for memory only to compute what is the same for all
+// examples, and a loop over symbolic examples is still a trace.
+static bool loop_would_fail_too(const Batching *batching) {
+    if (ts_error_status() != TS_DECLINED)
+        return ts_error_status() == TS_NO_MEMORY;
+    for (size_t i = 0; i < batching->batch.count; i++)
+        if (batching->batch.tensors[i] && batching->batch.tensors[i]->symbolic)
+            return true;
+    return false;
+}
+
 static Setback judge_trace(const Batching *batching, const Flat *example, const Trace *trace) {
     bool lacks_value = ts_error_status() == TS_NO_VALUE && trace->needed;
     if (lacks_value && ts_in_trace() && pass_need_outwards(batching, example, trace->needed))
         return SETBACK_ERROR;
+    if (ts_in_trace() && loop_would_fail_too(batching))
+        return SETBACK_ERROR;
     return setback_judge(trace);
 }
 
-static Value replay_batched(const Batching *batching, const Flat *example, Value traced, const Trace *trace) {
+static Value replay_batched(const Batching *batching, const Flat *example, Value traced, const Trace *trace,
+                            const RuleWatch *watch) {
     Value checked = tree_map(traced, check_leaf, NULL);
     Flat output = {0};
     Flat results = {0};
     Value result = FAILED;
     if (flat_init(&output, checked, FLAT_ALL) && flat_init_empty(&results, &output)) {
         Graph graph = {example->tensors, output.tensors, example->count, output.count, trace};
-        if (ts_replay_batched(&graph, batching->batch.tensors, batching->length, results.tensors))
+        bool replayed = ts_replay_batched(&graph, batching->batch.tensors, batching->length, results.tensors);
+        if (replayed && ts_rule_watch_allows(watch, results.tensors, results.count))
             result = flat_tree(&results);
     }
     flat_free(&results);
@@ -182,15 +198,18 @@ static Value replay_batched(const Batching *batching, const Flat *example, Value
 
 static Value trace_on(const Batching *batching, const Flat *example, Setback *setback) {
     Trace trace;
+    RuleWatch watch;
     ts_trace_begin(&trace);
+    ts_rule_watch_begin(&watch);
     Value result = call_on(batching, example);
+    ts_rule_watch_end(&watch);
     ts_trace_end(&trace);
     if (value_failed(result)) {
         *setback = judge_trace(batching, example, &trace);
     } else if (value_is_action(result)) {
         value_replace(&result, ABSENT);
     } else {
-        value_replace(&result, replay_batched(batching, example, result, &trace));
+        value_replace(&result, replay_batched(batching, example, result, &trace, &watch));
         if (value_failed(result))
             *setback = setback_judge(NULL);
     }

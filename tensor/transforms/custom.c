@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "tensor/graph/scope.h"
+#include "tensor/graph/trace.h"
 #include "tensor/ops/index/sparse.h"
 #include "tensor/ops/shape/view.h"
 
@@ -60,22 +62,78 @@ static Tensor *no_forward(Tensor *y, Tensor *d, int i) {
     return ts_fail_null("%s", NO_FORWARD_RULE);
 }
 
-// The rule is for one example. If a gradient may still be taken of the batch, the caller has to loop.
+static _Thread_local RuleWatch *innermost_watch;
+
+static bool decline_batch(void) {
+    return ts_decline("a custom gradient is written for one example");
+}
+
+void ts_rule_watch_begin(RuleWatch *watch) {
+    GradientScope probe;
+    ts_scope_open(&probe);
+    ts_scope_close(&probe);
+    *watch = (RuleWatch){.open_scope = probe.outer ? probe.outer->number : 0,
+                         .next_scope = probe.number,
+                         .tracking = UINT64_MAX,
+                         .outer = innermost_watch};
+    innermost_watch = watch;
+}
+
+void ts_rule_watch_end(RuleWatch *watch) {
+    assert(innermost_watch == watch);
+    innermost_watch = watch->outer;
+}
+
+static void note_argument(const Tensor *argument) {
+    uint64_t scope = ts_scope_of(argument);
+    for (RuleWatch *watch = innermost_watch; watch; watch = watch->outer) {
+        watch->saw_symbolic |= argument->symbolic;
+        if (scope && scope < watch->tracking)
+            watch->tracking = scope;
+    }
+}
+
+// Of nested batches only the outermost within a scope declines. Its loop traces the others again, and had they declined
+// too, the work would double at each level.
+static bool is_outermost_within(const RuleWatch *watch, uint64_t scope) {
+    uint64_t outer_start = watch->outer ? watch->outer->next_scope : 0;
+    return outer_start < scope && scope < watch->next_scope;
+}
+
+bool ts_rule_watch_allows(const RuleWatch *watch, Tensor *const *results, size_t count) {
+    if (is_outermost_within(watch, watch->tracking))
+        return decline_batch();
+    if (!watch->saw_symbolic)
+        return true;
+    if (ts_in_trace())
+        return !is_outermost_within(watch, watch->open_scope) || decline_batch();
+    // What is symbolic outside any trace is a part of the user's graph, which may be differentiated at any time.
+    for (size_t i = 0; i < count; i++)
+        if (results[i] && results[i]->symbolic)
+            return decline_batch();
+    return true;
+}
+
+// Only the values are batched. In an outer trace the call stays, so that an outer batch sees its arguments too; the
+// watches see to it that its rule is not used.
 static Tensor *custom_batch(const Call *call, const bool *batched, const Tensor *y) {
-    int count = (int)y->size;
-    for (int i = count; i < call->count; i++) {
-        if (ts_is_traced(call->in[i])) {
-            ts_error_set(TS_DECLINED, "a custom gradient is written for one example");
+    for (int i = (int)y->size; i < call->count; i++) {
+        if (ts_scope_of(call->in[i])) {
+            decline_batch();
             return NULL;
         }
     }
-    Tensor *tuple = ts_tmp(ts_tuple_new(count));
-    for (int i = 0; tuple && i < count; i++) {
-        ts_parts(tuple)[i] = ts_batched_input(call, batched, i, 0);
-        if (!ts_part(tuple, i))
-            return NULL;
-    }
-    return ts_retain(tuple);
+    Tensor **in = ts_alloc_array((size_t)call->count, sizeof(Tensor *));
+    if (!in)
+        return NULL;
+    for (int i = 0; i < call->count; i++)
+        in[i] = i < y->size ? ts_tmp(ts_batched_input(call, batched, i, 0)) : call->in[i];
+    bool has_values = true;
+    for (int i = 0; i < call->count; i++)
+        has_values &= in[i] && !in[i]->symbolic;
+    Tensor *tuple = has_values ? ts_tuple(in, (int)y->size) : ts_apply(call->op, in, call->count, call->attrs);
+    ts_free(in);
+    return tuple;
 }
 
 #define CUSTOM_OP                                                                                              \
@@ -102,6 +160,8 @@ bool ts_custom_gradient(CustomRule *rule, Tensor *const *arguments, size_t argum
         return false;
     memcpy(in, results, count * sizeof(Tensor *));
     memcpy(in + count, arguments, argument_count * sizeof(Tensor *));
+    for (size_t i = 0; i < argument_count; i++)
+        note_argument(arguments[i]);
     const Op *op = rule->has_forward ? &transposable_op : &custom_op;
     Tensor *tuple = ts_apply(op, in, (int)(count + argument_count), &rule);
 

@@ -2,7 +2,7 @@
 import random
 import re
 
-from support import TslTest
+from support import ROOT, TslTest
 
 PROGRAMS = 60
 
@@ -153,6 +153,46 @@ class Transforms(TslTest):
             with self.subTest(body):
                 self.assert_fails(self.tsl("-e", program), 1, cause)
                 self.assertLessEqual(self.calls("cumsum", program), depth + 2)
+
+    def test_no_mix_of_nested_transforms_multiplies_the_cost_of_an_error(self):
+        depth = 12
+        wrappers = ["jit(f)", "grad(f)", "x => jvp(f, x, 1.0)[1]", "jacobian(f)", "checkpoint(f)", "x => x * vmap(f)([1.0])[0]",
+                    "x => jacobian(custom_grad(x => [x, x], (args, y, dy) => (f(dy[0]),)))(x)[0]"]
+        for wrapper in wrappers:
+            for body, cause in [("if x > 0 { x.field } else { x }", "field"), ("cumprod(x * ones([10 ** 12]))[0]", "out of memory")]:
+                program = (f"wrap(f) = {wrapper}; f = x => {{ _ = cumsum([1.0]); {body} }}\n"
+                           f"for _ in range({depth}) {{ f = wrap((g => x => vmap(g)([x])[0])(f)) }}; f(1.0)")
+                with self.subTest(wrapper=wrapper, body=body):
+                    self.assert_fails(self.tsl("-e", program), 1, cause)
+                    self.assertLessEqual(self.calls("cumsum", program), 3 * depth + 2)
+
+    def test_a_custom_gradient_makes_vmap_loop_only_for_a_gradient_from_outside(self):
+        rule = "s = custom_grad(x => x, (args, y, dy) => (sign(dy),)); x = ones([3]); "
+        for program in ["vmap(s)(x)", "jit(vmap(vmap(s)))([x])", "grad(w => sum(vmap(x => s(x) * w)(x)))(1.0)",
+                        "jit(w => vmap(x => value_and_grad(w => s(s(w) * x))(w))(x))(1.0)"]:
+            with self.subTest(program):
+                self.assertEqual(self.tsl("-e", rule + program).status, 0)
+                self.assertEqual(self.notes(rule + program), [])
+        self.assertIn("written for one example", "".join(self.notes(rule + "grad(w => sum(vmap(x => s(w) * x)(x)))(1.0)")))
+
+    def test_a_parameter_that_sits_out_costs_one_more_plan(self):
+        program = ("step = jit(optim.step); opt = optim.adam((1.0, 1.0))\n"
+                   "for _ in range(20) { opt = step(opt, (none, 1.0)) }; print(opt.skipped)")
+        result = self.tsl("--dump", "plan", "-e", program)
+        self.assertEqual((result.out, result.err.count("plan for the call")), ("(20, 0)\n", 2))
+
+    def test_an_optimiser_saved_by_version_1_steps_on(self):
+        program = """
+            opt = optim.step(input, {w: [2, 2], layers: ({b: -1}, none)})
+            print(f"{opt.params.w[0]:.6f} {opt.params.w[1]:.6f} {opt.params.layers[0].b:.6f}", opt.step)
+            save("next.ckpt", optim.step(opt, {w: none, layers: ({b: -1}, none)}))
+            print(optim.step(load("next.ckpt")!, none).skipped)
+        """
+        for suffix in ["safetensors", "npz"]:
+            with self.subTest(suffix):
+                saved = ROOT / "tests/cli/fixtures" / f"version1-adamw.{suffix}"
+                self.assertEqual(self.output("-e", program, saved),
+                                 "0.944694 -2.063754 0.261936 3\n{w: 2, layers: ({b: 1}, none)}\n")
 
     def test_a_batch_that_fails_where_its_examples_do_not_is_reported(self):
         program = "vmap(x => sum(broadcast_to(x, fill([16], 1)) * 2))([1.0, 2])"
