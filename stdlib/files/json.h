@@ -2,6 +2,8 @@
 #ifndef STDLIB_FILES_JSON_H
 #define STDLIB_FILES_JSON_H
 
+#include <math.h>
+
 #include "interpreter/display/console.h"
 #include "interpreter/values/value.h"
 #include "tensor/core/utf8.h"
@@ -20,6 +22,10 @@ typedef struct {
 
 static inline JsonDigits json_digits_of(const TableOptions *options) {
     return (JsonDigits){.text = options->text, .text_count = options->text_count};
+}
+
+static inline bool json_might_round(int64_t integer) {
+    return fabs((double)integer) >= 0x1p53;
 }
 
 // The key may be NULL.

@@ -152,20 +152,16 @@ static bool can_stack(Value a, Value b) {
            (x->dtype == y->dtype || (x->weak && y->weak));
 }
 
-static bool might_round(int64_t integer) {
-    return fabs((double)integer) >= 0x1p53;
-}
-
 static bool has_long_scalar(const JsonItems *items) {
     for (size_t i = 0; i < items->count; i++)
-        if (items->kinds[i] == IS_INT && might_round(items->scalars[i].integer))
+        if (items->kinds[i] == IS_INT && json_might_round(items->scalars[i].integer))
             return true;
     return false;
 }
 
 static bool has_long_element(const Tensor *tensor) {
     for (int64_t i = 0; tensor->dtype == TS_I64 && i < tensor->size; i++)
-        if (might_round(*(const int64_t *)ts_element(tensor, i)))
+        if (json_might_round(*(const int64_t *)ts_element(tensor, i)))
             return true;
     return false;
 }

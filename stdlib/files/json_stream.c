@@ -28,6 +28,7 @@ void json_stream_open(JsonStream *stream, Input *input, const ReadOptions *optio
 void json_stream_close(JsonStream *stream) {
     json_parser_free(&stream->parser);
     value_release(stream->null_values);
+    value_release(stream->gaps_and_ids);
     *stream = (JsonStream){0};
 }
 
@@ -137,6 +138,25 @@ static bool replace_null(JsonStream *stream, const Key *key, Value *field) {
     return record_set_key(&stream->null_values, key, null_value);
 }
 
+// A key that has held both null and a long integer is rounded if the rows are stacked. By then nothing knows where they
+// came from, so it is noted here.
+static bool note_gap_or_id(JsonStream *stream, const Key *key, Value field) {
+    enum { GAP = 1, ID = 2 };
+    int64_t held = field.kind == VALUE_NONE ? GAP : ID;
+    if (stream->gaps_and_ids.kind != VALUE_RECORD)
+        stream->gaps_and_ids = record_new();
+    if (value_failed(stream->gaps_and_ids))
+        return false;
+    Record *known = stream->gaps_and_ids.as.record;
+    int64_t position = layout_find_key(known->layout, key);
+    if (position < 0)
+        return known->count == MAX_NULL_VALUES || record_set_key(&stream->gaps_and_ids, key, value_int(held));
+    known->values[position].as.integer |= held;
+    if (known->values[position].as.integer == (GAP | ID))
+        json_note_rounding(&stream->digits, key->name);
+    return true;
+}
+
 static bool replace_nulls(JsonStream *stream, Record *row) {
     if (stream->null_values.kind != VALUE_RECORD)
         stream->null_values = record_new();
@@ -144,6 +164,9 @@ static bool replace_nulls(JsonStream *stream, Record *row) {
         return false;
     for (size_t i = 0; i < row->count; i++) {
         Value *field = &row->values[i];
+        bool is_id = field->kind == VALUE_INT && json_might_round(field->as.integer);
+        if ((is_id || field->kind == VALUE_NONE) && !note_gap_or_id(stream, &row->layout->keys[i], *field))
+            return false;
         bool is_number = field->kind == VALUE_INT || field->kind == VALUE_FLOAT;
         if (!is_number && !replace_null(stream, &row->layout->keys[i], field))
             return false;
@@ -188,13 +211,13 @@ Value json_stream_next(JsonStream *stream, bool *is_document) {
     Value value = next_value(stream);
     if (value_failed(value) || value.kind == VALUE_ABSENT)
         return value;
-    if (stream->digits.rounded && !stream->warned_of_rounding) {
-        json_warn_of_rounding(&stream->digits, stream->input, "dataset.rows");
-        stream->warned_of_rounding = true;
-    }
     if (may_be_document && !ends_after(stream, value, is_document))
         value_replace(&value, FAILED);
     if (!*is_document && json_is_flat(value) && !replace_nulls(stream, value.as.record))
         value_replace(&value, FAILED);
+    if (stream->digits.rounded && !stream->warned_of_rounding) {
+        json_warn_of_rounding(&stream->digits, stream->input, "dataset.rows");
+        stream->warned_of_rounding = true;
+    }
     return value;
 }

@@ -13,6 +13,7 @@ typedef struct {
     bool several;       // the text is known not to be one document
     bool spans_lines;   // the last value did
     Value null_values;  // a record of what null stands for, under each key that has held something else than a number
+    Value gaps_and_ids; // a record of which of the two each key has held, as bits
 } JsonStream;
 
 // In the format jsonl, even a value that is alone is one row. The stream must not move while it is open.

@@ -77,6 +77,15 @@ static bool starts_as_document(const Input *input) {
     return end[-1] != ']';
 }
 
+static bool may_start_value(const Input *input) {
+    JsonReader reader = ts_json_reader(input->data, input->length);
+    ParsedNumber number;
+    if (ts_is_one_of((char)ts_json_peek(&reader), "{[\""))
+        return true;
+    return ts_json_take(&reader, "null") || ts_json_take(&reader, "true") || ts_json_take(&reader, "false") ||
+           ts_json_number(&reader, &number);
+}
+
 // A lone string or number is JSON only by the name of its file.
 static FileFormat format_by_name(const Input *input) {
     if (has_extension(input, ".jsonl") || has_extension(input, ".ndjson"))
@@ -88,9 +97,8 @@ static FileFormat format_by_name(const Input *input) {
 static bool choose_text_format(Input *input, ReadOptions *options) {
     FileFormat named = format_by_name(input);
     if (named != TS_FORMAT_DETECT && !options->table.delimiter) {
-        bool below_banner = options->format == TS_FORMAT_TEXT && !ts_input_starts_with(input, "{", 1);
         options->format = named;
-        return !below_banner || refuse_late_json(input);
+        return may_start_value(input) || refuse_late_json(input);
     }
     // Options for delimited text say that it is that, though it starts with a bracket.
     if (options->table.delimiter || options->table.header != TS_HEADER_DETECT) {

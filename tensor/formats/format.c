@@ -1,12 +1,11 @@
 #include "tensor/formats/format.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "tensor/core/shape.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/gzip.h"
-#include "tensor/formats/text/json.h"
+#include "tensor/formats/text/log.h"
 
 enum {
     MAGIC_BYTES = 9, // enough to tell the formats that are read
@@ -160,52 +159,6 @@ static bool is_annotated_json(const char *start, const char *end) {
     return ts_is_one_of(p[0], "{[") && ts_is_one_of(p[1], "\"{[\r\n");
 }
 
-static bool is_json_value(const char *text, size_t length) {
-    JsonReader reader = ts_json_reader(text, length);
-    bool valid = ts_json_skip_value(&reader);
-    ts_json_reader_free(&reader);
-    return valid;
-}
-
-static const char *skip_blanks(const char *p, const char *end) {
-    while (p < end && ts_is_one_of(*p, " \t"))
-        p++;
-    return p;
-}
-
-// Whether a line starts with a tag in brackets, as `[12:00] up`, `[1] 0.5` and `[main]` do. JSON that is only a little
-// wrong, such as `[1 2]` or `[1, 2],`, is better refused as JSON, with the cause.
-static bool starts_with_tag(const char *line, const char *end) {
-    const char *closing = line + 1;
-    while (closing < end && !ts_is_one_of(*closing, "[]{\"'"))
-        closing++;
-    if (closing == end || *closing != ']')
-        return false;
-    size_t length = (size_t)(closing + 1 - line);
-    bool is_list = memchr(line, ',', length);
-    const char *rest = skip_blanks(closing + 1, end);
-    bool has_comment = end - rest >= 2 && rest[0] == '/' && ts_is_one_of(rest[1], "/*");
-    bool has_message = rest < end && !has_comment && (*rest != ',' || rest + 1 < end);
-    if (!is_json_value(line, length))
-        return has_message || (!is_list && (isalpha((uint8_t)line[1]) || memchr(line, ':', length)));
-    if (is_list || !has_message)
-        return false;
-    return *rest == '[' ? starts_with_tag(rest, end) : !ts_is_one_of(*rest, ",{]");
-}
-
-// Waits for the line that starts at `at`, or for enough of it, and says whether it is one of a log.
-static bool is_log_line(Input *input, size_t at, bool *is_log) {
-    size_t end = at;
-    for (; end < at + TEXT_SAMPLE_BYTES; end++) {
-        if (!ts_input_fill(input, end + 1))
-            return false;
-        if (end == input->length || ts_is_line_end(input->data[end]))
-            break;
-    }
-    *is_log = starts_with_tag(input->data + at, input->data + end);
-    return true;
-}
-
 // Chooses between JSON and delimited text.
 static bool detect_text(Input *input, FileFormat *format) {
     size_t at = 0;
@@ -217,7 +170,7 @@ static bool detect_text(Input *input, FileFormat *format) {
     }
     bool starts_with_bracket = at < input->length && ts_is_one_of(input->data[at], "{[");
     bool is_log = false;
-    if (starts_with_bracket && input->data[at] == '[' && !is_log_line(input, at, &is_log))
+    if (starts_with_bracket && input->data[at] == '[' && !ts_starts_as_log(input, at, &is_log))
         return false;
     if ((starts_with_bracket && !is_log) || is_annotated_json(input->data + at, input->data + input->length))
         *format = TS_FORMAT_JSON;

@@ -107,6 +107,8 @@ VALUES = {
     "[INFO] a, b\n[WARN] c, d\n": ["[INFO] a, b", "[WARN] c, d"],
     "[    0.000000] Linux 6\n[    0.100000] 2 CPUs up\n": ["[    0.000000] Linux 6", "[    0.100000] 2 CPUs up"],
     "[7][INFO] up": ["[7][INFO] up"],
+    "[1, 2024] up\n[2, 2024] down\n": ["[1, 2024] up", "[2, 2024] down"],
+    " [bo's app[7]] up\n [bo's app[7]] down\n": ["[bo's app[7]] up", "[bo's app[7]] down"],
     "[main]\nkey=1\n": ["[main]", "key=1"],
     "[12:00] 1.5\n[12:01] 2.5\n": [["[12:00]", "[12:01]"], [1.5, 2.5]],
     "[1] 0.5\n[2] 0.25\n": [["[1]", "[2]"], [0.5, 0.25]],
@@ -183,6 +185,7 @@ class Delimited(TslTest):
             "state,2022\nAL,-29.5\nAK,14\n": {"state": ["AL", "AK"], "2022": [-29.5, 14]},
             "land,2020,1990\nFR,67,58\n": {"land": ["FR"], "2020": [67], "1990": [58]},
             "shop,202403\nA,17\n": {"shop": ["A"], "202403": [17]},
+            "kind,true,false\nA,3,4\n": {"kind": ["A"], "true": [3], "false": [4]},
             "2022\n1.5\n": {"2022": [1.5]},
             "dose,10,50\nA,0.5,0.7\nB,0.1,0.2\n": {"dose": ["A", "B"], "10": [0.5, 0.1], "50": [0.7, 0.2]},
             "#id\tx\n1\t2\n": {"id": [1], "x": [2]},
@@ -244,7 +247,7 @@ class Delimited(TslTest):
         self.assertEqual(self.read(text, "--no-header")[0][0], "Results")
 
     def test_rounded_integers_get_a_warning(self):
-        for text in "id,n\n7,1\n18446744073709551617,2\n", "9007199254740993,0.5\n":
+        for text in "id,n\n7,1\n18446744073709551617,2\n", "9007199254740993,0.5\n", "id\n9007199254740993\nNA\n":
             self.assertRegex(self.warnings(text), "column 1 is f64, which rounds.*--text 1")
 
     def test_ordinary_files_are_quiet(self):

@@ -178,7 +178,7 @@ class Reading(TslTest):
             with self.subTest(text):
                 self.assertEqual(self.output("-e", "print(input)", stdin=text), expected + "\n")
         self.assertEqual(self.value("input", self.write("one.jsonl", '{"a": 1}\n')), {"a": [1]})
-        for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1, 2] x", '// note\n{"a": 1}'):
+        for text in ("[1,]", "[01]", "[.5]", "{'a': 1}", '["a\\q"]', '["a\n"]', "[1] x", '// note\n{"a": 1}'):
             self.assert_fails(self.tsl("-e", "input", stdin=text), 1, "line 1")
 
     def test_a_file_is_json_by_its_name(self):
@@ -187,7 +187,7 @@ class Reading(TslTest):
             for name, data in ("v.json", text), ("V.JSON.gz", gzip.compress(text.encode())):
                 self.write(name, data)
                 self.assertEqual(self.value(f'(load("{name}")!, input, to_tuple(rows)!)', name), [value, value, [value]])
-        for values in (['a "b"', "c, d"], ["one"], [7], [[1, 2]], [True, None]):
+        for values in (['a "b"', "c, d"], ["one"], [7], [[1, 2]], [True, None], [None, {"a": 1}, [2]], ["x", {"a": [1]}, {"a": [2]}]):
             text = "".join(json.dumps(value) + "\n" for value in values)
             for name, data in ("v.jsonl", text), ("v.ndjson.gz", gzip.compress(text.encode())):
                 self.assertEqual(self.value("(input, to_tuple(rows)!)", self.write(name, data)), [values, values])
@@ -201,7 +201,7 @@ class Reading(TslTest):
     def test_json_warns_of_integers_that_it_rounds(self):
         for text, programs in {
             '{"id": 18446744073709551617}\n{"id": 1}\n': ("input", "count(rows)"),
-            '{"id": 9007199254740993}\n{"id": null}\n': ("input",),
+            '{"id": 9007199254740993}\n{"id": null}\n': ("input", "collect(rows)"),
             '{"id": 1, "s": "padding to fill a piece"}\n' * 40000 + '{"id": -9007199254740993}\n{}\n': ("len(input)",),
             '{"id": [9007199254740993, null]}': ("input", "count(rows)", 'load("t")'),
             '{"id": [[9007199254740993], [0.5]]}': ("input", 'text.parse_json(read_text("t")!)'),

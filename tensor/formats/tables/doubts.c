@@ -124,14 +124,23 @@ bool ts_has_rising_labels(const TableLayout *layout, const TableCell *cells) {
     if (layout->count < 3 || layout->surveyed < 2 || ts_is_typed(ts_evidence_of(&cells[0], layout->decimal)))
         return false;
     bool counts_up = layout->count > MIN_COUNTING_LABELS;
-    bool above_no_integer = true;
+    bool unlike_those_below = true;
     for (size_t i = 1; i < layout->count; i++) {
-        if (!is_integer(&cells[i]) || (i > 1 && cells[i].number.integer <= cells[i - 1].number.integer))
+        if (!cells[i].plain || (i > 1 && !(cells[i].number.real > cells[i - 1].number.real)))
             return false;
-        counts_up &= i == 1 || counts_up_to(&cells[i - 1], &cells[i]);
-        above_no_integer &= layout->columns[i].integers == 0;
+        counts_up &= is_integer(&cells[i]) && (i == 1 || counts_up_to(&cells[i - 1], &cells[i]));
+        unlike_those_below &= layout->columns[i].integers == (is_integer(&cells[i]) ? 0 : layout->surveyed);
     }
-    return counts_up || above_no_integer;
+    return counts_up || unlike_those_below;
+}
+
+bool ts_has_truth_above_numbers(const TableLayout *layout, const TableCell *cells) {
+    for (size_t i = 0; i < layout->count; i++) {
+        Evidence below = layout->columns[i].seen;
+        if (ts_evidence_of(&cells[i], layout->decimal) == SEEN_BOOL && ts_is_typed(below) && !(below & SEEN_BOOL))
+            return true;
+    }
+    return false;
 }
 
 // A byte that is not ASCII is taken to be part of one.
@@ -167,7 +176,7 @@ bool ts_doubt_values(TableLayout *layout, const TableScanner *top) {
         return false;
     const TableCell *cells = top->cells;
     layout->doubtful_values = ts_has_year_labels(layout, cells) || ts_has_pandas_labels(layout, cells) ||
-                              ts_has_dates_above_other_numbers(layout, cells) || ts_has_rising_labels(layout, cells);
+                              ts_has_dates_above_other_numbers(layout, cells) || ts_has_rising_labels(layout, cells) || ts_has_truth_above_numbers(layout, cells);
     return true;
 }
 

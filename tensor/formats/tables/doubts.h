@@ -22,8 +22,12 @@ bool ts_has_pandas_labels(const TableLayout *layout, const TableCell *cells);
 // All the row's numbers are years or dates such as 202403, and hardly any below them are of their size.
 bool ts_has_dates_above_other_numbers(const TableLayout *layout, const TableCell *cells);
 
-// After a label, the row has only rising integers: above no integer at all, or many that count up by one.
+// After a label, the row has only rising numbers: integers above fractions, fractions above integers, or many integers
+// that count up by one.
 bool ts_has_rising_labels(const TableLayout *layout, const TableCell *cells);
+
+// The row has `true` or `false` above a column of numbers, as a table of counts does.
+bool ts_has_truth_above_numbers(const TableLayout *layout, const TableCell *cells);
 
 // The rule for a row that was taken for a header, besides that it has an echo.
 

@@ -23,6 +23,7 @@ struct RowReader {
 
     // For the warnings. A line is 0 if there is none.
     int64_t last_row, first_gaps, first_comment;
+    bool has_big; // some column has an integer that an f64 might round
     bool warned_of_gaps, warned_of_rounding, ends_in_total;
 };
 
@@ -247,7 +248,8 @@ static bool becomes_float_vector(const RowReader *reader, const Field *fields) {
     return any_float && !reader->layout.header;
 }
 
-// For a row that has an integer which an f64 might round.
+// For a row that has a gap, or an integer which an f64 might round. A column with both is rounded only if its rows are
+// stacked, but by then nothing knows where they came from.
 static void warn_if_rounded(RowReader *reader, const Field *fields) {
     bool all_floats = becomes_float_vector(reader, fields);
     for (size_t i = 0; i < reader->layout.count && !reader->warned_of_rounding; i++) {
@@ -255,7 +257,8 @@ static void warn_if_rounded(RowReader *reader, const Field *fields) {
         if (column->dtype == TS_STR || (column->seen & SEEN_FRACTION))
             continue;
         bool is_big = ts_evidence_of(&reader->scanner.cells[i], reader->layout.decimal) & SEEN_BIG;
-        reader->warned_of_rounding = is_big && (all_floats || fields[i].dtype == TS_F64);
+        bool is_big_with_gaps = (column->seen & SEEN_BIG) && (column->seen & SEEN_MISSING);
+        reader->warned_of_rounding = is_big_with_gaps || (is_big && (all_floats || fields[i].dtype == TS_F64));
         if (reader->warned_of_rounding)
             ts_warn_of_rounding(reader->input, i, true);
     }
@@ -298,7 +301,8 @@ bool ts_rows_fields(RowReader *reader, Field *fields) {
             return false;
         }
     }
-    if (seen & SEEN_BIG)
+    reader->has_big |= (seen & SEEN_BIG) != 0;
+    if ((seen & (SEEN_BIG | SEEN_MISSING)) && reader->has_big)
         warn_if_rounded(reader, fields);
     return true;
 }

@@ -64,8 +64,10 @@ static void summarise(const TableScanner *scanner, DecimalOption decimal, RowSum
     row->line = scanner->row_line;
     row->width = scanner->count;
     row->first_filled = scanner->cells[0].length > 0;
-    row->tagged = *row->start == '[';
-    row->tag_cut = row->tagged && !memchr(scanner->cells[0].text, ']', scanner->cells[0].length);
+    const char *first = scanner->cells[0].text;
+    bool is_quoted = first > row->start && first[-1] == '"';
+    row->tagged = row->first_filled && *first == '[' && !is_quoted;
+    row->tag_cut = row->tagged && !memchr(first, ']', scanner->cells[0].length);
     for (size_t i = 0; i < scanner->count; i++) {
         Evidence seen = ts_evidence_of(&scanner->cells[i], decimal);
         row->texts += seen == SEEN_TEXT;

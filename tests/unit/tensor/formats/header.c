@@ -80,7 +80,15 @@ TEST(dates_above_numbers_of_another_size_may_be_labels) {
 }
 END_TEST
 
-TEST(rising_integers_after_a_label_may_be_labels) {
+TEST(a_boolean_above_numbers_may_be_a_label) {
+    ck_assert(HOLDS(ts_has_truth_above_numbers, "k,true", "a,7"));
+    ck_assert(!HOLDS(ts_has_truth_above_numbers, "k,true", "a,false"));
+    ck_assert(!HOLDS(ts_has_truth_above_numbers, "k,true", "a,NA"));
+}
+END_TEST
+
+TEST(rising_numbers_after_a_label_may_be_labels) {
+    ck_assert(holds_after_survey(ts_has_rising_labels, "rate,0.1,0.5\nA,7,9\nB,1,2"));
     ck_assert(holds_after_survey(ts_has_rising_labels, "dose,10,50\nA,0.5,0.7\nB,0.1,0.2"));
     ck_assert(holds_after_survey(ts_has_rising_labels, "day,1,2,3,4,5\nA,7,0,2,2,9\nB,1,1,0,3,4"));
     ck_assert(!holds_after_survey(ts_has_rising_labels, "a,10,50\nb,0.5,0.7\nc,1,0.2"));
