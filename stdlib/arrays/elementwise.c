@@ -6,7 +6,6 @@
 static Value builtin_add_n(Invocation *call) {
     Tensor *const *terms;
     int count;
-    ElementType type;
     if (!arg_tensors(call, 0, &terms, &count))
         return FAILED;
     if (count == 0)
@@ -15,15 +14,7 @@ static Value builtin_add_n(Invocation *call) {
         if (!ts_shape_equal(&terms[0]->shape, &terms[i]->shape))
             return value_fail("the tensors must have one shape, but item 0 has %s and item %d has %s",
                               TS_SHOW(&terms[0]->shape), i, TS_SHOW(&terms[i]->shape));
-    if (!ts_common_type(terms, count, &type))
-        return FAILED;
-    Tensor *total = ts_coerce(terms[0], type);
-    for (int i = 1; total && i < count; i++) {
-        Tensor *next = ts_add(total, terms[i]);
-        ts_release(total);
-        total = next;
-    }
-    return value_tensor(total);
+    return value_tensor(ts_add_n(terms, count));
 }
 
 static Value builtin_clip(Invocation *call) {
@@ -101,7 +92,8 @@ static const LibraryRow rows[] = {
      .result = "[1, 3]"},
     {.signature = "add_n(xs)",
      .function = builtin_add_n,
-     .doc = "The sum of a sequence of tensors. They must have one shape: unlike `+`, it does not broadcast.",
+     .doc = "The sum of a sequence of tensors. They must have one shape: unlike `+`, it does not broadcast. "
+            "Like `sum`, it stays accurate over many terms, also in 16 bits.",
      .example = "add_n(([1, 2], [10, 20], [100, 200]))",
      .result = "[111, 222]"},
     {.signature = "neg(x)",

@@ -8,6 +8,7 @@ OPCODE(SIGN, "sign", 1, OF_ORDERED | OF_COMPLEX)
 OPCODE(SQUARE, "square", 1, OF_ORDERED | OF_COMPLEX)
 OPCODE(SQRT, "sqrt", 1, OF_FLOATS | OF_COMPLEX)
 OPCODE(RSQRT, "rsqrt", 1, OF_FLOATS | OF_COMPLEX)
+OPCODE(HALF_POWER, "half_power", 1, OF_FLOATS) // SQRT, but as POW has it: inf at -inf, and 0 at -0
 OPCODE(EXP, "exp", 1, OF_FLOATS | OF_COMPLEX)
 OPCODE(EXPM1, "expm1", 1, OF_FLOATS | OF_COMPLEX)
 OPCODE(LOG, "log", 1, OF_FLOATS | OF_COMPLEX)
@@ -25,6 +26,7 @@ OPCODE(COSH, "cosh", 1, OF_FLOATS | OF_COMPLEX)
 OPCODE(TANH, "tanh", 1, OF_FLOATS | OF_COMPLEX)
 OPCODE(ERF, "erf", 1, OF_FLOATS)
 OPCODE(ERFINV, "erfinv", 1, OF_FLOATS)
+OPCODE(NORMAL_CDF, "normal_cdf", 1, OF_FLOATS)
 OPCODE(LGAMMA, "lgamma", 1, OF_FLOATS)
 OPCODE(DIGAMMA, "digamma", 1, OF_FLOATS)
 OPCODE(FLOOR, "floor", 1, OF_ORDERED)
@@ -57,6 +59,7 @@ OPCODE(AND, "and", 2, OF_BOOLS | OF_INTEGERS)
 OPCODE(OR, "or", 2, OF_BOOLS | OF_INTEGERS)
 OPCODE(COMPLEX, "complex", 2, OF_FLOATS)                   // two reals give a complex
 OPCODE(SCALE, "scale", 2, OF_ORDERED | OF_COMPLEX)         // a * b, but 0 wherever a is 0
+OPCODE(UNSCALE, "unscale", 2, OF_FLOATS | OF_COMPLEX)      // a / b, but 0 wherever a is 0
 OPCODE(RELU_GRAD, "relu_grad", 2, OF_INTEGERS | OF_FLOATS) // a where b > 0, else 0
 OPCODE(POLYGAMMA, "polygamma", 2, OF_FLOATS)               // the b-th derivative of digamma at a, for a whole b >= 1
 OPCODE(WHERE, "where", 3, OF_ANY)                          // a is bool, and chooses b or else c

@@ -70,12 +70,12 @@ Tensor *ts_softplus(Tensor *x) {
     return TS_APPLY(&softplus_op, NULL, x);
 }
 
-// With s = sigmoid(x), the derivative of x s is s (1 + x (1 - s)).
+// With s = sigmoid(x), the derivative of x s is s (1 + x (1 - s)). A factor of 0 outweighs an infinite x.
 static Tensor *silu_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *x = ts_input(y, i);
+    Tensor *x = tmp_half_to_f32(ts_input(y, i));
     Tensor *s = ts_tmp(ts_sigmoid(x));
-    Tensor *factor = tmp_plus(1, tmp_mul(x, tmp_minus(1, s)));
-    return ts_scale(d, tmp_mul(s, factor));
+    Tensor *factor = tmp_plus(1, tmp_scale(tmp_minus(1, s), x));
+    return ts_scale(d, tmp_scale(s, factor));
 }
 
 TS_OP(silu_op) = {
@@ -85,15 +85,23 @@ Tensor *ts_silu(Tensor *x) {
     return TS_APPLY(&silu_op, NULL, x);
 }
 
+static Tensor *tmp_normal_density(Tensor *x) {
+    const double peak = M_2_SQRTPI * M_SQRT1_2 / 2; // 1 / sqrt(2 pi)
+    return tmp_times(peak, tmp_exp(tmp_times(-0.5, tmp_square(x))));
+}
+
+static Tensor *normal_cdf_chain(Tensor *y, Tensor *d, int i) {
+    return ts_scale(d, tmp_normal_density(ts_input(y, i)));
+}
+
+// It keeps the negative tail, which (1 + erf) / 2 would lose.
+TS_OP(normal_cdf_op) = {.name = "normal_cdf", .opcode = IR_NORMAL_CDF, .keeps = KEEP_INPUTS, .chain = normal_cdf_chain};
+
 // The normal distribution function plus x times its density.
 static Tensor *gelu_chain(Tensor *y, Tensor *d, int i) {
-    const double peak = M_2_SQRTPI * M_SQRT1_2 / 2; // 1 / sqrt(2 pi)
-    Tensor *x = ts_input(y, i);
-    Tensor *erf = ts_tmp(ts_erf(tmp_times(M_SQRT1_2, x)));
-    Tensor *cdf = tmp_plus(0.5, tmp_times(0.5, erf));
-    Tensor *bell = tmp_exp(tmp_times(-0.5, tmp_square(x)));
-    Tensor *density = tmp_times(peak, bell);
-    return ts_scale(d, tmp_add(cdf, tmp_mul(x, density)));
+    Tensor *x = tmp_half_to_f32(ts_input(y, i));
+    Tensor *cdf = ts_tmp(TS_APPLY(&normal_cdf_op, NULL, x));
+    return ts_scale(d, tmp_add(cdf, tmp_scale(tmp_normal_density(x), x)));
 }
 
 TS_OP(gelu_op) = {
@@ -104,7 +112,7 @@ TS_OP(gelu_op) = {
 static Tensor *gelu_tanh_chain(Tensor *y, Tensor *d, int i) {
     const double linear = 2 * M_2_SQRTPI * M_SQRT1_2;
     const double cubic = linear * 0.044715;
-    Tensor *x = ts_input(y, i);
+    Tensor *x = tmp_half_to_f32(ts_input(y, i));
     Tensor *square = tmp_square(x);
     Tensor *u = tmp_mul(x, tmp_plus(linear, tmp_times(cubic, square)));
     Tensor *s = ts_tmp(ts_sigmoid(u));

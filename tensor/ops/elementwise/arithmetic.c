@@ -2,8 +2,6 @@
 //
 // No element-wise operation can fail, or it could not be deferred. Overflow and division by zero are therefore looked
 // for by separate operations, which ts_unless turns into errors.
-#include <math.h>
-
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/sparse.h"
 
@@ -15,8 +13,7 @@ Tensor *ts_number_like(const Tensor *like, double number) {
     return ts_float(number);
 }
 
-// Whether x is one real number that is known and needs no gradient.
-static bool is_constant(const Tensor *x, double *value) {
+bool ts_is_constant(const Tensor *x, double *value) {
     if (!x || ts_rank(x) > 0 || !ts_is_real(x->dtype) || ts_is_traced(x))
         return false;
     return ts_peek_float(x, value);
@@ -40,7 +37,6 @@ static inline Tensor *unless_overflow(Tensor *result, const Op *overflows, Tenso
 TS_OP(add_overflows) = {.name = "add_overflows", OVERFLOW_TEST, .opcode = IR_ADD_OVERFLOWS};
 TS_OP(sub_overflows) = {.name = "sub_overflows", OVERFLOW_TEST, .opcode = IR_SUB_OVERFLOWS};
 TS_OP(mul_overflows) = {.name = "mul_overflows", OVERFLOW_TEST, .opcode = IR_MUL_OVERFLOWS};
-TS_OP(pow_overflows) = {.name = "pow_overflows", OVERFLOW_TEST, .opcode = IR_POW_OVERFLOWS};
 
 static Tensor *tmp_equals_int(Tensor *x, int64_t value) {
     return tmp_equal(x, tmp_int(value));
@@ -117,6 +113,26 @@ Tensor *ts_scale(Tensor *weight, Tensor *x) {
     return TS_APPLY(&scale_op, NULL, weight, x);
 }
 
+static Tensor *unscale_chain(Tensor *y, Tensor *d, int i) {
+    Tensor *divisor = ts_input(y, 1);
+    Tensor *share = tmp_unscale(d, divisor);
+    if (i == 0)
+        return ts_retain(share);
+    return ts_neg(tmp_unscale(tmp_scale(ts_input(y, 0), share), divisor));
+}
+
+TS_OP(unscale_op) = {.name = "unscale",
+                     .promotion = PROMOTE_INEXACT,
+                     .opcode = IR_UNSCALE,
+                     .keeps = KEEP_INPUTS,
+                     .chain = unscale_chain};
+
+Tensor *ts_unscale(Tensor *weight, Tensor *x) {
+    if (scales_sparse(weight, x))
+        return ts_sparse_with_values(weight, ts_unscale(ts_sparse_values(weight), x));
+    return TS_APPLY(&unscale_op, NULL, weight, x);
+}
+
 static Tensor *mul_chain(Tensor *y, Tensor *d, int i) {
     return ts_scale(d, ts_input(y, 1 - i));
 }
@@ -132,16 +148,13 @@ Tensor *ts_mul(Tensor *a, Tensor *b) {
     return unless_overflow(TS_APPLY(&mul_op, NULL, a, b), &mul_overflows, a, b);
 }
 
-// The derivatives of a / b are 1 / b and -y / b. They go through ts_scale, so that a d of 0 stays 0 where b is 0, which
-// a constant divisor is known not to be.
+// The derivatives of a / b are 1 / b and -y / b. Either may be out of range where its product with d is not, as in
+// log(a / b), so the division comes last. In 16 bits so may d y.
 static Tensor *div_chain(Tensor *y, Tensor *d, int i) {
     Tensor *divisor = ts_input(y, 1);
-    if (i == 1)
-        return ts_scale(d, tmp_neg(tmp_div(y, divisor)));
-    double constant;
-    if (is_constant(divisor, &constant) && fabs(constant) > 0)
-        return ts_div(d, divisor);
-    return ts_scale(d, tmp_over(1, divisor));
+    if (i == 0)
+        return ts_unscale(d, divisor);
+    return ts_unscale(tmp_scale(d, tmp_half_to_f32(y)), tmp_neg(divisor));
 }
 
 TS_OP(div_op) = {.name = "div",
@@ -160,7 +173,7 @@ static Tensor *unless_zero_divisor(Tensor *result, Tensor *divisor) {
     if (!result || !ts_is_integer(result->dtype))
         return result;
     double constant;
-    if (is_constant(divisor, &constant) && constant != 0)
+    if (ts_is_constant(divisor, &constant) && constant != 0)
         return result;
     TmpMark mark = ts_tmp_mark();
     Tensor *is_zero = ts_retain(tmp_equals_int(divisor, 0));
@@ -175,7 +188,7 @@ Tensor *ts_floor_div(Tensor *a, Tensor *b) {
         return quotient;
     // Only the most negative integer over -1 overflows.
     double constant;
-    if (is_constant(b, &constant) && constant != -1)
+    if (ts_is_constant(b, &constant) && constant != -1)
         return quotient;
     TmpMark mark = ts_tmp_mark();
     Tensor *overflows = ts_and(tmp_equals_int(a, INT64_MIN), tmp_equals_int(b, -1));
@@ -207,70 +220,6 @@ Tensor *ts_square(Tensor *x) {
     if (x && x->dtype == TS_BOOL)
         return ts_retain(x);
     return unless_overflow(TS_APPLY(&square_op, NULL, x), &mul_overflows, x, x);
-}
-
-// x ** 0 is constant in x, and 0 ** b in b, although the formulas have a pole there.
-static Tensor *pow_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *base = ts_input(y, 0);
-    Tensor *exponent = ts_input(y, 1);
-    if (i == 0) {
-        Tensor *lower_power = tmp_pow(base, tmp_plus(-1, exponent));
-        return ts_scale(d, tmp_scale(exponent, lower_power));
-    }
-    Tensor *log_base = tmp_log(tmp_if_zero(base, 1, base));
-    return ts_scale(d, tmp_mul(y, log_base));
-}
-
-TS_OP(pow_op) = {.name = "pow",
-                 .promotion = PROMOTE_COMMON,
-                 .opcode = IR_POW,
-                 .keeps = KEEP_INPUTS | KEEP_OUTPUT,
-                 .chain = pow_chain};
-
-// The usual exponents need no logarithm. `value` is that of `exponent`, which is used only for the others.
-static Tensor *tmp_constant_power(Tensor *x, Tensor *exponent, double value) {
-    if (value == 1)
-        return x;
-    if (value == 2 || value == 4)
-        return tmp_square(tmp_constant_power(x, NULL, value / 2));
-    if (value == 3)
-        return tmp_mul(tmp_square(x), x);
-    if (value == -1 || value == -2)
-        return tmp_over(1, tmp_constant_power(x, NULL, -value));
-    if (value == 0.5)
-        return tmp_sqrt(x);
-    if (value == -0.5)
-        return ts_tmp(ts_rsqrt(x));
-    return ts_tmp(TS_APPLY(&pow_op, NULL, x, exponent));
-}
-
-// A weak integer to a negative power is a float, so the type of the result depends on the exponent's value.
-static Tensor *integer_power(Tensor *a, Tensor *b) {
-    Tensor *negative = tmp_less(b, tmp_int(0));
-    if (!a->weak)
-        return unless(TS_APPLY(&pow_op, NULL, a, b), ts_retain(negative),
-                      "a strong integer cannot be raised to a negative power; make it a float first");
-    bool any_negative;
-    if (!ts_holds_anywhere(negative, &any_negative))
-        return NULL;
-    if (any_negative)
-        return ts_pow(tmp_convert(a, ts_inexact_type(ts_type(a))), b);
-    return unless_overflow(TS_APPLY(&pow_op, NULL, a, b), &pow_overflows, a, b);
-}
-
-Tensor *ts_pow(Tensor *a, Tensor *b) {
-    ElementType type;
-    double exponent;
-    if (!ts_common_type((Tensor *[]){a, b}, 2, &type))
-        return NULL;
-    TmpMark mark = ts_tmp_mark();
-    if (ts_is_integer(type.dtype))
-        return ts_tmp_end(mark, integer_power(a, b));
-    if (ts_is_inexact(type.dtype) && is_constant(b, &exponent)) {
-        Tensor *power = tmp_constant_power(tmp_convert(a, type), b, exponent);
-        return ts_tmp_end(mark, ts_retain(power));
-    }
-    return ts_tmp_end(mark, TS_APPLY(&pow_op, NULL, a, b));
 }
 
 // The sign of a complex number turns with it: only the part of a change that is at right angles to it counts.

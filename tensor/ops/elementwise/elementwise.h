@@ -14,7 +14,6 @@ Tensor *ts_mul(Tensor *a, Tensor *b);
 Tensor *ts_div(Tensor *a, Tensor *b);
 Tensor *ts_floor_div(Tensor *a, Tensor *b);
 Tensor *ts_mod(Tensor *a, Tensor *b);
-Tensor *ts_pow(Tensor *a, Tensor *b);
 Tensor *ts_neg(Tensor *x);
 Tensor *ts_abs(Tensor *x);
 Tensor *ts_sign(Tensor *x);
@@ -25,6 +24,15 @@ Tensor *ts_round(Tensor *x);
 
 // `weight * x`, but 0 wherever the weight is 0, even if x is infinite or NaN. Gradient rules multiply with this.
 Tensor *ts_scale(Tensor *weight, Tensor *x);
+
+// `weight / x`, likewise. Unlike a product with 1 / x, it overflows only if its result does.
+Tensor *ts_unscale(Tensor *weight, Tensor *x);
+
+// Powers (power.c). They are those of C's `pow`, and an integer exponent keeps its parity in any dtype.
+Tensor *ts_pow(Tensor *a, Tensor *b);
+
+// The sum of one or more tensors of one shape (add_n.c), with the accuracy and the check for overflow of ts_sum.
+Tensor *ts_add_n(Tensor *const *terms, int count);
 
 // A number of rank 0 in the type of `like` if that is inexact, and otherwise a weak float.
 Tensor *ts_number_like(const Tensor *like, double number);

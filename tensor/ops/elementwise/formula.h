@@ -15,6 +15,9 @@ static inline bool ts_need_real(const Tensor *x) {
     return true;
 }
 
+// Whether x is one real number that is known and needs no gradient.
+bool ts_is_constant(const Tensor *x, double *value);
+
 // ---- Constants
 
 static inline Tensor *tmp_int(int64_t value) {
@@ -78,6 +81,10 @@ static inline Tensor *tmp_square(Tensor *x) {
 
 static inline Tensor *tmp_scale(Tensor *weight, Tensor *x) {
     return ts_tmp(ts_scale(weight, x));
+}
+
+static inline Tensor *tmp_unscale(Tensor *weight, Tensor *x) {
+    return ts_tmp(ts_unscale(weight, x));
 }
 
 static inline Tensor *tmp_pow(Tensor *a, Tensor *b) {

@@ -2,10 +2,11 @@
 #include <math.h>
 
 #include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/shape/view.h"
 
 static Tensor *sqrt_chain(Tensor *y, Tensor *d, int i) {
     (void)i;
-    return ts_scale(d, tmp_over(0.5, y));
+    return ts_unscale(d, tmp_add(y, y));
 }
 
 TS_OP(sqrt_op) = {
@@ -15,10 +16,12 @@ Tensor *ts_sqrt(Tensor *x) {
     return TS_APPLY(&sqrt_op, NULL, x);
 }
 
+// The derivative is -y³ / 2, which may be out of range where its product with d is not.
 static Tensor *rsqrt_chain(Tensor *y, Tensor *d, int i) {
     (void)i;
-    Tensor *cube = tmp_mul(tmp_square(y), y);
-    return ts_scale(d, tmp_times(-0.5, cube));
+    Tensor *root = tmp_half_to_f32(y);
+    Tensor *first = tmp_scale(d, tmp_times(-0.5, root));
+    return ts_scale(tmp_scale(first, root), root);
 }
 
 TS_OP(rsqrt_op) = {
@@ -52,7 +55,7 @@ Tensor *ts_expm1(Tensor *x) {
 }
 
 static Tensor *log_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, tmp_over(1, ts_input(y, i)));
+    return ts_unscale(d, ts_input(y, i));
 }
 
 TS_OP(log_op) = {
@@ -63,7 +66,7 @@ Tensor *ts_log(Tensor *x) {
 }
 
 static Tensor *log1p_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, tmp_over(1, tmp_plus(1, ts_input(y, i))));
+    return ts_unscale(d, tmp_plus(1, ts_input(y, i)));
 }
 
 TS_OP(log1p_op) = {
@@ -74,7 +77,7 @@ Tensor *ts_log1p(Tensor *x) {
 }
 
 static Tensor *log2_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, tmp_over(M_LOG2E, ts_input(y, i)));
+    return ts_unscale(tmp_times(M_LOG2E, d), ts_input(y, i));
 }
 
 TS_OP(log2_op) = {
@@ -85,7 +88,7 @@ Tensor *ts_log2(Tensor *x) {
 }
 
 static Tensor *log10_chain(Tensor *y, Tensor *d, int i) {
-    return ts_scale(d, tmp_over(M_LOG10E, ts_input(y, i)));
+    return ts_unscale(tmp_times(M_LOG10E, d), ts_input(y, i));
 }
 
 TS_OP(log10_op) = {
@@ -130,9 +133,19 @@ Tensor *ts_tan(Tensor *x) {
     return TS_APPLY(&tan_op, NULL, x);
 }
 
+// sqrt(1 - x²), by its factors, which do not cancel near 1 and -1. Only a complex x can make their product overflow.
+static Tensor *tmp_other_side(Tensor *x) {
+    bool is_complex = ts_is_complex(x->dtype);
+    x = tmp_half_to_f32(x);
+    Tensor *below = tmp_minus(1, x);
+    Tensor *above = tmp_plus(1, x);
+    if (is_complex)
+        return tmp_mul(tmp_sqrt(below), tmp_sqrt(above));
+    return tmp_sqrt(tmp_mul(below, above));
+}
+
 static Tensor *asin_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *cosine_squared = tmp_minus(1, tmp_square(ts_input(y, i)));
-    return ts_scale(d, ts_tmp(ts_rsqrt(cosine_squared)));
+    return ts_unscale(d, tmp_other_side(ts_input(y, i)));
 }
 
 TS_OP(asin_op) = {
@@ -143,9 +156,7 @@ Tensor *ts_asin(Tensor *x) {
 }
 
 static Tensor *acos_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *x = ts_input(y, i);
-    Tensor *sine = tmp_sqrt(tmp_minus(1, tmp_square(x)));
-    return ts_scale(d, tmp_over(-1, sine));
+    return ts_unscale(d, tmp_neg(tmp_other_side(ts_input(y, i))));
 }
 
 TS_OP(acos_op) = {
@@ -155,9 +166,17 @@ Tensor *ts_acos(Tensor *x) {
     return TS_APPLY(&acos_op, NULL, x);
 }
 
+// The derivative is 1 / (1 + x²), where x² may overflow. A complex 1 + x² is (1 + ix)(1 - ix), and a real one is
+// (s + x s x) / s for any s, such as the reciprocal of a large x.
 static Tensor *atan_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *secant_squared = tmp_plus(1, tmp_square(ts_input(y, i)));
-    return ts_scale(d, tmp_over(1, secant_squared));
+    Tensor *x = tmp_half_to_f32(ts_input(y, i));
+    if (ts_is_complex(y->dtype)) {
+        Tensor *turned = tmp_complex(tmp_neg(tmp_imag(x)), tmp_real(x));
+        return ts_unscale(tmp_unscale(d, tmp_plus(1, turned)), tmp_minus(1, turned));
+    }
+    Tensor *size = ts_tmp(ts_maximum(tmp_abs(x), tmp_number(x, 1)));
+    Tensor *s = tmp_over(1, ts_tmp(ts_stop_gradient(size)));
+    return ts_unscale(tmp_scale(d, s), tmp_add(s, tmp_mul(tmp_mul(x, s), x)));
 }
 
 TS_OP(atan_op) = {
@@ -167,14 +186,19 @@ Tensor *ts_atan(Tensor *x) {
     return TS_APPLY(&atan_op, NULL, x);
 }
 
-// The derivatives are run / r² and -rise / r². At the origin both are taken to be 0.
+// The derivatives are run / r² and -rise / r². The sides are measured in units of the longer, so that their squares
+// stay in range. At the origin and at infinity both derivatives are taken to be 0.
 static Tensor *atan2_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *rise = ts_input(y, 0);
-    Tensor *run = ts_input(y, 1);
+    Tensor *rise = tmp_half_to_f32(ts_input(y, 0));
+    Tensor *run = tmp_half_to_f32(ts_input(y, 1));
+    Tensor *longer = ts_tmp(ts_maximum(tmp_abs(rise), tmp_abs(run)));
+    Tensor *unit = ts_tmp(ts_stop_gradient(longer));
+    rise = tmp_div(rise, unit);
+    run = tmp_div(run, unit);
     Tensor *r_squared = tmp_add(tmp_square(rise), tmp_square(run));
-    Tensor *numerator = i == 0 ? run : tmp_neg(rise);
-    Tensor *slope = tmp_div(numerator, r_squared);
-    return ts_scale(d, tmp_if_zero(r_squared, 0, slope));
+    Tensor *slope = tmp_div(i == 0 ? run : tmp_neg(rise), r_squared);
+    Tensor *flat = ts_tmp(ts_or(tmp_equal(unit, tmp_number(unit, 0)), ts_tmp(ts_is_inf(unit))));
+    return ts_unscale(tmp_scale(d, tmp_where(flat, tmp_number(slope, 0), slope)), unit);
 }
 
 TS_OP(atan2_op) = {
@@ -219,7 +243,7 @@ Tensor *ts_tanh(Tensor *x) {
 }
 
 static Tensor *erf_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *x = ts_input(y, i);
+    Tensor *x = tmp_half_to_f32(ts_input(y, i));
     Tensor *bell = tmp_exp(tmp_neg(tmp_square(x)));
     return ts_scale(d, tmp_times(M_2_SQRTPI, bell));
 }

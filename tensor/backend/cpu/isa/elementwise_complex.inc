@@ -30,7 +30,7 @@ LOOP_FUNCTION(L(scale)) {
 
 UNARY_LOOP(L(neg), Complex, Complex, -x)
 UNARY_LOOP(L(abs), Complex, Real, cabs(x))
-UNARY_LOOP(L(sign), Complex, Complex, x == 0 ? 0 : x / cabs(x))
+UNARY_LOOP(L(sign), Complex, Complex, ts_scalar_csign(x))
 UNARY_LOOP(L(sqrt), Complex, Complex, csqrt(x))
 UNARY_LOOP(L(rsqrt), Complex, Complex, 1 / csqrt(x))
 UNARY_LOOP(L(exp), Complex, Complex, cexp(x))
@@ -56,6 +56,7 @@ UNARY_LOOP(L(conj), Complex, Complex, __builtin_complex(RE(x), -IM(x)))
 BINARY_LOOP(L(add), Complex, Complex, x + y)
 BINARY_LOOP(L(sub), Complex, Complex, x - y)
 BINARY_LOOP(L(div), Complex, Complex, x / y)
+BINARY_LOOP(L(unscale), Complex, Complex, x == 0 ? 0 : x / y)
 BINARY_LOOP(L(pow), Complex, Complex, ts_scalar_cpow(x, y))
 
 UNARY_LOOP(L(is_nan), Complex, uint8_t, isnan(RE(x)) || isnan(IM(x)))
@@ -65,43 +66,25 @@ BINARY_LOOP(L(equal), Complex, uint8_t, x == y)
 BINARY_LOOP(L(not_equal), Complex, uint8_t, x != y)
 
 static const Loop BY_WIDTH(c64_loops, c128_loops)[IR_OPCODE_COUNT] = {
-    [IR_NEG] = L(neg),
-    [IR_ABS] = L(abs),
-    [IR_SIGN] = L(sign),
-    [IR_SQUARE] = L(square),
-    [IR_SQRT] = L(sqrt),
-    [IR_RSQRT] = L(rsqrt),
-    [IR_EXP] = L(exp),
-    [IR_EXPM1] = L(expm1),
-    [IR_LOG] = L(log),
-    [IR_LOG1P] = L(log1p),
-    [IR_LOG2] = L(log2),
-    [IR_LOG10] = L(log10),
-    [IR_SIN] = L(sin),
-    [IR_COS] = L(cos),
-    [IR_TAN] = L(tan),
-    [IR_ASIN] = L(asin),
-    [IR_ACOS] = L(acos),
-    [IR_ATAN] = L(atan),
-    [IR_SINH] = L(sinh),
-    [IR_COSH] = L(cosh),
-    [IR_TANH] = L(tanh),
-    [IR_SIGMOID] = L(sigmoid),
-    [IR_ADD] = L(add),
-    [IR_SUB] = L(sub),
-    [IR_MUL] = L(mul),
-    [IR_DIV] = L(div),
-    [IR_POW] = L(pow),
-    [IR_SCALE] = L(scale),
-    [IR_IS_NAN] = L(is_nan),
-    [IR_IS_INF] = L(is_inf),
-    [IR_IS_FINITE] = L(is_finite),
-    [IR_EQUAL] = L(equal),
-    [IR_NOT_EQUAL] = L(not_equal),
-    [IR_REAL] = L(real),
-    [IR_IMAG] = L(imag),
-    [IR_CONJ] = L(conj),
-    [IR_WHERE] = BY_WIDTH(bits64_where_loop, bits128_where_loop),
+    [IR_NEG] = L(neg),         [IR_ABS] = L(abs),
+    [IR_SIGN] = L(sign),       [IR_SQUARE] = L(square),
+    [IR_SQRT] = L(sqrt),       [IR_RSQRT] = L(rsqrt),
+    [IR_EXP] = L(exp),         [IR_EXPM1] = L(expm1),
+    [IR_LOG] = L(log),         [IR_LOG1P] = L(log1p),
+    [IR_LOG2] = L(log2),       [IR_LOG10] = L(log10),
+    [IR_SIN] = L(sin),         [IR_COS] = L(cos),
+    [IR_TAN] = L(tan),         [IR_ASIN] = L(asin),
+    [IR_ACOS] = L(acos),       [IR_ATAN] = L(atan),
+    [IR_SINH] = L(sinh),       [IR_COSH] = L(cosh),
+    [IR_TANH] = L(tanh),       [IR_SIGMOID] = L(sigmoid),
+    [IR_ADD] = L(add),         [IR_SUB] = L(sub),
+    [IR_MUL] = L(mul),         [IR_DIV] = L(div),
+    [IR_POW] = L(pow),         [IR_SCALE] = L(scale),
+    [IR_UNSCALE] = L(unscale), [IR_IS_NAN] = L(is_nan),
+    [IR_IS_INF] = L(is_inf),   [IR_IS_FINITE] = L(is_finite),
+    [IR_EQUAL] = L(equal),     [IR_NOT_EQUAL] = L(not_equal),
+    [IR_REAL] = L(real),       [IR_IMAG] = L(imag),
+    [IR_CONJ] = L(conj),       [IR_WHERE] = BY_WIDTH(bits64_where_loop, bits128_where_loop),
 };
 
 #undef L

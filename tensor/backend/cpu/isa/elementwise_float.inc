@@ -86,6 +86,7 @@ UNARY_VECTOR_LOOP(L(sign), V(select)(x == 0, V(splat)(0), V(select)(x == x, V(co
 UNARY_VECTOR_LOOP(L(square), (x * x))
 UNARY_VECTOR_LOOP(L(sqrt), V(sqrt)(x))
 UNARY_VECTOR_LOOP(L(rsqrt), 1 / V(sqrt)(x))
+UNARY_VECTOR_LOOP(L(half_power), V(select)(x == -INFINITY, -x, V(abs)(V(sqrt)(x))))
 UNARY_VECTOR_LOOP(L(exp), V(exp)(x))
 UNARY_VECTOR_LOOP(L(expm1), PRECISE(expm1)(x))
 UNARY_VECTOR_LOOP(L(log), V(log)(x))
@@ -99,6 +100,7 @@ UNARY_VECTOR_LOOP(L(sinh), V(copy_sign)(V(mend_hyperbolic)(PRECISE(sinh)(x), x),
 UNARY_VECTOR_LOOP(L(cosh), V(mend_hyperbolic)(PRECISE(cosh)(x), x))
 UNARY_VECTOR_LOOP(L(tanh), V(tanh)(x))
 UNARY_VECTOR_LOOP(L(erf), V(erf)(x))
+UNARY_VECTOR_LOOP(L(normal_cdf), V(normal_cdf)(x))
 UNARY_VECTOR_LOOP(L(floor), V(floor)(x))
 UNARY_VECTOR_LOOP(L(ceil), -V(floor)(-x))
 UNARY_VECTOR_LOOP(L(round), V(round)(x))
@@ -120,6 +122,7 @@ BINARY_VECTOR_LOOP(L(maximum), V(select)(x == x, V(max)(x, y), x))
 BINARY_VECTOR_LOOP(L(minimum), V(select)(x == x, V(min)(x, y), x))
 BINARY_VECTOR_LOOP(L(atan2), PRECISE(atan2)(x, y))
 BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
+BINARY_VECTOR_LOOP(L(unscale), V(select)(x == 0, V(splat)(0), x / y))
 BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))
 
 // A square is usually summed next, as in a distance, and that reads no new memory. So the operands of a later block are
@@ -166,6 +169,7 @@ static const Loop V(loops)[IR_OPCODE_COUNT] = {
     [IR_SQUARE] = L(square),
     [IR_SQRT] = L(sqrt),
     [IR_RSQRT] = L(rsqrt),
+    [IR_HALF_POWER] = L(half_power),
     [IR_EXP] = L(exp),
     [IR_EXPM1] = L(expm1),
     [IR_LOG] = L(log),
@@ -188,6 +192,7 @@ static const Loop V(loops)[IR_OPCODE_COUNT] = {
     [IR_DIV] = L(div),
     [IR_POW] = L(pow),
     [IR_SCALE] = L(scale),
+    [IR_UNSCALE] = L(unscale),
     [IR_IS_NAN] = L(is_nan),
     [IR_IS_INF] = L(is_inf),
     [IR_IS_FINITE] = L(is_finite),
@@ -195,6 +200,7 @@ static const Loop V(loops)[IR_OPCODE_COUNT] = {
     [IR_NOT_EQUAL] = L(not_equal),
     [IR_ERF] = L(erf),
     [IR_ERFINV] = L(erfinv),
+    [IR_NORMAL_CDF] = L(normal_cdf),
     [IR_LGAMMA] = L(lgamma),
     [IR_DIGAMMA] = L(digamma),
     [IR_POLYGAMMA] = L(polygamma),

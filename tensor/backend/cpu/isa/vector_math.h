@@ -146,12 +146,13 @@ ALWAYS_INLINE VecF32 f32_erfinv(VecF32 x) {
     return x * f32_select(w == INFINITY, w, ratio);
 }
 
-// x Φ(x), where Φ is the normal distribution function. Going through 1 + erf would lose the negative tail.
-ALWAYS_INLINE VecF32 f32_gelu(VecF32 x) {
+// w Φ(-a), where Φ is the normal distribution function, and w is a if `weighted` and otherwise 1. Going through 1 + erf
+// would lose this tail.
+ALWAYS_INLINE VecF32 f32_normal_tail(VecF32 a, bool weighted) {
     // (3 + a) Φ(-a) exp(a² / 2) in q - 1/4, for a from 0 to 14.5, beyond which a Φ(-a) rounds to 0.
     static const float c[] = {1.0463132F,   -1.535348F,  1.1120424F,   -0.105429575F, -0.33514032F,
                               0.024063652F, 0.15096797F, 0.042792685F, -0.111608595F, 0.026351664F};
-    VecF32 a = f32_min(f32_splat(14.5F), f32_abs(x));
+    a = f32_min(f32_splat(14.5F), a);
     VecF32 q = a / (3 + a);
 
     // -a² / 2 is `high` + `low`, of which the first is exact, because exp would magnify its rounding.
@@ -162,8 +163,19 @@ ALWAYS_INLINE VecF32 f32_gelu(VecF32 x) {
     VecF32 n = rounded - F32_ROUNDER;
     VecF32 r = f32_fma(n, f32_splat(-LN2_HIGH), high) + f32_fma(n, f32_splat(-LN2_LOW), low);
 
-    VecF32 factor = q * POLYNOMIAL(q - 0.25F, c);
-    VecF32 tail = f32_scale_up(f32_fma(factor, f32_expm1_reduced(r), factor), rounded, false);
+    VecF32 factor = (weighted ? q : 1 / (3 + a)) * POLYNOMIAL(q - 0.25F, c);
+    return f32_scale_up(f32_fma(factor, f32_expm1_reduced(r), factor), rounded, false);
+}
+
+// Within 5 ULP.
+ALWAYS_INLINE VecF32 f32_normal_cdf(VecF32 x) {
+    VecF32 tail = f32_normal_tail(f32_abs(x), false);
+    return f32_select(x > 0, 1 - tail, tail);
+}
+
+// x Φ(x)
+ALWAYS_INLINE VecF32 f32_gelu(VecF32 x) {
+    VecF32 tail = f32_normal_tail(f32_abs(x), true);
     return f32_select(x > 0, x - tail, -tail);
 }
 
@@ -191,9 +203,12 @@ ALWAYS_INLINE VecF64 f64_erf(VecF64 x) {
     return SLEEF(erf, 64, u10)(x);
 }
 
+ALWAYS_INLINE VecF64 f64_normal_cdf(VecF64 x) {
+    return 0.5 * (VecF64)SLEEF(erfc, 64, u15)(f64_min(f64_splat(30), -M_SQRT1_2 * x));
+}
+
 ALWAYS_INLINE VecF64 f64_gelu(VecF64 x) {
-    x = f64_max(f64_splat(-DBL_MAX), x);
-    return 0.5 * x * (VecF64)SLEEF(erfc, 64, u15)(f64_min(f64_splat(30), -M_SQRT1_2 * x));
+    return f64_max(f64_splat(-DBL_MAX), x) * f64_normal_cdf(x);
 }
 
 #define REAL_BITS 32

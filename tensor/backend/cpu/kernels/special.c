@@ -151,6 +151,17 @@ static double complex from_parts(double real, double imaginary) {
     return __builtin_complex(real, imaginary);
 }
 
+double complex ts_scalar_csign(double complex z) {
+    if (z == 0)
+        return 0;
+    double length = cabs(z);
+    if (isnormal(length))
+        return z / length;
+    // The length has overflowed, or lost digits.
+    z *= length > 1 ? 0x1p-100 : 0x1p100;
+    return z / cabs(z);
+}
+
 double complex ts_scalar_cexpm1(double complex z) {
     double x = creal(z);
     double y = cimag(z);

@@ -19,6 +19,7 @@ double ts_scalar_mod(double a, double b);
 uint64_t ts_scalar_wrapping_pow(uint64_t base, uint64_t exponent);
 bool ts_scalar_pow_overflows(int64_t base, int64_t exponent);
 
+double _Complex ts_scalar_csign(double _Complex z);
 double _Complex ts_scalar_cexpm1(double _Complex z);
 double _Complex ts_scalar_clog1p(double _Complex z);
 double _Complex ts_scalar_cpow(double _Complex base, double _Complex exponent);

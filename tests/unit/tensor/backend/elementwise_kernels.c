@@ -156,6 +156,7 @@ static bool float_reference(IrOpcode id, double x, double y, double *result) {
         {IR_MAXIMUM, isunordered(x, y) ? NAN : fmax(x, y)},
         {IR_MINIMUM, isunordered(x, y) ? NAN : fmin(x, y)},
         {IR_SCALE, x == 0 ? 0 : x * y},
+        {IR_UNSCALE, x == 0 ? 0 : x / y},
         {IR_RELU_GRAD, y > 0 ? x : 0},
         {IR_IS_NAN, isnan(x) != 0},
         {IR_IS_INF, isinf(x) != 0},
@@ -273,6 +274,8 @@ TEST(complex_loops_give_known_values) {
         {IR_LOG1P, 1e-10 + 1e-20 * I, 0, 1e-10 - 5e-21 + (1e-20 - 1e-30) * I},
         {IR_CONJ, 1 + I, 0, 1 - I},
         {IR_SCALE, 0, NAN, 0},
+        {IR_UNSCALE, 0, 0, 0},
+        {IR_UNSCALE, 5 + 5 * I, 3 - I, 1 + 2 * I},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         double complex wide, expected = cases[i].expected;

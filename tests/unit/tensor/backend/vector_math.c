@@ -25,6 +25,14 @@ static long double softplus(long double x) {
     return x > 100 ? x : log1pl(expl(x));
 }
 
+static long double normal_cdf(long double x) {
+    return erfcl(-x / sqrtl(2)) / 2;
+}
+
+static long double half_power(long double x) {
+    return powl(x, 0.5L);
+}
+
 static long double gelu(long double x) {
     return x == -INFINITY ? 0 : x / 2 * erfcl(-x / sqrtl(2));
 }
@@ -52,6 +60,7 @@ typedef struct {
 static const Function functions[] = {
     {"sqrt", IR_SQRT, sqrtl, 0.501, ANYWHERE},
     {"rsqrt", IR_RSQRT, rsqrt, 2, ANYWHERE},
+    {"half_power", IR_HALF_POWER, half_power, 0.501, ANYWHERE},
     {"exp", IR_EXP, expl, 2, ANYWHERE},
     {"expm1", IR_EXPM1, expm1l, 2, ANYWHERE},
     {"log", IR_LOG, logl, 2, ANYWHERE},
@@ -69,6 +78,7 @@ static const Function functions[] = {
     {"tanh", IR_TANH, tanhl, 4, ANYWHERE},
     {"erf", IR_ERF, erfl, 4, ANYWHERE},
     {"erfinv", IR_ERFINV, erfinv, 4, ANYWHERE},
+    {"normal_cdf", IR_NORMAL_CDF, normal_cdf, 5, -INFINITY, -1},
     {"floor", IR_FLOOR, floorl, 0, ANYWHERE},
     {"ceil", IR_CEIL, ceill, 0, ANYWHERE},
     {"round", IR_ROUND, rintl, 0, ANYWHERE},
