@@ -64,6 +64,7 @@ TOPIC(dataset_results)
 // Distributions
 TOPIC(distribution_families)
 TOPIC(distribution_functions)
+TOPIC(distribution_helpers)
 
 // Trees, strings, plots, several machines
 TOPIC(trees)

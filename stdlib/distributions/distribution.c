@@ -10,6 +10,7 @@
 #include "interpreter/values/native.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
+#include "tensor/core/precision.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/view.h"
 
@@ -76,7 +77,7 @@ Value distribution_field(Vm *vm, Native *self, const char *name) {
         return value_dtype(d->dtype == TS_F64 ? TS_F64 : TS_F32);
     for (const char *const *field = self->class->fields; *field; field++)
         if (strcmp(name, *field) == 0)
-            return distribution_call(vm, d, name, ABSENT);
+            return distribution_compute(vm, d, name, ABSENT);
     return ABSENT;
 }
 
@@ -102,7 +103,7 @@ static bool common_form(Invocation *call, int count, Tensor **parameters, Tensor
 }
 
 // Replaces the arguments as the family wants them, and finds the dtype of its samples.
-static bool prepare_parameters(Invocation *call, int count, DType *dtype) {
+static bool prepare_parameters(Invocation *call, int count, Distribution *d) {
     const Family *family = call->data;
     Tensor *parameters[SIGNATURE_MAX_PARAMETERS] = {0};
     TensorType form;
@@ -119,7 +120,8 @@ static bool prepare_parameters(Invocation *call, int count, DType *dtype) {
             return false;
         value_replace(&call->args[i], prepared);
     }
-    *dtype = form.type.weak ? TS_F32 : form.type.dtype;
+    d->dtype = ts_strengthened_dtype(form.type);
+    d->weak = form.type.weak;
     return true;
 }
 
@@ -140,7 +142,7 @@ static bool prepare_arguments(Invocation *call, int count, Distribution *d) {
     const Family *family = call->data;
     if (family->parameters == PARAMETERS_WRAPPED)
         return prepare_wrapped(call, d);
-    return prepare_parameters(call, count, &d->dtype);
+    return prepare_parameters(call, count, d);
 }
 
 // Takes in what the family's `make` gave.

@@ -11,6 +11,9 @@
 //     mean(d), variance(d), mode(d), probs(d), logits(d)   fields that are computed when they are used
 //
 // The parameters are fields too. So are `_dtype`, that of a sample of floats, and `_noise`, the one to draw it in.
+//
+// A formula sees 16-bit parameters and values as f32, or all as f64 if its family says so, and its result is rounded
+// once. Only `make`, `contains` and `enumerate` see them as they are.
 #ifndef STDLIB_DISTRIBUTIONS_DISTRIBUTION_H
 #define STDLIB_DISTRIBUTIONS_DISTRIBUTION_H
 
@@ -30,6 +33,7 @@ typedef struct Family {
     NativeClass native; // its name is the constructor's
     const LibraryScript *script;
     ParameterUse parameters;
+    bool in_f64;                     // its formulas subtract large terms, so they are computed in f64
     const struct Family *variant_of; // a family whose members have the same densities, so that `kl` can mix the two
 } Family;
 
@@ -41,8 +45,10 @@ Value distribution_field(Vm *vm, Native *self, const char *name);
 typedef struct {
     Native native;
     Shape batch, event;
-    DType dtype;
-    int depth; // how many distributions it wraps
+    DType dtype;  // of a sample of floats
+    int depth;    // how many distributions it wraps
+    bool weak;    // the parameters are
+    bool widened; // it is the copy that a formula sees, whose parameters are wider than `dtype`
     bool validate;
 } Distribution;
 
@@ -61,6 +67,13 @@ Value family_entry(Vm *vm, const Family *family, const char *key);
 
 // Calls a function of the family with the distribution, and with `argument` unless that is ABSENT.
 Value distribution_call(Vm *vm, Distribution *d, const char *key, Value argument);
+
+// The distribution as its formulas see it (precision.c).
+Value distribution_widened(Distribution *d);
+
+// Calls a formula in its working precision. `argument` is ABSENT, floats or a distribution. The result is rounded to
+// the type that it and the parameters promote to.
+Value distribution_compute(Vm *vm, Distribution *d, const char *key, Value argument);
 
 // Gives x if `ok` is true everywhere. Otherwise it fails with "SUBJECT must be REQUIREMENT", and shows the first part
 // of x that is not, if the shape of `ok` is the start of that of x. If `ok` is symbolic, the graph checks when it runs.

@@ -1,7 +1,7 @@
 // The families of distributions. Their formulas are in the scripts beside this file.
 #include "stdlib/distributions/distribution.h"
 
-extern const LibraryScript categorical_script, families_script, multivariate_script;
+extern const LibraryScript categorical_script, families_script, gamma_script, multivariate_script;
 
 // A family's class, from its name and those of its parameters.
 #define FAMILY_CLASS(family, ...)            \
@@ -28,14 +28,14 @@ static const Family uniform_family = {FAMILY_CLASS("uniform", "low", "high"), .s
                                       .parameters = PARAMETERS_BROADCAST};
 static const Family exponential_family = {FAMILY_CLASS("exponential", "rate"), .script = &families_script,
                                           .parameters = PARAMETERS_BROADCAST};
-static const Family gamma_family = {FAMILY_CLASS("gamma", "concentration", "rate"), .script = &families_script,
-                                    .parameters = PARAMETERS_BROADCAST};
-static const Family beta_family = {FAMILY_CLASS("beta", "a", "b"), .script = &families_script,
-                                   .parameters = PARAMETERS_BROADCAST};
-static const Family dirichlet_family = {FAMILY_CLASS("dirichlet", "concentration"), .script = &families_script,
-                                        .parameters = PARAMETERS_CONVERTED};
-static const Family poisson_family = {FAMILY_CLASS("poisson", "rate"), .script = &families_script,
-                                      .parameters = PARAMETERS_BROADCAST};
+static const Family gamma_family = {FAMILY_CLASS("gamma", "concentration", "rate"), .script = &gamma_script,
+                                    .parameters = PARAMETERS_BROADCAST, .in_f64 = true};
+static const Family beta_family = {FAMILY_CLASS("beta", "a", "b"), .script = &gamma_script,
+                                   .parameters = PARAMETERS_BROADCAST, .in_f64 = true};
+static const Family dirichlet_family = {FAMILY_CLASS("dirichlet", "concentration"), .script = &gamma_script,
+                                        .parameters = PARAMETERS_CONVERTED, .in_f64 = true};
+static const Family poisson_family = {FAMILY_CLASS("poisson", "rate"), .script = &gamma_script,
+                                      .parameters = PARAMETERS_BROADCAST, .in_f64 = true};
 static const Family multivariate_normal_family = {
     FAMILY_CLASS("multivariate_normal", "loc", "covariance", "scale_tril"), .script = &multivariate_script,
     .parameters = PARAMETERS_CONVERTED};

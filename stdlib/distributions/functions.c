@@ -1,7 +1,6 @@
-// The functions that take a distribution of any family, and the native helpers of the families' formulas.
+// The functions that take a distribution of any family.
 #include "interpreter/values/convert.h"
 #include "stdlib/distributions/distribution.h"
-#include "tensor/ops/random/random.h"
 #include "tensor/ops/shape/view.h"
 
 static bool append_axes(Shape *shape, const Shape *more) {
@@ -91,7 +90,10 @@ static Value builtin_log_prob(Invocation *call) {
         x = tmp_require_support(call, d, x);
     if (!x)
         return FAILED;
-    return call_with(call, d, "log_prob", value_tensor(ts_retain(x)));
+    Value value = value_tensor(ts_retain(x));
+    Value result = distribution_compute(call->vm, d, "log_prob", value);
+    value_release(value);
+    return result;
 }
 
 static Value builtin_in_support(Invocation *call) {
@@ -108,7 +110,7 @@ static Value builtin_entropy(Invocation *call) {
     Distribution *d = arg_distribution(call, 0);
     if (!d)
         return FAILED;
-    return distribution_call(call->vm, d, "entropy", ABSENT);
+    return distribution_compute(call->vm, d, "entropy", ABSENT);
 }
 
 static const Family *root_family(const Distribution *d) {
@@ -131,7 +133,7 @@ static Value builtin_kl(Invocation *call) {
     Shape batch;
     if (!ts_shape_broadcast(&p->batch, &q->batch, &batch))
         return value_fail("the batch shapes %s and %s do not broadcast", TS_SHOW(&p->batch), TS_SHOW(&q->batch));
-    return distribution_call(call->vm, p, "kl", call->args[1]);
+    return distribution_compute(call->vm, p, "kl", call->args[1]);
 }
 
 static Value builtin_enumerate_support(Invocation *call) {
@@ -164,7 +166,11 @@ static Tensor *tmp_draw(Invocation *call, Distribution *d, const char *key) {
     int64_t size;
     if (!append_axes(&whole, &d->event) || !ts_shape_size(&whole, &size))
         return NULL;
-    Value action = call_with(call, d, key, value_shape(&extent));
+    Value wide = distribution_widened(d);
+    if (value_failed(wide))
+        return NULL;
+    Value action = call_with(call, (Distribution *)wide.as.native, key, value_shape(&extent));
+    value_release(wide);
     Tensor *x = tmp_tensor_of(vm_resolve(call->vm, action));
     if (!x || !ts_is_float(x->dtype))
         return x;
@@ -196,35 +202,13 @@ static Value builtin_rsample(Invocation *call) {
     return value_tensor(ts_retain(tmp_draw(call, d, "rsample")));
 }
 
-static Value builtin_require(Invocation *call) {
-    const char *subject = arg_text(call, 2);
-    const char *requirement = arg_text(call, 3);
-    if (!subject || !requirement)
-        return FAILED;
-    return value_tensor(distribution_require(arg_tensor(call, 0), arg_tensor(call, 1), subject, requirement));
-}
-
-static Value builtin_categorical(Invocation *call) {
-    bool logarithms;
-    if (!arg_bool(call, 1, &logarithms))
-        return FAILED;
-    return value_tensor(ts_categorical(arg_tensor(call, 0), logarithms, arg_tensor(call, 2)));
-}
-
-static Value builtin_log_gamma(Invocation *call) {
-    return value_tensor(ts_random_log_gamma(vm_random(call->vm), arg_tensor(call, 0)));
-}
-
-static Value builtin_poisson(Invocation *call) {
-    return value_tensor(ts_random_poisson(vm_random(call->vm), arg_tensor(call, 0)));
-}
-
 static const LibraryRow rows[] = {
     {.signature = "log_prob(d, x)",
      .function = builtin_log_prob,
      .doc = "The logarithm of the probability or density of `x`, whose last axes are an event and whose others "
             "broadcast with the batch. A value outside the support is an error, unless `d` was made with "
-            "`validate=false`. An impossible class gives `-inf`.",
+            "`validate=false`. An impossible class gives `-inf`. Like `entropy` and `kl`, it stays accurate at very "
+            "large and very small parameters, as do its gradients.",
      .example = "log_prob(dist.categorical(probs=[0.25, 0.75, 0]), [0, 2])",
      .result = "[-1.3863, -inf]"},
     {.signature = "entropy(d)",
@@ -235,7 +219,7 @@ static const LibraryRow rows[] = {
     {.signature = "kl(p, q)",
      .function = builtin_kl,
      .doc = "The Kullback-Leibler divergence of `p` from `q`, which are of one family: the mean under `p` of "
-            "`log_prob(p, x) - log_prob(q, x)`. Their batches broadcast.",
+            "`log_prob(p, x) - log_prob(q, x)`. It is never negative. Their batches broadcast.",
      .example = "kl(dist.normal(1, 1), dist.normal(0, 1))",
      .result = "0.5"},
     {.signature = "enumerate_support(d, expand=true)",
@@ -253,7 +237,7 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_ACTION,
      .function = builtin_sample,
      .doc = "Draws values, with no gradient. Their shape is `shape`, then the batch shape, then the event shape. "
-            "Floats have the parameters' dtype, or `f32` if those are weak.",
+            "Floats have the parameters' dtype, or the default float if those are weak.",
      .example = "shape(sample(dist.dirichlet(ones([2, 3])), [5])!)",
      .result = "[5, 2, 3]"},
     {.signature = "rsample(d, shape=[])",
@@ -263,10 +247,6 @@ static const LibraryRow rows[] = {
             "For `gamma`, `beta` and `dirichlet` there is only a first derivative.",
      .example = "grad(loc => do { rsample(dist.normal(loc, 1))! })(3.0)!",
      .result = "1.0"},
-    {.signature = "_require(x, ok, subject, requirement)", .function = builtin_require},
-    {.signature = "_categorical(weights, logarithms, uniforms)", .function = builtin_categorical},
-    {.signature = "_log_gamma(concentration)", .effect = EFFECT_ACTION, .function = builtin_log_gamma},
-    {.signature = "_poisson(rate)", .effect = EFFECT_ACTION, .function = builtin_poisson},
 };
 
 const LibraryTopic distribution_functions_topic = LIBRARY_TOPIC(DISTRIBUTIONS_TITLE, rows);

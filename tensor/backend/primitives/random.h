@@ -18,6 +18,7 @@ typedef struct {
     Random draw;
     uint64_t low, span; // for integers: from `low` up to but not including `low + span`
     double rate;        // for a mask: how likely false is
+    uint64_t fine;      // for uniform floats: 1 for those of ts_random_fine_uniform
 } DrawAttrs;
 
 #endif

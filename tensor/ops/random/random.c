@@ -35,6 +35,11 @@ Tensor *ts_random_uniform(Random *random, DType dtype, const Shape *shape) {
     return draw_floats(&uniform_op, random, dtype, shape);
 }
 
+Tensor *ts_random_fine_uniform(Random *random, DType dtype, const Shape *shape) {
+    assert(dtype == TS_F32 || dtype == TS_F64);
+    return draw(&uniform_op, random, dtype, shape, (DrawAttrs){.fine = 1});
+}
+
 Tensor *ts_random_normal(Random *random, DType dtype, const Shape *shape) {
     return draw_floats(&normal_op, random, dtype, shape);
 }

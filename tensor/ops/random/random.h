@@ -11,6 +11,11 @@ Tensor *ts_random_uniform(Random *random, DType dtype, const Shape *shape);
 Tensor *ts_random_normal(Random *random, DType dtype, const Shape *shape);
 Tensor *ts_random_truncated_normal(Random *random, DType dtype, const Shape *shape);
 
+// The numbers of ts_random_uniform, in f32 or f64, for samplers whose rare events lie at the ends of the interval. Near
+// an end they have 52 more random bits, and so are never 0. Since floats are sparse near 1, a u there is given as the
+// negative number u - 1.
+Tensor *ts_random_fine_uniform(Random *random, DType dtype, const Shape *shape);
+
 // i64 from `low` up to but not including `high`.
 Tensor *ts_random_integers(Random *random, int64_t low, int64_t high, const Shape *shape);
 

@@ -7,13 +7,15 @@ static inline double TYPED(total)(const Real *weights, int64_t n) {
     return total;
 }
 
-// The sum of a whole group, by halves, which the compiler turns into a few vector additions.
+// The sum of a whole group, by halves, which the compiler turns into a few vector additions. It is in double, as the
+// search is: what f32 would round off or add would be taken from the group's last class, or given to it, however rare.
 static inline double TYPED(group_total)(const Real *weights) {
     enum { QUARTER = CHOICE_GROUP / 4 };
-    Real part[QUARTER];
+    double part[QUARTER];
 #pragma GCC unroll 1
     for (int i = 0; i < QUARTER; i++)
-        part[i] = (weights[i] + weights[i + QUARTER]) + (weights[i + 2 * QUARTER] + weights[i + 3 * QUARTER]);
+        part[i] =
+            ((double)weights[i] + weights[i + QUARTER]) + ((double)weights[i + 2 * QUARTER] + weights[i + 3 * QUARTER]);
     return ((part[0] + part[4]) + (part[1] + part[5])) + ((part[2] + part[6]) + (part[3] + part[7]));
 }
 

@@ -3,6 +3,7 @@
 #include "tensor/backend/cpu/kernels/random.h"
 
 #include <Random123/philox.h>
+#include <math.h>
 #include <string.h>
 
 #include "tensor/backend/cpu/isa/isa.h"
@@ -92,6 +93,13 @@ static void doubles(double *restrict out, const uint32_t *restrict words, int64_
     }
 }
 
+static int count_outlying(const float *numbers, int n, float reach) {
+    int count = 0;
+    for (int i = 0; i < n; i++)
+        count += fabsf(numbers[i] - 0.5F) > reach;
+    return count;
+}
+
 static void flags(uint8_t *restrict out, const uint32_t *restrict words, int64_t n, uint32_t threshold) {
     for (int64_t i = 0; i < n; i++)
         out[i] = words[i] >= threshold;
@@ -109,6 +117,7 @@ const RandomKernels ISA_FAMILY(random) = {
     .philox = philox,
     .floats = floats,
     .doubles = doubles,
+    .count_outlying = count_outlying,
     .flags = flags,
     .choose = {choose_f32, choose_f64},
 };

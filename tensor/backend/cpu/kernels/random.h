@@ -22,6 +22,8 @@ typedef struct RandomKernels {
     void (*floats)(float *out, const uint32_t *words, int64_t n, int bits, float scale, float offset);
     // Likewise, with 52 bits from each pair of words.
     void (*doubles)(double *out, const uint32_t *words, int64_t n, double scale, double offset);
+    // How many of the numbers are further than `reach` from 1/2.
+    int (*count_outlying)(const float *numbers, int n, float reach);
     // out[i] = words[i] >= threshold
     void (*flags)(uint8_t *out, const uint32_t *words, int64_t n, uint32_t threshold);
 

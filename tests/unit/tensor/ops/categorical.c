@@ -92,6 +92,18 @@ TEST(choices_invert_the_running_sum) {
 }
 END_TEST
 
+TEST(a_rare_class_gets_none_of_its_groups_rounding) {
+    // In f32 the first two add up to 1 + 2^-23, which is more than they are.
+    float row[64] = {[0] = 1, [1] = 0x1.8p-24F, [31] = 1e-30F, [32] = 1};
+    Tensor *weights = ts_from_data(ts_strong(TS_F32), TS_SHAPE(64), row);
+    Tensor *uniform = ts_float((1 + 0x1.ep-24) / (2 + 0x1p-23));
+    Tensor *chosen = ts_categorical(weights, false, uniform);
+    ASSERT_OK(ts_force(chosen));
+    ck_assert_int_eq(*(int64_t *)chosen->data, 32);
+    ts_release_all((Tensor *[]){weights, uniform, chosen}, 3);
+}
+END_TEST
+
 TEST(meaningless_weights_still_give_a_class) {
     static const double fillers[] = {0, -1, NAN, INFINITY};
     for (size_t i = 0; i < sizeof fillers / sizeof *fillers; i++) {

@@ -128,6 +128,27 @@ TEST(bounds_hold_after_rounding) {
 }
 END_TEST
 
+TEST(fine_uniforms_differ_only_within_a_step_at_the_ends) {
+    enum { COUNT = 2000000 };
+    Random random = ts_random_seeded(11, 0), same = random;
+    Tensor *plain = doubles(ts_random_uniform(&random, TS_F32, TS_SHAPE(COUNT)));
+    Tensor *fine = doubles(ts_random_fine_uniform(&same, TS_F32, TS_SHAPE(COUNT)));
+    int64_t wrong = 0, ends = 0;
+    for (int64_t i = 0; i < COUNT; i++) {
+        double u = numbers(plain)[i], v = numbers(fine)[i];
+        if (fabs(u - 0.5) <= 0.5 - 0x1p-12)
+            wrong += u != v;
+        else // The places within the steps are gathered at the start.
+            numbers(fine)[ends++] = (v - (u < 0.5 ? u : u - 1)) * 0x1p24;
+    }
+    ck_assert_int_eq(wrong, 0);
+    ck_assert_int_gt(ends, 800);
+    assert_fits(ts_from_data(ts_strong(TS_F64), TS_SHAPE(ends), fine->data), uniform_cdf, 0, 0, 0);
+    ts_release(plain);
+    ts_release(fine);
+}
+END_TEST
+
 TEST(draws_of_one_number_fit) {
     Random random = ts_random_seeded(3, 0);
     Tensor *all = ts_new(ts_strong(TS_F64), TS_SHAPE(5000));
@@ -240,6 +261,30 @@ TEST(dropout_zeroes_its_share_and_keeps_the_mean) {
     ASSERT_FAILS(ts_dropout(&random, x, NAN), "between 0 and 1");
     ts_release(x);
     ts_release(y);
+}
+END_TEST
+
+// Whether dropout keeps the one element of a draw.
+static bool keeps(Random random, double rate) {
+    Tensor *x = ts_float(1), *y = doubles(ts_dropout(&random, x, rate));
+    bool kept = numbers(y)[0] != 0;
+    ts_release(x);
+    ts_release(y);
+    return kept;
+}
+
+TEST(an_extreme_rate_of_dropout_is_not_rounded_to_32_bits) {
+    Random random = ts_random_seeded(12, 0);
+    for (int found = 0; found < 2; random.sequence++) {
+        RandomReader reader;
+        ts_reader_open(&reader, random, 0);
+        uint32_t word = ts_reader_word(&reader);
+        if (word > 4000 && ~word > 4000)
+            continue;
+        ck_assert(keeps(random, (word + 0.001) * 0x1p-32));
+        ck_assert(!keeps(random, (word + 0.999) * 0x1p-32));
+        found++;
+    }
 }
 END_TEST
 

@@ -9,6 +9,10 @@
 // Numbers are made a run at a time, in buffers that stay in the first-level cache.
 enum { RUN_LENGTH = 512, F32_BITS = 24, F16_BITS = 11, BF16_BITS = 8, TAIL_BITS = 31, TRUNCATION = 2 };
 
+// A chance of fewer than this many steps of a uniform number would be off by more than the reciprocal, and so is drawn
+// with spare bits.
+enum { FEW_STEPS = 4096 };
+
 typedef union {
     float f32[RUN_LENGTH];
     double f64[RUN_LENGTH];
@@ -48,6 +52,34 @@ static int64_t generate_uniform(const FloatJob *job, RandomReader *reader, Float
     else if (job->dtype == TS_BF16)
         bits = BF16_BITS;
     fill_uniform(job->working, reader, out, n, bits, 1, 0);
+    return n;
+}
+
+// Places u within its step. It gives u - 1 for the upper end.
+static double refined(double u, double step, RandomReader *spare) {
+    double from_end = u < 0.5 ? u : u - 1;
+    return from_end + step * ts_reader_unit(spare);
+}
+
+static int64_t generate_fine_uniform(const FloatJob *job, RandomReader *reader, FloatRun *out, int64_t n) {
+    RandomReader spare;
+    ts_reader_open_spare(&spare, reader);
+    generate_uniform(job, reader, out, n);
+    if (job->working == TS_F64) {
+        for (int64_t i = 0; i < n; i++)
+            if (fabs(out->f64[i] - 0.5) > 0.5 - FEW_STEPS * 0x1p-52)
+                out->f64[i] = refined(out->f64[i], 0x1p-52, &spare);
+        return n;
+    }
+    // Most runs have no number near an end, which a vector loop finds out soonest.
+    const float reach = 0.5F - FEW_STEPS * 0x1p-24F;
+    int left = ts_kernels->random->count_outlying(out->f32, (int)n, reach);
+    for (int64_t i = 0; left > 0; i++) {
+        if (fabsf(out->f32[i] - 0.5F) > reach) {
+            out->f32[i] = (float)refined(out->f32[i], 0x1p-24, &spare);
+            left--;
+        }
+    }
     return n;
 }
 
@@ -124,6 +156,8 @@ static bool fill_floats(const Call *call, Tensor *out, FloatGenerator generate) 
 }
 
 bool ts_cpu_uniform(const Call *call, Tensor *out) {
+    if (((const DrawAttrs *)call->attrs)->fine)
+        return fill_floats(call, out, generate_fine_uniform);
     return fill_floats(call, out, generate_uniform);
 }
 
@@ -178,7 +212,8 @@ bool ts_cpu_permutation(const Call *call, Tensor *out) {
 }
 
 typedef struct {
-    uint32_t threshold;
+    uint32_t threshold; // a word below this gives false
+    double tie_rate;    // how likely false is for a word that equals it, or 0 if that is too little to matter
     uint8_t *out;
 } MaskJob;
 
@@ -187,14 +222,22 @@ static void sample_mask(const void *context, RandomReader *reader, int64_t first
     for (; first < end; first += RUN_LENGTH) {
         uint32_t words[RUN_LENGTH];
         int64_t n = ts_min(RUN_LENGTH, end - first);
+        RandomReader spare;
+        ts_reader_open_spare(&spare, reader);
         ts_reader_words(reader, words, n);
         ts_kernels->random->flags(mask->out + first, words, n, mask->threshold);
+        for (int64_t i = 0; mask->tie_rate > 0 && i < n; i++)
+            if (words[i] == mask->threshold)
+                mask->out[first + i] = ts_reader_unit(&spare) > mask->tie_rate;
     }
 }
 
 bool ts_cpu_random_mask(const Call *call, Tensor *out) {
     const DrawAttrs *attrs = call->attrs;
     assert(attrs->rate >= 0 && attrs->rate < 1);
-    MaskJob mask = {(uint32_t)(attrs->rate * 0x1p32), (uint8_t *)out->data};
+    double steps = attrs->rate * 0x1p32;
+    MaskJob mask = {.threshold = (uint32_t)steps, .out = (uint8_t *)out->data};
+    if (fmin(steps, 0x1p32 - steps) < FEW_STEPS)
+        mask.tie_rate = steps - mask.threshold;
     return ts_sample_parts(attrs->draw, out->size, sample_mask, &mask);
 }

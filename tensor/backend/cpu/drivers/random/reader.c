@@ -15,6 +15,14 @@ void ts_reader_open(RandomReader *reader, Random draw, int64_t part) {
     reader->filled = 0;
 }
 
+// They lie in the upper half of the part's blocks, which its reader never reaches.
+void ts_reader_open_spare(RandomReader *spare, const RandomReader *reader) {
+    spare->next = reader->next;
+    spare->next.block |= (uint64_t)1 << (PART_SHIFT - 1);
+    spare->used = 0;
+    spare->filled = 0;
+}
+
 void ts_reader_words(RandomReader *reader, uint32_t *out, int64_t count) {
     int64_t blocks = ts_pieces(count, PHILOX_BLOCK_WORDS);
     ts_kernels->random->philox(out, &reader->next, blocks);

@@ -18,6 +18,9 @@ typedef struct {
 void ts_reader_open(RandomReader *reader, Random draw, int64_t part);
 void ts_reader_refill(RandomReader *reader);
 
+// Opens spare bits for the run of words that `reader` is about to give. Using them moves none of its numbers.
+void ts_reader_open_spare(RandomReader *spare, const RandomReader *reader);
+
 static inline uint32_t ts_reader_word(RandomReader *reader) {
     if (reader->used == reader->filled)
         ts_reader_refill(reader);
