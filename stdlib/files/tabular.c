@@ -142,11 +142,13 @@ static bool fail_extra_key(const Record *record, const Record *header) {
 static bool load_parts(CellBlock *block, Value value, const Record *header) {
     size_t count = 1;
     const Value *children = tree_is_leaf(value) ? &value : tree_children(value, &count);
-    assert(count > 0);
-    if (header && count > header->count)
-        return fail_extra_key(value.as.record, header);
+    if (header && count > header->count) {
+        fail_extra_key(value.as.record, header);
+        return false;
+    }
     if (header)
         count = header->count;
+    assert(count > 0);
     block->parts = ts_alloc_array(count, sizeof(Tensor *));
     if (!block->parts)
         return false;

@@ -1,6 +1,7 @@
 """Several files as one input, and the reading options of the command line."""
 import gzip
 import json
+import random
 import resource
 
 from support import TslTest
@@ -69,6 +70,22 @@ class SeveralFiles(TslTest):
                 self.assert_gives(expected, "input", *names)
                 self.assert_gives(expected, "input", "-", *names[1:], stdin=gzip.compress(texts[0].encode()))
                 self.assert_fails(self.tsl("-e", "count(rows)", *names), 1, names[-1] + ": ", advice)
+
+    def test_a_table_in_pieces_is_the_whole_table(self):
+        generator = random.Random(1)
+        cells = ["1", "-20", "007", "0042", "2.50", "NA", "", "true", "false", "word", "9007199254740993"]
+        for _ in range(60):
+            kinds = {name: generator.sample(cells, generator.randint(1, 3)) for name in "abc"}
+            rows = [{"key": "k", **{name: generator.choice(kind) for name, kind in kinds.items()}} for _ in range(6)]
+            cuts = [0, *sorted(generator.choices(range(7), k=3)), 6]
+            texts = []
+            for start, end in [(0, 6), *zip(cuts, cuts[1:])]:
+                names = generator.sample(list(rows[0]), 4)
+                lines = [names] + [[row[name] for name in names] for row in rows[start:end]]
+                texts.append("\n".join(",".join(line) for line in lines))
+            whole, *pieces = self.files(texts)
+            got, expected = (json.dumps(self.value("input", *paths), sort_keys=True) for paths in (pieces, [whole]))
+            self.assertEqual(got, expected, texts)
 
     def test_a_file_that_does_not_fit_is_named(self):
         for texts, mentions in MISFITS:
