@@ -1,5 +1,6 @@
 // The library's functions that make tensors.
 #include <inttypes.h>
+#include <math.h>
 
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
@@ -118,14 +119,37 @@ static Value builtin_eye(Invocation *call) {
     return value_tensor(ts_eye(ts_strong(dtype), n));
 }
 
+// The most that rounding to the argument's dtype changes a number by, as a share of it. For doubles it counts as 0.
+static double roundoff_of(Value argument) {
+    if (argument.kind != VALUE_TENSOR)
+        return 0;
+    switch (argument.as.tensor->dtype) {
+    case TS_BF16: return 0x1p-8;
+    case TS_F16: return 0x1p-11;
+    case TS_F32: return 0x1p-24;
+    default: return 0;
+    }
+}
+
+// The elements are doubles. One that is the limit in the precision of an argument is left out too.
+static double nearer_limit(Invocation *call, double start, double limit, double delta) {
+    double roundoff = fmax(roundoff_of(call->args[0]), fmax(roundoff_of(call->args[1]), roundoff_of(call->args[2])));
+    double room = fmin(fabs(delta), fabs(limit - start)) / 2;
+    if (roundoff == 0 || !isfinite(room))
+        return limit;
+    return limit - copysign(fmin(roundoff * fabs(limit), room), delta);
+}
+
 static Value float_range(Invocation *call) {
     double start, limit, delta;
     bool from_zero = arg_is_none(call, 1);
     if (!arg_float(call, 0, &start) || (!from_zero && !arg_float(call, 1, &limit)) || !arg_float(call, 2, &delta))
         return FAILED;
-    if (from_zero)
-        return value_tensor(ts_float_range(0, start, delta));
-    return value_tensor(ts_float_range(start, limit, delta));
+    if (from_zero) {
+        limit = start;
+        start = 0;
+    }
+    return value_tensor(ts_float_range(start, nearer_limit(call, start, limit, delta), delta));
 }
 
 static Value integer_range(Invocation *call) {
@@ -238,7 +262,7 @@ static const LibraryRow rows[] = {
     {.signature = "range(start, limit=none, delta=1)",
      .function = builtin_range,
      .doc = "The weak numbers from `start` up to but not including `limit`, in steps of `delta`, which may be "
-            "negative. `range(n)` counts from 0 to `n - 1`. They are floats if any argument is.",
+            "negative. `range(n)` counts from 0 to `n - 1`. They are floats if any argument is; one that misses the limit only by rounding is left out.",
      .example = "(range(3), range(10, 0, -4))",
      .result = "([0, 1, 2], [10, 6, 2])"},
     {.signature = "linspace(start, stop, count)",

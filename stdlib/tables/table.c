@@ -17,6 +17,7 @@
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
+#include "tensor/ops/reduce/scaling.h"
 
 static const ElementType weak_float = {TS_F64, true};
 static const ElementType weak_int = {TS_I64, true};
@@ -110,20 +111,31 @@ static Tensor *tmp_side_by_side(NumericColumns *columns) {
     return ts_tmp(ts_concat(columns->tensors, columns->count, 1));
 }
 
+// Side by side with floats, large integers would be rounded before their mean is taken away.
+static bool remove_offsets(NumericColumns *columns) {
+    for (int i = 0; i < columns->count; i++) {
+        if (ts_rank(columns->tensors[i]) > 0)
+            columns->tensors[i] = ts_tmp(ts_without_offset(columns->tensors[i], ts_only_axis(0)));
+        if (!columns->tensors[i])
+            return false;
+    }
+    return true;
+}
+
 // A tensor as it is, or the numeric columns of a table or tuple side by side.
-static Tensor *arg_columns(Invocation *call) {
+static Tensor *arg_columns(Invocation *call, bool only_differences_matter) {
     if (tree_is_leaf(call->args[0]))
         return arg_tensor(call, 0);
     NumericColumns columns;
     Tensor *matrix = NULL;
-    if (find_columns(call, &columns))
+    if (find_columns(call, &columns) && (!only_differences_matter || remove_offsets(&columns)))
         matrix = tmp_side_by_side(&columns);
     free_columns(&columns);
     return matrix;
 }
 
 static Value builtin_matrix(Invocation *call) {
-    Tensor *x = arg_columns(call);
+    Tensor *x = arg_columns(call, false);
     if (!x)
         return FAILED;
     if (x->dtype == TS_STR) {
@@ -136,7 +148,7 @@ static Value builtin_matrix(Invocation *call) {
 }
 
 static Value builtin_cov(Invocation *call) {
-    Tensor *x = arg_columns(call);
+    Tensor *x = arg_columns(call, true);
     double ddof;
     if (!x || !arg_float(call, 1, &ddof))
         return FAILED;
@@ -144,7 +156,7 @@ static Value builtin_cov(Invocation *call) {
 }
 
 static Value builtin_corr(Invocation *call) {
-    return value_tensor(ts_correlation(arg_columns(call)));
+    return value_tensor(ts_correlation(arg_columns(call, true)));
 }
 
 static const char *const summary_names[] = {"count", "missing", "mean", "std", "min", "q25", "median", "q75", "max"};
@@ -162,9 +174,11 @@ static Tensor *summarise(Tensor *column) {
     if (!x)
         return ts_tmp_end(mark, NULL);
     const int64_t counts[SUMMARY_COUNTS] = {x->size, all->size - x->size};
+    // Integers are never missing, and large ones keep differences that their floats lose.
+    Tensor *unrounded = ts_is_integer(column->dtype) && ts_dtype_size(column->dtype) == 8 ? ts_tmp(ts_flatten(column, 0)) : x;
     Tensor *q = ts_tmp(ts_from_data(weak_float, TS_SHAPE(sizeof quartiles / sizeof quartiles[0]), quartiles));
     Tensor *parts[] = {ts_tmp(ts_from_data(weak_int, TS_SHAPE(SUMMARY_COUNTS), counts)),
-                       ts_tmp(ts_mean(x, TS_EVERY_AXIS, true)), ts_tmp(ts_deviation(x, TS_EVERY_AXIS, true, 1)),
+                       ts_tmp(ts_mean(x, TS_EVERY_AXIS, true)), ts_tmp(ts_deviation(unrounded, TS_EVERY_AXIS, true, 1)),
                        ts_tmp(ts_quantile(x, q, TS_EVERY_AXIS))};
     return ts_tmp_end(mark, ts_concat(parts, sizeof parts / sizeof parts[0], 0));
 }

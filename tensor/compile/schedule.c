@@ -291,11 +291,17 @@ static void conclude(Chain *chain, bool ok) {
     }
 }
 
+static FoldAxes axes_of(const Call *fold) {
+    return *(const FoldAxes *)fold->attrs;
+}
+
 // Runs a chain's kernel, which ends in `fold` unless that is NULL.
 static bool run_chain(Chain *chain, const Call *fold, Tensor *out) {
     ProfileMark mark = ts_profile_begin();
     Tensor *last = last_member(chain)->tensor;
-    if (last_member(chain)->deferred)
+    // Outputs are contiguous, so a kernel that goes through its space in another order can store none.
+    bool reorders = fold && axes_of(fold).earlier;
+    if (last_member(chain)->deferred && !reorders)
         choose_stored(chain, fold != NULL);
     Tensor *reused = fold ? NULL : find_reusable(chain, last);
     if (reused)
@@ -307,7 +313,7 @@ static bool run_chain(Chain *chain, const Call *fold, Tensor *out) {
         int operations = build_kernel(chain, &builder);
         Launch launch = launch_of(&builder, fold ? fold->op : ts_call(last)->op);
         if (fold) {
-            ts_ir_reduce(&builder, fold->op->fold, *(const FoldAxes *)fold->attrs, out);
+            ts_ir_reduce(&builder, fold->op->fold, ts_ir_gather_axes(&builder.kernel, axes_of(fold)), out);
             operations++;
         }
         launch.fused = operations > 1;
@@ -353,11 +359,11 @@ bool ts_schedule_fold(const Call *call, Tensor *out, bool moved) {
         return false;
     if (!backend->allocate(backend, out))
         return false;
-    if (deferred || !x->contiguous || !backend->fold)
+    if (deferred || !x->contiguous || axes_of(call).earlier || !backend->fold)
         return launch_fold(call, out, moved);
 
     ProfileMark mark = ts_profile_begin();
-    bool ok = backend->fold(backend, call->op->fold, *(const FoldAxes *)call->attrs, x, out);
+    bool ok = backend->fold(backend, call->op->fold, axes_of(call), x, out);
     ts_profile_end(mark, call->op, false);
     return ok;
 }

@@ -28,7 +28,7 @@ PRIMITIVE(ARGSORT, argsort)                 // x, perhaps ranks; SortAttrs
 PRIMITIVE(SEARCH, search)                   // values, x; SearchAttrs
 PRIMITIVE(RANK_DISTINCT, rank_distinct)     // a vector -> each element's rank among the distinct ones, their number
 PRIMITIVE(FIRST_POSITIONS, first_positions) // ranks
-PRIMITIVE(HISTOGRAM, histogram)             // x, f64 edges
+PRIMITIVE(HISTOGRAM, histogram)             // x, edges of f64, i64 or u64
 CHECK(EDGES, edges)                         // as HISTOGRAM
 CHECK(FRACTIONS, fractions)                 // f64 that must be from 0 to 1
 

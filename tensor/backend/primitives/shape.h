@@ -2,6 +2,8 @@
 #ifndef TENSOR_BACKEND_PRIMITIVES_SHAPE_H
 #define TENSOR_BACKEND_PRIMITIVES_SHAPE_H
 
+#include <math.h>
+
 #include "tensor/core/tensor.h"
 
 typedef struct {
@@ -23,5 +25,13 @@ typedef struct {
     uint64_t start, delta; // for i64; unsigned, since a product on the way may wrap although every element fits
     double float_start, float_delta;
 } RangeAttrs;
+
+// For floats. Between ends of opposite signs, the product may overflow although the element fits.
+static inline double ts_range_element(double start, double delta, int64_t i) {
+    double offset = (double)i * delta;
+    if (isinf(offset))
+        return 2 * (start / 2 + (double)i * (delta / 2));
+    return start + offset;
+}
 
 #endif

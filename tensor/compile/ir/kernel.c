@@ -11,7 +11,7 @@ typedef struct {
     size_t bytes;
 } KernelField;
 
-enum { FIELD_COUNT = 5 };
+enum { FIELD_COUNT = 7 };
 
 static size_t stride_bytes(const IrKernel *kernel) {
     return (size_t)kernel->input_count * (size_t)kernel->space.rank * sizeof *kernel->strides;
@@ -19,10 +19,12 @@ static size_t stride_bytes(const IrKernel *kernel) {
 
 static void list_fields(const IrKernel *kernel, KernelField fields[FIELD_COUNT]) {
     fields[0] = (KernelField){kernel->space.dim, (size_t)kernel->space.rank * sizeof *kernel->space.dim};
-    fields[1] = (KernelField){&kernel->reduction, sizeof kernel->reduction};
-    fields[2] = (KernelField){kernel->values, (size_t)kernel->value_count * sizeof *kernel->values};
-    fields[3] = (KernelField){kernel->stores, (size_t)kernel->store_count};
-    fields[4] = (KernelField){kernel->strides, stride_bytes(kernel)};
+    fields[1] = (KernelField){&kernel->reduction.fold, sizeof kernel->reduction.fold};
+    fields[2] = (KernelField){&kernel->reduction.axes, sizeof kernel->reduction.axes};
+    fields[3] = (KernelField){&kernel->reduction.dtype, sizeof kernel->reduction.dtype};
+    fields[4] = (KernelField){kernel->values, (size_t)kernel->value_count * sizeof *kernel->values};
+    fields[5] = (KernelField){kernel->stores, (size_t)kernel->store_count};
+    fields[6] = (KernelField){kernel->strides, stride_bytes(kernel)};
 }
 
 IrKernel *ts_ir_copy(const IrKernel *kernel) {
@@ -31,6 +33,26 @@ IrKernel *ts_ir_copy(const IrKernel *kernel) {
     if (copy)
         memcpy(copy, kernel, bytes);
     return copy;
+}
+
+static void move_later(int64_t *items, int from, int to) {
+    int64_t moved = items[from];
+    memmove(items + from, items + from + 1, (size_t)(to - from) * sizeof *items);
+    items[to] = moved;
+}
+
+FoldAxes ts_ir_gather_axes(IrKernel *kernel, FoldAxes axes) {
+    assert(kernel->store_count == 0 || !axes.earlier);
+    for (int axis = axes.first - 1; axis >= 0; axis--) {
+        if (!ts_has_axis(axes.earlier, axis))
+            continue;
+        axes.first--;
+        move_later(kernel->space.dim, axis, axes.first);
+        for (int input = 0; input < kernel->input_count; input++)
+            move_later(kernel->strides + input * kernel->space.rank, axis, axes.first);
+    }
+    axes.earlier = 0;
+    return axes;
 }
 
 uint64_t ts_ir_hash(const IrKernel *kernel) {
@@ -69,6 +91,15 @@ static void print_value(const IrKernel *kernel, int number, FILE *out) {
     fputc('\n', out);
 }
 
+static void print_reduction(const IrKernel *kernel, FILE *out) {
+    const IrReduction *reduction = &kernel->reduction;
+    fprintf(out, "out%d = %s.%s %%%d, axes %d:%d", kernel->store_count, ts_fold_name(reduction->fold),
+            ts_dtype_name(reduction->dtype), kernel->value_count - 1, reduction->axes.first, reduction->axes.end);
+    if (reduction->axes.divisor != 1)
+        fprintf(out, ", divisor %.15g", reduction->axes.divisor);
+    fputc('\n', out);
+}
+
 void ts_ir_print(const IrKernel *kernel, const char *indent, FILE *out) {
     for (int i = 0; i < kernel->value_count; i++) {
         fputs(indent, out);
@@ -76,8 +107,8 @@ void ts_ir_print(const IrKernel *kernel, const char *indent, FILE *out) {
     }
     for (int i = 0; i < kernel->store_count; i++)
         fprintf(out, "%sout%d = %%%d\n", indent, i, kernel->stores[i]);
-    const IrReduction *reduction = &kernel->reduction;
-    if (reduction->fold != FOLD_NONE)
-        fprintf(out, "%sout%d = %s.%s %%%d, axes %d:%d\n", indent, kernel->store_count, ts_fold_name(reduction->fold),
-                ts_dtype_name(reduction->dtype), kernel->value_count - 1, reduction->axes.first, reduction->axes.end);
+    if (kernel->reduction.fold != FOLD_NONE) {
+        fputs(indent, out);
+        print_reduction(kernel, out);
+    }
 }

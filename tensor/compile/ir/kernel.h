@@ -46,6 +46,10 @@ static inline int ts_ir_output_count(const IrKernel *kernel) {
 // One block for ts_free.
 IrKernel *ts_ir_copy(const IrKernel *kernel);
 
+// Reorders the space so that a fold's axes are all adjacent, and gives them as they then are. The other axes keep their
+// order. If any axis moves, the kernel must store nothing.
+FoldAxes ts_ir_gather_axes(IrKernel *kernel, FoldAxes axes);
+
 uint64_t ts_ir_hash(const IrKernel *kernel);
 bool ts_ir_equal(const IrKernel *a, const IrKernel *b);
 

@@ -14,6 +14,7 @@ enum {
 
     // A reduction's input has been widened already, to what its result can be in.
     OF_ACCUMULATED = OF_I64 | 1 << TS_U64 | OF_RANGE(TS_F32, TS_C128),
+    OF_SQUARED = OF_RANGE(TS_F32, TS_F64),
     OF_COMPARED = OF_BOOLS | OF_INTEGERS | OF_RANGE(TS_F32, TS_F64),
 };
 
@@ -29,6 +30,8 @@ static const struct {
     unsigned dtypes;
 } folds[FOLD_COUNT] = {
     [FOLD_SUM] = {"sum", OF_ACCUMULATED},    [FOLD_PROD] = {"prod", OF_ACCUMULATED},
+    [FOLD_SQUARES] = {"squares", OF_SQUARED}, [FOLD_NORM] = {"norm", OF_SQUARED},
+    [FOLD_VARIANCE] = {"variance", OF_SQUARED}, [FOLD_DEVIATION] = {"deviation", OF_SQUARED},
     [FOLD_MAX] = {"max", OF_COMPARED},       [FOLD_MIN] = {"min", OF_COMPARED},
     [FOLD_ARGMAX] = {"argmax", OF_COMPARED}, [FOLD_ARGMIN] = {"argmin", OF_COMPARED},
 };
@@ -42,7 +45,7 @@ bool ts_fold_takes(FoldId fold, DType dtype) {
 }
 
 DType ts_accumulator_dtype(FoldId fold, DType dtype) {
-    if (fold != FOLD_SUM && fold != FOLD_PROD)
+    if (!ts_fold_adds(fold) && fold != FOLD_PROD)
         return dtype;
     switch (dtype) {
     case TS_F32: return TS_F64;

@@ -15,14 +15,35 @@ typedef enum {
 
 enum { IR_MAX_OPERANDS = 3 };
 
-// NaN wins a maximum or a minimum. On bool those are `any` and `all`. ARGMAX and ARGMIN give the i64 position of the
-// first greatest or least element, or of the first NaN.
-typedef enum { FOLD_NONE, FOLD_SUM, FOLD_PROD, FOLD_MAX, FOLD_MIN, FOLD_ARGMAX, FOLD_ARGMIN, FOLD_COUNT } FoldId;
+// The first five add up terms, and divide the total by the divisor in their attributes. If their result fits its dtype,
+// nothing overflows or underflows on the way to it.
+typedef enum {
+    FOLD_NONE,
+    FOLD_SUM,
+    FOLD_SQUARES,   // the terms are the squares of the elements
+    FOLD_NORM,      // the square root of SQUARES
+    FOLD_VARIANCE,  // the terms are the squared distances from the mean, and are all 0 if the elements are equal
+    FOLD_DEVIATION, // the square root of VARIANCE
+    FOLD_PROD,
+    FOLD_MAX, // NaN wins, as in MIN. On bool the two are `any` and `all`.
+    FOLD_MIN,
+    FOLD_ARGMAX, // the i64 position of the first greatest element, or of the first NaN
+    FOLD_ARGMIN,
+    FOLD_COUNT
+} FoldId;
 
-// The consecutive axes from `first` up to but not including `end`.
+// A fold reduces the consecutive axes from `first` up to but not including `end`.
 typedef struct {
-    int first, end;
+    int16_t first, end;
+    // A bit for each axis before those that it also reduces. A kernel has none: the scheduler moves them next to the
+    // others.
+    uint32_t earlier;
+    double divisor; // 1 unless the fold adds up floats or complex numbers
 } FoldAxes;
+
+static inline FoldAxes ts_fold_axes(int first, int end) {
+    return (FoldAxes){.first = (int16_t)first, .end = (int16_t)end, .divisor = 1};
+}
 
 typedef struct {
     const char *name;
@@ -51,6 +72,22 @@ bool ts_fold_takes(FoldId fold, DType dtype);
 // f16 and bf16 are only moved and cast. Any other opcode computes them in f32, and rounds its result.
 static inline bool ts_opcode_widens(IrOpcode opcode, DType dtype) {
     return ts_is_half(dtype) && opcode != IR_CAST && opcode != IR_WHERE;
+}
+
+static inline bool ts_fold_adds(FoldId fold) {
+    return fold >= FOLD_SUM && fold <= FOLD_DEVIATION;
+}
+
+static inline bool ts_fold_squares(FoldId fold) {
+    return ts_fold_adds(fold) && fold != FOLD_SUM;
+}
+
+static inline bool ts_fold_centres(FoldId fold) {
+    return fold == FOLD_VARIANCE || fold == FOLD_DEVIATION;
+}
+
+static inline bool ts_fold_takes_root(FoldId fold) {
+    return fold == FOLD_NORM || fold == FOLD_DEVIATION;
 }
 
 static inline bool ts_fold_finds_position(FoldId fold) {

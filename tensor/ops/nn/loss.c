@@ -4,6 +4,7 @@
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
+#include "tensor/ops/reduce/squares.h"
 
 static Tensor *reduce_losses(Tensor *losses, Axes axes, LossReduction reduction) {
     switch (reduction) {
@@ -233,6 +234,9 @@ Tensor *ts_mse(Tensor *a, Tensor *b, LossReduction reduction) {
     ElementType type;
     if (!to_working_type(&a, &b, &type) || !check_comparable(a, b))
         return ts_tmp_end(mark, NULL);
-    Tensor *squared_errors = tmp_square(tmp_sub(a, b));
-    return ts_tmp_end(mark, reduce_and_convert(squared_errors, reduction, type));
+    Tensor *errors = tmp_sub(a, b);
+    if (!errors || reduction == TS_LOSS_EACH)
+        return ts_tmp_end(mark, ts_convert(tmp_square(errors), type));
+    SquareSum sum = {.divisor = reduction == TS_LOSS_MEAN ? (double)errors->size : 1};
+    return ts_tmp_end(mark, ts_convert(ts_tmp(ts_sum_of_squares(errors, TS_EVERY_AXIS, false, sum)), type));
 }

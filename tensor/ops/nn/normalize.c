@@ -3,6 +3,8 @@
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
+#include "tensor/ops/reduce/squares.h"
+#include "tensor/ops/reduce/scaling.h"
 
 static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const NormAttrs *like);
 static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const NormAttrs *like);
@@ -127,9 +129,8 @@ static Tensor *normalize_grad_reverse(Tensor *jh, Tensor *d, int i) {
 
     Tensor *n = ts_tmp(normalize(x, NULL, NULL, attrs));
     Tensor *h = ts_tmp(scale_and_shift(dy, gain, NULL));
-    if (attrs->centred)
-        x = tmp_sub(x, tmp_row_mean(x));
-    Tensor *variance = tmp_mean_product(x, x);
+    SquareSum squares = {.centred = attrs->centred, .divisor = (double)ts_dim(x, -1)};
+    Tensor *variance = ts_tmp(ts_sum_of_squares(x, ts_last_axis(x), true, squares));
     Tensor *scale = ts_tmp(ts_rsqrt(tmp_plus(attrs->eps, variance)));
     Tensor *along_n = tmp_mul(n, tmp_mean_product(d, jh));
     Tensor *along_jd = tmp_mul(jd, tmp_mean_product(h, n));
@@ -186,7 +187,10 @@ static Tensor *check_and_normalize(Tensor *x, Tensor *gain, Tensor *bias, double
         return ts_fail_null("eps must be at least 0, got %g", eps);
     if (!check_parameter("gain", gain, x) || !check_parameter("bias", bias, x))
         return NULL;
-    return normalize(x, gain, bias, &(NormAttrs){.eps = eps, .centred = centred});
+    Tensor *rows = centred ? ts_without_offset(x, ts_last_axis(x)) : ts_retain(x);
+    Tensor *result = normalize(rows, gain, bias, &(NormAttrs){.eps = eps, .centred = centred});
+    ts_release(rows);
+    return result;
 }
 
 Tensor *ts_layer_norm(Tensor *x, Tensor *gain, Tensor *bias, double eps) {

@@ -27,10 +27,37 @@ static bool pool_infer(const Call *call, TensorType *out) {
     return true;
 }
 
+// How many terms a kernel adds to one element in a row: along a window's sides, or for the windows that overlap there.
+static int64_t longest_sum(const Op *op, const Window *window) {
+    if (op == &avg_pool_op)
+        return window->y.taps + window->x.taps;
+    if (!gives_image(op))
+        return 1;
+    int64_t down = ts_min(ts_pieces(window->y.taps, window->y.stride), window->y.positions);
+    int64_t across = ts_min(ts_pieces(window->x.taps, window->x.stride), window->x.positions);
+    return down * across;
+}
+
+// The kernels add in the elements' own precision, so long sums of floats are made as doubles.
+static Tensor *apply_pool(const Op *op, const Window *window, Tensor *x, Tensor *values) {
+    enum { MAX_FLOAT_TERMS = 64 };
+    if (!values)
+        return NULL;
+    ElementType type = ts_inexact_type(ts_type(values));
+    if (type.dtype != TS_F64 && longest_sum(op, window) > MAX_FLOAT_TERMS) {
+        TmpMark mark = ts_tmp_mark();
+        Tensor *wide = ts_tmp(apply_pool(op, window, x, tmp_cast(values, TS_F64)));
+        return ts_tmp_end(mark, ts_convert(wide, type));
+    }
+    if (op == &avg_pool_op || op == &avg_pool_grad_op)
+        return TS_APPLY(op, window, values);
+    return TS_APPLY(op, window, x, values);
+}
+
 // The argmax does not change smoothly, so x is a constant here, and the rules are asked only about the values.
 static Tensor *apply_at_argmax(const Op *op, const Tensor *y, Tensor *values) {
     Tensor *x = ts_tmp(ts_stop_gradient(ts_input(y, 0)));
-    return TS_APPLY(op, ts_attrs(y), x, values);
+    return apply_pool(op, ts_attrs(y), x, values);
 }
 
 static Tensor *at_argmax_rule(Tensor *y, Tensor *d, int i) {
@@ -46,8 +73,8 @@ static Tensor *unpool_rule(Tensor *y, Tensor *d, int i) {
 static Tensor *avg_pool_reverse(Tensor *y, Tensor *dy, int i) {
     (void)i;
     if (ts_call(y)->op == &avg_pool_op)
-        return TS_APPLY(&avg_pool_grad_op, ts_attrs(y), dy);
-    return TS_APPLY(&avg_pool_op, ts_attrs(y), dy);
+        return apply_pool(&avg_pool_grad_op, ts_attrs(y), NULL, dy);
+    return apply_pool(&avg_pool_op, ts_attrs(y), NULL, dy);
 }
 
 static Tensor *pool_batch(const Call *call, const bool *batched, const Tensor *y) {
@@ -134,9 +161,9 @@ Tensor *ts_avg_pool2d(Tensor *x, const int64_t size[2], const int64_t stride[2])
     if (!x || !find_window(x, size, stride, &window))
         return NULL;
     if (!ts_is_complex(x->dtype))
-        return TS_APPLY(&avg_pool_op, &window, x);
+        return apply_pool(&avg_pool_op, &window, NULL, x);
     TmpMark mark = ts_tmp_mark();
-    Tensor *real = ts_tmp(TS_APPLY(&avg_pool_op, &window, tmp_real(x)));
-    Tensor *imaginary = ts_tmp(TS_APPLY(&avg_pool_op, &window, tmp_imag(x)));
+    Tensor *real = ts_tmp(apply_pool(&avg_pool_op, &window, NULL, tmp_real(x)));
+    Tensor *imaginary = ts_tmp(apply_pool(&avg_pool_op, &window, NULL, tmp_imag(x)));
     return ts_tmp_end(mark, ts_complex(real, imaginary));
 }

@@ -1,10 +1,10 @@
 // The position of the greatest or the least element.
 #include "tensor/ops/reduce/sort.h"
 
-#include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
+#include "tensor/ops/reduce/fold.h"
 
 static bool position_infer(const Call *call, TensorType *out) {
     const FoldAxes *axes = call->attrs;
@@ -23,7 +23,7 @@ static Tensor *extreme_of_last(const Op *op, Tensor *x, int first) {
     if (!x)
         return NULL;
     if (ts_fold_takes(op->fold, x->dtype)) {
-        FoldAxes axes = {first, ts_rank(x)};
+        FoldAxes axes = ts_fold_axes(first, ts_rank(x));
         return TS_APPLY(op, &axes, x);
     }
     TmpMark mark = ts_tmp_mark();

@@ -1,5 +1,6 @@
 // Counting integers, and numbers in bins.
 #include <inttypes.h>
+#include <float.h>
 
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/selection.h"
@@ -44,32 +45,69 @@ static bool check_real(Tensor *x) {
     return true;
 }
 
-// The edges of equal bins between two numbers. `not_finite` is the error if their distance is not.
-static Tensor *tmp_even_edges(Tensor *low, Tensor *high, int64_t bins, const char *not_finite) {
-    low = tmp_convert(low, weak_float);
-    high = tmp_convert(high, weak_float);
-    Tensor *span = tmp_sub(high, low);
-    Tensor *finite = ts_tmp(ts_is_finite(span));
-    span = ts_tmp(ts_unless(span, ts_tmp(ts_not(finite)), not_finite));
-    span = ts_tmp(ts_unless(span, tmp_less(high, low), "the range must not end below its start"));
-    // A range of no width is widened by a half on each side.
-    Tensor *no_width = tmp_equal(span, tmp_int(0));
-    Tensor *margin = tmp_where(no_width, tmp_float(0.5), tmp_int(0));
-    return ts_tmp(ts_linspace(tmp_sub(low, margin), tmp_add(high, margin), bins + 1));
+static bool is_wide_integer(DType dtype) {
+    return dtype == TS_I64 || dtype == TS_U64;
 }
 
-static Tensor *tmp_edges_of_range(Tensor *range, int64_t bins) {
+// A float at or beyond a number: below it if `direction` is -1, and above it if 1. Only a 64-bit integer needs the care.
+static Tensor *tmp_bound(Tensor *number, double direction) {
+    Tensor *nearest = tmp_convert(number, weak_float);
+    if (!nearest || !is_wide_integer(number->dtype))
+        return nearest;
+    Tensor *back = tmp_cast(nearest, number->dtype);
+    Tensor *falls_short = direction < 0 ? tmp_less(number, back) : tmp_less(back, number);
+    // Adding this much rounds to the next float.
+    Tensor *step = tmp_times(direction * 0.625 * DBL_EPSILON, tmp_abs(nearest));
+    return tmp_where(falls_short, tmp_add(nearest, step), nearest);
+}
+
+// What the edges are to be.
+typedef struct {
+    int64_t bins;
+    ElementType type;
+} Binning;
+
+// A range of no width is widened by a half on each side, or by enough for the edges to differ, within the finite numbers.
+static void widen_if_empty(Binning binning, Tensor *is_empty, Tensor **low, Tensor **high) {
+    bool is_f32 = binning.type.dtype == TS_F32;
+    double spacing = is_f32 ? FLT_EPSILON : DBL_EPSILON;
+    double greatest = is_f32 ? FLT_MAX : DBL_MAX;
+    Tensor *needed = tmp_times((double)binning.bins * spacing, tmp_abs(*low));
+    Tensor *margin = tmp_where(is_empty, ts_tmp(ts_maximum(needed, tmp_float(0.5))), tmp_float(0));
+    *low = ts_tmp(ts_maximum(tmp_sub(*low, margin), tmp_float(-greatest)));
+    *high = ts_tmp(ts_minimum(tmp_add(*high, margin), tmp_float(greatest)));
+}
+
+// The edges of equal bins between two numbers. `not_finite` is the error if either is not.
+static Tensor *tmp_even_edges(Tensor *least, Tensor *greatest, Binning binning, const char *not_finite) {
+    Tensor *low = tmp_bound(least, -1);
+    Tensor *high = tmp_bound(greatest, 1);
+    Tensor *finite = ts_tmp(ts_and(ts_tmp(ts_is_finite(low)), ts_tmp(ts_is_finite(high))));
+    low = ts_tmp(ts_unless(low, ts_tmp(ts_not(finite)), not_finite));
+    if (!low)
+        return NULL;
+    low = ts_tmp(ts_unless(low, tmp_less(greatest, least), "the range must not end below its start"));
+    if (!low)
+        return NULL;
+    widen_if_empty(binning, tmp_equal(least, greatest), &low, &high);
+    Tensor *edges = tmp_convert(ts_tmp(ts_linspace(low, high, binning.bins + 1)), binning.type);
+    Tensor *rises = tmp_less(tmp_slice(edges, 0, 0, binning.bins, 1), tmp_slice(edges, 0, 1, binning.bins, 1));
+    return ts_tmp(ts_unless(edges, ts_tmp(ts_not(rises)),
+                            "the range is too narrow for so many bins, whose edges would round to equal floats; subtract the least value first, or give fewer bins or a wider `range`"));
+}
+
+static Tensor *tmp_edges_of_range(Tensor *range, Binning binning) {
     Tensor *low = ts_tmp(ts_select(range, 0, 0));
     Tensor *high = ts_tmp(ts_select(range, 0, 1));
-    return tmp_even_edges(low, high, bins, "the range must be finite");
+    return tmp_even_edges(low, high, binning, "the range must be finite");
 }
 
-static Tensor *tmp_edges_of_values(Tensor *x, int64_t bins) {
+static Tensor *tmp_edges_of_values(Tensor *x, Binning binning) {
     if (x->size == 0) // As in NumPy, the range is then from 0 to 1.
-        return tmp_edges_of_range(tmp_range(0, 2, 1), bins);
+        return tmp_edges_of_range(tmp_range(0, 2, 1), binning);
     Tensor *low = ts_tmp(ts_amin(x, TS_EVERY_AXIS, false));
     Tensor *high = ts_tmp(ts_amax(x, TS_EVERY_AXIS, false));
-    return tmp_even_edges(low, high, bins, "the values are not all finite; give `range`, or leave out nan and inf");
+    return tmp_even_edges(low, high, binning, "the values are not all finite; give `range`, or leave out nan and inf");
 }
 
 Tensor *ts_histogram_edges(Tensor *x, int64_t bins, Tensor *range) {
@@ -79,12 +117,12 @@ Tensor *ts_histogram_edges(Tensor *x, int64_t bins, Tensor *range) {
         return ts_fail_null("cannot make %" PRId64 " bins", bins);
     if (range && !ts_shape_equal(&range->shape, TS_SHAPE(2)))
         return ts_fail_null("the range must be two numbers, but has shape %s", TS_SHOW(&range->shape));
-    ElementType type = weak_float;
+    Binning binning = {bins, weak_float};
     if (x->dtype == TS_F32 || x->dtype == TS_F64)
-        type = ts_type(x);
+        binning.type = ts_type(x);
     TmpMark mark = ts_tmp_mark();
-    Tensor *edges = range ? tmp_edges_of_range(range, bins) : tmp_edges_of_values(x, bins);
-    return ts_tmp_end(mark, ts_convert(edges, type));
+    Tensor *edges = range ? tmp_edges_of_range(range, binning) : tmp_edges_of_values(x, binning);
+    return ts_tmp_end(mark, ts_retain(edges));
 }
 
 static bool histogram_infer(const Call *call, TensorType *out) {
@@ -109,6 +147,8 @@ Tensor *ts_histogram(Tensor *x, Tensor *edges) {
     TmpMark mark = ts_tmp_mark();
     // A weak edge meets an f32 element as it would in a comparison.
     if (edges->weak && x->dtype == TS_F32)
-        edges = tmp_cast(edges, TS_F32);
-    return ts_tmp_end(mark, TS_APPLY(&histogram_op, NULL, x, tmp_convert(edges, weak_float)));
+        edges = tmp_convert(tmp_cast(edges, TS_F32), weak_float);
+    else if (!is_wide_integer(edges->dtype))
+        edges = tmp_convert(edges, weak_float);
+    return ts_tmp_end(mark, TS_APPLY(&histogram_op, NULL, x, edges));
 }

@@ -66,6 +66,12 @@ static Tensor *tmp_weighted_mean(const Neighbours *near) {
     return tmp_add(from_below, from_above);
 }
 
+// Halving each would round a subnormal number, so that is left for where the sum overflows.
+static Tensor *tmp_midpoint(const Neighbours *near) {
+    Tensor *sum = tmp_add(near->below, near->above);
+    return tmp_where(ts_tmp(ts_is_finite(sum)), tmp_times(0.5, sum), tmp_weighted_mean(near));
+}
+
 // Stepping from the nearer end is exact at both ends and between equal neighbours.
 static Tensor *tmp_interpolate(const Neighbours *near) {
     Tensor *gap = tmp_sub(near->above, near->below);
@@ -87,7 +93,7 @@ Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
     if (!find_neighbours(x, axes, half, &near))
         return ts_tmp_end(mark, NULL);
     Shape shape = ts_reduced_shape(&x->shape, axes, keepdims);
-    Tensor *median = tmp_propagate_nan(&near, tmp_weighted_mean(&near));
+    Tensor *median = tmp_propagate_nan(&near, tmp_midpoint(&near));
     return ts_tmp_end(mark, ts_reshape(median, &shape));
 }
 

@@ -1,57 +1,19 @@
-// Reductions. One operation reduces adjacent axes; a set of axes with gaps takes one for each run.
+// Sums, means, products and extremes.
 #include "tensor/ops/reduce/reduce.h"
-
-#include <stdlib.h>
 
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
-
-// A smaller view stays in the cache, so the order in which it is read does not matter.
-enum { MIN_REORDERED_SIZE = 8192 };
-
-static FoldAxes axes_of(const Tensor *y) {
-    return *(const FoldAxes *)ts_attrs(y);
-}
-
-static bool fold_infer(const Call *call, TensorType *out) {
-    Tensor *x = call->in[0];
-    const FoldAxes *axes = call->attrs;
-    if (x->dtype == TS_STR)
-        return ts_fail_not_numeric(x);
-    if (!ts_fold_takes(call->op->fold, x->dtype))
-        return ts_fail("%s is not defined for %s", ts_op_label(call->op), ts_dtype_name(x->dtype));
-    for (int axis = axes->first; axis < axes->end; axis++)
-        ts_shape_remove(&out->shape, axes->first);
-    return true;
-}
+#include "tensor/ops/reduce/fold.h"
 
 static bool extreme_infer(const Call *call, TensorType *out) {
     const Shape *shape = &call->in[0]->shape;
     const FoldAxes *axes = call->attrs;
-    if (!fold_infer(call, out))
+    if (!ts_infer_fold(call, out))
         return false;
     if (ts_shape_product(shape, axes->first, axes->end) == 0)
         return ts_fail("there are no elements to choose from in the shape %s", TS_SHOW(shape));
     return true;
-}
-
-Tensor *ts_batch_fold(const Call *call, const bool *batched, const Tensor *y) {
-    (void)batched, (void)y;
-    const FoldAxes *axes = call->attrs;
-    FoldAxes shifted = {axes->first + 1, axes->end + 1};
-    return TS_APPLY(call->op, &shifted, call->in[0]);
-}
-
-// Puts the axes that y reduced back into a tensor of y's shape, with length 1, so that it broadcasts against y's input.
-static Tensor *tmp_unreduced(const Tensor *y, Tensor *reduced) {
-    FoldAxes axes = axes_of(y);
-    if (axes.first == 0)
-        return reduced;
-    Shape shape = ts_input(y, 0)->shape;
-    for (int axis = axes.first; axis < axes.end; axis++)
-        shape.dim[axis] = 1;
-    return tmp_reshape(reduced, &shape);
 }
 
 static Tensor *sum_reverse(Tensor *y, Tensor *dy, int i) {
@@ -60,11 +22,23 @@ static Tensor *sum_reverse(Tensor *y, Tensor *dy, int i) {
 
 TS_OP(sum_op) = {.name = "sum",
                  .attrs_size = sizeof(FoldAxes),
-                 .infer = fold_infer,
+                 .infer = ts_infer_fold,
                  .fold = FOLD_SUM,
                  .reverse = sum_reverse,
                  .linear = true,
                  .batch = ts_batch_fold};
+
+static Tensor *mean_reverse(Tensor *y, Tensor *dy, int i) {
+    return sum_reverse(y, ts_tmp(ts_div_number(dy, ts_axes_of_fold(y).divisor)), i);
+}
+
+TS_OP(mean_op) = {.name = "mean",
+                  .attrs_size = sizeof(FoldAxes),
+                  .infer = ts_infer_fold,
+                  .fold = FOLD_SUM,
+                  .reverse = mean_reverse,
+                  .linear = true,
+                  .batch = ts_batch_fold};
 
 // For each position along the middle axis of three, the product of the others. It divides by nothing, so it and its
 // derivatives are right at zeros too. Each level of the recursion pairs the first half with the second.
@@ -87,7 +61,7 @@ static Tensor *tmp_product_of_others(Tensor *x) {
 
 static Tensor *prod_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *x = ts_input(y, i);
-    FoldAxes axes = axes_of(y);
+    FoldAxes axes = ts_axes_of_fold(y);
     int64_t outer = ts_shape_product(&x->shape, 0, axes.first);
     int64_t reduced = ts_shape_product(&x->shape, axes.first, axes.end);
     int64_t inner = ts_shape_product(&x->shape, axes.end, ts_rank(x));
@@ -98,7 +72,7 @@ static Tensor *prod_reverse(Tensor *y, Tensor *dy, int i) {
 
 TS_OP(prod_op) = {.name = "prod",
                   .attrs_size = sizeof(FoldAxes),
-                  .infer = fold_infer,
+                  .infer = ts_infer_fold,
                   .fold = FOLD_PROD,
                   .keeps = KEEP_INPUTS,
                   .reverse = prod_reverse,
@@ -120,96 +94,12 @@ static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
 TS_OP(max_op) = {.name = "max", EXTREME, .fold = FOLD_MAX};
 TS_OP(min_op) = {.name = "min", EXTREME, .fold = FOLD_MIN};
 
-// Whether the axes are not all adjacent. Adding its lowest bit to a set clears the lowest run of bits.
-static bool has_gap(Axes axes) {
-    Axes lowest = axes & -axes;
-    return ((axes + lowest) & axes) != 0;
-}
-
-// The run of adjacent axes that ends a set.
-static FoldAxes last_run(Axes axes) {
-    assert(axes != 0);
-    int end = 32 - __builtin_clz(axes);
-    int first = end - 1;
-    while (first > 0 && ts_has_axis(axes, first - 1))
-        first--;
-    return (FoldAxes){first, end};
-}
-
-// Whether axis a, which precedes b, would be read faster after it. A broadcast axis stays where it is.
-static bool belongs_after(const Tensor *x, int64_t a, int64_t b) {
-    return x->strides[a] != 0 && llabs(x->strides[a]) < llabs(x->strides[b]);
-}
-
-// The axes from the greatest stride to the least, if x is computed and they are not in that order already.
-static bool find_memory_order(const Tensor *x, Shape *order) {
-    if (!ts_is_computed(x) || x->contiguous || x->size < MIN_REORDERED_SIZE)
-        return false;
-    bool moves = false;
-    order->rank = 0;
-    for (int axis = 0; axis < ts_rank(x); axis++) {
-        int at = axis;
-        while (at > 0 && belongs_after(x, order->dim[at - 1], axis))
-            at--;
-        moves |= at != axis;
-        ts_shape_insert(order, at, axis);
-    }
-    return moves;
-}
-
-static Tensor *tmp_fold(const Op *op, Tensor *x, Axes axes, bool keepdims);
-
-// Reduces a transposed view as it lies in memory, and transposes the small result instead. The axes are kept.
-static Tensor *tmp_fold_in_order(const Op *op, Tensor *x, Axes axes, const Shape *order) {
-    Shape back = {.rank = order->rank};
-    Axes moved = 0;
-    for (int axis = 0; axis < order->rank; axis++) {
-        back.dim[order->dim[axis]] = axis;
-        if (ts_has_axis(axes, (int)order->dim[axis]))
-            moved |= ts_only_axis(axis);
-    }
-    Tensor *as_stored = ts_tmp(ts_permute(x, order));
-    return ts_tmp(ts_permute(tmp_fold(op, as_stored, moved, true), &back));
-}
-
-// Reduces each run of adjacent axes, the last first, so that the others keep their numbers.
-static Tensor *tmp_fold_runs(const Op *op, Tensor *x, Axes axes) {
-    // Ties must all be seen at once to get equal shares of a gradient, so the axes are made one run.
-    if (op->reverse == extreme_reverse && has_gap(axes) && ts_is_traced(x)) {
-        int rank = ts_rank(x);
-        x = ts_tmp(ts_move_axes_last(x, axes));
-        axes = ts_all_axes(rank) & ~ts_all_axes(rank - __builtin_popcount(axes));
-    }
-    if (!axes && x->dtype == TS_STR) // No shape rule will see this text, so a cast gives the error.
-        return tmp_cast(x, TS_F64);
-    while (axes) {
-        FoldAxes run = last_run(axes);
-        x = ts_tmp(TS_APPLY(op, &run, x));
-        axes &= ts_all_axes(run.first);
-    }
-    return x;
-}
-
-// With no axes to reduce, it gives x itself.
+// Ties must all be seen at once to get equal shares of a gradient, so the axes are made one run.
 static Tensor *tmp_fold(const Op *op, Tensor *x, Axes axes, bool keepdims) {
-    if (!x)
-        return NULL;
-    if (axes == TS_EVERY_AXIS)
-        axes = ts_all_axes(ts_rank(x));
-    if (axes > ts_all_axes(ts_rank(x)))
-        return ts_fail_null("axis %d is out of range for a tensor of rank %d", 31 - __builtin_clz(axes), ts_rank(x));
-    Shape order;
-    if (find_memory_order(x, &order)) {
-        Tensor *reduced = tmp_fold_in_order(op, x, axes, &order);
-        if (keepdims)
-            return reduced;
-        return ts_tmp(ts_squeeze(reduced, axes));
-    }
-    Tensor *reduced = tmp_fold_runs(op, x, axes);
-    if (!keepdims)
-        return reduced;
-    Shape kept = ts_reduced_shape(&x->shape, axes, true);
-    return tmp_reshape(reduced, &kept);
+    Folding folding = {.op = op, .divisor = 1, .gaps = GAPS_RUN_BY_RUN};
+    if (x && op->reverse == extreme_reverse && ts_is_traced(x))
+        folding.gaps = GAPS_MOVED_LAST;
+    return tmp_fold_axes(&folding, x, axes, keepdims);
 }
 
 static Tensor *reduce_in_own_type(const Op *op, Tensor *x, Axes axes, bool keepdims) {
@@ -255,8 +145,8 @@ Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();
     if (ts_is_exact(x->dtype))
         x = tmp_convert(x, type);
-    Tensor *total = tmp_fold(&sum_op, tmp_half_to_f32(x), axes, keepdims);
-    Tensor *mean = ts_tmp(ts_div_number(total, count));
+    Folding folding = {.op = &mean_op, .divisor = count, .gaps = GAPS_RUN_BY_RUN};
+    Tensor *mean = tmp_fold_axes(&folding, tmp_half_to_f32(x), axes, keepdims);
     return ts_tmp_end(mark, ts_convert(mean, type));
 }
 
@@ -270,9 +160,9 @@ Tensor *ts_amin(Tensor *x, Axes axes, bool keepdims) {
 
 // The extremes of booleans, which also have a value where there are no elements.
 TS_OP(any_op) = {
-    .name = "any", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MAX, .batch = ts_batch_fold};
+    .name = "any", .attrs_size = sizeof(FoldAxes), .infer = ts_infer_fold, .fold = FOLD_MAX, .batch = ts_batch_fold};
 TS_OP(all_op) = {
-    .name = "all", .attrs_size = sizeof(FoldAxes), .infer = fold_infer, .fold = FOLD_MIN, .batch = ts_batch_fold};
+    .name = "all", .attrs_size = sizeof(FoldAxes), .infer = ts_infer_fold, .fold = FOLD_MIN, .batch = ts_batch_fold};
 
 static Tensor *reduce_truth(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();

@@ -19,7 +19,4 @@ Tensor *ts_all(Tensor *x, Axes axes, bool keepdims);
 // Undoes broadcasting: sums x down to a shape that broadcasts to its own.
 Tensor *ts_sum_to(Tensor *x, const Shape *shape);
 
-// The batch rule of an operation with `fold`.
-Tensor *ts_batch_fold(const Call *call, const bool *batched, const Tensor *y);
-
 #endif

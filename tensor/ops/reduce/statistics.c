@@ -1,13 +1,13 @@
 // Reductions that are formulas over the plain ones.
-//
-// Fusion stores any intermediate that is still held. So the terms of each sum are built by a function of their own,
-// which releases its temporaries before the sum runs, and nothing of the input's size is ever made.
 #include "tensor/ops/reduce/statistics.h"
 
 #include <math.h>
 
 #include "tensor/ops/products/matmul.h"
+#include "tensor/ops/reduce/fold.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/reduce/scaling.h"
+#include "tensor/ops/reduce/squares.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
@@ -35,67 +35,93 @@ static Tensor *to_precision_of(Tensor *result, const Tensor *x) {
     return ts_retain(result);
 }
 
-// Takes over the terms.
-static Tensor *tmp_reduce_terms(Tensor *(*reduce)(Tensor *, Axes, bool), Tensor *terms, Axes axes, bool keepdims) {
-    Tensor *result = reduce(terms, axes, keepdims);
-    ts_release(terms);
-    return ts_tmp(result);
+// As floats with the same differences along the axes.
+static Tensor *to_working_differences(Tensor *x, Axes axes) {
+    Tensor *shifted = ts_without_offset(x, axes);
+    Tensor *floats = to_working_type(shifted);
+    ts_release(shifted);
+    return floats;
 }
 
-// `value`, except for a constant where `argument` is 0 and the slope would be infinite.
-static Tensor *tmp_flat_at_zero(Tensor *argument, Tensor *value) {
-    if (!value || !ts_is_traced(value))
-        return value;
-    Tensor *at_zero = tmp_equal(argument, tmp_int(0));
-    return tmp_where(at_zero, ts_tmp(ts_stop_gradient(value)), value);
+static double degrees_of_freedom(const Tensor *x, Axes axes, double ddof) {
+    return fmax((double)ts_reduced_count(&x->shape, axes) - ddof, 0);
 }
 
-static Tensor *squared_magnitude(Tensor *x) {
-    if (!x || !ts_is_complex(x->dtype))
-        return ts_square(x);
-    return ts_add(tmp_square(tmp_real(x)), tmp_square(tmp_imag(x)));
-}
-
-static Tensor *squared_deviations(Tensor *x, Tensor *mean) {
+static Tensor *spread(Tensor *x, Axes axes, bool keepdims, double ddof, bool root) {
+    if (!check_numeric(x))
+        return NULL;
     TmpMark mark = ts_tmp_mark();
-    Tensor *deviations = tmp_sub(ts_tmp(to_working_type(x)), mean);
-    return ts_tmp_end(mark, squared_magnitude(deviations));
-}
-
-static Tensor *tmp_variance(Tensor *x, Axes axes, bool keepdims, double ddof) {
-    Tensor *mean = tmp_reduce_terms(ts_mean, to_working_type(x), axes, true);
-    Tensor *sum = tmp_reduce_terms(ts_sum, squared_deviations(x, mean), axes, keepdims);
-    double count = (double)ts_reduced_count(&x->shape, axes);
-    return ts_tmp(ts_div_number(sum, fmax(count - ddof, 0)));
+    SquareSum sum = {.centred = true, .divisor = degrees_of_freedom(x, axes, ddof), .root = root};
+    Tensor *result = ts_tmp(ts_sum_of_squares(ts_tmp(to_working_differences(x, axes)), axes, keepdims, sum));
+    return ts_tmp_end(mark, to_precision_of(result, x));
 }
 
 Tensor *ts_variance(Tensor *x, Axes axes, bool keepdims, double ddof) {
-    if (!check_numeric(x))
-        return NULL;
-    TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, to_precision_of(tmp_variance(x, axes, keepdims, ddof), x));
+    return spread(x, axes, keepdims, ddof, false);
 }
 
 Tensor *ts_deviation(Tensor *x, Axes axes, bool keepdims, double ddof) {
-    if (!check_numeric(x))
-        return NULL;
-    TmpMark mark = ts_tmp_mark();
-    Tensor *variance = tmp_variance(x, axes, keepdims, ddof);
-    Tensor *deviation = tmp_flat_at_zero(variance, tmp_sqrt(variance));
-    return ts_tmp_end(mark, to_precision_of(deviation, x));
+    return spread(x, axes, keepdims, ddof, true);
 }
 
-static Tensor *norm_terms(Tensor *x, double p) {
+static Tensor *magnitudes(Tensor *x) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *floats = ts_tmp(to_working_type(x));
-    if (p == 2)
-        return ts_tmp_end(mark, squared_magnitude(floats));
-    Tensor *terms = tmp_abs(floats);
-    if (p == 0)
-        terms = ts_tmp(ts_sign(terms));
-    else if (p != 1 && isfinite(p))
-        terms = tmp_flat_at_zero(terms, tmp_pow(terms, tmp_float(p)));
-    return ts_tmp_end(mark, ts_retain(terms));
+    return ts_tmp_end(mark, ts_abs(ts_tmp(to_working_type(x))));
+}
+
+// The norm for a `p` of 0, 1 or either infinity, which needs no powers.
+static Tensor *tmp_plain_norm(Tensor *x, double p, Axes axes, bool keepdims) {
+    Tensor *terms = magnitudes(x);
+    if (p == 0) {
+        Tensor *signs = ts_sign(terms);
+        ts_release(terms);
+        terms = signs;
+    }
+    if (p == -INFINITY)
+        return tmp_reduce_terms(ts_amin, terms, axes, keepdims);
+    // With no elements the norm is 0, which a sum gives and a maximum does not.
+    if (p == INFINITY && ts_reduced_count(&x->shape, axes) > 0)
+        return tmp_reduce_terms(ts_amax, terms, axes, keepdims);
+    return tmp_reduce_terms(ts_sum, terms, axes, keepdims);
+}
+
+// What the elements of a norm are measured in: `size / lift`. It is in two parts, since the gradient of a division
+// multiplies by the inverse, which a subnormal number does not have. Both are NULL for a unit of 1.
+typedef struct {
+    Tensor *size, *lift;
+} NormUnit;
+
+// The unit is the magnitude whose power is the greatest, so that every power is at most 1, however large p is. A small
+// p keeps the powers in range by itself, and gives weight to elements whose quotient would underflow.
+static bool find_norm_unit(Tensor *x, double p, Axes axes, NormUnit *unit) {
+    *unit = (NormUnit){0};
+    if (x->size == 0 || (p > -0.5 && p < 1))
+        return true;
+    Tensor *dominant = ts_tmp(ts_stop_gradient(tmp_plain_norm(x, copysign(INFINITY, p), axes, true)));
+    dominant = tmp_where(ts_tmp(ts_is_finite(dominant)), tmp_if_zero(dominant, 1, dominant), tmp_number(dominant, 1));
+    unit->lift = ts_tmp(ts_unit_scale(dominant, TS_ANY_EXPONENT));
+    unit->size = tmp_mul(dominant, unit->lift);
+    return unit->size != NULL;
+}
+
+static Tensor *powers(Tensor *x, double p, NormUnit unit) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *bases = ts_tmp(magnitudes(x));
+    if (unit.size)
+        bases = tmp_div(tmp_mul(bases, unit.lift), unit.size);
+    return ts_tmp_end(mark, ts_retain(tmp_flat_at_zero(bases, tmp_pow(bases, tmp_float(p)))));
+}
+
+static Tensor *tmp_power_norm(Tensor *x, double p, Axes axes, bool keepdims) {
+    NormUnit unit;
+    if (!find_norm_unit(x, p, axes, &unit))
+        return NULL;
+    Tensor *sum = tmp_reduce_terms(ts_sum, powers(x, p, unit), axes, true);
+    Tensor *norm = tmp_flat_at_zero(sum, tmp_pow(sum, tmp_float(1 / p)));
+    if (unit.size)
+        norm = tmp_div(tmp_mul(norm, unit.size), unit.lift);
+    Shape shape = ts_reduced_shape(&x->shape, axes, keepdims);
+    return tmp_reshape(norm, &shape);
 }
 
 Tensor *ts_norm(Tensor *x, double p, Axes axes, bool keepdims) {
@@ -104,17 +130,14 @@ Tensor *ts_norm(Tensor *x, double p, Axes axes, bool keepdims) {
     if (isnan(p))
         return ts_fail_null("p cannot be nan");
     TmpMark mark = ts_tmp_mark();
-    // With no elements the norm is 0, which a sum gives and a maximum does not.
-    Tensor *(*reduce)(Tensor *, Axes, bool) = ts_sum;
-    if (p == INFINITY && ts_reduced_count(&x->shape, axes) > 0)
-        reduce = ts_amax;
-    else if (p == -INFINITY)
-        reduce = ts_amin;
-    Tensor *norm = tmp_reduce_terms(reduce, norm_terms(x, p), axes, keepdims);
+    Tensor *norm;
     if (p == 2)
-        norm = tmp_flat_at_zero(norm, tmp_sqrt(norm));
-    else if (p != 0 && p != 1 && isfinite(p))
-        norm = tmp_flat_at_zero(norm, tmp_pow(norm, tmp_float(1 / p)));
+        norm = ts_tmp(
+            ts_sum_of_squares(ts_tmp(to_working_type(x)), axes, keepdims, (SquareSum){.divisor = 1, .root = true}));
+    else if (p == 0 || p == 1 || isinf(p))
+        norm = tmp_plain_norm(x, p, axes, keepdims);
+    else
+        norm = tmp_power_norm(x, p, axes, keepdims);
     return ts_tmp_end(mark, to_precision_of(norm, x));
 }
 
@@ -147,15 +170,20 @@ Tensor *ts_logsumexp(Tensor *x, Axes axes, bool keepdims) {
     return ts_tmp_end(mark, to_precision_of(tmp_add(log_sum, shift), x));
 }
 
-static Tensor *tmp_covariance(Tensor *x, double ddof) {
+// The covariance of the columns after each is multiplied by its element of `*scale`: the power of two nearest to 1 that
+// brings its magnitude between 2^-leeway and 2^leeway.
+static Tensor *tmp_scaled_covariance(Tensor *x, double ddof, int leeway, Tensor **scale) {
     if (!check_numeric(x))
         return NULL;
     if (ts_rank(x) != 1 && ts_rank(x) != 2)
         return ts_fail_null("expected a matrix with a variable in each column, got shape %s", TS_SHOW(&x->shape));
-    Tensor *columns = ts_tmp(ts_flatten(ts_tmp(to_working_type(x)), 1));
-    Tensor *centred = tmp_sub(columns, ts_tmp(ts_mean(columns, ts_only_axis(0), true)));
+    Axes down = ts_only_axis(0);
+    Tensor *columns = ts_tmp(ts_flatten(ts_tmp(to_working_differences(x, down)), 1));
+    Tensor *sizes = ts_tmp(ts_norm(columns, INFINITY, down, false));
+    *scale = tmp_div(ts_tmp(ts_unit_scale(sizes, TS_ANY_EXPONENT)), ts_tmp(ts_unit_scale(sizes, leeway)));
+    Tensor *centred = ts_tmp(ts_centred(tmp_mul(columns, *scale), down));
     Tensor *products = ts_tmp(ts_matmul(ts_tmp(ts_mat_transpose(centred)), tmp_conj(centred)));
-    return ts_tmp(ts_div_number(products, fmax((double)ts_dim(x, 0) - ddof, 0)));
+    return ts_tmp(ts_div_number(products, degrees_of_freedom(x, down, ddof)));
 }
 
 static Tensor *pairwise_result(Tensor *matrix, const Tensor *x) {
@@ -167,13 +195,19 @@ static Tensor *pairwise_result(Tensor *matrix, const Tensor *x) {
 }
 
 Tensor *ts_covariance(Tensor *x, double ddof) {
+    // This keeps the sums of products within f32. Scaling further would only make the gradient overflow sooner.
+    enum { LEEWAY = 40 };
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, pairwise_result(tmp_covariance(x, ddof), x));
+    Tensor *scale = NULL;
+    Tensor *scaled = tmp_scaled_covariance(x, ddof, LEEWAY, &scale);
+    Tensor *covariance = tmp_div(tmp_div(scaled, scale), tmp_expand_dims(scale, 1));
+    return ts_tmp_end(mark, pairwise_result(covariance, x));
 }
 
 Tensor *ts_correlation(Tensor *x) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *covariance = tmp_covariance(x, 0);
+    Tensor *unused;
+    Tensor *covariance = tmp_scaled_covariance(x, 0, 0, &unused);
     if (!covariance)
         return ts_tmp_end(mark, NULL);
     Tensor *variance = tmp_real(ts_tmp(ts_diagonal(covariance)));

@@ -1,4 +1,5 @@
 // Reductions that are formulas over the plain ones. Integers become floats, and f16 and bf16 are computed in f32.
+// Nothing overflows or underflows on the way to a result that fits.
 #ifndef TENSOR_OPS_REDUCE_STATISTICS_H
 #define TENSOR_OPS_REDUCE_STATISTICS_H
 

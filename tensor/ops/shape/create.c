@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <float.h>
 
 #include "tensor/backend/primitives/shape.h"
 #include "tensor/core/precision.h"
@@ -10,6 +11,7 @@
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
+#include "tensor/ops/reduce/scaling.h"
 
 Tensor *ts_zeros(ElementType type, const Shape *shape) {
     return ts_new_zeroed(type, shape);
@@ -78,15 +80,59 @@ Tensor *ts_range(int64_t start, int64_t limit, int64_t delta) {
     return progression(TS_I64, (int64_t)count, (RangeAttrs){.start = (uint64_t)start, .delta = (uint64_t)delta});
 }
 
+// Whether element i is short of the limit, and by more than rounding can explain. So 3 * 0.7, which comes out a little
+// less than 2.1, counts as reaching it.
+static bool is_short_of(double limit, double start, double delta, int64_t i) {
+    double element = ts_range_element(start, delta, i);
+    double gap = delta > 0 ? limit - element : element - limit;
+    bool is_exact = fma((double)i, delta, start - element) == 0;
+    if (is_exact)
+        return gap > 0;
+    double rounding = 2 * DBL_EPSILON * fmax(fabs(start), fabs(limit));
+    return gap > fmin(rounding, fabs(delta) / 1024);
+}
+
+// The elements never turn back, so the first that reaches the limit is found by bisection.
+static int64_t count_short_of(double limit, double start, double delta, int64_t most) {
+    int64_t low = 1;
+    int64_t high = most;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (is_short_of(limit, start, delta, middle))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 Tensor *ts_float_range(double start, double limit, double delta) {
     if (delta == 0)
         return ts_fail_null("delta cannot be 0");
     if (!isfinite(start) || !isfinite(limit) || !isfinite(delta))
         return ts_fail_null("the start, limit and delta must be finite, but are %g, %g and %g", start, limit, delta);
-    double count = fmax(ceil((limit - start) / delta), 0);
-    if (count >= 0x1p63)
-        return ts_fail_null("a range of %g elements is too large", count);
-    return progression(TS_F64, (int64_t)count, (RangeAttrs){.float_start = start, .float_delta = delta});
+    RangeAttrs attrs = {.float_start = start, .float_delta = delta};
+    if (delta > 0 ? start >= limit : start <= limit)
+        return progression(TS_F64, 0, attrs);
+    double steps = (limit - start) / delta;
+    if (isinf(limit - start))
+        steps = (limit / 2 - start / 2) / delta * 2;
+    if (steps >= 0x1p63)
+        return ts_fail_null("a range of %g elements is too large", ceil(steps));
+    return progression(TS_F64, count_short_of(limit, start, delta, (int64_t)ceil(steps)), attrs);
+}
+
+// The values at `counter`, which runs from 0 to `last`, between ends of f64. Scaling keeps the span finite and the step
+// normal.
+static Tensor *tmp_spaced(Tensor *from, Tensor *to, Tensor *counter, double last) {
+    enum { MAX_EXPONENT = 128 };
+    Tensor *scale = ts_tmp(ts_unit_scale(tmp_abs(tmp_sub(to, from)), MAX_EXPONENT));
+    Tensor *origin = tmp_mul(from, scale);
+    Tensor *step = ts_tmp(ts_div_number(tmp_sub(tmp_mul(to, scale), origin), last));
+    Tensor *values = tmp_mul(tmp_add(tmp_mul(counter, step), origin), tmp_over(1, scale));
+    // Rounding could make the values miss the ends.
+    values = tmp_where(tmp_equal(counter, tmp_float(0)), from, values);
+    return tmp_where(tmp_equal(counter, tmp_float(last)), to, values);
 }
 
 Tensor *ts_linspace(Tensor *start, Tensor *stop, int64_t count) {
@@ -111,10 +157,9 @@ Tensor *ts_linspace(Tensor *start, Tensor *stop, int64_t count) {
     Tensor *from = tmp_convert(start, precise);
     Tensor *to = tmp_convert(stop, precise);
     Tensor *counter = tmp_reshape(ts_tmp(ts_float_range(0, (double)count, 1)), &shape);
-    Tensor *step = ts_tmp(ts_div_number(tmp_sub(to, from), last));
-    Tensor *values = tmp_add(tmp_mul(counter, step), from);
-    // Rounding could make the last value miss the end.
-    values = tmp_where(tmp_equal(counter, tmp_float(last)), to, values);
+    Tensor *values = tmp_spaced(tmp_real(from), tmp_real(to), counter, last);
+    if (ts_is_complex(type.dtype))
+        values = tmp_complex(values, tmp_spaced(tmp_imag(from), tmp_imag(to), counter, last));
     return ts_tmp_end(mark, ts_convert(values, type));
 }
 

@@ -1,8 +1,9 @@
-// Running a kernel that ends in a sum, a product, a maximum or a minimum.
+// One pass of a kernel that ends in a sum, a product, a maximum or a minimum.
 //
 // A long reduced axis is cut into chunks, whose partial results are reduced in their turn. That keeps sums accurate and
 // gives threads their tasks.
 #include <math.h>
+#include <string.h>
 
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
@@ -17,16 +18,21 @@ enum { TASK_ELEMENTS = 32 << 10, MIN_CHUNK_ROWS = 1024, MAX_ACCUMULATORS = FUSED
 // of `width` inner ones.
 typedef struct {
     FusedRun run;
-    const char *direct; // the elements, if the kernel only reads them
+    FoldPass *pass;
+    const char *direct; // the elements, if they are only read
     FoldExtent extent;
     FoldLoops fold;
+    DType dtype;
     int bytes, accumulator_bytes;
+    bool concludes; // whether the accumulators are totals of floats, which `ending` turns into results
+    bool scales;
+    FoldEnding ending;
     double start[2];            // the accumulators' first value, with room for a complex one
     int64_t group;              // outer positions in a unit
     int64_t chunk_rows, chunks; // how the reduced axis is cut
     int64_t width, tiles;       // how the inner axis is cut
     int64_t units, units_per_task;
-    char *out; // [outer, chunks, inner]
+    char *out; // [outer, chunks, inner]; the chunks of a fold that centres have a second such part, for the distances
     int out_bytes;
     Loop store;
 } FoldJob;
@@ -34,23 +40,63 @@ typedef struct {
 // A task's frame, and the accumulators of its current unit.
 typedef struct {
     FusedFrame *frame;
+    void *state; // what the loops get: the accumulators, or for a fold that centres `sums`, which points into them
+    CentredSums sums;
     alignas(TS_ALIGNMENT) double accumulators[2 * MAX_ACCUMULATORS];
+    alignas(TS_ALIGNMENT) char factors[FUSED_BLOCK_BYTES], scaled[FUSED_BLOCK_BYTES]; // if the pass has a scale
 } FoldTask;
 
-static const void *elements_at(const FoldJob *job, FoldTask *work, int64_t start, int64_t count) {
+static void fill_factors(const FoldJob *job, FoldTask *work) {
+    DType real = ts_real_dtype(job->dtype);
+    int bytes = ts_dtype_size(real);
+    double factor;
+    ts_store_f64(real, &factor, job->pass->scale);
+    ts_kernels->cast->gather(work->factors, &factor, bytes, 1, 0, FUSED_BLOCK_BYTES / bytes, 0);
+}
+
+static const void *scale_block(const FoldJob *job, FoldTask *work, const void *elements, int64_t count) {
+    DType real = ts_real_dtype(job->dtype);
+    Loop multiply = ts_loop_of(IR_MUL, real, real);
+    multiply(work->scaled, elements, work->factors, NULL, count * job->bytes / ts_dtype_size(real));
+    return work->scaled;
+}
+
+static inline const void *elements_at(const FoldJob *job, FoldTask *work, int64_t start, int64_t count) {
     if (job->direct)
         return job->direct + start * job->bytes;
-    return ts_fused_block(work->frame, start, count);
+    const void *elements = ts_fused_block(work->frame, start, count);
+    if (job->scales)
+        return scale_block(job, work, elements, count);
+    return elements;
+}
+
+// Moves on to the accumulators of later rows.
+static void advance(const FoldJob *job, FoldTask *work, int64_t rows) {
+    if (!job->pass->centres) {
+        work->state = (char *)work->state + rows * job->accumulator_bytes;
+        return;
+    }
+    work->sums.squares += rows;
+    work->sums.distances += rows;
+    work->sums.centres = (const char *)work->sums.centres + rows * job->bytes;
 }
 
 static void fold_rows(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t length) {
-    // Several rows fit in a block together. A single one may need many blocks.
-    int64_t step = length;
-    if (!job->direct && rows == 1)
-        step = job->run.code->block;
-    for (int64_t done = 0; done < length; done += step) {
-        int64_t count = ts_min(step, length - done);
-        job->fold.rows(work->accumulators, elements_at(job, work, start + done, rows * count), rows, count);
+    if (job->direct) {
+        job->fold.rows(work->state, elements_at(job, work, start, rows * length), rows, length);
+        return;
+    }
+    // Several rows may fit in a block together, or one may need many blocks.
+    int64_t block = job->run.code->block;
+    int64_t rows_in_block = ts_max(1, block / ts_max(length, 1));
+    for (int64_t row = 0; row < rows; row += rows_in_block) {
+        int64_t height = ts_min(rows_in_block, rows - row);
+        for (int64_t done = 0; done < length; done += block) {
+            int64_t count = ts_min(block, length - done);
+            job->fold.rows(work->state, elements_at(job, work, start + row * length + done, height * count), height,
+                           count);
+        }
+        advance(job, work, height);
     }
 }
 
@@ -65,7 +111,45 @@ static void fold_columns(const FoldJob *job, FoldTask *work, int64_t start, int6
     for (int64_t row = 0; row < rows; row += step) {
         int64_t count = ts_min(step, rows - row);
         const void *elements = elements_at(job, work, start + row * inner, count * width);
-        job->fold.columns(work->accumulators, elements, count, width, inner);
+        job->fold.columns(work->state, elements, count, width, inner);
+    }
+}
+
+// A complex total counts as two real ones.
+static inline void conclude(const FoldJob *job, double *totals, const double *distances, int64_t count) {
+    int64_t reals = count * job->accumulator_bytes / (int)sizeof(double);
+    unsigned faults = ts_kernels->reduce->conclude(totals, distances, reals, &job->ending);
+    if (faults)
+        job->pass->faults |= faults;
+}
+
+// The second half of the accumulators, for a fold that centres. Otherwise NULL.
+static double *distances_of(const FoldJob *job, FoldTask *work) {
+    return job->pass->centres ? work->accumulators + MAX_ACCUMULATORS : NULL;
+}
+
+// `position` is that of the first among the results.
+static void start_unit(const FoldJob *job, FoldTask *work, int64_t position, int64_t count) {
+    assert(count <= MAX_ACCUMULATORS);
+    ts_kernels->cast->gather(work->accumulators, job->start, job->accumulator_bytes, 1, 0, count, 0);
+    work->state = work->accumulators;
+    double *distances = distances_of(job, work);
+    if (!distances)
+        return;
+    memset(distances, 0, (size_t)count * sizeof *distances);
+    work->sums = (CentredSums){work->accumulators, distances, job->pass->centres + position * job->bytes};
+    work->state = &work->sums;
+}
+
+// `position` is that of the first among the results, or among the partial results of chunks.
+static void store_unit(const FoldJob *job, FoldTask *work, int64_t position, int64_t count) {
+    const double *distances = distances_of(job, work);
+    if (job->chunks == 1 && job->concludes)
+        conclude(job, work->accumulators, distances, count);
+    job->store(job->out + position * job->out_bytes, work->accumulators, NULL, NULL, count);
+    if (job->chunks > 1 && distances) {
+        position += job->extent.outer * job->chunks * job->extent.inner;
+        job->store(job->out + position * job->out_bytes, distances, NULL, NULL, count);
     }
 }
 
@@ -77,14 +161,12 @@ static void fold_unit(const FoldJob *job, FoldTask *work, int64_t outer, int64_t
     int64_t count = ts_min(job->width, extent.inner - column);
     if (extent.inner == 1)
         count = ts_min(job->group, extent.outer - outer);
-    assert((size_t)(count * job->accumulator_bytes) <= sizeof work->accumulators);
-    ts_kernels->cast->gather(work->accumulators, job->start, job->accumulator_bytes, 1, 0, count, 0);
+    start_unit(job, work, outer * extent.inner + column, count);
     if (extent.inner == 1)
         fold_rows(job, work, start, count, rows);
     else
         fold_columns(job, work, start, rows, count);
-    char *out = job->out + ((outer * job->chunks + chunk) * extent.inner + column) * job->out_bytes;
-    job->store(out, work->accumulators, NULL, NULL, count);
+    store_unit(job, work, (outer * job->chunks + chunk) * extent.inner + column, count);
 }
 
 // For units that are not cut into tiles. Past the last unit, it is the end of the elements.
@@ -104,6 +186,8 @@ static void fold_units(const void *context, int64_t task, FusedFrame *frame) {
     const FoldJob *job = context;
     FoldTask work;
     work.frame = frame;
+    if (job->scales)
+        fill_factors(job, &work);
     for (int64_t unit = task * job->units_per_task; unit < end_unit(job, task); unit++) {
         int64_t line = unit / job->tiles;
         fold_unit(job, &work, line / job->chunks * job->group, line % job->chunks, unit % job->tiles * job->width);
@@ -121,8 +205,9 @@ static void fold_task(void *context, int64_t task, int worker) {
 
 // An infinity becomes the extreme of an integer dtype when it is stored.
 static double identity_of(FoldId fold, DType accumulator) {
+    if (ts_fold_adds(fold))
+        return 0;
     switch (fold) {
-    case FOLD_SUM: return 0;
     case FOLD_PROD: return 1;
     case FOLD_MIN: return INFINITY;
     default: return accumulator == TS_BOOL ? 0 : -INFINITY;
@@ -132,6 +217,13 @@ static double identity_of(FoldId fold, DType accumulator) {
 static void set_start(FoldJob *job, FoldId fold, DType accumulator) {
     ts_store_f64(accumulator, job->start, identity_of(fold, accumulator));
     job->accumulator_bytes = ts_dtype_size(accumulator);
+}
+
+static void set_ending(FoldJob *job) {
+    FoldId fold = job->pass->fold;
+    job->concludes = ts_fold_adds(fold) && ts_is_inexact(job->dtype);
+    double length = (double)job->extent.length;
+    job->ending = (FoldEnding){.length = length, .divisor = job->pass->divisor, .least = length * ts_least_safe_square(job->dtype), .squares = ts_fold_squares(fold), .root = ts_fold_takes_root(fold)};
 }
 
 static void divide_work(FoldJob *job) {
@@ -148,7 +240,7 @@ static void divide_work(FoldJob *job) {
     if (extent.outer == 1 && extent.inner <= block && job->run.code->size <= TASK_ELEMENTS)
         return;
     if (extent.inner == 1)
-        job->group = ts_max(1, block / length);
+        job->group = ts_clamp(TASK_ELEMENTS / length, 1, MAX_ACCUMULATORS);
     job->tiles = ts_pieces(extent.inner, job->width);
     job->chunk_rows = ts_min(length, ts_max(MIN_CHUNK_ROWS, TASK_ELEMENTS / job->width));
     job->chunks = ts_pieces(length, job->chunk_rows);
@@ -172,33 +264,53 @@ __attribute__((noinline)) static bool fold_partials(Tensor *partials, FoldId fol
     IrBuilder builder;
     ts_ir_begin(&builder, &partials->shape);
     ts_ir_load(&builder, partials);
-    ts_ir_reduce(&builder, fold, (FoldAxes){1, 2}, out);
+    ts_ir_reduce(&builder, fold, ts_fold_axes(1, 2), out);
     FusedStorage storage;
     FusedRun run = {ts_fused_lower(&builder.kernel, &storage), &partials->data};
-    return ts_fused_fold(run, out);
+    return ts_fused_fold_pass(run, &(FoldPass){.fold = fold, .divisor = 1, .scale = 1}, out);
 }
 
-bool ts_fused_fold(FusedRun run, Tensor *out) {
+static void store_totals(const FoldJob *job, Tensor *totals, Tensor *out) {
+    if (job->concludes) {
+        double *first = (void *)totals->data;
+        conclude(job, first, job->pass->centres ? first + out->size : NULL, out->size);
+    }
+    ts_kernels->cast->cast[totals->dtype][out->dtype](out->data, totals->data, NULL, NULL, out->size);
+}
+
+static bool run_chunks(FoldJob *job, DType accumulator, Tensor *out) {
+    int64_t outer = job->extent.outer;
+    if (job->pass->centres)
+        outer *= 2;
+    FoldId combining = ts_fold_adds(job->pass->fold) ? FOLD_SUM : job->pass->fold;
+    Tensor *partials = ts_new(ts_strong(accumulator), TS_SHAPE(outer, job->chunks, job->extent.inner));
+    Tensor *totals = ts_new(ts_strong(accumulator), TS_SHAPE(outer, job->extent.inner));
+    bool ok = partials && totals && run_units(job, accumulator, partials) && fold_partials(partials, combining, totals);
+    if (ok)
+        store_totals(job, totals, out);
+    ts_release(partials);
+    ts_release(totals);
+    return ok;
+}
+
+bool ts_fused_fold_pass(FusedRun run, FoldPass *pass, Tensor *out) {
+    assert(ts_fold_centres(pass->fold) == (pass->centres != NULL));
     const Executable *code = run.code;
     const FusedValue *last = &code->values[code->count - 1];
     FoldJob job;
     job.run = run;
-    job.direct = ts_fused_direct(run);
+    job.pass = pass;
+    job.scales = pass->scale != 1;
+    job.direct = job.scales ? NULL : ts_fused_direct(run);
     job.extent = code->extent;
-    job.fold = ts_kernels->reduce->fold[last->dtype][code->fold];
+    job.fold = ts_kernels->reduce->fold[last->dtype][pass->fold];
+    job.dtype = last->dtype;
     job.bytes = last->bytes;
-    DType accumulator = ts_accumulator_dtype(code->fold, last->dtype);
-    set_start(&job, code->fold, accumulator);
+    DType accumulator = ts_accumulator_dtype(pass->fold, last->dtype);
+    set_start(&job, pass->fold, accumulator);
+    set_ending(&job);
     divide_work(&job);
     if (job.chunks == 1)
         return run_units(&job, accumulator, out);
-
-    Tensor *partials = ts_new(ts_strong(accumulator), TS_SHAPE(job.extent.outer, job.chunks, job.extent.inner));
-    if (!partials)
-        return false;
-    bool ok = run_units(&job, accumulator, partials);
-    if (ok)
-        ok = fold_partials(partials, code->fold, out);
-    ts_release(partials);
-    return ok;
+    return run_chunks(&job, accumulator, out);
 }

@@ -42,7 +42,7 @@ struct Executable {
     int64_t size, block; // elements in all, and in a block
     int count, layout_count, slot_count;
     FoldId fold;
-    FoldAxes attrs;
+    double divisor;
     FoldExtent extent;
     FusedValue *values;
     RunLayout *layouts;
@@ -76,6 +76,17 @@ typedef struct {
 bool ts_fused_map(FusedRun run, bool interruptible);
 bool ts_fused_fold(FusedRun run, Tensor *out);
 bool ts_fused_extremes(FusedRun run, Tensor *out);
+
+// One pass of a fold over a kernel's last value, in the arithmetic of its dtype.
+typedef struct {
+    FoldId fold;
+    double divisor;
+    double scale;            // a power of two, by which each element is multiplied first
+    const char *centres;     // for a fold that centres, one for each result; they may lie where the results go
+    _Atomic unsigned faults; // gains the TOTAL_ flags of kernels/reduce.h
+} FoldPass;
+
+bool ts_fused_fold_pass(FusedRun run, FoldPass *pass, Tensor *out);
 
 // The elements of the last value if the kernel only reads them, and they are contiguous. Otherwise NULL.
 static inline const char *ts_fused_direct(FusedRun run) {

@@ -145,6 +145,7 @@ const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) 
     *code = (Executable){.size = ts_shape_product(&kernel->space, 0, kernel->space.rank),
                          .count = kernel->value_count,
                          .fold = kernel->reduction.fold,
+                         .divisor = kernel->reduction.axes.divisor,
                          .values = storage->values,
                          .layouts = storage->layouts};
     if (code->fold != FOLD_NONE)
@@ -180,6 +181,7 @@ Executable ts_fused_lower_fold(FoldId fold, FoldAxes axes, const Tensor *x, Fuse
                         .block = block_length(bytes),
                         .count = 1,
                         .fold = fold,
+                        .divisor = axes.divisor,
                         .extent = extent_of(&x->shape, axes),
                         .values = load};
 }

@@ -1,6 +1,7 @@
 // The reduction kernels, and their table by dtype.
 #include "tensor/backend/cpu/kernels/reduce.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "tensor/backend/cpu/isa/loops.h"
@@ -11,9 +12,46 @@ enum { STRETCH = 8 };
 
 #define REAL_BITS 32
 #include "tensor/backend/cpu/isa/reduce_float.inc"
+#include "tensor/backend/cpu/isa/reduce_squares.inc"
 #undef REAL_BITS
 #define REAL_BITS 64
 #include "tensor/backend/cpu/isa/reduce_float.inc"
+#include "tensor/backend/cpu/isa/reduce_squares.inc"
+#undef REAL_BITS
+
+#define REAL_BITS 64
+#include "tensor/backend/cpu/isa/finite.inc"
+
+// The squares about the mean, given those about a centre near it. The two terms nearly cancel if the elements are nearly
+// equal, so what rounding leaves out of the mean distance is taken away too.
+ALWAYS_INLINE Vec squares_about_mean(Vec squares, Vec distances, double length) {
+    Vec mean = distances / length;
+    Vec left_out = V(fma)(-mean, V(splat)(length), distances);
+    return V(max)(V(splat)(0), V(fma)(-mean, distances, squares) - left_out * mean);
+}
+
+static unsigned conclude(double *totals, const double *distances, int64_t total_count, const FoldEnding *how) {
+    const FoldEnding ending = *how;
+    unsigned faults = V(all_finite)(totals, total_count) ? 0 : TOTAL_NOT_FINITE;
+    if (!ending.squares) {
+        if (ending.divisor != 1)
+            EACH_VECTOR(total_count, STORE(totals, LOAD(totals) / ending.divisor));
+        return faults;
+    }
+    Mask too_small = {0};
+    EACH_VECTOR(total_count, {
+        Vec total = LOAD(totals);
+        too_small |= (Mask)(total > 0) & (Mask)(total < ending.least);
+        if (distances)
+            total = squares_about_mean(total, LOAD(distances), ending.length);
+        if (ending.divisor != 1)
+            total /= ending.divisor;
+        if (ending.root)
+            total = V(sqrt)(total);
+        STORE(totals, total);
+    });
+    return V(any)(too_small) ? faults | TOTAL_TOO_SMALL : faults;
+}
 #undef REAL_BITS
 
 // Defines name_rows and name_columns from an expression in the accumulator, `total`, and an element, `x`.
@@ -77,6 +115,11 @@ PLAIN_FOLD(c128_prod, double _Complex, double _Complex, (total * x))
     [FOLD_SUM] = {type##_sum_rows, type##_sum_columns}, [FOLD_PROD] = {type##_prod_rows, type##_prod_columns}
 #define EXTREMES(type) \
     [FOLD_MAX] = {type##_max_rows, type##_max_columns}, [FOLD_MIN] = {type##_min_rows, type##_min_columns}
+#define SQUARES(type)                                                \
+    [FOLD_SQUARES] = {type##_squares_rows, type##_squares_columns},  \
+    [FOLD_NORM] = {type##_squares_rows, type##_squares_columns},     \
+    [FOLD_VARIANCE] = {type##_centred_rows, type##_centred_columns}, \
+    [FOLD_DEVIATION] = {type##_centred_rows, type##_centred_columns}
 
 const ReduceKernels ISA_FAMILY(reduce) = {
     .fold =
@@ -90,11 +133,12 @@ const ReduceKernels ISA_FAMILY(reduce) = {
             [TS_U16] = {EXTREMES(u16)},
             [TS_U32] = {EXTREMES(u32)},
             [TS_U64] = {EXTREMES(u64), ARITHMETIC(u64)},
-            [TS_F32] = {EXTREMES(f32), ARITHMETIC(f32)},
-            [TS_F64] = {EXTREMES(f64), ARITHMETIC(f64)},
+            [TS_F32] = {EXTREMES(f32), ARITHMETIC(f32), SQUARES(f32)},
+            [TS_F64] = {EXTREMES(f64), ARITHMETIC(f64), SQUARES(f64)},
             [TS_C64] = {ARITHMETIC(c64)},
             [TS_C128] = {ARITHMETIC(c128)},
         },
+    .conclude = conclude,
     .arg_extreme =
         {
             [TS_BOOL] = u8_arg_extreme,

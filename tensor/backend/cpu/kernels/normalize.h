@@ -12,6 +12,7 @@ typedef struct {
     const void *gain, *bias; // `length` elements each, or NULL
 } RowNorm;
 
+// `out` overlaps no input.
 typedef struct {
     void (*forward)(void *out, const void *x, int64_t rows, const RowNorm *norm);
     // The gradient for x, given that for the result.

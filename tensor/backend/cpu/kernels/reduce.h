@@ -2,6 +2,8 @@
 #ifndef TENSOR_BACKEND_CPU_KERNELS_REDUCE_H
 #define TENSOR_BACKEND_CPU_KERNELS_REDUCE_H
 
+#include <float.h>
+
 #include "tensor/compile/ir/opcodes.h"
 
 typedef struct {
@@ -11,9 +13,38 @@ typedef struct {
     void (*columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride);
 } FoldLoops;
 
+// What the loops of VARIANCE and DEVIATION get as `accumulators`. They add up the distances of the elements from a
+// centre that is near their mean, and the squares of those. The first sum shows how far off the centre was.
+typedef struct {
+    double *squares, *distances;
+    const void *centres; // of the elements' dtype
+} CentredSums;
+
+// Underflow changes a term by less than the least normal number, which a total does not notice if the average term is
+// so much greater that it has no digit there.
+static inline double ts_least_safe_square(DType dtype) {
+    if (dtype == TS_F32)
+        return FLT_MIN / FLT_EPSILON;
+    return DBL_MIN / DBL_EPSILON;
+}
+
+// How a total becomes the result of a fold that adds.
+typedef struct {
+    double length, divisor;
+    double least; // a smaller sum of squares, unless it is 0, may have lost digits to underflow
+    bool squares, root;
+} FoldEnding;
+
+enum { TOTAL_NOT_FINITE = 1, TOTAL_TOO_SMALL = 2 };
+
 typedef struct ReduceKernels {
-    // For SUM, PROD, MAX and MIN, and the dtypes that they take.
+    // For all but ARGMAX and ARGMIN, and the dtypes that they take. A sum of squares that underflows comes out as a
+    // tiny number, so it is 0 only if every term is.
     FoldLoops fold[TS_DTYPE_COUNT][FOLD_COUNT];
+
+    // Turns totals into results, in place, and gives the TOTAL_ flags that hold for any of them. `distances` is NULL
+    // unless the totals are the squares of CentredSums.
+    unsigned (*conclude)(double *totals, const double *distances, int64_t count, const FoldEnding *ending);
 
     // For ARGMAX and ARGMIN: the position in each row of a [rows, length] block of the first greatest or least
     // element, or of the first NaN. `length` is at least 1.

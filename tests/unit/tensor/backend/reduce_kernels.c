@@ -1,5 +1,6 @@
 // The reduction kernels of every set, against naive loops.
 #include <math.h>
+#include <string.h>
 
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/reduce.h"
@@ -23,6 +24,8 @@ static void fill(DType dtype, FoldId fold, int64_t count) {
 }
 
 static double combine(FoldId fold, double a, double b) {
+    if (ts_fold_squares(fold))
+        return a + b * b;
     if (fold == FOLD_SUM || isunordered(a, b))
         return a + b;
     return fold == FOLD_PROD ? a * b : fold == FOLD_MAX ? fmax(a, b) : fmin(a, b);
@@ -39,15 +42,26 @@ static void check_fold(const Kernels *kernels, DType dtype, FoldId fold, bool by
     fill(dtype, fold, rows * stride);
     for (int64_t k = 0; k <= count; k++)
         ts_store_f64(wide, totals + k * ts_dtype_size(wide), 1);
+    double distances[MAX_LENGTH + 1] = {0}, centres[MAX_LENGTH + 1];
+    CentredSums sums = {(void *)totals, distances, centres};
+    bool centred = ts_fold_centres(fold);
+    for (int64_t k = 0; k <= count && centred; k++)
+        ts_store_f64(dtype, (char *)centres + k * ts_dtype_size(dtype), (double)(k % 7));
+    void *accumulators = centred ? (void *)&sums : totals;
     if (by_rows)
-        kernels->reduce->fold[dtype][fold].rows(totals, block, rows, length);
+        kernels->reduce->fold[dtype][fold].rows(accumulators, block, rows, length);
     else
-        kernels->reduce->fold[dtype][fold].columns(totals, block, rows, length, stride);
+        kernels->reduce->fold[dtype][fold].columns(accumulators, block, rows, length, stride);
 
     for (int64_t k = 0; k <= count; k++) {
         double expected = 1, got = ts_load_f64(wide, totals + k * ts_dtype_size(wide));
-        for (int64_t i = 0; k < count && i < (by_rows ? length : rows); i++)
-            expected = combine(fold, expected, element(dtype, by_rows ? k * stride + i : i * stride + k));
+        double distance = 0;
+        for (int64_t i = 0; k < count && i < (by_rows ? length : rows); i++) {
+            double x = element(dtype, by_rows ? k * stride + i : i * stride + k) - (double)(centred * k % 7);
+            expected = combine(fold, expected, x);
+            distance += x;
+        }
+        ck_assert(!centred || isnan(distance) || distances[k] == distance);
         if (got != expected && !(isnan(got) && isnan(expected)))
             ck_abort_msg("%s: fold %d of %s gave %g, not %g", kernels->isa, fold, ts_dtype_name(dtype), got, expected);
     }
@@ -59,6 +73,31 @@ TEST(every_fold_matches_a_naive_loop) {
             for (FoldId fold = 0; fold < FOLD_COUNT; fold++)
                 for (int trial = 0; trial < 30 && ts_supported_kernels(set)->reduce->fold[dtype][fold].rows; trial++)
                     check_fold(ts_supported_kernels(set), dtype, fold, trial % 2);
+}
+END_TEST
+
+// That is how the driver tells a total that underflowed from one that needs no second look.
+static void check_underflow(const FoldLoops *loops, DType dtype, int64_t length) {
+    enum { LINES = 3 };
+    for (int by_rows = 0; by_rows < 2; by_rows++) {
+        memset(block, 0, sizeof block);
+        int64_t place = test_below(length);
+        int64_t in_middle_line = by_rows ? length + place : place * LINES + 1;
+        ts_store_f64(dtype, block + in_middle_line * ts_dtype_size(dtype), dtype == TS_F32 ? -1e-40 : -1e-320);
+        double sums[LINES] = {0};
+        if (by_rows)
+            loops->rows(sums, block, LINES, length);
+        else
+            loops->columns(sums, block, length, LINES, LINES);
+        ck_assert(sums[0] == 0 && sums[1] > 0 && sums[1] < 1e-37 && sums[2] == 0);
+    }
+}
+
+TEST(a_sum_of_squares_is_zero_only_for_zeros) {
+    for (int set = 0; ts_supported_kernels(set); set++)
+        for (DType dtype = TS_F32; dtype <= TS_F64; dtype++)
+            for (int64_t length = 1; length < MAX_LENGTH; length += 1 + length / 4)
+                check_underflow(&ts_supported_kernels(set)->reduce->fold[dtype][FOLD_SQUARES], dtype, length);
 }
 END_TEST
 

@@ -106,7 +106,7 @@ static bool device_launch(Backend *self, const Launch *launch) {
     for (int64_t position = 0; position < ts_shape_product(space, 0, space->rank); position++) {
         double last = run_point(launch, position);
         if (sums)
-            sums[position / inner / length * inner + position % inner] += last;
+            sums[position / inner / length * inner + position % inner] += last / kernel->reduction.axes.divisor;
     }
     return true;
 }

@@ -35,7 +35,7 @@ static IrKernel *kernel_of(Recipe recipe) {
     if (recipe.stores)
         ts_ir_store(builder, value, stored);
     if (recipe.fold != FOLD_NONE)
-        ts_ir_reduce(builder, recipe.fold, (FoldAxes){1, 2}, sums);
+        ts_ir_reduce(builder, recipe.fold, ts_fold_axes(1, 2), sums);
     IrKernel *kernel = ts_ir_copy(&builder->kernel);
     free(builder);
     ts_release_all((Tensor *[]){matrix, row, sums, stored}, 4);
@@ -73,6 +73,22 @@ TEST(a_kernel_spells_out_the_rounding_of_f16) {
                         "%5 = cast.f16 %4\n"
                         "out0 = %5\n");
     ck_assert_int_eq(ts_ir_step_cost(IR_MUL, TS_F16), 4);
+}
+END_TEST
+
+TEST(the_axes_of_a_fold_are_gathered_before_its_last_run) {
+    Tensor *x = ts_new(ts_strong(TS_F32), TS_SHAPE(2, 3, 5, 7));
+    IrBuilder *builder = malloc(sizeof *builder);
+    ts_ir_begin(builder, &x->shape);
+    ts_ir_load(builder, x);
+    FoldAxes axes = ts_fold_axes(2, 3);
+    axes.earlier = ts_only_axis(0);
+    axes = ts_ir_gather_axes(&builder->kernel, axes);
+    ck_assert(axes.first == 1 && axes.end == 3 && !axes.earlier);
+    ck_assert(ts_shape_equal(&builder->kernel.space, TS_SHAPE(3, 2, 5, 7)));
+    ck_assert_mem_eq(builder->kernel.strides, ((int64_t[]){35, 105, 7, 1}), 4 * sizeof(int64_t));
+    free(builder);
+    ts_release(x);
 }
 END_TEST
 

@@ -4,7 +4,6 @@
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/rows.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/backend/cpu/kernels/softmax.h"
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
@@ -62,18 +61,14 @@ bool ts_cpu_cross_entropy(const Call *call, Tensor *out) {
     if (reduction == TS_LOSS_EACH)
         return run_rows(job);
 
-    int64_t rows = job.ids->size;
-    job.out = ts_alloc_array((size_t)rows, (size_t)ts_dtype_size(out->dtype));
-    if (!job.out)
+    Tensor *losses = ts_new(ts_type(out), TS_SHAPE(job.ids->size));
+    if (!losses)
         return false;
-    bool ok = run_rows(job);
-    if (ok) {
-        double total = 0;
-        ts_kernels->reduce->fold[out->dtype][FOLD_SUM].rows(&total, job.out, 1, rows);
-        if (reduction == TS_LOSS_MEAN)
-            total /= (double)rows;
-        ts_store_f64(out->dtype, out->data, total);
-    }
-    ts_free(job.out);
+    job.out = losses->data;
+    FoldAxes axes = ts_fold_axes(0, 1);
+    if (reduction == TS_LOSS_MEAN)
+        axes.divisor = (double)losses->size;
+    bool ok = run_rows(job) && ts_cpu_backend.fold(&ts_cpu_backend, FOLD_SUM, axes, losses, out);
+    ts_release(losses);
     return ok;
 }

@@ -20,6 +20,10 @@ static void range_task(void *context, int64_t index, int worker) {
         uint64_t *integers = (void *)job->out->data;
         for (int64_t i = first; i < end; i++)
             integers[i] = range.start + (uint64_t)i * range.delta;
+    } else if (isinf((double)end * range.float_delta)) {
+        double *floats = ts_f64_elements(job->out);
+        for (int64_t i = first; i < end; i++)
+            floats[i] = ts_range_element(range.float_start, range.float_delta, i);
     } else {
         double *floats = ts_f64_elements(job->out);
         for (int64_t i = first; i < end; i++)

@@ -1,8 +1,11 @@
 #include "tensor/backend/cpu/kernels/normalize.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "tensor/backend/cpu/isa/loops.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
+#include "tensor/core/shape.h"
 
 #define REAL_BITS 32
 #include "tensor/backend/cpu/isa/nn/normalize.inc"

@@ -1,5 +1,7 @@
 // The sliding windows of one float type. window.c includes this once for each.
 
+#include "tensor/backend/cpu/isa/finite.inc"
+
 // Loads from 1 to LANES elements that are `stride` apart. The other lanes are 0.
 ALWAYS_INLINE Vec V(load_strided)(const Real *from, int64_t count, int64_t stride) {
     if (stride == 1)
@@ -290,17 +292,32 @@ static void V(max_unpool)(void *out, const void *x, const void *values, int64_t 
         V(pool)(V(unpool_step), out, x, values, planes, window, false);
 }
 
-ALWAYS_INLINE void V(avg_pool_step)(Real *out, const Real *x, const Real *values, int64_t image, int64_t pooled,
-                                    V(Windows) w) {
-    (void)values;
+// The sums of the windows, each element multiplied by a factor first.
+ALWAYS_INLINE Vec V(window_sums)(const Real *x, V(Windows) w, Real factor) {
     Vec total = {0};
     for (int64_t row = 0; row < w.height; row++) {
         Vec sum = {0};
         for (int64_t column = 0; column < w.width; column++)
-            sum += V(load_strided)(x + image + row * w.image_width + column, w.count, w.stride);
+            sum += V(load_strided)(x + row * w.image_width + column, w.count, w.stride) * factor;
         total += sum;
     }
-    V(put)(out + pooled, total / (Real)(w.height * w.width), w.count, false);
+    return total;
+}
+
+ALWAYS_INLINE void V(avg_pool_step)(Real *out, const Real *x, const Real *values, int64_t image, int64_t pooled,
+                                    V(Windows) w) {
+    (void)values;
+    V(put)(out + pooled, V(window_sums)(x + image, w, 1) / (Real)(w.height * w.width), w.count, false);
+}
+
+// Replaces the means whose sums overflowed. The factor leaves room for a window of any size.
+ALWAYS_INLINE void V(mend_means_step)(Real *out, const Real *x, const Real *values, int64_t image, int64_t pooled,
+                                      V(Windows) w) {
+    (void)values;
+    const Real factor = 0x1p-64F;
+    Vec plain = V(load_first)(out + pooled, w.count);
+    Vec mended = V(window_sums)(x + image, w, factor) / (Real)(w.height * w.width) / factor;
+    V(put)(out + pooled, V(select)(V(nans)(plain * 0), mended, plain), w.count, false);
 }
 
 static void V(avg_pool)(void *out, const void *x, int64_t planes, const Window *window) {
@@ -308,6 +325,8 @@ static void V(avg_pool)(void *out, const void *x, int64_t planes, const Window *
         V(pool)(V(avg_pool_step), out, x, NULL, planes, window, true);
     else
         V(pool)(V(avg_pool_step), out, x, NULL, planes, window, false);
+    if (!V(all_finite)(out, planes * window->y.positions * window->x.positions))
+        V(pool)(V(mend_means_step), out, x, NULL, planes, window, false);
 }
 
 ALWAYS_INLINE void V(avg_pool_grad_step)(Real *out, const Real *x, const Real *values, int64_t image, int64_t pooled,

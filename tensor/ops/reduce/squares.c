@@ -1,0 +1,121 @@
+#include "tensor/ops/reduce/squares.h"
+
+#include <float.h>
+
+#include "tensor/ops/reduce/fold.h"
+#include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/reduce/scaling.h"
+#include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/formula.h"
+
+// ---- Real numbers have a fold of each kind.
+
+// The gradient of a sum of squares, given what was squared.
+static Tensor *quadratic_gradient(Tensor *y, Tensor *dy, Tensor *squared) {
+    Tensor *share = ts_tmp(ts_div_number(dy, ts_axes_of_fold(y).divisor / 2));
+    return ts_scale(tmp_unreduced(y, share), squared);
+}
+
+// That of its root, which is the same for any multiple of what was squared. The root is taken anew, of a multiple that
+// is near 1, since y may have overflowed or have few digits left where the gradient is an ordinary number.
+static Tensor *root_gradient(Tensor *y, Tensor *dy, Tensor *multiple) {
+    FoldAxes axes = ts_axes_of_fold(y);
+    SquareSum sum = {.divisor = axes.divisor, .root = true};
+    Tensor *root = ts_tmp(ts_sum_of_squares(multiple, ts_folded_axes(axes), false, sum));
+    Tensor *share = tmp_div(dy, tmp_times(axes.divisor, root));
+    return ts_scale(tmp_unreduced(y, tmp_if_zero(root, 0, share)), multiple);
+}
+
+static Tensor *tmp_scaled_distances(Tensor *y, Tensor *scale) {
+    Tensor *scaled = tmp_mul(ts_input(y, 0), tmp_unreduced(y, scale));
+    return ts_tmp(ts_centred(scaled, ts_folded_axes(ts_axes_of_fold(y))));
+}
+
+static Tensor *squares_reverse(Tensor *y, Tensor *dy, int i) {
+    return quadratic_gradient(y, dy, ts_input(y, i));
+}
+
+static Tensor *norm_reverse(Tensor *y, Tensor *dy, int i) {
+    Tensor *least = tmp_number(y, y->dtype == TS_F32 ? FLT_MIN : DBL_MIN);
+    Tensor *greatest = tmp_number(y, y->dtype == TS_F32 ? FLT_MAX : DBL_MAX);
+    Tensor *length = ts_tmp(ts_clip(ts_tmp(ts_stop_gradient(y)), least, greatest));
+    return root_gradient(y, dy, tmp_div(ts_input(y, i), tmp_unreduced(y, length)));
+}
+
+// The distance between two finite numbers overflows by a factor of 2 at most.
+static Tensor *variance_reverse(Tensor *y, Tensor *dy, int i) {
+    (void)i;
+    Tensor *scale = ts_tmp(ts_unit_scale(y, 1));
+    return quadratic_gradient(y, tmp_div(dy, scale), tmp_scaled_distances(y, scale));
+}
+
+static Tensor *deviation_reverse(Tensor *y, Tensor *dy, int i) {
+    (void)i;
+    Tensor *scale = ts_tmp(ts_unit_scale(y, TS_ANY_EXPONENT));
+    return root_gradient(y, dy, tmp_scaled_distances(y, scale));
+}
+
+#define SQUARES_OP .attrs_size = sizeof(FoldAxes), .infer = ts_infer_fold, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .batch = ts_batch_fold
+TS_OP(squares_op) = {.name = "sum_of_squares", SQUARES_OP, .fold = FOLD_SQUARES, .reverse = squares_reverse};
+TS_OP(norm_op) = {.name = "norm", SQUARES_OP, .fold = FOLD_NORM, .reverse = norm_reverse};
+TS_OP(variance_op) = {.name = "var", SQUARES_OP, .fold = FOLD_VARIANCE, .reverse = variance_reverse};
+TS_OP(deviation_op) = {.name = "std", SQUARES_OP, .fold = FOLD_DEVIATION, .reverse = deviation_reverse};
+
+static Tensor *tmp_real_squares(Tensor *x, Axes axes, bool keepdims, SquareSum sum) {
+    static const Op *const ops[2][2] = {{&squares_op, &norm_op}, {&variance_op, &deviation_op}};
+    Folding folding = {.op = ops[sum.centred][sum.root], .divisor = sum.divisor, .gaps = GAPS_AT_ONCE};
+    return tmp_fold_axes(&folding, x, axes, keepdims);
+}
+
+// ---- Complex numbers are a formula over their parts.
+
+Tensor *tmp_flat_at_zero(Tensor *argument, Tensor *value) {
+    if (!value || !ts_is_traced(value))
+        return value;
+    Tensor *at_zero = tmp_equal(argument, tmp_int(0));
+    return tmp_where(at_zero, ts_tmp(ts_stop_gradient(value)), value);
+}
+
+static Tensor *larger_parts(Tensor *z) {
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, ts_maximum(tmp_abs(tmp_real(z)), tmp_abs(tmp_imag(z))));
+}
+
+static Tensor *scaled_squares(Tensor *z, Tensor *scale) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *real = tmp_square(tmp_mul(tmp_real(z), scale));
+    Tensor *imaginary = tmp_square(tmp_mul(tmp_imag(z), scale));
+    return ts_tmp_end(mark, ts_add(real, imaginary));
+}
+
+// The root of the squares of z themselves. The axes are kept.
+static Tensor *tmp_complex_root(Tensor *z, Axes axes, double divisor) {
+    if (!z)
+        return NULL;
+    Tensor *scale = tmp_float(1);
+    if (z->size > 0)
+        scale = ts_tmp(ts_unit_scale(tmp_reduce_terms(ts_amax, larger_parts(z), axes, true), TS_ANY_EXPONENT));
+    Tensor *total = tmp_reduce_terms(ts_sum, scaled_squares(z, scale), axes, true);
+    Tensor *root = tmp_flat_at_zero(total, tmp_sqrt(ts_tmp(ts_div_number(total, divisor))));
+    return tmp_div(root, scale);
+}
+
+static Tensor *tmp_complex_squares(Tensor *z, Axes axes, bool keepdims, SquareSum sum) {
+    if (!sum.root)
+        return tmp_add(tmp_real_squares(tmp_real(z), axes, keepdims, sum), tmp_real_squares(tmp_imag(z), axes, keepdims, sum));
+    Shape shape = ts_reduced_shape(&z->shape, axes, keepdims);
+    if (!sum.centred)
+        return tmp_reshape(tmp_complex_root(z, axes, sum.divisor), &shape);
+    // The distances between halves cannot overflow.
+    Tensor *half_distances = ts_tmp(ts_centred(tmp_times(0.5, z), axes));
+    return tmp_reshape(tmp_complex_root(half_distances, axes, sum.divisor / 4), &shape);
+}
+
+Tensor *ts_sum_of_squares(Tensor *x, Axes axes, bool keepdims, SquareSum sum) {
+    if (!x)
+        return NULL;
+    TmpMark mark = ts_tmp_mark();
+    if (ts_is_complex(x->dtype))
+        return ts_tmp_end(mark, ts_retain(tmp_complex_squares(x, axes, keepdims, sum)));
+    return ts_tmp_end(mark, ts_retain(tmp_real_squares(x, axes, keepdims, sum)));
+}
