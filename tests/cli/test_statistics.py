@@ -3,7 +3,7 @@ import json
 import math
 import random
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -18,6 +18,7 @@ class Format:
     bits: int
     lowest: int
     highest: int
+    roundings: int  # the error allowed, in units of one rounding
 
     @property
     def least(self):
@@ -29,8 +30,7 @@ class Format:
 
     @property
     def tolerance(self):
-        """16-bit results are computed in f32 and rounded once. Only doubles have nothing wider to add up in."""
-        return Decimal(2) ** -self.bits * {24: 16, 53: 1024}.get(self.bits, 2)
+        return Decimal(2) ** -self.bits * self.roundings
 
     def nearest(self, value):
         value = min(max(value, -self.greatest), self.greatest)
@@ -41,9 +41,10 @@ class Format:
         return f"cast({json.dumps(rows)}, {self.name})"
 
 
-F32 = Format("f32", 24, -149, 127)
-F64 = Format("f64", 53, -1074, 1023)
-FORMATS = (Format("f16", 11, -24, 15), Format("bf16", 8, -133, 127), F32, F64)
+# 16-bit results are computed in f32 and rounded once. Only doubles have nothing wider to add up in.
+F32 = Format("f32", 24, -149, 127, 16)
+F64 = Format("f64", 53, -1074, 1023, 128)
+FORMATS = (Format("f16", 11, -24, 15, 2), Format("bf16", 8, -133, 127, 2), F32, F64)
 
 
 def samples(form, length, seed=0):
@@ -187,7 +188,8 @@ class Statistics(TslTest):
                 self.check_reductions(form, samples(form, length), AVERAGES | OTHERS, LAYOUTS)
 
     def test_large_reductions(self):
-        for form in FORMATS:
+        # Without a fused multiply-add, correcting a variance for the rounding of a long mean costs a few digits.
+        for form in (*FORMATS[:-1], replace(F64, roundings=8192)):
             self.check_reductions(form, samples(form, 7), AVERAGES, LARGE_LAYOUTS)
 
     def test_large_norms_and_squared_errors(self):
@@ -234,12 +236,14 @@ class Statistics(TslTest):
         for form in (F32, F64):
             rows = samples(form, 6)
             program = f"""m = {form.literal(rows)}; z = complex(m[:, :3], m[:, 3:])
-                wide(transpose([norm(z, 2, 1), std(z, 1), var(z, 1), real(mean(z, 1)), imag(mean(z, 1))]))"""
+                wide(transpose([norm(z, 2, 1), std(z, 1), var(z, 1), real(mean(z, 1)), imag(mean(z, 1)),
+                                norm(tile(transpose(z), [64, 5]), 2, 0)[:len(z)]]))"""
             for row, got in zip(rows, self.results(program), strict=True):
                 spread = variance(row[:3]) + variance(row[3:])
                 references = [relative(norm(row, 2)), relative(spread.sqrt()), relative(spread)]
                 references += [(decimal(mean(part)), greatest(part)) for part in (row[:3], row[3:])]
-                for one, (expected, size) in zip(got, references):
+                references.append(relative(8 * norm(row, 2)))
+                for one, (expected, size) in zip(got, references, strict=True):
                     self.check(form, one, expected, size, row)
 
     def test_covariance_and_correlation(self):
@@ -303,7 +307,7 @@ class Statistics(TslTest):
             level = rng.choice((-1, 1)) * rng.getrandbits(bits)
             rows += [[level + rng.getrandbits(spread) for _ in range(4)] for spread in (2, bits)]
         functions = {call: reference for call, reference in (AVERAGES | OTHERS).items() if call[:3] in ("var", "std")}
-        self.check_reductions(Format("i64", 53, -1074, 1023), rows, functions, LAYOUTS)
+        self.check_reductions(replace(F64, name="i64"), rows, functions, LAYOUTS)
 
     def test_running_sums(self):
         for form in FORMATS:

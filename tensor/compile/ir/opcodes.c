@@ -14,7 +14,8 @@ enum {
 
     // A reduction's input has been widened already, to what its result can be in.
     OF_ACCUMULATED = OF_I64 | 1 << TS_U64 | OF_RANGE(TS_F32, TS_C128),
-    OF_SQUARED = OF_RANGE(TS_F32, TS_F64),
+    OF_SQUARED = OF_RANGE(TS_F32, TS_C128),
+    OF_CENTRED = OF_RANGE(TS_F32, TS_F64),
     OF_COMPARED = OF_BOOLS | OF_INTEGERS | OF_RANGE(TS_F32, TS_F64),
 };
 
@@ -29,11 +30,11 @@ static const struct {
     const char *name;
     unsigned dtypes;
 } folds[FOLD_COUNT] = {
-    [FOLD_SUM] = {"sum", OF_ACCUMULATED},    [FOLD_PROD] = {"prod", OF_ACCUMULATED},
-    [FOLD_SQUARES] = {"squares", OF_SQUARED}, [FOLD_NORM] = {"norm", OF_SQUARED},
-    [FOLD_VARIANCE] = {"variance", OF_SQUARED}, [FOLD_DEVIATION] = {"deviation", OF_SQUARED},
-    [FOLD_MAX] = {"max", OF_COMPARED},       [FOLD_MIN] = {"min", OF_COMPARED},
-    [FOLD_ARGMAX] = {"argmax", OF_COMPARED}, [FOLD_ARGMIN] = {"argmin", OF_COMPARED},
+    [FOLD_SUM] = {"sum", OF_ACCUMULATED},       [FOLD_PROD] = {"prod", OF_ACCUMULATED},
+    [FOLD_SQUARES] = {"squares", OF_SQUARED},   [FOLD_NORM] = {"norm", OF_SQUARED},
+    [FOLD_VARIANCE] = {"variance", OF_CENTRED}, [FOLD_DEVIATION] = {"deviation", OF_CENTRED},
+    [FOLD_MAX] = {"max", OF_COMPARED},          [FOLD_MIN] = {"min", OF_COMPARED},
+    [FOLD_ARGMAX] = {"argmax", OF_COMPARED},    [FOLD_ARGMIN] = {"argmin", OF_COMPARED},
 };
 
 const char *ts_fold_name(FoldId fold) {
@@ -45,7 +46,9 @@ bool ts_fold_takes(FoldId fold, DType dtype) {
 }
 
 DType ts_accumulator_dtype(FoldId fold, DType dtype) {
-    if (!ts_fold_adds(fold) && fold != FOLD_PROD)
+    if (ts_fold_squares(fold))
+        return TS_F64;
+    if (fold != FOLD_SUM && fold != FOLD_PROD)
         return dtype;
     switch (dtype) {
     case TS_F32: return TS_F64;

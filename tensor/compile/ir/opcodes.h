@@ -20,7 +20,7 @@ enum { IR_MAX_OPERANDS = 3 };
 typedef enum {
     FOLD_NONE,
     FOLD_SUM,
-    FOLD_SQUARES,   // the terms are the squares of the elements
+    FOLD_SQUARES,   // the terms are the squared magnitudes of the elements
     FOLD_NORM,      // the square root of SQUARES
     FOLD_VARIANCE,  // the terms are the squared distances from the mean, and are all 0 if the elements are equal
     FOLD_DEVIATION, // the square root of VARIANCE

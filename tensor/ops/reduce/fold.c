@@ -17,6 +17,8 @@ bool ts_infer_fold(const Call *call, TensorType *out) {
         return ts_fail_not_numeric(x);
     if (!ts_fold_takes(call->op->fold, x->dtype))
         return ts_fail("%s is not defined for %s", ts_op_label(call->op), ts_dtype_name(x->dtype));
+    if (ts_fold_squares(call->op->fold))
+        out->type.dtype = ts_real_dtype(x->dtype);
     for (int axis = axes->end - 1; axis >= 0; axis--)
         if (axis >= axes->first || ts_has_axis(axes->earlier, axis))
             ts_shape_remove(&out->shape, axis);

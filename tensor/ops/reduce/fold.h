@@ -34,12 +34,4 @@ typedef struct {
 
 Tensor *tmp_fold_axes(const Folding *folding, Tensor *x, Axes axes, bool keepdims);
 
-// Reduces terms, and takes them over. Fusion stores any intermediate that is still held. So a formula builds the terms of
-// each sum by a function of their own, which releases its temporaries before the sum runs.
-static inline Tensor *tmp_reduce_terms(Tensor *(*reduce)(Tensor *, Axes, bool), Tensor *terms, Axes axes, bool keepdims) {
-    Tensor *result = reduce(terms, axes, keepdims);
-    ts_release(terms);
-    return ts_tmp(result);
-}
-
 #endif

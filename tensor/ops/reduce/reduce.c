@@ -137,16 +137,24 @@ Tensor *ts_prod(Tensor *x, Axes axes, bool keepdims) {
     return sum_or_product(&prod_op, x, axes, keepdims);
 }
 
+// Large integers that cancel leave little but the rounding of their floats. Their sum then fits i64, and is exact.
+static Tensor *tmp_exact_where_small(Tensor *estimate, Tensor *integers, Axes axes, bool keepdims, double count) {
+    Tensor *sum = tmp_convert(tmp_fold(&sum_op, integers, axes, keepdims), ts_inexact_type(ts_type(integers)));
+    Tensor *fits = tmp_less(tmp_abs(estimate), tmp_float(0x1p62 / count));
+    return tmp_where(fits, ts_tmp(ts_div_number(sum, count)), estimate);
+}
+
 Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {
     if (!x)
         return NULL;
     ElementType type = ts_inexact_type(ts_type(x));
     double count = (double)ts_reduced_count(&x->shape, axes);
     TmpMark mark = ts_tmp_mark();
-    if (ts_is_exact(x->dtype))
-        x = tmp_convert(x, type);
+    Tensor *terms = ts_is_exact(x->dtype) ? tmp_convert(x, type) : tmp_half_to_f32(x);
     Folding folding = {.op = &mean_op, .divisor = count, .gaps = GAPS_RUN_BY_RUN};
-    Tensor *mean = tmp_fold_axes(&folding, tmp_half_to_f32(x), axes, keepdims);
+    Tensor *mean = tmp_fold_axes(&folding, terms, axes, keepdims);
+    if (mean && x->dtype == TS_I64)
+        mean = tmp_exact_where_small(mean, x, axes, keepdims, count);
     return ts_tmp_end(mark, ts_convert(mean, type));
 }
 

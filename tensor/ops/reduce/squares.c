@@ -3,12 +3,8 @@
 #include <float.h>
 
 #include "tensor/ops/reduce/fold.h"
-#include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/reduce/scaling.h"
-#include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
-
-// ---- Real numbers have a fold of each kind.
 
 // The gradient of a sum of squares, given what was squared.
 static Tensor *quadratic_gradient(Tensor *y, Tensor *dy, Tensor *squared) {
@@ -22,8 +18,8 @@ static Tensor *root_gradient(Tensor *y, Tensor *dy, Tensor *multiple) {
     FoldAxes axes = ts_axes_of_fold(y);
     SquareSum sum = {.divisor = axes.divisor, .root = true};
     Tensor *root = ts_tmp(ts_sum_of_squares(multiple, ts_folded_axes(axes), false, sum));
-    Tensor *share = tmp_div(dy, tmp_times(axes.divisor, root));
-    return ts_scale(tmp_unreduced(y, tmp_if_zero(root, 0, share)), multiple);
+    Tensor *inverse = tmp_if_zero(root, 0, tmp_over(1 / axes.divisor, root));
+    return ts_scale(tmp_unreduced(y, tmp_scale(dy, inverse)), multiple);
 }
 
 static Tensor *tmp_scaled_distances(Tensor *y, Tensor *scale) {
@@ -46,7 +42,7 @@ static Tensor *norm_reverse(Tensor *y, Tensor *dy, int i) {
 static Tensor *variance_reverse(Tensor *y, Tensor *dy, int i) {
     (void)i;
     Tensor *scale = ts_tmp(ts_unit_scale(y, 1));
-    return quadratic_gradient(y, tmp_div(dy, scale), tmp_scaled_distances(y, scale));
+    return quadratic_gradient(y, tmp_scale(dy, tmp_over(1, scale)), tmp_scaled_distances(y, scale));
 }
 
 static Tensor *deviation_reverse(Tensor *y, Tensor *dy, int i) {
@@ -55,67 +51,35 @@ static Tensor *deviation_reverse(Tensor *y, Tensor *dy, int i) {
     return root_gradient(y, dy, tmp_scaled_distances(y, scale));
 }
 
-#define SQUARES_OP .attrs_size = sizeof(FoldAxes), .infer = ts_infer_fold, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .batch = ts_batch_fold
+#define SQUARES_OP \
+    .attrs_size = sizeof(FoldAxes), .infer = ts_infer_fold, .keeps = KEEP_INPUTS | KEEP_OUTPUT, .batch = ts_batch_fold
 TS_OP(squares_op) = {.name = "sum_of_squares", SQUARES_OP, .fold = FOLD_SQUARES, .reverse = squares_reverse};
 TS_OP(norm_op) = {.name = "norm", SQUARES_OP, .fold = FOLD_NORM, .reverse = norm_reverse};
 TS_OP(variance_op) = {.name = "var", SQUARES_OP, .fold = FOLD_VARIANCE, .reverse = variance_reverse};
 TS_OP(deviation_op) = {.name = "std", SQUARES_OP, .fold = FOLD_DEVIATION, .reverse = deviation_reverse};
 
-static Tensor *tmp_real_squares(Tensor *x, Axes axes, bool keepdims, SquareSum sum) {
+static Tensor *tmp_fold_squares(Tensor *x, Axes axes, bool keepdims, SquareSum sum) {
     static const Op *const ops[2][2] = {{&squares_op, &norm_op}, {&variance_op, &deviation_op}};
     Folding folding = {.op = ops[sum.centred][sum.root], .divisor = sum.divisor, .gaps = GAPS_AT_ONCE};
     return tmp_fold_axes(&folding, x, axes, keepdims);
 }
 
-// ---- Complex numbers are a formula over their parts.
-
-Tensor *tmp_flat_at_zero(Tensor *argument, Tensor *value) {
-    if (!value || !ts_is_traced(value))
-        return value;
-    Tensor *at_zero = tmp_equal(argument, tmp_int(0));
-    return tmp_where(at_zero, ts_tmp(ts_stop_gradient(value)), value);
-}
-
-static Tensor *larger_parts(Tensor *z) {
-    TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_maximum(tmp_abs(tmp_real(z)), tmp_abs(tmp_imag(z))));
-}
-
-static Tensor *scaled_squares(Tensor *z, Tensor *scale) {
-    TmpMark mark = ts_tmp_mark();
-    Tensor *real = tmp_square(tmp_mul(tmp_real(z), scale));
-    Tensor *imaginary = tmp_square(tmp_mul(tmp_imag(z), scale));
-    return ts_tmp_end(mark, ts_add(real, imaginary));
-}
-
-// The root of the squares of z themselves. The axes are kept.
-static Tensor *tmp_complex_root(Tensor *z, Axes axes, double divisor) {
-    if (!z)
-        return NULL;
-    Tensor *scale = tmp_float(1);
-    if (z->size > 0)
-        scale = ts_tmp(ts_unit_scale(tmp_reduce_terms(ts_amax, larger_parts(z), axes, true), TS_ANY_EXPONENT));
-    Tensor *total = tmp_reduce_terms(ts_sum, scaled_squares(z, scale), axes, true);
-    Tensor *root = tmp_flat_at_zero(total, tmp_sqrt(ts_tmp(ts_div_number(total, divisor))));
-    return tmp_div(root, scale);
-}
-
-static Tensor *tmp_complex_squares(Tensor *z, Axes axes, bool keepdims, SquareSum sum) {
-    if (!sum.root)
-        return tmp_add(tmp_real_squares(tmp_real(z), axes, keepdims, sum), tmp_real_squares(tmp_imag(z), axes, keepdims, sum));
-    Shape shape = ts_reduced_shape(&z->shape, axes, keepdims);
-    if (!sum.centred)
-        return tmp_reshape(tmp_complex_root(z, axes, sum.divisor), &shape);
+// The folds that centre take only real numbers.
+static Tensor *tmp_complex_spread(Tensor *z, Axes axes, bool keepdims, SquareSum sum) {
+    if (!sum.root) {
+        Tensor *of_real = tmp_fold_squares(tmp_real(z), axes, keepdims, sum);
+        return tmp_add(of_real, tmp_fold_squares(tmp_imag(z), axes, keepdims, sum));
+    }
     // The distances between halves cannot overflow.
     Tensor *half_distances = ts_tmp(ts_centred(tmp_times(0.5, z), axes));
-    return tmp_reshape(tmp_complex_root(half_distances, axes, sum.divisor / 4), &shape);
+    return tmp_fold_squares(half_distances, axes, keepdims, (SquareSum){.divisor = sum.divisor / 4, .root = true});
 }
 
 Tensor *ts_sum_of_squares(Tensor *x, Axes axes, bool keepdims, SquareSum sum) {
     if (!x)
         return NULL;
     TmpMark mark = ts_tmp_mark();
-    if (ts_is_complex(x->dtype))
-        return ts_tmp_end(mark, ts_retain(tmp_complex_squares(x, axes, keepdims, sum)));
-    return ts_tmp_end(mark, ts_retain(tmp_real_squares(x, axes, keepdims, sum)));
+    if (sum.centred && ts_is_complex(x->dtype))
+        return ts_tmp_end(mark, ts_retain(tmp_complex_spread(x, axes, keepdims, sum)));
+    return ts_tmp_end(mark, ts_retain(tmp_fold_squares(x, axes, keepdims, sum)));
 }

@@ -1,5 +1,5 @@
-// Sums of squares along axes, of f32, f64 or complex numbers. Nothing overflows or underflows on the way to a result that
-// fits.
+// Sums of squares along axes, of f32, f64 or complex numbers. Nothing overflows or underflows on the way to a result
+// that fits.
 #ifndef TENSOR_OPS_REDUCE_SQUARES_H
 #define TENSOR_OPS_REDUCE_SQUARES_H
 
@@ -12,8 +12,5 @@ typedef struct {
 } SquareSum;
 
 Tensor *ts_sum_of_squares(Tensor *x, Axes axes, bool keepdims, SquareSum sum);
-
-// `value`, except for a constant where `argument` is 0 and the slope would be infinite.
-Tensor *tmp_flat_at_zero(Tensor *argument, Tensor *value);
 
 #endif

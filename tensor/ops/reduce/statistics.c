@@ -1,10 +1,12 @@
 // Reductions that are formulas over the plain ones.
+//
+// Fusion stores any intermediate that is still held. So the terms of each sum are built by a function of their own,
+// which releases its temporaries before the sum runs, and nothing of the input's size is ever made.
 #include "tensor/ops/reduce/statistics.h"
 
 #include <math.h>
 
 #include "tensor/ops/products/matmul.h"
-#include "tensor/ops/reduce/fold.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/reduce/scaling.h"
 #include "tensor/ops/reduce/squares.h"
@@ -33,6 +35,21 @@ static Tensor *to_precision_of(Tensor *result, const Tensor *x) {
     if (ts_is_half(x->dtype))
         return ts_cast(result, x->dtype);
     return ts_retain(result);
+}
+
+// Takes over the terms.
+static Tensor *tmp_reduce_terms(Tensor *(*reduce)(Tensor *, Axes, bool), Tensor *terms, Axes axes, bool keepdims) {
+    Tensor *result = reduce(terms, axes, keepdims);
+    ts_release(terms);
+    return ts_tmp(result);
+}
+
+// `value`, except for a constant where `argument` is 0 and the slope would be infinite.
+static Tensor *tmp_flat_at_zero(Tensor *argument, Tensor *value) {
+    if (!value || !ts_is_traced(value))
+        return value;
+    Tensor *at_zero = tmp_equal(argument, tmp_int(0));
+    return tmp_where(at_zero, ts_tmp(ts_stop_gradient(value)), value);
 }
 
 // As floats with the same differences along the axes.

@@ -223,7 +223,11 @@ static void set_ending(FoldJob *job) {
     FoldId fold = job->pass->fold;
     job->concludes = ts_fold_adds(fold) && ts_is_inexact(job->dtype);
     double length = (double)job->extent.length;
-    job->ending = (FoldEnding){.length = length, .divisor = job->pass->divisor, .least = length * ts_least_safe_square(job->dtype), .squares = ts_fold_squares(fold), .root = ts_fold_takes_root(fold)};
+    job->ending = (FoldEnding){.length = length,
+                               .divisor = job->pass->divisor,
+                               .least = length * ts_least_safe_square(ts_real_dtype(job->dtype)),
+                               .squares = ts_fold_squares(fold),
+                               .root = ts_fold_takes_root(fold)};
 }
 
 static void divide_work(FoldJob *job) {

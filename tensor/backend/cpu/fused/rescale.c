@@ -67,7 +67,7 @@ static bool fold_again(FusedRun run, double scale, Tensor *out) {
 }
 
 bool ts_fused_fold(FusedRun run, Tensor *out) {
-    assert(out->dtype == run.code->values[run.code->count - 1].dtype);
+    assert(ts_real_dtype(out->dtype) == ts_real_dtype(run.code->values[run.code->count - 1].dtype));
     unsigned faults;
     if (!fold_scaled(run, 1, out, &faults))
         return false;

@@ -22,8 +22,8 @@ enum { STRETCH = 8 };
 #define REAL_BITS 64
 #include "tensor/backend/cpu/isa/finite.inc"
 
-// The squares about the mean, given those about a centre near it. The two terms nearly cancel if the elements are nearly
-// equal, so what rounding leaves out of the mean distance is taken away too.
+// The squares about the mean, given those about a centre near it. The two terms nearly cancel if the elements are
+// nearly equal, so what rounding leaves out of the mean distance is taken away too.
 ALWAYS_INLINE Vec squares_about_mean(Vec squares, Vec distances, double length) {
     Vec mean = distances / length;
     Vec left_out = V(fma)(-mean, V(splat)(length), distances);
@@ -115,11 +115,8 @@ PLAIN_FOLD(c128_prod, double _Complex, double _Complex, (total * x))
     [FOLD_SUM] = {type##_sum_rows, type##_sum_columns}, [FOLD_PROD] = {type##_prod_rows, type##_prod_columns}
 #define EXTREMES(type) \
     [FOLD_MAX] = {type##_max_rows, type##_max_columns}, [FOLD_MIN] = {type##_min_rows, type##_min_columns}
-#define SQUARES(type)                                                \
-    [FOLD_SQUARES] = {type##_squares_rows, type##_squares_columns},  \
-    [FOLD_NORM] = {type##_squares_rows, type##_squares_columns},     \
-    [FOLD_VARIANCE] = {type##_centred_rows, type##_centred_columns}, \
-    [FOLD_DEVIATION] = {type##_centred_rows, type##_centred_columns}
+#define SQUARES(name) [FOLD_SQUARES] = {name##_rows, name##_columns}, [FOLD_NORM] = {name##_rows, name##_columns}
+#define CENTRED(name) [FOLD_VARIANCE] = {name##_rows, name##_columns}, [FOLD_DEVIATION] = {name##_rows, name##_columns}
 
 const ReduceKernels ISA_FAMILY(reduce) = {
     .fold =
@@ -133,10 +130,10 @@ const ReduceKernels ISA_FAMILY(reduce) = {
             [TS_U16] = {EXTREMES(u16)},
             [TS_U32] = {EXTREMES(u32)},
             [TS_U64] = {EXTREMES(u64), ARITHMETIC(u64)},
-            [TS_F32] = {EXTREMES(f32), ARITHMETIC(f32), SQUARES(f32)},
-            [TS_F64] = {EXTREMES(f64), ARITHMETIC(f64), SQUARES(f64)},
-            [TS_C64] = {ARITHMETIC(c64)},
-            [TS_C128] = {ARITHMETIC(c128)},
+            [TS_F32] = {EXTREMES(f32), ARITHMETIC(f32), SQUARES(f32_squares), CENTRED(f32_centred)},
+            [TS_F64] = {EXTREMES(f64), ARITHMETIC(f64), SQUARES(f64_squares), CENTRED(f64_centred)},
+            [TS_C64] = {ARITHMETIC(c64), SQUARES(f32_pairs)},
+            [TS_C128] = {ARITHMETIC(c128), SQUARES(f64_pairs)},
         },
     .conclude = conclude,
     .arg_extreme =

@@ -171,6 +171,23 @@ static void V(squares_columns)(void *accumulators, const void *x, int64_t rows, 
     V(square_columns)((CentredSums){.squares = accumulators}, x, rows, length, stride, false);
 }
 
+// A complex number is a pair of Reals, whose squares go into one sum.
+static void V(pairs_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
+    V(squares_rows)(accumulators, x, rows, 2 * length);
+}
+
+static void V(pairs_columns)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+    enum { WIDTH = 128 };
+    for (int64_t first = 0; first < length; first += WIDTH) {
+        int64_t width = ts_min(WIDTH, length - first);
+        double parts[2 * WIDTH];
+        memset(parts, 0, 2 * (size_t)width * sizeof *parts);
+        V(squares_columns)(parts, (const Real *)x + 2 * first, rows, 2 * width, 2 * stride);
+        for (int64_t i = 0; i < width; i++)
+            ((double *)accumulators)[first + i] += parts[2 * i] + parts[2 * i + 1];
+    }
+}
+
 static void V(centred_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
     V(square_rows)(*(const CentredSums *)accumulators, x, rows, length, true);
 }
