@@ -86,7 +86,8 @@ TEST(the_axes_of_a_fold_are_gathered_before_its_last_run) {
     axes = ts_ir_gather_axes(&builder->kernel, axes);
     ck_assert(axes.first == 1 && axes.end == 3 && !axes.earlier);
     ck_assert(ts_shape_equal(&builder->kernel.space, TS_SHAPE(3, 2, 5, 7)));
-    ck_assert_mem_eq(builder->kernel.strides, ((int64_t[]){35, 105, 7, 1}), 4 * sizeof(int64_t));
+    const int64_t *strides = ts_ir_strides(&builder->kernel, 0);
+    ck_assert(strides[0] == 35 && strides[1] == 105 && strides[2] == 7 && strides[3] == 1);
     free(builder);
     ts_release(x);
 }
