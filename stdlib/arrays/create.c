@@ -262,7 +262,8 @@ static const LibraryRow rows[] = {
     {.signature = "range(start, limit=none, delta=1)",
      .function = builtin_range,
      .doc = "The weak numbers from `start` up to but not including `limit`, in steps of `delta`, which may be "
-            "negative. `range(n)` counts from 0 to `n - 1`. They are floats if any argument is; one that misses the limit only by rounding is left out.",
+            "negative. `range(n)` counts from 0 to `n - 1`. They are floats if any argument is; one that misses the "
+            "limit only by rounding is left out.",
      .example = "(range(3), range(10, 0, -4))",
      .result = "([0, 1, 2], [10, 6, 2])"},
     {.signature = "linspace(start, stop, count)",

@@ -130,7 +130,8 @@ static const LibraryRow rows[] = {
     {.signature = "std(x, axis=none, keepdims=false, ddof=0)",
      .function = builtin_reduce,
      .data = REDUCTION(spread, ts_deviation),
-     .doc = "The standard deviation, which is the square root of `var`, even where that overflows. It is exactly 0 for equal elements, and so is its gradient.",
+     .doc = "The standard deviation, which is the square root of `var`, even where that overflows. It is exactly 0 for "
+            "equal elements, and so is its gradient.",
      .example = "std([1, 2, 3], ddof=1)",
      .result = "1.0"},
     {.signature = "norm(x, p=2, axis=none, keepdims=false)",
@@ -162,7 +163,8 @@ static const LibraryRow rows[] = {
     {.signature = "cumsum(x, axis=0)",
      .function = builtin_with_int,
      .data = WITH_INT(ts_cumsum),
-     .doc = "The running sum along an axis: by default the first, where NumPy would flatten the tensor. Integers and booleans give `i64`, and long sums of floats stay accurate.",
+     .doc = "The running sum along an axis: by default the first, where NumPy would flatten the tensor. Integers and "
+            "booleans give `i64`, and long sums of floats stay accurate.",
      .example = "cumsum([1, 2, 3])",
      .result = "[1, 3, 6]"},
     {.signature = "cumprod(x, axis=0)",

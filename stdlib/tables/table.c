@@ -12,12 +12,12 @@
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/reduce/scaling.h"
 #include "tensor/ops/reduce/sort.h"
 #include "tensor/ops/reduce/statistics.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
-#include "tensor/ops/reduce/scaling.h"
 
 static const ElementType weak_float = {TS_F64, true};
 static const ElementType weak_int = {TS_I64, true};
@@ -175,7 +175,8 @@ static Tensor *summarise(Tensor *column) {
         return ts_tmp_end(mark, NULL);
     const int64_t counts[SUMMARY_COUNTS] = {x->size, all->size - x->size};
     // Integers are never missing, and large ones keep differences that their floats lose.
-    Tensor *unrounded = ts_is_integer(column->dtype) && ts_dtype_size(column->dtype) == 8 ? ts_tmp(ts_flatten(column, 0)) : x;
+    Tensor *unrounded =
+        ts_is_integer(column->dtype) && ts_dtype_size(column->dtype) == 8 ? ts_tmp(ts_flatten(column, 0)) : x;
     Tensor *q = ts_tmp(ts_from_data(weak_float, TS_SHAPE(sizeof quartiles / sizeof quartiles[0]), quartiles));
     Tensor *parts[] = {ts_tmp(ts_from_data(weak_int, TS_SHAPE(SUMMARY_COUNTS), counts)),
                        ts_tmp(ts_mean(x, TS_EVERY_AXIS, true)), ts_tmp(ts_deviation(unrounded, TS_EVERY_AXIS, true, 1)),

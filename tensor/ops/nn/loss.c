@@ -2,9 +2,9 @@
 
 #include "tensor/ops/nn/softmax.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/reduce/squares.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
-#include "tensor/ops/reduce/squares.h"
 
 static Tensor *reduce_losses(Tensor *losses, Axes axes, LossReduction reduction) {
     switch (reduction) {

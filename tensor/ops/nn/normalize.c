@@ -2,9 +2,9 @@
 
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/ops/reduce/reduce.h"
-#include "tensor/ops/shape/formula.h"
-#include "tensor/ops/reduce/squares.h"
 #include "tensor/ops/reduce/scaling.h"
+#include "tensor/ops/reduce/squares.h"
+#include "tensor/ops/shape/formula.h"
 
 static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const NormAttrs *like);
 static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const NormAttrs *like);

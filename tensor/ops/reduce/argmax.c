@@ -1,10 +1,10 @@
 // The position of the greatest or the least element.
 #include "tensor/ops/reduce/sort.h"
 
+#include "tensor/ops/reduce/fold.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
-#include "tensor/ops/reduce/fold.h"
 
 static bool position_infer(const Call *call, TensorType *out) {
     const FoldAxes *axes = call->attrs;

@@ -1,6 +1,6 @@
 // Counting integers, and numbers in bins.
-#include <inttypes.h>
 #include <float.h>
+#include <inttypes.h>
 
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/index/selection.h"
@@ -49,7 +49,8 @@ static bool is_wide_integer(DType dtype) {
     return dtype == TS_I64 || dtype == TS_U64;
 }
 
-// A float at or beyond a number: below it if `direction` is -1, and above it if 1. Only a 64-bit integer needs the care.
+// A float at or beyond a number: below it if `direction` is -1, and above it if 1. Only a 64-bit integer needs the
+// care.
 static Tensor *tmp_bound(Tensor *number, double direction) {
     Tensor *nearest = tmp_convert(number, weak_float);
     if (!nearest || !is_wide_integer(number->dtype))
@@ -67,7 +68,8 @@ typedef struct {
     ElementType type;
 } Binning;
 
-// A range of no width is widened by a half on each side, or by enough for the edges to differ, within the finite numbers.
+// A range of no width is widened by a half on each side, or by enough for the edges to differ, within the finite
+// numbers.
 static void widen_if_empty(Binning binning, Tensor *is_empty, Tensor **low, Tensor **high) {
     bool is_f32 = binning.type.dtype == TS_F32;
     double spacing = is_f32 ? FLT_EPSILON : DBL_EPSILON;
@@ -93,7 +95,8 @@ static Tensor *tmp_even_edges(Tensor *least, Tensor *greatest, Binning binning, 
     Tensor *edges = tmp_convert(ts_tmp(ts_linspace(low, high, binning.bins + 1)), binning.type);
     Tensor *rises = tmp_less(tmp_slice(edges, 0, 0, binning.bins, 1), tmp_slice(edges, 0, 1, binning.bins, 1));
     return ts_tmp(ts_unless(edges, ts_tmp(ts_not(rises)),
-                            "the range is too narrow for so many bins, whose edges would round to equal floats; subtract the least value first, or give fewer bins or a wider `range`"));
+                            "the range is too narrow for so many bins, whose edges would round to equal floats; "
+                            "subtract the least value first, or give fewer bins or a wider `range`"));
 }
 
 static Tensor *tmp_edges_of_range(Tensor *range, Binning binning) {

@@ -1,10 +1,10 @@
 // Sums, means, products and extremes.
 #include "tensor/ops/reduce/reduce.h"
 
+#include "tensor/ops/reduce/fold.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
-#include "tensor/ops/reduce/fold.h"
 
 static bool extreme_infer(const Call *call, TensorType *out) {
     const Shape *shape = &call->in[0]->shape;

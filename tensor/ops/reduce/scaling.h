@@ -1,4 +1,5 @@
-// Bringing numbers to where a formula neither overflows nor cancels. Nothing here branches on a value, so it can be traced.
+// Bringing numbers to where a formula neither overflows nor cancels. Nothing here branches on a value, so it can be
+// traced.
 #ifndef TENSOR_OPS_REDUCE_SCALING_H
 #define TENSOR_OPS_REDUCE_SCALING_H
 

@@ -1,17 +1,17 @@
 // Making tensors from a shape, a range or a few values.
 #include "tensor/ops/shape/create.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <float.h>
 
 #include "tensor/backend/primitives/shape.h"
 #include "tensor/core/precision.h"
 #include "tensor/ops/index/selection.h"
+#include "tensor/ops/reduce/scaling.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
-#include "tensor/ops/reduce/scaling.h"
 
 Tensor *ts_zeros(ElementType type, const Shape *shape) {
     return ts_new_zeroed(type, shape);

@@ -1,6 +1,6 @@
 // Counting numbers in bins, and checking the edges of the bins.
-#include <string.h>
 #include <math.h>
+#include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"

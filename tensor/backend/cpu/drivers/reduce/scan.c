@@ -43,8 +43,8 @@ typedef struct ScanJob {
 #define Accumulator double _Complex
 #include "tensor/backend/cpu/drivers/reduce/scan_loop.inc"
 
-// Doubles have nothing wider to accumulate in. So their running sum is kept in two parts: the terms go into a small one,
-// which after each stretch is carried into the other, but for what that would round away.
+// Doubles have nothing wider to accumulate in. So their running sum is kept in two parts: the terms go into a small
+// one, which after each stretch is carried into the other, but for what that would round away.
 enum { STRETCH = 64 };
 
 typedef struct {
