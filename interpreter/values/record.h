@@ -65,6 +65,11 @@ static inline String *record_key(const Record *record, size_t position) {
     return record->layout->keys[position].name;
 }
 
+// Such a key holds bookkeeping, which a record may be with or without.
+static inline bool record_key_is_optional(const Record *record, size_t position) {
+    return ts_string_bytes(record_key(record, position))[0] == '_';
+}
+
 // Fails with a message that lists the keys that there are, and the nearest; if none is near, it ends with `hint`.
 Value record_fail_missing(const Record *record, const char *what, const char *bytes, size_t length, const char *hint);
 

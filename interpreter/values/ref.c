@@ -6,6 +6,7 @@
 
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/state.h"
 #include "tensor/core/precision.h"
@@ -169,12 +170,55 @@ Value ref_read_tree(Value tree) {
     return tree_map(tree, read_leaf, NULL);
 }
 
+// A record with the keys of `old`, but of the optional ones with those of `given`.
+static Value with_optional_keys(const Record *old, const Record *given) {
+    Value form = record_new();
+    bool ok = true;
+    for (size_t i = 0; ok && i < old->count; i++) {
+        const Key *key = &old->layout->keys[i];
+        if (!record_key_is_optional(old, i) || layout_find_key(given->layout, key) >= 0)
+            ok = record_set_key(&form, key, value_retain(old->values[i]));
+    }
+    for (size_t i = 0; ok && i < given->count; i++) {
+        const Key *key = &given->layout->keys[i];
+        if (record_key_is_optional(given, i) && layout_find_key(old->layout, key) < 0)
+            ok = record_set_key(&form, key, tree_map(given->values[i], strong_leaf, NULL));
+    }
+    return ok ? form : value_abandon(form);
+}
+
+// The tree that a new value must match: the old value, in which optional keys have come and gone.
+static Value expected_form(Value old, Value given, int depth) {
+    if (tree_is_leaf(old) || old.kind != given.kind || depth > TREE_MAX_DEPTH)
+        return value_retain(old);
+    Value form = value_retain(old);
+    if (old.kind == VALUE_RECORD && old.as.record->layout != given.as.record->layout)
+        value_replace(&form, with_optional_keys(old.as.record, given.as.record));
+    if (value_failed(form) || !tree_own(&form))
+        return value_abandon(form);
+    size_t count;
+    Value *children = tree_children(form, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Value *child = tree_matching_child(given, form, i);
+        if (child)
+            value_replace(&children[i], expected_form(children[i], *child, depth + 1));
+        if (value_failed(children[i]))
+            return value_abandon(form);
+    }
+    return form;
+}
+
 Value ref_prepare(const Ref *ref, Value value) {
     if (!ref->fixed)
         return tree_detach(value);
     if (ref->value.kind == VALUE_ABSENT || ref->value.kind == VALUE_TENSOR)
         return convert_to_fit(ref, ref->dtype, &ref->shape, value);
-    return tree_map_many((const Value[]){ref->value, value}, 2, convert_leaf_to_fit, &ref);
+    Value form = expected_form(ref->value, value, 0);
+    if (value_failed(form))
+        return FAILED;
+    Value prepared = tree_map_many((const Value[]){form, value}, 2, convert_leaf_to_fit, &ref);
+    value_release(form);
+    return prepared;
 }
 
 bool ref_write(Ref *ref, Value value) {

@@ -3,7 +3,7 @@
 //     {params, method: "adam", lr, b1, b2, eps, step, m, v}
 //
 // Its averages are trees like `params`, with none for the leaves that are not floats. Adam gains one more such tree,
-// `skipped`, at the first step that a parameter sits out: how many steps each has sat out. A parameter that is not in
+// `_skipped`, at the first step that a parameter sits out: how many steps each has sat out. A parameter that is not in
 // it has taken them all.
 #include "tensor/ops/nn/optim.h"
 
@@ -191,7 +191,7 @@ static bool lacks_a_gradient(Value params, const Leaves *gradients, size_t *next
     return false;
 }
 
-// Appends the leaf of `skipped` for each leaf of the parameters, or none where it has none.
+// Appends the leaf of `_skipped` for each leaf of the parameters, or none where it has none.
 static bool match_skipped(Value skipped, Value params, Leaves *counts) {
     if (tree_is_leaf(params))
         return leaves_push(counts, skipped);
@@ -212,7 +212,7 @@ static Tensor *tmp_skipped(const OptimiserUpdate *update, size_t leaf) {
     if (skipped->kind == VALUE_NONE)
         return tmp_int(0);
     Tensor *steps_taken = tmp_sub(update->optimiser.step, tmp_int(1));
-    return ts_tmp(ts_minimum(tmp_setting_from(skipped, "skipped"), steps_taken));
+    return ts_tmp(ts_minimum(tmp_setting_from(skipped, "_skipped"), steps_taken));
 }
 
 static Value next_skipped(void *context, Value parameter) {
@@ -226,7 +226,7 @@ static Value next_skipped(void *context, Value parameter) {
 
 // Fills in `skipped`, and gives the tree for after this step, or none if the optimiser can still do without.
 static Value count_skipped(OptimiserUpdate *update, Record *opt, Value params) {
-    const Value *skipped = record_find(opt, "skipped");
+    const Value *skipped = record_find(opt, "_skipped");
     if (update->optimiser.method != OPTIM_ADAM)
         return NONE;
     if (!skipped && !lacks_a_gradient(params, &update->gradients, &(size_t){0}))
@@ -318,7 +318,7 @@ static bool apply_gradients(OptimiserUpdate *update, Value *opt, StatePlaces pla
         value_release(skipped);
         return false;
     }
-    return skipped.kind == VALUE_NONE || record_set(opt, "skipped", skipped);
+    return skipped.kind == VALUE_NONE || record_set(opt, "_skipped", skipped);
 }
 
 static Value builtin_step(Invocation *call) {
@@ -379,7 +379,7 @@ static const LibraryRow rows[] = {
      .data = &kinds[2],
      .doc = "Adam: each step is a running mean of the gradient, which decays by `b1`, over the root of one of its "
             "square, which decays by `b2`. Each parameter's means are corrected by its own count of steps: after a "
-            "gradient of `none`, the field `skipped` has how many each has sat out.",
+            "gradient of `none`, the field `_skipped` has how many each has sat out.",
      .example = "optim.step(optim.adam({w: 1.0}, lr=0.1), {w: 30}).params",
      .result = "{w: 0.9}"},
     {.signature = "optim.adamw(params, lr=1e-3, b1=0.9, b2=0.999, eps=1e-8, weight_decay=0.01)",

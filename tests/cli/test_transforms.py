@@ -177,7 +177,7 @@ class Transforms(TslTest):
 
     def test_a_parameter_that_sits_out_costs_one_more_plan(self):
         program = ("step = jit(optim.step); opt = optim.adam((1.0, 1.0))\n"
-                   "for _ in range(20) { opt = step(opt, (none, 1.0)) }; print(opt.skipped)")
+                   "for _ in range(20) { opt = step(opt, (none, 1.0)) }; print(opt._skipped)")
         result = self.tsl("--dump", "plan", "-e", program)
         self.assertEqual((result.out, result.err.count("plan for the call")), ("(20, 0)\n", 2))
 
@@ -186,7 +186,7 @@ class Transforms(TslTest):
             opt = optim.step(input, {w: [2, 2], layers: ({b: -1}, none)})
             print(f"{opt.params.w[0]:.6f} {opt.params.w[1]:.6f} {opt.params.layers[0].b:.6f}", opt.step)
             save("next.ckpt", optim.step(opt, {w: none, layers: ({b: -1}, none)}))
-            print(optim.step(load("next.ckpt")!, none).skipped)
+            print(optim.step(load("next.ckpt")!, none)._skipped)
         """
         for suffix in ["safetensors", "npz"]:
             with self.subTest(suffix):
