@@ -39,7 +39,7 @@ static bool configure(const Options *options) {
 
 static Value binding_value(const Binding *binding, const Options *options) {
     switch (binding->kind) {
-    case BIND_JSON: return json_parse(binding->text, strlen(binding->text));
+    case BIND_JSON: return json_parse_named(streams_console(), "--set", binding->text, strlen(binding->text));
     case BIND_FILE: return options->check ? NONE : read_path(streams_console(), binding->text, &options->reading);
     default: return value_c_text(binding->text);
     }
@@ -106,6 +106,7 @@ static SessionHost host_of(const Options *options) {
                          .raw_output = options->raw,
                          .input_paths = options->args,
                          .input_count = options->program ? options->arg_count : 0,
+                         .argument_count = options->arg_count,
                          .open_input = streams_open_input,
                          .reading = options->reading,
                          .default_f64 = options->default_f64};

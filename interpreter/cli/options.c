@@ -181,6 +181,7 @@ SWITCH(set_no_header, reading.table.header, TS_HEADER_ABSENT)
 SWITCH(set_decimal_comma, reading.table.decimal, TS_DECIMAL_COMMA)
 SWITCH(set_decimal_point, reading.table.decimal, TS_DECIMAL_POINT)
 SWITCH(set_no_quote, reading.table.no_quote, true)
+SWITCH(set_no_comments, reading.table.no_comments, true)
 SWITCH(set_check, check, true)
 SWITCH(set_profile, profile, true)
 SWITCH(set_interactive, interactive, true)
@@ -208,6 +209,7 @@ static const Option table[] = {
     {"decimal-point", 0, NULL, set_decimal_point, "read 1,234 as a whole number"},
     {"skip", 0, "N", set_skip, "leave out the first N lines"},
     {"no-quote", 0, NULL, set_no_quote, "a \" is an ordinary character"},
+    {"no-comments", 0, NULL, set_no_comments, "a line that starts with # is a row"},
     {"text", 0, "COLUMN", add_text_column, "keep a column as text; may be repeated"},
     {.summary = "Running"},
     {"default", 0, "DTYPE", set_default, "f64 makes it the default float, in place of f32"},

@@ -23,8 +23,8 @@ typedef struct {
 
 // Whether the command line has the path. The search starts where it is in `dataset.rows(args)`.
 static bool is_argument(const SessionHost *host, const char *path, size_t position) {
-    for (size_t step = 0; step < host->input_count; step++)
-        if (strcmp(host->input_paths[(position + step) % host->input_count], path) == 0)
+    for (size_t step = 0; step < host->argument_count; step++)
+        if (strcmp(host->input_paths[(position + step) % host->argument_count], path) == 0)
             return true;
     return false;
 }
