@@ -144,16 +144,17 @@ static Value builtin_debug(Invocation *call) {
     return value_retain(call->args[0]);
 }
 
-#define NUMBER(name, value, text, sample, expected)                                                                 \
-    {                                                                                                               \
-        .signature = name, .function = builtin_constant, .data = &(const Value){VALUE_FLOAT, 0, {.number = value}}, \
-        .doc = text, .example = sample, .result = expected                                                          \
+#define NUMBER(name, value, text, sample, expected)                                                                    \
+    {                                                                                                                  \
+        .signature = name, .function = builtin_constant, .data = &(const Value){VALUE_FLOAT, .as = {.number = value}}, \
+        .doc = text, .example = sample, .result = expected                                                             \
     }
 
-#define DTYPE(id, name, text)                                                                                        \
-    {                                                                                                                \
-        .signature = name, .function = builtin_constant, .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_##id}}, \
-        .doc = "The element type of " text ".", .example = "dtype(zeros([0], dtype=" name "))", .result = name       \
+#define DTYPE(id, name, text)                                                                                  \
+    {                                                                                                          \
+        .signature = name, .function = builtin_constant,                                                       \
+        .data = &(const Value){VALUE_DTYPE, .as = {.dtype = TS_##id}}, .doc = "The element type of " text ".", \
+        .example = "dtype(zeros([0], dtype=" name "))", .result = name                                         \
     }
 
 static const LibraryRow constant_rows[] = {
@@ -178,7 +179,7 @@ static const LibraryRow constant_rows[] = {
     DTYPE(C128, "c128", "complex numbers with `f64` parts"),
     {.signature = "str",
      .function = builtin_constant,
-     .data = &(const Value){VALUE_DTYPE, 0, {.dtype = TS_STR}},
+     .data = &(const Value){VALUE_DTYPE, .as = {.dtype = TS_STR}},
      .doc = "The element type of strings, which are sequences of bytes.",
      .example = "dtype(\"a\") == str",
      .result = "true"},

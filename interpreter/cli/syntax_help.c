@@ -61,5 +61,10 @@ const SyntaxHelp syntax_help[] = {
      {.signature = "import \"lib.tsl\" as lib",
       .doc = "Binds a module, whose path is relative to the importing file. A module only binds names, and those that "
              "start with `_` are private."}},
+    {"default ",
+     {.signature = "default f64",
+      .doc =
+          "As a file's first statement, or in the REPL, it makes `zeros`, `ones`, `eye`, `tensor`, random floats and "
+          "whatever else would be `f32` into `f64`."}},
     {0},
 };

@@ -85,14 +85,23 @@ static int64_t literal_width(Value value) {
     return width;
 }
 
+static const char *weakness(const Tensor *tensor) {
+    return tensor->weak ? "weak " : "";
+}
+
 static int type_width(const Tensor *tensor) {
-    return (int)(strlen(ts_dtype_name(tensor->dtype)) + strlen(TS_SHOW(&tensor->shape)));
+    return (int)(strlen(weakness(tensor)) + strlen(ts_dtype_name(tensor->dtype)) + strlen(TS_SHOW(&tensor->shape)));
+}
+
+static void write_heading(const PrettyPrinter *pretty, Value tensor) {
+    ts_sink_text(pretty->out, weakness(tensor.as.tensor));
+    pretty_write_type(pretty->out, tensor);
 }
 
 static void write_type_note(const PrettyPrinter *pretty, Value value, const char *before, const char *after) {
     ink(pretty, INK_DIM);
     ts_sink_text(pretty->out, before);
-    pretty_write_type(pretty->out, value);
+    write_heading(pretty, value);
     ts_sink_text(pretty->out, after);
     ink(pretty, INK_PLAIN);
 }
@@ -170,7 +179,7 @@ static void write_matrices(const PrettyPrinter *pretty, Value value, int indent)
     if (can_round(tensor))
         choose_digits(pretty, &grid);
     ink(pretty, INK_DIM);
-    pretty_write_type(pretty->out, value);
+    write_heading(pretty, value);
     note_rounding(pretty, grid.digits);
     for (int64_t slice = 0; slice < slices; slice += step) {
         if (slice > 1 && step > 1)

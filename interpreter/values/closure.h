@@ -18,7 +18,8 @@ typedef struct {
     void (*free)(void *contents);
 } CodeCache;
 
-// A prototype of a loaded program. It lasts until the VM is reset, and its address identifies the code.
+// A prototype of a loaded program. If a closure can name it, it lasts until the VM is reset, and its address identifies
+// the code. The top level of an entry without functions goes when the next entry starts.
 typedef struct {
     const VmInstruction *code;
     int register_count, parameter_count;

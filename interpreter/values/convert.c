@@ -10,12 +10,26 @@ static bool fail_expected(const char *wanted, Value value) {
     return ts_fail("expected %s, got %s%s", wanted, VALUE_DESCRIBE(value), value_hint(value));
 }
 
+static Tensor *box_number(DType dtype, Value number) {
+    Tensor *tensor = dtype == TS_I64 ? ts_int(number.as.integer) : ts_float(number.as.number);
+    if (tensor)
+        tensor->text_digits = (uint8_t)number.text_digits;
+    return tensor;
+}
+
+static Tensor *box_boolean(Value boolean) {
+    Tensor *tensor = ts_bool(boolean.as.integer);
+    if (tensor)
+        tensor->weak = !boolean.strong;
+    return tensor;
+}
+
 Tensor *value_to_tensor(Value value) {
     switch (value.kind) {
     case VALUE_TENSOR: return ts_retain(value.as.tensor);
-    case VALUE_BOOL: return ts_bool(value.as.integer);
-    case VALUE_INT: return ts_int(value.as.integer);
-    case VALUE_FLOAT: return ts_float(value.as.number);
+    case VALUE_BOOL: return box_boolean(value);
+    case VALUE_INT: return box_number(TS_I64, value);
+    case VALUE_FLOAT: return box_number(TS_F64, value);
     case VALUE_FAILED: return NULL;
     default: fail_expected("a tensor", value); return NULL;
     }

@@ -5,6 +5,7 @@
 #include "interpreter/values/operators.h"
 
 #include <assert.h>
+#include <float.h>
 #include <math.h>
 
 #include "interpreter/values/convert.h"
@@ -110,11 +111,11 @@ static Value unboxed_operation(VmOpcode opcode, Value a, Value b) {
         return float_operation(opcode, value_number(a), value_number(b));
     if (a.kind != VALUE_BOOL || b.kind != VALUE_BOOL)
         return ABSENT;
-    if (opcode == OP_AND)
-        return value_bool(a.as.integer & b.as.integer);
-    if (opcode == OP_OR)
-        return value_bool(a.as.integer | b.as.integer);
-    return ABSENT;
+    if (opcode != OP_AND && opcode != OP_OR)
+        return ABSENT;
+    Value result = value_bool(opcode == OP_AND ? a.as.integer & b.as.integer : a.as.integer | b.as.integer);
+    result.strong = a.strong || b.strong;
+    return result;
 }
 
 static const char *operand_hint(VmOpcode opcode, Value operand) {
@@ -160,9 +161,10 @@ static bool is_strong_float(Value value) {
     return value.as.tensor->dtype == TS_F32 || value.as.tensor->dtype == TS_F64;
 }
 
-// A number in `+ - * /` with a strong float is boxed in that dtype, which saves the operation a cast.
+// A number in `+ - * /` with a strong float is boxed in that dtype, which saves the operation a cast. One that may lose
+// digits of its text is left for promotion to notice.
 static Tensor *box_operand(VmOpcode opcode, Value value, Value other) {
-    if (!is_strong_float(other) || opcode > OP_DIV || !is_exact_float(value))
+    if (!is_strong_float(other) || opcode > OP_DIV || !is_exact_float(value) || value.text_digits > FLT_DIG)
         return value_to_tensor(value);
     const Tensor *like = other.as.tensor;
     Tensor *tensor = ts_new(ts_type(like), &ts_scalar_shape);

@@ -61,7 +61,7 @@ Value sequence_item(Value sequence, int64_t position) {
     // An element of a known vector is read directly, which is much cheaper than an operation.
     const char *element = x->data + position * x->strides[0] * ts_dtype_size(x->dtype);
     if (value_can_unbox(x))
-        return value_from_element(x->dtype, element);
+        return value_from_element(x, element);
     return value_tensor(ts_from_data(ts_type(x), &ts_scalar_shape, element));
 }
 
@@ -85,13 +85,17 @@ Value sequence_to_tuple(Value sequence) {
 
 // For items that are all unboxed.
 static Value stack_numbers(const Value *items, size_t count, DType dtype) {
-    Tensor *result = ts_new((ElementType){dtype, dtype != TS_BOOL}, TS_SHAPE((int64_t)count));
+    Tensor *result = ts_new(ts_weak(dtype), TS_SHAPE((int64_t)count));
     if (!result)
         return FAILED;
     for (size_t i = 0; i < count; i++) {
-        if (dtype == TS_BOOL)
+        if (dtype == TS_BOOL) {
             result->data[i] = (char)items[i].as.integer;
-        else if (dtype == TS_I64)
+            result->weak &= !items[i].strong;
+            continue;
+        }
+        result->text_digits = (uint8_t)ts_max(result->text_digits, items[i].text_digits);
+        if (dtype == TS_I64)
             ((int64_t *)(void *)result->data)[i] = items[i].as.integer;
         else
             ((double *)(void *)result->data)[i] = value_number(items[i]);
@@ -133,7 +137,7 @@ static Tensor *spread_tensor(Value part) {
 
 // `[]` has no elements that could say what their shape and dtype are, so it goes with anything.
 static bool is_untyped_empty(const Tensor *x) {
-    return x->weak && ts_rank(x) == 1 && x->size == 0;
+    return x->weak && x->dtype != TS_BOOL && ts_rank(x) == 1 && x->size == 0;
 }
 
 // Makes a tensor of each item, and counts in `*used` those that the caller must release, also after a failure.
@@ -199,8 +203,10 @@ static Value stack_copies(const Value *items, size_t count) {
     if (!result)
         return FAILED;
     size_t bytes = ts_bytes(first);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         memcpy(result->data + i * bytes, items[i].as.tensor->data, bytes);
+        ts_inherit_text_digits(result, items[i].as.tensor);
+    }
     return value_tensor(result);
 }
 

@@ -14,7 +14,7 @@ Value value_tensor(Tensor *tensor) {
     if (!tensor)
         return FAILED;
     if (ts_rank(tensor) == 0 && tensor->data && value_can_unbox(tensor)) {
-        Value value = value_from_element(tensor->dtype, tensor->data);
+        Value value = value_from_element(tensor, tensor->data);
         ts_release(tensor);
         return value;
     }

@@ -41,7 +41,8 @@ typedef enum {
     VALUE_ABSENT,  // no value: an argument left out, an unwritten variable, the end of a pass; scripts never see it
     VALUE_DTYPE,   // as.dtype
     VALUE_BUILTIN, // as.builtin, a library function
-    // Tensors. The first three are unboxed tensors of rank 0, with weak numbers. The same value may also come boxed.
+    // Tensors. The first three are unboxed tensors of rank 0, whose numbers are weak. The same value may also come
+    // boxed.
     VALUE_BOOL,   // as.integer, 0 or 1
     VALUE_INT,    // as.integer
     VALUE_FLOAT,  // as.number
@@ -70,7 +71,12 @@ typedef struct Object {
 
 typedef struct {
     ValueKind kind;
-    int32_t prototype; // which of the definitions that share as.closure this is; 0 for other kinds
+    // It is 0 for the kinds that are not named here.
+    union {
+        int32_t prototype;   // of a closure or a block: which of the definitions that share as.closure this is
+        int32_t text_digits; // of an integer or a float: as in a Tensor
+        int32_t strong;      // of a boolean
+    };
     union {
         int64_t integer;
         double number;
@@ -125,6 +131,13 @@ static inline Value value_float(double number) {
     return (Value){.kind = VALUE_FLOAT, .as.number = number};
 }
 
+// Marks an unboxed integer or float as read from text, where it had so many significant digits.
+static inline Value value_from_text(Value number, int digits) {
+    assert(number.kind == VALUE_INT || number.kind == VALUE_FLOAT);
+    number.text_digits = digits;
+    return number;
+}
+
 static inline Value value_dtype(DType dtype) {
     return (Value){.kind = VALUE_DTYPE, .as.dtype = dtype};
 }
@@ -137,13 +150,20 @@ static inline bool value_can_unbox(const Tensor *tensor) {
     return (tensor->weak ? tensor->dtype != TS_C128 : tensor->dtype == TS_BOOL) && !ts_is_traced(tensor);
 }
 
-static inline Value value_from_element(DType dtype, const void *element) {
-    if (dtype == TS_BOOL)
-        return value_bool(*(const uint8_t *)element);
-    if (dtype == TS_I64)
-        return value_int(*(const int64_t *)element);
-    assert(dtype == TS_F64);
-    return value_float(*(const double *)element);
+static inline Value value_from_element(const Tensor *tensor, const void *element) {
+    if (tensor->dtype == TS_BOOL)
+        return (Value){VALUE_BOOL, .strong = !tensor->weak, .as.integer = *(const uint8_t *)element};
+    if (tensor->dtype == TS_I64)
+        return (Value){VALUE_INT, .text_digits = tensor->text_digits, .as.integer = *(const int64_t *)element};
+    assert(tensor->dtype == TS_F64);
+    return (Value){VALUE_FLOAT, .text_digits = tensor->text_digits, .as.number = *(const double *)element};
+}
+
+// Whether a tensor, boxed or not, is weak.
+static inline bool value_is_weak(Value tensor) {
+    if (tensor.kind == VALUE_TENSOR)
+        return tensor.as.tensor->weak;
+    return tensor.kind != VALUE_BOOL || !tensor.strong;
 }
 
 // An unboxed integer or float, as a float.

@@ -27,7 +27,7 @@
 static inline Value load(const Value *place) {
     int64_t payload = place->as.integer;
     __asm__("" : "+r"(payload));
-    return (Value){place->kind, place->prototype, {.integer = payload}};
+    return (Value){place->kind, {place->prototype}, {.integer = payload}};
 }
 
 // As value_replace, value_take and registers_clear, but tuned for registers that mostly hold unboxed numbers.
@@ -183,7 +183,7 @@ op_LOAD_CAPTURE:
     store(&R[ip->a], value_retain(load(&frame->closure->captures[ip->b])));
     NEXT();
 op_LOAD_SIBLING:
-    store(&R[ip->a], value_retain((Value){VALUE_CLOSURE, ip->b, {.closure = frame->closure}}));
+    store(&R[ip->a], value_retain((Value){VALUE_CLOSURE, {ip->b}, {.closure = frame->closure}}));
     NEXT();
 op_FIELD:
     if (R[ip->b].kind != VALUE_RECORD)

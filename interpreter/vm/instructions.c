@@ -234,7 +234,7 @@ static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Un
     case OP_FORMAT: return format(R[ip->b], &unit->program->constants[ip->c].string);
     case OP_SIBLING:
         assert(R[ip->b].kind == VALUE_CLOSURE);
-        return value_retain((Value){VALUE_CLOSURE, ip->c, R[ip->b].as});
+        return value_retain((Value){VALUE_CLOSURE, {ip->c}, R[ip->b].as});
     case OP_FIELD: return operator_field(vm, R[ip->b], &unit->keys[ip->c]);
     case OP_INDEX: return operator_subscript(vm, R[ip->b], one_index, &R[ip->c]);
     case OP_RUN: return vm_run(vm, R[ip->a]);

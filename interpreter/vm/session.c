@@ -87,8 +87,7 @@ void session_free(Vm *vm) {
     if (vm->profile && ts_current_profile == &vm->profile->operations)
         ts_profile_switch(NULL);
     ts_free(vm->profile);
-    if (ts_precision_host == &vm->precision.host)
-        ts_precision_host = NULL;
+    precision_free(&vm->precision);
     ts_free(vm->stack);
     ts_free(vm->frames);
     ts_free(vm);
@@ -115,7 +114,7 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     vm->dump_plans = input->dump_plans;
     vm->last_warning = NULL;
     ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
-    ts_precision_host = &vm->precision.host;
+    precision_begin_run(&vm->precision);
     bool rejected;
     Unit *unit = loader_compile(vm, input, &rejected);
     if (!unit)

@@ -20,7 +20,8 @@ static Tensor *with_dtype(Invocation *call, Tensor *x, int i) {
     // Strings and numbers cannot be converted into each other, but with no elements there is nothing to convert.
     if (x->size == 0 && (dtype == TS_STR) != (x->dtype == TS_STR))
         return ts_zeros(ts_strong(dtype), &x->shape);
-    if (dtype == TS_BOOL)
+    // Only an integer can fail to fit. A float was asked for, so narrowing to it is not warned of.
+    if (!ts_is_integer(dtype))
         return ts_cast(x, dtype);
     return ts_cast(ts_tmp(ts_coerce(x, ts_strong(dtype))), dtype);
 }
@@ -199,7 +200,8 @@ static const LibraryRow rows[] = {
     {.signature = "tensor(x, dtype=none)",
      .function = builtin_tensor,
      .doc = "Makes `x` strong, so that it keeps its dtype in arithmetic. Without `dtype`, weak floats become `f32` and "
-            "weak complex numbers `c64`. A weak integer that does not fit `dtype` is an error; `cast` wraps it "
+            "weak complex numbers `c64`, unless the file says `default f64`. A weak integer that does not fit `dtype` "
+            "is an error; `cast` wraps it "
             "instead.",
      .example = "dtype(tensor([0.5, 2]))",
      .result = "f32"},
@@ -222,7 +224,7 @@ static const LibraryRow rows[] = {
      .function = builtin_cast,
      .doc = "Converts to a dtype. A float becomes an integer by truncating and saturating, and NaN gives 0. Integers "
             "wrap, a complex number loses its imaginary part, and whatever is not 0 is `true`. For strings, see "
-            "`text.number` and `to_text`.",
+            "`text.number` and f-strings.",
      .example = "cast([1.9, -1.9, 1000, nan], i8)",
      .result = "[1, -1, 127, 0]"},
     {.signature = "fill(shape, value, dtype=none)",

@@ -60,7 +60,8 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_ACTION,
      .function = builtin_floats,
      .data = &(const FloatSampler){ts_random_uniform},
-     .doc = "Uniform random numbers that are at least 0 and below 1. In a complex dtype, both parts are.",
+     .doc = "Uniform random numbers that are at least 0 and below 1. In a complex dtype, both parts are. In `f32` they "
+            "are multiples of 2^-24, so draw a rarer event from `dist.bernoulli`.",
      .example = "x <- rand([100]); all(x >= 0 & x < 1)",
      .result = "true"},
     {.signature = "randn(shape, dtype=f32)",

@@ -36,8 +36,8 @@ static Value scalar_value(const JsonItems *items, size_t index) {
     switch (items->kinds[index]) {
     case IS_NULL: return NONE;
     case IS_BOOL: return value_bool(scalar.integer);
-    case IS_INT: return value_int(scalar.integer);
-    case IS_FLOAT: return value_float(scalar.real);
+    case IS_INT: return value_from_text(value_int(scalar.integer), items->text_digits);
+    case IS_FLOAT: return value_from_text(value_float(scalar.real), items->text_digits);
     default: return value_string(scalar.string);
     }
 }
@@ -92,6 +92,8 @@ static bool push(JsonItems *items, Value item) {
     if (are_unboxed(items)) {
         JsonScalar scalar;
         uint8_t kind = unbox(item, &scalar);
+        if (kind & (IS_INT | IS_FLOAT))
+            items->text_digits = (int)ts_max(items->text_digits, item.text_digits);
         if (kind)
             return push_unboxed(items, kind, scalar);
         if (!box(items))
@@ -125,10 +127,11 @@ static bool vector_dtype(unsigned seen, bool column, DType *dtype) {
 }
 
 static Value make_vector(const JsonItems *items, DType dtype) {
-    ElementType type = {dtype, .weak = dtype == TS_I64 || dtype == TS_F64};
+    ElementType type = {dtype, .weak = dtype != TS_STR};
     Tensor *vector = ts_new(type, TS_SHAPE((int64_t)items->count));
     if (!vector)
         return FAILED;
+    vector->text_digits = (uint8_t)items->text_digits;
     for (size_t i = 0; i < items->count; i++) {
         JsonScalar scalar = items->scalars[i];
         if (dtype == TS_F64)
@@ -148,8 +151,8 @@ static bool can_stack(Value a, Value b) {
         return false;
     const Tensor *x = a.as.tensor;
     const Tensor *y = b.as.tensor;
-    return ts_shape_equal(&x->shape, &y->shape) && ts_rank(x) < TS_MAX_RANK &&
-           (x->dtype == y->dtype || (x->weak && y->weak));
+    bool are_numbers = x->weak && y->weak && x->dtype != TS_BOOL && y->dtype != TS_BOOL;
+    return ts_shape_equal(&x->shape, &y->shape) && ts_rank(x) < TS_MAX_RANK && (x->dtype == y->dtype || are_numbers);
 }
 
 static bool has_long_scalar(const JsonItems *items) {

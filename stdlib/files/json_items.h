@@ -10,7 +10,8 @@ typedef struct {
     union JsonScalar *scalars;
     uint8_t *kinds;
     size_t count, capacity, kinds_capacity;
-    unsigned seen; // every kind so far
+    unsigned seen;   // every kind so far
+    int text_digits; // the most of any number
 } JsonItems;
 
 // Takes the item over.

@@ -179,10 +179,10 @@ static Value parse_number(JsonParser *parser) {
     if (parser->as_text)
         return value_text(start, (size_t)(parser->reader.at - start));
     if (number.kind == TS_NUMBER_INTEGER)
-        return value_int(number.integer);
+        return value_from_text(value_int(number.integer), number.digits);
     if (number.kind == TS_NUMBER_HUGE)
         json_note_rounding(parser->digits, parser->key);
-    return value_float(number.real);
+    return value_from_text(value_float(number.real), number.digits);
 }
 
 Value json_next_value(JsonParser *parser) {

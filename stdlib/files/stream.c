@@ -55,8 +55,8 @@ static Value field_value(const Field *field) {
     switch (field->dtype) {
     case TS_STR: return value_string(field->as.string);
     case TS_BOOL: return value_bool(field->as.integer);
-    case TS_I64: return value_int(field->as.integer);
-    default: return value_float(field->as.real);
+    case TS_I64: return value_from_text(value_int(field->as.integer), field->digits);
+    default: return value_from_text(value_float(field->as.real), field->digits);
     }
 }
 
@@ -65,6 +65,7 @@ static Value fields_as_vector(const Field *fields, size_t count, DType dtype) {
     if (!vector)
         return FAILED;
     for (size_t i = 0; i < count; i++) {
+        vector->text_digits = (uint8_t)ts_max(vector->text_digits, fields[i].digits);
         if (dtype == TS_I64)
             ((int64_t *)vector->data)[i] = fields[i].as.integer;
         else if (fields[i].dtype == TS_I64)

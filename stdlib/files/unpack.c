@@ -147,7 +147,7 @@ static bool make_weak(JsonReader *json, void *unpacker) {
     if (!place)
         return false;
     Tensor *tensor = place->as.tensor;
-    if (tensor->dtype != TS_I64 && tensor->dtype != TS_F64 && tensor->dtype != TS_C128)
+    if (!ts_can_be_weak(tensor->dtype))
         return ts_fail("%s cannot be weak", ts_dtype_name(tensor->dtype));
     tensor->weak = true;
     return true;

@@ -157,7 +157,7 @@ static Value builtin_matches(Invocation *call) {
     String *source;
     if (!subjects || !arg_string(call, 1, &source))
         return FAILED;
-    Tensor *out = ts_tmp(ts_new(ts_strong(TS_BOOL), &subjects->shape));
+    Tensor *out = ts_tmp(ts_new(ts_weak(TS_BOOL), &subjects->shape));
     if (!out)
         return FAILED;
     Pattern pattern;

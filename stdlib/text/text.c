@@ -96,6 +96,7 @@ static Text text_of(const String *string) {
 typedef struct {
     Text text[MAX_OPERANDS];
     int64_t integer[MAX_OPERANDS];
+    Tensor *result; // the whole of it
 } TextOperands;
 
 typedef struct {
@@ -145,7 +146,7 @@ static Value builtin_map(Invocation *call) {
     if (!out)
         return FAILED;
     for (int64_t at = 0; at < out->size; at++) {
-        TextOperands in;
+        TextOperands in = {.result = out};
         load_operands(mapping->kinds, operands, at, &in);
         if (!mapping->apply(&in, out->data + at * ts_dtype_size(out->dtype)))
             return FAILED;
@@ -245,6 +246,7 @@ static bool map_number(const TextOperands *in, void *out) {
     if (!ts_parse_number(text.bytes, text.length, &number))
         return ts_fail("%s is not a number", TS_QUOTE(in->text[0].bytes, in->text[0].length));
     *(double *)out = number.real;
+    in->result->text_digits = (uint8_t)ts_max(in->result->text_digits, number.digits);
     return true;
 }
 
@@ -484,17 +486,17 @@ static const LibraryRow rows[] = {
      .example = "text.number([\"1\", \" 2.5e3 \"])",
      .result = "[1.0, 2500.0]"},
     {.signature = "text.contains(s, part)",
-     MAPPING("ss", TS_BOOL, false, map_contains),
+     MAPPING("ss", TS_BOOL, true, map_contains),
      .doc = "Whether each string has `part` in it. The arguments broadcast.",
      .example = "text.contains([\"train\", \"test\"], \"ai\")",
      .result = "[true, false]"},
     {.signature = "text.starts_with(s, part)",
-     MAPPING("ss", TS_BOOL, false, map_starts_with),
+     MAPPING("ss", TS_BOOL, true, map_starts_with),
      .doc = "Whether each string starts with `part`. The arguments broadcast.",
      .example = "text.starts_with([\"h.0.w\", \"ln.b\"], \"h.\")",
      .result = "[true, false]"},
     {.signature = "text.ends_with(s, part)",
-     MAPPING("ss", TS_BOOL, false, map_ends_with),
+     MAPPING("ss", TS_BOOL, true, map_ends_with),
      .doc = "Whether each string ends with `part`. The arguments broadcast.",
      .example = "text.ends_with(\"a.csv\", [\".csv\", \".npy\"])",
      .result = "[true, false]"},

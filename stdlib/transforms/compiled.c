@@ -172,7 +172,7 @@ static bool make_placeholders(const Compiled *compiled, const Inputs *inputs, Te
         Tensor *x = value_to_tensor(inputs->tensors.items[i]);
         if (!x)
             return false;
-        placeholders[i] = ts_placeholder(ts_type(x), &x->shape, NULL);
+        placeholders[i] = ts_placeholder_for(x);
         ts_release(x);
         if (!placeholders[i])
             return false;

@@ -28,7 +28,7 @@ static bool take_leaf(Value leaf, FlatKind kind, Tensor **tensor) {
         return true;
     }
     bool ok = true;
-    if (kind == FLAT_PARAMETERS && x->weak) {
+    if (kind == FLAT_PARAMETERS && ts_is_weak_integer(x)) {
         *tensor = ts_convert(x, ts_inexact_type(ts_type(x)));
         ok = *tensor != NULL;
     }

@@ -115,7 +115,7 @@ static Tensor *placeholder_for_leaf(Value variable, size_t leaf, ElementType typ
     if (!source)
         return NULL;
     *source = (VariableLeaf){{1, variable_leaf_destroy}, value_retain(variable), leaf};
-    Tensor *placeholder = ts_placeholder(type, shape, &(PlaceholderInfo){name, &source->attachment});
+    Tensor *placeholder = ts_placeholder(type, shape, &(PlaceholderInfo){name, .attachment = &source->attachment});
     ts_attachment_hold(&source->attachment, false); // The placeholder has its own count.
     return placeholder;
 }

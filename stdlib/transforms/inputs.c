@@ -66,7 +66,7 @@ static inline bool add_tensor_head(Inputs *inputs, DType dtype, bool weak, int r
 // An unboxed number gets the words that it would have if it were boxed.
 static bool add_type_and_shape(Inputs *inputs, Value value) {
     switch (value.kind) {
-    case VALUE_BOOL: return add_tensor_head(inputs, TS_BOOL, false, 0);
+    case VALUE_BOOL: return add_tensor_head(inputs, TS_BOOL, !value.strong, 0);
     case VALUE_INT: return add_tensor_head(inputs, TS_I64, true, 0);
     case VALUE_FLOAT: return add_tensor_head(inputs, TS_F64, true, 0);
     default: break;

@@ -104,7 +104,13 @@ static Value call_on(const Batching *batching, const Flat *example) {
 
 // ---- By tracing
 
-static Tensor *placeholder_for_example(const Tensor *batch) {
+static Tensor *placeholder_for_example(Tensor *batch) {
+    if (batch->text_digits && ts_dim(batch, 0) > 0) {
+        Tensor *first = ts_select(batch, 0, 0);
+        Tensor *placeholder = ts_placeholder_for(first);
+        ts_release(first);
+        return placeholder;
+    }
     Shape shape = batch->shape;
     ts_shape_remove(&shape, 0);
     return ts_placeholder(ts_type(batch), &shape, NULL);

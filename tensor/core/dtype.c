@@ -96,7 +96,7 @@ bool ts_promote_types(ElementType a, ElementType b, ElementType *result) {
 ElementType ts_inexact_type(ElementType type) {
     if (!ts_is_exact(type.dtype))
         return type;
-    if (ts_dtype_size(type.dtype) <= 2)
+    if (!type.weak && ts_dtype_size(type.dtype) <= 2)
         return ts_strong(ts_default_float());
     return ts_weak(TS_F64);
 }

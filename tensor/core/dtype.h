@@ -102,7 +102,11 @@ static inline DType ts_complex_dtype(DType dtype) {
     return TS_C64;
 }
 
-// A dtype with its strength. Only i64, f64 and c128 can be weak.
+static inline bool ts_can_be_weak(DType dtype) {
+    return dtype == TS_BOOL || dtype == TS_I64 || dtype == TS_F64 || dtype == TS_C128;
+}
+
+// A dtype with its strength.
 typedef struct {
     DType dtype;
     bool weak;
@@ -113,7 +117,7 @@ static inline ElementType ts_strong(DType dtype) {
 }
 
 static inline ElementType ts_weak(DType dtype) {
-    assert(dtype == TS_I64 || dtype == TS_F64 || dtype == TS_C128);
+    assert(ts_can_be_weak(dtype));
     return (ElementType){dtype, true};
 }
 
@@ -127,8 +131,8 @@ static inline ElementType ts_working_type(ElementType type) {
 // The type that operands of the two types are computed in. Fails if one is str and the other is not.
 bool ts_promote_types(ElementType a, ElementType b, ElementType *result);
 
-// What a type becomes where a float is needed: f32 for bool and the 8- and 16-bit integers, and weak f64 for wider
-// ones.
+// What a type becomes where a float is needed: the default float for a strong bool and the 8- and 16-bit integers, and
+// weak f64 for the rest.
 ElementType ts_inexact_type(ElementType type);
 
 // Whether an integer dtype can hold the value.

@@ -5,8 +5,21 @@
 
 #include "tensor/core/tensor.h"
 
+// A number from text, and what it became in a narrower dtype.
+typedef struct {
+    DType from, to;
+    union {
+        int64_t integer;
+        double real;
+    } before; // by `from`
+    double after;
+} LostDigits;
+
 typedef struct PrecisionHost {
     DType (*default_float)(struct PrecisionHost *host);
+    // Whether so many numbers from text, which the running code narrows, are worth examining for lost digits.
+    bool (*wants_examined)(struct PrecisionHost *host, int64_t count);
+    void (*warn)(struct PrecisionHost *host, const LostDigits *loss);
 } PrecisionHost;
 
 // It may be NULL.

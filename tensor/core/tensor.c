@@ -17,6 +17,7 @@ Tensor *ts_header(ElementType type, const Shape *shape) {
     tensor->weak = type.weak;
     tensor->contiguous = true;
     tensor->symbolic = tensor->is_tuple = false;
+    tensor->text_digits = 0;
     tensor->size = size;
     tensor->data = NULL;
     tensor->buffer = NULL;
@@ -160,7 +161,7 @@ Tensor *ts_float(double value) {
 }
 
 Tensor *ts_bool(bool value) {
-    return ts_from_data(ts_strong(TS_BOOL), &ts_scalar_shape, &value);
+    return ts_from_data(ts_weak(TS_BOOL), &ts_scalar_shape, &value);
 }
 
 Tensor *ts_text(const char *bytes, size_t length) {
@@ -198,6 +199,7 @@ Tensor *ts_alias(const Tensor *tensor) {
         for (int i = 0; i < ts_rank(tensor); i++)
             alias->strides[i] = tensor->strides[i];
         ts_share(alias, tensor, 0);
+        alias->text_digits = tensor->text_digits;
     }
     return alias;
 }
@@ -285,6 +287,8 @@ Tensor *ts_append(const Tensor *head, const Tensor *tail) {
         return NULL;
     }
     push_elements(result->buffer, tail);
+    ts_inherit_text_digits(result, head);
+    ts_inherit_text_digits(result, tail);
     return result;
 }
 

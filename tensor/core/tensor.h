@@ -48,6 +48,9 @@ struct Tensor {
     bool contiguous; // row-major with no gaps
     bool symbolic;   // it depends on a placeholder, so it has no value
     bool is_tuple;   // it has `size` parts in place of elements: see tuple.h
+    // For weak numbers that were read from text, or made from such: the most significant digits that the text gave one.
+    // Otherwise 0. It only decides whether narrowing them is warned of, so it may be lost.
+    uint8_t text_digits;
     int64_t size;
     Buffer *buffer;
     int64_t offset; // of the first element, in bytes from the start of the buffer
@@ -74,7 +77,7 @@ Tensor *ts_from_source(ElementType type, const Shape *shape, DataSource *source)
 // A number of rank 0, converted as a cast does.
 Tensor *ts_scalar(ElementType type, double value);
 
-// Tensors of rank 0. The numbers are weak.
+// Tensors of rank 0. The numbers and the boolean are weak.
 Tensor *ts_int(int64_t value);
 Tensor *ts_float(double value);
 Tensor *ts_bool(bool value);
@@ -107,6 +110,11 @@ static inline ElementType ts_type(const Tensor *tensor) {
 
 static inline bool ts_is_weak_integer(const Tensor *tensor) {
     return tensor && tensor->weak && tensor->dtype == TS_I64;
+}
+
+static inline void ts_inherit_text_digits(Tensor *result, const Tensor *source) {
+    if (source->text_digits > result->text_digits && result->weak && result->dtype != TS_BOOL)
+        result->text_digits = source->text_digits;
 }
 
 static inline int ts_rank(const Tensor *tensor) {

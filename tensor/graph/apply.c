@@ -1,5 +1,6 @@
 // The one way in which an operation is applied: promote, infer, and then evaluate it, or only record it.
 #include "tensor/graph/evaluate.h"
+#include "tensor/graph/narrowing.h"
 #include "tensor/graph/scope.h"
 #include "tensor/graph/substitute.h"
 #include "tensor/graph/trace.h"
@@ -94,6 +95,7 @@ static uint64_t scope_of_result(const Call *call, const Tensor *out) {
 static inline bool record_or_evaluate(const Call *call, Tensor *out, bool moved) {
     bool any_history = false;
     for (int i = 0; i < call->count; i++) {
+        ts_inherit_text_digits(out, call->in[i]);
         if (!call->in[i]->origin)
             continue;
         any_history = true;
@@ -166,6 +168,21 @@ static Tensor *narrowed_parts(Tensor *wide, DType half) {
     return narrow;
 }
 
+// An element-wise operation on 16-bit floats is done in f32 anyway, so another operand need not be rounded to 16 bits
+// first. That would make 1e-8 zero, and 65536 infinite.
+static bool would_round_operand(const Call *call, DType half) {
+    for (int i = 0; i < call->count; i++)
+        if (!ts_has_bit(call->op->unpromoted, i) && !ts_converts_exactly(call->in[i], half))
+            return true;
+    return false;
+}
+
+static bool works_in_f32(const Call *call, DType dtype) {
+    if (!ts_is_half(dtype))
+        return false;
+    return call->op->promotion == PROMOTE_KERNEL || (call->op->opcode && would_round_operand(call, dtype));
+}
+
 static Tensor *promote_and_apply(const Call *call, bool moved) {
     const Op *op = call->op;
     ElementType type;
@@ -174,9 +191,12 @@ static Tensor *promote_and_apply(const Call *call, bool moved) {
     // Text has no inexact type, but converting it to any gives the right error.
     if (op->promotion >= PROMOTE_INEXACT)
         type = type.dtype == TS_STR ? ts_strong(TS_F32) : ts_inexact_type(type);
-    if (op->promotion != PROMOTE_KERNEL || !ts_is_half(type.dtype))
+    if (!works_in_f32(call, type.dtype))
         return apply_converted(call, type, moved);
 
+    for (int i = 0; i < call->count; i++)
+        if (call->in[i]->text_digits)
+            ts_note_narrowing(call->in[i], type.dtype);
     Tensor *wide = apply_converted(call, ts_strong(TS_F32), false);
     return wide && wide->is_tuple ? narrowed_parts(wide, type.dtype) : narrowed(wide, type.dtype);
 }

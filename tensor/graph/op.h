@@ -81,8 +81,8 @@ struct Op {
     Tensor *(*reverse_onto)(Tensor *y, Tensor *dy, Tensor *total);
 
     // Forward mode: the part of y's tangent that comes from the tangent d of input i. `linear` says that the operation
-    // is linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one,
-    // which is also the only way for several results.
+    // is linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one.
+    // Several results can have a `forward` only if there is one input; it gives a tuple.
     Tensor *(*forward)(Tensor *y, Tensor *d, int i);
     bool linear;
 
@@ -157,6 +157,9 @@ bool ts_common_type(Tensor *const *tensors, int count, ElementType *type);
 
 // Fails with the error for text that is used as numbers, which shows the first string that is not a number.
 bool ts_fail_not_numeric(Tensor *text);
+
+// Whether a float dtype is sure to hold every element of x: by x's dtype, or since x is a single number that is known.
+bool ts_converts_exactly(const Tensor *x, DType dtype);
 
 // Converts an operand as promotion does: a weak integer that does not fit the type is an error.
 Tensor *ts_coerce(Tensor *x, ElementType type);

@@ -14,6 +14,10 @@ static void placeholder_hold(const void *attrs, bool gained) {
         ts_string_retain(info->name);
     else
         ts_string_release(info->name);
+    if (gained)
+        ts_retain(info->example);
+    else
+        ts_release(info->example);
     if (info->attachment)
         ts_attachment_hold(info->attachment, gained);
 }
@@ -31,6 +35,16 @@ Tensor *ts_placeholder(ElementType type, const Shape *shape, const PlaceholderIn
         return NULL;
     }
     return tensor;
+}
+
+Tensor *ts_placeholder_for(Tensor *example) {
+    if (!example)
+        return NULL;
+    PlaceholderInfo info = {.example = example->text_digits ? example : NULL};
+    Tensor *placeholder = ts_placeholder(ts_type(example), &example->shape, &info);
+    if (placeholder)
+        placeholder->text_digits = example->text_digits;
+    return placeholder;
 }
 
 const PlaceholderInfo *ts_placeholder_info(const Tensor *tensor) {

@@ -15,10 +15,14 @@ void ts_attachment_hold(Attachment *attachment, bool gained);
 typedef struct {
     String *name;           // for messages; may be NULL
     Attachment *attachment; // may be NULL
+    Tensor *example;        // a value that it stands for, only if that has text_digits
 } PlaceholderInfo;
 
 // A symbolic tensor that depends on nothing. `info` may be NULL.
 Tensor *ts_placeholder(ElementType type, const Shape *shape, const PlaceholderInfo *info);
+
+// A placeholder of the type and shape of a tensor, which is kept if narrowing it might have to be warned of.
+Tensor *ts_placeholder_for(Tensor *example);
 
 // NULL if the tensor is not a placeholder.
 const PlaceholderInfo *ts_placeholder_info(const Tensor *tensor);

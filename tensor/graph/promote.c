@@ -1,10 +1,13 @@
 // Conversions between dtypes, asked for or implied by promotion.
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tensor/backend/primitives/shape.h"
 #include "tensor/core/utf8.h"
+#include "tensor/graph/narrowing.h"
 #include "tensor/graph/node.h"
 #include "tensor/graph/trace.h"
 
@@ -20,6 +23,15 @@ TS_OP(cast_op) = {.name = "cast",
                   .opcode = IR_CAST,
                   .chain = ts_rule_unchanged};
 
+// `to_text` gives one string for a whole tensor, which is not what a cast was meant to give.
+static const char *text_advice(const Tensor *x) {
+    if (ts_rank(x) == 0)
+        return "write `f\"{x}\"`";
+    if (ts_rank(x) == 1)
+        return "for a string of each element, write `map(x, v => f\"{v}\")`";
+    return "for a string of each element, write `reshape(map(flatten(x), v => f\"{v}\"), shape(x))`";
+}
+
 Tensor *ts_convert(Tensor *x, ElementType type) {
     if (!x)
         return NULL;
@@ -32,7 +44,7 @@ Tensor *ts_convert(Tensor *x, ElementType type) {
         return NULL;
     }
     if (type.dtype == TS_STR)
-        return ts_fail_null("cannot convert %s to str; to_text(x) writes a value as text", ts_dtype_name(x->dtype));
+        return ts_fail_null("cannot convert %s to str\nhint: %s", ts_dtype_name(x->dtype), text_advice(x));
     CastAttrs attrs = {(int)type.dtype, type.weak};
     return TS_APPLY(&cast_op, &attrs, x);
 }
@@ -54,11 +66,46 @@ TS_OP(narrow_op) = {.name = "narrow",
                     .batch = narrow_batch};
 
 Tensor *ts_coerce(Tensor *x, ElementType type) {
+    if (x && x->text_digits)
+        ts_note_narrowing(x, type.dtype);
     bool may_not_fit = ts_is_weak_integer(x) && ts_is_integer(type.dtype) && type.dtype != TS_I64;
     if (!may_not_fit)
         return ts_convert(x, type);
     CastAttrs attrs = {(int)type.dtype, false};
     return TS_APPLY(&narrow_op, &attrs, x);
+}
+
+// The bits of a float's significand, or of an integer's magnitude.
+static int precision_of(DType dtype) {
+    switch (dtype) {
+    case TS_BOOL: return 1;
+    case TS_F16: return 11;
+    case TS_BF16: return 8;
+    case TS_F32: return FLT_MANT_DIG;
+    case TS_F64: return DBL_MANT_DIG;
+    default: return 8 * ts_dtype_size(dtype);
+    }
+}
+
+static bool holds_number(DType dtype, const Tensor *x) {
+    double number;
+    if (x->size != 1 || !ts_peek_float(x, &number))
+        return false;
+    if (ts_is_integer(x->dtype) && fabs(number) >= 0x1p53) // It may have been rounded already.
+        return false;
+    double stored;
+    ts_store_f64(dtype, &stored, number);
+    return ts_load_f64(dtype, &stored) == number || isnan(number);
+}
+
+bool ts_converts_exactly(const Tensor *x, DType dtype) {
+    assert(ts_is_float(dtype));
+    if (x->dtype == dtype)
+        return true;
+    if (!ts_is_real(x->dtype))
+        return false;
+    bool in_range = x->dtype != TS_BF16 || dtype != TS_F16;
+    return (in_range && precision_of(x->dtype) <= precision_of(dtype)) || holds_number(dtype, x);
 }
 
 // The type that the operands so far promote to.
@@ -106,7 +153,13 @@ bool ts_promote_operands(Tensor *const *tensors, int count, unsigned skipped, El
 }
 
 bool ts_common_type(Tensor *const *tensors, int count, ElementType *type) {
-    return ts_promote_operands(tensors, count, 0, type);
+    if (!ts_promote_operands(tensors, count, 0, type))
+        return false;
+    // The caller may convert with a plain cast.
+    for (int i = 0; i < count; i++)
+        if (tensors[i]->text_digits)
+            ts_note_narrowing(tensors[i], type->dtype);
+    return true;
 }
 
 // Only for choosing which string to show, so it need not agree with the readers of files on every spelling.

@@ -27,7 +27,7 @@ bool ts_tmp_is_idle(void);
 size_t ts_tmp_count(void);
 void ts_tmp_release_to(size_t count);
 
-// A formula is all that happens between an outermost mark and its end, such as the two reductions of a variance. This
+// A formula is all that happens between an outermost mark and its end, such as the two reductions of logsumexp. This
 // numbers the formulas. Outside any, each call gives a new number.
 uint32_t ts_formula_number(void);
 

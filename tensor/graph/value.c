@@ -4,6 +4,7 @@
 
 #include "tensor/compile/schedule.h"
 #include "tensor/graph/evaluate.h"
+#include "tensor/graph/narrowing.h"
 #include "tensor/graph/trace.h"
 
 TS_OP(copy_op) = {.name = "copy", .primitive = PRIM_COPY, .strided = true};
@@ -63,6 +64,7 @@ Tensor *ts_values_as(Tensor *tensor, DType dtype) {
 Tensor *ts_duplicate(const Tensor *tensor) {
     Tensor *copy = ts_new(ts_type(tensor), &tensor->shape);
     if (copy) {
+        copy->text_digits = tensor->text_digits;
         ts_copy_out(copy->data, tensor);
         if (copy->dtype == TS_STR)
             ts_retain_strings(copy);
@@ -106,6 +108,9 @@ bool ts_poke(Tensor *tensor, int64_t offset, const Tensor *value) {
     DType dtype = tensor->dtype;
     void *element = tensor->data + offset * ts_dtype_size(dtype);
     const void *given = value->data;
+    if (value->text_digits && value->dtype != dtype)
+        ts_note_narrowing((Tensor *)value, dtype);
+    ts_inherit_text_digits(tensor, value);
     if (value->dtype == dtype) {
         if (dtype == TS_STR) {
             ts_string_retain(*(String *const *)given);

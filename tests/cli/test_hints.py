@@ -328,6 +328,11 @@ class Hints(TerminalTest):
             self.assertIn(result.status, (1, 3))
             self.assertEqual(re.findall(r"(?m)^hint: (.*)", result.err), [hint], result.err)
 
+    def test_the_advice_for_a_cast_to_str_keeps_the_shape(self):
+        for x, expected in [("1.5", "1.5"), ("[1, 2]", ["1", "2"]), ("[[1], [2]]", [["1"], ["2"]])]:
+            advice = re.search(r"hint: .*`(.*)`", self.tsl("-e", f"cast({x}, str)").err)[1]
+            self.assertEqual(self.value(f"x = {x}; {advice}"), expected)
+
     def test_keywords(self):
         for word, advice in by_word(KEYWORDS):
             self.assert_hint(f"{word} x", advice)

@@ -45,7 +45,7 @@ class Entries(TerminalTest):
         self.assertIn("softmax", repl.enter("x = sofmax(x)"))
         self.assertIn("error", repl.enter("x = x with [5] = 0"))
         self.assertIn("error", repl.enter("x = )"))
-        self.assertEqual(repl.enter("x"), "[1, 2]  i64[2]\n")
+        self.assertEqual(repl.enter("x"), "[1, 2]  weak i64[2]\n")
 
     def test_a_pasted_script(self):
         for keys in [pasted(SCRIPT), SCRIPT.replace("\n", "\r")]:
@@ -198,7 +198,7 @@ class Completion(TerminalTest):
         repl = self.repl()
         repl.enter("model = {weights: {hidden: 7}, bias: 1}; scale(x, factor=2) = x * factor")
         for keys, result in [("model.wei\t.h\t", "7"), ("logsume\t([0.0])", "0.0"), ("text.upp\t('a')", '"A"'),
-                             ("sum([1], keepd\ttrue)", "[1]  i64[1]"), ("scal\te(3, fa\t5)", "15"),
+                             ("sum([1], keepd\ttrue)", "[1]  weak i64[1]"), ("scal\te(3, fa\t5)", "15"),
                              (":va\t", None), ("tex\tlength('ab')", "2")]:
             answer = repl.enter(keys)
             self.assertNotIn("error", answer, keys)

@@ -67,7 +67,7 @@ class Pretty(TerminalTest):
 
     def test_a_model_s_shapes_are_listed_by_key(self):
         lines = self.screen("-e", 'record(map(to_tuple(range(50)), i => (f"h.{i}.w", [i, 2])))')
-        self.assertEqual(lines[1:-1], [f'  "h.{i}.w": [{i}, 2]  i64[2]' for i in range(50)])
+        self.assertEqual(lines[1:-1], [f'  "h.{i}.w": [{i}, 2]  weak i64[2]' for i in range(50)])
 
     def test_everything_fits(self):
         programs = ["randn([1000, 1000])", "randn([100000])", "randn([9, 9, 30, 30])", "broadcast_to(1j / 3, [1000000, 1000000])",
@@ -79,7 +79,7 @@ class Pretty(TerminalTest):
             self.assertLess(len(lines), 24, program)
 
     def test_rounding_is_announced(self):
-        self.assertEqual(self.screen("-e", "fill([1, 6], 1 / 3)"), ["f64[1, 6], rounded to 6 digits", "0 │" + "  0.333333" * 6])
+        self.assertEqual(self.screen("-e", "fill([1, 6], 1 / 3)"), ["weak f64[1, 6], rounded to 6 digits", "0 │" + "  0.333333" * 6])
 
     def test_colour_needs_a_terminal_and_consent(self):
         def coloured(**env):

@@ -280,9 +280,9 @@ static bool read_field(RowReader *reader, size_t index, Field *field, Evidence *
     if (column->dtype == TS_BOOL)
         *field = (Field){TS_BOOL, .as.integer = number.integer};
     else if (number.kind == TS_NUMBER_INTEGER)
-        *field = (Field){TS_I64, .as.integer = number.integer};
+        *field = (Field){TS_I64, number.digits, .as.integer = number.integer};
     else
-        *field = (Field){TS_F64, .as.real = number.real};
+        *field = (Field){TS_F64, number.digits, .as.real = number.real};
     return true;
 }
 

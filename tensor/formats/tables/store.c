@@ -97,15 +97,23 @@ static String *shared_string(StoreWorker *worker, const TableCell *cell, const D
     return *slot;
 }
 
+// The greatest is soon found, and after that the threads only read it.
+static inline void note_digits(ColumnStore *column, int digits) {
+    int most = atomic_load_explicit(&column->digits, memory_order_relaxed);
+    while (digits > most && !atomic_compare_exchange_weak(&column->digits, &most, digits)) {
+    }
+}
+
 bool ts_store_row(const TableStore *store, StoreWorker *worker, const TableCell *cells, int64_t row) {
     assert(row < store->rows);
     DecimalOption decimal = store->layout->decimal;
     for (size_t i = 0; i < store->count; i++) {
-        const ColumnStore *column = &store->columns[i];
+        ColumnStore *column = &store->columns[i];
         char *element = column->first + (size_t)row * column->stride;
         ParsedNumber number = {0};
         if (!column->certainly_text)
             worker->seen[i] |= ts_judge_cell(&cells[i], decimal, column->decimal_comma, &number);
+        note_digits(column, number.digits);
         if (column->dtype == TS_F64) {
             *(double *)element = number.real;
         } else if (column->dtype == TS_I64) {
@@ -165,8 +173,10 @@ static Tensor *take_tensor(TableStore *store, size_t first) {
     ColumnStore *column = &store->columns[first];
     DType dtype = result_dtype(store, first);
     Shape shape = {store->matrix ? 2 : 1, {store->rows, (int64_t)store->count}};
-    Tensor *tensor = ts_adopt((ElementType){dtype, .weak = is_numeric(dtype)}, &shape, column->block, column->first);
+    Tensor *tensor = ts_adopt((ElementType){dtype, .weak = dtype != TS_STR}, &shape, column->block, column->first);
     column->block = NULL;
+    for (size_t i = 0; tensor && is_numeric(dtype) && i < tensor_width(store); i++)
+        tensor->text_digits = (uint8_t)ts_max(tensor->text_digits, atomic_load(&column[i].digits));
     if (tensor && column->dtype != dtype) {
         assert(column->dtype == TS_F64 && dtype == TS_I64);
         ts_parallel_whole(ts_pieces(tensor->size, CONVERSION_TASK_ELEMENTS), convert_to_integers, tensor);

@@ -5,6 +5,8 @@
 #ifndef TENSOR_FORMATS_TABLES_STORE_H
 #define TENSOR_FORMATS_TABLES_STORE_H
 
+#include <stdatomic.h>
+
 #include "tensor/formats/tables/layout.h"
 
 // Where and how one column is stored.
@@ -15,6 +17,7 @@ typedef struct {
     void *block;         // NULL for the later columns of a matrix, which lie in the block of the first
     char *first;         // the element of row 0
     size_t stride;       // in bytes
+    atomic_int digits;   // the most that a number has had
 } ColumnStore;
 
 typedef struct {

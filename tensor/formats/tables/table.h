@@ -34,7 +34,7 @@ bool ts_is_delimiter(char byte);
 // One such character, or `\t` or `tab`.
 bool ts_delimiter_named(const char *text, char *delimiter);
 
-// Without a header, numeric columns make one matrix, which is then the only tensor. Numbers are weak.
+// Without a header, numeric columns make one matrix, which is then the only tensor. Numbers and booleans are weak.
 typedef struct {
     size_t count;
     Tensor **columns;
@@ -48,6 +48,7 @@ void ts_table_free(Table *table);
 // One cell of a row. It is i64, f64, bool or str.
 typedef struct {
     DType dtype;
+    int digits; // of a number, as in a ParsedNumber
     union {
         int64_t integer; // also a bool
         double real;

@@ -12,6 +12,7 @@ typedef enum {
 
 typedef struct {
     NumberKind kind;
+    int digits;      // significant ones, for a tensor's text_digits; it may be one too many, and is 0 for inf and nan
     int64_t integer; // only for TS_NUMBER_INTEGER
     double real;     // for every kind, correctly rounded
 } ParsedNumber;

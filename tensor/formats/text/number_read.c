@@ -1,9 +1,11 @@
 // Decimal text to numbers. strtod follows the locale, needs a NUL and is several times slower, so it gets only the rare
 // numbers that neither one exact division (Clinger) nor a 128-bit product (Eisel and Lemire) can settle.
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "tensor/core/shape.h"
 #include "tensor/formats/text/number.h"
 #include "tensor/formats/text/powers.h"
 
@@ -152,6 +154,15 @@ static inline bool round_quickly(uint64_t digits, int64_t exponent, double *resu
     return round_by_product(digits, exponent, result);
 }
 
+// A number that may lie outside the range of f32 counts as having more digits than that holds.
+static inline int count_significant(uint64_t digits, int64_t written, int64_t exponent) {
+    int by_size = (64 - __builtin_clzll(digits | 1)) * 1233 / 4096 + 1; // 1233 / 4096 is log10(2)
+    int count = (int)ts_min(written, by_size);
+    if (exponent < FLT_MIN_10_EXP || exponent > FLT_MAX_10_EXP - FLT_DIG)
+        return (int)ts_max(count, FLT_DIG + 1);
+    return count;
+}
+
 // The sign is applied without a branch, since it is unpredictable in real data.
 static inline void store_signed(ParsedNumber *number, double real, uint64_t digits, bool negative) {
     uint64_t bits;
@@ -186,6 +197,7 @@ const char *ts_scan_number(const char *text, const char *end, ParsedNumber *numb
     if (!exact || !round_quickly(digits, exponent, &real))
         real = round_slowly(first, digits_end, exponent);
     store_signed(number, real, digits, negative);
+    number->digits = count_significant(exact ? digits : UINT64_MAX, count, exponent);
     if (p != whole_end)
         number->kind = TS_NUMBER_FLOAT;
     else if (exact && digits <= (uint64_t)INT64_MAX + negative)

@@ -297,7 +297,8 @@ Tensor *ts_round(Tensor *x) {
 }
 
 static Tensor *with_number(Tensor *(*operation)(Tensor *, Tensor *), Tensor *x, double number) {
-    Tensor *scalar = ts_number_like(x, number);
+    // Promotion does not round a weak number to 16 bits.
+    Tensor *scalar = x && ts_is_half(x->dtype) ? ts_float(number) : ts_number_like(x, number);
     Tensor *result = operation(x, scalar);
     ts_release(scalar);
     return result;

@@ -1,9 +1,17 @@
-// Element-wise comparison, logic and choice.
+// Element-wise comparisons, which are exact whatever the dtypes, and tests of floats.
+#include <math.h>
+
 #include "tensor/ops/elementwise/formula.h"
 
+// Text has no precision to keep, so what is found of it is as weak as what is found of weak numbers.
+static bool gives_weak_bool(const Tensor *x) {
+    return x->weak || x->dtype == TS_STR;
+}
+
 bool ts_infer_bool(const Call *call, TensorType *out) {
-    (void)call;
-    out->type = ts_strong(TS_BOOL);
+    out->type = ts_weak(TS_BOOL);
+    for (int i = 0; i < call->count; i++)
+        out->type.weak &= gives_weak_bool(call->in[i]);
     return true;
 }
 
@@ -45,14 +53,70 @@ static Tensor *compare_mixed_integers(const Op *op, Tensor *a, Tensor *b) {
     return TS_APPLY(op, NULL, a, b);
 }
 
+static bool is_known_below(const Tensor *x, double limit) {
+    double number;
+    return x->size == 1 && ts_peek_float(x, &number) && !(fabs(number) >= limit && isfinite(number));
+}
+
+// An integer is rounded to the nearest double, which keeps its order with every double but that one. So only a tie
+// needs a second look, and the float is then a whole number, which fits the integer's dtype unless it is just past its
+// end.
+static Tensor *compare_integer_with_float(const Op *op, Tensor *a, Tensor *b) {
+    bool integer_first = ts_is_integer(a->dtype);
+    Tensor *integer = integer_first ? a : b;
+    Tensor *real = integer_first ? b : a;
+    ElementType wide = {TS_F64, a->weak && b->weak};
+    Tensor *wide_a = tmp_convert(a, wide);
+    Tensor *wide_b = tmp_convert(b, wide);
+    Tensor *rounded = ts_tmp(TS_APPLY(op, NULL, wide_a, wide_b));
+    if (ts_converts_exactly(integer, TS_F64) || real->dtype == TS_F16 || is_known_below(real, 0x1p53))
+        return ts_retain(rounded);
+    Tensor *whole = tmp_convert(real, ts_type(integer));
+    Tensor *exact = ts_tmp(integer_first ? TS_APPLY(op, NULL, a, whole) : TS_APPLY(op, NULL, whole, b));
+    bool if_past_end = op == &not_equal_op || (op != &equal_op && integer_first);
+    Tensor *end = tmp_float(integer->dtype == TS_U64 ? 0x1p64 : 0x1p63);
+    Tensor *on_tie = tmp_where(tmp_less(real, end), exact, ts_tmp(ts_bool(if_past_end)));
+    return ts_where(tmp_equal(wide_a, wide_b), on_tie, rounded);
+}
+
+// A plain number is rounded as the 16-bit floats that it is compared with were, so that `cast(0.1, f16) == 0.1`. But it
+// does not become zero or infinite.
+static Tensor *tmp_comparable(Tensor *x, DType half) {
+    if (x->dtype == half)
+        return tmp_cast(x, TS_F32);
+    Tensor *rounded = tmp_cast(ts_tmp(ts_coerce(x, ts_strong(half))), TS_F32);
+    Tensor *lost = ts_tmp(ts_or(tmp_equal(rounded, tmp_int(0)), ts_tmp(ts_is_inf(rounded))));
+    return tmp_where(lost, tmp_cast(x, TS_F32), rounded);
+}
+
+static Tensor *compare_with_float(const Op *op, Tensor *a, Tensor *b) {
+    ElementType type;
+    if (!ts_promote_types(ts_type(a), ts_type(b), &type))
+        return NULL;
+    bool has_integer = ts_is_integer(a->dtype) || ts_is_integer(b->dtype);
+    bool is_exact = ts_converts_exactly(a, type.dtype) && ts_converts_exactly(b, type.dtype);
+    if (!is_exact && has_integer)
+        return compare_integer_with_float(op, a, b);
+    if (!is_exact && ts_is_half(type.dtype))
+        return TS_APPLY(op, NULL, tmp_comparable(a, type.dtype), tmp_comparable(b, type.dtype));
+    return TS_APPLY(op, NULL, a, b);
+}
+
 static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
     if (!a || !b)
         return NULL;
-    bool mixed_integers = a->dtype != b->dtype && ts_is_integer(a->dtype) && ts_is_integer(b->dtype);
-    if (!mixed_integers)
+    if (a->dtype == b->dtype || !ts_is_real(a->dtype) || !ts_is_real(b->dtype))
         return TS_APPLY(op, NULL, a, b);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, compare_mixed_integers(op, a, b));
+    Tensor *result;
+    if (ts_is_float(a->dtype) || ts_is_float(b->dtype))
+        result = compare_with_float(op, a, b);
+    else if (ts_is_integer(a->dtype) && ts_is_integer(b->dtype))
+        result = compare_mixed_integers(op, a, b);
+    else
+        result = TS_APPLY(op, NULL, a, b);
+    // Promotion makes a strong i64 weak where it meets a weak float, but that is no comparison of weak numbers.
+    return ts_tmp_end(mark, ts_convert(ts_tmp(result), (ElementType){TS_BOOL, a->weak && b->weak}));
 }
 
 Tensor *ts_equal(Tensor *a, Tensor *b) {
@@ -87,24 +151,6 @@ Tensor *ts_greater_equal(Tensor *a, Tensor *b) {
     return compare_reversed(&less_equal_op, a, b);
 }
 
-TS_OP(and_op) = {.name = "and", .label = "&", .promotion = PROMOTE_COMMON, .opcode = IR_AND};
-
-Tensor *ts_and(Tensor *a, Tensor *b) {
-    return TS_APPLY(&and_op, NULL, a, b);
-}
-
-TS_OP(or_op) = {.name = "or", .label = "|", .promotion = PROMOTE_COMMON, .opcode = IR_OR};
-
-Tensor *ts_or(Tensor *a, Tensor *b) {
-    return TS_APPLY(&or_op, NULL, a, b);
-}
-
-TS_OP(not_op) = {.name = "not", .label = "~", .opcode = IR_NOT};
-
-Tensor *ts_not(Tensor *x) {
-    return TS_APPLY(&not_op, NULL, x);
-}
-
 #define FLOAT_TEST .promotion = PROMOTE_INEXACT, .infer = ts_infer_bool
 TS_OP(is_nan_op) = {.name = "is_nan", FLOAT_TEST, .opcode = IR_IS_NAN};
 TS_OP(is_inf_op) = {.name = "is_inf", FLOAT_TEST, .opcode = IR_IS_INF};
@@ -120,98 +166,4 @@ Tensor *ts_is_inf(Tensor *x) {
 
 Tensor *ts_is_finite(Tensor *x) {
     return TS_APPLY(&is_finite_op, NULL, x);
-}
-
-static bool where_infer(const Call *call, TensorType *out) {
-    DType condition = call->in[0]->dtype;
-    if (condition != TS_BOOL)
-        return ts_fail("the condition must be bool, but is %s; compare it, as in x != 0", ts_dtype_name(condition));
-    out->type = (ElementType){call->in[1]->dtype, call->in[1]->weak && call->in[2]->weak};
-    return true;
-}
-
-static Tensor *where_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *zero = tmp_number(d, 0);
-    if (i == 1)
-        return ts_where(ts_input(y, 0), d, zero);
-    return ts_where(ts_input(y, 0), zero, d);
-}
-
-TS_OP(where_op) = {.name = "where",
-                   .promotion = PROMOTE_COMMON,
-                   .unpromoted = 1,
-                   .infer = where_infer,
-                   .opcode = IR_WHERE,
-                   .keeps = KEEP_INPUT(0),
-                   .chain = where_chain};
-
-Tensor *ts_where(Tensor *condition, Tensor *a, Tensor *b) {
-    return TS_APPLY(&where_op, NULL, condition, a, b);
-}
-
-// Where y, a maximum or a minimum, takes `other` and not `own`. On a tie it takes both.
-static Tensor *tmp_loses(const Tensor *y, Tensor *own, Tensor *other) {
-    if (ts_call(y)->op->opcode == IR_MAXIMUM)
-        return tmp_less(own, other);
-    return tmp_less(other, own);
-}
-
-// Nothing where this input lost, and half on a tie.
-static Tensor *extreme_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *own = ts_input(y, i);
-    Tensor *other = ts_input(y, 1 - i);
-    Tensor *lost = tmp_loses(y, own, other);
-    Tensor *half = tmp_times(0.5, d);
-    Tensor *share = tmp_where(tmp_equal(own, other), half, d);
-    return ts_where(lost, tmp_number(d, 0), share);
-}
-
-TS_OP(maximum_op) = {
-    .name = "maximum", .promotion = PROMOTE_COMMON, .opcode = IR_MAXIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
-
-Tensor *ts_maximum(Tensor *a, Tensor *b) {
-    return TS_APPLY(&maximum_op, NULL, a, b);
-}
-
-TS_OP(minimum_op) = {
-    .name = "minimum", .promotion = PROMOTE_COMMON, .opcode = IR_MINIMUM, .keeps = KEEP_INPUTS, .chain = extreme_chain};
-
-Tensor *ts_minimum(Tensor *a, Tensor *b) {
-    return TS_APPLY(&minimum_op, NULL, a, b);
-}
-
-// Unlike in maximum and minimum, a value that lies on its bound keeps the whole gradient.
-static Tensor *clip_chain(Tensor *y, Tensor *d, int i) {
-    Tensor *zero = tmp_number(d, 0);
-    Tensor *clipped = tmp_loses(y, ts_input(y, 0), ts_input(y, 1));
-    if (i == 0)
-        return ts_where(clipped, zero, d);
-    return ts_where(clipped, d, zero);
-}
-
-TS_OP(clip_below_op) = {.name = "clip_below",
-                        .label = "clip",
-                        .promotion = PROMOTE_COMMON,
-                        .opcode = IR_MAXIMUM,
-                        .keeps = KEEP_INPUTS,
-                        .chain = clip_chain};
-TS_OP(clip_above_op) = {.name = "clip_above",
-                        .label = "clip",
-                        .promotion = PROMOTE_COMMON,
-                        .opcode = IR_MINIMUM,
-                        .keeps = KEEP_INPUTS,
-                        .chain = clip_chain};
-
-// The bound may be absent.
-static Tensor *apply_bound(const Op *op, Tensor *x, Tensor *bound) {
-    if (!bound)
-        return ts_retain(x);
-    return TS_APPLY(op, NULL, x, bound);
-}
-
-Tensor *ts_clip(Tensor *x, Tensor *low, Tensor *high) {
-    Tensor *raised = apply_bound(&clip_below_op, x, low);
-    Tensor *clipped = apply_bound(&clip_above_op, raised, high);
-    ts_release(raised);
-    return clipped;
 }

@@ -43,11 +43,11 @@ static inline Tensor *tmp_convert(Tensor *x, ElementType type) {
     return ts_tmp(ts_convert(x, type));
 }
 
-// Unlike a cast, this leaves a weak integer weak.
+// Unlike a cast, this leaves a weak integer or boolean weak.
 static inline Tensor *tmp_as_i64(Tensor *x) {
-    if (x && x->dtype == TS_I64)
+    if (!x || x->dtype == TS_I64)
         return x;
-    return tmp_cast(x, TS_I64);
+    return tmp_convert(x, (ElementType){TS_I64, x->weak});
 }
 
 // f16 and bf16 as f32; anything else as it is.

@@ -99,8 +99,6 @@ static Tensor *bag_reverse(Tensor *y, Tensor *dy, int i) {
 
 TS_OP(bag_op) = {.name = "embedding_bag",
                  .attrs_size = sizeof(BagAttrs),
-                 .promotion = PROMOTE_INEXACT,
-                 .unpromoted = 1 << BAG_IDS | 1 << BAG_BOUNDS,
                  .infer = bag_infer,
                  .check = CHECK_BAGS,
                  .primitive = PRIM_EMBEDDING_BAG,
@@ -184,14 +182,19 @@ Tensor *ts_embedding_bag(Tensor *ids, Tensor *table, const BagOptions *options) 
         attrs.padding = ts_from_start(options->padding, ts_dim(table, 0));
 
     TmpMark mark = ts_tmp_mark();
-    Tensor *in[BAG_WEIGHTS + 1] = {[BAG_TABLE] = table};
+    ElementType type = ts_type(table);
+    Tensor *weights = options->per_sample_weights;
+    if (weights && !ts_common_type((Tensor *[]){table, weights}, 2, &type))
+        return ts_tmp_end(mark, NULL);
+    type = ts_inexact_type(type);
+    Tensor *in[BAG_WEIGHTS + 1] = {[BAG_TABLE] = tmp_convert(table, type)};
     in[BAG_BOUNDS] = tmp_bounds(ids, options);
     if (!in[BAG_BOUNDS])
         return ts_tmp_end(mark, NULL);
     in[BAG_IDS] = tmp_reshape(ts_tmp_ids_as_i64(ids, "the input"), TS_SHAPE(ids->size));
     int count = BAG_WEIGHTS;
-    if (options->per_sample_weights)
-        in[count++] = tmp_reshape(options->per_sample_weights, TS_SHAPE(ids->size));
+    if (weights)
+        in[count++] = tmp_reshape(tmp_convert(weights, ts_working_type(type)), TS_SHAPE(ids->size));
     return ts_tmp_end(mark, ts_apply(&bag_op, in, count, &attrs));
 }
 

@@ -345,12 +345,7 @@ static bool contract_best_pair(Einsum *einsum) {
     return contract(einsum, best_i, best_j);
 }
 
-static Tensor *contract_all(Einsum *einsum, Tensor *const *operands) {
-    ElementType type;
-    if (!ts_common_type(operands, einsum->count, &type))
-        return NULL;
-    if (type.dtype == TS_STR)
-        return ts_fail_null("the operands must be numbers, got str");
+static Tensor *contract_in(Einsum *einsum, ElementType type) {
     for (int i = 0; i < einsum->count; i++) {
         EinsumTerm *term = &einsum->terms[i];
         if (!replace_value(term, ts_coerce(term->value, type)) || !drop_redundant_axes(einsum, term))
@@ -363,6 +358,23 @@ static Tensor *contract_all(Einsum *einsum, Tensor *const *operands) {
         if (!ts_keep_going() || !contract_best_pair(einsum))
             return NULL;
     return permute_to(&einsum->terms[0], &einsum->result);
+}
+
+static Tensor *contract_all(Einsum *einsum, Tensor *const *operands) {
+    ElementType type;
+    if (!ts_common_type(operands, einsum->count, &type))
+        return NULL;
+    if (type.dtype == TS_STR)
+        return ts_fail_null("the operands must be numbers, got str");
+    // An operand of another dtype is not rounded to 16 bits before it is used.
+    ElementType working = type;
+    for (int i = 0; i < einsum->count; i++)
+        if (operands[i]->dtype != type.dtype)
+            working = ts_working_type(type);
+    Tensor *wide = contract_in(einsum, working);
+    Tensor *result = ts_convert(wide, type);
+    ts_release(wide);
+    return result;
 }
 
 Tensor *ts_einsum(const char *spec, Tensor *const *operands, int count) {

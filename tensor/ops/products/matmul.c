@@ -114,8 +114,8 @@ TS_OP(checked_matmul_op) = {
 
 static Tensor *multiply_in_f32(Tensor *a, Tensor *b, Transposes transposes, ElementType result) {
     TmpMark mark = ts_tmp_mark();
-    a = tmp_cast(a, TS_F32);
-    b = tmp_cast(b, TS_F32);
+    a = ts_tmp(ts_coerce(a, ts_strong(TS_F32)));
+    b = ts_tmp(ts_coerce(b, ts_strong(TS_F32)));
     Tensor *y = ts_tmp(TS_APPLY(&matmul_op, &transposes, a, b));
     return ts_tmp_end(mark, ts_convert(y, result));
 }

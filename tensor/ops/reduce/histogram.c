@@ -24,7 +24,7 @@ static bool length_to_count(Tensor *ids, int64_t *length) {
 Tensor *ts_bincount(Tensor *ids, int64_t length) {
     TmpMark mark = ts_tmp_mark();
     if (ids && ids->dtype == TS_BOOL)
-        ids = tmp_cast(ids, TS_I64);
+        ids = tmp_as_i64(ids);
     else
         ids = ts_tmp(ts_as_key(ids));
     if (!ids)

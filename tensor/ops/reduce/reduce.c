@@ -124,7 +124,7 @@ static Tensor *sum_or_product(const Op *op, Tensor *x, Axes axes, bool keepdims)
         return reduce_in_own_type(op, x, axes, keepdims);
     TmpMark mark = ts_tmp_mark();
     Tensor *result = tmp_fold(op, tmp_as_i64(x), axes, keepdims);
-    if (x->weak)
+    if (ts_is_weak_integer(x))
         return ts_tmp_end(mark, unless_wrapped(op, result, x, axes, keepdims));
     return ts_tmp_end(mark, ts_retain(result));
 }
@@ -173,8 +173,10 @@ TS_OP(all_op) = {
     .name = "all", .attrs_size = sizeof(FoldAxes), .infer = ts_infer_fold, .fold = FOLD_MIN, .batch = ts_batch_fold};
 
 static Tensor *reduce_truth(const Op *op, Tensor *x, Axes axes, bool keepdims) {
+    if (!x)
+        return NULL;
     TmpMark mark = ts_tmp_mark();
-    Tensor *result = tmp_fold(op, tmp_cast(x, TS_BOOL), axes, keepdims);
+    Tensor *result = tmp_fold(op, tmp_convert(x, (ElementType){TS_BOOL, x->weak}), axes, keepdims);
     return ts_tmp_end(mark, ts_retain(result));
 }
 

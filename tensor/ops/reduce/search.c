@@ -94,7 +94,22 @@ static Tensor *search(Tensor *values, Tensor *x, SearchAttrs attrs) {
     return ts_tmp_end(mark, TS_APPLY(&search_op, &attrs, values, x));
 }
 
+// Promotion could round integers into each other. So x takes the type of the values, and what that changes is not
+// found.
+static Tensor *index_of_other_kind(Tensor *values, Tensor *x, int64_t missing) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *converted = tmp_convert(x, (ElementType){values->dtype, values->weak && x->weak});
+    Tensor *positions = ts_tmp(ts_index_of(values, converted, missing));
+    return ts_tmp_end(mark, ts_where(tmp_equal(converted, x), positions, tmp_int(missing)));
+}
+
+static bool are_integer_and_float(const Tensor *a, const Tensor *b) {
+    return ts_is_integer(a->dtype) && ts_is_float(b->dtype);
+}
+
 Tensor *ts_index_of(Tensor *values, Tensor *x, int64_t missing) {
+    if (values && x && (are_integer_and_float(values, x) || are_integer_and_float(x, values)))
+        return index_of_other_kind(values, x, missing);
     return search(values, x, (SearchAttrs){.missing = missing, .hashed = true});
 }
 

@@ -107,6 +107,13 @@ static void take_greater(double *best, const double *row, double factor, int64_t
     }
 }
 
+// The weights of 16-bit rows are f32.
+static double weight_at(const BagJob *job, int64_t k) {
+    if (job->dtype == TS_F64)
+        return ((const double *)job->lookups.weights)[k];
+    return ((const float *)job->lookups.weights)[k];
+}
+
 // The row is used up.
 static void add_scaled(const Totals *totals, double *row, double factor, int64_t width) {
     for (int64_t i = 0; factor != 1 && i < width; i++)
@@ -140,7 +147,7 @@ static void reduce_generally(const BagJob *job, int64_t bag, int worker, char *o
         to_f64(row, (const char *)lookups->table + position * bytes, NULL, NULL, width);
         double factor = limit_factor(job->attrs->limit, row, width);
         if (lookups->weights)
-            factor *= ts_load_f64(job->dtype, (const char *)lookups->weights + k * bytes);
+            factor *= weight_at(job, k);
         if (job->attrs->mode == BAG_MAX)
             take_greater(totals.sums, row, factor, width, first, argmax, position);
         else

@@ -1,0 +1,11 @@
+// Noticing when promotion costs numbers that were read from text some of their digits.
+#ifndef TENSOR_GRAPH_NARROWING_H
+#define TENSOR_GRAPH_NARROWING_H
+
+#include "tensor/core/tensor.h"
+
+// Call it when x, which has text_digits, is about to take a dtype that the program did not ask for. It may warn through
+// the PrecisionHost, and never fails.
+void ts_note_narrowing(Tensor *x, DType dtype);
+
+#endif
