@@ -89,6 +89,15 @@ static Tensor *tmp_comparable(Tensor *x, DType half) {
     return tmp_where(lost, tmp_cast(x, TS_F32), rounded);
 }
 
+// Whether promotion keeps what a comparison with a float depends on, and the strength of the result.
+static bool promotes_safely(const Tensor *real, const Tensor *other) {
+    if (!ts_is_float(real->dtype))
+        return false;
+    if (ts_is_float(other->dtype) && !ts_is_half(real->dtype) && !ts_is_half(other->dtype))
+        return true;
+    return !real->weak && ts_converts_exactly(other, real->dtype);
+}
+
 static Tensor *compare_with_float(const Op *op, Tensor *a, Tensor *b) {
     ElementType type;
     if (!ts_promote_types(ts_type(a), ts_type(b), &type))
@@ -106,6 +115,8 @@ static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
     if (!a || !b)
         return NULL;
     if (a->dtype == b->dtype || !ts_is_real(a->dtype) || !ts_is_real(b->dtype))
+        return TS_APPLY(op, NULL, a, b);
+    if (promotes_safely(a, b) || promotes_safely(b, a))
         return TS_APPLY(op, NULL, a, b);
     TmpMark mark = ts_tmp_mark();
     Tensor *result;

@@ -4,6 +4,7 @@
 // which releases its temporaries before the sum runs, and nothing of the input's size is ever made.
 #include "tensor/ops/reduce/statistics.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "tensor/ops/products/matmul.h"
@@ -187,8 +188,30 @@ Tensor *ts_logsumexp(Tensor *x, Axes axes, bool keepdims) {
     return ts_tmp_end(mark, to_precision_of(tmp_add(log_sum, shift), x));
 }
 
+static Tensor *tmp_mean_products(Tensor *centred, double divisor) {
+    Tensor *products = ts_tmp(ts_matmul(ts_tmp(ts_mat_transpose(centred)), tmp_conj(centred)));
+    return ts_tmp(ts_div_number(products, divisor));
+}
+
+// Sets the covariance by the plain formula if that turns out to be right, and otherwise NULL. It is right if every
+// variance is far from both ends of the dtype's range, and far above what the rounding of its mean adds to it.
+static bool try_plain_covariance(Tensor *columns, double divisor, Tensor **covariance) {
+    Tensor *means = ts_tmp(ts_mean(columns, ts_only_axis(0), true));
+    *covariance = tmp_mean_products(tmp_sub(columns, means), divisor);
+    Tensor *variances = tmp_real(ts_tmp(ts_diagonal(*covariance)));
+    double epsilon = ts_real_dtype(columns->dtype) == TS_F32 ? FLT_EPSILON : DBL_EPSILON;
+    Tensor *least = ts_tmp(ts_maximum(tmp_times(epsilon, tmp_square(tmp_abs(means))), tmp_float(0x1p-60)));
+    Tensor *ordinary = ts_tmp(ts_and(tmp_less(least, variances), tmp_less(variances, tmp_float(0x1p60))));
+    bool any_other;
+    if (!ts_holds_anywhere(ts_tmp(ts_not(ordinary)), &any_other))
+        return false;
+    if (any_other)
+        *covariance = NULL;
+    return true;
+}
+
 // The covariance of the columns after each is multiplied by its element of `*scale`: the power of two nearest to 1 that
-// brings its magnitude between 2^-leeway and 2^leeway.
+// brings its magnitude between 2^-leeway and 2^leeway. Ordinary values need no scaling, and get 1.
 static Tensor *tmp_scaled_covariance(Tensor *x, double ddof, int leeway, Tensor **scale) {
     if (!check_numeric(x))
         return NULL;
@@ -196,11 +219,17 @@ static Tensor *tmp_scaled_covariance(Tensor *x, double ddof, int leeway, Tensor 
         return ts_fail_null("expected a matrix with a variable in each column, got shape %s", TS_SHOW(&x->shape));
     Axes down = ts_only_axis(0);
     Tensor *columns = ts_tmp(ts_flatten(ts_tmp(to_working_differences(x, down)), 1));
+    double divisor = degrees_of_freedom(x, down, ddof);
+    Tensor *plain = NULL;
+    if (!columns || (!columns->symbolic && !try_plain_covariance(columns, divisor, &plain)))
+        return NULL;
+    if (plain) {
+        *scale = tmp_full(ts_type(plain), TS_SHAPE(1), 1);
+        return plain;
+    }
     Tensor *sizes = ts_tmp(ts_norm(columns, INFINITY, down, false));
     *scale = tmp_div(ts_tmp(ts_unit_scale(sizes, TS_ANY_EXPONENT)), ts_tmp(ts_unit_scale(sizes, leeway)));
-    Tensor *centred = ts_tmp(ts_centred(tmp_mul(columns, *scale), down));
-    Tensor *products = ts_tmp(ts_matmul(ts_tmp(ts_mat_transpose(centred)), tmp_conj(centred)));
-    return ts_tmp(ts_div_number(products, degrees_of_freedom(x, down, ddof)));
+    return tmp_mean_products(ts_tmp(ts_centred(tmp_mul(columns, *scale), down)), divisor);
 }
 
 static Tensor *pairwise_result(Tensor *matrix, const Tensor *x) {
