@@ -54,7 +54,7 @@ static void warn(PrecisionHost *host, const LostDigits *loss) {
     ts_format_float(after, loss->after, in_full ? TS_F64 : loss->to);
     const char *dtype = ts_dtype_name(loss->to);
     ts_error_set(TS_INVALID,
-                 "%s becomes %s in %s" HINT "to keep the digits, begin the program with `default f64`, or `cast` the "
+                 "%s becomes %s in %s" HINT "to keep the digits, begin this file with `default f64`, or `cast` the "
                  "other operand to f64; to lose them on purpose, write `cast(x, %s)`",
                  before, after, dtype, dtype);
     vm_warn(precision->vm, "numbers that were read from text lose digits here");

@@ -101,6 +101,8 @@ static inline bool record_or_evaluate(const Call *call, Tensor *out, bool moved)
         any_history = true;
         out->symbolic |= call->in[i]->symbolic;
     }
+    if (out->text_digits > MAX_QUOTIENT_DIGITS && call->op->promotion >= PROMOTE_INEXACT)
+        out->text_digits = MAX_QUOTIENT_DIGITS;
     if (out->symbolic)
         return ts_trace_record(call, out);
 

@@ -9,9 +9,10 @@
 #include "tensor/graph/placeholder.h"
 
 enum {
-    // Numbers that were computed have more digits than the text had, and losing those is not worth a warning. When this
-    // many that lose digits have all been such, the search ends.
+    // The search ends after this many numbers that lose digits, but have more than the text had.
     MAX_COMPUTED = 64,
+    // A sum or a product of decimals is one too. With more digits than this, it cannot be told from any other double.
+    MAX_COMPUTED_DIGITS = 13,
     MAX_EXAMPLE_NODES = 32,
     MAX_EXAMPLE_INPUTS = 16,
 };
@@ -32,10 +33,10 @@ static bool loses_digits(double before, double after) {
     return fabs(units - nearbyint(units)) > rounding;
 }
 
-static bool is_decimal_of(double number, int digits) {
+static double rounded_to(double number, int digits) {
     char text[2 * DBL_DECIMAL_DIG];
     snprintf(text, sizeof text, "%.*e", (int)ts_min(digits, DBL_DECIMAL_DIG) - 1, number);
-    return strtod(text, NULL) == number;
+    return strtod(text, NULL);
 }
 
 // Sets what an element becomes, and says whether it loses digits.
@@ -52,17 +53,27 @@ static bool examine(const void *element, LostDigits *loss) {
     return loses_digits(before, loss->after);
 }
 
+// Finds a loss that matters: of a number that the text could have had, or among numbers that are mostly exact decimals.
+// The endless digits of a quotient were never in the text.
 static bool find_loss(const Tensor *x, int text_digits, LostDigits *loss) {
+    LostDigits next = *loss;
     int computed = 0;
+    int decimals = 0;
     for (int64_t i = 0; i < x->size && computed < MAX_COMPUTED; i++) {
         const char *element = x->contiguous ? x->data + i * (int64_t)sizeof(double) : ts_element(x, i);
-        if (!examine(element, loss))
+        if (!examine(element, &next))
             continue;
-        if (is_decimal_of(ts_load_f64(x->dtype, element), text_digits))
+        double number = ts_load_f64(x->dtype, element);
+        if (rounded_to(number, text_digits) == number) {
+            *loss = next;
             return true;
+        }
         computed++;
+        bool is_decimal = fabs(rounded_to(number, MAX_COMPUTED_DIGITS) - number) <= 2 * DBL_EPSILON * fabs(number);
+        if (is_decimal && decimals++ == 0)
+            *loss = next;
     }
-    return false;
+    return 2 * decimals > computed;
 }
 
 // What a symbolic tensor would be if its placeholders had their examples' values, or NULL if that cannot be had

@@ -4,6 +4,10 @@
 
 #include "tensor/core/tensor.h"
 
+// The text_digits of a quotient, a root and the like. With more, its own endless digits would pass for those of the
+// text.
+enum { MAX_QUOTIENT_DIGITS = 10 };
+
 // Call it when x, which has text_digits, is about to take a dtype that the program did not ask for. It may warn through
 // the PrecisionHost, and never fails.
 void ts_note_narrowing(Tensor *x, DType dtype);

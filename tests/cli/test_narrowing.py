@@ -45,6 +45,8 @@ class Narrowing(TslTest):
         self.assertEqual(self.warnings("input.x * ones([3], f16)"), ["1234.5 becomes 1234.0 in f16"])
         self.assertEqual(self.warnings("input.long * ones([3], c64) == 0"), ["0.123456789012 becomes 0.12345679 in f32"])
         self.assertEqual(self.warnings("input.t / 1000 * ones([3])"), ["1700000.001 becomes 1700000.0 in f32"])
+        self.assertEqual(self.warnings("(input.t + 0.5) * ones([3])"), ["1700000001.5 becomes 1700000000.0 in f32"])
+        self.assertEqual(self.warnings("input * 1.25 * ones([])", stdin="1234567.89\n"), ["1543209.8624999998 becomes 1543209.9 in f32"])
         late = "x\n" + "1.5\n" * 300_000 + "1.500000001\n"
         self.assertEqual(self.warnings("sum(input.x * ones([]))", stdin=late), ["1.500000001 becomes 1.5 in f32"])
 
@@ -58,6 +60,8 @@ class Narrowing(TslTest):
             with self.subTest(program):
                 self.assertEqual(self.warnings(f"t = input.t; w = ones([3]); {program}"), [])
         self.assertEqual(self.warnings("input.t * ones([3])", "--default", "f64"), [])
+        doubles = "".join(f"{random.Random(i).random()!r}\n" for i in range(500))
+        self.assertEqual(self.warnings("(input - mean(input)) / std(input) * ones([])", stdin=doubles), [])
 
     def test_quiet_for_what_was_written_from_f32(self):
         draw = random.Random(1)

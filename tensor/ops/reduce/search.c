@@ -1,6 +1,8 @@
 // Finding values, and the distinct ones among them.
 #include "tensor/ops/reduce/search.h"
 
+#include <float.h>
+
 #include "tensor/backend/primitives/reduce.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/arrange.h"
@@ -113,6 +115,27 @@ Tensor *ts_index_of(Tensor *values, Tensor *x, int64_t missing) {
     return search(values, x, (SearchAttrs){.missing = missing, .hashed = true});
 }
 
+// An integer goes where the least double does that is not below it.
+static Tensor *search_among_floats(Tensor *sorted, Tensor *x) {
+    ElementType wide = {TS_F64, sorted->weak && x->weak};
+    Tensor *nearest = tmp_convert(x, wide);
+    Tensor *next =
+        tmp_add(nearest, tmp_times(0.6 * DBL_EPSILON, tmp_abs(nearest))); // The sum rounds to the next double.
+    return ts_searchsorted(tmp_convert(sorted, wide), tmp_where(tmp_less(nearest, x), next, nearest));
+}
+
+// A float goes where its ceiling does. If that is too large for the integers, or NaN, it goes last.
+static Tensor *search_among_integers(Tensor *sorted, Tensor *x) {
+    Tensor *ceiling = tmp_convert(ts_tmp(ts_ceil(x)), (ElementType){sorted->dtype, sorted->weak && x->weak});
+    Tensor *fits = ts_tmp(ts_less_equal(x, ceiling));
+    return ts_where(fits, ts_tmp(ts_searchsorted(sorted, ceiling)), tmp_int(sorted->size));
+}
+
 Tensor *ts_searchsorted(Tensor *sorted, Tensor *x) {
-    return search(sorted, x, (SearchAttrs){0});
+    TmpMark mark = ts_tmp_mark();
+    if (sorted && x && are_integer_and_float(sorted, x))
+        return ts_tmp_end(mark, search_among_integers(sorted, x));
+    if (sorted && x && are_integer_and_float(x, sorted))
+        return ts_tmp_end(mark, search_among_floats(sorted, x));
+    return ts_tmp_end(mark, search(sorted, x, (SearchAttrs){0}));
 }
