@@ -1,6 +1,7 @@
 """What the process-level tests share. They test the binary that $TSL names, by default build/tsl."""
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -11,6 +12,9 @@ TSL = str(Path(os.environ.get("TSL", ROOT / "build" / "tsl")).resolve())
 TIMEOUT = 60
 SANITIZED = any(mark in Path(TSL).read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
 INSTRUMENTED = SANITIZED or b".gcda" in Path(TSL).read_bytes()
+
+# A shell's background job ignores SIGINT, and tsl would inherit that. With a handler here, it starts with the default.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Result:
