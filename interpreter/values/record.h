@@ -6,6 +6,7 @@
 #define INTERPRETER_VALUES_RECORD_H
 
 #include <assert.h>
+#include <string.h>
 
 #include "interpreter/values/value.h"
 
@@ -65,9 +66,13 @@ static inline String *record_key(const Record *record, size_t position) {
     return record->layout->keys[position].name;
 }
 
-// Such a key holds bookkeeping, which a record may be with or without.
+// Adam gains this key only once it has a use for it, since most steps would pay for carrying it. So that programs need
+// not know, variables, `restore` and functions of several trees let it come and go. Its value is a flat record of
+// counts.
+#define OPTIONAL_KEY "_skipped"
+
 static inline bool record_key_is_optional(const Record *record, size_t position) {
-    return ts_string_bytes(record_key(record, position))[0] == '_';
+    return strcmp(ts_string_bytes(record_key(record, position)), OPTIONAL_KEY) == 0;
 }
 
 // Fails with a message that lists the keys that there are, and the nearest; if none is near, it ends with `hint`.

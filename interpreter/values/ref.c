@@ -170,30 +170,26 @@ Value ref_read_tree(Value tree) {
     return tree_map(tree, read_leaf, NULL);
 }
 
-// A record with the keys of `old`, but of the optional ones with those of `given`.
-static Value with_optional_keys(const Record *old, const Record *given) {
+// A record with the keys of `old`, but with the optional key only if `given` has it.
+static Value with_optional_key(const Record *old, Record *given) {
     Value form = record_new();
     bool ok = true;
-    for (size_t i = 0; ok && i < old->count; i++) {
-        const Key *key = &old->layout->keys[i];
-        if (!record_key_is_optional(old, i) || layout_find_key(given->layout, key) >= 0)
-            ok = record_set_key(&form, key, value_retain(old->values[i]));
-    }
-    for (size_t i = 0; ok && i < given->count; i++) {
-        const Key *key = &given->layout->keys[i];
-        if (record_key_is_optional(given, i) && layout_find_key(old->layout, key) < 0)
-            ok = record_set_key(&form, key, tree_map(given->values[i], strong_leaf, NULL));
-    }
+    for (size_t i = 0; ok && i < old->count; i++)
+        if (!record_key_is_optional(old, i))
+            ok = record_set_key(&form, &old->layout->keys[i], value_retain(old->values[i]));
+    const Value *optional = record_find(given, OPTIONAL_KEY);
+    if (ok && optional)
+        ok = record_set(&form, OPTIONAL_KEY, tree_map(*optional, strong_leaf, NULL));
     return ok ? form : value_abandon(form);
 }
 
-// The tree that a new value must match: the old value, in which optional keys have come and gone.
+// The tree that a new value must match: the old value, with or without the optional key as the new one is.
 static Value expected_form(Value old, Value given, int depth) {
     if (tree_is_leaf(old) || old.kind != given.kind || depth > TREE_MAX_DEPTH)
         return value_retain(old);
     Value form = value_retain(old);
     if (old.kind == VALUE_RECORD && old.as.record->layout != given.as.record->layout)
-        value_replace(&form, with_optional_keys(old.as.record, given.as.record));
+        value_replace(&form, with_optional_key(old.as.record, given.as.record));
     if (value_failed(form) || !tree_own(&form))
         return value_abandon(form);
     size_t count;

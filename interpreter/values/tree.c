@@ -128,6 +128,17 @@ __attribute__((cold, noinline)) static bool fail_mismatch(Value tree, Value like
                    TS_QUOTE(ts_string_bytes(key->name), ts_string_length(key->name)));
 }
 
+static bool has_optional_key(Value node) {
+    return node.kind == VALUE_RECORD && record_find(node.as.record, OPTIONAL_KEY);
+}
+
+// Whether two records are of one length but for the optional key, which only one has.
+static bool differ_by_optional_key(Value a, Value b) {
+    if (a.kind != VALUE_RECORD || b.kind != VALUE_RECORD)
+        return false;
+    return a.as.record->count - has_optional_key(a) == b.as.record->count - has_optional_key(b);
+}
+
 static bool flatten_like(Value tree, Value like, Leaves *leaves, const PathStep *parent, int depth) {
     if (tree_is_leaf(like)) {
         if (!tree_is_leaf(tree))
@@ -135,7 +146,7 @@ static bool flatten_like(Value tree, Value like, Leaves *leaves, const PathStep 
         return leaves_push(leaves, tree);
     }
     bool is_none = tree.kind == VALUE_NONE;
-    if (!is_none && !same_kind_and_length(tree, like))
+    if (!is_none && !same_kind_and_length(tree, like) && !differ_by_optional_key(tree, like))
         return fail_mismatch(tree, like, parent);
     if (!enter_node(depth))
         return false;
@@ -143,6 +154,8 @@ static bool flatten_like(Value tree, Value like, Leaves *leaves, const PathStep 
     const Value *children = tree_children(like, &count);
     for (PathStep step = {parent, like, 0}; step.child < count; step.child++) {
         const Value *match = is_none ? &tree : tree_matching_child(tree, like, step.child);
+        if (!match && like.kind == VALUE_RECORD && record_key_is_optional(like.as.record, step.child))
+            match = &children[step.child];
         if (!match)
             return fail_mismatch(tree, like, parent);
         if (!flatten_like(*match, children[step.child], leaves, &step, depth + 1))

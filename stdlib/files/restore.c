@@ -22,6 +22,46 @@ static Value fetch_leaf(const Restorer *restorer, const char *name, size_t lengt
     return record_fail_missing(restorer->tensors, "the file", name, length, "");
 }
 
+// Gives a record, whose name is in `name`, the optional key if the file has it.
+static bool fetch_optional(const Restorer *restorer, Value *node, Sink *name, bool nested) {
+    size_t stem = name->length;
+    ts_sink_printf(name, "%s" OPTIONAL_KEY ".", nested ? "." : "");
+    Value counts = ts_sink_ok(name) ? record_new() : FAILED;
+    bool ok = !value_failed(counts);
+    for (size_t i = 0; ok && i < restorer->tensors->count; i++) {
+        const String *key = record_key(restorer->tensors, i);
+        if (ts_string_length(key) >= name->length && memcmp(key->bytes, name->data, name->length) == 0)
+            ok = record_set_bytes(&counts, key->bytes + name->length, key->length - name->length,
+                                  value_retain(restorer->tensors->values[i]));
+    }
+    name->length = stem;
+    if (ok && counts.as.record->count > 0)
+        return record_set(node, OPTIONAL_KEY, counts);
+    value_release(counts);
+    return ok;
+}
+
+static Value fetch(const Restorer *restorer, Value like, Sink *name, bool nested, int depth);
+
+static Value fetch_record(const Restorer *restorer, Value like, Sink *name, bool nested, int depth) {
+    const Record *fields = like.as.record;
+    size_t stem = name->length;
+    Value node = record_new();
+    for (size_t i = 0; i < fields->count; i++) {
+        if (record_key_is_optional(fields, i))
+            continue;
+        checkpoint_extend_name(name, nested, like, i);
+        Value child = fetch(restorer, fields->values[i], name, true, depth + 1);
+        name->length = stem;
+        if (!record_set_key(&node, &fields->layout->keys[i], child))
+            return value_abandon(node);
+    }
+    // Only an optimiser has the key, and searching the file for every record would take quadratic time.
+    if (record_find(like.as.record, "method") && !fetch_optional(restorer, &node, name, nested))
+        return value_abandon(node);
+    return node;
+}
+
 // The stored value for a part of a variable that now holds `like`.
 static Value fetch(const Restorer *restorer, Value like, Sink *name, bool nested, int depth) {
     if (depth > TREE_MAX_DEPTH)
@@ -35,18 +75,16 @@ static Value fetch(const Restorer *restorer, Value like, Sink *name, bool nested
             return fetch_leaf(restorer, CHECKPOINT_LONE_NAME, strlen(CHECKPOINT_LONE_NAME), may_be_missing);
         return fetch_leaf(restorer, name->length > 0 ? name->data : "", name->length, may_be_missing);
     }
+    if (like.kind == VALUE_RECORD)
+        return fetch_record(restorer, like, name, nested, depth);
     size_t stem = name->length;
-    size_t count;
-    const Value *children = tree_children(like, &count);
-    Value node = like.kind == VALUE_TUPLE ? tuple_new(count) : record_with_layout(like.as.record->layout);
-    for (size_t i = 0; !value_failed(node) && i < count; i++) {
+    Value node = tuple_new(like.as.tuple->count);
+    for (size_t i = 0; !value_failed(node) && i < like.as.tuple->count; i++) {
         checkpoint_extend_name(name, nested, like, i);
-        Value child = fetch(restorer, children[i], name, true, depth + 1);
+        Value child = fetch(restorer, like.as.tuple->items[i], name, true, depth + 1);
         name->length = stem;
-        if (value_failed(child))
-            value_replace(&node, FAILED);
-        else
-            tree_children(node, &count)[i] = child;
+        if (!tuple_fill(node, i, child))
+            return FAILED;
     }
     return node;
 }

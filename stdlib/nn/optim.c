@@ -2,9 +2,9 @@
 //
 //     {params, method: "adam", lr, b1, b2, eps, step, m, v}
 //
-// Its averages are trees like `params`, with none for the leaves that are not floats. Adam gains one more such tree,
-// `_skipped`, at the first step that a parameter sits out: how many steps each has sat out. A parameter that is not in
-// it has taken them all.
+// Its averages are trees like `params`, with none for the leaves that are not floats. At the first step that a
+// parameter sits out, Adam gains `_skipped`: how many steps each has sat out, by its name in `flatten_tree`. That is
+// flat so that it comes back from any format as it was. A parameter that is not in it has taken every step.
 #include "tensor/ops/nn/optim.h"
 
 #include <assert.h>
@@ -191,15 +191,13 @@ static bool lacks_a_gradient(Value params, const Leaves *gradients, size_t *next
     return false;
 }
 
-// Appends the leaf of `_skipped` for each leaf of the parameters, or none where it has none.
-static bool match_skipped(Value skipped, Value params, Leaves *counts) {
-    if (tree_is_leaf(params))
-        return leaves_push(counts, skipped);
-    size_t count;
-    const Value *children = tree_children(params, &count);
-    for (size_t i = 0; i < count; i++) {
-        const Value *child = tree_matching_child(skipped, params, i);
-        if (!match_skipped(child ? *child : NONE, children[i], counts))
+// Lists the count in `skipped`, which may be NULL, for each of the named parameters, or none where it has none.
+static bool match_skipped(const Value *skipped, const Record *named, Leaves *counts) {
+    if (skipped && skipped->kind != VALUE_RECORD)
+        return ts_fail("`" OPTIONAL_KEY "` must be a record of counts, got %s", VALUE_DESCRIBE(*skipped));
+    for (size_t i = 0; i < named->count; i++) {
+        int64_t position = skipped ? layout_find_key(skipped->as.record->layout, &named->layout->keys[i]) : -1;
+        if (!leaves_push(counts, position < 0 ? NONE : skipped->as.record->values[position]))
             return false;
     }
     return true;
@@ -212,28 +210,28 @@ static Tensor *tmp_skipped(const OptimiserUpdate *update, size_t leaf) {
     if (skipped->kind == VALUE_NONE)
         return tmp_int(0);
     Tensor *steps_taken = tmp_sub(update->optimiser.step, tmp_int(1));
-    return ts_tmp(ts_minimum(tmp_setting_from(skipped, "_skipped"), steps_taken));
+    return ts_tmp(ts_minimum(tmp_setting_from(skipped, OPTIONAL_KEY), steps_taken));
 }
 
 static Value next_skipped(void *context, Value parameter) {
     OptimiserUpdate *update = context;
     size_t leaf = update->leaf++;
-    if (!is_parameter(parameter))
-        return NONE;
-    bool sits_out = update->gradients.items[leaf].kind == VALUE_NONE;
+    bool sits_out = is_parameter(parameter) && update->gradients.items[leaf].kind == VALUE_NONE;
     return value_tensor(ts_add(tmp_skipped(update, leaf), tmp_int(sits_out)));
 }
 
-// Fills in `skipped`, and gives the tree for after this step, or none if the optimiser can still do without.
+// Fills in `skipped`, and gives the record for after this step, or none if the optimiser can still do without.
 static Value count_skipped(OptimiserUpdate *update, Record *opt, Value params) {
-    const Value *skipped = record_find(opt, "_skipped");
+    const Value *skipped = record_find(opt, OPTIONAL_KEY);
     if (update->optimiser.method != OPTIM_ADAM)
         return NONE;
     if (!skipped && !lacks_a_gradient(params, &update->gradients, &(size_t){0}))
         return NONE;
-    if (!match_skipped(skipped ? *skipped : NONE, params, &update->skipped))
-        return FAILED;
-    Value next = tree_map(params, next_skipped, update);
+    Value named = tree_flatten_named(params);
+    if (value_failed(named) || !match_skipped(skipped, named.as.record, &update->skipped))
+        return value_abandon(named);
+    Value next = tree_map(named, next_skipped, update);
+    value_release(named);
     update->leaf = 0;
     return next;
 }
@@ -318,7 +316,7 @@ static bool apply_gradients(OptimiserUpdate *update, Value *opt, StatePlaces pla
         value_release(skipped);
         return false;
     }
-    return skipped.kind == VALUE_NONE || record_set(opt, "_skipped", skipped);
+    return skipped.kind == VALUE_NONE || record_set(opt, OPTIONAL_KEY, skipped);
 }
 
 static Value builtin_step(Invocation *call) {

@@ -179,7 +179,7 @@ class Transforms(TslTest):
         program = ("step = jit(optim.step); opt = optim.adam((1.0, 1.0))\n"
                    "for _ in range(20) { opt = step(opt, (none, 1.0)) }; print(opt._skipped)")
         result = self.tsl("--dump", "plan", "-e", program)
-        self.assertEqual((result.out, result.err.count("plan for the call")), ("(20, 0)\n", 2))
+        self.assertEqual((result.out, result.err.count("plan for the call")), ('{"0": 20, "1": 0}\n', 2))
 
     def test_an_optimiser_saved_by_version_1_steps_on(self):
         program = """
@@ -192,7 +192,7 @@ class Transforms(TslTest):
             with self.subTest(suffix):
                 saved = ROOT / "tests/cli/fixtures" / f"version1-adamw.{suffix}"
                 self.assertEqual(self.output("-e", program, saved),
-                                 "0.944694 -2.063754 0.261936 3\n{w: 2, layers: ({b: 1}, none)}\n")
+                                 "0.944694 -2.063754 0.261936 3\n{w: 2, \"layers.0.b\": 1, \"layers.1\": 0}\n")
 
     def test_a_batch_that_fails_where_its_examples_do_not_is_reported(self):
         program = "vmap(x => sum(broadcast_to(x, fill([16], 1)) * 2))([1.0, 2])"
