@@ -28,6 +28,16 @@ static Tensor *tmp_is_rounding_of(Tensor *x, Tensor *scale) {
     return ts_tmp(ts_less_equal(x, tmp_times(roundings * ts_epsilon_of(scale), scale)));
 }
 
+// For each pair of values, the size whose roundings would make them a tie. LAPACK promises only that of the largest
+// value. But in f32 that would tie the small values of any data whose columns have different units, which it finds
+// well.
+static Tensor *tmp_tie_scale(Tensor *values) {
+    Tensor *sizes = tmp_magnitude(values);
+    if (values->dtype != TS_F32)
+        return tmp_largest_in_matrix(tmp_as_row(sizes));
+    return ts_tmp(ts_maximum(tmp_as_row(sizes), tmp_as_column(sizes)));
+}
+
 static Tensor *tmp_is_nonzero(Tensor *x) {
     return ts_tmp(ts_not_equal(x, tmp_float(0)));
 }
@@ -63,7 +73,7 @@ Tensor *ts_tmp_tangent_over_gaps(Tensor *x, Tensor *values) {
     Tensor *sizes = tmp_magnitude(values);
     Tensor *greater = ts_tmp(ts_maximum(tmp_as_row(sizes), tmp_as_column(sizes)));
     Tensor *close = tmp_is_rounding_of(tmp_magnitude(gaps), greater);
-    Tensor *negligible = tmp_is_rounding_of(greater, tmp_largest_in_matrix(greater));
+    Tensor *negligible = tmp_is_rounding_of(greater, tmp_tie_scale(values));
     Tensor *tied = tmp_both(off_diagonal, tmp_either(close, negligible));
     return tmp_where(tied, tmp_float(NAN), tmp_over_gaps(x, gaps, off_diagonal));
 }
@@ -109,8 +119,7 @@ Tensor *ts_tmp_gradient_over_gaps(Tensor *x, Tensor *values, Tensor *rest, const
     Tensor *result = tmp_add(tmp_over_gaps(x, gaps, off_diagonal), rest);
 
     Tensor *distances = tmp_magnitude(gaps);
-    Tensor *largest = tmp_largest_in_matrix(tmp_as_row(tmp_magnitude(values)));
-    Tensor *close = tmp_both(off_diagonal, tmp_is_rounding_of(distances, largest));
+    Tensor *close = tmp_both(off_diagonal, tmp_is_rounding_of(distances, tmp_tie_scale(values)));
     Tensor *sound = tmp_largest_in_matrix(tmp_where(close, tmp_float(0), tmp_magnitude(result)));
     Tensor *weights = tmp_add(tmp_as_row(use->weight), tmp_as_column(use->weight));
     Tensor *lost = tmp_both(close, tmp_is_rounding_of(tmp_scale(distances, sound), weights));
