@@ -221,6 +221,32 @@ static void backward_block(const AttentionJob *job, const QueryBlock *b, char *s
     add_over_queries(job, b, d_scores, b->q, job->width, gradients[ATTENTION_K]);
 }
 
+static bool has_gradient(const AttentionJob *job, int64_t head, int64_t query) {
+    Matrix dy = rows_of(job, job->in->dy, head, query);
+    for (int64_t j = 0; j < job->value_width; j++)
+        if (ts_load_f64(job->dtype, ts_matrix_from(dy, 0, j, job->bytes).data) != 0)
+            return true;
+    return false;
+}
+
+// Goes back through each stretch of a block's queries that have gradients. The others, such as those of padding, pass
+// nothing on, even if they or their results are NaN.
+static void backward_used_queries(const AttentionJob *job, QueryBlock block, char *scratch, char *const *gradients) {
+    int64_t end = block.first + block.queries;
+    for (int64_t first = block.first; first < end; first++) {
+        int64_t last = first;
+        while (last < end && has_gradient(job, block.head, last))
+            last++;
+        QueryBlock used = block;
+        used.first = first;
+        used.queries = last - first;
+        used.q = ts_matrix_from(block.q, first - block.first, 0, job->bytes);
+        if (used.queries > 0)
+            backward_block(job, &used, scratch, gradients);
+        first = last;
+    }
+}
+
 // Clears and finds the sums that one part of a head adds its gradients to.
 static void start_gradients(const AttentionJob *job, int64_t head, int64_t part, char **gradients) {
     for (int i = 0; i < GRADIENTS; i++) {
@@ -248,7 +274,9 @@ static bool backward_part(const AttentionJob *job, int64_t head, int64_t part, c
     for (int64_t at = part; at < job->blocks && !ts_interrupt_requested(); at += job->parts) {
         QueryBlock block = block_at(job, head, at);
         block.skips_masked = skips_masked;
-        if (block.keys > 0)
+        if (block.keys > 0 && skips_masked)
+            backward_used_queries(job, block, scratch, gradients);
+        else if (block.keys > 0)
             backward_block(job, &block, scratch, gradients);
     }
     for (int i = 0; i < GRADIENTS; i++)
