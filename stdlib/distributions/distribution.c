@@ -58,11 +58,19 @@ static Value has_entry(Vm *vm, const Distribution *d, const char *key) {
     return value_bool(found);
 }
 
+// Beside a 16-bit parameter, another may be kept in f32. Only the formulas see it so.
+static Value parameter_value(const Distribution *d, Value kept) {
+    bool is_wider = ts_is_half(d->dtype) && kept.kind == VALUE_TENSOR && kept.as.tensor->dtype == TS_F32;
+    if (is_wider && !d->widened)
+        return value_tensor(ts_cast(kept.as.tensor, d->dtype));
+    return value_retain(kept);
+}
+
 Value distribution_field(Vm *vm, Native *self, const char *name) {
     Distribution *d = (Distribution *)self;
     const Value *parameter = record_find(self->held[0].as.record, name);
     if (parameter)
-        return value_retain(*parameter);
+        return parameter_value(d, *parameter);
     if (strcmp(name, "batch_shape") == 0)
         return value_shape(&d->batch);
     if (strcmp(name, "event_shape") == 0)
@@ -112,7 +120,9 @@ static bool prepare_parameters(Invocation *call, int count, Distribution *d) {
     for (int i = 0; i < count; i++) {
         if (!parameters[i])
             continue;
-        Tensor *x = ts_convert(parameters[i], form.type);
+        // A plain number is not rounded to 16 bits before it is used.
+        bool has_dtype = parameters[i]->dtype == form.type.dtype;
+        Tensor *x = ts_convert(parameters[i], has_dtype ? form.type : ts_working_type(form.type));
         if (x && family->parameters == PARAMETERS_BROADCAST && !ts_shape_equal(&x->shape, &form.shape))
             x = ts_broadcast_to(ts_tmp(x), &form.shape);
         Value prepared = value_tensor(x);

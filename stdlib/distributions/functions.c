@@ -219,7 +219,8 @@ static const LibraryRow rows[] = {
     {.signature = "kl(p, q)",
      .function = builtin_kl,
      .doc = "The Kullback-Leibler divergence of `p` from `q`, which are of one family: the mean under `p` of "
-            "`log_prob(p, x) - log_prob(q, x)`. It is never negative. Their batches broadcast.",
+            "`log_prob(p, x) - log_prob(q, x)`. It is never negative. Between nearly equal choices among classes it is "
+            "accurate only to about the dtype's epsilon. Their batches broadcast.",
      .example = "kl(dist.normal(1, 1), dist.normal(0, 1))",
      .result = "0.5"},
     {.signature = "enumerate_support(d, expand=true)",
