@@ -144,8 +144,8 @@ static const LibraryRow rows[] = {
      .function = builtin_histogram,
      .doc = "Counts the elements in `bins` equal bins over `range`, which is `[low, high]` and by default reaches from "
             "the least to the greatest. `bins` may instead be a vector of edges. A bin includes its lower edge, and "
-            "the last its upper one too. Elements outside, and NaN, are not counted. It is an error if equal bins are "
-            "too narrow for their edges to differ.",
+            "the last its upper one too. Elements outside, and NaN, are not counted. Floats that are too close "
+            "together for the edges to differ get a wider range; for integers, or a given `range`, that is an error.",
      .example = "histogram([0, 1, 2, 4], bins=2)",
      .result = "{counts: [2, 2], edges: [0.0, 2.0, 4.0]}"},
     {.signature = "searchsorted(sorted, x)",

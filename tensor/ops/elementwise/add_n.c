@@ -7,7 +7,7 @@ enum { RUN_TERMS = 8 };
 
 // A sparse term is left as it is, since a conversion would make it dense.
 static Tensor *convert_term(Tensor *term, ElementType type) {
-    if (ts_is_sparse(term) && ts_is_half(term->dtype) && type.dtype == TS_F32)
+    if (ts_is_sparse(term) && ts_is_float(term->dtype) && ts_is_float(type.dtype))
         return ts_retain(term);
     return ts_coerce(term, type);
 }
@@ -51,6 +51,9 @@ Tensor *ts_add_n(Tensor *const *terms, int count) {
     TmpMark mark = ts_tmp_mark();
     if (type.weak && type.dtype == TS_I64)
         return ts_tmp_end(mark, add_weak_integers(terms, count));
-    ElementType working = ts_is_half(type.dtype) ? ts_strong(TS_F32) : type;
+    // Two terms are rounded only once anyway.
+    ElementType working = ts_working_type(type);
+    if (count > 2 && ts_is_inexact(type.dtype))
+        working.dtype = ts_is_complex(type.dtype) ? TS_C128 : TS_F64;
     return ts_tmp_end(mark, ts_convert(ts_tmp(add_by_halves(terms, count, working)), type));
 }

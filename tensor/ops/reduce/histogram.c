@@ -66,16 +66,23 @@ static Tensor *tmp_bound(Tensor *number, double direction) {
 typedef struct {
     int64_t bins;
     ElementType type;
+    bool may_widen; // the range was found in floats, whose last bits may be noise
 } Binning;
 
 // A range of no width is widened by a half on each side, or by enough for the edges to differ, within the finite
-// numbers.
-static void widen_if_empty(Binning binning, Tensor *is_empty, Tensor **low, Tensor **high) {
+// numbers. One that is too narrow for its bins is widened just enough, if that is allowed.
+static void widen_if_narrow(Binning binning, Tensor *is_empty, Tensor **low, Tensor **high) {
     bool is_f32 = binning.type.dtype == TS_F32;
     double spacing = is_f32 ? FLT_EPSILON : DBL_EPSILON;
     double greatest = is_f32 ? FLT_MAX : DBL_MAX;
     Tensor *needed = tmp_times((double)binning.bins * spacing, tmp_abs(*low));
-    Tensor *margin = tmp_where(is_empty, ts_tmp(ts_maximum(needed, tmp_float(0.5))), tmp_float(0));
+    Tensor *margin = tmp_float(0);
+    if (binning.may_widen) {
+        double least = is_f32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+        Tensor *enough = ts_tmp(ts_maximum(needed, tmp_float((double)binning.bins * least)));
+        margin = tmp_where(tmp_less(tmp_sub(*high, *low), enough), enough, margin);
+    }
+    margin = tmp_where(is_empty, ts_tmp(ts_maximum(needed, tmp_float(0.5))), margin);
     *low = ts_tmp(ts_maximum(tmp_sub(*low, margin), tmp_float(-greatest)));
     *high = ts_tmp(ts_minimum(tmp_add(*high, margin), tmp_float(greatest)));
 }
@@ -91,7 +98,7 @@ static Tensor *tmp_even_edges(Tensor *least, Tensor *greatest, Binning binning, 
     low = ts_tmp(ts_unless(low, tmp_less(greatest, least), "the range must not end below its start"));
     if (!low)
         return NULL;
-    widen_if_empty(binning, tmp_equal(least, greatest), &low, &high);
+    widen_if_narrow(binning, tmp_equal(least, greatest), &low, &high);
     Tensor *edges = tmp_convert(ts_tmp(ts_linspace(low, high, binning.bins + 1)), binning.type);
     Tensor *rises = tmp_less(tmp_slice(edges, 0, 0, binning.bins, 1), tmp_slice(edges, 0, 1, binning.bins, 1));
     return ts_tmp(ts_unless(edges, ts_tmp(ts_not(rises)),
@@ -120,7 +127,7 @@ Tensor *ts_histogram_edges(Tensor *x, int64_t bins, Tensor *range) {
         return ts_fail_null("cannot make %" PRId64 " bins", bins);
     if (range && !ts_shape_equal(&range->shape, TS_SHAPE(2)))
         return ts_fail_null("the range must be two numbers, but has shape %s", TS_SHOW(&range->shape));
-    Binning binning = {bins, weak_float};
+    Binning binning = {bins, weak_float, .may_widen = !range && ts_is_float(x->dtype)};
     if (x->dtype == TS_F32 || x->dtype == TS_F64)
         binning.type = ts_type(x);
     TmpMark mark = ts_tmp_mark();

@@ -8,9 +8,6 @@
 
 #include "tensor/core/dtype.h"
 
-// As many terms as `sum` adds in their own precision, before it hands their sum on to a wider total.
-enum { PLAIN_TERMS = 16 };
-
 // Positions and lengths count elements, of which a complex one takes two doubles.
 typedef struct {
     double *sums;

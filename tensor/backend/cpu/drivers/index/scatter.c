@@ -105,15 +105,13 @@ void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *par
     }
 }
 
-// The loop that adds a chain's runs straight into the whole, or NULL if that would be inaccurate or is not possible.
+// The loop that adds a chain of one run straight into the whole, or NULL.
 static Loop plain_loop(const Scatter *scatter, int64_t first) {
     const ScatterShape *shape = &scatter->shape;
     if (shape->whole.dtype != shape->part.dtype || shape->whole.step != 1 || shape->part.step != 1)
         return NULL;
-    int terms = 0;
-    for (int64_t k = first; k != NO_RUN; k = scatter->runs[k].next)
-        if (++terms > PLAIN_TERMS)
-            return NULL;
+    if (scatter->runs[first].next != NO_RUN)
+        return NULL;
     return ts_kernels->elementwise->loop[shape->whole.dtype][IR_ADD]; // which 16-bit floats lack
 }
 

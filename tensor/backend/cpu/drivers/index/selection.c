@@ -138,12 +138,11 @@ static bool scatter_floats(const IndexWalk *walk, const Tensor *out, DType term_
 }
 
 // Whether adding the terms one by one, straight into the whole, is as accurate as `sum`.
-static bool can_add_plainly(const Call *call, int64_t size) {
+static bool can_add_plainly(const Call *call) {
     DType dtype = call->in[0]->dtype;
     if (dtype != call->in[1]->dtype)
         return false;
-    return !ts_is_inexact(dtype) || !ts_selection_may_repeat(call->attrs) ||
-           (size <= PLAIN_TERMS && !ts_is_half(dtype));
+    return !ts_is_inexact(dtype) || !ts_selection_may_repeat(call->attrs);
 }
 
 bool ts_cpu_put_add(const Call *call, Tensor *out) {
@@ -153,7 +152,7 @@ bool ts_cpu_put_add(const Call *call, Tensor *out) {
     ts_cpu_start_update(call, out);
     if (size == 0)
         return true;
-    if (!ts_is_weak_integer(out) && can_add_plainly(call, size))
+    if (!ts_is_weak_integer(out) && can_add_plainly(call))
         return move_part(call, WALK_ADD, out, call->in[1]);
     IndexWalk walk;
     describe_walk(&walk, call, WALK_ADD, out, call->in[1]);

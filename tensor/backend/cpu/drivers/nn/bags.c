@@ -7,6 +7,7 @@
 #include "tensor/backend/cpu/drivers/nn/row_sums.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
 
@@ -158,20 +159,16 @@ static void reduce_generally(const BagJob *job, int64_t bag, int worker, char *o
         ts_totals_store(&totals, 0, (Run){job->dtype, out, width, 1}, 1);
 }
 
-static bool is_finite_row(DType dtype, const char *row, int64_t width) {
-    bool finite = true;
-    for (int64_t i = 0; i < width; i++)
-        finite &= dtype == TS_F32 ? isfinite(((const float *)row)[i]) : isfinite(((const double *)row)[i]);
-    return finite;
-}
-
-// It gives false if a mean may have overflowed on the way, as a sum.
+// It gives false if the sum may have overflowed on the way.
 static bool reduce_by_kernel(const BagJob *job, int64_t bag, int worker, char *out) {
     int64_t start = job->bounds[bag];
     int64_t end = job->bounds[bag + 1];
     double divisor = divisor_of(job, start, end);
     ts_sum_rows(&job->sums, worker, out, &job->lookups, start, end, divisor);
-    return divisor == 1 || is_finite_row(job->dtype, out, job->lookups.width);
+    double total = 0;
+    if (end - start > 1)
+        ts_kernels->reduce->fold[job->dtype][FOLD_SUM].rows(&total, out, 1, job->lookups.width);
+    return isfinite(total);
 }
 
 static void reduce_task(void *context, int64_t task, int worker) {

@@ -5,7 +5,7 @@
 #include "tensor/core/pool.h"
 
 // The kernel adds this many rows in their own precision, in registers, before their sum goes to the totals.
-enum { STRETCH_ROWS = 2 * PLAIN_TERMS };
+enum { STRETCH_ROWS = 32 };
 
 bool ts_row_sums_open(RowSums *sums, DType dtype, int64_t width) {
     *sums = (RowSums){.dtype = dtype, .width = width};
