@@ -1,4 +1,5 @@
 // The datasets that read files and standard input.
+#include "interpreter/library/library.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
@@ -29,6 +30,17 @@ static bool is_argument(const SessionHost *host, const char *path, size_t positi
     return false;
 }
 
+// The reading options describe the input, if the program has one, and its other arguments may be of other kinds.
+static bool has_reading_options(Vm *vm, const char *argument) {
+    if (!library_was_used(vm, "input") && !library_was_used(vm, "rows"))
+        return true;
+    size_t count = input_file_count(vm);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(input_file_path(vm, i), argument) == 0)
+            return true;
+    return false;
+}
+
 static bool open_listed_file(Vm *vm, FilePass *reading) {
     const FileDataset *files = (const FileDataset *)reading->pass.dataset;
     const Tensor *paths = pass_argument(&reading->pass, 0).as.tensor;
@@ -37,7 +49,8 @@ static bool open_listed_file(Vm *vm, FilePass *reading) {
     if (!is_argument(vm_host(vm), path, reading->opened))
         return row_stream_open(&reading->stream, read_open(vm_console(vm), path), &files->options, read_ahead);
     Input *input = input_open(vm, path, files->dataset.native.class->name);
-    return row_stream_open(&reading->stream, input, &files->argument_options, read_ahead);
+    const ReadOptions *options = has_reading_options(vm, path) ? &files->argument_options : &files->options;
+    return row_stream_open(&reading->stream, input, options, read_ahead);
 }
 
 // The rows of `count` files in turn, each of which `open` makes the pass's stream.
@@ -217,7 +230,7 @@ static Value builtin_rows(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "rows",
      .function = builtin_rows,
-     .doc = "Standard input, or the files that stand in for it as for `input`, as a dataset of rows, read as they "
+     .doc = "Standard input, or the files that `input` would read, as a dataset of rows, read as they "
             "arrive, in constant memory, and only once. A row is "
             "what indexing `input` would give: a record, a number, a vector or a tuple. Which columns are numeric is "
             "decided from the first rows, and each number is an integer or a float as it is written.",
@@ -227,8 +240,8 @@ static const LibraryRow rows[] = {
      .function = builtin_dataset_rows,
      .doc = "The rows of a file, or of several in turn, as `rows` gives those of standard input. The options are those "
             "of `load`, and each file has its own header. A path from `args` also has the reading options of the "
-            "command line. Under `prefetch`, delimited text is read and parsed on a "
-            "thread.",
+            "command line, unless the program uses `input` or `rows` and they read another. Under `prefetch`, "
+            "delimited text is read and parsed on a thread.",
      .example = "write_text(\"t.csv\", \"x,y\\n1,2\\n3,4\\n\"); "
                 "dataset.rows(\"t.csv\") |> map(r => r.x * r.y) |> collect!",
      .result = "[2, 12]"},
@@ -236,7 +249,7 @@ static const LibraryRow rows[] = {
      .function = builtin_dataset_lines,
      .doc = "The lines of a file, or of several in turn, as UTF-8 strings without their line ends. It reads through "
             "gzip, and `encoding` is as in `load`. A path from `args` has the `--encoding` and `--skip` of the command "
-            "line.",
+            "line, as in `dataset.rows`.",
      .example = "write_text(\"a.txt\", \"one\\n\\nthree\"); dataset.lines(\"a.txt\") |> collect!",
      .result = "[\"one\", \"\", \"three\"]"},
 };

@@ -138,9 +138,9 @@ static Value builtin_exists(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "input",
      .function = builtin_input,
-     .doc = "Standard input as a value, read as `load` reads a file, when it is first used. With `-e`, the files on "
-            "the command line stand in for it, with their rows joined; only the first does if the program uses `args` "
-            "or `options`. Empty input is an empty f64 vector.",
+     .doc = "Standard input as a value, read as `load` reads a file, when it is first used. With `-e`, it is the "
+            "files on the command line, with their rows joined; or only the first, if the program uses `args` or "
+            "`options`. Empty input is an empty f64 vector.",
      .example = "shape(input)",
      .result = "[0]"},
     {.signature = "load(path, " READ_PARAMETERS ")",

@@ -5,6 +5,10 @@
 
 #include "tensor/core/utf8.h"
 
+#define SHELL_SPECIALS " !\"#$&()*;<=>?[\\]^`{|}~"
+
+enum { MAX_TYPED_NAME_BYTES = 64 };
+
 // A file that is read in every epoch would otherwise say the same each time.
 static void warn(void *context, const String *name, const char *message) {
     Console *console = context;
@@ -36,9 +40,31 @@ void reader_note_pause(const Input *input) {
         ts_sink_drain(console->output.sink);
 }
 
-static OptionPhrase text_column(size_t number, bool row_by_row) {
+// Whether a name can be shown, and then typed in a shell, as it is or between apostrophes.
+static bool can_be_typed(const String *name) {
+    if (!name || name->length > MAX_TYPED_NAME_BYTES || strchr(name->bytes, '\''))
+        return false;
+    const VisibleText shown = ts_visible_text(name->bytes, name->length, 0);
+    return strlen(shown.text) == name->length;
+}
+
+// A name is better than a number, since the columns of several files may be in different orders.
+static OptionPhrase text_column(const String *name, size_t number, bool row_by_row) {
+    const char *call = row_by_row ? "dataset.rows" : "load";
     OptionPhrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "--text %zu (text= in %s)", number, row_by_row ? "dataset.rows" : "load");
+    if (!can_be_typed(name)) {
+        snprintf(phrase.text, sizeof phrase.text, "--text %zu (text= in %s)", number, call);
+        return phrase;
+    }
+    const char *quote = strpbrk(name->bytes, SHELL_SPECIALS) ? "'" : "";
+    snprintf(phrase.text, sizeof phrase.text, "--text %s%s%s (text= in %s)", quote, name->bytes, quote, call);
+    return phrase;
+}
+
+static OptionPhrase delimiter(char byte) {
+    char text[] = {byte, '\0'};
+    OptionPhrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "--delimiter '%s' (delimiter= in load)", byte == '\t' ? "\\t" : text);
     return phrase;
 }
 
@@ -54,11 +80,12 @@ const ReaderHost reader_host = {
     .header = "--header (header=true in load)",
     .no_header = "--no-header (header=false in load)",
     .no_comments = "--no-comments (comments=false in load)",
-    .delimiter = "--delimiter (delimiter= in load)",
     .no_quote = "--no-quote (quote=false in load)",
     .decimal_comma = "--decimal-comma (decimal=\",\" in load)",
     .either_decimal = "--decimal-comma or --decimal-point (decimal=\",\" or \".\" in load)",
     .delimiter_and_skip = "--delimiter and --skip",
+    .several_files = "the files themselves as arguments",
+    .delimiter = delimiter,
     .text_column = text_column,
     .skip = skip,
 };

@@ -59,6 +59,9 @@ Value json_parse_named(Console *console, const char *name, const char *text, siz
 // An input that is one value or, as JSON Lines, several. In the format jsonl, even one is taken as a line.
 Value json_read_document(Input *input, const ReadOptions *options);
 
+// Adds to the error of a text that is not JSON how it can be read as a table.
+void json_suggest_text(void);
+
 // Whether a value is a record of nothing but scalars and nones.
 bool json_is_flat(Value value);
 

@@ -68,6 +68,12 @@ static bool failed_in_first_word(const JsonReader *reader) {
     return !memchr(reader->start, ',', parsed) && !memchr(reader->start, '\n', parsed);
 }
 
+void json_suggest_text(void) {
+    if (ts_error_status() == TS_INVALID)
+        ts_error_set(TS_INVALID, "%s; if it is delimited text, use -f text (format=\"text\" in load)",
+                     ts_error_message());
+}
+
 static Value parse_values(JsonParser *parser, bool lines) {
     JsonReader *reader = &parser->reader;
     if (ts_json_peek(reader) == TS_JSON_END)
@@ -75,8 +81,6 @@ static Value parse_values(JsonParser *parser, bool lines) {
     if (lines)
         return parse_lines(parser);
     Value first = json_next_value(parser);
-    if (value_failed(first) && failed_in_first_word(reader))
-        return value_fail("%s; if it is delimited text, use -f text (format=\"text\" in load)", ts_error_message());
     if (value_failed(first) || ts_json_peek(reader) == TS_JSON_END)
         return first;
     value_release(first);
@@ -86,7 +90,10 @@ static Value parse_values(JsonParser *parser, bool lines) {
 static Value parse_document(const char *text, size_t length, int64_t first_line, JsonReading *reading) {
     JsonParser parser = {.reader = ts_json_reader(text, length), .digits = &reading->digits};
     parser.reader.first_line = first_line;
+    bool has_brackets = ts_is_one_of((char)ts_json_peek(&parser.reader), "[{");
     Value value = parse_values(&parser, reading->lines);
+    if (value_failed(value) && (!has_brackets || failed_in_first_word(&parser.reader)))
+        json_suggest_text();
     json_parser_free(&parser);
     return value;
 }

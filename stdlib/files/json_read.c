@@ -176,11 +176,12 @@ static Value parse_number(JsonParser *parser) {
     ParsedNumber number;
     if (!ts_json_number(&parser->reader, &number))
         return FAILED;
+    size_t length = (size_t)(parser->reader.at - start);
     if (parser->as_text)
-        return value_text(start, (size_t)(parser->reader.at - start));
+        return value_text(start, length);
     if (number.kind == TS_NUMBER_INTEGER)
         return value_from_text(value_int(number.integer), number.digits);
-    if (number.kind == TS_NUMBER_HUGE)
+    if (number.kind == TS_NUMBER_HUGE || (fabs(number.real) >= 0x1p53 && ts_is_rounded_integer(start, length)))
         json_note_rounding(parser->digits, parser->key);
     return value_from_text(value_float(number.real), number.digits);
 }

@@ -28,7 +28,7 @@ void json_stream_open(JsonStream *stream, Input *input, const ReadOptions *optio
 void json_stream_close(JsonStream *stream) {
     json_parser_free(&stream->parser);
     value_release(stream->null_values);
-    value_release(stream->gaps_and_ids);
+    value_release(stream->held_by_keys);
     *stream = (JsonStream){0};
 }
 
@@ -104,7 +104,10 @@ static Value parse_whole_lines(JsonStream *stream) {
         return ABSENT;
     }
     const char *start = reader->at;
+    stream->has_brackets |= ts_is_one_of(*start, "[{");
     Value value = json_next_value(&stream->parser);
+    if (value_failed(value) && !stream->has_brackets)
+        json_suggest_text();
     if (!value_failed(value)) {
         stream->spans_lines = memchr(start, '\n', (size_t)(reader->at - start)) != NULL;
         consume_parsed(stream);
@@ -138,22 +141,50 @@ static bool replace_null(JsonStream *stream, const Key *key, Value *field) {
     return record_set_key(&stream->null_values, key, null_value);
 }
 
-// A key that has held both null and a long integer is rounded if the rows are stacked. By then nothing knows where they
-// came from, so it is noted here.
-static bool note_gap_or_id(JsonStream *stream, const Key *key, Value field) {
-    enum { GAP = 1, ID = 2 };
-    int64_t held = field.kind == VALUE_NONE ? GAP : ID;
-    if (stream->gaps_and_ids.kind != VALUE_RECORD)
-        stream->gaps_and_ids = record_new();
-    if (value_failed(stream->gaps_and_ids))
+// What a place in the rows has held, as bits. One that has held both is rounded if the rows are stacked. By then
+// nothing knows where they came from, so it is noted here.
+enum { HELD_FLOAT = 1, HELD_ID = 2, HELD_BOTH = HELD_FLOAT | HELD_ID };
+
+static int held_by(Value value) {
+    if (value.kind == VALUE_FLOAT || value.kind == VALUE_NONE)
+        return HELD_FLOAT;
+    return value.kind == VALUE_INT && json_might_round(value.as.integer) ? HELD_ID : 0;
+}
+
+static bool note_held_by_key(JsonStream *stream, const Key *key, int held) {
+    if (stream->held_by_keys.kind != VALUE_RECORD)
+        stream->held_by_keys = record_new();
+    if (value_failed(stream->held_by_keys))
         return false;
-    Record *known = stream->gaps_and_ids.as.record;
+    Record *known = stream->held_by_keys.as.record;
     int64_t position = layout_find_key(known->layout, key);
     if (position < 0)
-        return known->count == MAX_NULL_VALUES || record_set_key(&stream->gaps_and_ids, key, value_int(held));
+        return known->count == MAX_NULL_VALUES || record_set_key(&stream->held_by_keys, key, value_int(held));
     known->values[position].as.integer |= held;
-    if (known->values[position].as.integer == (GAP | ID))
+    if (known->values[position].as.integer == HELD_BOTH)
         json_note_rounding(&stream->digits, key->name);
+    return true;
+}
+
+static bool note_held(JsonStream *stream, Value row) {
+    stream->held_by_rows |= held_by(row);
+    if (stream->held_by_rows == HELD_BOTH)
+        json_note_rounding(&stream->digits, NULL);
+    for (size_t i = 0; row.kind == VALUE_RECORD && i < row.as.record->count; i++) {
+        int held = held_by(row.as.record->values[i]);
+        if (held && !note_held_by_key(stream, &row.as.record->layout->keys[i], held))
+            return false;
+    }
+    return true;
+}
+
+// The rows of a document are its items.
+static bool note_rows(JsonStream *stream, Value value, bool is_document) {
+    if (!is_document || value.kind != VALUE_TUPLE)
+        return note_held(stream, value);
+    for (size_t i = 0; i < value.as.tuple->count; i++)
+        if (!note_held(stream, value.as.tuple->items[i]))
+            return false;
     return true;
 }
 
@@ -164,9 +195,6 @@ static bool replace_nulls(JsonStream *stream, Record *row) {
         return false;
     for (size_t i = 0; i < row->count; i++) {
         Value *field = &row->values[i];
-        bool is_id = field->kind == VALUE_INT && json_might_round(field->as.integer);
-        if ((is_id || field->kind == VALUE_NONE) && !note_gap_or_id(stream, &row->layout->keys[i], *field))
-            return false;
         bool is_number = field->kind == VALUE_INT || field->kind == VALUE_FLOAT;
         if (!is_number && !replace_null(stream, &row->layout->keys[i], field))
             return false;
@@ -212,6 +240,8 @@ Value json_stream_next(JsonStream *stream, bool *is_document) {
     if (value_failed(value) || value.kind == VALUE_ABSENT)
         return value;
     if (may_be_document && !ends_after(stream, value, is_document))
+        value_replace(&value, FAILED);
+    if (!note_rows(stream, value, *is_document))
         value_replace(&value, FAILED);
     if (!*is_document && json_is_flat(value) && !replace_nulls(stream, value.as.record))
         value_replace(&value, FAILED);

@@ -13,7 +13,9 @@ typedef struct {
     bool several;       // the text is known not to be one document
     bool spans_lines;   // the last value did
     Value null_values;  // a record of what null stands for, under each key that has held something else than a number
-    Value gaps_and_ids; // a record of which of the two each key has held, as bits
+    Value held_by_keys; // a record of whether each key has held floats, and long integers
+    int held_by_rows;   // likewise, for the rows that are one number
+    bool has_brackets;  // some value was an array or an object
 } JsonStream;
 
 // In the format jsonl, even a value that is alone is one row. The stream must not move while it is open.

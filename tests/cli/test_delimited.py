@@ -4,7 +4,9 @@ import gzip
 import io
 import json
 import random
+import re
 import resource
+import shlex
 
 from support import TslTest
 
@@ -247,8 +249,47 @@ class Delimited(TslTest):
         self.assertEqual(self.read(text, "--no-header")[0][0], "Results")
 
     def test_rounded_integers_get_a_warning(self):
-        for text in "id,n\n7,1\n18446744073709551617,2\n", "9007199254740993,0.5\n", "id\n9007199254740993\nNA\n":
-            self.assertRegex(self.warnings(text), "column 1 is f64, which rounds.*--text 1")
+        for text, column in {
+            "id,n\n7,1\n18446744073709551617,2\n": "id",
+            "9007199254740993,0.5\n": "1",
+            "9007199254740993,1\n2,0.5\n": "1",
+            "id\n9007199254740993\nNA\n": "id",
+            "id\n9007199254740993\n1.5\n": "id",
+            "id\n9007199254740993\n" + "1\n" * 50000 + "1.5\n": "id",
+            "id\n9007199254740993.0\n12.0\n": "id",
+            "id;n\n-9223372036854775807.00;1\n": "id",
+        }.items():
+            with self.subTest(text[:50]):
+                self.assertRegex(self.warnings(text), f"^[^\n]*column 1 is f64, which rounds.*--text {column} [^\n]*\n$")
+                self.assertEqual(self.warnings(text, "--text", column), "")
+
+    def test_a_repeated_header_gets_a_warning(self):
+        for text, line in {
+            "a,b\n1,2\na,b\n3,4\n": 3,
+            "\ufeffa,b\n1,2\n\ufeffa,b\n3,4\n": 3,
+            "a,b\n" + "1,2\n" * 500 + "a,b\n3,4\na,b\n": 502,
+        }.items():
+            self.assertRegex(self.warnings(text), f"^[^\n]*header repeats on line {line},.*as arguments[^\n]*\n$")
+        self.assertIn("header repeats on line 3", self.warnings(",b\n0,2\n,b\n0,4\n", "--header"))
+        for program, status in ("len(input)", 0), ("count(rows)", 1):
+            result = self.tsl("-e", program, stdin="a,b\n" + "1,2\n" * 50000 + "a,b\n3,4\n")
+            self.assert_fails(result, status, "header repeats on line 50002")
+
+    def test_the_advice_for_lines_that_were_split_keeps_them_whole(self):
+        for text, expected in {
+            "amount\n1,234.50\n2,345.10\n": {"amount": [1234.5, 2345.1]},
+            "amount\n1,234.50\n2,345.10\n99\n": {"amount": [1234.5, 2345.1, 99.0]},
+            "99.5\n1,234.50\n": [99.5, 1234.5],
+            "x\n1,5\n2,25\n": {"x": [1.5, 2.25]},
+            "Report\nAnn,3\nBo,4\n": ["Report", "Ann,3", "Bo,4"],
+            "Report\nMay\na;b\n1;2\n3;4\n": ["Report", "May", "a;b", "1;2", "3;4"],
+        }.items():
+            with self.subTest(text):
+                advice = re.search(r"--decimal-comma|--delimiter '.'", self.tsl("-e", "input", stdin=text).err)
+                assert advice
+                options = shlex.split(advice[0])
+                self.assertEqual(self.warnings(text, *options), "")
+                self.assert_same(self.read(text, *options), expected)
 
     def test_ordinary_files_are_quiet(self):
         for text in (
@@ -264,6 +305,7 @@ class Delimited(TslTest):
             "#!/bin/sh\n## notes\n#note\n# lr 0.1\n1 2\n# x y\n#x y\n3 4\n",
             "x,y\n1,2\n# see a, b\n#x,y\n#note,\n3,4\n",
             "id,n\n9007199254740993,0.5\n",
+            "x\n1e18\n1.2345678901234567e+20\n1000000000000000000.000000\n9007199254740992.0\n1.5\n",
         ):
             with self.subTest(text[:50]):
                 self.assertEqual(self.warnings(text), "")

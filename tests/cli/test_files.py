@@ -198,10 +198,22 @@ class Reading(TslTest):
         self.assertEqual(self.value("input", "-f", "csv", "t.json"), {"a": [1], "b": [2]})
         self.assert_fails(self.tsl("-e", "input", self.write("log.jsonl", 'up\n{"a": 1}\n{"a": 2}\n')), 1, "--skip 1")
 
+    def test_a_table_in_a_file_named_as_json(self):
+        for text, expected in {"a\n1\n2\n": {"a": [1, 2]}, "1,2\n": [[1, 2]], '"a","b"\n1,2\n': {"a": [1], "b": [2]}}.items():
+            for name in ("o.json", "o.jsonl"):
+                for program in ("input", "collect(rows)"):
+                    self.assert_fails(self.tsl("-e", program, self.write(name, text)), 1, "-f text")
+                    self.assertEqual(self.value(program, "-f", "text", name), expected)
+        for program in ("input", "collect(rows)"):
+            self.assertNotIn("-f text", self.tsl("-e", program, self.write("o.json", '{"a": 1}\nb\n')).err)
+
     def test_json_warns_of_integers_that_it_rounds(self):
         for text, programs in {
             '{"id": 18446744073709551617}\n{"id": 1}\n': ("input", "count(rows)"),
             '{"id": 9007199254740993}\n{"id": null}\n': ("input", "collect(rows)"),
+            '{"id": 9007199254740993}\n{"id": 1.5}\n': ("input", "collect(rows)"),
+            '[{"id": 1.5}, {"id": 9007199254740993}]': ("collect(rows)",),
+            '{"id": 9007199254740993.0}\n{"id": 12.0}\n': ("input", "collect(rows)"),
             '{"id": 1, "s": "padding to fill a piece"}\n' * 40000 + '{"id": -9007199254740993}\n{}\n': ("len(input)",),
             '{"id": [9007199254740993, null]}': ("input", "count(rows)", 'load("t")'),
             '{"id": [[9007199254740993], [0.5]]}': ("input", 'text.parse_json(read_text("t")!)'),
@@ -212,6 +224,7 @@ class Reading(TslTest):
                     self.assert_fails(result, 0, 'warning', '"id" is f64, which rounds')
                     self.assertEqual(result.err.count("\n"), 1)
         self.assert_fails(self.tsl("-e", "input", stdin="[18446744073709551617]"), 0, "rounds", "as strings")
+        self.assert_fails(self.tsl("-f", "jsonl", "-e", "collect(rows)", stdin="1.5\n9007199254740993\n"), 0, "rounds")
         for text in ('{"id": 9007199254740993, "x": 0.5}\n' * 2, '[9007199254740993, "a", null]', "[1e30, 9007199254740991]"):
             self.assertEqual(self.tsl("-e", "input", stdin=text).err, "")
 

@@ -1,8 +1,11 @@
 """Several files as one input, and the reading options of the command line."""
 import gzip
+import itertools
 import json
 import random
+import re
 import resource
+import shlex
 
 from support import TslTest
 
@@ -16,6 +19,9 @@ JOINED = [
     (["x\n1\n", "x\nNA\n"], {"x": [1.0, None]}),
     (["k;v\na;1,5\n", "k;v\nb;1.234\nc;2,500\n"], {"k": ["a", "b", "c"], "v": [1.5, 1234.0, 2.5]}),
     (["k;v\na;1,5\n", "k;v\nb;2.5\n"], {"k": ["a", "b"], "v": [1.5, 2.5]}),
+    (["k\tv\na\t1.250\n", "k;v\nb;1,5\n"], {"k": ["a", "b"], "v": [1.25, 1.5]}),
+    (["k;v\nb;1,5\n", "k\tv\na\t1.250\n", "k v\nc 2.500\n"], {"k": ["b", "a", "c"], "v": [1.5, 1.25, 2.5]}),
+    (["k;v\nb;1,5\n", "k;v\na;1.250\nc;2.5\n"], {"k": ["b", "a", "c"], "v": [1.5, 1.25, 2.5]}),
     (["1\n2", "3.5\n"], [1.0, 2.0, 3.5]),
     (["1 2\n", "3,4\n"], [[1, 2], [3, 4]]),
     (["a,1\nb,2\n", "c,NA\n"], [["a", "b", "c"], [1.0, 2.0, None]]),
@@ -29,10 +35,9 @@ JOINED = [
 
 # Here a later file changes what the earlier ones were, which only `input` can allow for.
 REREAD = [
-    (["id,n\n007,1\n", "id,n\n1.50,2\n", "n,id\n3,A1\n"], {"id": ["007", "1.50", "A1"], "n": [1, 2, 3]}, "--text 2"),
+    (["id,n\n007,1\n", "id,n\n1.50,2\n", "n,id\n3,A1\n"], {"id": ["007", "1.50", "A1"], "n": [1, 2, 3]}, "--text id "),
     (["ok,n\ntrue,1\n", "ok,n\n5,2\n"], {"ok": ["true", "5"], "n": [1, 2]}, "booleans"),
     (["007,1\n", "A1,2\nB2,3\n"], [["007", "A1", "B2"], [1, 2, 3]], "--text 1"),
-    (["k;v\na;1.234\n", "k;v\nb;1,5\n"], {"k": ["a", "b"], "v": [1234.0, 1.5]}, "--decimal-comma"),
     (["x\nA1\n", "x\n007\n"], {"x": ["A1", "007"]}, "--header"),
 ]
 
@@ -41,6 +46,7 @@ MISFITS = [
     (["a,b\n1,2\n", "a,b,c\n3,4,5\n"], ['has the column "c"', "f0"]),
     (["a,b\n1,2\n", "3,4\n5,6\n"], ['lacks the column "a"']),
     (["1,2\n", "a,b\n3,4\n"], ["has a header", "--no-header"]),
+    (["k\tv\na\t2.5\n", "k;v\nb;1,500\n"], ["two ways"]),
     (["1,2\n", "3,4,5\n"], ["3 columns", "f0 has 2"]),
     (["a,b\n1,2\n", "a,b\n3,4\n5\n"], ["line 3"]),
     (['{"a": 1}\n{"a": 2}\n', '{"a": 3}\n{"a" 4}\n'], ["line 2"]),
@@ -70,6 +76,39 @@ class SeveralFiles(TslTest):
                 self.assert_gives(expected, "input", *names)
                 self.assert_gives(expected, "input", "-", *names[1:], stdin=gzip.compress(texts[0].encode()))
                 self.assert_fails(self.tsl("-e", "count(rows)", *names), 1, names[-1] + ": ", advice)
+
+    def test_decimal_marks_that_conflict(self):
+        padding = "0;0\n" * 20000
+        self.write("between", "k\tv\n")
+        for rows in ("1;1.250\n", "2;1,5\n"), ("1;1.250\n", "1,5;2\n"), (padding + "1;1.250\n", padding + "2;1,5\n"):
+            first, second = self.files(["k;v\n" + text for text in rows])
+            for names in (first, "between", second), (second, first):
+                for source in ("input", "collect(rows)!", "collect(prefetch(rows))!"):
+                    with self.subTest(rows[1][-6:], names=names, source=source):
+                        result = self.tsl("-e", source, *names)
+                        self.assert_fails(result, 1, '"v" can be read two ways', "f0 has a number such as 1.2", "f1 has decimal commas",
+                                          "--decimal-comma or --decimal-point")
+                        self.assertEqual(self.value(f"max({source}.v)", "--decimal-comma", *names), 1250)
+        names = self.files(["k;v\na;1.250\n", "k;v\nb;1,5\n"])
+        self.assert_gives(["1.250", "1,5"], "input.v", "--decimal-point", *names)
+        self.assert_gives(["1.250", "1.2.3"], "input.v", *self.files(["k;v\n1;1.250\n", "k;v\n1,5;1.2.3\n"]))
+
+    def test_text_columns_of_files_in_different_orders(self):
+        for name in ("id", "order no", "$x", "it's", "a\x1bb"):
+            names = self.files([f"{name},amount\n7,1\n", f"amount,{name}\n2,A1\n"])
+            advice = re.search(r"(--text .*) \(text=", self.tsl("-e", "count(rows)", *names).err)
+            assert advice
+            for options in (shlex.split(advice[1]), ["--text", "1"]):
+                for program in ("input", "collect(rows)"):
+                    self.assert_gives({name: ["7", "A1"], "amount": [1, 2]}, program, *options, *names)
+
+    def test_a_slice_is_advised_only_where_it_drops_the_total(self):
+        total, other, unnamed = self.files(["k,v\na,1\nTotal,1\n", "k,v\nb,2\n", "a,1\nTotal,1\n"])
+        self.assert_fails(self.tsl("-e", "input", total), 0, "[:-1]")
+        self.assertEqual(self.value("input[:-1].k", total), ["a"])
+        for arguments in ("input", total, other), ("rows", total, other), ("input", unnamed):
+            self.assert_fails(self.tsl("-e", *arguments), 0, "selecting the rows with other labels")
+        self.assertEqual(self.value('input[input.k != "Total"].k', total, other), ["a", "b"])
 
     def test_a_table_in_pieces_is_the_whole_table(self):
         generator = random.Random(1)
@@ -103,6 +142,9 @@ class SeveralFiles(TslTest):
                 self.assert_fails(self.tsl("-e", program, *self.files(texts)), 0, warning)
         for texts in (["id\n9007199254740993\n", "id\nNA\n"], ['{"id": 9007199254740993}', '{"id": null}']):
             self.assert_fails(self.tsl("-e", "input", *self.files(texts)), 0, "rounds")
+        for texts in itertools.permutations(["id\n9007199254740993\n", "id\n1.5\n"]):
+            for program in ("input", "collect(rows)"):
+                self.assert_fails(self.tsl("-e", program, *self.files(texts)), 0, "rounds")
 
     def test_files_without_rows(self):
         self.assert_gives({"a": [], "b": []}, "input", *self.files(["", "a,b\n", "a,b\n"]))
@@ -164,3 +206,17 @@ class ReadingOptions(TslTest):
         self.write("other", "a,b\n3,4\n")
         program = 'to_tuple(dataset.rows([...args, "other"]) |> map(r => r.a))'
         self.assertEqual(self.value(program, "--text", "a", "t"), ["1", 3])
+
+    def test_they_describe_the_input_of_a_program_that_has_one(self):
+        self.write("t", "junk\na\n1\n")
+        self.write("words", "one\ntwo\n")
+        lines = "collect(dataset.lines(args))!"
+        for source in ("input", "collect(rows)!"):
+            got = self.value(f"({source}, {lines})", "--skip", "1", "t", "words")
+            self.assertEqual(got, [{"a": [1]}, ["a", "1", "one", "two"]])
+            self.write("s.tsl", f"({source}, {lines})")
+            got = json.loads(self.output("-o", "json", "--skip", "1", "s.tsl", "words", stdin="junk\n5\n"))
+            self.assertEqual(got, [[5], ["one", "two"]])
+        self.output("-e", 'save("m.npy", [3])')
+        program = "(input, collect(dataset.rows(args[1]))!)"
+        self.assertEqual(self.value(program, "-f", "npy", "m.npy", "words"), [[3], ["one", "two"]])

@@ -55,6 +55,30 @@ class Streams(TslTest):
             self.assertEqual(process.communicate(rest, timeout=TIMEOUT), (expected, b""))
         self.converse("rows", [("[12:00] all is well\n", "[12:00] all is well\n")])
 
+    def test_what_a_pause_hid_gets_a_later_warning(self):
+        for first, rest, advice in [
+            (b"Report\na,b\n", b"1,2\n", b"use --skip 1 "),
+            (b"2023,2024\n", b"1,2\n", b"use --header "),
+            (b"loss\nNA\n", b"1\n", None),
+            (b"starting\nready, waiting\n", b"all is well\n", None),
+        ]:
+            for source in ("rows", "prefetch(rows)"):
+                with self.subTest(first, source=source):
+                    process = self.start("-e", source)
+                    process.stdin.write(first)
+                    self.answer(process)
+                    err = process.communicate(rest, timeout=TIMEOUT)[1]
+                    self.assertEqual((process.returncode, err.count(b"\n")), (0, 1 if advice else 0), err)
+                    self.assertIn(advice or b"", err)
+
+    def test_that_warning_does_not_wait_for_the_end(self):
+        process = self.start("-e", "rows", stderr=subprocess.STDOUT)
+        process.stdin.write(b"Report\na,b\n")
+        self.assertEqual(self.answer(process), "Report\n")
+        process.stdin.write(b"1,2\n" * 40)
+        while "--skip 1" not in self.answer(process):
+            self.assertIsNone(process.poll())
+
     def test_a_json_document_gives_its_rows_though_its_producer_lingers(self):
         for text in ('[{"a": 1}, {"a": 2}]\n', '{\n"a": [1, 2]\n}\n'):
             process = self.start("-o", "json", "-e", "rows")

@@ -8,7 +8,7 @@
 #include "tensor/core/string.h"
 
 typedef struct {
-    char text[64];
+    char text[128];
 } OptionPhrase;
 
 // Hears the warnings about one input. It is given the input's name, and is called on the thread that reads.
@@ -23,13 +23,15 @@ typedef struct {
     const char *header;             // says that the first row names the columns
     const char *no_header;          // says that it holds values
     const char *no_comments;        // makes `#` an ordinary character
-    const char *delimiter;          // chooses the delimiter
     const char *no_quote;           // makes quotes ordinary characters
     const char *decimal_comma;      // makes the comma the decimal mark
     const char *either_decimal;     // that option and its opposite
     const char *delimiter_and_skip; // the two that choose the delimiter and skip lines
-    // Keeps a column, counted from 1, as text: when a table is read whole, or row by row.
-    OptionPhrase (*text_column)(size_t number, bool row_by_row);
+    const char *several_files;      // makes one table of several files
+    // Chooses this delimiter.
+    OptionPhrase (*delimiter)(char delimiter);
+    // Keeps a column as text: when a table is read whole, or row by row. It is counted from 1, and may have no name.
+    OptionPhrase (*text_column)(const String *name, size_t number, bool row_by_row);
     // Skips so many lines.
     OptionPhrase (*skip)(int64_t lines);
 } ReaderHost;

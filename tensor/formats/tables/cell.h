@@ -73,7 +73,7 @@ static inline Evidence ts_judge_cell(const TableCell *cell, DecimalOption decima
                                      ParsedNumber *number) {
     if (!cell->plain || ts_is_code(cell))
         return ts_judge_any_cell(cell, decimal, decimal_comma, number);
-    if (cell->number.kind == TS_NUMBER_FLOAT && decimal != TS_DECIMAL_POINT)
+    if (cell->number.kind == TS_NUMBER_FLOAT && (decimal != TS_DECIMAL_POINT || fabs(cell->number.real) >= 0x1p53))
         return ts_judge_any_cell(cell, decimal, decimal_comma, number);
     *number = cell->number;
     return ts_judge_number(number);

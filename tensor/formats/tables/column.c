@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tensor/core/utf8.h"
-
 enum { NOT_NUMERIC = SEEN_TEXT | SEEN_CODE | SEEN_BOOL };
 
 void ts_note_cell(TableColumn *column, const TableCell *cell, Evidence seen, int64_t line) {
@@ -58,22 +56,25 @@ void ts_decide_columns(TableColumn *columns, size_t count, DecimalOption decimal
 }
 
 // A column keeps no example of a cell that lay beyond the sample.
-static const char *doubtful_number(const TableColumn *column) {
+const char *ts_doubtful_number(const TableColumn *column) {
     if (column->example[0])
         return column->example;
     return column->seen & SEEN_EITHER_COMMA ? "1,234" : "1.234";
 }
 
+VisibleText ts_column_label(const String *name, size_t index) {
+    if (name)
+        return ts_visible_text(name->bytes, name->length, '"');
+    VisibleText label;
+    snprintf(label.text, sizeof label.text, "%zu", index + 1);
+    return label;
+}
+
 static bool fail_ambiguous(const TableColumn *column, size_t index, const ReaderHost *host) {
-    VisibleText name;
-    if (column->name)
-        name = ts_visible_text(column->name->bytes, column->name->length, '"');
-    else
-        snprintf(name.text, sizeof name.text, "%zu", index + 1);
     ts_error_set(TS_INVALID,
                  "column %s can be read two ways, since a number such as %s may have a decimal mark "
                  "or a thousands separator; say which mark is decimal with %s",
-                 name.text, doubtful_number(column), host->either_decimal);
+                 ts_column_label(column->name, index).text, ts_doubtful_number(column), host->either_decimal);
     if (column->example[0])
         ts_error_prefix("line %" PRId64 ": ", column->example_line);
     return false;

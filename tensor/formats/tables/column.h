@@ -2,10 +2,12 @@
 #ifndef TENSOR_FORMATS_TABLES_COLUMN_H
 #define TENSOR_FORMATS_TABLES_COLUMN_H
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/tables/cell.h"
 
 typedef struct {
     String *name;
+    int64_t shift; // from its position to the one that it has in the first of several inputs, which options count by
     Evidence seen;
     // The first cell of the sample that can be read two ways, for the message.
     char example[sizeof "-123,456"];
@@ -19,6 +21,10 @@ typedef struct {
 
 // Adds the evidence of a cell on a known line.
 void ts_note_cell(TableColumn *column, const TableCell *cell, Evidence seen, int64_t line);
+
+// For messages: a column's name in quotes or else its number, and a number of it that can be read two ways.
+VisibleText ts_column_label(const String *name, size_t index);
+const char *ts_doubtful_number(const TableColumn *column);
 
 // The rules.
 

@@ -89,7 +89,7 @@ bool ts_survey_columns(TableLayout *layout, const TableScanner *top) {
     ScanResult result = SCAN_ROW;
     while (layout->surveyed < MAX_SURVEYED_ROWS && result != SCAN_END && result != SCAN_FAILED) {
         result = ts_scan_row(&below);
-        if (result == SCAN_ROW && ts_row_fits(layout, &below))
+        if (result == SCAN_ROW && ts_row_fits(layout, &below) && !ts_row_is_header(layout, &below))
             survey_row(layout, top->cells, &below);
     }
     ts_scanner_free(&below);
@@ -176,7 +176,8 @@ bool ts_doubt_values(TableLayout *layout, const TableScanner *top) {
         return false;
     const TableCell *cells = top->cells;
     layout->doubtful_values = ts_has_year_labels(layout, cells) || ts_has_pandas_labels(layout, cells) ||
-                              ts_has_dates_above_other_numbers(layout, cells) || ts_has_rising_labels(layout, cells) || ts_has_truth_above_numbers(layout, cells);
+                              ts_has_dates_above_other_numbers(layout, cells) || ts_has_rising_labels(layout, cells) ||
+                              ts_has_truth_above_numbers(layout, cells);
     return true;
 }
 

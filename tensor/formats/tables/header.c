@@ -144,7 +144,7 @@ bool ts_detect_header(TableLayout *layout, const TableScanner *scanner, const Ro
     *is_header = likely || option == TS_HEADER_PRESENT;
     if (!*is_header)
         return ts_doubt_values(layout, scanner);
-    if (option == TS_HEADER_DETECT && !ts_doubt_names(layout, scanner))
+    if (!ts_name_columns(layout, cells))
         return false;
-    return ts_name_columns(layout, cells);
+    return option != TS_HEADER_DETECT || ts_doubt_names(layout, scanner);
 }

@@ -1,7 +1,10 @@
 #include "tensor/formats/tables/known.h"
 
+#include <stdio.h>
+
 #include "tensor/core/utf8.h"
 #include "tensor/formats/tables/header.h"
+#include "tensor/formats/tables/messages.h"
 
 enum {
     KINDS = SEEN_TEXT | SEEN_BOOL | SEEN_NUMBER | SEEN_MISSING | SEEN_FRACTION,
@@ -10,7 +13,12 @@ enum {
 };
 
 #define QUOTED(string) TS_QUOTE((string)->bytes, (string)->length)
-#define SOURCE(known) TS_ESCAPE((known)->source->bytes, (known)->source->length)
+#define ESCAPED(string) TS_ESCAPE((string)->bytes, (string)->length)
+
+static void release_marks(const KnownMarks *marks) {
+    ts_string_release(marks->with_commas);
+    ts_string_release(marks->in_doubt);
+}
 
 void ts_known_free(KnownColumns *known) {
     for (size_t i = 0; known->names && i < known->count; i++)
@@ -19,6 +27,8 @@ void ts_known_free(KnownColumns *known) {
     ts_free(known->seen);
     ts_string_release(known->source);
     ts_string_release(known->top);
+    for (size_t i = 0; i < sizeof known->marks / sizeof *known->marks; i++)
+        release_marks(&known->marks[i]);
     *known = (KnownColumns){0};
 }
 
@@ -53,15 +63,16 @@ static bool has_column(const TableLayout *layout, const String *name) {
 
 // For a layout that lacks one of the known names, or has another.
 static bool fail_names(const KnownColumns *known, const TableLayout *layout) {
+    assert(known->names);
     for (size_t i = 0; i < known->count; i++)
         if (!has_column(layout, known->names[i]))
             return ts_fail("its header lacks the column %s, which %s has; each file needs a header with the same names",
-                           QUOTED(known->names[i]), SOURCE(known));
+                           QUOTED(known->names[i]), ESCAPED(known->source));
     size_t extra = 0;
     while (known_position(known, layout, extra) >= 0)
         extra++;
     return ts_fail("it has the column %s, which %s lacks; each file needs a header with the same names",
-                   QUOTED(layout->columns[extra].name), SOURCE(known));
+                   QUOTED(layout->columns[extra].name), ESCAPED(known->source));
 }
 
 static bool is_top(const KnownColumns *known, const String *text) {
@@ -74,11 +85,11 @@ static bool gains_header(const KnownColumns *known, const TableLayout *layout) {
 
 static bool check_columns(const KnownColumns *known, const TableLayout *layout) {
     if (!known->names && layout->header)
-        return ts_fail("it has a header, and %s has none; use %s or %s if they are alike", SOURCE(known),
+        return ts_fail("it has a header, and %s has none; use %s or %s if they are alike", ESCAPED(known->source),
                        layout->host->header, layout->host->no_header);
     if (!known->names && layout->count != known->count)
         return ts_fail("it has %zu column%s, and %s has %zu", layout->count, layout->count == 1 ? "" : "s",
-                       SOURCE(known), known->count);
+                       ESCAPED(known->source), known->count);
     assert(layout->header == (known->names != NULL));
     for (size_t i = 0; i < layout->count; i++)
         if (known_position(known, layout, i) < 0)
@@ -86,14 +97,16 @@ static bool check_columns(const KnownColumns *known, const TableLayout *layout) 
     return layout->count == known->count || fail_names(known, layout);
 }
 
-// What a column takes over from the earlier inputs. A decimal mark is a habit of one file, so theirs counts only if it
-// shows none itself. Once they have had the warning about rounding, it needs no other.
-static Evidence inherited(Evidence known, Evidence own, DecimalOption decimal) {
+// What a column takes over from the earlier inputs. Their decimal mark counts only if those with its delimiter have
+// `shown` it, and the column has no numbers without it. Once they have had the warning about rounding, it needs no
+// other.
+static Evidence inherited(Evidence known, Evidence own, Evidence shown) {
     Evidence wanted = KINDS;
-    if (!(known & (SEEN_MISSING | SEEN_HUGE)))
+    if (!(known & (SEEN_MISSING | SEEN_FRACTION | SEEN_HUGE)))
         wanted |= SIZES;
-    if (decimal == TS_DECIMAL_DETECT && !(own & MARKS) && (known & MARKS) != MARKS)
-        wanted |= MARKS;
+    bool needs_mark = (own & (SEEN_EITHER_COMMA | SEEN_DOTTED)) && !(own & MARKS);
+    if (needs_mark && (known & MARKS) != MARKS)
+        wanted |= shown & MARKS;
     return known & wanted;
 }
 
@@ -104,9 +117,12 @@ bool ts_recall_columns(const KnownColumns *known, TableLayout *layout) {
         return false;
     // Inputs that all start with the same text probably have it as their header.
     layout->doubtful_values |= layout->rows > 1 && is_top(known, layout->top);
+    Evidence shown = known->marks[(size_t)layout->dialect.delimiter].shown;
     for (size_t i = 0; i < layout->count; i++) {
         TableColumn *column = &layout->columns[i];
-        column->seen |= inherited(known->seen[known_position(known, layout, i)], column->seen, layout->decimal);
+        int64_t position = known_position(known, layout, i);
+        column->shift = position - (int64_t)i;
+        column->seen |= inherited(known->seen[position], column->seen, shown);
     }
     ts_decide_columns(layout->columns, layout->count, layout->decimal);
     return true;
@@ -142,29 +158,20 @@ static bool turns_to_text(Evidence before, Evidence after) {
     return before != 0 && !(before & SEEN_TEXT) && (after & SEEN_TEXT);
 }
 
-static bool turns_to_commas(Evidence before, Evidence after) {
-    return (before & SEEN_EITHER_POINT) && !(before & (MARKS | SEEN_TEXT)) && (after & MARKS) == SEEN_COMMA;
-}
-
 static bool remember_column(KnownColumns *known, const TableLayout *layout, size_t index, bool row_by_row) {
     Evidence *seen = &known->seen[known_position(known, layout, index)];
     Evidence before = *seen;
     *seen |= conclusion(&layout->columns[index]);
-    bool to_text = turns_to_text(before, *seen);
-    if (!to_text && !turns_to_commas(before, *seen))
+    if (!turns_to_text(before, *seen))
         return true;
     if (!row_by_row) {
         known->revision++;
         return true;
     }
-    if (!to_text)
-        return ts_fail("column %zu has decimal commas, and its earlier rows were read with a point; use %s", index + 1,
-                       layout->host->either_decimal);
     if (before == SEEN_MISSING)
         return true;
     return ts_fail("column %zu is text, which does not fit the %s of the files before it; %s reads it as text in all",
-                   index + 1, before & SEEN_BOOL ? "booleans" : "numbers",
-                   layout->host->text_column(index + 1, true).text);
+                   index + 1, before & SEEN_BOOL ? "booleans" : "numbers", ts_text_option(layout, index, true).text);
 }
 
 bool ts_remember_columns(KnownColumns *known, const TableLayout *layout, const Input *input, bool row_by_row) {
@@ -187,5 +194,42 @@ bool ts_remember_columns(KnownColumns *known, const TableLayout *layout, const I
     for (size_t i = 0; i < layout->count; i++)
         if (!remember_column(known, layout, i, row_by_row))
             return false;
+    return true;
+}
+
+static bool fail_marks(const KnownColumns *known, const KnownMarks *marks, const ReaderHost *host) {
+    const String *name = known->names ? known->names[marks->position] : NULL;
+    return ts_fail("column %s can be read two ways, since %s has a number such as %s in it and %s has decimal commas; "
+                   "say which mark is decimal with %s",
+                   ts_column_label(name, marks->position).text, ESCAPED(marks->in_doubt), marks->example,
+                   ESCAPED(marks->with_commas), host->either_decimal);
+}
+
+bool ts_compare_marks(KnownColumns *known, const TableLayout *layout, const Input *input, bool finished) {
+    if (layout->decimal != TS_DECIMAL_DETECT)
+        return true;
+    KnownMarks *kept = &known->marks[(size_t)layout->dialect.delimiter];
+    KnownMarks marks = *kept; // which borrows its names
+    if (marks.in_doubt && (known->seen[marks.position] & SEEN_TEXT))
+        marks.in_doubt = NULL;
+    if (!marks.with_commas && ts_shows_decimal_commas(layout->columns, layout->count))
+        marks.with_commas = input->name;
+    for (size_t i = 0; i < layout->count; i++) {
+        const TableColumn *column = &layout->columns[i];
+        marks.shown |= column->seen;
+        if (marks.in_doubt || !ts_is_ambiguous(column, true))
+            continue;
+        marks.in_doubt = input->name;
+        marks.position = (size_t)known_position(known, layout, i);
+        snprintf(marks.example, sizeof marks.example, "%s", ts_doubtful_number(column));
+    }
+    if (marks.in_doubt && marks.with_commas)
+        return fail_marks(known, &marks, layout->host);
+    if (finished) {
+        ts_string_retain(marks.with_commas);
+        ts_string_retain(marks.in_doubt);
+        release_marks(kept);
+        *kept = marks;
+    }
     return true;
 }

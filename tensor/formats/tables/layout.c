@@ -96,6 +96,9 @@ static TableColumn *find_column(const TableLayout *layout, const String *name) {
 }
 
 static bool mark_text_columns(TableLayout *layout, const TableOptions *options) {
+    // Numbers count the columns of the first input. The later ones, whose order may differ, recall its text by name.
+    if (options->known && options->known->names)
+        return true;
     for (size_t i = 0; i < options->text_count; i++) {
         const String *name = options->text[i];
         TableColumn *column = find_column(layout, name);
@@ -199,10 +202,18 @@ static bool detect(TableLayout *layout, TableScanner *scanner, TableSample *samp
     return true;
 }
 
+static char absent_delimiter(const Input *input) {
+    const char *delimiter = ";|~^`";
+    while (delimiter[1] && input->length > 0 && memchr(input->data, *delimiter, input->length))
+        delimiter++;
+    return *delimiter;
+}
+
 bool ts_detect_layout(const Input *input, const TableOptions *options, TableLayout *layout) {
     assert(input->host);
     ts_layout_free(layout);
     layout->host = input->host;
+    layout->absent_delimiter = absent_delimiter(input);
     TableSample *sample = ts_alloc(sizeof *sample);
     if (!sample)
         return false;
@@ -237,4 +248,31 @@ bool ts_row_is_total(const TableScanner *scanner) {
         if (length == strlen(labels[i]) && strncasecmp(cell->text, labels[i], length) == 0)
             return true;
     return false;
+}
+
+// `cat` keeps the byte-order mark of each file, and pandas leaves the name of its index empty.
+static bool is_name(const TableCell *cell, const String *name, bool first) {
+    static const char mark[] = "\xef\xbb\xbf";
+    size_t skipped = 0;
+    if (first && cell->length >= strlen(mark) && memcmp(cell->text, mark, strlen(mark)) == 0)
+        skipped = strlen(mark);
+    size_t length = cell->length - skipped;
+    if (first && length == 0)
+        return strcmp(name->bytes, "column_1") == 0;
+    return length == name->length && memcmp(cell->text + skipped, name->bytes, length) == 0;
+}
+
+bool ts_are_names(const TableLayout *layout, const TableCell *cells) {
+    assert(layout->header);
+    for (size_t i = 0; i < layout->count; i++)
+        if (!is_name(&cells[i], layout->columns[i].name, i == 0))
+            return false;
+    return true;
+}
+
+bool ts_is_matrix(const TableLayout *layout) {
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->columns[i].dtype != TS_I64 && layout->columns[i].dtype != TS_F64)
+            return false;
+    return !layout->header && layout->count > 1;
 }

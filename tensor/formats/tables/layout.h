@@ -33,6 +33,7 @@ typedef struct {
 
     // For the warnings. A line is 0 if there is none.
     int64_t first_title, last_title;
+    char absent_delimiter;    // one that the text seen does not have, and so would leave its lines whole
     bool titles_fit;          // the first has as many cells as the table
     int64_t doubtful_comment; // it was skipped as a comment, but may be the header
     int64_t fitting_comment;  // it lies above the table, and would do as its first row
@@ -53,6 +54,20 @@ bool ts_allows_comments(const TableLayout *layout, const TableCell *first_cell);
 
 // Whether the first filled cell of the scanner's row labels it as a total.
 bool ts_row_is_total(const TableScanner *scanner);
+
+// Whether the cells, one for each column, are the names in the layout's header.
+bool ts_are_names(const TableLayout *layout, const TableCell *cells);
+
+// Whether the scanner's row, which fits the layout, is the header again. One length rules out nearly every row.
+static inline bool ts_row_is_header(const TableLayout *layout, const TableScanner *scanner) {
+    size_t last = layout->count - 1;
+    if (!layout->header || scanner->cells[last].length != layout->columns[last].name->length)
+        return false;
+    return ts_are_names(layout, scanner->cells);
+}
+
+// Whether the columns make one tensor, as several numeric ones without a header do.
+bool ts_is_matrix(const TableLayout *layout);
 
 // Whether the scanner's row has a cell for each column, and nothing beyond them.
 static inline bool ts_row_fits(const TableLayout *layout, const TableScanner *scanner) {

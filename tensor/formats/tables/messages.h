@@ -4,6 +4,9 @@
 
 #include "tensor/formats/tables/layout.h"
 
+// How the host words the option that keeps a column as text.
+OptionPhrase ts_text_option(const TableLayout *layout, size_t index, bool row_by_row);
+
 // For a row that does not fit the layout.
 bool ts_fail_ragged(const TableLayout *layout, const TableScanner *scanner);
 
@@ -14,9 +17,16 @@ void ts_warn_of_layout(const Input *input, const TableLayout *layout);
 void ts_warn_of_comment(const Input *input, int64_t line);
 void ts_warn_of_gaps(const Input *input, const TableLayout *layout, int64_t line);
 
-void ts_warn_of_total(const Input *input, int64_t line);
+// Of a row that repeats the header.
+void ts_warn_of_repeat(const Input *input, int64_t line);
 
-// Of a column, counted from 0, whose integers are too long for the floats that they become.
-void ts_warn_of_rounding(const Input *input, size_t column, bool row_by_row);
+// Of a last row that is labelled as a total. `ends_table` says that it is the last of a value that has rows to slice.
+void ts_warn_of_total(const Input *input, int64_t line, bool ends_table);
+
+// Of the first column whose integers are too long for the floats that they become. It says whether there is one.
+bool ts_warn_of_rounding(const Input *input, const TableLayout *layout, bool row_by_row);
+
+// Of what more rows have shown, after a pause made a reader settle on the `early` layout.
+void ts_warn_of_haste(const Input *input, const TableLayout *early, const TableLayout *later);
 
 #endif

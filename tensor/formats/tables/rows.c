@@ -23,8 +23,11 @@ struct RowReader {
 
     // For the warnings. A line is 0 if there is none.
     int64_t last_row, first_gaps, first_comment;
-    bool has_big; // some column has an integer that an f64 might round
-    bool warned_of_gaps, warned_of_rounding, ends_in_total;
+    bool warned_of_gaps, warned_of_repeat, warned_of_rounding, ends_in_total;
+
+    // If a pause made it start on a few rows, it keeps the text until there is enough to detect the layout again.
+    bool hasty;
+    Sink head;
 };
 
 RowReader *ts_rows_new(Input *input, const TableOptions *options) {
@@ -39,6 +42,7 @@ void ts_rows_free(RowReader *reader) {
         return;
     ts_layout_free(&reader->layout);
     ts_scanner_free(&reader->scanner);
+    ts_sink_free(&reader->head);
     ts_free(reader);
 }
 
@@ -97,6 +101,47 @@ static bool share_columns(RowReader *reader) {
     return ts_remember_columns(known, &reader->layout, reader->input, true);
 }
 
+// After the evidence of the columns has grown. Integers among floats are rounded only if the rows are stacked, but by
+// then nothing knows where they came from.
+static bool review_columns(RowReader *reader) {
+    const TableLayout *layout = &reader->layout;
+    if (!reader->warned_of_rounding)
+        reader->warned_of_rounding = ts_warn_of_rounding(reader->input, layout, true);
+    KnownColumns *known = reader->options->known;
+    return !known || ts_compare_marks(known, layout, reader->input, false);
+}
+
+static void consume(RowReader *reader, size_t length) {
+    if (reader->hasty)
+        ts_sink_write(&reader->head, reader->input->data, length);
+    ts_input_consume(reader->input, length);
+}
+
+// It changes nothing, and only warns of what the first rows could not show.
+static bool detect_again(RowReader *reader) {
+    reader->hasty = false;
+    if (!ts_sink_ok(&reader->head))
+        return false;
+    const Input *input = reader->input;
+    Input head = {.data = reader->head.data,
+                  .length = reader->head.length,
+                  .ended = true,
+                  .skipped = input->skipped,
+                  .host = input->host};
+    TableLayout later = {0};
+    bool detected = ts_detect_layout(&head, reader->options, &later);
+    if (detected)
+        ts_warn_of_haste(input, &reader->layout, &later);
+    ts_layout_free(&later);
+    ts_sink_free(&reader->head);
+    return detected || ts_error_status() == TS_INVALID;
+}
+
+static bool has_enough_head(const RowReader *reader) {
+    return reader->scanner.line - reader->layout.line >= MIN_DETECTION_ROWS ||
+           reader->head.length >= MIN_DETECTION_BYTES;
+}
+
 static RowStatus start(RowReader *reader, int wait_ms) {
     RowStatus status = settle_layout(reader, wait_ms);
     if (status != TS_ROW_READY)
@@ -104,16 +149,17 @@ static RowStatus start(RowReader *reader, int wait_ms) {
     Input *input = reader->input;
     const TableLayout *layout = &reader->layout;
     reader->started = true;
+    reader->hasty = !ts_layout_is_settled(layout, input);
     if (!share_columns(reader))
         return TS_ROW_FAILED;
     ts_warn_of_layout(input, layout);
     reader->first_comment = layout->fitting_comment;
-    ts_input_consume(input, layout->count > 0 ? layout->start : input->length);
+    consume(reader, layout->count > 0 ? layout->start : input->length);
     ts_scanner_set_dialect(&reader->scanner, layout->dialect);
     reader->scanner.line = layout->line;
     if (!ts_check_columns(layout->columns, layout->count, layout->decimal, layout->host))
         return TS_ROW_FAILED;
-    return TS_ROW_READY;
+    return review_columns(reader) ? TS_ROW_READY : TS_ROW_FAILED;
 }
 
 static RowStatus accept_row(RowReader *reader) {
@@ -126,14 +172,25 @@ static RowStatus accept_row(RowReader *reader) {
         ts_warn_of_gaps(reader->input, &reader->layout, reader->first_gaps);
         reader->warned_of_gaps = true;
     }
+    if (!scanner->cells[0].plain && !reader->warned_of_repeat && ts_row_is_header(&reader->layout, scanner)) {
+        ts_warn_of_repeat(reader->input, scanner->row_line);
+        reader->warned_of_repeat = true;
+    }
+    if (reader->hasty && has_enough_head(reader) && !detect_again(reader))
+        return TS_ROW_FAILED;
     reader->last_row = scanner->row_line;
     reader->ends_in_total = ts_row_is_total(scanner);
     return TS_ROW_READY;
 }
 
 static RowStatus finish(RowReader *reader) {
+    if (reader->hasty && !detect_again(reader))
+        return TS_ROW_FAILED;
+    KnownColumns *known = reader->options->known;
+    if (known && !ts_compare_marks(known, &reader->layout, reader->input, true))
+        return TS_ROW_FAILED;
     if (reader->ends_in_total)
-        ts_warn_of_total(reader->input, reader->last_row);
+        ts_warn_of_total(reader->input, reader->last_row, false);
     reader->ends_in_total = false;
     return TS_ROW_END;
 }
@@ -158,7 +215,7 @@ static ScanResult scan_window(RowReader *reader) {
     TableScanner *scanner = &reader->scanner;
     ts_scanner_set_text(scanner, input->data, input->length, input->ended, scanner->line);
     ScanResult result = ts_scan_row(scanner);
-    ts_input_consume(input, (size_t)(scanner->at - input->data));
+    consume(reader, (size_t)(scanner->at - input->data));
     return result;
 }
 
@@ -230,42 +287,13 @@ static bool add_evidence(RowReader *reader, size_t index, Evidence seen) {
         return ts_fail("line %" PRId64 ": column %zu has %s, which does not fit the %s of its first rows; "
                        "%s reads it as text",
                        line, index + 1, TS_QUOTE(cell->text, cell->length),
-                       before.dtype == TS_BOOL ? "booleans" : "numbers",
-                       layout->host->text_column(index + 1, true).text);
-    if (seen & SEEN_EITHER_COMMA)
-        return ts_check_columns(layout->columns, layout->count, layout->decimal, layout->host);
-    return true;
+                       before.dtype == TS_BOOL ? "booleans" : "numbers", ts_text_option(layout, index, true).text);
+    if ((seen & SEEN_EITHER_COMMA) && !ts_check_columns(layout->columns, layout->count, layout->decimal, layout->host))
+        return false;
+    return review_columns(reader);
 }
 
-// A row without names is one vector if it is all numbers, so one float among them makes floats of its integers.
-static bool becomes_float_vector(const RowReader *reader, const Field *fields) {
-    bool any_float = false;
-    for (size_t i = 0; i < reader->layout.count; i++) {
-        if (fields[i].dtype == TS_STR || fields[i].dtype == TS_BOOL)
-            return false;
-        any_float |= fields[i].dtype == TS_F64;
-    }
-    return any_float && !reader->layout.header;
-}
-
-// For a row that has a gap, or an integer which an f64 might round. A column with both is rounded only if its rows are
-// stacked, but by then nothing knows where they came from.
-static void warn_if_rounded(RowReader *reader, const Field *fields) {
-    bool all_floats = becomes_float_vector(reader, fields);
-    for (size_t i = 0; i < reader->layout.count && !reader->warned_of_rounding; i++) {
-        const TableColumn *column = &reader->layout.columns[i];
-        if (column->dtype == TS_STR || (column->seen & SEEN_FRACTION))
-            continue;
-        bool is_big = ts_evidence_of(&reader->scanner.cells[i], reader->layout.decimal) & SEEN_BIG;
-        bool is_big_with_gaps = (column->seen & SEEN_BIG) && (column->seen & SEEN_MISSING);
-        reader->warned_of_rounding = is_big_with_gaps || (is_big && (all_floats || fields[i].dtype == TS_F64));
-        if (reader->warned_of_rounding)
-            ts_warn_of_rounding(reader->input, i, true);
-    }
-}
-
-// It adds what the cell shows to `*row_seen`.
-static bool read_field(RowReader *reader, size_t index, Field *field, Evidence *row_seen) {
+static bool read_field(RowReader *reader, size_t index, Field *field) {
     const TableColumn *column = &reader->layout.columns[index];
     const TableCell *cell = &reader->scanner.cells[index];
     if (column->dtype == TS_STR) {
@@ -276,7 +304,6 @@ static bool read_field(RowReader *reader, size_t index, Field *field, Evidence *
     Evidence seen = ts_judge_cell(cell, reader->layout.decimal, column->decimal_comma, &number);
     if ((seen & ~column->seen) && !add_evidence(reader, index, seen))
         return false;
-    *row_seen |= seen;
     if (column->dtype == TS_BOOL)
         *field = (Field){TS_BOOL, .as.integer = number.integer};
     else if (number.kind == TS_NUMBER_INTEGER)
@@ -294,15 +321,11 @@ void ts_fields_release(const Field *fields, size_t count) {
 
 bool ts_rows_fields(RowReader *reader, Field *fields) {
     assert(reader->scanner.count >= reader->layout.count);
-    Evidence seen = 0;
     for (size_t i = 0; i < reader->layout.count; i++) {
-        if (!read_field(reader, i, &fields[i], &seen)) {
+        if (!read_field(reader, i, &fields[i])) {
             ts_fields_release(fields, i);
             return false;
         }
     }
-    reader->has_big |= (seen & SEEN_BIG) != 0;
-    if ((seen & (SEEN_BIG | SEEN_MISSING)) && reader->has_big)
-        warn_if_rounded(reader, fields);
     return true;
 }

@@ -8,13 +8,6 @@ static bool is_numeric(DType dtype) {
     return dtype == TS_I64 || dtype == TS_F64;
 }
 
-static bool is_matrix(const TableLayout *layout) {
-    for (size_t i = 0; i < layout->count; i++)
-        if (!is_numeric(layout->columns[i].dtype))
-            return false;
-    return !layout->header && layout->count > 1;
-}
-
 // How many columns each tensor of the result has.
 static size_t tensor_width(const TableStore *store) {
     return store->matrix ? store->count : 1;
@@ -63,7 +56,7 @@ static bool allocate_tensor(TableStore *store, size_t first) {
 }
 
 bool ts_store_allocate(TableStore *store, const TableLayout *layout, int64_t rows) {
-    *store = (TableStore){.layout = layout, .matrix = is_matrix(layout), .count = layout->count, .rows = rows};
+    *store = (TableStore){.layout = layout, .matrix = ts_is_matrix(layout), .count = layout->count, .rows = rows};
     store->columns = ts_alloc_zeroed(store->count, sizeof(ColumnStore));
     if (!store->columns)
         return false;
@@ -133,7 +126,7 @@ bool ts_store_row(const TableStore *store, StoreWorker *worker, const TableCell 
 bool ts_store_suits_layout(const TableStore *store) {
     const TableLayout *layout = store->layout;
     assert(store->count == layout->count);
-    if (store->matrix != is_matrix(layout))
+    if (store->matrix != ts_is_matrix(layout))
         return false;
     for (size_t first = 0; first < store->count; first += tensor_width(store))
         if (store->columns[first].dtype != stored_dtype(store, first))

@@ -17,7 +17,7 @@
 // What parsing a chunk found. A line is 0 if there is none.
 typedef struct {
     int64_t rows;
-    int64_t first_gaps, first_comment, last_row;
+    int64_t first_gaps, first_comment, first_repeat, last_row;
     bool ends_in_total;
 } ChunkFindings;
 
@@ -81,6 +81,8 @@ static bool parse_rows(TableRead *read, int64_t index, StoreWorker *worker, Tabl
         found.rows++;
         found.last_row = scanner->row_line;
         found.ends_in_total = !scanner->cells[0].plain && ts_row_is_total(scanner);
+        if (!scanner->cells[0].plain && !found.first_repeat && ts_row_is_header(&read->layout, scanner))
+            found.first_repeat = scanner->row_line;
     }
     read->findings[index] = found;
     return true;
@@ -198,17 +200,7 @@ static void close_gaps(TableRead *read) {
     read->store.rows = rows;
 }
 
-static void warn_of_rounding(const TableRead *read, const Input *input) {
-    for (size_t i = 0; i < read->layout.count; i++) {
-        Evidence seen = read->layout.columns[i].seen;
-        if (read->store.columns[i].dtype == TS_F64 && (seen & SEEN_BIG) && !(seen & SEEN_FRACTION)) {
-            ts_warn_of_rounding(input, i, false);
-            return;
-        }
-    }
-}
-
-static void warn_of_findings(const TableRead *read, const Input *input) {
+static void warn_of_findings(const TableRead *read, const Input *input, const TableOptions *options) {
     ChunkFindings all = {0};
     for (int64_t i = 0; i < read->chunks.count; i++) {
         const ChunkFindings *found = &read->findings[i];
@@ -216,6 +208,8 @@ static void warn_of_findings(const TableRead *read, const Input *input) {
             all.first_gaps = found->first_gaps;
         if (!all.first_comment)
             all.first_comment = found->first_comment;
+        if (!all.first_repeat)
+            all.first_repeat = found->first_repeat;
         if (found->rows > 0) {
             all.last_row = found->last_row;
             all.ends_in_total = found->ends_in_total;
@@ -226,9 +220,12 @@ static void warn_of_findings(const TableRead *read, const Input *input) {
         ts_warn_of_comment(input, all.first_comment);
     if (all.first_gaps && all.first_gaps < all.last_row)
         ts_warn_of_gaps(input, &read->layout, all.first_gaps);
+    if (all.first_repeat)
+        ts_warn_of_repeat(input, all.first_repeat);
+    // Without a header the value is a tuple, and a slice of that would leave out a column.
     if (all.ends_in_total)
-        ts_warn_of_total(input, all.last_row);
-    warn_of_rounding(read, input);
+        ts_warn_of_total(input, all.last_row, read->layout.header && !options->known);
+    ts_warn_of_rounding(input, &read->layout, false);
 }
 
 // Doubles the window until it has enough rows, or shows that it has to be decoded.
@@ -292,10 +289,12 @@ static bool read_table(TableRead *read, Input *input, const TableOptions *option
         return false;
     if (options->known && !ts_remember_columns(options->known, &read->layout, input, false))
         return false;
+    if (options->known && !ts_compare_marks(options->known, &read->layout, input, true))
+        return false;
     close_gaps(read);
     if (!ts_store_take_table(&read->store, table))
         return false;
-    warn_of_findings(read, input);
+    warn_of_findings(read, input, options);
     return true;
 }
 

@@ -27,6 +27,9 @@ static inline bool ts_parse_number(const char *text, size_t length, ParsedNumber
     return ts_scan_number(text, text + length, number) == text + length;
 }
 
+// Whether the text of a float is an i64 with zeros after a point, as `9007199254740993.0` is, and its value is another.
+bool ts_is_rounded_integer(const char *text, size_t length);
+
 // Each of these writes at most TS_NUMBER_MAX bytes, the last of them a NUL, and gives the length without it.
 enum { TS_NUMBER_MAX = 64 };
 

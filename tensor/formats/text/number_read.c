@@ -206,3 +206,12 @@ const char *ts_scan_number(const char *text, const char *end, ParsedNumber *numb
         number->kind = TS_NUMBER_HUGE;
     return p;
 }
+
+bool ts_is_rounded_integer(const char *text, size_t length) {
+    while (length > 0 && text[length - 1] == '0')
+        length--;
+    ParsedNumber whole;
+    if (length == 0 || text[length - 1] != '.' || !ts_parse_number(text, length - 1, &whole))
+        return false;
+    return whole.kind == TS_NUMBER_INTEGER && (whole.real == 0x1p63 || (int64_t)whole.real != whole.integer);
+}

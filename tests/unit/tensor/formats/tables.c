@@ -14,9 +14,16 @@ static void keep_warning(void *context, const String *name, const char *message)
     warning_count++;
 }
 
-static OptionPhrase text_column(size_t number, bool row_by_row) {
+static OptionPhrase text_column(const String *name, size_t number, bool row_by_row) {
+    (void)name;
     OptionPhrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "<text %zu%s>", number, row_by_row ? " by row" : "");
+    return phrase;
+}
+
+static OptionPhrase delimiter_option(char delimiter) {
+    OptionPhrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "<delimiter %c>", delimiter);
     return phrase;
 }
 
@@ -31,11 +38,12 @@ static const ReaderHost test_host = {
     .header = "<header>",
     .no_header = "<no_header>",
     .no_comments = "<no_comments>",
-    .delimiter = "<delimiter>",
     .no_quote = "<no_quote>",
     .decimal_comma = "<decimal_comma>",
     .either_decimal = "<either_decimal>",
     .delimiter_and_skip = "<delimiter_and_skip>",
+    .several_files = "<several_files>",
+    .delimiter = delimiter_option,
     .text_column = text_column,
     .skip = skip,
 };
