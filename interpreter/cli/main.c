@@ -11,7 +11,7 @@
 #include "interpreter/cli/signals.h"
 #include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
-#include "stdlib/files/json.h"
+#include "stdlib/files/json/json.h"
 #include "stdlib/files/output.h"
 #include "stdlib/files/read.h"
 #include "stdlib/mpi/job.h"

@@ -6,7 +6,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/host.h"
-#include "stdlib/files/json_columns.h"
+#include "stdlib/files/json/columns.h"
 
 static bool is_json(FileFormat format) {
     return format == TS_FORMAT_JSON || format == TS_FORMAT_JSONL;

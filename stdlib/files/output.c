@@ -12,7 +12,7 @@
 #include "interpreter/vm/vm.h"
 #include "stdlib/datasets/dataset.h"
 #include "stdlib/files/checkpoint.h"
-#include "stdlib/files/json.h"
+#include "stdlib/files/json/json.h"
 #include "stdlib/files/tabular.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"

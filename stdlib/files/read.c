@@ -6,7 +6,7 @@
 #include "interpreter/values/tuple.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/host.h"
-#include "stdlib/files/json.h"
+#include "stdlib/files/json/json.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/json.h"
 

@@ -3,7 +3,7 @@
 #define STDLIB_FILES_STREAM_H
 
 #include "stdlib/files/feed.h"
-#include "stdlib/files/json_stream.h"
+#include "stdlib/files/json/stream.h"
 #include "stdlib/files/read.h"
 
 // A zeroed stream is closed. The rows of an open one come from the first of `feed`, `whole` and `json` that it has.

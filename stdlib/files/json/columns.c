@@ -1,4 +1,4 @@
-#include "stdlib/files/json_columns.h"
+#include "stdlib/files/json/columns.h"
 
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"

@@ -1,6 +1,6 @@
 // A whole input of JSON: one value, or JSON Lines.
-#include "stdlib/files/json.h"
-#include "stdlib/files/json_columns.h"
+#include "stdlib/files/json/columns.h"
+#include "stdlib/files/json/json.h"
 #include "tensor/formats/io/encoding.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"
-#include "stdlib/files/json.h"
+#include "stdlib/files/json/json.h"
 #include "stdlib/files/output.h"
 #include "stdlib/topics.h"
 

@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_JSON_ITEMS_H
 #define STDLIB_FILES_JSON_ITEMS_H
 
-#include "stdlib/files/json.h"
+#include "stdlib/files/json/json.h"
 
 // It starts zeroed. While all items are scalars they are kept unboxed, since a value for each is far larger.
 typedef struct {

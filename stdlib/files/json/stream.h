@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_JSON_STREAM_H
 #define STDLIB_FILES_JSON_STREAM_H
 
-#include "stdlib/files/json.h"
+#include "stdlib/files/json/json.h"
 
 typedef struct {
     Input *input; // borrowed

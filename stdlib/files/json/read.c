@@ -1,8 +1,8 @@
 // JSON to values.
 #include "interpreter/values/record.h"
 #include "stdlib/files/host.h"
-#include "stdlib/files/json.h"
-#include "stdlib/files/json_items.h"
+#include "stdlib/files/json/items.h"
+#include "stdlib/files/json/json.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/encoding.h"
 

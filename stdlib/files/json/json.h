@@ -1,6 +1,6 @@
 // JSON to values, and back.
-#ifndef STDLIB_FILES_JSON_H
-#define STDLIB_FILES_JSON_H
+#ifndef STDLIB_FILES_JSON_JSON_H
+#define STDLIB_FILES_JSON_JSON_H
 
 #include <math.h>
 

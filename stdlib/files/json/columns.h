@@ -2,7 +2,7 @@
 #ifndef STDLIB_FILES_JSON_COLUMNS_H
 #define STDLIB_FILES_JSON_COLUMNS_H
 
-#include "stdlib/files/json_items.h"
+#include "stdlib/files/json/items.h"
 
 typedef struct {
     Value record;       // the keys so far

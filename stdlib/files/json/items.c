@@ -1,4 +1,4 @@
-#include "stdlib/files/json_items.h"
+#include "stdlib/files/json/items.h"
 
 #include <assert.h>
 #include <math.h>

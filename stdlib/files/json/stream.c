@@ -1,5 +1,5 @@
 // No token of JSON spans a line, so whole lines can be parsed. A value that they cut short is tried again with more.
-#include "stdlib/files/json_stream.h"
+#include "stdlib/files/json/stream.h"
 
 #include <math.h>
 
