@@ -34,7 +34,7 @@ Tensor *ts_batch_fold(const Call *call, const bool *batched, const Tensor *y) {
     return TS_APPLY(call->op, &shifted, call->in[0]);
 }
 
-Tensor *tmp_unreduced(const Tensor *y, Tensor *reduced) {
+Tensor *ts_tmp_unreduced(const Tensor *y, Tensor *reduced) {
     FoldAxes axes = ts_axes_of_fold(y);
     if (axes.first == 0)
         return reduced;
@@ -90,7 +90,7 @@ static Tensor *tmp_fold_in_order(const Folding *folding, Tensor *x, Axes axes, c
             moved |= ts_only_axis(axis);
     }
     Tensor *as_stored = ts_tmp(ts_permute(x, order));
-    return ts_tmp(ts_permute(tmp_fold_axes(folding, as_stored, moved, true), &back));
+    return ts_tmp(ts_permute(ts_tmp_fold_axes(folding, as_stored, moved, true), &back));
 }
 
 static Tensor *tmp_fold_at_once(const Folding *folding, Tensor *x, Axes axes) {
@@ -137,7 +137,7 @@ static Tensor *tmp_fold_across_gaps(const Folding *folding, Tensor *x, Axes axes
     return tmp_fold_runs(folding, x, axes);
 }
 
-Tensor *tmp_fold_axes(const Folding *folding, Tensor *x, Axes axes, bool keepdims) {
+Tensor *ts_tmp_fold_axes(const Folding *folding, Tensor *x, Axes axes, bool keepdims) {
     if (!x)
         return NULL;
     if (axes == TS_EVERY_AXIS)

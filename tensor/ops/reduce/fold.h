@@ -17,7 +17,7 @@ static inline Axes ts_folded_axes(FoldAxes axes) {
 }
 
 // Puts the axes that y reduced back into a tensor of y's shape, with length 1, so that it broadcasts against y's input.
-Tensor *tmp_unreduced(const Tensor *y, Tensor *reduced);
+Tensor *ts_tmp_unreduced(const Tensor *y, Tensor *reduced);
 
 // How to reduce axes that are not all adjacent.
 typedef enum {
@@ -32,6 +32,6 @@ typedef struct {
     FoldGaps gaps;
 } Folding;
 
-Tensor *tmp_fold_axes(const Folding *folding, Tensor *x, Axes axes, bool keepdims);
+Tensor *ts_tmp_fold_axes(const Folding *folding, Tensor *x, Axes axes, bool keepdims);
 
 #endif

@@ -17,7 +17,7 @@ static bool extreme_infer(const Call *call, TensorType *out) {
 }
 
 static Tensor *sum_reverse(Tensor *y, Tensor *dy, int i) {
-    return ts_broadcast_to(tmp_unreduced(y, dy), &ts_input(y, i)->shape);
+    return ts_broadcast_to(ts_tmp_unreduced(y, dy), &ts_input(y, i)->shape);
 }
 
 TS_OP(sum_op) = {.name = "sum",
@@ -67,7 +67,7 @@ static Tensor *prod_reverse(Tensor *y, Tensor *dy, int i) {
     int64_t inner = ts_shape_product(&x->shape, axes.end, ts_rank(x));
     Tensor *others = tmp_product_of_others(tmp_reshape(x, TS_SHAPE(outer, reduced, inner)));
     Tensor *slope = tmp_conj(tmp_reshape(others, &x->shape));
-    return ts_scale(tmp_unreduced(y, dy), slope);
+    return ts_scale(ts_tmp_unreduced(y, dy), slope);
 }
 
 TS_OP(prod_op) = {.name = "prod",
@@ -82,9 +82,9 @@ TS_OP(prod_op) = {.name = "prod",
 static Tensor *extreme_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *x = ts_input(y, i);
     Tensor *is_nan = ts_tmp(ts_is_nan(x));
-    Tensor *chosen = ts_tmp(ts_or(tmp_equal(x, tmp_unreduced(y, y)), is_nan));
+    Tensor *chosen = ts_tmp(ts_or(tmp_equal(x, ts_tmp_unreduced(y, y)), is_nan));
     Tensor *ties = ts_tmp(TS_APPLY(&sum_op, ts_attrs(y), tmp_convert(chosen, ts_type(y))));
-    Tensor *share = tmp_unreduced(y, tmp_div(dy, ties));
+    Tensor *share = ts_tmp_unreduced(y, tmp_div(dy, ties));
     return ts_where(chosen, share, tmp_number(dy, 0));
 }
 
@@ -99,7 +99,7 @@ static Tensor *tmp_fold(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     Folding folding = {.op = op, .divisor = 1, .gaps = GAPS_RUN_BY_RUN};
     if (x && op->reverse == extreme_reverse && ts_is_traced(x))
         folding.gaps = GAPS_MOVED_LAST;
-    return tmp_fold_axes(&folding, x, axes, keepdims);
+    return ts_tmp_fold_axes(&folding, x, axes, keepdims);
 }
 
 static Tensor *reduce_in_own_type(const Op *op, Tensor *x, Axes axes, bool keepdims) {
@@ -152,7 +152,7 @@ Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();
     Tensor *terms = ts_is_exact(x->dtype) ? tmp_convert(x, type) : tmp_half_to_f32(x);
     Folding folding = {.op = &mean_op, .divisor = count, .gaps = GAPS_RUN_BY_RUN};
-    Tensor *mean = tmp_fold_axes(&folding, terms, axes, keepdims);
+    Tensor *mean = ts_tmp_fold_axes(&folding, terms, axes, keepdims);
     if (mean && x->dtype == TS_I64)
         mean = tmp_exact_where_small(mean, x, axes, keepdims, count);
     return ts_tmp_end(mark, ts_convert(mean, type));

@@ -9,7 +9,7 @@
 // The gradient of a sum of squares, given what was squared.
 static Tensor *quadratic_gradient(Tensor *y, Tensor *dy, Tensor *squared) {
     Tensor *share = ts_tmp(ts_div_number(dy, ts_axes_of_fold(y).divisor / 2));
-    return ts_scale(tmp_unreduced(y, share), squared);
+    return ts_scale(ts_tmp_unreduced(y, share), squared);
 }
 
 // That of its root, which is the same for any multiple of what was squared. The root is taken anew, of a multiple that
@@ -19,11 +19,11 @@ static Tensor *root_gradient(Tensor *y, Tensor *dy, Tensor *multiple) {
     SquareSum sum = {.divisor = axes.divisor, .root = true};
     Tensor *root = ts_tmp(ts_sum_of_squares(multiple, ts_folded_axes(axes), false, sum));
     Tensor *inverse = tmp_if_zero(root, 0, tmp_over(1 / axes.divisor, root));
-    return ts_scale(tmp_unreduced(y, tmp_scale(dy, inverse)), multiple);
+    return ts_scale(ts_tmp_unreduced(y, tmp_scale(dy, inverse)), multiple);
 }
 
 static Tensor *tmp_scaled_distances(Tensor *y, Tensor *scale) {
-    Tensor *scaled = tmp_mul(ts_input(y, 0), tmp_unreduced(y, scale));
+    Tensor *scaled = tmp_mul(ts_input(y, 0), ts_tmp_unreduced(y, scale));
     return ts_tmp(ts_centred(scaled, ts_folded_axes(ts_axes_of_fold(y))));
 }
 
@@ -35,7 +35,7 @@ static Tensor *norm_reverse(Tensor *y, Tensor *dy, int i) {
     Tensor *least = tmp_number(y, y->dtype == TS_F32 ? FLT_MIN : DBL_MIN);
     Tensor *greatest = tmp_number(y, y->dtype == TS_F32 ? FLT_MAX : DBL_MAX);
     Tensor *length = ts_tmp(ts_clip(ts_tmp(ts_stop_gradient(y)), least, greatest));
-    return root_gradient(y, dy, tmp_div(ts_input(y, i), tmp_unreduced(y, length)));
+    return root_gradient(y, dy, tmp_div(ts_input(y, i), ts_tmp_unreduced(y, length)));
 }
 
 // The distance between two finite numbers overflows by a factor of 2 at most.
@@ -61,7 +61,7 @@ TS_OP(deviation_op) = {.name = "std", SQUARES_OP, .fold = FOLD_DEVIATION, .rever
 static Tensor *tmp_fold_squares(Tensor *x, Axes axes, bool keepdims, SquareSum sum) {
     static const Op *const ops[2][2] = {{&squares_op, &norm_op}, {&variance_op, &deviation_op}};
     Folding folding = {.op = ops[sum.centred][sum.root], .divisor = sum.divisor, .gaps = GAPS_AT_ONCE};
-    return tmp_fold_axes(&folding, x, axes, keepdims);
+    return ts_tmp_fold_axes(&folding, x, axes, keepdims);
 }
 
 // The folds that centre take only real numbers.
