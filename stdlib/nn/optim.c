@@ -271,6 +271,7 @@ static bool update_leaf(OptimiserUpdate *update, StatePlaces places) {
 // Walks the trees together, and makes each node unique on the way down, so that its children may be replaced. Matching
 // the gradients has checked the depth of the parameters.
 static bool update_tree(OptimiserUpdate *update, StatePlaces places) {
+    assert(update->state_count > 0);
     if (tree_is_leaf(*places.state[0])) {
         if (!update_leaf(update, places))
             return false;

@@ -134,7 +134,8 @@ static Tensor *tmp_svd_middle(Tensor *y, Tensor *dy, bool uses_u, bool uses_v) {
         ds = tmp_where(tied, tmp_float(NAN), ds);
     }
     Tensor *against = tmp_sub(left, right);
-    // The phases of one side alone are arbitrary, so what arrives for them is rounding, which a small value would inflate.
+    // The phases of one side alone are arbitrary, so what arrives for them is rounding, which a small value would
+    // inflate.
     if (against && ts_is_complex(against->dtype) && uses_u != uses_v)
         against = tmp_sub(against, tmp_diagonal_matrix(ts_tmp(ts_diagonal(against))));
     Tensor *rest = tmp_add(tmp_over_sums(against, s), tmp_diagonal_matrix(ds));

@@ -33,8 +33,8 @@ typedef struct {
 bool ts_scatter_open(Scatter *scatter, const ScatterShape *shape);
 void ts_scatter_close(Scatter *scatter);
 
-// A BlockVisitor for the scatter.
-void ts_scatter_add_runs(void *scatter, const int64_t *whole, const int64_t *part, int64_t count);
+// A BlockVisitor, whose context is the scatter.
+void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *part, int64_t count);
 
 void ts_scatter_finish(Scatter *scatter);
 
