@@ -131,7 +131,7 @@ static inline Value value_float(double number) {
     return (Value){.kind = VALUE_FLOAT, .as.number = number};
 }
 
-// Marks an unboxed integer or float as read from text, where it had so many significant digits.
+// Marks an unboxed integer or float as read from text, where it had so many digits.
 static inline Value value_from_text(Value number, int digits) {
     assert(number.kind == VALUE_INT || number.kind == VALUE_FLOAT);
     number.text_digits = digits;

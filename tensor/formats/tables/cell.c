@@ -155,7 +155,7 @@ static Evidence judge_by_marks(const TableCell *cell, DecimalOption decimal, boo
 
     Evidence seen = ts_judge_number(number);
     if (fabs(number->real) >= 0x1p53 && ts_is_rounded_integer(cell->text, cell->length))
-        seen |= SEEN_BIG;
+        seen |= SEEN_BIG | SEEN_ROUNDED;
     if (decimal != TS_DECIMAL_DETECT)
         return seen;
     if (!comma_fits)

@@ -23,6 +23,7 @@ enum {
     SEEN_EITHER_POINT = 1 << 10, // 1.234, which can be read with either mark
     SEEN_EITHER_COMMA = 1 << 11, // 1,234, likewise
     SEEN_DOTTED = 1 << 12,       // 1.234.567, which is a number only among decimal commas
+    SEEN_ROUNDED = 1 << 13,      // with SEEN_BIG: an integer that an f64 does round, or one that is huge
 
     SEEN_EITHER = SEEN_EITHER_POINT | SEEN_EITHER_COMMA,
 };
@@ -58,8 +59,10 @@ static inline Evidence ts_judge_number(const ParsedNumber *number) {
     if (number->kind == TS_NUMBER_FLOAT)
         return isnan(number->real) ? SEEN_MISSING : SEEN_NUMBER | SEEN_FRACTION;
     if (number->kind == TS_NUMBER_HUGE)
-        return SEEN_NUMBER | SEEN_BIG | SEEN_HUGE;
-    return fabs(number->real) < 0x1p53 ? SEEN_NUMBER : SEEN_NUMBER | SEEN_BIG;
+        return SEEN_NUMBER | SEEN_BIG | SEEN_HUGE | SEEN_ROUNDED;
+    if (fabs(number->real) < 0x1p53)
+        return SEEN_NUMBER;
+    return ts_is_rounded(number) ? SEEN_NUMBER | SEEN_BIG | SEEN_ROUNDED : SEEN_NUMBER | SEEN_BIG;
 }
 
 // All the rules together.
@@ -71,9 +74,12 @@ Evidence ts_judge_any_cell(const TableCell *cell, DecimalOption decimal, bool de
 // `decimal_comma` chooses where both are: NaN if it has none, and 0 or 1 for a bool.
 static inline Evidence ts_judge_cell(const TableCell *cell, DecimalOption decimal, bool decimal_comma,
                                      ParsedNumber *number) {
-    if (!cell->plain || ts_is_code(cell))
-        return ts_judge_any_cell(cell, decimal, decimal_comma, number);
-    if (cell->number.kind == TS_NUMBER_FLOAT && (decimal != TS_DECIMAL_POINT || fabs(cell->number.real) >= 0x1p53))
+    bool is_float = cell->plain && cell->number.kind == TS_NUMBER_FLOAT;
+    if (is_float && decimal == TS_DECIMAL_POINT && fabs(cell->number.real) < 0x1p53) {
+        *number = cell->number;
+        return SEEN_NUMBER | SEEN_FRACTION;
+    }
+    if (is_float || !cell->plain || ts_is_code(cell))
         return ts_judge_any_cell(cell, decimal, decimal_comma, number);
     *number = cell->number;
     return ts_judge_number(number);

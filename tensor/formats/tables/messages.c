@@ -163,7 +163,9 @@ bool ts_warn_of_rounding(const Input *input, const TableLayout *layout, bool row
     bool all_floats = any_float && ts_is_matrix(layout);
     for (size_t i = 0; i < layout->count; i++) {
         const TableColumn *column = &layout->columns[i];
-        if (!(column->seen & SEEN_BIG) || !(all_floats || column->dtype == TS_F64))
+        // Among fractions, a long integer that is not rounded is only a double that was printed in full.
+        Evidence at_risk = column->seen & SEEN_FRACTION ? SEEN_ROUNDED : SEEN_BIG;
+        if (!(column->seen & at_risk) || !(all_floats || column->dtype == TS_F64))
             continue;
         ts_input_warn(input, "column %zu is f64, which rounds its largest integers; %s keeps their digits", i + 1,
                       ts_text_option(layout, i, row_by_row).text);

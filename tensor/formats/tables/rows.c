@@ -260,7 +260,7 @@ static void decide_again(TableColumn *column, const TableColumn *before, Evidenc
     if (!before->decimal_comma)
         return;
     column->decimal_comma = true;
-    Evidence dotted_number = SEEN_DOTTED | SEEN_NUMBER | SEEN_BIG;
+    Evidence dotted_number = SEEN_DOTTED | SEEN_NUMBER | SEEN_BIG | SEEN_ROUNDED;
     if (column->dtype == TS_STR && !(seen & ~dotted_number))
         column->dtype = before->dtype;
 }

@@ -12,10 +12,15 @@ typedef enum {
 
 typedef struct {
     NumberKind kind;
-    int digits;      // significant ones, for a tensor's text_digits; it may be one too many, and is 0 for inf and nan
+    int digits;      // as written, for a tensor's text_digits; 0 for inf and nan
     int64_t integer; // only for TS_NUMBER_INTEGER
     double real;     // for every kind, correctly rounded
 } ParsedNumber;
+
+// Whether the double of a TS_NUMBER_INTEGER is another number.
+static inline bool ts_is_rounded(const ParsedNumber *integer) {
+    return integer->real == 0x1p63 || (int64_t)integer->real != integer->integer;
+}
 
 // Reads the longest number that starts at `text` and gives its end, or NULL if there is none; it records no error.
 // A number has an optional sign, and is then as in `12`, `1.5`, `1.`, `.5` and `1e-3`, or `inf`, `infinity` or `nan` in

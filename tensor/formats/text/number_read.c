@@ -154,15 +154,6 @@ static inline bool round_quickly(uint64_t digits, int64_t exponent, double *resu
     return round_by_product(digits, exponent, result);
 }
 
-// A number that may lie outside the range of f32 counts as having more digits than that holds.
-static inline int count_significant(uint64_t digits, int64_t written, int64_t exponent) {
-    int by_size = (64 - __builtin_clzll(digits | 1)) * 1233 / 4096 + 1; // 1233 / 4096 is log10(2)
-    int count = (int)ts_min(written, by_size);
-    if (exponent < FLT_MIN_10_EXP || exponent > FLT_MAX_10_EXP - FLT_DIG)
-        return (int)ts_max(count, FLT_DIG + 1);
-    return count;
-}
-
 // The sign is applied without a branch, since it is unpredictable in real data.
 static inline void store_signed(ParsedNumber *number, double real, uint64_t digits, bool negative) {
     uint64_t bits;
@@ -189,15 +180,19 @@ const char *ts_scan_number(const char *text, const char *end, ParsedNumber *numb
     int64_t count = whole_end - first - exponent;
     if (count == 0)
         return scan_special(first, end, negative, number);
-    if (p < end && (*p | 0x20) == 'e')
+    number->digits = (int)ts_min(count, MAX_EXACT_DIGITS);
+    if (p < end && (*p | 0x20) == 'e') {
         p = scan_exponent(p, end, &exponent);
+        // A number that may lie outside the range of f32 counts as having more digits than that holds.
+        if (exponent < FLT_MIN_10_EXP || exponent > FLT_MAX_10_EXP - FLT_DIG)
+            number->digits = (int)ts_max(number->digits, FLT_DIG + 1);
+    }
 
     bool exact = count <= MAX_EXACT_DIGITS || few_significant_digits(first, digits_end, count);
     double real;
     if (!exact || !round_quickly(digits, exponent, &real))
         real = round_slowly(first, digits_end, exponent);
     store_signed(number, real, digits, negative);
-    number->digits = count_significant(exact ? digits : UINT64_MAX, count, exponent);
     if (p != whole_end)
         number->kind = TS_NUMBER_FLOAT;
     else if (exact && digits <= (uint64_t)INT64_MAX + negative)
@@ -213,5 +208,5 @@ bool ts_is_rounded_integer(const char *text, size_t length) {
     ParsedNumber whole;
     if (length == 0 || text[length - 1] != '.' || !ts_parse_number(text, length - 1, &whole))
         return false;
-    return whole.kind == TS_NUMBER_INTEGER && (whole.real == 0x1p63 || (int64_t)whole.real != whole.integer);
+    return whole.kind == TS_NUMBER_INTEGER && ts_is_rounded(&whole);
 }

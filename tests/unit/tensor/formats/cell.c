@@ -58,7 +58,8 @@ END_TEST
 TEST(a_number_shows_which_dtypes_can_hold_it) {
     ck_assert_uint_eq(ts_judge_number(&cell_of("9007199254740991")->number), SEEN_NUMBER);
     ck_assert_uint_eq(ts_judge_number(&cell_of("-9007199254740992")->number), SEEN_NUMBER | SEEN_BIG);
-    ck_assert_uint_eq(ts_judge_number(&cell_of("9223372036854775808")->number), SEEN_NUMBER | SEEN_BIG | SEEN_HUGE);
+    ck_assert_uint_eq(ts_judge_number(&cell_of("9223372036854775808")->number),
+                      SEEN_NUMBER | SEEN_BIG | SEEN_HUGE | SEEN_ROUNDED);
     ck_assert_uint_eq(ts_judge_number(&cell_of("1e3")->number), SEEN_NUMBER | SEEN_FRACTION);
     ck_assert_uint_eq(ts_judge_number(&cell_of("-nan")->number), SEEN_MISSING);
 }

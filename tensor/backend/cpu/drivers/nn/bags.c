@@ -159,25 +159,32 @@ static void reduce_generally(const BagJob *job, int64_t bag, int worker, char *o
         ts_totals_store(&totals, 0, (Run){job->dtype, out, width, 1}, 1);
 }
 
-// It gives false if the sum may have overflowed on the way.
-static bool reduce_by_kernel(const BagJob *job, int64_t bag, int worker, char *out) {
+static void reduce_by_kernel(const BagJob *job, int64_t bag, int worker, char *out) {
     int64_t start = job->bounds[bag];
     int64_t end = job->bounds[bag + 1];
-    double divisor = divisor_of(job, start, end);
-    ts_sum_rows(&job->sums, worker, out, &job->lookups, start, end, divisor);
+    ts_sum_rows(&job->sums, worker, out, &job->lookups, start, end, divisor_of(job, start, end));
+}
+
+static bool has_finite_sum(DType dtype, const char *elements, int64_t count) {
     double total = 0;
-    if (end - start > 1)
-        ts_kernels->reduce->fold[job->dtype][FOLD_SUM].rows(&total, out, 1, job->lookups.width);
+    ts_kernels->reduce->fold[dtype][FOLD_SUM].rows(&total, elements, 1, count);
     return isfinite(total);
 }
 
+// The general way also redoes a bag whose sum may have overflowed on the way.
 static void reduce_task(void *context, int64_t task, int worker) {
     const BagJob *job = context;
     int64_t width = job->lookups.width;
-    int64_t end = ts_min(job->bags, (task + 1) * job->bags_per_task);
-    for (int64_t bag = task * job->bags_per_task; bag < end; bag++) {
-        char *out = job->out->data + bag * width * ts_dtype_size(job->out->dtype);
-        if (!job->tuned || !reduce_by_kernel(job, bag, worker, out))
+    int64_t row_bytes = width * ts_dtype_size(job->out->dtype);
+    int64_t first = task * job->bags_per_task;
+    int64_t end = ts_min(job->bags, first + job->bags_per_task);
+    for (int64_t bag = first; job->tuned && bag < end; bag++)
+        reduce_by_kernel(job, bag, worker, job->out->data + bag * row_bytes);
+    if (job->tuned && has_finite_sum(job->dtype, job->out->data + first * row_bytes, (end - first) * width))
+        return;
+    for (int64_t bag = first; bag < end; bag++) {
+        char *out = job->out->data + bag * row_bytes;
+        if (!job->tuned || !has_finite_sum(job->dtype, out, width))
             reduce_generally(job, bag, worker, out);
     }
 }
