@@ -104,7 +104,7 @@ static Tensor *tmp_general_power(Tensor *base, Tensor *exponent) {
         return NULL;
     Tensor *converted = tmp_convert(exponent, ts_type(base));
     Tensor *power = ts_tmp(TS_APPLY(&pow_op, NULL, base, converted));
-    if (ts_is_complex(base->dtype) || !may_lose_parity(exponent, base->dtype))
+    if (!power || ts_is_complex(base->dtype) || !may_lose_parity(exponent, base->dtype))
         return power;
     return tmp_with_parity(power, base, exponent, converted);
 }

@@ -229,19 +229,20 @@ Tensor *ts_put_add(Tensor *x, const Selection *selection, Tensor *const *keys, T
     return apply_update(&put_add_op, x, selection, keys, value, moved);
 }
 
-// A strong x keeps its type, and refuses a value of a higher kind, which would lose its fraction or imaginary part.
+// A mask stays a mask. That or a strong x keeps its dtype, and refuses a value of a higher kind, which would lose its
+// fraction or imaginary part.
 static bool stored_type(const Tensor *x, const Tensor *value, ElementType *type) {
     const char *from = ts_dtype_name(value->dtype);
     const char *to = ts_dtype_name(x->dtype);
     if ((x->dtype == TS_STR) != (value->dtype == TS_STR))
         return ts_fail("cannot store %s values in a tensor of %s", from, to);
-    if (x->weak)
+    if (x->weak && x->dtype != TS_BOOL)
         return ts_promote_types(ts_type(x), ts_type(value), type);
     bool loses_fraction = ts_is_inexact(value->dtype) && !ts_is_inexact(x->dtype);
     bool loses_imaginary = ts_is_complex(value->dtype) && !ts_is_complex(x->dtype);
     if (loses_fraction || loses_imaginary)
         return ts_fail("cannot store %s values in a tensor of %s; cast one of them first", from, to);
-    *type = ts_type(x);
+    *type = (ElementType){x->dtype, x->weak && value->weak};
     return true;
 }
 

@@ -66,8 +66,8 @@ Tensor *ts_put_add(Tensor *x, const Selection *selection, Tensor *const *keys, T
 // The `reverse` rule of an operation that has `reverse_onto`.
 Tensor *ts_reverse_onto_zeros(Tensor *y, Tensor *dy, int i);
 
-// Converts x and a value that is to be stored in it to one type: that of x, unless x is weak. On success the caller
-// owns both results. One that needed no conversion is NULL, so that a unique x stays so.
+// Converts x and a value that is to be stored in it to one type: that of x, unless x is weak numbers. On success the
+// caller owns both results. One that needed no conversion is NULL, so that a unique x stays so.
 bool ts_match_stored(Tensor *x, Tensor *value, Tensor **new_x, Tensor **new_value);
 
 #endif
