@@ -183,6 +183,23 @@ static Value with_optional_key(const Record *old, Record *given) {
     return ok ? form : value_abandon(form);
 }
 
+// Whether the records of two trees share their layouts, as those of a variable's old and new values mostly do.
+static bool share_layouts(Value old, Value given, int depth) {
+    if (old.kind != given.kind || depth > TREE_MAX_DEPTH)
+        return false;
+    if (old.kind == VALUE_RECORD && old.as.record->layout != given.as.record->layout)
+        return false;
+    size_t count, given_count;
+    const Value *children = tree_children(old, &count);
+    const Value *given_children = tree_children(given, &given_count);
+    if (count != given_count)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!tree_is_leaf(children[i]) && !share_layouts(children[i], given_children[i], depth + 1))
+            return false;
+    return true;
+}
+
 // The tree that a new value must match: the old value, with or without the optional key as the new one is.
 static Value expected_form(Value old, Value given, int depth) {
     if (tree_is_leaf(old) || old.kind != given.kind || depth > TREE_MAX_DEPTH)
@@ -209,7 +226,8 @@ Value ref_prepare(const Ref *ref, Value value) {
         return tree_detach(value);
     if (ref->value.kind == VALUE_ABSENT || ref->value.kind == VALUE_TENSOR)
         return convert_to_fit(ref, ref->dtype, &ref->shape, value);
-    Value form = expected_form(ref->value, value, 0);
+    bool as_before = tree_is_leaf(ref->value) || share_layouts(ref->value, value, 0);
+    Value form = as_before ? value_retain(ref->value) : expected_form(ref->value, value, 0);
     if (value_failed(form))
         return FAILED;
     Value prepared = tree_map_many((const Value[]){form, value}, 2, convert_leaf_to_fit, &ref);
