@@ -39,7 +39,7 @@ static bool configure(const Options *options) {
 
 static Value binding_value(const Binding *binding, const Options *options) {
     switch (binding->kind) {
-    case BIND_JSON: return json_parse_named(streams_console(), "--set", binding->text, strlen(binding->text));
+    case BIND_JSON: return json_parse(streams_console(), "--set", binding->text, strlen(binding->text));
     case BIND_FILE: return options->check ? NONE : read_path(streams_console(), binding->text, &options->reading);
     default: return value_c_text(binding->text);
     }

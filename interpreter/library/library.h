@@ -48,11 +48,11 @@ typedef struct {
 
 struct LibraryRow {
     // As "linalg.solve(a, b)" or "print(...values, end=\"\\n\")". A default is none, true, false, a number, a string,
-    // `[]`, a dtype or an earlier parameter's name; `f32` stands for the default float. A parameter can only be named
-    // if it is a boolean, or comes after one, after the rest parameter, or after a lone `*`: "max(x, *, axis=none,
-    // keepdims=false)". Without brackets, the row is a constant such as "pi" or "input": its function runs once, when
-    // it is first used. A name that starts with `_` is a helper that only library scripts can see, and needs no doc or
-    // example.
+    // `[]`, a dtype or an earlier parameter's name; `f32` stands for the default float.
+    // A parameter can only be named if it is a boolean, or comes after one, after the rest parameter, or after a lone
+    // `*`: "max(x, *, axis=none, keepdims=false)".
+    // Without brackets, the row is a constant such as "pi" or "input": its function runs once, when it is first used.
+    // A name that starts with `_` is a helper that only library scripts can see, and needs no doc or example.
     const char *signature;
 
     // With EFFECT_ACTION, `function` is what the action does: a call only stores the arguments. With EFFECT_DEPENDS it

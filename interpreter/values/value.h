@@ -159,13 +159,6 @@ static inline Value value_from_element(const Tensor *tensor, const void *element
     return (Value){VALUE_FLOAT, .text_digits = tensor->text_digits, .as.number = *(const double *)element};
 }
 
-// Whether a tensor, boxed or not, is weak.
-static inline bool value_is_weak(Value tensor) {
-    if (tensor.kind == VALUE_TENSOR)
-        return tensor.as.tensor->weak;
-    return tensor.kind != VALUE_BOOL || !tensor.strong;
-}
-
 // An unboxed integer or float, as a float.
 static inline double value_number(Value number) {
     if (number.kind == VALUE_INT)

@@ -39,13 +39,15 @@ void backtrace_record(Vm *vm) {
             backtrace_add(&vm->backtrace, frame);
 }
 
-BacktraceEntry backtrace_innermost(const Vm *vm) {
-    if (vm_error_has_place(vm))
-        return vm->backtrace.entries[0];
+BacktraceEntry backtrace_running(const Vm *vm) {
     const CallFrame *frame = vm->frame;
     while (frame > vm->frames && !frame_is_visible(frame))
         frame--;
     return (BacktraceEntry){frame->routine, frame->ip, 1};
+}
+
+BacktraceEntry backtrace_innermost(const Vm *vm) {
+    return vm_error_has_place(vm) ? vm->backtrace.entries[0] : backtrace_running(vm);
 }
 
 VmPlace vm_place(const Vm *vm) {

@@ -24,7 +24,10 @@ typedef struct {
 // Notes the running frames, unless the current error has its backtrace already.
 void backtrace_record(Vm *vm);
 
-// The place of the error, or else of the user's code that is running. Its routine is NULL if there is none.
+// The place of the user's code that is running. Its routine is NULL if there is none.
+BacktraceEntry backtrace_running(const Vm *vm);
+
+// The place of the error, or else that.
 BacktraceEntry backtrace_innermost(const Vm *vm);
 
 // Writes the call stack, unless it is only the top level.

@@ -46,7 +46,7 @@ typedef struct {
     // for "-", it is what `open_input` gives. That is called at most once, and may fail. Without it the input is empty.
     const char *const *input_paths;
     size_t input_count;
-    size_t argument_count; // of all the words at `input_paths`; `reading` applies to any of them that a dataset reads
+    size_t argument_count; // of all the words at `input_paths`, which may be more than the input reads
     Input *(*open_input)(void *context);
     void *context;
     ReadOptions reading;

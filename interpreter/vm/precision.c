@@ -11,11 +11,8 @@ enum { MAX_EXAMINED = 1 << 20 };
 // The file that makes the call decides. The library's own scripts follow the user's code that called them.
 static DType default_float(PrecisionHost *host) {
     const Precision *precision = (const Precision *)host;
-    const Vm *vm = precision->vm;
-    const CallFrame *frame = vm->frame;
-    while (frame > vm->frames && !frame_is_visible(frame))
-        frame--;
-    bool f64 = frame->routine ? frame->routine->unit->default_f64 : precision->default_f64;
+    BacktraceEntry caller = backtrace_running(precision->vm);
+    bool f64 = caller.routine ? caller.routine->unit->default_f64 : precision->default_f64;
     return f64 ? TS_F64 : TS_F32;
 }
 

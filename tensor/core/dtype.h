@@ -3,6 +3,7 @@
 #define TENSOR_CORE_DTYPE_H
 
 #include <assert.h>
+#include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -59,6 +60,11 @@ static inline bool ts_is_integer(DType dtype) {
     return dtype >= TS_I8 && dtype <= TS_U64;
 }
 
+// The integers that a double cannot always hold.
+static inline bool ts_is_wide_integer(DType dtype) {
+    return dtype == TS_I64 || dtype == TS_U64;
+}
+
 static inline bool ts_is_float(DType dtype) {
     return dtype >= TS_F16 && dtype <= TS_F64;
 }
@@ -93,6 +99,11 @@ static inline DType ts_real_dtype(DType dtype) {
     case TS_C128: return TS_F64;
     default: return dtype;
     }
+}
+
+// The relative spacing of the numbers of an f32, f64 or complex dtype.
+static inline double ts_dtype_epsilon(DType dtype) {
+    return ts_real_dtype(dtype) == TS_F32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
 // The narrowest complex dtype whose parts can hold a float or complex dtype's.

@@ -50,11 +50,9 @@ typedef struct {
 Value json_next_value(JsonParser *parser);
 void json_parser_free(JsonParser *parser);
 
-// A text that is one value. If it is not UTF-8, it is taken as Windows-1252.
-Value json_parse(const char *text, size_t length);
-
-// Likewise, with any warning about the text, which `name` describes, in the console's messages.
-Value json_parse_named(Console *console, const char *name, const char *text, size_t length);
+// A text that is one value. If it is not UTF-8, it is taken as Windows-1252. Any warning about the text, which `name`
+// describes, goes to the console's messages.
+Value json_parse(Console *console, const char *name, const char *text, size_t length);
 
 // An input that is one value or, as JSON Lines, several. In the format jsonl, even one is taken as a line.
 Value json_read_document(Input *input, const ReadOptions *options);

@@ -235,11 +235,7 @@ static Value parse_text(const char *text, size_t length, JsonDigits *digits) {
     return value;
 }
 
-Value json_parse(const char *text, size_t length) {
-    return parse_text(text, length, &(JsonDigits){0});
-}
-
-Value json_parse_named(Console *console, const char *name, const char *text, size_t length) {
+Value json_parse(Console *console, const char *name, const char *text, size_t length) {
     JsonDigits digits = {0};
     Value value = parse_text(text, length, &digits);
     if (value_failed(value) || !digits.rounded)

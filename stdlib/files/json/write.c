@@ -84,7 +84,7 @@ static Value builtin_parse_json(Invocation *call) {
     String *text;
     if (!arg_string(call, 0, &text))
         return FAILED;
-    return json_parse_named(vm_console(call->vm), "text.parse_json", ts_string_bytes(text), ts_string_length(text));
+    return json_parse(vm_console(call->vm), "text.parse_json", ts_string_bytes(text), ts_string_length(text));
 }
 
 static Value builtin_to_json(Invocation *call) {

@@ -35,12 +35,11 @@ static Tensor *add_by_halves(Tensor *const *terms, int count, ElementType type) 
     return total;
 }
 
-// Only the total must fit. One that wrapped is off by a multiple of 2^64, which the same sum in floats cannot miss.
+// Only the total must fit.
 static Tensor *add_weak_integers(Tensor *const *terms, int count) {
     Tensor *total = ts_tmp(add_by_halves(terms, count, ts_strong(TS_I64)));
     Tensor *estimate = ts_tmp(add_by_halves(terms, count, ts_strong(TS_F64)));
-    Tensor *wrapped = tmp_less(tmp_float(0x1p63), tmp_abs(tmp_sub(estimate, total)));
-    return ts_unless(tmp_convert(total, ts_weak(TS_I64)), wrapped, TS_OVERFLOW_MESSAGE);
+    return ts_unless_wrapped(tmp_convert(total, ts_weak(TS_I64)), estimate);
 }
 
 Tensor *ts_add_n(Tensor *const *terms, int count) {

@@ -67,6 +67,9 @@ bool ts_holds_anywhere(Tensor *condition, bool *holds);
 // runs.
 Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message);
 
+// Gives an i64 sum or product, or fails if it overflowed. `estimate` is the same computed in f64.
+Tensor *ts_unless_wrapped(Tensor *result, Tensor *estimate);
+
 // Real and complex functions (math.c).
 Tensor *ts_sqrt(Tensor *x);
 Tensor *ts_rsqrt(Tensor *x);

@@ -49,3 +49,11 @@ Tensor *ts_unless(Tensor *x, Tensor *wrong, const char *message) {
     Tensor *anywhere = ts_tmp(ts_any(wrong, TS_EVERY_AXIS, false));
     return ts_tmp_end(mark, TS_APPLY(&guard_op, &attrs, x, anywhere));
 }
+
+// A result that wrapped is off by a multiple of 2^64, which even an estimate cannot miss.
+Tensor *ts_unless_wrapped(Tensor *result, Tensor *estimate) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *error = tmp_abs(tmp_sub(estimate, result));
+    Tensor *wrapped = ts_tmp(ts_greater(error, tmp_number(estimate, 0x1p63)));
+    return ts_tmp_end(mark, ts_unless(result, wrapped, TS_OVERFLOW_MESSAGE));
+}

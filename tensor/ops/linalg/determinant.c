@@ -39,7 +39,7 @@ static Tensor *tmp_lift(Tensor *a, Tensor **deficient) {
     Tensor *next = largest;
     if (kept > 0)
         next = tmp_slice(s, -1, kept - 1, 1, 1);
-    *deficient = ts_tmp(ts_less_equal(next, tmp_times(ROUNDINGS * ts_epsilon_of(a), largest)));
+    *deficient = ts_tmp(ts_less_equal(next, tmp_times(ROUNDINGS * ts_dtype_epsilon(a->dtype), largest)));
     Tensor *least_u = tmp_slice(u, -1, kept, n - kept, 1);
     Tensor *least_vh = tmp_slice(vh, -2, kept, n - kept, 1);
     return tmp_mul(tmp_times(2, next), tmp_matmul(least_u, least_vh));

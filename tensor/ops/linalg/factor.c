@@ -58,7 +58,7 @@ static Tensor *tmp_nan_if_dependent(Tensor *r) {
         return r;
     Tensor *sizes = tmp_abs(ts_tmp(ts_stop_gradient(r)));
     Tensor *largest = ts_tmp(ts_amax(sizes, ts_only_axis(ts_rank(r) - 2), false));
-    Tensor *rounding = tmp_times(ROUNDINGS * ts_epsilon_of(r), largest);
+    Tensor *rounding = tmp_times(ROUNDINGS * ts_dtype_epsilon(r->dtype), largest);
     Tensor *dependent = ts_tmp(ts_less_equal(ts_tmp(ts_diagonal(sizes)), rounding));
     return tmp_where(tmp_as_row(dependent), tmp_float(NAN), r);
 }

@@ -2,8 +2,6 @@
 #ifndef TENSOR_OPS_LINALG_RULES_H
 #define TENSOR_OPS_LINALG_RULES_H
 
-#include <float.h>
-
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/linalg/linalg.h"
 #include "tensor/ops/products/matmul.h"
@@ -24,11 +22,6 @@ Tensor *ts_apply_solver(const Op *op, const void *attrs, Tensor *a, Tensor *b);
 // For gradients, which are infinite or NaN at a singular matrix instead of failing.
 Tensor *ts_tmp_inverse(Tensor *a);
 Tensor *ts_tmp_solve_upper(Tensor *a, Tensor *b);
-
-// The relative spacing of the numbers that a matrix is factored in.
-static inline double ts_epsilon_of(const Tensor *x) {
-    return ts_real_dtype(x->dtype) == TS_F32 ? FLT_EPSILON : DBL_EPSILON;
-}
 
 static inline Tensor *tmp_matmul(Tensor *a, Tensor *b) {
     return ts_tmp(ts_matmul(a, b));

@@ -25,17 +25,21 @@ static Tensor *tmp_is_rounding_of(Tensor *x, Tensor *scale) {
     if (!scale)
         return NULL;
     double roundings = scale->dtype == TS_F32 ? 32 : 4096;
-    return ts_tmp(ts_less_equal(x, tmp_times(roundings * ts_epsilon_of(scale), scale)));
+    return ts_tmp(ts_less_equal(x, tmp_times(roundings * ts_dtype_epsilon(scale->dtype), scale)));
+}
+
+static Tensor *tmp_greater_of_pairs(Tensor *values) {
+    Tensor *sizes = tmp_magnitude(values);
+    return ts_tmp(ts_maximum(tmp_as_row(sizes), tmp_as_column(sizes)));
 }
 
 // For each pair of values, the size whose roundings would make them a tie. LAPACK promises only that of the largest
 // value. But in f32 that would tie the small values of any data whose columns have different units, which it finds
 // well.
 static Tensor *tmp_tie_scale(Tensor *values) {
-    Tensor *sizes = tmp_magnitude(values);
-    if (values->dtype != TS_F32)
-        return tmp_largest_in_matrix(tmp_as_row(sizes));
-    return ts_tmp(ts_maximum(tmp_as_row(sizes), tmp_as_column(sizes)));
+    if (values->dtype == TS_F32)
+        return tmp_greater_of_pairs(values);
+    return tmp_largest_in_matrix(tmp_as_row(tmp_magnitude(values)));
 }
 
 static Tensor *tmp_is_nonzero(Tensor *x) {
@@ -64,14 +68,13 @@ static Tensor *tmp_over_gaps(Tensor *x, Tensor *gaps, Tensor *off_diagonal) {
     return tmp_where(off_diagonal, ts_tmp_quotient(x, divisor), tmp_float(0));
 }
 
-// Two values are tied if they differ by their own roundings, or if both are roundings of the largest.
+// Two values are tied if they differ by their own roundings, or if both are roundings of their tie scale.
 Tensor *ts_tmp_tangent_over_gaps(Tensor *x, Tensor *values) {
     if (!values)
         return NULL;
     Tensor *off_diagonal = tmp_off_diagonal(values);
     Tensor *gaps = tmp_gaps(values);
-    Tensor *sizes = tmp_magnitude(values);
-    Tensor *greater = ts_tmp(ts_maximum(tmp_as_row(sizes), tmp_as_column(sizes)));
+    Tensor *greater = tmp_greater_of_pairs(values);
     Tensor *close = tmp_is_rounding_of(tmp_magnitude(gaps), greater);
     Tensor *negligible = tmp_is_rounding_of(greater, tmp_tie_scale(values));
     Tensor *tied = tmp_both(off_diagonal, tmp_either(close, negligible));
@@ -109,8 +112,8 @@ VectorUse ts_vector_use(Tensor *weight, Tensor *d_values) {
     return (VectorUse){weight, tmp_either(in_use, ts_tmp(ts_not(any_in_use)))};
 }
 
-// An element of x is off by a rounding of its vectors' weights. Over a gap that is itself a rounding of the largest
-// value, that is lost if it rivals the elements that are sound. So the small values of a graded matrix are not ties.
+// An element of x is off by a rounding of its vectors' weights. Over a gap that is itself a rounding of the tie
+// scale, that is lost if it rivals the elements that are sound. So the small values of a graded matrix are not ties.
 Tensor *ts_tmp_gradient_over_gaps(Tensor *x, Tensor *values, Tensor *rest, const VectorUse *use) {
     if (!values)
         return NULL;

@@ -45,15 +45,11 @@ static bool check_real(Tensor *x) {
     return true;
 }
 
-static bool is_wide_integer(DType dtype) {
-    return dtype == TS_I64 || dtype == TS_U64;
-}
-
 // A float at or beyond a number: below it if `direction` is -1, and above it if 1. Only a 64-bit integer needs the
 // care.
 static Tensor *tmp_bound(Tensor *number, double direction) {
     Tensor *nearest = tmp_convert(number, weak_float);
-    if (!nearest || !is_wide_integer(number->dtype))
+    if (!nearest || !ts_is_wide_integer(number->dtype))
         return nearest;
     Tensor *back = tmp_cast(nearest, number->dtype);
     Tensor *falls_short = direction < 0 ? tmp_less(number, back) : tmp_less(back, number);
@@ -73,7 +69,7 @@ typedef struct {
 // numbers. One that is too narrow for its bins is widened just enough, if that is allowed.
 static void widen_if_narrow(Binning binning, Tensor *is_empty, Tensor **low, Tensor **high) {
     bool is_f32 = binning.type.dtype == TS_F32;
-    double spacing = is_f32 ? FLT_EPSILON : DBL_EPSILON;
+    double spacing = ts_dtype_epsilon(binning.type.dtype);
     double greatest = is_f32 ? FLT_MAX : DBL_MAX;
     Tensor *needed = tmp_times((double)binning.bins * spacing, tmp_abs(*low));
     Tensor *margin = tmp_float(0);
@@ -158,7 +154,7 @@ Tensor *ts_histogram(Tensor *x, Tensor *edges) {
     // A weak edge meets an f32 element as it would in a comparison.
     if (edges->weak && x->dtype == TS_F32)
         edges = tmp_convert(tmp_cast(edges, TS_F32), weak_float);
-    else if (!is_wide_integer(edges->dtype))
+    else if (!ts_is_wide_integer(edges->dtype))
         edges = tmp_convert(edges, weak_float);
     return ts_tmp_end(mark, TS_APPLY(&histogram_op, NULL, x, edges));
 }

@@ -110,23 +110,16 @@ static Tensor *reduce_in_own_type(const Op *op, Tensor *x, Axes axes, bool keepd
     return ts_tmp_end(mark, ts_convert(result, ts_type(x)));
 }
 
-// A result that wrapped is off by a multiple of 2^64, which even the same reduction in floats cannot miss.
-static Tensor *unless_wrapped(const Op *op, Tensor *result, Tensor *x, Axes axes, bool keepdims) {
-    Tensor *estimate = tmp_fold(op, tmp_cast(x, TS_F64), axes, keepdims);
-    Tensor *error = tmp_abs(tmp_sub(estimate, result));
-    Tensor *wrapped = ts_tmp(ts_greater(error, tmp_number(estimate, 0x1p63)));
-    return ts_unless(result, wrapped, TS_OVERFLOW_MESSAGE);
-}
-
 // Integers accumulate in i64, and weak ones must not overflow.
 static Tensor *sum_or_product(const Op *op, Tensor *x, Axes axes, bool keepdims) {
     if (!x || !ts_is_exact(x->dtype))
         return reduce_in_own_type(op, x, axes, keepdims);
     TmpMark mark = ts_tmp_mark();
     Tensor *result = tmp_fold(op, tmp_as_i64(x), axes, keepdims);
-    if (ts_is_weak_integer(x))
-        return ts_tmp_end(mark, unless_wrapped(op, result, x, axes, keepdims));
-    return ts_tmp_end(mark, ts_retain(result));
+    if (!ts_is_weak_integer(x))
+        return ts_tmp_end(mark, ts_retain(result));
+    Tensor *estimate = tmp_fold(op, tmp_cast(x, TS_F64), axes, keepdims);
+    return ts_tmp_end(mark, ts_unless_wrapped(result, estimate));
 }
 
 Tensor *ts_sum(Tensor *x, Axes axes, bool keepdims) {

@@ -26,7 +26,7 @@ Tensor *ts_centred(Tensor *x, Axes axes) {
 }
 
 Tensor *ts_without_offset(Tensor *x, Axes axes) {
-    if (!x || (x->dtype != TS_I64 && x->dtype != TS_U64) || x->size == 0)
+    if (!x || !ts_is_wide_integer(x->dtype) || x->size == 0)
         return ts_retain(x);
     TmpMark mark = ts_tmp_mark();
     Tensor *least = ts_tmp(ts_amin(x, axes, true));

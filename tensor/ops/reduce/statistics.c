@@ -4,7 +4,6 @@
 // which releases its temporaries before the sum runs, and nothing of the input's size is ever made.
 #include "tensor/ops/reduce/statistics.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "tensor/ops/products/matmul.h"
@@ -103,8 +102,8 @@ static Tensor *tmp_plain_norm(Tensor *x, double p, Axes axes, bool keepdims) {
     return tmp_reduce_terms(ts_sum, terms, axes, keepdims);
 }
 
-// What the elements of a norm are measured in: `size / lift`. It is in two parts, since the gradient of a division
-// multiplies by the inverse, which a subnormal number does not have. Both are NULL for a unit of 1.
+// What the elements of a norm are measured in: `size / lift`. It is in two parts, so that nothing is divided by a
+// subnormal number. Both are NULL for a unit of 1.
 typedef struct {
     Tensor *size, *lift;
 } NormUnit;
@@ -199,7 +198,7 @@ static bool try_plain_covariance(Tensor *columns, double divisor, Tensor **covar
     Tensor *means = ts_tmp(ts_mean(columns, ts_only_axis(0), true));
     *covariance = tmp_mean_products(tmp_sub(columns, means), divisor);
     Tensor *variances = tmp_real(ts_tmp(ts_diagonal(*covariance)));
-    double epsilon = ts_real_dtype(columns->dtype) == TS_F32 ? FLT_EPSILON : DBL_EPSILON;
+    double epsilon = ts_dtype_epsilon(columns->dtype);
     Tensor *least = ts_tmp(ts_maximum(tmp_times(epsilon, tmp_square(tmp_abs(means))), tmp_float(0x1p-60)));
     Tensor *ordinary = ts_tmp(ts_and(tmp_less(least, variances), tmp_less(variances, tmp_float(0x1p60))));
     bool any_other;

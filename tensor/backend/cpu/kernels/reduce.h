@@ -3,7 +3,9 @@
 #define TENSOR_BACKEND_CPU_KERNELS_REDUCE_H
 
 #include <float.h>
+#include <math.h>
 
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/compile/ir/opcodes.h"
 
 typedef struct {
@@ -50,5 +52,12 @@ typedef struct ReduceKernels {
     // element, or of the first NaN. `length` is at least 1.
     void (*arg_extreme[TS_DTYPE_COUNT])(int64_t *out, const void *x, int64_t rows, int64_t length, bool greatest);
 } ReduceKernels;
+
+// False if an f32 or f64 element is not finite, and also if only their sum overflows.
+static inline bool ts_has_finite_sum(DType dtype, const char *elements, int64_t count) {
+    double total = 0;
+    ts_kernels->reduce->fold[dtype][FOLD_SUM].rows(&total, elements, 1, count);
+    return isfinite(total);
+}
 
 #endif

@@ -29,7 +29,7 @@ typedef enum {
 } Kind;
 
 static Value parse(const char *json) {
-    return json_parse(json, strlen(json));
+    return json_parse(NULL, "a tree", json, strlen(json));
 }
 
 static void write_checkpoint(Sink *file, FileFormat format) {

@@ -118,19 +118,19 @@ static Loop plain_loop(const Scatter *scatter, int64_t first) {
 static void sum_chain(const Scatter *scatter, int64_t first) {
     Run whole = run_at(scatter->shape.whole, scatter->runs[first].whole);
     Loop add = plain_loop(scatter, first);
-    if (!add)
-        ts_totals_load(&scatter->totals, 0, whole);
-    for (int64_t k = first; k != NO_RUN; k = scatter->runs[k].next) {
-        Run terms = run_at(scatter->shape.part, scatter->runs[k].part);
-        if (scatter->runs[k].next != NO_RUN)
-            __builtin_prefetch(run_at(scatter->shape.part, scatter->runs[scatter->runs[k].next].part).first);
-        if (add)
-            add(whole.first, whole.first, terms.first, NULL, whole.length);
-        else
-            ts_totals_add(&scatter->totals, 0, terms);
+    if (add) {
+        Run terms = run_at(scatter->shape.part, scatter->runs[first].part);
+        add(whole.first, whole.first, terms.first, NULL, whole.length);
+        return;
     }
-    if (!add)
-        ts_totals_store(&scatter->totals, 0, whole, 1);
+    ts_totals_load(&scatter->totals, 0, whole);
+    for (int64_t k = first; k != NO_RUN; k = scatter->runs[k].next) {
+        int64_t next = scatter->runs[k].next;
+        if (next != NO_RUN)
+            __builtin_prefetch(run_at(scatter->shape.part, scatter->runs[next].part).first);
+        ts_totals_add(&scatter->totals, 0, run_at(scatter->shape.part, scatter->runs[k].part));
+    }
+    ts_totals_store(&scatter->totals, 0, whole, 1);
 }
 
 void ts_scatter_finish(Scatter *scatter) {

@@ -191,9 +191,7 @@ static void clear_masked(const AttentionJob *job, const QueryBlock *b, char *pai
 static bool may_have_leaked(const AttentionJob *job, const char *results, int64_t count) {
     if (count == 0 || (!job->in->causal && !job->in->mask))
         return false;
-    double sum = 0;
-    ts_kernels->reduce->fold[job->dtype][FOLD_SUM].rows(&sum, results, 1, count);
-    return !isfinite(sum);
+    return !ts_has_finite_sum(job->dtype, results, count);
 }
 
 static void forward_block(const AttentionJob *job, QueryBlock *b, char *scratch) {

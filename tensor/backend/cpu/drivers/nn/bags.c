@@ -165,12 +165,6 @@ static void reduce_by_kernel(const BagJob *job, int64_t bag, int worker, char *o
     ts_sum_rows(&job->sums, worker, out, &job->lookups, start, end, divisor_of(job, start, end));
 }
 
-static bool has_finite_sum(DType dtype, const char *elements, int64_t count) {
-    double total = 0;
-    ts_kernels->reduce->fold[dtype][FOLD_SUM].rows(&total, elements, 1, count);
-    return isfinite(total);
-}
-
 // The general way also redoes a bag whose sum may have overflowed on the way.
 static void reduce_task(void *context, int64_t task, int worker) {
     const BagJob *job = context;
@@ -180,11 +174,11 @@ static void reduce_task(void *context, int64_t task, int worker) {
     int64_t end = ts_min(job->bags, first + job->bags_per_task);
     for (int64_t bag = first; job->tuned && bag < end; bag++)
         reduce_by_kernel(job, bag, worker, job->out->data + bag * row_bytes);
-    if (job->tuned && has_finite_sum(job->dtype, job->out->data + first * row_bytes, (end - first) * width))
+    if (job->tuned && ts_has_finite_sum(job->dtype, job->out->data + first * row_bytes, (end - first) * width))
         return;
     for (int64_t bag = first; bag < end; bag++) {
         char *out = job->out->data + bag * row_bytes;
-        if (!job->tuned || !has_finite_sum(job->dtype, out, width))
+        if (!job->tuned || !ts_has_finite_sum(job->dtype, out, width))
             reduce_generally(job, bag, worker, out);
     }
 }

@@ -15,14 +15,10 @@ typedef struct {
     int64_t excess;
 } ExactNumber;
 
-static bool is_wide_integer(DType dtype) {
-    return dtype == TS_I64 || dtype == TS_U64;
-}
-
 static ExactNumber exact_element(const Tensor *x, int64_t i) {
     const char *element = x->data + i * ts_dtype_size(x->dtype);
     ExactNumber number = {ts_load_f64(x->dtype, element), 0};
-    if (!is_wide_integer(x->dtype) || fabs(number.nearest) < 0x1p53)
+    if (!ts_is_wide_integer(x->dtype) || fabs(number.nearest) < 0x1p53)
         return number;
     // The double may be just out of the integers' range. Half of it is not, and the difference wraps to the right one.
     uint64_t half = number.nearest < 0 ? (uint64_t)(int64_t)(number.nearest / 2) : (uint64_t)(number.nearest / 2);
@@ -106,7 +102,7 @@ static bool count_exactly(const Tensor *x, const Tensor *edges, int64_t *counts,
 
 // Rounding an integer can change its bin only at an edge so large that the doubles there are further apart than 1.
 static bool needs_exact_comparison(DType elements, DType edge_dtype, const double *edges, int64_t count) {
-    if (!is_wide_integer(elements) && !is_wide_integer(edge_dtype))
+    if (!ts_is_wide_integer(elements) && !ts_is_wide_integer(edge_dtype))
         return false;
     for (int64_t i = 0; i < count; i++)
         if (isfinite(edges[i]) && fabs(edges[i]) >= 0x1p53)
