@@ -48,6 +48,7 @@ struct Tensor {
     bool contiguous; // row-major with no gaps
     bool symbolic;   // it depends on a placeholder, so it has no value
     bool is_tuple;   // it has `size` parts in place of elements: see tuple.h
+    bool unset;      // it stands where no value will be read, so a plan need not copy it: see ts_unset
     // For weak numbers that were read from text, or made from such: the most digits that the text gave one.
     // Otherwise 0. It only decides whether narrowing them is warned of, so it may be lost.
     uint8_t text_digits;

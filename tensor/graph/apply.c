@@ -4,6 +4,7 @@
 #include "tensor/graph/scope.h"
 #include "tensor/graph/substitute.h"
 #include "tensor/graph/trace.h"
+#include "tensor/core/work.h"
 
 static inline bool infer_elementwise(const Call *call, TensorType *out) {
     assert(call->count == ts_opcode_operands(call->op->opcode));
@@ -210,6 +211,7 @@ static bool is_promoted(Promotion promotion, DType dtype) {
 
 static inline Tensor *apply(const Call *call, bool moved) {
     assert(ts_op_is_registered(call->op) && call->op != &ts_op_result);
+    ts_work.operations++;
     ElementType type = ts_strong(TS_F32);
     bool alike = true;
     for (int i = 0; i < call->count; i++) {

@@ -109,6 +109,8 @@ static bool evaluate_now(const Call *call, Tensor *out, CallMode mode) {
     const Op *op = call->op;
     if (op->opcode)
         return ts_schedule_step(call, out);
+    if (op->control)
+        return op->evaluate(call, out);
     if (op->view)
         return make_view(call, out);
     if (op->identity)

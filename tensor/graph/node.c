@@ -17,6 +17,10 @@ uint64_t ts_new_walk(void) {
     return ++graph.walk;
 }
 
+uint64_t ts_last_serial(void) {
+    return graph.serial;
+}
+
 // The inputs past the last bit are all kept, or not, as that one is.
 bool ts_node_keeps_input(const Node *node, int i) {
     enum { LAST_INPUT_BIT = 29 };

@@ -50,6 +50,9 @@ static inline void ts_unlink(Tensor *tensor) {
 
 uint64_t ts_new_walk(void);
 
+// The serial number of the newest node.
+uint64_t ts_last_serial(void);
+
 // A view of a whole tensor, with the strength in its attribute, a bool.
 extern const Op ts_op_identity;
 

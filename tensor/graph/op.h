@@ -25,6 +25,17 @@ typedef enum {
 // The node and all its inputs stay for as long as the result does, tracked or not, for code that works on those.
 #define KEEP_NODE 0x80000000U
 
+// The operations that direct a run, and so are carried out by a plan and not by a backend: see compile/control.h.
+typedef enum {
+    CONTROL_NONE,
+    CONTROL_LOOP,
+    CONTROL_BRANCH,
+    CONTROL_PULLBACK,
+    CONTROL_PUSH,
+    CONTROL_POP,
+    CONTROL_HOST,
+} ControlId;
+
 struct Op {
     const char *name;  // unique: see registry.h
     const char *label; // what messages and profiles call it, if not its name
@@ -44,7 +55,7 @@ struct Op {
     // result, which starts as the type and the shape of the first input.
     bool (*infer)(const Call *call, TensorType *out);
 
-    // How it is computed: by exactly one of these five.
+    // How it is computed: by exactly one of these six.
     // An opcode broadcasts, and may be deferred and fused. Without `infer`, the result has the operands' type.
     IrOpcode opcode;
     // A fold reduces the axes in its attributes, which are a FoldAxes. A deferred input is fused into it.
@@ -56,6 +67,11 @@ struct Op {
     bool (*view)(const Call *call, Tensor *out, int64_t *offset);
     // Result i is input i. The operation is there only for its rules, or for its check.
     bool identity;
+    // Control is laid out by the planner. Outside a plan, `evaluate` gives the results their buffers, from computed
+    // inputs. Before a graph is planned, `lower` applies the call again in the form that the planner knows.
+    ControlId control;
+    bool (*evaluate)(const Call *call, Tensor *out);
+    Tensor *(*lower)(const Call *call);
 
     // A primitive or an identity may have its inputs' values checked, such as the range of indices, before anything is
     // written. That, or `fallible` for a primitive that can itself find its input wrong, keeps `jit` from dropping an
@@ -80,11 +96,17 @@ struct Op {
     // moved (see ts_apply_moved). A loop over the parts then costs what they do, and not the whole for each.
     Tensor *(*reverse_onto)(Tensor *y, Tensor *dy, Tensor *total);
 
+    // Likewise for `reverse_all`: dx[i] arrives as the total so far or NULL, and the rule takes it over and adds to it.
+    // The parts of dy that nothing used are NULL.
+    bool accumulates;
+
     // Forward mode: the part of y's tangent that comes from the tangent d of input i. `linear` says that the operation
     // is linear in all its float inputs together. With neither, the rule is derived by transposing the reverse one.
     // Several results can have a `forward` only if there is one input; it gives a tuple.
     Tensor *(*forward)(Tensor *y, Tensor *d, int i);
     bool linear;
+    // For inputs that share work: the whole tangent, from those of the inputs. NULL stands for zeros, also as a part.
+    Tensor *(*forward_all)(Tensor *y, Tensor *const *tangents);
 
     // For an element-wise operation, d times the derivative with respect to input i. It serves both modes.
     Tensor *(*chain)(Tensor *y, Tensor *d, int i);

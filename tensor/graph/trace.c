@@ -33,7 +33,12 @@ bool ts_trace_error_is_exact(const Trace *trace) {
 }
 
 void ts_trace_begin(Trace *trace) {
-    *trace = (Trace){.outer = innermost};
+    *trace = (Trace){.start_serial = ts_last_serial()};
+    ts_trace_resume(trace);
+}
+
+void ts_trace_resume(Trace *trace) {
+    trace->outer = innermost;
     innermost = trace;
 }
 

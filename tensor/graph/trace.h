@@ -10,6 +10,7 @@ typedef struct Trace {
     Tensor **fallible;
     size_t fallible_count, fallible_capacity;
     size_t nodes;
+    uint64_t start_serial; // its own nodes have greater serial numbers
     Tensor *needed;
     bool inexact_error; // see ts_trace_note_inexact_error
     struct Trace *outer;
@@ -18,6 +19,9 @@ typedef struct Trace {
 void ts_trace_begin(Trace *trace);
 void ts_trace_end(Trace *trace);
 void ts_trace_free(Trace *trace);
+
+// Goes on with a trace that has ended, as the two sides of a branch do in turn.
+void ts_trace_resume(Trace *trace);
 
 bool ts_in_trace(void);
 

@@ -1,0 +1,3 @@
+#include "tensor/core/work.h"
+
+_Thread_local WorkCounts ts_work;
