@@ -51,6 +51,11 @@ TSL_REQUIRE_LOADED([MINIZIP], [minizip], [libminizip-dev], [libminizip.so.1], [l
 TSL_REQUIRE_LOADED([LIBPNG], [libpng16], [libpng-dev], [libpng16.so.16], [libpng16-16])
 TSL_REQUIRE_LOADED([READLINE], [readline], [libreadline-dev], [libreadline.so.8], [libreadline8])
 
+# LLVM is optional, and needs no headers: tsl looks for its shared library when it first has something to compile.
+AC_ARG_WITH([llvm-folder], [AS_HELP_STRING([--with-llvm-folder=DIR], [look for LLVM's library in DIR before the system's folders])],
+            [], [with_llvm_folder=])
+AC_DEFINE_UNQUOTED([LLVM_FOLDER], ["$with_llvm_folder"], [Where to look first for the shared library of LLVM.])
+
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out the plug-in for mpirun, even if Open MPI is there])])
 have_mpi=no
 AS_IF([test "$with_mpi" != no],

@@ -19,6 +19,8 @@
 #include "stdlib/topics.h"
 #include "tensor/backend/cpu/blas.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/native/llvm.h"
+#include "tensor/core/compiling.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/utf8.h"
@@ -32,6 +34,7 @@ static bool configure(const Options *options) {
     }
     signals_allow_forced_exit(true);
     job_prepare();
+    ts_set_compiling(!options->no_compile);
     if (options->threads)
         ts_set_threads(options->threads);
     return true;
@@ -200,9 +203,17 @@ static int write_reference(const char *folder) {
 }
 
 static int show_version(void) {
+    Sink *out = streams_output();
     const char *core = ts_blas_core();
-    ts_sink_printf(streams_output(), "tsl %s\nBLAS core: %s\ninstruction set: %s\nthreads: %d\n", PACKAGE_VERSION,
-                   core ? core : "none, as OpenBLAS cannot be loaded", ts_kernels->isa, ts_threads());
+    ts_sink_printf(out, "tsl %s\nBLAS core: %s\ninstruction set: %s\n", PACKAGE_VERSION,
+                   core ? core : "none, as OpenBLAS cannot be loaded", ts_kernels->isa);
+    if (ts_native_load())
+        ts_sink_printf(out, "native code: LLVM %d\n", ts_native_version());
+    else if (ts_compiling_enabled())
+        ts_sink_text(out, "native code: none, as LLVM 15 or later cannot be loaded (Debian package: libllvm15)\n");
+    else
+        ts_sink_text(out, "native code: none, because of --no-compile\n");
+    ts_sink_printf(out, "threads: %d\n", ts_threads());
     return STATUS_DONE;
 }
 

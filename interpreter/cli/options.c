@@ -182,6 +182,7 @@ SWITCH(set_decimal_comma, reading.table.decimal, TS_DECIMAL_COMMA)
 SWITCH(set_decimal_point, reading.table.decimal, TS_DECIMAL_POINT)
 SWITCH(set_no_quote, reading.table.no_quote, true)
 SWITCH(set_no_comments, reading.table.no_comments, true)
+SWITCH(set_no_compile, no_compile, true)
 SWITCH(set_check, check, true)
 SWITCH(set_profile, profile, true)
 SWITCH(set_interactive, interactive, true)
@@ -216,6 +217,7 @@ static const Option table[] = {
     {"seed", 0, "N", set_seed, "make the random numbers repeatable"},
     {"threads", 0, "N", set_threads, "by default, the CPUs that affinity and cgroup allow"},
     {"max-memory", 0, "SIZE", set_max_memory, "the most that values may take, as 500M or 2G"},
+    {"no-compile", 0, NULL, set_no_compile, "make no native code, and leave hot loops to the interpreter"},
     {"check", 0, NULL, set_check, "check the program without running it"},
     {"dump", 0, "WHAT", set_dump, "list the ast, the bytecode or each plan of jit on standard error"},
     {"profile", 0, NULL, set_profile, "report time and memory by line and by operation"},
@@ -223,7 +225,7 @@ static const Option table[] = {
     {"help", 'h', "[NAME]", set_help,
      "this page, or help on a function or a namespace; `library` lists every name, and `language` is a quick tour"},
     {"reference", 0, "FOLDER", set_reference, "write the library's reference as Markdown"},
-    {"version", 0, NULL, set_version, "show the version, BLAS core, instruction set and threads"},
+    {"version", 0, NULL, set_version, "show the version, BLAS core, instruction set, LLVM and threads"},
 };
 enum { OPTION_COUNT = sizeof table / sizeof *table };
 

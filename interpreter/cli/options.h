@@ -39,7 +39,7 @@ typedef struct {
     uint64_t seed;
     int threads;       // 0 if not given
     size_t max_memory; // likewise
-    bool check, dump_ast, dump_bytecode, dump_plans, profile, interactive;
+    bool check, dump_ast, dump_bytecode, dump_plans, profile, interactive, no_compile;
 } Options;
 
 // The options must be freed even if this fails.

@@ -87,7 +87,8 @@ class Settings(TslTest):
 
     def test_version_tells_what_is_in_use(self):
         self.assertRegex(self.output("--threads", 3, "--version", env={"TSL_ISA": "baseline"}),
-                         r"\Atsl \d+\.\d+\.\d+\nBLAS core: \w+\ninstruction set: baseline\nthreads: 3\n\Z")
+                         r"\Atsl \d+\.\d+\.\d+\nBLAS core: \w+\ninstruction set: baseline\nnative code: (LLVM \d+|none, as .*)\nthreads: 3\n\Z")
+        self.assertIn("native code: none, because of --no-compile\n", self.output("--no-compile", "--version"))
 
     @unittest.skipUnless(platform.machine() == "x86_64" and shutil.which("qemu-x86_64"), "it needs qemu-user")
     @unittest.skipIf(SANITIZED, "a sanitizer reserves terabytes")
