@@ -6,9 +6,9 @@
 
 typedef struct Plan Plan;
 
-// Removes common and dead work, fuses, and plans memory, for the current backend. Every output must depend on a
-// placeholder. It declines a graph that computes strings, uses a tensor that is being traced, or would spend more on
-// copying an input than it saves.
+// Removes common and dead work, fuses, and plans memory, for the current backend. The nodes of control.h must
+// have been lowered. It declines a graph that computes strings, uses a tensor that is being traced, or would spend more
+// on copying an input than it saves.
 Plan *ts_plan_new(const Graph *graph);
 void ts_plan_free(Plan *plan);
 

@@ -29,6 +29,14 @@ typedef struct {
     Extent block;
 } Tenant;
 
+static int starts_earlier(const void *a, const void *b) {
+    const Region *first = ((const Tenant *)a)->region;
+    const Region *second = ((const Tenant *)b)->region;
+    if (first->first_step != second->first_step)
+        return first->first_step < second->first_step ? -1 : 1;
+    return (first > second) - (first < second);
+}
+
 static int ends_earlier(const void *a, const void *b) {
     const Region *first = (*(const Tenant *const *)a)->region;
     const Region *second = (*(const Tenant *const *)b)->region;
@@ -54,8 +62,9 @@ static bool take_block(FreeBlocks *free_blocks, size_t bytes, Extent *taken) {
     return true;
 }
 
-// The tenants are in the order of their first steps. Gives the size of the arena, or more than MAX_ARENA_BYTES.
+// Gives the size of the arena, or more than MAX_ARENA_BYTES.
 static size_t assign_blocks(Tenant *tenants, size_t count, Tenant **by_end, FreeBlocks *free_blocks) {
+    qsort(tenants, count, sizeof(Tenant), starts_earlier);
     for (size_t i = 0; i < count; i++)
         by_end[i] = &tenants[i];
     qsort(by_end, count, sizeof(Tenant *), ends_earlier);
@@ -77,7 +86,9 @@ static size_t assign_blocks(Tenant *tenants, size_t count, Tenant **by_end, Free
     return total;
 }
 
-static bool lay_out_arena(Plan *plan, Region *regions, size_t region_count) {
+static bool lay_out_arena(Plan *plan) {
+    Region *regions = plan->regions;
+    size_t region_count = plan->region_count;
     Tenant *tenants = ts_alloc_array(region_count, sizeof(Tenant) + sizeof(Extent) + sizeof(Tenant *));
     if (!tenants)
         return false;
@@ -85,7 +96,7 @@ static bool lay_out_arena(Plan *plan, Region *regions, size_t region_count) {
     Tenant **by_end = (Tenant **)(free_blocks.items + region_count);
     size_t count = 0;
     for (size_t i = 0; i < region_count; i++)
-        if (regions[i].home == IN_ARENA)
+        if (regions[i].home == IN_ARENA && regions[i].merged_into == i)
             tenants[count++].region = &regions[i];
     plan->arena_bytes = assign_blocks(tenants, count, by_end, &free_blocks);
     ts_free(tenants);
@@ -114,19 +125,20 @@ void ts_slot_bind(Slot *slot, const Tensor *home) {
 }
 
 // Binds a slot for good if its memory never moves, and says whether it did.
-static bool settle_slot(const Plan *plan, Slot *slot, const Region *regions) {
+static bool settle_slot(const Plan *plan, Slot *slot) {
     if (slot->home == IN_CONSTANT)
         return true;
-    slot->home = regions[slot->region].home;
-    slot->place = regions[slot->region].place;
+    slot->region = ts_region_root(plan, slot->region);
+    slot->home = plan->regions[slot->region].home;
+    slot->place = plan->regions[slot->region].place;
     if (slot->home != IN_ARENA || !plan->arena)
         return false;
     ts_slot_bind(slot, plan->arena);
     return true;
 }
 
-bool ts_plan_place(Plan *plan, Region *regions, size_t region_count) {
-    if (!lay_out_arena(plan, regions, region_count))
+bool ts_plan_place(Plan *plan) {
+    if (!lay_out_arena(plan))
         return false;
     if (plan->arena_bytes <= MAX_KEPT_BYTES) {
         plan->arena = ts_plan_arena(plan);
@@ -135,7 +147,7 @@ bool ts_plan_place(Plan *plan, Region *regions, size_t region_count) {
     }
     for (size_t i = 0; i < plan->slot_count; i++) {
         Slot *slot = plan->slots[i];
-        if (settle_slot(plan, slot, regions))
+        if (settle_slot(plan, slot))
             continue;
         plan->slots[i] = plan->slots[plan->moving_count];
         plan->slots[plan->moving_count++] = slot;

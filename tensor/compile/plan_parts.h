@@ -1,7 +1,9 @@
-// What a plan is made of. plan_record.c lists the steps, plan_memory.c lays out the arena, and plan.c runs them.
+// What a plan is made of. plan_record.c lists the steps, plan_memory.c lays out the arena, and plan_run.c runs
+// them.
 #ifndef TENSOR_COMPILE_PLAN_PARTS_H
 #define TENSOR_COMPILE_PLAN_PARTS_H
 
+#include "tensor/compile/frames.h"
 #include "tensor/compile/plan.h"
 
 typedef enum { IN_ARENA, IN_INPUT, IN_RESULT, IN_CONSTANT } Home;
@@ -12,6 +14,7 @@ typedef struct {
     size_t place; // an offset into the arena, or which input or result
     size_t bytes;
     size_t first_step, last_step; // between which it is in use
+    size_t merged_into;           // the region whose memory it uses: its own number if it has not been merged
 } Region;
 
 // A tensor that steps read or write. Its buffer is borrowed from wherever its region is during a run. A constant has no
@@ -24,6 +27,10 @@ typedef struct {
     int64_t offset; // in bytes from the start of the region
 } Slot;
 
+static inline Slot *ts_slot(const Tensor *tensor) {
+    return (Slot *)tensor;
+}
+
 // Equal kernels, as the rounds of a loop have, are compiled once.
 typedef struct CompiledKernel {
     IrKernel *kernel;
@@ -32,15 +39,43 @@ typedef struct CompiledKernel {
     struct CompiledKernel *next, *next_in_bucket;
 } CompiledKernel;
 
-typedef enum { STEP_LAUNCH, STEP_RUN, STEP_CHECK } StepKind;
+// A loop is LOOP, its body, REPEAT. A branch is IF, one side, ELSE, the other side, END.
+typedef enum {
+    STEP_LAUNCH,
+    STEP_RUN,
+    STEP_CHECK,
+    STEP_HOST,
+    STEP_PUSH,
+    STEP_POP,
+    STEP_LOOP, // its inputs are the carried values, of which the first says whether to make a round
+    STEP_IF,
+    // These three end a body with its moves: they copy each input to the same output, in order.
+    STEP_REPEAT,
+    STEP_ELSE,
+    STEP_END,
+} StepKind;
+
+typedef struct {
+    int64_t rounds; // as in LoopAttrs
+    bool independent;
+    bool drops_frames; // those that a round has pushed, when it ends
+} PlanLoop;
 
 typedef struct {
     StepKind kind;
-    Tensor **tensors; // one block, with the slots that the step uses and then any attributes
-    Launch launch;    // for STEP_LAUNCH
-    Call call;        // for the others
-    Tensor *out;      // for STEP_RUN: a reference to a slot, or to a tuple of them
+    int input_count, output_count;
+    Tensor **tensors; // one block, with the slots that the step reads, those that it writes, and then any attributes
+    uint64_t work;    // see core/work.h
+    size_t partner;   // for LOOP its REPEAT, for IF its ELSE, and for ELSE its END
+    Launch launch;    // for LAUNCH
+    Call call;        // for RUN, CHECK, HOST, PUSH and POP
+    Tensor *out;      // for RUN: a reference to a slot, or to a tuple of them
+    PlanLoop *loop;   // for LOOP
 } Step;
+
+static inline Tensor **ts_step_outputs(const Step *step) {
+    return step->tensors + step->input_count;
+}
 
 typedef struct {
     TensorType type;
@@ -50,6 +85,7 @@ typedef struct {
 struct Plan {
     Backend *backend;
     size_t node_count; // of the graph
+    bool has_loops;
 
     Step *steps;
     size_t step_count, step_capacity;
@@ -62,18 +98,41 @@ struct Plan {
     size_t slot_count, slot_capacity, moving_count;
     Tensor *arena; // NULL if it is large: each run then takes its own, so that idle plans hold little memory
     size_t arena_bytes;
+
+    Region *regions;
+    size_t region_count, region_capacity;
 };
+
+// The region that has a region's memory.
+static inline size_t ts_region_root(const Plan *plan, size_t region) {
+    while (plan->regions[region].merged_into != region)
+        region = plan->regions[region].merged_into;
+    return region;
+}
 
 // Fills in an empty plan.
 bool ts_plan_record(Plan *plan, Tape *tape, const Graph *graph);
 
 // Gives the regions that are in the arena their places, and the slots their homes.
-bool ts_plan_place(Plan *plan, Region *regions, size_t region_count);
+bool ts_plan_place(Plan *plan);
 
 // An arena for the plan, in its backend's memory.
 Tensor *ts_plan_arena(const Plan *plan);
 
 // Points a slot into the tensor that its region lies in.
 void ts_slot_bind(Slot *slot, const Tensor *home);
+
+// What a step that is about to be added will take, as core/work.h counts it.
+uint64_t ts_step_work(const Step *step);
+
+// One run of a plan, whose slots are bound.
+typedef struct {
+    Plan *plan;
+    FrameStack frames;
+    uint64_t work;
+} PlanRun;
+
+// Runs the steps from `first` up to but not including `end`. They hold only whole loops and branches.
+bool ts_run_steps(PlanRun *run, size_t first, size_t end);
 
 #endif

@@ -1,9 +1,7 @@
 // Making a plan: the graph is replayed as any program runs, but on the recorder. So the one scheduler does the fusing,
 // and views, updates in place and several results need nothing of their own.
-#include <stdlib.h>
 
-#include "tensor/compile/recorder.h"
-#include "tensor/compile/schedule.h"
+#include "tensor/compile/plan_record.h"
 #include "tensor/graph/profile.h"
 
 typedef struct {
@@ -39,6 +37,14 @@ static bool prepare_node(Planner *planner, size_t position) {
     return true;
 }
 
+static bool prepare_constant_output(Planner *planner, Tensor *output) {
+    if (ts_is_traced(output))
+        return ts_decline("it gives a value that an outer transform is tracing");
+    if (output->dtype == TS_STR)
+        return ts_decline("it computes strings");
+    return hold_constant(planner, output);
+}
+
 static bool prepare(Planner *planner) {
     const Tape *tape = planner->tape;
     const Graph *graph = planner->graph;
@@ -46,8 +52,8 @@ static bool prepare(Planner *planner) {
         if (tape->entries[position].needed && !prepare_node(planner, position))
             return false;
     for (size_t i = 0; i < graph->output_count; i++)
-        if (tape->outputs[i] == OFF_TAPE)
-            return ts_decline("it gives a value that an outer transform is tracing");
+        if (tape->outputs[i] == OFF_TAPE && !prepare_constant_output(planner, graph->outputs[i]))
+            return false;
     for (size_t i = 0; i < graph->placeholder_count; i++) {
         if (tape->sources[i] == OFF_TAPE)
             continue;
@@ -56,31 +62,6 @@ static bool prepare(Planner *planner) {
             return false;
     }
     return true;
-}
-
-static int younger_first(const void *a, const void *b) {
-    uint64_t first = ts_node(*(Tensor *const *)a)->serial;
-    uint64_t second = ts_node(*(Tensor *const *)b)->serial;
-    return (first < second) - (first > second);
-}
-
-// Starting with the last lets one kernel make several results, as an optimiser's step has.
-static bool compute_results(Tensor *const *results, size_t count) {
-    Tensor **deferred = ts_alloc_array(count, sizeof(Tensor *));
-    if (!deferred)
-        return false;
-    size_t deferred_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (ts_is_deferred(results[i]))
-            deferred[deferred_count++] = results[i];
-    qsort(deferred, deferred_count, sizeof(Tensor *), younger_first);
-    bool ok = true;
-    for (size_t i = 0; ok && i < deferred_count; i++)
-        ok = ts_compute(deferred[i]);
-    ts_free(deferred);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = ts_compute(results[i]);
-    return ok;
 }
 
 // A result is computed straight into its own memory if it is all of a region that has no other home.
@@ -111,12 +92,10 @@ static bool place_result(const Planner *planner, size_t index) {
 
 static bool record(const Planner *planner) {
     size_t count = planner->graph->output_count;
-    if (!ts_replay_tape(planner->tape, planner->inputs, ts_replay_plainly, NULL, planner->results, count))
+    if (!ts_record_tape(planner->recorder, planner->tape, planner->graph, planner->inputs, planner->results))
         return false;
     if (!ts_plan_repays(planner->recorder->plan, planner->recorder->copied_bytes))
         return ts_decline("it updates a part of a large argument, which a plan would have to copy");
-    if (!compute_results(planner->results, count))
-        return false;
     for (size_t i = 0; i < count; i++)
         if (!place_result(planner, i))
             return false;
@@ -132,7 +111,7 @@ static bool make_plan(Planner *planner) {
     bool ok = record(planner);
     ts_profile_switch(profile);
     ts_backend_switch(backend);
-    return ok && ts_plan_place(recorder->plan, recorder->regions, recorder->region_count);
+    return ok && ts_plan_place(recorder->plan);
 }
 
 bool ts_plan_record(Plan *plan, Tape *tape, const Graph *graph) {

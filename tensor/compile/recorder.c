@@ -22,25 +22,43 @@ static void release_buffer(DataSource *source) {
     ts_free(buffer);
 }
 
-static bool add_region(Recorder *recorder, Tensor *tensor, Home home, size_t place) {
-    if (!ts_reserve(&recorder->regions, &recorder->region_capacity, recorder->region_count + 1, sizeof(Region)))
+bool ts_recorder_add_region(Recorder *recorder, size_t bytes, size_t step, size_t *region) {
+    Plan *plan = recorder->plan;
+    if (!ts_reserve(&plan->regions, &plan->region_capacity, plan->region_count + 1, sizeof(Region)))
         return false;
+    *region = plan->region_count++;
+    plan->regions[*region] =
+        (Region){.home = IN_ARENA, .bytes = bytes, .first_step = step, .last_step = step, .merged_into = *region};
+    return true;
+}
+
+static bool attach_region(Recorder *recorder, Tensor *tensor, size_t region) {
     RecordedBuffer *buffer = ts_alloc(sizeof *buffer);
     if (!buffer)
         return false;
-    size_t step = recorder->plan->step_count;
-    size_t region = recorder->region_count++;
-    recorder->regions[region] = (Region){home, place, ts_bytes(tensor), step, step};
-    *buffer = (RecordedBuffer){.source = {refuse_read, release_buffer},
-                               .recorder = recorder,
-                               .region = region,
-                               .counted_bytes = home == IN_ARENA ? ts_bytes(tensor) : 0};
+    *buffer = (RecordedBuffer){.source = {refuse_read, release_buffer}, .recorder = recorder, .region = region};
+    if (recorder->plan->regions[region].home == IN_ARENA)
+        buffer->counted_bytes = ts_bytes(tensor);
     recorder->live_bytes += buffer->counted_bytes;
     return ts_attach_source(tensor, &buffer->source, &recorder->backend);
 }
 
+Tensor *ts_recorder_claim(Recorder *recorder, size_t region, const Tensor *like) {
+    assert(ts_bytes(like) == recorder->plan->regions[region].bytes);
+    Tensor *tensor = ts_header(ts_type(like), &like->shape);
+    if (tensor && !attach_region(recorder, tensor, region)) {
+        ts_release(tensor);
+        return NULL;
+    }
+    return tensor;
+}
+
 static bool record_allocate(Backend *self, Tensor *tensor) {
-    return add_region((Recorder *)self, tensor, IN_ARENA, 0);
+    Recorder *recorder = (Recorder *)self;
+    size_t region;
+    if (!ts_recorder_add_region(recorder, ts_bytes(tensor), recorder->plan->step_count, &region))
+        return false;
+    return attach_region(recorder, tensor, region);
 }
 
 static size_t record_spare_bytes(Backend *self) {
@@ -57,7 +75,7 @@ static RecordedBuffer *buffer_of(const Recorder *recorder, const Tensor *tensor)
 
 Region *ts_recorder_region(const Recorder *recorder, const Tensor *tensor) {
     const RecordedBuffer *buffer = buffer_of(recorder, tensor);
-    return buffer ? &recorder->regions[buffer->region] : NULL;
+    return buffer ? &recorder->plan->regions[buffer->region] : NULL;
 }
 
 static bool slot_serves(const Slot *slot, const Tensor *tensor) {
@@ -89,8 +107,7 @@ static Slot *add_slot(Plan *plan, const Tensor *tensor, const RecordedBuffer *bu
     return slot;
 }
 
-// The slot through which the step that is added next reads or writes a tensor.
-static Tensor *use(Recorder *recorder, const Tensor *tensor) {
+Tensor *ts_recorder_use(Recorder *recorder, const Tensor *tensor) {
     RecordedBuffer *buffer = buffer_of(recorder, tensor);
     Slot *slot = buffer ? buffer->last_slot : NULL;
     if (!slot || !slot_serves(slot, tensor))
@@ -99,14 +116,27 @@ static Tensor *use(Recorder *recorder, const Tensor *tensor) {
         return NULL;
     if (buffer) {
         buffer->last_slot = slot;
-        recorder->regions[buffer->region].last_step = recorder->plan->step_count;
+        recorder->plan->regions[buffer->region].last_step = recorder->plan->step_count;
     }
     return &slot->tensor;
 }
 
+Tensor *ts_recorder_slot_in(Recorder *recorder, size_t region, const Tensor *like, size_t step) {
+    Tensor *tensor = ts_recorder_claim(recorder, region, like);
+    if (!tensor)
+        return NULL;
+    Slot *slot = add_slot(recorder->plan, tensor, buffer_of(recorder, tensor));
+    ts_release(tensor);
+    Region *used = &recorder->plan->regions[region];
+    assert(used->first_step <= step);
+    if (used->last_step < step)
+        used->last_step = step;
+    return slot ? &slot->tensor : NULL;
+}
+
 static bool use_all(Recorder *recorder, Tensor *const *tensors, int count, Tensor **slots) {
     for (int i = 0; i < count; i++) {
-        slots[i] = use(recorder, tensors[i]);
+        slots[i] = ts_recorder_use(recorder, tensors[i]);
         if (!slots[i])
             return false;
     }
@@ -118,6 +148,11 @@ static Tensor **reserve_step(Plan *plan, int tensor_count, size_t attrs_size) {
     if (!ts_reserve(&plan->steps, &plan->step_capacity, plan->step_count + 1, sizeof(Step)))
         return NULL;
     return ts_alloc((size_t)tensor_count * sizeof(Tensor *) + attrs_size);
+}
+
+static void add_step(Plan *plan, Step step) {
+    step.work = ts_step_work(&step);
+    plan->steps[plan->step_count++] = step;
 }
 
 static const CompiledKernel *compile_kernel(Recorder *recorder, const IrKernel *kernel) {
@@ -167,48 +202,44 @@ static bool record_launch(Backend *self, const Launch *launch) {
                        .outputs = outputs,
                        .op = launch->op,
                        .fused = launch->fused};
-    plan->steps[plan->step_count++] = (Step){.kind = STEP_LAUNCH, .tensors = inputs, .launch = recorded};
+    add_step(plan, (Step){STEP_LAUNCH, input_count, output_count, inputs, .launch = recorded});
     return true;
 }
 
-// Takes over `out`, which is NULL for a check.
-static bool add_call(Recorder *recorder, StepKind kind, const Call *call, Tensor *out) {
-    Plan *plan = recorder->plan;
+bool ts_recorder_add(Recorder *recorder, StepKind kind, const Call *call, const Tensor *out) {
     const Op *op = call->op;
-    Tensor **inputs = reserve_step(plan, call->count, op->attrs_size);
-    if (!inputs || !use_all(recorder, call->in, call->count, inputs)) {
-        ts_free(inputs);
-        ts_release(out);
+    size_t attrs_size = op ? op->attrs_size : 0;
+    Step step = {.kind = kind, .input_count = call->count, .output_count = out ? ts_result_count(out) : 0};
+    step.tensors = reserve_step(recorder->plan, step.input_count + step.output_count, attrs_size);
+    if (!step.tensors)
+        return false;
+    Tensor **outputs = ts_step_outputs(&step);
+    bool ok = use_all(recorder, call->in, call->count, step.tensors);
+    for (int i = 0; ok && i < step.output_count; i++) {
+        outputs[i] = ts_recorder_use(recorder, ts_stored_result(out, i));
+        ok = outputs[i] != NULL;
+    }
+    if (ok && kind == STEP_RUN) {
+        step.out = out->is_tuple ? ts_tuple(outputs, step.output_count) : ts_retain(outputs[0]);
+        ok = step.out != NULL;
+    }
+    if (!ok) {
+        ts_free(step.tensors);
         return false;
     }
-    void *attrs = inputs + call->count;
-    if (op->attrs_size > 0)
-        memcpy(attrs, call->attrs, op->attrs_size);
-    if (op->hold)
+    void *attrs = outputs + step.output_count;
+    if (attrs_size > 0)
+        memcpy(attrs, call->attrs, attrs_size);
+    if (op && op->hold)
         op->hold(attrs, true);
-    plan->steps[plan->step_count++] =
-        (Step){.kind = kind, .tensors = inputs, .call = {op, inputs, call->count, attrs}, .out = out};
+    step.call = (Call){op, step.tensors, call->count, attrs};
+    add_step(recorder->plan, step);
     return true;
 }
 
 static bool record_check(Backend *self, CheckId check, const Call *call) {
     (void)check;
-    return add_call((Recorder *)self, STEP_CHECK, call, NULL);
-}
-
-// A reference to the slot of a result, or to a tuple of slots.
-static Tensor *use_results(Recorder *recorder, const Tensor *out) {
-    if (!out->is_tuple)
-        return ts_retain(use(recorder, out));
-    Tensor *tuple = ts_tuple_new((int)out->size);
-    for (int i = 0; tuple && i < out->size; i++) {
-        ts_parts(tuple)[i] = ts_retain(use(recorder, ts_part(out, i)));
-        if (!ts_part(tuple, i)) {
-            ts_release(tuple);
-            return NULL;
-        }
-    }
-    return tuple;
+    return ts_recorder_add((Recorder *)self, STEP_CHECK, call, NULL);
 }
 
 static bool record_run(Backend *self, PrimitiveId primitive, const Call *call, Tensor *out) {
@@ -219,8 +250,7 @@ static bool record_run(Backend *self, PrimitiveId primitive, const Call *call, T
         if (updated && updated->home == IN_INPUT)
             recorder->copied_bytes += ts_bytes(out);
     }
-    Tensor *slots = use_results(recorder, out);
-    return slots && add_call(recorder, STEP_RUN, call, slots);
+    return ts_recorder_add(recorder, STEP_RUN, call, out);
 }
 
 Recorder *ts_recorder_new(Plan *plan) {
@@ -239,15 +269,14 @@ Recorder *ts_recorder_new(Plan *plan) {
 
 void ts_recorder_free(Recorder *recorder) {
     assert(recorder->live_bytes == 0);
-    ts_free(recorder->regions);
     ts_free(recorder);
 }
 
 Tensor *ts_recorder_input(Recorder *recorder, const Tensor *like, size_t index) {
-    Tensor *input = ts_header(ts_type(like), &like->shape);
-    if (input && !add_region(recorder, input, IN_INPUT, index)) {
-        ts_release(input);
+    size_t region;
+    if (!ts_recorder_add_region(recorder, ts_bytes(like), 0, &region))
         return NULL;
-    }
-    return input;
+    recorder->plan->regions[region].home = IN_INPUT;
+    recorder->plan->regions[region].place = index;
+    return ts_recorder_claim(recorder, region, like);
 }

@@ -12,8 +12,6 @@ enum { KERNEL_BUCKETS = 1024 };
 typedef struct {
     Backend backend;
     Plan *plan;
-    Region *regions; // in the order of their first steps
-    size_t region_count, region_capacity;
     size_t live_bytes;   // of the regions in the arena whose buffers still exist
     size_t copied_bytes; // of inputs, in order to update a part of them
     CompiledKernel *buckets[KERNEL_BUCKETS];
@@ -27,5 +25,20 @@ Tensor *ts_recorder_input(Recorder *recorder, const Tensor *like, size_t index);
 
 // The region that a computed tensor lies in, until the next is made, or NULL for a constant.
 Region *ts_recorder_region(const Recorder *recorder, const Tensor *tensor);
+
+// Adds a region to the arena, in use at one step so far, and gives its number.
+bool ts_recorder_add_region(Recorder *recorder, size_t bytes, size_t step, size_t *region);
+
+// A tensor that fills a region and owns it. Whatever lay there before must be gone.
+Tensor *ts_recorder_claim(Recorder *recorder, size_t region, const Tensor *like);
+
+// The slot through which the step that is added next reads or writes a tensor.
+Tensor *ts_recorder_use(Recorder *recorder, const Tensor *tensor);
+
+// A slot that fills a region, for a step that has been added.
+Tensor *ts_recorder_slot_in(Recorder *recorder, size_t region, const Tensor *like, size_t step);
+
+// Adds a step that reads the inputs of a call, and writes `out` unless that is NULL. The call may have no operation.
+bool ts_recorder_add(Recorder *recorder, StepKind kind, const Call *call, const Tensor *out);
 
 #endif

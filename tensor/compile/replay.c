@@ -32,13 +32,6 @@ bool ts_graph_tape(const Graph *graph, bool values_only, Tape *tape) {
     return ok;
 }
 
-typedef struct {
-    Tape *tape;
-    ReplayRule rule;
-    void *context;
-    Tensor **values; // for each position on the tape, from when it is made until its last use
-} Replay;
-
 Tensor *ts_replay_plainly(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved) {
     (void)context, (void)on_tape;
     return ts_apply_like(call, y, moved);
@@ -76,7 +69,7 @@ static void release_if_unused(const Replay *replay, size_t position) {
     replay->values[position] = NULL;
 }
 
-static bool replay_node(const Replay *replay, size_t position) {
+bool ts_replay_node(const Replay *replay, size_t position) {
     Tape *tape = replay->tape;
     replay->values[position] = apply_again(replay, position);
     if (!replay->values[position])
@@ -93,25 +86,37 @@ static bool replay_node(const Replay *replay, size_t position) {
     return ts_keep_going();
 }
 
-bool ts_replay_tape(Tape *tape, Tensor *const *feeds, ReplayRule rule, void *context, Tensor **results, size_t count) {
-    memset(results, 0, count * sizeof(Tensor *));
+bool ts_replay_begin(Replay *replay, Tape *tape, Tensor *const *feeds, ReplayRule rule, void *context) {
     Tensor **values = ts_alloc_zeroed(tape->count, sizeof(Tensor *));
+    *replay = (Replay){tape, rule, context, values};
     if (!values)
         return false;
-    for (size_t i = 0; i < tape->source_count; i++)
-        if (tape->sources[i] != OFF_TAPE && !values[tape->sources[i]])
-            values[tape->sources[i]] = ts_retain(feeds[i]);
+    for (size_t i = 0; i < tape->source_count; i++) {
+        int32_t position = tape->sources[i];
+        if (position != OFF_TAPE && !values[position] && tape->entries[position].uses > 0)
+            values[position] = ts_retain(feeds[i]);
+    }
+    return true;
+}
 
-    Replay replay = {tape, rule, context, values};
+void ts_replay_end(Replay *replay, Tensor **results, size_t count) {
+    const Tape *tape = replay->tape;
+    for (size_t i = 0; i < count; i++)
+        results[i] = tape->outputs[i] == OFF_TAPE ? NULL : ts_retain(replay->values[tape->outputs[i]]);
+    ts_release_all(replay->values, tape->count);
+    ts_free(replay->values);
+}
+
+bool ts_replay_tape(Tape *tape, Tensor *const *feeds, ReplayRule rule, void *context, Tensor **results, size_t count) {
+    memset(results, 0, count * sizeof(Tensor *));
+    Replay replay;
+    if (!ts_replay_begin(&replay, tape, feeds, rule, context))
+        return false;
     bool ok = true;
     for (size_t position = 0; ok && position < tape->count; position++)
-        if (tape->entries[position].needed && !tape->entries[position].is_source)
-            ok = replay_node(&replay, position);
-    for (size_t i = 0; ok && i < count; i++)
-        if (tape->outputs[i] != OFF_TAPE)
-            results[i] = ts_retain(values[tape->outputs[i]]);
-    ts_release_all(values, tape->count);
-    ts_free(values);
+        if (ts_replay_applies(tape, position))
+            ok = ts_replay_node(&replay, position);
+    ts_replay_end(&replay, results, ok ? count : 0);
     return ok;
 }
 

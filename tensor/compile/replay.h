@@ -29,4 +29,21 @@ Tensor *ts_replay_plainly(void *context, const Call *call, const bool *on_tape, 
 // where one is off the tape, and on failure all to NULL.
 bool ts_replay_tape(Tape *tape, Tensor *const *feeds, ReplayRule rule, void *context, Tensor **results, size_t count);
 
+// The steps of ts_replay_tape, for a caller that has work to do between the nodes.
+typedef struct {
+    Tape *tape;
+    ReplayRule rule;
+    void *context;
+    // For each position on the tape, from when it is made until its last use. The rule of the last user may take it.
+    Tensor **values;
+} Replay;
+
+static inline bool ts_replay_applies(const Tape *tape, size_t position) {
+    return tape->entries[position].needed && !tape->entries[position].is_source;
+}
+
+bool ts_replay_begin(Replay *replay, Tape *tape, Tensor *const *feeds, ReplayRule rule, void *context);
+bool ts_replay_node(const Replay *replay, size_t position);
+void ts_replay_end(Replay *replay, Tensor **results, size_t count);
+
 #endif

@@ -16,7 +16,7 @@ Tensor *ts_header(ElementType type, const Shape *shape) {
     tensor->dtype = type.dtype;
     tensor->weak = type.weak;
     tensor->contiguous = true;
-    tensor->symbolic = tensor->is_tuple = false;
+    tensor->symbolic = tensor->is_tuple = tensor->unset = false;
     tensor->text_digits = 0;
     tensor->size = size;
     tensor->data = NULL;

@@ -2,6 +2,8 @@
 // put on the tape when the walk leaves it, which is after all of its inputs.
 #include "tensor/graph/tape.h"
 
+#include <stdlib.h>
+
 // The index of a source's node until the walk reaches it.
 enum { UNSEEN_SOURCE = -2 };
 
@@ -129,6 +131,26 @@ static bool walk_from_all(TapeWalk *walk, Tensor *const *outputs, size_t count) 
     return true;
 }
 
+static int older_first(const void *a, const void *b) {
+    uint64_t first = ts_node(((const TapeEntry *)a)->tensor)->serial;
+    uint64_t second = ts_node(((const TapeEntry *)b)->tensor)->serial;
+    return (first > second) - (first < second);
+}
+
+// A node is younger than its inputs, so they still come first.
+static void put_in_program_order(const TapeWalk *walk) {
+    Tape *tape = walk->tape;
+    qsort(tape->entries, tape->count, sizeof(TapeEntry), older_first);
+    for (size_t position = 0; position < tape->count; position++) {
+        Node *node = ts_node(tape->entries[position].tensor);
+        node->index = (int32_t)position;
+        int32_t *from = ts_tape_inputs(tape, position);
+        for (int i = 0; i < node->call.count; i++)
+            if (from[i] != OFF_TAPE)
+                from[i] = ts_node(node->call.in[i])->index;
+    }
+}
+
 static void note_positions(const TapeWalk *walk, Tensor *const *tensors, size_t count, int32_t *positions) {
     for (size_t i = 0; i < count; i++)
         positions[i] = tensors[i] ? position_of(walk, tensors[i]) : OFF_TAPE;
@@ -148,6 +170,8 @@ bool ts_tape_record(Tape *tape, TapeKind kind, Tensor *const *sources, size_t so
     ts_free(walk.stack);
     if (!ok)
         return false;
+    if (kind == TAPE_VALUE)
+        put_in_program_order(&walk);
     note_positions(&walk, sources, source_count, tape->sources);
     note_positions(&walk, outputs, output_count, tape->outputs);
     return true;

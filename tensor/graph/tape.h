@@ -25,7 +25,7 @@ typedef struct {
 
 typedef enum {
     TAPE_GRADIENT,   // the paths along which a gradient flows
-    TAPE_VALUE,      // the symbolic nodes that depend on a source
+    TAPE_VALUE,      // the symbolic nodes that depend on a source, in the order in which they were made
     TAPE_EVERYTHING, // every symbolic node
 } TapeKind;
 

@@ -1,0 +1,170 @@
+// Running a plan, a step at a time.
+#include <string.h>
+
+#include "tensor/compile/control.h"
+#include "tensor/compile/plan_parts.h"
+#include "tensor/core/work.h"
+#include "tensor/graph/profile.h"
+
+// The usual value in a loop is one number, which is not worth a call.
+static inline void copy_value(char *to, const Tensor *from) {
+    if (from->size == 1 && ts_dtype_size(from->dtype) == sizeof(int64_t))
+        memcpy(to, from->data, sizeof(int64_t));
+    else
+        ts_copy_out(to, from);
+}
+
+static void make_moves(PlanRun *run, const Step *step) {
+    for (int i = 0; i < step->input_count; i++)
+        copy_value(ts_step_outputs(step)[i]->data, step->tensors[i]);
+    run->work += step->work;
+}
+
+// A handle is the address of its frame.
+static bool push(PlanRun *run, const Step *step) {
+    char *frame = ts_frame_new(&run->frames, ts_frame_bytes(step->tensors, step->input_count));
+    if (!frame)
+        return false;
+    size_t end = 0;
+    for (int i = 0; i < step->input_count; i++)
+        copy_value(frame + ts_frame_place(&end, step->tensors[i]), step->tensors[i]);
+    memcpy(ts_step_outputs(step)[0]->data, &frame, sizeof frame);
+    return true;
+}
+
+static void pop(const Step *step) {
+    const char *frame;
+    memcpy(&frame, step->tensors[0]->data, sizeof frame);
+    size_t end = 0;
+    for (int i = 0; i < step->output_count; i++) {
+        Tensor *value = ts_step_outputs(step)[i];
+        memcpy(value->data, frame + ts_frame_place(&end, value), ts_bytes(value));
+    }
+}
+
+static bool call_host(const Step *step) {
+    HostCall *host = ((const HostAttrs *)step->call.attrs)->host;
+    return host->run(host, step->call.in, step->call.count);
+}
+
+static bool run_work(PlanRun *run, const Step *step) {
+    Backend *backend = run->plan->backend;
+    switch (step->kind) {
+    case STEP_LAUNCH: return backend->launch(backend, &step->launch);
+    case STEP_RUN: return backend->run(backend, step->call.op->primitive, &step->call, step->out);
+    case STEP_CHECK: return backend->check(backend, step->call.op->check, &step->call);
+    case STEP_HOST: return call_host(step);
+    case STEP_PUSH: return push(run, step);
+    default:
+        assert(step->kind == STEP_POP);
+        pop(step);
+        return true;
+    }
+}
+
+static bool is_true(const Tensor *condition) {
+    assert(condition->dtype == TS_BOOL && condition->size == 1);
+    return condition->data[0];
+}
+
+// Runs the steps between two that bracket a body, and the moves of the second.
+static bool run_body(PlanRun *run, size_t opening) {
+    size_t closing = run->plan->steps[opening].partner;
+    if (!ts_run_steps(run, opening + 1, closing))
+        return false;
+    make_moves(run, &run->plan->steps[closing]);
+    return true;
+}
+
+static bool run_loop(PlanRun *run, size_t start) {
+    const Step *step = &run->plan->steps[start];
+    FrameMark mark = run->frames.top;
+    while (is_true(step->tensors[0])) {
+        if (!ts_keep_going() || !run_body(run, start))
+            return false;
+        if (step->loop->drops_frames)
+            run->frames.top = mark;
+    }
+    return true;
+}
+
+// The check of a primitive is charged together with the step that runs it.
+static void charge(const Step *step, ProfileMark *mark) {
+    if (step->kind == STEP_CHECK && !step->call.op->identity)
+        return;
+    if (step->kind == STEP_LAUNCH)
+        ts_profile_end(*mark, step->launch.op, step->launch.fused);
+    else if (step->call.op)
+        ts_profile_end(*mark, step->call.op, false);
+    *mark = ts_profile_begin();
+}
+
+bool ts_run_steps(PlanRun *run, size_t first, size_t end) {
+    const Step *steps = run->plan->steps;
+    bool profiles = ts_current_profile;
+    ProfileMark mark = ts_profile_begin();
+    for (size_t i = first; i < end; i++) {
+        const Step *step = &steps[i];
+        bool ok;
+        if (step->kind == STEP_LOOP) {
+            ok = run_loop(run, i);
+            i = step->partner;
+        } else if (step->kind == STEP_IF) {
+            ok = run_body(run, is_true(step->tensors[0]) ? i : step->partner);
+            i = steps[step->partner].partner;
+        } else {
+            ok = run_work(run, step);
+            run->work += step->work;
+        }
+        if (!ok || !ts_keep_going())
+            return false;
+        if (profiles)
+            charge(step, &mark);
+    }
+    return true;
+}
+
+static bool run_in_arena(Plan *plan, Tensor *const *inputs, Tensor *const *results) {
+    Tensor *arena = plan->arena ? ts_retain(plan->arena) : ts_plan_arena(plan);
+    if (!arena)
+        return false;
+    for (size_t i = 0; i < plan->moving_count; i++) {
+        Slot *slot = plan->slots[i];
+        if (slot->home == IN_INPUT)
+            ts_slot_bind(slot, inputs[slot->place]);
+        else if (slot->home == IN_RESULT)
+            ts_slot_bind(slot, results[slot->place]);
+        else
+            ts_slot_bind(slot, arena);
+    }
+    PlanRun run = {.plan = plan};
+    bool ok = ts_run_steps(&run, 0, plan->step_count);
+    if (plan->has_loops)
+        ts_work.planned += run.work;
+    ts_frames_free(&run.frames);
+    ts_release(arena);
+    return ok;
+}
+
+static bool make_results(const Plan *plan, Tensor *const *inputs, Tensor **results) {
+    for (size_t i = 0; i < plan->result_count; i++) {
+        const PlanResult *result = &plan->results[i];
+        if (result->input >= 0) {
+            results[i] = ts_retain(inputs[result->input]);
+            continue;
+        }
+        results[i] = ts_header(result->type.type, &result->type.shape);
+        if (!results[i] || !plan->backend->allocate(plan->backend, results[i]))
+            return false;
+    }
+    return true;
+}
+
+bool ts_plan_run(Plan *plan, Tensor *const *inputs, Tensor **results) {
+    memset(results, 0, plan->result_count * sizeof(Tensor *));
+    if (make_results(plan, inputs, results) && run_in_arena(plan, inputs, results))
+        return true;
+    ts_release_all(results, plan->result_count);
+    memset(results, 0, plan->result_count * sizeof(Tensor *));
+    return false;
+}
