@@ -142,6 +142,10 @@ static Tensor *custom_batch(const Call *call, const bool *batched, const Tensor 
 TS_OP(custom_op) = {.name = "custom_grad", CUSTOM_OP, .forward = no_forward};
 TS_OP(transposable_op) = {.name = "checkpoint", CUSTOM_OP};
 
+bool ts_is_custom_gradient(const Op *op) {
+    return op == &custom_op || op == &transposable_op;
+}
+
 bool ts_has_forward_rules(const Tape *tape) {
     for (size_t i = 0; i < tape->count; i++)
         if (ts_call(tape->entries[i].tensor)->op == &custom_op)

@@ -36,6 +36,8 @@ void ts_rule_watch_end(RuleWatch *watch);
 // After the trace and the watch have ended: declines unless the batch's results, which may be NULL, can stand.
 bool ts_rule_watch_allows(const RuleWatch *watch, Tensor *const *results, size_t count);
 
+bool ts_is_custom_gradient(const Op *op);
+
 // Declines if a gradient tape has a custom gradient on it that cannot be run forwards.
 bool ts_has_forward_rules(const Tape *tape);
 

@@ -22,13 +22,14 @@ END_TEST
 
 static void check_descriptor(const Op *op) {
     int ways = (op->opcode != IR_NONE) + (op->fold != FOLD_NONE) + (op->primitive != PRIM_NONE) + (op->view != NULL) +
-               op->identity;
+               op->identity + (op->control != CONTROL_NONE);
     bool is_never_evaluated = op == &ts_op_result || op == ts_op_named("placeholder");
     ck_assert_msg(ways == !is_never_evaluated, "%s is computed in %d ways", op->name, ways);
-    bool describes_primitive = op->strided || op->updates || op->lazy || op->fallible;
+    bool describes_primitive = op->strided || op->updates || op->lazy || (op->fallible && !op->control);
     ck_assert_msg(op->primitive || !describes_primitive, "%s has the flags of a primitive", op->name);
     ck_assert_msg(!op->check || op->primitive || op->identity, "%s cannot have a check", op->name);
-    ck_assert_msg(!op->results || op->primitive || op->identity, "%s cannot have several results", op->name);
+    ck_assert_msg(!op->results || op->primitive || op->identity || op->control, "%s cannot have several results",
+                  op->name);
     ck_assert_msg(!op->chain || op->opcode, "%s is not element-wise", op->name);
     ck_assert_msg(!op->fold || op->attrs_size == sizeof(FoldAxes), "%s has no axes", op->name);
     ck_assert_msg(!op->lazy || (op->keeps & KEEP_INPUTS) == KEEP_INPUTS, "%s may lose its inputs", op->name);

@@ -1,0 +1,45 @@
+// Applying the operations that own bodies.
+#ifndef TENSOR_CONTROL_NODES_H
+#define TENSOR_CONTROL_NODES_H
+
+#include "tensor/control/body.h"
+
+// CONTROL_PULLBACK: the gradient of a body. The call's inputs are those of the body, and then a cotangent for each
+// output that is given one. Its results are the gradients of the inputs that are wanted.
+typedef struct {
+    Body *function;
+    Tensor *flags; // whether each input is wanted, and then whether each output is given
+} PullbackAttrs;
+
+// The attributes of a loop, a branch and a pullback start with their bodies.
+static inline int ts_body_count(const Op *op) {
+    if (op->control == CONTROL_BRANCH)
+        return 2;
+    return op->control == CONTROL_LOOP || op->control == CONTROL_PULLBACK;
+}
+
+static inline Body *const *ts_bodies(const Call *call) {
+    return call->attrs;
+}
+
+// These give a tuple, or NULL if a body, the array or an input is NULL.
+Tensor *ts_apply_loop(LoopAttrs loop, Tensor *const *in);
+Tensor *ts_apply_branch(Body *if_true, Body *if_false, Tensor *const *in);
+
+// The call again, with each of its bodies replaced by one of the same signature, which `change` lends.
+Tensor *ts_apply_changed(const Call *call, Body *(*change)(Body *));
+
+// Takes all the results out of a tuple, which may be NULL and is taken over.
+Tensor **tmp_results(Tensor *tuple);
+
+// Lends a body that does nothing but make the call, on inputs of its own.
+Body *ts_call_as_body(const Call *call);
+
+// For descriptors.
+bool ts_evaluate_by_plan(const Call *call, Tensor *out);
+
+static inline TensorType ts_tensor_type(const Tensor *tensor) {
+    return (TensorType){ts_type(tensor), tensor->shape};
+}
+
+#endif
