@@ -1,5 +1,9 @@
 // Functions on trees and records.
+#include <stdio.h>
+#include <string.h>
+
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/container.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
@@ -8,6 +12,7 @@
 #include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
+#include "tensor/core/utf8.h"
 
 typedef struct {
     Vm *vm;
@@ -71,6 +76,91 @@ static Value builtin_leaves(Invocation *call) {
 
 static Value builtin_flatten_tree(Invocation *call) {
     return tree_flatten_named(call->args[0]);
+}
+
+// A tuple of a record's values if its keys are the numbers from 0 up, in any order. Otherwise the record, taken over.
+static Value tuple_if_counted(Value record) {
+    size_t count = record.as.record->count;
+    Value tuple = tuple_new(count);
+    for (size_t i = 0; i < count && !value_failed(tuple); i++) {
+        char key[24];
+        snprintf(key, sizeof key, "%zu", i);
+        const Value *item = record_find(record.as.record, key);
+        if (!item) {
+            value_release(tuple);
+            return record;
+        }
+        tuple.as.tuple->items[i] = value_retain(*item);
+    }
+    value_release(record);
+    return tuple;
+}
+
+// Puts an entry of a flat record in `tree`. If its key has a dot, the tree only gets a place for it, and the rest of
+// the key goes to the record in `groups` that is to fill that place.
+static bool sort_entry(const String *key, Value value, Value *tree, Value *groups) {
+    const char *bytes = ts_string_bytes(key);
+    size_t length = ts_string_length(key);
+    const char *dot = memchr(bytes, '.', length);
+    size_t head = dot ? (size_t)(dot - bytes) : length;
+    int64_t group = layout_find(groups->as.record->layout, bytes, head);
+    bool is_taken = layout_find(tree->as.record->layout, bytes, head) >= 0;
+    if (is_taken && (!dot || group < 0))
+        return ts_fail("%s is both a whole key and the start of another", TS_QUOTE(bytes, head));
+    if (!dot)
+        return record_set_bytes(tree, bytes, length, value_retain(value));
+    if (group < 0) {
+        group = (int64_t)groups->as.record->count;
+        if (!record_set_bytes(tree, bytes, head, NONE) || !record_set_bytes(groups, bytes, head, record_new()))
+            return false;
+    }
+    return record_set_bytes(&groups->as.record->values[group], dot + 1, length - head - 1, value_retain(value));
+}
+
+static Value nest(const Record *flat, int depth) {
+    if (depth >= TREE_MAX_DEPTH)
+        return value_fail("the tree would be nested more than %d deep", TREE_MAX_DEPTH);
+    Value tree = record_new();
+    Value groups = record_new();
+    bool ok = !value_failed(tree) && !value_failed(groups);
+    for (size_t i = 0; ok && i < flat->count; i++)
+        ok = ts_keep_going() && sort_entry(record_key(flat, i), flat->values[i], &tree, &groups);
+    for (size_t i = 0; ok && i < groups.as.record->count; i++) {
+        Value branch = nest(groups.as.record->values[i].as.record, depth + 1);
+        ok = record_set_key(&tree, &groups.as.record->layout->keys[i], branch);
+    }
+    value_release(groups);
+    if (!ok)
+        return value_abandon(tree);
+    return flat->count > 0 ? tuple_if_counted(tree) : tree;
+}
+
+static Value builtin_nest(Invocation *call) {
+    const Record *flat = arg_record(call, 0);
+    if (!flat)
+        return FAILED;
+    // That is what `flatten_tree` makes of a tree that is one leaf.
+    if (flat->count == 1 && ts_string_length(record_key(flat, 0)) == 0)
+        return value_retain(flat->values[0]);
+    return nest(flat, 0);
+}
+
+static Value builtin_tabulate(Invocation *call) {
+    int64_t count;
+    if (!arg_int(call, 0, &count) || !arg_function(call, 1))
+        return FAILED;
+    if (count < 0)
+        return arg_reject(call, 0, "at least 0");
+    Value tuple = tuple_new((size_t)count);
+    if (value_failed(tuple))
+        return FAILED;
+    for (int64_t i = 0; i < count; i++) {
+        Value index = value_int(i);
+        Value item = ts_keep_going() ? vm_call(call->vm, call->args[1], &index, 1) : FAILED;
+        if (!tuple_fill(tuple, (size_t)i, item))
+            return FAILED;
+    }
+    return tuple;
 }
 
 // A module's public names can be listed as a record's keys can.
@@ -156,6 +246,15 @@ static Value builtin_has(Invocation *call) {
     return value_bool(layout_find(record->layout, ts_string_bytes(key), ts_string_length(key)) >= 0);
 }
 
+static Value builtin_get(Invocation *call) {
+    const Record *record = arg_keyed(call, 0);
+    String *key;
+    if (!record || !arg_string(call, 1, &key))
+        return FAILED;
+    int64_t position = layout_find(record->layout, ts_string_bytes(key), ts_string_length(key));
+    return value_retain(position < 0 ? call->args[2] : record->values[position]);
+}
+
 // A record with these strings as its keys, to look them up in.
 static Value key_set(const Value *keys, size_t count) {
     Value set = record_new();
@@ -193,6 +292,11 @@ static Value builtin_omit(Invocation *call) {
     const RecordLayout *omitted = arg_key_set(call, 1);
     if (!omitted)
         return FAILED;
+    if (omitted->count == 1) {
+        int64_t position = layout_find_key(record->layout, omitted->keys);
+        if (position < 0 || container_remove_key(call->args[0], (size_t)position))
+            return value_take(&call->args[0]);
+    }
     Value result = record_new();
     for (size_t i = 0; i < record->count; i++) {
         const Key *key = &record->layout->keys[i];
@@ -222,6 +326,18 @@ static const LibraryRow rows[] = {
      .doc = "A flat record of the tree's leaves, each under its keys and positions joined with dots.",
      .example = "flatten_tree({layers: ({w: 1}, {w: 2}), scale: 3})",
      .result = "{\"layers.0.w\": 1, \"layers.1.w\": 2, scale: 3}"},
+    {.signature = "nest(flat)",
+     .function = builtin_nest,
+     .doc =
+         "The inverse of `flatten_tree`: a tree from a record whose keys are paths joined with dots. Keys that count "
+         "from 0, in any order, become a tuple.",
+     .example = "nest({\"layers.1.w\": 2, \"layers.0.w\": 1, scale: 3})",
+     .result = "{layers: ({w: 1}, {w: 2}), scale: 3}"},
+    {.signature = "tabulate(n, f)",
+     .function = builtin_tabulate,
+     .doc = "The tuple `(f(0), …, f(n - 1))`. Unlike `map` over `range(n)`, it does not stack the results.",
+     .example = "tabulate(3, i => range(i))",
+     .result = "([], [0], [0, 1])"},
     {.signature = "keys(r)",
      .function = builtin_keys,
      .doc = "A record's keys in their order, or a module's names, as a `str` vector.",
@@ -248,6 +364,11 @@ static const LibraryRow rows[] = {
      .doc = "Whether a record has the key.",
      .example = "has({w: 1}, \"b\")",
      .result = "false"},
+    {.signature = "get(r, key, default=none)",
+     .function = builtin_get,
+     .doc = "The value of a record's key, or `default` if it has no such key.",
+     .example = "(get({w: 1}, \"w\"), get({w: 1}, \"b\", 0))",
+     .result = "(1, 0)"},
     {.signature = "omit(r, keys)",
      .function = builtin_omit,
      .doc = "A record without one key, or a sequence of them. A key that is not there is ignored.",

@@ -1,6 +1,7 @@
 // Variables, and the functions that combine actions.
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/describe.h"
+#include "interpreter/values/loan.h"
 #include "interpreter/values/operators.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
@@ -89,6 +90,14 @@ static Value builtin_assign_add(Invocation *call) {
     return store(ref, sum);
 }
 
+static Value modify_or_undo(Invocation *call, Ref *ref, Value old) {
+    Loan loan;
+    loan_begin(&loan, old);
+    Value result = store(ref, vm_call_moved(call->vm, call->args[1], &old, 1));
+    loan_end(&loan, value_failed(result));
+    return result;
+}
+
 static Value builtin_modify(Invocation *call) {
     Ref *ref = arg_ref(call, 0);
     if (!ref || !arg_function(call, 1))
@@ -97,10 +106,13 @@ static Value builtin_modify(Invocation *call) {
     if (value_failed(old))
         return FAILED;
     // Emptying the variable makes `old` unique, so the function may update it in place. A function runs no action, so
-    // the gap could be seen only after a failure, by a program that goes on. A fixed variable of a tree keeps its
-    // value, since that is its only record of the shapes.
-    if (!vm_can_recover(call->vm) && (!ref->fixed || old.kind == VALUE_TENSOR))
+    // the gap could be seen only after a failure, by a program that goes on; there the value is lent instead. A fixed
+    // variable of a tree keeps its value, since that is its only record of the shapes.
+    if (!ref->fixed || old.kind == VALUE_TENSOR) {
+        if (vm_can_recover(call->vm))
+            return modify_or_undo(call, ref, old);
         value_replace(&ref->value, ABSENT);
+    }
     return store(ref, vm_call_moved(call->vm, call->args[1], &old, 1));
 }
 

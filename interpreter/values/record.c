@@ -4,37 +4,78 @@
 #include <assert.h>
 #include <string.h>
 
+#include "interpreter/values/loan.h"
 #include "lang/hints/suggest.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"
 
 enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, MAX_KEYS_LISTED = 8 };
 
-// Enters a key in the hash table, which is open-addressed and at most half full.
-static void index_key(RecordLayout *layout, size_t position) {
-    assert(position < layout->capacity);
-    size_t mask = 2 * layout->capacity - 1;
-    size_t slot = layout->keys[position].hash & mask;
-    while (layout->slots[slot])
-        slot = (slot + 1) & mask;
-    layout->slots[slot] = (uint32_t)position + 1;
+static size_t slot_mask(const RecordLayout *layout) {
+    return 2 * layout->capacity - 1;
 }
 
-// A layout with these keys, and room for at least one more.
+// Enters a key in the hash table, which is open-addressed and at most half full.
+static void index_key(RecordLayout *layout, const Key *key) {
+    size_t mask = slot_mask(layout);
+    size_t slot = key->hash & mask;
+    while (layout->slots[slot])
+        slot = (slot + 1) & mask;
+    layout->slots[slot] = key->serial + 1;
+}
+
+__attribute__((noinline)) static const Key *search_serial(const RecordLayout *layout, uint32_t serial) {
+    const Key *first = layout->keys;
+    for (size_t count = layout->count; count > 1; count -= count / 2)
+        if (first[count / 2].serial <= serial)
+            first += count / 2;
+    assert(first->serial == serial);
+    return first;
+}
+
+// The table holds serials and not positions, so that removing a key does not change the entries of the others.
+static inline const Key *key_in_slot(const RecordLayout *layout, size_t slot) {
+    uint32_t serial = layout->slots[slot] - 1;
+    size_t position = serial - layout->keys[0].serial;
+    if (position < layout->count && layout->keys[position].serial == serial)
+        return &layout->keys[position];
+    return search_serial(layout, serial);
+}
+
+// Closes the gap with the later entries of the same run that a search would no longer reach.
+static void unindex_key(RecordLayout *layout, const Key *key) {
+    size_t mask = slot_mask(layout);
+    size_t gap = key->hash & mask;
+    while (layout->slots[gap] != key->serial + 1)
+        gap = (gap + 1) & mask;
+    for (size_t slot = (gap + 1) & mask; layout->slots[slot]; slot = (slot + 1) & mask) {
+        size_t home = key_in_slot(layout, slot)->hash & mask;
+        if (((slot - home) & mask) >= ((slot - gap) & mask)) {
+            layout->slots[gap] = layout->slots[slot];
+            gap = slot;
+        }
+    }
+    layout->slots[gap] = 0;
+}
+
+// A layout with these keys, and room for at least a quarter as many more, and one.
 static RecordLayout *layout_new(const Key *keys, size_t count) {
     if (count >= MAX_KEYS)
         return ts_fail_null("a record has at most %d keys", MAX_KEYS);
     size_t capacity = FIRST_CAPACITY;
-    while (capacity <= count)
+    while (capacity <= count + count / 4)
         capacity *= 2;
     RecordLayout *layout = ts_alloc_zeroed(1, sizeof *layout + capacity * (sizeof(Key) + 2 * sizeof(uint32_t)));
     if (!layout)
         return NULL;
-    *layout =
-        (RecordLayout){.refs = 1, .count = count, .capacity = capacity, .slots = (uint32_t *)(layout->keys + capacity)};
+    *layout = (RecordLayout){.refs = 1,
+                             .count = count,
+                             .capacity = capacity,
+                             .slots = (uint32_t *)(layout->storage + capacity),
+                             .keys = layout->storage};
     for (size_t i = 0; i < count; i++) {
-        layout->keys[i] = (Key){ts_string_retain(keys[i].name), keys[i].hash};
-        index_key(layout, i);
+        layout->keys[i] = (Key){ts_string_retain(keys[i].name), keys[i].hash, (uint32_t)i};
+        index_key(layout, &layout->keys[i]);
     }
     return layout;
 }
@@ -50,10 +91,10 @@ void layout_release(RecordLayout *layout) {
     ts_free(layout);
 }
 
-static inline int64_t find(const RecordLayout *layout, const char *bytes, size_t length, uint64_t hash) {
-    size_t mask = 2 * layout->capacity - 1;
+static inline int64_t find(const RecordLayout *layout, const char *bytes, size_t length, uint32_t hash) {
+    size_t mask = slot_mask(layout);
     for (size_t slot = hash & mask; layout->slots[slot]; slot = (slot + 1) & mask) {
-        const Key *key = &layout->keys[layout->slots[slot] - 1];
+        const Key *key = key_in_slot(layout, slot);
         const char *name = ts_string_bytes(key->name);
         if (key->hash == hash && ts_string_length(key->name) == length &&
             (name == bytes || !memcmp(name, bytes, length)))
@@ -63,7 +104,7 @@ static inline int64_t find(const RecordLayout *layout, const char *bytes, size_t
 }
 
 int64_t layout_find(const RecordLayout *layout, const char *bytes, size_t length) {
-    return find(layout, bytes, length, ts_hash_bytes(bytes, length));
+    return find(layout, bytes, length, (uint32_t)ts_hash_bytes(bytes, length));
 }
 
 int64_t layout_find_key(const RecordLayout *layout, const Key *key) {
@@ -71,27 +112,37 @@ int64_t layout_find_key(const RecordLayout *layout, const Key *key) {
 }
 
 Key key_of(String *name) {
-    return (Key){name, ts_hash_bytes(ts_string_bytes(name), ts_string_length(name))};
+    return (Key){.name = name, .hash = (uint32_t)ts_hash_bytes(ts_string_bytes(name), ts_string_length(name))};
 }
 
-Value record_with_layout(RecordLayout *layout) {
+static Value share_layout(RecordLayout *layout) {
     Record *record = ts_alloc(sizeof *record + layout->count * sizeof(Value));
     if (!record)
         return FAILED;
     layout->refs++;
-    *record = (Record){{.refs = 1, .kind = VALUE_RECORD}, layout, layout->count, layout->count};
+    *record = (Record){{.refs = 1, .kind = VALUE_RECORD}, layout, layout->count, layout->count, record->storage};
     for (size_t i = 0; i < record->count; i++)
         record->values[i] = NONE;
     return (Value){.kind = VALUE_RECORD, .as.record = record};
 }
 
-Value record_new(void) {
-    RecordLayout *layout = layout_new(NULL, 0);
+static Value record_with_keys(const Key *keys, size_t count) {
+    RecordLayout *layout = layout_new(keys, count);
     if (!layout)
         return FAILED;
-    Value record = record_with_layout(layout);
+    Value record = share_layout(layout);
     layout_release(layout);
     return record;
+}
+
+Value record_with_layout(RecordLayout *layout) {
+    if (loan_current && loan_has_changed(layout))
+        return record_with_keys(layout->keys, layout->count);
+    return share_layout(layout);
+}
+
+Value record_new(void) {
+    return record_with_keys(NULL, 0);
 }
 
 static bool make_unique(Value *record) {
@@ -115,9 +166,22 @@ bool record_own(Value *record) {
     return true;
 }
 
+static uint32_t next_serial(const RecordLayout *layout) {
+    return layout->count ? layout->keys[layout->count - 1].serial + 1 : 0;
+}
+
+static bool layout_has_room(const RecordLayout *layout) {
+    return layout->refs == 1 && layout->keys + layout->count < layout->storage + layout->capacity &&
+           next_serial(layout) < UINT32_MAX - 1;
+}
+
+bool record_has_room(const Record *record) {
+    return layout_has_room(record->layout) && record->count < record->capacity;
+}
+
 // Makes room for one more key in a layout that only this record has.
 static bool reserve_key(Record *record) {
-    if (record->layout->refs == 1 && record->count < record->layout->capacity)
+    if (layout_has_room(record->layout))
         return true;
     RecordLayout *layout = layout_new(record->layout->keys, record->layout->count);
     if (!layout)
@@ -127,24 +191,98 @@ static bool reserve_key(Record *record) {
     return true;
 }
 
-// Adds a key with the value none.
-static bool add_key(Value *value, const Key *key) {
-    assert(value_is_unique(*value));
+// Makes room for as many values as the layout has for keys.
+static bool reserve_value(Value *value) {
     Record *record = value->as.record;
-    if (!reserve_key(record))
-        return false;
-    RecordLayout *layout = record->layout;
-    assert(layout->count == record->count);
-    if (record->count == record->capacity) {
-        record = ts_realloc(record, sizeof *record + layout->capacity * sizeof(Value));
-        if (!record)
-            return false;
-        record->capacity = layout->capacity;
-        value->as.record = record;
+    if (record->count < record->capacity)
+        return true;
+    size_t capacity = record->layout->capacity;
+    if (record->values != record->storage) {
+        memmove(record->storage, record->values, record->count * sizeof(Value));
+        record->values = record->storage;
     }
-    layout->keys[layout->count++] = (Key){ts_string_retain(key->name), key->hash};
-    index_key(layout, record->count);
+    record = ts_realloc(record, sizeof *record + capacity * sizeof(Value));
+    if (!record)
+        return false;
+    record->capacity = capacity;
+    record->values = record->storage;
+    value->as.record = record;
+    return true;
+}
+
+void record_add_key(Record *record, const Key *key) {
+    RecordLayout *layout = record->layout;
+    assert(record_has_room(record) && layout->count == record->count);
+    Key *added = &layout->keys[layout->count];
+    *added = (Key){ts_string_retain(key->name), key->hash, next_serial(layout)};
+    layout->count++;
+    index_key(layout, added);
     record->values[record->count++] = NONE;
+}
+
+void record_remove_last(Record *record) {
+    Key *last = &record->layout->keys[record->count - 1];
+    assert(record->layout->refs == 1);
+    unindex_key(record->layout, last);
+    ts_string_release(last->name);
+    record->layout->count--;
+    value_release(record->values[--record->count]);
+}
+
+// Whether fewer entries come before a position than after it, where `others` is how many there are besides that one.
+static bool is_near_start(size_t position, size_t others) {
+    return position < others - position;
+}
+
+static void move_entries(Record *record, size_t to, size_t from, size_t count) {
+    memmove(record->layout->keys + to, record->layout->keys + from, count * sizeof(Key));
+    memmove(record->values + to, record->values + from, count * sizeof(Value));
+}
+
+Value record_remove(Record *record, size_t position, Key *key) {
+    RecordLayout *layout = record->layout;
+    assert(layout->refs == 1 && position < record->count);
+    Value value = record->values[position];
+    *key = layout->keys[position];
+    unindex_key(layout, key);
+    layout->count--;
+    record->count--;
+    if (is_near_start(position, record->count)) {
+        move_entries(record, 1, 0, position);
+        layout->keys++;
+        record->values++;
+        record->capacity--;
+    } else {
+        move_entries(record, position, position + 1, record->count - position);
+    }
+    return value;
+}
+
+void record_put_back(Record *record, size_t position, Key key, Value value) {
+    RecordLayout *layout = record->layout;
+    assert(layout->refs == 1 && position <= record->count);
+    if (is_near_start(position, record->count)) {
+        assert(layout->keys > layout->storage && record->values > record->storage);
+        layout->keys--;
+        record->values--;
+        record->capacity++;
+        move_entries(record, 0, 1, position);
+    } else {
+        move_entries(record, position + 1, position, record->count - position);
+    }
+    layout->count++;
+    record->count++;
+    layout->keys[position] = key;
+    record->values[position] = value;
+    index_key(layout, &key);
+}
+
+// Adds a key with the value none.
+static bool add_key(Value *record, const Key *key) {
+    assert(value_is_unique(*record));
+    if (!reserve_key(record->as.record) || !reserve_value(record))
+        return false;
+    record_add_key(record->as.record, key);
     return true;
 }
 

@@ -12,21 +12,24 @@
 
 typedef struct {
     String *name;
-    uint64_t hash;
+    uint32_t hash;
+    uint32_t serial; // in a layout: it grows along the keys, by 1 except where one has been removed
 } Key;
 
 struct RecordLayout {
     size_t refs;
-    size_t count, capacity;
-    uint32_t *slots; // a hash table of twice `capacity` entries, each a key's position plus 1, or 0
-    Key keys[];
+    size_t count, capacity; // the capacity of `storage`
+    uint32_t *slots;        // a hash table of twice `capacity` entries, each a key's serial plus 1, or 0
+    Key *keys;              // in `storage`; removing a key moves the nearer end inwards
+    Key storage[];
 };
 
 struct Record {
     Object object;
     RecordLayout *layout;
-    size_t count, capacity;
-    Value values[];
+    size_t count, capacity; // both count from `values`
+    Value *values;          // in `storage`, as the keys are
+    Value storage[];
 };
 
 // An empty record.
@@ -80,5 +83,16 @@ Value record_fail_missing(const Record *record, const char *what, const char *by
 
 // Replaces `*record` by one that is unique, before changing its values.
 bool record_own(Value *record);
+
+// The rest changes the keys in place, and cannot fail. The caller must be free to change the record and its layout.
+
+bool record_has_room(const Record *record);
+// Adds a key with the value none, where there is room.
+void record_add_key(Record *record, const Key *key);
+// Gives up an entry, and the references to its name and its value.
+Value record_remove(Record *record, size_t position, Key *key);
+// Undoes that, or record_add_key.
+void record_put_back(Record *record, size_t position, Key key, Value value);
+void record_remove_last(Record *record);
 
 #endif

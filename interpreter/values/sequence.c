@@ -8,6 +8,7 @@
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
+#include "tensor/graph/unshare.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
@@ -39,8 +40,11 @@ static bool is_small_view_of_large_buffer(const Tensor *part) {
 Value value_part(Tensor *part) {
     if (!part)
         return FAILED;
-    // A copy would lose a history, and an element that is unboxed is copied anyway.
-    if (part->origin || !is_small_view_of_large_buffer(part) || (ts_rank(part) == 0 && value_can_unbox(part)))
+    // A gradient rule may hold a tracked part to the end, and every update of the whole would then copy it.
+    if (part->origin)
+        return value_tensor(ts_unshare_if_small(part));
+    // An element that is unboxed is copied anyway.
+    if (!is_small_view_of_large_buffer(part) || (ts_rank(part) == 0 && value_can_unbox(part)))
         return value_tensor(part);
     Tensor *copy = ts_duplicate(part);
     ts_release(part);

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "interpreter/values/container.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/field.h"
@@ -14,6 +15,7 @@
 #include "lang/emit/bytecode.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/trace.h"
+#include "tensor/graph/unshare.h"
 #include "tensor/ops/index/index.h"
 
 // Every axis can have an index and a new axis beside it, and there may be an ellipsis.
@@ -140,11 +142,15 @@ static bool tuple_position(const Tuple *tuple, const char *form, const Value *it
     return true;
 }
 
-static Value slice_tuple(const Tuple *tuple, const Value *parts) {
+// With `moved`, the caller gives up its reference, so the tuple may be cut down in place.
+static Value slice_tuple(Value x, const Value *parts, bool moved) {
+    const Tuple *tuple = x.as.tuple;
     Index slice;
     SliceRange range;
     if (!parse_slice(parts, &slice) || !ts_slice_range(&slice, (int64_t)tuple->count, &range))
         return FAILED;
+    if (moved && range.step == 1 && range.count > 0 && container_trim(x, (size_t)range.start, (size_t)range.count))
+        return value_retain(x);
     Value result = tuple_new((size_t)range.count);
     if (value_failed(result))
         return FAILED;
@@ -175,7 +181,7 @@ static Value subscript_tensor(Value x, const char *form, const Value *items) {
 
 static Value subscript_tuple(Value x, const char *form, const Value *items) {
     if (is_single(form, SUBSCRIPT_SLICE))
-        return slice_tuple(x.as.tuple, items);
+        return slice_tuple(x, items, false);
     int64_t position;
     if (!tuple_position(x.as.tuple, form, items, &position))
         return FAILED;
@@ -219,6 +225,12 @@ Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) 
     return value_fail("%s cannot be indexed%s", VALUE_DESCRIBE(x), hint);
 }
 
+Value operator_subscript_moved(Vm *vm, Value x, const char *form, const Value *items) {
+    if (x.kind == VALUE_TUPLE && is_single(form, SUBSCRIPT_SLICE))
+        return slice_tuple(x, items, true);
+    return operator_subscript(vm, x, form, items);
+}
+
 // It leaves temporaries. The caller owns x, so the operation may overwrite it if nothing else holds it.
 static Tensor *replace_part(Value x, const char *form, const Value *items, Value value) {
     // A boxed tensor is not retained here, which would keep it from being unique.
@@ -234,14 +246,13 @@ static Tensor *replace_part(Value x, const char *form, const Value *items, Value
 
 // In `x with [i] = x[j]`, the view of x is all that keeps x from being unique, and is cheaper to copy than x.
 static bool copy_if_view_of(Value x, Value *value) {
-    if (x.kind != VALUE_TENSOR || value->kind != VALUE_TENSOR || !value_is_unique(x) || !value_is_unique(*value))
+    if (x.kind != VALUE_TENSOR || value->kind != VALUE_TENSOR || !value_is_unique(*value))
         return true;
     const Tensor *whole = x.as.tensor;
-    const Tensor *part = value->as.tensor;
-    if (!part->data || part->origin || !part->buffer || part->buffer != whole->buffer || part->size >= whole->size)
+    Tensor *part = value->as.tensor;
+    if (!part->data || !part->buffer || part->buffer != whole->buffer || part->size >= whole->size)
         return true;
-    value_replace(value, value_tensor(ts_duplicate(part)));
-    return !value_failed(*value);
+    return part->buffer->refs > 2 || ts_unshare(part);
 }
 
 static Value tensor_with(Value x, const char *form, const Value *items, Value *value) {
@@ -254,10 +265,9 @@ static Value tensor_with(Value x, const char *form, const Value *items, Value *v
 
 static Value tuple_with(Value *x, const char *form, const Value *items, Value value) {
     int64_t position;
-    if (!tuple_position(x->as.tuple, form, items, &position) || !tuple_own(x))
+    if (!tuple_position(x->as.tuple, form, items, &position) || !container_place(x, (size_t)position))
         return FAILED;
-    assert(value_is_unique(*x));
-    value_replace(&x->as.tuple->items[position], value_retain(value));
+    container_fill(*x, (size_t)position, value_retain(value));
     return value_take(x);
 }
 
@@ -267,7 +277,8 @@ static Value record_with(Value *x, const char *form, const Value *items, Value v
     String *name;
     if (!value_to_string(*items, &name))
         return FAILED;
-    if (!record_set_string(x, name, value_retain(value)))
+    Key key = key_of(name);
+    if (!container_set_key(x, &key, value_retain(value)))
         return FAILED;
     return value_take(x);
 }

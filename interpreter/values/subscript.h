@@ -6,6 +6,8 @@
 
 // `x[items]`.
 Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items);
+// Likewise, where the caller owns x and will release it without using it again.
+Value operator_subscript_moved(Vm *vm, Value x, const char *form, const Value *items);
 
 // `x with [items] = value`. It changes `*x` in place if that is unique, and may then take it out of its place. It may
 // replace `*value` by a copy.

@@ -2,6 +2,7 @@
 #include "interpreter/values/tuple.h"
 
 #include <assert.h>
+#include <string.h>
 
 // A capacity whose size would overflow gives a size that no allocator can meet.
 static size_t tuple_bytes(size_t capacity) {
@@ -15,7 +16,7 @@ static size_t tuple_bytes(size_t capacity) {
 static Tuple *allocate(size_t count, size_t capacity) {
     Tuple *tuple = ts_alloc(tuple_bytes(capacity));
     if (tuple)
-        *tuple = (Tuple){{.refs = 1, .kind = VALUE_TUPLE}, count, capacity};
+        *tuple = (Tuple){{.refs = 1, .kind = VALUE_TUPLE}, count, capacity, tuple->storage};
     return tuple;
 }
 
@@ -58,6 +59,10 @@ Value tuple_copy(const Value *items, size_t count) {
     return copy_with_capacity(items, count, count);
 }
 
+Value tuple_copy_to_grow(const Tuple *tuple, size_t extra) {
+    return copy_with_capacity(tuple->items, tuple->count, 2 * (tuple->count + extra));
+}
+
 Value tuple_take(Value *items, size_t count) {
     Tuple *tuple = allocate(count, count);
     if (!tuple)
@@ -67,17 +72,27 @@ Value tuple_take(Value *items, size_t count) {
     return wrap(tuple);
 }
 
-// The capacity at least doubles, so that adding items one at a time takes linear time in all.
-static bool grow(Value *tuple, size_t needed) {
-    assert(value_is_unique(*tuple)); // It may move, and any other reference would be left behind.
-    size_t capacity = 2 * tuple->as.tuple->capacity;
+// The room becomes at least twice the count, so that adding items one at a time takes linear time in all. That also
+// holds for a queue, whose items move back to the start of the storage here.
+static bool grow(Value *value, size_t needed) {
+    assert(value_is_unique(*value)); // It may move, and any other reference would be left behind.
+    Tuple *tuple = value->as.tuple;
+    size_t capacity = 2 * tuple->count;
     if (capacity < needed)
         capacity = needed;
-    Tuple *grown = ts_realloc(tuple->as.tuple, tuple_bytes(capacity));
-    if (!grown)
+    if (tuple->items != tuple->storage) {
+        memmove(tuple->storage, tuple->items, tuple->count * sizeof(Value));
+        tuple->capacity += (size_t)(tuple->items - tuple->storage);
+        tuple->items = tuple->storage;
+    }
+    if (capacity <= tuple->capacity)
+        return true;
+    tuple = ts_realloc(tuple, tuple_bytes(capacity));
+    if (!tuple)
         return false;
-    grown->capacity = capacity;
-    tuple->as.tuple = grown;
+    tuple->capacity = capacity;
+    tuple->items = tuple->storage;
+    value->as.tuple = tuple;
     return true;
 }
 

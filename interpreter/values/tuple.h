@@ -8,8 +8,9 @@
 
 struct Tuple {
     Object object;
-    size_t count, capacity;
-    Value items[];
+    size_t count, capacity; // both count from `items`
+    Value *items;           // in `storage`, past any that have been dropped from the front
+    Value storage[];
 };
 
 // A tuple of nones, for its maker to fill in.
@@ -32,6 +33,9 @@ bool tuple_push(Value *tuple, Value item);
 // Replaces `*tuple` by one that is unique, before changing its items; or one that also has room to add `extra` more.
 bool tuple_own(Value *tuple);
 bool tuple_reserve(Value *tuple, size_t extra);
+
+// A copy with room for as many items again as it then has.
+Value tuple_copy_to_grow(const Tuple *tuple, size_t extra);
 
 // Adds an item, which it takes over, in room that tuple_reserve has made.
 static inline void tuple_push_reserved(Value tuple, Value item) {

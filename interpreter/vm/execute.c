@@ -189,7 +189,7 @@ op_FIELD:
     if (R[ip->b].kind != VALUE_RECORD)
         goto general;
     integer = layout_find_key(R[ip->b].as.record->layout, &frame->routine->unit->keys[ip->c]);
-    if (integer < 0)
+    if (integer < 0 || (ip->flags & TAKES_PART && value_is_counted(R[ip->b].as.record->values[integer])))
         goto general;
     result = value_retain(load(&R[ip->b].as.record->values[integer]));
     if (ip->flags & MOVE_B)
@@ -465,7 +465,9 @@ op_CLOSURE:
 op_SIBLING:
 op_INDEX:
 op_SUBSCRIPT:
+op_PART:
 op_WITH:
+op_WITH_ITEM:
 op_UNPACK:
 op_DISCARD:
 general:

@@ -7,9 +7,10 @@
 #include "interpreter/display/show.h"
 #include "interpreter/library/table.h"
 #include "interpreter/values/closure.h"
+#include "interpreter/values/container.h"
 #include "interpreter/values/describe.h"
-#include "interpreter/values/field.h"
 #include "interpreter/values/operators.h"
+#include "interpreter/values/path.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/subscript.h"
@@ -31,11 +32,9 @@ static inline void release_moved(Value *R, const VmInstruction *ip) {
 }
 
 static bool append(Value *tuple, Value *items, int count) {
-    if (!tuple_reserve(tuple, (size_t)count))
-        return false;
-    for (int i = 0; i < count; i++)
-        tuple_push_reserved(*tuple, value_take(&items[i]));
-    return true;
+    bool ok = container_append(tuple, items, (size_t)count);
+    registers_clear(items, (size_t)count);
+    return ok;
 }
 
 static bool spread(Value *tuple, Value sequence) {
@@ -48,10 +47,7 @@ static bool spread(Value *tuple, Value sequence) {
         value_replace(tuple, items);
         return true;
     }
-    bool ok = tuple_reserve(tuple, items.as.tuple->count);
-    if (ok)
-        for (size_t i = 0; i < items.as.tuple->count; i++)
-            tuple_push_reserved(*tuple, value_retain(items.as.tuple->items[i]));
+    bool ok = container_append(tuple, items.as.tuple->items, items.as.tuple->count);
     value_release(items);
     return ok;
 }
@@ -78,7 +74,7 @@ static bool merge(Value *record, Value other) {
     }
     const Record *from = other.as.record;
     for (size_t i = 0; i < from->count; i++)
-        if (!record_set_key(record, &from->layout->keys[i], value_retain(from->values[i])))
+        if (!container_set_key(record, &from->layout->keys[i], value_retain(from->values[i])))
             return false;
     return true;
 }
@@ -210,18 +206,57 @@ static Value evaluate_run(Vm *vm, Value *run, const VmInstruction *ip, const Uni
     case OP_CONCAT: return sequence_concat(run, (size_t)ip->c);
     case OP_JOIN_TEXT: return join_text(run, ip->c);
     case OP_CLOSURE: return closure_new(unit->routines, ip->c, run);
-    case OP_SUBSCRIPT: return operator_subscript(vm, *run, constants[ip->c].string.bytes, run + 1);
-    default: {
-        assert(ip->opcode == OP_WITH);
-        Value *new_part = &run[bytecode_run_length(unit->program, ip) - 1];
-        return operator_with(run, constants[ip->c].string.bytes, run + 1, new_part);
+    default:
+        assert(ip->opcode == OP_SUBSCRIPT);
+        return operator_subscript_moved(vm, *run, constants[ip->c].string.bytes, run + 1);
     }
+}
+
+static const char one_index[] = {SUBSCRIPT_VALUE, '\0'};
+
+// The path of an instruction that reads or replaces a part. `step` is room for the only step of a short one.
+static Path path_of(const Value *R, const VmInstruction *ip, const Unit *unit, ConstantStep *step) {
+    if (ip->opcode == OP_PART || ip->opcode == OP_WITH) {
+        const ConstantPath *path = &unit->program->constants[ip->c].path;
+        return (Path){path->steps, path->steps + path->count, unit->keys, &R[ip->opcode == OP_PART ? ip->a : ip->b]};
     }
+    if (ip->opcode == OP_FIELD) {
+        *step = (ConstantStep){.key = ip->c};
+        return (Path){step, step + 1, unit->keys, R};
+    }
+    *step = (ConstantStep){.form = one_index, .registers = 1};
+    return (Path){step, step + 1, unit->keys, &R[ip->opcode == OP_INDEX ? ip->c : ip->b]};
+}
+
+static Value read_part(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
+    ConstantStep step;
+    Path path = path_of(R, ip, unit, &step);
+    Value part = ip->flags & TAKES_PART ? path_take(vm, &R[ip->b], path) : path_read(vm, R[ip->b], path);
+    if (ip->opcode == OP_PART)
+        registers_clear(&vm->frame->base[ip->a], (size_t)bytecode_run_length(unit->program, ip));
+    return part;
+}
+
+static bool replace_part(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
+    ConstantStep step;
+    Path path = path_of(R, ip, unit, &step);
+    size_t run = ip->opcode == OP_WITH ? (size_t)bytecode_run_length(unit->program, ip) : 0;
+    Value *given = run ? &R[(size_t)ip->b + run - 1] : &R[ip->c];
+    // The index of WITH_ITEM may be the same register, and is still needed.
+    bool is_moved = run || (ip->flags & MOVE_C && ip->b != ip->c);
+    Value part = is_moved ? value_take(given) : value_retain(*given);
+    Value whole = value_take(&R[ip->a]);
+    bool ok = path_replace(vm, &whole, path, &part);
+    value_release(part);
+    R = vm->frame->base;
+    registers_clear(&R[ip->b], run);
+    release_moved(R, ip);
+    R[ip->a] = whole;
+    return ok;
 }
 
 // The value that an instruction puts in R[a].
 static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
-    static const char one_index[] = {SUBSCRIPT_VALUE, '\0'};
     switch (ip->opcode) {
     case OP_LOAD_LIBRARY: return library_value(vm, ip->b);
     case OP_LOAD_GLOBAL: return load_global(vm, &unit->keys[ip->b]);
@@ -235,8 +270,9 @@ static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Un
     case OP_SIBLING:
         assert(R[ip->b].kind == VALUE_CLOSURE);
         return value_retain((Value){VALUE_CLOSURE, {ip->c}, R[ip->b].as});
-    case OP_FIELD: return operator_field(vm, R[ip->b], &unit->keys[ip->c]);
-    case OP_INDEX: return operator_subscript(vm, R[ip->b], one_index, &R[ip->c]);
+    case OP_FIELD:
+    case OP_INDEX:
+    case OP_PART: return read_part(vm, R, ip, unit);
     case OP_RUN: return vm_run(vm, R[ip->a]);
     case OP_RUN_STATEMENT: return run_statement(vm, R[ip->a]);
     default: {
@@ -257,6 +293,8 @@ bool instruction_run(Vm *vm) {
     case OP_ITERATE_RANGE: return loop_start_range(vm, ip);
     case OP_UNPACK: return unpack(R, ip);
     case OP_APPEND: return append(&R[ip->a], &R[ip->b], ip->c);
+    case OP_WITH:
+    case OP_WITH_ITEM: return replace_part(vm, R, ip, unit);
     case OP_DISCARD:
         if (R[ip->a].kind != VALUE_NONE)
             return fail_dropped(R[ip->a]);

@@ -121,6 +121,7 @@ static Value constant_value(const Constant *constant) {
             ts_from_data((ElementType){TS_C128, true}, &ts_scalar_shape, (double[]){0, constant->number}));
     case CONSTANT_STRING: return value_text(constant->string.bytes, constant->string.length);
     case CONSTANT_KEYS: return keys_value(constant);
+    case CONSTANT_PATH: return NONE;
     case CONSTANT_INT_ARRAY: return array_value(constant, TS_I64);
     default: assert(constant->kind == CONSTANT_FLOAT_ARRAY); return array_value(constant, TS_F64);
     }

@@ -20,28 +20,14 @@ static void report_repeat(Checker *checker, const char *what, SourceSpan span) {
               job_format(checker->job, "the %s `%s` appears twice", what, job_excerpt(checker->job, span)), NULL);
 }
 
-// `x[0] = 1` and `r.w = 1` try to change a value.
-static const char *update_hint(CompileJob *job, const AstNode *part, const AstNode *statement) {
-    if (part->first->kind != NODE_NAME)
-        return "make a changed copy with `with`, as in `x = x with [i, j] = …`, one level at a time";
-    const char *whole = job_excerpt(job, part->first->extent);
-    bool is_all = statement && statement->kind == NODE_BIND && statement->first == part;
-    const char *value = is_all ? job_excerpt(job, statement->last->extent) : "…";
-    if (part->kind == NODE_MEMBER)
-        return job_format(job, "write `%s = {...%s, %s: %s}`", whole, whole, job_excerpt(job, part->span), value);
-    const char *subscript = job_excerpt(job, span_join(part->first->next->extent, part->last->extent));
-    return job_format(job, "write `%s = %s with [%s] = %s`, which works in place", whole, whole, subscript, value);
-}
-
 static void report_not_a_pattern(Checker *checker, const AstNode *node) {
     CompileJob *job = checker->job;
     const char *hint = "a pattern is a name, `_`, `(p, q)` or `{a, b: p}`";
-    if (node->kind == NODE_INDEX || node->kind == NODE_MEMBER) {
-        job_error(job, node->extent, "values never change, so a part of one cannot be assigned to",
-                  update_hint(job, node, checker->block->statement));
-        return;
-    }
-    if (node->kind == NODE_TENSOR)
+    if (ast_is_step(node) && ast_path_root(node)->kind == NODE_NAME)
+        hint = "a part is assigned in a statement of its own, with `=`: `x[i] = v`, or `x[i] = action!`";
+    else if (ast_is_step(node))
+        hint = "only a part of a name can be assigned to; `with` gives a changed copy of any value";
+    else if (node->kind == NODE_TENSOR)
         hint = "`(a, b)` takes apart a tensor as well as a tuple";
     else if (node->kind == NODE_SPREAD)
         hint = "only a function's last parameter can take the rest, as in `f(a, ...rest)`";
@@ -285,6 +271,13 @@ static void check_jump(Checker *checker, const AstNode *jump) {
               block ? "it cannot leave a function or a `do` block for the loop around that" : NULL);
 }
 
+static void check_return(Checker *checker, AstNode *statement) {
+    if (checker->function == checker->top)
+        job_error(checker->job, statement->span, "`return` is not inside a function or a `do` block",
+                  checker->top->kind == PROTOTYPE_PROGRAM ? "end the program early with `exit()`" : NULL);
+    check_expression(checker, statement->first, RESULT_USED);
+}
+
 static void check_statements(Checker *checker, AstNode *block, ResultUse use) {
     FOR_EACH_CHILD (statement, block) {
         if (!job_wants_errors(checker->job))
@@ -298,6 +291,7 @@ static void check_statements(Checker *checker, AstNode *block, ResultUse use) {
         case NODE_WHILE: check_loop(checker, statement); break;
         case NODE_BREAK:
         case NODE_CONTINUE: check_jump(checker, statement); break;
+        case NODE_RETURN: check_return(checker, statement); break;
         case NODE_IMPORT:
             check_pattern(checker, statement->first, statement, names_bind);
             if (statement->first->variable)

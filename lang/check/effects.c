@@ -74,8 +74,13 @@ void check_operand(Checker *checker, const AstNode *operand) {
 static const char *dropped_hint(CompileJob *job, const AstNode *expression) {
     const AstNode *first = expression->first;
     if (expression->kind == NODE_WITH && first->kind == NODE_NAME) {
-        const char *name = job_excerpt(job, first->span);
-        return job_format(job, "`with` gives a new value; to keep it, write `%s = %s with …`", name, name);
+        const AstNode *path = first->next;
+        const AstNode *step = path;
+        while (ast_is_step(step->first))
+            step = step->first;
+        return job_format(job, "`with` gives a new value; to keep it, write `%s%s%s = …`",
+                          job_excerpt(job, first->span), step->kind == NODE_MEMBER ? "." : "",
+                          job_excerpt(job, path->extent));
     }
     if (expression->kind == NODE_CHAIN && expression->last->op == OPERATOR_EQUAL && first->kind == NODE_NAME)
         return "`==` compares; to bind a name, write `=`";

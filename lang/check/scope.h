@@ -10,7 +10,7 @@
 //   - Named arguments follow the positional ones. A direct call of a library function, with no spread, fits its
 //     signature.
 //   - `!` and `<-` are only where function_may_run_actions, and `break` and `continue` only in a loop of their
-//     own function.
+//     own function. `return` is not at the top level.
 //   - Every INTEGER fits in i64.
 #ifndef LANG_CHECK_SCOPE_H
 #define LANG_CHECK_SCOPE_H
@@ -36,7 +36,8 @@ struct Variable {
     bool copied;     // a capture or a global that is rebound, and so is copied to a register when its function starts
     Variable *outer; // what a capture or a sibling stands for
     FunctionScope *sibling;
-    Variable *next; // in its block, or among its function's stand-ins
+    Variable *next;        // in its block, or among its function's stand-ins
+    struct Holder *holder; // for a variable that the code generator made up: see emit/holder.h
 
     // The rest is the checker's own.
     FunctionScope *function;

@@ -171,7 +171,7 @@ static PathState follow(StaleSearch *search, const AstNode *node, PathState stat
     }
     FOR_EACH_CHILD (child, node)
         state = follow(search, child, state);
-    if (node->kind == NODE_CALL && ends_program(node))
+    if (node->kind == NODE_RETURN || (node->kind == NODE_CALL && ends_program(node)))
         return nowhere;
     return state;
 }

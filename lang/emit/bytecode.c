@@ -24,7 +24,8 @@ int bytecode_run_length(const Program *program, const VmInstruction *instruction
     case OP_RECORD: return (int)program->constants[c].keys.count;
     case OP_CLOSURE: return program->prototypes[c].capture_count;
     case OP_SUBSCRIPT: return 1 + subscript_registers(program->constants[c].string.bytes);
-    case OP_WITH: return 2 + subscript_registers(program->constants[c].string.bytes);
+    case OP_PART: return program->constants[c].path.registers;
+    case OP_WITH: return program->constants[c].path.registers + 1;
     default: return c;
     }
 }
@@ -43,6 +44,7 @@ RegisterRun bytecode_registers_read(const Program *program, const VmInstruction 
     switch (opcode_info[instruction->opcode].operands[position]) {
     case OPERAND_IN:
     case OPERAND_INOUT: return (RegisterRun){first, 1};
+    case OPERAND_INDICES:
     case OPERAND_RUN: return (RegisterRun){first, bytecode_run_length(program, instruction)};
     case OPERAND_KILL:
     case OPERAND_ARGUMENTS: return (RegisterRun){first, instruction->b};
@@ -62,6 +64,7 @@ RegisterRun bytecode_registers_written(const VmInstruction *instruction) {
     switch (opcode_info[instruction->opcode].operands[0]) {
     case OPERAND_OUT:
     case OPERAND_INOUT:
+    case OPERAND_INDICES:
     case OPERAND_CALLEE:
     case OPERAND_ARGUMENTS: return (RegisterRun){instruction->a, 1};
     case OPERAND_OUTS: return (RegisterRun){instruction->a, instruction->c};

@@ -43,6 +43,7 @@ typedef enum {
     OPERAND_LOOP,      // the first register of a loop's state
     OPERAND_CALLEE,    // a call's function and result, followed by its arguments
     OPERAND_ARGUMENTS, // a call's first argument and its result
+    OPERAND_INDICES,   // the first of a run that is consumed, which may be empty, and the result
     OPERAND_COUNT,     // the length of the run
     OPERAND_NUMBER,
     OPERAND_TARGET,    // a distance in instructions
@@ -62,7 +63,10 @@ extern const OpcodeInfo opcode_info[OPCODE_COUNT];
 
 // Flags. MOVE_A, MOVE_B and MOVE_C say that this is the last use of that IN operand, so the VM releases the register
 // or takes its value. If two operands are one register, only the later may have the flag.
-enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8 };
+//
+// TAKES_PART says that this part of R[b] is never read from there again. If nothing else can reach it either, the VM
+// may leave none in its place, so that the part can be updated in place too.
+enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8, TAKES_PART = 16 };
 
 // Wide operands cost no decoding, and put no limit on registers, constants or jumps that a script could meet.
 typedef struct {
@@ -98,12 +102,26 @@ enum {
     SUBSCRIPT_ELLIPSIS = '.', // no register
 };
 
+// One step of a path: a subscript or a field.
+typedef struct {
+    const char *form; // NULL for a field
+    int registers;    // how many the subscript's items take
+    int key;          // a field's name, as a string constant
+} ConstantStep;
+
+typedef struct {
+    const ConstantStep *steps;
+    int count;
+    int registers; // of all the steps
+} ConstantPath;
+
 typedef enum {
     CONSTANT_INT,
     CONSTANT_FLOAT,
     CONSTANT_IMAGINARY,
     CONSTANT_STRING,
     CONSTANT_KEYS,
+    CONSTANT_PATH,
     CONSTANT_INT_ARRAY,
     CONSTANT_FLOAT_ARRAY,
 } ConstantKind;
@@ -122,6 +140,7 @@ typedef struct {
         int64_t integer;
         double number; // also the imaginary part
         ConstantString string;
+        ConstantPath path;
         struct {
             const ConstantString *names; // distinct
             size_t count;
@@ -178,7 +197,7 @@ typedef struct {
     void *storage; // the compiler's, for freeing the program
 } Program;
 
-// The length of the run at an instruction's RUN operand.
+// The length of the run at an instruction's RUN or INDICES operand.
 int bytecode_run_length(const Program *program, const VmInstruction *instruction);
 
 // Consecutive registers. There may be none.

@@ -26,6 +26,11 @@ void emit_move(Emitter *emitter, SourceSpan span, int to, int from) {
         emit(emitter, span, OP_MOVE, to, from, 0);
 }
 
+void emitter_flag(Emitter *emitter, int flag) {
+    if (!emitter->job->arena.failed)
+        emitter->drafts[emitter->count - 1].instruction.flags |= (uint16_t)flag;
+}
+
 void emitter_defer_jump(Emitter *emitter, JumpList *list) {
     if (emitter->job->arena.failed)
         return;

@@ -56,6 +56,8 @@ int builder_add_prototype(ProgramBuilder *builder);
 
 void emit(Emitter *emitter, SourceSpan span, VmOpcode opcode, int a, int b, int c);
 void emit_move(Emitter *emitter, SourceSpan span, int to, int from);
+// Sets a flag of the last instruction.
+void emitter_flag(Emitter *emitter, int flag);
 // Makes the last instruction, which is a jump, wait in a list.
 void emitter_defer_jump(Emitter *emitter, JumpList *list);
 void emit_jump(Emitter *emitter, SourceSpan span, JumpList *list);
@@ -80,14 +82,26 @@ void emit_into(Emitter *emitter, const AstNode *node, int destination);
 int emit_push(Emitter *emitter, const AstNode *node);
 // As emit_push, but a variable is left in its own register.
 int emit_operand(Emitter *emitter, const AstNode *node);
+// As emit_operand, for one that waits while `later` is evaluated, and so must be copied if that might rebind it.
+int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later);
+// Applies an OPERATION to a register.
+void emit_operation(Emitter *emitter, const AstNode *operation, int left, int destination);
 void emit_variable(Emitter *emitter, const Variable *variable, SourceSpan span, int destination);
 // Jumps if the condition has the given value, and otherwise goes on.
 void emit_branch(Emitter *emitter, const AstNode *condition, bool value, JumpList *jumps);
+
+// path.c
+
+// For a MEMBER or an INDEX.
+void emit_part(Emitter *emitter, const AstNode *node, int destination);
+void emit_with(Emitter *emitter, const AstNode *node, int destination);
 
 // lists.c. Each pushes its result. The items run from `first` up to `end`, which may be NULL.
 
 int emit_tuple(Emitter *emitter, SourceSpan span, const AstNode *first, const AstNode *end);
 int emit_record(Emitter *emitter, SourceSpan span, const AstNode *first);
+// For a TUPLE or a RECORD.
+int emit_container(Emitter *emitter, const AstNode *literal);
 int emit_tensor(Emitter *emitter, const AstNode *tensor);
 int emit_format(Emitter *emitter, const AstNode *format);
 

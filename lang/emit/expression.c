@@ -42,8 +42,7 @@ int emit_operand(Emitter *emitter, const AstNode *node) {
     return emit_push(emitter, node);
 }
 
-// An operand that waits while another is evaluated must be copied if that might rebind it.
-static int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later) {
+int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later) {
     if (later->has_block)
         return emit_push(emitter, node);
     return emit_operand(emitter, node);
@@ -78,7 +77,7 @@ static void emit_number(Emitter *emitter, const AstNode *node, int destination) 
     emit(emitter, node->span, OP_LOAD_CONSTANT, destination, emitter_constant(emitter, constant), 0);
 }
 
-static void emit_operation(Emitter *emitter, const AstNode *operation, int left, int destination) {
+void emit_operation(Emitter *emitter, const AstNode *operation, int left, int destination) {
     const AstNode *right = operation->first;
     VmOpcode with_integer = forms[operation->op].with_integer;
     if (with_integer && is_small_integer(right))
@@ -128,8 +127,8 @@ void emit_branch(Emitter *emitter, const AstNode *condition, bool value, JumpLis
     } else {
         emit_test(emitter, condition);
         emitter_defer_jump(emitter, jumps);
-        if (value && !emitter->job->arena.failed)
-            emitter->drafts[*jumps].instruction.flags = BRANCH_IF_TRUE;
+        if (value)
+            emitter_flag(emitter, BRANCH_IF_TRUE);
     }
     emitter->top = base;
 }
@@ -145,53 +144,9 @@ static void emit_logical(Emitter *emitter, const AstNode *node, int destination)
     emitter_land(emitter, done);
 }
 
-static char emit_subscript_item(Emitter *emitter, const AstNode *item) {
-    if (item->kind == NODE_ELLIPSIS)
-        return SUBSCRIPT_ELLIPSIS;
-    if (item->kind != NODE_SLICE) {
-        emit_push(emitter, item);
-        return SUBSCRIPT_VALUE;
-    }
-    FOR_EACH_CHILD (bound, item)
-        emit_push(emitter, bound);
-    return SUBSCRIPT_SLICE;
-}
-
-// For an INDEX or a WITH.
-static void emit_subscript(Emitter *emitter, const AstNode *node, int destination) {
-    const AstNode *item = node->first->next;
-    const AstNode *new_part = node->kind == NODE_WITH ? node->last : NULL;
-    if (!item->next && item->kind != NODE_SLICE && item->kind != NODE_ELLIPSIS) {
-        int operand = emit_operand_before(emitter, node->first, item);
-        emit(emitter, node->span, OP_INDEX, destination, operand, emit_operand(emitter, item));
-        return;
-    }
-    char *form = arena_alloc(&emitter->job->arena, node->count, 1);
-    if (!form)
-        return;
-    int base = emit_push(emitter, node->first);
-    size_t length = 0;
-    for (; item != new_part; item = item->next)
-        form[length++] = emit_subscript_item(emitter, item);
-    if (new_part)
-        emit_push(emitter, new_part);
-    int constant = emitter_string(emitter, job_symbol(emitter->job, form, length));
-    emit(emitter, node->span, new_part ? OP_WITH : OP_SUBSCRIPT, destination, base, constant);
-}
-
 static void emit_unary(Emitter *emitter, const AstNode *node, VmOpcode opcode, int destination) {
     int operand = emit_operand(emitter, node->first);
     emit(emitter, node->span, opcode, destination, operand, 0);
-}
-
-// A member of a library namespace has been resolved, and is loaded directly.
-static void emit_member(Emitter *emitter, const AstNode *node, int destination) {
-    if (node->variable) {
-        emit_variable(emitter, node->variable, node->extent, destination);
-        return;
-    }
-    int operand = emit_operand(emitter, node->first);
-    emit(emitter, node->span, OP_FIELD, destination, operand, emitter_string(emitter, node->symbol));
 }
 
 // For what can only be built at the top of the registers.
@@ -199,8 +154,8 @@ static int emit_pushed(Emitter *emitter, const AstNode *node) {
     switch (node->kind) {
     case NODE_FORMAT: return emit_format(emitter, node);
     case NODE_TENSOR: return emit_tensor(emitter, node);
-    case NODE_TUPLE: return emit_tuple(emitter, node->span, node->first, NULL);
-    case NODE_RECORD: return emit_record(emitter, node->span, node->first);
+    case NODE_TUPLE:
+    case NODE_RECORD: return emit_container(emitter, node);
     case NODE_RUN: return emit_run(emitter, node->first, OP_RUN, node->span);
     default: return emit_call(emitter, node, false);
     }
@@ -225,9 +180,9 @@ void emit_into(Emitter *emitter, const AstNode *node, int destination) {
     case NODE_NOT: emit_unary(emitter, node, OP_NOT, destination); break;
     case NODE_NEGATE: emit_unary(emitter, node, OP_NEGATE, destination); break;
     case NODE_INVERT: emit_unary(emitter, node, OP_INVERT, destination); break;
-    case NODE_MEMBER: emit_member(emitter, node, destination); break;
-    case NODE_INDEX:
-    case NODE_WITH: emit_subscript(emitter, node, destination); break;
+    case NODE_MEMBER:
+    case NODE_INDEX: emit_part(emitter, node, destination); break;
+    case NODE_WITH: emit_with(emitter, node, destination); break;
     case NODE_FUNCTION:
     case NODE_DO: emit_closure(emitter, node, destination); break;
     case NODE_IF: emit_if(emitter, node, destination); break;

@@ -13,7 +13,19 @@ typedef struct {
     void *context;
 } BytecodeListing;
 
-static void dump_constant(const Constant *constant, FILE *out) {
+static void dump_path(const Program *program, const ConstantPath *path, FILE *out) {
+    for (const ConstantStep *step = path->steps; step < path->steps + path->count; step++) {
+        if (step->form) {
+            fprintf(out, "[%s]", step->form);
+            continue;
+        }
+        const ConstantString *key = &program->constants[step->key].string;
+        fputc('.', out);
+        diagnostic_print_text(key->bytes, key->length, out);
+    }
+}
+
+static void dump_constant(const Program *program, const Constant *constant, FILE *out) {
     switch (constant->kind) {
     case CONSTANT_INT: fprintf(out, "%" PRId64, constant->integer); break;
     case CONSTANT_FLOAT: fprintf(out, "%#g", constant->number); break;
@@ -32,6 +44,7 @@ static void dump_constant(const Constant *constant, FILE *out) {
         }
         fputc('}', out);
         break;
+    case CONSTANT_PATH: dump_path(program, &constant->path, out); break;
     case CONSTANT_INT_ARRAY:
     case CONSTANT_FLOAT_ARRAY:
         fputs(constant->kind == CONSTANT_INT_ARRAY ? "i64[" : "f64[", out);
@@ -62,7 +75,7 @@ static void dump_operand(const BytecodeListing *listing, const VmInstruction *in
     case OPERAND_COUNT:
     case OPERAND_NUMBER: fprintf(out, "%d", operand); break;
     case OPERAND_TARGET: fprintf(out, "-> %d", index + operand); break;
-    case OPERAND_CONSTANT: dump_constant(&listing->program->constants[operand], out); break;
+    case OPERAND_CONSTANT: dump_constant(listing->program, &listing->program->constants[operand], out); break;
     case OPERAND_PROTOTYPE: dump_prototype_name(listing, operand); break;
     case OPERAND_LIBRARY: fputs(listing->library_name(listing->context, operand), out); break;
     default:
@@ -106,6 +119,8 @@ void bytecode_dump(const Program *program, FILE *out, const char *(*library_name
                 dump_operand(&listing, instruction, i, position);
             if (instruction->flags & BRANCH_IF_TRUE)
                 fputs(" if true", out);
+            if (instruction->flags & TAKES_PART)
+                fputs(" take", out);
             fputc('\n', out);
         }
     }

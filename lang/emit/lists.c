@@ -1,7 +1,7 @@
 // Code for tuples, records, tensors and f-strings.
 #include <assert.h>
 
-#include "lang/emit/emitter.h"
+#include "lang/emit/holder.h"
 
 // A long list is built in pieces of at most this many items, so that it does not need a register for each.
 enum { MAX_PIECE_ITEMS = 256 };
@@ -57,9 +57,19 @@ static int push_record_piece(Emitter *emitter, SourceSpan span, const AstNode **
     return emitter_keep(emitter, record);
 }
 
+// The end of the piece that starts at an item.
+static const AstNode *piece_end(const AstNode *item) {
+    for (int count = 0; item && item->kind != NODE_SPREAD && count < MAX_PIECE_ITEMS; count++)
+        item = item->next;
+    return item;
+}
+
 int emit_record(Emitter *emitter, SourceSpan span, const AstNode *first) {
     const AstNode *item = first;
     int record = push_record_piece(emitter, span, &item);
+    // In `{...s, a: …}` the record is s itself until the fields that follow are merged into it.
+    if (item && item == first)
+        holder_open(emitter, item->first, record, item->next, item->next, piece_end(item->next));
     while (item) {
         if (item->kind == NODE_SPREAD) {
             emit(emitter, item->extent, OP_MERGE, record, emit_operand(emitter, item->first), 0);
@@ -70,6 +80,43 @@ int emit_record(Emitter *emitter, SourceSpan span, const AstNode *first) {
         emitter_keep(emitter, record);
     }
     return record;
+}
+
+// For an item that updates a part of a variable, as `s.a with [i] = v` and `(...s.log, x)` do: that variable's NAME.
+static const AstNode *updated_name(const AstNode *item) {
+    const AstNode *value = item->kind == NODE_FIELD ? item->first : item;
+    const AstNode *part = value->first;
+    bool is_literal = value->kind == NODE_TUPLE || value->kind == NODE_RECORD;
+    if (is_literal && part && part->kind == NODE_SPREAD)
+        part = part->first;
+    else if (value->kind != NODE_WITH)
+        return NULL;
+    const AstNode *root = ast_path_root(part);
+    if (root == part || root->kind != NODE_NAME || root->variable->holder)
+        return NULL;
+    return root;
+}
+
+static int emit_literal(Emitter *emitter, const AstNode *literal) {
+    if (literal->kind == NODE_TUPLE)
+        return emit_tuple(emitter, literal->span, literal->first, NULL);
+    return emit_record(emitter, literal->span, literal->first);
+}
+
+// `{k: s.k with [t] = a, v: s.v with [t] = b}` builds s anew from its parts, so s gets a holder as if it were spread.
+int emit_container(Emitter *emitter, const AstNode *literal) {
+    const AstNode *name = NULL;
+    for (const AstNode *item = literal->first; item && item->kind != NODE_SPREAD && !name; item = item->next)
+        name = updated_name(item);
+    if (!name)
+        return emit_literal(emitter, literal);
+    AstNode base = *name; // a copy, since the name itself is about to be redirected
+    int whole = emitter->top;
+    if (!holder_open(emitter, &base, whole, NULL, literal->first, NULL))
+        return emit_literal(emitter, literal);
+    emit_push(emitter, &base);
+    emit_move(emitter, literal->span, whole, emit_literal(emitter, literal));
+    return emitter_keep(emitter, whole);
 }
 
 int emit_tensor(Emitter *emitter, const AstNode *tensor) {

@@ -94,11 +94,16 @@ OPCODE(CLOSURE, OUT, RUN, PROTOTYPE) // R[a] = function or `do` block c, with it
 OPCODE(SIBLING, OUT, IN, PROTOTYPE)  // R[a] = prototype c, with the captures of the function R[b]
 
 // Taking values apart. A subscript's form is a string constant with a character for each item: see bytecode.h.
+// FIELD, INDEX and PART may have the flag TAKES_PART.
 OPCODE(FIELD, OUT, IN, CONSTANT)      // R[a] = R[b].K[c]; also for record patterns
 OPCODE(INDEX, OUT, IN, IN)            // R[a] = R[b][R[c]]
 OPCODE(SUBSCRIPT, OUT, RUN, CONSTANT) // R[a] = R[b][the items from R[b+1] on, of the form K[c]]
-OPCODE(WITH, OUT, RUN, CONSTANT)      // R[a] = R[b] with [the items, as in SUBSCRIPT] = the register after them
+OPCODE(PART, INDICES, IN, CONSTANT)   // R[a] = the part of R[b] at the path K[c], whose items are from R[a] on
 OPCODE(UNPACK, OUTS, IN, COUNT)       // R[a..+c] = the items of R[b], which must have c
+
+// Replacing a part of R[a], which is none of the other operands.
+OPCODE(WITH, INOUT, RUN, CONSTANT) // at the path K[c], whose items are from R[b] on, by the register after those
+OPCODE(WITH_ITEM, INOUT, IN, IN)   // at [R[b]], by R[c]
 
 // Calls (top). R[a] = the result, and the arguments are consumed.
 OPCODE(CALL, CALLEE, COUNT, UNUSED)            // R[a](R[a+1..+b])

@@ -271,12 +271,13 @@ void emit_statements(Emitter *emitter, const AstNode *block, int destination) {
         case NODE_WHILE: emit_while(emitter, statement); break;
         case NODE_BREAK:
         case NODE_CONTINUE: emit_loop_exit(emitter, statement); break;
+        case NODE_RETURN: emit_result(emitter, statement->first, TO_RETURN); break;
         default: emit_result(emitter, statement, statement->next ? TO_DROP : destination); break;
         }
     }
     if (!block->last)
         emit_none(emitter, block->span, destination);
-    else if (!ast_is_expression(block->last))
+    else if (!ast_is_expression(block->last) && (block->last->kind != NODE_RETURN || destination != TO_RETURN))
         emit_none(emitter, block->last->extent, destination);
 }
 

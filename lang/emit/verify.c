@@ -17,7 +17,9 @@ static bool is_inside_frame(const Prototype *prototype, RegisterRun run) {
 
 static bool suits_constant(VmOpcode opcode, ConstantKind kind) {
     if (opcode == OP_LOAD_CONSTANT)
-        return kind != CONSTANT_KEYS;
+        return kind != CONSTANT_KEYS && kind != CONSTANT_PATH;
+    if (opcode == OP_PART || opcode == OP_WITH)
+        return kind == CONSTANT_PATH;
     if (opcode == OP_RECORD)
         return kind == CONSTANT_KEYS;
     return kind == CONSTANT_STRING;
@@ -69,6 +71,7 @@ static void verify_instruction(const Program *program, const Prototype *prototyp
         assert(instruction->b >= 0 && instruction->b < prototype->capture_count);
         break;
     case OP_JUMP_IF_GIVEN: assert(instruction->a < prototype->parameter_count && instruction->flags == 0); break;
+    case OP_WITH_ITEM: assert(instruction->a != instruction->b && instruction->a != instruction->c); break;
     case OP_TAIL_CALL:
     case OP_TAIL_CALL_SIBLING:
     case OP_TAIL_CALL_SPREAD: assert(instruction[1].opcode == OP_RETURN && instruction[1].a == instruction->a); break;

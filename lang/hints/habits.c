@@ -13,7 +13,7 @@ static const Habit keywords[] = {
      "a function is defined as `f(x) = x + 1`, or as `f(x) = { … }` with several statements"},
     {"lambda", "a function is written `x => x + 1`, or `(a, b) => a + b`"},
     {"let var val const auto", "a name is bound with `x = 1`, and no keyword"},
-    {"return", "a function gives the value of its last statement; for an action that only gives `x`, write `pure(x)`"},
+    {"return", "`return` starts a statement in braces, as in `if c { return x }`, unless the program binds that name"},
     {"elif elsif elseif", "write `else if`"},
     {"then", "write `if c { a } else { b }`"},
     {"case switch match", "choose with `if a { … } else if b { … } else { … }`"},
@@ -182,7 +182,7 @@ static const Habit full_names[] = {
 static const Habit ambiguous_names[] = {
     {"gamma", "the gamma function of a positive number is `exp(lgamma(x))`, and the distribution is `dist.gamma`"},
     {"beta", "the beta function is `exp(lgamma(a) + lgamma(b) - lgamma(a + b))`, and the distribution is `dist.beta`"},
-    {"scatter", "`x with [ids] = values` writes at indices, `scatter_add` adds there, and `plot.scatter` draws points"},
+    {"scatter", "`x[ids] = values` writes at indices, `scatter_add` adds there, and `plot.scatter` draws points"},
     {"broadcast", "`broadcast_to` stretches a tensor, and `mpi.broadcast` sends one to other processes"},
     {"slice", "a tensor is cut with `x[start:stop]`, and a string with `text.slice`"},
 };

@@ -19,9 +19,16 @@ static const char *closer_text(int opener) {
     }
 }
 
-// Whether the fault comes right after `with […]`.
+// Whether the fault comes right after `with` and a path.
 static bool follows_with(const SyntaxFault *fault) {
-    return fault->previous->kind == TOKEN_RBRACKET && fault_opener(fault, fault->previous)[-1].kind == TOKEN_WITH;
+    const Token *token = fault->previous;
+    while (token->kind == TOKEN_RBRACKET || (token->kind == TOKEN_NAME && token[-1].kind == TOKEN_DOT)) {
+        if (token->kind == TOKEN_RBRACKET)
+            token = fault_opener(fault, token) - 1;
+        else
+            token -= 2;
+    }
+    return token->kind == TOKEN_WITH;
 }
 
 static const char *expected_after_operand(const SyntaxFault *fault) {
@@ -53,7 +60,7 @@ static const char *expected(const SyntaxFault *fault) {
     case TOKEN_DOT: return "a name after `.`";
     case TOKEN_IMPORT: return "a path in quotation marks after `import`";
     case TOKEN_AS: return "a name after `as`";
-    case TOKEN_WITH: return "`[` after `with`";
+    case TOKEN_WITH: return "`[` or `.` after `with`";
     case TOKEN_DO: return "`{` after `do`";
     case TOKEN_ELSE: return "`{` or `if` after `else`";
     case TOKEN_FOR: return "a name or a pattern after `for`";

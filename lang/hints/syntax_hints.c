@@ -1,4 +1,6 @@
 // Hints for syntax errors, most of which come from habits in other languages.
+#include <string.h>
+
 #include "lang/hints/fault.h"
 #include "lang/hints/habits.h"
 
@@ -51,24 +53,14 @@ static const char *rest_as_operand(const SyntaxFault *fault, const Token *first)
     return text;
 }
 
-// For an augmented assignment, such as `x += 1` or `x[i] += 1`.
+// For an augmented assignment that tsl lacks, such as `x %= 2` or `x[i] //= 2`.
 static const char *augmented_hint(const SyntaxFault *fault) {
     const Token *sign = fault->previous;
-    const Token *target_end = sign - 1;
-    const char *symbol = fault_text(fault, sign);
-    const char *operand = rest_as_operand(fault, fault->next);
-    bool starts_with_name = fault->start->kind == TOKEN_NAME;
-    if (starts_with_name && target_end->kind == TOKEN_RBRACKET && fault_opener(fault, target_end) == fault->start + 1) {
-        const char *whole = fault_text(fault, fault->start);
-        const char *index = job_excerpt(fault->job, span_join(fault->start[1].span, target_end->span));
-        return job_format(fault->job, "write `%s = %s with %s = %s%s %s %s`", whole, whole, index, whole, index, symbol,
-                          operand);
-    }
-    const char *name = "x";
-    if (starts_with_name && target_end == fault->start)
-        name = fault_text(fault, target_end);
-    return job_format(fault->job, "write `%s = %s %s %s`%s", name, name, symbol, operand,
-                      sign->kind == TOKEN_SLASH ? ", or `!=` for \"not equal\"" : "");
+    const char *target = "x";
+    if (fault->start->kind == TOKEN_NAME && sign > fault->start)
+        target = job_excerpt(fault->job, span_join(fault->start->span, sign[-1].span));
+    return job_format(fault->job, "write `%s = %s %s %s`", target, target, fault_text(fault, sign),
+                      rest_as_operand(fault, fault->next));
 }
 
 // For two symbols that are one operator elsewhere.
@@ -79,7 +71,7 @@ static const char *joined_symbols_hint(const SyntaxFault *fault) {
     } pairs[] = {
         {TOKEN_AMPERSAND, TOKEN_AMPERSAND, "write `and`, or `&` to go element by element"},
         {TOKEN_BAR, TOKEN_BAR, "write `or`, or `|` to go element by element"},
-        {TOKEN_PLUS, TOKEN_PLUS, "write `x = x + 1`, or join with `+` or `concat`"},
+        {TOKEN_PLUS, TOKEN_PLUS, "write `x += 1`, or join with `+` or `concat`"},
         {TOKEN_MINUS, TOKEN_GREATER, "a function is written `x => x + 1`, and has no type annotation"},
         {TOKEN_EQUAL, TOKEN_ASSIGN, "compare with `==`"},
         {TOKEN_NOT_EQUAL, TOKEN_ASSIGN, "`!=` means \"not equal\"; to run an action and compare, write `a! == b`"},
@@ -245,6 +237,10 @@ static const char *continuation_hint(const SyntaxFault *fault) {
     case TOKEN_COMMA: return comma_hint(fault);
     case TOKEN_TERMINATOR: return terminator_hint(fault);
     case TOKEN_ASSIGN: return assign_hint(fault);
+    case TOKEN_PLUS_ASSIGN:
+    case TOKEN_MINUS_ASSIGN:
+    case TOKEN_STAR_ASSIGN: return "this rebinds a name, so it must be a statement of its own";
+    case TOKEN_SLASH_ASSIGN: return "this divides and rebinds a name, in a statement of its own; \"not equal\" is `!=`";
     case TOKEN_NOT:
     case TOKEN_IN: return "test with `any(xs == x)`, or with `has(r, key)` for a record";
     case TOKEN_LEFT_ARROW:
@@ -286,9 +282,10 @@ bool fault_explain_foreign(const SyntaxFault *fault, Diagnostic *diagnostic) {
         hint = keyword_habit(word);
         if (!hint)
             continue;
-        *diagnostic = (Diagnostic){.span = word->span,
-                                   .cause = job_format(job, "`%s` is not a keyword in tsl", fault_text(fault, word)),
-                                   .hint = hint};
+        const char *text = fault_text(fault, word);
+        const char *where = strcmp(text, "return") == 0 ? "here" : "in tsl";
+        *diagnostic = (Diagnostic){
+            .span = word->span, .cause = job_format(job, "`%s` is not a keyword %s", text, where), .hint = hint};
         return true;
     }
     return false;

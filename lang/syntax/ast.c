@@ -177,8 +177,56 @@ AstNode *ast_lambda(CompileJob *job, AstNode *parameters, SourceSpan arrow, AstN
     return ast_add(job, parameters, body);
 }
 
+AstNode *ast_update(CompileJob *job, AstNode *operand, AstNode *path) {
+    AstNode *update = ast_node2(job, NODE_WITH, (SourceSpan){0, 0}, operand, path);
+    if (update)
+        update->span = update->extent;
+    return update;
+}
+
+static AstNode *copy_name(CompileJob *job, const AstNode *name) {
+    AstNode *copy = ast_leaf(job, NODE_NAME, name->span);
+    if (copy)
+        copy->symbol = name->symbol;
+    return copy;
+}
+
+static bool is_part_of_name(const AstNode *node) {
+    return ast_is_step(node) && ast_path_root(node)->kind == NODE_NAME;
+}
+
+static AstNode *assign_to_part(CompileJob *job, AstNode *path, SourceSpan span, AstNode *new_part) {
+    AstNode *root = path;
+    while (ast_is_step(root))
+        root = root->first;
+    AstNode *target = copy_name(job, root);
+    AstNode *update = ast_update(job, copy_name(job, root), path);
+    root->kind = NODE_WHOLE;
+    return ast_node2(job, NODE_BIND, span, target, ast_add(job, update, new_part));
+}
+
+AstNode *ast_compound_assignment(CompileJob *job, AstNode *left, Operator op, SourceSpan span, AstNode *right) {
+    if (!left)
+        return NULL;
+    if (left->kind == NODE_NAME)
+        return ast_node2(job, NODE_BIND, span, copy_name(job, left), ast_binary(job, left, op, span, right));
+    if (!is_part_of_name(left)) {
+        job_error(job, left->extent,
+                  job_format(job, "`%s` takes a name or a part of one, but found `%s`", job_excerpt(job, span),
+                             job_excerpt(job, left->extent)),
+                  op == OPERATOR_DIVIDE ? "\"not equal\" is written `!=`" : NULL);
+        return NULL;
+    }
+    AstNode *operation = ast_node1(job, NODE_OPERATION, span, right);
+    if (operation)
+        operation->op = op;
+    return assign_to_part(job, left, span, operation);
+}
+
 // `f(x) = e` is read as a call until the `=` shows that it is a definition.
 AstNode *ast_assignment(CompileJob *job, AstNode *left, SourceSpan span, AstNode *right) {
+    if (left && is_part_of_name(left))
+        return assign_to_part(job, left, span, right);
     if (!left || left->kind != NODE_CALL || left->piped || left->parenthesised || left->first->kind != NODE_NAME)
         return ast_node2(job, NODE_BIND, span, left, right);
     AstNode *name = left->first;

@@ -65,6 +65,18 @@ static inline bool ast_is_expression(const AstNode *node) {
     return node->kind < NODE_BIND;
 }
 
+// Whether it is a step of a path, such as `s.cache[i]`.
+static inline bool ast_is_step(const AstNode *node) {
+    return node->kind == NODE_MEMBER || node->kind == NODE_INDEX;
+}
+
+// What a path starts from. Any other expression is a path of no steps.
+static inline const AstNode *ast_path_root(const AstNode *path) {
+    while (ast_is_step(path))
+        path = path->first;
+    return path;
+}
+
 // The builders take NULL for a node that could not be made, and then give NULL. The job says why.
 AstNode *ast_leaf(CompileJob *job, AstKind kind, SourceSpan span);
 AstNode *ast_add(CompileJob *job, AstNode *parent, AstNode *child);
@@ -84,6 +96,9 @@ AstNode *ast_prepend(CompileJob *job, AstNode *first, AstNode *list);
 AstNode *ast_pipe(CompileJob *job, AstNode *value, AstNode *stage);
 AstNode *ast_lambda(CompileJob *job, AstNode *parameters, SourceSpan arrow, AstNode *body);
 AstNode *ast_assignment(CompileJob *job, AstNode *left, SourceSpan span, AstNode *right);
+AstNode *ast_compound_assignment(CompileJob *job, AstNode *left, Operator op, SourceSpan span, AstNode *right);
+// A WITH that still lacks its new part.
+AstNode *ast_update(CompileJob *job, AstNode *operand, AstNode *path);
 
 // Reports that the source is nested more deeply than AST_MAX_HEIGHT allows.
 bool ast_too_deep(CompileJob *job, SourceSpan span);

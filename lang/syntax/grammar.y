@@ -2,7 +2,8 @@
 //
 // It has one nonterminal for each level of precedence, and so no precedence declarations and no conflicts. Patterns,
 // parameters and the heads of definitions are read as expressions, and checked later. The lexer has already dropped the
-// line breaks that do not end a statement, and parser.c has taken a first statement that is `default f64`.
+// line breaks that do not end a statement, parser.c has taken a first statement that is `default f64`, and
+// soft_keywords.c has settled where `return` is a keyword.
 
 %name Grammar
 %token_prefix TOKEN_
@@ -74,6 +75,8 @@ terminated(A) ::= terminated(L) statement(S) TERMINATOR. { A = ast_add(JOB, L, S
 
 statement(A) ::= expression(A).
 statement(A) ::= expression(P) ASSIGN(T) expression(E). { A = ast_assignment(JOB, P, T->span, E); }
+statement(A) ::= expression(P) PLUS_ASSIGN|MINUS_ASSIGN|STAR_ASSIGN|SLASH_ASSIGN(T) expression(E).
+    { A = ast_compound_assignment(JOB, P, parser_operator(T), T->span, E); }
 statement(A) ::= expression(P) LEFT_ARROW(T) expression(E).
     { A = ast_node2(JOB, NODE_PERFORM, T->span, P, E); }
 statement(A) ::= IMPORT(T) STRING(S) AS NAME(N).        { A = ast_node2(JOB, NODE_IMPORT, T->span, N->node, S->node); }
@@ -81,6 +84,9 @@ statement(A) ::= for_head(H) body(B).                   { A = ast_add(JOB, H, B)
 statement(A) ::= WHILE(T) expression(C) body(B).        { A = ast_node2(JOB, NODE_WHILE, T->span, C, B); }
 statement(A) ::= BREAK(T).                              { A = ast_leaf(JOB, NODE_BREAK, T->span); }
 statement(A) ::= CONTINUE(T).                           { A = ast_leaf(JOB, NODE_CONTINUE, T->span); }
+statement(A) ::= RETURN(T) expression(E).               { A = ast_node1(JOB, NODE_RETURN, T->span, E); }
+statement(A) ::= RETURN(T).
+    { A = ast_node1(JOB, NODE_RETURN, T->span, ast_leaf(JOB, NODE_NONE, T->span)); }
 
 for_head(A) ::= FOR(T) primary(P) IN expression(E). { A = ast_node2(JOB, NODE_FOR, T->span, P, E); }
 
@@ -97,8 +103,13 @@ lambda(A) ::= primary(P) ARROW(T) expression(B). { A = ast_lambda(JOB, P, T->spa
 
 update(A) ::= pipeline(A).
 update(A) ::= update_head(H) pipeline(V). { A = ast_add(JOB, H, V); }
-update_head(A) ::= update(X) WITH(T) LBRACKET indices(I) comma RBRACKET(R) ASSIGN.
-    { A = ast_prepend(JOB, X, enclosed(I, NODE_WITH, T, R)); }
+update_head(A) ::= update(X) WITH path(P) ASSIGN. { A = ast_update(JOB, X, P); }
+
+path(A) ::= path_start(X) LBRACKET(L) indices(I) comma RBRACKET(R).
+    { A = ast_prepend(JOB, X, enclosed(I, NODE_INDEX, L, R)); }
+path(A) ::= path_start(X) DOT NAME(N). { A = ast_keyed(JOB, NODE_MEMBER, N->node, X); }
+path_start(A) ::= .                    { A = ast_leaf(JOB, NODE_WHOLE, (SourceSpan){0, 0}); }
+path_start(A) ::= path(A).
 
 pipeline(A) ::= disjunction(A).
 pipeline(A) ::= pipeline(X) PIPE postfix(F). { A = ast_pipe(JOB, X, F); }

@@ -25,14 +25,15 @@ static const Spelling keywords[] = {
 
 // A symbol comes before any that it starts with, so the first match is the longest.
 static const Spelling symbols[] = {
-    {",", TOKEN_COMMA},       {"(", TOKEN_LPAREN},      {")", TOKEN_RPAREN},       {"[", TOKEN_LBRACKET},
-    {"]", TOKEN_RBRACKET},    {"{", TOKEN_LBRACE},      {"}", TOKEN_RBRACE},       {"-", TOKEN_MINUS},
-    {"==", TOKEN_EQUAL},      {"=>", TOKEN_ARROW},      {"=", TOKEN_ASSIGN},       {"+", TOKEN_PLUS},
-    {"**", TOKEN_POWER},      {"*", TOKEN_STAR},        {"//", TOKEN_SLASH_SLASH}, {"/", TOKEN_SLASH},
-    {"...", TOKEN_ELLIPSIS},  {".", TOKEN_DOT},         {":", TOKEN_COLON},        {";", TOKEN_TERMINATOR},
-    {"<-", TOKEN_LEFT_ARROW}, {"<=", TOKEN_LESS_EQUAL}, {"<", TOKEN_LESS},         {">=", TOKEN_GREATER_EQUAL},
-    {">", TOKEN_GREATER},     {"!=", TOKEN_NOT_EQUAL},  {"!", TOKEN_BANG},         {"|>", TOKEN_PIPE},
-    {"|", TOKEN_BAR},         {"&", TOKEN_AMPERSAND},   {"%", TOKEN_PERCENT},      {"@", TOKEN_AT},
+    {",", TOKEN_COMMA},        {"(", TOKEN_LPAREN},       {")", TOKEN_RPAREN},        {"[", TOKEN_LBRACKET},
+    {"]", TOKEN_RBRACKET},     {"{", TOKEN_LBRACE},       {"}", TOKEN_RBRACE},        {"-=", TOKEN_MINUS_ASSIGN},
+    {"-", TOKEN_MINUS},        {"==", TOKEN_EQUAL},       {"=>", TOKEN_ARROW},        {"=", TOKEN_ASSIGN},
+    {"+=", TOKEN_PLUS_ASSIGN}, {"+", TOKEN_PLUS},         {"**", TOKEN_POWER},        {"*=", TOKEN_STAR_ASSIGN},
+    {"*", TOKEN_STAR},         {"//", TOKEN_SLASH_SLASH}, {"/=", TOKEN_SLASH_ASSIGN}, {"/", TOKEN_SLASH},
+    {"...", TOKEN_ELLIPSIS},   {".", TOKEN_DOT},          {":", TOKEN_COLON},         {";", TOKEN_TERMINATOR},
+    {"<-", TOKEN_LEFT_ARROW},  {"<=", TOKEN_LESS_EQUAL},  {"<", TOKEN_LESS},          {">=", TOKEN_GREATER_EQUAL},
+    {">", TOKEN_GREATER},      {"!=", TOKEN_NOT_EQUAL},   {"!", TOKEN_BANG},          {"|>", TOKEN_PIPE},
+    {"|", TOKEN_BAR},          {"&", TOKEN_AMPERSAND},    {"%", TOKEN_PERCENT},       {"@", TOKEN_AT},
     {"~", TOKEN_TILDE},
 };
 

@@ -30,7 +30,8 @@ NODE(RUN, "run")             // the operand of `!`
 NODE(CALL, "call")     // the callee, then expressions, SPREADs and NAMEDs
 NODE(MEMBER, "member") // symbol; the operand
 NODE(INDEX, "index")   // the operand, then expressions, SLICEs and ELLIPSISes
-NODE(WITH, "with")     // as INDEX, then the new part
+NODE(WITH, "with")     // the operand, a path, and the new part, or for `+=` and the like an OPERATION on the old one
+NODE(WHOLE, "whole")   // where a path starts: a path is MEMBERs and INDEXes of this
 NODE(SLICE, "slice")   // start, stop and step, each NONE if it was left out
 NODE(ELLIPSIS, "ellipsis")
 
@@ -40,6 +41,7 @@ NODE(IF, "if")             // a condition and a BLOCK for each branch, then the 
 NODE(BLOCK, "block")       // statements
 
 // The statements that are not expressions. A pattern is a NAME, a TUPLE or a RECORD.
+// `x[i] = v` is read as the BIND `x = x with [i] = v`, and `x += v` as `x = x + v`.
 NODE(BIND, "bind")       // a pattern and an expression
 NODE(PERFORM, "perform") // a pattern and the expression after `<-`
 NODE(DEFINE, "define")   // a NAME and a FUNCTION
@@ -48,3 +50,4 @@ NODE(FOR, "for")         // a pattern, an expression and a BLOCK
 NODE(WHILE, "while")     // a condition and a BLOCK
 NODE(BREAK, "break")
 NODE(CONTINUE, "continue")
+NODE(RETURN, "return") // the expression, which is NONE if it was left out

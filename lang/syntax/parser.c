@@ -3,7 +3,9 @@
 
 #include <string.h>
 
-AstNode *parser_binary(SourceParser *parser, AstNode *left, const Token *token, AstNode *right) {
+#include "lang/syntax/soft_keywords.h"
+
+Operator parser_operator(const Token *token) {
     static const Operator operators[] = {
         [TOKEN_PLUS] = OPERATOR_ADD,
         [TOKEN_MINUS] = OPERATOR_SUBTRACT,
@@ -21,8 +23,16 @@ AstNode *parser_binary(SourceParser *parser, AstNode *left, const Token *token, 
         [TOKEN_LESS_EQUAL] = OPERATOR_LESS_EQUAL,
         [TOKEN_GREATER] = OPERATOR_GREATER,
         [TOKEN_GREATER_EQUAL] = OPERATOR_GREATER_EQUAL,
+        [TOKEN_PLUS_ASSIGN] = OPERATOR_ADD,
+        [TOKEN_MINUS_ASSIGN] = OPERATOR_SUBTRACT,
+        [TOKEN_STAR_ASSIGN] = OPERATOR_MULTIPLY,
+        [TOKEN_SLASH_ASSIGN] = OPERATOR_DIVIDE,
     };
-    return ast_binary(parser->job, left, operators[token->kind], token->span, right);
+    return operators[token->kind];
+}
+
+AstNode *parser_binary(SourceParser *parser, AstNode *left, const Token *token, AstNode *right) {
+    return ast_binary(parser->job, left, parser_operator(token), token->span, right);
 }
 
 // Inside `( )` and `[ ]` the grammar sees no line breaks, and would take a row that lacks its comma for an index.
@@ -82,8 +92,9 @@ static const Token *feed(SourceParser *parser, void *grammar, const Token *token
 }
 
 // Gives false if memory ran out for the grammar's stack.
-static bool parse_tokens(SourceParser *parser, const Tokens *tokens, bool *unfinished) {
+static bool parse_tokens(SourceParser *parser, Tokens *tokens, bool *unfinished) {
     CompileJob *job = parser->job;
+    soft_keywords_mark(job, tokens);
     void *grammar = job->arena.allocator->resize(NULL, grammar_size());
     if (!grammar)
         return false;

@@ -16,6 +16,7 @@ typedef struct {
     bool stuck, overflowed;
 } SourceParser;
 
+Operator parser_operator(const Token *token);
 AstNode *parser_binary(SourceParser *parser, AstNode *left, const Token *token, AstNode *right);
 
 size_t grammar_size(void);

@@ -96,7 +96,7 @@ static Value builtin_scatter_add(Invocation *call) {
     if (!arg_required_tensor(call, 0, &x) || !arg_required_tensor(call, 1, &indices) ||
         !arg_required_tensor(call, 2, &updates))
         return FAILED;
-    bool moved = value_is_unique(call->args[0]);
+    bool moved = call->args[0].kind == VALUE_TENSOR; // The call owns its argument, and is done with it.
     return value_tensor(ts_scatter_add(x, indices, updates, moved));
 }
 

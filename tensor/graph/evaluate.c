@@ -91,12 +91,19 @@ bool ts_run_primitive(const Call *call, Tensor *out) {
     return ok;
 }
 
-// A tracked update is never in place, since a gradient rule may read the old value.
+// A rule that reads an input holds a reference to it, so only the target's own rule can need the value without one.
+static bool is_needed_by_own_node(const Tensor *target) {
+    const Node *node = ts_node(target);
+    return node && (node->whole || ts_node_keeps_output(node));
+}
+
 static bool may_overwrite(const Call *call, CallMode mode) {
-    if (!call->op->updates || !mode.moved || mode.tracked)
+    if (!call->op->updates || !mode.moved || (mode.tracked && call->op->keeps & KEEP_INPUT(0)))
         return false;
     const Tensor *target = call->in[0];
-    if (target->dtype == TS_STR || !ts_owns_buffer(target) || ts_owner(target) != ts_backend)
+    if (target->refs > 1 || !target->contiguous || target->buffer->refs > 1 || is_needed_by_own_node(target))
+        return false;
+    if (target->dtype == TS_STR || ts_owner(target) != ts_backend)
         return false;
     for (int i = 1; i < call->count; i++)
         if (call->in[i] == target)

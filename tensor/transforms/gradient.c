@@ -269,7 +269,10 @@ static bool sweep_backward(const Tape *tape, Tensor *const *seeds, Tensor **sums
     for (size_t position = tape->count; ok && position-- > 0;) {
         if (!sums[position])
             continue;
+        // A rule may overwrite a gradient that only the sweep holds, but that of a source is a result.
+        Tensor *result = tape->entries[position].is_source ? ts_retain(sums[position]) : NULL;
         ok = ts_keep_going() && push_back(tape, position, &gradients);
+        ts_release(result);
         if (!tape->entries[position].is_source) {
             ts_release(sums[position]);
             sums[position] = NULL;

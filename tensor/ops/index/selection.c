@@ -3,6 +3,8 @@
 // The inputs of each operation are the whole, then the value if it writes, and then the keys.
 #include "tensor/ops/index/selection.h"
 
+#include "tensor/graph/unshare.h"
+#include "tensor/ops/index/update_log.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
@@ -152,16 +154,27 @@ static Tensor *survivors(const Shape *whole, const Selection *selection, Tensor 
     return ts_equal(ts_tmp(ts_pick(last, selection, keys)), numbers);
 }
 
-static Tensor *put_reverse(Tensor *y, Tensor *dy, int i) {
+// The part of dy, which is about to be updated in place if it is unique.
+static Tensor *pick_gradient(Tensor *y, Tensor *dy) {
+    return ts_unshare_if_small(ts_pick(dy, ts_attrs(y), ts_keys_of(ts_call(y))));
+}
+
+// The part is read before it is zeroed. So a dy that only the sweep holds is zeroed in place, and a chain of updates
+// costs what they change.
+static bool put_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) {
     const Selection *selection = ts_attrs(y);
     Tensor *const *keys = ts_keys_of(ts_call(y));
     Tensor *zero = tmp_zeros(ts_type(dy), &ts_scalar_shape);
-    if (i == 0)
-        return ts_put(dy, selection, keys, zero, false);
-    Tensor *part = ts_tmp(ts_pick(dy, selection, keys));
-    if (!ts_selection_may_repeat(selection))
-        return ts_retain(part);
-    return ts_where(ts_tmp(survivors(&y->shape, selection, keys)), part, zero);
+    if (wanted[1]) {
+        dx[1] = pick_gradient(y, dy);
+        if (dx[1] && ts_selection_may_repeat(selection))
+            dx[1] = ts_where(ts_tmp(survivors(&y->shape, selection, keys)), ts_tmp(dx[1]), zero);
+        if (!dx[1])
+            return false;
+    }
+    if (wanted[0])
+        dx[0] = ts_put(dy, selection, keys, zero, true);
+    return !wanted[0] || dx[0];
 }
 
 TS_OP(put_op) = {
@@ -173,7 +186,7 @@ TS_OP(put_op) = {
     .strided = true,
     .updates = true,
     .keeps = KEEP_INPUTS & ~(KEEP_INPUT(0) | KEEP_INPUT(1)),
-    .reverse = put_reverse,
+    .reverse_all = put_reverse,
     .linear = true,
     .batch = selection_batch,
 };
@@ -181,7 +194,7 @@ TS_OP(put_op) = {
 static Tensor *put_add_reverse(Tensor *y, Tensor *dy, int i) {
     if (i == 0)
         return ts_retain(dy);
-    return ts_pick(dy, ts_attrs(y), ts_keys_of(ts_call(y)));
+    return pick_gradient(y, dy);
 }
 
 TS_OP(put_add_op) = {
@@ -214,9 +227,12 @@ static Tensor *apply_update(const Op *op, Tensor *x, const Selection *selection,
     in[count++] = value;
     for (int k = 0; k < ts_key_inputs(selection); k++)
         in[count++] = keys[k];
-    if (moved && x && is_short_update(x, selection))
-        return ts_apply_moved(op, in, count, selection);
-    return ts_apply(op, in, count, selection);
+    if (!moved || !x || !is_short_update(x, selection))
+        return ts_apply(op, in, count, selection);
+    Call call = {op, in, count, selection};
+    if (ts_update_log_covers(&call))
+        return ts_update_logged(&call);
+    return ts_apply_moved(op, in, count, selection);
 }
 
 Tensor *ts_put(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved) {

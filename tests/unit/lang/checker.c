@@ -4,14 +4,10 @@
 
 TEST(only_patterns_can_be_bound) {
     static const Expected cases[] = {
-        {"x = [1]; x[0] = 1", "1:10 values never change, so a part of one cannot be assigned to (write `x = x with [0] "
-                              "= 1`, which works in place)"},
-        {"x = [1]; x[0, 1:] = 1", "1:10 values never change, so a part of one cannot be assigned to (write `x = x with "
-                                  "[0, 1:] = 1`, which works in place)"},
-        {"r = {w: 1}; r.w = 1",
-         "1:13 values never change, so a part of one cannot be assigned to (write `r = {...r, w: 1}`)"},
-        {"r = {w: [1]}; r.w[0] = 1", "1:15 values never change, so a part of one cannot be assigned to (make a changed "
-                                     "copy with `with`, as in `x = x with [i, j] = …`, one level at a time)"},
+        {"x = [1]; (x[0], y) = (1, 2)", "1:11 expected a name or a pattern, but found `x[0]` (a part is assigned in a "
+                                        "statement of its own, with `=`: `x[i] = v`, or `x[i] = action!`)"},
+        {"sum([1])[0] = 1", "1:1 expected a name or a pattern, but found `sum([1])[0]` (only a part of a name can be "
+                            "assigned to; `with` gives a changed copy of any value)"},
         {"[a, b] = [1, 2]",
          "1:1 expected a name or a pattern, but found `[a, b]` (`(a, b)` takes apart a tensor as well as a tuple)"},
         {"(a, ...b) = (1, 2)", "1:5 expected a name or a pattern, but found `...b` (only a function's last parameter "
@@ -42,8 +38,8 @@ TEST(an_unknown_name_gets_the_likeliest_reason) {
         {"True", "1:1 unknown name `True` (in tsl, write `true`)"},
         {"None", "1:1 unknown name `None` (in tsl, write `none`)"},
         {"sum(pi)[newaxis]", "1:9 unknown name `newaxis` (in tsl, write `none`)"},
-        {"f(x) = return(x)", "1:8 unknown name `return` (a function gives the value of its last statement; for an "
-                             "action that only gives `x`, write `pure(x)`)"},
+        {"f(x) = return(x)", "1:8 unknown name `return` (`return` starts a statement in braces, as in `if c { return x "
+                             "}`, unless the program binds that name)"},
         {"pass", "1:1 unknown name `pass` (write `none`, or leave the braces empty)"},
         {"np.sum([1])", "1:1 unknown name `np` (the library's names need no prefix and no import: write `sum`)"},
         {"np.linalg.solve(1, 2)",
@@ -146,7 +142,7 @@ TEST(actions_and_values_are_never_lost) {
                             "drop it on purpose with `_ = …`)"},
         {"x = 1; x == 2; x", "1:8 this value is dropped without being used (`==` compares; to bind a name, write `=`)"},
         {"x = [1]\nx with [0] = 5\nx",
-         "2:1 this value is dropped without being used (`with` gives a new value; to keep it, write `x = x with …`)"},
+         "2:1 this value is dropped without being used (`with` gives a new value; to keep it, write `x[0] = …`)"},
         {"x = 1\n  - 2\nx",
          "2:3 this value is dropped without being used (to continue the line above, put the `-` at its end)"},
         {"for i in [1] { i * 2 }", "1:16 this value is dropped without being used (bind it to a name, show it with "

@@ -15,7 +15,13 @@ TEST(a_value_is_moved_at_its_last_use) {
     assert_code(SOURCE_PROGRAM, "f(x) = x * x", "MUL 1 0 0'; RETURN 1'");
     assert_code(SOURCE_PROGRAM, "f(x) = x - sum(x)", "MOVE 1 0; CALL_LIBRARY 1 1 sum; SUB 1 0' 1'; RETURN 1'");
     assert_code(SOURCE_PROGRAM, "f(x, i) = { x = x with [i] = x[i] + 1; x }",
-                "MOVE 2 0; MOVE 3 1; INDEX 4 0' 1'; ADD_INT 4 4' 1; WITH 0 2 0; RETURN 0'");
+                "INDEX 2 0 1; ADD_INT 2 2' 1; WITH_ITEM 0 1' 2'; RETURN 0'");
+}
+END_TEST
+
+TEST(returning_a_call_is_a_tail_call) {
+    assert_code(SOURCE_PROGRAM, "f(g, c) = { if c { return g() }; return }",
+                "BRANCH 1' 4; MOVE 2 0'; TAIL_CALL 2 0; RETURN 2'; CLEAR 0 1; LOAD_NONE 2; RETURN 2'");
 }
 END_TEST
 
@@ -154,6 +160,7 @@ static const char sample[] =
     "odd(n, m=k, ...rest) = if n < m { false } else if ~n { true } else { even(...rest, n=n) }\n"
     "step(w) = do { for (i, j) in range(3) { w = w with [i, 1:, ...] = randn([2])!; continue }; w }\n"
     "while a > 0 { a = [a, ...args] |> sum(axis=0) |> (x => x * k); break }\n"
+    "put(s, i) = { s.a[i, 1:] += 1; s.l = (...s.l, if i { s.l[0] } else { return s }); {...s, n: s.n with .m = 1} }\n"
     "r <- step({...b, \"k\": [[1, 2], [3, 4.5]]}.k)\n"
     "print(f\"{r:>5} {{ {linalg.solve(a, r)[0]}\", end=\"\")\n";
 
