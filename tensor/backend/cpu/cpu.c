@@ -33,7 +33,7 @@ static bool reduce(FusedRun run, Tensor *out) {
     return ts_fused_fold(run, out);
 }
 
-static bool execute(const Executable *code, const Launch *launch) {
+static bool run_kernel(const Executable *code, const NativeKernel *native, const Launch *launch) {
     const IrKernel *kernel = launch->kernel;
     // Only steps are stored, so no value is both an input and an output.
     char *addresses[IR_MAX_VALUES];
@@ -41,7 +41,7 @@ static bool execute(const Executable *code, const Launch *launch) {
         addresses[i] = host_address(launch->inputs[i]);
     for (int i = 0; i < kernel->store_count; i++)
         addresses[kernel->input_count + i] = host_address(launch->outputs[i]);
-    FusedRun run = {code, addresses};
+    FusedRun run = {code, addresses, native};
 
     if (code->fold != FOLD_NONE)
         return reduce(run, launch->outputs[kernel->store_count]);
@@ -54,6 +54,15 @@ static bool execute(const Executable *code, const Launch *launch) {
     if (chooses_strings)
         ts_retain_strings(first);
     return true;
+}
+
+static bool execute(const Executable *code, const Launch *launch) {
+    if (code->size < NATIVE_MIN_SIZE)
+        return run_kernel(code, NULL, launch);
+    NativeKernel native = ts_native_kernel(launch->kernel);
+    bool ok = run_kernel(code, native.entry ? &native : NULL, launch);
+    ts_native_release(native.unit);
+    return ok;
 }
 
 // Not inlined, so that the launches of a plan have no storage in their stack frame.
@@ -123,7 +132,7 @@ static bool cpu_fold(Backend *self, FoldId fold, FoldAxes axes, const Tensor *x,
     FusedValue load;
     Executable code = ts_fused_lower_fold(fold, axes, x, &load);
     char *address = host_address(x);
-    return reduce((FusedRun){&code, &address}, out);
+    return reduce((FusedRun){&code, &address, NULL}, out);
 }
 
 static bool (*const checks[CHECK_COUNT])(const Call *) = {

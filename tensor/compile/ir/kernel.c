@@ -55,6 +55,37 @@ FoldAxes ts_ir_gather_axes(IrKernel *kernel, FoldAxes axes) {
     return axes;
 }
 
+// Whether, in every input, a step along `outer` goes on from where all the steps along `inner` end.
+static bool continues(const IrKernel *kernel, int outer, int inner) {
+    for (int input = 0; input < kernel->input_count; input++) {
+        const int64_t *strides = ts_ir_strides(kernel, input);
+        if (strides[outer] != strides[inner] * kernel->space.dim[inner])
+            return false;
+    }
+    return true;
+}
+
+void ts_ir_merge_axes(const IrKernel *kernel, IrKernel *merged) {
+    assert(kernel->space.rank > 0);
+    memcpy(merged, kernel, offsetof(IrKernel, strides));
+    merged->reduction = (IrReduction){.fold = kernel->reduction.fold};
+    int innermost[TS_MAX_RANK]; // of the axes that each merged one stands for
+    int rank = 0;
+    for (int axis = 0; axis < kernel->space.rank; axis++) {
+        int64_t length = kernel->space.dim[axis];
+        if (length == 1 && (rank > 0 || axis < kernel->space.rank - 1))
+            continue;
+        if (rank == 0 || !continues(kernel, innermost[rank - 1], axis))
+            merged->space.dim[rank++] = 1;
+        merged->space.dim[rank - 1] *= length;
+        innermost[rank - 1] = axis;
+    }
+    merged->space.rank = rank;
+    for (int input = 0; input < kernel->input_count; input++)
+        for (int axis = 0; axis < rank; axis++)
+            merged->strides[input * rank + axis] = ts_ir_strides(kernel, input)[innermost[axis]];
+}
+
 uint64_t ts_ir_hash(const IrKernel *kernel) {
     KernelField fields[FIELD_COUNT];
     list_fields(kernel, fields);

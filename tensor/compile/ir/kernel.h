@@ -39,6 +39,11 @@ static inline const int64_t *ts_ir_strides(const IrKernel *kernel, int input) {
     return kernel->strides + input * kernel->space.rank;
 }
 
+// The dtype of a step's last operand, which decides what the step does.
+static inline DType ts_ir_operand_dtype(const IrKernel *kernel, const IrValue *step) {
+    return kernel->values[step->operands[ts_opcode_operands(step->opcode) - 1]].dtype;
+}
+
 static inline int ts_ir_output_count(const IrKernel *kernel) {
     return kernel->store_count + (kernel->reduction.fold != FOLD_NONE);
 }
@@ -49,6 +54,9 @@ IrKernel *ts_ir_copy(const IrKernel *kernel);
 // Reorders the space so that a fold's axes are all adjacent, and gives them as they then are. The other axes keep their
 // order. If any axis moves, the kernel must store nothing.
 FoldAxes ts_ir_gather_axes(IrKernel *kernel, FoldAxes axes);
+
+// The same steps over as few axes as the inputs' strides allow, and at least one. A reduction keeps only its fold.
+void ts_ir_merge_axes(const IrKernel *kernel, IrKernel *merged);
 
 uint64_t ts_ir_hash(const IrKernel *kernel);
 bool ts_ir_equal(const IrKernel *a, const IrKernel *b);

@@ -110,7 +110,7 @@ __attribute__((noinline)) static void enter_large(FusedRun run, int64_t end, Fus
 
 void ts_fused_enter(FusedRun run, int64_t end, FusedTask work, const void *context, int64_t task) {
     bool may_want_bands = run.code->layout_count > 0 && run.code->size >= MIN_TASK_SIZE;
-    if (run.code->slot_count > FEW_SLOTS || may_want_bands) {
+    if (!run.native && (run.code->slot_count > FEW_SLOTS || may_want_bands)) {
         enter_large(run, end, work, context, task);
         return;
     }
@@ -119,13 +119,34 @@ void ts_fused_enter(FusedRun run, int64_t end, FusedTask work, const void *conte
     frame.run = run;
     frame.slots = slots;
     frame.bands = NULL;
-    prepare_frame(&frame);
+    if (!run.native)
+        prepare_frame(&frame);
     work(context, task, &frame);
+}
+
+// Native code computes whole rows of its columns, so a block that cuts a row is widened to it. What the kernel stores
+// there is then stored twice, with the same value.
+static const void *native_block(FusedFrame *frame, int64_t start, int64_t count) {
+    static_assert(2 * sizeof(double) * NATIVE_MAX_COLUMNS <= (FEW_SLOTS - 1) * (size_t)FUSED_BLOCK_BYTES,
+                  "the block fits");
+    FusedRun run = frame->run;
+    int64_t columns = run.native->columns;
+    int64_t first = start;
+    int64_t end = start + count;
+    if (columns > 1) {
+        first -= start % columns;
+        end = ts_pieces(end, columns) * columns;
+    }
+    char *block = (char *)frame->slots;
+    run.native->entry(run.addresses, first, end, block);
+    return block + (start - first) * run.code->values[run.code->count - 1].bytes;
 }
 
 const void *ts_fused_block(FusedFrame *frame, int64_t start, int64_t count) {
     const Executable *code = frame->run.code;
     assert(count <= code->block && start + count <= code->size);
+    if (frame->run.native)
+        return native_block(frame, start, count);
     const void **at = frame->at;
     int64_t ahead = start + BLOCKS_AHEAD * code->block;
     for (int i = 0; i < code->count; i++) {
@@ -170,7 +191,10 @@ static void map_blocks(const void *context, int64_t task, FusedFrame *frame) {
 static void map_task(void *context, int64_t task, int worker) {
     (void)worker;
     const MapJob *job = context;
-    ts_fused_enter(job->run, task_end(job, task), map_blocks, job, task);
+    if (job->run.native)
+        job->run.native->entry(job->run.addresses, task * job->task_size, task_end(job, task), NULL);
+    else
+        ts_fused_enter(job->run, task_end(job, task), map_blocks, job, task);
 }
 
 bool ts_fused_map(FusedRun run, bool interruptible) {
@@ -182,6 +206,8 @@ bool ts_fused_map(FusedRun run, bool interruptible) {
         return true;
     }
     job.task_size = ts_min(MAX_TASK_SIZE, ts_pieces(size / TASKS_WANTED, MIN_TASK_SIZE) * MIN_TASK_SIZE);
+    if (run.native)
+        job.task_size -= job.task_size % run.native->columns;
     int64_t tasks = ts_pieces(size, job.task_size);
     if (interruptible)
         return ts_parallel(tasks, map_task, &job);

@@ -270,7 +270,7 @@ __attribute__((noinline)) static bool fold_partials(Tensor *partials, FoldId fol
     ts_ir_load(&builder, partials);
     ts_ir_reduce(&builder, fold, ts_fold_axes(1, 2), out);
     FusedStorage storage;
-    FusedRun run = {ts_fused_lower(&builder.kernel, &storage), &partials->data};
+    FusedRun run = {ts_fused_lower(&builder.kernel, &storage), &partials->data, NULL};
     return ts_fused_fold_pass(run, &(FoldPass){.fold = fold, .divisor = 1, .scale = 1}, out);
 }
 

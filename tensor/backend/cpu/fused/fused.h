@@ -10,6 +10,7 @@
 #include "tensor/backend/backend.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/layout.h"
+#include "tensor/backend/cpu/native/hot_kernels.h"
 
 enum { FUSED_BLOCK_BYTES = 2048, FUSED_MAX_STREAMS = 8, FUSED_MAX_BANDS = 2, FUSED_BAND_BYTES = 128 << 10 };
 
@@ -70,6 +71,7 @@ Executable *ts_fused_copy(const Executable *code);
 typedef struct {
     const Executable *code;
     char *const *addresses;
+    const NativeKernel *native; // what computes its values in place of the interpreter, or NULL
 } FusedRun;
 
 // These three run a kernel that ends in no reduction, in one with an accumulator, and in ARGMAX or ARGMIN.

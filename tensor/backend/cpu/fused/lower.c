@@ -42,7 +42,7 @@ static void lower_load(const IrKernel *kernel, int input, Executable *code, Fuse
 
 static void lower_step(const IrKernel *kernel, const IrValue *step, FusedValue *value) {
     int count = ts_opcode_operands(step->opcode);
-    DType operand = kernel->values[step->operands[count - 1]].dtype;
+    DType operand = ts_ir_operand_dtype(kernel, step);
     value->loop = ts_loop_of(step->opcode, operand, step->dtype);
     value->address = NOT_IN_MEMORY;
     value->kind = FUSED_STEP;

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/isa/vector.h"
+#include "tensor/backend/cpu/kernels/approximations.h"
 
 // SLEEF's header qualifies its return types, which draws warnings.
 #pragma GCC diagnostic push
@@ -39,18 +40,9 @@ ALWAYS_INLINE VecF32 f32_horner(VecF32 x, const float *c, int count) {
     return sum;
 }
 
-// Adding this rounds a small number to a whole one, n, and leaves n + 127, the exponent field of 2^n, in the low bits.
-#define F32_ROUNDER (0x1.8p23F + 127)
-// log(2) in two parts, the first so short that its product with any exponent is exact.
-#define LN2_HIGH 0.693359375F
-#define LN2_LOW (-2.12194440e-4F)
-// exp is 0 from the first down, and infinite from the second up.
-#define F32_EXP_MIN_ARGUMENT (-104.0F)
-#define F32_EXP_MAX_ARGUMENT 89.0F
-
 // (exp(r) - 1 - r) / r², for |r| <= log(2) / 2.
 ALWAYS_INLINE VecF32 f32_exp_curve(VecF32 r) {
-    static const float c[] = {0.49999997F, 0.16666546F, 0.041667435F, 0.008366265F, 0.0013870675F};
+    static const float c[] = {F32_EXP_CURVE};
     return POLYNOMIAL(r, c);
 }
 
@@ -94,9 +86,7 @@ ALWAYS_INLINE VecF32 f32_exp_negative(VecF32 x) {
 
 // log(x) = n log(2) + log(1 + f), where x = 2^n (1 + f). A subnormal x is first scaled up by 2^23.
 ALWAYS_INLINE VecF32 f32_log(VecF32 x) {
-    // (log(1 + f) - f) / f², for 1 + f from sqrt(1/2) to sqrt(2).
-    static const float c[] = {-0.4999999F, 0.33333948F, -0.25001785F, 0.19962157F,
-                              -0.1657003F, 0.14916763F, -0.14309868F, 0.087405376F};
+    static const float c[] = {F32_LOG_CURVE};
     VecI32 tiny = x < FLT_MIN;
     VecU32 bits = (VecU32)f32_select(tiny, x * 0x1p23F, x);
     VecI32 exponent = (VecI32)(bits - (VecU32)f32_splat((float)M_SQRT1_2)) >> 23;
@@ -116,7 +106,7 @@ ALWAYS_INLINE VecF32 f32_log1p_unit(VecF32 x) {
 
 // tanh |x| = m / (m + 2), where m = exp(2|x|) - 1 is found without cancellation. From 10 up it rounds to 1.
 ALWAYS_INLINE VecF32 f32_tanh(VecF32 x) {
-    VecF32 a = f32_min(f32_splat(20), f32_abs(x + x));
+    VecF32 a = f32_min(f32_splat(F32_TANH_MAX_EXPONENT), f32_abs(x + x));
     VecF32 rounded = f32_fma(a, f32_splat((float)M_LOG2E), f32_splat(F32_ROUNDER));
     VecF32 r = f32_fma(rounded - F32_ROUNDER, f32_splat((float)-M_LN2), a);
     VecF32 power = (VecF32)((VecU32)rounded << 23);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/fused/fused.h"
+#include "tensor/backend/cpu/native/elementary.h"
 
 // ---- Types and constants
 
@@ -37,8 +38,7 @@ static bool is_signed(DType dtype) {
     return ts_dtypes[dtype].kind == TS_KIND_SIGNED;
 }
 
-// How the name of an intrinsic spells a type, such as `v8f32`.
-static NativeType mangled_type(DType dtype, int lanes) {
+NativeType ts_mangled_type(DType dtype, int lanes) {
     const char *element = is_wide_float(dtype) ? ts_dtype_name(dtype) : element_type(dtype);
     NativeType type;
     if (lanes == 1)
@@ -272,12 +272,12 @@ static void write_intrinsic(const Step *step, const char *name, const char *argu
     char head[128];
     if (strstr(name, ".sat"))
         snprintf(head, sizeof head, "%s @llvm.%s.%s", NATIVE_TYPE(step->result.dtype, lanes), name,
-                 mangled_type(step->result.dtype, lanes).text);
+                 ts_mangled_type(step->result.dtype, lanes).text);
     else if (strstr(name, ".overflow"))
         snprintf(head, sizeof head, "{%s, %s} @llvm.%s", operand.text, NATIVE_TYPE(TS_BOOL, lanes), name);
     else
         snprintf(head, sizeof head, "%s @llvm.%s", operand.text, name);
-    NativeType suffix = mangled_type(step->last.dtype, lanes);
+    NativeType suffix = ts_mangled_type(step->last.dtype, lanes);
     if (arguments[strcspn(arguments, ",;")] == ',')
         ts_text_declare(step->text, "declare %s.%s(%s, %s)", head, suffix.text, operand.text, operand.text);
     else
@@ -447,6 +447,8 @@ NativeValue ts_emit_step(NativeText *text, IrOpcode opcode, DType result, const 
         write_spelling(&step, spelling);
         return step.result;
     }
+    if (last.lanes > 1 && ts_has_elementary(opcode, last.dtype))
+        return ts_emit_elementary(text, opcode, last);
     if (last.lanes == 1 && is_wide_float(result) && is_in_c_library(opcode))
         return call_c_library(text, opcode, operands);
     return call_loop(text, opcode, result, operands);

@@ -26,10 +26,13 @@ typedef struct {
 NativeType ts_native_type(DType dtype, int lanes);
 #define NATIVE_TYPE(dtype, lanes) (ts_native_type(dtype, lanes).text)
 
+// How the name of an intrinsic spells a type, such as `v8f32`.
+NativeType ts_mangled_type(DType dtype, int lanes);
+
 // Whether ts_emit_step takes an opcode, given the dtypes of its last operand and of its result.
 bool ts_native_supports(IrOpcode opcode, DType operand, DType result);
 
-// Whether the step is a few instructions on a vector, and not a call.
+// Whether the step is a few instructions, and not a call or an elementary function.
 bool ts_native_inlines(IrOpcode opcode, DType operand, DType result);
 
 // The operands have the same number of lanes.

@@ -91,6 +91,14 @@ NativeUnit *ts_native_unit(const char *text, size_t length) {
     return unit;
 }
 
+NativeUnit *ts_native_retain(NativeUnit *unit) {
+    pthread_mutex_lock(&cache.lock);
+    assert(unit->holders > 0);
+    unit->holders++;
+    pthread_mutex_unlock(&cache.lock);
+    return unit;
+}
+
 void ts_native_release(NativeUnit *unit) {
     if (!unit)
         return;

@@ -16,6 +16,9 @@ typedef struct NativeUnit NativeUnit;
 // error, if `text` is NULL, native code is not enabled, or there is no room.
 NativeUnit *ts_native_unit(const char *text, size_t length);
 
+// Holds a unit once more.
+NativeUnit *ts_native_retain(NativeUnit *unit);
+
 // Lets go of a unit, and so of its code. It may be NULL.
 void ts_native_release(NativeUnit *unit);
 

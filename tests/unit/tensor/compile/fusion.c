@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/native/hot_kernels.h"
 #include "tensor/compile/schedule.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/elementwise/formula.h"
@@ -94,6 +95,23 @@ TEST(passes_agree_with_naive_loops) {
             check_against_loops(dtypes[round % (sizeof dtypes / sizeof *dtypes)]);
             ts_tmp_end(mark, NULL);
         }
+    }
+    ts_pool_stop();
+}
+END_TEST
+
+TEST(native_passes_agree_with_naive_loops) {
+    static const DType dtypes[] = {TS_F32, TS_F64, TS_F16, TS_I8, TS_I64};
+    ts_native_hurry(true);
+    for (int set = 0; ts_native_load() && ts_supported_kernels(set); set++) {
+        ts_kernels = ts_supported_kernels(set);
+        uint64_t compiled = ts_native_compiled_count();
+        for (int round = 0; round < 40; round++) {
+            TmpMark mark = ts_tmp_mark();
+            check_against_loops(dtypes[round % (sizeof dtypes / sizeof *dtypes)]);
+            ts_tmp_end(mark, NULL);
+        }
+        ck_assert_uint_gt(ts_native_compiled_count(), compiled + 10);
     }
     ts_pool_stop();
 }

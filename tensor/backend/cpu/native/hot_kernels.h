@@ -1,0 +1,24 @@
+// Deciding which kernels get native code. A kernel does once the work that this would have saved, counted over all its
+// launches, is what compiling it costs. So a short program compiles nothing, and a long one loses at most that much.
+#ifndef TENSOR_BACKEND_CPU_NATIVE_HOT_KERNELS_H
+#define TENSOR_BACKEND_CPU_NATIVE_HOT_KERNELS_H
+
+#include "tensor/backend/cpu/native/kernel_text.h"
+#include "tensor/backend/cpu/native/units.h"
+
+// A smaller launch takes little longer than finding its native code would.
+enum { NATIVE_MIN_SIZE = 4096 };
+
+typedef struct {
+    KernelEntry entry; // NULL if the kernel is to be interpreted
+    int columns;
+    NativeUnit *unit; // held, for ts_native_release
+} NativeKernel;
+
+// Counts a launch of a kernel, and gives its native code if it is hot.
+NativeKernel ts_native_kernel(const IrKernel *kernel);
+
+// For tests: makes every large kernel that native code can run hot at once.
+void ts_native_hurry(bool hurried);
+
+#endif
