@@ -50,7 +50,7 @@ static void load_import(CompileJob *job, AstNode *statement) {
     if (import->status == COMPILE_NO_MEMORY)
         job->arena.failed = true;
     else if (import->problem)
-        job_error(job, path->span, import->problem, NULL);
+        job_error(job, path->span, import->problem, import->hint);
     else
         job->errors++; // The module's own errors have been reported.
 }
@@ -76,6 +76,7 @@ static Program *assemble(ProgramBuilder *builder, const CompileJob *job) {
                          .constants = builder->constants,
                          .constant_count = (int)builder->constant_count,
                          .exports = builder->exports,
+.exports_at = builder->exports_at,
                          .default_float = job->default_float,
                          .source = job->source,
                          .storage = storage};

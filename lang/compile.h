@@ -27,6 +27,7 @@ typedef struct {
     int module;             // if it is COMPILE_OK: the number that the IMPORT instruction is to hold
     const Program *program; // likewise: the module
     const char *problem; // if it is COMPILE_REJECTED: a cause to report at the `import`, or NULL if all has been said
+    const char *hint;    // for the problem, or NULL
 } Import;
 
 typedef struct {

@@ -58,9 +58,9 @@ const SyntaxHelp syntax_help[] = {
       .example = "f\"loss {2 / 3:.2f}\"",
       .result = "\"loss 0.67\""}},
     {"import as module ",
-     {.signature = "import \"lib.tsl\" as lib",
-      .doc = "Binds a module, whose path is relative to the importing file. A module only binds names, and those that "
-             "start with `_` are private."}},
+     {.signature = "import \"lib\" as lib",
+      .doc = "Binds a module: the file `lib` or `lib.tsl`, beside the importing file, in a folder of TSL_PATH, or among those "
+      "that come with tsl. A module only binds names, and those that start with `_` are private. The comment lines above a definition are what `:help lib.name` shows."}},
     {"default ",
      {.signature = "default f64",
       .doc =

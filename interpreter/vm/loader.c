@@ -3,7 +3,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/vm/state.h"
 #include "lang/emit/listing.h"
+#include "interpreter/vm/search.h"
 
 enum { MAX_IMPORT_DEPTH = 200, MAX_PROBLEM_BYTES = 1024 };
 
@@ -70,7 +70,7 @@ static const char *stale_capture(void *context, const char *name, size_t length)
     return NULL;
 }
 
-static Import import(void *context, const Source *importer, const char *path);
+static Import import(void *context, const Source *importer, const char *name);
 
 static const char *library_name(void *context, int id) {
     const LibraryTable *table = library_table(context);
@@ -137,64 +137,57 @@ static int find_loaded(const Loader *loader, const struct stat *file) {
     return -1;
 }
 
-static Import import_new_file(Loader *loader, const char *name, int descriptor, const struct stat *file) {
+static Import import_new_file(Loader *loader, const ModuleFile *file) {
     if (loader->depth >= MAX_IMPORT_DEPTH)
         return reject_import(loader, "imports are nested more than %d deep", MAX_IMPORT_DEPTH);
     int number = (int)loader->vm->unit_count;
-    Unit *unit = unit_new(loader->vm, name, (size_t)file->st_size);
+    Unit *unit = unit_new(loader->vm, file->path, (size_t)file->status.st_size);
     if (!unit)
         return (Import){.status = COMPILE_NO_MEMORY};
-    if (!read_source(descriptor, unit))
-        return reject_import(loader, "cannot import \"%s\": %s", name, strerror(errno));
-    unit->device = file->st_dev;
-    unit->inode = file->st_ino;
+    if (!read_source(file->descriptor, unit))
+        return reject_import(loader, "cannot import \"%s\": %s", file->path, strerror(errno));
+    unit->device = file->status.st_dev;
+    unit->inode = file->status.st_ino;
     loader->depth++;
     CompileStatus status = compile(loader, unit, SOURCE_MODULE);
     loader->depth--;
     return (Import){.status = status, .module = number, .program = unit->program};
 }
 
-static Import import_file(Loader *loader, const char *name, int descriptor) {
-    struct stat file;
-    if (descriptor < 0 || fstat(descriptor, &file) != 0)
-        return reject_import(loader, "cannot import \"%s\": %s", name, strerror(errno));
-    if (!S_ISREG(file.st_mode))
-        return reject_import(loader, "cannot import \"%s\": it is not a regular file", name);
-    if (file.st_size > SOURCE_MAX_LENGTH)
-        return reject_import(loader, "cannot import \"%s\": it is too long", name);
-    int number = find_loaded(loader, &file);
+static Import import_file(Loader *loader, const ModuleFile *file) {
+    if (file->status.st_size > SOURCE_MAX_LENGTH)
+        return reject_import(loader, "cannot import \"%s\": it is too long", file->path);
+    int number = find_loaded(loader, &file->status);
     if (number < 0)
-        return import_new_file(loader, name, descriptor, &file);
+        return import_new_file(loader, file);
     const Unit *known = loader->vm->units[number];
     if (known->status == COMPILE_UNFINISHED)
-        return reject_import(loader, "import cycle: \"%s\" imports this file, directly or through others", name);
+        return reject_import(loader, "import cycle: \"%s\" imports this file, directly or through others", file->path);
     return (Import){.status = known->status, .module = number, .program = known->program};
 }
 
-// A path that is not absolute starts from the importer's folder. NULL if memory ran out.
-static String *resolve_path(const Source *importer, const char *path) {
-    const char *slash = strrchr(importer->name, '/');
-    size_t folder_length = 0;
-    if (slash && *path != '/')
-        folder_length = (size_t)(slash - importer->name) + 1;
-    String *name = ts_string_new(NULL, folder_length + strlen(path));
-    if (!name)
-        return NULL;
-    memcpy(name->bytes, importer->name, folder_length);
-    strcpy(name->bytes + folder_length, path);
-    return name;
+static Import reject_missing(Loader *loader, const char *name, const ModuleFile *file) {
+    if (file->problem)
+        return reject_import(loader, "cannot import \"%s\": %s", file->path, file->problem);
+    Import import = reject_import(loader, "cannot import \"%s\": %s", name, strerror(ENOENT));
+    if (*name != '/')
+        import.hint = "a module is looked for beside this file, in the folders of TSL_PATH, and among those of tsl";
+    return import;
 }
 
-static Import import(void *context, const Source *importer, const char *path) {
-    String *name = resolve_path(importer, path);
-    if (!name)
+static Import import(void *context, const Source *importer, const char *name) {
+    // It is too large for the stack, where imports nest.
+    ModuleFile *file = ts_alloc(sizeof *file);
+    if (!file)
         return (Import){.status = COMPILE_NO_MEMORY};
-    // Without O_NONBLOCK, opening a FIFO would wait for a writer before it could be refused.
-    int descriptor = open(name->bytes, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    Import result = import_file(context, name->bytes, descriptor);
-    if (descriptor >= 0)
-        close(descriptor);
-    ts_string_release(name);
+    Import result;
+    if (search_module(importer->name, name, file)) {
+        result = import_file(context, file);
+        close(file->descriptor);
+    } else {
+        result = reject_missing(context, name, file);
+    }
+    ts_free(file);
     return result;
 }
 

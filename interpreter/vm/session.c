@@ -194,3 +194,26 @@ void vm_warn(Vm *vm, const char *what) {
     console_hide_status(vm_console(vm));
     console_report(vm_console(vm), &diagnostic);
 }
+
+Documentation session_export_documentation(const Vm *vm, Value module, size_t position) {
+    assert(module.kind == VALUE_MODULE && position < module.as.record->count);
+    for (size_t i = 0; i < vm->unit_count; i++) {
+        const Unit *unit = vm->units[i];
+        if (!value_is_identical(unit->module, module))
+            continue;
+        Documentation own = documentation_at(&unit->source, unit->program->exports_at[position]);
+        if (own.lines.length > 0)
+            return own;
+    }
+    // It may be another name for a function that has some, as in `area = shapes.area`.
+    return session_function_documentation(module.as.record->values[position]);
+}
+
+Documentation session_function_documentation(Value function) {
+    if (function.kind != VALUE_CLOSURE)
+        return (Documentation){0};
+    const Routine *routine = closure_routine(function);
+    if (!routine->prototype->name || routine->unit->script)
+        return (Documentation){0};
+    return documentation_at(routine_source(routine), routine->prototype->defined_at);
+}

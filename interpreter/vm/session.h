@@ -5,6 +5,7 @@
 #include "interpreter/library/library.h"
 #include "interpreter/vm/host.h"
 #include "interpreter/vm/vm.h"
+#include "lang/documentation.h"
 
 // `topics` ends with NULL: see stdlib/topics.h. It and the host are borrowed until the session is freed. It gives NULL
 // if memory ran out.
@@ -23,6 +24,10 @@ bool session_bind(Vm *vm, const char *name, Value value);
 
 // The names that session_bind and REPL entries have bound, borrowed until the next of those.
 Record *session_globals(Vm *vm);
+
+// The comment above the definition of a module's public name, or of a function. Without one it has no lines.
+Documentation session_export_documentation(const Vm *vm, Value module, size_t position);
+Documentation session_function_documentation(Value function);
 
 typedef struct {
     const char *path; // for messages, and as the place that imports are relative to

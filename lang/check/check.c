@@ -203,6 +203,11 @@ static void check_expression(Checker *checker, AstNode *node, ResultUse use) {
         check_dropped(checker, node);
 }
 
+static void name_function(FunctionScope *function, const AstNode *name) {
+    function->name = name->symbol;
+    function->named_at = name->span.offset;
+}
+
 static void check_binding(Checker *checker, AstNode *statement) {
     AstNode *pattern = statement->first;
     AstNode *value = statement->last;
@@ -211,7 +216,7 @@ static void check_binding(Checker *checker, AstNode *statement) {
     if (statement->kind == NODE_PERFORM)
         check_may_run(checker, statement);
     if (names_function && names_new_function(checker, value, NULL))
-        value->function->name = pattern->symbol;
+        name_function(value->function, pattern);
     check_expression(checker, value, RESULT_USED);
     bool binds_action = is_plain && is_known_action(checker, value);
     check_pattern(checker, pattern, statement, names_bind);
@@ -235,7 +240,7 @@ static AstNode *check_definitions(Checker *checker, AstNode *first) {
         names_bind(checker, node->first);
         if (!function || !node->first->variable)
             return node;
-        function->name = node->first->symbol;
+        name_function(function, node->first);
         node->first->variable->definition = function;
         captures = function->captures;
         last = node;

@@ -64,6 +64,7 @@ struct FunctionScope {
     PrototypeKind kind;
     const AstNode *node; // NULL for the top level
     Symbol *name;        // what it is defined as or bound to, or NULL
+    uint32_t named_at;   // where that name is in the source
     FunctionScope *parent;
     Captures *captures;
     Variable *stand_ins; // its captures, siblings and globals

@@ -157,6 +157,7 @@ typedef struct {
 typedef struct {
     const char *name; // NULL for a pattern, which cannot be passed by name
     bool has_default; // if so, it arrives absent when it is left out
+    SourceSpan span;  // all of its text, with its default
 } Parameter;
 
 typedef enum {
@@ -169,6 +170,7 @@ typedef enum {
 typedef struct {
     PrototypeKind kind;
     const char *name; // a definition's, else NULL
+    uint32_t defined_at; // with a name: where that is in the source
     const VmInstruction *code;
     const SourceSpan *spans; // for each instruction, the token or statement that its errors point to
     int length;
@@ -192,6 +194,7 @@ typedef struct {
     const Constant *constants;
     int constant_count;
     int exports; // of a module: the constant that lists its public names
+    const uint32_t *exports_at; // and where each of those is last bound in the source
     DefaultFloat default_float;
     const Source *source;
     void *storage; // the compiler's, for freeing the program

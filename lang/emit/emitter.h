@@ -20,6 +20,7 @@ typedef struct {
     Constant *constants;
     size_t constant_count, constant_capacity;
     int exports;
+    const uint32_t *exports_at;
 } ProgramBuilder;
 
 // An instruction, or a mark after the binding of a name whose value must then be read.

@@ -26,6 +26,7 @@ static void describe_parameters(Emitter *emitter, const AstNode *function, Proto
         Parameter *parameter = &parameters[prototype->parameter_count++];
         if (pattern->kind == NODE_NAME && !pattern_is_wildcard(pattern))
             parameter->name = copy_name(emitter, pattern->symbol);
+        parameter->span = node->extent;
         parameter->has_default = node->kind == NODE_NAMED;
         prototype->has_rest = node->kind == NODE_SPREAD;
     }
@@ -102,7 +103,7 @@ static bool finish(Emitter *emitter, Prototype prototype) {
 
 static void compile_function(const Emitter *outer, const AstNode *node) {
     Emitter emitter = {.job = outer->job, .builder = outer->builder, .function = node->function};
-    Prototype prototype = {0};
+    Prototype prototype = {.defined_at = node->function->named_at};
     describe_parameters(&emitter, node, &prototype);
     describe_captures(&emitter, &prototype);
     emit_parameters(&emitter, node);
@@ -159,13 +160,16 @@ static void emit_exports(Emitter *emitter, const TopLevel *top) {
     for (const Variable *variable = top->variables; variable; variable = variable->next)
         count += is_exported(emitter, variable);
     Symbol **names = arena_alloc(&emitter->job->arena, (size_t)count, sizeof(Symbol *));
-    if (!names)
+    uint32_t *places = arena_alloc(&emitter->builder->arena, (size_t)count, sizeof *places);
+    if (!names || !places)
         return;
+    emitter->builder->exports_at = places;
     int record = emitter_reserve(emitter, count);
     int position = count; // The variables are listed from the last, and the record has them from the first.
     for (const Variable *variable = top->variables; variable; variable = variable->next) {
         if (is_exported(emitter, variable)) {
             names[--position] = variable->name;
+            places[position] = variable->bound_at->span.offset;
             emit_variable(emitter, variable, span, record + position);
         }
     }

@@ -49,15 +49,10 @@ const MpiPlugin *job_plugin(void) {
 
 // The plug-in lies beside a binary that has not been installed.
 static const char *find_plugin(void) {
-    static char beside[PATH_MAX + sizeof MPI_PLUGIN_FILE];
+    static char beside[PATH_MAX];
     static const char installed[] = PKGLIBDIR "/" MPI_PLUGIN_FILE;
-    ssize_t length = readlink("/proc/self/exe", beside, PATH_MAX);
-    char *slash = length > 0 ? memrchr(beside, '/', (size_t)length) : NULL;
-    if (slash) {
-        memcpy(slash + 1, MPI_PLUGIN_FILE, sizeof MPI_PLUGIN_FILE);
-        if (access(beside, F_OK) == 0)
-            return beside;
-    }
+    if (ts_find_beside_program(MPI_PLUGIN_FILE, beside, sizeof beside))
+        return beside;
     if (access(installed, F_OK) == 0)
         return installed;
     ts_error_set(TS_IO,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sched.h>
 #include <time.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tensor/core/cgroup.h"
@@ -49,4 +50,13 @@ double ts_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+bool ts_find_beside_program(const char *name, char *path, size_t capacity) {
+    ssize_t length = readlink("/proc/self/exe", path, capacity);
+    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
+    if (!slash || (size_t)(slash + 1 - path) + strlen(name) >= capacity)
+        return false;
+    strcpy(slash + 1, name);
+    return access(path, F_OK) == 0;
 }

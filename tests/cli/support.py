@@ -43,7 +43,7 @@ class TslTest(unittest.TestCase):
         return path
 
     def environment(self, extra=None):
-        personal = ("NO_COLOR", "TSL_HISTORY", "XDG_STATE_HOME")
+        personal = ("NO_COLOR", "TSL_HISTORY", "TSL_PATH", "XDG_STATE_HOME")
         inherited = {name: value for name, value in os.environ.items() if name not in personal}
         return {**inherited, "HOME": str(self.folder), **(extra or {})}
 

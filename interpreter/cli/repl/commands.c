@@ -5,14 +5,12 @@
 #include "interpreter/cli/help.h"
 #include "interpreter/cli/run.h"
 #include "interpreter/cli/streams.h"
-#include "interpreter/display/pretty.h"
-#include "interpreter/display/show.h"
-#include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "lang/hints/suggest.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"
+#include "interpreter/cli/repl/bindings.h"
 
 static void list_commands(Sink *out, const Terminal *terminal) {
     enum { SUMMARY_COLUMN = 16 };
@@ -28,54 +26,13 @@ static void list_commands(Sink *out, const Terminal *terminal) {
                        0, terminal);
 }
 
-static const char *describe_effect(const LibraryName *info) {
-    if (info->effect == EFFECT_PURE)
-        return "pure";
-    return info->effect == EFFECT_ACTION ? "which gives a Build action" : "which may give a Build action";
-}
-
-// For a tensor, a tuple or a record.
-static void write_data_type(Sink *out, Value value) {
-    int64_t rows;
-    ts_sink_text(out, value_type(value));
-    ts_sink_text(out, table_length(value, &rows) ? " (table) " : " ");
-    pretty_write_type(out, value);
-    bool is_boxed = value.kind == VALUE_TENSOR;
-    if (value.kind == VALUE_INT || value.kind == VALUE_FLOAT || (is_boxed && value.as.tensor->weak))
-        ts_sink_text(out, ", weak");
-    if (is_boxed && value.as.tensor->symbolic)
-        ts_sink_text(out, ", with no value yet");
-}
-
-// Writes what is known of a value without reading its data or running it.
-static void write_type(Sink *out, Value value) {
-    if (value.kind == VALUE_BUILTIN) {
-        const LibraryName *info = &value.as.builtin->info;
-        ts_sink_printf(out, "function %s, %s", info->text, describe_effect(info));
-    } else if (value_is_tensor(value) || !tree_is_leaf(value)) {
-        write_data_type(out, value);
-    } else if (value_is_action(value)) {
-        ts_sink_text(out, "Build, an action whose effect happens each time it is run with `!` or `<-`");
-    } else if (value.kind == VALUE_CLOSURE || value.kind == VALUE_NATIVE || value.kind == VALUE_REF) {
-        BriefText shown = show_brief(value);
-        ts_sink_printf(out, "%.*s", (int)strlen(shown.text) - 2, shown.text + 1); // without its angle brackets
-    } else {
-        ts_sink_text(out, value_type(value));
-    }
-    ts_sink_byte(out, '\n');
-}
-
 static void command_help(Repl *repl, const char *name) {
     Terminal terminal = outlet_terminal(&streams_console()->output);
     if (!*name) {
         list_commands(streams_output(), &terminal);
         return;
     }
-    const Value *own = record_find(session_globals(repl->vm), name);
-    if (own) {
-        ts_sink_printf(streams_output(), "`%s` is bound here: ", name);
-        write_type(streams_output(), *own);
-    }
+    bool own = bindings_explain(streams_output(), repl->vm, name, &terminal);
     bool explained = help_write(streams_output(), session_topics(repl->vm), name, &terminal);
     if (!explained && !own)
         repl_complain(repl);
@@ -86,7 +43,7 @@ static void command_type(Repl *repl, const char *expression) {
     input.keep_action = true;
     Value value = repl_evaluate(repl, input);
     if (!value_failed(value))
-        write_type(streams_output(), value);
+        bindings_write_type(streams_output(), value);
     value_release(value);
 }
 
@@ -124,7 +81,7 @@ static void command_vars(Repl *repl, const char *nothing) {
         int width =
             terminal_write_visible(streams_output(), ts_string_bytes(name), ts_string_length(name), 0, INT16_MAX);
         terminal_repeat(streams_output(), " ", (int)widest - width + 2);
-        write_type(streams_output(), globals->values[i]);
+        bindings_write_type(streams_output(), globals->values[i]);
     }
 }
 
@@ -167,7 +124,7 @@ static void command_quit(Repl *repl, const char *nothing) {
 
 const ReplCommand repl_commands[] = {
     {"help", "[NAME]",
-     "Explains a function, a namespace or a keyword. "
+     "Explains a function, a module, a namespace or a keyword. "
      "`:help library` lists the names, and `:help language` is a quick tour.",
      command_help},
     {"type", "EXPR", "Shows the kind, dtype, shape and effect. An action is not run.", command_type},

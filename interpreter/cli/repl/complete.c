@@ -12,11 +12,13 @@
 #include "interpreter/values/record.h"
 #include "interpreter/vm/session.h"
 #include "tensor/core/utf8.h"
+#include "interpreter/cli/repl/bindings.h"
+#include "interpreter/cli/streams.h"
 
-enum { MAX_OPEN_BRACKETS = 64, MAX_NAME = 256 };
+enum { MAX_OPEN_BRACKETS = 64 };
 
 static const char *const keywords[] = {"and",    "as", "break", "continue", "do", "else", "false", "for", "if",
-                                       "import", "in", "none",  "not",      "or", "true", "while", "with"};
+                                       "import", "in", "none",  "not",      "or", "return", "true", "while", "with"};
 
 // The choices so far, each ended by a NUL, for a word that starts with `prefix`.
 typedef struct {
@@ -26,8 +28,9 @@ typedef struct {
     size_t prefix_length;
 } Completions;
 
-// Readline asks for choices through a function that has no context.
+// Readline asks for choices, and has them listed, through functions that have no context.
 static Completions choices;
+static Vm *listing_vm;
 
 typedef struct {
     const char *quote; // that opens the string that the text ends in, or NULL
@@ -156,34 +159,32 @@ static void offer_library(Vm *vm, const char *start, size_t length) {
     }
 }
 
-// A field of `owner`, or without one a name of the user's.
-static Value look_up(Vm *vm, Value owner, const char *text, size_t length) {
-    char name[MAX_NAME];
-    snprintf(name, sizeof name, "%.*s", (int)length, text);
-    if (owner.kind != VALUE_ABSENT)
-        return vm_field(vm, owner, name);
-    const Value *global = record_find(session_globals(vm), name);
-    return global ? value_retain(*global) : FAILED;
-}
-
-// The value of names joined by dots that start with one of the user's, or ABSENT.
-static Value find_value(Vm *vm, const char *start, const char *end) {
-    Value value = ABSENT;
-    for (const char *at = start; at < end;) {
-        const char *dot = memchr(at, '.', (size_t)(end - at));
-        const char *name_end = dot ? dot : end;
-        value_replace(&value, look_up(vm, value, at, (size_t)(name_end - at)));
-        if (value_failed(value)) {
-            vm_clear_error(vm);
-            return ABSENT;
-        }
-        at = name_end + 1;
-    }
-    return value;
+// Takes the place of readline's own list, for the names of a module: each comes with the start of its documentation.
+static void list_documented(char **matches, int count, int widest) {
+    (void)count;
+    (void)widest;
+    const char *line = *editor.rl_line_buffer;
+    const char *dot = name_start(line, line + *editor.rl_point) - 1;
+    Value module = bindings_find(listing_vm, path_start(line, dot), dot);
+    FILE *screen = *editor.rl_outstream;
+    Terminal terminal = outlet_terminal(&streams_console()->output);
+    Sink list = {0};
+    ts_sink_byte(&list, '\n');
+    if (module.kind == VALUE_MODULE)
+        bindings_list_module(&list, listing_vm, module, matches[0], &terminal);
+    if (!list.error)
+        fwrite(list.data, 1, list.length, screen);
+    ts_sink_free(&list);
+    value_release(module);
+    editor.rl_forced_update_display();
 }
 
 static void offer_fields(Vm *vm, const char *start, const char *dot) {
-    Value value = find_value(vm, start, dot);
+    Value value = bindings_find(vm, start, dot);
+    if (bindings_has_documentation(vm, value)) {
+        listing_vm = vm;
+        *editor.rl_completion_display_matches_hook = list_documented;
+    }
     if (value.kind == VALUE_ABSENT && dot > start)
         offer_library(vm, start, (size_t)(dot + 1 - start));
     else if (value.kind == VALUE_RECORD || value.kind == VALUE_MODULE)
@@ -218,7 +219,7 @@ static bool offer_quoted_keys(Vm *vm, const char *line, const char *quote) {
     if (quote == line || quote[-1] != '[')
         return false;
     const char *bracket = quote - 1;
-    Value value = find_value(vm, path_start(line, bracket), bracket);
+    Value value = bindings_find(vm, path_start(line, bracket), bracket);
     bool is_record = value.kind == VALUE_RECORD;
     for (size_t i = 0; is_record && i < value.as.record->count; i++)
         offer_quoted_key(record_key(value.as.record, i), *quote);
@@ -254,7 +255,7 @@ static void offer_parameters_of_closure(Value closure) {
 }
 
 static void offer_parameters(Vm *vm, const char *start, const char *bracket) {
-    Value callee = find_value(vm, start, bracket);
+    Value callee = bindings_find(vm, start, bracket);
     if (callee.kind == VALUE_CLOSURE)
         offer_parameters_of_closure(callee);
     else if (callee.kind == VALUE_BUILTIN)
@@ -306,6 +307,7 @@ static char *next_choice(const char *word, int state) {
 char **complete_line(Vm *vm, const char *line, size_t point) {
     Surroundings around = look_around(line, point);
     *editor.rl_completion_suppress_append = 1;
+    *editor.rl_completion_display_matches_hook = NULL;
     const char *word = around.quote ? around.quote + 1 : name_start(line, line + point);
     choices = (Completions){.prefix = word, .prefix_length = (size_t)(line + point - word)};
     // Given no choices, readline completes a path.

@@ -18,6 +18,7 @@
     X(rl_completion_matches) X(rl_completion_suppress_append) X(rl_completion_word_break_hook) \
     X(rl_function_of_keyseq) X(rl_getc_function) X(rl_initialize) X(rl_input_available_hook) X(rl_insert_text) \
     X(rl_last_func) X(rl_line_buffer) X(rl_outstream) X(rl_pending_signal) X(rl_point) X(rl_readline_name) \
+    X(rl_completion_display_matches_hook) X(rl_forced_update_display) \
     X(rl_variable_bind) X(stifle_history) X(using_history)
 // clang-format on
 
