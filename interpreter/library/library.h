@@ -60,6 +60,8 @@ struct LibraryRow {
     Effect effect;
 
     Value (*function)(Invocation *call);
+    // Optional: a short cut for a direct call that gives every argument. It borrows them, and gives ABSENT to decline.
+    Value (*on_scalars)(const Value *args);
     const void *data; // lets one function serve many rows
     bool bare_errors; // its messages are the script's own, so its name is not put before them
 

@@ -1,15 +1,15 @@
 // Arithmetic, comparison and logic.
 //
-// Unboxed numbers are handled here where the answer is plain. Every other case, and so every error, is left to the
-// tensor operation, which defines the operator.
+// Scalars take a short cut where the answer is plain. Every other case, and so every error, is left to the tensor
+// operation, which defines the operator.
 #include "interpreter/values/operators.h"
 
 #include <assert.h>
 #include <float.h>
-#include <math.h>
 
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
+#include "interpreter/values/scalar.h"
 #include "interpreter/values/tree.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/products/matmul.h"
@@ -36,86 +36,11 @@ static const struct {
     [OP_GE] = {">=", ts_greater_equal},
 };
 
-static Value comparison(VmOpcode opcode, bool less, bool equal, bool greater) {
-    switch (opcode) {
-    case OP_EQ: return value_bool(equal);
-    case OP_NE: return value_bool(!equal);
-    case OP_LT: return value_bool(less);
-    case OP_LE: return value_bool(less || equal);
-    case OP_GT: return value_bool(greater);
-    case OP_GE: return value_bool(greater || equal);
-    default: return ABSENT;
-    }
-}
-
-// This and the next two give ABSENT where they leave the answer to the tensor operation, as for an overflow.
-static Value integer_operation(VmOpcode opcode, int64_t a, int64_t b) {
-    int64_t result;
-    switch (opcode) {
-    case OP_ADD:
-        if (__builtin_add_overflow(a, b, &result))
-            return ABSENT;
-        return value_int(result);
-    case OP_SUB:
-        if (__builtin_sub_overflow(a, b, &result))
-            return ABSENT;
-        return value_int(result);
-    case OP_MUL:
-        if (__builtin_mul_overflow(a, b, &result))
-            return ABSENT;
-        return value_int(result);
-    case OP_DIV: return value_float((double)a / (double)b);
-    case OP_FLOOR_DIV:
-        if (b <= 0)
-            return ABSENT;
-        return value_int(floor_quotient(a, b));
-    case OP_MOD:
-        if (b <= 0)
-            return ABSENT;
-        return value_int(floor_remainder(a, b));
-    case OP_POW:
-        if (b != 2)
-            return ABSENT;
-        return integer_operation(OP_MUL, a, a);
-    default: return comparison(opcode, b > a, a == b, a > b);
-    }
-}
-
-static Value float_operation(VmOpcode opcode, double a, double b) {
-    switch (opcode) {
-    case OP_ADD: return value_float(a + b);
-    case OP_SUB: return value_float(a - b);
-    case OP_MUL: return value_float(a * b);
-    case OP_DIV: return value_float(a / b);
-    case OP_POW:
-        if (b == 2)
-            return value_float(a * a);
-        if (a > 0)
-            return value_float(pow(a, b));
-        return ABSENT;
-    default: return comparison(opcode, b > a, a == b, a > b);
-    }
-}
-
 // Whether it is an unboxed number that a double holds exactly.
 static bool is_exact_float(Value value) {
     const int64_t limit = (int64_t)1 << 53;
     return value.kind == VALUE_FLOAT ||
            (value.kind == VALUE_INT && value.as.integer >= -limit && value.as.integer <= limit);
-}
-
-static Value unboxed_operation(VmOpcode opcode, Value a, Value b) {
-    if (a.kind == VALUE_INT && b.kind == VALUE_INT)
-        return integer_operation(opcode, a.as.integer, b.as.integer);
-    if (is_exact_float(a) && is_exact_float(b))
-        return float_operation(opcode, value_number(a), value_number(b));
-    if (a.kind != VALUE_BOOL || b.kind != VALUE_BOOL)
-        return ABSENT;
-    if (opcode != OP_AND && opcode != OP_OR)
-        return ABSENT;
-    Value result = value_bool(opcode == OP_AND ? a.as.integer & b.as.integer : a.as.integer | b.as.integer);
-    result.strong = a.strong || b.strong;
-    return result;
 }
 
 static const char *operand_hint(VmOpcode opcode, Value operand) {
@@ -173,15 +98,12 @@ static Tensor *box_operand(VmOpcode opcode, Value value, Value other) {
     return tensor;
 }
 
-Value operator_binary(VmOpcode opcode, Value a, Value b) {
-    assert(opcode >= OP_ADD && opcode <= OP_GE);
+// It is not inlined, so that scalars do not pay for its frame.
+__attribute__((noinline)) static Value tensor_operation(VmOpcode opcode, Value a, Value b) {
     if (a.kind == VALUE_TENSOR && b.kind == VALUE_TENSOR)
         return value_tensor(binary_operators[opcode].function(a.as.tensor, b.as.tensor));
     if (!value_is_tensor(a) || !value_is_tensor(b))
         return non_tensor_operation(opcode, a, b);
-    Value result = unboxed_operation(opcode, a, b);
-    if (result.kind != VALUE_ABSENT)
-        return result;
     if (opcode == OP_ADD || opcode == OP_MUL || opcode == OP_MOD) {
         if (value_is_string(a))
             return fail_on_string(opcode, a);
@@ -190,12 +112,20 @@ Value operator_binary(VmOpcode opcode, Value a, Value b) {
     }
     Tensor *x = box_operand(opcode, a, b);
     Tensor *y = box_operand(opcode, b, a);
-    result = FAILED;
+    Value result = FAILED;
     if (x && y)
         result = value_tensor(binary_operators[opcode].function(x, y));
     ts_release(x);
     ts_release(y);
     return result;
+}
+
+Value operator_binary(VmOpcode opcode, Value a, Value b) {
+    assert(opcode >= OP_ADD && opcode <= OP_GE);
+    Value result = scalar_binary(opcode, a, b);
+    if (result.kind != VALUE_ABSENT)
+        return result;
+    return tensor_operation(opcode, a, b);
 }
 
 Value operator_add_moved(Value a, Value b) {
@@ -233,10 +163,9 @@ Value operator_unary(VmOpcode opcode, Value x) {
         return value_bool(!truth);
     }
     bool negates = opcode == OP_NEGATE;
-    if (negates && x.kind == VALUE_FLOAT)
-        return value_float(-x.as.number);
-    if (negates && x.kind == VALUE_INT && x.as.integer != INT64_MIN)
-        return value_int(-x.as.integer);
+    Value negative = negates ? scalar_negate(x) : ABSENT;
+    if (negative.kind != VALUE_ABSENT)
+        return negative;
     if (!value_is_tensor(x))
         return value_fail("`%s` takes a tensor, got %s%s", negates ? "-" : "~", VALUE_DESCRIBE(x),
                           operand_hint(opcode, x));

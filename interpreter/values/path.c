@@ -5,6 +5,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/field.h"
 #include "interpreter/values/path.h"
+#include "interpreter/values/scalar.h"
 #include "interpreter/values/subscript.h"
 #include "interpreter/values/tuple.h"
 #include "tensor/core/utf8.h"
@@ -38,9 +39,44 @@ static Value read_from_native(Vm *vm, Value whole, Path path) {
     return part;
 }
 
+// Writes one form for all the steps, if they mean the same as one subscript: `[i][j, a:b]` is `[i, j, a:b]`.
+static bool join_subscripts(Path path, char form[TS_MAX_RANK + 1]) {
+    int length = 0;
+    for (; path.step < path.end; path = path_rest(path)) {
+        if (!path.step->form)
+            return false;
+        const Value *item = path.items;
+        for (const char *kind = path.step->form; *kind; kind++) {
+            bool is_position = *kind == SUBSCRIPT_VALUE && value_is_integer(*item);
+            bool is_last_slice = *kind == SUBSCRIPT_SLICE && path.step + 1 == path.end;
+            if (length == TS_MAX_RANK || (!is_position && !is_last_slice))
+                return false;
+            item += is_position ? 1 : SLICE_REGISTERS;
+            form[length++] = *kind;
+        }
+    }
+    form[length] = '\0';
+    return true;
+}
+
+// `x[i][j]` reads an element with no view of `x[i]`. It gives ABSENT for anything else.
+static Value read_element(Value whole, Path path) {
+    char form[TS_MAX_RANK + 1];
+    if (whole.kind != VALUE_TENSOR || path.step + 1 == path.end || !join_subscripts(path, form))
+        return ABSENT;
+    if (strchr(form, SUBSCRIPT_SLICE))
+        return ABSENT;
+    return scalar_element(whole.as.tensor, path.items, (int)strlen(form));
+}
+
 Value path_read(Vm *vm, Value whole, Path path) {
     Value part = value_retain(whole);
     for (; path.step < path.end && !value_failed(part); path = path_rest(path)) {
+        Value element = read_element(part, path);
+        if (element.kind != VALUE_ABSENT) {
+            value_replace(&part, element);
+            break;
+        }
         if (part.kind == VALUE_NATIVE && path.step + 1 < path.end) {
             value_replace(&part, read_from_native(vm, part, path));
             break;
@@ -110,26 +146,6 @@ static bool replace_step(Value *whole, Path path, Value *part) {
     if (path.step->form)
         return replace_subscript(whole, path.step->form, path.items, part);
     return replace_field(whole, &path.keys[path.step->key], *part);
-}
-
-// Writes one form for all the steps, if they mean the same as one subscript: `[i][j, a:b]` is `[i, j, a:b]`.
-static bool join_subscripts(Path path, char form[TS_MAX_RANK + 1]) {
-    int length = 0;
-    for (; path.step < path.end; path = path_rest(path)) {
-        if (!path.step->form)
-            return false;
-        const Value *item = path.items;
-        for (const char *kind = path.step->form; *kind; kind++) {
-            bool is_position = *kind == SUBSCRIPT_VALUE && value_is_integer(*item);
-            bool is_last_slice = *kind == SUBSCRIPT_SLICE && path.step + 1 == path.end;
-            if (length == TS_MAX_RANK || (!is_position && !is_last_slice))
-                return false;
-            item += is_position ? 1 : SLICE_REGISTERS;
-            form[length++] = *kind;
-        }
-    }
-    form[length] = '\0';
-    return true;
 }
 
 // The item leaves its container while it is changed, so that it is unique if it was the container's alone.

@@ -7,6 +7,7 @@
 
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
+#include "interpreter/values/scalar.h"
 #include "interpreter/values/tuple.h"
 #include "tensor/graph/unshare.h"
 #include "tensor/ops/shape/join.h"
@@ -59,14 +60,13 @@ Value sequence_item(Value sequence, int64_t position) {
     assert(sequence.kind == VALUE_TENSOR);
     Tensor *x = sequence.as.tensor;
     assert(position >= 0 && position < ts_dim(x, 0));
+    Value element = scalar_element(x, (Value[]){value_int(position)}, 1);
+    if (element.kind != VALUE_ABSENT)
+        return element;
     if (ts_rank(x) > 1 || !x->data || ts_is_traced(x))
         return value_part(ts_select(x, 0, position));
-
-    // An element of a known vector is read directly, which is much cheaper than an operation.
-    const char *element = x->data + position * x->strides[0] * ts_dtype_size(x->dtype);
-    if (value_can_unbox(x))
-        return value_from_element(x, element);
-    return value_tensor(ts_from_data(ts_type(x), &ts_scalar_shape, element));
+    // Any other element of a known vector is copied, which is still much cheaper than an operation.
+    return value_tensor(ts_from_data(ts_type(x), &ts_scalar_shape, ts_element(x, position)));
 }
 
 Value sequence_to_tuple(Value sequence) {

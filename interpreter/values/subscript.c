@@ -9,6 +9,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/field.h"
 #include "interpreter/values/record.h"
+#include "interpreter/values/scalar.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
@@ -208,7 +209,18 @@ static Value subscript_table(Value x, const char *form, const Value *items) {
     return index_tensors(x, form, items);
 }
 
+// How many items a subscript has if none is a slice or an ellipsis, and otherwise -1.
+static int count_values(const char *form) {
+    int count = 0;
+    while (form[count] == SUBSCRIPT_VALUE)
+        count++;
+    return form[count] ? -1 : count;
+}
+
 Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) {
+    Value element = x.kind == VALUE_TENSOR ? scalar_element(x.as.tensor, items, count_values(form)) : ABSENT;
+    if (element.kind != VALUE_ABSENT)
+        return element;
     if (is_plain_position(x, form, items))
         return sequence_item(x, items->as.integer);
     if (value_is_tensor(x))
@@ -284,6 +296,8 @@ static Value record_with(Value *x, const char *form, const Value *items, Value v
 }
 
 Value operator_with(Value *x, const char *form, const Value *items, Value *value) {
+    if (x->kind == VALUE_TENSOR && scalar_store(x->as.tensor, items, count_values(form), *value))
+        return value_take(x);
     if (value_is_tensor(*x))
         return tensor_with(*x, form, items, value);
     if (x->kind == VALUE_TUPLE)

@@ -12,6 +12,7 @@
 #include "interpreter/values/closure.h"
 #include "interpreter/values/operators.h"
 #include "interpreter/values/record.h"
+#include "interpreter/values/scalar.h"
 #include "interpreter/vm/call.h"
 #include "interpreter/vm/frames.h"
 #include "interpreter/vm/instructions.h"
@@ -196,6 +197,22 @@ op_FIELD:
         store(&R[ip->b], NONE);
     store(&R[ip->a], result);
     NEXT();
+op_INDEX:
+    if (R[ip->b].kind != VALUE_TENSOR)
+        goto general;
+    SAVE();
+    result = scalar_element(R[ip->b].as.tensor, &R[ip->c], 1);
+    if (result.kind == VALUE_ABSENT)
+        goto general;
+    goto computed;
+op_WITH_ITEM:
+    if (R[ip->a].kind != VALUE_TENSOR || !scalar_store(R[ip->a].as.tensor, &R[ip->b], 1, load(&R[ip->c])))
+        goto general;
+    if (ip->flags & MOVE_B)
+        store(&R[ip->b], NONE);
+    if (ip->flags & MOVE_C)
+        store(&R[ip->c], NONE);
+    NEXT();
 op_CLEAR:
     clear(&R[ip->a], &R[ip->a + ip->b]);
     NEXT();
@@ -243,6 +260,7 @@ binary:
     else
         result = operator_binary(ip->opcode, load(&R[ip->b]), load(&R[ip->c]));
     assert(R == vm->frame->base); // An operator runs no tsl code.
+computed:
     if (value_failed(result))
         goto failed;
     if (ip->flags & MOVE_B)
@@ -463,11 +481,9 @@ op_FORMAT:
 op_JOIN_TEXT:
 op_CLOSURE:
 op_SIBLING:
-op_INDEX:
 op_SUBSCRIPT:
 op_PART:
 op_WITH:
-op_WITH_ITEM:
 op_UNPACK:
 op_DISCARD:
 general:

@@ -9,6 +9,7 @@
 #include "interpreter/library/table.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/ref.h"
+#include "interpreter/values/scalar.h"
 #include "interpreter/vm/backtrace.h"
 #include "interpreter/vm/frames.h"
 #include "interpreter/vm/loader.h"
@@ -68,6 +69,7 @@ void session_reset(Vm *vm) {
     ref_clear_all(vm);
     unit_clear_caches(vm);
     unit_unload_from(vm, 0, false);
+    scalar_free_spares();
     precision_reset(vm);
     vm_clear_error(vm);
     if (vm->profile)
@@ -83,6 +85,7 @@ void session_free(Vm *vm) {
     unit_clear_caches(vm);
     library_close(&vm->library);
     unit_unload_from(vm, 0, true);
+    scalar_free_spares();
     ts_free(vm->units);
     if (vm->profile && ts_current_profile == &vm->profile->operations)
         ts_profile_switch(NULL);

@@ -2,6 +2,7 @@
 #include "tensor/ops/elementwise/elementwise.h"
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/scalar.h"
 
 static Value builtin_add_n(Invocation *call) {
     Tensor *const *terms;
@@ -78,6 +79,7 @@ static const LibraryRow rows[] = {
      .result = "[8, 27]"},
     {.signature = "maximum(a, b)",
      .function = builtin_binary,
+     .on_scalars = scalar_maximum,
      .data = BINARY(ts_maximum),
      .doc = "The greater of each pair, or NaN if either is. Equal operands share the gradient. For the greatest "
             "element of one tensor, see `max`.",
@@ -85,6 +87,7 @@ static const LibraryRow rows[] = {
      .result = "[3, 5]"},
     {.signature = "minimum(a, b)",
      .function = builtin_binary,
+     .on_scalars = scalar_minimum,
      .data = BINARY(ts_minimum),
      .doc = "The lesser of each pair, or NaN if either is. Equal operands share the gradient. For the least element of "
             "one tensor, see `min`.",
@@ -104,6 +107,7 @@ static const LibraryRow rows[] = {
      .result = "[-1, 2]"},
     {.signature = "abs(x)",
      .function = builtin_unary,
+     .on_scalars = scalar_abs,
      .data = UNARY(ts_abs),
      .doc = "The absolute value, which for a complex number is real. Its gradient at 0 is 0.",
      .example = "abs([-3, 4])",
@@ -123,6 +127,7 @@ static const LibraryRow rows[] = {
      .result = "[9, 16]"},
     {.signature = "floor(x)",
      .function = builtin_unary,
+     .on_scalars = scalar_floor,
      .data = UNARY(ts_floor),
      .doc = "Rounds down to a whole number, and keeps the dtype.",
      .example = "floor([1.7, -1.2])",
@@ -190,6 +195,7 @@ static const LibraryRow rows[] = {
      .result = "[0, 2, 3]"},
     {.signature = "where(cond, a, b)",
      .function = builtin_where,
+     .on_scalars = scalar_where,
      .doc = "Takes from `a` where `cond` is true, and from `b` elsewhere. All three broadcast. What was not chosen "
             "gets a gradient of zero, even if it is NaN or infinite.",
      .example = "where([true, false], [1, 2], 0)",

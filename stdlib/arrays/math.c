@@ -1,10 +1,12 @@
 // Elementary and special functions, element by element.
 #include "interpreter/library/arguments.h"
+#include "interpreter/values/scalar.h"
 #include "tensor/ops/elementwise/elementwise.h"
 
 static const LibraryRow rows[] = {
     {.signature = "sqrt(x)",
      .function = builtin_unary,
+     .on_scalars = scalar_sqrt,
      .data = UNARY(ts_sqrt),
      .doc = "The square root. That of a negative real number is NaN.",
      .example = "sqrt([4, 9])",

@@ -1,0 +1,35 @@
+// Scalars: single known numbers, weak or strong, worked on without an operation and without an allocation.
+//
+// The tensor operations define what everything means. This is a short cut to the same answers, for the cases that are
+// plain. So each function gives ABSENT for any other case, such as a traced tensor, a 16-bit float or an error.
+//
+// A strong number is always boxed. Its box is one of a few spare tensors, each of which is written again as soon as
+// nothing else holds it.
+#ifndef INTERPRETER_VALUES_SCALAR_H
+#define INTERPRETER_VALUES_SCALAR_H
+
+#include "interpreter/values/value.h"
+#include "lang/emit/bytecode.h"
+
+// For the opcodes from OP_ADD to OP_GE.
+Value scalar_binary(VmOpcode opcode, Value a, Value b);
+Value scalar_negate(Value x);
+
+// For the `on_scalars` of the library's rows.
+Value scalar_minimum(const Value *args);
+Value scalar_maximum(const Value *args);
+Value scalar_abs(const Value *args);
+Value scalar_sqrt(const Value *args);
+Value scalar_floor(const Value *args);
+Value scalar_where(const Value *args);
+
+// The element of a tensor at `count` integers, one for each axis.
+Value scalar_element(const Tensor *x, const Value *indices, int count);
+
+// Overwrites such an element, if the caller owns the only reference to x. Otherwise it gives false, with no error.
+bool scalar_store(Tensor *x, const Value *indices, int count, Value element);
+
+// Frees the spare tensors that nothing else holds.
+void scalar_free_spares(void);
+
+#endif
