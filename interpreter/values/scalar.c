@@ -7,6 +7,9 @@
 
 #include "interpreter/values/operators.h"
 
+// A Scalar must stay in registers, which it does only if every step that handles it is inlined.
+#define INLINED __attribute__((always_inline)) static inline
+
 // A boolean, an integer that an i64 can hold, an f32 or an f64.
 typedef struct {
     ElementType type;
@@ -52,7 +55,7 @@ void scalar_free_spares(void) {
     memset(spares, 0, sizeof spares);
 }
 
-static inline bool load_element(ElementType type, const void *element, Scalar *x) {
+INLINED bool load_element(ElementType type, const void *element, Scalar *x) {
     x->type = type;
     switch (type.dtype) {
     case TS_BOOL:
@@ -91,7 +94,7 @@ static inline bool is_known(const Tensor *x) {
     return ts_is_on_host(x) && (!x->origin || !ts_is_traced(x));
 }
 
-static inline bool unbox(Value value, Scalar *x) {
+INLINED bool unbox(Value value, Scalar *x) {
     switch (value.kind) {
     case VALUE_BOOL: *x = (Scalar){{TS_BOOL, !value.strong}, .integer = value.as.integer}; return true;
     case VALUE_INT: *x = (Scalar){{TS_I64, true}, .integer = value.as.integer}; return true;
@@ -104,7 +107,7 @@ static inline bool unbox(Value value, Scalar *x) {
     }
 }
 
-static inline Value box(Scalar x) {
+INLINED Value box(Scalar x) {
     if (x.type.dtype == TS_BOOL)
         return (Value){VALUE_BOOL, .strong = !x.type.weak, .as.integer = x.integer};
     if (x.type.weak)
@@ -122,7 +125,7 @@ static inline int text_digits(Value value) {
 }
 
 // It declines where an integer would change, and where digits from text might be lost, which is warned of.
-static inline bool convert(Scalar *x, int digits, ElementType type) {
+INLINED bool convert(Scalar *x, int digits, ElementType type) {
     DType from = x->type.dtype;
     x->type = type;
     if (from == type.dtype)
@@ -153,7 +156,7 @@ static inline ElementType common_type(ElementType a, ElementType b) {
 }
 
 // Gives two operands their common type.
-static inline bool unbox_pair(Value a, Value b, Scalar *x, Scalar *y) {
+INLINED bool unbox_pair(Value a, Value b, Scalar *x, Scalar *y) {
     if (!unbox(a, x) || !unbox(b, y))
         return false;
     ElementType type = common_type(x->type, y->type);
@@ -250,7 +253,7 @@ static inline bool negate(Scalar *x) {
 }
 
 // A weak result that is one of the arguments, or its size, has no more digits than they had in their text.
-static inline Value box_marked(Scalar x, int digits) {
+INLINED Value box_marked(Scalar x, int digits) {
     Value result = box(x);
     if (result.kind == VALUE_INT || result.kind == VALUE_FLOAT)
         result.text_digits = digits;
@@ -262,7 +265,7 @@ Value scalar_negate(Value x) {
     return unbox(x, &number) && negate(&number) ? box(number) : ABSENT;
 }
 
-static inline Value extreme(const Value *args, bool greatest) {
+INLINED Value extreme(const Value *args, bool greatest) {
     Scalar x, y;
     if (!unbox_pair(args[0], args[1], &x, &y))
         return ABSENT;
@@ -316,19 +319,27 @@ Value scalar_where(const Value *args) {
     return box_marked(args[0].as.integer ? x : y, (int)ts_max(text_digits(args[1]), text_digits(args[2])));
 }
 
+static bool unbox_index(Value value, int64_t *index) {
+    Scalar x;
+    if (!unbox(value, &x) || !ts_is_integer(x.type.dtype))
+        return false;
+    *index = x.integer;
+    return true;
+}
+
 // NULL unless the indices are integers in range, one for each axis.
-static inline char *find_element(const Tensor *x, const Value *indices, int count) {
+INLINED char *find_element(const Tensor *x, const Value *indices, int count) {
     if (ts_rank(x) != count)
         return NULL;
     int64_t offset = 0;
     for (int axis = 0; axis < count; axis++) {
-        Scalar index;
-        if (!unbox(indices[axis], &index) || !ts_is_integer(index.type.dtype))
+        int64_t index = indices[axis].as.integer;
+        if (indices[axis].kind != VALUE_INT && !unbox_index(indices[axis], &index))
             return NULL;
         int64_t length = x->shape.dim[axis];
-        if (index.integer < -length || index.integer >= length)
+        if (index < -length || index >= length)
             return NULL;
-        offset += ts_from_start(index.integer, length) * x->strides[axis];
+        offset += ts_from_start(index, length) * x->strides[axis];
     }
     return x->data + offset * ts_dtype_size(x->dtype);
 }

@@ -191,7 +191,8 @@ bool instruction_test(Vm *vm, bool *truth) {
     Value condition = branch_condition(R, ip);
     if (value_failed(condition))
         return false;
-    bool ok = operator_condition(condition, truth);
+    *truth = condition.as.integer;
+    bool ok = condition.kind == VALUE_BOOL || operator_condition(condition, truth);
     value_release(condition);
     assert(R == vm->frame->base);
     release_moved(R, ip);

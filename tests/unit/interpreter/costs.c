@@ -19,7 +19,8 @@ static Allocations allocations_of(CostedLoop loop, int size, int rounds) {
     MemoryHost *memory = memory_host_new();
     Allocations before = ts_allocations();
     Value result;
-    SessionOutcome outcome = session_run(memory->vm, &(SessionInput){.path = "loop", .text = text, .length = strlen(text)}, &result);
+    SessionOutcome outcome =
+        session_run(memory->vm, &(SessionInput){.path = "loop", .text = text, .length = strlen(text)}, &result);
     if (outcome == SESSION_FAILED)
         session_report(memory->vm);
     ck_assert_msg(outcome == SESSION_DONE, "%s", memory_host_take(&memory->messages));
@@ -39,8 +40,8 @@ TEST(scalars_allocate_nothing) {
     static const CostedLoop loops[] = {
         {"s = 0.5", "s = minimum(abs(s - i), sqrt(i) + floor(s)) * where(i > 7, 1, 2)"},
         {"s = zeros([n], i64); a = cast(range(n), i64)", "s[i % n] = maximum(a[i % n] // 2, s[(i + 1) % n]) + 1"},
-        {"s = ones([n, n]); k = cast(1, i32)", "s[k, i % n] += s[0][-k] / (i + 1) - s[k + 1, 2] ** 2"},
-        {"s = {a: {b: ones([n, n], f64)}, n: cast(0, u8)}", "s.a.b[1][i % n] *= -s.a.b[2][3]; s.n += 1"},
+        {"s = ones([n, n]); k = cast(1, i32)", "s[k, i % n] += s[0, -k] / (i + 1) - s[k + 1, 2] ** 2"},
+        {"s = {a: {b: ones([n, n], f64)}, n: cast(0, u8)}", "s.a.b[1][i % n] *= -s.a.b[2, 3]; s.n += 1"},
         {"s = cast(0, f32); a = ones([n])", "for x in a { if x > s and s != 7 { s += x } }"},
     };
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
