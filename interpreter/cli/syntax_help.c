@@ -26,12 +26,18 @@ const SyntaxHelp syntax_help[] = {
       .doc = "Is `f(x, a)`, and `x |> f` is `f(x)`. A line may start with `|>`.",
       .example = "range(6) |> reshape([2, 3]) |> sum(axis=1)",
       .result = "[3, 12]"}},
-    {"with ",
-     {.signature = "x with [i] = v",
-      .doc = "Values never change, so this gives `x` with a part replaced. That happens in place when nothing else "
-             "holds `x`. It also takes a tuple's position or a record's key.",
-      .example = "range(4) with [1:3] = 9",
-      .result = "[0, 9, 9, 3]"}},
+    {"with += -= *= /= ",
+     {.signature = "x[i] = v   s.a[i] += v   s with .a[i] = v",
+      .doc = "Values never change, so these give a value with a part replaced, and the first two bind the name to it. "
+             "That happens in place when nothing else "
+             "holds the value. A path goes through tensors, tuples and records.",
+      .example = "s = {x: range(4), n: 0}\ns.x[1:3] = 9\ns.n += 1\ns with .x[0] = 5",
+      .result = "{x: [5, 9, 9, 3], n: 1}"}},
+    {"return ",
+     {.signature = "return e",
+      .doc = "Leaves the innermost function or `do` block, with `e` as its last statement. Alone it gives `none`.",
+      .example = "sign_of(x) = { if x < 0 { return -1 }; 1 }\nsign_of(-5)",
+      .result = "-1"}},
     {"if else and or not true false ",
      {.signature = "if c { a } else { b }",
       .doc = "An expression. The condition is one boolean, as are the operands of `and`, `or` and `not`. For each "
@@ -42,7 +48,7 @@ const SyntaxHelp syntax_help[] = {
      {.signature = "for pattern in xs { … }   while c { … }",
       .doc = "`for` goes over a tuple, a tensor's slices or a dataset. A loop carries values by binding outer names "
              "again. `break` and `continue` work as usual.",
-      .example = "total = 0\nfor i in range(5) { total = total + i }\ntotal",
+      .example = "total = 0\nfor i in range(5) { total += i }\ntotal",
       .result = "10"}},
     {"do ! <- Build action ",
      {.signature = "x <- action   action!   do { … }",
@@ -59,8 +65,10 @@ const SyntaxHelp syntax_help[] = {
       .result = "\"loss 0.67\""}},
     {"import as module ",
      {.signature = "import \"lib\" as lib",
-      .doc = "Binds a module: the file `lib` or `lib.tsl`, beside the importing file, in a folder of TSL_PATH, or among those "
-      "that come with tsl. A module only binds names, and those that start with `_` are private. The comment lines above a definition are what `:help lib.name` shows."}},
+      .doc = "Binds a module: the file `lib` or `lib.tsl`, beside the importing file, in a folder of TSL_PATH, or "
+             "among those "
+             "that come with tsl. A module only binds names, and those that start with `_` are private. The comment "
+             "lines above a definition are what `:help lib.name` shows."}},
     {"default ",
      {.signature = "default f64",
       .doc =

@@ -27,6 +27,7 @@ static struct {
     Tensor *tensors[SPARES_PER_DTYPE];
     unsigned next;
 } spares[TS_F64 + 1];
+static int spare_users;
 
 static inline bool is_reusable(const Tensor *spare) {
     return spare && ts_is_unique(spare) && spare->links == 0;
@@ -34,6 +35,8 @@ static inline bool is_reusable(const Tensor *spare) {
 
 // If the program keeps every spare, one is left to it, and a new tensor takes its place.
 static Tensor *take_spare(DType dtype) {
+    if (spare_users == 0)
+        return ts_new(ts_strong(dtype), &ts_scalar_shape);
     unsigned *next = &spares[dtype].next;
     Tensor **tensors = spares[dtype].tensors;
     for (int tried = 0; tried < SPARES_PER_DTYPE && tensors[*next]; tried++) {
@@ -49,7 +52,13 @@ static Tensor *take_spare(DType dtype) {
     return fresh;
 }
 
-void scalar_free_spares(void) {
+void scalar_spares_open(void) {
+    spare_users++;
+}
+
+void scalar_spares_close(void) {
+    assert(spare_users > 0);
+    spare_users--;
     for (size_t dtype = 0; dtype < sizeof spares / sizeof *spares; dtype++)
         ts_release_all(spares[dtype].tensors, SPARES_PER_DTYPE);
     memset(spares, 0, sizeof spares);

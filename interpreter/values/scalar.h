@@ -29,7 +29,8 @@ Value scalar_element(const Tensor *x, const Value *indices, int count);
 // Overwrites such an element, if the caller owns the only reference to x. Otherwise it gives false, with no error.
 bool scalar_store(Tensor *x, const Value *indices, int count, Value element);
 
-// Frees the spare tensors that nothing else holds.
-void scalar_free_spares(void);
+// Spare tensors are kept only between these two, which each session calls.
+void scalar_spares_open(void);
+void scalar_spares_close(void);
 
 #endif

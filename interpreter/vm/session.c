@@ -55,6 +55,7 @@ Vm *session_new(const LibraryTopic *const *topics, const SessionHost *host) {
     if (!vm)
         return NULL;
     vm->library_state.host = host;
+    scalar_spares_open();
     precision_reset(vm);
     if (!open_stack(vm) || !open_globals(vm) || !library_open(vm, topics)) {
         session_free(vm);
@@ -69,7 +70,6 @@ void session_reset(Vm *vm) {
     ref_clear_all(vm);
     unit_clear_caches(vm);
     unit_unload_from(vm, 0, false);
-    scalar_free_spares();
     precision_reset(vm);
     vm_clear_error(vm);
     if (vm->profile)
@@ -85,7 +85,7 @@ void session_free(Vm *vm) {
     unit_clear_caches(vm);
     library_close(&vm->library);
     unit_unload_from(vm, 0, true);
-    scalar_free_spares();
+    scalar_spares_close();
     ts_free(vm->units);
     if (vm->profile && ts_current_profile == &vm->profile->operations)
         ts_profile_switch(NULL);

@@ -131,6 +131,12 @@ static bool explain_later_binding(Checker *checker, const AstNode *name, Diagnos
             const AstNode *binding = find_in_pattern(statement->first, name->symbol);
             if (!binding)
                 continue;
+            // In `x += 1` and `x[i] = v`, the one name is both read and bound.
+            if (binding->span.offset == name->span.offset) {
+                diagnostic->hint = job_format(checker->job, "give it a first value before this, with `%s = …`",
+                                              job_excerpt(checker->job, name->span));
+                return true;
+            }
             diagnostic->note = "it is not bound until here";
             diagnostic->note_span = binding->span;
             if (statement == block->statement && statement->last->kind == NODE_FUNCTION)

@@ -9,7 +9,6 @@ KEYWORDS = {
     "def fn fun func function": "a function is defined as `f(x) = x + 1`, or as `f(x) = { … }` with several statements",
     "lambda": "a function is written `x => x + 1`, or `(a, b) => a + b`",
     "let var val const auto": "a name is bound with `x = 1`, and no keyword",
-    "return": "a function gives the value of its last statement; for an action that only gives `x`, write `pure(x)`",
     "elif elsif elseif": "write `else if`", "then": "write `if c { a } else { b }`",
     "case switch match": "choose with `if a { … } else if b { … } else { … }`",
     "is": "compare with `==`, as in `x == none`", "pass": "write `none`, or leave the braces empty",
@@ -75,7 +74,7 @@ FULL_NAMES = {
 AMBIGUOUS_NAMES = {
     "gamma": "the gamma function of a positive number is `exp(lgamma(x))`, and the distribution is `dist.gamma`",
     "beta": "the beta function is `exp(lgamma(a) + lgamma(b) - lgamma(a + b))`, and the distribution is `dist.beta`",
-    "scatter": "`x with [ids] = values` writes at indices, `scatter_add` adds there, and `plot.scatter` draws points",
+    "scatter": "`x[ids] = values` writes at indices, `scatter_add` adds there, and `plot.scatter` draws points",
     "broadcast": "`broadcast_to` stretches a tensor, and `mpi.broadcast` sends one to other processes",
     "slice": "a tensor is cut with `x[start:stop]`, and a string with `text.slice`",
 }
@@ -261,7 +260,8 @@ MISTAKES = [
      'to show two decimals write `f"{x:.2f}"`, and to keep two `round(x * 100) / 100`; it is called as `round(x)`'),
     ("round(1.5, decimals=2)",
      'to show two decimals write `f"{x:.2f}"`, and to keep two `round(x * 100) / 100`; it is called as `round(x)`'),
-    ("x = [1]; x[0] += 2 * 3", "write `x = x with [0] = x[0] + (2 * 3)`"),
+    ("x = [1]; x[0] //= 2 * 3", "write `x[0] = x[0] // (2 * 3)`"),
+    ("return 1", "end the program early with `exit()`"),
     ("1:10", "a slice is `x[start:stop:step]`; a range is `range(start, stop)`"),
     ("else { 1 }", "an `else` goes after the `}` of an `if`; in the REPL, on the same line"),
     ("[1, 2; 3, 4]", "a matrix is written row by row, as in `[[1, 2], [3, 4]]`"),

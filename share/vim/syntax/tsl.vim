@@ -5,6 +5,7 @@ endif
 
 syntax keyword tslConditional if else
 syntax keyword tslRepeat for while in break continue
+syntax keyword tslStatement return
 syntax keyword tslImport import as
 syntax keyword tslWordOperator and or not with
 syntax keyword tslEffectWord do
@@ -31,6 +32,7 @@ syntax match tslBrace /{{\|}}/ contained
 
 highlight default link tslConditional Conditional
 highlight default link tslRepeat Repeat
+highlight default link tslStatement Statement
 highlight default link tslImport Include
 highlight default link tslWordOperator Keyword
 highlight default link tslOperator Operator
