@@ -9,6 +9,7 @@ KEYWORDS = {
     "def fn fun func function": "a function is defined as `f(x) = x + 1`, or as `f(x) = { … }` with several statements",
     "lambda": "a function is written `x => x + 1`, or `(a, b) => a + b`",
     "let var val const auto": "a name is bound with `x = 1`, and no keyword",
+    "return": "`return` starts a statement in braces, as in `if c { return x }`, unless the program binds that name",
     "elif elsif elseif": "write `else if`", "then": "write `if c { a } else { b }`",
     "case switch match": "choose with `if a { … } else if b { … } else { … }`",
     "is": "compare with `==`, as in `x == none`", "pass": "write `none`, or leave the braces empty",
@@ -335,7 +336,7 @@ class Hints(TerminalTest):
 
     def test_keywords(self):
         for word, advice in by_word(KEYWORDS):
-            self.assert_hint(f"{word} x", advice)
+            self.assert_hint(f"f(x) = {word} x" if word == "return" else f"{word} x", advice)
 
     def test_names(self):
         for word, advice in by_word(NAMES):
