@@ -15,7 +15,7 @@ typedef struct {
     int64_t step[TS_MAX_RANK];
     uint16_t source[TS_MAX_RANK]; // a set of axes of the whole: none repeats an element, and two make a diagonal
 
-    // A key is an i64 tensor of positions on one axis of the whole. It broadcasts against the first `key_rank` axes of
+    // A key is a tensor of positions on one axis of the whole. It broadcasts against the first `key_rank` axes of
     // the part. If the keys are `packed`, they are a single tensor, whose extra last axis runs over them.
     uint8_t key_axis[TS_MAX_RANK];
     uint8_t key_count, key_rank;
@@ -23,6 +23,9 @@ typedef struct {
     bool from_start;    // a negative position is an error, instead of counting from the end
     uint8_t batch_rank; // how many of the whole's first axes come from vmap, and so are not counted in messages
 } Selection;
+
+// A key is i64. From this many elements it may also be i32, since widening it would take longer than using it.
+enum { MIN_NARROW_KEY_SIZE = 8192 };
 
 // In a vector of row numbers, this marks one to leave out.
 enum { NO_ROW = -1 };

@@ -110,7 +110,7 @@ static bool broadcast_keyed(SelectionBuilder *builder, const Shape *shape) {
 static bool add_key(SelectionBuilder *builder, Tensor *key) {
     if (!key)
         return false;
-    assert(key->dtype == TS_I64 && builder->axis < builder->whole->rank);
+    assert(builder->axis < builder->whole->rank);
     int k = builder->selection.key_count++;
     builder->keys[k] = key;
     builder->selection.key_axis[k] = (uint8_t)builder->axis++;

@@ -11,7 +11,7 @@
 // The most elements that an update in place may write, if that is more than the tensor has.
 enum { MAX_IN_PLACE = 1 << 26 };
 
-Tensor *ts_as_key(Tensor *positions) {
+Tensor *ts_as_positions(Tensor *positions) {
     if (!positions || positions->dtype == TS_I64)
         return ts_retain(positions);
     if (!ts_is_integer(positions->dtype) && positions->size > 0)
@@ -24,6 +24,12 @@ Tensor *ts_as_key(Tensor *positions) {
         return ts_tmp_end(mark, ts_retain(key));
     Tensor *wrapped = tmp_less(key, tmp_int(0));
     return ts_tmp_end(mark, ts_unless(key, wrapped, "an index of 2^63 or more is out of range"));
+}
+
+Tensor *ts_as_key(Tensor *positions) {
+    if (positions && positions->dtype == TS_I32 && positions->size >= MIN_NARROW_KEY_SIZE)
+        return ts_retain(positions);
+    return ts_as_positions(positions);
 }
 
 // The same selection from each example of a batch, which is a new first axis of the part, and of the whole if it has

@@ -52,7 +52,10 @@ static inline void ts_selection_pack_keys(Selection *selection, int count) {
         selection->key_axis[k] = (uint8_t)k;
 }
 
-// Integers of any dtype as a key. Anything else is an error.
+// Integers of any dtype as i64. Anything else is an error.
+Tensor *ts_as_positions(Tensor *positions);
+
+// Likewise, but a long i32 tensor stays as it is.
 Tensor *ts_as_key(Tensor *positions);
 
 // The part of x. Without keys it is a view.

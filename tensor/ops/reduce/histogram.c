@@ -26,7 +26,7 @@ Tensor *ts_bincount(Tensor *ids, int64_t length) {
     if (ids && ids->dtype == TS_BOOL)
         ids = tmp_as_i64(ids);
     else
-        ids = ts_tmp(ts_as_key(ids));
+        ids = ts_tmp(ts_as_positions(ids));
     if (!ids)
         return ts_tmp_end(mark, NULL);
     if (length < 0 && !length_to_count(ids, &length))

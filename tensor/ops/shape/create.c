@@ -182,7 +182,7 @@ Tensor *ts_one_hot(Tensor *ids, int64_t depth, DType dtype) {
     TmpMark mark = ts_tmp_mark();
     if (ids->dtype == TS_BOOL)
         ids = tmp_cast(ids, TS_I64);
-    Tensor *key = ts_tmp(ts_as_key(ids));
+    Tensor *key = ts_tmp(ts_as_positions(ids));
     if (!key)
         return ts_tmp_end(mark, NULL);
     Tensor *one = ts_tmp(ts_ones(ts_strong(dtype), &ts_scalar_shape));
@@ -232,7 +232,7 @@ Tensor *ts_sparse_to_dense(Tensor *indices, const Shape *shape, Tensor *values, 
     selection.from_start = true;
 
     TmpMark mark = ts_tmp_mark();
-    Tensor *rows = tmp_reshape(ts_tmp(ts_as_key(indices)), TS_SHAPE(count, depth));
+    Tensor *rows = tmp_reshape(ts_tmp(ts_as_positions(indices)), TS_SHAPE(count, depth));
     Tensor *key = ts_tmp(TS_APPLY(&rising_op, NULL, rows));
     Tensor *dense = NULL;
     if (key)

@@ -27,6 +27,24 @@ void ts_totals_close(Totals *totals) {
     *totals = (Totals){0};
 }
 
+// Adding -0 changes nothing, not even a zero.
+void ts_totals_clear(const Totals *totals, int64_t count) {
+    ts_kernels->cast->gather(totals->sums, &(double){-0.0}, sizeof(double), 1, 0, count * totals->reals, 0);
+    if (totals->errors)
+        memset(totals->errors, 0, (size_t)(count * totals->reals) * sizeof(double));
+}
+
+void ts_totals_merge(const Totals *totals, const Totals *others, int64_t count) {
+    Loop add = ts_kernels->elementwise->loop[TS_F64][IR_ADD];
+    count *= totals->reals;
+    if (!totals->errors) {
+        add(totals->sums, totals->sums, others->sums, NULL, count);
+        return;
+    }
+    ts_kernels->bag->of[true].add_to_totals(totals, 0, others->sums, count);
+    add(totals->errors, totals->errors, others->errors, NULL, count);
+}
+
 static DType wide_dtype(const Totals *totals) {
     return totals->reals == 2 ? TS_C128 : TS_F64;
 }

@@ -19,6 +19,10 @@ typedef struct {
 bool ts_totals_open(Totals *totals, DType dtype, int64_t count);
 void ts_totals_close(Totals *totals);
 
+// These two work on the first `count` totals.
+void ts_totals_clear(const Totals *totals, int64_t count);
+void ts_totals_merge(const Totals *totals, const Totals *others, int64_t count);
+
 // Elements of a float or complex dtype, `step` elements apart.
 typedef struct {
     DType dtype;

@@ -182,12 +182,10 @@ static void find_offsets(const IndexWalk *walk, const int64_t *offsets, int64_t 
     }
     for (int k = 0; k < walk->key_count; k++) {
         WalkKey key = walk->key[k];
-        const int64_t *positions = key.positions + offsets[WALK_FIRST_KEY + k];
+        int64_t first = offsets[WALK_FIRST_KEY + k];
         int64_t step = stride[WALK_FIRST_KEY + k];
-        for (int64_t i = 0; i < count; i++) {
-            int64_t position = positions[i * step];
-            whole[i] += ts_from_start(position, key.length) * key.stride;
-        }
+        for (int64_t i = 0; i < count; i++)
+            whole[i] += ts_key_offset(key, key.dtype, first + i * step);
     }
 }
 
@@ -228,8 +226,31 @@ ALWAYS_INLINE void visit_blocks(const IndexWalk *walk, int64_t first, int64_t en
     }
 }
 
+ALWAYS_INLINE void read_by_key(const IndexWalk *walk, int64_t first, int64_t end, DType key_dtype, int64_t bytes) {
+    WalkKey key = walk->key[0];
+    const char *whole = walk->whole + walk->start * bytes;
+    char *part = walk->part;
+    assert(walk->axis[0].stride[WALK_PART] == 1);
+#pragma GCC unroll 4
+    for (int64_t i = first; i < end; i++)
+        memcpy(part + i * bytes, whole + ts_key_offset(key, key_dtype, i) * bytes, (size_t)bytes);
+}
+
+ALWAYS_INLINE void look_up(const IndexWalk *walk, int64_t first, int64_t end, int64_t bytes) {
+    if (walk->key[0].dtype == TS_I32)
+        read_by_key(walk, first, end, TS_I32, bytes);
+    else
+        read_by_key(walk, first, end, TS_I64, bytes);
+}
+
 void ts_walk(const IndexWalk *walk, int64_t first, int64_t end) {
-    visit_blocks(walk, first, end, move_block, (void *)walk);
+    bool looks_up = walk->mode == WALK_READ && ts_walk_is_lookup(walk);
+    if (looks_up && ts_dtype_size(walk->dtype) == 4)
+        look_up(walk, first, end, 4);
+    else if (looks_up && ts_dtype_size(walk->dtype) == 8)
+        look_up(walk, first, end, 8);
+    else
+        visit_blocks(walk, first, end, move_block, (void *)walk);
 }
 
 void ts_walk_offsets(const IndexWalk *walk, int64_t first, int64_t end, BlockVisitor *visit, void *context) {

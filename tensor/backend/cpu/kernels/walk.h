@@ -13,9 +13,19 @@ enum { WALK_WHOLE, WALK_PART, WALK_FIRST_KEY, WALK_OPERANDS = WALK_FIRST_KEY + T
 
 // Positions on one axis of the whole. They are in range, and count from the end if they are negative.
 typedef struct {
-    const int64_t *positions;
+    const void *positions;
+    DType dtype; // i64 or i32
     int64_t length, stride;
 } WalkKey;
+
+static inline int64_t ts_position_at(const void *positions, DType dtype, int64_t index) {
+    return dtype == TS_I32 ? ((const int32_t *)positions)[index] : ((const int64_t *)positions)[index];
+}
+
+// How far a key's position with that index moves in the whole. A loop passes the key's dtype as a constant.
+static inline int64_t ts_key_offset(WalkKey key, DType dtype, int64_t index) {
+    return ts_from_start(ts_position_at(key.positions, dtype, index), key.length) * key.stride;
+}
 
 typedef struct {
     int64_t length;
@@ -44,6 +54,15 @@ static inline WalkAxis *ts_walk_next_axis(IndexWalk *walk) {
 
 void ts_walk_push_axis(IndexWalk *walk);
 void ts_walk_finish(IndexWalk *walk);
+
+// Whether run i is a single element, and position i of the only key says where it is in the whole.
+// Such a walk has loops of its own, since listing the offsets would take longer than moving the elements.
+static inline bool ts_walk_is_lookup(const IndexWalk *walk) {
+    const int64_t *stride = walk->axis[0].stride;
+    if (walk->rank != 1 || walk->key_count != 1 || walk->run_length != 1)
+        return false;
+    return stride[WALK_WHOLE] == 0 && stride[WALK_FIRST_KEY] == 1;
+}
 
 // Moves the runs from `first` up to but not including `end`, in order. Strings are copied as plain pointers.
 void ts_walk(const IndexWalk *walk, int64_t first, int64_t end);

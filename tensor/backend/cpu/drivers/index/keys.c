@@ -1,10 +1,14 @@
 // Checking positions.
 #include <inttypes.h>
+#include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/index/keys.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
+#include "tensor/backend/cpu/kernels/walk.h"
+#include "tensor/core/pool.h"
 
-enum { CHECKS_PER_POLL = 1 << 16 };
+enum { CHECKS_PER_POLL = 1 << 16, CHECKS_PER_BLOCK = 2048 };
 
 static bool fail_key(const Call *call, int axis, int64_t position) {
     const Selection *selection = call->attrs;
@@ -19,17 +23,55 @@ static bool fail_key(const Call *call, int axis, int64_t position) {
     return ts_fail_position(position, axis - selection->batch_rank, &shape);
 }
 
-// Checks a run of positions that all belong to key k.
-static bool check_positions(const Call *call, int k, const int64_t *positions, int64_t count, int64_t stride) {
+// A run of positions, and the range that they must lie in.
+typedef struct {
+    const char *positions;
+    DType dtype;
+    int64_t count, low, end;
+    atomic_bool any_outside;
+} RangeTest;
+
+static bool extreme_is_inside(const RangeTest *test, FoldId fold, const char *block, int64_t count) {
+    int64_t extreme = 0;
+    memcpy(&extreme, block, (size_t)ts_dtype_size(test->dtype));
+    ts_kernels->reduce->fold[test->dtype][fold].rows(&extreme, block, 1, count);
+    int64_t position = ts_load_i64(test->dtype, &extreme);
+    return position >= test->low && position < test->end;
+}
+
+static void test_range(void *context, int64_t task, int worker) {
+    (void)worker;
+    RangeTest *test = context;
+    int64_t end = ts_min(test->count, (task + 1) * CHECKS_PER_POLL);
+    for (int64_t start = task * CHECKS_PER_POLL; start < end; start += CHECKS_PER_BLOCK) {
+        const char *block = test->positions + start * ts_dtype_size(test->dtype);
+        int64_t count = ts_min(CHECKS_PER_BLOCK, end - start);
+        if (!extreme_is_inside(test, FOLD_MIN, block, count) || !extreme_is_inside(test, FOLD_MAX, block, count))
+            test->any_outside = true;
+    }
+}
+
+// Checks a run of positions that all belong to key k. A long one is searched only if its extremes show a wrong one.
+static bool check_positions(const Call *call, int k, const char *positions, int64_t count, int64_t stride) {
     const Selection *selection = call->attrs;
     int axis = selection->key_axis[k];
     int64_t length = call->in[0]->shape.dim[axis];
     int64_t low = selection->from_start ? 0 : -length;
+    DType dtype = ts_key_tensor(call, k)->dtype;
+    if (stride == 1 && count >= CHECKS_PER_BLOCK) {
+        RangeTest test = {positions, dtype, count, low, length, false};
+        if (!ts_parallel(ts_pieces(count, CHECKS_PER_POLL), test_range, &test))
+            return false;
+        if (!test.any_outside)
+            return true;
+    }
     for (int64_t i = 0; i < count;) {
-        // In unsigned arithmetic, one comparison tests both ends of the range.
-        for (int64_t end = ts_min(i + CHECKS_PER_POLL, count); i < end; i++)
-            if ((uint64_t)positions[i * stride] - (uint64_t)low >= (uint64_t)(length - low))
-                return fail_key(call, axis, positions[i * stride]);
+        for (int64_t end = ts_min(i + CHECKS_PER_POLL, count); i < end; i++) {
+            int64_t position = ts_position_at(positions, dtype, i * stride);
+            // In unsigned arithmetic, one comparison tests both ends of the range.
+            if ((uint64_t)position - (uint64_t)low >= (uint64_t)(length - low))
+                return fail_key(call, axis, position);
+        }
         if (i < count && !ts_keep_going())
             return false;
     }
@@ -37,7 +79,7 @@ static bool check_positions(const Call *call, int k, const int64_t *positions, i
 }
 
 // Checks what lies below `data` on the first `rank` axes of a strided key, visiting a repeated element once.
-static bool check_strided(const Call *call, int k, const Tensor *key, const int64_t *data, int axis, int rank) {
+static bool check_strided(const Call *call, int k, const Tensor *key, const char *data, int axis, int rank) {
     if (axis == rank)
         return check_positions(call, k, data, 1, 0);
     int64_t stride = key->strides[axis];
@@ -45,7 +87,7 @@ static bool check_strided(const Call *call, int k, const Tensor *key, const int6
     if (axis == rank - 1)
         return check_positions(call, k, data, length, stride);
     for (int64_t i = 0; i < length; i++)
-        if (!check_strided(call, k, key, data + i * stride, axis + 1, rank))
+        if (!check_strided(call, k, key, data + i * stride * ts_dtype_size(key->dtype), axis + 1, rank))
             return false;
     return ts_keep_going();
 }
@@ -55,7 +97,7 @@ static bool check_key(const Call *call, int k) {
     const Tensor *key = ts_key_tensor(call, k);
     if (key->size == 0)
         return true;
-    const int64_t *data = ts_key_data(call, k);
+    const char *data = ts_key_data(call, k);
     int rank = ts_rank(key) - selection->packed;
     if (!key->contiguous)
         return check_strided(call, k, key, data, 0, rank);

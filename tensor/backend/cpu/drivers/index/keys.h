@@ -14,14 +14,13 @@ static inline const Tensor *ts_key_tensor(const Call *call, int k) {
 }
 
 // The first position of key k, in the tensor that holds it.
-static inline const int64_t *ts_key_data(const Call *call, int k) {
+static inline const char *ts_key_data(const Call *call, int k) {
     const Selection *selection = call->attrs;
     const Tensor *key = ts_key_tensor(call, k);
-    assert(key->dtype == TS_I64);
-    const int64_t *positions = (const int64_t *)key->data;
+    assert(key->dtype == TS_I64 || key->dtype == TS_I32);
     if (selection->packed)
-        return positions + k * key->strides[ts_rank(key) - 1];
-    return positions;
+        return key->data + k * key->strides[ts_rank(key) - 1] * ts_dtype_size(key->dtype);
+    return key->data;
 }
 
 #endif

@@ -2,7 +2,9 @@
 
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/core/error.h"
 #include "tensor/core/memory.h"
+#include "tensor/core/pool.h"
 #include "tensor/core/shape.h"
 #include "tensor/core/string.h"
 
@@ -11,6 +13,10 @@ enum {
     // Listing a run costs about as much as keeping this many elements of the whole as totals.
     ELEMENTS_PER_LISTED_RUN = 16,
     PREFETCH_RUNS = 4,
+    TERMS_PER_POLL = 32 << 10,
+    // A share has at least this many terms for each of its totals, which it has to clear and to hand in.
+    TERMS_PER_TOTAL = 4,
+    MAX_SHARES = 8,
 };
 
 static Run run_at(Run run, int64_t offset) {
@@ -103,6 +109,84 @@ void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *par
         for (int64_t i = 0; i < count; i++)
             add_to_totals(scatter, whole[i], run_at(terms, part[i]));
     }
+}
+
+static inline __attribute__((always_inline)) void add_by_key(const Scatter *scatter, const IndexWalk *walk,
+                                                             int64_t first, int64_t end, DType key_dtype, DType dtype) {
+    Totals totals = scatter->totals;
+    if (dtype == TS_F32)
+        totals.errors = NULL;
+    WalkKey key = walk->key[0];
+    int64_t start = walk->start;
+    int64_t step = walk->axis[0].stride[WALK_PART];
+    const void *terms = walk->part;
+    for (int64_t i = first; i < end; i++) {
+        double term = dtype == TS_F32 ? ((const float *)terms)[i * step] : ((const double *)terms)[i * step];
+        ts_totals_add_real(&totals, start + ts_key_offset(key, key_dtype, i), term);
+    }
+}
+
+static void add_stretch(Scatter *scatter, const IndexWalk *walk, int64_t first, int64_t end) {
+    DType dtype = scatter->shape.part.dtype;
+    bool is_plain = (dtype == TS_F32 || dtype == TS_F64) && dtype == scatter->shape.whole.dtype;
+    if (scatter->runs || !is_plain || !ts_walk_is_lookup(walk))
+        ts_walk_offsets(walk, first, end, ts_scatter_add_runs, scatter);
+    else if (dtype == TS_F32 && walk->key[0].dtype == TS_I32)
+        add_by_key(scatter, walk, first, end, TS_I32, TS_F32);
+    else if (dtype == TS_F32)
+        add_by_key(scatter, walk, first, end, TS_I64, TS_F32);
+    else
+        add_by_key(scatter, walk, first, end, walk->key[0].dtype, TS_F64);
+}
+
+// The first share is the scatter itself, and the others are copies with totals of their own.
+typedef struct {
+    const IndexWalk *walk;
+    int count;
+    Scatter *first, others[MAX_SHARES - 1];
+} Shares;
+
+static void add_share(void *context, int64_t share, int worker) {
+    (void)worker;
+    Shares *shares = context;
+    const IndexWalk *walk = shares->walk;
+    Scatter *scatter = share == 0 ? shares->first : &shares->others[share - 1];
+    if (share > 0)
+        ts_totals_clear(&scatter->totals, scatter->shape.size);
+    int64_t runs = ts_pieces(walk->runs, shares->count);
+    int64_t end = ts_min(walk->runs, (share + 1) * runs);
+    int64_t stretch = ts_pieces(TERMS_PER_POLL, walk->run_length);
+    for (int64_t first = share * runs; first < end && !ts_interrupt_requested(); first += stretch)
+        add_stretch(scatter, walk, first, ts_min(end, first + stretch));
+}
+
+static int count_shares(const Scatter *scatter, const IndexWalk *walk) {
+    double terms = (double)walk->runs * (double)walk->run_length;
+    double least = (double)ts_max(TERMS_PER_POLL, scatter->shape.size * TERMS_PER_TOTAL);
+    int count = 1;
+    while (!scatter->runs && count < MAX_SHARES && terms >= 2 * count * least)
+        count *= 2;
+    return count;
+}
+
+bool ts_scatter_add_walk(Scatter *scatter, const IndexWalk *walk) {
+    Shares shares;
+    shares.walk = walk;
+    shares.count = count_shares(scatter, walk);
+    shares.first = scatter;
+    bool ok = true;
+    int opened = 0;
+    for (; ok && opened < shares.count - 1; opened++) {
+        shares.others[opened] = *scatter;
+        ok = ts_totals_open(&shares.others[opened].totals, scatter->shape.whole.dtype, scatter->shape.size);
+    }
+    ok = ok && ts_parallel(shares.count, add_share, &shares);
+    for (int i = 0; i < opened; i++) {
+        if (ok)
+            ts_totals_merge(&scatter->totals, &shares.others[i].totals, scatter->shape.size);
+        ts_totals_close(&shares.others[i].totals);
+    }
+    return ok;
 }
 
 // The loop that adds a chain of one run straight into the whole, or NULL.

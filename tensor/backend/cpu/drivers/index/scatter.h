@@ -5,6 +5,7 @@
 #define TENSOR_BACKEND_CPU_DRIVERS_INDEX_SCATTER_H
 
 #include "tensor/backend/cpu/kernels/totals.h"
+#include "tensor/backend/cpu/kernels/walk.h"
 
 // Two runs of the whole either are the same or do not overlap.
 typedef struct {
@@ -35,6 +36,10 @@ void ts_scatter_close(Scatter *scatter);
 
 // A BlockVisitor, whose context is the scatter.
 void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *part, int64_t count);
+
+// Gives it all the runs of a walk. Many terms for few elements are shared out, by their number alone, among several
+// sets of totals, which threads can fill at once.
+bool ts_scatter_add_walk(Scatter *scatter, const IndexWalk *walk);
 
 void ts_scatter_finish(Scatter *scatter);
 

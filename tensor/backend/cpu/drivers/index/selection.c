@@ -31,7 +31,8 @@ static void describe_walk(IndexWalk *walk, const Call *call, WalkMode mode, cons
     walk->rank = 0;
     for (int k = 0; k < selection->key_count; k++) {
         int axis = selection->key_axis[k];
-        walk->key[k] = (WalkKey){ts_key_data(call, k), ts_dim(whole, axis), whole->strides[axis]};
+        walk->key[k] =
+            (WalkKey){ts_key_data(call, k), ts_key_tensor(call, k)->dtype, ts_dim(whole, axis), whole->strides[axis]};
     }
     for (int i = 0; i < selection->shape.rank; i++) {
         WalkAxis *axis = ts_walk_next_axis(walk);
@@ -63,12 +64,17 @@ static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, cons
     describe_walk(&walk, call, mode, whole, part);
     // An update in place must not be left half done.
     bool in_place = mode != WALK_READ && whole->data == call->in[0]->data;
-    if (in_place || walk.runs * walk.run_length <= TASK_BYTES / MIN_RUN_BYTES) {
+    bool may_meet = mode != WALK_READ && ts_selection_may_repeat(call->attrs);
+    if ((in_place && may_meet) || walk.runs * walk.run_length <= TASK_BYTES / MIN_RUN_BYTES) {
         ts_walk(&walk, 0, walk.runs);
         return true;
     }
     int64_t tasks = ts_pieces(walk.runs, runs_per_task(&walk));
-    if (mode == WALK_READ || !ts_selection_may_repeat(call->attrs))
+    if (in_place) {
+        ts_parallel_whole(tasks, walk_task, &walk);
+        return true;
+    }
+    if (!may_meet)
         return ts_parallel(tasks, walk_task, &walk);
     // Writes that may meet keep their order.
     for (int64_t i = 0; i < tasks; i++) {
@@ -85,7 +91,8 @@ static void move_one(const Call *call, WalkMode mode, const Tensor *whole, const
     int64_t offset = ts_selection_offset(selection, whole);
     for (int k = 0; k < selection->key_count; k++) {
         int axis = selection->key_axis[k];
-        int64_t position = ts_from_start(*ts_key_data(call, k), ts_dim(whole, axis));
+        int64_t position = ts_position_at(ts_key_data(call, k), ts_key_tensor(call, k)->dtype, 0);
+        position = ts_from_start(position, ts_dim(whole, axis));
         assert(position >= 0 && position < ts_dim(whole, axis));
         offset += position * whole->strides[axis];
     }
@@ -125,12 +132,7 @@ static bool scatter_floats(const IndexWalk *walk, const Tensor *out, DType term_
                           .runs = walk->runs,
                           .size = out->size};
     Scatter scatter;
-    bool ok = ts_scatter_open(&scatter, &shape);
-    int64_t share = runs_per_task(walk);
-    for (int64_t first = 0; ok && first < walk->runs; first += share) {
-        ts_walk_offsets(walk, first, ts_min(walk->runs, first + share), ts_scatter_add_runs, &scatter);
-        ok = ts_keep_going();
-    }
+    bool ok = ts_scatter_open(&scatter, &shape) && ts_scatter_add_walk(&scatter, walk);
     if (ok)
         ts_scatter_finish(&scatter);
     ts_scatter_close(&scatter);
