@@ -76,7 +76,7 @@ static Program *assemble(ProgramBuilder *builder, const CompileJob *job) {
                          .constants = builder->constants,
                          .constant_count = (int)builder->constant_count,
                          .exports = builder->exports,
-.exports_at = builder->exports_at,
+                         .exports_at = builder->exports_at,
                          .default_float = job->default_float,
                          .source = job->source,
                          .storage = storage};

@@ -11,9 +11,9 @@
 #include "interpreter/library/library.h"
 #include "interpreter/values/closure.h"
 #include "interpreter/values/record.h"
+#include "interpreter/vm/search.h"
 #include "interpreter/vm/state.h"
 #include "lang/emit/listing.h"
-#include "interpreter/vm/search.h"
 
 enum { MAX_IMPORT_DEPTH = 200, MAX_PROBLEM_BYTES = 1024 };
 

@@ -13,8 +13,8 @@ typedef struct {
     const char *problem; // after a failure, what is wrong with `path`; NULL if there is no file of that name at all
 } ModuleFile;
 
-// Looks for `name` and then `name.tsl`: beside the importer, in each folder of TSL_PATH, and among the modules that come
-// with tsl. A name that starts with `/` is looked for only there.
+// Looks for `name` and then `name.tsl`: beside the importer, in each folder of TSL_PATH, and among the modules that
+// come with tsl. A name that starts with `/` is looked for only there.
 bool search_module(const char *importer, const char *name, ModuleFile *file);
 
 #endif

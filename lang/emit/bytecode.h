@@ -169,7 +169,7 @@ typedef enum {
 
 typedef struct {
     PrototypeKind kind;
-    const char *name; // a definition's, else NULL
+    const char *name;    // a definition's, else NULL
     uint32_t defined_at; // with a name: where that is in the source
     const VmInstruction *code;
     const SourceSpan *spans; // for each instruction, the token or statement that its errors point to
@@ -193,7 +193,7 @@ typedef struct {
     int prototype_count;
     const Constant *constants;
     int constant_count;
-    int exports; // of a module: the constant that lists its public names
+    int exports;                // of a module: the constant that lists its public names
     const uint32_t *exports_at; // and where each of those is last bound in the source
     DefaultFloat default_float;
     const Source *source;

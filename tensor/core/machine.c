@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <math.h>
 #include <sched.h>
-#include <time.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tensor/core/cgroup.h"

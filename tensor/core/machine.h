@@ -15,8 +15,8 @@ int ts_machine_cpu_share(int processes, bool bound);
 // Seconds on a clock that never goes back.
 double ts_now(void);
 
-// Writes the path of what has that name in the running program's folder, and says whether it exists. That is where tsl's
-// own files lie until it is installed.
+// Writes the path of what has that name in the running program's folder, and says whether it exists. That is where
+// tsl's own files lie until it is installed.
 bool ts_find_beside_program(const char *name, char *path, size_t capacity);
 
 #endif

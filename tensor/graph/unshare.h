@@ -4,6 +4,11 @@
 
 #include "tensor/core/tensor.h"
 
+// Whether no other tensor and no history can see its elements, however many hold the tensor itself.
+static inline bool ts_is_unshared(const Tensor *x) {
+    return !x->origin && x->contiguous && ts_is_on_host(x) && x->buffer->refs == 1;
+}
+
 // The view must be on the host, and the caller its only holder. It keeps its history.
 bool ts_unshare(Tensor *view);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "interpreter/cli/help.h"
+#include "interpreter/cli/repl/bindings.h"
 #include "interpreter/cli/run.h"
 #include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
@@ -10,7 +11,6 @@
 #include "lang/hints/suggest.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"
-#include "interpreter/cli/repl/bindings.h"
 
 static void list_commands(Sink *out, const Terminal *terminal) {
     enum { SUMMARY_COLUMN = 16 };

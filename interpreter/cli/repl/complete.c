@@ -5,20 +5,20 @@
 #include <stdlib.h>
 
 #include "interpreter/cli/catalogue.h"
+#include "interpreter/cli/repl/bindings.h"
 #include "interpreter/cli/repl/commands.h"
 #include "interpreter/cli/repl/editor.h"
+#include "interpreter/cli/streams.h"
 #include "interpreter/display/show.h"
 #include "interpreter/values/closure.h"
 #include "interpreter/values/record.h"
 #include "interpreter/vm/session.h"
 #include "tensor/core/utf8.h"
-#include "interpreter/cli/repl/bindings.h"
-#include "interpreter/cli/streams.h"
 
 enum { MAX_OPEN_BRACKETS = 64 };
 
-static const char *const keywords[] = {"and",    "as", "break", "continue", "do", "else", "false", "for", "if",
-                                       "import", "in", "none",  "not",      "or", "return", "true", "while", "with"};
+static const char *const keywords[] = {"and",    "as", "break", "continue", "do", "else",   "false", "for",   "if",
+                                       "import", "in", "none",  "not",      "or", "return", "true",  "while", "with"};
 
 // The choices so far, each ended by a NUL, for a word that starts with `prefix`.
 typedef struct {

@@ -1,5 +1,6 @@
 #include "tensor/ops/index/update_log.h"
 #include "tensor/graph/evaluate.h"
+#include "tensor/graph/unshare.h"
 
 struct SavedPart {
     SavedPart *earlier;
@@ -41,7 +42,7 @@ static size_t bytes_to_save(const Call *call) {
 
 bool ts_update_log_covers(const Call *call) {
     const Tensor *x = call->in[0];
-    if (!current || x->refs != 2 || x->origin || !x->contiguous || !ts_is_on_host(x) || x->buffer->refs != 1)
+    if (!current || x->refs != 2 || !ts_is_unshared(x))
         return false;
     for (int i = 1; i < call->count; i++)
         if (!call->in[i] || call->in[i] == x || ts_is_traced(call->in[i]))
@@ -53,7 +54,7 @@ bool ts_update_log_covers(const Call *call) {
 
 static bool save_part(const Call *call) {
     Tensor *view = ts_pick(call->in[0], call->attrs, call->in + 2);
-    Tensor *old = ts_force(view) ? ts_duplicate(view) : NULL;
+    Tensor *old = ts_compute(view) ? ts_duplicate(view) : NULL;
     ts_release(view);
     SavedPart *part = old ? ts_alloc(sizeof *part) : NULL;
     if (!part) {
