@@ -1,5 +1,6 @@
 // Making and freeing plans.
 
+#include "tensor/compile/native/hot_loops.h"
 #include "tensor/compile/plan_parts.h"
 
 Plan *ts_plan_new(const Graph *graph) {
@@ -23,6 +24,8 @@ static void free_step(Step *step) {
         step->call.op->hold(step->call.attrs, false);
     ts_release(step->out);
     ts_free(step->tensors);
+    if (step->loop)
+        ts_native_loop_free(step->loop->native);
     ts_free(step->loop);
 }
 

@@ -5,6 +5,7 @@
 
 #include "tensor/compile/frames.h"
 #include "tensor/compile/plan.h"
+#include "tensor/core/work.h"
 
 typedef enum { IN_ARENA, IN_INPUT, IN_RESULT, IN_CONSTANT } Home;
 
@@ -55,10 +56,20 @@ typedef enum {
     STEP_END,
 } StepKind;
 
+// The carried values of an independent loop are its condition, its counter, and those that collect a part a round.
+enum { ROUND_COUNTER = 1, FIRST_COLLECTED = 2 };
+
+typedef struct NativeLoop NativeLoop;
+
 typedef struct {
     int64_t rounds; // as in LoopAttrs
     bool independent;
     bool drops_frames; // those that a round has pushed, when it ends
+
+    // For native/hot_loops.c, which looks at the loop again when its heat has reached the threshold.
+    bool was_visited;
+    uint64_t heat, threshold;
+    NativeLoop *native;
 } PlanLoop;
 
 typedef struct {
@@ -130,9 +141,11 @@ typedef struct {
     Plan *plan;
     FrameStack frames;
     uint64_t work;
+    uint64_t steps;                // that have been interpreted
+    const struct LoopVisit *visit; // of the innermost loop that is being interpreted
 } PlanRun;
 
-// Runs the steps from `first` up to but not including `end`. They hold only whole loops and branches.
-bool ts_run_steps(PlanRun *run, size_t first, size_t end);
+// Runs a step, and if it opens a loop or a branch, all of that.
+bool ts_run_step(PlanRun *run, const Step *step);
 
 #endif

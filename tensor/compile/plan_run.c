@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tensor/compile/control.h"
+#include "tensor/compile/native/hot_loops.h"
 #include "tensor/compile/plan_parts.h"
 #include "tensor/core/work.h"
 #include "tensor/graph/profile.h"
@@ -14,10 +15,9 @@ static inline void copy_value(char *to, const Tensor *from) {
         ts_copy_out(to, from);
 }
 
-static void make_moves(PlanRun *run, const Step *step) {
+static void make_moves(const Step *step) {
     for (int i = 0; i < step->input_count; i++)
         copy_value(ts_step_outputs(step)[i]->data, step->tensors[i]);
-    run->work += step->work;
 }
 
 // A handle is the address of its frame.
@@ -55,11 +55,25 @@ static bool run_work(PlanRun *run, const Step *step) {
     case STEP_CHECK: return backend->check(backend, step->call.op->check, &step->call);
     case STEP_HOST: return call_host(step);
     case STEP_PUSH: return push(run, step);
+    case STEP_POP: pop(step); return true;
     default:
-        assert(step->kind == STEP_POP);
-        pop(step);
+        assert(step->kind >= STEP_REPEAT);
+        make_moves(step);
         return true;
     }
+}
+
+// Not inlined, so that a run without a profile does not pay for it.
+__attribute__((noinline)) static bool run_profiled(PlanRun *run, const Step *step) {
+    ProfileMark mark = ts_profile_begin();
+    bool ok = run_work(run, step);
+    // The check of a primitive does not count as a call of it.
+    bool is_charged = step->kind != STEP_CHECK || step->call.op->identity;
+    if (step->kind == STEP_LAUNCH)
+        ts_profile_end(mark, step->launch.op, step->launch.fused);
+    else if (step->call.op && is_charged)
+        ts_profile_end(mark, step->call.op, false);
+    return ok;
 }
 
 static bool is_true(const Tensor *condition) {
@@ -67,59 +81,56 @@ static bool is_true(const Tensor *condition) {
     return condition->data[0];
 }
 
+static bool run_steps(PlanRun *run, size_t first, size_t end);
+
 // Runs the steps between two that bracket a body, and the moves of the second.
 static bool run_body(PlanRun *run, size_t opening) {
-    size_t closing = run->plan->steps[opening].partner;
-    if (!ts_run_steps(run, opening + 1, closing))
-        return false;
-    make_moves(run, &run->plan->steps[closing]);
-    return true;
+    return run_steps(run, opening + 1, run->plan->steps[opening].partner + 1);
 }
 
-static bool run_loop(PlanRun *run, size_t start) {
-    const Step *step = &run->plan->steps[start];
+static bool run_rounds(PlanRun *run, LoopVisit *visit) {
+    const Step *step = &run->plan->steps[visit->start];
     FrameMark mark = run->frames.top;
     while (is_true(step->tensors[0])) {
-        if (!ts_keep_going() || !run_body(run, start))
+        if (ts_loop_is_native(run, visit))
+            return ts_run_native_loop(run, visit->start);
+        if (!run_body(run, visit->start))
             return false;
         if (step->loop->drops_frames)
             run->frames.top = mark;
+        ts_count_round(run, visit);
     }
     return true;
 }
 
-// The check of a primitive is charged together with the step that runs it.
-static void charge(const Step *step, ProfileMark *mark) {
-    if (step->kind == STEP_CHECK && !step->call.op->identity)
-        return;
-    if (step->kind == STEP_LAUNCH)
-        ts_profile_end(*mark, step->launch.op, step->launch.fused);
-    else if (step->call.op)
-        ts_profile_end(*mark, step->call.op, false);
-    *mark = ts_profile_begin();
+static bool run_loop(PlanRun *run, size_t start) {
+    LoopVisit visit = ts_begin_visit(run, start);
+    run->visit = &visit;
+    bool ok = run_rounds(run, &visit);
+    run->visit = visit.outer;
+    return ok;
 }
 
-bool ts_run_steps(PlanRun *run, size_t first, size_t end) {
+bool ts_run_step(PlanRun *run, const Step *step) {
+    if (step->kind == STEP_LOOP)
+        return run_loop(run, (size_t)(step - run->plan->steps));
+    if (step->kind == STEP_IF)
+        return run_body(run, is_true(step->tensors[0]) ? (size_t)(step - run->plan->steps) : step->partner);
+    run->work += step->work;
+    return ts_current_profile ? run_profiled(run, step) : run_work(run, step);
+}
+
+// The steps from `first` up to but not including `end` hold only whole loops and branches.
+static bool run_steps(PlanRun *run, size_t first, size_t end) {
     const Step *steps = run->plan->steps;
-    bool profiles = ts_current_profile;
-    ProfileMark mark = ts_profile_begin();
     for (size_t i = first; i < end; i++) {
-        const Step *step = &steps[i];
-        bool ok;
-        if (step->kind == STEP_LOOP) {
-            ok = run_loop(run, i);
-            i = step->partner;
-        } else if (step->kind == STEP_IF) {
-            ok = run_body(run, is_true(step->tensors[0]) ? i : step->partner);
-            i = steps[step->partner].partner;
-        } else {
-            ok = run_work(run, step);
-            run->work += step->work;
-        }
-        if (!ok || !ts_keep_going())
+        run->steps++;
+        if (!ts_run_step(run, &steps[i]) || !ts_keep_going())
             return false;
-        if (profiles)
-            charge(step, &mark);
+        if (steps[i].kind == STEP_LOOP)
+            i = steps[i].partner;
+        else if (steps[i].kind == STEP_IF)
+            i = steps[steps[i].partner].partner;
     }
     return true;
 }
@@ -138,7 +149,7 @@ static bool run_in_arena(Plan *plan, Tensor *const *inputs, Tensor *const *resul
             ts_slot_bind(slot, arena);
     }
     PlanRun run = {.plan = plan};
-    bool ok = ts_run_steps(&run, 0, plan->step_count);
+    bool ok = run_steps(&run, 0, plan->step_count);
     if (plan->has_loops)
         ts_work.planned += run.work;
     ts_frames_free(&run.frames);

@@ -1,0 +1,173 @@
+#include "tensor/compile/native/hot_loops.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "tensor/compile/control.h"
+#include "tensor/compile/native/native_loop.h"
+
+// Work is in the units of core/work.h.
+enum {
+    WORK_OF_WRITING_A_STEP = 10000,
+    WORK_OF_LOADING = 20000000,
+    WORK_OF_COMPILING = 4000000,
+    WORK_OF_COMPILING_A_NAME = 10000,
+};
+
+// A loop may end before its last round, so it is trusted to go on only this many times as long as it has.
+enum { TRUSTED_AHEAD = 7 };
+
+// LLVM's time grows faster than the size of a function.
+enum { MAX_STEPS = 4000, MAX_NAMES = 60000 };
+
+// An outer loop with at most this many times the steps is hardly larger.
+enum { HARDLY_LARGER = 4 };
+
+static const uint64_t NEVER = UINT64_MAX;
+static const char PIPELINE[] = "default<O2>";
+
+// The heat of the loops that have repaid their compiling, and wait to repay the loading of LLVM.
+static _Atomic uint64_t waiting_heat;
+
+static pthread_once_t environment_once = PTHREAD_ONCE_INIT;
+static bool has_fixed_threshold;
+static uint64_t fixed_threshold;
+
+static void read_environment(void) {
+    const char *setting = getenv("TSL_NATIVE_AFTER");
+    has_fixed_threshold = setting && *setting >= '0' && *setting <= '9';
+    if (has_fixed_threshold)
+        fixed_threshold = strtoull(setting, NULL, 10);
+}
+
+void ts_set_native_after(uint64_t heat) {
+    pthread_once(&environment_once, read_environment);
+    has_fixed_threshold = true;
+    fixed_threshold = heat;
+}
+
+static size_t length_of(const Plan *plan, size_t start) {
+    return plan->steps[start].partner - start;
+}
+
+static uint64_t first_threshold(const Plan *plan, size_t start) {
+    pthread_once(&environment_once, read_environment);
+    if (length_of(plan, start) > MAX_STEPS)
+        return NEVER;
+    return has_fixed_threshold ? fixed_threshold : length_of(plan, start) * WORK_OF_WRITING_A_STEP;
+}
+
+LoopVisit ts_begin_visit(const PlanRun *run, size_t start) {
+    const Plan *plan = run->plan;
+    PlanLoop *loop = plan->steps[start].loop;
+    if (!loop->was_visited)
+        loop->threshold = first_threshold(plan, start);
+    loop->was_visited = true;
+    LoopVisit visit = {.start = start, .outer = run->visit, .steps_before = run->steps, .work_before = run->work};
+    if (visit.outer && !loop->independent) {
+        size_t outer = visit.outer->start;
+        visit.defers = plan->steps[outer].loop->threshold != NEVER &&
+                       length_of(plan, outer) <= HARDLY_LARGER * length_of(plan, start);
+    }
+    return visit;
+}
+
+// The threads of an independent loop save a part of any work, and not only the interpreter's.
+void ts_count_round(const PlanRun *run, LoopVisit *visit) {
+    PlanLoop *loop = run->plan->steps[visit->start].loop;
+    uint64_t saved = (run->steps - visit->steps_before) * WORK_OF_STEP;
+    if (loop->independent)
+        saved = (saved + run->work - visit->work_before) / 2;
+    visit->steps_before = run->steps;
+    visit->work_before = run->work;
+    visit->rounds++;
+    visit->heat += saved;
+    loop->heat += saved;
+}
+
+static uint64_t heat_ahead(const PlanLoop *loop, const LoopVisit *visit) {
+    if (loop->rounds == UNKNOWN_ROUNDS || visit->rounds == 0 || has_fixed_threshold)
+        return 0;
+    double share = (double)(loop->rounds - visit->rounds) / (double)visit->rounds;
+    if (!loop->independent && share > TRUSTED_AHEAD)
+        share = TRUSTED_AHEAD;
+    double ahead = share * (double)visit->heat;
+    return ahead < 0x1p62 ? (uint64_t)ahead : (uint64_t)1 << 62;
+}
+
+void ts_native_loop_free(NativeLoop *native) {
+    if (!native)
+        return;
+    ts_native_release(native->unit);
+    ts_storage_free(&native->storage);
+    free(native->blocks);
+    free(native);
+}
+
+static bool write_unit(NativeLoop *native) {
+    NativeText text = {0};
+    ts_write_loop(&text, &native->storage);
+    size_t length;
+    const char *module = ts_text_finish(&text, &length);
+    if (text.names <= MAX_NAMES)
+        native->unit = ts_native_unit(module, length);
+    native->cost = WORK_OF_COMPILING + (uint64_t)text.names * WORK_OF_COMPILING_A_NAME;
+    ts_text_free(&text);
+    return native->unit != NULL;
+}
+
+// Native code is optional, so this neither counts against the limit on memory nor records an error.
+static NativeLoop *new_native_loop(const Plan *plan, size_t start) {
+    NativeLoop *native = calloc(1, sizeof *native);
+    if (native && ts_survey_loop(&native->storage, plan, start))
+        native->blocks = calloc((size_t)native->storage.block_count, sizeof(char *));
+    if (native && native->blocks && write_unit(native))
+        return native;
+    ts_native_loop_free(native);
+    return NULL;
+}
+
+// How much more heat the loop needs. Equal loops in other plans add theirs, through the unit.
+static uint64_t missing_heat(PlanLoop *loop, const LoopVisit *visit, uint64_t ahead) {
+    NativeLoop *native = loop->native;
+    if (has_fixed_threshold || ts_native_ready(native->unit))
+        return 0;
+    uint64_t fresh = loop->heat - native->counted_heat;
+    native->counted_heat = loop->heat;
+    uint64_t heat = visit->defers ? visit->heat : ts_native_heat(native->unit, fresh);
+    uint64_t cost = native->cost;
+    if (ts_native_version() == 0) {
+        if (heat >= cost && !visit->defers)
+            waiting_heat += fresh;
+        cost += WORK_OF_LOADING - (uint64_t)ts_min((int64_t)waiting_heat, WORK_OF_LOADING);
+    }
+    return heat + ahead >= cost ? 0 : cost - heat - ahead;
+}
+
+static bool compile(const PlanRun *run, size_t start) {
+    PlanLoop *loop = run->plan->steps[start].loop;
+    loop->threshold = NEVER;
+    loop->native->entry = (LoopEntry)ts_native_entry(loop->native->unit, PIPELINE);
+    return loop->native->entry != NULL;
+}
+
+bool ts_loop_is_native(const PlanRun *run, const LoopVisit *visit) {
+    PlanLoop *loop = run->plan->steps[visit->start].loop;
+    if (loop->threshold == NEVER)
+        return loop->native && loop->native->entry && ts_native_enabled();
+    uint64_t ahead = heat_ahead(loop, visit);
+    uint64_t heat = (visit->defers ? visit->heat : loop->heat) + ahead;
+    if (heat < loop->threshold || !ts_native_enabled())
+        return false;
+    if (!loop->native)
+        loop->native = new_native_loop(run->plan, visit->start);
+    if (!loop->native) {
+        loop->threshold = NEVER;
+        return false;
+    }
+    uint64_t missing = missing_heat(loop, visit, ahead);
+    if (missing == 0)
+        return compile(run, visit->start);
+    loop->threshold = heat + (uint64_t)ts_min((int64_t)missing, (int64_t)heat / 2);
+    return false;
+}

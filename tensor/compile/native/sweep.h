@@ -1,0 +1,48 @@
+// Writing code for every point of an index space.
+//
+// A small space is *unrolled*: each element gets instructions of its own, and so can stay in a register. A larger one
+// becomes loops, with vectors along its last axis.
+#ifndef TENSOR_COMPILE_NATIVE_SWEEP_H
+#define TENSOR_COMPILE_NATIVE_SWEEP_H
+
+#include "tensor/compile/native/writer.h"
+
+enum {
+    MAX_UNROLLED = 16,
+    MAX_SWEPT = 2048, // a step on more elements is left to the backend, whose own overhead is then small
+    SWEEP_LANES = 8,  // on every machine, so that sums have the same order
+    NO_AXIS = -1,
+};
+
+typedef struct {
+    LoopWriter *writer;
+    Shape space;
+    Axes rolled;     // the axes that become loops
+    int vector_axis; // or NO_AXIS
+    // The present point.
+    NativeIndex at[TS_MAX_RANK];
+    int lanes;
+} Sweep;
+
+// Whether a space is small enough to unroll, and has no rows that would fill a vector.
+bool ts_is_for_unrolling(const Shape *space);
+
+Sweep ts_unrolled_sweep(LoopWriter *writer, const Shape *space);
+
+// Turns the axes of a sweep into loops. Neighbours become one if they do for all the views, unless `apart` has just
+// one of them.
+void ts_roll_up(Sweep *sweep, const NativeView *views, int count, Axes apart);
+
+// Has `visit` write the code for the points that differ along some axes.
+typedef void (*Visit)(Sweep *sweep, void *context);
+void ts_sweep(Sweep *sweep, Axes axes, Visit visit, void *context);
+
+// These are for the present point.
+NativeIndex ts_index_at(const Sweep *sweep, const NativeView *view);
+NativeValue ts_load_at(const Sweep *sweep, const NativeView *view);
+void ts_store_at(const Sweep *sweep, const NativeView *view, NativeValue value);
+
+// Copies the elements of one view to another, converting them to its dtype.
+void ts_write_copy(LoopWriter *writer, const Shape *space, const NativeView *to, const NativeView *from);
+
+#endif
