@@ -6,6 +6,10 @@
 // A whole with fewer parts than this can be copied for each of them, at no more than that many times its size.
 enum { MIN_PARTS = 16, MIN_WHOLE_BYTES = 512 };
 
+Tensor *ts_unshared_copy(Tensor *tensor) {
+    return ts_force(tensor) ? ts_duplicate(tensor) : NULL;
+}
+
 bool ts_unshare(Tensor *view) {
     assert(view->refs == 1 && ts_is_on_host(view));
     Tensor *copy = ts_duplicate(view);

@@ -9,6 +9,9 @@ static inline bool ts_is_unshared(const Tensor *x) {
     return !x->origin && x->contiguous && ts_is_on_host(x) && x->buffer->refs == 1;
 }
 
+// A copy on the host of a tensor in any state, which may be NULL.
+Tensor *ts_unshared_copy(Tensor *tensor);
+
 // The view must be on the host, and the caller its only holder. It keeps its history.
 bool ts_unshare(Tensor *view);
 

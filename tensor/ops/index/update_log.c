@@ -54,7 +54,7 @@ bool ts_update_log_covers(const Call *call) {
 
 static bool save_part(const Call *call) {
     Tensor *view = ts_pick(call->in[0], call->attrs, call->in + 2);
-    Tensor *old = ts_compute(view) ? ts_duplicate(view) : NULL;
+    Tensor *old = ts_unshared_copy(view);
     ts_release(view);
     SavedPart *part = old ? ts_alloc(sizeof *part) : NULL;
     if (!part) {
