@@ -34,17 +34,23 @@ static uint64_t hash_node(const Tape *tape, size_t position) {
     return hash;
 }
 
+bool ts_same_inputs(const Tape *tape, size_t first, size_t second, int count) {
+    Tensor *const *a = ts_call(tape->entries[first].tensor)->in;
+    Tensor *const *b = ts_call(tape->entries[second].tensor)->in;
+    const int32_t *from_a = ts_tape_inputs(tape, first);
+    const int32_t *from_b = ts_tape_inputs(tape, second);
+    for (int i = 0; i < count; i++)
+        if (from_a[i] != from_b[i] || (from_a[i] == OFF_TAPE && !same_constant(a[i], b[i])))
+            return false;
+    return true;
+}
+
 static bool same_node(const Tape *tape, size_t first, size_t second) {
     const Call *a = ts_call(tape->entries[first].tensor);
     const Call *b = ts_call(tape->entries[second].tensor);
     if (a->op != b->op || a->count != b->count || memcmp(a->attrs, b->attrs, a->op->attrs_size) != 0)
         return false;
-    const int32_t *from_a = ts_tape_inputs(tape, first);
-    const int32_t *from_b = ts_tape_inputs(tape, second);
-    for (int i = 0; i < a->count; i++)
-        if (from_a[i] != from_b[i] || (from_a[i] == OFF_TAPE && !same_constant(a->in[i], b->in[i])))
-            return false;
-    return true;
+    return ts_same_inputs(tape, first, second, a->count);
 }
 
 // The table's entries are positions plus 1, and its size is a power of two.
@@ -62,10 +68,13 @@ static int32_t passed_on(const Tape *tape, size_t position) {
     const Tensor *y = tape->entries[position].tensor;
     if (y->is_tuple)
         return OFF_TAPE;
+    const int32_t *from = ts_tape_inputs(tape, position);
+    if (ts_call(y)->op->opcode == IR_WHERE && from[1] == from[2] && ts_shape_equal(&ts_input(y, 1)->shape, &y->shape))
+        return from[1];
     int input = 0;
     if (ts_result_index(y) >= 0) {
         input = ts_result_index(y);
-        position = (size_t)ts_tape_inputs(tape, position)[0];
+        position = (size_t)from[0];
     }
     const Op *op = ts_call(tape->entries[position].tensor)->op;
     return op->identity && !ts_can_fail(op) ? ts_tape_inputs(tape, position)[input] : OFF_TAPE;

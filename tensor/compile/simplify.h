@@ -9,4 +9,7 @@
 // `values_only`, nodes that matter only to gradients are bypassed too.
 bool ts_tape_simplify(Tape *tape, size_t result_count, bool values_only);
 
+// Whether the nodes at two positions of a simplified tape have the same first `count` inputs.
+bool ts_same_inputs(const Tape *tape, size_t first, size_t second, int count);
+
 #endif

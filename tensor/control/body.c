@@ -46,7 +46,7 @@ Body *ts_body_retain(Body *body) {
     return body;
 }
 
-static void release_derivation(const Derivation *derivation) {
+void ts_derivation_release(const Derivation *derivation) {
     for (int i = 0; i < MAX_DERIVED_BODIES; i++)
         ts_body_release(derivation->bodies[i]);
     ts_release(derivation->notes);
@@ -58,7 +58,7 @@ void ts_body_release(Body *body) {
     while (body->derived->kept) {
         Kept *kept = body->derived->kept;
         body->derived->kept = kept->next;
-        release_derivation(&kept->derivation);
+        ts_derivation_release(&kept->derivation);
         ts_free(kept);
     }
     ts_plan_free(body->derived->plan);
@@ -136,6 +136,23 @@ bool ts_body_inputs_like(BodyBuilder *builder, Tensor *const *like, size_t count
     return true;
 }
 
+bool ts_body_some_inputs(BodyBuilder *builder, Tensor *const *like, const bool *flags, size_t count, Tensor **inputs) {
+    for (size_t i = 0; i < count; i++) {
+        if (flags && !flags[i])
+            continue;
+        inputs[i] = ts_body_input_like(builder, like[i]);
+        if (!inputs[i])
+            return false;
+    }
+    return true;
+}
+
+void ts_body_drop_checks(BodyBuilder *builder, size_t kept) {
+    Trace *trace = &builder->body->trace;
+    while (trace->fallible_count > kept)
+        ts_release(trace->fallible[--trace->fallible_count]);
+}
+
 bool ts_body_output(BodyBuilder *builder, Tensor *output) {
     Body *body = builder->body;
     if (!output || !ts_reserve(&body->outputs, &builder->output_capacity, body->output_count + 1, sizeof(Tensor *)))
@@ -161,7 +178,7 @@ static void note_inner_body(Body *body, const Body *inner, double rounds) {
     body->pushes |= inner->pushes;
     traits->has_pullback |= within->has_pullback;
     traits->has_custom_gradient |= within->has_custom_gradient;
-    traits->has_independent_loop |= within->has_independent_loop;
+    traits->has_checks |= within->has_checks;
     traits->is_pointwise &= within->is_pointwise;
     traits->widest = ts_max(traits->widest, within->widest);
     traits->repeats = fmax(traits->repeats, rounds * within->repeats);
@@ -177,7 +194,6 @@ static void note_control(Body *body, const Call *call) {
     double rounds = 1;
     if (control == CONTROL_LOOP) {
         const LoopAttrs *loop = call->attrs;
-        traits->has_independent_loop |= loop->independent != 0;
         rounds = loop->rounds == UNKNOWN_ROUNDS ? INFINITY : (double)ts_max(loop->rounds, 1);
     }
     for (int i = 0; i < ts_body_count(call->op); i++)
@@ -222,6 +238,7 @@ static bool survey(Body *body) {
         if (!force_constants(ts_call(node)))
             return false;
         body->nodes++;
+        body->derived->traits.has_checks |= ts_can_fail(ts_call(node)->op);
         if (ts_call(node)->op->control)
             note_control(body, ts_call(node));
         else
@@ -255,6 +272,15 @@ static bool same_recipe(const Recipe *a, const Recipe *b) {
     return true;
 }
 
+// The family is a hash. Among the few thousand that a program makes, two are all but sure to differ.
+void ts_join_derived_family(Body *body, const Body *source, const Recipe *recipe) {
+    uint64_t family = ts_hash_mix(source->family, recipe->kind);
+    family = ts_hash_mix(family, ts_hash_bytes(recipe->numbers, sizeof recipe->numbers));
+    for (int i = 0; i < 2; i++)
+        family = ts_hash_mix(family, ts_hash_bytes(recipe->bytes[i], recipe->lengths[i]));
+    body->family = family;
+}
+
 const Derivation *ts_derived(const Body *source, const Recipe *recipe) {
     for (const Kept *kept = source->derived->kept; kept; kept = kept->next)
         if (same_recipe(&kept->recipe, recipe))
@@ -267,7 +293,7 @@ const Derivation *ts_keep_derived(Body *source, const Recipe *recipe, Derivation
     if (derivation.bodies[0])
         kept = ts_alloc(sizeof *kept + recipe->lengths[0] + recipe->lengths[1]);
     if (!kept) {
-        release_derivation(&derivation);
+        ts_derivation_release(&derivation);
         return NULL;
     }
     *kept = (Kept){source->derived->kept, *recipe, derivation};

@@ -9,7 +9,7 @@
 typedef struct {
     bool has_pullback;
     bool has_custom_gradient;
-    bool has_independent_loop;
+    bool has_checks;   // it can fail, though perhaps only in calls that are used
     bool is_pointwise; // all its work is element-wise, a view or a sum
     int64_t widest;    // the most elements that one of its operations works on
     double repeats;    // the most times that one of its operations runs, which may be infinite
@@ -60,6 +60,12 @@ static inline Tensor *ts_body_input_like(BodyBuilder *builder, const Tensor *lik
 
 bool ts_body_inputs_like(BodyBuilder *builder, Tensor *const *like, size_t count);
 
+// Adds an input like each flagged tensor, or like all if there are no flags, and lends it in that tensor's place.
+bool ts_body_some_inputs(BodyBuilder *builder, Tensor *const *like, const bool *flags, size_t count, Tensor **inputs);
+
+// Of the calls so far that can fail, lets all but the first `kept` run only if they are used.
+void ts_body_drop_checks(BodyBuilder *builder, size_t kept);
+
 // These fail if a tensor, or the array, is NULL.
 bool ts_body_output(BodyBuilder *builder, Tensor *output);
 bool ts_body_outputs(BodyBuilder *builder, Tensor *const *outputs, size_t count);
@@ -74,7 +80,6 @@ typedef enum {
     DERIVED_LOWERED,
     DERIVED_SILENT,
     DERIVED_TANGENT,
-    DERIVED_EXPANSION,
     DERIVED_REVERSAL,
     DERIVED_BATCHED,
     DERIVED_EXAMPLE_LOOP,
@@ -94,6 +99,11 @@ typedef struct {
     Body *bodies[MAX_DERIVED_BODIES];
     Tensor *notes; // whatever else its maker needs to use them, or NULL
 } Derivation;
+
+void ts_derivation_release(const Derivation *derivation);
+
+// Puts a body into one family with all that the recipe makes from the family of `source`.
+void ts_join_derived_family(Body *body, const Body *source, const Recipe *recipe);
 
 // Lends what was kept for the recipe, for as long as `source` lives. Gives NULL, with no error, if there is nothing.
 const Derivation *ts_derived(const Body *source, const Recipe *recipe);

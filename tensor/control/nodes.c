@@ -3,6 +3,7 @@
 #include "tensor/control/nodes.h"
 #include "tensor/control/control.h"
 #include "tensor/control/lower.h"
+#include "tensor/control/rules.h"
 
 Tensor **tmp_results(Tensor *tuple) {
     if (!ts_tmp(tuple))
@@ -60,7 +61,7 @@ static Tensor *lower_bodies(const Call *call) {
 }
 
 #define SHARED_FIELDS \
-    .results = count_outputs, .evaluate = ts_evaluate_by_plan, .lower = lower_bodies, .keeps = KEEP_INPUTS
+    .results = count_outputs, .evaluate = ts_evaluate_by_plan, .lower = lower_bodies, .keeps = KEEP_INPUTS, .reverse_all = ts_control_reverse, .accumulates = true, .forward_all = ts_control_forward, .batch = ts_control_batch
 #define LOOP_FIELDS \
     .attrs_size = sizeof(LoopAttrs), .hold = loop_hold, .infer = loop_infer, .control = CONTROL_LOOP, SHARED_FIELDS
 #define BRANCH_FIELDS                                                                                         \

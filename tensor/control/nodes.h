@@ -4,11 +4,10 @@
 
 #include "tensor/control/body.h"
 
-// CONTROL_PULLBACK: the gradient of a body. The call's inputs are those of the body, and then a cotangent for each
-// output that is given one. Its results are the gradients of the inputs that are wanted.
+// CONTROL_PULLBACK: see pullback.h. The call's inputs are those of the function, the cotangents and the totals.
 typedef struct {
     Body *function;
-    Tensor *flags; // whether each input is wanted, and then whether each output is given
+    Tensor *flags; // bytes that tell what is wanted and what is given
 } PullbackAttrs;
 
 // The attributes of a loop, a branch and a pullback start with their bodies.

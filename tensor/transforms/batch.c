@@ -77,13 +77,17 @@ static Tensor *apply_batch_rule(const Call *call, const bool *batched, const Ten
 }
 
 // A rule may give a weak result for a strong one, or the other way round.
-static Tensor *apply_batched(void *batch, const Call *call, const bool *batched, const Tensor *y, bool moved) {
-    (void)moved;
+Tensor *ts_apply_batched(const Call *call, const bool *batched, const Tensor *y, int64_t batch) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *result = apply_batch_rule(call, batched, y, *(const int64_t *)batch);
+    Tensor *result = apply_batch_rule(call, batched, y, batch);
     if (!y->is_tuple)
         result = ts_convert(ts_tmp(result), ts_type(y));
     return ts_tmp_end(mark, result);
+}
+
+static Tensor *apply_batched(void *batch, const Call *call, const bool *batched, const Tensor *y, bool moved) {
+    (void)moved;
+    return ts_apply_batched(call, batched, y, *(const int64_t *)batch);
 }
 
 // An output that does not depend on the example is the same for all.

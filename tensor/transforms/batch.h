@@ -8,4 +8,7 @@
 // `results` on failure.
 bool ts_replay_batched(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results);
 
+// One step of that. The call's inputs have the first axis where batched[i], and `y` is its result for one example.
+Tensor *ts_apply_batched(const Call *call, const bool *batched, const Tensor *y, int64_t batch);
+
 #endif

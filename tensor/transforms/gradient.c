@@ -89,12 +89,26 @@ static bool add_seeds(const Tape *tape, const int32_t *positions, Tensor *const 
     return true;
 }
 
-static bool take_results(const Tape *tape, const int32_t *positions, size_t count, Tensor *const *sums,
-                         Tensor **results) {
-    for (size_t i = 0; i < count; i++) {
-        if (positions[i] == OFF_TAPE || !sums[positions[i]])
+// What a sweep starts from, and where its results lie.
+typedef struct {
+    Tensor *const *seeds;
+    Tensor *const *totals; // to which the results are added; it and its entries may be NULL
+    const int32_t *positions;
+    size_t count;
+} Ends;
+
+static Tensor *total_of(const Ends *ends, size_t i) {
+    return ends->totals ? ends->totals[i] : NULL;
+}
+
+static bool take_results(const Tape *tape, const Ends *ends, Tensor *const *sums, Tensor **results) {
+    for (size_t i = 0; i < ends->count; i++) {
+        int32_t position = ends->positions[i];
+        Tensor *total = total_of(ends, i);
+        Tensor *sum = position == OFF_TAPE ? total : sums[position];
+        if (!sum)
             continue;
-        results[i] = in_type(ts_retain(sums[positions[i]]), ts_type(tape->entries[positions[i]].tensor));
+        results[i] = in_type(ts_retain(sum), ts_type(total ? total : tape->entries[position].tensor));
         if (!results[i])
             return false;
     }
@@ -113,13 +127,17 @@ static bool compute_results(Tensor *const *results, size_t count) {
 
 // Runs a sweep, and hands out its sums at some positions.
 static bool differentiate(const Tape *tape, bool (*sweep)(const Tape *, Tensor *const *, Tensor **),
-                          Tensor *const *seeds, const int32_t *positions, size_t count, Tensor **results) {
+                          const Ends *ends, Tensor **results) {
+    size_t count = ends->count;
     for (size_t i = 0; i < count; i++)
         results[i] = NULL;
     Tensor **sums = ts_alloc_zeroed(tape->count, sizeof(Tensor *));
     if (!sums)
         return false;
-    bool ok = sweep(tape, seeds, sums) && take_results(tape, positions, count, sums, results);
+    for (size_t i = 0; i < count; i++)
+        if (ends->positions[i] != OFF_TAPE && total_of(ends, i))
+            sums[ends->positions[i]] = ts_retain(total_of(ends, i));
+    bool ok = sweep(tape, ends->seeds, sums) && take_results(tape, ends, sums, results);
     ts_release_all(sums, tape->count);
     ts_free(sums);
     if (ok && compute_results(results, count))
@@ -130,10 +148,6 @@ static bool differentiate(const Tape *tape, bool (*sweep)(const Tape *, Tensor *
 }
 
 // ---- Reverse mode
-
-// The sum of an f32 gradient goes on in f64 once it has this many terms. Doing so from the start would double the
-// traffic of every gradient, to save a few bits.
-enum { MAX_F32_TERMS = 256 };
 
 typedef struct {
     Tensor **sums;
@@ -185,7 +199,7 @@ static bool reverse_node(Tensor *y, Tensor *dy, PerInput *inputs) {
     TmpMark mark = ts_tmp_mark();
     bool ok = apply_reverse_rules(y, dy, inputs);
     ts_tmp_end(mark, NULL);
-    for (size_t i = 0; ok && i < inputs->count; i++) {
+    for (size_t i = 0; ok && !ts_call(y)->op->accumulates && i < inputs->count; i++) {
         if (!inputs->derivatives[i])
             continue;
         inputs->derivatives[i] = conform(inputs->derivatives[i], ts_input(y, (int)i), ts_sum_to);
@@ -221,6 +235,16 @@ static bool add_onto(Tensor *y, Tensor *dy, Tensor **sum) {
     return *sum != NULL;
 }
 
+// Moves the sums so far to a rule that accumulates. Of an input that appears twice, the first takes the sum.
+static void hand_over_sums(const int32_t *from, Tensor **sums, PerInput *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (!inputs->wanted[i] || ts_is_sparse(sums[from[i]]))
+            continue;
+        inputs->derivatives[i] = sums[from[i]];
+        sums[from[i]] = NULL;
+    }
+}
+
 static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, const Gradients *gradients) {
     PerInput inputs;
     if (!per_input_init(&inputs, y))
@@ -230,6 +254,8 @@ static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, const Grad
         inputs.wanted[i] = from[i] != OFF_TAPE;
         any_wanted |= inputs.wanted[i];
     }
+    if (ts_call(y)->op->accumulates)
+        hand_over_sums(from, gradients->sums, &inputs);
     bool ok = !any_wanted || reverse_node(y, dy, &inputs);
     for (size_t i = 0; ok && i < inputs.count; i++) {
         if (!inputs.wanted[i] || !inputs.derivatives[i])
@@ -248,6 +274,8 @@ static bool add_to_inputs(Tensor *y, Tensor *dy, const int32_t *from, const Grad
 static bool push_back(const Tape *tape, size_t position, const Gradients *gradients) {
     Tensor **sums = gradients->sums;
     Tensor *y = tape->entries[position].tensor;
+    if (ts_call(y)->count == 0) // The sum for a placeholder stays as wide as it is.
+        return true;
     if (!y->is_tuple && sums[position]->dtype != y->dtype)
         sums[position] = in_type(sums[position], ts_type(y));
     Tensor *dy = sums[position];
@@ -258,7 +286,7 @@ static bool push_back(const Tape *tape, size_t position, const Gradients *gradie
         return from[0] == OFF_TAPE || add_to_tuple(y, dy, &sums[from[0]]);
     if (ts_call(y)->op->reverse_onto && from[0] != OFF_TAPE && sums[from[0]])
         return make_room(gradients, from[0]) && add_onto(y, dy, &sums[from[0]]);
-    if (y->is_tuple && !fill_with_zeros(y, dy))
+    if (y->is_tuple && !ts_call(y)->op->accumulates && !fill_with_zeros(y, dy))
         return false;
     return add_to_inputs(y, dy, from, gradients);
 }
@@ -283,7 +311,11 @@ static bool sweep_backward(const Tape *tape, Tensor *const *seeds, Tensor **sums
 }
 
 bool ts_backward(const Tape *tape, Tensor *const *seeds, Tensor **gradients) {
-    return differentiate(tape, sweep_backward, seeds, tape->sources, tape->source_count, gradients);
+    return ts_backward_onto(tape, seeds, NULL, gradients);
+}
+
+bool ts_backward_onto(const Tape *tape, Tensor *const *seeds, Tensor *const *totals, Tensor **gradients) {
+    return differentiate(tape, sweep_backward, &(Ends){seeds, totals, tape->sources, tape->source_count}, gradients);
 }
 
 // ---- Forward mode
@@ -358,6 +390,10 @@ static bool forward_node(Tensor *y, Tensor **tangents, Tensor **result) {
     if (ts_result_index(y) >= 0) {
         *result = ts_retain(ts_part(tangents[0], ts_result_index(y)));
         return true;
+    }
+    if (op->forward_all) {
+        *result = op->forward_all(y, tangents);
+        return *result != NULL;
     }
     if (y->is_tuple && op->forward && call->count == 1) {
         *result = op->forward(y, tangents[0], 0);
@@ -438,5 +474,5 @@ static bool sweep_forward(const Tape *tape, Tensor *const *tangents, Tensor **su
 }
 
 bool ts_forward(const Tape *tape, Tensor *const *tangents, Tensor **results) {
-    return differentiate(tape, sweep_forward, tangents, tape->outputs, tape->output_count, results);
+    return differentiate(tape, sweep_forward, &(Ends){tangents, NULL, tape->outputs, tape->output_count}, results);
 }

@@ -1,0 +1,289 @@
+// Batching loops, branches and pullbacks. There are three ways:
+//  - The examples run together, through batched bodies, if they all take the same course.
+//  - They run apart, as the rounds of a loop, if they do not or if they call the host.
+//  - Both sides of a branch run for all of them, and each takes what it needs, if that is cheap and cannot fail.
+#include "tensor/transforms/batch.h"
+#include "tensor/control/dependence.h"
+#include "tensor/control/examples.h"
+#include "tensor/control/pullback.h"
+#include "tensor/control/rules.h"
+#include "tensor/ops/shape/formula.h"
+
+// A body is narrow if none of its operations works on more elements than this. Running the examples together then
+// saves little that native code does not.
+enum { NARROW_SIZE = 1024 };
+
+// The most nodes that a branch may have for both its sides to run.
+enum { MAX_SELECTED_NODES = 64 };
+
+Tensor *tmp_for_each_example(Tensor *x, const Tensor *example, int64_t batch) {
+    if (!x || ts_rank(x) > ts_rank(example))
+        return x;
+    Shape shape = x->shape;
+    return ts_shape_insert(&shape, 0, batch) ? ts_tmp(ts_broadcast_to(x, &shape)) : NULL;
+}
+
+// Which inputs of a node are batched.
+static bool *tmp_batched_inputs(const Listing *listing, const bool *batched, const Tensor *node) {
+    const Call *call = ts_call(node);
+    bool *inputs = tmp_flags((size_t)call->count);
+    for (int i = 0; inputs && i < call->count; i++)
+        inputs[i] = ts_is_flagged(listing, batched, call->in[i]);
+    return inputs;
+}
+
+static Tensor *tmp_batched_node(const Listing *listing, Tensor *const *values, const bool *batched, const Tensor *node,
+                                int64_t batch) {
+    Call call = *ts_call(node);
+    call.in = tmp_counterpart_inputs(listing, values, node);
+    const bool *inputs = tmp_batched_inputs(listing, batched, node);
+    return call.in && inputs ? ts_tmp(ts_apply_batched(&call, inputs, node, batch)) : NULL;
+}
+
+Tensor **tmp_batched_outputs(const Body *body, Tensor *const *inputs, const bool *batched, int64_t batch) {
+    Listing listing;
+    if (!tmp_body_listing(&listing, body))
+        return NULL;
+    const bool *flags = tmp_dependents(&listing, body, TAPE_VALUE, batched);
+    Tensor **values = tmp_tensors(listing.count);
+    Tensor **outputs = tmp_tensors(body->output_count);
+    if (!flags || !values || !outputs)
+        return NULL;
+    for (size_t i = 0; i < body->input_count; i++)
+        values[ts_position(&listing, body->inputs[i])] = inputs[i];
+    for (size_t position = 0; position < listing.count; position++) {
+        const Tensor *node = listing.nodes[position];
+        if (values[position])
+            continue;
+        if (flags[position] && ts_result_index(node) < 0)
+            values[position] = tmp_batched_node(&listing, values, flags, node, batch);
+        else
+            values[position] = tmp_copy_of_node(&listing, values, node);
+        if (!values[position])
+            return NULL;
+    }
+    for (size_t i = 0; i < body->output_count; i++) {
+        outputs[i] = tmp_counterpart(&listing, values, body->outputs[i]);
+        if (!outputs[i])
+            return NULL;
+    }
+    return outputs;
+}
+
+// A tuple of the results of a call, in which those that are the same for all examples are repeated.
+static Tensor *batched_tuple(Tensor *const *results, const Body *body, int64_t batch) {
+    Tensor **parts = tmp_spread(results, NULL, body->output_count);
+    for (size_t i = 0; parts && i < body->output_count; i++)
+        parts[i] = tmp_for_each_example(parts[i], body->outputs[i], batch);
+    return parts ? ts_tuple(parts, (int)body->output_count) : NULL;
+}
+
+// ---- Together
+
+// Which inputs and outputs of a body are batched.
+typedef struct {
+    const bool *inputs, *outputs;
+    int64_t batch;
+} Batching;
+
+static bool build_batched(BodyBuilder *builder, const Body *body, const Batching *batching) {
+    for (size_t i = 0; i < body->input_count; i++) {
+        Shape shape = body->inputs[i]->shape;
+        if (batching->inputs[i] && !ts_shape_insert(&shape, 0, batching->batch))
+            return false;
+        if (!ts_body_input(builder, ts_type(body->inputs[i]), &shape))
+            return false;
+    }
+    Tensor **y = tmp_batched_outputs(body, builder->body->inputs, batching->inputs, batching->batch);
+    for (size_t i = 0; y && i < body->output_count; i++)
+        if (batching->outputs[i])
+            y[i] = tmp_for_each_example(y[i], body->outputs[i], batching->batch);
+    if (!ts_body_can_fail(body))
+        ts_body_drop_checks(builder, 0);
+    return ts_body_outputs(builder, y, body->output_count);
+}
+
+// The plain and the silent form of a body stay of one family, so that a pullback still finds its primal.
+static Body *batched_body(Body *body, const Batching *batching) {
+    Recipe recipe = {.kind = DERIVED_BATCHED,
+                     .numbers = {batching->batch},
+                     .bytes = {batching->inputs, batching->outputs},
+                     .lengths = {body->input_count, body->output_count}};
+    Body *known = ts_derived_body(body, &recipe);
+    BodyBuilder builder;
+    if (known || !ts_body_begin(&builder))
+        return known;
+    ts_join_derived_family(builder.body, body, &recipe);
+    bool ok = build_batched(&builder, body, batching);
+    return ts_keep_derived_body(body, &recipe, ts_body_end(&builder, ok));
+}
+
+static Tensor *batch_together(const Call *call, const bool *batched) {
+    Body *const *bodies = ts_bodies(call);
+    bool *inputs = tmp_copy_of_flags(batched, (size_t)call->count);
+    bool *results = tmp_flags(bodies[0]->output_count);
+    Tensor **in = tmp_spread(call->in, NULL, (size_t)call->count);
+    if (!in || !ts_flag_results(call, TAPE_VALUE, inputs, results))
+        return NULL;
+    Batching batching = {inputs, results, ts_batch_length(call, batched)};
+    Tensor *tuple;
+    if (call->op->control == CONTROL_LOOP) {
+        for (size_t i = 0; i < bodies[0]->output_count; i++)
+            if (inputs[i])
+                in[i] = tmp_for_each_example(in[i], bodies[0]->inputs[i], batching.batch);
+        int64_t rounds = ((const LoopAttrs *)call->attrs)->rounds;
+        tuple = ts_apply_loop((LoopAttrs){batched_body(bodies[0], &batching), .rounds = rounds}, in);
+    } else {
+        batching.inputs++;
+        Body *if_true = batched_body(bodies[0], &batching);
+        tuple = ts_apply_branch(if_true, if_true ? batched_body(bodies[1], &batching) : NULL, in);
+    }
+    return batched_tuple(tmp_results(tuple), bodies[0], batching.batch);
+}
+
+// ---- Both sides
+
+static bool is_cheap_branch(const Call *call) {
+    if (call->op->control != CONTROL_BRANCH)
+        return false;
+    Body *const *sides = ts_bodies(call);
+    const BodyTraits *a = ts_body_traits(sides[0]);
+    const BodyTraits *b = ts_body_traits(sides[1]);
+    if (!a->is_pointwise || !b->is_pointwise || a->has_checks || b->has_checks)
+        return false;
+    for (size_t i = 0; i < sides[0]->input_count; i++)
+        if (sides[0]->inputs[i]->size > NARROW_SIZE)
+            return false;
+    return sides[0]->nodes + sides[1]->nodes <= MAX_SELECTED_NODES && ts_max(a->widest, b->widest) <= NARROW_SIZE;
+}
+
+// For each example, that of `a` or that of `b`. Both are batched.
+static Tensor *tmp_chosen(Tensor *condition, Tensor *a, Tensor *b) {
+    if (!a)
+        return NULL;
+    Shape column = a->shape;
+    for (int axis = 1; axis < column.rank; axis++)
+        column.dim[axis] = 1;
+    return tmp_where(tmp_reshape(condition, &column), a, b);
+}
+
+// A side may make NaNs of the examples that do not take it. A gradient is kept from carrying those back by a choice
+// between each input and its own constant value, which a plan leaves out.
+static Tensor **tmp_side_for_all(const Call *call, const bool *batched, int side, int64_t batch) {
+    const Body *body = ts_bodies(call)[side];
+    Tensor **in = tmp_spread(call->in + 1, NULL, body->input_count);
+    bool *flags = tmp_copy_of_flags(batched + 1, body->input_count);
+    if (!in || !flags)
+        return NULL;
+    for (size_t i = 0; i < body->input_count; i++) {
+        if (!ts_is_inexact(in[i]->dtype) || !ts_is_traced(in[i]))
+            continue;
+        Tensor *x = tmp_for_each_example(in[i], body->inputs[i], batch);
+        Tensor *constant = ts_tmp(ts_stop_gradient(x));
+        in[i] = side == 0 ? tmp_chosen(call->in[0], x, constant) : tmp_chosen(call->in[0], constant, x);
+        flags[i] = true;
+        if (!in[i])
+            return NULL;
+    }
+    return tmp_batched_outputs(body, in, flags, batch);
+}
+
+static Tensor *batch_both_sides(const Call *call, const bool *batched) {
+    int64_t batch = ts_batch_length(call, batched);
+    const Body *body = ts_bodies(call)[0];
+    Tensor **if_true = tmp_side_for_all(call, batched, 0, batch);
+    Tensor **if_false = if_true ? tmp_side_for_all(call, batched, 1, batch) : NULL;
+    if (!if_false)
+        return NULL;
+    for (size_t i = 0; i < body->output_count; i++) {
+        const Tensor *example = body->outputs[i];
+        Tensor *chosen = tmp_chosen(call->in[0], tmp_for_each_example(if_true[i], example, batch),
+                                    tmp_for_each_example(if_false[i], example, batch));
+        if_true[i] = tmp_convert(chosen, ts_type(example));
+    }
+    return ts_tuple(if_true, (int)body->output_count);
+}
+
+// ---- Choosing
+
+typedef enum { TOGETHER, BOTH_SIDES, APART } Way;
+
+static bool choose_way(const Call *call, const bool *batched, Way *way);
+
+// Sets `*apart` if the examples would run apart somewhere in a body, and otherwise leaves it.
+static bool find_parting(const Body *body, const bool *batched, bool *apart) {
+    Listing listing;
+    const bool *flags = tmp_body_listing(&listing, body) ? tmp_dependents(&listing, body, TAPE_VALUE, batched) : NULL;
+    for (size_t position = 0; flags && !*apart && position < listing.count; position++) {
+        const Tensor *node = listing.nodes[position];
+        if (!flags[position] || ts_body_count(ts_call(node)->op) == 0)
+            continue;
+        const bool *inputs = tmp_batched_inputs(&listing, flags, node);
+        Way way;
+        if (!inputs || !choose_way(ts_call(node), inputs, &way))
+            return false;
+        *apart = way == APART;
+    }
+    return flags != NULL;
+}
+
+// If the examples must part somewhere in a narrow loop, they had better do so once, and not in every round.
+static bool choose_way_of_control(const Call *call, const bool *batched, Way *way) {
+    Body *const *bodies = ts_bodies(call);
+    bool *inputs = tmp_copy_of_flags(batched, (size_t)call->count);
+    if (!ts_flag_results(call, TAPE_VALUE, inputs, tmp_flags(bodies[0]->output_count)))
+        return false;
+    bool apart = inputs[0];
+    for (int i = 0; i < ts_body_count(call->op); i++)
+        apart |= bodies[i]->calls_host;
+    if (call->op->control == CONTROL_LOOP) {
+        apart |= ((const LoopAttrs *)call->attrs)->independent != 0;
+        if (!apart && ts_body_traits(bodies[0])->widest <= NARROW_SIZE && !find_parting(bodies[0], inputs, &apart))
+            return false;
+    }
+    *way = TOGETHER;
+    if (apart)
+        *way = is_cheap_branch(call) ? BOTH_SIDES : APART;
+    return true;
+}
+
+// A pullback goes the way of its function, in which each example has its own copy of what is wanted.
+static bool choose_way(const Call *call, const bool *batched, Way *way) {
+    if (call->op->control != CONTROL_PULLBACK)
+        return choose_way_of_control(call, batched, way);
+    Pullback pullback;
+    if (!tmp_pullback(&pullback, call, call->in))
+        return false;
+    for (size_t i = 0; i < pullback.function->input_count; i++)
+        pullback.wanted[i] |= batched[i];
+    return choose_way_of_control(ts_only_call(pullback.function), pullback.wanted, way);
+}
+
+// The call as it was for one example.
+static Tensor *batch_apart(const Call *call, const bool *batched) {
+    Tensor **in = tmp_spread(call->in, NULL, (size_t)call->count);
+    for (int i = 0; in && i < call->count; i++) {
+        if (!batched[i])
+            continue;
+        Shape shape = in[i]->shape;
+        ts_shape_remove(&shape, 0);
+        in[i] = ts_tmp(ts_header(ts_type(in[i]), &shape));
+        if (!in[i])
+            return NULL;
+    }
+    Body *function = in ? ts_call_as_body(&(Call){call->op, in, call->count, call->attrs}) : NULL;
+    Tensor **results = tmp_map_examples(function, call->in, batched, ts_batch_length(call, batched));
+    return results ? ts_tuple(results, (int)function->output_count) : NULL;
+}
+
+Tensor *ts_control_batch(const Call *call, const bool *batched, const Tensor *y) {
+    (void)y;
+    Way way;
+    if (!choose_way(call, batched, &way))
+        return NULL;
+    if (way == APART)
+        return batch_apart(call, batched);
+    if (call->op->control == CONTROL_PULLBACK)
+        return ts_pullback_batch(call, batched);
+    return way == TOGETHER ? batch_together(call, batched) : batch_both_sides(call, batched);
+}

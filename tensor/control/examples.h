@@ -1,0 +1,11 @@
+// Running a function on the examples of a batch one by one, as the rounds of a loop.
+#ifndef TENSOR_CONTROL_EXAMPLES_H
+#define TENSOR_CONTROL_EXAMPLES_H
+
+#include "tensor/control/body.h"
+
+// The flagged inputs have a first axis of `batch` examples, and so have all the results. Unless the function calls the
+// host, the rounds are independent. `function` may be NULL after a failure.
+Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch);
+
+#endif

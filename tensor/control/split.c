@@ -1,0 +1,400 @@
+#include <math.h>
+
+#include "tensor/control/frame.h"
+#include "tensor/control/split.h"
+#include "tensor/ops/index/selection.h"
+
+// How the backward half comes by a value.
+enum { UNUSED, COMPUTED, KEPT, PASSED, RESTORED };
+
+// A slow function is computed again, or an update is taken back, only if that makes what is kept so many times smaller.
+enum { SLOW_SAVING = 8, UNDO_SAVING = 4 };
+
+// ---- Choosing the residuals
+
+static bool is_quick(IrOpcode opcode) {
+    switch (opcode) {
+    case IR_NEG:
+    case IR_ABS:
+    case IR_SIGN:
+    case IR_SQUARE:
+    case IR_FLOOR:
+    case IR_CEIL:
+    case IR_RELU:
+    case IR_REAL:
+    case IR_IMAG:
+    case IR_CONJ:
+    case IR_CAST:
+    case IR_NOT:
+    case IR_ADD:
+    case IR_SUB:
+    case IR_MUL:
+    case IR_MAXIMUM:
+    case IR_MINIMUM:
+    case IR_AND:
+    case IR_OR:
+    case IR_COMPLEX:
+    case IR_SCALE:
+    case IR_RELU_GRAD:
+    case IR_WHERE:
+    case IR_EQUAL:
+    case IR_NOT_EQUAL:
+    case IR_LESS:
+    case IR_LESS_EQUAL: return true;
+    default: return false;
+    }
+}
+
+// What it costs to compute a node again, in bytes of frame. `prices` has the costs of having its inputs.
+static double price_of_computing(const Listing *listing, const double *prices, const Tensor *node) {
+    const Call *call = ts_call(node);
+    const Op *op = call->op;
+    bool only_moves = op->view || op->primitive == PRIM_GATHER || (op->identity && !op->check && !node->is_tuple);
+    if (ts_is_leaf(listing, node) || !(only_moves || op->opcode))
+        return INFINITY;
+    double price = 0;
+    for (int i = 0; i < call->count; i++) {
+        int32_t from = ts_position(listing, call->in[i]);
+        price += from == OFF_TAPE ? 0 : prices[from];
+    }
+    if (only_moves || is_quick(op->opcode))
+        return price;
+    enum { SMALLEST_WORTH_COMPUTING = 4096 };
+    return node->size < SMALLEST_WORTH_COMPUTING ? INFINITY : SLOW_SAVING * fmax(price, (double)node->size / 4);
+}
+
+// Flags the gradients and the adjoint nodes behind them, and the inputs of those: all that the backward half reads.
+static bool *tmp_needs(const Split *split) {
+    const Listing *listing = &split->listing;
+    const Body *joint = split->graph.joint;
+    bool *needed = tmp_flags(listing->count);
+    if (!needed)
+        return NULL;
+    for (size_t i = split->graph.output_count; i < joint->output_count; i++)
+        ts_flag(listing, needed, joint->outputs[i]);
+    for (size_t position = listing->count; position-- > 0;) {
+        const Call *call = ts_call(listing->nodes[position]);
+        for (int i = 0; needed[position] && split->adjoint[position] && i < call->count; i++)
+            ts_flag(listing, needed, call->in[i]);
+    }
+    return needed;
+}
+
+static bool is_restorable(const Split *split, size_t position) {
+    return split->supply[position] == RESTORED;
+}
+
+// Picks the cheapest supply for each value in turn. One that is needed anyway is free for those that come after it.
+static void choose_supplies(const Split *split, const bool *needed, double *prices, uint8_t *supply) {
+    const Listing *listing = &split->listing;
+    const Joint *graph = &split->graph;
+    for (size_t i = graph->carried; i < graph->input_count; i++) {
+        int32_t position = ts_position(listing, graph->joint->inputs[i]);
+        prices[position] = graph->passing_costs[i] * (double)ts_bytes(listing->nodes[position]);
+        supply[position] = PASSED;
+    }
+    for (size_t position = 0; position < listing->count; position++) {
+        const Tensor *node = listing->nodes[position];
+        if (split->adjoint[position]) {
+            supply[position] = COMPUTED;
+        } else if (is_restorable(split, position)) {
+            supply[position] = RESTORED;
+        } else if (supply[position] != PASSED) {
+            double keeping = node->is_tuple ? INFINITY : (double)ts_bytes(node);
+            double computing = price_of_computing(listing, prices, node);
+            // On a tie, the inputs of a residual may serve another too.
+            bool computed = needed[position] ? computing <= keeping : computing < keeping;
+            supply[position] = computed ? COMPUTED : KEPT;
+            prices[position] = fmin(keeping, computing);
+        }
+        if (needed[position])
+            prices[position] = 0;
+    }
+}
+
+static bool find_supplies(Split *split) {
+    const Listing *listing = &split->listing;
+    bool *needed = tmp_needs(split);
+    double *prices = tmp_array(listing->count, sizeof *prices);
+    uint8_t *supply = tmp_array(listing->count, sizeof *supply);
+    if (!needed || !prices || !supply)
+        return false;
+    choose_supplies(split, needed, prices, supply);
+    for (size_t position = listing->count; position-- > 0;) {
+        const Call *call = ts_call(listing->nodes[position]);
+        if (!needed[position])
+            supply[position] = UNUSED;
+        for (int i = 0; supply[position] == COMPUTED && i < call->count; i++)
+            ts_flag(listing, needed, call->in[i]);
+    }
+    split->supply = supply;
+    return true;
+}
+
+static bool is_update(const Tensor *node) {
+    const Op *op = ts_call(node)->op;
+    return node->symbolic && op && (op->primitive == PRIM_PUT || op->primitive == PRIM_PUT_ADD);
+}
+
+static int64_t part_size(const Tensor *update) {
+    const Shape *part = &((const Selection *)ts_attrs(update))->shape;
+    return ts_shape_product(part, 0, part->rank);
+}
+
+// Whether a round only updates small parts of a carried value, and yet a frame would keep all of it.
+static bool is_worth_restoring(const Split *split, size_t i) {
+    const Body *joint = split->graph.joint;
+    const Tensor *version = joint->outputs[i];
+    int64_t changed = 0;
+    bool is_kept = false;
+    for (;; version = ts_input(version, 0)) {
+        int32_t position = ts_position(&split->listing, version);
+        if (position == OFF_TAPE || split->undone[position])
+            return false;
+        is_kept |= split->supply[position] == KEPT;
+        if (!is_update(version))
+            break;
+        changed += part_size(version);
+    }
+    return version == joint->inputs[i] && is_kept && changed <= version->size / UNDO_SAVING;
+}
+
+static void plan_restoring(const Split *split, size_t i) {
+    for (const Tensor *version = split->graph.joint->outputs[i];; version = ts_input(version, 0)) {
+        int32_t position = ts_position(&split->listing, version);
+        split->supply[position] = RESTORED;
+        if (!is_update(version))
+            return;
+        split->undone[position] = true;
+    }
+}
+
+bool tmp_split(Split *split, const Joint *joint) {
+    *split = (Split){.graph = *joint};
+    const Listing *listing = &split->listing;
+    if (!tmp_body_listing(&split->listing, joint->joint))
+        return false;
+    split->adjoint = tmp_flags(listing->count);
+    split->undone = tmp_flags(listing->count);
+    split->supply = tmp_array(listing->count, sizeof *split->supply);
+    if (!split->adjoint || !split->undone || !split->supply)
+        return false;
+    for (size_t i = joint->input_count; i < joint->joint->input_count; i++)
+        ts_flag(listing, split->adjoint, joint->joint->inputs[i]);
+    ts_flag_dependents(listing, TAPE_VALUE, split->adjoint);
+    if (!find_supplies(split))
+        return false;
+    for (size_t i = 0; i < joint->carried; i++)
+        if (is_update(joint->joint->outputs[i]) && is_worth_restoring(split, i))
+            plan_restoring(split, i);
+    return ts_count_flags(split->undone, listing->count) == 0 || find_supplies(split);
+}
+
+bool ts_split_passes(const Split *split, size_t i) {
+    return split->supply[ts_position(&split->listing, split->graph.joint->inputs[i])] == PASSED;
+}
+
+bool ts_split_restores(const Split *split, size_t i) {
+    if (i >= split->graph.carried)
+        return false;
+    const Tensor *version = split->graph.joint->outputs[i];
+    if (!ts_is_flagged(&split->listing, split->undone, version))
+        return false;
+    while (is_update(version))
+        version = ts_input(version, 0);
+    return version == split->graph.joint->inputs[i];
+}
+
+// ---- The halves
+//
+// A frame holds the link, and then in the order of the listing: each value that is kept, and for each update that is
+// undone the part that it overwrote and its keys.
+
+static size_t key_count(const Tensor *update) {
+    return (size_t)ts_key_inputs(ts_attrs(update));
+}
+
+static bool tmp_frame_list(TensorList *frame, const Split *split) {
+    size_t undone = ts_count_flags(split->undone, split->listing.count);
+    return tmp_list(frame, 1 + split->listing.count + undone * (1 + TS_MAX_RANK));
+}
+
+static Tensor **tmp_values(const Split *split, size_t first_input, Tensor *const *inputs, size_t count) {
+    Tensor **values = inputs ? tmp_tensors(split->listing.count) : NULL;
+    for (size_t i = 0; values && i < count; i++)
+        values[ts_position(&split->listing, split->graph.joint->inputs[first_input + i])] = inputs[i];
+    return values;
+}
+
+static Tensor **tmp_outputs(const Split *split, Tensor *const *values, size_t first, size_t end) {
+    Tensor **outputs = tmp_tensors(end - first + 1);
+    for (size_t i = first; outputs && i < end; i++) {
+        outputs[i - first] = tmp_counterpart(&split->listing, values, split->graph.joint->outputs[i]);
+        if (!outputs[i - first])
+            return NULL;
+    }
+    return outputs;
+}
+
+static bool *tmp_forward_nodes(const Split *split) {
+    const Listing *listing = &split->listing;
+    const Body *joint = split->graph.joint;
+    bool *flags = tmp_flags(listing->count);
+    if (!flags)
+        return NULL;
+    for (size_t position = 0; position < listing->count; position++)
+        flags[position] = split->supply[position] == KEPT;
+    for (size_t i = 0; i < split->graph.output_count; i++)
+        ts_flag(listing, flags, joint->outputs[i]);
+    for (size_t i = 0; i < joint->trace.fallible_count; i++)
+        if (!ts_is_flagged(listing, split->adjoint, joint->trace.fallible[i]))
+            ts_flag(listing, flags, joint->trace.fallible[i]);
+    ts_flag_dependencies(listing, TAPE_VALUE, flags);
+    return flags;
+}
+
+static bool save_overwritten(const Split *split, Tensor *const *values, const Tensor *update, TensorList *frame) {
+    Tensor **in = tmp_counterpart_inputs(&split->listing, values, update);
+    if (!in)
+        return false;
+    ts_list_add(frame, ts_tmp(ts_pick(in[0], ts_attrs(update), in + 2)));
+    ts_list_add_all(frame, in + 2, key_count(update));
+    return true;
+}
+
+Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link) {
+    const Listing *listing = &split->listing;
+    Tensor **values = tmp_values(split, 0, inputs, split->graph.input_count);
+    const bool *forward = tmp_forward_nodes(split);
+    TensorList frame;
+    if (!values || !forward || !tmp_frame_list(&frame, split))
+        return NULL;
+    if (link)
+        ts_list_add(&frame, link);
+    for (size_t position = 0; position < listing->count; position++) {
+        const Tensor *node = listing->nodes[position];
+        if (!forward[position])
+            continue;
+        if (split->undone[position] && !save_overwritten(split, values, node, &frame))
+            return NULL;
+        if (!values[position])
+            values[position] = tmp_copy_of_node(listing, values, node);
+        if (!values[position])
+            return NULL;
+        if (split->supply[position] == KEPT)
+            ts_list_add(&frame, values[position]);
+    }
+    size_t count = split->graph.output_count;
+    Tensor **outputs = tmp_outputs(split, values, 0, count);
+    if (!outputs)
+        return NULL;
+    outputs[count] = frame.count > 0 ? tmp_push(frame.items, frame.count) : tmp_no_frame();
+    return outputs[count] ? outputs : NULL;
+}
+
+static bool list_frame(const Split *split, Tensor *link, TensorList *frame) {
+    if (!tmp_frame_list(frame, split))
+        return false;
+    if (link)
+        ts_list_add(frame, link);
+    for (size_t position = 0; position < split->listing.count; position++) {
+        Tensor *node = split->listing.nodes[position];
+        if (split->undone[position]) {
+            Tensor *part = ts_tmp(ts_header(ts_type(node), &((const Selection *)ts_attrs(node))->shape));
+            if (!part)
+                return false;
+            ts_list_add(frame, part);
+            ts_list_add_all(frame, ts_keys_of(ts_call(node)), key_count(node));
+        }
+        if (split->supply[position] == KEPT)
+            ts_list_add(frame, node);
+    }
+    return true;
+}
+
+// What the backward half has so far.
+typedef struct {
+    const Split *split;
+    Tensor **values;
+    Tensor ***overwritten; // for an update that has yet to be undone, its part of the frame
+} Backward;
+
+static bool pop_frame(const Backward *backward, Tensor *handle, Tensor **link) {
+    const Split *split = backward->split;
+    TensorList like;
+    if (!list_frame(split, link ? handle : NULL, &like))
+        return false;
+    if (like.count == 0)
+        return true;
+    Tensor **next = tmp_pop(handle, like.items, like.count);
+    if (!next)
+        return false;
+    if (link)
+        *link = *next++;
+    for (size_t position = 0; position < split->listing.count; position++) {
+        if (split->undone[position]) {
+            backward->overwritten[position] = next;
+            next += 1 + key_count(split->listing.nodes[position]);
+        }
+        if (split->supply[position] == KEPT)
+            backward->values[position] = *next++;
+    }
+    return true;
+}
+
+// Undoes the flagged updates, the last first.
+static bool undo(const Backward *backward, const bool *flags) {
+    const Listing *listing = &backward->split->listing;
+    for (size_t position = listing->count; position-- > 0;) {
+        Tensor **saved = backward->overwritten[position];
+        if (!saved || !flags[position])
+            continue;
+        const Tensor *update = listing->nodes[position];
+        Tensor *before = ts_tmp(ts_put(backward->values[position], ts_attrs(update), saved + 1, saved[0], false));
+        if (!before)
+            return false;
+        backward->values[ts_position(listing, ts_input(update, 0))] = before;
+        backward->overwritten[position] = NULL;
+    }
+    return true;
+}
+
+// Only the updates that lead to a version which is read are undone at first. The rest can then be undone in place.
+static bool compute_gradients(const Backward *backward) {
+    const Split *split = backward->split;
+    const Listing *listing = &split->listing;
+    bool *early = tmp_flags(listing->count);
+    bool *computed = tmp_flags(listing->count);
+    if (!early || !computed)
+        return false;
+    for (size_t position = 0; position < listing->count; position++) {
+        computed[position] = split->supply[position] == COMPUTED;
+        if (split->undone[position]) {
+            int32_t before = ts_position(listing, ts_input(listing->nodes[position], 0));
+            early[position] = early[before] || split->supply[before] == RESTORED;
+        }
+    }
+    return undo(backward, early) && ts_copy_nodes(listing, computed, backward->values) && undo(backward, split->undone);
+}
+
+Tensor **tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *seeds, Tensor *handle, Tensor **link) {
+    const Listing *listing = &split->listing;
+    const Joint *graph = &split->graph;
+    const Body *joint = graph->joint;
+    Backward backward = {split, tmp_values(split, graph->input_count, seeds, joint->input_count - graph->input_count),
+                         tmp_array(listing->count, sizeof(Tensor **))};
+    if (!backward.values || !backward.overwritten)
+        return NULL;
+    for (size_t i = 0; i < graph->input_count; i++) {
+        if (ts_split_passes(split, i))
+            backward.values[ts_position(listing, joint->inputs[i])] = inputs[i];
+        else if (ts_split_restores(split, i))
+            backward.values[ts_position(listing, joint->outputs[i])] = inputs[i];
+    }
+    if (!pop_frame(&backward, handle, link) || !compute_gradients(&backward))
+        return NULL;
+    for (size_t i = 0; i < graph->carried; i++)
+        if (ts_split_restores(split, i))
+            inputs[i] = backward.values[ts_position(listing, joint->inputs[i])];
+    return tmp_outputs(split, backward.values, graph->output_count, joint->output_count);
+}
