@@ -20,7 +20,7 @@ typedef struct Body {
     // Frames that it pushes are still wanted when it ends, since an output leads to them.
     bool leaves_frames;
 
-    // A body that only adds outputs to another's has the same family.
+    // Bodies of one family give the same outputs, and differ at most in their checks and effects.
     uint64_t family;
     struct Derived *derived; // what has been made from it, such as its lowered form and its plan
 } Body;

@@ -3,11 +3,12 @@
 #include "tensor/compile/native/hot_loops.h"
 #include "tensor/compile/plan_parts.h"
 
-Plan *ts_plan_new(const Graph *graph) {
+static Plan *plan_new(const Graph *graph, bool is_required) {
     Plan *plan = ts_alloc_zeroed(1, sizeof *plan);
     if (!plan)
         return NULL;
     plan->backend = ts_backend;
+    plan->is_required = is_required;
     Tape tape;
     bool ok = ts_graph_tape(graph, true, &tape);
     if (ok)
@@ -17,6 +18,14 @@ Plan *ts_plan_new(const Graph *graph) {
         return plan;
     ts_plan_free(plan);
     return NULL;
+}
+
+Plan *ts_plan_new(const Graph *graph) {
+    return plan_new(graph, false);
+}
+
+Plan *ts_plan_required(const Graph *graph) {
+    return plan_new(graph, true);
 }
 
 static void free_step(Step *step) {
@@ -70,5 +79,5 @@ size_t ts_plan_length(const Plan *plan) {
 bool ts_plan_repays(const Plan *plan, size_t copied_bytes) {
     // A node that is run plainly takes about as long as copying this much.
     enum { BYTES_PER_NODE = 8192 };
-    return plan->has_loops || copied_bytes / BYTES_PER_NODE <= plan->node_count;
+    return plan->is_required || plan->has_loops || copied_bytes / BYTES_PER_NODE <= plan->node_count;
 }

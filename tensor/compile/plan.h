@@ -10,6 +10,10 @@ typedef struct Plan Plan;
 // have been lowered. It declines a graph that computes strings, uses a tensor that is being traced, or would spend more
 // on copying an input than it saves.
 Plan *ts_plan_new(const Graph *graph);
+
+// Likewise, for a graph that has no other way to run, whatever it must copy.
+Plan *ts_plan_required(const Graph *graph);
+
 void ts_plan_free(Plan *plan);
 
 // The inputs are computed and contiguous, and have the placeholders' shapes and dtypes. Only the results and a

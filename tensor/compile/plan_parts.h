@@ -97,6 +97,7 @@ struct Plan {
     Backend *backend;
     size_t node_count; // of the graph
     bool has_loops;
+    bool is_required; // see ts_plan_required
 
     Step *steps;
     size_t step_count, step_capacity;

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tensor/backend/primitives/nn.h"
 #include "tensor/control/body.h"
 #include "tensor/control/nodes.h"
 #include "tensor/transforms/custom.h"
@@ -177,7 +178,8 @@ static void note_inner_body(Body *body, const Body *inner, double rounds) {
     body->calls_host |= inner->calls_host;
     body->pushes |= inner->pushes;
     traits->has_pullback |= within->has_pullback;
-    traits->has_custom_gradient |= within->has_custom_gradient;
+    if (within->gradient_obstacle)
+        traits->gradient_obstacle = within->gradient_obstacle;
     traits->has_checks |= within->has_checks;
     traits->is_pointwise &= within->is_pointwise;
     traits->widest = ts_max(traits->widest, within->widest);
@@ -200,11 +202,19 @@ static void note_control(Body *body, const Call *call) {
         note_inner_body(body, ts_bodies(call)[i], rounds);
 }
 
+// The rule of a custom gradient holds the tensors that it was traced with, and so is of no use to a copy of its node. A
+// sum over the rounds is dense, and an optimiser would treat that differently.
+static void note_obstacle(BodyTraits *traits, const Call *call) {
+    if (ts_is_custom_gradient(call->op))
+        traits->gradient_obstacle = "a gradient would pass through a custom gradient in a loop or a branch";
+    else if (call->op->primitive == PRIM_EMBEDDING_BAG && ((const BagAttrs *)call->attrs)->sparse)
+        traits->gradient_obstacle = "a sparse gradient would come out of a loop or a branch";
+}
+
 // Reading or replacing a part costs what the part does, however large the whole is.
 static void note_work(BodyTraits *traits, const Tensor *node) {
     const Call *call = ts_call(node);
     const Op *op = call->op;
-    traits->has_custom_gradient |= ts_is_custom_gradient(op);
     if (op->view || op->identity || op == &ts_op_result)
         return;
     traits->is_pointwise &= op->opcode || (op->fold && op->linear);
@@ -238,6 +248,7 @@ static bool survey(Body *body) {
         if (!force_constants(ts_call(node)))
             return false;
         body->nodes++;
+        note_obstacle(&body->derived->traits, ts_call(node));
         body->derived->traits.has_checks |= ts_can_fail(ts_call(node)->op);
         if (ts_call(node)->op->control)
             note_control(body, ts_call(node));

@@ -8,11 +8,11 @@
 // What a body holds, with the bodies inside it.
 typedef struct {
     bool has_pullback;
-    bool has_custom_gradient;
-    bool has_checks;   // it can fail, though perhaps only in calls that are used
-    bool is_pointwise; // all its work is element-wise, a view or a sum
-    int64_t widest;    // the most elements that one of its operations works on
-    double repeats;    // the most times that one of its operations runs, which may be infinite
+    const char *gradient_obstacle; // why no derivative can be taken through it as a node, or NULL
+    bool has_checks;               // it can fail, though perhaps only in calls that are used
+    bool is_pointwise;             // all its work is element-wise, a view or a sum
+    int64_t widest;                // the most elements that one of its operations works on
+    double repeats;                // the most times that one of its operations runs, which may be infinite
 } BodyTraits;
 
 const BodyTraits *ts_body_traits(const Body *body);

@@ -39,9 +39,10 @@ static bool is_captured(const Division *division, size_t position) {
     return division->used[position] && !division->inside[position];
 }
 
-// The rule of a custom gradient holds the tensors that it was traced with, and so is of no use to a copy of its node.
-static bool check_custom_gradients(const Body *body, Tensor *const *in, size_t count) {
-    if (!ts_body_traits(body)->has_custom_gradient)
+// Declines early what the rules would, while the caller can still do without a node.
+static bool check_gradient_obstacle(const Body *body, Tensor *const *in, size_t count) {
+    const char *obstacle = ts_body_traits(body)->gradient_obstacle;
+    if (!obstacle)
         return true;
     RuleWatch watch;
     ts_rule_watch_begin(&watch);
@@ -49,7 +50,7 @@ static bool check_custom_gradients(const Body *body, Tensor *const *in, size_t c
     bool tracked = watch.open_scope != 0;
     for (size_t i = 0; i < count; i++)
         tracked |= ts_node(in[i]) && ts_node(in[i])->scope;
-    return !tracked || ts_decline("a gradient would pass through a custom gradient in a loop or a branch");
+    return !tracked || ts_decline("%s", obstacle);
 }
 
 // ---- Loops
@@ -179,7 +180,7 @@ static bool make_loop(const Graph *round, Tensor *const *initial, int64_t rounds
     bool ok = close_round(&builder, &division, outer, in);
     Body *body = ts_body_end(&builder, ok);
     Tensor **carried = NULL;
-    if (body && check_custom_gradients(body, in, body->input_count))
+    if (body && check_gradient_obstacle(body, in, body->input_count))
         carried = tmp_results(ts_apply_loop((LoopAttrs){.body = body, .rounds = rounds}, in));
     ts_body_release(body);
     for (size_t i = 0; carried && i < round->output_count; i++)
@@ -253,7 +254,7 @@ static Body *close_side(const Division *side, Tensor *const *captures, size_t co
         return NULL;
     bool ok = copy_side(&builder, side, captures, count);
     Body *body = ts_body_end(&builder, ok);
-    if (!body || check_custom_gradients(body, captures, count))
+    if (!body || check_gradient_obstacle(body, captures, count))
         return body;
     ts_body_release(body);
     return NULL;

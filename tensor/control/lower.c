@@ -159,7 +159,8 @@ static Tensor *lower_node(void *context, const Call *call, const bool *on_tape, 
 static bool lower_tape(Tape *tape, Tensor *const *feeds, const bool *lasting, Tensor **results, size_t count) {
     Lowering lowering = {tape, tmp_array(tape->count, sizeof(Place)), 0};
     Replay replay;
-    if (!lowering.places || !survey(&lowering, lasting) || !ts_replay_begin(&replay, tape, feeds, lower_node, &lowering))
+    if (!lowering.places || !survey(&lowering, lasting) ||
+        !ts_replay_begin(&replay, tape, feeds, lower_node, &lowering))
         return false;
     bool ok = true;
     for (; ok && lowering.position < tape->count; lowering.position++)
@@ -210,25 +211,37 @@ static bool holds_pullback(const Call *call) {
 }
 
 // The lowered graph keeps the placeholders, and with them their gaps.
-static Plan *plan_with_lowering(const Graph *graph) {
+static Plan *plan_with_lowering(const Graph *graph, Plan *(*make)(const Graph *)) {
     Trace trace;
     ts_trace_begin(&trace);
     Tensor **outputs = tmp_lowered_outputs(graph, graph->placeholders, NULL);
     ts_trace_end(&trace);
     Graph lowered = {graph->placeholders, outputs, graph->placeholder_count, graph->output_count, &trace};
-    Plan *plan = outputs ? ts_plan_new(&lowered) : NULL;
+    Plan *plan = outputs ? make(&lowered) : NULL;
     ts_trace_free(&trace);
     return plan;
 }
 
-Plan *ts_plan_lowered(const Graph *graph) {
+static Plan *plan_lowered(const Graph *graph, Plan *(*make)(const Graph *)) {
     TmpMark mark = ts_tmp_mark();
     Listing listing;
     bool ok = tmp_listing(&listing, graph, graph->trace ? graph->trace->start_serial : 0);
     bool has_pullback = false;
     for (size_t i = 0; ok && i < listing.count; i++)
         has_pullback |= !ts_is_leaf(&listing, listing.nodes[i]) && holds_pullback(ts_call(listing.nodes[i]));
-    Plan *plan = has_pullback ? plan_with_lowering(graph) : NULL;
+    Plan *plan = has_pullback ? plan_with_lowering(graph, make) : NULL;
     ts_tmp_end(mark, NULL);
-    return ok && !has_pullback ? ts_plan_new(graph) : plan;
+    return ok && !has_pullback ? make(graph) : plan;
+}
+
+Plan *ts_plan_lowered(const Graph *graph) {
+    return plan_lowered(graph, ts_plan_new);
+}
+
+Plan *ts_plan_of_body(Body *body) {
+    Plan **plan = ts_body_plan(body);
+    Graph graph = ts_body_graph(body);
+    if (!*plan)
+        *plan = plan_lowered(&graph, ts_plan_required);
+    return *plan;
 }

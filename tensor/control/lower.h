@@ -15,4 +15,7 @@ Body *ts_silent_body(Body *body);
 // A new lowered body, with equal nodes merged. An input is `lasting` if a backward pass can read it at no cost.
 Body *ts_lower_anew(const Body *body, const bool *lasting);
 
+// Lends a plan for the body, which keeps it.
+Plan *ts_plan_of_body(Body *body);
+
 #endif

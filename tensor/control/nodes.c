@@ -60,8 +60,10 @@ static Tensor *lower_bodies(const Call *call) {
     return ts_apply_changed(call, ts_lowered_body);
 }
 
-#define SHARED_FIELDS \
-    .results = count_outputs, .evaluate = ts_evaluate_by_plan, .lower = lower_bodies, .keeps = KEEP_INPUTS, .reverse_all = ts_control_reverse, .accumulates = true, .forward_all = ts_control_forward, .batch = ts_control_batch
+#define SHARED_FIELDS                                                                                       \
+    .results = count_outputs, .evaluate = ts_evaluate_by_plan, .lower = lower_bodies, .keeps = KEEP_INPUTS, \
+    .reverse_all = ts_control_reverse, .accumulates = true, .forward_all = ts_control_forward,              \
+    .batch = ts_control_batch
 #define LOOP_FIELDS \
     .attrs_size = sizeof(LoopAttrs), .hold = loop_hold, .infer = loop_infer, .control = CONTROL_LOOP, SHARED_FIELDS
 #define BRANCH_FIELDS                                                                                         \
@@ -148,17 +150,6 @@ Body *ts_call_as_body(const Call *call) {
     return ts_keep_derived_body(source, &recipe, ts_body_end(&builder, ok));
 }
 
-static Plan *plan_of_call(const Call *call) {
-    Body *body = ts_call_as_body(call);
-    if (!body)
-        return NULL;
-    Plan **plan = ts_body_plan(body);
-    Graph graph = ts_body_graph(body);
-    if (!*plan)
-        *plan = ts_plan_lowered(&graph);
-    return *plan;
-}
-
 static bool run_plan(Plan *plan, const Call *call, Tensor *out) {
     Tensor **inputs = tmp_tensors((size_t)call->count);
     Tensor **results = tmp_references((size_t)out->size);
@@ -180,7 +171,8 @@ static bool run_plan(Plan *plan, const Call *call, Tensor *out) {
 }
 
 bool ts_evaluate_by_plan(const Call *call, Tensor *out) {
-    Plan *plan = plan_of_call(call);
+    Body *body = ts_call_as_body(call);
+    Plan *plan = body ? ts_plan_of_body(body) : NULL;
     if (!plan)
         return false;
     TmpMark mark = ts_tmp_mark();

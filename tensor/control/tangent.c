@@ -20,11 +20,12 @@ Tensor *tmp_derivative(Tensor *derivative, ElementType type, const Shape *shape)
     return derivative ? tmp_convert(derivative, type) : tmp_zeros(type, shape);
 }
 
-// The rule of a custom gradient holds the tensors that it was traced with, and so is of no use to a copy of its node.
 bool ts_check_differentiable(const Call *call) {
-    for (int i = 0; i < ts_body_count(call->op); i++)
-        if (ts_body_traits(ts_bodies(call)[i])->has_custom_gradient)
-            return ts_decline("a gradient would pass through a custom gradient in a loop or a branch");
+    for (int i = 0; i < ts_body_count(call->op); i++) {
+        const char *obstacle = ts_body_traits(ts_bodies(call)[i])->gradient_obstacle;
+        if (obstacle)
+            return ts_decline("%s", obstacle);
+    }
     return true;
 }
 

@@ -365,6 +365,23 @@ TEST(a_round_that_updates_an_array_keeps_only_elements) {
 }
 END_TEST
 
+static Tensor *with_first_squared(Tensor *a, Tensor *x) {
+    return with(a, tmp_int(0), tmp_square(at(x, tmp_int(0))));
+}
+
+static Tensor *small_change(Tensor *x) {
+    return branch(tmp_less(at(x, tmp_int(1)), tmp_float(1)), with_first_squared, unchanged, x, x);
+}
+
+// `jit` would decline to copy so much, but a node has no other way to run.
+TEST(a_branch_on_known_inputs_may_change_a_small_part_of_a_large_one) {
+    TmpMark mark = ts_tmp_mark();
+    program = small_change;
+    compare("rt", random_vector(TS_F64, 100000), 1e-12);
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
+
 static void adding_round(Tensor **carried, Tensor *x) {
     carried[2] = tmp_times(0.1, tmp_add(tmp_times(10, ts_tmp(ts_stop_gradient(carried[2]))), x));
     carried[3] = tmp_add(carried[3], carried[2]);
