@@ -16,6 +16,7 @@
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/unit.h"
 #include "lang/diagnostic.h"
+#include "tensor/core/compiling.h"
 
 enum { FIRST_FRAMES = 64, FIRST_STACK = 256, USUAL_C_STACK = 8 << 20 };
 
@@ -90,6 +91,7 @@ void session_free(Vm *vm) {
     if (vm->profile && ts_current_profile == &vm->profile->operations)
         ts_profile_switch(NULL);
     ts_free(vm->profile);
+    ts_native_listing = NULL;
     precision_free(&vm->precision);
     ts_free(vm->stack);
     ts_free(vm->frames);
@@ -115,6 +117,7 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     vm->interactive = input->interactive;
     vm->quiet = input->quiet;
     vm->dump_plans = input->dump_plans;
+    ts_native_listing = vm_plan_listing(vm);
     vm->last_warning = NULL;
     ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
     precision_begin_run(&vm->precision);

@@ -1,10 +1,11 @@
 #include "tensor/compile/native/hot_loops.h"
 
-#include <pthread.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "tensor/compile/control.h"
 #include "tensor/compile/native/native_loop.h"
+#include "tensor/core/compiling.h"
 
 // Work is in the units of core/work.h.
 enum {
@@ -29,21 +30,8 @@ static const char PIPELINE[] = "default<O2>";
 // The heat of the loops that have repaid their compiling, and wait to repay the loading of LLVM.
 static _Atomic uint64_t waiting_heat;
 
-static pthread_once_t environment_once = PTHREAD_ONCE_INIT;
-static bool has_fixed_threshold;
-static uint64_t fixed_threshold;
-
-static void read_environment(void) {
-    const char *setting = getenv("TSL_NATIVE_AFTER");
-    has_fixed_threshold = setting && *setting >= '0' && *setting <= '9';
-    if (has_fixed_threshold)
-        fixed_threshold = strtoull(setting, NULL, 10);
-}
-
-void ts_set_native_after(uint64_t heat) {
-    pthread_once(&environment_once, read_environment);
-    has_fixed_threshold = true;
-    fixed_threshold = heat;
+static bool has_fixed_threshold(void) {
+    return ts_native_after() != NATIVE_WHEN_REPAID;
 }
 
 static size_t length_of(const Plan *plan, size_t start) {
@@ -51,10 +39,9 @@ static size_t length_of(const Plan *plan, size_t start) {
 }
 
 static uint64_t first_threshold(const Plan *plan, size_t start) {
-    pthread_once(&environment_once, read_environment);
     if (length_of(plan, start) > MAX_STEPS)
         return NEVER;
-    return has_fixed_threshold ? fixed_threshold : length_of(plan, start) * WORK_OF_WRITING_A_STEP;
+    return has_fixed_threshold() ? (uint64_t)ts_native_after() : length_of(plan, start) * WORK_OF_WRITING_A_STEP;
 }
 
 LoopVisit ts_begin_visit(const PlanRun *run, size_t start) {
@@ -86,7 +73,7 @@ void ts_count_round(const PlanRun *run, LoopVisit *visit) {
 }
 
 static uint64_t heat_ahead(const PlanLoop *loop, const LoopVisit *visit) {
-    if (loop->rounds == UNKNOWN_ROUNDS || visit->rounds == 0 || has_fixed_threshold)
+    if (loop->rounds == UNKNOWN_ROUNDS || visit->rounds == 0 || has_fixed_threshold())
         return 0;
     double share = (double)(loop->rounds - visit->rounds) / (double)visit->rounds;
     if (!loop->independent && share > TRUSTED_AHEAD)
@@ -130,7 +117,7 @@ static NativeLoop *new_native_loop(const Plan *plan, size_t start) {
 // How much more heat the loop needs. Equal loops in other plans add theirs, through the unit.
 static uint64_t missing_heat(PlanLoop *loop, const LoopVisit *visit, uint64_t ahead) {
     NativeLoop *native = loop->native;
-    if (has_fixed_threshold || ts_native_ready(native->unit))
+    if (has_fixed_threshold() || ts_native_ready(native->unit))
         return 0;
     uint64_t fresh = loop->heat - native->counted_heat;
     native->counted_heat = loop->heat;
@@ -144,11 +131,15 @@ static uint64_t missing_heat(PlanLoop *loop, const LoopVisit *visit, uint64_t ah
     return heat + ahead >= cost ? 0 : cost - heat - ahead;
 }
 
-static bool compile(const PlanRun *run, size_t start) {
-    PlanLoop *loop = run->plan->steps[start].loop;
+static bool compile(PlanLoop *loop, const LoopVisit *visit) {
+    NativeLoop *native = loop->native;
     loop->threshold = NEVER;
-    loop->native->entry = (LoopEntry)ts_native_entry(loop->native->unit, PIPELINE);
-    return loop->native->entry != NULL;
+    native->entry = (LoopEntry)ts_native_entry(native->unit, PIPELINE);
+    if (native->entry && ts_native_listing)
+        fprintf(ts_native_listing, "native code for a %sloop of %zu steps, from round %" PRId64 "\n",
+                native->storage.is_parallel ? "parallel " : "", native->storage.end - native->storage.start,
+                visit->rounds);
+    return native->entry != NULL;
 }
 
 bool ts_loop_is_native(const PlanRun *run, const LoopVisit *visit) {
@@ -167,7 +158,7 @@ bool ts_loop_is_native(const PlanRun *run, const LoopVisit *visit) {
     }
     uint64_t missing = missing_heat(loop, visit, ahead);
     if (missing == 0)
-        return compile(run, visit->start);
+        return compile(loop, visit);
     loop->threshold = heat + (uint64_t)ts_min((int64_t)missing, (int64_t)heat / 2);
     return false;
 }

@@ -30,9 +30,6 @@ bool ts_run_native_loop(PlanRun *run, size_t start);
 
 void ts_native_loop_free(NativeLoop *native);
 
-// For tests: every loop is compiled once it has this much heat. `TSL_NATIVE_AFTER` sets it too.
-void ts_set_native_after(uint64_t heat);
-
 // How often the calling thread has entered native loops.
 typedef struct {
     uint64_t all, parallel;

@@ -85,12 +85,8 @@ static void accumulate(LoopWriter *writer, NativeVariable variable, IrOpcode opc
     int lanes = variable.address.lanes;
     if (term.lanes < lanes) {
         NativeValue padded = write_identity(writer, opcode, term.dtype, lanes);
-        for (int lane = 0; lane < term.lanes; lane++) {
-            NativeValue element = ts_write_lane(writer, term, lane);
-            padded.name =
-                ts_text_value(&writer->text, "insertelement %s %%v%d, %s %%v%d, i32 %d", NATIVE_TYPE(term.dtype, lanes),
-                              padded.name, NATIVE_TYPE(term.dtype, 1), element.name, lane);
-        }
+        for (int lane = 0; lane < term.lanes; lane++)
+            padded = ts_write_with_lane(writer, padded, lane, ts_write_lane(writer, term, lane));
         term = padded;
     }
     ts_write_update(writer, variable, opcode, term);

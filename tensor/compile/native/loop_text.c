@@ -139,6 +139,9 @@ static bool inline_primitive(LoopWriter *writer, const Step *step) {
     case PRIM_MATMUL: return ts_inline_product(writer, step);
     case PRIM_SOLVE:
     case PRIM_INVERSE: return ts_inline_solve(writer, step);
+    case PRIM_UNIFORM:
+    case PRIM_NORMAL:
+    case PRIM_RANDOM_INTEGERS: return ts_inline_draw(writer, step);
     default: return false;
     }
 }

@@ -20,6 +20,7 @@ bool ts_inline_selection(LoopWriter *writer, const Step *step);
 bool ts_inline_check(LoopWriter *writer, const Step *step);
 
 bool ts_inline_solve(LoopWriter *writer, const Step *step);
+bool ts_inline_draw(LoopWriter *writer, const Step *step);
 
 // ---- For those, from loop_text.c
 

@@ -80,6 +80,13 @@ NativeValue ts_write_lane(LoopWriter *writer, NativeValue vector, int lane) {
     return (NativeValue){name, vector.dtype, 1};
 }
 
+NativeValue ts_write_with_lane(LoopWriter *writer, NativeValue vector, int lane, NativeValue element) {
+    vector.name = ts_text_value(&writer->text, "insertelement %s %%v%d, %s %%v%d, i32 %d",
+                                NATIVE_TYPE(vector.dtype, vector.lanes), vector.name, NATIVE_TYPE(vector.dtype, 1),
+                                element.name, lane);
+    return vector;
+}
+
 NativeValue ts_write_any(LoopWriter *writer, NativeValue flags) {
     if (flags.lanes == 1)
         return flags;
@@ -236,10 +243,7 @@ NativeValue ts_write_load(LoopWriter *writer, const NativeView *view, NativeInde
     NativeValue vector = ts_emit_splat(&writer->text, load_adjacent(writer, view, at, 1), lanes);
     for (int lane = 1; lane < lanes && stride != 0; lane++) {
         at.known += stride;
-        NativeValue element = load_adjacent(writer, view, at, 1);
-        vector.name = ts_text_value(&writer->text, "insertelement %s %%v%d, %s %%v%d, i32 %d",
-                                    NATIVE_TYPE(view->dtype, lanes), vector.name, NATIVE_TYPE(view->dtype, 1),
-                                    element.name, lane);
+        vector = ts_write_with_lane(writer, vector, lane, load_adjacent(writer, view, at, 1));
     }
     return vector;
 }

@@ -36,6 +36,7 @@ NativeValue ts_write_unary(LoopWriter *writer, IrOpcode opcode, NativeValue x);
 NativeValue ts_write_binary(LoopWriter *writer, IrOpcode opcode, NativeValue a, NativeValue b);
 NativeValue ts_write_where(LoopWriter *writer, NativeValue condition, NativeValue a, NativeValue b);
 NativeValue ts_write_lane(LoopWriter *writer, NativeValue vector, int lane);
+NativeValue ts_write_with_lane(LoopWriter *writer, NativeValue vector, int lane, NativeValue element);
 
 // Whether any lane of a boolean is true.
 NativeValue ts_write_any(LoopWriter *writer, NativeValue flags);

@@ -11,6 +11,13 @@ typedef struct {
 
 enum { PHILOX_BLOCK_WORDS = 4 };
 
+// The random bits of a uniform float, and of the f32 from which a normal number gets its radius.
+enum { F32_BITS = 24, F64_BITS = 52, TAIL_BITS = 31 };
+
+// A chance of fewer than this many steps of a uniform number would be off by more than the reciprocal, and so is drawn
+// with spare bits.
+enum { FEW_STEPS = 4096 };
+
 // A weighted choice first picks a group of this many classes, and then a class within it.
 enum { CHOICE_GROUP = 32 };
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "tensor/backend/cpu/native/elementary.h"
+#include "tensor/core/compiling.h"
 #include "tensor/core/memory.h"
 #include "tensor/core/string.h"
 
@@ -37,12 +38,7 @@ static struct {
     Tally tallies[SETS][WAYS];
     uint64_t launches;
     uint64_t hot_work; // saved by all the kernels that are hot, while they wait to repay the loading of LLVM too
-    bool hurried;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-void ts_native_hurry(bool hurried) {
-    table.hurried = hurried;
-}
 
 static bool is_supported(const IrKernel *kernel) {
     for (const IrValue *value = kernel->values; value < kernel->values + kernel->value_count; value++)
@@ -138,11 +134,12 @@ static void compile(Tally *tally, const IrKernel *kernel, Tiling tiling) {
 // Not inlined, so that a small launch has no kernel in its stack frame.
 __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launched, int64_t size) {
     NativeKernel native = {0};
+    bool hurried = ts_native_after() == 0;
     IrKernel kernel;
     ts_ir_merge_axes(launched, &kernel);
     Tiling tiling = ts_choose_tiling(&kernel);
     int64_t saved = saved_work(&kernel, tiling);
-    if ((saved <= 0 && !table.hurried) || has_transposed_input(&kernel, tiling))
+    if ((saved <= 0 && !hurried) || has_transposed_input(&kernel, tiling))
         return native;
     // Neither changes the code.
     kernel.space.dim[0] = 0;
@@ -151,7 +148,7 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
 
     pthread_mutex_lock(&table.lock);
     Tally *tally = find_tally(ts_hash_mix(ts_ir_hash(&kernel), (uint64_t)ts_native_vector_bytes()));
-    if (!tally->tried && (table.hurried || repays(tally, (uint64_t)(size / 1000) * (uint64_t)saved, &kernel, tiling)))
+    if (!tally->tried && (hurried || repays(tally, (uint64_t)(size / 1000) * (uint64_t)saved, &kernel, tiling)))
         compile(tally, &kernel, tiling);
     if (tally->kernel && ts_ir_equal(tally->kernel, &kernel))
         native =

@@ -18,7 +18,4 @@ typedef struct {
 // Counts a launch of a kernel, and gives its native code if it is hot.
 NativeKernel ts_native_kernel(const IrKernel *kernel);
 
-// For tests: makes every large kernel that native code can run hot at once.
-void ts_native_hurry(bool hurried);
-
 #endif

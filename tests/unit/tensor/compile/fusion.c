@@ -4,6 +4,7 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/native/hot_kernels.h"
 #include "tensor/compile/schedule.h"
+#include "tensor/core/compiling.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/reduce/reduce.h"
@@ -102,7 +103,7 @@ END_TEST
 
 TEST(native_passes_agree_with_naive_loops) {
     static const DType dtypes[] = {TS_F32, TS_F64, TS_F16, TS_I8, TS_I64};
-    ts_native_hurry(true);
+    ts_set_native_after(0);
     for (int set = 0; ts_native_load() && ts_supported_kernels(set); set++) {
         ts_kernels = ts_supported_kernels(set);
         uint64_t compiled = ts_native_compiled_count();

@@ -4,6 +4,7 @@
 
 #include "tensor/backend/cpu/native/llvm.h"
 #include "tensor/control/nodes.h"
+#include "tensor/core/compiling.h"
 #include "tensor/ops/index/index.h"
 #include "tests/unit/test.h"
 
@@ -150,7 +151,7 @@ bool test_run(Tier tier, Variables *variables, Block program, uint64_t seed) {
         program(variables, tmp_int(0), seed);
         return is_whole(variables);
     }
-    ts_set_native_after(tier == NATIVELY ? 0 : tier == SWITCHING ? SWITCHING_HEAT : UINT64_MAX);
+    ts_set_native_after(tier == NATIVELY ? 0 : tier == SWITCHING ? SWITCHING_HEAT : INT64_MAX);
     for (int i = 0; i < variables->count; i++)
         variables->at[i] = ts_tmp(ts_contiguous_copy(variables->at[i]));
     Plan *plan = make_plan(variables, program, seed);

@@ -7,11 +7,7 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 
 // Numbers are made a run at a time, in buffers that stay in the first-level cache.
-enum { RUN_LENGTH = 512, F32_BITS = 24, F16_BITS = 11, BF16_BITS = 8, TAIL_BITS = 31, TRUNCATION = 2 };
-
-// A chance of fewer than this many steps of a uniform number would be off by more than the reciprocal, and so is drawn
-// with spare bits.
-enum { FEW_STEPS = 4096 };
+enum { RUN_LENGTH = 512, F16_BITS = 11, BF16_BITS = 8, TRUNCATION = 2 };
 
 typedef union {
     float f32[RUN_LENGTH];
