@@ -4,6 +4,8 @@
 #include "interpreter/display/console.h"
 #include "interpreter/display/show.h"
 #include "interpreter/library/arguments.h"
+#include "interpreter/trace/parts.h"
+#include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/native.h"
 #include "interpreter/values/operators.h"
@@ -98,8 +100,12 @@ static Value builtin_to_text(Invocation *call) {
 static Value fail_with(const char *before, Value message) {
     Sink text = {0};
     const char *shown = NULL;
-    if (show_text(&text, message, SHOW_ELIDED))
+    if (ts_in_trace() && value_is_symbolic(message)) {
+        ts_trace_note_inexact_error();
+        shown = "(a traced message)";
+    } else if (show_text(&text, message, SHOW_ELIDED)) {
         shown = ts_sink_cstring(&text);
+    }
     if (shown)
         ts_error_set(TS_INVALID, "%s%s%s", before, *before && *shown ? ": " : "", shown);
     ts_sink_free(&text);
@@ -110,7 +116,15 @@ static Value builtin_error(Invocation *call) {
     return fail_with("", call->args[0]);
 }
 
+// The VM will raise the error again, with its message.
+static Value assert_in_graph(Tensor *holds) {
+    Tensor *fails = ts_tmp(ts_not(holds));
+    return value_none_if(ts_tmp(ts_unless(fails, fails, "assertion failed")));
+}
+
 static Value builtin_assert(Invocation *call) {
+    if (ts_in_trace() && value_is_symbolic(call->args[0]) && value_is_boolean(call->args[0]))
+        return assert_in_graph(call->args[0].as.tensor);
     bool truth;
     if (!operator_condition(call->args[0], &truth)) {
         ts_error_prefix("assert: ");

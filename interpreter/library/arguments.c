@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "interpreter/trace/tracer.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
@@ -286,7 +287,9 @@ Ref *arg_ref(const Invocation *call, int i) {
         arg_fail_kind(call, i, "a Ref");
         return NULL;
     }
-    return call->args[i].as.ref;
+    const Tracer *tracer = vm_tracer(call->vm);
+    Ref *ref = call->args[i].as.ref;
+    return !tracer || tracer_admits(tracer, ref) ? ref : NULL;
 }
 
 Value builtin_unary(Invocation *call) {

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "interpreter/trace/output.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
@@ -67,6 +68,17 @@ static inline Value default_argument(const Builtin *builtin, const Value *args, 
     return args[value.as.integer];
 }
 
+static Value run_effect(Invocation *call) {
+    const LibraryRow *row = call->builtin->row;
+    if (row->tracing == TRACING_OUTPUT)
+        return output_run(call);
+    if (call->vm->tracer && row->tracing == TRACING_DECLINED) {
+        ts_error_set(TS_DECLINED, "this action cannot be compiled");
+        return FAILED;
+    }
+    return row->function(call);
+}
+
 Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count, bool running) {
     const LibraryRow *row = builtin->row;
     size_t total = (size_t)builtin->info.signature.count;
@@ -86,6 +98,8 @@ Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count,
     Value result;
     if (row->effect == EFFECT_ACTION && !running)
         result = library_defer(&call);
+    else if (row->effect != EFFECT_PURE && running)
+        result = run_effect(&call);
     else
         result = row->function(&call);
     assert(result.kind != VALUE_ABSENT);

@@ -46,6 +46,13 @@ typedef struct {
     const char *path, *text;
 } LibraryScript;
 
+// What becomes of an action in code that is being compiled.
+typedef enum {
+    TRACING_DECLINED, // such code runs plainly
+    TRACING_RUNS,     // it runs, since it changes nothing but variables and the random stream
+    TRACING_OUTPUT,   // it is left to the compiled code; it only writes, and gives none
+} Tracing;
+
 struct LibraryRow {
     // As "linalg.solve(a, b)" or "print(...values, end=\"\\n\")". A default is none, true, false, a number, a string,
     // `[]`, a dtype or an earlier parameter's name; `f32` stands for the default float.
@@ -58,6 +65,7 @@ struct LibraryRow {
     // With EFFECT_ACTION, `function` is what the action does: a call only stores the arguments. With EFFECT_DEPENDS it
     // is called at once, and may `return library_defer(call)` unless call->running.
     Effect effect;
+    Tracing tracing;
 
     Value (*function)(Invocation *call);
     // Optional: a short cut for a direct call that gives every argument. It borrows them, and gives ABSENT to decline.

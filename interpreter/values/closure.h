@@ -29,6 +29,11 @@ typedef struct {
     struct LineCost **costs; // while profiling, where each instruction is counted
     bool warned_stale;       // that a name which it captured has been rebound in the REPL
 
+    struct LoopSite *sites; // see vm/sites.h
+    int site_count;
+    int32_t *countdowns; // for each instruction that goes back: how often it runs before its loop is looked at
+    uint64_t *live;      // see trace/live.h
+
     CodeCache cache;
 } Routine;
 

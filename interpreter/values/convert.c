@@ -5,6 +5,8 @@
 
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
+#include "tensor/graph/trace.h"
+#include "tensor/ops/shape/view.h"
 
 static bool fail_expected(const char *wanted, Value value) {
     return ts_fail("expected %s, got %s%s", wanted, VALUE_DESCRIBE(value), value_hint(value));
@@ -164,4 +166,10 @@ bool value_to_shape(Value value, Shape *result) {
     result->rank = 1;
     result->dim[0] = value.as.integer;
     return true;
+}
+
+Tensor *tensor_without_history(Tensor *x) {
+    if (!x || !x->symbolic || !ts_in_trace())
+        return ts_detach(x);
+    return ts_is_inexact(x->dtype) ? ts_stop_gradient(x) : ts_retain(x);
 }

@@ -25,4 +25,7 @@ bool value_to_shape(Value value, Shape *result);    // an integer, or a vector o
 // failure.
 Tensor *tmp_tensor_of(Value value);
 
+// As ts_detach. In a trace it also takes a symbolic tensor, through which no gradient then flows.
+Tensor *tensor_without_history(Tensor *x);
+
 #endif

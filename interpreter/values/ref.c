@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "interpreter/trace/tracer.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
@@ -32,7 +33,17 @@ static Value ref_make(Vm *vm, Value value, Value name, bool fixed) {
         ref->dtype = value.as.tensor->dtype;
         ts_shape_copy(&ref->shape, &value.as.tensor->shape);
     }
-    return (Value){.kind = VALUE_REF, .as.ref = ref};
+    Value variable = {.kind = VALUE_REF, .as.ref = ref};
+    return !vm->tracer || tracer_adopt(vm->tracer, variable) ? variable : value_abandon(variable);
+}
+
+Value ref_new_like(Vm *vm, const Ref *like) {
+    Value ref = ref_make(vm, ABSENT, like->name, like->fixed);
+    if (!value_failed(ref)) {
+        ref.as.ref->dtype = like->dtype;
+        ts_shape_copy(&ref.as.ref->shape, &like->shape);
+    }
+    return ref;
 }
 
 // Takes a variable out of its VM's list, unless ref_clear_all has.
@@ -67,9 +78,9 @@ Value ref_new(Vm *vm, Value value) {
 
 // Converts as an operand is converted, and gives the result computed and without history.
 static Value to_stored(Tensor *x, DType dtype) {
-    Tensor *plain = ts_detach(x);
+    Tensor *plain = tensor_without_history(x);
     Tensor *converted = ts_coerce(plain, ts_strong(dtype));
-    Value result = value_tensor(ts_detach(converted));
+    Value result = value_tensor(tensor_without_history(converted));
     ts_release(converted);
     ts_release(plain);
     return result;

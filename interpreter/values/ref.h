@@ -23,6 +23,9 @@ Value ref_new_fixed(Vm *vm, Value tree, Value name);
 // A variable for one tensor, which cannot be read before it is written.
 Value ref_new_unwritten(Vm *vm, DType dtype, const Shape *shape, Value name);
 
+// One that has the name and the limits of another, and is unwritten.
+Value ref_new_like(Vm *vm, const Ref *like);
+
 Value ref_read(const Ref *ref);
 
 // A tree with each variable replaced by its value.

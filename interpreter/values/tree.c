@@ -347,7 +347,7 @@ static bool replace_child(Value *node, size_t position, Value child) {
 // a variable can hold a long linked list.
 static Value detach(Value tree, int depth) {
     if (tree.kind == VALUE_TENSOR)
-        return value_tensor(ts_detach(tree.as.tensor));
+        return value_tensor(tensor_without_history(tree.as.tensor));
     Value result = value_retain(tree);
     if (tree_is_leaf(tree) || depth >= TREE_MAX_DEPTH)
         return result;

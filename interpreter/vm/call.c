@@ -5,6 +5,7 @@
 #include <assert.h>
 
 #include "interpreter/library/builtin.h"
+#include "interpreter/trace/walk.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
@@ -49,14 +50,25 @@ bool call_bind_instruction(Vm *vm, const Routine *callee) {
     return ok;
 }
 
+static bool is_walking(const Vm *vm) {
+    return vm->tracer && vm->tracer->mode != TRACE_STRAIGHT;
+}
+
+__attribute__((cold, noinline)) static bool fail_too_deep(Vm *vm) {
+    if (!is_walking(vm))
+        return ts_fail("stack overflow: calls through library functions are nested more than %d deep",
+                       vm->native_depth);
+    vm->tracer->exhausted = true;
+    return ts_decline("calls are nested more than %d deep", vm->native_depth);
+}
+
 // Counts a call from C. The C stack is measured too, since its limit and the frames of builtins vary.
 static bool enter_native(Vm *vm) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     if (vm->native_depth == 0)
         vm->c_stack_start = here;
     else if (vm->native_depth >= VM_MAX_NATIVE_DEPTH || vm->c_stack_start - here > vm->c_stack_budget)
-        return ts_fail("stack overflow: calls through library functions are nested more than %d deep",
-                       vm->native_depth);
+        return fail_too_deep(vm);
     vm->native_depth++;
     // A new call means that any earlier error has been dealt with, and the next needs a backtrace of its own.
     vm->backtrace.count = 0;
@@ -82,21 +94,11 @@ static bool pass_arguments(const Routine *callee, Value *base, const Arguments *
 // Takes a function or a block over, and runs it in a new frame above all the registers of the running one.
 static Value call_closure(Vm *vm, Value function, const Arguments *arguments) {
     const Routine *callee = closure_routine(function);
-    const Routine *caller = vm->frame->routine;
-    size_t first = vm_base_index(vm) + 1;
-    if (caller)
-        first += (size_t)caller->register_count;
-    if (!frames_reserve(vm, first + (size_t)callee->register_count))
+    Value *base = frames_next_base(vm, callee);
+    if (!base || !pass_arguments(callee, base, arguments))
         return value_abandon(function);
-    Value *base = vm->stack + first;
-    assert(registers_are_clear(base - 1, (size_t)callee->register_count + 1));
-    if (!pass_arguments(callee, base, arguments))
-        return value_abandon(function);
-    value_replace(&base[-1], function);
-    vm->frame++;
-    *vm->frame = (CallFrame){
-        .ip = callee->code, .base = base, .routine = callee, .closure = function.as.closure, .from_c = true};
-    return vm_execute(vm);
+    frames_push(vm, base, function);
+    return is_walking(vm) ? walk_frame(vm) : vm_execute(vm);
 }
 
 // Passes on what a native value's `call` or `run` gave.
@@ -231,7 +233,7 @@ static Value run_block(Vm *vm, Value block) {
 
 Value vm_run(Vm *vm, Value action) {
     if (action.kind == VALUE_REF)
-        return ref_read(action.as.ref);
+        return !vm->tracer || tracer_admits(vm->tracer, action.as.ref) ? ref_read(action.as.ref) : FAILED;
     if (action.kind == VALUE_BLOCK)
         return run_block(vm, value_retain(action));
     if (value_failed(action))

@@ -9,6 +9,7 @@
 #include <assert.h>
 
 #include "interpreter/library/table.h"
+#include "interpreter/trace/hot.h"
 #include "interpreter/values/closure.h"
 #include "interpreter/values/operators.h"
 #include "interpreter/values/record.h"
@@ -81,6 +82,11 @@ static inline const VmInstruction *branch(const VmInstruction *ip, bool truth) {
     return ip + 1;
 }
 
+// Whether it is time to look at the loop of an instruction that goes back.
+static inline bool count_down(const Routine *routine, const VmInstruction *ip) {
+    return --routine->countdowns[ip - routine->code] == 0;
+}
+
 #define DISPATCH() goto *handlers[ip->opcode]
 #define NEXT() goto *handlers[(++ip)->opcode]
 
@@ -124,13 +130,14 @@ op_BRANCH_##name##_INT:                                                         
 // clang-format on
 
 // NOLINTNEXTLINE(readability-function-size): threaded dispatch needs all its labels in one function.
-Value vm_execute(Vm *vm) {
+static Value dispatch(Vm *vm, bool one_step) {
     static const void *const direct[OPCODE_COUNT] = {
 #define OPCODE(name, a, b, c) &&op_##name,
 #include "lang/emit/opcodes.inc"
 #undef OPCODE
     };
     static const void *const profiled[OPCODE_COUNT] = {[0 ... OPCODE_COUNT - 1] = &&profile};
+    static const void *const stopping[OPCODE_COUNT] = {[0 ... OPCODE_COUNT - 1] = &&stop};
 
     // Under the profiler every opcode leads to `profile` first, so the ordinary path pays nothing for it.
     const void *const *handlers = vm->profile ? profiled : direct;
@@ -143,7 +150,12 @@ Value vm_execute(Vm *vm) {
     const Routine *callee;
     int64_t integer;
     bool truth;
-    DISPATCH();
+    if (!one_step)
+        DISPATCH();
+    handlers = stopping;
+    goto *direct[ip->opcode];
+stop:
+    return NONE;
 
 profile:
     SAVE();
@@ -296,12 +308,23 @@ op_JUMP_IF_GIVEN:
 op_JUMP:
     if (UNLIKELY(ts_interrupt_requested()))
         goto interrupted;
+    if (ip->c <= 0 && UNLIKELY(count_down(frame->routine, ip)))
+        goto look_at_loop;
     ip += ip->c;
+    DISPATCH();
+look_at_loop:
+    SAVE();
+    if (!hot_loop_look(vm))
+        goto failed;
+    RESTORE();
+    ip = frame->ip;
     DISPATCH();
 
 op_NEXT:
     if (UNLIKELY(ts_interrupt_requested()))
         goto interrupted;
+    if (UNLIKELY(count_down(frame->routine, ip)))
+        goto look_at_loop;
     if (R[ip->a].kind == VALUE_INT) {
         Value *loop = &R[ip->a];
         assert(both(VALUE_INT, &loop[RANGE_REMAINING], &loop[RANGE_STEP]));
@@ -502,6 +525,16 @@ interrupted:
     SAVE();
     ts_error_set(TS_INTERRUPTED, "interrupted");
 failed:
-    frames_unwind(vm);
+    if (handlers != stopping)
+        frames_unwind(vm);
     return FAILED;
+}
+
+Value vm_execute(Vm *vm) {
+    return dispatch(vm, false);
+}
+
+bool vm_step(Vm *vm) {
+    assert(!instruction_is_jump(vm->frame->ip) && !instruction_is_return(vm->frame->ip));
+    return !value_failed(dispatch(vm, true));
 }

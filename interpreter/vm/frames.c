@@ -52,6 +52,26 @@ bool frames_reserve(Vm *vm, size_t end) {
     return true;
 }
 
+Value *frames_next_base(Vm *vm, const Routine *callee) {
+    const Routine *caller = vm->frame->routine;
+    size_t first = vm_base_index(vm) + 1;
+    if (caller)
+        first += (size_t)caller->register_count;
+    if (!frames_reserve(vm, first + (size_t)callee->register_count))
+        return NULL;
+    Value *base = vm->stack + first;
+    assert(registers_are_clear(base - 1, (size_t)callee->register_count + 1));
+    return base;
+}
+
+void frames_push(Vm *vm, Value *base, Value function) {
+    const Routine *callee = closure_routine(function);
+    value_replace(&base[-1], function);
+    vm->frame++;
+    *vm->frame = (CallFrame){
+        .ip = callee->code, .base = base, .routine = callee, .closure = function.as.closure, .from_c = true};
+}
+
 void frames_unwind(Vm *vm) {
     backtrace_record(vm);
     bool from_c;

@@ -56,6 +56,12 @@ static inline bool registers_are_clear(const Value *first, size_t count) {
 // Makes room for one more frame, whose registers end before that slot of the stack. It also notices an interrupt.
 bool frames_reserve(Vm *vm, size_t end);
 
+// For a call from C: makes room for a frame above all the registers of the running one, and gives its R[0], or NULL.
+Value *frames_next_base(Vm *vm, const Routine *callee);
+
+// Starts that frame, once it has its arguments. It takes the function or block over.
+void frames_push(Vm *vm, Value *base, Value function);
+
 // Pops the frames that vm_execute was running, after noting them for the error.
 void frames_unwind(Vm *vm);
 

@@ -185,17 +185,22 @@ static Value branch_condition(const Value *R, const VmInstruction *ip) {
     return operator_binary(OP_EQ + ip->opcode - OP_BRANCH_EQ_INT, R[ip->a], value_int(ip->b));
 }
 
-bool instruction_test(Vm *vm, bool *truth) {
+Value instruction_condition(Vm *vm) {
     const VmInstruction *ip = vm->frame->ip;
     Value *R = vm->frame->base;
     Value condition = branch_condition(R, ip);
+    assert(R == vm->frame->base);
+    release_moved(R, ip);
+    return condition;
+}
+
+bool instruction_test(Vm *vm, bool *truth) {
+    Value condition = instruction_condition(vm);
     if (value_failed(condition))
         return false;
     *truth = condition.as.integer;
     bool ok = condition.kind == VALUE_BOOL || operator_condition(condition, truth);
     value_release(condition);
-    assert(R == vm->frame->base);
-    release_moved(R, ip);
     return ok;
 }
 

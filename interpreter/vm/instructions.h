@@ -7,7 +7,8 @@
 // For an instruction that goes on to the next.
 bool instruction_run(Vm *vm);
 
-// For a branch: finds its condition.
+// For a branch: its condition, and whether that holds.
+Value instruction_condition(Vm *vm);
 bool instruction_test(Vm *vm, bool *truth);
 
 #endif

@@ -119,6 +119,7 @@ SessionOutcome session_run(Vm *vm, const SessionInput *input, Value *result) {
     vm->dump_plans = input->dump_plans;
     ts_native_listing = vm_plan_listing(vm);
     vm->last_warning = NULL;
+    vm->prints_made = vm->prints_shown;
     ts_profile_switch(vm->profile ? &vm->profile->operations : NULL);
     precision_begin_run(&vm->precision);
     bool rejected;

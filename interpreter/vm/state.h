@@ -35,6 +35,12 @@ struct Vm {
     CodeCache f64_cache;    // for all that have no routine, when they are called under `default f64`
     Precision precision;
 
+    struct Tracer *tracer; // NULL unless code is being traced
+    uint64_t loop_work;    // about what the instructions of loops have taken: see trace/hot.h
+    // How many prints the program has made, and how many have been shown. The first falls behind when the VM runs
+    // again what compiled code has failed to finish.
+    uint64_t prints_made, prints_shown;
+
     // From the latest SessionInput.
     bool quiet, dump_plans;
     const VmInstruction *last_warning; // its place

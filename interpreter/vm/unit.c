@@ -8,6 +8,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/vm/call.h"
 #include "interpreter/vm/profile.h"
+#include "interpreter/vm/sites.h"
 #include "interpreter/vm/state.h"
 
 Unit *unit_new(Vm *vm, const char *name, size_t length) {
@@ -36,14 +37,24 @@ static void clear_cache(CodeCache *cache) {
 }
 
 static void free_caches(Unit *unit) {
-    for (int p = 0; unit->routines && p < unit->program->prototype_count; p++)
-        clear_cache(&unit->routines[p].cache);
+    for (int p = 0; unit->routines && p < unit->program->prototype_count; p++) {
+        Routine *routine = &unit->routines[p];
+        clear_cache(&routine->cache);
+        for (int i = 0; i < routine->site_count; i++)
+            clear_cache(&routine->sites[i].cache);
+    }
 }
 
 static void unit_free(Unit *unit) {
     value_release(unit->module);
-    for (int p = 0; unit->routines && p < unit->program->prototype_count; p++)
-        ts_free(unit->routines[p].costs);
+    free_caches(unit);
+    for (int p = 0; unit->routines && p < unit->program->prototype_count; p++) {
+        Routine *routine = &unit->routines[p];
+        ts_free(routine->costs);
+        ts_free(routine->sites);
+        ts_free(routine->countdowns);
+        ts_free(routine->live);
+    }
     if (unit->constants)
         value_release_all(unit->constants, (size_t)unit->program->constant_count);
     if (unit->program)
@@ -140,6 +151,8 @@ static bool make_routines(Unit *unit) {
                                       .plain_arity = prototype->has_rest ? -1 : prototype->parameter_count,
                                       .unit = unit,
                                       .prototype = prototype};
+        if (!sites_prepare(&unit->routines[p]))
+            return false;
     }
     return true;
 }
@@ -176,7 +189,11 @@ bool unit_prepare(Vm *vm, Unit *unit) {
 Value unit_run(Vm *vm, Unit *unit) {
     assert(unit->status == COMPILE_OK);
     Value top = closure_new(unit->routines, 0, NULL);
+    // A module that a trace is the first to need is no part of that trace.
+    struct Tracer *tracer = vm->tracer;
+    vm->tracer = NULL;
     Value result = vm_run(vm, top);
+    vm->tracer = tracer;
     value_release(top);
     return result;
 }

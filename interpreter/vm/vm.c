@@ -86,4 +86,5 @@ bool vm_can_recover(const Vm *vm) {
 void vm_catch(Vm *vm, bool entering) {
     vm->catchers += entering ? 1 : -1;
     assert(vm->catchers >= 0);
+    vm->prints_made = vm->prints_shown;
 }

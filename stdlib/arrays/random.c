@@ -13,7 +13,7 @@ static Value builtin_seed(Invocation *call) {
 }
 
 typedef struct {
-    Tensor *(*draw)(Random *random, DType dtype, const Shape *shape);
+    Tensor *(*draw)(RandomStream *stream, DType dtype, const Shape *shape);
 } FloatSampler;
 
 static Value builtin_floats(Invocation *call) {
@@ -22,7 +22,7 @@ static Value builtin_floats(Invocation *call) {
     DType dtype;
     if (!arg_shape(call, 0, &shape) || !arg_dtype(call, 1, &dtype))
         return FAILED;
-    return value_tensor(sampler->draw(vm_random(call->vm), dtype, &shape));
+    return value_tensor(sampler->draw(vm_random_stream(call->vm), dtype, &shape));
 }
 
 static Value builtin_randint(Invocation *call) {
@@ -30,14 +30,14 @@ static Value builtin_randint(Invocation *call) {
     Shape shape;
     if (!arg_int(call, 0, &low) || !arg_int(call, 1, &high) || !arg_shape(call, 2, &shape))
         return FAILED;
-    return value_tensor(ts_random_integers(vm_random(call->vm), low, high, &shape));
+    return value_tensor(ts_random_integers(vm_random_stream(call->vm), low, high, &shape));
 }
 
 static Value builtin_permutation(Invocation *call) {
     int64_t n;
     if (!arg_int_from(call, 0, 0, &n))
         return FAILED;
-    return value_tensor(ts_random_permutation(vm_random(call->vm), n));
+    return value_tensor(ts_random_permutation(vm_random_stream(call->vm), n));
 }
 
 static Value builtin_dropout(Invocation *call) {
@@ -45,7 +45,7 @@ static Value builtin_dropout(Invocation *call) {
     double rate;
     if (!x || !arg_float(call, 1, &rate))
         return FAILED;
-    return value_tensor(ts_dropout(vm_random(call->vm), x, rate));
+    return value_tensor(ts_dropout(vm_random_stream(call->vm), x, rate));
 }
 
 static const LibraryRow rows[] = {
@@ -58,6 +58,7 @@ static const LibraryRow rows[] = {
      .result = "true"},
     {.signature = "rand(shape, dtype=f32)",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_floats,
      .data = &(const FloatSampler){ts_random_uniform},
      .doc = "Uniform random numbers that are at least 0 and below 1. In a complex dtype, both parts are. In `f32` they "
@@ -66,6 +67,7 @@ static const LibraryRow rows[] = {
      .result = "true"},
     {.signature = "randn(shape, dtype=f32)",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_floats,
      .data = &(const FloatSampler){ts_random_normal},
      .doc = "Normal random numbers with mean 0 and variance 1. In a complex dtype, each part has half that variance.",
@@ -73,6 +75,7 @@ static const LibraryRow rows[] = {
      .result = "1.0"},
     {.signature = "truncated_normal(shape, dtype=f32)",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_floats,
      .data = &(const FloatSampler){ts_random_truncated_normal},
      .doc = "Standard normal random numbers, of which any below -2 or above 2 are drawn again.",
@@ -80,18 +83,21 @@ static const LibraryRow rows[] = {
      .result = "true"},
     {.signature = "randint(low, high, shape=[])",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_randint,
      .doc = "Uniform random `i64` integers from `low` up to but not including `high`.",
      .example = "dice <- randint(1, 7, [1000]); (min(dice), max(dice))",
      .result = "(1, 6)"},
     {.signature = "permutation(n)",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_permutation,
      .doc = "The integers from 0 to `n - 1` in a random order.",
      .example = "sort(permutation(4)!)",
      .result = "[0, 1, 2, 3]"},
     {.signature = "dropout(x, rate)",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_dropout,
      .doc = "Zeroes each element with probability `rate`, and divides the others by `1 - rate`, which keeps the mean. "
             "The gradient flows through the elements that were kept.",

@@ -10,6 +10,7 @@
 #include "stdlib/datasets/rows.h"
 #include "stdlib/datasets/sequence.h"
 #include "stdlib/datasets/stacker.h"
+#include "stdlib/datasets/sweep.h"
 
 // Takes the element over. A function with several required parameters gets a tuple's items.
 static Value call_on(Vm *vm, Value function, Value element) {
@@ -72,43 +73,54 @@ static Value map_next(Vm *vm, Pass *pass) {
 
 static const DatasetClass map_class = {DATASET_CLASS("map"), .role = ROLE_READS, .next = map_next};
 
-// What `map` gives for one item of a tuple or a tensor, or with a state the output of `scan`.
-static Value map_item(Invocation *call, Value f, Value *state, int64_t i) {
-    Value element = sequence_item_or_interrupt(call->args[0], i);
-    Value result;
-    if (state)
-        result = split_step(call_step(call->vm, f, state, element), state);
-    else
-        result = call_on(call->vm, f, element);
+static Value map_step(Vm *vm, Value function, Value *state, Value item) {
+    (void)state;
+    return call_on(vm, function, item);
+}
+
+static Value scan_step(Vm *vm, Value function, Value *state, Value item) {
+    return split_step(call_step(vm, function, state, item), state);
+}
+
+static const SweepKind map_kind = {.step = map_step}, scan_kind = {.step = scan_step};
+
+// The output for one item of a tuple or a tensor.
+static Value map_item(Invocation *call, const Sweep *sweep, Value *state, int64_t i) {
+    Value result = sweep->kind->step(call->vm, sweep->function, state, sequence_item_or_interrupt(sweep->items, i));
     if (value_failed(result))
         return sequence_fail_at(call, i);
     return result;
 }
 
-static Value map_tensor(Invocation *call, Value f, Value *state, int64_t length) {
+static Value map_tensor(Invocation *call, const Sweep *sweep, Value *state, int64_t length) {
     Stacker stacker;
     bool ok =
         stacker_init(&stacker, "over a tensor the results are stacked; to keep them apart, go over `to_tuple(xs)`");
-    for (int64_t i = 0; ok && i < length; i++)
-        ok = stacker_add(&stacker, map_item(call, f, state, i));
-    Value stacked = stacker_finish(&stacker, ok);
+    Value rest = ABSENT;
+    for (int64_t i = 0; ok && i < length && rest.kind == VALUE_ABSENT; i++) {
+        rest = sweep_rest(sweep, state, i);
+        if (rest.kind == VALUE_ABSENT)
+            ok = stacker_add(&stacker, map_item(call, sweep, state, i));
+    }
+    Value stacked = rest.kind == VALUE_ABSENT ? stacker_finish(&stacker, ok) : stacker_finish_with(&stacker, rest);
     if (stacker.misfit >= 0)
         return sequence_fail_at(call, stacker.misfit);
     return stacked;
 }
 
-static Value map_sequence(Invocation *call, int function, Value *state) {
+static Value map_sequence(Invocation *call, const SweepKind *kind, int function, Value *state) {
     int64_t length;
     if (!arg_sequence_length(call, 0, &length) || !arg_function(call, function))
         return FAILED;
+    Sweep sweep = sweep_begin(call, kind, call->args[function]);
     if (call->args[0].kind != VALUE_TUPLE)
-        return map_tensor(call, call->args[function], state, length);
+        return map_tensor(call, &sweep, state, length);
     Value results = tuple_new((size_t)length);
     if (value_failed(results))
         return FAILED;
     Trimmer trimmer = {0};
     for (int64_t i = 0; i < length; i++) {
-        if (!tuple_fill(results, (size_t)i, map_item(call, call->args[function], state, i)))
+        if (!tuple_fill(results, (size_t)i, map_item(call, &sweep, state, i)))
             return FAILED;
         if (!trimmer_check(&trimmer, results.as.tuple->items, (size_t)i + 1))
             return value_abandon(results);
@@ -119,7 +131,7 @@ static Value map_sequence(Invocation *call, int function, Value *state) {
 static Value builtin_map(Invocation *call) {
     if (value_is_dataset(call->args[0]))
         return dataset_with_input_length(function_stage(&map_class, call, 2));
-    return map_sequence(call, 1, NULL);
+    return map_sequence(call, &map_kind, 1, &(Value){VALUE_NONE});
 }
 
 static bool scan_open(Vm *vm, Pass *pass) {
@@ -143,7 +155,7 @@ static const DatasetClass scan_class = {DATASET_CLASS("scan"), .role = ROLE_READ
 static Value builtin_scan(Invocation *call) {
     if (value_is_dataset(call->args[0]))
         return dataset_with_input_length(function_stage(&scan_class, call, 3));
-    Value outputs = map_sequence(call, 2, &call->args[1]);
+    Value outputs = map_sequence(call, &scan_kind, 2, &call->args[1]);
     return TUPLE_OF(value_take(&call->args[1]), outputs);
 }
 
@@ -278,17 +290,29 @@ static Value fold_dataset(Invocation *call) {
     return state;
 }
 
+static Value fold_step(Vm *vm, Value function, Value *state, Value item) {
+    value_replace(state, call_step(vm, function, state, item));
+    return value_failed(*state) ? FAILED : NONE;
+}
+
+static Value running_fold_step(Vm *vm, Value function, Value *state, Value item) {
+    value_replace(state, vm_resolve(vm, call_step(vm, function, state, item)));
+    return value_failed(*state) ? FAILED : NONE;
+}
+
+static const SweepKind fold_kind = {.step = fold_step};
+static const SweepKind running_fold_kind = {.step = running_fold_step, .runs_actions = true};
+
 // This is pure until the function gives an action. Then the whole fold becomes one, which starts from the beginning.
 static Value fold_sequence(Invocation *call, int64_t length) {
+    Sweep sweep = sweep_begin(call, call->running ? &running_fold_kind : &fold_kind, call->args[2]);
     Value state = value_retain(call->args[1]);
     for (int64_t i = 0; i < length; i++) {
-        Value element = sequence_item_or_interrupt(call->args[0], i);
-        Value next = call_step(call->vm, call->args[2], &state, element);
-        if (call->running)
-            next = vm_resolve(call->vm, next);
-        value_replace(&state, next);
-        if (value_failed(state))
-            return sequence_fail_at(call, i);
+        Value rest = sweep_rest(&sweep, &state, i);
+        if (rest.kind != VALUE_ABSENT)
+            return value_failed(rest) ? value_abandon(state) : state;
+        if (value_failed(map_item(call, &sweep, &state, i)))
+            return value_abandon(state);
         if (!call->running && value_is_action(state)) {
             value_release(state);
             return library_defer(call);
@@ -332,6 +356,7 @@ static const LibraryRow rows[] = {
      .result = "(6, [0, 1, 3])"},
     {.signature = "fold(xs, init, f)",
      .effect = EFFECT_DEPENDS,
+     .tracing = TRACING_RUNS,
      .function = builtin_fold,
      .doc = "Combines the items from first to last: `f(state, x)` gives the next state, starting from `init`, and the "
             "result is the last. On a dataset, or if `f` returns actions, it returns an action that runs them in "

@@ -91,3 +91,15 @@ Value stacker_finish(Stacker *stacker, bool ok) {
     value_release(stacker->first);
     return result;
 }
+
+Value stacker_finish_with(Stacker *stacker, Value rest) {
+    assert(stacker->chunks.as.tuple->count == 0);
+    bool has_first = stacker->waiting.as.tuple->count > 0 && !value_failed(rest);
+    Value parts[] = {stacker_finish(stacker, has_first), rest};
+    if (!has_first)
+        return rest;
+    size_t count = 2;
+    Value all = value_failed(parts[0]) ? FAILED : tree_map_many(parts, count, join_leaves, &count);
+    value_release_all(parts, count);
+    return all;
+}

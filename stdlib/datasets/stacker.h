@@ -22,4 +22,8 @@ bool stacker_add(Stacker *stacker, Value tree);
 // Gives what tree_stack would for all the trees, or FAILED unless `ok`, and frees the stacker's parts.
 Value stacker_finish(Stacker *stacker, bool ok);
 
+// Likewise for fewer trees than make a chunk, which are followed by others that are stacked already. It takes those
+// over.
+Value stacker_finish_with(Stacker *stacker, Value rest);
+
 #endif

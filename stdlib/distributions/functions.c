@@ -236,6 +236,7 @@ static const LibraryRow rows[] = {
      .result = "[true, false, false]"},
     {.signature = "sample(d, shape=[])",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_sample,
      .doc = "Draws values, with no gradient. Their shape is `shape`, then the batch shape, then the event shape. "
             "Floats have the parameters' dtype, or the default float if those are weak.",
@@ -243,6 +244,7 @@ static const LibraryRow rows[] = {
      .result = "[5, 2, 3]"},
     {.signature = "rsample(d, shape=[])",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
      .function = builtin_rsample,
      .doc = "Like `sample`, but the values have a gradient with respect to the parameters. It needs `d.has_rsample`. "
             "For `gamma`, `beta` and `dirichlet` there is only a first derivative.",

@@ -29,7 +29,7 @@ static Value builtin_fine_rand(Invocation *call) {
     DType dtype;
     if (!arg_shape(call, 0, &shape) || !arg_dtype(call, 1, &dtype))
         return FAILED;
-    return value_tensor(ts_random_fine_uniform(vm_random(call->vm), dtype, &shape));
+    return value_tensor(ts_random_fine_uniform(vm_random_stream(call->vm), dtype, &shape));
 }
 
 static Value builtin_require(Invocation *call) {
@@ -48,21 +48,27 @@ static Value builtin_categorical(Invocation *call) {
 }
 
 static Value builtin_log_gamma(Invocation *call) {
-    return value_tensor(ts_random_log_gamma(vm_random(call->vm), arg_tensor(call, 0)));
+    return value_tensor(ts_random_log_gamma(vm_random_stream(call->vm), arg_tensor(call, 0)));
 }
 
 static Value builtin_poisson(Invocation *call) {
-    return value_tensor(ts_random_poisson(vm_random(call->vm), arg_tensor(call, 0)));
+    return value_tensor(ts_random_poisson(vm_random_stream(call->vm), arg_tensor(call, 0)));
 }
 
 static const LibraryRow rows[] = {
     {.signature = "_common()", .function = builtin_common},
     {.signature = "_possibly(condition)", .function = builtin_possibly},
-    {.signature = "_fine_rand(shape, dtype)", .effect = EFFECT_ACTION, .function = builtin_fine_rand},
+    {.signature = "_fine_rand(shape, dtype)",
+     .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
+     .function = builtin_fine_rand},
     {.signature = "_require(x, ok, subject, requirement)", .function = builtin_require},
     {.signature = "_categorical(weights, logarithms, uniforms)", .function = builtin_categorical},
-    {.signature = "_log_gamma(concentration)", .effect = EFFECT_ACTION, .function = builtin_log_gamma},
-    {.signature = "_poisson(rate)", .effect = EFFECT_ACTION, .function = builtin_poisson},
+    {.signature = "_log_gamma(concentration)",
+     .effect = EFFECT_ACTION,
+     .tracing = TRACING_RUNS,
+     .function = builtin_log_gamma},
+    {.signature = "_poisson(rate)", .effect = EFFECT_ACTION, .tracing = TRACING_RUNS, .function = builtin_poisson},
 };
 
 const LibraryTopic distribution_helpers_topic = LIBRARY_TOPIC(DISTRIBUTIONS_TITLE, rows);

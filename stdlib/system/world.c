@@ -123,6 +123,7 @@ static Value builtin_timeit(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "print(...values, end=\"\\n\")",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_OUTPUT,
      .function = builtin_print,
      .doc = "Writes the values to standard output, separated by spaces and followed by `end`: strings as they are, and "
             "other values as literals. Long ones are elided only on a terminal.",
@@ -130,6 +131,7 @@ static const LibraryRow rows[] = {
      .result = "none"},
     {.signature = "eprint(...values, end=\"\\n\")",
      .effect = EFFECT_ACTION,
+     .tracing = TRACING_OUTPUT,
      .function = builtin_eprint,
      .doc = "As `print`, to standard error, which keeps notes out of a pipe's data.",
      .example = "eprint(\"epoch\", 3)",

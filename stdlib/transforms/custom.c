@@ -3,10 +3,10 @@
 
 #include <assert.h>
 
+#include "interpreter/trace/inputs.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
-#include "stdlib/transforms/inputs.h"
 #include "stdlib/transforms/transformed.h"
 #include "tensor/graph/scope.h"
 #include "tensor/graph/trace.h"
@@ -243,7 +243,7 @@ static Value apply_custom_grad(const TransformedCall *call) {
 static Value call_again(const CallRule *rule, Tensor *const *tensors) {
     Tuple *positional = rule->positional.as.tuple;
     Arguments arguments = {positional->items, positional->count, rule->named};
-    return inputs_call(rule->vm, rule->function, &arguments, tensors);
+    return inputs_call(&(Subject){.vm = rule->vm, .function = rule->function, .arguments = arguments}, tensors);
 }
 
 // Tracks the rule's arguments, each in its place among the leaves of the inputs.
@@ -355,7 +355,8 @@ static bool check_traceable(const Inputs *inputs) {
 // A tuple of the tensors that a call depends on, among them those that its function has captured.
 static Value input_tensors(Value function, const Arguments *arguments) {
     Inputs inputs;
-    bool ok = inputs_gather(&inputs, function, arguments);
+    Subject subject = {.function = function, .arguments = *arguments};
+    bool ok = inputs_gather(&inputs, &subject);
     if (ok)
         ok = check_traceable(&inputs);
     Value tensors = ok ? tuple_copy(inputs.tensors.items, inputs.tensors.count) : FAILED;

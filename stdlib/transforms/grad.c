@@ -263,6 +263,7 @@ static const LibraryRow rows[] = {
      .result = "(8.0, 12.0)"},
     {.signature = "vjp(f, x)",
      .effect = EFFECT_DEPENDS,
+     .tracing = TRACING_RUNS,
      .function = builtin_vjp,
      .doc = "Reverse mode. Gives `(y, pullback)`, where `y` is `f(x)`, and `pullback(dy)` turns a gradient for `y` "
             "into one for `x`. Both may be trees, and the pullback may be called many times.",
@@ -270,6 +271,7 @@ static const LibraryRow rows[] = {
      .result = "([1.0, 4.0], [2.0, 40.0])"},
     {.signature = "jvp(f, x, dx)",
      .effect = EFFECT_DEPENDS,
+     .tracing = TRACING_RUNS,
      .function = builtin_jvp,
      .doc = "Forward mode. Gives `(y, dy)`, where `y` is `f(x)` and `dy` is its derivative in the direction `dx`, "
             "which is shaped as `x`.",

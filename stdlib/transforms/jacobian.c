@@ -1,10 +1,10 @@
 // Whole matrices of derivatives: `jacobian` and `hessian`.
 #include <assert.h>
 
+#include "interpreter/trace/setback.h"
 #include "interpreter/values/convert.h"
 #include "stdlib/transforms/grad.h"
 #include "stdlib/transforms/recording.h"
-#include "stdlib/transforms/setback.h"
 #include "stdlib/transforms/transformed.h"
 #include "stdlib/transforms/vmap.h"
 #include "tensor/ops/elementwise/formula.h"

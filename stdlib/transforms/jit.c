@@ -1,6 +1,6 @@
 // jit: a function is compiled once for each kind of call, and runs plainly where it cannot be.
-#include "stdlib/transforms/jit_cache.h"
-#include "tensor/ops/index/sparse.h"
+#include "interpreter/trace/cache.h"
+#include "stdlib/transforms/transformed.h"
 
 enum { HELD_FUNCTION, HELD_STRICT, HELD_COUNT };
 
@@ -15,49 +15,6 @@ typedef struct {
     Compiled *failed; // the key of a call that could not be compiled, until the cache takes it
 } JitCall;
 
-typedef enum { INPUTS_READY, INPUTS_SYMBOLIC, INPUTS_TRACKED, INPUTS_SPARSE } InputState;
-
-// Of the first input that a plan cannot take.
-static InputState state_of(const Inputs *inputs) {
-    for (size_t i = 0; i < inputs->tensors.count; i++) {
-        Value input = inputs->tensors.items[i];
-        if (input.kind != VALUE_TENSOR || !input.as.tensor->origin)
-            continue;
-        if (input.as.tensor->symbolic)
-            return INPUTS_SYMBOLIC;
-        if (ts_is_traced(input.as.tensor))
-            return INPUTS_TRACKED;
-        if (ts_is_sparse(input.as.tensor))
-            return INPUTS_SPARSE;
-    }
-    return INPUTS_READY;
-}
-
-static void list_plan(Vm *vm, const Plan *plan) {
-    FILE *out = vm_plan_listing(vm);
-    if (!out)
-        return;
-    fprintf(out, "plan for the call at %s\n", vm_place(vm).text);
-    ts_plan_print(plan, out);
-}
-
-static Compiled *compile(JitCall *jit, const Inputs *inputs) {
-    size_t live = ts_memory_live();
-    Compiled *compiled = compiled_new(inputs);
-    if (!compiled) {
-        jit->setback = SETBACK_DECLINED;
-        return NULL;
-    }
-    if (!compiled_build(compiled, jit->call, inputs, &jit->setback)) {
-        jit->failed = compiled;
-        return NULL;
-    }
-    compiled->bytes = ts_memory_live() > live ? ts_memory_live() - live : 0;
-    jit_cache_add(jit->cache, compiled);
-    list_plan(jit->call->vm, compiled->plan);
-    return compiled;
-}
-
 // The call could be compiled, but is faster without. That costs the user nothing, so only the profile tells of it.
 static Value prefer_plain_run(Vm *vm, const char *what, const char *reason) {
     ts_error_set(TS_DECLINED, "%s", reason);
@@ -66,20 +23,27 @@ static Value prefer_plain_run(Vm *vm, const char *what, const char *reason) {
     return ABSENT;
 }
 
+// Stands for the action that the function gives, until that is run.
+#define GIVES_ACTION DEAD
+
 // Gives ABSENT if the function is to run plainly, with no more said. A strict call always compiles, also where that has
 // failed before, since it has to give the reason and its place.
 static Value run_compiled(JitCall *jit, const Inputs *inputs) {
     Vm *vm = jit->call->vm;
     Compiled *compiled = jit_cache_find(jit->cache, inputs);
-    if (!jit->strict && compiled && !compiled->plan)
+    if (!jit->strict && compiled && compiled->form == COMPILED_NOTHING)
         return ABSENT;
     if (!jit->strict && !compiled && !jit_cache_admits(jit->cache))
         return prefer_plain_run(vm, "jit put off compiling",
                                 "the shapes, or the numbers that tracing needs, keep changing");
-    if (!compiled || !compiled->plan)
-        compiled = compile(jit, inputs);
-    if (!compiled)
-        return FAILED;
+    if (!compiled || compiled->form == COMPILED_NOTHING) {
+        compiled = jit_cache_compile(jit->cache, inputs, &jit->setback, &jit->failed);
+        if (!compiled)
+            return FAILED;
+        compiled_list(compiled, vm, "the call");
+    }
+    if (compiled->form == COMPILED_ACTION)
+        return GIVES_ACTION;
     if (!jit->strict && !compiled_repays(compiled, inputs))
         return prefer_plain_run(vm, RAN_PLAINLY, "it is given a large strided view, which a plan would have to copy");
     Value result = compiled_run(compiled, inputs);
@@ -88,33 +52,37 @@ static Value run_compiled(JitCall *jit, const Inputs *inputs) {
     return result;
 }
 
-// An outer transform needs to see the operations, and a sparse tensor would have to be made dense. In an outer trace
-// the function becomes a part of that graph, and is compiled with it.
+// A graph of the user's needs to see the operations, and a sparse tensor would have to be made dense.
 static Value try_inputs(JitCall *jit, const Inputs *inputs) {
-    InputState state = state_of(inputs);
-    if (state == INPUTS_READY)
-        return run_compiled(jit, inputs);
-    if (state == INPUTS_SYMBOLIC || ts_in_trace())
+    if (inputs->symbolic)
         return ABSENT;
-    if (state == INPUTS_TRACKED)
-        ts_error_set(TS_DECLINED,
-                     "a gradient is being taken through it" HINT "put `jit` outside, as in `jit(grad(f))`");
-    else
-        ts_error_set(TS_DECLINED, "it is given a sparse tensor");
+    if (!inputs->sparse)
+        return run_compiled(jit, inputs);
+    ts_error_set(TS_DECLINED, "it is given a sparse tensor");
     jit->setback = SETBACK_DECLINED;
     return FAILED;
 }
 
 static Value try_compiled(JitCall *jit) {
     const TransformedCall *call = jit->call;
+    Subject subject = {.vm = call->vm,
+                       .function = call->self->held[HELD_FUNCTION],
+                       .arguments = *call->arguments,
+                       .mode = TRACE_CONTROL,
+                       .running = call->running};
     Inputs inputs;
     Value result = FAILED;
-    if (inputs_gather(&inputs, call->self->held[HELD_FUNCTION], call->arguments))
+    if (inputs_gather(&inputs, &subject))
         result = try_inputs(jit, &inputs);
     else
         jit->setback = setback_judge(NULL);
     inputs_free(&inputs);
     return result;
+}
+
+static Value run_plainly(const TransformedCall *call) {
+    Value result = transformed_call_plainly(call);
+    return call->running ? vm_resolve(call->vm, result) : result;
 }
 
 // The current error says why the function is not compiled. That is an error for a strict call, and otherwise a warning.
@@ -142,10 +110,10 @@ static bool accept_plain_run(JitCall *jit) {
 __attribute__((noinline)) static Value locate_error(JitCall *jit) {
     SavedError saved;
     setback_save(jit->call->vm, &saved);
-    Value result = transformed_call_plainly(jit->call);
+    Value result = run_plainly(jit->call);
     if (value_failed(result))
         return FAILED;
-    setback_restore(&saved);
+    setback_restore(jit->call->vm, &saved);
     return accept_plain_run(jit) ? result : value_abandon(result);
 }
 
@@ -153,11 +121,14 @@ static Value recover(JitCall *jit) {
     if (jit->setback == SETBACK_UNLOCATED)
         return locate_error(jit);
     if (jit->setback == SETBACK_DECLINED && accept_plain_run(jit))
-        return transformed_call_plainly(jit->call);
+        return run_plainly(jit->call);
     return FAILED;
 }
 
 static Value apply_jit(const TransformedCall *call) {
+    // In an outer trace the function becomes a part of that graph, and is compiled with it.
+    if (ts_in_trace())
+        return run_plainly(call);
     const Value *held = call->self->held;
     JitCall jit = {.call = call, .strict = held[HELD_STRICT].as.integer};
     jit.cache = jit_cache_of(call->vm, held[HELD_FUNCTION]);
@@ -165,7 +136,7 @@ static Value apply_jit(const TransformedCall *call) {
         return FAILED;
     Value result = try_compiled(&jit);
     if (result.kind == VALUE_ABSENT)
-        return transformed_call_plainly(call);
+        return value_is_identical(result, GIVES_ACTION) ? ABSENT : run_plainly(call);
     if (value_failed(result))
         result = recover(&jit);
     compiled_free(jit.failed);
@@ -186,10 +157,10 @@ static const LibraryRow rows[] = {
     {.signature = "jit(f, strict=false)",
      .function = builtin_jit,
      .doc = "A faster `f` with the same results, up to rounding. It is traced once for each combination of shapes and "
-            "dtypes of its arguments and captures; common and unused work is removed, the rest is fused, and later "
-            "calls replay that with no allocation but the results. Where `f` cannot be compiled, as when it branches "
-            "on its data or returns an action, it runs plainly, and one warning says where and why. With `strict`, "
-            "that is an error.",
+            "dtypes of its arguments and captures, with its branches and loops, and with the draws, variables and "
+            "prints of an action that it returns. Common and unused work is removed, the rest is fused, and what runs "
+            "long becomes native code. Where `f` cannot be compiled, as when a loop changes a shape, it runs plainly, "
+            "and one warning says where and why. With `strict`, that is an error.",
      .example = "step = jit(w => w - 0.1 * grad(w => sum(w * w))(w)); step(step([1.0, 2]))",
      .result = "[0.64, 1.28]"},
 };

@@ -4,11 +4,12 @@
 
 #include <inttypes.h>
 
+#include "interpreter/trace/setback.h"
+#include "interpreter/trace/tracer.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/transforms/flat.h"
-#include "stdlib/transforms/setback.h"
 #include "stdlib/transforms/transformed.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/batch.h"
@@ -235,6 +236,33 @@ static Value by_tracing(const Batching *batching, Setback *setback) {
     return result;
 }
 
+// If this is declined too, the current error is the reason to give. Not inlined, since a saved error is large.
+__attribute__((noinline)) static Value by_tracing_unrolled(const Batching *batching, Setback *setback) {
+    SavedError saved;
+    setback_save(batching->vm, &saved);
+    Tracer tracer;
+    tracer_open(batching->vm, &tracer, TRACE_STRAIGHT, NONE);
+    Value result = by_tracing(batching, setback);
+    tracer_close(batching->vm);
+    if (value_failed(result) && *setback == SETBACK_DECLINED)
+        setback_restore(batching->vm, &saved);
+    return result;
+}
+
+// With branches and loops as nodes, and if that fails without. An outer tracer has made that choice already.
+static Value by_tracing_control(const Batching *batching, Setback *setback) {
+    if (vm_tracer(batching->vm))
+        return by_tracing(batching, setback);
+    Tracer tracer;
+    tracer_open(batching->vm, &tracer, TRACE_CONTROL, NONE);
+    Value result = by_tracing(batching, setback);
+    tracer_close(batching->vm);
+    bool had_control = tracer.forks + tracer.loops > 0 || tracer.exhausted;
+    if (!value_failed(result) || !had_control || ts_error_status() == TS_INTERRUPTED)
+        return result;
+    return by_tracing_unrolled(batching, setback);
+}
+
 // ---- By a loop
 
 static bool select_example(const Batching *batching, int64_t index, Flat *example) {
@@ -296,7 +324,7 @@ __attribute__((noinline)) static Value locate_error(const Batching *batching) {
     Value result = by_looping(batching, false);
     if (value_failed(result))
         return FAILED;
-    setback_restore(&saved);
+    setback_restore(batching->vm, &saved);
     vm_warn(batching->vm, "vmap ran a loop, since the batch as a whole failed");
     vm_profile_note(batching->vm, RAN_A_LOOP);
     vm_clear_error(batching->vm);
@@ -310,7 +338,7 @@ static Value map_examples(const Batching *batching, bool running) {
     }
     int notes = vm_profile_note_count(batching->vm);
     Setback setback = SETBACK_ERROR;
-    Value result = by_tracing(batching, &setback);
+    Value result = by_tracing_control(batching, &setback);
     if (!value_failed(result))
         return result;
     vm_profile_withdraw_notes(batching->vm, notes);
@@ -358,10 +386,11 @@ static Value builtin_vmap(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "vmap(f, axes=0)",
      .function = builtin_vmap,
-     .doc = "The function that applies `f` to each slice of its arguments and stacks the results along a new first "
-            "axis, as a loop would, but with whole-batch kernels. `axes` is the axis to map over, or a tuple with an "
-            "axis or `none` for each argument. Where `f` cannot be traced, as when it branches on its data or returns "
-            "an action, it does run a loop.",
+     .doc =
+         "The function that applies `f` to each slice of its arguments and stacks the results along a new first "
+         "axis, as a loop would, but with whole-batch kernels. `axes` is the axis to map over, or a tuple with an "
+         "axis or `none` for each argument. Branches and loops may depend on the data. Where `f` cannot be traced, as "
+         "when a shape does or it returns an action, it does run a loop.",
      .example = "vmap((row, w) => sum(row * w), axes=(0, none))([[1, 2], [3, 4]], [10, 1])",
      .result = "[12, 34]"},
 };

@@ -26,6 +26,11 @@ Tensor *ts_unset(ElementType type, const Shape *shape);
 // work of a graph leaves these calls out.
 bool ts_call_host(HostCall *host, Tensor *const *inputs, int count);
 
+// A symbolic string that only the host can make, from these inputs, of which one at least is symbolic. No graph can
+// compute it, so it serves only as an argument of a later call, where the host takes it apart again.
+Tensor *ts_host_text(HostCall *host, Tensor *const *inputs, int count);
+HostCall *ts_host_text_of(const Tensor *x); // NULL for any other tensor
+
 // As ts_plan_new, for a graph that may have these nodes.
 Plan *ts_plan_lowered(const Graph *graph);
 

@@ -33,3 +33,36 @@ bool ts_call_host(HostCall *host, Tensor *const *inputs, int count) {
     ts_release(done);
     return done != NULL;
 }
+
+static bool text_infer(const Call *call, TensorType *out) {
+    (void)call;
+    *out = (TensorType){ts_strong(TS_STR), ts_scalar_shape};
+    return true;
+}
+
+static bool text_evaluate(const Call *call, Tensor *out) {
+    (void)call, (void)out;
+    return ts_decline("it computes strings");
+}
+
+static Tensor *text_batch(const Call *call, const bool *batched, const Tensor *y) {
+    (void)batched, (void)y;
+    text_evaluate(call, NULL);
+    return NULL;
+}
+
+TS_OP(text_op) = {.name = "host_text",
+                  .attrs_size = sizeof(HostAttrs),
+                  .hold = host_hold,
+                  .infer = text_infer,
+                  .control = CONTROL_HOST,
+                  .evaluate = text_evaluate,
+                  .batch = text_batch};
+
+Tensor *ts_host_text(HostCall *host, Tensor *const *inputs, int count) {
+    return ts_apply(&text_op, inputs, count, &(HostAttrs){host});
+}
+
+HostCall *ts_host_text_of(const Tensor *x) {
+    return ts_call(x)->op == &text_op ? ((const HostAttrs *)ts_attrs(x))->host : NULL;
+}

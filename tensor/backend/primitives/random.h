@@ -12,6 +12,12 @@ typedef struct {
     uint64_t key, sequence;
 } Random;
 
+// In compiled code, the draw is not among the attributes: it is one more input, the last, as a contiguous i64[2].
+static inline Random ts_draw_of_state(const Tensor *state) {
+    const uint64_t *words = (const uint64_t *)(const void *)state->data;
+    return (Random){words[0], words[1]};
+}
+
 // A tensor of independent numbers.
 typedef struct {
     TensorType result;

@@ -14,63 +14,58 @@ TS_OP(integers_op) = {.name = "randint", DRAW_OP, .primitive = PRIM_RANDOM_INTEG
 TS_OP(permutation_op) = {.name = "permutation", DRAW_OP, .primitive = PRIM_PERMUTATION};
 TS_OP(mask_op) = {.name = "random_mask", DRAW_OP, .primitive = PRIM_RANDOM_MASK};
 
-// A call that fails takes no draw.
-static Tensor *draw(const Op *op, Random *random, DType dtype, const Shape *shape, DrawAttrs attrs) {
+static Tensor *draw(const Op *op, RandomStream *stream, DType dtype, const Shape *shape, DrawAttrs attrs) {
     attrs.result.type = ts_strong(dtype);
     ts_shape_copy(&attrs.result.shape, shape);
-    attrs.draw = *random;
-    Tensor *out = ts_apply(op, NULL, 0, &attrs);
-    if (out)
-        ts_next_draw(random);
-    return out;
+    return ts_stream_apply(stream, op, NULL, &attrs, &attrs.draw);
 }
 
-static Tensor *draw_floats(const Op *op, Random *random, DType dtype, const Shape *shape) {
+static Tensor *draw_floats(const Op *op, RandomStream *stream, DType dtype, const Shape *shape) {
     if (!ts_is_inexact(dtype))
         return ts_fail_null("the dtype must be a float, not %s", ts_dtype_name(dtype));
-    return draw(op, random, dtype, shape, (DrawAttrs){0});
+    return draw(op, stream, dtype, shape, (DrawAttrs){0});
 }
 
-Tensor *ts_random_uniform(Random *random, DType dtype, const Shape *shape) {
-    return draw_floats(&uniform_op, random, dtype, shape);
+Tensor *ts_random_uniform(RandomStream *stream, DType dtype, const Shape *shape) {
+    return draw_floats(&uniform_op, stream, dtype, shape);
 }
 
-Tensor *ts_random_fine_uniform(Random *random, DType dtype, const Shape *shape) {
+Tensor *ts_random_fine_uniform(RandomStream *stream, DType dtype, const Shape *shape) {
     assert(dtype == TS_F32 || dtype == TS_F64);
-    return draw(&uniform_op, random, dtype, shape, (DrawAttrs){.fine = 1});
+    return draw(&uniform_op, stream, dtype, shape, (DrawAttrs){.fine = 1});
 }
 
-Tensor *ts_random_normal(Random *random, DType dtype, const Shape *shape) {
-    return draw_floats(&normal_op, random, dtype, shape);
+Tensor *ts_random_normal(RandomStream *stream, DType dtype, const Shape *shape) {
+    return draw_floats(&normal_op, stream, dtype, shape);
 }
 
-Tensor *ts_random_truncated_normal(Random *random, DType dtype, const Shape *shape) {
+Tensor *ts_random_truncated_normal(RandomStream *stream, DType dtype, const Shape *shape) {
     if (ts_is_complex(dtype))
         return ts_fail_null("the dtype must be a real float, not %s", ts_dtype_name(dtype));
-    return draw_floats(&truncated_op, random, dtype, shape);
+    return draw_floats(&truncated_op, stream, dtype, shape);
 }
 
-Tensor *ts_random_integers(Random *random, int64_t low, int64_t high, const Shape *shape) {
+Tensor *ts_random_integers(RandomStream *stream, int64_t low, int64_t high, const Shape *shape) {
     if (low >= high)
         return ts_fail_null("low must be less than high, but they are %" PRId64 " and %" PRId64, low, high);
     DrawAttrs bounds = {.low = (uint64_t)low, .span = (uint64_t)high - (uint64_t)low};
-    return draw(&integers_op, random, TS_I64, shape, bounds);
+    return draw(&integers_op, stream, TS_I64, shape, bounds);
 }
 
-Tensor *ts_random_permutation(Random *random, int64_t n) {
+Tensor *ts_random_permutation(RandomStream *stream, int64_t n) {
     if (n < 0)
         return ts_fail_null("the length must not be negative, but it is %" PRId64, n);
-    return draw(&permutation_op, random, TS_I64, TS_SHAPE(n), (DrawAttrs){0});
+    return draw(&permutation_op, stream, TS_I64, TS_SHAPE(n), (DrawAttrs){0});
 }
 
 // Booleans that are false with probability `rate`.
-static Tensor *random_mask(Random *random, const Shape *shape, double rate) {
+static Tensor *random_mask(RandomStream *stream, const Shape *shape, double rate) {
     if (rate == 1)
         return ts_bool(false);
-    return draw(&mask_op, random, TS_BOOL, shape, (DrawAttrs){.rate = rate});
+    return draw(&mask_op, stream, TS_BOOL, shape, (DrawAttrs){.rate = rate});
 }
 
-Tensor *ts_dropout(Random *random, Tensor *x, double rate) {
+Tensor *ts_dropout(RandomStream *stream, Tensor *x, double rate) {
     if (!x)
         return NULL;
     if (!(rate >= 0 && rate <= 1))
@@ -80,7 +75,7 @@ Tensor *ts_dropout(Random *random, Tensor *x, double rate) {
     if (rate == 0 && ts_is_inexact(x->dtype))
         return ts_retain(x);
     TmpMark mark = ts_tmp_mark();
-    Tensor *kept = ts_tmp(random_mask(random, &x->shape, rate));
+    Tensor *kept = ts_tmp(random_mask(stream, &x->shape, rate));
     double factor = rate == 1 ? 0 : 1 / (1 - rate);
     Tensor *scaled = tmp_times(factor, x);
     return ts_tmp_end(mark, ts_where(kept, scaled, tmp_float(0)));

@@ -4,14 +4,15 @@
 
 // Applies an operation to real parameters, converted to f64. The draw is its attribute, so it is a function like any
 // other, and can be part of a graph.
-static Tensor *apply_sampler(const Op *op, Random *random, Tensor *parameters) {
+static Tensor *apply_sampler(const Op *op, RandomStream *stream, Tensor *parameters) {
     if (!parameters)
         return NULL;
     if (!ts_is_real(parameters->dtype))
         return ts_fail_null("the parameters must be real numbers, not %s", ts_dtype_name(parameters->dtype));
-    Random draw = ts_next_draw(random);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, TS_APPLY(op, &draw, tmp_cast(parameters, TS_F64)));
+    Tensor *doubles = tmp_cast(parameters, TS_F64);
+    Random draw;
+    return ts_tmp_end(mark, doubles ? ts_stream_apply(stream, op, doubles, &draw, &draw) : NULL);
 }
 
 TS_OP(poisson_op) = {
@@ -20,8 +21,8 @@ TS_OP(poisson_op) = {
     .primitive = PRIM_POISSON,
 };
 
-Tensor *ts_random_poisson(Random *random, Tensor *rate) {
-    return apply_sampler(&poisson_op, random, rate);
+Tensor *ts_random_poisson(RandomStream *stream, Tensor *rate) {
+    return apply_sampler(&poisson_op, stream, rate);
 }
 
 static bool slope_infer(const Call *call, TensorType *out) {
@@ -65,6 +66,6 @@ TS_OP(log_gamma_op) = {
     .forward = log_gamma_derivative,
 };
 
-Tensor *ts_random_log_gamma(Random *random, Tensor *concentration) {
-    return apply_sampler(&log_gamma_op, random, concentration);
+Tensor *ts_random_log_gamma(RandomStream *stream, Tensor *concentration) {
+    return apply_sampler(&log_gamma_op, stream, concentration);
 }

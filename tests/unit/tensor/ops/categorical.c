@@ -53,7 +53,7 @@ static void check_choices(Tensor *weights, DType dtype, bool logarithms, Tensor 
 
 // A NaN stands for random uniforms.
 static void check_every_layout(double uniform, bool logarithms) {
-    Random random = ts_random_seeded(1, 0);
+    RandomStream random = {.next = ts_random_seeded(1, 0), .seeded = true};
     for (int set = 0; ts_supported_kernels(set); set++) {
         ts_kernels = ts_supported_kernels(set);
         for (size_t c = 0; c < sizeof class_counts / sizeof *class_counts; c++) {

@@ -100,7 +100,7 @@ TEST(floats_fit_in_every_dtype_and_kernel_set) {
     } cases[] = {{TS_F16, 0x1p-11}, {TS_BF16, 0x1p-8}, {TS_F32, 0}, {TS_F64, 0}};
     for (int set = 0; ts_supported_kernels(set); set++) {
         ts_kernels = ts_supported_kernels(set);
-        Random random = ts_random_seeded(1, 0);
+        RandomStream random = {.next = ts_random_seeded(1, 0), .seeded = true};
         for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
             DType dtype = cases[i].dtype;
             double slack = cases[i].slack;
@@ -114,7 +114,7 @@ TEST(floats_fit_in_every_dtype_and_kernel_set) {
 END_TEST
 
 TEST(bounds_hold_after_rounding) {
-    Random random = ts_random_seeded(2, 0);
+    RandomStream random = {.next = ts_random_seeded(2, 0), .seeded = true};
     for (DType dtype = TS_F16; dtype <= TS_F64; dtype++) {
         Tensor *unit = doubles(ts_random_uniform(&random, dtype, TS_SHAPE(DRAWS)));
         Tensor *truncated = doubles(ts_random_truncated_normal(&random, dtype, TS_SHAPE(DRAWS)));
@@ -130,7 +130,7 @@ END_TEST
 
 TEST(fine_uniforms_differ_only_within_a_step_at_the_ends) {
     enum { COUNT = 2000000 };
-    Random random = ts_random_seeded(11, 0), same = random;
+    RandomStream random = {.next = ts_random_seeded(11, 0), .seeded = true}, same = random;
     Tensor *plain = doubles(ts_random_uniform(&random, TS_F32, TS_SHAPE(COUNT)));
     Tensor *fine = doubles(ts_random_fine_uniform(&same, TS_F32, TS_SHAPE(COUNT)));
     int64_t wrong = 0, ends = 0;
@@ -150,7 +150,7 @@ TEST(fine_uniforms_differ_only_within_a_step_at_the_ends) {
 END_TEST
 
 TEST(draws_of_one_number_fit) {
-    Random random = ts_random_seeded(3, 0);
+    RandomStream random = {.next = ts_random_seeded(3, 0), .seeded = true};
     Tensor *all = ts_new(ts_strong(TS_F64), TS_SHAPE(5000));
     for (int64_t i = 0; i < all->size; i++) {
         Tensor *one = doubles(ts_random_truncated_normal(&random, TS_F32, &ts_scalar_shape));
@@ -162,7 +162,7 @@ TEST(draws_of_one_number_fit) {
 END_TEST
 
 TEST(integers_fit) {
-    Random random = ts_random_seeded(4, 0);
+    RandomStream random = {.next = ts_random_seeded(4, 0), .seeded = true};
     assert_fits(ts_random_integers(&random, 0, 7, TS_SHAPE(DRAWS)), integer_cdf, 7, 1, 0);
     assert_fits(ts_random_integers(&random, 0, 3LL << 61, TS_SHAPE(DRAWS)), integer_cdf, 0x3p61, 0, 0);
     ASSERT_FAILS(ts_random_integers(&random, 3, 3, TS_SHAPE(1)), "3 and 3");
@@ -171,7 +171,7 @@ END_TEST
 
 TEST(all_orders_of_four_are_equally_likely) {
     enum { ORDERS = 24, EACH = 500 };
-    Random random = ts_random_seeded(5, 0);
+    RandomStream random = {.next = ts_random_seeded(5, 0), .seeded = true};
     int counts[256] = {0};
     for (int i = 0; i < ORDERS * EACH; i++) {
         Tensor *order = ts_random_permutation(&random, 4);
@@ -189,7 +189,7 @@ TEST(all_orders_of_four_are_equally_likely) {
 }
 END_TEST
 
-static Tensor *drawn(Tensor *(*sampler)(Random *, Tensor *), Random *random, double parameter) {
+static Tensor *drawn(Tensor *(*sampler)(RandomStream *, Tensor *), RandomStream *random, double parameter) {
     Tensor *parameters = ts_full(ts_strong(TS_F64), TS_SHAPE(DRAWS), parameter);
     Tensor *result = sampler(random, parameters);
     ts_release(parameters);
@@ -198,7 +198,7 @@ static Tensor *drawn(Tensor *(*sampler)(Random *, Tensor *), Random *random, dou
 
 TEST(gamma_fits) {
     static const double concentrations[] = {1e-4, 0.1, 0.99, 1, 2.5, 300};
-    Random random = ts_random_seeded(6, 0);
+    RandomStream random = {.next = ts_random_seeded(6, 0), .seeded = true};
     for (size_t i = 0; i < sizeof concentrations / sizeof *concentrations; i++)
         assert_fits(drawn(ts_random_log_gamma, &random, concentrations[i]), log_gamma_cdf, concentrations[i], 0, 0);
 }
@@ -223,7 +223,7 @@ END_TEST
 
 TEST(poisson_fits) {
     static const double rates[] = {0.01, 1, 9.99, 10, 40, 3000};
-    Random random = ts_random_seeded(7, 0);
+    RandomStream random = {.next = ts_random_seeded(7, 0), .seeded = true};
     for (size_t i = 0; i < sizeof rates / sizeof *rates; i++)
         assert_fits(drawn(ts_random_poisson, &random, rates[i]), poisson_cdf, rates[i], 1, 0);
     for (int power = 10; power < 15; power += 4) {
@@ -237,7 +237,7 @@ TEST(poisson_fits) {
 END_TEST
 
 TEST(parameters_out_of_range_give_nan) {
-    Random random = ts_random_seeded(8, 0);
+    RandomStream random = {.next = ts_random_seeded(8, 0), .seeded = true};
     Tensor *parameters = ts_from_data(ts_strong(TS_F64), TS_SHAPE(4), (double[]){-1, NAN, INFINITY, 0});
     Tensor *gamma = doubles(ts_random_log_gamma(&random, parameters));
     Tensor *counts = doubles(ts_random_poisson(&random, parameters));
@@ -249,7 +249,7 @@ TEST(parameters_out_of_range_give_nan) {
 END_TEST
 
 TEST(dropout_zeroes_its_share_and_keeps_the_mean) {
-    Random random = ts_random_seeded(9, 0);
+    RandomStream random = {.next = ts_random_seeded(9, 0), .seeded = true};
     Tensor *x = ts_full(ts_strong(TS_F32), TS_SHAPE(DRAWS), 3), *y = doubles(ts_dropout(&random, x, 0.25));
     int64_t zeros = 0, scaled = 0;
     for (int64_t i = 0; i < DRAWS; i++) {
@@ -265,7 +265,8 @@ TEST(dropout_zeroes_its_share_and_keeps_the_mean) {
 END_TEST
 
 // Whether dropout keeps the one element of a draw.
-static bool keeps(Random random, double rate) {
+static bool keeps(Random draw, double rate) {
+    RandomStream random = {.next = draw, .seeded = true};
     Tensor *x = ts_float(1), *y = doubles(ts_dropout(&random, x, rate));
     bool kept = numbers(y)[0] != 0;
     ts_release(x);
@@ -292,7 +293,7 @@ static Tensor *draw_one_kind(int kind, int rank) {
     RandomStream stream = {0};
     ts_stream_set_rank(&stream, rank);
     ts_stream_seed(&stream, 10);
-    Random *random = ts_stream_draws(&stream);
+    RandomStream *random = &stream;
     if (kind == 0)
         return doubles(ts_random_truncated_normal(random, TS_F32, TS_SHAPE(DRAWS)));
     if (kind == 1)

@@ -135,7 +135,7 @@ static void sample_floats(const void *context, RandomReader *reader, int64_t fir
 }
 
 static Random draw_of(const Call *call) {
-    return ((const DrawAttrs *)call->attrs)->draw;
+    return call->count > 0 ? ts_draw_of_state(call->in[0]) : ((const DrawAttrs *)call->attrs)->draw;
 }
 
 static bool fill_floats(const Call *call, Tensor *out, FloatGenerator generate) {
@@ -180,7 +180,7 @@ bool ts_cpu_random_integers(const Call *call, Tensor *out) {
     const DrawAttrs *attrs = call->attrs;
     assert(attrs->span > 0);
     IntegerJob integers = {attrs->low, attrs->span, (uint64_t *)out->data};
-    return ts_sample_parts(attrs->draw, out->size, sample_integers, &integers);
+    return ts_sample_parts(draw_of(call), out->size, sample_integers, &integers);
 }
 
 // Fisher and Yates's shuffle, inside out. A run of places is drawn ahead, so that their cache misses overlap.
@@ -235,5 +235,5 @@ bool ts_cpu_random_mask(const Call *call, Tensor *out) {
     MaskJob mask = {.threshold = (uint32_t)steps, .out = (uint8_t *)out->data};
     if (fmin(steps, 0x1p32 - steps) < FEW_STEPS)
         mask.tie_rate = steps - mask.threshold;
-    return ts_sample_parts(attrs->draw, out->size, sample_mask, &mask);
+    return ts_sample_parts(draw_of(call), out->size, sample_mask, &mask);
 }

@@ -17,5 +17,6 @@ static void sample_variates(const void *context, RandomReader *reader, int64_t f
 
 bool ts_sample_each(const Call *call, Tensor *out, Variate variate) {
     VariateJob job = {variate, ts_f64_elements(call->in[0]), ts_f64_elements(out)};
-    return ts_sample_parts(*(const Random *)call->attrs, out->size, sample_variates, &job);
+    Random draw = call->count > 1 ? ts_draw_of_state(call->in[1]) : *(const Random *)call->attrs;
+    return ts_sample_parts(draw, out->size, sample_variates, &job);
 }

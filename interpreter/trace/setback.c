@@ -1,4 +1,5 @@
-#include "stdlib/transforms/setback.h"
+#include "interpreter/trace/setback.h"
+#include "interpreter/vm/state.h"
 
 bool setback_is_decline(void) {
     Status status = ts_error_status();
@@ -18,9 +19,11 @@ Setback setback_judge(const Trace *trace) {
 
 void setback_save(Vm *vm, SavedError *saved) {
     snprintf(saved->text, sizeof saved->text, "%s", ts_error_message());
+    saved->backtrace = vm->backtrace;
     vm_clear_error(vm);
 }
 
-void setback_restore(const SavedError *saved) {
+void setback_restore(Vm *vm, const SavedError *saved) {
+    vm->backtrace = saved->backtrace;
     ts_error_set(TS_DECLINED, "%s", saved->text);
 }

@@ -1,4 +1,4 @@
-#include "stdlib/transforms/inputs.h"
+#include "interpreter/trace/inputs.h"
 
 #include <assert.h>
 #include <string.h>
@@ -6,8 +6,10 @@
 #include "interpreter/values/closure.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/record.h"
+#include "interpreter/values/ref.h"
 #include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
+#include "tensor/ops/index/sparse.h"
 
 // Functions that capture each other are walked once for each path, so the number of words needs a bound too.
 enum { MAX_WORDS = 1 << 20 };
@@ -55,10 +57,6 @@ static bool add_string(Inputs *inputs, const String *string) {
     return add_bytes(inputs, ts_string_bytes(string), ts_string_length(string));
 }
 
-static bool is_numeric(Value value) {
-    return value_is_tensor(value) && (value.kind != VALUE_TENSOR || value.as.tensor->dtype != TS_STR);
-}
-
 static inline bool add_tensor_head(Inputs *inputs, DType dtype, bool weak, int rank) {
     return add_head(inputs, VALUE_TENSOR, (uint64_t)rank << 16 | (uint64_t)weak << 8 | dtype);
 }
@@ -80,26 +78,18 @@ static bool add_type_and_shape(Inputs *inputs, Value value) {
     return true;
 }
 
+static void note_history(Inputs *inputs, const Tensor *x) {
+    inputs->symbolic |= x->symbolic;
+    inputs->tracked |= ts_is_traced(x);
+    inputs->sparse |= ts_is_sparse(x);
+}
+
 static bool add_tensor(Inputs *inputs, Value value) {
+    if (value.kind == VALUE_TENSOR && value.as.tensor->origin)
+        note_history(inputs, value.as.tensor);
     if (!add_type_and_shape(inputs, value))
         return false;
     return leaves_push(&inputs->tensors, value);
-}
-
-// The values that one holds, if it can be copied with others in their place; otherwise NULL.
-static const Value *parts_of(Value value, size_t *count) {
-    if (!tree_is_leaf(value))
-        return tree_children(value, count);
-    if (value.kind == VALUE_CLOSURE || value.kind == VALUE_BLOCK) {
-        *count = value.as.closure->count;
-        return value.as.closure->captures;
-    }
-    if (value.kind != VALUE_NATIVE || value.as.native->class->destroy || value_is_dataset(value))
-        return NULL;
-    if (value.as.native->count == 0)
-        return NULL;
-    *count = value.as.native->count;
-    return value.as.native->held;
 }
 
 // Its class, and the members that follow the Native in its structure.
@@ -181,15 +171,44 @@ static bool add_setting(Inputs *inputs, Value setting) {
     return true;
 }
 
+// The count of the variables if it is not among them.
+static size_t variable_position(const Inputs *inputs, Value variable) {
+    size_t position = 0;
+    while (position < inputs->variables.count && inputs->variables.items[position].as.ref != variable.as.ref)
+        position++;
+    return position;
+}
+
+static bool add_value(Inputs *inputs, Value value, int depth);
+
+// It is known by its position, so that the key says which names are one variable, but not which variable that is.
+static bool add_variable(Inputs *inputs, Value variable, int depth) {
+    const Ref *ref = variable.as.ref;
+    size_t position = variable_position(inputs, variable);
+    if (!add_head(inputs, VALUE_REF, position << 1 | ref->fixed))
+        return false;
+    if (position < inputs->variables.count)
+        return true;
+    if (!leaves_push(&inputs->variables, variable))
+        return false;
+    if (ref->value.kind != VALUE_ABSENT)
+        return add_value(inputs, ref->value, depth + 1);
+    if (!add_head(inputs, VALUE_ABSENT, ref->dtype))
+        return false;
+    return add_bytes(inputs, ref->shape.dim, (size_t)ref->shape.rank * sizeof *ref->shape.dim);
+}
+
 static bool add_value(Inputs *inputs, Value value, int depth) {
-    if (is_numeric(value))
+    if (value_is_numeric(value))
         return add_tensor(inputs, value);
+    if (depth >= TREE_MAX_DEPTH)
+        return ts_decline("the arguments and captures are nested too deeply");
+    if (value.kind == VALUE_REF && inputs->subject->running)
+        return add_variable(inputs, value, depth);
     size_t count;
     const Value *parts = parts_of(value, &count);
     if (!parts)
         return add_leaf(inputs, value);
-    if (depth == TREE_MAX_DEPTH)
-        return ts_decline("the arguments and captures are nested too deeply");
     if (!add_head(inputs, value.kind, count))
         return false;
     if (!add_identity(inputs, value))
@@ -204,96 +223,109 @@ static bool add_value(Inputs *inputs, Value value, int depth) {
     return ok;
 }
 
-bool inputs_gather(Inputs *inputs, Value function, const Arguments *arguments) {
+static bool add_subject(Inputs *inputs, const Subject *subject) {
+    if (subject->trace &&
+        !(add_word(inputs, (uintptr_t)subject->trace) && add_word(inputs, (uintptr_t)subject->context)))
+        return false;
+    if (!add_value(inputs, subject->function, 0))
+        return false;
+    if (!add_value(inputs, subject->arguments.named, 0))
+        return false;
+    for (size_t i = 0; i < subject->arguments.count; i++)
+        if (!add_value(inputs, subject->arguments.values[i], 0))
+            return false;
+    return add_word(inputs, (uint64_t)subject->running << 1 | inputs->tracked);
+}
+
+bool inputs_gather(Inputs *inputs, const Subject *subject) {
+    inputs->subject = subject;
     leaves_init(&inputs->tensors);
     leaves_init(&inputs->opaque);
+    leaves_init(&inputs->variables);
+    inputs->symbolic = inputs->tracked = inputs->sparse = false;
     inputs->words = inputs->first_words;
     inputs->word_count = 0;
     inputs->word_capacity = INPUTS_INLINE_WORDS;
-    if (!add_value(inputs, function, 0))
-        return false;
-    if (!add_value(inputs, arguments->named, 0))
-        return false;
-    for (size_t i = 0; i < arguments->count; i++)
-        if (!add_value(inputs, arguments->values[i], 0))
-            return false;
-    return true;
+    return add_subject(inputs, subject);
 }
 
 void inputs_free(Inputs *inputs) {
     leaves_free(&inputs->tensors);
     leaves_free(&inputs->opaque);
+    leaves_free(&inputs->variables);
     if (inputs->words != inputs->first_words)
         ts_free(inputs->words);
 }
 
-// The tensors to put in. They are used up in the order in which add_value finds those that they replace.
+// Values are visited in the order in which add_value has found them.
 typedef struct {
+    const Inputs *inputs;
     Tensor *const *next;
-} Substitutes;
+    Value variables;
+} Substitution;
 
-static Value substitute(Value value, Substitutes *substitutes);
+static Value substitute(Substitution *substitution, Value value);
 
-// A tuple of the parts of `owner`, after substitution.
-static Value substitute_all(Value owner, const Value *parts, size_t count, Substitutes *substitutes) {
-    Value tuple = tuple_new(count);
-    if (value_failed(tuple))
+static Value substitute_variable(Substitution *substitution, Value variable) {
+    size_t position = variable_position(substitution->inputs, variable);
+    Value *known = &substitution->variables.as.tuple->items[position];
+    if (known->kind == VALUE_REF)
+        return value_retain(*known);
+    Value copy = ref_new_like(substitution->inputs->subject->vm, variable.as.ref);
+    if (value_failed(copy))
         return FAILED;
-    for (size_t i = 0; i < count; i++) {
-        Value item = is_setting(owner, parts[i]) ? value_retain(parts[i]) : substitute(parts[i], substitutes);
-        if (!tuple_fill(tuple, i, item))
-            return FAILED;
-    }
-    return tuple;
-}
-
-// A copy of a record, a closure or a native that holds other values.
-static Value with_parts(Value value, const Tuple *parts) {
-    if (value.kind == VALUE_NATIVE)
-        return native_clone(value.as.native, parts->items);
-    if (value.kind != VALUE_RECORD)
-        return closure_clone(value, parts->items);
-    assert(parts->count == value.as.record->count);
-    Value record = record_with_layout(value.as.record->layout);
-    if (value_failed(record))
-        return FAILED;
-    for (size_t i = 0; i < parts->count; i++)
-        record.as.record->values[i] = value_retain(parts->items[i]);
-    return record;
+    *known = value_retain(copy);
+    Value held = substitute(substitution, variable.as.ref->value);
+    if (value_failed(held))
+        return value_abandon(copy);
+    copy.as.ref->value = held;
+    return copy;
 }
 
 // The recursion is bounded, since inputs_gather has checked the depth.
-static Value substitute(Value value, Substitutes *substitutes) {
-    if (is_numeric(value)) {
-        Tensor *other = *substitutes->next++;
-        if (!other)
-            return value_retain(value);
-        return value_tensor(ts_retain(other));
+static Value substitute(Substitution *substitution, Value value) {
+    if (value_is_numeric(value)) {
+        Tensor *other = *substitution->next++;
+        return other ? value_tensor(ts_retain(other)) : value_retain(value);
     }
+    if (value.kind == VALUE_REF && substitution->inputs->subject->running)
+        return substitute_variable(substitution, value);
     size_t count;
     const Value *parts = parts_of(value, &count);
     if (!parts)
         return value_retain(value);
-    Value result = substitute_all(value, parts, count, substitutes);
-    if (!value_failed(result) && value.kind != VALUE_TUPLE)
-        value_replace(&result, with_parts(value, result.as.tuple));
-    return result;
+    Value others = tuple_new(count);
+    for (size_t i = 0; !value_failed(others) && i < count; i++) {
+        Value other = is_setting(value, parts[i]) ? value_retain(parts[i]) : substitute(substitution, parts[i]);
+        if (!tuple_fill(others, i, other))
+            return FAILED;
+    }
+    return parts_replace(value, others);
 }
 
-Value inputs_call(Vm *vm, Value function, const Arguments *arguments, Tensor *const *tensors) {
-    Substitutes substitutes = {tensors};
-    Value callee = substitute(function, &substitutes);
-    Value named = FAILED;
-    if (!value_failed(callee))
-        named = substitute(arguments->named, &substitutes);
-    Value positional = FAILED;
-    if (!value_failed(named))
-        positional = substitute_all(NONE, arguments->values, arguments->count, &substitutes);
-    Value result = FAILED;
-    if (!value_failed(positional))
-        result = vm_call_named(vm, callee, positional.as.tuple->items, arguments->count, named);
-    value_release(positional);
-    value_release(named);
-    value_release(callee);
+Value inputs_substitute(const Inputs *inputs, Tensor *const *tensors) {
+    const Subject *subject = inputs->subject;
+    Substitution substitution = {inputs, tensors, tuple_new(inputs->variables.count)};
+    Value copy = tuple_new(COPY_POSITIONAL + subject->arguments.count);
+    if (value_failed(copy))
+        return value_abandon(substitution.variables);
+    bool ok = tuple_fill(copy, COPY_VARIABLES, substitution.variables);
+    ok = ok && tuple_fill(copy, COPY_FUNCTION, substitute(&substitution, subject->function));
+    ok = ok && tuple_fill(copy, COPY_NAMED, substitute(&substitution, subject->arguments.named));
+    for (size_t i = 0; ok && i < subject->arguments.count; i++)
+        ok = tuple_fill(copy, COPY_POSITIONAL + i, substitute(&substitution, subject->arguments.values[i]));
+    return ok ? copy : FAILED;
+}
+
+Value inputs_call(const Subject *subject, Tensor *const *tensors) {
+    Inputs inputs;
+    Value copy = inputs_gather(&inputs, subject) ? inputs_substitute(&inputs, tensors) : FAILED;
+    inputs_free(&inputs);
+    if (value_failed(copy))
+        return FAILED;
+    const Value *items = copy.as.tuple->items;
+    Value result = vm_call_named(subject->vm, items[COPY_FUNCTION], items + COPY_POSITIONAL, subject->arguments.count,
+                                 items[COPY_NAMED]);
+    value_release(copy);
     return result;
 }

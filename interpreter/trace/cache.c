@@ -1,4 +1,4 @@
-#include "stdlib/transforms/jit_cache.h"
+#include "interpreter/trace/cache.h"
 
 enum {
     // So many are kept, and up to the larger number while together they are small.
@@ -23,9 +23,13 @@ static void free_from(Compiled *compiled) {
     }
 }
 
-static void cache_free(void *contents) {
-    JitCache *cache = contents;
+void jit_cache_clear(JitCache *cache) {
     free_from(cache->first);
+    cache->first = NULL;
+}
+
+static void cache_free(void *cache) {
+    jit_cache_clear(cache);
     ts_free(cache);
 }
 
@@ -87,4 +91,18 @@ void jit_cache_add(JitCache *cache, Compiled *compiled) {
     }
     free_from(last->next);
     last->next = NULL;
+}
+
+Compiled *jit_cache_compile(JitCache *cache, const Inputs *inputs, Setback *setback, Compiled **failed) {
+    size_t live = ts_memory_live();
+    Compiled *compiled = compiled_new(inputs);
+    *setback = SETBACK_DECLINED;
+    *failed = NULL;
+    if (!compiled || !compiled_build(compiled, inputs, setback)) {
+        *failed = compiled;
+        return NULL;
+    }
+    compiled->bytes = ts_memory_live() > live ? ts_memory_live() - live : 0;
+    jit_cache_add(cache, compiled);
+    return compiled;
 }

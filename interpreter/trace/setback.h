@@ -1,7 +1,8 @@
 // What `jit` and `vmap` do when tracing a function, or running its graph, has failed.
-#ifndef STDLIB_TRANSFORMS_SETBACK_H
-#define STDLIB_TRANSFORMS_SETBACK_H
+#ifndef INTERPRETER_TRACE_SETBACK_H
+#define INTERPRETER_TRACE_SETBACK_H
 
+#include "interpreter/vm/backtrace.h"
 #include "interpreter/vm/vm.h"
 #include "tensor/graph/trace.h"
 
@@ -22,13 +23,14 @@ bool setback_is_decline(void);
 // nested transforms has an error located, so that their depth does not multiply the runs.
 Setback setback_judge(const Trace *trace);
 
-// The message of an error that is being located.
+// An error that is put aside while something else is tried.
 typedef struct {
     char text[TS_MESSAGE_MAX];
+    Backtrace backtrace;
 } SavedError;
 
-// Clears the current error, and later makes it current again, without its place.
+// Clears the current error, and later makes it current again, as a reason to decline.
 void setback_save(Vm *vm, SavedError *saved);
-void setback_restore(const SavedError *saved);
+void setback_restore(Vm *vm, const SavedError *saved);
 
 #endif

@@ -1,0 +1,16 @@
+// Output from traced code. Text that shows a symbolic value is made, and printed, when the graph runs.
+#ifndef INTERPRETER_TRACE_OUTPUT_H
+#define INTERPRETER_TRACE_OUTPUT_H
+
+#include "interpreter/library/library.h"
+
+// A symbolic string for a hole of an f-string, or ABSENT if the value has nothing symbolic in it.
+Value output_format(Value value, Value spec);
+
+// A symbolic string of these parts.
+Value output_join(const Value *parts, size_t count);
+
+// Runs a library function whose row has TRACING_OUTPUT, or under a tracer has the graph run it.
+Value output_run(Invocation *call);
+
+#endif
