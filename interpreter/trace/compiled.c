@@ -111,9 +111,11 @@ static bool pin_sources(Compiled *compiled, const Inputs *inputs, const Tape *ta
     return any;
 }
 
-// Pins the inputs that a value depends on, if they all can be.
+// Pins the inputs that one number depends on, if they all can be.
 static bool pin(Compiled *compiled, const Inputs *inputs, Tensor *needed) {
     const KeptGraph *graph = &compiled->graph;
+    if (needed->size > 1)
+        return false;
     Tape tape;
     bool ok = ts_tape_record(&tape, TAPE_VALUE, graph->placeholders, graph->placeholder_count, &needed, 1);
     if (ok)
@@ -238,7 +240,7 @@ static bool trace_values(Attempt *attempt, Value values) {
                           values.as.tuple->items[COPY_VARIABLES]};
     // Such a rule may have captured a placeholder, for which a replay has no value.
     bool ok = !attempt->inputs->tracked || !watch.saw_symbolic ||
-              ts_decline("a gradient is being taken through a `custom_gradient` in it" HINT
+              ts_decline("a gradient is being taken through a `custom_grad` in it" HINT
                          "put `jit` outside, as in `jit(grad(f))`");
     ok = ok && choose_form(attempt->compiled, &stand_ins, parts[0], parts[1]);
     if (!ok)

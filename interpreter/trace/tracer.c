@@ -112,6 +112,8 @@ bool tracer_is_pinnable_input(const Tracer *tracer, const Tensor *x) {
 }
 
 bool tracer_can_pin(const Tracer *tracer, Tensor *needed) {
+    if (needed->size > 1)
+        return false;
     Tape tape;
     bool can = ts_tape_record(&tape, TAPE_EVERYTHING, NULL, 0, &needed, 1);
     for (size_t i = 0; can && i < tape.count; i++) {

@@ -6,6 +6,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
 #include "tensor/graph/trace.h"
+#include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/view.h"
 
 static bool fail_expected(const char *wanted, Value value) {
@@ -147,7 +148,19 @@ static bool tuple_to_shape(const Tuple *tuple, Shape *result) {
     return true;
 }
 
+// A compiled call is made for the values of its inputs only where one number is needed, and not for data. A shape is
+// like such a number, so the trace is told of one that depends on all of it.
+static bool need_shape(Tensor *symbolic) {
+    Tensor *total = ts_sum(symbolic, TS_EVERY_AXIS, false);
+    if (total)
+        ts_trace_need(total);
+    ts_release(total);
+    return total && ts_fail_no_value(symbolic);
+}
+
 static bool tensor_to_shape(Tensor *tensor, Shape *result) {
+    if (tensor->symbolic)
+        return need_shape(tensor);
     if (!set_rank(result, tensor->size) || !ts_force(tensor))
         return false;
     for (int i = 0; i < result->rank; i++)
