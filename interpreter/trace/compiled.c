@@ -186,6 +186,7 @@ static Value trace_copy(Attempt *attempt, Value values) {
     Tracer tracer;
     tracer_open(copy.vm, &tracer, attempt->mode, copy.running ? items[COPY_VARIABLES] : NONE);
     tracer.can_pin = true;
+    tracer.avoids_windows = copy.avoids_windows;
     if (copy.running)
         ts_stream_trace(&copy.vm->random, graph->placeholders[graph->placeholder_count - 1]);
     ts_trace_begin(&graph->trace);
@@ -196,7 +197,7 @@ static Value trace_copy(Attempt *attempt, Value values) {
     ts_trace_end(&graph->trace);
     Value world = copy.running ? world_capture(copy.vm, attempt->inputs->variables.count) : NONE;
     ts_stream_trace(&copy.vm->random, NULL);
-    attempt->had_control = tracer.forks + tracer.loops > 0 || tracer.exhausted;
+    attempt->had_control = tracer_had_control(&tracer);
     tracer_close(copy.vm);
     return TUPLE_OF(result, world);
 }

@@ -26,6 +26,7 @@ enum {
     FIRST_STRETCH_WORK = 4000000,
     LONG_STRETCH_WORK = 40000000,
     STRETCH_GROWTH = 4,
+    ENTRIES_PER_FAILURE = 32,
 
     MAX_SETBACKS = 3,
 };
@@ -37,9 +38,10 @@ typedef struct {
     uint64_t heat, rounds;
 
     int32_t patience;
-    int64_t budget;  // the rounds of the next stretch
-    bool closing_in; // on a round that fails
-    size_t copied;   // the bytes that the last run made
+    int64_t budget;   // the rounds of the next stretch
+    bool closing_in;  // on a round that fails
+    int64_t unbroken; // the rounds since the last that did
+    size_t copied;    // the bytes that the last run made
     int setbacks;
 } HotLoop;
 
@@ -209,17 +211,25 @@ static int32_t give_way(HotLoop *loop) {
     return loop->period;
 }
 
-// The stretch is cut down until the round that fails is the next, and the VM makes that one.
+// The stretch is cut down until the round that fails is the next, and the VM makes that one. If the VM then goes on,
+// the round did something that is not compiled, such as saving. That pays if it is rare, and is likely to be regular.
 static int32_t close_in(HotLoop *loop) {
-    if (loop->budget == 1)
+    loop->closing_in = loop->budget > 1;
+    if (loop->closing_in) {
+        loop->budget = ts_max(loop->budget / STRETCH_GROWTH, 1);
+        return 1;
+    }
+    int64_t rounds = loop->unbroken;
+    loop->unbroken = 0;
+    if (!repays_entry(loop, rounds / ENTRIES_PER_FAILURE))
         return give_way(loop);
-    loop->closing_in = true;
-    loop->budget = ts_max(loop->budget / STRETCH_GROWTH, 1);
-    return 1;
+    loop->budget = ts_max(rounds, 1);
+    return 2;
 }
 
 static int32_t after_stretch(HotLoop *loop, const HotStretch *stretch, uint64_t work) {
     loop->copied = stretch->copied;
+    loop->unbroken += stretch->rounds;
     if (stretch->rounds < loop->budget) {
         loop->closing_in = false;
         loop->patience = (int32_t)ts_max(loop->patience, FIRST_PATIENCE);

@@ -11,7 +11,8 @@ typedef struct Subject {
     Value function;
     Arguments arguments;
     TraceMode mode;
-    bool running; // it may run actions, so the variables that it can reach are inputs too
+    bool running;        // it may run actions, so the variables that it can reach are inputs too
+    bool avoids_windows; // since one has not fitted; this is no part of the key
 
     // What to trace, on a copy of the subject that has other values. If this is NULL, the function is called, and if
     // `running` is set its action is run.

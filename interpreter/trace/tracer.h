@@ -40,8 +40,10 @@ typedef struct Tracer {
     bool exhausted;        // it has met one of its limits, so that no other way is worth trying
     bool blurred;          // a branch has given a weak number another dtype, which printing would show
     bool can_pin;          // its inputs may join a key
-    Ending ending;         // of the function or block that is about to be entered
-    Value unrun_action;    // the first that ENDING_UNRUN has met, which stands for all
+    bool avoids_windows;   // see window.h
+    bool has_windows;
+    Ending ending;      // of the function or block that is about to be entered
+    Value unrun_action; // the first that ENDING_UNRUN has met, which stands for all
 } Tracer;
 
 // No other may be open. `variables` is borrowed, and is none if the code runs no actions.
@@ -55,6 +57,11 @@ static inline Ending tracer_take_ending(Tracer *tracer) {
     Ending ending = tracer->ending;
     tracer->ending = (Ending){0};
     return ending;
+}
+
+// After a failure: whether TRACE_STRAIGHT would do anything differently.
+static inline bool tracer_had_control(const Tracer *tracer) {
+    return tracer->forks + tracer->loops > 0 || tracer->has_windows || tracer->exhausted;
 }
 
 // Counts a branch or a loop in, unless there are too many. The caller lowers `depth` again.

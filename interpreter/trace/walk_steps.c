@@ -2,6 +2,7 @@
 #include "interpreter/trace/live.h"
 #include "interpreter/trace/output.h"
 #include "interpreter/trace/walk_parts.h"
+#include "interpreter/trace/window.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/operators.h"
 #include "interpreter/vm/execute.h"
@@ -229,7 +230,7 @@ static bool carry_out(Walk *walk, const VmInstruction *ip) {
         return run(walk, ip);
     Value result = symbolic_result(walk, ip);
     if (result.kind == VALUE_ABSENT)
-        return vm_step(walk->vm);
+        return windows_mark(walk->vm) && vm_step(walk->vm);
     if (ip->opcode == OP_JOIN_TEXT)
         registers_clear(&R[ip->b], (size_t)ip->c);
     else if (ip->flags & MOVE_B)

@@ -51,6 +51,10 @@ static bool slice_bound(Value bound, int64_t *result) {
 }
 
 static bool parse_slice(const Value *parts, Index *index) {
+    if (value_is_identical(parts[2], WINDOW_STEP)) {
+        *index = (Index){.kind = INDEX_WINDOW, .tensor = parts[0].as.tensor, .stop = parts[1].as.integer};
+        return true;
+    }
     *index = (Index){.kind = INDEX_SLICE,
                      .has_start = parts[0].kind != VALUE_NONE,
                      .has_stop = parts[1].kind != VALUE_NONE,
@@ -148,7 +152,9 @@ static Value slice_tuple(Value x, const Value *parts, bool moved) {
     const Tuple *tuple = x.as.tuple;
     Index slice;
     SliceRange range;
-    if (!parse_slice(parts, &slice) || !ts_slice_range(&slice, (int64_t)tuple->count, &range))
+    if (!parse_slice(parts, &slice) || (slice.kind == INDEX_WINDOW && !ts_fail_no_value(slice.tensor)))
+        return FAILED;
+    if (!ts_slice_range(&slice, (int64_t)tuple->count, &range))
         return FAILED;
     if (moved && range.step == 1 && range.count > 0 && container_trim(x, (size_t)range.start, (size_t)range.count))
         return value_retain(x);

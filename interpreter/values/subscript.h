@@ -4,6 +4,9 @@
 
 #include "interpreter/values/value.h"
 
+// In place of a slice's step, the tracer's mark of a window: the start is then symbolic, and the stop is the length.
+#define WINDOW_STEP ((Value){VALUE_ABSENT, {-1}, {0}})
+
 // `x[items]`.
 Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items);
 // Likewise, where the caller owns x and will release it without using it again.

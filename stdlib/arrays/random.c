@@ -2,6 +2,8 @@
 #include "tensor/ops/random/random.h"
 
 #include "interpreter/library/arguments.h"
+#include "interpreter/trace/parts.h"
+#include "interpreter/values/convert.h"
 #include "interpreter/vm/vm.h"
 
 static Value builtin_seed(Invocation *call) {
@@ -25,7 +27,24 @@ static Value builtin_floats(Invocation *call) {
     return value_tensor(sampler->draw(vm_random_stream(call->vm), dtype, &shape));
 }
 
+static bool has_symbolic_bounds(const Invocation *call) {
+    const Value *bounds = call->args;
+    if (!vm_random_stream(call->vm)->traced || !value_is_integer(bounds[0]) || !value_is_integer(bounds[1]))
+        return false;
+    return value_is_symbolic(bounds[0]) || value_is_symbolic(bounds[1]);
+}
+
+static Value randint_traced(Invocation *call) {
+    Shape shape;
+    if (!arg_shape(call, 2, &shape))
+        return FAILED;
+    return value_tensor(
+        ts_random_integers_traced(vm_random_stream(call->vm), arg_tensor(call, 0), arg_tensor(call, 1), &shape));
+}
+
 static Value builtin_randint(Invocation *call) {
+    if (has_symbolic_bounds(call))
+        return randint_traced(call);
     int64_t low, high;
     Shape shape;
     if (!arg_int(call, 0, &low) || !arg_int(call, 1, &high) || !arg_shape(call, 2, &shape))

@@ -1,6 +1,8 @@
 // jit: a function is compiled once for each kind of call, and runs plainly where it cannot be.
 #include "interpreter/trace/cache.h"
 #include "stdlib/transforms/transformed.h"
+#include "tensor/ops/index/index.h"
+#include <string.h>
 
 enum { HELD_FUNCTION, HELD_STRICT, HELD_COUNT };
 
@@ -9,6 +11,7 @@ static const char RAN_PLAINLY[] = "jit ran plainly";
 // One call of a function from `jit`.
 typedef struct {
     const TransformedCall *call;
+    Subject subject;
     JitCache *cache;
     bool strict;
     Setback setback;  // after a failure
@@ -30,7 +33,7 @@ static Value prefer_plain_run(Vm *vm, const char *what, const char *reason) {
 // failed before, since it has to give the reason and its place.
 static Value run_compiled(JitCall *jit, const Inputs *inputs) {
     Vm *vm = jit->call->vm;
-    Compiled *compiled = jit_cache_find(jit->cache, inputs);
+    Compiled *compiled = jit->subject.avoids_windows ? NULL : jit_cache_find(jit->cache, inputs);
     if (!jit->strict && compiled && compiled->form == COMPILED_NOTHING)
         return ABSENT;
     if (!jit->strict && !compiled && !jit_cache_admits(jit->cache))
@@ -52,12 +55,22 @@ static Value run_compiled(JitCall *jit, const Inputs *inputs) {
     return result;
 }
 
+// The plan that is made without windows is then found first.
+static Value run_with_any_slices(JitCall *jit, const Inputs *inputs) {
+    Value result = run_compiled(jit, inputs);
+    if (!value_failed(result) || ts_error_status() != TS_INVALID || !strstr(ts_error_message(), TS_WINDOW_MESSAGE))
+        return result;
+    vm_clear_error(jit->call->vm);
+    jit->subject.avoids_windows = true;
+    return run_compiled(jit, inputs);
+}
+
 // A graph of the user's needs to see the operations, and a sparse tensor would have to be made dense.
 static Value try_inputs(JitCall *jit, const Inputs *inputs) {
     if (inputs->symbolic)
         return ABSENT;
     if (!inputs->sparse)
-        return run_compiled(jit, inputs);
+        return run_with_any_slices(jit, inputs);
     ts_error_set(TS_DECLINED, "it is given a sparse tensor");
     jit->setback = SETBACK_DECLINED;
     return FAILED;
@@ -65,14 +78,14 @@ static Value try_inputs(JitCall *jit, const Inputs *inputs) {
 
 static Value try_compiled(JitCall *jit) {
     const TransformedCall *call = jit->call;
-    Subject subject = {.vm = call->vm,
-                       .function = call->self->held[HELD_FUNCTION],
-                       .arguments = *call->arguments,
-                       .mode = TRACE_CONTROL,
-                       .running = call->running};
+    jit->subject = (Subject){.vm = call->vm,
+                             .function = call->self->held[HELD_FUNCTION],
+                             .arguments = *call->arguments,
+                             .mode = TRACE_CONTROL,
+                             .running = call->running};
     Inputs inputs;
     Value result = FAILED;
-    if (inputs_gather(&inputs, &subject))
+    if (inputs_gather(&inputs, &jit->subject))
         result = try_inputs(jit, &inputs);
     else
         jit->setback = setback_judge(NULL);

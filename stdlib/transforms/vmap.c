@@ -257,8 +257,7 @@ static Value by_tracing_control(const Batching *batching, Setback *setback) {
     tracer_open(batching->vm, &tracer, TRACE_CONTROL, NONE);
     Value result = by_tracing(batching, setback);
     tracer_close(batching->vm);
-    bool had_control = tracer.forks + tracer.loops > 0 || tracer.exhausted;
-    if (!value_failed(result) || !had_control || ts_error_status() == TS_INTERRUPTED)
+    if (!value_failed(result) || !tracer_had_control(&tracer) || ts_error_status() == TS_INTERRUPTED)
         return result;
     return by_tracing_unrolled(batching, setback);
 }

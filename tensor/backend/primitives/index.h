@@ -7,8 +7,8 @@
 // A part of a tensor, the whole.
 //
 // The element of the part at a given place is found in the whole by starting at `start`, taking `step[j]` along the
-// axes `source[j]` for each step along axis j of the part, and adding what each key holds for that place. No axis of
-// the whole is both keyed and a source.
+// axes `source[j]` for each step along axis j of the part, and adding what each key holds for that place. An axis of
+// the whole is both keyed and a source only for a window, whose key leaves room for it.
 typedef struct {
     Shape shape; // of the part
     int64_t start[TS_MAX_RANK];

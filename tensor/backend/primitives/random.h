@@ -22,7 +22,7 @@ static inline Random ts_draw_of_state(const Tensor *state) {
 typedef struct {
     TensorType result;
     Random draw;
-    uint64_t low, span; // for integers: from `low` up to but not including `low + span`
+    uint64_t low, span; // for integers: from `low` up to but not including `low + span`, or an input before the state
     double rate;        // for a mask: how likely false is
     uint64_t fine;      // for uniform floats: 1 for those of ts_random_fine_uniform
 } DrawAttrs;

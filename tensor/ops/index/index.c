@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "tensor/graph/trace.h"
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
@@ -117,6 +118,19 @@ static bool add_key(SelectionBuilder *builder, Tensor *key) {
     return broadcast_keyed(builder, &key->shape);
 }
 
+// The start is also clipped, since a derivative may use it before the check has run.
+static bool add_window(SelectionBuilder *builder, const Index *window) {
+    int axis = builder->axis;
+    int64_t room = builder->whole->dim[axis] - window->stop;
+    if (room < 0)
+        return ts_fail_no_value(window->tensor);
+    TmpMark mark = ts_tmp_mark();
+    Tensor *start = ts_tmp(ts_as_positions(window->tensor));
+    Tensor *inside = ts_tmp(ts_clip(start, tmp_int(0), tmp_int(room)));
+    Tensor *key = ts_tmp_end(mark, ts_unless(inside, ts_tmp(ts_not_equal(start, inside)), TS_WINDOW_MESSAGE));
+    return add_key(builder, key) && ts_selection_add(&builder->selection, window->stop, ts_only_axis(axis), 1);
+}
+
 static bool check_mask(const Tensor *mask, const Shape *whole, int first) {
     for (int i = 0; i < ts_rank(mask); i++)
         if (ts_dim(mask, i) != whole->dim[first + i])
@@ -167,6 +181,7 @@ static bool add_index(SelectionBuilder *builder, const Index *index, int spare) 
     switch (index->kind) {
     case INDEX_POSITION: return add_position(builder, index->start);
     case INDEX_SLICE: return add_slice(builder, index);
+    case INDEX_WINDOW: return add_window(builder, index);
     case INDEX_ELLIPSIS: return add_whole_axes(builder, spare);
     case INDEX_NEW_AXIS: return ts_selection_add(&builder->selection, 1, 0, 0);
     default: return add_tensor(builder, index->tensor);

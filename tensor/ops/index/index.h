@@ -13,7 +13,11 @@ typedef enum {
     INDEX_ELLIPSIS, // ...
     INDEX_NEW_AXIS, // none
     INDEX_TENSOR,   // integers of any rank, or a boolean mask; anything else is an error
+    INDEX_WINDOW,   // i:i + 3 in a graph, where `tensor` is the start and `stop` is the length
 } IndexKind;
+
+// A slice would be cut short there, but a window has one shape.
+#define TS_WINDOW_MESSAGE "a slice that was compiled for its whole length reaches past an end"
 
 // One of the items between the brackets of x[a, b, c].
 typedef struct {

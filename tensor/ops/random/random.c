@@ -52,6 +52,20 @@ Tensor *ts_random_integers(RandomStream *stream, int64_t low, int64_t high, cons
     return draw(&integers_op, stream, TS_I64, shape, bounds);
 }
 
+Tensor *ts_random_integers_traced(RandomStream *stream, Tensor *low, Tensor *high, const Shape *shape) {
+    assert(stream->traced);
+    TmpMark mark = ts_tmp_mark();
+    Tensor *lowest = tmp_cast(low, TS_I64);
+    Tensor *end = tmp_cast(high, TS_I64);
+    Tensor *is_empty = ts_tmp(ts_not(tmp_less(lowest, end)));
+    Tensor *safe_span = ts_tmp(ts_where(is_empty, tmp_int(1), tmp_sub(end, lowest)));
+    Tensor *span = ts_tmp(ts_unless(safe_span, is_empty, "low must be less than high"));
+    DrawAttrs attrs = {.result.type = ts_strong(TS_I64)};
+    ts_shape_copy(&attrs.result.shape, shape);
+    Tensor *above = span ? ts_tmp(ts_stream_apply(stream, &integers_op, span, &attrs, &attrs.draw)) : NULL;
+    return ts_tmp_end(mark, ts_add(above, lowest));
+}
+
 Tensor *ts_random_permutation(RandomStream *stream, int64_t n) {
     if (n < 0)
         return ts_fail_null("the length must not be negative, but it is %" PRId64, n);

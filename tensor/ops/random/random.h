@@ -19,6 +19,9 @@ Tensor *ts_random_fine_uniform(RandomStream *stream, DType dtype, const Shape *s
 // i64 from `low` up to but not including `high`.
 Tensor *ts_random_integers(RandomStream *stream, int64_t low, int64_t high, const Shape *shape);
 
+// The same from a stream that is being traced, for bounds of rank 0 that may be symbolic.
+Tensor *ts_random_integers_traced(RandomStream *stream, Tensor *low, Tensor *high, const Shape *shape);
+
 // The i64 from 0 to n - 1, in a random order.
 Tensor *ts_random_permutation(RandomStream *stream, int64_t n);
 

@@ -135,7 +135,7 @@ static void sample_floats(const void *context, RandomReader *reader, int64_t fir
 }
 
 static Random draw_of(const Call *call) {
-    return call->count > 0 ? ts_draw_of_state(call->in[0]) : ((const DrawAttrs *)call->attrs)->draw;
+    return call->count > 0 ? ts_draw_of_state(call->in[call->count - 1]) : ((const DrawAttrs *)call->attrs)->draw;
 }
 
 static bool fill_floats(const Call *call, Tensor *out, FloatGenerator generate) {
@@ -178,8 +178,9 @@ static void sample_integers(const void *context, RandomReader *reader, int64_t f
 
 bool ts_cpu_random_integers(const Call *call, Tensor *out) {
     const DrawAttrs *attrs = call->attrs;
-    assert(attrs->span > 0);
-    IntegerJob integers = {attrs->low, attrs->span, (uint64_t *)out->data};
+    uint64_t span = call->count > 1 ? (uint64_t)*ts_i64_elements(call->in[0]) : attrs->span;
+    assert(span > 0);
+    IntegerJob integers = {attrs->low, span, (uint64_t *)out->data};
     return ts_sample_parts(draw_of(call), out->size, sample_integers, &integers);
 }
 

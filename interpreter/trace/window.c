@@ -1,0 +1,103 @@
+// The bounds are polynomials in the symbolic values that they were computed from. Their difference is worked out for
+// scattered values of those, in 64 bits. If it stays the same, it does not depend on them, but by a negligible chance.
+#include "interpreter/trace/window.h"
+
+#include "interpreter/values/convert.h"
+#include "interpreter/values/subscript.h"
+#include "interpreter/vm/state.h"
+
+enum { MAX_TERM_DEPTH = 16, MAX_INPUTS = 8 };
+
+typedef struct {
+    const Tracer *tracer;
+    bool varies_data;     // all that is not a pinnable input
+    const Tensor *varied; // one such input, or NULL
+    Tensor *inputs[MAX_INPUTS];
+    int input_count;
+} Probe;
+
+static uint64_t probe_unknown(Probe *probe, Tensor *x) {
+    bool is_input = tracer_is_pinnable_input(probe->tracer, x);
+    bool is_listed = false;
+    for (int i = 0; i < probe->input_count; i++)
+        is_listed |= probe->inputs[i] == x;
+    if (is_input && !is_listed && probe->input_count < MAX_INPUTS) {
+        probe->inputs[probe->input_count++] = x;
+        is_listed = true;
+    }
+    uint64_t seed[] = {ts_node(x)->serial, is_listed ? x == probe->varied : probe->varies_data};
+    return ts_hash_bytes(seed, sizeof seed);
+}
+
+static uint64_t probe_tensor(Probe *probe, Tensor *x, int depth) {
+    int64_t known;
+    if (!x->symbolic)
+        return ts_peek_int(x, &known) ? (uint64_t)known : (uintptr_t)x;
+    const Call *call = ts_call(x);
+    if (depth == MAX_TERM_DEPTH || call->count == 0 || call->in[0]->dtype != TS_I64 || x->dtype != TS_I64)
+        return probe_unknown(probe, x);
+    if (call->op->identity && !call->op->results)
+        return probe_tensor(probe, call->in[0], depth + 1);
+    IrOpcode opcode = call->op->opcode;
+    if (opcode != IR_ADD && opcode != IR_SUB && opcode != IR_MUL)
+        return probe_unknown(probe, x);
+    uint64_t a = probe_tensor(probe, call->in[0], depth + 1);
+    uint64_t b = probe_tensor(probe, call->in[1], depth + 1);
+    if (opcode == IR_MUL)
+        return a * b;
+    return opcode == IR_ADD ? a + b : a - b;
+}
+
+static uint64_t probe_length(Probe *probe, const Value *slice) {
+    return probe_tensor(probe, slice[1].as.tensor, 0) - probe_tensor(probe, slice[0].as.tensor, 0);
+}
+
+static bool is_symbolic_integer(Value value) {
+    return value_is_symbolic(value) && value_is_integer(value) && ts_rank(value.as.tensor) == 0;
+}
+
+static bool mark_slice(Tracer *tracer, Value *slice) {
+    if (!is_symbolic_integer(slice[0]) || !is_symbolic_integer(slice[1]) || slice[2].kind != VALUE_NONE)
+        return true;
+    Probe probe = {.tracer = tracer};
+    uint64_t length = probe_length(&probe, slice);
+    probe.varies_data = true;
+    if (probe_length(&probe, slice) != length)
+        return true;
+    for (int i = 0; i < probe.input_count; i++) {
+        probe.varied = probe.inputs[i];
+        if (probe_length(&probe, slice) != length)
+            return ts_fail_no_value(probe.inputs[i]);
+    }
+    if ((int64_t)length <= 0)
+        return true;
+    value_replace(&slice[1], value_int((int64_t)length));
+    slice[2] = WINDOW_STEP;
+    tracer->has_windows = true;
+    return true;
+}
+
+static bool mark_subscript(Tracer *tracer, const char *form, Value *items) {
+    for (; *form; form++) {
+        if (*form == SUBSCRIPT_SLICE && !mark_slice(tracer, items))
+            return false;
+        items += *form == SUBSCRIPT_SLICE ? SLICE_REGISTERS : *form == SUBSCRIPT_VALUE;
+    }
+    return true;
+}
+
+bool windows_mark(Vm *vm) {
+    const VmInstruction *ip = vm->frame->ip;
+    if (vm->tracer->avoids_windows || (ip->opcode != OP_SUBSCRIPT && ip->opcode != OP_PART && ip->opcode != OP_WITH))
+        return true;
+    const Constant *constant = &vm->frame->routine->unit->program->constants[ip->c];
+    if (ip->opcode == OP_SUBSCRIPT)
+        return mark_subscript(vm->tracer, constant->string.bytes, &vm->frame->base[ip->b + 1]);
+    Value *items = &vm->frame->base[ip->opcode == OP_PART ? ip->a : ip->b];
+    for (const ConstantStep *step = constant->path.steps; step < constant->path.steps + constant->path.count; step++) {
+        if (step->form && !mark_subscript(vm->tracer, step->form, items))
+            return false;
+        items += step->registers;
+    }
+    return true;
+}
