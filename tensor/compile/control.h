@@ -64,4 +64,13 @@ typedef struct {
     HostCall *host;
 } HostAttrs;
 
+static inline bool ts_calls_host(const Call *call) {
+    if (call->op->control == CONTROL_LOOP)
+        return ((const LoopAttrs *)call->attrs)->body->calls_host;
+    if (call->op->control != CONTROL_BRANCH)
+        return call->op->control == CONTROL_HOST;
+    const BranchAttrs *branch = call->attrs;
+    return branch->sides[0]->calls_host || branch->sides[1]->calls_host;
+}
+
 #endif

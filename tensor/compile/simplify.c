@@ -80,19 +80,10 @@ static int32_t passed_on(const Tape *tape, size_t position) {
     return op->identity && !ts_can_fail(op) ? ts_tape_inputs(tape, position)[input] : OFF_TAPE;
 }
 
-static bool calls_host(const Call *call) {
-    if (call->op->control == CONTROL_LOOP)
-        return ((const LoopAttrs *)call->attrs)->body->calls_host;
-    if (call->op->control != CONTROL_BRANCH)
-        return call->op->control == CONTROL_HOST;
-    const BranchAttrs *branch = call->attrs;
-    return branch->sides[0]->calls_host || branch->sides[1]->calls_host;
-}
-
 // The position that stands for a node from now on. Its inputs have been redirected already.
 static int32_t canonical_position(const Tape *tape, size_t position, bool values_only, int32_t *table, size_t size) {
     const Tensor *y = tape->entries[position].tensor;
-    if (ts_placeholder_info(y) || calls_host(ts_call(y)))
+    if (ts_placeholder_info(y) || ts_calls_host(ts_call(y)))
         return (int32_t)position;
     int32_t same_value = values_only ? passed_on(tape, position) : OFF_TAPE;
     return same_value != OFF_TAPE ? same_value : find_or_add(tape, position, table, size);

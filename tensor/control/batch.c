@@ -1,20 +1,10 @@
-// Batching loops, branches and pullbacks. There are three ways:
-//  - The examples run together, through batched bodies, if they all take the same course.
-//  - They run apart, as the rounds of a loop, if they do not or if they call the host.
-//  - Both sides of a branch run for all of them, and each takes what it needs, if that is cheap and cannot fail.
+// Batching loops, branches and pullbacks, in each of the ways of batch_ways.h.
 #include "tensor/transforms/batch.h"
+#include "tensor/control/batch_ways.h"
 #include "tensor/control/dependence.h"
 #include "tensor/control/examples.h"
-#include "tensor/control/pullback.h"
 #include "tensor/control/rules.h"
 #include "tensor/ops/shape/formula.h"
-
-// A body is narrow if none of its operations works on more elements than this. Running the examples together then
-// saves little that native code does not.
-enum { NARROW_SIZE = 1024 };
-
-// The most nodes that a branch may have for both its sides to run.
-enum { MAX_SELECTED_NODES = 64 };
 
 Tensor *tmp_for_each_example(Tensor *x, const Tensor *example, int64_t batch) {
     if (!x || ts_rank(x) > ts_rank(example))
@@ -23,20 +13,11 @@ Tensor *tmp_for_each_example(Tensor *x, const Tensor *example, int64_t batch) {
     return ts_shape_insert(&shape, 0, batch) ? ts_tmp(ts_broadcast_to(x, &shape)) : NULL;
 }
 
-// Which inputs of a node are batched.
-static bool *tmp_batched_inputs(const Listing *listing, const bool *batched, const Tensor *node) {
-    const Call *call = ts_call(node);
-    bool *inputs = tmp_flags((size_t)call->count);
-    for (int i = 0; inputs && i < call->count; i++)
-        inputs[i] = ts_is_flagged(listing, batched, call->in[i]);
-    return inputs;
-}
-
 static Tensor *tmp_batched_node(const Listing *listing, Tensor *const *values, const bool *batched, const Tensor *node,
                                 int64_t batch) {
     Call call = *ts_call(node);
     call.in = tmp_counterpart_inputs(listing, values, node);
-    const bool *inputs = tmp_batched_inputs(listing, batched, node);
+    const bool *inputs = tmp_input_flags(listing, batched, node);
     return call.in && inputs ? ts_tmp(ts_apply_batched(&call, inputs, node, batch)) : NULL;
 }
 
@@ -45,12 +26,9 @@ Tensor **tmp_batched_outputs(const Body *body, Tensor *const *inputs, const bool
     if (!tmp_body_listing(&listing, body))
         return NULL;
     const bool *flags = tmp_dependents(&listing, body, TAPE_VALUE, batched);
-    Tensor **values = tmp_tensors(listing.count);
-    Tensor **outputs = tmp_tensors(body->output_count);
-    if (!flags || !values || !outputs)
+    Tensor **values = tmp_values(&listing, body->inputs, inputs, body->input_count);
+    if (!flags || !values)
         return NULL;
-    for (size_t i = 0; i < body->input_count; i++)
-        values[ts_position(&listing, body->inputs[i])] = inputs[i];
     for (size_t position = 0; position < listing.count; position++) {
         const Tensor *node = listing.nodes[position];
         if (values[position])
@@ -62,12 +40,7 @@ Tensor **tmp_batched_outputs(const Body *body, Tensor *const *inputs, const bool
         if (!values[position])
             return NULL;
     }
-    for (size_t i = 0; i < body->output_count; i++) {
-        outputs[i] = tmp_counterpart(&listing, values, body->outputs[i]);
-        if (!outputs[i])
-            return NULL;
-    }
-    return outputs;
+    return tmp_counterparts(&listing, values, body->outputs, body->output_count);
 }
 
 // A tuple of the results of a call, in which those that are the same for all examples are repeated.
@@ -143,20 +116,6 @@ static Tensor *batch_together(const Call *call, const bool *batched) {
 
 // ---- Both sides
 
-static bool is_cheap_branch(const Call *call) {
-    if (call->op->control != CONTROL_BRANCH)
-        return false;
-    Body *const *sides = ts_bodies(call);
-    const BodyTraits *a = ts_body_traits(sides[0]);
-    const BodyTraits *b = ts_body_traits(sides[1]);
-    if (!a->is_pointwise || !b->is_pointwise || a->has_checks || b->has_checks)
-        return false;
-    for (size_t i = 0; i < sides[0]->input_count; i++)
-        if (sides[0]->inputs[i]->size > NARROW_SIZE)
-            return false;
-    return sides[0]->nodes + sides[1]->nodes <= MAX_SELECTED_NODES && ts_max(a->widest, b->widest) <= NARROW_SIZE;
-}
-
 // For each example, that of `a` or that of `b`. Both are batched.
 static Tensor *tmp_chosen(Tensor *condition, Tensor *a, Tensor *b) {
     if (!a)
@@ -204,60 +163,7 @@ static Tensor *batch_both_sides(const Call *call, const bool *batched) {
     return ts_tuple(if_true, (int)body->output_count);
 }
 
-// ---- Choosing
-
-typedef enum { TOGETHER, BOTH_SIDES, APART } Way;
-
-static bool choose_way(const Call *call, const bool *batched, Way *way);
-
-// Sets `*apart` if the examples would run apart somewhere in a body, and otherwise leaves it.
-static bool find_parting(const Body *body, const bool *batched, bool *apart) {
-    Listing listing;
-    const bool *flags = tmp_body_listing(&listing, body) ? tmp_dependents(&listing, body, TAPE_VALUE, batched) : NULL;
-    for (size_t position = 0; flags && !*apart && position < listing.count; position++) {
-        const Tensor *node = listing.nodes[position];
-        if (!flags[position] || ts_body_count(ts_call(node)->op) == 0)
-            continue;
-        const bool *inputs = tmp_batched_inputs(&listing, flags, node);
-        Way way;
-        if (!inputs || !choose_way(ts_call(node), inputs, &way))
-            return false;
-        *apart = way == APART;
-    }
-    return flags != NULL;
-}
-
-// If the examples must part somewhere in a narrow loop, they had better do so once, and not in every round.
-static bool choose_way_of_control(const Call *call, const bool *batched, Way *way) {
-    Body *const *bodies = ts_bodies(call);
-    bool *inputs = tmp_copy_of_flags(batched, (size_t)call->count);
-    if (!ts_flag_results(call, TAPE_VALUE, inputs, tmp_flags(bodies[0]->output_count)))
-        return false;
-    bool apart = inputs[0];
-    for (int i = 0; i < ts_body_count(call->op); i++)
-        apart |= bodies[i]->calls_host;
-    if (call->op->control == CONTROL_LOOP) {
-        apart |= ((const LoopAttrs *)call->attrs)->independent != 0;
-        if (!apart && ts_body_traits(bodies[0])->widest <= NARROW_SIZE && !find_parting(bodies[0], inputs, &apart))
-            return false;
-    }
-    *way = TOGETHER;
-    if (apart)
-        *way = is_cheap_branch(call) ? BOTH_SIDES : APART;
-    return true;
-}
-
-// A pullback goes the way of its function, in which each example has its own copy of what is wanted.
-static bool choose_way(const Call *call, const bool *batched, Way *way) {
-    if (call->op->control != CONTROL_PULLBACK)
-        return choose_way_of_control(call, batched, way);
-    Pullback pullback;
-    if (!tmp_pullback(&pullback, call, call->in))
-        return false;
-    for (size_t i = 0; i < pullback.function->input_count; i++)
-        pullback.wanted[i] |= batched[i];
-    return choose_way_of_control(ts_only_call(pullback.function), pullback.wanted, way);
-}
+// ---- Apart
 
 // The call as it was for one example.
 static Tensor *batch_apart(const Call *call, const bool *batched) {
@@ -279,7 +185,7 @@ static Tensor *batch_apart(const Call *call, const bool *batched) {
 Tensor *ts_control_batch(const Call *call, const bool *batched, const Tensor *y) {
     (void)y;
     Way way;
-    if (!choose_way(call, batched, &way))
+    if (!ts_choose_way(call, batched, &way))
         return NULL;
     if (way == APART)
         return batch_apart(call, batched);

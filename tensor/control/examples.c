@@ -80,3 +80,86 @@ Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *bat
     Tensor **carried = tmp_results(ts_apply_loop(loop, in.items));
     return carried ? carried + FIRST_RESULT : NULL;
 }
+
+// A graph, as a function of its placeholders and of what it reads that is the same for all examples.
+typedef struct {
+    const Graph *graph;
+    Listing listing;
+    bool *inside;
+    TensorList inputs, arguments;
+    size_t batched_count; // They come first.
+} Closure;
+
+static bool list_inputs(Closure *closure, Tensor *const *feeds) {
+    const Graph *graph = closure->graph;
+    const Listing *listing = &closure->listing;
+    bool *read = tmp_flags(listing->count);
+    if (!read || !tmp_list(&closure->inputs, listing->count) || !tmp_list(&closure->arguments, listing->count))
+        return false;
+    for (size_t i = 0; i < graph->placeholder_count; i++) {
+        if (graph->placeholders[i]) {
+            ts_list_add(&closure->inputs, graph->placeholders[i]);
+            ts_list_add(&closure->arguments, feeds[i]);
+        }
+    }
+    closure->batched_count = closure->inputs.count;
+    for (size_t position = 0; position < listing->count; position++) {
+        const Call *call = ts_call(listing->nodes[position]);
+        for (int i = 0; closure->inside[position] && i < call->count; i++)
+            ts_flag(listing, read, call->in[i]);
+    }
+    for (size_t position = 0; position < listing->count; position++) {
+        if (read[position] && !closure->inside[position]) {
+            ts_list_add(&closure->inputs, listing->nodes[position]);
+            ts_list_add(&closure->arguments, listing->nodes[position]);
+        }
+    }
+    return true;
+}
+
+static bool varies(const Closure *closure, const Tensor *output) {
+    return output && ts_is_flagged(&closure->listing, closure->inside, output);
+}
+
+static bool build_function(BodyBuilder *builder, const Closure *closure) {
+    const Graph *graph = closure->graph;
+    const Listing *listing = &closure->listing;
+    if (!ts_body_inputs_like(builder, closure->inputs.items, closure->inputs.count))
+        return false;
+    Tensor **values = tmp_values(listing, closure->inputs.items, builder->body->inputs, closure->inputs.count);
+    if (!values || !ts_copy_nodes(listing, closure->inside, values))
+        return false;
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (varies(closure, graph->outputs[i]) &&
+            !ts_body_output(builder, tmp_counterpart(listing, values, graph->outputs[i])))
+            return false;
+    return true;
+}
+
+static bool replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results) {
+    Closure closure = {.graph = graph};
+    if (!tmp_listing(&closure.listing, graph, graph->trace->start_serial))
+        return false;
+    closure.inside = tmp_dependents_of(&closure.listing, graph->placeholders, graph->placeholder_count);
+    bool *batched = tmp_flags(closure.listing.count);
+    BodyBuilder builder;
+    if (!closure.inside || !batched || !list_inputs(&closure, feeds) || !ts_body_begin(&builder))
+        return false;
+    bool ok = build_function(&builder, &closure);
+    Body *function = ts_body_end(&builder, ok);
+    for (size_t i = 0; i < closure.batched_count; i++)
+        batched[i] = true;
+    Tensor **next = tmp_map_examples(function, closure.arguments.items, batched, batch);
+    ts_body_release(function);
+    for (size_t i = 0; next && i < graph->output_count; i++)
+        if (varies(&closure, graph->outputs[i]))
+            results[i] = ts_retain(*next++);
+    return next != NULL;
+}
+
+bool ts_replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results) {
+    TmpMark mark = ts_tmp_mark();
+    bool ok = replay_examples(graph, feeds, batch, results);
+    ts_tmp_end(mark, NULL);
+    return ok;
+}

@@ -8,4 +8,7 @@
 // host, the rounds are independent. `function` may be NULL after a failure.
 Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch);
 
+// As ts_replay_batched, by such a loop. It leaves out the outputs that are the same for all examples.
+bool ts_replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results);
+
 #endif

@@ -82,6 +82,14 @@ void ts_flag(const Listing *listing, bool *flags, const Tensor *tensor) {
         flags[position] = true;
 }
 
+bool *tmp_input_flags(const Listing *listing, const bool *flags, const Tensor *node) {
+    const Call *call = ts_call(node);
+    bool *inputs = tmp_flags((size_t)call->count);
+    for (int i = 0; inputs && i < call->count; i++)
+        inputs[i] = ts_is_flagged(listing, flags, call->in[i]);
+    return inputs;
+}
+
 bool ts_passes_gradient(const Tensor *node) {
     return ts_can_carry_gradient(node) && ts_has_gradient(ts_call(node)->op);
 }
@@ -110,6 +118,24 @@ void ts_flag_dependencies(const Listing *listing, TapeKind kind, bool *flags) {
     }
 }
 
+bool *tmp_dependents_of(const Listing *listing, Tensor *const *tensors, size_t count) {
+    bool *flags = tmp_flags(listing->count);
+    if (!flags)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (tensors[i])
+            ts_flag(listing, flags, tensors[i]);
+    ts_flag_dependents(listing, TAPE_VALUE, flags);
+    return flags;
+}
+
+Tensor **tmp_values(const Listing *listing, Tensor *const *leaves, Tensor *const *copies, size_t count) {
+    Tensor **values = tmp_tensors(listing->count);
+    for (size_t i = 0; values && i < count; i++)
+        values[ts_position(listing, leaves[i])] = copies[i];
+    return values;
+}
+
 Tensor *tmp_counterpart(const Listing *listing, Tensor *const *values, Tensor *tensor) {
     int32_t position = ts_position(listing, tensor);
     if (position == OFF_TAPE)
@@ -118,15 +144,18 @@ Tensor *tmp_counterpart(const Listing *listing, Tensor *const *values, Tensor *t
     return values[position];
 }
 
-Tensor **tmp_counterpart_inputs(const Listing *listing, Tensor *const *values, const Tensor *node) {
-    const Call *call = ts_call(node);
-    Tensor **in = tmp_tensors((size_t)call->count);
-    for (int i = 0; in && i < call->count; i++) {
-        in[i] = tmp_counterpart(listing, values, call->in[i]);
-        if (!in[i])
+Tensor **tmp_counterparts(const Listing *listing, Tensor *const *values, Tensor *const *tensors, size_t count) {
+    Tensor **counterparts = tmp_tensors(count);
+    for (size_t i = 0; counterparts && i < count; i++) {
+        counterparts[i] = tmp_counterpart(listing, values, tensors[i]);
+        if (!counterparts[i])
             return NULL;
     }
-    return in;
+    return counterparts;
+}
+
+Tensor **tmp_counterpart_inputs(const Listing *listing, Tensor *const *values, const Tensor *node) {
+    return tmp_counterparts(listing, values, ts_call(node)->in, (size_t)ts_call(node)->count);
 }
 
 Tensor *tmp_copy_of_node(const Listing *listing, Tensor *const *values, const Tensor *node) {

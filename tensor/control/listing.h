@@ -27,6 +27,9 @@ int32_t ts_position(const Listing *listing, const Tensor *tensor);
 bool ts_is_flagged(const Listing *listing, const bool *flags, const Tensor *tensor);
 void ts_flag(const Listing *listing, bool *flags, const Tensor *tensor);
 
+// The flags of a node's inputs.
+bool *tmp_input_flags(const Listing *listing, const bool *flags, const Tensor *node);
+
 // Whether a gradient can flow through a node that is not a leaf.
 bool ts_passes_gradient(const Tensor *node);
 
@@ -35,8 +38,15 @@ bool ts_passes_gradient(const Tensor *node);
 void ts_flag_dependents(const Listing *listing, TapeKind kind, bool *flags);
 void ts_flag_dependencies(const Listing *listing, TapeKind kind, bool *flags);
 
+// Flags some tensors, of which any may be NULL, and all that depends on them.
+bool *tmp_dependents_of(const Listing *listing, Tensor *const *tensors, size_t count);
+
+// An entry for each position, for a copy of the graph. So far only some leaves have theirs.
+Tensor **tmp_values(const Listing *listing, Tensor *const *leaves, Tensor *const *copies, size_t count);
+
 // What stands for a tensor in a copy of the graph: its entry in `values`, or for a constant its bare value.
 Tensor *tmp_counterpart(const Listing *listing, Tensor *const *values, Tensor *tensor);
+Tensor **tmp_counterparts(const Listing *listing, Tensor *const *values, Tensor *const *tensors, size_t count);
 
 // The counterparts of a node's inputs.
 Tensor **tmp_counterpart_inputs(const Listing *listing, Tensor *const *values, const Tensor *node);

@@ -8,6 +8,7 @@
 #include "tensor/control/dependence.h"
 #include "tensor/control/frame.h"
 #include "tensor/control/lower.h"
+#include "tensor/control/products.h"
 #include "tensor/control/rules.h"
 #include "tensor/control/split.h"
 #include "tensor/ops/shape/formula.h"
@@ -17,8 +18,8 @@
 // The part that an input of the call plays. The notes of a derivation have one for each input, and then a flag for each
 // result that says whether it has a cotangent.
 typedef struct {
-    bool active; // it gets a gradient
-    bool summed; // which is added to a total
+    bool active;         // it gets a gradient
+    bool summed;         // which is added to a total
     uint8_t dtype, weak; // of the gradient
     bool lasting;
     // These two are found by splitting.
@@ -146,7 +147,9 @@ static bool build_augmented(BodyBuilder *builder, const Reversing *reversing) {
     if (!ts_body_some_inputs(builder, body->inputs + carried, NULL, body->input_count - carried, x + carried))
         return false;
     builder->body->leaves_frames = true;
-    return ts_body_outputs(builder, tmp_forward_half(&reversing->split, x, link), body->output_count + 1);
+    Tensor *handle = NULL;
+    Tensor **y = tmp_forward_half(&reversing->split, x, link, &handle);
+    return ts_body_outputs(builder, y, body->output_count) && ts_body_output(builder, handle);
 }
 
 // Its inputs are, for a loop, whether there is a frame; the handle; the seeds; and what is restored or passed.
@@ -208,8 +211,11 @@ static bool derive(const Call *call, Derivation *derivation) {
     }
     for (int side = 0; ok && side < ts_body_count(call->op); side++) {
         derivation->bodies[AUGMENTED + side] = make_body(build_augmented, &sides[side]);
-        derivation->bodies[BACKWARD + side] = make_body(build_backward, &sides[side]);
-        ok = derivation->bodies[AUGMENTED + side] && derivation->bodies[BACKWARD + side];
+        Body *backward = derivation->bodies[AUGMENTED + side] ? make_body(build_backward, &sides[side]) : NULL;
+        if (call->op->control == CONTROL_LOOP)
+            backward = ts_collect_products(backward, ((const LoopAttrs *)call->attrs)->rounds);
+        derivation->bodies[BACKWARD + side] = backward;
+        ok = backward != NULL;
     }
     ts_body_release(sides[0].joint);
     ts_body_release(sides[1].joint);
@@ -322,8 +328,14 @@ static void list_backward_inputs(TensorList *in, const Reversal *reversal, const
         if (roles[i].summed)
             ts_list_add(in, tmp_derivative(pullback->totals[i], gradient_type(&roles[i]), &function->inputs[i]->shape));
     for (size_t i = 0; i < function->input_count; i++)
-        if (roles[i].restored || roles[i].passed)
-            ts_list_add(in, roles[i].restored ? reversal->results[i] : pullback->inputs[i]);
+        if (roles[i].restored)
+            ts_list_add(in, reversal->results[i]);
+    const Body *backward = reversal->derivation->bodies[BACKWARD];
+    while (reversal->is_loop && in->count < backward->output_count) // It collects products.
+        ts_list_add(in, tmp_derivative_of(NULL, backward->inputs[in->count]));
+    for (size_t i = 0; i < function->input_count; i++)
+        if (roles[i].passed)
+            ts_list_add(in, pullback->inputs[i]);
 }
 
 // The gradients of the active inputs.

@@ -8,11 +8,11 @@ static bool build_silent(BodyBuilder *builder, const Body *body) {
     Listing listing;
     if (!tmp_listing(&listing, &graph, body->trace.start_serial))
         return false;
-    Tensor **values = tmp_tensors(listing.count);
-    if (!values || !ts_body_inputs_like(builder, body->inputs, body->input_count))
+    if (!ts_body_inputs_like(builder, body->inputs, body->input_count))
         return false;
-    for (size_t i = 0; i < body->input_count; i++)
-        values[ts_position(&listing, body->inputs[i])] = builder->body->inputs[i];
+    Tensor **values = tmp_values(&listing, body->inputs, builder->body->inputs, body->input_count);
+    if (!values)
+        return false;
     for (size_t position = 0; position < listing.count; position++) {
         const Tensor *node = listing.nodes[position];
         Call call = *ts_call(node);
@@ -25,12 +25,10 @@ static bool build_silent(BodyBuilder *builder, const Body *body) {
         if (!values[position])
             return false;
     }
-    for (size_t i = 0; i < body->output_count; i++)
-        if (!ts_body_output(builder, tmp_counterpart(&listing, values, body->outputs[i])))
-            return false;
     ts_body_drop_checks(builder, 0);
     builder->body->family = body->family;
-    return true;
+    return ts_body_outputs(builder, tmp_counterparts(&listing, values, body->outputs, body->output_count),
+                           body->output_count);
 }
 
 Body *ts_silent_body(Body *body) {

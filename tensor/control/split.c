@@ -59,7 +59,7 @@ static double price_of_computing(const Listing *listing, const double *prices, c
     }
     if (only_moves || is_quick(op->opcode))
         return price;
-    enum { SMALLEST_WORTH_COMPUTING = 4096 };
+    enum { SMALLEST_WORTH_COMPUTING = 1 << 16 };
     return node->size < SMALLEST_WORTH_COMPUTING ? INFINITY : SLOW_SAVING * fmax(price, (double)node->size / 4);
 }
 
@@ -219,23 +219,6 @@ static bool tmp_frame_list(TensorList *frame, const Split *split) {
     return tmp_list(frame, 1 + split->listing.count + undone * (1 + TS_MAX_RANK));
 }
 
-static Tensor **tmp_values(const Split *split, size_t first_input, Tensor *const *inputs, size_t count) {
-    Tensor **values = inputs ? tmp_tensors(split->listing.count) : NULL;
-    for (size_t i = 0; values && i < count; i++)
-        values[ts_position(&split->listing, split->graph.joint->inputs[first_input + i])] = inputs[i];
-    return values;
-}
-
-static Tensor **tmp_outputs(const Split *split, Tensor *const *values, size_t first, size_t end) {
-    Tensor **outputs = tmp_tensors(end - first + 1);
-    for (size_t i = first; outputs && i < end; i++) {
-        outputs[i - first] = tmp_counterpart(&split->listing, values, split->graph.joint->outputs[i]);
-        if (!outputs[i - first])
-            return NULL;
-    }
-    return outputs;
-}
-
 static bool *tmp_forward_nodes(const Split *split) {
     const Listing *listing = &split->listing;
     const Body *joint = split->graph.joint;
@@ -262,9 +245,9 @@ static bool save_overwritten(const Split *split, Tensor *const *values, const Te
     return true;
 }
 
-Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link) {
+Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link, Tensor **handle) {
     const Listing *listing = &split->listing;
-    Tensor **values = tmp_values(split, 0, inputs, split->graph.input_count);
+    Tensor **values = tmp_values(listing, split->graph.joint->inputs, inputs, split->graph.input_count);
     const bool *forward = tmp_forward_nodes(split);
     TensorList frame;
     if (!values || !forward || !tmp_frame_list(&frame, split))
@@ -284,12 +267,8 @@ Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *lin
         if (split->supply[position] == KEPT)
             ts_list_add(&frame, values[position]);
     }
-    size_t count = split->graph.output_count;
-    Tensor **outputs = tmp_outputs(split, values, 0, count);
-    if (!outputs)
-        return NULL;
-    outputs[count] = frame.count > 0 ? tmp_push(frame.items, frame.count) : tmp_no_frame();
-    return outputs[count] ? outputs : NULL;
+    *handle = frame.count > 0 ? tmp_push(frame.items, frame.count) : tmp_no_frame();
+    return *handle ? tmp_counterparts(listing, values, split->graph.joint->outputs, split->graph.output_count) : NULL;
 }
 
 static bool list_frame(const Split *split, Tensor *link, TensorList *frame) {
@@ -381,8 +360,9 @@ Tensor **tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *s
     const Listing *listing = &split->listing;
     const Joint *graph = &split->graph;
     const Body *joint = graph->joint;
-    Backward backward = {split, tmp_values(split, graph->input_count, seeds, joint->input_count - graph->input_count),
-                         tmp_array(listing->count, sizeof(Tensor **))};
+    Backward backward = {
+        split, tmp_values(listing, joint->inputs + graph->input_count, seeds, joint->input_count - graph->input_count),
+        tmp_array(listing->count, sizeof(Tensor **))};
     if (!backward.values || !backward.overwritten)
         return NULL;
     for (size_t i = 0; i < graph->input_count; i++) {
@@ -396,5 +376,6 @@ Tensor **tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *s
     for (size_t i = 0; i < graph->carried; i++)
         if (ts_split_restores(split, i))
             inputs[i] = backward.values[ts_position(listing, joint->inputs[i])];
-    return tmp_outputs(split, backward.values, graph->output_count, joint->output_count);
+    size_t gradients = joint->output_count - graph->output_count;
+    return tmp_counterparts(listing, backward.values, joint->outputs + graph->output_count, gradients);
 }

@@ -35,9 +35,9 @@ bool ts_split_passes(const Split *split, size_t i);
 // Whether it restores the carried value i, from what the round made of it to what it was.
 bool ts_split_restores(const Split *split, size_t i);
 
-// Applies the forward half, with all that can fail in it. Gives the function's outputs, and then the handle of the
+// Applies the forward half, with all that can fail in it, and gives the function's outputs. It sets the handle of the
 // frame, which also holds `link` unless that is NULL. There is no frame if there would be nothing in it.
-Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link);
+Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link, Tensor **handle);
 
 // Applies the backward half, and gives the gradients. `inputs` has those that it is passed, and in the place of those
 // that it restores the function's outputs, which it replaces. `link` is NULL just if that of the forward half was.

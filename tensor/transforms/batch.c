@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "tensor/control/batch_ways.h"
+#include "tensor/control/examples.h"
 #include "tensor/ops/shape/batch_axes.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
@@ -106,8 +108,11 @@ bool ts_replay_batched(const Graph *graph, Tensor *const *feeds, int64_t batch, 
     size_t count = graph->output_count;
     memset(results, 0, count * sizeof(Tensor *));
     Tape tape;
-    bool ok = ts_graph_tape(graph, false, &tape);
-    if (ok)
+    bool apart = false;
+    bool ok = ts_graph_tape(graph, false, &tape) && ts_examples_part(graph, &tape, &apart);
+    if (ok && apart)
+        ok = ts_replay_examples(graph, feeds, batch, results);
+    else if (ok)
         ok = ts_replay_tape(&tape, feeds, apply_batched, &batch, results, count);
     ts_tape_free(&tape);
     if (ok && repeat_constant_outputs(graph, batch, results))

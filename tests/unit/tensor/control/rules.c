@@ -6,6 +6,7 @@
 #include "tensor/control/rules.h"
 #include "tensor/graph/scope.h"
 #include "tensor/ops/index/index.h"
+#include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/transforms/batch.h"
@@ -324,20 +325,69 @@ TEST(batches_are_those_of_a_plain_run) {
 }
 END_TEST
 
-static int count_loops(const Plan *plan) {
-    int loops = 0;
-    for (size_t i = 0; i < plan->step_count; i++)
-        loops += plan->steps[i].kind == STEP_LOOP;
-    return loops;
-}
-
-TEST(the_forward_pass_of_a_planned_gradient_runs_once) {
+static int count_steps(const char *transforms, Program chosen, bool (*counts)(const Step *)) {
     TmpMark mark = ts_tmp_mark();
     as_nodes = true;
-    program = updating; // It can fail, so its loop runs even if its value is not used.
-    Plan *plan = plan_of("r", random_vector(TS_F64, LENGTH));
-    ck_assert_int_eq(count_loops(plan), 2);
+    program = chosen;
+    Plan *plan = plan_of(transforms, random_vector(TS_F64, LENGTH));
+    int count = 0;
+    for (size_t i = 0; i < plan->step_count; i++)
+        count += counts(&plan->steps[i]);
     ts_plan_free(plan);
+    ts_tmp_end(mark, NULL);
+    return count;
+}
+
+static bool is_loop(const Step *step) {
+    return step->kind == STEP_LOOP;
+}
+
+static bool is_independent_loop(const Step *step) {
+    return is_loop(step) && step->loop->independent;
+}
+
+static bool is_control(const Step *step) {
+    return is_loop(step) || step->kind == STEP_IF;
+}
+
+// The program can fail, so its loop runs even if its value is not used.
+TEST(the_forward_pass_of_a_planned_gradient_runs_once) {
+    ck_assert_int_eq(count_steps("r", updating, is_loop), 2);
+    ck_assert_int_eq(count_steps("vr", updating, is_loop), 2);
+}
+END_TEST
+
+TEST(examples_part_only_where_they_must) {
+    ck_assert_int_eq(count_steps("v", smooth, is_loop), 1);
+    ck_assert_int_eq(count_steps("v", cheap_choice, is_control), 0);
+    ck_assert_int_eq(count_steps("v", growing, is_independent_loop), 1);
+    ck_assert_int_eq(count_steps("vr", growing, is_independent_loop), 1);
+}
+END_TEST
+
+enum { WIDTH = 64 };
+
+static void recurrent_round(Tensor **carried, Tensor *weights) {
+    carried[2] = sine(ts_tmp(ts_matmul(weights, carried[2])));
+    count_to(carried, 37);
+}
+
+static Tensor *recurrent(Tensor *x) {
+    Tensor *wide = sine(tmp_reshape(ts_tmp(ts_outer(x, direction(x))), TS_SHAPE(WIDTH)));
+    Tensor *weights = tmp_times(0.1, sine(ts_tmp(ts_outer(tmp_times(9, wide), tmp_plus(2, wide)))));
+    return tmp_slice(counted(recurrent_round, 0, wide, weights), 0, 0, LENGTH, 1);
+}
+
+static bool sums_many_rounds(const Step *step) {
+    bool is_product = step->kind == STEP_RUN && step->call.op->primitive == PRIM_MATMUL;
+    return is_product && step->out->size == (int64_t)WIDTH * WIDTH && step->tensors[0]->size > WIDTH;
+}
+
+TEST(the_gradient_of_a_weight_is_a_product_over_many_rounds) {
+    ck_assert_int_eq(count_steps("r", recurrent, sums_many_rounds), 1);
+    TmpMark mark = ts_tmp_mark();
+    compare("jr", random_vector(TS_F64, LENGTH), 1e-9);
+    compare("jrr", random_vector(TS_F64, LENGTH), 1e-9);
     ts_tmp_end(mark, NULL);
 }
 END_TEST
