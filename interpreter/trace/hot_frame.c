@@ -95,11 +95,15 @@ static void load_result(Vm *vm, HotStretch *stretch, const bool *used, Value res
     CallFrame *frame = vm->frame;
     const Value *walked = result.as.tuple->items[RESULT_WALK].as.tuple->items;
     assert(walked[HOT_NEXT_PC].kind == VALUE_INT && walked[HOT_BUDGET_LEFT].kind == VALUE_INT);
-    frame->ip = &frame->routine->code[walked[HOT_NEXT_PC].as.integer];
+    int pc = (int)walked[HOT_NEXT_PC].as.integer;
+    frame->ip = &frame->routine->code[pc];
     stretch->rounds = stretch->budget - walked[HOT_BUDGET_LEFT].as.integer;
-    for (int r = 0; r < frame->routine->register_count; r++)
+    // What only another way out of the loop would read must not stay, since a call's frame may overlap it.
+    for (int r = 0; r < frame->routine->register_count; r++) {
+        Value now = register_is_live(frame->routine, pc, r) ? walked[HOT_REGISTERS + r] : DEAD;
         if (used[r])
-            stretch->copied += put_back(&frame->base[r], walked[HOT_REGISTERS + r]);
+            stretch->copied += put_back(&frame->base[r], now);
+    }
 
     const Record *globals = result.as.tuple->items[RESULT_GLOBALS].as.record;
     Record *all = vm->globals.as.record;

@@ -314,7 +314,9 @@ static bool run_loop(Loop *loop) {
                 return true;
             if (!trace_loop_may_unroll(walk->vm))
                 return false;
-            if (!can_unroll(loop))
+            // A round that is sure to fail may never be made. As the side of a branch, its error can wait.
+            bool may_wait = ts_error_status() == TS_INVALID && round < NODE_ATTEMPTS;
+            if (!can_unroll(loop) && !may_wait)
                 return need_count(loop);
             vm_clear_error(walk->vm);
         }
