@@ -97,7 +97,7 @@ static int run_session(Vm *vm, const Options *options, const SessionInput *input
     if (input)
         status = run_program(vm, options, *input, &exited);
     if (repl && !exited && ts_sink_flush(streams_output()))
-        status = repl_run(vm, output_write, bindings, !input);
+        status = repl_run(vm, output_write, bindings, !input, options->dump_plans);
     if (options->profile && status != STATUS_REJECTED)
         session_profile_report(vm);
     return status;

@@ -27,6 +27,7 @@ void repl_report(Repl *repl) {
 }
 
 Value repl_evaluate(Repl *repl, SessionInput input) {
+    input.dump_plans = repl->dump_plans;
     Value result;
     SessionOutcome outcome = session_run(repl->vm, &input, &result);
     if (outcome == SESSION_FAILED)
@@ -170,10 +171,10 @@ static void run_typed(Repl *repl, Sink *entry) {
     run_text(repl, entry->data, entry->length);
 }
 
-int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet) {
+int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet, bool dump_plans) {
     if (!lines_begin(vm))
         return run_complain(STATUS_ERROR);
-    Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings};
+    Repl repl = {.vm = vm, .write_result = write_result, .bindings = bindings, .dump_plans = dump_plans};
     if (greet && lines_are_edited())
         fputs("tsl " PACKAGE_VERSION ". Type :help for help, and Ctrl-D to leave.\n",
               streams_console()->message_stream);

@@ -9,7 +9,7 @@
 typedef bool ResultWriter(Vm *vm, Value result);
 
 // Runs entries until the input ends, and gives the exit status. `bindings` are the names that `:reset` keeps.
-int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet);
+int repl_run(Vm *vm, ResultWriter *write_result, const Record *bindings, bool greet, bool dump_plans);
 
 // The rest is for its commands.
 
@@ -17,6 +17,7 @@ typedef struct {
     Vm *vm;
     ResultWriter *write_result;
     const Record *bindings;
+    bool dump_plans;
     bool failed; // the latest entry did
     bool over;
     int status;
