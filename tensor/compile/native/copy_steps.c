@@ -64,7 +64,7 @@ static NativeView view_in_frame(int frame, size_t *end, const Tensor *value) {
 }
 
 bool ts_inline_push(LoopWriter *writer, const Step *step) {
-    if (!are_small(step->tensors, step->input_count))
+    if (ts_in_group(writer) || !are_small(step->tensors, step->input_count))
         return false;
     int frame = ts_write_new_frame(writer, ts_frame_bytes(step->tensors, step->input_count));
     size_t end = 0;
@@ -81,7 +81,7 @@ bool ts_inline_push(LoopWriter *writer, const Step *step) {
 
 bool ts_inline_pop(LoopWriter *writer, const Step *step) {
     Tensor *const *values = ts_step_outputs(step);
-    if (!are_small(values, step->output_count))
+    if (ts_in_group(writer) || !are_small(values, step->output_count))
         return false;
     NativeValue handle = ts_write_scalar(writer, step->tensors[0]);
     int frame = ts_text_value(&writer->text, "inttoptr i64 %%v%d to ptr", handle.name);

@@ -93,7 +93,7 @@ void ts_native_loop_free(NativeLoop *native) {
 
 static bool write_unit(NativeLoop *native) {
     NativeText text = {0};
-    ts_write_loop(&text, &native->storage);
+    native->group_size = ts_write_loop(&text, &native->storage);
     size_t length;
     const char *module = ts_text_finish(&text, &length);
     if (text.names <= MAX_NAMES)
@@ -131,14 +131,19 @@ static uint64_t missing_heat(PlanLoop *loop, const LoopVisit *visit, uint64_t ah
     return heat + ahead >= cost ? 0 : cost - heat - ahead;
 }
 
+static void list(const NativeLoop *native, const LoopVisit *visit) {
+    const LoopStorage *storage = &native->storage;
+    fprintf(ts_native_listing, "native code for a loop of %zu steps, from round %" PRId64 "%s%s\n",
+            storage->end - storage->start, visit->rounds, storage->is_parallel ? ", on all threads" : "",
+            native->group_size > 1 ? " and in vectors" : "");
+}
+
 static bool compile(PlanLoop *loop, const LoopVisit *visit) {
     NativeLoop *native = loop->native;
     loop->threshold = NEVER;
     native->entry = (LoopEntry)ts_native_entry(native->unit, PIPELINE);
     if (native->entry && ts_native_listing)
-        fprintf(ts_native_listing, "native code for a %sloop of %zu steps, from round %" PRId64 "\n",
-                native->storage.is_parallel ? "parallel " : "", native->storage.end - native->storage.start,
-                visit->rounds);
+        list(native, visit);
     return native->entry != NULL;
 }
 

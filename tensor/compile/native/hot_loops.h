@@ -32,7 +32,7 @@ void ts_native_loop_free(NativeLoop *native);
 
 // How often the calling thread has entered native loops.
 typedef struct {
-    uint64_t all, parallel;
+    uint64_t all, parallel, grouped;
 } NativeLoopCounts;
 
 extern _Thread_local NativeLoopCounts ts_native_loops;

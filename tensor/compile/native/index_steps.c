@@ -23,20 +23,30 @@ typedef struct {
     NativeView views[FIRST_KEY + TS_MAX_RANK];
 } SelectionCode;
 
-// The keys have been checked, and are the same in every lane.
+// The keys have been checked. Outside a group, they are the same in every lane.
 static NativeView view_at_keys(const Sweep *sweep, const SelectionCode *code) {
     LoopWriter *writer = sweep->writer;
+    int lanes = writer->lanes;
     NativeView view = code->views[WHOLE];
+    NativeValue zero = ts_write_integer(writer, lanes, 0);
+    NativeValue offsets = zero;
     for (int k = 0; k < code->selection->key_count; k++) {
         const NativeView *key = &code->views[FIRST_KEY + k];
         int axis = code->selection->key_axis[k];
-        NativeValue position = ts_write_load(writer, key, ts_index_at(sweep, key), 0, 1);
+        NativeValue position = ts_write_load(writer, key, ts_index_at(sweep, key), 0, lanes);
         if (!code->selection->from_start) {
-            NativeValue length = ts_write_integer(writer, 1, ts_dim(code->whole, axis));
-            NativeValue is_negative = ts_write_binary(writer, IR_LESS, position, ts_write_integer(writer, 1, 0));
+            NativeValue length = ts_write_integer(writer, lanes, ts_dim(code->whole, axis));
+            NativeValue is_negative = ts_write_binary(writer, IR_LESS, position, zero);
             position = ts_write_where(writer, is_negative, ts_write_binary(writer, IR_ADD, position, length), position);
         }
-        view.start = ts_index_plus(writer, view.start, (NativeIndex){0, position.name}, code->whole->strides[axis]);
+        int64_t stride = code->whole->strides[axis];
+        if (ts_in_group(writer)) {
+            NativeValue offset = ts_write_binary(writer, IR_MUL, position, ts_write_integer(writer, lanes, stride));
+            offsets = ts_write_binary(writer, IR_ADD, offsets, offset);
+            view.lane_offsets = offsets.name;
+        } else {
+            view.start = ts_index_plus(writer, view.start, (NativeIndex){0, position.name}, stride);
+        }
     }
     return view;
 }
@@ -173,10 +183,15 @@ static bool check_fits(LoopWriter *writer, const Call *call) {
     return true;
 }
 
+static bool check_guard(LoopWriter *writer, const Call *call) {
+    ts_write_failure(writer, ts_write_any(writer, ts_write_scalar(writer, call->in[1])), &call->in[1], 1);
+    return true;
+}
+
 bool ts_inline_check(LoopWriter *writer, const Step *step) {
     const Call *call = &step->call;
     switch (call->op->check) {
-    case CHECK_GUARD: ts_write_failure(writer, ts_write_scalar(writer, call->in[1]), &call->in[1], 1); return true;
+    case CHECK_GUARD: return check_guard(writer, call);
     case CHECK_KEYS: return check_keys(writer, call);
     case CHECK_FITS: return check_fits(writer, call);
     default: return false;

@@ -260,6 +260,12 @@ static bool is_supported_fold(const IrKernel *kernel, int64_t size) {
     return !ts_fold_finds_position(fold) || size <= MAX_SEARCHED;
 }
 
+// Processors have no vector instructions for these.
+static bool is_slow_in_vectors(IrOpcode opcode, DType operand) {
+    return ts_is_integer(operand) &&
+           (opcode == IR_FLOOR_DIV || opcode == IR_MOD || opcode == IR_MUL_OVERFLOWS || opcode == IR_POW);
+}
+
 bool ts_inline_kernel(LoopWriter *writer, const Step *step) {
     const IrKernel *kernel = step->launch.kernel;
     int64_t size = ts_shape_product(&kernel->space, 0, kernel->space.rank);
@@ -269,12 +275,14 @@ bool ts_inline_kernel(LoopWriter *writer, const Step *step) {
     for (const IrValue *value = kernel->values; value < kernel->values + kernel->value_count; value++) {
         if (value->opcode == IR_LOAD)
             continue;
-        DType operand = kernel->values[value->operands[ts_opcode_operands(value->opcode) - 1]].dtype;
+        DType operand = ts_ir_operand_dtype(kernel, value);
         if (!ts_native_supports(value->opcode, operand, value->dtype))
             return false;
+        writer->refuses_group |= ts_in_group(writer) && is_slow_in_vectors(value->opcode, operand);
         calls |= !ts_native_inlines(value->opcode, operand, value->dtype);
     }
-    write_kernel(writer, step, kernel, calls ? size <= MAX_UNROLLED_CALLS : ts_is_for_unrolling(&kernel->space));
+    bool unrolls = calls && !ts_in_group(writer) ? size <= MAX_UNROLLED_CALLS : ts_is_for_unrolling(&kernel->space);
+    write_kernel(writer, step, kernel, unrolls);
     return true;
 }
 

@@ -28,7 +28,7 @@ enum { LOOP_DONE = -1, LOOP_FAILED = -2, LOOP_INTERRUPTED = -3 };
 // condition and its counter to the caller. Any other ignores the two, and goes on to its end.
 typedef int64_t (*LoopEntry)(LoopContext *context, char *const *blocks, int64_t first, int64_t end);
 
-// `module` starts empty.
-void ts_write_loop(NativeText *module, const LoopStorage *storage);
+// `module` starts empty. It gives the number of rounds in a group, which writer.h describes, or else 1.
+int ts_write_loop(NativeText *module, const LoopStorage *storage);
 
 #endif

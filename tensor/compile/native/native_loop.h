@@ -8,7 +8,8 @@
 struct NativeLoop {
     LoopStorage storage;
     NativeUnit *unit;
-    LoopEntry entry;       // NULL until the unit is compiled
+    LoopEntry entry; // NULL until the unit is compiled
+    int group_size;
     uint64_t cost;         // the work of compiling it
     uint64_t counted_heat; // the part of the loop's heat that the unit has been told of
     uint64_t last_work;    // of a parallel loop's last run, or 0

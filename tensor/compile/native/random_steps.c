@@ -127,38 +127,29 @@ static void write_normal(WordSource *source, const NativeView *out, int64_t coun
 }
 
 // Lemire's method. The backend sees to the rare products that it may reject.
-static void write_integers(WordSource *source, const NativeView *out, int64_t count, uint64_t lowest,
-                           NativeValue span) {
+static void write_integers(WordSource *source, const NativeView *out, int64_t count, const DrawAttrs *attrs) {
     LoopWriter *writer = source->writer;
     NativeText *text = &writer->text;
     NativeValue is_doubtful = ts_write_number(writer, TS_BOOL, 1, false);
-    int wide_span = ts_text_value(text, "zext i64 %%v%d to i128", span.name);
     for (int64_t i = 0; i < count; i++) {
         int wide = ts_text_value(text, "zext i64 %%v%d to i128", next_bits(source).name);
-        int product = ts_text_value(text, "mul i128 %%v%d, %%v%d", wide, wide_span);
+        int product = ts_text_value(text, "mul i128 %%v%d, %" PRIu64, wide, attrs->span);
         int shifted = ts_text_value(text, "lshr i128 %%v%d, 64", product);
         NativeValue high = {ts_text_value(text, "trunc i128 %%v%d to i64", shifted), TS_I64, 1};
-        store_number(writer, out, i, with_number(writer, "add", high, lowest));
+        store_number(writer, out, i, with_number(writer, "add", high, attrs->low));
         int low = ts_text_value(text, "trunc i128 %%v%d to i64", product);
-        NativeValue is_low = {ts_text_value(text, "icmp ult i64 %%v%d, %%v%d", low, span.name), TS_BOOL, 1};
+        NativeValue is_low = {ts_text_value(text, "icmp ult i64 %%v%d, %" PRIu64, low, attrs->span), TS_BOOL, 1};
         is_doubtful = ts_write_binary(writer, IR_OR, is_doubtful, is_low);
     }
     ts_write_fallback(writer, is_doubtful);
 }
 
-static NativeValue span_of(LoopWriter *writer, const Step *step) {
-    if (step->input_count == 1)
-        return ts_write_integer(writer, 1, (int64_t)((const DrawAttrs *)step->call.attrs)->span);
-    NativeView span = ts_view_of(writer, step->tensors[0]);
-    return ts_write_load(writer, &span, span.start, 0, 1);
-}
-
 bool ts_inline_draw(LoopWriter *writer, const Step *step) {
     const DrawAttrs *attrs = step->call.attrs;
     int64_t count = step->out->size;
-    if (step->input_count == 0 || count > MAX_DRAWN || ts_is_half(step->out->dtype))
+    if (ts_in_group(writer) || step->input_count != 1 || count > MAX_DRAWN || ts_is_half(step->out->dtype))
         return false;
-    NativeView state = ts_view_of(writer, step->tensors[step->input_count - 1]);
+    NativeView state = ts_view_of(writer, step->tensors[0]);
     WordSource source = {.writer = writer};
     source.key = ts_write_load(writer, &state, state.start, 0, 1);
     source.sequence = ts_write_load(writer, &state, ts_known_index(state.start.known + 1), 0, 1);
@@ -166,7 +157,7 @@ bool ts_inline_draw(LoopWriter *writer, const Step *step) {
     switch (step->call.op->primitive) {
     case PRIM_UNIFORM: write_uniform(&source, &out, count, attrs->fine); break;
     case PRIM_NORMAL: write_normal(&source, &out, count); break;
-    default: write_integers(&source, &out, count, attrs->low, span_of(writer, step)); break;
+    default: write_integers(&source, &out, count, attrs); break;
     }
     return true;
 }

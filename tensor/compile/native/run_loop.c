@@ -130,9 +130,9 @@ static void prepare_worker(LoopWorker *worker, const NativeLoop *native, Plan *p
 
 static void run_task(void *context, int64_t task, int worker) {
     ParallelLoop *loop = context;
-    int64_t first = loop->first + task * loop->rounds_per_task;
-    int64_t end = ts_min(first + loop->rounds_per_task, loop->end);
-    if (task > loop->failed_task || enter(&worker_at(loop, worker)->runner, first, end))
+    int64_t first = ts_max(task * loop->rounds_per_task, loop->first);
+    int64_t end = ts_min((task + 1) * loop->rounds_per_task, loop->end);
+    if (first >= end || task > loop->failed_task || enter(&worker_at(loop, worker)->runner, first, end))
         return;
     pthread_mutex_lock(&loop->lock);
     if (task < loop->failed_task) {
@@ -147,7 +147,8 @@ static bool run_on_threads(PlanRun *run, const NativeLoop *native, int threads, 
     ParallelLoop loop = {.worker_bytes = worker_bytes(&native->storage),
                          .first = first,
                          .end = end,
-                         .rounds_per_task = ts_pieces(end - first, MAX_TASKS),
+                         .rounds_per_task =
+                             ts_pieces(ts_pieces(end, native->group_size), MAX_TASKS) * native->group_size,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .failed_task = INT64_MAX};
     char *memory = ts_alloc((size_t)threads * loop.worker_bytes + TS_ALIGNMENT);
@@ -156,7 +157,7 @@ static bool run_on_threads(PlanRun *run, const NativeLoop *native, int threads, 
     loop.workers = ts_align(memory);
     for (int i = 0; i < threads; i++)
         prepare_worker(worker_at(&loop, i), native, run->plan);
-    bool ok = ts_parallel_among(threads, ts_pieces(end - first, loop.rounds_per_task), run_task, &loop);
+    bool ok = ts_parallel_among(threads, ts_pieces(end, loop.rounds_per_task), run_task, &loop);
     for (int i = 0; i < threads; i++) {
         run->work += worker_at(&loop, i)->run.work;
         ts_frames_free(&worker_at(&loop, i)->run.frames);
@@ -199,6 +200,7 @@ bool ts_run_native_loop(PlanRun *run, size_t start) {
         native->blocks[i] = slot->data ? slot->data - ts_offset_in_block(slot) : NULL;
     }
     ts_native_loops.all++;
+    ts_native_loops.grouped += native->group_size > 1;
     LoopRunner runner = new_runner(native, run, native->blocks);
     return native->storage.is_parallel ? run_parallel(&runner, native, opening) : enter(&runner, 0, 0);
 }

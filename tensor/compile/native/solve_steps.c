@@ -102,8 +102,8 @@ static void read_columns(System *system, const Tensor *matrix, int first) {
     NativeView view = ts_view_of(system->writer, matrix);
     for (int row = 0; row < system->order; row++)
         for (int j = 0; j < ts_dim(matrix, -1); j++)
-            system->at[row][first + j] =
-                ts_write_load(system->writer, &view, index_in(&view, ts_rank(matrix), row, j), 0, 1);
+            system->at[row][first + j] = ts_write_load(system->writer, &view, index_in(&view, ts_rank(matrix), row, j),
+                                                       0, system->writer->lanes);
 }
 
 // An inverse has no second input, and solves for the identity.

@@ -5,6 +5,7 @@
 #ifndef TENSOR_COMPILE_NATIVE_STEPS_H
 #define TENSOR_COMPILE_NATIVE_STEPS_H
 
+#include "tensor/compile/native/calls.h"
 #include "tensor/compile/native/sweep.h"
 
 bool ts_inline_kernel(LoopWriter *writer, const Step *step);
@@ -21,16 +22,5 @@ bool ts_inline_check(LoopWriter *writer, const Step *step);
 
 bool ts_inline_solve(LoopWriter *writer, const Step *step);
 bool ts_inline_draw(LoopWriter *writer, const Step *step);
-
-// ---- For those, from loop_text.c
-
-// Where the condition holds, the backend does the present step again. It has the slow ways for extreme values.
-void ts_write_fallback(LoopWriter *writer, NativeValue condition);
-
-// Where the condition holds, the loop ends and the backend makes the present check, which reads only those slots.
-void ts_write_failure(LoopWriter *writer, NativeValue condition, Tensor *const *slots, int count);
-
-// The name of the address of a new frame.
-int ts_write_new_frame(LoopWriter *writer, size_t bytes);
 
 #endif

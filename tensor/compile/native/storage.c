@@ -50,7 +50,8 @@ static void note_use(LoopStorage *storage, const Tensor *slot, bool writes) {
 }
 
 static bool updates_in_place(const Step *step) {
-    return step->kind == STEP_RUN && step->call.op->updates && ts_same_region(step->tensors[0], step->out);
+    return step->kind == STEP_RUN && step->call.op->primitive == PRIM_PUT &&
+           ts_same_region(step->tensors[0], step->out);
 }
 
 static bool suits_threads(const LoopStorage *storage, const Step *step) {
@@ -80,12 +81,14 @@ static void decide_on_threads(LoopStorage *storage) {
 }
 
 static void settle_regions(LoopStorage *storage) {
+    storage->is_all_local = true;
     for (size_t i = 0; i < storage->plan->region_count; i++) {
         RegionUse *use = &storage->regions[i];
         if (!use->is_written || use->is_shared)
             continue;
         size_t bytes = storage->plan->regions[i].bytes;
         use->is_local = bytes > 0 && bytes <= MAX_LOCAL_BYTES;
+        storage->is_all_local &= use->is_local;
         MemoryBlock *block = &storage->blocks[use->block];
         block->is_private = true;
         if (block->bytes < bytes)

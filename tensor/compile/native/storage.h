@@ -28,6 +28,7 @@ typedef struct {
     int block_count;
     int most_tensors; // of a step
     bool is_parallel;
+    bool is_all_local; // all that it writes is, but for what is shared
 } LoopStorage;
 
 // It records no error if it runs out of memory, and must be freed either way.

@@ -1,7 +1,5 @@
 #include "tensor/compile/native/sweep.h"
 
-#include <inttypes.h>
-
 // A last axis up to this length is unrolled even in a large space.
 enum { MAX_SHORT_AXIS = 3, MIN_MEMCPY_BYTES = 512 };
 
@@ -17,7 +15,7 @@ bool ts_is_for_unrolling(const Shape *space) {
 }
 
 Sweep ts_unrolled_sweep(LoopWriter *writer, const Shape *space) {
-    Sweep sweep = {.writer = writer, .space = *space, .vector_axis = NO_AXIS, .lanes = 1};
+    Sweep sweep = {.writer = writer, .space = *space, .vector_axis = NO_AXIS, .lanes = writer->lanes};
     for (int axis = 0; axis < space->rank; axis++)
         sweep.at[axis] = ts_known_index(0);
     return sweep;
@@ -49,7 +47,7 @@ void ts_roll_up(Sweep *sweep, const NativeView *views, int count, Axes apart) {
     sweep->rolled = ts_all_axes(space->rank);
     if (last != NO_AXIS && space->dim[last] <= MAX_SHORT_AXIS)
         sweep->rolled &= ~ts_only_axis(last);
-    else
+    else if (!ts_in_group(sweep->writer))
         sweep->vector_axis = last;
 }
 

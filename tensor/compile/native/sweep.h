@@ -5,7 +5,7 @@
 #ifndef TENSOR_COMPILE_NATIVE_SWEEP_H
 #define TENSOR_COMPILE_NATIVE_SWEEP_H
 
-#include "tensor/compile/native/writer.h"
+#include "tensor/compile/native/views.h"
 
 enum {
     MAX_UNROLLED = 16,

@@ -1,4 +1,8 @@
-// Writing the function of a loop in LLVM's IR: its labels and variables, and reading and writing the plan's slots.
+// Writing the function of a loop in LLVM's IR: its labels, values and variables.
+//
+// The rounds of a parallel loop may be written as a *group*: every value is then a vector with a lane for each round.
+// Where the rounds part, each path is taken in turn, under a mask. A group calls nothing back. If a check fails in
+// it, it is given up, and its rounds are made again one by one.
 #ifndef TENSOR_COMPILE_NATIVE_WRITER_H
 #define TENSOR_COMPILE_NATIVE_WRITER_H
 
@@ -7,13 +11,32 @@
 
 enum { NO_NAME = -1 };
 
+// The innermost body that is being written.
+typedef struct {
+    size_t opening, closing;
+    NativeValue mask; // in a group, which rounds have come here
+} WrittenBody;
+
 typedef struct {
     const LoopStorage *storage;
     NativeText text;     // it gives out all the names
     NativeText prologue; // the first basic block, where LLVM wants every `alloca`
     int *locals;         // for each local region, the name of its address
     size_t step;         // the one that is being written
+    WrittenBody body;
+
+    int lanes;          // the rounds in a group, or 1
+    int give_up;        // the label for that
+    bool refuses_group; // something has been met that a group cannot do, or only slowly, so the text is of no use
 } LoopWriter;
+
+static inline const Step *ts_step_at(const LoopWriter *writer, size_t step) {
+    return &writer->storage->plan->steps[step];
+}
+
+static inline bool ts_in_group(const LoopWriter *writer) {
+    return writer->lanes > 1;
+}
 
 // ---- Control. A label is a name from ts_text_name.
 
@@ -38,7 +61,7 @@ NativeValue ts_write_where(LoopWriter *writer, NativeValue condition, NativeValu
 NativeValue ts_write_lane(LoopWriter *writer, NativeValue vector, int lane);
 NativeValue ts_write_with_lane(LoopWriter *writer, NativeValue vector, int lane, NativeValue element);
 
-// Whether any lane of a boolean is true.
+// Whether any lane of a boolean is true. In a group, only those under the mask count.
 NativeValue ts_write_any(LoopWriter *writer, NativeValue flags);
 
 // A value that can change. `address` has the type of the value, and the name of where it lies.
@@ -53,58 +76,10 @@ void ts_write_set(LoopWriter *writer, NativeVariable variable, NativeValue value
 // Combines a variable with a value, as `+=` does.
 void ts_write_update(LoopWriter *writer, NativeVariable variable, IrOpcode opcode, NativeValue value);
 
-// ---- Memory
-
-// A number that is known, plus perhaps an i64 that is not.
-typedef struct {
-    int64_t known;
-    int name;
-} NativeIndex;
-
-static inline NativeIndex ts_known_index(int64_t known) {
-    return (NativeIndex){known, NO_NAME};
-}
-
-// index + more * factor
-NativeIndex ts_index_plus(LoopWriter *writer, NativeIndex index, NativeIndex more, int64_t factor);
-NativeValue ts_index_value(LoopWriter *writer, NativeIndex index);
+// ---- Metadata
 
 // Accesses to different areas never meet. The blocks are the areas from FIRST_BLOCK_AREA on.
 enum { LOCAL_AREA, FRAME_AREA, FRAME_TOP_AREA, FIRST_BLOCK_AREA };
-
-// Elements in memory, over some index space.
-typedef struct {
-    DType dtype;
-    int address;          // NO_NAME for a literal
-    const char *constant; // the elements, if they are known
-    int area;
-    bool is_invariant;
-    NativeIndex start;
-    int64_t strides[TS_MAX_RANK];
-} NativeView;
-
-// A slot, over its own shape.
-NativeView ts_view_of(LoopWriter *writer, const Tensor *slot);
-
-// A slot that is broadcast, with its first `rank` axes lined up to stop before axis `end` of the space.
-NativeView ts_broadcast_view(LoopWriter *writer, const Tensor *slot, int rank, int end);
-
-// Gives a view the strides of a contiguous tensor that has those axes of a space.
-void ts_lay_out(NativeView *view, const Shape *space, Axes axes);
-
-// The lanes lie `stride` elements apart, from element `at` of the view's address.
-NativeValue ts_write_load(LoopWriter *writer, const NativeView *view, NativeIndex at, int64_t stride, int lanes);
-void ts_write_store(LoopWriter *writer, const NativeView *view, NativeIndex at, int64_t stride, NativeValue value);
-
-// The first element of a slot.
-NativeValue ts_write_scalar(LoopWriter *writer, const Tensor *slot);
-
-// Copies adjacent elements.
-void ts_write_memcpy(LoopWriter *writer, const NativeView *to, const NativeView *from, size_t bytes);
-
-// These copy a local region to its block, and back. They do nothing for any other.
-void ts_write_spill(LoopWriter *writer, const Tensor *slot);
-void ts_write_reload(LoopWriter *writer, const Tensor *slot);
 
 // Where an access ends with it, this says which area it is to.
 typedef struct {

@@ -227,6 +227,68 @@ TEST(independent_rounds_run_on_all_threads) {
 }
 END_TEST
 
+static Tensor *factors;
+
+BLOCK(shrink) {
+    v[0] = tmp_mul(v[0], tmp_at(factors, v[1]));
+    v[1] = tmp_add(v[1], tmp_int(1));
+}
+
+BLOCK(grow) {
+    v[0] = tmp_add(v[0], ts_tmp(ts_sum(tmp_mul(v[0], v[0]), TS_EVERY_AXIS, false)));
+}
+
+static void step_by_size(Variables *variables, Tensor *round, uint64_t seed) {
+    Tensor *largest = ts_tmp(ts_amax(variables->at[0], TS_EVERY_AXIS, false));
+    test_if(variables, tmp_less(tmp_float(0.5), largest), round, shrink, grow, seed);
+}
+
+static void wander(Variables *variables, Tensor *round, uint64_t seed) {
+    (void)round;
+    test_for(variables, 6, step_by_size, seed);
+}
+
+BLOCK(rest) {
+    (void)v;
+}
+
+static void diverging_example(Variables *variables, Tensor *round, uint64_t seed) {
+    Tensor **v = variables->at;
+    Variables own = {{tmp_at(v[0], round), tmp_add(round, v[1])}, 2};
+    test_if(&own, tmp_less(tmp_at(factors, round), tmp_float(0.4)), round, wander, rest, seed);
+    v[0] = own.at[1] ? own.at[0] : NULL;
+}
+
+static void map_diverging(Variables *variables, Tensor *round, uint64_t seed) {
+    (void)seed;
+    Tensor *rows = variables->at[0];
+    variables->at[0] = tmp_test_map(variables, tmp_at(rows, round), ts_dim(rows, 0), diverging_example);
+}
+
+TEST(rounds_that_part_give_the_same_in_vectors) {
+    TmpMark mark = ts_tmp_mark();
+    factors = tmp_uniform(TS_SHAPE(210));
+    Variables start = {{tmp_uniform(TS_SHAPE(203, 3)), tmp_int(0)}, 2};
+    // The sum in this round makes its group give up.
+    memcpy(ts_element(start.at[0], 300), (double[]){-1e200, -1e200, 0}, 3 * sizeof(double));
+    ts_store_f64(TS_F64, ts_element(factors, 100), 0);
+    Variables expected = start;
+    ASSERT_OK(test_run(PLAINLY, &expected, map_diverging, 0));
+    for (int test = 0; test < 4; test++) {
+        ts_set_threads(1 + test / 2);
+        uint64_t before = ts_native_loops.grouped;
+        Variables actual = start;
+        ASSERT_OK(test_run(NATIVELY + test % 2, &actual, map_diverging, 0));
+        test_same(actual.at[0], expected.at[0], 1e-9);
+        ck_assert_int_eq(ts_native_loops.grouped > before, ts_native_load() && ts_native_vector_bytes() >= 32);
+        actual = start;
+        actual.at[1] = tmp_int(100);
+        ASSERT_FAILS(test_run(NATIVELY + test % 2, &actual, map_diverging, 0), "is out of range");
+    }
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
+
 // ---- Tiers
 
 BLOCK(add_round) {
