@@ -125,14 +125,6 @@ static void write_branch(LoopWriter *writer, size_t start, NativeVariable rounds
     ts_write_label(writer, after);
 }
 
-static void allocate(LoopWriter *writer, int name, size_t bytes) {
-    bytes *= (size_t)writer->lanes;
-    ts_text_declare(&writer->text, "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)");
-    ts_text_printf(&writer->prologue, "  %%v%d = alloca [%zu x i8], align 8", name, bytes);
-    ts_text_printf(&writer->prologue, " call void @llvm.memset.p0.i64(ptr %%v%d, i8 0, i64 %zu, i1 false)\n", name,
-                   bytes);
-}
-
 typedef enum { SAVE_ALL, SAVE_UNDER_MASK, RESTORE } Saving;
 
 // The copies of a loop's carried values have consecutive names.
@@ -157,7 +149,7 @@ static void write_loop_in_group(LoopWriter *writer, size_t start, NativeVariable
     const Step *opening = ts_step_at(writer, start);
     int first_copy = writer->text.names;
     for (int i = 0; i < opening->input_count; i++)
-        allocate(writer, ts_text_name(&writer->text), ts_bytes(opening->tensors[i]));
+        ts_write_allocation(writer, ts_text_name(&writer->text), ts_bytes(opening->tensors[i]));
     int again = ts_text_name(&writer->text);
     int after = ts_text_name(&writer->text);
     NativeValue outer = writer->body.mask;
@@ -238,7 +230,7 @@ static void allocate_locals(LoopWriter *writer) {
             if (!use || !use->is_local || writer->locals[region] != NO_NAME)
                 continue;
             writer->locals[region] = ts_text_name(&writer->text);
-            allocate(writer, writer->locals[region], storage->plan->regions[region].bytes);
+            ts_write_allocation(writer, writer->locals[region], storage->plan->regions[region].bytes);
         }
     }
 }
@@ -260,13 +252,8 @@ static void write_counted_round(LoopWriter *writer, int lanes, NativeVariable ne
     writer->lanes = lanes;
     writer->body.mask = ts_write_number(writer, TS_BOOL, lanes, true);
     allocate_locals(writer);
-    NativeValue first = ts_write_get(writer, next);
-    NativeValue numbers = ts_emit_splat(&writer->text, first, lanes);
-    NativeValue steps = ts_write_integer(writer, lanes, 0);
-    for (int lane = 1; lane < lanes; lane++)
-        steps = ts_write_with_lane(writer, steps, lane, ts_write_integer(writer, 1, lane));
     NativeView counter = ts_view_of(writer, ts_step_at(writer, start)->tensors[ROUND_COUNTER]);
-    ts_write_store(writer, &counter, counter.start, 0, ts_write_binary(writer, IR_ADD, numbers, steps));
+    ts_write_store(writer, &counter, counter.start, 0, ts_write_count_up(writer, ts_write_get(writer, next), lanes));
     write_round(writer, start, writer->body.mask, rounds);
     ts_write_update(writer, next, IR_ADD, ts_write_integer(writer, 1, lanes));
 }
@@ -310,8 +297,7 @@ static void write_parallel_loop(LoopWriter *writer, int group_size, NativeVariab
 static void write_function(LoopWriter *writer, int group_size) {
     ts_text_printf(&writer->prologue,
                    "define i64 @entry(ptr align 8 dereferenceable(%zu) %%context, "
-                   "ptr align 8 dereferenceable(%zu) %%blocks, i64 %%first, i64 %%end) nounwind "
-                   "\"min-legal-vector-width\"=\"512\" {\n",
+                   "ptr align 8 dereferenceable(%zu) %%blocks, i64 %%first, i64 %%end) " FUNCTION_ATTRIBUTES " {\n",
                    sizeof(LoopContext), (size_t)writer->storage->block_count * sizeof(char *));
     writer->body.mask = ts_write_number(writer, TS_BOOL, 1, true);
     NativeVariable rounds = ts_write_variable(writer, ts_write_integer(writer, 1, 0));

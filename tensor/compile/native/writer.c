@@ -82,6 +82,13 @@ NativeValue ts_write_with_lane(LoopWriter *writer, NativeValue vector, int lane,
     return vector;
 }
 
+NativeValue ts_write_count_up(LoopWriter *writer, NativeValue first, int lanes) {
+    NativeValue steps = ts_write_integer(writer, lanes, 0);
+    for (int lane = 1; lane < lanes; lane++)
+        steps = ts_write_with_lane(writer, steps, lane, ts_write_integer(writer, 1, lane));
+    return ts_write_binary(writer, IR_ADD, ts_emit_splat(&writer->text, first, lanes), steps);
+}
+
 NativeValue ts_write_any(LoopWriter *writer, NativeValue flags) {
     if (flags.lanes == 1)
         return flags;
@@ -89,6 +96,14 @@ NativeValue ts_write_any(LoopWriter *writer, NativeValue flags) {
         flags = ts_write_binary(writer, IR_AND, flags, writer->body.mask);
     int bits = ts_text_value(&writer->text, "bitcast <%d x i1> %%v%d to i%d", flags.lanes, flags.name, flags.lanes);
     return (NativeValue){ts_text_value(&writer->text, "icmp ne i%d %%v%d, 0", flags.lanes, bits), TS_BOOL, 1};
+}
+
+void ts_write_allocation(LoopWriter *writer, int name, size_t bytes) {
+    bytes *= (size_t)writer->lanes;
+    ts_text_declare(&writer->text, "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)");
+    ts_text_printf(&writer->prologue, "  %%v%d = alloca [%zu x i8], align 8", name, bytes);
+    ts_text_printf(&writer->prologue, " call void @llvm.memset.p0.i64(ptr %%v%d, i8 0, i64 %zu, i1 false)\n", name,
+                   bytes);
 }
 
 NativeVariable ts_write_variable(LoopWriter *writer, NativeValue initial) {

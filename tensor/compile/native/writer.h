@@ -11,6 +11,16 @@
 
 enum { NO_NAME = -1 };
 
+// Without the width, LLVM would cut the widest vectors in two.
+#define FUNCTION_ATTRIBUTES "nounwind \"min-legal-vector-width\"=\"512\""
+
+// Random numbers that are made ahead, for the steps that draw as this one does.
+enum { MAX_DRAW_BATCHES = 8 };
+typedef struct {
+    const Step *step;
+    int address;
+} DrawBatch;
+
 // The innermost body that is being written.
 typedef struct {
     size_t opening, closing;
@@ -24,6 +34,7 @@ typedef struct {
     int *locals;         // for each local region, the name of its address
     size_t step;         // the one that is being written
     WrittenBody body;
+    DrawBatch batches[MAX_DRAW_BATCHES];
 
     int lanes;          // the rounds in a group, or 1
     int give_up;        // the label for that
@@ -61,8 +72,14 @@ NativeValue ts_write_where(LoopWriter *writer, NativeValue condition, NativeValu
 NativeValue ts_write_lane(LoopWriter *writer, NativeValue vector, int lane);
 NativeValue ts_write_with_lane(LoopWriter *writer, NativeValue vector, int lane, NativeValue element);
 
+// A vector of consecutive integers.
+NativeValue ts_write_count_up(LoopWriter *writer, NativeValue first, int lanes);
+
 // Whether any lane of a boolean is true. In a group, only those under the mask count.
 NativeValue ts_write_any(LoopWriter *writer, NativeValue flags);
+
+// Gives a name to zeros in the function's frame: so many bytes for each round of a group.
+void ts_write_allocation(LoopWriter *writer, int name, size_t bytes);
 
 // A value that can change. `address` has the type of the value, and the name of where it lies.
 typedef struct {
