@@ -4,7 +4,6 @@
 // them is made ahead, with a draw in each lane of a vector, and the steps take theirs from it.
 #include <Random123/philox.h>
 #include <math.h>
-#include <string.h>
 
 #include "tensor/backend/cpu/kernels/random.h"
 #include "tensor/backend/primitives/random.h"
@@ -33,7 +32,8 @@ typedef struct {
 } WordSource;
 
 static NativeValue with_value(LoopWriter *writer, const char *instruction, NativeValue a, NativeValue b) {
-    a.name = ts_text_value(&writer->text, "%s %s %%v%d, %%v%d", instruction, NATIVE_TYPE(TS_I64, a.lanes), a.name, b.name);
+    a.name =
+        ts_text_value(&writer->text, "%s %s %%v%d, %%v%d", instruction, NATIVE_TYPE(TS_I64, a.lanes), a.name, b.name);
     return a;
 }
 
@@ -94,11 +94,13 @@ static NativeValue with_float(LoopWriter *writer, IrOpcode opcode, NativeValue x
 static NativeValue next_uniform(WordSource *source, DType dtype, int bits, double scale) {
     LoopWriter *writer = source->writer;
     if (dtype == TS_F32) {
-        NativeValue steps = ts_write_cast(writer, with_number(writer, "lshr", next_word(source), 32U - (unsigned)bits), TS_I32);
+        NativeValue steps =
+            ts_write_cast(writer, with_number(writer, "lshr", next_word(source), 32U - (unsigned)bits), TS_I32);
         return with_float(writer, IR_MUL, ts_write_cast(writer, steps, dtype), ldexp(scale, -bits));
     }
     const uint64_t bits_of_one = 0x3ff0000000000000;
-    NativeValue u = with_number(writer, "or", with_number(writer, "lshr", next_bits(source), 64 - F64_BITS), bits_of_one);
+    NativeValue u =
+        with_number(writer, "or", with_number(writer, "lshr", next_bits(source), 64 - F64_BITS), bits_of_one);
     u.name = ts_text_value(&writer->text, "bitcast <%d x i64> %%v%d to <%d x double>", BATCH, u.name, BATCH);
     u.dtype = TS_F64;
     return with_float(writer, IR_MUL, with_float(writer, IR_SUB, u, 1), scale);
@@ -108,7 +110,8 @@ static NativeValue next_uniform(WordSource *source, DType dtype, int bits, doubl
 static NativeValue sample_uniform(WordSource *source, const Step *step, NativeValue *numbers) {
     LoopWriter *writer = source->writer;
     DType dtype = step->out->dtype;
-    NativeValue reach = ts_write_number(writer, dtype, BATCH, 0.5 - ldexp(FEW_STEPS, dtype == TS_F64 ? -F64_BITS : -F32_BITS));
+    NativeValue reach =
+        ts_write_number(writer, dtype, BATCH, 0.5 - ldexp(FEW_STEPS, dtype == TS_F64 ? -F64_BITS : -F32_BITS));
     NativeValue flags = ts_write_number(writer, TS_BOOL, BATCH, false);
     for (int i = 0; i < step->out->size; i++) {
         numbers[i] = next_uniform(source, dtype, F32_BITS, 1);
@@ -124,9 +127,11 @@ static NativeValue sample_normal(WordSource *source, const Step *step, NativeVal
     DType dtype = step->out->dtype;
     int64_t pairs = ts_pieces(step->out->size, 2);
     for (int i = 0; i < pairs; i++) {
-        NativeValue u = with_float(writer, IR_ADD, next_uniform(source, dtype, TAIL_BITS, 1), dtype == TS_F64 ? 0x1p-53 : 0x1p-32);
+        NativeValue u =
+            with_float(writer, IR_ADD, next_uniform(source, dtype, TAIL_BITS, 1), dtype == TS_F64 ? 0x1p-53 : 0x1p-32);
         NativeValue log = ts_write_unary(writer, IR_LOG, u);
-        numbers[i] = ts_write_unary(writer, IR_SQRT, ts_write_unary(writer, IR_ABS, ts_write_binary(writer, IR_ADD, log, log)));
+        numbers[i] =
+            ts_write_unary(writer, IR_SQRT, ts_write_unary(writer, IR_ABS, ts_write_binary(writer, IR_ADD, log, log)));
     }
     source->left = 0;
     for (int i = 0; i < pairs; i++) {
@@ -138,20 +143,11 @@ static NativeValue sample_normal(WordSource *source, const Step *step, NativeVal
     return ts_write_number(writer, TS_BOOL, BATCH, false);
 }
 
-// Lemire's method, for a span of 32 bits, which takes the product a word at a time. The backend sees to those that it
-// may reject.
-static NativeValue sample_integers(WordSource *source, const Step *step, NativeValue *numbers) {
-    LoopWriter *writer = source->writer;
-    const DrawAttrs *attrs = step->call.attrs;
-    NativeValue flags = ts_write_number(writer, TS_BOOL, BATCH, false);
-    for (int i = 0; i < step->out->size; i++) {
-        NativeValue carry = high_half(writer, with_number(writer, "mul", next_word(source), attrs->span));
-        NativeValue upper = with_value(writer, "add", with_number(writer, "mul", next_word(source), attrs->span), carry);
-        numbers[i] = with_number(writer, "add", high_half(writer, upper), attrs->low);
-        NativeValue is_low = ts_write_binary(writer, IR_EQUAL, low_half(writer, upper), ts_write_integer(writer, BATCH, 0));
-        flags = ts_write_binary(writer, IR_OR, flags, is_low);
-    }
-    return flags;
+// The bits of integers, whose span each step has for itself.
+static NativeValue sample_bits(WordSource *source, const Step *step, NativeValue *numbers) {
+    for (int i = 0; i < step->out->size; i++)
+        numbers[i] = next_bits(source);
+    return ts_write_number(source->writer, TS_BOOL, BATCH, false);
 }
 
 // ---- Batches
@@ -176,7 +172,7 @@ static void write_filling(LoopWriter *writer, const Step *step, int batch) {
     switch (step->call.op->primitive) {
     case PRIM_UNIFORM: flags = sample_uniform(&source, step, numbers); break;
     case PRIM_NORMAL: flags = sample_normal(&source, step, numbers); break;
-    default: flags = sample_integers(&source, step, numbers); break;
+    default: flags = sample_bits(&source, step, numbers); break;
     }
     NativeView view = view_in_batch(batch, TS_BOOL, FLAGS_OFFSET);
     ts_write_store(writer, &view, view.start, 1, flags);
@@ -190,7 +186,8 @@ static void define_filling(LoopWriter *writer, const Step *step, int batch) {
     NativeText *text = &writer->text;
     TextPart outer = text->body;
     text->body = (TextPart){0};
-    ts_text_printf(text, "define internal void @fill%d(ptr nocapture %%v%d) " FUNCTION_ATTRIBUTES " noinline {\n", batch, batch);
+    ts_text_printf(text, "define internal void @fill%d(ptr nocapture %%v%d) " FUNCTION_ATTRIBUTES " noinline {\n",
+                   batch, batch);
     write_filling(writer, step, batch);
     NativeText function = {.body = text->body};
     text->body = outer;
@@ -207,8 +204,8 @@ static int batch_for(LoopWriter *writer, const Step *step) {
             ts_write_allocation(writer, batch->address, NUMBERS_OFFSET + BATCH * ts_bytes(step->out));
             define_filling(writer, step, batch->address);
         }
-        const Call *call = &batch->step->call;
-        if (call->op == step->call.op && memcmp(call->attrs, step->call.attrs, call->op->attrs_size) == 0)
+        const Tensor *drawn = batch->step->out;
+        if (batch->step->call.op == step->call.op && drawn->dtype == step->out->dtype && drawn->size == step->out->size)
             return batch->address;
     }
     return NO_NAME;
@@ -234,22 +231,46 @@ static NativeIndex find_draw(LoopWriter *writer, int batch, const Tensor *state)
     return (NativeIndex){0, ts_write_get(writer, found).name};
 }
 
-bool ts_inline_draw(LoopWriter *writer, const Step *step) {
+// Lemire's method. The backend sees to the rare products that it may reject.
+static void write_integers(LoopWriter *writer, const Step *step, const NativeView *result, NativeView bits) {
     const DrawAttrs *attrs = step->call.attrs;
+    NativeText *text = &writer->text;
+    NativeValue span = step->input_count == 1 ? ts_write_integer(writer, 1, (int64_t)attrs->span)
+                                              : ts_write_scalar(writer, step->tensors[0]);
+    int wide_span = ts_text_value(text, "zext i64 %%v%d to i128", span.name);
+    NativeValue is_doubtful = ts_write_number(writer, TS_BOOL, 1, false);
+    for (int64_t i = 0; i < step->out->size; i++, bits.start.known += BATCH) {
+        int wide = ts_text_value(text, "zext i64 %%v%d to i128", ts_write_load(writer, &bits, bits.start, 0, 1).name);
+        int product = ts_text_value(text, "mul i128 %%v%d, %%v%d", wide, wide_span);
+        int shifted = ts_text_value(text, "lshr i128 %%v%d, 64", product);
+        NativeValue high = {ts_text_value(text, "trunc i128 %%v%d to i64", shifted), TS_I64, 1};
+        ts_write_store(writer, result, ts_known_index(result->start.known + i), 0,
+                       with_number(writer, "add", high, attrs->low));
+        int low = ts_text_value(text, "trunc i128 %%v%d to i64", product);
+        NativeValue is_low = {ts_text_value(text, "icmp ult i64 %%v%d, %%v%d", low, span.name), TS_BOOL, 1};
+        is_doubtful = ts_write_binary(writer, IR_OR, is_doubtful, is_low);
+    }
+    ts_write_fallback(writer, is_doubtful);
+}
+
+bool ts_inline_draw(LoopWriter *writer, const Step *step) {
     const Tensor *out = step->out;
-    if (ts_in_group(writer) || step->input_count != 1 || out->size > MAX_DRAWN || ts_is_half(out->dtype) || attrs->span > UINT32_MAX)
+    if (ts_in_group(writer) || step->input_count == 0 || out->size > MAX_DRAWN || ts_is_half(out->dtype))
         return false;
     int batch = batch_for(writer, step);
     if (batch == NO_NAME)
         return false;
-    NativeIndex position = find_draw(writer, batch, step->tensors[0]);
+    NativeIndex position = find_draw(writer, batch, step->tensors[step->input_count - 1]);
     NativeView numbers = view_in_batch(batch, out->dtype, NUMBERS_OFFSET);
     numbers.start = ts_index_plus(writer, numbers.start, position, 1);
     numbers.strides[0] = BATCH;
     NativeView result = ts_view_of(writer, out);
     result.strides[0] = 1;
-    ts_write_copy(writer, TS_SHAPE(out->size), &result, &numbers);
-    if (attrs->fine || out->dtype == TS_I64) {
+    if (step->call.op->primitive == PRIM_RANDOM_INTEGERS)
+        write_integers(writer, step, &result, numbers);
+    else
+        ts_write_copy(writer, TS_SHAPE(out->size), &result, &numbers);
+    if (((const DrawAttrs *)step->call.attrs)->fine) {
         NativeView flags = view_in_batch(batch, TS_BOOL, FLAGS_OFFSET);
         ts_write_fallback(writer, ts_write_load(writer, &flags, ts_index_plus(writer, flags.start, position, 1), 0, 1));
     }

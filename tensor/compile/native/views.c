@@ -51,7 +51,7 @@ static int block_address(LoopWriter *writer, const Tensor *slot) {
 static bool needs_mask(const LoopWriter *writer, const Tensor *slot) {
     const Region *region = &writer->storage->plan->regions[ts_slot(slot)->region];
     const WrittenBody *body = &writer->body;
-    return !ts_step_at(writer, body->opening)->loop && region->first_step <= body->opening &&
+    return body->has_mask && !ts_step_at(writer, body->opening)->loop && region->first_step <= body->opening &&
            region->last_step > body->closing;
 }
 
@@ -168,10 +168,7 @@ static NativeValue load_in_group(LoopWriter *writer, const NativeView *view, Nat
 static void store_in_group(LoopWriter *writer, const NativeView *view, NativeIndex at, NativeValue value) {
     int lanes = writer->lanes;
     if (view->area == LOCAL_AREA) {
-        at = index_in_group(writer, view, at);
-        if (view->is_masked)
-            value = ts_write_where(writer, writer->body.mask, value, load_adjacent(writer, view, at, lanes));
-        store_adjacent(writer, view, at, value);
+        store_adjacent(writer, view, index_in_group(writer, view, at), value);
         return;
     }
     writer->refuses_group |= !view->lane_offsets;
@@ -203,6 +200,8 @@ NativeValue ts_write_load(LoopWriter *writer, const NativeView *view, NativeInde
 
 void ts_write_store(LoopWriter *writer, const NativeView *view, NativeIndex at, int64_t stride, NativeValue value) {
     assert(value.dtype == view->dtype && !view->is_invariant && !view->constant);
+    if (view->is_masked)
+        value = ts_write_where(writer, writer->body.mask, value, ts_write_load(writer, view, at, stride, value.lanes));
     if (ts_in_group(writer))
         store_in_group(writer, view, at, value);
     else if (stride == 1)

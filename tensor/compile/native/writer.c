@@ -90,10 +90,10 @@ NativeValue ts_write_count_up(LoopWriter *writer, NativeValue first, int lanes) 
 }
 
 NativeValue ts_write_any(LoopWriter *writer, NativeValue flags) {
+    if (writer->body.has_mask)
+        flags = ts_write_binary(writer, IR_AND, flags, writer->body.mask);
     if (flags.lanes == 1)
         return flags;
-    if (ts_in_group(writer))
-        flags = ts_write_binary(writer, IR_AND, flags, writer->body.mask);
     int bits = ts_text_value(&writer->text, "bitcast <%d x i1> %%v%d to i%d", flags.lanes, flags.name, flags.lanes);
     return (NativeValue){ts_text_value(&writer->text, "icmp ne i%d %%v%d, 0", flags.lanes, bits), TS_BOOL, 1};
 }

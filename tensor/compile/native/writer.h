@@ -14,6 +14,11 @@ enum { NO_NAME = -1 };
 // Without the width, LLVM would cut the widest vectors in two.
 #define FUNCTION_ATTRIBUTES "nounwind \"min-legal-vector-width\"=\"512\""
 
+// A value that can change. `address` has the type of the value, and the name of where it lies.
+typedef struct {
+    NativeValue address;
+} NativeVariable;
+
 // Random numbers that are made ahead, for the steps that draw as this one does.
 enum { MAX_DRAW_BATCHES = 8 };
 typedef struct {
@@ -24,7 +29,10 @@ typedef struct {
 // The innermost body that is being written.
 typedef struct {
     size_t opening, closing;
-    NativeValue mask; // in a group, which rounds have come here
+    // Which rounds have come here, if the body runs whether or not they have. That is so in a group, and for the sides
+    // of a short branch.
+    bool has_mask;
+    NativeValue mask;
 } WrittenBody;
 
 typedef struct {
@@ -34,6 +42,7 @@ typedef struct {
     int *locals;         // for each local region, the name of its address
     size_t step;         // the one that is being written
     WrittenBody body;
+    NativeVariable rounds; // of all the loops so far
     DrawBatch batches[MAX_DRAW_BATCHES];
 
     int lanes;          // the rounds in a group, or 1
@@ -75,16 +84,11 @@ NativeValue ts_write_with_lane(LoopWriter *writer, NativeValue vector, int lane,
 // A vector of consecutive integers.
 NativeValue ts_write_count_up(LoopWriter *writer, NativeValue first, int lanes);
 
-// Whether any lane of a boolean is true. In a group, only those under the mask count.
+// Whether any lane of a boolean is true. Only those under the mask count, if there is one.
 NativeValue ts_write_any(LoopWriter *writer, NativeValue flags);
 
 // Gives a name to zeros in the function's frame: so many bytes for each round of a group.
 void ts_write_allocation(LoopWriter *writer, int name, size_t bytes);
-
-// A value that can change. `address` has the type of the value, and the name of where it lies.
-typedef struct {
-    NativeValue address;
-} NativeVariable;
 
 NativeVariable ts_write_variable(LoopWriter *writer, NativeValue initial);
 NativeValue ts_write_get(LoopWriter *writer, NativeVariable variable);

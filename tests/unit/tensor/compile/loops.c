@@ -70,6 +70,22 @@ BLOCK(store_narrowly) {
     v[0] = tmp_with(v[0], tmp_int(0), tmp_mul(round, v[1]));
 }
 
+BLOCK(rest) {
+    (void)v;
+}
+
+static void triple_at_first(Variables *variables, Tensor *round, uint64_t seed) {
+    test_if(variables, tmp_less(round, variables->at[1]), round, triple, rest, seed);
+}
+
+TEST(a_side_that_is_not_taken_does_not_fail) {
+    TmpMark mark = ts_tmp_mark();
+    check_tiers((Variables){{tmp_int(1), tmp_int(39)}, 2}, triple_at_first, 50, 0);
+    check_failure((Variables){{tmp_int(1), tmp_int(40)}, 2}, triple_at_first, 50, "overflow");
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
+
 TEST(a_check_that_fails_gives_its_own_error) {
     TmpMark mark = ts_tmp_mark();
     Tensor *row = tmp_range(0, 10, 1);
@@ -246,10 +262,6 @@ static void step_by_size(Variables *variables, Tensor *round, uint64_t seed) {
 static void wander(Variables *variables, Tensor *round, uint64_t seed) {
     (void)round;
     test_for(variables, 6, step_by_size, seed);
-}
-
-BLOCK(rest) {
-    (void)v;
 }
 
 static void diverging_example(Variables *variables, Tensor *round, uint64_t seed) {

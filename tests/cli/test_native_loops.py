@@ -1,0 +1,93 @@
+"""Loops in native code, as programs see them: the same results and random numbers as in the VM, and the same limits."""
+import signal
+import time
+import unittest
+
+from support import TslTest
+
+AT_ONCE = {"TSL_NATIVE_AFTER": "0"}
+NATIVE = "native code for a loop"
+
+
+class NativeLoops(TslTest):
+    def setUp(self):
+        super().setUp()
+        if "native code: LLVM" not in self.output("--version"):
+            raise unittest.SkipTest("LLVM is not installed")
+
+    def native(self, program, *args):
+        """The result of a program whose `compiled` is jit, and its listing, which must tell of native code."""
+        result = self.tsl("--dump", "plan", "-o", "json", *args, "-e", "compiled(f) = jit(f, strict=true)\n" + program, env=AT_ONCE)
+        self.assertEqual(result.status, 0, result.err[-2000:])
+        self.assertIn(NATIVE, result.err)
+        return result
+
+    def plain(self, program):
+        return self.output("--no-compile", "-o", "json", "-e", "compiled(f) = f\n" + program)
+
+    def assert_same(self, program):
+        self.assertEqual(self.native(program).out, self.plain(program))
+
+    def test_draws_are_the_same_bit_for_bit(self):
+        draws = [f"{name}([{count}], {dtype})" for name in ("rand", "randn") for count, dtype in
+                 ((1, "f32"), (1, "f64"), (3, "f32"), (4, "f64"), (3, "f64"), (5, "f32"))]
+        draws += ["randint(-3, 1000, [3])", "randint(0, i + 1, [1])", "randint(0, 6_000_000_000_000_000_000, [2])"]
+        for first in range(0, len(draws), 5):
+            lines = "\n".join(f"row = concat((row, cast({draw}!, f64)))" for draw in draws[first:first + 5])
+            with self.subTest(draws[first:first + 5]):
+                self.assert_same(f"""f(all) = do {{
+                  for i in range(len(all)) {{
+                    if i % 7 == 3 {{ _ <- rand([]) }}
+                    row = cast([i], f64)
+                    {lines}
+                    all[i, :len(row)] = row
+                  }}
+                  all
+                }}
+                seed(5); [compiled(f)(zeros([60, 20], f64))!, zeros([60, 20], f64) + rand([], f64)!]""")
+
+    def test_the_rare_ends_of_a_sampler_are_the_same(self):
+        self.assert_same("""f(all) = do { for i in range(len(all)) { all[i] = sample(dist.exponential(cast(1, f32)))! }; all }
+          seed(2); x = sort(compiled(f)(zeros([20000]))!); round(log(concat((x[:20], x[-20:]))) * 100)""")
+
+    def test_gradients_go_through_frames(self):
+        self.assert_same("""f(x) = {
+            t = 0 * x[0]
+            for i in range(3000) {
+              y = x[i % 3]
+              while y < 20 + i % 5 { y = 2 * y }
+              x[(i + 1) % 3] += if i % 1000 == 0 { y } else { 0 * y }
+              t += y
+            }
+            t
+          }
+          compiled(grad(f))(cast([1, 2, 3], f64))""")
+
+    def test_examples_give_the_same_on_any_number_of_threads(self):
+        program = """settle(a) = { (x, n) = (a, 0); while abs(cos(x) * a - x) > 1e-9 and n < 50 { x = cos(x) * a; n += 1 }; [x, n] }
+          compiled(vmap(settle))(linspace(0, 2, 1003) * cast(1, f64))"""
+        results = [self.native(program, "--threads", threads) for threads in (1, 2, 5)]
+        self.assertIn("on all threads", results[0].err)
+        self.assertEqual(len({result.out for result in results}), 1)
+
+    def test_a_short_loop_stays_interpreted_and_a_long_one_does_not(self):
+        program = "jit(x => {{ for i in range({}) {{ x = (x * 3 + i) % 1001 }}; x }})(cast(1, i64))"
+        self.assertNotIn(NATIVE, self.tsl("--dump", "plan", "-e", program.format(1000)).err)
+        self.assertIn(NATIVE, self.tsl("--dump", "plan", "-e", program.format(3_000_000)).err)
+
+    def test_frames_count_against_the_limit_on_memory(self):
+        program = "f(x) = { while x < 2 { x = sin(x) }; x }; jit(grad(f), strict=true)(cast(1, f64))"
+        result = self.tsl("--dump", "plan", "--max-memory", "20M", "-e", program, env=AT_ONCE)
+        self.assert_fails(result, 1, NATIVE, "memory")
+
+    def test_an_interrupt_stops_an_endless_loop(self):
+        for call in ("spin", "x => vmap(spin)(x + range(1000))"):
+            with self.subTest(call):
+                program = f"spin(x) = {{ while x > 0 {{ x = x + 1 }}; x }}; jit({call})(cast(1, f32))"
+                process = self.start("--dump", "plan", "-e", program, env=AT_ONCE)
+                while NATIVE.encode() not in (line := process.stderr.readline()):
+                    self.assertTrue(line)
+                time.sleep(0.05)
+                process.send_signal(signal.SIGINT)
+                self.assertEqual(process.wait(timeout=30), -signal.SIGINT)
+                self.assertIn(b"interrupted", process.stderr.read())
