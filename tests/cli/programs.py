@@ -7,6 +7,7 @@ so that one which shows a fault can be cut down.
 import random
 from dataclasses import dataclass, field, replace
 
+LARGE_SIDE = 96  # so that work on a matrix is deferred and fused
 INTEGERS = ("int", "i64", "i32", "u8")  # "int" and "float" are weak
 FLOATS = ("float", "f32", "f64")
 
@@ -97,7 +98,8 @@ class Expressions:
         self.random = random.Random(seed)
         self.risk = self.random.choice((0, 0, 0, 0.03, 0.1))  # the chance that a step which could fail is unguarded
         self.dtypes = ("int", self.pick(*INTEGERS[1:]), self.pick(*FLOATS), self.pick("f32", "f64"))
-        self.side = self.pick(3, 3, 3, 2, 8, 19)  # the length of every axis
+        self.side = self.pick(*[3] * 8, 2, 2, 8, 8, 19, 19, LARGE_SIDE)  # the length of every axis
+        self.nesting = 2 if self.side == LARGE_SIDE else 3  # of loops
         self.counter = 0
         self.helpers = []
 
@@ -173,8 +175,8 @@ class Expressions:
     def forms_for(self, type, scope):
         forms = [self.arithmetic] * 5 + [self.function, self.choice, self.where, self.converted]
         forms += [self.reduced] if type.rank < 2 else []
-        forms += [self.rearranged, self.updated] if type.rank > 0 else []
-        forms += [self.higher_order] if scope.loops < 2 else []
+        forms += [self.rearranged, self.updated, self.combined] if type.rank > 0 else []
+        forms += [self.higher_order, self.transformed] if scope.loops < self.nesting - 1 else []
         return forms + ([self.effect] * 2 if scope.effects and not type.weak else [])
 
     def operand_type(self, type):
@@ -218,6 +220,9 @@ class Expressions:
         if type.weak:
             return Code("({} * 0.25)" if type.is_float else "({} % 5)", self.value(Number("int", type.rank), scope, depth))
         source = Number(self.pick(*self.dtypes), type.rank)
+        if type.rank < 2 and self.chance(0.25):
+            form = self.pick("cast(sum({}, axis=0), {})", "cast(argmax({}, axis=-1), {})")
+            return Code(form, self.comparison(source.at(type.rank + 1), scope, depth), type.dtype)
         truncates = source.is_float and not type.is_float
         return Code("cast(3 * tanh({}) + 3.371, {})" if truncates else "cast({}, {})",
                     self.value(source, scope, depth), type.dtype)
@@ -236,6 +241,27 @@ class Expressions:
             return Code("[" + "{}, " * self.side + "]", *items)
         form = self.pick("{}[::-1]", "roll({}, 1)", "transpose({})", f"{{}}[range({self.side})[::-1] // 2]")
         return Code(form, self.value(type, scope, depth))
+
+    def combined(self, type, scope, depth):
+        """Functions of two tensors that go along an axis."""
+        forms = ["concat(({0}[1:], {1}[:1]))", "({0} - max({1}, axis=-1, keepdims=true))", "({0} + {1}[..., none, 0])", "scatter_add({0}, [[{2}]], {1}[:1])"]
+        if type.is_float:
+            forms += ["({0} * softmax({1}))", "tanh(cumsum({0}) / 4 + {1})", "(({0} + 1) - logsumexp({1}))"]
+            forms += ["tanh({0} @ tanh({1}) / 8)"] if type.rank == 2 else ["({0} / (1 + norm({1})))"]
+        return Code(self.pick(*forms), self.value(type, scope, depth), self.value(type, scope, depth),
+                    Code("abs({}) % 2", self.value(self.index_type(), scope, 0), simpler="0"))
+
+    def transformed(self, type, scope, depth):
+        """A function that captures names, called at once or through a transform."""
+        name = self.fresh("z")
+        forms = ["(({0}) => {1})({2})", "jit({0} => {1})({2})"]
+        if type.is_float:
+            forms += ["tanh(grad({0} => sum(sin({1} + {0})))({2}))", "tanh(jvp({0} => {1} + {0}, {2}, {2} * 0 + 1)[1])"]
+        if type.rank > 0 and self.chance(0.4):
+            body = self.value(type.at(type.rank - 1), scope.of_lambda((name, type.at(type.rank - 1))), depth + 1)
+            return Code("vmap({0} => {1})({2})", name, body, self.value(type, scope, 0))
+        body = self.value(type, scope.of_lambda((name, type)), depth + 1)
+        return Code(self.pick(*forms), name, body, self.value(type, scope, 0))
 
     def path_into(self, type, scope):
         """Steps to a part of a value, of which there may be none, and the part's type."""
@@ -275,6 +301,8 @@ class Expressions:
             return Code("cast(abs(cell!{}) + zeros({}), {})", "[0]" if type.rank == 0 else "", shape, type.dtype)
         if not type.is_float:
             return Code("cast(randint(0, 7, {})!, {})", shape, type.dtype)
+        if self.chance(0.15):
+            return Code("rsample(dist.normal({}, 0.5))!", self.value(type, scope, depth))
         if self.chance(0.2):
             return Code("dropout({}, 0.5)!", self.value(type, scope, depth))
         return Code("{}({}, {})!", self.pick("rand", "randn"), shape, type.dtype)
@@ -313,7 +341,7 @@ class Statements(Expressions):
         forms += [self.output, self.write] if scope.effects else []
         if depth > 0:
             forms += [self.branch] * 3 + [self.call]
-            forms += [self.for_loop, self.while_loop] * 2 + [self.accumulation] if scope.loops < 3 else []
+            forms += [self.for_loop, self.while_loop] * 2 + [self.accumulation] if scope.loops < self.nesting else []
         return Code("{}\n", self.pick(*forms)(scope, depth - 1), simpler="")
 
     def assignment(self, scope, depth):
@@ -352,6 +380,8 @@ class Statements(Expressions):
         return Code('assert({} or {}, "{}")', self.condition(scope, 0), self.condition(scope, 1), self.fresh("check"))
 
     def output(self, scope, depth):
+        if self.chance(0.2):
+            return Code('print(f"{} {{{}}}")', self.fresh("line"), self.leaf(self.number_type().at(0), scope))
         return Code('print("{}", {})', self.fresh("line"), self.value(self.any_type(), scope, 1))
 
     def write(self, scope, depth):
@@ -384,6 +414,10 @@ class Statements(Expressions):
 
     def for_loop(self, scope, depth):
         (items, type), name = self.sequence(scope), self.fresh("i")
+        if "range" not in items.template and self.chance(0.2):
+            position = self.fresh("j")
+            body = self.block(scope.inner((name, type), (position, Number("int")), loops=scope.loops + 1), depth)
+            return Code("for ({}, {}) in enumerate({}) {{\n{}}}", position, name, items, body)
         body = self.block(scope.inner((name, type), loops=scope.loops + 1), depth)
         return Code("for {} in ({}) {{\n{}}}", name, items, body)
 
