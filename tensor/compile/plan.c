@@ -2,6 +2,7 @@
 
 #include "tensor/compile/native/hot_loops.h"
 #include "tensor/compile/plan_parts.h"
+#include "tensor/compile/scalar_code.h"
 
 static Plan *plan_new(const Graph *graph, bool is_required) {
     Plan *plan = ts_alloc_zeroed(1, sizeof *plan);
@@ -14,6 +15,8 @@ static Plan *plan_new(const Graph *graph, bool is_required) {
     if (ok)
         ok = ts_plan_record(plan, &tape, graph);
     ts_tape_free(&tape);
+    if (ok && plan->has_loops)
+        ok = ts_translate_sections(plan);
     if (ok)
         return plan;
     ts_plan_free(plan);
@@ -33,6 +36,7 @@ static void free_step(Step *step) {
         step->call.op->hold(step->call.attrs, false);
     ts_release(step->out);
     ts_free(step->tensors);
+    ts_free(step->section);
     if (step->loop)
         ts_native_loop_free(step->loop->native);
     ts_free(step->loop);

@@ -132,7 +132,7 @@ static bool give_to_step(const Mover *mover, Step *step) {
     }
     ts_free(step->tensors);
     *step = (Step){step->kind, count, count, tensors, .partner = step->partner};
-    step->work = ts_step_work(step);
+    ts_estimate_step(step);
     return true;
 }
 

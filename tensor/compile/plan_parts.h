@@ -60,6 +60,7 @@ typedef enum {
 enum { ROUND_COUNTER = 1, FIRST_COLLECTED = 2 };
 
 typedef struct NativeLoop NativeLoop;
+typedef struct ScalarSection ScalarSection;
 
 typedef struct {
     int64_t rounds; // as in LoopAttrs
@@ -75,13 +76,15 @@ typedef struct {
 typedef struct {
     StepKind kind;
     int input_count, output_count;
-    Tensor **tensors; // one block, with the slots that the step reads, those that it writes, and then any attributes
-    uint64_t work;    // see core/work.h
-    size_t partner;   // for LOOP its REPEAT, for IF its ELSE, and for ELSE its END
-    Launch launch;    // for LAUNCH
-    Call call;        // for RUN, CHECK, HOST, PUSH and POP
-    Tensor *out;      // for RUN: a reference to a slot, or to a tuple of them
-    PlanLoop *loop;   // for LOOP
+    Tensor **tensors;  // one block, with the slots that the step reads, those that it writes, and then any attributes
+    uint64_t work;     // see core/work.h
+    uint64_t overhead; // the work that native code would save
+    size_t partner;    // for LOOP its REPEAT, for IF its ELSE, and for ELSE its END
+    Launch launch;     // for LAUNCH
+    Call call;         // for RUN, CHECK, HOST, PUSH and POP
+    Tensor *out;       // for RUN: a reference to a slot, or to a tuple of them
+    PlanLoop *loop;    // for LOOP
+    ScalarSection *section; // that starts here, or NULL
 } Step;
 
 static inline Tensor **ts_step_outputs(const Step *step) {
@@ -134,15 +137,15 @@ Tensor *ts_plan_arena(const Plan *plan);
 // Points a slot into the tensor that its region lies in.
 void ts_slot_bind(Slot *slot, const Tensor *home);
 
-// What a step that is about to be added will take, as core/work.h counts it.
-uint64_t ts_step_work(const Step *step);
+// Sets the work and the overhead of a step that is about to be added.
+void ts_estimate_step(Step *step);
 
 // One run of a plan, whose slots are bound.
 typedef struct {
     Plan *plan;
     FrameStack frames;
     uint64_t work;
-    uint64_t steps;                // that have been interpreted
+    uint64_t overhead;             // of the steps that have been interpreted
     const struct LoopVisit *visit; // of the innermost loop that is being interpreted
 } PlanRun;
 

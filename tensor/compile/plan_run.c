@@ -4,6 +4,7 @@
 #include "tensor/compile/control.h"
 #include "tensor/compile/native/hot_loops.h"
 #include "tensor/compile/plan_parts.h"
+#include "tensor/compile/scalar_code.h"
 #include "tensor/core/work.h"
 #include "tensor/graph/profile.h"
 
@@ -94,7 +95,7 @@ static bool run_rounds(PlanRun *run, LoopVisit *visit) {
     while (is_true(step->tensors[0])) {
         if (ts_loop_is_native(run, visit))
             return ts_run_native_loop(run, visit->start);
-        if (!run_body(run, visit->start))
+        if (!run_body(run, visit->start) || !ts_keep_going())
             return false;
         if (step->loop->drops_frames)
             run->frames.top = mark;
@@ -120,17 +121,31 @@ bool ts_run_step(PlanRun *run, const Step *step) {
     return ts_current_profile ? run_profiled(run, step) : run_work(run, step);
 }
 
+// The step after all that belongs to one.
+static size_t step_after(const Step *steps, size_t i) {
+    if (steps[i].kind == STEP_IF)
+        i = steps[steps[i].partner].partner;
+    else if (steps[i].kind == STEP_LOOP)
+        i = steps[i].partner;
+    return i + 1;
+}
+
 // The steps from `first` up to but not including `end` hold only whole loops and branches.
 static bool run_steps(PlanRun *run, size_t first, size_t end) {
     const Step *steps = run->plan->steps;
-    for (size_t i = first; i < end; i++) {
-        run->steps++;
+    for (size_t i = first; i < end;) {
+        const ScalarSection *section = steps[i].section;
+        if (section) {
+            run->work += section->work;
+            run->overhead += section->work;
+            i = ts_run_section(section);
+            if (i == section->end)
+                continue;
+        }
+        run->overhead += steps[i].overhead;
         if (!ts_run_step(run, &steps[i]) || !ts_keep_going())
             return false;
-        if (steps[i].kind == STEP_LOOP)
-            i = steps[i].partner;
-        else if (steps[i].kind == STEP_IF)
-            i = steps[steps[i].partner].partner;
+        i = step_after(steps, i);
     }
     return true;
 }

@@ -6,6 +6,9 @@
 
 enum { PRODUCTS_PER_WORK = 16, WORK_OF_HOST_CALL = 1000 };
 
+// What the backend spends on finding out how to do a small step.
+enum { OVERHEAD_OF_STEP = 15, OVERHEAD_OF_VALUE = 5, OVERHEAD_OF_DRIVER = 80, OVERHEAD_OF_LAPACK = 600 };
+
 static uint64_t bytes_of_all(Tensor *const *tensors, int count) {
     uint64_t bytes = 0;
     for (int i = 0; i < count; i++)
@@ -52,6 +55,29 @@ static uint64_t work_of_elements(const Step *step) {
     return work;
 }
 
-uint64_t ts_step_work(const Step *step) {
-    return WORK_OF_STEP + work_of_elements(step);
+static uint64_t overhead_of_primitive(PrimitiveId primitive) {
+    switch (primitive) {
+    case PRIM_MATMUL:
+    case PRIM_UNIFORM:
+    case PRIM_NORMAL:
+    case PRIM_RANDOM_INTEGERS: return OVERHEAD_OF_DRIVER;
+    case PRIM_SOLVE:
+    case PRIM_INVERSE: return OVERHEAD_OF_LAPACK;
+    default: return OVERHEAD_OF_STEP;
+    }
+}
+
+static uint64_t overhead_of(const Step *step) {
+    if (step->kind == STEP_RUN)
+        return overhead_of_primitive(step->call.op->primitive);
+    if (step->kind != STEP_LAUNCH)
+        return OVERHEAD_OF_STEP;
+    const IrKernel *kernel = step->launch.kernel;
+    uint64_t overhead = kernel->reduction.fold == FOLD_NONE ? OVERHEAD_OF_STEP : OVERHEAD_OF_DRIVER;
+    return overhead + (uint64_t)kernel->value_count * OVERHEAD_OF_VALUE;
+}
+
+void ts_estimate_step(Step *step) {
+    step->work = WORK_OF_STEP + work_of_elements(step);
+    step->overhead = overhead_of(step);
 }

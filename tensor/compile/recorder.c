@@ -151,7 +151,7 @@ static Tensor **reserve_step(Plan *plan, int tensor_count, size_t attrs_size) {
 }
 
 static void add_step(Plan *plan, Step step) {
-    step.work = ts_step_work(&step);
+    ts_estimate_step(&step);
     plan->steps[plan->step_count++] = step;
 }
 

@@ -50,7 +50,7 @@ LoopVisit ts_begin_visit(const PlanRun *run, size_t start) {
     if (!loop->was_visited)
         loop->threshold = first_threshold(plan, start);
     loop->was_visited = true;
-    LoopVisit visit = {.start = start, .outer = run->visit, .steps_before = run->steps, .work_before = run->work};
+    LoopVisit visit = {.start = start, .outer = run->visit, .overhead_before = run->overhead, .work_before = run->work};
     if (visit.outer && !loop->independent) {
         size_t outer = visit.outer->start;
         visit.defers = plan->steps[outer].loop->threshold != NEVER &&
@@ -62,10 +62,10 @@ LoopVisit ts_begin_visit(const PlanRun *run, size_t start) {
 // The threads of an independent loop save a part of any work, and not only the interpreter's.
 void ts_count_round(const PlanRun *run, LoopVisit *visit) {
     PlanLoop *loop = run->plan->steps[visit->start].loop;
-    uint64_t saved = (run->steps - visit->steps_before) * WORK_OF_STEP;
+    uint64_t saved = run->overhead - visit->overhead_before;
     if (loop->independent)
         saved = (saved + run->work - visit->work_before) / 2;
-    visit->steps_before = run->steps;
+    visit->overhead_before = run->overhead;
     visit->work_before = run->work;
     visit->rounds++;
     visit->heat += saved;

@@ -13,8 +13,8 @@ typedef struct LoopVisit {
     const struct LoopVisit *outer;
     bool defers; // the loop around it is hardly larger, and had better be compiled whole
     int64_t rounds;
-    uint64_t heat;                      // the work that native code would have saved in them
-    uint64_t steps_before, work_before; // the run's, when the last round began
+    uint64_t heat;                         // the work that native code would have saved in them
+    uint64_t overhead_before, work_before; // the run's, when the last round began
 } LoopVisit;
 
 LoopVisit ts_begin_visit(const PlanRun *run, size_t start);

@@ -144,6 +144,38 @@ END_TEST
 
 // ---- Numbers near the ends of their range
 
+static Tensor *(*binary)(Tensor *, Tensor *);
+
+BLOCK(apply_binary) {
+    Tensor *result = ts_tmp(binary(tmp_at(v[0], round), tmp_at(v[1], round)));
+    v[2] = tmp_with(v[2], round, tmp_cast(result, v[2]->dtype));
+}
+
+TEST(arithmetic_on_single_numbers_is_that_of_the_kernels) {
+    static Tensor *(*const functions[])(Tensor *, Tensor *) = {
+        ts_add,     ts_sub,     ts_mul,   ts_div,       ts_floor_div, ts_mod,       ts_scale,
+        ts_maximum, ts_minimum, ts_equal, ts_not_equal, ts_less,      ts_less_equal};
+    static const double numbers[] = {-INFINITY, -7, -1, 0, 2, 7, NAN, INFINITY};
+    enum { COUNT = sizeof numbers / sizeof *numbers, PAIRS = COUNT * COUNT };
+    TmpMark mark = ts_tmp_mark();
+    for (int test = 0; test < 3 * (int)(sizeof functions / sizeof *functions); test++) {
+        binary = functions[test / 3];
+        DType dtype = (DType[]){TS_I64, TS_F32, TS_F64}[test % 3];
+        Variables start = {.count = 3};
+        for (int k = 0; k < start.count; k++)
+            start.at[k] = ts_tmp(ts_new_zeroed(ts_strong(dtype), TS_SHAPE(PAIRS)));
+        bool avoids_zero = dtype == TS_I64 && (binary == ts_floor_div || binary == ts_mod);
+        for (int i = 0; i < PAIRS; i++) {
+            double b = numbers[i % COUNT];
+            ts_store_f64(dtype, ts_element(start.at[0], i), numbers[i / COUNT]);
+            ts_store_f64(dtype, ts_element(start.at[1], i), avoids_zero && (b == 0 || isnan(b)) ? 1 : b);
+        }
+        check_tiers(start, apply_binary, PAIRS, 0);
+    }
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
+
 BLOCK(sum_and_norm) {
     Tensor *x = tmp_at(v[0], round);
     v[1] = tmp_with(v[1], round, ts_tmp(ts_mean(x, TS_EVERY_AXIS, false)));
@@ -325,13 +357,13 @@ static int64_t sum_below(int64_t rounds) {
 TEST(only_a_long_loop_loads_llvm) {
     ck_assert_int_eq(sum_below(2000), 1999000);
     ts_set_compiling(false);
-    ck_assert_int_eq(sum_below(200000), 19999900000);
+    ck_assert_int_eq(sum_below(3000000), 4499998500000);
     ts_set_compiling(true);
     ck_assert_int_eq(ts_native_version(), 0);
-    ck_assert_int_eq(sum_below(1000000), 499999500000);
+    ck_assert_int_eq(sum_below(10000000), 49999995000000);
     ck_assert_int_eq(ts_native_loops.all, ts_native_load());
     // An equal loop finds the code.
-    ck_assert_int_eq(sum_below(1000000), 499999500000);
+    ck_assert_int_eq(sum_below(10000000), 49999995000000);
     ck_assert_int_eq(ts_native_compiled_count(), ts_native_load());
 }
 END_TEST

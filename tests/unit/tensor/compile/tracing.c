@@ -9,7 +9,7 @@
 #include "tests/unit/test.h"
 
 // The heat at which a loop of a few steps changes tier, after a round or two.
-enum { SWITCHING_HEAT = 500 };
+enum { SWITCHING_HEAT = 100 };
 
 static bool is_whole(const Variables *variables) {
     for (int i = 0; i < variables->count; i++)
