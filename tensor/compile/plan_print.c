@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tensor/compile/control.h"
+#include "tensor/compile/ir/pipeline.h"
 #include "tensor/compile/plan_parts.h"
 
 static const char *indent(int depth) {
@@ -49,6 +50,9 @@ static void print_call(const Step *step, int depth, FILE *out) {
         print_slots(ts_step_outputs(step), step->output_count, out);
     }
     fputc('\n', out);
+    if (step->call.op->primitive == PRIM_PIPELINE)
+        ts_pipeline_print(((const PipelineAttrs *)step->call.attrs)->pipeline, indent(depth + 1), indent(depth + 3),
+                          out);
 }
 
 static void print_opening(const Step *step, int depth, FILE *out) {

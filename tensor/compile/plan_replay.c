@@ -130,6 +130,7 @@ static bool prepare_node(const Recording *recording) {
 static Tensor *record_node(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved) {
     if (!call->op->control)
         return ts_apply_like(call, y, moved);
+    ts_schedule_let_wait();
     const Recording *recording = context;
     Tensor **in = ts_alloc_array((size_t)call->count, sizeof(Tensor *));
     if (!in)

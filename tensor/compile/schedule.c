@@ -1,16 +1,13 @@
 #include "tensor/compile/schedule.h"
 
 #include "tensor/compile/ir/builder.h"
+#include "tensor/compile/schedule_parts.h"
+#include "tensor/graph/evaluate.h"
 #include "tensor/graph/profile.h"
 
 enum {
-    // A chain may keep this many large tensors alive that nothing else wants. Without a bound, `total = total + x` in a
-    // loop would hold every x.
-    MAX_ORPHANS = 2,
     // A value that kernels keep recomputing, as those of a long backward pass do, is stored in the end.
     MAX_PASSES = 6,
-    // From this many elements a value does not stay in the cache, so storing it costs about as much as recomputing it.
-    UNCACHED_SIZE = 4 << 20,
     // A kernel that overwrites an input cannot be interrupted, so it is limited to this many elements times values.
     MAX_WORK_IN_PLACE = 1 << 30,
     // How far along a list of tensors to look for others that can share a kernel with the first.
@@ -43,7 +40,9 @@ static void start_chain(Chain *chain) {
     chain->count = chain->cost = 0;
 }
 
-static int step_cost(const Call *call) {
+int ts_call_cost(const Call *call) {
+    if (!call->op->opcode)
+        return 1;
     return ts_ir_step_cost(call->op->opcode, call->in[call->count - 1]->dtype);
 }
 
@@ -59,8 +58,8 @@ static int find_member(const Chain *chain, const Tensor *tensor) {
     return NO_MEMBER;
 }
 
-// Adds a tensor and what it needs, and gives its position, or NO_MEMBER if the chain would be too long. That limit also
-// bounds the recursion.
+// Adds a tensor and what it needs, and gives its position, or NO_MEMBER if it needs more than a chain, or the chain
+// would be too long. That limit also bounds the recursion.
 static int join(Chain *chain, Tensor *tensor) {
     assert(ts_is_computed(tensor) || ts_is_deferred(tensor));
     int position = find_member(chain, tensor);
@@ -69,7 +68,9 @@ static int join(Chain *chain, Tensor *tensor) {
 
     Member member = {.tensor = tensor, .deferred = !ts_is_computed(tensor)};
     Node *node = ts_node(tensor);
-    chain->cost += member.deferred ? step_cost(&node->call) : 1;
+    if (member.deferred && node->staged)
+        return NO_MEMBER;
+    chain->cost += member.deferred ? ts_call_cost(&node->call) : 1;
     if (chain->cost > IR_MAX_VALUES)
         return NO_MEMBER;
     if (member.deferred) {
@@ -114,31 +115,23 @@ static int input_count(const Member *member) {
 
 // ---- What joins a chain
 
-static bool program_holds(const Tensor *tensor) {
-    return tensor->refs > tensor->inner_refs;
-}
-
-// A large value that only nodes keep alive.
-static bool is_orphan(const Tensor *tensor) {
-    const Buffer *buffer = tensor->buffer;
-    return buffer && buffer->bytes >= DEFER_MIN_SIZE * sizeof(float) && buffer->refs == 1 && !program_holds(tensor);
-}
-
 static bool may_extend(const Call *call) {
     Chain chain;
     start_chain(&chain);
-    chain.cost = step_cost(call);
+    chain.cost = ts_call_cost(call);
     for (int i = 0; i < call->count; i++)
         if (join(&chain, call->in[i]) == NO_MEMBER)
             return false;
     int orphans = 0;
     for (int i = 0; i < chain.count; i++)
-        orphans += is_orphan(chain.members[i].tensor);
+        orphans += ts_is_orphan(chain.members[i].tensor);
     return orphans <= MAX_ORPHANS;
 }
 
 // An input that is broadcast is computed first, or each of its elements would be computed many times.
 bool ts_schedule_defer(const Call *call, const Tensor *out) {
+    if (ts_has_staged_input(call))
+        return ts_defer_staged(call, out);
     bool extends_chain = false;
     for (int i = 0; i < call->count; i++) {
         Tensor *input = call->in[i];
@@ -154,33 +147,29 @@ bool ts_schedule_defer(const Call *call, const Tensor *out) {
 
 // ---- What is stored
 
-// Whether a value will be wanted after the kernel.
-typedef enum { DEMAND_NONE, DEMAND_POSSIBLE, DEMAND_CERTAIN } Demand;
-
 // A running program may never use a value that it has named. In a recording, whatever has no further use is gone.
-static Demand demand_for(const Member *member) {
+Demand ts_demand_for(const Tensor *tensor, uint32_t own_refs) {
     if (ts_backend->records)
-        return member->tensor->refs > member->chain_refs ? DEMAND_CERTAIN : DEMAND_NONE;
-    return program_holds(member->tensor) ? DEMAND_POSSIBLE : DEMAND_NONE;
+        return tensor->refs > own_refs ? DEMAND_CERTAIN : DEMAND_NONE;
+    return ts_program_holds(tensor) ? DEMAND_POSSIBLE : DEMAND_NONE;
 }
 
 // A kernel that writes a full-size result also stores what is wanted. A reduction stores a value only if a formula
 // before this one computed it too, or if it is sure to be used and small. So naming the parts of a formula costs no
 // memory.
-static bool is_worth_storing(const Member *member, bool reducing, uint32_t formula) {
-    const Node *node = ts_node(member->tensor);
+bool ts_is_worth_storing(const Tensor *tensor, Demand demand, bool reducing) {
+    const Node *node = ts_node(tensor);
     if (node->passes >= MAX_PASSES)
         return true;
-    Demand demand = demand_for(member);
     if (demand == DEMAND_NONE)
         return false;
-    bool repeated = node->passes > 0 && node->first_formula != formula;
-    return !reducing || repeated || (demand == DEMAND_CERTAIN && member->tensor->size < UNCACHED_SIZE);
+    bool repeated = node->passes > 0 && node->first_formula != ts_formula_number();
+    return !reducing || repeated || (demand == DEMAND_CERTAIN && tensor->size < UNCACHED_SIZE);
 }
 
-static void count_pass(Node *node, uint32_t formula) {
+void ts_count_pass(Node *node) {
     if (node->passes == 0)
-        node->first_formula = formula;
+        node->first_formula = ts_formula_number();
     if (node->passes < MAX_PASSES)
         node->passes++;
 }
@@ -191,19 +180,18 @@ static void choose_stored(Chain *chain, bool reducing) {
         for (int k = 0; k < input_count(&chain->members[i]); k++)
             chain->members[chain->members[i].inputs[k]].chain_refs++;
 
-    uint32_t formula = ts_formula_number();
     size_t stored_bytes = 0;
     for (int i = 0; i < chain->count; i++) {
         Member *member = &chain->members[i];
         if (!member->deferred)
             continue;
         size_t bytes = stored_bytes + ts_bytes(member->tensor);
-        if (is_worth_storing(member, reducing, formula) &&
+        if (ts_is_worth_storing(member->tensor, ts_demand_for(member->tensor, member->chain_refs), reducing) &&
             (!reducing || bytes <= ts_backend->spare_bytes(ts_backend) / 2)) {
             member->stored = true;
             stored_bytes = bytes;
         }
-        count_pass(ts_node(member->tensor), formula);
+        ts_count_pass(ts_node(member->tensor));
     }
 }
 
@@ -326,16 +314,47 @@ static bool run_chain(Chain *chain, const Call *fold, Tensor *out) {
     return ok;
 }
 
+// Computes all that is not a step of a staged tensor's own chain. The recursion is as deep as a history is long.
+static bool unstage(Tensor *tensor) {
+    Node *node = ts_node(tensor);
+    if (!node->call.op->opcode)
+        return ts_compute(tensor);
+    for (int i = 0; i < node->call.count; i++) {
+        Tensor *input = node->call.in[i];
+        bool is_step = ts_is_deferred(input) && ts_shape_equal(&input->shape, &tensor->shape);
+        if (!is_step && !ts_compute(input))
+            return false;
+        if (ts_is_staged(input) && !unstage(input))
+            return false;
+    }
+    node->staged = false;
+    return true;
+}
+
+// Leaves a step deferred, but no longer staged, if it needs only a chain.
+static bool compute_staged(Tensor *tensor) {
+    const Call *call = ts_call(tensor);
+    TilesOutcome outcome = ts_run_tiled(call, tensor, true);
+    if (outcome != TILES_DECLINED)
+        return outcome == TILES_RAN;
+    return call->op->opcode ? unstage(tensor) : ts_evaluate_lazy(tensor);
+}
+
+// Not inlined, so that a pipeline that waits for another has no chain on the stack.
+__attribute__((noinline)) static bool compute_chain(Tensor *const *tensors, size_t count) {
+    Chain chain;
+    start_chain(&chain);
+    for (size_t k = 0; k < count && k <= MAX_NEIGHBOURS; k++)
+        if (tensors[k] && ts_is_deferred(tensors[k]) && ts_shape_equal(&tensors[k]->shape, &tensors[0]->shape))
+            add_root(&chain, tensors[k]);
+    return run_chain(&chain, NULL, NULL);
+}
+
 bool ts_schedule_compute(Tensor *const *tensors, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (!tensors[i] || !ts_is_deferred(tensors[i]))
-            continue;
-        Chain chain;
-        start_chain(&chain);
-        for (size_t k = i; k < count && k <= i + MAX_NEIGHBOURS; k++)
-            if (tensors[k] && ts_is_deferred(tensors[k]) && ts_shape_equal(&tensors[k]->shape, &tensors[i]->shape))
-                add_root(&chain, tensors[k]);
-        if (!run_chain(&chain, NULL, NULL))
+        if (tensors[i] && ts_is_staged(tensors[i]) && !compute_staged(tensors[i]))
+            return false;
+        if (tensors[i] && ts_is_deferred(tensors[i]) && !compute_chain(tensors + i, count - i))
             return false;
     }
     return true;
@@ -354,6 +373,14 @@ __attribute__((noinline)) static bool launch_fold(const Call *call, Tensor *out,
 bool ts_schedule_fold(const Call *call, Tensor *out, bool moved) {
     Backend *backend = ts_backend;
     Tensor *x = call->in[0];
+    if (ts_is_staged(x)) {
+        // A fold that has waited has tried a pipeline already.
+        TilesOutcome outcome = out->origin ? TILES_DECLINED : ts_run_tiled(call, out, moved);
+        if (outcome != TILES_DECLINED)
+            return outcome == TILES_RAN;
+        if (ts_is_staged(x) && !unstage(x))
+            return false;
+    }
     bool deferred = ts_is_deferred(x);
     if (!deferred && !ts_compute(x))
         return false;

@@ -136,14 +136,20 @@ static bool may_put_off(const Call *call, CallMode mode) {
 
 bool ts_evaluate(const Call *call, Tensor *out, CallMode mode) {
     const Op *op = call->op;
-    if (op->fold)
-        return ts_schedule_fold(call, out, mode.moved);
     if (op->opcode && ts_should_defer(call, out))
         return ts_schedule_defer(call, out);
+    bool is_large = !op->opcode && ts_might_wait(call, out);
+    bool waits = false;
+    if (is_large && !ts_schedule_wait(call, out, &waits))
+        return false;
+    if (waits)
+        return true;
+    if (op->fold)
+        return ts_schedule_fold(call, out, mode.moved);
     if (may_put_off(call, mode))
         return !op->check || (compute_inputs(call) && passes_check(call));
 
-    if (!compute_inputs(call))
+    if (!compute_inputs(call) || (is_large && op->primitive && !ts_schedule_make_room()))
         return false;
     ProfileMark mark = ts_profile_begin();
     bool ok = evaluate_now(call, out, mode);
@@ -151,14 +157,21 @@ bool ts_evaluate(const Call *call, Tensor *out, CallMode mode) {
     return ok;
 }
 
-bool ts_evaluate_lazy(Tensor *tensor) {
-    const Call *call = ts_call(tensor);
-    assert(call->op->lazy);
+static bool evaluate_late(const Call *call, Tensor *out) {
+    if (call->op->fold)
+        return ts_schedule_fold(call, out, true);
     if (!compute_inputs(call))
         return false;
     ProfileMark mark = ts_profile_begin();
-    bool ok = ts_run_primitive(call, tensor);
+    bool ok = evaluate_now(call, out, (CallMode){0});
     ts_profile_end(mark, call->op, false);
+    return ok;
+}
+
+bool ts_evaluate_lazy(Tensor *tensor) {
+    const Call *call = ts_call(tensor);
+    assert(!call->op->opcode);
+    bool ok = evaluate_late(call, tensor);
     if (!ok)
         ts_drop_data(tensor);
     else if (!(call->op->keeps & KEEP_NODE))

@@ -13,7 +13,7 @@ typedef struct {
 // `out` is a header, and no input is symbolic. If `out` is still not computed afterwards, it needs a node.
 bool ts_evaluate(const Call *call, Tensor *out, CallMode mode);
 
-// Computes the result of a lazy operation that was put off.
+// Computes the result of a lazy operation that was put off, or by itself that of a call that has waited.
 bool ts_evaluate_lazy(Tensor *tensor);
 
 // Checks and runs a primitive on computed inputs. Results that have no buffer get a new one.

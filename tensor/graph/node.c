@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tensor/compile/schedule.h"
+
 static _Thread_local struct {
     uint64_t serial, walk;
     Tensor *queue; // tensors that nothing holds by value, waiting so that a long chain is freed without recursion
@@ -72,6 +74,8 @@ static void keep_only_history(Node *node) {
 
 void ts_node_settle(Tensor *tensor) {
     Node *node = ts_node(tensor);
+    if (node->listed)
+        ts_schedule_forget(node);
     if (node->scope) {
         keep_only_history(node);
     } else {
@@ -83,6 +87,8 @@ void ts_node_settle(Tensor *tensor) {
 static void let_go(Tensor *tensor) {
     assert(tensor->refs == 0);
     Node *node = ts_node(tensor);
+    if (node->listed)
+        ts_schedule_forget(node);
     if (tensor->links == 0) {
         ts_drop_data(tensor);
         ts_free_header(tensor);
@@ -138,5 +144,7 @@ bool ts_node_attach(Tensor *tensor, const Call *call, uint64_t scope) {
             ts_link(in[i]);
     }
     tensor->origin = &node->origin;
+    if (ts_is_deferred(tensor))
+        ts_schedule_note(tensor);
     return true;
 }

@@ -25,14 +25,6 @@ static char *host_address(const Tensor *tensor) {
     return tensor->data;
 }
 
-static bool reduce(FusedRun run, Tensor *out) {
-    if (out->size == 0)
-        return true;
-    if (ts_fold_finds_position(run.code->fold))
-        return ts_fused_extremes(run, out);
-    return ts_fused_fold(run, out);
-}
-
 static bool run_kernel(const Executable *code, const NativeKernel *native, const Launch *launch) {
     const IrKernel *kernel = launch->kernel;
     // Only steps are stored, so no value is both an input and an output.
@@ -44,7 +36,7 @@ static bool run_kernel(const Executable *code, const NativeKernel *native, const
     FusedRun run = {code, addresses, native};
 
     if (code->fold != FOLD_NONE)
-        return reduce(run, launch->outputs[kernel->store_count]);
+        return ts_fused_reduce(run, launch->outputs[kernel->store_count]);
     // Strings are only ever chosen by a single step, and must all be there before they are counted.
     Tensor *first = launch->outputs[0];
     bool chooses_strings = first->dtype == TS_STR;
@@ -59,7 +51,7 @@ static bool run_kernel(const Executable *code, const NativeKernel *native, const
 static bool execute(const Executable *code, const Launch *launch) {
     if (code->size < NATIVE_MIN_SIZE)
         return run_kernel(code, NULL, launch);
-    NativeKernel native = ts_native_kernel(launch->kernel);
+    NativeKernel native = ts_native_kernel(launch->kernel, 1);
     bool ok = run_kernel(code, native.entry ? &native : NULL, launch);
     ts_native_release(native.unit);
     return ok;
@@ -132,7 +124,7 @@ static bool cpu_fold(Backend *self, FoldId fold, FoldAxes axes, const Tensor *x,
     FusedValue load;
     Executable code = ts_fused_lower_fold(fold, axes, x, &load);
     char *address = host_address(x);
-    return reduce((FusedRun){&code, &address, NULL}, out);
+    return ts_fused_reduce((FusedRun){&code, &address, NULL}, out);
 }
 
 static bool (*const checks[CHECK_COUNT])(const Call *) = {

@@ -1,6 +1,9 @@
 // The work that a backend does whole, as PRIMITIVE(NAME, name) and CHECK(NAME, name). A comment gives the inputs, any
 // attributes after a semicolon, and the results if there are several. The attributes are declared beside this file.
 
+// ---- Fusion
+PRIMITIVE(PIPELINE, pipeline) // any; PipelineAttrs, of compile/ir/pipeline.h -> any
+
 // ---- Shape
 PRIMITIVE(COPY, copy)                 // x
 PRIMITIVE(NARROW, narrow)             // i64 that fit the result's dtype

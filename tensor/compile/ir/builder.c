@@ -13,20 +13,29 @@ static int add_value(IrKernel *kernel, IrValue value) {
     return kernel->value_count++;
 }
 
-int ts_ir_load(IrBuilder *builder, Tensor *tensor) {
-    assert(ts_is_computed(tensor));
-    IrKernel *kernel = &builder->kernel;
-    int input = kernel->input_count++;
-    builder->inputs[input] = tensor;
-
-    int rank = kernel->space.rank;
+void ts_broadcast_strides(const Tensor *tensor, int rank, int64_t *strides) {
     int missing = rank - ts_rank(tensor);
     for (int axis = 0; axis < rank; axis++) {
         bool repeats = axis < missing || tensor->shape.dim[axis - missing] == 1;
-        assert(repeats || tensor->shape.dim[axis - missing] == kernel->space.dim[axis]);
-        kernel->strides[input * rank + axis] = repeats ? 0 : tensor->strides[axis - missing];
+        strides[axis] = repeats ? 0 : tensor->strides[axis - missing];
     }
-    return add_value(kernel, (IrValue){IR_LOAD, (uint8_t)tensor->dtype, {(uint8_t)input}});
+}
+
+int ts_ir_add_input(IrKernel *kernel, DType dtype, const int64_t *strides) {
+    int input = kernel->input_count++;
+    int rank = kernel->space.rank;
+    for (int axis = 0; axis < rank; axis++)
+        kernel->strides[input * rank + axis] = strides[axis];
+    return add_value(kernel, (IrValue){IR_LOAD, (uint8_t)dtype, {(uint8_t)input}});
+}
+
+int ts_ir_load(IrBuilder *builder, Tensor *tensor) {
+    IrKernel *kernel = &builder->kernel;
+    assert(ts_is_computed(tensor) && ts_shape_broadcasts_to(&tensor->shape, &kernel->space));
+    builder->inputs[kernel->input_count] = tensor;
+    int64_t strides[TS_MAX_RANK];
+    ts_broadcast_strides(tensor, kernel->space.rank, strides);
+    return ts_ir_add_input(kernel, tensor->dtype, strides);
 }
 
 static int add_step(IrKernel *kernel, IrOpcode opcode, DType result, const int *operands) {
@@ -62,12 +71,17 @@ int ts_ir_step_cost(IrOpcode opcode, DType operand) {
     return ts_opcode_widens(opcode, operand) ? ts_opcode_operands(opcode) + 2 : 1;
 }
 
+void ts_ir_add_store(IrKernel *kernel, int value) {
+    assert(kernel->values[value].opcode != IR_LOAD);
+    kernel->stores[kernel->store_count++] = (uint8_t)value;
+}
+
 void ts_ir_store(IrBuilder *builder, int value, Tensor *target) {
     IrKernel *kernel = &builder->kernel;
-    assert(kernel->values[value].opcode != IR_LOAD && kernel->values[value].dtype == target->dtype);
+    assert(kernel->values[value].dtype == target->dtype);
     assert(target->contiguous && ts_shape_equal(&target->shape, &kernel->space));
     builder->outputs[kernel->store_count] = target;
-    kernel->stores[kernel->store_count++] = (uint8_t)value;
+    ts_ir_add_store(kernel, value);
 }
 
 void ts_ir_reduce(IrBuilder *builder, FoldId fold, FoldAxes axes, Tensor *target) {

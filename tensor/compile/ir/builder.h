@@ -28,4 +28,9 @@ void ts_ir_store(IrBuilder *builder, int value, Tensor *target);
 // Ends the kernel with a reduction of its last value.
 void ts_ir_reduce(IrBuilder *builder, FoldId fold, FoldAxes axes, Tensor *target);
 
+// The parts of ts_ir_load and ts_ir_store, for a kernel whose operands are not tensors.
+void ts_broadcast_strides(const Tensor *tensor, int rank, int64_t *strides);
+int ts_ir_add_input(IrKernel *kernel, DType dtype, const int64_t *strides);
+void ts_ir_add_store(IrKernel *kernel, int value);
+
 #endif

@@ -86,6 +86,22 @@ void ts_ir_merge_axes(const IrKernel *kernel, IrKernel *merged) {
             merged->strides[input * rank + axis] = ts_ir_strides(kernel, input)[innermost[axis]];
 }
 
+void ts_ir_merge_kept_axes(const IrKernel *kernel, int folded, IrKernel *merged) {
+    IrKernel kept;
+    memcpy(&kept, kernel, offsetof(IrKernel, strides) + stride_bytes(kernel));
+    kept.space.dim[folded] = 1;
+    ts_ir_merge_axes(&kept, merged);
+    int rank = merged->space.rank;
+    assert(rank < TS_MAX_RANK);
+    for (int input = kernel->input_count - 1; input >= 0; input--) {
+        int64_t *strides = merged->strides + input * (rank + 1);
+        memmove(strides, merged->strides + input * rank, (size_t)rank * sizeof *strides);
+        strides[rank] = ts_ir_strides(kernel, input)[folded];
+    }
+    merged->space.dim[merged->space.rank++] = kernel->space.dim[folded];
+    merged->reduction.axes = ts_fold_axes(rank, rank + 1);
+}
+
 uint64_t ts_ir_hash(const IrKernel *kernel) {
     KernelField fields[FIELD_COUNT];
     list_fields(kernel, fields);

@@ -58,6 +58,9 @@ FoldAxes ts_ir_gather_axes(IrKernel *kernel, FoldAxes axes);
 // The same steps over as few axes as the inputs' strides allow, and at least one. A reduction keeps only its fold.
 void ts_ir_merge_axes(const IrKernel *kernel, IrKernel *merged);
 
+// Likewise for all but the one axis that is folded, which comes last.
+void ts_ir_merge_kept_axes(const IrKernel *kernel, int folded, IrKernel *merged);
+
 uint64_t ts_ir_hash(const IrKernel *kernel);
 bool ts_ir_equal(const IrKernel *a, const IrKernel *b);
 

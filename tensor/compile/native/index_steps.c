@@ -3,6 +3,8 @@
 #include "tensor/backend/primitives/shape.h"
 #include "tensor/compile/native/steps.h"
 
+static_assert((int)MAX_SWEPT < (int)MIN_NARROW_KEY_SIZE, "the keys that are inlined are i64");
+
 // The positions of key k, over the axes of the part.
 static NativeView view_of_key(LoopWriter *writer, const Call *call, int k) {
     const Selection *selection = call->attrs;

@@ -153,7 +153,7 @@ Tensor *ts_pad(Tensor *x, const Shape *before, const Shape *after, Tensor *value
         x = ts_tmp(new_x);
     if (new_value)
         value = ts_tmp(new_value);
-    Tensor *background = ts_tmp(ts_fill(&shape, tmp_convert(value, ts_type(x))));
+    Tensor *background = ts_tmp(ts_broadcast_to(tmp_convert(value, ts_type(x)), &shape));
     return ts_tmp_end(mark, ts_put(background, &inside, NULL, x, true));
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     const char *direct; // the elements, if they are only read
     FoldExtent extent;
     FoldLoops fold;
+    void (*add_in_order)(double *totals, const void *x, int64_t rows, int64_t length); // for columns, or NULL
     DType dtype;
     int bytes, accumulator_bytes;
     bool concludes; // whether the accumulators are totals of floats, which `ending` turns into results
@@ -111,7 +112,10 @@ static void fold_columns(const FoldJob *job, FoldTask *work, int64_t start, int6
     for (int64_t row = 0; row < rows; row += step) {
         int64_t count = ts_min(step, rows - row);
         const void *elements = elements_at(job, work, start + row * inner, count * width);
-        job->fold.columns(work->state, elements, count, width, inner);
+        if (job->add_in_order)
+            job->add_in_order(work->state, elements, count, width);
+        else
+            job->fold.columns(work->state, elements, count, width, inner);
     }
 }
 
@@ -262,6 +266,31 @@ static bool run_units(FoldJob *job, DType accumulator, Tensor *out) {
     return true;
 }
 
+// Here a unit is `width` adjacent results.
+static void native_sums_task(void *context, int64_t task, int worker) {
+    (void)worker;
+    const FoldJob *job = context;
+    alignas(TS_ALIGNMENT) double totals[MAX_ACCUMULATORS];
+    for (int64_t unit = task * job->units_per_task; unit < end_unit(job, task); unit++) {
+        int64_t first = unit * job->width;
+        int64_t count = ts_min(job->width, job->extent.outer * job->extent.inner - first);
+        job->run.native->entry(job->run.addresses, first, first + count, totals);
+        conclude(job, totals, NULL, count);
+        job->store(job->out + first * job->out_bytes, totals, NULL, NULL, count);
+    }
+}
+
+static bool run_native_sums(FoldJob *job, Tensor *out) {
+    assert(job->pass->fold == FOLD_SUM);
+    job->out = out->data;
+    job->out_bytes = ts_dtype_size(out->dtype);
+    job->store = ts_kernels->cast->cast[TS_F64][out->dtype];
+    job->width = MAX_ACCUMULATORS - MAX_ACCUMULATORS % job->run.native->columns;
+    job->units = ts_pieces(out->size, job->width);
+    job->units_per_task = ts_pieces(TASK_ELEMENTS, job->width * job->extent.length);
+    return ts_parallel(ts_pieces(job->units, job->units_per_task), native_sums_task, job);
+}
+
 // Reduces the middle axis of the chunks' results, by a kernel that only loads them. Not inlined, for its large
 // stack frame.
 __attribute__((noinline)) static bool fold_partials(Tensor *partials, FoldId fold, Tensor *out) {
@@ -308,11 +337,19 @@ bool ts_fused_fold_pass(FusedRun run, FoldPass *pass, Tensor *out) {
     job.direct = job.scales ? NULL : ts_fused_direct(run);
     job.extent = code->extent;
     job.fold = ts_kernels->reduce->fold[last->dtype][pass->fold];
+    job.add_in_order = NULL;
+    if (pass->fold == FOLD_SUM && code->count > 1 && code->extent.length <= MAX_ORDERED_COLUMN)
+        job.add_in_order = ts_kernels->reduce->add_in_order[last->dtype];
     job.dtype = last->dtype;
     job.bytes = last->bytes;
     DType accumulator = ts_accumulator_dtype(pass->fold, last->dtype);
     set_start(&job, pass->fold, accumulator);
     set_ending(&job);
+    if (run.native && run.native->adds) {
+        if (!job.scales)
+            return run_native_sums(&job, out);
+        job.run.native = NULL;
+    }
     divide_work(&job);
     if (job.chunks == 1)
         return run_units(&job, accumulator, out);

@@ -74,9 +74,9 @@ typedef struct {
     const NativeKernel *native; // what computes its values in place of the interpreter, or NULL
 } FusedRun;
 
-// These three run a kernel that ends in no reduction, in one with an accumulator, and in ARGMAX or ARGMIN.
+// These three run a kernel that ends in no reduction, in any, and in ARGMAX or ARGMIN.
 bool ts_fused_map(FusedRun run, bool interruptible);
-bool ts_fused_fold(FusedRun run, Tensor *out);
+bool ts_fused_reduce(FusedRun run, Tensor *out);
 bool ts_fused_extremes(FusedRun run, Tensor *out);
 
 // One pass of a fold over a kernel's last value, in the arithmetic of its dtype.
@@ -89,6 +89,10 @@ typedef struct {
 } FoldPass;
 
 bool ts_fused_fold_pass(FusedRun run, FoldPass *pass, Tensor *out);
+
+// Runs a fold that has an accumulator, by as many passes as it takes to keep its totals in range.
+typedef bool (*PassMaker)(void *context, FoldPass *pass, Tensor *out);
+bool ts_fused_fold_by(const Executable *code, PassMaker make_pass, void *context, Tensor *out);
 
 // The elements of the last value if the kernel only reads them, and they are contiguous. Otherwise NULL.
 static inline const char *ts_fused_direct(FusedRun run) {

@@ -8,6 +8,12 @@
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/reduce.h"
 
+typedef struct {
+    const Executable *code;
+    PassMaker make_pass;
+    void *context;
+} Folder;
+
 // One factor is enough for each direction. Dividing by it brings any elements whose squares or sum overflow to where
 // the squares are safe, and multiplying does so for those whose squares underflow, down to the least subnormal number.
 static double rescaling_factor(DType real) {
@@ -16,16 +22,16 @@ static double rescaling_factor(DType real) {
 
 // Runs the passes of the kernel's fold, and gives the faults of its totals. The centres are the means, as well as the
 // dtype can hold them.
-static inline bool fold_scaled(FusedRun run, double scale, Tensor *out, unsigned *faults) {
-    const Executable *code = run.code;
+static inline bool fold_scaled(Folder folder, double scale, Tensor *out, unsigned *faults) {
+    const Executable *code = folder.code;
     FoldPass pass = {.fold = code->fold, .divisor = code->divisor, .scale = scale};
     if (ts_fold_centres(code->fold)) {
         FoldPass means = {.fold = FOLD_SUM, .divisor = (double)code->extent.length, .scale = scale};
-        if (!ts_fused_fold_pass(run, &means, out))
+        if (!folder.make_pass(folder.context, &means, out))
             return false;
         pass.centres = out->data;
     }
-    bool ok = ts_fused_fold_pass(run, &pass, out);
+    bool ok = folder.make_pass(folder.context, &pass, out);
     *faults = pass.faults;
     return ok;
 }
@@ -56,25 +62,38 @@ static void mend(const Executable *code, Tensor *out, const Tensor *scaled, doub
     }
 }
 
-static bool fold_again(FusedRun run, double scale, Tensor *out) {
+static bool fold_again(Folder folder, double scale, Tensor *out) {
     Tensor *scaled = ts_new(ts_type(out), &out->shape);
     unsigned faults;
-    bool ok = scaled && fold_scaled(run, scale, scaled, &faults);
+    bool ok = scaled && fold_scaled(folder, scale, scaled, &faults);
     if (ok)
-        mend(run.code, out, scaled, scale);
+        mend(folder.code, out, scaled, scale);
     ts_release(scaled);
     return ok;
 }
 
-bool ts_fused_fold(FusedRun run, Tensor *out) {
-    assert(ts_real_dtype(out->dtype) == ts_real_dtype(run.code->values[run.code->count - 1].dtype));
+bool ts_fused_fold_by(const Executable *code, PassMaker make_pass, void *context, Tensor *out) {
+    Folder folder = {code, make_pass, context};
+    assert(ts_real_dtype(out->dtype) == ts_real_dtype(code->values[code->count - 1].dtype));
     unsigned faults;
-    if (!fold_scaled(run, 1, out, &faults))
+    if (!fold_scaled(folder, 1, out, &faults))
         return false;
     if (!faults)
         return true;
     double factor = rescaling_factor(ts_real_dtype(out->dtype));
-    if (faults & TOTAL_NOT_FINITE && !fold_again(run, 1 / factor, out))
+    if (faults & TOTAL_NOT_FINITE && !fold_again(folder, 1 / factor, out))
         return false;
-    return !(faults & TOTAL_TOO_SMALL) || fold_again(run, factor, out);
+    return !(faults & TOTAL_TOO_SMALL) || fold_again(folder, factor, out);
+}
+
+static bool pass_over_kernel(void *run, FoldPass *pass, Tensor *out) {
+    return ts_fused_fold_pass(*(const FusedRun *)run, pass, out);
+}
+
+bool ts_fused_reduce(FusedRun run, Tensor *out) {
+    if (out->size == 0)
+        return true;
+    if (ts_fold_finds_position(run.code->fold))
+        return ts_fused_extremes(run, out);
+    return ts_fused_fold_by(run.code, pass_over_kernel, &run, out);
 }

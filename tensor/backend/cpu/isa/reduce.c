@@ -10,6 +10,21 @@
 // How many floats a lane adds up before its sum joins the double total.
 enum { STRETCH = 8 };
 
+// Lane k is f64_sum(vectors[k]), to the bit. Each step adds halves as that does, but those of two vectors at once.
+ALWAYS_INLINE VecF64 sums_of_vectors(VecF64 *vectors) {
+#pragma GCC unroll 4
+    for (int lanes = F64_LANES / 2; lanes > 0; lanes /= 2) {
+        VecI64 second = (f64_lane_numbers() & lanes) != 0;
+#pragma GCC unroll 4
+        for (int k = 0; k < lanes; k++) {
+            VecF64 crossed = f64_select(second, vectors[k], vectors[k + lanes]);
+            vectors[k] =
+                f64_select(second, vectors[k + lanes], vectors[k]) + f64_swap(crossed, lanes * (int)sizeof(double));
+        }
+    }
+    return vectors[0];
+}
+
 #define REAL_BITS 32
 #include "tensor/backend/cpu/isa/reduce_float.inc"
 #include "tensor/backend/cpu/isa/reduce_squares.inc"
@@ -135,6 +150,7 @@ const ReduceKernels ISA_FAMILY(reduce) = {
             [TS_C64] = {ARITHMETIC(c64), SQUARES(f32_pairs)},
             [TS_C128] = {ARITHMETIC(c128), SQUARES(f64_pairs)},
         },
+    .add_in_order = {[TS_F32] = f32_add_in_order, [TS_F64] = f64_add_in_order},
     .conclude = conclude,
     .arg_extreme =
         {

@@ -1,6 +1,7 @@
 // The reductions of one float type.
 
-ALWAYS_INLINE double V(sum_row)(const Real *x, int64_t length) {
+// Doubles whose total is that of the row.
+ALWAYS_INLINE VecF64 V(sum_row)(const Real *x, int64_t length) {
     VecF64 total = {0};
     int64_t i = 0;
     while (i + 4 * LANES <= length) {
@@ -24,7 +25,7 @@ ALWAYS_INLINE double V(sum_row)(const Real *x, int64_t length) {
         fetch_past(x + i);
         rest += V(load_first)(x + i, length - i);
     }
-    return f64_sum(total + V(partial)(rest));
+    return total + V(partial)(rest);
 }
 
 // Adding up the lanes of a vector would take longer than a short row does.
@@ -37,7 +38,23 @@ ALWAYS_INLINE void V(sum_short_rows)(double *sums, const Real *x, int64_t rows, 
     }
 }
 
+// Sums a vector's worth of rows at a time, and gives how many rows that was.
+ALWAYS_INLINE int64_t V(sum_row_groups)(double *sums, const Real *x, int64_t rows, int64_t length) {
+    int64_t r = 0;
+    for (; r + F64_LANES <= rows; r += F64_LANES) {
+        VecF64 parts[F64_LANES];
+#pragma GCC unroll 8
+        for (int k = 0; k < F64_LANES; k++) {
+            const Real *row = x + (r + k) * length;
+            parts[k] = length <= LANES ? V(partial)(V(load_first)(row, length)) : V(sum_row)(row, length);
+        }
+        f64_store(sums + r, f64_load(sums + r) + sums_of_vectors(parts));
+    }
+    return r;
+}
+
 static void V(sum_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
+    static_assert(MAX_ORDERED_ROW == 4, "each such length has a case");
     double *sums = accumulators;
     switch (length) {
     case 2: V(sum_short_rows)(sums, x, rows, 2); return;
@@ -45,8 +62,34 @@ static void V(sum_rows)(void *accumulators, const void *x, int64_t rows, int64_t
     case 4: V(sum_short_rows)(sums, x, rows, 4); return;
     default: break;
     }
+    int64_t r = 0;
+    if (length < 8 * LANES)
+        r = V(sum_row_groups)(sums, x, rows, length);
+    for (; r < rows; r++)
+        sums[r] += f64_sum(V(sum_row)((const Real *)x + r * length, length));
+}
+
+// The `count` columns from the i-th on.
+ALWAYS_INLINE void V(add_vectors)(double *totals, const Real *x, int64_t rows, int64_t length, int64_t i,
+                                  int64_t count) {
+    VecF64 low = f64_load_first(totals + i, ts_min(count, F64_LANES));
+#if REAL_BITS == 32
+    VecF64 high = f64_load_first(totals + i + F64_LANES, ts_max(count - F64_LANES, 0));
+    for (int64_t r = 0; r < rows; r++) {
+        Vec terms = LOAD(x + r * length);
+        low += f32_widen(terms, 0);
+        high += f32_widen(terms, 1);
+    }
+    f64_store_first(totals + i + F64_LANES, high, ts_max(count - F64_LANES, 0));
+#else
     for (int64_t r = 0; r < rows; r++)
-        sums[r] += V(sum_row)((const Real *)x + r * length, length);
+        low += LOAD(x + r * length);
+#endif
+    f64_store_first(totals + i, low, ts_min(count, F64_LANES));
+}
+
+static void V(add_in_order)(double *totals, const void *x, int64_t rows, int64_t length) {
+    EACH_VECTOR(length, V(add_vectors)(totals, x, rows, length, i, count));
 }
 
 ALWAYS_INLINE void V(sum_bands)(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
@@ -167,12 +210,16 @@ static void V(min_columns)(void *accumulators, const void *x, int64_t rows, int6
 
 // The first position of a value that the row holds, or of its first NaN.
 ALWAYS_INLINE int64_t V(find)(const Real *x, int64_t length, Real value) {
-    for (int64_t i = 0;; i += LANES) {
-        // The lanes past the end come after the value, so they do no harm if they match.
-        Vec v = i + LANES <= length ? V(load)(x + i) : V(load_first)(x + i, length - i);
-        Mask found = (Mask)(v == value) | V(nans)(v);
-        if (V(any)(found))
-            return i + V(first_set)(found);
+    // No branch depends on where in a stretch the value is, since that cannot be foreseen.
+    for (int64_t start = 0;; start += 64) {
+        uint64_t found = 0;
+        for (int64_t i = start; i < ts_min(start + 64, length); i += LANES) {
+            // The lanes past the end come after the value, so they do no harm if they match.
+            Vec v = i + LANES <= length ? V(load)(x + i) : V(load_first)(x + i, length - i);
+            found |= V(mask_bits)((Mask)(v == value) | V(nans)(v)) << (i - start);
+        }
+        if (found)
+            return start + __builtin_ctzll(found);
     }
 }
 

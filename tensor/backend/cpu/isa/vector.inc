@@ -48,17 +48,17 @@ ALWAYS_INLINE bool V(any_lane)(Mask mask) {
 #endif
 }
 
-// The first lane that is set in a mask, which must have one.
-ALWAYS_INLINE int V(first_set)(Mask mask) {
+// A bit for each lane of a mask.
+ALWAYS_INLINE uint64_t V(mask_bits)(Mask mask) {
 #if VECTOR_BYTES == 64
-    return __builtin_ctz(BY_WIDTH(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)mask));
+    return BY_WIDTH(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)mask);
 #elif defined(X86)
-    return __builtin_ctz((unsigned)PACKED(movemask)((Vec)mask));
+    return (unsigned)PACKED(movemask)((Vec)mask);
 #else
-    int lane = 0;
-    while (!mask[lane])
-        lane++;
-    return lane;
+    uint64_t bits = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        bits |= (uint64_t)(mask[lane] & 1) << lane;
+    return bits;
 #endif
 }
 

@@ -37,12 +37,19 @@ typedef struct {
     bool squares, root;
 } FoldEnding;
 
+// A sum of computed floats that has at most this many terms adds them one by one in double precision. Native code can
+// then unroll it, and gives the same bits.
+enum { MAX_ORDERED_ROW = 4, MAX_ORDERED_COLUMN = 16 };
+
 enum { TOTAL_NOT_FINITE = 1, TOTAL_TOO_SMALL = 2 };
 
 typedef struct ReduceKernels {
     // For all but ARGMAX and ARGMIN, and the dtypes that they take. A sum of squares that underflows comes out as a
     // tiny number, so it is 0 only if every term is.
     FoldLoops fold[TS_DTYPE_COUNT][FOLD_COUNT];
+
+    // As the `columns` of SUM for f32 and f64, where rows follow each other. It adds each term to its total by itself.
+    void (*add_in_order[TS_DTYPE_COUNT])(double *totals, const void *x, int64_t rows, int64_t length);
 
     // Turns totals into results, in place, and gives the TOTAL_ flags that hold for any of them. `distances` is NULL
     // unless the totals are the squares of CentredSums.

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/backend/cpu/native/elementary.h"
 #include "tensor/core/compiling.h"
 #include "tensor/core/memory.h"
@@ -21,7 +22,14 @@ enum {
     SAVED_ON_COPY = 25,        // of an input that is not contiguous
     SAVED_ON_SHORT_COPY = 100, // of one that is read a few columns at a time
     SAVED_ON_CALL = -40,
+    SAVED_ON_SHORT_SUM = 60,
 };
+
+// With fewer elements than this, most of the time of a stage goes into entering it.
+enum { MIN_SIZE_IN_TILE = 256 };
+
+// A short sum is unrolled only up to this many values in all.
+enum { MAX_UNROLLED_VALUES = 320 };
 
 // The table has this many sets of kernels. A new one takes the place of the one in its set that ran longest ago.
 enum { SETS = 64, WAYS = 8 };
@@ -45,6 +53,19 @@ static bool is_supported(const IrKernel *kernel) {
         if (!ts_is_real(value->dtype))
             return false;
     return true;
+}
+
+// Whether the kernel ends in a sum whose order native code can follow: see kernels/reduce.h.
+static bool is_short_sum(const IrKernel *kernel) {
+    const IrReduction *sum = &kernel->reduction;
+    if (sum->fold != FOLD_SUM || !ts_kernels->reduce->add_in_order[sum->dtype] || kernel->store_count > 0)
+        return false;
+    if (sum->axes.end != sum->axes.first + 1 || kernel->space.rank < 2)
+        return false;
+    int64_t terms = kernel->space.dim[sum->axes.first];
+    bool is_row = ts_shape_product(&kernel->space, sum->axes.end, kernel->space.rank) == 1;
+    return terms > 1 && terms <= (is_row ? MAX_ORDERED_ROW : MAX_ORDERED_COLUMN) &&
+           terms * kernel->value_count <= MAX_UNROLLED_VALUES;
 }
 
 // The interpreter reads such an input in bands, which makes use of whole cache lines.
@@ -85,7 +106,8 @@ static int saved_on_value(const IrKernel *kernel, const IrValue *value, Tiling t
 
 // For a thousand elements. Native code too stores its last value.
 static int64_t saved_work(const IrKernel *kernel, Tiling tiling) {
-    int64_t saved = -(int64_t)SAVED_ON_STEP * ts_dtype_size(kernel->values[kernel->value_count - 1].dtype);
+    int64_t saved = (tiling.terms > 0 ? SAVED_ON_SHORT_SUM : -SAVED_ON_STEP) *
+                    (int64_t)ts_dtype_size(kernel->values[kernel->value_count - 1].dtype);
     for (const IrValue *value = kernel->values; value < kernel->values + kernel->value_count; value++)
         saved += (int64_t)saved_on_value(kernel, value, tiling) * ts_dtype_size(value->dtype);
     return saved;
@@ -107,7 +129,7 @@ static Tally *find_tally(uint64_t hash) {
 }
 
 static bool repays(Tally *tally, uint64_t saved, const IrKernel *kernel, Tiling tiling) {
-    uint64_t values = (uint64_t)kernel->value_count * (uint64_t)ts_tile_vectors(tiling);
+    uint64_t values = (uint64_t)kernel->value_count * (uint64_t)(ts_tile_vectors(tiling) * ts_max(tiling.terms, 1));
     tally->heat += saved;
     if (tally->heat < WORK_OF_COMPILING + values * WORK_OF_COMPILING_A_VALUE)
         return false;
@@ -136,8 +158,12 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
     NativeKernel native = {0};
     bool hurried = ts_native_after() == 0;
     IrKernel kernel;
-    ts_ir_merge_axes(launched, &kernel);
-    Tiling tiling = ts_choose_tiling(&kernel);
+    bool adds = is_short_sum(launched);
+    if (adds)
+        ts_ir_merge_kept_axes(launched, launched->reduction.axes.first, &kernel);
+    else
+        ts_ir_merge_axes(launched, &kernel);
+    Tiling tiling = ts_choose_tiling(&kernel, adds);
     int64_t saved = saved_work(&kernel, tiling);
     if ((saved <= 0 && !hurried) || has_transposed_input(&kernel, tiling))
         return native;
@@ -151,16 +177,17 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
     if (!tally->tried && (hurried || repays(tally, (uint64_t)(size / 1000) * (uint64_t)saved, &kernel, tiling)))
         compile(tally, &kernel, tiling);
     if (tally->kernel && ts_ir_equal(tally->kernel, &kernel))
-        native =
-            (NativeKernel){(KernelEntry)ts_native_ready(tally->unit), tiling.columns, ts_native_retain(tally->unit)};
+        native = (NativeKernel){(KernelEntry)ts_native_ready(tally->unit), tiling.columns, adds,
+                                ts_native_retain(tally->unit)};
     pthread_mutex_unlock(&table.lock);
     return native;
 }
 
-NativeKernel ts_native_kernel(const IrKernel *kernel) {
+NativeKernel ts_native_kernel(const IrKernel *kernel, int64_t launches) {
     int64_t size = ts_shape_product(&kernel->space, 0, kernel->space.rank);
     bool only_loads = kernel->value_count == kernel->input_count;
-    if (size < NATIVE_MIN_SIZE || only_loads || !ts_native_enabled() || !is_supported(kernel))
+    if (size < MIN_SIZE_IN_TILE || size * launches < NATIVE_MIN_SIZE || only_loads || !ts_native_enabled() ||
+        !is_supported(kernel))
         return (NativeKernel){0};
-    return count_launch(kernel, size);
+    return count_launch(kernel, size * launches);
 }

@@ -12,10 +12,11 @@ enum { NATIVE_MIN_SIZE = 4096 };
 typedef struct {
     KernelEntry entry; // NULL if the kernel is to be interpreted
     int columns;
+    bool adds;        // it computes the totals of a short sum, and not their terms
     NativeUnit *unit; // held, for ts_native_release
 } NativeKernel;
 
-// Counts a launch of a kernel, and gives its native code if it is hot.
-NativeKernel ts_native_kernel(const IrKernel *kernel);
+// Counts some launches of a kernel, and gives its native code if it is hot.
+NativeKernel ts_native_kernel(const IrKernel *kernel, int64_t launches);
 
 #endif

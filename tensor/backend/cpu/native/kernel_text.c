@@ -42,9 +42,12 @@ static int choose_lanes(const IrKernel *kernel) {
     return calls_loops(kernel) ? (int)ts_min(lanes * VECTORS_PER_CALL, NATIVE_MAX_LANES) : lanes;
 }
 
-Tiling ts_choose_tiling(const IrKernel *kernel) {
+Tiling ts_choose_tiling(const IrKernel *kernel, bool adds) {
     Tiling tiling = {.axis = kernel->space.rank - 1, .columns = 1, .lanes = choose_lanes(kernel)};
-    int64_t max_vectors = ts_clamp(MAX_TILE_VALUES / kernel->value_count, 1, MAX_TILE_VECTORS);
+    if (adds)
+        tiling.terms = (int)kernel->space.dim[tiling.axis--];
+    int64_t values = kernel->value_count * ts_max(tiling.terms, 1);
+    int64_t max_vectors = ts_clamp(MAX_TILE_VALUES / values, 1, MAX_TILE_VECTORS);
     int64_t max_columns = ts_min(NATIVE_MAX_COLUMNS, max_vectors * tiling.lanes);
     while (tiling.axis > 0 && kernel->space.dim[tiling.axis] <= max_columns / tiling.columns)
         tiling.columns *= (int)kernel->space.dim[tiling.axis--];
@@ -63,7 +66,7 @@ Tiling ts_choose_tiling(const IrKernel *kernel) {
 // An input, an output or the block.
 typedef struct {
     DType dtype;
-    int64_t strides[TS_MAX_RANK];
+    int64_t strides[TS_MAX_RANK], term_stride;
     int value;     // that it gives or takes
     int base, run; // the names of its address, and of that at which the current run starts
 } Stream;
@@ -76,12 +79,14 @@ typedef struct {
     int first, count; // elements of the tile
     int row;          // the name of the tile's first row in the run
     int mask;         // the name of a mask of the lanes that exist, or NO_MASK
+    int term;
 } Piece;
 
 typedef struct {
     NativeText *text;
     const IrKernel *kernel;
     Tiling tiling;
+    Shape space; // without the axis of the terms
     int stream_count;
     Stream streams[IR_MAX_VALUES + 1];
     // For each vector of a whole tile, the inputs that do not change along a run. They are loaded before it.
@@ -90,7 +95,7 @@ typedef struct {
 
 // Where a stream has an element of a tile, from the tile's first.
 static int64_t offset_in_tile(const Writer *writer, const Stream *stream, int64_t element) {
-    const Shape *space = &writer->kernel->space;
+    const Shape *space = &writer->space;
     int64_t offset = 0;
     for (int axis = space->rank - 1; axis > writer->tiling.axis; axis--) {
         offset += element % space->dim[axis] * stream->strides[axis];
@@ -123,6 +128,7 @@ static int address_of(const Writer *writer, const Stream *stream, Piece piece, i
     NativeType element = ts_native_type(stored_dtype(stream->dtype), 1);
     int64_t stride = stream->strides[writer->tiling.axis];
     int pointer = stream->run;
+    offset += piece.term * stream->term_stride;
     if (stride != 0) {
         int step = ts_text_value(writer->text, "mul i64 %%v%d, %" PRId64, piece.row, stride);
         pointer = ts_text_value(writer->text, "getelementptr %s, ptr %%v%d, i64 %%v%d", element.text, pointer, step);
@@ -239,12 +245,13 @@ static void store(const Writer *writer, const Stream *stream, Piece piece, Nativ
 // ---- Loops
 
 static bool is_invariant(const Writer *writer, int input) {
-    return writer->streams[input].strides[writer->tiling.axis] == 0;
+    const Stream *stream = &writer->streams[input];
+    return stream->strides[writer->tiling.axis] == 0 && stream->term_stride == 0;
 }
 
 static Piece piece_of(Tiling tiling, int rows, int vector, int row) {
     int first = vector * tiling.lanes;
-    return (Piece){rows, first, (int)ts_min(tiling.lanes, rows * tiling.columns - first), row, NO_MASK};
+    return (Piece){rows, first, (int)ts_min(tiling.lanes, rows * tiling.columns - first), row, NO_MASK, 0};
 }
 
 // The first vectors of a whole tile also serve a single row, whose spare lanes then hold elements of the next.
@@ -267,8 +274,23 @@ static void compute_piece(const Writer *writer, Piece piece, NativeValue *values
     }
 }
 
+static NativeValue add_terms(const Writer *writer, Piece piece) {
+    NativeValue total = ts_emit_constant(writer->text, TS_F64, writer->tiling.lanes, &(double){0});
+    for (; piece.term < writer->tiling.terms; piece.term++) {
+        NativeValue values[IR_MAX_VALUES];
+        compute_piece(writer, piece, values);
+        NativeValue term = ts_emit_step(writer->text, IR_CAST, TS_F64, &values[writer->kernel->value_count - 1]);
+        total = ts_emit_step(writer->text, IR_ADD, TS_F64, (NativeValue[]){total, term});
+    }
+    return total;
+}
+
 // An output may lie where an input does. A piece then reads just the elements that it writes, and reads them first.
 static void write_piece(const Writer *writer, Piece piece) {
+    if (writer->tiling.terms > 0) {
+        store(writer, &writer->streams[writer->stream_count - 1], piece, add_terms(writer, piece));
+        return;
+    }
     NativeValue values[IR_MAX_VALUES];
     compute_piece(writer, piece, values);
     for (int i = writer->kernel->input_count; i < writer->stream_count; i++)
@@ -324,7 +346,7 @@ static void write_masked_rest(const Writer *writer, int row) {
 // of the axis.
 static void start_run(Writer *writer) {
     NativeText *text = writer->text;
-    const Shape *space = &writer->kernel->space;
+    const Shape *space = &writer->space;
     int last = writer->tiling.axis;
     int index[TS_MAX_RANK];
     index[0] = ts_text_value(text, "add i64 %%position, 0");
@@ -367,12 +389,13 @@ static void write_run(Writer *writer) {
 
 // `strides` is NULL for a stream that is contiguous.
 static Stream *add_stream(Writer *writer, int value, const int64_t *strides) {
-    const Shape *space = &writer->kernel->space;
+    const Shape *space = &writer->space;
     Stream *stream = &writer->streams[writer->stream_count++];
     stream->dtype = writer->kernel->values[value].dtype;
     stream->value = value;
     for (int axis = 0; axis < space->rank; axis++)
         stream->strides[axis] = strides ? strides[axis] : ts_shape_product(space, axis + 1, space->rank);
+    stream->term_stride = strides && writer->tiling.terms > 0 ? strides[space->rank] : 0;
     return stream;
 }
 
@@ -394,12 +417,15 @@ static void open_streams(Writer *writer) {
     if (kernel->reduction.fold == FOLD_NONE)
         return;
     Stream *block = add_stream(writer, kernel->value_count - 1, NULL);
+    if (writer->tiling.terms > 0)
+        block->dtype = TS_F64;
     int back = ts_text_value(text, "mul i64 %%start, -%d", ts_dtype_size(block->dtype));
     block->base = ts_text_value(text, "getelementptr i8, ptr %%block, i64 %%v%d", back);
 }
 
 void ts_write_kernel(NativeText *text, const IrKernel *kernel, Tiling tiling) {
-    Writer writer = {.text = text, .kernel = kernel, .tiling = tiling};
+    Writer writer = {.text = text, .kernel = kernel, .tiling = tiling, .space = kernel->space};
+    writer.space.rank -= tiling.terms > 0;
     ts_text_printf(text,
                    "define void @entry(ptr %%addresses, i64 %%start, i64 %%end, ptr %%block) nounwind {\nbegin:\n");
     open_streams(&writer);
