@@ -75,10 +75,10 @@ class Transforms(TslTest):
 
     def test_profile_notes_each_fall_back_once(self):
         for program, note in [
-            ("vmap(vmap(x => if x > 0 { x } else { -x }))(ones([3, 2]))",
-             "vmap ran a loop at -e:1: this needs the value of a traced bool[]"),
+            ("vmap(vmap(x => x[x > 0]))(ones([3, 2, 1]))",
+             "vmap ran a loop at -e:1: this needs the value of a traced bool[1]"),
             ("vmap(pure)([1])", "vmap ran a loop at -e:1: the function gives a Build action"),
-            ("grad(jit(x => x * x))(2.0)", "jit ran plainly at -e:1: a gradient is being taken through it"),
+            ("jit(x => x[x > 0])([2.0])", "jit ran plainly at -e:1: this needs the value of a traced bool[1]"),
         ]:
             with self.subTest(program=program):
                 self.assertEqual(self.notes(program), ["note: " + note])
@@ -136,10 +136,10 @@ class Transforms(TslTest):
         self.assertEqual(self.tsl("-e", program).err.count("warning: "), 2)
 
     def test_a_plain_run_is_warned_of_once_with_its_place(self):
-        program = "f(x) = {\n  if x[0] > 0 { x } else { -x }\n}\nfor n in range(1, 5) { _ = jit(f)(ones([n])) }\njit(f)([2])"
+        program = "f(x) = {\n  x[x > 0]\n}\nfor n in range(1, 5) { _ = jit(f)(ones([n])) }\njit(f)([2])"
         result = self.tsl("-e", program)
         self.assertEqual((result.status, result.err.count("warning: ")), (0, 1))
-        self.assertIn("warning: jit ran plainly: this needs the value of a traced bool[]\n --> -e:2:", result.err)
+        self.assertIn("warning: jit ran plainly: this needs the value of a traced bool[1]\n --> -e:2:", result.err)
 
     def test_an_error_in_a_trace_is_not_retried(self):
         for transform in ["jit", "vmap"]:

@@ -99,7 +99,7 @@ TEST(each_session_has_its_own_messages) {
     assert_message(second, "error: unknown name `unknown`\n --> entry:1:1\n");
 
     enter(first, "f(x) = x[5]; f([1]) + 1");
-    enter(second, "y = jit(x => if x[0] > 0 { x } else { -x })([1.0])");
+    enter(second, "y = jit(x => x[x > 0])([1.0])");
     assert_message(first, "call stack, innermost first:\n  in f, at entry:1:");
     assert_message(second, "warning: jit ran plainly");
 
