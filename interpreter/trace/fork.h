@@ -36,8 +36,14 @@ static inline bool fork_side_fails(const Fork *fork, int side) {
     return value_is_dead(fork->sides[side].world);
 }
 
-// The value that is the first if the condition holds, and otherwise the second; the world is joined too. They may
-// differ only in their numbers, and where one is DEAD.
-Value fork_join(Fork *fork, Value if_true, Value if_false);
+// What a side leaves. An array in its result may leave the node in the place of one that only the other side's state
+// has. So after `if done { return x }; x[i] = v` there is still one array, which can be updated in place.
+typedef struct {
+    Value state, result;
+} ForkValues;
+
+// Gives what the side that is taken leaves, and joins the world too. The sides may differ only in their numbers, and
+// where one is DEAD.
+bool fork_join(Fork *fork, const ForkValues *values, ForkValues *joined);
 
 #endif

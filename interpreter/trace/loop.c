@@ -183,6 +183,20 @@ static bool is_better_unrolled(const LoopTrace *tracing, const Trace *trace) {
     return false;
 }
 
+// A value that had none at the start, and that each round makes the same as another, is that other one in the end. The
+// node then need not keep both.
+static void share_results(const LoopTrace *tracing, Tensor *const *outputs, Tensor **results) {
+    Tensor *const *initial = tracing->initial.items;
+    for (size_t i = 0; i < tracing->initial.count; i++) {
+        for (size_t other = 0; initial[i]->unset && other < tracing->initial.count; other++) {
+            if (outputs[other] != outputs[i] || initial[other]->unset)
+                continue;
+            ts_release(results[i]);
+            results[i] = ts_retain(results[other]);
+        }
+    }
+}
+
 // An output starts as its placeholder, which is right for what a round leaves alone.
 static Value make_node(LoopTrace *tracing, const Trace *trace, Value next) {
     if (is_better_unrolled(tracing, trace)) {
@@ -202,6 +216,7 @@ static Value make_node(LoopTrace *tracing, const Trace *trace, Value next) {
         value_replace(&last, FAILED);
         Graph round = {tracing->placeholders.items, outputs, count, count, trace};
         if (ts_loop(&round, tracing->initial.items, tracing->loop->rounds, results)) {
+            share_results(tracing, outputs, results);
             tracing->outputs = results;
             last = parts_map(tracing->form, put_result, tracing);
             ts_release_all(results, count);

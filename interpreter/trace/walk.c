@@ -107,27 +107,36 @@ static bool bring_sides_together(ForkedWalk *forked, int limit) {
     return true;
 }
 
+// It lends the side's state, and moves its result out of that.
+static bool prepare_join(const Side *side, const Places *places, ForkValues *values) {
+    Value *slots = side->saved.as.tuple->items;
+    *values = (ForkValues){side->saved, slots[SLOT_RESULT]};
+    slots[SLOT_RESULT] = DEAD;
+    slots[SLOT_FLAGS] = targets_flags(&side->targets, places);
+    return !value_failed(slots[SLOT_FLAGS]);
+}
+
 static bool join_sides(ForkedWalk *forked) {
     Places places = forked->sides[0].targets.places;
     const Places *others = &forked->sides[1].targets.places;
     for (int i = 0; i < others->count; i++)
         if (!places_add(&places, others->at[i]))
             return false;
-    for (int which = 0; which < SIDE_COUNT; which++) {
-        const Side *side = &forked->sides[which];
-        if (fork_side_fails(&forked->fork, which))
-            continue;
-        Value *flags = &side->saved.as.tuple->items[SLOT_FLAGS];
-        *flags = targets_flags(&side->targets, &places);
-        if (value_failed(*flags))
-            return false;
-    }
-    Value joined = fork_join(&forked->fork, forked->sides[SIDE_TRUE].saved, forked->sides[SIDE_FALSE].saved);
-    if (value_failed(joined))
+    ForkValues values[SIDE_COUNT] = {{DEAD, DEAD}, {DEAD, DEAD}};
+    bool ok = true;
+    for (int which = 0; which < SIDE_COUNT; which++)
+        if (ok && !fork_side_fails(&forked->fork, which))
+            ok = prepare_join(&forked->sides[which], &places, &values[which]);
+    ForkValues joined;
+    ok = ok && fork_join(&forked->fork, values, &joined);
+    for (int which = 0; which < SIDE_COUNT; which++)
+        value_release(values[which].result);
+    if (!ok)
         return false;
-    walk_load(forked->walk, joined);
-    bool ok = targets_from_flags(&forked->walk->targets, &places, joined.as.tuple->items[SLOT_FLAGS].as.tuple->items);
-    value_release(joined);
+    walk_load(forked->walk, joined.state);
+    value_replace(&forked->walk->result, joined.result);
+    ok = targets_from_flags(&forked->walk->targets, &places, joined.state.as.tuple->items[SLOT_FLAGS].as.tuple->items);
+    value_release(joined.state);
     return ok;
 }
 

@@ -51,12 +51,14 @@ static Value calculate(VmOpcode opcode, Value a, Value b) {
     return result;
 }
 
-// It is negative for some empty ranges.
-static Value range_length(Value start, Value limit, int64_t step) {
-    Value negated = calculate(OP_SUB, value_retain(step > 0 ? start : limit), value_retain(step > 0 ? limit : start));
-    if (step != 1 && step != -1)
-        negated = calculate(OP_FLOOR_DIV, negated, value_int(step > 0 ? step : -step));
-    return calculate(OP_SUB, value_int(0), negated);
+// The quotient rounded up, which is negative for some empty ranges.
+static Value range_length(Value start, Value limit, Value step) {
+    if (value_failed(step))
+        return FAILED;
+    if (step.kind == VALUE_INT && step.as.integer == 1)
+        return calculate(OP_SUB, value_retain(limit), value_retain(start));
+    Value backwards = calculate(OP_SUB, value_retain(start), value_retain(limit));
+    return calculate(OP_SUB, value_int(0), calculate(OP_FLOOR_DIV, backwards, value_retain(step)));
 }
 
 bool walk_start_range(Walk *walk, const VmInstruction *ip) {
@@ -64,17 +66,13 @@ bool walk_start_range(Walk *walk, const VmInstruction *ip) {
     for (int i = 0; i < ip->b; i++)
         if (!value_is_integer(counters[i]))
             return vm_step(walk->vm);
-    int64_t step = 1;
-    if (ip->b == LOOP_REGISTERS && !value_to_int(counters[RANGE_STEP], &step))
-        return false;
-    if (step == 0 || step == INT64_MIN)
-        return vm_step(walk->vm);
+    // The library has its own words for a step of 0.
+    ts_trace_note_inexact_error();
     Value start = ip->b == 1 ? value_int(0) : weak_integer(counters[0]);
     Value limit = weak_integer(counters[ip->b == 1 ? 0 : 1]);
-    bool counts_from_zero = ip->b == 1;
-    value_replace(&counters[RANGE_REMAINING],
-                  counts_from_zero ? value_retain(limit) : range_length(start, limit, step));
-    value_replace(&counters[RANGE_STEP], value_int(step));
+    Value step = ip->b == LOOP_REGISTERS ? weak_integer(counters[RANGE_STEP]) : value_int(1);
+    value_replace(&counters[RANGE_REMAINING], ip->b == 1 ? value_retain(limit) : range_length(start, limit, step));
+    value_replace(&counters[RANGE_STEP], step);
     value_replace(counters, start);
     value_release(limit);
     return !value_any_failed(counters, LOOP_REGISTERS);
