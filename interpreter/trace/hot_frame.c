@@ -21,6 +21,7 @@ static Value trace_rounds(const Subject *copy) {
     Value walked =
         walk_hot_loop(vm, copy->function, copy->context, arguments[ARGUMENT_REGISTERS], arguments[ARGUMENT_BUDGET]);
     Value result = TUPLE_OF(walked, value_retain(vm->tracer->has_globals ? vm->globals : arguments[ARGUMENT_GLOBALS]));
+    vm->tracer->has_globals = false;
     value_replace(&vm->globals, globals);
     return result;
 }

@@ -175,6 +175,19 @@ class Keys(TerminalTest):
             self.assertIn("interrupted", repl.expect(PROMPT))
             self.assertEqual(repl.enter("sum(x)"), "3\n")
 
+    def test_a_hot_loop_that_is_stopped_leaves_its_names_whole(self):
+        repl = self.repl("--dump", "plan")
+        repl.enter("x = zeros([10], i64); n = 0")
+        repl.send("while true { x += 1; n += 1 }\r")
+        repl.expect("plan for the hot loop")
+        repl.send(CTRL_C)
+        self.assertIn("interrupted", repl.expect(PROMPT))
+        self.assertEqual(repl.enter("n > 0 and all(x == n)"), "true\n")
+        failed = repl.enter("for i in range(1_000_000) { x[i // 10_000] = i; n = i }")
+        self.assertIn("plan for the hot loop", failed)
+        self.assertIn("index 10 is out of range", failed)
+        self.assertEqual(repl.enter("(n, x[-1])"), "(99999, 99999)\n")
+
     def test_an_idle_repl_sleeps(self):
         repl = self.repl("--threads", 2)
         repl.enter("sum(exp(ones([2000, 2000])) @ ones([2000, 50]))")
