@@ -3,6 +3,7 @@
 #include "tensor/control/batch_ways.h"
 #include "tensor/control/dependence.h"
 #include "tensor/control/examples.h"
+#include "tensor/control/flatten.h"
 #include "tensor/control/rules.h"
 #include "tensor/ops/shape/formula.h"
 
@@ -53,12 +54,6 @@ static Tensor *batched_tuple(Tensor *const *results, const Body *body, int64_t b
 
 // ---- Together
 
-// Which inputs and outputs of a body are batched.
-typedef struct {
-    const bool *inputs, *outputs;
-    int64_t batch;
-} Batching;
-
 static bool build_batched(BodyBuilder *builder, const Body *body, const Batching *batching) {
     for (size_t i = 0; i < body->input_count; i++) {
         Shape shape = body->inputs[i]->shape;
@@ -77,7 +72,7 @@ static bool build_batched(BodyBuilder *builder, const Body *body, const Batching
 }
 
 // The plain and the silent form of a body stay of one family, so that a pullback still finds its primal.
-static Body *batched_body(Body *body, const Batching *batching) {
+Body *ts_batched_body(Body *body, const Batching *batching) {
     Recipe recipe = {.kind = DERIVED_BATCHED,
                      .numbers = {batching->batch},
                      .bytes = {batching->inputs, batching->outputs},
@@ -105,62 +100,21 @@ static Tensor *batch_together(const Call *call, const bool *batched) {
             if (inputs[i])
                 in[i] = tmp_for_each_example(in[i], bodies[0]->inputs[i], batching.batch);
         int64_t rounds = ((const LoopAttrs *)call->attrs)->rounds;
-        tuple = ts_apply_loop((LoopAttrs){batched_body(bodies[0], &batching), .rounds = rounds}, in);
+        tuple = ts_apply_loop((LoopAttrs){ts_batched_body(bodies[0], &batching), .rounds = rounds}, in);
     } else {
         batching.inputs++;
-        Body *if_true = batched_body(bodies[0], &batching);
-        tuple = ts_apply_branch(if_true, if_true ? batched_body(bodies[1], &batching) : NULL, in);
+        Body *if_true = ts_batched_body(bodies[0], &batching);
+        tuple = ts_apply_branch(if_true, if_true ? ts_batched_body(bodies[1], &batching) : NULL, in);
     }
     return batched_tuple(tmp_results(tuple), bodies[0], batching.batch);
 }
 
 // ---- Both sides
 
-// For each example, that of `a` or that of `b`. Both are batched.
-static Tensor *tmp_chosen(Tensor *condition, Tensor *a, Tensor *b) {
-    if (!a)
-        return NULL;
-    Shape column = a->shape;
-    for (int axis = 1; axis < column.rank; axis++)
-        column.dim[axis] = 1;
-    return tmp_where(tmp_reshape(condition, &column), a, b);
-}
-
-// A side may make NaNs of the examples that do not take it. A gradient is kept from carrying those back by a choice
-// between each input and its own constant value, which a plan leaves out.
-static Tensor **tmp_side_for_all(const Call *call, const bool *batched, int side, int64_t batch) {
-    const Body *body = ts_bodies(call)[side];
-    Tensor **in = tmp_spread(call->in + 1, NULL, body->input_count);
-    bool *flags = tmp_copy_of_flags(batched + 1, body->input_count);
-    if (!in || !flags)
-        return NULL;
-    for (size_t i = 0; i < body->input_count; i++) {
-        if (!ts_is_inexact(in[i]->dtype) || !ts_is_traced(in[i]))
-            continue;
-        Tensor *x = tmp_for_each_example(in[i], body->inputs[i], batch);
-        Tensor *constant = ts_tmp(ts_stop_gradient(x));
-        in[i] = side == 0 ? tmp_chosen(call->in[0], x, constant) : tmp_chosen(call->in[0], constant, x);
-        flags[i] = true;
-        if (!in[i])
-            return NULL;
-    }
-    return tmp_batched_outputs(body, in, flags, batch);
-}
-
 static Tensor *batch_both_sides(const Call *call, const bool *batched) {
+    const Body *body = ts_flattened_branch(call);
     int64_t batch = ts_batch_length(call, batched);
-    const Body *body = ts_bodies(call)[0];
-    Tensor **if_true = tmp_side_for_all(call, batched, 0, batch);
-    Tensor **if_false = if_true ? tmp_side_for_all(call, batched, 1, batch) : NULL;
-    if (!if_false)
-        return NULL;
-    for (size_t i = 0; i < body->output_count; i++) {
-        const Tensor *example = body->outputs[i];
-        Tensor *chosen = tmp_chosen(call->in[0], tmp_for_each_example(if_true[i], example, batch),
-                                    tmp_for_each_example(if_false[i], example, batch));
-        if_true[i] = tmp_convert(chosen, ts_type(example));
-    }
-    return ts_tuple(if_true, (int)body->output_count);
+    return body ? batched_tuple(tmp_batched_outputs(body, call->in, batched, batch), body, batch) : NULL;
 }
 
 // ---- Apart

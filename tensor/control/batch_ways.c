@@ -2,6 +2,7 @@
 #include "tensor/control/dependence.h"
 #include "tensor/control/pullback.h"
 #include "tensor/transforms/custom.h"
+#include <math.h>
 
 // A body is narrow if none of its operations works on more elements than this. Running the examples together then
 // saves little that native code does not.
@@ -16,7 +17,7 @@ static bool is_cheap_branch(const Call *call) {
     Body *const *sides = ts_bodies(call);
     const BodyTraits *a = ts_body_traits(sides[0]);
     const BodyTraits *b = ts_body_traits(sides[1]);
-    if (!a->is_pointwise || !b->is_pointwise || a->has_checks || b->has_checks)
+    if (!a->can_be_masked || !b->can_be_masked)
         return false;
     for (size_t i = 0; i < sides[0]->input_count; i++)
         if (sides[0]->inputs[i]->size > NARROW_SIZE)
@@ -94,38 +95,53 @@ static bool suits_one_example(const Tensor *node) {
 
 // What the nodes of a function say about running all of it for one example at a time.
 typedef struct {
-    bool parts_for_a_loop, loses, calls_host;
+    bool parts, parts_for_a_loop, calls_host;
+    bool loses;     // much by not having the whole batch
+    double repeats; // the most rounds of a loop
+    int64_t widest; // in a body
 } Findings;
 
 static void note_control(Findings *findings, const Call *call, Way way) {
     for (int i = 0; i < ts_body_count(call->op); i++) {
         const BodyTraits *traits = ts_body_traits(ts_bodies(call)[i]);
-        findings->parts_for_a_loop |= way == APART && (call->op->control == CONTROL_LOOP || traits->repeats > 1);
+        double repeats = traits->repeats * ts_most_rounds(call);
+        findings->parts |= way == APART;
+        findings->parts_for_a_loop |= way == APART && repeats > 1;
+        findings->repeats = fmax(findings->repeats, repeats);
+        findings->widest = ts_max(findings->widest, traits->widest);
         findings->loses |= way != APART && traits->widest > NARROW_SIZE;
     }
 }
 
-// If the examples part for a loop, they may as well for the rest of the function. Then what passes between its nodes
-// is never stored for the whole batch, and a gradient keeps the frames of only one example. The host must be called in
-// the order of the examples.
-static bool choose_for_function(const Listing *listing, const bool *batched, bool *apart) {
-    Findings findings = {0};
+static bool examine(const Listing *listing, const bool *batched, Findings *findings) {
     for (size_t position = 0; position < listing->count; position++) {
         const Tensor *node = listing->nodes[position];
         const Call *call = ts_call(node);
         if (!batched[position])
             continue;
-        findings.loses |= !suits_one_example(node);
-        findings.calls_host |= ts_calls_host(call);
+        findings->loses |= !suits_one_example(node);
+        findings->calls_host |= ts_calls_host(call);
         if (ts_body_count(call->op) == 0)
             continue;
         Way way;
         if (!choose_way_of_node(listing, batched, node, &way))
             return false;
-        note_control(&findings, call, way);
+        note_control(findings, call, way);
     }
-    *apart = findings.calls_host || (findings.parts_for_a_loop && !findings.loses);
     return true;
+}
+
+// If the examples part for a loop, they may as well for the rest of the function. Then what passes between its nodes
+// is never stored for the whole batch, and a gradient keeps the frames of only one example. If they stay together
+// through a long and narrow loop, tiles do the same, and keep what it carries in the nearest cache.
+static int64_t tile_for(const Findings *findings, int64_t batch) {
+    enum { TILE_SIZE = 256, MIN_TILE = 32, MIN_TILES = 4, MIN_REPEATS = 16, LANES = 16 };
+    if (findings->calls_host || (findings->parts_for_a_loop && !findings->loses))
+        return 1;
+    int64_t most = TILE_SIZE / ts_max(findings->widest, 1) / LANES * LANES;
+    if (findings->loses || findings->parts || findings->repeats < MIN_REPEATS || most < MIN_TILE)
+        return 0;
+    return batch >= MIN_TILES * most ? most : 0;
 }
 
 static bool has_control(const Tape *tape) {
@@ -135,15 +151,17 @@ static bool has_control(const Tape *tape) {
     return false;
 }
 
-bool ts_examples_part(const Graph *graph, const Tape *tape, bool *apart) {
-    *apart = false;
+bool ts_choose_tile(const Graph *graph, const Tape *tape, int64_t batch, int64_t *tile) {
+    *tile = 0;
     if (!graph->trace || !has_control(tape))
         return true;
     TmpMark mark = ts_tmp_mark();
     Listing listing;
     bool ok = tmp_listing(&listing, graph, graph->trace->start_serial);
     const bool *batched = ok ? tmp_dependents_of(&listing, graph->placeholders, graph->placeholder_count) : NULL;
-    ok = batched && choose_for_function(&listing, batched, apart);
+    Findings findings = {0};
+    ok = batched && examine(&listing, batched, &findings);
     ts_tmp_end(mark, NULL);
+    *tile = tile_for(&findings, batch);
     return ok;
 }

@@ -6,14 +6,15 @@
 
 typedef enum {
     TOGETHER,   // through batched bodies, if they all take the same course
-    BOTH_SIDES, // each then takes the results of its own side, if the branch is cheap and cannot fail
+    BOTH_SIDES, // each then takes the results of its own side, if the branch is cheap and can be masked
     APART,      // as the rounds of a loop, if their courses differ or they call the host
 } Way;
 
 // For a loop, a branch or a pullback, whose flagged inputs are batched.
 bool ts_choose_way(const Call *call, const bool *batched, Way *way);
 
-// Whether they had best run apart through all of a function that has just been traced. `tape` is the graph's.
-bool ts_examples_part(const Graph *graph, const Tape *tape, bool *apart);
+// How many examples had best run together through a function that has just been traced, as one round of a loop: one, a
+// tile, or 0 for all of them and no such loop. `tape` is the graph's.
+bool ts_choose_tile(const Graph *graph, const Tape *tape, int64_t batch, int64_t *tile);
 
 #endif

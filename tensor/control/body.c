@@ -180,8 +180,7 @@ static void note_inner_body(Body *body, const Body *inner, double rounds) {
     traits->has_pullback |= within->has_pullback;
     if (within->gradient_obstacle)
         traits->gradient_obstacle = within->gradient_obstacle;
-    traits->has_checks |= within->has_checks;
-    traits->is_pointwise &= within->is_pointwise;
+    traits->can_be_masked &= within->can_be_masked;
     traits->widest = ts_max(traits->widest, within->widest);
     traits->repeats = fmax(traits->repeats, rounds * within->repeats);
 }
@@ -192,14 +191,9 @@ static void note_control(Body *body, const Call *call) {
     body->calls_host |= control == CONTROL_HOST;
     body->pushes |= control == CONTROL_PUSH;
     traits->has_pullback |= control == CONTROL_PULLBACK;
-    traits->is_pointwise &= control == CONTROL_BRANCH;
-    double rounds = 1;
-    if (control == CONTROL_LOOP) {
-        const LoopAttrs *loop = call->attrs;
-        rounds = loop->rounds == UNKNOWN_ROUNDS ? INFINITY : (double)ts_max(loop->rounds, 1);
-    }
+    traits->can_be_masked &= control == CONTROL_BRANCH;
     for (int i = 0; i < ts_body_count(call->op); i++)
-        note_inner_body(body, ts_bodies(call)[i], rounds);
+        note_inner_body(body, ts_bodies(call)[i], ts_most_rounds(call));
 }
 
 // The rule of a custom gradient holds the tensors that it was traced with, and so is of no use to a copy of its node. A
@@ -215,9 +209,10 @@ static void note_obstacle(BodyTraits *traits, const Call *call) {
 static void note_work(BodyTraits *traits, const Tensor *node) {
     const Call *call = ts_call(node);
     const Op *op = call->op;
+    traits->can_be_masked &= !ts_can_fail(op) || op->check == CHECK_GUARD;
     if (op->view || op->identity || op == &ts_op_result)
         return;
-    traits->is_pointwise &= op->opcode || (op->fold && op->linear);
+    traits->can_be_masked &= op->opcode || (op->fold && op->linear);
     if (!op->updates)
         traits->widest = ts_max(traits->widest, ts_stored_result(node, 0)->size);
     for (int i = op->updates || op->reverse_onto; i < call->count; i++)
@@ -235,7 +230,7 @@ static bool survey(Body *body) {
     Listing listing;
     if (!tmp_body_listing(&listing, body))
         return false;
-    body->derived->traits = (BodyTraits){.is_pointwise = true, .repeats = 1};
+    body->derived->traits = (BodyTraits){.can_be_masked = true, .repeats = 1};
     size_t leaves = 0;
     for (size_t position = 0; position < listing.count; position++) {
         const Tensor *node = listing.nodes[position];
@@ -249,7 +244,6 @@ static bool survey(Body *body) {
             return false;
         body->nodes++;
         note_obstacle(&body->derived->traits, ts_call(node));
-        body->derived->traits.has_checks |= ts_can_fail(ts_call(node)->op);
         if (ts_call(node)->op->control)
             note_control(body, ts_call(node));
         else

@@ -9,10 +9,10 @@
 typedef struct {
     bool has_pullback;
     const char *gradient_obstacle; // why no derivative can be taken through it as a node, or NULL
-    bool has_checks;               // it can fail, though perhaps only in calls that are used
-    bool is_pointwise;             // all its work is element-wise, a view or a sum
-    int64_t widest;                // the most elements that one of its operations works on
-    double repeats;                // the most times that one of its operations runs, which may be infinite
+    // It can run where it is not taken: all its work is element-wise, a view, a sum or a branch, and only guards fail.
+    bool can_be_masked;
+    int64_t widest; // the most elements that one of its operations works on
+    double repeats; // the most times that one of its operations runs, which may be infinite
 } BodyTraits;
 
 const BodyTraits *ts_body_traits(const Body *body);
@@ -82,7 +82,10 @@ typedef enum {
     DERIVED_TANGENT,
     DERIVED_REVERSAL,
     DERIVED_BATCHED,
+    DERIVED_FLATTENED,
     DERIVED_EXAMPLE_LOOP,
+    DERIVED_EXAMPLE_FUNCTION, // kept on the body of such a loop
+    DERIVED_GRADIENT,
 } DerivedKind;
 
 // What is derived, and all that it depends on besides the body that it is kept on.

@@ -1,7 +1,10 @@
 #include "tensor/control/examples.h"
 #include "tensor/control/control.h"
+#include "tensor/control/lower.h"
 #include "tensor/control/nodes.h"
+#include "tensor/control/rules.h"
 #include "tensor/ops/index/index.h"
+#include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
 
 // The loop carries whether to go on, the number of the example, and then the results.
@@ -52,6 +55,15 @@ static bool build_round(BodyBuilder *builder, const Body *function, const bool *
     return true;
 }
 
+static const Recipe FUNCTION_OF_ROUND = {.kind = DERIVED_EXAMPLE_FUNCTION};
+
+// A round remembers its function, and which inputs are batched, for the sake of its gradient.
+static bool remember_function(Body *round, const Body *function, const bool *batched) {
+    Derivation origin = {.notes = ts_from_data(ts_strong(TS_BOOL), TS_SHAPE((int64_t)function->input_count), batched)};
+    origin.bodies[0] = origin.notes ? ts_body_twin(function) : NULL;
+    return ts_keep_derived(round, &FUNCTION_OF_ROUND, origin) != NULL;
+}
+
 static Body *round_of(Body *function, const bool *batched, int64_t batch) {
     Recipe recipe = {
         .kind = DERIVED_EXAMPLE_LOOP, .numbers = {batch}, .bytes = {batched}, .lengths = {function->input_count}};
@@ -59,7 +71,7 @@ static Body *round_of(Body *function, const bool *batched, int64_t batch) {
     BodyBuilder builder;
     if (known || !ts_body_begin(&builder))
         return known;
-    bool ok = build_round(&builder, function, batched, batch);
+    bool ok = build_round(&builder, function, batched, batch) && remember_function(builder.body, function, batched);
     return ts_keep_derived_body(function, &recipe, ts_body_end(&builder, ok));
 }
 
@@ -80,6 +92,134 @@ Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *bat
     Tensor **carried = tmp_results(ts_apply_loop(loop, in.items));
     return carried ? carried + FIRST_RESULT : NULL;
 }
+
+// ---- The gradient
+//
+// It is a loop over the examples too, each of which runs its function again and then backwards. So frames are kept for
+// one example at a time, and the rounds stay independent. What the examples share gets the sum of their gradients.
+
+enum { MAX_STACKED_GRADIENTS = 1 << 22, SMALL_SHARED_SIZE = 16 };
+
+// Its inputs are the function's, and then the cotangents that are flagged.
+static bool build_gradient(BodyBuilder *builder, const Body *function, const bool *wanted, const bool *has_cotangent) {
+    Tensor **x = tmp_tensors(function->input_count);
+    Tensor **cotangents = tmp_tensors(function->output_count);
+    if (!x || !cotangents || !ts_body_some_inputs(builder, function->inputs, NULL, function->input_count, x))
+        return false;
+    if (!ts_body_some_inputs(builder, function->outputs, has_cotangent, function->output_count, cotangents))
+        return false;
+    Tensor **sources = tmp_where_flagged(x, wanted, function->input_count);
+    Tensor **y = tmp_body_outputs(function, x);
+    Tensor **dx = tmp_gradients(sources, NULL, function->input_count, y, cotangents, function->output_count);
+    for (size_t i = 0; dx && i < function->input_count; i++)
+        if (wanted[i] && !ts_body_output(builder, tmp_derivative_of(dx[i], x[i])))
+            return false;
+    ts_body_drop_checks(builder, 0);
+    return dx != NULL;
+}
+
+static Body *gradient_of(Body *original, const bool *wanted, const bool *has_cotangent) {
+    Body *function = ts_silent_body(original);
+    if (!function)
+        return NULL;
+    Recipe recipe = {.kind = DERIVED_GRADIENT,
+                     .bytes = {wanted, has_cotangent},
+                     .lengths = {function->input_count, function->output_count}};
+    Body *known = ts_derived_body(function, &recipe);
+    BodyBuilder builder;
+    if (known || !ts_body_begin(&builder))
+        return known;
+    bool ok = build_gradient(&builder, function, wanted, has_cotangent);
+    return ts_keep_derived_body(function, &recipe, ts_body_end(&builder, ok));
+}
+
+bool ts_reverses_by_examples(const Call *call, const bool *wanted) {
+    const Derivation *origin = ts_derived(ts_bodies(call)[0], &FUNCTION_OF_ROUND);
+    if (call->op->control != CONTROL_LOOP || !origin)
+        return false;
+    const Body *function = origin->bodies[0];
+    const bool *batched = (const bool *)origin->notes->data;
+    wanted += FIRST_RESULT + function->output_count;
+    int64_t shared_size = 0;
+    for (size_t i = 0; i < function->input_count; i++)
+        if (wanted[i] && !batched[i])
+            shared_size += function->inputs[i]->size;
+    int64_t batch = ((const LoopAttrs *)call->attrs)->rounds;
+    return shared_size <= ts_max(SMALL_SHARED_SIZE, MAX_STACKED_GRADIENTS / ts_max(batch, 1));
+}
+
+bool ts_reverse_by_examples(const Call *call, Tensor *const *dy, const bool *wanted, Tensor **dx) {
+    const Derivation *origin = ts_derived(ts_bodies(call)[0], &FUNCTION_OF_ROUND);
+    Body *function = origin->bodies[0];
+    size_t first = FIRST_RESULT + function->output_count;
+    size_t count = function->input_count;
+    const bool *has_cotangent = tmp_presence(dy + FIRST_RESULT, function->output_count);
+    bool *batched = tmp_flags(count + function->output_count);
+    TensorList in;
+    if (!has_cotangent || !batched || !tmp_list(&in, count + function->output_count))
+        return false;
+    ts_list_add_all(&in, call->in + first, count);
+    ts_list_add_flagged(&in, dy + FIRST_RESULT, has_cotangent, function->output_count);
+    for (size_t i = 0; i < in.count; i++)
+        batched[i] = i >= count || origin->notes->data[i];
+    Body *gradient = gradient_of(function, wanted + first, has_cotangent);
+    Tensor **next = tmp_map_examples(gradient, in.items, batched, ((const LoopAttrs *)call->attrs)->rounds);
+    for (size_t i = 0; next && i < count; i++) {
+        if (!wanted[first + i])
+            continue;
+        Tensor *term = batched[i] ? *next : ts_tmp(ts_sum(*next, ts_only_axis(0), false));
+        next++;
+        if (!ts_add_to_total(term, &dx[first + i]))
+            return false;
+    }
+    return next != NULL;
+}
+
+// ---- Tiles
+
+// The last example is repeated to fill the last tile.
+static Tensor *tmp_in_tiles(Tensor *x, int64_t tile) {
+    int64_t batch = ts_dim(x, 0);
+    Shape shape = x->shape;
+    shape.dim[0] = tile;
+    if (!ts_shape_insert(&shape, 0, ts_pieces(batch, tile)))
+        return NULL;
+    Shape filling = x->shape;
+    filling.dim[0] = shape.dim[0] * tile - batch;
+    if (filling.dim[0] > 0)
+        x = tmp_concat_pair(x, ts_tmp(ts_broadcast_to(tmp_slice(x, 0, batch - 1, 1, 1), &filling)), 0);
+    return tmp_reshape(x, &shape);
+}
+
+static Tensor *tmp_out_of_tiles(Tensor *x, int64_t batch) {
+    Shape shape = x->shape;
+    shape.dim[1] *= shape.dim[0];
+    ts_shape_remove(&shape, 0);
+    return tmp_slice(tmp_reshape(x, &shape), 0, 0, batch, 1);
+}
+
+static Tensor **tmp_map_tiles(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch, int64_t tile) {
+    Tensor **in = tmp_spread(inputs, NULL, function->input_count);
+    bool *outputs = tmp_flags(function->output_count);
+    if (!in || !outputs)
+        return NULL;
+    for (size_t i = 0; i < function->input_count; i++)
+        if (batched[i])
+            in[i] = tmp_in_tiles(in[i], tile);
+    for (size_t i = 0; i < function->output_count; i++)
+        outputs[i] = true;
+    Body *for_tile = ts_batched_body(function, &(Batching){batched, outputs, tile});
+    Tensor **results =
+        tmp_spread(tmp_map_examples(for_tile, in, batched, ts_pieces(batch, tile)), NULL, function->output_count);
+    for (size_t i = 0; results && i < function->output_count; i++) {
+        results[i] = tmp_out_of_tiles(results[i], batch);
+        if (!results[i])
+            return NULL;
+    }
+    return results;
+}
+
+// ---- Whole graphs
 
 // A graph, as a function of its placeholders and of what it reads that is the same for all examples.
 typedef struct {
@@ -136,7 +276,7 @@ static bool build_function(BodyBuilder *builder, const Closure *closure) {
     return true;
 }
 
-static bool replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results) {
+static bool replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, int64_t tile, Tensor **results) {
     Closure closure = {.graph = graph};
     if (!tmp_listing(&closure.listing, graph, graph->trace->start_serial))
         return false;
@@ -149,7 +289,11 @@ static bool replay_examples(const Graph *graph, Tensor *const *feeds, int64_t ba
     Body *function = ts_body_end(&builder, ok);
     for (size_t i = 0; i < closure.batched_count; i++)
         batched[i] = true;
-    Tensor **next = tmp_map_examples(function, closure.arguments.items, batched, batch);
+    Tensor **next = NULL;
+    if (function && tile > 1)
+        next = tmp_map_tiles(function, closure.arguments.items, batched, batch, tile);
+    else
+        next = tmp_map_examples(function, closure.arguments.items, batched, batch);
     ts_body_release(function);
     for (size_t i = 0; next && i < graph->output_count; i++)
         if (varies(&closure, graph->outputs[i]))
@@ -157,9 +301,9 @@ static bool replay_examples(const Graph *graph, Tensor *const *feeds, int64_t ba
     return next != NULL;
 }
 
-bool ts_replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results) {
+bool ts_replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, int64_t tile, Tensor **results) {
     TmpMark mark = ts_tmp_mark();
-    bool ok = replay_examples(graph, feeds, batch, results);
+    bool ok = replay_examples(graph, feeds, batch, tile, results);
     ts_tmp_end(mark, NULL);
     return ok;
 }

@@ -8,7 +8,12 @@
 // host, the rounds are independent. `function` may be NULL after a failure.
 Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch);
 
-// As ts_replay_batched, by such a loop. It leaves out the outputs that are the same for all examples.
-bool ts_replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results);
+// Whether a call is such a loop, and its gradient had best be another. If so, the second is its reverse rule.
+bool ts_reverses_by_examples(const Call *call, const bool *wanted);
+bool ts_reverse_by_examples(const Call *call, Tensor *const *dy, const bool *wanted, Tensor **dx);
+
+// As ts_replay_batched, by such a loop, each of whose rounds takes `tile` examples together. It leaves out the
+// outputs that are the same for all examples.
+bool ts_replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, int64_t tile, Tensor **results);
 
 #endif

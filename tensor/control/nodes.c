@@ -4,12 +4,20 @@
 #include "tensor/control/control.h"
 #include "tensor/control/lower.h"
 #include "tensor/control/rules.h"
+#include <math.h>
 
 Tensor **tmp_results(Tensor *tuple) {
     if (!ts_tmp(tuple))
         return NULL;
     Tensor **results = tmp_references((size_t)tuple->size);
     return results && ts_unpack(ts_retain(tuple), results, (int)tuple->size) ? results : NULL;
+}
+
+double ts_most_rounds(const Call *call) {
+    if (call->op->control != CONTROL_LOOP)
+        return 1;
+    int64_t rounds = ((const LoopAttrs *)call->attrs)->rounds;
+    return rounds == UNKNOWN_ROUNDS ? INFINITY : (double)ts_max(rounds, 1);
 }
 
 static void hold_body(Body *body, bool gained) {

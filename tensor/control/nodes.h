@@ -21,6 +21,9 @@ static inline Body *const *ts_bodies(const Call *call) {
     return call->attrs;
 }
 
+// How often a call can run one of its bodies, which may be infinitely, and is said to be at least once.
+double ts_most_rounds(const Call *call);
+
 // These give a tuple, or NULL if a body, the array or an input is NULL.
 Tensor *ts_apply_loop(LoopAttrs loop, Tensor *const *in);
 Tensor *ts_apply_branch(Body *if_true, Body *if_false, Tensor *const *in);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "tensor/control/dependence.h"
+#include "tensor/control/examples.h"
 #include "tensor/control/lower.h"
 #include "tensor/control/pullback.h"
 #include "tensor/control/rules.h"
@@ -59,6 +60,13 @@ Tensor **tmp_gradients(Tensor *const *x, Tensor *const *totals, size_t x_count, 
         ok = ts_backward_onto(&tape, dy, totals, dx);
     ts_tape_free(&tape);
     return ok ? dx : NULL;
+}
+
+bool ts_add_to_total(Tensor *term, Tensor **total) {
+    Tensor *sum = *total ? ts_add(*total, term) : ts_retain(term);
+    ts_release(*total);
+    *total = sum;
+    return sum != NULL;
 }
 
 // ---- The rules of a pullback
@@ -191,16 +199,9 @@ static bool pullback_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor *
     Tensor **found = tmp_apply_rule(build_reverse, rule, ts_parts(dy), (size_t)dy->size);
     if (!found)
         return false;
-    for (int i = 0; i < call->count; i++) {
-        if (!wanted[i])
-            continue;
-        Tensor *total = ts_tmp(dx[i]);
-        Tensor *term = *found++;
-        bool had_total = dx[i] != NULL;
-        dx[i] = had_total ? ts_add(total, term) : ts_retain(term);
-        if (!dx[i])
+    for (int i = 0; i < call->count; i++)
+        if (wanted[i] && !ts_add_to_total(*found++, &dx[i]))
             return false;
-    }
     return true;
 }
 
@@ -279,6 +280,8 @@ bool ts_control_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) 
         active[i] &= wanted[i];
     if (ts_count_flags(active, inputs) == 0)
         return true;
+    if (ts_reverses_by_examples(call, active))
+        return ts_reverse_by_examples(call, ts_parts(dy), active, dx);
     Body *function = ts_call_as_body(call);
     Pullback pullback = {.function = function ? ts_silent_body(function) : NULL,
                          .inputs = tmp_spread(call->in, NULL, inputs),

@@ -23,6 +23,9 @@ Tensor **tmp_tangents(Tensor *const *x, Tensor *const *dx, size_t x_count, Tenso
 Tensor **tmp_gradients(Tensor *const *x, Tensor *const *totals, size_t x_count, Tensor *const *y, Tensor *const *dy,
                        size_t y_count);
 
+// For a rule that accumulates: replaces a total, which may be NULL, by its sum with a term.
+bool ts_add_to_total(Tensor *term, Tensor **total);
+
 // A derivative in a given type, with zeros for NULL.
 Tensor *tmp_derivative(Tensor *derivative, ElementType type, const Shape *shape);
 
@@ -33,6 +36,15 @@ static inline Tensor *tmp_derivative_of(Tensor *derivative, const Tensor *like) 
 // The outputs of a body for `batch` examples, where the flagged inputs have a first axis that runs over them. So has
 // an output just if it depends on one of those.
 Tensor **tmp_batched_outputs(const Body *body, Tensor *const *inputs, const bool *batched, int64_t batch);
+
+// Which inputs and outputs of a body are batched.
+typedef struct {
+    const bool *inputs, *outputs;
+    int64_t batch;
+} Batching;
+
+// Lends the body for that many examples together.
+Body *ts_batched_body(Body *body, const Batching *batching);
 
 // x with a first axis of examples, unless it has more axes than one example, and so has that already.
 Tensor *tmp_for_each_example(Tensor *x, const Tensor *example, int64_t batch);

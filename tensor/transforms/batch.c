@@ -108,10 +108,10 @@ bool ts_replay_batched(const Graph *graph, Tensor *const *feeds, int64_t batch, 
     size_t count = graph->output_count;
     memset(results, 0, count * sizeof(Tensor *));
     Tape tape;
-    bool apart = false;
-    bool ok = ts_graph_tape(graph, false, &tape) && ts_examples_part(graph, &tape, &apart);
-    if (ok && apart)
-        ok = ts_replay_examples(graph, feeds, batch, results);
+    int64_t tile = 0;
+    bool ok = ts_graph_tape(graph, false, &tape) && ts_choose_tile(graph, &tape, batch, &tile);
+    if (ok && tile > 0)
+        ok = ts_replay_examples(graph, feeds, batch, tile, results);
     else if (ok)
         ok = ts_replay_tape(&tape, feeds, apply_batched, &batch, results, count);
     ts_tape_free(&tape);

@@ -126,8 +126,8 @@ static bool compute_results(Tensor *const *results, size_t count) {
 }
 
 // Runs a sweep, and hands out its sums at some positions.
-static bool differentiate(const Tape *tape, bool (*sweep)(const Tape *, Tensor *const *, Tensor **),
-                          const Ends *ends, Tensor **results) {
+static bool differentiate(const Tape *tape, bool (*sweep)(const Tape *, Tensor *const *, Tensor **), const Ends *ends,
+                          Tensor **results) {
     size_t count = ends->count;
     for (size_t i = 0; i < count; i++)
         results[i] = NULL;
@@ -408,6 +408,29 @@ static bool forward_node(Tensor *y, Tensor **tangents, Tensor **result) {
     return true;
 }
 
+// It frees the inputs.
+static bool tangent_from(Tensor *y, PerInput *inputs, Tensor **tangent) {
+    *tangent = NULL;
+    TmpMark mark = ts_tmp_mark();
+    bool ok = forward_node(y, inputs->derivatives, tangent);
+    per_input_free(inputs);
+    ts_tmp_end(mark, NULL);
+    if (!ok) {
+        ts_release(*tangent);
+        *tangent = NULL;
+    }
+    return ok;
+}
+
+bool ts_forward_node(Tensor *y, Tensor *const *tangents, Tensor **result) {
+    PerInput inputs;
+    if (!per_input_init(&inputs, y))
+        return false;
+    for (size_t i = 0; i < inputs.count; i++)
+        inputs.derivatives[i] = ts_retain(tangents[i]);
+    return tangent_from(y, &inputs, result);
+}
+
 // Adds what the tangents of a node's inputs give to the tangent at its position.
 static bool push_forward(const Tape *tape, size_t position, Tensor **sums) {
     Tensor *y = tape->entries[position].tensor;
@@ -421,15 +444,13 @@ static bool push_forward(const Tape *tape, size_t position, Tensor **sums) {
             inputs.derivatives[i] = ts_retain(sums[from[i]]);
         any_tangent |= inputs.derivatives[i] != NULL;
     }
-    Tensor *tangent = NULL;
-    TmpMark mark = ts_tmp_mark();
-    bool ok = !any_tangent || forward_node(y, inputs.derivatives, &tangent);
-    per_input_free(&inputs);
-    ts_tmp_end(mark, NULL);
-    if (!ok) {
-        ts_release(tangent);
-        return false;
+    if (!any_tangent) {
+        per_input_free(&inputs);
+        return true;
     }
+    Tensor *tangent;
+    if (!tangent_from(y, &inputs, &tangent))
+        return false;
     return !tangent || accumulate(tangent, &sums[position]);
 }
 

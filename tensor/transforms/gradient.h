@@ -20,4 +20,7 @@ bool ts_backward_onto(const Tape *tape, Tensor *const *seeds, Tensor *const *tot
 // From a tangent for each source to one for each output.
 bool ts_forward(const Tape *tape, Tensor *const *tangents, Tensor **results);
 
+// One step of that: the tangent of a node's result from those of its inputs, of which one at least is not NULL.
+bool ts_forward_node(Tensor *y, Tensor *const *tangents, Tensor **result);
+
 #endif

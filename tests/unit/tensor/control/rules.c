@@ -362,6 +362,12 @@ TEST(examples_part_only_where_they_must) {
     ck_assert_int_eq(count_steps("v", cheap_choice, is_control), 0);
     ck_assert_int_eq(count_steps("v", growing, is_independent_loop), 1);
     ck_assert_int_eq(count_steps("vr", growing, is_independent_loop), 1);
+    ck_assert_int_eq(count_steps("rv", growing, is_independent_loop), 2);
+}
+END_TEST
+
+TEST(the_tangents_of_nested_loops_come_from_one_run) {
+    ck_assert_int_eq(count_steps("f", nested, is_loop), 2 * count_steps("", nested, is_loop));
 }
 END_TEST
 
