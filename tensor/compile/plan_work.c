@@ -61,6 +61,9 @@ static uint64_t overhead_of_primitive(PrimitiveId primitive) {
     case PRIM_UNIFORM:
     case PRIM_NORMAL:
     case PRIM_RANDOM_INTEGERS: return OVERHEAD_OF_DRIVER;
+    case PRIM_DET:
+    case PRIM_SLOGDET:
+    case PRIM_CHOLESKY:
     case PRIM_SOLVE:
     case PRIM_INVERSE: return OVERHEAD_OF_LAPACK;
     default: return OVERHEAD_OF_STEP;

@@ -1,7 +1,10 @@
 """Loops in native code, as programs see them: the same results and random numbers as in the VM, and the same limits."""
+import math
+import re
 import signal
 import time
 import unittest
+from pathlib import Path
 
 from support import TslTest
 
@@ -27,6 +30,39 @@ class NativeLoops(TslTest):
 
     def assert_same(self, program):
         self.assertEqual(self.native(program).out, self.plain(program))
+
+    def assert_close(self, program, tolerance=1e-9):
+        actual, expected = (re.findall(r"[^][,\s\"]+", text) for text in (self.native(program).out, self.plain(program)))
+        self.assertEqual(len(actual), len(expected))
+        for a, b in zip(actual, expected):
+            self.assertTrue(a == b or math.isclose(float(a), float(b), rel_tol=tolerance), f"{a} is not {b}")
+
+    def test_complex_numbers(self):
+        numbers = "complex([3, 1e200, 3e-200, 0, inf, -0.5], cast([-4, 1e200, 4e-200, 0, nan, 2], f64))"
+        self.assert_close(f"compiled(zs => map(zs, abs))({numbers})")
+        for dtype, tolerance in (("c128", 1e-9), ("c64", 1e-3)):
+            for shape in ("[200]", "[5, 11]"):
+                self.assert_close(f"""orbit(c) = {{
+                    (z, n) = (c, 0)
+                    while n < 6 and all(abs(z) < 2) {{ z = where(real(z) < 0, conj(z), z) * z / (1 + c * c) - exp(c) / 9; n += 1 }}
+                    z
+                  }}
+                  square_(c) = {{ z = c; while all((abs(z) < 1.2) & (abs(z) > 0.1)) {{ z = z * z }}; z + complex(imag(c), real(z)) }}
+                  seed(1); cs = cast(complex(rand({shape})!, rand({shape})!), {dtype})
+                  zs = compiled(cs => map(cs, orbit) + vmap(square_)(cs))(cs); [real(zs), imag(zs)]""", tolerance)
+
+    def test_small_factorisations(self):
+        factor = """f(all) = map(all, a => {
+            (sign_, logarithm) = linalg.slogdet(a)
+            linalg.cholesky(a @ transpose(a) + eye(len(a), dtype=f64)) * linalg.det(a) + sign_ * logarithm
+          })
+          """
+        for order in (1, 2, 5):
+            self.assert_close(factor + f"seed(3); compiled(f)(randn([9, {order}, {order}], f64)!)")
+        hard = "cast([[[1e200, 1], [1, 1e200]], [[1, 2], [2, 4]]], f64)[range(20) % 2]"
+        self.assert_close(f"compiled(all => map(all, a => linalg.slogdet(a)[1]))({hard})")
+        result = self.tsl("--dump", "plan", "-e", "jit(all => map(all, linalg.cholesky))(eye(2) * (9 - range(20))[:, none, none])", env=AT_ONCE)
+        self.assert_fails(result, 1, NATIVE, "positive definite")
 
     def test_draws_are_the_same_bit_for_bit(self):
         draws = [f"{name}([{count}], {dtype})" for name in ("rand", "randn") for count, dtype in
@@ -79,6 +115,18 @@ class NativeLoops(TslTest):
         program = "f(x) = { while x < 2 { x = sin(x) }; x }; jit(grad(f), strict=true)(cast(1, f64))"
         result = self.tsl("--dump", "plan", "--max-memory", "20M", "-e", program, env=AT_ONCE)
         self.assert_fails(result, 1, NATIVE, "memory")
+
+    def test_an_interrupt_does_not_wait_for_llvm(self):
+        body = "x = tanh(x @ x + x[i % 4]); " * 60
+        program = f"f(x) = {{ for i in range(100) {{ {body} }}; x }}; jit(f)(eye(4))"
+        with open(self.folder / "listing", "wb") as listing:
+            process = self.start("--dump", "plan", "-e", program, env=AT_ONCE, stderr=listing)
+        while "libLLVM" not in Path(f"/proc/{process.pid}/maps").read_text():
+            self.assertIsNone(process.poll())
+        time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(timeout=30), -signal.SIGINT)
+        self.assertNotIn(NATIVE, (self.folder / "listing").read_text())
 
     def test_an_interrupt_stops_an_endless_loop(self):
         for call in ("spin", "x => vmap(spin)(x + range(1000))"):

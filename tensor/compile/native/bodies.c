@@ -14,6 +14,28 @@ enum { MAX_SHORT_SIDE = 8 };
 
 // ---- Steps
 
+static bool is_real(const Step *step) {
+    for (int i = 0; i < step->input_count + step->output_count; i++)
+        if (!ts_is_real(step->tensors[i]->dtype))
+            return false;
+    return true;
+}
+
+static bool inline_real_primitive(LoopWriter *writer, const Step *step) {
+    switch (step->call.op->primitive) {
+    case PRIM_MATMUL: return ts_inline_product(writer, step);
+    case PRIM_SOLVE:
+    case PRIM_INVERSE: return ts_inline_solve(writer, step);
+    case PRIM_DET:
+    case PRIM_SLOGDET: return ts_inline_determinant(writer, step);
+    case PRIM_CHOLESKY: return ts_inline_cholesky(writer, step);
+    case PRIM_UNIFORM:
+    case PRIM_NORMAL:
+    case PRIM_RANDOM_INTEGERS: return ts_inline_draw(writer, step);
+    default: return false;
+    }
+}
+
 static bool inline_primitive(LoopWriter *writer, const Step *step) {
     switch (step->call.op->primitive) {
     case PRIM_COPY:
@@ -22,26 +44,20 @@ static bool inline_primitive(LoopWriter *writer, const Step *step) {
     case PRIM_GATHER:
     case PRIM_PUT:
     case PRIM_PUT_ADD: return ts_inline_selection(writer, step);
-    case PRIM_MATMUL: return ts_inline_product(writer, step);
-    case PRIM_SOLVE:
-    case PRIM_INVERSE: return ts_inline_solve(writer, step);
-    case PRIM_UNIFORM:
-    case PRIM_NORMAL:
-    case PRIM_RANDOM_INTEGERS: return ts_inline_draw(writer, step);
-    default: return false;
+    default: return is_real(step) && inline_real_primitive(writer, step);
     }
 }
 
 static bool inline_step(LoopWriter *writer, const Step *step) {
     for (int i = 0; i < step->input_count + step->output_count; i++)
-        if (step->tensors[i]->size == 0 || !ts_is_real(step->tensors[i]->dtype))
+        if (step->tensors[i]->size == 0 || step->tensors[i]->dtype == TS_STR)
             return false;
     switch (step->kind) {
     case STEP_LAUNCH: return ts_inline_kernel(writer, step);
     case STEP_RUN: return inline_primitive(writer, step);
     case STEP_CHECK: return ts_inline_check(writer, step);
-    case STEP_PUSH: return ts_inline_push(writer, step);
-    case STEP_POP: return ts_inline_pop(writer, step);
+    case STEP_PUSH: return is_real(step) && ts_inline_push(writer, step);
+    case STEP_POP: return is_real(step) && ts_inline_pop(writer, step);
     case STEP_HOST: return false;
     default: return ts_inline_moves(writer, step);
     }
@@ -130,6 +146,7 @@ typedef enum { SAVE_ALL, SAVE_UNDER_MASK, RESTORE } Saving;
 static void copy_carried(LoopWriter *writer, const Step *opening, int first_copy, Saving saving) {
     for (int i = 0; i < opening->input_count; i++) {
         const Tensor *slot = opening->tensors[i];
+        assert(ts_region_use(writer->storage, slot)->is_local);
         NativeView value = ts_view_of(writer, slot);
         NativeView copy = value;
         copy.address = first_copy + i;

@@ -140,8 +140,9 @@ static void list(const NativeLoop *native, const LoopVisit *visit) {
 
 static bool compile(PlanLoop *loop, const LoopVisit *visit) {
     NativeLoop *native = loop->native;
-    loop->threshold = NEVER;
-    native->entry = (LoopEntry)ts_native_entry(native->unit, PIPELINE);
+    native->entry = (LoopEntry)ts_native_entry_unless_interrupted(native->unit, PIPELINE);
+    if (native->entry || !ts_interrupt_requested())
+        loop->threshold = NEVER;
     if (native->entry && ts_native_listing)
         list(native, visit);
     return native->entry != NULL;

@@ -57,13 +57,15 @@ static void move_point(Sweep *sweep, void *context) {
     const SelectionCode *code = context;
     NativeView whole = view_at_keys(sweep, code);
     if (code->primitive == PRIM_GATHER) {
-        ts_store_at(sweep, &code->views[PART], ts_load_at(sweep, &whole));
+        ts_store_number_at(sweep, &code->views[PART], ts_load_number_at(sweep, &whole));
         return;
     }
-    NativeValue value = ts_load_at(sweep, &code->views[PART]);
-    if (code->primitive == PRIM_PUT_ADD)
-        value = ts_write_binary(sweep->writer, IR_ADD, ts_load_at(sweep, &whole), value);
-    ts_store_at(sweep, &whole, value);
+    NativeNumber terms[] = {ts_load_number_at(sweep, &code->views[PART]), {0}};
+    if (code->primitive == PRIM_PUT_ADD) {
+        terms[1] = ts_load_number_at(sweep, &whole);
+        terms[0] = ts_write_opcode(sweep->writer, IR_ADD, whole.dtype, terms);
+    }
+    ts_store_number_at(sweep, &whole, terms[0]);
 }
 
 // Weak integers can overflow, and many terms for one float are summed with more precision.

@@ -28,22 +28,22 @@ typedef struct {
 // Stores what the kernel stores, and gives its last value.
 static NativeValue write_values(Sweep *sweep, const KernelCode *code) {
     const IrKernel *kernel = code->kernel;
-    NativeValue values[IR_MAX_VALUES];
+    NativeNumber values[IR_MAX_VALUES];
     assert(kernel->value_count > 0);
     for (int i = 0; i < kernel->value_count; i++) {
         const IrValue *value = &kernel->values[i];
         if (value->opcode == IR_LOAD) {
-            values[i] = ts_load_at(sweep, &code->views[value->operands[0]]);
+            values[i] = ts_load_number_at(sweep, &code->views[value->operands[0]]);
             continue;
         }
-        NativeValue operands[IR_MAX_OPERANDS];
+        NativeNumber operands[IR_MAX_OPERANDS];
         for (int k = 0; k < ts_opcode_operands(value->opcode); k++)
             operands[k] = values[value->operands[k]];
-        values[i] = ts_emit_step(&sweep->writer->text, value->opcode, value->dtype, operands);
+        values[i] = ts_write_opcode(sweep->writer, value->opcode, value->dtype, operands);
     }
     for (int i = 0; i < kernel->store_count; i++)
-        ts_store_at(sweep, &code->views[kernel->input_count + i], values[kernel->stores[i]]);
-    return values[kernel->value_count - 1];
+        ts_store_number_at(sweep, &code->views[kernel->input_count + i], values[kernel->stores[i]]);
+    return values[kernel->value_count - 1].real;
 }
 
 static void map_point(Sweep *sweep, void *context) {
@@ -255,7 +255,7 @@ static bool is_supported_fold(const IrKernel *kernel, int64_t size) {
     FoldId fold = kernel->reduction.fold;
     if (fold == FOLD_NONE)
         return true;
-    if (ts_fold_centres(fold) || ts_is_half(term_dtype(kernel)))
+    if (ts_fold_centres(fold) || ts_is_half(term_dtype(kernel)) || ts_is_complex(term_dtype(kernel)))
         return false;
     return !ts_fold_finds_position(fold) || size <= MAX_SEARCHED;
 }
@@ -276,6 +276,8 @@ bool ts_inline_kernel(LoopWriter *writer, const Step *step) {
         if (value->opcode == IR_LOAD)
             continue;
         DType operand = ts_ir_operand_dtype(kernel, value);
+        if (ts_is_complex(operand) || ts_is_complex(value->dtype))
+            continue;
         if (!ts_native_supports(value->opcode, operand, value->dtype))
             return false;
         writer->refuses_group |= ts_in_group(writer) && is_slow_in_vectors(value->opcode, operand);

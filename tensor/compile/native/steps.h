@@ -1,7 +1,7 @@
 // The steps that native code does by itself.
 //
-// Each function is given a step whose tensors are real and have elements. It gives false, having written nothing, for
-// one that is better left to the backend.
+// Each function is given a step whose tensors have elements. Only kernels, selections and copies get complex ones. It
+// gives false, having written nothing, for one that is better left to the backend.
 #ifndef TENSOR_COMPILE_NATIVE_STEPS_H
 #define TENSOR_COMPILE_NATIVE_STEPS_H
 
@@ -21,6 +21,8 @@ bool ts_inline_selection(LoopWriter *writer, const Step *step);
 bool ts_inline_check(LoopWriter *writer, const Step *step);
 
 bool ts_inline_solve(LoopWriter *writer, const Step *step);
+bool ts_inline_determinant(LoopWriter *writer, const Step *step);
+bool ts_inline_cholesky(LoopWriter *writer, const Step *step);
 bool ts_inline_draw(LoopWriter *writer, const Step *step);
 
 #endif

@@ -131,15 +131,56 @@ void ts_store_at(const Sweep *sweep, const NativeView *view, NativeValue value) 
     ts_write_store(sweep->writer, view, ts_index_at(sweep, view), lane_stride(sweep, view), value);
 }
 
+// The real parts of a complex view, or for 1 the imaginary ones.
+static NativeView view_of_part(LoopWriter *writer, NativeView view, int part) {
+    view.dtype = ts_real_dtype(view.dtype);
+    view.start = ts_index_plus(writer, ts_known_index(part), view.start, 2);
+    for (int axis = 0; axis < TS_MAX_RANK; axis++)
+        view.strides[axis] *= 2;
+    if (view.address == NO_NAME)
+        view.constant += (ptrdiff_t)part * ts_dtype_size(view.dtype);
+    if (view.lane_offsets) {
+        NativeValue offsets = {view.lane_offsets, TS_I64, writer->lanes};
+        view.lane_offsets = ts_write_binary(writer, IR_ADD, offsets, offsets).name;
+    }
+    return view;
+}
+
+NativeNumber ts_load_number_at(const Sweep *sweep, const NativeView *view) {
+    if (!ts_is_complex(view->dtype))
+        return ts_real_number(ts_load_at(sweep, view));
+    NativeValue parts[2];
+    for (int part = 0; part < 2; part++) {
+        NativeView reals = view_of_part(sweep->writer, *view, part);
+        parts[part] = ts_load_at(sweep, &reals);
+    }
+    return (NativeNumber){view->dtype, parts[0], parts[1]};
+}
+
+void ts_store_number_at(const Sweep *sweep, const NativeView *view, NativeNumber number) {
+    if (!ts_is_complex(view->dtype)) {
+        ts_store_at(sweep, view, number.real);
+        return;
+    }
+    for (int part = 0; part < 2; part++) {
+        NativeView reals = view_of_part(sweep->writer, *view, part);
+        ts_store_at(sweep, &reals, part == 0 ? number.real : number.imaginary);
+    }
+}
+
 // The views are the target and the source.
 static void copy_point(Sweep *sweep, void *context) {
     const NativeView *views = context;
-    ts_store_at(sweep, &views[0], ts_write_cast(sweep->writer, ts_load_at(sweep, &views[1]), views[0].dtype));
+    NativeNumber number = ts_load_number_at(sweep, &views[1]);
+    if (number.dtype != views[0].dtype)
+        number = ts_write_opcode(sweep->writer, IR_CAST, views[0].dtype, &number);
+    ts_store_number_at(sweep, &views[0], number);
 }
 
 static bool is_long_run(const Sweep *sweep, const NativeView *to, const NativeView *from) {
     int axis = sweep->vector_axis;
-    if (axis == NO_AXIS || to->dtype != from->dtype || to->strides[axis] != 1 || from->strides[axis] != 1)
+    if (axis == NO_AXIS || to->dtype != from->dtype || ts_is_complex(to->dtype) || to->strides[axis] != 1 ||
+        from->strides[axis] != 1)
         return false;
     int64_t length = sweep->space.dim[axis];
     return length == size_of(&sweep->space) && length * ts_dtype_size(to->dtype) >= MIN_MEMCPY_BYTES;

@@ -5,6 +5,7 @@
 #ifndef TENSOR_COMPILE_NATIVE_SWEEP_H
 #define TENSOR_COMPILE_NATIVE_SWEEP_H
 
+#include "tensor/compile/native/complex_numbers.h"
 #include "tensor/compile/native/views.h"
 
 enum {
@@ -41,6 +42,10 @@ void ts_sweep(Sweep *sweep, Axes axes, Visit visit, void *context);
 NativeIndex ts_index_at(const Sweep *sweep, const NativeView *view);
 NativeValue ts_load_at(const Sweep *sweep, const NativeView *view);
 void ts_store_at(const Sweep *sweep, const NativeView *view, NativeValue value);
+
+// Likewise for a view that may be complex.
+NativeNumber ts_load_number_at(const Sweep *sweep, const NativeView *view);
+void ts_store_number_at(const Sweep *sweep, const NativeView *view, NativeNumber number);
 
 // Copies the elements of one view to another, converting them to its dtype.
 void ts_write_copy(LoopWriter *writer, const Shape *space, const NativeView *to, const NativeView *from);

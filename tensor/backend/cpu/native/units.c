@@ -2,19 +2,24 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/core/error.h"
 #include "tensor/core/string.h"
 
 enum { MAX_UNITS = 1024, MAX_TEXT_BYTES = 32 << 20 };
+enum { LLVM_STACK_BYTES = 8 << 20, POLL_NANOSECONDS = 500000 };
 
 struct NativeUnit {
     uint64_t hash, last_use;
     const Kernels *kernels;
     int holders;
-    bool tried;
+    _Atomic bool tried;
+    const char *_Atomic pipeline;
     _Atomic uint64_t heat;
     _Atomic(SharedFunction) entry;
     MachineCode code;
@@ -30,6 +35,9 @@ static struct {
     uint64_t uses;
     _Atomic uint64_t compiled;
 } cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+// It is held while LLVM works. Whoever holds both took the cache's first.
+static pthread_mutex_t llvm_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static NativeUnit *find(uint64_t hash, const char *text, size_t length) {
     for (int i = 0; i < cache.count; i++) {
@@ -52,7 +60,9 @@ static bool evict(void) {
     NativeUnit *unit = *oldest;
     *oldest = cache.units[--cache.count];
     cache.text_bytes -= unit->length;
+    pthread_mutex_lock(&llvm_lock);
     ts_llvm_discard(&unit->code);
+    pthread_mutex_unlock(&llvm_lock);
     free(unit);
     return true;
 }
@@ -112,16 +122,72 @@ uint64_t ts_native_heat(NativeUnit *unit, uint64_t work) {
     return unit->heat += work;
 }
 
-SharedFunction ts_native_entry(NativeUnit *unit, const char *pipeline) {
-    if (unit->entry)
-        return unit->entry;
-    pthread_mutex_lock(&cache.lock);
+static void compile(NativeUnit *unit, const char *pipeline) {
+    pthread_mutex_lock(&llvm_lock);
     if (!unit->tried && unit->kernels == ts_kernels) {
-        unit->tried = true;
         cache.compiled += ts_llvm_compile(unit->text, pipeline, &unit->code);
         unit->entry = unit->code.entry;
+        unit->tried = true;
     }
-    pthread_mutex_unlock(&cache.lock);
+    pthread_mutex_unlock(&llvm_lock);
+}
+
+SharedFunction ts_native_entry(NativeUnit *unit, const char *pipeline) {
+    if (!unit->entry)
+        compile(unit, pipeline);
+    return unit->entry;
+}
+
+// ---- LLVM cannot be interrupted, so it works on a thread of its own, which may be left to finish alone
+
+static void *compile_and_release(void *context) {
+    NativeUnit *unit = context;
+    compile(unit, unit->pipeline);
+    unit->tried = true;
+    ts_native_release(unit);
+    return NULL;
+}
+
+static void wait_for_llvm(void) {
+    pthread_mutex_lock(&llvm_lock);
+    pthread_mutex_unlock(&llvm_lock);
+}
+
+// Exiting destroys LLVM's objects.
+static void have_exit_wait(void) {
+    (void)atexit(wait_for_llvm);
+}
+
+static bool start_compiling(NativeUnit *unit, pthread_t *thread) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, have_exit_wait);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, LLVM_STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, &attributes, compile_and_release, ts_native_retain(unit)) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (!started)
+        ts_native_release(unit);
+    return started;
+}
+
+SharedFunction ts_native_entry_unless_interrupted(NativeUnit *unit, const char *pipeline) {
+    if (unit->tried || !ts_native_load())
+        return unit->entry;
+    unit->pipeline = pipeline;
+    pthread_t thread;
+    if (!start_compiling(unit, &thread))
+        return ts_native_entry(unit, pipeline);
+    while (!unit->tried && !ts_interrupt_requested())
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
+    if (unit->tried)
+        pthread_join(thread, NULL);
+    else
+        pthread_detach(thread);
     return unit->entry;
 }
 

@@ -29,6 +29,10 @@ uint64_t ts_native_heat(NativeUnit *unit, uint64_t work);
 // Gives NULL if that fails.
 SharedFunction ts_native_entry(NativeUnit *unit, const char *pipeline);
 
+// The same for a unit that may take long. It also gives NULL as soon as an interrupt is asked for. `pipeline` is
+// static.
+SharedFunction ts_native_entry_unless_interrupted(NativeUnit *unit, const char *pipeline);
+
 // The same if it has been compiled already, and otherwise NULL.
 SharedFunction ts_native_ready(const NativeUnit *unit);
 
