@@ -1,12 +1,13 @@
 """The workloads, and how each side is timed on one. What they compute is in workloads.tsl."""
 
+import math
 import shutil
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from processes import HERE, PEERS, Command, python_with, run
+from processes import HERE, PEERS, python_with, run
+from timings import Timing, time_process, time_work
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,10 @@ class Workload:
     peers: tuple[str, ...]
     tolerance: float  # of the answer, as a share of its largest element
     repeat: int
+
+    def tolerance_at(self, scale: float) -> float:
+        """An answer that is random agrees less closely with fewer draws."""
+        return self.tolerance / math.sqrt(min(scale, 1))
 
 
 WORKLOADS = {
@@ -48,35 +53,6 @@ PYTHON_PEERS = {
     "jax": ("jax", "jax_peer.py"),
     "tf.data": ("tensorflow", "tensorflow_peer.py"),
 }
-
-
-@dataclass(frozen=True)
-class Timing:
-    seconds: float
-    answer: list[float]
-    peak_bytes: int
-
-    def agrees_with(self, other: "Timing", tolerance: float) -> bool:
-        allowed = tolerance * max(map(abs, other.answer))
-        pairs = zip(self.answer, other.answer, strict=False)
-        return len(self.answer) == len(other.answer) and all(abs(a - b) <= allowed for a, b in pairs)
-
-
-def median_timing(timings: Sequence[Timing]) -> Timing:
-    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
-
-
-def time_process(command: Command, repeat: int) -> Timing:
-    runs = [run(command) for _ in range(repeat)]
-    return Timing(statistics.median(each.seconds for each in runs), [runs[0].json()], runs[0].peak_bytes)
-
-
-def time_work(command: Command) -> Timing:
-    """Runs a side that times itself. tsl writes NaN as null."""
-    finished = run(command)
-    result = finished.json()
-    answer = [float("nan") if x is None else x for x in result["answer"]]
-    return Timing(result["seconds"], answer, finished.peak_bytes)
 
 
 def make_input(tsl: str, name: str, scale: float, folder: Path) -> Path:

@@ -1,4 +1,5 @@
 """The benchmark's command, at a small scale and without real peers."""
+import re
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ from support import ROOT, TIMEOUT, TSL, TslTest
 # Stands in for a Python with every peer installed. It fails if OpenBLAS would be forced.
 PEER = """#!/bin/sh
 test -z "$OPENBLAS_CORETYPE" || exit 9
-if [ "$1" = -c ]; then echo 1; else echo '{"seconds": 1000, "answer": [%s]}'; fi
+if [ "$1" = -c ]; then echo 1; else echo '{"first": 2000, "seconds": 1000, "answer": [%s]}'; fi
 """
 
 # A peer that takes each run's time from the next line of a file.
@@ -42,6 +43,24 @@ class BenchTest(TslTest):
                 self.assertEqual(done.returncode, status, done.stderr)
                 self.assertIn("0.000  tf.data 1000000.00 ms", done.stdout)
                 self.assertEqual("DIFFERS" in done.stdout, status == 1)
+
+    def test_the_whole_programs_run_plainly_and_compiled_with_one_answer(self):
+        done = self.bench("--alone", "--scale", "0.01", "programs")
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        rows = re.findall(r"(?m)^\| `(\w+)` \|[^|]+(?:\| [\d.,]+ ms ){2}\| - \| - \| [\d.,]+ / [\d.,]+ ms \|$", done.stdout)
+        self.assertEqual(sorted(rows), sorted(file.stem for file in (ROOT / "scripts" / "bench" / "programs").iterdir()))
+
+    def test_a_whole_program_is_checked_against_its_peer(self):
+        # At this scale there is one number to sort.
+        only = self.output("-e", "seed(1); rand([], f64)!").strip()
+        for answer, status in ((only, 0), ("2", 1)):
+            with self.subTest(answer):
+                python = self.write("python", PEER % answer)
+                python.chmod(0o755)
+                done = self.bench("--python", python, "--scale", "1e-9", "heapsort")
+                self.assertEqual(done.returncode, status, done.stderr)
+                self.assertRegex(done.stdout, r"\| Numba, 1,000,000 ms \| 0.00 / 0.00 \| .* / 2,000,000 ms \|")
+                self.assertEqual("THE ANSWER OF Numba DIFFERS" in done.stdout, status == 1)
 
     def test_several_runs_give_the_median(self):
         times = self.write("times", "9\n2\n1\n")

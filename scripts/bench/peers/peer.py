@@ -22,8 +22,11 @@ def serve(workloads: Mapping[str, Workload], convert: Callable[[Any], Any]) -> N
     arrays = dict(np.load(file)) if file.endswith(".npz") else {}
     work = workloads[name]({"file": file} | {key: convert(array) for key, array in arrays.items()})
 
-    # As in tsl's `timeit`, the first call is not counted, so neither is compiling.
-    value, times = work(), []
+    # As in tsl's `timeit`, the first call is not in the median, so neither is compiling.
+    started = time.perf_counter()
+    value = work()
+    first = time.perf_counter() - started
+    times = []
     for _ in range(int(repeat)):
         del value
         started = time.perf_counter()
@@ -33,7 +36,8 @@ def serve(workloads: Mapping[str, Workload], convert: Callable[[Any], Any]) -> N
     result = np.asarray(value)
     if name == "choices":
         result = np.sum(result * arrays["logits"], dtype=np.float64) / len(result)
-    print(json.dumps({"seconds": statistics.median(times), "answer": result.ravel()[:: result.size // 1000 + 1].tolist()}))
+    answer = result.ravel()[:: result.size // 1000 + 1].tolist()
+    print(json.dumps({"first": first, "seconds": statistics.median(times), "answer": answer}))
 
 
 def parameters(d: Inputs) -> Inputs:
