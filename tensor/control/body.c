@@ -33,6 +33,39 @@ static Body *body_new(void) {
     return body;
 }
 
+bool ts_is_quick(IrOpcode opcode) {
+    switch (opcode) {
+    case IR_NEG:
+    case IR_ABS:
+    case IR_SIGN:
+    case IR_SQUARE:
+    case IR_FLOOR:
+    case IR_CEIL:
+    case IR_RELU:
+    case IR_REAL:
+    case IR_IMAG:
+    case IR_CONJ:
+    case IR_CAST:
+    case IR_NOT:
+    case IR_ADD:
+    case IR_SUB:
+    case IR_MUL:
+    case IR_MAXIMUM:
+    case IR_MINIMUM:
+    case IR_AND:
+    case IR_OR:
+    case IR_COMPLEX:
+    case IR_SCALE:
+    case IR_RELU_GRAD:
+    case IR_WHERE:
+    case IR_EQUAL:
+    case IR_NOT_EQUAL:
+    case IR_LESS:
+    case IR_LESS_EQUAL: return true;
+    default: return false;
+    }
+}
+
 const BodyTraits *ts_body_traits(const Body *body) {
     return &body->derived->traits;
 }
@@ -181,6 +214,7 @@ static void note_inner_body(Body *body, const Body *inner, double rounds) {
     if (within->gradient_obstacle)
         traits->gradient_obstacle = within->gradient_obstacle;
     traits->can_be_masked &= within->can_be_masked;
+    traits->is_quick &= within->is_quick;
     traits->widest = ts_max(traits->widest, within->widest);
     traits->repeats = fmax(traits->repeats, rounds * within->repeats);
 }
@@ -213,6 +247,7 @@ static void note_work(BodyTraits *traits, const Tensor *node) {
     if (op->view || op->identity || op == &ts_op_result)
         return;
     traits->can_be_masked &= op->opcode || (op->fold && op->linear);
+    traits->is_quick &= !op->opcode || ts_is_quick(op->opcode);
     if (!op->updates)
         traits->widest = ts_max(traits->widest, ts_stored_result(node, 0)->size);
     for (int i = op->updates || op->reverse_onto; i < call->count; i++)
@@ -230,7 +265,7 @@ static bool survey(Body *body) {
     Listing listing;
     if (!tmp_body_listing(&listing, body))
         return false;
-    body->derived->traits = (BodyTraits){.can_be_masked = true, .repeats = 1};
+    body->derived->traits = (BodyTraits){.can_be_masked = true, .is_quick = true, .repeats = 1};
     size_t leaves = 0;
     for (size_t position = 0; position < listing.count; position++) {
         const Tensor *node = listing.nodes[position];

@@ -11,9 +11,13 @@ typedef struct {
     const char *gradient_obstacle; // why no derivative can be taken through it as a node, or NULL
     // It can run where it is not taken: all its work is element-wise, a view, a sum or a branch, and only guards fail.
     bool can_be_masked;
+    bool is_quick;  // so are all its element-wise operations
     int64_t widest; // the most elements that one of its operations works on
     double repeats; // the most times that one of its operations runs, which may be infinite
 } BodyTraits;
+
+// Whether an opcode takes about as long as reading its operands does.
+bool ts_is_quick(IrOpcode opcode);
 
 const BodyTraits *ts_body_traits(const Body *body);
 
@@ -78,6 +82,7 @@ Body *ts_body_end(BodyBuilder *builder, bool ok);
 typedef enum {
     DERIVED_CALL,
     DERIVED_LOWERED,
+    DERIVED_PRUNED,
     DERIVED_SILENT,
     DERIVED_TANGENT,
     DERIVED_REVERSAL,

@@ -6,6 +6,7 @@
 #include "tensor/compile/simplify.h"
 #include "tensor/control/control.h"
 #include "tensor/control/frame.h"
+#include "tensor/control/prune.h"
 #include "tensor/control/reversal.h"
 
 // What is known of a position on the tape.
@@ -203,35 +204,67 @@ Body *ts_lowered_body(Body *body) {
 
 // ---- Plans
 
-static bool holds_pullback(const Call *call) {
-    for (int i = 0; i < ts_body_count(call->op); i++)
-        if (call->op->control == CONTROL_PULLBACK || ts_body_traits(ts_bodies(call)[i])->has_pullback)
-            return true;
-    return false;
-}
+// What a graph has among its nodes.
+typedef struct {
+    bool bodies, pullbacks;
+} Contents;
 
-// The lowered graph keeps the placeholders, and with them their gaps.
-static Plan *plan_with_lowering(const Graph *graph, Plan *(*make)(const Graph *)) {
-    Trace trace;
-    ts_trace_begin(&trace);
-    Tensor **outputs = tmp_lowered_outputs(graph, graph->placeholders, NULL);
-    ts_trace_end(&trace);
-    Graph lowered = {graph->placeholders, outputs, graph->placeholder_count, graph->output_count, &trace};
-    Plan *plan = outputs ? make(&lowered) : NULL;
-    ts_trace_free(&trace);
-    return plan;
-}
-
-static Plan *plan_lowered(const Graph *graph, Plan *(*make)(const Graph *)) {
-    TmpMark mark = ts_tmp_mark();
+static bool find_contents(const Graph *graph, Contents *contents) {
     Listing listing;
-    bool ok = tmp_listing(&listing, graph, graph->trace ? graph->trace->start_serial : 0);
-    bool has_pullback = false;
-    for (size_t i = 0; ok && i < listing.count; i++)
-        has_pullback |= !ts_is_leaf(&listing, listing.nodes[i]) && holds_pullback(ts_call(listing.nodes[i]));
-    Plan *plan = has_pullback ? plan_with_lowering(graph, make) : NULL;
+    if (!tmp_listing(&listing, graph, graph->trace ? graph->trace->start_serial : 0))
+        return false;
+    for (size_t position = 0; position < listing.count; position++) {
+        const Call *call = ts_call(listing.nodes[position]);
+        for (int i = 0; !ts_is_leaf(&listing, listing.nodes[position]) && i < ts_body_count(call->op); i++) {
+            contents->bodies = true;
+            contents->pullbacks |= call->op->control == CONTROL_PULLBACK;
+            contents->pullbacks |= ts_body_traits(ts_bodies(call)[i])->has_pullback;
+        }
+    }
+    return true;
+}
+
+static Tensor **tmp_lowered_in_place(const Graph *graph) {
+    return tmp_lowered_outputs(graph, graph->placeholders, NULL);
+}
+
+// Replaces a graph by another on the same placeholders, and so with the same gaps. The trace must be freed.
+static bool rewrite(Graph *graph, Trace *trace, Tensor **(*tmp_outputs)(const Graph *)) {
+    ts_trace_begin(trace);
+    graph->outputs = tmp_outputs(graph);
+    ts_trace_end(trace);
+    graph->trace = trace;
+    return graph->outputs != NULL;
+}
+
+// Lowers and prunes the graph, whose outputs are then the references in `outputs`.
+static bool prepare(Graph *graph, Trace traces[2], Tensor **outputs) {
+    Contents contents = {0};
+    TmpMark mark = ts_tmp_mark();
+    bool ok = find_contents(graph, &contents);
+    if (ok && contents.pullbacks)
+        ok = rewrite(graph, &traces[0], tmp_lowered_in_place);
+    if (ok && contents.bodies)
+        ok = rewrite(graph, &traces[1], tmp_pruned_outputs);
+    for (size_t i = 0; ok && i < graph->output_count; i++)
+        outputs[i] = ts_retain(graph->outputs[i]);
+    graph->outputs = outputs;
     ts_tmp_end(mark, NULL);
-    return ok && !has_pullback ? make(graph) : plan;
+    return ok;
+}
+
+static Plan *plan_lowered(const Graph *original, Plan *(*make)(const Graph *)) {
+    Graph graph = *original;
+    Trace traces[2] = {0};
+    Tensor **outputs = ts_alloc_zeroed(graph.output_count, sizeof(Tensor *));
+    if (!outputs)
+        return NULL;
+    Plan *plan = prepare(&graph, traces, outputs) ? make(&graph) : NULL;
+    ts_trace_free(&traces[0]);
+    ts_trace_free(&traces[1]);
+    ts_release_all(outputs, graph.output_count);
+    ts_free(outputs);
+    return plan;
 }
 
 Plan *ts_plan_lowered(const Graph *graph) {

@@ -12,39 +12,6 @@ enum { SLOW_SAVING = 8, UNDO_SAVING = 4 };
 
 // ---- Choosing the residuals
 
-static bool is_quick(IrOpcode opcode) {
-    switch (opcode) {
-    case IR_NEG:
-    case IR_ABS:
-    case IR_SIGN:
-    case IR_SQUARE:
-    case IR_FLOOR:
-    case IR_CEIL:
-    case IR_RELU:
-    case IR_REAL:
-    case IR_IMAG:
-    case IR_CONJ:
-    case IR_CAST:
-    case IR_NOT:
-    case IR_ADD:
-    case IR_SUB:
-    case IR_MUL:
-    case IR_MAXIMUM:
-    case IR_MINIMUM:
-    case IR_AND:
-    case IR_OR:
-    case IR_COMPLEX:
-    case IR_SCALE:
-    case IR_RELU_GRAD:
-    case IR_WHERE:
-    case IR_EQUAL:
-    case IR_NOT_EQUAL:
-    case IR_LESS:
-    case IR_LESS_EQUAL: return true;
-    default: return false;
-    }
-}
-
 // What it costs to compute a node again, in bytes of frame. `prices` has the costs of having its inputs.
 static double price_of_computing(const Listing *listing, const double *prices, const Tensor *node) {
     const Call *call = ts_call(node);
@@ -57,7 +24,7 @@ static double price_of_computing(const Listing *listing, const double *prices, c
         int32_t from = ts_position(listing, call->in[i]);
         price += from == OFF_TAPE ? 0 : prices[from];
     }
-    if (only_moves || is_quick(op->opcode))
+    if (only_moves || ts_is_quick(op->opcode))
         return price;
     enum { SMALLEST_WORTH_COMPUTING = 1 << 16 };
     return node->size < SMALLEST_WORTH_COMPUTING ? INFINITY : SLOW_SAVING * fmax(price, (double)node->size / 4);
