@@ -25,7 +25,12 @@ enum { MAX_STEPS = 4000, MAX_NAMES = 60000 };
 enum { HARDLY_LARGER = 4 };
 
 static const uint64_t NEVER = UINT64_MAX;
-static const char PIPELINE[] = "default<O2>";
+
+// A larger function gets only the passes whose time is about linear, which leave out LLVM's vectorisers.
+enum { MAX_NAMES_FOR_ALL_PASSES = 6000 };
+static const char ALL_PASSES[] = "default<O2>";
+static const char QUICK_PASSES[] = "function(sroa,early-cse,simplifycfg,instcombine,jump-threading,correlated-propagation,"
+                                   "loop-mssa(loop-rotate,licm),loop(indvars),gvn,instcombine,adce,simplifycfg)";
 
 // The heat of the loops that have repaid their compiling, and wait to repay the loading of LLVM.
 static _Atomic uint64_t waiting_heat;
@@ -98,6 +103,7 @@ static bool write_unit(NativeLoop *native) {
     const char *module = ts_text_finish(&text, &length);
     if (text.names <= MAX_NAMES)
         native->unit = ts_native_unit(module, length);
+    native->passes = text.names <= MAX_NAMES_FOR_ALL_PASSES ? ALL_PASSES : QUICK_PASSES;
     native->cost = WORK_OF_COMPILING + (uint64_t)text.names * WORK_OF_COMPILING_A_NAME;
     ts_text_free(&text);
     return native->unit != NULL;
@@ -140,7 +146,7 @@ static void list(const NativeLoop *native, const LoopVisit *visit) {
 
 static bool compile(PlanLoop *loop, const LoopVisit *visit) {
     NativeLoop *native = loop->native;
-    native->entry = (LoopEntry)ts_native_entry_unless_interrupted(native->unit, PIPELINE);
+    native->entry = (LoopEntry)ts_native_entry_unless_interrupted(native->unit, native->passes);
     if (native->entry || !ts_interrupt_requested())
         loop->threshold = NEVER;
     if (native->entry && ts_native_listing)

@@ -9,6 +9,7 @@ struct NativeLoop {
     LoopStorage storage;
     NativeUnit *unit;
     LoopEntry entry; // NULL until the unit is compiled
+    const char *passes;
     int group_size;
     uint64_t cost;         // the work of compiling it
     uint64_t counted_heat; // the part of the loop's heat that the unit has been told of
