@@ -253,7 +253,9 @@ static int32_t run_stretch(Vm *vm, HotLoop *loop, const LoopSite *site) {
         loop->budget = hot_heat() == 0 ? 2 : (int64_t)(FIRST_STRETCH_WORK / (work_of_rounds(loop, 1) + 1)) + MIN_ROUNDS;
     uint64_t planned = ts_work.planned;
     HotStretch stretch = {.site = site, .budget = loop->budget};
+    ts_work.rounds_ahead = ts_max(rounds_left(vm->frame), 0);
     HotOutcome outcome = hot_frame_run(vm, &stretch, run_frame_subject, &loop->cache);
+    ts_work.rounds_ahead = 0;
     if (outcome == HOT_FAILED && stops_program())
         return 0;
     loop->period = 0;

@@ -48,7 +48,9 @@ static Value run_compiled(JitCall *jit, const Inputs *inputs) {
     if (compiled->form == COMPILED_ACTION)
         return GIVES_ACTION;
     if (!jit->strict && !compiled_repays(compiled, inputs))
-        return prefer_plain_run(vm, RAN_PLAINLY, "it is given a large strided view, which a plan would have to copy");
+        return prefer_plain_run(vm, RAN_PLAINLY,
+                                "a plan would have to copy a large strided view that it is given, or a large tensor in "
+                                "every round of a loop");
     Value result = compiled_run(compiled, inputs);
     if (value_failed(result))
         jit->setback = setback_judge(NULL);

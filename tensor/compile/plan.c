@@ -15,6 +15,7 @@ static Plan *plan_new(const Graph *graph, bool is_required) {
     if (ok)
         ok = ts_plan_record(plan, &tape, graph);
     ts_tape_free(&tape);
+    plan->mostly_copies = ok && ts_some_loop_mostly_copies(plan);
     if (ok && plan->has_loops)
         ok = ts_translate_sections(plan);
     if (ok)
@@ -83,5 +84,7 @@ size_t ts_plan_length(const Plan *plan) {
 bool ts_plan_repays(const Plan *plan, size_t copied_bytes) {
     // A node that is run plainly takes about as long as copying this much.
     enum { BYTES_PER_NODE = 8192 };
-    return plan->is_required || plan->has_loops || copied_bytes / BYTES_PER_NODE <= plan->node_count;
+    if (plan->is_required || plan->has_loops)
+        return plan->is_required || !plan->mostly_copies;
+    return copied_bytes / BYTES_PER_NODE <= plan->node_count;
 }

@@ -23,7 +23,7 @@ bool ts_plan_run(Plan *plan, Tensor *const *inputs, Tensor **results);
 // The number of kernels, primitives and checks in a run.
 size_t ts_plan_length(const Plan *plan);
 
-// Whether the plan saves more time than it takes to copy so much of its inputs.
+// Whether the plan saves more time than it takes to copy so much of its inputs, and what its loops copy.
 bool ts_plan_repays(const Plan *plan, size_t copied_bytes);
 
 // Lists the steps, with the IR of each kernel.

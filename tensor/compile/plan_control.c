@@ -130,6 +130,7 @@ static bool record_loop(Nest *nest, const LoopAttrs *attrs) {
     BodyExtent extent;
     if (!add_body(nest, body, STEP_REPEAT, &extent))
         return false;
+    plan->steps[extent.closing_step].partner = extent.first_step - 1;
     keep_inputs_until(nest, extent.closing_step);
     return ts_record_moves(nest->recorder, extent, nest->targets);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "tensor/compile/plan_parts.h"
+#include "tensor/compile/plan_swaps.h"
 
 enum {
     // Only the blocks that were freed last are considered. They are the likeliest to be in a cache, and planning stays
@@ -138,6 +139,7 @@ static bool settle_slot(const Plan *plan, Slot *slot) {
 }
 
 bool ts_plan_place(Plan *plan) {
+    ts_choose_swaps(plan);
     if (!lay_out_arena(plan))
         return false;
     if (plan->arena_bytes <= MAX_KEPT_BYTES) {

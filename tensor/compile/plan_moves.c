@@ -27,13 +27,9 @@ bool ts_slot_fills_region(const Plan *plan, const Tensor *slot) {
     return region->home == IN_ARENA && slot->contiguous && ts_bytes(slot) == region->bytes;
 }
 
-static bool lies_in(const Plan *plan, const Tensor *slot, size_t region) {
-    return ts_slot(slot)->home != IN_CONSTANT && ts_region_root(plan, ts_slot(slot)->region) == region;
-}
-
 static bool uses_region(const Plan *plan, const Step *step, size_t region) {
     for (int i = 0; i < step->input_count + step->output_count; i++)
-        if (lies_in(plan, step->tensors[i], region))
+        if (ts_lies_in(plan, step->tensors[i], region))
             return true;
     return false;
 }
@@ -68,7 +64,7 @@ static bool needs_copy(const Mover *mover, const Move *move) {
         return false;
     if (may_merge(mover, move))
         merge(plan, ts_slot(move->source)->region, move->target);
-    return !ts_slot_fills_region(plan, move->source) || !lies_in(plan, move->source, move->target);
+    return !ts_slot_fills_region(plan, move->source) || !ts_lies_in(plan, move->source, move->target);
 }
 
 // Gives the slot that it copies to.
@@ -83,7 +79,7 @@ static Tensor *add_copy(Mover *mover, Tensor *source, size_t region) {
 // A move that has yet to read from a region, or NULL.
 static Move *reader_of(const Mover *mover, size_t region) {
     for (int i = 0; i < mover->count; i++)
-        if (mover->moves[i].pending && lies_in(mover->recorder->plan, mover->moves[i].source, region))
+        if (mover->moves[i].pending && ts_lies_in(mover->recorder->plan, mover->moves[i].source, region))
             return &mover->moves[i];
     return NULL;
 }

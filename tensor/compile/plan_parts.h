@@ -59,13 +59,16 @@ typedef enum {
 // The carried values of an independent loop are its condition, its counter, and those that collect a part a round.
 enum { ROUND_COUNTER = 1, FIRST_COLLECTED = 2 };
 
+enum { MAX_SWAPPED_MOVES = 32 };
+
 typedef struct NativeLoop NativeLoop;
 typedef struct ScalarSection ScalarSection;
 
 typedef struct {
     int64_t rounds; // as in LoopAttrs
     bool independent;
-    bool drops_frames; // those that a round has pushed, when it ends
+    bool drops_frames;      // those that a round has pushed, when it ends
+    uint32_t swapped_moves; // a bit for each of those that end a round: see plan_swaps.h
 
     // For native/hot_loops.c, which looks at the loop again when its heat has reached the threshold.
     bool was_visited;
@@ -79,7 +82,7 @@ typedef struct {
     Tensor **tensors;  // one block, with the slots that the step reads, those that it writes, and then any attributes
     uint64_t work;     // see core/work.h
     uint64_t overhead; // the work that native code would save
-    size_t partner;    // for LOOP its REPEAT, for IF its ELSE, and for ELSE its END
+    size_t partner;    // for LOOP its REPEAT and the reverse, for IF its ELSE, and for ELSE its END
     Launch launch;     // for LAUNCH
     Call call;         // for RUN, CHECK, HOST, PUSH and POP
     Tensor *out;       // for RUN: a reference to a slot, or to a tuple of them
@@ -99,7 +102,7 @@ typedef struct {
 struct Plan {
     Backend *backend;
     size_t node_count; // of the graph
-    bool has_loops;
+    bool has_loops, mostly_copies;
     bool is_required; // see ts_plan_required
 
     Step *steps;
@@ -125,6 +128,10 @@ static inline size_t ts_region_root(const Plan *plan, size_t region) {
     return region;
 }
 
+static inline bool ts_lies_in(const Plan *plan, const Tensor *slot, size_t region) {
+    return ts_slot(slot)->home != IN_CONSTANT && ts_region_root(plan, ts_slot(slot)->region) == region;
+}
+
 // Fills in an empty plan.
 bool ts_plan_record(Plan *plan, Tape *tape, const Graph *graph);
 
@@ -139,6 +146,9 @@ void ts_slot_bind(Slot *slot, const Tensor *home);
 
 // Sets the work and the overhead of a step that is about to be added.
 void ts_estimate_step(Step *step);
+
+// Whether the rounds of an innermost loop go mostly into copying whole tensors, which a plain run may well avoid.
+bool ts_some_loop_mostly_copies(const Plan *plan);
 
 // One run of a plan, whose slots are bound.
 typedef struct {

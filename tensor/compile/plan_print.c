@@ -5,6 +5,7 @@
 #include "tensor/compile/control.h"
 #include "tensor/compile/ir/pipeline.h"
 #include "tensor/compile/plan_parts.h"
+#include "tensor/compile/plan_swaps.h"
 
 static const char *indent(int depth) {
     static const char spaces[] = "                                                ";
@@ -66,9 +67,10 @@ static void print_opening(const Step *step, int depth, FILE *out) {
     fputc('\n', out);
 }
 
-static void print_closing(const Step *step, int depth, FILE *out) {
+static void print_closing(const Plan *plan, const Step *step, int depth, FILE *out) {
+    const PlanLoop *loop = step->kind == STEP_REPEAT ? plan->steps[step->partner].loop : NULL;
     for (int i = 0; i < step->input_count; i++) {
-        fprintf(out, "%smove ", indent(depth));
+        fprintf(out, "%s%s ", indent(depth), loop && ts_is_swap(loop, i) ? "swap" : "move");
         print_slot(step->tensors[i], out);
         fputs(" -> ", out);
         print_slot(ts_step_outputs(step)[i], out);
@@ -85,9 +87,9 @@ void ts_plan_print(const Plan *plan, FILE *out) {
         case STEP_LAUNCH: print_launch(&step->launch, depth, out); break;
         case STEP_LOOP:
         case STEP_IF: print_opening(step, depth++, out); break;
-        case STEP_ELSE: print_closing(step, depth, out); break;
+        case STEP_ELSE: print_closing(plan, step, depth, out); break;
         case STEP_REPEAT:
-        case STEP_END: print_closing(step, depth--, out); break;
+        case STEP_END: print_closing(plan, step, depth--, out); break;
         default: print_call(step, depth, out); break;
         }
     }

@@ -4,6 +4,7 @@
 #include "tensor/compile/control.h"
 #include "tensor/compile/native/hot_loops.h"
 #include "tensor/compile/plan_parts.h"
+#include "tensor/compile/plan_swaps.h"
 #include "tensor/compile/scalar_code.h"
 #include "tensor/core/work.h"
 #include "tensor/graph/profile.h"
@@ -89,13 +90,23 @@ static bool run_body(PlanRun *run, size_t opening) {
     return run_steps(run, opening + 1, run->plan->steps[opening].partner + 1);
 }
 
-static bool run_rounds(PlanRun *run, LoopVisit *visit) {
+static bool run_round(PlanRun *run, size_t start, Swapper *swapper) {
+    if (!swapper)
+        return run_body(run, start);
+    if (!run_steps(run, start + 1, run->plan->steps[start].partner))
+        return false;
+    ts_swapper_move(swapper);
+    return true;
+}
+
+// `swapper` is NULL for a loop that swaps nothing.
+static bool run_rounds(PlanRun *run, LoopVisit *visit, Swapper *swapper) {
     const Step *step = &run->plan->steps[visit->start];
     FrameMark mark = run->frames.top;
     while (is_true(step->tensors[0])) {
         if (ts_loop_is_native(run, visit))
             return ts_run_native_loop(run, visit->start);
-        if (!run_body(run, visit->start) || !ts_keep_going())
+        if (!run_round(run, visit->start, swapper) || !ts_keep_going())
             return false;
         if (step->loop->drops_frames)
             run->frames.top = mark;
@@ -104,10 +115,20 @@ static bool run_rounds(PlanRun *run, LoopVisit *visit) {
     return true;
 }
 
+// Not inlined, so that other loops have no swapper in their stack frame.
+__attribute__((noinline)) static bool run_swapping_rounds(PlanRun *run, LoopVisit *visit) {
+    Swapper swapper;
+    ts_swapper_begin(&swapper, run->plan, visit->start);
+    bool ok = run_rounds(run, visit, &swapper);
+    ts_swapper_end(&swapper);
+    return ok;
+}
+
 static bool run_loop(PlanRun *run, size_t start) {
     LoopVisit visit = ts_begin_visit(run, start);
     run->visit = &visit;
-    bool ok = run_rounds(run, &visit);
+    bool swaps = run->plan->steps[start].loop->swapped_moves != 0;
+    bool ok = swaps ? run_swapping_rounds(run, &visit) : run_rounds(run, &visit, NULL);
     run->visit = visit.outer;
     return ok;
 }

@@ -1,10 +1,16 @@
 // Estimating the time that a step takes, from its shapes alone.
+#include <math.h>
+
 #include "tensor/backend/primitives/index.h"
 #include "tensor/backend/primitives/products.h"
 #include "tensor/compile/plan_parts.h"
+#include "tensor/compile/plan_swaps.h"
 #include "tensor/core/work.h"
 
 enum { PRODUCTS_PER_WORK = 16, WORK_OF_HOST_CALL = 1000 };
+
+// One amount dwarfs another if it is this many times as large.
+enum { MOSTLY = 8 };
 
 // What the backend spends on finding out how to do a small step.
 enum { OVERHEAD_OF_STEP = 15, OVERHEAD_OF_VALUE = 5, OVERHEAD_OF_DRIVER = 80, OVERHEAD_OF_LAPACK = 600 };
@@ -83,4 +89,57 @@ static uint64_t overhead_of(const Step *step) {
 void ts_estimate_step(Step *step) {
     step->work = WORK_OF_STEP + work_of_elements(step);
     step->overhead = overhead_of(step);
+}
+
+// ---- Loops that mostly copy
+
+// The work in a round that is sure to go into copies of whole tensors, and the most that may go into all else.
+typedef struct {
+    double copies, rest;
+} RoundCost;
+
+static void add_step_cost(RoundCost *cost, const Step *step, const PlanLoop *closed) {
+    uint64_t copied = 0;
+    bool copies_whole = step->kind == STEP_RUN && step->call.op->check == CHECK_KEYS && step->call.op->updates &&
+                        ts_slot(step->tensors[0])->region != ts_slot(step->out)->region;
+    if (copies_whole && step->tensors[1]->size < step->out->size / MOSTLY)
+        copied = ts_bytes(step->out) / BYTES_PER_WORK;
+    for (int i = 0; step->kind >= STEP_REPEAT && i < step->input_count; i++)
+        if (!closed || !ts_is_swap(closed, i))
+            copied += ts_bytes(step->tensors[i]) / BYTES_PER_WORK;
+    cost->copies += (double)copied;
+    cost->rest += copied > 0 ? WORK_OF_STEP : (double)step->work;
+}
+
+static RoundCost cost_of_body(const Plan *plan, size_t opening) {
+    RoundCost cost = {0};
+    size_t closing = plan->steps[opening].partner;
+    for (size_t i = opening + 1; i < closing; i++) {
+        const Step *step = &plan->steps[i];
+        if (step->kind == STEP_LOOP) {
+            cost.rest = INFINITY;
+            break;
+        }
+        if (step->kind != STEP_IF) {
+            add_step_cost(&cost, step, NULL);
+            continue;
+        }
+        RoundCost sides[] = {cost_of_body(plan, i), cost_of_body(plan, step->partner)};
+        cost.copies += fmin(sides[0].copies, sides[1].copies);
+        cost.rest += fmax(sides[0].rest, sides[1].rest);
+        i = plan->steps[step->partner].partner;
+    }
+    add_step_cost(&cost, &plan->steps[closing], plan->steps[opening].loop);
+    return cost;
+}
+
+bool ts_some_loop_mostly_copies(const Plan *plan) {
+    for (size_t i = 0; i < plan->step_count; i++) {
+        if (plan->steps[i].kind != STEP_LOOP)
+            continue;
+        RoundCost cost = cost_of_body(plan, i);
+        if (cost.copies > MOSTLY * cost.rest)
+            return true;
+    }
+    return false;
 }

@@ -14,8 +14,9 @@ enum {
 };
 
 typedef struct {
-    uint64_t operations; // calls of ts_apply
-    uint64_t planned;    // the work of plans that have loops: their steps, elements and native rounds
+    uint64_t operations;  // calls of ts_apply
+    uint64_t planned;     // the work of plans that have loops: their steps, elements and native rounds
+    int64_t rounds_ahead; // while a plan makes a part of a longer loop: how many rounds that has left, if it is known
 } WorkCounts;
 
 // What the calling thread has done so far. It does not depend on the number of threads.

@@ -37,6 +37,33 @@ class NativeLoops(TslTest):
         for a, b in zip(actual, expected):
             self.assertTrue(a == b or math.isclose(float(a), float(b), rel_tol=tolerance), f"{a} is not {b}")
 
+    def test_integer_arithmetic_with_constants(self):
+        self.assert_same("compiled(xs => map(xs, x => [x % 8, x // 8, x % 1, x // 1, x % 6, x // -4, 3 * x]))(range(-20, 20))")
+        for x, status in ((2**63 // 3, 0), (2**63 // 3 + 1, 1), (-(2**63 // 3), 0), (-(2**63 // 3) - 1, 1)):
+            result = self.tsl("--dump", "plan", "-e", f"jit(xs => map(xs, x => x * 3))(range(20) * 0 + {x})", env=AT_ONCE)
+            self.assert_fails(result, status, NATIVE, *["integer overflow"] * status)
+
+    def test_large_values_are_swapped_and_not_copied(self):
+        wave = """f(old, now) = {{
+            for outer in range(3) {{
+              for _ in range({}) {{ (old, now) = (now, (now[::-1] + 2 * old) % 1001) }}
+              for i in range(20) {{ now[i] += outer }}
+              (old, now) = (now, old)
+            }}
+            [old, now]
+          }}
+          compiled(f)(cast(range(20000), i64), cast(range(20000) % 7, i64))"""
+        for rounds in (12, 13, 14):
+            result = self.native(wave.format(rounds))
+            self.assertRegex(result.err, r"swap \S+ i64\[20000\]")
+            self.assertEqual(result.out, self.plain(wave.format(rounds)))
+
+    def test_a_loop_that_would_mostly_copy_runs_plainly(self):
+        loop = "jit(x => {{ t = 0; for i in range(50) {{ {} }}; t }})(range(100000))"
+        copying = self.tsl("--profile", "-e", loop.format("old = x; x[i] = 0; t += old[i] + x[i + 1]"))
+        self.assert_fails(copying, 0, "a large tensor in every round")
+        self.assertNotIn("every round", self.tsl("--profile", "-e", loop.format("t += x[i]; x[i] = 0")).err)
+
     def test_complex_numbers(self):
         numbers = "complex([3, 1e200, 3e-200, 0, inf, -0.5], cast([-4, 1e200, 4e-200, 0, nan, 2], f64))"
         self.assert_close(f"compiled(zs => map(zs, abs))({numbers})")

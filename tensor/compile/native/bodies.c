@@ -92,10 +92,12 @@ static double most_operations(const LoopWriter *writer, size_t start) {
     return in_round * (double)ts_max(opening->loop->rounds, 1);
 }
 
-// Only the outermost loop of a function can run on several threads.
+// Only the outermost loop of a function can run on several threads, and only the interpreter swaps regions.
 static bool wants_own_code(const LoopWriter *writer, size_t start) {
     const PlanLoop *loop = ts_step_at(writer, start)->loop;
-    return loop->independent && !writer->storage->is_parallel && most_operations(writer, start) > MIN_PARALLEL_WORK;
+    if (writer->storage->is_parallel)
+        return false;
+    return loop->swapped_moves || (loop->independent && most_operations(writer, start) > MIN_PARALLEL_WORK);
 }
 
 // A group pushes no frames.

@@ -29,8 +29,9 @@ static const uint64_t NEVER = UINT64_MAX;
 // A larger function gets only the passes whose time is about linear, which leave out LLVM's vectorisers.
 enum { MAX_NAMES_FOR_ALL_PASSES = 6000 };
 static const char ALL_PASSES[] = "default<O2>";
-static const char QUICK_PASSES[] = "function(sroa,early-cse,simplifycfg,instcombine,jump-threading,correlated-propagation,"
-                                   "loop-mssa(loop-rotate,licm),loop(indvars),gvn,instcombine,adce,simplifycfg)";
+static const char QUICK_PASSES[] =
+    "function(sroa,early-cse,simplifycfg,instcombine,jump-threading,correlated-propagation,"
+    "loop-mssa(loop-rotate,licm),loop(indvars),gvn,instcombine,adce,simplifycfg)";
 
 // The heat of the loops that have repaid their compiling, and wait to repay the loading of LLVM.
 static _Atomic uint64_t waiting_heat;
@@ -44,7 +45,7 @@ static size_t length_of(const Plan *plan, size_t start) {
 }
 
 static uint64_t first_threshold(const Plan *plan, size_t start) {
-    if (length_of(plan, start) > MAX_STEPS)
+    if (length_of(plan, start) > MAX_STEPS || plan->steps[start].loop->swapped_moves)
         return NEVER;
     return has_fixed_threshold() ? (uint64_t)ts_native_after() : length_of(plan, start) * WORK_OF_WRITING_A_STEP;
 }
@@ -78,12 +79,13 @@ void ts_count_round(const PlanRun *run, LoopVisit *visit) {
 }
 
 static uint64_t heat_ahead(const PlanLoop *loop, const LoopVisit *visit) {
-    if (loop->rounds == UNKNOWN_ROUNDS || visit->rounds == 0 || has_fixed_threshold())
+    int64_t rounds = loop->rounds == UNKNOWN_ROUNDS && !visit->outer ? ts_work.rounds_ahead : loop->rounds;
+    if (visit->rounds == 0 || rounds <= visit->rounds || has_fixed_threshold())
         return 0;
-    double share = (double)(loop->rounds - visit->rounds) / (double)visit->rounds;
-    if (!loop->independent && share > TRUSTED_AHEAD)
-        share = TRUSTED_AHEAD;
-    double ahead = share * (double)visit->heat;
+    double ahead = (double)(rounds - visit->rounds) / (double)visit->rounds * (double)visit->heat;
+    double trusted = TRUSTED_AHEAD * (double)(visit->defers ? visit->heat : loop->heat);
+    if (!loop->independent && ahead > trusted)
+        ahead = trusted;
     return ahead < 0x1p62 ? (uint64_t)ahead : (uint64_t)1 << 62;
 }
 

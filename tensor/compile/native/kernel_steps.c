@@ -12,6 +12,7 @@ enum {
 };
 
 typedef struct {
+    const Step *step;
     const IrKernel *kernel;
     NativeView *views; // the inputs and then the outputs
     Axes folded;
@@ -24,6 +25,38 @@ typedef struct {
     // Whether some total has left the range in which it is right.
     NativeVariable is_doubtful;
 } KernelCode;
+
+// The operand of a step on i64, if it is one positive constant. Otherwise 0.
+static int64_t positive_literal(const Step *step, const IrValue *value, int operand) {
+    const IrValue *source = &step->launch.kernel->values[value->operands[operand]];
+    if (source->opcode != IR_LOAD || source->dtype != TS_I64 || !ts_is_literal(step->tensors[source->operands[0]]))
+        return 0;
+    return ts_max(ts_load_i64(TS_I64, step->tensors[source->operands[0]]->data), 0);
+}
+
+// Whether it divides by a power of two, or tests a product with a constant. LLVM finds the short way for neither.
+static bool has_short_cut(const Step *step, const IrValue *value) {
+    if (value->opcode == IR_FLOOR_DIV || value->opcode == IR_MOD)
+        return __builtin_popcountll((uint64_t)positive_literal(step, value, 1)) == 1;
+    return value->opcode == IR_MUL_OVERFLOWS && (positive_literal(step, value, 0) || positive_literal(step, value, 1));
+}
+
+static NativeValue write_short_cut(LoopWriter *writer, const Step *step, const IrValue *value,
+                                   const NativeNumber *operands) {
+    int known = positive_literal(step, value, 1) ? 1 : 0;
+    int64_t constant = positive_literal(step, value, known);
+    NativeValue x = operands[1 - known].real;
+    if (value->opcode == IR_MOD)
+        return ts_write_binary(writer, IR_AND, x, ts_write_integer(writer, x.lanes, constant - 1));
+    if (value->opcode == IR_FLOOR_DIV) {
+        NativeValue bits = ts_write_integer(writer, x.lanes, __builtin_ctzll((uint64_t)constant));
+        x.name = ts_text_value(&writer->text, "ashr %s %%v%d, %%v%d", NATIVE_TYPE(TS_I64, x.lanes), x.name, bits.name);
+        return x;
+    }
+    NativeValue below = ts_write_binary(writer, IR_LESS, x, ts_write_integer(writer, x.lanes, INT64_MIN / constant));
+    NativeValue above = ts_write_binary(writer, IR_LESS, ts_write_integer(writer, x.lanes, INT64_MAX / constant), x);
+    return ts_write_binary(writer, IR_OR, below, above);
+}
 
 // Stores what the kernel stores, and gives its last value.
 static NativeValue write_values(Sweep *sweep, const KernelCode *code) {
@@ -39,7 +72,10 @@ static NativeValue write_values(Sweep *sweep, const KernelCode *code) {
         NativeNumber operands[IR_MAX_OPERANDS];
         for (int k = 0; k < ts_opcode_operands(value->opcode); k++)
             operands[k] = values[value->operands[k]];
-        values[i] = ts_write_opcode(sweep->writer, value->opcode, value->dtype, operands);
+        if (has_short_cut(code->step, value))
+            values[i] = ts_real_number(write_short_cut(sweep->writer, code->step, value, operands));
+        else
+            values[i] = ts_write_opcode(sweep->writer, value->opcode, value->dtype, operands);
     }
     for (int i = 0; i < kernel->store_count; i++)
         ts_store_number_at(sweep, &code->views[kernel->input_count + i], values[kernel->stores[i]]);
@@ -229,7 +265,7 @@ static void write_kernel(LoopWriter *writer, const Step *step, const IrKernel *k
     const IrReduction *reduction = &kernel->reduction;
     const Shape *space = &kernel->space;
     NativeView views[IR_MAX_VALUES + 1];
-    KernelCode code = {.kernel = kernel, .views = views, .is_product = step->kind == STEP_RUN};
+    KernelCode code = {.step = step, .kernel = kernel, .views = views, .is_product = step->kind == STEP_RUN};
     if (reduction->fold != FOLD_NONE)
         code.folded = ts_all_axes(reduction->axes.end) & ~ts_all_axes(reduction->axes.first);
     Axes all = ts_all_axes(space->rank);
@@ -276,7 +312,7 @@ bool ts_inline_kernel(LoopWriter *writer, const Step *step) {
         if (value->opcode == IR_LOAD)
             continue;
         DType operand = ts_ir_operand_dtype(kernel, value);
-        if (ts_is_complex(operand) || ts_is_complex(value->dtype))
+        if (ts_is_complex(operand) || ts_is_complex(value->dtype) || has_short_cut(step, value))
             continue;
         if (!ts_native_supports(value->opcode, operand, value->dtype))
             return false;

@@ -12,7 +12,7 @@
 
 // Two of each: weak integers, numbers, vectors, square matrices, and vectors too long for native code to sweep.
 enum { INTEGER = 0, NUMBER = 2, VECTOR = 4, MATRIX = 6, LONG = 8, VARIABLE_COUNT = 10 };
-enum { LONG_LENGTH = 2100, MODULUS = 7, PROGRAMS = 12 };
+enum { LONG_LENGTH = 2100, SWAPPED_LENGTH = 40000, MODULUS = 7, PROGRAMS = 12 };
 
 // The low bits of a seed say how deep a block lies.
 enum { DEPTH_MASK = 3 };
@@ -112,7 +112,7 @@ static void swap(Author *author) {
 // These leave a variable as a view of another, or as the same tensor.
 static void share(Author *author) {
     Tensor *x = any(author, VECTOR + 2 * choose(author, 3));
-    int kind = ts_rank(x) == 2 ? MATRIX : x->size == LONG_LENGTH ? LONG : VECTOR;
+    int kind = ts_rank(x) == 2 ? MATRIX : x->size >= LONG_LENGTH ? LONG : VECTOR;
     switch (choose(author, 3)) {
     case 0: *variable(author, kind) = x; break;
     case 1: *variable(author, kind) = ts_tmp(ts_slice(x, 0, ts_dim(x, 0) - 1, ts_dim(x, 0), -1)); break;
@@ -161,11 +161,11 @@ static void random_program(Variables *variables, Tensor *round, uint64_t seed) {
     test_for(variables, 5, random_block, seed & ~(uint64_t)DEPTH_MASK);
 }
 
-static Variables random_variables(void) {
+static Variables random_variables(int64_t long_length) {
     static const int64_t lengths[] = {2, 3, 4, 5, 8, 11, 27};
     DType dtype = (DType[]){TS_F64, TS_F32, TS_I32}[test_below(3)];
     int64_t n = lengths[test_below(sizeof lengths / sizeof *lengths)];
-    const Shape shapes[] = {{0}, {0}, {1, {n}}, {2, {n, n}}, {1, {LONG_LENGTH}}};
+    const Shape shapes[] = {{0}, {0}, {1, {n}}, {2, {n, n}}, {1, {long_length}}};
     Variables variables = {.count = VARIABLE_COUNT};
     for (int i = 0; i < VARIABLE_COUNT; i++) {
         Tensor *x = ts_tmp(ts_new(i < NUMBER ? (ElementType){TS_I64, true} : ts_strong(dtype), &shapes[i / 2]));
@@ -180,11 +180,15 @@ TEST(random_programs_agree_in_every_tier) {
     const char *wanted = getenv("TSL_EFFORT");
     for (long left = PROGRAMS * (wanted ? strtol(wanted, NULL, 10) : 1); left > 0; left--) {
         TmpMark mark = ts_tmp_mark();
-        Variables start = random_variables();
+        // A loop that swaps its values is not compiled.
+        bool may_swap = left % 3 == 0;
+        Variables start = random_variables(may_swap ? SWAPPED_LENGTH : LONG_LENGTH);
         uint64_t seed = test_random();
         Variables expected = start;
         ASSERT_OK(test_run(PLAINLY, &expected, random_program, seed));
         for (Tier tier = INTERPRETED; tier < TIER_COUNT; tier++) {
+            if (may_swap && tier == NATIVELY)
+                continue;
             Variables actual = start;
             ASSERT_OK(test_run(tier, &actual, random_program, seed));
             for (int i = 0; i < VARIABLE_COUNT; i++)
