@@ -12,15 +12,29 @@ enum { SLOW_SAVING = 8, UNDO_SAVING = 4 };
 
 // ---- Choosing the residuals
 
+// Whether a node is its first input, with a check that the forward half has made.
+static bool is_checked_value(const Split *split, size_t position) {
+    const Tensor *node = split->listing.nodes[position];
+    const Op *op = ts_call(node)->op;
+    return op->identity && op->check && !node->is_tuple && !split->adjoint[position];
+}
+
+// How many of its inputs it takes to compute a node in the backward half.
+static int inputs_read(const Split *split, size_t position) {
+    return is_checked_value(split, position) ? 1 : ts_call(split->listing.nodes[position])->count;
+}
+
 // What it costs to compute a node again, in bytes of frame. `prices` has the costs of having its inputs.
-static double price_of_computing(const Listing *listing, const double *prices, const Tensor *node) {
+static double price_of_computing(const Split *split, const double *prices, size_t position) {
+    const Listing *listing = &split->listing;
+    const Tensor *node = listing->nodes[position];
     const Call *call = ts_call(node);
     const Op *op = call->op;
-    bool only_moves = op->view || op->primitive == PRIM_GATHER || (op->identity && !op->check && !node->is_tuple);
+    bool only_moves = op->view || op->primitive == PRIM_GATHER || (op->identity && !node->is_tuple);
     if (ts_is_leaf(listing, node) || !(only_moves || op->opcode))
         return INFINITY;
     double price = 0;
-    for (int i = 0; i < call->count; i++) {
+    for (int i = 0; i < inputs_read(split, position); i++) {
         int32_t from = ts_position(listing, call->in[i]);
         price += from == OFF_TAPE ? 0 : prices[from];
     }
@@ -68,7 +82,7 @@ static void choose_supplies(const Split *split, const bool *needed, double *pric
             supply[position] = RESTORED;
         } else if (supply[position] != PASSED) {
             double keeping = node->is_tuple ? INFINITY : (double)ts_bytes(node);
-            double computing = price_of_computing(listing, prices, node);
+            double computing = price_of_computing(split, prices, position);
             // On a tie, the inputs of a residual may serve another too.
             bool computed = needed[position] ? computing <= keeping : computing < keeping;
             supply[position] = computed ? COMPUTED : KEPT;
@@ -91,7 +105,7 @@ static bool find_supplies(Split *split) {
         const Call *call = ts_call(listing->nodes[position]);
         if (!needed[position])
             supply[position] = UNUSED;
-        for (int i = 0; supply[position] == COMPUTED && i < call->count; i++)
+        for (int i = 0; supply[position] == COMPUTED && i < inputs_read(split, position); i++)
             ts_flag(listing, needed, call->in[i]);
     }
     split->supply = supply;
@@ -305,22 +319,38 @@ static bool undo(const Backward *backward, const bool *flags) {
     return true;
 }
 
+static bool compute_nodes(const Backward *backward) {
+    const Split *split = backward->split;
+    const Listing *listing = &split->listing;
+    Tensor **values = backward->values;
+    for (size_t position = 0; position < listing->count; position++) {
+        const Tensor *node = listing->nodes[position];
+        if (split->supply[position] != COMPUTED || values[position])
+            continue;
+        if (is_checked_value(split, position))
+            values[position] = tmp_counterpart(listing, values, ts_input(node, 0));
+        else
+            values[position] = tmp_copy_of_node(listing, values, node);
+        if (!values[position])
+            return false;
+    }
+    return true;
+}
+
 // Only the updates that lead to a version which is read are undone at first. The rest can then be undone in place.
 static bool compute_gradients(const Backward *backward) {
     const Split *split = backward->split;
     const Listing *listing = &split->listing;
     bool *early = tmp_flags(listing->count);
-    bool *computed = tmp_flags(listing->count);
-    if (!early || !computed)
+    if (!early)
         return false;
     for (size_t position = 0; position < listing->count; position++) {
-        computed[position] = split->supply[position] == COMPUTED;
         if (split->undone[position]) {
             int32_t before = ts_position(listing, ts_input(listing->nodes[position], 0));
             early[position] = early[before] || split->supply[before] == RESTORED;
         }
     }
-    return undo(backward, early) && ts_copy_nodes(listing, computed, backward->values) && undo(backward, split->undone);
+    return undo(backward, early) && compute_nodes(backward) && undo(backward, split->undone);
 }
 
 Tensor **tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *seeds, Tensor *handle, Tensor **link) {

@@ -13,6 +13,7 @@ enum {
     PREFETCH_RUNS = 4,
     PREFETCH_BYTES = 512,
     SHORT_RUN = 8,
+    SHORT_FILL = 64,
 };
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -155,6 +156,17 @@ static void move_contiguous(const IndexWalk *walk, RunList runs, const int64_t *
     }
 }
 
+// Each run repeats one element. What has been written so far is doubled until it is full.
+static void fill_runs(RunList runs, int64_t bytes) {
+    int64_t run_bytes = runs.length * bytes;
+    for (int64_t i = 0; i < runs.count; i++) {
+        char *to = runs.to + runs.to_offsets[i] * bytes;
+        memcpy(to, runs.from + runs.from_offsets[i] * bytes, (size_t)bytes);
+        for (int64_t filled = bytes; filled < run_bytes; filled *= 2)
+            memcpy(to + filled, to, (size_t)ts_min(filled, run_bytes - filled));
+    }
+}
+
 static void move_block(void *context, const int64_t *whole, const int64_t *part, int64_t count) {
     const IndexWalk *walk = context;
     int64_t length = walk->run_length;
@@ -168,6 +180,8 @@ static void move_block(void *context, const int64_t *whole, const int64_t *part,
         move_contiguous(walk, runs, whole);
     else if (walk->mode == WALK_ADD)
         add_short(runs, walk->dtype);
+    else if (length >= SHORT_FILL && runs.to_step == 1 && runs.from_step == 0)
+        fill_runs(runs, ts_dtype_size(walk->dtype));
     else
         copy_short(runs, ts_dtype_size(walk->dtype));
 }

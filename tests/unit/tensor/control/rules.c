@@ -366,6 +366,41 @@ TEST(examples_part_only_where_they_must) {
 }
 END_TEST
 
+static void squeezing_round(Tensor **carried, Tensor *x) {
+    carried[2] = tmp_mul(sine(carried[2]), x);
+    count_to(carried, 20);
+}
+
+static Tensor *squeezing(Tensor *x) {
+    return counted(squeezing_round, 0, x, x);
+}
+
+// Maps over the elements of a long vector.
+static Tensor *many_examples(Tensor *x) {
+    Tensor *all = tmp_reshape(ts_tmp(ts_outer(x, tmp_times(0.01, tmp_range(0, 150, 1)))), TS_SHAPE(-1));
+    Tensor *y = NULL;
+    if (as_nodes) {
+        Traced traced;
+        program = squeezing;
+        trace_program(&traced, "", ts_tmp(ts_select(all, 0, 0)));
+        program = many_examples;
+        ASSERT_OK(ts_replay_batched(&traced.graph, &all, all->size, &y));
+        ts_trace_free(&traced.trace);
+    }
+    y = as_nodes ? ts_tmp(y) : squeezing(all);
+    return ts_tmp(ts_sum(tmp_reshape(y, TS_SHAPE(LENGTH, -1)), ts_only_axis(1), false));
+}
+
+TEST(a_large_batch_goes_through_a_loop_in_tiles) {
+    ck_assert_int_eq(count_steps("", many_examples, is_independent_loop), 1);
+    TmpMark mark = ts_tmp_mark();
+    compare("j", random_vector(TS_F64, LENGTH), 1e-9);
+    compare("jr", random_vector(TS_F64, LENGTH), 1e-9);
+    compare("jrr", random_vector(TS_F64, LENGTH), 1e-9);
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
+
 TEST(the_tangents_of_nested_loops_come_from_one_run) {
     ck_assert_int_eq(count_steps("f", nested, is_loop), 2 * count_steps("", nested, is_loop));
 }
