@@ -112,7 +112,7 @@ static Value map_sequence(Invocation *call, const SweepKind *kind, int function,
     int64_t length;
     if (!arg_sequence_length(call, 0, &length) || !arg_function(call, function))
         return FAILED;
-    Sweep sweep = sweep_begin(call, kind, call->args[function]);
+    Sweep sweep = sweep_begin(call->vm, kind, call->args[function], call->args[0]);
     if (call->args[0].kind != VALUE_TUPLE)
         return map_tensor(call, &sweep, state, length);
     Value results = tuple_new((size_t)length);
@@ -305,7 +305,7 @@ static const SweepKind running_fold_kind = {.step = running_fold_step, .runs_act
 
 // This is pure until the function gives an action. Then the whole fold becomes one, which starts from the beginning.
 static Value fold_sequence(Invocation *call, int64_t length) {
-    Sweep sweep = sweep_begin(call, call->running ? &running_fold_kind : &fold_kind, call->args[2]);
+    Sweep sweep = sweep_begin(call->vm, call->running ? &running_fold_kind : &fold_kind, call->args[2], call->args[0]);
     Value state = value_retain(call->args[1]);
     for (int64_t i = 0; i < length; i++) {
         Value rest = sweep_rest(&sweep, &state, i);

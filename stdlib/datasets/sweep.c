@@ -137,8 +137,8 @@ static Value rest_if_hot(const Sweep *sweep, Value state) {
     return hot_sweep(&subject, each, ts_dim(sweep->items.as.tensor, 0) - PROBED_ITEMS);
 }
 
-Sweep sweep_begin(Invocation *call, const SweepKind *kind, Value function) {
-    return (Sweep){call->vm, kind, function, call->args[0], hot_work_so_far(call->vm)};
+Sweep sweep_begin(Vm *vm, const SweepKind *kind, Value function, Value items) {
+    return (Sweep){vm, kind, function, items, hot_work_so_far(vm)};
 }
 
 Value sweep_rest(const Sweep *sweep, Value *state, int64_t position) {

@@ -1,8 +1,8 @@
-// `map`, `scan` and `fold` over a tensor, as one loop of a graph: under a tracer, or once they are hot.
+// `map`, `scan` and `fold` over a tensor, and the actions of `vmap`, as one loop of a graph: under a tracer, or once
+// they are hot.
 #ifndef STDLIB_DATASETS_SWEEP_H
 #define STDLIB_DATASETS_SWEEP_H
 
-#include "interpreter/library/library.h"
 #include "interpreter/trace/hot.h"
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     VmWork work;           // at the start
 } Sweep;
 
-Sweep sweep_begin(Invocation *call, const SweepKind *kind, Value function);
+Sweep sweep_begin(Vm *vm, const SweepKind *kind, Value function, Value items);
 
 // Before each item. It may deal with that item and all the rest: then it replaces the state, and gives their stacked
 // outputs. Otherwise it gives ABSENT.

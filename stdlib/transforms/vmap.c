@@ -4,13 +4,17 @@
 
 #include <inttypes.h>
 
+#include "interpreter/trace/loop.h"
 #include "interpreter/trace/setback.h"
 #include "interpreter/trace/tracer.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tuple.h"
+#include "stdlib/datasets/stacker.h"
+#include "stdlib/datasets/sweep.h"
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/transformed.h"
+#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
 #include "tensor/transforms/batch.h"
 #include "tensor/transforms/custom.h"
@@ -264,48 +268,75 @@ static Value by_tracing_control(const Batching *batching, Setback *setback) {
 
 // ---- By a loop
 
-static bool select_example(const Batching *batching, int64_t index, Flat *example) {
-    if (!flat_init_empty(example, &batching->batch) || !ts_keep_going())
-        return false;
-    for (size_t i = 0; i < example->count; i++) {
-        if (!batching->batch.tensors[i])
-            continue;
-        example->tensors[i] = ts_select(batching->batch.tensors[i], 0, index);
-        if (!example->tensors[i])
-            return false;
-    }
-    return true;
+// The examples are the items of a sweep over their positions. Its state never changes, and is a tuple of these.
+enum { BATCH_ARGUMENTS, BATCH_NAMED, BATCH_MAPPED }; // the last has a tensor or none for each leaf of the first
+
+static Value batch_as_value(const Batching *batching) {
+    const Flat *batch = &batching->batch;
+    Value mapped = tuple_new(batch->count);
+    for (size_t i = 0; !value_failed(mapped) && i < batch->count; i++)
+        if (batch->tensors[i])
+            mapped.as.tuple->items[i] = value_tensor(ts_retain(batch->tensors[i]));
+    return TUPLE_OF(value_retain(batch->tree), value_retain(batching->named), mapped);
 }
 
-static Value call_example(const Batching *batching, int64_t index) {
-    Flat example;
-    Value result = FAILED;
-    if (select_example(batching, index, &example))
-        result = call_on(batching, &example);
-    flat_free(&example);
+typedef struct {
+    const Value *mapped;
+    Value position;
+} ExampleCursor;
+
+static Value example_leaf(void *context, Value leaf) {
+    ExampleCursor *cursor = context;
+    Value batch = *cursor->mapped++;
+    return batch.kind == VALUE_NONE ? value_retain(leaf) : trace_item(batch, cursor->position);
+}
+
+static Value call_example(Vm *vm, Value function, Value *batch, Value position) {
+    const Value *parts = batch->as.tuple->items;
+    ExampleCursor cursor = {parts[BATCH_MAPPED].as.tuple->items, position};
+    Value arguments = value_failed(position) ? FAILED : tree_map(parts[BATCH_ARGUMENTS], example_leaf, &cursor);
+    value_release(position);
+    if (value_failed(arguments))
+        return FAILED;
+    const Tuple *tuple = arguments.as.tuple;
+    Value result = vm_call_named(vm, function, tuple->items, tuple->count, parts[BATCH_NAMED]);
+    value_release(arguments);
     return result;
+}
+
+static Value run_example(Vm *vm, Value function, Value *batch, Value position) {
+    return vm_resolve(vm, call_example(vm, function, batch, position));
+}
+
+static const SweepKind call_kind = {.step = call_example}, run_kind = {.step = run_example, .runs_actions = true};
+
+// Gives ABSENT if the function gives an action that the sweep does not run.
+static Value sweep_examples(const Sweep *sweep, Value *batch, int64_t length) {
+    Stacker stacker;
+    bool ok = stacker_init(&stacker, "the results are stacked; to keep them apart, `map` over `to_tuple(xs)`");
+    for (int64_t i = 0; ok && i < length; i++) {
+        Value rest = sweep->kind->runs_actions ? sweep_rest(sweep, batch, i) : ABSENT;
+        if (rest.kind != VALUE_ABSENT)
+            return stacker_finish_with(&stacker, rest);
+        Value result = ts_keep_going() ? sweep->kind->step(sweep->vm, sweep->function, batch, value_int(i)) : FAILED;
+        if (!sweep->kind->runs_actions && value_is_action(result)) {
+            value_release(result);
+            stacker_finish(&stacker, false);
+            return ABSENT;
+        }
+        ok = stacker_add(&stacker, result);
+    }
+    return stacker_finish(&stacker, ok);
 }
 
 // Gives ABSENT if the function gives an action, and `running` is not set.
 static Value by_looping(const Batching *batching, bool running) {
-    Value results = tuple_new((size_t)batching->length);
-    if (value_failed(results))
-        return FAILED;
-    for (int64_t i = 0; i < batching->length; i++) {
-        Value result = call_example(batching, i);
-        if (running)
-            result = vm_resolve(batching->vm, result);
-        if (value_failed(result))
-            return value_abandon(results);
-        results.as.tuple->items[i] = result;
-        if (!running && value_is_action(result)) {
-            value_release(results);
-            return ABSENT;
-        }
-    }
-    value_replace(&results, tree_stack(results.as.tuple->items, results.as.tuple->count));
-    if (value_failed(results) && ts_error_status() == TS_INVALID)
-        value_replace_hint("the results are stacked; to keep them apart, `map` over `to_tuple(xs)`");
+    Value positions = value_tensor(ts_range(0, batching->length, 1));
+    Value batch = value_failed(positions) ? FAILED : batch_as_value(batching);
+    Sweep sweep = sweep_begin(batching->vm, running ? &run_kind : &call_kind, batching->function, positions);
+    Value results = value_failed(batch) ? FAILED : sweep_examples(&sweep, &batch, batching->length);
+    value_release(batch);
+    value_release(positions);
     return results;
 }
 
@@ -331,6 +362,9 @@ __attribute__((noinline)) static Value locate_error(const Batching *batching) {
 }
 
 static Value map_examples(const Batching *batching, bool running) {
+    // The actions run in order, in a loop that may itself be compiled.
+    if (running && vm_tracer(batching->vm))
+        return by_looping(batching, true);
     if (running) {
         ts_error_set(TS_DECLINED, "the function gives a Build action");
         return fall_back(batching, true);
