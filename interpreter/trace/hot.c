@@ -12,7 +12,7 @@
 
 enum {
     // Instructions repay only native code, which takes tens of milliseconds to make. A plan alone speeds operations up.
-    HOT_HEAT = 48000000,
+    HOT_HEAT = 40000000,
     HEAT_OF_OPERATION_WORK = 8,
     // Tracing a round takes about as long as running so many.
     MIN_ROUNDS = 48,
@@ -33,8 +33,9 @@ enum {
 
 typedef struct {
     JitCache cache;
-    VmWork mark, each; // the reading at the last look, and what a round takes
-    int32_t period;    // the rounds since that look, or 0 if they are not known
+    uint64_t code_work; // of each of its instructions once
+    VmWork mark, each;  // the reading at the last look, and what a round takes
+    int32_t period;     // the rounds since that look, or 0 if they are not known
     uint64_t heat, rounds;
 
     int32_t patience;
@@ -57,6 +58,21 @@ static uint64_t hot_heat(void) {
 
 VmWork hot_work_so_far(const Vm *vm) {
     return (VmWork){vm->loop_work, ts_work.operations * WORK_OF_OPERATION};
+}
+
+// Arithmetic and jumps on unboxed numbers are quick. An element may be boxed, and then so is what is computed from it.
+static uint64_t work_of_instruction(const VmInstruction *ip) {
+    enum { WORK_OF_CALL = 12 * WORK_OF_INSTRUCTION, WORK_OF_PART = 8 * WORK_OF_INSTRUCTION };
+    if (ip->opcode >= OP_CALL && ip->opcode <= OP_RUN_STATEMENT)
+        return WORK_OF_CALL;
+    return ip->opcode >= OP_TUPLE && ip->opcode < OP_CALL ? WORK_OF_PART : WORK_OF_INSTRUCTION;
+}
+
+uint64_t hot_work_of_code(const VmInstruction *code, int length) {
+    uint64_t work = 0;
+    for (int pc = 0; pc < length; pc++)
+        work += work_of_instruction(&code[pc]);
+    return work;
 }
 
 static uint64_t product_or_most(uint64_t a, uint64_t b) {
@@ -153,7 +169,9 @@ static HotLoop *hot_loop_of(LoopSite *site) {
 // more often than such work is done.
 static void measure(Vm *vm, HotLoop *loop, const LoopSite *site) {
     uint64_t rounds = (uint64_t)loop->period;
-    vm->loop_work += rounds * (uint64_t)(site->latch - site->start + 1) * WORK_OF_INSTRUCTION;
+    if (loop->code_work == 0)
+        loop->code_work = hot_work_of_code(&vm->frame->routine->code[site->start], site->latch - site->start + 1);
+    vm->loop_work += rounds * loop->code_work;
     VmWork now = hot_work_so_far(vm);
     if (rounds > 0) {
         loop->each.instructions = (now.instructions - loop->mark.instructions) / rounds;

@@ -20,6 +20,9 @@ typedef struct {
 
 VmWork hot_work_so_far(const Vm *vm);
 
+// Of running each of some instructions once.
+uint64_t hot_work_of_code(const VmInstruction *code, int length);
+
 // For a function that calls the subject's on each item of a tensor, where one item has taken `each`. If that is hot, it
 // compiles and runs the subject. It gives ABSENT if the caller is to do the work itself.
 Value hot_sweep(const Subject *subject, VmWork each, int64_t items);

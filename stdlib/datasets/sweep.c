@@ -124,8 +124,10 @@ static Value rest_if_hot(const Sweep *sweep, Value state) {
     VmWork each = {(now.instructions - sweep->work.instructions) / PROBED_ITEMS,
                    (now.operations - sweep->work.operations) / PROBED_ITEMS};
     each.instructions += WORK_OF_CALL;
-    if (sweep->function.kind == VALUE_CLOSURE)
-        each.instructions += (uint64_t)closure_routine(sweep->function)->prototype->length * WORK_OF_INSTRUCTION;
+    if (sweep->function.kind == VALUE_CLOSURE) {
+        const Prototype *prototype = closure_routine(sweep->function)->prototype;
+        each.instructions += hot_work_of_code(prototype->code, prototype->length);
+    }
     Value arguments[] = {sweep->items, state};
     Subject subject = {.vm = sweep->vm,
                        .function = sweep->function,
