@@ -23,7 +23,7 @@ bool ts_compute_together(Tensor *const *tensors, size_t count) {
     qsort(deferred, deferred_count, sizeof(Tensor *), younger_first);
     bool ok = true;
     for (size_t i = 0; ok && i < deferred_count; i++)
-        ok = ts_compute(deferred[i]);
+        ok = ts_schedule_compute(deferred + i, ts_is_staged(deferred[i]) ? deferred_count - i : 1);
     ts_free(deferred);
     for (size_t i = 0; ok && i < count; i++)
         ok = ts_compute(tensors[i]);
@@ -90,7 +90,7 @@ static bool might_update(const Tensor *y, int i) {
     if (op->control == CONTROL_LOOP)
         return i < ts_result_count(y);
     if (op->control != CONTROL_BRANCH)
-        return op->updates && i == 0;
+        return op->updates && i == 0 && !ts_update_may_wait(ts_call(y));
     for (int k = 0; k < ts_result_count(y); k++)
         if (ts_input(y, i)->size > 1 && ts_bytes(ts_stored_result(y, k)) == ts_bytes(ts_input(y, i)))
             return true;

@@ -8,6 +8,7 @@
 enum {
     // A value that kernels keep recomputing, as those of a long backward pass do, is stored in the end.
     MAX_PASSES = 6,
+    MAX_CHEAP_STEPS = 3,
     // A kernel that overwrites an input cannot be interrupted, so it is limited to this many elements times values.
     MAX_WORK_IN_PLACE = 1 << 30,
     // How far along a list of tensors to look for others that can share a kernel with the first.
@@ -154,6 +155,33 @@ Demand ts_demand_for(const Tensor *tensor, uint32_t own_refs) {
     return ts_program_holds(tensor) ? DEMAND_POSSIBLE : DEMAND_NONE;
 }
 
+static bool is_arithmetic(IrOpcode opcode) {
+    return opcode == IR_NEG || opcode == IR_SQUARE || (opcode >= IR_ADD && opcode <= IR_DIV);
+}
+
+// Whether a value takes no more than that many steps of arithmetic, on leaves of no more than that many bytes.
+static bool fits_budget(const Tensor *tensor, int *steps, int64_t *bytes) {
+    const Call *call = ts_call(tensor);
+    // A small value that is still deferred is going to be stored.
+    if (ts_is_computed(tensor) || (int64_t)ts_bytes(tensor) < *bytes / 16) {
+        *bytes -= (int64_t)ts_bytes(tensor);
+        return *bytes >= 0;
+    }
+    if (!is_arithmetic(call->op->opcode) || --*steps < 0)
+        return false;
+    for (int i = 0; i < call->count; i++)
+        if (!fits_budget(call->in[i], steps, bytes))
+            return false;
+    return true;
+}
+
+// Computing a large value such as `x - mean` again takes less time than writing it would.
+static bool is_cheap(const Tensor *tensor) {
+    int64_t bytes = (int64_t)ts_bytes(tensor);
+    return ts_bytes(tensor) >= ts_min_tiled_bytes &&
+           fits_budget(tensor, &(int){MAX_CHEAP_STEPS}, &(int64_t){bytes + bytes / 2});
+}
+
 // A kernel that writes a full-size result also stores what is wanted. A reduction stores a value only if a formula
 // before this one computed it too, or if it is sure to be used and small. So naming the parts of a formula costs no
 // memory.
@@ -161,7 +189,7 @@ bool ts_is_worth_storing(const Tensor *tensor, Demand demand, bool reducing) {
     const Node *node = ts_node(tensor);
     if (node->passes >= MAX_PASSES)
         return true;
-    if (demand == DEMAND_NONE)
+    if (demand == DEMAND_NONE || (reducing && is_cheap(tensor)))
         return false;
     bool repeated = node->passes > 0 && node->first_formula != ts_formula_number();
     return !reducing || repeated || (demand == DEMAND_CERTAIN && tensor->size < UNCACHED_SIZE);
@@ -211,22 +239,23 @@ static bool can_hold(const Tensor *input, const Tensor *result) {
     return same_layout && input->buffer->refs == 1 && input->buffer->bytes == bytes && ts_owner(input) == ts_backend;
 }
 
-// An input that dies, and whose memory can take the last result. Going from the roots down, a member that is stored or
-// dies lets go of the inputs that its gradient does not need.
+// The first input that dies and whose memory can take the last result, so that `x = x + step` stays where it is. Going
+// from the roots down, a member that is stored or dies lets go of the inputs that its gradient does not need.
 static Tensor *find_reusable(Chain *chain, const Tensor *result) {
     if (result->size > MAX_WORK_IN_PLACE / chain->count)
         return NULL;
+    Tensor *reusable = NULL;
     for (int i = chain->count - 1; i >= 0; i--) {
         const Member *member = &chain->members[i];
         if (!member->deferred) {
             if (dies(member) && can_hold(member->tensor, result))
-                return member->tensor;
+                reusable = member->tensor;
         } else if (member->stored || dies(member)) {
             for (int k = 0; k < input_count(member); k++)
                 chain->members[member->inputs[k]].freed_refs += !ts_node_keeps_input(ts_node(member->tensor), k);
         }
     }
-    return NULL;
+    return reusable;
 }
 
 // ---- Running
@@ -332,9 +361,11 @@ static bool unstage(Tensor *tensor) {
 }
 
 // Leaves a step deferred, but no longer staged, if it needs only a chain.
-static bool compute_staged(Tensor *tensor) {
+static bool compute_staged(Tensor *const *tensors, size_t count) {
+    Tensor *tensor = tensors[0];
     const Call *call = ts_call(tensor);
-    TilesOutcome outcome = ts_run_tiled(call, tensor, true);
+    size_t companions = (size_t)ts_min((int64_t)count - 1, MAX_NEIGHBOURS);
+    TilesOutcome outcome = ts_run_tiled((TiledJob){call, tensor, true, tensors + 1, companions});
     if (outcome != TILES_DECLINED)
         return outcome == TILES_RAN;
     return call->op->opcode ? unstage(tensor) : ts_evaluate_lazy(tensor);
@@ -352,7 +383,7 @@ __attribute__((noinline)) static bool compute_chain(Tensor *const *tensors, size
 
 bool ts_schedule_compute(Tensor *const *tensors, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (tensors[i] && ts_is_staged(tensors[i]) && !compute_staged(tensors[i]))
+        if (tensors[i] && ts_is_staged(tensors[i]) && !compute_staged(tensors + i, count - i))
             return false;
         if (tensors[i] && ts_is_deferred(tensors[i]) && !compute_chain(tensors + i, count - i))
             return false;
@@ -375,7 +406,7 @@ bool ts_schedule_fold(const Call *call, Tensor *out, bool moved) {
     Tensor *x = call->in[0];
     if (ts_is_staged(x)) {
         // A fold that has waited has tried a pipeline already.
-        TilesOutcome outcome = out->origin ? TILES_DECLINED : ts_run_tiled(call, out, moved);
+        TilesOutcome outcome = out->origin ? TILES_DECLINED : ts_run_tiled((TiledJob){call, out, moved, NULL, 0});
         if (outcome != TILES_DECLINED)
             return outcome == TILES_RAN;
         if (ts_is_staged(x) && !unstage(x))

@@ -51,6 +51,9 @@ static inline bool ts_might_wait(const Call *call, const Tensor *out) {
 // Decides whether such a call waits, and prepares for that.
 bool ts_schedule_wait(const Call *call, Tensor *out, bool *waits);
 
+// Whether a call that `updates` is one that waits if its part is deferred, and is then not made in place.
+bool ts_update_may_wait(const Call *call);
+
 // Computes the waiting tensors that alone keep a large one alive. It comes before a large result is allocated.
 bool ts_schedule_make_room(void);
 

@@ -1,5 +1,7 @@
 #include "tensor/backend/cpu/layout.h"
 
+#include <string.h>
+
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 
@@ -73,4 +75,19 @@ const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t st
         count -= rows * length;
     }
     return scratch;
+}
+
+void ts_layout_write(const RunLayout *layout, char *data, int64_t start, int64_t count, const char *elements) {
+    int64_t index[TS_MAX_RANK] = {0};
+    int64_t bytes = layout->bytes;
+    while (count > 0) {
+        char *to = data + locate(layout, start, index) * bytes;
+        int64_t length = ts_min(count, layout->dim[0] - index[0]);
+        int64_t run = layout->stride[0] == 1 ? length : 1;
+        for (int64_t i = 0; i < length; i += run)
+            memcpy(to + i * layout->stride[0] * bytes, elements + i * bytes, (size_t)(run * bytes));
+        elements += length * bytes;
+        start += length;
+        count -= length;
+    }
 }

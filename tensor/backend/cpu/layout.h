@@ -20,4 +20,16 @@ void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape)
 // Gives the `count` elements from row-major position `start` on: in place if they are contiguous, or else in `scratch`.
 const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t start, int64_t count, void *scratch);
 
+// Copies consecutive elements to the positions from `start` on.
+void ts_layout_write(const RunLayout *layout, char *data, int64_t start, int64_t count, const char *elements);
+
+// A piece of at most about `most` that cuts a total into an even number of equal ones, and is a multiple of `unit`. If
+// all work is cut so, each of two threads gets the same half of a tensor every time, and finds it in its own cache.
+static inline int64_t ts_even_share(int64_t total, int64_t most, int64_t unit) {
+    if (total <= most)
+        return total;
+    int64_t pieces = ts_pieces(total, 2 * most) * 2;
+    return ts_pieces(ts_pieces(total, pieces), unit) * unit;
+}
+
 #endif

@@ -3,7 +3,7 @@
 void ts_ir_begin(IrBuilder *builder, const Shape *space) {
     IrKernel *kernel = &builder->kernel;
     ts_shape_copy(&kernel->space, space);
-    kernel->value_count = kernel->input_count = kernel->store_count = 0;
+    kernel->value_count = kernel->input_count = kernel->store_count = kernel->scatters = 0;
     kernel->reduction = (IrReduction){.fold = FOLD_NONE};
 }
 
@@ -74,6 +74,14 @@ int ts_ir_step_cost(IrOpcode opcode, DType operand) {
 void ts_ir_add_store(IrKernel *kernel, int value) {
     assert(kernel->values[value].opcode != IR_LOAD);
     kernel->stores[kernel->store_count++] = (uint8_t)value;
+}
+
+void ts_ir_add_strided_store(IrKernel *kernel, int value, const int64_t *strides) {
+    int rank = kernel->space.rank;
+    for (int axis = 0; axis < rank; axis++)
+        kernel->strides[(kernel->input_count + kernel->store_count) * rank + axis] = strides[axis];
+    kernel->scatters |= !ts_ir_is_row_major(&kernel->space, strides);
+    ts_ir_add_store(kernel, value);
 }
 
 void ts_ir_store(IrBuilder *builder, int value, Tensor *target) {

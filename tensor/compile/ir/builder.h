@@ -33,4 +33,7 @@ void ts_broadcast_strides(const Tensor *tensor, int rank, int64_t *strides);
 int ts_ir_add_input(IrKernel *kernel, DType dtype, const int64_t *strides);
 void ts_ir_add_store(IrKernel *kernel, int value);
 
+// A kernel has such stores or the other kind. They come after all its inputs.
+void ts_ir_add_strided_store(IrKernel *kernel, int value, const int64_t *strides);
+
 #endif

@@ -13,8 +13,13 @@ typedef struct {
 
 enum { FIELD_COUNT = 7 };
 
+// The inputs and outputs that have strides.
+static int strided_count(const IrKernel *kernel) {
+    return kernel->input_count + (kernel->scatters ? kernel->store_count : 0);
+}
+
 static size_t stride_bytes(const IrKernel *kernel) {
-    return (size_t)kernel->input_count * (size_t)kernel->space.rank * sizeof *kernel->strides;
+    return (size_t)strided_count(kernel) * (size_t)kernel->space.rank * sizeof *kernel->strides;
 }
 
 static void list_fields(const IrKernel *kernel, KernelField fields[FIELD_COUNT]) {
@@ -57,7 +62,7 @@ FoldAxes ts_ir_gather_axes(IrKernel *kernel, FoldAxes axes) {
 
 // Whether, in every input, a step along `outer` goes on from where all the steps along `inner` end.
 static bool continues(const IrKernel *kernel, int outer, int inner) {
-    for (int input = 0; input < kernel->input_count; input++) {
+    for (int input = 0; input < strided_count(kernel); input++) {
         const int64_t *strides = ts_ir_strides(kernel, input);
         if (strides[outer] != strides[inner] * kernel->space.dim[inner])
             return false;
@@ -81,7 +86,7 @@ void ts_ir_merge_axes(const IrKernel *kernel, IrKernel *merged) {
         innermost[rank - 1] = axis;
     }
     merged->space.rank = rank;
-    for (int input = 0; input < kernel->input_count; input++)
+    for (int input = 0; input < strided_count(kernel); input++)
         for (int axis = 0; axis < rank; axis++)
             merged->strides[input * rank + axis] = ts_ir_strides(kernel, input)[innermost[axis]];
 }
@@ -100,6 +105,16 @@ void ts_ir_merge_kept_axes(const IrKernel *kernel, int folded, IrKernel *merged)
     }
     merged->space.dim[merged->space.rank++] = kernel->space.dim[folded];
     merged->reduction.axes = ts_fold_axes(rank, rank + 1);
+}
+
+bool ts_ir_is_row_major(const Shape *space, const int64_t *strides) {
+    int64_t expected = 1;
+    for (int axis = space->rank - 1; axis >= 0; axis--) {
+        if (space->dim[axis] != 1 && strides[axis] != expected)
+            return false;
+        expected *= space->dim[axis];
+    }
+    return true;
 }
 
 uint64_t ts_ir_hash(const IrKernel *kernel) {
@@ -121,18 +136,20 @@ bool ts_ir_equal(const IrKernel *a, const IrKernel *b) {
     return true;
 }
 
-static void print_load(const IrKernel *kernel, int input, FILE *out) {
+static void print_strides(const IrKernel *kernel, int input, FILE *out) {
     Shape strides = {.rank = kernel->space.rank};
     for (int axis = 0; axis < strides.rank; axis++)
         strides.dim[axis] = ts_ir_strides(kernel, input)[axis];
-    fprintf(out, " in%d, strides %s", input, TS_SHOW(&strides));
+    fprintf(out, ", strides %s", TS_SHOW(&strides));
 }
 
 static void print_value(const IrKernel *kernel, int number, FILE *out) {
     const IrValue *value = &kernel->values[number];
     fprintf(out, "%%%d = %s.%s", number, ts_opcode_name(value->opcode), ts_dtype_name(value->dtype));
-    if (value->opcode == IR_LOAD)
-        print_load(kernel, value->operands[0], out);
+    if (value->opcode == IR_LOAD) {
+        fprintf(out, " in%d", value->operands[0]);
+        print_strides(kernel, value->operands[0], out);
+    }
     for (int i = 0; i < ts_opcode_operands(value->opcode); i++)
         fprintf(out, " %%%d", value->operands[i]);
     fputc('\n', out);
@@ -152,8 +169,12 @@ void ts_ir_print(const IrKernel *kernel, const char *indent, FILE *out) {
         fputs(indent, out);
         print_value(kernel, i, out);
     }
-    for (int i = 0; i < kernel->store_count; i++)
-        fprintf(out, "%sout%d = %%%d\n", indent, i, kernel->stores[i]);
+    for (int i = 0; i < kernel->store_count; i++) {
+        fprintf(out, "%sout%d = %%%d", indent, i, kernel->stores[i]);
+        if (kernel->scatters)
+            print_strides(kernel, kernel->input_count + i, out);
+        fputc('\n', out);
+    }
     if (kernel->reduction.fold != FOLD_NONE) {
         fputs(indent, out);
         print_reduction(kernel, out);

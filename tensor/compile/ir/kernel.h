@@ -2,7 +2,8 @@
 //
 // At each point of the space, a kernel loads an element of each input, computes its values in order, stores some of
 // them, and may fold the last one into a reduction. It names inputs and outputs by position alone and holds no
-// pointers, so that it can be printed, hashed, compared and handed to any backend. Outputs are contiguous.
+// pointers, so that it can be printed, hashed, compared and handed to any backend. Outputs are contiguous, except
+// in a stage of a pipeline.
 #ifndef TENSOR_COMPILE_IR_KERNEL_H
 #define TENSOR_COMPILE_IR_KERNEL_H
 
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct {
     Shape space;
     int value_count, input_count, store_count;
+    int scatters;          // whether the stored outputs have strides too, which follow those of the inputs
     IrReduction reduction; // if there is one, its result is the output after the stored ones
     IrValue values[IR_MAX_VALUES];
     uint8_t stores[IR_MAX_VALUES]; // the value that each output gets
@@ -60,6 +62,8 @@ void ts_ir_merge_axes(const IrKernel *kernel, IrKernel *merged);
 
 // Likewise for all but the one axis that is folded, which comes last.
 void ts_ir_merge_kept_axes(const IrKernel *kernel, int folded, IrKernel *merged);
+
+bool ts_ir_is_row_major(const Shape *space, const int64_t *strides);
 
 uint64_t ts_ir_hash(const IrKernel *kernel);
 bool ts_ir_equal(const IrKernel *a, const IrKernel *b);

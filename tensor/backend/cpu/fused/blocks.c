@@ -153,13 +153,15 @@ const void *ts_fused_block(FusedFrame *frame, int64_t start, int64_t count) {
         const FusedValue *value = &code->values[i];
         if (value->kind == FUSED_STEP) {
             void *out = frame->slots[value->slot];
-            if (value->address != NOT_IN_MEMORY)
+            if (value->address != NOT_IN_MEMORY && !value->is_scattered)
                 out = address_of(frame, value) + start * value->bytes;
             if (frame->stream_count > 0) {
                 prefetch_share(frame, ahead);
                 ahead += frame->share;
             }
             value->loop(out, at[value->in[0]], at[value->in[1]], at[value->in[2]], count);
+            if (value->is_scattered)
+                ts_layout_write(&code->layouts[value->layout], address_of(frame, value), start, count, out);
             at[i] = out;
         } else if (value->kind == FUSED_CONTIGUOUS) {
             at[i] = address_of(frame, value) + start * value->bytes;
@@ -205,9 +207,9 @@ bool ts_fused_map(FusedRun run, bool interruptible) {
             map_task(&job, 0, 0);
         return true;
     }
-    job.task_size = ts_min(MAX_TASK_SIZE, ts_pieces(size / TASKS_WANTED, MIN_TASK_SIZE) * MIN_TASK_SIZE);
+    job.task_size = ts_even_share(size, ts_clamp(size / TASKS_WANTED, MIN_TASK_SIZE, MAX_TASK_SIZE), TS_ALIGNMENT);
     if (run.native)
-        job.task_size -= job.task_size % run.native->columns;
+        job.task_size = ts_pieces(job.task_size, run.native->columns) * run.native->columns;
     int64_t tasks = ts_pieces(size, job.task_size);
     if (interruptible)
         return ts_parallel(tasks, map_task, &job);

@@ -12,7 +12,10 @@
 #include "tensor/compile/ir/builder.h"
 #include "tensor/core/pool.h"
 
-enum { TASK_ELEMENTS = 32 << 10, MIN_CHUNK_ROWS = 1024, MAX_ACCUMULATORS = FUSED_BLOCK_BYTES / sizeof(float) };
+enum { TASK_ELEMENTS = 32 << 10, TASKS_WANTED = 16, MAX_ACCUMULATORS = 2048, MAX_GROUP = 512 };
+
+// The rows of a chunk of columns. Its results are written and read once more, so it must not be too short.
+enum { MIN_CHUNK_ROWS = 64, MAX_WIDE_CHUNK_ROWS = 1024 };
 
 // A unit of work fills some adjacent accumulators: those of `group` outer positions if inner is 1, and otherwise those
 // of `width` inner ones.
@@ -71,7 +74,7 @@ static inline const void *elements_at(const FoldJob *job, FoldTask *work, int64_
     return elements;
 }
 
-// Moves on to the accumulators of later rows.
+// Moves on to the accumulators of later rows or columns.
 static void advance(const FoldJob *job, FoldTask *work, int64_t rows) {
     if (!job->pass->centres) {
         work->state = (char *)work->state + rows * job->accumulator_bytes;
@@ -101,21 +104,30 @@ static void fold_rows(const FoldJob *job, FoldTask *work, int64_t start, int64_t
     }
 }
 
+static void fold_block_of_columns(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t width) {
+    const void *elements = elements_at(job, work, start, rows * width);
+    if (job->add_in_order)
+        job->add_in_order(work->state, elements, rows, width);
+    else
+        job->fold.columns(work->state, elements, rows, width, job->extent.inner);
+}
+
+// A block is consecutive elements, so it holds either several whole rows or a part of one.
 static void fold_columns(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t width) {
-    // A block is consecutive elements, so it can hold several rows only if they are whole.
     int64_t inner = job->extent.inner;
-    int64_t step = 1;
-    if (job->direct)
-        step = rows;
-    else if (width == inner)
-        step = job->run.code->block / inner;
-    for (int64_t row = 0; row < rows; row += step) {
-        int64_t count = ts_min(step, rows - row);
-        const void *elements = elements_at(job, work, start + row * inner, count * width);
-        if (job->add_in_order)
-            job->add_in_order(work->state, elements, count, width);
-        else
-            job->fold.columns(work->state, elements, count, width, inner);
+    int64_t block = job->run.code->block;
+    if (job->direct || inner <= block) {
+        int64_t step = job->direct ? rows : block / inner;
+        for (int64_t row = 0; row < rows; row += step)
+            fold_block_of_columns(job, work, start + row * inner, ts_min(step, rows - row), width);
+        return;
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t column = 0; column < width; column += block) {
+            fold_block_of_columns(job, work, start + row * inner + column, 1, ts_min(block, width - column));
+            advance(job, work, ts_min(block, width - column));
+        }
+        advance(job, work, -width);
     }
 }
 
@@ -236,21 +248,21 @@ static void set_ending(FoldJob *job) {
 
 static void divide_work(FoldJob *job) {
     FoldExtent extent = job->extent;
-    int64_t block = job->run.code->block;
     int64_t length = ts_max(extent.length, 1);
     job->group = 1;
     job->chunks = 1;
     job->tiles = 1;
     job->units = 1;
     job->units_per_task = 1;
-    job->width = ts_min(extent.inner, block);
+    job->width = ts_even_share(extent.inner, MAX_ACCUMULATORS, TS_ALIGNMENT);
     job->chunk_rows = length;
-    if (extent.outer == 1 && extent.inner <= block && job->run.code->size <= TASK_ELEMENTS)
+    if (extent.outer == 1 && job->width == extent.inner && job->run.code->size <= TASK_ELEMENTS)
         return;
     if (extent.inner == 1)
-        job->group = ts_clamp(TASK_ELEMENTS / length, 1, MAX_ACCUMULATORS);
+        job->group = ts_even_share(extent.outer, ts_clamp(TASK_ELEMENTS / length, 1, MAX_GROUP), 1);
     job->tiles = ts_pieces(extent.inner, job->width);
-    job->chunk_rows = ts_min(length, ts_max(MIN_CHUNK_ROWS, TASK_ELEMENTS / job->width));
+    int64_t shared = ts_clamp(length * extent.outer * job->tiles / TASKS_WANTED, MIN_CHUNK_ROWS, MAX_WIDE_CHUNK_ROWS);
+    job->chunk_rows = ts_even_share(length, ts_max(shared, TASK_ELEMENTS / job->width), MIN_CHUNK_ROWS);
     job->chunks = ts_pieces(length, job->chunk_rows);
     job->units = ts_pieces(extent.outer, job->group) * job->chunks * job->tiles;
     job->units_per_task = ts_pieces(TASK_ELEMENTS, job->group * job->chunk_rows * job->width);
@@ -270,7 +282,7 @@ static bool run_units(FoldJob *job, DType accumulator, Tensor *out) {
 static void native_sums_task(void *context, int64_t task, int worker) {
     (void)worker;
     const FoldJob *job = context;
-    alignas(TS_ALIGNMENT) double totals[MAX_ACCUMULATORS];
+    alignas(TS_ALIGNMENT) double totals[MAX_GROUP];
     for (int64_t unit = task * job->units_per_task; unit < end_unit(job, task); unit++) {
         int64_t first = unit * job->width;
         int64_t count = ts_min(job->width, job->extent.outer * job->extent.inner - first);
@@ -285,7 +297,7 @@ static bool run_native_sums(FoldJob *job, Tensor *out) {
     job->out = out->data;
     job->out_bytes = ts_dtype_size(out->dtype);
     job->store = ts_kernels->cast->cast[TS_F64][out->dtype];
-    job->width = MAX_ACCUMULATORS - MAX_ACCUMULATORS % job->run.native->columns;
+    job->width = MAX_GROUP - MAX_GROUP % job->run.native->columns;
     job->units = ts_pieces(out->size, job->width);
     job->units_per_task = ts_pieces(TASK_ELEMENTS, job->width * job->extent.length);
     return ts_parallel(ts_pieces(job->units, job->units_per_task), native_sums_task, job);

@@ -31,6 +31,7 @@ typedef struct {
     uint8_t kind, dtype, bytes;
     uint8_t slot; // its block of scratch memory
     uint8_t layout;
+    bool is_scattered;           // it is stored through its layout
     uint8_t in[IR_MAX_OPERANDS]; // a step repeats its first operand in the places that it does not use
 } FusedValue;
 

@@ -14,21 +14,11 @@ Loop ts_loop_of(IrOpcode opcode, DType operand, DType result) {
     return ts_kernels->elementwise->loop[operand][opcode];
 }
 
-static bool is_row_major(const Shape *space, const int64_t *strides) {
-    int64_t expected = 1;
-    for (int axis = space->rank - 1; axis >= 0; axis--) {
-        if (space->dim[axis] != 1 && strides[axis] != expected)
-            return false;
-        expected *= space->dim[axis];
-    }
-    return true;
-}
-
 static void lower_load(const IrKernel *kernel, int input, Executable *code, FusedValue *value) {
     value->address = (int16_t)input;
     value->kind = FUSED_CONTIGUOUS;
     const int64_t *strides = ts_ir_strides(kernel, input);
-    if (code->size == 0 || is_row_major(&kernel->space, strides))
+    if (code->size == 0 || ts_ir_is_row_major(&kernel->space, strides))
         return;
     RunLayout *layout = &code->layouts[code->layout_count];
     ts_layout_from_strides(layout, &kernel->space, strides, value->bytes);
@@ -48,6 +38,17 @@ static void lower_step(const IrKernel *kernel, const IrValue *step, FusedValue *
     value->kind = FUSED_STEP;
     for (int i = 0; i < IR_MAX_OPERANDS; i++)
         value->in[i] = step->operands[i < count ? i : 0];
+}
+
+static void lower_store(const IrKernel *kernel, int output, Executable *code) {
+    FusedValue *value = &code->values[kernel->stores[output]];
+    value->address = (int16_t)(kernel->input_count + output);
+    value->is_scattered = kernel->scatters;
+    if (!kernel->scatters)
+        return;
+    value->layout = (uint8_t)code->layout_count++;
+    ts_layout_from_strides(&code->layouts[value->layout], &kernel->space, ts_ir_strides(kernel, value->address),
+                           value->bytes);
 }
 
 static bool is_stored_step(const FusedValue *value) {
@@ -97,7 +98,7 @@ static void pair_steps(Executable *code) {
 
 // Uniform inputs are filled in once, so they keep their slots. Other values that need one give it back.
 static bool borrows_slot(const FusedValue *value) {
-    return value->kind == FUSED_STRIDED || (value->kind == FUSED_STEP && !is_stored_step(value));
+    return value->kind == FUSED_STRIDED || value->is_scattered || (value->kind == FUSED_STEP && !is_stored_step(value));
 }
 
 static int operand_places(const FusedValue *value) {
@@ -164,7 +165,7 @@ const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) 
         widest = (int)ts_max(widest, bytes);
     }
     for (int i = 0; i < kernel->store_count; i++)
-        code->values[kernel->stores[i]].address = (int16_t)(kernel->input_count + i);
+        lower_store(kernel, i, code);
 
     code->block = block_length(widest);
     if (code->size >= MIN_PAIRED_SIZE)

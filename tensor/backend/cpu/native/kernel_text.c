@@ -409,7 +409,7 @@ static void open_streams(Writer *writer) {
         add_stream(writer, i, ts_ir_strides(kernel, writer->stream_count));
     }
     for (int i = 0; i < kernel->store_count; i++)
-        add_stream(writer, kernel->stores[i], NULL);
+        add_stream(writer, kernel->stores[i], kernel->scatters ? ts_ir_strides(kernel, writer->stream_count) : NULL);
     for (int i = 0; i < writer->stream_count; i++) {
         int place = ts_text_value(text, "getelementptr ptr, ptr %%addresses, i64 %d", i);
         writer->streams[i].base = ts_text_value(text, "load ptr, ptr %%v%d", place);

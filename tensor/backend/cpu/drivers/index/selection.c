@@ -4,6 +4,7 @@
 #include "tensor/backend/cpu/drivers/index/scatter.h"
 #include "tensor/backend/cpu/drivers/index/scatter_integers.h"
 #include "tensor/backend/cpu/kernels/walk.h"
+#include "tensor/backend/cpu/layout.h"
 #include "tensor/core/pool.h"
 
 enum {
@@ -49,7 +50,8 @@ static void describe_walk(IndexWalk *walk, const Call *call, WalkMode mode, cons
 }
 
 static int64_t runs_per_task(const IndexWalk *walk) {
-    return ts_pieces(TASK_BYTES, ts_max(walk->run_length * ts_dtype_size(walk->dtype), MIN_RUN_BYTES));
+    int64_t run_bytes = ts_max(walk->run_length * ts_dtype_size(walk->dtype), MIN_RUN_BYTES);
+    return ts_even_share(walk->runs, ts_pieces(TASK_BYTES, run_bytes), 1);
 }
 
 static void walk_task(void *context, int64_t index, int worker) {

@@ -36,7 +36,7 @@ void ts_copy_out(void *destination, const Tensor *tensor) {
     CopyJob job;
     job.destination = destination;
     job.tensor = tensor;
-    job.task_size = COPY_TASK_BYTES / ts_dtype_size(tensor->dtype);
+    job.task_size = ts_even_share(tensor->size, COPY_TASK_BYTES / ts_dtype_size(tensor->dtype), TS_ALIGNMENT);
     ts_layout_init(&job.layout, tensor, &tensor->shape);
     ts_parallel_whole(ts_pieces(tensor->size, job.task_size), copy_task, &job);
 }

@@ -1,9 +1,10 @@
 // Which deferred tensors share a pipeline, which of their rows a tile needs, and which of them are stored.
 //
 // Whatever cannot take part is an *obstacle*. It is computed first, and is then a leaf.
+#include "tensor/compile/pipelines/members.h"
+
 #include "tensor/backend/primitives/index.h"
 #include "tensor/backend/primitives/shape.h"
-#include "tensor/compile/schedule_parts.h"
 
 enum {
     // The rows that neighbouring tiles both compute may have this many bytes.
@@ -14,8 +15,10 @@ enum {
 
 typedef struct {
     TiledGraph graph;
+    TiledJob job;
     uint64_t walk;
-    Tensor *obstacle;
+    int cost;         // as that of a chain
+    Tensor *obstacle; // after a search has failed; NULL if there were too many members
 } Search;
 
 enum { NO_MEMBER = -1 };
@@ -52,7 +55,8 @@ static bool can_tile(const Call *call, const Tensor *out, int axis, bool is_root
     Role role = ts_role_of(call->op);
     if (role == ROLE_FOLD) {
         const FoldAxes *axes = call->attrs;
-        return !axes->earlier && call->in[0]->size > 0 && (axes->first > axis || (is_root && folds_by_parts(call, axis)));
+        return !axes->earlier && call->in[0]->size > 0 &&
+               (axes->first > axis || (is_root && folds_by_parts(call, axis)));
     }
     if (ts_rank(out) <= axis || out->size == 0)
         return false;
@@ -108,8 +112,11 @@ static int blame(Search *search, Tensor *obstacle) {
     return NO_MEMBER;
 }
 
-static int append(TiledGraph *graph, TiledMember member) {
-    assert(graph->count <= IR_MAX_VALUES);
+static int append(Search *search, TiledMember member) {
+    TiledGraph *graph = &search->graph;
+    search->cost += member.call ? ts_call_cost(member.call) : 1;
+    if (search->cost > MAX_MEMBERS)
+        return blame(search, NULL);
     member.base = graph->count;
     member.reach = (Reach){INT64_MAX, INT64_MIN};
     graph->members[graph->count] = member;
@@ -130,7 +137,9 @@ static int join_call(Search *search, const Call *call, Tensor *out) {
         member.inputs[i] = (uint8_t)input;
         graph->members[input].uses++;
     }
-    int position = append(graph, member);
+    int position = append(search, member);
+    if (position == NO_MEMBER)
+        return NO_MEMBER;
     if (member.role == ROLE_VIEW && !locate_view(graph, &graph->members[position]))
         return blame(search, out);
     const Tensor *space = member.role == ROLE_FOLD ? call->in[0] : out;
@@ -139,15 +148,14 @@ static int join_call(Search *search, const Call *call, Tensor *out) {
     return position;
 }
 
-// Adds a tensor and what it needs, and gives its position, or NO_MEMBER on meeting an obstacle. No history is let grow
-// too long for a pipeline.
+// Adds a tensor and what it needs, and gives its position, or NO_MEMBER if the search fails.
 static int join(Search *search, Tensor *tensor) {
     TiledGraph *graph = &search->graph;
     if (ts_is_computed(tensor)) {
         for (int i = 0; i < graph->count; i++)
             if (graph->members[i].tensor == tensor)
                 return i;
-        return append(graph, (TiledMember){.tensor = tensor, .role = ROLE_LEAF});
+        return append(search, (TiledMember){.tensor = tensor, .role = ROLE_LEAF});
     }
     assert(ts_is_deferred(tensor));
     Node *node = ts_node(tensor);
@@ -179,17 +187,23 @@ static void reach_inputs(TiledGraph *graph, const TiledMember *member) {
     }
 }
 
+// Views and pieces are not computed, but mostly read where their elements lie.
+static bool overlaps_too_much(const TiledGraph *graph, const TiledMember *member) {
+    if (member->role == ROLE_LEAF || member->role == ROLE_VIEW || member->role == ROLE_PIECES)
+        return false;
+    int64_t row_bytes = ts_row_size(member->tensor, graph->axis) * ts_dtype_size(member->tensor->dtype);
+    return member->reach.after - member->reach.before > MAX_OVERLAP_BYTES / row_bytes;
+}
+
 static bool find_reaches(Search *search) {
     TiledGraph *graph = &search->graph;
-    graph->members[graph->count - 1].reach = (Reach){0, 0};
     for (int i = graph->count - 1; i >= 0; i--) {
         TiledMember *member = &graph->members[i];
-        if (member->role != ROLE_LEAF && member->role != ROLE_VIEW) {
-            int64_t row_bytes = ts_row_size(member->tensor, graph->axis) * ts_dtype_size(member->tensor->dtype);
-            if (member->reach.after - member->reach.before > MAX_OVERLAP_BYTES / row_bytes) {
-                search->obstacle = member->tensor;
-                return false;
-            }
+        if (member->is_root)
+            extend(&member->reach, (Reach){0, 0}, 0);
+        if (overlaps_too_much(graph, member)) {
+            search->obstacle = member->tensor;
+            return false;
         }
         reach_inputs(graph, member);
     }
@@ -255,53 +269,99 @@ static bool choose_stored(Search *search) {
             source->demand = (Demand)ts_max(source->demand, ts_min(demand_for(member), DEMAND_POSSIBLE));
             source->is_viewed = true;
         } else if (survives) {
-            member->is_stored = ts_bytes(tensor) <= room && should_store(graph, member);
+            member->is_stored = member->is_root || (ts_bytes(tensor) <= room && should_store(graph, member));
         }
         if (member->is_stored && !can_store(graph, member)) {
             search->obstacle = tensor;
             return false;
         }
         if (member->is_stored)
-            room -= ts_bytes(tensor);
+            room -= ts_bytes(tensor) < room ? ts_bytes(tensor) : room;
         if (member->is_stored || !survives)
             let_go_of_inputs(graph, member);
     }
     return true;
 }
 
-// A step is computed inside the stages that use it only if they go through the same elements.
+// ---- Stages
+
+// A step that is nothing but a piece is computed in its place.
+static void place_piece(TiledGraph *graph, int position, int k) {
+    const TiledMember *whole = &graph->members[position];
+    TiledMember *piece = &graph->members[whole->inputs[k]];
+    if (piece->role != ROLE_STEP || piece->uses > 1 || piece->is_stored || (whole->call->op->updates && k == 0))
+        return;
+    piece->base = position;
+    piece->shift = ts_piece_start(whole->call, k, graph->axis);
+    for (int axis = graph->axis + 1; axis < ts_rank(whole->tensor); axis++)
+        piece->offset += ts_piece_start(whole->call, k, axis) * whole->tensor->strides[axis];
+}
+
+// A step can be computed inside the stage that uses it only if the two go through the same elements. A fold cannot be
+// cut into cells, so it takes no step that reads pieces.
+static bool can_share_stage(const TiledMember *step, const TiledMember *user) {
+    if (step->reach.before != user->reach.before || step->reach.after != user->reach.after)
+        return false;
+    if (user->role == ROLE_FOLD)
+        return !step->reads_pieces;
+    return user->role == ROLE_STEP && ts_shape_equal(&user->tensor->shape, &step->tensor->shape);
+}
+
 static void choose_stages(TiledGraph *graph) {
     for (int i = 0; i < graph->count; i++) {
         TiledMember *member = &graph->members[i];
-        member->ends_stage = member->role > ROLE_VIEW || i == graph->count - 1;
+        member->reads_pieces = member->role == ROLE_PIECES && !member->is_stored;
         for (int k = 0; k < ts_member_inputs(member); k++) {
             TiledMember *input = &graph->members[member->inputs[k]];
-            bool same_shape = member->role == ROLE_FOLD ||
-                              (member->role == ROLE_STEP && ts_shape_equal(&member->tensor->shape, &input->tensor->shape));
-            bool same_rows = member->reach.before == input->reach.before && member->reach.after == input->reach.after;
-            if (input->role == ROLE_STEP && !(same_shape && same_rows))
+            if (input->role == ROLE_STEP && !can_share_stage(input, member))
                 input->ends_stage = true;
+            if (member->role == ROLE_PIECES)
+                place_piece(graph, i, k);
+            else if (member->role <= ROLE_VIEW && !(input->role == ROLE_STEP && input->ends_stage))
+                member->reads_pieces |= input->reads_pieces;
         }
+        member->ends_stage = member->role > ROLE_VIEW || member->is_root || (member->is_stored && member->reads_pieces);
     }
 }
 
 // ---- Running
 
-static bool find_members(Search *search, const Call *call, Tensor *out, int axis, bool moved) {
+// An older tensor cannot need the result, which can therefore come last.
+static bool is_companion(const Tensor *tensor, const Tensor *out) {
+    if (!tensor || !ts_is_deferred(tensor) || ts_is_view(ts_call(tensor)->op))
+        return false;
+    return ts_shape_equal(&tensor->shape, &out->shape) && ts_node(tensor)->serial < ts_node(out)->serial;
+}
+
+static bool join_roots(Search *search) {
+    const TiledJob *job = &search->job;
+    TiledGraph *graph = &search->graph;
+    for (size_t i = 0; i <= job->companion_count; i++) {
+        if (i < job->companion_count && !is_companion(job->companions[i], job->out))
+            continue;
+        int root = i < job->companion_count ? join(search, job->companions[i]) : join_call(search, job->call, job->out);
+        if (root == NO_MEMBER)
+            return false;
+        graph->members[root].is_root = true;
+    }
+    return true;
+}
+
+static bool find_members(Search *search, int axis) {
+    const TiledJob *job = &search->job;
     TiledGraph *graph = &search->graph;
     graph->axis = axis;
-    graph->rows = ts_dim(call->op->fold ? call->in[0] : out, axis);
+    graph->rows = ts_dim(job->call->op->fold ? job->call->in[0] : job->out, axis);
     graph->widest = NULL;
-    graph->count = 0;
+    graph->count = search->cost = 0;
     search->walk = ts_new_walk();
-    int root = join_call(search, call, out);
-    if (root == NO_MEMBER)
+    if (!join_roots(search))
         return false;
     // A fold that runs at once has no node to hold its input.
-    if (!out->origin) {
-        TiledMember *input = &graph->members[graph->members[root].inputs[0]];
-        input->uses -= !moved;
-        input->freed_refs = moved;
+    if (!job->out->origin) {
+        TiledMember *input = &graph->members[graph->members[graph->count - 1].inputs[0]];
+        input->uses -= !job->moved;
+        input->freed_refs = job->moved;
     }
     return find_reaches(search) && choose_stored(search);
 }
@@ -310,10 +370,12 @@ static bool find_members(Search *search, const Call *call, Tensor *out, int axis
 static bool needs_pipeline(const TiledGraph *graph) {
     const TiledMember *root = &graph->members[graph->count - 1];
     for (const TiledMember *member = graph->members; member < root; member++)
-        if (member->ends_stage || (member->role == ROLE_STEP && root->role > ROLE_FOLD))
+        if (member->role > ROLE_STEP || (member->ends_stage && !member->is_root))
             return true;
+    if (root->role == ROLE_PIECES)
+        return true;
     if (root->role != ROLE_FOLD)
-        return root->role == ROLE_PIECES && root->call->op->updates;
+        return false;
     const FoldAxes *axes = root->call->attrs;
     bool is_chain = graph->members[root->inputs[0]].role == ROLE_STEP;
     return is_chain && ts_has_short_last_axis(&graph->widest->shape, graph->axis, axes->first);
@@ -331,8 +393,14 @@ static void conclude(const TiledGraph *graph) {
             ts_node_settle(graph->members[i].tensor);
 }
 
-static TilesOutcome run_along(Search *search, const Call *call, Tensor *out, int axis, bool moved) {
-    while (!find_members(search, call, out, axis, moved)) {
+static TilesOutcome run_along(Search *search, int axis) {
+    while (!find_members(search, axis)) {
+        // No history is let grow too long for a pipeline of its own.
+        if (!search->obstacle) {
+            assert(search->job.companion_count > 0);
+            search->job.companion_count = 0;
+            continue;
+        }
         Tensor *obstacle = ts_retain(search->obstacle);
         bool ok = ts_compute(obstacle);
         ts_release(obstacle);
@@ -364,18 +432,19 @@ static int product_axis(const Call *call, const Tensor *out, uint64_t walk) {
 }
 
 // The search is on the heap, since pipelines can wait for each other as deeply as a history is long.
-TilesOutcome ts_run_tiled(const Call *call, Tensor *out, bool moved) {
-    if (ts_is_view(call->op))
+TilesOutcome ts_run_tiled(TiledJob job) {
+    int axis = product_axis(job.call, job.out, ts_new_walk());
+    if (ts_is_view(job.call->op) || !can_tile(job.call, job.out, axis, true))
         return TILES_DECLINED;
     Search *search = ts_alloc(sizeof *search);
     if (!search)
         return TILES_FAILED;
-    int axis = product_axis(call, out, ts_new_walk());
-    if (!can_tile(call, out, axis, true))
-        axis = 0;
+    search->job = job;
+    if (job.call->op->fold)
+        search->job.companion_count = 0;
     TilesOutcome outcome = TILES_DECLINED;
-    for (; outcome == TILES_DECLINED && axis <= PIPELINE_MAX_AXIS && can_tile(call, out, axis, true); axis++)
-        outcome = run_along(search, call, out, axis, moved);
+    for (; outcome == TILES_DECLINED && axis <= PIPELINE_MAX_AXIS && can_tile(job.call, job.out, axis, true); axis++)
+        outcome = run_along(search, axis);
     ts_free(search);
     return outcome;
 }

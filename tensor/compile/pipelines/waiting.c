@@ -4,7 +4,7 @@
 #include "tensor/backend/primitives/index.h"
 #include "tensor/backend/primitives/products.h"
 #include "tensor/backend/primitives/shape.h"
-#include "tensor/compile/schedule_parts.h"
+#include "tensor/compile/pipelines/members.h"
 
 enum {
     // A tile of a product reads all of its right factor, so that has to stay in the cache, and to serve enough rows.
@@ -229,22 +229,21 @@ static bool selects_box(const Selection *selection, const Tensor *whole) {
     return true;
 }
 
-// A pipeline writes all of the result, so the part must be most of it, and have no memory of its own to be copied from
-// into a whole that is updated in place.
-static bool is_large_update(const Call *call, const Tensor *out) {
-    const Selection *selection = call->attrs;
+// A pipeline writes all of the result, so the part must be most of it.
+bool ts_update_may_wait(const Call *call) {
     const Tensor *whole = call->in[0];
-    const Tensor *part = call->in[1];
-    if (!selects_box(selection, whole) || !ts_shape_equal(&part->shape, &selection->shape))
+    if (call->op->primitive != PRIM_PUT || !is_large(whole) || !selects_box(call->attrs, whole))
         return false;
-    return part->size > out->size / 2 && (ts_is_deferred(part) || !whole->contiguous);
+    const Tensor *part = call->in[1];
+    return ts_shape_equal(&part->shape, &((const Selection *)call->attrs)->shape) && part->size > whole->size / 2;
 }
 
 static bool is_made_of_pieces(const Call *call, const Tensor *out) {
     if (!is_large(out) || out->dtype == TS_STR)
         return false;
+    // A part that lies ready is better copied into a whole that can be updated in place.
     if (call->op->primitive == PRIM_PUT)
-        return is_large_update(call, out);
+        return ts_update_may_wait(call) && (ts_is_deferred(call->in[1]) || !call->in[0]->contiguous);
     return call->op->primitive == PRIM_CONCAT && call->count <= MAX_PIECES &&
            !((const ConcatAttrs *)call->attrs)->stacks;
 }
