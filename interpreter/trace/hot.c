@@ -4,6 +4,7 @@
 
 #include "interpreter/trace/cache.h"
 #include "interpreter/trace/hot_frame.h"
+#include "interpreter/values/zipped.h"
 #include "interpreter/vm/loops.h"
 #include "interpreter/vm/state.h"
 #include "tensor/backend/cpu/native/llvm.h"
@@ -190,7 +191,7 @@ static int64_t rounds_left(const CallFrame *frame) {
     const Value *counters = &frame->base[frame->ip->a];
     if (counters->kind == VALUE_INT)
         return counters[RANGE_REMAINING].as.integer;
-    if (!value_is_numeric(*counters))
+    if (!value_is_numeric(*counters) && !value_is_zipped(*counters))
         return NOT_NUMERIC;
     return counters[SEQUENCE_LENGTH].as.integer - counters[SEQUENCE_POSITION].as.integer;
 }

@@ -5,6 +5,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
+#include "interpreter/values/zipped.h"
 #include "tensor/control/control.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/index.h"
@@ -288,6 +289,8 @@ bool trace_loop_may_unroll(const Vm *vm) {
 }
 
 Value trace_item(Value sequence, Value position) {
+    if (value_is_zipped(sequence))
+        return zipped_item(sequence, position, trace_item);
     if (position.kind == VALUE_INT)
         return sequence_item(sequence, position.as.integer);
     Index index = {.kind = INDEX_TENSOR, .tensor = position.as.tensor};

@@ -28,7 +28,7 @@ Value trace_loop(Vm *vm, const TracedLoop *loop, Value state);
 // After it has failed: whether running the loop round by round might do better.
 bool trace_loop_may_unroll(const Vm *vm);
 
-// An item of a tuple or a tensor. For a tensor, the position may be symbolic.
+// An item of a tuple, a tensor or zipped tensors. But for a tuple, the position may be symbolic.
 Value trace_item(Value sequence, Value position);
 
 // a + b for weak integers that are known not to overflow, so that a graph has no check of it.

@@ -1,9 +1,9 @@
 // Loans: updating a value in place although it must survive a failure.
 //
-// `modify` inside an `attempt`, and a rebinding in the REPL, keep their old value while the new one is computed, so
-// that value is never unique. Instead they *lend* it: the lender's reference then does not count against updating in
-// place, and each update leaves a note of how to undo it. What such a note holds, the old item of a tuple or a record,
-// is lent in the same way. Nothing may read the value through the lender's reference until the loan ends.
+// `modify` inside an `attempt`, and an update of a name in the REPL, keep their old value while the new one is
+// computed, so that value is never unique. Instead they *lend* it: the lender's reference then does not count against
+// updating in place, and each update leaves a note of how to undo it. What such a note holds, the old item of a tuple
+// or a record, is lent in the same way. Nothing may read the value through the lender's reference until the loan ends.
 #ifndef INTERPRETER_VALUES_LOAN_H
 #define INTERPRETER_VALUES_LOAN_H
 

@@ -493,6 +493,8 @@ op_INVERT:
 op_NOT:
 op_ITERATE:
 op_ITERATE_RANGE:
+op_ZIP:
+op_ENUMERATE:
 op_TUPLE:
 op_APPEND:
 op_SPREAD:

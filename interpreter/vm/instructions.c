@@ -9,6 +9,7 @@
 #include "interpreter/values/closure.h"
 #include "interpreter/values/container.h"
 #include "interpreter/values/describe.h"
+#include "interpreter/values/loan.h"
 #include "interpreter/values/operators.h"
 #include "interpreter/values/path.h"
 #include "interpreter/values/record.h"
@@ -20,6 +21,8 @@
 #include "interpreter/vm/loops.h"
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/unit.h"
+#include "tensor/graph/trace.h"
+#include "tensor/graph/unshare.h"
 
 // Releases the operands that the instruction is the last to use.
 static inline void release_moved(Value *R, const VmInstruction *ip) {
@@ -261,6 +264,40 @@ static bool replace_part(Vm *vm, Value *R, const VmInstruction *ip, const Unit *
     return ok;
 }
 
+static bool update(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
+    switch (ip->opcode) {
+    case OP_APPEND: return append(&R[ip->a], &R[ip->b], ip->c);
+    case OP_MERGE: {
+        bool ok = merge(&R[ip->a], R[ip->b]);
+        release_moved(R, ip);
+        return ok;
+    }
+    default: return replace_part(vm, R, ip, unit);
+    }
+}
+
+// Whether R[a] is the value of a global, and the next instruction binds that global to what R[a] becomes. That cannot
+// fail, and nothing comes between.
+static bool updates_global(const Vm *vm, const Value *R, const VmInstruction *ip, const Unit *unit) {
+    const VmInstruction *next = ip + 1;
+    if (next->opcode != OP_STORE_GLOBAL || next->a != ip->a || !value_is_unique(vm->globals) || ts_in_trace())
+        return false;
+    const Record *globals = vm->globals.as.record;
+    int64_t position = layout_find_key(globals->layout, &unit->keys[next->b]);
+    return position >= 0 && value_is_counted(R[ip->a]) && value_is_identical(globals->values[position], R[ip->a]);
+}
+
+// A global keeps its value until it is rebound, so that no error loses it. Meanwhile it lends it.
+static bool update_global(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
+    Loan loan;
+    loan_begin(&loan, R[ip->a]);
+    bool ok = update(vm, R, ip, unit);
+    if (!ok)
+        value_replace(&vm->frame->base[ip->a], NONE);
+    loan_end(&loan, !ok);
+    return ok;
+}
+
 // The value that an instruction puts in R[a].
 static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
     switch (ip->opcode) {
@@ -297,20 +334,25 @@ bool instruction_run(Vm *vm) {
     switch (ip->opcode) {
     case OP_ITERATE: return loop_start(vm, ip->a, ip->b);
     case OP_ITERATE_RANGE: return loop_start_range(vm, ip);
+    case OP_ZIP:
+    case OP_ENUMERATE: return loop_zip(vm, ip);
     case OP_UNPACK: return unpack(R, ip);
-    case OP_APPEND: return append(&R[ip->a], &R[ip->b], ip->c);
+    case OP_APPEND:
+    case OP_MERGE:
     case OP_WITH:
-    case OP_WITH_ITEM: return replace_part(vm, R, ip, unit);
+    case OP_WITH_ITEM:
+        return updates_global(vm, R, ip, unit) ? update_global(vm, R, ip, unit) : update(vm, R, ip, unit);
     case OP_DISCARD:
         if (R[ip->a].kind != VALUE_NONE)
             return fail_dropped(R[ip->a]);
         return true;
     case OP_STORE_GLOBAL: ok = record_set_key(&vm->globals, &unit->keys[ip->b], value_retain(R[ip->a])); break;
     case OP_SPREAD: ok = spread(&R[ip->a], R[ip->b]); break;
-    case OP_MERGE: ok = merge(&R[ip->a], R[ip->b]); break;
     default: {
         Value result = evaluate(vm, R, ip, unit);
         R = vm->frame->base; // An import, an action or a native value's field may have run tsl code.
+        if (ip->flags & COPIES_PART && result.kind == VALUE_TENSOR)
+            result = value_tensor(ts_unshare_if_small(result.as.tensor));
         release_moved(R, ip);
         value_replace(&R[ip->a], result);
         return !value_failed(result);

@@ -8,6 +8,8 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/native.h"
 #include "interpreter/values/sequence.h"
+#include "interpreter/values/tuple.h"
+#include "interpreter/values/zipped.h"
 #include "interpreter/vm/state.h"
 
 static bool start_pass(Vm *vm, int first, bool may_run) {
@@ -36,7 +38,9 @@ bool loop_start(Vm *vm, int first, bool may_run) {
     if (value_is_dataset(*loop))
         return start_pass(vm, first, may_run);
     int64_t length;
-    if (!sequence_length(*loop, &length))
+    if (value_is_zipped(*loop))
+        length = zipped_length(*loop);
+    else if (!sequence_length(*loop, &length))
         return ts_fail("`for` takes a tuple, a tensor with at least one axis or a dataset, got %s%s",
                        VALUE_DESCRIBE(*loop), not_iterable_hint(*loop));
     value_replace(&loop[SEQUENCE_POSITION], value_int(0));
@@ -86,14 +90,29 @@ bool loop_start_range(Vm *vm, const VmInstruction *ip) {
     return true;
 }
 
+bool loop_zip(Vm *vm, const VmInstruction *ip) {
+    Value *given = &vm->frame->base[ip->a];
+    Value result = ip->opcode == OP_ZIP ? zipped_new(given->as.tuple->items, given->as.tuple->count)
+                                        : zipped_with_positions(*given);
+    if (result.kind == VALUE_ABSENT)
+        result = library_invoke(vm, ip->c, given, 1, false);
+    value_replace(&vm->frame->base[ip->a], result);
+    return !value_failed(result);
+}
+
+static Value item_at(Value sequence, Value position) {
+    return sequence_item(sequence, position.as.integer);
+}
+
 Value loop_next(Vm *vm) {
     Value *loop = &vm->frame->base[vm->frame->ip->a];
-    if (loop->kind == VALUE_NATIVE)
+    bool is_zipped = value_is_zipped(*loop);
+    if (loop->kind == VALUE_NATIVE && !is_zipped)
         return loop->as.native->class->next(vm, loop->as.native);
     assert(loop[SEQUENCE_POSITION].kind == VALUE_INT && loop[SEQUENCE_LENGTH].kind == VALUE_INT);
     int64_t position = loop[SEQUENCE_POSITION].as.integer;
     if (position == loop[SEQUENCE_LENGTH].as.integer)
         return ABSENT;
     loop[SEQUENCE_POSITION].as.integer++;
-    return sequence_item(*loop, position);
+    return is_zipped ? zipped_item(*loop, value_int(position), item_at) : sequence_item(*loop, position);
 }

@@ -2,7 +2,8 @@
 //
 //     an integer          a range, of which this is the next item; then RANGE_REMAINING and RANGE_STEP
 //     a tuple or tensor   a sequence; then SEQUENCE_POSITION and SEQUENCE_LENGTH
-//     a native value      the pass over a dataset
+//     zipped tensors      likewise
+//     another native      the pass over a dataset
 #ifndef INTERPRETER_VM_LOOPS_H
 #define INTERPRETER_VM_LOOPS_H
 
@@ -16,6 +17,9 @@ bool loop_start(Vm *vm, int first, bool may_run);
 
 // Starts on the arguments of `range`, for an ITERATE_RANGE.
 bool loop_start_range(Vm *vm, const VmInstruction *ip);
+
+// For a ZIP or an ENUMERATE.
+bool loop_zip(Vm *vm, const VmInstruction *ip);
 
 // For the NEXT at vm->frame->ip: the next item, or ABSENT. The dispatch loop steps a range itself.
 Value loop_next(Vm *vm);

@@ -6,6 +6,7 @@
 
 static void check_expression(Checker *checker, AstNode *node, ResultUse use);
 static void check_block(Checker *checker, AstNode *node, ResultUse use);
+static void check_binding(Checker *checker, AstNode *statement);
 
 // Notes that a list has the symbol, and gives whether it is new there. A symbol remembers only one list, so each must
 // be finished before the next is begun.
@@ -24,7 +25,7 @@ static void report_not_a_pattern(Checker *checker, const AstNode *node) {
     CompileJob *job = checker->job;
     const char *hint = "a pattern is a name, `_`, `(p, q)` or `{a, b: p}`";
     if (ast_is_step(node) && ast_path_root(node)->kind == NODE_NAME)
-        hint = "a part is assigned in a statement of its own, with `=`: `x[i] = v`, or `x[i] = action!`";
+        hint = "a part is assigned only with `=`: `x[i] = v`, or `x[i] = action!`";
     else if (ast_is_step(node))
         hint = "only a part of a name can be assigned to; `with` gives a changed copy of any value";
     else if (node->kind == NODE_TENSOR)
@@ -59,6 +60,8 @@ static void check_pattern(Checker *checker, AstNode *pattern, const AstNode *lis
     if (pattern->kind == NODE_TUPLE || pattern->kind == NODE_RECORD) {
         FOR_EACH_CHILD (part, pattern)
             check_pattern(checker, part->kind == NODE_FIELD ? part->first : part, list, bind);
+    } else if (pattern->kind == NODE_BIND) {
+        check_binding(checker, pattern);
     } else if (pattern->kind != NODE_NAME) {
         report_not_a_pattern(checker, pattern);
     } else if (!pattern_is_wildcard(pattern)) {

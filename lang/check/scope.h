@@ -5,7 +5,8 @@
 //     has every NAME that is bound, but for `_`.
 //   - A variable is bound before it is read, on every path. One that is rebound lives in a register, is `copied` to
 //     one, or is a global of a REPL entry.
-//   - A pattern is made of NAMEs, TUPLEs and RECORDs. A rest parameter comes last. The keys of a record, the names of a
+//   - A pattern is made of NAMEs, TUPLEs, RECORDs and the BINDs of paths. A rest parameter comes last. The keys of a
+//   record, the names of a
 //     pattern and the named arguments of a call are distinct.
 //   - Named arguments follow the positional ones. A direct call of a library function, with no spread, fits its
 //     signature.

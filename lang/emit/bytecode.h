@@ -66,7 +66,10 @@ extern const OpcodeInfo opcode_info[OPCODE_COUNT];
 //
 // TAKES_PART says that this part of R[b] is never read from there again. If nothing else can reach it either, the VM
 // may leave none in its place, so that the part can be updated in place too.
-enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8, TAKES_PART = 16 };
+//
+// COPIES_PART says that the tensor which an INDEX or a SUBSCRIPT reads is likely to be updated while the part is held.
+// A small part should then be a copy, since a view would make the update copy the whole.
+enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8, TAKES_PART = 16, COPIES_PART = 32 };
 
 // Wide operands cost no decoding, and put no limit on registers, constants or jumps that a script could meet.
 typedef struct {

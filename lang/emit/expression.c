@@ -165,6 +165,7 @@ void emit_into(Emitter *emitter, const AstNode *node, int destination) {
     int base = emitter->top;
     SourceSpan span = node->span;
     switch (node->kind) {
+    case NODE_MATCHED: emit_move(emitter, node->span, destination, (int)node->integer); break;
     case NODE_NONE: emit(emitter, span, OP_LOAD_NONE, destination, 0, 0); break;
     case NODE_BOOLEAN: emit(emitter, span, OP_LOAD_BOOL, destination, (int)node->integer, 0); break;
     case NODE_INTEGER:

@@ -121,6 +121,8 @@ void bytecode_dump(const Program *program, FILE *out, const char *(*library_name
                 fputs(" if true", out);
             if (instruction->flags & TAKES_PART)
                 fputs(" take", out);
+            if (instruction->flags & COPIES_PART)
+                fputs(" copy", out);
             fputc('\n', out);
         }
     }

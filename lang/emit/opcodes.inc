@@ -78,6 +78,11 @@ OPCODE(ITERATE, LOOP, NUMBER, UNUSED)       // starts on the sequence R[a]; a da
 OPCODE(ITERATE_RANGE, LOOP, COUNT, LIBRARY) // starts on the library's range (which is c) of 1 to 3 arguments R[a..+b]
 OPCODE(NEXT, LOOP, OUT, TARGET)             // if there is another item, R[b] = it, and jumps
 
+// As CALL_LIBRARY of `zip` or `enumerate` (which is c), for an ITERATE or an ENUMERATE that follows: of tensors, these
+// make no tuple of all the items. b is 1.
+OPCODE(ZIP, ARGUMENTS, COUNT, LIBRARY)
+OPCODE(ENUMERATE, ARGUMENTS, COUNT, LIBRARY)
+
 // Making values.
 OPCODE(TUPLE, OUT, RUN, COUNT)     // R[a] = (R[b..+c])
 OPCODE(APPEND, INOUT, RUN, COUNT)  // R[a] = (...R[a], R[b..+c]), where R[a] is a tuple

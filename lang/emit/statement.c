@@ -87,8 +87,11 @@ static bool needs_register(const AstNode *pattern) {
 void emit_pattern_variables(Emitter *emitter, const AstNode *pattern) {
     if (needs_register(pattern))
         pattern->variable->index = emitter_reserve(emitter, 1);
-    FOR_EACH_CHILD (part, pattern)
-        emit_pattern_variables(emitter, part);
+    if (pattern->kind == NODE_BIND)
+        emit_pattern_variables(emitter, pattern->first);
+    else
+        FOR_EACH_CHILD (part, pattern)
+            emit_pattern_variables(emitter, part);
 }
 
 // Where to put a value that a pattern is about to be bound to.
@@ -98,10 +101,16 @@ static int register_for(Emitter *emitter, const AstNode *pattern) {
     return emitter_reserve(emitter, 1);
 }
 
+static void emit_binding(Emitter *emitter, const AstNode *statement);
+
 void emit_pattern(Emitter *emitter, const AstNode *pattern, int value) {
-    assert(pattern->kind == NODE_NAME || pattern->kind == NODE_TUPLE || pattern->kind == NODE_RECORD);
     int base = emitter->top;
-    if (pattern->kind == NODE_TUPLE) {
+    if (pattern->kind == NODE_BIND) {
+        AstNode *matched = pattern->last->last;
+        assert(matched->kind == NODE_MATCHED && value < emitter->top);
+        matched->integer = value;
+        emit_binding(emitter, pattern);
+    } else if (pattern->kind == NODE_TUPLE) {
         int item = emitter_reserve(emitter, (int)pattern->count);
         emit(emitter, pattern->span, OP_UNPACK, item, value, (int)pattern->count);
         FOR_EACH_CHILD (part, pattern)
@@ -147,14 +156,25 @@ static bool is_parallel(const AstNode *statement) {
     return true;
 }
 
+static bool has_path(const AstNode *pattern) {
+    FOR_EACH_CHILD (part, pattern)
+        if (part->kind == NODE_BIND)
+            return true;
+    return false;
+}
+
 static void emit_pattern_binding(Emitter *emitter, const AstNode *statement) {
     const AstNode *pattern = statement->first;
     emit_pattern_variables(emitter, pattern);
     int base = emitter->top;
     int value = base;
     if (is_parallel(statement)) {
-        FOR_EACH_CHILD (item, statement->last)
+        bool updates = has_path(pattern);
+        FOR_EACH_CHILD (item, statement->last) {
             emit_push(emitter, item);
+            if (item->kind == NODE_INDEX && updates)
+                emitter_flag(emitter, COPIES_PART);
+        }
         FOR_EACH_CHILD (part, pattern)
             emit_pattern(emitter, part, value++);
     } else {
@@ -221,6 +241,26 @@ static bool is_plain_range(Emitter *emitter, const AstNode *sequence) {
     return true;
 }
 
+// Pushes a sequence that is only to be gone over.
+static void emit_zipped(Emitter *emitter, const AstNode *sequence) {
+    if (!calls_library(emitter, sequence, "zip") || sequence->last->kind == NODE_NAMED) {
+        emit_push(emitter, sequence);
+        return;
+    }
+    int sources = emit_tuple(emitter, sequence->span, sequence->first->next, NULL);
+    emit(emitter, sequence->span, OP_ZIP, sources, 1, sequence->first->variable->index);
+}
+
+static void emit_iterated(Emitter *emitter, const AstNode *sequence) {
+    if (!calls_library(emitter, sequence, "enumerate") || sequence->count != 2 || sequence->last->kind == NODE_SPREAD) {
+        emit_zipped(emitter, sequence);
+        return;
+    }
+    int source = emitter->top;
+    emit_zipped(emitter, sequence->last);
+    emit(emitter, sequence->span, OP_ENUMERATE, source, 1, sequence->first->variable->index);
+}
+
 static int emit_loop_state(Emitter *emitter, const AstNode *sequence) {
     int state = emitter->top;
     if (is_plain_range(emitter, sequence)) {
@@ -228,7 +268,7 @@ static int emit_loop_state(Emitter *emitter, const AstNode *sequence) {
             emit_push(emitter, argument->kind == NODE_NAMED ? argument->last : argument);
         emit(emitter, sequence->span, OP_ITERATE_RANGE, state, emitter->top - state, sequence->first->variable->index);
     } else {
-        emit_push(emitter, sequence);
+        emit_iterated(emitter, sequence);
         emit(emitter, sequence->extent, OP_ITERATE, state, function_may_run_actions(emitter->function), 0);
     }
     emitter_keep(emitter, state + LOOP_REGISTERS - 1);

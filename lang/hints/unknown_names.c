@@ -113,6 +113,8 @@ static const char *package_hint(Checker *checker, const AstNode *name) {
 static const AstNode *find_in_pattern(const AstNode *pattern, const Symbol *symbol) {
     if (pattern->kind == NODE_NAME)
         return pattern->symbol == symbol ? pattern : NULL;
+    if (pattern->kind == NODE_BIND)
+        return find_in_pattern(pattern->first, symbol);
     FOR_EACH_CHILD (part, pattern) {
         const AstNode *found = find_in_pattern(part, symbol);
         if (found)

@@ -223,10 +223,36 @@ AstNode *ast_compound_assignment(CompileJob *job, AstNode *left, Operator op, So
     return assign_to_part(job, left, span, operation);
 }
 
+// Turns each path in a pattern, such as `(x[i], x[j])`, into an assignment of what it is matched with.
+static bool assign_within(CompileJob *job, AstNode *pattern, SourceSpan span) {
+    if (is_part_of_name(pattern)) {
+        AstNode *path = JOB_NEW(job, AstNode);
+        if (!path)
+            return false;
+        *path = *pattern;
+        path->next = NULL;
+        AstNode *assignment = assign_to_part(job, path, span, ast_leaf(job, NODE_MATCHED, path->extent));
+        if (!assignment)
+            return false;
+        assignment->next = pattern->next;
+        *pattern = *assignment;
+    } else if (pattern->kind == NODE_TUPLE || pattern->kind == NODE_RECORD || pattern->kind == NODE_FIELD) {
+        FOR_EACH_CHILD (part, pattern) {
+            if (!assign_within(job, part, span))
+                return false;
+            if (part->height >= pattern->height)
+                pattern->height = part->height + 1;
+        }
+    }
+    return true;
+}
+
 // `f(x) = e` is read as a call until the `=` shows that it is a definition.
 AstNode *ast_assignment(CompileJob *job, AstNode *left, SourceSpan span, AstNode *right) {
     if (left && is_part_of_name(left))
         return assign_to_part(job, left, span, right);
+    if (left && !assign_within(job, left, span))
+        return NULL;
     if (!left || left->kind != NODE_CALL || left->piped || left->parenthesised || left->first->kind != NODE_NAME)
         return ast_node2(job, NODE_BIND, span, left, right);
     AstNode *name = left->first;

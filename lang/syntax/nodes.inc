@@ -34,6 +34,7 @@ NODE(WITH, "with")     // the operand, a path, and the new part, or for `+=` and
 NODE(WHOLE, "whole")   // where a path starts: a path is MEMBERs and INDEXes of this
 NODE(SLICE, "slice")   // start, stop and step, each NONE if it was left out
 NODE(ELLIPSIS, "ellipsis")
+NODE(MATCHED, "matched") // what a pattern gives to a path in it; integer: the code generator's register for that
 
 NODE(FUNCTION, "function") // parameters (patterns, NAMEDs and a SPREAD), then the body
 NODE(DO, "do")             // a BLOCK
@@ -42,6 +43,7 @@ NODE(BLOCK, "block")       // statements
 
 // The statements that are not expressions. A pattern is a NAME, a TUPLE or a RECORD.
 // `x[i] = v` is read as the BIND `x = x with [i] = v`, and `x += v` as `x = x + v`.
+// A path in the pattern of a BIND is read as such a BIND too, whose new part is MATCHED.
 NODE(BIND, "bind")       // a pattern and an expression
 NODE(PERFORM, "perform") // a pattern and the expression after `<-`
 NODE(DEFINE, "define")   // a NAME and a FUNCTION

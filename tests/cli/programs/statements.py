@@ -32,8 +32,10 @@ class Statements(Expressions):
 
     def exchange(self, scope, depth):
         chosen = self.random.sample(scope.state, min(2, len(scope.state)))
+        if self.chance(0.5):
+            chosen = [(Code("{}{}", name, path), part) for name, type in chosen for path, part in [self.path_into(type, scope)]]
         pair = Group(tuple(type for _, type in chosen))
-        return Code("{} = {}", pair.template().format(*(name for name, _ in chosen)), self.group(pair, scope, 1))
+        return Code("{} = {}", Code(pair.template(), *(target for target, _ in chosen)), self.group(pair, scope, 1))
 
     def local(self, scope, depth):
         name, type = self.fresh("x"), self.any_type()
@@ -82,6 +84,10 @@ class Statements(Expressions):
         if kind == 2:
             form = self.pick("range({} % 5)", "range({} % 3, 4)", "range({} % 7, 0, -2)")
             return Code(form, self.value(self.index_type(), scope, 1)), Number("int")
+        if kind == 4 and self.chance(0.5):
+            types = [self.number_type().at(self.pick(1, 1, 2)) for _ in range(2)]
+            sources = [self.value(type, scope, 1) for type in types]
+            return Code("zip({}, {})", *sources), Group(tuple(type.at(type.rank - 1) for type in types))
         if kind == 3:
             type = self.any_type(1)
             return self.group(Group((type, type)), scope, 1), type

@@ -12,15 +12,19 @@ typedef struct {
 
 enum { ROUNDS = 1000 };
 
-static Allocations allocations_of(CostedLoop loop, int size, int rounds) {
+static Allocations allocations_of(CostedLoop loop, int size, int rounds, bool in_repl) {
     char text[1024];
-    snprintf(text, sizeof text, "run(n) = do { %s\nfor i in range(%d) { %s }\ns }\n_ = run(%d)!", loop.start, rounds,
-             loop.round, size);
+    if (in_repl)
+        snprintf(text, sizeof text, "n = %d; %s\nfor i in range(%d) { %s }", size, loop.start, rounds, loop.round);
+    else
+        snprintf(text, sizeof text, "run(n) = do { %s\nfor i in range(%d) { %s }\ns }\n_ = run(%d)!", loop.start,
+                 rounds, loop.round, size);
     MemoryHost *memory = memory_host_new();
     Allocations before = ts_allocations();
     Value result;
-    SessionOutcome outcome =
-        session_run(memory->vm, &(SessionInput){.path = "loop", .text = text, .length = strlen(text)}, &result);
+    SessionOutcome outcome = session_run(
+        memory->vm, &(SessionInput){.path = "loop", .text = text, .length = strlen(text), .interactive = in_repl},
+        &result);
     if (outcome == SESSION_FAILED)
         session_report(memory->vm);
     ck_assert_msg(outcome == SESSION_DONE, "%s", memory_host_take(&memory->messages));
@@ -30,9 +34,9 @@ static Allocations allocations_of(CostedLoop loop, int size, int rounds) {
 }
 
 // What further rounds allocate, once the first have made the value the loop's own.
-static Allocations cost_of_rounds(CostedLoop loop, int size) {
-    Allocations first = allocations_of(loop, size, ROUNDS);
-    Allocations all = allocations_of(loop, size, 2 * ROUNDS);
+static Allocations cost_of_rounds(CostedLoop loop, int size, bool in_repl) {
+    Allocations first = allocations_of(loop, size, ROUNDS, in_repl);
+    Allocations all = allocations_of(loop, size, 2 * ROUNDS, in_repl);
     return (Allocations){.calls = all.calls - first.calls, .bytes = all.bytes - first.bytes};
 }
 
@@ -45,8 +49,8 @@ TEST(scalars_allocate_nothing) {
         {"s = cast(0, f32); a = ones([n])", "for x in a { if x > s and s != 7 { s += x } }"},
     };
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
-        ck_assert_msg(cost_of_rounds(loops[i], 10).calls == 0, "`%s` allocates", loops[i].round);
-    ck_assert_uint_ge(cost_of_rounds((CostedLoop){"s = zeros([n])", "s += 1"}, 10).calls, ROUNDS);
+        ck_assert_msg(cost_of_rounds(loops[i], 10, false).calls == 0, "`%s` allocates", loops[i].round);
+    ck_assert_uint_ge(cost_of_rounds((CostedLoop){"s = zeros([n])", "s += 1"}, 10, false).calls, ROUNDS);
 }
 END_TEST
 
@@ -58,6 +62,10 @@ enum { SIZE = 20000, MAX_ROUND_BYTES = SIZE / 4 };
 TEST(an_update_costs_what_it_changes) {
     static const CostedLoop loops[] = {
         {"s = zeros([n, 2])", "s[i] = [1, i]"},
+        {"s = zeros([2 * n])", "(s[i], s[-i]) = (s[-i], s[i])"},
+        {"s = {a: zeros([n, 2]), t: tabulate(n, k => k)}", "(s.a[i], s.a[0], s.t[i]) = (s.a[0], s.a[i], s.t[0])"},
+        {"s = zeros([1000, 300])", "(s[i % 1000], s[0, :]) = (s[0], s[i % 1000, :])"},
+        {"s = zeros([n])", "for (k, (a, b)) in enumerate(zip(s, s)) { break }"},
         {"s = {cache: zeros([n, 4]), t: 0}", "s.cache[i, :2] = 1; s.t += 1"},
         {"s = {a: ({b: zeros([n, 2])},)}", "s[\"a\"][0].b[i] += 1"},
         {"s = {a: {b: zeros([n, 2])}}", "s = s with .a.b[i] = 1"},
@@ -87,10 +95,25 @@ TEST(an_update_costs_what_it_changes) {
         {"s <- ref(" KEYS ")", "_ = attempt(() => modify(s, r => r with [f\"new{i}\"] = i))!"},
     };
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++) {
-        uint64_t bytes = cost_of_rounds(loops[i], SIZE).bytes / ROUNDS;
+        uint64_t bytes = cost_of_rounds(loops[i], SIZE, false).bytes / ROUNDS;
         ck_assert_msg(bytes < MAX_ROUND_BYTES, "`%s` takes %d bytes", loops[i].round, (int)bytes);
     }
     CostedLoop shared = {"s = {a: zeros([n, 2])}", "old = s; s.a[i] = 1; s.b = old.a[0, 0]"};
-    ck_assert_uint_ge(cost_of_rounds(shared, SIZE).bytes / ROUNDS, (uint64_t)8 * SIZE);
+    ck_assert_uint_ge(cost_of_rounds(shared, SIZE, false).bytes / ROUNDS, (uint64_t)8 * SIZE);
+}
+END_TEST
+
+TEST(so_does_an_update_of_a_name_in_the_repl) {
+    static const CostedLoop loops[] = {
+        {"s = zeros([2 * n])", "s[i] += 1"},
+        {"s = {a: ({b: zeros([n, 2])},), t: 0}", "s.a[0].b[i] = 1; s.t += 1"},
+        {"s = tabulate(n, k => k)", "(s[i], s[0]) = (s[0], s[i])"},
+        {"s = tabulate(n, k => k)", "s = (...s, i)"},
+        {"s = " KEYS, "s[f\"new{i}\"] = i"},
+    };
+    for (size_t i = 0; i < sizeof loops / sizeof *loops; i++) {
+        uint64_t bytes = cost_of_rounds(loops[i], SIZE, true).bytes / ROUNDS;
+        ck_assert_msg(bytes < MAX_ROUND_BYTES, "`%s` takes %d bytes", loops[i].round, (int)bytes);
+    }
 }
 END_TEST

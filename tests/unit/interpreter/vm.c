@@ -31,6 +31,10 @@ TEST(an_error_loses_no_binding) {
     expect(vm, "x = [1, 2] * 1; v <- ref(x * 2); twice(a) = 2 * a", "none");
     expect_outcome(vm, "y = 5; x = (x with [0] = 9)[7]", SESSION_FAILED);
     expect_outcome(vm, "modify(v, a => (a with [0] = 9)[7])", SESSION_FAILED);
+    expect(vm, "s = {a: (1, zeros([5000])), b: 2}; old = s.a; s.a[1][0] = 1; s.a[1][1] = 2; old[1][0]", "0.0");
+    expect_outcome(vm, "s.a[1][5000] = 3", SESSION_FAILED);
+    expect_outcome(vm, "s.a[1][:2] = [[1], [2]]", SESSION_FAILED);
+    expect(vm, "(sum(s.a[1]), s.a[0], s.b)", "(3.0, 1, 2)");
     expect_outcome(vm, "x = unknown", SESSION_REJECTED);
     expect(vm, "(x, v!, twice(y))", "([1, 2], [2, 4], 10)");
     session_reset(vm);

@@ -4,8 +4,8 @@
 
 TEST(only_patterns_can_be_bound) {
     static const Expected cases[] = {
-        {"x = [1]; (x[0], y) = (1, 2)", "1:11 expected a name or a pattern, but found `x[0]` (a part is assigned in a "
-                                        "statement of its own, with `=`: `x[i] = v`, or `x[i] = action!`)"},
+        {"x = [1]; (x[0], y) <- x", "1:11 expected a name or a pattern, but found `x[0]` (a part is assigned only "
+                                    "with `=`: `x[i] = v`, or `x[i] = action!`)"},
         {"sum([1])[0] = 1", "1:1 expected a name or a pattern, but found `sum([1])[0]` (only a part of a name can be "
                             "assigned to; `with` gives a changed copy of any value)"},
         {"[a, b] = [1, 2]",
