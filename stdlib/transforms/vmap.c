@@ -14,9 +14,9 @@
 #include "stdlib/datasets/sweep.h"
 #include "stdlib/transforms/flat.h"
 #include "stdlib/transforms/transformed.h"
+#include "tensor/control/control.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
-#include "tensor/transforms/batch.h"
 #include "tensor/transforms/custom.h"
 
 enum { UNKNOWN_LENGTH = -1 };
@@ -197,7 +197,7 @@ static Value replay_batched(const Batching *batching, const Flat *example, Value
     Value result = FAILED;
     if (flat_init(&output, checked, FLAT_ALL) && flat_init_empty(&results, &output)) {
         Graph graph = {example->tensors, output.tensors, example->count, output.count, trace};
-        bool replayed = ts_replay_batched(&graph, batching->batch.tensors, batching->length, results.tensors);
+        bool replayed = ts_map_graph(&graph, batching->batch.tensors, batching->length, results.tensors);
         if (replayed && ts_rule_watch_allows(watch, results.tensors, results.count))
             result = flat_tree(&results);
     }

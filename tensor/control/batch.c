@@ -91,7 +91,7 @@ static Tensor *batch_together(const Call *call, const bool *batched) {
     bool *inputs = tmp_copy_of_flags(batched, (size_t)call->count);
     bool *results = tmp_flags(bodies[0]->output_count);
     Tensor **in = tmp_spread(call->in, NULL, (size_t)call->count);
-    if (!in || !ts_flag_results(call, TAPE_VALUE, inputs, results))
+    if (!in || !inputs || !results || !ts_flag_results(call, TAPE_VALUE, inputs, results))
         return NULL;
     Batching batching = {inputs, results, ts_batch_length(call, batched)};
     Tensor *tuple;
@@ -132,6 +132,8 @@ static Tensor *batch_apart(const Call *call, const bool *batched) {
             return NULL;
     }
     Body *function = in ? ts_call_as_body(&(Call){call->op, in, call->count, call->attrs}) : NULL;
+    if (!function)
+        return NULL;
     Tensor **results = tmp_map_examples(function, call->in, batched, ts_batch_length(call, batched));
     return results ? ts_tuple(results, (int)function->output_count) : NULL;
 }

@@ -144,24 +144,10 @@ static int64_t tile_for(const Findings *findings, int64_t batch) {
     return batch >= MIN_TILES * most ? most : 0;
 }
 
-static bool has_control(const Tape *tape) {
-    for (size_t position = 0; position < tape->count; position++)
-        if (ts_call(tape->entries[position].tensor)->op->control)
-            return true;
-    return false;
-}
-
-bool ts_choose_tile(const Graph *graph, const Tape *tape, int64_t batch, int64_t *tile) {
-    *tile = 0;
-    if (!graph->trace || !has_control(tape))
-        return true;
-    TmpMark mark = ts_tmp_mark();
-    Listing listing;
-    bool ok = tmp_listing(&listing, graph, graph->trace->start_serial);
-    const bool *batched = ok ? tmp_dependents_of(&listing, graph->placeholders, graph->placeholder_count) : NULL;
+bool ts_choose_tile(const Listing *listing, const bool *batched, int64_t batch, int64_t *tile) {
     Findings findings = {0};
-    ok = batched && examine(&listing, batched, &findings);
-    ts_tmp_end(mark, NULL);
+    if (!examine(listing, batched, &findings))
+        return false;
     *tile = tile_for(&findings, batch);
-    return ok;
+    return true;
 }

@@ -2,7 +2,7 @@
 #ifndef TENSOR_CONTROL_BATCH_WAYS_H
 #define TENSOR_CONTROL_BATCH_WAYS_H
 
-#include "tensor/compile/replay.h"
+#include "tensor/control/listing.h"
 
 typedef enum {
     TOGETHER,   // through batched bodies, if they all take the same course
@@ -13,8 +13,8 @@ typedef enum {
 // For a loop, a branch or a pullback, whose flagged inputs are batched.
 bool ts_choose_way(const Call *call, const bool *batched, Way *way);
 
-// How many examples had best run together through a function that has just been traced, as one round of a loop: one, a
-// tile, or 0 for all of them and no such loop. `tape` is the graph's.
-bool ts_choose_tile(const Graph *graph, const Tape *tape, int64_t batch, int64_t *tile);
+// How many examples had best run together through a function, as one round of a loop: one, a tile, or 0 for all of them
+// and no such loop. The flagged nodes of its listing depend on the example.
+bool ts_choose_tile(const Listing *listing, const bool *batched, int64_t batch, int64_t *tile);
 
 #endif

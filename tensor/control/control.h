@@ -31,6 +31,9 @@ bool ts_call_host(HostCall *host, Tensor *const *inputs, int count);
 Tensor *ts_host_text(HostCall *host, Tensor *const *inputs, int count);
 HostCall *ts_host_text_of(const Tensor *x); // NULL for any other tensor
 
+// As ts_replay_batched, for a graph that has just been traced and may have these nodes.
+bool ts_map_graph(const Graph *graph, Tensor *const *feeds, int64_t batch, Tensor **results);
+
 // As ts_plan_new, for a graph that may have these nodes.
 Plan *ts_plan_lowered(const Graph *graph);
 

@@ -12,8 +12,4 @@ Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *bat
 bool ts_reverses_by_examples(const Call *call, const bool *wanted);
 bool ts_reverse_by_examples(const Call *call, Tensor *const *dy, const bool *wanted, Tensor **dx);
 
-// As ts_replay_batched, by such a loop, each of whose rounds takes `tile` examples together. It leaves out the
-// outputs that are the same for all examples.
-bool ts_replay_examples(const Graph *graph, Tensor *const *feeds, int64_t batch, int64_t tile, Tensor **results);
-
 #endif

@@ -3,8 +3,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "tensor/control/batch_ways.h"
-#include "tensor/control/examples.h"
 #include "tensor/ops/shape/batch_axes.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
@@ -108,11 +106,8 @@ bool ts_replay_batched(const Graph *graph, Tensor *const *feeds, int64_t batch, 
     size_t count = graph->output_count;
     memset(results, 0, count * sizeof(Tensor *));
     Tape tape;
-    int64_t tile = 0;
-    bool ok = ts_graph_tape(graph, false, &tape) && ts_choose_tile(graph, &tape, batch, &tile);
-    if (ok && tile > 0)
-        ok = ts_replay_examples(graph, feeds, batch, tile, results);
-    else if (ok)
+    bool ok = ts_graph_tape(graph, false, &tape);
+    if (ok)
         ok = ts_replay_tape(&tape, feeds, apply_batched, &batch, results, count);
     ts_tape_free(&tape);
     if (ok && repeat_constant_outputs(graph, batch, results))

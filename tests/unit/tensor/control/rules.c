@@ -9,7 +9,6 @@
 #include "tensor/ops/products/matmul.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/formula.h"
-#include "tensor/transforms/batch.h"
 #include "tests/unit/test.h"
 
 // ---- Control, in both forms. Every tensor here is a temporary.
@@ -246,7 +245,7 @@ static Tensor *mapped(const char *transforms, Tensor *x) {
         Traced traced;
         trace_program(&traced, transforms, x);
         Tensor *feed = ts_tmp(ts_stack(examples, EXAMPLES, 0));
-        ASSERT_OK(ts_replay_batched(&traced.graph, &feed, EXAMPLES, &batch));
+        ASSERT_OK(ts_map_graph(&traced.graph, &feed, EXAMPLES, &batch));
         ts_trace_free(&traced.trace);
     } else {
         for (int i = 0; i < EXAMPLES; i++)
@@ -384,7 +383,7 @@ static Tensor *many_examples(Tensor *x) {
         program = squeezing;
         trace_program(&traced, "", ts_tmp(ts_select(all, 0, 0)));
         program = many_examples;
-        ASSERT_OK(ts_replay_batched(&traced.graph, &all, all->size, &y));
+        ASSERT_OK(ts_map_graph(&traced.graph, &all, all->size, &y));
         ts_trace_free(&traced.trace);
     }
     y = as_nodes ? ts_tmp(y) : squeezing(all);
