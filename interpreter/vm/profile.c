@@ -20,6 +20,7 @@ enum { MAX_LINES_SHOWN = 25, MAX_EXCERPT_BYTES = 60 };
 typedef struct LineCost {
     const Source *source;
     uint32_t offset, number;
+    uint32_t unit; // its position among the session's
     double seconds;
     uint64_t bytes;
 } LineCost;
@@ -37,7 +38,7 @@ static LineCost *line_at(const Unit *unit, uint32_t offset) {
     return &unit->lines[low];
 }
 
-static bool add_lines(Unit *unit) {
+static bool add_lines(Unit *unit, size_t position) {
     const Source *source = &unit->source;
     size_t count = 1;
     for (size_t i = 0; i < source->length; i++)
@@ -47,7 +48,8 @@ static bool add_lines(Unit *unit) {
         return false;
     for (uint32_t offset = 0; offset <= source->length; offset++) {
         if (offset == 0 || source->text[offset - 1] == '\n') {
-            unit->lines[unit->line_count] = (LineCost){source, offset, .number = (uint32_t)unit->line_count + 1};
+            unit->lines[unit->line_count] =
+                (LineCost){source, offset, .number = (uint32_t)unit->line_count + 1, .unit = (uint32_t)position};
             unit->line_count++;
         }
     }
@@ -65,8 +67,8 @@ static bool map_instructions(Routine *routine) {
     return true;
 }
 
-bool profile_add_unit(Unit *unit) {
-    if (!add_lines(unit))
+bool profile_add_unit(Unit *unit, size_t position) {
+    if (!add_lines(unit, position))
         return false;
     for (int p = 0; p < unit->program->prototype_count; p++)
         if (!map_instructions(&unit->routines[p]))
@@ -84,6 +86,16 @@ static void switch_line(LineProfile *profile, LineCost *line) {
     profile->line = line;
     profile->time = now;
     profile->bytes = bytes;
+    ts_current_place = line ? (ProfilePlace)line->unit << 32 | line->number : 0;
+}
+
+// A place is numbers and not an address, since a graph may outlive the unit that it came from.
+static void enter_place(void *context, ProfilePlace place) {
+    Vm *vm = context;
+    size_t unit = place >> 32;
+    uint32_t number = (uint32_t)place;
+    if (unit < vm->unit_count && number <= vm->units[unit]->line_count)
+        switch_line(vm->profile, &vm->units[unit]->lines[number - 1]);
 }
 
 void profile_step(Vm *vm) {
@@ -102,6 +114,8 @@ bool session_profile_start(Vm *vm) {
     if (!vm->profile)
         return false;
     vm->profile->started = ts_now();
+    vm->profile->operations.enter = enter_place;
+    vm->profile->operations.context = vm;
     ts_profile_switch(&vm->profile->operations);
     return true;
 }

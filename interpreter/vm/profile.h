@@ -21,8 +21,8 @@ typedef struct {
     int note_count;
 } LineProfile;
 
-// Makes the counters for a unit's lines.
-bool profile_add_unit(Unit *unit);
+// Makes the counters for a unit's lines. `position` is the unit's among those of its session.
+bool profile_add_unit(Unit *unit, size_t position);
 
 // From now on, time and memory go to the line that vm->frame is at.
 void profile_step(Vm *vm);

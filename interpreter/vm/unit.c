@@ -181,9 +181,12 @@ bool unit_prepare(Vm *vm, Unit *unit) {
     unit->default_f64 = precision_defaults_to_f64(vm, unit->program);
     if (!make_routines(unit) || !make_constants(unit))
         return false;
-    if (vm->profile && !unit->script)
-        return profile_add_unit(unit);
-    return true;
+    if (!vm->profile || unit->script)
+        return true;
+    size_t position = 0;
+    while (position < vm->unit_count && vm->units[position] != unit)
+        position++;
+    return profile_add_unit(unit, position);
 }
 
 Value unit_run(Vm *vm, Unit *unit) {

@@ -127,7 +127,7 @@ static bool give_to_step(const Mover *mover, Step *step) {
         tensors[count + i] = mover->to[i];
     }
     ts_free(step->tensors);
-    *step = (Step){step->kind, count, count, tensors, .partner = step->partner};
+    *step = (Step){step->kind, count, count, tensors, .place = step->place, .partner = step->partner};
     ts_estimate_step(step);
     return true;
 }

@@ -6,6 +6,7 @@
 #include "tensor/compile/frames.h"
 #include "tensor/compile/plan.h"
 #include "tensor/core/work.h"
+#include "tensor/graph/profile.h"
 
 typedef enum { IN_ARENA, IN_INPUT, IN_RESULT, IN_CONSTANT } Home;
 
@@ -82,11 +83,12 @@ typedef struct {
     Tensor **tensors;  // one block, with the slots that the step reads, those that it writes, and then any attributes
     uint64_t work;     // see core/work.h
     uint64_t overhead; // the work that native code would save
-    size_t partner;    // for LOOP its REPEAT and the reverse, for IF its ELSE, and for ELSE its END
-    Launch launch;     // for LAUNCH
-    Call call;         // for RUN, CHECK, HOST, PUSH and POP
-    Tensor *out;       // for RUN: a reference to a slot, or to a tuple of them
-    PlanLoop *loop;    // for LOOP
+    ProfilePlace place;
+    size_t partner;         // for LOOP its REPEAT and the reverse, for IF its ELSE, and for ELSE its END
+    Launch launch;          // for LAUNCH
+    Call call;              // for RUN, CHECK, HOST, PUSH and POP
+    Tensor *out;            // for RUN: a reference to a slot, or to a tuple of them
+    PlanLoop *loop;         // for LOOP
     ScalarSection *section; // that starts here, or NULL
 } Step;
 

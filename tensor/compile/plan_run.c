@@ -134,6 +134,8 @@ static bool run_loop(PlanRun *run, size_t start) {
 }
 
 bool ts_run_step(PlanRun *run, const Step *step) {
+    if (step->place)
+        ts_profile_enter(step->place);
     if (step->kind == STEP_LOOP)
         return run_loop(run, (size_t)(step - run->plan->steps));
     if (step->kind == STEP_IF)
@@ -157,6 +159,8 @@ static bool run_steps(PlanRun *run, size_t first, size_t end) {
     for (size_t i = first; i < end;) {
         const ScalarSection *section = steps[i].section;
         if (section) {
+            if (steps[i].place)
+                ts_profile_enter(steps[i].place);
             run->work += section->work;
             run->overhead += section->work;
             i = ts_run_section(section);
@@ -185,7 +189,9 @@ static bool run_in_arena(Plan *plan, Tensor *const *inputs, Tensor *const *resul
             ts_slot_bind(slot, arena);
     }
     PlanRun run = {.plan = plan};
+    ProfilePlace place = ts_current_place;
     bool ok = run_steps(&run, 0, plan->step_count);
+    ts_profile_enter(place);
     if (plan->has_loops)
         ts_work.planned += run.work;
     ts_frames_free(&run.frames);

@@ -1,5 +1,6 @@
 #include "tensor/compile/recorder.h"
 
+#include "tensor/graph/node.h"
 #include <string.h>
 
 // What a buffer of the recorder has in place of elements.
@@ -152,6 +153,8 @@ static Tensor **reserve_step(Plan *plan, int tensor_count, size_t attrs_size) {
 
 static void add_step(Plan *plan, Step step) {
     ts_estimate_step(&step);
+    if (!step.place)
+        step.place = ts_current_place;
     plan->steps[plan->step_count++] = step;
 }
 
@@ -202,7 +205,8 @@ static bool record_launch(Backend *self, const Launch *launch) {
                        .outputs = outputs,
                        .op = launch->op,
                        .fused = launch->fused};
-    add_step(plan, (Step){STEP_LAUNCH, input_count, output_count, inputs, .launch = recorded});
+    ProfilePlace place = ts_place_of(launch->outputs[output_count - 1]);
+    add_step(plan, (Step){STEP_LAUNCH, input_count, output_count, inputs, .place = place, .launch = recorded});
     return true;
 }
 

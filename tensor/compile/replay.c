@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tensor/compile/simplify.h"
+#include "tensor/graph/profile.h"
 
 static bool record_outputs(const Graph *graph, bool values_only, Tape *tape, Tensor **outputs, size_t count) {
     if (!ts_tape_record(tape, TAPE_VALUE, graph->placeholders, graph->placeholder_count, outputs, count))
@@ -71,7 +72,9 @@ static void release_if_unused(const Replay *replay, size_t position) {
 
 bool ts_replay_node(const Replay *replay, size_t position) {
     Tape *tape = replay->tape;
+    ProfilePlace place = ts_place_switch(ts_place_of(tape->entries[position].tensor));
     replay->values[position] = apply_again(replay, position);
+    ts_current_place = place;
     if (!replay->values[position])
         return false;
     const int32_t *from = ts_tape_inputs(tape, position);

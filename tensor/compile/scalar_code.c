@@ -258,12 +258,13 @@ static bool translate(Translation *translation, const Step *step, size_t number)
     return selects && translate_selection(translation, step, number);
 }
 
-// Gives the end of the section that starts at a step, which may be empty. It stops where a body does.
+// Gives the end of the section that starts at a step, which may be empty. It stops where a body or a place does.
 static size_t measure(const Plan *plan, size_t first, size_t *instruction_count) {
     Translation translation = {0};
     *instruction_count = 0;
     size_t end = first;
-    while (end < plan->step_count && translate(&translation, &plan->steps[end], end)) {
+    while (end < plan->step_count && plan->steps[end].place == plan->steps[first].place &&
+           translate(&translation, &plan->steps[end], end)) {
         *instruction_count = translation.count;
         if (plan->steps[end++].kind >= STEP_REPEAT)
             break;

@@ -1,10 +1,11 @@
 // The one way in which an operation is applied: promote, infer, and then evaluate it, or only record it.
+#include "tensor/core/work.h"
 #include "tensor/graph/evaluate.h"
 #include "tensor/graph/narrowing.h"
+#include "tensor/graph/profile.h"
 #include "tensor/graph/scope.h"
 #include "tensor/graph/substitute.h"
 #include "tensor/graph/trace.h"
-#include "tensor/core/work.h"
 
 static inline bool infer_elementwise(const Call *call, TensorType *out) {
     assert(call->count == ts_opcode_operands(call->op->opcode));
@@ -238,5 +239,8 @@ Tensor *ts_apply_moved(const Op *op, Tensor *const *in, int count, const void *a
 }
 
 Tensor *ts_apply_like(const Call *call, const Tensor *like, bool moved) {
-    return complete(call, header_like(like), moved);
+    ProfilePlace place = ts_place_switch(ts_place_of(like));
+    Tensor *result = complete(call, header_like(like), moved);
+    ts_current_place = place;
+    return result;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tensor/compile/schedule.h"
+#include "tensor/graph/profile.h"
 
 static _Thread_local struct {
     uint64_t serial, walk;
@@ -135,6 +136,7 @@ bool ts_node_attach(Tensor *tensor, const Call *call, uint64_t scope) {
                    .call = {op, in, call->count, attrs},
                    .serial = ++graph.serial,
                    .scope = scope,
+                   .place = ts_current_place,
                    .whole = !ts_is_computed(ts_stored_result(tensor, 0))};
     for (int i = 0; i < call->count; i++) {
         in[i] = call->in[i];

@@ -13,6 +13,7 @@ typedef struct Node {
     Call call;
     uint64_t serial; // greater than those of its inputs
     uint64_t scope;  // the outermost gradient scope that it depends on, or 0
+    uint64_t place;  // a ProfilePlace
     bool whole;
     bool queued;
     bool staged, listed;    // for the scheduler, while it is deferred: see compile/schedule.h
@@ -26,6 +27,10 @@ typedef struct Node {
 
 static inline Node *ts_node(const Tensor *tensor) {
     return (Node *)tensor->origin;
+}
+
+static inline uint64_t ts_place_of(const Tensor *tensor) {
+    return tensor->origin ? ts_node(tensor)->place : 0;
 }
 
 // Gives a new tensor its node. The node is whole if the tensor is not computed yet.

@@ -6,11 +6,18 @@
 #include "tensor/core/machine.h"
 
 _Thread_local OpProfile *ts_current_profile;
+_Thread_local ProfilePlace ts_current_place;
 
 OpProfile *ts_profile_switch(OpProfile *profile) {
     OpProfile *previous = ts_current_profile;
     ts_current_profile = profile;
     return previous;
+}
+
+void ts_profile_enter(ProfilePlace place) {
+    const OpProfile *profile = ts_current_profile;
+    if (profile && profile->enter && place && place != ts_current_place)
+        profile->enter(profile->context, place);
 }
 
 // These clocks stand still for whatever has been charged, so an outer measurement leaves out the inner ones.

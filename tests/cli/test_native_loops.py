@@ -64,6 +64,22 @@ class NativeLoops(TslTest):
         self.assert_fails(copying, 0, "a large tensor in every round")
         self.assertNotIn("every round", self.tsl("--profile", "-e", loop.format("t += x[i]; x[i] = 0")).err)
 
+    def test_a_profile_charges_the_lines_inside_a_plan(self):
+        program = """f(x) = {
+            t = 0 * x[0]
+            for i in range(200) {
+              x = sort(x[::-1] + i)
+              for j in range(30) { t += x[j] }
+            }
+            t
+          }
+          jit(f)(zeros([5000]))"""
+        for flags, env in ((["--no-compile"], {}), ([], AT_ONCE)):
+            err = self.tsl("--profile", *flags, "-e", program, env=env).err
+            times = {int(line): float(ms) for ms, line in re.findall(r"([\d.]+) +[\d.]+% +[\d.]+  -e:(\d+)", err)}
+            sorting = float(re.search(r"([\d.]+) +[\d.]+% +[\d.]+  argsort, 200 calls", err)[1])
+            self.assertGreaterEqual(times[4], sorting)
+
     def test_complex_numbers(self):
         numbers = "complex([3, 1e200, 3e-200, 0, inf, -0.5], cast([-4, 1e200, 4e-200, 0, nan, 2], f64))"
         self.assert_close(f"compiled(zs => map(zs, abs))({numbers})")

@@ -148,6 +148,7 @@ static void list(const NativeLoop *native, const LoopVisit *visit) {
 
 static bool compile(PlanLoop *loop, const LoopVisit *visit) {
     NativeLoop *native = loop->native;
+    ts_profile_enter(native->storage.plan->steps[visit->start].place);
     native->entry = (LoopEntry)ts_native_entry_unless_interrupted(native->unit, native->passes);
     if (native->entry || !ts_interrupt_requested())
         loop->threshold = NEVER;

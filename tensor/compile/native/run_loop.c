@@ -45,6 +45,8 @@ static bool run_step(LoopContext *context, int64_t number) {
     const LoopRunner *runner = (LoopRunner *)context;
     const Step *step = &runner->run->plan->steps[runner->native->storage.start + (size_t)number];
     bool ok = runner->copies ? run_relocated(runner, *step) : ts_run_step(runner->run, step);
+    if (step->place)
+        ts_profile_enter(runner->run->plan->steps[runner->native->storage.start].place);
     return ok && ts_keep_going();
 }
 
@@ -199,6 +201,7 @@ bool ts_run_native_loop(PlanRun *run, size_t start) {
         const Tensor *slot = native->storage.blocks[i].slot;
         native->blocks[i] = slot->data ? slot->data - ts_offset_in_block(slot) : NULL;
     }
+    ts_profile_enter(opening->place);
     ts_native_loops.all++;
     ts_native_loops.grouped += native->group_size > 1;
     LoopRunner runner = new_runner(native, run, native->blocks);
