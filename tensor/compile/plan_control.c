@@ -197,7 +197,10 @@ static Tensor *record_nest(Recorder *recorder, const Tensor *y, Tensor **in) {
     for (size_t i = 0; i < nest.input_count; i++)
         nest.donated[i] = NO_REGION;
 
+    // Transforms make the node anew, but its condition still knows where it came from.
+    ProfilePlace place = ts_place_switch(ts_place_of(is_loop ? body->outputs[0] : call->in[0]));
     bool ok = is_loop ? record_loop(&nest, call->attrs) : record_branch(&nest, call->attrs, in[0]);
+    ts_current_place = place;
     Tensor *results = ok ? claim_results(&nest) : NULL;
     ts_release_all(nest.feeds, nest.input_count);
     ts_free(nest.donated);
