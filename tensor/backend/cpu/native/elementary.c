@@ -8,6 +8,8 @@
 
 typedef NativeValue Value;
 
+enum { ZMM_LANES = 16 };
+
 static Value unary(NativeText *text, IrOpcode opcode, Value x) {
     return ts_emit_step(text, opcode, x.dtype, &x);
 }
@@ -94,7 +96,39 @@ static Value rounded_exponent(NativeText *text, Value x) {
     return add_multiple(text, number(text, x, F32_ROUNDER), x, M_LOG2E);
 }
 
+// The lanes from `first` on, of a vector or of two that follow each other.
+static Value lanes_of(NativeText *text, Value low, Value high, int first, int count) {
+    NativeType type = ts_native_type(low.dtype, low.lanes);
+    Value picked = {ts_text_name(text), low.dtype, count};
+    ts_text_printf(text, "  %%v%d = shufflevector %s %%v%d, %s %%v%d, <%d x i32> <", picked.name, type.text, low.name,
+                   type.text, high.name, count);
+    for (int lane = 0; lane < count; lane++)
+        ts_text_printf(text, "%si32 %d", lane > 0 ? ", " : "", first + lane);
+    ts_text_printf(text, ">\n");
+    return picked;
+}
+
+// x * 2^n by the instruction of AVX-512, which takes one register at a time.
+static Value scale_by_instruction(NativeText *text, Value x, Value n) {
+    if (x.lanes > ZMM_LANES) {
+        int half = x.lanes / 2;
+        Value halves[2];
+        for (int i = 0; i < 2; i++) {
+            Value part = lanes_of(text, x, x, i * half, half);
+            halves[i] = scale_by_instruction(text, part, lanes_of(text, n, n, i * half, half));
+        }
+        return lanes_of(text, halves[0], halves[1], 0, x.lanes);
+    }
+    static const char function[] = "<16 x float> @llvm.x86.avx512.mask.scalef.ps.512";
+    ts_text_declare(text, "declare %s(<16 x float>, <16 x float>, <16 x float>, i16, i32)", function);
+    x.name = ts_text_value(text, "call %s(<16 x float> %%v%d, <16 x float> %%v%d, <16 x float> undef, i16 -1, i32 4)",
+                           function, x.name, n.name);
+    return x;
+}
+
 static Value scale_up(NativeText *text, Value x, Value rounded, bool positive) {
+    if (ts_native_vector_bytes() == 64 && x.lanes >= ZMM_LANES && (x.lanes & (x.lanes - 1)) == 0)
+        return scale_by_instruction(text, x, with_number(text, IR_SUB, rounded, F32_ROUNDER));
     Value field = reinterpret(text, rounded, TS_I32);
     if (!positive) {
         x = binary(text, IR_MUL, x, power_of_two(text, with_number(text, IR_ADD, field, 64)));

@@ -28,6 +28,19 @@ static bool calls_loops(const IrKernel *kernel) {
     return false;
 }
 
+// An elementary function is a long chain of steps, each of which waits for the last. The processor does not look far
+// enough ahead to fill those waits from the next vector, so several take their steps in turn, as far as registers
+// allow.
+static int choose_interleaved(const IrKernel *kernel, Tiling tiling) {
+    int functions = 0;
+    for (const IrValue *value = kernel->values; value < kernel->values + kernel->value_count; value++)
+        functions += value->opcode != IR_LOAD && ts_has_elementary(value->opcode, value->dtype);
+    int most = ts_native_vector_bytes() == 64 && functions == 1 ? 4 : 2;
+    if (functions == 0 || functions > 2 || tiling.columns > 1 || tiling.terms > 0 || calls_loops(kernel))
+        return 1;
+    return (int)ts_min(most, NATIVE_MAX_LANES / tiling.lanes);
+}
+
 // The narrowest numbers fill a register, unless the widest would then take more than two.
 static int choose_lanes(const IrKernel *kernel) {
     int narrowest = sizeof(double);
@@ -58,6 +71,7 @@ Tiling ts_choose_tiling(const IrKernel *kernel, bool adds) {
         tiling.rows *= 2;
     while (ts_tile_vectors(tiling) > max_vectors)
         tiling.rows /= 2;
+    tiling.interleaved = choose_interleaved(kernel, tiling);
     return tiling;
 }
 
@@ -325,12 +339,15 @@ static bool can_mask(const Writer *writer) {
     return true;
 }
 
-static void write_masked_rest(const Writer *writer, int row) {
+// A loop over the rest of the run, whose last vector may be partial.
+static void write_masked_rest(const Writer *writer, int first_row) {
     NativeText *text = writer->text;
     int lanes = writer->tiling.lanes;
+    ts_text_printf(text, "  br label %%rest\nrest:\n");
+    int row = ts_text_value(text, "phi i64 [%%v%d, %%tile.done], [%%rest.end, %%rest.body]", first_row);
     int left = ts_text_value(text, "sub i64 %%length, %%v%d", row);
-    int any = ts_text_value(text, "icmp ne i64 %%v%d, 0", left);
-    ts_text_printf(text, "  br i1 %%v%d, label %%rest, label %%next\nrest:\n", any);
+    int any = ts_text_value(text, "icmp sgt i64 %%v%d, 0", left);
+    ts_text_printf(text, "  br i1 %%v%d, label %%rest.body, label %%rest.done\nrest.body:\n", any);
     NativeValue count = {ts_text_value(text, "trunc i64 %%v%d to i32", left), TS_I32, 1};
     count = ts_emit_splat(text, count, lanes);
     Piece piece = piece_of(writer->tiling, lanes, 0, row);
@@ -340,6 +357,7 @@ static void write_masked_rest(const Writer *writer, int row) {
         ts_text_printf(text, "%si32 %d", lane > 0 ? ", " : "", lane);
     ts_text_printf(text, ">\n");
     write_piece(writer, piece);
+    ts_text_printf(text, "  %%rest.end = add i64 %%v%d, %d\n  br label %%rest\nrest.done:\n", row, lanes);
 }
 
 // Finds where each stream has the row `%position`, and the `%length` of the run: the rows up to `%stop` or to the end
@@ -371,17 +389,30 @@ static void start_run(Writer *writer) {
     }
 }
 
-static void write_run(Writer *writer) {
+static void load_invariants(Writer *writer, int zero) {
     Tiling tiling = writer->tiling;
-    start_run(writer);
-    int zero = ts_text_value(writer->text, "add i64 0, 0");
     for (int vector = 0; vector < ts_tile_vectors(tiling); vector++)
         for (int input = 0; input < writer->kernel->input_count; input++)
             if (is_invariant(writer, input))
                 writer->invariants[vector][input] =
                     load(writer, &writer->streams[input], piece_of(tiling, tiling.rows, vector, zero)).name;
-    int row = write_tiles(writer, tiling.rows, "tile", "run", zero);
-    if (can_mask(writer))
+}
+
+// Vectors are interleaved by writing them as one wider one, which LLVM cuts up.
+static void write_run(Writer *writer) {
+    Tiling tiling = writer->tiling;
+    start_run(writer);
+    int zero = ts_text_value(writer->text, "add i64 0, 0");
+    bool masks = can_mask(writer);
+    int widening = masks ? tiling.interleaved : 1;
+    writer->tiling.lanes *= widening;
+    writer->tiling.rows *= widening;
+    load_invariants(writer, zero);
+    int row = write_tiles(writer, writer->tiling.rows, "tile", "run", zero);
+    writer->tiling = tiling;
+    if (widening > 1)
+        load_invariants(writer, zero);
+    if (masks)
         write_masked_rest(writer, row);
     else if (tiling.rows > 1)
         write_tiles(writer, 1, "row", "tile.done", row);

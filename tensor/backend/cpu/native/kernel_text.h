@@ -20,10 +20,11 @@ enum { NATIVE_MAX_COLUMNS = 32 };
 typedef void (*KernelEntry)(char *const *addresses, int64_t start, int64_t end, void *block);
 
 typedef struct {
-    int axis;    // the one that is looped over
-    int columns; // elements in the axes after it
-    int lanes;   // of a vector
-    int rows;    // of a tile
+    int axis;        // the one that is looped over
+    int columns;     // elements in the axes after it
+    int lanes;       // of a vector
+    int rows;        // of a tile
+    int interleaved; // vectors that a long run computes at once, step by step
     int terms; // that each element adds up, or 0; they lie along the kernel's last axis, which is no part of the tiles
 } Tiling;
 
