@@ -9,6 +9,7 @@
 enum {
     // The rows that neighbouring tiles both compute may have this many bytes.
     MAX_OVERLAP_BYTES = 16 << 10,
+    MAX_OVERLAP_OF_PIECES = 8, // rows
     // A value with this many times fewer elements than the widest costs next to nothing to store.
     SMALL_RATIO = 16,
 };
@@ -187,12 +188,13 @@ static void reach_inputs(TiledGraph *graph, const TiledMember *member) {
     }
 }
 
-// Views and pieces are not computed, but mostly read where their elements lie.
+// Pieces are not computed, but mostly read where they lie, so the length of their rows matters little.
 static bool overlaps_too_much(const TiledGraph *graph, const TiledMember *member) {
-    if (member->role == ROLE_LEAF || member->role == ROLE_VIEW || member->role == ROLE_PIECES)
+    if (member->role == ROLE_LEAF || member->role == ROLE_VIEW)
         return false;
+    int64_t rows = member->reach.after - member->reach.before;
     int64_t row_bytes = ts_row_size(member->tensor, graph->axis) * ts_dtype_size(member->tensor->dtype);
-    return member->reach.after - member->reach.before > MAX_OVERLAP_BYTES / row_bytes;
+    return rows > MAX_OVERLAP_BYTES / row_bytes && (member->role != ROLE_PIECES || rows > MAX_OVERLAP_OF_PIECES);
 }
 
 static bool find_reaches(Search *search) {

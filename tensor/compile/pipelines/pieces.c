@@ -65,14 +65,6 @@ static bool is_in_place(const TiledGraph *graph, int position, int k) {
     return graph->members[graph->members[position].inputs[k]].base == position;
 }
 
-static bool assemble_inputs(StageBuilder *builder, int position) {
-    const TiledMember *member = &builder->graph->members[position];
-    for (int k = 0; k < member->call->count; k++)
-        if (!ts_assemble(builder, member->inputs[k]))
-            return false;
-    return true;
-}
-
 // The member whose pieces have to be dealt with before this one is read.
 static int viewed_member(const TiledGraph *graph, int position) {
     return graph->members[position].role == ROLE_VIEW ? graph->members[position].base : position;
@@ -82,9 +74,10 @@ bool ts_assemble(StageBuilder *builder, int member) {
     int position = viewed_member(builder->graph, member);
     if (!is_in_pieces(builder, position))
         return true;
-    if (!assemble_inputs(builder, position))
-        return false;
     const Call *call = builder->graph->members[position].call;
+    for (int k = 0; k < call->count; k++)
+        if (!ts_assemble(builder, builder->graph->members[position].inputs[k]))
+            return false;
     for (int k = call->op->updates; k < call->count; k++) {
         Box box = box_of_piece(call, k);
         if (!is_in_place(builder->graph, position, k) && !add_copy(builder, position, k, &box))
@@ -157,37 +150,44 @@ static bool find_start(const TiledGraph *graph, int position, int64_t *start) {
     return true;
 }
 
-// If a piece lies in its place already, what is left to copy is likely to be little.
-static bool try_cuts(const TiledGraph *graph, int position, Cuts *cuts) {
-    int whole = viewed_member(graph, position);
-    const Call *call = graph->members[whole].call;
-    const Tensor *view = graph->members[position].tensor;
+// Cuts at the edges of the pieces of a member that starts at `origin` in the kernel's space, and at theirs in turn. If
+// a piece lies in its place already, what is left to copy is likely to be little, and so this gives up.
+static bool try_cuts(const StageBuilder *builder, int member, const int64_t *origin, Cuts *cuts) {
+    const TiledGraph *graph = builder->graph;
+    int position = viewed_member(graph, member);
+    if (!is_in_pieces(builder, position))
+        return true;
+    const TiledMember *whole = &graph->members[position];
     int64_t start[TS_MAX_RANK];
-    if (ts_rank(view) != cuts->rank || !find_start(graph, position, start))
+    if (!find_start(graph, member, start))
         return false;
-    for (int k = 0; k < call->count; k++) {
-        if (is_in_place(graph, whole, k))
-            return false;
-        Box piece = box_of_piece(call, k);
+    for (int k = 0; k < whole->call->count; k++) {
+        Box piece = box_of_piece(whole->call, k);
         for (int axis = 0; axis < cuts->rank; axis++) {
-            int64_t first = piece.start[axis] - start[axis];
-            bool is_broadcast = ts_dim(view, axis) != cuts->at[axis][cuts->counts[axis] - 1];
-            if (is_broadcast || !add_cut(cuts, axis, first) || !add_cut(cuts, axis, first + piece.shape.dim[axis]))
+            int64_t first = piece.start[axis] += origin[axis] - start[axis];
+            if (!add_cut(cuts, axis, first) || !add_cut(cuts, axis, first + piece.shape.dim[axis]))
                 return false;
         }
+        if (is_in_place(graph, position, k) || !try_cuts(builder, whole->inputs[k], piece.start, cuts))
+            return false;
     }
     return true;
 }
 
+static bool fills_space(const Tensor *tensor, const Cuts *cuts) {
+    for (int axis = 0; axis < cuts->rank; axis++)
+        if (ts_rank(tensor) != cuts->rank || ts_dim(tensor, axis) != cuts->at[axis][cuts->counts[axis] - 1])
+            return false;
+    return true;
+}
+
 bool ts_cut_for(StageBuilder *builder, int member, Cuts *cuts) {
-    int whole = viewed_member(builder->graph, member);
-    if (!is_in_pieces(builder, whole))
-        return true;
     Cuts finer = *cuts;
-    if (!try_cuts(builder->graph, member, &finer))
-        return ts_assemble(builder, whole);
+    const int64_t origin[TS_MAX_RANK] = {0};
+    if (!fills_space(builder->graph->members[member].tensor, cuts) || !try_cuts(builder, member, origin, &finer))
+        return ts_assemble(builder, member);
     *cuts = finer;
-    return assemble_inputs(builder, whole);
+    return true;
 }
 
 static bool starts_within(const Box *cell, const Box *piece) {
@@ -215,7 +215,10 @@ StageOperand ts_operand_in_cell(const StageBuilder *builder, int member, const B
     do
         piece = box_of_piece(whole->call, --k);
     while (!starts_within(&in_whole, &piece));
-    StageOperand operand = piece_in(builder, whole, k, &in_whole);
-    operand.start[graph->axis] += start[graph->axis];
+    Box in_piece = in_whole;
+    for (int axis = 0; axis < cell->shape.rank; axis++)
+        in_piece.start[axis] -= piece.start[axis];
+    StageOperand operand = ts_operand_in_cell(builder, whole->inputs[k], &in_piece);
+    operand.start[graph->axis] += in_piece.start[graph->axis] - cell->start[graph->axis];
     return operand;
 }

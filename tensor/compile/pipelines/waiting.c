@@ -194,7 +194,10 @@ static bool is_row_view(const Call *call, Tensor *out) {
         return false;
     if (!ts_is_deferred(x) || !(is_large(x) || ts_is_staged(x)))
         return false;
-    if (ts_rank(x) == 0 || ts_rank(out) == 0 || out->size < ts_pieces(x->size, MAX_PIECES))
+    if (ts_rank(x) == 0 || ts_rank(out) == 0 || out->size == 0)
+        return false;
+    // A pipeline computes whole rows, however little of them is wanted. Pieces take no computing.
+    if (out->size < x->size / MAX_PIECES && ts_role_of(ts_call(x)->op) != ROLE_PIECES)
         return false;
     Tensor view = *out;
     if (call->op->identity)

@@ -88,6 +88,11 @@ static Tensor *tmp_stencil(Tensor *x, int axis) {
                       : x;
 }
 
+static Tensor *tmp_rolled(Tensor *x) {
+    int64_t shift = roll(5) - 2;
+    return ts_tmp(ts_roll(x, shift, roll(ts_rank(x))));
+}
+
 static Tensor *tmp_padded(Tensor *x) {
     Shape before = x->shape, after = x->shape;
     for (int axis = 0; axis < ts_rank(x); axis++) {
@@ -127,7 +132,7 @@ static Tensor *tmp_random_step(Tensor *x, Tensor *y) {
     case 2: return tmp_wrapped(tmp_sub(x, tmp_random_fold(x, true)));
     case 3: return tmp_stencil(x, axis);
     case 4: return may_grow ? tmp_padded(x) : x;
-    case 5: return tmp_wrapped(tmp_add(x, ts_tmp(ts_roll(x, roll(5) - 2, axis))));
+    case 5: return tmp_wrapped(tmp_add(x, tmp_rolled(roll(2) ? tmp_rolled(x) : x)));
     case 6: return tmp_updated(x, axis);
     case 7: return may_grow ? tmp_concat_pair(tmp_add(x, tmp_int(1)), x, axis) : x;
     case 8: return roll(2) ? tmp_move_axis(x, axis, -1) : ts_tmp(ts_flip(x, ts_only_axis(axis)));
