@@ -426,6 +426,7 @@ bool ts_forward_node(Tensor *y, Tensor *const *tangents, Tensor **result) {
     PerInput inputs;
     if (!per_input_init(&inputs, y))
         return false;
+    assert(inputs.count > 0);
     for (size_t i = 0; i < inputs.count; i++)
         inputs.derivatives[i] = ts_retain(tangents[i]);
     return tangent_from(y, &inputs, result);
