@@ -22,7 +22,7 @@ bool ts_has_inexact_part(const Tensor *tuple) {
     return false;
 }
 
-// It has no rules: the sweeps of transforms/gradient.c keep a tuple of derivatives for a tuple, and use its parts.
+// It has no rules: the sweeps of transforms/gradient.h keep a tuple of derivatives for a tuple, and use its parts.
 const Op ts_op_result = {.name = "result", .attrs_size = sizeof(int)};
 TS_REGISTER_OP(ts_op_result);
 
