@@ -53,7 +53,7 @@ static uint64_t work_of_elements(const Step *step) {
     uint64_t read = bytes_of_all(step->tensors, step->input_count);
     uint64_t written = bytes_of_all(ts_step_outputs(step), step->output_count);
     uint64_t work = (read + written) / 2 / BYTES_PER_WORK;
-    if (step->kind == STEP_RUN && op->primitive == PRIM_MATMUL) {
+    if (op && step->kind == STEP_RUN && op->primitive == PRIM_MATMUL) {
         const Transposes *transposes = step->call.attrs;
         uint64_t depth = (uint64_t)ts_columns_of(step->tensors[0], transposes->a);
         work += (uint64_t)step->out->size * depth / PRODUCTS_PER_WORK;

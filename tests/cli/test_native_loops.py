@@ -149,6 +149,12 @@ class NativeLoops(TslTest):
         self.assertIn("on all threads", results[0].err)
         self.assertEqual(len({result.out for result in results}), 1)
 
+    def test_threads_call_the_backend_for_steps_with_several_results(self):
+        program = """settle(a) = { while sum(a * a) < 30 { (q, r) = linalg.qr(a); a = 1.2 * (r @ q) }; a }
+          seed(1); compiled(vmap(settle))(rand([40, 3, 3], f64)!)"""
+        self.assertIn("on all threads", self.native(program).err)
+        self.assert_close(program, 1e-6)
+
     def test_a_short_loop_stays_interpreted_and_a_long_one_does_not(self):
         program = "jit(x => {{ for i in range({}) {{ x = (x * 3 + i) % 1001 }}; x }})(cast(1, i64))"
         self.assertNotIn(NATIVE, self.tsl("--dump", "plan", "-e", program.format(1000)).err)

@@ -69,7 +69,7 @@ static NativeValue write_values(Sweep *sweep, const KernelCode *code) {
             values[i] = ts_load_number_at(sweep, &code->views[value->operands[0]]);
             continue;
         }
-        NativeNumber operands[IR_MAX_OPERANDS];
+        NativeNumber operands[IR_MAX_OPERANDS] = {0};
         for (int k = 0; k < ts_opcode_operands(value->opcode); k++)
             operands[k] = values[value->operands[k]];
         if (has_short_cut(code->step, value))

@@ -167,7 +167,7 @@ static void write_filling(LoopWriter *writer, const Step *step, int batch) {
     WordSource source = {.writer = writer};
     source.key = ts_emit_splat(&writer->text, batch_field(writer, batch, BATCH_KEY), BATCH);
     source.sequences = ts_write_count_up(writer, batch_field(writer, batch, BATCH_SEQUENCE), BATCH);
-    NativeValue numbers[MAX_DRAWN];
+    NativeValue numbers[MAX_DRAWN] = {0};
     NativeValue flags;
     switch (step->call.op->primitive) {
     case PRIM_UNIFORM: flags = sample_uniform(&source, step, numbers); break;

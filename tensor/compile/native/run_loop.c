@@ -17,8 +17,8 @@ typedef struct {
     const NativeLoop *native;
     PlanRun *run;
     char **blocks;
-    // For a thread with private blocks, room for a step's slots. Otherwise NULL.
-    Tensor *copies, **pointers;
+    // For a thread with private blocks, room for a step's slots and for a tuple of them. Otherwise NULL.
+    Tensor *copies, **pointers, *tuple;
 } LoopRunner;
 
 // The plan's own slots point into the plan's own memory.
@@ -36,8 +36,13 @@ static bool run_relocated(const LoopRunner *runner, Step step) {
     step.call.in = step.tensors;
     step.launch.inputs = step.tensors;
     step.launch.outputs = ts_step_outputs(&step);
-    if (step.out)
+    if (step.out && step.out->is_tuple) {
+        *runner->tuple = *step.out;
+        step.out = runner->tuple;
+        memcpy(ts_parts(step.out), ts_step_outputs(&step), (size_t)step.output_count * sizeof(Tensor *));
+    } else if (step.out) {
         step.out = ts_step_outputs(&step)[0];
+    }
     return ts_run_step(runner->run, &step);
 }
 
@@ -97,7 +102,7 @@ static size_t aligned(size_t bytes) {
 }
 
 static size_t bytes_before_blocks(const LoopStorage *storage) {
-    size_t tensor_bytes = (size_t)storage->most_tensors * (sizeof(Tensor) + sizeof(Tensor *));
+    size_t tensor_bytes = sizeof(Tensor) + (size_t)storage->most_tensors * (sizeof(Tensor) + 2 * sizeof(Tensor *));
     return aligned(sizeof(LoopWorker) + tensor_bytes + (size_t)storage->block_count * sizeof(char *));
 }
 
@@ -116,12 +121,14 @@ static LoopWorker *worker_at(const ParallelLoop *loop, int worker) {
 static void prepare_worker(LoopWorker *worker, const NativeLoop *native, Plan *plan) {
     const LoopStorage *storage = &native->storage;
     Tensor *copies = (Tensor *)(worker + 1);
-    Tensor **pointers = (Tensor **)(copies + storage->most_tensors);
+    Tensor *tuple = copies + storage->most_tensors;
+    Tensor **pointers = (Tensor **)(tuple + 1) + storage->most_tensors; // after the tuple's parts
     char **blocks = (char **)(pointers + storage->most_tensors);
     worker->run = (PlanRun){.plan = plan};
     worker->runner = new_runner(native, &worker->run, blocks);
     worker->runner.copies = copies;
     worker->runner.pointers = pointers;
+    worker->runner.tuple = tuple;
     char *next = (char *)worker + bytes_before_blocks(storage);
     for (int i = 0; i < storage->block_count; i++) {
         blocks[i] = storage->blocks[i].is_private ? next : native->blocks[i];

@@ -55,7 +55,7 @@ static bool updates_in_place(const Step *step) {
 }
 
 static bool suits_threads(const LoopStorage *storage, const Step *step) {
-    if (step->kind == STEP_HOST || (step->out && step->out->is_tuple))
+    if (step->kind == STEP_HOST)
         return false;
     for (int i = 0; i < step->output_count; i++) {
         const RegionUse *use = ts_region_use(storage, ts_step_outputs(step)[i]);

@@ -119,7 +119,7 @@ void ts_native_release(NativeUnit *unit) {
 }
 
 uint64_t ts_native_heat(NativeUnit *unit, uint64_t work) {
-    return unit->heat += work;
+    return atomic_fetch_add(&unit->heat, work) + work;
 }
 
 static void compile(NativeUnit *unit, const char *pipeline) {
