@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "tensor/compile/control.h"
+
 // A loop that swaps stays interpreted, so the copies must take longer than its steps' overhead does.
-enum { MIN_SWAPPED_BYTES = 32 << 10, COPIED_PER_OVERHEAD = 32 };
+enum { MIN_SWAPPED_BYTES = 32 << 10, COPIED_PER_OVERHEAD = 32, ASSUMED_ROUNDS = 1000 };
 
 enum { EXCHANGED_AT_ONCE = 4096 };
 
@@ -35,6 +37,20 @@ static void last_for_loop(Plan *plan, const Tensor *slot, size_t start) {
         region->first_step = start;
 }
 
+static double overhead_of_round(const Plan *plan, size_t start) {
+    double overhead = 0;
+    for (size_t i = start + 1; i < plan->steps[start].partner; i++) {
+        const Step *step = &plan->steps[i];
+        overhead += (double)step->overhead;
+        if (step->kind == STEP_LOOP) {
+            int64_t rounds = step->loop->rounds == UNKNOWN_ROUNDS ? ASSUMED_ROUNDS : step->loop->rounds;
+            overhead += (double)rounds * overhead_of_round(plan, i);
+            i = step->partner;
+        }
+    }
+    return overhead;
+}
+
 static void choose_for_loop(Plan *plan, size_t start) {
     const Step *opening = &plan->steps[start];
     const Step *closing = &plan->steps[opening->partner];
@@ -47,10 +63,7 @@ static void choose_for_loop(Plan *plan, size_t start) {
             bytes += ts_bytes(source);
         }
     }
-    uint64_t overhead = 0;
-    for (const Step *step = opening; step < closing; step++)
-        overhead += step->overhead;
-    if (bytes / COPIED_PER_OVERHEAD < overhead)
+    if ((double)bytes / COPIED_PER_OVERHEAD < overhead_of_round(plan, start))
         return;
     opening->loop->swapped_moves = moves;
     for (int i = 0; i < closing->input_count; i++) {
