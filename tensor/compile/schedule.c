@@ -116,17 +116,17 @@ static int input_count(const Member *member) {
 
 // ---- What joins a chain
 
-static bool may_extend(const Call *call) {
+static bool may_extend(const Call *call, const Tensor *out) {
     Chain chain;
     start_chain(&chain);
     chain.cost = ts_call_cost(call);
     for (int i = 0; i < call->count; i++)
         if (join(&chain, call->in[i]) == NO_MEMBER)
             return false;
-    int orphans = 0;
+    Orphans orphans = {.largest = ts_bytes(out)};
     for (int i = 0; i < chain.count; i++)
-        orphans += ts_is_orphan(chain.members[i].tensor);
-    return orphans <= MAX_ORPHANS;
+        ts_add_orphan(&orphans, chain.members[i].tensor);
+    return ts_are_few(orphans, MAX_ORPHANS);
 }
 
 // An input that is broadcast is computed first, or each of its elements would be computed many times.
@@ -141,7 +141,7 @@ bool ts_schedule_defer(const Call *call, const Tensor *out) {
         else if (!ts_compute(input))
             return false;
     }
-    if (!extends_chain || may_extend(call))
+    if (!extends_chain || may_extend(call, out))
         return true;
     return ts_schedule_compute(call->in, (size_t)call->count);
 }

@@ -16,10 +16,28 @@ static inline bool ts_program_holds(const Tensor *tensor) {
     return tensor->refs > tensor->inner_refs;
 }
 
-// A large value that only nodes keep alive.
-static inline bool ts_is_orphan(const Tensor *tensor) {
+// The bytes of a large value that only nodes keep alive, and otherwise 0.
+static inline size_t ts_orphan_bytes(const Tensor *tensor) {
     const Buffer *buffer = tensor->buffer;
-    return buffer && buffer->bytes >= DEFER_MIN_SIZE * sizeof(float) && buffer->refs == 1 && !ts_program_holds(tensor);
+    bool is_large = buffer && buffer->bytes >= DEFER_MIN_SIZE * sizeof(float);
+    return is_large && buffer->refs == 1 && !ts_program_holds(tensor) ? buffer->bytes : 0;
+}
+
+// Adds up orphans, so as to compare them with the largest of them or the result, if that is larger.
+typedef struct {
+    size_t total, largest;
+} Orphans;
+
+static inline void ts_add_orphan(Orphans *orphans, const Tensor *tensor) {
+    size_t bytes = ts_orphan_bytes(tensor);
+    orphans->total += bytes;
+    if (bytes > orphans->largest)
+        orphans->largest = bytes;
+}
+
+// The half is for the statistics of rows and the like.
+static inline bool ts_are_few(Orphans orphans, size_t most) {
+    return orphans.total <= most * orphans.largest + orphans.largest / 2;
 }
 
 // A view, or an identity, which is a view of everything.

@@ -65,10 +65,11 @@ static bool find_history(History *history, const Call *call) {
 }
 
 // Those that `shared` has too do not count. It may be NULL.
-static int count_orphans(const History *history, const History *shared) {
-    int orphans = 0;
+static Orphans orphans_of(const History *history, const History *shared) {
+    Orphans orphans = {.largest = ts_min_tiled_bytes};
     for (int i = 0; i < history->leaf_count; i++)
-        orphans += ts_is_orphan(history->leaves[i]) && !(shared && has_leaf(shared, history->leaves[i]));
+        if (!shared || !has_leaf(shared, history->leaves[i]))
+            ts_add_orphan(&orphans, history->leaves[i]);
     return orphans;
 }
 
@@ -126,7 +127,7 @@ static Tensor *find_overdue(const History *next) {
         History history;
         if (waiting.entries[position].backend != ts_backend)
             continue;
-        if (!find_history(&history, ts_call(tensor)) || count_orphans(&history, next) > 0)
+        if (!find_history(&history, ts_call(tensor)) || orphans_of(&history, next).total >= ts_min_tiled_bytes)
             return tensor;
     }
     return NULL;
@@ -167,7 +168,7 @@ bool ts_defer_staged(const Call *call, const Tensor *out) {
             return false;
     }
     History history;
-    if (find_history(&history, call) && count_orphans(&history, NULL) <= MAX_ORPHANS + 1)
+    if (find_history(&history, call) && ts_are_few(orphans_of(&history, NULL), MAX_ORPHANS + 1))
         return true;
     return ts_schedule_compute(call->in, (size_t)call->count);
 }
