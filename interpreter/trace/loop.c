@@ -124,6 +124,7 @@ static void judge_need(const LoopTrace *tracing, const Trace *trace) {
     Tape tape;
     if (ts_tape_record(&tape, TAPE_EVERYTHING, NULL, 0, &needed, 1)) {
         bool is_carried = false;
+        assert(tracing->placeholders.items); // Whether to make a round is always carried.
         uint64_t first = ts_node(tracing->placeholders.items[0])->serial;
         for (size_t i = 0; i < tape.count; i++)
             is_carried |=

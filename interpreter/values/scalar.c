@@ -275,6 +275,12 @@ Value scalar_negate(Value x) {
 }
 
 INLINED Value extreme(const Value *args, bool greatest) {
+    int digits = (int)ts_max(text_digits(args[0]), text_digits(args[1]));
+    if (args[0].kind == VALUE_INT && args[1].kind == VALUE_INT) {
+        int64_t a = args[0].as.integer;
+        int64_t b = args[1].as.integer;
+        return value_from_text(value_int(greatest ? ts_max(a, b) : ts_min(a, b)), digits);
+    }
     Scalar x, y;
     if (!unbox_pair(args[0], args[1], &x, &y))
         return ABSENT;
@@ -282,7 +288,6 @@ INLINED Value extreme(const Value *args, bool greatest) {
     bool is_float = ts_is_float(x.type.dtype);
     if (is_float && (isunordered(x.real, y.real) || (x.real == y.real && signbit(x.real) != signbit(y.real))))
         return ABSENT;
-    int digits = (int)ts_max(text_digits(args[0]), text_digits(args[1]));
     return box_marked(is_less(x, y) == greatest ? y : x, digits);
 }
 

@@ -26,7 +26,16 @@ Value scalar_where(const Value *args);
 // The element of a tensor at `count` integers, one for each axis.
 Value scalar_element(const Tensor *x, const Value *indices, int count);
 
-// Overwrites such an element, if the caller owns the only reference to x. Otherwise it gives false, with no error.
+// The address of `x[index]` if that is an unboxed number, in the commonest case of all. Otherwise NULL.
+static inline const void *scalar_plain_element(const Tensor *x, int64_t index) {
+    bool is_weak_number = x->weak && (x->dtype == TS_I64 || x->dtype == TS_F64);
+    if (!is_weak_number || ts_rank(x) != 1 || x->origin || !x->data || (uint64_t)index >= (uint64_t)x->size)
+        return NULL;
+    return x->data + index * x->strides[0] * (int64_t)sizeof(int64_t);
+}
+
+// Overwrites an element at such integers, if the caller owns the only reference to x. Otherwise it gives false, with no
+// error.
 bool scalar_store(Tensor *x, const Value *indices, int count, Value element);
 
 // Spare tensors are kept only between these two, which each session calls.

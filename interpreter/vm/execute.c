@@ -148,6 +148,7 @@ static Value dispatch(Vm *vm, bool one_step) {
     const VmInstruction *ip = frame->ip;
     Closure *closure; // with `callee`, what is about to be entered
     const Routine *callee;
+    const void *element;
     int64_t integer;
     bool truth;
     if (!one_step)
@@ -212,6 +213,11 @@ op_FIELD:
 op_INDEX:
     if (R[ip->b].kind != VALUE_TENSOR)
         goto general;
+    element = R[ip->c].kind == VALUE_INT ? scalar_plain_element(R[ip->b].as.tensor, R[ip->c].as.integer) : NULL;
+    if (element && !(ip->flags & MOVE_B)) {
+        store(&R[ip->a], value_from_element(R[ip->b].as.tensor, element));
+        NEXT();
+    }
     SAVE();
     result = scalar_element(R[ip->b].as.tensor, &R[ip->c], 1);
     if (result.kind == VALUE_ABSENT)
