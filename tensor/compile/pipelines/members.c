@@ -221,8 +221,11 @@ static bool can_store(const TiledGraph *graph, const TiledMember *member) {
            graph->rows + reach.after >= ts_dim(member->tensor, graph->axis);
 }
 
+// A node outside the pipeline that holds a value for no gradient's sake is deferred, and is going to need it.
 static Demand demand_for(const TiledMember *member) {
-    return (Demand)ts_max(member->demand, ts_demand_for(member->tensor, member->uses));
+    Demand demand = (Demand)ts_max(member->demand, ts_demand_for(member->tensor, member->uses));
+    bool is_awaited = member->tensor->refs > member->uses && !ts_node(member->tensor)->scope;
+    return demand == DEMAND_NONE && is_awaited ? DEMAND_POSSIBLE : demand;
 }
 
 // For a member that outlives the run. A step can be computed again by any chain, and so is stored as it is by one. For

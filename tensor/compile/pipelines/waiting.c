@@ -217,7 +217,9 @@ static bool is_tall_product(const Call *call, const Tensor *out) {
     const Transposes *transposes = call->attrs;
     const Tensor *a = call->in[0];
     const Tensor *b = call->in[1];
-    if ((out->dtype != TS_F32 && out->dtype != TS_F64) || transposes->a || a->size == 0 || !is_large(out))
+    if ((out->dtype != TS_F32 && out->dtype != TS_F64) || transposes->a || a->size == 0 || out->size == 0)
+        return false;
+    if (!is_large(out) && !(ts_is_deferred(a) && is_large(a)))
         return false;
     if (ts_rank(out) - 2 > PIPELINE_MAX_AXIS || ts_dim(out, -2) < MIN_PRODUCT_ROWS)
         return false;
