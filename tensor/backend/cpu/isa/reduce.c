@@ -65,6 +65,8 @@ static unsigned conclude(double *totals, const double *distances, int64_t total_
             total = V(sqrt)(total);
         STORE(totals, total);
     });
+    if (ending.divisor < 1 && !V(all_finite)(totals, total_count))
+        faults |= TOTAL_NOT_FINITE;
     return V(any)(too_small) ? faults | TOTAL_TOO_SMALL : faults;
 }
 #undef REAL_BITS
