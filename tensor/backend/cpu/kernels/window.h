@@ -12,6 +12,17 @@ typedef struct {
 // `im2col` may write this far past the end of a row.
 enum { TS_IM2COL_SLACK_BYTES = 64 };
 
+// A direct convolution takes this many filters at a time. It reads and writes its rows in units of so many elements.
+enum { TS_FILTER_BLOCK = 8, TS_SHIFTED_UNIT = 48, TS_CORRELATED_ROWS = 9 };
+
+// What the taps of a direct convolution see: `count` rows of `length` elements, which start at `shifts` in the planes.
+// Each filter has a row of that length too, and those lie `filter_stride` apart.
+typedef struct {
+    const void *planes;
+    const int64_t *shifts;
+    int64_t count, length, filter_stride;
+} ShiftedRows;
+
 // Planes are contiguous and follow each other.
 typedef struct {
     // Makes a row of `patches` for each plane and tap, which holds what that tap sees at each position of the region.
@@ -21,6 +32,13 @@ typedef struct {
     // The transpose: adds each element of the patches to where it would have come from.
     void (*col2im)(void *x, const void *patches, int64_t row_stride, int64_t planes, const Window *,
                    const WindowRegion *);
+
+    void (*copy_rows)(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t rows, int64_t width);
+    // Sets or adds to one unit of each filter's row: the sum of the shifted rows, by the weights [count, filters].
+    void (*weigh_rows)(const ShiftedRows *, int64_t start, const void *weights, void *out, bool accumulate);
+    // Adds to `out`, [filters, count], the dot product of each filter's row of dy with TS_CORRELATED_ROWS of the
+    // shifted rows. After its end a row of dy has zeros, and those rows fill a block.
+    void (*correlate_rows)(const ShiftedRows *, int64_t start, const void *dy, int64_t filters, void *out);
 
     // Pooling has no padding or dilation. The argmax of a window is its first greatest element, or its last NaN.
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/nn/direct_conv.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/window.h"
 #include "tensor/backend/primitives/nn.h"
@@ -121,6 +122,23 @@ TEST(large_convolutions) {
         ConvGeometry g = large_geometry(trial);
         check_convolution(&g, trial);
     }
+}
+END_TEST
+
+TEST(direct_convolutions) {
+    int direct[CONV_ROLES] = {0};
+    for (int trial = 0; trial < 16; trial++) {
+        Window window = {
+            axis_of(22 + test_below(trial % 4 ? 8 : 30), 2 + test_below(2), 1, 1 + test_below(2), test_below(3)),
+            axis_of(22 + test_below(20), 2 + test_below(3), 1, 1 + test_below(2), test_below(3))};
+        ConvGeometry g = {window, 4, 1 + test_below(2), trial % 10 ? 11 + test_below(3) : 60, 9 + test_below(4)};
+        for (ConvRole role = 0; role < CONV_ROLES; role++)
+            direct[role] += ts_suits_direct_conv(&g, role);
+        check_convolution(&g, trial);
+    }
+    for (ConvRole role = 0; role < CONV_ROLES; role++)
+        ck_assert_int_ge(direct[role], 5);
+    ts_pool_stop();
 }
 END_TEST
 

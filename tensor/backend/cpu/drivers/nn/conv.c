@@ -1,10 +1,11 @@
 // A convolution and its two gradients, as matrix products with patches of the images (im2col).
 //
 // The patches have a row for each channel and tap, and a column for each position of the window. They are made for a
-// band of positions at a time, so that they stay in the cache.
+// band of positions at a time, so that they stay in the cache. direct_conv.c takes the commonest cases.
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/nn/direct_conv.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 #include "tensor/backend/cpu/kernels/gemm.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
@@ -275,6 +276,8 @@ static bool solve_for(ConvRole unknown, const Call *call, Tensor *out) {
     data[unknown] = out->data;
     for (int i = 0; i < 2; i++)
         data[ts_conv_role_of_input(unknown, i)] = call->in[i]->data;
+    if (ts_suits_direct_conv(call->attrs, unknown))
+        return ts_direct_conv(out->dtype, call->attrs, unknown, data);
     return convolve(out->dtype, call->attrs, unknown, data);
 }
 

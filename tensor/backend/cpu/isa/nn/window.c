@@ -1,7 +1,7 @@
 // Sliding windows. A vector holds what one tap sees at neighbouring positions of a row.
 #include "tensor/backend/cpu/kernels/window.h"
 
-#include "tensor/backend/cpu/isa/vector.h"
+#include "tensor/backend/cpu/isa/loops.h"
 #include "tensor/core/error.h"
 #include "tensor/core/shape.h"
 
@@ -54,14 +54,23 @@ static inline bool halves_image(const Window *window) {
     return window->y.taps == 2 && window->x.taps == 2 && window->y.stride == 2 && window->x.stride == 2;
 }
 
+// The sums that a direct convolution holds in registers.
+enum { TILE_FILTERS = VECTOR_REGISTERS / 4, TILE_WIDTH = 3 };
+
+#define UNROLLED _Pragma("GCC unroll 8")
+
 #define REAL_BITS 32
+#include "tensor/backend/cpu/isa/nn/direct_conv.inc"
 #include "tensor/backend/cpu/isa/nn/window_real.inc"
 #undef REAL_BITS
 #define REAL_BITS 64
+#include "tensor/backend/cpu/isa/nn/direct_conv.inc"
 #include "tensor/backend/cpu/isa/nn/window_real.inc"
 #undef REAL_BITS
 
 const WindowKernels ISA_FAMILY(window) = {{
-    {f32_im2col, f32_col2im, f32_max_pool, f32_max_unpool, f32_avg_pool, f32_avg_pool_grad},
-    {f64_im2col, f64_col2im, f64_max_pool, f64_max_unpool, f64_avg_pool, f64_avg_pool_grad},
+    {f32_im2col, f32_col2im, f32_copy_rows, f32_weigh_rows, f32_correlate_rows, f32_max_pool, f32_max_unpool,
+     f32_avg_pool, f32_avg_pool_grad},
+    {f64_im2col, f64_col2im, f64_copy_rows, f64_weigh_rows, f64_correlate_rows, f64_max_pool, f64_max_unpool,
+     f64_avg_pool, f64_avg_pool_grad},
 }};
