@@ -109,7 +109,8 @@ static Value join_one_sided(void *context, Value leaf) {
 
 // It could hold tensors of its side, which nothing can replace.
 static Value refuse_opaque(void *context, Value leaf) {
-    if (leaf.kind != VALUE_NATIVE || !leaf.as.native->class->destroy)
+    const Join *join = context;
+    if (!value_hides_tensors_since(leaf, join->fork->sides[SIDE_TRUE].trace.start_serial))
         return join_one_sided(context, leaf);
     ts_error_set(TS_DECLINED, "only one side of a branch on data leaves %s", VALUE_DESCRIBE(leaf));
     return FAILED;
@@ -117,8 +118,9 @@ static Value refuse_opaque(void *context, Value leaf) {
 
 static Tensor *tmp_of_type(const Join *join, Value leaf, ElementType type) {
     Tensor *x = tmp_tensor_of(value_retain(leaf));
-    if (x && x->dtype != type.dtype)
-        vm_tracer(join->fork->vm)->blurred = true;
+    Tracer *tracer = vm_tracer(join->fork->vm);
+    tracer->blurred |= x && x->dtype != type.dtype;
+    tracer->narrowings += x && x->symbolic && !ts_placeholder_info(x) && leaf_is_narrowed_by(leaf, type.dtype);
     return ts_tmp(leaf_to_tensor(leaf, type));
 }
 

@@ -9,6 +9,7 @@
 #include "tensor/control/control.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/index.h"
+#include <math.h>
 
 enum {
     MAX_PASSES = 16,
@@ -26,8 +27,9 @@ typedef struct {
     size_t variable_count;
     Value form;
     TensorList placeholders, initial;
-    bool widened;     // by the latest pass
-    Tensor **outputs; // one for each placeholder, and later its result
+    bool widened;      // by the latest pass
+    size_t narrowings; // the tracer's count before that pass
+    Tensor **outputs;  // one for each placeholder, and later its result
 } LoopTrace;
 
 enum { NOT_CARRIED = -1 };
@@ -50,12 +52,24 @@ static Value carry(LoopTrace *tracing, Tensor *initial) {
     return value_tensor(ts_retain(placeholder));
 }
 
+// leaves_share_type cannot see whether a symbolic start fits, so the graph checks that.
+static Tensor *start_as(Value start, ElementType type) {
+    Tensor *narrow = leaf_to_tensor(start, type);
+    if (!value_is_symbolic(start) || !leaf_is_narrowed_by(start, type.dtype) || !ts_is_float(type.dtype))
+        return narrow;
+    TmpMark mark = ts_tmp_mark();
+    ts_tmp(narrow);
+    Tensor *overflows = ts_tmp(ts_greater(ts_tmp(ts_is_inf(narrow)), ts_tmp(ts_is_inf(start.as.tensor))));
+    return ts_tmp_end(mark,
+                      ts_unless(narrow, overflows, "a weak number is too large for the dtype that a loop gives it"));
+}
+
 static Value retype(LoopTrace *tracing, size_t position, ElementType type) {
     Tensor **initial = &tracing->initial.items[position];
     Tensor **placeholder = &tracing->placeholders.items[position];
     const Shape *shape = &(*initial)->shape;
     Value old = {VALUE_TENSOR, .as.tensor = *initial};
-    Tensor *converted = (*initial)->unset ? ts_unset(type, shape) : leaf_to_tensor(old, type);
+    Tensor *converted = (*initial)->unset ? ts_unset(type, shape) : start_as(old, type);
     Tensor *other = converted ? ts_placeholder(type, shape, NULL) : NULL;
     if (!other) {
         ts_release(converted);
@@ -73,6 +87,10 @@ static Value retype(LoopTrace *tracing, size_t position, ElementType type) {
 static Value carry_unset(void *context, Value leaf) {
     LoopTrace *tracing = context;
     tracing->widened = true;
+    if (value_hides_tensors_since(leaf, ts_node(tracing->placeholders.items[0])->serial)) {
+        ts_error_set(TS_DECLINED, "a loop leaves %s", VALUE_DESCRIBE(leaf));
+        return FAILED;
+    }
     if (!value_is_symbolic(leaf))
         return value_retain(leaf);
     if (!value_is_numeric(leaf)) {
@@ -82,21 +100,52 @@ static Value carry_unset(void *context, Value leaf) {
     return carry(tracing, ts_unset(ts_type(leaf.as.tensor), &leaf.as.tensor->shape));
 }
 
+// Whether a round either replaces a value or leaves it as it is, as `if x < best { best = x }` does.
+static bool is_only_replaced(const LoopTrace *tracing, Value next) {
+    if (!value_is_symbolic(next) || vm_tracer(tracing->vm)->narrowings > tracing->narrowings)
+        return false;
+    const Call *call = ts_call(next.as.tensor);
+    return call->count > 0 && call->in[0]->is_tuple && call->in[0]->symbolic && ts_call(call->in[0])->op->control;
+}
+
+// A weak start takes the type that the loop gives it. But if that comes from a branch, whose other side may be the only
+// one that is ever taken, a plain run would go on adding with all digits. A small start then loses no more than any
+// sum of that type. A hot loop has shown by being weak still that it does go that way.
+static bool would_lose_digits(const LoopTrace *tracing, Value start, Value next, DType dtype) {
+    const Tracer *tracer = vm_tracer(tracing->vm);
+    if (!tracer->blurred || is_only_replaced(tracing, next))
+        return false;
+    if (value_is_symbolic(start))
+        return tracer->mode == TRACE_HOT && start.as.tensor->dtype != dtype;
+    double known;
+    return leaf_is_narrowed_by(start, dtype) && value_is_real(start) && value_to_float(start, &known) &&
+           isfinite(known) && fabs(known) >= 0x1p20;
+}
+
 static Value widen(void *context, Value now, Value next) {
     LoopTrace *tracing = context;
     if (value_is_dead(next) || leaves_are_equal(now, next))
         return value_retain(now);
     if (value_is_dead(now))
         return parts_map(next, carry_unset, tracing);
+    int64_t position = carried_position(tracing, now);
+    Value start = position == NOT_CARRIED ? now : (Value){VALUE_TENSOR, .as.tensor = tracing->initial.items[position]};
     ElementType type;
-    if (!leaves_share_type(now, next, &type)) {
+    if (!leaves_share_type(start, next, &type)) {
         ts_error_set(TS_DECLINED, "a loop changes %s into %s" HINT "what a loop carries must keep its shape and dtype",
                      VALUE_DESCRIBE(now), VALUE_DESCRIBE(next));
         return FAILED;
     }
-    int64_t position = carried_position(tracing, now);
+    if (would_lose_digits(tracing, start, next, type.dtype)) {
+        vm_tracer(tracing->vm)->exhausted = true; // A round that is unrolled would lose them too.
+        ts_error_set(TS_DECLINED,
+                     "a branch in a loop may make a weak number %s, which would lose digits" HINT
+                     "give the number a dtype, as with `cast(t, f64)`",
+                     ts_dtype_name(type.dtype));
+        return FAILED;
+    }
     if (position == NOT_CARRIED)
-        return carry(tracing, leaf_to_tensor(now, type));
+        return carry(tracing, start_as(now, type));
     if (now.as.tensor->dtype == type.dtype && now.as.tensor->weak == type.weak)
         return value_retain(now);
     return retype(tracing, (size_t)position, type);
@@ -233,6 +282,7 @@ static Value make_node(LoopTrace *tracing, const Trace *trace, Value next) {
 static Value make_pass(LoopTrace *tracing) {
     Tracer *tracer = vm_tracer(tracing->vm);
     bool was_blurred = tracer->blurred;
+    tracing->narrowings = tracer->narrowings;
     Trace trace;
     Value next = trace_round(tracing, &trace);
     tracing->widened = false;

@@ -7,9 +7,14 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
 #include "tensor/graph/node.h"
+#include <math.h>
 
 bool value_is_traced_since(Value value, uint64_t serial) {
     return value_is_symbolic(value) && ts_node(value.as.tensor)->serial > serial;
+}
+
+bool value_hides_tensors_since(Value value, uint64_t serial) {
+    return value.kind == VALUE_NATIVE && value.as.native->class->destroy && value.as.native->serial > serial;
 }
 
 const Value *parts_of(Value value, size_t *count) {
@@ -168,13 +173,26 @@ bool leaves_are_equal(Value a, Value b) {
     return memcmp(x->data, y->data, ts_bytes(x)) == 0;
 }
 
-static bool can_take_type(const Tensor *x, ElementType type) {
+// An integer must stay exact, and a float must not become 0 or infinite.
+static bool survives_as(Tensor *x, DType dtype) {
+    double wide, narrow;
+    if (x->size != 1 || !ts_is_real(dtype) || !ts_peek_float(x, &wide))
+        return true;
+    Tensor *converted = ts_cast(x, dtype);
+    bool survives = converted && ts_peek_float(converted, &narrow);
+    ts_release(converted);
+    if (!survives || x->dtype == TS_I64)
+        return survives && narrow == wide && fabs(wide) < 0x1p53;
+    return isinf(narrow) == isinf(wide) && (narrow == 0) == (wide == 0);
+}
+
+static bool can_take_type(Tensor *x, ElementType type) {
     if (x->dtype == type.dtype)
         return true;
     if (!x->weak || x->dtype == TS_BOOL)
         return false;
     // A narrow integer would wrap where the weak one goes on, and only a known one can be seen to fit.
-    return ts_is_inexact(type.dtype) || (type.dtype == TS_I32 && !x->symbolic);
+    return (ts_is_inexact(type.dtype) || (type.dtype == TS_I32 && !x->symbolic)) && survives_as(x, type.dtype);
 }
 
 bool leaves_share_type(Value a, Value b, ElementType *type) {
@@ -187,6 +205,11 @@ bool leaves_share_type(Value a, Value b, ElementType *type) {
     ts_release(x);
     ts_release(y);
     return shared;
+}
+
+bool leaf_is_narrowed_by(Value leaf, DType dtype) {
+    bool is_weak = leaf.kind == VALUE_TENSOR ? leaf.as.tensor->weak : leaf.kind != VALUE_BOOL;
+    return is_weak && dtype != TS_BOOL && ts_dtype_size(ts_real_dtype(dtype)) < (int)sizeof(double);
 }
 
 Tensor *leaf_to_tensor(Value leaf, ElementType type) {

@@ -23,6 +23,9 @@ static inline bool value_is_symbolic(Value value) {
 // Whether it is a symbolic tensor that was made after the node with this serial number.
 bool value_is_traced_since(Value value, uint64_t serial);
 
+// Whether it was made since then and can hold tensors that are not among its parts, as the function from `vjp` does.
+bool value_hides_tensors_since(Value value, uint64_t serial);
+
 // The values that one holds, if it can be copied with others in their place; otherwise NULL.
 const Value *parts_of(Value value, size_t *count);
 
@@ -42,8 +45,11 @@ Value parts_zip(Value a, Value b, bool everywhere, PairFunction function, void *
 bool leaves_are_equal(Value a, Value b);
 
 // The type that can stand for two numeric values of one shape: they have it, or are weak and take it without changing
-// how they overflow. Gives false, with no error, if there is none.
+// how they overflow, or what they are by more than rounding. Gives false, with no error, if there is none.
 bool leaves_share_type(Value a, Value b, ElementType *type);
+
+// Whether a weak value would have fewer digits in that dtype.
+bool leaf_is_narrowed_by(Value leaf, DType dtype);
 
 // A numeric leaf as a tensor of that type.
 Tensor *leaf_to_tensor(Value leaf, ElementType type);

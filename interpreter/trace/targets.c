@@ -94,6 +94,10 @@ Value targets_split(Targets *targets, Targets *rest) {
 }
 
 bool targets_divert(Targets *targets, Value flag, int instead) {
+    if (targets_are_certain(targets) && flag.kind == VALUE_BOOL) {
+        targets->places.at[0] = flag.as.integer ? targets_first(targets) : instead;
+        return true;
+    }
     Places places = targets->places;
     if (value_failed(flag) || !places_add(&places, instead))
         return false;

@@ -39,6 +39,7 @@ typedef struct Tracer {
     uint64_t instructions; // that have been run
     bool exhausted;        // it has met one of its limits, so that no other way is worth trying
     bool blurred;          // a branch has given a weak number another dtype, which printing would show
+    size_t narrowings;     // how often a branch has given fewer digits to one that was computed
     bool can_pin;          // its inputs may join a key
     bool avoids_windows;   // see window.h
     bool has_windows;

@@ -10,8 +10,9 @@
 #include "interpreter/vm/state.h"
 #include "tensor/ops/elementwise/elementwise.h"
 
-// Nobody has asked for a hot loop to be traced, so that must not take long.
-enum { MAX_HOT_INSTRUCTIONS = 1 << 18 };
+// The walk is slower than the VM, which can unroll a long loop too. Nobody has asked for a hot loop to be traced at
+// all.
+enum { MAX_INSTRUCTIONS = 1 << 21, MAX_HOT_INSTRUCTIONS = 1 << 17 };
 
 static bool go_to(Walk *walk, int place) {
     assert(targets_are_certain(&walk->targets));
@@ -241,10 +242,11 @@ static bool carry_out(Walk *walk, const VmInstruction *ip) {
 
 static bool count_instruction(Tracer *tracer) {
     tracer->instructions++;
-    if (tracer->mode != TRACE_HOT || tracer->instructions < MAX_HOT_INSTRUCTIONS)
+    int limit = tracer->mode == TRACE_HOT ? MAX_HOT_INSTRUCTIONS : MAX_INSTRUCTIONS;
+    if (tracer->instructions < (uint64_t)limit)
         return true;
     tracer->exhausted = true;
-    return ts_decline("a round takes more than %d instructions to trace", MAX_HOT_INSTRUCTIONS);
+    return ts_decline("tracing takes more than %d instructions, since loops that change a shape are unrolled", limit);
 }
 
 bool walk_step(Walk *walk) {

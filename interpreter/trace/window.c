@@ -6,7 +6,7 @@
 #include "interpreter/values/subscript.h"
 #include "interpreter/vm/state.h"
 
-enum { MAX_TERM_DEPTH = 16, MAX_INPUTS = 8 };
+enum { MAX_TERM_DEPTH = 10, MAX_INPUTS = 8 };
 
 typedef struct {
     const Tracer *tracer;
@@ -29,18 +29,29 @@ static uint64_t probe_unknown(Probe *probe, Tensor *x) {
     return ts_hash_bytes(seed, sizeof seed);
 }
 
+static uint64_t probe_tensor(Probe *probe, Tensor *x, int depth);
+
+// Any other operation gives equal results for equal inputs, as the two `k % 3` of `x[k % 3:k % 3 + 2]` do.
+static uint64_t probe_call(Probe *probe, const Call *call, int depth) {
+    uint64_t hash = ts_hash_mix((uintptr_t)call->op, ts_hash_bytes(call->attrs, call->op->attrs_size));
+    for (int i = 0; i < call->count; i++)
+        hash = ts_hash_mix(hash, probe_tensor(probe, call->in[i], depth + 1));
+    return hash;
+}
+
 static uint64_t probe_tensor(Probe *probe, Tensor *x, int depth) {
     int64_t known;
     if (!x->symbolic)
-        return ts_peek_int(x, &known) ? (uint64_t)known : (uintptr_t)x;
+        return x->size == 1 && ts_is_integer(x->dtype) && ts_peek_int(x, &known) ? (uint64_t)known : (uintptr_t)x;
     const Call *call = ts_call(x);
-    if (depth == MAX_TERM_DEPTH || call->count == 0 || call->in[0]->dtype != TS_I64 || x->dtype != TS_I64)
+    if (depth == MAX_TERM_DEPTH || call->count == 0 || x->size != 1 || x->is_tuple)
         return probe_unknown(probe, x);
-    if (call->op->identity && !call->op->results)
-        return probe_tensor(probe, call->in[0], depth + 1);
     IrOpcode opcode = call->op->opcode;
-    if (opcode != IR_ADD && opcode != IR_SUB && opcode != IR_MUL)
-        return probe_unknown(probe, x);
+    bool is_exact = x->dtype == TS_I64 && call->in[0]->dtype == TS_I64;
+    if (is_exact && call->op->identity)
+        return probe_tensor(probe, call->in[0], depth + 1);
+    if (!is_exact || (opcode != IR_ADD && opcode != IR_SUB && opcode != IR_MUL))
+        return probe_call(probe, call, depth);
     uint64_t a = probe_tensor(probe, call->in[0], depth + 1);
     uint64_t b = probe_tensor(probe, call->in[1], depth + 1);
     if (opcode == IR_MUL)

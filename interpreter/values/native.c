@@ -1,6 +1,7 @@
 // Making values whose kind the library defines.
 #include "interpreter/values/native.h"
 
+#include "tensor/graph/node.h"
 #include <assert.h>
 #include <string.h>
 
@@ -15,6 +16,7 @@ void *native_new(const NativeClass *class, size_t bytes, const Value *held, size
                        .class = class,
                        .bytes = slots * sizeof(Value),
                        .count = count,
+                       .serial = ts_last_serial(),
                        .held = (Value *)native + slots};
     if (held)
         for (size_t i = 0; i < count; i++)

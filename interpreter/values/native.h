@@ -45,7 +45,8 @@ struct Native {
     const NativeClass *class;
     size_t bytes;
     size_t count;
-    Value *held; // released with the object; the owner may replace them
+    uint64_t serial; // that of the last node when it was made, so that it can hold no younger tensor
+    Value *held;     // released with the object; the owner may replace them
 };
 
 // A zeroed structure of `bytes` that starts with a Native. It retains `count` values, or holds nones if `held` is NULL.
