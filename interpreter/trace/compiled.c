@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "interpreter/values/convert.h"
+#include "interpreter/values/describe.h"
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tuple.h"
 #include "interpreter/vm/state.h"
@@ -175,6 +176,19 @@ typedef struct {
     bool had_control; // it met a branch or a loop, or a limit of the walk, so that it might work if it were unrolled
 } Attempt;
 
+static void add_hint(const Tracer *tracer, const Trace *trace) {
+    if (strstr(ts_error_message(), HINT))
+        return;
+    if (ts_error_status() == TS_NO_VALUE && trace->needed)
+        ts_error_set(TS_NO_VALUE,
+                     "%s" HINT
+                     "in compiled code, a shape, the length of a slice or a position in a tuple cannot depend on data",
+                     ts_error_message());
+    else if (ts_error_status() == TS_DECLINED && *tracer->unrolled &&
+             (tracer->exhausted || trace->nodes > TRACE_MAX_NODES))
+        ts_error_set(TS_DECLINED, "%s" HINT "a loop is unrolled, since %s", ts_error_message(), tracer->unrolled);
+}
+
 // Gives a tuple of the result and the world.
 static Value trace_copy(Attempt *attempt, Value values) {
     KeptGraph *graph = &attempt->compiled->graph;
@@ -195,6 +209,8 @@ static Value trace_copy(Attempt *attempt, Value values) {
     if (copy.running)
         ts_trace_note_inexact_error();
     ts_trace_end(&graph->trace);
+    if (value_failed(result))
+        add_hint(&tracer, &graph->trace);
     Value world = copy.running ? world_capture(copy.vm, attempt->inputs->variables.count) : NONE;
     ts_stream_trace(&copy.vm->random, NULL);
     attempt->had_control = tracer_had_control(&tracer);

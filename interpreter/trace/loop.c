@@ -27,9 +27,10 @@ typedef struct {
     size_t variable_count;
     Value form;
     TensorList placeholders, initial;
-    bool widened;      // by the latest pass
-    size_t narrowings; // the tracer's count before that pass
-    Tensor **outputs;  // one for each placeholder, and later its result
+    bool widened;       // by the latest pass
+    size_t narrowings;  // the tracer's count before that pass
+    bool changes_dtype; // of a start that is not a constant, which is then no longer seen in the branch that caused it
+    Tensor **outputs;   // one for each placeholder, and later its result
 } LoopTrace;
 
 enum { NOT_CARRIED = -1 };
@@ -144,6 +145,7 @@ static Value widen(void *context, Value now, Value next) {
                      ts_dtype_name(type.dtype));
         return FAILED;
     }
+    tracing->changes_dtype |= value_is_symbolic(start) && start.as.tensor->dtype != type.dtype;
     if (position == NOT_CARRIED)
         return carry(tracing, start_as(now, type));
     if (now.as.tensor->dtype == type.dtype && now.as.tensor->weak == type.weak)
@@ -290,7 +292,7 @@ static Value make_pass(LoopTrace *tracing) {
     Value last = FAILED;
     if (!value_failed(form) && tracing->widened) {
         value_replace(&tracing->form, value_take(&form));
-        tracer->blurred = was_blurred;
+        tracer->blurred = was_blurred || (tracer->blurred && tracing->changes_dtype);
         last = ABSENT;
     } else if (!value_failed(form)) {
         last = make_node(tracing, &trace, next);
@@ -337,6 +339,14 @@ Value trace_loop(Vm *vm, const TracedLoop *loop, Value state) {
 bool trace_loop_may_unroll(const Vm *vm) {
     Status status = ts_error_status();
     return !vm_tracer(vm)->exhausted && (status == TS_DECLINED || status == TS_INVALID);
+}
+
+void trace_loop_unroll(Vm *vm) {
+    Tracer *tracer = vm_tracer(vm);
+    const char *message = ts_error_message();
+    snprintf(tracer->unrolled, sizeof tracer->unrolled, "at %.200s, %.*s", vm_place(vm).text,
+             (int)ts_min((int64_t)message_cause_length(message), 180), message);
+    vm_clear_error(vm);
 }
 
 Value trace_item(Value sequence, Value position) {

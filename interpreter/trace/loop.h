@@ -28,6 +28,9 @@ Value trace_loop(Vm *vm, const TracedLoop *loop, Value state);
 // After it has failed: whether running the loop round by round might do better.
 bool trace_loop_may_unroll(const Vm *vm);
 
+// Clears that error, and keeps it as the reason for a trace that becomes too long.
+void trace_loop_unroll(Vm *vm);
+
 // An item of a tuple, a tensor or zipped tensors. But for a tuple, the position may be symbolic.
 Value trace_item(Value sequence, Value position);
 

@@ -45,6 +45,7 @@ typedef struct Tracer {
     bool has_windows;
     Ending ending;      // of the function or block that is about to be entered
     Value unrun_action; // the first that ENDING_UNRUN has met, which stands for all
+    char unrolled[400]; // where and why a loop was last unrolled, or nothing
 } Tracer;
 
 // No other may be open. `variables` is borrowed, and is none if the code runs no actions.

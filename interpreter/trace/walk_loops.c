@@ -316,7 +316,7 @@ static bool run_loop(Loop *loop) {
             bool may_wait = ts_error_status() == TS_INVALID && round < NODE_ATTEMPTS;
             if (!can_unroll(loop) && !may_wait)
                 return need_count(loop);
-            vm_clear_error(walk->vm);
+            trace_loop_unroll(walk->vm);
         }
         if (!walk_if_first(walk, make_round, loop))
             return false;

@@ -246,7 +246,7 @@ static bool count_instruction(Tracer *tracer) {
     if (tracer->instructions < (uint64_t)limit)
         return true;
     tracer->exhausted = true;
-    return ts_decline("tracing takes more than %d instructions, since loops that change a shape are unrolled", limit);
+    return ts_decline("tracing takes more than %d instructions", limit);
 }
 
 bool walk_step(Walk *walk) {

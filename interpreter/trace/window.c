@@ -59,31 +59,43 @@ static uint64_t probe_tensor(Probe *probe, Tensor *x, int depth) {
     return opcode == IR_ADD ? a + b : a - b;
 }
 
-static uint64_t probe_length(Probe *probe, const Value *slice) {
-    return probe_tensor(probe, slice[1].as.tensor, 0) - probe_tensor(probe, slice[0].as.tensor, 0);
+static uint64_t probe_distance(Probe *probe, Value start, Value stop) {
+    return probe_tensor(probe, stop.as.tensor, 0) - probe_tensor(probe, start.as.tensor, 0);
 }
 
 static bool is_symbolic_integer(Value value) {
     return value_is_symbolic(value) && value_is_integer(value) && ts_rank(value.as.tensor) == 0;
 }
 
-static bool mark_slice(Tracer *tracer, Value *slice) {
-    if (!is_symbolic_integer(slice[0]) || !is_symbolic_integer(slice[1]) || slice[2].kind != VALUE_NONE)
+bool window_span(const Tracer *tracer, Value start, Value stop, int64_t *span) {
+    *span = 0;
+    if (!tracer || !is_symbolic_integer(start) || !is_symbolic_integer(stop))
         return true;
     Probe probe = {.tracer = tracer};
-    uint64_t length = probe_length(&probe, slice);
+    uint64_t distance = probe_distance(&probe, start, stop);
     probe.varies_data = true;
-    if (probe_length(&probe, slice) != length)
+    if (probe_distance(&probe, start, stop) != distance)
         return true;
     for (int i = 0; i < probe.input_count; i++) {
         probe.varied = probe.inputs[i];
-        if (probe_length(&probe, slice) != length)
+        if (probe_distance(&probe, start, stop) != distance)
             return ts_fail_no_value(probe.inputs[i]);
     }
-    if ((int64_t)length <= 0)
+    *span = ts_max((int64_t)distance, 0);
+    return true;
+}
+
+static bool mark_slice(Tracer *tracer, Value *slice) {
+    int64_t span;
+    if (!window_span(tracer, slice[0], slice[1], &span))
+        return false;
+    int64_t step = 1;
+    if (span > 0 && value_is_integer(slice[2]) && !value_to_int(slice[2], &step))
+        return false;
+    if (span == 0 || step <= 0 || (slice[2].kind != VALUE_NONE && !value_is_integer(slice[2])))
         return true;
-    value_replace(&slice[1], value_int((int64_t)length));
-    slice[2] = WINDOW_STEP;
+    value_replace(&slice[1], value_int(span));
+    value_replace(&slice[2], window_step(step));
     tracer->has_windows = true;
     return true;
 }

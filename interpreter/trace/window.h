@@ -4,8 +4,11 @@
 
 #include "interpreter/trace/tracer.h"
 
-// Marks those among the subscripts of the instruction that is about to run, in its registers. It fails if a length
-// depends on an input that can be pinned.
+// Sets `span` to `stop - start` if both are symbolic and that is a positive constant, and otherwise to 0. It fails if
+// that depends on an input that can be pinned. `tracer` may be NULL.
+bool window_span(const Tracer *tracer, Value start, Value stop, int64_t *span);
+
+// Marks those among the subscripts of the instruction that is about to run, in its registers.
 bool windows_mark(Vm *vm);
 
 #endif

@@ -51,8 +51,11 @@ static bool slice_bound(Value bound, int64_t *result) {
 }
 
 static bool parse_slice(const Value *parts, Index *index) {
-    if (value_is_identical(parts[2], WINDOW_STEP)) {
-        *index = (Index){.kind = INDEX_WINDOW, .tensor = parts[0].as.tensor, .stop = parts[1].as.integer};
+    if (parts[2].kind == VALUE_ABSENT) {
+        *index = (Index){.kind = INDEX_WINDOW,
+                         .tensor = parts[0].as.tensor,
+                         .stop = parts[1].as.integer,
+                         .step = parts[2].as.integer};
         return true;
     }
     *index = (Index){.kind = INDEX_SLICE,

@@ -4,8 +4,10 @@
 
 #include "interpreter/values/value.h"
 
-// In place of a slice's step, the tracer's mark of a window: the start is then symbolic, and the stop is the length.
-#define WINDOW_STEP ((Value){VALUE_ABSENT, {-1}, {0}})
+// In place of a slice's step, the tracer's mark of a window: the start is then symbolic, and the stop counts from it.
+static inline Value window_step(int64_t step) {
+    return (Value){VALUE_ABSENT, {-1}, {.integer = step}};
+}
 
 // `x[items]`.
 Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items);

@@ -1,10 +1,15 @@
 // The library's functions that move elements about, join tensors and cut them apart.
 #include <inttypes.h>
 
+#include "interpreter/trace/tracer.h"
+#include "interpreter/values/convert.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/arrays/operands.h"
+#include "tensor/ops/elementwise/elementwise.h"
+#include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/arrange.h"
+#include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/join.h"
 #include "tensor/ops/shape/view.h"
 
@@ -24,8 +29,32 @@ static Value builtin_flip(Invocation *call) {
     return value_tensor(ts_flip(x, axes));
 }
 
+// In compiled code, by a shift that is not known yet.
+static Value roll_by_symbolic(Invocation *call, Tensor *x) {
+    bool flat = arg_is_none(call, 2);
+    Tensor *whole = flat ? ts_tmp(ts_flatten(x, 0)) : x;
+    int axis = 0;
+    if (!whole || (!flat && !arg_axis(call, 2, ts_rank(x), &axis)))
+        return FAILED;
+    int64_t length = ts_dim(whole, axis);
+    Tensor *shift = ts_tmp(ts_mod(ts_tmp(ts_cast(call->args[1].as.tensor, TS_I64)), ts_tmp(ts_int(length))));
+    Tensor *sources = ts_tmp(ts_sub(ts_tmp(ts_range(0, length, 1)), shift)); // Negative ones count from the end.
+    return value_tensor(ts_reshape(ts_tmp(ts_gather(whole, sources, axis)), &x->shape));
+}
+
+// A shift that can join the key of a compiled call does, since fixed ones are fused.
+static bool has_symbolic_shift(const Invocation *call, const Tensor *x) {
+    const Tracer *tracer = vm_tracer(call->vm);
+    Value shift = call->args[1];
+    if (!tracer || !value_is_symbolic(shift) || !value_is_integer(shift) || x->size == 0)
+        return false;
+    return (arg_is_none(call, 2) || value_is_integer(call->args[2])) && !tracer_can_pin(tracer, shift.as.tensor);
+}
+
 static Value builtin_roll(Invocation *call) {
     Tensor *x = arg_tensor(call, 0);
+    if (x && has_symbolic_shift(call, x))
+        return roll_by_symbolic(call, x);
     Shape shifts;
     Shape axes = {.rank = 1};
     bool flat = arg_is_none(call, 2);

@@ -2,11 +2,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "interpreter/trace/window.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/arrays/operands.h"
+#include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/view.h"
 
@@ -153,7 +155,21 @@ static Value float_range(Invocation *call) {
     return value_tensor(ts_float_range(start, nearer_limit(call, start, limit, delta), delta));
 }
 
+// `range(i, i + n)` in compiled code.
+static Value window_range(Invocation *call, int64_t span) {
+    int64_t delta;
+    if (!arg_int(call, 2, &delta))
+        return FAILED;
+    Tensor *start = ts_tmp(ts_convert(arg_tensor(call, 0), ts_weak(TS_I64)));
+    return value_tensor(ts_add(start, ts_tmp(ts_range(0, span, delta))));
+}
+
 static Value integer_range(Invocation *call) {
+    int64_t span;
+    if (!window_span(vm_tracer(call->vm), call->args[0], call->args[1], &span))
+        return FAILED;
+    if (span > 0)
+        return window_range(call, span);
     int64_t start, limit, delta;
     bool from_zero = arg_is_none(call, 1);
     if (!arg_int(call, 0, &start) || (!from_zero && !arg_int(call, 1, &limit)) || !arg_int(call, 2, &delta))

@@ -109,7 +109,7 @@ static Value rest_in_trace(const Sweep *sweep, Value state, int64_t position) {
     Value pair = trace_rest(sweep, state, position);
     if (!value_failed(pair) || !trace_loop_may_unroll(sweep->vm))
         return pair;
-    vm_clear_error(sweep->vm);
+    trace_loop_unroll(sweep->vm);
     return ABSENT;
 }
 

@@ -128,7 +128,8 @@ static bool add_window(SelectionBuilder *builder, const Index *window) {
     Tensor *start = ts_tmp(ts_as_positions(window->tensor));
     Tensor *inside = ts_tmp(ts_clip(start, tmp_int(0), tmp_int(room)));
     Tensor *key = ts_tmp_end(mark, ts_unless(inside, ts_tmp(ts_not_equal(start, inside)), TS_WINDOW_MESSAGE));
-    return add_key(builder, key) && ts_selection_add(&builder->selection, window->stop, ts_only_axis(axis), 1);
+    int64_t length = (window->stop - 1) / window->step + 1;
+    return add_key(builder, key) && ts_selection_add(&builder->selection, length, ts_only_axis(axis), window->step);
 }
 
 static bool check_mask(const Tensor *mask, const Shape *whole, int first) {

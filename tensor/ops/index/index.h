@@ -13,7 +13,7 @@ typedef enum {
     INDEX_ELLIPSIS, // ...
     INDEX_NEW_AXIS, // none
     INDEX_TENSOR,   // integers of any rank, or a boolean mask; anything else is an error
-    INDEX_WINDOW,   // i:i + 3 in a graph, where `tensor` is the start and `stop` is the length
+    INDEX_WINDOW,   // i:i + 3 in a graph, where `tensor` is the start and `stop` counts from it
 } IndexKind;
 
 // A slice would be cut short there, but a window has one shape.
