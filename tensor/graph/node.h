@@ -16,9 +16,9 @@ typedef struct Node {
     uint64_t place;  // a ProfilePlace
     bool whole;
     bool queued;
-    bool staged, listed;    // for the scheduler, while it is deferred: see compile/schedule.h
-    uint8_t passes;         // how many kernels have computed it without storing it
-    uint32_t first_formula; // the formula in which the first of those ran: see ts_formula_number
+    bool staged, listed, viewed; // for the scheduler, while it is deferred: see compile/schedule.h
+    uint8_t passes;              // how many kernels have computed it without storing it
+    uint32_t first_formula;      // the formula in which the first of those ran: see ts_formula_number
     // Scratch for the walk in progress, which is told by its number from ts_new_walk.
     int32_t index;
     uint64_t walk;

@@ -438,6 +438,8 @@ static int product_axis(const Call *call, const Tensor *out, uint64_t walk) {
 
 // The search is on the heap, since pipelines can wait for each other as deeply as a history is long.
 TilesOutcome ts_run_tiled(TiledJob job) {
+    if (!ts_move_views_to_leaves(job.call, ts_new_walk()))
+        return TILES_FAILED;
     int axis = product_axis(job.call, job.out, ts_new_walk());
     if (ts_is_view(job.call->op) || !can_tile(job.call, job.out, axis, true))
         return TILES_DECLINED;

@@ -1,6 +1,7 @@
 // The tensors that share a pipeline.
 //
-// waiting.c decides which calls are deferred for one, and members.c which of those run together. stages.c and pieces.c
+// waiting.c decides which calls are deferred for one, views.c does away with some views, and members.c decides which of
+// the rest run together. stages.c and pieces.c
 // turn them into stages, and tiles.c cuts the rows into tiles and runs them.
 #ifndef TENSOR_COMPILE_PIPELINES_MEMBERS_H
 #define TENSOR_COMPILE_PIPELINES_MEMBERS_H
@@ -57,6 +58,12 @@ int64_t ts_piece_start(const Call *call, int i, int axis);
 
 // Whether a stage that folds a tensor of this shape, from the axis `first` on, gains by swapping its last two axes.
 bool ts_has_short_last_axis(const Shape *shape, int axis, int first);
+
+// A chain that a view is moved through has at most this many leaves, which may each become one more.
+enum { MAX_MOVED_LEAVES = 4 };
+
+// Does so for the views below a call whose chains nothing else uses. `walk` is a new one.
+bool ts_move_views_to_leaves(const Call *call, uint64_t walk);
 
 // Builds the pipeline, and runs it unless its tiles would be too large. The stored members are then computed.
 TilesOutcome ts_run_stages(const TiledGraph *graph);

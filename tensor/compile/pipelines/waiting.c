@@ -45,6 +45,8 @@ static bool has_leaf(const History *history, const Tensor *leaf) {
 // Gives false as soon as the history is too long for a pipeline, which also bounds the recursion.
 static bool add_call(History *history, const Call *call) {
     history->cost += ts_call_cost(call);
+    if (ts_is_view(call->op) && ts_is_deferred(call->in[0]) && ts_call(call->in[0])->op->opcode)
+        history->cost += MAX_MOVED_LEAVES;
     for (int i = 0; i < call->count && history->cost <= IR_MAX_VALUES; i++) {
         Tensor *input = call->in[i];
         if (!ts_is_deferred(input)) {
@@ -74,11 +76,15 @@ static Orphans orphans_of(const History *history, const History *shared) {
 }
 
 // Deferring keeps the leaves alive, and a pipeline overwrites none of them. That must not be what exhausts the memory.
-static bool can_spare_leaves(const History *history) {
+// It cannot be if computing the result now would take about as much.
+static bool can_afford(const History *history, const Call *call, const Tensor *out) {
+    bool may_be_in_place = call->op->updates && call->in[0]->contiguous;
+    if (ts_is_view(call->op) || (ts_role_of(call->op) == ROLE_PIECES && !may_be_in_place))
+        return true;
     size_t bytes = 0;
     for (int i = 0; i < history->leaf_count; i++)
         bytes += history->leaves[i]->buffer->bytes;
-    return bytes <= ts_backend->spare_bytes(ts_backend) / 2;
+    return bytes <= ts_backend->spare_bytes(ts_backend) / 2 || (bytes <= ts_bytes(out) && !may_be_in_place);
 }
 
 // ---- The tensors that wait
@@ -104,6 +110,8 @@ static void remove_entry(int position) {
 void ts_schedule_note(Tensor *tensor) {
     Node *node = ts_node(tensor);
     node->staged = !node->call.op->opcode || ts_has_staged_input(&node->call);
+    if (ts_is_view(node->call.op) && ts_is_deferred(node->call.in[0]))
+        ts_node(node->call.in[0])->viewed = true;
     if (node->call.op->opcode || ts_is_view(node->call.op))
         return;
     if (waiting.count == MAX_WAITING) // They all belong to the history of this one, or to another backend.
@@ -188,7 +196,7 @@ static bool is_row_fold(const Call *call, const Tensor *out) {
 }
 
 // The view gets its strides, which do not depend on where its input is going to lie.
-static bool is_row_view(const Call *call, Tensor *out) {
+static bool is_useful_view(const Call *call, Tensor *out) {
     const Tensor *x = call->in[0];
     // An identity that has rules may be the root of a gradient scope, which makes its own node.
     if (call->op->identity && (call->count > 1 || call->op->check || ts_has_gradient(call->op)))
@@ -205,7 +213,9 @@ static bool is_row_view(const Call *call, Tensor *out) {
         memcpy(view.strides, x->strides, sizeof view.strides);
     else if (!call->op->view(call, &view, &(int64_t){0}))
         return false;
-    if (view.strides[0] != x->strides[0] && (ts_dim(x, 0) > 1 || ts_dim(out, 0) > 1))
+    bool keeps_rows = view.strides[0] == x->strides[0] || (ts_dim(x, 0) == 1 && ts_dim(out, 0) == 1);
+    bool may_move = out->size <= x->size && (!ts_is_staged(x) || ts_is_view(ts_call(x)->op));
+    if (!keeps_rows && !may_move)
         return false;
     memcpy(out->strides, view.strides, sizeof view.strides);
     out->contiguous = ts_has_contiguous_strides(out);
@@ -259,7 +269,7 @@ static bool suits_pipeline(const Call *call, Tensor *out) {
         return false;
     switch (ts_role_of(call->op)) {
     case ROLE_FOLD: return is_row_fold(call, out);
-    case ROLE_VIEW: return is_row_view(call, out);
+    case ROLE_VIEW: return is_useful_view(call, out);
     case ROLE_PRODUCT: return is_tall_product(call, out);
     default: return is_made_of_pieces(call, out);
     }
@@ -281,7 +291,7 @@ bool ts_schedule_wait(const Call *call, Tensor *out, bool *waits) {
     if (!compute_leaves(call))
         return false;
     History history;
-    if (!find_history(&history, call) || !can_spare_leaves(&history))
+    if (!find_history(&history, call) || !can_afford(&history, call, out))
         return true;
     *waits = true;
     return ts_is_view(call->op) || compute_overdue(&history);

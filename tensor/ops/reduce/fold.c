@@ -64,9 +64,9 @@ static bool belongs_after(const Tensor *x, int64_t a, int64_t b) {
     return x->strides[a] != 0 && llabs(x->strides[a]) < llabs(x->strides[b]);
 }
 
-// The axes from the greatest stride to the least, if x is computed and they are not in that order already.
+// The axes from the greatest stride to the least, if they are not in that order already.
 static bool find_memory_order(const Tensor *x, Shape *order) {
-    if (!ts_is_computed(x) || x->contiguous || x->size < MIN_REORDERED_SIZE)
+    if (x->contiguous || x->size < MIN_REORDERED_SIZE)
         return false;
     bool moves = false;
     order->rank = 0;

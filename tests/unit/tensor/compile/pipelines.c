@@ -141,6 +141,7 @@ static Tensor *tmp_random_step(Tensor *x, Tensor *y) {
     case 11:
         return tmp_wrapped(ts_tmp(ts_matmul(x, ts_tmp(pattern(x->dtype, TS_SHAPE(ts_dim(x, -1), 1 + roll(9)), dice)))));
     case 12: return tmp_wrapped(tmp_cast(ts_tmp(ts_argmax(x, -1)), x->dtype));
+    case 13: return tmp_move_axis(tmp_wrapped(tmp_add(x, tmp_slice(x, axis, 0, 1, 1))), axis, 0);
     default: return tmp_wrapped(tmp_mul(x, ts_shape_equal(&x->shape, &y->shape) ? y : x));
     }
 }
@@ -291,6 +292,27 @@ TEST(padding_and_rolling_make_no_tensor) {
     ck_assert_double_eq(at(y, 0), pow(at(x, 0), 2) + pow(at(x, 0) - at(x, COLUMNS - 1), 2));
     ck_assert_double_eq(at(y, COLUMNS + 1),
                         pow(at(x, COLUMNS + 1) - at(x, 1), 2) + pow(at(x, COLUMNS + 1) - at(x, COLUMNS), 2));
+    ts_release(x);
+    ts_release(y);
+}
+END_TEST
+
+static Tensor *tmp_turned_product(Tensor *x) {
+    Tensor *turned = tmp_move_axis(tmp_square(tmp_add(x, tmp_slice(x, 0, 0, 1, 1))), 0, 1);
+    return tmp_mul(ts_tmp(ts_flip(turned, ts_only_axis(0))), tmp_int(2));
+}
+
+TEST(a_transposed_chain_is_never_stored) {
+    ts_set_threads(1);
+    Tensor *x = pattern(TS_F32, TS_SHAPE(ROWS, COLUMNS), 5);
+    start_counting();
+    TmpMark mark = ts_tmp_mark();
+    Tensor *y = ts_tmp_end(mark, ts_retain(tmp_turned_product(x)));
+    ASSERT_OK(ts_force(y));
+    ck_assert_int_eq(passes, 1);
+    ck_assert_uint_lt(ts_memory_peak(), 2 * BYTES + BYTES / 2);
+    for (int64_t i = 0; i < ROWS; i++)
+        ck_assert(at(y, i) == 2 * pow(at(x, i * COLUMNS + COLUMNS - 1) + at(x, COLUMNS - 1), 2));
     ts_release(x);
     ts_release(y);
 }
