@@ -102,11 +102,11 @@ static bool enter_world(const Inputs *inputs, Value world) {
     if (value_failed(world))
         return false;
     const Value *parts = world.as.tuple->items;
-    bool ok = ts_stream_set_state(vm_random_stream(inputs->subject->vm), parts[WORLD_RANDOM].as.tensor);
-    for (size_t i = 0; ok && i < inputs->variables.count; i++)
+    *vm_random(inputs->subject->vm) = ts_draw_of_state(parts[WORLD_RANDOM].as.tensor);
+    for (size_t i = 0; i < inputs->variables.count; i++)
         value_replace(&inputs->variables.items[i].as.ref->value, value_retain(parts[WORLD_VARIABLES + i]));
     value_release(world);
-    return ok;
+    return true;
 }
 
 Value outcome_apply(const Outcome *outcome, const Inputs *inputs, Tensor *const *outputs) {

@@ -131,7 +131,7 @@ static Value map_sequence(Invocation *call, const SweepKind *kind, int function,
 static Value builtin_map(Invocation *call) {
     if (value_is_dataset(call->args[0]))
         return dataset_with_input_length(function_stage(&map_class, call, 2));
-    return map_sequence(call, &map_kind, 1, &(Value){VALUE_NONE});
+    return map_sequence(call, &map_kind, 1, &(Value){.kind = VALUE_NONE});
 }
 
 static bool scan_open(Vm *vm, Pass *pass) {

@@ -14,6 +14,7 @@ typedef struct {
 
 // In compiled code, the draw is not among the attributes: it is one more input, the last, as a contiguous i64[2].
 static inline Random ts_draw_of_state(const Tensor *state) {
+    assert(state->data && state->contiguous && state->size == 2);
     const uint64_t *words = (const uint64_t *)(const void *)state->data;
     return (Random){words[0], words[1]};
 }

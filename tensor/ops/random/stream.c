@@ -44,15 +44,6 @@ Tensor *ts_stream_state(RandomStream *stream) {
     return state_tensor(*ts_stream_draws(stream));
 }
 
-bool ts_stream_set_state(RandomStream *stream, Tensor *state) {
-    Tensor *known = ts_values(state);
-    if (!known)
-        return false;
-    stream->next = ts_draw_of_state(known);
-    ts_release(known);
-    return true;
-}
-
 void ts_stream_trace(RandomStream *stream, Tensor *state) {
     Tensor *old = stream->traced;
     stream->traced = state ? ts_retain(state) : NULL;

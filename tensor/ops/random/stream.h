@@ -23,9 +23,8 @@ void ts_stream_set_rank(RandomStream *stream, int rank);
 // Where the stream's draws are taken from.
 Random *ts_stream_draws(RandomStream *stream);
 
-// The state as a tensor, which is a Random as a strong i64[2]; and the reverse.
+// The state as a tensor, which is a Random as a strong i64[2].
 Tensor *ts_stream_state(RandomStream *stream);
-bool ts_stream_set_state(RandomStream *stream, Tensor *state);
 
 // Makes the stream draw from a symbolic state, which it retains, or with NULL from its own again.
 void ts_stream_trace(RandomStream *stream, Tensor *state);
