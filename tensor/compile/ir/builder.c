@@ -21,21 +21,24 @@ void ts_broadcast_strides(const Tensor *tensor, int rank, int64_t *strides) {
     }
 }
 
+// Its strides are in place.
+static int add_load(IrKernel *kernel, DType dtype) {
+    return add_value(kernel, (IrValue){IR_LOAD, (uint8_t)dtype, {(uint8_t)kernel->input_count++}});
+}
+
 int ts_ir_add_input(IrKernel *kernel, DType dtype, const int64_t *strides) {
-    int input = kernel->input_count++;
     int rank = kernel->space.rank;
     for (int axis = 0; axis < rank; axis++)
-        kernel->strides[input * rank + axis] = strides[axis];
-    return add_value(kernel, (IrValue){IR_LOAD, (uint8_t)dtype, {(uint8_t)input}});
+        kernel->strides[kernel->input_count * rank + axis] = strides[axis];
+    return add_load(kernel, dtype);
 }
 
 int ts_ir_load(IrBuilder *builder, Tensor *tensor) {
     IrKernel *kernel = &builder->kernel;
     assert(ts_is_computed(tensor) && ts_shape_broadcasts_to(&tensor->shape, &kernel->space));
     builder->inputs[kernel->input_count] = tensor;
-    int64_t strides[TS_MAX_RANK];
-    ts_broadcast_strides(tensor, kernel->space.rank, strides);
-    return ts_ir_add_input(kernel, tensor->dtype, strides);
+    ts_broadcast_strides(tensor, kernel->space.rank, kernel->strides + kernel->input_count * kernel->space.rank);
+    return add_load(kernel, tensor->dtype);
 }
 
 static int add_step(IrKernel *kernel, IrOpcode opcode, DType result, const int *operands) {

@@ -92,7 +92,8 @@ static bool can_afford(const History *history, const Call *call, const Tensor *o
 // The result of a reduction is small, but while it is deferred it holds its large input. So the staged calls that are
 // not element-wise are listed, and those that hold memory for nobody else are computed before much more is taken.
 
-static _Thread_local struct {
+// One thread at a time applies operations, but not always the same.
+static struct {
     int count;
     struct {
         Tensor *tensor;

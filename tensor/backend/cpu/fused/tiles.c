@@ -107,7 +107,9 @@ static bool run_stage(const PipelineRun *run, const Tile *tile, size_t index) {
     if (rows <= 0)
         return true;
     char *addresses[IR_MAX_VALUES + 1];
-    for (int i = 0; i < stage->place_count - ts_stage_folds_rows(stage); i++)
+    int count = stage->place_count - ts_stage_folds_rows(stage);
+    assert(stage->kind == STAGE_KERNEL || count == (stage->kind == STAGE_COPY ? 2 : 3));
+    for (int i = 0; i < count; i++)
         addresses[i] = address_of(run, tile, &stage->places[i], first);
     if (stage->kind == STAGE_KERNEL)
         return run_kernel(run, tile, index, addresses, rows);
