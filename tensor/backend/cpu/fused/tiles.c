@@ -86,7 +86,7 @@ static bool run_kernel(const PipelineRun *run, const Tile *tile, size_t index, c
     code.size = code.size / most_rows * rows;
     FusedRun fused = {&code, addresses, ready->native.entry ? &ready->native : NULL};
     if (code.fold == FOLD_NONE)
-        return ts_fused_map(fused, false);
+        return ts_fused_map(fused, true);
     if (!ts_stage_folds_rows(stage)) {
         code.extent.outer = code.extent.outer / most_rows * rows;
         DType dtype = stage->kernel->reduction.dtype;

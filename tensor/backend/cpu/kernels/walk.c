@@ -245,8 +245,15 @@ ALWAYS_INLINE void read_by_key(const IndexWalk *walk, int64_t first, int64_t end
     const char *whole = walk->whole + walk->start * bytes;
     char *part = walk->part;
     assert(walk->axis[0].stride[WALK_PART] == 1);
-#pragma GCC unroll 4
-    for (int64_t i = first; i < end; i++)
+    int64_t i = first;
+    for (; i + LOOKUP_GROUP <= end; i += LOOKUP_GROUP) {
+        ts_fetch_group(key.positions, i, key_dtype == TS_I32 ? 4 : 8);
+        ts_fetch_group(part, i, bytes);
+#pragma GCC unroll 16
+        for (int64_t k = 0; k < LOOKUP_GROUP; k++)
+            memcpy(part + (i + k) * bytes, whole + ts_key_offset(key, key_dtype, i + k) * bytes, (size_t)bytes);
+    }
+    for (; i < end; i++)
         memcpy(part + i * bytes, whole + ts_key_offset(key, key_dtype, i) * bytes, (size_t)bytes);
 }
 

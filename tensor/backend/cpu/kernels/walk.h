@@ -16,6 +16,7 @@ typedef struct {
     const void *positions;
     DType dtype; // i64 or i32
     int64_t length, stride;
+    bool from_start; // none is negative
 } WalkKey;
 
 static inline int64_t ts_position_at(const void *positions, DType dtype, int64_t index) {
@@ -62,6 +63,15 @@ static inline bool ts_walk_is_lookup(const IndexWalk *walk) {
     if (walk->rank != 1 || walk->key_count != 1 || walk->run_length != 1)
         return false;
     return stride[WALK_WHOLE] == 0 && stride[WALK_FIRST_KEY] == 1;
+}
+
+// Such a loop goes in groups, and asks for its keys and its part some way ahead. The processor's own prefetching falls
+// behind among the accesses to the whole.
+enum { LOOKUP_GROUP = 16, LOOKUP_AHEAD = 512 };
+
+static inline void ts_fetch_group(const void *elements, int64_t index, int64_t bytes) {
+    for (int64_t at = 0; at < LOOKUP_GROUP * bytes; at += 64)
+        __builtin_prefetch((const char *)elements + (index + LOOKUP_AHEAD) * bytes + at);
 }
 
 // Moves the runs from `first` up to but not including `end`, in order. Strings are copied as plain pointers.

@@ -1,5 +1,6 @@
 #include "tensor/backend/cpu/drivers/index/scatter.h"
 
+#include "tensor/backend/cpu/kernels/bag.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/error.h"
@@ -93,6 +94,18 @@ static void add_to_totals(const Scatter *scatter, int64_t whole, Run terms) {
         ts_totals_add(&scatter->totals, whole + j * step, run_at(one, j * terms.step));
 }
 
+// For contiguous runs of f32 or f64, which have the dtype of the whole.
+static void add_rows(const Scatter *scatter, const int64_t *whole, const int64_t *part, int64_t count) {
+    Run terms = scatter->shape.part;
+    const BagLoops *loops = &ts_kernels->bag->of[terms.dtype == TS_F64];
+    int64_t bytes = ts_dtype_size(terms.dtype);
+    for (int64_t i = 0; i < count; i++) {
+        if (i + PREFETCH_RUNS < count)
+            __builtin_prefetch(scatter->totals.sums + whole[i + PREFETCH_RUNS]);
+        loops->add_to_totals(&scatter->totals, whole[i], terms.first + part[i] * bytes, terms.length);
+    }
+}
+
 void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *part, int64_t count) {
     enum { MIN_VECTOR_RUN = 8 };
     Scatter *scatter = context;
@@ -105,25 +118,43 @@ void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *par
         add_reals(scatter, TS_F32, whole, part, count);
     } else if (by_element && terms.dtype == TS_F64) {
         add_reals(scatter, TS_F64, whole, part, count);
+    } else if (!by_element && terms.dtype == scatter->shape.whole.dtype &&
+               (terms.dtype == TS_F32 || terms.dtype == TS_F64)) {
+        add_rows(scatter, whole, part, count);
     } else {
         for (int64_t i = 0; i < count; i++)
             add_to_totals(scatter, whole[i], run_at(terms, part[i]));
     }
 }
 
+// With `is_simple`, a position is the offset itself, and the terms are contiguous.
+static inline __attribute__((always_inline)) void add_lookups(const Scatter *scatter, const IndexWalk *walk,
+                                                              int64_t first, int64_t end, DType key_dtype, DType dtype,
+                                                              bool is_simple) {
+    Totals totals = scatter->totals;
+    totals.sums += walk->start;
+    totals.errors = dtype == TS_F32 ? NULL : totals.errors + walk->start;
+    WalkKey key = walk->key[0];
+    int64_t step = is_simple ? 1 : walk->axis[0].stride[WALK_PART];
+    const void *terms = walk->part;
+    for (int64_t start = first; start < end; start += LOOKUP_GROUP) {
+        ts_fetch_group(key.positions, start, key_dtype == TS_I32 ? 4 : 8);
+        ts_fetch_group(terms, start * step, dtype == TS_F32 ? 4 : 8);
+#pragma GCC unroll 4
+        for (int64_t i = start; i < ts_min(start + LOOKUP_GROUP, end); i++) {
+            double term = dtype == TS_F32 ? ((const float *)terms)[i * step] : ((const double *)terms)[i * step];
+            int64_t offset = is_simple ? ts_position_at(key.positions, key_dtype, i) : ts_key_offset(key, key_dtype, i);
+            ts_totals_add_real(&totals, offset, term);
+        }
+    }
+}
+
 static inline __attribute__((always_inline)) void add_by_key(const Scatter *scatter, const IndexWalk *walk,
                                                              int64_t first, int64_t end, DType key_dtype, DType dtype) {
-    Totals totals = scatter->totals;
-    if (dtype == TS_F32)
-        totals.errors = NULL;
-    WalkKey key = walk->key[0];
-    int64_t start = walk->start;
-    int64_t step = walk->axis[0].stride[WALK_PART];
-    const void *terms = walk->part;
-    for (int64_t i = first; i < end; i++) {
-        double term = dtype == TS_F32 ? ((const float *)terms)[i * step] : ((const double *)terms)[i * step];
-        ts_totals_add_real(&totals, start + ts_key_offset(key, key_dtype, i), term);
-    }
+    if (walk->key[0].from_start && walk->key[0].stride == 1 && walk->axis[0].stride[WALK_PART] == 1)
+        add_lookups(scatter, walk, first, end, key_dtype, dtype, true);
+    else
+        add_lookups(scatter, walk, first, end, key_dtype, dtype, false);
 }
 
 static void add_stretch(Scatter *scatter, const IndexWalk *walk, int64_t first, int64_t end) {

@@ -32,8 +32,8 @@ static void describe_walk(IndexWalk *walk, const Call *call, WalkMode mode, cons
     walk->rank = 0;
     for (int k = 0; k < selection->key_count; k++) {
         int axis = selection->key_axis[k];
-        walk->key[k] =
-            (WalkKey){ts_key_data(call, k), ts_key_tensor(call, k)->dtype, ts_dim(whole, axis), whole->strides[axis]};
+        walk->key[k] = (WalkKey){ts_key_data(call, k), ts_key_tensor(call, k)->dtype, ts_dim(whole, axis),
+                                 whole->strides[axis], selection->from_start};
     }
     for (int i = 0; i < selection->shape.rank; i++) {
         WalkAxis *axis = ts_walk_next_axis(walk);
