@@ -338,18 +338,18 @@ static bool is_companion(const Tensor *tensor, const Tensor *out) {
     return ts_shape_equal(&tensor->shape, &out->shape) && ts_node(tensor)->serial < ts_node(out)->serial;
 }
 
+static bool mark_root(TiledGraph *graph, int position) {
+    if (position != NO_MEMBER)
+        graph->members[position].is_root = true;
+    return position != NO_MEMBER;
+}
+
 static bool join_roots(Search *search) {
     const TiledJob *job = &search->job;
-    TiledGraph *graph = &search->graph;
-    for (size_t i = 0; i <= job->companion_count; i++) {
-        if (i < job->companion_count && !is_companion(job->companions[i], job->out))
-            continue;
-        int root = i < job->companion_count ? join(search, job->companions[i]) : join_call(search, job->call, job->out);
-        if (root == NO_MEMBER)
+    for (size_t i = 0; i < job->companion_count; i++)
+        if (is_companion(job->companions[i], job->out) && !mark_root(&search->graph, join(search, job->companions[i])))
             return false;
-        graph->members[root].is_root = true;
-    }
-    return true;
+    return mark_root(&search->graph, join_call(search, job->call, job->out));
 }
 
 static bool find_members(Search *search, int axis) {

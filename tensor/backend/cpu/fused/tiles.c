@@ -123,8 +123,9 @@ static bool run_stage(const PipelineRun *run, const Tile *tile, size_t index) {
 static void run_tile(void *context, int64_t task, int worker) {
     PipelineRun *run = context;
     const Pipeline *pipeline = run->pipeline;
-    assert(worker < ts_dim(run->scratch, 0));
-    Tile tile = {.number = task, .scratch = run->scratch->data + (size_t)worker * pipeline->scratch_bytes};
+    // A worker has a greater number only if it was handed this run as a task, and it then does all the tiles itself.
+    size_t place = (size_t)(worker % ts_dim(run->scratch, 0));
+    Tile tile = {.number = task, .scratch = run->scratch->data + place * pipeline->scratch_bytes};
     tile.first_row = task % run->tiles * pipeline->tile_rows;
     tile.end_row = ts_min(tile.first_row + pipeline->tile_rows, pipeline->rows);
     int64_t position = task / run->tiles;
@@ -139,7 +140,8 @@ static void run_tile(void *context, int64_t task, int worker) {
 
 // A stage fails only if it is interrupted or lacks memory. The message of another thread does not reach this one.
 static bool run_tiles(PipelineRun *run) {
-    if (!ts_parallel(ts_pipeline_outer_size(run->pipeline) * run->tiles, run_tile, run))
+    if (!ts_parallel_among((int)ts_dim(run->scratch, 0), ts_pipeline_outer_size(run->pipeline) * run->tiles, run_tile,
+                           run))
         return false;
     if (run->failed_worker > 1)
         return ts_fail_as(TS_NO_MEMORY, "out of memory: a thread has no room for the totals of a reduction");
@@ -188,6 +190,14 @@ __attribute__((noinline)) static bool prepare_stages(PipelineRun *run) {
     return true;
 }
 
+// Each has scratch memory, of which they may together take half of what is left.
+static int64_t count_workers(const PipelineRun *run) {
+    const Pipeline *pipeline = run->pipeline;
+    int64_t workers = ts_min(ts_threads(), ts_pipeline_outer_size(pipeline) * run->tiles);
+    size_t affordable = ts_cpu_backend.spare_bytes(&ts_cpu_backend) / 2 / (pipeline->scratch_bytes + 1);
+    return affordable < (size_t)workers ? ts_max((int64_t)affordable, 1) : workers;
+}
+
 bool ts_cpu_pipeline(const Call *call, Tensor *out) {
     const Pipeline *pipeline = ((const PipelineAttrs *)call->attrs)->pipeline;
     PipelineRun run = {.pipeline = pipeline, .inputs = call->in, .outputs = out};
@@ -195,7 +205,7 @@ bool ts_cpu_pipeline(const Call *call, Tensor *out) {
     run.stages = ts_alloc_zeroed(pipeline->stage_count, sizeof *run.stages);
     if (!run.stages)
         return false;
-    run.scratch = ts_new(ts_strong(TS_U8), TS_SHAPE(ts_threads(), (int64_t)pipeline->scratch_bytes));
+    run.scratch = ts_new(ts_strong(TS_U8), TS_SHAPE(count_workers(&run), (int64_t)pipeline->scratch_bytes));
     bool ok = run.scratch && prepare_stages(&run);
     if (ok)
         ok = ts_stage_folds_rows(&pipeline->stages[pipeline->stage_count - 1]) ? run_and_fold(&run) : run_tiles(&run);
