@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <float.h>
+#include <string.h>
 
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
@@ -123,9 +124,25 @@ __attribute__((noinline)) static Value tensor_operation(VmOpcode opcode, Value a
 Value operator_binary(VmOpcode opcode, Value a, Value b) {
     assert(opcode >= OP_ADD && opcode <= OP_GE);
     Value result = scalar_binary(opcode, a, b);
+    if (result.kind == VALUE_ABSENT && opcode == OP_POW)
+        result = scalar_pow((Value[]){a, b});
     if (result.kind != VALUE_ABSENT)
         return result;
     return tensor_operation(opcode, a, b);
+}
+
+void operator_restate_error(VmOpcode opcode, Value target) {
+    assert(opcode >= OP_ADD && opcode <= OP_DIV);
+    char sign = binary_operators[opcode].symbol[0];
+    const char quoted[] = {'`', sign, '`'};
+    const char *message = ts_error_message();
+    if (target.kind == VALUE_REF)
+        ts_error_set(TS_INVALID,
+                     "`%c=` rebinds a name, and cannot change a Ref" HINT
+                     "change the variable with %s`modify(v, x => x %c …)`",
+                     sign, opcode == OP_ADD ? "`assign_add(v, …)` or " : "", sign);
+    else if (strncmp(message, quoted, sizeof quoted) == 0)
+        ts_error_set(ts_error_status(), "`%c=`%s", sign, message + sizeof quoted);
 }
 
 Value operator_add_moved(Value a, Value b) {

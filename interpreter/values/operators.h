@@ -9,6 +9,9 @@
 
 // For the opcodes from OP_ADD to OP_GE, and from OP_NEGATE to OP_NOT.
 Value operator_binary(VmOpcode opcode, Value a, Value b);
+
+// Makes the error of an operator speak of `target += …`, or the like, which is how it was written.
+void operator_restate_error(VmOpcode opcode, Value target);
 Value operator_unary(VmOpcode opcode, Value x);
 
 // `a + b`, where the caller owns `a` and will release it without using it again. A string that nothing else holds grows

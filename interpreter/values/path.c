@@ -7,6 +7,7 @@
 #include "interpreter/values/path.h"
 #include "interpreter/values/scalar.h"
 #include "interpreter/values/subscript.h"
+#include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
 #include "tensor/core/utf8.h"
 #include "tensor/graph/trace.h"
@@ -17,7 +18,17 @@ static Path path_rest(Path path) {
     return path;
 }
 
+static bool check_not_variable(Value whole, Path path) {
+    if (whole.kind == VALUE_REF && path.is_target)
+        return ts_fail("an assignment rebinds a name, and cannot change a part of a Ref" HINT
+                       "change the variable with `modify`, as in `modify(v, x => { x%s = …; x })`",
+                       path.step->form ? "[i]" : ".a");
+    return true;
+}
+
 static Value read_step(Vm *vm, Value whole, Path path) {
+    if (!check_not_variable(whole, path))
+        return FAILED;
     if (path.step->form)
         return operator_subscript(vm, whole, path.step->form, path.items);
     return operator_field(vm, whole, &path.keys[path.step->key]);
@@ -116,6 +127,17 @@ static int64_t item_position(Value whole, Path path) {
     return ts_from_start(position, count);
 }
 
+Value path_peek(Value whole, Path path) {
+    for (; path.step < path.end; path = path_rest(path)) {
+        int64_t position = item_position(whole, path);
+        if (position < 0)
+            return ABSENT;
+        size_t count;
+        whole = tree_children(whole, &count)[position];
+    }
+    return whole;
+}
+
 Value path_take(Vm *vm, Value *whole, Path path) {
     // A trace may run two branches on the same registers, and needs their values to keep their form.
     if (ts_in_trace())
@@ -143,6 +165,8 @@ static bool replace_subscript(Value *whole, const char *form, const Value *items
 }
 
 static bool replace_step(Value *whole, Path path, Value *part) {
+    if (!check_not_variable(*whole, path))
+        return false;
     if (path.step->form)
         return replace_subscript(whole, path.step->form, path.items, part);
     return replace_field(whole, &path.keys[path.step->key], *part);

@@ -22,6 +22,13 @@ Value scalar_abs(const Value *args);
 Value scalar_sqrt(const Value *args);
 Value scalar_floor(const Value *args);
 Value scalar_where(const Value *args);
+Value scalar_exp(const Value *args);
+Value scalar_log(const Value *args);
+Value scalar_sin(const Value *args);
+Value scalar_cos(const Value *args);
+Value scalar_tanh(const Value *args);
+Value scalar_pow(const Value *args);
+Value scalar_cast(const Value *args);
 
 // The element of a tensor at `count` integers, one for each axis.
 Value scalar_element(const Tensor *x, const Value *indices, int count);

@@ -182,11 +182,12 @@ static bool is_plain_position(Value x, const char *form, const Value *items) {
     return items->as.integer >= 0 && items->as.integer < ts_dim(x.as.tensor, 0);
 }
 
-static Value subscript_tensor(Value x, const char *form, const Value *items) {
+// Fails where a string is indexed as if by its characters.
+static bool check_not_string(Value x, const char *form, const Value *items) {
     if (value_is_string(x) && (*form == SUBSCRIPT_SLICE || (*form == SUBSCRIPT_VALUE && value_is_integer(*items))))
-        return value_fail("a string is a tensor of rank 0, so it has no axis to index" HINT
-                          "use `text.slice(s, start, stop)` or `text.chars(s)`");
-    return index_tensors(x, form, items);
+        return ts_fail("a string is a tensor of rank 0, so it has no axis to index" HINT
+                       "use `text.slice(s, start, stop)` or `text.chars(s)`");
+    return true;
 }
 
 static Value subscript_tuple(Value x, const char *form, const Value *items) {
@@ -233,7 +234,7 @@ Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) 
     if (is_plain_position(x, form, items))
         return sequence_item(x, items->as.integer);
     if (value_is_tensor(x))
-        return subscript_tensor(x, form, items);
+        return check_not_string(x, form, items) ? index_tensors(x, form, items) : FAILED;
     if (x.kind == VALUE_TUPLE)
         return subscript_tuple(x, form, items);
     if (is_key(form, items))
@@ -277,7 +278,7 @@ static bool copy_if_view_of(Value x, Value *value) {
 }
 
 static Value tensor_with(Value x, const char *form, const Value *items, Value *value) {
-    if (!copy_if_view_of(x, value))
+    if (!check_not_string(x, form, items) || !copy_if_view_of(x, value))
         return FAILED;
     TmpMark mark = ts_tmp_mark();
     Tensor *result = replace_part(x, form, items, *value);
@@ -294,7 +295,8 @@ static Value tuple_with(Value *x, const char *form, const Value *items, Value va
 
 static Value record_with(Value *x, const char *form, const Value *items, Value value) {
     if (!is_key(form, items))
-        return value_fail("`with` on a record takes one key, which must be a string");
+        return value_fail("a part of a record is replaced by one key, which must be a string" HINT
+                          "for a row of a table, replace it in each column, as in `t.a[i] = v`");
     String *name;
     if (!value_to_string(*items, &name))
         return FAILED;
@@ -313,5 +315,6 @@ Value operator_with(Value *x, const char *form, const Value *items, Value *value
         return tuple_with(x, form, items, *value);
     if (x->kind == VALUE_RECORD)
         return record_with(x, form, items, *value);
-    return value_fail("`with` takes a tensor, a tuple or a record, got %s%s", VALUE_DESCRIBE(*x), value_hint(*x));
+    return value_fail("a part can only be replaced in a tensor, a tuple or a record, not in %s%s", VALUE_DESCRIBE(*x),
+                      value_hint(*x));
 }

@@ -1,5 +1,5 @@
 // The dispatch loop: calls, returns, jumps and arithmetic on unboxed numbers. The other instructions, and the rare
-// cases of these, are in instructions.c, loops.c and call.c.
+// cases of these, are in instructions.c, parts.c, loops.c and call.c.
 //
 // Each handler ends with its own jump to the next (threaded dispatch), which the processor predicts better than one
 // shared switch. A handler that meets only unboxed operands ignores the MOVE flags, since there is nothing to release.
@@ -18,59 +18,10 @@
 #include "interpreter/vm/frames.h"
 #include "interpreter/vm/instructions.h"
 #include "interpreter/vm/loops.h"
+#include "interpreter/vm/parts.h"
 #include "interpreter/vm/profile.h"
+#include "interpreter/vm/registers.h"
 #include "interpreter/vm/state.h"
-
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
-// Reads a register. A value's two words are written separately, and reading them as one vector just afterwards would
-// stall the processor; the empty assembly keeps the compiler from doing so.
-static inline Value load(const Value *place) {
-    int64_t payload = place->as.integer;
-    __asm__("" : "+r"(payload));
-    return (Value){place->kind, {place->prototype}, {.integer = payload}};
-}
-
-// As value_replace, value_take and registers_clear, but tuned for registers that mostly hold unboxed numbers.
-static inline void store(Value *place, Value value) {
-    if (UNLIKELY(value_is_counted(*place)))
-        value_release(*place);
-    *place = value;
-}
-
-static inline Value take(Value *place) {
-    Value value = load(place);
-    place->kind = VALUE_NONE;
-    place->prototype = 0;
-    return value;
-}
-
-static inline void clear(Value *first, const Value *end) {
-    for (Value *place = first; place < end; place++)
-        if (value_is_counted(*place))
-            value_release(take(place));
-}
-
-static inline bool both(ValueKind kind, const Value *a, const Value *b) {
-    return a->kind == kind && b->kind == kind;
-}
-
-static inline bool is_number(const Value *value) {
-    return value->kind == VALUE_INT || value->kind == VALUE_FLOAT;
-}
-
-// Whether two unboxed numbers are computed as floats.
-static inline bool are_floats(const Value *a, const Value *b) {
-    if (a->kind == VALUE_FLOAT)
-        return is_number(b);
-    return a->kind == VALUE_INT && b->kind == VALUE_FLOAT;
-}
-
-static inline double as_float(const Value *number) {
-    assert(is_number(number));
-    return number->kind == VALUE_FLOAT ? number->as.number : (double)number->as.integer;
-}
 
 // Where a branch goes, given its condition.
 static inline const VmInstruction *branch(const VmInstruction *ip, bool truth) {
@@ -219,9 +170,14 @@ op_INDEX:
         NEXT();
     }
     SAVE();
-    result = scalar_element(R[ip->b].as.tensor, &R[ip->c], 1);
+    integer = ts_rank(R[ip->b].as.tensor);
+    if (integer > 1 && ip[1].opcode == OP_INDEX && !one_step)
+        result = part_read_element(R, ip);
+    else
+        result = scalar_element(R[ip->b].as.tensor, &R[ip->c], 1);
     if (result.kind == VALUE_ABSENT)
         goto general;
+    ip += integer - 1;
     goto computed;
 op_WITH_ITEM:
     if (R[ip->a].kind != VALUE_TENSOR || !scalar_store(R[ip->a].as.tensor, &R[ip->b], 1, load(&R[ip->c])))
@@ -278,6 +234,8 @@ binary:
     else
         result = operator_binary(ip->opcode, load(&R[ip->b]), load(&R[ip->c]));
     assert(R == vm->frame->base); // An operator runs no tsl code.
+    if (UNLIKELY(value_failed(result)) && ip->flags & ASSIGNS)
+        operator_restate_error(ip->opcode, R[ip->b]);
 computed:
     if (value_failed(result))
         goto failed;

@@ -65,4 +65,14 @@ void frames_push(Vm *vm, Value *base, Value function);
 // Pops the frames that vm_execute was running, after noting them for the error.
 void frames_unwind(Vm *vm);
 
+// Releases the operands that the instruction is the last to use.
+static inline void registers_release_moved(Value *R, const VmInstruction *ip) {
+    if (ip->flags & MOVE_A)
+        value_replace(&R[ip->a], NONE);
+    if (ip->flags & MOVE_B)
+        value_replace(&R[ip->b], NONE);
+    if (ip->flags & MOVE_C)
+        value_replace(&R[ip->c], NONE);
+}
+
 #endif

@@ -9,9 +9,7 @@
 #include "interpreter/values/closure.h"
 #include "interpreter/values/container.h"
 #include "interpreter/values/describe.h"
-#include "interpreter/values/loan.h"
 #include "interpreter/values/operators.h"
-#include "interpreter/values/path.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/subscript.h"
@@ -19,26 +17,10 @@
 #include "interpreter/vm/call.h"
 #include "interpreter/vm/frames.h"
 #include "interpreter/vm/loops.h"
+#include "interpreter/vm/parts.h"
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/unit.h"
-#include "tensor/graph/trace.h"
 #include "tensor/graph/unshare.h"
-
-// Releases the operands that the instruction is the last to use.
-static inline void release_moved(Value *R, const VmInstruction *ip) {
-    if (ip->flags & MOVE_A)
-        value_replace(&R[ip->a], NONE);
-    if (ip->flags & MOVE_B)
-        value_replace(&R[ip->b], NONE);
-    if (ip->flags & MOVE_C)
-        value_replace(&R[ip->c], NONE);
-}
-
-static bool append(Value *tuple, Value *items, int count) {
-    bool ok = container_append(tuple, items, (size_t)count);
-    registers_clear(items, (size_t)count);
-    return ok;
-}
 
 static bool spread(Value *tuple, Value sequence) {
     assert(tuple->kind == VALUE_TUPLE);
@@ -64,22 +46,6 @@ static Value make_record(Value keys, Value *values) {
     for (size_t i = 0; i < record.as.record->count; i++)
         record.as.record->values[i] = value_take(&values[i]);
     return record;
-}
-
-static bool merge(Value *record, Value other) {
-    assert(record->kind == VALUE_RECORD);
-    if (other.kind != VALUE_RECORD)
-        return ts_fail("`...` in a record takes a record, got %s%s", VALUE_KIND(other), value_hint(other));
-    // As in `spread`, this lets `{...r, key: x}` update r in place.
-    if (record->as.record->count == 0) {
-        value_replace(record, value_retain(other));
-        return true;
-    }
-    const Record *from = other.as.record;
-    for (size_t i = 0; i < from->count; i++)
-        if (!container_set_key(record, &from->layout->keys[i], value_retain(from->values[i])))
-            return false;
-    return true;
 }
 
 // A sink that nothing was written to has no data.
@@ -143,7 +109,7 @@ static bool unpack_items(Value sequence, Value *places, int count) {
 static bool unpack(Value *R, const VmInstruction *ip) {
     // The sequence is held here, since its own register may be among those that are written.
     Value sequence = value_retain(R[ip->b]);
-    release_moved(R, ip);
+    registers_release_moved(R, ip);
     bool ok = unpack_items(sequence, &R[ip->a], ip->c);
     value_release(sequence);
     return ok;
@@ -193,7 +159,7 @@ Value instruction_condition(Vm *vm) {
     Value *R = vm->frame->base;
     Value condition = branch_condition(R, ip);
     assert(R == vm->frame->base);
-    release_moved(R, ip);
+    registers_release_moved(R, ip);
     return condition;
 }
 
@@ -221,81 +187,12 @@ static Value evaluate_run(Vm *vm, Value *run, const VmInstruction *ip, const Uni
     }
 }
 
-static const char one_index[] = {SUBSCRIPT_VALUE, '\0'};
-
-// The path of an instruction that reads or replaces a part. `step` is room for the only step of a short one.
-static Path path_of(const Value *R, const VmInstruction *ip, const Unit *unit, ConstantStep *step) {
-    if (ip->opcode == OP_PART || ip->opcode == OP_WITH) {
-        const ConstantPath *path = &unit->program->constants[ip->c].path;
-        return (Path){path->steps, path->steps + path->count, unit->keys, &R[ip->opcode == OP_PART ? ip->a : ip->b]};
-    }
-    if (ip->opcode == OP_FIELD) {
-        *step = (ConstantStep){.key = ip->c};
-        return (Path){step, step + 1, unit->keys, R};
-    }
-    *step = (ConstantStep){.form = one_index, .registers = 1};
-    return (Path){step, step + 1, unit->keys, &R[ip->opcode == OP_INDEX ? ip->c : ip->b]};
-}
-
-static Value read_part(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
-    ConstantStep step;
-    Path path = path_of(R, ip, unit, &step);
-    Value part = ip->flags & TAKES_PART ? path_take(vm, &R[ip->b], path) : path_read(vm, R[ip->b], path);
-    if (ip->opcode == OP_PART)
-        registers_clear(&vm->frame->base[ip->a], (size_t)bytecode_run_length(unit->program, ip));
-    return part;
-}
-
-static bool replace_part(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
-    ConstantStep step;
-    Path path = path_of(R, ip, unit, &step);
-    size_t run = ip->opcode == OP_WITH ? (size_t)bytecode_run_length(unit->program, ip) : 0;
-    Value *given = run ? &R[(size_t)ip->b + run - 1] : &R[ip->c];
-    // The index of WITH_ITEM may be the same register, and is still needed.
-    bool is_moved = run || (ip->flags & MOVE_C && ip->b != ip->c);
-    Value part = is_moved ? value_take(given) : value_retain(*given);
-    Value whole = value_take(&R[ip->a]);
-    bool ok = path_replace(vm, &whole, path, &part);
-    value_release(part);
-    R = vm->frame->base;
-    registers_clear(&R[ip->b], run);
-    release_moved(R, ip);
-    R[ip->a] = whole;
-    return ok;
-}
-
-static bool update(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
-    switch (ip->opcode) {
-    case OP_APPEND: return append(&R[ip->a], &R[ip->b], ip->c);
-    case OP_MERGE: {
-        bool ok = merge(&R[ip->a], R[ip->b]);
-        release_moved(R, ip);
-        return ok;
-    }
-    default: return replace_part(vm, R, ip, unit);
-    }
-}
-
-// Whether R[a] is the value of a global, and the next instruction binds that global to what R[a] becomes. That cannot
-// fail, and nothing comes between.
-static bool updates_global(const Vm *vm, const Value *R, const VmInstruction *ip, const Unit *unit) {
-    const VmInstruction *next = ip + 1;
-    if (next->opcode != OP_STORE_GLOBAL || next->a != ip->a || !value_is_unique(vm->globals) || ts_in_trace())
-        return false;
-    const Record *globals = vm->globals.as.record;
-    int64_t position = layout_find_key(globals->layout, &unit->keys[next->b]);
-    return position >= 0 && value_is_counted(R[ip->a]) && value_is_identical(globals->values[position], R[ip->a]);
-}
-
-// A global keeps its value until it is rebound, so that no error loses it. Meanwhile it lends it.
-static bool update_global(Vm *vm, Value *R, const VmInstruction *ip, const Unit *unit) {
-    Loan loan;
-    loan_begin(&loan, R[ip->a]);
-    bool ok = update(vm, R, ip, unit);
-    if (!ok)
-        value_replace(&vm->frame->base[ip->a], NONE);
-    loan_end(&loan, !ok);
-    return ok;
+static Value with_integer(Value left, const VmInstruction *ip) {
+    VmOpcode opcode = OP_ADD + ip->opcode - OP_ADD_INT;
+    Value result = operator_binary(opcode, left, value_int(ip->c));
+    if (value_failed(result) && ip->flags & ASSIGNS)
+        operator_restate_error(opcode, left);
+    return result;
 }
 
 // The value that an instruction puts in R[a].
@@ -304,8 +201,7 @@ static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Un
     case OP_LOAD_LIBRARY: return library_value(vm, ip->b);
     case OP_LOAD_GLOBAL: return load_global(vm, &unit->keys[ip->b]);
     case OP_IMPORT: assert((size_t)ip->b < vm->unit_count); return unit_import(vm, vm->units[ip->b]);
-    case OP_ADD_INT ... OP_MOD_INT:
-        return operator_binary(OP_ADD + ip->opcode - OP_ADD_INT, R[ip->b], value_int(ip->c));
+    case OP_ADD_INT ... OP_MOD_INT: return with_integer(R[ip->b], ip);
     case OP_NEGATE ... OP_NOT: return operator_unary(ip->opcode, R[ip->b]);
     case OP_TUPLE: return tuple_take(&R[ip->b], (size_t)ip->c);
     case OP_RECORD: return make_record(unit->constants[ip->c], &R[ip->b]);
@@ -315,7 +211,7 @@ static inline Value evaluate(Vm *vm, Value *R, const VmInstruction *ip, const Un
         return value_retain((Value){VALUE_CLOSURE, {ip->c}, R[ip->b].as});
     case OP_FIELD:
     case OP_INDEX:
-    case OP_PART: return read_part(vm, R, ip, unit);
+    case OP_PART: return part_read(vm, R, ip, unit);
     case OP_RUN: return vm_run(vm, R[ip->a]);
     case OP_RUN_STATEMENT: return run_statement(vm, R[ip->a]);
     default: {
@@ -340,8 +236,7 @@ bool instruction_run(Vm *vm) {
     case OP_APPEND:
     case OP_MERGE:
     case OP_WITH:
-    case OP_WITH_ITEM:
-        return updates_global(vm, R, ip, unit) ? update_global(vm, R, ip, unit) : update(vm, R, ip, unit);
+    case OP_WITH_ITEM: return part_update(vm, R, ip, unit);
     case OP_DISCARD:
         if (R[ip->a].kind != VALUE_NONE)
             return fail_dropped(R[ip->a]);
@@ -353,11 +248,11 @@ bool instruction_run(Vm *vm) {
         R = vm->frame->base; // An import, an action or a native value's field may have run tsl code.
         if (ip->flags & COPIES_PART && result.kind == VALUE_TENSOR)
             result = value_tensor(ts_unshare_if_small(result.as.tensor));
-        release_moved(R, ip);
+        registers_release_moved(R, ip);
         value_replace(&R[ip->a], result);
         return !value_failed(result);
     }
     }
-    release_moved(R, ip);
+    registers_release_moved(R, ip);
     return ok;
 }

@@ -286,6 +286,22 @@ static void check_return(Checker *checker, AstNode *statement) {
     check_expression(checker, statement->first, RESULT_USED);
 }
 
+static void warn_if_unreachable(Checker *checker, const AstNode *statement) {
+    const AstNode *next = statement->next;
+    bool jumps = statement->kind == NODE_RETURN || statement->kind == NODE_BREAK || statement->kind == NODE_CONTINUE;
+    if (!jumps || !next)
+        return;
+    CompileJob *job = checker->job;
+    const char *keyword = job_excerpt(job, statement->span);
+    const char *hint = job_format(job, "remove it, or put the `%s` inside an `if`", keyword);
+    if (statement->kind == NODE_RETURN && statement->first->span.offset == statement->span.offset &&
+        ast_is_expression(next))
+        hint = "to return this value, start it on the line of the `return`";
+    checker_warn(checker, (Diagnostic){.span = next->extent,
+                                       .cause = job_format(job, "this never runs, because it follows `%s`", keyword),
+                                       .hint = hint});
+}
+
 static void check_statements(Checker *checker, AstNode *block, ResultUse use) {
     FOR_EACH_CHILD (statement, block) {
         if (!job_wants_errors(checker->job))
@@ -307,6 +323,7 @@ static void check_statements(Checker *checker, AstNode *block, ResultUse use) {
             break;
         default: check_expression(checker, statement, statement->next ? RESULT_DROPPED : use); break;
         }
+        warn_if_unreachable(checker, statement);
     }
 }
 

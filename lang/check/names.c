@@ -363,6 +363,7 @@ void names_declare(Checker *checker, AstNode *name) {
         return;
     name->variable->bound_at = name;
     name->variable->is_parameter = checker->block->node->kind == NODE_FUNCTION;
+    name->variable->is_item = checker->block->node->kind == NODE_FOR;
 }
 
 static bool is_top_level(const Checker *checker) {

@@ -6,8 +6,7 @@
 //   - A variable is bound before it is read, on every path. One that is rebound lives in a register, is `copied` to
 //     one, or is a global of a REPL entry.
 //   - A pattern is made of NAMEs, TUPLEs, RECORDs and the BINDs of paths. A rest parameter comes last. The keys of a
-//   record, the names of a
-//     pattern and the named arguments of a call are distinct.
+//     record, the names of a pattern and the named arguments of a call are distinct.
 //   - Named arguments follow the positional ones. A direct call of a library function, with no spread, fits its
 //     signature.
 //   - `!` and `<-` are only where function_may_run_actions, and `break` and `continue` only in a loop of their
@@ -33,8 +32,10 @@ typedef enum {
 struct Variable {
     Symbol *name;
     VariablePlace place;
-    int index;       // its register (-1 until it has one), its number among the captures, or its library id
-    bool copied;     // a capture or a global that is rebound, and so is copied to a register when its function starts
+    int index;   // its register (-1 until it has one), its number among the captures, or its library id
+    bool copied; // a capture or a global that is rebound, and so is copied to a register when its function starts
+    bool is_parameter;
+    bool is_item;    // bound by the pattern of a `for`
     Variable *outer; // what a capture or a sibling stands for
     FunctionScope *sibling;
     Variable *next;        // in its block, or among its function's stand-ins
@@ -42,8 +43,7 @@ struct Variable {
 
     // The rest is the checker's own.
     FunctionScope *function;
-    Variable *hidden; // what the name meant before
-    bool is_parameter;
+    Variable *hidden;                  // what the name meant before
     const AstNode *read_at, *bound_at; // the latest of each
     const AstNode *unused_action;      // its binding to an action, until it is read
     const struct BlockScope *action_block;

@@ -69,7 +69,9 @@ extern const OpcodeInfo opcode_info[OPCODE_COUNT];
 //
 // COPIES_PART says that the tensor which an INDEX or a SUBSCRIPT reads is likely to be updated while the part is held.
 // A small part should then be a copy, since a view would make the update copy the whole.
-enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8, TAKES_PART = 16, COPIES_PART = 32 };
+//
+// ASSIGNS says that the instruction was written as `x[i] = v`, `x += v` or the like. It changes only its errors.
+enum { MOVE_A = 1, MOVE_B = 2, MOVE_C = 4, BRANCH_IF_TRUE = 8, TAKES_PART = 16, COPIES_PART = 32, ASSIGNS = 64 };
 
 // Wide operands cost no decoding, and put no limit on registers, constants or jumps that a script could meet.
 typedef struct {

@@ -84,6 +84,8 @@ void emit_operation(Emitter *emitter, const AstNode *operation, int left, int de
         emit(emitter, operation->span, with_integer, destination, left, (int)right->integer);
     else
         emit(emitter, operation->span, forms[operation->op].plain, destination, left, emit_operand(emitter, right));
+    if (operation->assigns)
+        emitter_flag(emitter, ASSIGNS);
 }
 
 // Evaluates the left operand of a chain's last operation.

@@ -30,16 +30,9 @@ struct Holder {
     bool has_lost_count; // Then nothing is taken.
 };
 
-static int path_length(const AstNode *path) {
-    int length = 0;
-    for (; ast_is_step(path); path = path->first)
-        length++;
-    return length;
-}
-
 // The first steps of a path, or all of a shorter one.
 static const AstNode *path_start(const AstNode *path, int length) {
-    for (int extra = path_length(path) - length; extra > 0; extra--)
+    for (int extra = ast_path_length(path) - length; extra > 0; extra--)
         path = path->first;
     return path;
 }
@@ -95,8 +88,8 @@ static bool are_different_steps(const AstNode *a, const AstNode *b) {
 
 // Whether two paths from one value are sure to lead to parts that have nothing in common.
 static bool are_apart(const AstNode *a, const AstNode *b) {
-    a = path_start(a, path_length(b));
-    b = path_start(b, path_length(a));
+    a = path_start(a, ast_path_length(b));
+    b = path_start(b, ast_path_length(a));
     for (; ast_is_step(a); a = a->first, b = b->first)
         if (are_different_steps(a, b))
             return true;
@@ -104,7 +97,7 @@ static bool are_apart(const AstNode *a, const AstNode *b) {
 }
 
 static bool starts_with_steps(const AstNode *path, const AstNode *start) {
-    path = path_start(path, path_length(start));
+    path = path_start(path, ast_path_length(start));
     for (; ast_is_step(start); path = path->first, start = start->first)
         if (!ast_is_step(path) || !is_same_step(path, start))
             return false;
@@ -158,9 +151,7 @@ bool holder_can_be_variable(const Variable *variable, const AstNode *node) {
 
 // If a path starts with the base, it is made to start with the holder, and noted.
 static void redirect_path(Holder *holder, AstNode *path, Surroundings around) {
-    AstNode *start = path;
-    for (int extra = path_length(path) - path_length(holder->base); extra > 0; extra--)
-        start = start->first;
+    AstNode *start = (AstNode *)path_start(path, ast_path_length(holder->base));
     if (!is_same_value(start, holder->base))
         return;
     *start = (AstNode){.kind = NODE_NAME,
@@ -242,7 +233,7 @@ static int replaced_length(const Holder *holder, const AstNode *path) {
     if (!replaced)
         return 1;
     if (ast_is_step(replaced))
-        return starts_with_steps(path, replaced) ? path_length(replaced) : 0;
+        return starts_with_steps(path, replaced) ? ast_path_length(replaced) : 0;
     const Symbol *key = step_key(path_start(path, 1));
     for (const AstNode *field = replaced; field != holder->end; field = field->next)
         if (field->symbol == key)
@@ -297,7 +288,7 @@ const AstNode *holder_begin_read(const AstNode *node) {
     if (shortest == 0)
         return NULL;
     // The more is taken, the fewer references are left to what was read earlier.
-    for (int length = shortest; length <= path_length(node); length++)
+    for (int length = shortest; length <= ast_path_length(node); length++)
         if (is_done_with(holder, path_start(node, length), read))
             return path_start(node, length);
     return NULL;

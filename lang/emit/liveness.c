@@ -7,6 +7,7 @@
 #include <assert.h>
 
 #include "lang/emit/emitter.h"
+#include "lang/hints/unread.h"
 
 enum { GROUP_SIZE = 64 };
 typedef uint64_t RegisterMask; // of the registers in one group
@@ -289,22 +290,6 @@ static void analyse(Liveness *analysis, int parameter_count) {
         clear_dead(analysis, 0, group_mask(analysis, (RegisterRun){0, parameter_count}));
 }
 
-static void report_unread(CompileJob *job, const FunctionScope *function, const AstNode *name) {
-    const char *text = job_excerpt(job, name->span);
-    const char *what = function->kind == PROTOTYPE_BLOCK ? "`do` block" : "function";
-    if (!name->rebinds && job->options->kind == SOURCE_LIBRARY_MODULE)
-        return;
-    // In the REPL, a local name may meet an outer one only because of what was entered long ago.
-    bool is_certain = name->rebinds || job->options->kind != SOURCE_ENTRY;
-    job_report(job, (Diagnostic){.severity = is_certain ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                 .span = name->span,
-                                 .cause = job_format(
-                                     job, "this new value of `%s` is never read, and nothing outside the %s can see it",
-                                     text, what),
-                                 .hint = "give it back in the result and carry it with `scan` or `fold`, or keep it in "
-                                         "a `ref` and change it with `modify`"});
-}
-
 // Leaves the marks out, puts the CLEARs in, and turns targets into distances.
 static bool store_code(Liveness *analysis, Prototype *prototype) {
     int length = 0;
@@ -354,7 +339,7 @@ bool liveness_finish(Emitter *emitter, Prototype *prototype) {
     analyse(&analysis, prototype->parameter_count);
     for (int i = 0; i < analysis.count; i++)
         if (analysis.facts[i].unread)
-            report_unread(emitter->job, emitter->function, analysis.drafts[i].binding);
+            unread_report(emitter->job, emitter->function, analysis.drafts[i].binding);
     if (arena->failed)
         return false;
     return store_code(&analysis, prototype);

@@ -4,6 +4,8 @@
 
 #include "lang/emit/holder.h"
 
+enum { MAX_JOINED_INDICES = 8 };
+
 // Whether a step is `[i]`, with one item that is an expression.
 static bool is_single_index(const AstNode *step) {
     return step->kind == NODE_INDEX && step->count == 2 && step->last->kind != NODE_SLICE &&
@@ -49,9 +51,7 @@ static void push_steps(Emitter *emitter, const AstNode *node, ConstantStep *step
 
 // Pushes the items of all its steps, and gives the path's constant.
 static int push_path(Emitter *emitter, const AstNode *node) {
-    int count = 0;
-    for (const AstNode *step = node; ast_is_step(step); step = step->first)
-        count++;
+    int count = ast_path_length(node);
     ConstantStep *steps = arena_alloc(&emitter->builder->arena, (size_t)count, sizeof *steps);
     if (!steps)
         return 0;
@@ -72,13 +72,41 @@ static int emit_whole(Emitter *emitter, const AstNode *step, const AstNode *take
     return emitter_keep(emitter, place);
 }
 
+// How many single indices, up to `last`, can have their items evaluated before any of them is applied.
+static int count_indices(const AstNode *last, const AstNode *taken) {
+    int count = 1;
+    for (const AstNode *step = last; count < MAX_JOINED_INDICES && !step->last->has_block; step = step->first) {
+        if (step->first == taken || !is_single_index(step->first) || step->first->last->has_block)
+            break;
+        count++;
+    }
+    return count;
+}
+
+// The INDEX instructions of `x[i][j + 1]` are adjacent, so that the VM can read an element with no view of `x[i]`.
+static void emit_indices(Emitter *emitter, const AstNode *last, const AstNode *taken, int destination) {
+    const AstNode *steps[MAX_JOINED_INDICES];
+    int items[MAX_JOINED_INDICES];
+    int count = count_indices(last, taken);
+    steps[count - 1] = last;
+    for (int i = count - 1; i > 0; i--)
+        steps[i - 1] = steps[i]->first;
+    int whole = emit_whole(emitter, steps[0], taken, !steps[0]->last->has_block);
+    for (int i = 0; i < count; i++)
+        items[i] = emit_operand(emitter, steps[i]->last);
+    for (int i = 0; i < count; i++) {
+        int part = i + 1 < count ? emitter_reserve(emitter, 1) : destination;
+        emit(emitter, steps[i]->span, OP_INDEX, part, whole, items[i]);
+        whole = part;
+    }
+}
+
 static void emit_step(Emitter *emitter, const AstNode *step, const AstNode *taken, int destination) {
     if (step->kind == NODE_MEMBER) {
         int whole = emit_whole(emitter, step, taken, true);
         emit(emitter, step->span, OP_FIELD, destination, whole, emitter_string(emitter, step->symbol));
     } else if (is_single_index(step)) {
-        int whole = emit_whole(emitter, step, taken, !step->last->has_block);
-        emit(emitter, step->span, OP_INDEX, destination, whole, emit_operand(emitter, step->last));
+        emit_indices(emitter, step, taken, destination);
     } else {
         int whole = emit_whole(emitter, step, taken, false);
         const char *form = push_items(emitter, step);
@@ -128,6 +156,11 @@ static int emit_item_operand(Emitter *emitter, const AstNode *node, int whole, b
     return emit_push(emitter, node);
 }
 
+// For the instruction that reads the old part, in `x[i] += v` and the like.
+static int old_part_flags(const Holder *holder, const AstNode *path) {
+    return holder_is_done_with(holder, path) ? ASSIGNS | TAKES_PART : ASSIGNS;
+}
+
 // For a path that is one index, which needs no run of registers.
 static void emit_with_item(Emitter *emitter, const AstNode *node, int whole, const Holder *holder) {
     const AstNode *path = node->first->next;
@@ -137,8 +170,7 @@ static void emit_with_item(Emitter *emitter, const AstNode *node, int whole, con
     if (new_part->kind == NODE_OPERATION) {
         value = emitter_reserve(emitter, 1);
         emit(emitter, node->span, OP_INDEX, value, whole, index);
-        if (holder_is_done_with(holder, path))
-            emitter_flag(emitter, TAKES_PART);
+        emitter_flag(emitter, old_part_flags(holder, path));
         emit_operation(emitter, new_part, value, value);
     } else {
         value = emit_item_operand(emitter, new_part, whole, true);
@@ -157,8 +189,7 @@ static void emit_with_path(Emitter *emitter, const AstNode *node, int whole, con
         for (int item = items; item < value; item++)
             emit_move(emitter, node->span, emitter_reserve(emitter, 1), item);
         emit(emitter, node->span, OP_PART, value, whole, constant);
-        if (holder_is_done_with(holder, path))
-            emitter_flag(emitter, TAKES_PART);
+        emitter_flag(emitter, old_part_flags(holder, path));
         emit_operation(emitter, new_part, emitter_keep(emitter, value), value);
     } else {
         emit_push(emitter, new_part);
@@ -186,5 +217,7 @@ void emit_with(Emitter *emitter, const AstNode *node, int destination) {
         emit_with_item(emitter, node, whole, holder);
     else
         emit_with_path(emitter, node, whole, holder);
+    if (node->assigns)
+        emitter_flag(emitter, ASSIGNS);
     emit_move(emitter, node->span, destination, whole);
 }

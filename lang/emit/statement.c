@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lang/emit/emitter.h"
+#include "lang/hints/unread.h"
 
 static void emit_return(Emitter *emitter, SourceSpan span, int value) {
     VmOpcode opcode = function_may_run_actions(emitter->function) ? OP_RETURN_RUN : OP_RETURN;
@@ -202,8 +203,7 @@ static void emit_binding(Emitter *emitter, const AstNode *statement) {
     emit_bound_value(emitter, statement, destination);
     emit_pattern_variables(emitter, name);
     assert(name->variable->index == destination);
-    // In a function, an unread value under an old name is likely an attempt to change something outside.
-    if (emitter->function->parent && (name->rebinds || name->hides))
+    if (unread_is_mistake(emitter->function, name))
         emit_binding_mark(emitter, name);
 }
 

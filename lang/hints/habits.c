@@ -264,3 +264,8 @@ const char *habit_of_method(const char *word) {
 const char *habit_of_record_method(const char *word) {
     return look_up(record_methods, sizeof record_methods / sizeof *record_methods, word);
 }
+
+bool habit_is_package(const char *word) {
+    static const Habit packages = {"np numpy torch tf jnp jax F nn math scipy pd pandas plt random rng", ""};
+    return look_up(&packages, 1, word) != NULL;
+}

@@ -2,6 +2,11 @@
 #ifndef LANG_HINTS_HABITS_H
 #define LANG_HINTS_HABITS_H
 
+#include <stdbool.h>
+
+// Whether a package of another language goes by this name, as `np` does.
+bool habit_is_package(const char *word);
+
 // For a word that is a keyword elsewhere, such as `def`. All of these give NULL for a word that they do not know.
 const char *habit_of_keyword(const char *word);
 

@@ -111,12 +111,24 @@ static const char *statement_start_hint(const SyntaxFault *fault) {
     return NULL;
 }
 
+// For what follows `import` or `from`, where that is not a string.
+static const char *import_hint(const SyntaxFault *fault, const Token *module) {
+    if (module->kind != TOKEN_NAME || habit_is_package(module->node->symbol->text))
+        return habit_of_keyword("from");
+    const char *path = fault_text(fault, module);
+    for (; module[1].kind == TOKEN_DOT && module[2].kind == TOKEN_NAME; module += 2)
+        path = job_format(fault->job, "%s/%s", path, fault_text(fault, module + 2));
+    const Token *name = module[1].kind == TOKEN_AS && module[2].kind == TOKEN_NAME ? module + 2 : module;
+    return job_format(fault->job, "a module is imported with `import \"%s\" as %s`; the library needs no import", path,
+                      fault_text(fault, name));
+}
+
 // For a fault where an operand or a statement should start.
 static const char *operand_hint(const SyntaxFault *fault) {
     const Token *token = fault->token;
     const Token *previous = fault->previous;
     if (previous->kind == TOKEN_IMPORT)
-        return habit_of_keyword("from");
+        return import_hint(fault, token);
     if (token_is_keyword(previous) && token->kind == TOKEN_ASSIGN)
         return job_format(fault->job, "`%s` is a keyword, so it cannot be a name", fault_text(fault, previous));
     if (token_is_keyword(token) && fault->next->kind == TOKEN_ASSIGN)
@@ -283,6 +295,8 @@ bool fault_explain_foreign(const SyntaxFault *fault, Diagnostic *diagnostic) {
         if (!hint)
             continue;
         const char *text = fault_text(fault, word);
+        if (strcmp(text, "from") == 0 && word[1].kind == TOKEN_NAME && word[2].kind == TOKEN_IMPORT)
+            hint = import_hint(fault, word + 1);
         const char *where = strcmp(text, "return") == 0 ? "here" : "in tsl";
         *diagnostic = (Diagnostic){
             .span = word->span, .cause = job_format(job, "`%s` is not a keyword %s", text, where), .hint = hint};

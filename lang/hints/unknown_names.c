@@ -58,15 +58,6 @@ static const char *library_equivalent(CompileJob *job, const Symbol *name, Sugge
     return find_in_namespaces(job, name->text);
 }
 
-static bool is_foreign_package(const char *name) {
-    static const char *const packages[] = {"np",   "numpy", "torch", "tf",     "jnp", "jax",    "F",  "nn",
-                                           "math", "scipy", "pd",    "pandas", "plt", "random", "rng"};
-    for (size_t i = 0; i < sizeof packages / sizeof *packages; i++)
-        if (strcmp(name, packages[i]) == 0)
-            return true;
-    return false;
-}
-
 // The end of the chain of MEMBERs that starts at a name, as `solve` in `np.linalg.solve`.
 static const AstNode *last_member(const AstNode *tree, const AstNode *name) {
     const AstNode *operand = tree;
@@ -174,7 +165,7 @@ static const char *habit_hint(Checker *checker, const AstNode *name) {
         return "`_` drops a value; to use the value, give it a name";
     if (strstr(text, "×") || strstr(text, "÷"))
         return "`×` and `÷` count as letters; the operators are `*` and `/`";
-    const char *hint = is_foreign_package(text) ? package_hint(checker, name) : habit_of_keyword(text);
+    const char *hint = habit_is_package(text) ? package_hint(checker, name) : habit_of_keyword(text);
     if (!hint)
         hint = habit_of_ambiguous_name(text);
     if (hint)

@@ -191,6 +191,12 @@ static AstNode *copy_name(CompileJob *job, const AstNode *name) {
     return copy;
 }
 
+static AstNode *mark_assigning(AstNode *node) {
+    if (node)
+        node->assigns = true;
+    return node;
+}
+
 static bool is_part_of_name(const AstNode *node) {
     return ast_is_step(node) && ast_path_root(node)->kind == NODE_NAME;
 }
@@ -199,8 +205,8 @@ static AstNode *assign_to_part(CompileJob *job, AstNode *path, SourceSpan span, 
     AstNode *root = path;
     while (ast_is_step(root))
         root = root->first;
-    AstNode *target = copy_name(job, root);
-    AstNode *update = ast_update(job, copy_name(job, root), path);
+    AstNode *target = mark_assigning(copy_name(job, root));
+    AstNode *update = mark_assigning(ast_update(job, copy_name(job, root), path));
     root->kind = NODE_WHOLE;
     return ast_node2(job, NODE_BIND, span, target, ast_add(job, update, new_part));
 }
@@ -208,19 +214,21 @@ static AstNode *assign_to_part(CompileJob *job, AstNode *path, SourceSpan span, 
 AstNode *ast_compound_assignment(CompileJob *job, AstNode *left, Operator op, SourceSpan span, AstNode *right) {
     if (!left)
         return NULL;
-    if (left->kind == NODE_NAME)
-        return ast_node2(job, NODE_BIND, span, copy_name(job, left), ast_binary(job, left, op, span, right));
-    if (!is_part_of_name(left)) {
+    if (ast_path_root(left)->kind != NODE_NAME) {
         job_error(job, left->extent,
                   job_format(job, "`%s` takes a name or a part of one, but found `%s`", job_excerpt(job, span),
                              job_excerpt(job, left->extent)),
                   op == OPERATOR_DIVIDE ? "\"not equal\" is written `!=`" : NULL);
         return NULL;
     }
-    AstNode *operation = ast_node1(job, NODE_OPERATION, span, right);
-    if (operation)
-        operation->op = op;
-    return assign_to_part(job, left, span, operation);
+    AstNode *operation = mark_assigning(ast_node1(job, NODE_OPERATION, span, right));
+    if (!operation)
+        return NULL;
+    operation->op = op;
+    if (ast_is_step(left))
+        return assign_to_part(job, left, span, operation);
+    AstNode *target = mark_assigning(copy_name(job, left));
+    return ast_node2(job, NODE_BIND, span, target, ast_node2(job, NODE_CHAIN, span, left, operation));
 }
 
 // Turns each path in a pattern, such as `(x[i], x[j])`, into an assignment of what it is matched with.

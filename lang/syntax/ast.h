@@ -41,6 +41,7 @@ typedef struct AstNode {
     bool too_large : 1; // an INTEGER beyond i64; it is INT64_MIN if a minus sign would make it that
     bool rebinds : 1;   // a NAME that binds a variable which already has a value
     bool hides : 1;     // a NAME that binds a new variable, where the name meant one outside the function
+    bool assigns : 1;   // the bound NAME, the WITH or the OPERATION that stands for `x[i] = v`, `x += v` or the like
     uint32_t count;     // of its children
     SourceSpan span;    // what a message marks: the operator, the name, the keyword
     SourceSpan extent;  // all of its text
@@ -75,6 +76,13 @@ static inline const AstNode *ast_path_root(const AstNode *path) {
     while (ast_is_step(path))
         path = path->first;
     return path;
+}
+
+static inline int ast_path_length(const AstNode *path) {
+    int length = 0;
+    for (; ast_is_step(path); path = path->first)
+        length++;
+    return length;
 }
 
 // The builders take NULL for a node that could not be made, and then give NULL. The job says why.

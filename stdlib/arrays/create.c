@@ -5,6 +5,7 @@
 #include "interpreter/trace/window.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
+#include "interpreter/values/scalar.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/arrays/operands.h"
@@ -238,6 +239,7 @@ static const LibraryRow rows[] = {
      .result = "[[1, 2], [3, 4]]"},
     {.signature = "cast(x, dtype)",
      .function = builtin_cast,
+     .on_scalars = scalar_cast,
      .doc = "Converts to a dtype. A float becomes an integer by truncating and saturating, and NaN gives 0. Integers "
             "wrap, a complex number loses its imaginary part, and whatever is not 0 is `true`. For strings, see "
             "`text.number` and f-strings.",

@@ -73,6 +73,7 @@ static const LibraryRow rows[] = {
      .result = "[1, 2]"},
     {.signature = "pow(a, b)",
      .function = builtin_binary,
+     .on_scalars = scalar_pow,
      .data = BINARY(ts_pow),
      .doc = "The power, `a ** b`. A weak integer to a negative power is a float.",
      .example = "pow([2, 3], 3)",

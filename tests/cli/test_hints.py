@@ -23,6 +23,8 @@ KEYWORDS = {
     "del": "a value is freed after its last use; `omit(r, keys)` gives a record without some keys",
 }
 
+PACKAGES = "np numpy torch tf jnp jax F nn math scipy pd pandas plt random rng"
+
 NAMES = {
     "True TRUE": "true", "False FALSE": "false", "None null nil NULL Nothing newaxis": "none", "Infinity": "inf",
     "e": "exp(1)", "array asarray as_tensor ndarray": "tensor", "arange": "range", "full": "fill",
@@ -376,9 +378,14 @@ class Hints(TerminalTest):
         for word, advice in by_word(RECORD_METHODS):
             self.assert_hint(f"{{u: [1]}}.{word}()", f"write `{advice}`")
 
+    def test_imports(self):
+        for package in PACKAGES.split():
+            self.assert_hint(f"import {package}", KEYWORDS["from"])
+
     def test_no_word_is_left_out(self):
         listed = re.findall(r'\{"([^"]*)",\s+"', (ROOT / "lang/hints/habits.c").read_text())
-        self.assertEqual(listed, [*KEYWORDS, *NAMES, *MEMBERS, *FULL_NAMES, *AMBIGUOUS_NAMES, *METHODS, *RECORD_METHODS])
+        tables = (KEYWORDS, NAMES, MEMBERS, FULL_NAMES, AMBIGUOUS_NAMES, METHODS, RECORD_METHODS, [PACKAGES])
+        self.assertEqual(listed, [words for table in tables for words in table])
 
     def test_the_advice_works(self):
         for advice in {*NAMES.values(), *MEMBERS.values(), *FULL_NAMES.values(), *METHODS.values(),

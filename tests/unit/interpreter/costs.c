@@ -46,6 +46,9 @@ TEST(scalars_allocate_nothing) {
         {"s = zeros([n], i64); a = cast(range(n), i64)", "s[i % n] = maximum(a[i % n] // 2, s[(i + 1) % n]) + 1"},
         {"s = ones([n, n]); k = cast(1, i32)", "s[k, i % n] += s[0, -k] / (i + 1) - s[k + 1, 2] ** 2"},
         {"s = {a: {b: ones([n, n], f64)}, n: cast(0, u8)}", "s.a.b[1][i % n] *= -s.a.b[2, 3]; s.n += 1"},
+        {"s = ones([n, n]); a = ones([2, n, n], i32)", "s[1][2] = s[i % n][(i + 1) % n] / a[1][i % n][-1]"},
+        {"s = 0.5; x = cast(2, f32)", "_ = exp(-s) + log(i + 1) * sin(x) - cos(cast(i, f32)) + tanh(i)"},
+        {"s = cast(2, f32)", "_ = s ** 0.3 + s ** -2 + (i % 9) ** 3 + pow(1.5, s) + cast(cast(s, u8), f64) ** i"},
         {"s = cast(0, f32); a = ones([n])", "for x in a { if x > s and s != 7 { s += x } }"},
     };
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
@@ -109,6 +112,11 @@ TEST(so_does_an_update_of_a_name_in_the_repl) {
         {"s = {a: ({b: zeros([n, 2])},), t: 0}", "s.a[0].b[i] = 1; s.t += 1"},
         {"s = tabulate(n, k => k)", "(s[i], s[0]) = (s[0], s[i])"},
         {"s = tabulate(n, k => k)", "s = (...s, i)"},
+        {"s = {log: tabulate(n, k => k)}", "s.log = (...s.log, i)"},
+        {"s = {a: ({log: tabulate(n, k => k)},)}", "s.a[0].log = (...s.a[0].log, i, i)"},
+        {"s = (tabulate(n, k => k), 0)", "s[0] = (...s[0], i)"},
+        {"s = {r: " KEYS "}", "s.r = {...s.r, k0: i}"},
+        {"s = {a: zeros([n, 2])}", "s.a = s.a with [i] = 1"},
         {"s = " KEYS, "s[f\"new{i}\"] = i"},
     };
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++) {

@@ -35,6 +35,12 @@ TEST(an_error_loses_no_binding) {
     expect_outcome(vm, "s.a[1][5000] = 3", SESSION_FAILED);
     expect_outcome(vm, "s.a[1][:2] = [[1], [2]]", SESSION_FAILED);
     expect(vm, "(sum(s.a[1]), s.a[0], s.b)", "(3.0, 1, 2)");
+    expect(vm, "r = {log: (0,)}; r.log = (...r.log, 1); kept = r.log; r.log = (...r.log, 2); copy = r", "none");
+    expect(vm, "r.log = (...r.log, 3); r.other = (...r.log, 4); r.log = (...r.log, r.log[0])", "none");
+    expect(vm, "(kept, copy.log) == ((0, 1), (0, 1, 2)) and r == {log: (0, 1, 2, 3, 0), other: (0, 1, 2, 3, 4)}",
+           "true");
+    expect_outcome(vm, "r.log = r.log with [9] = 1", SESSION_FAILED);
+    expect(vm, "r.log", "(0, 1, 2, 3, 0)");
     expect_outcome(vm, "x = unknown", SESSION_REJECTED);
     expect(vm, "(x, v!, twice(y))", "([1, 2], [2, 4], 10)");
     session_reset(vm);

@@ -193,17 +193,17 @@ TEST(updates_that_nothing_could_see_are_rejected) {
          "1:20 this new value of `best` is never read, and nothing outside the function can see it (give it "
          "back in the result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
         {"f(h, x) = { h = h + x; x }",
-         "1:13 this new value of `h` is never read, and nothing outside the function can see it (give it back in the "
-         "result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
+         "1:13 this new value of `h` is never read, and nothing outside the function can see it (a call leaves its "
+         "arguments as they were; end with `h`, and write `a = f(…)`, or carry it with `scan` or `fold`)"},
         {"f(x) = { y = 1; if x { y = 2 }; y = 3; y }",
          "1:24 this new value of `y` is never read, and nothing outside the function can see it (give it back in the "
          "result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
         {"f(h) = do { h = h + 1; print(1) }",
-         "1:13 this new value of `h` is never read, and nothing outside the `do` block can see it (give it back in the "
-         "result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
+         "1:13 this new value of `h` is never read, and nothing outside the `do` block can see it (a call leaves its "
+         "arguments as they were; end with `h`, and write `a <- f(a)`)"},
         {"f(n) = { while true { if n > 1 { n = 0; break } }; 1 }",
-         "1:34 this new value of `n` is never read, and nothing outside the function can see it (give it back in the "
-         "result and carry it with `scan` or `fold`, or keep it in a `ref` and change it with `modify`)"},
+         "1:34 this new value of `n` is never read, and nothing outside the function can see it (a call leaves its "
+         "arguments as they were; end with `n`, and write `a = f(a)`)"},
     };
     ASSERT_MESSAGES(SOURCE_PROGRAM, cases);
 }

@@ -121,6 +121,13 @@ TEST(habits_from_other_languages_get_hints) {
                                "needs no import; a file of your own is imported with `import \"lib.tsl\" as lib`)"},
         {"from math import pi", "1:1 `from` is not a keyword in tsl (the library needs no import; a file of your own "
                                 "is imported with `import \"lib.tsl\" as lib`)"},
+        {"import net", "1:8 expected a path in quotation marks after `import`, but found `net` (a module is imported "
+                       "with `import \"net\" as net`; the library needs no import)"},
+        {"import models.small as m",
+         "1:8 expected a path in quotation marks after `import`, but found `models` (a module is imported with `import "
+         "\"models/small\" as m`; the library needs no import)"},
+        {"from net import layer", "1:1 `from` is not a keyword in tsl (a module is imported with `import \"net\" as "
+                                  "net`; the library needs no import)"},
         {"1 if c else 2", "1:3 expected the end of the statement, but found the keyword `if` (write `if c { a } else { "
                           "b }`, or `where(c, a, b)` element by element)"},
         {"[x for x in xs]",
