@@ -83,8 +83,6 @@ void emit_into(Emitter *emitter, const AstNode *node, int destination);
 int emit_push(Emitter *emitter, const AstNode *node);
 // As emit_push, but a variable is left in its own register.
 int emit_operand(Emitter *emitter, const AstNode *node);
-// As emit_operand, for one that waits while `later` is evaluated, and so must be copied if that might rebind it.
-int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later);
 // Applies an OPERATION to a register.
 void emit_operation(Emitter *emitter, const AstNode *operation, int left, int destination);
 void emit_variable(Emitter *emitter, const Variable *variable, SourceSpan span, int destination);

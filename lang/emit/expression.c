@@ -42,7 +42,8 @@ int emit_operand(Emitter *emitter, const AstNode *node) {
     return emit_push(emitter, node);
 }
 
-int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later) {
+// As emit_operand, for one that waits while `later` is evaluated, and so must be copied if that might rebind it.
+static int emit_operand_before(Emitter *emitter, const AstNode *node, const AstNode *later) {
     if (later->has_block)
         return emit_push(emitter, node);
     return emit_operand(emitter, node);

@@ -17,9 +17,6 @@ bool ts_record_body(Recorder *recorder, const Body *body, Tensor **feeds, Tensor
 // Records a node that directs the run, whose inputs are computed. It may take them over, and set them to NULL.
 Tensor *ts_record_control(Recorder *recorder, const Tensor *y, Tensor **in);
 
-// Computes tensors in as few kernels as it can.
-bool ts_compute_together(Tensor *const *tensors, size_t count);
-
 // The steps and the regions that a body has added start at these.
 typedef struct {
     size_t first_step, first_region;

@@ -12,7 +12,8 @@ static int younger_first(const void *a, const void *b) {
 }
 
 // Starting with the last lets one kernel make several results, as an optimiser's step has.
-bool ts_compute_together(Tensor *const *tensors, size_t count) {
+// Computes tensors in as few kernels as it can.
+static bool compute_together(Tensor *const *tensors, size_t count) {
     Tensor **deferred = ts_alloc_array(count, sizeof(Tensor *));
     if (!deferred)
         return false;
@@ -105,7 +106,7 @@ static bool compute_inputs(const Recording *recording, int count) {
     const Tensor *y = recording->replay.tape->entries[recording->position].tensor;
     for (int i = 0; i < count; i++)
         in[i] = from[i] == OFF_TAPE ? ts_input(y, i) : recording->replay.values[from[i]];
-    bool ok = ts_compute_together(in, (size_t)count);
+    bool ok = compute_together(in, (size_t)count);
     ts_free(in);
     return ok;
 }
@@ -165,7 +166,7 @@ static bool finish(Recording *recording, const Graph *graph, Tensor **results) {
     for (size_t i = 0; i < count; i++)
         if (!results[i])
             results[i] = ts_retain(graph->outputs[i]);
-    if (ts_compute_together(results, count))
+    if (compute_together(results, count))
         return true;
     ts_release_all(results, count);
     memset(results, 0, count * sizeof(Tensor *));

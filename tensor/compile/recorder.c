@@ -108,7 +108,8 @@ static Slot *add_slot(Plan *plan, const Tensor *tensor, const RecordedBuffer *bu
     return slot;
 }
 
-Tensor *ts_recorder_use(Recorder *recorder, const Tensor *tensor) {
+// The slot through which the step that is added next reads or writes a tensor.
+static Tensor *recorder_use(Recorder *recorder, const Tensor *tensor) {
     RecordedBuffer *buffer = buffer_of(recorder, tensor);
     Slot *slot = buffer ? buffer->last_slot : NULL;
     if (!slot || !slot_serves(slot, tensor))
@@ -137,7 +138,7 @@ Tensor *ts_recorder_slot_in(Recorder *recorder, size_t region, const Tensor *lik
 
 static bool use_all(Recorder *recorder, Tensor *const *tensors, int count, Tensor **slots) {
     for (int i = 0; i < count; i++) {
-        slots[i] = ts_recorder_use(recorder, tensors[i]);
+        slots[i] = recorder_use(recorder, tensors[i]);
         if (!slots[i])
             return false;
     }
@@ -220,7 +221,7 @@ bool ts_recorder_add(Recorder *recorder, StepKind kind, const Call *call, const 
     Tensor **outputs = ts_step_outputs(&step);
     bool ok = use_all(recorder, call->in, call->count, step.tensors);
     for (int i = 0; ok && i < step.output_count; i++) {
-        outputs[i] = ts_recorder_use(recorder, ts_stored_result(out, i));
+        outputs[i] = recorder_use(recorder, ts_stored_result(out, i));
         ok = outputs[i] != NULL;
     }
     if (ok && kind == STEP_RUN) {

@@ -32,9 +32,6 @@ bool ts_recorder_add_region(Recorder *recorder, size_t bytes, size_t step, size_
 // A tensor that fills a region and owns it. Whatever lay there before must be gone.
 Tensor *ts_recorder_claim(Recorder *recorder, size_t region, const Tensor *like);
 
-// The slot through which the step that is added next reads or writes a tensor.
-Tensor *ts_recorder_use(Recorder *recorder, const Tensor *tensor);
-
 // A slot that fills a region, for a step that has been added.
 Tensor *ts_recorder_slot_in(Recorder *recorder, size_t region, const Tensor *like, size_t step);
 

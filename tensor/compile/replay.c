@@ -33,7 +33,8 @@ bool ts_graph_tape(const Graph *graph, bool values_only, Tape *tape) {
     return ok;
 }
 
-Tensor *ts_replay_plainly(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved) {
+// The rule that applies each operation as it was.
+static Tensor *replay_plainly(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved) {
     (void)context, (void)on_tape;
     return ts_apply_like(call, y, moved);
 }
@@ -128,7 +129,7 @@ bool ts_replay(const Graph *graph, Tensor *const *feeds, Tensor **results) {
     Tape tape;
     bool ok = ts_graph_tape(graph, false, &tape);
     if (ok)
-        ok = ts_replay_tape(&tape, feeds, ts_replay_plainly, NULL, results, graph->output_count);
+        ok = ts_replay_tape(&tape, feeds, replay_plainly, NULL, results, graph->output_count);
     for (size_t i = 0; ok && i < graph->output_count; i++)
         if (!results[i])
             results[i] = ts_retain(graph->outputs[i]);

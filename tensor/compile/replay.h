@@ -22,9 +22,6 @@ bool ts_replay(const Graph *graph, Tensor *const *feeds, Tensor **results);
 // How a replay applies a node. `on_tape` tells the inputs that have been replaced, and `y` is the node's own tensor.
 typedef Tensor *(*ReplayRule)(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved);
 
-// The rule that applies each operation as it was.
-Tensor *ts_replay_plainly(void *context, const Call *call, const bool *on_tape, const Tensor *y, bool moved);
-
 // Replays a tape from ts_graph_tape, and uses up its counts of uses. It sets the first `count` of its outputs, to NULL
 // where one is off the tape, and on failure all to NULL.
 bool ts_replay_tape(Tape *tape, Tensor *const *feeds, ReplayRule rule, void *context, Tensor **results, size_t count);

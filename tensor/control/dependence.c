@@ -78,7 +78,8 @@ bool ts_flag_results(const Call *call, TapeKind kind, bool *inputs, bool *result
     return spread_through(call, kind, spread_forward, inputs, results);
 }
 
-bool ts_flag_inputs(const Call *call, TapeKind kind, bool *inputs, bool *results) {
+// Flags the inputs that a flagged result depends on.
+static bool flag_inputs(const Call *call, TapeKind kind, bool *inputs, bool *results) {
     return spread_through(call, kind, spread_backward, inputs, results);
 }
 
@@ -90,7 +91,7 @@ bool ts_flag_active(const Call *call, bool *inputs, bool *results) {
         return false;
     for (size_t i = 0; i < result_count; i++)
         results[i] &= varied[i];
-    if (!ts_flag_inputs(call, TAPE_GRADIENT, useful, results))
+    if (!flag_inputs(call, TAPE_GRADIENT, useful, results))
         return false;
     for (size_t i = 0; i < result_count; i++)
         results[i] &= varied[i];

@@ -10,9 +10,6 @@
 // Flags the results that depend on a flagged input. A condition is not counted.
 bool ts_flag_results(const Call *call, TapeKind kind, bool *inputs, bool *results);
 
-// Flags the inputs that a flagged result depends on.
-bool ts_flag_inputs(const Call *call, TapeKind kind, bool *inputs, bool *results);
-
 // Leaves only the flags of inputs and results that lie on the path of a gradient from one flagged to another, after
 // adding the carried values that it passes through.
 bool ts_flag_active(const Call *call, bool *inputs, bool *results);
