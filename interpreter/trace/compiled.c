@@ -199,7 +199,7 @@ static Value trace_copy(Attempt *attempt, Value values) {
 
     Tracer tracer;
     tracer_open(copy.vm, &tracer, attempt->mode, copy.running ? items[COPY_VARIABLES] : NONE);
-    tracer.can_pin = true;
+    tracer.makes_plan = true;
     tracer.avoids_windows = copy.avoids_windows;
     if (copy.running)
         ts_stream_trace(&copy.vm->random, graph->placeholders[graph->placeholder_count - 1]);

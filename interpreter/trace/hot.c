@@ -183,7 +183,7 @@ static void measure(Vm *vm, HotLoop *loop, const LoopSite *site) {
     loop->mark = now;
 }
 
-enum { NOT_COUNTED = -1, NOT_NUMERIC = -2 };
+enum { NOT_COUNTED = -1, NOT_OVER_TENSOR = -2 };
 
 static int64_t rounds_left(const CallFrame *frame) {
     if (frame->ip->opcode != OP_NEXT)
@@ -191,8 +191,8 @@ static int64_t rounds_left(const CallFrame *frame) {
     const Value *counters = &frame->base[frame->ip->a];
     if (counters->kind == VALUE_INT)
         return counters[RANGE_REMAINING].as.integer;
-    if (!value_is_numeric(*counters) && !value_is_zipped(*counters))
-        return NOT_NUMERIC;
+    if (counters->kind != VALUE_TENSOR && !value_is_zipped(*counters))
+        return NOT_OVER_TENSOR;
     return counters[SEQUENCE_LENGTH].as.integer - counters[SEQUENCE_POSITION].as.integer;
 }
 
@@ -205,7 +205,7 @@ static bool repays_entry(const HotLoop *loop, int64_t rounds) {
 }
 
 static bool is_worth_running(const HotLoop *loop, int64_t left) {
-    if (left == NOT_NUMERIC || left == 0 || loop->setbacks >= MAX_SETBACKS)
+    if (left == NOT_OVER_TENSOR || left == 0 || loop->setbacks >= MAX_SETBACKS)
         return false;
     uint64_t ahead = (uint64_t)ts_max(left, 0);
     if (!is_hot(loop->heat + heat_of(loop->each, ahead), loop->rounds + ahead, loop->each))

@@ -1,6 +1,7 @@
 // The *form* of a loop is its state and the world, with a placeholder for each leaf that is carried. At first few are.
 // After each pass over the round, those that it changed become so, and weak ones take the type that it gave them.
 #include "interpreter/trace/loop.h"
+#include "interpreter/trace/strings.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/sequence.h"
@@ -354,6 +355,9 @@ Value trace_item(Value sequence, Value position) {
         return zipped_item(sequence, position, trace_item);
     if (position.kind == VALUE_INT)
         return sequence_item(sequence, position.as.integer);
+    Value string = strings_pick(sequence, position);
+    if (string.kind != VALUE_ABSENT)
+        return string;
     Index index = {.kind = INDEX_TENSOR, .tensor = position.as.tensor};
     return value_tensor(ts_index(sequence.as.tensor, &index, 1));
 }

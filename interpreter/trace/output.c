@@ -7,6 +7,7 @@
 #include "interpreter/values/tuple.h"
 #include "interpreter/vm/state.h"
 #include "tensor/control/control.h"
+#include "tensor/ops/shape/view.h"
 
 // What a node keeps, with the symbolic values still in their places. Those are its inputs, in order.
 typedef struct {
@@ -14,8 +15,11 @@ typedef struct {
     Vm *vm;
     const Builtin *builtin; // NULL for text
     Value values;           // a tuple: the arguments, or the parts of the text
-    Value spec;             // by which text formats its only part, or none
+    Value spec;             // by which text formats its only part; PICKED; or none
 } Pending;
+
+// The text is its first part at the position that is its second.
+#define PICKED DEAD
 
 static void pending_destroy(Attachment *attachment) {
     Pending *pending = (Pending *)attachment;
@@ -65,9 +69,21 @@ static Value make_text(Value parts, Value spec) {
     return text;
 }
 
+// Takes the parts over.
+static Value make_pick(Value parts) {
+    int64_t position;
+    if (value_failed(parts) || !value_to_int(parts.as.tuple->items[1], &position))
+        return value_abandon(parts);
+    Tensor *vector = parts.as.tuple->items[0].as.tensor;
+    value_replace(&parts, value_tensor(ts_select(vector, 0, position)));
+    return parts;
+}
+
 static Value fill_in(void *context, Value leaf) {
     Tensor *const **next = context;
     const Pending *text = pending_text(leaf);
+    if (text && value_is_dead(text->spec))
+        return make_pick(parts_map(text->values, fill_in, next));
     if (text)
         return make_text(parts_map(text->values, fill_in, next), text->spec);
     if (!value_is_symbolic(leaf))
@@ -123,6 +139,19 @@ Value output_format(Value value, Value spec) {
 
 Value output_join(const Value *parts, size_t count) {
     return make_text_node(parts, count, NONE);
+}
+
+Value output_pick(Value vector, Value position) {
+    return make_text_node((const Value[]){vector, position}, 2, PICKED);
+}
+
+bool output_is_pick(Value value, Pick *pick) {
+    const Pending *text = pending_text(value);
+    if (!text || !value_is_dead(text->spec))
+        return false;
+    const Value *parts = text->values.as.tuple->items;
+    *pick = (Pick){parts[0].as.tensor, parts[1].as.tensor};
+    return true;
 }
 
 // The state of the random stream is one more input, so that the node is symbolic even if it prints a constant.

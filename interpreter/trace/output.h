@@ -10,6 +10,14 @@ Value output_format(Value value, Value spec);
 // A symbolic string of these parts.
 Value output_join(const Value *parts, size_t count);
 
+// A symbolic string for the element of a known vector at a symbolic position, which is in range; and its parts again.
+typedef struct {
+    Tensor *vector, *position;
+} Pick;
+
+Value output_pick(Value vector, Value position);
+bool output_is_pick(Value value, Pick *pick);
+
 // Runs a library function whose row has TRACING_OUTPUT, or under a tracer has the graph run it.
 Value output_run(Invocation *call);
 

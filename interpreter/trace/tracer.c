@@ -106,7 +106,7 @@ bool tensor_can_be_pinned(const Tensor *input) {
 }
 
 bool tracer_is_pinnable_input(const Tracer *tracer, const Tensor *x) {
-    if (!tracer->can_pin || !ts_placeholder_info(x))
+    if (!tracer->makes_plan || !ts_placeholder_info(x))
         return false;
     return ts_node(x)->serial <= tracer->start_serial && tensor_can_be_pinned(x);
 }

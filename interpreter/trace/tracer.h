@@ -40,7 +40,7 @@ typedef struct Tracer {
     bool exhausted;        // it has met one of its limits, so that no other way is worth trying
     bool blurred;          // a branch has given a weak number another dtype, which printing would show
     size_t narrowings;     // how often a branch has given fewer digits to one that was computed
-    bool can_pin;          // its inputs may join a key
+    bool makes_plan;       // and so its inputs may join a key; that of `vmap` does not
     bool avoids_windows;   // see window.h
     bool has_windows;
     Ending ending;      // of the function or block that is about to be entered

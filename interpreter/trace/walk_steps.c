@@ -1,6 +1,7 @@
 // One instruction of a walk. Jumps, calls and returns change its targets, and the VM carries out nearly all others.
 #include "interpreter/trace/live.h"
 #include "interpreter/trace/output.h"
+#include "interpreter/trace/strings.h"
 #include "interpreter/trace/walk_parts.h"
 #include "interpreter/trace/window.h"
 #include "interpreter/values/convert.h"
@@ -48,8 +49,19 @@ static Value condition_flag(const Walk *walk, Value condition) {
     return flag_of(condition);
 }
 
+static Value condition_of(const Walk *walk, const VmInstruction *ip) {
+    const Value *R = walk->vm->frame->base;
+    Value condition = ABSENT;
+    if (ip->opcode == OP_BRANCH_EQ || ip->opcode == OP_BRANCH_NE)
+        condition = strings_compare(ip->opcode == OP_BRANCH_EQ ? OP_EQ : OP_NE, R[ip->a], R[ip->b]);
+    if (condition.kind == VALUE_ABSENT)
+        return instruction_condition(walk->vm);
+    registers_release_moved(walk->vm->frame->base, ip);
+    return condition;
+}
+
 static bool branch(Walk *walk, const VmInstruction *ip) {
-    Value condition = instruction_condition(walk->vm);
+    Value condition = condition_of(walk, ip);
     Value stays = condition_flag(walk, condition);
     value_release(condition);
     if (ip->flags & BRANCH_IF_TRUE)
@@ -214,6 +226,8 @@ static Value symbolic_result(const Walk *walk, const VmInstruction *ip) {
         Tensor *opposite = ts_tmp(ts_not(tmp_tensor_of(flag_of(R[ip->b]))));
         return value_tensor(ts_tmp_end(mark, ts_convert(opposite, ts_weak(TS_BOOL))));
     }
+    if (ip->opcode == OP_EQ || ip->opcode == OP_NE)
+        return strings_compare(ip->opcode, R[ip->b], R[ip->c]);
     if (ip->opcode == OP_FORMAT)
         return output_format(R[ip->b], walk->routine->unit->constants[ip->c]);
     if (ip->opcode == OP_JOIN_TEXT && any_is_symbolic(&R[ip->b], ip->c))
@@ -234,8 +248,7 @@ static bool carry_out(Walk *walk, const VmInstruction *ip) {
         return windows_mark(walk->vm) && vm_step(walk->vm);
     if (ip->opcode == OP_JOIN_TEXT)
         registers_clear(&R[ip->b], (size_t)ip->c);
-    else if (ip->flags & MOVE_B)
-        value_replace(&R[ip->b], NONE);
+    registers_release_moved(R, ip);
     value_replace(&R[ip->a], result);
     return !value_failed(result);
 }

@@ -4,6 +4,8 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "interpreter/trace/strings.h"
+#include "interpreter/trace/tracer.h"
 #include "interpreter/values/container.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
@@ -227,6 +229,15 @@ static int count_values(const char *form) {
     return form[count] ? -1 : count;
 }
 
+static Value subscript_tensor(Vm *vm, Value x, const char *form, const Value *items) {
+    // A batch can gather strings, but a plan cannot.
+    const Tracer *tracer = vm_tracer(vm);
+    Value picked = tracer && tracer->makes_plan && is_single(form, SUBSCRIPT_VALUE) ? strings_pick(x, *items) : ABSENT;
+    if (picked.kind != VALUE_ABSENT)
+        return picked;
+    return check_not_string(x, form, items) ? index_tensors(x, form, items) : FAILED;
+}
+
 Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) {
     Value element = x.kind == VALUE_TENSOR ? scalar_element(x.as.tensor, items, count_values(form)) : ABSENT;
     if (element.kind != VALUE_ABSENT)
@@ -234,7 +245,7 @@ Value operator_subscript(Vm *vm, Value x, const char *form, const Value *items) 
     if (is_plain_position(x, form, items))
         return sequence_item(x, items->as.integer);
     if (value_is_tensor(x))
-        return check_not_string(x, form, items) ? index_tensors(x, form, items) : FAILED;
+        return subscript_tensor(vm, x, form, items);
     if (x.kind == VALUE_TUPLE)
         return subscript_tuple(x, form, items);
     if (is_key(form, items))

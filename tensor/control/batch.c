@@ -7,7 +7,7 @@
 #include "tensor/control/rules.h"
 #include "tensor/ops/shape/formula.h"
 
-Tensor *tmp_for_each_example(Tensor *x, const Tensor *example, int64_t batch) {
+Tensor *ts_tmp_for_each_example(Tensor *x, const Tensor *example, int64_t batch) {
     if (!x || ts_rank(x) > ts_rank(example))
         return x;
     Shape shape = x->shape;
@@ -17,17 +17,17 @@ Tensor *tmp_for_each_example(Tensor *x, const Tensor *example, int64_t batch) {
 static Tensor *tmp_batched_node(const Listing *listing, Tensor *const *values, const bool *batched, const Tensor *node,
                                 int64_t batch) {
     Call call = *ts_call(node);
-    call.in = tmp_counterpart_inputs(listing, values, node);
-    const bool *inputs = tmp_input_flags(listing, batched, node);
+    call.in = ts_tmp_counterpart_inputs(listing, values, node);
+    const bool *inputs = ts_tmp_input_flags(listing, batched, node);
     return call.in && inputs ? ts_tmp(ts_apply_batched(&call, inputs, node, batch)) : NULL;
 }
 
-Tensor **tmp_batched_outputs(const Body *body, Tensor *const *inputs, const bool *batched, int64_t batch) {
+Tensor **ts_tmp_batched_outputs(const Body *body, Tensor *const *inputs, const bool *batched, int64_t batch) {
     Listing listing;
     if (!tmp_body_listing(&listing, body))
         return NULL;
-    const bool *flags = tmp_dependents(&listing, body, TAPE_VALUE, batched);
-    Tensor **values = tmp_values(&listing, body->inputs, inputs, body->input_count);
+    const bool *flags = ts_tmp_dependents(&listing, body, TAPE_VALUE, batched);
+    Tensor **values = ts_tmp_values(&listing, body->inputs, inputs, body->input_count);
     if (!flags || !values)
         return NULL;
     for (size_t position = 0; position < listing.count; position++) {
@@ -37,18 +37,18 @@ Tensor **tmp_batched_outputs(const Body *body, Tensor *const *inputs, const bool
         if (flags[position] && ts_result_index(node) < 0)
             values[position] = tmp_batched_node(&listing, values, flags, node, batch);
         else
-            values[position] = tmp_copy_of_node(&listing, values, node);
+            values[position] = ts_tmp_copy_of_node(&listing, values, node);
         if (!values[position])
             return NULL;
     }
-    return tmp_counterparts(&listing, values, body->outputs, body->output_count);
+    return ts_tmp_counterparts(&listing, values, body->outputs, body->output_count);
 }
 
 // A tuple of the results of a call, in which those that are the same for all examples are repeated.
 static Tensor *batched_tuple(Tensor *const *results, const Body *body, int64_t batch) {
-    Tensor **parts = tmp_spread(results, NULL, body->output_count);
+    Tensor **parts = ts_tmp_spread(results, NULL, body->output_count);
     for (size_t i = 0; parts && i < body->output_count; i++)
-        parts[i] = tmp_for_each_example(parts[i], body->outputs[i], batch);
+        parts[i] = ts_tmp_for_each_example(parts[i], body->outputs[i], batch);
     return parts ? ts_tuple(parts, (int)body->output_count) : NULL;
 }
 
@@ -62,10 +62,10 @@ static bool build_batched(BodyBuilder *builder, const Body *body, const Batching
         if (!ts_body_input(builder, ts_type(body->inputs[i]), &shape))
             return false;
     }
-    Tensor **y = tmp_batched_outputs(body, builder->body->inputs, batching->inputs, batching->batch);
+    Tensor **y = ts_tmp_batched_outputs(body, builder->body->inputs, batching->inputs, batching->batch);
     for (size_t i = 0; y && i < body->output_count; i++)
         if (batching->outputs[i])
-            y[i] = tmp_for_each_example(y[i], body->outputs[i], batching->batch);
+            y[i] = ts_tmp_for_each_example(y[i], body->outputs[i], batching->batch);
     if (!ts_body_can_fail(body))
         ts_body_drop_checks(builder, 0);
     return ts_body_outputs(builder, y, body->output_count);
@@ -88,9 +88,9 @@ Body *ts_batched_body(Body *body, const Batching *batching) {
 
 static Tensor *batch_together(const Call *call, const bool *batched) {
     Body *const *bodies = ts_bodies(call);
-    bool *inputs = tmp_copy_of_flags(batched, (size_t)call->count);
+    bool *inputs = ts_tmp_copy_of_flags(batched, (size_t)call->count);
     bool *results = tmp_flags(bodies[0]->output_count);
-    Tensor **in = tmp_spread(call->in, NULL, (size_t)call->count);
+    Tensor **in = ts_tmp_spread(call->in, NULL, (size_t)call->count);
     if (!in || !inputs || !results || !ts_flag_results(call, TAPE_VALUE, inputs, results))
         return NULL;
     Batching batching = {inputs, results, ts_batch_length(call, batched)};
@@ -98,7 +98,7 @@ static Tensor *batch_together(const Call *call, const bool *batched) {
     if (call->op->control == CONTROL_LOOP) {
         for (size_t i = 0; i < bodies[0]->output_count; i++)
             if (inputs[i])
-                in[i] = tmp_for_each_example(in[i], bodies[0]->inputs[i], batching.batch);
+                in[i] = ts_tmp_for_each_example(in[i], bodies[0]->inputs[i], batching.batch);
         int64_t rounds = ((const LoopAttrs *)call->attrs)->rounds;
         tuple = ts_apply_loop((LoopAttrs){ts_batched_body(bodies[0], &batching), .rounds = rounds}, in);
     } else {
@@ -106,7 +106,7 @@ static Tensor *batch_together(const Call *call, const bool *batched) {
         Body *if_true = ts_batched_body(bodies[0], &batching);
         tuple = ts_apply_branch(if_true, if_true ? ts_batched_body(bodies[1], &batching) : NULL, in);
     }
-    return batched_tuple(tmp_results(tuple), bodies[0], batching.batch);
+    return batched_tuple(ts_tmp_results(tuple), bodies[0], batching.batch);
 }
 
 // ---- Both sides
@@ -114,14 +114,14 @@ static Tensor *batch_together(const Call *call, const bool *batched) {
 static Tensor *batch_both_sides(const Call *call, const bool *batched) {
     const Body *body = ts_flattened_branch(call);
     int64_t batch = ts_batch_length(call, batched);
-    return body ? batched_tuple(tmp_batched_outputs(body, call->in, batched, batch), body, batch) : NULL;
+    return body ? batched_tuple(ts_tmp_batched_outputs(body, call->in, batched, batch), body, batch) : NULL;
 }
 
 // ---- Apart
 
 // The call as it was for one example.
 static Tensor *batch_apart(const Call *call, const bool *batched) {
-    Tensor **in = tmp_spread(call->in, NULL, (size_t)call->count);
+    Tensor **in = ts_tmp_spread(call->in, NULL, (size_t)call->count);
     for (int i = 0; in && i < call->count; i++) {
         if (!batched[i])
             continue;
@@ -134,7 +134,7 @@ static Tensor *batch_apart(const Call *call, const bool *batched) {
     Body *function = in ? ts_call_as_body(&(Call){call->op, in, call->count, call->attrs}) : NULL;
     if (!function)
         return NULL;
-    Tensor **results = tmp_map_examples(function, call->in, batched, ts_batch_length(call, batched));
+    Tensor **results = ts_tmp_map_examples(function, call->in, batched, ts_batch_length(call, batched));
     return results ? ts_tuple(results, (int)function->output_count) : NULL;
 }
 

@@ -26,14 +26,15 @@ static bool is_cheap_branch(const Call *call) {
 }
 
 static bool choose_way_of_node(const Listing *listing, const bool *batched, const Tensor *node, Way *way) {
-    const bool *inputs = tmp_input_flags(listing, batched, node);
+    const bool *inputs = ts_tmp_input_flags(listing, batched, node);
     return inputs && ts_choose_way(ts_call(node), inputs, way);
 }
 
 // Sets `*apart` if the examples would run apart somewhere in a body, and otherwise leaves it.
 static bool find_parting(const Body *body, const bool *batched, bool *apart) {
     Listing listing;
-    const bool *flags = tmp_body_listing(&listing, body) ? tmp_dependents(&listing, body, TAPE_VALUE, batched) : NULL;
+    const bool *flags =
+        tmp_body_listing(&listing, body) ? ts_tmp_dependents(&listing, body, TAPE_VALUE, batched) : NULL;
     for (size_t position = 0; flags && !*apart && position < listing.count; position++) {
         const Tensor *node = listing.nodes[position];
         if (!flags[position] || ts_body_count(ts_call(node)->op) == 0)
@@ -49,7 +50,7 @@ static bool find_parting(const Body *body, const bool *batched, bool *apart) {
 // If the examples must part somewhere in a narrow loop, they had better do so once, and not in every round.
 static bool choose_way_of_control(const Call *call, const bool *batched, Way *way) {
     Body *const *bodies = ts_bodies(call);
-    bool *inputs = tmp_copy_of_flags(batched, (size_t)call->count);
+    bool *inputs = ts_tmp_copy_of_flags(batched, (size_t)call->count);
     if (!ts_flag_results(call, TAPE_VALUE, inputs, tmp_flags(bodies[0]->output_count)))
         return false;
     bool apart = inputs[0];
@@ -71,7 +72,7 @@ bool ts_choose_way(const Call *call, const bool *batched, Way *way) {
     if (call->op->control != CONTROL_PULLBACK)
         return choose_way_of_control(call, batched, way);
     Pullback pullback;
-    if (!tmp_pullback(&pullback, call, call->in))
+    if (!ts_tmp_pullback(&pullback, call, call->in))
         return false;
     for (size_t i = 0; i < pullback.function->input_count; i++)
         pullback.wanted[i] |= batched[i];

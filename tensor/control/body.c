@@ -134,7 +134,7 @@ Body *ts_body_twin(const Body *body) {
     return NULL;
 }
 
-Tensor **tmp_body_outputs(const Body *body, Tensor *const *inputs) {
+Tensor **ts_tmp_body_outputs(const Body *body, Tensor *const *inputs) {
     if (!body || !inputs)
         return NULL;
     Graph graph = ts_body_graph(body);

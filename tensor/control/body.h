@@ -37,11 +37,11 @@ static inline bool ts_body_can_fail(const Body *body) {
 
 static inline bool tmp_body_listing(Listing *listing, const Body *body) {
     Graph graph = ts_body_graph(body);
-    return tmp_listing(listing, &graph, body->trace.start_serial);
+    return ts_tmp_listing(listing, &graph, body->trace.start_serial);
 }
 
 // Applies the body's operations to other inputs, and gives its outputs as temporaries.
-Tensor **tmp_body_outputs(const Body *body, Tensor *const *inputs);
+Tensor **ts_tmp_body_outputs(const Body *body, Tensor *const *inputs);
 
 // ---- Building
 

@@ -23,7 +23,7 @@ typedef struct {
 
 static bool divide(Division *division, const Graph *graph) {
     division->graph = graph;
-    if (!tmp_listing(&division->listing, graph, graph->trace->start_serial))
+    if (!ts_tmp_listing(&division->listing, graph, graph->trace->start_serial))
         return false;
     division->inside = tmp_flags(division->listing.count);
     division->used = tmp_flags(division->listing.count);
@@ -163,7 +163,7 @@ static bool close_round(BodyBuilder *builder, const Division *division, Tensor *
     if (!ts_copy_nodes(listing, division->inside, values))
         return false;
     for (size_t i = 0; i < round->output_count; i++)
-        if (is_carried(round, i) && !ts_body_output(builder, tmp_counterpart(listing, values, round->outputs[i])))
+        if (is_carried(round, i) && !ts_body_output(builder, ts_tmp_counterpart(listing, values, round->outputs[i])))
             return false;
     return true;
 }
@@ -181,7 +181,7 @@ static bool make_loop(const Graph *round, Tensor *const *initial, int64_t rounds
     Body *body = ts_body_end(&builder, ok);
     Tensor **carried = NULL;
     if (body && check_gradient_obstacle(body, in, body->input_count))
-        carried = tmp_results(ts_apply_loop((LoopAttrs){.body = body, .rounds = rounds}, in));
+        carried = ts_tmp_results(ts_apply_loop((LoopAttrs){.body = body, .rounds = rounds}, in));
     ts_body_release(body);
     for (size_t i = 0; carried && i < round->output_count; i++)
         results[i] = ts_retain(is_carried(round, i) ? *carried++ : initial[i]);
@@ -241,7 +241,7 @@ static bool copy_side(BodyBuilder *builder, const Division *side, Tensor *const 
     if (!ts_copy_nodes(listing, side->inside, values))
         return false;
     for (size_t i = 0; i < side->graph->output_count; i++)
-        if (!ts_body_output(builder, tmp_counterpart(listing, values, side->graph->outputs[i])))
+        if (!ts_body_output(builder, ts_tmp_counterpart(listing, values, side->graph->outputs[i])))
             return false;
     // A node must have a result.
     return side->graph->output_count > 0 ||
@@ -271,7 +271,7 @@ static Tensor **tmp_branch(Tensor *condition, const Graph *if_true, const Graph 
     size_t count = list_captures(sides, in + 1);
     Body *first = close_side(&sides[0], in + 1, count);
     Body *second = first ? close_side(&sides[1], in + 1, count) : NULL;
-    Tensor **results = tmp_results(ts_apply_branch(first, second, in));
+    Tensor **results = ts_tmp_results(ts_apply_branch(first, second, in));
     ts_body_release(first);
     ts_body_release(second);
     return results;

@@ -15,7 +15,7 @@ static bool *tmp_positions(const Listing *listing, TapeKind kind, Tensor *const 
     return positions;
 }
 
-bool *tmp_dependents(const Listing *listing, const Body *body, TapeKind kind, const bool *inputs) {
+bool *ts_tmp_dependents(const Listing *listing, const Body *body, TapeKind kind, const bool *inputs) {
     bool *positions = tmp_positions(listing, kind, body->inputs, inputs, body->input_count);
     if (positions)
         ts_flag_dependents(listing, kind, positions);
@@ -26,7 +26,7 @@ bool *tmp_dependents(const Listing *listing, const Body *body, TapeKind kind, co
 typedef bool (*Spread)(const Listing *listing, const Body *body, TapeKind kind, bool *inputs, bool *outputs);
 
 static bool spread_forward(const Listing *listing, const Body *body, TapeKind kind, bool *inputs, bool *outputs) {
-    const bool *reached = tmp_dependents(listing, body, kind, inputs);
+    const bool *reached = ts_tmp_dependents(listing, body, kind, inputs);
     for (size_t i = 0; reached && i < body->output_count; i++)
         outputs[i] |= ts_is_flagged(listing, reached, body->outputs[i]);
     return reached != NULL;

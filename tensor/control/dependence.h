@@ -15,6 +15,6 @@ bool ts_flag_results(const Call *call, TapeKind kind, bool *inputs, bool *result
 bool ts_flag_active(const Call *call, bool *inputs, bool *results);
 
 // A flag for each position of a body's listing, which says whether it depends on a flagged input.
-bool *tmp_dependents(const Listing *listing, const Body *body, TapeKind kind, const bool *inputs);
+bool *ts_tmp_dependents(const Listing *listing, const Body *body, TapeKind kind, const bool *inputs);
 
 #endif

@@ -42,7 +42,7 @@ static bool build_round(BodyBuilder *builder, const Body *function, const bool *
         if (!x[i])
             return false;
     }
-    Tensor **y = tmp_body_outputs(function, x);
+    Tensor **y = ts_tmp_body_outputs(function, x);
     Tensor *next = tmp_add(example, tmp_count(1));
     if (!y || !ts_body_outputs(builder, (Tensor *[]){tmp_less(next, tmp_count(batch)), next}, FIRST_RESULT))
         return false;
@@ -75,9 +75,9 @@ static Body *round_of(Body *function, const bool *batched, int64_t batch) {
     return ts_keep_derived_body(function, &recipe, ts_body_end(&builder, ok));
 }
 
-Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch) {
+Tensor **ts_tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch) {
     TensorList in;
-    if (!function || !tmp_list(&in, FIRST_RESULT + function->output_count + function->input_count))
+    if (!function || !ts_tmp_list(&in, FIRST_RESULT + function->output_count + function->input_count))
         return NULL;
     ts_list_add(&in, ts_tmp(ts_scalar(ts_strong(TS_BOOL), batch > 0)));
     ts_list_add(&in, tmp_count(0));
@@ -89,7 +89,7 @@ Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *bat
     }
     ts_list_add_all(&in, inputs, function->input_count);
     LoopAttrs loop = {round_of(function, batched, batch), .rounds = batch, .independent = !function->calls_host};
-    Tensor **carried = tmp_results(ts_apply_loop(loop, in.items));
+    Tensor **carried = ts_tmp_results(ts_apply_loop(loop, in.items));
     return carried ? carried + FIRST_RESULT : NULL;
 }
 
@@ -108,9 +108,9 @@ static bool build_gradient(BodyBuilder *builder, const Body *function, const boo
         return false;
     if (!ts_body_some_inputs(builder, function->outputs, has_cotangent, function->output_count, cotangents))
         return false;
-    Tensor **sources = tmp_where_flagged(x, wanted, function->input_count);
-    Tensor **y = tmp_body_outputs(function, x);
-    Tensor **dx = tmp_gradients(sources, NULL, function->input_count, y, cotangents, function->output_count);
+    Tensor **sources = ts_tmp_where_flagged(x, wanted, function->input_count);
+    Tensor **y = ts_tmp_body_outputs(function, x);
+    Tensor **dx = ts_tmp_gradients(sources, NULL, function->input_count, y, cotangents, function->output_count);
     for (size_t i = 0; dx && i < function->input_count; i++)
         if (wanted[i] && !ts_body_output(builder, tmp_derivative_of(dx[i], x[i])))
             return false;
@@ -153,17 +153,17 @@ bool ts_reverse_by_examples(const Call *call, Tensor *const *dy, const bool *wan
     Body *function = origin->bodies[0];
     size_t first = FIRST_RESULT + function->output_count;
     size_t count = function->input_count;
-    const bool *has_cotangent = tmp_presence(dy + FIRST_RESULT, function->output_count);
+    const bool *has_cotangent = ts_tmp_presence(dy + FIRST_RESULT, function->output_count);
     bool *batched = tmp_flags(count + function->output_count);
     TensorList in;
-    if (!has_cotangent || !batched || !tmp_list(&in, count + function->output_count))
+    if (!has_cotangent || !batched || !ts_tmp_list(&in, count + function->output_count))
         return false;
     ts_list_add_all(&in, call->in + first, count);
     ts_list_add_flagged(&in, dy + FIRST_RESULT, has_cotangent, function->output_count);
     for (size_t i = 0; i < in.count; i++)
         batched[i] = i >= count || origin->notes->data[i];
     Body *gradient = gradient_of(function, wanted + first, has_cotangent);
-    Tensor **next = tmp_map_examples(gradient, in.items, batched, ((const LoopAttrs *)call->attrs)->rounds);
+    Tensor **next = ts_tmp_map_examples(gradient, in.items, batched, ((const LoopAttrs *)call->attrs)->rounds);
     for (size_t i = 0; next && i < count; i++) {
         if (!wanted[first + i])
             continue;

@@ -6,7 +6,7 @@
 
 // The flagged inputs have a first axis of `batch` examples, and so have all the results. Unless the function calls the
 // host, the rounds are independent. `function` may be NULL after a failure.
-Tensor **tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch);
+Tensor **ts_tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch);
 
 // Whether a call is such a loop, and its gradient had best be another. If so, the second is its reverse rule.
 bool ts_reverses_by_examples(const Call *call, const bool *wanted);

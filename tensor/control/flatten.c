@@ -8,8 +8,8 @@ static Tensor **tmp_both_sides(const Call *call, Tensor *taken);
 static Tensor *tmp_masked_node(const Listing *listing, Tensor *const *values, const Tensor *node, Tensor *taken) {
     Call call = *ts_call(node);
     if (call.op->control != CONTROL_BRANCH && call.op->check != CHECK_GUARD)
-        return tmp_copy_of_node(listing, values, node);
-    Tensor **in = tmp_counterpart_inputs(listing, values, node);
+        return ts_tmp_copy_of_node(listing, values, node);
+    Tensor **in = ts_tmp_counterpart_inputs(listing, values, node);
     if (!in)
         return NULL;
     call.in = in;
@@ -25,7 +25,7 @@ static Tensor *tmp_masked_node(const Listing *listing, Tensor *const *values, co
 // and its own constant value, which a plan leaves out.
 static Tensor **tmp_side(const Body *side, Tensor *const *inputs, Tensor *taken) {
     Listing listing;
-    Tensor **in = tmp_spread(inputs, NULL, side->input_count);
+    Tensor **in = ts_tmp_spread(inputs, NULL, side->input_count);
     if (!in || !taken || !tmp_body_listing(&listing, side))
         return NULL;
     for (size_t i = 0; i < side->input_count; i++) {
@@ -34,14 +34,14 @@ static Tensor **tmp_side(const Body *side, Tensor *const *inputs, Tensor *taken)
         if (!in[i])
             return NULL;
     }
-    Tensor **values = tmp_values(&listing, side->inputs, in, side->input_count);
+    Tensor **values = ts_tmp_values(&listing, side->inputs, in, side->input_count);
     for (size_t position = 0; values && position < listing.count; position++) {
         if (!values[position])
             values[position] = tmp_masked_node(&listing, values, listing.nodes[position], taken);
         if (!values[position])
             return NULL;
     }
-    return values ? tmp_counterparts(&listing, values, side->outputs, side->output_count) : NULL;
+    return values ? ts_tmp_counterparts(&listing, values, side->outputs, side->output_count) : NULL;
 }
 
 static Tensor *tmp_both(Tensor *taken, Tensor *condition) {

@@ -9,7 +9,7 @@ static bool push_infer(const Call *call, TensorType *out) {
 
 TS_OP(push_op) = {.name = "push", .infer = push_infer, .control = CONTROL_PUSH};
 
-Tensor *tmp_push(Tensor *const *values, size_t count) {
+Tensor *ts_tmp_push(Tensor *const *values, size_t count) {
     return ts_tmp(ts_apply(&push_op, values, (int)count, NULL));
 }
 
@@ -42,7 +42,7 @@ TS_OP(pop_op) = {.name = "pop",
                  .infer = pop_infer,
                  .control = CONTROL_POP};
 
-Tensor **tmp_pop(Tensor *handle, Tensor *const *like, size_t count) {
+Tensor **ts_tmp_pop(Tensor *handle, Tensor *const *like, size_t count) {
     assert(handle->symbolic);
     Tensor *layout = ts_tmp(ts_tuple_new((int)count));
     for (size_t i = 0; layout && i < count; i++) {
@@ -50,16 +50,16 @@ Tensor **tmp_pop(Tensor *handle, Tensor *const *like, size_t count) {
         if (!ts_parts(layout)[i])
             return NULL;
     }
-    return layout ? tmp_results(TS_APPLY(&pop_op, &layout, handle)) : NULL;
+    return layout ? ts_tmp_results(TS_APPLY(&pop_op, &layout, handle)) : NULL;
 }
 
-Tensor *tmp_no_frame(void) {
+Tensor *ts_tmp_no_frame(void) {
     return ts_tmp(ts_scalar(ts_strong(TS_I64), 0));
 }
 
 TS_OP(anchor_op) = {.name = "anchor", .identity = true};
 
-Tensor *tmp_anchored(Tensor *value, Tensor *anchor) {
+Tensor *ts_tmp_anchored(Tensor *value, Tensor *anchor) {
     assert(anchor->symbolic);
     return ts_tmp(TS_APPLY(&anchor_op, NULL, value, anchor));
 }

@@ -5,15 +5,15 @@
 #include "tensor/control/scratch.h"
 
 // Gives the handle of a frame with these values, one of which must be symbolic.
-Tensor *tmp_push(Tensor *const *values, size_t count);
+Tensor *ts_tmp_push(Tensor *const *values, size_t count);
 
 // Gives the values in a frame, which have the types and shapes of `like`.
-Tensor **tmp_pop(Tensor *handle, Tensor *const *like, size_t count);
+Tensor **ts_tmp_pop(Tensor *handle, Tensor *const *like, size_t count);
 
 // A handle that no frame has.
-Tensor *tmp_no_frame(void);
+Tensor *ts_tmp_no_frame(void);
 
 // The same value, but symbolic as `anchor` is. A call that pushes frames must not run before the plan that pops them.
-Tensor *tmp_anchored(Tensor *value, Tensor *anchor);
+Tensor *ts_tmp_anchored(Tensor *value, Tensor *anchor);
 
 #endif

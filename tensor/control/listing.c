@@ -50,7 +50,7 @@ static int older_first(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-bool tmp_listing(Listing *listing, const Graph *graph, uint64_t start_serial) {
+bool ts_tmp_listing(Listing *listing, const Graph *graph, uint64_t start_serial) {
     *listing = (Listing){.start_serial = start_serial};
     Search search = {.number = ts_new_walk()};
     if (search_graph(&search, listing, graph))
@@ -82,7 +82,7 @@ void ts_flag(const Listing *listing, bool *flags, const Tensor *tensor) {
         flags[position] = true;
 }
 
-bool *tmp_input_flags(const Listing *listing, const bool *flags, const Tensor *node) {
+bool *ts_tmp_input_flags(const Listing *listing, const bool *flags, const Tensor *node) {
     const Call *call = ts_call(node);
     bool *inputs = tmp_flags((size_t)call->count);
     for (int i = 0; inputs && i < call->count; i++)
@@ -118,7 +118,7 @@ void ts_flag_dependencies(const Listing *listing, TapeKind kind, bool *flags) {
     }
 }
 
-bool *tmp_dependents_of(const Listing *listing, Tensor *const *tensors, size_t count) {
+bool *ts_tmp_dependents_of(const Listing *listing, Tensor *const *tensors, size_t count) {
     bool *flags = tmp_flags(listing->count);
     if (!flags)
         return NULL;
@@ -129,14 +129,14 @@ bool *tmp_dependents_of(const Listing *listing, Tensor *const *tensors, size_t c
     return flags;
 }
 
-Tensor **tmp_values(const Listing *listing, Tensor *const *leaves, Tensor *const *copies, size_t count) {
+Tensor **ts_tmp_values(const Listing *listing, Tensor *const *leaves, Tensor *const *copies, size_t count) {
     Tensor **values = tmp_tensors(listing->count);
     for (size_t i = 0; values && i < count; i++)
         values[ts_position(listing, leaves[i])] = copies[i];
     return values;
 }
 
-Tensor *tmp_counterpart(const Listing *listing, Tensor *const *values, Tensor *tensor) {
+Tensor *ts_tmp_counterpart(const Listing *listing, Tensor *const *values, Tensor *tensor) {
     int32_t position = ts_position(listing, tensor);
     if (position == OFF_TAPE)
         return ts_tmp(ts_detach(tensor));
@@ -144,24 +144,24 @@ Tensor *tmp_counterpart(const Listing *listing, Tensor *const *values, Tensor *t
     return values[position];
 }
 
-Tensor **tmp_counterparts(const Listing *listing, Tensor *const *values, Tensor *const *tensors, size_t count) {
+Tensor **ts_tmp_counterparts(const Listing *listing, Tensor *const *values, Tensor *const *tensors, size_t count) {
     Tensor **counterparts = tmp_tensors(count);
     for (size_t i = 0; counterparts && i < count; i++) {
-        counterparts[i] = tmp_counterpart(listing, values, tensors[i]);
+        counterparts[i] = ts_tmp_counterpart(listing, values, tensors[i]);
         if (!counterparts[i])
             return NULL;
     }
     return counterparts;
 }
 
-Tensor **tmp_counterpart_inputs(const Listing *listing, Tensor *const *values, const Tensor *node) {
-    return tmp_counterparts(listing, values, ts_call(node)->in, (size_t)ts_call(node)->count);
+Tensor **ts_tmp_counterpart_inputs(const Listing *listing, Tensor *const *values, const Tensor *node) {
+    return ts_tmp_counterparts(listing, values, ts_call(node)->in, (size_t)ts_call(node)->count);
 }
 
-Tensor *tmp_copy_of_node(const Listing *listing, Tensor *const *values, const Tensor *node) {
+Tensor *ts_tmp_copy_of_node(const Listing *listing, Tensor *const *values, const Tensor *node) {
     TmpMark mark = ts_tmp_mark();
     Call call = *ts_call(node);
-    call.in = tmp_counterpart_inputs(listing, values, node);
+    call.in = ts_tmp_counterpart_inputs(listing, values, node);
     Tensor *copy = NULL;
     if (call.in && ts_result_index(node) >= 0)
         copy = ts_result(call.in[0], ts_result_index(node));
@@ -175,7 +175,7 @@ bool ts_copy_nodes(const Listing *listing, const bool *flags, Tensor **values) {
         if (!flags[position] || values[position])
             continue;
         assert(!ts_is_leaf(listing, listing->nodes[position]));
-        values[position] = tmp_copy_of_node(listing, values, listing->nodes[position]);
+        values[position] = ts_tmp_copy_of_node(listing, values, listing->nodes[position]);
         if (!values[position])
             return false;
     }

@@ -85,7 +85,7 @@ static bool survey(const Lowering *lowering, const bool *lasting) {
 
 // The pullback at a position, for other inputs, and without the gradients that nothing uses.
 static bool tmp_narrowed(Pullback *pullback, const Lowering *lowering, size_t position, Tensor *const *in) {
-    if (!tmp_pullback(pullback, call_at(lowering->tape, position), in))
+    if (!ts_tmp_pullback(pullback, call_at(lowering->tape, position), in))
         return false;
     const bool *used = lowering->places[position].used;
     for (size_t i = 0; i < pullback->function->input_count; i++)
@@ -116,14 +116,14 @@ static Tensor *lower_primal(const Lowering *lowering, const Call *call, const Te
 
 // For a pullback with no primal. Its function's inputs may all be known, with only a cotangent symbolic.
 static bool augment_here(const Lowering *lowering, const Call *call, const Pullback *pullback) {
-    Tensor **inputs = tmp_spread(pullback->inputs, NULL, pullback->function->input_count);
+    Tensor **inputs = ts_tmp_spread(pullback->inputs, NULL, pullback->function->input_count);
     if (!inputs)
         return false;
     size_t first_symbolic = 0;
     while (!call->in[first_symbolic]->symbolic)
         first_symbolic++;
     if (first_symbolic >= pullback->function->input_count)
-        inputs[0] = tmp_anchored(inputs[0], call->in[first_symbolic]);
+        inputs[0] = ts_tmp_anchored(inputs[0], call->in[first_symbolic]);
     return inputs[0] && augment(lowering, lowering->position, ts_only_call(pullback->function), inputs);
 }
 
@@ -135,7 +135,7 @@ static Tensor *lower_pullback(const Lowering *lowering, const Call *call, const 
         return NULL;
     if (!place->reversal.results && !augment_here(lowering, call, &pullback))
         return NULL;
-    Tensor **gradients = tmp_apply_backward(&place->reversal, &pullback);
+    Tensor **gradients = ts_tmp_apply_backward(&place->reversal, &pullback);
     Tensor *tuple = gradients ? ts_tuple_new((int)y->size) : NULL;
     for (int i = 0; tuple && i < y->size; i++) {
         if (!place->used[i])
@@ -211,7 +211,7 @@ typedef struct {
 
 static bool find_contents(const Graph *graph, Contents *contents) {
     Listing listing;
-    if (!tmp_listing(&listing, graph, graph->trace ? graph->trace->start_serial : 0))
+    if (!ts_tmp_listing(&listing, graph, graph->trace ? graph->trace->start_serial : 0))
         return false;
     for (size_t position = 0; position < listing.count; position++) {
         const Call *call = ts_call(listing.nodes[position]);
@@ -245,7 +245,7 @@ static bool prepare(Graph *graph, Trace traces[2], Tensor **outputs) {
     if (ok && contents.pullbacks)
         ok = rewrite(graph, &traces[0], tmp_lowered_in_place);
     if (ok && contents.bodies)
-        ok = rewrite(graph, &traces[1], tmp_pruned_outputs);
+        ok = rewrite(graph, &traces[1], ts_tmp_pruned_outputs);
     for (size_t i = 0; ok && i < graph->output_count; i++)
         outputs[i] = ts_retain(graph->outputs[i]);
     graph->outputs = outputs;

@@ -32,7 +32,7 @@ static Tensor *tmp_out_of_tiles(Tensor *x, int64_t batch) {
 }
 
 static Tensor **tmp_map_tiles(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch, int64_t tile) {
-    Tensor **in = tmp_spread(inputs, NULL, function->input_count);
+    Tensor **in = ts_tmp_spread(inputs, NULL, function->input_count);
     bool *outputs = tmp_flags(function->output_count);
     if (!in || !outputs)
         return NULL;
@@ -43,7 +43,7 @@ static Tensor **tmp_map_tiles(Body *function, Tensor *const *inputs, const bool 
         outputs[i] = true;
     Body *for_tile = ts_batched_body(function, &(Batching){batched, outputs, tile});
     Tensor **results =
-        tmp_spread(tmp_map_examples(for_tile, in, batched, ts_pieces(batch, tile)), NULL, function->output_count);
+        ts_tmp_spread(ts_tmp_map_examples(for_tile, in, batched, ts_pieces(batch, tile)), NULL, function->output_count);
     for (size_t i = 0; results && i < function->output_count; i++) {
         results[i] = tmp_out_of_tiles(results[i], batch);
         if (!results[i])
@@ -67,7 +67,7 @@ static bool list_inputs(Closure *closure, Tensor *const *feeds) {
     const Graph *graph = closure->graph;
     const Listing *listing = &closure->listing;
     bool *read = tmp_flags(listing->count);
-    if (!read || !tmp_list(&closure->inputs, listing->count) || !tmp_list(&closure->arguments, listing->count))
+    if (!read || !ts_tmp_list(&closure->inputs, listing->count) || !ts_tmp_list(&closure->arguments, listing->count))
         return false;
     for (size_t i = 0; i < graph->placeholder_count; i++) {
         if (graph->placeholders[i]) {
@@ -99,12 +99,12 @@ static bool build_function(BodyBuilder *builder, const Closure *closure) {
     const Listing *listing = &closure->listing;
     if (!ts_body_inputs_like(builder, closure->inputs.items, closure->inputs.count))
         return false;
-    Tensor **values = tmp_values(listing, closure->inputs.items, builder->body->inputs, closure->inputs.count);
+    Tensor **values = ts_tmp_values(listing, closure->inputs.items, builder->body->inputs, closure->inputs.count);
     if (!values || !ts_copy_nodes(listing, closure->inside, values))
         return false;
     for (size_t i = 0; i < graph->output_count; i++)
         if (varies(closure, graph->outputs[i]) &&
-            !ts_body_output(builder, tmp_counterpart(listing, values, graph->outputs[i])))
+            !ts_body_output(builder, ts_tmp_counterpart(listing, values, graph->outputs[i])))
             return false;
     return true;
 }
@@ -125,7 +125,7 @@ static Tensor **tmp_map_closure(Closure *closure, Tensor *const *feeds, int64_t 
     if (tile > 1)
         results = tmp_map_tiles(function, closure->arguments.items, batched, batch, tile);
     else
-        results = tmp_map_examples(function, closure->arguments.items, batched, batch);
+        results = ts_tmp_map_examples(function, closure->arguments.items, batched, batch);
     ts_body_release(function);
     return results;
 }
@@ -144,7 +144,7 @@ static bool take_results(const Closure *closure, Tensor *const *varying, int64_t
     Tensor **all = varying ? tmp_tensors(graph->output_count) : NULL;
     for (size_t i = 0; all && i < graph->output_count; i++) {
         Tensor *output = graph->outputs[i];
-        all[i] = varies(closure, output) ? *varying++ : tmp_for_each_example(output, output, batch);
+        all[i] = varies(closure, output) ? *varying++ : ts_tmp_for_each_example(output, output, batch);
         if (output && !all[i])
             return false;
     }
@@ -157,8 +157,8 @@ bool ts_map_graph(const Graph *graph, Tensor *const *feeds, int64_t batch, Tenso
     memset(results, 0, graph->output_count * sizeof(Tensor *));
     TmpMark mark = ts_tmp_mark();
     Closure closure = {.graph = graph};
-    if (tmp_listing(&closure.listing, graph, graph->trace->start_serial))
-        closure.inside = tmp_dependents_of(&closure.listing, graph->placeholders, graph->placeholder_count);
+    if (ts_tmp_listing(&closure.listing, graph, graph->trace->start_serial))
+        closure.inside = ts_tmp_dependents_of(&closure.listing, graph->placeholders, graph->placeholder_count);
     int64_t tile = 0;
     bool ok = closure.inside && ts_choose_tile(&closure.listing, closure.inside, batch, &tile);
     if (ok && tile > 0)

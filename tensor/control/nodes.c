@@ -6,7 +6,7 @@
 #include "tensor/control/rules.h"
 #include <math.h>
 
-Tensor **tmp_results(Tensor *tuple) {
+Tensor **ts_tmp_results(Tensor *tuple) {
     if (!ts_tmp(tuple))
         return NULL;
     Tensor **results = tmp_references((size_t)tuple->size);
@@ -127,7 +127,7 @@ static bool add_call_on_twins(BodyBuilder *builder, const Call *call) {
     Tensor *tuple = apply_with_bodies(&(Call){call->op, builder->body->inputs, call->count, call->attrs}, twins);
     ts_body_release(twins[0]);
     ts_body_release(twins[1]);
-    Tensor **results = tmp_results(tuple);
+    Tensor **results = ts_tmp_results(tuple);
     return results && ts_body_outputs(builder, results, (size_t)tuple->size);
 }
 

@@ -32,7 +32,7 @@ Tensor *ts_apply_branch(Body *if_true, Body *if_false, Tensor *const *in);
 Tensor *ts_apply_changed(const Call *call, Body *(*change)(Body *));
 
 // Takes all the results out of a tuple, which may be NULL and is taken over.
-Tensor **tmp_results(Tensor *tuple);
+Tensor **ts_tmp_results(Tensor *tuple);
 
 // Lends a body that does nothing but make the call, on inputs of its own.
 Body *ts_call_as_body(const Call *call);

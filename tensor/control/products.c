@@ -142,7 +142,7 @@ static bool collect(Term *term, Tensor *const *factors, Tensor **outputs) {
             return false;
     Body *waiting = side_new(in + 1, false);
     Body *emptying = waiting ? side_new(in + 1, true) : NULL;
-    Tensor **results = tmp_results(ts_apply_branch(waiting, emptying, in));
+    Tensor **results = ts_tmp_results(ts_apply_branch(waiting, emptying, in));
     ts_body_release(waiting);
     ts_body_release(emptying);
     if (!results)
@@ -188,9 +188,9 @@ static bool copy_without_terms(const Collector *collector, Tensor **values) {
     for (size_t position = 0; position < listing->count; position++) {
         const Tensor *node = listing->nodes[position];
         if (is_collected(collector, node))
-            values[position] = tmp_counterpart(listing, values, ts_input(node, 0));
+            values[position] = ts_tmp_counterpart(listing, values, ts_input(node, 0));
         else if (!values[position])
-            values[position] = tmp_copy_of_node(listing, values, node);
+            values[position] = ts_tmp_copy_of_node(listing, values, node);
         if (!values[position])
             return false;
     }
@@ -203,12 +203,12 @@ static bool build_collecting(BodyBuilder *builder, const Collector *collector) {
     Tensor **inputs = tmp_tensors(body->input_count);
     if (!inputs || !add_inputs(builder, collector, inputs))
         return false;
-    Tensor **values = tmp_values(listing, body->inputs, inputs, body->input_count);
+    Tensor **values = ts_tmp_values(listing, body->inputs, inputs, body->input_count);
     if (!values || !copy_without_terms(collector, values))
         return false;
-    Tensor **outputs = tmp_counterparts(listing, values, body->outputs, body->output_count);
+    Tensor **outputs = ts_tmp_counterparts(listing, values, body->outputs, body->output_count);
     for (size_t k = 0; outputs && k < collector->term_count; k++) {
-        Tensor **factors = tmp_counterpart_inputs(listing, values, collector->terms[k].product);
+        Tensor **factors = ts_tmp_counterpart_inputs(listing, values, collector->terms[k].product);
         if (!factors || !collect(&collector->terms[k], factors, outputs))
             return false;
     }

@@ -115,7 +115,7 @@ static bool need_inputs(const Needs *needs, size_t position) {
 // With no flags, all the outputs are read.
 static bool find_needs(Needs *needs, const Graph *graph, const bool *outputs) {
     const Listing *listing = &needs->listing;
-    if (!tmp_listing(&needs->listing, graph, graph->trace ? graph->trace->start_serial : 0))
+    if (!ts_tmp_listing(&needs->listing, graph, graph->trace ? graph->trace->start_serial : 0))
         return false;
     needs->needs = tmp_array(listing->count, sizeof(Need));
     for (size_t position = 0; needs->needs && position < listing->count; position++) {
@@ -163,12 +163,12 @@ static Tensor **tmp_apply_pruned(const Call *original, Body *const *bodies, Tens
     if (original->op->control == CONTROL_LOOP) {
         LoopAttrs loop = *(const LoopAttrs *)original->attrs;
         loop.body = bodies[0];
-        return tmp_results(ts_apply_loop(loop, in));
+        return ts_tmp_results(ts_apply_loop(loop, in));
     }
     Call call = {original->op, in, 1 + (int)bodies[0]->input_count, &(BranchAttrs){{bodies[0], bodies[1]}}};
     if (is_small_branch(&call))
-        return tmp_body_outputs(ts_flattened_branch(&call), in);
-    return tmp_results(ts_apply_branch(bodies[0], bodies[1], in));
+        return ts_tmp_body_outputs(ts_flattened_branch(&call), in);
+    return ts_tmp_results(ts_apply_branch(bodies[0], bodies[1], in));
 }
 
 // The tuple has NULL for the results that were dropped.
@@ -177,13 +177,13 @@ static Tensor *tmp_pruned_node(const Listing *listing, Tensor *const *values, co
     const Call *call = ts_call(node);
     const bool *kept = kept_inputs(pruned);
     TensorList originals;
-    if (!tmp_list(&originals, (size_t)call->count))
+    if (!ts_tmp_list(&originals, (size_t)call->count))
         return NULL;
     ts_list_add_flagged(&originals, call->in, kept, (size_t)call->count);
-    Tensor **in = tmp_counterparts(listing, values, originals.items, originals.count);
+    Tensor **in = ts_tmp_counterparts(listing, values, originals.items, originals.count);
     Tensor *anchor = anchor_of(call, kept);
     if (in && anchor)
-        in[0] = tmp_anchored(in[0], tmp_counterpart(listing, values, anchor));
+        in[0] = ts_tmp_anchored(in[0], ts_tmp_counterpart(listing, values, anchor));
     Tensor **next = in && in[0] ? tmp_apply_pruned(call, pruned->bodies, in) : NULL;
     Tensor *tuple = next ? ts_tmp(ts_tuple_new((int)node->size)) : NULL;
     for (int i = 0; tuple && i < node->size; i++)
@@ -193,7 +193,7 @@ static Tensor *tmp_pruned_node(const Listing *listing, Tensor *const *values, co
 }
 
 static Tensor *tmp_check_of_keys(const Listing *listing, Tensor *const *values, const Call *call) {
-    Tensor **keys = tmp_counterparts(listing, values, ts_keys_of(call), (size_t)ts_key_inputs(call->attrs));
+    Tensor **keys = ts_tmp_counterparts(listing, values, ts_keys_of(call), (size_t)ts_key_inputs(call->attrs));
     return keys ? ts_tmp(ts_pick(ts_tmp(ts_zeros_like(call->in[0])), call->attrs, keys)) : NULL;
 }
 
@@ -209,7 +209,7 @@ static Tensor *tmp_needed_node(const Needs *needs, Tensor *const *values, size_t
         return tmp_check_of_keys(listing, values, ts_call(node));
     int index = ts_result_index(node);
     Tensor *same = index < 0 ? NULL : passed_on(ts_call(ts_input(node, 0)), (size_t)index);
-    return same ? tmp_counterpart(listing, values, same) : tmp_copy_of_node(listing, values, node);
+    return same ? ts_tmp_counterpart(listing, values, same) : ts_tmp_copy_of_node(listing, values, node);
 }
 
 // A leaf that has no value yet stands for itself.
@@ -224,13 +224,14 @@ static bool copy_needed(const Needs *needs, Tensor **values) {
     return values != NULL;
 }
 
-Tensor **tmp_pruned_outputs(const Graph *graph) {
+Tensor **ts_tmp_pruned_outputs(const Graph *graph) {
     Needs needs;
     if (!find_needs(&needs, graph, NULL))
         return NULL;
     Tensor **values = tmp_tensors(needs.listing.count);
-    return copy_needed(&needs, values) ? tmp_counterparts(&needs.listing, values, graph->outputs, graph->output_count)
-                                       : NULL;
+    return copy_needed(&needs, values)
+               ? ts_tmp_counterparts(&needs.listing, values, graph->outputs, graph->output_count)
+               : NULL;
 }
 
 // ---- Bodies
@@ -250,11 +251,11 @@ static bool build_pruned(BodyBuilder *builder, const Body *body, const Needs *ne
     Tensor **x = tmp_tensors(body->input_count);
     if (!x || !ts_body_some_inputs(builder, body->inputs, inputs, body->input_count, x))
         return false;
-    Tensor **values = tmp_values(&needs->listing, body->inputs, x, body->input_count);
+    Tensor **values = ts_tmp_values(&needs->listing, body->inputs, x, body->input_count);
     if (!copy_needed(needs, values))
         return false;
     for (size_t i = 0; i < body->output_count; i++)
-        if (outputs[i] && !ts_body_output(builder, tmp_counterpart(&needs->listing, values, body->outputs[i])))
+        if (outputs[i] && !ts_body_output(builder, ts_tmp_counterpart(&needs->listing, values, body->outputs[i])))
             return false;
     builder->body->leaves_frames = body->leaves_frames;
     // A node must have a result.

@@ -5,6 +5,6 @@
 #include "tensor/control/body.h"
 
 // Applies a lowered graph's nodes again, to its own placeholders, and gives its outputs. All its checks are kept.
-Tensor **tmp_pruned_outputs(const Graph *graph);
+Tensor **ts_tmp_pruned_outputs(const Graph *graph);
 
 #endif

@@ -21,26 +21,26 @@ static Flags flags_of(const PullbackAttrs *attrs) {
     return (Flags){wanted, has_cotangent, has_total, (uint8_t *)(has_total + attrs->function->input_count)};
 }
 
-bool tmp_pullback(Pullback *pullback, const Call *call, Tensor *const *in) {
+bool ts_tmp_pullback(Pullback *pullback, const Call *call, Tensor *const *in) {
     assert(call->op->control == CONTROL_PULLBACK);
     Body *function = ts_bodies(call)[0];
     size_t count = function->input_count;
     Flags flags = flags_of(call->attrs);
     Tensor *const *totals = in + count + ts_count_flags(flags.has_cotangent, function->output_count);
     *pullback = (Pullback){.function = function,
-                           .inputs = tmp_spread(in, NULL, count),
-                           .cotangents = tmp_spread(in + count, flags.has_cotangent, function->output_count),
-                           .totals = tmp_spread(totals, flags.has_total, count),
-                           .wanted = tmp_copy_of_flags(flags.wanted, count)};
+                           .inputs = ts_tmp_spread(in, NULL, count),
+                           .cotangents = ts_tmp_spread(in + count, flags.has_cotangent, function->output_count),
+                           .totals = ts_tmp_spread(totals, flags.has_total, count),
+                           .wanted = ts_tmp_copy_of_flags(flags.wanted, count)};
     return pullback->inputs && pullback->cotangents && pullback->totals && pullback->wanted;
 }
 
-// The reverse of tmp_pullback: something for each input of the call.
+// The reverse of ts_tmp_pullback: something for each input of the call.
 static Tensor **tmp_call_order(const Call *call, const Pullback *pullback) {
     const Body *function = pullback->function;
     Flags flags = flags_of(call->attrs);
     TensorList list;
-    if (!tmp_list(&list, 2 * function->input_count + function->output_count))
+    if (!ts_tmp_list(&list, 2 * function->input_count + function->output_count))
         return NULL;
     ts_list_add_all(&list, pullback->inputs, function->input_count);
     ts_list_add_flagged(&list, pullback->cotangents, flags.has_cotangent, function->output_count);
@@ -48,9 +48,9 @@ static Tensor **tmp_call_order(const Call *call, const Pullback *pullback) {
     return list.items;
 }
 
-Tensor **tmp_gradients(Tensor *const *x, Tensor *const *totals, size_t x_count, Tensor *const *y, Tensor *const *dy,
-                       size_t y_count) {
-    Tensor **outputs = tmp_where_flagged(y, tmp_presence(dy, y_count), y_count);
+Tensor **ts_tmp_gradients(Tensor *const *x, Tensor *const *totals, size_t x_count, Tensor *const *y, Tensor *const *dy,
+                          size_t y_count) {
+    Tensor **outputs = ts_tmp_where_flagged(y, ts_tmp_presence(dy, y_count), y_count);
     Tensor **dx = tmp_references(x_count);
     if (!x || !outputs || !dx)
         return NULL;
@@ -89,7 +89,7 @@ static bool add_gradients(BodyBuilder *builder, const Pullback *pullback, Tensor
     for (size_t i = 0; gradients && i < pullback->function->input_count; i++) {
         if (!pullback->wanted[i])
             continue;
-        Tensor *gradient = tmp_derivative(gradients[i], ts_gradient_type(pullback, i), &pullback->inputs[i]->shape);
+        Tensor *gradient = ts_tmp_derivative(gradients[i], ts_gradient_type(pullback, i), &pullback->inputs[i]->shape);
         if (!ts_body_output(builder, gradient))
             return false;
     }
@@ -98,28 +98,29 @@ static bool add_gradients(BodyBuilder *builder, const Pullback *pullback, Tensor
 
 static bool build_forward(BodyBuilder *builder, const Rule *rule) {
     Pullback at, tangent;
-    if (!tmp_pullback(&at, rule->call, rule->in) || !tmp_pullback(&tangent, rule->call, rule->extra))
+    if (!ts_tmp_pullback(&at, rule->call, rule->in) || !ts_tmp_pullback(&tangent, rule->call, rule->extra))
         return false;
     size_t inputs = at.function->input_count;
     size_t outputs = at.function->output_count;
-    Tensor **y = tmp_body_outputs(at.function, at.inputs);
-    Tensor **dy = tmp_tangents(at.inputs, tangent.inputs, inputs, y, outputs);
-    Tensor **x = tmp_where_flagged(at.inputs, at.wanted, inputs);
-    Tensor **linear = dy ? tmp_gradients(x, tangent.totals, inputs, y, tangent.cotangents, outputs) : NULL;
-    return linear && add_gradients(builder, &at, tmp_gradients(x, linear, inputs, dy, at.cotangents, outputs));
+    Tensor **y = ts_tmp_body_outputs(at.function, at.inputs);
+    Tensor **dy = ts_tmp_tangents(at.inputs, tangent.inputs, inputs, y, outputs);
+    Tensor **x = ts_tmp_where_flagged(at.inputs, at.wanted, inputs);
+    Tensor **linear = dy ? ts_tmp_gradients(x, tangent.totals, inputs, y, tangent.cotangents, outputs) : NULL;
+    return linear && add_gradients(builder, &at, ts_tmp_gradients(x, linear, inputs, dy, at.cotangents, outputs));
 }
 
 // `extra` has the gradients of the pullback's results.
 static bool build_reverse(BodyBuilder *builder, const Rule *rule) {
     Pullback at, wanted;
-    Tensor **wanted_in = tmp_where_flagged(rule->in, rule->flags, (size_t)rule->call->count);
-    if (!wanted_in || !tmp_pullback(&at, rule->call, rule->in) || !tmp_pullback(&wanted, rule->call, wanted_in))
+    Tensor **wanted_in = ts_tmp_where_flagged(rule->in, rule->flags, (size_t)rule->call->count);
+    if (!wanted_in || !ts_tmp_pullback(&at, rule->call, rule->in) || !ts_tmp_pullback(&wanted, rule->call, wanted_in))
         return false;
     size_t inputs = at.function->input_count;
     size_t outputs = at.function->output_count;
-    Pullback found = {.function = at.function, .totals = tmp_spread(rule->extra, at.wanted, inputs)};
-    found.cotangents = tmp_tangents(at.inputs, found.totals, inputs, tmp_body_outputs(at.function, at.inputs), outputs);
-    found.inputs = tmp_gradients(wanted.inputs, NULL, inputs, found.cotangents, at.cotangents, outputs);
+    Pullback found = {.function = at.function, .totals = ts_tmp_spread(rule->extra, at.wanted, inputs)};
+    found.cotangents =
+        ts_tmp_tangents(at.inputs, found.totals, inputs, ts_tmp_body_outputs(at.function, at.inputs), outputs);
+    found.inputs = ts_tmp_gradients(wanted.inputs, NULL, inputs, found.cotangents, at.cotangents, outputs);
     Tensor **gradients = found.inputs ? tmp_call_order(rule->call, &found) : NULL;
     for (int i = 0; gradients && i < rule->call->count; i++)
         if (rule->flags[i] && !ts_body_output(builder, tmp_derivative_of(gradients[i], rule->in[i])))
@@ -131,7 +132,7 @@ static bool give_batch_axes(Tensor **tensors, Tensor *const *examples, size_t co
     for (size_t i = 0; i < count; i++) {
         if (!tensors[i])
             continue;
-        tensors[i] = tmp_for_each_example(tensors[i], examples[i], batch);
+        tensors[i] = ts_tmp_for_each_example(tensors[i], examples[i], batch);
         if (!tensors[i])
             return false;
     }
@@ -141,13 +142,13 @@ static bool give_batch_axes(Tensor **tensors, Tensor *const *examples, size_t co
 // Each example gets a gradient of its own by having a copy of its own of what is wanted.
 static bool build_batched(BodyBuilder *builder, const Rule *rule) {
     Pullback at;
-    if (!tmp_pullback(&at, rule->call, rule->in))
+    if (!ts_tmp_pullback(&at, rule->call, rule->in))
         return false;
     const Body *function = at.function;
     size_t inputs = function->input_count;
     size_t outputs = function->output_count;
-    Tensor **x = tmp_where_flagged(at.inputs, at.wanted, inputs);
-    bool *batched = tmp_copy_of_flags(rule->flags, inputs);
+    Tensor **x = ts_tmp_where_flagged(at.inputs, at.wanted, inputs);
+    bool *batched = ts_tmp_copy_of_flags(rule->flags, inputs);
     if (!x || !batched || !give_batch_axes(x, function->inputs, inputs, rule->batch))
         return false;
     for (size_t i = 0; i < inputs; i++) {
@@ -157,20 +158,20 @@ static bool build_batched(BodyBuilder *builder, const Rule *rule) {
     }
     if (!give_batch_axes(at.totals, function->inputs, inputs, rule->batch))
         return false;
-    Tensor **y = tmp_batched_outputs(function, at.inputs, batched, rule->batch);
-    return add_gradients(builder, &at, tmp_gradients(x, at.totals, inputs, y, at.cotangents, outputs));
+    Tensor **y = ts_tmp_batched_outputs(function, at.inputs, batched, rule->batch);
+    return add_gradients(builder, &at, ts_tmp_gradients(x, at.totals, inputs, y, at.cotangents, outputs));
 }
 
 // Gives the outputs that `build` adds. Some of the extra arguments may be NULL.
 static Tensor **tmp_apply_rule(bool (*build)(BodyBuilder *, const Rule *), Rule rule, Tensor *const *extra,
                                size_t extra_count) {
     size_t count = (size_t)rule.call->count;
-    const bool *given = tmp_presence(extra, extra_count);
+    const bool *given = ts_tmp_presence(extra, extra_count);
     rule.in = tmp_tensors(count);
     rule.extra = tmp_tensors(extra_count);
     TensorList arguments;
     BodyBuilder builder;
-    if (!given || !rule.in || !rule.extra || !tmp_list(&arguments, count + extra_count) || !ts_body_begin(&builder))
+    if (!given || !rule.in || !rule.extra || !ts_tmp_list(&arguments, count + extra_count) || !ts_body_begin(&builder))
         return NULL;
     bool ok = ts_body_some_inputs(&builder, rule.call->in, NULL, count, rule.in) &&
               ts_body_some_inputs(&builder, extra, given, extra_count, rule.extra) && build(&builder, &rule);
@@ -178,7 +179,7 @@ static Tensor **tmp_apply_rule(bool (*build)(BodyBuilder *, const Rule *), Rule 
     Body *body = ts_body_end(&builder, ok);
     ts_list_add_all(&arguments, rule.call->in, count);
     ts_list_add_flagged(&arguments, extra, given, extra_count);
-    Tensor **outputs = tmp_body_outputs(body, arguments.items);
+    Tensor **outputs = ts_tmp_body_outputs(body, arguments.items);
     ts_body_release(body);
     return outputs;
 }
@@ -272,8 +273,8 @@ static Tensor *apply_pullback(const Pullback *pullback) {
 bool ts_control_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) {
     const Call *call = ts_call(y);
     size_t inputs = (size_t)call->count;
-    bool *active = tmp_copy_of_flags(wanted, inputs);
-    bool *active_results = tmp_presence(ts_parts(dy), (size_t)y->size);
+    bool *active = ts_tmp_copy_of_flags(wanted, inputs);
+    bool *active_results = ts_tmp_presence(ts_parts(dy), (size_t)y->size);
     if (!ts_check_differentiable(call) || !ts_flag_active(call, active, active_results))
         return false;
     for (size_t i = 0; i < inputs; i++)
@@ -284,13 +285,13 @@ bool ts_control_reverse(Tensor *y, Tensor *dy, const bool *wanted, Tensor **dx) 
         return ts_reverse_by_examples(call, ts_parts(dy), active, dx);
     Body *function = ts_call_as_body(call);
     Pullback pullback = {.function = function ? ts_silent_body(function) : NULL,
-                         .inputs = tmp_spread(call->in, NULL, inputs),
-                         .cotangents = tmp_where_flagged(ts_parts(dy), active_results, (size_t)y->size),
-                         .totals = tmp_where_flagged(dx, active, inputs),
+                         .inputs = ts_tmp_spread(call->in, NULL, inputs),
+                         .cotangents = ts_tmp_where_flagged(ts_parts(dy), active_results, (size_t)y->size),
+                         .totals = ts_tmp_where_flagged(dx, active, inputs),
                          .wanted = active};
     if (!pullback.function || !pullback.inputs || !pullback.cotangents || !pullback.totals)
         return false;
-    Tensor **gradients = tmp_results(apply_pullback(&pullback));
+    Tensor **gradients = ts_tmp_results(apply_pullback(&pullback));
     for (size_t i = 0; gradients && i < inputs; i++) {
         if (active[i]) {
             ts_release(dx[i]);

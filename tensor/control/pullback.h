@@ -15,7 +15,7 @@ typedef struct {
 } Pullback;
 
 // `in` has an entry for each input of the pullback's call: the input itself, or something that goes with it.
-bool tmp_pullback(Pullback *pullback, const Call *call, Tensor *const *in);
+bool ts_tmp_pullback(Pullback *pullback, const Call *call, Tensor *const *in);
 
 // The call of a loop or a branch that a pullback's function makes.
 static inline const Call *ts_only_call(const Body *function) {

@@ -79,13 +79,14 @@ static bool build_joint(BodyBuilder *builder, const Reversing *reversing) {
         return false;
     for (size_t i = 0; i < body->input_count; i++)
         sources[i] = roles[i].active ? x[i] : NULL;
-    Tensor **y = tmp_body_outputs(body, x);
+    Tensor **y = ts_tmp_body_outputs(body, x);
     size_t checks = builder->body->trace.fallible_count;
-    Tensor **dx = tmp_gradients(sources, totals, body->input_count, y, cotangents, body->output_count);
+    Tensor **dx = ts_tmp_gradients(sources, totals, body->input_count, y, cotangents, body->output_count);
     if (!dx || !ts_body_outputs(builder, y, body->output_count))
         return false;
     for (size_t i = 0; i < body->input_count; i++)
-        if (roles[i].active && !ts_body_output(builder, tmp_derivative(dx[i], gradient_type(&roles[i]), &x[i]->shape)))
+        if (roles[i].active &&
+            !ts_body_output(builder, ts_tmp_derivative(dx[i], gradient_type(&roles[i]), &x[i]->shape)))
             return false;
     ts_body_drop_checks(builder, checks);
     return true;
@@ -116,7 +117,7 @@ static bool split_body(Reversing *reversing) {
     for (size_t i = 0; i < body->input_count; i++)
         costs[i] = reversing->roles[i].lasting ? 0 : 1 / reversing->rounds;
     Joint joint = {reversing->joint, body->input_count, body->output_count, reversing->carried, costs};
-    if (!tmp_split(&reversing->split, &joint))
+    if (!ts_tmp_split(&reversing->split, &joint))
         return false;
     for (size_t i = 0; i < body->input_count; i++) {
         reversing->roles[i].passed |= ts_split_passes(&reversing->split, i);
@@ -132,7 +133,7 @@ static Tensor *add_handle(BodyBuilder *builder) {
 }
 
 static Tensor *tmp_is_frame(Tensor *handle) {
-    return ts_tmp(ts_not_equal(handle, tmp_no_frame()));
+    return ts_tmp(ts_not_equal(handle, ts_tmp_no_frame()));
 }
 
 static bool build_augmented(BodyBuilder *builder, const Reversing *reversing) {
@@ -148,7 +149,7 @@ static bool build_augmented(BodyBuilder *builder, const Reversing *reversing) {
         return false;
     builder->body->leaves_frames = true;
     Tensor *handle = NULL;
-    Tensor **y = tmp_forward_half(&reversing->split, x, link, &handle);
+    Tensor **y = ts_tmp_forward_half(&reversing->split, x, link, &handle);
     return ts_body_outputs(builder, y, body->output_count) && ts_body_output(builder, handle);
 }
 
@@ -173,7 +174,7 @@ static bool build_backward(BodyBuilder *builder, const Reversing *reversing) {
             return false;
 
     Tensor *link = NULL;
-    Tensor **gradients = tmp_backward_half(&reversing->split, x, seeds, handle, is_loop ? &link : NULL);
+    Tensor **gradients = ts_tmp_backward_half(&reversing->split, x, seeds, handle, is_loop ? &link : NULL);
     if (!gradients || (is_loop && !ts_body_outputs(builder, (Tensor *[]){tmp_is_frame(link), link}, 2)))
         return false;
     if (!ts_body_outputs(builder, gradients, joint->output_count - body->output_count))
@@ -256,8 +257,8 @@ static Role role_of(const Call *call, const Pullback *pullback, size_t i, bool a
 static Tensor *tmp_notes(const Call *call, const Pullback *pullback, const bool *lasting) {
     size_t inputs = (size_t)call->count;
     size_t outputs = pullback->function->output_count;
-    bool *active = tmp_copy_of_flags(pullback->wanted, inputs);
-    bool *has_cotangent = tmp_presence(pullback->cotangents, outputs);
+    bool *active = ts_tmp_copy_of_flags(pullback->wanted, inputs);
+    bool *has_cotangent = ts_tmp_presence(pullback->cotangents, outputs);
     Tensor *notes = ts_tmp(ts_new(ts_strong(TS_U8), TS_SHAPE((int64_t)(inputs * sizeof(Role) + outputs))));
     if (!notes || !ts_flag_active(call, active, has_cotangent))
         return NULL;
@@ -297,17 +298,17 @@ bool ts_reversal(Reversal *reversal, const Call *call, const Pullback *pullback,
 bool ts_apply_augmented(Reversal *reversal, Tensor *const *inputs) {
     Body *const *bodies = reversal->derivation->bodies + AUGMENTED;
     if (!reversal->is_loop) {
-        reversal->results = tmp_results(ts_apply_branch(bodies[0], bodies[1], inputs));
+        reversal->results = ts_tmp_results(ts_apply_branch(bodies[0], bodies[1], inputs));
         return reversal->results != NULL;
     }
     size_t carried = bodies[0]->output_count - 1;
     TensorList in;
-    if (!tmp_list(&in, bodies[0]->input_count))
+    if (!ts_tmp_list(&in, bodies[0]->input_count))
         return false;
     ts_list_add_all(&in, inputs, carried);
-    ts_list_add(&in, tmp_no_frame());
+    ts_list_add(&in, ts_tmp_no_frame());
     ts_list_add_all(&in, inputs + carried, bodies[0]->input_count - in.count);
-    reversal->results = tmp_results(ts_apply_loop((LoopAttrs){bodies[0], .rounds = reversal->rounds}, in.items));
+    reversal->results = ts_tmp_results(ts_apply_loop((LoopAttrs){bodies[0], .rounds = reversal->rounds}, in.items));
     return reversal->results != NULL;
 }
 
@@ -318,7 +319,7 @@ static void list_backward_inputs(TensorList *in, const Reversal *reversal, const
     const bool *has_cotangent = (const bool *)(roles + function->input_count);
     Tensor *handle = reversal->results[function->output_count];
     if (!reversal->is_loop && !augmented[0]->pushes && !augmented[1]->pushes)
-        handle = tmp_no_frame();
+        handle = ts_tmp_no_frame();
     ts_list_add(in, reversal->is_loop ? tmp_is_frame(handle) : pullback->inputs[0]);
     ts_list_add(in, handle);
     for (size_t i = 0; i < function->output_count; i++)
@@ -326,7 +327,8 @@ static void list_backward_inputs(TensorList *in, const Reversal *reversal, const
             ts_list_add(in, tmp_derivative_of(pullback->cotangents[i], function->outputs[i]));
     for (size_t i = 0; i < function->input_count; i++)
         if (roles[i].summed)
-            ts_list_add(in, tmp_derivative(pullback->totals[i], gradient_type(&roles[i]), &function->inputs[i]->shape));
+            ts_list_add(in,
+                        ts_tmp_derivative(pullback->totals[i], gradient_type(&roles[i]), &function->inputs[i]->shape));
     for (size_t i = 0; i < function->input_count; i++)
         if (roles[i].restored)
             ts_list_add(in, reversal->results[i]);
@@ -344,16 +346,16 @@ static Tensor **tmp_active_gradients(const Reversal *reversal, const Pullback *p
     if (bodies[0]->output_count == 0)
         return tmp_tensors(0);
     TensorList in;
-    if (!tmp_list(&in, 1 + bodies[0]->input_count))
+    if (!ts_tmp_list(&in, 1 + bodies[0]->input_count))
         return NULL;
     list_backward_inputs(&in, reversal, pullback);
     if (!reversal->is_loop)
-        return tmp_results(ts_apply_branch(bodies[0], bodies[1], in.items));
-    Tensor **carried = tmp_results(ts_apply_loop((LoopAttrs){bodies[0], .rounds = reversal->rounds}, in.items));
+        return ts_tmp_results(ts_apply_branch(bodies[0], bodies[1], in.items));
+    Tensor **carried = ts_tmp_results(ts_apply_loop((LoopAttrs){bodies[0], .rounds = reversal->rounds}, in.items));
     return carried ? carried + 2 : NULL;
 }
 
-Tensor **tmp_apply_backward(const Reversal *reversal, const Pullback *pullback) {
+Tensor **ts_tmp_apply_backward(const Reversal *reversal, const Pullback *pullback) {
     const Body *function = pullback->function;
     const Role *roles = roles_of(reversal->derivation);
     Tensor **next = tmp_active_gradients(reversal, pullback);

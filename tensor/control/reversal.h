@@ -19,6 +19,6 @@ bool ts_reversal(Reversal *reversal, const Call *call, const Pullback *pullback,
 bool ts_apply_augmented(Reversal *reversal, Tensor *const *inputs);
 
 // Then applies the backward call. It gives a gradient for each input that is wanted, in that input's place.
-Tensor **tmp_apply_backward(const Reversal *reversal, const Pullback *pullback);
+Tensor **ts_tmp_apply_backward(const Reversal *reversal, const Pullback *pullback);
 
 #endif

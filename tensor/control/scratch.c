@@ -1,27 +1,27 @@
 #include "tensor/control/scratch.h"
 
-bool *tmp_copy_of_flags(const bool *flags, size_t count) {
+bool *ts_tmp_copy_of_flags(const bool *flags, size_t count) {
     bool *copy = flags ? tmp_flags(count) : NULL;
     for (size_t i = 0; copy && i < count; i++)
         copy[i] = flags[i];
     return copy;
 }
 
-bool *tmp_presence(Tensor *const *tensors, size_t count) {
+bool *ts_tmp_presence(Tensor *const *tensors, size_t count) {
     bool *flags = tensors ? tmp_flags(count) : NULL;
     for (size_t i = 0; flags && i < count; i++)
         flags[i] = tensors[i] != NULL;
     return flags;
 }
 
-Tensor **tmp_where_flagged(Tensor *const *tensors, const bool *flags, size_t count) {
+Tensor **ts_tmp_where_flagged(Tensor *const *tensors, const bool *flags, size_t count) {
     Tensor **chosen = tensors && flags ? tmp_tensors(count) : NULL;
     for (size_t i = 0; chosen && i < count; i++)
         chosen[i] = flags[i] ? tensors[i] : NULL;
     return chosen;
 }
 
-Tensor **tmp_spread(Tensor *const *tensors, const bool *flags, size_t count) {
+Tensor **ts_tmp_spread(Tensor *const *tensors, const bool *flags, size_t count) {
     Tensor **spread = tensors ? tmp_tensors(count) : NULL;
     for (size_t i = 0; spread && i < count; i++)
         if (!flags || flags[i])
@@ -29,7 +29,7 @@ Tensor **tmp_spread(Tensor *const *tensors, const bool *flags, size_t count) {
     return spread;
 }
 
-bool tmp_list(TensorList *list, size_t capacity) {
+bool ts_tmp_list(TensorList *list, size_t capacity) {
     *list = (TensorList){.items = tmp_tensors(capacity), .capacity = capacity};
     return list->items != NULL;
 }

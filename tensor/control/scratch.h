@@ -33,16 +33,16 @@ static inline size_t ts_count_flags(const bool *flags, size_t count) {
 }
 
 // These four give NULL if an array is NULL, but for the flags of the last.
-bool *tmp_copy_of_flags(const bool *flags, size_t count);
+bool *ts_tmp_copy_of_flags(const bool *flags, size_t count);
 
 // Flags the tensors that are not NULL.
-bool *tmp_presence(Tensor *const *tensors, size_t count);
+bool *ts_tmp_presence(Tensor *const *tensors, size_t count);
 
 // The same array, with NULL for the tensors that are not flagged.
-Tensor **tmp_where_flagged(Tensor *const *tensors, const bool *flags, size_t count);
+Tensor **ts_tmp_where_flagged(Tensor *const *tensors, const bool *flags, size_t count);
 
 // An array of `count` entries, with the tensors in its flagged places, in order. With no flags, all places are.
-Tensor **tmp_spread(Tensor *const *tensors, const bool *flags, size_t count);
+Tensor **ts_tmp_spread(Tensor *const *tensors, const bool *flags, size_t count);
 
 // Borrowed tensors, as for the inputs of a call. NULL may be added, and then makes the call fail.
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
     size_t count, capacity;
 } TensorList;
 
-bool tmp_list(TensorList *list, size_t capacity);
+bool ts_tmp_list(TensorList *list, size_t capacity);
 void ts_list_add(TensorList *list, Tensor *tensor);
 void ts_list_add_all(TensorList *list, Tensor *const *tensors, size_t count);
 void ts_list_add_flagged(TensorList *list, Tensor *const *tensors, const bool *flags, size_t count);

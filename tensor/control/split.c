@@ -150,7 +150,7 @@ static void plan_restoring(const Split *split, size_t i) {
     }
 }
 
-bool tmp_split(Split *split, const Joint *joint) {
+bool ts_tmp_split(Split *split, const Joint *joint) {
     *split = (Split){.graph = *joint};
     const Listing *listing = &split->listing;
     if (!tmp_body_listing(&split->listing, joint->joint))
@@ -197,7 +197,7 @@ static size_t key_count(const Tensor *update) {
 
 static bool tmp_frame_list(TensorList *frame, const Split *split) {
     size_t undone = ts_count_flags(split->undone, split->listing.count);
-    return tmp_list(frame, 1 + split->listing.count + undone * (1 + TS_MAX_RANK));
+    return ts_tmp_list(frame, 1 + split->listing.count + undone * (1 + TS_MAX_RANK));
 }
 
 static bool *tmp_forward_nodes(const Split *split) {
@@ -218,7 +218,7 @@ static bool *tmp_forward_nodes(const Split *split) {
 }
 
 static bool save_overwritten(const Split *split, Tensor *const *values, const Tensor *update, TensorList *frame) {
-    Tensor **in = tmp_counterpart_inputs(&split->listing, values, update);
+    Tensor **in = ts_tmp_counterpart_inputs(&split->listing, values, update);
     if (!in)
         return false;
     ts_list_add(frame, ts_tmp(ts_pick(in[0], ts_attrs(update), in + 2)));
@@ -226,9 +226,9 @@ static bool save_overwritten(const Split *split, Tensor *const *values, const Te
     return true;
 }
 
-Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link, Tensor **handle) {
+Tensor **ts_tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link, Tensor **handle) {
     const Listing *listing = &split->listing;
-    Tensor **values = tmp_values(listing, split->graph.joint->inputs, inputs, split->graph.input_count);
+    Tensor **values = ts_tmp_values(listing, split->graph.joint->inputs, inputs, split->graph.input_count);
     const bool *forward = tmp_forward_nodes(split);
     TensorList frame;
     if (!values || !forward || !tmp_frame_list(&frame, split))
@@ -242,14 +242,15 @@ Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *lin
         if (split->undone[position] && !save_overwritten(split, values, node, &frame))
             return NULL;
         if (!values[position])
-            values[position] = tmp_copy_of_node(listing, values, node);
+            values[position] = ts_tmp_copy_of_node(listing, values, node);
         if (!values[position])
             return NULL;
         if (split->supply[position] == KEPT)
             ts_list_add(&frame, values[position]);
     }
-    *handle = frame.count > 0 ? tmp_push(frame.items, frame.count) : tmp_no_frame();
-    return *handle ? tmp_counterparts(listing, values, split->graph.joint->outputs, split->graph.output_count) : NULL;
+    *handle = frame.count > 0 ? ts_tmp_push(frame.items, frame.count) : ts_tmp_no_frame();
+    return *handle ? ts_tmp_counterparts(listing, values, split->graph.joint->outputs, split->graph.output_count)
+                   : NULL;
 }
 
 static bool list_frame(const Split *split, Tensor *link, TensorList *frame) {
@@ -286,7 +287,7 @@ static bool pop_frame(const Backward *backward, Tensor *handle, Tensor **link) {
         return false;
     if (like.count == 0)
         return true;
-    Tensor **next = tmp_pop(handle, like.items, like.count);
+    Tensor **next = ts_tmp_pop(handle, like.items, like.count);
     if (!next)
         return false;
     if (link)
@@ -328,9 +329,9 @@ static bool compute_nodes(const Backward *backward) {
         if (split->supply[position] != COMPUTED || values[position])
             continue;
         if (is_checked_value(split, position))
-            values[position] = tmp_counterpart(listing, values, ts_input(node, 0));
+            values[position] = ts_tmp_counterpart(listing, values, ts_input(node, 0));
         else
-            values[position] = tmp_copy_of_node(listing, values, node);
+            values[position] = ts_tmp_copy_of_node(listing, values, node);
         if (!values[position])
             return false;
     }
@@ -353,12 +354,14 @@ static bool compute_gradients(const Backward *backward) {
     return undo(backward, early) && compute_nodes(backward) && undo(backward, split->undone);
 }
 
-Tensor **tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *seeds, Tensor *handle, Tensor **link) {
+Tensor **ts_tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *seeds, Tensor *handle,
+                              Tensor **link) {
     const Listing *listing = &split->listing;
     const Joint *graph = &split->graph;
     const Body *joint = graph->joint;
     Backward backward = {
-        split, tmp_values(listing, joint->inputs + graph->input_count, seeds, joint->input_count - graph->input_count),
+        split,
+        ts_tmp_values(listing, joint->inputs + graph->input_count, seeds, joint->input_count - graph->input_count),
         tmp_array(listing->count, sizeof(Tensor **))};
     if (!backward.values || !backward.overwritten)
         return NULL;
@@ -374,5 +377,5 @@ Tensor **tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *s
         if (ts_split_restores(split, i))
             inputs[i] = backward.values[ts_position(listing, joint->inputs[i])];
     size_t gradients = joint->output_count - graph->output_count;
-    return tmp_counterparts(listing, backward.values, joint->outputs + graph->output_count, gradients);
+    return ts_tmp_counterparts(listing, backward.values, joint->outputs + graph->output_count, gradients);
 }

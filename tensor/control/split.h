@@ -27,7 +27,7 @@ typedef struct {
     bool *undone; // an update in place that the backward half takes back
 } Split;
 
-bool tmp_split(Split *split, const Joint *joint);
+bool ts_tmp_split(Split *split, const Joint *joint);
 
 // Whether the backward half must be passed input i of the function.
 bool ts_split_passes(const Split *split, size_t i);
@@ -37,10 +37,10 @@ bool ts_split_restores(const Split *split, size_t i);
 
 // Applies the forward half, with all that can fail in it, and gives the function's outputs. It sets the handle of the
 // frame, which also holds `link` unless that is NULL. There is no frame if there would be nothing in it.
-Tensor **tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link, Tensor **handle);
+Tensor **ts_tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *link, Tensor **handle);
 
 // Applies the backward half, and gives the gradients. `inputs` has those that it is passed, and in the place of those
 // that it restores the function's outputs, which it replaces. `link` is NULL just if that of the forward half was.
-Tensor **tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *seeds, Tensor *handle, Tensor **link);
+Tensor **ts_tmp_backward_half(const Split *split, Tensor **inputs, Tensor *const *seeds, Tensor *handle, Tensor **link);
 
 #endif

@@ -5,8 +5,8 @@
 #include "tensor/ops/shape/formula.h"
 #include "tensor/transforms/gradient.h"
 
-Tensor **tmp_tangents(Tensor *const *x, Tensor *const *dx, size_t x_count, Tensor *const *y, size_t y_count) {
-    Tensor **sources = tmp_where_flagged(x, tmp_presence(dx, x_count), x_count);
+Tensor **ts_tmp_tangents(Tensor *const *x, Tensor *const *dx, size_t x_count, Tensor *const *y, size_t y_count) {
+    Tensor **sources = ts_tmp_where_flagged(x, ts_tmp_presence(dx, x_count), x_count);
     Tensor **dy = tmp_references(y_count);
     if (!sources || !y || !dy)
         return NULL;
@@ -16,7 +16,7 @@ Tensor **tmp_tangents(Tensor *const *x, Tensor *const *dx, size_t x_count, Tenso
     return ok ? dy : NULL;
 }
 
-Tensor *tmp_derivative(Tensor *derivative, ElementType type, const Shape *shape) {
+Tensor *ts_tmp_derivative(Tensor *derivative, ElementType type, const Shape *shape) {
     return derivative ? tmp_convert(derivative, type) : tmp_zeros(type, shape);
 }
 
@@ -78,11 +78,11 @@ static bool copy_with_tangent(const Listing *listing, Tensor **values, Tensor **
         return false;
     Dual dual = {0};
     if (dx && (call.op->control == CONTROL_LOOP || call.op->control == CONTROL_BRANCH)) {
-        call.in = tmp_counterpart_inputs(listing, values, node);
+        call.in = ts_tmp_counterpart_inputs(listing, values, node);
         if (!call.in || !apply_with_tangents(&call, dx, &dual))
             return false;
     }
-    values[position] = dual.value ? dual.value : tmp_copy_of_node(listing, values, node);
+    values[position] = dual.value ? dual.value : ts_tmp_copy_of_node(listing, values, node);
     tangents[position] = dual.tangent;
     if (!values[position] || !dx || dual.tangent)
         return values[position] != NULL;
@@ -102,14 +102,14 @@ static bool add_outputs(BodyBuilder *builder, const Body *body, const bool *flag
     Listing listing;
     if (!tmp_body_listing(&listing, body))
         return false;
-    Tensor **values = tmp_values(&listing, body->inputs, x, body->input_count);
-    Tensor **tangents = tmp_values(&listing, body->inputs, dx, body->input_count);
+    Tensor **values = ts_tmp_values(&listing, body->inputs, x, body->input_count);
+    Tensor **tangents = ts_tmp_values(&listing, body->inputs, dx, body->input_count);
     if (!values || !tangents)
         return false;
     for (size_t position = 0; position < listing.count; position++)
         if (!values[position] && !copy_with_tangent(&listing, values, tangents, position))
             return false;
-    if (!ts_body_outputs(builder, tmp_counterparts(&listing, values, body->outputs, body->output_count),
+    if (!ts_body_outputs(builder, ts_tmp_counterparts(&listing, values, body->outputs, body->output_count),
                          body->output_count))
         return false;
     for (size_t i = 0; i < body->output_count; i++) {
@@ -166,30 +166,30 @@ static Tensor **tmp_loop_tangents(const Call *call, Tensor *const *tangents, con
     LoopAttrs loop = *(const LoopAttrs *)call->attrs;
     size_t carried = loop.body->output_count;
     TensorList in;
-    if (!tmp_list(&in, 2 * (size_t)call->count))
+    if (!ts_tmp_list(&in, 2 * (size_t)call->count))
         return NULL;
     list_inputs(&in, call, tangents, inputs, 0, carried);
     list_inputs(&in, call, tangents, inputs, carried, (size_t)call->count);
     loop.body = tangent_body(loop.body, &(Tangents){inputs, results, carried});
-    return tmp_results(ts_apply_loop(loop, in.items));
+    return ts_tmp_results(ts_apply_loop(loop, in.items));
 }
 
 static Tensor **tmp_branch_tangents(const Call *call, Tensor *const *tangents, const bool *inputs,
                                     const bool *results) {
     TensorList in;
-    if (!tmp_list(&in, 2 * (size_t)call->count))
+    if (!ts_tmp_list(&in, 2 * (size_t)call->count))
         return NULL;
     list_inputs(&in, call, tangents, inputs, 0, (size_t)call->count);
     Tangents flags = {inputs + 1, results, 0};
     Body *if_true = tangent_body(ts_bodies(call)[0], &flags);
     Body *if_false = if_true ? tangent_body(ts_bodies(call)[1], &flags) : NULL;
-    return tmp_results(ts_apply_branch(if_true, if_false, in.items));
+    return ts_tmp_results(ts_apply_branch(if_true, if_false, in.items));
 }
 
 // It gives no value if no result has a tangent.
 static bool apply_with_tangents(const Call *call, Tensor *const *tangents, Dual *result) {
     size_t count = ts_bodies(call)[0]->output_count;
-    bool *inputs = tmp_presence(tangents, (size_t)call->count);
+    bool *inputs = ts_tmp_presence(tangents, (size_t)call->count);
     bool *results = tmp_flags(count);
     *result = (Dual){.tangent = ts_tmp(ts_tuple_new((int)count))};
     if (!result->tangent || !ts_check_differentiable(call) || !ts_flag_results(call, TAPE_GRADIENT, inputs, results))

@@ -108,7 +108,7 @@ static Tensor *trace_map(const Variables *variables, Tensor *stack, Block body) 
     Tensor *next = tmp_add(own[1], tmp_int(1));
     Tensor *outputs[] = {tmp_less(next, tmp_int(rounds)), next, tmp_with(own[2], own[1], inside.at[0])};
     Body *round = ts_body_end(&builder, ts_body_outputs(&builder, outputs, 3));
-    Tensor **results = tmp_results(ts_apply_loop((LoopAttrs){round, rounds, true}, inputs));
+    Tensor **results = ts_tmp_results(ts_apply_loop((LoopAttrs){round, rounds, true}, inputs));
     ts_body_release(round);
     ASSERT_OK(results);
     return results[2];

@@ -67,7 +67,7 @@ static Tensor *differentiated(const char *transforms, Tensor *x, bool reverse) {
     Tensor *y = forms_run(transforms, x);
     ts_scope_close(&scope);
     Tensor *seed = tmp_add(forms_direction(x), tmp_times(0.1, x));
-    Tensor **found = reverse ? tmp_gradients(&x, NULL, 1, &y, &seed, 1) : tmp_tangents(&x, &seed, 1, &y, 1);
+    Tensor **found = reverse ? ts_tmp_gradients(&x, NULL, 1, &y, &seed, 1) : ts_tmp_tangents(&x, &seed, 1, &y, 1);
     ASSERT_OK(found);
     return tmp_derivative_of(found[0], x);
 }
