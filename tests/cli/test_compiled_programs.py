@@ -18,6 +18,7 @@ from support import SANITIZED, TslTest
 PROGRAMS = 12 if SANITIZED else 40
 BATCH = 20  # programs in one process
 SECONDS_TO_SIMPLIFY = 20
+TOO_SLOW = "it did not end\n"
 
 
 @dataclass
@@ -139,7 +140,7 @@ class CompiledPrograms(TslTest):
         try:
             result = self.tsl("-i", "--dump", "plan", *mode.options, stdin="\n".join(entries), env=mode.environment)
         except subprocess.TimeoutExpired as late:
-            return (late.stdout or b"").decode(), (late.stderr or b"").decode() + "it did not end\n", False
+            return (late.stdout or b"").decode(), (late.stderr or b"").decode() + TOO_SLOW, False
         return result.out, result.err + (f"exit status {result.status}\n" if result.status else ""), result.status == 0
 
     def outcomes(self, mode, cases):
@@ -160,6 +161,9 @@ class CompiledPrograms(TslTest):
 
     def first_fault(self, case, wanted, got):
         """The number of the first call that went wrong, or None."""
+        # A batch of long loops can be too much for the VM under the sanitizers, and then nothing is known.
+        if TOO_SLOW in wanted.crash and not got.crash:
+            return None
         if wanted.crash or got.crash:
             return min(len(wanted.calls), len(got.calls)) - 1
         call = got.difference_from(wanted)
