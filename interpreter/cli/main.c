@@ -20,6 +20,7 @@
 #include "tensor/backend/cpu/blas.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/native/llvm.h"
+#include "tensor/backend/cpu/native/units.h"
 #include "tensor/core/compiling.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/pool.h"
@@ -243,5 +244,7 @@ int main(int argc, char **argv) {
     ts_memory_trim();
     status = run_finish(status);
     streams_close();
-    return signals_finish(status);
+    status = signals_finish(status);
+    ts_native_finish();
+    return status;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "stdlib/topics.h"
+#include "tensor/backend/cpu/native/units.h"
 #include "tensor/core/pool.h"
 #include "tests/faults/bounded.h"
 
@@ -76,6 +77,7 @@ static void be_part(const char *folder, FILE *log, void (*part)(const void *), c
     ts_pool_stop();
     sweep_require(ts_memory_live() == live, "in all, %zu bytes were left allocated", ts_memory_live() - live);
     sweep_require(lowest_free_descriptor() == descriptor, "in all, a file was left open");
+    ts_native_finish();
     exit(EXIT_SUCCESS);
 }
 

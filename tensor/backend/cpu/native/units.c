@@ -140,27 +140,24 @@ SharedFunction ts_native_entry(NativeUnit *unit, const char *pipeline) {
 
 // ---- LLVM cannot be interrupted, so it works on a thread of its own, which may be left to finish alone
 
+static atomic_int compiling_threads;
+
 static void *compile_and_release(void *context) {
     NativeUnit *unit = context;
     compile(unit, unit->pipeline);
     unit->tried = true;
     ts_native_release(unit);
+    compiling_threads--;
     return NULL;
 }
 
-static void wait_for_llvm(void) {
-    pthread_mutex_lock(&llvm_lock);
-    pthread_mutex_unlock(&llvm_lock);
-}
-
-// Exiting destroys LLVM's objects.
-static void have_exit_wait(void) {
-    (void)atexit(wait_for_llvm);
+void ts_native_finish(void) {
+    while (compiling_threads > 0)
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
 }
 
 static bool start_compiling(NativeUnit *unit, pthread_t *thread) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, have_exit_wait);
+    compiling_threads++;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, LLVM_STACK_BYTES);
@@ -170,8 +167,10 @@ static bool start_compiling(NativeUnit *unit, pthread_t *thread) {
     bool started = pthread_create(thread, &attributes, compile_and_release, ts_native_retain(unit)) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-    if (!started)
+    if (!started) {
         ts_native_release(unit);
+        compiling_threads--;
+    }
     return started;
 }
 

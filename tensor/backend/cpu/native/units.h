@@ -33,6 +33,10 @@ SharedFunction ts_native_entry(NativeUnit *unit, const char *pipeline);
 // static.
 SharedFunction ts_native_entry_unless_interrupted(NativeUnit *unit, const char *pipeline);
 
+// Waits for what such an interrupt has left LLVM to finish. That must come before `exit`, which destroys LLVM's
+// objects. A handler from `atexit` would be too late for those that LLVM makes after it has been registered.
+void ts_native_finish(void);
+
 // The same if it has been compiled already, and otherwise NULL.
 SharedFunction ts_native_ready(const NativeUnit *unit);
 
