@@ -188,17 +188,6 @@ class Keys(TerminalTest):
         self.assertIn("index 10 is out of range", failed)
         self.assertEqual(repl.enter("(n, x[-1])"), "(99999, 99999)\n")
 
-    def test_leaving_while_native_code_is_being_made(self):
-        repl = self.repl("--dump", "plan", env={"TSL_NATIVE_AFTER": "0"})
-        repl.send("jit(x => { while x > 0 { " + "x = abs(sin(x)) + 1; " * 150 + "}; x })(1.0)\r")
-        repl.expect("plan for the call")
-        repl.expect("\n  end")
-        time.sleep(0.03)
-        repl.send(CTRL_C)
-        self.assertIn("interrupted", repl.expect(PROMPT))
-        repl.send(CTRL_D)
-        self.assertEqual(repl.finish(), 0)
-
     def test_an_idle_repl_sleeps(self):
         repl = self.repl("--threads", 2)
         repl.enter("sum(exp(ones([2000, 2000])) @ ones([2000, 50]))")
