@@ -76,7 +76,7 @@ static Body *round_of(Body *function, const bool *batched, int64_t batch) {
 }
 
 Tensor **ts_tmp_map_examples(Body *function, Tensor *const *inputs, const bool *batched, int64_t batch) {
-    TensorList in;
+    TmpTensorList in;
     if (!function || !ts_tmp_list(&in, FIRST_RESULT + function->output_count + function->input_count))
         return NULL;
     ts_list_add(&in, ts_tmp(ts_scalar(ts_strong(TS_BOOL), batch > 0)));
@@ -155,7 +155,7 @@ bool ts_reverse_by_examples(const Call *call, Tensor *const *dy, const bool *wan
     size_t count = function->input_count;
     const bool *has_cotangent = ts_tmp_presence(dy + FIRST_RESULT, function->output_count);
     bool *batched = tmp_flags(count + function->output_count);
-    TensorList in;
+    TmpTensorList in;
     if (!has_cotangent || !batched || !ts_tmp_list(&in, count + function->output_count))
         return false;
     ts_list_add_all(&in, call->in + first, count);

@@ -59,7 +59,7 @@ typedef struct {
     const Graph *graph;
     Listing listing;
     bool *inside;
-    TensorList inputs, arguments;
+    TmpTensorList inputs, arguments;
     size_t batched_count; // They come first.
 } Closure;
 

@@ -176,7 +176,7 @@ static Tensor *tmp_pruned_node(const Listing *listing, Tensor *const *values, co
                                const Derivation *pruned) {
     const Call *call = ts_call(node);
     const bool *kept = kept_inputs(pruned);
-    TensorList originals;
+    TmpTensorList originals;
     if (!ts_tmp_list(&originals, (size_t)call->count))
         return NULL;
     ts_list_add_flagged(&originals, call->in, kept, (size_t)call->count);

@@ -39,7 +39,7 @@ bool ts_tmp_pullback(Pullback *pullback, const Call *call, Tensor *const *in) {
 static Tensor **tmp_call_order(const Call *call, const Pullback *pullback) {
     const Body *function = pullback->function;
     Flags flags = flags_of(call->attrs);
-    TensorList list;
+    TmpTensorList list;
     if (!ts_tmp_list(&list, 2 * function->input_count + function->output_count))
         return NULL;
     ts_list_add_all(&list, pullback->inputs, function->input_count);
@@ -169,7 +169,7 @@ static Tensor **tmp_apply_rule(bool (*build)(BodyBuilder *, const Rule *), Rule 
     const bool *given = ts_tmp_presence(extra, extra_count);
     rule.in = tmp_tensors(count);
     rule.extra = tmp_tensors(extra_count);
-    TensorList arguments;
+    TmpTensorList arguments;
     BodyBuilder builder;
     if (!given || !rule.in || !rule.extra || !ts_tmp_list(&arguments, count + extra_count) || !ts_body_begin(&builder))
         return NULL;

@@ -302,7 +302,7 @@ bool ts_apply_augmented(Reversal *reversal, Tensor *const *inputs) {
         return reversal->results != NULL;
     }
     size_t carried = bodies[0]->output_count - 1;
-    TensorList in;
+    TmpTensorList in;
     if (!ts_tmp_list(&in, bodies[0]->input_count))
         return false;
     ts_list_add_all(&in, inputs, carried);
@@ -312,7 +312,7 @@ bool ts_apply_augmented(Reversal *reversal, Tensor *const *inputs) {
     return reversal->results != NULL;
 }
 
-static void list_backward_inputs(TensorList *in, const Reversal *reversal, const Pullback *pullback) {
+static void list_backward_inputs(TmpTensorList *in, const Reversal *reversal, const Pullback *pullback) {
     const Body *function = pullback->function;
     Body *const *augmented = reversal->derivation->bodies + AUGMENTED;
     const Role *roles = roles_of(reversal->derivation);
@@ -345,7 +345,7 @@ static Tensor **tmp_active_gradients(const Reversal *reversal, const Pullback *p
     Body *const *bodies = reversal->derivation->bodies + BACKWARD;
     if (bodies[0]->output_count == 0)
         return tmp_tensors(0);
-    TensorList in;
+    TmpTensorList in;
     if (!ts_tmp_list(&in, 1 + bodies[0]->input_count))
         return NULL;
     list_backward_inputs(&in, reversal, pullback);

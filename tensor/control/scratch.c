@@ -29,22 +29,22 @@ Tensor **ts_tmp_spread(Tensor *const *tensors, const bool *flags, size_t count) 
     return spread;
 }
 
-bool ts_tmp_list(TensorList *list, size_t capacity) {
-    *list = (TensorList){.items = tmp_tensors(capacity), .capacity = capacity};
+bool ts_tmp_list(TmpTensorList *list, size_t capacity) {
+    *list = (TmpTensorList){.items = tmp_tensors(capacity), .capacity = capacity};
     return list->items != NULL;
 }
 
-void ts_list_add(TensorList *list, Tensor *tensor) {
+void ts_list_add(TmpTensorList *list, Tensor *tensor) {
     assert(list->count < list->capacity);
     list->items[list->count++] = tensor;
 }
 
-void ts_list_add_all(TensorList *list, Tensor *const *tensors, size_t count) {
+void ts_list_add_all(TmpTensorList *list, Tensor *const *tensors, size_t count) {
     for (size_t i = 0; i < count; i++)
         ts_list_add(list, tensors[i]);
 }
 
-void ts_list_add_flagged(TensorList *list, Tensor *const *tensors, const bool *flags, size_t count) {
+void ts_list_add_flagged(TmpTensorList *list, Tensor *const *tensors, const bool *flags, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (flags[i])
             ts_list_add(list, tensors[i]);

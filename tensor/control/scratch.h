@@ -48,11 +48,11 @@ Tensor **ts_tmp_spread(Tensor *const *tensors, const bool *flags, size_t count);
 typedef struct {
     Tensor **items;
     size_t count, capacity;
-} TensorList;
+} TmpTensorList;
 
-bool ts_tmp_list(TensorList *list, size_t capacity);
-void ts_list_add(TensorList *list, Tensor *tensor);
-void ts_list_add_all(TensorList *list, Tensor *const *tensors, size_t count);
-void ts_list_add_flagged(TensorList *list, Tensor *const *tensors, const bool *flags, size_t count);
+bool ts_tmp_list(TmpTensorList *list, size_t capacity);
+void ts_list_add(TmpTensorList *list, Tensor *tensor);
+void ts_list_add_all(TmpTensorList *list, Tensor *const *tensors, size_t count);
+void ts_list_add_flagged(TmpTensorList *list, Tensor *const *tensors, const bool *flags, size_t count);
 
 #endif

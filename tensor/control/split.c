@@ -195,7 +195,7 @@ static size_t key_count(const Tensor *update) {
     return (size_t)ts_key_inputs(ts_attrs(update));
 }
 
-static bool tmp_frame_list(TensorList *frame, const Split *split) {
+static bool tmp_frame_list(TmpTensorList *frame, const Split *split) {
     size_t undone = ts_count_flags(split->undone, split->listing.count);
     return ts_tmp_list(frame, 1 + split->listing.count + undone * (1 + TS_MAX_RANK));
 }
@@ -217,7 +217,7 @@ static bool *tmp_forward_nodes(const Split *split) {
     return flags;
 }
 
-static bool save_overwritten(const Split *split, Tensor *const *values, const Tensor *update, TensorList *frame) {
+static bool save_overwritten(const Split *split, Tensor *const *values, const Tensor *update, TmpTensorList *frame) {
     Tensor **in = ts_tmp_counterpart_inputs(&split->listing, values, update);
     if (!in)
         return false;
@@ -230,7 +230,7 @@ Tensor **ts_tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *
     const Listing *listing = &split->listing;
     Tensor **values = ts_tmp_values(listing, split->graph.joint->inputs, inputs, split->graph.input_count);
     const bool *forward = tmp_forward_nodes(split);
-    TensorList frame;
+    TmpTensorList frame;
     if (!values || !forward || !tmp_frame_list(&frame, split))
         return NULL;
     if (link)
@@ -253,7 +253,7 @@ Tensor **ts_tmp_forward_half(const Split *split, Tensor *const *inputs, Tensor *
                    : NULL;
 }
 
-static bool list_frame(const Split *split, Tensor *link, TensorList *frame) {
+static bool list_frame(const Split *split, Tensor *link, TmpTensorList *frame) {
     if (!tmp_frame_list(frame, split))
         return false;
     if (link)
@@ -282,7 +282,7 @@ typedef struct {
 
 static bool pop_frame(const Backward *backward, Tensor *handle, Tensor **link) {
     const Split *split = backward->split;
-    TensorList like;
+    TmpTensorList like;
     if (!list_frame(split, link ? handle : NULL, &like))
         return false;
     if (like.count == 0)

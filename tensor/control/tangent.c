@@ -152,7 +152,7 @@ static Body *tangent_body(Body *original, const Tangents *tangents) {
 }
 
 // Lists some inputs of a call, and then their tangents.
-static void list_inputs(TensorList *list, const Call *call, Tensor *const *tangents, const bool *flags, size_t first,
+static void list_inputs(TmpTensorList *list, const Call *call, Tensor *const *tangents, const bool *flags, size_t first,
                         size_t end) {
     ts_list_add_all(list, call->in + first, end - first);
     for (size_t i = first; i < end; i++)
@@ -165,7 +165,7 @@ static void list_inputs(TensorList *list, const Call *call, Tensor *const *tange
 static Tensor **tmp_loop_tangents(const Call *call, Tensor *const *tangents, const bool *inputs, const bool *results) {
     LoopAttrs loop = *(const LoopAttrs *)call->attrs;
     size_t carried = loop.body->output_count;
-    TensorList in;
+    TmpTensorList in;
     if (!ts_tmp_list(&in, 2 * (size_t)call->count))
         return NULL;
     list_inputs(&in, call, tangents, inputs, 0, carried);
@@ -176,7 +176,7 @@ static Tensor **tmp_loop_tangents(const Call *call, Tensor *const *tangents, con
 
 static Tensor **tmp_branch_tangents(const Call *call, Tensor *const *tangents, const bool *inputs,
                                     const bool *results) {
-    TensorList in;
+    TmpTensorList in;
     if (!ts_tmp_list(&in, 2 * (size_t)call->count))
         return NULL;
     list_inputs(&in, call, tangents, inputs, 0, (size_t)call->count);

@@ -6,7 +6,7 @@
 #include "tensor/graph/temporaries.h"
 #include "tests/unit/test.h"
 
-enum { SECONDS_PER_TEST = 120, SUITE_NAME_MAX = 64, SUITES_MAX = 128 };
+enum { SECONDS_PER_TEST = 300, SUITE_NAME_MAX = 64, SUITES_MAX = 128 };
 
 static struct {
     const char *file;

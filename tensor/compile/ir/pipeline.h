@@ -1,8 +1,9 @@
 // Pipelines: several kernels that run one after another on a tile of rows, before any of them goes on to the next tile.
 //
-// All the values of a pipeline agree in their first `axis` lengths, the *outer* axes. The next axis counts their *rows*.
-// A *tile* is some rows at one position on the outer axes. What passes from one stage to another lies in scratch memory
-// that holds only a tile of it, and so stays in the cache. Like a kernel, a pipeline names its tensors by position.
+// All the values of a pipeline agree in their first `axis` lengths, the *outer* axes. The next axis counts their
+// *rows*. A *tile* is some rows at one position on the outer axes. What passes from one stage to another lies in
+// scratch memory that holds only a tile of it, and so stays in the cache. Like a kernel, a pipeline names its tensors
+// by position.
 #ifndef TENSOR_COMPILE_IR_PIPELINE_H
 #define TENSOR_COMPILE_IR_PIPELINE_H
 

@@ -26,7 +26,7 @@ typedef struct {
 } SelectionCode;
 
 // The keys have been checked. Outside a group, they are the same in every lane.
-static NativeView view_at_keys(const Sweep *sweep, const SelectionCode *code) {
+static NativeView view_at_keys(const NativeSweep *sweep, const SelectionCode *code) {
     LoopWriter *writer = sweep->writer;
     int lanes = writer->lanes;
     NativeView view = code->views[WHOLE];
@@ -53,7 +53,7 @@ static NativeView view_at_keys(const Sweep *sweep, const SelectionCode *code) {
     return view;
 }
 
-static void move_point(Sweep *sweep, void *context) {
+static void move_point(NativeSweep *sweep, void *context) {
     const SelectionCode *code = context;
     NativeView whole = view_at_keys(sweep, code);
     if (code->primitive == PRIM_GATHER) {
@@ -95,7 +95,7 @@ static void write_selection(LoopWriter *writer, const Step *step, const Tensor *
     for (int k = 0; k < selection->key_count; k++)
         code.views[FIRST_KEY + k] = view_of_key(writer, &step->call, k);
 
-    Sweep sweep = ts_unrolled_sweep(writer, space);
+    NativeSweep sweep = ts_unrolled_sweep(writer, space);
     if (!ts_is_for_unrolling(space))
         ts_roll_up(&sweep, code.views, FIRST_KEY + selection->key_count, 0);
     if (sweep.vector_axis != NO_AXIS && !suits_vectors(&code, sweep.vector_axis))
@@ -127,7 +127,7 @@ typedef struct {
     NativeVariable is_wrong;
 } RangeTest;
 
-static void test_point(Sweep *sweep, void *context) {
+static void test_point(NativeSweep *sweep, void *context) {
     const RangeTest *test = context;
     LoopWriter *writer = sweep->writer;
     NativeValue x = ts_load_at(sweep, &test->view);
@@ -140,7 +140,7 @@ static void test_range(LoopWriter *writer, Shape space, RangeTest *test) {
     for (int axis = 0; axis < space.rank; axis++)
         if (test->view.strides[axis] == 0)
             space.dim[axis] = 1;
-    Sweep sweep = ts_unrolled_sweep(writer, &space);
+    NativeSweep sweep = ts_unrolled_sweep(writer, &space);
     if (!ts_is_for_unrolling(&space))
         ts_roll_up(&sweep, &test->view, 1, 0);
     ts_sweep(&sweep, ts_all_axes(space.rank), test_point, test);

@@ -59,7 +59,7 @@ static NativeValue write_short_cut(LoopWriter *writer, const Step *step, const I
 }
 
 // Stores what the kernel stores, and gives its last value.
-static NativeValue write_values(Sweep *sweep, const KernelCode *code) {
+static NativeValue write_values(NativeSweep *sweep, const KernelCode *code) {
     const IrKernel *kernel = code->kernel;
     NativeNumber values[IR_MAX_VALUES];
     assert(kernel->value_count > 0);
@@ -82,7 +82,7 @@ static NativeValue write_values(Sweep *sweep, const KernelCode *code) {
     return values[kernel->value_count - 1].real;
 }
 
-static void map_point(Sweep *sweep, void *context) {
+static void map_point(NativeSweep *sweep, void *context) {
     write_values(sweep, context);
 }
 
@@ -143,7 +143,7 @@ static NativeValue write_half(LoopWriter *writer, NativeValue vector, int half) 
 }
 
 // Combines the lanes of a variable by halves, until there are as many as the sweep has.
-static NativeValue conclude(const Sweep *sweep, NativeVariable variable, IrOpcode opcode) {
+static NativeValue conclude(const NativeSweep *sweep, NativeVariable variable, IrOpcode opcode) {
     NativeValue total = ts_write_get(sweep->writer, variable);
     while (total.lanes > sweep->lanes) {
         NativeValue low = write_half(sweep->writer, total, 0);
@@ -166,7 +166,7 @@ static bool may_underflow(const KernelCode *code) {
     return may_leave_range(code) && ts_fold_squares(code->kernel->reduction.fold);
 }
 
-static void add_term(Sweep *sweep, void *context) {
+static void add_term(NativeSweep *sweep, void *context) {
     const KernelCode *code = context;
     LoopWriter *writer = sweep->writer;
     FoldId fold = code->kernel->reduction.fold;
@@ -178,7 +178,7 @@ static void add_term(Sweep *sweep, void *context) {
     accumulate(writer, code->total, combining_opcode(fold), term);
 }
 
-static void test_total(const Sweep *sweep, const KernelCode *code, NativeValue total) {
+static void test_total(const NativeSweep *sweep, const KernelCode *code, NativeValue total) {
     LoopWriter *writer = sweep->writer;
     NativeValue doubt = ts_write_unary(writer, IR_NOT, ts_write_unary(writer, IR_IS_FINITE, total));
     if (may_underflow(code)) {
@@ -190,7 +190,7 @@ static void test_total(const Sweep *sweep, const KernelCode *code, NativeValue t
     ts_write_update(writer, code->is_doubtful, IR_OR, ts_write_any(writer, doubt));
 }
 
-static void fold_point(Sweep *sweep, void *context) {
+static void fold_point(NativeSweep *sweep, void *context) {
     KernelCode *code = context;
     LoopWriter *writer = sweep->writer;
     const IrReduction *reduction = &code->kernel->reduction;
@@ -217,7 +217,7 @@ static void fold_point(Sweep *sweep, void *context) {
 }
 
 // The first NaN wins, and otherwise the first extreme.
-static void compare_term(Sweep *sweep, void *context) {
+static void compare_term(NativeSweep *sweep, void *context) {
     const KernelCode *code = context;
     LoopWriter *writer = sweep->writer;
     NativeValue term = write_values(sweep, code);
@@ -234,7 +234,7 @@ static void compare_term(Sweep *sweep, void *context) {
     ts_write_set(writer, code->total, ts_write_where(writer, loses, best, term));
 }
 
-static void search_point(Sweep *sweep, void *context) {
+static void search_point(NativeSweep *sweep, void *context) {
     KernelCode *code = context;
     LoopWriter *writer = sweep->writer;
     IrOpcode opcode = combining_opcode(code->kernel->reduction.fold);
@@ -244,7 +244,7 @@ static void search_point(Sweep *sweep, void *context) {
     ts_store_at(sweep, result_view(code), ts_write_get(writer, code->position));
 }
 
-static void write_fold(Sweep *sweep, KernelCode *code) {
+static void write_fold(NativeSweep *sweep, KernelCode *code) {
     LoopWriter *writer = sweep->writer;
     Axes kept = ts_all_axes(sweep->space.rank) & ~code->folded;
     if (ts_fold_finds_position(code->kernel->reduction.fold)) {
@@ -278,7 +278,7 @@ static void write_kernel(LoopWriter *writer, const Step *step, const IrKernel *k
         for (int axis = 0; i < kernel->input_count && axis < space->rank; axis++)
             views[i].strides[axis] = ts_ir_strides(kernel, i)[axis];
     }
-    Sweep sweep = ts_unrolled_sweep(writer, space);
+    NativeSweep sweep = ts_unrolled_sweep(writer, space);
     if (!unrolls)
         ts_roll_up(&sweep, views, count, code.folded);
     if (reduction->fold == FOLD_NONE)

@@ -14,8 +14,8 @@ bool ts_is_for_unrolling(const Shape *space) {
     return size_of(space) <= MAX_UNROLLED;
 }
 
-Sweep ts_unrolled_sweep(LoopWriter *writer, const Shape *space) {
-    Sweep sweep = {.writer = writer, .space = *space, .vector_axis = NO_AXIS, .lanes = writer->lanes};
+NativeSweep ts_unrolled_sweep(LoopWriter *writer, const Shape *space) {
+    NativeSweep sweep = {.writer = writer, .space = *space, .vector_axis = NO_AXIS, .lanes = writer->lanes};
     for (int axis = 0; axis < space->rank; axis++)
         sweep.at[axis] = ts_known_index(0);
     return sweep;
@@ -28,7 +28,7 @@ static bool runs_on(const Shape *space, const NativeView *views, int count, int 
     return true;
 }
 
-void ts_roll_up(Sweep *sweep, const NativeView *views, int count, Axes apart) {
+void ts_roll_up(NativeSweep *sweep, const NativeView *views, int count, Axes apart) {
     Shape *space = &sweep->space;
     int last = NO_AXIS;
     int inner = NO_AXIS;
@@ -58,13 +58,13 @@ typedef struct {
     void *context;
 } Rest;
 
-static void visit_at(Sweep *sweep, int axis, NativeIndex at, const Rest *rest) {
+static void visit_at(NativeSweep *sweep, int axis, NativeIndex at, const Rest *rest) {
     sweep->at[axis] = at;
     ts_sweep(sweep, rest->axes, rest->visit, rest->context);
     sweep->at[axis] = ts_known_index(0);
 }
 
-static void write_loop(Sweep *sweep, int axis, int64_t end, int step, const Rest *rest) {
+static void write_loop(NativeSweep *sweep, int axis, int64_t end, int step, const Rest *rest) {
     LoopWriter *writer = sweep->writer;
     NativeVariable counter = ts_write_variable(writer, ts_write_integer(writer, 1, 0));
     int again = ts_text_name(&writer->text);
@@ -80,7 +80,7 @@ static void write_loop(Sweep *sweep, int axis, int64_t end, int step, const Rest
     ts_write_label(writer, after);
 }
 
-static void sweep_by_vectors(Sweep *sweep, int axis, const Rest *rest) {
+static void sweep_by_vectors(NativeSweep *sweep, int axis, const Rest *rest) {
     int64_t length = sweep->space.dim[axis];
     int64_t whole = length / SWEEP_LANES * SWEEP_LANES;
     sweep->lanes = SWEEP_LANES;
@@ -95,7 +95,7 @@ static void sweep_by_vectors(Sweep *sweep, int axis, const Rest *rest) {
     sweep->lanes = 1;
 }
 
-void ts_sweep(Sweep *sweep, Axes axes, Visit visit, void *context) {
+void ts_sweep(NativeSweep *sweep, Axes axes, Visit visit, void *context) {
     if (axes == 0) {
         visit(sweep, context);
         return;
@@ -112,22 +112,22 @@ void ts_sweep(Sweep *sweep, Axes axes, Visit visit, void *context) {
             visit_at(sweep, axis, ts_known_index(at), &rest);
 }
 
-NativeIndex ts_index_at(const Sweep *sweep, const NativeView *view) {
+NativeIndex ts_index_at(const NativeSweep *sweep, const NativeView *view) {
     NativeIndex index = view->start;
     for (int axis = 0; axis < sweep->space.rank; axis++)
         index = ts_index_plus(sweep->writer, index, sweep->at[axis], view->strides[axis]);
     return index;
 }
 
-static int64_t lane_stride(const Sweep *sweep, const NativeView *view) {
+static int64_t lane_stride(const NativeSweep *sweep, const NativeView *view) {
     return sweep->vector_axis == NO_AXIS ? 0 : view->strides[sweep->vector_axis];
 }
 
-NativeValue ts_load_at(const Sweep *sweep, const NativeView *view) {
+NativeValue ts_load_at(const NativeSweep *sweep, const NativeView *view) {
     return ts_write_load(sweep->writer, view, ts_index_at(sweep, view), lane_stride(sweep, view), sweep->lanes);
 }
 
-void ts_store_at(const Sweep *sweep, const NativeView *view, NativeValue value) {
+void ts_store_at(const NativeSweep *sweep, const NativeView *view, NativeValue value) {
     ts_write_store(sweep->writer, view, ts_index_at(sweep, view), lane_stride(sweep, view), value);
 }
 
@@ -146,7 +146,7 @@ static NativeView view_of_part(LoopWriter *writer, NativeView view, int part) {
     return view;
 }
 
-NativeNumber ts_load_number_at(const Sweep *sweep, const NativeView *view) {
+NativeNumber ts_load_number_at(const NativeSweep *sweep, const NativeView *view) {
     if (!ts_is_complex(view->dtype))
         return ts_real_number(ts_load_at(sweep, view));
     NativeValue parts[2];
@@ -157,7 +157,7 @@ NativeNumber ts_load_number_at(const Sweep *sweep, const NativeView *view) {
     return (NativeNumber){view->dtype, parts[0], parts[1]};
 }
 
-void ts_store_number_at(const Sweep *sweep, const NativeView *view, NativeNumber number) {
+void ts_store_number_at(const NativeSweep *sweep, const NativeView *view, NativeNumber number) {
     if (!ts_is_complex(view->dtype)) {
         ts_store_at(sweep, view, number.real);
         return;
@@ -169,7 +169,7 @@ void ts_store_number_at(const Sweep *sweep, const NativeView *view, NativeNumber
 }
 
 // The views are the target and the source.
-static void copy_point(Sweep *sweep, void *context) {
+static void copy_point(NativeSweep *sweep, void *context) {
     const NativeView *views = context;
     NativeNumber number = ts_load_number_at(sweep, &views[1]);
     if (number.dtype != views[0].dtype)
@@ -177,7 +177,7 @@ static void copy_point(Sweep *sweep, void *context) {
     ts_store_number_at(sweep, &views[0], number);
 }
 
-static bool is_long_run(const Sweep *sweep, const NativeView *to, const NativeView *from) {
+static bool is_long_run(const NativeSweep *sweep, const NativeView *to, const NativeView *from) {
     int axis = sweep->vector_axis;
     if (axis == NO_AXIS || to->dtype != from->dtype || ts_is_complex(to->dtype) || to->strides[axis] != 1 ||
         from->strides[axis] != 1)
@@ -188,7 +188,7 @@ static bool is_long_run(const Sweep *sweep, const NativeView *to, const NativeVi
 
 void ts_write_copy(LoopWriter *writer, const Shape *space, const NativeView *to, const NativeView *from) {
     NativeView views[] = {*to, *from};
-    Sweep sweep = ts_unrolled_sweep(writer, space);
+    NativeSweep sweep = ts_unrolled_sweep(writer, space);
     if (!ts_is_for_unrolling(space))
         ts_roll_up(&sweep, views, 2, 0);
     if (is_long_run(&sweep, to, from))

@@ -23,29 +23,29 @@ typedef struct {
     // The present point.
     NativeIndex at[TS_MAX_RANK];
     int lanes;
-} Sweep;
+} NativeSweep;
 
 // Whether a space is small enough to unroll, and has no rows that would fill a vector.
 bool ts_is_for_unrolling(const Shape *space);
 
-Sweep ts_unrolled_sweep(LoopWriter *writer, const Shape *space);
+NativeSweep ts_unrolled_sweep(LoopWriter *writer, const Shape *space);
 
 // Turns the axes of a sweep into loops. Neighbours become one if they do for all the views, unless `apart` has just
 // one of them.
-void ts_roll_up(Sweep *sweep, const NativeView *views, int count, Axes apart);
+void ts_roll_up(NativeSweep *sweep, const NativeView *views, int count, Axes apart);
 
 // Has `visit` write the code for the points that differ along some axes.
-typedef void (*Visit)(Sweep *sweep, void *context);
-void ts_sweep(Sweep *sweep, Axes axes, Visit visit, void *context);
+typedef void (*Visit)(NativeSweep *sweep, void *context);
+void ts_sweep(NativeSweep *sweep, Axes axes, Visit visit, void *context);
 
 // These are for the present point.
-NativeIndex ts_index_at(const Sweep *sweep, const NativeView *view);
-NativeValue ts_load_at(const Sweep *sweep, const NativeView *view);
-void ts_store_at(const Sweep *sweep, const NativeView *view, NativeValue value);
+NativeIndex ts_index_at(const NativeSweep *sweep, const NativeView *view);
+NativeValue ts_load_at(const NativeSweep *sweep, const NativeView *view);
+void ts_store_at(const NativeSweep *sweep, const NativeView *view, NativeValue value);
 
 // Likewise for a view that may be complex.
-NativeNumber ts_load_number_at(const Sweep *sweep, const NativeView *view);
-void ts_store_number_at(const Sweep *sweep, const NativeView *view, NativeNumber number);
+NativeNumber ts_load_number_at(const NativeSweep *sweep, const NativeView *view);
+void ts_store_number_at(const NativeSweep *sweep, const NativeView *view, NativeNumber number);
 
 // Copies the elements of one view to another, converting them to its dtype.
 void ts_write_copy(LoopWriter *writer, const Shape *space, const NativeView *to, const NativeView *from);
