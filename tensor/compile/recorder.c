@@ -212,6 +212,7 @@ static bool record_launch(Backend *self, const Launch *launch) {
 }
 
 bool ts_recorder_add(Recorder *recorder, StepKind kind, const Call *call, const Tensor *out) {
+    assert(out || kind != STEP_RUN);
     const Op *op = call->op;
     size_t attrs_size = op ? op->attrs_size : 0;
     Step step = {.kind = kind, .input_count = call->count, .output_count = out ? ts_result_count(out) : 0};
