@@ -121,11 +121,12 @@ void ts_emit_store(NativeText *text, NativeValue value, int pointer) {
 #define ALWAYS "icmp eq $B zeroinitializer, zeroinitializer"
 #define INFINITE "$(0x7FF0000000000000)"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long entries are joined from parts.
 static const char *const of_floats[IR_OPCODE_COUNT] = {
     [IR_NEG] = "fneg $T $a",
     [IR_ABS] = "$[fabs]($T $a)",
-    [IR_SIGN] = ("$[copysign]($T $(1.0), $T $a); fcmp ord $T $a, $a; select $B $2, $T $1, $T $a;"
-                 "fcmp oeq $T $a, $(0.0); select $B $4, $T $(0.0), $T $3"),
+    [IR_SIGN] = "$[copysign]($T $(1.0), $T $a); fcmp ord $T $a, $a; select $B $2, $T $1, $T $a; fcmp oeq $T $a, $(0.0);"
+                "select $B $4, $T $(0.0), $T $3",
     [IR_SQUARE] = "fmul $T $a, $a",
     [IR_SQRT] = "$[sqrt]($T $a)",
     [IR_RSQRT] = "$[sqrt]($T $a); fdiv $T $(1.0), $1",
@@ -207,9 +208,9 @@ static const char *const of_signed[IR_OPCODE_COUNT] = {
     [IR_ABS] = "sub $T $(0), $a; $[smax]($T $a, $T $1)",
     [IR_SIGN] = "$[smin]($T $a, $T $(1)); $[smax]($T $1, $T $(-1))",
     [IR_RELU] = "$[smax]($T $a, $T $(0))",
-    [IR_FLOOR_DIV] = (SIGNED_DIVISION "sdiv $T $a, $3; sext $B $8 to $T; add $T $9, $10; mul $T $a, $b;"
-                                      "select $B $2, $T $12, $T $11"),
-    [IR_MOD] = (SIGNED_DIVISION "add $T $4, $3; select $B $8, $T $9, $T $4"),
+    [IR_FLOOR_DIV] = SIGNED_DIVISION "sdiv $T $a, $3; sext $B $8 to $T; add $T $9, $10; mul $T $a, $b;"
+                                     "select $B $2, $T $12, $T $11",
+    [IR_MOD] = SIGNED_DIVISION "add $T $4, $3; select $B $8, $T $9, $T $4",
     [IR_MAXIMUM] = "$[smax]($T $a, $T $b)",
     [IR_MINIMUM] = "$[smin]($T $a, $T $b)",
     [IR_RELU_GRAD] = "icmp sgt $T $b, $(0); select $B $1, $T $a, $T $(0)",
@@ -219,6 +220,7 @@ static const char *const of_signed[IR_OPCODE_COUNT] = {
     [IR_SUB_OVERFLOWS] = OVERFLOWS("sub"),
     [IR_MUL_OVERFLOWS] = OVERFLOWS("mul"),
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static const char *spell_cast_of_float(DType from, DType to) {
     if (to == TS_BOOL)
