@@ -262,10 +262,6 @@ static int32_t after_stretch(HotLoop *loop, const HotStretch *stretch, uint64_t 
     return 1;
 }
 
-static Value run_frame_subject(void *cache, const Subject *subject) {
-    return run_subject(cache, subject);
-}
-
 // Gives the next countdown, or 0 if the program is to stop.
 static int32_t run_stretch(Vm *vm, HotLoop *loop, const LoopSite *site) {
     if (loop->budget == 0)
@@ -273,7 +269,7 @@ static int32_t run_stretch(Vm *vm, HotLoop *loop, const LoopSite *site) {
     uint64_t planned = ts_work.planned;
     HotStretch stretch = {.site = site, .budget = loop->budget};
     ts_work.rounds_ahead = ts_max(rounds_left(vm->frame), 0);
-    HotOutcome outcome = hot_frame_run(vm, &stretch, run_frame_subject, &loop->cache);
+    HotOutcome outcome = hot_frame_run(vm, &stretch, run_subject, &loop->cache);
     ts_work.rounds_ahead = 0;
     if (outcome == HOT_FAILED && stops_program())
         return 0;

@@ -120,7 +120,7 @@ static Value function_of(const CallFrame *frame) {
     return (Value){is_function ? VALUE_CLOSURE : VALUE_BLOCK, {prototype}, {.closure = frame->closure}};
 }
 
-static Value run_on_copies(Vm *vm, const HotStretch *stretch, const bool *used, SubjectRunner run, void *context) {
+static Value run_on_copies(Vm *vm, const HotStretch *stretch, const bool *used, SubjectRunner run, JitCache *cache) {
     Value arguments[ARGUMENT_COUNT] = {save_registers(vm->frame, used), save_globals(vm, stretch->site),
                                        value_int(stretch->budget)};
     Value function = function_of(vm->frame);
@@ -134,15 +134,15 @@ static Value run_on_copies(Vm *vm, const HotStretch *stretch, const bool *used, 
     Value result = ABSENT;
     if (arguments[ARGUMENT_REGISTERS].kind == VALUE_TUPLE && arguments[ARGUMENT_GLOBALS].kind == VALUE_RECORD)
         if (arguments[ARGUMENT_GLOBALS].as.record->count == 0 || tree_own(&vm->globals))
-            result = run(context, &subject);
+            result = run(cache, &subject);
     value_release_all(arguments, ARGUMENT_COUNT);
     return result;
 }
 
-HotOutcome hot_frame_run(Vm *vm, HotStretch *stretch, SubjectRunner run, void *context) {
+HotOutcome hot_frame_run(Vm *vm, HotStretch *stretch, SubjectRunner run, JitCache *cache) {
     Routine *routine = closure_routine(function_of(vm->frame));
     bool *used = live_prepare(routine) ? used_registers(routine, stretch->site) : NULL;
-    Value result = used ? run_on_copies(vm, stretch, used, run, context) : ABSENT;
+    Value result = used ? run_on_copies(vm, stretch, used, run, cache) : ABSENT;
     HotOutcome outcome = value_failed(result) ? HOT_FAILED : HOT_DECLINED;
     if (result.kind == VALUE_TUPLE) {
         load_result(vm, stretch, used, result);

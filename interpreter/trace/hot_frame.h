@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_TRACE_HOT_FRAME_H
 #define INTERPRETER_TRACE_HOT_FRAME_H
 
-#include "interpreter/trace/inputs.h"
+#include "interpreter/trace/cache.h"
 #include "interpreter/vm/sites.h"
 
 typedef struct {
@@ -15,9 +15,9 @@ typedef struct {
 typedef enum { HOT_RAN, HOT_DECLINED, HOT_FAILED } HotOutcome;
 
 // Compiles and runs a subject, or gives ABSENT.
-typedef Value (*SubjectRunner)(void *context, const Subject *subject);
+typedef Value (*SubjectRunner)(JitCache *cache, const Subject *subject);
 
 // The frame is at the loop's latch. Unless this runs, it leaves everything as it was.
-HotOutcome hot_frame_run(Vm *vm, HotStretch *stretch, SubjectRunner run, void *context);
+HotOutcome hot_frame_run(Vm *vm, HotStretch *stretch, SubjectRunner run, JitCache *cache);
 
 #endif

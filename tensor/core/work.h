@@ -6,11 +6,12 @@
 
 // What one of each takes on an ordinary machine, in units of about a nanosecond.
 enum {
-    WORK_OF_NATIVE_ROUND = 4, // of a loop in native code, besides what it calls
-    WORK_OF_INSTRUCTION = 3,  // of the VM
-    WORK_OF_STEP = 30,        // of a plan, besides its elements
-    WORK_OF_OPERATION = 120,  // through ts_apply, besides its elements
-    BYTES_PER_WORK = 8,       // that are copied, or pass through a kernel
+    WORK_OF_NATIVE_ROUND = 4,   // of a loop in native code, besides what it calls
+    WORK_OF_INSTRUCTION = 3,    // of the VM
+    WORK_OF_STEP = 30,          // of a plan, besides its elements
+    WORK_OF_OPERATION = 120,    // through ts_apply, besides its elements
+    WORK_OF_LOADING = 20000000, // LLVM
+    BYTES_PER_WORK = 8,         // that are copied, or pass through a kernel
 };
 
 typedef struct {

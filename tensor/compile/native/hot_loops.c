@@ -6,11 +6,11 @@
 #include "tensor/compile/control.h"
 #include "tensor/compile/native/native_loop.h"
 #include "tensor/core/compiling.h"
+#include "tensor/core/work.h"
 
 // Work is in the units of core/work.h.
 enum {
     WORK_OF_WRITING_A_STEP = 10000,
-    WORK_OF_LOADING = 20000000,
     WORK_OF_COMPILING = 4000000,
     WORK_OF_COMPILING_A_NAME = 10000,
 };

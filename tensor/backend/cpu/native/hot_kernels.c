@@ -8,10 +8,10 @@
 #include "tensor/core/compiling.h"
 #include "tensor/core/memory.h"
 #include "tensor/core/string.h"
+#include "tensor/core/work.h"
 
 // Work is in the units of core/work.h.
 enum {
-    WORK_OF_LOADING = 20000000,
     WORK_OF_COMPILING = 3000000,
     WORK_OF_COMPILING_A_VALUE = 30000,
 };
