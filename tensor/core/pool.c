@@ -39,6 +39,7 @@ static struct {
     atomic_bool busy, stopping;
     atomic_int sleepers;
     int workers;
+    int avoided_cpu, avoiding_workers; // the caller's processor, and how many workers have been kept off it
     uint64_t jobs;
     pthread_t ids[TS_MAX_THREADS];
 } pool;
@@ -144,6 +145,23 @@ static void start_workers(int count) {
     pthread_attr_destroy(&attributes);
 }
 
+// Linux often starts or wakes a thread on the processor of the thread that asked for it, above all in a virtual machine,
+// and takes milliseconds to part the two. So workers may run wherever the caller may, but for where it is now.
+static void keep_workers_apart(void) {
+    int cpu = sched_getcpu();
+    if (cpu == pool.avoided_cpu && pool.avoiding_workers == pool.workers)
+        return;
+    pool.avoided_cpu = cpu;
+    pool.avoiding_workers = pool.workers;
+    cpu_set_t others;
+    if (cpu < 0 || sched_getaffinity(0, sizeof others, &others) != 0)
+        return;
+    if (CPU_COUNT(&others) > pool.workers)
+        CPU_CLR(cpu, &others);
+    for (int worker = 1; worker <= pool.workers; worker++)
+        pthread_setaffinity_np(pool.ids[worker], sizeof others, &others);
+}
+
 static void run_alone(int64_t count, Task task, void *context, bool interruptible) {
     for (int64_t i = 0; i < count; i++) {
         if (interruptible && ts_interrupt_requested())
@@ -186,6 +204,7 @@ static void run_job(int max_threads, int64_t count, Task task, void *context, bo
     assert(atomic_load(&job.open) == 0);
     if (pool.workers < threads - 1)
         start_workers(threads - 1);
+    keep_workers_apart();
     job.task = task;
     job.context = context;
     job.interruptible = interruptible;
@@ -229,5 +248,6 @@ void ts_pool_stop(void) {
     wake_workers();
     for (; pool.workers > 0; pool.workers--)
         pthread_join(pool.ids[pool.workers], NULL);
+    pool.avoiding_workers = 0;
     atomic_store(&pool.stopping, false);
 }

@@ -1,5 +1,6 @@
 #include "tensor/core/pool.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include "tests/unit/test.h"
@@ -48,6 +49,31 @@ TEST(a_job_can_be_kept_to_fewer_threads) {
     atomic_int runs[THREADS] = {0};
     ASSERT_OK(ts_parallel_among(2, MAX_TASKS, note_worker, runs));
     ck_assert_int_eq(runs[0] + runs[1], MAX_TASKS);
+    ts_pool_stop();
+}
+END_TEST
+
+static int allowed_cpus(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : -1;
+}
+
+// Neither of the two tasks ends before both have begun, so each thread gets one.
+static void note_allowed_cpus(void *context, int64_t index, int worker) {
+    (void)index;
+    atomic_int *counts = context;
+    counts[worker] = allowed_cpus();
+    while (counts[1 - worker] == 0)
+        usleep(100);
+}
+
+TEST(a_worker_may_use_every_processor_but_the_callers) {
+    int all = allowed_cpus();
+    ts_set_threads(2);
+    atomic_int counts[2] = {0};
+    ASSERT_OK(ts_parallel(2, note_allowed_cpus, counts));
+    ck_assert_int_eq(counts[0], all);
+    ck_assert_int_eq(counts[1], all == 1 ? 1 : all - 1);
     ts_pool_stop();
 }
 END_TEST
