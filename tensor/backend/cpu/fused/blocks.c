@@ -9,6 +9,9 @@ enum { MIN_TASK_SIZE = 8 << 10, MAX_TASK_SIZE = 128 << 10, TASKS_WANTED = 16 };
 // Most kernels need no more scratch blocks than this.
 enum { FEW_SLOTS = 8 };
 
+// Rows of this many elements repay blocks of their own.
+enum { MIN_ROW_IN_PLACE = 192 };
+
 // Kernels of this many elements prefetch their inputs and results.
 enum { MIN_PREFETCH_SIZE = 1 << 20, BLOCKS_AHEAD = 2 };
 
@@ -182,12 +185,29 @@ static int64_t task_end(const MapJob *job, int64_t task) {
     return ts_min(job->run.code->size, (task + 1) * job->task_size);
 }
 
+// The shortest long row among the inputs that are sliced or broadcast, or else all the elements.
+static int64_t row_length(const Executable *code) {
+    int64_t length = code->size;
+    for (int i = 0; i < code->layout_count; i++) {
+        const RunLayout *layout = &code->layouts[i];
+        if (layout->stride[0] == 1 && layout->dim[0] >= MIN_ROW_IN_PLACE)
+            length = ts_min(length, layout->dim[0]);
+    }
+    return length;
+}
+
+// A block that stays within a row reads that row where it lies. One that spans two has to copy them.
 static void map_blocks(const void *context, int64_t task, FusedFrame *frame) {
     const MapJob *job = context;
     int64_t block = job->run.code->block;
     int64_t end = task_end(job, task);
-    for (int64_t start = task * job->task_size; start < end; start += block)
-        ts_fused_block(frame, start, ts_min(block, end - start));
+    int64_t row = row_length(job->run.code);
+    for (int64_t start = task * job->task_size; start < end;) {
+        int64_t row_end = ts_min(end, start - start % row + row);
+        for (; start < row_end; start += block)
+            ts_fused_block(frame, start, ts_min(block, row_end - start));
+        start = row_end;
+    }
 }
 
 static void map_task(void *context, int64_t task, int worker) {
