@@ -6,7 +6,7 @@ from terminal import TerminalTest
 
 SAVE = 'save("{}", ones([2, 2], dtype=u8))!'
 USES = {
-    "libopenblas": "linalg.inv(eye(2))",
+    "libopenblas": "linalg.eigh(eye(20))",
     "libfftw3f": "fft.fft(ones([4]))",
     "libminizip": SAVE.format("a.npz"),
     "libpng16": SAVE.format("a.png"),
@@ -45,13 +45,13 @@ class OpenBlas(TerminalTest):
     @unittest.skipIf(SANITIZED, "too large")
     def test_more_threads_than_it_has_buffers(self):
         for program, total in [("sum(real(ones([200, 64, 64], c128) @ ones([200, 64, 128], c128)))", 200 * 64 * 64 * 128),
-                               ("sum(linalg.inv(broadcast_to(eye(64) / 2, [256, 64, 64])))", 256 * 64 * 2)]:
+                               ("sum(real(linalg.inv(broadcast_to(eye(64, dtype=c64) / 2, [256, 64, 64]))))", 256 * 64 * 2)]:
             with self.subTest(program):
                 result = self.tsl("--threads", 256, "-e", program)
                 self.assertEqual((result.status, result.err, result.out), (0, "", f"{total}.0\n"))
 
     def test_it_starts_no_threads_and_leaves_the_environment_as_it_was(self):
-        program = """_ = linalg.inv(eye(300)); _ = ones([300, 300], c64) @ ones([300, 300], c64)
+        program = """_ = linalg.eigh(eye(300)); _ = ones([300, 300], c64) @ ones([300, 300], c64)
                      (len(glob("/proc/self/task/*")!), env("OMP_NUM_THREADS")!, env("OPENBLAS_NUM_THREADS")!)"""
         settings = {"OMP_NUM_THREADS": "4", "OPENBLAS_NUM_THREADS": "3"}
         self.assertEqual(self.value(program, "--threads", 1, env=settings), [1, "4", "3"])

@@ -2,45 +2,48 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
-#include "tensor/backend/cpu/drivers/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/blocked.h"
 
 typedef void Potrf(FlagRef uplo, IntRef n, void *a, IntRef lda, int *info, size_t);
 typedef void Geqrf(IntRef m, IntRef n, void *a, IntRef lda, void *tau, void *work, IntRef work_length, int *info);
 typedef void Orgqr(IntRef m, IntRef n, IntRef k, void *a, IntRef lda, const void *tau, void *work, IntRef work_length,
                    int *info);
 
-static LapackOutcome solve_cholesky(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
-                                    char *const *results) {
+static DenseOutcome solve_cholesky(const DenseProblem *p, const DenseWorkspace *space, Matrix unused,
+                                   char *const *results) {
     (void)unused;
     char *out = results[0];
+    if (!p->by_columns)
+        return ts_blocked_cholesky(p, space, out) ? SOLVED : NOT_POSITIVE_DEFINITE;
     int info;
     Potrf *potrf = (Potrf *)p->routines[0];
     potrf("L", &p->n, space->a, &p->n, &info, 1);
-    ts_lapack_copy(p, out, by_columns(space->a, p->n), p->n, p->n);
-    ts_lapack_keep_lower(p, out, p->n, p->n);
+    ts_dense_copy(p, out, by_columns(space->a, p->n), p->n, p->n);
+    for (int64_t i = 0; i < p->n; i++)
+        memset(out + (size_t)(i * p->n + i + 1) * p->bytes, 0, (size_t)(p->n - i - 1) * p->bytes);
     return info == 0 ? SOLVED : NOT_POSITIVE_DEFINITE;
 }
 
 bool ts_cpu_cholesky(const Call *call, Tensor *out) {
-    static const LapackMethod method = {.routines = {{"potrf"}}, .solve = solve_cholesky};
-    return ts_lapack_run(&method, call, out, 2);
+    static const DenseMethod method = {
+        .in_lanes = LANES_CHOLESKY, .routines = {{NULL, "potrf"}}, .solve = solve_cholesky};
+    return ts_dense_run(&method, call, out, 2);
 }
 
 // With less work space than they would like, the routines use smaller blocks.
-static void size_for_qr(LapackProblem *p) {
+static void size_for_qr(DenseProblem *p) {
     enum { BLOCK = 64, MAX_WORK_LENGTH = 1 << 24 };
     p->work_length = (int)ts_clamp((int64_t)p->n * BLOCK, p->n, MAX_WORK_LENGTH);
 }
 
 // Clears what is below the diagonal of a matrix whose rows are consecutive, and which is no taller than wide.
-static void keep_upper(const LapackProblem *p, char *data, int64_t rows, int64_t columns) {
+static void keep_upper(const DenseProblem *p, char *data, int64_t rows, int64_t columns) {
     assert(rows <= columns);
     for (int64_t i = 0; i < rows; i++)
         memset(data + (size_t)(i * columns) * p->bytes, 0, (size_t)i * p->bytes);
 }
 
-static LapackOutcome solve_qr(const LapackProblem *p, const LapackWorkspace *space, Matrix unused,
-                              char *const *results) {
+static DenseOutcome solve_qr(const DenseProblem *p, const DenseWorkspace *space, Matrix unused, char *const *results) {
     (void)unused;
     int info;
     char *q = results[0];
@@ -48,15 +51,15 @@ static LapackOutcome solve_qr(const LapackProblem *p, const LapackWorkspace *spa
     Geqrf *geqrf = (Geqrf *)p->routines[0];
     Orgqr *orgqr = (Orgqr *)p->routines[1];
     geqrf(&p->m, &p->n, space->a, &p->m, space->values, space->work, &p->work_length, &info);
-    ts_lapack_copy(p, r, by_columns(space->a, p->m), p->k, p->n);
+    ts_dense_copy(p, r, by_columns(space->a, p->m), p->k, p->n);
     keep_upper(p, r, p->k, p->n);
     orgqr(&p->m, &p->k, &p->k, space->a, &p->m, space->values, space->work, &p->work_length, &info);
-    ts_lapack_copy(p, q, by_columns(space->a, p->m), p->m, p->k);
+    ts_dense_copy(p, q, by_columns(space->a, p->m), p->m, p->k);
     return SOLVED;
 }
 
 bool ts_cpu_qr(const Call *call, Tensor *out) {
-    static const LapackMethod method = {
+    static const DenseMethod method = {
         .routines = {{"geqrf"}, {"orgqr", "ungqr"}}, .size_workspace = size_for_qr, .solve = solve_qr};
-    return ts_lapack_run(&method, call, out, 2);
+    return ts_dense_run(&method, call, out, 2);
 }

@@ -1,34 +1,30 @@
-// Methods that divide by pivots, guarded against leaving the range of their dtype on the way to an answer that fits.
+// Guards for methods that divide by pivots, against leaving the range of their dtype on the way to an answer that fits.
 //
-// OpenBLAS multiplies by a pivot's reciprocal, which is infinite for a subnormal one, and its multipliers can
-// underflow. So each result is checked afterwards, and a finite matrix that fails the check is done again in long
-// doubles.
+// Elimination multiplies by a pivot's reciprocal, which is infinite for a subnormal one, and its multipliers can
+// underflow. So each result is checked afterwards, and a finite matrix that fails the check is left UNSOLVED, for a
+// method that works in long doubles.
 #ifndef TENSOR_BACKEND_CPU_DRIVERS_LINALG_GUARDED_H
 #define TENSOR_BACKEND_CPU_DRIVERS_LINALG_GUARDED_H
 
-#include "tensor/backend/cpu/drivers/linalg/lapack.h"
-#include "tensor/backend/cpu/drivers/linalg/wide.h"
+#include "tensor/backend/cpu/drivers/linalg/dense.h"
 
-typedef struct {
-    // It leaves the LU factors in `a`, has room for their pivots in `ints`, and does not use `v`.
-    LapackMethod lapack;
-    bool is_triangular; // so it leaves `a` as it is, and reads only the triangle that its SystemAttrs name
-    // Whether the results can be trusted, if the factors can. NULL if they always can.
-    bool (*results_hold)(const LapackProblem *problem, const LapackWorkspace *space, Matrix b, char *const *results);
-    // As `lapack.solve`, given the first operand.
-    LapackOutcome (*solve_wide)(const LapackProblem *problem, WideMatrix *a, Matrix b, char *const *results);
-} GuardedMethod;
+// Puts the LU factors into `a`, by the method's first routine if it has any, and their n pivots into `ints`. Fails if
+// they cannot be trusted, or after an interrupt.
+bool ts_guarded_lu(const DenseProblem *problem, const DenseWorkspace *space);
 
-// As ts_lapack_run.
-bool ts_guarded_run(const GuardedMethod *method, const Call *call, Tensor *out, int result_rank);
+// The sign of the permutation that those pivots make.
+int ts_permutation_sign(const DenseProblem *problem, const DenseWorkspace *space);
+
+// Whether the elements on the diagonal and their reciprocals are normal.
+bool ts_diagonal_holds(const DenseProblem *problem, Matrix a);
+
+// Whether the part of an n by n matrix that the form names is finite.
+bool ts_is_finite_where_read(const DenseProblem *problem, Matrix a, MatrixForm form);
 
 // The least normal number of the problem's dtype.
-double ts_least_normal(const LapackProblem *problem);
-
-// The largest real or imaginary part of some elements, or infinity if one is not finite.
-double ts_largest_part(const LapackProblem *problem, const char *data, int64_t count);
+double ts_least_normal(const DenseProblem *problem);
 
 // The least magnitude on the diagonal of an n by n matrix.
-double ts_least_pivot(const LapackProblem *problem, const char *a);
+double ts_least_pivot(const DenseProblem *problem, Matrix a);
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
-#include "tensor/backend/cpu/drivers/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/dense.h"
 
 typedef void RealGelsd(IntRef m, IntRef n, IntRef sides, void *a, IntRef lda, void *b, IntRef ldb, void *s,
                        const double *cutoff, int *rank, void *work, IntRef work_length, int *ints, int *info);
@@ -13,11 +13,11 @@ typedef void ComplexGelsd(IntRef m, IntRef n, IntRef sides, void *a, IntRef lda,
                           int *info);
 
 // The solutions take the place of the right-hand sides, so each column has room for both.
-static int height_of(const LapackProblem *p) {
+static int height_of(const DenseProblem *p) {
     return (int)ts_max(p->m, p->n);
 }
 
-static int gelsd(const LapackProblem *p, const LapackWorkspace *space, int work_length) {
+static int gelsd(const DenseProblem *p, const DenseWorkspace *space, int work_length) {
     int height = height_of(p);
     int rank;
     int info;
@@ -32,29 +32,29 @@ static int gelsd(const LapackProblem *p, const LapackWorkspace *space, int work_
 }
 
 // A work length of -1 asks the routine for the lengths that it wants.
-static void size_for_least_squares(LapackProblem *p) {
+static void size_for_least_squares(DenseProblem *p) {
     double complex work = 0;
     double reals = 0;
-    gelsd(p, &(LapackWorkspace){.work = (char *)&work, .reals = &reals, .ints = &p->ints_length}, -1);
+    gelsd(p, &(DenseWorkspace){.work = (char *)&work, .reals = &reals, .ints = &p->ints_length}, -1);
     p->work_length = ts_lapack_wanted(p, &work);
     p->reals_length = (int)reals;
     p->b_length = (int64_t)height_of(p) * p->sides;
 }
 
 // LAPACK scales all the right-hand sides together, so one that is not finite is left out and then given NaN.
-static LapackOutcome solve_least_squares(const LapackProblem *p, const LapackWorkspace *space, Matrix b,
-                                         char *const *results) {
+static DenseOutcome solve_least_squares(const DenseProblem *p, const DenseWorkspace *space, Matrix b,
+                                        char *const *results) {
     char *out = results[0];
-    if (!ts_lapack_finite(p, space->a, (int64_t)p->m * p->n))
-        return ts_lapack_give_nan(p, out, (int64_t)p->n * p->sides);
+    if (!ts_dense_finite(p, space->a, (int64_t)p->m * p->n))
+        return ts_dense_give_nan(p, out, (int64_t)p->n * p->sides);
     size_t column_bytes = (size_t)height_of(p) * p->bytes;
     bool *finite = (bool *)out; // The result is not written until these flags have been used.
     memset(space->b, 0, (size_t)p->sides * column_bytes);
     for (int64_t j = 0; j < p->sides; j++) {
         char *column = space->b + (size_t)j * column_bytes;
         Matrix side = ts_matrix_transposed(ts_matrix_from(b, 0, j, (int64_t)p->bytes));
-        ts_lapack_copy(p, column, side, 1, p->m);
-        finite[j] = ts_lapack_finite(p, column, p->m);
+        ts_dense_copy(p, column, side, 1, p->m);
+        finite[j] = ts_dense_finite(p, column, p->m);
         if (!finite[j])
             memset(column, 0, column_bytes);
     }
@@ -62,15 +62,15 @@ static LapackOutcome solve_least_squares(const LapackProblem *p, const LapackWor
         return NOT_CONVERGED;
     for (int64_t j = 0; j < p->sides; j++)
         if (!finite[j])
-            ts_lapack_give_nan(p, space->b + (size_t)j * column_bytes, p->n);
-    ts_lapack_copy(p, out, by_columns(space->b, height_of(p)), p->n, p->sides);
+            ts_dense_give_nan(p, space->b + (size_t)j * column_bytes, p->n);
+    ts_dense_copy(p, out, by_columns(space->b, height_of(p)), p->n, p->sides);
     return SOLVED;
 }
 
 bool ts_cpu_least_squares(const Call *call, Tensor *out) {
-    static const LapackMethod method = {.routines = {{"gelsd"}},
-                                        .iterates = true,
-                                        .size_workspace = size_for_least_squares,
-                                        .solve = solve_least_squares};
-    return ts_lapack_run(&method, call, out, 2);
+    static const DenseMethod method = {.routines = {{"gelsd"}},
+                                       .iterates = true,
+                                       .size_workspace = size_for_least_squares,
+                                       .solve = solve_least_squares};
+    return ts_dense_run(&method, call, out, 2);
 }

@@ -2,13 +2,28 @@
 
 #include <math.h>
 
+void ts_size_for_wide(DenseProblem *problem) {
+    problem->a_length = (int64_t)problem->n * (problem->n + 1) * (int64_t)(sizeof(Wide) / problem->bytes);
+    problem->ints_length = problem->n;
+}
+
+WideMatrix ts_widened(const DenseProblem *problem, const DenseWorkspace *space) {
+    int64_t n = problem->n;
+    Wide *a = (Wide *)(void *)space->a;
+    WideMatrix m = {n, ts_is_complex(problem->dtype), a, a + n * n, space->ints};
+    for (int64_t j = 0; j < n && !ts_interrupt_requested(); j++)
+        for (int64_t i = 0; i < n; i++)
+            *ts_wide_at(&m, i, j) = ts_dense_at(problem, space->given, i, j);
+    return m;
+}
+
 static long double magnitude(Wide x) {
     return fabsl(creall(x)) + fabsl(cimagl(x));
 }
 
 // y -= factor * x, for the elements from `first` to before `end`.
 static void subtract_multiple(const WideMatrix *m, Wide *y, Wide factor, const Wide *x, int64_t first, int64_t end) {
-    if (factor == 0)
+    if (factor == 0 || ts_interrupt_requested())
         return;
     if (m->is_complex) {
         for (int64_t i = first; i < end; i++)
@@ -36,6 +51,9 @@ static int64_t choose_pivot(const WideMatrix *m, int64_t j) {
 int ts_wide_factor(WideMatrix *m) {
     int sign = 1;
     for (int64_t j = 0; j < m->n; j++) {
+        m->pivots[j] = (int)j;
+        if (ts_interrupt_requested())
+            continue;
         m->pivots[j] = (int)choose_pivot(m, j);
         if (m->pivots[j] != j)
             sign = -sign;
@@ -87,7 +105,7 @@ void ts_wide_solve_factored(WideMatrix *m) {
 // pivot. Element j is then short of det(u) times the solution by the pivots before it.
 void ts_wide_times_adjugate(WideMatrix *m) {
     eliminate(m);
-    for (int64_t j = m->n - 1; j > 0; j--) {
+    for (int64_t j = m->n - 1; j > 0 && !ts_interrupt_requested(); j--) {
         for (int64_t i = 0; i < j; i++)
             m->column[i] *= *ts_wide_at(m, j, j);
         subtract_multiple(m, m->column, m->column[j], ts_wide_at(m, 0, j), 0, j);

@@ -2,7 +2,7 @@
 #ifndef TENSOR_BACKEND_CPU_DRIVERS_LINALG_WIDE_H
 #define TENSOR_BACKEND_CPU_DRIVERS_LINALG_WIDE_H
 
-#include "tensor/backend/cpu/drivers/linalg/lapack.h"
+#include "tensor/backend/cpu/drivers/linalg/dense.h"
 
 typedef long double complex Wide;
 
@@ -18,6 +18,12 @@ typedef struct {
 static inline Wide *ts_wide_at(const WideMatrix *m, int64_t row, int64_t column) {
     return &m->a[column * m->n + row];
 }
+
+// Makes room in a workspace for ts_widened.
+void ts_size_for_wide(DenseProblem *problem);
+
+// A copy of the given matrix. After an interrupt this and the rest return early, with results that mean nothing.
+WideMatrix ts_widened(const DenseProblem *problem, const DenseWorkspace *space);
 
 // Replaces the matrix by its LU factors, and gives the sign of the rows' permutation. A pivot may be 0.
 int ts_wide_factor(WideMatrix *m);

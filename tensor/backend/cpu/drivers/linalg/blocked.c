@@ -1,0 +1,332 @@
+#include "tensor/backend/cpu/drivers/linalg/blocked.h"
+
+#include <string.h>
+
+#include "tensor/backend/cpu/drivers/drivers.h"
+
+enum {
+    SLICE_ROWS = 768,      // of a product, between two looks at the request to stop
+    SUBSTITUTED_ROWS = 96, // that are solved for together
+    MAX_SIDE_BYTES = 512,  // of a row of the right-hand sides that are solved for together
+    TASK_WORK = 1 << 18,   // multiplications that are worth a task
+    MIN_SHARED_ORDER = 96, // below which threads would mostly wait for each other
+};
+
+typedef struct {
+    const LinalgLoops *loops;
+    int64_t bytes;
+    Matrix given;
+    RowBlock a;
+    int64_t width, blocks; // of columns
+    int64_t step;          // the block whose factors are being applied to those on its right
+    int *pivots;
+    bool failed;
+    char *out;
+} Factoring;
+
+// Narrow blocks keep the serial work short, and wide ones pass over a large matrix less often.
+static int64_t block_width(int64_t n) {
+    if (n < MIN_SHARED_ORDER)
+        return n;
+    if (n < 640)
+        return 32;
+    if (n < 1536)
+        return 64;
+    return 128;
+}
+
+static Factoring start_factoring(const DenseProblem *p, const DenseWorkspace *space) {
+    int64_t width = block_width(p->n);
+    return (Factoring){.loops = p->loops,
+                       .bytes = (int64_t)p->bytes,
+                       .given = space->given,
+                       .a = {space->a, p->pitch, p->n, p->n},
+                       .width = width,
+                       .blocks = ts_pieces(p->n, width),
+                       .pivots = space->ints};
+}
+
+// The rows from `top` to before `bottom` of a block of columns.
+static RowBlock part_of(const Factoring *f, int64_t block, int64_t top, int64_t bottom) {
+    int64_t left = block * f->width;
+    int64_t rows = ts_min(bottom, f->a.rows) - top;
+    return ts_block_part(f->a, top, left, rows, ts_min(f->width, f->a.columns - left), f->bytes);
+}
+
+static RowBlock square_at(const Factoring *f, int64_t row_block, int64_t block) {
+    return part_of(f, block, row_block * f->width, (row_block + 1) * f->width);
+}
+
+// c -= a b, in slices of the rows and of the terms.
+static void subtract_product(const LinalgLoops *loops, int64_t bytes, RowBlock c, Matrix a, RowBlock b) {
+    for (int64_t i = 0; i < c.rows; i += SLICE_ROWS) {
+        RowBlock rows = ts_block_part(c, i, 0, ts_min(SLICE_ROWS, c.rows - i), c.columns, bytes);
+        for (int64_t k = 0; k < b.rows && !ts_interrupt_requested(); k += SLICE_ROWS) {
+            RowBlock terms = ts_block_part(b, k, 0, ts_min(SLICE_ROWS, b.rows - k), b.columns, bytes);
+            loops->subtract_product(rows, ts_matrix_from(a, i, k, bytes), terms);
+        }
+    }
+}
+
+// Each step applies one factored block to all those on its right. Its first task also factors the next block, so that
+// this serial work goes on beside the other tasks.
+static void run_steps(Factoring *f, Task load, Task update) {
+    bool ok = ts_parallel(f->blocks, load, f);
+    for (f->step = 0; ok && !f->failed && f->step < f->blocks - 1; f->step++)
+        ok = ts_parallel(f->blocks - 1 - f->step, update, f);
+}
+
+// ---- LU
+
+static void factor_panel(const Factoring *f, int64_t block) {
+    int64_t top = block * f->width;
+    RowBlock panel = part_of(f, block, top, f->a.rows);
+    f->loops->factor_lu(panel, f->pivots + top);
+    for (int64_t i = top; i < top + panel.columns; i++)
+        f->pivots[i] += (int)top;
+}
+
+static void load_for_lu(void *context, int64_t block, int worker) {
+    (void)worker;
+    const Factoring *f = context;
+    f->loops->copy_padded(part_of(f, block, 0, f->a.rows), ts_matrix_from(f->given, 0, block * f->width, f->bytes));
+    if (block == 0)
+        factor_panel(f, 0);
+}
+
+static void update_for_lu(void *context, int64_t task, int worker) {
+    (void)worker;
+    const Factoring *f = context;
+    int64_t block = f->step + 1 + task;
+    int64_t top = f->step * f->width;
+    int64_t below = top + f->width;
+    f->loops->exchange_rows(part_of(f, block, 0, f->a.rows), f->pivots, top, below);
+    RowBlock u = square_at(f, f->step, block);
+    f->loops->substitute(ts_block_matrix(square_at(f, f->step, f->step)), true, u);
+    Matrix l = ts_block_matrix(part_of(f, f->step, below, f->a.rows));
+    subtract_product(f->loops, f->bytes, part_of(f, block, below, f->a.rows), l, u);
+    if (task == 0)
+        factor_panel(f, block);
+}
+
+// The multipliers of a block stay in the order that its own exchanges left, so `eliminate` takes the two in turn.
+void ts_blocked_lu(const DenseProblem *problem, const DenseWorkspace *space) {
+    Factoring f = start_factoring(problem, space);
+    run_steps(&f, load_for_lu, update_for_lu);
+}
+
+// ---- Cholesky. The workspace has the transpose, whose rows are what the kernels want.
+
+static void load_for_cholesky(void *context, int64_t block, int worker) {
+    (void)worker;
+    Factoring *f = context;
+    Matrix rows = ts_matrix_from(f->given, block * f->width, 0, f->bytes);
+    f->loops->copy_padded(part_of(f, block, 0, (block + 1) * f->width), ts_matrix_transposed(rows));
+    if (block == 0)
+        f->failed = !f->loops->factor_cholesky(square_at(f, 0, 0));
+}
+
+static Matrix transposed(RowBlock block) {
+    return ts_matrix_transposed(ts_block_matrix(block));
+}
+
+// Finishes one square of a block of columns, from all those above it.
+static void update_for_cholesky(void *context, int64_t task, int worker) {
+    (void)worker;
+    Factoring *f = context;
+    int64_t block = f->step + 1 + task;
+    int64_t top = f->step * f->width;
+    RowBlock u = square_at(f, f->step, block);
+    subtract_product(f->loops, f->bytes, u, transposed(part_of(f, f->step, 0, top)), part_of(f, block, 0, top));
+    f->loops->substitute(transposed(square_at(f, f->step, f->step)), false, u);
+    RowBlock diagonal = square_at(f, block, block);
+    f->loops->subtract_product(diagonal, transposed(u), u);
+    if (task == 0)
+        f->failed = !f->loops->factor_cholesky(diagonal);
+}
+
+static void store_cholesky(void *context, int64_t block, int worker) {
+    (void)worker;
+    const Factoring *f = context;
+    int64_t n = f->a.rows;
+    int64_t top = block * f->width;
+    RowBlock u = part_of(f, block, 0, top + f->width);
+    f->loops->copy((RowBlock){f->out + top * n * f->bytes, n, u.columns, u.rows}, transposed(u));
+    for (int64_t i = top; i < u.rows; i++)
+        memset(f->out + (i * n + i + 1) * f->bytes, 0, (size_t)((n - i - 1) * f->bytes));
+}
+
+bool ts_blocked_cholesky(const DenseProblem *problem, const DenseWorkspace *space, char *out) {
+    Factoring f = start_factoring(problem, space);
+    f.out = out;
+    run_steps(&f, load_for_cholesky, update_for_cholesky);
+    if (f.failed)
+        return false;
+    ts_parallel(f.blocks, store_cholesky, &f);
+    return true;
+}
+
+// ---- Substitution. Each task takes some right-hand sides all the way.
+
+typedef struct {
+    const DenseProblem *problem;
+    const DenseWorkspace *space;
+    int64_t bytes, sides;
+    int64_t width, pitch; // of the sides that are solved for together
+    int64_t per_task, tasks;
+    MatrixForm form;
+    Matrix b;
+    char *out;
+} Substitution;
+
+static Substitution plan_substitution(const DenseProblem *p, int64_t sides) {
+    Substitution s = {.problem = p, .bytes = (int64_t)p->bytes, .sides = sides};
+    int64_t widest = MAX_SIDE_BYTES / s.bytes;
+    if (sides <= 4 * widest)
+        widest /= 2;
+    s.width = ts_min(sides, widest);
+    s.pitch = ts_padded_pitch(p, s.width);
+    s.per_task = s.width * ts_pieces(TASK_WORK, s.width * p->n * p->n);
+    s.tasks = ts_pieces(sides, s.per_task);
+    return s;
+}
+
+int64_t ts_substitution_length(const DenseProblem *problem, int64_t sides) {
+    Substitution s = plan_substitution(problem, sides);
+    return ts_scratch_areas(s.tasks) * s.pitch * problem->n;
+}
+
+static RowBlock rows_of(const Substitution *s, RowBlock x, int64_t top, int64_t bottom) {
+    return ts_block_part(x, top, 0, ts_min(bottom, x.rows) - top, x.columns, s->bytes);
+}
+
+static void solve_lower(const Substitution *s, Matrix l, RowBlock x) {
+    const LinalgLoops *loops = s->problem->loops;
+    for (int64_t top = 0; top < x.rows && !ts_interrupt_requested(); top += SUBSTITUTED_ROWS) {
+        RowBlock rows = rows_of(s, x, top, top + SUBSTITUTED_ROWS);
+        subtract_product(loops, s->bytes, rows, ts_matrix_from(l, top, 0, s->bytes), rows_of(s, x, 0, top));
+        loops->substitute(ts_matrix_from(l, top, top, s->bytes), false, rows);
+    }
+}
+
+// From its last element backwards, an upper triangle is a lower one.
+static void solve_upper(const Substitution *s, Matrix u, RowBlock x) {
+    Matrix corner = ts_matrix_from(u, x.rows - 1, x.rows - 1, s->bytes);
+    RowBlock backwards = ts_block_part(x, x.rows - 1, 0, x.rows, x.columns, s->bytes);
+    backwards.pitch = -x.pitch;
+    solve_lower(s, (Matrix){corner.data, -u.row, -u.column}, backwards);
+}
+
+static bool is_zero(const Substitution *s, RowBlock x) {
+    for (int64_t i = 0; i < x.rows; i++)
+        if (s->problem->loops->largest((char *)x.data + i * x.pitch * s->bytes, x.columns) != 0)
+            return false;
+    return true;
+}
+
+// Repeats on x what the factorisation did to the rows of the matrix. While the rows that it subtracts are 0, it has
+// only to exchange them, which spares a third of the work of an inverse.
+static void eliminate(const Substitution *s, Matrix factors, RowBlock x, bool skips_zeros) {
+    const LinalgLoops *loops = s->problem->loops;
+    int64_t width = block_width(x.rows);
+    for (int64_t top = 0; top < x.rows && !ts_interrupt_requested(); top += width) {
+        RowBlock rows = rows_of(s, x, top, top + width);
+        int64_t below = top + rows.rows;
+        loops->exchange_rows(x, s->space->ints, top, below);
+        skips_zeros = skips_zeros && is_zero(s, rows);
+        if (skips_zeros)
+            continue;
+        loops->substitute(ts_matrix_from(factors, top, top, s->bytes), true, rows);
+        if (below < x.rows)
+            subtract_product(loops, s->bytes, rows_of(s, x, below, x.rows),
+                             ts_matrix_from(factors, below, top, s->bytes), rows);
+    }
+}
+
+static RowBlock scratch_for(const Substitution *s, int64_t task, int worker, int64_t left) {
+    int64_t n = s->problem->n;
+    char *data = s->space->b + (int64_t)ts_scratch_area(s->tasks, task, worker) * s->pitch * n * s->bytes;
+    return (RowBlock){data, s->pitch, n, ts_min(s->width, s->sides - left)};
+}
+
+static void solve_task(void *context, int64_t task, int worker) {
+    const Substitution *s = context;
+    const DenseProblem *p = s->problem;
+    Matrix triangle = s->space->given;
+    if (s->form == FORM_FULL)
+        triangle = ts_dense_working(p, s->space);
+    for (int64_t left = task * s->per_task; left < ts_min((task + 1) * s->per_task, s->sides); left += s->width) {
+        RowBlock x = scratch_for(s, task, worker, left);
+        p->loops->copy_padded(x, ts_matrix_from(s->b, 0, left, s->bytes));
+        if (s->form == FORM_FULL)
+            eliminate(s, triangle, x, false);
+        if (s->form == FORM_LOWER)
+            solve_lower(s, triangle, x);
+        else
+            solve_upper(s, triangle, x);
+        p->loops->copy((RowBlock){s->out + left * s->bytes, s->sides, x.rows, x.columns}, ts_block_matrix(x));
+    }
+}
+
+void ts_blocked_solve(const DenseProblem *problem, const DenseWorkspace *space, MatrixForm form, Matrix b, char *out) {
+    Substitution s = plan_substitution(problem, problem->sides);
+    s.space = space;
+    s.form = form;
+    s.b = b;
+    s.out = out;
+    ts_parallel(s.tasks, solve_task, &s);
+}
+
+// The columns of the identity are taken in the order in which their ones become the rows of pivots.
+static void invert_task(void *context, int64_t task, int worker) {
+    const Substitution *s = context;
+    const DenseProblem *p = s->problem;
+    const int *order = s->space->ints + p->n;
+    Matrix factors = ts_dense_working(p, s->space);
+    for (int64_t left = task * s->per_task; left < ts_min((task + 1) * s->per_task, s->sides); left += s->width) {
+        RowBlock x = scratch_for(s, task, worker, left);
+        memset(x.data, 0, (size_t)(x.rows * x.pitch * s->bytes));
+        for (int64_t j = 0; j < x.columns; j++)
+            ts_dense_set(p, x.data, order[left + j] * x.pitch + j, 1);
+        eliminate(s, factors, x, true);
+        solve_upper(s, factors, x);
+        p->loops->copy((RowBlock){s->out + left * s->bytes, s->sides, x.rows, x.columns}, ts_block_matrix(x));
+    }
+}
+
+static inline void place_elements(char *to, const char *from, const int *places, int64_t count, int64_t bytes) {
+    for (int64_t j = 0; j < count; j++)
+        memcpy(to + places[j] * bytes, from + j * bytes, (size_t)bytes);
+}
+
+// Puts the columns of some rows back in order.
+static void reorder_task(void *context, int64_t task, int worker) {
+    const Substitution *s = context;
+    int64_t n = s->problem->n;
+    const int *order = s->space->ints + n;
+    char *copy = scratch_for(s, task, worker, 0).data;
+    for (int64_t i = task * s->per_task; i < ts_min((task + 1) * s->per_task, n); i++) {
+        char *row = s->out + i * n * s->bytes;
+        memcpy(copy, row, (size_t)(n * s->bytes));
+        if (s->bytes == sizeof(float))
+            place_elements(row, copy, order, n, sizeof(float));
+        else
+            place_elements(row, copy, order, n, sizeof(double));
+    }
+}
+
+void ts_blocked_inverse(const DenseProblem *problem, const DenseWorkspace *space, char *out) {
+    int *order = space->ints + problem->n;
+    for (int i = 0; i < problem->n; i++)
+        order[i] = i;
+    for (int i = 0; i < problem->n; i++) {
+        int kept = order[i];
+        order[i] = order[space->ints[i]];
+        order[space->ints[i]] = kept;
+    }
+    Substitution s = plan_substitution(problem, problem->n);
+    s.space = space;
+    s.out = out;
+    if (ts_parallel(s.tasks, invert_task, &s))
+        ts_parallel(s.tasks, reorder_task, &s);
+}

@@ -1,0 +1,88 @@
+// Copying, reading and testing the elements of a problem's dtype.
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+
+#include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/linalg/dense.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+
+enum {
+    TILE = 64,              // the side of the squares in which a matrix is copied
+    SLICE_LENGTH = 1 << 20, // of a scan, between two looks at the request to stop
+};
+
+int64_t ts_padded_pitch(const DenseProblem *problem, int64_t columns) {
+    int64_t per_line = TS_ALIGNMENT / (int64_t)problem->bytes;
+    return (ts_pieces(columns, per_line) | 1) * per_line;
+}
+
+// The kernels only move bits, so an element of c64 passes for a double.
+static void copy_tile(const DenseProblem *p, RowBlock to, Matrix from) {
+    if (p->dtype != TS_C128) {
+        ts_kernels->linalg->of[p->bytes == sizeof(double)].copy(to, from);
+        return;
+    }
+    for (int64_t i = 0; i < to.rows; i++)
+        for (int64_t j = 0; j < to.columns; j++)
+            ((double complex *)to.data)[i * to.pitch + j] = ts_dense_at(p, from, i, j);
+}
+
+void ts_dense_copy(const DenseProblem *problem, char *to, Matrix from, int64_t rows, int64_t columns) {
+    int64_t bytes = (int64_t)problem->bytes;
+    RowBlock whole = {to, columns, rows, columns};
+    for (int64_t i = 0; i < rows; i += TILE) {
+        for (int64_t j = 0; j < columns; j += TILE) {
+            RowBlock tile = ts_block_part(whole, i, j, ts_min(TILE, rows - i), ts_min(TILE, columns - j), bytes);
+            copy_tile(problem, tile, ts_matrix_from(from, i, j, bytes));
+        }
+    }
+}
+
+void ts_dense_set(const DenseProblem *problem, char *data, int64_t position, double complex value) {
+    void *element = data + (size_t)position * problem->bytes;
+    switch (problem->dtype) {
+    case TS_F32: *(float *)element = (float)creal(value); break;
+    case TS_F64: *(double *)element = creal(value); break;
+    case TS_C64: *(float complex *)element = (float complex)value; break;
+    default: *(double complex *)element = value; break;
+    }
+}
+
+double ts_largest_part(const DenseProblem *problem, const char *data, int64_t count) {
+    int64_t parts = ts_is_complex(problem->dtype) ? 2 : 1;
+    double largest = 0;
+    for (int64_t i = 0; i < count; i += SLICE_LENGTH) {
+        const char *slice = data + (size_t)i * problem->bytes;
+        double in_slice = problem->loops->largest(slice, parts * ts_min(SLICE_LENGTH, count - i));
+        if (in_slice > largest)
+            largest = in_slice;
+        if (ts_interrupt_requested())
+            break;
+    }
+    return largest;
+}
+
+bool ts_dense_finite(const DenseProblem *problem, const char *data, int64_t count) {
+    double largest = ts_real_dtype(problem->dtype) == TS_F32 ? FLT_MAX : DBL_MAX;
+    if (ts_largest_part(problem, data, count) <= largest / 2)
+        return !ts_interrupt_requested();
+    for (int64_t i = 0; i < count; i++) {
+        double complex x = ts_dense_get(problem, data, i);
+        if (!(fabs(creal(x)) + fabs(cimag(x)) <= largest))
+            return false;
+    }
+    return true;
+}
+
+DenseOutcome ts_dense_give_nan(const DenseProblem *problem, char *out, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        ts_dense_set(problem, out, i, NAN * (1 + I));
+    return SOLVED;
+}
+
+// The answer is a float, which may have been rounded down.
+int ts_lapack_wanted(const DenseProblem *problem, const void *answer) {
+    double length = creal(ts_dense_get(problem, answer, 0));
+    return (int)fmin(fmax(length * (1 + 0x1p-22) + 1, 1), INT_MAX);
+}
