@@ -62,8 +62,12 @@ static void widen(const Totals *totals, double *wide, Run run) {
         cast(wide, run.first, NULL, NULL, run.length);
         return;
     }
-    for (int64_t i = 0; i < run.length; i++)
-        cast(wide + i * totals->reals, run.first + i * run.step * ts_dtype_size(run.dtype), NULL, NULL, 1);
+    double packed[2 * BLOCK];
+    for (int64_t start = 0; start < run.length; start += BLOCK) {
+        Run block = block_of(run, start);
+        ts_kernels->cast->gather(packed, block.first, ts_dtype_size(run.dtype), 1, 0, block.length, run.step);
+        cast(wide + start * totals->reals, packed, NULL, NULL, block.length);
+    }
 }
 
 static void narrow(const Totals *totals, const double *wide, Run run) {
@@ -84,17 +88,27 @@ void ts_totals_load(const Totals *totals, int64_t at, Run run) {
 
 void ts_totals_add(const Totals *totals, int64_t at, Run run) {
     const BagLoops *loops = &ts_kernels->bag->of[totals->errors != NULL];
-    bool is_ready = run.step == 1 && run.dtype == (totals->errors ? TS_F64 : TS_F32) && totals->reals == 1;
-    if (is_ready) {
-        loops->add_to_totals(totals, at, run.first, run.length);
+    DType ready = totals->errors ? TS_F64 : TS_F32; // what the loop takes, if need be as pairs
+    if (totals->reals == 2)
+        ready = totals->errors ? TS_C128 : TS_C64;
+    if (run.step == 1 && run.dtype == ready) {
+        loops->add_to_totals(totals, at * totals->reals, run.first, run.length * totals->reals);
         return;
     }
-    double terms[2 * BLOCK];
+    assert(ts_dtype_size(run.dtype) <= ts_dtype_size(ready));
+    double packed[2 * BLOCK], widened[2 * BLOCK];
     for (int64_t start = 0; start < run.length; start += BLOCK) {
         Run block = block_of(run, start);
-        widen(totals, terms, block);
-        for (int64_t i = 0; i < block.length * totals->reals; i++)
-            ts_totals_add_real(totals, (at + start) * totals->reals + i, terms[i]);
+        const void *terms = block.first;
+        if (run.step != 1) {
+            ts_kernels->cast->gather(packed, terms, ts_dtype_size(run.dtype), 1, 0, block.length, run.step);
+            terms = packed;
+        }
+        if (run.dtype != ready) {
+            ts_kernels->cast->cast[run.dtype][ready](widened, terms, NULL, NULL, block.length);
+            terms = widened;
+        }
+        loops->add_to_totals(totals, (at + start) * totals->reals, terms, block.length * totals->reals);
     }
 }
 

@@ -78,6 +78,7 @@ static inline void ts_fetch_group(const void *elements, int64_t index, int64_t b
 void ts_walk(const IndexWalk *walk, int64_t first, int64_t end);
 
 // Moves nothing, but tells where those runs start in the whole and in the part, a block at a time.
+enum { RUNS_PER_BLOCK = 256 };
 typedef void BlockVisitor(void *context, const int64_t *whole, const int64_t *part, int64_t count);
 void ts_walk_offsets(const IndexWalk *walk, int64_t first, int64_t end, BlockVisitor *visit, void *context);
 

@@ -54,3 +54,22 @@ TEST(each_total_is_rounded_once) {
     }
 }
 END_TEST
+
+// Whether the rows of a matrix are slabs, if a key picks from that axis and the other one is kept.
+static bool has_slabs_with_key_on(int axis) {
+    enum { SIDE = 8, SIZE = SIDE * SIDE };
+    IndexWalk walk = {.mode = WALK_ADD, .dtype = TS_F32, .key_count = 1};
+    walk.key[0] = (WalkKey){.dtype = TS_I64, .length = SIDE, .stride = axis == 0 ? SIDE : 1};
+    *ts_walk_next_axis(&walk) = (WalkAxis){SIDE, {axis == 0 ? 0 : SIDE, SIDE, SIDE}};
+    ts_walk_push_axis(&walk);
+    *ts_walk_next_axis(&walk) = (WalkAxis){SIDE, {axis == 0 ? 1 : 0, 1, 1}};
+    ts_walk_push_axis(&walk);
+    ts_walk_finish(&walk);
+    return ts_scatter_has_slabs(&(ScatterShape){.runs = walk.runs, .size = SIZE}, &walk);
+}
+
+TEST(rows_are_slabs_only_if_no_key_leaves_them) {
+    ck_assert(has_slabs_with_key_on(1));
+    ck_assert(!has_slabs_with_key_on(0));
+}
+END_TEST

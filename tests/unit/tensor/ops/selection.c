@@ -140,6 +140,50 @@ TEST(selections_of_many_blocks_and_tasks_follow_the_definition) {
 }
 END_TEST
 
+static void check_example(const Example *example) {
+    ck_assert(picks_rightly(example));
+    ck_assert(writes_rightly(example, false));
+    ck_assert(writes_rightly(example, true));
+}
+
+// `take_along` the last axis: lines are looked up in rows, and each row is a slab of the totals.
+TEST(each_row_has_positions_of_its_own) {
+    for (int trial = 0; trial < 28; trial++) {
+        TmpMark mark = ts_tmp_mark();
+        int64_t rows = 2 + test_below(200), length = 1 + test_below(70), count = 1 + test_below(70);
+        Example example = {.x = draw_tensor(dtypes[trial % 7], TS_SHAPE(rows, length), 0, 50),
+                           .keys = {draw_tensor(TS_I64, TS_SHAPE(rows, count), -length, length)}};
+        if (trial % 2 && rows * count >= MIN_NARROW_KEY_SIZE)
+            example.keys[0] = known(ts_cast(example.keys[0], TS_I32));
+        ts_selection_init(&example.selection);
+        ts_selection_keep(&example.selection, &example.x->shape, 0, 1);
+        ts_selection_add_keyed(&example.selection, TS_SHAPE(count), 1);
+        example.selection.key_count = 1;
+        example.selection.key_axis[0] = 1;
+        check_example(&example);
+        ts_tmp_end(mark, NULL);
+    }
+}
+END_TEST
+
+// Many rows are shared out by where they go, and a very long one is cut into pieces.
+TEST(many_rows_and_long_rows) {
+    const int64_t cases[][3] = {{3000, 24, 4000}, {2, 70000, 2}};
+    for (int i = 0; i < 2; i++) {
+        TmpMark mark = ts_tmp_mark();
+        int64_t rows = cases[i][0];
+        Example example = {.x = draw_tensor(i ? TS_C128 : TS_F32, TS_SHAPE(rows, cases[i][1]), 0, 50),
+                           .keys = {draw_tensor(TS_I64, TS_SHAPE(cases[i][2]), -rows, rows)}};
+        ts_selection_init(&example.selection);
+        ts_selection_add_keyed(&example.selection, &example.keys[0]->shape, 1);
+        ts_selection_keep(&example.selection, &example.x->shape, 1, 2);
+        example.selection.key_count = 1;
+        check_example(&example);
+        ts_tmp_end(mark, NULL);
+    }
+}
+END_TEST
+
 TEST(a_moved_tensor_is_overwritten_only_if_nothing_else_holds_it) {
     TmpMark mark = ts_tmp_mark();
     Tensor *x = known(ts_zeros(ts_strong(TS_F32), TS_SHAPE(1000))), *one = known(ts_int(1));

@@ -1,14 +1,14 @@
 // Checking positions.
 #include <inttypes.h>
-#include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/index/keys.h"
-#include "tensor/backend/cpu/kernels/reduce.h"
+#include "tensor/backend/cpu/kernels/bag.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/walk.h"
 #include "tensor/core/pool.h"
 
-enum { CHECKS_PER_POLL = 1 << 16, CHECKS_PER_BLOCK = 2048 };
+enum { CHECKS_PER_POLL = 1 << 16, MIN_VECTOR_CHECKS = 32 };
 
 static bool fail_key(const Call *call, int axis, int64_t position) {
     const Selection *selection = call->attrs;
@@ -31,40 +31,32 @@ typedef struct {
     atomic_bool any_outside;
 } RangeTest;
 
-static bool extreme_is_inside(const RangeTest *test, FoldId fold, const char *block, int64_t count) {
-    int64_t extreme = 0;
-    memcpy(&extreme, block, (size_t)ts_dtype_size(test->dtype));
-    ts_kernels->reduce->fold[test->dtype][fold].rows(&extreme, block, 1, count);
-    int64_t position = ts_load_i64(test->dtype, &extreme);
-    return position >= test->low && position < test->end;
-}
-
 static void test_range(void *context, int64_t task, int worker) {
     (void)worker;
     RangeTest *test = context;
-    int64_t end = ts_min(test->count, (task + 1) * CHECKS_PER_POLL);
-    for (int64_t start = task * CHECKS_PER_POLL; start < end; start += CHECKS_PER_BLOCK) {
-        const char *block = test->positions + start * ts_dtype_size(test->dtype);
-        int64_t count = ts_min(CHECKS_PER_BLOCK, end - start);
-        if (!extreme_is_inside(test, FOLD_MIN, block, count) || !extreme_is_inside(test, FOLD_MAX, block, count))
-            test->any_outside = true;
-    }
+    int64_t start = task * CHECKS_PER_POLL;
+    const char *positions = test->positions + start * ts_dtype_size(test->dtype);
+    int64_t count = ts_min(CHECKS_PER_POLL, test->count - start);
+    if (!ts_kernels->bag->all_within(positions, test->dtype, count, test->low, test->end))
+        test->any_outside = true;
 }
 
-// Checks a run of positions that all belong to key k. A long one is searched only if its extremes show a wrong one.
+bool ts_all_within(const void *positions, DType dtype, int64_t count, int64_t low, int64_t end) {
+    if (count <= CHECKS_PER_POLL)
+        return ts_kernels->bag->all_within(positions, dtype, count, low, end);
+    RangeTest test = {positions, dtype, count, low, end, false};
+    return ts_parallel(ts_pieces(count, CHECKS_PER_POLL), test_range, &test) && !test.any_outside;
+}
+
+// Checks a run of positions that all belong to key k. A long one is searched only if it has a wrong one.
 static bool check_positions(const Call *call, int k, const char *positions, int64_t count, int64_t stride) {
     const Selection *selection = call->attrs;
     int axis = selection->key_axis[k];
     int64_t length = call->in[0]->shape.dim[axis];
     int64_t low = selection->from_start ? 0 : -length;
     DType dtype = ts_key_tensor(call, k)->dtype;
-    if (stride == 1 && count >= CHECKS_PER_BLOCK) {
-        RangeTest test = {positions, dtype, count, low, length, false};
-        if (!ts_parallel(ts_pieces(count, CHECKS_PER_POLL), test_range, &test))
-            return false;
-        if (!test.any_outside)
-            return true;
-    }
+    if (stride == 1 && count >= MIN_VECTOR_CHECKS && ts_all_within(positions, dtype, count, low, length))
+        return true;
     for (int64_t i = 0; i < count;) {
         for (int64_t end = ts_min(i + CHECKS_PER_POLL, count); i < end; i++) {
             int64_t position = ts_position_at(positions, dtype, i * stride);

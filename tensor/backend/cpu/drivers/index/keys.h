@@ -23,4 +23,8 @@ static inline const char *ts_key_data(const Call *call, int k) {
     return key->data;
 }
 
+// Whether contiguous positions are all from `low`, which is at most 0, up to but not including `end`. After an
+// interrupt it says no.
+bool ts_all_within(const void *positions, DType dtype, int64_t count, int64_t low, int64_t end);
+
 #endif

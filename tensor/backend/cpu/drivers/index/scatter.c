@@ -4,6 +4,7 @@
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/error.h"
+#include "tensor/core/half.h"
 #include "tensor/core/memory.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/shape.h"
@@ -13,11 +14,16 @@ enum {
     NO_RUN = -1,
     // Listing a run costs about as much as keeping this many elements of the whole as totals.
     ELEMENTS_PER_LISTED_RUN = 16,
-    PREFETCH_RUNS = 4,
+    PREFETCH_RUNS = 8,
+    PREFETCH_BYTES = 256,
     TERMS_PER_POLL = 32 << 10,
     // A share has at least this many terms for each of its totals, which it has to clear and to hand in.
     TERMS_PER_TOTAL = 4,
     MAX_SHARES = 8,
+    MIN_REGION_RUN = 8,
+    MAX_COPIED_TOTALS = 1 << 16, // more do not stay in the cache
+    SLAB_TASK_ELEMENTS = 4096,
+    MAX_SLAB_TERMS = 1 << 18,
 };
 
 static Run run_at(Run run, int64_t offset) {
@@ -29,14 +35,40 @@ static Run all_of_whole(const ScatterShape *shape) {
     return (Run){shape->whole.dtype, shape->whole.first, shape->size, 1};
 }
 
+// ---- Moving the whole to its totals and back
+
+static Run piece_of_whole(const Scatter *scatter, int64_t piece) {
+    Run run = run_at(all_of_whole(&scatter->shape), piece * TERMS_PER_POLL);
+    run.length = ts_min(TERMS_PER_POLL, run.length - piece * TERMS_PER_POLL);
+    return run;
+}
+
+static void load_piece(void *context, int64_t piece, int worker) {
+    (void)worker;
+    const Scatter *scatter = context;
+    ts_totals_load(&scatter->totals, piece * TERMS_PER_POLL, piece_of_whole(scatter, piece));
+}
+
+static void store_piece(void *context, int64_t piece, int worker) {
+    (void)worker;
+    const Scatter *scatter = context;
+    ts_totals_store(&scatter->totals, piece * TERMS_PER_POLL, piece_of_whole(scatter, piece), 1);
+}
+
+// ---- Taking the runs
+
+// Whether there are enough runs for a total for each element of the whole.
+static bool is_dense(const ScatterShape *shape) {
+    return shape->runs >= shape->size / ELEMENTS_PER_LISTED_RUN;
+}
+
 bool ts_scatter_open(Scatter *scatter, const ScatterShape *shape) {
     assert(shape->whole.length == shape->part.length);
     *scatter = (Scatter){.shape = *shape};
-    if (shape->runs >= shape->size / ELEMENTS_PER_LISTED_RUN) {
+    if (is_dense(shape)) {
         if (!ts_totals_open(&scatter->totals, shape->whole.dtype, shape->size))
             return false;
-        ts_totals_load(&scatter->totals, 0, all_of_whole(shape));
-        return true;
+        return ts_parallel(ts_pieces(shape->size, TERMS_PER_POLL), load_piece, scatter);
     }
     size_t slots = 2;
     while (slots < 2 * (size_t)shape->runs)
@@ -46,7 +78,7 @@ bool ts_scatter_open(Scatter *scatter, const ScatterShape *shape) {
     if (!scatter->latest)
         return false;
     scatter->runs = ts_alloc_array((size_t)shape->runs, sizeof *scatter->runs);
-    return scatter->runs && ts_totals_open(&scatter->totals, shape->whole.dtype, shape->whole.length);
+    return scatter->runs && ts_totals_open(&scatter->totals, shape->whole.dtype, shape->whole.length * ts_threads());
 }
 
 void ts_scatter_close(Scatter *scatter) {
@@ -55,10 +87,14 @@ void ts_scatter_close(Scatter *scatter) {
     ts_free(scatter->latest);
 }
 
+static uint64_t first_slot(const Scatter *scatter, int64_t whole) {
+    return ts_hash_mix(0, (uint64_t)whole) & scatter->mask;
+}
+
 // Puts a run at the end of the chain of those that have its destination.
 static void list_run(Scatter *scatter, int64_t whole, int64_t part) {
     assert(scatter->count < scatter->shape.runs);
-    uint64_t slot = ts_hash_mix(0, (uint64_t)whole) & scatter->mask;
+    uint64_t slot = first_slot(scatter, whole);
     while (scatter->latest[slot] && scatter->runs[scatter->latest[slot] - 1].whole != whole)
         slot = (slot + 1) & scatter->mask;
     int64_t previous = scatter->latest[slot] - 1;
@@ -68,16 +104,26 @@ static void list_run(Scatter *scatter, int64_t whole, int64_t part) {
     scatter->latest[slot] = scatter->count;
 }
 
+static inline __attribute__((always_inline)) double real_at(const void *reals, DType dtype, int64_t index) {
+    switch (dtype) {
+    case TS_F16: return ts_f16_to_f32(((const uint16_t *)reals)[index]);
+    case TS_BF16: return ts_bf16_to_f32(((const uint16_t *)reals)[index]);
+    case TS_F32: return ((const float *)reals)[index];
+    default: return ((const double *)reals)[index];
+    }
+}
+
 // It is inlined for each common dtype. The copy of the totals stays in registers.
 static inline __attribute__((always_inline)) void add_reals(const Scatter *scatter, DType dtype, const int64_t *whole,
                                                             const int64_t *part, int64_t count) {
     Totals totals = scatter->totals;
     Run terms = scatter->shape.part;
     int64_t step = scatter->shape.whole.step;
+    for (int64_t i = 0; i < count; i += LOOKUP_GROUP)
+        ts_fetch_group(terms.first, part[i], ts_dtype_size(dtype));
     for (int64_t j = 0; j < terms.length; j++) {
         for (int64_t i = 0; i < count; i++) {
-            int64_t from = part[i] + j * terms.step;
-            double term = dtype == TS_F32 ? ((const float *)terms.first)[from] : ((const double *)terms.first)[from];
+            double term = real_at(terms.first, dtype, part[i] + j * terms.step);
             ts_totals_add_real(&totals, whole[i] + j * step, term);
         }
     }
@@ -94,33 +140,28 @@ static void add_to_totals(const Scatter *scatter, int64_t whole, Run terms) {
         ts_totals_add(&scatter->totals, whole + j * step, run_at(one, j * terms.step));
 }
 
-// For contiguous runs of f32 or f64, which have the dtype of the whole.
-static void add_rows(const Scatter *scatter, const int64_t *whole, const int64_t *part, int64_t count) {
-    Run terms = scatter->shape.part;
-    const BagLoops *loops = &ts_kernels->bag->of[terms.dtype == TS_F64];
-    int64_t bytes = ts_dtype_size(terms.dtype);
-    for (int64_t i = 0; i < count; i++) {
-        if (i + PREFETCH_RUNS < count)
-            __builtin_prefetch(scatter->totals.sums + whole[i + PREFETCH_RUNS]);
-        loops->add_to_totals(&scatter->totals, whole[i], terms.first + part[i] * bytes, terms.length);
-    }
-}
-
 void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *part, int64_t count) {
-    enum { MIN_VECTOR_RUN = 8 };
     Scatter *scatter = context;
     Run terms = scatter->shape.part;
-    bool by_element = terms.length < MIN_VECTOR_RUN || terms.step != 1 || scatter->shape.whole.step != 1;
+    bool is_real = terms.dtype == TS_F32 || terms.dtype == TS_F64;
+    bool are_rows = terms.length > 1 && terms.step == 1 && scatter->shape.whole.step == 1;
     if (scatter->runs) {
         for (int64_t i = 0; i < count; i++)
+            __builtin_prefetch(scatter->latest + first_slot(scatter, whole[i]));
+        for (int64_t i = 0; i < count; i++)
             list_run(scatter, whole[i], part[i]);
-    } else if (by_element && terms.dtype == TS_F32) {
+    } else if (is_real && are_rows) {
+        const BagLoops *loops = &ts_kernels->bag->of[terms.dtype == TS_F64];
+        assert((terms.dtype == TS_F64) == (scatter->totals.errors != NULL));
+        loops->add_rows(&scatter->totals, whole, terms.first, part, count, terms.length);
+    } else if (terms.dtype == TS_F32) {
         add_reals(scatter, TS_F32, whole, part, count);
-    } else if (by_element && terms.dtype == TS_F64) {
+    } else if (terms.dtype == TS_F64) {
         add_reals(scatter, TS_F64, whole, part, count);
-    } else if (!by_element && terms.dtype == scatter->shape.whole.dtype &&
-               (terms.dtype == TS_F32 || terms.dtype == TS_F64)) {
-        add_rows(scatter, whole, part, count);
+    } else if (terms.dtype == TS_BF16 && !are_rows) {
+        add_reals(scatter, TS_BF16, whole, part, count);
+    } else if (terms.dtype == TS_F16 && !are_rows) {
+        add_reals(scatter, TS_F16, whole, part, count);
     } else {
         for (int64_t i = 0; i < count; i++)
             add_to_totals(scatter, whole[i], run_at(terms, part[i]));
@@ -142,7 +183,7 @@ static inline __attribute__((always_inline)) void add_lookups(const Scatter *sca
         ts_fetch_group(terms, start * step, dtype == TS_F32 ? 4 : 8);
 #pragma GCC unroll 4
         for (int64_t i = start; i < ts_min(start + LOOKUP_GROUP, end); i++) {
-            double term = dtype == TS_F32 ? ((const float *)terms)[i * step] : ((const double *)terms)[i * step];
+            double term = real_at(terms, dtype, i * step);
             int64_t offset = is_simple ? ts_position_at(key.positions, key_dtype, i) : ts_key_offset(key, key_dtype, i);
             ts_totals_add_real(&totals, offset, term);
         }
@@ -191,6 +232,42 @@ static void add_share(void *context, int64_t share, int worker) {
         add_stretch(scatter, walk, first, ts_min(end, first + stretch));
 }
 
+// Rows that go to a large whole are shared out by where they go. Each thread looks at all of them and takes those of
+// its own part of the totals, so each total still gets its terms in their order.
+typedef struct {
+    Scatter *scatter;
+    const IndexWalk *walk;
+    int64_t first, end; // offsets in the whole
+} Region;
+
+static void add_to_region(void *context, const int64_t *whole, const int64_t *part, int64_t count) {
+    const Region *region = context;
+    int64_t own_whole[RUNS_PER_BLOCK], own_part[RUNS_PER_BLOCK];
+    int64_t own = 0;
+    for (int64_t i = 0; i < count; i++) {
+        own_whole[own] = whole[i];
+        own_part[own] = part[i];
+        own += (uint64_t)(whole[i] - region->first) < (uint64_t)(region->end - region->first);
+    }
+    ts_scatter_add_runs(region->scatter, own_whole, own_part, own);
+}
+
+static int count_regions(void) {
+    return (int)ts_min(ts_threads(), MAX_SHARES);
+}
+
+static void add_region(void *context, int64_t index, int worker) {
+    (void)worker;
+    Region region = *(const Region *)context;
+    int64_t size = ts_pieces(region.scatter->shape.size, count_regions());
+    region.first = index * size;
+    region.end = region.first + size;
+    int64_t runs = region.walk->runs;
+    int64_t stretch = ts_pieces(count_regions() * TERMS_PER_POLL, region.walk->run_length);
+    for (int64_t first = 0; first < runs && !ts_interrupt_requested(); first += stretch)
+        ts_walk_offsets(region.walk, first, ts_min(runs, first + stretch), add_to_region, &region);
+}
+
 static int count_shares(const Scatter *scatter, const IndexWalk *walk) {
     double terms = (double)walk->runs * (double)walk->run_length;
     double least = (double)ts_max(TERMS_PER_POLL, scatter->shape.size * TERMS_PER_TOTAL);
@@ -205,6 +282,10 @@ bool ts_scatter_add_walk(Scatter *scatter, const IndexWalk *walk) {
     shares.walk = walk;
     shares.count = count_shares(scatter, walk);
     shares.first = scatter;
+    bool has_rows =
+        !scatter->runs && walk->run_length >= MIN_REGION_RUN && walk->runs > 2 * TERMS_PER_POLL / walk->run_length;
+    if (has_rows && (shares.count == 1 || scatter->shape.size > MAX_COPIED_TOTALS))
+        return ts_parallel(count_regions(), add_region, &(Region){.scatter = scatter, .walk = walk});
     bool ok = true;
     int opened = 0;
     for (; ok && opened < shares.count - 1; opened++) {
@@ -220,6 +301,76 @@ bool ts_scatter_add_walk(Scatter *scatter, const IndexWalk *walk) {
     return ok;
 }
 
+// ---- Slabs
+
+// Each index on the walk's first axis may have a stretch of the whole to itself, as a row has in the gradient of
+// `take_along`. Such slabs are summed a few at a time, in totals that stay in the cache.
+typedef struct {
+    const ScatterShape *shape;
+    const IndexWalk *walk;
+    int64_t slab_size, runs_per_slab, slabs_per_task;
+    Totals totals; // those of a task, for each worker
+} SlabJob;
+
+// The slabs of one task, as a scatter of their own that starts at `origin` in the whole.
+typedef struct {
+    Scatter scatter;
+    int64_t origin;
+} Slabs;
+
+bool ts_scatter_has_slabs(const ScatterShape *shape, const IndexWalk *walk) {
+    const WalkAxis *outer = &walk->axis[0];
+    if (walk->rank < 2 || !is_dense(shape) || outer->stride[WALK_WHOLE] * outer->length != shape->size)
+        return false;
+    if (walk->runs / outer->length > MAX_SLAB_TERMS / walk->run_length || outer->stride[WALK_WHOLE] > MAX_SLAB_TERMS)
+        return false;
+    // No run starts before the whole does, so it is enough that the last element of the first slab is inside it.
+    int64_t last = walk->start + ts_max(0, (walk->run_length - 1) * walk->whole_step);
+    for (int i = 1; i < walk->rank; i++)
+        last += ts_max(0, (walk->axis[i].length - 1) * walk->axis[i].stride[WALK_WHOLE]);
+    for (int k = 0; k < walk->key_count; k++)
+        last += (walk->key[k].length - 1) * walk->key[k].stride;
+    return last < outer->stride[WALK_WHOLE];
+}
+
+static void add_to_slabs(void *context, const int64_t *whole, const int64_t *part, int64_t count) {
+    Slabs *slabs = context;
+    int64_t moved[RUNS_PER_BLOCK];
+    assert(count <= RUNS_PER_BLOCK);
+    for (int64_t i = 0; i < count; i++)
+        moved[i] = whole[i] - slabs->origin;
+    ts_scatter_add_runs(&slabs->scatter, moved, part, count);
+}
+
+static void slab_task(void *context, int64_t task, int worker) {
+    const SlabJob *job = context;
+    int64_t first = task * job->slabs_per_task;
+    int64_t end = ts_min(job->walk->axis[0].length, first + job->slabs_per_task);
+    Run whole = run_at(all_of_whole(job->shape), first * job->slab_size);
+    whole.length = (end - first) * job->slab_size;
+    int64_t own = worker * job->slabs_per_task * job->slab_size;
+    Slabs slabs = {{.shape = *job->shape, .totals = job->totals}, first * job->slab_size - own};
+    ts_totals_load(&job->totals, own, whole);
+    ts_walk_offsets(job->walk, first * job->runs_per_slab, end * job->runs_per_slab, add_to_slabs, &slabs);
+    ts_totals_store(&job->totals, own, whole, 1);
+}
+
+bool ts_scatter_slabs(const ScatterShape *shape, const IndexWalk *walk, bool in_place) {
+    int64_t slabs = walk->axis[0].length;
+    SlabJob job = {shape, walk, shape->size / slabs, walk->runs / slabs, 0, {0}};
+    job.slabs_per_task = ts_pieces(SLAB_TASK_ELEMENTS, ts_max(job.slab_size, job.runs_per_slab * walk->run_length));
+    int64_t tasks = ts_pieces(slabs, job.slabs_per_task);
+    bool ok = ts_totals_open(&job.totals, shape->whole.dtype, job.slabs_per_task * job.slab_size * ts_threads());
+    if (ok && in_place)
+        ts_parallel_whole(tasks, slab_task, &job);
+    else if (ok)
+        ok = ts_parallel(tasks, slab_task, &job);
+    ts_totals_close(&job.totals);
+    return ok;
+}
+
+// ---- Finishing
+
 // The loop that adds a chain of one run straight into the whole, or NULL.
 static Loop plain_loop(const Scatter *scatter, int64_t first) {
     const ScatterShape *shape = &scatter->shape;
@@ -230,7 +381,7 @@ static Loop plain_loop(const Scatter *scatter, int64_t first) {
     return ts_kernels->elementwise->loop[shape->whole.dtype][IR_ADD]; // which 16-bit floats lack
 }
 
-static void sum_chain(const Scatter *scatter, int64_t first) {
+static void sum_chain(const Scatter *scatter, int64_t first, int worker) {
     Run whole = run_at(scatter->shape.whole, scatter->runs[first].whole);
     Loop add = plain_loop(scatter, first);
     if (add) {
@@ -238,25 +389,39 @@ static void sum_chain(const Scatter *scatter, int64_t first) {
         add(whole.first, whole.first, terms.first, NULL, whole.length);
         return;
     }
-    ts_totals_load(&scatter->totals, 0, whole);
+    int64_t own = worker * whole.length;
+    ts_totals_load(&scatter->totals, own, whole);
     for (int64_t k = first; k != NO_RUN; k = scatter->runs[k].next) {
         int64_t next = scatter->runs[k].next;
         if (next != NO_RUN)
             __builtin_prefetch(run_at(scatter->shape.part, scatter->runs[next].part).first);
-        ts_totals_add(&scatter->totals, 0, run_at(scatter->shape.part, scatter->runs[k].part));
+        ts_totals_add(&scatter->totals, own, run_at(scatter->shape.part, scatter->runs[k].part));
     }
-    ts_totals_store(&scatter->totals, 0, whole, 1);
+    ts_totals_store(&scatter->totals, own, whole, 1);
+}
+
+static int64_t listed_per_task(const Scatter *scatter) {
+    return ts_pieces(TERMS_PER_POLL, scatter->shape.whole.length + ELEMENTS_PER_LISTED_RUN);
+}
+
+// Chains have different destinations, so threads can sum them at once.
+static void sum_chains(void *context, int64_t task, int worker) {
+    const Scatter *scatter = context;
+    Run whole = scatter->shape.whole;
+    int64_t fetched = whole.step == 1 ? ts_min(whole.length * ts_dtype_size(whole.dtype), PREFETCH_BYTES) : 1;
+    int64_t first = task * listed_per_task(scatter);
+    int64_t end = ts_min(scatter->count, first + listed_per_task(scatter));
+    for (int64_t k = first; k < end; k++) {
+        for (int64_t at = 0; k + PREFETCH_RUNS < end && at < fetched; at += TS_ALIGNMENT)
+            __builtin_prefetch(run_at(whole, scatter->runs[k + PREFETCH_RUNS].whole).first + at);
+        if (scatter->runs[k].is_first)
+            sum_chain(scatter, k, worker);
+    }
 }
 
 void ts_scatter_finish(Scatter *scatter) {
-    if (!scatter->runs) {
-        ts_totals_store(&scatter->totals, 0, all_of_whole(&scatter->shape), 1);
-        return;
-    }
-    for (int64_t k = 0; k < scatter->count; k++) {
-        if (k + PREFETCH_RUNS < scatter->count)
-            __builtin_prefetch(run_at(scatter->shape.whole, scatter->runs[k + PREFETCH_RUNS].whole).first);
-        if (scatter->runs[k].is_first)
-            sum_chain(scatter, k);
-    }
+    if (scatter->runs)
+        ts_parallel_whole(ts_pieces(scatter->count, listed_per_task(scatter)), sum_chains, scatter);
+    else
+        ts_parallel_whole(ts_pieces(scatter->shape.size, TERMS_PER_POLL), store_piece, scatter);
 }

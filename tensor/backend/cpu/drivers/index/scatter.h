@@ -43,4 +43,9 @@ bool ts_scatter_add_walk(Scatter *scatter, const IndexWalk *walk);
 
 void ts_scatter_finish(Scatter *scatter);
 
+// A quicker way for a walk that keeps to one stretch of the whole for each index on its first axis. It does all of the
+// above, and if it is not `in_place` an interrupt may leave the whole half done.
+bool ts_scatter_has_slabs(const ScatterShape *shape, const IndexWalk *walk);
+bool ts_scatter_slabs(const ScatterShape *shape, const IndexWalk *walk, bool in_place);
+
 #endif

@@ -9,6 +9,7 @@
 
 enum {
     TASK_BYTES = 128 << 10,
+    MAX_PIECE_BYTES = 8 * TASK_BYTES,
     MIN_RUN_BYTES = 16, // finding a run costs about as much as moving this much
 };
 
@@ -54,11 +55,27 @@ static int64_t runs_per_task(const IndexWalk *walk) {
     return ts_even_share(walk->runs, ts_pieces(TASK_BYTES, run_bytes), 1);
 }
 
+// A very long run is cut into pieces, each of which is a task.
+static int64_t pieces_per_run(const IndexWalk *walk) {
+    return ts_pieces(walk->run_length, MAX_PIECE_BYTES / ts_dtype_size(walk->dtype));
+}
+
 static void walk_task(void *context, int64_t index, int worker) {
     (void)worker;
     const IndexWalk *walk = context;
-    int64_t share = runs_per_task(walk);
-    ts_walk(walk, index * share, ts_min(walk->runs, (index + 1) * share));
+    int64_t pieces = pieces_per_run(walk);
+    if (pieces == 1) {
+        int64_t share = runs_per_task(walk);
+        ts_walk(walk, index * share, ts_min(walk->runs, (index + 1) * share));
+        return;
+    }
+    int64_t bytes = ts_dtype_size(walk->dtype);
+    int64_t first = index % pieces * (MAX_PIECE_BYTES / bytes);
+    IndexWalk piece = *walk;
+    piece.start += first * walk->whole_step;
+    piece.part += first * walk->part_step * bytes;
+    piece.run_length = ts_min(MAX_PIECE_BYTES / bytes, walk->run_length - first);
+    ts_walk(&piece, index / pieces, index / pieces + 1);
 }
 
 static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, const Tensor *part) {
@@ -71,7 +88,7 @@ static bool move_many(const Call *call, WalkMode mode, const Tensor *whole, cons
         ts_walk(&walk, 0, walk.runs);
         return true;
     }
-    int64_t tasks = ts_pieces(walk.runs, runs_per_task(&walk));
+    int64_t tasks = ts_pieces(walk.runs, runs_per_task(&walk)) * pieces_per_run(&walk);
     if (in_place) {
         ts_parallel_whole(tasks, walk_task, &walk);
         return true;
@@ -128,11 +145,13 @@ bool ts_cpu_put(const Call *call, Tensor *out) {
     return ok;
 }
 
-static bool scatter_floats(const IndexWalk *walk, const Tensor *out, DType term_dtype) {
+static bool scatter_floats(const IndexWalk *walk, const Tensor *out, DType term_dtype, bool in_place) {
     ScatterShape shape = {.whole = {out->dtype, out->data, walk->run_length, walk->whole_step},
                           .part = {term_dtype, walk->part, walk->run_length, walk->part_step},
                           .runs = walk->runs,
                           .size = out->size};
+    if (ts_scatter_has_slabs(&shape, walk))
+        return ts_scatter_slabs(&shape, walk, in_place);
     Scatter scatter;
     bool ok = ts_scatter_open(&scatter, &shape) && ts_scatter_add_walk(&scatter, walk);
     if (ok)
@@ -160,7 +179,8 @@ bool ts_cpu_put_add(const Call *call, Tensor *out) {
         return move_part(call, WALK_ADD, out, call->in[1]);
     IndexWalk walk;
     describe_walk(&walk, call, WALK_ADD, out, call->in[1]);
+    bool in_place = out->data == call->in[0]->data;
     if (ts_is_weak_integer(out))
-        return ts_scatter_weak_integers(&walk, out->size, out->data == call->in[0]->data);
-    return scatter_floats(&walk, out, call->in[1]->dtype);
+        return ts_scatter_weak_integers(&walk, out->size, in_place);
+    return scatter_floats(&walk, out, call->in[1]->dtype, in_place);
 }

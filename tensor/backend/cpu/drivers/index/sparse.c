@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/index/keys.h"
 #include "tensor/backend/cpu/drivers/index/scatter.h"
 #include "tensor/backend/primitives/index.h"
 
@@ -18,9 +19,17 @@ bool ts_cpu_add_rows(const Call *call, Tensor *out) {
                           .size = out->size};
     Scatter scatter;
     bool ok = ts_scatter_open(&scatter, &shape);
-    for (int64_t k = 0; ok && k < shape.runs; k++)
-        if (ids[k] != NO_ROW)
-            ts_scatter_add_runs(&scatter, &(int64_t){ids[k] * width}, &(int64_t){k * width}, 1);
+    for (int64_t first = 0; ok && first < shape.runs; first += RUNS_PER_BLOCK) {
+        int64_t whole[RUNS_PER_BLOCK], part[RUNS_PER_BLOCK];
+        int64_t count = 0;
+        for (int64_t k = first; k < ts_min(shape.runs, first + RUNS_PER_BLOCK); k++) {
+            whole[count] = ids[k] * width;
+            part[count] = k * width;
+            count += ids[k] != NO_ROW;
+        }
+        ts_scatter_add_runs(&scatter, whole, part, count);
+        ok = ts_keep_going();
+    }
     if (ok)
         ts_scatter_finish(&scatter);
     ts_scatter_close(&scatter);
@@ -31,6 +40,10 @@ bool ts_cpu_add_rows(const Call *call, Tensor *out) {
 bool ts_cpu_check_row_ids(const Call *call) {
     const int64_t *ids = ts_i64_elements(call->in[0]);
     int64_t height = *(const int64_t *)call->attrs;
+    if (ts_all_within(ids, TS_I64, call->in[0]->size, NO_ROW, height))
+        return true;
+    if (!ts_keep_going())
+        return false;
     for (int64_t k = 0; k < call->in[0]->size; k++)
         if (ids[k] < NO_ROW || ids[k] >= height)
             return ts_fail("row %" PRId64 " is out of range for a table of %" PRId64 " rows", ids[k], height);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/index/keys.h"
 #include "tensor/backend/cpu/drivers/nn/row_sums.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
@@ -11,10 +12,18 @@
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
 
-enum { TASK_ELEMENTS = 128 << 10 };
+enum {
+    TASK_ELEMENTS = 128 << 10,
+    ROW_ELEMENTS = 16,        // finding a row costs about as much as adding this many
+    MAX_KERNEL_BAG = 1 << 22, // the most elements whose maximum is found without a look at the interrupt
+};
 
 static bool check_ids(const Tensor *ids, int64_t rows) {
     const int64_t *id = ts_i64_elements(ids);
+    if (ts_all_within(id, TS_I64, ids->size, 0, rows))
+        return true;
+    if (!ts_keep_going())
+        return false;
     for (int64_t k = 0; k < ids->size; k++)
         if ((uint64_t)id[k] >= (uint64_t)rows)
             return ts_fail("id %" PRId64 " is out of range for a table of %" PRId64 " rows", id[k], rows);
@@ -141,7 +150,7 @@ static void reduce_generally(const BagJob *job, int64_t bag, int worker, char *o
     }
     Loop to_f64 = ts_kernels->cast->cast[job->dtype][TS_F64];
     bool first = true;
-    for (int64_t k = start; k < end; k++) {
+    for (int64_t k = start; k < end && !ts_interrupt_requested(); k++) {
         int64_t position = lookups->ids[k] * width;
         if (lookups->ids[k] == lookups->skipped)
             continue;
@@ -159,10 +168,26 @@ static void reduce_generally(const BagJob *job, int64_t bag, int worker, char *o
         ts_totals_store(&totals, 0, (Run){job->dtype, out, width, 1}, 1);
 }
 
-static void reduce_by_kernel(const BagJob *job, int64_t bag, int worker, char *out) {
+// Gives false for a bag that is left to the general way.
+static bool reduce_by_kernel(const BagJob *job, int64_t bag, int worker, char *out) {
+    int64_t width = job->lookups.width;
     int64_t start = job->bounds[bag];
     int64_t end = job->bounds[bag + 1];
-    ts_sum_rows(&job->sums, worker, out, &job->lookups, start, end, divisor_of(job, start, end));
+    DType working = job->sums.dtype;
+    void *result = out;
+    if (job->finds_argmax || working != job->dtype)
+        result = job->scratch + 3 * width * worker;
+    if (job->attrs->mode != BAG_MAX)
+        ts_sum_rows(&job->sums, worker, result, &job->lookups, start, end, divisor_of(job, start, end));
+    else if (end - start <= MAX_KERNEL_BAG / width)
+        ts_kernels->bag->of[ts_precision_index(working)].max_rows(result, job->finds_argmax ? (void *)out : NULL,
+                                                                  &job->lookups, start, end);
+    else
+        return false;
+    if (job->finds_argmax || working == job->dtype)
+        return true;
+    ts_kernels->cast->cast[working][job->dtype](out, result, NULL, NULL, width);
+    return ts_has_finite_sum(working, result, width);
 }
 
 // The general way also redoes a bag whose sum may have overflowed on the way.
@@ -172,15 +197,16 @@ static void reduce_task(void *context, int64_t task, int worker) {
     int64_t row_bytes = width * ts_dtype_size(job->out->dtype);
     int64_t first = task * job->bags_per_task;
     int64_t end = ts_min(job->bags, first + job->bags_per_task);
-    for (int64_t bag = first; job->tuned && bag < end; bag++)
-        reduce_by_kernel(job, bag, worker, job->out->data + bag * row_bytes);
-    if (job->tuned && ts_has_finite_sum(job->dtype, job->out->data + first * row_bytes, (end - first) * width))
+    char *rows = job->out->data;
+    for (int64_t bag = first; bag < end; bag++)
+        if (!job->tuned || !reduce_by_kernel(job, bag, worker, rows + bag * row_bytes))
+            reduce_generally(job, bag, worker, rows + bag * row_bytes);
+    bool is_untested = job->tuned && job->attrs->mode != BAG_MAX && job->sums.dtype == job->dtype;
+    if (!is_untested || ts_has_finite_sum(job->dtype, rows + first * row_bytes, (end - first) * width))
         return;
-    for (int64_t bag = first; bag < end; bag++) {
-        char *out = job->out->data + bag * row_bytes;
-        if (!job->tuned || !ts_has_finite_sum(job->dtype, out, width))
-            reduce_generally(job, bag, worker, out);
-    }
+    for (int64_t bag = first; bag < end; bag++)
+        if (!ts_has_finite_sum(job->dtype, rows + bag * row_bytes, width))
+            reduce_generally(job, bag, worker, rows + bag * row_bytes);
 }
 
 static bool reduce_bags(const Call *call, Tensor *out, bool finds_argmax) {
@@ -195,6 +221,7 @@ static bool reduce_bags(const Call *call, Tensor *out, bool finds_argmax) {
     BagJob job = {.attrs = attrs,
                   .dtype = table->dtype,
                   .lookups = {.table = table->data,
+                              .dtype = table->dtype,
                               .width = width,
                               .ids = ts_i64_elements(ids),
                               .weights = ts_optional_elements(call, BAG_WEIGHTS),
@@ -202,12 +229,13 @@ static bool reduce_bags(const Call *call, Tensor *out, bool finds_argmax) {
                               .skipped = attrs->padding},
                   .bounds = ts_i64_elements(call->in[BAG_BOUNDS]),
                   .bags = bags,
-                  .bags_per_task = ts_pieces(ts_pieces(TASK_ELEMENTS, width), rows_per_bag),
+                  .bags_per_task = ts_pieces(ts_pieces(TASK_ELEMENTS, width + ROW_ELEMENTS), rows_per_bag),
                   .out = out,
                   .finds_argmax = finds_argmax};
-    job.tuned = attrs->mode != BAG_MAX && attrs->limit.max_norm == INFINITY && !ts_is_half(table->dtype);
+    job.tuned = attrs->limit.max_norm == INFINITY;
+    DType working = ts_is_half(table->dtype) ? TS_F32 : table->dtype;
     job.scratch = ts_alloc_array((size_t)width, (size_t)ts_threads() * 3 * sizeof(double));
-    bool ok = job.scratch && ts_row_sums_open(&job.sums, table->dtype, width);
+    bool ok = job.scratch && ts_row_sums_open(&job.sums, working, width);
     if (ok)
         ok = ts_parallel(ts_pieces(bags, job.bags_per_task), reduce_task, &job);
     ts_row_sums_close(&job.sums);

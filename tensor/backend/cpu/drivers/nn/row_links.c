@@ -3,6 +3,7 @@
 
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/nn/row_sums.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
 
@@ -137,7 +138,8 @@ bool ts_cpu_spread_rows(const Call *call, Tensor *out) {
         char *weights = (char *)(ids + links.count);
         memset(job.bounds, 0, (size_t)(height + 2) * sizeof(int64_t));
         sort_links(&links, job.bounds, ids, weights);
-        job.lookups = (Lookups){call->in[0]->data, links.width, ids, weights, job.bounds[height], .skipped = NO_ROW};
+        job.lookups =
+            (Lookups){call->in[0]->data, out->dtype, links.width, ids, weights, job.bounds[height], .skipped = NO_ROW};
         ok = ts_parallel(ts_pieces(height, job.rows_per_task), spread_task, &job);
     }
     ts_row_sums_close(&job.sums);
@@ -145,33 +147,26 @@ bool ts_cpu_spread_rows(const Call *call, Tensor *out) {
     return ok;
 }
 
-// Of a row of each matrix. The products are made in the matrices' own precision, and added in f64.
-static double dot(const Tensor *a, int64_t a_row, const Tensor *b, int64_t b_row, int64_t width) {
-    double total = 0;
-    if (a->dtype == TS_F32) {
-        const float *x = (const float *)a->data + a_row * width;
-        const float *y = (const float *)b->data + b_row * width;
-        for (int64_t i = 0; i < width; i++)
-            total += x[i] * y[i];
-    } else {
-        const double *x = (const double *)a->data + a_row * width;
-        const double *y = (const double *)b->data + b_row * width;
-        for (int64_t i = 0; i < width; i++)
-            total += x[i] * y[i];
-    }
-    return total;
+static const char *row_of(const LinkJob *job, int input, int64_t row) {
+    return job->call->in[input]->data + row * job->width * ts_dtype_size(job->out->dtype);
 }
 
 static void dot_task(void *context, int64_t task, int worker) {
+    enum { ROWS_AHEAD = 8, FETCHED_BYTES = 512 };
     (void)worker;
     const LinkJob *job = context;
+    DType dtype = job->out->dtype;
+    const BagLoops *loops = &ts_kernels->bag->of[ts_precision_index(dtype)];
+    int64_t fetched = ts_min(job->width * ts_dtype_size(dtype), FETCHED_BYTES);
     int64_t end = ts_min(job->count, (task + 1) * job->per_task);
-    int64_t width = job->width;
     for (int64_t k = task * job->per_task; k < end; k++) {
+        if (k + ROWS_AHEAD < end && is_linked(job, k + ROWS_AHEAD))
+            for (int64_t at = 0; at < fetched; at += TS_ALIGNMENT)
+                __builtin_prefetch(row_of(job, 0, job->from[k + ROWS_AHEAD]) + at);
         double value = 0;
         if (is_linked(job, k))
-            value = dot(job->call->in[0], job->from[k], job->call->in[1], job->to[k], width);
-        ts_store_f64(job->out->dtype, ts_element(job->out, k), value);
+            value = loops->dot(row_of(job, 0, job->from[k]), row_of(job, 1, job->to[k]), job->width);
+        ts_store_f64(dtype, job->out->data + k * ts_dtype_size(dtype), value);
     }
 }
 

@@ -14,7 +14,7 @@ typedef struct {
 bool ts_row_sums_open(RowSums *sums, DType dtype, int64_t width);
 void ts_row_sums_close(RowSums *sums);
 
-// As BagLoops.sum_rows, for f32 and f64.
+// As BagLoops.sum_rows, for any number of rows. The dtype of the sums is f32 or f64.
 void ts_sum_rows(const RowSums *sums, int worker, void *out, const Lookups *lookups, int64_t start, int64_t end,
                  double divisor);
 

@@ -60,12 +60,12 @@ enum { TILE_FILTERS = VECTOR_REGISTERS / 4, TILE_WIDTH = 3 };
 #define UNROLLED _Pragma("GCC unroll 8")
 
 #define REAL_BITS 32
-#include "tensor/backend/cpu/isa/nn/direct_conv.inc"
-#include "tensor/backend/cpu/isa/nn/window_real.inc"
+#include "tensor/backend/cpu/isa/windows/direct_conv.inc"
+#include "tensor/backend/cpu/isa/windows/window_real.inc"
 #undef REAL_BITS
 #define REAL_BITS 64
-#include "tensor/backend/cpu/isa/nn/direct_conv.inc"
-#include "tensor/backend/cpu/isa/nn/window_real.inc"
+#include "tensor/backend/cpu/isa/windows/direct_conv.inc"
+#include "tensor/backend/cpu/isa/windows/window_real.inc"
 #undef REAL_BITS
 
 const WindowKernels ISA_FAMILY(window) = {{
