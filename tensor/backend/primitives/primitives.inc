@@ -36,7 +36,7 @@ CHECK(EDGES, edges)                         // as HISTOGRAM
 CHECK(FRACTIONS, fractions)                 // f64 that must be from 0 to 1
 
 // ---- Products
-PRIMITIVE(MATMUL, matmul)                 // a, b; Transposes
+PRIMITIVE(MATMUL, matmul)                 // a, b, which for f32 may be f16 or bf16; Transposes
 PRIMITIVE(CHECKED_MATMUL, checked_matmul) // likewise, of i64 whose sums must not overflow
 
 // ---- Networks

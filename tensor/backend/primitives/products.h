@@ -9,6 +9,11 @@ typedef struct {
     bool a, b;
 } Transposes;
 
+// Whether a product of the dtype reads the tensor as it is. One in f32 widens f16 and bf16 as it goes.
+static inline bool ts_is_factor_for(const Tensor *x, DType dtype) {
+    return x->dtype == dtype || (dtype == TS_F32 && ts_is_half(x->dtype));
+}
+
 // A vector has the same length either way.
 static inline int64_t ts_rows_of(const Tensor *x, bool transposed) {
     if (transposed || ts_rank(x) == 1)

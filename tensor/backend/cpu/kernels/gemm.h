@@ -20,6 +20,24 @@ static inline Matrix ts_matrix_from(Matrix matrix, int64_t i, int64_t j, int64_t
     return matrix;
 }
 
+// How the elements of a factor are stored. Those of a product in f32 may have 16 bits, and are widened as they are
+// read.
+typedef enum { STORED_AS_RESULT, STORED_AS_F16, STORED_AS_BF16 } Storage;
+
+static inline Storage ts_storage_of(DType dtype) {
+    if (dtype == TS_F16)
+        return STORED_AS_F16;
+    if (dtype == TS_BF16)
+        return STORED_AS_BF16;
+    return STORED_AS_RESULT;
+}
+
+static inline int64_t ts_stored_bytes(Storage storage, int64_t result_bytes) {
+    if (storage == STORED_AS_RESULT)
+        return result_bytes;
+    return sizeof(uint16_t);
+}
+
 // c[m, n] = a[m, k] b[k, n], where every length is at least 1.
 typedef struct {
     int64_t m, n, k;
@@ -27,6 +45,11 @@ typedef struct {
     void *c; // its rows are contiguous
     int64_t c_row;
     bool accumulate; // the product is added to what c holds
+    bool subtract;   // with `accumulate`: it is taken from that instead
+    // Only the elements (i, j) with j <= i + diagonal are wanted. The others may get any value.
+    bool lower;
+    int64_t diagonal;
+    Storage a_storage, b_storage;
 } Gemm;
 
 // A product whose result is one contiguous column, as the transposed product bᵀ aᵀ, whose result is one row.
@@ -38,18 +61,35 @@ static inline Gemm ts_gemm_as_row(const Gemm *g) {
                   .b = ts_matrix_transposed(g->a),
                   .c = g->c,
                   .c_row = g->m,
-                  .accumulate = g->accumulate};
+                  .accumulate = g->accumulate,
+                  .subtract = g->subtract,
+                  .a_storage = g->b_storage,
+                  .b_storage = g->a_storage};
 }
 
 // A product with up to this many rows uses each element of b so little that reading b is what takes the time.
 enum { TS_GEMM_FEW_ROWS = 12 };
 
+// The ways in which floats are multiplied. isa/products/gemm.c has a function for each.
+typedef enum {
+    GEMM_IN_PLACE,   // b is small, and is read as it lies
+    GEMM_STREAMED,   // b is read as it lies, a few of its rows at a time
+    GEMM_DOTS,       // a few rows times contiguous columns
+    GEMM_SHORT_DOTS, // likewise, where the columns are short
+    GEMM_TRANSPOSED, // there are few columns, which the transposed product has as rows
+    GEMM_PACKED,     // blocks of b are copied into the order in which they are read
+    GEMM_BF16_PAIRS, // likewise, for the processor's own dot products of bf16
+} GemmMethod;
+
 typedef void (*GemmKernel)(const Gemm *gemm);
 
 typedef struct GemmKernels {
-    // For every numeric dtype but f16 and bf16. Integers wrap, and bool takes `or` of `and`. It uses up to half a
-    // megabyte of stack.
+    // For every numeric dtype of the result but f16 and bf16. Integers wrap, and bool takes `or` of `and`. It uses up
+    // to half a megabyte of stack.
     GemmKernel multiply[TS_DTYPE_COUNT];
+
+    // The way that `multiply` takes for f32 or f64.
+    GemmMethod (*method)(const Gemm *gemm, DType dtype);
 
     // Whether the f32 and f64 kernels were measured to be at least as fast as OpenBLAS on large products too.
     bool beats_blas;

@@ -76,7 +76,7 @@ static QueryBlock block_at(const AttentionJob *job, int64_t head, int64_t index)
 static void multiply(const AttentionJob *job, int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, char *c,
                      bool accumulate) {
     if (m > 0 && n > 0 && k > 0)
-        ts_kernels->gemm->multiply[job->dtype](&(Gemm){m, n, k, a, b, c, n, accumulate});
+        ts_kernels->gemm->multiply[job->dtype](&(Gemm){m, n, k, a, b, c, n, .accumulate = accumulate});
     else if (!accumulate)
         memset(c, 0, (size_t)(m * n * job->bytes));
 }

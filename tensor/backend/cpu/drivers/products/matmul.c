@@ -6,11 +6,53 @@
 #include "tensor/backend/cpu/drivers/products/stacks.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 
+// The rows that are mirrored together are few, since they may all compete for one set of the cache.
+enum { MIN_MIRRORED_SIDE = 24, MIN_MIRRORED_DEPTH = 128, MIRRORED_ROWS = 8 };
+
 static Matrix matrix_at(const Tensor *x, bool transposed, const Shape *batch, int64_t position) {
     Matrix matrix = ts_batch_matrix(x, batch, position);
     if (transposed)
         return ts_matrix_transposed(matrix);
     return matrix;
+}
+
+// Whether b is the transpose of a, and computing half of the result repays copying it to the other half.
+static bool is_worth_mirroring(const GemmBatch *batch) {
+    const Gemm *g = &batch->first;
+    if (g->m != g->n || g->m < MIN_MIRRORED_SIDE || g->k < MIN_MIRRORED_DEPTH)
+        return false;
+    for (int axis = 0; axis < batch->shape.rank; axis++)
+        if (batch->a_strides[axis] != batch->b_strides[axis])
+            return false;
+    return g->a.data == g->b.data && g->a.row == g->b.column && g->a.column == g->b.row;
+}
+
+static inline void mirror_band(char *matrix, int64_t side, int64_t first, size_t bytes) {
+    int64_t end = ts_min(side, first + MIRRORED_ROWS);
+    for (int64_t j = first + 1; j < side; j++)
+        for (int64_t i = first; i < ts_min(end, j); i++)
+            memcpy(matrix + (size_t)(i * side + j) * bytes, matrix + (size_t)(j * side + i) * bytes, bytes);
+}
+
+// Fills what some rows have above the diagonal.
+static void mirror_task(void *context, int64_t index, int worker) {
+    (void)worker;
+    const Tensor *out = context;
+    int64_t side = ts_dim(out, -1);
+    int64_t bands = ts_pieces(side, MIRRORED_ROWS);
+    char *matrix = out->data + index / bands * side * side * ts_dtype_size(out->dtype);
+    if (out->dtype == TS_F32)
+        mirror_band(matrix, side, index % bands * MIRRORED_ROWS, sizeof(float));
+    else
+        mirror_band(matrix, side, index % bands * MIRRORED_ROWS, sizeof(double));
+}
+
+static bool multiply_symmetric(GemmBatch *batch, Tensor *out) {
+    int64_t side = ts_dim(out, -1);
+    batch->first.lower = true;
+    if (!ts_tiled_gemm(out->dtype, batch))
+        return false;
+    return ts_parallel(out->size / (side * side) * ts_pieces(side, MIRRORED_ROWS), mirror_task, out);
 }
 
 bool ts_cpu_matmul(const Call *call, Tensor *out) {
@@ -20,7 +62,7 @@ bool ts_cpu_matmul(const Call *call, Tensor *out) {
     int64_t m = ts_dim(out, -2);
     int64_t n = ts_dim(out, -1);
     int64_t k = ts_columns_of(a, t.a);
-    assert(a->dtype == out->dtype && b->dtype == out->dtype && ts_rows_of(b, t.b) == k);
+    assert(ts_is_factor_for(a, out->dtype) && ts_is_factor_for(b, out->dtype) && ts_rows_of(b, t.b) == k);
     if (k == 0) {
         memset(out->data, 0, ts_bytes(out));
         return true;
@@ -34,11 +76,15 @@ bool ts_cpu_matmul(const Call *call, Tensor *out) {
                          .a = matrix_at(a, t.a, shape, 0),
                          .b = matrix_at(b, t.b, shape, 0),
                          .c = out->data,
-                         .c_row = n};
+                         .c_row = n,
+                         .a_storage = ts_storage_of(a->dtype),
+                         .b_storage = ts_storage_of(b->dtype)};
     for (int axis = 0; axis < shape->rank; axis++) {
         batch.a_strides[axis] = ts_batch_stride(a, shape, axis);
         batch.b_strides[axis] = ts_batch_stride(b, shape, axis);
     }
+    if (ts_is_float(out->dtype) && a->dtype == b->dtype && is_worth_mirroring(&batch))
+        return multiply_symmetric(&batch, out);
     return ts_tiled_gemm(out->dtype, &batch);
 }
 

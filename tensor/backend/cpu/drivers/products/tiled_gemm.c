@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <cblas.h>
 #include <limits.h>
+#include <string.h>
 
 #include "tensor/backend/cpu/blas.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
@@ -12,17 +13,20 @@
 
 // Work is counted in multiply-adds.
 enum {
-    TASK_WORK = 1 << 19,  // the least that is worth handing to another thread
-    BLAS_WORK = 1 << 18,  // the least that is worth a call of BLAS
-    SLICE_WORK = 1 << 28, // the most between two looks at the interrupt flag
+    TASK_WORK = 1 << 19, // the least that is worth handing to another thread
+    BLAS_WORK = 1 << 18, // the least that is worth a call of BLAS
     SUM_TASK_LENGTH = 1 << 13,
 };
+
+// The most work between two looks at the interrupt flag. Only tiles of floats run near the processor's peak.
+enum { FAST_SLICE_WORK = 1 << 28, SLOW_SLICE_WORK = 1 << 24 };
 
 // Tiles start at the largest size, which is the most efficient. They shrink as far as the good size to make many tasks,
 // and further only to make a few. Columns are cut at multiples of every kernel's panel, and rows likewise.
 enum { MANY_TASKS = 32, FEW_TASKS = 4 };
 enum { MAX_TILE_ROWS = 1032, GOOD_TILE_ROWS = 192, MIN_TILE_ROWS = 24, ROW_UNIT = 12 };
-enum { MAX_TILE_COLUMNS = 256, GOOD_TILE_COLUMNS = 128, COLUMN_UNIT = 64, MAX_STREAMED_COLUMNS = 4096 };
+enum { MAX_TILE_COLUMNS = 256, GOOD_TILE_COLUMNS = 128, COLUMN_UNIT = 64 };
+enum { MAX_STREAMED_COLUMNS = 4096, MAX_DOTTED_COLUMNS = 16384 };
 enum { DEPTH_UNIT = 64 };
 
 typedef struct {
@@ -35,6 +39,7 @@ typedef struct {
     BlasFunction blas; // NULL for our own kernels
     int64_t products, products_per_task;
     AxisCut rows, columns, depth;
+    int64_t slice;      // of a tile's depth
     char *partial_sums; // the results of every cut of the depth but the first
 } Tiling;
 
@@ -72,7 +77,9 @@ static void refine(Tiling *tiling, AxisCut *side, int64_t shortest, int64_t unit
 
 static void choose_tiles(Tiling *tiling, const Gemm *g) {
     bool streamed = g->m <= TS_GEMM_FEW_ROWS; // b is then read only once, and need not stay in the cache
-    int64_t max_columns = streamed ? MAX_STREAMED_COLUMNS : MAX_TILE_COLUMNS;
+    int64_t max_columns = MAX_TILE_COLUMNS;
+    if (streamed)
+        max_columns = g->b.column == 1 ? MAX_STREAMED_COLUMNS : MAX_DOTTED_COLUMNS;
     tiling->rows = cut_axis(g->m, ts_pieces(g->m, MAX_TILE_ROWS), ROW_UNIT);
     tiling->columns = cut_axis(g->n, ts_pieces(g->n, max_columns), COLUMN_UNIT);
     tiling->depth = cut_axis(g->k, 1, DEPTH_UNIT);
@@ -87,6 +94,14 @@ static void choose_tiles(Tiling *tiling, const Gemm *g) {
     refine(tiling, &tiling->columns, COLUMN_UNIT, COLUMN_UNIT, FEW_TASKS);
     refine(tiling, &tiling->rows, MIN_TILE_ROWS, ROW_UNIT, FEW_TASKS);
     tiling->products_per_task = (int64_t)(TASK_WORK / tile_work(tiling)) + 1;
+
+    bool is_fast = ts_is_float(tiling->dtype) && ts_min(g->m, g->n) > TS_GEMM_FEW_ROWS;
+    int64_t slice_work = is_fast ? FAST_SLICE_WORK : SLOW_SLICE_WORK;
+    int64_t unit_work = (int64_t)work_of(tiling->rows.step, tiling->columns.step, DEPTH_UNIT);
+    tiling->slice = ts_pieces(slice_work, unit_work) * DEPTH_UNIT;
+    // A column that is read in one piece is read fastest.
+    if (streamed && g->b.row == 1 && ts_is_float(tiling->dtype))
+        tiling->slice = ts_pieces(FAST_SLICE_WORK, unit_work) * DEPTH_UNIT;
 }
 
 // The distance between rows or, if the matrix is transposed, between columns. It is 0 for a layout that BLAS lacks.
@@ -104,11 +119,13 @@ static int leading_dimension(Matrix x, int64_t rows, int64_t columns) {
 static bool blas_is_faster(DType dtype, const Gemm *g) {
     if (ts_is_complex(dtype))
         return true;
+    if (g->a_storage != STORED_AS_RESULT || g->b_storage != STORED_AS_RESULT)
+        return false;
     return ts_is_float(dtype) && !ts_kernels->gemm->beats_blas && ts_min(g->m, g->n) > TS_GEMM_FEW_ROWS;
 }
 
 static bool suits_blas(DType dtype, const Gemm *g) {
-    if (!blas_is_faster(dtype, g) || work_of(g->m, g->n, g->k) < BLAS_WORK || g->n > INT_MAX)
+    if (!blas_is_faster(dtype, g) || work_of(g->m, g->n, g->k) < BLAS_WORK || g->c_row > INT_MAX)
         return false;
     return leading_dimension(g->a, g->m, g->k) != 0 && leading_dimension(g->b, g->k, g->n) != 0;
 }
@@ -126,110 +143,163 @@ static void call_blas(const Tiling *tiling, const Gemm *g) {
     int ldb = leading_dimension(g->b, whole->k, whole->n);
     CBLAS_TRANSPOSE a_form = blas_form(g->a, lda);
     CBLAS_TRANSPOSE b_form = blas_form(g->b, ldb);
+    float sign = g->subtract ? -1 : 1;
 #define CALL(function, alpha, beta)                                                                               \
     ((__typeof__(function) *)tiling->blas)(CblasRowMajor, a_form, b_form, (int)g->m, (int)g->n, (int)g->k, alpha, \
                                            g->a.data, lda, g->b.data, ldb, beta, g->c, (int)g->c_row)
     switch (tiling->dtype) {
-    case TS_F32: CALL(cblas_sgemm, 1, g->accumulate); break;
-    case TS_F64: CALL(cblas_dgemm, 1, g->accumulate); break;
-    case TS_C64: CALL(cblas_cgemm, (float[2]){1}, (float[2]){g->accumulate}); break;
-    default: CALL(cblas_zgemm, (double[2]){1}, (double[2]){g->accumulate}); break;
+    case TS_F32: CALL(cblas_sgemm, sign, g->accumulate); break;
+    case TS_F64: CALL(cblas_dgemm, sign, g->accumulate); break;
+    case TS_C64: CALL(cblas_cgemm, (float[2]){sign}, (float[2]){g->accumulate}); break;
+    default: CALL(cblas_zgemm, (double[2]){sign}, (double[2]){g->accumulate}); break;
     }
 #undef CALL
 }
 
+// Moves a product's factors on to row i, column j and depth p.
+static void move_factors(Gemm *g, int64_t i, int64_t j, int64_t p, int64_t bytes) {
+    g->a = ts_matrix_from(g->a, i, p, ts_stored_bytes(g->a_storage, bytes));
+    g->b = ts_matrix_from(g->b, p, j, ts_stored_bytes(g->b_storage, bytes));
+}
+
+static void multiply_slice(const Tiling *tiling, const Gemm *slice) {
+    if (tiling->blas)
+        call_blas(tiling, slice);
+    else
+        ts_kernels->gemm->multiply[tiling->dtype](slice);
+}
+
 // Goes through the depth in slices, so that an interrupt is noticed soon.
-static void multiply_tile(const Tiling *tiling, Gemm tile) {
-    int64_t bytes = ts_dtype_size(tiling->dtype);
-    int64_t slice = ts_pieces(SLICE_WORK, (int64_t)work_of(tile.m, tile.n, DEPTH_UNIT)) * DEPTH_UNIT;
-    for (int64_t left = tile.k; !ts_interrupt_requested(); left -= slice) {
-        tile.k = ts_min(left, slice);
-        if (tiling->blas)
-            call_blas(tiling, &tile);
-        else
-            ts_kernels->gemm->multiply[tiling->dtype](&tile);
-        if (left <= slice)
-            return;
-        tile.a = ts_matrix_from(tile.a, 0, slice, bytes);
-        tile.b = ts_matrix_from(tile.b, slice, 0, bytes);
-        tile.accumulate = true;
+static void multiply_tile(const Tiling *tiling, const Gemm *tile) {
+    if (tile->k <= tiling->slice) {
+        multiply_slice(tiling, tile);
+        return;
+    }
+    for (int64_t p = 0; p < tile->k && !ts_interrupt_requested(); p += tiling->slice) {
+        Gemm slice = *tile;
+        move_factors(&slice, 0, 0, p, ts_dtype_size(tiling->dtype));
+        slice.k = ts_min(tiling->slice, tile->k - p);
+        slice.accumulate |= p > 0;
+        multiply_slice(tiling, &slice);
     }
 }
 
-static Gemm product_at(const GemmBatch *batch, int64_t position, int64_t bytes) {
-    Gemm g = batch->first;
-    for (int axis = batch->shape.rank - 1; position > 0; axis--) {
-        int64_t index = position % batch->shape.dim[axis];
-        g.a.data = (const char *)g.a.data + index * batch->a_strides[axis] * bytes;
-        g.b.data = (const char *)g.b.data + index * batch->b_strides[axis] * bytes;
+// Moves a product's factors on by some steps along an axis of the batch.
+static void move_in_batch(Gemm *g, const GemmBatch *batch, int axis, int64_t steps, int64_t bytes) {
+    g->a.data = (const char *)g->a.data + steps * batch->a_strides[axis] * ts_stored_bytes(g->a_storage, bytes);
+    g->b.data = (const char *)g->b.data + steps * batch->b_strides[axis] * ts_stored_bytes(g->b_storage, bytes);
+}
+
+// The same tile of each product from `first` to `end`. It starts as that of product 0. Tiny products take less time
+// than a division, so the position is counted up as on an odometer.
+static void multiply_in_batch(const Tiling *tiling, Gemm *tile, int64_t first, int64_t end) {
+    const GemmBatch *batch = tiling->batch;
+    const int64_t bytes = ts_dtype_size(tiling->dtype);
+    const int64_t result_bytes = tiling->rows.length * tiling->columns.length * bytes;
+    int64_t index[TS_MAX_RANK];
+    int64_t position = first;
+    for (int axis = batch->shape.rank - 1; axis >= 0; axis--) {
+        index[axis] = position % batch->shape.dim[axis];
         position /= batch->shape.dim[axis];
+        move_in_batch(tile, batch, axis, index[axis], bytes);
     }
-    return g;
+    tile->c = (char *)tile->c + first * result_bytes;
+    multiply_tile(tiling, tile);
+    for (int64_t at = first + 1; at < end; at++) {
+        int axis = batch->shape.rank - 1;
+        for (; index[axis] + 1 == batch->shape.dim[axis]; axis--) {
+            assert(axis > 0);
+            move_in_batch(tile, batch, axis, -index[axis], bytes);
+            index[axis] = 0;
+        }
+        move_in_batch(tile, batch, axis, 1, bytes);
+        index[axis]++;
+        tile->c = (char *)tile->c + result_bytes;
+        multiply_tile(tiling, tile);
+    }
 }
 
 static void tile_task(void *context, int64_t index, int worker) {
     (void)worker;
     const Tiling *tiling = context;
     int64_t tiles = tiles_per_product(tiling);
-    int64_t tile = index % tiles;
+    int64_t number = index % tiles;
     int64_t bytes = ts_dtype_size(tiling->dtype);
-    int64_t column = tile % tiling->columns.count;
-    int64_t row = tile / tiling->columns.count % tiling->rows.count;
-    int64_t layer = tile / tiling->columns.count / tiling->rows.count;
+    int64_t column = number % tiling->columns.count;
+    int64_t row = number / tiling->columns.count % tiling->rows.count;
+    int64_t layer = number / tiling->columns.count / tiling->rows.count;
     int64_t i = row * tiling->rows.step;
     int64_t j = column * tiling->columns.step;
-    int64_t p = layer * tiling->depth.step;
 
-    int64_t first = index / tiles * tiling->products_per_task;
-    int64_t area = tiling->rows.length * tiling->columns.length;
-    char *results = tiling->batch->first.c;
-    if (layer > 0)
-        results = tiling->partial_sums + (layer - 1) * tiling->products * area * bytes;
-    for (int64_t at = first; at < ts_min(first + tiling->products_per_task, tiling->products); at++) {
-        Gemm g = product_at(tiling->batch, at, bytes);
-        multiply_tile(tiling, (Gemm){.m = piece_length(&tiling->rows, row),
-                                     .n = piece_length(&tiling->columns, column),
-                                     .k = piece_length(&tiling->depth, layer),
-                                     .a = ts_matrix_from(g.a, i, p, bytes),
-                                     .b = ts_matrix_from(g.b, p, j, bytes),
-                                     .c = results + (at * area + i * g.n + j) * bytes,
-                                     .c_row = g.n});
+    Gemm tile = tiling->batch->first;
+    move_factors(&tile, i, j, layer * tiling->depth.step, bytes);
+    tile.m = piece_length(&tiling->rows, row);
+    tile.n = piece_length(&tiling->columns, column);
+    tile.k = piece_length(&tiling->depth, layer);
+    tile.diagonal += i - j;
+    if (tile.lower && tile.m + tile.diagonal <= 0)
+        return;
+    if (layer > 0) {
+        int64_t area = tiling->rows.length * tiling->columns.length;
+        tile.c = tiling->partial_sums + (layer - 1) * tiling->products * area * bytes;
+        tile.c_row = tiling->columns.length;
+        tile.accumulate = tile.subtract = false;
     }
+    tile.c = (char *)tile.c + (i * tile.c_row + j) * bytes;
+    int64_t first = index / tiles * tiling->products_per_task;
+    multiply_in_batch(tiling, &tile, first, ts_min(first + tiling->products_per_task, tiling->products));
 }
 
 typedef struct {
     DType dtype;
-    Gemm whole;
+    Gemm first_row;
+    int64_t tasks_per_row;
 } PartialSums;
 
 static void sum_task(void *context, int64_t index, int worker) {
     (void)worker;
     const PartialSums *sums = context;
-    int64_t start = index * SUM_TASK_LENGTH;
+    int64_t row = index / sums->tasks_per_row;
+    int64_t start = index % sums->tasks_per_row * SUM_TASK_LENGTH;
     int64_t bytes = ts_dtype_size(sums->dtype);
-    Gemm g = sums->whole;
+    Gemm g = sums->first_row;
+    g.b = ts_matrix_from(g.b, 0, row * g.n + start, bytes);
+    g.c = (char *)g.c + (row * g.c_row + start) * bytes;
     g.n = ts_min(SUM_TASK_LENGTH, g.n - start);
-    g.b = ts_matrix_from(g.b, 0, start, bytes);
-    g.c = (char *)g.c + start * bytes;
     ts_kernels->gemm->multiply[sums->dtype](&g);
 }
 
-// The sum is the product of a row of ones and the parts.
-bool ts_add_partial_sums(DType dtype, void *total, const void *parts, int64_t count, int64_t length) {
+// Adds `count` contiguous matrices to the result of `total`, or subtracts them if that does. The sum is the product of
+// a row of ones and the parts.
+static bool add_matrices(DType dtype, const Gemm *total, const void *parts, int64_t count) {
     if (count == 0)
         return true;
     max_align_t one;
     ts_store_i64(dtype, &one, 1);
-    Gemm whole = {.m = 1,
-                  .n = length,
-                  .k = count,
-                  .a = {&one, 0, 0},
-                  .b = {parts, length, 1},
-                  .c = total,
-                  .c_row = length,
-                  .accumulate = true};
-    PartialSums sums = {dtype, whole};
-    return ts_parallel(ts_pieces(length, SUM_TASK_LENGTH), sum_task, &sums);
+    Gemm first_row = {.m = 1,
+                      .n = total->n,
+                      .k = count,
+                      .a = {&one, 0, 0},
+                      .b = {parts, total->m * total->n, 1},
+                      .c = total->c,
+                      .c_row = total->c_row,
+                      .accumulate = true,
+                      .subtract = total->subtract};
+    PartialSums sums = {dtype, first_row, ts_pieces(total->n, SUM_TASK_LENGTH)};
+    return ts_parallel(total->m * sums.tasks_per_row, sum_task, &sums);
+}
+
+bool ts_add_partial_sums(DType dtype, void *total, const void *parts, int64_t count, int64_t length) {
+    return add_matrices(dtype, &(Gemm){.m = 1, .n = length, .c = total, .c_row = length}, parts, count);
+}
+
+static bool add_layers(const Tiling *tiling) {
+    Gemm total = tiling->batch->first;
+    if (total.c_row == total.n) { // The results are then one long row.
+        total.n *= total.m * tiling->products;
+        total.m = 1;
+    }
+    return add_matrices(tiling->dtype, &total, tiling->partial_sums, tiling->depth.count - 1);
 }
 
 static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
@@ -250,6 +320,8 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
         tiling.partial_sums = ts_alloc_array((size_t)extra, (size_t)length * ts_dtype_size(dtype));
         if (!tiling.partial_sums)
             return false;
+        if (g->lower) // The parts that no tile writes are added too.
+            memset(tiling.partial_sums, 0, (size_t)(extra * length * ts_dtype_size(dtype)));
     }
     bool ok;
     if (tiling.blas)
@@ -257,7 +329,7 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
     else
         ok = ts_parallel(tasks, tile_task, &tiling);
     if (ok)
-        ok = ts_add_partial_sums(dtype, g->c, tiling.partial_sums, extra, length);
+        ok = add_layers(&tiling);
     ts_free(tiling.partial_sums);
     return ok;
 }
@@ -265,7 +337,7 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
 // Where products share b and the rows of their a go on in step, they are one taller product.
 static void merge_rows(GemmBatch *batch) {
     Gemm *g = &batch->first;
-    for (; batch->shape.rank > 0; batch->shape.rank--) {
+    for (; batch->shape.rank > 0 && !g->lower; batch->shape.rank--) {
         int axis = batch->shape.rank - 1;
         if (batch->shape.dim[axis] == 1)
             continue;
@@ -288,10 +360,11 @@ static void turn_column_into_row(GemmBatch *batch) {
 
 bool ts_tiled_gemm(DType dtype, GemmBatch *batch) {
     const Gemm *g = &batch->first;
-    assert(g->m > 0 && g->n > 0 && g->k > 0 && g->c_row == g->n && !g->accumulate);
+    assert(g->m > 0 && g->n > 0 && g->k > 0);
+    assert(batch->shape.rank == 0 || g->c_row == g->n);
     assert(ts_kernels->gemm->multiply[dtype]);
     merge_rows(batch);
-    if (g->n == 1 && g->m > 1) {
+    if (g->n == 1 && g->m > 1 && g->c_row == 1) {
         turn_column_into_row(batch);
         merge_rows(batch);
     }

@@ -5,14 +5,14 @@
 #include "tensor/backend/cpu/kernels/gemm.h"
 #include "tensor/core/shape.h"
 
-// Products of one size whose operands lie at regular distances. The results follow each other without gaps.
+// Products of one size whose operands lie at regular distances. The results of several follow each other without gaps.
 typedef struct {
     Gemm first;
     Shape shape;
     int64_t a_strides[TS_MAX_RANK], b_strides[TS_MAX_RANK];
 } GemmBatch;
 
-// Overwrites the results. It may rearrange `batch`.
+// Does what the kernel would do with each product. It may rearrange `batch`.
 bool ts_tiled_gemm(DType dtype, GemmBatch *batch);
 
 // Adds `count` consecutive arrays of `length` elements to `total`, in order.

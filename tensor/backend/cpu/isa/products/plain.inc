@@ -1,4 +1,4 @@
-// A matrix product in plain loops, for the compiler to vectorise. gemm.c includes this for each NAME and Element.
+// A matrix product in plain loops, for the compiler to vectorise. plain.c includes this for each NAME and Element.
 
 // Adds the product of a and one block of b, whose rows are contiguous.
 static void ISA_PASTE(NAME, block)(const Gemm *g) {
@@ -19,7 +19,7 @@ static void ISA_PASTE(NAME, block)(const Gemm *g) {
     }
 }
 
-static void NAME(const Gemm *g) {
+void NAME(const Gemm *g) {
     enum { WIDTH = PLAIN_ROW_BYTES / sizeof(Element) };
     _Alignas(CACHE_LINE) Element packed[PLAIN_DEPTH][WIDTH];
     for (int64_t i = 0; i < g->m && !g->accumulate; i++)
@@ -38,6 +38,9 @@ static void NAME(const Gemm *g) {
             for (int64_t row = 0; row < block.k; row++)
                 for (int64_t column = 0; column < block.n; column++)
                     packed[row][column] = b[row * g->b.row + column * g->b.column];
+            for (int64_t row = 0; row < block.k && g->subtract; row++)
+                for (int64_t column = 0; column < block.n; column++)
+                    packed[row][column] = (Element)-packed[row][column];
             ISA_PASTE(NAME, block)(&block);
         }
     }
