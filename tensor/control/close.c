@@ -3,6 +3,7 @@
 #include "tensor/compile/schedule.h"
 #include "tensor/control/control.h"
 #include "tensor/control/nodes.h"
+#include "tensor/graph/widening.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/transforms/custom.h"
 
@@ -85,6 +86,19 @@ static bool is_carried(const Graph *round, size_t i) {
     return i == 0 || round->outputs[i] != round->placeholders[i];
 }
 
+// A cast that a product sees through costs nothing inside the loop. Outside, it would be stored.
+static void keep_widenings_inside(Division *division, const Call *call) {
+    for (int i = 0; i < call->count; i++) {
+        const Tensor *x = call->in[i];
+        bool goes_on = x->size >= DEFER_MIN_SIZE && ts_skips_widening(call, i);
+        while (goes_on && ts_position(&division->listing, x) != OFF_TAPE && !ts_is_leaf(&division->listing, x)) {
+            ts_flag(&division->listing, division->inside, x);
+            goes_on = ts_call(x)->op->view != NULL;
+            x = ts_input(x, 0);
+        }
+    }
+}
+
 // A loop within might never end, so like a call that can fail, it must run only if there is a round.
 static bool divide_round(Division *division, const Graph *round) {
     if (!divide(division, round))
@@ -110,8 +124,10 @@ static bool divide_round(Division *division, const Graph *round) {
         if (ts_is_leaf(listing, node))
             continue;
         division->inside[position] |= division->used[position] && is_expansion(node, source_sizes[position]);
-        if (division->inside[position])
+        if (division->inside[position]) {
             flag_inputs(listing, division->used, node);
+            keep_widenings_inside(division, ts_call(node));
+        }
     }
     return true;
 }

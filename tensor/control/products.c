@@ -68,7 +68,7 @@ static void find_terms(Collector *collector, size_t sum, int64_t rounds) {
     const Tensor *version = collector->body->outputs[sum];
     for (; is_used_once(collector, version) && ts_call(version)->op->opcode == IR_ADD; version = ts_input(version, 0)) {
         const Tensor *addend = ts_input(version, 1);
-        if (is_used_once(collector, addend) && ts_call(addend)->op->opcode == IR_CAST)
+        while (is_used_once(collector, addend) && ts_call(addend)->op->opcode == IR_CAST)
             addend = ts_input(addend, 0);
         int64_t collected = rounds_to_collect(collector, addend, rounds);
         if (collected > 1 && ts_shape_equal(&addend->shape, &ts_input(version, 0)->shape))

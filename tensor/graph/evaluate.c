@@ -3,6 +3,7 @@
 #include "tensor/compile/schedule.h"
 #include "tensor/graph/profile.h"
 #include "tensor/graph/substitute.h"
+#include "tensor/graph/widening.h"
 
 static inline bool compute_inputs(const Call *call) {
     for (int i = 0; i < call->count; i++)
@@ -127,6 +128,44 @@ static bool evaluate_now(const Call *call, Tensor *out, CallMode mode) {
     return ts_run_primitive(call, out);
 }
 
+static inline bool compute_and_evaluate(const Call *call, Tensor *out, CallMode mode, bool is_large) {
+    if (!compute_inputs(call) || (is_large && call->op->primitive && !ts_schedule_make_room()))
+        return false;
+    ProfileMark mark = ts_profile_begin();
+    bool ok = evaluate_now(call, out, mode);
+    ts_profile_end(mark, call->op, false);
+    return ok;
+}
+
+static bool skips_any_widening(const Call *call) {
+    for (int i = 0; i < call->count; i++)
+        if (call->in[i]->origin && ts_skips_widening(call, i))
+            return true;
+    return false;
+}
+
+static bool evaluate_unwidened(const Call *call, Tensor *out, CallMode mode, bool is_large) {
+    Substitution narrow;
+    if (!ts_substitution_begin(&narrow, call))
+        return false;
+    bool ok = true;
+    for (int i = 0; i < call->count && ok; i++) {
+        narrow.in[i] = call->in[i];
+        if (ts_skips_widening(call, i))
+            narrow.in[i] = ts_tmp_unwidened(call->in[i]);
+        ok = narrow.in[i] != NULL;
+    }
+    ok = ok && compute_and_evaluate(&narrow.call, out, mode, is_large);
+    ts_substitution_end(&narrow);
+    return ok;
+}
+
+static inline bool evaluate_whole(const Call *call, Tensor *out, CallMode mode, bool is_large) {
+    if (call->op->primitive && skips_any_widening(call))
+        return evaluate_unwidened(call, out, mode, is_large);
+    return compute_and_evaluate(call, out, mode, is_large);
+}
+
 // A check is never put off, so it must be able to read the inputs.
 static bool may_put_off(const Call *call, CallMode mode) {
     const Op *op = call->op;
@@ -139,8 +178,9 @@ bool ts_evaluate(const Call *call, Tensor *out, CallMode mode) {
     if (op->opcode && ts_should_defer(call, out))
         return ts_schedule_defer(call, out);
     bool is_large = !op->opcode && ts_might_wait(call, out);
+    bool might_wait = is_large || (op->view && call->in[0]->origin && ts_is_widening(call->in[0]));
     bool waits = false;
-    if (is_large && !ts_schedule_wait(call, out, &waits))
+    if (might_wait && !ts_schedule_wait(call, out, &waits))
         return false;
     if (waits)
         return true;
@@ -148,24 +188,13 @@ bool ts_evaluate(const Call *call, Tensor *out, CallMode mode) {
         return ts_schedule_fold(call, out, mode.moved);
     if (may_put_off(call, mode))
         return !op->check || (compute_inputs(call) && passes_check(call));
-
-    if (!compute_inputs(call) || (is_large && op->primitive && !ts_schedule_make_room()))
-        return false;
-    ProfileMark mark = ts_profile_begin();
-    bool ok = evaluate_now(call, out, mode);
-    ts_profile_end(mark, op, false);
-    return ok;
+    return evaluate_whole(call, out, mode, is_large);
 }
 
 static bool evaluate_late(const Call *call, Tensor *out) {
     if (call->op->fold)
         return ts_schedule_fold(call, out, true);
-    if (!compute_inputs(call))
-        return false;
-    ProfileMark mark = ts_profile_begin();
-    bool ok = evaluate_now(call, out, (CallMode){0});
-    ts_profile_end(mark, call->op, false);
-    return ok;
+    return evaluate_whole(call, out, (CallMode){0}, false);
 }
 
 bool ts_evaluate_lazy(Tensor *tensor) {

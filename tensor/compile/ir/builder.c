@@ -70,6 +70,13 @@ int ts_ir_step(IrBuilder *builder, IrOpcode opcode, DType result, const int *ope
     return add_step(kernel, opcode, result, operands);
 }
 
+int ts_ir_add_factor(IrKernel *kernel, DType dtype, const int64_t *strides) {
+    int loaded = ts_ir_add_input(kernel, dtype, strides);
+    if (!ts_is_half(dtype))
+        return loaded;
+    return add_step(kernel, IR_CAST, TS_F32, &loaded);
+}
+
 int ts_ir_step_cost(IrOpcode opcode, DType operand) {
     return ts_opcode_widens(opcode, operand) ? ts_opcode_operands(opcode) + 2 : 1;
 }

@@ -31,6 +31,9 @@ void ts_ir_reduce(IrBuilder *builder, FoldId fold, FoldAxes axes, Tensor *target
 // The parts of ts_ir_load and ts_ir_store, for a kernel whose operands are not tensors.
 void ts_broadcast_strides(const Tensor *tensor, int rank, int64_t *strides);
 int ts_ir_add_input(IrKernel *kernel, DType dtype, const int64_t *strides);
+
+// Likewise, for a factor of a matrix product. One of 16 bits is widened to f32.
+int ts_ir_add_factor(IrKernel *kernel, DType dtype, const int64_t *strides);
 void ts_ir_add_store(IrKernel *kernel, int value);
 
 // A kernel has such stores or the other kind. They come after all its inputs.

@@ -339,6 +339,20 @@ static void set_factor_strides(IrKernel *kernel, int input, const Tensor *factor
     }
 }
 
+// Gives the value that holds the factor's elements, as f32 if they have 16 bits.
+static uint8_t add_factor(IrKernel *kernel, uint8_t input, DType dtype) {
+    uint8_t loaded = (uint8_t)kernel->value_count++;
+    kernel->values[loaded] = (IrValue){IR_LOAD, (uint8_t)dtype, {input}};
+    if (!ts_is_half(dtype))
+        return loaded;
+    kernel->values[kernel->value_count] = (IrValue){IR_CAST, TS_F32, {loaded}};
+    return (uint8_t)kernel->value_count++;
+}
+
+static bool can_read_factor(const Tensor *x) {
+    return !ts_is_half(x->dtype) || ts_native_inlines(IR_CAST, x->dtype, TS_F32);
+}
+
 bool ts_inline_product(LoopWriter *writer, const Step *step) {
     const Tensor *a = step->tensors[0];
     const Tensor *b = step->tensors[1];
@@ -346,15 +360,17 @@ bool ts_inline_product(LoopWriter *writer, const Step *step) {
     const Transposes *transposes = step->call.attrs;
     int64_t depth = ts_columns_of(a, transposes->a);
     uint8_t dtype = (uint8_t)out->dtype;
-    if (step->input_count != 2 || ts_is_half(dtype) || ts_rank(out) == TS_MAX_RANK || depth > MAX_SWEPT / out->size)
+    if (step->input_count != 2 || ts_rank(out) == TS_MAX_RANK || depth > MAX_SWEPT / out->size)
+        return false;
+    if (!can_read_factor(a) || !can_read_factor(b))
         return false;
     assert(ts_rank(a) >= 2 && ts_rank(b) >= 2);
     int rows = ts_rank(out) - 2;
-    IrKernel kernel = {.space = out->shape,
-                       .value_count = 3,
-                       .input_count = 2,
-                       .reduction = {FOLD_SUM, ts_fold_axes(rows + 1, rows + 2), dtype},
-                       .values = {{IR_LOAD, dtype, {0}}, {IR_LOAD, dtype, {1}}, {IR_MUL, dtype, {0, 1}}}};
+    IrKernel kernel = {
+        .space = out->shape, .input_count = 2, .reduction = {FOLD_SUM, ts_fold_axes(rows + 1, rows + 2), dtype}};
+    uint8_t left = add_factor(&kernel, 0, a->dtype);
+    uint8_t right = add_factor(&kernel, 1, b->dtype);
+    kernel.values[kernel.value_count++] = (IrValue){IR_MUL, dtype, {left, right}};
     kernel.space.dim[rows + 1] = depth;
     ts_shape_append(&kernel.space, ts_dim(out, -1));
     set_factor_strides(&kernel, 0, a, transposes->a, rows);

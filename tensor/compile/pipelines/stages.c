@@ -327,8 +327,10 @@ static bool add_product(StageBuilder *builder, int position) {
     if (((const Transposes *)member->call->attrs)->b)
         swap_last_two(b.strides, rank);
     IrKernel *kernel = &builder->ir.kernel;
-    int factors[] = {ts_ir_add_input(kernel, product->dtype, (int64_t[]){a.strides[rank - 2], a.strides[rank - 1], 0}),
-                     ts_ir_add_input(kernel, product->dtype, (int64_t[]){0, b.strides[rank - 2], b.strides[rank - 1]})};
+    Tensor *const *in = member->call->in;
+    int factors[2];
+    factors[0] = ts_ir_add_factor(kernel, in[0]->dtype, (int64_t[]){a.strides[rank - 2], a.strides[rank - 1], 0});
+    factors[1] = ts_ir_add_factor(kernel, in[1]->dtype, (int64_t[]){0, b.strides[rank - 2], b.strides[rank - 1]});
     ts_ir_step(&builder->ir, IR_MUL, product->dtype, factors);
     kernel->reduction = (IrReduction){FOLD_SUM, ts_fold_axes(1, 2), product->dtype};
     ts_add_place(builder, &a);

@@ -5,6 +5,7 @@
 #include "tensor/backend/primitives/products.h"
 #include "tensor/backend/primitives/shape.h"
 #include "tensor/compile/pipelines/members.h"
+#include "tensor/graph/widening.h"
 
 enum {
     // A tile of a product reads all of its right factor, so that has to stay in the cache, and to serve enough rows.
@@ -202,7 +203,7 @@ static bool is_useful_view(const Call *call, Tensor *out) {
     // An identity that has rules may be the root of a gradient scope, which makes its own node.
     if (call->op->identity && (call->count > 1 || call->op->check || ts_has_gradient(call->op)))
         return false;
-    if (!ts_is_deferred(x) || !(is_large(x) || ts_is_staged(x)))
+    if (!ts_is_deferred(x) || !(is_large(x) || ts_is_staged(x) || ts_is_widening(x)))
         return false;
     if (ts_rank(x) == 0 || ts_rank(out) == 0 || out->size == 0)
         return false;

@@ -221,7 +221,7 @@ static bool sum_private_axes(Einsum *einsum, EinsumTerm *term, ElementType type)
     }
     if (axes == 0)
         return true;
-    if (!replace_value(term, ts_sum(term->value, axes, false)))
+    if (!replace_value(term, ts_coerce(term->value, type)) || !replace_value(term, ts_sum(term->value, axes, false)))
         return false;
     return replace_value(term, ts_convert(term->value, type)); // A sum of integers is i64.
 }
@@ -345,10 +345,22 @@ static bool contract_best_pair(Einsum *einsum) {
     return contract(einsum, best_i, best_j);
 }
 
+// A product in f32 reads 16 bits as they are. Only one term may stay so, as the product of two would be rounded.
+static const EinsumTerm *largest_16_bit_term(const Einsum *einsum) {
+    const EinsumTerm *largest = NULL;
+    for (const EinsumTerm *term = einsum->terms; term < einsum->terms + einsum->count; term++)
+        if (ts_is_half(term->value->dtype) && (!largest || term->value->size > largest->value->size))
+            largest = term;
+    return largest;
+}
+
 static Tensor *contract_in(Einsum *einsum, ElementType type) {
+    const EinsumTerm *narrow = type.dtype == TS_F32 ? largest_16_bit_term(einsum) : NULL;
     for (int i = 0; i < einsum->count; i++) {
         EinsumTerm *term = &einsum->terms[i];
-        if (!replace_value(term, ts_coerce(term->value, type)) || !drop_redundant_axes(einsum, term))
+        if (term != narrow && !replace_value(term, ts_coerce(term->value, type)))
+            return NULL;
+        if (!drop_redundant_axes(einsum, term))
             return NULL;
     }
     for (int i = 0; i < einsum->count; i++)

@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
+#include "tensor/graph/widening.h"
 #include "tensor/ops/shape/batch_axes.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
-static Tensor *multiply_stacks(Tensor *a, Tensor *b, Transposes transposes);
+static Tensor *multiply_wide(Tensor *a, Tensor *b, Transposes transposes);
 
 static const char *transpose_prefix(bool transposed) {
     return transposed ? "the transpose of " : "";
@@ -26,6 +27,8 @@ static bool matmul_infer(const Call *call, TensorType *out) {
         return ts_fail("cannot multiply matrices of str");
     if (ts_columns_of(a, t.a) != ts_rows_of(b, t.b))
         return fail_mismatch(a, b, t);
+    out->type = (ElementType){ts_is_half(a->dtype) ? TS_F32 : a->dtype, a->weak && b->weak};
+    assert(ts_is_factor_for(b, out->type.dtype));
     out->shape.rank -= 2;
     if (ts_rank(b) > 2) {
         Shape batch;
@@ -73,25 +76,25 @@ static Tensor *matmul_reverse(Tensor *y, Tensor *dy, int i) {
         other = tmp_conj(other);
     Factors factors = gradient_factors(*t, i, dy, other);
     if (ts_rank(ts_input(y, i)) > 2 || ts_rank(y) == 2)
-        return multiply_stacks(factors.left, factors.right, factors.transposes);
+        return multiply_wide(factors.left, factors.right, factors.transposes);
 
     // One matrix served the whole batch, so the sum over the batch can be part of a single product's inner sum.
     Tensor *right = tmp_stacked_rows(factors.right, factors.transposes.b);
     Tensor *left = tmp_stacked_rows(factors.left, !factors.transposes.a);
-    return multiply_stacks(left, right, (Transposes){true, false});
+    return multiply_wide(left, right, (Transposes){true, false});
 }
 
 static Tensor *matmul_forward(Tensor *y, Tensor *d, int i) {
     const Transposes *t = ts_attrs(y);
     if (i == 0)
-        return multiply_stacks(d, ts_input(y, 1), *t);
-    return multiply_stacks(ts_input(y, 0), d, *t);
+        return multiply_wide(d, ts_input(y, 1), *t);
+    return multiply_wide(ts_input(y, 0), d, *t);
 }
 
+// multiply_wide promotes the operands, since those of 16 bits stay as they are.
 TS_OP(matmul_op) = {
     .name = "matmul",
     .attrs_size = sizeof(Transposes),
-    .promotion = PROMOTE_COMMON,
     .infer = matmul_infer,
     .primitive = PRIM_MATMUL,
     .strided = true,
@@ -112,27 +115,41 @@ TS_OP(checked_matmul_op) = {
     .batch = ts_batch_stacks,
 };
 
-static Tensor *multiply_in_f32(Tensor *a, Tensor *b, Transposes transposes, ElementType result) {
+static Tensor *tmp_as_factor(Tensor *x, const Tensor *other, ElementType type) {
+    // A trace would take the cast for a constant, and compute it.
+    if (other->symbolic && ts_is_widening(x) && !ts_is_traced(x))
+        x = ts_tmp_unwidened(x);
+    if (!x || ts_is_factor_for(x, type.dtype))
+        return x;
+    return ts_tmp(ts_coerce(x, type));
+}
+
+// The product in the common type, or in f32 if that has 16 bits.
+static Tensor *multiply_wide(Tensor *a, Tensor *b, Transposes transposes) {
+    ElementType type;
+    if (!ts_promote_operands((Tensor *[]){a, b}, 2, 0, &type))
+        return NULL;
+    if (ts_is_half(type.dtype))
+        type = ts_strong(TS_F32);
     TmpMark mark = ts_tmp_mark();
-    a = ts_tmp(ts_coerce(a, ts_strong(TS_F32)));
-    b = ts_tmp(ts_coerce(b, ts_strong(TS_F32)));
-    Tensor *y = ts_tmp(TS_APPLY(&matmul_op, &transposes, a, b));
-    return ts_tmp_end(mark, ts_convert(y, result));
+    Tensor *left = tmp_as_factor(a, b, type);
+    Tensor *right = tmp_as_factor(b, a, type);
+    return ts_tmp_end(mark, TS_APPLY(&matmul_op, &transposes, left, right));
 }
 
 static Tensor *multiply_stacks(Tensor *a, Tensor *b, Transposes transposes) {
     if (!a || !b)
         return NULL;
-    if (ts_is_half(a->dtype) || ts_is_half(b->dtype)) {
-        ElementType type;
-        if (!ts_promote_types(ts_type(a), ts_type(b), &type))
-            return NULL;
-        if (ts_is_half(type.dtype))
-            return multiply_in_f32(a, b, transposes, type);
-    }
     if (ts_is_weak_integer(a) && ts_is_weak_integer(b))
         return TS_APPLY(&checked_matmul_op, &transposes, a, b);
-    return TS_APPLY(&matmul_op, &transposes, a, b);
+    if (!ts_is_half(a->dtype) && !ts_is_half(b->dtype))
+        return multiply_wide(a, b, transposes);
+    ElementType type;
+    if (!ts_promote_types(ts_type(a), ts_type(b), &type))
+        return NULL;
+    TmpMark mark = ts_tmp_mark();
+    Tensor *wide = ts_tmp(multiply_wide(a, b, transposes));
+    return ts_tmp_end(mark, ts_convert(wide, type));
 }
 
 static Tensor *multiply_with_vector(Tensor *a, Tensor *b, Transposes t) {

@@ -60,6 +60,13 @@ static void copy_rows(const IrKernel *kernel, char *const *addresses, int64_t ro
     ts_walk(&walk, 0, walk.runs);
 }
 
+static Storage storage_of_input(const IrKernel *kernel, int input) {
+    const IrValue *value = kernel->values;
+    while (value->opcode != IR_LOAD || value->operands[0] != input)
+        value++;
+    return ts_storage_of(value->dtype);
+}
+
 static void multiply_rows(const IrKernel *kernel, char *const *addresses, int64_t rows) {
     const int64_t *a = ts_ir_strides(kernel, 0);
     const int64_t *b = ts_ir_strides(kernel, 1);
@@ -69,7 +76,9 @@ static void multiply_rows(const IrKernel *kernel, char *const *addresses, int64_
                  .a = {addresses[0], a[0], a[1]},
                  .b = {addresses[1], b[1], b[2]},
                  .c = addresses[2],
-                 .c_row = kernel->space.dim[2]};
+                 .c_row = kernel->space.dim[2],
+                 .a_storage = storage_of_input(kernel, 0),
+                 .b_storage = storage_of_input(kernel, 1)};
     ts_kernels->gemm->multiply[kernel->reduction.dtype](&gemm);
 }
 

@@ -1,5 +1,5 @@
 // Attention and its gradients, a block of queries at a time, so that the weights are never held whole. The operands
-// are f32 or f64, and are read where they lie.
+// are f32 or f64, and are read where they lie. In f32, the keys and the values may have 16 bits.
 //
 // A masked pair of a query and a key has the weight 0, which leaves it out of a product unless the other factor is NaN
 // or infinite. So where masking gives a result that is not finite, it is made again by products that skip those pairs.
@@ -41,15 +41,33 @@ typedef struct {
     int64_t weights_bytes;
 } AttentionJob;
 
+// Rows of one of the operands.
+typedef struct {
+    Matrix matrix;
+    Storage storage;
+} OperandRows;
+
 // Some queries of one head, and the keys that any of them may see.
 typedef struct {
     int64_t head, first, queries, keys;
-    Matrix q, k, v;
+    OperandRows q, k, v;
     bool skips_masked; // whether its products leave the masked pairs out, which is slower
 } QueryBlock;
 
 static Matrix rows_of(const AttentionJob *job, const Tensor *x, int64_t head, int64_t first) {
     return ts_matrix_from(ts_batch_matrix(x, &job->batch, head), first, 0, ts_dtype_size(x->dtype));
+}
+
+static OperandRows operand_rows(const AttentionJob *job, const Tensor *x, int64_t head, int64_t first) {
+    return (OperandRows){rows_of(job, x, head, first), ts_storage_of(x->dtype)};
+}
+
+static OperandRows rows_from(const AttentionJob *job, OperandRows x, int64_t first) {
+    return (OperandRows){ts_matrix_from(x.matrix, first, 0, ts_stored_bytes(x.storage, job->bytes)), x.storage};
+}
+
+static OperandRows as_columns(OperandRows x) {
+    return (OperandRows){ts_matrix_transposed(x.matrix), x.storage};
 }
 
 static int64_t visible_keys(const AttentionJob *job, int64_t query) {
@@ -67,16 +85,17 @@ static QueryBlock block_at(const AttentionJob *job, int64_t head, int64_t index)
                         .first = first,
                         .queries = queries,
                         .keys = visible_keys(job, first + queries - 1),
-                        .q = rows_of(job, in->q, head, first),
-                        .k = rows_of(job, in->k, head, 0),
-                        .v = rows_of(job, in->v, head, 0)};
+                        .q = operand_rows(job, in->q, head, first),
+                        .k = operand_rows(job, in->k, head, 0),
+                        .v = operand_rows(job, in->v, head, 0)};
 }
 
 // For a contiguous result, and lengths that may be 0.
-static void multiply(const AttentionJob *job, int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, char *c,
+static void multiply(const AttentionJob *job, int64_t m, int64_t n, int64_t k, Matrix a, OperandRows b, char *c,
                      bool accumulate) {
+    Gemm g = {m, n, k, a, b.matrix, c, n, .accumulate = accumulate, .b_storage = b.storage};
     if (m > 0 && n > 0 && k > 0)
-        ts_kernels->gemm->multiply[job->dtype](&(Gemm){m, n, k, a, b, c, n, .accumulate = accumulate});
+        ts_kernels->gemm->multiply[job->dtype](&g);
     else if (!accumulate)
         memset(c, 0, (size_t)(m * n * job->bytes));
 }
@@ -102,7 +121,7 @@ static int64_t apply_mask(const AttentionJob *job, char *scores, int64_t count, 
 }
 
 static Matrix compute_weights(const AttentionJob *job, const QueryBlock *b, char *weights) {
-    multiply(job, b->queries, b->keys, job->width, b->q, ts_matrix_transposed(b->k), weights, false);
+    multiply(job, b->queries, b->keys, job->width, b->q.matrix, as_columns(b->k), weights, false);
     Matrix mask = {0};
     if (job->in->mask)
         mask = rows_of(job, job->in->mask, b->head, b->first);
@@ -150,7 +169,7 @@ static bool next_patch(const AttentionJob *job, const QueryBlock *b, Patch *patc
 }
 
 // Sets `out` to pairs @ x, where `pairs` has a row for each query of the block and a column for each key.
-static void sum_over_keys(const AttentionJob *job, const QueryBlock *b, Matrix pairs, Matrix x, int64_t width,
+static void sum_over_keys(const AttentionJob *job, const QueryBlock *b, Matrix pairs, OperandRows x, int64_t width,
                           char *out) {
     if (!b->skips_masked) {
         multiply(job, b->queries, width, b->keys, pairs, x, out, false);
@@ -159,11 +178,11 @@ static void sum_over_keys(const AttentionJob *job, const QueryBlock *b, Matrix p
     memset(out, 0, (size_t)(b->queries * width * job->bytes));
     for (Patch p = {0}; next_patch(job, b, &p);)
         multiply(job, p.queries, width, p.keys, ts_matrix_from(pairs, p.query, p.key, job->bytes),
-                 ts_matrix_from(x, p.key, 0, job->bytes), out + p.query * width * job->bytes, true);
+                 rows_from(job, x, p.key), out + p.query * width * job->bytes, true);
 }
 
 // Adds pairsᵀ @ x to `out`.
-static void add_over_queries(const AttentionJob *job, const QueryBlock *b, Matrix pairs, Matrix x, int64_t width,
+static void add_over_queries(const AttentionJob *job, const QueryBlock *b, Matrix pairs, OperandRows x, int64_t width,
                              char *out) {
     Matrix by_key = ts_matrix_transposed(pairs);
     if (!b->skips_masked) {
@@ -172,7 +191,7 @@ static void add_over_queries(const AttentionJob *job, const QueryBlock *b, Matri
     }
     for (Patch p = {0}; next_patch(job, b, &p);)
         multiply(job, p.keys, width, p.queries, ts_matrix_from(by_key, p.key, p.query, job->bytes),
-                 ts_matrix_from(x, p.query, 0, job->bytes), out + p.key * width * job->bytes, true);
+                 rows_from(job, x, p.query), out + p.key * width * job->bytes, true);
 }
 
 static void clear_masked(const AttentionJob *job, const QueryBlock *b, char *pairs) {
@@ -209,9 +228,9 @@ static void backward_block(const AttentionJob *job, const QueryBlock *b, char *s
     char *scores = scratch + job->weights_bytes;
     Matrix weights = compute_weights(job, b, scratch);
     Matrix d_scores = {scores, b->keys, 1};
-    Matrix dy = rows_of(job, job->in->dy, b->head, b->first);
+    OperandRows dy = operand_rows(job, job->in->dy, b->head, b->first);
     add_over_queries(job, b, weights, dy, job->value_width, gradients[ATTENTION_V]);
-    multiply(job, b->queries, b->keys, job->value_width, dy, ts_matrix_transposed(b->v), scores, false);
+    multiply(job, b->queries, b->keys, job->value_width, dy.matrix, as_columns(b->v), scores, false);
     if (b->skips_masked)
         clear_masked(job, b, scores);
     softmax_loops(job)->softmax_grad(scores, weights.data, scores, b->queries, b->keys);
@@ -238,7 +257,7 @@ static void backward_used_queries(const AttentionJob *job, QueryBlock block, cha
         QueryBlock used = block;
         used.first = first;
         used.queries = last - first;
-        used.q = ts_matrix_from(block.q, first - block.first, 0, job->bytes);
+        used.q = rows_from(job, block.q, first - block.first);
         if (used.queries > 0)
             backward_block(job, &used, scratch, gradients);
         first = last;
@@ -314,8 +333,8 @@ static void divide_work(AttentionJob *job) {
 
 static AttentionJob job_of(const Attention *attention, Tensor *out) {
     const Tensor *first = ts_stored_result(out, 0);
-    assert(attention->q->dtype == first->dtype && attention->k->dtype == first->dtype &&
-           attention->v->dtype == first->dtype);
+    assert(attention->q->dtype == first->dtype && ts_is_factor_for(attention->k, first->dtype) &&
+           ts_is_factor_for(attention->v, first->dtype));
     assert(!attention->mask || attention->mask->dtype == TS_BOOL);
     AttentionJob job = {.in = attention,
                         .out = out,
