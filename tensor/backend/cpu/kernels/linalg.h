@@ -60,8 +60,8 @@ typedef struct {
     void (*copy)(RowBlock to, Matrix from);
     // The same, with zeros up to a whole number of vectors.
     void (*copy_padded)(RowBlock to, Matrix from);
-    // The largest magnitude of consecutive numbers, or infinity if one is not finite.
-    double (*largest)(const void *data, int64_t count);
+    // The largest magnitude in exactly the block's columns, or infinity if a number is not finite.
+    double (*largest)(RowBlock block);
 
     // c -= a b
     void (*subtract_product)(RowBlock c, Matrix a, RowBlock b);

@@ -1,5 +1,6 @@
 #include "tensor/backend/cpu/drivers/linalg/blocked.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
@@ -14,9 +15,9 @@ enum {
 
 typedef struct {
     const LinalgLoops *loops;
-    int64_t bytes;
+    int64_t n, bytes;
     Matrix given;
-    RowBlock a;
+    char *a;
     int64_t width, blocks; // of columns
     int64_t step;          // the block whose factors are being applied to those on its right
     int *pivots;
@@ -24,23 +25,36 @@ typedef struct {
     char *out;
 } Factoring;
 
-// Narrow blocks keep the serial work short, and wide ones pass over a large matrix less often.
-static int64_t block_width(int64_t n) {
-    if (n < MIN_SHARED_ORDER)
-        return n;
-    if (n < 640)
-        return 32;
-    if (n < 1536)
+// Narrow blocks keep the serial work short, and wide ones pass over a large matrix less often. The width is whole cache
+// lines, and the last block is padded to it.
+static int64_t block_width(const DenseProblem *p) {
+    if (p->n < MIN_SHARED_ORDER)
+        return ts_whole_lines(p->n * (int64_t)p->bytes) / (int64_t)p->bytes;
+    if (p->n < 640)
+        return 256 / (int64_t)p->bytes;
+    if (p->n < 1536)
         return 64;
     return 128;
 }
 
-static Factoring start_factoring(const DenseProblem *p, const DenseWorkspace *space) {
-    int64_t width = block_width(p->n);
+int64_t ts_blocked_length(const DenseProblem *problem) {
+    int64_t width = block_width(problem);
+    return ts_pieces(problem->n, width) * width * problem->n;
+}
+
+int64_t ts_blocked_position(const DenseProblem *problem, int64_t i, int64_t j) {
+    int64_t width = block_width(problem);
+    int64_t left = j < width ? 0 : j / width * width;
+    return left * problem->n + i * width + j - left;
+}
+
+static Factoring factoring_in(const DenseProblem *p, const DenseWorkspace *space) {
+    int64_t width = block_width(p);
     return (Factoring){.loops = p->loops,
+                       .n = p->n,
                        .bytes = (int64_t)p->bytes,
                        .given = space->given,
-                       .a = {space->a, p->pitch, p->n, p->n},
+                       .a = space->a,
                        .width = width,
                        .blocks = ts_pieces(p->n, width),
                        .pivots = space->ints};
@@ -48,9 +62,8 @@ static Factoring start_factoring(const DenseProblem *p, const DenseWorkspace *sp
 
 // The rows from `top` to before `bottom` of a block of columns.
 static RowBlock part_of(const Factoring *f, int64_t block, int64_t top, int64_t bottom) {
-    int64_t left = block * f->width;
-    int64_t rows = ts_min(bottom, f->a.rows) - top;
-    return ts_block_part(f->a, top, left, rows, ts_min(f->width, f->a.columns - left), f->bytes);
+    char *data = f->a + (block * f->n + top) * f->width * f->bytes;
+    return (RowBlock){data, f->width, ts_min(bottom, f->n) - top, ts_min(f->width, f->n - block * f->width)};
 }
 
 static RowBlock square_at(const Factoring *f, int64_t row_block, int64_t block) {
@@ -80,7 +93,7 @@ static void run_steps(Factoring *f, Task load, Task update) {
 
 static void factor_panel(const Factoring *f, int64_t block) {
     int64_t top = block * f->width;
-    RowBlock panel = part_of(f, block, top, f->a.rows);
+    RowBlock panel = part_of(f, block, top, f->n);
     f->loops->factor_lu(panel, f->pivots + top);
     for (int64_t i = top; i < top + panel.columns; i++)
         f->pivots[i] += (int)top;
@@ -89,7 +102,7 @@ static void factor_panel(const Factoring *f, int64_t block) {
 static void load_for_lu(void *context, int64_t block, int worker) {
     (void)worker;
     const Factoring *f = context;
-    f->loops->copy_padded(part_of(f, block, 0, f->a.rows), ts_matrix_from(f->given, 0, block * f->width, f->bytes));
+    f->loops->copy_padded(part_of(f, block, 0, f->n), ts_matrix_from(f->given, 0, block * f->width, f->bytes));
     if (block == 0)
         factor_panel(f, 0);
 }
@@ -100,19 +113,27 @@ static void update_for_lu(void *context, int64_t task, int worker) {
     int64_t block = f->step + 1 + task;
     int64_t top = f->step * f->width;
     int64_t below = top + f->width;
-    f->loops->exchange_rows(part_of(f, block, 0, f->a.rows), f->pivots, top, below);
+    f->loops->exchange_rows(part_of(f, block, 0, f->n), f->pivots, top, below);
     RowBlock u = square_at(f, f->step, block);
     f->loops->substitute(ts_block_matrix(square_at(f, f->step, f->step)), true, u);
-    Matrix l = ts_block_matrix(part_of(f, f->step, below, f->a.rows));
-    subtract_product(f->loops, f->bytes, part_of(f, block, below, f->a.rows), l, u);
+    Matrix l = ts_block_matrix(part_of(f, f->step, below, f->n));
+    subtract_product(f->loops, f->bytes, part_of(f, block, below, f->n), l, u);
     if (task == 0)
         factor_panel(f, block);
 }
 
-// The multipliers of a block stay in the order that its own exchanges left, so `eliminate` takes the two in turn.
+// The multipliers of a block stay in the order that its own exchanges left, so a solver takes the two in turn.
 void ts_blocked_lu(const DenseProblem *problem, const DenseWorkspace *space) {
-    Factoring f = start_factoring(problem, space);
+    Factoring f = factoring_in(problem, space);
     run_steps(&f, load_for_lu, update_for_lu);
+}
+
+double ts_blocked_largest(const DenseProblem *problem, const DenseWorkspace *space) {
+    Factoring f = factoring_in(problem, space);
+    double largest = 0;
+    for (int64_t block = 0; block < f.blocks && !ts_interrupt_requested(); block++)
+        largest = fmax(largest, f.loops->largest(part_of(&f, block, 0, (block + 1) * f.width)));
+    return largest;
 }
 
 // ---- Cholesky. The workspace has the transpose, whose rows are what the kernels want.
@@ -148,7 +169,7 @@ static void update_for_cholesky(void *context, int64_t task, int worker) {
 static void store_cholesky(void *context, int64_t block, int worker) {
     (void)worker;
     const Factoring *f = context;
-    int64_t n = f->a.rows;
+    int64_t n = f->n;
     int64_t top = block * f->width;
     RowBlock u = part_of(f, block, 0, top + f->width);
     f->loops->copy((RowBlock){f->out + top * n * f->bytes, n, u.columns, u.rows}, transposed(u));
@@ -157,7 +178,7 @@ static void store_cholesky(void *context, int64_t block, int worker) {
 }
 
 bool ts_blocked_cholesky(const DenseProblem *problem, const DenseWorkspace *space, char *out) {
-    Factoring f = start_factoring(problem, space);
+    Factoring f = factoring_in(problem, space);
     f.out = out;
     run_steps(&f, load_for_cholesky, update_for_cholesky);
     if (f.failed)
@@ -185,7 +206,7 @@ static Substitution plan_substitution(const DenseProblem *p, int64_t sides) {
     if (sides <= 4 * widest)
         widest /= 2;
     s.width = ts_min(sides, widest);
-    s.pitch = ts_padded_pitch(p, s.width);
+    s.pitch = ts_whole_lines(s.width * s.bytes) / s.bytes;
     s.per_task = s.width * ts_pieces(TASK_WORK, s.width * p->n * p->n);
     s.tasks = ts_pieces(sides, s.per_task);
     return s;
@@ -217,29 +238,27 @@ static void solve_upper(const Substitution *s, Matrix u, RowBlock x) {
     solve_lower(s, (Matrix){corner.data, -u.row, -u.column}, backwards);
 }
 
-static bool is_zero(const Substitution *s, RowBlock x) {
-    for (int64_t i = 0; i < x.rows; i++)
-        if (s->problem->loops->largest((char *)x.data + i * x.pitch * s->bytes, x.columns) != 0)
-            return false;
-    return true;
-}
-
-// Repeats on x what the factorisation did to the rows of the matrix. While the rows that it subtracts are 0, it has
-// only to exchange them, which spares a third of the work of an inverse.
-static void eliminate(const Substitution *s, Matrix factors, RowBlock x, bool skips_zeros) {
-    const LinalgLoops *loops = s->problem->loops;
-    int64_t width = block_width(x.rows);
-    for (int64_t top = 0; top < x.rows && !ts_interrupt_requested(); top += width) {
-        RowBlock rows = rows_of(s, x, top, top + width);
+// Repeats on x what the factorisation did to the rows of the matrix, and then substitutes backwards. While the rows to
+// subtract are 0 there is nothing to do, which spares a quarter of the work for the identity.
+static void solve_factored(const Substitution *s, RowBlock x, bool skips_zeros) {
+    Factoring f = factoring_in(s->problem, s->space);
+    for (int64_t block = 0; block < f.blocks && !ts_interrupt_requested(); block++) {
+        int64_t top = block * f.width;
+        RowBlock rows = rows_of(s, x, top, top + f.width);
         int64_t below = top + rows.rows;
-        loops->exchange_rows(x, s->space->ints, top, below);
-        skips_zeros = skips_zeros && is_zero(s, rows);
+        f.loops->exchange_rows(x, f.pivots, top, below);
+        skips_zeros = skips_zeros && f.loops->largest(rows) == 0;
         if (skips_zeros)
             continue;
-        loops->substitute(ts_matrix_from(factors, top, top, s->bytes), true, rows);
-        if (below < x.rows)
-            subtract_product(loops, s->bytes, rows_of(s, x, below, x.rows),
-                             ts_matrix_from(factors, below, top, s->bytes), rows);
+        f.loops->substitute(ts_block_matrix(square_at(&f, block, block)), true, rows);
+        Matrix l = ts_block_matrix(part_of(&f, block, below, f.n));
+        subtract_product(f.loops, f.bytes, rows_of(s, x, below, f.n), l, rows);
+    }
+    for (int64_t block = f.blocks - 1; block >= 0; block--) {
+        int64_t top = block * f.width;
+        RowBlock rows = rows_of(s, x, top, top + f.width);
+        solve_upper(s, ts_block_matrix(square_at(&f, block, block)), rows);
+        subtract_product(f.loops, f.bytes, rows_of(s, x, 0, top), ts_block_matrix(part_of(&f, block, 0, top)), rows);
     }
 }
 
@@ -252,18 +271,14 @@ static RowBlock scratch_for(const Substitution *s, int64_t task, int worker, int
 static void solve_task(void *context, int64_t task, int worker) {
     const Substitution *s = context;
     const DenseProblem *p = s->problem;
-    Matrix triangle = s->space->given;
-    if (s->form == FORM_FULL)
-        triangle = ts_dense_working(p, s->space);
     for (int64_t left = task * s->per_task; left < ts_min((task + 1) * s->per_task, s->sides); left += s->width) {
         RowBlock x = scratch_for(s, task, worker, left);
         p->loops->copy_padded(x, ts_matrix_from(s->b, 0, left, s->bytes));
-        if (s->form == FORM_FULL)
-            eliminate(s, triangle, x, false);
-        if (s->form == FORM_LOWER)
-            solve_lower(s, triangle, x);
-        else
-            solve_upper(s, triangle, x);
+        switch (s->form) {
+        case FORM_LOWER: solve_lower(s, s->space->given, x); break;
+        case FORM_UPPER: solve_upper(s, s->space->given, x); break;
+        default: solve_factored(s, x, false); break;
+        }
         p->loops->copy((RowBlock){s->out + left * s->bytes, s->sides, x.rows, x.columns}, ts_block_matrix(x));
     }
 }
@@ -282,14 +297,12 @@ static void invert_task(void *context, int64_t task, int worker) {
     const Substitution *s = context;
     const DenseProblem *p = s->problem;
     const int *order = s->space->ints + p->n;
-    Matrix factors = ts_dense_working(p, s->space);
     for (int64_t left = task * s->per_task; left < ts_min((task + 1) * s->per_task, s->sides); left += s->width) {
         RowBlock x = scratch_for(s, task, worker, left);
         memset(x.data, 0, (size_t)(x.rows * x.pitch * s->bytes));
         for (int64_t j = 0; j < x.columns; j++)
             ts_dense_set(p, x.data, order[left + j] * x.pitch + j, 1);
-        eliminate(s, factors, x, true);
-        solve_upper(s, factors, x);
+        solve_factored(s, x, true);
         p->loops->copy((RowBlock){s->out + left * s->bytes, s->sides, x.rows, x.columns}, ts_block_matrix(x));
     }
 }

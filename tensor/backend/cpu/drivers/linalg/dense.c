@@ -221,8 +221,8 @@ static void cut_into_tasks(DenseJob *job) {
 static bool run_method(DenseJob job) {
     DenseProblem *p = &job.problem;
     p->by_columns = routine_stem(job.method, p->dtype, 0) != NULL;
-    p->pitch = p->by_columns ? p->m : ts_padded_pitch(p, p->n);
-    p->a_length = p->pitch * (p->by_columns ? p->n : p->m);
+    if (p->by_columns)
+        p->a_length = (int64_t)p->m * p->n;
     cut_into_tasks(&job);
     if (!find_routines(job.method, p, job.tasks))
         return false;

@@ -1,7 +1,7 @@
 // Runs a method of dense linear algebra over each matrix of a stack.
 //
 // Methods overwrite their operands, so each thread has a workspace that they are copied into: by columns for LAPACK,
-// and in padded rows for tsl's own kernels.
+// and in blocks for tsl's own kernels.
 #ifndef TENSOR_BACKEND_CPU_DRIVERS_LINALG_DENSE_H
 #define TENSOR_BACKEND_CPU_DRIVERS_LINALG_DENSE_H
 
@@ -30,10 +30,9 @@ typedef struct {
     const LinalgLoops *loops; // for the real dtype of the same precision
     BlasFunction routines[MAX_ROUTINES];
     bool by_columns; // whether there are routines, for which `a` starts as a copy of the first operand
-    int64_t pitch;   // from one column of `a` to the next if so, and otherwise from one row to the next
 
-    // The lengths of the workspace's arrays. `a` has room for the first operand, and a method's `size_workspace` sets
-    // the others that it needs.
+    // The lengths of the workspace's arrays. A method's `size_workspace` sets those that it needs, apart from that
+    // copy.
     int64_t a_length, b_length, u_length, v_length;
     int work_length, reals_length, ints_length;
 } DenseProblem;
@@ -67,18 +66,8 @@ bool ts_dense_run(const DenseMethod *method, const Call *call, Tensor *out, int 
 // The length that a routine has written into `answer` when asked how much work space it wants.
 int ts_lapack_wanted(const DenseProblem *problem, const void *answer);
 
-// A pitch for rows of that length. An odd number of cache lines spreads a column over all the sets of a cache.
-int64_t ts_padded_pitch(const DenseProblem *problem, int64_t columns);
-
 static inline Matrix by_columns(const void *data, int64_t rows) {
     return (Matrix){data, 1, rows};
-}
-
-// The matrix in `a`.
-static inline Matrix ts_dense_working(const DenseProblem *problem, const DenseWorkspace *space) {
-    if (problem->by_columns)
-        return by_columns(space->a, problem->pitch);
-    return (Matrix){space->a, problem->pitch, 1};
 }
 
 // Copies a matrix to consecutive rows. To get consecutive columns, copy its transpose.

@@ -12,10 +12,6 @@ typedef void Trmv(FlagRef uplo, FlagRef trans, FlagRef diag, IntRef n, const voi
                   size_t, size_t, size_t);
 typedef void Scal(IntRef n, const void *alpha, void *x, IntRef step);
 
-static void size_for_lu(DenseProblem *p) {
-    p->ints_length = p->n;
-}
-
 // The positions of the routines in a method's list.
 enum { GETRF, TRMV, SCAL, TRSM };
 
@@ -46,7 +42,7 @@ static bool is_moderate(double x) {
 static ScaledNumber determinant(const DenseProblem *p, const DenseWorkspace *space) {
     ScaledNumber product = {ts_permutation_sign(p, space), 0};
     for (int64_t i = 0; i < p->n; i++) {
-        double complex element = ts_dense_at(p, ts_dense_working(p, space), i, i);
+        double complex element = ts_factor_at(p, space, i, i);
         double plain = creal(product.fraction) * creal(element);
         if (!ts_is_complex(p->dtype) && is_moderate(plain)) {
             product.fraction = plain;
@@ -147,7 +143,7 @@ bool ts_cpu_det(const Call *call, Tensor *out) {
     static const DenseMethod wide = {.size_workspace = ts_size_for_wide, .solve = solve_det_wide};
     static const DenseMethod method = {.in_lanes = LANES_DET,
                                        .routines = {{NULL, "getrf"}},
-                                       .size_workspace = size_for_lu,
+                                       .size_workspace = ts_size_for_lu,
                                        .solve = solve_det,
                                        .fallback = &wide};
     return run_determinants(&method, call, out);
@@ -157,14 +153,14 @@ bool ts_cpu_slogdet(const Call *call, Tensor *out) {
     static const DenseMethod wide = {.size_workspace = ts_size_for_wide, .solve = solve_slogdet_wide};
     static const DenseMethod method = {.in_lanes = LANES_SLOGDET,
                                        .routines = {{NULL, "getrf"}},
-                                       .size_workspace = size_for_lu,
+                                       .size_workspace = ts_size_for_lu,
                                        .solve = solve_slogdet,
                                        .fallback = &wide};
     return run_determinants(&method, call, out);
 }
 
 static void size_for_scaled_inverse(DenseProblem *p) {
-    p->ints_length = 2 * p->n;
+    ts_size_for_lu(p);
     p->b_length = ts_substitution_length(p, p->n);
     p->u_length = (int64_t)p->n * p->n;
 }
@@ -193,7 +189,7 @@ static DenseOutcome scale_inverse(const DenseProblem *p, const DenseWorkspace *s
 }
 
 static void size_for_adjugate(DenseProblem *p) {
-    p->ints_length = p->n;
+    ts_size_for_lu(p);
     p->u_length = (int64_t)p->n * p->n;
     p->work_length = p->n;
 }

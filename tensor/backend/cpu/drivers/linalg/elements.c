@@ -12,11 +12,6 @@ enum {
     SLICE_LENGTH = 1 << 20, // of a scan, between two looks at the request to stop
 };
 
-int64_t ts_padded_pitch(const DenseProblem *problem, int64_t columns) {
-    int64_t per_line = TS_ALIGNMENT / (int64_t)problem->bytes;
-    return (ts_pieces(columns, per_line) | 1) * per_line;
-}
-
 // The kernels only move bits, so an element of c64 passes for a double.
 static void copy_tile(const DenseProblem *p, RowBlock to, Matrix from) {
     if (p->dtype != TS_C128) {
@@ -53,8 +48,8 @@ double ts_largest_part(const DenseProblem *problem, const char *data, int64_t co
     int64_t parts = ts_is_complex(problem->dtype) ? 2 : 1;
     double largest = 0;
     for (int64_t i = 0; i < count; i += SLICE_LENGTH) {
-        const char *slice = data + (size_t)i * problem->bytes;
-        double in_slice = problem->loops->largest(slice, parts * ts_min(SLICE_LENGTH, count - i));
+        RowBlock slice = {(char *)data + (size_t)i * problem->bytes, 0, 1, parts * ts_min(SLICE_LENGTH, count - i)};
+        double in_slice = problem->loops->largest(slice);
         if (in_slice > largest)
             largest = in_slice;
         if (ts_interrupt_requested())

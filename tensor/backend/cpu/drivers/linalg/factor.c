@@ -9,6 +9,11 @@ typedef void Geqrf(IntRef m, IntRef n, void *a, IntRef lda, void *tau, void *wor
 typedef void Orgqr(IntRef m, IntRef n, IntRef k, void *a, IntRef lda, const void *tau, void *work, IntRef work_length,
                    int *info);
 
+static void size_for_cholesky(DenseProblem *p) {
+    if (!p->by_columns)
+        p->a_length = ts_blocked_length(p);
+}
+
 static DenseOutcome solve_cholesky(const DenseProblem *p, const DenseWorkspace *space, Matrix unused,
                                    char *const *results) {
     (void)unused;
@@ -25,8 +30,10 @@ static DenseOutcome solve_cholesky(const DenseProblem *p, const DenseWorkspace *
 }
 
 bool ts_cpu_cholesky(const Call *call, Tensor *out) {
-    static const DenseMethod method = {
-        .in_lanes = LANES_CHOLESKY, .routines = {{NULL, "potrf"}}, .solve = solve_cholesky};
+    static const DenseMethod method = {.in_lanes = LANES_CHOLESKY,
+                                       .routines = {{NULL, "potrf"}},
+                                       .size_workspace = size_for_cholesky,
+                                       .solve = solve_cholesky};
     return ts_dense_run(&method, call, out, 2);
 }
 

@@ -12,8 +12,7 @@ double ts_least_normal(const DenseProblem *problem) {
 }
 
 // The larger of the real and the imaginary part, or infinity if one is not finite.
-static double size_at(const DenseProblem *p, Matrix a, int64_t i, int64_t j) {
-    double complex x = ts_dense_at(p, a, i, j);
+static double size_of(double complex x) {
     double real = fabs(creal(x));
     double imaginary = fabs(cimag(x));
     if (isnan(real + imaginary))
@@ -21,52 +20,66 @@ static double size_at(const DenseProblem *p, Matrix a, int64_t i, int64_t j) {
     return real > imaginary ? real : imaginary;
 }
 
-double ts_least_pivot(const DenseProblem *problem, Matrix a) {
+static double size_at(const DenseProblem *p, Matrix a, int64_t i, int64_t j) {
+    return size_of(ts_dense_at(p, a, i, j));
+}
+
+double complex ts_factor_at(const DenseProblem *problem, const DenseWorkspace *space, int64_t i, int64_t j) {
+    int64_t position = problem->by_columns ? j * problem->n + i : ts_blocked_position(problem, i, j);
+    return ts_dense_get(problem, space->a, position);
+}
+
+double ts_least_pivot(const DenseProblem *problem, const DenseWorkspace *space) {
     double least = INFINITY;
     for (int64_t i = 0; i < problem->n; i++) {
-        double pivot = size_at(problem, a, i, i);
+        double pivot = size_of(ts_factor_at(problem, space, i, i));
         if (pivot < least)
             least = pivot;
     }
     return least;
 }
 
-// Whether the product and the quotient of any two elements that are not 0 are normal.
-static bool is_moderate(const DenseProblem *p, Matrix a) {
+double ts_least_on_diagonal(const DenseProblem *problem, Matrix a) {
+    double least = INFINITY;
+    for (int64_t i = 0; i < problem->n; i++)
+        least = fmin(least, size_at(problem, a, i, i));
+    return least;
+}
+
+static bool is_moderate_or_zero(double size, double least) {
+    return size == 0 || (size >= least && size <= 1 / least);
+}
+
+// Whether the product and the quotient of any two elements that are not 0, of the matrix or its factors, are normal.
+static bool all_are_moderate(const DenseProblem *p, const DenseWorkspace *space) {
     double least = sqrt(ts_least_normal(p));
     for (int64_t i = 0; i < p->n && !ts_interrupt_requested(); i++) {
         for (int64_t j = 0; j < p->n; j++) {
-            double x = size_at(p, a, i, j);
-            if (x != 0 && (x < least || x > 1 / least))
+            if (!is_moderate_or_zero(size_at(p, space->given, i, j), least))
+                return false;
+            if (!is_moderate_or_zero(size_of(ts_factor_at(p, space, i, j)), least))
                 return false;
         }
     }
     return true;
 }
 
-// The multipliers are at most 1, and one that is NaN spoils the rest of its row.
-static double largest_of_upper_factor(const DenseProblem *p, const DenseWorkspace *space) {
-    if (p->by_columns)
-        return ts_largest_part(p, space->a, (int64_t)p->n * p->n);
-    double largest = 0;
-    for (int64_t i = 0; i < p->n && !ts_interrupt_requested(); i++) {
-        double in_row = p->loops->largest(space->a + (size_t)(i * p->pitch + i) * p->bytes, p->n - i);
-        if (in_row > largest)
-            largest = in_row;
-    }
-    return largest;
-}
-
 // The pivots' reciprocals must be normal. A multiplier that underflows is off by a rounding of the least normal number,
 // and that times any element must be within a rounding of each pivot. A pivot of 0 must not have come from underflow.
 static bool factors_hold(const DenseProblem *p, const DenseWorkspace *space) {
-    Matrix factors = ts_dense_working(p, space);
-    double least_pivot = ts_least_pivot(p, factors);
+    double least_pivot = ts_least_pivot(p, space);
     if (least_pivot == 0)
-        return is_moderate(p, space->given) && is_moderate(p, factors);
-    double largest = largest_of_upper_factor(p, space);
+        return all_are_moderate(p, space);
+    // The multipliers are at most 1, and one that is NaN spoils the rest of its row, so they need no look.
+    double largest = p->by_columns ? ts_largest_part(p, space->a, p->a_length) : ts_blocked_largest(p, space);
     double least = ts_least_normal(p);
     return largest * least <= 1 && least_pivot >= least && least_pivot >= least * largest;
+}
+
+void ts_size_for_lu(DenseProblem *problem) {
+    if (!problem->by_columns)
+        problem->a_length = ts_blocked_length(problem);
+    problem->ints_length = 2 * problem->n;
 }
 
 bool ts_guarded_lu(const DenseProblem *problem, const DenseWorkspace *space) {

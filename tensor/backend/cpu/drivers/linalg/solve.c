@@ -51,14 +51,14 @@ static bool solution_holds(const DenseProblem *p, double least_pivot, Matrix b, 
 
 static void size_for_general(DenseProblem *p) {
     p->b_length = p->by_columns ? (int64_t)p->n * p->sides : ts_substitution_length(p, p->sides);
-    p->ints_length = p->n;
+    ts_size_for_lu(p);
 }
 
 static DenseOutcome solve_general(const DenseProblem *p, const DenseWorkspace *space, Matrix b, char *const *results) {
     char *out = results[0];
     if (!ts_guarded_lu(p, space))
         return UNSOLVED;
-    double least_pivot = ts_least_pivot(p, ts_dense_working(p, space));
+    double least_pivot = ts_least_pivot(p, space);
     if (least_pivot == 0)
         return handle_zero_pivot(p, space, out, (int64_t)p->n * p->sides);
     if (p->by_columns) {
@@ -75,15 +75,13 @@ static DenseOutcome solve_general(const DenseProblem *p, const DenseWorkspace *s
 
 // A real triangle is read where it lies.
 static void size_for_triangle(DenseProblem *p) {
-    if (p->by_columns)
-        return;
-    p->a_length = 0;
-    p->b_length = ts_substitution_length(p, p->sides);
+    if (!p->by_columns)
+        p->b_length = ts_substitution_length(p, p->sides);
 }
 
 static DenseOutcome solve_triangle(const DenseProblem *p, const DenseWorkspace *space, Matrix b, char *const *results) {
     char *out = results[0];
-    double least_pivot = ts_least_pivot(p, space->given);
+    double least_pivot = ts_least_on_diagonal(p, space->given);
     if (least_pivot == 0)
         return handle_singular(p, out, (int64_t)p->n * p->sides);
     if (p->by_columns) {
@@ -142,7 +140,7 @@ bool ts_cpu_solve(const Call *call, Tensor *out) {
 }
 
 static void size_for_inverse(DenseProblem *p) {
-    p->ints_length = 2 * p->n;
+    ts_size_for_lu(p);
     if (p->by_columns)
         p->work_length = p->n * GETRI_BLOCK;
     else
@@ -156,7 +154,7 @@ static DenseOutcome solve_inverse(const DenseProblem *p, const DenseWorkspace *s
     int64_t count = (int64_t)p->n * p->n;
     if (!ts_guarded_lu(p, space))
         return UNSOLVED;
-    if (ts_least_pivot(p, ts_dense_working(p, space)) == 0)
+    if (ts_least_pivot(p, space) == 0)
         return handle_zero_pivot(p, space, out, count);
     if (p->by_columns) {
         int info;

@@ -34,8 +34,13 @@ static void V(copy)(RowBlock block, Matrix matrix) {
     if (matrix.column == 1 && block.columns >= LANES) {
         int64_t last = block.columns - LANES;
         for (int64_t i = 0; i < block.rows; i++, to += block.pitch, from += matrix.row) {
-            for (int64_t j = 0; j < last; j += LANES)
+            const uintptr_t ahead = (uintptr_t)from + (uintptr_t)(ROWS_AHEAD * matrix.row) * sizeof(Real);
+            for (int64_t j = 0; j < last; j += LANES) {
+                __builtin_prefetch((const Real *)ahead + j);
                 V(store)(to + j, V(load)(from + j));
+            }
+            __builtin_prefetch((const Real *)ahead + last);
+            __builtin_prefetch((const Real *)ahead + block.columns - 1);
             V(store)(to + last, V(load)(from + last));
         }
     } else if (matrix.row == 1 && block.rows >= LANES && block.columns >= LANES) {
@@ -62,14 +67,20 @@ static void V(copy_padded)(RowBlock block, Matrix matrix) {
 }
 
 // The difference of a number from itself is NaN unless it is finite, so it has bits to collect.
-static double V(largest)(const void *data, int64_t count) {
-    const Real *x = data;
-    Vec most = V(abs)(V(load_first)(x, count % LANES));
-    Mask spoilt = (Mask)(most - most); // NOLINT(misc-redundant-expression)
-    for (int64_t i = count % LANES; i < count; i += LANES) {
-        Vec size = V(abs)(V(load)(x + i));
-        most = V(max)(size, most);
-        spoilt |= (Mask)(size - size); // NOLINT(misc-redundant-expression)
+static double V(largest)(RowBlock block) {
+    int64_t odd = block.columns % LANES;
+    Vec most = {0};
+    Mask spoilt = {0};
+    for (int64_t i = 0; i < block.rows; i++) {
+        const Real *x = (const Real *)block.data + i * block.pitch;
+        Vec size = odd ? V(abs)(V(load_first)(x, odd)) : (Vec){0};
+        for (int64_t j = odd;; j += LANES) {
+            most = V(max)(size, most);
+            spoilt |= (Mask)(size - size); // NOLINT(misc-redundant-expression)
+            if (j == block.columns)
+                break;
+            size = V(abs)(V(load)(x + j));
+        }
     }
     if (V(any)(V(nans)((Vec)spoilt)))
         return INFINITY;

@@ -10,7 +10,8 @@
 // A tile of a block is held in registers: so many rows of so many vectors. It takes this many terms at a time.
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_REGISTERS / 8, TILE_DEPTH = 128 };
 
-enum { LINE_BYTES = 64 };
+// Short rows are fetched this far ahead of copying them.
+enum { ROWS_AHEAD = 8, LINE_BYTES = 64 };
 
 #define UNROLLED _Pragma("GCC unroll 16")
 
