@@ -6,10 +6,11 @@
 
 typedef enum { FFT_FORWARD, FFT_BACKWARD, FFT_FROM_REAL, FFT_TO_REAL, FFT_KINDS } FftKind;
 
-// A Fourier transform works on the last axis, and does not scale.
+// A Fourier transform works on the last axis.
 typedef struct {
-    int64_t kind; // an FftKind
-    int64_t n;    // the length of the signal
+    int64_t kind;    // an FftKind
+    int64_t n;       // the length of the signal
+    int64_t divisor; // of the result
 } FftAttrs;
 
 // Which part of a matrix is read.

@@ -6,8 +6,8 @@
 
 static const Op fft_op;
 
-static Tensor *apply_fft(Tensor *x, FftKind kind, int64_t n) {
-    FftAttrs attrs = {kind, n};
+static Tensor *apply_fft(Tensor *x, FftKind kind, int64_t n, int64_t divisor) {
+    FftAttrs attrs = {kind, n, divisor};
     return TS_APPLY(&fft_op, &attrs, x);
 }
 
@@ -37,11 +37,12 @@ static Tensor *fft_reverse(Tensor *y, Tensor *dy, int i) {
     (void)i;
     const FftAttrs *attrs = ts_attrs(y);
     int64_t n = attrs->n;
+    int64_t divisor = attrs->divisor;
     switch (attrs->kind) {
-    case FFT_FORWARD: return apply_fft(dy, FFT_BACKWARD, n);
-    case FFT_BACKWARD: return apply_fft(dy, FFT_FORWARD, n);
-    case FFT_FROM_REAL: return apply_fft(tmp_div(dy, tmp_multiplicities(n)), FFT_TO_REAL, n);
-    default: return ts_mul(ts_tmp(apply_fft(dy, FFT_FROM_REAL, n)), tmp_multiplicities(n));
+    case FFT_FORWARD: return apply_fft(dy, FFT_BACKWARD, n, divisor);
+    case FFT_BACKWARD: return apply_fft(dy, FFT_FORWARD, n, divisor);
+    case FFT_FROM_REAL: return apply_fft(tmp_div(dy, tmp_multiplicities(n)), FFT_TO_REAL, n, divisor);
+    default: return ts_mul(ts_tmp(apply_fft(dy, FFT_FROM_REAL, n, divisor)), tmp_multiplicities(n));
     }
 }
 
@@ -84,9 +85,8 @@ static Tensor *transform_along_axis(Tensor *x, int64_t axis, FftKind kind) {
                             min_length);
     TmpMark mark = ts_tmp_mark();
     Tensor *rows = tmp_move_axis(ts_tmp(as_operand(x, kind)), at, -1);
-    Tensor *y = ts_tmp(apply_fft(rows, kind, n));
-    if (kind == FFT_BACKWARD || kind == FFT_TO_REAL)
-        y = ts_tmp(ts_div_number(y, (double)n));
+    bool is_inverse = kind == FFT_BACKWARD || kind == FFT_TO_REAL;
+    Tensor *y = ts_tmp(apply_fft(rows, kind, n, is_inverse ? n : 1));
     return ts_tmp_end(mark, ts_move_axis(y, -1, at));
 }
 

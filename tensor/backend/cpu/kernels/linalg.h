@@ -62,6 +62,8 @@ typedef struct {
     void (*copy_padded)(RowBlock to, Matrix from);
     // The largest magnitude in exactly the block's columns, or infinity if a number is not finite.
     double (*largest)(RowBlock block);
+    // Divides consecutive numbers in place.
+    void (*divide)(void *data, int64_t count, double divisor);
 
     // c -= a b
     void (*subtract_product)(RowBlock c, Matrix a, RowBlock b);

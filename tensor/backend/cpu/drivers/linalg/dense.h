@@ -70,6 +70,9 @@ static inline Matrix by_columns(const void *data, int64_t rows) {
     return (Matrix){data, 1, rows};
 }
 
+// Copies a matrix whose elements have 4, 8 or 16 bytes.
+void ts_copy_block(RowBlock to, Matrix from, int64_t bytes);
+
 // Copies a matrix to consecutive rows. To get consecutive columns, copy its transpose.
 void ts_dense_copy(const DenseProblem *problem, char *to, Matrix from, int64_t rows, int64_t columns);
 

@@ -9,18 +9,21 @@
 
 enum {
     TILE = 64,              // the side of the squares in which a matrix is copied
+    WIDE_TILE = 8,          // and the columns of c128 that are copied together
     SLICE_LENGTH = 1 << 20, // of a scan, between two looks at the request to stop
 };
 
 // The kernels only move bits, so an element of c64 passes for a double.
-static void copy_tile(const DenseProblem *p, RowBlock to, Matrix from) {
-    if (p->dtype != TS_C128) {
-        ts_kernels->linalg->of[p->bytes == sizeof(double)].copy(to, from);
+void ts_copy_block(RowBlock to, Matrix from, int64_t bytes) {
+    if (bytes != sizeof(double complex)) {
+        ts_kernels->linalg->of[bytes == sizeof(double)].copy(to, from);
         return;
     }
-    for (int64_t i = 0; i < to.rows; i++)
-        for (int64_t j = 0; j < to.columns; j++)
-            ((double complex *)to.data)[i * to.pitch + j] = ts_dense_at(p, from, i, j);
+    const double complex *elements = from.data;
+    for (int64_t left = 0; left < to.columns; left += WIDE_TILE)
+        for (int64_t i = 0; i < to.rows; i++)
+            for (int64_t j = left; j < ts_min(left + WIDE_TILE, to.columns); j++)
+                ((double complex *)to.data)[i * to.pitch + j] = elements[i * from.row + j * from.column];
 }
 
 void ts_dense_copy(const DenseProblem *problem, char *to, Matrix from, int64_t rows, int64_t columns) {
@@ -29,7 +32,7 @@ void ts_dense_copy(const DenseProblem *problem, char *to, Matrix from, int64_t r
     for (int64_t i = 0; i < rows; i += TILE) {
         for (int64_t j = 0; j < columns; j += TILE) {
             RowBlock tile = ts_block_part(whole, i, j, ts_min(TILE, rows - i), ts_min(TILE, columns - j), bytes);
-            copy_tile(problem, tile, ts_matrix_from(from, i, j, bytes));
+            ts_copy_block(tile, ts_matrix_from(from, i, j, bytes), bytes);
         }
     }
 }

@@ -1,4 +1,4 @@
-// Moving and measuring matrices of one float type. linalg.c includes this once for each.
+// Moving, measuring and scaling matrices of one float type. linalg.c includes this once for each.
 
 // Transposes a square whose side is a vector. Each round exchanges the two off-diagonal quarters of smaller squares.
 ALWAYS_INLINE void V(transpose)(Vec *rows) {
@@ -27,6 +27,27 @@ static void V(copy_transposed_square)(Real *to, int64_t to_pitch, const Real *fr
         V(store)(to + i * to_pitch, rows[i]);
 }
 
+// The squares go across the shorter side first. In a strip of a wide matrix that is the one whose lines are adjacent,
+// and those of the next squares are fetched meanwhile.
+static void V(copy_transposed)(RowBlock block, const Real *from, int64_t from_pitch) {
+    bool is_wide = block.rows < block.columns;
+    int64_t longer = ts_max(block.rows, block.columns);
+    int64_t shorter = ts_min(block.rows, block.columns);
+    for (int64_t along = 0; along < longer; along += LANES) {
+        for (int64_t across = 0; across < shorter; across += LANES) {
+            int64_t i = ts_min(is_wide ? across : along, block.rows - LANES);
+            int64_t j = ts_min(is_wide ? along : across, block.columns - LANES);
+            Real *to = (Real *)block.data + i * block.pitch + j;
+            const Real *square = from + j * from_pitch + i;
+            int64_t far_pitch = is_wide ? from_pitch : block.pitch;
+            const Real *far = is_wide ? square : to;
+            for (int64_t row = ROWS_AHEAD; along + ROWS_AHEAD + LANES < longer && row < ROWS_AHEAD + LANES; row++)
+                __builtin_prefetch(far + row * far_pitch, 0, 2);
+            V(copy_transposed_square)(to, block.pitch, square, from_pitch);
+        }
+    }
+}
+
 // Where a side is not a whole number of vectors, the last vector or square overlaps the one before.
 static void V(copy)(RowBlock block, Matrix matrix) {
     Real *to = block.data;
@@ -44,14 +65,7 @@ static void V(copy)(RowBlock block, Matrix matrix) {
             V(store)(to + last, V(load)(from + last));
         }
     } else if (matrix.row == 1 && block.rows >= LANES && block.columns >= LANES) {
-        for (int64_t top = 0; top < block.rows; top += LANES) {
-            int64_t i = ts_min(top, block.rows - LANES);
-            for (int64_t left = 0; left < block.columns; left += LANES) {
-                int64_t j = ts_min(left, block.columns - LANES);
-                V(copy_transposed_square)
-                (to + i * block.pitch + j, block.pitch, from + j * matrix.column + i, matrix.column);
-            }
-        }
+        V(copy_transposed)(block, from, matrix.column);
     } else {
         for (int64_t i = 0; i < block.rows; i++)
             for (int64_t j = 0; j < block.columns; j++)
@@ -85,4 +99,13 @@ static double V(largest)(RowBlock block) {
     if (V(any)(V(nans)((Vec)spoilt)))
         return INFINITY;
     return V(greatest)(most);
+}
+
+static void V(divide)(void *data, int64_t count, double divisor) {
+    Real *x = data;
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        V(store)(x + i, V(load)(x + i) / (Real)divisor);
+    for (; i < count; i++)
+        x[i] /= (Real)divisor;
 }

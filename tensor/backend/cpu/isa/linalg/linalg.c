@@ -11,7 +11,7 @@
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_REGISTERS / 8, TILE_DEPTH = 128 };
 
 // Short rows are fetched this far ahead of copying them.
-enum { ROWS_AHEAD = 8, LINE_BYTES = 64 };
+enum { ROWS_AHEAD = 16, LINE_BYTES = 64 };
 
 #define UNROLLED _Pragma("GCC unroll 16")
 
@@ -26,12 +26,12 @@ enum { ROWS_AHEAD = 8, LINE_BYTES = 64 };
 #include "tensor/backend/cpu/isa/linalg/lanes.inc"
 #undef REAL_BITS
 
-#define LOOPS(type)                                                                                              \
-    {                                                                                                            \
-        .solve_small = type##_solve_small, .copy = type##_copy, .copy_padded = type##_copy_padded,               \
-        .largest = type##_largest, .subtract_product = type##_subtract_product, .substitute = type##_substitute, \
-        .exchange_rows = type##_exchange_rows, .factor_lu = type##_factor_lu,                                    \
-        .factor_cholesky = type##_factor_cholesky                                                                \
+#define LOOPS(type)                                                                                            \
+    {                                                                                                          \
+        .solve_small = type##_solve_small, .copy = type##_copy, .copy_padded = type##_copy_padded,             \
+        .divide = type##_divide, .largest = type##_largest, .subtract_product = type##_subtract_product,       \
+        .substitute = type##_substitute, .exchange_rows = type##_exchange_rows, .factor_lu = type##_factor_lu, \
+        .factor_cholesky = type##_factor_cholesky                                                              \
     }
 
 const LinalgKernels ISA_FAMILY(linalg) = {{LOOPS(f32), LOOPS(f64)}};
