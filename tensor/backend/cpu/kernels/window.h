@@ -12,16 +12,43 @@ typedef struct {
 // `im2col` may write this far past the end of a row.
 enum { TS_IM2COL_SLACK_BYTES = 64 };
 
-// A direct convolution takes this many filters at a time. It reads and writes its rows in units of so many elements.
-enum { TS_FILTER_BLOCK = 8, TS_SHIFTED_UNIT = 48, TS_CORRELATED_ROWS = 9 };
+// The elements from one plane to the next, and from one row to the next.
+typedef struct {
+    int64_t plane, row;
+} PlaneStrides;
+
+// Moves `planes` rectangles of `rows` by `width` elements. Those of a row are read `from_step` apart.
+typedef struct {
+    void *to;
+    const void *from;
+    PlaneStrides to_strides, from_strides;
+    int64_t planes, rows, width, from_step;
+} PlaneCopy;
+
+// Memory that will soon be copied: some rows of `bytes` each, `stride` bytes apart. Copying would wait for it while
+// the multipliers are idle, so a kernel asks for a few cache lines of it between its products.
+typedef struct {
+    const char *row;
+    int64_t rows, bytes, stride, done;
+} Lookahead;
+
+// A direct convolution takes up to this many filters at a time. It reads and writes its rows in whole vectors, which
+// have at most so many elements.
+enum { TS_FILTER_BLOCK = 8, TS_SHIFTED_UNIT = 16 };
 
 // What the taps of a direct convolution see: `count` rows of `length` elements, which start at `shifts` in the planes.
-// Each filter has a row of that length too, and those lie `filter_stride` apart.
 typedef struct {
     const void *planes;
     const int64_t *shifts;
-    int64_t count, length, filter_stride;
+    int64_t count, length;
 } ShiftedRows;
+
+// Each of some filters has a weight for each of the shifted rows, and a row of their length for its output.
+typedef struct {
+    void *weights, *outputs;
+    int64_t filters, weight_stride, output_stride;
+    Lookahead *next_input, next_output;
+} FilterBlock;
 
 // Planes are contiguous and follow each other.
 typedef struct {
@@ -33,12 +60,11 @@ typedef struct {
     void (*col2im)(void *x, const void *patches, int64_t row_stride, int64_t planes, const Window *,
                    const WindowRegion *);
 
-    void (*copy_rows)(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t rows, int64_t width);
-    // Sets or adds to one unit of each filter's row: the sum of the shifted rows, by the weights [count, filters].
-    void (*weigh_rows)(const ShiftedRows *, int64_t start, const void *weights, void *out, bool accumulate);
-    // Adds to `out`, [filters, count], the dot product of each filter's row of dy with TS_CORRELATED_ROWS of the
-    // shifted rows. After its end a row of dy has zeros, and those rows fill a block.
-    void (*correlate_rows)(const ShiftedRows *, int64_t start, const void *dy, int64_t filters, void *out);
+    void (*copy_planes)(const PlaneCopy *);
+    // Sets or adds to each filter's output the sum of the shifted rows, by its weights.
+    void (*weigh_rows)(const ShiftedRows *, FilterBlock *, bool accumulate);
+    // Adds to each weight the dot product of its shifted row with its filter's output, which has zeros after its end.
+    void (*correlate_rows)(const ShiftedRows *, FilterBlock *);
 
     // Pooling has no padding or dilation. The argmax of a window is its first greatest element, or its last NaN.
 

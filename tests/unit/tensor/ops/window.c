@@ -47,6 +47,15 @@ static Tensor *convolve(const ConvGeometry *g, ConvRole unknown, Tensor *const x
     return result;
 }
 
+// The direct way, whether or not it is the quicker.
+static Tensor *convolve_directly(const ConvGeometry *g, ConvRole unknown, Tensor *const x[CONV_ROLES]) {
+    Tensor *result = sample_tensor(x[0]->dtype, &x[unknown]->shape, true);
+    char *data[CONV_ROLES] = {x[0]->data, x[1]->data, x[2]->data};
+    data[unknown] = result->data;
+    ASSERT_OK(ts_direct_conv(result->dtype, g, unknown, data));
+    return result;
+}
+
 // Each term of the convolution links one element of each role, and adds the product of any two to the third.
 static void add_terms(const ConvGeometry *g, Tensor *const x[CONV_ROLES], Tensor *const sums[CONV_ROLES]) {
     int64_t taps = ts_dim(x[CONV_KERNEL], 2), positions = ts_dim(x[CONV_OUTPUT], 2), filters = g->groups * g->filters;
@@ -77,9 +86,15 @@ static void check_convolution(const ConvGeometry *g, int trial) {
     add_terms(g, x, expected);
     for (int set = 0; (ts_kernels = ts_supported_kernels(set)); set++) {
         for (ConvRole role = 0; role < CONV_ROLES; role++) {
+            const char *name = (const char *[]){"the input", "the kernel", "the output"}[role];
             Tensor *actual = convolve(g, role, x);
-            assert_equal(actual, expected[role], (const char *[]){"the input", "the kernel", "the output"}[role],
-                         trial);
+            assert_equal(actual, expected[role], name, trial);
+            ts_release(actual);
+            bool has_strides = g->window.y.stride > 1 || g->window.x.stride > 1;
+            if ((role == CONV_INPUT && has_strides) || ts_suits_direct_conv(x[0]->dtype, g, role))
+                continue;
+            actual = convolve_directly(g, role, x);
+            assert_equal(actual, expected[role], name, trial);
             ts_release(actual);
         }
     }
@@ -95,7 +110,9 @@ static WindowAxis any_axis(int64_t longest) {
 
 TEST(convolutions_with_any_options) {
     for (int trial = 0; trial < 300; trial++) {
-        Window window = {any_axis(9), any_axis(70)};
+        Window window = {any_axis(9), any_axis(trial % 2 ? 70 : 12)};
+        if (trial % 25 == 0)
+            window = (Window){window.x, axis_of(1, 1, 1, 1, 0)};
         ConvGeometry g = {window, 1 + test_below(3), 1 + test_below(3), 1 + test_below(4),
                           1 + test_below(trial % 8 ? 3 : 20)};
         check_convolution(&g, trial);
@@ -103,9 +120,10 @@ TEST(convolutions_with_any_options) {
 }
 END_TEST
 
-enum { LARGE_CASES = 5 };
+enum { LARGE_CASES = 9 };
 
-// These are cut into bands of rows, bands within a row, chunks of filters and of channels, and many parts.
+// These are cut into bands of rows, bands within a row, chunks of filters and of channels, and many parts. The
+// last three are depthwise.
 static ConvGeometry large_geometry(int index) {
     const ConvGeometry cases[LARGE_CASES] = {
         {{axis_of(37, 3, 1, 1, 1), axis_of(29, 3, 1, 1, 1)}, 1, 1, 33, 5},
@@ -113,6 +131,10 @@ static ConvGeometry large_geometry(int index) {
         {{axis_of(5, 3, 1, 1, 1), axis_of(6, 3, 1, 1, 1)}, 1, 2, 19, 200},
         {{axis_of(25, 1, 1, 1, 0), axis_of(23, 1, 1, 1, 0)}, 1, 1, 300, 7},
         {{axis_of(8, 3, 1, 1, 1), axis_of(8, 3, 1, 1, 1)}, 45, 1, 3, 14},
+        {{axis_of(40, 3, 3, 1, 1), axis_of(900, 3, 3, 1, 1)}, 1, 1, 9, 8},
+        {{axis_of(7, 3, 1, 1, 1), axis_of(7, 3, 1, 1, 1)}, 19, 40, 1, 1},
+        {{axis_of(70, 5, 2, 1, 2), axis_of(75, 5, 2, 1, 2)}, 1, 3, 1, 1},
+        {{axis_of(9, 3, 1, 2, 2), axis_of(700, 3, 1, 2, 2)}, 1, 2, 1, 2},
     };
     return cases[index];
 }
@@ -133,12 +155,26 @@ TEST(direct_convolutions) {
             axis_of(22 + test_below(20), 2 + test_below(3), 1, 1 + test_below(2), test_below(3))};
         ConvGeometry g = {window, 4, 1 + test_below(2), trial % 10 ? 11 + test_below(3) : 60, 9 + test_below(4)};
         for (ConvRole role = 0; role < CONV_ROLES; role++)
-            direct[role] += ts_suits_direct_conv(&g, role);
+            direct[role] += ts_suits_direct_conv(TS_F32, &g, role);
         check_convolution(&g, trial);
     }
     for (ConvRole role = 0; role < CONV_ROLES; role++)
         ck_assert_int_ge(direct[role], 5);
     ts_pool_stop();
+}
+END_TEST
+
+TEST(an_element_that_no_window_sees_has_no_part_in_the_kernel) {
+    ConvGeometry g = {{axis_of(20, 3, 2, 1, 0), axis_of(20, 3, 2, 1, 0)}, 1, 1, 2, 4};
+    ck_assert(ts_suits_direct_conv(TS_F32, &g, CONV_KERNEL));
+    Tensor *x[CONV_ROLES];
+    sample_operands(TS_F32, &g, true, x);
+    Tensor *expected = convolve(&g, CONV_KERNEL, x);
+    ts_store_f64(TS_F32, ts_element(x[CONV_INPUT], 19), NAN);
+    Tensor *actual = convolve(&g, CONV_KERNEL, x);
+    assert_equal(actual, expected, "the kernel", 0);
+    ts_release_all(x, CONV_ROLES);
+    ts_release_all((Tensor *[]){expected, actual}, 2);
 }
 END_TEST
 

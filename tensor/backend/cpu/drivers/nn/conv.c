@@ -9,6 +9,7 @@
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
 #include "tensor/backend/cpu/kernels/gemm.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/reduce.h"
 #include "tensor/backend/cpu/kernels/window.h"
 #include "tensor/core/pool.h"
 
@@ -266,6 +267,14 @@ static bool convolve(DType dtype, const ConvGeometry *geometry, ConvRole unknown
     return ok;
 }
 
+// Vectors run along rows, so an image of one column is seen as one row.
+static ConvGeometry along_rows(const ConvGeometry *geometry) {
+    ConvGeometry g = *geometry;
+    if (g.window.x.length == 1 && g.window.x.taps == 1 && g.window.x.positions == 1)
+        g.window = (Window){g.window.x, g.window.y};
+    return g;
+}
+
 static bool solve_for(ConvRole unknown, const Call *call, Tensor *out) {
     if (call->in[0]->size == 0 || call->in[1]->size == 0) {
         memset(out->data, 0, ts_bytes(out));
@@ -276,9 +285,14 @@ static bool solve_for(ConvRole unknown, const Call *call, Tensor *out) {
     data[unknown] = out->data;
     for (int i = 0; i < 2; i++)
         data[ts_conv_role_of_input(unknown, i)] = call->in[i]->data;
-    if (ts_suits_direct_conv(call->attrs, unknown))
-        return ts_direct_conv(out->dtype, call->attrs, unknown, data);
-    return convolve(out->dtype, call->attrs, unknown, data);
+    ConvGeometry geometry = along_rows(call->attrs);
+    if (ts_suits_direct_conv(out->dtype, &geometry, unknown)) {
+        if (!ts_direct_conv(out->dtype, &geometry, unknown, data))
+            return false;
+        if (unknown != CONV_KERNEL || ts_has_finite_sum(out->dtype, out->data, out->size))
+            return true;
+    }
+    return convolve(out->dtype, &geometry, unknown, data);
 }
 
 bool ts_cpu_conv(const Call *call, Tensor *out) {

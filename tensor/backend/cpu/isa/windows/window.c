@@ -54,23 +54,74 @@ static inline bool halves_image(const Window *window) {
     return window->y.taps == 2 && window->x.taps == 2 && window->y.stride == 2 && window->x.stride == 2;
 }
 
-// The sums that a direct convolution holds in registers.
-enum { TILE_FILTERS = VECTOR_REGISTERS / 4, TILE_WIDTH = 3 };
+// A direct convolution holds a tile of sums in registers: TILE_WIDTH for each of some filters. A lone filter, as in a
+// depthwise convolution, has more, or each product would wait for the one before.
+enum { TILE_FILTERS = VECTOR_REGISTERS / 4, TILE_WIDTH = 3, LONE_TILE_WIDTH = 9, LINE_BYTES = 64 };
 
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 9")
+
+ALWAYS_INLINE void fetch_lines(Lookahead *ahead, int64_t lines) {
+    if (ahead->rows == 0)
+        return;
+    Lookahead left = *ahead;
+    for (int64_t line = 0; line < lines && left.rows > 0; line++) {
+        __builtin_prefetch(left.row + left.done, 0, 2);
+        left.done += LINE_BYTES;
+        if (left.done >= left.bytes) {
+            left.rows--;
+            left.row += left.stride;
+            left.done = 0;
+        }
+    }
+    *ahead = left;
+}
+
+// Between two tiles, about as much is asked for as one of them has sums.
+ALWAYS_INLINE void fetch_for_tile(FilterBlock *block, int sums) {
+    int64_t lines = ts_pieces(sums * VECTOR_BYTES, LINE_BYTES);
+    fetch_lines(&block->next_output, lines);
+    fetch_lines(block->next_input, lines);
+}
+
+// Runs a statement for each tile of a block, with its first filter as `first` and their number as the constant
+// `filters`. The tiles are as even as they can be.
+#define TILE_CASE(n, ...)            \
+    case n:                          \
+        if ((n) <= TILE_FILTERS) {   \
+            const int filters = (n); \
+            __VA_ARGS__;             \
+        }                            \
+        break;
+#define EACH_TILE(block, ...)                                                  \
+    for (int64_t first = 0, count; first < (block)->filters; first += count) { \
+        count = ts_even_piece((block)->filters - first, TILE_FILTERS);         \
+        switch (count) {                                                       \
+            TILE_CASE(1, __VA_ARGS__)                                          \
+            TILE_CASE(2, __VA_ARGS__)                                          \
+            TILE_CASE(3, __VA_ARGS__)                                          \
+            TILE_CASE(4, __VA_ARGS__)                                          \
+            TILE_CASE(5, __VA_ARGS__)                                          \
+            TILE_CASE(6, __VA_ARGS__)                                          \
+            TILE_CASE(7, __VA_ARGS__)                                          \
+            TILE_CASE(8, __VA_ARGS__)                                          \
+        default: __builtin_unreachable();                                      \
+        }                                                                      \
+    }
 
 #define REAL_BITS 32
-#include "tensor/backend/cpu/isa/windows/direct_conv.inc"
 #include "tensor/backend/cpu/isa/windows/window_real.inc"
+
+#include "tensor/backend/cpu/isa/windows/direct_conv.inc"
 #undef REAL_BITS
 #define REAL_BITS 64
-#include "tensor/backend/cpu/isa/windows/direct_conv.inc"
 #include "tensor/backend/cpu/isa/windows/window_real.inc"
+
+#include "tensor/backend/cpu/isa/windows/direct_conv.inc"
 #undef REAL_BITS
 
 const WindowKernels ISA_FAMILY(window) = {{
-    {f32_im2col, f32_col2im, f32_copy_rows, f32_weigh_rows, f32_correlate_rows, f32_max_pool, f32_max_unpool,
+    {f32_im2col, f32_col2im, f32_copy_planes, f32_weigh_rows, f32_correlate_rows, f32_max_pool, f32_max_unpool,
      f32_avg_pool, f32_avg_pool_grad},
-    {f64_im2col, f64_col2im, f64_copy_rows, f64_weigh_rows, f64_correlate_rows, f64_max_pool, f64_max_unpool,
+    {f64_im2col, f64_col2im, f64_copy_planes, f64_weigh_rows, f64_correlate_rows, f64_max_pool, f64_max_unpool,
      f64_avg_pool, f64_avg_pool_grad},
 }};
