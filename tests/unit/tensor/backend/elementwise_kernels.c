@@ -320,16 +320,16 @@ TEST(every_cast_matches_its_reference) {
 END_TEST
 
 TEST(gather_follows_any_strides) {
-    enum { SIDE = 40, REACH = SIDE * (SIDE + 3) * 2 };
+    enum { SIDE = 80, REACH = SIDE * (SIDE + 3) * 2 };
     static unsigned char source[2 * REACH * WIDEST], got[SIDE * SIDE * WIDEST + 1], expected[sizeof got];
     for (size_t i = 0; i < sizeof source; i++)
         source[i] = (unsigned char)test_random();
     const unsigned char *middle = source + sizeof source / 2;
     for (int trial = 0; trial < 3000; trial++) {
         int bytes = 1 << test_below(5);
-        int64_t rows = test_below(SIDE), length = test_below(SIDE);
-        const int64_t strides[] = {0, 1, 1, -1, 2, length, rows, -length, SIDE + 3};
-        int64_t row_stride = strides[test_below(9)], stride = strides[test_below(9)];
+        int64_t rows = test_below(SIDE), length = test_below(test_below(4) ? SIDE : 6);
+        const int64_t strides[] = {0, 1, 1, 1, -1, 2, 3, length, rows, -length, SIDE + 3};
+        int64_t row_stride = strides[test_below(11)], stride = strides[test_below(11)];
         memset(expected, GUARD, sizeof expected);
         for (int64_t r = 0; r < rows; r++)
             for (int64_t i = 0; i < length; i++)
