@@ -1,10 +1,15 @@
 #include "tensor/ops/nn/normalize.h"
 
+#include <math.h>
+
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/reduce/scaling.h"
 #include "tensor/ops/reduce/squares.h"
 #include "tensor/ops/shape/formula.h"
+
+// The kernel gives each row to one thread, which nothing interrupts. Longer rows are left to a formula.
+enum { MAX_KERNEL_ROW = 4 << 20 };
 
 static Tensor *normalize(Tensor *x, Tensor *gain, Tensor *bias, const NormAttrs *like);
 static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const NormAttrs *like);
@@ -169,6 +174,32 @@ static Tensor *normalize_grad(Tensor *x, Tensor *dy, Tensor *gain, const NormAtt
     return apply_with_parameters(&normalize_grad_op, (Tensor *[3]){x, dy}, 2, gain, NULL, like);
 }
 
+static Tensor *normalize_by_formula(Tensor *x, Tensor *gain, Tensor *bias, const NormAttrs *attrs) {
+    Tensor *operands[3] = {x};
+    int count = 1;
+    if (gain)
+        operands[count++] = gain;
+    if (bias)
+        operands[count++] = bias;
+    ElementType type;
+    if (!ts_common_type(operands, count, &type))
+        return NULL;
+    type = ts_inexact_type(type);
+    TmpMark mark = ts_tmp_mark();
+    Axes last = ts_last_axis(x);
+    SquareSum squares = {.centred = attrs->centred, .divisor = (double)ts_dim(x, -1), .root = true};
+    x = tmp_convert(x, ts_working_type(type));
+    Tensor *spread = ts_tmp(ts_sum_of_squares(x, last, true, squares));
+    if (attrs->centred) {
+        x = tmp_sub(x, tmp_row_mean(x));
+        x = tmp_sub(x, tmp_row_mean(x)); // What rounding left out of the mean.
+    }
+    Tensor *least = tmp_number(spread, sqrt(attrs->eps));
+    Tensor *padded = tmp_abs(tmp_complex(spread, least)); // A hypotenuse, whose squares cannot overflow.
+    Tensor *result = ts_tmp(scale_and_shift(tmp_div(x, padded), gain, bias));
+    return ts_tmp_end(mark, ts_convert(result, type));
+}
+
 static bool check_parameter(const char *name, const Tensor *parameter, const Tensor *x) {
     if (!parameter)
         return true;
@@ -188,7 +219,12 @@ static Tensor *check_and_normalize(Tensor *x, Tensor *gain, Tensor *bias, double
     if (!check_parameter("gain", gain, x) || !check_parameter("bias", bias, x))
         return NULL;
     Tensor *rows = centred ? ts_without_offset(x, ts_last_axis(x)) : ts_retain(x);
-    Tensor *result = normalize(rows, gain, bias, &(NormAttrs){.eps = eps, .centred = centred});
+    NormAttrs attrs = {.eps = eps, .centred = centred};
+    Tensor *result;
+    if (rows && ts_is_real(rows->dtype) && ts_dim(rows, -1) > MAX_KERNEL_ROW)
+        result = normalize_by_formula(rows, gain, bias, &attrs);
+    else
+        result = normalize(rows, gain, bias, &attrs);
     ts_release(rows);
     return result;
 }

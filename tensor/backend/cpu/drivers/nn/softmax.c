@@ -1,6 +1,7 @@
 // The softmax family. The data is seen as [outer, length, inner], with the axis in the middle.
 #include "tensor/backend/cpu/kernels/softmax.h"
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/nn/softmax_passes.h"
 #include "tensor/backend/cpu/drivers/rows.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
@@ -87,12 +88,15 @@ void ts_log_softmax_grad_plain(void *out, const void *y, const void *dy, DType d
 
 static bool run_call(const Call *call, Tensor *out, bool logarithm) {
     assert(ts_is_array_of(call->in[0], out->dtype));
+    int axis = *(const int *)call->attrs;
+    if (ts_softmax_wants_passes(&out->shape, axis))
+        return ts_softmax_by_passes(call, out, logarithm);
     SoftmaxJob job = {.out = out->data,
                       .x = call->in[0]->data,
                       .dy = ts_optional_elements(call, 1),
                       .dtype = out->dtype,
                       .logarithm = logarithm};
-    int64_t tasks = divide_work(&job, &out->shape, *(const int *)call->attrs);
+    int64_t tasks = divide_work(&job, &out->shape, axis);
     return ts_parallel(tasks, softmax_task, &job);
 }
 
