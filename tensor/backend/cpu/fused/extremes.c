@@ -10,6 +10,9 @@
 
 enum { TASK_BLOCKS = 64, TASK_ELEMENTS = 1 << 16 };
 
+// A longer row is searched in pieces, on all threads.
+enum { MAX_WHOLE_ROW = 2 * TASK_ELEMENTS };
+
 typedef struct {
     FusedRun run;
     DType dtype;
@@ -105,7 +108,7 @@ bool ts_fused_extremes(FusedRun run, Tensor *out) {
                      .rows = code->extent.outer,
                      .length = code->extent.length,
                      .positions = positions};
-    if (ts_fused_direct(run))
+    if (ts_fused_direct(run) && job.length <= MAX_WHOLE_ROW)
         return search_directly(&job);
     job.group = ts_max(1, code->block / job.length);
     job.pieces = ts_pieces(job.length, code->block);

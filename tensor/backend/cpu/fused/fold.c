@@ -17,6 +17,9 @@ enum { TASK_ELEMENTS = 32 << 10, TASKS_WANTED = 16, MAX_ACCUMULATORS = 2048, MAX
 // The rows of a chunk of columns. Its results are written and read once more, so it must not be too short.
 enum { MIN_CHUNK_ROWS = 64, MAX_WIDE_CHUNK_ROWS = 1024 };
 
+// Rows that are folded side by side are first transposed, a tile at a time.
+enum { MAX_SHORT_ROW = 16, MIN_SIDE_BY_SIDE = 8, TILE_ROWS = 256, TILE_BYTES = 16 << 10 };
+
 // A unit of work fills some adjacent accumulators: those of `group` outer positions if inner is 1, and otherwise those
 // of `width` inner ones.
 typedef struct {
@@ -30,6 +33,7 @@ typedef struct {
     int bytes, accumulator_bytes;
     bool concludes; // whether the accumulators are totals of floats, which `ending` turns into results
     bool scales;
+    bool side_by_side; // whether rows are folded as the columns of their transpose
     FoldEnding ending;
     double start[2];            // the accumulators' first value, with room for a complex one
     int64_t group;              // outer positions in a unit
@@ -85,9 +89,32 @@ static void advance(const FoldJob *job, FoldTask *work, int64_t rows) {
     work->sums.centres = (const char *)work->sums.centres + rows * job->bytes;
 }
 
+static void fold_side_by_side(const FoldJob *job, char *accumulators, const char *elements, int64_t rows,
+                              int64_t length) {
+    alignas(TS_ALIGNMENT) char tile[TILE_BYTES];
+    for (int64_t top = 0; top < rows; top += TILE_ROWS) {
+        int64_t height = ts_min(TILE_ROWS, rows - top);
+        int64_t span = TILE_BYTES / (height * job->bytes);
+        for (int64_t first = 0; first < length; first += span) {
+            int64_t count = ts_min(span, length - first);
+            ts_kernels->cast->gather(tile, elements + (top * length + first) * job->bytes, job->bytes, count, 1, height,
+                                     length);
+            job->fold.columns(accumulators + top * job->accumulator_bytes, tile, count, height, height);
+        }
+    }
+}
+
+static void fold_block_of_rows(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t length) {
+    const char *elements = elements_at(job, work, start, rows * length);
+    if (job->side_by_side && rows >= MIN_SIDE_BY_SIDE)
+        fold_side_by_side(job, work->state, elements, rows, length);
+    else
+        job->fold.rows(work->state, elements, rows, length);
+}
+
 static void fold_rows(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t length) {
     if (job->direct) {
-        job->fold.rows(work->state, elements_at(job, work, start, rows * length), rows, length);
+        fold_block_of_rows(job, work, start, rows, length);
         return;
     }
     // Several rows may fit in a block together, or one may need many blocks.
@@ -95,11 +122,8 @@ static void fold_rows(const FoldJob *job, FoldTask *work, int64_t start, int64_t
     int64_t rows_in_block = ts_max(1, block / ts_max(length, 1));
     for (int64_t row = 0; row < rows; row += rows_in_block) {
         int64_t height = ts_min(rows_in_block, rows - row);
-        for (int64_t done = 0; done < length; done += block) {
-            int64_t count = ts_min(block, length - done);
-            job->fold.rows(work->state, elements_at(job, work, start + row * length + done, height * count), height,
-                           count);
-        }
+        for (int64_t done = 0; done < length; done += block)
+            fold_block_of_rows(job, work, start + row * length + done, height, ts_min(block, length - done));
         advance(job, work, height);
     }
 }
@@ -246,6 +270,14 @@ static void set_ending(FoldJob *job) {
                                .root = ts_fold_takes_root(fold)};
 }
 
+// A short row fills few lanes of a vector. Nor can a product of floats use them, since in another order it might
+// overflow. Sums of floats have loops of their own for short rows.
+static bool folds_side_by_side(FoldId fold, DType dtype, int64_t length) {
+    if (ts_is_inexact(dtype) && ts_fold_adds(fold))
+        return false;
+    return length <= MAX_SHORT_ROW || (fold == FOLD_PROD && ts_is_inexact(dtype));
+}
+
 static void divide_work(FoldJob *job) {
     FoldExtent extent = job->extent;
     int64_t length = ts_max(extent.length, 1);
@@ -352,6 +384,7 @@ bool ts_fused_fold_pass(FusedRun run, FoldPass *pass, Tensor *out) {
     job.add_in_order = NULL;
     if (pass->fold == FOLD_SUM && code->count > 1 && code->extent.length <= MAX_ORDERED_COLUMN)
         job.add_in_order = ts_kernels->reduce->add_in_order[last->dtype];
+    job.side_by_side = folds_side_by_side(pass->fold, last->dtype, code->extent.length);
     job.dtype = last->dtype;
     job.bytes = last->bytes;
     DType accumulator = ts_accumulator_dtype(pass->fold, last->dtype);

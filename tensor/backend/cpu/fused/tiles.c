@@ -82,11 +82,6 @@ static void multiply_rows(const IrKernel *kernel, char *const *addresses, int64_
     ts_kernels->gemm->multiply[kernel->reduction.dtype](&gemm);
 }
 
-// Elements in memory that somebody else owns.
-static Tensor borrowed_vector(DType dtype, char *elements, int64_t size) {
-    return (Tensor){.dtype = dtype, .contiguous = true, .size = size, .data = elements, .shape = {1, {size}}};
-}
-
 static bool run_kernel(const PipelineRun *run, const Tile *tile, size_t index, char *const *addresses, int64_t rows) {
     const Stage *stage = &run->pipeline->stages[index];
     const ReadyStage *ready = &run->stages[index];
@@ -99,13 +94,14 @@ static bool run_kernel(const PipelineRun *run, const Tile *tile, size_t index, c
     if (!ts_stage_folds_rows(stage)) {
         code.extent.outer = code.extent.outer / most_rows * rows;
         DType dtype = stage->kernel->reduction.dtype;
-        Tensor out = borrowed_vector(dtype, addresses[stage->place_count - 1], code.extent.outer * code.extent.inner);
+        Tensor out =
+            ts_borrowed_vector(dtype, addresses[stage->place_count - 1], code.extent.outer * code.extent.inner);
         return ts_fused_reduce(fused, &out);
     }
     code.extent.length = code.extent.length / most_rows * rows;
     DType dtype = run->partials->dtype;
     char *elements = run->partials->data + tile->number * code.extent.inner * ts_dtype_size(dtype);
-    Tensor partial = borrowed_vector(dtype, elements, code.extent.inner);
+    Tensor partial = ts_borrowed_vector(dtype, elements, code.extent.inner);
     return ts_fused_fold_pass(fused, &(FoldPass){.fold = code.fold, .divisor = 1, .scale = run->pass->scale}, &partial);
 }
 

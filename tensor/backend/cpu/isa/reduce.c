@@ -71,32 +71,56 @@ static unsigned conclude(double *totals, const double *distances, int64_t total_
 }
 #undef REAL_BITS
 
-// Defines name_rows and name_columns from an expression in the accumulator, `total`, and an element, `x`.
-#define PLAIN_FOLD(name, In, Total, expression)                                                                       \
-    static void name##_rows(void *accumulators, const void *block, int64_t rows, int64_t length) {                    \
-        for (int64_t r = 0; r < rows; r++) {                                                                          \
-            Total total = ((Total *)accumulators)[r];                                                                 \
-            for (int64_t i = 0; i < length; i++) {                                                                    \
-                In x = ((const In *)block)[r * length + i];                                                           \
+// Columns are folded this many rows at a time, so that an accumulator is loaded and stored once for them all.
+enum { PLAIN_BAND = 4 };
+
+// These define name_rows and name_columns from an expression in the accumulator, `total`, and an element, `x`.
+#define PLAIN_ROWS(name, In, Total, expression)                                                    \
+    static void name##_rows(void *accumulators, const void *block, int64_t rows, int64_t length) { \
+        for (int64_t r = 0; r < rows; r++) {                                                       \
+            Total total = ((Total *)accumulators)[r];                                              \
+            for (int64_t i = 0; i < length; i++) {                                                 \
+                In x = ((const In *)block)[r * length + i];                                        \
+                total = (expression);                                                              \
+            }                                                                                      \
+            ((Total *)accumulators)[r] = total;                                                    \
+        }                                                                                          \
+    }
+
+#define PLAIN_COLUMNS(name, In, Total, expression)                                                                    \
+    ALWAYS_INLINE void name##_band(void *accumulators, const In *band, int height, int64_t length, int64_t stride) {  \
+        INDEPENDENT                                                                                                   \
+        for (int64_t i = 0; i < length; i++) {                                                                        \
+            Total total = ((Total *)accumulators)[i];                                                                 \
+            for (int r = 0; r < height; r++) {                                                                        \
+                In x = band[r * stride + i];                                                                          \
                 total = (expression);                                                                                 \
             }                                                                                                         \
-            ((Total *)accumulators)[r] = total;                                                                       \
+            ((Total *)accumulators)[i] = total;                                                                       \
         }                                                                                                             \
     }                                                                                                                 \
     static void name##_columns(void *accumulators, const void *block, int64_t rows, int64_t length, int64_t stride) { \
-        for (int64_t r = 0; r < rows; r++) {                                                                          \
-            INDEPENDENT                                                                                               \
-            for (int64_t i = 0; i < length; i++) {                                                                    \
-                Total total = ((Total *)accumulators)[i];                                                             \
-                In x = ((const In *)block)[r * stride + i];                                                           \
-                ((Total *)accumulators)[i] = (expression);                                                            \
-            }                                                                                                         \
-        }                                                                                                             \
+        int64_t r = 0;                                                                                                \
+        for (; r + PLAIN_BAND <= rows; r += PLAIN_BAND)                                                               \
+            name##_band(accumulators, (const In *)block + r * stride, PLAIN_BAND, length, stride);                    \
+        for (; r < rows; r++)                                                                                         \
+            name##_band(accumulators, (const In *)block + r * stride, 1, length, stride);                             \
     }
 
+#define PLAIN_FOLD(name, In, Total, expression) \
+    PLAIN_ROWS(name, In, Total, expression)     \
+    PLAIN_COLUMNS(name, In, Total, expression)
+
+// The extreme is found first. Then the search for it passes over whole stretches that do not hold it.
 #define INTEGER_EXTREMES(type, In)                                                                             \
     PLAIN_FOLD(type##_max, In, In, x > total ? x : total)                                                      \
     PLAIN_FOLD(type##_min, In, In, x < total ? x : total)                                                      \
+    ALWAYS_INLINE bool type##_holds(const In *stretch, In value) {                                             \
+        In matches = 0;                                                                                        \
+        for (int i = 0; i < SEARCH_STRETCH; i++)                                                               \
+            matches += stretch[i] == value;                                                                    \
+        return matches != 0;                                                                                   \
+    }                                                                                                          \
     static void type##_arg_extreme(int64_t *out, const void *x, int64_t rows, int64_t length, bool greatest) { \
         void (*fold)(void *, const void *, int64_t, int64_t) = greatest ? type##_max_rows : type##_min_rows;   \
         for (int64_t r = 0; r < rows; r++) {                                                                   \
@@ -104,11 +128,15 @@ static unsigned conclude(double *totals, const double *distances, int64_t total_
             In best = row[0];                                                                                  \
             fold(&best, row, 1, length);                                                                       \
             int64_t i = 0;                                                                                     \
+            while (i + SEARCH_STRETCH < length && !type##_holds(row + i, best))                                \
+                i += SEARCH_STRETCH;                                                                           \
             while (row[i] != best)                                                                             \
                 i++;                                                                                           \
             out[r] = i;                                                                                        \
         }                                                                                                      \
     }
+
+enum { SEARCH_STRETCH = 64 };
 
 INTEGER_EXTREMES(i8, int8_t)
 INTEGER_EXTREMES(i16, int16_t)
@@ -123,11 +151,21 @@ PLAIN_FOLD(u64_sum, uint64_t, uint64_t, total + x)
 PLAIN_FOLD(u64_prod, uint64_t, uint64_t, (total * x))
 PLAIN_FOLD(f32_prod, float, double, (total * x))
 PLAIN_FOLD(f64_prod, double, double, (total * x))
-PLAIN_FOLD(c64_sum, float _Complex, double _Complex, total + x)
+PLAIN_COLUMNS(parts_sum, float, double, total + x)
 PLAIN_FOLD(c64_prod, float _Complex, double _Complex, (total * x))
-PLAIN_FOLD(c128_sum, double _Complex, double _Complex, total + x)
 PLAIN_FOLD(c128_prod, double _Complex, double _Complex, (total * x))
 
+// The parts of complex numbers are columns of their own.
+static void c64_sum_columns(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+    parts_sum_columns(accumulators, x, rows, 2 * length, 2 * stride);
+}
+
+static void c128_sum_columns(void *accumulators, const void *x, int64_t rows, int64_t length, int64_t stride) {
+    f64_sum_columns(accumulators, x, rows, 2 * length, 2 * stride);
+}
+
+#define COMPLEX_ARITHMETIC(type, part) \
+    [FOLD_SUM] = {part##_complex_sum_rows, type##_sum_columns}, [FOLD_PROD] = {type##_prod_rows, type##_prod_columns}
 #define ARITHMETIC(type) \
     [FOLD_SUM] = {type##_sum_rows, type##_sum_columns}, [FOLD_PROD] = {type##_prod_rows, type##_prod_columns}
 #define EXTREMES(type) \
@@ -149,8 +187,8 @@ const ReduceKernels ISA_FAMILY(reduce) = {
             [TS_U64] = {EXTREMES(u64), ARITHMETIC(u64)},
             [TS_F32] = {EXTREMES(f32), ARITHMETIC(f32), SQUARES(f32_squares), CENTRED(f32_centred)},
             [TS_F64] = {EXTREMES(f64), ARITHMETIC(f64), SQUARES(f64_squares), CENTRED(f64_centred)},
-            [TS_C64] = {ARITHMETIC(c64), SQUARES(f32_pairs)},
-            [TS_C128] = {ARITHMETIC(c128), SQUARES(f64_pairs)},
+            [TS_C64] = {COMPLEX_ARITHMETIC(c64, f32), SQUARES(f32_pairs)},
+            [TS_C128] = {COMPLEX_ARITHMETIC(c128, f64), SQUARES(f64_pairs)},
         },
     .add_in_order = {[TS_F32] = f32_add_in_order, [TS_F64] = f64_add_in_order},
     .conclude = conclude,

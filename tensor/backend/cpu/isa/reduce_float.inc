@@ -125,6 +125,26 @@ static void V(sum_columns)(void *accumulators, const void *x, int64_t rows, int6
     V(sum_bands)(accumulators, (const Real *)x + wide_rows * LANES * stride, rows - wide_rows * LANES, length, stride);
 }
 
+// The even lanes have the real parts, and the odd ones the imaginary parts.
+static void V(complex_sum_rows)(void *accumulators, const void *x, int64_t rows, int64_t length) {
+    for (int64_t r = 0; r < rows; r++) {
+        const Real *row = (const Real *)x + 2 * r * length;
+        VecF64 low = {0};
+        VecF64 high = {0};
+#if REAL_BITS == 32
+        EACH_VECTOR(2 * length, {
+            low += f32_widen(LOAD(row), 0);
+            high += f32_widen(LOAD(row), 1);
+        });
+#else
+        EACH_VECTOR(2 * length, low += LOAD(row));
+#endif
+        VecF64 total = low + high;
+        for (int lane = 0; lane < F64_LANES; lane++)
+            ((double *)accumulators)[2 * r + lane % 2] += total[lane];
+    }
+}
+
 // The greater or the lesser. If either is NaN, it gives b.
 ALWAYS_INLINE Vec V(extreme)(Vec a, Vec b, bool greatest) {
     return greatest ? V(max)(a, b) : V(min)(a, b);
@@ -167,17 +187,27 @@ ALWAYS_INLINE void V(extreme_rows)(Real *best, const Real *x, int64_t rows, int6
     }
 }
 
+// The `count` columns from the i-th on, of a band of at most STRETCH rows. A NaN in `best` stays there.
+ALWAYS_INLINE void V(extreme_band)(Real *best, const Real *band, int64_t height, int64_t stride, int64_t i,
+                                   int64_t count, bool greatest) {
+    Vec v = LOAD(best);
+    Mask unordered = {0};
+#pragma GCC unroll 8
+    for (int64_t r = 0; r < height; r++) {
+        Vec x = LOAD(band + r * stride);
+        unordered |= V(nans)(x);
+        v = V(extreme)(x, v, greatest);
+    }
+    STORE(best, V(select)(unordered, V(splat)(NAN), v));
+}
+
 ALWAYS_INLINE void V(extreme_bands)(Real *best, const Real *x, int64_t rows, int64_t length, int64_t stride,
                                     bool greatest) {
-    for (int64_t top = 0; top < rows; top += STRETCH) {
-        int64_t end = ts_min(top + STRETCH, rows);
-        EACH_VECTOR(length, {
-            Vec v = LOAD(best);
-            for (int64_t r = top; r < end; r++)
-                v = V(extreme_or_nan)(LOAD(x + r * stride), v, greatest);
-            STORE(best, v);
-        });
-    }
+    int64_t top = 0;
+    for (; top + STRETCH <= rows; top += STRETCH)
+        EACH_VECTOR(length, V(extreme_band)(best, x + top * stride, STRETCH, stride, i, count, greatest));
+    if (top < rows)
+        EACH_VECTOR(length, V(extreme_band)(best, x + top * stride, rows - top, stride, i, count, greatest));
 }
 
 ALWAYS_INLINE void V(extreme_columns)(Real *best, const Real *x, int64_t rows, int64_t length, int64_t stride,
