@@ -7,6 +7,7 @@
 
 // Copies the elements of a tensor on the host, in row-major order. Strings are not retained.
 void ts_copy_out(void *destination, const Tensor *tensor);
+bool ts_copy_unless_interrupted(void *destination, const Tensor *tensor);
 
 // One element of an opcode of one or two operands, or of a cast, with the bits that it would have in a tensor.
 void ts_compute_element(void *out, IrOpcode opcode, DType dtype, const void *a, const void *b);

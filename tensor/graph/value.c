@@ -63,13 +63,16 @@ Tensor *ts_values_as(Tensor *tensor, DType dtype) {
 
 Tensor *ts_duplicate(const Tensor *tensor) {
     Tensor *copy = ts_new(ts_type(tensor), &tensor->shape);
-    if (copy) {
-        copy->text_digits = tensor->text_digits;
-        ts_copy_out(copy->data, tensor);
-        if (copy->dtype == TS_STR)
-            ts_retain_strings(copy);
-    }
-    return copy;
+    if (!copy)
+        return NULL;
+    copy->text_digits = tensor->text_digits;
+    bool whole = ts_copy_unless_interrupted(copy->data, tensor);
+    if (copy->dtype == TS_STR)
+        ts_retain_strings(copy);
+    if (whole)
+        return copy;
+    ts_release(copy);
+    return NULL;
 }
 
 Tensor *ts_append_on_host(const Tensor *head, Tensor *tail) {

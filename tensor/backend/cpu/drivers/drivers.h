@@ -62,6 +62,12 @@ static inline int64_t ts_whole_lines(int64_t bytes) {
     return ts_pieces(bytes, TS_ALIGNMENT) * TS_ALIGNMENT;
 }
 
+// Elements in memory that somebody else owns.
+static inline Tensor ts_borrowed_vector(DType dtype, char *elements, int64_t size) {
+    return (Tensor){
+        .dtype = dtype, .contiguous = true, .size = size, .data = elements, .shape = {1, {size}}, .strides = {1}};
+}
+
 // For a primitive that updates its first input: puts that into `out`, unless it is the same memory already.
 static inline void ts_cpu_start_update(const Call *call, Tensor *out) {
     assert(out->dtype == call->in[0]->dtype && ts_shape_equal(&out->shape, &call->in[0]->shape));

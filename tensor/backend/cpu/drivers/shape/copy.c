@@ -25,24 +25,37 @@ static void copy_task(void *context, int64_t task, int worker) {
         memcpy(out, elements, (size_t)(count * job->layout.bytes));
 }
 
-void ts_copy_out(void *destination, const Tensor *tensor) {
+// Completes a job and gives its number of tasks, or does a small one at once and gives 0.
+static int64_t divide_work(CopyJob *job, void *destination, const Tensor *tensor) {
     assert(ts_is_on_host(tensor));
     if (tensor->size == 0)
-        return;
+        return 0;
     if (tensor->contiguous && ts_bytes(tensor) <= COPY_TASK_BYTES) {
         memcpy(destination, tensor->data, ts_bytes(tensor));
-        return;
+        return 0;
     }
+    job->destination = destination;
+    job->tensor = tensor;
+    job->task_size = ts_even_share(tensor->size, COPY_TASK_BYTES / ts_dtype_size(tensor->dtype), TS_ALIGNMENT);
+    ts_layout_init(&job->layout, tensor, &tensor->shape);
+    return ts_pieces(tensor->size, job->task_size);
+}
+
+void ts_copy_out(void *destination, const Tensor *tensor) {
     CopyJob job;
-    job.destination = destination;
-    job.tensor = tensor;
-    job.task_size = ts_even_share(tensor->size, COPY_TASK_BYTES / ts_dtype_size(tensor->dtype), TS_ALIGNMENT);
-    ts_layout_init(&job.layout, tensor, &tensor->shape);
-    ts_parallel_whole(ts_pieces(tensor->size, job.task_size), copy_task, &job);
+    int64_t tasks = divide_work(&job, destination, tensor);
+    if (tasks > 0)
+        ts_parallel_whole(tasks, copy_task, &job);
+}
+
+bool ts_copy_unless_interrupted(void *destination, const Tensor *tensor) {
+    CopyJob job;
+    int64_t tasks = divide_work(&job, destination, tensor);
+    return tasks == 0 || ts_parallel(tasks, copy_task, &job);
 }
 
 bool ts_cpu_copy(const Call *call, Tensor *out) {
-    ts_copy_out(out->data, call->in[0]);
+    bool ok = ts_copy_unless_interrupted(out->data, call->in[0]);
     ts_cpu_count_strings(out);
-    return true;
+    return ok;
 }
