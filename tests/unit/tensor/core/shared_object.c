@@ -1,5 +1,7 @@
 // Tests of loading libraries on first need.
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <math.h>
 #include <stdio.h>
@@ -16,7 +18,12 @@ TEST(a_library_is_loaded_from_its_folder) {
     char path[sizeof folder + sizeof "/libonlyhere.so"];
     ck_assert(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/libonlyhere.so", folder);
-    ck_assert(symlink(system_copy->l_name, path) == 0);
+    // Under an emulator, the name that a library is opened by is not where it lies.
+    char opened[32];
+    snprintf(opened, sizeof opened, "/proc/self/fd/%d", open(system_copy->l_name, O_RDONLY));
+    char target[PATH_MAX] = "";
+    ck_assert(readlink(opened, target, sizeof target - 1) > 0);
+    ck_assert(symlink(target, path) == 0);
 
     SharedObject library = {.file = "libonlyhere.so", .folder = folder, .package = "none"};
     double (*cube_root)(double) = (double (*)(double))ts_shared_function(&library, "cbrt");

@@ -313,9 +313,12 @@ TEST(blas_refuses_when_address_space_is_short) {
     ck_assert(getrlimit(RLIMIT_AS, &before) == 0);
     low = (struct rlimit){1 << 20, before.rlim_max};
     ck_assert(setrlimit(RLIMIT_AS, &low) == 0);
+    ck_assert(getrlimit(RLIMIT_AS, &low) == 0);
     bool ready = ts_blas_function("dgesv_", 1) != NULL;
     ck_assert(setrlimit(RLIMIT_AS, &before) == 0);
-    ck_assert(!ready && ts_error_status() == TS_NO_MEMORY);
+    bool is_limited = low.rlim_cur < before.rlim_cur; // An emulator ignores the request.
+    ck_assert(ready != is_limited);
+    ck_assert(ready || ts_error_status() == TS_NO_MEMORY);
     ASSERT_OK(ts_blas_function("dgesv_", 1));
 }
 END_TEST
