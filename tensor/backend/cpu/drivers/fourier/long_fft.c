@@ -121,10 +121,10 @@ static bool run_pass(FourSteps *f, Task pass, int64_t length, int64_t columns, i
     return ok;
 }
 
-// The factor of n that is nearest below its square root, or 0 if the other factor is then too large.
+// The factor of n that is nearest below its square root, or 0 if that is 1 or the other factor is too large.
 static int64_t shorter_side(int64_t n) {
     int64_t root = (int64_t)sqrt((double)n);
-    for (int64_t side = root; n / side <= ts_max(MAX_SIDE, 4 * root); side--)
+    for (int64_t side = root; side > 1 && n / side <= ts_max(MAX_SIDE, 4 * root); side--)
         if (n % side == 0)
             return side;
     return 0;
@@ -279,10 +279,12 @@ static bool to_even_real(Signal in, Signal out, int64_t n, int64_t divisor) {
     return ok;
 }
 
+// A real signal of odd length goes through a complex transform of the whole length.
 static void make_complex(Sweep s, int64_t first, int64_t end) {
-    for (int64_t k = first; k < end; k++)
-        put(s.to, k,
-            (Phasor){s.from.is_single ? ((const float *)s.from.data)[k] : ((const double *)s.from.data)[k], 0});
+    for (int64_t k = first; k < end; k++) {
+        double x = s.from.is_single ? ((const float *)s.from.data)[k] : ((const double *)s.from.data)[k];
+        put(s.to, k, (Phasor){x, 0});
+    }
 }
 
 static void keep_first_half(Sweep s, int64_t first, int64_t end) {
@@ -292,22 +294,42 @@ static void keep_first_half(Sweep s, int64_t first, int64_t end) {
         put(s.to, 0, (Phasor){get(s.from, 0)[0], 0});
 }
 
-static bool from_odd_real(Signal in, Signal out, int64_t n, int64_t divisor) {
-    Signal samples = new_signal(in, 2 * n);
-    if (!samples.data)
+static void mirror_first_half(Sweep s, int64_t first, int64_t end) {
+    for (int64_t k = first; k < end; k++)
+        put(s.to, k, k <= s.n / 2 ? get(s.from, k) : ts_phasor_conj(get(s.from, s.n - k)));
+    if (first == 0)
+        put(s.to, 0, (Phasor){get(s.from, 0)[0], 0});
+}
+
+static void keep_real_parts(Sweep s, int64_t first, int64_t end) {
+    for (int64_t k = first; k < end; k++) {
+        if (s.to.is_single)
+            ((float *)s.to.data)[k] = (float)get(s.from, k)[0];
+        else
+            ((double *)s.to.data)[k] = get(s.from, k)[0];
+    }
+}
+
+static bool transform_odd_real(Signal in, Signal out, int64_t n, int direction, int64_t divisor) {
+    Signal whole = new_signal(in, 2 * n);
+    if (!whole.data)
         return false;
-    Signal spectrum = {samples.data + n * element_bytes(in), in.is_single};
+    Signal transform = {whole.data + n * element_bytes(in), in.is_single};
     Sweep s = {.n = n};
-    bool ok = run_sweep(s, make_complex, in, samples, n) && transform_complex(samples, spectrum, n, -1, divisor);
-    ok = ok && run_sweep(s, keep_first_half, spectrum, out, n / 2 + 1);
-    ts_free(samples.data);
+    bool ok = run_sweep(s, direction < 0 ? make_complex : mirror_first_half, in, whole, n);
+    ok = ok && transform_complex(whole, transform, n, direction, divisor);
+    if (direction < 0)
+        ok = ok && run_sweep(s, keep_first_half, transform, out, n / 2 + 1);
+    else
+        ok = ok && run_sweep(s, keep_real_parts, transform, out, n);
+    ts_free(whole.data);
     return ok;
 }
 
 bool ts_long_fft(DType real, const FftAttrs *attrs, const void *in, void *out) {
     int64_t n = attrs->n;
     int64_t divisor = attrs->divisor;
-    assert(n >= TS_LONG_FFT && (attrs->kind != FFT_TO_REAL || n % 2 == 0));
+    assert(n >= 8);
     if (n > INT32_MAX) // The square of a position must fit.
         return ts_fail("a length of %" PRId64 " is too large for a Fourier transform", n);
     Signal from = {(char *)in, real == TS_F32};
@@ -315,7 +337,8 @@ bool ts_long_fft(DType real, const FftAttrs *attrs, const void *in, void *out) {
     switch (attrs->kind) {
     case FFT_FORWARD: return transform_complex(from, to, n, -1, divisor);
     case FFT_BACKWARD: return transform_complex(from, to, n, 1, divisor);
-    case FFT_TO_REAL: return to_even_real(from, to, n, divisor);
-    default: return n % 2 == 0 ? from_even_real(from, to, n, divisor) : from_odd_real(from, to, n, divisor);
+    case FFT_TO_REAL:
+        return n % 2 == 0 ? to_even_real(from, to, n, divisor) : transform_odd_real(from, to, n, 1, divisor);
+    default: return n % 2 == 0 ? from_even_real(from, to, n, divisor) : transform_odd_real(from, to, n, -1, divisor);
     }
 }

@@ -8,7 +8,7 @@
 // The least length that gains by it.
 enum { TS_LONG_FFT = 1 << 18 };
 
-// The arrays are apart. The length of an FFT_TO_REAL is even.
+// The arrays are apart. The length is at least 8.
 bool ts_long_fft(DType real, const FftAttrs *attrs, const void *in, void *out);
 
 #endif
