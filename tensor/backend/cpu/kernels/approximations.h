@@ -1,4 +1,4 @@
-// The constants of the f32 functions that are written twice: as loops in isa/vector_math.h, which explains them, and as
+// The constants of the f32 functions that are written twice: as loops in isa/math/, which explains them, and as
 // native code in native/elementary.c.
 #ifndef TENSOR_BACKEND_CPU_KERNELS_APPROXIMATIONS_H
 #define TENSOR_BACKEND_CPU_KERNELS_APPROXIMATIONS_H
@@ -8,8 +8,8 @@
 // log(2) in two parts, the first so short that its product with any exponent is exact.
 #define LN2_HIGH 0.693359375F
 #define LN2_LOW (-2.12194440e-4F)
-// exp is 0 from the first down, and infinite from the second up.
-#define F32_EXP_MIN_ARGUMENT (-104.0F)
+// exp is 0 from the first down, even times its argument, and infinite from the second up.
+#define F32_EXP_MIN_ARGUMENT (-110.0F)
 #define F32_EXP_MAX_ARGUMENT 89.0F
 
 // tanh(x) rounds to 1 from where 2x is this.

@@ -75,8 +75,8 @@ static double cot_pi_derivative(double x, int n) {
         }
     }
     double c = cot_pi(x);
-    double sum = 0;
-    for (int k = n + 1; k >= 0; k--)
+    double sum = terms[n + 1];
+    for (int k = n; k >= 0; k--)
         sum = sum * c + terms[k];
     return sum;
 }

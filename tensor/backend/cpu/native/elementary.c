@@ -140,24 +140,40 @@ static Value scale_up(NativeText *text, Value x, Value rounded, bool positive) {
     return binary(text, IR_MUL, x, power_of_two(text, binary(text, IR_SUB, field, half)));
 }
 
+static Value exp_fraction(NativeText *text, Value x, Value rounded) {
+    Value n = with_number(text, IR_SUB, rounded, F32_ROUNDER);
+    Value r = add_multiple(text, add_multiple(text, x, n, -LN2_HIGH), n, -LN2_LOW);
+    Value one = number(text, x, 1);
+    return multiply_add(text, multiply_add(text, exp_curve(text, r), r, one), r, one);
+}
+
 // `positive` says whether x may be above 0.
 static Value exponential(NativeText *text, Value x, bool positive) {
     x = at_least(text, x, F32_EXP_MIN_ARGUMENT);
     if (positive)
         x = at_most(text, x, F32_EXP_MAX_ARGUMENT);
     Value rounded = rounded_exponent(text, x);
-    Value n = with_number(text, IR_SUB, rounded, F32_ROUNDER);
-    Value r = add_multiple(text, add_multiple(text, x, n, -LN2_HIGH), n, -LN2_LOW);
-    Value one = number(text, x, 1);
-    Value exp_r = multiply_add(text, multiply_add(text, exp_curve(text, r), r, one), r, one);
-    return scale_up(text, exp_r, rounded, positive);
+    return scale_up(text, exp_fraction(text, x, rounded), rounded, positive);
 }
 
-// weight * sigmoid(x)
-static Value gate(NativeText *text, Value weight, Value x) {
-    Value decay = exponential(text, unary(text, IR_NEG, unary(text, IR_ABS, x)), false);
+static Value minus_magnitude(NativeText *text, Value x) {
+    return unary(text, IR_NEG, unary(text, IR_ABS, x));
+}
+
+static Value sigmoid(NativeText *text, Value x) {
+    Value decay = exponential(text, minus_magnitude(text, x), false);
     Value is_negative = with_number(text, IR_LESS, x, 0);
-    Value numerator = choose(text, is_negative, binary(text, IR_MUL, weight, decay), weight);
+    Value numerator = choose(text, is_negative, decay, number(text, x, 1));
+    return binary(text, IR_DIV, numerator, with_number(text, IR_ADD, decay, 1));
+}
+
+static Value silu(NativeText *text, Value x) {
+    Value exponent = at_least(text, minus_magnitude(text, x), F32_EXP_MIN_ARGUMENT);
+    Value rounded = rounded_exponent(text, exponent);
+    Value fraction = exp_fraction(text, exponent, rounded);
+    Value tail = scale_up(text, binary(text, IR_MUL, exponent, fraction), rounded, false);
+    Value numerator = choose(text, with_number(text, IR_LESS, x, 0), tail, x);
+    Value decay = scale_up(text, fraction, rounded, false);
     return binary(text, IR_DIV, numerator, with_number(text, IR_ADD, decay, 1));
 }
 
@@ -205,7 +221,7 @@ NativeValue ts_emit_elementary(NativeText *text, IrOpcode opcode, NativeValue x)
     case IR_EXP: return exponential(text, x, true);
     case IR_LOG: return logarithm(text, x);
     case IR_TANH: return hyperbolic_tangent(text, x);
-    case IR_SIGMOID: return gate(text, number(text, x, 1), x);
-    default: return gate(text, at_least(text, x, -FLT_MAX), x);
+    case IR_SIGMOID: return sigmoid(text, x);
+    default: return silu(text, x);
     }
 }

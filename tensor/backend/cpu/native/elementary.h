@@ -1,5 +1,5 @@
 // The f32 functions that networks spend their time in, spelt out so that a vector stays in its register. Each takes the
-// steps of its loop in isa/vector_math.h, and so gives the same bits.
+// steps of its loop in isa/math/, and so gives the same bits.
 #ifndef TENSOR_BACKEND_CPU_NATIVE_ELEMENTARY_H
 #define TENSOR_BACKEND_CPU_NATIVE_ELEMENTARY_H
 

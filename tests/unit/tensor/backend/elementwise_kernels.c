@@ -241,6 +241,32 @@ TEST(a_paired_loop_rounds_as_its_two_loops_do) {
 }
 END_TEST
 
+// Whole vectors of numbers of one size take the way through floats, up to the size at which that would round.
+TEST(integer_division_is_exact_at_every_size) {
+    static Run a, b, got, expected;
+    for (DType dtype = TS_I8; dtype <= TS_U64; dtype++) {
+        for (int bits = 1; bits <= 8 * ts_dtype_size(dtype); bits++) {
+            bool is_signed = ts_dtypes[dtype].kind == TS_KIND_SIGNED;
+            for (int i = 0; i < LONGEST; i++) {
+                Wide x = test_random() >> (64 - bits), y = test_random() >> (63 - test_below(bits));
+                x = (i % 2 && y > 0 ? x / y * y - test_below(2) : x) * (is_signed && test_below(2) ? -1 : 1);
+                ts_store_i64(dtype, at(&a, dtype, i), (int64_t)x);
+                ts_store_i64(dtype, at(&b, dtype, i), (int64_t)(is_signed && test_below(2) ? -y : y));
+            }
+            for (IrOpcode id = IR_FLOOR_DIV; id <= IR_MOD; id++) {
+                for (int i = 0; i < LONGEST; i++)
+                    reference(id, dtype, at(&a, dtype, i), at(&b, dtype, i), at(&expected, dtype, i));
+                for (int set = 0; ts_supported_kernels(set); set++) {
+                    ts_supported_kernels(set)->elementwise->loop[dtype][id](&got, &a, &b, NULL, LONGEST);
+                    ck_assert_msg(same_elements(&got, &expected, dtype, LONGEST), "%s: %s of %d bits in %s",
+                                  ts_supported_kernels(set)->isa, ts_opcode_name(id), bits, ts_dtype_name(dtype));
+                }
+            }
+        }
+    }
+}
+END_TEST
+
 TEST(float_division_rounds_down_as_its_remainder_says) {
     const double a[] = {1, 7, -7, 7, -1, 1, 0.5, -1e-300, 6}, b[] = {0.1, 2, 2, -2, INFINITY, 0, 2, 1e300, -3};
     for (int set = 0; ts_supported_kernels(set); set++) {

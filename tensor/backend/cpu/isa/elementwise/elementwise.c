@@ -4,27 +4,12 @@
 #include <complex.h>
 #undef complex
 
+#include "tensor/backend/cpu/isa/elementwise/division.h"
 #include "tensor/backend/cpu/isa/loops.h"
-#include "tensor/backend/cpu/isa/vector_math.h"
+#include "tensor/backend/cpu/isa/math/functions.h"
 #include "tensor/backend/cpu/kernels/special.h"
+#include "tensor/core/shape.h"
 #include "tensor/core/string.h"
-
-// Dividing the least integer by -1 traps, so that divisor is kept from the processor.
-static inline int64_t signed_floor_div(int64_t x, int64_t y) {
-    if (y == 0)
-        return 0;
-    if (y == -1)
-        return (int64_t)(0 - (uint64_t)x);
-    return x / y - (x % y != 0 && (x < 0) != (y < 0));
-}
-
-static inline int64_t signed_mod(int64_t x, int64_t y) {
-    if (y == 0 || y == -1)
-        return 0;
-    int64_t rest = x % y;
-    bool wrong_sign = rest != 0 && (rest < 0) != (y < 0);
-    return wrong_sign ? rest + y : rest;
-}
 
 // A negative power is a fraction, which truncates to 0, unless x is 1 or -1.
 static inline int64_t signed_pow(int64_t x, int64_t y) {
@@ -36,8 +21,9 @@ static inline int64_t signed_pow(int64_t x, int64_t y) {
 UNARY_LOOP(never_loop, uint8_t, uint8_t, false)
 UNARY_LOOP(always_loop, uint8_t, uint8_t, true)
 
-BINARY_LOOP(add_overflows_loop, int64_t, uint8_t, __builtin_add_overflow(x, y, &x))
-BINARY_LOOP(sub_overflows_loop, int64_t, uint8_t, __builtin_sub_overflow(x, y, &x))
+// The sign of the wrapped result tells. Unlike the compiler's own tests, these are vectorised.
+BINARY_LOOP(add_overflows_loop, uint64_t, uint8_t, (((x + y) ^ x) & ~(x ^ y)) >> 63)
+BINARY_LOOP(sub_overflows_loop, uint64_t, uint8_t, (((x - y) ^ x) & (x ^ y)) >> 63)
 BINARY_LOOP(mul_overflows_loop, int64_t, uint8_t, __builtin_mul_overflow(x, y, &x))
 BINARY_LOOP(pow_overflows_loop, int64_t, uint8_t, ts_scalar_pow_overflows(x, y))
 
@@ -50,21 +36,43 @@ LOOP_FUNCTION(bits128_where_loop) {
 }
 
 #define INTEGER_BITS 8
-#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+#include "tensor/backend/cpu/isa/elementwise/integer.inc"
 #define INTEGER_BITS 16
-#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+#include "tensor/backend/cpu/isa/elementwise/integer.inc"
 #define INTEGER_BITS 32
-#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+#include "tensor/backend/cpu/isa/elementwise/integer.inc"
 #define INTEGER_BITS 64
-#include "tensor/backend/cpu/isa/elementwise_integer.inc"
+#include "tensor/backend/cpu/isa/elementwise/integer.inc"
 
-#define REAL_BITS 32
-#include "tensor/backend/cpu/isa/elementwise_complex.inc"
-#include "tensor/backend/cpu/isa/elementwise_float.inc"
-#undef REAL_BITS
+// Runs a loop of f64 on operands of f32, a block at a time.
+static void through_f64(Loop loop, float *out, const float *a, const float *b, int64_t n) {
+    enum { BLOCK = 256 };
+    _Alignas(VECTOR_BYTES) double x[BLOCK];
+    _Alignas(VECTOR_BYTES) double y[BLOCK];
+    for (int64_t first = 0; first < n; first += BLOCK) {
+        int64_t count = ts_min(n - first, BLOCK);
+        for (int64_t i = 0; i < count; i++) {
+            x[i] = a[first + i];
+            y[i] = b[first + i];
+        }
+        loop(x, x, y, NULL, count);
+        for (int64_t i = 0; i < count; i++)
+            out[first + i] = (float)x[i];
+    }
+}
+
+#define THROUGH_F64(name, operands, loop)                      \
+    LOOP_FUNCTION(name) {                                      \
+        through_f64(loop, out, a, (operands) == 2 ? b : a, n); \
+    }
+
 #define REAL_BITS 64
-#include "tensor/backend/cpu/isa/elementwise_complex.inc"
-#include "tensor/backend/cpu/isa/elementwise_float.inc"
+#include "tensor/backend/cpu/isa/elementwise/complex.inc"
+#include "tensor/backend/cpu/isa/elementwise/float.inc"
+#undef REAL_BITS
+#define REAL_BITS 32
+#include "tensor/backend/cpu/isa/elementwise/complex.inc"
+#include "tensor/backend/cpu/isa/elementwise/float.inc"
 #undef REAL_BITS
 
 UNARY_LOOP(bool_not_loop, uint8_t, uint8_t, x ^ 1)

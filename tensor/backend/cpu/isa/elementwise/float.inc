@@ -1,20 +1,6 @@
 // The element-wise loops of one float type.
 
 #define L(name) V(name##_loop)
-#define PRECISE(name) SLEEF(name, REAL_BITS, u10)
-
-// From this magnitude up every number is whole, so adding it rounds.
-#define WHOLE BY_WIDTH(0x1p23F, 0x1p52)
-
-ALWAYS_INLINE Vec V(round)(Vec x) {
-    Vec a = V(abs)(x);
-    return V(select)(a < WHOLE, V(copy_sign)(a + WHOLE - WHOLE, x), x);
-}
-
-ALWAYS_INLINE Vec V(floor)(Vec x) {
-    Vec nearest = V(round)(x);
-    return V(select)(nearest > x, nearest - 1, nearest);
-}
 
 // The quotient rounded down, or its remainder. A fused multiply-add gives the remainder without an error of its own,
 // and its sign tells whether the division rounded up to a whole number. The C library takes the lanes that this cannot.
@@ -37,46 +23,37 @@ ALWAYS_INLINE Vec V(divide_down)(Vec x, Vec y, int64_t count, bool remainder) {
     return result;
 }
 
-// SLEEF's sinh and cosh overflow where exp does, a little before they should. There both are exp(|x|) / 2.
-ALWAYS_INLINE Vec V(mend_hyperbolic)(Vec y, Vec x) {
-    Mask large = (Mask)(V(abs)(x) > BY_WIDTH(80, 700));
-    if (!V(any)(large))
-        return y;
-    Vec root = PRECISE(exp)(V(abs)(x) / 2);
-    return V(select)(large, root / 2 * root, y);
-}
-
-// SLEEF's log1p overflows on the largest numbers.
-ALWAYS_INLINE Vec V(log1p)(Vec x) {
-    Vec y = PRECISE(log1p)(x);
-    if (!V(any)(x > 0x1p100F))
-        return y;
-    return V(select)(x > 0x1p100F, V(log)(x), y);
-}
-
-// SLEEF reduces all the angles of a vector by the method that the largest needs, and the methods round differently.
-// Taking each range by itself keeps a result from depending on its neighbours.
-#define SMALL_ANGLE BY_WIDTH(125, 15)
-static __attribute__((noinline)) Vec V(by_ranges)(Vec (*function)(Vec), Vec x) {
-    static const Real starts[] = {0, SMALL_ANGLE, BY_WIDTH(INFINITY, 1e14), INFINITY};
-    Vec y = x * 0; // NaN where x is in no range
-    for (int k = 0; k < 3; k++) {
-        Mask inside = (Mask)(V(abs)(x) >= starts[k]) & (Mask)(V(abs)(x) < starts[k + 1]);
-        if (V(any)(inside))
-            y = V(select)(inside, function(V(select)(inside, x, V(splat)(starts[k]))), y);
+// The loop of a function that takes many steps, from an expression in x and y. The last vector shares its code with the
+// others. Its spare lanes repeat an element, since zeros might not be ordinary arguments.
+#define FUNCTION_LOOP(name, expression)                         \
+    LOOP_FUNCTION(L(name)) {                                    \
+        for (int64_t i = 0; i < n; i += LANES) {                \
+            Vec x = V(load_up_to)((const Real *)a + i, n - i);  \
+            V(store_up_to)((Real *)out + i, expression, n - i); \
+        }                                                       \
     }
-    return y;
+
+#define BINARY_FUNCTION_LOOP(name, expression)                  \
+    LOOP_FUNCTION(L(name)) {                                    \
+        for (int64_t i = 0; i < n; i += LANES) {                \
+            Vec x = V(load_up_to)((const Real *)a + i, n - i);  \
+            Vec y = V(load_up_to)((const Real *)b + i, n - i);  \
+            V(store_up_to)((Real *)out + i, expression, n - i); \
+        }                                                       \
+    }
+
+ALWAYS_INLINE Vec V(load_up_to)(const Real *from, int64_t count) {
+    if (__builtin_expect(count >= LANES, true))
+        return V(load)(from);
+    return V(load_padded)(from, count, from[0]);
 }
 
-#define PERIODIC_LOOP(name)      \
-    static Vec V(name)(Vec x) {  \
-        return PRECISE(name)(x); \
-    }                            \
-    UNARY_VECTOR_LOOP(L(name), V(any)(~(Mask)(V(abs)(x) < SMALL_ANGLE)) ? V(by_ranges)(V(name), x) : V(name)(x))
-
-PERIODIC_LOOP(sin)
-PERIODIC_LOOP(cos)
-PERIODIC_LOOP(tan)
+ALWAYS_INLINE void V(store_up_to)(Real *to, Vec v, int64_t count) {
+    if (__builtin_expect(count >= LANES, true))
+        V(store)(to, v);
+    else
+        V(store_first)(to, v, count);
+}
 
 UNARY_VECTOR_LOOP(L(copy), x)
 UNARY_LOOP(L(zero), Real, Real, 0)
@@ -87,29 +64,36 @@ UNARY_VECTOR_LOOP(L(square), (x * x))
 UNARY_VECTOR_LOOP(L(sqrt), V(sqrt)(x))
 UNARY_VECTOR_LOOP(L(rsqrt), 1 / V(sqrt)(x))
 UNARY_VECTOR_LOOP(L(half_power), V(select)(x == -INFINITY, -x, V(abs)(V(sqrt)(x))))
-UNARY_VECTOR_LOOP(L(exp), V(exp)(x))
-UNARY_VECTOR_LOOP(L(expm1), PRECISE(expm1)(x))
-UNARY_VECTOR_LOOP(L(log), V(log)(x))
-UNARY_VECTOR_LOOP(L(log1p), V(log1p)(x))
-UNARY_VECTOR_LOOP(L(log2), PRECISE(log2)(x))
-UNARY_VECTOR_LOOP(L(log10), PRECISE(log10)(x))
-UNARY_VECTOR_LOOP(L(asin), PRECISE(asin)(x))
-UNARY_VECTOR_LOOP(L(acos), PRECISE(acos)(x))
-UNARY_VECTOR_LOOP(L(atan), PRECISE(atan)(x))
-UNARY_VECTOR_LOOP(L(sinh), V(copy_sign)(V(mend_hyperbolic)(PRECISE(sinh)(x), x), x))
-UNARY_VECTOR_LOOP(L(cosh), V(mend_hyperbolic)(PRECISE(cosh)(x), x))
-UNARY_VECTOR_LOOP(L(tanh), V(tanh)(x))
-UNARY_VECTOR_LOOP(L(erf), V(erf)(x))
-UNARY_VECTOR_LOOP(L(normal_cdf), V(normal_cdf)(x))
 UNARY_VECTOR_LOOP(L(floor), V(floor)(x))
 UNARY_VECTOR_LOOP(L(ceil), -V(floor)(-x))
 UNARY_VECTOR_LOOP(L(round), V(round)(x))
 UNARY_VECTOR_LOOP(L(relu), V(select)(x <= 0, V(splat)(0), x))
-UNARY_VECTOR_LOOP(L(sigmoid), V(sigmoid)(x))
-UNARY_VECTOR_LOOP(L(silu), V(silu)(x))
-UNARY_VECTOR_LOOP(L(softplus), V(softplus)(x))
-UNARY_VECTOR_LOOP(L(gelu), V(gelu)(x))
-UNARY_VECTOR_LOOP(L(gelu_tanh), V(gelu_tanh)(x))
+
+FUNCTION_LOOP(exp, V(exp)(x))
+FUNCTION_LOOP(expm1, V(expm1)(x))
+FUNCTION_LOOP(log, V(log)(x))
+FUNCTION_LOOP(log1p, V(log1p)(x))
+FUNCTION_LOOP(log2, V(log2)(x))
+FUNCTION_LOOP(log10, V(log10)(x))
+FUNCTION_LOOP(sin, V(sin)(x))
+FUNCTION_LOOP(cos, V(cos)(x))
+FUNCTION_LOOP(tan, V(tan)(x))
+FUNCTION_LOOP(asin, V(asin)(x))
+FUNCTION_LOOP(acos, V(acos)(x))
+FUNCTION_LOOP(atan, VECTOR_HAS_FMA ? V(atan2)(x, V(splat)(1)) : SLEEF(atan)(x))
+FUNCTION_LOOP(sinh, V(sinh)(x))
+FUNCTION_LOOP(cosh, V(cosh)(x))
+FUNCTION_LOOP(tanh, V(tanh)(x))
+FUNCTION_LOOP(erf, V(erf)(x))
+FUNCTION_LOOP(erfinv, V(erfinv)(x))
+FUNCTION_LOOP(normal_cdf, V(normal_cdf)(x))
+FUNCTION_LOOP(sigmoid, V(sigmoid)(x))
+FUNCTION_LOOP(silu, V(silu)(x))
+FUNCTION_LOOP(softplus, V(softplus)(x))
+FUNCTION_LOOP(gelu, V(gelu)(x))
+FUNCTION_LOOP(gelu_tanh, V(gelu_tanh)(x))
+BINARY_FUNCTION_LOOP(pow, V(pow)(x, y))
+BINARY_FUNCTION_LOOP(atan2, V(atan2)(x, y))
 
 BINARY_VECTOR_LOOP(L(add), x + y)
 BINARY_VECTOR_LOOP(L(sub), x - y)
@@ -117,10 +101,8 @@ BINARY_VECTOR_LOOP(L(mul), (x * y))
 BINARY_VECTOR_LOOP(L(div), x / y)
 BINARY_VECTOR_LOOP(L(floor_div), V(divide_down)(x, y, count, false))
 BINARY_VECTOR_LOOP(L(mod), V(divide_down)(x, y, count, true))
-BINARY_VECTOR_LOOP(L(pow), PRECISE(pow)(x, y))
 BINARY_VECTOR_LOOP(L(maximum), V(select)(x == x, V(max)(x, y), x))
 BINARY_VECTOR_LOOP(L(minimum), V(select)(x == x, V(min)(x, y), x))
-BINARY_VECTOR_LOOP(L(atan2), PRECISE(atan2)(x, y))
 BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
 BINARY_VECTOR_LOOP(L(unscale), V(select)(x == 0, V(splat)(0), x / y))
 BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))
@@ -144,14 +126,17 @@ PAIRED_LOOPS(add, x + y)
 PAIRED_LOOPS(sub, x - y)
 PAIRED_LOOPS(mul, (x * y))
 
-#if REAL_BITS == 32
-UNARY_VECTOR_LOOP(L(erfinv), f32_erfinv(x))
+#if REAL_BITS == 64
+FUNCTION_LOOP(lgamma, f64_lgamma(x))
+FUNCTION_LOOP(coarse_lgamma, f64_coarse_lgamma(x))
+FUNCTION_LOOP(digamma, f64_digamma(x))
+BINARY_FUNCTION_LOOP(polygamma, f64_polygamma(x, y))
 #else
-UNARY_LOOP(L(erfinv), Real, Real, ts_scalar_erfinv(x))
+THROUGH_F64(L(lgamma), 1, f64_coarse_lgamma_loop)
+THROUGH_F64(L(digamma), 1, f64_digamma_loop)
+THROUGH_F64(L(polygamma), 2, f64_polygamma_loop)
 #endif
-UNARY_LOOP(L(lgamma), Real, Real, lgamma_r(x, &(int){0}))
-UNARY_LOOP(L(digamma), Real, Real, ts_scalar_digamma(x))
-BINARY_LOOP(L(polygamma), Real, Real, ts_scalar_polygamma(x, y))
+
 BINARY_LOOP(L(complex), Real, Real _Complex, __builtin_complex(x, y))
 
 UNARY_LOOP(L(is_nan), Real, uint8_t, x != x)
@@ -228,8 +213,6 @@ static const Loop V(loops)[IR_OPCODE_COUNT] = {
 };
 
 #undef L
-#undef PRECISE
-#undef WHOLE
-#undef SMALL_ANGLE
-#undef PERIODIC_LOOP
+#undef FUNCTION_LOOP
+#undef BINARY_FUNCTION_LOOP
 #undef PAIRED_LOOPS

@@ -21,20 +21,18 @@ BINARY_LOOP(BOTH(equal), Unsigned, uint8_t, x == y)
 BINARY_LOOP(BOTH(not_equal), Unsigned, uint8_t, x != y)
 
 LOOP_FUNCTION(BOTH(where)) {
-    typedef Unsigned Bits __attribute__((may_alias));
+    typedef Unsigned Element __attribute__((may_alias));
     INDEPENDENT
     for (int64_t i = 0; i < n; i++) {
-        Unsigned x = ((const Bits *)b)[i];
-        Unsigned y = ((const Bits *)c)[i];
-        ((Bits *)out)[i] = ((const uint8_t *)a)[i] ? x : y;
+        Unsigned x = ((const Element *)b)[i];
+        Unsigned y = ((const Element *)c)[i];
+        ((Element *)out)[i] = ((const uint8_t *)a)[i] ? x : y;
     }
 }
 
 UNARY_LOOP(SIGNED(abs), Signed, Unsigned, x < 0 ? -(Unsigned)x : (Unsigned)x)
 UNARY_LOOP(SIGNED(sign), Signed, Signed, (x > 0) - (x < 0))
 UNARY_LOOP(SIGNED(relu), Signed, Signed, x > 0 ? x : 0)
-BINARY_LOOP(SIGNED(floor_div), Signed, Signed, signed_floor_div(x, y))
-BINARY_LOOP(SIGNED(mod), Signed, Signed, signed_mod(x, y))
 BINARY_LOOP(SIGNED(pow), Signed, Signed, signed_pow(x, y))
 BINARY_LOOP(SIGNED(maximum), Signed, Signed, x > y ? x : y)
 BINARY_LOOP(SIGNED(minimum), Signed, Signed, x < y ? x : y)
@@ -43,14 +41,33 @@ BINARY_LOOP(SIGNED(less), Signed, uint8_t, x < y)
 BINARY_LOOP(SIGNED(less_equal), Signed, uint8_t, x <= y)
 
 UNARY_LOOP(UNSIGNED(sign), Unsigned, Unsigned, x > 0)
-BINARY_LOOP(UNSIGNED(floor_div), Unsigned, Unsigned, y ? x / y : 0)
-BINARY_LOOP(UNSIGNED(mod), Unsigned, Unsigned, y ? x % y : 0)
 BINARY_LOOP(UNSIGNED(pow), Unsigned, Unsigned, ts_scalar_wrapping_pow(x, y))
 BINARY_LOOP(UNSIGNED(maximum), Unsigned, Unsigned, x > y ? x : y)
 BINARY_LOOP(UNSIGNED(minimum), Unsigned, Unsigned, x < y ? x : y)
 BINARY_LOOP(UNSIGNED(relu_grad), Unsigned, Unsigned, y > 0 ? x : 0)
 BINARY_LOOP(UNSIGNED(less), Unsigned, uint8_t, x < y)
 BINARY_LOOP(UNSIGNED(less_equal), Unsigned, uint8_t, x <= y)
+
+#if INTEGER_BITS == 64
+#define DIVISION_LOOPS(name, remainder)              \
+    LOOP_FUNCTION(SIGNED(name)) {                    \
+        divide_wide(out, a, b, n, true, remainder);  \
+    }                                                \
+    LOOP_FUNCTION(UNSIGNED(name)) {                  \
+        divide_wide(out, a, b, n, false, remainder); \
+    }
+#elif INTEGER_BITS == 32
+#define DIVISION_LOOPS(name, remainder)                                    \
+    BINARY_LOOP(SIGNED(name), Signed, Signed, divide_i32(x, y, remainder)) \
+    BINARY_LOOP(UNSIGNED(name), Unsigned, Unsigned, divide_u32(x, y, remainder))
+#else
+#define DIVISION_LOOPS(name, remainder)                                      \
+    BINARY_LOOP(SIGNED(name), Signed, Signed, divide_short(x, y, remainder)) \
+    BINARY_LOOP(UNSIGNED(name), Unsigned, Unsigned, divide_short(x, y, remainder))
+#endif
+
+DIVISION_LOOPS(floor_div, false)
+DIVISION_LOOPS(mod, true)
 
 // OWN is SIGNED or UNSIGNED.
 #define SHARED_ENTRIES(OWN)                                                                                         \
@@ -87,4 +104,5 @@ static const Loop REAL_PASTE(u, INTEGER_BITS, _loops)[IR_OPCODE_COUNT] = {
 #undef SIGNED
 #undef UNSIGNED
 #undef INTEGER_BITS
+#undef DIVISION_LOOPS
 #undef SHARED_ENTRIES
