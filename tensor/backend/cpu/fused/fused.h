@@ -27,7 +27,7 @@ enum { NOT_IN_MEMORY = -1 };
 typedef struct {
     Loop loop;
     int16_t address; // its position among a run's addresses, or NOT_IN_MEMORY for a step that is not stored
-    uint8_t opcode;  // IR_NONE once it does two steps
+    uint8_t opcode;  // IR_NONE once it does several steps
     uint8_t kind, dtype, bytes;
     uint8_t slot; // its block of scratch memory
     uint8_t layout;

@@ -83,12 +83,43 @@ static void count_uses(const Executable *code, int *uses) {
     }
 }
 
+// The 16-bit value that a step widens to f32, if it has that dtype. Otherwise -1.
+static int widened_from(const Executable *code, int step, DType half) {
+    const FusedValue *cast = &code->values[step];
+    if (cast->opcode != IR_CAST || code->values[cast->in[0]].dtype != half)
+        return -1;
+    return cast->in[0];
+}
+
+// Makes one step of a cast to 16 bits, the arithmetic before it, and the casts of its operands, if there is a loop for
+// them.
+static void merge_casts(Executable *code, FusedValue *cast, int *uses) {
+    FusedValue *step = &code->values[cast->in[0]];
+    if (step->kind != FUSED_STEP || step->dtype != TS_F32 || step->opcode == IR_WHERE || uses[cast->in[0]] > 1)
+        return;
+    Loop loop = ts_kernels->elementwise->loop[cast->dtype][step->opcode];
+    int left = widened_from(code, step->in[0], cast->dtype);
+    int right = widened_from(code, step->in[1], cast->dtype);
+    if (!loop || left < 0 || right < 0)
+        return;
+    for (int k = 0; k < ts_opcode_operands(step->opcode); k++)
+        if (--uses[step->in[k]] == 0)
+            code->values[step->in[k]].kind = FUSED_MERGED;
+    step->kind = FUSED_MERGED;
+    cast->in[0] = cast->in[2] = (uint8_t)left;
+    cast->in[1] = (uint8_t)right;
+    cast->loop = loop;
+    cast->opcode = IR_NONE;
+}
+
 // Simple arithmetic costs what its loads and stores do, so two steps in one loop save nearly a third.
 static void pair_steps(Executable *code) {
     int uses[IR_MAX_VALUES];
     count_uses(code, uses);
     for (int i = 0; i < code->count; i++) {
         FusedValue *value = &code->values[i];
+        if (value->opcode == IR_CAST && ts_is_half(value->dtype))
+            merge_casts(code, value, uses);
         int sides = ts_opcode_operands(value->opcode);
         for (int side = 0; side < sides && side < 2; side++)
             if (uses[value->in[side]] == 1 && merge_steps(code, value, side))

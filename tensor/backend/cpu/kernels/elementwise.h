@@ -14,7 +14,7 @@ typedef enum { THEN_ADD, THEN_SUB, THEN_MUL, THEN_SUB_FROM, THEN_SQUARE, THEN_CO
 
 typedef struct ElementwiseKernels {
     // By the dtype of the last operand and the IrOpcode; NULL where it has no meaning. f16 and bf16 are computed
-    // through f32.
+    // through f32, and have loops that take in the casts only for simple arithmetic.
     const Loop *loop[TS_DTYPE_COUNT];
 
     // For f32 and f64: a + b, a - b or a * b, and then a second operation. Each is rounded, as in loops of their own.

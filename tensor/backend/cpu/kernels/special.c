@@ -128,14 +128,6 @@ double ts_scalar_floor_div(double a, double b) {
     return quotient;
 }
 
-uint64_t ts_scalar_wrapping_pow(uint64_t base, uint64_t exponent) {
-    uint64_t power = 1;
-    for (; exponent; exponent >>= 1, base *= base)
-        if (exponent & 1)
-            power *= base;
-    return power;
-}
-
 bool ts_scalar_pow_overflows(int64_t base, int64_t exponent) {
     if (base >= -1 && base <= 1)
         return false;

@@ -15,8 +15,6 @@ double ts_scalar_polygamma(double x, double order);
 double ts_scalar_floor_div(double a, double b);
 double ts_scalar_mod(double a, double b);
 
-// The low 64 bits of a power.
-uint64_t ts_scalar_wrapping_pow(uint64_t base, uint64_t exponent);
 bool ts_scalar_pow_overflows(int64_t base, int64_t exponent);
 
 double _Complex ts_scalar_csign(double _Complex z);

@@ -314,6 +314,86 @@ TEST(complex_loops_give_known_values) {
 }
 END_TEST
 
+static long double complex sign_of(long double complex z) {
+    return z == 0 ? 0 : z / cabsl(z);
+}
+
+static long double complex length_of(long double complex z) {
+    return cabsl(z);
+}
+
+// The complex numbers have parts of many sizes, among them zeros, and some lie next to the unit circle.
+static void fill_complex(Run *run, DType dtype) {
+    for (int i = 0; i < LONGEST; i++) {
+        double parts[2];
+        for (int k = 0; k < 2; k++)
+            parts[k] =
+                test_below(8) ? test_uniform(-4, 4) * exp2(test_uniform(-30, 4) * (i % 2)) : test_uniform(-1, 1) * 0;
+        double length = i % 5 == 0 && parts[0] != 0 ? hypot(parts[0], parts[1]) * (1 + 1e-9) : 1;
+        for (int k = 0; k < 2; k++)
+            ts_store_f64(ts_real_dtype(dtype), at(run, ts_real_dtype(dtype), 2 * i + k), parts[k] / length);
+    }
+}
+
+static long double complex load_complex(Run *run, DType dtype, int i) {
+    DType part = ts_real_dtype(dtype);
+    if (part == dtype)
+        return ts_load_f64(part, at(run, part, i));
+    return __builtin_complex(ts_load_f64(part, at(run, part, 2 * i)), ts_load_f64(part, at(run, part, 2 * i + 1)));
+}
+
+static bool is_near(long double got, long double exact, DType dtype) {
+    long double slack = dtype == TS_C64 ? 0x1p-23 * fabsl(exact) + 1e-44 : 0x1p-50 * fabsl(exact);
+    return (got == exact || fabsl(got - exact) <= slack) && !signbit(got) == !signbit(exact);
+}
+
+TEST(each_part_of_a_complex_function_is_accurate) {
+    static const struct {
+        IrOpcode id;
+        long double complex (*exact)(long double complex);
+    } functions[] = {{IR_ABS, length_of}, {IR_SIGN, sign_of}, {IR_SQRT, csqrtl}, {IR_EXP, cexpl},
+                     {IR_LOG, clogl},     {IR_SIN, csinl},    {IR_COS, ccosl},   {IR_TAN, ctanl},
+                     {IR_SINH, csinhl},   {IR_COSH, ccoshl},  {IR_TANH, ctanhl}};
+    static Run z, got;
+    for (DType dtype = TS_C64; dtype <= TS_C128; dtype++) {
+        for (size_t k = 0; k < sizeof functions / sizeof *functions; k++) {
+            IrOpcode id = functions[k].id;
+            fill_complex(&z, dtype);
+            for (int set = 0; ts_supported_kernels(set); set++) {
+                ts_supported_kernels(set)->elementwise->loop[dtype][id](&got, &z, NULL, NULL, LONGEST);
+                for (int i = 0; i < LONGEST; i++) {
+                    long double complex x = load_complex(&z, dtype, i), exact = functions[k].exact(x);
+                    long double complex y = load_complex(&got, result_dtype(id, dtype), i);
+                    if (!is_near(creall(y), creall(exact), dtype) || !is_near(cimagl(y), cimagl(exact), dtype))
+                        ck_abort_msg("%s: %s(%.17Lg, %.17Lg) is (%.17Lg, %.17Lg)", ts_supported_kernels(set)->isa,
+                                     ts_opcode_name(id), creall(x), cimagl(x), creall(y), cimagl(y));
+                }
+            }
+        }
+    }
+}
+END_TEST
+
+TEST(complex_division_is_accurate_and_divides_each_part_by_a_real) {
+    static Run z, w, got;
+    fill_complex(&z, TS_C128);
+    fill_complex(&w, TS_C128);
+    for (int set = 0; ts_supported_kernels(set); set++) {
+        ts_supported_kernels(set)->elementwise->loop[TS_C128][IR_DIV](&got, &z, &w, NULL, LONGEST);
+        for (int i = 0; i < LONGEST; i++) {
+            double complex x = load_complex(&z, TS_C128, i), y = load_complex(&w, TS_C128, i);
+            long double complex quotient = load_complex(&got, TS_C128, i), exact = (long double complex)x / y;
+            if (y == 0)
+                ck_assert(!isfinite(creall(quotient)));
+            else if (cimag(y) == 0)
+                ck_assert(quotient == x / creal(y));
+            else
+                ck_assert(cabsl(quotient - exact) <= 0x1p-51 * cabsl(exact));
+        }
+    }
+}
+END_TEST
+
 static void cast_reference(DType from, const char *element, DType to, char *out) {
     DType part = ts_real_dtype(from);
     double real = ts_load_f64(part, element),

@@ -1,4 +1,5 @@
 // Conversions between the numeric dtypes.
+#include "tensor/backend/cpu/isa/elementwise/halves.h"
 #include "tensor/backend/cpu/isa/gather.h"
 #include "tensor/backend/cpu/isa/loops.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
@@ -90,10 +91,8 @@ static __attribute__((noinline)) void convert_twice(char *out, size_t out_bytes,
 LOOP_FUNCTION(f16_to_f32) {
     const uint16_t *x = a;
     int64_t i = 0;
-#ifdef __F16C__
-    for (; i + 8 <= n; i += 8)
-        _mm256_storeu_ps((float *)out + i, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(x + i))));
-#endif
+    for (; i + F32_LANES <= n; i += F32_LANES)
+        f32_store((float *)out + i, f16_load_widened(x + i));
     for (; i < n; i++)
         ((float *)out)[i] = ts_f16_to_f32(x[i]);
 }
@@ -101,17 +100,45 @@ LOOP_FUNCTION(f16_to_f32) {
 LOOP_FUNCTION(f32_to_f16) {
     const float *x = a;
     int64_t i = 0;
-#ifdef __F16C__
-    for (; i + 8 <= n; i += 8)
-        _mm_storeu_si128((__m128i *)((uint16_t *)out + i),
-                         _mm256_cvtps_ph(_mm256_loadu_ps(x + i), _MM_FROUND_TO_NEAREST_INT));
-#endif
+    for (; i + F32_LANES <= n; i += F32_LANES)
+        f16_store_narrowed((uint16_t *)out + i, f32_load(x + i));
     for (; i < n; i++)
         ((uint16_t *)out)[i] = ts_f32_to_f16(x[i]);
 }
 
+// As ts_f32_to_bf16, in the lower half of each lane.
+ALWAYS_INLINE VecU32 nearest_bf16(VecF32 x) {
+    return (VecU32)f32_select(f32_nans(x), (VecF32)((VecU32)x | 0x400000), (VecF32)bf16_rounded(x)) >> 16;
+}
+
+// The lanes must be below 2^16. The instructions that pack them alternate between the vectors every eight bytes.
+ALWAYS_INLINE void store_lower_halves(uint16_t *to, VecU32 first, VecU32 second) {
+#if VECTOR_BYTES == 64
+    __m512i packed = _mm512_packus_epi32((__m512i)first, (__m512i)second);
+    _mm512_storeu_si512(to, _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed));
+#elif VECTOR_BYTES == 32
+    __m256i packed = _mm256_packus_epi32((__m256i)first, (__m256i)second);
+    _mm256_storeu_si256((__m256i *)to, _mm256_permute4x64_epi64(packed, 0xd8));
+#else
+    for (int lane = 0; lane < F32_LANES; lane++) {
+        to[lane] = (uint16_t)first[lane];
+        to[F32_LANES + lane] = (uint16_t)second[lane];
+    }
+#endif
+}
+
+// The compiler would narrow each step of the rounding by itself, which takes twice as long.
+LOOP_FUNCTION(f32_to_bf16) {
+    const float *x = a;
+    int64_t i = 0;
+    for (; i + HALF_LANES <= n; i += HALF_LANES)
+        store_lower_halves((uint16_t *)out + i, nearest_bf16(f32_load(x + i)),
+                           nearest_bf16(f32_load(x + i + F32_LANES)));
+    for (; i < n; i++)
+        ((uint16_t *)out)[i] = ts_f32_to_bf16(x[i]);
+}
+
 UNARY_LOOP(bf16_to_f32, uint16_t, float, ts_bf16_to_f32(x))
-UNARY_LOOP(f32_to_bf16, float, uint16_t, ts_f32_to_bf16(x))
 UNARY_LOOP(f64_to_odd_f32, double, float, ts_f64_to_f32_odd(x))
 TWO_STEPS(f64_to_f16, double, uint16_t, f64_to_odd_f32, f32_to_f16)
 TWO_STEPS(f64_to_bf16, double, uint16_t, f64_to_odd_f32, f32_to_bf16)

@@ -28,35 +28,93 @@ LOOP_FUNCTION(L(scale)) {
     });
 }
 
-UNARY_LOOP(L(neg), Complex, Complex, -x)
-UNARY_LOOP(L(abs), Complex, Real, cabs(x))
-UNARY_LOOP(L(sign), Complex, Complex, ts_scalar_csign(x))
-UNARY_LOOP(L(sqrt), Complex, Complex, csqrt(x))
+LOOP_FUNCTION(L(neg)) {
+    EACH_VECTOR(2 * n, STORE((Real *)out, -LOAD((const Real *)a)));
+}
+
+LOOP_FUNCTION(L(add)) {
+    EACH_VECTOR(2 * n, STORE((Real *)out, LOAD((const Real *)a) + LOAD((const Real *)b)));
+}
+
+LOOP_FUNCTION(L(sub)) {
+    EACH_VECTOR(2 * n, STORE((Real *)out, LOAD((const Real *)a) - LOAD((const Real *)b)));
+}
+
+LOOP_FUNCTION(L(conj)) {
+    Vec signs = (Vec) - (V(lane_numbers)() & 1);
+    EACH_VECTOR(2 * n, STORE((Real *)out, V(times_sign)(LOAD((const Real *)a), signs)));
+}
+
+static void V(split_parts)(PartBlock *block, const Real *z, int64_t n) {
+    int64_t last = (n - 1) / F64_LANES * F64_LANES;
+    f64_store(block->real + last, f64_splat(1));
+    f64_store(block->imaginary + last, f64_splat(1));
+    INDEPENDENT
+    for (int64_t i = 0; i < n; i++) {
+        block->real[i] = z[2 * i];
+        block->imaginary[i] = z[2 * i + 1];
+    }
+}
+
+static void V(join_parts)(Real *z, const PartBlock *block, int64_t n, int parts) {
+    if (parts == 1) {
+        for (int64_t i = 0; i < n; i++)
+            z[i] = (Real)block->real[i];
+        return;
+    }
+    INDEPENDENT
+    for (int64_t i = 0; i < n; i++) {
+        z[2 * i] = (Real)block->real[i];
+        z[2 * i + 1] = (Real)block->imaginary[i];
+    }
+}
+
+// `b` is NULL for a function of one number. `result_parts` is 1 if its result is real.
+static __attribute__((noinline)) void V(map_complex)(ComplexFunction f, Real *out, const Real *a, const Real *b,
+                                                     int64_t n, int result_parts) {
+    PartBlock z;
+    PartBlock w;
+    for (int64_t first = 0; first < n; first += COMPLEX_BLOCK) {
+        int64_t count = ts_min(n - first, COMPLEX_BLOCK);
+        V(split_parts)(&z, a + 2 * first, count);
+        if (b)
+            V(split_parts)(&w, b + 2 * first, count);
+        apply_to_parts(&f, &z, b ? &w : &z, count);
+        V(join_parts)(out + result_parts * first, &z, count, result_parts);
+    }
+}
+
+#define PARTS_LOOP(name, second, result_parts)                             \
+    LOOP_FUNCTION(L(name)) {                                               \
+        V(map_complex)(complex_##name(), out, a, second, n, result_parts); \
+    }
+
+PARTS_LOOP(abs, NULL, 1)
+PARTS_LOOP(sign, NULL, 2)
+PARTS_LOOP(sqrt, NULL, 2)
+PARTS_LOOP(exp, NULL, 2)
+PARTS_LOOP(log, NULL, 2)
+PARTS_LOOP(sin, NULL, 2)
+PARTS_LOOP(cos, NULL, 2)
+PARTS_LOOP(tan, NULL, 2)
+PARTS_LOOP(sinh, NULL, 2)
+PARTS_LOOP(cosh, NULL, 2)
+PARTS_LOOP(tanh, NULL, 2)
+PARTS_LOOP(div, b, 2)
+PARTS_LOOP(unscale, b, 2)
+
 UNARY_LOOP(L(rsqrt), Complex, Complex, 1 / csqrt(x))
-UNARY_LOOP(L(exp), Complex, Complex, cexp(x))
 UNARY_LOOP(L(expm1), Complex, Complex, ts_scalar_cexpm1(x))
-UNARY_LOOP(L(log), Complex, Complex, clog(x))
 UNARY_LOOP(L(log1p), Complex, Complex, ts_scalar_clog1p(x))
 UNARY_LOOP(L(log2), Complex, Complex, clog(x) / M_LN2)
 UNARY_LOOP(L(log10), Complex, Complex, clog(x) / M_LN10)
-UNARY_LOOP(L(sin), Complex, Complex, csin(x))
-UNARY_LOOP(L(cos), Complex, Complex, ccos(x))
-UNARY_LOOP(L(tan), Complex, Complex, ctan(x))
 UNARY_LOOP(L(asin), Complex, Complex, casin(x))
 UNARY_LOOP(L(acos), Complex, Complex, cacos(x))
 UNARY_LOOP(L(atan), Complex, Complex, catan(x))
-UNARY_LOOP(L(sinh), Complex, Complex, csinh(x))
-UNARY_LOOP(L(cosh), Complex, Complex, ccosh(x))
-UNARY_LOOP(L(tanh), Complex, Complex, ctanh(x))
 UNARY_LOOP(L(sigmoid), Complex, Complex, 1 / (1 + cexp(-x)))
 UNARY_LOOP(L(real), Complex, Real, RE(x))
 UNARY_LOOP(L(imag), Complex, Real, IM(x))
-UNARY_LOOP(L(conj), Complex, Complex, __builtin_complex(RE(x), -IM(x)))
 
-BINARY_LOOP(L(add), Complex, Complex, x + y)
-BINARY_LOOP(L(sub), Complex, Complex, x - y)
-BINARY_LOOP(L(div), Complex, Complex, x / y)
-BINARY_LOOP(L(unscale), Complex, Complex, x == 0 ? 0 : x / y)
 BINARY_LOOP(L(pow), Complex, Complex, ts_scalar_cpow(x, y))
 
 UNARY_LOOP(L(is_nan), Complex, uint8_t, isnan(RE(x)) || isnan(IM(x)))
@@ -88,6 +146,7 @@ static const Loop BY_WIDTH(c64_loops, c128_loops)[IR_OPCODE_COUNT] = {
 };
 
 #undef L
+#undef PARTS_LOOP
 #undef Complex
 #undef RE
 #undef IM

@@ -5,18 +5,12 @@
 #undef complex
 
 #include "tensor/backend/cpu/isa/elementwise/division.h"
+#include "tensor/backend/cpu/isa/elementwise/halves.h"
 #include "tensor/backend/cpu/isa/loops.h"
 #include "tensor/backend/cpu/isa/math/functions.h"
 #include "tensor/backend/cpu/kernels/special.h"
 #include "tensor/core/shape.h"
 #include "tensor/core/string.h"
-
-// A negative power is a fraction, which truncates to 0, unless x is 1 or -1.
-static inline int64_t signed_pow(int64_t x, int64_t y) {
-    if (y < 0 && x != 1 && x != -1)
-        return 0;
-    return (int64_t)ts_scalar_wrapping_pow((uint64_t)x, (uint64_t)y);
-}
 
 UNARY_LOOP(never_loop, uint8_t, uint8_t, false)
 UNARY_LOOP(always_loop, uint8_t, uint8_t, true)
@@ -33,6 +27,26 @@ LOOP_FUNCTION(bits128_where_loop) {
         const double _Complex *chosen = condition[i] ? b : c;
         ((double _Complex *)out)[i] = chosen[i];
     }
+}
+
+// A vector of any type, or as much of one as there is in that many bytes. The rest is 0.
+ALWAYS_INLINE VecU32 load_bytes(const void *from, int64_t bytes) {
+    if (bytes >= VECTOR_BYTES)
+        return (VecU32)f32_load(from);
+    VecU32 part = {0};
+    memcpy(&part, from, (size_t)bytes);
+    return part;
+}
+
+ALWAYS_INLINE void store_bytes(void *to, VecU32 v, int64_t bytes) {
+    if (bytes >= VECTOR_BYTES)
+        f32_store(to, (VecF32)v);
+    else
+        memcpy(to, &v, (size_t)bytes);
+}
+
+ALWAYS_INLINE bool any_bit(VecU32 v) {
+    return f32_any(v != 0);
 }
 
 #define INTEGER_BITS 8
@@ -66,14 +80,32 @@ static void through_f64(Loop loop, float *out, const float *a, const float *b, i
         through_f64(loop, out, a, (operands) == 2 ? b : a, n); \
     }
 
+// Each of these builds on those before it.
 #define REAL_BITS 64
-#include "tensor/backend/cpu/isa/elementwise/complex.inc"
 #include "tensor/backend/cpu/isa/elementwise/float.inc"
+
+#include "tensor/backend/cpu/isa/elementwise/complex_math.inc"
+
+#include "tensor/backend/cpu/isa/elementwise/complex.inc"
 #undef REAL_BITS
 #define REAL_BITS 32
 #include "tensor/backend/cpu/isa/elementwise/complex.inc"
 #include "tensor/backend/cpu/isa/elementwise/float.inc"
 #undef REAL_BITS
+
+// Gives a loop the few 16-bit elements at the end of a run as a whole vector.
+static __attribute__((noinline)) void finish_halves(Loop loop, void *out, const void *a, const void *b, int64_t n) {
+    uint16_t x[HALF_LANES] = {0};
+    uint16_t y[HALF_LANES] = {0};
+    size_t bytes = (size_t)n * sizeof *x;
+    loop(x, memcpy(x, a, bytes), memcpy(y, b, bytes), NULL, HALF_LANES);
+    memcpy(out, x, bytes);
+}
+
+#define HALF f16
+#include "tensor/backend/cpu/isa/elementwise/half.inc"
+#define HALF bf16
+#include "tensor/backend/cpu/isa/elementwise/half.inc"
 
 UNARY_LOOP(bool_not_loop, uint8_t, uint8_t, x ^ 1)
 
@@ -92,8 +124,6 @@ static const Loop bool_loops[IR_OPCODE_COUNT] = {
     [IR_EQUAL] = bits8_equal_loop, [IR_NOT_EQUAL] = bits8_not_equal_loop,
     [IR_LESS] = u8_less_loop,      [IR_LESS_EQUAL] = u8_less_equal_loop,
 };
-
-static const Loop half_loops[IR_OPCODE_COUNT] = {[IR_WHERE] = bits16_where_loop};
 
 typedef String *StringPointer;
 BINARY_LOOP(str_equal_loop, StringPointer, uint8_t, ts_string_compare(x, y) == 0)
@@ -124,8 +154,8 @@ const ElementwiseKernels ISA_FAMILY(elementwise) = {
              [TS_U16] = u16_loops,
              [TS_U32] = u32_loops,
              [TS_U64] = u64_loops,
-             [TS_F16] = half_loops,
-             [TS_BF16] = half_loops,
+             [TS_F16] = f16_loops,
+             [TS_BF16] = bf16_loops,
              [TS_F32] = f32_loops,
              [TS_F64] = f64_loops,
              [TS_C64] = c64_loops,

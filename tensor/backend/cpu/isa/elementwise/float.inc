@@ -2,6 +2,19 @@
 
 #define L(name) V(name##_loop)
 
+// NaN wins in these three.
+ALWAYS_INLINE Vec V(relu)(Vec x) {
+    return V(select)(x <= 0, V(splat)(0), x);
+}
+
+ALWAYS_INLINE Vec V(maximum)(Vec x, Vec y) {
+    return V(select)(V(nans)(x), x, V(max)(x, y));
+}
+
+ALWAYS_INLINE Vec V(minimum)(Vec x, Vec y) {
+    return V(select)(V(nans)(x), x, V(min)(x, y));
+}
+
 // The quotient rounded down, or its remainder. A fused multiply-add gives the remainder without an error of its own,
 // and its sign tells whether the division rounded up to a whole number. The C library takes the lanes that this cannot.
 ALWAYS_INLINE Vec V(divide_down)(Vec x, Vec y, int64_t count, bool remainder) {
@@ -67,7 +80,7 @@ UNARY_VECTOR_LOOP(L(half_power), V(select)(x == -INFINITY, -x, V(abs)(V(sqrt)(x)
 UNARY_VECTOR_LOOP(L(floor), V(floor)(x))
 UNARY_VECTOR_LOOP(L(ceil), -V(floor)(-x))
 UNARY_VECTOR_LOOP(L(round), V(round)(x))
-UNARY_VECTOR_LOOP(L(relu), V(select)(x <= 0, V(splat)(0), x))
+UNARY_VECTOR_LOOP(L(relu), V(relu)(x))
 
 FUNCTION_LOOP(exp, V(exp)(x))
 FUNCTION_LOOP(expm1, V(expm1)(x))
@@ -101,8 +114,8 @@ BINARY_VECTOR_LOOP(L(mul), (x * y))
 BINARY_VECTOR_LOOP(L(div), x / y)
 BINARY_VECTOR_LOOP(L(floor_div), V(divide_down)(x, y, count, false))
 BINARY_VECTOR_LOOP(L(mod), V(divide_down)(x, y, count, true))
-BINARY_VECTOR_LOOP(L(maximum), V(select)(x == x, V(max)(x, y), x))
-BINARY_VECTOR_LOOP(L(minimum), V(select)(x == x, V(min)(x, y), x))
+BINARY_VECTOR_LOOP(L(maximum), V(maximum)(x, y))
+BINARY_VECTOR_LOOP(L(minimum), V(minimum)(x, y))
 BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
 BINARY_VECTOR_LOOP(L(unscale), V(select)(x == 0, V(splat)(0), x / y))
 BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))

@@ -33,7 +33,6 @@ LOOP_FUNCTION(BOTH(where)) {
 UNARY_LOOP(SIGNED(abs), Signed, Unsigned, x < 0 ? -(Unsigned)x : (Unsigned)x)
 UNARY_LOOP(SIGNED(sign), Signed, Signed, (x > 0) - (x < 0))
 UNARY_LOOP(SIGNED(relu), Signed, Signed, x > 0 ? x : 0)
-BINARY_LOOP(SIGNED(pow), Signed, Signed, signed_pow(x, y))
 BINARY_LOOP(SIGNED(maximum), Signed, Signed, x > y ? x : y)
 BINARY_LOOP(SIGNED(minimum), Signed, Signed, x < y ? x : y)
 BINARY_LOOP(SIGNED(relu_grad), Signed, Signed, y > 0 ? x : 0)
@@ -41,12 +40,36 @@ BINARY_LOOP(SIGNED(less), Signed, uint8_t, x < y)
 BINARY_LOOP(SIGNED(less_equal), Signed, uint8_t, x <= y)
 
 UNARY_LOOP(UNSIGNED(sign), Unsigned, Unsigned, x > 0)
-BINARY_LOOP(UNSIGNED(pow), Unsigned, Unsigned, ts_scalar_wrapping_pow(x, y))
 BINARY_LOOP(UNSIGNED(maximum), Unsigned, Unsigned, x > y ? x : y)
 BINARY_LOOP(UNSIGNED(minimum), Unsigned, Unsigned, x < y ? x : y)
 BINARY_LOOP(UNSIGNED(relu_grad), Unsigned, Unsigned, y > 0 ? x : 0)
 BINARY_LOOP(UNSIGNED(less), Unsigned, uint8_t, x < y)
 BINARY_LOOP(UNSIGNED(less_equal), Unsigned, uint8_t, x <= y)
+
+// By repeated squaring, a vector at a time, for as many bits as its greatest exponent has. A negative power is a
+// fraction, which truncates to 0, unless the base is 1 or -1.
+#define POWERS REAL_PASTE(bits, INTEGER_BITS, _powers)
+static void POWERS(Unsigned *out, const Unsigned *a, const Unsigned *b, int64_t n, bool is_signed) {
+    typedef Unsigned Lanes __attribute__((vector_size(VECTOR_BYTES)));
+    for (int64_t i = 0; i < n; i += VECTOR_BYTES / sizeof *a) {
+        int64_t bytes = (n - i) * (int64_t)sizeof *a;
+        Lanes base = (Lanes)load_bytes(a + i, bytes);
+        Lanes exponent = (Lanes)load_bytes(b + i, bytes);
+        Lanes negative = -(exponent >> (INTEGER_BITS - 1) & (Unsigned)is_signed);
+        Lanes power = (~negative | (Lanes)(base + 1 == 0) | (Lanes)(base == 1)) & 1;
+        for (exponent &= ~negative | 1; any_bit((VecU32)exponent); exponent >>= 1, base *= base)
+            power *= ((base - 1) & -(exponent & 1)) + 1;
+        store_bytes(out + i, (VecU32)power, bytes);
+    }
+}
+
+LOOP_FUNCTION(SIGNED(pow)) {
+    POWERS(out, a, b, n, true);
+}
+
+LOOP_FUNCTION(UNSIGNED(pow)) {
+    POWERS(out, a, b, n, false);
+}
 
 #if INTEGER_BITS == 64
 #define DIVISION_LOOPS(name, remainder)              \
@@ -104,5 +127,6 @@ static const Loop REAL_PASTE(u, INTEGER_BITS, _loops)[IR_OPCODE_COUNT] = {
 #undef SIGNED
 #undef UNSIGNED
 #undef INTEGER_BITS
+#undef POWERS
 #undef DIVISION_LOOPS
 #undef SHARED_ENTRIES
