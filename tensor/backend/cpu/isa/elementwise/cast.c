@@ -1,6 +1,6 @@
 // Conversions between the numeric dtypes.
-#include "tensor/backend/cpu/isa/elementwise/halves.h"
 #include "tensor/backend/cpu/isa/gather.h"
+#include "tensor/backend/cpu/isa/halves.h"
 #include "tensor/backend/cpu/isa/loops.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/core/half.h"
@@ -92,7 +92,7 @@ LOOP_FUNCTION(f16_to_f32) {
     const uint16_t *x = a;
     int64_t i = 0;
     for (; i + F32_LANES <= n; i += F32_LANES)
-        f32_store((float *)out + i, f16_load_widened(x + i));
+        f32_store((float *)out + i, load_f16((const char *)(x + i), F32_LANES));
     for (; i < n; i++)
         ((float *)out)[i] = ts_f16_to_f32(x[i]);
 }
@@ -101,7 +101,7 @@ LOOP_FUNCTION(f32_to_f16) {
     const float *x = a;
     int64_t i = 0;
     for (; i + F32_LANES <= n; i += F32_LANES)
-        f16_store_narrowed((uint16_t *)out + i, f32_load(x + i));
+        store_f16((uint16_t *)out + i, f32_load(x + i));
     for (; i < n; i++)
         ((uint16_t *)out)[i] = ts_f32_to_f16(x[i]);
 }
@@ -131,7 +131,7 @@ ALWAYS_INLINE void store_lower_halves(uint16_t *to, VecU32 first, VecU32 second)
 LOOP_FUNCTION(f32_to_bf16) {
     const float *x = a;
     int64_t i = 0;
-    for (; i + HALF_LANES <= n; i += HALF_LANES)
+    for (; i + (int64_t)2 * F32_LANES <= n; i += (int64_t)2 * F32_LANES)
         store_lower_halves((uint16_t *)out + i, nearest_bf16(f32_load(x + i)),
                            nearest_bf16(f32_load(x + i + F32_LANES)));
     for (; i < n; i++)

@@ -5,7 +5,7 @@
 #undef complex
 
 #include "tensor/backend/cpu/isa/elementwise/division.h"
-#include "tensor/backend/cpu/isa/elementwise/halves.h"
+#include "tensor/backend/cpu/isa/halves.h"
 #include "tensor/backend/cpu/isa/loops.h"
 #include "tensor/backend/cpu/isa/math/functions.h"
 #include "tensor/backend/cpu/kernels/special.h"
@@ -92,6 +92,33 @@ static void through_f64(Loop loop, float *out, const float *a, const float *b, i
 #include "tensor/backend/cpu/isa/elementwise/complex.inc"
 #include "tensor/backend/cpu/isa/elementwise/float.inc"
 #undef REAL_BITS
+
+// A vector of 16-bit floats is computed on as two of f32, in an order that only storing them undoes. Those of bf16 stay
+// in their words, and need no shuffle.
+enum { HALF_LANES = 2 * F32_LANES };
+typedef struct {
+    VecF32 first, second;
+} WidenedHalves;
+
+ALWAYS_INLINE WidenedHalves f16_load_widened(const uint16_t *from) {
+    const char *bytes = (const char *)from;
+    return (WidenedHalves){load_f16(bytes, F32_LANES), load_f16(bytes + sizeof(HalfVector), F32_LANES)};
+}
+
+ALWAYS_INLINE void f16_store_narrowed(uint16_t *to, WidenedHalves x) {
+    store_f16(to, x.first);
+    store_f16(to + F32_LANES, x.second);
+}
+
+ALWAYS_INLINE WidenedHalves bf16_load_widened(const uint16_t *from) {
+    VecU32 words = load_bytes(from, VECTOR_BYTES);
+    return (WidenedHalves){(VecF32)(words << 16), (VecF32)(words & 0xffff0000)};
+}
+
+// A NaN that arithmetic on bf16 gives is one of the operands or the processor's own, and both have a lower half of 0.
+ALWAYS_INLINE void bf16_store_narrowed(uint16_t *to, WidenedHalves x) {
+    store_bytes(to, bf16_rounded(x.first) >> 16 | (bf16_rounded(x.second) & 0xffff0000), VECTOR_BYTES);
+}
 
 // Gives a loop the few 16-bit elements at the end of a run as a whole vector.
 static __attribute__((noinline)) void finish_halves(Loop loop, void *out, const void *a, const void *b, int64_t n) {

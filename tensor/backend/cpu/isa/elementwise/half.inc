@@ -3,21 +3,22 @@
 #define H(name) ISA_PASTE(HALF, name)
 
 // From an expression in the vectors x and y, of f32.
-#define HALF_LOOP(name, operands, expression)                                                                       \
-    ALWAYS_INLINE VecF32 H(name)(VecF32 x, MAYBE_UNUSED VecF32 y) {                                                 \
-        return expression;                                                                                          \
-    }                                                                                                               \
-    LOOP_FUNCTION(H(name##_loop)) {                                                                                 \
-        const uint16_t *left = a;                                                                                   \
-        const uint16_t *right = (operands) == 2 ? b : a;                                                            \
-        int64_t i = 0;                                                                                              \
-        for (; i + HALF_LANES <= n; i += HALF_LANES) {                                                              \
-            Halves x = H(load_halves)(left + i);                                                                    \
-            Halves y = H(load_halves)(right + i);                                                                   \
-            H(store_halves)((uint16_t *)out + i, (Halves){H(name)(x.first, y.first), H(name)(x.second, y.second)}); \
-        }                                                                                                           \
-        if (i < n)                                                                                                  \
-            finish_halves(H(name##_loop), (uint16_t *)out + i, left + i, right + i, n - i);                         \
+#define HALF_LOOP(name, operands, expression)                                                \
+    ALWAYS_INLINE VecF32 H(name)(VecF32 x, MAYBE_UNUSED VecF32 y) {                          \
+        return expression;                                                                   \
+    }                                                                                        \
+    LOOP_FUNCTION(H(name##_loop)) {                                                          \
+        const uint16_t *left = a;                                                            \
+        const uint16_t *right = (operands) == 2 ? b : a;                                     \
+        int64_t i = 0;                                                                       \
+        for (; i + HALF_LANES <= n; i += HALF_LANES) {                                       \
+            WidenedHalves x = H(load_widened)(left + i);                                     \
+            WidenedHalves y = H(load_widened)(right + i);                                    \
+            WidenedHalves result = {H(name)(x.first, y.first), H(name)(x.second, y.second)}; \
+            H(store_narrowed)((uint16_t *)out + i, result);                                  \
+        }                                                                                    \
+        if (i < n)                                                                           \
+            finish_halves(H(name##_loop), (uint16_t *)out + i, left + i, right + i, n - i);  \
     }
 
 HALF_LOOP(neg, 1, -x)

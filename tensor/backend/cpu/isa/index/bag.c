@@ -1,7 +1,7 @@
 #include "tensor/backend/cpu/kernels/bag.h"
 
+#include "tensor/backend/cpu/isa/halves.h"
 #include "tensor/backend/cpu/isa/loops.h"
-#include "tensor/core/half.h"
 #include "tensor/core/shape.h"
 
 enum {
@@ -32,32 +32,6 @@ static inline int64_t rows_ahead(int64_t row_bytes) {
 ALWAYS_INLINE void fetch_row(const void *row, int64_t bytes) {
     for (int64_t at = 0; at < ts_min(bytes, MAX_FETCHED_BYTES); at += LINE_BYTES)
         __builtin_prefetch((const char *)row + at);
-}
-
-// Loads from 1 to a whole vector of 16-bit floats, and touches no memory after them.
-ALWAYS_INLINE VecF32 load_halves(const void *from, DType dtype, int64_t count) {
-    typedef uint16_t Halves __attribute__((vector_size(VECTOR_BYTES / 2)));
-    Halves halves = {0};
-    if (count == F32_LANES) {
-        memcpy(&halves, from, sizeof halves);
-    } else {
-#if VECTOR_BYTES == 64
-        halves = (Halves)_mm256_maskz_loadu_epi16(_bzhi_u32(~0U, (unsigned)count), from);
-#else
-        memcpy(&halves, from, (size_t)count * sizeof(uint16_t));
-#endif
-    }
-#if VECTOR_BYTES > 16
-    typedef __typeof__(X86(cvtps_ph)((VecF32){0}, 0)) Register;
-    if (dtype == TS_BF16)
-        return (VecF32)((VecU32)X86(cvtepu16_epi32)((Register)halves) << 16);
-    return X86(cvtph_ps)((Register)halves);
-#else
-    if (dtype == TS_BF16)
-        return (VecF32)(__builtin_convertvector(halves, VecU32) << 16);
-    return (VecF32){ts_f16_to_f32(halves[0]), ts_f16_to_f32(halves[1]), ts_f16_to_f32(halves[2]),
-                    ts_f16_to_f32(halves[3])};
-#endif
 }
 
 #define REAL_BITS 32

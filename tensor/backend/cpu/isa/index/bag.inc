@@ -9,7 +9,7 @@ ALWAYS_INLINE int64_t V(element_bytes)(DType dtype) {
 ALWAYS_INLINE Vec V(load_row)(const char *from, DType dtype, int64_t count) {
     if (dtype == OWN_DTYPE)
         return V(load_first)((const Real *)from, count);
-    return (Vec)load_halves(from, dtype, count);
+    return (Vec)(dtype == TS_BF16 ? load_bf16(from, count) : load_f16(from, count));
 }
 
 // Sums `vectors` vectors of columns, each with `lanes` in use. Those that would pass the end of the row are moved back

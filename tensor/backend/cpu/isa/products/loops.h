@@ -2,8 +2,8 @@
 #ifndef TENSOR_BACKEND_CPU_ISA_PRODUCTS_LOOPS_H
 #define TENSOR_BACKEND_CPU_ISA_PRODUCTS_LOOPS_H
 
+#include "tensor/backend/cpu/isa/halves.h"
 #include "tensor/backend/cpu/isa/products/blocks.h"
-#include "tensor/backend/cpu/isa/products/halves.h"
 
 #define REAL_BITS 32
 #include "tensor/backend/cpu/isa/products/sums.inc"

@@ -1,9 +1,12 @@
-// Loading 16-bit floats as vectors of f32. As with f32_load_first, the lanes past `count` are 0, and no memory after
-// the elements is touched. There is at least one.
-#ifndef TENSOR_BACKEND_CPU_ISA_PRODUCTS_HALVES_H
-#define TENSOR_BACKEND_CPU_ISA_PRODUCTS_HALVES_H
+// Converting between 16-bit floats in memory and vectors of f32.
+//
+// A load takes at least one element. As with f32_load_first, the lanes past `count` are 0, and no memory after the
+// elements is touched.
+#ifndef TENSOR_BACKEND_CPU_ISA_HALVES_H
+#define TENSOR_BACKEND_CPU_ISA_HALVES_H
 
 #include "tensor/backend/cpu/isa/vector.h"
+#include "tensor/core/half.h"
 
 // As many 16-bit elements as a vector has lanes of f32.
 typedef uint16_t HalfVector __attribute__((vector_size(VECTOR_BYTES / 2)));
@@ -62,6 +65,26 @@ ALWAYS_INLINE VecF32 load_f16(const char *from, int64_t count) {
     VecU32 is_special = (VecU32)((bits & 0x7c00) == 0x7c00);
     return (VecF32)((VecU32)magnitude | (is_special & 0x7f800000) | (bits & 0x8000) << 16);
 #endif
+}
+
+// Stores a whole vector.
+ALWAYS_INLINE void store_f16(uint16_t *to, VecF32 x) {
+#if VECTOR_BYTES == 64
+    _mm256_storeu_si256((__m256i *)to, _mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT));
+#elif VECTOR_BYTES == 32
+    _mm_storeu_si128((__m128i *)to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__aarch64__)
+    vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(x)));
+#else
+    for (int lane = 0; lane < F32_LANES; lane++)
+        to[lane] = ts_f32_to_f16(x[lane]);
+#endif
+}
+
+// Leaves the nearest bf16 in the upper half of each lane. The lower half of a NaN must be 0, so that nothing carries.
+ALWAYS_INLINE VecU32 bf16_rounded(VecF32 x) {
+    VecU32 bits = (VecU32)x;
+    return bits + 0x7fff + (bits >> 16 & 1);
 }
 
 #endif
