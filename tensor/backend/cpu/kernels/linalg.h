@@ -53,6 +53,10 @@ static inline Matrix ts_block_matrix(RowBlock block) {
     return (Matrix){block.data, block.pitch, 1};
 }
 
+static inline Matrix ts_block_transposed(RowBlock block) {
+    return (Matrix){block.data, 1, block.pitch};
+}
+
 typedef struct {
     void (*solve_small)(const SmallMatrices *matrices);
 
@@ -67,6 +71,10 @@ typedef struct {
 
     // c -= a b
     void (*subtract_product)(RowBlock c, Matrix a, RowBlock b);
+    // out += a bᵀ, for exactly the columns of out. The padding of a or of b is 0.
+    void (*add_dots)(RowBlock out, RowBlock a, RowBlock b);
+    // Adds to the row y the rows of b, each times its weight in one column and times the sign.
+    void (*add_combination)(void *y, int sign, Matrix weights, RowBlock b);
     // x = l⁻¹ x. It reads only the lower triangle of l, and takes a unit diagonal to be 1 without reading it.
     void (*substitute)(Matrix l, bool unit_diagonal, RowBlock x);
     // Exchanges each row i from `first` to before `end` with row pivots[i], in that order.

@@ -147,10 +147,6 @@ static void load_for_cholesky(void *context, int64_t block, int worker) {
         f->failed = !f->loops->factor_cholesky(square_at(f, 0, 0));
 }
 
-static Matrix transposed(RowBlock block) {
-    return ts_matrix_transposed(ts_block_matrix(block));
-}
-
 // Finishes one square of a block of columns, from all those above it.
 static void update_for_cholesky(void *context, int64_t task, int worker) {
     (void)worker;
@@ -158,10 +154,11 @@ static void update_for_cholesky(void *context, int64_t task, int worker) {
     int64_t block = f->step + 1 + task;
     int64_t top = f->step * f->width;
     RowBlock u = square_at(f, f->step, block);
-    subtract_product(f->loops, f->bytes, u, transposed(part_of(f, f->step, 0, top)), part_of(f, block, 0, top));
-    f->loops->substitute(transposed(square_at(f, f->step, f->step)), false, u);
+    subtract_product(f->loops, f->bytes, u, ts_block_transposed(part_of(f, f->step, 0, top)),
+                     part_of(f, block, 0, top));
+    f->loops->substitute(ts_block_transposed(square_at(f, f->step, f->step)), false, u);
     RowBlock diagonal = square_at(f, block, block);
-    f->loops->subtract_product(diagonal, transposed(u), u);
+    f->loops->subtract_product(diagonal, ts_block_transposed(u), u);
     if (task == 0)
         f->failed = !f->loops->factor_cholesky(diagonal);
 }
@@ -172,7 +169,7 @@ static void store_cholesky(void *context, int64_t block, int worker) {
     int64_t n = f->n;
     int64_t top = block * f->width;
     RowBlock u = part_of(f, block, 0, top + f->width);
-    f->loops->copy((RowBlock){f->out + top * n * f->bytes, n, u.columns, u.rows}, transposed(u));
+    f->loops->copy((RowBlock){f->out + top * n * f->bytes, n, u.columns, u.rows}, ts_block_transposed(u));
     for (int64_t i = top; i < u.rows; i++)
         memset(f->out + (i * n + i + 1) * f->bytes, 0, (size_t)((n - i - 1) * f->bytes));
 }

@@ -17,6 +17,8 @@ enum {
     MAX_LENGTH = 1 << 30, // of any side
 };
 
+_Thread_local DenseWay ts_last_dense_way;
+
 // One method's pass over the matrices that are still UNSOLVED.
 typedef struct {
     const DenseMethod *method;
@@ -77,6 +79,8 @@ static void solve_task(void *context, int64_t task, int worker) {
         space.given = ts_batch_matrix(job->call->in[0], &job->batch, at);
         if (p->by_columns)
             ts_dense_copy(p, space.a, ts_matrix_transposed(space.given), p->n, p->m);
+        if (ts_interrupt_requested())
+            return;
         char *results[MAX_RESULTS];
         find_results(job, at, results);
         Matrix b = ts_batch_matrix(second_operand(job), &job->batch, at);
@@ -135,6 +139,7 @@ static bool try_lanes(DenseJob *job) {
         return true;
     if (p->n > TS_MAX_LANE_ORDER || p->sides > TS_MAX_LANE_SIDES)
         return true;
+    ts_last_dense_way = BY_LANES;
     job->per_task = ts_pieces(TASK_WORK / 2, MAX_LANES * (LANE_WORK + (int64_t)work_of_one(p))) * MAX_LANES;
     return ts_parallel(ts_pieces(job->count, job->per_task), lanes_task, job);
 }
@@ -220,7 +225,9 @@ static void cut_into_tasks(DenseJob *job) {
 // The job is a copy, in which the method sizes its own workspace.
 static bool run_method(DenseJob job) {
     DenseProblem *p = &job.problem;
-    p->by_columns = routine_stem(job.method, p->dtype, 0) != NULL;
+    bool has_routines = routine_stem(job.method, p->dtype, 0) != NULL;
+    p->by_columns = has_routines && job.method->way != BY_REFLECTIONS;
+    ts_last_dense_way = p->by_columns ? BY_LAPACK : job.method->way;
     if (p->by_columns)
         p->a_length = (int64_t)p->m * p->n;
     cut_into_tasks(&job);
@@ -233,7 +240,7 @@ static bool run_method(DenseJob job) {
     if (!block)
         return false;
     job.spaces = ts_align(block);
-    bool ok = p->by_columns ? ts_blas_parallel(job.tasks, solve_task, &job) : ts_parallel(job.tasks, solve_task, &job);
+    bool ok = has_routines ? ts_blas_parallel(job.tasks, solve_task, &job) : ts_parallel(job.tasks, solve_task, &job);
     ts_free(block);
     return ok;
 }
@@ -264,6 +271,8 @@ bool ts_dense_run(const DenseMethod *method, const Call *call, Tensor *out, int 
     DenseJob job = {.method = method, .call = call, .batch = ts_stored_result(out, 0)->shape, .out = out};
     if (!describe_problem(method, call, &job.problem))
         return false;
+    if (method->suits && !method->suits(&job.problem))
+        job.method = method->fallback;
     job.batch.rank -= result_rank;
     job.count = ts_shape_product(&job.batch, 0, job.batch.rank);
     job.outcomes = ts_alloc_zeroed((size_t)job.count, 1);

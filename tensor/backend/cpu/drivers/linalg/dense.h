@@ -29,7 +29,7 @@ typedef struct {
     const void *attrs;
     const LinalgLoops *loops; // for the real dtype of the same precision
     BlasFunction routines[MAX_ROUTINES];
-    bool by_columns; // whether there are routines, for which `a` starts as a copy of the first operand
+    bool by_columns; // whether LAPACK does it all, for which `a` starts as a copy of the first operand
 
     // The lengths of the workspace's arrays. A method's `size_workspace` sets those that it needs, apart from that
     // copy.
@@ -45,8 +45,16 @@ typedef struct {
     int *ints;
 } DenseWorkspace;
 
+typedef enum { BY_BLOCKS, BY_REFLECTIONS, BY_LONG_DOUBLES, BY_LAPACK, BY_LANES } DenseWay;
+
+// How this thread's last call dealt with the last of the matrices that it solved. It is for tests.
+extern _Thread_local DenseWay ts_last_dense_way;
+
 typedef struct DenseMethod {
-    LaneWork in_lanes; // what is tried first, if the matrices are small and real
+    // Where it has routines, a method is BY_LAPACK instead. But one BY_REFLECTIONS calls them for just one step.
+    DenseWay way;
+    bool (*suits)(const DenseProblem *problem); // If it is given and does not hold, the fallback takes everything.
+    LaneWork in_lanes;                          // what is tried first, if the matrices are small and real
     // LAPACK's names without their first letter: for real numbers, or NULL if they need none; and for complex ones if
     // that is another.
     const char *routines[MAX_ROUTINES][2];
@@ -72,6 +80,9 @@ static inline Matrix by_columns(const void *data, int64_t rows) {
 
 // Copies a matrix whose elements have 4, 8 or 16 bytes.
 void ts_copy_block(RowBlock to, Matrix from, int64_t bytes);
+
+// The same for a large one, of the problem's dtype. It stops at an interrupt.
+void ts_copy_tiles(const DenseProblem *problem, RowBlock to, Matrix from);
 
 // Copies a matrix to consecutive rows. To get consecutive columns, copy its transpose.
 void ts_dense_copy(const DenseProblem *problem, char *to, Matrix from, int64_t rows, int64_t columns);

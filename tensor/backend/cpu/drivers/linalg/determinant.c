@@ -140,7 +140,8 @@ static bool run_determinants(const DenseMethod *method, const Call *call, Tensor
 }
 
 bool ts_cpu_det(const Call *call, Tensor *out) {
-    static const DenseMethod wide = {.size_workspace = ts_size_for_wide, .solve = solve_det_wide};
+    static const DenseMethod wide = {
+        .way = BY_LONG_DOUBLES, .size_workspace = ts_size_for_wide, .solve = solve_det_wide};
     static const DenseMethod method = {.in_lanes = LANES_DET,
                                        .routines = {{NULL, "getrf"}},
                                        .size_workspace = ts_size_for_lu,
@@ -150,7 +151,8 @@ bool ts_cpu_det(const Call *call, Tensor *out) {
 }
 
 bool ts_cpu_slogdet(const Call *call, Tensor *out) {
-    static const DenseMethod wide = {.size_workspace = ts_size_for_wide, .solve = solve_slogdet_wide};
+    static const DenseMethod wide = {
+        .way = BY_LONG_DOUBLES, .size_workspace = ts_size_for_wide, .solve = solve_slogdet_wide};
     static const DenseMethod method = {.in_lanes = LANES_SLOGDET,
                                        .routines = {{NULL, "getrf"}},
                                        .size_workspace = ts_size_for_lu,
@@ -278,7 +280,8 @@ static DenseOutcome solve_cofactors_wide(const DenseProblem *p, const DenseWorks
 }
 
 bool ts_cpu_cofactors(const Call *call, Tensor *out) {
-    static const DenseMethod wide = {.size_workspace = ts_size_for_wide, .solve = solve_cofactors_wide};
+    static const DenseMethod wide = {
+        .way = BY_LONG_DOUBLES, .size_workspace = ts_size_for_wide, .solve = solve_cofactors_wide};
     static const DenseMethod by_adjugate = {.routines = {{"getrf"}, {"trmv"}, {"scal"}, {"trsm"}},
                                             .size_workspace = size_for_adjugate,
                                             .solve = solve_cofactors,

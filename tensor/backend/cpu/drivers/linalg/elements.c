@@ -26,15 +26,18 @@ void ts_copy_block(RowBlock to, Matrix from, int64_t bytes) {
                 ((double complex *)to.data)[i * to.pitch + j] = elements[i * from.row + j * from.column];
 }
 
-void ts_dense_copy(const DenseProblem *problem, char *to, Matrix from, int64_t rows, int64_t columns) {
+void ts_copy_tiles(const DenseProblem *problem, RowBlock to, Matrix from) {
     int64_t bytes = (int64_t)problem->bytes;
-    RowBlock whole = {to, columns, rows, columns};
-    for (int64_t i = 0; i < rows; i += TILE) {
-        for (int64_t j = 0; j < columns; j += TILE) {
-            RowBlock tile = ts_block_part(whole, i, j, ts_min(TILE, rows - i), ts_min(TILE, columns - j), bytes);
+    for (int64_t i = 0; i < to.rows; i += TILE) {
+        for (int64_t j = 0; j < to.columns && !ts_interrupt_requested(); j += TILE) {
+            RowBlock tile = ts_block_part(to, i, j, ts_min(TILE, to.rows - i), ts_min(TILE, to.columns - j), bytes);
             ts_copy_block(tile, ts_matrix_from(from, i, j, bytes), bytes);
         }
     }
+}
+
+void ts_dense_copy(const DenseProblem *problem, char *to, Matrix from, int64_t rows, int64_t columns) {
+    ts_copy_tiles(problem, (RowBlock){to, columns, rows, columns}, from);
 }
 
 void ts_dense_set(const DenseProblem *problem, char *data, int64_t position, double complex value) {
@@ -67,14 +70,14 @@ bool ts_dense_finite(const DenseProblem *problem, const char *data, int64_t coun
         return !ts_interrupt_requested();
     for (int64_t i = 0; i < count; i++) {
         double complex x = ts_dense_get(problem, data, i);
-        if (!(fabs(creal(x)) + fabs(cimag(x)) <= largest))
+        if (!(fabs(creal(x)) + fabs(cimag(x)) <= largest) || ts_interrupt_requested())
             return false;
     }
     return true;
 }
 
 DenseOutcome ts_dense_give_nan(const DenseProblem *problem, char *out, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count && !ts_interrupt_requested(); i++)
         ts_dense_set(problem, out, i, NAN * (1 + I));
     return SOLVED;
 }

@@ -3,6 +3,7 @@
 
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/linalg/blocked.h"
+#include "tensor/backend/cpu/drivers/linalg/reflections.h"
 
 typedef void Potrf(FlagRef uplo, IntRef n, void *a, IntRef lda, int *info, size_t);
 typedef void Geqrf(IntRef m, IntRef n, void *a, IntRef lda, void *tau, void *work, IntRef work_length, int *info);
@@ -65,8 +66,58 @@ static DenseOutcome solve_qr(const DenseProblem *p, const DenseWorkspace *space,
     return SOLVED;
 }
 
+// All of these hold columns.
+typedef struct {
+    RowBlock given, triangle, q;
+    Reflections reflections;
+} QrBlocks;
+
+static QrBlocks lay_out_qr(RowsLayout *layout) {
+    const DenseProblem *p = layout->problem;
+    QrBlocks blocks;
+    blocks.given = ts_reserve_rows(layout, p->n, p->m);
+    blocks.triangle = ts_reserve_rows(layout, p->k, p->k);
+    blocks.q = ts_reserve_rows(layout, p->k, p->m);
+    blocks.reflections = ts_reserve_reflections(layout, blocks.given, p->k, 0);
+    return blocks;
+}
+
+// Short columns would be mostly padding.
+static bool suits_reflected_qr(const DenseProblem *p) {
+    enum { MIN_HEIGHT = 8 };
+    return ts_gains_by_reflections(p) && p->m >= MIN_HEIGHT;
+}
+
+static void size_for_reflected_qr(DenseProblem *p) {
+    RowsLayout layout = {.problem = p};
+    lay_out_qr(&layout);
+    p->a_length = layout.length;
+}
+
+static DenseOutcome solve_reflected_qr(const DenseProblem *p, const DenseWorkspace *space, Matrix unused,
+                                       char *const *results) {
+    (void)unused;
+    QrBlocks blocks = lay_out_qr(&(RowsLayout){p, space->a, 0});
+    ts_load_rows(p, blocks.given, ts_matrix_transposed(space->given));
+    if (!ts_rows_are_moderate(p, blocks.given))
+        return UNSOLVED;
+    ts_factor_qr(p, &blocks.reflections, blocks.given, blocks.triangle);
+    ts_form_q(p, &blocks.reflections, blocks.q);
+    ts_dense_copy(p, results[0], ts_block_transposed(blocks.q), p->m, p->k);
+    RowBlock r = {results[1], p->n, p->k, p->k};
+    ts_copy_tiles(p, r, ts_block_transposed(blocks.triangle));
+    RowBlock rest = ts_block_part(r, 0, p->k, p->k, p->n - p->k, (int64_t)p->bytes);
+    ts_copy_tiles(p, rest, ts_block_transposed(ts_some_rows(p, blocks.given, p->k, p->n)));
+    return SOLVED;
+}
+
 bool ts_cpu_qr(const Call *call, Tensor *out) {
-    static const DenseMethod method = {
+    static const DenseMethod lapack = {
         .routines = {{"geqrf"}, {"orgqr", "ungqr"}}, .size_workspace = size_for_qr, .solve = solve_qr};
+    static const DenseMethod method = {.way = BY_REFLECTIONS,
+                                       .suits = suits_reflected_qr,
+                                       .size_workspace = size_for_reflected_qr,
+                                       .solve = solve_reflected_qr,
+                                       .fallback = &lapack};
     return ts_dense_run(&method, call, out, 2);
 }

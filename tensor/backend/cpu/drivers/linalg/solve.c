@@ -121,7 +121,8 @@ static DenseOutcome solve_wide(const DenseProblem *p, const DenseWorkspace *spac
     return SOLVED;
 }
 
-static const DenseMethod wide_method = {.size_workspace = ts_size_for_wide, .solve = solve_wide};
+static const DenseMethod wide_method = {
+    .way = BY_LONG_DOUBLES, .size_workspace = ts_size_for_wide, .solve = solve_wide};
 
 bool ts_cpu_solve(const Call *call, Tensor *out) {
     static const DenseMethod general = {.in_lanes = LANES_SOLVE,

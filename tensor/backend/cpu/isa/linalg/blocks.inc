@@ -198,7 +198,7 @@ static bool V(factor_cholesky)(RowBlock square) {
     for (int64_t top = 0; top < square.rows; top += LANES) {
         RowBlock above = V(part)(square, 0, top, top, square.columns - top);
         RowBlock strip = V(part)(square, top, top, ts_min(LANES, square.rows - top), above.columns);
-        V(subtract_product)(strip, ts_matrix_transposed(ts_block_matrix(above)), above);
+        V(subtract_product)(strip, ts_block_transposed(above), above);
         for (int64_t i = 0; i < strip.rows; i++) {
             Real *own = V(row)(strip, i);
             if (own[i] <= 0)
