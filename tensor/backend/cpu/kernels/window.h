@@ -50,6 +50,16 @@ typedef struct {
     Lookahead *next_input, next_output;
 } FilterBlock;
 
+// Whether pooling gives the lanes of a vector to different planes, rather than to neighbouring windows. That fills the
+// vectors however few windows a row has, but loads each lane alone, as do strides above 2 anyway.
+static inline bool ts_pools_across_planes(const Window *window, int64_t planes, int64_t lanes) {
+    if (planes <= window->x.positions)
+        return false;
+    if (window->x.stride > 2)
+        return window->x.positions < 2 * lanes;
+    return 2 * window->x.positions < lanes;
+}
+
 // Planes are contiguous and follow each other.
 typedef struct {
     // Makes a row of `patches` for each plane and tap, which holds what that tap sees at each position of the region.

@@ -198,14 +198,14 @@ enum { MAXIMUM, PICKED, AVERAGE, UNPOOLED, AVERAGE_GRAD, POOLINGS };
 
 static void expect_poolings(const Window *w, const Tensor *x, const Tensor *values, const Tensor *dy,
                             Tensor *const *expected) {
-    int64_t taps = w->y.taps * w->x.taps, positions = ts_dim(dy, 1);
+    int64_t taps = w->y.taps * w->x.taps, positions = w->y.positions * w->x.positions;
     double *sums[POOLINGS];
     for (int kind = 0; kind < POOLINGS; kind++)
         sums[kind] = (double *)expected[kind]->data;
     for (int64_t out = 0; out < dy->size; out++) {
         int64_t argmax = -1;
         for (int64_t tap = 0; tap < taps; tap++) {
-            int64_t at = out / positions * ts_dim(x, 1) + element_at(w, out % positions, tap);
+            int64_t at = out / positions * w->y.length * w->x.length + element_at(w, out % positions, tap);
             if (tap == 0 || sample_at(x, at) > sample_at(x, argmax) || isnan(sample_at(x, at)))
                 argmax = at;
             sums[AVERAGE][out] += sample_at(x, at) / (double)taps;
@@ -222,35 +222,69 @@ static WindowAxis pooling_axis(int64_t longest, bool halving) {
     return halving ? axis_of(length, 2, 2, 1, 0) : axis_of(length, taps, 1 + test_below(4), 1, 0);
 }
 
+static Tensor *pool_by(PrimitiveId primitive, const Window *w, Tensor *first, Tensor *second, const Tensor *like) {
+    Tensor *result = sample_tensor(first->dtype, &like->shape, true);
+    Tensor *in[] = {first, second};
+    ASSERT_OK(ts_cpu_backend.run(&ts_cpu_backend, primitive, &(Call){NULL, in, second ? 2 : 1, w}, result));
+    return result;
+}
+
+static void check_poolings(const Window *w, int64_t planes, int trial) {
+    DType dtype = trial % 2 ? TS_F32 : TS_F64;
+    Tensor *x = sample_tensor(dtype, TS_SHAPE(planes, w->y.length, w->x.length), true);
+    Tensor *values = sample_tensor(dtype, &x->shape, false);
+    Tensor *dy = sample_tensor(dtype, TS_SHAPE(planes, w->y.positions, w->x.positions), false);
+    ts_store_f64(dtype, ts_element(x, test_below(x->size)), NAN);
+    Tensor *expected[POOLINGS];
+    for (int kind = 0; kind < POOLINGS; kind++)
+        expected[kind] = ts_new_zeroed(ts_strong(TS_F64), kind < UNPOOLED ? &dy->shape : &x->shape);
+    expect_poolings(w, x, values, dy, expected);
+    for (int set = 0; (ts_kernels = ts_supported_kernels(set)); set++) {
+        Tensor *actual[POOLINGS];
+        actual[MAXIMUM] = pool_by(PRIM_MAX_POOL, w, x, NULL, dy);
+        actual[PICKED] = pool_by(PRIM_MAX_POOL, w, x, values, dy);
+        actual[AVERAGE] = pool_by(PRIM_AVG_POOL, w, x, NULL, dy);
+        actual[UNPOOLED] = pool_by(PRIM_MAX_POOL_GRAD, w, x, dy, x);
+        actual[AVERAGE_GRAD] = pool_by(PRIM_AVG_POOL_GRAD, w, dy, NULL, x);
+        for (int kind = 0; kind < POOLINGS; kind++)
+            assert_equal(actual[kind], expected[kind],
+                         (const char *[]){"max", "pick", "average", "unpool", "average gradient"}[kind], trial);
+        ts_release_all(actual, POOLINGS);
+    }
+    ts_release_all(expected, POOLINGS);
+    ts_release_all((Tensor *[]){x, values, dy}, 3);
+}
+
 TEST(poolings_with_ties_and_nan) {
     for (int trial = 0; trial < 300; trial++) {
-        DType dtype = trial % 2 ? TS_F32 : TS_F64;
         Window w = {pooling_axis(9, trial % 3 == 0), pooling_axis(80, trial % 3 == 0)};
-        int64_t planes = 1 + test_below(3);
-        Tensor *x = sample_tensor(dtype, TS_SHAPE(planes, w.y.length * w.x.length), true);
-        Tensor *values = sample_tensor(dtype, &x->shape, false);
-        Tensor *dy = sample_tensor(dtype, TS_SHAPE(planes, w.y.positions * w.x.positions), false);
-        ts_store_f64(dtype, ts_element(x, test_below(x->size)), NAN);
-        Tensor *expected[POOLINGS], *actual[POOLINGS];
-        for (int kind = 0; kind < POOLINGS; kind++)
-            expected[kind] = ts_new_zeroed(ts_strong(TS_F64), kind < UNPOOLED ? &dy->shape : &x->shape);
-        expect_poolings(&w, x, values, dy, expected);
-        for (int set = 0; (ts_kernels = ts_supported_kernels(set)); set++) {
-            const WindowLoops *loops = &ts_kernels->window->of[dtype == TS_F64];
-            for (int kind = 0; kind < POOLINGS; kind++)
-                actual[kind] = sample_tensor(dtype, &expected[kind]->shape, true);
-            loops->max_pool(actual[MAXIMUM]->data, x->data, x->data, planes, &w);
-            loops->max_pool(actual[PICKED]->data, x->data, values->data, planes, &w);
-            loops->avg_pool(actual[AVERAGE]->data, x->data, planes, &w);
-            loops->max_unpool(actual[UNPOOLED]->data, x->data, dy->data, planes, &w);
-            loops->avg_pool_grad(actual[AVERAGE_GRAD]->data, dy->data, planes, &w);
-            for (int kind = 0; kind < POOLINGS; kind++)
-                assert_equal(actual[kind], expected[kind],
-                             (const char *[]){"max", "pick", "average", "unpool", "average gradient"}[kind], trial);
-            ts_release_all(actual, POOLINGS);
-        }
-        ts_release_all(expected, POOLINGS);
-        ts_release_all((Tensor *[]){x, values, dy}, 3);
+        check_poolings(&w, 1 + test_below(3), trial);
+    }
+}
+END_TEST
+
+TEST(poolings_across_planes) {
+    for (int trial = 0; trial < 60; trial++) {
+        int64_t taps = 1 + test_below(7);
+        int64_t stride = 3 + test_below(3);
+        Window w = {axis_of(1 + test_below(9), 1 + test_below(7), 1 + test_below(3), 1, 0),
+                    axis_of(taps + test_below(3 * stride), taps, stride, 1, 0)};
+        if (trial < 8) // planes whose lanes are one or two elements apart
+            w = (Window){axis_of(1, 1, 1, 1, 0), axis_of(1 + trial / 4, 1 + trial / 6, 3, 1, 0)};
+        int64_t planes = 16 + test_below(20);
+        ck_assert(ts_pools_across_planes(&w, planes, 2));
+        check_poolings(&w, planes, trial);
+    }
+}
+END_TEST
+
+// Windows that touch, that overlap, and that leave gaps, with rows to spare at the end.
+TEST(poolings_of_planes_that_are_cut_into_bands) {
+    const int64_t taps_and_strides[][2] = {{2, 2}, {3, 2}, {2, 3}};
+    for (int trial = 0; trial < 3; trial++) {
+        const int64_t *given = taps_and_strides[trial];
+        Window w = {axis_of(121, given[0], given[1], 1, 0), axis_of(150, given[0], given[1], 1, 0)};
+        check_poolings(&w, 2, trial);
     }
 }
 END_TEST

@@ -7,6 +7,7 @@
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/nn/direct_conv.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 #include "tensor/backend/cpu/kernels/gemm.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/reduce.h"
@@ -22,8 +23,8 @@ enum { ENOUGH_TASKS = 16, MIN_CHUNK_CHANNELS = 8, MIN_CHUNK_FILTERS = 96 };
 // A kernel's gradient is summed in parts, each of which needs a copy of it.
 enum { MAX_PARTS = 32, MAX_PARTS_BYTES = 4 << 20 };
 
-// Below this many multiply-adds, other threads cannot help.
-enum { MIN_PARALLEL_WORK = 1 << 18 };
+// In multiply-adds. Below the first, other threads cannot help.
+enum { MIN_PARALLEL_WORK = 1 << 18, WORK_PER_POLL = 1 << 28 };
 
 typedef struct {
     ConvGeometry g;
@@ -109,6 +110,18 @@ static Matrix output_of(const ConvJob *job, const ConvPiece *piece) {
     return (Matrix){piece->output, job->positions, 1};
 }
 
+// Takes some rows at a time, and looks for an interrupt between them.
+static void multiply(const ConvJob *job, Gemm gemm) {
+    int64_t piece = ts_even_piece(gemm.m, ts_pieces(WORK_PER_POLL, gemm.n * gemm.k));
+    Gemm part = gemm;
+    for (int64_t first = 0; first < gemm.m && !ts_interrupt_requested(); first += piece) {
+        part.m = ts_min(piece, gemm.m - first);
+        part.a = ts_matrix_from(gemm.a, first, 0, job->bytes);
+        part.c = (char *)gemm.c + first * gemm.c_row * job->bytes;
+        ts_kernels->gemm->multiply[job->dtype](&part);
+    }
+}
+
 // output = kernel × patches
 static void output_task(void *context, int64_t index, int worker) {
     const ConvJob *job = context;
@@ -122,7 +135,7 @@ static void output_task(void *context, int64_t index, int worker) {
                  .b = patches_of(job, &p),
                  .c = p.output,
                  .c_row = job->positions};
-    ts_kernels->gemm->multiply[job->dtype](&gemm);
+    multiply(job, gemm);
 }
 
 // patches = kernelᵀ × output. Bands overlap in the input, so one task has them all.
@@ -138,11 +151,11 @@ static void input_task(void *context, int64_t index, int worker) {
                      .b = output_of(job, &p),
                      .c = p.patches,
                      .c_row = job->patch_stride};
-        ts_kernels->gemm->multiply[job->dtype](&gemm);
+        multiply(job, gemm);
         if (job->pointwise)
             continue;
         if (band == 0)
-            memset(p.input, 0, (size_t)(p.channels * job->plane * job->bytes));
+            ts_clear_until_interrupt(p.input, p.channels * job->plane * job->bytes);
         window_loops(job)->col2im(p.input, p.patches, job->patch_stride, p.channels, &job->g.window, &p.region);
     }
 }
@@ -172,7 +185,7 @@ static void kernel_task(void *context, int64_t index, int worker) {
                      .c = sum + p.kernel_offset,
                      .c_row = job->g.channels * job->taps,
                      .accumulate = band > first};
-        ts_kernels->gemm->multiply[job->dtype](&gemm);
+        multiply(job, gemm);
     }
 }
 

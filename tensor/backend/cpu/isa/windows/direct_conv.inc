@@ -1,4 +1,4 @@
-// The loops of a direct convolution, for one float type. window.c includes this once for each.
+// The loops of a direct convolution, for one float type.
 
 // Copies `piece` elements, which is a constant.
 ALWAYS_INLINE void V(copy_piece)(Real *to, const Real *from, int64_t from_step, int64_t piece) {
@@ -67,10 +67,12 @@ ALWAYS_INLINE void V(weigh_tile)(const ShiftedRows *x, const FilterBlock *block,
     const Real *planes = (const Real *)x->planes + start;
     const Real *weights = (const Real *)block->weights + first * block->weight_stride;
     for (int64_t k = 0; k < x->count; k++) {
+        const Real *row = planes + x->shifts[k];
+        __asm__("" : "+r"(row)); // Otherwise the compiler finds an address for each vector.
         Vec seen[LONE_TILE_WIDTH];
         UNROLLED
         for (int v = 0; v < width; v++)
-            seen[v] = V(load)(planes + x->shifts[k] + v * LANES);
+            seen[v] = V(load)(row + v * LANES);
         UNROLLED
         for (int f = 0; f < filters; f++) {
             Vec weight = V(splat)(weights[f * block->weight_stride + k]);
@@ -108,8 +110,9 @@ ALWAYS_INLINE void V(weigh_tiles)(const ShiftedRows *x, FilterBlock *block, int6
     V(weigh_while_wide)(x, block, first, filters, start, 1, accumulate);
 }
 
-static void V(weigh_rows)(const ShiftedRows *x, FilterBlock *block,
-                          bool accumulate){EACH_TILE(block, V(weigh_tiles)(x, block, first, filters, accumulate))}
+static void V(weigh_rows)(const ShiftedRows *x, FilterBlock *block, bool accumulate) {
+    EACH_TILE(block, V(weigh_tiles)(x, block, first, filters, accumulate));
+}
 
 // Here a tile is `width` of the shifted rows from `start` on. A row that is missing repeats the last.
 ALWAYS_INLINE void V(correlate_tile)(const ShiftedRows *x, const FilterBlock *block, int64_t first, int filters,
@@ -158,5 +161,5 @@ ALWAYS_INLINE void V(correlate_tiles)(const ShiftedRows *x, FilterBlock *block, 
 }
 
 static void V(correlate_rows)(const ShiftedRows *x, FilterBlock *block) {
-    EACH_TILE(block, V(correlate_tiles)(x, block, first, filters))
+    EACH_TILE(block, V(correlate_tiles)(x, block, first, filters));
 }

@@ -2,11 +2,12 @@
 #include "tensor/backend/cpu/kernels/window.h"
 
 #include "tensor/backend/cpu/isa/loops.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 #include "tensor/core/error.h"
 #include "tensor/core/shape.h"
 
-// Lists of lanes for shuffles. ALTERNATE_LANES is every other lane of one vector, and ZIP_LANES takes half of each of
-// two in turn.
+// Lists of lanes. ALTERNATE_LANES is every other lane of one vector, ZIP_LANES takes half of each of two in turn, and
+// EACH_LANE applies a macro to the number of each lane.
 #define ALTERNATE_1(from) (from)
 #define ALTERNATE_2(from) (from), (from) + 2
 #define ALTERNATE_4(from) ALTERNATE_2(from), ALTERNATE_2((from) + 4)
@@ -15,13 +16,20 @@
 #define ZIP_4(from, lanes) ZIP_2(from, lanes), ZIP_2((from) + 1, lanes)
 #define ZIP_8(from, lanes) ZIP_4(from, lanes), ZIP_4((from) + 2, lanes)
 #define ZIP_16(from, lanes) ZIP_8(from, lanes), ZIP_8((from) + 4, lanes)
+#define EACH_2(f, from) f(from), f((from) + 1)
+#define EACH_4(f, from) EACH_2(f, from), EACH_2(f, (from) + 2)
+#define EACH_8(f, from) EACH_4(f, from), EACH_4(f, (from) + 4)
+#define EACH_16(f, from) EACH_8(f, from), EACH_8(f, (from) + 8)
 #if VECTOR_BYTES == 64
+#define EACH_LANE ISA_PASTE(EACH, BY_WIDTH(16, 8))
 #define ZIP_LANES ISA_PASTE(ZIP, BY_WIDTH(16, 8))
 #define ALTERNATE_LANES ISA_PASTE(ALTERNATE, BY_WIDTH(8, 4))
 #elif VECTOR_BYTES == 32
+#define EACH_LANE ISA_PASTE(EACH, BY_WIDTH(8, 4))
 #define ZIP_LANES ISA_PASTE(ZIP, BY_WIDTH(8, 4))
 #define ALTERNATE_LANES ISA_PASTE(ALTERNATE, BY_WIDTH(4, 2))
 #else
+#define EACH_LANE ISA_PASTE(EACH, BY_WIDTH(4, 2))
 #define ZIP_LANES ISA_PASTE(ZIP, BY_WIDTH(4, 2))
 #define ALTERNATE_LANES ISA_PASTE(ALTERNATE, BY_WIDTH(2, 1))
 #endif
@@ -52,6 +60,24 @@ static inline TapSpan span_of(const WindowAxis *along, int64_t tap, int64_t star
 // Nearly all pooling is of this kind, and gains much from being compiled on its own.
 static inline bool halves_image(const Window *window) {
     return window->y.taps == 2 && window->x.taps == 2 && window->y.stride == 2 && window->x.stride == 2;
+}
+
+// Up to a vector of windows, with a lane for each.
+typedef struct {
+    int64_t count, repeated; // the first lanes may repeat windows of the vector before
+    int64_t height, width, image_width;
+    int64_t stride, pooled_stride; // from one lane to the next, in the image and in the result
+} PoolLanes;
+
+// A window may be as large as its image, so an interrupt is looked for at its later rows and columns.
+enum { POLLED_ROW = 4, POLLED_COLUMN = 1024 };
+
+ALWAYS_INLINE bool has_row(PoolLanes w, int64_t row) {
+    return row < w.height && (row < POLLED_ROW || !ts_interrupt_requested());
+}
+
+ALWAYS_INLINE bool has_column(PoolLanes w, int64_t column) {
+    return column < w.width && (__builtin_expect(column < POLLED_COLUMN, 1) || !ts_interrupt_requested());
 }
 
 // A direct convolution holds a tile of sums in registers: TILE_WIDTH for each of some filters. A lone filter, as in a
@@ -109,14 +135,20 @@ ALWAYS_INLINE void fetch_for_tile(FilterBlock *block, int sums) {
     }
 
 #define REAL_BITS 32
-#include "tensor/backend/cpu/isa/windows/window_real.inc"
+#include "tensor/backend/cpu/isa/finite.inc"
+#include "tensor/backend/cpu/isa/windows/strided.inc"
 
 #include "tensor/backend/cpu/isa/windows/direct_conv.inc"
+#include "tensor/backend/cpu/isa/windows/patches.inc"
+#include "tensor/backend/cpu/isa/windows/pool.inc"
 #undef REAL_BITS
 #define REAL_BITS 64
-#include "tensor/backend/cpu/isa/windows/window_real.inc"
+#include "tensor/backend/cpu/isa/finite.inc"
+#include "tensor/backend/cpu/isa/windows/strided.inc"
 
 #include "tensor/backend/cpu/isa/windows/direct_conv.inc"
+#include "tensor/backend/cpu/isa/windows/patches.inc"
+#include "tensor/backend/cpu/isa/windows/pool.inc"
 #undef REAL_BITS
 
 const WindowKernels ISA_FAMILY(window) = {{
