@@ -331,10 +331,9 @@ void ts_walk_offsets(const IndexWalk *walk, int64_t first, int64_t end, BlockVis
 // Whether each line of the part is picked from one contiguous row of the whole, by consecutive positions of the only
 // key: `x[i]` of a vector, `x[:, i]`, or `take_along` the last axis.
 static bool looks_up_lines(const IndexWalk *walk) {
-    const int64_t *stride = walk->axis[walk->rank - 1].stride;
-    if (walk->mode != WALK_READ || walk->key_count != 1 || walk->run_length != 1 || walk->key[0].stride != 1)
+    if (walk->mode != WALK_READ || !ts_walk_ends_in_lookup(walk))
         return false;
-    return stride[WALK_WHOLE] == 0 && stride[WALK_FIRST_KEY] == 1 && stride[WALK_PART] == 1;
+    return walk->key[0].stride == 1 && walk->axis[walk->rank - 1].stride[WALK_PART] == 1;
 }
 
 // Elements are loaded one by one, which is as quick as the processors' gather instructions at their best.

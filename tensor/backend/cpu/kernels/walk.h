@@ -56,11 +56,11 @@ static inline WalkAxis *ts_walk_next_axis(IndexWalk *walk) {
 void ts_walk_push_axis(IndexWalk *walk);
 void ts_walk_finish(IndexWalk *walk);
 
-// Whether run i is a single element, and position i of the only key says where it is in the whole.
+// Whether, along the last axis, the runs are single elements, and consecutive positions of the only key place them.
 // Such a walk has loops of its own, since listing the offsets would take longer than moving the elements.
-static inline bool ts_walk_is_lookup(const IndexWalk *walk) {
-    const int64_t *stride = walk->axis[0].stride;
-    if (walk->rank != 1 || walk->key_count != 1 || walk->run_length != 1)
+static inline bool ts_walk_ends_in_lookup(const IndexWalk *walk) {
+    const int64_t *stride = walk->axis[walk->rank - 1].stride;
+    if (walk->key_count != 1 || walk->run_length != 1)
         return false;
     return stride[WALK_WHOLE] == 0 && stride[WALK_FIRST_KEY] == 1;
 }

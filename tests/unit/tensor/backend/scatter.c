@@ -19,7 +19,8 @@ static void check_scatter(DType dtype, int64_t rows, int64_t length, int64_t ste
     int bytes = ts_dtype_size(dtype);
     memset(whole, 0, sizeof whole);
     memset(exact, 0, sizeof exact);
-    ScatterShape shape = {{dtype, (char *)whole, length, step}, {dtype, (char *)part, length, step}, RUNS, rows * ROW};
+    ScatterShape shape = {
+        {dtype, (char *)whole, length, step}, {dtype, (char *)part, length, step}, RUNS, .size = rows * ROW};
     Scatter scatter;
     ASSERT_OK(ts_scatter_open(&scatter, &shape));
     ck_assert((scatter.runs != NULL) == expects_list);
@@ -33,7 +34,7 @@ static void check_scatter(DType dtype, int64_t rows, int64_t length, int64_t ste
         }
         ts_scatter_add_runs(&scatter, &to, &from, 1);
     }
-    ts_scatter_finish(&scatter);
+    ASSERT_OK(ts_scatter_finish(&scatter));
     ts_scatter_close(&scatter);
     for (int64_t i = 0; i < shape.size; i++) {
         double rounded;
@@ -51,6 +52,27 @@ TEST(each_total_is_rounded_once) {
                 check_scatter(dtypes[d], MANY_ROWS, length, step, true);
             }
         }
+    }
+}
+END_TEST
+
+TEST(an_interrupt_stops_the_finish_unless_it_is_in_place) {
+    for (int in_place = 0; in_place < 2; in_place++) {
+        float whole[] = {1, 2};
+        float part[] = {10, 20};
+        ScatterShape shape = {{TS_F32, (char *)whole, 2, 1}, {TS_F32, (char *)part, 2, 1}, 1, 2, in_place};
+        Scatter scatter;
+        ASSERT_OK(ts_scatter_open(&scatter, &shape));
+        ts_scatter_add_runs(&scatter, &(int64_t){0}, &(int64_t){0}, 1);
+        ts_interrupt(true);
+        if (in_place) {
+            ASSERT_OK(ts_scatter_finish(&scatter));
+            ck_assert(whole[0] == 11 && whole[1] == 22);
+        } else {
+            ASSERT_FAILS(ts_scatter_finish(&scatter), "interrupted");
+        }
+        ts_interrupt(false);
+        ts_scatter_close(&scatter);
     }
 }
 END_TEST

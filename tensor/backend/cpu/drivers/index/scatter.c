@@ -35,6 +35,13 @@ static Run all_of_whole(const ScatterShape *shape) {
     return (Run){shape->whole.dtype, shape->whole.first, shape->size, 1};
 }
 
+static bool write_whole(const ScatterShape *shape, int64_t tasks, Task task, void *context) {
+    if (!shape->in_place)
+        return ts_parallel(tasks, task, context);
+    ts_parallel_whole(tasks, task, context);
+    return true;
+}
+
 // ---- Moving the whole to its totals and back
 
 static Run piece_of_whole(const Scatter *scatter, int64_t piece) {
@@ -198,17 +205,27 @@ static inline __attribute__((always_inline)) void add_by_key(const Scatter *scat
         add_lookups(scatter, walk, first, end, key_dtype, dtype, false);
 }
 
-static void add_stretch(Scatter *scatter, const IndexWalk *walk, int64_t first, int64_t end) {
-    DType dtype = scatter->shape.part.dtype;
-    bool is_plain = (dtype == TS_F32 || dtype == TS_F64) && dtype == scatter->shape.whole.dtype;
-    if (scatter->runs || !is_plain || !ts_walk_is_lookup(walk))
-        ts_walk_offsets(walk, first, end, ts_scatter_add_runs, scatter);
-    else if (dtype == TS_F32 && walk->key[0].dtype == TS_I32)
-        add_by_key(scatter, walk, first, end, TS_I32, TS_F32);
-    else if (dtype == TS_F32)
-        add_by_key(scatter, walk, first, end, TS_I64, TS_F32);
-    else
+// Whether the loops above serve the walk's last axis.
+static bool adds_lookups(const ScatterShape *shape, const IndexWalk *walk) {
+    DType dtype = shape->part.dtype;
+    return (dtype == TS_F32 || dtype == TS_F64) && dtype == shape->whole.dtype && ts_walk_ends_in_lookup(walk);
+}
+
+static void add_lookup_stretch(const Scatter *scatter, const IndexWalk *walk, int64_t first, int64_t end) {
+    assert(walk->rank == 1 && adds_lookups(&scatter->shape, walk));
+    if (scatter->shape.part.dtype == TS_F64)
         add_by_key(scatter, walk, first, end, walk->key[0].dtype, TS_F64);
+    else if (walk->key[0].dtype == TS_I32)
+        add_by_key(scatter, walk, first, end, TS_I32, TS_F32);
+    else
+        add_by_key(scatter, walk, first, end, TS_I64, TS_F32);
+}
+
+static void add_stretch(Scatter *scatter, const IndexWalk *walk, int64_t first, int64_t end) {
+    if (!scatter->runs && walk->rank == 1 && adds_lookups(&scatter->shape, walk))
+        add_lookup_stretch(scatter, walk, first, end);
+    else
+        ts_walk_offsets(walk, first, end, ts_scatter_add_runs, scatter);
 }
 
 // The first share is the scatter itself, and the others are copies with totals of their own.
@@ -342,6 +359,23 @@ static void add_to_slabs(void *context, const int64_t *whole, const int64_t *par
     ts_scatter_add_runs(&slabs->scatter, moved, part, count);
 }
 
+// Each slab is a lookup of its own, whose totals are `shift` from where it is in the whole.
+static void add_slab_lookups(Scatter *scatter, const IndexWalk *walk, int64_t first, int64_t end, int64_t shift) {
+    const int64_t *stride = walk->axis[0].stride;
+    int64_t key_bytes = ts_dtype_size(walk->key[0].dtype);
+    int64_t term_bytes = ts_dtype_size(scatter->shape.part.dtype);
+    IndexWalk line = *walk;
+    line.rank = 1;
+    line.axis[0] = walk->axis[1];
+    line.runs = line.axis[0].length;
+    for (int64_t slab = first; slab < end; slab++) {
+        line.start = walk->start + slab * stride[WALK_WHOLE] + shift;
+        line.part = walk->part + slab * stride[WALK_PART] * term_bytes;
+        line.key[0].positions = (const char *)walk->key[0].positions + slab * stride[WALK_FIRST_KEY] * key_bytes;
+        add_lookup_stretch(scatter, &line, 0, line.runs);
+    }
+}
+
 static void slab_task(void *context, int64_t task, int worker) {
     const SlabJob *job = context;
     int64_t first = task * job->slabs_per_task;
@@ -351,20 +385,21 @@ static void slab_task(void *context, int64_t task, int worker) {
     int64_t own = worker * job->slabs_per_task * job->slab_size;
     Slabs slabs = {{.shape = *job->shape, .totals = job->totals}, first * job->slab_size - own};
     ts_totals_load(&job->totals, own, whole);
-    ts_walk_offsets(job->walk, first * job->runs_per_slab, end * job->runs_per_slab, add_to_slabs, &slabs);
+    if (job->walk->rank == 2 && job->runs_per_slab >= LOOKUP_GROUP && adds_lookups(job->shape, job->walk))
+        add_slab_lookups(&slabs.scatter, job->walk, first, end, -slabs.origin);
+    else
+        ts_walk_offsets(job->walk, first * job->runs_per_slab, end * job->runs_per_slab, add_to_slabs, &slabs);
     ts_totals_store(&job->totals, own, whole, 1);
 }
 
-bool ts_scatter_slabs(const ScatterShape *shape, const IndexWalk *walk, bool in_place) {
+bool ts_scatter_slabs(const ScatterShape *shape, const IndexWalk *walk) {
     int64_t slabs = walk->axis[0].length;
     SlabJob job = {shape, walk, shape->size / slabs, walk->runs / slabs, 0, {0}};
     job.slabs_per_task = ts_pieces(SLAB_TASK_ELEMENTS, ts_max(job.slab_size, job.runs_per_slab * walk->run_length));
     int64_t tasks = ts_pieces(slabs, job.slabs_per_task);
     bool ok = ts_totals_open(&job.totals, shape->whole.dtype, job.slabs_per_task * job.slab_size * ts_threads());
-    if (ok && in_place)
-        ts_parallel_whole(tasks, slab_task, &job);
-    else if (ok)
-        ok = ts_parallel(tasks, slab_task, &job);
+    if (ok)
+        ok = write_whole(shape, tasks, slab_task, &job);
     ts_totals_close(&job.totals);
     return ok;
 }
@@ -392,6 +427,8 @@ static void sum_chain(const Scatter *scatter, int64_t first, int worker) {
     int64_t own = worker * whole.length;
     ts_totals_load(&scatter->totals, own, whole);
     for (int64_t k = first; k != NO_RUN; k = scatter->runs[k].next) {
+        if (!scatter->shape.in_place && ts_interrupt_requested())
+            return;
         int64_t next = scatter->runs[k].next;
         if (next != NO_RUN)
             __builtin_prefetch(run_at(scatter->shape.part, scatter->runs[next].part).first);
@@ -419,9 +456,9 @@ static void sum_chains(void *context, int64_t task, int worker) {
     }
 }
 
-void ts_scatter_finish(Scatter *scatter) {
+bool ts_scatter_finish(Scatter *scatter) {
+    const ScatterShape *shape = &scatter->shape;
     if (scatter->runs)
-        ts_parallel_whole(ts_pieces(scatter->count, listed_per_task(scatter)), sum_chains, scatter);
-    else
-        ts_parallel_whole(ts_pieces(scatter->shape.size, TERMS_PER_POLL), store_piece, scatter);
+        return write_whole(shape, ts_pieces(scatter->count, listed_per_task(scatter)), sum_chains, scatter);
+    return write_whole(shape, ts_pieces(shape->size, TERMS_PER_POLL), store_piece, scatter);
 }

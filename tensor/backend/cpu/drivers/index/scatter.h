@@ -1,6 +1,6 @@
 // Adding runs of floats into a tensor where many may meet, with one rounding for each element of it.
 //
-// Open a scatter, give it every run, and finish it. Only finishing writes to the tensor, and that cannot fail.
+// Open a scatter, give it every run, and finish it. Only finishing writes to the tensor.
 #ifndef TENSOR_BACKEND_CPU_DRIVERS_INDEX_SCATTER_H
 #define TENSOR_BACKEND_CPU_DRIVERS_INDEX_SCATTER_H
 
@@ -12,6 +12,7 @@ typedef struct {
     Run whole, part; // of offset 0; their lengths are equal
     int64_t runs;    // at most
     int64_t size;    // of the whole, which is contiguous from `whole.first`
+    bool in_place;   // so no interrupt may leave the whole half done
 } ScatterShape;
 
 typedef struct {
@@ -41,11 +42,12 @@ void ts_scatter_add_runs(void *context, const int64_t *whole, const int64_t *par
 // sets of totals, which threads can fill at once.
 bool ts_scatter_add_walk(Scatter *scatter, const IndexWalk *walk);
 
-void ts_scatter_finish(Scatter *scatter);
+// Only an interrupt makes this fail, and none does in place.
+bool ts_scatter_finish(Scatter *scatter);
 
 // A quicker way for a walk that keeps to one stretch of the whole for each index on its first axis. It does all of the
-// above, and if it is not `in_place` an interrupt may leave the whole half done.
+// above.
 bool ts_scatter_has_slabs(const ScatterShape *shape, const IndexWalk *walk);
-bool ts_scatter_slabs(const ScatterShape *shape, const IndexWalk *walk, bool in_place);
+bool ts_scatter_slabs(const ScatterShape *shape, const IndexWalk *walk);
 
 #endif

@@ -60,6 +60,17 @@ static int64_t pieces_per_run(const IndexWalk *walk) {
     return ts_pieces(walk->run_length, MAX_PIECE_BYTES / ts_dtype_size(walk->dtype));
 }
 
+// The walk through the same piece of every run.
+static IndexWalk piece_of_runs(const IndexWalk *walk, int64_t number, DType part_dtype) {
+    int64_t length = MAX_PIECE_BYTES / ts_dtype_size(walk->dtype);
+    int64_t first = number * length;
+    IndexWalk piece = *walk;
+    piece.start += first * walk->whole_step;
+    piece.part += first * walk->part_step * ts_dtype_size(part_dtype);
+    piece.run_length = ts_min(length, walk->run_length - first);
+    return piece;
+}
+
 static void walk_task(void *context, int64_t index, int worker) {
     (void)worker;
     const IndexWalk *walk = context;
@@ -69,12 +80,7 @@ static void walk_task(void *context, int64_t index, int worker) {
         ts_walk(walk, index * share, ts_min(walk->runs, (index + 1) * share));
         return;
     }
-    int64_t bytes = ts_dtype_size(walk->dtype);
-    int64_t first = index % pieces * (MAX_PIECE_BYTES / bytes);
-    IndexWalk piece = *walk;
-    piece.start += first * walk->whole_step;
-    piece.part += first * walk->part_step * bytes;
-    piece.run_length = ts_min(MAX_PIECE_BYTES / bytes, walk->run_length - first);
+    IndexWalk piece = piece_of_runs(walk, index % pieces, walk->dtype);
     ts_walk(&piece, index / pieces, index / pieces + 1);
 }
 
@@ -149,15 +155,26 @@ static bool scatter_floats(const IndexWalk *walk, const Tensor *out, DType term_
     ScatterShape shape = {.whole = {out->dtype, out->data, walk->run_length, walk->whole_step},
                           .part = {term_dtype, walk->part, walk->run_length, walk->part_step},
                           .runs = walk->runs,
-                          .size = out->size};
+                          .size = out->size,
+                          .in_place = in_place};
     if (ts_scatter_has_slabs(&shape, walk))
-        return ts_scatter_slabs(&shape, walk, in_place);
+        return ts_scatter_slabs(&shape, walk);
     Scatter scatter;
     bool ok = ts_scatter_open(&scatter, &shape) && ts_scatter_add_walk(&scatter, walk);
     if (ok)
-        ts_scatter_finish(&scatter);
+        ok = ts_scatter_finish(&scatter);
     ts_scatter_close(&scatter);
     return ok;
+}
+
+// Each piece of very long runs is a scatter of its own, whose totals stay in the cache.
+static bool scatter_pieces(const IndexWalk *walk, const Tensor *out, DType term_dtype) {
+    for (int64_t number = 0; number < pieces_per_run(walk); number++) {
+        IndexWalk piece = piece_of_runs(walk, number, term_dtype);
+        if (!scatter_floats(&piece, out, term_dtype, false))
+            return false;
+    }
+    return true;
 }
 
 // Whether adding the terms one by one, straight into the whole, is as accurate as `sum`.
@@ -182,5 +199,7 @@ bool ts_cpu_put_add(const Call *call, Tensor *out) {
     bool in_place = out->data == call->in[0]->data;
     if (ts_is_weak_integer(out))
         return ts_scatter_weak_integers(&walk, out->size, in_place);
+    if (!in_place && pieces_per_run(&walk) > 1)
+        return scatter_pieces(&walk, out, call->in[1]->dtype);
     return scatter_floats(&walk, out, call->in[1]->dtype, in_place);
 }

@@ -1,10 +1,10 @@
 // The rows of sparse tensors.
 #include <inttypes.h>
-#include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/index/keys.h"
 #include "tensor/backend/cpu/drivers/index/scatter.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 #include "tensor/backend/primitives/index.h"
 
 bool ts_cpu_add_rows(const Call *call, Tensor *out) {
@@ -12,7 +12,7 @@ bool ts_cpu_add_rows(const Call *call, Tensor *out) {
     const Tensor *rows = call->in[1];
     int64_t width = out->size / ts_dim(out, 0);
     assert(ts_is_array_of(rows, out->dtype) && rows->size == call->in[0]->size * width);
-    memset(out->data, 0, ts_bytes(out));
+    ts_clear_until_interrupt(out->data, (int64_t)ts_bytes(out));
     ScatterShape shape = {.whole = {out->dtype, out->data, width, 1},
                           .part = {out->dtype, rows->data, width, 1},
                           .runs = call->in[0]->size,
@@ -31,7 +31,7 @@ bool ts_cpu_add_rows(const Call *call, Tensor *out) {
         ok = ts_keep_going();
     }
     if (ok)
-        ts_scatter_finish(&scatter);
+        ok = ts_scatter_finish(&scatter);
     ts_scatter_close(&scatter);
     return ok;
 }
@@ -58,7 +58,7 @@ bool ts_cpu_group_ids(const Call *call, Tensor *out) {
     const int64_t *order = ts_i64_elements(call->in[1]);
     int64_t *distinct = ts_i64_elements(ts_part(out, 0));
     int64_t *positions = ts_i64_elements(ts_part(out, 1));
-    for (int64_t k = 0; k < count; k++) {
+    for (int64_t k = 0; k < count && !ts_interrupt_requested(); k++) {
         int64_t id = ids[order[k]];
         if (id == NO_ROW) {
             positions[order[k]] = NO_ROW;
@@ -70,5 +70,5 @@ bool ts_cpu_group_ids(const Call *call, Tensor *out) {
     }
     while (found < count)
         distinct[found++] = NO_ROW;
-    return true;
+    return ts_keep_going();
 }

@@ -264,7 +264,8 @@ bool ts_cpu_renorm(const Call *call, Tensor *out) {
     if (!row)
         return false;
     ts_cpu_start_update(call, out);
-    for (int64_t k = 0; k < call->in[1]->size; k++) {
+    bool in_place = out->data == call->in[0]->data;
+    for (int64_t k = 0; k < call->in[1]->size && (in_place || !ts_interrupt_requested()); k++) {
         char *place = ts_element(out, ids[k] * width);
         ts_kernels->cast->cast[out->dtype][TS_F64](row, place, NULL, NULL, width);
         double factor = limit_factor(*limit, row, width);
@@ -273,5 +274,5 @@ bool ts_cpu_renorm(const Call *call, Tensor *out) {
         ts_kernels->cast->cast[TS_F64][out->dtype](place, row, NULL, NULL, width);
     }
     ts_free(row);
-    return true;
+    return in_place || ts_keep_going();
 }

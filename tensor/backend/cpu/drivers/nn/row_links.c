@@ -3,6 +3,7 @@
 
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/nn/row_sums.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/primitives/nn.h"
 #include "tensor/core/pool.h"
@@ -22,7 +23,7 @@ static bool count_frequencies(const int64_t *ids, int64_t count, int64_t *freque
     IdCount *table = ts_alloc_zeroed(size, sizeof *table);
     if (!table)
         return false;
-    for (int64_t k = 0; k < count; k++) {
+    for (int64_t k = 0; k < count && !ts_interrupt_requested(); k++) {
         size_t at = ts_hash_mix(0, (uint64_t)ids[k]) & (size - 1);
         while (table[at].count && table[at].id != ids[k])
             at = (at + 1) & (size - 1);
@@ -30,10 +31,10 @@ static bool count_frequencies(const int64_t *ids, int64_t count, int64_t *freque
         table[at].count++;
         frequencies[k] = (int64_t)at;
     }
-    for (int64_t k = 0; k < count; k++)
+    for (int64_t k = 0; k < count && !ts_interrupt_requested(); k++)
         frequencies[k] = table[frequencies[k]].count;
     ts_free(table);
-    return true;
+    return ts_keep_going();
 }
 
 bool ts_cpu_bag_links(const Call *call, Tensor *out) {
@@ -43,11 +44,11 @@ bool ts_cpu_bag_links(const Call *call, Tensor *out) {
     int64_t *links[LINK_VECTORS];
     for (int i = 0; i < LINK_VECTORS; i++)
         links[i] = ts_i64_elements(ts_part(out, i));
-    for (int64_t bag = 0; bag + 1 < call->in[BAG_BOUNDS]->size; bag++) {
+    for (int64_t bag = 0; bag + 1 < call->in[BAG_BOUNDS]->size && !ts_interrupt_requested(); bag++) {
         int64_t size = 0;
         for (int64_t k = bounds[bag]; k < bounds[bag + 1]; k++)
             size += ids[k] != attrs->padding;
-        for (int64_t k = bounds[bag]; k < bounds[bag + 1]; k++) {
+        for (int64_t k = bounds[bag]; k < bounds[bag + 1] && !ts_interrupt_requested(); k++) {
             links[LINK_ID][k] = ids[k] == attrs->padding ? NO_ROW : ids[k];
             links[LINK_BAG][k] = bag;
             links[LINK_BAG_SIZE][k] = ts_max(size, 1);
@@ -55,7 +56,7 @@ bool ts_cpu_bag_links(const Call *call, Tensor *out) {
         }
     }
     if (!attrs->by_frequency)
-        return true;
+        return ts_keep_going();
     return count_frequencies(ids, call->in[BAG_IDS]->size, links[LINK_FREQUENCY]);
 }
 
@@ -90,17 +91,18 @@ static bool is_linked(const LinkJob *links, int64_t k) {
     return links->from[k] >= 0 && links->to[k] >= 0;
 }
 
-// A counting sort, which keeps the order of each row's links. `bounds` is zeroed, and has two more places than rows.
-static void sort_links(const LinkJob *links, int64_t *bounds, int64_t *ids, char *weights) {
+// A counting sort, which keeps the order of each row's links. `bounds` has two more places than rows.
+static bool sort_links(const LinkJob *links, int64_t *bounds, int64_t *ids, char *weights) {
     int64_t height = ts_dim(links->out, 0);
-    for (int64_t k = 0; k < links->count; k++)
+    ts_clear_until_interrupt(bounds, (height + 2) * (int64_t)sizeof *bounds);
+    for (int64_t k = 0; k < links->count && !ts_interrupt_requested(); k++)
         if (is_linked(links, k))
             bounds[links->to[k] + 2]++;
-    for (int64_t row = 0; row < height; row++)
+    for (int64_t row = 0; row < height && !ts_interrupt_requested(); row++)
         bounds[row + 2] += bounds[row + 1];
     // Each row's start is now one place late, and moves up to its end as the row is filled.
     const char *given = links->call->in[1]->data;
-    for (int64_t k = 0; k < links->count; k++) {
+    for (int64_t k = 0; k < links->count && !ts_interrupt_requested(); k++) {
         if (!is_linked(links, k))
             continue;
         int64_t place = bounds[links->to[k] + 1]++;
@@ -110,6 +112,7 @@ static void sort_links(const LinkJob *links, int64_t *bounds, int64_t *ids, char
         else
             ((double *)weights)[place] = ((const double *)given)[k];
     }
+    return ts_keep_going();
 }
 
 static void spread_task(void *context, int64_t task, int worker) {
@@ -136,11 +139,10 @@ bool ts_cpu_spread_rows(const Call *call, Tensor *out) {
     if (ok) {
         int64_t *ids = job.bounds + height + 2;
         char *weights = (char *)(ids + links.count);
-        memset(job.bounds, 0, (size_t)(height + 2) * sizeof(int64_t));
-        sort_links(&links, job.bounds, ids, weights);
+        ok = sort_links(&links, job.bounds, ids, weights);
         job.lookups =
             (Lookups){call->in[0]->data, out->dtype, links.width, ids, weights, job.bounds[height], .skipped = NO_ROW};
-        ok = ts_parallel(ts_pieces(height, job.rows_per_task), spread_task, &job);
+        ok = ok && ts_parallel(ts_pieces(height, job.rows_per_task), spread_task, &job);
     }
     ts_row_sums_close(&job.sums);
     ts_free(job.bounds);
