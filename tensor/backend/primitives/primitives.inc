@@ -27,6 +27,7 @@ CHECK(ROW_IDS, row_ids)           // as ADD_ROWS
 
 // ---- Reduce
 PRIMITIVE(SCAN, scan)                       // factors, terms or both; ScanAttrs
+PRIMITIVE(SORT, sort)                       // x of a real dtype, perhaps ranks; SortAttrs
 PRIMITIVE(ARGSORT, argsort)                 // x, perhaps ranks; SortAttrs
 PRIMITIVE(SEARCH, search)                   // values, x; SearchAttrs
 PRIMITIVE(RANK_DISTINCT, rank_distinct)     // a vector -> each element's rank among the distinct ones, their number

@@ -16,7 +16,8 @@ typedef struct {
 } ScanAttrs;
 
 // The result has the first `leading` places of the sorted order or, if there is a second input, the places in that
-// vector.
+// vector. SORT gives the elements that belong there, and ARGSORT their positions. SORT takes all places, or listed
+// ones.
 typedef struct {
     int64_t leading;
     int64_t descending;

@@ -1,10 +1,8 @@
-// Medians and quantiles. Only the positions of the neighbours are searched for. Their values are then gathered, which
-// gives them their gradients.
+// Medians and quantiles. Only the neighbours in the sorted order are searched for.
 #include "tensor/ops/reduce/sort.h"
 
 #include <math.h>
 
-#include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/join.h"
@@ -47,8 +45,7 @@ static bool find_neighbours(Tensor *x, Axes axes, Tensor *q, Neighbours *near) {
     // One search finds the lower neighbours, the upper ones, and the greatest element, which is NaN if any is.
     Tensor *parts[] = {floor, ts_tmp(ts_ceil(place)), tmp_full(ts_type(q), TS_SHAPE(1), last)};
     Tensor *ranks = tmp_convert(ts_tmp(ts_concat(parts, 3, 0)), ts_weak(TS_I64));
-    Tensor *positions = ts_tmp(ts_argsort_at(rows, ranks));
-    Tensor *found = ts_tmp(ts_take_along(rows, positions, -1));
+    Tensor *found = ts_tmp(ts_sorted_at(rows, ranks));
     near->type = ts_inexact_type(ts_type(x));
     found = tmp_convert(found, ts_working_type(near->type));
     near->below = tmp_slice(found, -1, 0, q->size, 1);

@@ -1,5 +1,5 @@
-// Sorting. The operation finds only positions, along the last axis. Values are then gathered, which gives them their
-// gradients.
+// Sorting along the last axis. One operation finds positions. The other is the same as gathering at those, but quicker,
+// and finds them only for its derivatives.
 #include "tensor/ops/reduce/sort.h"
 
 #include <inttypes.h>
@@ -9,27 +9,32 @@
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
 
-static bool argsort_infer(const Call *call, TensorType *out) {
+static bool sort_infer(const Call *call, TensorType *out) {
     const SortAttrs *attrs = call->attrs;
     int64_t places = attrs->leading;
     if (call->count > 1)
         places = call->in[1]->size;
-    out->type.dtype = TS_I64;
     out->shape.dim[out->shape.rank - 1] = places;
     return true;
 }
 
-static Tensor *argsort_batch(const Call *call, const bool *batched, const Tensor *y) {
+static bool argsort_infer(const Call *call, TensorType *out) {
+    out->type.dtype = TS_I64;
+    return sort_infer(call, out);
+}
+
+static Tensor *sort_batch(const Call *call, const bool *batched, const Tensor *y) {
     if (call->count == 1 || !batched[1])
         return ts_apply(call->op, call->in, call->count, call->attrs);
-    // The primitive takes one vector of ranks. If each example has its own, they are picked from the whole order.
-    const SortAttrs *attrs = call->attrs;
+    // The primitives take one vector of ranks. If each example has its own, they are picked from the whole order.
+    SortAttrs all = *(const SortAttrs *)call->attrs;
+    all.leading = ts_dim(call->in[0], -1);
     TmpMark mark = ts_tmp_mark();
-    Tensor *order = ts_tmp(ts_argsort(call->in[0], -1, attrs->descending));
+    Tensor *sorted = ts_tmp(TS_APPLY(call->op, &all, call->in[0]));
     Tensor *ranks = tmp_batched_input(call, batched, 1, ts_rank(y));
     if (!batched[0])
-        order = tmp_expand_dims(order, 0);
-    return ts_tmp_end(mark, ts_take_along(order, ranks, -1));
+        sorted = tmp_expand_dims(sorted, 0);
+    return ts_tmp_end(mark, ts_take_along(sorted, ranks, -1));
 }
 
 TS_OP(argsort_op) = {
@@ -37,7 +42,40 @@ TS_OP(argsort_op) = {
     .attrs_size = sizeof(SortAttrs),
     .infer = argsort_infer,
     .primitive = PRIM_ARGSORT,
-    .batch = argsort_batch,
+    .batch = sort_batch,
+};
+
+// Where in its row each element of a sort's result came from.
+static Tensor *tmp_origins(const Tensor *y) {
+    const Call *call = ts_call(y);
+    return ts_tmp(ts_apply(&argsort_op, call->in, call->count, call->attrs));
+}
+
+static Tensor *sort_forward(Tensor *y, Tensor *d, int i) {
+    (void)i;
+    return ts_take_along(d, tmp_origins(y), -1);
+}
+
+static Tensor *sort_reverse(Tensor *y, Tensor *dy, int i) {
+    Tensor *x = ts_input(y, i);
+    if (x->size == 0)
+        return ts_retain(dy);
+    Shape column = x->shape;
+    column.dim[column.rank - 1] = 1;
+    Tensor *row_starts = tmp_reshape(tmp_range(0, x->size, ts_dim(x, -1)), &column);
+    Tensor *origins = tmp_add(row_starts, tmp_origins(y));
+    return ts_reshape(ts_tmp(ts_segment_sum(dy, origins, x->size)), &x->shape);
+}
+
+TS_OP(sort_op) = {
+    .name = "sort",
+    .attrs_size = sizeof(SortAttrs),
+    .infer = sort_infer,
+    .primitive = PRIM_SORT,
+    .keeps = KEEP_INPUTS,
+    .reverse = sort_reverse,
+    .forward = sort_forward,
+    .batch = sort_batch,
 };
 
 Tensor *ts_argsort_first(Tensor *x, int64_t count, bool descending) {
@@ -45,22 +83,29 @@ Tensor *ts_argsort_first(Tensor *x, int64_t count, bool descending) {
     return TS_APPLY(&argsort_op, &attrs, x);
 }
 
-Tensor *ts_argsort_at(Tensor *x, Tensor *ranks) {
-    return TS_APPLY(&argsort_op, &(SortAttrs){0}, x, ranks);
+Tensor *ts_sorted_at(Tensor *x, Tensor *ranks) {
+    return TS_APPLY(&sort_op, &(SortAttrs){0}, x, ranks);
 }
 
-Tensor *ts_argsort(Tensor *x, int64_t axis, bool descending) {
+static Tensor *along_axis(const Op *op, Tensor *x, int64_t axis, bool descending) {
     int along;
     if (!x || !ts_axis(axis, ts_rank(x), &along))
         return NULL;
+    SortAttrs attrs = {.leading = ts_dim(x, along), .descending = descending};
     if (along == ts_rank(x) - 1)
-        return ts_argsort_first(x, ts_dim(x, along), descending);
+        return TS_APPLY(op, &attrs, x);
     TmpMark mark = ts_tmp_mark();
-    Tensor *order = ts_tmp(ts_argsort_first(tmp_move_axis(x, along, -1), ts_dim(x, along), descending));
-    return ts_tmp_end(mark, ts_move_axis(order, -1, along));
+    Tensor *rows = ts_tmp(TS_APPLY(op, &attrs, tmp_move_axis(x, along, -1)));
+    return ts_tmp_end(mark, ts_move_axis(rows, -1, along));
+}
+
+Tensor *ts_argsort(Tensor *x, int64_t axis, bool descending) {
+    return along_axis(&argsort_op, x, axis, descending);
 }
 
 Tensor *ts_sort(Tensor *x, int64_t axis, bool descending) {
+    if (x && ts_is_real(x->dtype))
+        return along_axis(&sort_op, x, axis, descending);
     TmpMark mark = ts_tmp_mark();
     Tensor *order = ts_tmp(ts_argsort(x, axis, descending));
     return ts_tmp_end(mark, ts_take_along(x, order, axis));

@@ -8,10 +8,10 @@
 Tensor *ts_argsort(Tensor *x, int64_t axis, bool descending);
 Tensor *ts_sort(Tensor *x, int64_t axis, bool descending);
 
-// Parts of ts_argsort along the last axis, for less work: its first `count` places, and those in the i64 vector
-// `ranks`. The caller sees to it that they are in range.
+// Parts of these along the last axis, for less work: the first `count` places of ts_argsort, and the places of ts_sort
+// that are in the i64 vector `ranks`, for a real dtype. The caller sees to it that they are in range.
 Tensor *ts_argsort_first(Tensor *x, int64_t count, bool descending);
-Tensor *ts_argsort_at(Tensor *x, Tensor *ranks);
+Tensor *ts_sorted_at(Tensor *x, Tensor *ranks);
 
 // The positions of the k greatest elements along the last axis, the greatest first and the lower first on ties.
 Tensor *ts_top_positions(Tensor *x, int64_t k);

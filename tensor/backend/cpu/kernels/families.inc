@@ -2,6 +2,7 @@
 FAMILY(elementwise, ElementwiseKernels)
 FAMILY(cast, CastKernels)
 FAMILY(reduce, ReduceKernels)
+FAMILY(sort, SortKernels)
 FAMILY(softmax, SoftmaxKernels)
 FAMILY(normalize, NormalizeKernels)
 FAMILY(random, RandomKernels)

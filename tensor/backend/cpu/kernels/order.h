@@ -1,4 +1,4 @@
-// The order of elements, and sorting by it.
+// The order of elements, one at a time. sort.h has the kernels that sort many.
 #ifndef TENSOR_BACKEND_CPU_KERNELS_ORDER_H
 #define TENSOR_BACKEND_CPU_KERNELS_ORDER_H
 
@@ -54,23 +54,5 @@ static inline bool ts_key_is_whole(DType dtype) {
 
 // Negative, zero or positive as a[i] comes before b[j], equals it or comes after it.
 int ts_order_compare(DType dtype, const void *a, int64_t i, const void *b, int64_t j);
-
-// Which places of the sorted order are wanted: the first `leading`, and those listed. The fewer, the less is sorted.
-typedef struct {
-    bool descending;
-    int64_t leading;
-    const int64_t *ranks;
-    int64_t rank_count;
-} SortRequest;
-
-// Sets order[r], for each wanted r, to the position in x of the element that a stable sort would put there.
-// `order` and `scratch` each hold `length` items. After an interrupt it stops early, and leaves `order` unusable.
-void ts_sort_positions(int64_t *order, int64_t *scratch, DType dtype, const void *x, int64_t length,
-                       const SortRequest *request);
-
-// The same for only the first few places, at most TS_FEW_LEADING, of a dtype whose keys are whole. It reads x once and
-// needs no scratch.
-enum { TS_FEW_LEADING = 64 };
-void ts_leading_positions(int64_t *order, int64_t count, DType dtype, const void *x, int64_t length, bool descending);
 
 #endif

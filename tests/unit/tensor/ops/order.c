@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tensor/backend/cpu/kernels/order.h"
+#include "tensor/backend/primitives/reduce.h"
+#include "tensor/core/pool.h"
+#include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/search.h"
 #include "tensor/ops/reduce/sort.h"
 #include "tensor/ops/shape/view.h"
@@ -11,7 +13,7 @@
 
 typedef enum { SPREAD, FEW_VALUES, CLUSTERS, SPECIAL, RISING, FALLING, PATTERN_COUNT } Pattern;
 
-static const int64_t lengths[] = {1, 2, 24, 25, 300, 5003};
+static const int64_t lengths[] = {1, 2, 17, 33, 300, 2003};
 enum { LENGTH_COUNT = sizeof lengths / sizeof lengths[0] };
 
 // Clusters differ only in their last bits, which takes the sort more than one round of keys.
@@ -109,7 +111,7 @@ TEST(argsort_is_stable_in_both_directions) {
 END_TEST
 
 static bool top_starts_the_order(Tensor *x) {
-    const int64_t counts[] = {1, 7, TS_FEW_LEADING, TS_FEW_LEADING + 1, 1000};
+    const int64_t counts[] = {1, 7, 75, 76, 1000};
     const Tensor *order = known(ts_argsort(x, 0, true));
     for (size_t c = 0; c < sizeof counts / sizeof counts[0]; c++) {
         const Tensor *top = known(ts_top_positions(x, ts_min(counts[c], x->size)));
@@ -124,16 +126,33 @@ TEST(top_positions_are_the_start_of_a_descending_sort) {
 }
 END_TEST
 
-static bool selects_as_it_sorts(Tensor *x) {
-    const Tensor *order = known(ts_argsort(x, 0, false));
-    int64_t *work = (int64_t *)known(ts_new(ts_strong(TS_I64), TS_SHAPE(2, x->size)))->data;
-    const int64_t ranks[] = {test_below(x->size), x->size / 2, x->size - 1};
-    ts_sort_positions(work, work + x->size, x->dtype, x->data, x->size,
-                      &(SortRequest){.ranks = ranks, .rank_count = 3});
-    for (int i = 0; i < 3; i++)
-        if (work[ranks[i]] != position_at(order, ranks[i]))
+static bool same_bits(Tensor *a, Tensor *b) {
+    return ts_shape_equal(&a->shape, &b->shape) && memcmp(a->data, b->data, ts_bytes(a)) == 0;
+}
+
+// Comparing the bits checks that zeros of either sign, and NaNs, keep their order.
+static bool sorts_as_it_gathers(Tensor *x) {
+    for (int descending = 0; descending < 2; descending++) {
+        Tensor *order = known(ts_argsort(x, -1, descending));
+        if (!same_bits(known(ts_sort(x, -1, descending)), known(ts_take_along(x, order, -1))))
             return false;
+    }
     return true;
+}
+
+TEST(sorted_elements_are_those_at_the_sorted_positions) {
+    for_each_vector(sorts_as_it_gathers);
+}
+END_TEST
+
+static bool selects_as_it_sorts(Tensor *x) {
+    int64_t length = ts_dim(x, -1);
+    const int64_t places[] = {length - 1, test_below(length), length / 2, length / 2};
+    Tensor *ranks = known(ts_from_data(ts_strong(TS_I64), TS_SHAPE(4), places));
+    Tensor *order = known(ts_gather(known(ts_argsort(x, -1, false)), ranks, -1));
+    if (!same_bits(known(TS_APPLY(ts_op_named("argsort"), &(SortAttrs){0}, x, ranks)), order))
+        return false;
+    return !ts_is_real(x->dtype) || same_bits(known(ts_sorted_at(x, ranks)), known(ts_take_along(x, order, -1)));
 }
 
 TEST(selection_finds_what_a_sort_puts_there) {
@@ -197,5 +216,39 @@ TEST(many_rows_are_sorted_apart) {
             ck_assert(is_stable_order(known(ts_select(x, 1 - axis, i)), known(ts_select(order, 1 - axis, i)), false));
     }
     ts_tmp_end(mark, NULL);
+}
+END_TEST
+
+TEST(short_rows_are_sorted_many_at_a_time) {
+    const DType dtypes[] = {TS_I8, TS_F16, TS_F32, TS_F64};
+    for (int64_t length = 1; length < 80; length += 1 + length / 8) {
+        for (Pattern pattern = 0; pattern <= SPECIAL; pattern++) {
+            TmpMark mark = ts_tmp_mark();
+            Tensor *flat = ts_tmp(draw_vector(dtypes[(length + pattern) % 4], pattern, 70 * length));
+            Tensor *x = known(ts_reshape(flat, TS_SHAPE(70, length)));
+            Tensor *order = known(ts_argsort(x, 1, false));
+            for (int64_t i = 0; i < 70; i += 3)
+                ck_assert(is_stable_order(known(ts_select(x, 0, i)), known(ts_select(order, 0, i)), false));
+            ck_assert(sorts_as_it_gathers(x) && selects_as_it_sorts(x));
+            ts_tmp_end(mark, NULL);
+        }
+    }
+}
+END_TEST
+
+// They are longer than any that one thread takes alone, and than two pieces of a search for the greatest.
+TEST(threads_share_long_rows) {
+    const DType dtypes[] = {TS_BOOL, TS_I64, TS_F32, TS_F64, TS_STR};
+    for (size_t d = 0; d < sizeof dtypes / sizeof dtypes[0]; d++) {
+        for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+            ts_set_threads(2 + (int)pattern % 2);
+            TmpMark mark = ts_tmp_mark();
+            Tensor *x = ts_tmp(draw_vector(dtypes[d], pattern, 33000 + test_below(20000)));
+            ck_assert(is_stable_order(x, known(ts_argsort(x, 0, pattern % 2)), pattern % 2));
+            ck_assert(x->dtype == TS_STR ||
+                      (sorts_as_it_gathers(x) && selects_as_it_sorts(x) && top_starts_the_order(x)));
+            ts_tmp_end(mark, NULL);
+        }
+    }
 }
 END_TEST

@@ -1,6 +1,7 @@
 // Ranking the distinct elements of a vector.
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/reduce/element_set.h"
+#include "tensor/backend/cpu/drivers/reduce/positions.h"
 
 // Hashing wins while its table stays in the cache, and sorting everything wins after that.
 enum { MAX_HASHED = 1 << 15 };
@@ -25,9 +26,10 @@ static int64_t *sorted_order(DType dtype, const void *elements, int64_t count) {
         return NULL;
     int64_t *scratch = ts_alloc_array((size_t)count, sizeof *scratch);
     if (scratch) {
-        ts_sort_positions(order, scratch, dtype, elements, count, &(SortRequest){.leading = count});
+        SortRequest request = {.dtype = dtype, .length = count, .shared = true};
+        bool ok = ts_sort_positions(order, scratch, elements, 1, &request);
         ts_free(scratch);
-        if (ts_keep_going())
+        if (ok)
             return order;
     }
     ts_free(order);
