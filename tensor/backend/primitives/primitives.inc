@@ -19,6 +19,7 @@ PRIMITIVE(PUT, put)               // whole, value, keys...; Selection
 PRIMITIVE(PUT_ADD, put_add)       // likewise
 PRIMITIVE(COUNT_TRUE, count_true) // mask
 PRIMITIVE(LIST_TRUE, list_true)   // mask
+PRIMITIVE(COMPRESS, compress)     // x, a mask of its shape
 PRIMITIVE(ADD_ROWS, add_rows)     // ids, rows; the height
 PRIMITIVE(GROUP_IDS, group_ids)   // ids, the order that sorts them -> the distinct ids, each id's position among them
 CHECK(KEYS, keys)                 // as GATHER or PUT
@@ -30,8 +31,9 @@ PRIMITIVE(SCAN, scan)                       // factors, terms or both; ScanAttrs
 PRIMITIVE(SORT, sort)                       // x of a real dtype, perhaps ranks; SortAttrs
 PRIMITIVE(ARGSORT, argsort)                 // x, perhaps ranks; SortAttrs
 PRIMITIVE(SEARCH, search)                   // values, x; SearchAttrs
-PRIMITIVE(RANK_DISTINCT, rank_distinct)     // a vector -> each element's rank among the distinct ones, their number
+PRIMITIVE(RANK_DISTINCT, rank_distinct)     // a vector -> each element's rank among the distinct ones
 PRIMITIVE(FIRST_POSITIONS, first_positions) // ranks
+PRIMITIVE(COUNT_IDS, count_ids)             // bools or integers that fit i64; it fails at one that is out of range
 PRIMITIVE(HISTOGRAM, histogram)             // x, edges of f64, i64 or u64
 CHECK(EDGES, edges)                         // as HISTOGRAM
 CHECK(FRACTIONS, fractions)                 // f64 that must be from 0 to 1

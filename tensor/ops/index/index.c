@@ -231,6 +231,8 @@ static void release_keys(SelectionBuilder *builder) {
 Tensor *ts_index(Tensor *x, const Index *indices, int count) {
     if (x && count == 1 && indices->kind == INDEX_POSITION && ts_rank(x) > 0)
         return ts_select(x, 0, indices->start);
+    if (x && count == 1 && indices->kind == INDEX_TENSOR && indices->tensor && ts_can_compress(x, indices->tensor))
+        return ts_compress(x, indices->tensor);
     SelectionBuilder builder;
     Tensor *result = NULL;
     if (build_selection(&builder, x, indices, count))

@@ -61,4 +61,8 @@ Tensor *ts_segment_sum(Tensor *x, Tensor *ids, int64_t count);
 // The positions of the elements that are not zero, as an i64 [count, rank] matrix. It needs the value of x.
 Tensor *ts_nonzero(Tensor *x);
 
+// x[mask] without listing the places, which only a gradient would need. It takes the value of the mask.
+bool ts_can_compress(const Tensor *x, const Tensor *mask);
+Tensor *ts_compress(Tensor *x, Tensor *mask);
+
 #endif

@@ -12,10 +12,19 @@
 
 static const ElementType weak_float = {TS_F64, true};
 
+// Fewer ids are counted by a scatter, which batches, and has a native form.
+enum { MIN_TALLIED = 1024 };
+
+TS_OP(count_ids_op) = {.name = "bincount",
+                       .attrs_size = sizeof(TensorType),
+                       .infer = ts_infer_from_attrs,
+                       .primitive = PRIM_COUNT_IDS,
+                       .fallible = true};
+
 // One more than the greatest id.
 static bool length_to_count(Tensor *ids, int64_t *length) {
     int64_t greatest = -1;
-    if (ids->size > 0 && !ts_read_int(ts_tmp(ts_amax(ids, TS_EVERY_AXIS, false)), &greatest))
+    if (ids->size > 0 && !ts_read_int(tmp_as_i64(ts_tmp(ts_amax(ids, TS_EVERY_AXIS, false))), &greatest))
         return false;
     *length = ts_clamp(greatest, -1, INT64_MAX - 1) + 1;
     return true;
@@ -23,16 +32,15 @@ static bool length_to_count(Tensor *ids, int64_t *length) {
 
 Tensor *ts_bincount(Tensor *ids, int64_t length) {
     TmpMark mark = ts_tmp_mark();
-    if (ids && ids->dtype == TS_BOOL)
-        ids = tmp_as_i64(ids);
-    else
+    if (ids && (!ts_is_exact(ids->dtype) || ids->dtype == TS_U64))
         ids = ts_tmp(ts_as_positions(ids));
-    if (!ids)
+    if (!ids || (length < 0 && !length_to_count(ids, &length)))
         return ts_tmp_end(mark, NULL);
-    if (length < 0 && !length_to_count(ids, &length))
-        return ts_tmp_end(mark, NULL);
-    Tensor *ones = tmp_full(ts_type(ids), &ids->shape, 1);
-    return ts_tmp_end(mark, ts_segment_sum(ones, ids, length));
+    TensorType counts = {{TS_I64, ids->weak}, *TS_SHAPE(length)};
+    if (ids->size >= MIN_TALLIED && length > 0)
+        return ts_tmp_end(mark, TS_APPLY(&count_ids_op, &counts, ids));
+    Tensor *ones = tmp_full(counts.type, &ids->shape, 1);
+    return ts_tmp_end(mark, ts_segment_sum(ones, tmp_as_i64(ids), length));
 }
 
 static bool check_real(Tensor *x) {

@@ -1,52 +1,11 @@
-// Finding values, and the distinct ones among them.
+// Finding values in a vector.
 #include "tensor/ops/reduce/search.h"
 
 #include <float.h>
 
 #include "tensor/backend/primitives/reduce.h"
-#include "tensor/ops/index/index.h"
-#include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
-
-static bool rank_infer(const Call *call, TensorType *out) {
-    out[0].type = (ElementType){TS_I64, call->in[0]->weak};
-    out[1].type = out[0].type;
-    out[1].shape.rank = 0;
-    return true;
-}
-
-TS_OP(rank_op) = {.name = "unique", .results = ts_two_results, .infer = rank_infer, .primitive = PRIM_RANK_DISTINCT};
-TS_OP(firsts_op) = {.name = "first_positions",
-                    .attrs_size = sizeof(TensorType),
-                    .infer = ts_infer_from_attrs,
-                    .primitive = PRIM_FIRST_POSITIONS};
-
-// The values, the inverse and the counts, as a tuple. The values are gathered, which gives them their gradients.
-static Tensor *unique_parts(Tensor *x) {
-    Tensor *flat = ts_tmp(ts_flatten(x, 0));
-    Tensor *ranking = ts_tmp(TS_APPLY(&rank_op, NULL, ts_tmp(ts_computed(flat))));
-    Tensor *ranks = tmp_result(ranking, 0);
-    int64_t count;
-    if (!ts_read_int(tmp_result(ranking, 1), &count))
-        return NULL;
-    TensorType positions = {ts_strong(TS_I64), *TS_SHAPE(count)};
-    Tensor *firsts = ts_tmp(TS_APPLY(&firsts_op, &positions, ranks));
-    Tensor *values = ts_tmp(ts_gather(flat, firsts, 0));
-    Tensor *inverse = tmp_reshape(ranks, &x->shape);
-    Tensor *counts = ts_tmp(ts_bincount(ranks, count));
-    return ts_tuple((Tensor *[]){values, inverse, counts}, 3);
-}
-
-bool ts_unique(Tensor *x, Tensor **values, Tensor **inverse, Tensor **counts) {
-    TmpMark mark = ts_tmp_mark();
-    Tensor *parts = ts_tmp(unique_parts(x));
-    *values = ts_result(parts, 0);
-    *inverse = ts_result(parts, 1);
-    *counts = ts_result(parts, 2);
-    ts_tmp_end(mark, NULL);
-    return parts != NULL;
-}
 
 static bool search_infer(const Call *call, TensorType *out) {
     out->type = (ElementType){TS_I64, call->in[0]->weak && call->in[1]->weak};

@@ -13,7 +13,7 @@
 
 typedef enum { SPREAD, FEW_VALUES, CLUSTERS, SPECIAL, RISING, FALLING, PATTERN_COUNT } Pattern;
 
-static const int64_t lengths[] = {1, 2, 17, 33, 300, 2003};
+static const int64_t lengths[] = {1, 2, 17, 33, 300, 2053};
 enum { LENGTH_COUNT = sizeof lengths / sizeof lengths[0] };
 
 // Clusters differ only in their last bits, which takes the sort more than one round of keys.
@@ -198,11 +198,31 @@ TEST(unique_values_rise_and_rebuild_the_input) {
 END_TEST
 
 TEST(unique_handles_more_values_than_it_hashes) {
+    const DType dtypes[] = {TS_F32, TS_C64};
     for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         TmpMark mark = ts_tmp_mark();
-        ck_assert(unique_rebuilds_its_input(ts_tmp(draw_vector(TS_F32, pattern, 100000))));
+        ck_assert(unique_rebuilds_its_input(ts_tmp(draw_vector(dtypes[pattern % 2], pattern, 50000))));
         ts_tmp_end(mark, NULL);
     }
+}
+END_TEST
+
+TEST(unique_puts_off_the_inverse_of_a_long_vector_that_it_sorts) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *values, *inverse, *counts;
+    ASSERT_OK(ts_unique(ts_tmp(draw_vector(TS_F64, SPREAD, 3000)), &values, &inverse, &counts));
+    ck_assert(known(values)->size == known(counts)->size && !ts_is_computed(ts_tmp(inverse)));
+    ts_tmp_end(mark, NULL);
+}
+END_TEST
+
+TEST(a_few_elements_are_found_in_a_long_vector) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *sorted = ts_tmp(draw_vector(TS_F64, RISING, 1000));
+    Tensor *x = known(ts_from_data(ts_strong(TS_F64), TS_SHAPE(4), (double[]){-1, 500, 500.5, NAN}));
+    ck_assert(memcmp(known(ts_searchsorted(sorted, x))->data, (int64_t[]){0, 500, 501, 1000}, 4 * sizeof(int64_t)) ==
+              0);
+    ts_tmp_end(mark, NULL);
 }
 END_TEST
 

@@ -4,7 +4,7 @@
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
 
-enum { FIRST_CAPACITY = 16, STEPS_PER_POLL = 1 << 16 };
+enum { FIRST_CAPACITY = 16, STEPS_PER_POLL = 1 << 12 };
 
 static bool grow(ElementSet *set) {
     ElementSet grown = *set;
@@ -12,14 +12,14 @@ static bool grow(ElementSet *set) {
     grown.slots = ts_alloc_zeroed(grown.capacity, sizeof(SetSlot));
     if (!grown.slots)
         return false;
-    for (size_t i = 0; i < set->capacity; i++) {
+    for (size_t i = 0; i < set->capacity && !ts_interrupt_requested(); i++) {
         SetSlot slot = set->slots[i];
         if (slot.place)
             *ts_set_find(&grown, slot.hash, set->elements, slot.place - 1) = slot;
     }
     ts_free(set->slots);
     *set = grown;
-    return true;
+    return ts_keep_going();
 }
 
 bool ts_set_fill(ElementSet *set, int64_t length, size_t most, int64_t *firsts) {

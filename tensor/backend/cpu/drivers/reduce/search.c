@@ -1,63 +1,74 @@
 // Finding values: by hashing for index_of, and by bisection for searchsorted.
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/reduce/chunks.h"
 #include "tensor/backend/cpu/drivers/reduce/element_set.h"
+#include "tensor/backend/cpu/kernels/kernels.h"
+#include "tensor/backend/cpu/kernels/search.h"
+#include "tensor/backend/cpu/kernels/sort.h"
 #include "tensor/backend/primitives/reduce.h"
-#include "tensor/core/pool.h"
 
-enum { IN_STEP = 16, TASK_LOOKUPS = 1 << 12 };
+enum {
+    TASK_LOOKUPS = 1 << 11,
+    KEYS_PER_LOOKUP = 32, // that can be made in the time that they save it
+};
 
 typedef struct {
     ElementSet set; // without slots, for a bisection
     int64_t length;
-    const void *x;
+    int64_t *keys; // of the set's elements
+    const char *x;
     int64_t *out, count, missing;
 } SearchJob;
 
-// Several searches go in step, so that each one's loads wait while the others work.
-static inline __attribute__((always_inline)) void bisect(DType dtype, const SearchJob *job, int64_t first, int count) {
-    bool keyed = ts_key_is_whole(dtype);
-    uint64_t keys[IN_STEP];
-    int64_t low[IN_STEP] = {0};
-    for (int k = 0; keyed && k < count; k++)
-        keys[k] = ts_order_key(dtype, job->x, first + k);
-    for (int64_t span = job->length; span > 0; span /= 2) {
-        for (int k = 0; k < count; k++) {
-            int64_t middle = low[k] + span / 2;
-            bool before;
-            if (keyed)
-                before = ts_order_key(dtype, job->set.elements, middle) < keys[k];
-            else
-                before = ts_order_compare(dtype, job->set.elements, middle, job->x, first + k) < 0;
-            // A mask takes the place of a branch, which would be mispredicted half the time.
-            low[k] += (span - span / 2) & -(int64_t)before;
-        }
-    }
-    memcpy(job->out + first, low, (size_t)count * sizeof low[0]);
-}
-
-static void look_up(const SearchJob *job, int64_t first, int count) {
-    DType dtype = job->set.dtype;
-    if (job->set.slots) {
-        for (int64_t i = first; i < first + count; i++) {
-            int64_t place = ts_set_find(&job->set, ts_element_hash(dtype, job->x, i), job->x, i)->place;
-            job->out[i] = place ? place - 1 : job->missing;
-        }
-        return;
-    }
-    switch (dtype) {
-    case TS_F32: bisect(TS_F32, job, first, count); break;
-    case TS_F64: bisect(TS_F64, job, first, count); break;
-    case TS_I64: bisect(TS_I64, job, first, count); break;
-    default: bisect(dtype, job, first, count); break;
-    }
-}
-
-static void lookup_task(void *context, int64_t index, int worker) {
-    (void)worker;
+static void look_up_hashes(void *context, int64_t first, int64_t end) {
     const SearchJob *job = context;
-    int64_t end = ts_min((index + 1) * TASK_LOOKUPS, job->count);
-    for (int64_t i = index * TASK_LOOKUPS; i < end; i += IN_STEP)
-        look_up(job, i, (int)ts_min(IN_STEP, end - i));
+    for (int64_t i = first; i < end; i++) {
+        int64_t place = ts_set_find(&job->set, ts_element_hash(job->set.dtype, job->x, i), job->x, i)->place;
+        job->out[i] = place ? place - 1 : job->missing;
+    }
+}
+
+static void bisect_elements(void *context, int64_t first, int64_t end) {
+    const SearchJob *job = context;
+    for (int64_t i = first; i < end; i++) {
+        int64_t low = 0;
+        for (int64_t span = job->length; span > 0; span /= 2)
+            if (ts_order_compare(job->set.dtype, job->set.elements, low + span / 2, job->x, i) < 0)
+                low += span - span / 2;
+        job->out[i] = low;
+    }
+}
+
+static void encode(int64_t *keys, DType dtype, const char *x, int64_t first, int64_t end) {
+    ts_kernels->sort->wide.encode(keys + first, dtype, x + first * ts_dtype_size(dtype), end - first, false);
+}
+
+static void make_keys(void *context, int64_t first, int64_t end) {
+    const SearchJob *job = context;
+    encode(job->keys, job->set.dtype, job->set.elements, first, end);
+}
+
+static void bisect_keys(void *context, int64_t first, int64_t end) {
+    const SearchJob *job = context;
+    encode(job->out, job->set.dtype, job->x, first, end);
+    ts_kernels->search->bisect(job->out + first, job->out + first, end - first, job->keys, job->length);
+}
+
+static bool search_by_hashes(SearchJob *job) {
+    bool ok = ts_set_fill(&job->set, job->length, SIZE_MAX, NULL) &&
+              ts_each_chunk(job->count, TASK_LOOKUPS, look_up_hashes, job);
+    ts_free(job->set.slots);
+    return ok;
+}
+
+static bool search_by_bisection(SearchJob *job) {
+    if (!ts_key_is_whole(job->set.dtype) || job->length == 0 || job->length / KEYS_PER_LOOKUP > job->count)
+        return ts_each_chunk(job->count, TASK_LOOKUPS, bisect_elements, job);
+    job->keys = ts_alloc_array((size_t)job->length, sizeof *job->keys);
+    bool ok = job->keys && ts_each_chunk(job->length, TS_CHUNK, make_keys, job) &&
+              ts_each_chunk(job->count, TASK_LOOKUPS, bisect_keys, job);
+    ts_free(job->keys);
+    return ok;
 }
 
 bool ts_cpu_search(const Call *call, Tensor *out) {
@@ -77,11 +88,7 @@ bool ts_cpu_search(const Call *call, Tensor *out) {
                          .out = ts_i64_elements(out) + v * count,
                          .count = count,
                          .missing = attrs->missing};
-        if (attrs->hashed)
-            ok = ts_set_fill(&job.set, length, SIZE_MAX, NULL);
-        if (ok)
-            ok = ts_parallel(ts_pieces(count, TASK_LOOKUPS), lookup_task, &job);
-        ts_free(job.set.slots);
+        ok = attrs->hashed ? search_by_hashes(&job) : search_by_bisection(&job);
     }
     return ok;
 }
