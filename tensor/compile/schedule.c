@@ -9,7 +9,8 @@ enum {
     // A value that kernels keep recomputing, as those of a long backward pass do, is stored in the end.
     MAX_PASSES = 6,
     MAX_CHEAP_STEPS = 3,
-    // A kernel that overwrites an input cannot be interrupted, so it is limited to this many elements times values.
+    // A kernel that overwrites an input cannot be interrupted, so it is limited to this many elements times their
+    // effort. That takes about a tenth of a second.
     MAX_WORK_IN_PLACE = 1 << 30,
     // How far along a list of tensors to look for others that can share a kernel with the first.
     MAX_NEIGHBOURS = 8,
@@ -239,10 +240,40 @@ static bool can_hold(const Tensor *input, const Tensor *result) {
     return same_layout && input->buffer->refs == 1 && input->buffer->bytes == bytes && ts_owner(input) == ts_backend;
 }
 
+// The time that an element of a step takes, roughly, against that of a load or an addition.
+static int effort_of(const Call *call) {
+    enum { OF_NARROW_FUNCTION = 16, OF_WIDE_FUNCTION = 64, OF_SCALAR_FUNCTION = 2048 };
+    IrOpcode opcode = call->op->opcode;
+    DType operand = call->in[call->count - 1]->dtype;
+    bool is_elementary = opcode >= IR_SQRT && opcode <= IR_NORMAL_CDF;
+    bool is_activation = opcode >= IR_SIGMOID && opcode <= IR_GELU_TANH;
+    bool is_gamma = opcode == IR_LGAMMA || opcode == IR_DIGAMMA;
+    bool is_of_two = (opcode >= IR_FLOOR_DIV && opcode <= IR_POW) || opcode == IR_ATAN2;
+    if (opcode == IR_POLYGAMMA)
+        return OF_SCALAR_FUNCTION;
+    if (!is_elementary && !is_activation && !is_gamma && !is_of_two)
+        return ts_is_complex(operand) ? OF_NARROW_FUNCTION : 1;
+    if (ts_is_complex(operand))
+        return OF_SCALAR_FUNCTION;
+    return is_gamma || ts_dtype_size(operand) > 4 ? OF_WIDE_FUNCTION : OF_NARROW_FUNCTION;
+}
+
+// A plan can be interrupted anywhere. And where a second tensor would not fit, it is better to wait than to fail.
+static bool ends_soon_enough(const Chain *chain, const Tensor *result) {
+    if (result->size > MAX_WORK_IN_PLACE / chain->count)
+        return false;
+    int64_t effort = 0;
+    for (const Member *member = chain->members; member < chain->members + chain->count; member++)
+        effort += member->deferred ? effort_of(ts_call(member->tensor)) : 1;
+    if (result->size * effort <= MAX_WORK_IN_PLACE || ts_backend->records)
+        return true;
+    return ts_bytes(result) > ts_backend->spare_bytes(ts_backend) / 2;
+}
+
 // The first input that dies and whose memory can take the last result, so that `x = x + step` stays where it is. Going
 // from the roots down, a member that is stored or dies lets go of the inputs that its gradient does not need.
 static Tensor *find_reusable(Chain *chain, const Tensor *result) {
-    if (result->size > MAX_WORK_IN_PLACE / chain->count)
+    if (!ends_soon_enough(chain, result))
         return NULL;
     Tensor *reusable = NULL;
     for (int i = chain->count - 1; i >= 0; i--) {

@@ -25,17 +25,9 @@ static char *host_address(const Tensor *tensor) {
     return tensor->data;
 }
 
-static bool run_kernel(const Executable *code, const NativeKernel *native, const Launch *launch) {
+static bool run_kernel(FusedRun run, const Launch *launch) {
     const IrKernel *kernel = launch->kernel;
-    // Only steps are stored, so no value is both an input and an output.
-    char *addresses[IR_MAX_VALUES];
-    for (int i = 0; i < kernel->input_count; i++)
-        addresses[i] = host_address(launch->inputs[i]);
-    for (int i = 0; i < kernel->store_count; i++)
-        addresses[kernel->input_count + i] = host_address(launch->outputs[i]);
-    FusedRun run = {code, addresses, native};
-
-    if (code->fold != FOLD_NONE)
+    if (run.code->fold != FOLD_NONE)
         return ts_fused_reduce(run, launch->outputs[kernel->store_count]);
     // Strings are only ever chosen by a single step, and must all be there before they are counted.
     Tensor *first = launch->outputs[0];
@@ -49,10 +41,21 @@ static bool run_kernel(const Executable *code, const NativeKernel *native, const
 }
 
 static bool execute(const Executable *code, const Launch *launch) {
+    const IrKernel *kernel = launch->kernel;
+    // Only steps are stored, so no value is both an input and an output.
+    char *addresses[IR_MAX_VALUES];
+    for (int i = 0; i < kernel->input_count; i++)
+        addresses[i] = host_address(launch->inputs[i]);
+    for (int i = 0; i < kernel->store_count; i++)
+        addresses[kernel->input_count + i] = host_address(launch->outputs[i]);
+    FusedRun run = {code, addresses, NULL};
     if (code->size < NATIVE_MIN_SIZE)
-        return run_kernel(code, NULL, launch);
-    NativeKernel native = ts_native_kernel(launch->kernel, 1);
-    bool ok = run_kernel(code, native.entry ? &native : NULL, launch);
+        return run_kernel(run, launch);
+
+    NativeKernel native = ts_native_kernel(kernel, 1, ts_fused_bypasses(run));
+    if (native.entry)
+        run.native = &native;
+    bool ok = run_kernel(run, launch);
     ts_native_release(native.unit);
     return ok;
 }

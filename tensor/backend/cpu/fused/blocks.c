@@ -1,4 +1,5 @@
 // Running a lowered kernel a block at a time, and sharing out the blocks of one that has no reduction.
+#include "tensor/backend/cpu/fused/bypass.h"
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/pool.h"
@@ -14,6 +15,27 @@ enum { MIN_ROW_IN_PLACE = 192 };
 
 // Kernels of this many elements prefetch their inputs and results.
 enum { MIN_PREFETCH_SIZE = 1 << 20, BLOCKS_AHEAD = 2 };
+
+// Native code computes about this many elements between two looks for an interrupt.
+enum { NATIVE_STRETCH = 4096 };
+
+// A result that takes the place of an input has its lines in the cache already.
+bool ts_fused_bypasses(FusedRun run) {
+    if (!CAN_BYPASS || !run.code->may_bypass)
+        return false;
+    const FusedValue *end = run.code->values + run.code->count;
+    for (const FusedValue *result = run.code->values; result < end; result++) {
+        if (result->kind != FUSED_STEP || result->address == NOT_IN_MEMORY)
+            continue;
+        const char *address = run.addresses[result->address];
+        if ((uintptr_t)address % TS_ALIGNMENT != 0)
+            return false;
+        for (const FusedValue *input = run.code->values; input < end; input++)
+            if (input->kind == FUSED_CONTIGUOUS && run.addresses[input->address] == address)
+                return false;
+    }
+    return true;
+}
 
 static char *address_of(const FusedFrame *frame, const FusedValue *value) {
     return frame->run.addresses[value->address];
@@ -31,11 +53,11 @@ static void choose_streams(FusedFrame *frame) {
     for (int i = 0; i < code->count; i++) {
         const FusedValue *value = &code->values[i];
         steps += value->kind == FUSED_STEP;
-        bool is_stored = value->kind == FUSED_STEP && value->address != NOT_IN_MEMORY;
-        if ((value->kind == FUSED_CONTIGUOUS || is_stored) && streams < FUSED_MAX_STREAMS)
+        bool is_cached_result = value->kind == FUSED_STEP && value->address != NOT_IN_MEMORY && !frame->bypasses;
+        if ((value->kind == FUSED_CONTIGUOUS || is_cached_result) && streams < FUSED_MAX_STREAMS)
             frame->streams[streams++] = value;
     }
-    if (steps > 1) {
+    if (steps > 1 || frame->bypasses) {
         frame->stream_count = streams;
         frame->share = (int)ts_pieces(code->block, steps);
     }
@@ -76,6 +98,7 @@ static const void *read_strided(FusedFrame *frame, const FusedValue *value, int6
 
 static void prepare_frame(FusedFrame *frame) {
     const Executable *code = frame->run.code;
+    frame->bypasses = ts_fused_bypasses(frame->run);
     choose_streams(frame);
     frame->band_count = 0;
     for (int i = 0; i < code->count; i++) {
@@ -90,6 +113,10 @@ static void prepare_frame(FusedFrame *frame) {
             int64_t count = ts_min(code->size, code->block);
             ts_kernels->cast->gather(slot, address_of(frame, value), value->bytes, 1, 0, count, 0);
             frame->at[i] = slot;
+        } else if (value->kind == FUSED_PERIODIC) {
+            char *slots = (char *)(frame->slots + value->slot);
+            int64_t count = code->block + value->period;
+            ts_layout_read(&code->layouts[value->layout], address_of(frame, value), 0, count, slots);
         }
     }
 }
@@ -145,6 +172,20 @@ static const void *native_block(FusedFrame *frame, int64_t start, int64_t count)
     return block + (start - first) * run.code->values[run.code->count - 1].bytes;
 }
 
+static const void *run_step(FusedFrame *frame, const FusedValue *step, int64_t start, int64_t count) {
+    const void **at = frame->at;
+    char *out = frame->slots[step->slot];
+    bool is_stored = step->address != NOT_IN_MEMORY;
+    if (is_stored && !step->is_scattered && !frame->bypasses)
+        out = address_of(frame, step) + start * step->bytes;
+    step->loop(out, at[step->in[0]], at[step->in[1]], at[step->in[2]], count);
+    if (step->is_scattered)
+        ts_layout_write(&frame->run.code->layouts[step->layout], address_of(frame, step), start, count, out);
+    else if (is_stored && frame->bypasses)
+        bypass_copy(address_of(frame, step) + start * step->bytes, out, count * step->bytes);
+    return out;
+}
+
 const void *ts_fused_block(FusedFrame *frame, int64_t start, int64_t count) {
     const Executable *code = frame->run.code;
     assert(count <= code->block && start + count <= code->size);
@@ -155,21 +196,17 @@ const void *ts_fused_block(FusedFrame *frame, int64_t start, int64_t count) {
     for (int i = 0; i < code->count; i++) {
         const FusedValue *value = &code->values[i];
         if (value->kind == FUSED_STEP) {
-            void *out = frame->slots[value->slot];
-            if (value->address != NOT_IN_MEMORY && !value->is_scattered)
-                out = address_of(frame, value) + start * value->bytes;
             if (frame->stream_count > 0) {
                 prefetch_share(frame, ahead);
                 ahead += frame->share;
             }
-            value->loop(out, at[value->in[0]], at[value->in[1]], at[value->in[2]], count);
-            if (value->is_scattered)
-                ts_layout_write(&code->layouts[value->layout], address_of(frame, value), start, count, out);
-            at[i] = out;
+            at[i] = run_step(frame, value, start, count);
         } else if (value->kind == FUSED_CONTIGUOUS) {
             at[i] = address_of(frame, value) + start * value->bytes;
         } else if (value->kind == FUSED_STRIDED) {
             at[i] = read_strided(frame, value, start, count);
+        } else if (value->kind == FUSED_PERIODIC) {
+            at[i] = (char *)(frame->slots + value->slot) + start % value->period * value->bytes;
         }
     }
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): the frame began with the other values in place.
@@ -179,24 +216,33 @@ const void *ts_fused_block(FusedFrame *frame, int64_t start, int64_t count) {
 typedef struct {
     FusedRun run;
     int64_t task_size;
+    bool interruptible;
 } MapJob;
+
+// One step can take a microsecond an element, so a whole task would be too long to wait for.
+static bool must_stop(const MapJob *job) {
+    return job->interruptible && ts_interrupt_requested();
+}
 
 static int64_t task_end(const MapJob *job, int64_t task) {
     return ts_min(job->run.code->size, (task + 1) * job->task_size);
 }
 
-// The shortest long row among the inputs that are sliced or broadcast, or else all the elements.
+// The shortest long row among the inputs and results that have layouts, or else all the elements.
 static int64_t row_length(const Executable *code) {
     int64_t length = code->size;
-    for (int i = 0; i < code->layout_count; i++) {
-        const RunLayout *layout = &code->layouts[i];
+    for (const FusedValue *value = code->values; value < code->values + code->count; value++) {
+        if (value->kind != FUSED_STRIDED && !value->is_scattered)
+            continue;
+        const RunLayout *layout = &code->layouts[value->layout];
         if (layout->stride[0] == 1 && layout->dim[0] >= MIN_ROW_IN_PLACE)
             length = ts_min(length, layout->dim[0]);
     }
     return length;
 }
 
-// A block that stays within a row reads that row where it lies. One that spans two has to copy them.
+// A block that stays within a row reads that row where it lies. One that spans two has to copy them. Within a row,
+// blocks end where the result's cache lines do.
 static void map_blocks(const void *context, int64_t task, FusedFrame *frame) {
     const MapJob *job = context;
     int64_t block = job->run.code->block;
@@ -204,24 +250,40 @@ static void map_blocks(const void *context, int64_t task, FusedFrame *frame) {
     int64_t row = row_length(job->run.code);
     for (int64_t start = task * job->task_size; start < end;) {
         int64_t row_end = ts_min(end, start - start % row + row);
-        for (; start < row_end; start += block)
-            ts_fused_block(frame, start, ts_min(block, row_end - start));
-        start = row_end;
+        while (start < row_end) {
+            if (must_stop(job))
+                return;
+            int64_t count = row_end - start;
+            if (count > block)
+                count = block - start % TS_ALIGNMENT;
+            ts_fused_block(frame, start, count);
+            start += count;
+        }
     }
+}
+
+static void map_natively(const MapJob *job, int64_t task) {
+    const NativeKernel *native = job->run.native;
+    int64_t stretch = NATIVE_STRETCH - NATIVE_STRETCH % native->columns;
+    int64_t end = task_end(job, task);
+    for (int64_t start = task * job->task_size; start < end && !must_stop(job); start += stretch)
+        native->entry(job->run.addresses, start, ts_min(start + stretch, end), NULL);
 }
 
 static void map_task(void *context, int64_t task, int worker) {
     (void)worker;
     const MapJob *job = context;
     if (job->run.native)
-        job->run.native->entry(job->run.addresses, task * job->task_size, task_end(job, task), NULL);
+        map_natively(job, task);
     else
         ts_fused_enter(job->run, task_end(job, task), map_blocks, job, task);
+    if (job->run.code->may_bypass)
+        bypass_fence();
 }
 
 bool ts_fused_map(FusedRun run, bool interruptible) {
     int64_t size = run.code->size;
-    MapJob job = {run, (int64_t)2 * MIN_TASK_SIZE};
+    MapJob job = {.run = run, .task_size = (int64_t)2 * MIN_TASK_SIZE};
     if (size <= job.task_size) {
         if (size > 0)
             map_task(&job, 0, 0);
@@ -230,6 +292,7 @@ bool ts_fused_map(FusedRun run, bool interruptible) {
     job.task_size = ts_even_share(size, ts_clamp(size / TASKS_WANTED, MIN_TASK_SIZE, MAX_TASK_SIZE), TS_ALIGNMENT);
     if (run.native)
         job.task_size = ts_pieces(job.task_size, run.native->columns) * run.native->columns;
+    job.interruptible = interruptible;
     int64_t tasks = ts_pieces(size, job.task_size);
     if (interruptible)
         return ts_parallel(tasks, map_task, &job);

@@ -18,6 +18,7 @@ typedef enum {
     FUSED_CONTIGUOUS, // an input that is read in place
     FUSED_STRIDED,    // an input that is read through a layout
     FUSED_UNIFORM,    // an input that has one value everywhere
+    FUSED_PERIODIC,   // an input that repeats within a block, as a short bias does
     FUSED_STEP,
     FUSED_MERGED, // a step that has become a part of the one that uses it
 } FusedKind;
@@ -27,6 +28,7 @@ enum { NOT_IN_MEMORY = -1 };
 typedef struct {
     Loop loop;
     int16_t address; // its position among a run's addresses, or NOT_IN_MEMORY for a step that is not stored
+    int16_t period;  // of a periodic input
     uint8_t opcode;  // IR_NONE once it does several steps
     uint8_t kind, dtype, bytes;
     uint8_t slot; // its block of scratch memory
@@ -43,6 +45,7 @@ typedef struct {
 struct Executable {
     int64_t size, block; // elements in all, and in a block
     int count, layout_count, slot_count;
+    bool may_bypass; // its results are too large to stay in the caches
     FoldId fold;
     double divisor;
     FoldExtent extent;
@@ -74,6 +77,9 @@ typedef struct {
     char *const *addresses;
     const NativeKernel *native; // what computes its values in place of the interpreter, or NULL
 } FusedRun;
+
+// Whether a run writes its results past the caches, by non-temporal stores. That saves reading the lines that it fills.
+bool ts_fused_bypasses(FusedRun run);
 
 // These three run a kernel that ends in no reduction, in any, and in ARGMAX or ARGMIN.
 bool ts_fused_map(FusedRun run, bool interruptible);
@@ -118,6 +124,7 @@ typedef struct {
     // The values to prefetch, and how many elements of each to ask for before every step.
     const FusedValue *streams[FUSED_MAX_STREAMS];
     int stream_count, share, band_count;
+    bool bypasses;
     int64_t end;
     FusedBand *bands;
     char (*slots)[FUSED_BLOCK_BYTES];

@@ -4,8 +4,11 @@
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 
-// Kernels of this many elements repay a search for steps that one loop can do together.
-enum { MIN_PAIRED_SIZE = 2048 };
+// Kernels of this many elements repay a search for steps that one loop can do together, and for periodic inputs.
+enum { MIN_SEARCHED_SIZE = 2048 };
+
+// Little of a result of this size would still be in the last-level cache when it is next read.
+enum { MIN_BYPASS_BYTES = 32 << 20 };
 
 Loop ts_loop_of(IrOpcode opcode, DType operand, DType result) {
     assert(ts_opcode_takes(opcode, operand) && !ts_opcode_widens(opcode, operand));
@@ -127,9 +130,32 @@ static void pair_steps(Executable *code) {
     }
 }
 
-// Uniform inputs are filled in once, so they keep their slots. Other values that need one give it back.
-static bool borrows_slot(const FusedValue *value) {
-    return value->kind == FUSED_STRIDED || value->is_scattered || (value->kind == FUSED_STEP && !is_stored_step(value));
+// The elements after which an input starts again, or else all of them.
+static int64_t period_of(const Executable *code, const RunLayout *layout) {
+    int outermost = layout->rank - 1;
+    return layout->stride[outermost] == 0 ? code->size / layout->dim[outermost] : code->size;
+}
+
+// A periodic input takes two slots, in which a block can start anywhere in its first period.
+static void find_periodic_inputs(Executable *code) {
+    int spare_slots = IR_MAX_VALUES - code->count;
+    for (FusedValue *value = code->values; value < code->values + code->count && spare_slots > 0; value++) {
+        if (value->kind != FUSED_STRIDED)
+            continue;
+        int64_t period = period_of(code, &code->layouts[value->layout]);
+        if (period > code->block)
+            continue;
+        value->kind = FUSED_PERIODIC;
+        value->period = (int16_t)period;
+        spare_slots--;
+    }
+}
+
+// Uniform and periodic inputs are filled in once, so they keep their slots. Other values that need one give it back.
+static bool borrows_slot(const Executable *code, const FusedValue *value) {
+    if (is_stored_step(value))
+        return value->is_scattered || code->may_bypass;
+    return value->kind == FUSED_STRIDED || value->kind == FUSED_STEP;
 }
 
 static int operand_places(const FusedValue *value) {
@@ -148,13 +174,14 @@ static void assign_slots(Executable *code) {
     int free_count = 0;
     for (int i = 0; i < code->count; i++) {
         FusedValue *value = &code->values[i];
-        if (borrows_slot(value) && free_count > 0)
+        if (borrows_slot(code, value) && free_count > 0)
             value->slot = free_slots[--free_count];
-        else if (borrows_slot(value) || value->kind == FUSED_UNIFORM)
+        else if (borrows_slot(code, value) || value->kind == FUSED_UNIFORM || value->kind == FUSED_PERIODIC)
             value->slot = (uint8_t)code->slot_count++;
+        code->slot_count += value->kind == FUSED_PERIODIC;
         for (int k = 0; k < operand_places(value); k++) {
             const FusedValue *operand = &code->values[value->in[k]];
-            if (last_use[value->in[k]] == i && borrows_slot(operand)) {
+            if (last_use[value->in[k]] == i && borrows_slot(code, operand)) {
                 free_slots[free_count++] = operand->slot;
                 last_use[value->in[k]] = 0;
             }
@@ -199,8 +226,12 @@ const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) 
         lower_store(kernel, i, code);
 
     code->block = block_length(widest);
-    if (code->size >= MIN_PAIRED_SIZE)
+    if (code->size >= MIN_SEARCHED_SIZE) {
+        bool is_large = code->size >= MIN_BYPASS_BYTES / code->values[code->count - 1].bytes;
+        code->may_bypass = is_large && code->fold == FOLD_NONE && !kernel->scatters;
         pair_steps(code);
+        find_periodic_inputs(code);
+    }
     assign_slots(code);
     return code;
 }

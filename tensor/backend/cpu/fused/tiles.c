@@ -190,7 +190,7 @@ __attribute__((noinline)) static bool prepare_stages(PipelineRun *run) {
         run->stages[i].code = ts_fused_copy(ts_fused_lower(stage->kernel, &storage));
         if (!run->stages[i].code)
             return false;
-        run->stages[i].native = ts_native_kernel(stage->kernel, ts_pipeline_outer_size(pipeline) * run->tiles);
+        run->stages[i].native = ts_native_kernel(stage->kernel, ts_pipeline_outer_size(pipeline) * run->tiles, false);
     }
     return true;
 }

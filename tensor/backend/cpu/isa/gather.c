@@ -14,27 +14,31 @@ typedef struct {
     int64_t rows, row_stride, length, stride;
 } Block;
 
-// Stores the first `total` bytes of a vector, over and over.
-ALWAYS_INLINE void fill(char *out, VecF32 pattern, int64_t total) {
+// Stores the first `total` bytes of a vector, over and over. Some processors take many cycles over a masked store, so
+// the last is a whole one too if that stays before `end`. The next row overwrites the excess.
+ALWAYS_INLINE void fill(char *out, VecF32 pattern, int64_t total, const char *end) {
     int64_t i = 0;
-    for (; i + VECTOR_BYTES <= total; i += VECTOR_BYTES)
+    for (; i + VECTOR_BYTES < total; i += VECTOR_BYTES)
         f32_store((float *)(out + i), pattern);
-    if (i < total)
+    if (end - (out + i) >= VECTOR_BYTES)
+        f32_store((float *)(out + i), pattern);
+    else
         f32_store_first((float *)(out + i), pattern, (total - i) / 4);
 }
 
 // Every row is one element, repeated.
 ALWAYS_INLINE void splat_rows(Block b, int bytes) {
+    const char *end = b.out + b.rows * b.length * bytes;
     for (int64_t r = 0; r < b.rows; r++, b.out += b.length * bytes) {
         const char *element = b.from + r * b.row_stride;
         if (bytes == 4) {
             uint32_t bits;
             memcpy(&bits, element, 4);
-            fill(b.out, (VecF32)((VecU32){0} + bits), b.length * 4);
+            fill(b.out, (VecF32)((VecU32){0} + bits), b.length * 4, end);
         } else if (bytes == 8) {
             uint64_t bits;
             memcpy(&bits, element, 8);
-            fill(b.out, (VecF32)((VecU64){0} + bits), b.length * 8);
+            fill(b.out, (VecF32)((VecU64){0} + bits), b.length * 8, end);
         } else {
             char bits[16];
             memcpy(bits, element, bytes);
@@ -48,6 +52,7 @@ ALWAYS_INLINE void splat_rows(Block b, int bytes) {
 ALWAYS_INLINE void copy_rows(Block b, int bytes) {
     enum { MAX_SHORT_ROW = 512 };
     int64_t total = b.length * bytes;
+    const char *end = b.out + b.rows * total;
     for (int64_t r = 0; r < b.rows; r++, b.out += total) {
         const char *row = b.from + r * b.row_stride;
         if (bytes < 4 || total > MAX_SHORT_ROW) {
@@ -57,8 +62,7 @@ ALWAYS_INLINE void copy_rows(Block b, int bytes) {
         int64_t i = 0;
         for (; i + VECTOR_BYTES < total; i += VECTOR_BYTES)
             f32_store((float *)(b.out + i), f32_load((const float *)(row + i)));
-        int64_t words = (total - i) / 4;
-        f32_store_first((float *)(b.out + i), f32_load_first((const float *)(row + i), words), words);
+        fill(b.out + i, f32_load_first((const float *)(row + i), (total - i) / 4), total - i, end);
     }
 }
 

@@ -154,7 +154,7 @@ static void compile(Tally *tally, const IrKernel *kernel, Tiling tiling) {
 }
 
 // Not inlined, so that a small launch has no kernel in its stack frame.
-__attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launched, int64_t size) {
+__attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launched, int64_t size, bool bypasses) {
     NativeKernel native = {0};
     bool hurried = ts_native_after() == 0;
     IrKernel kernel;
@@ -164,6 +164,7 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
     else
         ts_ir_merge_axes(launched, &kernel);
     Tiling tiling = ts_choose_tiling(&kernel, adds);
+    tiling.bypasses = bypasses && kernel.space.rank == 1;
     int64_t saved = saved_work(&kernel, tiling);
     if ((saved <= 0 && !hurried) || has_transposed_input(&kernel, tiling))
         return native;
@@ -172,8 +173,9 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
     if (kernel.reduction.fold != FOLD_NONE)
         kernel.reduction.fold = FOLD_SUM;
 
+    uint64_t variant = (uint64_t)ts_native_vector_bytes() + tiling.bypasses;
     pthread_mutex_lock(&table.lock);
-    Tally *tally = find_tally(ts_hash_mix(ts_ir_hash(&kernel), (uint64_t)ts_native_vector_bytes()));
+    Tally *tally = find_tally(ts_hash_mix(ts_ir_hash(&kernel), variant));
     if (!tally->tried && (hurried || repays(tally, (uint64_t)(size / 1000) * (uint64_t)saved, &kernel, tiling)))
         compile(tally, &kernel, tiling);
     if (tally->kernel && ts_ir_equal(tally->kernel, &kernel))
@@ -183,11 +185,11 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
     return native;
 }
 
-NativeKernel ts_native_kernel(const IrKernel *kernel, int64_t launches) {
+NativeKernel ts_native_kernel(const IrKernel *kernel, int64_t launches, bool bypasses) {
     int64_t size = ts_shape_product(&kernel->space, 0, kernel->space.rank);
     bool only_loads = kernel->value_count == kernel->input_count;
     if (size < MIN_SIZE_IN_TILE || size * launches < NATIVE_MIN_SIZE || only_loads || !ts_native_enabled() ||
         !is_supported(kernel))
         return (NativeKernel){0};
-    return count_launch(kernel, size * launches);
+    return count_launch(kernel, size * launches, bypasses);
 }

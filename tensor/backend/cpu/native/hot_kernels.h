@@ -16,7 +16,8 @@ typedef struct {
     NativeUnit *unit; // held, for ts_native_release
 } NativeKernel;
 
-// Counts some launches of a kernel, and gives its native code if it is hot.
-NativeKernel ts_native_kernel(const IrKernel *kernel, int64_t launches);
+// Counts some launches of a kernel, and gives its native code if it is hot. With `bypasses` the code may use
+// non-temporal stores, and then needs outputs and a `start` that are aligned to TS_ALIGNMENT bytes and elements.
+NativeKernel ts_native_kernel(const IrKernel *kernel, int64_t launches, bool bypasses);
 
 #endif

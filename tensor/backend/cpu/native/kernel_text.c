@@ -4,6 +4,7 @@
 
 #include "tensor/backend/cpu/native/elementary.h"
 #include "tensor/backend/cpu/native/llvm.h"
+#include "tensor/core/memory.h"
 
 enum {
     // Unrolling copies the steps, and compiling takes time in proportion.
@@ -13,6 +14,11 @@ enum {
     VECTORS_PER_CALL = 4,
     // Elements that lie within this many vectors of each other are loaded together and shuffled.
     MAX_SHUFFLED_VECTORS = 4,
+    // In a shorter run, too much would be left over for single vectors if four were interleaved.
+    MIN_LONG_RUN = 256,
+    // A kernel that bypasses the caches asks for its inputs this many bytes ahead.
+    PREFETCH_DISTANCE = 2048,
+    MIN_BYPASSING_STORE = 16,
 };
 
 // ---- Tiles
@@ -35,7 +41,8 @@ static int choose_interleaved(const IrKernel *kernel, Tiling tiling) {
     int functions = 0;
     for (const IrValue *value = kernel->values; value < kernel->values + kernel->value_count; value++)
         functions += value->opcode != IR_LOAD && ts_has_elementary(value->opcode, value->dtype);
-    int most = ts_native_vector_bytes() == 64 && functions == 1 ? 4 : 2;
+    bool is_long = tiling.axis == 0 || kernel->space.dim[tiling.axis] >= MIN_LONG_RUN;
+    int most = functions == 1 && (is_long || ts_native_vector_bytes() == 64) ? 4 : 2;
     if (functions == 0 || functions > 2 || tiling.columns > 1 || tiling.terms > 0 || calls_loops(kernel))
         return 1;
     return (int)ts_min(most, NATIVE_MAX_LANES / tiling.lanes);
@@ -234,6 +241,16 @@ static void store_masked(const Writer *writer, const Stream *stream, Piece piece
                    suffix.text, type.text, vector.name, pointer, vector.lanes, piece.mask);
 }
 
+// Along a single axis, whole vectors follow one another from an aligned start.
+static void end_store(const Writer *writer, int bytes, bool is_whole) {
+    if (!writer->tiling.bypasses || !is_whole || bytes < MIN_BYPASSING_STORE) {
+        ts_text_printf(writer->text, ", align 1\n");
+        return;
+    }
+    ts_text_declare(writer->text, "!0 = !{i32 1}");
+    ts_text_printf(writer->text, ", align %d, !nontemporal !0\n", (int)ts_min(bytes, TS_ALIGNMENT));
+}
+
 // Each stretch of lanes that are neighbours in memory is one store.
 static void store(const Writer *writer, const Stream *stream, Piece piece, NativeValue vector) {
     NativeText *text = writer->text;
@@ -251,8 +268,9 @@ static void store(const Writer *writer, const Stream *stream, Piece piece, Nativ
             lanes[count] = first + count;
         int stretch = shuffle(text, vector, lanes, 0, count).name;
         int pointer = address_of(writer, stream, piece, offsets.of_lane[first]);
-        ts_text_printf(text, "  store <%d x %s> %%v%d, ptr %%v%d, align 1\n", count, NATIVE_TYPE(vector.dtype, 1),
-                       stretch, pointer);
+        ts_text_printf(text, "  store <%d x %s> %%v%d, ptr %%v%d", count, NATIVE_TYPE(vector.dtype, 1), stretch,
+                       pointer);
+        end_store(writer, count * ts_dtype_size(vector.dtype), count == vector.lanes);
     }
 }
 
@@ -311,6 +329,20 @@ static void write_piece(const Writer *writer, Piece piece) {
         store(writer, &writer->streams[i], piece, values[writer->streams[i].value]);
 }
 
+static void prefetch_inputs(const Writer *writer, Piece piece) {
+    NativeText *text = writer->text;
+    ts_text_declare(text, "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+    for (const Stream *input = writer->streams; input < writer->streams + writer->kernel->input_count; input++) {
+        if (input->strides[0] != 1)
+            continue;
+        int bytes = ts_dtype_size(input->dtype);
+        for (int at = 0; at < piece.count * bytes; at += TS_ALIGNMENT) {
+            int pointer = address_of(writer, input, piece, (PREFETCH_DISTANCE + at) / bytes);
+            ts_text_printf(text, "  call void @llvm.prefetch.p0(ptr %%v%d, i32 0, i32 3, i32 1)\n", pointer);
+        }
+    }
+}
+
 // A loop over the tiles of that many rows that fit in the rest of the run. It is entered from the block `before`, and
 // ends in the block `LABEL.done`. Gives the name of the first row that is left.
 static int write_tiles(const Writer *writer, int rows, const char *label, const char *before, int first_row) {
@@ -320,6 +352,8 @@ static int write_tiles(const Writer *writer, int rows, const char *label, const 
     ts_text_printf(text, "  %%%s.end = add i64 %%v%d, %d\n", label, row, rows);
     int fits = ts_text_value(text, "icmp sle i64 %%%s.end, %%length", label);
     ts_text_printf(text, "  br i1 %%v%d, label %%%s.body, label %%%s.done\n%s.body:\n", fits, label, label, label);
+    if (writer->tiling.bypasses && rows > 1)
+        prefetch_inputs(writer, piece_of(writer->tiling, rows, 0, row));
     for (int vector = 0; vector * writer->tiling.lanes < rows * writer->tiling.columns; vector++)
         write_piece(writer, piece_of(writer->tiling, rows, vector, row));
     ts_text_printf(text, "  br label %%%s\n%s.done:\n", label, label);
@@ -455,6 +489,7 @@ static void open_streams(Writer *writer) {
 }
 
 void ts_write_kernel(NativeText *text, const IrKernel *kernel, Tiling tiling) {
+    assert(!tiling.bypasses || (kernel->space.rank == 1 && !kernel->scatters && kernel->reduction.fold == FOLD_NONE));
     Writer writer = {.text = text, .kernel = kernel, .tiling = tiling, .space = kernel->space};
     writer.space.rank -= tiling.terms > 0;
     ts_text_printf(text,

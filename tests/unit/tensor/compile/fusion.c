@@ -155,6 +155,27 @@ TEST(a_chain_takes_over_the_memory_of_an_input_that_nothing_else_holds) {
 }
 END_TEST
 
+// Whether a function of a million complex zeros, which nothing else holds, takes their place.
+static bool overwrites(Tensor *(*function)(Tensor *)) {
+    Tensor *z = ts_new(ts_strong(TS_C64), TS_SHAPE(1 << 20));
+    const char *memory = memset(z->data, 0, ts_bytes(z));
+    Tensor *y = function(z);
+    ts_release(z);
+    ASSERT_OK(ts_force(y));
+    bool is_in_place = y->data == memory;
+    ts_release(y);
+    return is_in_place;
+}
+
+TEST(a_slow_chain_stays_interruptible_unless_memory_is_short) {
+    ts_set_threads(1);
+    ck_assert(overwrites(ts_neg));
+    ck_assert(!overwrites(ts_exp));
+    ts_memory_set_limit(12 << 20);
+    ck_assert(overwrites(ts_exp));
+}
+END_TEST
+
 TEST(a_running_total_holds_only_a_few_terms) {
     ts_set_threads(1);
     Tensor *total = large();
