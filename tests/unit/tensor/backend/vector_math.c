@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "tensor/backend/cpu/kernels/elementwise.h"
+#include "tensor/backend/cpu/kernels/erf_points.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/special.h"
 #include "tensor/core/half.h"
@@ -316,6 +317,21 @@ TEST(results_that_a_float_holds_are_exact) {
                       value_of(kernels, dtype, IR_ERF, 7, 0) == 1);
         }
         ck_assert_double_eq(value_of(kernels, TS_F64, IR_POW, DBL_MAX, 1), DBL_MAX);
+    }
+}
+END_TEST
+
+TEST(the_f64_erf_is_within_one_ulp_around_every_point_of_its_table) {
+    for (int set = 0; ts_supported_kernels(set); set++) {
+        double worst = 0;
+        for (int point = 0; point <= ERF_LAST_POINT + 1; point++) {
+            for (int side = -2; side <= 2; side++) {
+                double x = (point + side * test_uniform(0.24, 0.25)) / ERF_POINTS_PER_UNIT;
+                double got = value_of(ts_supported_kernels(set), TS_F64, IR_ERF, x, 0);
+                worst = fmax(worst, ulp_error(got, erfl(x), false));
+            }
+        }
+        ck_assert_double_lt(worst, 1);
     }
 }
 END_TEST

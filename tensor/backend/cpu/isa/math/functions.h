@@ -3,6 +3,7 @@
 #define TENSOR_BACKEND_CPU_ISA_MATH_FUNCTIONS_H
 
 #include "tensor/backend/cpu/isa/vector_math.h"
+#include "tensor/backend/cpu/kernels/erf_points.h"
 #include "tensor/backend/cpu/kernels/special.h"
 
 // What rounding takes from pi.

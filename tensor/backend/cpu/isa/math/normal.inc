@@ -1,16 +1,42 @@
 // The error function and its relatives, for one float type.
 
-// From 4 up in f32, and from 6 up in f64, erf rounds to 1.
-ALWAYS_INLINE Vec V(erf)(Vec x) {
-    if (REAL_BITS == 64 && !VECTOR_HAS_FMA)
-        return SLEEF(erf)(x);
-    Vec a = V(min)(V(splat)(BY_WIDTH(4, 6)), V(abs)(x));
-    Vec near = V(fma)(a, POLYNOMIAL(a * a, ERF_NEAR), a);
-    Vec logarithm = POLYNOMIAL(a - 1, ERF_FAR);
-    Vec rounded = V(rounded_exponent)(logarithm);
-    Vec far = V(fma)(-V(exp_fraction)(logarithm, rounded), V(power_of_two)((Bits)rounded), V(splat)(1));
-    return V(copy_sign)(V(select)(a > 1, far, near), x);
+#if REAL_BITS == 32
+// From 4 up, erf rounds to 1.
+ALWAYS_INLINE VecF32 f32_erf(VecF32 x) {
+    VecF32 a = f32_min(f32_splat(4), f32_abs(x));
+    VecF32 near = f32_fma(a, POLYNOMIAL(a * a, ERF_NEAR), a);
+    VecF32 logarithm = POLYNOMIAL(a - 1, ERF_FAR);
+    VecF32 rounded = f32_rounded_exponent(logarithm);
+    VecF32 far = f32_fma(-f32_exp_fraction(logarithm, rounded), f32_power_of_two((VecU32)rounded), f32_splat(1));
+    return f32_copy_sign(f32_select(a > 1, far, near), x);
 }
+#else
+// |x| is r + d, where r is the nearest point in the table. A NaN takes the last point, and stays in d.
+ALWAYS_INLINE VecF64 f64_erf(VecF64 x) {
+    const double rounder = WHOLE / ERF_POINTS_PER_UNIT; // Adding it leaves the point's number in the low bits.
+    VecF64 last = f64_splat((double)ERF_LAST_POINT / ERF_POINTS_PER_UNIT);
+    VecF64 rounded = f64_min(f64_abs(x), last) + rounder;
+    VecF64 value = {0};
+    VecF64 lost = {0};
+    VecF64 slope_excess = {0};
+#pragma GCC unroll 8
+    for (int lane = 0; lane < LANES; lane++) {
+        const ErfPoint *point = &ts_erf_points[(uint32_t)((VecU64)rounded)[lane]];
+        value[lane] = point->value;
+        lost[lane] = point->lost;
+        slope_excess[lane] = point->slope_excess;
+    }
+    VecF64 r = rounded - rounder;
+    VecF64 d = f64_min(last, f64_abs(x)) - r;
+    VecF64 u = r * d;
+    VecF64 v = d * d;
+    VecF64 series = f64_add_multiple(POLYNOMIAL(u, ERF_STEP_C), v, -1.0 / 42);
+    series = f64_fma(series, v, POLYNOMIAL(u, ERF_STEP_B));
+    series = f64_fma(series, v, u * POLYNOMIAL(u, ERF_STEP_A));
+    VecF64 mean_excess = f64_fma(1 + slope_excess, series, slope_excess);
+    return f64_copy_sign(value + (d + f64_fma(d, mean_excess, lost)), x);
+}
+#endif
 
 // erfinv(x) / x - 1, where w = -log(1 - x²) is 4 or more. One in a hundred uniform numbers comes here.
 RARE Vec V(erfinv_tail)(Vec w) {
