@@ -69,10 +69,11 @@ static inline Tensor ts_borrowed_vector(DType dtype, char *elements, int64_t siz
 }
 
 // For a primitive that updates its first input: puts that into `out`, unless it is the same memory already.
-static inline void ts_cpu_start_update(const Call *call, Tensor *out) {
+static inline bool ts_cpu_start_update(const Call *call, Tensor *out) {
     assert(out->dtype == call->in[0]->dtype && ts_shape_equal(&out->shape, &call->in[0]->shape));
-    if (out->data != call->in[0]->data)
-        ts_copy_out(out->data, call->in[0]);
+    if (out->data == call->in[0]->data)
+        return true;
+    return ts_copy_unless_interrupted(out->data, call->in[0]);
 }
 
 // For a primitive that moves elements of any dtype. Strings are moved as plain pointers, and counted at the end, also

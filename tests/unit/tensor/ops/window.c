@@ -59,23 +59,32 @@ static Tensor *convolve_directly(const ConvGeometry *g, ConvRole unknown, Tensor
 // Each term of the convolution links one element of each role, and adds the product of any two to the third.
 static void add_terms(const ConvGeometry *g, Tensor *const x[CONV_ROLES], Tensor *const sums[CONV_ROLES]) {
     int64_t taps = ts_dim(x[CONV_KERNEL], 2), positions = ts_dim(x[CONV_OUTPUT], 2), filters = g->groups * g->filters;
+    int64_t plane = ts_dim(x[CONV_INPUT], 2);
+    Tensor *wide[CONV_ROLES];
+    const double *values[CONV_ROLES];
+    double *totals[CONV_ROLES];
+    for (int role = 0; role < CONV_ROLES; role++) {
+        wide[role] = ts_new(ts_strong(TS_F64), &x[role]->shape);
+        for (int64_t i = 0; i < x[role]->size; i++)
+            ts_f64_elements(wide[role])[i] = sample_at(x[role], i);
+        values[role] = ts_f64_elements(wide[role]);
+        totals[role] = ts_f64_elements(sums[role]);
+    }
     for (int64_t out = 0; out < x[CONV_OUTPUT]->size; out++) {
         int64_t image = out / positions / filters, filter = out / positions % filters;
+        int64_t first_plane = (image * g->groups + filter / g->filters) * g->channels;
         for (int64_t tap = 0; tap < taps; tap++) {
             int64_t element = element_at(&g->window, out % positions, tap);
             for (int64_t channel = 0; channel < g->channels && element >= 0; channel++) {
-                int64_t plane = (image * g->groups + filter / g->filters) * g->channels + channel;
-                int64_t at[] = {plane * ts_dim(x[CONV_INPUT], 2) + element,
-                                (filter * g->channels + channel) * taps + tap, out};
-                double value[CONV_ROLES];
-                for (int role = 0; role < CONV_ROLES; role++)
-                    value[role] = ts_load_f64(x[role]->dtype, x[role]->data + at[role] * ts_dtype_size(x[role]->dtype));
-                for (int role = 0; role < CONV_ROLES; role++)
-                    ((double *)sums[role]->data)[at[role]] +=
-                        value[(role + 1) % CONV_ROLES] * value[(role + 2) % CONV_ROLES];
+                int64_t in = (first_plane + channel) * plane + element;
+                int64_t weight = (filter * g->channels + channel) * taps + tap;
+                totals[CONV_INPUT][in] += values[CONV_KERNEL][weight] * values[CONV_OUTPUT][out];
+                totals[CONV_KERNEL][weight] += values[CONV_INPUT][in] * values[CONV_OUTPUT][out];
+                totals[CONV_OUTPUT][out] += values[CONV_INPUT][in] * values[CONV_KERNEL][weight];
             }
         }
     }
+    ts_release_all(wide, CONV_ROLES);
 }
 
 static void check_convolution(const ConvGeometry *g, int trial) {

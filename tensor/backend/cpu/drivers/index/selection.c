@@ -145,8 +145,7 @@ bool ts_cpu_gather(const Call *call, Tensor *out) {
 // Strings are never updated in place, so the old ones are uncounted pointers too.
 bool ts_cpu_put(const Call *call, Tensor *out) {
     assert(out->dtype != TS_STR || out->data != call->in[0]->data);
-    ts_cpu_start_update(call, out);
-    bool ok = move_part(call, WALK_WRITE, out, call->in[1]);
+    bool ok = ts_cpu_start_update(call, out) && move_part(call, WALK_WRITE, out, call->in[1]);
     ts_cpu_count_strings(out);
     return ok;
 }
@@ -189,7 +188,8 @@ bool ts_cpu_put_add(const Call *call, Tensor *out) {
     assert(out->dtype != TS_STR);
     const Selection *selection = call->attrs;
     int64_t size = ts_shape_product(&selection->shape, 0, selection->shape.rank);
-    ts_cpu_start_update(call, out);
+    if (!ts_cpu_start_update(call, out))
+        return false;
     if (size == 0)
         return true;
     if (!ts_is_weak_integer(out) && can_add_plainly(call))

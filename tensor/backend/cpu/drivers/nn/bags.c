@@ -260,10 +260,11 @@ bool ts_cpu_renorm(const Call *call, Tensor *out) {
     const NormLimit *limit = call->attrs;
     const int64_t *ids = ts_i64_elements(call->in[1]);
     int64_t width = ts_dim(out, 1);
+    if (!ts_cpu_start_update(call, out))
+        return false;
     double *row = ts_alloc_array((size_t)width, sizeof *row);
     if (!row)
         return false;
-    ts_cpu_start_update(call, out);
     bool in_place = out->data == call->in[0]->data;
     for (int64_t k = 0; k < call->in[1]->size && (in_place || !ts_interrupt_requested()); k++) {
         char *place = ts_element(out, ids[k] * width);
