@@ -266,8 +266,23 @@ TEST(larger_matrices_go_in_blocks) {
     const int64_t orders[] = {17, 24, 33, 47, 95, 96, 97, 129};
     for (int trial = 0; trial < 4 * 8; trial++) {
         int64_t n = orders[trial / 4];
-        int64_t sides = 1 + test_below(trial % 3 ? 9 : 140);
+        int64_t sides = 2 + test_below(trial % 3 ? 9 : 140);
         check_elimination(start_trial(trial + trial / 4 * 2), n < 40 ? 2 : 1, n, sides, BY_BLOCKS);
+    }
+}
+END_TEST
+
+TEST(one_side_goes_along_the_strips_of_a_triangle) {
+    for (int trial = 0; trial < 24; trial++) {
+        TmpMark mark = ts_tmp_mark();
+        int64_t n = 64 + trial * 3;
+        MatrixForm form = test_below(2) ? FORM_LOWER : FORM_UPPER;
+        Tensor *a = tmp_triangles(start_trial(trial), 1, n, form);
+        Tensor *b = tmp_sample(a->dtype, 1, n, 1);
+        bool has_gaps = a->strides[1] != 1 && a->strides[2] != 1;
+        Tensor *x = tmp_solved(ts_solve_triangular(a, b, form == FORM_LOWER), has_gaps ? BY_BLOCKS : BY_STRIPS);
+        assert_solves((TestMatrix){a, 0, form, false}, x, b);
+        ts_tmp_end(mark, NULL);
     }
 }
 END_TEST
@@ -275,7 +290,7 @@ END_TEST
 TEST(a_matrix_with_wider_blocks) {
     TmpMark mark = ts_tmp_mark();
     Tensor *a = tmp_sample(TS_F64, 1, 645, 645);
-    Tensor *b = tmp_sample(TS_F64, 1, 645, 2);
+    Tensor *b = tmp_sample(TS_F64, 1, 645, 1);
     assert_solves(matrix_of(a, 0), tmp_solved(ts_solve(a, b), BY_BLOCKS), b);
     ts_tmp_end(mark, NULL);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/drivers/linalg/rows.h"
 
 enum {
     SLICE_ROWS = 768,      // of a product, between two looks at the request to stop
@@ -11,6 +12,8 @@ enum {
     MAX_SIDE_BYTES = 512,  // of a row of the right-hand sides that are solved for together
     TASK_WORK = 1 << 18,   // multiplications that are worth a task
     MIN_SHARED_ORDER = 96, // below which threads would mostly wait for each other
+    MIN_ONE_SIDE_ORDER = 64,
+    STRIP_ROWS = 16, // of a triangle with one right-hand side: whole vectors of any width
 };
 
 typedef struct {
@@ -280,14 +283,77 @@ static void solve_task(void *context, int64_t task, int worker) {
     }
 }
 
+// ---- With one right-hand side, vectors lie along the triangle instead. The side is solved in the result itself.
+
+static char *unknown_at(const Substitution *s, int64_t i) {
+    return s->out + i * s->bytes;
+}
+
+// Subtracts from some elements the products of their rows of the triangle with the elements that are known.
+static void subtract_known(const Substitution *s, int64_t top, int64_t height, int64_t first, int64_t count) {
+    const DenseProblem *p = s->problem;
+    Matrix a = ts_matrix_from(s->space->given, top, first, s->bytes);
+    RowBlock dots = {s->space->b, 0, 1, height};
+    memset(dots.data, 0, (size_t)(height * s->bytes));
+    ts_add_row_dots(p, dots, (RowBlock){unknown_at(s, first), 0, 1, count},
+                    (RowBlock){(void *)a.data, a.row, height, count});
+    for (int64_t i = 0; i < height; i++)
+        ts_dense_set(p, s->out, top + i, ts_dense_get(p, s->out, top + i) - ts_dense_get(p, dots.data, i));
+}
+
+// Subtracts from the elements that are not known some columns of the triangle, times their elements.
+static void subtract_from_unknown(const Substitution *s, int64_t top, int64_t height, int64_t first, int64_t count) {
+    Matrix a = ts_matrix_from(s->space->given, first, top, s->bytes);
+    RowBlock columns = {(void *)a.data, a.column, height, count};
+    s->problem->loops->add_combination(unknown_at(s, first), -1, (Matrix){unknown_at(s, top), 1, 0}, columns);
+}
+
+static void solve_on_diagonal(const Substitution *s, int64_t top, int64_t height) {
+    const LinalgLoops *loops = s->problem->loops;
+    Matrix triangle = ts_matrix_from(s->space->given, top, top, s->bytes);
+    RowBlock elements = {unknown_at(s, top), 1, height, 1};
+    RowBlock x = {s->space->b, s->pitch, height, 1};
+    loops->copy_padded(x, ts_block_matrix(elements));
+    if (s->form == FORM_LOWER)
+        solve_lower(s, triangle, x);
+    else
+        solve_upper(s, triangle, x);
+    loops->copy(elements, ts_block_matrix(x));
+}
+
+// The triangle has no padding, so the one short strip comes where no kernel runs along it: last or first.
+static void solve_one_side(const Substitution *s) {
+    ts_last_dense_way = BY_STRIPS;
+    int64_t n = s->problem->n;
+    bool is_lower = s->form == FORM_LOWER;
+    bool along_rows = s->space->given.column == 1;
+    ts_dense_copy(s->problem, s->out, ts_matrix_transposed(s->b), 1, n);
+    for (int64_t known = 0, height; known < n && !ts_interrupt_requested(); known += height) {
+        height = along_rows ? ts_min(STRIP_ROWS, n - known) : (n - known - 1) % STRIP_ROWS + 1;
+        int64_t unknown = n - known - height;
+        int64_t top = is_lower ? known : unknown;
+        if (along_rows && known > 0)
+            subtract_known(s, top, height, is_lower ? 0 : top + height, known);
+        solve_on_diagonal(s, top, height);
+        if (!along_rows && unknown > 0)
+            subtract_from_unknown(s, top, height, is_lower ? top + height : 0, unknown);
+    }
+}
+
 void ts_blocked_solve(const DenseProblem *problem, const DenseWorkspace *space, MatrixForm form, Matrix b, char *out) {
     Substitution s = plan_substitution(problem, problem->sides);
     s.space = space;
     s.form = form;
     s.b = b;
     s.out = out;
-    ts_parallel(s.tasks, solve_task, &s);
+    bool has_adjacent_elements = space->given.column == 1 || space->given.row == 1;
+    if (form != FORM_FULL && s.sides == 1 && has_adjacent_elements && problem->n >= MIN_ONE_SIDE_ORDER)
+        solve_one_side(&s);
+    else
+        ts_parallel(s.tasks, solve_task, &s);
 }
+
+// ---- Inverses
 
 // The columns of the identity are taken in the order in which their ones become the rows of pivots.
 static void invert_task(void *context, int64_t task, int worker) {

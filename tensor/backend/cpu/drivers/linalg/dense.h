@@ -45,7 +45,7 @@ typedef struct {
     int *ints;
 } DenseWorkspace;
 
-typedef enum { BY_BLOCKS, BY_REFLECTIONS, BY_LONG_DOUBLES, BY_LAPACK, BY_LANES } DenseWay;
+typedef enum { BY_BLOCKS, BY_REFLECTIONS, BY_LONG_DOUBLES, BY_LAPACK, BY_LANES, BY_STRIPS } DenseWay;
 
 // How this thread's last call dealt with the last of the matrices that it solved. It is for tests.
 extern _Thread_local DenseWay ts_last_dense_way;

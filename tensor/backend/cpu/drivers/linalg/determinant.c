@@ -34,8 +34,14 @@ static ScaledNumber normalised(double complex x) {
     return (ScaledNumber){times_power_of_2(x, -exponent), exponent};
 }
 
-static bool is_moderate(double x) {
-    return fabs(x) > 0x1p-500 && fabs(x) < 0x1p500;
+static bool is_moderate(double complex x) {
+    double size = fabs(creal(x)) + fabs(cimag(x));
+    return size > 0x1p-500 && size < 0x1p500;
+}
+
+// As complex numbers, a real infinity would be multiplied by an imaginary part of 0, and give NaN.
+static double complex product_of(const DenseProblem *p, double complex x, double complex y) {
+    return ts_is_complex(p->dtype) ? x * y : creal(x) * creal(y);
 }
 
 // From the LU factors.
@@ -43,18 +49,14 @@ static ScaledNumber determinant(const DenseProblem *p, const DenseWorkspace *spa
     ScaledNumber product = {ts_permutation_sign(p, space), 0};
     for (int64_t i = 0; i < p->n; i++) {
         double complex element = ts_factor_at(p, space, i, i);
-        double plain = creal(product.fraction) * creal(element);
-        if (!ts_is_complex(p->dtype) && is_moderate(plain)) {
+        double complex plain = product_of(p, product.fraction, element);
+        if (is_moderate(plain)) {
             product.fraction = plain;
             continue;
         }
         ScaledNumber pivot = normalised(element);
         int64_t exponent = product.exponent + pivot.exponent;
-        // As complex numbers, an infinity would be multiplied by an imaginary part of 0, and give NaN.
-        if (ts_is_complex(p->dtype))
-            product = normalised(product.fraction * pivot.fraction);
-        else
-            product = normalised(creal(product.fraction) * creal(pivot.fraction));
+        product = normalised(product_of(p, product.fraction, pivot.fraction));
         product.exponent += exponent;
     }
     ScaledNumber result = normalised(product.fraction);
