@@ -291,6 +291,19 @@ static Tensor *tmp_as_matrices(const Einsum *einsum, const EinsumTerm *term, con
     return tmp_reshape(ts_tmp(permute_to(term, &labels)), &shape);
 }
 
+// A batch of dot products is a reduction, which is quicker than as many products of a row and a column.
+static Tensor *tmp_product(const Pairing *p, Tensor *left, Tensor *right) {
+    if (!left || !right || p->inner.rank == 0)
+        return tmp_mul(left, right);
+    bool are_dots = p->batch.rank > 0 && p->rows.rank == 0 && p->columns.rank == 0;
+    if (!are_dots || left->dtype != right->dtype || (left->dtype != TS_F32 && left->dtype != TS_F64))
+        return ts_tmp(ts_matmul(left, right));
+    Tensor *terms = tmp_mul(left, tmp_reshape(right, &left->shape));
+    if (!terms)
+        return NULL;
+    return ts_tmp(ts_sum(terms, ts_last_axis(terms), true));
+}
+
 // Replaces term i by its product with the later term j, whose place the last term takes.
 static bool contract(Einsum *einsum, int i, int j) {
     assert(i < j && j < einsum->count);
@@ -303,11 +316,7 @@ static bool contract(Einsum *einsum, int i, int j) {
     TmpMark mark = ts_tmp_mark();
     Tensor *left = tmp_as_matrices(einsum, a, &p.batch, &p.rows, &p.inner);
     Tensor *right = tmp_as_matrices(einsum, b, &p.batch, &p.inner, &p.columns);
-    Tensor *product;
-    if (p.inner.rank == 0)
-        product = tmp_mul(left, right);
-    else
-        product = ts_tmp(ts_matmul(left, right));
+    Tensor *product = tmp_product(&p, left, right);
     Shape shape = lengths_of(einsum, &labels);
     for (int axis = 0; axis < p.batch.rank; axis++)
         einsum->uses[p.batch.dim[axis]]--;
