@@ -9,7 +9,7 @@
 #include "tensor/ops/shape/join.h"
 #include "tests/unit/tensor/ops/samples.h"
 
-enum { MAX_KEYS = 300 };
+enum { MAX_KEYS = 4200 };
 
 // An operand with one matrix serves every head.
 static double entry(const Tensor *x, int64_t head, int64_t i, int64_t j) {
@@ -95,7 +95,11 @@ TEST(attention_with_masks_and_strides) {
         bool large = trial % 20 < 2;
         DType dtype = test_below(2) ? TS_F32 : TS_F64;
         int64_t heads = 1 + test_below(3), queries = 1 + test_below(large ? 250 : 16),
-                keys = 1 + test_below(large ? MAX_KEYS : 20);
+                keys = 1 + test_below(large ? 300 : 20);
+        if (trial < 2) { // Its products are made in slices.
+            queries = 3;
+            keys = MAX_KEYS;
+        }
         int64_t width = 1 + test_below(large ? 6 : 20), value_width = 1 + test_below(large ? 6 : 20);
         Attention a = {.causal = trial % 2};
         a.q = operand(dtype, heads, queries, width);
@@ -116,5 +120,18 @@ TEST(attention_with_masks_and_strides) {
         check_against(&a, y);
         ts_release_all((Tensor *[]){a.q, a.k, a.v, a.mask, dy, y, gradients}, 7);
     }
+}
+END_TEST
+
+TEST(an_interrupt_fails_attention_and_an_optimisers_step) {
+    Tensor *x = sample_tensor(TS_F32, TS_SHAPE(1, 9, 9), false);
+    Tensor *state = ts_contiguous_copy(x);
+    Tensor *tuple = ts_tuple(&state, 1);
+    OptimAttrs sgd = {.method = OPTIM_SGD, .factors.lr = 1};
+    ts_interrupt(true);
+    ASSERT_FAILS(ts_cpu_attention(&(Call){NULL, (Tensor *[]){x, x, x}, 3, &(Masking){0}}, state), "interrupted");
+    ts_interrupt(true);
+    ASSERT_FAILS(ts_cpu_optim_step(&(Call){NULL, &x, 1, &sgd}, tuple), "interrupted");
+    ts_release_all((Tensor *[]){x, state, tuple}, 3);
 }
 END_TEST

@@ -25,6 +25,10 @@ enum { TASK_WORK = 1 << 16 };
 // The gradients of one head are summed in parts if there are fewer heads than this.
 enum { ENOUGH_TASKS = 8 };
 
+// The longest side of a product between two looks at the interrupt flag. After an interrupt every loop ends early, and
+// the results are dropped.
+enum { SLICE_LENGTH = 4096 };
+
 enum { GRADIENTS = ATTENTION_DY };
 
 typedef struct {
@@ -90,13 +94,29 @@ static QueryBlock block_at(const AttentionJob *job, int64_t head, int64_t index)
                         .v = operand_rows(job, in->v, head, 0)};
 }
 
+static void multiply_in_slices(const AttentionJob *job, const Gemm *whole) {
+    for (int64_t i = 0; i < whole->m; i += SLICE_LENGTH) {
+        for (int64_t j = 0; j < whole->n; j += SLICE_LENGTH) {
+            for (int64_t p = 0; p < whole->k && !ts_interrupt_requested(); p += SLICE_LENGTH) {
+                Gemm slice = *whole;
+                ts_move_factors(&slice, i, j, p, job->bytes);
+                slice.m = ts_min(SLICE_LENGTH, whole->m - i);
+                slice.n = ts_min(SLICE_LENGTH, whole->n - j);
+                slice.k = ts_min(SLICE_LENGTH, whole->k - p);
+                slice.c = (char *)whole->c + (i * whole->c_row + j) * job->bytes;
+                slice.accumulate |= p > 0;
+                ts_kernels->gemm->multiply[job->dtype](&slice);
+            }
+        }
+    }
+}
+
 // For a contiguous result, and lengths that may be 0.
 static void multiply(const AttentionJob *job, int64_t m, int64_t n, int64_t k, Matrix a, OperandRows b, char *c,
                      bool accumulate) {
     Gemm g = {m, n, k, a, b.matrix, c, n, .accumulate = accumulate, .b_storage = b.storage};
-    if (m > 0 && n > 0 && k > 0)
-        ts_kernels->gemm->multiply[job->dtype](&g);
-    else if (!accumulate)
+    multiply_in_slices(job, &g);
+    if (k == 0 && !accumulate)
         memset(c, 0, (size_t)(m * n * job->bytes));
 }
 
@@ -125,7 +145,7 @@ static Matrix compute_weights(const AttentionJob *job, const QueryBlock *b, char
     Matrix mask = {0};
     if (job->in->mask)
         mask = rows_of(job, job->in->mask, b->head, b->first);
-    for (int64_t i = 0; i < b->queries; i++) {
+    for (int64_t i = 0; i < b->queries && !ts_interrupt_requested(); i++) {
         char *row = weights + i * b->keys * job->bytes;
         int64_t count = visible_keys(job, b->first + i);
         if (job->in->mask)
@@ -149,7 +169,7 @@ typedef struct {
 // Moves on to the next patch, from a zeroed one to the first. Together they cover the pairs that are not masked.
 static bool next_patch(const AttentionJob *job, const QueryBlock *b, Patch *patch) {
     int64_t key = patch->key + patch->keys;
-    for (; patch->query < b->queries; patch->query += patch->queries, key = 0) {
+    for (; patch->query < b->queries && !ts_interrupt_requested(); patch->query += patch->queries, key = 0) {
         Matrix mask = {0};
         if (job->in->mask)
             mask = rows_of(job, job->in->mask, b->head, b->first + patch->query);
@@ -195,7 +215,7 @@ static void add_over_queries(const AttentionJob *job, const QueryBlock *b, Matri
 }
 
 static void clear_masked(const AttentionJob *job, const QueryBlock *b, char *pairs) {
-    for (int64_t i = 0; i < b->queries; i++) {
+    for (int64_t i = 0; i < b->queries && !ts_interrupt_requested(); i++) {
         Matrix mask = {0};
         if (job->in->mask)
             mask = rows_of(job, job->in->mask, b->head, b->first + i);
@@ -208,7 +228,7 @@ static void clear_masked(const AttentionJob *job, const QueryBlock *b, char *pai
 
 // Whether a masked pair may have spoilt some results. A sum that overflows only costs time.
 static bool may_have_leaked(const AttentionJob *job, const char *results, int64_t count) {
-    if (count == 0 || (!job->in->causal && !job->in->mask))
+    if (count == 0 || (!job->in->causal && !job->in->mask) || ts_interrupt_requested())
         return false;
     return !ts_has_finite_sum(job->dtype, results, count);
 }
@@ -233,7 +253,10 @@ static void backward_block(const AttentionJob *job, const QueryBlock *b, char *s
     multiply(job, b->queries, b->keys, job->value_width, dy.matrix, as_columns(b->v), scores, false);
     if (b->skips_masked)
         clear_masked(job, b, scores);
-    softmax_loops(job)->softmax_grad(scores, weights.data, scores, b->queries, b->keys);
+    for (int64_t i = 0; i < b->queries && !ts_interrupt_requested(); i++) {
+        char *row = scores + i * b->keys * job->bytes;
+        softmax_loops(job)->softmax_grad(row, ts_matrix_from(weights, i, 0, job->bytes).data, row, 1, b->keys);
+    }
     sum_over_keys(job, b, d_scores, b->k, job->width, dq);
     add_over_queries(job, b, d_scores, b->q, job->width, gradients[ATTENTION_K]);
 }
@@ -272,7 +295,8 @@ static void start_gradients(const AttentionJob *job, int64_t head, int64_t part,
         char *sums = total->data;
         if (part > 0)
             sums = job->partial_sums[i] + (size_t)(part - 1) * ts_bytes(total);
-        gradients[i] = memset(sums + (size_t)head * head_bytes, 0, head_bytes);
+        gradients[i] = sums + (size_t)head * head_bytes;
+        ts_clear_sums(gradients[i], head_bytes);
     }
 }
 

@@ -1,4 +1,5 @@
-// An optimiser's step, in place.
+// An optimiser's step, in place. An interrupt may stop it halfway: nothing but the call holds the state, which is
+// dropped when the call fails.
 #include "tensor/backend/cpu/kernels/optim.h"
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
@@ -56,6 +57,5 @@ bool ts_cpu_optim_step(const Call *call, Tensor *out) {
         job.rows = call->in[1]->size;
     }
     job.rows_per_task = ts_pieces(TASK_ELEMENTS, ts_max(job.width, 1));
-    ts_parallel_whole(ts_pieces(job.rows, job.rows_per_task), step_task, &job);
-    return true;
+    return ts_parallel(ts_pieces(job.rows, job.rows_per_task), step_task, &job);
 }

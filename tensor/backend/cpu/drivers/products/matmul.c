@@ -64,8 +64,8 @@ bool ts_cpu_matmul(const Call *call, Tensor *out) {
     int64_t k = ts_columns_of(a, t.a);
     assert(ts_is_factor_for(a, out->dtype) && ts_is_factor_for(b, out->dtype) && ts_rows_of(b, t.b) == k);
     if (k == 0) {
-        memset(out->data, 0, ts_bytes(out));
-        return true;
+        ts_clear_sums(out->data, ts_bytes(out));
+        return ts_keep_going();
     }
     GemmBatch batch;
     const Shape *shape = &batch.shape;

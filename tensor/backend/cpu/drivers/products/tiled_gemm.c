@@ -19,7 +19,7 @@ enum {
 };
 
 // The most work between two looks at the interrupt flag. Only tiles of floats run near the processor's peak.
-enum { FAST_SLICE_WORK = 1 << 28, SLOW_SLICE_WORK = 1 << 24 };
+enum { FAST_SLICE_WORK = 1 << 28, SLOW_SLICE_WORK = 1 << 24, CLEARED_BYTES = 1 << 22 };
 
 // Tiles start at the largest size, which is the most efficient. They shrink as far as the good size to make many tasks,
 // and further only to make a few. Columns are cut at multiples of every kernel's panel, and rows likewise.
@@ -28,6 +28,9 @@ enum { MAX_TILE_ROWS = 1032, GOOD_TILE_ROWS = 192, MIN_TILE_ROWS = 24, ROW_UNIT 
 enum { MAX_TILE_COLUMNS = 256, GOOD_TILE_COLUMNS = 128, COLUMN_UNIT = 64 };
 enum { MAX_STREAMED_COLUMNS = 4096, MAX_DOTTED_COLUMNS = 16384 };
 enum { DEPTH_UNIT = 64 };
+
+// With few rows, a task should read this many elements of b, in rows or columns that are a multiple of the unit.
+enum { GOOD_STREAM_LENGTH = 1 << 16, STREAM_UNIT = 16 };
 
 typedef struct {
     int64_t length, step, count;
@@ -75,6 +78,18 @@ static void refine(Tiling *tiling, AxisCut *side, int64_t shortest, int64_t unit
     }
 }
 
+// Memory delivers b fastest if each task reads one unbroken part of it, and a long one. `side` counts the rows or the
+// columns that b is stored in, of `line` elements each.
+static void cut_streams(Tiling *tiling, AxisCut *side, int64_t line) {
+    refine(tiling, side, ts_max(STREAM_UNIT, GOOD_STREAM_LENGTH / line), STREAM_UNIT, MANY_TASKS);
+    refine(tiling, side, 2 * STREAM_UNIT, STREAM_UNIT, FEW_TASKS);
+}
+
+static void cut_result(Tiling *tiling) {
+    refine(tiling, &tiling->rows, GOOD_TILE_ROWS, ROW_UNIT, MANY_TASKS);
+    refine(tiling, &tiling->columns, GOOD_TILE_COLUMNS, COLUMN_UNIT, MANY_TASKS);
+}
+
 static void choose_tiles(Tiling *tiling, const Gemm *g) {
     bool streamed = g->m <= TS_GEMM_FEW_ROWS; // b is then read only once, and need not stay in the cache
     int64_t max_columns = MAX_TILE_COLUMNS;
@@ -84,13 +99,17 @@ static void choose_tiles(Tiling *tiling, const Gemm *g) {
     tiling->columns = cut_axis(g->n, ts_pieces(g->n, max_columns), COLUMN_UNIT);
     tiling->depth = cut_axis(g->k, 1, DEPTH_UNIT);
 
-    // Memory delivers b fastest if each task reads one unbroken part of it.
-    if (streamed && g->b.column == 1)
-        refine(tiling, &tiling->depth, DEPTH_UNIT, DEPTH_UNIT, MANY_TASKS);
-    refine(tiling, &tiling->rows, GOOD_TILE_ROWS, ROW_UNIT, MANY_TASKS);
-    refine(tiling, &tiling->columns, GOOD_TILE_COLUMNS, COLUMN_UNIT, MANY_TASKS);
+    if (!streamed)
+        cut_result(tiling);
+    else if (g->b.column == 1)
+        cut_streams(tiling, &tiling->depth, tiling->columns.step);
+    else
+        cut_streams(tiling, &tiling->columns, g->k);
     // A cut of the depth costs a copy of the result, which is little beside operands that are much longer.
-    refine(tiling, &tiling->depth, 8 * ts_max(ts_min(g->m, g->n), DEPTH_UNIT), DEPTH_UNIT, MANY_TASKS);
+    int64_t least_depth = 8 * ts_max(ts_min(g->m, g->n), DEPTH_UNIT);
+    if (streamed)
+        least_depth = ts_max(least_depth, GOOD_STREAM_LENGTH / tiling->columns.step);
+    refine(tiling, &tiling->depth, least_depth, DEPTH_UNIT, MANY_TASKS);
     refine(tiling, &tiling->columns, COLUMN_UNIT, COLUMN_UNIT, FEW_TASKS);
     refine(tiling, &tiling->rows, MIN_TILE_ROWS, ROW_UNIT, FEW_TASKS);
     tiling->products_per_task = (int64_t)(TASK_WORK / tile_work(tiling)) + 1;
@@ -156,12 +175,6 @@ static void call_blas(const Tiling *tiling, const Gemm *g) {
 #undef CALL
 }
 
-// Moves a product's factors on to row i, column j and depth p.
-static void move_factors(Gemm *g, int64_t i, int64_t j, int64_t p, int64_t bytes) {
-    g->a = ts_matrix_from(g->a, i, p, ts_stored_bytes(g->a_storage, bytes));
-    g->b = ts_matrix_from(g->b, p, j, ts_stored_bytes(g->b_storage, bytes));
-}
-
 static void multiply_slice(const Tiling *tiling, const Gemm *slice) {
     if (tiling->blas)
         call_blas(tiling, slice);
@@ -177,7 +190,7 @@ static void multiply_tile(const Tiling *tiling, const Gemm *tile) {
     }
     for (int64_t p = 0; p < tile->k && !ts_interrupt_requested(); p += tiling->slice) {
         Gemm slice = *tile;
-        move_factors(&slice, 0, 0, p, ts_dtype_size(tiling->dtype));
+        ts_move_factors(&slice, 0, 0, p, ts_dtype_size(tiling->dtype));
         slice.k = ts_min(tiling->slice, tile->k - p);
         slice.accumulate |= p > 0;
         multiply_slice(tiling, &slice);
@@ -232,7 +245,7 @@ static void tile_task(void *context, int64_t index, int worker) {
     int64_t j = column * tiling->columns.step;
 
     Gemm tile = tiling->batch->first;
-    move_factors(&tile, i, j, layer * tiling->depth.step, bytes);
+    ts_move_factors(&tile, i, j, layer * tiling->depth.step, bytes);
     tile.m = piece_length(&tiling->rows, row);
     tile.n = piece_length(&tiling->columns, column);
     tile.k = piece_length(&tiling->depth, layer);
@@ -293,6 +306,11 @@ bool ts_add_partial_sums(DType dtype, void *total, const void *parts, int64_t co
     return add_matrices(dtype, &(Gemm){.m = 1, .n = length, .c = total, .c_row = length}, parts, count);
 }
 
+void ts_clear_sums(void *sums, size_t bytes) {
+    for (size_t done = 0; done < bytes && !ts_interrupt_requested(); done += CLEARED_BYTES)
+        memset((char *)sums + done, 0, (size_t)ts_min(CLEARED_BYTES, (int64_t)(bytes - done)));
+}
+
 static bool add_layers(const Tiling *tiling) {
     Gemm total = tiling->batch->first;
     if (total.c_row == total.n) { // The results are then one long row.
@@ -321,7 +339,7 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
         if (!tiling.partial_sums)
             return false;
         if (g->lower) // The parts that no tile writes are added too.
-            memset(tiling.partial_sums, 0, (size_t)(extra * length * ts_dtype_size(dtype)));
+            ts_clear_sums(tiling.partial_sums, (size_t)(extra * length * ts_dtype_size(dtype)));
     }
     bool ok;
     if (tiling.blas)
