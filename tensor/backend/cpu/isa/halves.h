@@ -47,7 +47,15 @@ ALWAYS_INLINE VecU32 spread_halves(HalfVector halves) {
 }
 
 ALWAYS_INLINE VecF32 load_bf16(const char *from, int64_t count) {
-    return (VecF32)(spread_halves(load_halves(from, count)) << 16);
+    HalfVector halves = load_halves(from, count);
+#if VECTOR_BYTES == 32
+    // Loading into both halves of a vector is free, and then one shuffle of bytes does it all.
+    const VecU32 places = {0x0100ffff, 0x0302ffff, 0x0504ffff, 0x0706ffff,
+                           0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff};
+    return (VecF32)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256((__m128i)halves), (__m256i)places);
+#else
+    return (VecF32)(spread_halves(halves) << 16);
+#endif
 }
 
 ALWAYS_INLINE VecF32 load_f16(const char *from, int64_t count) {

@@ -78,7 +78,8 @@ typedef enum {
     GEMM_SHORT_DOTS, // likewise, where the columns are short
     GEMM_TRANSPOSED, // there are few columns, which the transposed product has as rows
     GEMM_PACKED,     // blocks of b are copied into the order in which they are read
-    GEMM_BF16_PAIRS, // likewise, for the processor's own dot products of bf16
+    GEMM_SPARSE,     // likewise, and the zeros of a are skipped
+    GEMM_BF16_PAIRS, // b is packed for the processor's own dot products of bf16
 } GemmMethod;
 
 typedef void (*GemmKernel)(const Gemm *gemm);

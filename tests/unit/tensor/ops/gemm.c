@@ -134,10 +134,11 @@ static const struct {
     int64_t m, k, n;
     MatrixLayout a, b;
 } method_cases[] = {
-    {GEMM_STREAMED, 3, 531, 139, ROW_MAJOR, ROW_MAJOR},        {GEMM_STREAMED, 27, 601, 27, COLUMN_MAJOR, ROW_MAJOR},
-    {GEMM_DOTS, 7, 131, 23, ROW_MAJOR, COLUMN_MAJOR},          {GEMM_DOTS, 2, 4201, 6, COLUMN_MAJOR, COLUMN_MAJOR},
-    {GEMM_SHORT_DOTS, 2, 3, 77, ROW_MAJOR, COLUMN_MAJOR},      {GEMM_TRANSPOSED, 1030, 131, 3, ROW_MAJOR, ROW_MAJOR},
-    {GEMM_TRANSPOSED, 70, 131, 5, COLUMN_MAJOR, COLUMN_MAJOR}, {GEMM_PACKED, 53, 31, 75, ROW_MAJOR, COLUMN_MAJOR},
+    {GEMM_STREAMED, 3, 531, 139, ROW_MAJOR, ROW_MAJOR},    {GEMM_STREAMED, 27, 601, 27, COLUMN_MAJOR, ROW_MAJOR},
+    {GEMM_STREAMED, 1, 523, 205, ROW_MAJOR, PADDED_ROWS},  {GEMM_DOTS, 7, 131, 23, ROW_MAJOR, COLUMN_MAJOR},
+    {GEMM_DOTS, 2, 4201, 6, COLUMN_MAJOR, COLUMN_MAJOR},   {GEMM_SHORT_DOTS, 2, 3, 77, ROW_MAJOR, COLUMN_MAJOR},
+    {GEMM_TRANSPOSED, 1030, 131, 3, ROW_MAJOR, ROW_MAJOR}, {GEMM_TRANSPOSED, 70, 131, 5, COLUMN_MAJOR, COLUMN_MAJOR},
+    {GEMM_PACKED, 53, 31, 75, ROW_MAJOR, COLUMN_MAJOR},
 };
 
 static void put_element(Tensor *x, int64_t position, double value) {
@@ -192,6 +193,52 @@ TEST(products_of_bf16_keep_tiny_numbers) {
         for (int set = 0; (kernels = ts_supported_kernels(set)); set++)
             ck_assert((kernels->gemm->method(&g, TS_F32) == GEMM_BF16_PAIRS) == has_quick_bf16_dots(kernels));
         check_product(a, b);
+    }
+}
+END_TEST
+
+// Makes three quarters of the elements zero, but none in the rows from `dense_from` on.
+static void thin_out(Tensor *a, int64_t dense_from) {
+    for (int64_t i = 0; i < dense_from * ts_dim(a, 2); i++)
+        if (test_below(4) > 0)
+            put_element(a, i, i % 2 ? 0.0 : -0.0);
+}
+
+// Asking for a triangle that covers everything rules out the skipping of zeros.
+static void check_skipping(const Kernels *kernels, Gemm g, DType dtype) {
+    Tensor *skipped = sample_tensor(dtype, TS_SHAPE(g.m, g.n), false);
+    Tensor *plain = ts_contiguous_copy(skipped);
+    ck_assert(kernels->gemm->method(&g, dtype) == (strcmp(kernels->isa, "avx2") == 0 ? GEMM_SPARSE : GEMM_PACKED));
+    g.c = skipped->data;
+    kernels->gemm->multiply[dtype](&g);
+    g.c = plain->data;
+    g.lower = true;
+    g.diagonal = g.n;
+    ck_assert(kernels->gemm->method(&g, dtype) == GEMM_PACKED);
+    kernels->gemm->multiply[dtype](&g);
+    for (int64_t i = 0; i < plain->size; i++)
+        if (!is_same(sample_at(skipped, i), sample_at(plain, i)))
+            ck_abort_msg("%s: %s differs at %d", kernels->isa, TS_SHOW(&plain->shape), (int)i);
+    ts_release_all((Tensor *[]){skipped, plain}, 2);
+}
+
+TEST(skipping_zeros_changes_no_result) {
+    const int64_t sizes[][3] = {{53, 331, 139}, {541, 70, 131}, {65, 512, 64}};
+    for (int trial = 0; trial < 12; trial++) {
+        const int64_t m = sizes[trial % 3][0], k = sizes[trial % 3][1], n = sizes[trial % 3][2];
+        DType dtype = trial < 8 ? TS_F32 : TS_F64;
+        Tensor *a = sample_matrices(dtype, 1, m, k, (MatrixLayout)(trial / 3 % 3), false);
+        Tensor *b = sample_matrices(trial == 4 ? TS_BF16 : dtype, 1, k, n, (MatrixLayout)(trial % 4), false);
+        thin_out(a, ts_min(m, 400));
+        put_element(a, k + 5, NAN);
+        put_element(b, 3, INFINITY);
+        put_element(b, (k - 1) * n + 9, NAN);
+        Gemm g = gemm_of(a, b);
+        g.accumulate = trial % 2;
+        g.subtract = trial % 4 == 3;
+        for (int set = 0; ts_supported_kernels(set); set++)
+            check_skipping(ts_supported_kernels(set), g, dtype);
+        ts_release_all((Tensor *[]){a, b}, 2);
     }
 }
 END_TEST

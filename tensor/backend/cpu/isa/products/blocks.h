@@ -20,8 +20,14 @@ enum { CACHE_LINE = 64 };
 // panel.
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES };
 
+// A tile of one or two rows may span several panels, to have this many sums.
+enum { WIDE_TILE_SUMS = 8 };
+
 // A packed block of b stays in the second-level cache while all of a passes by.
 enum { BLOCK_BYTES = (VECTOR_BYTES == 64 ? 256 : 128) << 10, BLOCK_DEPTH = 256 };
+
+// The depth of a block is a multiple of that of a slab in sparse.c, which has a row for each bit of a mask.
+enum { SLAB_DEPTH = 64 };
 
 // The most elements of a column that count as short.
 enum { SHORT_DEPTH = 24 };
@@ -95,6 +101,16 @@ static inline GemmBlock part_of(const GemmBlock *whole, int64_t i, int64_t j, in
 
 // gemm.c's method for large products.
 void ISA_FAMILY(multiply_packed)(const GemmBlock *whole);
+
+// How many terms that method sums before it adds them to c.
+static inline int64_t packed_depth(const GemmBlock *whole) {
+    int64_t slabs = ts_even_piece(ts_pieces(whole->k, SLAB_DEPTH), BLOCK_DEPTH / SLAB_DEPTH);
+    return ts_min(whole->k, slabs * SLAB_DEPTH);
+}
+
+// Whether a has enough zeros for skipping them to pay, and the method that does so: see sparse.c.
+bool ISA_FAMILY(suits_sparse)(const Gemm *g, int64_t bytes);
+void ISA_FAMILY(multiply_sparse)(const GemmBlock *whole);
 
 // Whether the processor's dot products of bf16 serve a product, and the method that uses them: see pairs.c.
 bool ISA_FAMILY(suits_pairs)(const Gemm *g);

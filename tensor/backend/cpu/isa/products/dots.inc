@@ -15,18 +15,15 @@ ALWAYS_INLINE void K(dot_step)(Vec (*sum)[DOT_COLUMNS], const char *a, int64_t a
     }
 }
 
-// The processor's own prefetching starts too late on columns of a few thousand bytes.
 ALWAYS_INLINE void K(fetch_columns)(const char *const *b, int64_t p, int64_t ahead) {
     UNROLLED
     for (int j = 0; j < DOT_COLUMNS; j++)
         fetch_early(b[j] + p * STORED_BYTES, ahead);
 }
 
-// The dot products of some rows with up to four columns. A missing column repeats the last.
-ALWAYS_INLINE void K(dot_tile)(const GemmBlock *block, int64_t first_row, int64_t first_column, int rows,
-                               int64_t ahead) {
+// The dot products of some rows with the columns of a tile. A missing column repeats the last.
+ALWAYS_INLINE void K(dot_tile)(const GemmBlock *block, int64_t first_row, int rows, SpacedColumns columns) {
     enum { LINE = CACHE_LINE / STORED_BYTES };
-    const int64_t columns = ts_min(DOT_COLUMNS, block->n - first_column);
     const int64_t k = block->k;
     const int64_t a_row = block->a.row;
     const char *a = block->a.data + first_row * a_row;
@@ -34,37 +31,40 @@ ALWAYS_INLINE void K(dot_tile)(const GemmBlock *block, int64_t first_row, int64_
     Vec sum[DOT_ROWS][DOT_COLUMNS];
     UNROLLED
     for (int j = 0; j < DOT_COLUMNS; j++) {
-        b[j] = block->b.data + (first_column + ts_min(j, columns - 1)) * block->b.column;
+        b[j] = block->b.data + (columns.first + ts_min(j, columns.count - 1) * columns.step) * block->b.column;
         UNROLLED
         for (int i = 0; i < rows; i++)
             sum[i][j] = (Vec){0};
     }
+    const int64_t fetched = first_row == 0 ? k : 0; // Later rows find the columns in the cache.
     int64_t p = 0;
-    for (; p + LANES <= k; p += LANES) {
-        if ((p & (LINE - 1)) == 0)
-            K(fetch_columns)(b, p, ahead);
+    for (; p + LINE <= fetched; p += LINE) {
+        K(fetch_columns)(b, p, columns.ahead);
+        for (int64_t q = 0; q < LINE; q += LANES)
+            K(dot_step)(sum, a, a_row, b, p + q, rows, LANES);
+    }
+    if (p < fetched)
+        K(fetch_columns)(b, p, columns.ahead);
+    for (; p + LANES <= k; p += LANES)
         K(dot_step)(sum, a, a_row, b, p, rows, LANES);
-    }
-    if (p < k) {
-        K(fetch_columns)(b, p, ahead);
+    if (p < k)
         K(dot_step)(sum, a, a_row, b, p, rows, k - p);
-    }
-    char *c = block->c + first_row * block->c_row + first_column * (int64_t)sizeof(Real);
+    char *c = block->c + first_row * block->c_row + columns.first * (int64_t)sizeof(Real);
+    const int64_t c_step = columns.step * (int64_t)sizeof(Real);
     UNROLLED
     for (int i = 0; i < rows; i++)
-        V(put_totals)(c + i * block->c_row, sum[i], columns, block->accumulate, block->subtract);
+        V(put_totals)(c + i * block->c_row, c_step, sum[i], columns.count, block->accumulate, block->subtract);
 }
 
 static void K(dots)(const GemmBlock *block) {
-    const int64_t ahead = columns_ahead(block);
-    for (int64_t j = 0; j < block->n; j += DOT_COLUMNS) {
+    for (SpacedColumns columns = first_columns(block); columns.first < columns.step; next_columns(block, &columns)) {
         int64_t i = 0;
         for (; i + DOT_ROWS <= block->m; i += DOT_ROWS)
-            K(dot_tile)(block, i, j, DOT_ROWS, ahead);
+            K(dot_tile)(block, i, DOT_ROWS, columns);
         UNROLLED
         for (int rows = 1; rows < DOT_ROWS; rows++)
             if (i + rows == block->m)
-                K(dot_tile)(block, i, j, rows, ahead);
+                K(dot_tile)(block, i, rows, columns);
     }
 }
 

@@ -13,14 +13,30 @@
 enum { DOT_ROWS = VECTOR_REGISTERS == 32 ? 4 : 3, DOT_COLUMNS = 4 };
 
 // Memory needs this much notice.
-enum { BYTES_AHEAD = 4096 };
+enum { BYTES_AHEAD = 768 };
 
-// The distance to the columns that dot products fetch early, which is a whole number of tiles.
-static int64_t columns_ahead(const GemmBlock *block) {
-    int64_t ahead = DOT_COLUMNS * block->b.column;
-    while (ahead > 0 && ahead < BYTES_AHEAD)
-        ahead *= 2;
-    return ahead;
+// The columns of a tile of dot products. Each comes from another quarter of b, since memory delivers a few long streams
+// half as fast again as it does neighbouring columns side by side.
+typedef struct {
+    int64_t first, step, count;
+    int64_t ahead; // the distance in bytes to what is fetched early
+} SpacedColumns;
+
+static SpacedColumns first_columns(const GemmBlock *block) {
+    SpacedColumns columns = {.step = ts_pieces(block->n, DOT_COLUMNS)};
+    columns.count = ts_pieces(block->n, columns.step);
+    columns.ahead = block->b.column;
+    if (block->b.column == block->k * block->b_loops->bytes)
+        columns.ahead = BYTES_AHEAD;
+    while (columns.ahead > 0 && columns.ahead < BYTES_AHEAD)
+        columns.ahead *= 2;
+    return columns;
+}
+
+static inline void next_columns(const GemmBlock *block, SpacedColumns *columns) {
+    columns->first++;
+    if (columns->first + (columns->count - 1) * columns->step == block->n)
+        columns->count--;
 }
 
 ALWAYS_INLINE float element_f32(const char *from) {

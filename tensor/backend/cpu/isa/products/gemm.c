@@ -110,7 +110,7 @@ static void pack_b(GemmBlock *block, char *packed) {
 __attribute__((noinline)) void ISA_FAMILY(multiply_packed)(const GemmBlock *whole) {
     _Alignas(CACHE_LINE) char packed[BLOCK_BYTES];
     const int64_t bytes = whole->real_loops->bytes;
-    const int64_t depth = ts_even_piece(whole->k, BLOCK_DEPTH);
+    const int64_t depth = packed_depth(whole);
     const int64_t width = BLOCK_BYTES / PANEL_BYTES / depth * reals_in(whole, PANEL_BYTES);
     const bool cold = whole->m * (whole->n + whole->k) * bytes > BLOCK_BYTES;
     for (int64_t j = 0; j < whole->n; j += width) {
@@ -127,20 +127,40 @@ __attribute__((noinline)) void ISA_FAMILY(multiply_packed)(const GemmBlock *whol
 
 // ---- Reading b as it lies
 
-// A wide b is read along its rows, as memory likes, and c stays in the cache.
-static void multiply_streamed(const GemmBlock *whole) {
-    int64_t depth = STREAM_DEPTH;
-    if (whole->n <= SMALL_SIDE)
-        depth = ts_clamp(CACHED_BYTES / (whole->n * whole->b_loops->bytes), 2 * STREAM_DEPTH, BLOCK_DEPTH);
-    else if (whole->m >= TILE_ROWS)
-        depth = 2 * STREAM_DEPTH;
+static void multiply_unpacked(const GemmBlock *block) {
+    if (block->a_loops == block->real_loops)
+        multiply_tiles(block);
+    else
+        multiply_with_packed_rows(block);
+}
+
+// A narrow b passes through the first-level cache in blocks.
+static void multiply_narrow(const GemmBlock *whole) {
+    const int64_t depth = ts_clamp(CACHED_BYTES / (whole->n * whole->b_loops->bytes), 2 * STREAM_DEPTH, BLOCK_DEPTH);
     for (int64_t p = 0; p < whole->k; p += depth) {
         GemmBlock block = part_of(whole, 0, 0, p, whole->m, whole->n, depth);
-        if (block.a_loops == block.real_loops)
-            multiply_tiles(&block);
-        else
-            multiply_with_packed_rows(&block);
+        multiply_unpacked(&block);
     }
+}
+
+// A wide b is read along its rows, and c stays in the cache. The rows that are read side by side are evenly spaced
+// over the depth, so that each continues a long stream, as memory likes.
+static void multiply_wide(const GemmBlock *whole) {
+    const int64_t streams = whole->m >= TILE_ROWS ? 2 * STREAM_DEPTH : STREAM_DEPTH;
+    const int64_t spacing = ts_pieces(whole->k, streams) | 1; // Streams a power of two apart compete in the cache.
+    for (int64_t p = 0; p < spacing; p++) {
+        GemmBlock block = part_of(whole, 0, 0, p, whole->m, whole->n, ts_pieces(whole->k - p, spacing));
+        block.a.column *= spacing;
+        block.b.row *= spacing;
+        multiply_unpacked(&block);
+    }
+}
+
+static void multiply_streamed(const GemmBlock *whole) {
+    if (whole->n <= SMALL_SIDE)
+        multiply_narrow(whole);
+    else
+        multiply_wide(whole);
 }
 
 NEVER_INLINE void multiply_packed_few_rows(GemmBlock *block, BlockLoop loop) {
@@ -224,7 +244,7 @@ ALWAYS_INLINE bool suits_transposing(const Gemm *g, int64_t lanes) {
     return g->n % lanes != 0 || g->b.column != 1 || g->a_storage != STORED_AS_RESULT;
 }
 
-ALWAYS_INLINE GemmMethod method_of(const Gemm *g, int64_t bytes) {
+ALWAYS_INLINE GemmMethod method_by_shape(const Gemm *g, int64_t bytes) {
     const int64_t lanes = VECTOR_BYTES / bytes;
     const bool few_rows = g->m <= TS_GEMM_FEW_ROWS;
     if (few_rows && g->b.row == 1) {
@@ -245,6 +265,13 @@ ALWAYS_INLINE GemmMethod method_of(const Gemm *g, int64_t bytes) {
     if (few_rows || is_small)
         return GEMM_STREAMED;
     return GEMM_PACKED;
+}
+
+ALWAYS_INLINE GemmMethod method_of(const Gemm *g, int64_t bytes) {
+    GemmMethod method = method_by_shape(g, bytes);
+    if (method == GEMM_PACKED && ISA_FAMILY(suits_sparse)(g, bytes))
+        return GEMM_SPARSE;
+    return method;
 }
 
 ALWAYS_INLINE bool is_column(const Gemm *g) {
@@ -292,6 +319,7 @@ ALWAYS_INLINE void multiply_floats(const Gemm *g, const FactorLoops *loops, int6
     case GEMM_SHORT_DOTS: multiply_few_rows(&block, b_loops->short_dots); break;
     case GEMM_TRANSPOSED: multiply_transposed(&block); break;
     case GEMM_PACKED: ISA_FAMILY(multiply_packed)(&block); break;
+    case GEMM_SPARSE: ISA_FAMILY(multiply_sparse)(&block); break;
     case GEMM_BF16_PAIRS: ISA_FAMILY(multiply_pairs)(&block); break;
     }
 }

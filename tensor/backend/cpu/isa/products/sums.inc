@@ -21,22 +21,23 @@ ALWAYS_INLINE Vec V(interleave_sums)(Vec x, Vec y, int lanes) {
     return V(select)(second, y, x) + V(swap)(V(select)(second, x, y), lanes * (int)sizeof(Real));
 }
 
-// As put_sums, for the totals of the first `count` of four vectors.
-ALWAYS_INLINE void V(put_totals)(char *c, const Vec *sums, int64_t count, bool accumulate, bool subtract) {
-    Vec first_pair = V(interleave_sums)(sums[0], sums[1], 1);
-    Vec second_pair = V(interleave_sums)(sums[2], sums[3], 1);
-    if (LANES == 2) {
-        V(put_sums)(c, first_pair, ts_min(count, 2), accumulate, subtract);
-        if (count > 2)
-            V(put_sums)(c + VECTOR_BYTES, second_pair, count - 2, accumulate, subtract);
-        return;
-    }
-    Vec totals = V(interleave_sums)(first_pair, second_pair, 2);
+// As put_sums, for the totals of the first `count` of four vectors, whose places are `step` bytes apart.
+ALWAYS_INLINE void V(put_totals)(char *c, int64_t step, const Vec *sums, int64_t count, bool accumulate,
+                                 bool subtract) {
+    Vec totals[2] = {V(interleave_sums)(sums[0], sums[1], 1), V(interleave_sums)(sums[2], sums[3], 1)};
+    if (LANES > 2)
+        totals[0] = V(interleave_sums)(totals[0], totals[1], 2);
     UNROLLED
     for (int bytes = 4 * sizeof(Real); bytes < VECTOR_BYTES; bytes *= 2)
-        totals += V(swap)(totals, bytes);
-    if (count == 4 && !accumulate) // A masked store is slow on some processors.
-        memcpy(c, &totals, ts_min(4, LANES) * sizeof(Real));
-    else
-        V(put_sums)(c, totals, count, accumulate, subtract);
+        totals[0] += V(swap)(totals[0], bytes);
+    UNROLLED
+    for (int j = 0; j < 4; j++) {
+        if (j == count)
+            return;
+        Real *to = (void *)(c + j * step);
+        Real total = totals[j / LANES][j % LANES];
+        if (accumulate)
+            total = subtract ? *to - total : *to + total;
+        *to = total;
+    }
 }
