@@ -18,6 +18,7 @@ typedef struct {
     const double *x; // NULL stands for 0, 1, 2 and so on
     const double *y;
     int64_t count;
+    Tensor *source; // the f64 tensor whose elements `y` is, if there is one
 } Series;
 
 // It borrows everything that it points to.

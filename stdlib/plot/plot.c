@@ -81,11 +81,11 @@ static bool check_series_count(int64_t count) {
 static bool add_series(Figure *figure, const String *name, Tensor *values) {
     if (figure->kind != FIGURE_HISTOGRAM)
         values = check_vector(values, "a series");
-    const Tensor *y = tmp_numbers(values);
+    Tensor *y = tmp_numbers(values);
     if (!y)
         return false;
     assert(figure->series_count < FIGURE_MAX_SERIES);
-    figure->series[figure->series_count++] = (Series){.name = name, .y = numbers_of(y), .count = y->size};
+    figure->series[figure->series_count++] = (Series){.name = name, .y = numbers_of(y), .count = y->size, .source = y};
     return true;
 }
 
@@ -225,13 +225,10 @@ static bool build_histogram(Figure *figure, Invocation *call) {
     if (!edges)
         return false;
     for (Series *series = figure->series; series < figure->series + figure->series_count; series++) {
-        Tensor *values = ts_tmp(ts_from_data(ts_strong(TS_F64), TS_SHAPE(series->count), series->y));
-        if (!values)
-            return false;
-        const Tensor *counts = tmp_numbers(ts_tmp(ts_histogram(values, edges)));
+        const Tensor *counts = tmp_numbers(ts_tmp(ts_histogram(series->source, edges)));
         if (!counts)
             return false;
-        *series = (Series){series->name, numbers_of(edges), numbers_of(counts), bins};
+        *series = (Series){.name = series->name, .x = numbers_of(edges), .y = numbers_of(counts), .count = bins};
     }
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/search.h"
+#include "tensor/core/memory.h"
 #include "tensor/core/pool.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/search.h"
@@ -166,5 +167,42 @@ TEST(masks_list_their_places_and_pick_elements) {
             ts_tmp_end(mark, NULL);
         }
     }
+}
+END_TEST
+
+static bool counts_and_searches(Tensor *x, Tensor *edges) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *values, *inverse, *counts;
+    bool ok = ts_unique(x, &values, &inverse, &counts);
+    Tensor *results[] = {ts_tmp(values), ts_tmp(inverse), ts_tmp(counts)};
+    for (int i = 0; ok && i < 3; i++)
+        ok = ts_force(results[i]);
+    ok = ok && ts_tmp(ts_histogram(x, edges)) && ts_tmp(ts_searchsorted(values, x));
+    ts_tmp_end(mark, NULL);
+    return ok;
+}
+
+TEST(any_allocation_may_fail_or_be_interrupted) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *edges = known(ts_from_data(ts_strong(TS_F64), TS_SHAPE(3), (double[]){0, 1, 9}));
+    const DType dtypes[] = {TS_I32, TS_F32};
+    for (int d = 0; d < 2; d++) {
+        Tensor *x = zeros(dtypes[d], TS_SHAPE(2100));
+        for (int64_t i = 0; i < x->size; i++)
+            ts_store_i64(x->dtype, ts_element(x, i), test_below(9) - 1);
+        ASSERT_OK(counts_and_searches(x, edges));
+        uint64_t before = ts_allocations().calls;
+        ASSERT_OK(counts_and_searches(x, edges));
+        for (uint64_t n = ts_allocations().calls - before; n > 0; n--) {
+            ts_memory_fail_at(n);
+            ck_assert(counts_and_searches(x, edges) || ts_error_status() == TS_NO_MEMORY);
+            ts_memory_fail_at(0);
+            ts_memory_interrupt_at(n);
+            ck_assert(counts_and_searches(x, edges) || ts_error_status() == TS_INTERRUPTED);
+            ts_memory_interrupt_at(0);
+            ts_interrupt(false);
+        }
+    }
+    ts_tmp_end(mark, NULL);
 }
 END_TEST

@@ -72,8 +72,10 @@ static inline uint64_t group_bits(const char *flags, int64_t first, int64_t end)
         return bits;
     }
 #pragma GCC unroll 8
-    for (int k = 0; k < GROUP; k += 8)
-        bits |= load_flags(flags + first + k) * 0x0102040810204080 >> 56 << k; // The product moves byte i to bit 56 + i.
+    for (int k = 0; k < GROUP; k += 8) {
+        uint64_t gathered = load_flags(flags + first + k) * 0x0102040810204080; // Byte i goes to bit 56 + i.
+        bits |= gathered >> 56 << k;
+    }
     return bits;
 }
 

@@ -1,9 +1,9 @@
 // Finding values: by hashing for index_of, and by bisection for searchsorted.
+#include "tensor/backend/cpu/kernels/search.h"
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/reduce/chunks.h"
 #include "tensor/backend/cpu/drivers/reduce/element_set.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
-#include "tensor/backend/cpu/kernels/search.h"
 #include "tensor/backend/cpu/kernels/sort.h"
 #include "tensor/backend/primitives/reduce.h"
 

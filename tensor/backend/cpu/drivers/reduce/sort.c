@@ -56,25 +56,37 @@ static void decode_chunk(void *context, int64_t first, int64_t end) {
 // order, which their keys cannot tell. So they are copied from the input once their places are known.
 static const double ambiguous_values[] = {0, NAN};
 
-// Copies the first `count` elements of a row that equal `value`, or as many as there are. Each element is written
-// whether or not it stays, which spares a branch that cannot be predicted.
-static inline __attribute__((always_inline)) void collect_of(DType dtype, size_t bytes, char *out, int64_t count,
-                                                             const char *row, int64_t length, const char *value) {
-    uint64_t key = ts_order_key(dtype, value, 0);
+// Copies the first `count` elements of a row whose magnitudes, as bits, are from `least` to `greatest`, or as many as
+// there are. Each element is written whether or not it stays, which spares a branch that cannot be predicted.
+static inline __attribute__((always_inline)) void collect_of(size_t bytes, char *out, int64_t count, const char *row,
+                                                             int64_t length, uint64_t least, uint64_t greatest) {
+    uint64_t magnitude_bits = UINT64_MAX >> (65 - 8 * bytes);
     int64_t found = 0;
     FOR_EACH_POLLED (i, length) {
-        memcpy(out + (size_t)found * bytes, row + (size_t)i * bytes, bytes);
-        found += ts_order_key(dtype, row, i) == key;
+        uint64_t bits = 0;
+        memcpy(&bits, row + (size_t)i * bytes, bytes);
+        memcpy(out + (size_t)found * bytes, &bits, bytes);
+        found += (bits & magnitude_bits) - least <= greatest - least;
         if (found == count)
             return;
     }
 }
 
+// Collects the zeros or the NaNs, as `value` is one or the other.
 static void collect(const SortRequest *request, char *out, int64_t count, const char *row, const char *value) {
-    switch (request->dtype) {
-    case TS_F32: collect_of(TS_F32, sizeof(float), out, count, row, request->length, value); break;
-    case TS_F64: collect_of(TS_F64, sizeof(double), out, count, row, request->length, value); break;
-    default: collect_of(request->dtype, sizeof(uint16_t), out, count, row, request->length, value); break;
+    uint64_t least = 0;
+    uint64_t greatest = 0;
+    if (isnan(ts_load_f64(request->dtype, value))) {
+        alignas(double) char infinity[sizeof least] = {0};
+        ts_store_f64(request->dtype, infinity, INFINITY);
+        memcpy(&least, infinity, sizeof least);
+        least++;
+        greatest = INT64_MAX;
+    }
+    switch (ts_dtype_size(request->dtype)) {
+    case 2: collect_of(2, out, count, row, request->length, least, greatest); break;
+    case 4: collect_of(4, out, count, row, request->length, least, greatest); break;
+    default: collect_of(8, out, count, row, request->length, least, greatest); break;
     }
 }
 

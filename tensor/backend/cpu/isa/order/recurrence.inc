@@ -1,37 +1,44 @@
 // The loops of a scan, for elements of type Element that accumulate in an Accumulator. R(name) names the functions.
 
-ALWAYS_INLINE void R(rows_abreast)(const ScanBundle *bundle, int64_t at, int rows) {
-    Element *out = bundle->out;
-    const Element *factors = bundle->factors;
-    const Element *terms = bundle->terms;
-    const Element *first = terms ? terms : factors;
-    const int64_t length = bundle->length;
-    const int64_t step = bundle->step;
+ALWAYS_INLINE void R(rows_abreast)(ScanBundle bundle, int64_t at, int rows, bool has_factors, bool has_terms) {
+    Element *out = bundle.out;
+    const Element *factors = bundle.factors;
+    const Element *terms = bundle.terms;
+    const Element *first = has_terms ? terms : factors;
     Accumulator state[ROWS_ABREAST];
 #pragma GCC unroll 4
     for (int row = 0; row < rows; row++) {
-        state[row] = first[at + row * length];
-        out[at + row * length] = first[at + row * length];
+        state[row] = first[at + row * bundle.length];
+        out[at + row * bundle.length] = first[at + row * bundle.length];
     }
-    for (int64_t i = 1; i < length && may_go_on(i); i++) {
-        at += step;
+    for (int64_t i = 1; i < bundle.length && may_go_on(i); i++) {
+        at += bundle.step;
 #pragma GCC unroll 4
         for (int row = 0; row < rows; row++) {
-            if (factors)
-                state[row] *= factors[at + row * length];
-            if (terms)
-                state[row] += terms[at + row * length];
-            out[at + row * length] = (Element)state[row];
+            if (has_factors)
+                state[row] *= factors[at + row * bundle.length];
+            if (has_terms)
+                state[row] += terms[at + row * bundle.length];
+            out[at + row * bundle.length] = (Element)state[row];
         }
     }
 }
 
-static void R(rows)(const ScanBundle *bundle) {
+ALWAYS_INLINE void R(rows_of)(ScanBundle bundle, bool has_factors, bool has_terms) {
     int64_t row = 0;
-    for (; row + ROWS_ABREAST <= bundle->width; row += ROWS_ABREAST)
-        R(rows_abreast)(bundle, bundle->start + row * bundle->length, ROWS_ABREAST);
-    for (; row < bundle->width; row++)
-        R(rows_abreast)(bundle, bundle->start + row * bundle->length, 1);
+    for (; row + ROWS_ABREAST <= bundle.width; row += ROWS_ABREAST)
+        R(rows_abreast)(bundle, bundle.start + row * bundle.length, ROWS_ABREAST, has_factors, has_terms);
+    for (; row < bundle.width; row++)
+        R(rows_abreast)(bundle, bundle.start + row * bundle.length, 1, has_factors, has_terms);
+}
+
+static void R(rows)(const ScanBundle *bundle) {
+    if (!bundle->factors)
+        R(rows_of)(*bundle, false, true);
+    else if (!bundle->terms)
+        R(rows_of)(*bundle, true, false);
+    else
+        R(rows_of)(*bundle, true, true);
 }
 
 static void R(columns)(const ScanBundle *bundle) {
