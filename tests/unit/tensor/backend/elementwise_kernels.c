@@ -374,6 +374,17 @@ TEST(each_part_of_a_complex_function_is_accurate) {
 }
 END_TEST
 
+TEST(the_length_of_a_complex_number_survives_extreme_parts) {
+    const float parts[] = {INFINITY, NAN, NAN, -INFINITY, NAN, 1, 0x3p124F, 0x4p124F, 0x3p-149F, 0x4p-149F};
+    for (int set = 0; ts_supported_kernels(set); set++) {
+        float got[5];
+        ts_supported_kernels(set)->elementwise->loop[TS_C64][IR_ABS](got, parts, NULL, NULL, 5);
+        ck_assert(got[0] == INFINITY && got[1] == INFINITY && isnan(got[2]));
+        ck_assert(got[3] == 0x5p124F && got[4] == 0x5p-149F);
+    }
+}
+END_TEST
+
 TEST(complex_division_is_accurate_and_divides_each_part_by_a_real) {
     static Run z, w, got;
     fill_complex(&z, TS_C128);
@@ -408,19 +419,53 @@ static void cast_reference(DType from, const char *element, DType to, char *out)
         ts_store_f64(ts_real_dtype(to), out + ts_dtype_size(to) / 2, imaginary);
 }
 
+static void check_cast(Run *x, DType from, DType to) {
+    static Run got, expected;
+    for (int i = 0; i < LONGEST; i++)
+        cast_reference(from, at(x, from, i), to, at(&expected, to, i));
+    for (int set = 0; ts_supported_kernels(set); set++) {
+        check_runs(ts_supported_kernels(set)->cast->cast[from][to], from, from, to, x, x, x, &got);
+        ck_assert_msg(same_elements(&got, &expected, to, LONGEST), "%s: %s to %s", ts_supported_kernels(set)->isa,
+                      ts_dtype_name(from), ts_dtype_name(to));
+    }
+}
+
 TEST(every_cast_matches_its_reference) {
-    static Run x, got, expected;
+    static Run x;
     for (DType from = 0; from < TS_STR; from++) {
         fill(&x, from);
-        for (DType to = 0; to < TS_STR; to++) {
+        for (DType to = 0; to < TS_STR; to++)
+            check_cast(&x, from, to);
+    }
+}
+END_TEST
+
+// A run goes through 32 bits if all its numbers fit them.
+TEST(floats_become_integers_on_both_sides_of_32_bits) {
+    static Run x;
+    for (DType from = TS_F32; from <= TS_F64; from++) {
+        for (int bits = 28; bits <= 32; bits++) {
             for (int i = 0; i < LONGEST; i++)
-                cast_reference(from, at(&x, from, i), to, at(&expected, to, i));
-            for (int set = 0; ts_supported_kernels(set); set++) {
-                check_runs(ts_supported_kernels(set)->cast->cast[from][to], from, from, to, &x, &x, &x, &got);
-                ck_assert_msg(same_elements(&got, &expected, to, LONGEST), "%s: %s to %s",
-                              ts_supported_kernels(set)->isa, ts_dtype_name(from), ts_dtype_name(to));
-            }
+                ts_store_f64(from, at(&x, from, i), ldexp(test_uniform(-1, 1), bits - (int)test_below(bits)));
+            check_cast(&x, from, TS_I64);
         }
+    }
+}
+END_TEST
+
+// Ties, and their neighbours at every distance, from below the subnormals to beyond the greatest number.
+TEST(a_double_is_rounded_once_to_16_bits) {
+    static Run x;
+    for (int round = 0; round < 20; round++) {
+        DType to = round % 2 ? TS_F16 : TS_BF16;
+        int digits = to == TS_F16 ? 11 : 8, range = to == TS_F16 ? 20 : 135;
+        for (int i = 0; i < LONGEST; i++) {
+            double tie = (double)test_below(1 << digits) + 0.5;
+            double nudge = ldexp((double)test_below(3) - 1, -(int)test_below(50));
+            int exponent = test_below(4) ? (int)test_below(2 * range) - range : (int)test_below(12) - range;
+            ts_store_f64(TS_F64, at(&x, TS_F64, i), ldexp(tie + nudge, exponent - digits));
+        }
+        check_cast(&x, TS_F64, to);
     }
 }
 END_TEST

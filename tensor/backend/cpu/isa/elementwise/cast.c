@@ -6,15 +6,6 @@
 #include "tensor/core/half.h"
 #include "tensor/core/shape.h"
 
-// The conditional expressions in these two become vector selects.
-
-// A float as an integer type whose range is from `low` to `high`. NaN gives 0. As a float, `high` may round up by 1.
-#define SATURATE(x, Integer, low, high) \
-    ((x) != (x) ? 0 : (x) >= (__typeof__(x))(high) ? (high) : (x) <= (low) ? (low) : (Integer)(x))
-
-// For the 8- and 16-bit types, whose limits every float holds exactly. This form is vectorised on every processor.
-#define CLAMP(x, low, high) (int32_t)((x) != (x) ? 0 : (x) > (high) ? (high) : (x) < (low) ? (low) : (x))
-
 // Integers wrap, so the sign of the type that they become does not matter.
 #define FROM_INTEGER(type, In)                                              \
     UNARY_LOOP(type##_to_bool, In, uint8_t, x != 0)                         \
@@ -28,21 +19,6 @@
     TWO_STEPS(type##_to_bf16, In, uint16_t, type##_to_f64, f64_to_bf16)     \
     TWO_STEPS(type##_to_c64, In, float _Complex, type##_to_f32, f32_to_c64) \
     TWO_STEPS(type##_to_c128, In, double _Complex, type##_to_f64, f64_to_c128)
-
-#define FROM_FLOAT(type, In)                                                           \
-    UNARY_LOOP(type##_to_bool, In, uint8_t, x != 0)                                    \
-    UNARY_LOOP(type##_to_i8, In, int8_t, CLAMP(x, INT8_MIN, INT8_MAX))                 \
-    UNARY_LOOP(type##_to_i16, In, int16_t, CLAMP(x, INT16_MIN, INT16_MAX))             \
-    UNARY_LOOP(type##_to_i32, In, int32_t, SATURATE(x, int32_t, INT32_MIN, INT32_MAX)) \
-    UNARY_LOOP(type##_to_i64, In, int64_t, SATURATE(x, int64_t, INT64_MIN, INT64_MAX)) \
-    UNARY_LOOP(type##_to_u8, In, uint8_t, CLAMP(x, 0, UINT8_MAX))                      \
-    UNARY_LOOP(type##_to_u16, In, uint16_t, CLAMP(x, 0, UINT16_MAX))                   \
-    UNARY_LOOP(type##_to_u32, In, uint32_t, SATURATE(x, uint32_t, 0, UINT32_MAX))      \
-    UNARY_LOOP(type##_to_u64, In, uint64_t, SATURATE(x, uint64_t, 0, UINT64_MAX))      \
-    UNARY_LOOP(type##_to_f32, In, float, x)                                            \
-    UNARY_LOOP(type##_to_f64, In, double, x)                                           \
-    UNARY_LOOP(type##_to_c64, In, float _Complex, x)                                   \
-    UNARY_LOOP(type##_to_c128, In, double _Complex, x)
 
 // The rarer conversions go through another dtype, a block at a time.
 static __attribute__((noinline)) void convert_twice(char *out, size_t out_bytes, const char *in, size_t in_bytes,
@@ -139,12 +115,29 @@ LOOP_FUNCTION(f32_to_bf16) {
 }
 
 UNARY_LOOP(bf16_to_f32, uint16_t, float, ts_bf16_to_f32(x))
-UNARY_LOOP(f64_to_odd_f32, double, float, ts_f64_to_f32_odd(x))
+
+// Keeps 13 digits, and makes the last odd if any after it is set. An f32 holds that exactly wherever it does not round
+// to 0 in 16 bits, and rounding it to those is as rounding once.
+ALWAYS_INLINE float shorten_to_odd(uint64_t bits) {
+    const uint64_t dropped = ((uint64_t)1 << 40) - 1;
+    bits = (bits | ((bits & dropped) + dropped)) & ~dropped;
+    double shortened;
+    memcpy(&shortened, &bits, sizeof shortened);
+    return (float)shortened;
+}
+
+typedef uint64_t DoubleBits __attribute__((may_alias));
+UNARY_LOOP(f64_to_odd_f32, DoubleBits, float, shorten_to_odd(x))
 TWO_STEPS(f64_to_f16, double, uint16_t, f64_to_odd_f32, f32_to_f16)
 TWO_STEPS(f64_to_bf16, double, uint16_t, f64_to_odd_f32, f32_to_bf16)
 
-FROM_FLOAT(f32, float)
-FROM_FLOAT(f64, double)
+#define REAL_BITS 32
+#include "tensor/backend/cpu/isa/elementwise/cast_float.inc"
+#undef REAL_BITS
+#define REAL_BITS 64
+#include "tensor/backend/cpu/isa/elementwise/cast_float.inc"
+#undef REAL_BITS
+
 FROM_HALF(f16)
 FROM_HALF(bf16)
 FROM_COMPLEX(c64, float _Complex)

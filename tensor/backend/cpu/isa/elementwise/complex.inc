@@ -70,7 +70,7 @@ static void V(join_parts)(Real *z, const PartBlock *block, int64_t n, int parts)
 }
 
 // `b` is NULL for a function of one number. `result_parts` is 1 if its result is real.
-static __attribute__((noinline)) void V(map_complex)(ComplexFunction f, Real *out, const Real *a, const Real *b,
+static __attribute__((noinline)) void V(map_complex)(BlockFunction *f, Real *out, const Real *a, const Real *b,
                                                      int64_t n, int result_parts) {
     PartBlock z;
     PartBlock w;
@@ -79,17 +79,31 @@ static __attribute__((noinline)) void V(map_complex)(ComplexFunction f, Real *ou
         V(split_parts)(&z, a + 2 * first, count);
         if (b)
             V(split_parts)(&w, b + 2 * first, count);
-        apply_to_parts(&f, &z, b ? &w : &z, count);
+        f(&z, b ? &w : &z, count);
         V(join_parts)(out + result_parts * first, &z, count, result_parts);
     }
 }
 
-#define PARTS_LOOP(name, second, result_parts)                             \
-    LOOP_FUNCTION(L(name)) {                                               \
-        V(map_complex)(complex_##name(), out, a, second, n, result_parts); \
+#define PARTS_LOOP(name, second, result_parts)                            \
+    LOOP_FUNCTION(L(name)) {                                              \
+        V(map_complex)(name##_of_block, out, a, second, n, result_parts); \
     }
 
+#if REAL_BITS == 32
+// In f64 the squares are exact, and cannot leave the range.
+LOOP_FUNCTION(L(abs)) {
+    const float *parts = a;
+    INDEPENDENT
+    for (int64_t i = 0; i < n; i++) {
+        double x = parts[2 * i];
+        double y = parts[2 * i + 1];
+        bool is_infinite = (x * x == INFINITY) | (y * y == INFINITY);
+        ((float *)out)[i] = (float)sqrt(is_infinite ? INFINITY : x * x + y * y);
+    }
+}
+#else
 PARTS_LOOP(abs, NULL, 1)
+#endif
 PARTS_LOOP(sign, NULL, 2)
 PARTS_LOOP(sqrt, NULL, 2)
 PARTS_LOOP(exp, NULL, 2)

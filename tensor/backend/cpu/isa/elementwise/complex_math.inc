@@ -9,6 +9,7 @@ typedef struct {
 typedef struct {
     Parts (*of_vectors)(Parts z, Parts w);
     double _Complex (*of_one)(double _Complex z, double _Complex w);
+    int operands;
     double real_limit, imaginary_limit;
 } ComplexFunction;
 
@@ -32,22 +33,36 @@ ALWAYS_INLINE Mask parts_fit(const ComplexFunction *f, Parts z) {
     return part_fits(z.real, f->real_limit) & part_fits(z.imaginary, f->imaginary_limit);
 }
 
-// Replaces the first n elements of `z` by their results. Both blocks are filled up to a whole vector. A formula that
-// divides 0 by 0 leaves that element to the C library too.
-static void apply_to_parts(const ComplexFunction *f, PartBlock *z, const PartBlock *w, int64_t n) {
+// Replaces the first n elements of `z` by their results. Both blocks are filled up to a whole vector.
+typedef void BlockFunction(PartBlock *z, const PartBlock *w, int64_t n);
+
+RARE void store_with_rare(double _Complex (*of_one)(double _Complex, double _Complex), PartBlock *z, const PartBlock *w,
+                          int64_t first, Vec real, Vec imaginary, Mask ordinary) {
+    for (int64_t lane = 0, i = first; lane < LANES; lane++, i++) {
+        double _Complex one = __builtin_complex(real[lane], imaginary[lane]);
+        if (!ordinary[lane])
+            one =
+                of_one(__builtin_complex(z->real[i], z->imaginary[i]), __builtin_complex(w->real[i], w->imaginary[i]));
+        z->real[i] = creal(one);
+        z->imaginary[i] = cimag(one);
+    }
+}
+
+// A formula that divides 0 by 0 leaves that element to the C library too. This must be inlined with the formula, since
+// a call would copy its Parts in pieces that the processor cannot forward to the loads.
+ALWAYS_INLINE void apply_to_parts(ComplexFunction f, PartBlock *z, const PartBlock *w, int64_t n) {
     for (int64_t i = 0; i < n; i += LANES) {
         Parts x = {f64_load(z->real + i), f64_load(z->imaginary + i)};
         Parts y = {f64_load(w->real + i), f64_load(w->imaginary + i)};
-        Parts result = f->of_vectors(x, y);
-        f64_store(z->real + i, result.real);
-        f64_store(z->imaginary + i, result.imaginary);
-        Mask ordinary = parts_fit(f, x) & parts_fit(f, y) & ~f64_nans(result.real + result.imaginary);
-        for (uint64_t rare = f64_mask_bits(~ordinary); rare; rare &= rare - 1) {
-            int lane = __builtin_ctzll(rare);
-            double _Complex one = f->of_one(__builtin_complex(x.real[lane], x.imaginary[lane]),
-                                            __builtin_complex(y.real[lane], y.imaginary[lane]));
-            z->real[i + lane] = creal(one);
-            z->imaginary[i + lane] = cimag(one);
+        Parts result = f.of_vectors(x, y);
+        Mask ordinary = parts_fit(&f, x) & ~f64_nans(result.real + result.imaginary);
+        if (f.operands == 2)
+            ordinary &= parts_fit(&f, y);
+        if (f64_all(ordinary)) {
+            f64_store(z->real + i, result.real);
+            f64_store(z->imaginary + i, result.imaginary);
+        } else {
+            store_with_rare(f.of_one, z, w, i, result.real, result.imaginary, ordinary);
         }
     }
 }
@@ -73,17 +88,17 @@ ALWAYS_INLINE Vec length_of(Parts z) {
     return root + (square.high - back.high + (square.low - back.low)) / (root + root + DBL_MIN);
 }
 
-static Parts abs_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts abs_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     return (Parts){length_of(z), f64_splat(0)};
 }
 
-static Parts sign_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts sign_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     Vec length = length_of(z);
     return (Parts){z.real / length, z.imaginary / length};
 }
 
 // Smith's method: both are first divided by the larger part of w, so that a real w only divides each part.
-static Parts div_of_parts(Parts z, Parts w) {
+static inline Parts div_of_parts(Parts z, Parts w) {
     Mask steep = (Mask)(f64_abs(w.real) < f64_abs(w.imaginary));
     Vec larger = f64_select(steep, w.imaginary, w.real);
     Vec ratio = f64_select(steep, w.real, w.imaginary) / larger;
@@ -93,27 +108,27 @@ static Parts div_of_parts(Parts z, Parts w) {
     return (Parts){(z.real * across + z.imaginary * up) / divisor, (z.imaginary * across - z.real * up) / divisor};
 }
 
-static Parts unscale_of_parts(Parts z, Parts w) {
+static inline Parts unscale_of_parts(Parts z, Parts w) {
     Parts quotient = div_of_parts(z, w);
     Mask counts = (Mask)(z.real != 0) | (Mask)(z.imaginary != 0);
     return (Parts){f64_keep(counts, quotient.real), f64_keep(counts, quotient.imaginary)};
 }
 
 // The larger part of the root is found without cancellation, and the other from it.
-static Parts sqrt_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts sqrt_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     Vec larger = f64_sqrt((length_of(z) + f64_abs(z.real)) * 0.5);
     Vec smaller = f64_select(z.real == 0, larger, f64_abs(z.imaginary) / (larger + larger));
     Mask left = (Mask)(z.real < 0);
     return (Parts){f64_select(left, smaller, larger), f64_copy_sign(f64_select(left, larger, smaller), z.imaginary)};
 }
 
-static Parts exp_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts exp_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     Vec length = REAL_FUNCTION(exp, z.real);
     return (Parts){length * REAL_FUNCTION(cos, z.imaginary), length * REAL_FUNCTION(sin, z.imaginary)};
 }
 
 // Near the unit circle the logarithm lies in the low part of the squared length.
-static Parts log_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts log_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     Twofold square = squared_length(z);
     Vec twice = REAL_FUNCTION(log, square.high) + square.low / square.high;
     return (Parts){twice * 0.5, by_loop(f64_atan2_loop, z.imaginary, z.real)};
@@ -128,17 +143,17 @@ static Waves waves_of(Vec x, Vec y) {
     return (Waves){REAL_FUNCTION(sinh, x), REAL_FUNCTION(cosh, x), REAL_FUNCTION(sin, y), REAL_FUNCTION(cos, y)};
 }
 
-static Parts sinh_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts sinh_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     Waves of = waves_of(z.real, z.imaginary);
     return (Parts){of.sinh * of.cos, of.cosh * of.sin};
 }
 
-static Parts cosh_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts cosh_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     Waves of = waves_of(z.real, z.imaginary);
     return (Parts){of.cosh * of.cos, of.sinh * of.sin};
 }
 
-static Parts tanh_of_parts(Parts z, MAYBE_UNUSED Parts w) {
+static inline Parts tanh_of_parts(Parts z, MAYBE_UNUSED Parts w) {
     Waves of = waves_of(z.real, z.imaginary);
     Vec divisor = of.sinh * of.sinh + of.cos * of.cos;
     Vec real = f64_select(f64_abs(z.real) > 20, f64_copy_sign(f64_splat(1), z.real), of.sinh * of.cosh / divisor);
@@ -149,40 +164,41 @@ ALWAYS_INLINE Parts mirrored(Parts z) {
     return (Parts){z.imaginary, z.real};
 }
 
-static Parts sin_of_parts(Parts z, Parts w) {
+static inline Parts sin_of_parts(Parts z, Parts w) {
     return mirrored(sinh_of_parts(mirrored(z), w));
 }
 
-static Parts cos_of_parts(Parts z, Parts w) {
+static inline Parts cos_of_parts(Parts z, Parts w) {
     return cosh_of_parts((Parts){-z.imaginary, z.real}, w);
 }
 
-static Parts tan_of_parts(Parts z, Parts w) {
+static inline Parts tan_of_parts(Parts z, Parts w) {
     return mirrored(tanh_of_parts(mirrored(z), w));
 }
 
 // `scalar` is an expression in z and w.
-#define COMPLEX_FUNCTION(name, scalar, real_limit, imaginary_limit)                            \
-    static double _Complex name##_of_one(double _Complex z, MAYBE_UNUSED double _Complex w) {  \
-        return scalar;                                                                         \
-    }                                                                                          \
-    static ComplexFunction complex_##name(void) {                                              \
-        return (ComplexFunction){name##_of_parts, name##_of_one, real_limit, imaginary_limit}; \
+#define COMPLEX_FUNCTION(name, operands, scalar, real_limit, imaginary_limit)                        \
+    static double _Complex name##_of_one(double _Complex z, MAYBE_UNUSED double _Complex w) {        \
+        return scalar;                                                                               \
+    }                                                                                                \
+    static void name##_of_block(PartBlock *z, const PartBlock *w, int64_t n) {                       \
+        ComplexFunction f = {name##_of_parts, name##_of_one, operands, real_limit, imaginary_limit}; \
+        apply_to_parts(f, z, w, n);                                                                  \
     }
 
-COMPLEX_FUNCTION(abs, cabs(z), PART_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(sign, ts_scalar_csign(z), PART_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(div, z / w, PART_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(unscale, z == 0 ? 0 : z / w, PART_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(sqrt, csqrt(z), PART_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(log, clog(z), PART_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(exp, cexp(z), EXPONENT_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(sinh, csinh(z), EXPONENT_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(cosh, ccosh(z), EXPONENT_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(tanh, ctanh(z), EXPONENT_LIMIT, PART_LIMIT)
-COMPLEX_FUNCTION(sin, csin(z), PART_LIMIT, EXPONENT_LIMIT)
-COMPLEX_FUNCTION(cos, ccos(z), PART_LIMIT, EXPONENT_LIMIT)
-COMPLEX_FUNCTION(tan, ctan(z), PART_LIMIT, EXPONENT_LIMIT)
+COMPLEX_FUNCTION(abs, 1, cabs(z), PART_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(sign, 1, ts_scalar_csign(z), PART_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(div, 2, z / w, PART_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(unscale, 2, z == 0 ? 0 : z / w, PART_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(sqrt, 1, csqrt(z), PART_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(log, 1, clog(z), PART_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(exp, 1, cexp(z), EXPONENT_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(sinh, 1, csinh(z), EXPONENT_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(cosh, 1, ccosh(z), EXPONENT_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(tanh, 1, ctanh(z), EXPONENT_LIMIT, PART_LIMIT)
+COMPLEX_FUNCTION(sin, 1, csin(z), PART_LIMIT, EXPONENT_LIMIT)
+COMPLEX_FUNCTION(cos, 1, ccos(z), PART_LIMIT, EXPONENT_LIMIT)
+COMPLEX_FUNCTION(tan, 1, ctan(z), PART_LIMIT, EXPONENT_LIMIT)
 
 #undef COMPLEX_FUNCTION
 #undef REAL_FUNCTION

@@ -152,13 +152,57 @@ THROUGH_F64(L(polygamma), 2, f64_polygamma_loop)
 
 BINARY_LOOP(L(complex), Real, Real _Complex, __builtin_complex(x, y))
 
+#if VECTOR_BYTES == 32
+// The compiler narrows masks with several times the instructions. So this defines the loop from an expression that
+// serves both for vectors and for the last few elements.
+#define COMPARISON_LOOP(name, expression)                                       \
+    LOOP_FUNCTION(L(name)) {                                                    \
+        const Real *left = a;                                                   \
+        const Real *right = b;                                                  \
+        int64_t i = 0;                                                          \
+        for (; i + VECTOR_BYTES <= n; i += VECTOR_BYTES) {                      \
+            Mask masks[sizeof(Real)];                                           \
+            _Pragma("GCC unroll 8") for (size_t k = 0; k < sizeof(Real); k++) { \
+                Vec x = V(load)(left + i + k * LANES);                          \
+                Vec y = V(load)(right + i + k * LANES);                         \
+                masks[k] = (Mask)(expression);                                  \
+            }                                                                   \
+            V(store_bools)((uint8_t *)out + i, masks);                          \
+        }                                                                       \
+        for (; i < n; i++) {                                                    \
+            Real x = left[i];                                                   \
+            Real y = right[i];                                                  \
+            ((uint8_t *)out)[i] = expression;                                   \
+        }                                                                       \
+    }
+
+// Stores as many masks as a Real has bytes. Packing works within each half of a register, so the order is mended last.
+ALWAYS_INLINE void V(store_bools)(uint8_t *to, const Mask *masks) {
+    __m256i words[4];
+#pragma GCC unroll 4
+    for (size_t k = 0; k < 4; k++)
+        words[k] = BY_WIDTH((__m256i)masks[k], _mm256_packs_epi32((__m256i)masks[2 * k], (__m256i)masks[2 * k + 1]));
+    __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(words[0], words[1]), _mm256_packs_epi32(words[2], words[3]));
+#if REAL_BITS == 32
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#else
+    __m128i pairs = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+    bytes = _mm256_shuffle_epi8(_mm256_permute4x64_epi64(bytes, 0xd8), _mm256_broadcastsi128_si256(pairs));
+#endif
+    store_bytes(to, (VecU32)bytes & 0x01010101, VECTOR_BYTES);
+}
+#else
+#define COMPARISON_LOOP(name, expression) BINARY_LOOP(L(name), Real, uint8_t, expression)
+#endif
+
+COMPARISON_LOOP(equal, x == y)
+COMPARISON_LOOP(not_equal, x != y)
+COMPARISON_LOOP(less, x < y)
+COMPARISON_LOOP(less_equal, x <= y)
+
 UNARY_LOOP(L(is_nan), Real, uint8_t, x != x)
 UNARY_LOOP(L(is_inf), Real, uint8_t, BY_WIDTH(fabsf, fabs)(x) == INFINITY)
 UNARY_LOOP(L(is_finite), Real, uint8_t, BY_WIDTH(fabsf, fabs)(x) < INFINITY)
-BINARY_LOOP(L(equal), Real, uint8_t, x == y)
-BINARY_LOOP(L(not_equal), Real, uint8_t, x != y)
-BINARY_LOOP(L(less), Real, uint8_t, x < y)
-BINARY_LOOP(L(less_equal), Real, uint8_t, x <= y)
 
 static const Loop V(loops)[IR_OPCODE_COUNT] = {
     [IR_NEG] = L(neg),
@@ -229,3 +273,4 @@ static const Loop V(loops)[IR_OPCODE_COUNT] = {
 #undef FUNCTION_LOOP
 #undef BINARY_FUNCTION_LOOP
 #undef PAIRED_LOOPS
+#undef COMPARISON_LOOP
