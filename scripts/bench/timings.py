@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from processes import Command, run
 
@@ -31,9 +32,12 @@ def time_process(command: Command, repeat: int) -> Timing:
     return Timing(seconds, runs[0].seconds, [runs[0].json()], runs[0].peak_bytes)
 
 
-def time_work(command: Command) -> Timing:
-    """Runs a side that times itself. tsl writes NaN as null."""
-    finished = run(command)
-    result = finished.json()
+def timing_of(result: dict[str, Any], peak_bytes: int = 0) -> Timing:
+    """From the JSON of a side that times itself. tsl writes NaN as null."""
     answer = [float("nan") if x is None else x for x in result["answer"]]
-    return Timing(result["seconds"], result.get("first", math.nan), answer, finished.peak_bytes)
+    return Timing(result["seconds"], result.get("first", math.nan), answer, peak_bytes)
+
+
+def time_work(command: Command) -> Timing:
+    finished = run(command)
+    return timing_of(finished.json(), finished.peak_bytes)

@@ -38,11 +38,6 @@ WORKLOADS = {
     "bags": Workload("4,000 embedding bags from 500,000 rows of 64", ("torch",), 1e-5, 25),
     "choices": Workload("200,000 one-hot samples of 50 classes", ("torch", "jax"), 2e-2, 5),
     "histogram": Workload("a scan that keeps a histogram over 50,000 elements", ("tf.data",), 0, 3),
-    "inverses": Workload("the inverses of 20,000 matrices of 4 by 4", ("torch",), 1e-4, 15),
-    "thin_matvec": Workload("a million rows of 3 times a vector", ("torch",), 1e-5, 25),
-    "thin_bags": Workload("4,000 embedding bags from 50,000 rows of 7", ("torch",), 1e-5, 25),
-    "column_dot": Workload("the dot products of the columns of two matrices of 1501 by 1501", ("torch",), 1e-4, 25),
-    "lgamma": Workload("lgamma of 2 million f32", ("torch",), 1e-5, 15),
 }
 
 # Each peer in Python has a module that it needs, and a script with its first arguments.

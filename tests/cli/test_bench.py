@@ -1,4 +1,5 @@
 """The benchmark's command, at a small scale and without real peers."""
+import json
 import re
 import subprocess
 import sys
@@ -27,7 +28,6 @@ class BenchTest(TslTest):
 
     def test_the_workloads_on_tensors_run(self):
         names = "csv tiny_eager tiny mlp cnn matmul formula distance log_softmax xent_grad bags choices histogram".split()
-        names += "inverses thin_matvec thin_bags column_dot lgamma".split()
         done = self.bench("--alone", "--scale", "0.002", *names)
         self.assertEqual(done.returncode, 0, done.stderr)
         for name in names:
@@ -69,6 +69,25 @@ class BenchTest(TslTest):
         done = self.bench("--python", python, "--scale", "1e-9", "--runs", "3", "histogram")
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertIn("tf.data 2000.00 ms", done.stdout)
+
+    def operations(self, *args):
+        command = [sys.executable, ROOT / "scripts" / "bench" / "operations", "--tsl", TSL, "--scale", "1e-9", *args]
+        return subprocess.run(command, env=self.environment({}), capture_output=True, text=True, timeout=TIMEOUT)
+
+    def test_every_family_of_operations_runs(self):
+        done = self.operations("--alone")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        rows = re.findall(r"(?m)^\| `.+` \| [\d.]+ ms \| - \| - \| (?:memory|arithmetic) \| \d+% \|$", done.stdout)
+        self.assertIn(f"| all | {len(rows)} | - | - |", done.stdout)
+
+    def test_an_operation_is_checked_against_its_peer(self):
+        sides = json.dumps([{"PyTorch": {"seconds": 1000, "answer": [-1]}}] * 4)
+        python = self.write("python", f"#!/bin/sh\necho '{sides}'")
+        python.chmod(0o755)
+        done = self.operations("--python", python, "copies")
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertEqual(done.stdout.count("| PyTorch | 0.00 |"), 4)
+        self.assertEqual(done.stdout.count("THE ANSWER OF PyTorch DIFFERS"), 4)
 
     def test_growth_runs_each_case_at_two_sizes(self):
         command = [sys.executable, ROOT / "scripts" / "bench" / "growth", "--tsl", TSL, "--scale", "0.001"]

@@ -78,11 +78,6 @@ FUNCTIONS: dict[str, Callable[[Inputs], Any]] = {
     "xent_grad": xent_grad,
     "bags": bags,
     "choices": lambda d: torch.distributions.OneHotCategorical(logits=d["logits"]).sample(),
-    "inverses": lambda d: torch.linalg.inv(d["matrices"]),
-    "thin_matvec": lambda d: d["rows"] @ d["vector"],
-    "thin_bags": bags,
-    "column_dot": lambda d: (d["x"] * d["y"]).sum(0),
-    "lgamma": lambda d: torch.lgamma(d["x"]),
 }
 
 
