@@ -79,7 +79,9 @@ static Value run_effect(Invocation *call) {
     return row->function(call);
 }
 
-Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count, bool running) {
+// Out of line, so that the short cut for scalars need not set up its frame.
+__attribute__((noinline)) static Value invoke_function(Vm *vm, const Builtin *builtin, Value *given, size_t count,
+                                                       bool running) {
     const LibraryRow *row = builtin->row;
     size_t total = (size_t)builtin->info.signature.count;
     assert(count <= total);
@@ -110,6 +112,17 @@ Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count,
     if (value_failed(result) && !row->bare_errors)
         builtin_name_error(vm, builtin->info.name);
     return result;
+}
+
+Value builtin_invoke(Vm *vm, const Builtin *builtin, Value *given, size_t count, bool running) {
+    if (builtin->row->on_scalars && count == (size_t)builtin->info.signature.count) {
+        Value result = builtin->row->on_scalars(given);
+        if (result.kind != VALUE_ABSENT) {
+            registers_clear(given, count);
+            return result;
+        }
+    }
+    return invoke_function(vm, builtin, given, count, running);
 }
 
 static bool bind_named(const LibraryName *info, Value *args, const Record *named) {

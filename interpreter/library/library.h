@@ -68,7 +68,7 @@ struct LibraryRow {
     Tracing tracing;
 
     Value (*function)(Invocation *call);
-    // Optional: a short cut for a direct call that gives every argument. It borrows them, and gives ABSENT to decline.
+    // Optional: a short cut for a call that gives every argument. It borrows them, and gives ABSENT to decline.
     Value (*on_scalars)(const Value *args);
     const void *data; // lets one function serve many rows
     bool bare_errors; // its messages are the script's own, so its name is not put before them

@@ -99,13 +99,6 @@ Value library_invoke(Vm *vm, int id, Value *given, size_t count, bool running) {
     const Builtin *builtin = library_builtin(vm, id);
     if (!builtin)
         return FAILED;
-    if (builtin->row->on_scalars && count == (size_t)builtin->info.signature.count) {
-        Value result = builtin->row->on_scalars(given);
-        if (result.kind != VALUE_ABSENT) {
-            registers_clear(given, count);
-            return result;
-        }
-    }
     return builtin_invoke(vm, builtin, given, count, running);
 }
 

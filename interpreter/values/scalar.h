@@ -16,6 +16,12 @@ Value scalar_binary(VmOpcode opcode, Value a, Value b);
 Value scalar_negate(Value x);
 
 // For the `on_scalars` of the library's rows.
+Value scalar_add(const Value *args);
+Value scalar_sub(const Value *args);
+Value scalar_mul(const Value *args);
+Value scalar_div(const Value *args);
+Value scalar_floor_div(const Value *args);
+Value scalar_mod(const Value *args);
 Value scalar_minimum(const Value *args);
 Value scalar_maximum(const Value *args);
 Value scalar_abs(const Value *args);

@@ -29,6 +29,30 @@ INLINED Value extreme(const Value *args, bool greatest) {
     return box_marked(is_less(x, y) == greatest ? y : x, digits);
 }
 
+Value scalar_add(const Value *args) {
+    return scalar_binary(OP_ADD, args[0], args[1]);
+}
+
+Value scalar_sub(const Value *args) {
+    return scalar_binary(OP_SUB, args[0], args[1]);
+}
+
+Value scalar_mul(const Value *args) {
+    return scalar_binary(OP_MUL, args[0], args[1]);
+}
+
+Value scalar_div(const Value *args) {
+    return scalar_binary(OP_DIV, args[0], args[1]);
+}
+
+Value scalar_floor_div(const Value *args) {
+    return scalar_binary(OP_FLOOR_DIV, args[0], args[1]);
+}
+
+Value scalar_mod(const Value *args) {
+    return scalar_binary(OP_MOD, args[0], args[1]);
+}
+
 Value scalar_minimum(const Value *args) {
     return extreme(args, false);
 }

@@ -148,40 +148,35 @@ static Value call_value(Vm *vm, Value function, Arguments *arguments) {
     return result;
 }
 
-// Calls with the arguments in an array of its own, from which the callee may take them. With `moved` it takes them
-// over, and otherwise it retains them.
-static Value call_with_copies(Vm *vm, Value function, const Value *args, size_t count, Value named, bool moved) {
-    Value few[FEW_ARGUMENTS];
-    Value *values = few;
-    if (count > FEW_ARGUMENTS)
-        values = ts_alloc_array(count, sizeof *values);
-    if (!values) {
-        if (moved)
-            value_release_all(args, count);
-        return FAILED;
-    }
-    for (size_t i = 0; i < count; i++)
-        values[i] = moved ? args[i] : value_retain(args[i]);
+// Takes the arguments over.
+static inline Value call_and_release(Vm *vm, Value function, Value *values, size_t count, Value named) {
     Value result = FAILED;
-    if (!value_failed(function) && !value_failed(named) && !value_any_failed(args, count))
+    if (!value_failed(function) && !value_failed(named) && !value_any_failed(values, count))
         result = call_value(vm, function, &(Arguments){values, count, named});
     for (size_t i = 0; i < count; i++)
         value_release(values[i]);
-    if (values != few)
-        ts_free(values);
+    return result;
+}
+
+Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Value named) {
+    Value few[FEW_ARGUMENTS];
+    Value *copies = count > FEW_ARGUMENTS ? ts_alloc_array(count, sizeof *copies) : few;
+    if (!copies)
+        return FAILED;
+    for (size_t i = 0; i < count; i++)
+        copies[i] = value_retain(args[i]);
+    Value result = call_and_release(vm, function, copies, count, named);
+    if (copies != few)
+        ts_free(copies);
     return result;
 }
 
 Value vm_call(Vm *vm, Value function, const Value *args, size_t count) {
-    return call_with_copies(vm, function, args, count, NONE, false);
+    return vm_call_named(vm, function, args, count, NONE);
 }
 
-Value vm_call_moved(Vm *vm, Value function, const Value *args, size_t count) {
-    return call_with_copies(vm, function, args, count, NONE, true);
-}
-
-Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Value named) {
-    return call_with_copies(vm, function, args, count, named, false);
+Value vm_call_moved(Vm *vm, Value function, Value *args, size_t count) {
+    return call_and_release(vm, function, args, count, NONE);
 }
 
 bool call_other_instruction(Vm *vm) {

@@ -10,8 +10,8 @@ enum { VM_MAX_CALL_DEPTH = 500000, VM_MAX_NATIVE_DEPTH = 2000 };
 
 Value vm_call(Vm *vm, Value function, const Value *args, size_t count);
 
-// Takes the arguments over, also if it fails, so that the function can update them in place.
-Value vm_call_moved(Vm *vm, Value function, const Value *args, size_t count);
+// Takes the arguments over, also if it fails, so that the function can update them in place. They are no registers.
+Value vm_call_moved(Vm *vm, Value function, Value *args, size_t count);
 
 // With named arguments as well: a record, or none.
 Value vm_call_named(Vm *vm, Value function, const Value *args, size_t count, Value named);
