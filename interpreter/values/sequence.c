@@ -234,6 +234,23 @@ Value sequence_stack(const Value *items, size_t count) {
     return join(items, count, false);
 }
 
+static bool can_gain_axis_in_place(const Tensor *x) {
+    return ts_is_unique(x) && x->links == 0 && x->dtype != TS_STR && ts_rank(x) < TS_MAX_RANK;
+}
+
+Value sequence_wrap(Value *item) {
+    if (item->kind != VALUE_TENSOR || !can_gain_axis_in_place(item->as.tensor))
+        return sequence_stack(item, 1);
+    Tensor *x = item->as.tensor;
+    for (int axis = x->shape.rank++; axis > 0; axis--) {
+        x->shape.dim[axis] = x->shape.dim[axis - 1];
+        x->strides[axis] = x->strides[axis - 1];
+    }
+    x->shape.dim[0] = 1;
+    x->strides[0] = x->size;
+    return value_take(item);
+}
+
 Value sequence_concat(const Value *parts, size_t count) {
     return join(parts, count, true);
 }

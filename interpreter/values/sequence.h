@@ -21,6 +21,9 @@ Value sequence_to_tuple(Value sequence);
 // What `[…]` makes of these items.
 Value sequence_stack(const Value *items, size_t count);
 
+// Likewise for one item, which it may take.
+Value sequence_wrap(Value *item);
+
 // What `[...a, ...b]` makes of at least one sequence.
 Value sequence_concat(const Value *parts, size_t count);
 

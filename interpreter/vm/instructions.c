@@ -177,7 +177,7 @@ bool instruction_test(Vm *vm, bool *truth) {
 static Value evaluate_run(Vm *vm, Value *run, const VmInstruction *ip, const Unit *unit) {
     const Constant *constants = unit->program->constants;
     switch (ip->opcode) {
-    case OP_TENSOR: return sequence_stack(run, (size_t)ip->c);
+    case OP_TENSOR: return ip->c == 1 ? sequence_wrap(run) : sequence_stack(run, (size_t)ip->c);
     case OP_CONCAT: return sequence_concat(run, (size_t)ip->c);
     case OP_JOIN_TEXT: return join_text(run, ip->c);
     case OP_CLOSURE: return closure_new(unit->routines, ip->c, run);

@@ -112,31 +112,46 @@ enum { PLAIN_BAND = 4 };
     PLAIN_COLUMNS(name, In, Total, expression)
 
 // The extreme is found first. Then the search for it passes over whole stretches that do not hold it.
-#define INTEGER_EXTREMES(type, In)                                                                             \
-    PLAIN_FOLD(type##_max, In, In, x > total ? x : total)                                                      \
-    PLAIN_FOLD(type##_min, In, In, x < total ? x : total)                                                      \
-    ALWAYS_INLINE bool type##_holds(const In *stretch, In value) {                                             \
-        In matches = 0;                                                                                        \
-        for (int i = 0; i < SEARCH_STRETCH; i++)                                                               \
-            matches += stretch[i] == value;                                                                    \
-        return matches != 0;                                                                                   \
-    }                                                                                                          \
-    static void type##_arg_extreme(int64_t *out, const void *x, int64_t rows, int64_t length, bool greatest) { \
-        void (*fold)(void *, const void *, int64_t, int64_t) = greatest ? type##_max_rows : type##_min_rows;   \
-        for (int64_t r = 0; r < rows; r++) {                                                                   \
-            const In *row = (const In *)x + r * length;                                                        \
-            In best = row[0];                                                                                  \
-            fold(&best, row, 1, length);                                                                       \
-            int64_t i = 0;                                                                                     \
-            while (i + SEARCH_STRETCH < length && !type##_holds(row + i, best))                                \
-                i += SEARCH_STRETCH;                                                                           \
-            while (row[i] != best)                                                                             \
-                i++;                                                                                           \
-            out[r] = i;                                                                                        \
-        }                                                                                                      \
+#define INTEGER_EXTREMES(type, In)                                                                                   \
+    PLAIN_FOLD(type##_max, In, In, x > total ? x : total)                                                            \
+    PLAIN_FOLD(type##_min, In, In, x < total ? x : total)                                                            \
+    ALWAYS_INLINE bool type##_holds(const In *stretch, In value) {                                                   \
+        In matches = 0;                                                                                              \
+        for (int i = 0; i < SEARCH_STRETCH; i++)                                                                     \
+            matches += stretch[i] == value;                                                                          \
+        return matches != 0;                                                                                         \
+    }                                                                                                                \
+    static inline int64_t type##_search_plainly(const In *row, int64_t length, bool greatest) {                      \
+        int64_t position = 0;                                                                                        \
+        In best = row[0];                                                                                            \
+        for (int64_t i = 1; i < length; i++) {                                                                       \
+            bool is_better = greatest ? row[i] > best : row[i] < best;                                               \
+            position = is_better ? i : position;                                                                     \
+            best = is_better ? row[i] : best;                                                                        \
+        }                                                                                                            \
+        return position;                                                                                             \
+    }                                                                                                                \
+    static void type##_arg_extreme(int64_t *out, const void *x, int64_t rows, int64_t length, bool greatest) {       \
+        void (*fold)(void *, const void *, int64_t, int64_t) = greatest ? type##_max_rows : type##_min_rows;         \
+        for (int64_t r = 0; r < rows; r++) {                                                                         \
+            const In *row = (const In *)x + r * length;                                                              \
+            In best = row[0];                                                                                        \
+            if (length <= MAX_PLAIN_SEARCH) {                                                                        \
+                out[r] =                                                                                             \
+                    greatest ? type##_search_plainly(row, length, true) : type##_search_plainly(row, length, false); \
+                continue;                                                                                            \
+            }                                                                                                        \
+            fold(&best, row, 1, length);                                                                             \
+            int64_t i = 0;                                                                                           \
+            while (i + SEARCH_STRETCH < length && !type##_holds(row + i, best))                                      \
+                i += SEARCH_STRETCH;                                                                                 \
+            while (row[i] != best)                                                                                   \
+                i++;                                                                                                 \
+            out[r] = i;                                                                                              \
+        }                                                                                                            \
     }
 
-enum { SEARCH_STRETCH = 64 };
+enum { SEARCH_STRETCH = 64, MAX_PLAIN_SEARCH = 24 };
 
 INTEGER_EXTREMES(i8, int8_t)
 INTEGER_EXTREMES(i16, int16_t)
