@@ -143,16 +143,19 @@ ALWAYS_INLINE bool sum_f64(double *out, PartialSum *total, const double *terms, 
     VecF64 largest = {0};
     int64_t whole = count - count % F64_LANES;
     for (int64_t first = 0; first < whole; first += STRETCH) {
-        VecF64 recent = f64_splat(sum.recent);
+        // Each stretch starts from nothing, so that its additions need not wait for the last carry.
+        VecF64 so_far = f64_splat(-0.0);
         for (int64_t i = first; i < ts_min(first + STRETCH, whole); i += F64_LANES) {
             VecF64 v = f64_load(terms + i);
             VecF64 sums = running_sums(v);
+            VecF64 in_block = sum.carried + (sum.recent + (so_far + sums));
             if (out)
-                f64_store(out + i, before.carried + (before.recent + (sum.carried + (recent + sums))));
-            recent += splat_last(sums);
+                f64_store(out + i, before.carried + (before.recent + in_block));
+            so_far += splat_last(sums);
             largest = f64_max(f64_abs(v), largest);
         }
-        sum = ts_carry((SplitSum){sum.carried, recent[0]});
+        sum.recent += so_far[0];
+        sum = ts_carry(sum);
     }
     for (int64_t i = whole; i < count; i++) {
         sum.recent += terms[i];
