@@ -240,22 +240,26 @@ static bool can_hold(const Tensor *input, const Tensor *result) {
     return same_layout && input->buffer->refs == 1 && input->buffer->bytes == bytes && ts_owner(input) == ts_backend;
 }
 
-// The time that an element of a step takes, roughly, against that of a load or an addition.
-static int effort_of(const Call *call) {
-    enum { OF_NARROW_FUNCTION = 16, OF_WIDE_FUNCTION = 64, OF_SCALAR_FUNCTION = 2048 };
+// The time that an element of a value may take, roughly, against that of loading or adding an f32.
+static int effort_of(const Member *member) {
+    enum { OF_NARROW_FUNCTION = 32, OF_WIDE_FUNCTION = 256, OF_SCALAR_FUNCTION = 4096 };
+    int words = (int)ts_pieces(ts_dtype_size(member->tensor->dtype), sizeof(float));
+    if (!member->deferred)
+        return words;
+    const Call *call = ts_call(member->tensor);
     IrOpcode opcode = call->op->opcode;
     DType operand = call->in[call->count - 1]->dtype;
-    bool is_elementary = opcode >= IR_SQRT && opcode <= IR_NORMAL_CDF;
+    bool is_elementary = (opcode >= IR_SQRT && opcode <= IR_NORMAL_CDF) || opcode == IR_POW || opcode == IR_ATAN2;
     bool is_activation = opcode >= IR_SIGMOID && opcode <= IR_GELU_TANH;
     bool is_gamma = opcode == IR_LGAMMA || opcode == IR_DIGAMMA;
-    bool is_of_two = (opcode >= IR_FLOOR_DIV && opcode <= IR_POW) || opcode == IR_ATAN2;
-    if (opcode == IR_POLYGAMMA)
+    bool rounds_quotient = opcode == IR_FLOOR_DIV || opcode == IR_MOD;
+    if (opcode == IR_POLYGAMMA || (rounds_quotient && ts_is_float(operand)))
         return OF_SCALAR_FUNCTION;
-    if (!is_elementary && !is_activation && !is_gamma && !is_of_two)
-        return ts_is_complex(operand) ? OF_NARROW_FUNCTION : 1;
     if (ts_is_complex(operand))
-        return OF_SCALAR_FUNCTION;
-    return is_gamma || ts_dtype_size(operand) > 4 ? OF_WIDE_FUNCTION : OF_NARROW_FUNCTION;
+        return is_elementary || is_activation ? OF_SCALAR_FUNCTION : OF_NARROW_FUNCTION;
+    if (!is_elementary && !is_activation && !is_gamma && !rounds_quotient)
+        return words;
+    return is_gamma || words > 1 ? OF_WIDE_FUNCTION : OF_NARROW_FUNCTION;
 }
 
 // A plan can be interrupted anywhere. And where a second tensor would not fit, it is better to wait than to fail.
@@ -264,7 +268,7 @@ static bool ends_soon_enough(const Chain *chain, const Tensor *result) {
         return false;
     int64_t effort = 0;
     for (const Member *member = chain->members; member < chain->members + chain->count; member++)
-        effort += member->deferred ? effort_of(ts_call(member->tensor)) : 1;
+        effort += effort_of(member);
     if (result->size * effort <= MAX_WORK_IN_PLACE || ts_backend->records)
         return true;
     return ts_bytes(result) > ts_backend->spare_bytes(ts_backend) / 2;

@@ -57,7 +57,7 @@ static void choose_streams(FusedFrame *frame) {
         if ((value->kind == FUSED_CONTIGUOUS || is_cached_result) && streams < FUSED_MAX_STREAMS)
             frame->streams[streams++] = value;
     }
-    if (steps > 1 || frame->bypasses) {
+    if (steps > 1 || (steps == 1 && frame->bypasses)) {
         frame->stream_count = streams;
         frame->share = (int)ts_pieces(code->block, steps);
     }

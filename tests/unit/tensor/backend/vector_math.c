@@ -68,14 +68,17 @@ static long double digamma(long double x) {
     if (x < 0)
         return fraction == 0 ? NAN : digamma(1 - x) - (fabsl(fraction) == 0.5 ? 0 : M_PIl / tanl(M_PIl * fraction));
     long double distance = x - root - root_low, y = (long double)root + root_low, sum = 0;
-    for (int k = 0; k < SERIES_START; k++, x++, y++)
-        sum += 1 / (x * y);
+    for (int k = 0; k < SERIES_START; k++)
+        sum += 1 / ((x + k) * (y + k));
+    x += SERIES_START;
+    y += SERIES_START;
     long double u = 1 / x, v = 1 / y, power = v, ratio = 1; // ratio is (u^n - v^n) / (u - v), and power v^n
     sum += u * v / 2;
-    for (int n = 2; n <= 14; n++, power *= v) {
+    for (int n = 2; n <= 14; n++) {
         ratio = ratio * u + power;
         if (n % 2 == 0)
             sum += bernoulli[n / 2 - 1] / n * ratio * u * v;
+        power *= v;
     }
     return distance * sum + log1pl(distance / y);
 }
@@ -86,8 +89,9 @@ static long double trigamma(long double x) {
         return x == floorl(x) ? INFINITY : ratio * ratio - trigamma(1 - x);
     }
     long double sum = 0, series = 0;
-    for (int k = 0; k < SERIES_START; k++, x++)
-        sum += 1 / (x * x);
+    for (int k = 0; k < SERIES_START; k++)
+        sum += 1 / ((x + k) * (x + k));
+    x += SERIES_START;
     for (int k = 7; k > 0; k--)
         series = (series + bernoulli[k - 1]) / (x * x);
     return sum + (1 + 0.5 / x + series) / x;

@@ -18,7 +18,7 @@ RARE Vec V(rare_pow)(Vec x, Vec y) {
         return power;
     for (int lane = 0; lane < LANES; lane++)
         if (isinf(power[lane]))
-            power[lane] = (Real)pow(x[lane], y[lane]);
+            power[lane] = (Real)pow((double)x[lane], (double)y[lane]);
     return power;
 }
 
