@@ -10,6 +10,22 @@ typedef struct {
     Tensor *out;
 } RangeJob;
 
+// The positions are counted in doubles, which is exact, and several at once, which the compiler makes vectors of.
+static void fill_floats(double *floats, RangeAttrs range, double first, int count) {
+    enum { WIDTH = 4 };
+    double positions[WIDTH] = {first, first + 1, first + 2, first + 3};
+    int i = 0;
+    for (; i + WIDTH <= count; i += WIDTH) {
+#pragma GCC unroll 4
+        for (int k = 0; k < WIDTH; k++) {
+            floats[i + k] = range.float_start + positions[k] * range.float_delta;
+            positions[k] += WIDTH;
+        }
+    }
+    for (; i < count; i++)
+        floats[i] = range.float_start + (first + i) * range.float_delta;
+}
+
 static void range_task(void *context, int64_t index, int worker) {
     (void)worker;
     const RangeJob *job = context;
@@ -25,9 +41,7 @@ static void range_task(void *context, int64_t index, int worker) {
         for (int64_t i = first; i < end; i++)
             floats[i] = ts_range_element(range.float_start, range.float_delta, i);
     } else {
-        double *floats = ts_f64_elements(job->out);
-        for (int64_t i = first; i < end; i++)
-            floats[i] = range.float_start + (double)i * range.float_delta;
+        fill_floats(ts_f64_elements(job->out) + first, range, (double)first, (int)(end - first));
     }
 }
 
