@@ -53,6 +53,11 @@ static int64_t locate(const RunLayout *layout, int64_t position, int64_t *index)
     return offset;
 }
 
+int64_t ts_layout_offset(const RunLayout *layout, int64_t position) {
+    int64_t index[TS_MAX_RANK];
+    return locate(layout, position, index);
+}
+
 const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t start, int64_t count, void *scratch) {
     assert(layout->rank >= 2);
     int64_t width = layout->dim[0];

@@ -17,6 +17,9 @@ void ts_layout_from_strides(RunLayout *layout, const Shape *shape, const int64_t
 // The layout of a tensor when it is broadcast to a shape that has elements.
 void ts_layout_init(RunLayout *layout, const Tensor *tensor, const Shape *shape);
 
+// Where the element at a row-major position lies, in elements.
+int64_t ts_layout_offset(const RunLayout *layout, int64_t position);
+
 // Gives the `count` elements from row-major position `start` on: in place if they are contiguous, or else in `scratch`.
 const void *ts_layout_read(const RunLayout *layout, const char *data, int64_t start, int64_t count, void *scratch);
 

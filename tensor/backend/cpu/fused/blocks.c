@@ -10,9 +10,6 @@ enum { MIN_TASK_SIZE = 8 << 10, MAX_TASK_SIZE = 128 << 10, TASKS_WANTED = 16 };
 // Most kernels need no more scratch blocks than this.
 enum { FEW_SLOTS = 8 };
 
-// Rows of this many elements repay blocks of their own.
-enum { MIN_ROW_IN_PLACE = 192 };
-
 // Kernels of this many elements prefetch their inputs and results.
 enum { MIN_PREFETCH_SIZE = 1 << 20, BLOCKS_AHEAD = 2 };
 
@@ -172,13 +169,28 @@ static const void *native_block(FusedFrame *frame, int64_t start, int64_t count)
     return block + (start - first) * run.code->values[run.code->count - 1].bytes;
 }
 
+static void run_by_rows(const FusedFrame *frame, const FusedValue *step, char *out, int64_t start, int64_t count) {
+    const FusedValue *column = &frame->run.code->values[step->in[1]];
+    const RunLayout *layout = &frame->run.code->layouts[column->layout];
+    const char *elements = frame->at[step->in[0]];
+    for (int64_t done = 0; done < count;) {
+        int64_t length = ts_min(count - done, layout->dim[0] - (start + done) % layout->dim[0]);
+        const char *number = address_of(frame, column) + ts_layout_offset(layout, start + done) * column->bytes;
+        step->loop(out + done * step->bytes, elements + done * step->bytes, number, NULL, length);
+        done += length;
+    }
+}
+
 static const void *run_step(FusedFrame *frame, const FusedValue *step, int64_t start, int64_t count) {
     const void **at = frame->at;
     char *out = frame->slots[step->slot];
     bool is_stored = step->address != NOT_IN_MEMORY;
     if (is_stored && !step->is_scattered && !frame->bypasses)
         out = address_of(frame, step) + start * step->bytes;
-    step->loop(out, at[step->in[0]], at[step->in[1]], at[step->in[2]], count);
+    if (frame->run.code->values[step->in[1]].kind == FUSED_COLUMN)
+        run_by_rows(frame, step, out, start, count);
+    else
+        step->loop(out, at[step->in[0]], at[step->in[1]], at[step->in[2]], count);
     if (step->is_scattered)
         ts_layout_write(&frame->run.code->layouts[step->layout], address_of(frame, step), start, count, out);
     else if (is_stored && frame->bypasses)
@@ -232,10 +244,10 @@ static int64_t task_end(const MapJob *job, int64_t task) {
 static int64_t row_length(const Executable *code) {
     int64_t length = code->size;
     for (const FusedValue *value = code->values; value < code->values + code->count; value++) {
-        if (value->kind != FUSED_STRIDED && !value->is_scattered)
+        if (value->kind != FUSED_STRIDED && value->kind != FUSED_COLUMN && !value->is_scattered)
             continue;
         const RunLayout *layout = &code->layouts[value->layout];
-        if (layout->stride[0] == 1 && layout->dim[0] >= MIN_ROW_IN_PLACE)
+        if ((layout->stride[0] == 1 || value->kind == FUSED_COLUMN) && layout->dim[0] >= FUSED_MIN_ROW)
             length = ts_min(length, layout->dim[0]);
     }
     return length;

@@ -14,11 +14,15 @@
 
 enum { FUSED_BLOCK_BYTES = 2048, FUSED_MAX_STREAMS = 8, FUSED_MAX_BANDS = 2, FUSED_BAND_BYTES = 128 << 10 };
 
+// Rows of this many elements repay blocks of their own.
+enum { FUSED_MIN_ROW = 192 };
+
 typedef enum {
     FUSED_CONTIGUOUS, // an input that is read in place
     FUSED_STRIDED,    // an input that is read through a layout
     FUSED_UNIFORM,    // an input that has one value everywhere
     FUSED_PERIODIC,   // an input that repeats within a block, as a short bias does
+    FUSED_COLUMN,     // an input that has one number for each long row, which its only user takes as its second operand
     FUSED_STEP,
     FUSED_MERGED, // a step that has become a part of the one that uses it
 } FusedKind;

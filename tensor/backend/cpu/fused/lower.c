@@ -4,7 +4,7 @@
 #include "tensor/backend/cpu/fused/fused.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 
-// Kernels of this many elements repay a search for steps that one loop can do together, and for periodic inputs.
+// Kernels of this many elements repay a search for short cuts.
 enum { MIN_SEARCHED_SIZE = 2048 };
 
 // Little of a result of this size would still be in the last-level cache when it is next read.
@@ -116,9 +116,7 @@ static void merge_casts(Executable *code, FusedValue *cast, int *uses) {
 }
 
 // Simple arithmetic costs what its loads and stores do, so two steps in one loop save nearly a third.
-static void pair_steps(Executable *code) {
-    int uses[IR_MAX_VALUES];
-    count_uses(code, uses);
+static void pair_steps(Executable *code, int *uses) {
     for (int i = 0; i < code->count; i++) {
         FusedValue *value = &code->values[i];
         if (value->opcode == IR_CAST && ts_is_half(value->dtype))
@@ -149,6 +147,38 @@ static void find_periodic_inputs(Executable *code) {
         value->period = (int16_t)period;
         spare_slots--;
     }
+}
+
+static bool is_long_column(const Executable *code, const FusedValue *value) {
+    if (value->kind != FUSED_STRIDED)
+        return false;
+    const RunLayout *layout = &code->layouts[value->layout];
+    return layout->stride[0] == 0 && layout->dim[0] >= FUSED_MIN_ROW;
+}
+
+// Filling a block with a column's numbers would take nearly as long as the arithmetic.
+static void find_columns(Executable *code, const int *uses) {
+    for (FusedValue *step = code->values; step < code->values + code->count; step++) {
+        bool is_arithmetic = step->kind == FUSED_STEP && step->opcode >= IR_ADD && step->opcode <= IR_DIV;
+        if (!is_arithmetic || (step->dtype != TS_F32 && step->dtype != TS_F64))
+            continue;
+        bool swaps = !is_long_column(code, &code->values[step->in[1]]);
+        uint8_t column = step->in[!swaps];
+        if (!is_long_column(code, &code->values[column]) || uses[column] > 1)
+            continue;
+        code->values[column].kind = FUSED_COLUMN;
+        step->in[0] = step->in[2] = step->in[swaps];
+        step->in[1] = column;
+        step->loop = ts_kernels->elementwise->with_number[step->dtype == TS_F64][swaps][step->opcode - IR_ADD];
+    }
+}
+
+static void find_short_cuts(Executable *code) {
+    int uses[IR_MAX_VALUES];
+    count_uses(code, uses);
+    pair_steps(code, uses);
+    find_periodic_inputs(code);
+    find_columns(code, uses);
 }
 
 // Uniform and periodic inputs are filled in once, so they keep their slots. Other values that need one give it back.
@@ -229,8 +259,7 @@ const Executable *ts_fused_lower(const IrKernel *kernel, FusedStorage *storage) 
     if (code->size >= MIN_SEARCHED_SIZE) {
         bool is_large = code->size >= MIN_BYPASS_BYTES / code->values[code->count - 1].bytes;
         code->may_bypass = is_large && code->fold == FOLD_NONE && !kernel->scatters;
-        pair_steps(code);
-        find_periodic_inputs(code);
+        find_short_cuts(code);
     }
     assign_slots(code);
     return code;

@@ -19,6 +19,9 @@ typedef struct ElementwiseKernels {
 
     // For f32 and f64: a + b, a - b or a * b, and then a second operation. Each is rounded, as in loops of their own.
     Loop paired[2][IR_MUL - IR_ADD + 1][THEN_COUNT];
+
+    // For f32 and f64: a + b, a - b, a * b and a / b, where b points to a single number. Then the same with b first.
+    Loop with_number[2][2][IR_DIV - IR_ADD + 1];
 } ElementwiseKernels;
 
 // The loop for second(first(a, b), c), or if `side` is 1 for second(c, first(a, b)). It is NULL if there is none.

@@ -46,13 +46,22 @@ static int count_of(const Executable *code, FusedKind kind) {
     return count;
 }
 
-// One subtraction in f64, rounded again, gives what one in a narrower dtype does.
-static void check_difference(Tensor *a, Tensor *b, Tensor *out) {
+static double apply(IrOpcode opcode, double x, double y) {
+    switch (opcode) {
+    case IR_ADD: return x + y;
+    case IR_SUB: return x - y;
+    case IR_MUL: return x * y;
+    default: return x / y;
+    }
+}
+
+// One operation in f64, rounded again, gives what one in a narrower dtype does.
+static void check_results(IrOpcode opcode, Tensor *a, Tensor *b, Tensor *out) {
     b = ts_tmp(ts_broadcast_to(b, &out->shape));
     int64_t wrong = 0;
     for (int64_t i = 0; i < out->size; i++) {
         double rounded;
-        ts_store_f64(out->dtype, &rounded, at(a, i) - at(b, i));
+        ts_store_f64(out->dtype, &rounded, apply(opcode, at(a, i), at(b, i)));
         double expected = ts_load_f64(out->dtype, &rounded);
         wrong += isnan(expected) ? !isnan(at(out, i)) : at(out, i) != expected;
     }
@@ -66,7 +75,7 @@ static void check_repeated(DType dtype, const Shape *space, const Shape *repeate
     FusedRun run = lower(IR_SUB, a, b, out);
     ck_assert_int_eq(count_of(run.code, FUSED_PERIODIC), is_periodic);
     ASSERT_OK(ts_fused_map(run, true));
-    check_difference(a, b, out);
+    check_results(IR_SUB, a, b, out);
     ts_tmp_end(mark, NULL);
 }
 
@@ -87,6 +96,43 @@ TEST(an_input_that_repeats_within_a_block_is_copied_once) {
 }
 END_TEST
 
+// As a reduction does, this lets blocks run on from one row into the next.
+static void run_whole_blocks(const void *context, int64_t task, FusedFrame *frame) {
+    const Executable *code = context;
+    for (int64_t start = task; start < code->size; start += code->block)
+        ts_fused_block(frame, start, ts_min(code->block, code->size - start));
+}
+
+static void check_column(DType dtype, IrOpcode opcode, bool comes_first, int64_t width, bool cuts_rows) {
+    TmpMark mark = ts_tmp_mark();
+    const Shape *space = TS_SHAPE(3, 4, width);
+    Tensor *x = random_tensor(dtype, space), *out = ts_tmp(ts_new(ts_strong(dtype), space));
+    Tensor *column = ts_tmp(ts_broadcast_to(random_tensor(dtype, TS_SHAPE(4, 1)), space));
+    Tensor *a = comes_first ? column : x, *b = comes_first ? x : column;
+    FusedRun run = lower(opcode, a, b, out);
+    ck_assert_int_eq(count_of(run.code, FUSED_COLUMN), width >= FUSED_MIN_ROW);
+    if (cuts_rows)
+        ASSERT_OK(ts_fused_map(run, true));
+    else
+        ts_fused_enter(run, 0, run_whole_blocks, run.code, 0);
+    check_results(opcode, a, b, out);
+    ts_tmp_end(mark, NULL);
+}
+
+TEST(arithmetic_with_a_column_goes_by_rows) {
+    for (int set = 0; ts_supported_kernels(set); set++) {
+        ts_kernels = ts_supported_kernels(set);
+        for (DType dtype = TS_F32; dtype <= TS_F64; dtype++) {
+            for (IrOpcode opcode = IR_ADD; opcode <= IR_DIV; opcode++) {
+                check_column(dtype, opcode, false, FUSED_MIN_ROW + test_below(500), true);
+                check_column(dtype, opcode, true, FUSED_MIN_ROW + test_below(100), false);
+            }
+            check_column(dtype, IR_SUB, true, FUSED_MIN_ROW - 1, true);
+        }
+    }
+}
+END_TEST
+
 TEST(arithmetic_on_16_bits_takes_in_its_casts) {
     static const DType halves[] = {TS_F16, TS_BF16};
     for (int set = 0; ts_supported_kernels(set); set++) {
@@ -98,7 +144,7 @@ TEST(arithmetic_on_16_bits_takes_in_its_casts) {
             FusedRun run = lower(IR_SUB, a, b, out);
             ck_assert_int_eq(count_of(run.code, FUSED_STEP), 1);
             ASSERT_OK(ts_fused_map(run, true));
-            check_difference(a, b, out);
+            check_results(IR_SUB, a, b, out);
             ts_tmp_end(mark, NULL);
         }
     }

@@ -170,6 +170,8 @@ static const Loop str_loops[IR_OPCODE_COUNT] = {
     { first##_add_loop, first##_sub_loop, first##_mul_loop, first##_sub_from_loop, first##_square_loop }
 #define PAIRS(type) \
     { ENDINGS(type##_add), ENDINGS(type##_sub), ENDINGS(type##_mul) }
+#define WITH_NUMBER(type, sub, div) \
+    { type##_add_number_loop, type##_##sub##_number_loop, type##_mul_number_loop, type##_##div##_number_loop }
 
 const ElementwiseKernels ISA_FAMILY(elementwise) = {
     .loop = {[TS_BOOL] = bool_loops,
@@ -189,4 +191,6 @@ const ElementwiseKernels ISA_FAMILY(elementwise) = {
              [TS_C128] = c128_loops,
              [TS_STR] = str_loops},
     .paired = {PAIRS(f32), PAIRS(f64)},
+    .with_number = {{WITH_NUMBER(f32, sub, div), WITH_NUMBER(f32, sub_from, div_into)},
+                    {WITH_NUMBER(f64, sub, div), WITH_NUMBER(f64, sub_from, div_into)}},
 };

@@ -120,6 +120,22 @@ BINARY_VECTOR_LOOP(L(scale), V(select)(x == 0, V(splat)(0), (x * y)))
 BINARY_VECTOR_LOOP(L(unscale), V(select)(x == 0, V(splat)(0), x / y))
 BINARY_VECTOR_LOOP(L(relu_grad), V(select)(y > 0, x, V(splat)(0)))
 
+#define NUMBER_LOOP(name, expression)       \
+    LOOP_FUNCTION(L(name)) {                \
+        Vec y = V(splat)(*(const Real *)b); \
+        EACH_VECTOR(n, {                    \
+            Vec x = LOAD((const Real *)a);  \
+            STORE((Real *)out, expression); \
+        });                                 \
+    }
+
+NUMBER_LOOP(add_number, x + y)
+NUMBER_LOOP(sub_number, x - y)
+NUMBER_LOOP(mul_number, (x * y))
+NUMBER_LOOP(div_number, x / y)
+NUMBER_LOOP(sub_from_number, y - x)
+NUMBER_LOOP(div_into_number, y / x)
+
 // A square is usually summed next, as in a distance, and that reads no new memory. So the operands of a later block are
 // prefetched here.
 ALWAYS_INLINE void V(fetch_operands)(const void *a, const void *b, int64_t i) {
@@ -272,5 +288,6 @@ static const Loop V(loops)[IR_OPCODE_COUNT] = {
 #undef L
 #undef FUNCTION_LOOP
 #undef BINARY_FUNCTION_LOOP
+#undef NUMBER_LOOP
 #undef PAIRED_LOOPS
 #undef COMPARISON_LOOP
