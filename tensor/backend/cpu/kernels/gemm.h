@@ -92,6 +92,9 @@ typedef struct GemmKernels {
     // The way that `multiply` takes for f32 or f64.
     GemmMethod (*method)(const Gemm *gemm, DType dtype);
 
+    // Columns are best cut at multiples of this.
+    int64_t column_unit;
+
     // Whether the f32 and f64 kernels were measured to be at least as fast as OpenBLAS on large products too.
     bool beats_blas;
 } GemmKernels;

@@ -22,18 +22,20 @@ enum {
 enum { FAST_SLICE_WORK = 1 << 28, SLOW_SLICE_WORK = 1 << 24, CLEARED_BYTES = 1 << 22 };
 
 // Tiles start at the largest size, which is the most efficient. They shrink as far as the good size to make many tasks,
-// and further only to make a few. Columns are cut at multiples of every kernel's panel, and rows likewise.
+// and further only to make a few.
 enum { MANY_TASKS = 32, FEW_TASKS = 4 };
-enum { MAX_TILE_ROWS = 1032, GOOD_TILE_ROWS = 192, MIN_TILE_ROWS = 24, ROW_UNIT = 12 };
-enum { MAX_TILE_COLUMNS = 256, GOOD_TILE_COLUMNS = 128, COLUMN_UNIT = 64 };
+enum { MAX_TILE_ROWS = 1032, GOOD_TILE_ROWS = 192, MIN_TILE_ROWS = 24, ROW_UNIT = 6 };
+enum { MAX_TILE_COLUMNS = 256, GOOD_TILE_COLUMNS = 128, MIN_TILE_COLUMNS = 64 };
 enum { MAX_STREAMED_COLUMNS = 4096, MAX_DOTTED_COLUMNS = 16384 };
-enum { DEPTH_UNIT = 64 };
+enum { GOOD_TILE_DEPTH = 256, DEPTH_UNIT = 64 };
 
 // With few rows, a task should read this many elements of b, in rows or columns that are a multiple of the unit.
 enum { GOOD_STREAM_LENGTH = 1 << 16, STREAM_UNIT = 16 };
 
+// A length in `count` pieces, which start at multiples of the unit and differ by at most one.
 typedef struct {
-    int64_t length, step, count;
+    int64_t length, unit, count;
+    int64_t step; // the most that a piece has
 } AxisCut;
 
 typedef struct {
@@ -50,14 +52,30 @@ static double work_of(int64_t m, int64_t n, int64_t k) {
     return (double)ts_max(m, TS_GEMM_FEW_ROWS) * (double)ts_max(n, TS_GEMM_FEW_ROWS) * (double)k;
 }
 
-// Cuts a length into about `count` equal pieces, each a multiple of `unit`.
+// There are fewer pieces than `count` if there are fewer units.
 static AxisCut cut_axis(int64_t length, int64_t count, int64_t unit) {
-    int64_t step = ts_min(length, ts_pieces(ts_pieces(length, count), unit) * unit);
-    return (AxisCut){length, step, ts_pieces(length, step)};
+    int64_t units = ts_pieces(length, unit);
+    count = ts_min(count, units);
+    return (AxisCut){length, unit, count, ts_min(length, ts_pieces(units, count) * unit)};
+}
+
+// Cuts a length into pieces of at most `longest`. An odd number of them would leave one of two threads idle.
+static AxisCut first_cut(int64_t length, int64_t longest, int64_t unit) {
+    int64_t count = ts_pieces(length, longest);
+    if (count > 1)
+        count += count % 2;
+    return cut_axis(length, count, unit);
+}
+
+// The longer pieces are spread out, so that neighbouring tasks add up to even shares.
+static int64_t piece_start(const AxisCut *cut, int64_t index) {
+    int64_t units = ts_pieces(cut->length, cut->unit);
+    int64_t start = units / cut->count * index + units % cut->count * index / cut->count;
+    return ts_min(cut->length, start * cut->unit);
 }
 
 static int64_t piece_length(const AxisCut *cut, int64_t index) {
-    return ts_min(cut->step, cut->length - index * cut->step);
+    return piece_start(cut, index + 1) - piece_start(cut, index);
 }
 
 static int64_t tiles_per_product(const Tiling *tiling) {
@@ -69,9 +87,9 @@ static double tile_work(const Tiling *tiling) {
 }
 
 // Halves the pieces of one of the cuts, until there are enough tasks or the pieces would be too short.
-static void refine(Tiling *tiling, AxisCut *side, int64_t shortest, int64_t unit, int64_t tasks) {
+static void refine(Tiling *tiling, AxisCut *side, int64_t shortest, int64_t tasks) {
     while (tiling->products * tiles_per_product(tiling) < tasks && tile_work(tiling) >= 2 * TASK_WORK) {
-        AxisCut finer = cut_axis(side->length, 2 * side->count, unit);
+        AxisCut finer = cut_axis(side->length, 2 * side->count, side->unit);
         if (finer.step < shortest || finer.count == side->count)
             return;
         *side = finer;
@@ -81,13 +99,14 @@ static void refine(Tiling *tiling, AxisCut *side, int64_t shortest, int64_t unit
 // Memory delivers b fastest if each task reads one unbroken part of it, and a long one. `side` counts the rows or the
 // columns that b is stored in, of `line` elements each.
 static void cut_streams(Tiling *tiling, AxisCut *side, int64_t line) {
-    refine(tiling, side, ts_max(STREAM_UNIT, GOOD_STREAM_LENGTH / line), STREAM_UNIT, MANY_TASKS);
-    refine(tiling, side, 2 * STREAM_UNIT, STREAM_UNIT, FEW_TASKS);
+    *side = cut_axis(side->length, side->count, STREAM_UNIT);
+    refine(tiling, side, GOOD_STREAM_LENGTH / line, MANY_TASKS);
+    refine(tiling, side, 2 * STREAM_UNIT, FEW_TASKS);
 }
 
 static void cut_result(Tiling *tiling) {
-    refine(tiling, &tiling->rows, GOOD_TILE_ROWS, ROW_UNIT, MANY_TASKS);
-    refine(tiling, &tiling->columns, GOOD_TILE_COLUMNS, COLUMN_UNIT, MANY_TASKS);
+    refine(tiling, &tiling->rows, GOOD_TILE_ROWS, MANY_TASKS);
+    refine(tiling, &tiling->columns, GOOD_TILE_COLUMNS, MANY_TASKS);
 }
 
 static void choose_tiles(Tiling *tiling, const Gemm *g) {
@@ -95,8 +114,8 @@ static void choose_tiles(Tiling *tiling, const Gemm *g) {
     int64_t max_columns = MAX_TILE_COLUMNS;
     if (streamed)
         max_columns = g->b.column == 1 ? MAX_STREAMED_COLUMNS : MAX_DOTTED_COLUMNS;
-    tiling->rows = cut_axis(g->m, ts_pieces(g->m, MAX_TILE_ROWS), ROW_UNIT);
-    tiling->columns = cut_axis(g->n, ts_pieces(g->n, max_columns), COLUMN_UNIT);
+    tiling->rows = first_cut(g->m, MAX_TILE_ROWS, ROW_UNIT);
+    tiling->columns = first_cut(g->n, max_columns, ts_kernels->gemm->column_unit);
     tiling->depth = cut_axis(g->k, 1, DEPTH_UNIT);
 
     if (!streamed)
@@ -109,9 +128,11 @@ static void choose_tiles(Tiling *tiling, const Gemm *g) {
     int64_t least_depth = 8 * ts_max(ts_min(g->m, g->n), DEPTH_UNIT);
     if (streamed)
         least_depth = ts_max(least_depth, GOOD_STREAM_LENGTH / tiling->columns.step);
-    refine(tiling, &tiling->depth, least_depth, DEPTH_UNIT, MANY_TASKS);
-    refine(tiling, &tiling->columns, COLUMN_UNIT, COLUMN_UNIT, FEW_TASKS);
-    refine(tiling, &tiling->rows, MIN_TILE_ROWS, ROW_UNIT, FEW_TASKS);
+    refine(tiling, &tiling->depth, least_depth, MANY_TASKS);
+    // It is also cheaper than small tiles, which read the operands again.
+    refine(tiling, &tiling->depth, GOOD_TILE_DEPTH, FEW_TASKS);
+    refine(tiling, &tiling->columns, MIN_TILE_COLUMNS, FEW_TASKS);
+    refine(tiling, &tiling->rows, MIN_TILE_ROWS, FEW_TASKS);
     tiling->products_per_task = (int64_t)(TASK_WORK / tile_work(tiling)) + 1;
 
     bool is_fast = ts_is_float(tiling->dtype) && ts_min(g->m, g->n) > TS_GEMM_FEW_ROWS;
@@ -241,11 +262,11 @@ static void tile_task(void *context, int64_t index, int worker) {
     int64_t column = number % tiling->columns.count;
     int64_t row = number / tiling->columns.count % tiling->rows.count;
     int64_t layer = number / tiling->columns.count / tiling->rows.count;
-    int64_t i = row * tiling->rows.step;
-    int64_t j = column * tiling->columns.step;
+    int64_t i = piece_start(&tiling->rows, row);
+    int64_t j = piece_start(&tiling->columns, column);
 
     Gemm tile = tiling->batch->first;
-    ts_move_factors(&tile, i, j, layer * tiling->depth.step, bytes);
+    ts_move_factors(&tile, i, j, piece_start(&tiling->depth, layer), bytes);
     tile.m = piece_length(&tiling->rows, row);
     tile.n = piece_length(&tiling->columns, column);
     tile.k = piece_length(&tiling->depth, layer);

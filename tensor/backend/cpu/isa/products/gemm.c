@@ -351,5 +351,6 @@ const GemmKernels ISA_FAMILY(gemm) = {
             [TS_C128] = ISA_FAMILY(multiply_c128),
         },
     .method = method,
+    .column_unit = (VECTOR_BYTES > 16 ? PANEL_BYTES : CACHE_LINE) / sizeof(float),
     .beats_blas = VECTOR_BYTES > 16,
 };

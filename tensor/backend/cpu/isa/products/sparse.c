@@ -13,7 +13,7 @@ enum { SLAB_VECTORS = 8, SLAB_ROW_BYTES = SLAB_VECTORS * VECTOR_BYTES };
 // A slab is packed for so many rows of a at most, and does not repay that for fewer than the least.
 enum { MOST_ROWS = 264, LEAST_ROWS = 32 };
 
-// Skipping pays if at most this many of 16 elements are not zero.
+// Skipping pays if at most this many of 16 elements are not zero, and one more once the masks have been found.
 enum { MOST_SIXTEENTHS = 11 };
 
 // The choice looks at this many elements, and gives up after the first few if none of them is zero.
@@ -31,6 +31,7 @@ typedef struct {
     const void *packed;
     const uint64_t *masks;
     bool is_first, is_last; // in the depth of its block
+    int64_t a_ahead;        // how far on in each row of a lies what the next block needs, or 0 not to fetch that
 } Slab;
 
 typedef struct {
@@ -83,6 +84,8 @@ NEVER_INLINE void multiply_slabs(const GemmBlock *block, BlockMasks masks) {
             part.accumulate = block->accumulate;
             part.b_loops->pack((Panels){packed, SLAB_ROW_BYTES, PANEL_BYTES}, part.b, part.k, part.n);
             Slab slab = {packed, masks[p / SLAB_DEPTH], .is_first = p == 0, .is_last = p + part.k == block->k};
+            if (j == 0 && block->a.column == block->a_loops->bytes)
+                slab.a_ahead = block->k * block->a.column;
             loops_for(block).add_terms(&part, slab, sums);
         }
     }
@@ -92,7 +95,7 @@ static void multiply_block(const GemmBlock *block) {
     BlockMasks masks;
     assert(block->m <= MOST_ROWS && block->k <= BLOCK_DEPTH);
     loops_for(block).find_masks(block, masks);
-    if (16 * count_bits(block, masks) <= MOST_SIXTEENTHS * block->m * block->k)
+    if (16 * count_bits(block, masks) <= (MOST_SIXTEENTHS + 1) * block->m * block->k)
         multiply_slabs(block, masks);
     else
         ISA_FAMILY(multiply_packed)(block);

@@ -84,6 +84,8 @@ static void V(add_terms)(const GemmBlock *shared, Slab slab, RowSums *sums) {
         Real *kept = (void *)sums[i].bytes;
         Vec sum[SLAB_VECTORS];
         fetch_next_slab(&block, i);
+        if (slab.a_ahead > 0)
+            fetch_run(a, slab.a_ahead, SLAB_DEPTH * sizeof(Real));
         UNROLLED
         for (int v = 0; v < SLAB_VECTORS; v++)
             sum[v] = slab.is_first ? (Vec){0} : V(load)(kept + v * LANES);
