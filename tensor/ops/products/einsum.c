@@ -355,19 +355,22 @@ static bool contract_best_pair(Einsum *einsum) {
 }
 
 // A product in f32 reads 16 bits as they are. Only one term may stay so, as the product of two would be rounded.
-static const EinsumTerm *largest_16_bit_term(const Einsum *einsum) {
-    const EinsumTerm *largest = NULL;
-    for (const EinsumTerm *term = einsum->terms; term < einsum->terms + einsum->count; term++)
-        if (ts_is_half(term->value->dtype) && (!largest || term->value->size > largest->value->size))
-            largest = term;
+// This gives its index, or -1.
+static int largest_16_bit_term(const Einsum *einsum) {
+    int largest = -1;
+    for (int i = 0; i < einsum->count; i++) {
+        const Tensor *value = einsum->terms[i].value;
+        if (ts_is_half(value->dtype) && (largest < 0 || value->size > einsum->terms[largest].value->size))
+            largest = i;
+    }
     return largest;
 }
 
 static Tensor *contract_in(Einsum *einsum, ElementType type) {
-    const EinsumTerm *narrow = type.dtype == TS_F32 ? largest_16_bit_term(einsum) : NULL;
+    const int narrow = type.dtype == TS_F32 ? largest_16_bit_term(einsum) : -1;
     for (int i = 0; i < einsum->count; i++) {
         EinsumTerm *term = &einsum->terms[i];
-        if (term != narrow && !replace_value(term, ts_coerce(term->value, type)))
+        if (i != narrow && !replace_value(term, ts_coerce(term->value, type)))
             return NULL;
         if (!drop_redundant_axes(einsum, term))
             return NULL;

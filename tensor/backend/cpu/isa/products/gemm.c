@@ -193,6 +193,8 @@ static void multiply_few_rows(const GemmBlock *whole, BlockLoop loop) {
         }                                                                           \
     }
 
+// The analyser does not see that the loops, which get a const block, write the sums.
+// NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign)
 static void put_transposed(const GemmBlock *block, char (*sums)[FEW_COLUMNS_BYTES + CACHE_LINE]) {
     if (block->real_loops->bytes == sizeof(double)) {
         PUT_TRANSPOSED(double)
@@ -200,6 +202,7 @@ static void put_transposed(const GemmBlock *block, char (*sums)[FEW_COLUMNS_BYTE
         PUT_TRANSPOSED(float)
     }
 }
+// NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
 // A tile would use few lanes of its vectors. The transposed product uses them all, and streams a.
 NEVER_INLINE void multiply_transposed(const GemmBlock *whole) {

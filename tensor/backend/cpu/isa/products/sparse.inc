@@ -93,7 +93,7 @@ static void V(add_terms)(const GemmBlock *shared, Slab slab, RowSums *sums) {
             const int64_t p = (unsigned)__builtin_ctzll(mask);
             const Vec x = V(splat_from)(a + p * block.a.column);
             const Real *b = packed + p * SLAB_VECTORS * LANES;
-            __asm__("" : "+r"(b)); // An address with an index makes each multiply-add slower.
+            __asm__("" : "+r"(b)); // On Intel's processors an indexed address costs a second micro-operation.
             UNROLLED
             for (int v = 0; v < SLAB_VECTORS; v++)
                 sum[v] = V(fma)(x, V(load)(b + v * LANES), sum[v]);
