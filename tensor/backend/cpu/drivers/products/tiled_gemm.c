@@ -144,16 +144,17 @@ static void choose_tiles(Tiling *tiling, const Gemm *g) {
         tiling->slice = ts_pieces(FAST_SLICE_WORK, unit_work) * DEPTH_UNIT;
 }
 
-// The distance between rows or, if the matrix is transposed, between columns. It is 0 for a layout that BLAS lacks.
-static int leading_dimension(Matrix x, int64_t rows, int64_t columns) {
-    int64_t distance = 0;
-    if (x.column == 1 && x.row >= columns)
-        distance = x.row;
-    else if (x.row == 1 && x.column >= rows)
-        distance = x.column;
-    if (distance > INT_MAX)
-        return 0;
-    return (int)distance;
+typedef struct {
+    CBLAS_TRANSPOSE form;
+    int leading; // dimension, or 0 if BLAS cannot read the matrix where it lies
+} BlasLayout;
+
+static BlasLayout blas_layout(Matrix x, int64_t rows, int64_t columns) {
+    if (x.column == 1 && x.row >= columns && x.row <= INT_MAX)
+        return (BlasLayout){CblasNoTrans, (int)x.row};
+    if (x.row == 1 && x.column >= rows && x.column <= INT_MAX)
+        return (BlasLayout){CblasTrans, (int)x.column};
+    return (BlasLayout){CblasNoTrans, 0};
 }
 
 static bool blas_is_faster(DType dtype, const Gemm *g) {
@@ -167,26 +168,17 @@ static bool blas_is_faster(DType dtype, const Gemm *g) {
 static bool suits_blas(DType dtype, const Gemm *g) {
     if (!blas_is_faster(dtype, g) || work_of(g->m, g->n, g->k) < BLAS_WORK || g->c_row > INT_MAX)
         return false;
-    return leading_dimension(g->a, g->m, g->k) != 0 && leading_dimension(g->b, g->k, g->n) != 0;
-}
-
-static CBLAS_TRANSPOSE blas_form(Matrix x, int leading) {
-    assert(leading > 0);
-    if (x.column == 1 && x.row == leading)
-        return CblasNoTrans;
-    return CblasTrans;
+    return blas_layout(g->a, g->m, g->k).leading != 0 && blas_layout(g->b, g->k, g->n).leading != 0;
 }
 
 static void call_blas(const Tiling *tiling, const Gemm *g) {
     const Gemm *whole = &tiling->batch->first;
-    int lda = leading_dimension(g->a, whole->m, whole->k);
-    int ldb = leading_dimension(g->b, whole->k, whole->n);
-    CBLAS_TRANSPOSE a_form = blas_form(g->a, lda);
-    CBLAS_TRANSPOSE b_form = blas_form(g->b, ldb);
+    BlasLayout a = blas_layout(g->a, whole->m, whole->k);
+    BlasLayout b = blas_layout(g->b, whole->k, whole->n);
     float sign = g->subtract ? -1 : 1;
 #define CALL(function, alpha, beta)                                                                               \
-    ((__typeof__(function) *)tiling->blas)(CblasRowMajor, a_form, b_form, (int)g->m, (int)g->n, (int)g->k, alpha, \
-                                           g->a.data, lda, g->b.data, ldb, beta, g->c, (int)g->c_row)
+    ((__typeof__(function) *)tiling->blas)(CblasRowMajor, a.form, b.form, (int)g->m, (int)g->n, (int)g->k, alpha, \
+                                           g->a.data, a.leading, g->b.data, b.leading, beta, g->c, (int)g->c_row)
     switch (tiling->dtype) {
     case TS_F32: CALL(cblas_sgemm, sign, g->accumulate); break;
     case TS_F64: CALL(cblas_dgemm, sign, g->accumulate); break;
