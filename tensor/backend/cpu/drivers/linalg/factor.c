@@ -1,4 +1,5 @@
 // The factorisations that take a fixed number of steps: Cholesky's and QR.
+#include <math.h>
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
@@ -42,6 +43,31 @@ bool ts_cpu_cholesky(const Call *call, Tensor *out) {
 static void size_for_qr(DenseProblem *p) {
     enum { BLOCK = 64, MAX_WORK_LENGTH = 1 << 24 };
     p->work_length = (int)ts_clamp((int64_t)p->n * BLOCK, p->n, MAX_WORK_LENGTH);
+    p->ints_length = p->n;
+}
+
+static void shift_element(const DenseProblem *p, char *data, int64_t position, int places) {
+    double complex x = ts_dense_get(p, data, position);
+    ts_dense_set(p, data, position, ldexp(creal(x), places) + I * ldexp(cimag(x), places));
+}
+
+// On some processors OpenBLAS takes the norm of a tiny column for zero. So such a column is multiplied by a power of
+// two, which is exact, and its column of R is divided by that afterwards. The exponents are kept in `ints`.
+static void raise_tiny_columns(const DenseProblem *p, const DenseWorkspace *space) {
+    for (int64_t j = 0; j < p->n; j++) {
+        char *column = space->a + (size_t)(j * p->m) * p->bytes;
+        double largest = ts_largest_part(p, column, p->m);
+        bool is_tiny = largest > 0 && largest < ts_least_moderate(p);
+        space->ints[j] = is_tiny ? ilogb(largest) : 0;
+        for (int64_t i = 0; is_tiny && i < p->m; i++)
+            shift_element(p, column, i, -space->ints[j]);
+    }
+}
+
+static void lower_raised_columns(const DenseProblem *p, const DenseWorkspace *space, char *r) {
+    for (int64_t j = 0; j < p->n; j++)
+        for (int64_t i = 0; space->ints[j] != 0 && i < p->k; i++)
+            shift_element(p, r, i * p->n + j, space->ints[j]);
 }
 
 // Clears what is below the diagonal of a matrix whose rows are consecutive, and which is no taller than wide.
@@ -58,9 +84,11 @@ static DenseOutcome solve_qr(const DenseProblem *p, const DenseWorkspace *space,
     char *r = results[1];
     Geqrf *geqrf = (Geqrf *)p->routines[0];
     Orgqr *orgqr = (Orgqr *)p->routines[1];
+    raise_tiny_columns(p, space);
     geqrf(&p->m, &p->n, space->a, &p->m, space->values, space->work, &p->work_length, &info);
     ts_dense_copy(p, r, by_columns(space->a, p->m), p->k, p->n);
     keep_upper(p, r, p->k, p->n);
+    lower_raised_columns(p, space, r);
     orgqr(&p->m, &p->k, &p->k, space->a, &p->m, space->values, space->work, &p->work_length, &info);
     ts_dense_copy(p, q, by_columns(space->a, p->m), p->m, p->k);
     return SOLVED;
