@@ -90,9 +90,9 @@ static Tensor *magnitudes(Tensor *x) {
 static Tensor *tmp_plain_norm(Tensor *x, double p, Axes axes, bool keepdims) {
     Tensor *terms = magnitudes(x);
     if (p == 0) {
-        Tensor *signs = ts_sign(terms);
-        ts_release(terms);
-        terms = signs;
+        Tensor *sizes = ts_tmp(terms);
+        Tensor *is_nan = ts_tmp(ts_is_nan(sizes));
+        terms = ts_sign(tmp_where(is_nan, tmp_number(sizes, 1), sizes));
     }
     if (p == -INFINITY)
         return tmp_reduce_terms(ts_amin, terms, axes, keepdims);
