@@ -213,5 +213,6 @@ Tensor *ts_diagonal_matrix(Tensor *x) {
     Selection diagonal;
     select_diagonal(&diagonal, &shape);
     TmpMark mark = ts_tmp_mark();
-    return ts_tmp_end(mark, ts_put(tmp_zeros(ts_type(x), &shape), &diagonal, NULL, x, true));
+    Tensor *zeros = ts_tmp(ts_zeros_to_update(ts_type(x), &shape));
+    return ts_tmp_end(mark, ts_put(zeros, &diagonal, NULL, x, true));
 }

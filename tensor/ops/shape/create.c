@@ -42,6 +42,18 @@ Tensor *ts_fill(const Shape *shape, Tensor *value) {
     return result;
 }
 
+// Fresh pages are cleared at their first write. An update in place would wait for that, deaf to interrupts.
+Tensor *ts_zeros_to_update(ElementType type, const Shape *shape) {
+    enum { MAX_UNTOUCHED_ELEMENTS = 1 << 24 };
+    int64_t size;
+    if (!ts_shape_size(shape, &size))
+        return NULL;
+    if (size <= MAX_UNTOUCHED_ELEMENTS)
+        return ts_zeros(type, shape);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, ts_fill(shape, tmp_zeros(type, &ts_scalar_shape)));
+}
+
 Tensor *ts_eye(ElementType type, int64_t n) {
     int64_t size;
     if (type.dtype == TS_STR)
@@ -188,7 +200,7 @@ Tensor *ts_one_hot(Tensor *ids, int64_t depth, DType dtype) {
     Tensor *one = ts_tmp(ts_ones(ts_strong(dtype), &ts_scalar_shape));
     if (!one)
         return ts_tmp_end(mark, NULL);
-    Tensor *zeros = tmp_zeros(ts_strong(dtype), &shape);
+    Tensor *zeros = ts_tmp(ts_zeros_to_update(ts_strong(dtype), &shape));
     return ts_tmp_end(mark, ts_put(zeros, &selection, &key, one, true));
 }
 

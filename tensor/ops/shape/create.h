@@ -12,6 +12,9 @@ Tensor *ts_ones(ElementType type, const Shape *shape);
 // The value, broadcast to the shape.
 Tensor *ts_fill(const Shape *shape, Tensor *value);
 
+// Zeros that an update is about to write all over.
+Tensor *ts_zeros_to_update(ElementType type, const Shape *shape);
+
 Tensor *ts_eye(ElementType type, int64_t n);
 
 // Weak vectors from `start` up to but not including `limit`.

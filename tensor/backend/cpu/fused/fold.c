@@ -136,17 +136,22 @@ static void fold_block_of_columns(const FoldJob *job, FoldTask *work, int64_t st
         job->fold.columns(work->state, elements, rows, width, job->extent.inner);
 }
 
+// A unit of wide columns has many elements. If it is one of several tasks, an interrupt fails them all.
+static bool is_abandoned(const FoldJob *job) {
+    return job->units > job->units_per_task && ts_interrupt_requested();
+}
+
 // A block is consecutive elements, so it holds either several whole rows or a part of one.
 static void fold_columns(const FoldJob *job, FoldTask *work, int64_t start, int64_t rows, int64_t width) {
     int64_t inner = job->extent.inner;
     int64_t block = job->run.code->block;
     if (job->direct || inner <= block) {
         int64_t step = job->direct ? rows : block / inner;
-        for (int64_t row = 0; row < rows; row += step)
+        for (int64_t row = 0; row < rows && !is_abandoned(job); row += step)
             fold_block_of_columns(job, work, start + row * inner, ts_min(step, rows - row), width);
         return;
     }
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows && !is_abandoned(job); row++) {
         for (int64_t column = 0; column < width; column += block) {
             fold_block_of_columns(job, work, start + row * inner + column, 1, ts_min(block, width - column));
             advance(job, work, ts_min(block, width - column));
