@@ -94,7 +94,8 @@ static const LibraryRow rows[] = {
      .function = builtin_decompose,
      .data = &(const Decomposition){ts_eigh, 2},
      .doc = "`(values, vectors)` of each symmetric or Hermitian matrix: the eigenvalues rise, and the eigenvectors are "
-            "columns. It reads only the lower triangle, but the gradient is symmetric. Where eigenvalues repeat, a "
+            "columns, of either sign. It reads only the lower triangle, but the gradient is symmetric. Where "
+            "eigenvalues repeat, a "
             "gradient through their vectors is NaN, but the values have one.",
      .example = "linalg.eigh([[2, 1], [1, 2]])[0]",
      .result = "[1.0, 3.0]"},

@@ -26,7 +26,8 @@ static const LibraryRow rows[] = {
      .function = builtin_matmul,
      .doc = "The matrix product, also written `a @ b`. The last two axes are multiplied and the others broadcast. A "
             "vector is a row on the left and a column on the right. `transpose_a` and `transpose_b` first exchange an "
-            "operand's last two axes, without a copy. It takes every numeric dtype.",
+            "operand's last two axes, without a copy. It takes every numeric dtype. Factors of `f16` or `bf16` are "
+            "read as they are, also beside `f32`, and their terms are summed in `f32`.",
      .example = "matmul([[1, 2], [3, 4]], [[1, 0], [1, 1]], transpose_b=true)",
      .result = "[[1, 3], [3, 7]]"},
     {.signature = "dot(a, b)",
