@@ -9,10 +9,6 @@
 #include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
 
-static const DatasetClass *class_of(const Dataset *dataset) {
-    return (const DatasetClass *)dataset->native.class;
-}
-
 void *dataset_stage(const DatasetClass *class, size_t bytes, const Value *held, size_t count, size_t inputs) {
     int depth = 0;
     bool reshuffles = false;
@@ -121,8 +117,8 @@ bool pass_order(Pass *pass, Random *source, Random *draw) {
 
 static void close_stage(Native *self) {
     Pass *pass = (Pass *)self;
-    if (pass->status == PASS_OPEN && class_of(pass->dataset)->close)
-        class_of(pass->dataset)->close(pass);
+    if (pass->status == PASS_OPEN && dataset_class(pass->dataset)->close)
+        dataset_class(pass->dataset)->close(pass);
     pass->status = PASS_CLOSED;
 }
 
@@ -133,7 +129,7 @@ static Value next_hook(Vm *vm, Native *self) {
 static const NativeClass pass_class = {.name = "pass", .destroy = close_stage, .next = next_hook};
 
 static Value start_within(Value dataset, const PassContext *context, bool numbers) {
-    size_t bytes = class_of(dataset_of(dataset))->pass_bytes;
+    size_t bytes = dataset_class(dataset_of(dataset))->pass_bytes;
     Value held[PASS_HELD] = {[PASS_DATASET] = dataset, [PASS_SHARED] = value_native(context->shared)};
     Pass *pass = native_new(&pass_class, bytes ? bytes : sizeof *pass, held, PASS_HELD);
     if (!pass)
@@ -181,7 +177,7 @@ static int64_t element_of_error(const Pass *pass) {
 // Only the stage that failed first is named in the error.
 static __attribute__((noinline)) Value end_pass(Pass *pass, Value outcome) {
     assert(!is_element(outcome));
-    const DatasetClass *class = class_of(pass->dataset);
+    const DatasetClass *class = dataset_class(pass->dataset);
     PassShared *shared = pass->context.shared;
     if (value_failed(outcome) && !shared->error_located) {
         shared->error_located = true;
@@ -196,7 +192,7 @@ static __attribute__((noinline)) Value end_pass(Pass *pass, Value outcome) {
 
 // Not inlined, so that pass_next has fewer registers to save at each element.
 static __attribute__((noinline)) bool open_stage(Vm *vm, Pass *pass) {
-    const DatasetClass *class = class_of(pass->dataset);
+    const DatasetClass *class = dataset_class(pass->dataset);
     pass->status = PASS_OPEN;
     return !class->open || class->open(vm, pass);
 }
@@ -212,7 +208,7 @@ Value pass_next(Vm *vm, Pass *pass) {
     if (pass->status == PASS_NEW && !open_stage(vm, pass))
         return end_pass(pass, FAILED);
     session->running_stages++;
-    Value element = class_of(pass->dataset)->next(vm, pass);
+    Value element = dataset_class(pass->dataset)->next(vm, pass);
     session->running_stages--;
     if (pass->rows.kind != VALUE_NONE && is_element(element)) {
         assert(element.kind == VALUE_INT);
@@ -227,7 +223,7 @@ Value pass_next(Vm *vm, Pass *pass) {
 Value pass_pull(Vm *vm, Pass *pass) {
     Value *input = &pass->native.held[PASS_INPUT];
     if (input->kind == VALUE_NONE) {
-        bool numbers = class_of(pass->dataset)->role != ROLE_READS;
+        bool numbers = dataset_class(pass->dataset)->role != ROLE_READS;
         Value started = pass_start(pass_argument(pass, 0), &pass->context, numbers);
         if (value_failed(started))
             return FAILED;

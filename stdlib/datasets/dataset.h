@@ -41,9 +41,13 @@ typedef enum {
     ROLE_GATHERS, // it hands groups of them to pass_stack
 } StageRole;
 
+// What a compiled `fold` knows of a stage: see chain.h.
+typedef enum { STAGE_OTHER, STAGE_PLAIN, STAGE_MAP, STAGE_SCAN } StageKind;
+
 typedef struct {
     NativeClass native;
     StageRole role;
+    StageKind kind;
     size_t pass_bytes;  // if the pass is a larger structure that starts with a Pass; it starts zeroed
     bool places_errors; // its errors say where they are, so the stage and the element are not added
 
@@ -74,6 +78,10 @@ void *dataset_stage(const DatasetClass *class, size_t bytes, const Value *held, 
 static inline Dataset *dataset_of(Value value) {
     assert(value_is_dataset(value));
     return (Dataset *)value.as.native;
+}
+
+static inline const DatasetClass *dataset_class(const Dataset *dataset) {
+    return (const DatasetClass *)dataset->native.class;
 }
 
 static inline int64_t dataset_input_length(const Dataset *stage) {

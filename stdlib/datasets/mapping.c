@@ -1,5 +1,5 @@
 // What calls a function on each element: `map`, `filter` and their relatives, and `scan` and `fold`, which also carry a
-// state. Elements and states are moved into the function, so that it can update them in place.
+// state.
 #include <assert.h>
 
 #include "interpreter/values/convert.h"
@@ -7,21 +7,12 @@
 #include "interpreter/values/native.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
+#include "stdlib/datasets/chain.h"
 #include "stdlib/datasets/rows.h"
 #include "stdlib/datasets/sequence.h"
 #include "stdlib/datasets/stacker.h"
+#include "stdlib/datasets/steps.h"
 #include "stdlib/datasets/sweep.h"
-
-// Takes the element over. A function with several required parameters gets a tuple's items.
-static Value call_on(Vm *vm, Value function, Value element) {
-    if (value_failed(element))
-        return FAILED;
-    if (element.kind != VALUE_TUPLE || vm_required_parameters(function) < 2)
-        return vm_call_moved(vm, function, &element, 1);
-    Value result = vm_call(vm, function, element.as.tuple->items, element.as.tuple->count);
-    value_release(element);
-    return result;
-}
 
 // Takes over what a predicate gave.
 static bool predicate_result(Value result, bool *keep) {
@@ -32,29 +23,6 @@ static bool predicate_result(Value result, bool *keep) {
         ts_error_set(TS_INVALID, "the function must give one boolean, but it gave %s", VALUE_DESCRIBE(result));
     value_release(result);
     return ok;
-}
-
-// Takes the element over, and moves the state out.
-static Value call_step(Vm *vm, Value function, Value *state, Value element) {
-    if (value_failed(element))
-        return FAILED;
-    Value args[] = {value_take(state), element};
-    return vm_call_moved(vm, function, args, 2);
-}
-
-// Takes over what the function of `scan` gave, stores the state and gives the output.
-static Value split_step(Value pair, Value *state) {
-    Value output = FAILED;
-    if (pair.kind == VALUE_TUPLE && pair.as.tuple->count == 2) {
-        assert(state->kind == VALUE_NONE); // call_step has moved the old one out.
-        *state = value_retain(pair.as.tuple->items[0]);
-        output = value_retain(pair.as.tuple->items[1]);
-    } else if (!value_failed(pair)) {
-        ts_error_set(TS_INVALID, "the function must give (state, output), but it gave %s%s", VALUE_DESCRIBE(pair),
-                     value_is_action(pair) ? HINT "only on a dataset can the function return an action" : "");
-    }
-    value_release(pair);
-    return output;
 }
 
 // A stage that holds the builtin's arguments, the last of which is its function.
@@ -68,18 +36,18 @@ static Value map_next(Vm *vm, Pass *pass) {
     Value element = pass_pull(vm, pass);
     if (!is_element(element))
         return element;
-    return vm_resolve(vm, call_on(vm, pass_argument(pass, 1), element));
+    return vm_resolve(vm, step_call_on(vm, pass_argument(pass, 1), element));
 }
 
-static const DatasetClass map_class = {DATASET_CLASS("map"), .role = ROLE_READS, .next = map_next};
+static const DatasetClass map_class = {DATASET_CLASS("map"), .kind = STAGE_MAP, .role = ROLE_READS, .next = map_next};
 
 static Value map_step(Vm *vm, Value function, Value *state, Value item) {
     (void)state;
-    return call_on(vm, function, item);
+    return step_call_on(vm, function, item);
 }
 
 static Value scan_step(Vm *vm, Value function, Value *state, Value item) {
-    return split_step(call_step(vm, function, state, item), state);
+    return step_split(step_call_with_state(vm, function, state, item), state);
 }
 
 static const SweepKind map_kind = {.step = map_step}, scan_kind = {.step = scan_step};
@@ -145,12 +113,12 @@ static Value scan_next(Vm *vm, Pass *pass) {
     if (!is_element(element))
         return element;
     Value *state = pass_state(pass);
-    Value pair = vm_resolve(vm, call_step(vm, pass_argument(pass, 2), state, element));
-    return split_step(pair, state);
+    Value pair = vm_resolve(vm, step_call_with_state(vm, pass_argument(pass, 2), state, element));
+    return step_split(pair, state);
 }
 
-static const DatasetClass scan_class = {DATASET_CLASS("scan"), .role = ROLE_READS, .open = scan_open,
-                                        .next = scan_next};
+static const DatasetClass scan_class = {DATASET_CLASS("scan"), .kind = STAGE_SCAN, .role = ROLE_READS,
+                                        .open = scan_open, .next = scan_next};
 
 static Value builtin_scan(Invocation *call) {
     if (value_is_dataset(call->args[0]))
@@ -164,7 +132,7 @@ static Value pull_tested(Vm *vm, Pass *pass, bool *keep) {
     Value element = pass_pull(vm, pass);
     if (!is_element(element))
         return element;
-    Value result = vm_resolve(vm, call_on(vm, pass_argument(pass, 1), value_retain(element)));
+    Value result = vm_resolve(vm, step_call_on(vm, pass_argument(pass, 1), value_retain(element)));
     if (!predicate_result(result, keep))
         return value_abandon(element);
     return element;
@@ -185,7 +153,7 @@ static const DatasetClass filter_class = {DATASET_CLASS("filter"), .role = ROLE_
 // Adds item i to `kept` if the predicate accepts it. For a tensor it adds the position, to gather them all at the end.
 static bool filter_item(Invocation *call, int64_t i, Value *kept) {
     Value xs = call->args[0];
-    Value result = call_on(call->vm, call->args[1], sequence_item_or_interrupt(xs, i));
+    Value result = step_call_on(call->vm, call->args[1], sequence_item_or_interrupt(xs, i));
     bool keep;
     if (!predicate_result(result, &keep))
         return false;
@@ -268,16 +236,19 @@ static Value builtin_flat_map(Invocation *call) {
 }
 
 static Value fold_pass(Invocation *call, Pass *pass) {
-    Value state = value_take(&call->args[1]);
-    for (int64_t i = 0;; i++) {
-        Value element = pass_next(call->vm, pass);
+    Vm *vm = call->vm;
+    ChainFold fold = {vm, pass, call->args[2], value_take(&call->args[1]), hot_work_so_far(vm)};
+    for (;;) {
+        Value element = pass_next(vm, pass);
         if (element.kind == VALUE_ABSENT)
-            return state;
+            return fold.state;
         if (value_failed(element))
-            return value_abandon(state);
-        state = vm_resolve(call->vm, call_step(call->vm, call->args[2], &state, element));
-        if (value_failed(state))
-            return sequence_fail_at(call, i);
+            return value_abandon(fold.state);
+        fold.state = vm_resolve(vm, step_call_with_state(vm, fold.function, &fold.state, element));
+        if (value_failed(fold.state))
+            return sequence_fail_at(call, pass->given - 1);
+        if (!chain_fold_ahead(&fold))
+            return value_abandon(fold.state);
     }
 }
 
@@ -291,12 +262,12 @@ static Value fold_dataset(Invocation *call) {
 }
 
 static Value fold_step(Vm *vm, Value function, Value *state, Value item) {
-    value_replace(state, call_step(vm, function, state, item));
+    value_replace(state, step_call_with_state(vm, function, state, item));
     return value_failed(*state) ? FAILED : NONE;
 }
 
 static Value running_fold_step(Vm *vm, Value function, Value *state, Value item) {
-    value_replace(state, vm_resolve(vm, call_step(vm, function, state, item)));
+    value_replace(state, vm_resolve(vm, step_call_with_state(vm, function, state, item)));
     return value_failed(*state) ? FAILED : NONE;
 }
 

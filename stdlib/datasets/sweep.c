@@ -113,30 +113,67 @@ static Value rest_in_trace(const Sweep *sweep, Value state, int64_t position) {
     return ABSENT;
 }
 
+static const Value *functions_of(const Sweep *sweep, size_t *count) {
+    bool has_several = sweep->function.kind == VALUE_TUPLE;
+    *count = has_several ? sweep->function.as.tuple->count : 1;
+    return has_several ? sweep->function.as.tuple->items : &sweep->function;
+}
+
+VmWork sweep_work_of_item(const Sweep *sweep, int64_t done) {
+    VmWork now = hot_work_so_far(sweep->vm);
+    VmWork each = {(now.instructions - sweep->work.instructions) / (uint64_t)done,
+                   (now.operations - sweep->work.operations) / (uint64_t)done};
+    size_t count;
+    const Value *functions = functions_of(sweep, &count);
+    for (size_t i = 0; i < count; i++) {
+        each.instructions += WORK_OF_CALL;
+        if (functions[i].kind == VALUE_CLOSURE) {
+            const Prototype *prototype = closure_routine(functions[i])->prototype;
+            each.instructions += hot_work_of_code(prototype->code, prototype->length);
+        }
+    }
+    return each;
+}
+
 static Value trace_hot_rest(const Subject *copy) {
     Sweep sweep = {
         .vm = copy->vm, .kind = copy->context, .function = copy->function, .items = copy->arguments.values[0]};
     return trace_rest(&sweep, copy->arguments.values[1], PROBED_ITEMS);
 }
 
+static Subject subject_of(const Sweep *sweep, Value function, Arguments arguments, Value (*trace)(const Subject *)) {
+    return (Subject){.vm = sweep->vm,
+                     .function = function,
+                     .arguments = arguments,
+                     .mode = TRACE_HOT,
+                     .running = sweep->kind->runs_actions,
+                     .trace = trace,
+                     .context = sweep->kind};
+}
+
 static Value rest_if_hot(const Sweep *sweep, Value state) {
-    VmWork now = hot_work_so_far(sweep->vm);
-    VmWork each = {(now.instructions - sweep->work.instructions) / PROBED_ITEMS,
-                   (now.operations - sweep->work.operations) / PROBED_ITEMS};
-    each.instructions += WORK_OF_CALL;
-    if (sweep->function.kind == VALUE_CLOSURE) {
-        const Prototype *prototype = closure_routine(sweep->function)->prototype;
-        each.instructions += hot_work_of_code(prototype->code, prototype->length);
-    }
     Value arguments[] = {sweep->items, state};
-    Subject subject = {.vm = sweep->vm,
-                       .function = sweep->function,
-                       .arguments = {arguments, 2, NONE},
-                       .mode = TRACE_HOT,
-                       .running = sweep->kind->runs_actions,
-                       .trace = trace_hot_rest,
-                       .context = sweep->kind};
-    return hot_sweep(&subject, each, ts_dim(sweep->items.as.tensor, 0) - PROBED_ITEMS);
+    Subject subject = subject_of(sweep, sweep->function, (Arguments){arguments, 2, NONE}, trace_hot_rest);
+    int64_t left = ts_dim(sweep->items.as.tensor, 0) - PROBED_ITEMS;
+    return hot_sweep(&subject, sweep_work_of_item(sweep, PROBED_ITEMS), left);
+}
+
+static Value trace_hot_whole(const Subject *copy) {
+    const Value *values = copy->arguments.values;
+    Sweep sweep = {.vm = copy->vm, .kind = copy->context, .function = values[2], .items = values[0]};
+    return trace_rest(&sweep, values[1], 0);
+}
+
+// The plans hang on the last of the functions.
+Value sweep_all_if_hot(const Sweep *sweep, Value state, VmWork each, int64_t expected) {
+    size_t count;
+    const Value *functions = functions_of(sweep, &count);
+    Value arguments[] = {sweep->items, state, sweep->function};
+    Subject subject = subject_of(sweep, functions[count - 1], (Arguments){arguments, 3, NONE}, trace_hot_whole);
+    Value pair = hot_sweep(&subject, each, expected);
+    if (pair.kind == VALUE_TUPLE)
+        value_replace(&pair, value_retain(pair.as.tuple->items[0]));
+    return pair;
 }
 
 Sweep sweep_begin(Vm *vm, const SweepKind *kind, Value function, Value items) {

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     Vm *vm;
     const SweepKind *kind;
-    Value function, items; // borrowed
+    Value function, items; // borrowed; a kind may take a tuple of functions
     VmWork work;           // at the start
 } Sweep;
 
@@ -23,5 +23,12 @@ Sweep sweep_begin(Vm *vm, const SweepKind *kind, Value function, Value items);
 // Before each item. It may deal with that item and all the rest: then it replaces the state, and gives their stacked
 // outputs. Otherwise it gives ABSENT.
 Value sweep_rest(const Sweep *sweep, Value *state, int64_t position);
+
+// The work of one item, after some have been done.
+VmWork sweep_work_of_item(const Sweep *sweep, int64_t done);
+
+// If so many items are expected as to make it hot, this compiles the sweep, runs all its items and gives the last
+// state. Otherwise it gives ABSENT.
+Value sweep_all_if_hot(const Sweep *sweep, Value state, VmWork each, int64_t expected);
 
 #endif
