@@ -23,21 +23,21 @@ static Pass *input_of(const Pass *pass) {
     return input.kind == VALUE_NONE ? NULL : pass_of(input);
 }
 
-static StageKind kind_of(const Pass *pass) {
-    return pass ? dataset_class(pass->dataset)->kind : STAGE_OTHER;
+static ChainPart part_of(const Pass *pass) {
+    return pass ? dataset_class(pass->dataset)->in_chain : CHAIN_OUTSIDE;
 }
 
 static bool find_chain(Chain *chain, Pass *pass) {
     chain->count = 0;
-    for (; kind_of(pass) == STAGE_MAP || kind_of(pass) == STAGE_SCAN; pass = input_of(pass)) {
+    for (; part_of(pass) == CHAIN_MAP || part_of(pass) == CHAIN_SCAN; pass = input_of(pass)) {
         if (chain->count == MAX_STAGES)
             return false;
         chain->stages[chain->count++] = pass;
     }
     chain->source = pass;
-    while (kind_of(pass) == STAGE_PLAIN && dataset_class(pass->dataset)->role != ROLE_SOURCE)
+    while (part_of(pass) == CHAIN_PLAIN && dataset_class(pass->dataset)->role != ROLE_SOURCE)
         pass = input_of(pass);
-    return kind_of(pass) == STAGE_PLAIN;
+    return part_of(pass) == CHAIN_PLAIN;
 }
 
 // ---- The loop. It has a tuple of functions and one of states, with the fold's first and then those of the stages. A
@@ -75,7 +75,7 @@ static Value functions_of(const ChainFold *fold, const Chain *chain) {
 static Value states_of(const ChainFold *fold, const Chain *chain) {
     Value states[1 + MAX_STAGES] = {value_retain(fold->state)};
     for (size_t i = 0; i < chain->count; i++)
-        states[1 + i] = kind_of(chain->stages[i]) == STAGE_SCAN ? tuple_copy(pass_state(chain->stages[i]), 1) : NONE;
+        states[1 + i] = part_of(chain->stages[i]) == CHAIN_SCAN ? tuple_copy(pass_state(chain->stages[i]), 1) : NONE;
     return tuple_of(states, 1 + chain->count);
 }
 
@@ -123,7 +123,7 @@ static bool move_on(ChainFold *fold, const Chain *chain, const Value *states) {
     value_replace(&fold->state, value_retain(states[0]));
     for (size_t i = 0; i < chain->count; i++) {
         Pass *stage = chain->stages[i];
-        if (kind_of(stage) == STAGE_SCAN)
+        if (part_of(stage) == CHAIN_SCAN)
             value_replace(pass_state(stage), value_retain(states[1 + i].as.tuple->items[0]));
         stage->taken += CHUNK_LENGTH;
         stage->given += CHUNK_LENGTH;

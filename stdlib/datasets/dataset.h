@@ -42,12 +42,12 @@ typedef enum {
 } StageRole;
 
 // What a compiled `fold` knows of a stage: see chain.h.
-typedef enum { STAGE_OTHER, STAGE_PLAIN, STAGE_MAP, STAGE_SCAN } StageKind;
+typedef enum { CHAIN_OUTSIDE, CHAIN_PLAIN, CHAIN_MAP, CHAIN_SCAN } ChainPart;
 
 typedef struct {
     NativeClass native;
     StageRole role;
-    StageKind kind;
+    ChainPart in_chain;
     size_t pass_bytes;  // if the pass is a larger structure that starts with a Pass; it starts zeroed
     bool places_errors; // its errors say where they are, so the stage and the element are not added
 

@@ -39,7 +39,8 @@ static Value map_next(Vm *vm, Pass *pass) {
     return vm_resolve(vm, step_call_on(vm, pass_argument(pass, 1), element));
 }
 
-static const DatasetClass map_class = {DATASET_CLASS("map"), .kind = STAGE_MAP, .role = ROLE_READS, .next = map_next};
+static const DatasetClass map_class = {DATASET_CLASS("map"), .in_chain = CHAIN_MAP, .role = ROLE_READS,
+                                       .next = map_next};
 
 static Value map_step(Vm *vm, Value function, Value *state, Value item) {
     (void)state;
@@ -117,7 +118,7 @@ static Value scan_next(Vm *vm, Pass *pass) {
     return step_split(pair, state);
 }
 
-static const DatasetClass scan_class = {DATASET_CLASS("scan"), .kind = STAGE_SCAN, .role = ROLE_READS,
+static const DatasetClass scan_class = {DATASET_CLASS("scan"), .in_chain = CHAIN_SCAN, .role = ROLE_READS,
                                         .open = scan_open, .next = scan_next};
 
 static Value builtin_scan(Invocation *call) {

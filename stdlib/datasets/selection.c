@@ -43,7 +43,7 @@ static Value take_next(Vm *vm, Pass *pass) {
     return element;
 }
 
-static const DatasetClass take_class = {DATASET_CLASS("take"), .kind = STAGE_PLAIN, .role = ROLE_SELECTS,
+static const DatasetClass take_class = {DATASET_CLASS("take"), .in_chain = CHAIN_PLAIN, .role = ROLE_SELECTS,
                                         .next = take_next};
 
 static Value builtin_take(Invocation *call) {
@@ -64,7 +64,7 @@ static Value skip_next(Vm *vm, Pass *pass) {
     return pull_after(vm, pass, pass->dataset->count);
 }
 
-static const DatasetClass skip_class = {DATASET_CLASS("skip"), .kind = STAGE_PLAIN, .role = ROLE_SELECTS,
+static const DatasetClass skip_class = {DATASET_CLASS("skip"), .in_chain = CHAIN_PLAIN, .role = ROLE_SELECTS,
                                         .next = skip_next};
 
 static Value builtin_skip(Invocation *call) {

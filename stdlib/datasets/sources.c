@@ -15,7 +15,8 @@ static Value slices_next(Vm *vm, Pass *pass) {
     return value_int(pass->given);
 }
 
-static const DatasetClass slices_class = {DATASET_CLASS("dataset.slices"), .kind = STAGE_PLAIN, .next = slices_next};
+static const DatasetClass slices_class = {DATASET_CLASS("dataset.slices"), .in_chain = CHAIN_PLAIN,
+                                          .next = slices_next};
 
 static Value slices_of(Value tree) {
     int64_t length;
@@ -72,7 +73,7 @@ static Value range_next(Vm *vm, Pass *pass) {
     return value_int((int64_t)((uint64_t)start.as.integer + (uint64_t)pass->given * (uint64_t)step.as.integer));
 }
 
-static const DatasetClass range_class = {DATASET_CLASS("dataset.range"), .kind = STAGE_PLAIN, .next = range_next};
+static const DatasetClass range_class = {DATASET_CLASS("dataset.range"), .in_chain = CHAIN_PLAIN, .next = range_next};
 
 static Value range_of(Value start, Value step, uint64_t length) {
     if (length > INT64_MAX)
@@ -161,7 +162,7 @@ static Value random_next(Vm *vm, Pass *pass) {
     return value_int(ts_reader_word(&((RandomPass *)pass)->reader));
 }
 
-static const DatasetClass random_class = {DATASET_CLASS("dataset.random"), .kind = STAGE_PLAIN,
+static const DatasetClass random_class = {DATASET_CLASS("dataset.random"), .in_chain = CHAIN_PLAIN,
                                           .pass_bytes = sizeof(RandomPass), .open = random_open, .next = random_next};
 
 static Value builtin_random(Invocation *call) {

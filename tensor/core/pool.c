@@ -11,7 +11,13 @@
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
 
-enum { STACK_BYTES = 1280 << 10, POLLS_PER_YIELD = 256 };
+#ifdef __SANITIZE_THREAD__
+enum { STACK_BYTES = 4 << 20 }; // The sanitizer keeps its own state there.
+#else
+enum { STACK_BYTES = 1280 << 10 };
+#endif
+
+enum { POLLS_PER_YIELD = 256 };
 
 // A worker polls for this long before it sleeps, since waking it takes longer than many kernels do.
 static const double POLL_SECONDS = 500e-6;
@@ -145,8 +151,8 @@ static void start_workers(int count) {
     pthread_attr_destroy(&attributes);
 }
 
-// Linux often starts or wakes a thread on the processor of the thread that asked for it, above all in a virtual machine,
-// and takes milliseconds to part the two. So workers may run wherever the caller may, but for where it is now.
+// Linux often starts or wakes a thread on the processor of the thread that asked for it, above all in a virtual
+// machine, and takes milliseconds to part the two. So workers may run wherever the caller may, but for where it is now.
 static void keep_workers_apart(void) {
     int cpu = sched_getcpu();
     if (cpu == pool.avoided_cpu && pool.avoiding_workers == pool.workers)

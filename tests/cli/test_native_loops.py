@@ -77,7 +77,7 @@ class NativeLoops(TslTest):
         for flags, env in ((["--no-compile"], {}), ([], AT_ONCE)):
             err = self.tsl("--profile", *flags, "-e", program, env=env).err
             times = {int(line): float(ms) for ms, line in re.findall(r"([\d.]+) +[\d.]+% +[\d.]+  -e:(\d+)", err)}
-            sorting = float(re.search(r"([\d.]+) +[\d.]+% +[\d.]+  argsort, 200 calls", err)[1])
+            sorting = float(re.search(r"([\d.]+) +[\d.]+% +[\d.]+  sort, 200 calls", err)[1])
             self.assertGreaterEqual(times[4], sorting)
 
     def test_complex_numbers(self):
