@@ -60,6 +60,7 @@ enum { OPTIMISE_DEFAULT = 2, VERIFY_QUIETLY = 2 };
     X(const char *, GetValueName2, (void *value, size_t *length))                                                   \
     X(void, InitializeMCJITCompilerOptions, (EngineOptions *, size_t size))                                         \
     X(int, IsDeclaration, (void *global))                                                                           \
+    X(void, ParseCommandLineOptions, (int count, const char *const *words, const char *overview))                   \
     X(int, ParseIRInContext, (void *context, void *buffer, void **module, char **error))                            \
     X(int, RemoveModule, (void *engine, void *module, void **removed, char **error))                                \
     X(void *, RunPasses, (void *module, const char *pipeline, void *machine, void *options))                        \
@@ -97,6 +98,13 @@ static bool start_target(SharedObject *library) {
     return true;
 }
 
+// On x86, LLVM would turn a minimum or a selection in a loop into a branch, which data seldom lets be predicted.
+static void keep_selections(void) {
+#ifdef __x86_64__
+    llvm.ParseCommandLineOptions(2, (const char *[]){"tsl", "-x86-cmov-converter=false"}, "");
+#endif
+}
+
 // Distributions name the library in these ways.
 static bool load_version(int major) {
     for (int style = 0; style < 3; style++) {
@@ -108,8 +116,10 @@ static bool load_version(int major) {
         else
             snprintf(file, sizeof file, "libLLVM-%d.so", major);
         SharedObject library = {.file = file, .folder = LLVM_FOLDER, .package = "libllvm15"};
-        if (ts_shared_bind(&library, function_names, &llvm) && start_target(&library))
+        if (ts_shared_bind(&library, function_names, &llvm) && start_target(&library)) {
+            keep_selections();
             return true;
+        }
     }
     return false;
 }
