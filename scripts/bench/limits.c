@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #if defined __AVX512F__
@@ -105,12 +106,14 @@ static double median_seconds(Trial *trial, const Traffic *traffic) {
 }
 
 static WordLanes *touched_vectors(size_t count) {
-    size_t bytes = (count + 1) * VECTOR_BYTES;
-    WordLanes *vectors = aligned_alloc(VECTOR_BYTES, bytes);
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t bytes = (count * VECTOR_BYTES / HUGE_PAGE + 1) * HUGE_PAGE;
+    WordLanes *vectors = aligned_alloc(HUGE_PAGE, bytes);
     if (!vectors) {
         perror("limits");
         exit(EXIT_FAILURE);
     }
+    madvise(vectors, bytes, MADV_HUGEPAGE);
     return memset(vectors, 2, bytes);
 }
 
