@@ -153,6 +153,12 @@ static void compile(Tally *tally, const IrKernel *kernel, Tiling tiling) {
         *tally->kernel = *kernel;
 }
 
+// The terms of a reduction are computed and folded in turns, and memory would be idle during the folding.
+static bool waits_for_memory(const IrKernel *kernel) {
+    enum { MIN_UNCACHED_SIZE = 1 << 22 };
+    return kernel->reduction.fold != FOLD_NONE && kernel->space.rank == 1 && kernel->space.dim[0] >= MIN_UNCACHED_SIZE;
+}
+
 // Not inlined, so that a small launch has no kernel in its stack frame.
 __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launched, int64_t size, bool bypasses) {
     NativeKernel native = {0};
@@ -165,6 +171,7 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
         ts_ir_merge_axes(launched, &kernel);
     Tiling tiling = ts_choose_tiling(&kernel, adds);
     tiling.bypasses = bypasses && kernel.space.rank == 1;
+    tiling.prefetches = tiling.bypasses || waits_for_memory(&kernel);
     int64_t saved = saved_work(&kernel, tiling);
     if ((saved <= 0 && !hurried) || has_transposed_input(&kernel, tiling))
         return native;
@@ -173,7 +180,7 @@ __attribute__((noinline)) static NativeKernel count_launch(const IrKernel *launc
     if (kernel.reduction.fold != FOLD_NONE)
         kernel.reduction.fold = FOLD_SUM;
 
-    uint64_t variant = (uint64_t)ts_native_vector_bytes() + tiling.bypasses;
+    uint64_t variant = (uint64_t)ts_native_vector_bytes() + tiling.prefetches + tiling.bypasses;
     pthread_mutex_lock(&table.lock);
     Tally *tally = find_tally(ts_hash_mix(ts_ir_hash(&kernel), variant));
     if (!tally->tried && (hurried || repays(tally, (uint64_t)(size / 1000) * (uint64_t)saved, &kernel, tiling)))

@@ -16,7 +16,7 @@ enum {
     MAX_SHUFFLED_VECTORS = 4,
     // In a shorter run, too much would be left over for single vectors if four were interleaved.
     MIN_LONG_RUN = 256,
-    // A kernel that bypasses the caches asks for its inputs this many bytes ahead.
+    // A kernel that prefetches asks for its inputs this many bytes ahead.
     PREFETCH_DISTANCE = 2048,
     MIN_BYPASSING_STORE = 16,
 };
@@ -352,7 +352,7 @@ static int write_tiles(const Writer *writer, int rows, const char *label, const 
     ts_text_printf(text, "  %%%s.end = add i64 %%v%d, %d\n", label, row, rows);
     int fits = ts_text_value(text, "icmp sle i64 %%%s.end, %%length", label);
     ts_text_printf(text, "  br i1 %%v%d, label %%%s.body, label %%%s.done\n%s.body:\n", fits, label, label, label);
-    if (writer->tiling.bypasses && rows > 1)
+    if (writer->tiling.prefetches && rows > 1)
         prefetch_inputs(writer, piece_of(writer->tiling, rows, 0, row));
     for (int vector = 0; vector * writer->tiling.lanes < rows * writer->tiling.columns; vector++)
         write_piece(writer, piece_of(writer->tiling, rows, vector, row));

@@ -26,7 +26,9 @@ typedef struct {
     int rows;        // of a tile
     int interleaved; // vectors that a long run computes at once, step by step
     int terms; // that each element adds up, or 0; they lie along the kernel's last axis, which is no part of the tiles
-    bool bypasses; // whole vectors are stored past the caches, and inputs are prefetched; only for a single axis
+    // These two are only for a single axis.
+    bool prefetches; // its inputs
+    bool bypasses;   // whole vectors are stored past the caches
 } Tiling;
 
 // These take a kernel whose axes are merged, and do not read the length of its first axis.
