@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/drivers/drivers.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 
 enum {
     SLICE_LENGTH = 512,      // of the rows in a product, so that a tile's stay in the first cache
@@ -32,11 +33,7 @@ static RowBlock slice_of(const DenseProblem *p, RowBlock x, int64_t left, int64_
 }
 
 void ts_clear_rows(const DenseProblem *problem, RowBlock x) {
-    RowBlock all = joined(x);
-    for (int64_t left = 0; left < all.columns && !ts_interrupt_requested(); left += PASS_LENGTH) {
-        RowBlock slice = slice_of(problem, all, left, PASS_LENGTH);
-        memset(slice.data, 0, (size_t)slice.columns * problem->bytes);
-    }
+    ts_clear_until_interrupt(x.data, joined(x).columns * (int64_t)problem->bytes);
 }
 
 void ts_load_rows(const DenseProblem *problem, RowBlock x, Matrix from) {

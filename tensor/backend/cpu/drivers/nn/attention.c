@@ -9,6 +9,7 @@
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/products/stacks.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 #include "tensor/backend/cpu/kernels/elementwise.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/reduce.h"
@@ -296,7 +297,7 @@ static void start_gradients(const AttentionJob *job, int64_t head, int64_t part,
         if (part > 0)
             sums = job->partial_sums[i] + (size_t)(part - 1) * ts_bytes(total);
         gradients[i] = sums + (size_t)head * head_bytes;
-        ts_clear_sums(gradients[i], head_bytes);
+        ts_clear_until_interrupt(gradients[i], (int64_t)head_bytes);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "tensor/backend/cpu/drivers/drivers.h"
 #include "tensor/backend/cpu/drivers/products/stacks.h"
 #include "tensor/backend/cpu/drivers/products/tiled_gemm.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 
 // The rows that are mirrored together are few, since they may all compete for one set of the cache.
 enum { MIN_MIRRORED_SIDE = 24, MIN_MIRRORED_DEPTH = 128, MIRRORED_ROWS = 8 };
@@ -64,7 +65,7 @@ bool ts_cpu_matmul(const Call *call, Tensor *out) {
     int64_t k = ts_columns_of(a, t.a);
     assert(ts_is_factor_for(a, out->dtype) && ts_is_factor_for(b, out->dtype) && ts_rows_of(b, t.b) == k);
     if (k == 0) {
-        ts_clear_sums(out->data, ts_bytes(out));
+        ts_clear_until_interrupt(out->data, (int64_t)ts_bytes(out));
         return ts_keep_going();
     }
     GemmBatch batch;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/blas.h"
+#include "tensor/backend/cpu/kernels/clear.h"
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/error.h"
 #include "tensor/core/memory.h"
@@ -19,7 +20,7 @@ enum {
 };
 
 // The most work between two looks at the interrupt flag. Only tiles of floats run near the processor's peak.
-enum { FAST_SLICE_WORK = 1 << 28, SLOW_SLICE_WORK = 1 << 24, CLEARED_BYTES = 1 << 22 };
+enum { FAST_SLICE_WORK = 1 << 28, SLOW_SLICE_WORK = 1 << 24 };
 
 // Tiles start at the largest size, which is the most efficient. They shrink as far as the good size to make many tasks,
 // and further only to make a few.
@@ -319,11 +320,6 @@ bool ts_add_partial_sums(DType dtype, void *total, const void *parts, int64_t co
     return add_matrices(dtype, &(Gemm){.m = 1, .n = length, .c = total, .c_row = length}, parts, count);
 }
 
-void ts_clear_sums(void *sums, size_t bytes) {
-    for (size_t done = 0; done < bytes && !ts_interrupt_requested(); done += CLEARED_BYTES)
-        memset((char *)sums + done, 0, (size_t)ts_min(CLEARED_BYTES, (int64_t)(bytes - done)));
-}
-
 static bool add_layers(const Tiling *tiling) {
     Gemm total = tiling->batch->first;
     if (total.c_row == total.n) { // The results are then one long row.
@@ -352,7 +348,7 @@ static bool run_tiles(DType dtype, const GemmBatch *batch, int64_t products) {
         if (!tiling.partial_sums)
             return false;
         if (g->lower) // The parts that no tile writes are added too.
-            ts_clear_sums(tiling.partial_sums, (size_t)(extra * length * ts_dtype_size(dtype)));
+            ts_clear_until_interrupt(tiling.partial_sums, extra * length * ts_dtype_size(dtype));
     }
     bool ok;
     if (tiling.blas)

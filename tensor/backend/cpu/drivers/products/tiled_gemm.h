@@ -21,9 +21,6 @@ static inline void ts_move_factors(Gemm *g, int64_t i, int64_t j, int64_t p, int
 // Does what the kernel would do with each product. It may rearrange `batch`.
 bool ts_tiled_gemm(DType dtype, GemmBatch *batch);
 
-// Sets sums to 0, but stops early after an interrupt.
-void ts_clear_sums(void *sums, size_t bytes);
-
 // Adds `count` consecutive arrays of `length` elements to `total`, in order.
 bool ts_add_partial_sums(DType dtype, void *total, const void *parts, int64_t count, int64_t length);
 
