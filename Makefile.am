@@ -2,7 +2,8 @@
 
 AM_CPPFLAGS = -D_GNU_SOURCE $(ASSERT_CPPFLAGS) -I$(top_srcdir) $(LIBRARY_CFLAGS)
 LIBRARY_CFLAGS = $(SLEEF_CFLAGS) $(UTF8PROC_CFLAGS) $(ZLIB_CFLAGS) $(LIBPNG_CFLAGS) $(PCRE2_CFLAGS) $(READLINE_CFLAGS) \
-	$(OPENBLAS_CFLAGS) $(FFTW_CFLAGS) $(FFTWF_CFLAGS) $(MINIZIP_CFLAGS) $(CHECK_CFLAGS)
+	$(OPENBLAS_CFLAGS) $(FFTW_CFLAGS) $(FFTWF_CFLAGS) $(MINIZIP_CFLAGS) $(LIBARCHIVE_CFLAGS) $(SNAPPY_CFLAGS) \
+	$(ZSTD_CFLAGS) $(LZ4_CFLAGS) $(BROTLI_CFLAGS) $(EXPAT_CFLAGS) $(CAIRO_CFLAGS) $(CHECK_CFLAGS)
 # Contraction is off so that a multiply-add is fused only where the source says so.
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-ffp-contract=off -fno-math-errno $(TUNING_CFLAGS) $(WERROR)

@@ -49,6 +49,13 @@ TSL_REQUIRE_LOADED([FFTW], [fftw3], [libfftw3-dev], [libfftw3.so.3], [libfftw3-d
 TSL_REQUIRE_LOADED([FFTWF], [fftw3f], [libfftw3-dev], [libfftw3f.so.3], [libfftw3-single3])
 TSL_REQUIRE_LOADED([MINIZIP], [minizip], [libminizip-dev], [libminizip.so.1], [libminizip1])
 TSL_REQUIRE_LOADED([LIBPNG], [libpng16], [libpng-dev], [libpng16.so.16], [libpng16-16])
+TSL_REQUIRE_LOADED([LIBARCHIVE], [libarchive], [libarchive-dev], [libarchive.so.13], [libarchive13])
+TSL_REQUIRE_LOADED([SNAPPY], [snappy], [libsnappy-dev], [libsnappy.so.1], [libsnappy1v5])
+TSL_REQUIRE_LOADED([ZSTD], [libzstd], [libzstd-dev], [libzstd.so.1], [libzstd1])
+TSL_REQUIRE_LOADED([LZ4], [liblz4], [liblz4-dev], [liblz4.so.1], [liblz4-1])
+TSL_REQUIRE_LOADED([BROTLI], [libbrotlidec], [libbrotli-dev], [libbrotlidec.so.1], [libbrotli1])
+TSL_REQUIRE_LOADED([EXPAT], [expat], [libexpat1-dev], [libexpat.so.1], [libexpat1])
+TSL_REQUIRE_LOADED([CAIRO], [cairo], [libcairo2-dev], [libcairo.so.2], [libcairo2])
 TSL_REQUIRE_LOADED([READLINE], [readline], [libreadline-dev], [libreadline.so.8], [libreadline8])
 
 # LLVM is optional, and needs no headers: tsl looks for its shared library when it first has something to compile.
