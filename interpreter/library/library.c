@@ -5,6 +5,7 @@
 
 #include "interpreter/library/table.h"
 #include "interpreter/values/record.h"
+#include "interpreter/vm/call.h"
 #include "interpreter/vm/loader.h"
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/unit.h"
@@ -35,6 +36,17 @@ Value library_script_get(Vm *vm, const LibraryScript *script, const char *name) 
     const Value *found = record_find(module.as.record, name);
     Value result = found ? value_retain(*found) : value_fail("%s does not define `%s`", script->path, name);
     value_release(module);
+    return result;
+}
+
+Value builtin_scripted(Invocation *call) {
+    const LibraryName *info = &call->builtin->info;
+    const char *dot = strrchr(info->name, '.');
+    Value function = library_script_get(call->vm, call->data, dot ? dot + 1 : info->name);
+    if (value_failed(function))
+        return FAILED;
+    Value result = vm_call(call->vm, function, call->args, (size_t)info->signature.count);
+    value_release(function);
     return result;
 }
 

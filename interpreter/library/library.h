@@ -113,6 +113,11 @@ bool library_was_used(Vm *vm, const char *name);
 // The public value of that name in a script, such as a formula that a native class needs. For repeated use, keep it.
 Value library_script_get(Vm *vm, const LibraryScript *script, const char *name);
 
+// The function of a row that is written in tsl. The script defines it under the row's name, less any namespace, and
+// gets every argument by position:
+//     {.signature = "lag(x, n=1)", .function = builtin_scripted, .data = &windows_script, …}
+Value builtin_scripted(Invocation *call);
+
 // The table that the compiler is given, which also serves to look a name up and list its parameters.
 const LibraryTable *library_table(Vm *vm);
 
