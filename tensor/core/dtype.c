@@ -151,7 +151,8 @@ int64_t ts_load_i64(DType dtype, const void *element) {
     case TS_I32: return *(const int32_t *)element;
     case TS_U32: return *(const uint32_t *)element;
     case TS_I64:
-    case TS_U64: return *(const int64_t *)element;
+    case TS_U64:
+    case TS_DATETIME: return *(const int64_t *)element;
     case TS_STR: return 0;
     default: return saturate(TS_I64, ts_load_f64(dtype, element));
     }
@@ -180,7 +181,8 @@ void ts_store_i64(DType dtype, void *element, int64_t value) {
     case TS_I32:
     case TS_U32: *(uint32_t *)element = (uint32_t)value; break;
     case TS_I64:
-    case TS_U64: *(int64_t *)element = value; break;
+    case TS_U64:
+    case TS_DATETIME: *(int64_t *)element = value; break;
     case TS_F32: *(float *)element = (float)value; break;
     default: ts_store_f64(dtype, element, (double)value);
     }

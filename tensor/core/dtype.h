@@ -8,24 +8,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// X(ENUMERATOR, name, kind, bytes). A bool is a byte that holds 0 or 1, and a str is a `String *`.
-#define TS_DTYPES(X)             \
-    X(BOOL, "bool", BOOL, 1)     \
-    X(I8, "i8", SIGNED, 1)       \
-    X(I16, "i16", SIGNED, 2)     \
-    X(I32, "i32", SIGNED, 4)     \
-    X(I64, "i64", SIGNED, 8)     \
-    X(U8, "u8", UNSIGNED, 1)     \
-    X(U16, "u16", UNSIGNED, 2)   \
-    X(U32, "u32", UNSIGNED, 4)   \
-    X(U64, "u64", UNSIGNED, 8)   \
-    X(F16, "f16", FLOAT, 2)      \
-    X(BF16, "bf16", FLOAT, 2)    \
-    X(F32, "f32", FLOAT, 4)      \
-    X(F64, "f64", FLOAT, 8)      \
-    X(C64, "c64", COMPLEX, 8)    \
-    X(C128, "c128", COMPLEX, 16) \
-    X(STR, "str", STRING, sizeof(void *))
+// X(ENUMERATOR, name, kind, bytes). A bool is a byte that holds 0 or 1, a str is a `String *`, and a
+// datetime is an int64_t of microseconds since 1970 in UTC.
+#define TS_DTYPES(X)                      \
+    X(BOOL, "bool", BOOL, 1)              \
+    X(I8, "i8", SIGNED, 1)                \
+    X(I16, "i16", SIGNED, 2)              \
+    X(I32, "i32", SIGNED, 4)              \
+    X(I64, "i64", SIGNED, 8)              \
+    X(U8, "u8", UNSIGNED, 1)              \
+    X(U16, "u16", UNSIGNED, 2)            \
+    X(U32, "u32", UNSIGNED, 4)            \
+    X(U64, "u64", UNSIGNED, 8)            \
+    X(F16, "f16", FLOAT, 2)               \
+    X(BF16, "bf16", FLOAT, 2)             \
+    X(F32, "f32", FLOAT, 4)               \
+    X(F64, "f64", FLOAT, 8)               \
+    X(C64, "c64", COMPLEX, 8)             \
+    X(C128, "c128", COMPLEX, 16)          \
+    X(STR, "str", STRING, sizeof(void *)) \
+    X(DATETIME, "datetime", TIME, 8)
 
 #define X(id, name, kind, bytes) TS_##id,
 typedef enum { TS_DTYPES(X) TS_DTYPE_COUNT } DType;
@@ -37,8 +39,12 @@ typedef enum {
     TS_KIND_SIGNED,
     TS_KIND_FLOAT,
     TS_KIND_COMPLEX,
-    TS_KIND_STRING
+    TS_KIND_STRING,
+    TS_KIND_TIME
 } DTypeKind;
+
+// The gap among datetimes, as NumPy's NaT.
+#define TS_MISSING_TIME INT64_MIN
 
 typedef struct {
     const char *name;
@@ -90,6 +96,11 @@ static inline bool ts_is_exact(DType dtype) {
 // Bool, integer or float.
 static inline bool ts_is_real(DType dtype) {
     return dtype <= TS_F64;
+}
+
+// Bool, integer, float or complex.
+static inline bool ts_is_number(DType dtype) {
+    return dtype <= TS_C128;
 }
 
 // The dtype of a complex number's parts; any other dtype is its own.
