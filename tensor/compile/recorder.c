@@ -37,7 +37,8 @@ static bool attach_region(Recorder *recorder, Tensor *tensor, size_t region) {
     RecordedBuffer *buffer = ts_alloc(sizeof *buffer);
     if (!buffer)
         return false;
-    *buffer = (RecordedBuffer){.source = {refuse_read, release_buffer}, .recorder = recorder, .region = region};
+    *buffer = (RecordedBuffer){
+        .source = {.read = refuse_read, .release = release_buffer}, .recorder = recorder, .region = region};
     if (recorder->plan->regions[region].home == IN_ARENA)
         buffer->counted_bytes = ts_bytes(tensor);
     recorder->live_bytes += buffer->counted_bytes;

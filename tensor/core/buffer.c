@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "tensor/core/coded_text.h"
 #include "tensor/core/memory.h"
 #include "tensor/core/string.h"
 
@@ -65,12 +66,13 @@ static inline void free_elements(Buffer *buffer) {
 }
 
 bool ts_buffer_fetch(Buffer *buffer) {
-    DataSource *source = buffer->source;
-    if (!source)
+    if (!buffer->source)
         return true;
-    if (!ts_buffer_add_block(buffer, buffer->strings))
+    if (!ts_buffer_read_coding(buffer) || !ts_buffer_add_block(buffer, buffer->strings))
         return false;
-    if (!source->read(source, buffer->data, buffer->bytes)) {
+    DataSource *source = buffer->source;
+    bool filled = buffer->coding ? ts_buffer_decode(buffer) : source->read(source, buffer->data, buffer->bytes);
+    if (!filled) {
         free_elements(buffer);
         return false;
     }
@@ -85,5 +87,9 @@ void ts_buffer_destroy(Buffer *buffer) {
     if (buffer->source)
         buffer->source->release(buffer->source);
     free_elements(buffer);
+    if (buffer->coding) {
+        ts_coding_release(buffer->coding);
+        ts_free(buffer->coding);
+    }
     ts_free(buffer);
 }

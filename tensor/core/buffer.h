@@ -8,10 +8,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+struct TextCoding;
+
 // Embed it as the first member of a larger structure.
 typedef struct DataSource {
     bool (*read)(struct DataSource *source, void *data, size_t bytes);
     void (*release)(struct DataSource *source);
+    // Optional, for a str vector: gives it as coded text (coded_text.h), or leaves the coding zeroed if `read` is to be
+    // used. It is asked first, and perhaps more than once.
+    bool (*read_coding)(struct DataSource *source, struct TextCoding *coding);
 } DataSource;
 
 typedef struct {
@@ -21,6 +26,7 @@ typedef struct {
     void *block;                   // the allocation that holds `data`, if it is not this one
     DataSource *source;            // NULL once the elements are on the host
     const struct Backend *backend; // whose memory the source is; NULL for a file
+    struct TextCoding *coding;     // of a str vector, if it has one: see coded_text.h
     bool strings;                  // the elements are `String *`, each holding a reference
     bool growing;                  // it was made by appending, so more is likely to follow: see ts_append
 } Buffer;

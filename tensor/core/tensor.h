@@ -141,7 +141,9 @@ static inline bool ts_is_on_host(const Tensor *tensor) {
 
 // Whether the holder of the only reference may have the elements overwritten, since nothing else can see them.
 static inline bool ts_owns_buffer(const Tensor *tensor) {
-    return tensor->refs == 1 && !tensor->origin && tensor->contiguous && tensor->buffer && tensor->buffer->refs == 1;
+    if (tensor->refs != 1 || tensor->origin || !tensor->contiguous || !tensor->buffer)
+        return false;
+    return tensor->buffer->refs == 1 && !tensor->buffer->coding;
 }
 
 // Likewise, for writing through `data`.

@@ -59,8 +59,11 @@ static Tensor *stored_tensor(Blob *archive, const ZipMember *member, const NpyHe
     StoredArray *stored = ts_alloc(sizeof *stored);
     if (!stored)
         return NULL;
-    *stored =
-        (StoredArray){{read_stored, release_stored}, ts_blob_retain(archive), *member, *header, ts_string_retain(name)};
+    *stored = (StoredArray){{.read = read_stored, .release = release_stored},
+                            ts_blob_retain(archive),
+                            *member,
+                            *header,
+                            ts_string_retain(name)};
     return ts_from_source(ts_strong(header->dtype), &header->shape, &stored->source);
 }
 

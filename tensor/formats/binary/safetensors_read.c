@@ -36,7 +36,7 @@ static Tensor *stored_tensor(Blob *blob, int64_t offset, DType dtype, const Shap
     StoredTensor *stored = ts_alloc(sizeof *stored);
     if (!stored)
         return NULL;
-    *stored = (StoredTensor){{read_stored, release_stored}, ts_blob_retain(blob), offset, dtype};
+    *stored = (StoredTensor){{.read = read_stored, .release = release_stored}, ts_blob_retain(blob), offset, dtype};
     return ts_from_source(ts_strong(dtype), shape, &stored->source);
 }
 

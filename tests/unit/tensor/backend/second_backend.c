@@ -35,7 +35,7 @@ static void release_memory(DataSource *source) {
 
 static bool device_allocate(Backend *self, Tensor *tensor) {
     DeviceMemory *memory = ts_alloc(sizeof *memory);
-    *memory = (DeviceMemory){{read_memory, release_memory}, ts_alloc(ts_bytes(tensor))};
+    *memory = (DeviceMemory){{.read = read_memory, .release = release_memory}, ts_alloc(ts_bytes(tensor))};
     return ts_attach_source(tensor, &memory->source, self);
 }
 

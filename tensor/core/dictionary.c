@@ -1,0 +1,316 @@
+#include "tensor/core/dictionary.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "tensor/core/pool.h"
+
+enum { BATCH = 64, MIN_SLOT_BITS = 6, MAX_INLINE_LENGTH = 7, TASK_ITEMS = 1 << 16 };
+
+// Linear probing. The key of a word is the word. That of a short string is its bytes under its length, so finding it
+// reads no string. That of a longer one is its hash with the top bit set.
+typedef struct __attribute__((packed, aligned(4))) DictionarySlot {
+    uint64_t key;
+    uint32_t code_plus_one; // 0 in an empty slot
+} DictionarySlot;
+
+static const uint64_t HASHED = (uint64_t)1 << 63;
+
+static inline uint64_t key_of_text(TextSpan text) {
+    if (text.length > MAX_INLINE_LENGTH)
+        return ts_hash_bytes(text.bytes, text.length) | HASHED;
+    const unsigned char *bytes = (const unsigned char *)text.bytes;
+    uint64_t key = (uint64_t)text.length << 56;
+    if (text.length >= 4) {
+        uint32_t head;
+        uint32_t tail;
+        memcpy(&head, bytes, sizeof head);
+        memcpy(&tail, bytes + text.length - sizeof tail, sizeof tail);
+        return key | head | (uint64_t)tail << 8 * (text.length - sizeof tail);
+    }
+    if (text.length > 0)
+        key |= (uint64_t)bytes[0] | (uint64_t)bytes[text.length / 2] << 8 | (uint64_t)bytes[text.length - 1] << 16;
+    return key;
+}
+
+static inline TextSpan span_of(const String *string) {
+    return (TextSpan){ts_string_bytes(string), ts_string_length(string)};
+}
+
+static inline size_t home_of(const Dictionary *dictionary, uint64_t key) {
+    return (size_t)(ts_hash_mix(0, key) * 0xd6e8feb86659fd93U >> (64 - dictionary->slot_bits));
+}
+
+// The slot that has the key, or the empty one where it belongs. `text` is NULL for a word.
+static inline DictionarySlot *probe(const Dictionary *dictionary, uint64_t key, const TextSpan *text) {
+    size_t mask = ((size_t)1 << dictionary->slot_bits) - 1;
+    for (size_t at = home_of(dictionary, key);; at = (at + 1) & mask) {
+        DictionarySlot *slot = &dictionary->slots[at];
+        if (slot->code_plus_one == 0)
+            return slot;
+        if (slot->key != key)
+            continue;
+        if (!text || !(key & HASHED))
+            return slot;
+        const String *known = dictionary->strings[slot->code_plus_one - 1];
+        if (known->bytes == text->bytes)
+            return slot;
+        if (known->length == text->length && memcmp(known->bytes, text->bytes, text->length) == 0)
+            return slot;
+    }
+}
+
+static bool rehash(Dictionary *dictionary, int slot_bits) {
+    DictionarySlot *slots = ts_alloc_zeroed((size_t)1 << slot_bits, sizeof *slots);
+    if (!slots)
+        return false;
+    DictionarySlot *old = dictionary->slots;
+    size_t old_count = old ? (size_t)1 << dictionary->slot_bits : 0;
+    dictionary->slots = slots;
+    dictionary->slot_bits = slot_bits;
+    size_t mask = ((size_t)1 << slot_bits) - 1;
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i].code_plus_one == 0)
+            continue;
+        size_t at = home_of(dictionary, old[i].key);
+        while (slots[at].code_plus_one != 0)
+            at = (at + 1) & mask;
+        slots[at] = old[i];
+    }
+    ts_free(old);
+    return true;
+}
+
+// A table is at most half full. While it fits a cache it is emptier, since then mispredicted probes cost the most.
+static bool make_room(Dictionary *dictionary, size_t more) {
+    size_t count = dictionary->count + more;
+    if (count > TS_MAX_CODES)
+        return ts_fail("there are more than %d distinct values", TS_MAX_CODES);
+    size_t wanted = count * (count <= 4096 ? 8 : 2);
+    int bits = dictionary->slots ? dictionary->slot_bits : MIN_SLOT_BITS;
+    while ((size_t)1 << bits < wanted)
+        bits++;
+    if ((!dictionary->slots || bits > dictionary->slot_bits) && !rehash(dictionary, bits))
+        return false;
+    return ts_reserve(&dictionary->words, &dictionary->capacity, count, sizeof(uint64_t));
+}
+
+static inline void claim(Dictionary *dictionary, DictionarySlot *slot, uint64_t key) {
+    assert(dictionary->count < dictionary->capacity);
+    slot->key = key;
+    slot->code_plus_one = (uint32_t)++dictionary->count;
+}
+
+static inline void prefetch_homes(const Dictionary *dictionary, const uint64_t *keys, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&dictionary->slots[home_of(dictionary, keys[i])]);
+}
+
+static inline size_t batch_length(size_t first, size_t count) {
+    return count - first < BATCH ? count - first : BATCH;
+}
+
+bool ts_dictionary_add_words(Dictionary *dictionary, const uint64_t *words, size_t count, int32_t *codes) {
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t length = batch_length(first, count);
+        if (!make_room(dictionary, length))
+            return false;
+        prefetch_homes(dictionary, words + first, length);
+        for (size_t i = first; i < first + length; i++) {
+            DictionarySlot *slot = probe(dictionary, words[i], NULL);
+            if (slot->code_plus_one == 0) {
+                dictionary->words[dictionary->count] = words[i];
+                claim(dictionary, slot, words[i]);
+            }
+            codes[i] = (int32_t)slot->code_plus_one - 1;
+        }
+    }
+    return true;
+}
+
+// `borrowed` has the strings of the spans, or is NULL if new ones are to be made.
+static bool add_text_batch(Dictionary *dictionary, const TextSpan *spans, String *const *borrowed, size_t count,
+                           int32_t *codes) {
+    if (!make_room(dictionary, count))
+        return false;
+    uint64_t keys[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = key_of_text(spans[i]);
+        __builtin_prefetch(&dictionary->slots[home_of(dictionary, keys[i])]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        DictionarySlot *slot = probe(dictionary, keys[i], &spans[i]);
+        if (slot->code_plus_one == 0) {
+            String *string = borrowed ? borrowed[i] : ts_string_new(spans[i].bytes, spans[i].length);
+            if (!string && !borrowed)
+                return false;
+            dictionary->strings[dictionary->count] = string;
+            claim(dictionary, slot, keys[i]);
+        }
+        codes[i] = (int32_t)slot->code_plus_one - 1;
+    }
+    return true;
+}
+
+bool ts_dictionary_add_spans(Dictionary *dictionary, const TextSpan *spans, size_t count, int32_t *codes) {
+    assert(dictionary->owns_strings || dictionary->count == 0);
+    dictionary->owns_strings = true;
+    for (size_t first = 0; first < count; first += BATCH)
+        if (!add_text_batch(dictionary, spans + first, NULL, batch_length(first, count), codes + first))
+            return false;
+    return true;
+}
+
+static inline void read_spans(TextSpan *spans, String *const *strings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        spans[i] = span_of(strings[i]);
+}
+
+bool ts_dictionary_add_strings(Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes) {
+    assert(!dictionary->owns_strings);
+    TextSpan spans[BATCH];
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t length = batch_length(first, count);
+        read_spans(spans, strings + first, length);
+        if (!add_text_batch(dictionary, spans, strings + first, length, codes + first))
+            return false;
+    }
+    return true;
+}
+
+static void find_nothing(size_t count, int32_t *codes) {
+    for (size_t i = 0; i < count; i++)
+        codes[i] = TS_NO_CODE;
+}
+
+void ts_dictionary_find_words(const Dictionary *dictionary, const uint64_t *words, size_t count, int32_t *codes) {
+    if (dictionary->count == 0) {
+        find_nothing(count, codes);
+        return;
+    }
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t length = batch_length(first, count);
+        prefetch_homes(dictionary, words + first, length);
+        for (size_t i = first; i < first + length; i++)
+            codes[i] = (int32_t)probe(dictionary, words[i], NULL)->code_plus_one - 1;
+    }
+}
+
+void ts_dictionary_find_strings(const Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes) {
+    if (dictionary->count == 0) {
+        find_nothing(count, codes);
+        return;
+    }
+    TextSpan spans[BATCH];
+    uint64_t keys[BATCH];
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t length = batch_length(first, count);
+        read_spans(spans, strings + first, length);
+        for (size_t i = 0; i < length; i++)
+            keys[i] = key_of_text(spans[i]);
+        prefetch_homes(dictionary, keys, length);
+        for (size_t i = 0; i < length; i++)
+            codes[first + i] = (int32_t)probe(dictionary, keys[i], &spans[i])->code_plus_one - 1;
+    }
+}
+
+Tensor *ts_dictionary_text(const Dictionary *dictionary) {
+    return ts_from_data(ts_strong(TS_STR), TS_SHAPE((int64_t)dictionary->count), dictionary->strings);
+}
+
+void ts_dictionary_free(Dictionary *dictionary) {
+    for (size_t i = 0; dictionary->owns_strings && i < dictionary->count; i++)
+        ts_string_release(dictionary->strings[i]);
+    ts_free(dictionary->slots);
+    ts_free(dictionary->words);
+    *dictionary = (Dictionary){0};
+}
+
+// Each worker codes its tasks in a dictionary of its own. The first then takes in the others, whose tasks are recoded.
+typedef struct {
+    _Alignas(TS_ALIGNMENT) Dictionary dictionary;
+    int32_t *merged_codes;
+} WorkerDictionary;
+
+typedef struct {
+    const uint64_t *items; // or as many pointers
+    bool are_strings;
+    int64_t count;
+    int32_t *codes;
+    WorkerDictionary *workers;
+    int *worker_of_task;
+    atomic_bool failed;
+} DictionaryJob;
+
+_Static_assert(sizeof(String *) == sizeof(uint64_t), "a dictionary keeps words and strings in one array");
+
+static bool add_items(Dictionary *dictionary, const uint64_t *items, bool are_strings, size_t count, int32_t *codes) {
+    if (are_strings)
+        return ts_dictionary_add_strings(dictionary, (String *const *)(const void *)items, count, codes);
+    return ts_dictionary_add_words(dictionary, items, count, codes);
+}
+
+static void code_task(void *context, int64_t index, int worker) {
+    DictionaryJob *job = context;
+    int64_t first = index * TASK_ITEMS;
+    size_t count = (size_t)ts_min(TASK_ITEMS, job->count - first);
+    job->worker_of_task[index] = worker;
+    if (!add_items(&job->workers[worker].dictionary, job->items + first, job->are_strings, count, job->codes + first))
+        job->failed = true;
+}
+
+static void recode_task(void *context, int64_t index, int worker) {
+    (void)worker;
+    DictionaryJob *job = context;
+    const int32_t *merged = job->workers[job->worker_of_task[index]].merged_codes;
+    int64_t end = ts_min((index + 1) * TASK_ITEMS, job->count);
+    for (int64_t i = index * TASK_ITEMS; merged && i < end; i++)
+        job->codes[i] = merged[job->codes[i]];
+}
+
+static bool merge_workers(DictionaryJob *job, int threads) {
+    for (int i = 1; i < threads; i++) {
+        WorkerDictionary *other = &job->workers[i];
+        size_t count = other->dictionary.count;
+        other->merged_codes = ts_alloc_array(count, sizeof(int32_t));
+        if (!other->merged_codes || !ts_keep_going())
+            return false;
+        if (!add_items(&job->workers->dictionary, other->dictionary.words, job->are_strings, count,
+                       other->merged_codes))
+            return false;
+        ts_dictionary_free(&other->dictionary);
+    }
+    return true;
+}
+
+static bool run_job(DictionaryJob *job, int64_t tasks, int threads) {
+    if (!ts_parallel(tasks, code_task, job))
+        return false;
+    if (job->failed)
+        return ts_fail_as(TS_NO_MEMORY, "out of memory for the distinct values");
+    return merge_workers(job, threads) && ts_parallel(tasks, recode_task, job);
+}
+
+bool ts_dictionary_build(Dictionary *dictionary, const void *items, bool are_strings, int64_t count, int32_t *codes) {
+    assert(dictionary->count == 0);
+    if (count <= TASK_ITEMS)
+        return add_items(dictionary, items, are_strings, (size_t)count, codes);
+    int64_t tasks = ts_pieces(count, TASK_ITEMS);
+    int threads = ts_threads();
+    DictionaryJob job = {.items = items, .are_strings = are_strings, .count = count, .codes = codes};
+    void *block = ts_alloc_zeroed((size_t)threads + 1, sizeof(WorkerDictionary));
+    job.worker_of_task = ts_alloc_array((size_t)tasks, sizeof(int));
+    bool ok = block && job.worker_of_task;
+    if (ok) {
+        job.workers = ts_align(block);
+        ok = run_job(&job, tasks, threads);
+        *dictionary = job.workers->dictionary;
+        for (int i = 1; i < threads; i++) {
+            ts_dictionary_free(&job.workers[i].dictionary);
+            ts_free(job.workers[i].merged_codes);
+        }
+    }
+    ts_free(block);
+    ts_free(job.worker_of_task);
+    return ok;
+}
