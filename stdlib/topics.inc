@@ -23,6 +23,9 @@ TOPIC(reduce)
 TOPIC(search)
 TOPIC(table)
 
+// Tables
+TOPIC(columns)
+
 // Linear algebra
 TOPIC(products)
 TOPIC(linalg)

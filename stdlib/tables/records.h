@@ -1,0 +1,22 @@
+// Records as the rows of a table. A key that one of them lacks, or that is none, is a gap.
+#ifndef STDLIB_TABLES_RECORDS_H
+#define STDLIB_TABLES_RECORDS_H
+
+#include "interpreter/values/value.h"
+
+// A record of tensors of rank 1 or more and of one length, from a tuple of records, or from a record of columns and
+// single values. A record that is such a table already is only retained. With no keys to be found, it is empty.
+Value to_table(Value source);
+
+// Likewise for a format that has only text in its cells. Every column is a vector, so each nested array is JSON text,
+// and booleans with gaps are words.
+Value to_flat_table(Value source);
+
+// Whether a value is a tuple of at least one record, and of nothing else but nones.
+bool is_tuple_of_records(Value value);
+
+// As tree_stack, but with gaps. If the trees do not fit together even so, `*misfit` is the position of one at fault,
+// and otherwise -1.
+Value stack_with_gaps(const Value *trees, size_t count, int64_t *misfit);
+
+#endif
