@@ -80,7 +80,8 @@ static Value builtin_collect(Invocation *call) {
     if (dataset_of(call->args[0])->numbered)
         return collect_numbered(call);
     Stacker stacker;
-    bool ok = stacker_init(&stacker, "`to_tuple` takes elements that are not alike");
+    bool ok = stacker_init(&stacker, "`to_tuple` takes elements that are not alike, and `to_table` such records");
+    stacker.allows_gaps = true;
     if (ok)
         ok = stack_elements(call, &stacker);
     Value result = stacker_finish(&stacker, ok);
@@ -135,7 +136,8 @@ static const LibraryRow rows[] = {
     {.signature = "collect(ds)",
      .effect = EFFECT_ACTION,
      .function = builtin_collect,
-     .doc = "Makes one pass, and stacks all the elements, leaf by leaf.",
+     .doc = "Makes one pass, and stacks all the elements, leaf by leaf. Where some lack a key, or have none, "
+            "there is a gap, as in `to_table`.",
      .example = "dataset.range(3) |> map(x => {x, square: x * x}) |> collect!",
      .result = "{x: [0, 1, 2], square: [0, 1, 4]}"},
     {.signature = "count(ds)",

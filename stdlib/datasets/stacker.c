@@ -3,10 +3,12 @@
 
 #include <assert.h>
 
+#include "interpreter/values/describe.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/datasets/rows.h"
+#include "stdlib/tables/records.h"
 
 enum { CHUNK_TREES = 4096, SMALL_LEAF_BYTES = 1024 };
 
@@ -37,10 +39,52 @@ static bool add_chunk(Stacker *stacker) {
             return false;
         value_release(pair);
     }
-    bool ok = tuple_push(&stacker->chunks, stack_or_note_misfit(stacker, waiting->items, waiting->count, position));
+    if (!tuple_push(&stacker->chunks, stack_or_note_misfit(stacker, waiting->items, waiting->count, position)))
+        return false;
     value_release_all(waiting->items, waiting->count);
     waiting->count = 0;
-    return ok;
+    return true;
+}
+
+// Takes the chunks apart, so that every tree is waiting again.
+static bool undo_chunks(Stacker *stacker) {
+    const Tuple *chunks = stacker->chunks.as.tuple;
+    const Tuple *waiting = stacker->waiting.as.tuple;
+    Value trees = tuple_new(chunks->count * CHUNK_TREES + waiting->count);
+    if (value_failed(trees))
+        return false;
+    size_t at = 0;
+    for (size_t chunk = 0; chunk < chunks->count; chunk++)
+        for (int64_t row = 0; row < CHUNK_TREES; row++)
+            if (!tuple_fill(trees, at++, ts_keep_going() ? rows_at(chunks->items[chunk], row) : FAILED))
+                return false;
+    for (size_t i = 0; i < waiting->count; i++)
+        trees.as.tuple->items[at++] = value_retain(waiting->items[i]);
+    value_replace(&stacker->waiting, trees);
+    value_replace(&stacker->chunks, NONE);
+    return true;
+}
+
+static Value stack_waiting_with_gaps(Stacker *stacker) {
+    const Tuple *trees = stacker->waiting.as.tuple;
+    int64_t first_unlike = stacker->misfit;
+    Value stacked = stack_with_gaps(trees->items, trees->count, &stacker->misfit);
+    if (stacker->misfit < 0)
+        return stacked;
+    // If no gap came before, it is the usual error about two trees.
+    if (stacker->misfit == first_unlike)
+        return stack_or_note_misfit(stacker, trees->items, trees->count, 0);
+    value_replace_hint(stacker->hint);
+    return FAILED;
+}
+
+// After the trees so far have failed to stack as they are.
+static Value try_with_gaps(Stacker *stacker) {
+    if (!stacker->allows_gaps || stacker->misfit < 0 || !undo_chunks(stacker))
+        return FAILED;
+    ts_error_clear();
+    stacker->has_gaps = true;
+    return stack_waiting_with_gaps(stacker);
 }
 
 // For large leaves, chunks would only be one more copy.
@@ -58,14 +102,16 @@ static bool is_small(Value tree, bool *small) {
 bool stacker_add(Stacker *stacker, Value tree) {
     if (!trimmer_push(&stacker->trimmer, &stacker->waiting, tree))
         return false;
-    if (stacker->waiting.as.tuple->count != CHUNK_TREES)
+    if (stacker->has_gaps || stacker->waiting.as.tuple->count != CHUNK_TREES)
         return true;
     bool small;
     if (!is_small(stacker->waiting.as.tuple->items[0], &small))
         return false;
-    if (small)
-        return add_chunk(stacker);
-    return true;
+    if (!small || add_chunk(stacker))
+        return true;
+    Value trial = try_with_gaps(stacker);
+    value_release(trial);
+    return !value_failed(trial);
 }
 
 static Value join_leaves(void *count, const Value *leaves) {
@@ -74,7 +120,7 @@ static Value join_leaves(void *count, const Value *leaves) {
     return sequence_concat(leaves, *(size_t *)count);
 }
 
-static Value stack_all(Stacker *stacker) {
+static Value stack_alike(Stacker *stacker) {
     const Tuple *waiting = stacker->waiting.as.tuple;
     if (stacker->chunks.as.tuple->count == 0)
         return stack_or_note_misfit(stacker, waiting->items, waiting->count, 0);
@@ -82,6 +128,13 @@ static Value stack_all(Stacker *stacker) {
         return FAILED;
     size_t count = stacker->chunks.as.tuple->count;
     return tree_map_many(stacker->chunks.as.tuple->items, count, join_leaves, &count);
+}
+
+static Value stack_all(Stacker *stacker) {
+    if (stacker->has_gaps)
+        return stack_waiting_with_gaps(stacker);
+    Value stacked = stack_alike(stacker);
+    return value_failed(stacked) ? try_with_gaps(stacker) : stacked;
 }
 
 Value stacker_finish(Stacker *stacker, bool ok) {

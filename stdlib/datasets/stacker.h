@@ -12,6 +12,8 @@ typedef struct {
     Value waiting, chunks; // tuples
     Value first;           // once there is a chunk
     Trimmer trimmer;
+    bool allows_gaps; // for its maker to set: a tree may lack keys or leaves that others have
+    bool has_gaps;    // one does, so all wait until the end
 } Stacker;
 
 bool stacker_init(Stacker *stacker, const char *hint);

@@ -14,6 +14,7 @@
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/json/json.h"
 #include "stdlib/files/tabular.h"
+#include "stdlib/tables/records.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/replace.h"
@@ -66,9 +67,13 @@ static CellStyle cell_style(const OutputJob *job) {
                        .visible = job->terminal.interactive};
 }
 
+static bool has_only_cells(OutputFormat format) {
+    return format == OUTPUT_CSV || format == OUTPUT_TSV;
+}
+
 // For what is not rows and columns: a whole value, or with `as_row` an element of a dataset.
 static bool write_as_json(const OutputJob *job, Sink *sink, Value value, bool as_row) {
-    if (job->format == OUTPUT_CSV || job->format == OUTPUT_TSV)
+    if (has_only_cells(job->format))
         return tabular_refuse(names[job->format], value, as_row);
     if (!json_write(sink, value))
         return false;
@@ -104,6 +109,13 @@ static bool flush_element(const OutputJob *job, Sink *sink, double *busy_until) 
     return true;
 }
 
+static bool needs_flattening(Value element, Value header) {
+    if (element.kind != VALUE_RECORD)
+        return false;
+    bool has_other_keys = header.kind == VALUE_RECORD && header.as.record->layout != element.as.record->layout;
+    return has_other_keys || !tabular_is_row(element);
+}
+
 static bool write_elements(const OutputJob *job, Sink *sink, Pass *pass, Value *header) {
     double busy_until = 0;
     for (;;) {
@@ -112,7 +124,9 @@ static bool write_elements(const OutputJob *job, Sink *sink, Pass *pass, Value *
             return !value_failed(element);
         if (job->terminal.interactive)
             console_hide_status(vm_console(job->vm));
-        bool written = write_element(job, sink, element, header);
+        if (has_only_cells(job->format) && needs_flattening(element, *header))
+            value_replace(&element, to_flat_row(element, *header));
+        bool written = !value_failed(element) && write_element(job, sink, element, header);
         value_release(element);
         if (!written && ts_error_status() == TS_INVALID)
             ts_error_prefix("at element %" PRId64 " of the dataset: ", pass->given - 1);
@@ -158,6 +172,19 @@ static bool write_checkpoint(Sink *sink, Value value, FileFormat format) {
     return ok;
 }
 
+static bool write_cells(const OutputJob *job, Sink *sink, Value value) {
+    if (tabular_is_table(value))
+        return tabular_write_table(sink, cell_style(job), value);
+    return write_as_json(job, sink, value, false);
+}
+
+static bool write_records(const OutputJob *job, Sink *sink, Value records) {
+    Value table = to_flat_table(records);
+    bool ok = !value_failed(table) && write_cells(job, sink, table);
+    value_release(table);
+    return ok;
+}
+
 static bool write_value(const OutputJob *job, Sink *sink, Value value) {
     switch (job->format) {
     case OUTPUT_PRETTY: return pretty_write(sink, value, &job->terminal);
@@ -168,9 +195,9 @@ static bool write_value(const OutputJob *job, Sink *sink, Value value) {
     case OUTPUT_JSON: return write_as_json(job, sink, value, false);
     default: break;
     }
-    if (tabular_is_table(value))
-        return tabular_write_table(sink, cell_style(job), value);
-    return write_as_json(job, sink, value, false);
+    if (has_only_cells(job->format) && is_made_of_records(value) && !tabular_is_table(value))
+        return write_records(job, sink, value);
+    return write_cells(job, sink, value);
 }
 
 static Value collect_dataset(Vm *vm, Value dataset) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "interpreter/values/convert.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/sequence.h"
 #include "stdlib/files/json/json.h"
 #include "tensor/ops/index/index.h"
@@ -27,6 +28,64 @@ void cells_free(Cells *cells) {
     ts_free(cells->values);
     ts_free(cells->rows);
     *cells = (Cells){0};
+}
+
+void fields_free(Fields *fields) {
+    for (size_t i = 0; i < fields->count; i++)
+        cells_free(&fields->cells[i]);
+    ts_free(fields->cells);
+    value_release(fields->keys);
+}
+
+// The key is added if it is new. `guess` is its position in a row, which is most often its position here too.
+static Cells *cells_of_key(Fields *fields, const Key *key, size_t guess) {
+    const RecordLayout *layout = fields->keys.as.record->layout;
+    if (guess < fields->count && layout->keys[guess].name == key->name)
+        return &fields->cells[guess];
+    int64_t position = layout_find_key(layout, key);
+    if (position >= 0)
+        return &fields->cells[position];
+    if (!ts_reserve(&fields->cells, &fields->capacity, fields->count + 1, sizeof(Cells)))
+        return NULL;
+    if (!record_set_key(&fields->keys, key, NONE))
+        return NULL;
+    fields->cells[fields->count] = (Cells){0};
+    return &fields->cells[fields->count++];
+}
+
+static bool add_record(Fields *fields, int64_t row, const Record *record) {
+    for (size_t i = 0; i < record->count; i++) {
+        Cells *cells = cells_of_key(fields, &record->layout->keys[i], i);
+        if (!cells || !cells_add(cells, row, record->values[i]))
+            return false;
+    }
+    return ts_keep_going();
+}
+
+bool cells_split_records(Cells *cells, Fields *fields) {
+    fields->keys = record_new();
+    if (value_failed(fields->keys))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < cells->count; i++) {
+        if (cells->values[i].kind == VALUE_RECORD) {
+            if (!add_record(fields, cells->rows[i], cells->values[i].as.record))
+                return false;
+            continue;
+        }
+        cells->values[kept] = cells->values[i];
+        cells->rows[kept] = cells->rows[i];
+        kept++;
+    }
+    cells->count = kept;
+    return true;
+}
+
+bool cells_add_items(Cells *cells, const Value *items, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!cells_add(cells, (int64_t)i, items[i]))
+            return false;
+    return true;
 }
 
 Tensor *gap_of_type(ElementType type) {
@@ -238,13 +297,13 @@ static bool can_be_row_of_matrix(const Shape *shape) {
 }
 
 Tensor *cells_column(const Cells *cells, int64_t length, bool flat) {
-    if (cells->count == 0)
+    if (cells->count == 0 && !flat)
         return ts_full(ts_weak(TS_F64), TS_SHAPE(length), NAN);
     CellSurvey survey = survey_cells(cells);
     if (survey.ragged || !are_of_one_kind(survey.kinds) || !can_be_row_of_matrix(survey.shape))
         return text_column(cells, length);
     bool booleans_with_gaps = survey.kinds == BOOLEAN && (int64_t)cells->count < length;
-    if (flat && (survey.shape->rank > 0 || booleans_with_gaps))
+    if (flat && (survey.shape->rank > 0 || booleans_with_gaps || cells->count == 0))
         return text_column(cells, length);
     return stack_surveyed(cells, &survey, length);
 }

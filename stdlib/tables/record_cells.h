@@ -13,7 +13,19 @@ typedef struct {
 
 // A none is left out.
 bool cells_add(Cells *cells, int64_t row, Value value);
+bool cells_add_items(Cells *cells, const Value *items, size_t count);
 void cells_free(Cells *cells);
+
+// The cells under each key of some records. It starts zeroed.
+typedef struct {
+    Value keys; // a record of nones, in order of first appearance
+    Cells *cells;
+    size_t count, capacity;
+} Fields;
+
+// Moves the cells that are records into `fields`, and leaves the others. The fields must be freed even if this fails.
+bool cells_split_records(Cells *cells, Fields *fields);
+void fields_free(Fields *fields);
 
 // What `[…]` would make of the cells, with gaps between. There must be at least one.
 Tensor *cells_stack(const Cells *cells, int64_t length);

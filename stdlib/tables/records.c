@@ -3,82 +3,16 @@
 #include "stdlib/tables/records.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/tables/record_cells.h"
-#include "tensor/core/pool.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/sink.h"
 #include "tensor/ops/shape/view.h"
-
-// The cells under each key of some records. It starts zeroed.
-typedef struct {
-    Value keys; // a record of nones, in order of first appearance
-    Cells *cells;
-    size_t count, capacity;
-} Fields;
-
-static void free_fields(Fields *fields) {
-    for (size_t i = 0; i < fields->count; i++)
-        cells_free(&fields->cells[i]);
-    ts_free(fields->cells);
-    value_release(fields->keys);
-}
-
-// The key is added if it is new. `guess` is its position in a row, which is most often its position here too.
-static Cells *cells_of_key(Fields *fields, const Key *key, size_t guess) {
-    const RecordLayout *layout = fields->keys.as.record->layout;
-    if (guess < fields->count && layout->keys[guess].name == key->name)
-        return &fields->cells[guess];
-    int64_t position = layout_find_key(layout, key);
-    if (position >= 0)
-        return &fields->cells[position];
-    if (!ts_reserve(&fields->cells, &fields->capacity, fields->count + 1, sizeof(Cells)))
-        return NULL;
-    if (!record_set_key(&fields->keys, key, NONE))
-        return NULL;
-    fields->cells[fields->count] = (Cells){0};
-    return &fields->cells[fields->count++];
-}
-
-static bool add_record(Fields *fields, int64_t row, const Record *record) {
-    for (size_t i = 0; i < record->count; i++) {
-        Cells *cells = cells_of_key(fields, &record->layout->keys[i], i);
-        if (!cells || !cells_add(cells, row, record->values[i]))
-            return false;
-    }
-    return ts_keep_going();
-}
-
-// Moves the cells that are records into `fields`, and leaves the others.
-static bool split_records(Cells *cells, Fields *fields) {
-    fields->keys = record_new();
-    if (value_failed(fields->keys))
-        return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < cells->count; i++) {
-        if (cells->values[i].kind == VALUE_RECORD) {
-            if (!add_record(fields, cells->rows[i], cells->values[i].as.record))
-                return false;
-            continue;
-        }
-        cells->values[kept] = cells->values[i];
-        cells->rows[kept] = cells->rows[i];
-        kept++;
-    }
-    cells->count = kept;
-    return true;
-}
-
-static bool add_items(Cells *cells, const Value *items, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!cells_add(cells, (int64_t)i, items[i]))
-            return false;
-    return true;
-}
 
 // Where a walk has got to: the keys that lead there, joined with `.`.
 typedef struct {
@@ -109,8 +43,6 @@ static bool fail_in_column(const KeyPath *path) {
     return false;
 }
 
-// Tables
-
 typedef struct {
     Value table;
     KeyPath path;
@@ -120,8 +52,8 @@ typedef struct {
 } TableMaker;
 
 // Takes the column over. A key with a `.` in it may give the name that a nested one has, and the later gets a number.
-static bool add_column(TableMaker *maker, Tensor *column) {
-    if (!column)
+static bool add_column(TableMaker *maker, Value column) {
+    if (value_failed(column))
         return fail_in_column(&maker->path);
     Sink *name = &maker->path.name;
     size_t length = name->length;
@@ -130,10 +62,9 @@ static bool add_column(TableMaker *maker, Tensor *column) {
         name->length = length;
         ts_sink_printf(name, "_%zu", copy);
     }
-    Value value = value_tensor(column);
     if (!ts_sink_ok(name))
-        value_replace(&value, FAILED);
-    bool ok = record_set_bytes(&maker->table, name->data, name->length, value);
+        value_replace(&column, FAILED);
+    bool ok = record_set_bytes(&maker->table, name->data, name->length, column);
     name->length = length;
     return ok;
 }
@@ -156,13 +87,13 @@ static bool add_fields(TableMaker *maker, Fields *fields) {
 // A key gives a column of its own for the values that are not records, and also if it would otherwise vanish.
 static bool add_cells(TableMaker *maker, Cells *cells) {
     Fields fields = {0};
-    bool ok = split_records(cells, &fields);
+    bool ok = cells_split_records(cells, &fields);
     bool has_column = cells->count > 0 || fields.count == 0;
     if (ok && has_column && maker->path.depth > 0)
-        ok = add_column(maker, cells_column(cells, maker->length, maker->flat));
+        ok = add_column(maker, value_tensor(cells_column(cells, maker->length, maker->flat)));
     if (ok)
         ok = add_fields(maker, &fields);
-    free_fields(&fields);
+    fields_free(&fields);
     return ok;
 }
 
@@ -181,7 +112,7 @@ static bool set_length(TableMaker *maker, int64_t length) {
 static bool add_tuple(TableMaker *maker, const Tuple *tuple) {
     assert((int64_t)tuple->count == maker->length);
     Cells cells = {0};
-    bool ok = add_items(&cells, tuple->items, tuple->count);
+    bool ok = cells_add_items(&cells, tuple->items, tuple->count);
     if (ok)
         ok = add_cells(maker, &cells);
     cells_free(&cells);
@@ -201,7 +132,7 @@ static bool add_repeated(TableMaker *maker, Value single) {
     Tensor *one = cells_column(&cells, 1, maker->flat);
     Tensor *column = ts_broadcast_to(one, TS_SHAPE(maker->length));
     ts_release(one);
-    return add_column(maker, column);
+    return add_column(maker, value_tensor(column));
 }
 
 static bool measure_part(TableMaker *maker, Value part) {
@@ -219,7 +150,7 @@ static bool add_part(TableMaker *maker, Value part) {
         return add_repeated(maker, part);
     if (maker->flat && ts_rank(part.as.tensor) > 1)
         return add_rows_as_text(maker, part);
-    return add_column(maker, ts_retain(part.as.tensor));
+    return add_column(maker, value_retain(part));
 }
 
 // Visits the columns and single values of a record, and of the records in it.
@@ -254,7 +185,9 @@ static size_t find_stray(const Tuple *tuple) {
     return i;
 }
 
-bool is_tuple_of_records(Value value) {
+bool is_made_of_records(Value value) {
+    if (value.kind == VALUE_RECORD)
+        return true;
     if (value.kind != VALUE_TUPLE || find_stray(value.as.tuple) < value.as.tuple->count)
         return false;
     for (size_t i = 0; i < value.as.tuple->count; i++)
@@ -301,97 +234,61 @@ Value to_flat_table(Value source) {
     return make_table(source, true);
 }
 
-// Trees
+// A gap is none for now.
+static bool add_cell_of_row(TableMaker *maker, Value part) {
+    if (part.kind == VALUE_NONE || part.kind == VALUE_RECORD)
+        return add_column(maker, NONE);
+    if (value_is_tensor(part) && (part.kind != VALUE_TENSOR || ts_rank(part.as.tensor) == 0))
+        return add_column(maker, value_retain(part));
+    Cells cells = {.values = &part, .rows = &(int64_t){0}, .count = 1};
+    Tensor *one = cells_column(&cells, 1, true);
+    Value text = value_tensor(ts_select(one, 0, 0));
+    ts_release(one);
+    return add_column(maker, text);
+}
 
-typedef struct {
-    int64_t length;
-    int64_t misfit;
-    int depth;
-} GapStacker;
+// A stream has only its first row to tell what kind of gap a column has.
+static Value gap_below(Value first) {
+    return value_is_real(first) ? value_float(NAN) : value_text("", 0);
+}
 
-static Value stack_cells(GapStacker *stacker, Cells *cells);
-
-static Value stack_records(GapStacker *stacker, Cells *cells) {
-    Fields fields = {0};
-    bool ok = split_records(cells, &fields);
-    for (size_t i = 0; ok && i < fields.count; i++) {
-        Value *place = &fields.keys.as.record->values[i];
-        *place = stack_cells(stacker, &fields.cells[i]);
-        ok = !value_failed(*place);
-        cells_free(&fields.cells[i]);
+static Value fill_row(const Record *cells, const Record *header) {
+    Value row = record_with_layout(header->layout);
+    for (size_t i = 0; !value_failed(row) && i < header->count; i++) {
+        int64_t position = layout_find_key(cells->layout, &header->layout->keys[i]);
+        Value *cell = &row.as.record->values[i];
+        if (position >= 0 && cells->values[position].kind != VALUE_NONE)
+            *cell = value_retain(cells->values[position]);
+        else
+            *cell = gap_below(header->values[i]);
+        if (value_failed(*cell))
+            return value_abandon(row);
     }
-    Value record = ok ? value_take(&fields.keys) : FAILED;
-    free_fields(&fields);
-    return record;
+    return row;
 }
 
-static Value stack_items_at(GapStacker *stacker, const Cells *tuples, size_t position) {
-    Cells items = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < tuples->count; i++)
-        ok = cells_add(&items, tuples->rows[i], tuples->values[i].as.tuple->items[position]);
-    Value stacked = ok ? stack_cells(stacker, &items) : FAILED;
-    cells_free(&items);
-    return stacked;
-}
-
-static Value stack_tuples(GapStacker *stacker, const Cells *cells) {
-    size_t count = cells->values[0].as.tuple->count;
-    Value tuple = tuple_new(count);
-    if (value_failed(tuple))
-        return FAILED;
-    for (size_t i = 0; i < count; i++)
-        if (!tuple_fill(tuple, i, stack_items_at(stacker, cells, i)))
-            return FAILED;
-    return tuple;
-}
-
-static bool are_alike(Value a, Value b) {
-    if (tree_is_leaf(a) || tree_is_leaf(b))
-        return tree_is_leaf(a) && tree_is_leaf(b);
-    if (a.kind == VALUE_TUPLE && b.kind == VALUE_TUPLE)
-        return a.as.tuple->count == b.as.tuple->count;
-    return a.kind == b.kind;
-}
-
-static Value stack_leaves(GapStacker *stacker, const Cells *cells) {
-    Tensor *stacked = cells_stack(cells, stacker->length);
-    for (size_t i = 0; !stacked && i < cells->count && ts_error_status() == TS_INVALID; i++) {
-        Value pair = sequence_stack((Value[]){cells->values[0], cells->values[i]}, 2);
-        value_release(pair);
-        if (value_failed(pair) && ts_error_status() == TS_INVALID) {
-            stacker->misfit = cells->rows[i];
-            break;
-        }
+static bool check_keys(const Record *cells, const Record *header) {
+    for (size_t i = 0; i < cells->count; i++) {
+        const Key *key = &cells->layout->keys[i];
+        if (cells->values[i].kind != VALUE_NONE && layout_find_key(header->layout, key) < 0)
+            return ts_fail("the record has the key %s, which the header lacks" HINT
+                           "`to_table` finds the keys of all the records first, and JSON can hold records that differ",
+                           TS_QUOTE(ts_string_bytes(key->name), ts_string_length(key->name)));
     }
-    return value_tensor(stacked);
+    return true;
 }
 
-static Value stack_cells(GapStacker *stacker, Cells *cells) {
-    if (cells->count == 0)
-        return NONE;
-    Value first = cells->values[0];
-    for (size_t i = 1; i < cells->count; i++) {
-        if (are_alike(first, cells->values[i]))
-            continue;
-        stacker->misfit = cells->rows[i];
-        return value_fail("%s does not stack with %s", VALUE_DESCRIBE(cells->values[i]), VALUE_DESCRIBE(first));
+Value to_flat_row(Value record, Value header) {
+    assert(record.kind == VALUE_RECORD);
+    TableMaker maker = {.table = record_new()};
+    Value row = FAILED;
+    if (!value_failed(maker.table) && visit_parts(&maker, record.as.record, add_cell_of_row)) {
+        const Record *cells = maker.table.as.record;
+        const Record *keys = header.kind == VALUE_RECORD ? header.as.record : cells;
+        if (check_keys(cells, keys))
+            row = fill_row(cells, keys);
     }
-    if (tree_is_leaf(first))
-        return stack_leaves(stacker, cells);
-    if (stacker->depth == TREE_MAX_DEPTH)
-        return value_fail("a tree is nested more than %d deep", TREE_MAX_DEPTH);
-    stacker->depth++;
-    Value stacked = first.kind == VALUE_RECORD ? stack_records(stacker, cells) : stack_tuples(stacker, cells);
-    stacker->depth--;
-    return stacked;
-}
-
-Value stack_with_gaps(const Value *trees, size_t count, int64_t *misfit) {
-    GapStacker stacker = {.length = (int64_t)count, .misfit = -1};
-    Cells cells = {0};
-    Value stacked = add_items(&cells, trees, count) ? stack_cells(&stacker, &cells) : FAILED;
-    cells_free(&cells);
-    *misfit = stacker.misfit;
-    return stacked;
+    ts_sink_free(&maker.path.name);
+    value_release(maker.table);
+    return row;
 }

@@ -9,11 +9,16 @@
 Value to_table(Value source);
 
 // Likewise for a format that has only text in its cells. Every column is a vector, so each nested array is JSON text,
-// and booleans with gaps are words.
+// booleans with gaps are words, and a column of nothing but gaps is empty text.
 Value to_flat_table(Value source);
 
-// Whether a value is a tuple of at least one record, and of nothing else but nones.
-bool is_tuple_of_records(Value value);
+// Likewise for one record of a stream: a record of single values. `header` is the first such row, or none if this is.
+// The result has its keys, and a value under any other is an error.
+Value to_flat_row(Value record, Value header);
+
+// Whether a value is a record, or a tuple of at least one record and of nothing else but nones. A writer of rows and
+// columns converts such a value, if it cannot take it as it is.
+bool is_made_of_records(Value value);
 
 // As tree_stack, but with gaps. If the trees do not fit together even so, `*misfit` is the position of one at fault,
 // and otherwise -1.

@@ -210,20 +210,23 @@ class Results(TslTest):
             self.assertEqual(result.raw, b"")
         self.assert_fails(self.tsl("-e", "dataset.of(({a: 1}, {b: 2}))"), 1, '"a"')
 
+    def test_records_are_rows_with_gaps(self):
+        records = '[{"a":1,"h":{"s":2.5},"ok":true,"v":[1,2],"z":null},{"h":null,"a":2,"v":[3,4]}]'
+        expected = 'a,h.s,ok,v,z\n1,2.5,true,"[1,2]",\n2,nan,,"[3,4]",\n'
+        for program in ["input", "dataset.of(input)"]:
+            self.assertEqual(self.output("-o", "csv", "-e", program, stdin=records), expected)
+        program = "{x: [1, 2], run: {id: 7}, m: [[1, 2], [3, 4]]}"
+        self.assertEqual(self.output("-o", "tsv", "-e", program), "x\trun.id\tm\n1\t7\t[1,2]\n2\t7\t[3,4]\n")
+
     def test_what_is_not_rows_and_columns_is_refused_with_the_part_at_fault(self):
         for program, cause in {
-            "{a: [1, 2], b: [1, 2, 3]}": 'the key "b" has 3 rows, and the key "a" has 2',
+            "{a: [1, 2], b: [1, 2, 3]}": 'the column "b" has 3 rows, and "a" has 2',
             "([1, 2], [1])": "item 1 has 1 row, and item 0 has 2",
-            "{a: [1], m: ones([1, 2])}": 'the key "m" holds an f32 tensor of shape [1, 2], which is not a column',
-            "{a: [1], n: 5}": 'the key "n" holds the number 5, which is not a column as the key "a" is',
-            "{a: 1, n: none}": 'the key "n" holds none, which is not a single value',
-            "{r: {x: 1}}": 'the key "r" holds a record',
-            "({a: 1}, {a: 2})": "dataset.of(x)",
+            "{a: [1], r: {f: sum}}": 'column "r.f": ',
+            "({a: 1}, 2)": "item 0 holds a record",
             "{}": "an empty record has no columns",
-            "dataset.of(({a: 1}, {a: [1, 2]}))": 'element 1 of the dataset: csv holds rows and columns, but the key "a"',
             "dataset.of((1, 2, eye(2)))": "element 2 of the dataset",
             "dataset.of(({a: 1}, {a: 1, b: 2}))": 'element 1 of the dataset: the record has the key "b", which',
-            "dataset.of(({a: 1, b: 2}, {a: 1}))": 'lacks the header\'s key "b"',
         }.items():
             with self.subTest(program):
                 self.assert_fails(self.tsl("-o", "csv", "-e", program), 1, cause)
