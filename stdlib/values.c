@@ -197,6 +197,7 @@ static const LibraryRow constant_rows[] = {
      .doc = "The element type of strings, which are sequences of bytes.",
      .example = "dtype(\"a\") == str",
      .result = "true"},
+    DTYPE(DATETIME, "datetime", "moments in time, which are microseconds in UTC"),
 };
 
 const LibraryTopic constants_topic = LIBRARY_TOPIC("Constants", constant_rows);

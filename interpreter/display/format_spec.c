@@ -283,7 +283,18 @@ static bool write_number(Numeral *numeral, const FormatSpec *spec, DType dtype, 
     return write_integer(numeral, spec, false, (uint64_t)value);
 }
 
+bool format_spec_time(Sink *out, const FormatSpec *spec, const char *text, size_t length) {
+    if (spec->type && spec->type != 's')
+        return ts_fail("the format `%c` is for numbers, not for a datetime\nhint: use `time.format(t, format)`",
+                       spec->type);
+    return format_spec_text(out, spec, text, length);
+}
+
 bool format_spec_element(Sink *out, const FormatSpec *spec, DType dtype, const void *element) {
+    if (dtype == TS_DATETIME) {
+        char text[TS_NUMBER_MAX];
+        return format_spec_time(out, spec, text, ts_format_element(text, dtype, element));
+    }
     if (dtype == TS_STR) {
         const String *string = *(String *const *)element;
         return format_spec_text(out, spec, ts_string_bytes(string), ts_string_length(string));

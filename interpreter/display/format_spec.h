@@ -23,4 +23,7 @@ bool format_spec_parse(const char *text, size_t length, FormatSpec *spec);
 bool format_spec_text(Sink *out, const FormatSpec *spec, const char *text, size_t length);
 bool format_spec_element(Sink *out, const FormatSpec *spec, DType dtype, const void *element);
 
+// As format_spec_text, for the ISO text of a datetime.
+bool format_spec_time(Sink *out, const FormatSpec *spec, const char *text, size_t length);
+
 #endif

@@ -8,6 +8,7 @@
 
 #include "interpreter/display/show.h"
 #include "interpreter/values/record.h"
+#include "tensor/core/datetime.h"
 #include "tensor/formats/text/number.h"
 
 enum { GAP = 2, RULE_WIDTH = 2, ELLIPSIS_WIDTH = GAP + 1, MIN_TEXT_WIDTH = 4, MAX_TEXT_WIDTH = 40 };
@@ -17,6 +18,7 @@ typedef struct {
     int64_t index;
     int before, after; // the widest parts on each side of that place
     int width;
+    bool as_dates;
 } GridColumn;
 
 // Columns are kept from both ends. `head` holds the first ones in order, and `tail` the last ones in reverse.
@@ -81,10 +83,10 @@ static int write_string(const GridLayout *layout, Sink *out, const String *strin
 }
 
 // Gives false past the end of a short last row.
-static bool read_cell(const GridLayout *layout, int64_t row, int64_t column, GridCell *cell) {
+static bool read_cell(const GridLayout *layout, int64_t row, const GridColumn *column, GridCell *cell) {
     const Grid *grid = layout->grid;
-    const Tensor *tensor = column_tensor(grid, column);
-    int64_t position = grid->table ? row : grid->first + row * grid->columns + column;
+    const Tensor *tensor = column_tensor(grid, column->index);
+    int64_t position = grid->table ? row : grid->first + row * grid->columns + column->index;
     if (position >= tensor->size)
         return false;
     const char *element = ts_element(tensor, position);
@@ -94,7 +96,10 @@ static bool read_cell(const GridLayout *layout, int64_t row, int64_t column, Gri
         cell->after = write_string(layout, NULL, cell->string);
         return true;
     }
-    format_number(cell->number, tensor->dtype, element, grid->digits);
+    if (tensor->dtype == TS_DATETIME)
+        ts_format_time(cell->number, ts_load_i64(TS_DATETIME, element), column->as_dates);
+    else
+        format_number(cell->number, tensor->dtype, element, grid->digits);
     cell->before = (int)strcspn(cell->number, ts_is_float(tensor->dtype) ? ".e" : "");
     cell->after = (int)strlen(cell->number) - cell->before;
     return true;
@@ -103,8 +108,12 @@ static bool read_cell(const GridLayout *layout, int64_t row, int64_t column, Gri
 static GridColumn measure_column(const GridLayout *layout, int64_t index) {
     const Grid *grid = layout->grid;
     GridColumn column = {.index = index};
+    if (grid->table || index == 0)
+        column.as_dates = ts_holds_only_dates(column_tensor(grid, index));
+    else // It is of the same tensor as the first.
+        column.as_dates = layout->head[0].as_dates;
     GridCell cell;
-    for (int64_t row = 0; row < grid->rows && read_cell(layout, row, index, &cell); row = next_row(grid, row)) {
+    for (int64_t row = 0; row < grid->rows && read_cell(layout, row, &column, &cell); row = next_row(grid, row)) {
         column.before = (int)ts_max(column.before, cell.before);
         column.after = (int)ts_max(column.after, cell.after);
     }
@@ -166,7 +175,7 @@ static int write_cell(const GridLayout *layout, int64_t row, const GridColumn *c
     GridCell cell;
     if (row < 0)
         cell = heading_cell(layout->grid, row, column->index);
-    else if (!read_cell(layout, row, column->index, &cell))
+    else if (!read_cell(layout, row, column, &cell))
         return 0;
 
     bool is_text = !cell.number[0];

@@ -14,6 +14,7 @@
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
+#include "tensor/core/datetime.h"
 
 // How much is shown. A list that is longer than `longest` keeps EDGE_ITEMS at each end.
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     ShowLimits left;
     const Terminal *terminal;
     const FormatSpec *spec; // for each element, or NULL
+    bool as_dates;          // the tensor that is being written has only midnights
 } LiteralPrinter;
 
 static bool write_value(LiteralPrinter *printer, Value value, int depth);
@@ -44,12 +46,23 @@ static void ink(const LiteralPrinter *printer, Ink chosen) {
 Ink show_ink_of(DType dtype, const void *element) {
     if (dtype == TS_STR)
         return INK_STRING;
-    if (dtype == TS_BOOL || (ts_is_float(dtype) && !isfinite(ts_load_f64(dtype, element))))
+    if (dtype == TS_BOOL || ((ts_is_float(dtype) || dtype == TS_DATETIME) && !isfinite(ts_load_f64(dtype, element))))
         return INK_CONSTANT;
     return INK_NUMBER;
 }
 
+static bool write_time(LiteralPrinter *printer, const int64_t *time) {
+    char text[TS_TIME_TEXT_MAX];
+    size_t length = ts_format_time(text, *time, printer->as_dates);
+    if (printer->spec)
+        return format_spec_time(printer->out, printer->spec, text, length);
+    terminal_paint(printer->terminal, printer->out, show_ink_of(TS_DATETIME, time), text);
+    return true;
+}
+
 static bool write_element(LiteralPrinter *printer, DType dtype, const void *element) {
+    if (dtype == TS_DATETIME)
+        return write_time(printer, element);
     if (printer->spec)
         return format_spec_element(printer->out, printer->spec, dtype, element);
     ink(printer, show_ink_of(dtype, element));
@@ -109,6 +122,7 @@ static bool write_tensor(LiteralPrinter *printer, Tensor *tensor) {
         items *= ts_dim(tensor, axis);
     if (!ts_force(tensor))
         return false;
+    printer->as_dates = ts_holds_only_dates(tensor);
     return write_axis(printer, tensor, 0, tensor->data, items > printer->left.longest);
 }
 
@@ -246,11 +260,11 @@ static bool print(LiteralPrinter printer, Value value) {
 }
 
 bool show_literal(Sink *out, Value value, ShowLength length) {
-    return print((LiteralPrinter){out, length == SHOW_WHOLE ? whole : elided, &colourless, NULL}, value);
+    return print((LiteralPrinter){out, length == SHOW_WHOLE ? whole : elided, &colourless, NULL, false}, value);
 }
 
 bool show_inked(Sink *out, Value value, const Terminal *terminal) {
-    return print((LiteralPrinter){out, elided, terminal, NULL}, value);
+    return print((LiteralPrinter){out, elided, terminal, NULL, false}, value);
 }
 
 bool show_text(Sink *out, Value value, ShowLength length) {
@@ -268,13 +282,13 @@ bool show_formatted(Sink *out, Value value, const char *spec, size_t spec_length
     FormatSpec parsed;
     if (!format_spec_parse(spec, spec_length, &parsed))
         return false;
-    return print((LiteralPrinter){out, whole, &colourless, &parsed}, value);
+    return print((LiteralPrinter){out, whole, &colourless, &parsed, false}, value);
 }
 
 BriefText show_brief(Value value) {
     Sink literal = {0};
     const char *text = NULL;
-    if (print((LiteralPrinter){&literal, brief, &colourless, NULL}, value))
+    if (print((LiteralPrinter){&literal, brief, &colourless, NULL, false}, value))
         text = ts_sink_cstring(&literal);
     ValuePhrase phrase = value_describe(value);
     if (!text)

@@ -47,6 +47,11 @@ static ValuePhrase describe_tensor(const Tensor *tensor) {
         const String *string = *(String **)(void *)tensor->data;
         return phrase("the string %s", TS_QUOTE(ts_string_bytes(string), ts_string_length(string)));
     }
+    if (tensor->dtype == TS_DATETIME && ts_rank(tensor) == 0 && tensor->data) {
+        char text[TS_NUMBER_MAX];
+        ts_format_element(text, TS_DATETIME, tensor->data);
+        return phrase("the datetime %s", text);
+    }
     if (tensor->symbolic && ts_rank(tensor) == 0)
         ts_trace_note_inexact_error();
     const char *article = strchr("if", *dtype) ? "an" : "a"; // as they are spoken: an i64, an f32, a u8

@@ -131,7 +131,7 @@ Value ref_read(const Ref *ref) {
 // Whether converting loses no kind of value: a float does not go into integers, nor a number into booleans.
 static bool dtype_takes(DType dtype, DType given) {
     return dtype == given || (ts_is_integer(dtype) && ts_is_integer(given)) ||
-           (dtype != TS_STR && ts_dtypes[given].kind <= ts_dtypes[dtype].kind);
+           (ts_is_number(dtype) && ts_dtypes[given].kind <= ts_dtypes[dtype].kind);
 }
 
 static Value fail_to_fit(const Ref *ref, DType dtype, const Shape *shape, Value value) {

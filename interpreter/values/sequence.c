@@ -109,7 +109,8 @@ static Value stack_numbers(const Value *items, size_t count, DType dtype) {
 
 // Whether two parts fit together, leaving out the axes before `first`.
 static bool fit_together(const Tensor *a, const Tensor *b, int first) {
-    if (ts_rank(a) != ts_rank(b) || (a->dtype == TS_STR) != (b->dtype == TS_STR))
+    bool are_numbers = ts_is_number(a->dtype) && ts_is_number(b->dtype);
+    if (ts_rank(a) != ts_rank(b) || (a->dtype != b->dtype && !are_numbers))
         return false;
     for (int axis = first; axis < ts_rank(a); axis++)
         if (ts_dim(a, axis) != ts_dim(b, axis))

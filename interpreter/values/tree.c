@@ -402,11 +402,11 @@ static bool elements_match(Tensor *x, Tensor *y, const TensorTest *test, bool *e
     *equal = ts_shape_equal(&x->shape, &y->shape);
     if (!*equal || x->size == 0)
         return true;
-    *equal = (x->dtype == TS_STR) == (y->dtype == TS_STR);
+    *equal = x->dtype == y->dtype || (ts_is_number(x->dtype) && ts_is_number(y->dtype));
     if (!*equal)
         return true;
     Tensor *each;
-    if (test && x->dtype != TS_STR)
+    if (test && ts_is_number(x->dtype))
         each = ts_tmp(test->compare(test->context, x, y));
     else
         each = ts_tmp(ts_equal(x, y));

@@ -20,8 +20,8 @@ static Tensor *with_dtype(Invocation *call, Tensor *x, int i) {
     DType dtype;
     if (!x || !arg_dtype(call, i, &dtype))
         return NULL;
-    // Strings and numbers cannot be converted into each other, but with no elements there is nothing to convert.
-    if (x->size == 0 && (dtype == TS_STR) != (x->dtype == TS_STR))
+    // Numbers convert only into numbers, but with no elements there is nothing to convert.
+    if (x->size == 0 && !(ts_is_number(dtype) && ts_is_number(x->dtype)))
         return ts_zeros(ts_strong(dtype), &x->shape);
     // Only an integer can fail to fit. A float was asked for, so narrowing to it is not warned of.
     if (!ts_is_integer(dtype))

@@ -99,7 +99,7 @@ static bool common_form(Invocation *call, int count, Tensor **parameters, Tensor
             continue;
         if (!arg_required_tensor(call, i, &parameters[i]))
             return false;
-        if (ts_is_complex(parameters[i]->dtype) || parameters[i]->dtype == TS_STR)
+        if (!ts_is_real(parameters[i]->dtype))
             return arg_fail(call, i, "real numbers");
         if (!ts_promote_types(form->type, ts_inexact_type(ts_type(parameters[i])), &form->type))
             return false;

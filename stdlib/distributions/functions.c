@@ -53,7 +53,7 @@ static Tensor *arg_value(Invocation *call, const Distribution *d) {
     Tensor *x = arg_tensor(call, 1);
     if (!x)
         return NULL;
-    if (ts_is_complex(x->dtype) || x->dtype == TS_STR) {
+    if (!ts_is_real(x->dtype)) {
         arg_fail(call, 1, "real numbers");
         return NULL;
     }

@@ -7,6 +7,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/output.h"
+#include "tensor/core/datetime.h"
 #include "tensor/core/utf8.h"
 
 // What stands in for the length of a column, if a value is not a vector.
@@ -108,6 +109,7 @@ bool tabular_refuse(const char *format, Value value, bool as_row) {
 // Tensors side by side, each contiguous and with `part_width` cells in every row.
 typedef struct {
     Tensor **parts;
+    bool *as_dates; // for each part
     size_t count;
     int64_t part_width;
 } CellBlock;
@@ -150,7 +152,8 @@ static bool load_parts(CellBlock *block, Value value, const Record *header) {
         count = header->count;
     assert(count > 0);
     block->parts = ts_alloc_array(count, sizeof(Tensor *));
-    if (!block->parts)
+    block->as_dates = ts_alloc_array(count, sizeof(bool));
+    if (!block->parts || !block->as_dates)
         return false;
     bool reordered = header && header->layout != value.as.record->layout;
     for (size_t i = 0; i < count; i++) {
@@ -160,6 +163,7 @@ static bool load_parts(CellBlock *block, Value value, const Record *header) {
         block->parts[i] = cells_of(children[position]);
         if (!block->parts[i])
             return false;
+        block->as_dates[i] = ts_holds_only_dates(block->parts[i]);
         block->count++;
     }
     return true;
@@ -168,6 +172,7 @@ static bool load_parts(CellBlock *block, Value value, const Record *header) {
 static void free_parts(CellBlock *block) {
     ts_release_all(block->parts, block->count);
     ts_free(block->parts);
+    ts_free(block->as_dates);
 }
 
 // Below a name with no space in it, the reader does not split a lone column at spaces.
@@ -185,11 +190,22 @@ static void write_header(Sink *sink, const CellStyle *style, const Record *recor
     ts_sink_byte(sink, '\n');
 }
 
+// Other programs read an empty cell as a gap among dates. Only plain text, which is for people, spells it out.
+static bool write_time(Sink *sink, const CellStyle *style, int64_t time, bool as_date) {
+    if (time == TS_MISSING_TIME && style->quote)
+        return false;
+    char text[TS_TIME_TEXT_MAX];
+    ts_sink_write(sink, text, ts_format_time(text, time, as_date));
+    return true;
+}
+
 // Says whether the cell has anything in it.
-static bool write_cell(Sink *sink, const CellStyle *style, DType dtype, const char *element, size_t column,
-                       size_t width) {
+static bool write_cell(Sink *sink, const CellStyle *style, DType dtype, const char *element, bool as_date,
+                       size_t column, size_t width) {
     if (column > 0)
         ts_sink_byte(sink, style->delimiter);
+    if (dtype == TS_DATETIME)
+        return write_time(sink, style, ts_load_i64(dtype, element), as_date);
     if (dtype != TS_STR) {
         ts_sink_element(sink, dtype, element);
         return true;
@@ -207,7 +223,7 @@ static void write_cells(Sink *sink, const CellStyle *style, const CellBlock *blo
         const Tensor *part = block->parts[i];
         for (int64_t k = 0; k < block->part_width; k++) {
             const char *element = part->data + (row * block->part_width + k) * ts_dtype_size(part->dtype);
-            filled |= write_cell(sink, style, part->dtype, element, column, width);
+            filled |= write_cell(sink, style, part->dtype, element, block->as_dates[i], column, width);
             column++;
         }
     }

@@ -83,7 +83,7 @@ static bool find_columns(Invocation *call, NumericColumns *columns) {
         Tensor *column = tmp_column_at(call->args[0], matrix, i);
         if (!column)
             return false;
-        if (column->dtype != TS_STR) {
+        if (ts_is_number(column->dtype)) {
             columns->tensors[columns->count] = column;
             columns->positions[columns->count++] = i;
         } else if (!first_text) {
@@ -138,7 +138,7 @@ static Value builtin_matrix(Invocation *call) {
     Tensor *x = arg_columns(call, false);
     if (!x)
         return FAILED;
-    if (x->dtype == TS_STR) {
+    if (!ts_is_number(x->dtype)) {
         ts_fail_not_numeric(x);
         return FAILED;
     }

@@ -80,7 +80,7 @@ static ElementType promote_with_weak(DType strong, DType weak) {
 bool ts_promote_types(ElementType a, ElementType b, ElementType *result) {
     if (a.dtype == b.dtype)
         *result = (ElementType){a.dtype, a.weak && b.weak};
-    else if (a.dtype == TS_STR || b.dtype == TS_STR)
+    else if (!ts_is_number(a.dtype) || !ts_is_number(b.dtype))
         return ts_fail("cannot combine %s with %s", ts_dtype_name(a.dtype), ts_dtype_name(b.dtype));
     else if (a.weak && b.weak)
         *result = ts_weak((DType)ts_max(a.dtype, b.dtype));
@@ -137,6 +137,7 @@ double ts_load_f64(DType dtype, const void *element) {
     case TS_F64:
     case TS_C128: return *(const double *)element;
     case TS_U64: return (double)*(const uint64_t *)element;
+    case TS_DATETIME: return *(const int64_t *)element == TS_MISSING_TIME ? NAN : (double)*(const int64_t *)element;
     default: return (double)ts_load_i64(dtype, element);
     }
 }
@@ -168,6 +169,7 @@ void ts_store_f64(DType dtype, void *element, double value) {
     case TS_C64: memcpy(element, (float[]){(float)value, 0}, 2 * sizeof(float)); break;
     case TS_C128: memcpy(element, (double[]){value, 0}, 2 * sizeof(double)); break;
     case TS_STR: break;
+    case TS_DATETIME: *(int64_t *)element = isnan(value) ? TS_MISSING_TIME : saturate(TS_I64, value); break;
     default: ts_store_i64(dtype, element, saturate(dtype, value));
     }
 }

@@ -5,6 +5,7 @@
 #include "tensor/graph/profile.h"
 #include "tensor/graph/scope.h"
 #include "tensor/graph/substitute.h"
+#include "tensor/graph/times.h"
 #include "tensor/graph/trace.h"
 
 static inline bool infer_elementwise(const Call *call, TensorType *out) {
@@ -30,6 +31,8 @@ static inline bool infer(const Call *call, ElementType type, TensorType *results
         ts_shape_copy(&results[i].shape, call->count > 0 ? &call->in[0]->shape : &ts_scalar_shape);
     }
     if (op->opcode && !infer_elementwise(call, results))
+        return false;
+    if (op->primitive && !ts_check_times_only_move(call))
         return false;
     return !op->infer || op->infer(call, results);
 }
@@ -192,9 +195,9 @@ static Tensor *promote_and_apply(const Call *call, bool moved) {
     ElementType type;
     if (!ts_promote_operands(call->in, call->count, op->unpromoted, &type))
         return NULL;
-    // Text has no inexact type, but converting it to any gives the right error.
+    // Text and datetimes have no inexact type, but converting them to any gives the right error.
     if (op->promotion >= PROMOTE_INEXACT)
-        type = type.dtype == TS_STR ? ts_strong(TS_F32) : ts_inexact_type(type);
+        type = ts_is_number(type.dtype) ? ts_inexact_type(type) : ts_strong(TS_F32);
     if (!works_in_f32(call, type.dtype))
         return apply_converted(call, type, moved);
 

@@ -9,6 +9,7 @@
 #include "tensor/core/utf8.h"
 #include "tensor/graph/narrowing.h"
 #include "tensor/graph/node.h"
+#include "tensor/graph/times.h"
 #include "tensor/graph/trace.h"
 
 static bool cast_infer(const Call *call, TensorType *out) {
@@ -32,6 +33,19 @@ static const char *text_advice(const Tensor *x) {
     return "for a string of each element, write `reshape(map(flatten(x), v => f\"{v}\"), shape(x))`";
 }
 
+// One of the two dtypes is datetime.
+static Tensor *convert_time(Tensor *x, DType dtype) {
+    if (x->dtype == TS_STR)
+        return ts_times_from_text(x);
+    if (dtype == TS_STR)
+        return ts_text_from_times(x);
+    if (dtype == TS_DATETIME)
+        return ts_fail_null("cannot convert %s to datetime\nhint: `time.from_seconds(x)` takes seconds since 1970",
+                            ts_dtype_name(x->dtype));
+    ts_fail_times_as_numbers(x);
+    return NULL;
+}
+
 Tensor *ts_convert(Tensor *x, ElementType type) {
     if (!x)
         return NULL;
@@ -39,6 +53,8 @@ Tensor *ts_convert(Tensor *x, ElementType type) {
         return ts_retain(x);
     if (x->dtype == type.dtype)
         return TS_APPLY(&ts_op_identity, &type.weak, x);
+    if (x->dtype == TS_DATETIME || type.dtype == TS_DATETIME)
+        return convert_time(x, type.dtype);
     if (x->dtype == TS_STR) {
         ts_fail_not_numeric(x);
         return NULL;
@@ -123,6 +139,20 @@ static void include_operand(CommonType *common, const Tensor *x) {
     common->any = true;
 }
 
+// Datetimes go with each other and with text, which is read as ISO 8601.
+static bool promote_to_time(Tensor *const *tensors, int count, unsigned skipped, ElementType *type) {
+    for (int i = 0; i < count; i++) {
+        if (!tensors[i])
+            return false;
+        if (!ts_has_bit(skipped, i) && ts_is_number(tensors[i]->dtype))
+            return ts_fail("cannot combine datetime with %s\n"
+                           "hint: write a datetime as \"2024-03-01\" and a gap as \"\", or use `time.seconds(t)`",
+                           ts_dtype_name(tensors[i]->dtype));
+    }
+    *type = ts_strong(TS_DATETIME);
+    return true;
+}
+
 // Weak operands are promoted apart from the strong ones and join them last, so that their order cannot matter.
 bool ts_promote_operands(Tensor *const *tensors, int count, unsigned skipped, ElementType *type) {
     CommonType strong = {0};
@@ -135,6 +165,8 @@ bool ts_promote_operands(Tensor *const *tensors, int count, unsigned skipped, El
             return false;
         if (ts_has_bit(skipped, i))
             continue;
+        if (x->dtype == TS_DATETIME)
+            return promote_to_time(tensors, count, skipped, type);
         if (x->dtype == TS_STR)
             text = x;
         else
@@ -196,6 +228,8 @@ static int64_t find_non_number(Tensor *text) {
 }
 
 bool ts_fail_not_numeric(Tensor *text) {
+    if (text->dtype == TS_DATETIME)
+        return ts_fail_times_as_numbers(text);
     ts_trace_note_inexact_error();
     int64_t position = find_non_number(text);
     if (position >= 0) {

@@ -9,8 +9,9 @@ enum {
     OF_FLOATS = OF_RANGE(TS_F16, TS_F64),
     OF_COMPLEX = OF_RANGE(TS_C64, TS_C128),
     OF_STRINGS = 1 << TS_STR,
+    OF_TIMES = 1 << TS_DATETIME,
     OF_ORDERED = OF_BOOLS | OF_INTEGERS | OF_FLOATS,
-    OF_ANY = OF_ORDERED | OF_COMPLEX | OF_STRINGS,
+    OF_ANY = OF_ORDERED | OF_COMPLEX | OF_STRINGS | OF_TIMES,
 
     // A reduction's input has been widened already, to what its result can be in.
     OF_ACCUMULATED = OF_I64 | 1 << TS_U64 | OF_RANGE(TS_F32, TS_C128),

@@ -42,7 +42,7 @@ OPCODE(REAL, "real", 1, OF_ORDERED | OF_COMPLEX) // complex gives real
 OPCODE(IMAG, "imag", 1, OF_ORDERED | OF_COMPLEX) // complex gives real
 OPCODE(CONJ, "conj", 1, OF_ORDERED | OF_COMPLEX)
 // To any numeric dtype. Float to integer truncates and saturates, and NaN gives 0. Complex to real drops a part.
-OPCODE(CAST, "cast", 1, OF_ORDERED | OF_COMPLEX)
+OPCODE(CAST, "cast", 1, OF_ORDERED | OF_COMPLEX | OF_TIMES) // datetime only to and from i64, bit for bit
 OPCODE(NOT, "not", 1, OF_BOOLS | OF_INTEGERS)  // logical on bool, bitwise on integers, as are AND and OR
 OPCODE(ADD, "add", 2, OF_ORDERED | OF_COMPLEX) // `or` on bool
 OPCODE(SUB, "sub", 2, OF_INTEGERS | OF_FLOATS | OF_COMPLEX)
@@ -52,8 +52,8 @@ OPCODE(FLOOR_DIV, "floor_div", 2, OF_INTEGERS | OF_FLOATS) // an integer divided
 OPCODE(MOD, "mod", 2, OF_INTEGERS | OF_FLOATS)
 // An integer to a negative power gives 0, unless it is 1 or -1.
 OPCODE(POW, "pow", 2, OF_INTEGERS | OF_FLOATS | OF_COMPLEX)
-OPCODE(MAXIMUM, "maximum", 2, OF_ORDERED) // NaN wins, as in MINIMUM
-OPCODE(MINIMUM, "minimum", 2, OF_ORDERED)
+OPCODE(MAXIMUM, "maximum", 2, OF_ORDERED | OF_TIMES) // NaN wins, as in MINIMUM
+OPCODE(MINIMUM, "minimum", 2, OF_ORDERED | OF_TIMES)
 OPCODE(ATAN2, "atan2", 2, OF_FLOATS)
 OPCODE(AND, "and", 2, OF_BOOLS | OF_INTEGERS)
 OPCODE(OR, "or", 2, OF_BOOLS | OF_INTEGERS)
@@ -65,13 +65,13 @@ OPCODE(POLYGAMMA, "polygamma", 2, OF_FLOATS)               // the b-th derivativ
 OPCODE(WHERE, "where", 3, OF_ANY)                          // a is bool, and chooses b or else c
 
 // The rest give bool.
-OPCODE(IS_NAN, "is_nan", 1, OF_ORDERED | OF_COMPLEX)
+OPCODE(IS_NAN, "is_nan", 1, OF_ORDERED | OF_COMPLEX | OF_TIMES)
 OPCODE(IS_INF, "is_inf", 1, OF_ORDERED | OF_COMPLEX)
 OPCODE(IS_FINITE, "is_finite", 1, OF_ORDERED | OF_COMPLEX)
 OPCODE(EQUAL, "equal", 2, OF_ANY)
 OPCODE(NOT_EQUAL, "not_equal", 2, OF_ANY)
-OPCODE(LESS, "less", 2, OF_ORDERED | OF_STRINGS)
-OPCODE(LESS_EQUAL, "less_equal", 2, OF_ORDERED | OF_STRINGS)
+OPCODE(LESS, "less", 2, OF_ORDERED | OF_STRINGS | OF_TIMES)
+OPCODE(LESS_EQUAL, "less_equal", 2, OF_ORDERED | OF_STRINGS | OF_TIMES)
 OPCODE(ADD_OVERFLOWS, "add_overflows", 2, OF_I64)
 OPCODE(SUB_OVERFLOWS, "sub_overflows", 2, OF_I64)
 OPCODE(MUL_OVERFLOWS, "mul_overflows", 2, OF_I64)

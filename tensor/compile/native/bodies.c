@@ -50,7 +50,7 @@ static bool inline_primitive(LoopWriter *writer, const Step *step) {
 
 static bool inline_step(LoopWriter *writer, const Step *step) {
     for (int i = 0; i < step->input_count + step->output_count; i++)
-        if (step->tensors[i]->size == 0 || step->tensors[i]->dtype == TS_STR)
+        if (step->tensors[i]->size == 0 || !ts_is_number(step->tensors[i]->dtype))
             return false;
     switch (step->kind) {
     case STEP_LAUNCH: return ts_inline_kernel(writer, step);

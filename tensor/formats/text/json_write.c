@@ -1,6 +1,7 @@
 // Writing strings and tensors as JSON.
 #include <math.h>
 
+#include "tensor/core/datetime.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/json.h"
 
@@ -55,10 +56,20 @@ static void write_float(Sink *sink, DType dtype, const char *element) {
         ts_sink_element(sink, dtype, element);
 }
 
-static void write_element(Sink *sink, DType dtype, const char *element) {
+static void write_time(Sink *sink, int64_t time, bool as_date) {
+    char text[TS_TIME_TEXT_MAX];
+    if (time == TS_MISSING_TIME)
+        ts_sink_text(sink, "null");
+    else
+        ts_json_write_string(sink, text, ts_format_time(text, time, as_date), false);
+}
+
+static void write_element(Sink *sink, DType dtype, const char *element, bool as_date) {
     if (dtype == TS_STR) {
         const String *string = *(String *const *)element;
         ts_json_write_string(sink, ts_string_bytes(string), ts_string_length(string), false);
+    } else if (dtype == TS_DATETIME) {
+        write_time(sink, ts_load_i64(dtype, element), as_date);
     } else if (ts_is_complex(dtype)) {
         DType part = ts_real_dtype(dtype);
         ts_sink_byte(sink, '[');
@@ -74,9 +85,9 @@ static void write_element(Sink *sink, DType dtype, const char *element) {
 }
 
 // Writes the part that starts at `*element` and spans the axes from `axis` on, and moves past it.
-static bool write_axes(Sink *sink, const Tensor *tensor, int axis, const char **element) {
+static bool write_axes(Sink *sink, const Tensor *tensor, int axis, const char **element, bool as_dates) {
     if (axis == ts_rank(tensor)) {
-        write_element(sink, tensor->dtype, *element);
+        write_element(sink, tensor->dtype, *element, as_dates);
         *element += ts_dtype_size(tensor->dtype);
         return true;
     }
@@ -84,7 +95,7 @@ static bool write_axes(Sink *sink, const Tensor *tensor, int axis, const char **
     for (int64_t i = 0; i < ts_dim(tensor, axis); i++) {
         if (i > 0)
             ts_sink_byte(sink, ',');
-        if (!write_axes(sink, tensor, axis + 1, element))
+        if (!write_axes(sink, tensor, axis + 1, element, as_dates))
             return false;
         if (!ts_keep_going() || !ts_sink_ok(sink))
             return false;
@@ -95,7 +106,7 @@ static bool write_axes(Sink *sink, const Tensor *tensor, int axis, const char **
 
 bool ts_json_write_tensor(Sink *sink, const Tensor *tensor) {
     const char *element = tensor->data;
-    if (!write_axes(sink, tensor, 0, &element))
+    if (!write_axes(sink, tensor, 0, &element, ts_holds_only_dates(tensor)))
         return false;
     return ts_sink_ok(sink);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tensor/core/datetime.h"
 #include "tensor/formats/text/number.h"
 #include "tensor/formats/text/powers.h"
 
@@ -179,6 +180,8 @@ static size_t format_complex(char *text, DType part, const char *element) {
 size_t ts_format_element(char *text, DType dtype, const void *element) {
     if (dtype == TS_BOOL)
         return (size_t)(put_text(text, *(const uint8_t *)element ? "true" : "false") - text);
+    if (dtype == TS_DATETIME)
+        return ts_format_time(text, *(const int64_t *)element, *(const int64_t *)element % TS_DAY == 0);
     if (dtype == TS_U64)
         return format_uint(text, *(const uint64_t *)element);
     if (ts_is_integer(dtype))

@@ -3,6 +3,7 @@
 // No element-wise operation can fail, or it could not be deferred. Overflow and division by zero are therefore looked
 // for by separate operations, which ts_unless turns into errors.
 #include "tensor/ops/elementwise/formula.h"
+#include "tensor/ops/elementwise/times.h"
 #include "tensor/ops/index/sparse.h"
 
 Tensor *ts_number_like(const Tensor *like, double number) {
@@ -60,6 +61,8 @@ TS_OP(join_op) = {.name = "join", .infer = join_infer, .primitive = PRIM_JOIN_ST
 TS_OP(add_op) = {.name = "add", .promotion = PROMOTE_COMMON, .opcode = IR_ADD, .chain = ts_rule_unchanged};
 
 Tensor *ts_add(Tensor *a, Tensor *b) {
+    if (ts_is_time(a) || ts_is_time(b))
+        return ts_time_add(a, b);
     if (a && b && a->dtype == TS_STR && b->dtype == TS_STR)
         return TS_APPLY(&join_op, NULL, a, b);
     if (ts_is_sparse(a) && ts_is_sparse(b) && ts_shape_equal(&a->shape, &b->shape))
@@ -77,6 +80,8 @@ static Tensor *sub_chain(Tensor *y, Tensor *d, int i) {
 TS_OP(sub_op) = {.name = "sub", .promotion = PROMOTE_COMMON, .opcode = IR_SUB, .chain = sub_chain};
 
 Tensor *ts_sub(Tensor *a, Tensor *b) {
+    if (ts_is_time(a) || ts_is_time(b))
+        return ts_time_sub(a, b);
     return unless_overflow(TS_APPLY(&sub_op, NULL, a, b), &sub_overflows, a, b);
 }
 

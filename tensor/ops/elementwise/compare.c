@@ -1,11 +1,12 @@
 // Element-wise comparisons, which are exact whatever the dtypes, and tests of floats.
 #include <math.h>
 
+#include "tensor/graph/times.h"
 #include "tensor/ops/elementwise/formula.h"
 
-// Text has no precision to keep, so what is found of it is as weak as what is found of weak numbers.
+// Text and datetimes have no precision to keep, so what is found of them is as weak as what is found of weak numbers.
 static bool gives_weak_bool(const Tensor *x) {
-    return x->weak || x->dtype == TS_STR;
+    return x->weak || !ts_is_number(x->dtype);
 }
 
 bool ts_infer_bool(const Call *call, TensorType *out) {
@@ -167,7 +168,11 @@ TS_OP(is_nan_op) = {.name = "is_nan", FLOAT_TEST, .opcode = IR_IS_NAN};
 TS_OP(is_inf_op) = {.name = "is_inf", FLOAT_TEST, .opcode = IR_IS_INF};
 TS_OP(is_finite_op) = {.name = "is_finite", FLOAT_TEST, .opcode = IR_IS_FINITE};
 
+TS_OP(is_missing_time_op) = {.name = "is_missing_time", .infer = ts_infer_bool, .opcode = IR_IS_NAN};
+
 Tensor *ts_is_nan(Tensor *x) {
+    if (ts_is_time(x))
+        return TS_APPLY(&is_missing_time_op, NULL, x);
     return TS_APPLY(&is_nan_op, NULL, x);
 }
 

@@ -246,8 +246,8 @@ Tensor *ts_put(Tensor *x, const Selection *selection, Tensor *const *keys, Tenso
 }
 
 Tensor *ts_put_add(Tensor *x, const Selection *selection, Tensor *const *keys, Tensor *value, bool moved) {
-    if (x && x->dtype == TS_STR)
-        return ts_fail_null("cannot add into a tensor of str");
+    if (x && !ts_is_number(x->dtype))
+        return ts_fail_null("cannot add into a tensor of %s", ts_dtype_name(x->dtype));
     return apply_update(&put_add_op, x, selection, keys, value, moved);
 }
 
@@ -256,7 +256,9 @@ Tensor *ts_put_add(Tensor *x, const Selection *selection, Tensor *const *keys, T
 static bool stored_type(const Tensor *x, const Tensor *value, ElementType *type) {
     const char *from = ts_dtype_name(value->dtype);
     const char *to = ts_dtype_name(x->dtype);
-    if ((x->dtype == TS_STR) != (value->dtype == TS_STR))
+    bool is_time_as_text = x->dtype == TS_DATETIME && value->dtype == TS_STR;
+    bool are_numbers = ts_is_number(x->dtype) && ts_is_number(value->dtype);
+    if (x->dtype != value->dtype && !are_numbers && !is_time_as_text)
         return ts_fail("cannot store %s values in a tensor of %s", from, to);
     if (x->weak && x->dtype != TS_BOOL)
         return ts_promote_types(ts_type(x), ts_type(value), type);

@@ -57,7 +57,7 @@ TS_OP(fft_op) = {
 };
 
 static Tensor *as_operand(Tensor *x, FftKind kind) {
-    if (x->dtype == TS_STR) {
+    if (!ts_is_number(x->dtype)) {
         ts_fail_not_numeric(x);
         return NULL;
     }

@@ -112,8 +112,8 @@ TS_OP(avg_pool_grad_op) = {
 static bool find_window(const Tensor *x, const int64_t size[2], const int64_t stride[2], Window *window) {
     if (ts_rank(x) < 2)
         return ts_fail("the input must end in a height and a width, got %s", TS_SHOW(&x->shape));
-    if (x->dtype == TS_STR)
-        return ts_fail("cannot pool str");
+    if (!ts_is_number(x->dtype))
+        return ts_fail("cannot pool %s", ts_dtype_name(x->dtype));
     WindowAxis *axes[] = {&window->y, &window->x};
     for (int axis = 0; axis < 2; axis++) {
         int64_t length = ts_dim(x, axis - 2);

@@ -388,8 +388,8 @@ static Tensor *contract_all(Einsum *einsum, Tensor *const *operands) {
     ElementType type;
     if (!ts_common_type(operands, einsum->count, &type))
         return NULL;
-    if (type.dtype == TS_STR)
-        return ts_fail_null("the operands must be numbers, got str");
+    if (!ts_is_number(type.dtype))
+        return ts_fail_null("the operands must be numbers, got %s", ts_dtype_name(type.dtype));
     // An operand of another dtype is not rounded to 16 bits before it is used.
     ElementType working = type;
     for (int i = 0; i < einsum->count; i++)

@@ -23,8 +23,8 @@ static bool matmul_infer(const Call *call, TensorType *out) {
     const Tensor *a = call->in[0];
     const Tensor *b = call->in[1];
     Transposes t = *(const Transposes *)call->attrs;
-    if (a->dtype == TS_STR)
-        return ts_fail("cannot multiply matrices of str");
+    if (!ts_is_number(a->dtype))
+        return ts_fail("cannot multiply matrices of %s", ts_dtype_name(a->dtype));
     if (ts_columns_of(a, t.a) != ts_rows_of(b, t.b))
         return fail_mismatch(a, b, t);
     out->type = (ElementType){ts_is_half(a->dtype) ? TS_F32 : a->dtype, a->weak && b->weak};

@@ -84,8 +84,8 @@ Tensor *ts_dropout(RandomStream *stream, Tensor *x, double rate) {
         return NULL;
     if (!(rate >= 0 && rate <= 1))
         return ts_fail_null("the rate must be between 0 and 1, but it is %g", rate);
-    if (x->dtype == TS_STR)
-        return ts_fail_null("it needs numbers, not str");
+    if (!ts_is_number(x->dtype))
+        return ts_fail_null("it needs numbers, not %s", ts_dtype_name(x->dtype));
     if (rate == 0 && ts_is_inexact(x->dtype))
         return ts_retain(x);
     TmpMark mark = ts_tmp_mark();

@@ -1,6 +1,7 @@
 // The position of the greatest or the least element.
 #include "tensor/ops/reduce/sort.h"
 
+#include "tensor/ops/elementwise/times.h"
 #include "tensor/ops/reduce/fold.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
@@ -27,6 +28,10 @@ static Tensor *extreme_of_last(const Op *op, Tensor *x, int first) {
         return TS_APPLY(op, &axes, x);
     }
     TmpMark mark = ts_tmp_mark();
+    if (ts_is_time(x)) { // A gap wins, as NaN does. It is the greatest key, and has the least ticks.
+        Tensor *integers = op == &argmax_op ? ts_tmp_time_keys(x) : ts_tmp(ts_ticks(x));
+        return ts_tmp_end(mark, extreme_of_last(op, integers, first));
+    }
     if (ts_is_half(x->dtype))
         return ts_tmp_end(mark, extreme_of_last(op, tmp_cast(x, TS_F32), first));
     // Any other dtype has an order, and the answer is the first place of the sorted order.

@@ -13,7 +13,7 @@ enum { MIN_REORDERED_SIZE = 8192 };
 bool ts_infer_fold(const Call *call, TensorType *out) {
     Tensor *x = call->in[0];
     const FoldAxes *axes = call->attrs;
-    if (x->dtype == TS_STR)
+    if (!ts_is_number(x->dtype))
         return ts_fail_not_numeric(x);
     if (!ts_fold_takes(call->op->fold, x->dtype))
         return ts_fail("%s is not defined for %s", ts_op_label(call->op), ts_dtype_name(x->dtype));
@@ -110,7 +110,7 @@ static double power_of_two_from(int64_t least) {
 // Reduces each run of adjacent axes, the last first, so that the others keep their numbers. A mean divides each total
 // on the way by a power of two, which keeps it in range and does not round it.
 static Tensor *tmp_fold_runs(const Folding *folding, Tensor *x, Axes axes) {
-    if (!axes && x->dtype == TS_STR) // No shape rule will see this text, so a cast gives the error.
+    if (!axes && !ts_is_number(x->dtype)) // No shape rule will see this, so a cast gives the error.
         return tmp_cast(x, TS_F64);
     double divisor = folding->divisor;
     while (x && axes) {

@@ -34,4 +34,7 @@ typedef struct {
 
 Tensor *ts_tmp_fold_axes(const Folding *folding, Tensor *x, Axes axes, bool keepdims);
 
+// The least datetime along the axes, or a gap if there is none. Averages are taken of the seconds from there.
+Tensor *ts_tmp_earliest(Tensor *times, Axes axes, bool keepdims);
+
 #endif

@@ -46,7 +46,7 @@ Tensor *ts_bincount(Tensor *ids, int64_t length) {
 static bool check_real(Tensor *x) {
     if (!x)
         return false;
-    if (x->dtype == TS_STR)
+    if (!ts_is_number(x->dtype))
         return ts_fail_not_numeric(x);
     if (ts_is_complex(x->dtype))
         return ts_fail("complex numbers (%s) fall in no bin", ts_dtype_name(x->dtype));

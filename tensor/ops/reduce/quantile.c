@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "tensor/ops/elementwise/times.h"
+#include "tensor/ops/reduce/fold.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/join.h"
@@ -83,8 +85,16 @@ static Tensor *tmp_propagate_nan(const Neighbours *near, Tensor *values) {
     return tmp_convert(values, near->type);
 }
 
+static Tensor *tmp_seconds_from_earliest(Tensor *times, Axes axes) {
+    return tmp_sub(times, ts_tmp_earliest(times, axes, true));
+}
+
 Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();
+    if (ts_is_time(x)) {
+        Tensor *seconds = ts_tmp(ts_median(tmp_seconds_from_earliest(x, axes), axes, keepdims));
+        return ts_tmp_end(mark, ts_add(ts_tmp_earliest(x, axes, keepdims), seconds));
+    }
     Tensor *half = tmp_full(ts_weak(TS_F64), TS_SHAPE(1), 0.5);
     Neighbours near;
     if (!find_neighbours(x, axes, half, &near))
@@ -112,6 +122,10 @@ Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {
         if (!ts_shape_insert(&shape, i, ts_dim(q, i)))
             return NULL;
     TmpMark mark = ts_tmp_mark();
+    if (ts_is_time(x)) {
+        Tensor *seconds = ts_tmp(ts_quantile(tmp_seconds_from_earliest(x, axes), q, axes));
+        return ts_tmp_end(mark, ts_add(ts_tmp_earliest(x, axes, false), seconds));
+    }
     q = tmp_convert(ts_tmp(ts_flatten(q, 0)), ts_weak(TS_F64));
     q = ts_tmp(TS_APPLY(&check_fractions_op, NULL, q));
     Neighbours near;

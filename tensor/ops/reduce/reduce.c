@@ -1,6 +1,9 @@
 // Sums, means, products and extremes.
 #include "tensor/ops/reduce/reduce.h"
 
+#include <math.h>
+
+#include "tensor/ops/elementwise/times.h"
 #include "tensor/ops/reduce/fold.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
@@ -137,9 +140,26 @@ static Tensor *tmp_exact_where_small(Tensor *estimate, Tensor *integers, Axes ax
     return tmp_where(fits, ts_tmp(ts_div_number(sum, count)), estimate);
 }
 
+Tensor *ts_tmp_earliest(Tensor *times, Axes axes, bool keepdims) {
+    if (ts_reduced_count(&times->shape, axes) > 0)
+        return ts_tmp(ts_amin(times, axes, keepdims));
+    Shape shape = ts_reduced_shape(&times->shape, axes, keepdims);
+    return tmp_full(ts_type(times), &shape, NAN);
+}
+
+static Tensor *mean_of_times(Tensor *times, Axes axes, bool keepdims) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *origin = ts_tmp_earliest(times, axes, true);
+    Tensor *mean = tmp_add(origin, ts_tmp(ts_mean(tmp_sub(times, origin), axes, true)));
+    Shape shape = ts_reduced_shape(&times->shape, axes, keepdims);
+    return ts_tmp_end(mark, ts_reshape(mean, &shape));
+}
+
 Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {
     if (!x)
         return NULL;
+    if (ts_is_time(x))
+        return mean_of_times(x, axes, keepdims);
     ElementType type = ts_inexact_type(ts_type(x));
     double count = (double)ts_reduced_count(&x->shape, axes);
     TmpMark mark = ts_tmp_mark();
@@ -151,12 +171,20 @@ Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {
     return ts_tmp_end(mark, ts_convert(mean, type));
 }
 
+// A gap wins, as NaN does. It is the greatest key, and has the least ticks.
 Tensor *ts_amax(Tensor *x, Axes axes, bool keepdims) {
-    return reduce_in_own_type(&max_op, x, axes, keepdims);
+    if (!ts_is_time(x))
+        return reduce_in_own_type(&max_op, x, axes, keepdims);
+    TmpMark mark = ts_tmp_mark();
+    Tensor *keys = tmp_fold(&max_op, ts_tmp_time_keys(x), axes, keepdims);
+    return ts_tmp_end(mark, ts_retain(ts_tmp_times_of_keys(keys)));
 }
 
 Tensor *ts_amin(Tensor *x, Axes axes, bool keepdims) {
-    return reduce_in_own_type(&min_op, x, axes, keepdims);
+    if (!ts_is_time(x))
+        return reduce_in_own_type(&min_op, x, axes, keepdims);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, ts_from_ticks(tmp_fold(&min_op, ts_tmp(ts_ticks(x)), axes, keepdims)));
 }
 
 // The extremes of booleans, which also have a value where there are no elements.

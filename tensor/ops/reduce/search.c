@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "tensor/backend/primitives/reduce.h"
+#include "tensor/ops/elementwise/times.h"
 #include "tensor/ops/shape/create.h"
 #include "tensor/ops/shape/formula.h"
 
@@ -51,6 +52,10 @@ static Tensor *search(Tensor *values, Tensor *x, SearchAttrs attrs) {
         // Looking for a number that a narrow dtype cannot hold is no error.
         values = tmp_cast(values, TS_I64);
         x = tmp_cast(x, TS_I64);
+    }
+    if (ts_is_time(values) || ts_is_time(x)) {
+        values = ts_tmp_time_keys(tmp_cast(values, TS_DATETIME));
+        x = ts_tmp_time_keys(tmp_cast(x, TS_DATETIME));
     }
     return ts_tmp_end(mark, TS_APPLY(&search_op, &attrs, values, x));
 }

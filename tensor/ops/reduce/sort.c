@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "tensor/backend/primitives/reduce.h"
+#include "tensor/ops/elementwise/times.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
@@ -80,7 +81,8 @@ TS_OP(sort_op) = {
 
 Tensor *ts_argsort_first(Tensor *x, int64_t count, bool descending) {
     SortAttrs attrs = {.leading = count, .descending = descending};
-    return TS_APPLY(&argsort_op, &attrs, x);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, TS_APPLY(&argsort_op, &attrs, ts_tmp_time_keys(x)));
 }
 
 Tensor *ts_sorted_at(Tensor *x, Tensor *ranks) {
@@ -100,13 +102,18 @@ static Tensor *along_axis(const Op *op, Tensor *x, int64_t axis, bool descending
 }
 
 Tensor *ts_argsort(Tensor *x, int64_t axis, bool descending) {
-    return along_axis(&argsort_op, x, axis, descending);
+    TmpMark mark = ts_tmp_mark();
+    return ts_tmp_end(mark, along_axis(&argsort_op, ts_tmp_time_keys(x), axis, descending));
 }
 
 Tensor *ts_sort(Tensor *x, int64_t axis, bool descending) {
     if (x && ts_is_real(x->dtype))
         return along_axis(&sort_op, x, axis, descending);
     TmpMark mark = ts_tmp_mark();
+    if (ts_is_time(x)) {
+        Tensor *keys = ts_tmp(ts_sort(ts_tmp_time_keys(x), axis, descending));
+        return ts_tmp_end(mark, ts_retain(ts_tmp_times_of_keys(keys)));
+    }
     Tensor *order = ts_tmp(ts_argsort(x, axis, descending));
     return ts_tmp_end(mark, ts_take_along(x, order, axis));
 }

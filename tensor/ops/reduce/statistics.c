@@ -18,7 +18,7 @@
 static bool check_numeric(Tensor *x) {
     if (!x)
         return false;
-    if (x->dtype == TS_STR)
+    if (!ts_is_number(x->dtype))
         return ts_fail_not_numeric(x);
     return true;
 }

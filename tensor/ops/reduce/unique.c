@@ -1,5 +1,6 @@
 // The distinct elements of a tensor. Each way to find them takes a vector, and gives the values, the inverse and the
 // counts as a tuple.
+#include "tensor/ops/elementwise/times.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/reduce/scan.h"
@@ -95,6 +96,11 @@ static Tensor *unique_integers(Tensor *x) {
 static Tensor *unique_of_vector(Tensor *x) {
     if (!x)
         return NULL;
+    if (ts_is_time(x)) {
+        Tensor *parts = ts_tmp(unique_of_vector(ts_tmp_time_keys(x)));
+        Tensor *values = ts_tmp_times_of_keys(tmp_result(parts, 0));
+        return ts_tuple((Tensor *[]){values, tmp_result(parts, 1), tmp_result(parts, 2)}, 3);
+    }
     if (x->size < MIN_LONG_VECTOR || !ts_is_real(x->dtype) || ts_is_traced(x))
         return unique_by_ranking(x);
     if (!ts_compute(x))

@@ -18,8 +18,8 @@ Tensor *ts_zeros(ElementType type, const Shape *shape) {
 }
 
 Tensor *ts_ones(ElementType type, const Shape *shape) {
-    if (type.dtype == TS_STR)
-        return ts_fail_null("a tensor of str cannot hold ones");
+    if (!ts_is_number(type.dtype))
+        return ts_fail_null("a tensor of %s cannot hold ones", ts_dtype_name(type.dtype));
     TmpMark mark = ts_tmp_mark();
     return ts_tmp_end(mark, ts_fill(shape, tmp_full(type, &ts_scalar_shape, 1)));
 }
@@ -56,8 +56,8 @@ Tensor *ts_zeros_to_update(ElementType type, const Shape *shape) {
 
 Tensor *ts_eye(ElementType type, int64_t n) {
     int64_t size;
-    if (type.dtype == TS_STR)
-        return ts_fail_null("a tensor of str cannot hold ones");
+    if (!ts_is_number(type.dtype))
+        return ts_fail_null("a tensor of %s cannot hold ones", ts_dtype_name(type.dtype));
     if (!ts_shape_size(TS_SHAPE(n, n), &size))
         return NULL;
     TmpMark mark = ts_tmp_mark();

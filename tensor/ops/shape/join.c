@@ -117,7 +117,7 @@ static bool is_appending(Tensor *const *parts, int count, int64_t axis) {
         return false;
     // The head must keep its type, or it would have to be converted.
     ElementType type;
-    if ((head->dtype == TS_STR) != (tail->dtype == TS_STR) || !ts_common_type(parts, count, &type))
+    if (ts_is_number(head->dtype) != ts_is_number(tail->dtype) || !ts_common_type(parts, count, &type))
         return false;
     return type.dtype == head->dtype && type.weak == head->weak;
 }

@@ -12,6 +12,8 @@ enum { MIN_BYPASS_BYTES = 32 << 20 };
 
 Loop ts_loop_of(IrOpcode opcode, DType operand, DType result) {
     assert(ts_opcode_takes(opcode, operand) && !ts_opcode_widens(opcode, operand));
+    if (opcode == IR_CAST && (operand == TS_DATETIME || result == TS_DATETIME))
+        return ts_kernels->elementwise->loop[TS_DATETIME][IR_CAST];
     if (opcode == IR_CAST)
         return ts_kernels->cast->cast[operand][result];
     return ts_kernels->elementwise->loop[operand][opcode];

@@ -166,6 +166,25 @@ static const Loop str_loops[IR_OPCODE_COUNT] = {
     [IR_LESS_EQUAL] = str_less_equal_loop,
 };
 
+// A gap behaves as NaN does. Its bits are those of the least integer.
+ALWAYS_INLINE int64_t later_or_gap(int64_t x, int64_t y) {
+    int64_t later = x > y ? x : y;
+    return (x == TS_MISSING_TIME) | (y == TS_MISSING_TIME) ? TS_MISSING_TIME : later;
+}
+
+UNARY_LOOP(time_is_gap_loop, int64_t, uint8_t, x == TS_MISSING_TIME)
+BINARY_LOOP(time_equal_loop, int64_t, uint8_t, (x == y) & (x != TS_MISSING_TIME))
+BINARY_LOOP(time_not_equal_loop, int64_t, uint8_t, (x != y) | (x == TS_MISSING_TIME))
+BINARY_LOOP(time_less_loop, int64_t, uint8_t, (x < y) & (x != TS_MISSING_TIME))
+BINARY_LOOP(time_less_equal_loop, int64_t, uint8_t, (x <= y) & (x != TS_MISSING_TIME))
+BINARY_LOOP(time_maximum_loop, int64_t, int64_t, later_or_gap(x, y))
+
+static const Loop time_loops[IR_OPCODE_COUNT] = {
+    [IR_CAST] = bits64_copy_loop,           [IR_WHERE] = bits64_where_loop,       [IR_IS_NAN] = time_is_gap_loop,
+    [IR_EQUAL] = time_equal_loop,           [IR_NOT_EQUAL] = time_not_equal_loop, [IR_LESS] = time_less_loop,
+    [IR_LESS_EQUAL] = time_less_equal_loop, [IR_MAXIMUM] = time_maximum_loop,     [IR_MINIMUM] = i64_minimum_loop,
+};
+
 #define ENDINGS(first) \
     { first##_add_loop, first##_sub_loop, first##_mul_loop, first##_sub_from_loop, first##_square_loop }
 #define PAIRS(type) \
@@ -189,7 +208,8 @@ const ElementwiseKernels ISA_FAMILY(elementwise) = {
              [TS_F64] = f64_loops,
              [TS_C64] = c64_loops,
              [TS_C128] = c128_loops,
-             [TS_STR] = str_loops},
+             [TS_STR] = str_loops,
+             [TS_DATETIME] = time_loops},
     .paired = {PAIRS(f32), PAIRS(f64)},
     .with_number = {{WITH_NUMBER(f32, sub, div), WITH_NUMBER(f32, sub_from, div_into)},
                     {WITH_NUMBER(f64, sub, div), WITH_NUMBER(f64, sub_from, div_into)}},
