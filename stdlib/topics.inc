@@ -71,8 +71,10 @@ TOPIC(distribution_helpers)
 
 // Trees, strings, plots, several machines
 TOPIC(trees)
-TOPIC(text)
+TOPIC(text_elements)
+TOPIC(text_pieces)
 TOPIC(patterns)
+TOPIC(extract)
 TOPIC(json)
 TOPIC(plot)
 TOPIC(mpi)

@@ -1,188 +1,219 @@
-// Regular expressions, on PCRE2.
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+// The functions of the `text` namespace that take a regular expression, but for `extract`.
+#include <stdlib.h>
 
-#include "stdlib/text/text.h"
+#include "stdlib/text/mapping.h"
+#include "stdlib/text/matcher.h"
 #include "tensor/core/utf8.h"
 
-enum {
-    MIN_JIT_BYTES = 2048, // compiling to machine code pays only for at least this much text
-    MIN_JIT_STACK = 32 << 10,
-    MAX_JIT_STACK = 256 << 20,
-    MAX_MESSAGE_BYTES = 256,
-};
-
+// A pattern with the one matcher that uses it.
 typedef struct {
-    pcre2_general_context *memory;
-    pcre2_code *code;
-    pcre2_match_data *match;
-    pcre2_match_context *context;
-    pcre2_jit_stack *stack;
-} Pattern;
+    Pattern pattern;
+    Matcher matcher;
+    size_t bytes; // of the subjects so far
+} PatternSearch;
 
-static void *allocate(size_t bytes, void *context) {
-    (void)context;
-    return ts_alloc(bytes);
-}
-
-static void release(void *block, void *context) {
-    (void)context;
-    ts_free(block);
-}
-
-static void pattern_free(Pattern *pattern) {
-    pcre2_jit_stack_free(pattern->stack);
-    pcre2_match_context_free(pattern->context);
-    pcre2_match_data_free(pattern->match);
-    pcre2_code_free(pattern->code);
-    pcre2_general_context_free(pattern->memory);
-}
-
-// If the memory ran out, the allocator has said so already.
-static bool fail_with(int code) {
-    if (code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED)
+// Takes the pattern from the second argument. The search must be closed even if this fails.
+static bool open_search(PatternSearch *search, const Invocation *call) {
+    *search = (PatternSearch){0};
+    String *source;
+    if (!arg_string(call, 1, &source) || !pattern_compile(&search->pattern, source))
         return false;
-    PCRE2_UCHAR message[MAX_MESSAGE_BYTES];
-    pcre2_get_error_message(code, message, sizeof message);
-    return ts_fail("%s", (const char *)message);
+    return matcher_open(&search->matcher, &search->pattern);
 }
 
-// Without machine code or the address space for its stack, which the system may refuse, matching is only slower.
-static void compile_to_machine_code(Pattern *pattern) {
-    pattern->stack = pcre2_jit_stack_create(MIN_JIT_STACK, MAX_JIT_STACK, pattern->memory);
-    if (pattern->stack && pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0)
-        pcre2_jit_stack_assign(pattern->context, NULL, pattern->stack);
+static void close_search(PatternSearch *search) {
+    matcher_close(&search->matcher);
+    pattern_free(&search->pattern);
 }
 
-// The pattern must be freed even if this fails.
-static bool pattern_compile(Pattern *pattern, const String *source) {
-    *pattern = (Pattern){.memory = pcre2_general_context_create(allocate, release, NULL)};
-    if (!pattern->memory)
-        return false;
-    pcre2_compile_context *context = pcre2_compile_context_create(pattern->memory);
-    if (!context)
-        return false;
-    int code;
-    size_t offset;
-    size_t length = ts_string_length(source);
-    pattern->code = pcre2_compile((PCRE2_SPTR)ts_string_bytes(source), length,
-                                  PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &code, &offset, context);
-    pcre2_compile_context_free(context);
-    if (!pattern->code) {
-        fail_with(code);
-        ts_error_prefix("in the pattern %s, at byte %zu: ", TS_QUOTE(ts_string_bytes(source), length), offset);
-        return false;
-    }
-    pattern->match = pcre2_match_data_create(1, pattern->memory);
-    pattern->context = pcre2_match_context_create(pattern->memory);
-    return pattern->match && pattern->context;
+static Matcher *start_search(PatternSearch *search, TextSpan subject) {
+    search->bytes += subject.length;
+    pattern_expect_bytes(&search->pattern, search->bytes);
+    matcher_start(&search->matcher, subject);
+    return &search->matcher;
 }
 
-// A longest run of valid UTF-8 in a subject. No match can cross another byte, so each is searched by itself.
-typedef struct {
-    const char *text;
-    size_t length;
-    uint32_t options; // these keep `^` and `$` from matching where the subject goes on
-} Utf8Run;
-
-// `*found` is the start and the end of the first match from `at` on, or NULL.
-static bool search(const Pattern *pattern, const Utf8Run *run, size_t at, uint32_t options, const size_t **found) {
-    int code = pcre2_match(pattern->code, (PCRE2_SPTR)run->text, run->length, at,
-                           run->options | options | PCRE2_NO_UTF_CHECK, pattern->match, pattern->context);
-    *found = code >= 0 ? pcre2_get_ovector_pointer(pattern->match) : NULL;
-    if (code >= 0 || code == PCRE2_ERROR_NOMATCH)
-        return ts_keep_going();
-    fail_with(code);
-    ts_error_prefix("gave up matching %s: ", TS_QUOTE(run->text, run->length));
-    return false;
-}
-
-// This adds every match to `all`, or without that stops at the first.
-static bool search_run(const Pattern *pattern, const Utf8Run *run, TextList *all, bool *any) {
-    size_t at = 0;
-    uint32_t options = 0;
-    for (;;) {
-        const size_t *found;
-        if (!search(pattern, run, at, options, &found))
-            return false;
-        if (!found)
-            return true;
-        *any = true;
-        if (!all)
-            return true;
-        // With `\K` in a lookahead, a match can end before it starts.
-        size_t length = found[1] > found[0] ? found[1] - found[0] : 0;
-        if (!text_list_add(all, run->text + found[0], length))
-            return false;
-        at = found[1];
-        // An empty match must not be found again in the same place.
-        options = length == 0 ? PCRE2_NOTEMPTY_ATSTART : 0;
-    }
-}
-
-static bool search_subject(const Pattern *pattern, const String *subject, TextList *all, bool *any) {
-    const char *text = ts_string_bytes(subject);
-    size_t total = ts_string_length(subject);
-    *any = false;
-    size_t start = 0;
-    while (start <= total && (all || !*any)) {
-        Utf8Run run = {text + start, ts_utf8_valid_prefix(text + start, total - start), 0};
-        if (start > 0)
-            run.options |= PCRE2_NOTBOL;
-        if (start + run.length < total)
-            run.options |= PCRE2_NOTEOL;
-        if (!search_run(pattern, &run, all, any))
-            return false;
-        start += run.length + 1;
-    }
-    return true;
-}
-
-static bool match_each(Pattern *pattern, const Tensor *subjects, bool *matches) {
-    size_t bytes = 0;
-    for (int64_t i = 0; i < subjects->size; i++) {
-        const String *subject = ((String **)subjects->data)[i];
-        size_t before = bytes;
-        bytes += ts_string_length(subject);
-        if (before < MIN_JIT_BYTES && bytes >= MIN_JIT_BYTES)
-            compile_to_machine_code(pattern);
-        if (!search_subject(pattern, subject, NULL, &matches[i]))
-            return false;
-    }
-    return true;
+static bool map_matches(const TextOperands *in, void *out) {
+    MatchResult result = matcher_next(start_search(in->state, in->text[0]));
+    *(bool *)out = result == MATCH_FOUND;
+    return result != MATCH_FAILED;
 }
 
 static Value builtin_matches(Invocation *call) {
-    const Tensor *subjects = tmp_text_argument(call, 0);
-    String *source;
-    if (!subjects || !arg_string(call, 1, &source))
+    PatternSearch search;
+    Value result = FAILED;
+    if (open_search(&search, call))
+        result = text_map(call, &(TextMapping){"s", ts_weak(TS_BOOL), map_matches}, &search);
+    close_search(&search);
+    return result;
+}
+
+static bool list_matches(Matcher *matcher, TextList *matches) {
+    for (;;) {
+        MatchResult result = matcher_next(matcher);
+        if (result != MATCH_FOUND)
+            return result == MATCH_NONE;
+        TextSpan match = matcher_group(matcher, 0);
+        if (!text_list_add(matches, match.bytes, match.length))
+            return false;
+    }
+}
+
+static bool list_parts_between(Matcher *matcher, TextList *parts) {
+    for (;;) {
+        MatchResult result = matcher_next(matcher);
+        if (result == MATCH_FAILED || !text_list_add(parts, matcher->skipped.bytes, matcher->skipped.length))
+            return false;
+        if (result == MATCH_NONE)
+            return true;
+    }
+}
+
+static Value list_with(Invocation *call, bool (*list)(Matcher *matcher, TextList *items)) {
+    String *subject;
+    if (!arg_string(call, 0, &subject))
         return FAILED;
-    Tensor *out = ts_tmp(ts_new(ts_weak(TS_BOOL), &subjects->shape));
-    if (!out)
-        return FAILED;
-    Pattern pattern;
-    bool ok = pattern_compile(&pattern, source);
+    PatternSearch search;
+    TextList items = {0};
+    bool ok = open_search(&search, call);
     if (ok)
-        ok = match_each(&pattern, subjects, (bool *)out->data);
-    pattern_free(&pattern);
-    return ok ? value_tensor(ts_retain(out)) : FAILED;
+        ok = list(start_search(&search, text_of(subject)), &items);
+    close_search(&search);
+    return text_list_finish(&items, ok);
 }
 
 static Value builtin_find_all(Invocation *call) {
-    String *subject, *source;
-    if (!arg_string(call, 0, &subject) || !arg_string(call, 1, &source))
-        return FAILED;
-    Pattern pattern;
-    TextList all = {0};
-    bool ok = pattern_compile(&pattern, source);
-    if (ok) {
-        if (ts_string_length(subject) >= MIN_JIT_BYTES)
-            compile_to_machine_code(&pattern);
-        bool any;
-        ok = search_subject(&pattern, subject, &all, &any);
+    return list_with(call, list_matches);
+}
+
+static Value builtin_split_at(Invocation *call) {
+    return list_with(call, list_parts_between);
+}
+
+// A replacement is a list of these: text as it stands, and then perhaps a group of the match.
+typedef struct {
+    TextSpan literal;
+    enum { NO_GROUP, GROUP_BY_NUMBER, GROUP_BY_NAME } kind;
+    uint32_t group;
+} ReplacementPart;
+
+typedef struct {
+    PatternSearch search;
+    ReplacementPart *parts;
+    size_t count, capacity;
+    Sink text; // for one result after another
+} Substitution;
+
+#define DIGITS "0123456789"
+#define NAME_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+// `written` is the whole of the reference, for the messages.
+static bool find_group(const Pattern *pattern, TextSpan name, TextSpan written, ReplacementPart *part) {
+    if (name.length > 0 && strspn(name.bytes, DIGITS) >= name.length) {
+        unsigned long number = strtoul(name.bytes, NULL, 10);
+        if (number > pattern->group_count)
+            return ts_fail("the replacement has %s, but the pattern's groups end at %u; `${1}0` puts a digit after a "
+                           "group, and `$$` is a dollar sign",
+                           TS_QUOTE(written.bytes, written.length), pattern->group_count);
+        part->kind = GROUP_BY_NUMBER;
+        part->group = (uint32_t)number;
+        return true;
     }
-    pattern_free(&pattern);
-    return text_list_finish(&all, ok);
+    part->kind = GROUP_BY_NAME;
+    part->group = pattern_find_group(pattern, name);
+    if (part->group == 0)
+        return ts_fail("the replacement has %s, but the pattern has no group of that name; `$$` is a dollar sign",
+                       TS_QUOTE(written.bytes, written.length));
+    return true;
+}
+
+// Reads what a `$` starts, and gives its end, or NULL. A NUL follows the text, as it does every string.
+static const char *read_reference(const Pattern *pattern, const char *dollar, ReplacementPart *part) {
+    TextSpan name = {dollar + 1, 0};
+    const char *end;
+    if (*name.bytes == '{') {
+        name.bytes++;
+        name.length = strcspn(name.bytes, "}");
+        end = name.bytes + name.length + 1;
+        if (end[-1] != '}')
+            return ts_fail_null("the replacement has a `${` that no `}` closes; `$$` is a dollar sign");
+    } else if (ts_is_one_of(*name.bytes, NAME_CHARACTERS)) {
+        name.length = strspn(name.bytes, ts_is_one_of(*name.bytes, DIGITS) ? DIGITS : NAME_CHARACTERS);
+        end = name.bytes + name.length;
+    } else {
+        // Before anything else, or doubled, it stands for itself.
+        part->literal.length++;
+        return *name.bytes == '$' ? dollar + 2 : dollar + 1;
+    }
+    if (!find_group(pattern, name, (TextSpan){dollar, (size_t)(end - dollar)}, part))
+        return NULL;
+    return end;
+}
+
+static bool read_replacement(Substitution *substitution, const String *replacement) {
+    const char *at = ts_string_bytes(replacement);
+    const char *end = at + ts_string_length(replacement);
+    while (at < end) {
+        if (!ts_reserve(&substitution->parts, &substitution->capacity, substitution->count + 1,
+                        sizeof *substitution->parts))
+            return false;
+        ReplacementPart *part = &substitution->parts[substitution->count++];
+        const char *dollar = memchr(at, '$', (size_t)(end - at));
+        *part = (ReplacementPart){.literal = {at, (size_t)((dollar ? dollar : end) - at)}};
+        if (!dollar)
+            return true;
+        at = read_reference(&substitution->search.pattern, dollar, part);
+        if (!at)
+            return false;
+    }
+    return true;
+}
+
+static void write_span(Sink *sink, TextSpan text) {
+    ts_sink_write(sink, text.bytes, text.length);
+}
+
+static void write_replacement(Substitution *substitution, const Matcher *matcher) {
+    for (size_t i = 0; i < substitution->count; i++) {
+        const ReplacementPart *part = &substitution->parts[i];
+        write_span(&substitution->text, part->literal);
+        if (part->kind == GROUP_BY_NUMBER)
+            write_span(&substitution->text, matcher_group(matcher, part->group));
+        else if (part->kind == GROUP_BY_NAME)
+            write_span(&substitution->text, matcher_named_group(matcher, part->group));
+    }
+}
+
+static bool map_substitute(const TextOperands *in, void *out) {
+    Substitution *substitution = in->state;
+    Sink *text = &substitution->text;
+    text->length = 0;
+    Matcher *matcher = start_search(&substitution->search, in->text[0]);
+    for (;;) {
+        MatchResult result = matcher_next(matcher);
+        if (result == MATCH_FAILED)
+            return false;
+        write_span(text, matcher->skipped);
+        if (!ts_sink_ok(text))
+            return false;
+        if (result == MATCH_NONE)
+            return text_store(out, ts_string_new(text->data, text->length));
+        write_replacement(substitution, matcher);
+    }
+}
+
+static Value builtin_substitute(Invocation *call) {
+    String *replacement;
+    if (!arg_string(call, 2, &replacement))
+        return FAILED;
+    Substitution substitution = {0};
+    Value result = FAILED;
+    if (open_search(&substitution.search, call) && read_replacement(&substitution, replacement))
+        result = text_map(call, &(TextMapping){"s", ts_strong(TS_STR), map_substitute}, &substitution);
+    close_search(&substitution.search);
+    ts_free(substitution.parts);
+    ts_sink_free(&substitution.text);
+    return result;
 }
 
 static const LibraryRow rows[] = {
@@ -199,5 +230,18 @@ static const LibraryRow rows[] = {
             "syntax is PCRE2's, with Unicode classes.",
      .example = "text.find_all(\"lr=0.1 loss=2.5\", r\"=\\K[\\d.]+\")",
      .result = "[\"0.1\", \"2.5\"]"},
+    {.signature = "text.substitute(s, pattern, replacement)",
+     .function = builtin_substitute,
+     .doc = "Each string with every match of a regular expression replaced. In `replacement`, `$1` or `${1}` is a "
+            "group, `$0` the whole match, `${name}` a named group and `$$` a dollar sign; a backslash is an ordinary "
+            "character. A group that took no part is empty.",
+     .example = "text.substitute([\"Lovelace, Ada\"], r\"(\\w+), (\\w+)\", \"$2 $1\")",
+     .result = "[\"Ada Lovelace\"]"},
+    {.signature = "text.split_at(s, pattern)",
+     .function = builtin_split_at,
+     .doc = "The parts of one string between the matches of a regular expression, as a `str` vector. There is one more "
+            "part than there are matches, so a match at either end gives an empty part.",
+     .example = "text.split_at(\"a, b;c\", r\"[,;]\\s*\")",
+     .result = "[\"a\", \"b\", \"c\"]"},
 };
 const LibraryTopic patterns_topic = LIBRARY_TOPIC("Text", rows);
