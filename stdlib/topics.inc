@@ -26,6 +26,9 @@ TOPIC(table)
 // Tables
 TOPIC(columns)
 
+// Time
+TOPIC(time)
+
 // Linear algebra
 TOPIC(products)
 TOPIC(linalg)

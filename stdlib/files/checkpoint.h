@@ -3,6 +3,7 @@
 //     {"version": 1,
 //      "text": {NAME: {"shape": [...], "items": [...]}},   str tensors
 //      "complex": [NAME],                                  c128, stored as f64 with a last axis of 2
+//      "datetime": [NAME],                                 stored as i64; the key is left out if there are none
 //      "weak": [NAME],
 //      "tree": NODE}                                       a NAME, null, an array (a tuple) or an object (a record)
 #ifndef STDLIB_FILES_CHECKPOINT_H

@@ -12,8 +12,8 @@
 typedef struct {
     FileFormat format;
     Bundle *bundle;
-    Value packed;                   // a record with a key for each leaf so far, which holds its named variable, or none
-    Sink text, complex, weak, tree; // the parts of the description
+    Value packed; // a record with a key for each leaf so far, which holds its named variable, or none
+    Sink text, complex, times, weak, tree; // the parts of the description
 } Packer;
 
 void checkpoint_extend_name(Sink *name, bool nested, Value node, size_t position) {
@@ -56,7 +56,7 @@ static Tensor *split_complex(const Tensor *tensor) {
 static bool pack_values(Packer *packer, String *name, Tensor *values) {
     if (values->weak)
         list_name(&packer->weak, name);
-    // npz holds these two dtypes itself.
+    // npz holds these three dtypes itself.
     if (packer->format == TS_FORMAT_SAFETENSORS && values->dtype == TS_STR) {
         describe_strings(&packer->text, name, values);
         return true;
@@ -64,6 +64,11 @@ static bool pack_values(Packer *packer, String *name, Tensor *values) {
     if (packer->format == TS_FORMAT_SAFETENSORS && values->dtype == TS_C128) {
         list_name(&packer->complex, name);
         return ts_bundle_add(packer->bundle, ts_string_retain(name), split_complex(values));
+    }
+    if (packer->format == TS_FORMAT_SAFETENSORS && values->dtype == TS_DATETIME) {
+        list_name(&packer->times, name);
+        return ts_bundle_add(packer->bundle, ts_string_retain(name),
+                             ts_from_data(ts_strong(TS_I64), &values->shape, values->data));
     }
     return ts_bundle_add(packer->bundle, ts_string_retain(name), ts_retain(values));
 }
@@ -178,6 +183,8 @@ static bool describe(Packer *packer) {
     ts_sink_printf(&whole, "{\"version\":%d", CHECKPOINT_VERSION);
     write_part(&whole, ",\"text\":{", &packer->text, "}");
     write_part(&whole, ",\"complex\":[", &packer->complex, "]");
+    if (packer->times.length > 0) // A file without them stays readable where the key is not known.
+        write_part(&whole, ",\"datetime\":[", &packer->times, "]");
     write_part(&whole, ",\"weak\":[", &packer->weak, "]");
     write_part(&whole, ",\"tree\":", &packer->tree, "}");
     packer->bundle->tree = ts_sink_finish(&whole);
@@ -197,7 +204,8 @@ static bool needs_no_description(const Packer *packer, Value tree) {
 static bool pack(Packer *packer, Value tree, Sink *name) {
     if (!pack_node(packer, tree, (TreePlace){.name = name, .owner = NONE}))
         return false;
-    if (!ts_sink_ok(&packer->text) || !ts_sink_ok(&packer->complex) || !ts_sink_ok(&packer->weak))
+    if (!ts_sink_ok(&packer->text) || !ts_sink_ok(&packer->complex) || !ts_sink_ok(&packer->times) ||
+        !ts_sink_ok(&packer->weak))
         return false;
     // The comment of an npz file has little room, so a plain record of any size goes without.
     if (packer->format == TS_FORMAT_NPZ && needs_no_description(packer, tree))
@@ -217,6 +225,7 @@ bool checkpoint_pack(Value tree, FileFormat format, Bundle *bundle) {
     ts_sink_free(&name);
     ts_sink_free(&packer.text);
     ts_sink_free(&packer.complex);
+    ts_sink_free(&packer.times);
     ts_sink_free(&packer.weak);
     ts_sink_free(&packer.tree);
     value_release(packer.packed);

@@ -12,8 +12,9 @@ typedef struct {
     size_t leaves; // how many the tree has had
 } Unpacker;
 
-// `index` is the key's position in its object.
-static bool expect_key(JsonReader *json, size_t index, const char *key) {
+// Reads `key`, or else `optional` if that is not NULL. `index` is the key's position in its object.
+static bool expect_either_key(JsonReader *json, size_t index, const char *key, const char *optional,
+                              bool *is_optional) {
     bool more;
     if (!ts_json_next(json, '{', index, &more))
         return false;
@@ -23,9 +24,15 @@ static bool expect_key(JsonReader *json, size_t index, const char *key) {
     size_t length;
     if (!ts_json_key(json, &bytes, &length))
         return false;
-    if (!ts_json_is_word(bytes, length, key))
+    *is_optional = optional && ts_json_is_word(bytes, length, optional);
+    if (!*is_optional && !ts_json_is_word(bytes, length, key))
         return ts_json_expected(json, key);
     return true;
+}
+
+static bool expect_key(JsonReader *json, size_t index, const char *key) {
+    bool unused;
+    return expect_either_key(json, index, key, NULL, &unused);
 }
 
 static bool expect_end_of_object(JsonReader *json) {
@@ -142,6 +149,18 @@ static bool make_complex(JsonReader *json, void *unpacker) {
     return !value_failed(*place);
 }
 
+// The elements keep their bytes, so they can still be read on first use.
+static bool make_datetime(JsonReader *json, void *unpacker) {
+    Value *place = read_name(json, unpacker);
+    if (!place)
+        return false;
+    Tensor *tensor = place->as.tensor;
+    if (tensor->dtype != TS_I64)
+        return ts_fail("%s cannot be datetimes", ts_dtype_name(tensor->dtype));
+    tensor->dtype = TS_DATETIME;
+    return true;
+}
+
 static bool make_weak(JsonReader *json, void *unpacker) {
     Value *place = read_name(json, unpacker);
     if (!place)
@@ -220,7 +239,12 @@ static Value read_description(JsonReader *json, Unpacker *unpacker) {
         return FAILED;
     if (!expect_key(json, 2, "complex") || !ts_json_items(json, make_complex, unpacker))
         return FAILED;
-    if (!expect_key(json, 3, "weak") || !ts_json_items(json, make_weak, unpacker))
+    bool has_times = false;
+    if (!expect_either_key(json, 3, "weak", "datetime", &has_times))
+        return FAILED;
+    if (has_times && (!ts_json_items(json, make_datetime, unpacker) || !expect_key(json, 4, "weak")))
+        return FAILED;
+    if (!ts_json_items(json, make_weak, unpacker))
         return FAILED;
     if (!expect_key(json, 4, "tree"))
         return FAILED;

@@ -323,6 +323,8 @@ static Tensor *as_term(Tensor *tensor, ExchangeReduction reduction) {
             return ts_fail_null("complex numbers have no order");
         return ts_to_dense(tensor);
     }
+    if (tensor->dtype == TS_DATETIME)
+        return ts_fail_null("of datetimes only the maximum or the minimum can be taken");
     if (reduction == REDUCE_SUM && tensor->dtype == TS_BOOL)
         return ts_cast(tensor, TS_I64);
     if (reduction == REDUCE_MEAN && !ts_is_inexact(tensor->dtype))
@@ -354,8 +356,8 @@ bool exchange_reduce(Tensor **tensors, size_t count, ExchangeReduction reduction
             return false;
         present[kernel_dtype(tensors[i], loop)] = true;
     }
-    for (DType dtype = 0; dtype < TS_STR; dtype++)
-        if (present[dtype] && !reduce_dtype(tensors, count, dtype, loop, mean))
+    for (DType dtype = 0; dtype < TS_DTYPE_COUNT; dtype++)
+        if (present[dtype] && dtype != TS_STR && !reduce_dtype(tensors, count, dtype, loop, mean))
             return false;
     if (present[TS_STR])
         return reduce_by_gathering(tensors, count, mean);

@@ -94,7 +94,7 @@ UNREADABLE = {
     "more bytes": VECTOR + b"x",
     "pickle": npy("|O", (1,), b""),
     "structured": npy([("a", "<i4")], (0,), b""),
-    "<M8[s]": npy("<M8[s]", (0,), b""),
+    "<m8[s]": npy("<m8[s]", (0,), b""),
     "cut short": npy("<f8", (2**40,), b""),
     "too many elements": npy("<f8", (2**40, 2**40), b""),
     "version 9": npy("<f8", (0,), b"", version=9),

@@ -13,17 +13,29 @@ enum { NPY_CHARACTER_BYTES = 4 };
 
 // NumPy's letter for the kind of a dtype.
 static inline char ts_npy_letter(DType dtype) {
-    static const char by_kind[] = "buifcU";
+    static const char by_kind[] = "buifcUM";
     return by_kind[ts_dtypes[dtype].kind];
 }
 
+// The unit of a datetime64. It is a number of months, or else `microseconds / divisor`.
+typedef struct {
+    int64_t months, microseconds, divisor;
+} NpyTimeUnit;
+
 typedef struct {
     DType dtype;
+    NpyTimeUnit unit; // for datetime
     Shape shape;
     bool big_endian, fortran_order;
     bool unicode; // a string is of 32-bit characters, not bytes
     size_t item_bytes, data_bytes;
 } NpyHeader;
+
+// Finds the unit that stands in a type's brackets, as in `[ns]` or `[15m]`.
+bool ts_find_npy_time_unit(const char *text, size_t length, NpyTimeUnit *unit);
+
+// Turns counts of a unit into datetimes, in place. What is finer than a microsecond is rounded down.
+bool ts_convert_npy_times(NpyTimeUnit unit, int64_t *times, size_t count);
 
 bool ts_read_npy_header(Input *input, NpyHeader *header);
 

@@ -85,8 +85,21 @@ static NpyText with_width(NpyText type) {
     return type;
 }
 
+// What follows `M8`. Without a unit, an array can hold nothing but gaps.
+static bool find_time_unit(NpyText rest, NpyHeader *header) {
+    header->dtype = TS_DATETIME;
+    header->item_bytes = sizeof(int64_t);
+    if (rest.at == rest.end)
+        return ts_find_npy_time_unit("us", 2, &header->unit);
+    if (rest.end[-1] != ']' || !take(&rest, "["))
+        return false;
+    return ts_find_npy_time_unit(rest.at, bytes_left(&rest) - 1, &header->unit);
+}
+
 // A type is the letter of its kind and a width, as in `f4`.
 static bool find_dtype(NpyText type, NpyHeader *header) {
+    if (take(&type, "M8") || take(&type, "datetime64"))
+        return find_time_unit(type, header);
     if (type.at == type.end)
         return false;
     char letter = *type.at++;
@@ -299,6 +312,9 @@ bool ts_read_npy_data(Input *input, const NpyHeader *header, char *elements) {
         return false;
     if (header->dtype != TS_STR)
         ts_normalise_elements(header->dtype, elements, header->data_bytes, header->big_endian);
+    size_t times = header->dtype == TS_DATETIME ? header->data_bytes / sizeof(int64_t) : 0;
+    if (!ts_convert_npy_times(header->unit, (void *)elements, times))
+        return false;
     return ts_input_finish(input);
 }
 

@@ -36,8 +36,8 @@ static void write_strings(Sink *sink, const Tensor *tensor, size_t width) {
 
 static void write_dictionary(Sink *text, const Tensor *tensor, size_t width) {
     char byte_order = ts_dtype_size(tensor->dtype) == 1 ? '|' : '<';
-    ts_sink_printf(text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (", byte_order,
-                   ts_npy_letter(tensor->dtype), width);
+    ts_sink_printf(text, "{'descr': '%c%c%zu%s', 'fortran_order': False, 'shape': (", byte_order,
+                   ts_npy_letter(tensor->dtype), width, tensor->dtype == TS_DATETIME ? "[us]" : "");
     for (int axis = 0; axis < ts_rank(tensor); axis++) {
         if (axis > 0)
             ts_sink_text(text, ", ");
