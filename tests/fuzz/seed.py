@@ -23,6 +23,8 @@ WORDS = {
     "text": 'sep=; NA N/A #DIV/0! Total true false inf 1,234 1.234,5 1e308 9223372036854775808 "" \r\n',
     "json": "null true false NaN Infinity 1e999 \\ud83d \\u0000 [[]] {} 9223372036854775808",
     "idx": "",
+    "time": "%Y %y %m %d %j %U %G %V %u %a %b %I %p %f %s %z %:z %Z %-d %c T Z W53 +01:00 -0700 GMT LHDT Mar Fri PM "
+    "24:00 :60 +290000- -290000- 9999",
 }
 WORDS["npz"] = WORDS["npy"] + " .npy PK\3\4 PK\1\2 PK\5\6 PK\6\6 PK\6\7"
 
@@ -64,11 +66,18 @@ def seed_source(folder: Path) -> list[str]:
     return re.findall(r'\.signature = "([a-z][\w.]*\(?)', rows)
 
 
+def seed_times(folder: Path) -> None:
+    """Keeps each string of the tests of `time.parse`, as a format and as a time."""
+    for text in re.findall(r'"([^"\n]*)"', (ROOT / "tests/lang/time/parse.tsl").read_text()):
+        keep(folder, "time", f"{text}\n{text}".encode())
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     for target in WORDS:
         (folder / target).mkdir(parents=True, exist_ok=True)
     seed_files(folder)
+    seed_times(folder)
     names = seed_source(folder)
     for target, words in WORDS.items():
         entries = words.split(" ") + (names if target == "source" else [])

@@ -10,9 +10,9 @@
 enum { MAX_ROWS = 1024, OPTIONS_MARK = 0xc0 };
 
 static const FuzzTarget targets[] = {
-    {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},   {"npz", TS_FORMAT_NPZ},
-    {"idx", TS_FORMAT_IDX},       {"text", TS_FORMAT_TEXT}, {"safetensors", TS_FORMAT_SAFETENSORS},
-    {"json", TS_FORMAT_JSON},
+    {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},     {"npz", TS_FORMAT_NPZ},
+    {"idx", TS_FORMAT_IDX},       {"text", TS_FORMAT_TEXT},   {"safetensors", TS_FORMAT_SAFETENSORS},
+    {"json", TS_FORMAT_JSON},     {"time", TS_FORMAT_DETECT},
 };
 
 const FuzzTarget *fuzz_target_named(const char *name) {
@@ -60,6 +60,26 @@ static void run_source(const char *text, size_t length) {
     SessionOutcome outcome = session_run(vm, &input, &result);
     if (outcome != SESSION_REJECTED)
         bounded_use(vm, outcome == SESSION_DONE ? result : FAILED, (unsigned)length);
+    session_free(vm);
+}
+
+// The first line is a format, which is tried in both directions. The others are a column of times.
+static void read_times(const char *text, size_t length) {
+    static const char program[] = "lines = text.split(given, \"\\n\"); zone = \"Australia/Lord_Howe\"\n"
+                                  "use(t) = (time.parts(t, zone), time.floor(t, \"week\", zone), to_text(t))\n"
+                                  "(attempt(() => use(time.parse(lines[1:], zone=zone)))!,\n"
+                                  " attempt(() => use(time.parse(lines[1:], lines[0])))!,\n"
+                                  " attempt(() => time.format(lines[1:], lines[0], zone))!)";
+    Vm *vm = bounded_session(confined_library());
+    SessionInput input = {.path = "fuzz", .text = program, .length = sizeof program - 1};
+    Value result;
+    bounded_start();
+    if (!session_bind(vm, "given", value_text(text, length)))
+        abort();
+    SessionOutcome outcome = session_run(vm, &input, &result);
+    if (outcome == SESSION_REJECTED)
+        abort();
+    bounded_use(vm, outcome == SESSION_DONE ? result : FAILED, 0);
     session_free(vm);
 }
 
@@ -116,7 +136,9 @@ static void read_file(FileFormat format, const char *bytes, size_t length) {
 
 bool fuzz_try(const FuzzTarget *target, const char *bytes, size_t length) {
     ts_error_clear();
-    if (target->format != TS_FORMAT_DETECT)
+    if (strcmp(target->name, "time") == 0)
+        read_times(bytes, length);
+    else if (target->format != TS_FORMAT_DETECT)
         read_file(target->format, bytes, length);
     else if (may_import_from_outside(bytes, length))
         return false;

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *name;
-    FileFormat format; // TS_FORMAT_DETECT stands for source text
+    FileFormat format; // TS_FORMAT_DETECT stands for source text, or for times
 } FuzzTarget;
 
 // NULL if there is none of that name.

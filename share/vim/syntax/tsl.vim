@@ -11,7 +11,7 @@ syntax keyword tslWordOperator and or not with
 syntax keyword tslEffectWord do
 syntax keyword tslBoolean true false
 syntax keyword tslConstant none pi inf nan
-syntax keyword tslType bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128 str
+syntax keyword tslType bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128 str datetime
 syntax keyword tslTodo TODO FIXME contained
 
 syntax match tslCall /\K\k*\ze(/
