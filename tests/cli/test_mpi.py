@@ -39,6 +39,10 @@ for kind in (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, c6
   }
 }
 
+at(rank) = time.from_seconds([rank, if rank == 0 { nan } else { 0 }])
+assert(to_text(mpi.all_gather(at(me))![-1]) == to_text(at(n - 1)))
+assert(to_text(mpi.all_reduce(at(me), op="max")!) == to_text(time.from_seconds([n - 1, nan])))
+
 # Trees match by key, and keep their own order and their weak numbers.
 tree = {a: 1, b: (0.5, none, zeros([0, 2]), ones([300000])), c: ones([2], f16)}
 if me == 1 { tree = {c: tree.c, b: tree.b, a: tree.a} }

@@ -86,11 +86,7 @@ Tensor *ts_argsort_first(Tensor *x, int64_t count, bool descending) {
 }
 
 Tensor *ts_sorted_at(Tensor *x, Tensor *ranks) {
-    if (!ts_is_time(x))
-        return TS_APPLY(&sort_op, &(SortAttrs){0}, x, ranks);
-    TmpMark mark = ts_tmp_mark();
-    Tensor *keys = ts_tmp(ts_sorted_at(ts_tmp_time_keys(x), ranks));
-    return ts_tmp_end(mark, ts_retain(ts_tmp_times_of_keys(keys)));
+    return TS_APPLY(&sort_op, &(SortAttrs){0}, x, ranks);
 }
 
 static Tensor *along_axis(const Op *op, Tensor *x, int64_t axis, bool descending) {

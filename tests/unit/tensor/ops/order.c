@@ -5,6 +5,7 @@
 
 #include "tensor/backend/primitives/reduce.h"
 #include "tensor/core/pool.h"
+#include "tensor/ops/elementwise/times.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/search.h"
 #include "tensor/ops/reduce/sort.h"
@@ -150,7 +151,7 @@ static bool selects_as_it_sorts(Tensor *x) {
     const int64_t places[] = {length - 1, test_below(length), length / 2, length / 2};
     Tensor *ranks = known(ts_from_data(ts_strong(TS_I64), TS_SHAPE(4), places));
     Tensor *order = known(ts_gather(known(ts_argsort(x, -1, false)), ranks, -1));
-    if (!same_bits(known(TS_APPLY(ts_op_named("argsort"), &(SortAttrs){0}, x, ranks)), order))
+    if (!same_bits(known(TS_APPLY(ts_op_named("argsort"), &(SortAttrs){0}, ts_tmp_time_keys(x), ranks)), order))
         return false;
     return !ts_is_real(x->dtype) || same_bits(known(ts_sorted_at(x, ranks)), known(ts_take_along(x, order, -1)));
 }
