@@ -20,11 +20,13 @@ TOPIC(math)
 
 // Reducing, searching, gathering
 TOPIC(reduce)
+TOPIC(skip_nan)
 TOPIC(search)
 TOPIC(table)
 
 // Tables
 TOPIC(columns)
+TOPIC(windows)
 
 // Time
 TOPIC(time)

@@ -72,14 +72,10 @@ static bool reject(CompileJob *job, const LibraryName *function, SourceSpan span
                      job_format(job, "%s%sit is called as `%s`", advice, *advice ? " " : "", function->text));
 }
 
-static const char round_advice[] = "to show two decimals write `f\"{x:.2f}\"`, and to keep two `round(x * 100) / 100`;";
-
 static const char *advice_on_unknown(CompileJob *job, const LibraryName *function, const Symbol *name) {
     const char *nearest = nearest_parameter(function, name);
     if (nearest)
         return job_format(job, "did you mean `%s`?", nearest);
-    if (strcmp(function->name, "round") == 0)
-        return round_advice;
     return "";
 }
 
@@ -119,8 +115,6 @@ static const char *advice_on_extra(CompileJob *job, const LibraryName *function,
         return "write a shape as one vector, as in `[2, 3]`;";
     if (strcmp(function->name, "max") == 0 || strcmp(function->name, "min") == 0)
         return job_format(job, "for two values use `%simum(a, b)`, and pass an axis by name;", function->name);
-    if (strcmp(function->name, "round") == 0)
-        return round_advice;
     if (signature->count > signature->positional)
         return job_format(job, "pass `%s` by name;", signature->names[signature->positional]);
     return "";

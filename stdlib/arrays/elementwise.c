@@ -3,6 +3,9 @@
 
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/scalar.h"
+#include "interpreter/vm/vm.h"
+
+extern const LibraryScript rounding_script;
 
 static Value builtin_add_n(Invocation *call) {
     Tensor *const *terms;
@@ -32,6 +35,23 @@ static Value builtin_where(Invocation *call) {
         !arg_required_tensor(call, 2, &b))
         return FAILED;
     return value_tensor(ts_where(condition, a, b));
+}
+
+static Value builtin_round(Invocation *call) {
+    enum { BEYOND_ANY_FLOAT = 400 };
+    Tensor *x = arg_tensor(call, 0);
+    int64_t digits;
+    if (!x || !arg_int(call, 1, &digits))
+        return FAILED;
+    if (digits == 0 || !ts_is_number(x->dtype) || x->dtype == TS_BOOL)
+        return value_tensor(ts_round(x));
+    Value function = library_script_get(call->vm, &rounding_script, "round_to_digits");
+    if (value_failed(function))
+        return FAILED;
+    Value args[] = {call->args[0], value_int(ts_clamp(digits, -BEYOND_ANY_FLOAT, BEYOND_ANY_FLOAT))};
+    Value rounded = vm_call(call->vm, function, args, 2);
+    value_release(function);
+    return rounded;
 }
 
 static const LibraryRow rows[] = {
@@ -145,13 +165,13 @@ static const LibraryRow rows[] = {
      .doc = "Rounds up to a whole number, and keeps the dtype.",
      .example = "ceil([1.2, -1.7])",
      .result = "[2.0, -1.0]"},
-    {.signature = "round(x)",
-     .function = builtin_unary,
-     .data = UNARY(ts_round),
-     .doc = "Rounds to the nearest whole number, and keeps the dtype. A half goes to the even neighbour. The parts of "
+    {.signature = "round(x, digits=0)",
+     .function = builtin_round,
+     .doc = "Rounds to the nearest whole number, or to so many decimal places, which for tens and hundreds are "
+            "negative. It keeps the dtype. A half goes to the even neighbour. The parts of "
             "a complex number are rounded separately.",
-     .example = "round([1.5, 2.5, -2.6])",
-     .result = "[2.0, 2.0, -3.0]"},
+     .example = "(round([1.5, 2.5, -2.6]), round(3.14159, 2), round(1250, -2))",
+     .result = "([2.0, 2.0, -3.0], 3.14, 1200)"},
     {.signature = "is_nan(x)",
      .function = builtin_unary,
      .data = UNARY(ts_is_nan),

@@ -8,6 +8,7 @@
 #include "interpreter/values/convert.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
+#include "stdlib/arrays/skip_nan.h"
 #include "tensor/core/utf8.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/index.h"
@@ -147,16 +148,34 @@ static Value builtin_matrix(Invocation *call) {
     return value_tensor(ts_flatten(x, 1));
 }
 
+// Any other rank is left to the plain function, for its error.
+static bool arg_skip_pairwise(const Invocation *call, const Tensor *x, bool *skip) {
+    if (!x || !arg_skip_nan(call, x, skip))
+        return false;
+    if (ts_rank(x) == 0 || ts_rank(x) > 2 || !ts_is_number(x->dtype))
+        *skip = false;
+    return true;
+}
+
 static Value builtin_cov(Invocation *call) {
     Tensor *x = arg_columns(call, true);
     double ddof;
-    if (!x || !arg_float(call, 1, &ddof))
+    bool skip;
+    if (!arg_skip_pairwise(call, x, &skip) || !arg_float(call, 1, &ddof))
         return FAILED;
+    if (skip)
+        return reduce_skipping_nan(call, x);
     return value_tensor(ts_covariance(x, ddof));
 }
 
 static Value builtin_corr(Invocation *call) {
-    return value_tensor(ts_correlation(arg_columns(call, true)));
+    Tensor *x = arg_columns(call, true);
+    bool skip;
+    if (!arg_skip_pairwise(call, x, &skip))
+        return FAILED;
+    if (skip)
+        return reduce_skipping_nan(call, x);
+    return value_tensor(ts_correlation(x));
 }
 
 static const char *const summary_names[] = {"count", "missing", "mean", "std", "min", "q25", "median", "q75", "max"};
@@ -243,16 +262,17 @@ static const LibraryRow rows[] = {
             "out. A matrix stays as it is, and a vector becomes one column.",
      .example = "matrix({name: [\"a\", \"b\"], x: [1, 2], y: [3, 4]})",
      .result = "[[1, 3], [2, 4]]"},
-    {.signature = "cov(x, ddof=1)",
+    {.signature = "cov(x, ddof=1, skip_nan=false)",
      .function = builtin_cov,
      .doc = "The covariance of each pair of columns of a matrix, or of a table's numeric ones. The sums are divided by "
-            "the number of rows less `ddof`. A vector gives its variance.",
+            "the number of rows less `ddof`. A vector gives its variance. With `skip_nan`, each pair uses the rows in "
+            "which neither is NaN.",
      .example = "cov([[1, 2], [2, 4], [3, 6]])",
      .result = "[[1.0, 2.0], [2.0, 4.0]]"},
-    {.signature = "corr(x)",
+    {.signature = "corr(x, skip_nan=false)",
      .function = builtin_corr,
      .doc = "Pearson's correlation of each pair of columns of a matrix, or of a table's numeric ones. It is NaN for a "
-            "column that never changes.",
+            "column that never changes. `skip_nan` is as for `cov`.",
      .example = "corr({x: [1, 2, 3], y: [3, 1, 2]})",
      .result = "[[1.0, -0.5], [-0.5, 1.0]]"},
     {.signature = "describe(x)",

@@ -14,6 +14,9 @@ class Operations(TslTest):
             with self.subTest(topic):
                 self.assertEqual(self.output(WALK, *listing[topic].split()), "")
 
+    def test_the_functions_on_columns_have_right_rules(self):
+        self.assertEqual(self.output(WALK, "fill_missing", "fill_forward", "drop_missing", "lag", "rolling"), "")
+
     def test_a_function_without_a_case_is_reported(self):
         self.assertIn("has no case", self.output(WALK, "print"))
 

@@ -28,6 +28,8 @@ CHECK(ROW_IDS, row_ids)           // as ADD_ROWS
 
 // ---- Reduce
 PRIMITIVE(SCAN, scan)                       // factors, terms or both; ScanAttrs
+PRIMITIVE(SLIDING_SUM, sliding_sum)         // f64; SlidingAttrs
+PRIMITIVE(SLIDING_ARGMAX, sliding_argmax)   // x of a real dtype; SlidingAttrs
 PRIMITIVE(SORT, sort)                       // x of a real dtype, perhaps ranks; SortAttrs
 PRIMITIVE(ARGSORT, argsort)                 // x, perhaps ranks; SortAttrs
 PRIMITIVE(SEARCH, search)                   // values, x; SearchAttrs

@@ -15,6 +15,13 @@ typedef struct {
     bool backwards, has_factors, has_terms;
 } ScanAttrs;
 
+// Each result is that of the window along the last axis that ends there, cut short at the row's start. SLIDING_ARGMAX
+// gives the position in the row of the last of its greatest elements.
+typedef struct {
+    int64_t width;
+    int64_t reversed; // SLIDING_SUM's windows start there instead; SLIDING_ARGMAX looks for the least
+} SlidingAttrs;
+
 // The result has the first `leading` places of the sorted order or, if there is a second input, the places in that
 // vector. SORT gives the elements that belong there, and ARGSORT their positions. SORT takes all places, or listed
 // ones.

@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "tensor/ops/elementwise/times.h"
+#include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/fold.h"
+#include "tensor/ops/reduce/reduce.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/join.h"
@@ -13,7 +15,7 @@
 // The neighbours in the sorted order of some fractional places, for each row: all are [..., places].
 typedef struct {
     Tensor *below, *above;
-    Tensor *fraction; // of the way from one to the other, [places]
+    Tensor *fraction; // of the way from one to the other; only [places] if all rows have the same
     Tensor *has_nan;  // [..., 1]
     ElementType type; // of the result
 } Neighbours;
@@ -58,6 +60,32 @@ static bool find_neighbours(Tensor *x, Axes axes, Tensor *q, Neighbours *near) {
     return near->below && near->above && near->has_nan && near->fraction;
 }
 
+// Likewise among the elements that are not NaN. Those come first in the sorted order, but each row has its own number.
+static bool find_present_neighbours(Tensor *x, Axes axes, Tensor *q, Neighbours *near) {
+    Tensor *rows = tmp_rows_to_rank(x, axes);
+    if (!rows || !q)
+        return false;
+    Tensor *present = tmp_convert(ts_tmp(ts_not(ts_tmp(ts_is_nan(rows)))), ts_weak(TS_BOOL));
+    Tensor *count = tmp_convert(ts_tmp(ts_sum(present, ts_last_axis(rows), true)), ts_type(q));
+    Tensor *place = tmp_mul(ts_tmp(ts_maximum(tmp_plus(-1, count), tmp_int(0))), q);
+    Tensor *floor = ts_tmp(ts_floor(place));
+    Tensor *ranks = tmp_convert(tmp_concat_pair(floor, ts_tmp(ts_ceil(place)), -1), ts_weak(TS_I64));
+    Tensor *found;
+    if (rows->size == ts_dim(rows, -1)) // One row need not be wholly sorted.
+        found = ts_tmp(ts_sorted_at(rows, ts_tmp(ts_flatten(ranks, 0))));
+    else
+        found = ts_tmp(ts_take_along(ts_tmp(ts_sort(rows, -1, false)), ranks, -1));
+    near->type = ts_inexact_type(ts_type(x));
+    found = tmp_convert(found, ts_working_type(near->type));
+    near->below = tmp_slice(found, -1, 0, q->size, 1);
+    near->above = tmp_slice(found, -1, q->size, q->size, 1);
+    near->has_nan = tmp_equal(count, tmp_int(0));
+    near->fraction = tmp_sub(place, floor);
+    return near->below && near->above && near->has_nan && near->fraction;
+}
+
+typedef bool (*NeighbourSearch)(Tensor *x, Axes axes, Tensor *q, Neighbours *near);
+
 // This form cannot overflow, and is right for infinities.
 static Tensor *tmp_weighted_mean(const Neighbours *near) {
     Tensor *from_above = tmp_scale(near->fraction, near->above);
@@ -89,7 +117,7 @@ static Tensor *tmp_seconds_from_earliest(Tensor *times, Axes axes) {
     return tmp_sub(times, ts_tmp_earliest(times, axes, true));
 }
 
-Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
+static Tensor *median_by(NeighbourSearch find, Tensor *x, Axes axes, bool keepdims) {
     TmpMark mark = ts_tmp_mark();
     if (ts_is_time(x)) {
         Tensor *seconds = ts_tmp(ts_median(tmp_seconds_from_earliest(x, axes), axes, keepdims));
@@ -97,11 +125,20 @@ Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
     }
     Tensor *half = tmp_full(ts_weak(TS_F64), TS_SHAPE(1), 0.5);
     Neighbours near;
-    if (!find_neighbours(x, axes, half, &near))
+    if (!find(x, axes, half, &near))
         return ts_tmp_end(mark, NULL);
     Shape shape = ts_reduced_shape(&x->shape, axes, keepdims);
     Tensor *median = tmp_propagate_nan(&near, tmp_midpoint(&near));
     return ts_tmp_end(mark, ts_reshape(median, &shape));
+}
+
+Tensor *ts_median(Tensor *x, Axes axes, bool keepdims) {
+    return median_by(find_neighbours, x, axes, keepdims);
+}
+
+Tensor *ts_median_of_present(Tensor *x, Axes axes, bool keepdims) {
+    assert(!ts_is_time(x));
+    return median_by(find_present_neighbours, x, axes, keepdims);
 }
 
 // Gives its input, of f64, if every element is from 0 to 1.
@@ -114,7 +151,7 @@ TS_OP(check_fractions_op) = {
     .batch = ts_batch_unchanged,
 };
 
-Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {
+static Tensor *quantile_by(NeighbourSearch find, Tensor *x, Tensor *q, Axes axes) {
     if (!x || !q)
         return NULL;
     Shape shape = ts_reduced_shape(&x->shape, axes, false);
@@ -129,8 +166,17 @@ Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {
     q = tmp_convert(ts_tmp(ts_flatten(q, 0)), ts_weak(TS_F64));
     q = ts_tmp(TS_APPLY(&check_fractions_op, NULL, q));
     Neighbours near;
-    if (!find_neighbours(x, axes, q, &near))
+    if (!find(x, axes, q, &near))
         return ts_tmp_end(mark, NULL);
     Tensor *quantiles = tmp_propagate_nan(&near, tmp_interpolate(&near));
     return ts_tmp_end(mark, ts_reshape(tmp_move_axis(quantiles, -1, 0), &shape));
+}
+
+Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes) {
+    return quantile_by(find_neighbours, x, q, axes);
+}
+
+Tensor *ts_quantile_of_present(Tensor *x, Tensor *q, Axes axes) {
+    assert(!ts_is_time(x));
+    return quantile_by(find_present_neighbours, x, q, axes);
 }

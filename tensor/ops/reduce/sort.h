@@ -27,4 +27,8 @@ Tensor *ts_argmin(Tensor *x, int64_t axis);
 Tensor *ts_median(Tensor *x, Axes axes, bool keepdims);
 Tensor *ts_quantile(Tensor *x, Tensor *q, Axes axes);
 
+// Likewise for the numbers that are not NaN, and NaN if there are none.
+Tensor *ts_median_of_present(Tensor *x, Axes axes, bool keepdims);
+Tensor *ts_quantile_of_present(Tensor *x, Tensor *q, Axes axes);
+
 #endif
