@@ -28,6 +28,7 @@ typedef enum {
     OUTPUT_TSV,
     OUTPUT_JSON,
     OUTPUT_NPY,
+    OUTPUT_PARQUET,
     OUTPUT_SAFETENSORS,
     OUTPUT_NPZ,
     OUTPUT_PNG,

@@ -13,6 +13,7 @@
 #include "stdlib/datasets/dataset.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/json/json.h"
+#include "stdlib/files/parquet.h"
 #include "stdlib/files/tabular.h"
 #include "stdlib/tables/records.h"
 #include "tensor/core/machine.h"
@@ -31,7 +32,8 @@ typedef struct {
     Value value;
 } OutputJob;
 
-static const char *const names[] = {"", "text", "pretty", "csv", "tsv", "json", "npy", "safetensors", "npz", "png"};
+static const char *const names[] = {"",    "text",    "pretty",      "csv", "tsv", "json",
+                                    "npy", "parquet", "safetensors", "npz", "png"};
 
 static OutputFormat find_format(const char *name, OutputFormat first, OutputFormat last) {
     for (OutputFormat format = first; format <= last; format++)
@@ -190,6 +192,7 @@ static bool write_value(const OutputJob *job, Sink *sink, Value value) {
     case OUTPUT_PRETTY: return pretty_write(sink, value, &job->terminal);
     case OUTPUT_NPY:
     case OUTPUT_PNG: return write_tensor(job, sink, value);
+    case OUTPUT_PARQUET: return parquet_write(sink, value);
     case OUTPUT_NPZ: return write_checkpoint(sink, value, TS_FORMAT_NPZ);
     case OUTPUT_SAFETENSORS: return write_checkpoint(sink, value, TS_FORMAT_SAFETENSORS);
     case OUTPUT_JSON: return write_as_json(job, sink, value, false);

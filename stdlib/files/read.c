@@ -7,6 +7,7 @@
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/host.h"
 #include "stdlib/files/json/json.h"
+#include "stdlib/files/parquet.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/json.h"
 
@@ -175,6 +176,7 @@ Value read_prepared(Input *input, const ReadOptions *options) {
     case TS_FORMAT_IDX: return value_tensor(ts_read_idx(input));
     case TS_FORMAT_NPY: return value_tensor(ts_read_npy(input));
     case TS_FORMAT_PNG: return value_tensor(ts_read_png(input));
+    case TS_FORMAT_PARQUET: return parquet_read(input);
     case TS_FORMAT_NPZ:
     case TS_FORMAT_SAFETENSORS: return read_bundle(input, options->format, false);
     case TS_FORMAT_JSON:

@@ -20,6 +20,8 @@ static bool give_rows_of(RowStream *stream, Value whole) {
 static bool start(RowStream *stream, ReadOptions options, bool read_ahead) {
     if (!read_prepare(&stream->input, &options))
         return false;
+    if (options.format == TS_FORMAT_PARQUET)
+        return parquet_stream_open(&stream->parquet, stream->input);
     if (ts_format_is_binary(options.format))
         return give_rows_of(stream, read_prepared(stream->input, &options));
     if (!ts_decode_stream(&stream->input))
@@ -44,6 +46,7 @@ bool row_stream_open(RowStream *stream, Input *input, const ReadOptions *options
 
 void row_stream_close(RowStream *stream) {
     feed_free(stream->feed);
+    parquet_stream_close(&stream->parquet);
     json_stream_close(&stream->json);
     ts_input_close(stream->input);
     value_release(stream->header);
@@ -163,6 +166,8 @@ Value row_stream_next(RowStream *stream) {
         row = next_of_feed(stream);
     else if (stream->whole.kind != VALUE_NONE)
         row = next_of_whole(stream);
+    else if (stream->parquet.file)
+        row = parquet_stream_next(&stream->parquet);
     else
         row = next_of_json(stream);
     if (value_failed(row))

@@ -1,12 +1,15 @@
-// One input's rows as values, whatever its format. Text is read as it arrives, and other formats whole.
+// One input's rows as values, whatever its format. Text is read as it arrives, Parquet by row group, and other
+// formats whole.
 #ifndef STDLIB_FILES_STREAM_H
 #define STDLIB_FILES_STREAM_H
 
 #include "stdlib/files/feed.h"
 #include "stdlib/files/json/stream.h"
+#include "stdlib/files/parquet.h"
 #include "stdlib/files/read.h"
 
-// A zeroed stream is closed. The rows of an open one come from the first of `feed`, `whole` and `json` that it has.
+// A zeroed stream is closed. The rows of an open one come from the first of `feed`, `whole`, `parquet` and `json` that
+// it has.
 typedef struct {
     Input *input;
 
@@ -16,6 +19,7 @@ typedef struct {
     Value whole; // a value that was read whole, and whose rows are given
     int64_t length, position;
 
+    ParquetStream parquet;
     JsonStream json;
 } RowStream;
 

@@ -16,7 +16,7 @@ enum {
 };
 
 static const char *const names[TS_FORMAT_COUNT] = {"auto", "text", "csv",         "tsv", "json", "jsonl",
-                                                   "npy",  "npz",  "safetensors", "idx", "png"};
+                                                   "npy",  "npz",  "safetensors", "idx", "png",  "parquet"};
 
 const char *ts_format_name(FileFormat format) {
     return names[format];
@@ -57,6 +57,13 @@ static bool is_safetensors(const Input *input) {
     return has_at(input, 4, MAGIC("\0\0\0\0{"));
 }
 
+// Text can start with the same letters. But then comes the header of a Thrift field or, in an encrypted file, a length.
+static bool is_parquet(const Input *input) {
+    if (has_at(input, 0, MAGIC("PAR1")))
+        return has_byte_within(input, 4, 0x15, 0x1c) || has_at(input, 4, MAGIC("\0"));
+    return has_at(input, 0, MAGIC("PARE")) && (has_at(input, 7, MAGIC("\0")) || has_byte_within(input, 4, 0x15, 0x1c));
+}
+
 static FileFormat binary_format(const Input *input) {
     if (is_safetensors(input))
         return TS_FORMAT_SAFETENSORS;
@@ -67,6 +74,8 @@ static FileFormat binary_format(const Input *input) {
         return TS_FORMAT_NPZ;
     if (has_at(input, 0, MAGIC("\x89PNG")))
         return TS_FORMAT_PNG;
+    if (is_parquet(input))
+        return TS_FORMAT_PARQUET;
     // Two zeros, and the code of an element type.
     if (has_at(input, 0, MAGIC("\0\0")) && has_byte_within(input, 2, 0x08, 0x0e))
         return TS_FORMAT_IDX;
@@ -88,7 +97,6 @@ static bool refuse_foreign(const Input *input) {
         size_t length;
         const char *what, *advice;
     } foreign[] = {
-        {MAGIC("PAR1\x15"), "a Parquet file", "export it as CSV or npz"},
         {MAGIC("ARROW1\0"), "an Arrow file", "export it as CSV or npz"},
         {MAGIC("\x89HDF"), "an HDF5 file", "export it as npz or safetensors"},
         {MAGIC("GGUF\3"), "a GGUF file", "use the model's safetensors file"},

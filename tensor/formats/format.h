@@ -17,6 +17,7 @@ typedef enum {
     TS_FORMAT_SAFETENSORS,
     TS_FORMAT_IDX,
     TS_FORMAT_PNG,
+    TS_FORMAT_PARQUET,
     TS_FORMAT_COUNT,
 } FileFormat;
 
