@@ -108,6 +108,7 @@ static SessionHost host_of(const Options *options) {
     return (SessionHost){.console = streams_console(),
                          .output_format = options->output,
                          .raw_output = options->raw,
+                         .output_gap = options->reading.table.gap,
                          .input_paths = options->args,
                          .input_count = options->program ? options->arg_count : 0,
                          .argument_count = options->arg_count,
@@ -144,8 +145,8 @@ static int run_input_with(const Options *options, const SessionInput *input) {
 }
 
 static bool is_named_as_data(const char *path) {
-    static const char *const extensions[] = {".csv", ".tsv",         ".json", ".jsonl", ".npy",
-                                             ".npz", ".safetensors", ".ckpt", ".gz",    ".png"};
+    static const char *const extensions[] = {".csv",  ".tsv", ".json", ".jsonl", ".npy", ".npz", ".safetensors",
+                                             ".ckpt", ".gz",  ".png",  ".zst",   ".xz",  ".bz2", ".xlsx"};
     const char *dot = strrchr(path, '.');
     for (size_t i = 0; dot && i < sizeof extensions / sizeof *extensions; i++)
         if (strcmp(dot, extensions[i]) == 0)

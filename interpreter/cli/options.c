@@ -62,6 +62,14 @@ static bool set_delimiter(Options *options, const char *text) {
     return ts_delimiter_named(text, &options->reading.table.delimiter);
 }
 
+static bool set_gap(Options *options, const char *text) {
+    return ts_gap_spelled(text, &options->reading.table.gap);
+}
+
+static bool set_sheet(Options *options, const char *text) {
+    return ts_sheet_named(text, &options->reading);
+}
+
 static bool set_skip(Options *options, const char *text) {
     return parse_integer(text, 0, INT64_MAX, &options->reading.skip);
 }
@@ -198,10 +206,11 @@ static const Option table[] = {
     {"load", 0, "NAME=FILE", bind_file, "bind NAME to a file's contents"},
     {.summary = "The result"},
     {"output", 'o', "FORMAT", set_output,
-     "text (the default in a pipe), pretty (on a terminal), csv, tsv, json, npy or safetensors"},
+     "text (the default in a pipe), pretty (on a terminal), csv, tsv, json, jsonl, markdown, npy or safetensors"},
     {"raw", 0, NULL, set_raw, "in csv, put no ' before text that looks like a formula"},
     {.summary = "The input, where it should not be detected"},
-    {"format", 'f', "FORMAT", set_format, "text, csv, tsv, json, jsonl, npy, npz, safetensors, idx or png"},
+    {"format", 'f', "FORMAT", set_format,
+     "text, csv, tsv, json, jsonl, lines, xlsx, npy, npz, safetensors, idx or png"},
     {"encoding", 0, "NAME", set_encoding, "the encoding of text, as `iconv -l` lists them"},
     {"header", 0, NULL, set_header, "the first row names the columns"},
     {"no-header", 0, NULL, set_no_header, "the first row is data"},
@@ -212,6 +221,8 @@ static const Option table[] = {
     {"no-quote", 0, NULL, set_no_quote, "a \" is an ordinary character"},
     {"no-comments", 0, NULL, set_no_comments, "a line that starts with # is a row"},
     {"text", 0, "COLUMN", add_text_column, "keep a column as text; may be repeated"},
+    {"na", 0, "TEXT", set_gap, "one more spelling of a gap, and how the result's gaps are written"},
+    {"sheet", 0, "NAME", set_sheet, "the sheet of an xlsx workbook, in place of its first"},
     {.summary = "Running"},
     {"default", 0, "DTYPE", set_default, "f64 makes it the default float, in place of f32"},
     {"seed", 0, "N", set_seed, "make the random numbers repeatable"},

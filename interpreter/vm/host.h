@@ -27,6 +27,8 @@ typedef enum {
     OUTPUT_CSV,
     OUTPUT_TSV,
     OUTPUT_JSON,
+    OUTPUT_JSONL,
+    OUTPUT_MARKDOWN,
     OUTPUT_NPY,
     OUTPUT_PARQUET,
     OUTPUT_SAFETENSORS,
@@ -42,6 +44,7 @@ typedef struct {
     // For results and `emit`.
     OutputFormat output_format;
     bool raw_output; // CSV text is not guarded against being run as a formula
+    GapSpelling output_gap;
 
     // What `input` and `rows` read: the files at `input_paths`, as many of them as vm_input_count says. With none, or
     // for "-", it is what `open_input` gives. That is called at most once, and may fail. Without it the input is empty.

@@ -46,7 +46,7 @@ static bool open_listed_file(Vm *vm, FilePass *reading) {
     const Tensor *paths = pass_argument(&reading->pass, 0).as.tensor;
     const char *path = ts_string_bytes(((String *const *)paths->data)[reading->opened]);
     bool read_ahead = reading->pass.context.read_ahead;
-    if (!is_argument(vm_host(vm), path, reading->opened))
+    if (strcmp(path, "-") != 0 && !is_argument(vm_host(vm), path, reading->opened))
         return row_stream_open(&reading->stream, read_open(vm_console(vm), path), &files->options, read_ahead);
     Input *input = input_open(vm, path, files->dataset.native.class->name);
     const ReadOptions *options = has_reading_options(vm, path) ? &files->argument_options : &files->options;
@@ -140,8 +140,7 @@ static Value builtin_dataset_rows(Invocation *call) {
 
 static bool set_line_options(const Value *args, ReadOptions *options, Value *keep) {
     *keep = NONE;
-    options->format = TS_FORMAT_TEXT;
-    options->lines = true;
+    options->format = TS_FORMAT_LINES;
     return read_encoding_of(args[0], &options->encoding);
 }
 
@@ -239,7 +238,8 @@ static const LibraryRow rows[] = {
     {.signature = "dataset.rows(paths, " READ_PARAMETERS ")",
      .function = builtin_dataset_rows,
      .doc = "The rows of a file, or of several in turn, as `rows` gives those of standard input. The options are those "
-            "of `load`, and each file has its own header. A path from `args` also has the reading options of the "
+            "of `load`, and each file has its own header. The path \"-\" is standard input. That and a path from "
+            "`args` also have the reading options of the "
             "command line, unless the program uses `input` or `rows` and they read another. Under `prefetch`, "
             "delimited text is read and parsed on a thread.",
      .example = "write_text(\"t.csv\", \"x,y\\n1,2\\n3,4\\n\"); "
@@ -247,9 +247,9 @@ static const LibraryRow rows[] = {
      .result = "[2, 12]"},
     {.signature = "dataset.lines(paths, encoding=none)",
      .function = builtin_dataset_lines,
-     .doc = "The lines of a file, or of several in turn, as UTF-8 strings without their line ends. It reads through "
-            "gzip, and `encoding` is as in `load`. A path from `args` has the `--encoding` and `--skip` of the command "
-            "line, as in `dataset.rows`.",
+     .doc = "The lines of a file, or of several in turn, as UTF-8 strings without their line ends. The path \"-\" is "
+            "standard input. It decompresses as `load` does, and `encoding` is as there. Standard input and a path "
+            "from `args` have the `--encoding` and `--skip` of the command line, as in `dataset.rows`.",
      .example = "write_text(\"a.txt\", \"one\\n\\nthree\"); dataset.lines(\"a.txt\") |> collect!",
      .result = "[\"one\", \"\", \"three\"]"},
 };

@@ -146,6 +146,7 @@ void feed_free(Feed *feed) {
     if (!feed)
         return;
     if (feed->threaded) {
+        ts_input_abandon(feed->input);
         pthread_mutex_lock(&feed->lock);
         feed->stopping = true;
         pthread_cond_signal(&feed->changed);

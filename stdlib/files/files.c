@@ -35,16 +35,15 @@ static Value builtin_save(Invocation *call) {
     const char *path = arg_text(call, 0);
     if (!path)
         return FAILED;
-    const char *format = NULL;
+    SaveOptions options = {0};
     if (!arg_is_none(call, 2)) {
-        format = arg_text(call, 2);
-        if (!format)
+        options.format = arg_text(call, 2);
+        if (!options.format)
             return FAILED;
     }
-    bool raw;
-    if (!arg_bool(call, 3, &raw))
+    if (!arg_bool(call, 3, &options.raw) || !read_gap_of(call->args[4], &options.gap))
         return FAILED;
-    return value_none_if(output_save(call->vm, path, format, raw, call->args[1]));
+    return value_none_if(output_save(call->vm, path, &options, call->args[1]));
 }
 
 static Value builtin_emit(Invocation *call) {
@@ -146,25 +145,31 @@ static const LibraryRow rows[] = {
     {.signature = "load(path, " READ_PARAMETERS ")",
      .effect = EFFECT_ACTION,
      .function = builtin_load,
-     .doc = "Reads a file, whose format is detected from its content, through gzip. npy, IDX and PNG give a tensor; "
+     .doc = "Reads a file, whose format is detected from its content, through gzip, zstd, xz and bzip2. npy, IDX and "
+            "PNG give a tensor; "
             "safetensors and npz a record, or the tree that `save` wrote, whose data is read on first use; JSON its "
-            "value; and delimited text a table, a vector, a matrix or a tuple of columns. `format` is one of \"text\", "
-            "\"csv\", \"tsv\", \"json\", \"jsonl\", \"npy\", \"npz\", \"safetensors\", \"idx\" and \"png\". The others "
+            "value; and delimited text or an xlsx `sheet` a table, a vector, a matrix or a tuple of columns. `format` "
+            "is one of \"text\", "
+            "\"csv\", \"tsv\", \"json\", \"jsonl\", \"lines\" (a vector of lines), \"xlsx\", \"npy\", \"npz\", "
+            "\"safetensors\", \"idx\" and \"png\". The others "
             "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
             "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote` and `#` `comments`, and "
             "which columns stay "
-            "`text`, by name or by number from 1; in JSON, `text` takes keys. For any text, `encoding` takes a name "
+            "`text`, by name or by number from 1; in JSON, `text` takes keys. `na` is one more spelling of a gap. For "
+            "any text, `encoding` takes a name "
             "that `iconv -l` lists. Without "
             "it a byte-order mark decides, and text that is not UTF-8 is read as Windows-1252, with a warning.",
      .example = "write_text(\"t.csv\", \"name;x\\nAnn;1,5\\nBo;2\\n\"); load(\"t.csv\")!",
      .result = "{name: [\"Ann\", \"Bo\"], x: [1.5, 2.0]}"},
-    {.signature = "save(path, tree, format=none, raw=false)",
+    {.signature = "save(path, tree, format=none, raw=false, na=none)",
      .effect = EFFECT_ACTION,
      .function = builtin_save,
      .doc = "Writes a tree in the format of the path's extension: .safetensors, .ckpt (also safetensors), .npy, .npz, "
-            ".csv, .tsv, .json or .png. Leaves may be variables. Nested keys are joined with `.`, and a named variable "
+            ".csv, .tsv, .json, .jsonl, .md or .png. With .gz, .zst, .xz or .bz2 after that, it is compressed. Leaves "
+            "may be variables. Nested keys are joined with `.`, and a named variable "
             "is stored under its name. From safetensors and npz, `load` gives back the same tree. The file is replaced "
-            "atomically. In CSV, text that a spreadsheet would run as a formula gets a leading `'`, unless `raw`.",
+            "atomically. In CSV, text that a spreadsheet would run as a formula gets a leading `'`, unless `raw`. `na` "
+            "is what a gap is written as in CSV, TSV and Markdown.",
      .example = "save(\"m.safetensors\", {layers: ({w: [1, 2]},), step: 3}); load(\"m.safetensors\")!",
      .result = "{layers: ({w: [1, 2]},), step: 3}"},
     {.signature = "restore(path, target)",

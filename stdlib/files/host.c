@@ -85,6 +85,7 @@ const ReaderHost reader_host = {
     .either_decimal = "--decimal-comma or --decimal-point (decimal=\",\" or \".\" in load)",
     .delimiter_and_skip = "--delimiter and --skip",
     .several_files = "the files themselves as arguments",
+    .sheet = "--sheet NAME (sheet= in load)",
     .delimiter = delimiter,
     .text_column = text_column,
     .skip = skip,

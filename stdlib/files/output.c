@@ -18,7 +18,7 @@
 #include "stdlib/tables/records.h"
 #include "tensor/core/machine.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/io/replace.h"
+#include "tensor/formats/io/compression.h"
 
 // A dataset's elements are flushed one by one, until they come so fast that doing so would be most of the work.
 enum { MAX_FLUSHES_AT_ONCE = 1000, MAX_FLUSHES_PER_SECOND = 2000 };
@@ -26,14 +26,16 @@ enum { MAX_FLUSHES_AT_ONCE = 1000, MAX_FLUSHES_PER_SECOND = 2000 };
 typedef struct {
     Vm *vm;
     OutputFormat format;
+    Compression compression;
     bool raw;
+    const GapSpelling *gap;
     bool watched; // a person or a program may be waiting for each element
     Terminal terminal;
     Value value;
 } OutputJob;
 
-static const char *const names[] = {"",    "text",    "pretty",      "csv", "tsv", "json",
-                                    "npy", "parquet", "safetensors", "npz", "png"};
+static const char *const names[] = {"",         "text", "pretty",  "csv",         "tsv", "json", "jsonl",
+                                    "markdown", "npy",  "parquet", "safetensors", "npz", "png"};
 
 static OutputFormat find_format(const char *name, OutputFormat first, OutputFormat last) {
     for (OutputFormat format = first; format <= last; format++)
@@ -46,7 +48,7 @@ bool output_format_named(const char *name, OutputFormat *format) {
     *format = find_format(name, OUTPUT_TEXT, OUTPUT_SAFETENSORS);
     if (*format == OUTPUT_DEFAULT)
         return ts_fail("there is no output format %s; "
-                       "the formats are text, pretty, csv, tsv, json, npy and safetensors",
+                       "the formats are text, pretty, csv, tsv, json, jsonl, markdown, npy and safetensors",
                        TS_QUOTE(name, strlen(name)));
     return true;
 }
@@ -62,15 +64,23 @@ static bool is_binary(OutputFormat format) {
     return format >= OUTPUT_NPY;
 }
 
+static bool is_json(OutputFormat format) {
+    return format == OUTPUT_JSON || format == OUTPUT_JSONL;
+}
+
 static CellStyle cell_style(const OutputJob *job) {
+    const char *gap = job->gap->given ? job->gap->text : NULL;
+    if (job->format == OUTPUT_MARKDOWN)
+        return (CellStyle){.delimiter = '|', .markdown = true, .gap = gap};
     return (CellStyle){.delimiter = job->format == OUTPUT_CSV ? ',' : '\t',
                        .quote = job->format != OUTPUT_TEXT,
                        .guard_formulas = job->format == OUTPUT_CSV && !job->raw,
-                       .visible = job->terminal.interactive};
+                       .visible = job->terminal.interactive,
+                       .gap = gap};
 }
 
 static bool has_only_cells(OutputFormat format) {
-    return format == OUTPUT_CSV || format == OUTPUT_TSV;
+    return format == OUTPUT_CSV || format == OUTPUT_TSV || format == OUTPUT_MARKDOWN;
 }
 
 // For what is not rows and columns: a whole value, or with `as_row` an element of a dataset.
@@ -84,11 +94,11 @@ static bool write_as_json(const OutputJob *job, Sink *sink, Value value, bool as
 }
 
 static bool write_element(const OutputJob *job, Sink *sink, Value element, Value *header) {
-    if (element.kind == VALUE_NONE && job->format != OUTPUT_JSON)
+    if (element.kind == VALUE_NONE && !is_json(job->format))
         return true;
     if (job->format == OUTPUT_PRETTY)
         return pretty_write_line(sink, element, &job->terminal);
-    if (job->format != OUTPUT_JSON && tabular_is_row(element))
+    if (!is_json(job->format) && tabular_is_row(element))
         return tabular_write_row(sink, cell_style(job), element, header);
     return write_as_json(job, sink, element, true);
 }
@@ -196,6 +206,7 @@ static bool write_value(const OutputJob *job, Sink *sink, Value value) {
     case OUTPUT_NPZ: return write_checkpoint(sink, value, TS_FORMAT_NPZ);
     case OUTPUT_SAFETENSORS: return write_checkpoint(sink, value, TS_FORMAT_SAFETENSORS);
     case OUTPUT_JSON: return write_as_json(job, sink, value, false);
+    case OUTPUT_JSONL: return json_write_lines(sink, value);
     default: break;
     }
     if (has_only_cells(job->format) && is_made_of_records(value) && !tabular_is_table(value))
@@ -234,6 +245,7 @@ bool output_write(Vm *vm, Value value) {
     OutputJob job = {.vm = vm,
                      .format = host->output_format,
                      .raw = host->raw_output,
+                     .gap = &host->output_gap,
                      .watched = true,
                      .terminal = outlet_terminal(&host->console->output),
                      .value = value};
@@ -252,30 +264,49 @@ bool output_write(Vm *vm, Value value) {
 static OutputFormat format_of_extension(const char *extension) {
     if (strcasecmp(extension, "ckpt") == 0)
         return OUTPUT_SAFETENSORS;
+    if (strcasecmp(extension, "ndjson") == 0)
+        return OUTPUT_JSONL;
+    if (strcasecmp(extension, "md") == 0)
+        return OUTPUT_MARKDOWN;
     return find_format(extension, OUTPUT_CSV, OUTPUT_PNG);
 }
 
 static bool file_format_named(const char *name, OutputFormat *format) {
     *format = strcmp(name, "text") == 0 ? OUTPUT_TEXT : format_of_extension(name);
     if (*format == OUTPUT_DEFAULT)
-        return ts_fail("there is no format %s; the formats are safetensors, npy, npz, csv, tsv, text, json and png",
+        return ts_fail("there is no format %s; the formats are safetensors, npy, npz, csv, tsv, text, json, jsonl, "
+                       "markdown and png",
                        TS_QUOTE(name, strlen(name)));
     return true;
 }
 
-static bool file_format_of_path(const char *path, OutputFormat *format) {
-    const char *dot = strrchr(path, '.');
-    *format = format_of_extension(dot ? dot + 1 : "");
+// The extension ends at `stem`, before any that stands for compression.
+static bool file_format_of_path(const char *path, size_t stem, OutputFormat *format) {
+    char extension[sizeof "safetensors"] = "";
+    const char *dot = memrchr(path, '.', stem);
+    if (dot && (size_t)(path + stem - dot) <= sizeof extension)
+        memcpy(extension, dot + 1, (size_t)(path + stem - dot) - 1);
+    *format = format_of_extension(extension);
     if (*format == OUTPUT_DEFAULT)
-        return ts_fail("%s has none of the extensions .safetensors, .ckpt, .npy, .npz, .csv, .tsv, .json and .png" HINT
-                       "use one of them, or name a format with format=",
+        return ts_fail("%s has none of the extensions .safetensors, .ckpt, .npy, .npz, .csv, .tsv, .json, .jsonl, .md "
+                       "and .png" HINT "use one of them, or name a format with format=",
                        TS_ESCAPE(path, strlen(path)));
     return true;
 }
 
-bool output_save(Vm *vm, const char *path, const char *format, bool raw, Value value) {
-    OutputJob job = {.vm = vm, .raw = raw};
-    bool known = format ? file_format_named(format, &job.format) : file_format_of_path(path, &job.format);
+static bool write_file(Sink *sink, void *context) {
+    const OutputJob *job = context;
+    if (job->compression == TS_UNCOMPRESSED)
+        return write_job(sink, context);
+    return ts_write_compressed(sink, job->compression, write_job, context);
+}
+
+bool output_save(Vm *vm, const char *path, const SaveOptions *options, Value value) {
+    size_t stem;
+    OutputJob job = {.vm = vm, .raw = options->raw, .gap = &options->gap};
+    job.compression = ts_compression_of_name(path, &stem);
+    const char *format = options->format;
+    bool known = format ? file_format_named(format, &job.format) : file_format_of_path(path, stem, &job.format);
     if (!known)
         return false;
     // A checkpoint needs the variables themselves, for their names.
@@ -283,7 +314,7 @@ bool output_save(Vm *vm, const char *path, const char *format, bool raw, Value v
     job.value = is_checkpoint ? value_retain(value) : ref_read_tree(value);
     if (value_failed(job.value))
         return false;
-    bool ok = ts_replace_file(path, vm_output(vm), write_job, &job);
+    bool ok = ts_replace_file(path, vm_output(vm), write_file, &job);
     value_release(job.value);
     return ok;
 }

@@ -15,7 +15,13 @@ Tensor *writable_tensor(Value value);
 // over.
 bool output_write(Vm *vm, Value value);
 
-// Replaces a file atomically. The format is that of the path's extension, unless one is named. Leaves may be variables.
-bool output_save(Vm *vm, const char *path, const char *format, bool raw, Value value);
+typedef struct {
+    const char *format; // or NULL, for that of the path's extension
+    bool raw;
+    GapSpelling gap;
+} SaveOptions;
+
+// Replaces a file atomically, and compresses it if the path ends in `.gz` or the like. Leaves may be variables.
+bool output_save(Vm *vm, const char *path, const SaveOptions *options, Value value);
 
 #endif

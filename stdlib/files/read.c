@@ -7,19 +7,20 @@
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/host.h"
 #include "stdlib/files/json/json.h"
+#include "stdlib/files/lines.h"
 #include "stdlib/files/parquet.h"
 #include "tensor/core/utf8.h"
+#include "tensor/formats/io/compression.h"
 #include "tensor/formats/text/json.h"
 
 // How far down JSON Lines is looked for.
 enum { MAX_BANNER_LINES = 64 };
 
-// Whether the input's name ends so, with or without `.gz` after that.
+// Whether the input's name ends so, with or without `.gz` or the like after that.
 static bool has_extension(const Input *input, const char *extension) {
     const char *name = input->name->bytes;
-    size_t length = input->name->length;
-    if (length >= strlen(".gz") && strcasecmp(name + length - strlen(".gz"), ".gz") == 0)
-        length -= strlen(".gz");
+    size_t length;
+    ts_compression_of_name(name, &length);
     size_t wanted = strlen(extension);
     return length >= wanted && strncasecmp(name + length - wanted, extension, wanted) == 0;
 }
@@ -179,6 +180,7 @@ Value read_prepared(Input *input, const ReadOptions *options) {
     case TS_FORMAT_PARQUET: return parquet_read(input);
     case TS_FORMAT_NPZ:
     case TS_FORMAT_SAFETENSORS: return read_bundle(input, options->format, false);
+    case TS_FORMAT_LINES: return value_tensor(read_as_lines(input));
     case TS_FORMAT_JSON:
     case TS_FORMAT_JSONL: return json_read_document(input, options);
     default: return read_table(input, &options->table);

@@ -85,6 +85,19 @@ static bool set_comments(ReadOptions *options, Value value) {
     return true;
 }
 
+bool read_gap_of(Value value, GapSpelling *gap) {
+    if (value.kind == VALUE_NONE)
+        return true;
+    const char *text = text_of("na", value);
+    if (!text)
+        return false;
+    return ts_gap_spelled(text, gap);
+}
+
+static bool set_gap(ReadOptions *options, Value value) {
+    return read_gap_of(value, &options->table.gap);
+}
+
 bool read_encoding_of(Value value, Encoding *encoding) {
     if (value.kind == VALUE_NONE)
         return true;
@@ -101,6 +114,17 @@ static Value column_name(Value value) {
     char digits[TS_NUMBER_MAX];
     size_t length = ts_format_int(digits, value.as.integer);
     return value_text(digits, length);
+}
+
+// A sheet's number is written out too.
+static bool set_sheet(ReadOptions *options, Value value) {
+    Value given = column_name(value);
+    if (value_failed(given))
+        return false;
+    const char *name = text_of("sheet", given);
+    bool ok = name && ts_sheet_named(name, options);
+    value_release(given);
+    return ok;
 }
 
 static Value column_names(Value value) {
@@ -142,10 +166,11 @@ static bool set_text_columns(TableOptions *table, Value value, Value *keep) {
 }
 
 bool read_options_of(const Value *args, ReadOptions *options, Value *keep) {
-    enum { FORMAT, HEADER, DELIMITER, DECIMAL, SKIP, QUOTE, TEXT, ENCODING, COMMENTS, COUNT };
+    enum { FORMAT, HEADER, DELIMITER, DECIMAL, SKIP, QUOTE, TEXT, ENCODING, COMMENTS, NA, SHEET, COUNT };
     static bool (*const setters[COUNT])(ReadOptions *, Value) = {
-        [FORMAT] = set_format, [HEADER] = set_header, [DELIMITER] = set_delimiter, [DECIMAL] = set_decimal,
-        [SKIP] = set_skip,     [QUOTE] = set_quote,   [COMMENTS] = set_comments,
+        [FORMAT] = set_format,     [HEADER] = set_header, [DELIMITER] = set_delimiter,
+        [DECIMAL] = set_decimal,   [SKIP] = set_skip,     [QUOTE] = set_quote,
+        [COMMENTS] = set_comments, [NA] = set_gap,        [SHEET] = set_sheet,
     };
     *keep = NONE;
     for (int i = FORMAT; i < COUNT; i++)

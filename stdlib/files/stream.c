@@ -26,11 +26,12 @@ static bool start(RowStream *stream, ReadOptions options, bool read_ahead) {
         return give_rows_of(stream, read_prepared(stream->input, &options));
     if (!ts_decode_stream(&stream->input))
         return false;
-    if (!ts_format_is_delimited(options.format)) {
+    bool as_lines = options.format == TS_FORMAT_LINES;
+    if (!as_lines && !ts_format_is_delimited(options.format)) {
         json_stream_open(&stream->json, stream->input, &options);
         return true;
     }
-    stream->feed = feed_new(stream->input, options.lines ? NULL : &options.table, read_ahead);
+    stream->feed = feed_new(stream->input, as_lines ? NULL : &options.table, read_ahead);
     return stream->feed != NULL;
 }
 

@@ -181,38 +181,43 @@ static CellStyle style_below(CellStyle style, const Record *header) {
     return style;
 }
 
-static void write_header(Sink *sink, const CellStyle *style, const Record *record) {
-    for (size_t i = 0; i < record->count; i++) {
-        if (i > 0)
-            ts_sink_byte(sink, style->delimiter);
-        ts_write_text_cell(sink, style, record_key(record, i), i, record->count);
-    }
+static void begin_cell(Sink *sink, const CellStyle *style, size_t column) {
+    if (style->markdown)
+        ts_sink_text(sink, column == 0 ? "| " : " | ");
+    else if (column > 0)
+        ts_sink_byte(sink, style->delimiter);
+}
+
+static void end_row(Sink *sink, const CellStyle *style) {
+    if (style->markdown)
+        ts_sink_text(sink, " |");
     ts_sink_byte(sink, '\n');
 }
 
-// Other programs read an empty cell as a gap among dates. Only plain text, which is for people, spells it out.
-static bool write_time(Sink *sink, const CellStyle *style, int64_t time, bool as_date) {
-    if (time == TS_MISSING_TIME && style->quote)
-        return false;
-    char text[TS_TIME_TEXT_MAX];
-    ts_sink_write(sink, text, ts_format_time(text, time, as_date));
-    return true;
+// The line below a Markdown header, which also aligns numbers to the right.
+static void write_rule(Sink *sink, const CellStyle *style, const CellBlock *block) {
+    size_t width = block->count * (size_t)block->part_width;
+    for (size_t column = 0; column < width && !sink->error; column++) {
+        DType dtype = block->parts[column / (size_t)block->part_width]->dtype;
+        begin_cell(sink, style, column);
+        ts_sink_text(sink, ts_is_number(dtype) && dtype != TS_BOOL ? "---:" : "---");
+    }
+    end_row(sink, style);
 }
 
-// Says whether the cell has anything in it.
-static bool write_cell(Sink *sink, const CellStyle *style, DType dtype, const char *element, bool as_date,
-                       size_t column, size_t width) {
-    if (column > 0)
-        ts_sink_byte(sink, style->delimiter);
-    if (dtype == TS_DATETIME)
-        return write_time(sink, style, ts_load_i64(dtype, element), as_date);
-    if (dtype != TS_STR) {
-        ts_sink_element(sink, dtype, element);
-        return true;
+// Only a record has names. Markdown has no table without a header, so there other values get an empty one.
+static void write_header(Sink *sink, const CellStyle *style, Value value, const CellBlock *block) {
+    size_t width = block->count * (size_t)block->part_width;
+    if (value.kind != VALUE_RECORD && !style->markdown)
+        return;
+    for (size_t i = 0; i < width && !sink->error; i++) {
+        begin_cell(sink, style, i);
+        if (value.kind == VALUE_RECORD)
+            ts_write_text_cell(sink, style, record_key(value.as.record, i), i, width);
     }
-    const String *text = *(String *const *)element;
-    ts_write_text_cell(sink, style, text, column, width);
-    return ts_string_length(text) > 0;
+    end_row(sink, style);
+    if (style->markdown)
+        write_rule(sink, style, block);
 }
 
 static void write_cells(Sink *sink, const CellStyle *style, const CellBlock *block, int64_t row) {
@@ -223,14 +228,15 @@ static void write_cells(Sink *sink, const CellStyle *style, const CellBlock *blo
         const Tensor *part = block->parts[i];
         for (int64_t k = 0; k < block->part_width; k++) {
             const char *element = part->data + (row * block->part_width + k) * ts_dtype_size(part->dtype);
-            filled |= write_cell(sink, style, part->dtype, element, block->as_dates[i], column, width);
+            begin_cell(sink, style, column);
+            filled |= ts_write_cell(sink, style, part->dtype, element, block->as_dates[i], column, width);
             column++;
         }
     }
     // Readers skip a row that is nothing but delimiters.
     if (!filled && width > 0 && style->quote)
         ts_sink_text(sink, "\"\"");
-    ts_sink_byte(sink, '\n');
+    end_row(sink, style);
 }
 
 static bool write_table(Sink *sink, CellStyle style, Value value, CellBlock *block) {
@@ -239,10 +245,9 @@ static bool write_table(Sink *sink, CellStyle style, Value value, CellBlock *blo
     const Tensor *first = block->parts[0];
     int64_t rows = ts_rank(first) > 0 ? ts_dim(first, 0) : 1;
     block->part_width = ts_rank(first) > 1 ? ts_dim(first, 1) : 1;
-    if (value.kind == VALUE_RECORD) {
-        write_header(sink, &style, value.as.record);
+    write_header(sink, &style, value, block);
+    if (value.kind == VALUE_RECORD)
         style = style_below(style, value.as.record);
-    }
     for (int64_t row = 0; row < rows && !sink->error; row++) {
         write_cells(sink, &style, block, row);
         if (!ts_keep_going())
@@ -259,18 +264,32 @@ bool tabular_write_table(Sink *sink, CellStyle style, Value value) {
     return ok;
 }
 
+// Markdown drops the cells that its header has no room for.
+static bool check_markdown_row(Value row, Value header, const CellBlock *block) {
+    if (header.kind == VALUE_NONE)
+        return true;
+    int64_t width = (int64_t)block->count * block->part_width;
+    int64_t wanted = header.kind == VALUE_RECORD ? (int64_t)header.as.record->count : header.as.integer;
+    if (width == wanted && (row.kind != VALUE_RECORD || header.kind == VALUE_RECORD))
+        return true;
+    return ts_fail("%s does not fit the columns of the first row" HINT "JSON can hold rows that differ",
+                   VALUE_DESCRIBE(row));
+}
+
 static bool write_row(Sink *sink, CellStyle style, Value row, Value *header, CellBlock *block) {
     bool is_record = row.kind == VALUE_RECORD;
     bool has_header = header->kind == VALUE_RECORD;
     if (!load_parts(block, row, is_record && has_header ? header->as.record : NULL))
         return false;
-    if (is_record && !has_header) {
-        *header = value_retain(row);
-        write_header(sink, &style, row.as.record);
+    block->part_width = block->parts[0]->size;
+    if (style.markdown && !check_markdown_row(row, *header, block))
+        return false;
+    if (header->kind == VALUE_NONE && (is_record || style.markdown)) {
+        *header = is_record ? value_retain(row) : value_int((int64_t)block->count * block->part_width);
+        write_header(sink, &style, row, block);
     }
     if (is_record)
         style = style_below(style, header->as.record);
-    block->part_width = block->parts[0]->size;
     write_cells(sink, &style, block, 0);
     return ts_sink_ok(sink);
 }

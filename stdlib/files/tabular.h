@@ -16,6 +16,7 @@ bool tabular_is_row(Value value);
 bool tabular_refuse(const char *format, Value value, bool as_row);
 
 // `*header` starts as none. The first record is kept there, its keys are written, and later ones must have the same.
+// In Markdown, a first row of another kind leaves its width there.
 bool tabular_write_row(Sink *sink, CellStyle style, Value row, Value *header);
 
 #endif

@@ -4,19 +4,20 @@
 
 #include "tensor/core/shape.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/io/gzip.h"
+#include "tensor/formats/io/compression.h"
+#include "tensor/formats/read_options.h"
 #include "tensor/formats/text/log.h"
 
 enum {
     MAGIC_BYTES = 9, // enough to tell the formats that are read
-    MAX_GZIP_LAYERS = 4,
+    MAX_COMPRESSION_LAYERS = 4,
     TEXT_SAMPLE_BYTES = 1024,
     MAX_SHOWN_BYTES = 12,
     MAX_LEADING_SPACE = 1 << 20,
 };
 
-static const char *const names[TS_FORMAT_COUNT] = {"auto", "text", "csv",         "tsv", "json", "jsonl",
-                                                   "npy",  "npz",  "safetensors", "idx", "png",  "parquet"};
+static const char *const names[TS_FORMAT_COUNT] = {"auto", "text", "csv",  "tsv",         "json", "jsonl", "lines",
+                                                   "npy",  "npz",  "xlsx", "safetensors", "idx",  "png",   "parquet"};
 
 const char *ts_format_name(FileFormat format) {
     return names[format];
@@ -30,8 +31,16 @@ bool ts_format_named(const char *name, FileFormat *format) {
         }
     }
     return ts_fail("there is no format %s; "
-                   "the formats are text, csv, tsv, json, jsonl, npy, npz, safetensors, idx and png",
+                   "the formats are text, csv, tsv, json, jsonl, lines, xlsx, npy, npz, safetensors, idx and png",
                    TS_QUOTE(name, strlen(name)));
+}
+
+bool ts_sheet_named(const char *name, ReadOptions *options) {
+    size_t length = strlen(name);
+    if (length == 0 || length > TS_MAX_SHEET_NAME)
+        return ts_fail("the name of a sheet has 1 to %d bytes, got %s", TS_MAX_SHEET_NAME, TS_QUOTE(name, length));
+    memcpy(options->sheet, name, length + 1);
+    return true;
 }
 
 bool ts_refuse_pickle(const char *what) {
@@ -104,8 +113,6 @@ static bool refuse_foreign(const Input *input) {
         {MAGIC("\xd0\xcf\x11\xe0"), "an Excel workbook", "save the sheet as CSV"},
         {MAGIC("%PDF-"), "a PDF document", "export its table as CSV"},
         {MAGIC("\xff\xd8\xff"), "a JPEG image", "convert it to PNG"},
-        {MAGIC("\xfd\x37zXZ"), "compressed with xz", "pipe it through xzcat"},
-        {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd", "pipe it through zstdcat"},
         {MAGIC("GIF87a"), "a GIF image", "convert it to PNG"},
         {MAGIC("GIF89a"), "a GIF image", "convert it to PNG"},
         {MAGIC("II*\0"), "a TIFF image", "convert it to PNG"},
@@ -113,8 +120,6 @@ static bool refuse_foreign(const Input *input) {
     for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
         if (has_at(input, 0, foreign[i].magic, foreign[i].length))
             return ts_fail("it is %s, which is not read; %s", foreign[i].what, foreign[i].advice);
-    if (has_at(input, 0, MAGIC("BZh")) && has_at(input, 4, MAGIC("1AY&S")))
-        return ts_fail("it is compressed with bzip2, which is not read; pipe it through bzcat");
     if (has_at(input, 256, MAGIC("\0ustar")))
         return ts_fail("it is a tar archive, which is not read; unpack it, or pipe one file from `tar -xOf`");
     if (is_pickle(input))
@@ -187,23 +192,24 @@ static bool detect_text(Input *input, FileFormat *format) {
     return refuse_binary(input);
 }
 
-static bool take_off_gzip(Input **input) {
+static bool take_off_compression(Input **input) {
     for (int layers = 0;; layers++) {
         if (!ts_input_peek(*input, MAGIC_BYTES))
             return false;
-        // The length of a safetensors header can happen to be gzip's magic number.
-        if (!has_at(*input, 0, MAGIC("\x1f\x8b")) || is_safetensors(*input))
+        Compression compression = ts_compression_of_content(*input);
+        // The length of a safetensors header can happen to be a magic number.
+        if (compression == TS_UNCOMPRESSED || is_safetensors(*input))
             return true;
-        if (layers == MAX_GZIP_LAYERS)
-            return ts_fail("it is compressed more than %d times over", MAX_GZIP_LAYERS);
-        if (!ts_decode_gzip(input))
+        if (layers == MAX_COMPRESSION_LAYERS)
+            return ts_fail("it is compressed more than %d times over", MAX_COMPRESSION_LAYERS);
+        if (!ts_decompress(input, compression))
             return false;
     }
 }
 
 bool ts_prepare_input(Input **input, const ReaderHost *host, const Encoding *encoding, FileFormat *format) {
     (*input)->host = host;
-    if (!take_off_gzip(input))
+    if (!take_off_compression(input))
         return false;
     if (*format == TS_FORMAT_DETECT)
         *format = binary_format(*input);

@@ -12,8 +12,10 @@ typedef enum {
     TS_FORMAT_TSV,
     TS_FORMAT_JSON,
     TS_FORMAT_JSONL,
+    TS_FORMAT_LINES,
     TS_FORMAT_NPY,
     TS_FORMAT_NPZ,
+    TS_FORMAT_XLSX,
     TS_FORMAT_SAFETENSORS,
     TS_FORMAT_IDX,
     TS_FORMAT_PNG,
@@ -34,7 +36,7 @@ static inline bool ts_format_is_binary(FileFormat format) {
     return format >= TS_FORMAT_NPY;
 }
 
-// Makes an input ready for its parser. It takes off gzip, gives text the first step of decoding (see encoding.h), and,
+// Makes an input ready for its parser. It decompresses it, gives text the first step of decoding (see encoding.h), and,
 // if `*format` is TS_FORMAT_DETECT, sets it from the content. `*input` may be replaced, and is the caller's to close
 // even after a failure.
 bool ts_prepare_input(Input **input, const ReaderHost *host, const Encoding *encoding, FileFormat *format);

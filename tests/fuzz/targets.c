@@ -130,7 +130,7 @@ static void read_file(FileFormat format, const char *bytes, size_t length) {
     if (!ts_format_is_binary(format))
         read_rows(vm, bytes, length, options);
     if (format == TS_FORMAT_TEXT)
-        read_rows(vm, bytes, length, (ReadOptions){TS_FORMAT_TEXT, options.encoding, .lines = true});
+        read_rows(vm, bytes, length, (ReadOptions){.format = TS_FORMAT_LINES, .encoding = options.encoding});
     session_free(vm);
 }
 

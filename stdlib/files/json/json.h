@@ -66,4 +66,7 @@ bool json_is_flat(Value value);
 // Writes one line, without its end. What has no JSON form is refused before anything is written.
 bool json_write(Sink *sink, Value value);
 
+// Writes a line for each row of a table or a tensor, or for each item of a tuple. Any other value is one line.
+bool json_write_lines(Sink *sink, Value value);
+
 #endif

@@ -28,6 +28,7 @@ typedef struct {
     const char *either_decimal;     // that option and its opposite
     const char *delimiter_and_skip; // the two that choose the delimiter and skip lines
     const char *several_files;      // makes one table of several files
+    const char *sheet;              // chooses the sheet of a workbook
     // Chooses this delimiter.
     OptionPhrase (*delimiter)(char delimiter);
     // Keeps a column as text: when a table is read whole, or row by row. It is counted from 1, and may have no name.

@@ -57,6 +57,11 @@ void ts_input_close(Input *input) {
     ts_free(input);
 }
 
+void ts_input_abandon(Input *input) {
+    for (; input; input = input->inner)
+        input->abandoned = true;
+}
+
 void ts_input_warn(const Input *input, const char *format, ...) {
     char message[TS_MESSAGE_MAX];
     va_list arguments;
@@ -170,6 +175,8 @@ static bool pull(Input *input, char *to, size_t capacity, int wait_ms, size_t *c
     assert(!input->ended && capacity > 0);
     if (!ts_keep_going())
         return false;
+    if (input->abandoned)
+        return ts_fail_as(TS_INTERRUPTED, "interrupted");
     int64_t result = input->kind->pull(input, to, (size_t)ts_min(capacity, MAX_PULL_BYTES), wait_ms);
     input->ended = result == TS_PULL_END;
     *count = (size_t)ts_max(result, 0);

@@ -50,6 +50,7 @@ struct Input {
     int descriptor;     // or -1
     int64_t file_start; // where offset 0 lies in a regular file
     int64_t size;       // of the whole input, or -1 if that is not known
+    atomic_bool abandoned;
 };
 
 Input *ts_input_open(const char *path);
@@ -63,6 +64,9 @@ void *ts_input_new(const InputKind *kind, size_t bytes, const char *name);
 // was.
 void *ts_input_wrap(Input **input, const InputKind *kind, size_t bytes);
 void ts_input_close(Input *input);
+
+// Makes reading fail from now on. Another thread calls it, to end a wait inside a decoder that cannot give way.
+void ts_input_abandon(Input *input);
 
 // Hands a warning about the input to its listener, if it has one.
 TS_PRINTF(2) void ts_input_warn(const Input *input, const char *format, ...);

@@ -26,6 +26,11 @@ Sink ts_sink_to(int descriptor, const char *name, char *buffer, size_t capacity)
 }
 
 static void send_bytes(Sink *sink, const char *bytes, size_t length) {
+    if (sink->filter) {
+        if (!sink->error)
+            sink->error = sink->filter(sink, bytes, length);
+        return;
+    }
     while (length > 0 && !sink->error) {
         ssize_t written = write(sink->descriptor, bytes, (size_t)ts_min(length, MAX_WRITE_BYTES));
         if (written >= 0) {

@@ -12,12 +12,14 @@
 #include "tensor/core/error.h"
 #include "tensor/core/string.h"
 
-typedef struct {
+typedef struct Sink {
     char *data; // not followed by a NUL: see ts_sink_cstring
     size_t length, capacity;
     const char *name; // of the destination, for messages; NULL in memory
     int descriptor;
     int error; // the errno of the first failure
+    // If it is set, it takes the bytes in place of the descriptor, and gives 0 or an errno.
+    int (*filter)(struct Sink *sink, const char *bytes, size_t length);
 } Sink;
 
 // A sink that writes to a descriptor whenever the buffer is full. It borrows the descriptor, the name and the buffer.

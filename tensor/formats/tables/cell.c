@@ -12,7 +12,7 @@ static bool is_word(const TableCell *cell, const char *word) {
 }
 
 bool ts_is_missing(const TableCell *cell) {
-    if (cell->length == 0)
+    if (cell->length == 0 || cell->type == CELL_GAP)
         return true;
     if (cell->text[0] == '#')
         return ts_spreadsheet_error(cell->text, cell->text + cell->length) == cell->length;

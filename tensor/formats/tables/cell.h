@@ -35,7 +35,7 @@ static inline bool ts_is_typed(Evidence seen) {
 
 // The rules.
 
-// An empty cell, `NA`, `N/A` or `null` in any case, or a spreadsheet's error value.
+// An empty cell, `NA`, `N/A` or `null` in any case, a spreadsheet's error value, or what the options call a gap.
 bool ts_is_missing(const TableCell *cell);
 
 // `true` or `false`, in any case.

@@ -59,7 +59,7 @@ static bool starts_with_digit(const TableCell *cell) {
 
 // Whether a cell is the same text as the one at the top, or has its look, as one date has that of another.
 static bool echoes(const TableCell *top, const TableCell *cell) {
-    if (top->plain || top->length == 0 || cell->length != top->length)
+    if (top->plain || top->length == 0 || top->type == CELL_GAP || cell->length != top->length)
         return false;
     if (starts_with_digit(top))
         return starts_with_digit(cell) && !cell->plain;

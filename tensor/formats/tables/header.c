@@ -69,7 +69,10 @@ static NameSlot *make_unique(const NameSet *set, Sink *text) {
 }
 
 static bool name_column(TableLayout *layout, NameSet *set, const TableCell *cell, size_t index) {
-    String *given = ts_cell_string(cell, &layout->dialect);
+    // A name stays, even if it is spelled as a gap is.
+    TableCell untyped = *cell;
+    untyped.type = CELL_UNTYPED;
+    String *given = ts_cell_string(&untyped, &layout->dialect);
     if (!given)
         return false;
     Sink text = {0};

@@ -116,6 +116,8 @@ bool ts_take_sample(TableScanner *scanner, const TableOptions *options, char del
     DecimalOption decimal = ts_possible_decimal(options, delimiter);
     bool comments = !options->no_comments && !ts_is_all_hash_values(scanner);
     Dialect dialect = {delimiter, .quote = !options->no_quote, .comments = comments};
+    if (options->gap.given)
+        dialect.gap = &options->gap;
     if (!sample_dialect(scanner, decimal, dialect, sample))
         return false;
     if (!ts_is_framed(sample))

@@ -1,6 +1,7 @@
 #include "tensor/formats/tables/scan.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "tensor/core/utf8.h"
 
@@ -25,6 +26,20 @@ bool ts_delimiter_named(const char *text, char *delimiter) {
         return ts_fail("a delimiter is one ASCII character that cannot be in a number or a word, got %s",
                        TS_QUOTE(text, strlen(text)));
     *delimiter = text[0];
+    return true;
+}
+
+bool ts_gap_spelled(const char *text, GapSpelling *gap) {
+    size_t length = strlen(text);
+    if (length > TS_MAX_GAP_SPELLING)
+        return ts_fail("the spelling of a gap has at most %d bytes, got %s", TS_MAX_GAP_SPELLING,
+                       TS_QUOTE(text, length));
+    *gap = (GapSpelling){.given = true, .length = length, .number = NAN};
+    memcpy(gap->text, text, length);
+    ParsedNumber number;
+    // Past 2^53, several integers share one double.
+    if (ts_parse_number(text, length, &number) && fabs(number.real) < 0x1p53)
+        gap->number = number.real;
     return true;
 }
 
@@ -157,6 +172,7 @@ static const char *scan_cells(TableScanner *scanner, const char *p, int64_t *lin
         if (scanner->count == scanner->capacity && !grow_cells(scanner))
             return NULL;
         TableCell *cell = &scanner->cells[scanner->count++];
+        cell->type = CELL_UNTYPED;
         const char *start = p;
         if (p < end && *p == '"' && scanner->dialect.quote)
             p = scan_quoted(scanner, p, cell, line);
@@ -172,6 +188,17 @@ static const char *scan_cells(TableScanner *scanner, const char *p, int64_t *lin
     }
 }
 
+static void mark_gaps(TableScanner *scanner) {
+    const GapSpelling *gap = scanner->dialect.gap;
+    for (TableCell *cell = scanner->cells; cell < scanner->cells + scanner->count; cell++) {
+        bool same_text = cell->length == gap->length && memcmp(cell->text, gap->text, gap->length) == 0;
+        if (same_text || (cell->plain && cell->number.real == gap->number)) {
+            cell->type = CELL_GAP;
+            cell->plain = false;
+        }
+    }
+}
+
 static bool is_ruled_line(const TableScanner *scanner, const char *start) {
     const char *p = start;
     while (p < scanner->end && ts_is_one_of(*p, "-+|: "))
@@ -180,7 +207,12 @@ static bool is_ruled_line(const TableScanner *scanner, const char *start) {
 }
 
 static bool is_comment(const TableScanner *scanner, const char *p) {
-    return p < scanner->end && *p == '#' && !ts_spreadsheet_error(p, scanner->end);
+    if (p == scanner->end || *p != '#' || ts_spreadsheet_error(p, scanner->end))
+        return false;
+    // A gap may be spelled with a `#` too.
+    const GapSpelling *gap = scanner->dialect.gap;
+    size_t length = (size_t)(find_class(scanner, p, ENDS_CELL) - p);
+    return !gap || length != gap->length || memcmp(p, gap->text, length) != 0;
 }
 
 static ScanResult kind_of_line(const TableScanner *scanner, const char *p) {
@@ -238,6 +270,8 @@ ScanResult ts_scan_row(TableScanner *scanner) {
     scanner->line = last_line + 1;
     if (kind == SCAN_ROW && !filled)
         return SCAN_BLANK;
+    if (scanner->dialect.gap)
+        mark_gaps(scanner);
     return kind;
 }
 
@@ -286,7 +320,7 @@ static void undouble_quotes(String *string) {
 
 String *ts_cell_string(const TableCell *cell, const Dialect *dialect) {
     const char *text = cell->text;
-    size_t length = cell->length;
+    size_t length = cell->type == CELL_GAP ? 0 : cell->length;
     if (length > 1 && text[0] == '\'' && dialect->delimiter != '\t' && ts_is_formula(text, length)) {
         size_t closing = ts_closing_apostrophes(text + 1, length - 1);
         if (closing != 1) {

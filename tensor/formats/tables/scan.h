@@ -11,9 +11,13 @@
 typedef struct {
     char delimiter; // a space stands for any run of blanks
     bool quote;
-    bool comments; // a line that starts with `#` is no row
-    bool framed;   // a bar starts each row, as in Markdown
+    bool comments;          // a line that starts with `#` is no row
+    bool framed;            // a bar starts each row, as in Markdown
+    const GapSpelling *gap; // or NULL
 } Dialect;
+
+// What a cell is known to be, whatever its text looks like.
+typedef enum { CELL_UNTYPED, CELL_GAP } CellType;
 
 // It points into the scanner's text.
 typedef struct {
@@ -21,6 +25,7 @@ typedef struct {
     size_t length;
     bool escaped; // quotes in it are doubled
     bool plain;   // all of it is `number`, written as in a program
+    uint8_t type; // a CellType; only an untyped cell is plain
     ParsedNumber number;
 } TableCell;
 
@@ -80,7 +85,8 @@ bool ts_is_formula(const char *text, size_t length);
 // is not written in that way, but with its last `'` doubled.
 size_t ts_closing_apostrophes(const char *text, size_t length);
 
-// A cell's text, with its quoting undone. Outside TSV, the `'` that guards a formula is taken off too.
+// A cell's text, with its quoting undone. Outside TSV, the `'` that guards a formula is taken off too. That of
+// a CELL_GAP is empty.
 String *ts_cell_string(const TableCell *cell, const Dialect *dialect);
 
 #endif

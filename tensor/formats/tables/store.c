@@ -113,7 +113,7 @@ bool ts_store_row(const TableStore *store, StoreWorker *worker, const TableCell 
             *(int64_t *)element = number.integer;
         } else if (column->dtype == TS_BOOL) {
             *element = number.integer != 0;
-        } else if (cells[i].length > 0) {
+        } else if (cells[i].length > 0 && cells[i].type != CELL_GAP) {
             String *string = shared_string(worker, &cells[i], &store->layout->dialect);
             if (!string)
                 return false;

@@ -14,6 +14,18 @@ typedef enum { TS_HEADER_DETECT, TS_HEADER_PRESENT, TS_HEADER_ABSENT } HeaderOpt
 typedef enum { TS_DECIMAL_DETECT, TS_DECIMAL_POINT, TS_DECIMAL_COMMA } DecimalOption;
 
 typedef struct KnownColumns KnownColumns;
+typedef struct SheetExtent SheetExtent;
+
+// One more way to write a missing value, which may be the empty text.
+enum { TS_MAX_GAP_SPELLING = 63 };
+typedef struct {
+    bool given;
+    char text[TS_MAX_GAP_SPELLING + 1];
+    size_t length;
+    double number; // if the text is one, which then stands for a gap however it is written; or else NaN
+} GapSpelling;
+
+bool ts_gap_spelled(const char *text, GapSpelling *gap);
 
 // Zeroed options detect everything.
 typedef struct {
@@ -25,7 +37,9 @@ typedef struct {
     bool no_comments;     // and so is `#`
     String *const *text;  // columns that stay text: by name, or else by number from 1
     size_t text_count;
-    KnownColumns *known; // if the table is one of several inputs that make one: see known.h
+    GapSpelling gap;
+    const SheetExtent *sheet; // if the text is the transcript of a worksheet: see xlsx/transcript.h
+    KnownColumns *known;      // if the table is one of several inputs that make one: see known.h
 } TableOptions;
 
 // Whether a byte can separate cells.
@@ -45,12 +59,12 @@ typedef struct {
 bool ts_read_table(Input *input, const TableOptions *options, Table *table);
 void ts_table_free(Table *table);
 
-// One cell of a row. It is i64, f64, bool or str.
+// One cell of a row. It is i64, f64, bool, str or datetime.
 typedef struct {
     DType dtype;
     int digits; // of a number, as in a ParsedNumber
     union {
-        int64_t integer; // also a bool
+        int64_t integer; // also a bool or a datetime
         double real;
         String *string;
     } as;
@@ -82,9 +96,16 @@ typedef struct {
     bool guard_formulas; // text that a spreadsheet would run gets a leading `'`
     bool visible;        // control characters are escaped, for a terminal
     bool bare_spaces;    // in a lone column, spaces need no quotes
+    bool markdown;       // the delimiter is a bar, which also starts and ends each row
+    const char *gap;     // what a gap is written as; or NULL, and it is written as any other element is
 } CellStyle;
 
 // Writes text as the cell at a position of a row, without the delimiter before it.
 void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *string, size_t column, size_t width);
+
+// Likewise for an element of any dtype, which may be a gap. It says whether the cell has anything in it. `as_date` is
+// as in ts_format_time.
+bool ts_write_cell(Sink *sink, const CellStyle *style, DType dtype, const void *element, bool as_date, size_t column,
+                   size_t width);
 
 #endif

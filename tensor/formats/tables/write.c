@@ -1,6 +1,10 @@
 // Writing cells of text so that spreadsheets and this reader both see the text that was meant.
+#include <math.h>
+
+#include "tensor/core/datetime.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/tables/scan.h"
+#include "tensor/formats/text/markdown.h"
 
 static bool is_blank(char byte) {
     return byte == ' ' || byte == '\t';
@@ -39,9 +43,12 @@ static void write_escaped(Sink *sink, const char *text, size_t length, bool doub
     }
 }
 
-void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *string, size_t column, size_t width) {
-    const char *text = ts_string_bytes(string);
-    size_t length = ts_string_length(string);
+static void write_text(Sink *sink, const CellStyle *style, const char *text, size_t length, size_t column,
+                       size_t width) {
+    if (style->markdown) {
+        ts_write_markdown_text(sink, text, length);
+        return;
+    }
     bool quoted = style->quote && needs_quotes(style, text, length, column, width);
     if (quoted)
         ts_sink_byte(sink, '"');
@@ -56,4 +63,44 @@ void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *string
         ts_sink_byte(sink, '\'');
     if (quoted)
         ts_sink_byte(sink, '"');
+}
+
+void ts_write_text_cell(Sink *sink, const CellStyle *style, const String *string, size_t column, size_t width) {
+    write_text(sink, style, ts_string_bytes(string), ts_string_length(string), column, width);
+}
+
+static bool is_gap(DType dtype, const void *element) {
+    if (dtype == TS_STR)
+        return ts_string_length(*(String *const *)element) == 0;
+    if (dtype == TS_DATETIME)
+        return *(const int64_t *)element == TS_MISSING_TIME;
+    return ts_is_float(dtype) && isnan(ts_load_f64(dtype, element));
+}
+
+// Other programs read an empty cell as a gap among dates. Only plain text, which is for people, spells it out.
+static bool write_time(Sink *sink, const CellStyle *style, int64_t time, bool as_date) {
+    if (time == TS_MISSING_TIME && (style->quote || style->markdown))
+        return false;
+    char text[TS_TIME_TEXT_MAX];
+    ts_sink_write(sink, text, ts_format_time(text, time, as_date));
+    return true;
+}
+
+bool ts_write_cell(Sink *sink, const CellStyle *style, DType dtype, const void *element, bool as_date, size_t column,
+                   size_t width) {
+    if (style->gap && is_gap(dtype, element)) {
+        // The user chose this text, as `-`, and it is no data that could smuggle a formula in.
+        CellStyle unguarded = *style;
+        unguarded.guard_formulas = false;
+        write_text(sink, &unguarded, style->gap, strlen(style->gap), column, width);
+        return style->gap[0] != '\0';
+    }
+    if (dtype == TS_DATETIME)
+        return write_time(sink, style, *(const int64_t *)element, as_date);
+    if (dtype != TS_STR) {
+        ts_sink_element(sink, dtype, element);
+        return true;
+    }
+    ts_write_text_cell(sink, style, *(String *const *)element, column, width);
+    return !is_gap(dtype, element);
 }

@@ -78,4 +78,7 @@ void ts_json_write_string(Sink *sink, const char *bytes, size_t length, bool exa
 // Nested arrays, for a contiguous tensor that has its data. NaN is null, an infinity 1e999 and a complex number a pair.
 bool ts_json_write_tensor(Sink *sink, const Tensor *tensor);
 
+// Likewise for one of its parts along the first axis. `as_dates` is what ts_holds_only_dates says of the tensor.
+bool ts_json_write_row(Sink *sink, const Tensor *tensor, int64_t row, bool as_dates);
+
 #endif

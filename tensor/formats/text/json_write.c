@@ -110,3 +110,9 @@ bool ts_json_write_tensor(Sink *sink, const Tensor *tensor) {
         return false;
     return ts_sink_ok(sink);
 }
+
+bool ts_json_write_row(Sink *sink, const Tensor *tensor, int64_t row, bool as_dates) {
+    int64_t row_size = tensor->size / ts_dim(tensor, 0);
+    const char *element = tensor->data + row * row_size * ts_dtype_size(tensor->dtype);
+    return write_axes(sink, tensor, 1, &element, as_dates);
+}
