@@ -35,6 +35,7 @@ include tensor/compile/local.am
 include tensor/ops/local.am
 include tensor/transforms/local.am
 include tensor/control/local.am
+include tensor/tables/local.am
 include tensor/formats/local.am
 include tensor/api/local.am
 include lang/local.am
