@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tensor/graph/times.h"
+#include "tensor/ops/elementwise/coded.h"
 #include "tensor/ops/elementwise/formula.h"
 
 // Text and datetimes have no precision to keep, so what is found of them is as weak as what is found of weak numbers.
@@ -115,6 +116,8 @@ static Tensor *compare_with_float(const Op *op, Tensor *a, Tensor *b) {
 static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
     if (!a || !b)
         return NULL;
+    if (a->dtype == TS_STR)
+        return ts_apply_to_codes(&(Call){op, (Tensor *[]){a, b}, 2, NULL});
     if (a->dtype == b->dtype || !ts_is_real(a->dtype) || !ts_is_real(b->dtype))
         return TS_APPLY(op, NULL, a, b);
     if (promotes_safely(a, b) || promotes_safely(b, a))

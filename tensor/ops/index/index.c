@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "tensor/core/coded_text.h"
 #include "tensor/graph/trace.h"
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/formula.h"
@@ -228,7 +229,31 @@ static void release_keys(SelectionBuilder *builder) {
         ts_release(builder->keys[k]);
 }
 
+static bool may_index_codes(const Tensor *x, const Index *indices, int count) {
+    if (!x || x->dtype != TS_STR || !ts_is_computed(x) || count != 1 || indices->kind != INDEX_TENSOR)
+        return false;
+    return indices->tensor && ts_rank(indices->tensor) == 1 && !indices->tensor->symbolic;
+}
+
+// Coded text stays coded, unless few rows are left. It takes the coding over.
+static Tensor *index_codes(TextCoding coding, const Index *index) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *codes = ts_tmp(ts_values(ts_tmp(ts_index(coding.codes, index, 1))));
+    Tensor *result;
+    if (codes && ts_coding_repays(coding.dictionary, codes->size))
+        result = ts_coded_text((TextCoding){ts_retain(coding.dictionary), ts_retain(codes)});
+    else
+        result = ts_gather(coding.dictionary, codes, 0);
+    ts_coding_release(&coding);
+    return ts_tmp_end(mark, result);
+}
+
 Tensor *ts_index(Tensor *x, const Index *indices, int count) {
+    TextCoding coding = {0};
+    if (may_index_codes(x, indices, count) && !ts_find_coding(x, &coding))
+        return NULL;
+    if (coding.codes)
+        return index_codes(coding, indices);
     if (x && count == 1 && indices->kind == INDEX_POSITION && ts_rank(x) > 0)
         return ts_select(x, 0, indices->start);
     if (x && count == 1 && indices->kind == INDEX_TENSOR && indices->tensor && ts_can_compress(x, indices->tensor))
