@@ -25,6 +25,9 @@ TOPIC(search)
 TOPIC(table)
 
 // Tables
+TOPIC(table_verbs)
+TOPIC(table_groups)
+TOPIC(table_kernels)
 TOPIC(columns)
 TOPIC(windows)
 

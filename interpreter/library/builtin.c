@@ -46,8 +46,7 @@ void builtin_name_error(const Vm *vm, const char *name) {
     if (ts_error_status() == TS_INTERRUPTED || vm_error_has_place(vm))
         return;
     // Users do not know the helpers of the library's scripts, nor which functions those scripts call.
-    bool inside_library = vm->frame->routine && !frame_is_visible(vm->frame);
-    if (inside_library || *name == '_')
+    if (vm_is_in_library(vm) || *name == '_')
         return;
     const char *message = ts_error_message();
     size_t length = strlen(name);
@@ -102,6 +101,8 @@ __attribute__((noinline)) static Value invoke_function(Vm *vm, const Builtin *bu
         result = library_defer(&call);
     else if (row->effect != EFFECT_PURE && running)
         result = run_effect(&call);
+    else if (vm->library_state.interceptor)
+        result = vm->library_state.interceptor->call(vm->library_state.interceptor, &call);
     else
         result = row->function(&call);
     assert(result.kind != VALUE_ABSENT);

@@ -42,7 +42,8 @@ Value library_script_get(Vm *vm, const LibraryScript *script, const char *name) 
 Value builtin_scripted(Invocation *call) {
     const LibraryName *info = &call->builtin->info;
     const char *dot = strrchr(info->name, '.');
-    Value function = library_script_get(call->vm, call->data, dot ? dot + 1 : info->name);
+    const char *name = dot ? dot + 1 : info->name;
+    Value function = library_script_get(call->vm, call->data, name + (*name == '_'));
     if (value_failed(function))
         return FAILED;
     Value result = vm_call(call->vm, function, call->args, (size_t)info->signature.count);

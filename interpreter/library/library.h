@@ -40,6 +40,12 @@ typedef struct {
 // Takes a value over, which may be FAILED, and holds it until the builtin returns.
 bool invocation_keep(Invocation *call, Value value);
 
+// While the session's LibraryState has one, it makes every call of a builtin that is not run as an action. Embed it as
+// the first member of a larger structure.
+typedef struct Interceptor {
+    Value (*call)(struct Interceptor *self, Invocation *call);
+} Interceptor;
+
 // A module written in tsl. Listing stdlib/NAME.tsl in STDLIB_MODULES (stdlib/local.am) defines
 // `const LibraryScript NAME_script`. It is compiled when library_script_get first asks for it.
 typedef struct {
@@ -71,6 +77,9 @@ struct LibraryRow {
     // Optional: a short cut for a call that gives every argument. It borrows them, and gives ABSENT to decline.
     Value (*on_scalars)(const Value *args);
     const void *data; // lets one function serve many rows
+    // It needs the values of its first argument, and gives a tensor or a tree of them with a result for each element.
+    // So `filter` and `group` call it once, on a whole column.
+    bool each_element;
     bool bare_errors; // its messages are the script's own, so its name is not put before them
 
     const char *doc;     // one paragraph
@@ -113,8 +122,8 @@ bool library_was_used(Vm *vm, const char *name);
 // The public value of that name in a script, such as a formula that a native class needs. For repeated use, keep it.
 Value library_script_get(Vm *vm, const LibraryScript *script, const char *name);
 
-// The function of a row that is written in tsl. The script defines it under the row's name, less any namespace, and
-// gets every argument by position:
+// The function of a row that is written in tsl. The script defines it under the row's name, less any namespace or `_`,
+// and gets every argument by position:
 //     {.signature = "lag(x, n=1)", .function = builtin_scripted, .data = &windows_script, …}
 Value builtin_scripted(Invocation *call);
 

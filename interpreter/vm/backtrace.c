@@ -50,6 +50,10 @@ BacktraceEntry backtrace_innermost(const Vm *vm) {
     return vm_error_has_place(vm) ? vm->backtrace.entries[0] : backtrace_running(vm);
 }
 
+bool vm_is_in_library(const Vm *vm) {
+    return vm->frame->routine && !frame_is_visible(vm->frame);
+}
+
 VmPlace vm_place(const Vm *vm) {
     VmPlace place = {""};
     BacktraceEntry entry = backtrace_innermost(vm);

@@ -15,6 +15,7 @@ typedef struct {
     const char *input_reader;              // the name that has had the host's input: "input", "rows" or NULL
     int running_stages;                    // how many stages of datasets are running inside one another
     struct ProgressMeter *innermost_meter; // the `progress` that has the status line, or NULL
+    struct Interceptor *interceptor;       // see library.h; usually NULL
 } LibraryState;
 
 // The state is the first member of a Vm, so that a loop over a dataset reaches it without a call.
@@ -72,6 +73,9 @@ void vm_profile_withdraw_notes(Vm *vm, int count);
 
 // Whether the current error came from a script's own code, and so has a place and a call stack.
 bool vm_error_has_place(const Vm *vm);
+
+// Whether the running code is one of the library's own scripts, whose workings a message must not show.
+bool vm_is_in_library(const Vm *vm);
 
 // Fails in a way that nothing catches (with TS_INTERRUPTED), and ends the program with the status.
 Value vm_exit(Vm *vm, int status);

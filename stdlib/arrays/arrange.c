@@ -6,6 +6,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/arrays/operands.h"
+#include "stdlib/tables/verbs.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/arrange.h"
@@ -137,11 +138,20 @@ static bool is_tuple_of_numbers(Value value) {
     return tuple->count > 0;
 }
 
+static bool has_table(Value parts) {
+    for (size_t i = 0; parts.kind == VALUE_TUPLE && i < parts.as.tuple->count; i++)
+        if (parts.as.tuple->items[i].kind == VALUE_RECORD)
+            return true;
+    return false;
+}
+
 static Value builtin_join(Invocation *call) {
     const JoinFunction *joiner = call->data;
     Tensor *const *parts;
     int count;
     int64_t axis;
+    if (joiner == &concatenating && has_table(call->args[0]))
+        return table_concat(call);
     // A tensor for each number would take some sixty times the memory of the result.
     if (joiner == &stacking && is_tuple_of_numbers(call->args[0])) {
         if (!arg_int(call, 1, &axis))
@@ -265,7 +275,8 @@ static const LibraryRow rows[] = {
      .function = builtin_join,
      .data = &concatenating,
      .doc = "Joins tensors along an axis that they have. Their other lengths must match, and they are promoted to one "
-            "dtype. A first or last `[]` is left out, whatever the others are.",
+            "dtype. A first or last `[]` is left out, whatever the others are. The rows of tables are joined by "
+            "the names of their columns, with gaps where one is absent.",
      .example = "concat(([1, 2], [3]))",
      .result = "[1, 2, 3]"},
     {.signature = "pack(xs, axis=0)",

@@ -13,6 +13,7 @@
 #include "stdlib/datasets/stacker.h"
 #include "stdlib/datasets/steps.h"
 #include "stdlib/datasets/sweep.h"
+#include "stdlib/tables/verbs.h"
 
 // Takes over what a predicate gave.
 static bool predicate_result(Value result, bool *keep) {
@@ -181,6 +182,8 @@ static Value filter_sequence(Invocation *call, int64_t length) {
 static Value builtin_filter(Invocation *call) {
     if (value_is_dataset(call->args[0]))
         return value_native(function_stage(&filter_class, call, 2));
+    if (call->args[0].kind == VALUE_RECORD)
+        return table_filter(call);
     int64_t length;
     if (!arg_sequence_length(call, 0, &length) || !arg_function(call, 1))
         return FAILED;
@@ -316,7 +319,8 @@ static const LibraryRow rows[] = {
      .result = "(2, 12)"},
     {.signature = "filter(xs, f)",
      .function = builtin_filter,
-     .doc = "The items of a tuple, tensor or dataset for which `f` gives true. `f` is called as by `map`.",
+     .doc = "The items of a tuple, tensor or dataset, or the rows of a table, for which `f` gives true. `f` is called "
+            "as by `map`. It gets a row as a record, but runs on whole columns where it can.",
      .example = "filter([1, 2, 3, 4], x => x % 2 == 0)",
      .result = "[2, 4]"},
     {.signature = "scan(xs, state, f)",

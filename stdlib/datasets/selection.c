@@ -5,6 +5,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/datasets/sequence.h"
+#include "stdlib/tables/verbs.h"
 #include "tensor/ops/shape/view.h"
 
 // Drops elements until `count` have been taken in all, and gives the next.
@@ -19,6 +20,8 @@ static Value pull_after(Vm *vm, Pass *pass, int64_t count) {
 
 // The front or the back of a tuple or tensor, cut after the number of items in the second argument.
 static Value cut_sequence(Invocation *call, bool front) {
+    if (call->args[0].kind == VALUE_RECORD)
+        return table_cut(call, front);
     int64_t length, count;
     if (!arg_sequence_length(call, 0, &length) || !arg_int_from(call, 1, 0, &count))
         return FAILED;
@@ -261,13 +264,14 @@ static Value builtin_prefetch(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "take(xs, n)",
      .function = builtin_take,
-     .doc = "The first `n` items of a tuple, tensor or dataset, or all if there are fewer. A dataset is never asked "
+     .doc = "The first `n` items of a tuple, tensor, table or dataset, or all if there are fewer. A dataset is never "
+            "asked "
             "for more, and is closed as soon as it has given them.",
      .example = "take([5, 6, 7], 2)",
      .result = "[5, 6]"},
     {.signature = "skip(xs, n)",
      .function = builtin_skip,
-     .doc = "What follows the first `n` items of a tuple, tensor or dataset.",
+     .doc = "What follows the first `n` items of a tuple, tensor, table or dataset.",
      .example = "skip([5, 6, 7], 2)",
      .result = "[7]"},
     {.signature = "shard(ds, count, index, drop_last=false)",

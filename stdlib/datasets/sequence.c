@@ -25,6 +25,8 @@ Value sequence_item_or_interrupt(Value sequence, int64_t position) {
 
 // The VM names the builtin in an error, unless that came from a script's own code.
 Value sequence_fail_at(Invocation *call, int64_t element) {
+    if (vm_is_in_library(call->vm))
+        return FAILED;
     if (vm_error_has_place(call->vm))
         dataset_locate_error(call->builtin->info.name, element);
     else if (ts_error_status() != TS_INTERRUPTED)

@@ -218,6 +218,7 @@ static Value builtin_substitute(Invocation *call) {
 
 static const LibraryRow rows[] = {
     {.signature = "text.matches(s, pattern)",
+     .each_element = true,
      .function = builtin_matches,
      .doc = "Whether a regular expression is found anywhere in each string; `^` and `$` tie it to the ends. The syntax "
             "is PCRE2's, with Unicode classes. A raw string, `r\"…\"`, saves doubling the backslashes.",
@@ -231,6 +232,7 @@ static const LibraryRow rows[] = {
      .example = "text.find_all(\"lr=0.1 loss=2.5\", r\"=\\K[\\d.]+\")",
      .result = "[\"0.1\", \"2.5\"]"},
     {.signature = "text.substitute(s, pattern, replacement)",
+     .each_element = true,
      .function = builtin_substitute,
      .doc = "Each string with every match of a regular expression replaced. In `replacement`, `$1` or `${1}` is a "
             "group, `$0` the whole match, `${name}` a named group and `$$` a dollar sign; a backslash is an ordinary "

@@ -128,6 +128,7 @@ static Value builtin_from_seconds(Invocation *call) {
 
 static const LibraryRow rows[] = {
     {.signature = "time.parse(s, format=none, zone=\"UTC\")",
+     .each_element = true,
      .function = builtin_parse,
      .doc = "The `datetime` of each string, and a gap for `\"\"`. ISO 8601, RFC 2822, the times of web-server logs and "
             "dates with English month names need no `format`, nor do day, month and year in an order that the column "
@@ -135,18 +136,21 @@ static const LibraryRow rows[] = {
      .example = "time.parse([\"1 Mar 2024 9:30 PM\", \"2024-03-01T09:30:00+01:00\"])",
      .result = "[2024-03-01T21:30:00Z, 2024-03-01T08:30:00Z]"},
     {.signature = "time.format(t, format, zone=\"UTC\")",
+     .each_element = true,
      .function = builtin_format,
      .doc = "Each datetime as a string, by a format of strftime's, in English. `%f` is the microseconds, `%:z` an "
             "offset with a colon, and a gap gives `\"\"`.",
      .example = "time.format(time.parse(\"2024-03-01 09:30\"), \"%a %H:%M %Z\", zone=\"Asia/Tokyo\")",
      .result = "\"Fri 18:30 JST\""},
     {.signature = "time.parts(t, zone=\"UTC\")",
+     .each_element = true,
      .function = builtin_parts,
      .doc = "A record of `year`, `month`, `day`, `hour`, `minute`, `second` and `weekday`, in which Monday is 1. They "
             "are whole numbers: `i64`, or if there is a gap, `f64` with NaN there.",
      .example = "time.parts(time.parse(\"2024-03-01 09:30\"))",
      .result = "{year: 2024, month: 3, day: 1, hour: 9, minute: 30, second: 0, weekday: 5}"},
     {.signature = "time.floor(t, unit, zone=\"UTC\")",
+     .each_element = true,
      .function = builtin_floor,
      .doc = "The start of each datetime's \"year\", \"quarter\", \"month\", \"week\", \"day\", \"hour\", \"minute\" or "
             "\"second\", by the clocks of `zone`. Weeks start on Monday. A number is a unit of that many seconds, "

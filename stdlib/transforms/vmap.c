@@ -391,6 +391,19 @@ Value vmap_call(Vm *vm, Value function, Value axes, const Arguments *arguments, 
     return result;
 }
 
+Value vmap_by_tracing(Vm *vm, Value function, Value argument) {
+    Batching batching = {vm, function, NONE, .length = UNKNOWN_LENGTH};
+    Value result = FAILED;
+    Setback setback;
+    if (prepare(&batching, value_int(0), &(Arguments){.values = &argument, .count = 1, .named = NONE}))
+        result = by_tracing_control(&batching, &setback);
+    flat_free(&batching.batch);
+    if (result.kind != VALUE_ABSENT)
+        return result;
+    ts_error_set(TS_DECLINED, "the function gives a Build action");
+    return FAILED;
+}
+
 static Value apply_vmap(const TransformedCall *call) {
     return vmap_call(call->vm, call->self->held[0], call->self->held[1], call->arguments, call->running);
 }

@@ -57,6 +57,10 @@ bool ts_in_trace(void) {
     return innermost;
 }
 
+bool ts_trace_is_innermost(const Trace *trace) {
+    return innermost == trace;
+}
+
 bool ts_trace_add(Tensor *symbolic) {
     Trace *trace = innermost;
     if (!trace)
@@ -73,5 +77,8 @@ bool ts_trace_add(Tensor *symbolic) {
 }
 
 bool ts_trace_record(const Call *call, Tensor *symbolic) {
+    for (const Trace *trace = innermost; trace; trace = trace->outer)
+        if (trace->admits && !trace->admits(trace->context, call, symbolic))
+            return false;
     return ts_node_attach(symbolic, call, 0) && ts_trace_add(symbolic);
 }

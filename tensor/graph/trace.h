@@ -13,6 +13,9 @@ typedef struct Trace {
     uint64_t start_serial; // its own nodes have greater serial numbers
     Tensor *needed;
     bool inexact_error; // see ts_trace_note_inexact_error
+    // Optional: it sees each symbolic call, also of inner traces, and may fail to stop the tracing there.
+    bool (*admits)(void *context, const Call *call, const Tensor *result);
+    void *context;
     struct Trace *outer;
 } Trace;
 
@@ -24,6 +27,7 @@ void ts_trace_free(Trace *trace);
 void ts_trace_resume(Trace *trace);
 
 bool ts_in_trace(void);
+bool ts_trace_is_innermost(const Trace *trace);
 
 // Tells the innermost trace, if there is one, of a symbolic call. Loops are unrolled, so past this many calls tracing
 // is declined, and the function runs plainly in constant memory.

@@ -48,13 +48,14 @@ class Manual(TslTest):
                     self.assertEqual(result.out + result.err, expected)
 
     def test_translations(self):
-        page = (ROOT / "docs/coming-from.md").read_text()
-        rows = [row for table in TABLE.findall(page) for row in table.splitlines()]
-        self.assertGreater(len(rows), 30)
-        for row in rows:
-            with self.subTest(row):
-                cell = row.removesuffix("` |").rpartition(" | `")[2].replace(r"\|", "|")
-                self.assertEqual(self.run_example(EXAMPLE.search(page)[1] + cell).err, "")
+        for name in ("coming-from.md", "tables.md"):
+            page = (ROOT / "docs" / name).read_text()
+            rows = [row for table in TABLE.findall(page) for row in table.splitlines()]
+            self.assertGreater(len(rows), 20)
+            for row in rows:
+                with self.subTest(row):
+                    cell = row.removesuffix("` |").rpartition(" | `")[2].replace(r"\|", "|")
+                    self.assertEqual(self.run_example(EXAMPLE.search(page)[1] + cell).err, "")
 
     def test_commands(self):
         for page in PAGES:

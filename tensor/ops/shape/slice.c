@@ -106,3 +106,11 @@ Tensor *ts_select(Tensor *x, int64_t axis, int64_t position) {
     SliceAttrs part = {.axis = at, .start = ts_from_start(position, whole), .length = 1, .step = 1, .dropped = true};
     return TS_APPLY(&slice_op, &part, x);
 }
+
+bool ts_selects_row(const Call *call, int64_t *position) {
+    if (call->op != &slice_op)
+        return false;
+    const SliceAttrs *part = call->attrs;
+    *position = part->start;
+    return part->axis == 0 && part->dropped;
+}

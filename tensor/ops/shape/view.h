@@ -20,6 +20,9 @@ Tensor *ts_slice(Tensor *x, int64_t axis, int64_t start, int64_t length, int64_t
 // One position of an axis, which is dropped. A negative position counts from the end.
 Tensor *ts_select(Tensor *x, int64_t axis, int64_t position);
 
+// Whether a call is that of ts_select on the first axis, and if so at which position from the start.
+bool ts_selects_row(const Call *call, int64_t *position);
+
 // The same value, as a constant for every gradient.
 Tensor *ts_stop_gradient(Tensor *x);
 

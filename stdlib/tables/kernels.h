@@ -1,0 +1,17 @@
+// The kernels of tensor/tables/, for tensors in any state.
+#ifndef STDLIB_TABLES_KERNELS_H
+#define STDLIB_TABLES_KERNELS_H
+
+#include "interpreter/values/value.h"
+#include "tensor/tables/groups.h"
+
+// As ts_gather along the first axis, for positions from 0 that are known to be in range.
+Tensor *take_rows(Tensor *column, Tensor *rows);
+
+// Likewise for each tensor of a tree.
+Value table_rows(Value table, Tensor *rows);
+
+// Borrows the parts of what `_groups` gave.
+Groups groups_of_record(Value groups);
+
+#endif
