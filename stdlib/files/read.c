@@ -12,6 +12,7 @@
 #include "tensor/core/utf8.h"
 #include "tensor/formats/io/compression.h"
 #include "tensor/formats/text/json.h"
+#include "tensor/formats/xlsx/xlsx.h"
 
 // How far down JSON Lines is looked for.
 enum { MAX_BANNER_LINES = 64 };
@@ -128,6 +129,8 @@ bool read_prepare(Input **input, ReadOptions *options) {
     bool detecting = options->format == TS_FORMAT_DETECT;
     if (!ts_prepare_input(input, &reader_host, &options->encoding, &options->format))
         return false;
+    if (options->format == TS_FORMAT_XLSX)
+        return ts_open_sheet(input, options) && ts_input_skip_lines(*input, options->skip);
     if (ts_format_is_binary(options->format))
         return true;
     if (!ts_input_skip_lines(*input, options->skip))

@@ -59,6 +59,7 @@ static Value field_value(const Field *field) {
     switch (field->dtype) {
     case TS_STR: return value_string(field->as.string);
     case TS_BOOL: return value_bool(field->as.integer);
+    case TS_DATETIME: return value_tensor(ts_from_data(ts_strong(TS_DATETIME), &(Shape){0}, &field->as.integer));
     case TS_I64: return value_from_text(value_int(field->as.integer), field->digits);
     default: return value_from_text(value_float(field->as.real), field->digits);
     }
@@ -117,7 +118,7 @@ static Value row_value(RowStream *stream, const Field *fields, size_t count) {
         return field_value(fields);
     DType dtype = TS_I64;
     for (size_t i = 0; i < count; i++) {
-        if (fields[i].dtype == TS_STR || fields[i].dtype == TS_BOOL)
+        if (fields[i].dtype != TS_I64 && fields[i].dtype != TS_F64)
             return fill_node(tuple_new(count), fields);
         if (fields[i].dtype == TS_F64)
             dtype = TS_F64;

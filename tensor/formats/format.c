@@ -7,6 +7,7 @@
 #include "tensor/formats/io/compression.h"
 #include "tensor/formats/read_options.h"
 #include "tensor/formats/text/log.h"
+#include "tensor/formats/xlsx/xlsx.h"
 
 enum {
     MAGIC_BYTES = 9, // enough to tell the formats that are read
@@ -91,6 +92,16 @@ static FileFormat binary_format(const Input *input) {
     return TS_FORMAT_DETECT;
 }
 
+static bool detect_binary(Input *input, FileFormat *format) {
+    *format = binary_format(input);
+    bool is_document = false;
+    if (*format == TS_FORMAT_NPZ && !ts_starts_as_office_document(input, &is_document))
+        return false;
+    if (is_document)
+        *format = TS_FORMAT_XLSX;
+    return true;
+}
+
 // Protocols 2 to 5 start with their number. The oldest is text, and is known only by how a dictionary, a list or an
 // array starts in it.
 static bool is_pickle(const Input *input) {
@@ -110,7 +121,8 @@ static bool refuse_foreign(const Input *input) {
         {MAGIC("\x89HDF"), "an HDF5 file", "export it as npz or safetensors"},
         {MAGIC("GGUF\3"), "a GGUF file", "use the model's safetensors file"},
         {MAGIC("SQLite format 3\0"), "an SQLite database", "export a table as CSV"},
-        {MAGIC("\xd0\xcf\x11\xe0"), "an Excel workbook", "save the sheet as CSV"},
+        {MAGIC("\xd0\xcf\x11\xe0"), "an old Excel workbook (.xls) or one with a password",
+         "save it as .xlsx without a password, or as CSV"},
         {MAGIC("%PDF-"), "a PDF document", "export its table as CSV"},
         {MAGIC("\xff\xd8\xff"), "a JPEG image", "convert it to PNG"},
         {MAGIC("GIF87a"), "a GIF image", "convert it to PNG"},
@@ -211,8 +223,11 @@ bool ts_prepare_input(Input **input, const ReaderHost *host, const Encoding *enc
     (*input)->host = host;
     if (!take_off_compression(input))
         return false;
-    if (*format == TS_FORMAT_DETECT)
-        *format = binary_format(*input);
+    if (*format == TS_FORMAT_DETECT && !detect_binary(*input, format))
+        return false;
+    // Older workbooks get their own message, even under the name of the newer.
+    if (*format == TS_FORMAT_XLSX)
+        return refuse_foreign(*input);
     if (ts_format_is_binary(*format))
         return true;
     if (*format != TS_FORMAT_DETECT)

@@ -106,7 +106,7 @@ static bool refuse_member(const String *path) {
     if (belongs_to_pytorch(path))
         return ts_refuse_pickle("this PyTorch checkpoint is");
     if (belongs_to_office_document(path))
-        return ts_fail("it is a spreadsheet or another office document, which is not read; save the sheet as CSV");
+        return ts_fail("it is a spreadsheet or another office document, and no npz file; its format may be xlsx");
     return ts_fail("it is a zip archive but not an npz file, since it holds %s; unzip it first",
                    TS_QUOTE(path->bytes, path->length));
 }

@@ -164,6 +164,17 @@ String *ts_unzip_next(const Blob *archive, ZipDirectory *directory, ZipMember *m
     return name;
 }
 
+String *ts_unzip_first_name(Input *input) {
+    if (!ts_input_fill(input, LOCAL_BYTES))
+        return NULL;
+    if (input->length < LOCAL_BYTES || !has_signature(input->data, LOCAL_SIGNATURE))
+        return ts_string_new("", 0);
+    size_t length = (size_t)field(input->data, LOCAL_NAME_LENGTH, 2);
+    if (!ts_input_fill(input, LOCAL_BYTES + length))
+        return NULL;
+    return ts_string_new(input->data + LOCAL_BYTES, (size_t)ts_min(length, input->length - LOCAL_BYTES));
+}
+
 typedef struct {
     Input input;
     const Blob *archive;

@@ -30,6 +30,10 @@ bool ts_unzip_directory(const Blob *archive, ZipDirectory *directory);
 // Takes the directory's next entry, and gives the member's name.
 String *ts_unzip_next(const Blob *archive, ZipDirectory *directory, ZipMember *member);
 
+// The name of the member that starts an input, which is not consumed. It is empty if the input is too short to show
+// one.
+String *ts_unzip_first_name(Input *input);
+
 // The member's bytes, whose checksum is checked at their end. The archive is borrowed.
 Input *ts_unzip_open(const Blob *archive, const ZipMember *member);
 

@@ -178,6 +178,8 @@ Evidence ts_judge_any_cell(const TableCell *cell, DecimalOption decimal, bool de
         return judge_by_marks(cell, decimal, decimal_comma, number);
     if (ts_is_missing(cell))
         return SEEN_MISSING;
+    if (cell->type != CELL_UNTYPED)
+        return cell->type == CELL_TIME ? SEEN_TIME : SEEN_TEXT;
     TableCell trimmed = ts_trim_no_break_spaces(*cell);
     if (trimmed.length < cell->length) {
         trimmed.plain = ts_parse_number(trimmed.text, trimmed.length, &trimmed.number);

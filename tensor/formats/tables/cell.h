@@ -25,12 +25,14 @@ enum {
     SEEN_DOTTED = 1 << 12,       // 1.234.567, which is a number only among decimal commas
     SEEN_ROUNDED = 1 << 13,      // with SEEN_BIG: an integer that an f64 does round, or one that is huge
 
+    SEEN_TIME = 1 << 14, // a date of a worksheet
+
     SEEN_EITHER = SEEN_EITHER_POINT | SEEN_EITHER_COMMA,
 };
 
-// Whether cells of numbers, or of booleans, are all that was seen beside missing ones.
+// Whether cells of numbers, booleans or dates are all that was seen beside missing ones.
 static inline bool ts_is_typed(Evidence seen) {
-    return !(seen & SEEN_TEXT) && (seen & (SEEN_NUMBER | SEEN_BOOL | SEEN_CODE));
+    return !(seen & SEEN_TEXT) && (seen & (SEEN_NUMBER | SEEN_BOOL | SEEN_CODE | SEEN_TIME));
 }
 
 // The rules.
@@ -46,6 +48,11 @@ enum { MIN_CODE_DIGITS = 4 };
 static inline bool ts_is_code(const TableCell *cell) {
     return cell->plain && cell->number.kind != TS_NUMBER_FLOAT && cell->length >= MIN_CODE_DIGITS &&
            cell->text[0] == '0';
+}
+
+// Of a cell in a column of datetimes.
+static inline int64_t ts_cell_time(const TableCell *cell) {
+    return cell->type == CELL_TIME ? cell->number.integer : TS_MISSING_TIME;
 }
 
 // Text that is copied from a web page has no-break spaces around its numbers.

@@ -92,6 +92,15 @@ static void measure_by_counting(Chunk *chunk, const char *start, const char *end
     chunk->max_rows = chunk->lines;
 }
 
+// For a table whose empty cells take no room, so that its length does not bound its rows. The lines of a sheet that
+// lie between its rows have no bytes, and must claim no memory.
+static int64_t count_filled_lines(const char *start, const char *end) {
+    int64_t count = 0;
+    for (const char *p = start; p < end; p++)
+        count += !ts_is_line_end(*p) && (p == start || ts_is_line_end(p[-1]));
+    return count;
+}
+
 // Measures the rows from the scanner's place that start before `limit`.
 static MeasureResult measure_window(const Chunks *chunks, Chunk *chunk, TableScanner *scanner, const char *limit) {
     const char *start = scanner->at;
@@ -107,7 +116,10 @@ static MeasureResult measure_window(const Chunks *chunks, Chunk *chunk, TableSca
         measure_by_counting(chunk, start, end);
     }
     // A row that is not ragged has a byte for each cell but perhaps one. So many blank lines claim no more memory.
-    chunk->max_rows = ts_min(chunk->max_rows, (end - start + 1) / (int64_t)chunks->layout->count);
+    if (scanner->dialect.alignment.count == 0 && scanner->dialect.sheet_columns == 0)
+        chunk->max_rows = ts_min(chunk->max_rows, (end - start + 1) / (int64_t)chunks->layout->count);
+    else
+        chunk->max_rows = count_filled_lines(start, end);
     chunk->end = chunk->start + (end - start);
     chunk->is_utf8 = ts_is_utf8(start, (size_t)(end - start));
     chunk->measured = true;

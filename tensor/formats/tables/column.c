@@ -30,6 +30,8 @@ bool ts_has_decimal_comma(Evidence seen, bool among_commas) {
 DType ts_column_dtype(Evidence seen, bool decimal_comma) {
     if (seen == SEEN_BOOL)
         return TS_BOOL;
+    if (seen & SEEN_TIME)
+        return seen & ~(SEEN_TIME | SEEN_MISSING) ? TS_STR : TS_DATETIME;
     Evidence needs_other_mark = decimal_comma ? SEEN_POINT : SEEN_DOTTED;
     if (seen & (NOT_NUMERIC | needs_other_mark))
         return TS_STR;

@@ -35,7 +35,7 @@ bool ts_shows_decimal_commas(const TableColumn *columns, size_t count);
 // Whether a column has a number such as `1,5`, or among commas one such as `1.234.567`.
 bool ts_has_decimal_comma(Evidence seen, bool among_commas);
 
-// The narrowest of bool, i64, f64 and str that holds every cell.
+// The narrowest of bool, i64, f64, datetime and str that holds every cell.
 DType ts_column_dtype(Evidence seen, bool decimal_comma);
 
 // Whether nothing in a numeric column tells a decimal mark from a thousands separator. `1,234` is always in doubt. A

@@ -3,9 +3,13 @@
 #include "tensor/formats/tables/doubts.h"
 
 bool ts_has_text_above_values(const TableLayout *layout, const TableCell *cells) {
-    for (size_t i = 0; i < layout->count; i++)
-        if (ts_evidence_of(&cells[i], layout->decimal) == SEEN_TEXT && ts_is_typed(layout->columns[i].seen))
+    for (size_t i = 0; i < layout->count; i++) {
+        Evidence top = ts_evidence_of(&cells[i], layout->decimal);
+        Evidence below = layout->columns[i].seen;
+        bool may_be_name = top == SEEN_TEXT || (top == SEEN_TIME && !(below & SEEN_TIME));
+        if (may_be_name && ts_is_typed(below))
             return true;
+    }
     return false;
 }
 
@@ -68,10 +72,20 @@ static NameSlot *make_unique(const NameSet *set, Sink *text) {
     return slot;
 }
 
+// Around a name in a worksheet they cannot be seen, and delimited text would not have kept them.
+static void trim_spaces(TableCell *cell) {
+    while (cell->length > 0 && cell->text[cell->length - 1] == ' ')
+        cell->length--;
+    for (; cell->length > 0 && cell->text[0] == ' '; cell->length--)
+        cell->text++;
+}
+
 static bool name_column(TableLayout *layout, NameSet *set, const TableCell *cell, size_t index) {
     // A name stays, even if it is spelled as a gap is.
     TableCell untyped = *cell;
     untyped.type = CELL_UNTYPED;
+    if (cell->type == CELL_TEXT)
+        trim_spaces(&untyped);
     String *given = ts_cell_string(&untyped, &layout->dialect);
     if (!given)
         return false;

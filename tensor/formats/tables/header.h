@@ -9,7 +9,7 @@
 
 // The rules that find a header.
 
-// Some column has text in the first row, and numbers or booleans below it.
+// Some column has text in the first row, and numbers, booleans or dates below it; or a date above those others.
 bool ts_has_text_above_values(const TableLayout *layout, const TableCell *cells);
 
 // A table of nothing but text is taken to have a header. One column of text is only a list, unless it is all gaps.

@@ -7,7 +7,7 @@
 #include "tensor/formats/tables/messages.h"
 
 enum {
-    KINDS = SEEN_TEXT | SEEN_BOOL | SEEN_NUMBER | SEEN_MISSING | SEEN_FRACTION,
+    KINDS = SEEN_TEXT | SEEN_BOOL | SEEN_NUMBER | SEEN_MISSING | SEEN_FRACTION | SEEN_TIME,
     SIZES = SEEN_BIG | SEEN_HUGE | SEEN_ROUNDED,
     MARKS = SEEN_POINT | SEEN_COMMA,
 };
@@ -162,7 +162,8 @@ static bool remember_column(KnownColumns *known, const TableLayout *layout, size
     Evidence *seen = &known->seen[known_position(known, layout, index)];
     Evidence before = *seen;
     *seen |= conclusion(&layout->columns[index]);
-    if (!turns_to_text(before, *seen))
+    bool gaps_turn_to_dates = before == SEEN_MISSING && (*seen & SEEN_TIME);
+    if (!turns_to_text(before, *seen) && !gaps_turn_to_dates)
         return true;
     if (!row_by_row) {
         known->revision++;
@@ -171,7 +172,7 @@ static bool remember_column(KnownColumns *known, const TableLayout *layout, size
     if (before == SEEN_MISSING)
         return true;
     return ts_fail("column %zu is text, which does not fit the %s of the files before it; %s reads it as text in all",
-                   index + 1, before & SEEN_BOOL ? "booleans" : "numbers", ts_text_option(layout, index, true).text);
+                   index + 1, ts_kind_of_cells(before), ts_text_option(layout, index, true).text);
 }
 
 bool ts_remember_columns(KnownColumns *known, const TableLayout *layout, const Input *input, bool row_by_row) {

@@ -1,11 +1,14 @@
 #include "tensor/formats/tables/layout.h"
 
 #include "tensor/core/utf8.h"
+#include "tensor/formats/tables/aligned/detect.h"
+#include "tensor/formats/tables/aligned/row_names.h"
 #include "tensor/formats/tables/delimiter.h"
 #include "tensor/formats/tables/header.h"
 #include "tensor/formats/tables/known.h"
 #include "tensor/formats/tables/skipped.h"
 #include "tensor/formats/tables/titles.h"
+#include "tensor/formats/xlsx/transcript.h"
 
 void ts_layout_free(TableLayout *layout) {
     for (size_t i = 0; layout->columns && i < layout->first_row_width; i++)
@@ -114,6 +117,9 @@ static bool mark_text_columns(TableLayout *layout, const TableOptions *options) 
 // Makes the columns of a table that has these rows, with their evidence. The scanner then holds the first row.
 static bool make_columns(TableLayout *layout, TableScanner *scanner, const RowSummary *rows, size_t count) {
     ts_count_columns(layout, rows, count);
+    // All the columns of a sheet are known, even those that only late rows fill.
+    if (layout->dialect.sheet_columns > 0)
+        layout->count = layout->dialect.sheet_columns;
     layout->columns = ts_alloc_zeroed(layout->first_row_width, sizeof(TableColumn));
     if (!layout->columns)
         return false;
@@ -129,6 +135,8 @@ static bool make_columns(TableLayout *layout, TableScanner *scanner, const RowSu
 static HeaderOption header_option(const TableLayout *layout, const TableCell *cells, const TableOptions *options) {
     if (options->header != TS_HEADER_DETECT)
         return options->header;
+    if (layout->dialect.alignment.count > 0)
+        return TS_HEADER_PRESENT;
     for (size_t i = 0; layout->count == 1 && !cells->plain && i < options->text_count; i++) {
         const String *name = options->text[i];
         if (ts_string_length(name) == cells->length && memcmp(ts_string_bytes(name), cells->text, cells->length) == 0)
@@ -162,27 +170,77 @@ static bool check_comments(TableLayout *layout, TableScanner *scanner, const Row
     return ts_check_comments_above(layout, scanner, first->start);
 }
 
+// Takes the titles off the sample.
+static void skip_titles(TableLayout *layout, TableSample *sample, size_t titles) {
+    if (titles == 0)
+        return;
+    layout->first_title = sample->rows[0].line;
+    layout->last_title = sample->rows[titles - 1].line;
+    layout->titles_fit = sample->rows[0].width == sample->rows[titles].width;
+    sample->count -= titles;
+    memmove(sample->rows, sample->rows + titles, sample->count * sizeof(RowSummary));
+}
+
+// These two sample the table from its first row, below any titles.
+
+// A table may start at C5 under a title at A1, and then has no columns A and B.
+static bool sample_sheet(TableLayout *layout, TableScanner *scanner, TableSample *sample, const TableOptions *options) {
+    if (!ts_sample_dialect(scanner, options, ts_transcript_dialect(options->sheet, scanner->line), sample))
+        return false;
+    size_t titles = sample->count > 0 ? ts_count_titles(sample, options->header) : 0;
+    if (titles == 0)
+        return true;
+    skip_titles(layout, sample, titles);
+    ts_scanner_move_to(scanner, sample->rows[0].start, sample->rows[0].line);
+    return ts_sample_dialect(scanner, options, ts_transcript_dialect(options->sheet, scanner->line), sample);
+}
+
+static bool sample_text(TableLayout *layout, TableScanner *scanner, TableSample *sample, const TableOptions *options,
+                        RowNames *row_names) {
+    if (!ts_detect_delimiter(scanner, options, sample))
+        return false;
+    if (sample->count == 0)
+        return true;
+    size_t titles = ts_count_titles(sample, options->header);
+    if (!ts_detect_alignment(scanner, options, ts_is_even(sample), sample))
+        return false;
+    if (sample->dialect.alignment.count > 0)
+        return true;
+    if (!ts_detect_row_names(scanner, options, sample, row_names))
+        return false;
+    RowSummary *first = &sample->rows[0];
+    if (*row_names == NO_ROW_NAMES) {
+        skip_titles(layout, sample, titles);
+        return true;
+    }
+    if (*row_names == LIKELY_ROW_NAMES && options->header == TS_HEADER_DETECT)
+        layout->doubtful_row_names = first->line;
+    first->width++;
+    first->used_width++;
+    return true;
+}
+
 static bool detect(TableLayout *layout, TableScanner *scanner, TableSample *sample, const TableOptions *options) {
     const char *text = scanner->at;
     int64_t line = scanner->line;
-    if (!ts_detect_delimiter(scanner, options, sample))
+    RowNames row_names = NO_ROW_NAMES;
+    bool sampled = options->sheet ? sample_sheet(layout, scanner, sample, options)
+                                  : sample_text(layout, scanner, sample, options, &row_names);
+    if (!sampled)
         return false;
     layout->dialect = sample->dialect;
     layout->decimal = ts_possible_decimal(options, sample->dialect.delimiter);
     if (sample->count == 0)
         return !sample->malformed && ts_check_comments_above(layout, scanner, scanner->end);
 
-    size_t titles = ts_count_titles(sample, options->header);
-    const RowSummary *first = &sample->rows[titles];
-    if (titles > 0) {
-        layout->first_title = sample->rows[0].line;
-        layout->last_title = sample->rows[titles - 1].line;
-        layout->titles_fit = sample->rows[0].width == first->width;
-    }
-    if (!make_columns(layout, scanner, first, sample->count - titles))
+    const RowSummary *first = &sample->rows[0];
+    if (!make_columns(layout, scanner, first, sample->count))
+        return false;
+    if (row_names != NO_ROW_NAMES && !ts_add_row_names_cell(scanner))
         return false;
 
-    HeaderOption option = header_option(layout, scanner->cells, options);
+    HeaderOption option =
+        row_names != NO_ROW_NAMES ? TS_HEADER_PRESENT : header_option(layout, scanner->cells, options);
     // The layout is left without rows, so that a reader waits for the next.
     if (option == TS_HEADER_DETECT && !scanner->final && ts_may_be_lone_name(layout, scanner->cells))
         return true;

@@ -1,8 +1,8 @@
 // A table's layout, detected from its first rows. Reading it whole and reading it row by row both start from this.
 //
-// Detection goes in steps: the delimiter (delimiter.h), the titles (titles.h), the number of columns, the evidence of
-// their cells (cell.h), the header (header.h), and their dtypes (column.h). Each guess on the way is a function of its
-// own, with a test in tests/unit/tensor/formats/.
+// Detection goes in steps: the delimiter (delimiter.h), the titles (titles.h), any alignment or row names (aligned/),
+// the number of columns, the evidence of their cells (cell.h), the header (header.h), and their dtypes (column.h). Each
+// guess on the way is a function of its own, with a test in tests/unit/tensor/formats/.
 #ifndef TENSOR_FORMATS_TABLES_LAYOUT_H
 #define TENSOR_FORMATS_TABLES_LAYOUT_H
 
@@ -33,14 +33,15 @@ typedef struct {
 
     // For the warnings. A line is 0 if there is none.
     int64_t first_title, last_title;
-    char absent_delimiter;    // one that the text seen does not have, and so would leave its lines whole
-    bool titles_fit;          // the first has as many cells as the table
-    int64_t doubtful_comment; // it was skipped as a comment, but may be the header
-    int64_t fitting_comment;  // it lies above the table, and would do as its first row
-    bool doubtful_values;     // the first row of values may be a header
-    int64_t doubtful_names;   // it was taken for the header, but may be values
-    size_t surveyed;          // the rows that were compared with the first
-    int64_t echo;             // the first of them that has a text like that of the first
+    char absent_delimiter;      // one that the text seen does not have, and so would leave its lines whole
+    bool titles_fit;            // the first has as many cells as the table
+    int64_t doubtful_comment;   // it was skipped as a comment, but may be the header
+    int64_t fitting_comment;    // it lies above the table, and would do as its first row
+    bool doubtful_values;       // the first row of values may be a header
+    int64_t doubtful_names;     // it was taken for the header, but may be values
+    int64_t doubtful_row_names; // it was taken for a header without a name for the first column, but may be a title
+    size_t surveyed;            // the rows that were compared with the first
+    int64_t echo;               // the first of them that has a text like that of the first
 } TableLayout;
 
 // The rules.

@@ -19,6 +19,12 @@ OptionPhrase ts_text_option(const TableLayout *layout, size_t index, bool row_by
     return layout->host->text_column(column->name, (size_t)((int64_t)index + column->shift + 1), row_by_row);
 }
 
+const char *ts_kind_of_cells(Evidence seen) {
+    if (seen & SEEN_TIME)
+        return "dates";
+    return seen & SEEN_BOOL ? "booleans" : "numbers";
+}
+
 // One column of numbers with commas in them looks just like two columns without a header.
 static bool may_be_split_in_numbers(const TableLayout *layout) {
     return layout->dialect.delimiter == ',' && layout->count == 2 && !layout->header;
@@ -102,6 +108,11 @@ static void warn_of_doubts(const Input *input, const TableLayout *layout) {
 void ts_warn_of_layout(const Input *input, const TableLayout *layout) {
     if (layout->first_title)
         warn_of_titles(input, layout);
+    if (layout->doubtful_row_names)
+        ts_input_warn(input,
+                      "line %" PRId64 " was taken for a header that has no name for the first column; "
+                      "if it is a title, use %s",
+                      layout->doubtful_row_names, input->host->skip(layout->doubtful_row_names).text);
     warn_of_doubts(input, layout);
     if (layout->fitting_comment)
         ts_warn_of_comment(input, layout->fitting_comment);
@@ -116,6 +127,9 @@ void ts_warn_of_haste(const Input *input, const TableLayout *early, const TableL
     const ReaderHost *host = input->host;
     if (later->last_title > early->last_title)
         warn_of_pause(input, "a table below a title", host->skip(later->last_title).text);
+    else if (later->dialect.alignment.count > 0 && later->count != early->count)
+        ts_input_warn(input,
+                      "its first rows were given before later ones showed an aligned table; read it whole instead");
     else if (later->count > early->count && later->dialect.delimiter != early->dialect.delimiter)
         warn_of_pause(input, "a table of several columns", host->delimiter(later->dialect.delimiter).text);
     else if (later->header && !early->header)

@@ -7,6 +7,9 @@
 // How the host words the option that keeps a column as text.
 OptionPhrase ts_text_option(const TableLayout *layout, size_t index, bool row_by_row);
 
+// What a column that is not text holds: "numbers", "booleans" or "dates".
+const char *ts_kind_of_cells(Evidence seen);
+
 // For a row that does not fit the layout.
 bool ts_fail_ragged(const TableLayout *layout, const TableScanner *scanner);
 

@@ -286,8 +286,8 @@ static bool add_evidence(RowReader *reader, size_t index, Evidence seen) {
     if (changes_earlier_rows(column, &before))
         return ts_fail("line %" PRId64 ": column %zu has %s, which does not fit the %s of its first rows; "
                        "%s reads it as text",
-                       line, index + 1, TS_QUOTE(cell->text, cell->length),
-                       before.dtype == TS_BOOL ? "booleans" : "numbers", ts_text_option(layout, index, true).text);
+                       line, index + 1, TS_QUOTE(cell->text, cell->length), ts_kind_of_cells(before.seen),
+                       ts_text_option(layout, index, true).text);
     if ((seen & SEEN_EITHER_COMMA) && !ts_check_columns(layout->columns, layout->count, layout->decimal, layout->host))
         return false;
     return review_columns(reader);
@@ -306,6 +306,8 @@ static bool read_field(RowReader *reader, size_t index, Field *field) {
         return false;
     if (column->dtype == TS_BOOL)
         *field = (Field){TS_BOOL, .as.integer = number.integer};
+    else if (column->dtype == TS_DATETIME)
+        *field = (Field){TS_DATETIME, .as.integer = ts_cell_time(cell)};
     else if (number.kind == TS_NUMBER_INTEGER)
         *field = (Field){TS_I64, number.digits, .as.integer = number.integer};
     else

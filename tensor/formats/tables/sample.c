@@ -31,6 +31,10 @@ size_t ts_commonest_width(const TableSample *sample) {
     return best;
 }
 
+bool ts_is_even(const TableSample *sample) {
+    return !sample->malformed && sample->width > 1 && count_rows_of_width(sample, sample->width) == sample->count;
+}
+
 bool ts_is_all_hash_values(const TableScanner *scanner) {
     if (!scanner->final)
         return false;
@@ -70,6 +74,8 @@ static void summarise(const TableScanner *scanner, DecimalOption decimal, RowSum
     row->tag_cut = row->tagged && !memchr(first, ']', scanner->cells[0].length);
     for (size_t i = 0; i < scanner->count; i++) {
         Evidence seen = ts_evidence_of(&scanner->cells[i], decimal);
+        if (seen == SEEN_TIME)
+            seen = SEEN_TEXT;
         row->texts += seen == SEEN_TEXT;
         row->numbers += ts_is_typed(seen);
         row->ends_in_number = ts_is_typed(seen);
@@ -98,7 +104,10 @@ static ScanResult summarise_rows(TableScanner *scanner, DecimalOption decimal, T
     return result;
 }
 
-static bool sample_dialect(TableScanner *scanner, DecimalOption decimal, Dialect dialect, TableSample *sample) {
+bool ts_sample_dialect(TableScanner *scanner, const TableOptions *options, Dialect dialect, TableSample *sample) {
+    DecimalOption decimal = ts_possible_decimal(options, dialect.delimiter);
+    if (options->gap.given)
+        dialect.gap = &options->gap;
     const char *start = scanner->at;
     int64_t line = scanner->line;
     sample->dialect = dialect;
@@ -113,15 +122,12 @@ static bool sample_dialect(TableScanner *scanner, DecimalOption decimal, Dialect
 }
 
 bool ts_take_sample(TableScanner *scanner, const TableOptions *options, char delimiter, TableSample *sample) {
-    DecimalOption decimal = ts_possible_decimal(options, delimiter);
     bool comments = !options->no_comments && !ts_is_all_hash_values(scanner);
     Dialect dialect = {delimiter, .quote = !options->no_quote, .comments = comments};
-    if (options->gap.given)
-        dialect.gap = &options->gap;
-    if (!sample_dialect(scanner, decimal, dialect, sample))
+    if (!ts_sample_dialect(scanner, options, dialect, sample))
         return false;
     if (!ts_is_framed(sample))
         return true;
     dialect.framed = true;
-    return sample_dialect(scanner, decimal, dialect, sample);
+    return ts_sample_dialect(scanner, options, dialect, sample);
 }

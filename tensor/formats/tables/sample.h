@@ -14,8 +14,8 @@ typedef struct {
     size_t width;      // how many cells it has
     size_t used_width; // the cells up to the last one that is filled
     size_t filled;     // the cells that are not empty
-    size_t texts;
-    size_t numbers; // with booleans and codes
+    size_t texts;      // with dates, which are text in any other file than a workbook
+    size_t numbers;    // with booleans and codes
     bool first_filled, ends_in_number;
     bool tagged;  // it starts with `[`, as a line of a log does
     bool tag_cut; // and its first cell ends before the `]`
@@ -45,7 +45,13 @@ bool ts_is_all_hash_values(const TableScanner *scanner);
 // Whether a table with ruled lines also has a bar before its first column, which is then no delimiter.
 bool ts_is_framed(const TableSample *sample);
 
-// Samples the scanner's text with one delimiter, and leaves the scanner where it was.
+// Whether all the rows are as wide as each other, and have several cells.
+bool ts_is_even(const TableSample *sample);
+
+// Samples the scanner's text in a dialect, to which it adds the options' gap, and leaves the scanner where it was.
+bool ts_sample_dialect(TableScanner *scanner, const TableOptions *options, Dialect dialect, TableSample *sample);
+
+// Likewise with one delimiter.
 bool ts_take_sample(TableScanner *scanner, const TableOptions *options, char delimiter, TableSample *sample);
 
 #endif

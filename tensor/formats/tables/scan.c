@@ -4,6 +4,8 @@
 #include <math.h>
 
 #include "tensor/core/utf8.h"
+#include "tensor/formats/tables/aligned/split.h"
+#include "tensor/formats/xlsx/transcript.h"
 
 // The classes of bytes.
 enum { ENDS_LINE = 1, ENDS_CELL = 2, PADDING = 4, STARTS_NUMBER = 8 };
@@ -218,7 +220,8 @@ static bool is_comment(const TableScanner *scanner, const char *p) {
 static ScanResult kind_of_line(const TableScanner *scanner, const char *p) {
     if (scanner->dialect.comments && is_comment(scanner, p))
         return SCAN_COMMENT;
-    if (scanner->dialect.delimiter == '|' && is_ruled_line(scanner, p))
+    bool may_be_ruled = scanner->dialect.delimiter == '|' || scanner->dialect.alignment.count > 0;
+    if (may_be_ruled && is_ruled_line(scanner, p))
         return SCAN_RULE;
     return SCAN_ROW;
 }
@@ -254,7 +257,11 @@ ScanResult ts_scan_row(TableScanner *scanner) {
     bool filled = false;
     int64_t last_line = scanner->line;
     scanner->count = 0;
-    if (kind == SCAN_ROW) {
+    if (scanner->dialect.sheet_columns > 0) {
+        p = ts_scan_transcript(scanner, p, &filled);
+    } else if (kind == SCAN_ROW && scanner->dialect.alignment.count > 0) {
+        p = ts_scan_aligned(scanner, scanner->at, &filled);
+    } else if (kind == SCAN_ROW) {
         p = scan_cells(scanner, p, &last_line, &filled);
     } else {
         scanner->hash = p;
@@ -329,7 +336,9 @@ String *ts_cell_string(const TableCell *cell, const Dialect *dialect) {
         }
     }
     String *string = ts_string_new(text, length);
-    if (string && cell->escaped)
+    if (string && cell->escaped && dialect->sheet_columns > 0)
+        ts_restore_transcribed(string);
+    else if (string && cell->escaped)
         undouble_quotes(string);
     return string;
 }

@@ -8,22 +8,43 @@
 // As a delimiter: each line is one cell.
 #define NO_DELIMITER '\n'
 
+enum { MAX_ALIGNED_COLUMNS = 64 };
+
+// The characters of a line, counted from 0, among which a column's cells lie.
+typedef struct {
+    uint32_t start, end;
+} AlignedField;
+
+// How the cells of an aligned table are told apart: see aligned/detect.h.
+typedef struct {
+    enum {
+        ALIGNED_BY_PLACE,     // each lies in its field
+        ALIGNED_BY_WORDS,     // each is one word, but the last takes the rest of the line
+        ALIGNED_AFTER_LABELS, // likewise, but only the rows that start with a word such as `Mem:` have a first cell
+    } kind;
+    size_t count; // of the columns, or 0 if the table is not aligned
+    AlignedField fields[MAX_ALIGNED_COLUMNS];
+} Alignment;
+
 typedef struct {
     char delimiter; // a space stands for any run of blanks
     bool quote;
     bool comments;          // a line that starts with `#` is no row
     bool framed;            // a bar starts each row, as in Markdown
     const GapSpelling *gap; // or NULL
+    Alignment alignment;
+    size_t first_column, sheet_columns; // what each row of a sheet's transcript spans; or 0
 } Dialect;
 
-// What a cell is known to be, whatever its text looks like.
-typedef enum { CELL_UNTYPED, CELL_GAP } CellType;
+// What a cell is known to be, whatever its text looks like. Only those of a worksheet are text or times, and
+// the `number` of a time has it as its integer.
+typedef enum { CELL_UNTYPED, CELL_GAP, CELL_TEXT, CELL_TIME } CellType;
 
 // It points into the scanner's text.
 typedef struct {
     const char *text; // without the quotes or the spaces around it
     size_t length;
-    bool escaped; // quotes in it are doubled
+    bool escaped; // quotes in it are doubled, or in a transcript some bytes are replaced
     bool plain;   // all of it is `number`, written as in a program
     uint8_t type; // a CellType; only an untyped cell is plain
     ParsedNumber number;

@@ -111,6 +111,8 @@ bool ts_store_row(const TableStore *store, StoreWorker *worker, const TableCell 
             *(double *)element = number.real;
         } else if (column->dtype == TS_I64) {
             *(int64_t *)element = number.integer;
+        } else if (column->dtype == TS_DATETIME) {
+            *(int64_t *)element = ts_cell_time(&cells[i]);
         } else if (column->dtype == TS_BOOL) {
             *element = number.integer != 0;
         } else if (cells[i].length > 0 && cells[i].type != CELL_GAP) {
@@ -166,7 +168,7 @@ static Tensor *take_tensor(TableStore *store, size_t first) {
     ColumnStore *column = &store->columns[first];
     DType dtype = result_dtype(store, first);
     Shape shape = {store->matrix ? 2 : 1, {store->rows, (int64_t)store->count}};
-    Tensor *tensor = ts_adopt((ElementType){dtype, .weak = dtype != TS_STR}, &shape, column->block, column->first);
+    Tensor *tensor = ts_adopt((ElementType){dtype, .weak = ts_is_number(dtype)}, &shape, column->block, column->first);
     column->block = NULL;
     for (size_t i = 0; tensor && is_numeric(dtype) && i < tensor_width(store); i++)
         tensor->text_digits = (uint8_t)ts_max(tensor->text_digits, atomic_load(&column[i].digits));
