@@ -54,6 +54,8 @@ static bool hint_function(Vm *vm, Value value, const char *name, Sink *hint) {
     const LibraryName *function = NULL;
     if (value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_STR)
         function = find_function(vm, "text.", name);
+    if (value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_DATETIME)
+        function = find_function(vm, "time.", name);
     if (!function)
         function = find_function(vm, "", name);
     if (!function)
@@ -119,6 +121,8 @@ static void hint_field(Vm *vm, Value value, const char *name, Sink *hint) {
         hint_method(vm, value, name, hint);
     else if (habit_of_record_method(name))
         ts_sink_printf(hint, HINT "write `%s`", habit_of_record_method(name));
+    if (hint->length == 0 && value.kind == VALUE_TENSOR && value.as.tensor->dtype == TS_DATETIME)
+        ts_sink_text(hint, HINT "`time.parts(t)` has the fields of the calendar, as in `time.parts(t).year`");
 }
 
 __attribute__((cold, noinline)) static Value fail_field(Vm *vm, Value value, const String *name) {

@@ -12,6 +12,7 @@
 #include "lang/hints/suggest.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
+#include "tensor/core/datetime.h"
 
 typedef struct {
     const char *bytes;
@@ -107,6 +108,11 @@ static bool parse_number(ArgumentWord word, DType dtype, void *element) {
 static bool parse_element(ArgumentWord word, DType dtype, void *element) {
     if (dtype == TS_BOOL)
         return parse_boolean(word, element);
+    if (dtype == TS_DATETIME) {
+        if (!ts_parse_time(word.bytes, word.length, element))
+            return ts_fail("expected a datetime such as 2024-03-01T09:30Z, got %s", TS_QUOTE(word.bytes, word.length));
+        return true;
+    }
     if (dtype != TS_STR)
         return parse_number(word, dtype, element);
     String **string = element;
@@ -175,6 +181,8 @@ static const char *metavariable(Value value) {
         return " A,B,...";
     if (dtype == TS_STR)
         return " TEXT";
+    if (dtype == TS_DATETIME)
+        return " DATETIME";
     if (dtype == TS_BOOL)
         return "";
     return ts_is_integer(dtype) ? " INTEGER" : " NUMBER";

@@ -148,3 +148,10 @@ class InFiles(TslTest):
     def test_a_checkpoint_without_datetimes_does_not_mention_them(self):
         self.output("-e", 'save("plain.safetensors", {n: 1})')
         self.assertNotIn(b"datetime", (self.folder / "plain.safetensors").read_bytes())
+
+
+class AsOptions(TslTest):
+    def test_an_option_is_read_as_iso_8601(self):
+        program = 'options({since: time.parse("2024")})!.since'
+        self.assertEqual(self.value(program, "--", "--since", "2025-02-03T04:00+01"), "2025-02-03T03:00:00Z")
+        self.assert_fails(self.tsl("-e", program, "--", "--since", "soon"), 1, "expected a datetime")

@@ -32,6 +32,8 @@ static Tensor *tmp_ticks_of_seconds(Tensor *seconds) {
 static Tensor *shift(Tensor *times, Tensor *seconds, double sign) {
     if (!times || !seconds)
         return NULL;
+    if (seconds->dtype == TS_STR)
+        return ts_fail_null("a datetime and a string cannot be added\nhint: `cast(t, str)` makes strings of datetimes");
     if (!ts_is_real(seconds->dtype))
         return ts_fail_null("only seconds can be added to a datetime or taken from it, not %s",
                             ts_dtype_name(seconds->dtype));
