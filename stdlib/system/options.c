@@ -10,9 +10,9 @@
 #include "interpreter/vm/session.h"
 #include "interpreter/vm/vm.h"
 #include "lang/hints/suggest.h"
+#include "tensor/core/datetime.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
-#include "tensor/core/datetime.h"
 
 typedef struct {
     const char *bytes;

@@ -304,11 +304,11 @@ static bool check_pattern(const char *pattern) {
 
 Tensor *time_parse(Tensor *text, const char *pattern, const Zone *zone) {
     assert(text->dtype == TS_STR || ts_is_real(text->dtype));
-    if ((pattern && !check_pattern(pattern)) || !ts_compute(text))
+    if (pattern && !check_pattern(pattern))
         return NULL;
     TimeColumn column = {.pattern = pattern, .zone = zone, .is_scalar = ts_rank(text) == 0};
     TextCoding coding = {0};
-    if (text->dtype == TS_STR && !ts_find_coding(text, &coding))
+    if (text->dtype == TS_STR && ts_is_computed(text) && !ts_find_coding(text, &coding))
         return NULL;
     if (coding.codes) {
         Tensor *times = read_coded(&column, coding);
