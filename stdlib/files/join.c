@@ -7,6 +7,7 @@
 #include "interpreter/values/tree.h"
 #include "stdlib/files/host.h"
 #include "stdlib/files/json/columns.h"
+#include "stdlib/files/parquet.h"
 
 static bool is_json(FileFormat format) {
     return format == TS_FORMAT_JSON || format == TS_FORMAT_JSONL;
@@ -120,6 +121,9 @@ static Value join_json(Console *console, InputPart *parts, size_t count) {
 
 static Value concat_leaves(void *context, const Value *leaves) {
     size_t count = *(size_t *)context;
+    Value unread = parquet_concat(leaves, count);
+    if (unread.kind != VALUE_ABSENT)
+        return unread;
     for (size_t i = 0; i < count; i++)
         if (leaves[i].kind != VALUE_NONE)
             return sequence_concat(leaves, count);
@@ -170,9 +174,10 @@ static Value join_others(const InputPart *parts, size_t count) {
     return values;
 }
 
-// An empty text says nothing of what its rows would have been, and a header alone nothing of their dtypes.
-static bool is_empty_text(const InputPart *part) {
-    if (ts_format_is_binary(part->format))
+// An empty text says nothing of what its rows would have been, and a header alone nothing of their dtypes. Nor
+// does Parquet without rows say how long its lists are.
+static bool is_blank(const InputPart *part) {
+    if (ts_format_is_binary(part->format) && part->format != TS_FORMAT_PARQUET)
         return false;
     return length_of_sequence(part->value) == 0 || length_of_columns(part->value) == 0;
 }
@@ -181,7 +186,7 @@ static bool is_empty_text(const InputPart *part) {
 static size_t put_empty_parts_last(InputPart *parts, size_t count) {
     size_t filled = 0;
     for (size_t i = 0; i < count; i++) {
-        if (is_empty_text(&parts[i]))
+        if (is_blank(&parts[i]))
             continue;
         InputPart part = parts[i];
         parts[i] = parts[filled];

@@ -11,6 +11,7 @@
 #include "stdlib/files/output.h"
 #include "stdlib/files/tabular.h"
 #include "stdlib/tables/records.h"
+#include "tensor/core/unreadable.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 #include "tensor/ops/shape/view.h"
@@ -34,6 +35,23 @@ Value parquet_read(Input *input) {
     return table;
 }
 
+Value parquet_concat(const Value *columns, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (columns[i].kind != VALUE_TENSOR)
+            return ABSENT;
+    Tensor **tensors = ts_alloc_array(count, sizeof(Tensor *));
+    if (!tensors)
+        return FAILED;
+    for (size_t i = 0; i < count; i++)
+        tensors[i] = columns[i].as.tensor;
+    Tensor *joined = ts_parquet_concat(tensors, count);
+    ts_free(tensors);
+    if (joined || ts_error_status() != TS_DECLINED)
+        return value_tensor(joined);
+    ts_error_clear();
+    return ABSENT;
+}
+
 bool parquet_stream_open(ParquetStream *stream, Input *input) {
     *stream = (ParquetStream){.file = ts_parquet_open(input)};
     return stream->file != NULL;
@@ -45,22 +63,27 @@ void parquet_stream_close(ParquetStream *stream) {
     *stream = (ParquetStream){0};
 }
 
-// Rows are much quicker to take from columns that are on the host. One that cannot be read is left as it is, and so
-// fails only if the program uses it.
+// Rows are much quicker to take from a column that is on the host. One that cannot be read fails only if it is used.
+static bool fetch_column(Value *column) {
+    Tensor *tensor = column->as.tensor;
+    if (ts_why_unreadable(tensor) || ts_fetch(tensor))
+        return true;
+    if (ts_error_status() != TS_INVALID)
+        return false;
+    value_replace(column, value_tensor(ts_unreadable(ts_type(tensor), &tensor->shape)));
+    return !value_failed(*column);
+}
+
 static bool read_next_group(ParquetStream *stream) {
     value_replace(&stream->group, NONE);
     stream->length = stream->position = 0;
     stream->group = read_row_groups(stream->file, stream->groups_read, 1);
     if (value_failed(stream->group))
         return false;
-    const Record *columns = stream->group.as.record;
-    for (size_t i = 0; i < columns->count; i++) {
-        if (ts_fetch(columns->values[i].as.tensor))
-            continue;
-        if (ts_error_status() != TS_INVALID)
+    Record *columns = stream->group.as.record;
+    for (size_t i = 0; i < columns->count; i++)
+        if (!fetch_column(&columns->values[i]))
             return false;
-        ts_error_clear();
-    }
     if (columns->count > 0)
         stream->length = ts_dim(columns->values[0].as.tensor, 0);
     stream->groups_read++;

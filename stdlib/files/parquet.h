@@ -8,6 +8,9 @@
 // A record of columns, each of which is read on first use.
 Value parquet_read(Input *input);
 
+// Joins one column of several files, and leaves it unread. It gives ABSENT for other values.
+Value parquet_concat(const Value *columns, size_t count);
+
 // A file's rows, of which it holds one row group at a time. Zeroed, it is closed.
 typedef struct {
     ParquetFile *file;

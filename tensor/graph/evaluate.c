@@ -1,6 +1,7 @@
 #include "tensor/graph/evaluate.h"
 
 #include "tensor/compile/schedule.h"
+#include "tensor/core/unreadable.h"
 #include "tensor/graph/profile.h"
 #include "tensor/graph/substitute.h"
 #include "tensor/graph/widening.h"
@@ -173,8 +174,24 @@ static bool may_put_off(const Call *call, CallMode mode) {
     return op->lazy && inputs_are_held && (!op->check || takes_inputs_as_they_lie(call));
 }
 
+// If the call only takes or joins the elements of a tensor that is unreadable, this gives the reason.
+static String *why_result_is_unreadable(const Call *call) {
+    const Op *op = call->op;
+    int moved = op->view || op->primitive == PRIM_GATHER || op->primitive == PRIM_COMPRESS;
+    if (op->primitive == PRIM_CONCAT)
+        moved = call->count;
+    String *why = NULL;
+    for (int i = 0; i < moved && !why; i++)
+        if (!ts_is_on_host(call->in[i]))
+            why = ts_why_unreadable(call->in[i]);
+    return why;
+}
+
 bool ts_evaluate(const Call *call, Tensor *out, CallMode mode) {
     const Op *op = call->op;
+    String *why_unreadable = op->opcode ? NULL : why_result_is_unreadable(call);
+    if (why_unreadable)
+        return ts_make_unreadable(out, why_unreadable);
     if (op->opcode && ts_should_defer(call, out))
         return ts_schedule_defer(call, out);
     bool is_large = !op->opcode && ts_might_wait(call, out);

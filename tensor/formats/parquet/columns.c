@@ -1,5 +1,6 @@
 // The columns of a Parquet file as tensors, each of which is decoded on all threads when it is first used.
 #include "tensor/core/coded_text.h"
+#include "tensor/core/unreadable.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/parquet/decode.h"
 #include "tensor/formats/parquet/tasks.h"
@@ -7,14 +8,22 @@
 // A long chunk is shared among several tasks. Each reads the dictionary and the headers before its own pages again.
 enum { MIN_TASK_VALUES = 1 << 18, MAX_TASKS_OF_CHUNK = 16 };
 
+// The rows that some row groups of one file give to a column.
+typedef struct {
+    ParquetFile *file;
+    ParquetColumn column; // a copy, since nulls in another file can change the dtype
+    size_t first_group, group_count;
+} ColumnPart;
+
 typedef struct {
     DataSource source;
-    ParquetFile *file;
-    const ParquetColumn *column;
-    size_t first_group, group_count;
+    int64_t rows;
+    size_t count;
+    ColumnPart parts[];
 } StoredColumn;
 
 typedef struct {
+    const ColumnPart *part;
     size_t group;
     int64_t first, end; // among the chunk's values
     char *elements;     // of the chunk
@@ -31,24 +40,36 @@ typedef struct {
         *merged_codes[TS_MAX_THREADS]; // for each worker but the first: what its codes are in the first's dictionary
 } ColumnJob;
 
-static int64_t count_rows(const StoredColumn *stored, size_t groups) {
-    const ParquetFile *file = stored->file;
-    return ts_parquet_rows_before(file, stored->first_group + groups) -
-           ts_parquet_rows_before(file, stored->first_group);
+static int64_t count_rows(const ColumnPart *part) {
+    return ts_parquet_rows_before(part->file, part->first_group + part->group_count) -
+           ts_parquet_rows_before(part->file, part->first_group);
 }
 
-static bool plan_tasks(ColumnJob *job, const StoredColumn *stored, char *elements, size_t element_bytes) {
-    const ParquetColumn *column = stored->column;
-    for (size_t i = 0; i < stored->group_count; i++) {
-        size_t group = stored->first_group + i;
-        int64_t values = ts_parquet_chunk(stored->file, group, column)->values;
-        int64_t parts = column->is_list ? 1 : ts_clamp(values / MIN_TASK_VALUES, 1, MAX_TASKS_OF_CHUNK);
-        if (!ts_reserve(&job->tasks, &job->capacity, job->count + (size_t)parts, sizeof *job->tasks))
+static bool blame_column(const ParquetFile *file, const ParquetColumn *column) {
+    const String *path = file->blob->name;
+    const String *name = column->name;
+    if (ts_error_status() != TS_INTERRUPTED)
+        ts_error_prefix("%s: column %s: ", TS_ESCAPE(path->bytes, path->length), TS_QUOTE(name->bytes, name->length));
+    return false;
+}
+
+// The part's elements start at `*elements`, and that moves past them.
+static bool plan_tasks(ColumnJob *job, const ColumnPart *part, size_t element_bytes, char **elements) {
+    const ParquetColumn *column = &part->column;
+    if (!ts_prepare_chunks(part->file, column, part->first_group, part->group_count))
+        return blame_column(part->file, column);
+    for (size_t group = part->first_group; group < part->first_group + part->group_count; group++) {
+        int64_t values = ts_parquet_chunk(part->file, group, column)->values;
+        int64_t tasks = column->is_list ? 1 : ts_clamp(values / MIN_TASK_VALUES, 1, MAX_TASKS_OF_CHUNK);
+        if (!ts_reserve(&job->tasks, &job->capacity, job->count + (size_t)tasks, sizeof *job->tasks))
             return false;
-        char *start = elements + (size_t)(count_rows(stored, i) * column->width) * element_bytes;
-        for (int64_t part = 0; part < parts; part++)
-            job->tasks[job->count++] = (ChunkTask){
-                .group = group, .first = values * part / parts, .end = values * (part + 1) / parts, .elements = start};
+        ChunkTask task = {.part = part, .group = group, .elements = *elements};
+        for (int64_t i = 1; i <= tasks; i++) {
+            task.first = task.end;
+            task.end = i == tasks ? values : values / tasks * i;
+            job->tasks[job->count++] = task;
+        }
+        *elements += (size_t)(part->file->groups[group].rows * column->width) * element_bytes;
     }
     return true;
 }
@@ -56,42 +77,43 @@ static bool plan_tasks(ColumnJob *job, const StoredColumn *stored, char *element
 static bool decode_task(void *context, int64_t index, int worker) {
     ColumnJob *job = context;
     ChunkTask *task = &job->tasks[index];
+    ChunkDecoder *decoder = &job->decoders[worker];
     task->worker = worker;
-    return ts_decode_chunk(&job->decoders[worker], task->group, task->first, task->end, task->elements, &task->decoded);
+    decoder->file = task->part->file;
+    decoder->column = &task->part->column;
+    if (ts_decode_chunk(decoder, task->group, task->first, task->end, task->elements, &task->decoded))
+        return true;
+    return blame_column(decoder->file, decoder->column);
 }
 
-static bool run_job(ColumnJob *job, const StoredColumn *stored, bool makes_codes, void *elements) {
-    const ParquetColumn *column = stored->column;
-    if (column->refusal)
-        return ts_fail("%s", column->refusal->bytes);
-    if (!ts_prepare_chunks(stored->file, column, stored->first_group, stored->group_count))
-        return false;
-    job->decoders = ts_decoders_new(stored->file, column, makes_codes);
-    size_t element_bytes = makes_codes ? sizeof(int32_t) : (size_t)ts_dtype_size(column->dtype);
-    if (!job->decoders || !plan_tasks(job, stored, elements, element_bytes))
-        return false;
-    bool ok = ts_parallel_checked((int64_t)job->count, decode_task, job);
-    // A change explains any damage that was found.
-    return ts_blob_unchanged(stored->file->blob) && ok;
+static bool run_job(ColumnJob *job, const StoredColumn *stored, bool makes_codes, char *elements) {
+    const ColumnPart *parts = stored->parts;
+    size_t element_bytes = makes_codes ? sizeof(int32_t) : (size_t)ts_dtype_size(parts->column.dtype);
+    for (size_t i = 0; i < stored->count; i++)
+        if (!plan_tasks(job, &parts[i], element_bytes, &elements))
+            return false;
+    job->decoders = ts_decoders_new(parts->file, &parts->column, makes_codes);
+    bool ok = job->decoders && ts_parallel_checked((int64_t)job->count, decode_task, job);
+    // A change also explains any damage that was found.
+    for (size_t i = 0; i < stored->count; i++)
+        if (!ts_blob_unchanged(parts[i].file->blob))
+            return blame_column(parts[i].file, &parts[i].column);
+    return ok;
 }
 
-static bool finish_job(ColumnJob *job, const StoredColumn *stored, bool ok) {
+static void free_job(ColumnJob *job) {
     ts_decoders_free(job->decoders);
     ts_free(job->tasks);
     for (int i = 0; i < ts_threads(); i++)
         ts_free(job->merged_codes[i]);
-    const String *file = stored->file->blob->name;
-    const String *name = stored->column->name;
-    if (!ok && ts_error_status() != TS_INTERRUPTED)
-        ts_error_prefix("%s: column %s: ", TS_ESCAPE(file->bytes, file->length), TS_QUOTE(name->bytes, name->length));
-    return ok;
 }
 
 static bool read_elements(DataSource *source, void *data, size_t bytes) {
     (void)bytes;
-    const StoredColumn *stored = (StoredColumn *)source;
     ColumnJob job = {0};
-    return finish_job(&job, stored, run_job(&job, stored, false, data));
+    bool ok = run_job(&job, (StoredColumn *)source, false, data);
+    free_job(&job);
+    return ok;
 }
 
 static bool merge_dictionary(Dictionary *merged, const Dictionary *other, int32_t *codes) {
@@ -133,41 +155,141 @@ static Tensor *merge_dictionaries(ColumnJob *job) {
 static bool read_coding(DataSource *source, TextCoding *coding) {
     const StoredColumn *stored = (StoredColumn *)source;
     ColumnJob job = {0};
-    coding->codes = ts_new(ts_strong(TS_I32), TS_SHAPE(count_rows(stored, stored->group_count)));
+    coding->codes = ts_new(ts_strong(TS_I32), TS_SHAPE(stored->rows));
     if (coding->codes && run_job(&job, stored, true, coding->codes->data))
         coding->dictionary = merge_dictionaries(&job);
+    free_job(&job);
     if (coding->dictionary || ts_error_status() != TS_DECLINED)
-        return finish_job(&job, stored, coding->dictionary != NULL);
+        return coding->dictionary != NULL;
     ts_error_clear();
     ts_coding_release(coding);
     source->read_coding = NULL;
-    return finish_job(&job, stored, true);
+    return true;
 }
 
 static void release_column(DataSource *source) {
-    ts_parquet_release(((StoredColumn *)source)->file);
-    ts_free(source);
+    StoredColumn *stored = (StoredColumn *)source;
+    for (size_t i = 0; i < stored->count; i++)
+        ts_parquet_release(stored->parts[i].file);
+    ts_free(stored);
 }
 
-// Numbers are strong, as in every binary format. Booleans are weak, or they would make f32 of what they multiply.
-static Tensor *stored_column(ParquetFile *file, const ParquetColumn *column, size_t first_group, size_t count) {
-    StoredColumn *stored = ts_alloc(sizeof *stored);
-    if (!stored)
-        return NULL;
-    file->refs++;
-    *stored = (StoredColumn){{.read = read_elements, .release = release_column}, file, column, first_group, count};
+// With room for so many parts.
+static StoredColumn *new_column(size_t parts) {
+    StoredColumn *stored = ts_alloc(sizeof *stored + parts * sizeof *stored->parts);
+    if (stored)
+        *stored = (StoredColumn){.source = {.read = read_elements, .release = release_column}};
+    return stored;
+}
+
+static void add_part(StoredColumn *stored, ColumnPart part, DType dtype) {
+    part.file->refs++;
+    part.column.dtype = dtype;
+    stored->parts[stored->count++] = part;
+    stored->rows += count_rows(&part);
+}
+
+// Takes over the column. Numbers are strong, as in every binary format. Booleans are weak, or they would make f32 of
+// what they multiply.
+static Tensor *tensor_of(StoredColumn *stored) {
+    const ParquetColumn *column = &stored->parts->column;
     if (column->dtype == TS_STR && !column->is_list)
         stored->source.read_coding = read_coding;
-    Shape shape = {.rank = column->is_list ? 2 : 1, .dim = {count_rows(stored, count), column->width}};
+    Shape shape = {.rank = column->is_list ? 2 : 1, .dim = {stored->rows, column->width}};
     return ts_from_source((ElementType){column->dtype, .weak = column->dtype == TS_BOOL}, &shape, &stored->source);
+}
+
+static Tensor *unreadable_column(int64_t rows) {
+    return ts_unreadable(ts_strong(TS_F64), TS_SHAPE(rows));
+}
+
+static Tensor *column_of_part(ColumnPart part) {
+    if (part.column.refusal) {
+        ts_error_set(TS_INVALID, "%s", part.column.refusal->bytes);
+        blame_column(part.file, &part.column);
+        return unreadable_column(count_rows(&part));
+    }
+    StoredColumn *stored = new_column(1);
+    if (!stored)
+        return NULL;
+    add_part(stored, part, part.column.dtype);
+    return tensor_of(stored);
 }
 
 bool ts_parquet_columns(ParquetFile *file, size_t first, size_t count, Bundle *columns) {
     assert(first + count <= file->group_count);
     for (size_t i = 0; i < file->column_count; i++) {
-        const ParquetColumn *column = &file->columns[i];
-        if (!ts_bundle_add(columns, ts_string_retain(column->name), stored_column(file, column, first, count)))
+        ColumnPart part = {file, file->columns[i], first, count};
+        if (!ts_bundle_add(columns, ts_string_retain(part.column.name), column_of_part(part)))
             return false;
     }
     return true;
+}
+
+// The one part of a whole column that is still unread, or NULL.
+static const ColumnPart *unread_part(const Tensor *tensor) {
+    const DataSource *source = tensor->buffer ? tensor->buffer->source : NULL;
+    if (!source || source->read != read_elements)
+        return NULL;
+    const StoredColumn *stored = (const StoredColumn *)source;
+    bool is_whole = tensor->contiguous && ts_bytes(tensor) == tensor->buffer->bytes;
+    return is_whole && stored->count == 1 ? stored->parts : NULL;
+}
+
+// Integers and booleans can be read as f64, and the type that has only nulls as anything that has a gap.
+static bool find_common_dtype(Tensor *const *columns, size_t count, DType *common) {
+    bool has_f64 = false;
+    for (size_t i = 0; i < count; i++)
+        has_f64 |= columns[i]->dtype == TS_F64;
+    *common = TS_DTYPE_COUNT;
+    for (size_t i = 0; i < count; i++) {
+        if (unread_part(columns[i])->column.meaning == STORED_NULL)
+            continue;
+        DType dtype = has_f64 && ts_is_exact(columns[i]->dtype) ? TS_F64 : columns[i]->dtype;
+        if (*common != TS_DTYPE_COUNT && *common != dtype)
+            return ts_decline("the dtypes differ");
+        *common = dtype;
+    }
+    if (*common == TS_DTYPE_COUNT)
+        *common = TS_F64;
+    return true;
+}
+
+// Fails, as a use of the joined column then will, unless each can be read and their rows have one shape.
+static bool check_rows_alike(Tensor *const *columns, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const String *why = ts_why_unreadable(columns[i]);
+        if (why)
+            return ts_fail("%s", why->bytes);
+        const ColumnPart *first = unread_part(columns[0]);
+        const ColumnPart *part = unread_part(columns[i]);
+        if (part->column.is_list == first->column.is_list && part->column.width == first->column.width)
+            continue;
+        const String *path = first->file->blob->name;
+        ts_error_set(TS_INVALID, "its shape is %s, but in %s it is %s", TS_SHOW(&columns[i]->shape),
+                     TS_ESCAPE(path->bytes, path->length), TS_SHOW(&columns[0]->shape));
+        return blame_column(part->file, &part->column);
+    }
+    return true;
+}
+
+Tensor *ts_parquet_concat(Tensor *const *columns, size_t count) {
+    assert(count > 0);
+    int64_t rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_unread = ts_rank(columns[i]) > 0 && (unread_part(columns[i]) || ts_why_unreadable(columns[i]));
+        if (!is_unread || __builtin_add_overflow(rows, ts_dim(columns[i], 0), &rows)) {
+            ts_error_set(TS_DECLINED, "they are not all unread columns of Parquet files");
+            return NULL;
+        }
+    }
+    if (!check_rows_alike(columns, count))
+        return unreadable_column(rows);
+    DType dtype;
+    StoredColumn *stored = find_common_dtype(columns, count, &dtype) ? new_column(count) : NULL;
+    if (!stored)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        add_part(stored, *unread_part(columns[i]), dtype);
+    return tensor_of(stored);
 }

@@ -141,12 +141,20 @@ static bool convert_decimals(const PageValues *values, const ParquetColumn *colu
     return true;
 }
 
-// The extremes stand for infinity or for a missing time. They become gaps, as does any other that is out of range.
+// Dates and timestamps that are out of range become gaps. So do the extremes of 64 bits, which stand for infinity or for
+// a missing time.
 static inline int64_t to_micros(int64_t time, int64_t multiplier, bool is_nanos) {
     int64_t micros;
     if (time <= -INT64_MAX || time == INT64_MAX || __builtin_mul_overflow(time, multiplier, &micros))
         return TS_MISSING_TIME;
     return is_nanos ? time / 1000 - (time % 1000 < 0) : micros;
+}
+
+// A timestamp may also be an integer of 96 bits, the lowest first.
+static int64_t long_time_to_micros(const uint8_t *bytes, int64_t multiplier, bool is_nanos) {
+    __int128_t time = (__int128_t)load_i32(bytes + sizeof(int64_t)) * ((__int128_t)1 << 64) + (uint64_t)load_i64(bytes);
+    __int128_t micros = is_nanos ? time / 1000 - (time % 1000 < 0) : time * multiplier;
+    return micros == (int64_t)micros ? (int64_t)micros : TS_MISSING_TIME;
 }
 
 static void convert_times(const PageValues *values, const ParquetColumn *column, int64_t *times) {
@@ -157,8 +165,12 @@ static void convert_times(const PageValues *values, const ParquetColumn *column,
         multiplier = MICROS_PER_DAY;
     else if (column->scale == MILLIS_SCALE)
         multiplier = 1000;
-    for (size_t i = 0; i < values->count; i++)
-        times[i] = to_micros(integer_at(values, column, i), multiplier, is_nanos);
+    for (size_t i = 0; i < values->count; i++) {
+        if (column->physical == PHYSICAL_FIXED_LEN_BYTE_ARRAY)
+            times[i] = long_time_to_micros(values->fixed + i * column->stored_bytes, multiplier, is_nanos);
+        else
+            times[i] = to_micros(integer_at(values, column, i), multiplier, is_nanos);
+    }
 }
 
 // Spark's own arithmetic wraps around for far dates, and wrapping here undoes that.

@@ -284,7 +284,7 @@ static const ParquetChunk *start_chunk(ChunkDecoder *decoder, size_t group, int6
 }
 
 static bool blame_page(const ChunkDecoder *decoder) {
-    if (ts_error_status() == TS_INVALID)
+    if (ts_error_status() == TS_INVALID && !decoder->lists.differ)
         ts_error_prefix("the page at offset %" PRId64 ": ", decoder->pages.header_offset);
     return false;
 }

@@ -5,7 +5,7 @@
 #include "tensor/formats/parquet/levels.h"
 #include "tensor/formats/parquet/values.h"
 
-// One thread's decoder. Start it with only the first three members set.
+// One thread's decoder. The file and the column may be changed between chunks, but the dtype must stay.
 typedef struct {
     const ParquetFile *file;
     const ParquetColumn *column;

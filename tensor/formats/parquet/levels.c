@@ -139,7 +139,8 @@ bool ts_lists_agree(int64_t *width, int64_t length) {
 }
 
 static bool end_list(ListWalk *walk) {
-    return walk->rows == 0 || ts_lists_agree(&walk->width, walk->length);
+    walk->differ = walk->rows > 0 && !ts_lists_agree(&walk->width, walk->length);
+    return !walk->differ;
 }
 
 // The levels from `first` up to `end` go on with the list at hand.

@@ -23,6 +23,7 @@ typedef struct {
     int64_t length; // of the one at hand, so far; negative if it is null
     int64_t rows;   // that have started
     bool has_null_lists, has_null_items;
+    bool differ; // in length, which is why it failed
 } ListWalk;
 
 // These fail if the lists differ in length.

@@ -2,13 +2,6 @@
 
 #include <inttypes.h>
 
-// Packed numbers lie side by side, from the lowest bit of each byte up. One load holds any of up to 57 bits.
-static inline uint64_t load_bits(const uint8_t *bytes, uint64_t first_bit) {
-    uint64_t word;
-    memcpy(&word, bytes + first_bit / 8, sizeof word);
-    return word >> first_bit % 8;
-}
-
 // With a constant width, every offset, shift and mask is a constant too.
 __attribute__((always_inline)) static inline void unpack_with(int width, const uint8_t *restrict bytes, size_t groups,
                                                               uint32_t *restrict numbers) {
@@ -16,7 +9,7 @@ __attribute__((always_inline)) static inline void unpack_with(int width, const u
     for (; groups > 0; groups--, bytes += width, numbers += HYBRID_GROUP) {
 #pragma GCC unroll 8
         for (int i = 0; i < HYBRID_GROUP; i++)
-            numbers[i] = (uint32_t)(load_bits(bytes, (uint64_t)i * (uint64_t)width) & mask);
+            numbers[i] = (uint32_t)(ts_load_bits(bytes, (uint64_t)i * (uint64_t)width) & mask);
     }
 }
 
@@ -149,23 +142,18 @@ static inline void put_integer(char *to, uint64_t integer, size_t item_bytes) {
 }
 
 static bool read_miniblock(DeltaReader *reader, uint64_t least, uint64_t width) {
-    enum { MAX_WIDTH = 64, MAX_WIDTH_OF_LOAD = 57, HALF = 32 };
     size_t count = reader->left < reader->per_miniblock ? reader->left : reader->per_miniblock;
     size_t available = ts_cursor_left(reader->bytes);
-    if (width > MAX_WIDTH || count * width > available * 8)
+    if (width > MAX_PACKED_WIDTH || count * width > available * 8)
         return fail_deltas();
     // The last miniblock should be filled up, but need not be if nothing follows.
     size_t length = (size_t)ts_min((int64_t)(reader->per_miniblock * width / 8), (int64_t)available);
     const uint8_t *packed = ts_cursor_take(reader->bytes, length);
-    uint64_t mask = width == MAX_WIDTH ? UINT64_MAX : ((uint64_t)1 << width) - 1;
     uint64_t last = reader->last;
     size_t item_bytes = reader->item_bytes;
     char *to = reader->to;
     for (size_t i = 0; i < count; i++, to += item_bytes) {
-        uint64_t bits = load_bits(packed, i * width);
-        if (width > MAX_WIDTH_OF_LOAD)
-            bits |= load_bits(packed, i * width + HALF) << HALF;
-        last += least + (bits & mask);
+        last += least + ts_unpack_one(packed, width, i);
         put_integer(to, last, item_bytes);
     }
     reader->last = last;

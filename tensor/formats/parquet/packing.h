@@ -4,11 +4,26 @@
 
 #include "tensor/formats/parquet/bytes.h"
 
-enum { MAX_HYBRID_WIDTH = 32, HYBRID_GROUP = 8, HYBRID_BATCH = 1024 };
+enum { MAX_PACKED_WIDTH = 64, MAX_HYBRID_WIDTH = 32, HYBRID_GROUP = 8, HYBRID_BATCH = 1024 };
 
 // The bits that a number needs.
 static inline int ts_bit_width(uint32_t most) {
     return most == 0 ? 0 : MAX_HYBRID_WIDTH - __builtin_clz(most);
+}
+
+// Packed numbers lie side by side, from the lowest bit of each byte up. One load has at least 57 bits.
+static inline uint64_t ts_load_bits(const uint8_t *bytes, uint64_t first_bit) {
+    uint64_t word;
+    memcpy(&word, bytes + first_bit / 8, sizeof word);
+    return word >> first_bit % 8;
+}
+
+static inline uint64_t ts_unpack_one(const uint8_t *bytes, uint64_t width, size_t position) {
+    enum { HALF = MAX_PACKED_WIDTH / 2 };
+    uint64_t bits = ts_load_bits(bytes, position * width);
+    if (width > HALF)
+        bits |= ts_load_bits(bytes, position * width + HALF) << HALF;
+    return width == MAX_PACKED_WIDTH ? bits : bits & (((uint64_t)1 << width) - 1);
 }
 
 // The *hybrid* encoding has runs of one number, and runs of groups of 8 numbers that are packed side by side. Start it

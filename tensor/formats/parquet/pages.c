@@ -10,7 +10,7 @@ enum {
 };
 
 void ts_pages_start(PageReader *reader, const ParquetFile *file, const ParquetChunk *chunk) {
-    assert(!reader->file || reader->file == file);
+    reader->window_start = reader->window_end = 0;
     reader->file = file;
     reader->chunk = chunk;
     reader->header = (PageHeader){0};

@@ -14,9 +14,6 @@ bool ts_parquet_refuse_column(ParquetColumn *column) {
     if (ts_error_status() != TS_INVALID)
         return false;
     column->refusal = ts_string_new(ts_error_message(), strlen(ts_error_message()));
-    column->dtype = TS_F64;
-    column->is_list = false;
-    column->width = 1;
     return column->refusal != NULL;
 }
 

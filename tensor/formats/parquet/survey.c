@@ -68,9 +68,11 @@ static bool find_nulls(const ParquetFile *file, ParquetColumn *column, bool *has
 }
 
 // Without nulls, the counts of values give the width, and decoding checks that each list has it. An empty list counts
-// as one value, so a width of 1 is not certain.
+// as one value, so a width of 1 is not certain. Nor is any with few rows, whose counts may fit by chance.
 static bool measure_lists(const ParquetFile *file, ParquetColumn *column, bool *has_gaps) {
-    column->width = 0;
+    enum { FEW_ROWS = 256 };
+    if (ts_parquet_rows_before(file, file->group_count) <= FEW_ROWS)
+        return scan_levels(file, column, has_gaps);
     for (size_t group = 0; group < file->group_count; group++) {
         const ParquetChunk *chunk = ts_parquet_chunk(file, group, column);
         int64_t rows = file->groups[group].rows;

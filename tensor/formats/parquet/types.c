@@ -127,18 +127,19 @@ static DType integer_dtype(const ParquetColumn *column, const SchemaElement *lea
     return narrowest + __builtin_ctzll((uint64_t)bits / 8);
 }
 
+static bool has_unit(const SchemaElement *leaf) {
+    return leaf->unit >= UNIT_MILLIS && leaf->unit <= UNIT_NANOS;
+}
+
 // A time of day becomes seconds, so it is a decimal by another name.
 static void annotate_integers(ParquetColumn *column, const SchemaElement *leaf) {
-    bool has_unit = leaf->unit >= UNIT_MILLIS && leaf->unit <= UNIT_NANOS;
-    if (has_unit)
-        column->scale = leaf->unit * DIGITS_PER_UNIT;
     if (leaf->logical == LOGICAL_INTEGER)
         column->stored_dtype = integer_dtype(column, leaf);
     else if (leaf->logical == LOGICAL_DATE)
         set_meaning(column, STORED_DATE, TS_DATETIME);
-    else if (leaf->logical == LOGICAL_TIMESTAMP && has_unit)
+    else if (leaf->logical == LOGICAL_TIMESTAMP && has_unit(leaf))
         set_meaning(column, STORED_TIMESTAMP, TS_DATETIME);
-    else if (leaf->logical == LOGICAL_TIME && has_unit)
+    else if (leaf->logical == LOGICAL_TIME && has_unit(leaf))
         set_meaning(column, STORED_DECIMAL, TS_F64);
 }
 
@@ -149,11 +150,15 @@ static void annotate_fixed_bytes(ParquetColumn *column, const SchemaElement *lea
         set_meaning(column, STORED_AS_IS, TS_F16);
     else if (leaf->logical == LOGICAL_INTERVAL && column->stored_bytes == INTERVAL_BYTES)
         set_meaning(column, STORED_INTERVAL, TS_F64);
+    else if (leaf->logical == LOGICAL_TIMESTAMP && has_unit(leaf) && column->stored_bytes == INT96_BYTES)
+        set_meaning(column, STORED_TIMESTAMP, TS_DATETIME);
 }
 
 bool ts_parquet_set_type(ParquetColumn *column, const SchemaElement *leaf) {
     if (!set_physical_type(column, leaf))
         return false;
+    if (has_unit(leaf))
+        column->scale = leaf->unit * DIGITS_PER_UNIT;
     bool is_integer = column->meaning == STORED_INTEGER;
     if (leaf->logical == LOGICAL_NULL) {
         set_meaning(column, STORED_NULL, TS_F64);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tensor/formats/parquet/alp.h"
 #include "tensor/formats/parquet/packing.h"
 
 static bool fail_short(const PageValues *values) {
@@ -94,6 +95,11 @@ static bool read_delta_integers(PageValues *values, size_t stored_bytes, ByteCur
     return integers && ts_read_deltas(&bytes, values->count, stored_bytes, integers);
 }
 
+static bool read_alp_floats(PageValues *values, size_t stored_bytes, ByteCursor bytes) {
+    uint8_t *floats = make_fixed(values, stored_bytes);
+    return floats && ts_read_alp(bytes, values->count, stored_bytes, floats);
+}
+
 static const uint32_t *read_lengths(ByteCursor *bytes, size_t count, PageBuffer *buffer) {
     uint32_t *lengths = ts_page_buffer(buffer, count, sizeof *lengths);
     return lengths && ts_read_deltas(bytes, count, sizeof *lengths, lengths) ? lengths : NULL;
@@ -169,6 +175,8 @@ bool ts_values_read(PageValues *values, const ParquetColumn *column, int64_t enc
         return read_prefixed(values, column->stored_bytes, bytes);
     if (encoding == ENCODING_BYTE_STREAM_SPLIT && type != PHYSICAL_BOOLEAN && type != PHYSICAL_BYTE_ARRAY)
         return read_split_streams(values, column->stored_bytes, bytes);
+    if (encoding == ENCODING_ALP && (type == PHYSICAL_FLOAT || type == PHYSICAL_DOUBLE))
+        return read_alp_floats(values, column->stored_bytes, bytes);
     return ts_fail("it has encoding %" PRId64 ", which is not known for its type", encoding);
 }
 
