@@ -145,8 +145,9 @@ static int run_input_with(const Options *options, const SessionInput *input) {
 }
 
 static bool is_named_as_data(const char *path) {
-    static const char *const extensions[] = {".csv",  ".tsv", ".json", ".jsonl", ".npy", ".npz", ".safetensors",
-                                             ".ckpt", ".gz",  ".png",  ".zst",   ".xz",  ".bz2", ".xlsx"};
+    static const char *const extensions[] = {".csv", ".tsv",         ".json", ".jsonl", ".npy",
+                                             ".npz", ".safetensors", ".ckpt", ".gz",    ".png",
+                                             ".zst", ".xz",          ".bz2",  ".xlsx",  ".parquet"};
     const char *dot = strrchr(path, '.');
     for (size_t i = 0; dot && i < sizeof extensions / sizeof *extensions; i++)
         if (strcmp(dot, extensions[i]) == 0)

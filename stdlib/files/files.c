@@ -147,11 +147,12 @@ static const LibraryRow rows[] = {
      .function = builtin_load,
      .doc = "Reads a file, whose format is detected from its content, through gzip, zstd, xz and bzip2. npy, IDX and "
             "PNG give a tensor; "
-            "safetensors and npz a record, or the tree that `save` wrote, whose data is read on first use; JSON its "
+            "safetensors and npz a record, or the tree that `save` wrote, whose data is read on first use; Parquet a "
+            "table, whose columns are too; JSON its "
             "value; and delimited text or an xlsx `sheet` a table, a vector, a matrix or a tuple of columns. `format` "
             "is one of \"text\", "
             "\"csv\", \"tsv\", \"json\", \"jsonl\", \"lines\" (a vector of lines), \"xlsx\", \"npy\", \"npz\", "
-            "\"safetensors\", \"idx\" and \"png\". The others "
+            "\"parquet\", \"safetensors\", \"idx\" and \"png\". The others "
             "override what is detected in delimited text: whether there is a `header`, the `delimiter`, the `decimal` "
             "mark (\".\" or \",\"), how many lines to `skip`, whether to honour a `quote` and `#` `comments`, and "
             "which columns stay "
@@ -165,7 +166,8 @@ static const LibraryRow rows[] = {
      .effect = EFFECT_ACTION,
      .function = builtin_save,
      .doc = "Writes a tree in the format of the path's extension: .safetensors, .ckpt (also safetensors), .npy, .npz, "
-            ".csv, .tsv, .json, .jsonl, .md or .png. With .gz, .zst, .xz or .bz2 after that, it is compressed. Leaves "
+            ".parquet, .csv, .tsv, .json, .jsonl, .md or .png. With .gz, .zst, .xz or .bz2 after that, it is "
+            "compressed. Leaves "
             "may be variables. Nested keys are joined with `.`, and a named variable "
             "is stored under its name. From safetensors and npz, `load` gives back the same tree. The file is replaced "
             "atomically. In CSV, text that a spreadsheet would run as a formula gets a leading `'`, unless `raw`. `na` "

@@ -48,7 +48,7 @@ bool output_format_named(const char *name, OutputFormat *format) {
     *format = find_format(name, OUTPUT_TEXT, OUTPUT_SAFETENSORS);
     if (*format == OUTPUT_DEFAULT)
         return ts_fail("there is no output format %s; "
-                       "the formats are text, pretty, csv, tsv, json, jsonl, markdown, npy and safetensors",
+                       "the formats are text, pretty, csv, tsv, json, jsonl, markdown, npy, parquet and safetensors",
                        TS_QUOTE(name, strlen(name)));
     return true;
 }
@@ -274,9 +274,10 @@ static OutputFormat format_of_extension(const char *extension) {
 static bool file_format_named(const char *name, OutputFormat *format) {
     *format = strcmp(name, "text") == 0 ? OUTPUT_TEXT : format_of_extension(name);
     if (*format == OUTPUT_DEFAULT)
-        return ts_fail("there is no format %s; the formats are safetensors, npy, npz, csv, tsv, text, json, jsonl, "
-                       "markdown and png",
-                       TS_QUOTE(name, strlen(name)));
+        return ts_fail(
+            "there is no format %s; the formats are safetensors, npy, npz, parquet, csv, tsv, text, json, jsonl, "
+            "markdown and png",
+            TS_QUOTE(name, strlen(name)));
     return true;
 }
 
@@ -288,9 +289,10 @@ static bool file_format_of_path(const char *path, size_t stem, OutputFormat *for
         memcpy(extension, dot + 1, (size_t)(path + stem - dot) - 1);
     *format = format_of_extension(extension);
     if (*format == OUTPUT_DEFAULT)
-        return ts_fail("%s has none of the extensions .safetensors, .ckpt, .npy, .npz, .csv, .tsv, .json, .jsonl, .md "
-                       "and .png" HINT "use one of them, or name a format with format=",
-                       TS_ESCAPE(path, strlen(path)));
+        return ts_fail(
+            "%s has none of the extensions .safetensors, .ckpt, .npy, .npz, .parquet, .csv, .tsv, .json, .jsonl, .md "
+            "and .png" HINT "use one of them, or name a format with format=",
+            TS_ESCAPE(path, strlen(path)));
     return true;
 }
 

@@ -31,9 +31,10 @@ bool ts_format_named(const char *name, FileFormat *format) {
             return true;
         }
     }
-    return ts_fail("there is no format %s; "
-                   "the formats are text, csv, tsv, json, jsonl, lines, xlsx, npy, npz, safetensors, idx and png",
-                   TS_QUOTE(name, strlen(name)));
+    return ts_fail(
+        "there is no format %s; "
+        "the formats are text, csv, tsv, json, jsonl, lines, xlsx, parquet, npy, npz, safetensors, idx and png",
+        TS_QUOTE(name, strlen(name)));
 }
 
 bool ts_sheet_named(const char *name, ReadOptions *options) {
@@ -161,7 +162,7 @@ static bool refuse_binary(const Input *input) {
     if (about_half_zeros && few_other_controls)
         return ts_fail("it seems to be UTF-16 text without a byte-order mark; save it as UTF-8, or use %s",
                        input->host->encoding);
-    return ts_fail("it is neither text nor npy, npz, safetensors, IDX or PNG: it starts with %s",
+    return ts_fail("it is neither text nor Parquet, npy, npz, safetensors, IDX or PNG: it starts with %s",
                    TS_QUOTE(input->data, (size_t)ts_min(length, MAX_SHOWN_BYTES)));
 }
 

@@ -10,6 +10,7 @@ USES = {
     "libfftw3f": "fft.fft(ones([4]))",
     "libminizip": SAVE.format("a.npz"),
     "libpng16": SAVE.format("a.png"),
+    "libzstd": SAVE.format("a.parquet"),
 }
 MAPPED = 'print(read_text("/proc/self/maps")!)'
 
@@ -21,7 +22,7 @@ class FirstNeed(TerminalTest):
 
     def test_start_up_loads_none_of_them(self):
         mapped = self.output("-e", MAPPED)
-        self.assertEqual([library for library in [*USES, "libreadline"] if library in mapped], [])
+        self.assertEqual([library for library in [*USES, "libreadline", "libsnappy", "liblz4", "libbrotli"] if library in mapped], [])
 
     def test_a_use_loads_its_library(self):
         for library, use in USES.items():

@@ -20,6 +20,7 @@ static const Save saves[] = {
     {"a.safetensors", "{a: 1}", "{a: range(9000), b: \"x\"}"},
     {"a.npz", "{a: 1}", "{a: range(9000), b: [1.5]}"},
     {"a.npy", "[1]", "range(9000)"},
+    {"a.parquet", "{a: [1]}", "{a: range(9000), b: sqrt(range(9000))}"},
     {"a.csv", "{a: [1]}", "{a: range(15000)}"},
     {"a.json", "1", "(1, \"x\")"},
     {"a.png", "zeros([1, 1], u8)", "cast(eye(9), u8)"},

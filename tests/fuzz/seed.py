@@ -3,6 +3,7 @@
 usage: python3 tests/fuzz/seed.py FOLDER
 """
 import hashlib
+import itertools
 import re
 import sys
 import unittest
@@ -12,7 +13,9 @@ from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "cli"))
+import parquet_files  # noqa: E402
 import support  # noqa: E402
+import test_parquet  # noqa: E402
 
 MAX_BYTES = 4096
 WORDS = {
@@ -23,6 +26,7 @@ WORDS = {
     "text": 'sep=; NA N/A #DIV/0! Total true false inf 1,234 1.234,5 1e308 9223372036854775808 "" \r\n',
     "json": "null true false NaN Infinity 1e999 \\ud83d \\u0000 [[]] {} 9223372036854775808",
     "idx": "",
+    "parquet": "PAR1 PARE array _tuple",
     "time": "%Y %y %m %d %j %U %G %V %u %a %b %I %p %f %s %z %:z %Z %-d %c T Z W53 +01:00 -0700 GMT LHDT Mar Fri PM "
     "24:00 :60 +290000- -290000- 9999",
 }
@@ -37,7 +41,7 @@ def keep(folder: Path, target: str, content: bytes) -> None:
 def target_of(content: bytes) -> str:
     if content[4:9] == b"\0\0\0\0{":
         return "safetensors"
-    starts = {b"\x93NUMPY": "npy", b"PK": "npz", b"\0\0": "idx", b"{": "json", b"[": "json"}
+    starts = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"PK": "npz", b"\0\0": "idx", b"{": "json", b"[": "json"}
     return next((target for start, target in starts.items() if content.startswith(start)), "text")
 
 
@@ -52,7 +56,15 @@ def seed_files(folder: Path) -> None:
         return run(test, *args, stdin=stdin, **options)
 
     with mock.patch.object(support.TslTest, "tsl", recording):
-        unittest.defaultTestLoader.loadTestsFromNames(["test_files", "test_delimited"]).run(unittest.TestResult())
+        unittest.defaultTestLoader.loadTestsFromNames(["test_files", "test_parquet", "test_delimited"]).run(unittest.TestResult())
+
+
+def seed_parquet(folder: Path) -> None:
+    """The tests' files with every encoding are too large to keep, so each of their columns makes one."""
+    columns, _ = test_parquet.sample_columns(12)
+    for column, codec in zip(columns, itertools.cycle(parquet_files.CODECS)):
+        keep(folder, "parquet", parquet_files.Writer(1, page_values=7, statistics=False).write(column))
+        keep(folder, "parquet", parquet_files.Writer(2, codec, group_rows=7).write(column))
 
 
 def seed_source(folder: Path) -> list[str]:
@@ -77,6 +89,7 @@ def main() -> None:
     for target in WORDS:
         (folder / target).mkdir(parents=True, exist_ok=True)
     seed_files(folder)
+    seed_parquet(folder)
     seed_times(folder)
     names = seed_source(folder)
     for target, words in WORDS.items():

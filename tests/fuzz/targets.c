@@ -12,7 +12,7 @@ enum { MAX_ROWS = 1024, OPTIONS_MARK = 0xc0 };
 static const FuzzTarget targets[] = {
     {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},     {"npz", TS_FORMAT_NPZ},
     {"idx", TS_FORMAT_IDX},       {"text", TS_FORMAT_TEXT},   {"safetensors", TS_FORMAT_SAFETENSORS},
-    {"json", TS_FORMAT_JSON},     {"time", TS_FORMAT_DETECT},
+    {"json", TS_FORMAT_JSON},     {"time", TS_FORMAT_DETECT}, {"parquet", TS_FORMAT_PARQUET},
 };
 
 const FuzzTarget *fuzz_target_named(const char *name) {
@@ -127,7 +127,7 @@ static void read_file(FileFormat format, const char *bytes, size_t length) {
     Vm *vm = bounded_session((const LibraryTopic *const[]){NULL});
     bounded_start();
     bounded_use(vm, read_whole(vm, bytes, length, options), (unsigned)length);
-    if (!ts_format_is_binary(format))
+    if (!ts_format_is_binary(format) || format == TS_FORMAT_PARQUET)
         read_rows(vm, bytes, length, options);
     if (format == TS_FORMAT_TEXT)
         read_rows(vm, bytes, length, (ReadOptions){.format = TS_FORMAT_LINES, .encoding = options.encoding});

@@ -141,8 +141,8 @@ static bool convert_decimals(const PageValues *values, const ParquetColumn *colu
     return true;
 }
 
-// Dates and timestamps that are out of range become gaps. So do the extremes of 64 bits, which stand for infinity or for
-// a missing time.
+// Dates and timestamps that are out of range become gaps. So do the extremes of 64 bits, which stand for infinity or
+// for a missing time.
 static inline int64_t to_micros(int64_t time, int64_t multiplier, bool is_nanos) {
     int64_t micros;
     if (time <= -INT64_MAX || time == INT64_MAX || __builtin_mul_overflow(time, multiplier, &micros))
