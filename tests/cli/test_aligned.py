@@ -58,6 +58,11 @@ class AlignedTest(support.TslTest):
         self.assertEqual(table["RSS"], [12000, 0, 1234567])
         self.assertEqual(table["COMMAND"], ["/sbin/init splash", "[kthreadd]", 'sh -c "echo a,b;  sleep 1'])
 
+    def test_columns_that_are_aligned_to_the_right(self):
+        self.assertEqual(self.table("  PID COMMAND\n    1 init splash\n31337 sh\n")["COMMAND"], ["init splash", "sh"])
+        table = self.table("     x               at\n0  1.5 2024-01-01 10:00\n1  NaN              NaT\n")
+        self.assertEqual(table, {"column_1": [0, 1], "x": [1.5, None], "at": ["2024-01-01 10:00", "NaT"]})
+
     def test_a_wide_value_after_the_sample(self):
         header, first, _, wide = PS.splitlines(keepends=True)
         rows = first + first.replace(" splash", "")

@@ -249,7 +249,7 @@ class XlsxTest(support.TslTest):
             "DOCTYPE": zipped({**parts_of(""), "xl/text.xml": '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'}),
             "nested more than": packed("<a>" * 300),
             "out of memory": packed(rows_xml([[1]] * 100) + corner),
-            "4 times the memory limit": packed(rows_xml([[typed("s", 0)]] * 100), strings=f"<si><t>{'x' * 500_000}</t></si>"),
+            "limit of 8 MB": packed(rows_xml([[typed("s", 0)]] * 100), strings=f"<si><t>{'x' * 500_000}</t></si>"),
         })
         self.assert_fails(self.tsl("-e", "input", stdin=packed(f"<!--{' ' * 5_000_000}-->")), 1, "a tag or a comment")
         self.assertEqual(self.value("input", stdin=workbook(corner)), [1])

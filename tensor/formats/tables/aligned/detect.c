@@ -120,7 +120,7 @@ static bool has_one_word_to_a_cell(const AlignedSurvey *survey) {
 
 bool ts_last_column_takes_rest(const AlignedSurvey *survey) {
     const AlignedColumn *last = last_column(survey);
-    if (survey->ragged || last->number_lists > 0 || last->spread == survey->rows)
+    if (survey->ragged || last->number_lists > 0 || 2 * last->amounts >= survey->rows || last->spread == survey->rows)
         return false;
     bool has_numbers = false;
     for (const AlignedColumn *column = survey->columns; column < last; column++)

@@ -65,10 +65,16 @@ static bool starts_field(const Places *places, const Alignment *alignment, size_
     return !follows_name || ((marks & IN_ROWS) && !places->continues[start]);
 }
 
+// Its name ends where the field does, and starts later.
+static bool is_right_aligned(const Places *places, const AlignedField *field) {
+    return (places->used[field->end - 1] & IN_HEADER) && !(places->used[field->start] & IN_HEADER);
+}
+
 Alignment ts_find_fields(const char *text, const char *end, bool final) {
     Places places = {0};
     mark_lines(&places, text, end, final);
     Alignment alignment = {.kind = ALIGNED_BY_PLACE};
+    uint32_t waiting = 0; // the start of values that belong to the next field, or 0
     for (uint32_t place = 0; place <= MAX_ALIGNED_HEADER_WIDTH; place++) {
         uint32_t start = place;
         uint8_t marks = 0;
@@ -76,12 +82,18 @@ Alignment ts_find_fields(const char *text, const char *end, bool final) {
             marks |= places.used[place];
         if (marks == 0)
             continue;
-        if (starts_field(&places, &alignment, start, marks)) {
+        if (waiting && !(marks & IN_HEADER))
+            continue;
+        if (waiting || starts_field(&places, &alignment, start, marks)) {
             if (alignment.count == MAX_ALIGNED_COLUMNS)
                 return (Alignment){0};
-            alignment.fields[alignment.count++].start = start;
+            alignment.fields[alignment.count++] = (AlignedField){waiting ? waiting : start, place};
+            waiting = 0;
+        } else if (!(marks & IN_HEADER) && is_right_aligned(&places, &alignment.fields[alignment.count - 1])) {
+            waiting = start;
+        } else {
+            alignment.fields[alignment.count - 1].end = place;
         }
-        alignment.fields[alignment.count - 1].end = place;
     }
     return alignment;
 }

@@ -11,6 +11,7 @@ bool ts_continues_name(const Word *before, const Word *word);
 
 // The fields of the whole lines of a text, whose first is the header. A gutter separates two of them only if each side
 // has both a name and values of its own, or if the header leaves it wide. Values before the first name are labels.
+// Others under no name go with the field before them, unless that is aligned to the right.
 // The alignment has no columns if there would be too many.
 Alignment ts_find_fields(const char *text, const char *end, bool final);
 

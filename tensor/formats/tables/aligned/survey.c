@@ -19,6 +19,12 @@ static bool has_padding(const char *line, const char *end) {
     return false;
 }
 
+static size_t indent_of(const char *line, const char *end) {
+    Word word = ts_before_words(line);
+    ts_next_word(&word, end);
+    return word.start;
+}
+
 static bool is_number(const Word *word) {
     ParsedNumber number;
     return ts_parse_number(word->text, word->length, &number);
@@ -83,6 +89,7 @@ static ScanResult survey_rows(TableScanner *scanner, AlignedSurvey *survey) {
         survey->columns[i].name = scanner->cells[i];
         names[i] = places_of(&scanner->cells[i], line);
     }
+    size_t indent = indent_of(line, scanner->at);
     survey->padded_header = has_padding(line, scanner->at);
     while (survey->rows < MAX_SAMPLE_ROWS - 1 && !survey->ragged && result != SCAN_END && result != SCAN_FAILED) {
         line = scanner->at;
@@ -90,7 +97,8 @@ static ScanResult survey_rows(TableScanner *scanner, AlignedSurvey *survey) {
         if (result != SCAN_ROW)
             continue;
         note_row(survey, scanner, line, names);
-        survey->padded_rows = survey->padded_rows || has_padding(line, scanner->at);
+        survey->padded_rows =
+            survey->padded_rows || has_padding(line, scanner->at) || indent_of(line, scanner->at) != indent;
     }
     return result;
 }

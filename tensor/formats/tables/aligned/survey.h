@@ -25,7 +25,7 @@ typedef struct {
     size_t count, rows;
     AlignedColumn columns[MAX_ALIGNED_COLUMNS];
     bool ragged;                     // a row lacks cells or crosses a gutter, or has only one cell
-    bool padded_header, padded_rows; // such a line has two spaces between words
+    bool padded_header, padded_rows; // such a line has two spaces between words, or a row is indented differently
 } AlignedSurvey;
 
 // Surveys the scanner's text, whose first line is the header, and leaves the scanner where it was.

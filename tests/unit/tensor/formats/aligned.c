@@ -68,6 +68,7 @@ TEST(a_gutter_needs_a_name_and_values_after_it_or_a_wide_space) {
     ck_assert_uint_eq(fields_of("A  NEXT  NODE\n1  none\n").count, 3);
     ck_assert_uint_eq(fields_of("A  Mounted on\n1  /mnt/my disk\n").count, 2);
     ck_assert_uint_eq(fields_of("     a  b\nMem: 1  2\n").count, 3);
+    ck_assert_uint_eq(fields_of(" n      at\n10 May 9th\n").fields[1].start, 3);
     ck_assert_uint_eq(fields_of("A   B\néé… 2\n").fields[1].start, 4);
 }
 END_TEST
@@ -110,6 +111,7 @@ TEST(the_last_column_takes_the_rest_after_amounts_or_below_its_name) {
     ck_assert(ts_last_column_takes_rest(by_words("user  pid tty cmd\nroot 1234567 ? sh -c x\n", 4)));
     ck_assert(!ts_last_column_takes_rest(by_words("id  n name       city\n1   2 Ann Lee NY\n", 4)));
     ck_assert(!ts_last_column_takes_rest(by_words("What we did today\nstep 1 2 went well\n", 4)));
+    ck_assert(!ts_last_column_takes_rest(by_words("A B C D\n1 2 3 0a 5\n", 4)));
     ck_assert(!ts_last_column_takes_rest(by_words("A B C D\n1 2 3 4 5\n", 4)));
     ck_assert(!ts_last_column_takes_rest(by_words("A B C D\n1 2 3 x y\n1 2 3\n", 4)));
 }
