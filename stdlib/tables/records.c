@@ -105,8 +105,9 @@ static bool set_length(TableMaker *maker, int64_t length) {
     }
     if (length == maker->length)
         return true;
-    return ts_fail("the column %s has %" PRId64 " row%s, and %s has %" PRId64, TS_QUOTE(name->data, name->length),
-                   length, plural(length), maker->first.text, maker->length);
+    return ts_fail("the column %s has %" PRId64 " row%s, and %s has %" PRId64 HINT
+                   "if the record is one row, put it in a tuple: `(r,)`",
+                   TS_QUOTE(name->data, name->length), length, plural(length), maker->first.text, maker->length);
 }
 
 static bool add_tuple(TableMaker *maker, const Tuple *tuple) {

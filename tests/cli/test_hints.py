@@ -254,7 +254,7 @@ MISTAKES = [
     ("embedding_lookup(eye(2), [0])", "for one table, write `(table,)` or `table[ids]`"),
     ("_ <- count(rows); count(rows)",
      "`cache(rows)` keeps the rows for later passes, and `input` reads them as one value"),
-    ('save("a.csv", ({a: 1}, 2))', "json holds any tree"),
+    ('save("a.csv", ([1], 2))', "json holds any tree"),
     ('save("a.npy", {a: 1})', "safetensors holds a tree, and `matrix` joins a table's columns"),
     ('save("a.txt", 1)', "use one of them, or name a format with format="),
     ('save("a.ckpt", 1); restore("a.ckpt", 1)', "`load` gives the file as a value"),
