@@ -23,7 +23,7 @@ static Value builtin_reduce(Invocation *call) {
     if (!x || !arg_axes(call, 1, ts_rank(x), &axes) || !arg_bool(call, 2, &keepdims) || !arg_skip_nan(call, x, &skip))
         return FAILED;
     double ddof = 0;
-    if (reduction->spread && !arg_float(call, 3, &ddof))
+    if (!reduction->plain && !arg_float(call, 3, &ddof))
         return FAILED;
     if (skip)
         return reduce_skipping_nan(call, x);
