@@ -35,7 +35,7 @@ static Tensor *choose_rows(Tensor *column, RowChoice *choice) {
     if (!column || !choice->rows)
         return NULL;
     if (ts_is_traced(column) || choice->rows->symbolic)
-        return ts_gather(column, choice->rows, 0);
+        return ts_gather_rows(column, choice->rows);
     if (!ts_check_row_count(ts_dim(column, 0)))
         return NULL;
     choice->rows = tmp_i32(choice->rows);

@@ -5,7 +5,7 @@
 #include "interpreter/values/value.h"
 #include "tensor/tables/groups.h"
 
-// As ts_gather along the first axis, for positions from 0 that are known to be in range.
+// As ts_gather_rows, for positions from 0.
 Tensor *take_rows(Tensor *column, Tensor *rows);
 
 // Likewise for each tensor of a tree.

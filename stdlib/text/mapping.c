@@ -1,8 +1,8 @@
 #include "stdlib/text/mapping.h"
 
-#include "tensor/core/coded_text.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/view.h"
+#include "tensor/tables/text.h"
 
 enum { MIN_MEAN_REPEATS = 2 };
 
@@ -101,10 +101,10 @@ static Tensor *spread(Tensor *values, Tensor *places, Tensor *codes) {
 }
 
 // Distinct strings may have given equal ones, as in `lower`, so the results need a dictionary of their own.
-static Tensor *spread_text(const Tensor *results, Tensor *places, Tensor *codes) {
+static Tensor *spread_text(Tensor *results, Tensor *places, Tensor *codes) {
     TextCoding coding;
     Tensor *text = NULL;
-    if (ts_make_coding(results, &coding))
+    if (ts_encode_text(results, &coding))
         text = ts_coded_text((TextCoding){ts_retain(coding.dictionary), spread(coding.codes, places, codes)});
     ts_coding_release(&coding);
     return text;

@@ -1,6 +1,5 @@
 #include "tensor/core/coded_text.h"
 
-#include "tensor/core/dictionary.h"
 #include "tensor/core/pool.h"
 
 enum { TASK_ELEMENTS = 1 << 16 };
@@ -99,17 +98,8 @@ bool ts_find_coding(const Tensor *text, TextCoding *coding) {
     return true;
 }
 
-bool ts_make_coding(const Tensor *text, TextCoding *coding) {
-    assert(text->dtype == TS_STR && ts_is_on_host(text) && text->contiguous);
-    Dictionary dictionary = {0};
-    *coding = (TextCoding){.codes = ts_new(ts_strong(TS_I32), TS_SHAPE(text->size))};
-    if (!coding->codes)
-        return false;
-    if (ts_dictionary_build(&dictionary, text->data, true, text->size, (int32_t *)(void *)coding->codes->data))
-        coding->dictionary = ts_dictionary_text(&dictionary);
-    ts_dictionary_free(&dictionary);
-    if (!coding->dictionary)
-        return false;
+bool ts_keep_coding(const Tensor *text, const TextCoding *coding) {
+    assert(ts_is_on_host(text) && text->contiguous);
     Buffer *buffer = text->buffer;
     if (buffer->coding || buffer->growing || ts_bytes(text) != buffer->bytes)
         return true;

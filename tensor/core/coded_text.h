@@ -23,8 +23,8 @@ Tensor *ts_coded_text(TextCoding coding);
 // dictionary is so much longer than the vector that work on the strings themselves is quicker.
 bool ts_find_coding(const Tensor *text, TextCoding *coding);
 
-// Makes a coding for a contiguous str vector on the host that has none. The buffer keeps it for the next time.
-bool ts_make_coding(const Tensor *text, TextCoding *coding);
+// Lets the buffer of a contiguous str vector on the host keep a coding that was made for it, if that covers all of it.
+bool ts_keep_coding(const Tensor *text, const TextCoding *coding);
 
 // Whether a coding is of use to a vector of that length.
 static inline bool ts_coding_repays(const Tensor *dictionary, int64_t length) {

@@ -1,11 +1,8 @@
 #include "tensor/core/dictionary.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
-#include "tensor/core/pool.h"
-
-enum { BATCH = 64, MIN_SLOT_BITS = 6, MAX_INLINE_LENGTH = 7, TASK_ITEMS = 1 << 16 };
+enum { BATCH = 64, MIN_SLOT_BITS = 6, MAX_INLINE_LENGTH = 7 };
 
 // Linear probing. The key of a word is the word. That of a short string is its bytes under its length, so finding it
 // reads no string. That of a longer one is its hash with the top bit set.
@@ -82,7 +79,7 @@ static bool rehash(Dictionary *dictionary, int slot_bits) {
 }
 
 // A table is at most half full. While it fits a cache it is emptier, since then mispredicted probes cost the most.
-static bool make_room(Dictionary *dictionary, size_t more) {
+bool ts_dictionary_reserve(Dictionary *dictionary, size_t more) {
     size_t count = dictionary->count + more;
     if (count > TS_MAX_CODES)
         return ts_fail("there are more than %d distinct values", TS_MAX_CODES);
@@ -113,7 +110,7 @@ static inline size_t batch_length(size_t first, size_t count) {
 bool ts_dictionary_add_words(Dictionary *dictionary, const uint64_t *words, size_t count, int32_t *codes) {
     for (size_t first = 0; first < count; first += BATCH) {
         size_t length = batch_length(first, count);
-        if (!make_room(dictionary, length))
+        if (!ts_dictionary_reserve(dictionary, length))
             return false;
         prefetch_homes(dictionary, words + first, length);
         for (size_t i = first; i < first + length; i++) {
@@ -131,7 +128,7 @@ bool ts_dictionary_add_words(Dictionary *dictionary, const uint64_t *words, size
 // `borrowed` has the strings of the spans, or is NULL if new ones are to be made.
 static bool add_text_batch(Dictionary *dictionary, const TextSpan *spans, String *const *borrowed, size_t count,
                            int32_t *codes) {
-    if (!make_room(dictionary, count))
+    if (!ts_dictionary_reserve(dictionary, count))
         return false;
     uint64_t keys[BATCH];
     for (size_t i = 0; i < count; i++) {
@@ -178,27 +175,10 @@ bool ts_dictionary_add_strings(Dictionary *dictionary, String *const *strings, s
     return true;
 }
 
-static void find_nothing(size_t count, int32_t *codes) {
-    for (size_t i = 0; i < count; i++)
-        codes[i] = TS_NO_CODE;
-}
-
-void ts_dictionary_find_words(const Dictionary *dictionary, const uint64_t *words, size_t count, int32_t *codes) {
-    if (dictionary->count == 0) {
-        find_nothing(count, codes);
-        return;
-    }
-    for (size_t first = 0; first < count; first += BATCH) {
-        size_t length = batch_length(first, count);
-        prefetch_homes(dictionary, words + first, length);
-        for (size_t i = first; i < first + length; i++)
-            codes[i] = (int32_t)probe(dictionary, words[i], NULL)->code_plus_one - 1;
-    }
-}
-
 void ts_dictionary_find_strings(const Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes) {
     if (dictionary->count == 0) {
-        find_nothing(count, codes);
+        for (size_t i = 0; i < count; i++)
+            codes[i] = TS_NO_CODE;
         return;
     }
     TextSpan spans[BATCH];
@@ -224,93 +204,4 @@ void ts_dictionary_free(Dictionary *dictionary) {
     ts_free(dictionary->slots);
     ts_free(dictionary->words);
     *dictionary = (Dictionary){0};
-}
-
-// Each worker codes its tasks in a dictionary of its own. The first then takes in the others, whose tasks are recoded.
-typedef struct {
-    _Alignas(TS_ALIGNMENT) Dictionary dictionary;
-    int32_t *merged_codes;
-} WorkerDictionary;
-
-typedef struct {
-    const uint64_t *items; // or as many pointers
-    bool are_strings;
-    int64_t count;
-    int32_t *codes;
-    WorkerDictionary *workers;
-    int *worker_of_task;
-    atomic_bool failed;
-} DictionaryJob;
-
-_Static_assert(sizeof(String *) == sizeof(uint64_t), "a dictionary keeps words and strings in one array");
-
-static bool add_items(Dictionary *dictionary, const uint64_t *items, bool are_strings, size_t count, int32_t *codes) {
-    if (are_strings)
-        return ts_dictionary_add_strings(dictionary, (String *const *)(const void *)items, count, codes);
-    return ts_dictionary_add_words(dictionary, items, count, codes);
-}
-
-static void code_task(void *context, int64_t index, int worker) {
-    DictionaryJob *job = context;
-    int64_t first = index * TASK_ITEMS;
-    size_t count = (size_t)ts_min(TASK_ITEMS, job->count - first);
-    job->worker_of_task[index] = worker;
-    if (!add_items(&job->workers[worker].dictionary, job->items + first, job->are_strings, count, job->codes + first))
-        job->failed = true;
-}
-
-static void recode_task(void *context, int64_t index, int worker) {
-    (void)worker;
-    DictionaryJob *job = context;
-    const int32_t *merged = job->workers[job->worker_of_task[index]].merged_codes;
-    int64_t end = ts_min((index + 1) * TASK_ITEMS, job->count);
-    for (int64_t i = index * TASK_ITEMS; merged && i < end; i++)
-        job->codes[i] = merged[job->codes[i]];
-}
-
-static bool merge_workers(DictionaryJob *job, int threads) {
-    for (int i = 1; i < threads; i++) {
-        WorkerDictionary *other = &job->workers[i];
-        size_t count = other->dictionary.count;
-        other->merged_codes = ts_alloc_array(count, sizeof(int32_t));
-        if (!other->merged_codes || !ts_keep_going())
-            return false;
-        if (!add_items(&job->workers->dictionary, other->dictionary.words, job->are_strings, count,
-                       other->merged_codes))
-            return false;
-        ts_dictionary_free(&other->dictionary);
-    }
-    return true;
-}
-
-static bool run_job(DictionaryJob *job, int64_t tasks, int threads) {
-    if (!ts_parallel(tasks, code_task, job))
-        return false;
-    if (job->failed)
-        return ts_fail_as(TS_NO_MEMORY, "out of memory for the distinct values");
-    return merge_workers(job, threads) && ts_parallel(tasks, recode_task, job);
-}
-
-bool ts_dictionary_build(Dictionary *dictionary, const void *items, bool are_strings, int64_t count, int32_t *codes) {
-    assert(dictionary->count == 0);
-    if (count <= TASK_ITEMS)
-        return add_items(dictionary, items, are_strings, (size_t)count, codes);
-    int64_t tasks = ts_pieces(count, TASK_ITEMS);
-    int threads = ts_threads();
-    DictionaryJob job = {.items = items, .are_strings = are_strings, .count = count, .codes = codes};
-    void *block = ts_alloc_zeroed((size_t)threads + 1, sizeof(WorkerDictionary));
-    job.worker_of_task = ts_alloc_array((size_t)tasks, sizeof(int));
-    bool ok = block && job.worker_of_task;
-    if (ok) {
-        job.workers = ts_align(block);
-        ok = run_job(&job, tasks, threads);
-        *dictionary = job.workers->dictionary;
-        for (int i = 1; i < threads; i++) {
-            ts_dictionary_free(&job.workers[i].dictionary);
-            ts_free(job.workers[i].merged_codes);
-        }
-    }
-    ts_free(block);
-    ts_free(job.worker_of_task);
-    return ok;
 }

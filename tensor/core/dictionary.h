@@ -24,6 +24,9 @@ typedef struct {
     size_t length;
 } TextSpan;
 
+// Makes room for that many more, which saves growing by steps.
+bool ts_dictionary_reserve(Dictionary *dictionary, size_t more);
+
 // These set a code for each item. They work in batches, so that the waits for memory overlap: pass many items at once.
 bool ts_dictionary_add_words(Dictionary *dictionary, const uint64_t *words, size_t count, int32_t *codes);
 // The dictionary makes a string of its own for each new text.
@@ -31,17 +34,12 @@ bool ts_dictionary_add_spans(Dictionary *dictionary, const TextSpan *spans, size
 // The dictionary only borrows the strings, so several threads may work on the same ones. Do not mix this with spans.
 bool ts_dictionary_add_strings(Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes);
 
-// These give TS_NO_CODE for what is absent. Any number of threads may look at once.
-void ts_dictionary_find_words(const Dictionary *dictionary, const uint64_t *words, size_t count, int32_t *codes);
+// It gives TS_NO_CODE for what is absent. Any number of threads may look at once.
 void ts_dictionary_find_strings(const Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes);
 
 // The strings in order of their codes.
 Tensor *ts_dictionary_text(const Dictionary *dictionary);
 
 void ts_dictionary_free(Dictionary *dictionary);
-
-// Codes `count` strings, or else words, on all threads. The dictionary starts zeroed, and the order of its codes
-// depends on the threads, so it must not show in a result.
-bool ts_dictionary_build(Dictionary *dictionary, const void *items, bool are_strings, int64_t count, int32_t *codes);
 
 #endif

@@ -6,25 +6,27 @@
 #include <string.h>
 
 #include "tensor/backend/cpu/kernels/order.h"
-#include "tensor/core/dictionary.h"
+#include "tensor/tables/hashing.h"
 #include "tensor/tables/shares.h"
 #include "tensor/tables/text.h"
 
 typedef struct {
-    Tensor *vector; // of i32
-    int64_t bound;  // every code is less
+    Tensor *vector;  // of i32
+    int64_t bound;   // every code is less
+    bool all_differ; // if that is known, so that no further key matters
 } Codes;
 
 // Whether a table with an entry for each possible code is quicker than hashing.
 static bool is_narrow(uint64_t bound, int64_t rows) {
-    return bound <= (uint64_t)ts_min(2 * rows + 256, TS_MAX_CODES);
+    return bound <= (uint64_t)ts_min(2 * rows + 256, TS_MAX_ROWS);
 }
 
 static bool hash_words(const uint64_t *words, int64_t rows, Codes *codes) {
-    Dictionary dictionary = {0};
-    bool ok = ts_dictionary_build(&dictionary, words, false, rows, ts_i32_elements(codes->vector));
-    codes->bound = (int64_t)dictionary.count;
-    ts_dictionary_free(&dictionary);
+    DistinctItems distinct = {0};
+    bool ok = ts_hash_items((Items){words, rows, false}, ts_i32_elements(codes->vector), &distinct);
+    codes->bound = distinct.count;
+    codes->all_differ = distinct.count == rows;
+    ts_free(distinct.items);
     return ok;
 }
 
@@ -119,7 +121,7 @@ static bool code_column(Tensor *column, Codes *codes) {
     TextCoding coding;
     bool ok = ts_encode_text(column, &coding);
     if (ok)
-        *codes = (Codes){ts_retain(coding.codes), coding.dictionary->size};
+        *codes = (Codes){ts_retain(coding.codes), .bound = coding.dictionary->size};
     ts_coding_release(&coding);
     return ok;
 }
@@ -146,7 +148,7 @@ static void pair_chunk(void *context, int64_t first, int64_t end) {
 
 static bool code_pairs(const Codes *major, const Codes *minor, Codes *pairs) {
     int64_t rows = major->vector->size;
-    *pairs = (Codes){ts_new_i32(rows), major->bound * minor->bound};
+    *pairs = (Codes){ts_new_i32(rows), .bound = major->bound * minor->bound};
     if (!pairs->vector)
         return false;
     PairJob job = {ts_i32_elements(major->vector), ts_i32_elements(minor->vector), (int32_t)minor->bound,
@@ -178,8 +180,7 @@ typedef struct {
     int32_t *tallies;    // for each share and code
     int32_t *first_rows; // for each share, those in which it first saw a code
     int32_t found[TS_MAX_THREADS];
-    int32_t *numbers; // of the codes, plus 1
-    int32_t *ids;
+    int32_t *numbers; // of the codes; -1 until they are seen
 } Numbering;
 
 static void tally_share(void *context, int64_t share, int worker) {
@@ -199,6 +200,7 @@ static void tally_share(void *context, int64_t share, int worker) {
 // Leaves the first rows of all groups at the start of `first_rows`, and gives their number.
 static int32_t merge_shares(Numbering *job) {
     int32_t count = 0;
+    memset(job->numbers, 0xff, (size_t)job->shares.groups * sizeof *job->numbers);
     for (int share = 0; share < job->shares.count; share++) {
         const int32_t *tallies = job->tallies + share * job->shares.groups;
         const int32_t *first_rows = job->first_rows + share * job->shares.groups;
@@ -206,22 +208,13 @@ static int32_t merge_shares(Numbering *job) {
             int32_t code = job->codes[first_rows[i]];
             if (share > 0)
                 job->tallies[code] += tallies[code];
-            if (job->numbers[code] == 0) {
-                job->first_rows[count++] = first_rows[i];
+            if (job->numbers[code] < 0) {
                 job->numbers[code] = count;
+                job->first_rows[count++] = first_rows[i];
             }
         }
     }
     return count;
-}
-
-static void number_chunk(void *context, int64_t first, int64_t end) {
-    const Numbering *job = context;
-    const int32_t *codes = job->codes;
-    const int32_t *numbers = job->numbers;
-    int32_t *ids = job->ids;
-    for (int64_t row = first; row < end; row++)
-        ids[row] = numbers[codes[row]] - 1;
 }
 
 static bool fill_groups(Numbering *job, const Codes *codes, Groups *groups) {
@@ -235,8 +228,8 @@ static bool fill_groups(Numbering *job, const Codes *codes, Groups *groups) {
         return false;
     FOR_EACH_POLLED (group, count)
         ts_i64_elements(groups->sizes)[group] = job->tallies[job->codes[job->first_rows[group]]];
-    job->ids = ts_i32_elements(groups->ids);
-    return ts_keep_going() && ts_each_chunk(job->shares.rows, TS_ROWS_PER_TASK, number_chunk, job);
+    int32_t *ids = ts_i32_elements(groups->ids);
+    return ts_keep_going() && ts_translate_codes(ids, job->codes, job->shares.rows, job->numbers);
 }
 
 static bool number_groups(const Codes *codes, Groups *groups) {
@@ -244,7 +237,7 @@ static bool number_groups(const Codes *codes, Groups *groups) {
     size_t entries = (size_t)job.shares.count * (size_t)codes->bound;
     job.tallies = ts_alloc_array(entries, sizeof(int32_t));
     job.first_rows = ts_alloc_array(entries, sizeof(int32_t));
-    job.numbers = ts_alloc_zeroed((size_t)codes->bound, sizeof(int32_t));
+    job.numbers = ts_alloc_array((size_t)codes->bound, sizeof(int32_t));
     bool ok = job.tallies && job.first_rows && job.numbers && fill_groups(&job, codes, groups);
     ts_free(job.tallies);
     ts_free(job.first_rows);
@@ -257,7 +250,7 @@ bool ts_find_groups(Tensor *const *keys, size_t count, Groups *groups) {
     *groups = (Groups){0};
     Codes codes = {0};
     bool ok = ts_check_row_count(keys[0]->size) && code_column(keys[0], &codes);
-    for (size_t i = 1; ok && i < count; i++)
+    for (size_t i = 1; ok && i < count && !codes.all_differ; i++)
         ok = add_key(&codes, keys[i]);
     ok = ok && number_groups(&codes, groups);
     ts_release(codes.vector);

@@ -1,6 +1,7 @@
 #include "tensor/tables/text.h"
 
 #include "tensor/core/dictionary.h"
+#include "tensor/tables/hashing.h"
 #include "tensor/tables/shares.h"
 
 bool ts_encode_text(Tensor *column, TextCoding *coding) {
@@ -8,7 +9,14 @@ bool ts_encode_text(Tensor *column, TextCoding *coding) {
         return false;
     if (coding->codes)
         return true;
-    return ts_fetch(column) && ts_make_coding(column, coding);
+    DistinctItems distinct = {0};
+    coding->codes = ts_new_i32(column->size);
+    if (!coding->codes || !ts_fetch(column))
+        return false;
+    if (ts_hash_items((Items){column->data, column->size, true}, ts_i32_elements(coding->codes), &distinct))
+        coding->dictionary = ts_from_data(ts_strong(TS_STR), TS_SHAPE(distinct.count), distinct.items);
+    ts_free(distinct.items);
+    return coding->dictionary && ts_keep_coding(column, coding);
 }
 
 static bool add_strings(Dictionary *dictionary, const Tensor *text, int32_t *codes) {
@@ -21,22 +29,10 @@ static bool add_strings(Dictionary *dictionary, const Tensor *text, int32_t *cod
     return true;
 }
 
-typedef struct {
-    const int32_t *old_codes, *translation;
-    int32_t *codes;
-} Recoding;
-
-static void recode_chunk(void *context, int64_t first, int64_t end) {
-    Recoding job = *(const Recoding *)context;
-    for (int64_t row = first; row < end; row++)
-        job.codes[row] = job.translation[job.old_codes[row]];
-}
-
 static bool add_coded(Dictionary *dictionary, const TextCoding *coding, int32_t *codes) {
     int32_t *translation = ts_alloc_array((size_t)coding->dictionary->size, sizeof *translation);
-    Recoding job = {ts_i32_elements(coding->codes), translation, codes};
     bool ok = translation && add_strings(dictionary, coding->dictionary, translation);
-    ok = ok && ts_each_chunk(coding->codes->size, TS_ROWS_PER_TASK, recode_chunk, &job);
+    ok = ok && ts_translate_codes(codes, ts_i32_elements(coding->codes), coding->codes->size, translation);
     ts_free(translation);
     return ok;
 }

@@ -32,6 +32,20 @@ Tensor *ts_gather(Tensor *x, Tensor *ids, int64_t axis) {
     return pick_along(x, &selection, along, ids);
 }
 
+Tensor *ts_gather_rows(Tensor *x, Tensor *rows) {
+    Selection selection;
+    ts_selection_init(&selection);
+    if (!x || !rows || !ts_selection_add_keyed(&selection, &rows->shape, ts_rank(rows)))
+        return NULL;
+    if (!ts_selection_keep(&selection, &x->shape, 1, ts_rank(x)))
+        return NULL;
+    selection.key_count = 1;
+    Tensor *key = ts_as_key(rows);
+    Tensor *result = ts_pick_unchecked(x, &selection, key);
+    ts_release(key);
+    return result;
+}
+
 Tensor *ts_take_along(Tensor *x, Tensor *ids, int64_t axis) {
     int along;
     if (!x || !ids || !ts_axis(axis, ts_rank(x), &along))

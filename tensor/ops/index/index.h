@@ -47,6 +47,10 @@ Tensor *ts_with(Tensor *x, const Index *indices, int count, Tensor *value, bool 
 // The slices of x at `ids` along an axis, which the shape of `ids` replaces: NumPy's `take`.
 Tensor *ts_gather(Tensor *x, Tensor *ids, int64_t axis);
 
+// Likewise along the first axis, for positions that are known to be in range. It cannot fail, so a graph drops it if
+// its result is unused.
+Tensor *ts_gather_rows(Tensor *x, Tensor *rows);
+
 // NumPy's `take_along_axis`: `ids` has the rank of x, and the other axes broadcast.
 Tensor *ts_take_along(Tensor *x, Tensor *ids, int64_t axis);
 

@@ -112,19 +112,16 @@ TS_OP(index_op) = {
     .batch = selection_batch,
 };
 
-TS_OP(gather_op) = {
-    .name = "gather",
-    .attrs_size = sizeof(Selection),
-    .infer = pick_infer,
-    .check = CHECK_KEYS,
-    .primitive = PRIM_GATHER,
-    .strided = true,
-    .keeps = KEEP_INPUTS & ~KEEP_INPUT(0),
-    .reverse = ts_reverse_onto_zeros,
-    .reverse_onto = pick_reverse_onto,
-    .linear = true,
-    .batch = selection_batch,
-};
+#define GATHER_OP                                                                                               \
+    .attrs_size = sizeof(Selection), .infer = pick_infer, .primitive = PRIM_GATHER, .strided = true,            \
+    .keeps = KEEP_INPUTS & ~KEEP_INPUT(0), .reverse = ts_reverse_onto_zeros, .reverse_onto = pick_reverse_onto, \
+    .linear = true, .batch = selection_batch
+TS_OP(gather_op) = {.name = "gather", .check = CHECK_KEYS, GATHER_OP};
+TS_OP(unchecked_gather_op) = {.name = "unchecked_gather", .label = "gather", GATHER_OP};
+
+Tensor *ts_pick_unchecked(Tensor *x, const Selection *selection, Tensor *key) {
+    return TS_APPLY(&unchecked_gather_op, selection, x, key);
+}
 
 Tensor *ts_pick(Tensor *x, const Selection *selection, Tensor *const *keys) {
     int key_inputs = ts_key_inputs(selection);

@@ -60,6 +60,8 @@ Tensor *ts_as_key(Tensor *positions);
 
 // The part of x. Without keys it is a view.
 Tensor *ts_pick(Tensor *x, const Selection *selection, Tensor *const *keys);
+// Likewise, with one key that is known to be in range.
+Tensor *ts_pick_unchecked(Tensor *x, const Selection *selection, Tensor *key);
 
 // x with the part replaced by the value, or with the value added to it. The value has the dtype of x, and a shape that
 // broadcasts to the part's; what is added to 16-bit floats may also be f32. `moved` is as for ts_apply_moved.
