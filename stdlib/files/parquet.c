@@ -44,12 +44,10 @@ Value parquet_concat(const Value *columns, size_t count) {
         return FAILED;
     for (size_t i = 0; i < count; i++)
         tensors[i] = columns[i].as.tensor;
-    Tensor *joined = ts_parquet_concat(tensors, count);
+    Tensor *joined;
+    bool ok = ts_parquet_concat(tensors, count, &joined);
     ts_free(tensors);
-    if (joined || ts_error_status() != TS_DECLINED)
-        return value_tensor(joined);
-    ts_error_clear();
-    return ABSENT;
+    return ok && !joined ? ABSENT : value_tensor(joined);
 }
 
 bool parquet_stream_open(ParquetStream *stream, Input *input) {
@@ -70,7 +68,7 @@ static bool fetch_column(Value *column) {
         return true;
     if (ts_error_status() != TS_INVALID)
         return false;
-    value_replace(column, value_tensor(ts_unreadable(ts_type(tensor), &tensor->shape)));
+    value_replace(column, value_tensor(ts_unreadable(ts_type(tensor), &tensor->shape, ts_error_message())));
     return !value_failed(*column);
 }
 

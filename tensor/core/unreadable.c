@@ -26,16 +26,14 @@ bool ts_make_unreadable(Tensor *header, String *message) {
     return ts_attach_source(header, &source->source, NULL);
 }
 
-Tensor *ts_unreadable(ElementType type, const Shape *shape) {
-    String *message = ts_string_new(ts_error_message(), strlen(ts_error_message()));
+Tensor *ts_unreadable(ElementType type, const Shape *shape, const char *why) {
+    String *message = ts_string_new(why, strlen(why));
     Tensor *tensor = message ? ts_header(type, shape) : NULL;
-    bool ok = tensor && ts_make_unreadable(tensor, message);
-    ts_string_release(message);
-    if (!ok) {
+    if (tensor && !ts_make_unreadable(tensor, message)) {
         ts_release(tensor);
-        return NULL;
+        tensor = NULL;
     }
-    ts_error_clear();
+    ts_string_release(message);
     return tensor;
 }
 

@@ -1,4 +1,6 @@
 // The columns of a Parquet file as tensors, each of which is decoded on all threads when it is first used.
+#include <stdio.h>
+
 #include "tensor/core/coded_text.h"
 #include "tensor/core/unreadable.h"
 #include "tensor/core/utf8.h"
@@ -45,11 +47,23 @@ static int64_t count_rows(const ColumnPart *part) {
            ts_parquet_rows_before(part->file, part->first_group);
 }
 
-static bool blame_column(const ParquetFile *file, const ParquetColumn *column) {
+typedef struct {
+    char text[TS_MESSAGE_MAX];
+} ColumnMessage;
+
+// A message about a column may come long after its file was opened, so it names both.
+static ColumnMessage about_column(const ParquetFile *file, const ParquetColumn *column, const char *what) {
     const String *path = file->blob->name;
     const String *name = column->name;
+    ColumnMessage message;
+    snprintf(message.text, sizeof message.text, "%s: column %s: %.1000s", TS_ESCAPE(path->bytes, path->length),
+             TS_QUOTE(name->bytes, name->length), what);
+    return message;
+}
+
+static bool blame_column(const ParquetFile *file, const ParquetColumn *column) {
     if (ts_error_status() != TS_INTERRUPTED)
-        ts_error_prefix("%s: column %s: ", TS_ESCAPE(path->bytes, path->length), TS_QUOTE(name->bytes, name->length));
+        ts_error_prefix("%s", about_column(file, column, "").text);
     return false;
 }
 
@@ -199,16 +213,14 @@ static Tensor *tensor_of(StoredColumn *stored) {
     return ts_from_source((ElementType){column->dtype, .weak = column->dtype == TS_BOOL}, &shape, &stored->source);
 }
 
-static Tensor *unreadable_column(int64_t rows) {
-    return ts_unreadable(ts_strong(TS_F64), TS_SHAPE(rows));
+static Tensor *unreadable_column(int64_t rows, const char *why) {
+    return ts_unreadable(ts_strong(TS_F64), TS_SHAPE(rows), why);
 }
 
 static Tensor *column_of_part(ColumnPart part) {
-    if (part.column.refusal) {
-        ts_error_set(TS_INVALID, "%s", part.column.refusal->bytes);
-        blame_column(part.file, &part.column);
-        return unreadable_column(count_rows(&part));
-    }
+    const String *refusal = part.column.refusal;
+    if (refusal)
+        return unreadable_column(count_rows(&part), about_column(part.file, &part.column, refusal->bytes).text);
     StoredColumn *stored = new_column(1);
     if (!stored)
         return NULL;
@@ -247,7 +259,7 @@ static bool find_common_dtype(Tensor *const *columns, size_t count, DType *commo
             continue;
         DType dtype = has_f64 && ts_is_exact(columns[i]->dtype) ? TS_F64 : columns[i]->dtype;
         if (*common != TS_DTYPE_COUNT && *common != dtype)
-            return ts_decline("the dtypes differ");
+            return false;
         *common = dtype;
     }
     if (*common == TS_DTYPE_COUNT)
@@ -255,41 +267,49 @@ static bool find_common_dtype(Tensor *const *columns, size_t count, DType *commo
     return true;
 }
 
-// Fails, as a use of the joined column then will, unless each can be read and their rows have one shape.
-static bool check_rows_alike(Tensor *const *columns, size_t count) {
+// Says whether there is a reason why the columns cannot be read as one.
+static bool find_misfit(Tensor *const *columns, size_t count, ColumnMessage *why) {
     for (size_t i = 0; i < count; i++) {
-        const String *why = ts_why_unreadable(columns[i]);
-        if (why)
-            return ts_fail("%s", why->bytes);
+        const String *unreadable = ts_why_unreadable(columns[i]);
+        if (unreadable) {
+            snprintf(why->text, sizeof why->text, "%s", unreadable->bytes);
+            return true;
+        }
         const ColumnPart *first = unread_part(columns[0]);
         const ColumnPart *part = unread_part(columns[i]);
         if (part->column.is_list == first->column.is_list && part->column.width == first->column.width)
             continue;
         const String *path = first->file->blob->name;
-        ts_error_set(TS_INVALID, "its shape is %s, but in %s it is %s", TS_SHOW(&columns[i]->shape),
-                     TS_ESCAPE(path->bytes, path->length), TS_SHOW(&columns[0]->shape));
-        return blame_column(part->file, &part->column);
+        snprintf(why->text, sizeof why->text, "its shape is %s, but in %s it is %s", TS_SHOW(&columns[i]->shape),
+                 TS_ESCAPE(path->bytes, path->length), TS_SHOW(&columns[0]->shape));
+        *why = about_column(part->file, &part->column, why->text);
+        return true;
     }
-    return true;
+    return false;
 }
 
-Tensor *ts_parquet_concat(Tensor *const *columns, size_t count) {
+bool ts_parquet_concat(Tensor *const *columns, size_t count, Tensor **joined) {
     assert(count > 0);
+    *joined = NULL;
     int64_t rows = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_unread = ts_rank(columns[i]) > 0 && (unread_part(columns[i]) || ts_why_unreadable(columns[i]));
-        if (!is_unread || __builtin_add_overflow(rows, ts_dim(columns[i], 0), &rows)) {
-            ts_error_set(TS_DECLINED, "they are not all unread columns of Parquet files");
-            return NULL;
-        }
+        if (!is_unread || __builtin_add_overflow(rows, ts_dim(columns[i], 0), &rows))
+            return true;
     }
-    if (!check_rows_alike(columns, count))
-        return unreadable_column(rows);
+    ColumnMessage why;
+    if (find_misfit(columns, count, &why)) {
+        *joined = unreadable_column(rows, why.text);
+        return *joined != NULL;
+    }
     DType dtype;
-    StoredColumn *stored = find_common_dtype(columns, count, &dtype) ? new_column(count) : NULL;
+    if (!find_common_dtype(columns, count, &dtype))
+        return true;
+    StoredColumn *stored = new_column(count);
     if (!stored)
-        return NULL;
+        return false;
     for (size_t i = 0; i < count; i++)
         add_part(stored, *unread_part(columns[i]), dtype);
-    return tensor_of(stored);
+    *joined = tensor_of(stored);
+    return *joined != NULL;
 }

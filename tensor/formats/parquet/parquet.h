@@ -35,9 +35,9 @@ size_t ts_parquet_row_groups(const ParquetFile *file);
 // starts zeroed, even after a failure.
 bool ts_parquet_columns(ParquetFile *file, size_t first, size_t count, Bundle *columns);
 
-// Joins columns that are still unread into one that is too. It declines other tensors, and dtypes that only differ in
-// some other way than by nulls.
-Tensor *ts_parquet_concat(Tensor *const *columns, size_t count);
+// Joins columns that are still unread into one that is too. `*joined` stays NULL for other tensors, and if the dtypes
+// differ by more than nulls explain.
+bool ts_parquet_concat(Tensor *const *columns, size_t count, Tensor **joined);
 
 // There is at least one column. Each is a vector or a matrix, with the same number of rows. It checks that the format
 // can hold them before it writes anything.

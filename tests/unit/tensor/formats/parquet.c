@@ -48,7 +48,8 @@ static int64_t check_text(int64_t count, int64_t distinct) {
     Tensor *text = numbered_text(count, distinct);
     ParquetFile *file = write_and_open(text);
     Tensor *parts[] = {only_column(file), only_column(file)};
-    Tensor *column = ts_parquet_concat(parts, 2);
+    Tensor *column;
+    ASSERT_OK(ts_parquet_concat(parts, 2, &column));
     TextCoding coding;
     ASSERT_OK(column && ts_find_coding(column, &coding) && ts_fetch(column));
     int64_t entries = coding.dictionary ? coding.dictionary->size : 0;
