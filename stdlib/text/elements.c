@@ -3,6 +3,7 @@
 
 #include "interpreter/display/format_spec.h"
 #include "stdlib/text/mapping.h"
+#include "tensor/core/datetime.h"
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 
@@ -178,14 +179,23 @@ static bool map_format(const TextOperands *in, void *out) {
     return store_formatted(formatter, out);
 }
 
+// A midnight is written as a date only if the whole tensor is.
+static bool write_element(Formatter *formatter, DType dtype, const void *element, bool as_date) {
+    if (dtype != TS_DATETIME)
+        return format_spec_element(&formatter->text, &formatter->spec, dtype, element);
+    char text[TS_TIME_TEXT_MAX];
+    size_t length = ts_format_time(text, *(const int64_t *)element, as_date);
+    return format_spec_time(&formatter->text, &formatter->spec, text, length);
+}
+
 static Value format_numbers(Formatter *formatter, Tensor *x) {
     const Tensor *values = ts_tmp(ts_values(x));
     Tensor *out = ts_tmp(ts_new(ts_strong(TS_STR), &x->shape));
     if (!values || !out)
         return FAILED;
+    bool as_dates = ts_holds_only_dates(values);
     for (int64_t i = 0; i < values->size; i++) {
-        const char *element = values->data + i * ts_dtype_size(values->dtype);
-        if (!format_spec_element(&formatter->text, &formatter->spec, values->dtype, element))
+        if (!write_element(formatter, values->dtype, values->data + i * ts_dtype_size(values->dtype), as_dates))
             return FAILED;
         if (!store_formatted(formatter, (String **)out->data + i) || !ts_keep_going())
             return FAILED;

@@ -11,6 +11,7 @@ USES = {
     "libminizip": SAVE.format("a.npz"),
     "libpng16": SAVE.format("a.png"),
     "libzstd": SAVE.format("a.parquet"),
+    "libcairo": 'plot.line([1], file="a.png")!',
 }
 MAPPED = 'print(read_text("/proc/self/maps")!)'
 
