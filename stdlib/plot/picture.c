@@ -5,15 +5,12 @@
 #include "tensor/graph/temporaries.h"
 
 enum {
-    MAX_CELL_WIDTH = 160,
-    MAX_CELL_HEIGHT = 160,
     MIN_BOX_SIDE = 8,   // smaller cells are the pixels of an image
     MIN_VALUE_SIZE = 8, // of the font in a cell
     MAX_PIXELS = 1000,  // along each side of that image; more cells are averaged
     BAR_GAP = 16,
     BAR_WIDTH = 14,
     BAR_SHADES = 256,
-    MIN_BAR_HEIGHT = 160,
     BAR_INTERVALS = 7,
     NAN_KEY_ROOM = 28,
     DARK_BELOW = 140, // the lightness of a cell whose value is written in white
@@ -119,7 +116,6 @@ static bool draw_colour_bar(const Sheet *sheet, const HeatScale *scale, const Pl
     CanvasBox bar = sheet->area;
     bar.left = sheet->area.right + BAR_GAP;
     bar.right = bar.left + BAR_WIDTH;
-    bar.bottom = fmax(bar.bottom, bar.top + MIN_BAR_HEIGHT);
     if (sheet->figure->has_nan) {
         CanvasBox key = {bar.left, bar.bottom - BAR_WIDTH, bar.right, bar.bottom};
         draw_filled_box(sheet, key, (MarkStyle){.colour = heat_colour(scale, NAN)});
@@ -145,8 +141,7 @@ static bool draw_colour_bar(const Sheet *sheet, const HeatScale *scale, const Pl
 
 // A square matrix, such as one of correlations, stays square.
 static CanvasPoint size_of_cells(const Figure *figure, CanvasBox room) {
-    CanvasPoint size = {fmin(room.right - room.left, (double)figure->columns.count * MAX_CELL_WIDTH),
-                        fmin(room.bottom - room.top, (double)figure->rows.count * MAX_CELL_HEIGHT)};
+    CanvasPoint size = {room.right - room.left, room.bottom - room.top};
     if (figure->rows.count == figure->columns.count)
         size.x = size.y = fmin(size.x, size.y);
     return size;

@@ -30,6 +30,21 @@ enum {
 
 static TS_SYMBOL_TABLE(CAIRO_SYMBOLS) cairo;
 
+// Fontconfig keeps its caches to the end, and reaches parts of them by offsets, which LeakSanitizer takes for leaks.
+// Only a program that has the sanitizer calls these two.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_options(void);
+
+const char *__lsan_default_suppressions(void) {
+    return "leak:libfontconfig.so";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 typedef struct {
     Canvas canvas;
     cairo_surface_t *surface;

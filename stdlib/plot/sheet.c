@@ -13,6 +13,9 @@ enum {
     NUMBER_PITCH = 28,    // the least from one numbered row or column with a label to the next
 };
 
+// From one line of text to the next, as a multiple of the size of the font.
+static const double LINE_SPACING = 1.2;
+
 void draw_text(const Sheet *sheet, CanvasPoint point, TextAnchor anchor, const char *text) {
     sheet->canvas->class->text(sheet->canvas, point, (TextStyle){FONT_SIZE, anchor, 0, TEXT_COLOUR}, text);
 }
@@ -83,7 +86,7 @@ typedef struct {
 } LabelStack;
 
 static LabelStack stack_labels(double pitch) {
-    double size = pitch / 1.1;
+    double size = pitch / LINE_SPACING;
     if (size >= MIN_NAME_SIZE)
         return (LabelStack){size, 1};
     return (LabelStack){FONT_SIZE, (int64_t)ceil(FONT_SIZE / size)};
@@ -157,7 +160,9 @@ static double centred(const FittedLabel *label, double from, double to, double p
 }
 
 static int page_height(const Figure *figure) {
-    return figure->kind == FIGURE_HEATMAP ? HEATMAP_HEIGHT : SHEET_HEIGHT;
+    enum { FEW_ROWS = 12 };
+    bool is_flat = figure->rows.count < figure->columns.count && figure->rows.count <= FEW_ROWS;
+    return figure->kind == FIGURE_HEATMAP && !is_flat ? HEATMAP_HEIGHT : SHEET_HEIGHT;
 }
 
 void draw_axis_titles(const Sheet *sheet, double below, double beside) {

@@ -7,6 +7,9 @@
 #include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 
+// utf8proc sorts the marks on a character in quadratic time.
+enum { MAX_COMBINING_MARKS = 1000 };
+
 static bool map_length(const TextOperands *in, void *out) {
     *(int64_t *)out = (int64_t)in->text[0].length;
     return true;
@@ -91,37 +94,47 @@ static bool write_normalized(Sink *out, TextSpan text, utf8proc_option_t form) {
 
 // The length of the characters at the start of a text, up to an invalid byte or to a later one that is ASCII. Nothing
 // combines with what comes before such a character, so the text can be normalized piece by piece.
-static size_t piece_length(TextSpan text) {
+static bool measure_piece(TextSpan text, size_t *length) {
     size_t end = 0;
+    int marks = 0;
     while (end < text.length) {
         int32_t codepoint;
         size_t taken = ts_utf8_decode(text.bytes + end, text.length - end, &codepoint);
         if (codepoint == TS_UTF8_INVALID || (taken == 1 && end > 0))
             break;
+        marks = utf8proc_get_property(codepoint)->combining_class ? marks + 1 : 0;
+        if (marks > MAX_COMBINING_MARKS)
+            return ts_fail("a character has more than %d combining marks", MAX_COMBINING_MARKS);
         end += taken;
     }
-    return end;
+    *length = end;
+    return true;
+}
+
+static bool normalize_pieces(Sink *out, TextSpan text, utf8proc_option_t form) {
+    for (size_t at = 0; at < text.length;) {
+        TextSpan piece = {text.bytes + at, text.length - at};
+        if (!ts_keep_going() || !measure_piece(piece, &piece.length))
+            return false;
+        // A single byte, whether ASCII or invalid, stays as it is.
+        if (piece.length <= 1) {
+            ts_sink_byte(out, text.bytes[at++]);
+            continue;
+        }
+        if (!write_normalized(out, piece, form))
+            return false;
+        at += piece.length;
+    }
+    return true;
 }
 
 static bool map_normalize(const TextOperands *in, void *out) {
     const utf8proc_option_t *form = in->state;
-    TextSpan text = in->text[0];
     Sink normal = {0};
-    for (size_t at = 0; at < text.length && !ts_interrupt_requested();) {
-        TextSpan piece = {text.bytes + at, text.length - at};
-        piece.length = piece_length(piece);
-        // A single byte, whether ASCII or invalid, stays as it is.
-        if (piece.length <= 1) {
-            ts_sink_byte(&normal, text.bytes[at++]);
-            continue;
-        }
-        if (!write_normalized(&normal, piece, *form)) {
-            ts_sink_free(&normal);
-            return false;
-        }
-        at += piece.length;
-    }
-    return text_store(out, ts_sink_finish(&normal));
+    if (normalize_pieces(&normal, in->text[0], *form))
+        return text_store(out, ts_sink_finish(&normal));
+    ts_sink_free(&normal);
+    return false;
 }
 
 static Value builtin_normalize(Invocation *call) {

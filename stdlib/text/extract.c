@@ -52,7 +52,7 @@ typedef struct {
     LineBlock *blocks;
     int64_t block_count;
     PlaceInLine *places; // by column, and then by block and row, with room for every line
-    Matcher *matchers; // one for each thread, opened on first need
+    Matcher *matchers;   // one for each thread, opened on first need
     int matcher_count;
     atomic_bool failed;
 } Extraction;
