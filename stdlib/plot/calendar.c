@@ -72,6 +72,9 @@ static void place_ticks(PlotAxis *axis, TimeStep step) {
 static void write_label(Tick *tick, TimeStep step) {
     char text[TS_TIME_TEXT_MAX];
     int64_t time = (int64_t)tick->value;
+    // Centuries from 1970 a double has no room for microseconds, so it may lie just before its round time.
+    int64_t unit = step.months > 0 ? TS_DAY : ts_min(step.microseconds, TS_SECOND);
+    time = ts_floor_quotient(time + unit / 2, unit) * unit;
     int length = (int)ts_format_time(text, time, true);
     if (step.months > 0)
         length -= (int)strlen(step.months >= MONTHS ? "-01-01" : "-01");
@@ -83,7 +86,7 @@ static void write_label(Tick *tick, TimeStep step) {
     CivilTime civil = ts_civil_from_time(time);
     length = snprintf(tick->label, sizeof tick->label, "%02d:%02d:%02d.%06d", civil.hour, civil.minute, civil.second,
                       civil.microsecond);
-    for (int64_t unit = 10; unit <= step.microseconds && unit <= TS_SECOND; unit *= 10)
+    for (int64_t place = 10; place <= unit; place *= 10)
         length--;
     if (step.microseconds >= TS_SECOND)
         length = (int)strlen(step.microseconds >= TS_MINUTE ? "00:00" : "00:00:00");
