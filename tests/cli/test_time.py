@@ -3,12 +3,11 @@ import json
 import os
 import random
 import struct
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 from support import TslTest
 
-UTC = timezone.utc
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NAT = -(2**63)
 # Between them: changes at midnight, of half an hour and of a whole day, and offsets that are no whole hours.
