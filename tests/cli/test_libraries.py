@@ -10,6 +10,7 @@ USES = {
     "libfftw3f": "fft.fft(ones([4]))",
     "libminizip": SAVE.format("a.npz"),
     "libpng16": SAVE.format("a.png"),
+    "libarchive": SAVE.format("a.npy.xz"),
     "libzstd": SAVE.format("a.parquet"),
     "libcairo": 'plot.line([1], file="a.png")!',
 }
@@ -23,7 +24,7 @@ class FirstNeed(TerminalTest):
 
     def test_start_up_loads_none_of_them(self):
         mapped = self.output("-e", MAPPED)
-        self.assertEqual([library for library in [*USES, "libreadline", "libsnappy", "liblz4", "libbrotli"] if library in mapped], [])
+        self.assertEqual([library for library in [*USES, "libreadline", "libsnappy", "liblz4", "libbrotli", "libexpat"] if library in mapped], [])
 
     def test_a_use_loads_its_library(self):
         for library, use in USES.items():

@@ -109,7 +109,7 @@ class XlsxTest(support.TslTest):
             ["zip", "n", "x", "ok", "mixed", " padded "],
             ["02134", 1, "NA", True, "0.10", " a\tb\n"],
             ["10001", -2, typed("e", "#DIV/0!"), False, Cell("><v>0.10000000000000001</v></c>"), "'=1"],
-            ["7", 3, 1.5e-7, True, typed("e", "#N/A"), "  "],
+            ["7", 3.0, 1.5e-7, True, typed("e", "#N/A"), "  "],
             ["true", 4, "inf", False, False, "#1,5"],
         ])
         self.assertEqual(self.table(content), {

@@ -16,6 +16,7 @@ sys.path.insert(0, str(ROOT / "tests" / "cli"))
 import parquet_files  # noqa: E402
 import support  # noqa: E402
 import test_parquet  # noqa: E402
+import test_xlsx  # noqa: E402
 
 MAX_BYTES = 4096
 WORDS = {
@@ -26,6 +27,9 @@ WORDS = {
     "text": 'sep=; NA N/A #DIV/0! Total true false inf 1,234 1.234,5 1e308 9223372036854775808 "" \r\n',
     "json": "null true false NaN Infinity 1e999 \\ud83d \\u0000 [[]] {} 9223372036854775808",
     "idx": "",
+    "xlsx": '<row> </row> <c> </c> <v> </v> <f/> <is> </is> <t> </t> <si/> <rPh> r="XFD1048576" r="C3" s="1" t="s" '
+    't="d" t="b" t="e" t="str" _xD83D_ &#10; [h] yy 1e308 -1 2024-03-01T09:30 ../ date1904="1" state="hidden"',
+    "compressed": "",
     "parquet": "PAR1 PARE array _tuple",
     "time": "%Y %y %m %d %j %U %G %V %u %a %b %I %p %f %s %z %:z %Z %-d %c T Z W53 +01:00 -0700 GMT LHDT Mar Fri PM "
     "24:00 :60 +290000- -290000- 9999",
@@ -42,6 +46,7 @@ def target_of(content: bytes) -> str:
     if content[4:9] == b"\0\0\0\0{":
         return "safetensors"
     starts = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"PK": "npz", b"\0\0": "idx", b"{": "json", b"[": "json"}
+    starts.update(dict.fromkeys([b"\x28\xb5", b"\x50\x2a", b"\xfd7zXZ", b"BZh"], "compressed"))
     return next((target for start, target in starts.items() if content.startswith(start)), "text")
 
 
@@ -56,7 +61,22 @@ def seed_files(folder: Path) -> None:
         return run(test, *args, stdin=stdin, **options)
 
     with mock.patch.object(support.TslTest, "tsl", recording):
-        unittest.defaultTestLoader.loadTestsFromNames(["test_files", "test_parquet", "test_delimited"]).run(unittest.TestResult())
+        names = ["test_files", "test_parquet", "test_delimited", "test_aligned", "test_compression"]
+        unittest.defaultTestLoader.loadTestsFromNames(names).run(unittest.TestResult())
+
+
+def seed_workbooks(folder: Path) -> None:
+    """Keeps the parts of the tests' workbooks, as workbook.h wants them."""
+    zipped = test_xlsx.zipped
+    paths = "xl/sheets/0.xml", "xl/text.xml", "xl/looks.xml", "xl/book.xml", "xl/_rels/book.xml.rels"
+
+    def recording(parts: dict[str, Any], *args: Any) -> Any:
+        if all(isinstance(parts.get(path), str) for path in paths):
+            keep(folder, "xlsx", "\0".join(parts[path] for path in paths).encode())
+        return zipped(parts, *args)
+
+    with mock.patch.object(test_xlsx, "zipped", recording):
+        unittest.defaultTestLoader.loadTestsFromModule(test_xlsx).run(unittest.TestResult())
 
 
 def seed_parquet(folder: Path) -> None:
@@ -90,6 +110,7 @@ def main() -> None:
         (folder / target).mkdir(parents=True, exist_ok=True)
     seed_files(folder)
     seed_parquet(folder)
+    seed_workbooks(folder)
     seed_times(folder)
     names = seed_source(folder)
     for target, words in WORDS.items():

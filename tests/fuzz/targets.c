@@ -6,13 +6,15 @@
 #include "stdlib/files/stream.h"
 #include "stdlib/topics.h"
 #include "tests/faults/bounded.h"
+#include "tests/fuzz/workbook.h"
 
 enum { MAX_ROWS = 1024, OPTIONS_MARK = 0xc0 };
 
 static const FuzzTarget targets[] = {
-    {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},     {"npz", TS_FORMAT_NPZ},
-    {"idx", TS_FORMAT_IDX},       {"text", TS_FORMAT_TEXT},   {"safetensors", TS_FORMAT_SAFETENSORS},
-    {"json", TS_FORMAT_JSON},     {"time", TS_FORMAT_DETECT}, {"parquet", TS_FORMAT_PARQUET},
+    {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},          {"npz", TS_FORMAT_NPZ},
+    {"idx", TS_FORMAT_IDX},       {"text", TS_FORMAT_TEXT},        {"safetensors", TS_FORMAT_SAFETENSORS},
+    {"json", TS_FORMAT_JSON},     {"time", TS_FORMAT_DETECT},      {"parquet", TS_FORMAT_PARQUET},
+    {"xlsx", TS_FORMAT_XLSX},     {"compressed", TS_FORMAT_LINES},
 };
 
 const FuzzTarget *fuzz_target_named(const char *name) {
@@ -96,6 +98,8 @@ static void take_options(const char *bytes, size_t *length, ReadOptions *options
     options->skip = bits % 7 == 1;
     options->table = (TableOptions){
         .header = bits % 3, .decimal = bits / 3 % 3, .delimiter = "\0,; "[bits % 4], .no_quote = bits % 5 == 1};
+    if (bits % 11 == 1)
+        ts_gap_spelled("1", &options->table.gap);
 }
 
 static Input *open_bytes(Vm *vm, const char *bytes, size_t length) {
@@ -127,17 +131,27 @@ static void read_file(FileFormat format, const char *bytes, size_t length) {
     Vm *vm = bounded_session((const LibraryTopic *const[]){NULL});
     bounded_start();
     bounded_use(vm, read_whole(vm, bytes, length, options), (unsigned)length);
-    if (!ts_format_is_binary(format) || format == TS_FORMAT_PARQUET)
+    if (!ts_format_is_binary(format) || format == TS_FORMAT_PARQUET || format == TS_FORMAT_XLSX)
         read_rows(vm, bytes, length, options);
     if (format == TS_FORMAT_TEXT)
         read_rows(vm, bytes, length, (ReadOptions){.format = TS_FORMAT_LINES, .encoding = options.encoding});
     session_free(vm);
 }
 
+static void read_workbook(const char *bytes, size_t length) {
+    Sink archive = {0};
+    fuzz_write_workbook(&archive, bytes, length);
+    if (ts_sink_ok(&archive))
+        read_file(TS_FORMAT_XLSX, archive.data, archive.length);
+    ts_sink_free(&archive);
+}
+
 bool fuzz_try(const FuzzTarget *target, const char *bytes, size_t length) {
     ts_error_clear();
     if (strcmp(target->name, "time") == 0)
         read_times(bytes, length);
+    else if (target->format == TS_FORMAT_XLSX)
+        read_workbook(bytes, length);
     else if (target->format != TS_FORMAT_DETECT)
         read_file(target->format, bytes, length);
     else if (may_import_from_outside(bytes, length))

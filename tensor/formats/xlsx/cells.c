@@ -70,6 +70,11 @@ static void put_clock(const CellWriter *writer, int64_t time) {
     put(writer, CELL_TEXT, text, (size_t)length);
 }
 
+static void put_integer(const CellWriter *writer, int64_t value) {
+    char text[TS_NUMBER_MAX];
+    put(writer, CELL_UNTYPED, text, ts_format_int(text, value));
+}
+
 static void put_float(const CellWriter *writer, double value) {
     char text[TS_NUMBER_MAX];
     put(writer, CELL_UNTYPED, text, ts_format_float(text, value, TS_F64));
@@ -100,8 +105,12 @@ static bool put_number(const CellWriter *writer, const char *text, size_t length
         return ts_fail("it is stored as a number, but holds %s", TS_QUOTE(text, length));
     if (put_as_time(writer, number.real))
         return true;
-    // Excel stores 0.1 as 0.10000000000000001, which a column of text would show.
-    if (number.kind == TS_NUMBER_FLOAT && number.digits > MAX_EXACT_DIGITS)
+    // A sheet has one kind of number. Some programs store 3 as 3.0, and Excel stores 0.1 as 0.10000000000000001, which
+    // a column of text would show.
+    bool is_whole = number.real == trunc(number.real) && fabs(number.real) < 0x1p53;
+    if (number.kind == TS_NUMBER_FLOAT && is_whole)
+        put_integer(writer, (int64_t)number.real);
+    else if (number.kind == TS_NUMBER_FLOAT && number.digits > MAX_EXACT_DIGITS)
         put_float(writer, number.real);
     else
         put(writer, CELL_UNTYPED, text, length);

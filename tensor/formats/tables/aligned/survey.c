@@ -84,7 +84,7 @@ static ScanResult survey_rows(TableScanner *scanner, AlignedSurvey *survey) {
     ScanResult result = ts_scan_row(scanner);
     if (result != SCAN_ROW || scanner->count < survey->count)
         return result;
-    AlignedField names[MAX_ALIGNED_COLUMNS];
+    AlignedField names[MAX_ALIGNED_COLUMNS] = {0};
     for (size_t i = 0; i < scanner->count; i++) {
         survey->columns[i].name = scanner->cells[i];
         names[i] = places_of(&scanner->cells[i], line);
