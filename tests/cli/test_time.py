@@ -153,4 +153,4 @@ class AsOptions(TslTest):
     def test_an_option_is_read_as_iso_8601(self):
         program = 'options({since: time.parse("2024")})!.since'
         self.assertEqual(self.value(program, "--", "--since", "2025-02-03T04:00+01"), "2025-02-03T03:00:00Z")
-        self.assert_fails(self.tsl("-e", program, "--", "--since", "soon"), 1, "expected a datetime")
+        self.assert_fails(self.tsl("-e", program, "--", "--since", "soon"), 2, "expected a datetime")
