@@ -40,6 +40,8 @@ NAMES = {
     "nanmax": "max(x, skip_nan=true)", "nanmin": "min(x, skip_nan=true)", "nanmedian": "median(x, skip_nan=true)",
     "nanstd": "std(x, skip_nan=true)", "nanvar": "var(x, skip_nan=true)", "nanargmax": "argmax(x, skip_nan=true)",
     "nanargmin": "argmin(x, skip_nan=true)", "nan_to_num": "fill_missing(x, 0)",
+    "groupby group_by": "group", "value_counts": "count_by", "drop_duplicates": "distinct",
+    "sort_values order_by": "sort_by", "merge": "join", "merge_asof": "join_asof", "pivot_table": "pivot", "unpivot": "melt",
     "fillna fill_null coalesce": "fill_missing", "dropna drop_nulls": "drop_missing", "ffill": "fill_forward",
     "bfill": "flip(fill_forward(flip(x)))", "shift": "lag", "lead": "lag(x, -1)", "rankdata": "ranks",
     "json_normalize": "to_table", "isin in1d": "is_in",
@@ -99,7 +101,9 @@ METHODS = {
 RECORD_METHODS = {
     "keys columns": "keys(r)", "values": "values(r)", "items": "items(r)",
     "get": "if has(r, key) { r[key] } else { default }", "shape": "(len(r), len(keys(r)))", "head": "r[:5]",
-    "tail": "r[-5:]", "iloc": "r[ids]", "describe": "describe(r)", "sort_values": "r[argsort(r[key])]",
+    "tail": "r[-5:]", "iloc": "r[ids]", "describe": "describe(r)", "sort_values": "sort_by(r, key)",
+    "groupby group_by": "group(r, key, g => {n: len(g)})", "value_counts": "count_by(r, key)",
+    "drop_duplicates": "distinct(r, key)", "merge": "join(r, other, key)", "dropna": "drop_missing(r)",
     "to_numpy": "matrix(r)", "to_csv": "save(path, r)",
 }
 
@@ -187,7 +191,12 @@ RESULTS = {
     "r[-5:]": ("r = {u: range(9)}; %s.u", [4, 5, 6, 7, 8]),
     "r[ids]": ("%s", {"u": [1], "v": [4]}),
     "describe(r)": ("%s.mean", [1.5, 3.5]),
-    "r[argsort(r[key])]": ("%s", {"u": [1, 2], "v": [4, 3]}),
+    "sort_by(r, key)": ("%s", {"u": [1, 2], "v": [4, 3]}),
+    "group(r, key, g => {n: len(g)})": ("%s", {"u": [1, 2], "n": [1, 1]}),
+    "count_by(r, key)": ("%s", {"u": [2, 1], "count": [1, 1]}),
+    "distinct(r, key)": ("%s", {"u": [2, 1], "v": [3, 4]}),
+    "join(r, other, key)": ("other = {u: [1], w: [5]}; %s", {"u": [1], "v": [4], "w": [5]}),
+    "drop_missing(r)": ("%s", {"u": [2, 1], "v": [3, 4]}),
     "matrix(r)": ("%s", [[2, 3], [1, 4]]),
     "save(path, r)": ("%s; load(path)", {"u": [2, 1], "v": [3, 4]}),
 }
