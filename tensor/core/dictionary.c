@@ -175,22 +175,41 @@ bool ts_dictionary_add_strings(Dictionary *dictionary, String *const *strings, s
     return true;
 }
 
-void ts_dictionary_find_strings(const Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes) {
+// A probe often goes on to the next slot, which may lie in the next cache line.
+static inline uint64_t prefetch_text(const Dictionary *dictionary, TextSpan text) {
+    uint64_t key = key_of_text(text);
+    const char *home = (const char *)&dictionary->slots[home_of(dictionary, key)];
+    __builtin_prefetch(home);
+    __builtin_prefetch(home + 2 * sizeof(DictionarySlot) - 1);
+    return key;
+}
+
+// Each slot is asked for a fixed number of probes ahead, so memory is kept busy without a pause.
+void ts_dictionary_find_spans(const Dictionary *dictionary, const TextSpan *spans, size_t count, int32_t *codes) {
+    enum { AHEAD = 32 };
     if (dictionary->count == 0) {
         for (size_t i = 0; i < count; i++)
             codes[i] = TS_NO_CODE;
         return;
     }
+    const Dictionary table = *dictionary; // which no store to `codes` can change
+    uint64_t keys[AHEAD];
+    for (size_t i = 0; i < count && i < AHEAD; i++)
+        keys[i] = prefetch_text(&table, spans[i]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = keys[i % AHEAD];
+        if (i + AHEAD < count)
+            keys[i % AHEAD] = prefetch_text(&table, spans[i + AHEAD]);
+        codes[i] = (int32_t)probe(&table, key, &spans[i])->code_plus_one - 1;
+    }
+}
+
+void ts_dictionary_find_strings(const Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes) {
     TextSpan spans[BATCH];
-    uint64_t keys[BATCH];
     for (size_t first = 0; first < count; first += BATCH) {
         size_t length = batch_length(first, count);
         read_spans(spans, strings + first, length);
-        for (size_t i = 0; i < length; i++)
-            keys[i] = key_of_text(spans[i]);
-        prefetch_homes(dictionary, keys, length);
-        for (size_t i = 0; i < length; i++)
-            codes[first + i] = (int32_t)probe(dictionary, keys[i], &spans[i])->code_plus_one - 1;
+        ts_dictionary_find_spans(dictionary, spans, length, codes + first);
     }
 }
 

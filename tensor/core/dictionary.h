@@ -34,7 +34,8 @@ bool ts_dictionary_add_spans(Dictionary *dictionary, const TextSpan *spans, size
 // The dictionary only borrows the strings, so several threads may work on the same ones. Do not mix this with spans.
 bool ts_dictionary_add_strings(Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes);
 
-// It gives TS_NO_CODE for what is absent. Any number of threads may look at once.
+// These give TS_NO_CODE for what is absent. Any number of threads may look at once.
+void ts_dictionary_find_spans(const Dictionary *dictionary, const TextSpan *spans, size_t count, int32_t *codes);
 void ts_dictionary_find_strings(const Dictionary *dictionary, String *const *strings, size_t count, int32_t *codes);
 
 // The strings in order of their codes.

@@ -1,13 +1,13 @@
 // Parquet files as tables.
 //
 // A file is cut into row groups. Each has a *chunk* of every column, and a chunk is a run of pages that are compressed
-// one by one. A footer has the schema, and says where the chunks are. Reading goes through these files in turn:
+// one by one. A footer has the schema, and says where the chunks are. Reading has these steps, in read/:
 //
 //     footer.c, schema.c   the footer (metadata.h), and the table's columns that its schema makes
 //     survey.c             each column's dtype and shape
 //     columns.c            tensors that decode their chunks on first use, on all threads
 //     decode.c             a chunk: its pages (pages.c), their levels (levels.c) and values (values.c), and from those
-//                          the elements (convert.c)
+//                          the elements (convert.c, text.c)
 #ifndef TENSOR_FORMATS_PARQUET_PARQUET_H
 #define TENSOR_FORMATS_PARQUET_PARQUET_H
 

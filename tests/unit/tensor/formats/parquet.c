@@ -3,8 +3,8 @@
 
 #include "tensor/core/coded_text.h"
 #include "tensor/core/pool.h"
-#include "tensor/formats/parquet/metadata.h"
 #include "tensor/formats/parquet/packing.h"
+#include "tensor/formats/parquet/read/metadata.h"
 #include "tests/unit/test.h"
 
 static ParquetFile *write_and_open(Tensor *column) {

@@ -1,4 +1,4 @@
-#include "tensor/formats/parquet/pages.h"
+#include "tensor/formats/parquet/read/pages.h"
 
 #include <zlib.h>
 

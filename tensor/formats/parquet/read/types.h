@@ -1,8 +1,8 @@
 // The elements of a Parquet schema, and the dtypes that their types become.
-#ifndef TENSOR_FORMATS_PARQUET_TYPES_H
-#define TENSOR_FORMATS_PARQUET_TYPES_H
+#ifndef TENSOR_FORMATS_PARQUET_READ_TYPES_H
+#define TENSOR_FORMATS_PARQUET_READ_TYPES_H
 
-#include "tensor/formats/parquet/metadata.h"
+#include "tensor/formats/parquet/read/metadata.h"
 
 // A group of fields, or a leaf. The numbers are as the file claims them.
 typedef struct {

@@ -1,17 +1,16 @@
 // Decoding the chunks of one column into its elements.
-#ifndef TENSOR_FORMATS_PARQUET_DECODE_H
-#define TENSOR_FORMATS_PARQUET_DECODE_H
+#ifndef TENSOR_FORMATS_PARQUET_READ_DECODE_H
+#define TENSOR_FORMATS_PARQUET_READ_DECODE_H
 
-#include "tensor/formats/parquet/levels.h"
-#include "tensor/formats/parquet/values.h"
+#include "tensor/formats/parquet/read/levels.h"
+#include "tensor/formats/parquet/read/text.h"
 
 // One thread's decoder. The file and the column may be changed between chunks, but the dtype must stay.
 typedef struct {
     const ParquetFile *file;
     const ParquetColumn *column;
-    bool makes_codes; // of text: the elements are i32 codes in `distinct`, and not strings
+    SharedDictionary *shared; // if text is to become i32 codes, and not strings
 
-    Dictionary distinct;
     size_t plain_texts,
         new_plain_texts; // the values outside dictionary pages that it has coded, and those that were new
 
@@ -23,15 +22,10 @@ typedef struct {
     size_t entry_count;
 } ChunkDecoder;
 
-typedef struct {
-    int64_t first, end;
-} ElementRange;
-
 // Decodes those pages of a chunk that start from value `first` up to value `end`. A list must be decoded whole.
-// `elements` are those of the whole chunk, and if they are strings they start empty. `decoded` gets those that were
-// written. While making codes, it declines text that is nearly all different.
-bool ts_decode_chunk(ChunkDecoder *decoder, size_t group, int64_t first, int64_t end, char *elements,
-                     ElementRange *decoded);
+// `elements` are those of the whole chunk, and if they are strings they start empty. While making codes, it declines
+// text that is nearly all different.
+bool ts_decode_chunk(ChunkDecoder *decoder, size_t group, int64_t first, int64_t end, char *elements);
 
 // What only the levels tell. For a list, the decoder's `lists` has the rest.
 bool ts_scan_chunk(ChunkDecoder *decoder, size_t group, bool *has_nulls);
@@ -40,7 +34,7 @@ bool ts_scan_chunk(ChunkDecoder *decoder, size_t group, bool *has_nulls);
 bool ts_prepare_chunks(const ParquetFile *file, const ParquetColumn *column, size_t first_group, size_t count);
 
 // A decoder for each thread.
-ChunkDecoder *ts_decoders_new(const ParquetFile *file, const ParquetColumn *column, bool makes_codes);
+ChunkDecoder *ts_decoders_new(const ParquetFile *file, const ParquetColumn *column, SharedDictionary *shared);
 void ts_decoders_free(ChunkDecoder *decoders);
 
 #endif

@@ -4,7 +4,7 @@
 #include "tensor/core/coded_text.h"
 #include "tensor/core/unreadable.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/parquet/decode.h"
+#include "tensor/formats/parquet/read/decode.h"
 #include "tensor/formats/parquet/tasks.h"
 
 // A long chunk is shared among several tasks. Each reads the dictionary and the headers before its own pages again.
@@ -29,17 +29,12 @@ typedef struct {
     size_t group;
     int64_t first, end; // among the chunk's values
     char *elements;     // of the chunk
-    // Once it is done:
-    int worker;
-    ElementRange decoded;
 } ChunkTask;
 
 typedef struct {
     ChunkDecoder *decoders;
     ChunkTask *tasks;
     size_t count, capacity;
-    int32_t
-        *merged_codes[TS_MAX_THREADS]; // for each worker but the first: what its codes are in the first's dictionary
 } ColumnJob;
 
 static int64_t count_rows(const ColumnPart *part) {
@@ -90,23 +85,22 @@ static bool plan_tasks(ColumnJob *job, const ColumnPart *part, size_t element_by
 
 static bool decode_task(void *context, int64_t index, int worker) {
     ColumnJob *job = context;
-    ChunkTask *task = &job->tasks[index];
+    const ChunkTask *task = &job->tasks[index];
     ChunkDecoder *decoder = &job->decoders[worker];
-    task->worker = worker;
     decoder->file = task->part->file;
     decoder->column = &task->part->column;
-    if (ts_decode_chunk(decoder, task->group, task->first, task->end, task->elements, &task->decoded))
+    if (ts_decode_chunk(decoder, task->group, task->first, task->end, task->elements))
         return true;
     return blame_column(decoder->file, decoder->column);
 }
 
-static bool run_job(ColumnJob *job, const StoredColumn *stored, bool makes_codes, char *elements) {
+static bool run_job(ColumnJob *job, const StoredColumn *stored, SharedDictionary *shared, char *elements) {
     const ColumnPart *parts = stored->parts;
-    size_t element_bytes = makes_codes ? sizeof(int32_t) : (size_t)ts_dtype_size(parts->column.dtype);
+    size_t element_bytes = shared ? sizeof(int32_t) : (size_t)ts_dtype_size(parts->column.dtype);
     for (size_t i = 0; i < stored->count; i++)
         if (!plan_tasks(job, &parts[i], element_bytes, &elements))
             return false;
-    job->decoders = ts_decoders_new(parts->file, &parts->column, makes_codes);
+    job->decoders = ts_decoders_new(parts->file, &parts->column, shared);
     bool ok = job->decoders && ts_parallel_checked((int64_t)job->count, decode_task, job);
     // A change also explains any damage that was found.
     for (size_t i = 0; i < stored->count; i++)
@@ -115,64 +109,26 @@ static bool run_job(ColumnJob *job, const StoredColumn *stored, bool makes_codes
     return ok;
 }
 
-static void free_job(ColumnJob *job) {
-    ts_decoders_free(job->decoders);
-    ts_free(job->tasks);
-    for (int i = 0; i < ts_threads(); i++)
-        ts_free(job->merged_codes[i]);
+static bool decode_column(const StoredColumn *stored, SharedDictionary *shared, char *elements) {
+    ColumnJob job = {0};
+    bool ok = run_job(&job, stored, shared, elements);
+    ts_decoders_free(job.decoders);
+    ts_free(job.tasks);
+    return ok;
 }
 
 static bool read_elements(DataSource *source, void *data, size_t bytes) {
     (void)bytes;
-    ColumnJob job = {0};
-    bool ok = run_job(&job, (StoredColumn *)source, false, data);
-    free_job(&job);
-    return ok;
-}
-
-static bool merge_dictionary(Dictionary *merged, const Dictionary *other, int32_t *codes) {
-    enum { BATCH = 1024 };
-    TextSpan spans[BATCH];
-    for (size_t first = 0; first < other->count; first += BATCH) {
-        size_t count = (size_t)ts_min(BATCH, (int64_t)(other->count - first));
-        for (size_t i = 0; i < count; i++)
-            spans[i] = (TextSpan){other->strings[first + i]->bytes, other->strings[first + i]->length};
-        if (!ts_keep_going() || !ts_dictionary_add_spans(merged, spans, count, codes + first))
-            return false;
-    }
-    return true;
-}
-
-static void recode_task(void *context, int64_t index, int worker) {
-    (void)worker;
-    const ColumnJob *job = context;
-    const ChunkTask *task = &job->tasks[index];
-    const int32_t *merged = job->merged_codes[task->worker];
-    int32_t *codes = (int32_t *)(void *)task->elements;
-    for (int64_t i = task->decoded.first; merged && i < task->decoded.end; i++)
-        codes[i] = merged[codes[i]];
-}
-
-// Each worker has coded its tasks in a dictionary of its own. The first takes in the others, whose tasks are recoded.
-static Tensor *merge_dictionaries(ColumnJob *job) {
-    Dictionary *merged = &job->decoders[0].distinct;
-    for (int i = 1; i < ts_threads(); i++) {
-        Dictionary *other = &job->decoders[i].distinct;
-        job->merged_codes[i] = ts_alloc_array(other->count, sizeof(int32_t));
-        if (!job->merged_codes[i] || !merge_dictionary(merged, other, job->merged_codes[i]))
-            return NULL;
-        ts_dictionary_free(other);
-    }
-    return ts_parallel((int64_t)job->count, recode_task, job) ? ts_dictionary_text(merged) : NULL;
+    return decode_column((StoredColumn *)source, NULL, data);
 }
 
 static bool read_coding(DataSource *source, TextCoding *coding) {
     const StoredColumn *stored = (StoredColumn *)source;
-    ColumnJob job = {0};
+    SharedDictionary shared = {.lock = PTHREAD_RWLOCK_INITIALIZER};
     coding->codes = ts_new(ts_strong(TS_I32), TS_SHAPE(stored->rows));
-    if (coding->codes && run_job(&job, stored, true, coding->codes->data))
-        coding->dictionary = merge_dictionaries(&job);
-    free_job(&job);
+    if (coding->codes && decode_column(stored, &shared, coding->codes->data))
+        coding->dictionary = ts_dictionary_text(&shared.dictionary);
+    ts_dictionary_free(&shared.dictionary);
     if (coding->dictionary || ts_error_status() != TS_DECLINED)
         return coding->dictionary != NULL;
     ts_error_clear();

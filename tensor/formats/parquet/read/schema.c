@@ -1,5 +1,5 @@
 // The columns that a Parquet schema makes. The schema is a tree, whose elements are stored depth first.
-#include "tensor/formats/parquet/types.h"
+#include "tensor/formats/parquet/read/types.h"
 
 typedef struct {
     ParquetFile *file;

@@ -1,8 +1,8 @@
 // The values of a page, taken out of their encoding. Dictionary codes are left to decode.c.
-#ifndef TENSOR_FORMATS_PARQUET_VALUES_H
-#define TENSOR_FORMATS_PARQUET_VALUES_H
+#ifndef TENSOR_FORMATS_PARQUET_READ_VALUES_H
+#define TENSOR_FORMATS_PARQUET_READ_VALUES_H
 
-#include "tensor/formats/parquet/metadata.h"
+#include "tensor/formats/parquet/read/metadata.h"
 
 // It starts zeroed, and serves page after page. The values may point into the page.
 typedef struct {

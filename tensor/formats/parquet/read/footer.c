@@ -1,7 +1,7 @@
 // Opening a Parquet file: its footer, and the row groups and chunks that it lists.
 #include <inttypes.h>
 
-#include "tensor/formats/parquet/metadata.h"
+#include "tensor/formats/parquet/read/metadata.h"
 
 // No sum or product of counts below this overflows where it is used.
 static const int64_t MAX_ROWS = (int64_t)1 << 48;

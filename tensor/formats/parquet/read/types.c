@@ -1,4 +1,4 @@
-#include "tensor/formats/parquet/types.h"
+#include "tensor/formats/parquet/read/types.h"
 
 #include <inttypes.h>
 

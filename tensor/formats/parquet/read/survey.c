@@ -4,7 +4,7 @@
 // tell both. Where they do not, the column's levels are read now.
 #include <inttypes.h>
 
-#include "tensor/formats/parquet/decode.h"
+#include "tensor/formats/parquet/read/decode.h"
 #include "tensor/formats/parquet/tasks.h"
 
 typedef struct {
@@ -46,7 +46,7 @@ static bool combine_lists(ParquetColumn *column, const ListWalk *lists, size_t c
 static bool scan_levels(const ParquetFile *file, ParquetColumn *column, bool *has_gaps) {
     if (!ts_prepare_chunks(file, column, 0, file->group_count))
         return false;
-    ColumnScan scan = {.decoders = ts_decoders_new(file, column, false),
+    ColumnScan scan = {.decoders = ts_decoders_new(file, column, NULL),
                        .lists = ts_alloc_array(file->group_count, sizeof *scan.lists)};
     bool ok = scan.decoders && scan.lists && ts_parallel_checked((int64_t)file->group_count, scan_task, &scan);
     *has_gaps = scan.has_nulls;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "tensor/formats/parquet/values.h"
+#include "tensor/formats/parquet/read/values.h"
 #include "tensor/formats/text/number.h"
 
 enum { MILLIS_SCALE = 3, NANOS_SCALE = 9, JULIAN_DAY_OF_1970 = 2440588, SECONDS_PER_DAY = 86400, DAYS_PER_MONTH = 30 };

@@ -1,9 +1,9 @@
 // The pages of a chunk, read in turn and decompressed.
-#ifndef TENSOR_FORMATS_PARQUET_PAGES_H
-#define TENSOR_FORMATS_PARQUET_PAGES_H
+#ifndef TENSOR_FORMATS_PARQUET_READ_PAGES_H
+#define TENSOR_FORMATS_PARQUET_READ_PAGES_H
 
 #include "tensor/formats/parquet/codecs.h"
-#include "tensor/formats/parquet/metadata.h"
+#include "tensor/formats/parquet/read/metadata.h"
 
 // Its counts and sizes are from 0 to INT32_MAX.
 typedef struct {

@@ -1,9 +1,9 @@
-#include "tensor/formats/parquet/values.h"
+#include "tensor/formats/parquet/read/values.h"
 
 #include <inttypes.h>
 
-#include "tensor/formats/parquet/alp.h"
 #include "tensor/formats/parquet/packing.h"
+#include "tensor/formats/parquet/read/alp.h"
 
 static bool fail_short(const PageValues *values) {
     return ts_fail("it has too few bytes for its %zu values", values->count);

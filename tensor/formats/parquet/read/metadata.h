@@ -1,6 +1,6 @@
 // What is known of a Parquet file before its data is read.
-#ifndef TENSOR_FORMATS_PARQUET_METADATA_H
-#define TENSOR_FORMATS_PARQUET_METADATA_H
+#ifndef TENSOR_FORMATS_PARQUET_READ_METADATA_H
+#define TENSOR_FORMATS_PARQUET_READ_METADATA_H
 
 #include "tensor/formats/io/blob.h"
 #include "tensor/formats/parquet/parquet.h"

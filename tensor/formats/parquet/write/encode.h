@@ -2,8 +2,8 @@
 //
 // Every column is optional, and a gap is a null. A matrix is an optional list of optional items. The pages are of the
 // first version, which all readers know.
-#ifndef TENSOR_FORMATS_PARQUET_ENCODE_H
-#define TENSOR_FORMATS_PARQUET_ENCODE_H
+#ifndef TENSOR_FORMATS_PARQUET_WRITE_ENCODE_H
+#define TENSOR_FORMATS_PARQUET_WRITE_ENCODE_H
 
 #include "tensor/formats/parquet/codecs.h"
 #include "tensor/formats/parquet/spec.h"

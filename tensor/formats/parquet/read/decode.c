@@ -1,6 +1,6 @@
 // A page's values are first written side by side at the start of its elements. If it has nulls, they are then moved to
 // their places, from the last one back.
-#include "tensor/formats/parquet/decode.h"
+#include "tensor/formats/parquet/read/decode.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,68 +9,22 @@
 #include "tensor/core/pool.h"
 #include "tensor/formats/parquet/packing.h"
 
-enum {
-    TEXT_BATCH = 256,
-    UUID_LENGTH = 36,
-    // Coding is given up once so many plain values have come, if fewer than one in REPEAT_RARITY was seen before.
-    MIN_TEXT_SAMPLE = 1 << 15,
-    REPEAT_RARITY = 32,
-};
+// Coding text is given up once so many plain values have come, if fewer than one in REPEAT_RARITY was seen before.
+enum { MIN_TEXT_SAMPLE = 1 << 15, REPEAT_RARITY = 32 };
 
 static bool makes_strings(const ChunkDecoder *decoder) {
-    return decoder->column->dtype == TS_STR && !decoder->makes_codes;
+    return decoder->column->dtype == TS_STR && !decoder->shared;
 }
 
 static size_t element_bytes(const ChunkDecoder *decoder) {
-    return decoder->makes_codes ? sizeof(int32_t) : (size_t)ts_dtype_size(decoder->column->dtype);
+    return decoder->shared ? sizeof(int32_t) : (size_t)ts_dtype_size(decoder->column->dtype);
 }
 
-static TextSpan format_uuid(TextSpan stored, char text[UUID_LENGTH]) {
-    static const char digits[] = "0123456789abcdef";
-    size_t length = 0;
-    for (size_t i = 0; i < stored.length; i++) {
-        if (i >= 4 && i <= 10 && i % 2 == 0)
-            text[length++] = '-';
-        text[length++] = digits[(uint8_t)stored.bytes[i] >> 4];
-        text[length++] = digits[stored.bytes[i] & 0xf];
-    }
-    assert(length == UUID_LENGTH);
-    return (TextSpan){text, length};
-}
-
-static bool store_text(ChunkDecoder *decoder, const TextSpan *spans, size_t count, void *elements) {
-    if (decoder->makes_codes)
-        return ts_dictionary_add_spans(&decoder->distinct, spans, count, elements);
-    String **strings = elements;
-    for (size_t i = 0; i < count; i++) {
-        strings[i] = ts_string_new(spans[i].bytes, spans[i].length);
-        if (!strings[i])
-            return false;
-    }
-    return true;
-}
-
-// Makes elements of the decoder's values.
-static bool store_values(ChunkDecoder *decoder, char *elements) {
-    const ParquetColumn *column = decoder->column;
-    const PageValues *values = &decoder->values;
-    if (column->dtype != TS_STR)
-        return ts_values_convert(values, column, elements);
-    if (column->physical == PHYSICAL_BYTE_ARRAY)
-        return store_text(decoder, values->spans, values->count, elements);
-    TextSpan spans[TEXT_BATCH];
-    char uuids[TEXT_BATCH][UUID_LENGTH];
-    for (size_t first = 0; first < values->count; first += TEXT_BATCH) {
-        size_t count = (size_t)ts_min(TEXT_BATCH, (int64_t)(values->count - first));
-        for (size_t i = 0; i < count; i++) {
-            spans[i] = ts_value_bytes(values, column, first + i);
-            if (column->meaning == STORED_UUID)
-                spans[i] = format_uuid(spans[i], uuids[i]);
-        }
-        if (!store_text(decoder, spans, count, elements + first * element_bytes(decoder)))
-            return false;
-    }
-    return true;
+// Makes elements of the decoder's values, and counts the texts that are new to the shared dictionary.
+static bool store_values(const ChunkDecoder *decoder, char *elements, size_t *added) {
+    if (decoder->column->dtype == TS_STR)
+        return ts_values_to_text(&decoder->values, decoder->column, decoder->shared, elements, added);
+    return ts_values_convert(&decoder->values, decoder->column, elements);
 }
 
 static void drop_entries(ChunkDecoder *decoder) {
@@ -98,7 +52,8 @@ static bool read_dictionary(ChunkDecoder *decoder) {
     if (makes_strings(decoder))
         memset(entries, 0, count * sizeof(String *));
     decoder->entry_count = count;
-    return store_values(decoder, entries);
+    size_t added = 0;
+    return store_values(decoder, entries, &added);
 }
 
 // With a constant size, each copy is one instruction. It says whether all the codes were in the dictionary.
@@ -154,13 +109,11 @@ static bool store_coded_values(const ChunkDecoder *decoder, ByteCursor bytes, si
 }
 
 static bool store_plain_values(ChunkDecoder *decoder, ByteCursor bytes, size_t count, char *elements) {
-    size_t known = decoder->distinct.count;
     if (!ts_values_read(&decoder->values, decoder->column, decoder->pages.header.encoding, bytes, count))
         return false;
-    if (!store_values(decoder, elements))
+    if (!store_values(decoder, elements, &decoder->new_plain_texts))
         return false;
-    decoder->plain_texts += decoder->makes_codes ? count : 0;
-    decoder->new_plain_texts += decoder->distinct.count - known;
+    decoder->plain_texts += decoder->shared ? count : 0;
     size_t repeats = decoder->plain_texts - decoder->new_plain_texts;
     if (decoder->plain_texts >= MIN_TEXT_SAMPLE && repeats < decoder->plain_texts / REPEAT_RARITY)
         return ts_decline("nearly all of the text differs");
@@ -179,7 +132,8 @@ static bool make_gap(ChunkDecoder *decoder, uint64_t *gap) {
     default: return ts_fail("it has nulls, though the file's statistics say that there are none");
     }
     int32_t code = 0;
-    if (decoder->makes_codes && !ts_dictionary_add_spans(&decoder->distinct, &(TextSpan){"", 0}, 1, &code))
+    size_t added = 0;
+    if (decoder->shared && !ts_shared_dictionary_add(decoder->shared, &(TextSpan){"", 0}, 1, &code, &added))
         return false;
     *gap = (uint32_t)code;
     return true;
@@ -289,14 +243,13 @@ static bool blame_page(const ChunkDecoder *decoder) {
     return false;
 }
 
-bool ts_decode_chunk(ChunkDecoder *decoder, size_t group, int64_t first, int64_t end, char *elements,
-                     ElementRange *decoded) {
+bool ts_decode_chunk(ChunkDecoder *decoder, size_t group, int64_t first, int64_t end, char *elements) {
     const ParquetColumn *column = decoder->column;
     const ParquetChunk *chunk = start_chunk(decoder, group, column->width);
     const PageHeader *header = &decoder->pages.header;
     int64_t rows = decoder->file->groups[group].rows;
     assert(column->is_list ? first == 0 && end == chunk->values : chunk->values == rows);
-    *decoded = (ElementRange){0};
+    int64_t position = 0;
     for (int64_t seen = 0; seen < end;) {
         if (!next_page(&decoder->pages, chunk->values - seen))
             return blame_page(decoder);
@@ -306,8 +259,8 @@ bool ts_decode_chunk(ChunkDecoder *decoder, size_t group, int64_t first, int64_t
             continue;
         }
         if (seen < first)
-            decoded->first = decoded->end = seen + header->values;
-        else if (!read_data(decoder, rows, elements, &decoded->end))
+            position += header->values;
+        else if (!read_data(decoder, rows, elements, &position))
             return blame_page(decoder);
         seen += header->values;
     }
@@ -340,10 +293,10 @@ bool ts_prepare_chunks(const ParquetFile *file, const ParquetColumn *column, siz
     return true;
 }
 
-ChunkDecoder *ts_decoders_new(const ParquetFile *file, const ParquetColumn *column, bool makes_codes) {
+ChunkDecoder *ts_decoders_new(const ParquetFile *file, const ParquetColumn *column, SharedDictionary *shared) {
     ChunkDecoder *decoders = ts_alloc_array((size_t)ts_threads(), sizeof *decoders);
     for (int i = 0; decoders && i < ts_threads(); i++)
-        decoders[i] = (ChunkDecoder){.file = file, .column = column, .makes_codes = makes_codes};
+        decoders[i] = (ChunkDecoder){.file = file, .column = column, .shared = shared};
     return decoders;
 }
 
@@ -352,7 +305,6 @@ void ts_decoders_free(ChunkDecoder *decoders) {
         ChunkDecoder *decoder = &decoders[i];
         drop_entries(decoder);
         ts_free(decoder->entries.block);
-        ts_dictionary_free(&decoder->distinct);
         ts_pages_free(&decoder->pages);
         ts_levels_free(&decoder->levels);
         ts_values_free(&decoder->values);

@@ -1,8 +1,8 @@
 // The levels of a data page, which say where its nulls are and where its lists start: see ParquetColumn.
-#ifndef TENSOR_FORMATS_PARQUET_LEVELS_H
-#define TENSOR_FORMATS_PARQUET_LEVELS_H
+#ifndef TENSOR_FORMATS_PARQUET_READ_LEVELS_H
+#define TENSOR_FORMATS_PARQUET_READ_LEVELS_H
 
-#include "tensor/formats/parquet/pages.h"
+#include "tensor/formats/parquet/read/pages.h"
 
 // It starts zeroed, and serves page after page.
 typedef struct {

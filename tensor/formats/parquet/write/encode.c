@@ -1,4 +1,4 @@
-#include "tensor/formats/parquet/encode.h"
+#include "tensor/formats/parquet/write/encode.h"
 
 #include <math.h>
 

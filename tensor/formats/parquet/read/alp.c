@@ -1,6 +1,6 @@
 // A page has a header, the offsets of its vectors, and then the vectors with nothing between them. A vector has its
 // parameters, its integers as packed differences from the least, and the floats that no integer gave exactly.
-#include "tensor/formats/parquet/alp.h"
+#include "tensor/formats/parquet/read/alp.h"
 
 #include "tensor/formats/parquet/packing.h"
 

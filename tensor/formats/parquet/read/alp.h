@@ -1,6 +1,6 @@
 // Parquet's ALP encoding, which keeps floats that have few decimal digits as small integers.
-#ifndef TENSOR_FORMATS_PARQUET_ALP_H
-#define TENSOR_FORMATS_PARQUET_ALP_H
+#ifndef TENSOR_FORMATS_PARQUET_READ_ALP_H
+#define TENSOR_FORMATS_PARQUET_READ_ALP_H
 
 #include "tensor/formats/parquet/bytes.h"
 

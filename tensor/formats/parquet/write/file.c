@@ -1,9 +1,9 @@
 // Writing a Parquet file: its row groups, whose chunks are encoded on all threads, and its footer.
 #include "config.h"
 #include "tensor/core/utf8.h"
-#include "tensor/formats/parquet/encode.h"
 #include "tensor/formats/parquet/parquet.h"
 #include "tensor/formats/parquet/tasks.h"
+#include "tensor/formats/parquet/write/encode.h"
 
 enum { MAX_GROUP_ROWS = 1 << 18, GROUP_BYTES = 1 << 26, CHUNKS_PER_THREAD = 4, FORMAT_VERSION = 2 };
 

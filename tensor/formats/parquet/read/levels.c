@@ -1,4 +1,4 @@
-#include "tensor/formats/parquet/levels.h"
+#include "tensor/formats/parquet/read/levels.h"
 
 #include <inttypes.h>
 
