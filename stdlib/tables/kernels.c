@@ -93,6 +93,22 @@ static bool is_text_column(const Tensor *x) {
     return x->dtype == TS_STR && ts_rank(x) == 1 && ts_is_computed(x) && x->contiguous;
 }
 
+// Whether each item is a column with the dtype of the first, and the shape of its rows.
+static Value builtin_are_alike(Invocation *call) {
+    const Tuple *columns = call->args[0].as.tuple;
+    for (size_t i = 0; i < columns->count; i++) {
+        if (columns->items[i].kind != VALUE_TENSOR)
+            return value_bool(false);
+        const Tensor *first = columns->items[0].as.tensor;
+        const Tensor *column = columns->items[i].as.tensor;
+        Shape shape = column->shape;
+        shape.dim[0] = ts_dim(first, 0);
+        if (column->dtype != first->dtype || !ts_shape_equal(&shape, &first->shape))
+            return value_bool(false);
+    }
+    return value_bool(true);
+}
+
 static Value builtin_concat_columns(Invocation *call) {
     Tensor *const *parts;
     int count;
@@ -205,6 +221,7 @@ static const LibraryRow rows[] = {
     {.signature = "_rows_later(t, rows)", .function = builtin_rows_later},
     {.signature = "_zero_row(t)", .function = builtin_zero_row},
     {.signature = "_coding(text)", .function = builtin_coding},
+    {.signature = "_are_alike(columns)", .function = builtin_are_alike},
     {.signature = "_concat_columns(parts)", .function = builtin_concat_columns},
     {.signature = "_groups(keys)", .function = builtin_groups},
     {.signature = "_rows_by_group(ids, count)", .function = builtin_rows_by_group},

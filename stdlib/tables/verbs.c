@@ -4,14 +4,21 @@
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/describe.h"
-#include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"
+#include "stdlib/datasets/sequence.h"
 #include "stdlib/tables/records.h"
 #include "tensor/core/utf8.h"
 #include "tensor/ops/shape/formula.h"
 
 extern const LibraryScript verbs_script, join_script, group_script;
+
+// Unlike the library's `to_table`, it takes no dataset, and so never gives an action.
+static Value builtin_table(Invocation *call) {
+    if (value_is_dataset(call->args[0]))
+        return value_fail("expected a table, got a dataset" HINT "`to_table(ds)!` collects its records");
+    return to_table(call->args[0]);
+}
 
 // ---- Columns by name
 
@@ -33,7 +40,7 @@ static bool add_vector_of_columns(Value *columns, const Record *table, Value nam
     if (names.kind != VALUE_TENSOR || ts_rank(names.as.tensor) != 1)
         return add_column(columns, table, names);
     for (int64_t i = 0; i < names.as.tensor->size; i++) {
-        Value name = sequence_item(names, i);
+        Value name = sequence_item_or_interrupt(names, i);
         bool ok = !value_failed(name) && add_column(columns, table, name);
         value_release(name);
         if (!ok)
@@ -199,6 +206,7 @@ static const LibraryRow rows[] = {
      .example = "melt({day: [1, 2], a: [5, 7], b: [6, 8]}, \"day\")",
      .result = "{day: [1, 2, 1, 2], name: [\"a\", \"a\", \"b\", \"b\"], value: [5, 7, 6, 8]}"},
 
+    {.signature = "_table(t)", .function = builtin_table},
     {.signature = "_columns(t, names)", .function = builtin_columns},
     {.signature = "_key_columns(t, names)", .function = builtin_key_columns},
     {.signature = "_need_function(f)", .function = builtin_need_function},
