@@ -89,14 +89,17 @@ class CompressionTest(support.TslTest):
     def test_bombs_and_huge_windows_stop_at_the_limit(self):
         rows = b"1\n" * (BLOCK_BYTES // 2)
         blocks = [(RAW_BLOCK, BLOCK_BYTES, rows)] + [(RUN_BLOCK, BLOCK_BYTES, b"\n")] * 100_000
-        wide_xz = lzma.compress(rows * 60, filters=[{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 1 << 23}])
+        wide_xz = lzma.compress(rows * 20, filters=[{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 1 << 23}])
+        bomb = self.tsl("--max-memory", "16M", "-e", "input", stdin=zstd_frame(blocks))
+        self.assert_fails(bomb, 1, "4 times the memory limit")
         for content, mention in [
-            (zstd_frame(blocks), "4 times the memory limit"),
             (skippable(b"size") + zstd_frame(blocks, window_log=27), "zstd window of 134217728 bytes is more than"),
             (zstd(TABLE, window_log=31), "zstd -dc --long=31"),
             (wide_xz, "xz window of 8388608 bytes is more than"),
         ]:
-            self.assert_fails(self.tsl("--max-memory", "6M", "-e", "input", stdin=content), 1, mention)
+            # Lines that are skipped take no memory, so only the window can pass the limit.
+            result = self.tsl("--max-memory", "2M", "--skip", 10**9, "-e", "input", stdin=content)
+            self.assert_fails(result, 1, mention)
 
     def test_a_paused_producer_does_not_hold_up_the_end(self):
         process = self.start("-e", "rows |> prefetch(2) |> take(2)")

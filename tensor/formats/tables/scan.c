@@ -277,7 +277,7 @@ ScanResult ts_scan_row(TableScanner *scanner) {
     scanner->line = last_line + 1;
     if (kind == SCAN_ROW && !filled)
         return SCAN_BLANK;
-    if (scanner->dialect.gap)
+    if (kind == SCAN_ROW && scanner->dialect.gap)
         mark_gaps(scanner);
     return kind;
 }
