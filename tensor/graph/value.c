@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tensor/compile/schedule.h"
+#include "tensor/core/coded_text.h"
 #include "tensor/graph/evaluate.h"
 #include "tensor/graph/narrowing.h"
 #include "tensor/graph/trace.h"
@@ -82,6 +83,10 @@ Tensor *ts_append_on_host(const Tensor *head, Tensor *tail) {
     Tensor *whole = ts_append(head, elements);
     ts_release(elements);
     return whole;
+}
+
+Tensor *ts_text_by_codes(Tensor *dictionary, Tensor *codes) {
+    return ts_coded_text((TextCoding){ts_retain(dictionary), ts_values(codes)});
 }
 
 bool ts_peek_float(const Tensor *tensor, double *value) {

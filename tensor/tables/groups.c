@@ -120,8 +120,10 @@ static bool code_column(Tensor *column, Codes *codes) {
         return code_numbers(column, codes);
     TextCoding coding;
     bool ok = ts_encode_text(column, &coding);
-    if (ok)
+    if (ok) {
+        assert(coding.codes && coding.dictionary);
         *codes = (Codes){ts_retain(coding.codes), .bound = coding.dictionary->size};
+    }
     ts_coding_release(&coding);
     return ok;
 }

@@ -238,10 +238,10 @@ static bool may_index_codes(const Tensor *x, const Index *indices, int count) {
 // Coded text stays coded, unless few rows are left. It takes the coding over.
 static Tensor *index_codes(TextCoding coding, const Index *index) {
     TmpMark mark = ts_tmp_mark();
-    Tensor *codes = ts_tmp(ts_values(ts_tmp(ts_index(coding.codes, index, 1))));
+    Tensor *codes = ts_tmp(ts_index(coding.codes, index, 1));
     Tensor *result;
     if (codes && ts_coding_repays(coding.dictionary, codes->size))
-        result = ts_coded_text((TextCoding){ts_retain(coding.dictionary), ts_retain(codes)});
+        result = ts_text_by_codes(coding.dictionary, codes);
     else
         result = ts_gather(coding.dictionary, codes, 0);
     ts_coding_release(&coding);

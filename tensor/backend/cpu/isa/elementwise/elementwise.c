@@ -169,7 +169,8 @@ static const Loop str_loops[IR_OPCODE_COUNT] = {
 // A gap behaves as NaN does. Its bits are those of the least integer.
 ALWAYS_INLINE int64_t later_or_gap(int64_t x, int64_t y) {
     int64_t later = x > y ? x : y;
-    return (x == TS_MISSING_TIME) | (y == TS_MISSING_TIME) ? TS_MISSING_TIME : later;
+    bool has_gap = (x == TS_MISSING_TIME) | (y == TS_MISSING_TIME);
+    return has_gap ? TS_MISSING_TIME : later;
 }
 
 UNARY_LOOP(time_is_gap_loop, int64_t, uint8_t, x == TS_MISSING_TIME)
