@@ -175,13 +175,31 @@ bool ts_dictionary_add_strings(Dictionary *dictionary, String *const *strings, s
     return true;
 }
 
+typedef struct {
+    uint64_t key;
+    size_t home;
+} PendingKey;
+
 // A probe often goes on to the next slot, which may lie in the next cache line.
-static inline uint64_t prefetch_text(const Dictionary *dictionary, TextSpan text) {
-    uint64_t key = key_of_text(text);
-    const char *home = (const char *)&dictionary->slots[home_of(dictionary, key)];
-    __builtin_prefetch(home);
-    __builtin_prefetch(home + 2 * sizeof(DictionarySlot) - 1);
-    return key;
+static inline PendingKey prefetch_text(const Dictionary *dictionary, TextSpan text) {
+    PendingKey pending = {.key = key_of_text(text)};
+    pending.home = home_of(dictionary, pending.key);
+    const char *slot = (const char *)&dictionary->slots[pending.home];
+    __builtin_prefetch(slot);
+    __builtin_prefetch(slot + 2 * sizeof(DictionarySlot) - 1);
+    return pending;
+}
+
+// Most short texts are in one of their first two slots. Which one is hard to predict, so no branch asks that.
+static inline int32_t find_text(const Dictionary *dictionary, PendingKey pending, const TextSpan *text) {
+    size_t mask = ((size_t)1 << dictionary->slot_bits) - 1;
+    const DictionarySlot *first = &dictionary->slots[pending.home];
+    const DictionarySlot *second = &dictionary->slots[(pending.home + 1) & mask];
+    uint32_t found = first->code_plus_one & -(uint32_t)(first->key == pending.key);
+    found |= second->code_plus_one & -(uint32_t)(second->key == pending.key);
+    if (found == 0 || pending.key & HASHED)
+        found = probe(dictionary, pending.key, text)->code_plus_one;
+    return (int32_t)found - 1;
 }
 
 // Each slot is asked for a fixed number of probes ahead, so memory is kept busy without a pause.
@@ -193,14 +211,14 @@ void ts_dictionary_find_spans(const Dictionary *dictionary, const TextSpan *span
         return;
     }
     const Dictionary table = *dictionary; // which no store to `codes` can change
-    uint64_t keys[AHEAD];
+    PendingKey keys[AHEAD];
     for (size_t i = 0; i < count && i < AHEAD; i++)
         keys[i] = prefetch_text(&table, spans[i]);
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = keys[i % AHEAD];
+        PendingKey key = keys[i % AHEAD];
         if (i + AHEAD < count)
             keys[i % AHEAD] = prefetch_text(&table, spans[i + AHEAD]);
-        codes[i] = (int32_t)probe(&table, key, &spans[i])->code_plus_one - 1;
+        codes[i] = find_text(&table, key, &spans[i]);
     }
 }
 

@@ -68,11 +68,14 @@ static bool is_safetensors(const Input *input) {
     return has_at(input, 4, MAGIC("\0\0\0\0{"));
 }
 
-// Text can start with the same letters. But then comes the header of a Thrift field or, in an encrypted file, a length.
+// Text can start with the same letters. But in Parquet, a Thrift header or a length comes next, with control bytes.
 static bool is_parquet(const Input *input) {
-    if (has_at(input, 0, MAGIC("PAR1")))
-        return has_byte_within(input, 4, 0x15, 0x1c) || has_at(input, 4, MAGIC("\0"));
-    return has_at(input, 0, MAGIC("PARE")) && (has_at(input, 7, MAGIC("\0")) || has_byte_within(input, 4, 0x15, 0x1c));
+    if (!has_at(input, 0, MAGIC("PAR1")) && !has_at(input, 0, MAGIC("PARE")))
+        return false;
+    for (size_t at = strlen("PAR1"); at < MAGIC_BYTES; at++)
+        if (has_byte_within(input, at, 0, '\a' - 1) || has_byte_within(input, at, '\r' + 1, ' ' - 1))
+            return true;
+    return false;
 }
 
 static FileFormat binary_format(const Input *input) {

@@ -315,6 +315,7 @@ class Damage(ParquetTest):
             (Writer(footer={4: [{1: [], 3: I64(3)}]}).write(self.GOOD), "schema has 1 columns, but row group 1 has 0"),
             (Writer(footer={4: [{1: [], 3: I64(-1)}]}).write(self.GOOD), "-1 rows"),
             (Writer(footer={4: [{1: [huge], 3: I64(1)}] * 9}).write(self.GOOD), "more data than the file has"),
+            (Writer().write(replace(self.GOOD, metadata={5: I64(4)})), 'claims 3 rows, but 4 values of column "a"'),
             (Writer().write(replace(self.GOOD, chunk={1: "part-0.parquet"})), "only describes other Parquet files"),
         ]
         for (_, wanted), got in zip(cases, self.read_each(*(content for content, _ in cases)), strict=True):
@@ -328,7 +329,6 @@ class Damage(ParquetTest):
             (replace(self.GOOD, metadata={4: 3}), "LZO"), (replace(self.GOOD, metadata={4: 99}), "unknown codec 99"),
             *((replace(self.GOOD, metadata={4: codec}), "data is damaged") for codec in (1, 2, 4, 5, 6, 7)),
             (replace(self.GOOD, metadata={4: 6}, header={2: 2**31 - 1}), "out of memory"),
-            (replace(self.GOOD, metadata={5: I64(4)}), "claims 4 values for the 3 rows"),
             (replace(self.GOOD, metadata={9: I64(2**62)}), "beyond the end"), (replace(self.GOOD, metadata={9: I64(-5)}), "beyond the end"),
             (replace(self.GOOD, header={3: 2**31 - 1}), "beyond the end"), (replace(self.GOOD, header={3: -1}), "header is damaged"),
             (replace(self.GOOD, header={4: 1}), "checksum"), (replace(self.GOOD, header=data(2**31 - 1)), "claims 2147483647 values"),

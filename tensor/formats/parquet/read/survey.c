@@ -4,6 +4,7 @@
 // tell both. Where they do not, the column's levels are read now.
 #include <inttypes.h>
 
+#include "tensor/core/utf8.h"
 #include "tensor/formats/parquet/read/decode.h"
 #include "tensor/formats/parquet/tasks.h"
 
@@ -85,22 +86,23 @@ static bool measure_lists(const ParquetFile *file, ParquetColumn *column, bool *
     return true;
 }
 
-static bool check_chunks(const ParquetFile *file, const ParquetColumn *column) {
+// A flat column has a value for each row, and a nested one at least that.
+static bool check_counts(const ParquetFile *file, const ParquetColumn *column) {
+    bool is_flat = !column->is_list && !column->refusal;
     for (size_t group = 0; group < file->group_count; group++) {
         const ParquetChunk *chunk = ts_parquet_chunk(file, group, column);
         int64_t rows = file->groups[group].rows;
-        if (chunk->is_encrypted)
-            return ts_fail("it is encrypted, and so is not read; save a copy without encryption");
-        if (column->is_list ? chunk->values < rows : chunk->values != rows)
-            return ts_fail("it claims %" PRId64 " values for the %" PRId64 " rows of row group %zu", chunk->values,
-                           rows, group + 1);
+        if (!chunk->is_encrypted && (is_flat ? chunk->values != rows : chunk->values < rows))
+            return ts_fail("row group %zu claims %" PRId64 " rows, but %" PRId64 " values of column %s", group + 1,
+                           rows, chunk->values, TS_QUOTE(column->name->bytes, column->name->length));
     }
     return true;
 }
 
 static bool survey_column(const ParquetFile *file, ParquetColumn *column) {
-    if (!check_chunks(file, column))
-        return false;
+    for (size_t group = 0; group < file->group_count; group++)
+        if (ts_parquet_chunk(file, group, column)->is_encrypted)
+            return ts_fail("it is encrypted, and so is not read; save a copy without encryption");
     column->dtype = column->stored_dtype;
     bool lacks_gap = ts_is_exact(column->dtype);
     bool has_gaps = false;
@@ -117,6 +119,8 @@ static bool survey_column(const ParquetFile *file, ParquetColumn *column) {
 bool ts_parquet_survey(ParquetFile *file) {
     for (size_t i = 0; i < file->column_count; i++) {
         ParquetColumn *column = &file->columns[i];
+        if (column->leaf < file->leaf_count && !check_counts(file, column))
+            return false;
         if (!column->refusal && !survey_column(file, column) && !ts_parquet_refuse_column(column))
             return false;
     }

@@ -64,65 +64,95 @@ static inline String *const *strings_of(const ChunkJob *job) {
     return (String *const *)(const void *)job->elements;
 }
 
-static inline bool is_gap(const ChunkJob *job, size_t position) {
-    const char *element = job->elements + position * job->element_bytes;
-    switch (job->dtype) {
-    case TS_STR: return ts_string_length(strings_of(job)[position]) == 0;
-    case TS_DATETIME: return *(const int64_t *)(const void *)element == TS_MISSING_TIME;
-    case TS_F64: return isnan(*(const double *)(const void *)element);
-    default: return ts_is_float(job->dtype) && isnan(ts_load_f64(job->dtype, element));
-    }
+// These are inlined where the dtype is a constant, so that the commonest get loops of their own.
+#define SPECIALISED __attribute__((always_inline)) static inline
+
+SPECIALISED double float_of(DType dtype, const void *element) {
+    if (dtype == TS_F64)
+        return *(const double *)element;
+    return dtype == TS_F32 ? *(const float *)element : ts_load_f64(dtype, element);
+}
+
+SPECIALISED bool is_gap(DType dtype, const void *element) {
+    if (dtype == TS_STR)
+        return ts_string_length(*(String *const *)element) == 0;
+    if (dtype == TS_DATETIME)
+        return *(const int64_t *)element == TS_MISSING_TIME;
+    return ts_is_float(dtype) && isnan(float_of(dtype, element));
 }
 
 // An integer that is in the same order as the elements. For floats, -0 comes before 0.
-static inline int64_t order_of(DType dtype, const char *element) {
-    if (dtype == TS_U64)
-        return ts_load_i64(TS_I64, element) ^ INT64_MIN;
+SPECIALISED int64_t order_of(DType dtype, const void *element) {
+    if (dtype == TS_I64 || dtype == TS_U64)
+        return *(const int64_t *)element ^ (dtype == TS_U64 ? INT64_MIN : 0);
     if (!ts_is_float(dtype))
         return ts_load_i64(dtype, element);
-    double number = ts_load_f64(dtype, element);
+    double number = float_of(dtype, element);
     int64_t bits;
     memcpy(&bits, &number, sizeof bits);
     return bits < 0 ? bits ^ INT64_MAX : bits;
 }
 
-static void find_extreme_numbers(const ChunkJob *job) {
-    ChunkSummary *summary = job->summary;
+// Also counts the gaps.
+SPECIALISED void survey_numbers_of(DType dtype, const ChunkJob *job) {
+    ChunkSummary summary = {0};
     int64_t least = INT64_MAX;
     int64_t greatest = INT64_MIN;
-    for (size_t i = 0; i < job->rows * job->width; i++) {
-        if (is_gap(job, i))
+    size_t size = job->element_bytes;
+    const char *end = job->elements + job->rows * job->width * size;
+    for (const char *element = job->elements; element < end; element += size) {
+        if (is_gap(dtype, element)) {
+            summary.nulls++;
             continue;
-        const char *element = job->elements + i * job->element_bytes;
-        int64_t order = order_of(job->dtype, element);
+        }
+        int64_t order = order_of(dtype, element);
         if (order <= least) {
             least = order;
-            summary->least = element;
+            summary.least = element;
         }
         if (order >= greatest) {
             greatest = order;
-            summary->greatest = element;
+            summary.greatest = element;
         }
+    }
+    *job->summary = summary;
+}
+
+static void survey_numbers(const ChunkJob *job) {
+    switch (job->dtype) {
+    case TS_I64: survey_numbers_of(TS_I64, job); break;
+    case TS_F32: survey_numbers_of(TS_F32, job); break;
+    case TS_F64: survey_numbers_of(TS_F64, job); break;
+    default: survey_numbers_of(job->dtype, job);
     }
 }
 
-// Codes count up in order of arrival, so with them only the first of each text is compared.
-static void find_extreme_texts(const ChunkJob *job) {
+// Likewise. Codes count up in order of arrival, so with them only the first of each text is looked at.
+static void survey_texts(const ChunkJob *job) {
     String *const *least = NULL;
     String *const *greatest = NULL;
     int32_t next_code = 0;
+    int32_t gap_code = TS_NO_CODE;
+    int64_t nulls = 0;
     for (size_t i = 0; i < job->rows * job->width; i++) {
-        if (job->codes && job->codes[i] < next_code)
+        if (job->codes && job->codes[i] < next_code) {
+            nulls += job->codes[i] == gap_code;
             continue;
-        next_code += job->codes != NULL;
+        }
         String *const *text = &strings_of(job)[i];
-        if (is_gap(job, i))
-            continue;
-        if (!least || ts_string_compare(*text, *least) < 0)
+        if (is_gap(TS_STR, text)) {
+            nulls++;
+            gap_code = next_code;
+        } else if (!least) {
+            least = greatest = text;
+        } else if (ts_string_compare(*text, *least) < 0) {
             least = text;
-        if (!greatest || ts_string_compare(*text, *greatest) > 0)
+        } else if (ts_string_compare(*text, *greatest) > 0) {
             greatest = text;
+        }
+        next_code++;
     }
+    job->summary->nulls = nulls;
     job->summary->least = (const char *)least;
     job->summary->greatest = (const char *)greatest;
 }
@@ -262,6 +292,10 @@ static void put_booleans(const ChunkJob *job, const PageElements *elements) {
 // Each copy is of a whole word, and what goes beyond the value lands on the next or on the buffer's padding.
 static bool put_numbers(const ChunkJob *job, const PageElements *elements) {
     size_t size = stored_size(job->dtype);
+    if (size == job->element_bytes && job->summary->nulls == 0) {
+        ts_sink_write(&job->encoder->page, job->elements + elements->first * size, elements->count * size);
+        return true;
+    }
     char *stored = ts_page_buffer(&job->encoder->value_buffer, elements->count, size);
     if (!stored)
         return false;
@@ -310,12 +344,10 @@ static bool put_data_page(const ChunkJob *job, size_t first_row, size_t rows) {
     }
     uint32_t highest = job->is_list ? MATRIX_DEFINITION : VECTOR_DEFINITION;
     PageElements elements = {first_row * job->width, rows * job->width, levels, highest};
-    int64_t nulls = 0;
-    for (size_t i = 0; i < count; i++) {
-        levels[i] = job->width > 0 ? highest - is_gap(job, elements.first + i) : EMPTY_LIST_DEFINITION;
-        nulls += levels[i] < highest;
-    }
-    job->summary->nulls += nulls;
+    for (size_t i = 0; i < count; i++)
+        levels[i] = job->width > 0 ? highest : EMPTY_LIST_DEFINITION;
+    for (size_t i = 0; job->summary->nulls > 0 && i < elements.count; i++)
+        levels[i] -= is_gap(job->dtype, job->elements + (elements.first + i) * job->element_bytes);
     job->summary->values += (int64_t)count;
     put_levels(&job->encoder->page, highest, levels, count);
     return put_values(job, &elements) && finish_page(job, PAGE_DATA, count);
@@ -354,9 +386,11 @@ bool ts_encode_chunk(ChunkEncoder *encoder, const Tensor *column, int64_t first_
     if (job.dtype == TS_STR && !try_dictionary(&job))
         return false;
     if (job.dtype == TS_STR)
-        find_extreme_texts(&job);
+        survey_texts(&job);
     else
-        find_extreme_numbers(&job);
+        survey_numbers(&job);
+    if (job.width == 0)
+        summary->nulls = rows;
     for (size_t done = 0; done < job.rows;) {
         size_t count = rows_of_page(&job, done);
         if (!put_data_page(&job, done, count))

@@ -5,7 +5,13 @@
 #include "tensor/formats/parquet/tasks.h"
 #include "tensor/formats/parquet/write/encode.h"
 
-enum { MAX_GROUP_ROWS = 1 << 18, GROUP_BYTES = 1 << 26, CHUNKS_PER_THREAD = 4, FORMAT_VERSION = 2 };
+enum {
+    MAX_GROUP_ROWS = 1 << 18,
+    GROUP_BYTES = 1 << 26,
+    CHUNKS_PER_THREAD = 4,
+    PREFETCH_AHEAD = 16,
+    FORMAT_VERSION = 2
+};
 
 typedef struct {
     int64_t bytes;
@@ -34,6 +40,7 @@ static bool measure_text(const Tensor *column, int64_t width, ColumnMeasure *mea
     for (int64_t first = 0; first < column->size; first += width) {
         int64_t bytes = width * (int64_t)sizeof(uint32_t);
         for (int64_t i = first; i < first + width; i++) {
+            __builtin_prefetch(strings[ts_min(i + PREFETCH_AHEAD, column->size - 1)]);
             size_t length = ts_string_length(strings[i]);
             measure->is_binary |= !ts_is_utf8(ts_string_bytes(strings[i]), length);
             bytes += (int64_t)length;
