@@ -108,7 +108,7 @@ bool ts_levels_read(PageLevels *levels, PageReader *pages, const ParquetColumn *
     LevelStream repetitions = {.encoding = ENCODING_RLE, .highest = column->is_list};
     LevelStream definitions = {.encoding = ENCODING_RLE, .highest = column->max_definition};
     ByteCursor apart;
-    ByteCursor body;
+    ByteCursor body = {0};
     if (!ts_pages_read(pages, &apart, values || header->type == PAGE_DATA ? &body : NULL))
         return false;
     if (header->type == PAGE_DATA_V2) {
