@@ -194,10 +194,15 @@ static void end_row(Sink *sink, const CellStyle *style) {
     ts_sink_byte(sink, '\n');
 }
 
+// A matrix with no rows may have any number of columns.
+static bool may_go_on(const Sink *sink) {
+    return !sink->error && !ts_interrupt_requested();
+}
+
 // The line below a Markdown header, which also aligns numbers to the right.
 static void write_rule(Sink *sink, const CellStyle *style, const CellBlock *block) {
     size_t width = block->count * (size_t)block->part_width;
-    for (size_t column = 0; column < width && !sink->error; column++) {
+    for (size_t column = 0; column < width && may_go_on(sink); column++) {
         DType dtype = block->parts[column / (size_t)block->part_width]->dtype;
         begin_cell(sink, style, column);
         ts_sink_text(sink, ts_is_number(dtype) && dtype != TS_BOOL ? "---:" : "---");
@@ -210,7 +215,7 @@ static void write_header(Sink *sink, const CellStyle *style, Value value, const 
     size_t width = block->count * (size_t)block->part_width;
     if (value.kind != VALUE_RECORD && !style->markdown)
         return;
-    for (size_t i = 0; i < width && !sink->error; i++) {
+    for (size_t i = 0; i < width && may_go_on(sink); i++) {
         begin_cell(sink, style, i);
         if (value.kind == VALUE_RECORD)
             ts_write_text_cell(sink, style, record_key(value.as.record, i), i, width);
@@ -246,6 +251,8 @@ static bool write_table(Sink *sink, CellStyle style, Value value, CellBlock *blo
     int64_t rows = ts_rank(first) > 0 ? ts_dim(first, 0) : 1;
     block->part_width = ts_rank(first) > 1 ? ts_dim(first, 1) : 1;
     write_header(sink, &style, value, block);
+    if (!ts_keep_going())
+        return false;
     if (value.kind == VALUE_RECORD)
         style = style_below(style, value.as.record);
     for (int64_t row = 0; row < rows && !sink->error; row++) {
