@@ -12,7 +12,7 @@
 #include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 typedef struct {
     Vm *vm;

@@ -13,7 +13,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/graph/trace.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/elementwise/formula.h"

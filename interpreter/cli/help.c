@@ -5,7 +5,7 @@
 #include "interpreter/cli/syntax_help.h"
 #include "lang/hints/habits.h"
 #include "lang/hints/suggest.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum { MAX_COLUMNS = 100, INDENT = 2 };
 

@@ -22,9 +22,9 @@
 #include "tensor/backend/cpu/native/llvm.h"
 #include "tensor/backend/cpu/native/units.h"
 #include "tensor/core/compiling.h"
-#include "tensor/core/machine.h"
 #include "tensor/core/pool.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/system/machine.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/ops/random/stream.h"
 
 static bool configure(const Options *options) {

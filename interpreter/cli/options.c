@@ -8,7 +8,7 @@
 #include "interpreter/display/show.h"
 #include "lang/hints/suggest.h"
 #include "tensor/core/pool.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/text/number.h"
 
 #define QUOTED(text) TS_QUOTE(text, strlen(text))

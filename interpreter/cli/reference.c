@@ -5,7 +5,7 @@
 
 #include "interpreter/cli/catalogue.h"
 #include "interpreter/cli/run.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 static const char generated_notice[] = "<!-- Written by `make reference` from the rows in stdlib/. Edit those. -->\n";
 

@@ -9,7 +9,7 @@
 #include "interpreter/cli/streams.h"
 #include "interpreter/values/record.h"
 #include "lang/source.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/replace.h"
 
 // A failure leaves its cause in errno. An interrupt or a lack of memory only stops it, and is for the caller to notice.

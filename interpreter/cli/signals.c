@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "interpreter/cli/run.h"
-#include "tensor/core/machine.h"
+#include "tensor/core/system/machine.h"
 
 // A signal is sent to the process, so what its handler uses belongs to no session.
 static volatile sig_atomic_t may_force_exit;

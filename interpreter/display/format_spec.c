@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "tensor/core/shape.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 #include "tensor/formats/text/number.h"
 
 enum { DEFAULT_PRECISION = 6 };

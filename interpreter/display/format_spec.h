@@ -2,7 +2,7 @@
 #ifndef INTERPRETER_DISPLAY_FORMAT_SPEC_H
 #define INTERPRETER_DISPLAY_FORMAT_SPEC_H
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
 
 enum { FORMAT_MAX_WIDTH = 1000000, FORMAT_MAX_PRECISION = 1000000 };

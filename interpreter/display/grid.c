@@ -8,7 +8,7 @@
 
 #include "interpreter/display/show.h"
 #include "interpreter/values/record.h"
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/formats/text/number.h"
 
 enum { GAP = 2, RULE_WIDTH = 2, ELLIPSIS_WIDTH = GAP + 1, MIN_TEXT_WIDTH = 4, MAX_TEXT_WIDTH = 40 };

@@ -6,7 +6,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum {
     INDENT = 2,

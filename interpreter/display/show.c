@@ -14,7 +14,7 @@
 #include "interpreter/values/ref.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 // How much is shown. A list that is longer than `longest` keeps EDGE_ITEMS at each end.
 typedef struct {

@@ -1,7 +1,7 @@
 // Writes text in a terminal's colours, and to fit its width.
 #include "interpreter/display/terminal.h"
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 void terminal_ink(const Terminal *terminal, Sink *out, Ink ink) {
     static const char *const codes[] = {

@@ -13,7 +13,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
 
 const char *arg_name(const Invocation *call, int i) {

@@ -9,7 +9,7 @@
 #include "interpreter/library/library.h"
 #include "interpreter/values/native.h"
 #include "interpreter/values/tuple.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/text/number.h"
 #include "tensor/graph/trace.h"
 

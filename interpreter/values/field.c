@@ -10,7 +10,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
 #include "lang/hints/habits.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
 
 enum { MAX_FUNCTION_NAME = 64 };

@@ -9,7 +9,7 @@
 #include "interpreter/values/subscript.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/graph/trace.h"
 
 static Path path_rest(Path path) {

@@ -6,7 +6,7 @@
 
 #include "interpreter/values/loan.h"
 #include "lang/hints/suggest.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
 
 enum { FIRST_CAPACITY = 4, MAX_KEYS = 1 << 30, MAX_KEYS_LISTED = 8 };

@@ -11,7 +11,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/state.h"
 #include "tensor/core/precision.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 // Takes the value over.
 static Value ref_make(Vm *vm, Value value, Value name, bool fixed) {

@@ -16,7 +16,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
 #include "lang/emit/bytecode.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/graph/trace.h"
 #include "tensor/graph/unshare.h"
 #include "tensor/ops/index/index.h"

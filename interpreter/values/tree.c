@@ -10,7 +10,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tuple.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/reduce/reduce.h"

@@ -12,7 +12,7 @@
 #include "interpreter/vm/state.h"
 #include "interpreter/vm/vm.h"
 #include "lang/diagnostic.h"
-#include "tensor/core/machine.h"
+#include "tensor/core/system/machine.h"
 #include "tensor/graph/profile.h"
 
 enum { MAX_LINES_SHOWN = 25, MAX_EXCERPT_BYTES = 60 };

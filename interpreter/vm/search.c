@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tensor/core/machine.h"
+#include "tensor/core/system/machine.h"
 
 // A file that is there but cannot be read ends the search, or another module would silently take its place.
 typedef enum { SEARCH_GOES_ON, SEARCH_FOUND, SEARCH_FAILED } SearchStatus;

@@ -6,7 +6,7 @@
 #include "interpreter/display/console.h"
 #include "interpreter/display/terminal.h"
 #include "stdlib/datasets/dataset.h"
-#include "tensor/core/machine.h"
+#include "tensor/core/system/machine.h"
 
 static const double REDRAW_SECONDS = 0.1;
 enum { MAX_BAR_COLUMNS = 30, MIN_BAR_COLUMNS = 5, MAX_LABEL_COLUMNS = 40 };

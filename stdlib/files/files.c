@@ -11,7 +11,7 @@
 #include "stdlib/files/read.h"
 #include "stdlib/text/text.h"
 #include "stdlib/topics.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/replace.h"
 
 static Value builtin_input(Invocation *call) {

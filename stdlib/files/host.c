@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 #define SHELL_SPECIALS " !\"#$&()*;<=>?[\\]^`{|}~"
 

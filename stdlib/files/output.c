@@ -16,8 +16,8 @@
 #include "stdlib/files/parquet.h"
 #include "stdlib/files/tabular.h"
 #include "stdlib/tables/records.h"
-#include "tensor/core/machine.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/system/machine.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/compression.h"
 
 // A dataset's elements are flushed one by one, until they come so fast that doing so would be most of the work.

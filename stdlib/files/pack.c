@@ -6,7 +6,7 @@
 #include "interpreter/values/tree.h"
 #include "stdlib/files/checkpoint.h"
 #include "stdlib/files/output.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/text/json.h"
 
 typedef struct {

@@ -11,8 +11,8 @@
 #include "stdlib/files/output.h"
 #include "stdlib/files/tabular.h"
 #include "stdlib/tables/records.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/core/unreadable.h"
-#include "tensor/core/utf8.h"
 #include "tensor/formats/text/number.h"
 #include "tensor/ops/shape/view.h"
 

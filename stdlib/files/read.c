@@ -9,7 +9,7 @@
 #include "stdlib/files/json/json.h"
 #include "stdlib/files/lines.h"
 #include "stdlib/files/parquet.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/compression.h"
 #include "tensor/formats/text/json.h"
 #include "tensor/formats/xlsx/xlsx.h"

@@ -6,7 +6,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/files/checkpoint.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 typedef struct {
     Record *tensors;

@@ -7,8 +7,8 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/files/output.h"
-#include "tensor/core/datetime.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/datetime.h"
 
 // What stands in for the length of a column, if a value is not a vector.
 enum { NOT_CELLS = -2, SCALAR = -1 };

@@ -4,7 +4,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/files/checkpoint.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/text/json.h"
 
 typedef struct {

@@ -8,9 +8,9 @@
 #include "interpreter/library/library.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/mpi/launch.h"
-#include "tensor/core/machine.h"
 #include "tensor/core/pool.h"
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/machine.h"
+#include "tensor/core/system/shared_object.h"
 #include "tensor/formats/io/sink.h"
 
 // An intent is the text in which a rank says what it is about to do. This is how much of two long ones is shown: from

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 // A range narrower than this part of its values, or than the absolute limit, is treated as one value.
 static const double RELATIVE_RESOLUTION = 1e-13;

@@ -2,7 +2,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/plot/build.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum { CHANNELS = 3 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "stdlib/plot/axis.h"
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 enum { MONTHS = 12 };
 

@@ -1,6 +1,6 @@
 // Measures text, and fits users' labels into their room.
 #include "stdlib/plot/drawing.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum { MIN_FONT_SIZE = 6, MAX_NAME_LETTERS = 32, MAX_NAME_WIDTH = 240 };
 

@@ -6,7 +6,7 @@
 #include "stdlib/plot/build.h"
 #include "stdlib/plot/characters.h"
 #include "stdlib/plot/drawing.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/replace.h"
 
 static bool write_svg(Sink *sink, void *figure) {

@@ -2,8 +2,8 @@
 #include <cairo-ft.h>
 
 #include "stdlib/plot/canvas.h"
-#include "tensor/core/shared_object.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/system/shared_object.h"
+#include "tensor/core/text/utf8.h"
 
 enum {
     DENSITY = 2, // pixels to each of CSS, which is sharp in print and on fine screens

@@ -10,8 +10,8 @@
 #include "interpreter/vm/session.h"
 #include "interpreter/vm/vm.h"
 #include "lang/hints/suggest.h"
-#include "tensor/core/datetime.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/formats/text/number.h"
 
 typedef struct {

@@ -10,7 +10,7 @@
 #include "interpreter/values/tuple.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/topics.h"
-#include "tensor/core/machine.h"
+#include "tensor/core/system/machine.h"
 
 enum { MAX_EXIT_STATUS = 255 };
 

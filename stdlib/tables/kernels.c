@@ -4,7 +4,7 @@
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/tree.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/tables/match.h"

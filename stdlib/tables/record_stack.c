@@ -4,7 +4,7 @@
 #include "interpreter/values/tree.h"
 #include "stdlib/tables/record_cells.h"
 #include "stdlib/tables/records.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 typedef struct {
     int64_t length;

@@ -10,7 +10,7 @@
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/tables/record_cells.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
 #include "tensor/ops/shape/view.h"
 

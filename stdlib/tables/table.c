@@ -9,7 +9,7 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/arrays/skip_nan.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/reduce.h"

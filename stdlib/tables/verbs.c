@@ -8,7 +8,7 @@
 #include "interpreter/vm/vm.h"
 #include "stdlib/datasets/sequence.h"
 #include "stdlib/tables/records.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/ops/shape/formula.h"
 
 extern const LibraryScript verbs_script, join_script, group_script;

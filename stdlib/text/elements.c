@@ -3,8 +3,8 @@
 
 #include "interpreter/display/format_spec.h"
 #include "stdlib/text/mapping.h"
-#include "tensor/core/datetime.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/formats/text/number.h"
 
 // utf8proc sorts the marks on a character in quadratic time.

@@ -9,8 +9,8 @@
 #include "interpreter/values/tuple.h"
 #include "stdlib/datasets/dataset.h"
 #include "stdlib/text/matcher.h"
-#include "tensor/core/coded_text.h"
 #include "tensor/core/pool.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/formats/tables/column.h"
 
 enum { BLOCK_LINES = 4096, BATCH_ROWS = 256 };

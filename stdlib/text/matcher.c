@@ -1,6 +1,6 @@
 #include "stdlib/text/matcher.h"
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum {
     MIN_JIT_BYTES = 2048, // compiling to machine code pays only for at least this much text

@@ -3,7 +3,7 @@
 
 #include "stdlib/text/mapping.h"
 #include "stdlib/text/matcher.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 // A pattern with the one matcher that uses it.
 typedef struct {

@@ -2,7 +2,7 @@
 #include "interpreter/values/convert.h"
 #include "interpreter/values/tuple.h"
 #include "stdlib/text/text.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 // Takes over a sink's text.
 static Value finish_string(Sink *text) {

@@ -1,6 +1,6 @@
 #include "stdlib/text/text.h"
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 Tensor *tmp_strings_argument(Invocation *call, int i) {
     Tensor *tensor = arg_tensor(call, i);

@@ -3,7 +3,7 @@
 #define STDLIB_TEXT_TEXT_H
 
 #include "interpreter/library/arguments.h"
-#include "tensor/core/dictionary.h"
+#include "tensor/core/text/dictionary.h"
 #include "tensor/formats/io/sink.h"
 
 static inline TextSpan text_of(const String *string) {

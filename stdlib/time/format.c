@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "stdlib/time/functions.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
 #include "tensor/graph/op.h"
 

@@ -2,7 +2,7 @@
 #ifndef STDLIB_TIME_SCAN_H
 #define STDLIB_TIME_SCAN_H
 
-#include "tensor/core/iso_8601.h"
+#include "tensor/core/time/iso_8601.h"
 
 // The longest text of a time, and the longest format.
 enum { TIME_MAX_TEXT = 256 };

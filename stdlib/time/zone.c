@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tensor/core/iso_8601.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/iso_8601.h"
 
 enum { MIN_CACHED_DAYS = 16, MAX_CACHED_DAYS = 1 << 16 };
 

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 typedef struct {
     const char *name;

@@ -3,9 +3,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "tensor/core/coded_text.h"
 #include "tensor/core/memory.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/coded_text.h"
+#include "tensor/core/text/string.h"
 
 // Elements of up to this size share their buffer's allocation.
 enum { MAX_INLINE_BYTES = 64 << 10 };

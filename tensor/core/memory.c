@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "tensor/core/error.h"
-#include "tensor/core/machine.h"
-#include "tensor/core/pages.h"
+#include "tensor/core/system/machine.h"
+#include "tensor/core/system/pages.h"
 
 // A sanitizer can only watch blocks that come from malloc and go straight back to it.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)

@@ -7,9 +7,9 @@
 #include <stdalign.h>
 
 #include "tensor/core/error.h"
-#include "tensor/core/machine.h"
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
+#include "tensor/core/system/machine.h"
 
 #ifdef __SANITIZE_THREAD__
 enum { STACK_BYTES = 4 << 20 }; // The sanitizer keeps its own state there.

@@ -23,7 +23,7 @@
 #include "tensor/core/error.h"
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 typedef struct Tensor Tensor;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tensor/core/shape.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/compression.h"
 #include "tensor/formats/read_options.h"
 #include "tensor/formats/text/log.h"

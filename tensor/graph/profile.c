@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "tensor/core/machine.h"
+#include "tensor/core/system/machine.h"
 
 _Thread_local OpProfile *ts_current_profile;
 _Thread_local ProfilePlace ts_current_place;

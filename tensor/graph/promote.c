@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "tensor/backend/primitives/shape.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/graph/narrowing.h"
 #include "tensor/graph/node.h"
 #include "tensor/graph/times.h"

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "tensor/core/datetime.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/datetime.h"
 
 static bool ticks_infer(const Call *call, TensorType *out) {
     out->type = ts_strong(call->in[0]->dtype == TS_I64 ? TS_DATETIME : TS_I64);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tensor/compile/schedule.h"
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/graph/evaluate.h"
 #include "tensor/graph/narrowing.h"
 #include "tensor/graph/trace.h"

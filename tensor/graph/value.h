@@ -36,7 +36,7 @@ Tensor *ts_duplicate(const Tensor *tensor);
 // As ts_append, for a tail in any state.
 Tensor *ts_append_on_host(const Tensor *head, Tensor *tail);
 
-// Coded text (core/coded_text.h), from the dictionary of a coding and an i32 vector in any state.
+// Coded text (core/text/coded_text.h), from the dictionary of a coding and an i32 vector in any state.
 Tensor *ts_text_by_codes(Tensor *dictionary, Tensor *codes);
 
 // The only element of a real tensor, for an operation whose shape or course depends on it.

@@ -2,7 +2,7 @@
 // not, the items are *partitioned* by their hashes, and each partition gets a dictionary that does fit.
 #include "tensor/tables/hashing.h"
 
-#include "tensor/core/dictionary.h"
+#include "tensor/core/text/dictionary.h"
 #include "tensor/tables/segments.h"
 #include "tensor/tables/shares.h"
 

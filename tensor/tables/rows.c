@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/tables/shares.h"
 
 enum {

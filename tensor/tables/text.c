@@ -1,6 +1,6 @@
 #include "tensor/tables/text.h"
 
-#include "tensor/core/dictionary.h"
+#include "tensor/core/text/dictionary.h"
 #include "tensor/tables/hashing.h"
 #include "tensor/tables/shares.h"
 

@@ -2,7 +2,7 @@
 #ifndef TENSOR_TABLES_TEXT_H
 #define TENSOR_TABLES_TEXT_H
 
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 
 // The coding that a str vector has, or else a new one. The caller releases it, also after a failure.
 bool ts_encode_text(Tensor *column, TextCoding *coding);

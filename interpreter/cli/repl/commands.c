@@ -9,8 +9,8 @@
 #include "interpreter/values/record.h"
 #include "interpreter/values/tree.h"
 #include "lang/hints/suggest.h"
-#include "tensor/core/machine.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/system/machine.h"
+#include "tensor/core/text/utf8.h"
 
 static void list_commands(Sink *out, const Terminal *terminal) {
     enum { SUMMARY_COLUMN = 16 };

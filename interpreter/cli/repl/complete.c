@@ -13,7 +13,7 @@
 #include "interpreter/values/closure.h"
 #include "interpreter/values/record.h"
 #include "interpreter/vm/session.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum { MAX_OPEN_BRACKETS = 64 };
 

@@ -8,7 +8,7 @@
 #include <readline/history.h>
 #include <readline/readline.h>
 
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 
 // clang-format off
 #define READLINE_SYMBOLS(X) \

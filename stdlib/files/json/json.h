@@ -6,7 +6,7 @@
 
 #include "interpreter/display/console.h"
 #include "interpreter/values/value.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/read_options.h"
 #include "tensor/formats/text/json.h"
 

@@ -3,7 +3,7 @@
 #include "stdlib/files/host.h"
 #include "stdlib/files/json/items.h"
 #include "stdlib/files/json/json.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/encoding.h"
 
 enum { MAX_SHARED_STRING_BYTES = 32 };

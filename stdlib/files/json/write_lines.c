@@ -3,7 +3,7 @@
 #include "interpreter/values/tree.h"
 #include "stdlib/files/json/json.h"
 #include "stdlib/files/output.h"
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 // A tensor whose rows are being written.
 typedef struct {

@@ -8,7 +8,7 @@
 
 #include "tensor/core/error.h"
 #include "tensor/core/shape.h"
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 
 // Each call in progress holds one work buffer of 128 MB and a few pages.
 enum { BUFFER_MEGABYTES = 129 };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tensor/core/memory.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 // The parts of a kernel that are in use. They have no padding, so their bytes can be hashed and compared.
 typedef struct {

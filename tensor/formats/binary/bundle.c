@@ -1,7 +1,7 @@
 // Tensors by name: what npz and safetensors files hold.
 #include <stdlib.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/binary.h"
 
 bool ts_bundle_add(Bundle *bundle, String *name, Tensor *tensor) {

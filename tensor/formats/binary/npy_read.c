@@ -1,5 +1,5 @@
 // Reading NumPy's npy format.
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/npy.h"
 #include "tensor/formats/binary/raw.h"
 #include "tensor/formats/format.h"

@@ -1,5 +1,5 @@
 // The units of NumPy's datetime64.
-#include "tensor/core/iso_8601.h"
+#include "tensor/core/time/iso_8601.h"
 #include "tensor/formats/binary/npy.h"
 
 bool ts_find_npy_time_unit(const char *text, size_t length, NpyTimeUnit *unit) {

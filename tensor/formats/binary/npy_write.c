@@ -1,5 +1,5 @@
 // Writing NumPy's npy format, in version 1.
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/npy.h"
 
 // The data starts at a multiple of this, so that a reader can map it.

@@ -1,5 +1,5 @@
 // Reading NumPy's npz format: a zip archive of npy files.
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/npy.h"
 #include "tensor/formats/binary/unzip.h"
 #include "tensor/formats/format.h"

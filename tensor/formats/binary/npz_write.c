@@ -8,8 +8,8 @@
 #include <unistd.h>
 #include <zip.h>
 
-#include "tensor/core/shared_object.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/system/shared_object.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/npy.h"
 #include "tensor/formats/binary/unzip.h"
 

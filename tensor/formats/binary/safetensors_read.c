@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/raw.h"
 #include "tensor/formats/binary/safetensors.h"
 #include "tensor/formats/io/blob.h"

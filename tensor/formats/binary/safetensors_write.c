@@ -3,7 +3,7 @@
 // Wider elements come first in the data, which keeps every tensor aligned for readers that map the file.
 #include <inttypes.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/safetensors.h"
 #include "tensor/formats/text/json.h"
 

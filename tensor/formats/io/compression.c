@@ -9,7 +9,7 @@
 
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 #include "tensor/formats/io/gzip.h"
 #include "tensor/formats/io/history.h"
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "tensor/core/shape.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
 #define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"

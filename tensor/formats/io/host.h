@@ -5,7 +5,7 @@
 #ifndef TENSOR_FORMATS_IO_HOST_H
 #define TENSOR_FORMATS_IO_HOST_H
 
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 typedef struct {
     char text[128];

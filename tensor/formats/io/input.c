@@ -12,7 +12,7 @@
 
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 // The longest pull is short enough for an interrupt to be noticed soon, even through gzip.
 enum { MIN_PULL_BYTES = 1 << 16, MAX_PULL_BYTES = 1 << 22 };

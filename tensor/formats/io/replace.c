@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "tensor/core/shape.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum { BUFFER_BYTES = 1 << 16, MAX_LINKS = 40, MAX_ATTEMPTS = 1000, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
 

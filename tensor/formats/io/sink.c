@@ -8,7 +8,7 @@
 
 #include "tensor/core/memory.h"
 #include "tensor/core/shape.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/text/number.h"
 
 enum {

@@ -10,7 +10,7 @@
 
 #include "tensor/core/dtype.h"
 #include "tensor/core/error.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 typedef struct Sink {
     char *data; // not followed by a NUL: see ts_sink_cstring

@@ -1,7 +1,7 @@
 // PNG images, through libpng. It reports errors by longjmp, so each jump is caught in the function that calls it.
 #include <png.h>
 
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 #include "tensor/formats/binary/binary.h"
 
 enum { MAX_CHANNELS = 4 };

@@ -8,7 +8,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 #include "tensor/formats/io/gzip.h"
 #include "tensor/formats/parquet/spec.h"
 

@@ -2,7 +2,7 @@
 #ifndef TENSOR_FORMATS_PARQUET_THRIFT_H
 #define TENSOR_FORMATS_PARQUET_THRIFT_H
 
-#include "tensor/core/dictionary.h"
+#include "tensor/core/text/dictionary.h"
 #include "tensor/formats/parquet/bytes.h"
 
 typedef enum {

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "tensor/core/pool.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 // What is read beyond a chunk's share at first, in the hope that its last row ends there.
 enum { FIRST_OVERSHOOT_BYTES = 1 << 12 };

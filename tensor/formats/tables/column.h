@@ -2,7 +2,7 @@
 #ifndef TENSOR_FORMATS_TABLES_COLUMN_H
 #define TENSOR_FORMATS_TABLES_COLUMN_H
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/tables/cell.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/tables/header.h"
 #include "tensor/formats/tables/messages.h"
 

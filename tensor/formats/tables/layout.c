@@ -1,6 +1,6 @@
 #include "tensor/formats/tables/layout.h"
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/tables/aligned/detect.h"
 #include "tensor/formats/tables/aligned/row_names.h"
 #include "tensor/formats/tables/delimiter.h"

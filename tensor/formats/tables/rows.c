@@ -1,8 +1,8 @@
 // Reading a table row by row, in constant memory.
 #include <inttypes.h>
 
-#include "tensor/core/machine.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/system/machine.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/tables/known.h"
 #include "tensor/formats/tables/messages.h"
 #include "tensor/formats/tables/skipped.h"

@@ -1,6 +1,6 @@
 #include "tensor/formats/tables/skipped.h"
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 bool ts_comment_fits(const TableLayout *layout, const TableScanner *rest, bool after_blank) {
     // With no table to compare it with, `#ff0000,1` may be a row of any.

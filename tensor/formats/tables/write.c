@@ -1,8 +1,8 @@
 // Writing cells of text so that spreadsheets and this reader both see the text that was meant.
 #include <math.h>
 
-#include "tensor/core/datetime.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/formats/tables/scan.h"
 #include "tensor/formats/text/markdown.h"
 

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/text/json.h"
 
 enum { HEX_DIGITS = 4, MAX_SHOWN_BYTES = 16 };

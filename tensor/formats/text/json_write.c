@@ -1,8 +1,8 @@
 // Writing strings and tensors as JSON.
 #include <math.h>
 
-#include "tensor/core/datetime.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/formats/text/json.h"
 
 static void write_escape(Sink *sink, int32_t codepoint) {

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/text/json.h"
 
 enum { MAX_EXAMINED_BYTES = 1024 };

@@ -1,6 +1,6 @@
 #include "tensor/formats/text/markdown.h"
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 static bool is_letter_or_digit(char byte) {
     char lower = (char)(byte | ('a' - 'A'));

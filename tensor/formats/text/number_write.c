@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/formats/text/number.h"
 #include "tensor/formats/text/powers.h"
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "tensor/core/datetime.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
+#include "tensor/core/time/datetime.h"
 
 #define BLANKS " \t\r\n"
 

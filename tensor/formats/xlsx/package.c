@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "tensor/core/memory.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/unzip.h"
 
 // Case does not count in the names of parts, and some programs for Windows write them with backslashes.

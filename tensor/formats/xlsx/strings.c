@@ -1,7 +1,7 @@
 #include "tensor/formats/xlsx/strings.h"
 
 #include "tensor/core/memory.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 enum {
     ESCAPE_BYTES = sizeof "_x000D_" - 1,

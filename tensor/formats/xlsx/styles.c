@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tensor/core/datetime.h"
 #include "tensor/core/memory.h"
+#include "tensor/core/time/datetime.h"
 
 enum { MILLISECOND = 1000, MAX_SERIAL = 4000000, SERIAL_OF_LEAP_DAY_1900 = 60 };
 

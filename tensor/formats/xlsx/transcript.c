@@ -1,6 +1,6 @@
 #include "tensor/formats/xlsx/transcript.h"
 
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 static const char type_letters[] = {[CELL_UNTYPED] = 'N', [CELL_GAP] = 'E', [CELL_TEXT] = 'T', [CELL_TIME] = 'D'};
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "tensor/core/memory.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 static bool add_sheet(Workbook *workbook, XmlAttributes attributes) {
     const char *name = ts_xml_attribute(attributes, "name");

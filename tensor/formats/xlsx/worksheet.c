@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/xlsx/cells.h"
 
 enum { LETTERS = 26, MAX_COLUMN_LETTERS = 3 };

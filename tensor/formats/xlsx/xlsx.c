@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/binary/unzip.h"
 #include "tensor/formats/xlsx/worksheet.h"
 

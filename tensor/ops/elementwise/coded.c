@@ -1,6 +1,6 @@
 #include "tensor/ops/elementwise/coded.h"
 
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/ops/elementwise/formula.h"
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/sort.h"

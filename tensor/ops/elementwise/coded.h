@@ -1,4 +1,4 @@
-// Comparing coded text (core/coded_text.h) with one string, by its codes.
+// Comparing coded text (core/text/coded_text.h) with one string, by its codes.
 #ifndef TENSOR_OPS_ELEMENTWISE_CODED_H
 #define TENSOR_OPS_ELEMENTWISE_CODED_H
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/ops/elementwise/formula.h"
 
 // Fewer microseconds than this surely fit an int64_t, also if they were estimated in floats.

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/graph/trace.h"
 #include "tensor/ops/index/selection.h"
 #include "tensor/ops/shape/formula.h"

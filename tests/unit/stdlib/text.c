@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "interpreter/values/tuple.h"
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/graph/value.h"
 #include "tests/unit/interpreter/memory_host.h"
 #include "tests/unit/test.h"

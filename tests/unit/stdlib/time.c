@@ -1,7 +1,7 @@
 // The calendar, and the short cuts of the `time` functions.
 #include "interpreter/values/record.h"
 #include "stdlib/time/functions.h"
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/graph/op.h"
 #include "tests/unit/test.h"
 

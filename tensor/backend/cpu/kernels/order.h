@@ -4,7 +4,7 @@
 
 #include "tensor/core/dtype.h"
 #include "tensor/core/half.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 #define TS_SIGN_BIT (UINT64_C(1) << 63)
 

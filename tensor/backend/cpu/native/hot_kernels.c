@@ -7,7 +7,7 @@
 #include "tensor/backend/cpu/native/elementary.h"
 #include "tensor/core/compiling.h"
 #include "tensor/core/memory.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 #include "tensor/core/work.h"
 
 // Work is in the units of core/work.h.

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 
 // False if compiling is turned off, or once loading has failed. It loads nothing.
 bool ts_native_enabled(void);

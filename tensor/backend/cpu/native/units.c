@@ -9,7 +9,7 @@
 
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/core/error.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 enum { MAX_UNITS = 1024, MAX_TEXT_BYTES = 32 << 20 };
 enum { LLVM_STACK_BYTES = 8 << 20, POLL_NANOSECONDS = 500000 };

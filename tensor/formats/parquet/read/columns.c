@@ -1,9 +1,9 @@
 // The columns of a Parquet file as tensors, each of which is decoded on all threads when it is first used.
 #include <stdio.h>
 
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/core/unreadable.h"
-#include "tensor/core/utf8.h"
 #include "tensor/formats/parquet/read/decode.h"
 #include "tensor/formats/parquet/tasks.h"
 

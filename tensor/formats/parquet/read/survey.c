@@ -4,7 +4,7 @@
 // tell both. Where they do not, the column's levels are read now.
 #include <inttypes.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/parquet/read/decode.h"
 #include "tensor/formats/parquet/tasks.h"
 

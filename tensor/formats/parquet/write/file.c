@@ -1,6 +1,6 @@
 // Writing a Parquet file: its row groups, whose chunks are encoded on all threads, and its footer.
 #include "config.h"
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/parquet/parquet.h"
 #include "tensor/formats/parquet/tasks.h"
 #include "tensor/formats/parquet/write/encode.h"

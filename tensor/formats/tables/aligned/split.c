@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 static bool is_blank(char byte) {
     return byte == ' ' || byte == '\t';

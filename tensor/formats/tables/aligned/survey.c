@@ -1,6 +1,6 @@
 #include "tensor/formats/tables/aligned/survey.h"
 
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tensor/formats/tables/aligned/split.h"
 
 static size_t count_words(const TableCell *cell) {

@@ -1,5 +1,5 @@
 // The limits of control groups, read from made-up copies of /proc and /sys.
-#include "tensor/core/cgroup.h"
+#include "tensor/core/system/cgroup.h"
 
 #include <ftw.h>
 #include <limits.h>

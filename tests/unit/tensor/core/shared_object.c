@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 #include "tests/unit/test.h"
 
 TEST(a_library_is_loaded_from_its_folder) {

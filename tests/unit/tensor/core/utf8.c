@@ -1,5 +1,5 @@
 // Tests of UTF-8 coding, widths and escapes.
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 #include "tests/unit/test.h"
 
 #define BYTES(literal) literal, sizeof literal - 1

@@ -1,8 +1,8 @@
 // The ways in which Parquet's columns are decoded. Its encodings and types are in tests/cli/test_parquet.py.
 #include <stdio.h>
 
-#include "tensor/core/coded_text.h"
 #include "tensor/core/pool.h"
+#include "tensor/core/text/coded_text.h"
 #include "tensor/formats/parquet/packing.h"
 #include "tensor/formats/parquet/read/metadata.h"
 #include "tests/unit/test.h"

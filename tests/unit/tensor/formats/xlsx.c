@@ -1,5 +1,5 @@
 // What number formats mean, serial dates, and the escapes in a workbook's text.
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 #include "tensor/formats/xlsx/strings.h"
 #include "tensor/formats/xlsx/styles.h"
 #include "tests/unit/test.h"

@@ -8,7 +8,7 @@
 #include "tensor/backend/cpu/kernels/kernels.h"
 #include "tensor/backend/cpu/kernels/linalg.h"
 #include "tensor/core/error.h"
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 
 enum {
     KEPT_PLANS = 16,

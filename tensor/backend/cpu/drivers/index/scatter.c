@@ -8,7 +8,7 @@
 #include "tensor/core/memory.h"
 #include "tensor/core/pool.h"
 #include "tensor/core/shape.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 enum {
     NO_RUN = -1,

@@ -10,7 +10,7 @@
 #include "tensor/backend/cpu/isa/math/functions.h"
 #include "tensor/backend/cpu/kernels/special.h"
 #include "tensor/core/shape.h"
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 UNARY_LOOP(never_loop, uint8_t, uint8_t, false)
 UNARY_LOOP(always_loop, uint8_t, uint8_t, true)

@@ -1,6 +1,6 @@
 // What the machine, and the control group that the process runs in, have to offer.
-#ifndef TENSOR_CORE_MACHINE_H
-#define TENSOR_CORE_MACHINE_H
+#ifndef TENSOR_CORE_SYSTEM_MACHINE_H
+#define TENSOR_CORE_SYSTEM_MACHINE_H
 
 #include <stdbool.h>
 #include <stddef.h>

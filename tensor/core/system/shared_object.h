@@ -1,6 +1,6 @@
 // Libraries that are loaded on first need, so that a program which does not use them does not wait for them to start.
-#ifndef TENSOR_CORE_SHARED_OBJECT_H
-#define TENSOR_CORE_SHARED_OBJECT_H
+#ifndef TENSOR_CORE_SYSTEM_SHARED_OBJECT_H
+#define TENSOR_CORE_SYSTEM_SHARED_OBJECT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 // UTF-8: decoding, encoding, width on a terminal, and showing untrusted text safely. The user's locale plays no part.
-#ifndef TENSOR_CORE_UTF8_H
-#define TENSOR_CORE_UTF8_H
+#ifndef TENSOR_CORE_TEXT_UTF8_H
+#define TENSOR_CORE_TEXT_UTF8_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,8 +2,8 @@
 //
 // A time is microseconds since 1970 in UTC, or TS_MISSING_TIME. The calendar is Gregorian at all times and has a
 // year 0, and every day has 86,400 seconds. Nothing here records an error, so tasks may call it.
-#ifndef TENSOR_CORE_DATETIME_H
-#define TENSOR_CORE_DATETIME_H
+#ifndef TENSOR_CORE_TIME_DATETIME_H
+#define TENSOR_CORE_TIME_DATETIME_H
 
 #include "tensor/core/tensor.h"
 

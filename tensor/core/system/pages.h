@@ -1,7 +1,7 @@
 // Large blocks straight from the system, and a cache of them, since fresh pages cost more than most kernels.
 // Only the allocator uses this.
-#ifndef TENSOR_CORE_PAGES_H
-#define TENSOR_CORE_PAGES_H
+#ifndef TENSOR_CORE_SYSTEM_PAGES_H
+#define TENSOR_CORE_SYSTEM_PAGES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "tensor/core/dictionary.h"
+#include "tensor/core/text/dictionary.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // Scanning ISO 8601, and the pieces of it that other ways to write a time share.
-#ifndef TENSOR_CORE_ISO_8601_H
-#define TENSOR_CORE_ISO_8601_H
+#ifndef TENSOR_CORE_TIME_ISO_8601_H
+#define TENSOR_CORE_TIME_ISO_8601_H
 
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 // The text that is still to be read.
 typedef struct {

@@ -3,8 +3,8 @@
 // It is an ordinary tensor to all who do not ask. Its `String *` elements are written on first use, and hold no
 // references, so neither making nor freeing them touches a string. Those who ask for the coding hash, compare and
 // gather integers instead. A buffer with a coding is never overwritten.
-#ifndef TENSOR_CORE_CODED_TEXT_H
-#define TENSOR_CORE_CODED_TEXT_H
+#ifndef TENSOR_CORE_TEXT_CODED_TEXT_H
+#define TENSOR_CORE_TEXT_CODED_TEXT_H
 
 #include "tensor/core/tensor.h"
 

@@ -1,5 +1,5 @@
 // UTF-8 and the properties of characters, on utf8proc.
-#include "tensor/core/utf8.h"
+#include "tensor/core/text/utf8.h"
 
 #include <assert.h>
 #include <stdio.h>

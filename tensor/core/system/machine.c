@@ -1,4 +1,4 @@
-#include "tensor/core/machine.h"
+#include "tensor/core/system/machine.h"
 
 #include <assert.h>
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tensor/core/cgroup.h"
+#include "tensor/core/system/cgroup.h"
 
 static int online_cpus(void) {
     return (int)sysconf(_SC_NPROCESSORS_ONLN);

@@ -1,4 +1,4 @@
-#include "tensor/core/string.h"
+#include "tensor/core/text/string.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "tensor/core/iso_8601.h"
+#include "tensor/core/time/iso_8601.h"
 
 #include <string.h>
 

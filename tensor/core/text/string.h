@@ -1,6 +1,6 @@
 // Immutable byte strings: the elements of str tensors. Everywhere, NULL stands for the empty string.
-#ifndef TENSOR_CORE_STRING_H
-#define TENSOR_CORE_STRING_H
+#ifndef TENSOR_CORE_TEXT_STRING_H
+#define TENSOR_CORE_TEXT_STRING_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 // Dictionaries: hash tables that give each distinct word, or each distinct string, a *code*, counting from 0 in order
 // of arrival. One dictionary holds either words or strings, and belongs to one thread at a time.
-#ifndef TENSOR_CORE_DICTIONARY_H
-#define TENSOR_CORE_DICTIONARY_H
+#ifndef TENSOR_CORE_TEXT_DICTIONARY_H
+#define TENSOR_CORE_TEXT_DICTIONARY_H
 
 #include "tensor/core/tensor.h"
 

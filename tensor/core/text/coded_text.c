@@ -1,4 +1,4 @@
-#include "tensor/core/coded_text.h"
+#include "tensor/core/text/coded_text.h"
 
 #include "tensor/core/pool.h"
 

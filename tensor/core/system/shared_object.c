@@ -1,4 +1,4 @@
-#include "tensor/core/shared_object.h"
+#include "tensor/core/system/shared_object.h"
 
 #include <assert.h>
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-#include "tensor/core/cgroup.h"
+#include "tensor/core/system/cgroup.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "tensor/core/pages.h"
+#include "tensor/core/system/pages.h"
 
 #include <assert.h>
 #include <stdint.h>

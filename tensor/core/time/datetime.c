@@ -1,9 +1,9 @@
-#include "tensor/core/datetime.h"
+#include "tensor/core/time/datetime.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "tensor/core/iso_8601.h"
+#include "tensor/core/time/iso_8601.h"
 
 // The calendar repeats after an era of 400 years. Here a year starts in March, which puts its leap day last, and every
 // five months from then on have 153 days.
