@@ -77,8 +77,8 @@ struct LibraryRow {
     // Optional: a short cut for a call that gives every argument. It borrows them, and gives ABSENT to decline.
     Value (*on_scalars)(const Value *args);
     const void *data; // lets one function serve many rows
-    // It needs the values of its first argument, and gives a tensor or a tree of them with a result for each element.
-    // So `filter` and `group` call it once, on a whole column.
+    // It is best given the values of its first argument, and gives a tensor or a tree of them with a result for each
+    // element. So `filter` and `group` call it once, on a whole column.
     bool each_element;
     bool bare_errors; // its messages are the script's own, so its name is not put before them
 

@@ -117,6 +117,8 @@ bool value_to_bool(Value value, bool *result) {
     }
     if (!value_is_boolean(value))
         return fail_expected("one boolean", value);
+    if (value.as.tensor->symbolic)
+        return ts_trace_decide(value.as.tensor, result);
     if (!ts_force(value.as.tensor))
         return false;
     *result = *value.as.tensor->data;

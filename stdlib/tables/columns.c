@@ -258,6 +258,7 @@ static const LibraryRow rows[] = {
      .example = "fill_forward([nan, 1, nan, nan, 4])",
      .result = "[nan, 1.0, 1.0, 1.0, 4.0]"},
     {.signature = "is_in(x, values)",
+     .each_element = true,
      .function = builtin_is_in,
      .doc = "Whether each element of `x` is among `values`, in linear time. A gap is among them if they have one.",
      .example = "is_in([\"cat\", \"eel\"], [\"dog\", \"cat\"])",

@@ -1,6 +1,8 @@
-// `filter` on a table. Its function is of one row, but is seldom called for each.
+// `filter` on a table. Its function is of one row, but is lifted to whole columns (lifting.h).
+//
+// A condition, as in `and` or `if`, parts the rows. The function is lifted once for each *path* through its conditions
+// that some row takes, and each path decides on its own rows.
 #include "interpreter/library/arguments.h"
-#include "interpreter/trace/setback.h"
 #include "interpreter/values/describe.h"
 #include "interpreter/values/tree.h"
 #include "stdlib/tables/kernels.h"
@@ -11,97 +13,153 @@
 #include "tensor/ops/index/index.h"
 #include "tensor/ops/shape/formula.h"
 
-extern const LibraryScript segments_script;
+// Beyond these, `vmap` is the better way.
+enum { MAX_PATHS = 32, MAX_CONDITIONS = 32 };
+
+// ---- Functions of whole columns
 
 // The mean of one cell is that cell, so whoever writes `r.x > mean(r.x)` means the column.
-static bool check_is_of_one_row(Invocation *call) {
-    if (call->builtin->info.signature.count == 0 || call->args[0].kind != VALUE_TENSOR)
-        return true;
-    const Tensor *x = call->args[0].as.tensor;
-    if (!x->symbolic || ts_rank(x) > 0)
-        return true;
-    Value reductions = library_script_get(call->vm, &segments_script, "reductions");
-    if (value_failed(reductions))
-        return false;
-    bool reduces = record_find(reductions.as.record, call->builtin->info.name);
-    value_release(reductions);
-    if (reduces)
-        return ts_fail("it is given the cell of one row" HINT "take it of the table's column, before the `filter`");
-    return true;
+typedef enum { OF_ROW, SUMMARY_OF_COLUMN, WINDOW_ON_COLUMN } Meaning;
+
+static Meaning meaning_of(const Invocation *call) {
+    static const char *const summaries[] = {"sum", "mean", "var", "std", "min", "max", "median", "quantile", NULL};
+    static const char *const windows[] = {"lag", "ranks", "rolling", "fill_forward", "cumsum", "cumprod", NULL};
+    if (call->builtin->info.signature.count == 0 || !value_is_tensor(call->args[0]) || vm_is_in_library(call->vm))
+        return OF_ROW;
+    if (call->args[0].kind == VALUE_TENSOR && ts_rank(call->args[0].as.tensor) > 0)
+        return OF_ROW;
+    if (is_call_of(call, summaries))
+        return SUMMARY_OF_COLUMN;
+    return is_call_of(call, windows) ? WINDOW_ON_COLUMN : OF_ROW;
 }
 
 static Value intercept_lifted(Interceptor *self, Invocation *call) {
-    return check_is_of_one_row(call) ? lifting_call((Lifting *)self, call) : FAILED;
+    Lifting *lifting = (Lifting *)self;
+    Meaning meaning = meaning_of(call);
+    if (meaning == OF_ROW || call->args[0].kind != VALUE_TENSOR || !call->args[0].as.tensor->symbolic)
+        return lifting_call(lifting, call);
+    Value result = call_with_first(call, value_tensor(lifting_realise(lifting, call->args[0].as.tensor)));
+    return meaning == SUMMARY_OF_COLUMN ? result : lifting_stand_ins(lifting, result, PER_EXAMPLE);
 }
-
-typedef struct {
-    Interceptor interceptor;
-    bool has_objected;
-} RowCheck;
 
 static Value intercept_mapped(Interceptor *self, Invocation *call) {
-    if (check_is_of_one_row(call))
+    (void)self;
+    if (meaning_of(call) == OF_ROW)
         return call->builtin->row->function(call);
-    ((RowCheck *)self)->has_objected = true;
-    return FAILED;
+    return value_fail("it is given one cell, and this function cannot run on whole columns" HINT
+                      "take it of the table's column, before the `filter`");
 }
 
-// `vmap` also takes branches and loops, and if all else fails calls the function for each row.
-static Value test_by_vmap(Vm *vm, Value function, Value table) {
+// ---- Paths
+
+typedef struct {
+    uint32_t choices; // bit i is the answer to condition i
+    int length;
+    Tensor *rows; // the mask of those that take it
+} Path;
+
+typedef struct {
+    Lifting lifting;
+    Path paths[MAX_PATHS];
+    int count, current;
+    int asked; // how many conditions the current run has met
+} PathSearch;
+
+// Sends the current path's rows one way, and starts another path for any that go the other.
+static bool part_rows(PathSearch *search, Tensor *condition, bool *truth) {
+    Path *path = &search->paths[search->current];
+    Tensor *holds = ts_tmp(lifting_realise(&search->lifting, condition));
+    Tensor *yes = ts_tmp(ts_computed(ts_tmp(ts_and(path->rows, holds))));
+    Tensor *no = ts_tmp(ts_computed(ts_tmp(ts_not_equal(path->rows, yes))));
+    bool some_no;
+    if (!no || !ts_holds_anywhere(yes, truth) || !ts_holds_anywhere(no, &some_no))
+        return false;
+    path->length++;
+    if (!*truth)
+        return true;
+    if (some_no)
+        search->paths[search->count++] = (Path){path->choices, path->length, ts_retain(no)};
+    path->choices |= 1U << (path->length - 1);
+    ts_release(path->rows);
+    path->rows = ts_retain(yes);
+    return true;
+}
+
+static bool decide(void *context, Tensor *condition, bool *truth) {
+    PathSearch *search = context;
+    const Path *path = &search->paths[search->current];
+    int position = search->asked++;
+    if (position < path->length) {
+        *truth = path->choices >> position & 1;
+        return true;
+    }
+    if (position == MAX_CONDITIONS || search->count == MAX_PATHS) {
+        lifting_decline(&search->lifting, "a function with so many branches");
+        return false;
+    }
+    TmpMark mark = ts_tmp_mark();
+    bool ok = part_rows(search, condition, truth);
+    ts_tmp_end(mark, NULL);
+    return ok;
+}
+
+static bool check_mask(Value verdicts, int64_t length) {
+    if (verdicts.kind != VALUE_TENSOR)
+        return ts_fail("the function must give one boolean for a row, but gives %s", VALUE_DESCRIBE(verdicts));
+    const Tensor *mask = verdicts.as.tensor;
+    if (ts_shape_equal(&mask->shape, TS_SHAPE(length)) && (mask->dtype == TS_BOOL || length == 0))
+        return true;
+    Shape shape = mask->shape;
+    ts_shape_remove(&shape, 0);
+    return ts_fail("the function must give one boolean for a row, but gives %s%s", ts_dtype_name(mask->dtype),
+                   TS_SHOW(&shape));
+}
+
+// Takes the verdicts over, which may be FAILED.
+static Tensor *tmp_mask(Value verdicts, int64_t length) {
+    Tensor *mask = NULL;
+    if (!value_failed(verdicts) && check_mask(verdicts, length))
+        mask = tmp_cast(verdicts.as.tensor, TS_BOOL);
+    value_release(verdicts);
+    return mask;
+}
+
+static Tensor *tmp_test_lifted(Vm *vm, Value function, Value table, int64_t length) {
+    PathSearch search = {.paths = {{.rows = ts_bool(true)}}, .count = 1};
+    Tensor *kept = ts_tmp(ts_bool(false));
+    for (; kept && search.current < search.count; search.current++) {
+        search.asked = 0;
+        search.lifting = (Lifting){{intercept_lifted}, vm, .examples = length, .decides = decide};
+        Tensor *passes = tmp_mask(lifting_run(&search.lifting, function, table, NULL), length);
+        kept = ts_tmp(ts_or(kept, ts_tmp(ts_and(search.paths[search.current].rows, passes))));
+    }
+    for (int i = 0; i < search.count; i++)
+        ts_release(search.paths[i].rows);
+    return kept;
+}
+
+// `vmap` also takes loops, and if all else fails calls the function for each row.
+static Tensor *tmp_test_mapped(Vm *vm, Value function, Value table, int64_t length) {
     LibraryState *state = vm_library_state(vm);
     Interceptor *outer = state->interceptor;
-    RowCheck check = {.interceptor = {intercept_mapped}};
-    state->interceptor = &check.interceptor;
-    Value verdicts = vmap_by_tracing(vm, function, table);
+    state->interceptor = &(Interceptor){intercept_mapped};
+    Value verdicts =
+        vmap_call(vm, function, value_int(0), &(Arguments){.values = &table, .count = 1, .named = NONE}, false);
     state->interceptor = outer;
-    if (!value_failed(verdicts) || check.has_objected || ts_error_status() == TS_INTERRUPTED)
-        return verdicts;
-    vm_clear_error(vm);
-    verdicts = vmap_call(vm, function, value_int(0), &(Arguments){.values = &table, .count = 1, .named = NONE}, false);
     if (verdicts.kind == VALUE_ABSENT)
-        return value_fail("the function must give a boolean, not an action");
-    return verdicts;
+        return ts_fail_null("the function must give one boolean for a row, but gives an action");
+    return tmp_mask(verdicts, length);
 }
 
-static Value test_each_row(Vm *vm, Value function, Value table, int64_t length) {
+static Tensor *tmp_test_rows(Vm *vm, Value function, Value table, int64_t length) {
     if (!ts_in_trace()) {
-        Lifting lifting = {{intercept_lifted}, vm, .examples = length};
-        Value verdicts = lifting_run(&lifting, function, table, NULL);
-        if (!value_failed(verdicts) || ts_error_status() == TS_INTERRUPTED)
-            return verdicts;
+        Tensor *mask = tmp_test_lifted(vm, function, table, length);
+        if (mask || ts_error_status() == TS_INTERRUPTED)
+            return mask;
         vm_profile_note(vm, "filter ran under vmap");
         vm_clear_error(vm);
     }
-    return test_by_vmap(vm, function, table);
-}
-
-static bool is_mask(Value verdicts, int64_t length) {
-    if (verdicts.kind != VALUE_TENSOR)
-        return false;
-    const Tensor *mask = verdicts.as.tensor;
-    return ts_shape_equal(&mask->shape, TS_SHAPE(length)) && (mask->dtype == TS_BOOL || length == 0);
-}
-
-// A function that fails on a row may be meant for whole columns, as `r => r.x != lag(r.x)` is. If it fails on those
-// too, the first error stands. Not inlined, since a saved error is large.
-__attribute__((noinline)) static Value test_columns(Vm *vm, Value function, Value table, int64_t length) {
-    SavedError saved;
-    setback_save(vm, &saved);
-    Value verdicts = vm_call(vm, function, &table, 1);
-    if (is_mask(verdicts, length) || (value_failed(verdicts) && ts_error_status() != TS_INVALID))
-        return verdicts;
-    value_release(verdicts);
-    setback_restore(vm, &saved);
-    return value_fail("%s", saved.text);
-}
-
-static Value fail_not_mask(Value verdicts) {
-    if (verdicts.kind != VALUE_TENSOR)
-        return value_fail("the function must give one boolean for a row, but gives %s", VALUE_DESCRIBE(verdicts));
-    Shape shape = verdicts.as.tensor->shape;
-    ts_shape_remove(&shape, 0);
-    return value_fail("the function must give one boolean for a row, but gives %s%s",
-                      ts_dtype_name(verdicts.as.tensor->dtype), TS_SHOW(&shape));
+    return tmp_test_mapped(vm, function, table, length);
 }
 
 Value table_filter(Invocation *call) {
@@ -111,13 +169,7 @@ Value table_filter(Invocation *call) {
     int64_t length;
     if (!table_length(table, &length))
         return value_retain(table);
-    Value verdicts = test_each_row(call->vm, call->args[1], table, length);
-    if (value_failed(verdicts) && ts_error_status() == TS_INVALID)
-        verdicts = test_columns(call->vm, call->args[1], table, length);
-    if (!invocation_keep(call, verdicts))
-        return FAILED;
-    if (!is_mask(verdicts, length))
-        return fail_not_mask(verdicts);
-    Tensor *places = ts_tmp(ts_nonzero(verdicts.as.tensor));
+    Tensor *mask = tmp_test_rows(call->vm, call->args[1], table, length);
+    Tensor *places = mask ? ts_tmp(ts_nonzero(mask)) : NULL;
     return table_rows(table, ts_tmp(ts_select(places, 1, 0)));
 }

@@ -1,7 +1,6 @@
-// The two ways in which `group` and `within` call a function on many groups at once. group.tsl tries them in turn, and
-// each gives none if it cannot be done.
-#include <string.h>
-
+// The three ways in which `group` and `within` call a function. group.tsl tries them in turn, and the first two give
+// none if they cannot be done.
+#include "interpreter/display/show.h"
 #include "interpreter/library/arguments.h"
 #include "interpreter/values/convert.h"
 #include "interpreter/values/tree.h"
@@ -10,6 +9,7 @@
 #include "stdlib/tables/lifting.h"
 #include "stdlib/transforms/vmap.h"
 #include "tensor/ops/reduce/reduce.h"
+#include "tensor/ops/shape/view.h"
 
 extern const LibraryScript segments_script;
 
@@ -44,25 +44,18 @@ static bool survey(const Lifting *lifting, Value tree, bool *any, bool *all) {
     return ok;
 }
 
-static bool is_named(const Invocation *call, const char *name) {
-    return strcmp(call->builtin->info.name, name) == 0;
-}
-
 // What these tell of a column or a table is the same for every group.
 static bool ignores_rows(const Invocation *call) {
-    static const char *const names[] = {"dtype", "rank", "type", "keys", "has"};
-    for (size_t i = 0; i < sizeof names / sizeof names[0]; i++)
-        if (is_named(call, names[i]))
-            return true;
-    return false;
+    return is_call_of(call, (const char *[]){"dtype", "rank", "type", "keys", "has", NULL});
 }
 
 static bool counts_rows(const Invocation *call) {
-    int64_t length;
     Value x = call->args[0];
-    if (is_named(call, "len"))
-        return x.kind == VALUE_TENSOR || table_length(x, &length);
-    return is_named(call, "size") && x.kind == VALUE_TENSOR && ts_rank(x.as.tensor) == 1;
+    if (x.kind == VALUE_TENSOR && ts_rank(x.as.tensor) == 1)
+        return is_call_of(call, (const char *[]){"len", "size", NULL});
+    int64_t length;
+    bool has_rows = x.kind == VALUE_TENSOR || table_length(x, &length);
+    return has_rows && is_call_of(call, (const char *[]){"len", NULL});
 }
 
 // A record of the arguments after the first.
@@ -171,6 +164,29 @@ static Value builtin_over_batch(Invocation *call) {
     return none_if_failed(call->vm, results, "groups ran one by one");
 }
 
+// ---- One group
+
+// Says in the current error which group it is about.
+static void name_group(Value key_columns, Tensor *rows) {
+    Value keys = table_rows(key_columns, ts_tmp(ts_select(rows, 0, 0)));
+    Sink text = {0};
+    if (!value_failed(keys) && show_literal(&text, keys, SHOW_ELIDED) && ts_sink_cstring(&text))
+        ts_error_prefix("in the group %s: ", ts_sink_cstring(&text));
+    ts_sink_free(&text);
+    value_release(keys);
+}
+
+static Value builtin_over_one_group(Invocation *call) {
+    Tensor *rows = arg_tensor(call, 2);
+    Value group = table_rows_later(call->args[1], rows);
+    if (!invocation_keep(call, group))
+        return FAILED;
+    Value result = vm_call(call->vm, call->args[0], &group, 1);
+    if (value_failed(result) && ts_error_status() == TS_INVALID)
+        name_group(call->args[3], rows);
+    return result;
+}
+
 // Gives none in place of an error.
 static Value builtin_try(Invocation *call) {
     Value result = vm_call(call->vm, call->args[0], &call->args[1], 1);
@@ -183,6 +199,7 @@ static Value builtin_try(Invocation *call) {
 static const LibraryRow rows[] = {
     {.signature = "_over_all_groups(f, t, groups)", .function = builtin_over_all_groups},
     {.signature = "_over_batch(f, batch)", .function = builtin_over_batch},
+    {.signature = "_over_one_group(f, t, rows, key_columns)", .function = builtin_over_one_group},
     {.signature = "_try(f, x)", .function = builtin_try},
 };
 

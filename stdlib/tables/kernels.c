@@ -57,13 +57,16 @@ Value table_rows(Value table, Tensor *rows) {
     return rows ? tree_map(table, choose_rows_of_leaf, &(RowChoice){rows, ts_take_rows}) : FAILED;
 }
 
+Value table_rows_later(Value table, Tensor *rows) {
+    return rows ? tree_map(table, choose_rows_of_leaf, &(RowChoice){rows, ts_take_rows_later}) : FAILED;
+}
+
 static Value builtin_rows(Invocation *call) {
     return table_rows(call->args[0], arg_tensor(call, 1));
 }
 
 static Value builtin_rows_later(Invocation *call) {
-    Tensor *rows = arg_tensor(call, 1);
-    return rows ? tree_map(call->args[0], choose_rows_of_leaf, &(RowChoice){rows, ts_take_rows_later}) : FAILED;
+    return table_rows_later(call->args[0], arg_tensor(call, 1));
 }
 
 static Value zero_row(void *context, Value column) {

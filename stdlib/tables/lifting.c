@@ -1,5 +1,7 @@
 #include "stdlib/tables/lifting.h"
 
+#include <string.h>
+
 #include "interpreter/values/convert.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/tables/kernels.h"
@@ -11,10 +13,11 @@
 #include "tensor/ops/shape/formula.h"
 #include "tensor/tables/segments.h"
 #include "tensor/transforms/batch.h"
+#include "tensor/transforms/custom.h"
 
 Value lifting_decline(Lifting *lifting, const char *what) {
     lifting->declined = true;
-    ts_error_set(TS_DECLINED, "%s needs one group at a time", what);
+    ts_error_set(TS_DECLINED, "%s cannot be applied to the whole table", what);
     return FAILED;
 }
 
@@ -136,8 +139,8 @@ static bool replay(Lifting *lifting, const Trace *trace, Tensor *const *outputs,
 }
 
 Tensor *lifting_realise(Lifting *lifting, Tensor *symbolic) {
-    // An inner trace may be of a loop's round or of one side of a branch.
-    if (!ts_trace_is_innermost(&lifting->trace)) {
+    // An inner trace may be of a loop's round, and an inner gradient could not pass through a stand-in.
+    if (!ts_trace_is_innermost(&lifting->trace) || ts_innermost_scope() != lifting->scope) {
         lifting_decline(lifting, "a transformed function");
         return NULL;
     }
@@ -150,6 +153,10 @@ Tensor *lifting_realise(Lifting *lifting, Tensor *symbolic) {
 // ---- Stand-ins
 
 static Tensor *add_stand_in(Lifting *lifting, Tensor *feed, Level level) {
+    if (feed->symbolic) {
+        ts_fail_no_value(feed);
+        return NULL;
+    }
     size_t count = lifting->count + 1;
     if (!ts_reserve(&lifting->stand_ins, &lifting->stand_in_capacity, count, sizeof(Tensor *)))
         return NULL;
@@ -207,6 +214,12 @@ bool has_symbolic_options(const Invocation *call) {
     return false;
 }
 
+bool is_call_of(const Invocation *call, const char *const *names) {
+    while (*names && strcmp(*names, call->builtin->info.name) != 0)
+        names++;
+    return *names;
+}
+
 // Whether the call can be made on a whole column, to the same effect as on each of its elements.
 static bool acts_on_each_element(const Lifting *lifting, const Invocation *call) {
     if (!call->builtin->row->each_element || call->args[0].kind != VALUE_TENSOR || has_symbolic_options(call))
@@ -230,7 +243,9 @@ static Value trace_call(Lifting *lifting, Value function, Value table) {
     Value argument = lifting_stand_ins(lifting, value_retain(table), lifting->groups ? PER_ROW_OF_GROUP : PER_EXAMPLE);
     ts_trace_begin(&lifting->trace);
     lifting->trace.admits = admits;
+    lifting->trace.decides = lifting->decides;
     lifting->trace.context = lifting;
+    lifting->scope = ts_innermost_scope();
     LibraryState *state = vm_library_state(lifting->vm);
     Interceptor *outer = state->interceptor;
     state->interceptor = &lifting->interceptor;
@@ -264,12 +279,13 @@ static Value level_of_leaf(void *context, Value leaf) {
     return value_bool(leaf.kind == VALUE_TENSOR && lifting_is_per_row(lifting, leaf.as.tensor));
 }
 
-static Value realise_result(Lifting *lifting, Value traced) {
+static Value realise_result(Lifting *lifting, Value traced, const RuleWatch *watch) {
     Flat outputs = {0};
     Flat results = {0};
     bool ok = flat_init(&outputs, traced, FLAT_ALL) && flat_init_empty(&results, &outputs);
     ok = ok && replay(lifting, &lifting->trace, outputs.tensors, results.tensors, outputs.count);
     ok = ok && repeat_constants(lifting, &outputs, &results);
+    ok = ok && ts_rule_watch_allows(watch, results.tensors, results.count);
     Value result = ok ? flat_tree(&results) : FAILED;
     flat_free(&results);
     flat_free(&outputs);
@@ -278,9 +294,12 @@ static Value realise_result(Lifting *lifting, Value traced) {
 
 Value lifting_run(Lifting *lifting, Value function, Value table, Value *levels) {
     assert(!ts_in_trace());
+    RuleWatch watch;
+    ts_rule_watch_begin(&watch);
     Value traced = trace_call(lifting, function, table);
+    ts_rule_watch_end(&watch);
     Value per_row = value_failed(traced) ? FAILED : tree_map(traced, level_of_leaf, lifting);
-    Value result = value_failed(per_row) ? FAILED : realise_result(lifting, traced);
+    Value result = value_failed(per_row) ? FAILED : realise_result(lifting, traced, &watch);
     if (levels)
         *levels = value_take(&per_row);
     value_release(per_row);

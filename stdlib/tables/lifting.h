@@ -11,17 +11,20 @@
 #define STDLIB_TABLES_LIFTING_H
 
 #include "interpreter/library/library.h"
+#include "tensor/graph/scope.h"
 #include "tensor/graph/trace.h"
 #include "tensor/tables/groups.h"
 
 typedef struct {
-    Interceptor interceptor; // set by the caller, as are the next four
+    Interceptor interceptor; // set by the caller, as are the next five
     Vm *vm;
     int64_t examples;
     const Groups *groups; // NULL if the examples are rows
     int64_t column_length;
+    bool (*decides)(void *lifting, Tensor *condition, bool *truth); // see Trace; it may be NULL
 
     Trace trace;
+    const GradientScope *scope; // the innermost one outside the function
     Tensor **stand_ins, **feeds;
     size_t count, stand_in_capacity, feed_capacity;
     bool declined; // even if the function has caught the error
@@ -50,6 +53,9 @@ Value lifting_call(Lifting *lifting, Invocation *call);
 Value call_with_first(Invocation *call, Value first);
 
 bool has_symbolic_options(const Invocation *call);
+
+// Whether the builtin has one of the names, which end with NULL.
+bool is_call_of(const Invocation *call, const char *const *names);
 
 Value lifting_decline(Lifting *lifting, const char *what);
 

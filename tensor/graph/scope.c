@@ -21,6 +21,10 @@ void ts_scope_close(const GradientScope *scope) {
     innermost.scope = scope->outer;
 }
 
+const GradientScope *ts_innermost_scope(void) {
+    return innermost.scope;
+}
+
 // Scopes are numbered in the order in which they open, so the open ones have falling numbers from the innermost out.
 uint64_t ts_scope_of(const Tensor *tensor) {
     uint64_t number = tensor->origin ? ts_node(tensor)->scope : 0;

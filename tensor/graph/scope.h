@@ -15,6 +15,9 @@ typedef struct GradientScope {
 void ts_scope_open(GradientScope *scope);
 void ts_scope_close(const GradientScope *scope);
 
+// NULL if none is open.
+const GradientScope *ts_innermost_scope(void);
+
 // The open scope that tracks a tensor, or 0.
 uint64_t ts_scope_of(const Tensor *tensor);
 

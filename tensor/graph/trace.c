@@ -22,6 +22,12 @@ bool ts_fail_no_value(Tensor *symbolic) {
                       TS_SHOW(&placeholder->shape));
 }
 
+bool ts_trace_decide(Tensor *condition, bool *truth) {
+    if (innermost && innermost->decides)
+        return innermost->decides(innermost->context, condition, truth);
+    return ts_fail_no_value(condition);
+}
+
 void ts_trace_note_inexact_error(void) {
     if (innermost)
         innermost->inexact_error = true;

@@ -15,6 +15,8 @@ typedef struct Trace {
     bool inexact_error; // see ts_trace_note_inexact_error
     // Optional: it sees each symbolic call, also of inner traces, and may fail to stop the tracing there.
     bool (*admits)(void *context, const Call *call, const Tensor *result);
+    // Optional: it answers for a symbolic condition, which otherwise has no value.
+    bool (*decides)(void *context, Tensor *condition, bool *truth);
     void *context;
     struct Trace *outer;
 } Trace;
@@ -42,6 +44,9 @@ void ts_trace_need(Tensor *symbolic);
 
 // Fails with TS_NO_VALUE. Outside a trace, the message names a placeholder that the symbolic tensor depends on.
 bool ts_fail_no_value(Tensor *symbolic);
+
+// The answer of the innermost trace to a symbolic boolean. If that has no `decides`, it fails as ts_fail_no_value does.
+bool ts_trace_decide(Tensor *condition, bool *truth);
 
 // Tells the innermost trace, if there is one, that a plain run might word the error that is being raised differently,
 // or not raise it. That is so where a message would show a value, and has only a symbolic tensor.

@@ -97,7 +97,9 @@ TESTS = [
     ("r.x > 0 & r.word != 'a'", lambda r, t: r["x"] > 0 and r["word"] != "a"),
     ("r.word >= 'abcdefgh' or r.flag", lambda r, t: (r["word"] or "") >= "abcdefgh" or r["flag"]),
     ("max([r.x, r.small]) > 1 & r.word != 'absent'", lambda r, t: max(r["x"], r["small"]) > 1),
-    ("r.small > mean(r.small) & r.flag", lambda r, t: r["small"] * len(t) > sum(t["small"]) and r["flag"]),
+    ("if r.flag { not r.x > 0 } else { r.small > 0 and r.x < 9 or r.word == 'a' }",
+     lambda r, t: r["x"] <= 0 if r["flag"] else r["small"] > 0 and r["x"] < 9 or r["word"] == "a"),
+    ("r.small > mean(r.small) and r.flag", lambda r, t: r["small"] * len(t) > sum(t["small"]) and r["flag"]),
 ]
 
 
@@ -233,8 +235,8 @@ class Ways(TslTest):
                 self.assertEqual(ONE_BY_ONE in notes, way == ONE_BY_ONE, source)
 
     def test_a_filter_runs_on_columns(self):
-        lifted, branching = self.notes(["filter(a, r => r.x > 0 & text.contains(r.word, 'b'))",
-                                        "filter(a, r => r.x > 0 and r.flag)"])
+        lifted, looping = self.notes(["filter(a, r => r.x > 0 and text.contains(r.word, 'b') or is_in(r.small, [1]))",
+                                      "filter(a, r => { n = abs(r.x); while n > 1 { n -= 1 }; n > 0.5 })"])
         self.assertNotIn("vmap", lifted)
-        self.assertIn("filter ran under vmap", branching)
-        self.assertNotIn("vmap ran a loop", branching)
+        self.assertIn("filter ran under vmap", looping)
+        self.assertNotIn("vmap ran a loop", looping)
