@@ -1,5 +1,6 @@
 """Writes Parquet files in every form that tsl reads, and reads a footer. It follows the format's specification, and
 shares nothing with tsl's own reader and writer."""
+import base64
 import gzip
 import os
 import struct
@@ -313,3 +314,32 @@ class Writer:
 def with_footer(content, fields):
     footer = thrift(fields)[1]
     return content + footer + struct.pack("<I", len(footer)) + b"PAR1"
+
+
+def flatbuffer(value):
+    """The offset of the value, and its bytes. A dict is a table, by the ids of its fields, and a list is a vector of
+    tables. Each field has four bytes, and what it points to comes after it."""
+    if isinstance(value, list):
+        start, head, items = 0, struct.pack("<I", len(value)), value
+    else:
+        slots = [4 + 4 * list(value).index(i) if i in value else 0 for i in range(max(value, default=-1) + 1)]
+        start, items = 4 + 2 * len(slots), list(value.values())
+        head = struct.pack(f"<{2 + len(slots)}Hi", start, 4 + 4 * len(items), *slots, start)
+    rest = b""
+    for i, item in enumerate(items):
+        if not isinstance(item, int):
+            offset, data = flatbuffer(item)
+            item = 4 * (len(items) - i) + len(rest) + offset
+            rest += data
+        head += struct.pack("<I", item)
+    return start, head + rest
+
+
+def arrow_message(fields):
+    start, data = flatbuffer({0: 4, 1: 1, 2: {1: fields}})
+    return struct.pack("<iII", -1, 4 + len(data), 4 + start) + data
+
+
+def with_arrow_schema(message, *columns):
+    pairs = [{1: "pandas", 2: "{}"}, {1: "ARROW:schema", 2: base64.b64encode(message)}]
+    return Writer(footer={5: pairs}).write(*columns)

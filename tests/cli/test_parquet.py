@@ -2,6 +2,7 @@
 import gzip
 import json
 import random
+import re
 import struct
 from dataclasses import replace
 from fractions import Fraction
@@ -32,11 +33,13 @@ from parquet_files import (
     Column,
     Raw,
     Writer,
+    arrow_message,
     element,
     flat,
     list_rows,
     lists,
     read_footer,
+    with_arrow_schema,
     with_footer,
 )
 from support import TslTest
@@ -92,6 +95,16 @@ def sample_columns(height):
     gappy = [[None if x == 0 else x for x in row] if i % 4 else None for i, row in enumerate(matrix)]
     columns += [lists("m", INT32, matrix, RLE_DICTIONARY), lists("m?", INT32, gappy), flat("one", INT64, [7] * height, RLE_DICTIONARY)]
     return columns, wanted | {"m": ["i32", matrix], "m?": ["f64", [row or [None] * 3 for row in gappy]], "one": ["i64", [7] * height]}
+
+
+def duration(unit):
+    return {2: 18, 3: {} if unit is None else {0: unit}}
+
+
+def with_durations():
+    fields = [{2: 2, 3: {}}, duration(0), duration(None), {2: 12, 3: {}, 5: [duration(2)]}, duration(3)]
+    return with_arrow_schema(arrow_message(fields), flat("n", INT64, [5, 6]), flat("s", INT64, [90, -1]), flat("ms", INT64, [1500, None]),
+                             lists("us", INT64, [[1], [250000]]), flat("ns", INT64, [1, 10**17 + 5 * 10**8]))
 
 
 class ParquetTest(TslTest):
@@ -200,6 +213,35 @@ class Types(ParquetTest):
             (flat("time ms", INT32, [0, 1500, None], converted=7), "f64", [0, 1.5, None]),
             (flat("time ns", INT64, [1, 86399 * 10**9, None], logical={7: {1: False, 2: NANOS}}), "f64", [1e-9, 86399, None]),
             (flat("interval", FIXED, [struct.pack("<3I", 1, 2, 500), bytes(12), None], length=12, converted=21), "f64", [32 * 86400 + 0.5, 0, None]))
+
+    def test_durations_are_seconds(self):
+        self.assertEqual(self.read_each(with_durations()), [{"n": ["i64", [5, 6]], "s": ["f64", [90, -1]], "ms": ["f64", [1.5, None]],
+                                                            "us": ["f64", [[1e-6], [0.25]]], "ns": ["f64", [1e-9, 100000000.5]]}])
+
+    def test_an_arrow_schema_that_is_damaged_or_does_not_fit_is_ignored(self):
+        good, deep = arrow_message([duration(1)]), duration(1)
+        for _ in range(101):
+            deep = {5: [deep]}
+        bad = [arrow_message([duration(1)] * 2), arrow_message([]), arrow_message([duration(4)]), arrow_message([deep]), b"\xff" * 40,
+               *(good[:length] for length in range(0, len(good) - 2, 5))]
+        tables = self.read_each(*(with_arrow_schema(message, flat("a", INT64, [500])) for message in [good, good[4:], *bad]))
+        self.assertEqual(tables, [{"a": ["f64", [0.5]]}] * 2 + [{"a": ["i64", [500]]}] * len(bad))
+
+    def test_integers_that_are_rounded_get_a_warning_on_use(self):
+        def warned(program, *names):
+            result = self.tsl("-e", program, *names)
+            self.assertEqual(result.status, 0, result.err)
+            return re.findall(r'warning: (\S+): column "(\w+)" has (\w+), so it is f64, which rounds', result.err)
+        columns = [flat("id", INT64, [1, None, 2**53 + 1]), flat("low", INT64, [-2**53, None, 0], RLE_DICTIONARY),
+                   flat("u", INT64, [None, 1, -1], converted=14), lists("m", INT64, [[1, None], [2, 3], [4, 2**60]]),
+                   flat("key", INT64, [1, 2, 2**60], converted=5), flat("small", INT64, [2**53 - 1, None, 1 - 2**53]),
+                   flat("whole", INT64, [1, 2, 2**60]), flat("x", DOUBLE, [1e300, None, 0])]
+        self.write("a", Writer(group_rows=2).write(*columns))
+        self.assertEqual(warned("tree_map(input, sum)", "a"), [*(("a", name, "nulls") for name in ("id", "low", "u", "m")), ("a", "key", "decimals")])
+        self.assertEqual(warned("sum(input.small) + len(input)", "a"), [])
+        self.write("b", Writer().write(flat("id", INT64, [None])))
+        self.write("c", Writer().write(flat("id", INT64, [2**53 + 1])))
+        self.assertEqual(warned("sum(input.id)", "b", "c"), [("c", "id", "nulls")])
 
     def test_the_others(self):
         self.assert_columns(

@@ -4,6 +4,7 @@
 // one by one. A footer has the schema, and says where the chunks are. Reading has these steps, in read/:
 //
 //     footer.c, schema.c   the footer (metadata.h), and the table's columns that its schema makes
+//     durations.c          the integers that Arrow's schema says are durations
 //     survey.c             each column's dtype and shape
 //     columns.c            tensors that decode their chunks on first use, on all threads
 //     decode.c             a chunk: its pages (pages.c), their levels (levels.c) and values (values.c), and from those
@@ -24,7 +25,7 @@ enum {
 
 typedef struct ParquetFile ParquetFile;
 
-// Reads the footer. The input is of no more use afterwards.
+// Reads the footer. The input is of no more use afterwards, but its listener is: a column warns when it is read.
 ParquetFile *ts_parquet_open(Input *input);
 void ts_parquet_release(ParquetFile *file);
 

@@ -76,7 +76,16 @@ enum { PAGE_DATA, PAGE_INDEX, PAGE_DICTIONARY, PAGE_DATA_V2 };
 
 // The fields of each struct, as far as they are read or written.
 
-enum { FILE_VERSION = 1, FILE_SCHEMA, FILE_NUM_ROWS, FILE_ROW_GROUPS, FILE_CREATED_BY = 6, FILE_COLUMN_ORDERS };
+enum {
+    FILE_VERSION = 1,
+    FILE_SCHEMA,
+    FILE_NUM_ROWS,
+    FILE_ROW_GROUPS,
+    FILE_KEY_VALUES,
+    FILE_CREATED_BY,
+    FILE_COLUMN_ORDERS,
+};
+enum { PAIR_KEY = 1, PAIR_VALUE };
 
 enum {
     SCHEMA_TYPE = 1,

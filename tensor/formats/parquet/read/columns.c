@@ -1,4 +1,5 @@
 // The columns of a Parquet file as tensors, each of which is decoded on all threads when it is first used.
+#include <math.h>
 #include <stdio.h>
 
 #include "tensor/core/text/coded_text.h"
@@ -29,6 +30,7 @@ typedef struct {
     size_t group;
     int64_t first, end; // among the chunk's values
     char *elements;     // of the chunk
+    bool is_rounded;
 } ChunkTask;
 
 typedef struct {
@@ -94,6 +96,57 @@ static bool decode_task(void *context, int64_t index, int worker) {
     return blame_column(decoder->file, decoder->column);
 }
 
+// Whether it has integers that are read as f64, and may be too long for that.
+static bool may_be_rounded(const ParquetColumn *column) {
+    if (column->meaning == STORED_DECIMAL)
+        return column->scale == 0;
+    return column->meaning == STORED_INTEGER && column->physical == PHYSICAL_INT64 && column->dtype == TS_F64;
+}
+
+// From 2^53 on, several integers share one double.
+static void find_rounding_task(void *context, int64_t index, int worker) {
+    (void)worker;
+    ChunkTask *task = &((ColumnJob *)context)->tasks[index];
+    const ParquetColumn *column = &task->part->column;
+    if (!may_be_rounded(column))
+        return;
+    const double *numbers = (const double *)(void *)task->elements;
+    int64_t end = column->is_list ? task->part->file->groups[task->group].rows * column->width : task->end;
+    int64_t at = task->first;
+    while (at < end && !(fabs(numbers[at]) >= 0x1p53))
+        at++;
+    task->is_rounded = at < end;
+}
+
+static void warn_of_rounding(const ColumnPart *part) {
+    const InputListener *listener = &part->file->listener;
+    const String *name = part->column.name;
+    char message[TS_MESSAGE_MAX];
+    snprintf(
+        message, sizeof message,
+        "column %s has %s, so it is f64, which rounds its largest integers; as strings they would keep their digits",
+        TS_QUOTE(name->bytes, name->length), part->column.meaning == STORED_DECIMAL ? "decimals" : "nulls");
+    if (listener->warn)
+        listener->warn(listener->context, part->file->blob->name, message);
+}
+
+// Statistics could tell when the file is opened, but would warn of columns that are never used, and not every file has
+// them.
+static bool check_rounding(ColumnJob *job, const StoredColumn *stored) {
+    bool is_at_risk = false;
+    for (size_t i = 0; i < stored->count; i++)
+        is_at_risk |= may_be_rounded(&stored->parts[i].column);
+    if (is_at_risk && !ts_parallel((int64_t)job->count, find_rounding_task, job))
+        return false;
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->tasks[i].is_rounded) {
+            warn_of_rounding(job->tasks[i].part);
+            break;
+        }
+    }
+    return true;
+}
+
 static bool run_job(ColumnJob *job, const StoredColumn *stored, SharedDictionary *shared, char *elements) {
     const ColumnPart *parts = stored->parts;
     size_t element_bytes = shared ? sizeof(int32_t) : (size_t)ts_dtype_size(parts->column.dtype);
@@ -111,7 +164,7 @@ static bool run_job(ColumnJob *job, const StoredColumn *stored, SharedDictionary
 
 static bool decode_column(const StoredColumn *stored, SharedDictionary *shared, char *elements) {
     ColumnJob job = {0};
-    bool ok = run_job(&job, stored, shared, elements);
+    bool ok = run_job(&job, stored, shared, elements) && check_rounding(&job, stored);
     ts_decoders_free(job.decoders);
     ts_free(job.tasks);
     return ok;

@@ -77,9 +77,21 @@ static bool read_row_group(ParquetFile *file, ThriftReader *reader) {
     return add_row_group(file, group) && ts_keep_going();
 }
 
+// Sets `*value` if the next pair has that key.
+static void read_pair(ThriftReader *reader, const char *wanted, TextSpan *value) {
+    TextSpan key = {"", 0};
+    for (ThriftField field = {0}; ts_thrift_next(reader, &field);) {
+        if (field.id == PAIR_KEY)
+            key = ts_thrift_binary(reader, &field);
+        else if (field.id == PAIR_VALUE && key.length == strlen(wanted) && memcmp(key.bytes, wanted, key.length) == 0)
+            *value = ts_thrift_binary(reader, &field);
+    }
+}
+
 // The file's own count of rows is ignored, since some writers leave it 0.
 static bool read_fields(ParquetFile *file, ThriftReader *reader) {
     bool has_schema = false;
+    TextSpan arrow_schema = {"", 0};
     for (ThriftField field = {0}; ts_thrift_next(reader, &field);) {
         if (field.id == FILE_SCHEMA && !has_schema) {
             has_schema = true;
@@ -89,9 +101,14 @@ static bool read_fields(ParquetFile *file, ThriftReader *reader) {
             for (size_t left = ts_thrift_structs(reader, &field); left > 0 && !reader->failed; left--)
                 if (!read_row_group(file, reader))
                     return false;
+        } else if (field.id == FILE_KEY_VALUES) {
+            for (size_t left = ts_thrift_structs(reader, &field); left > 0 && !reader->failed; left--)
+                read_pair(reader, "ARROW:schema", &arrow_schema);
         }
     }
-    return has_schema || ts_fail("its Parquet footer has no schema");
+    if (!has_schema)
+        return ts_fail("its Parquet footer has no schema");
+    return arrow_schema.length == 0 || ts_parquet_find_durations(file, arrow_schema);
 }
 
 // Chunks that shared their bytes would let a small file ask for endless work.
@@ -156,7 +173,7 @@ ParquetFile *ts_parquet_open(Input *input) {
     ParquetFile *file = ts_alloc(sizeof *file);
     if (!file)
         return NULL;
-    *file = (ParquetFile){.refs = 1, .blob = ts_blob_of_input(input)};
+    *file = (ParquetFile){.refs = 1, .listener = input->listener, .blob = ts_blob_of_input(input)};
     if (file->blob) {
         ts_blob_watch(file->blob);
         if (read_footer(file) && ts_parquet_survey(file))

@@ -60,6 +60,7 @@ typedef struct {
 struct ParquetFile {
     size_t refs;
     Blob *blob;
+    InputListener listener;
     int64_t data_end; // where the footer starts
 
     ParquetColumn *columns;
@@ -85,6 +86,9 @@ static inline int64_t ts_parquet_rows_before(const ParquetFile *file, size_t gro
 
 // Reads a schema of `count` elements, and adds its columns to the file.
 bool ts_parquet_read_schema(ParquetFile *file, ThriftReader *reader, size_t count);
+
+// Makes seconds of the columns that are durations according to the footer's "ARROW:schema".
+bool ts_parquet_find_durations(ParquetFile *file, TextSpan arrow_schema);
 
 // Makes the current error the reason why the column cannot be read. It fails if the file was not the cause.
 bool ts_parquet_refuse_column(ParquetColumn *column);
