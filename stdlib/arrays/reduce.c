@@ -112,16 +112,17 @@ static const LibraryRow rows[] = {
      .function = builtin_reduce,
      .data = REDUCTION(plain, ts_amax),
      .doc = "The greatest element along the axes, or NaN if there is one; with `skip_nan`, if there is nothing else. "
-            "Ties share the gradient equally. For the "
+            "Text goes by its bytes. Ties share the gradient equally. For the "
             "greater of two tensors, use `maximum(a, b)`.",
      .example = "max([[1, 5], [7, 2]], axis=1)",
      .result = "[5, 7]"},
     {.signature = "min(x, *, axis=none, keepdims=false, skip_nan=false)",
      .function = builtin_reduce,
      .data = REDUCTION(plain, ts_amin),
-     .doc = "The least element along the axes, or NaN if there is one; with `skip_nan`, if there is nothing else. Ties "
-            "share the gradient equally. For the lesser "
-            "of two tensors, use `minimum(a, b)`.",
+     .doc =
+         "The least element along the axes, or NaN if there is one; with `skip_nan`, if there is nothing else. Text "
+         "goes by its bytes, so `\"\"` is the least unless `skip_nan` leaves it out. Ties share the gradient equally. "
+         "For the lesser of two tensors, use `minimum(a, b)`.",
      .example = "min([3, 1, 2])",
      .result = "1"},
     {.signature = "any(x, axis=none, keepdims=false, skip_nan=false)",

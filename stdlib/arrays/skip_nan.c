@@ -9,11 +9,18 @@
 
 extern const LibraryScript skip_nan_script;
 
+// The gap in text is "". It is the least string, so the greatest is the same with it and without.
+static bool has_gaps_to_skip(const char *reduction, const Tensor *x) {
+    if (x->dtype == TS_STR)
+        return strcmp(reduction, "min") == 0 || strcmp(reduction, "argmin") == 0;
+    return ts_is_inexact(x->dtype) || ts_is_time(x);
+}
+
 bool arg_skip_nan(const Invocation *call, const Tensor *x, bool *skip) {
     if (!arg_bool(call, call->builtin->info.signature.count - 1, skip))
         return false;
     if (*skip)
-        *skip = x->size > 0 && (ts_is_inexact(x->dtype) || ts_is_time(x));
+        *skip = x->size > 0 && has_gaps_to_skip(call->builtin->info.name, x);
     return true;
 }
 

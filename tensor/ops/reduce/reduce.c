@@ -4,10 +4,16 @@
 #include <math.h>
 
 #include "tensor/ops/elementwise/times.h"
+#include "tensor/ops/index/index.h"
 #include "tensor/ops/reduce/fold.h"
+#include "tensor/ops/reduce/sort.h"
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 #include "tensor/ops/shape/view.h"
+
+static bool fail_no_choice(const Shape *shape) {
+    return ts_fail("there are no elements to choose from in the shape %s", TS_SHOW(shape));
+}
 
 static bool extreme_infer(const Call *call, TensorType *out) {
     const Shape *shape = &call->in[0]->shape;
@@ -15,7 +21,7 @@ static bool extreme_infer(const Call *call, TensorType *out) {
     if (!ts_infer_fold(call, out))
         return false;
     if (ts_shape_product(shape, axes->first, axes->end) == 0)
-        return ts_fail("there are no elements to choose from in the shape %s", TS_SHOW(shape));
+        return fail_no_choice(shape);
     return true;
 }
 
@@ -171,8 +177,24 @@ Tensor *ts_mean(Tensor *x, Axes axes, bool keepdims) {
     return ts_tmp_end(mark, ts_convert(mean, type));
 }
 
+// No fold takes text, but one pass finds the first place of its sorted order.
+static Tensor *extreme_text(Tensor *text, Axes axes, bool keepdims, bool greatest) {
+    TmpMark mark = ts_tmp_mark();
+    Tensor *rows = ts_tmp(ts_merge_axes_last(text, axes));
+    if (rows && ts_dim(rows, -1) == 0) {
+        fail_no_choice(&text->shape);
+        return ts_tmp_end(mark, NULL);
+    }
+    Tensor *places = ts_tmp(ts_argsort_first(rows, 1, greatest));
+    Tensor *found = ts_tmp(ts_take_along(rows, places, -1));
+    Shape shape = ts_reduced_shape(&text->shape, axes, keepdims);
+    return ts_tmp_end(mark, ts_reshape(found, &shape));
+}
+
 // A gap wins, as NaN does. It is the greatest key, and has the least ticks.
 Tensor *ts_amax(Tensor *x, Axes axes, bool keepdims) {
+    if (x && x->dtype == TS_STR)
+        return extreme_text(x, axes, keepdims, true);
     if (!ts_is_time(x))
         return reduce_in_own_type(&max_op, x, axes, keepdims);
     TmpMark mark = ts_tmp_mark();
@@ -181,6 +203,8 @@ Tensor *ts_amax(Tensor *x, Axes axes, bool keepdims) {
 }
 
 Tensor *ts_amin(Tensor *x, Axes axes, bool keepdims) {
+    if (x && x->dtype == TS_STR)
+        return extreme_text(x, axes, keepdims, false);
     if (!ts_is_time(x))
         return reduce_in_own_type(&min_op, x, axes, keepdims);
     TmpMark mark = ts_tmp_mark();
