@@ -113,9 +113,23 @@ static Tensor *compare_with_float(const Op *op, Tensor *a, Tensor *b) {
     return TS_APPLY(op, NULL, a, b);
 }
 
+// `[]` and the columns of a text file without rows are numbers only for want of anything to judge by.
+static bool may_stand_for_text(const Tensor *x) {
+    return x->size == 0 && ts_is_number(x->dtype);
+}
+
+static Tensor *compare_empty_with_text(const Tensor *a, const Tensor *b) {
+    Shape shape;
+    if (!ts_shape_broadcast(&a->shape, &b->shape, &shape))
+        return NULL;
+    return ts_new(ts_weak(TS_BOOL), &shape);
+}
+
 static Tensor *compare(const Op *op, Tensor *a, Tensor *b) {
     if (!a || !b)
         return NULL;
+    if ((a->dtype == TS_STR && may_stand_for_text(b)) || (b->dtype == TS_STR && may_stand_for_text(a)))
+        return compare_empty_with_text(a, b);
     if (a->dtype == TS_STR)
         return ts_apply_to_codes(&(Call){op, (Tensor *[]){a, b}, 2, NULL});
     if (a->dtype == b->dtype || !ts_is_real(a->dtype) || !ts_is_real(b->dtype))
