@@ -9,6 +9,7 @@
 #include "interpreter/values/describe.h"
 #include "interpreter/values/native.h"
 #include "interpreter/values/operators.h"
+#include "interpreter/values/record.h"
 #include "interpreter/values/sequence.h"
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"
@@ -26,13 +27,19 @@ static Value builtin_type(Invocation *call) {
     return value_c_text(value_type(call->args[0]));
 }
 
+static const char *length_hint(Record *record) {
+    if (record_find(record, "values") && record_find(record, "inverse"))
+        return "`len(unique(x).values)` counts the distinct elements";
+    return "`len(keys(r))` counts its keys";
+}
+
 static Value builtin_len(Invocation *call) {
     Value x = call->args[0];
     int64_t length;
     if (x.kind == VALUE_RECORD) {
         if (!table_length(x, &length))
-            return value_fail("this record is not a table, whose columns have one length" HINT
-                              "`len(keys(r))` counts its keys");
+            return value_fail("this record is not a table, whose columns have one length" HINT "%s",
+                              length_hint(x.as.record));
         return value_int(length);
     }
     if (value_is_string(x))

@@ -253,8 +253,8 @@ static const char *continuation_hint(const SyntaxFault *fault) {
     case TOKEN_MINUS_ASSIGN:
     case TOKEN_STAR_ASSIGN: return "this rebinds a name, so it must be a statement of its own";
     case TOKEN_SLASH_ASSIGN: return "this divides and rebinds a name, in a statement of its own; \"not equal\" is `!=`";
-    case TOKEN_NOT:
-    case TOKEN_IN: return "test with `any(xs == x)`, or with `has(r, key)` for a record";
+    case TOKEN_NOT: return "test with `~is_in(x, xs)`, or with `not has(r, key)` for a record";
+    case TOKEN_IN: return "test with `is_in(x, xs)`, or with `has(r, key)` for a record";
     case TOKEN_LEFT_ARROW:
         return "`<-` runs an action, in a statement of its own; to compare with a negative number, write `x < -1`";
     case TOKEN_ARROW:

@@ -277,6 +277,7 @@ MISTAKES = [
     ("placeholder([-1])", "write a function and use `jit`, which compiles it for each shape that it meets"),
     ("vmap(add)([1], 1)", "an argument that is not mapped has `none` in `axes`"),
     ("tree_map(sum, (1,))", "the trees come first: `tree_map(tree, f)`"),
+    ("len(unique([1, 1]))", "`len(unique(x).values)` counts the distinct elements"),
     ("len({a: 1, b: [1]})", "`len(keys(r))` counts its keys"),
     ('len("abc")', "`text.length(s)` counts its bytes"),
     ("len(dataset.range(2))", "write `count(ds)!`"),

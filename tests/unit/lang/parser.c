@@ -132,10 +132,11 @@ TEST(habits_from_other_languages_get_hints) {
                           "b }`, or `where(c, a, b)` element by element)"},
         {"[x for x in xs]",
          "1:4 expected `,` or `]`, but found the keyword `for` (there are no comprehensions; write `map(xs, x => …)`)"},
-        {"x in xs", "1:3 expected the end of the statement, but found the keyword `in` (test with `any(xs == x)`, or "
+        {"x in xs", "1:3 expected the end of the statement, but found the keyword `in` (test with `is_in(x, xs)`, or "
                     "with `has(r, key)` for a record)"},
-        {"x not in xs", "1:3 expected the end of the statement, but found the keyword `not` (test with `any(xs == x)`, "
-                        "or with `has(r, key)` for a record)"},
+        {"x not in xs",
+         "1:3 expected the end of the statement, but found the keyword `not` (test with `~is_in(x, xs)`, "
+         "or with `not has(r, key)` for a record)"},
         {"x is none", "1:3 `is` is not a keyword in tsl (compare with `==`, as in `x == none`)"},
         {"f(*xs)", "1:3 expected an expression after `(`, but found `*` (spread a tuple with `...`, as in `f(...xs)`)"},
         {"f(**options)",
