@@ -63,6 +63,7 @@ typedef struct {
 struct Canvas {
     const CanvasClass *class;
     Sink *out;
+    int32_t missing_character; // the first that its font had no glyph for, or 0
 };
 
 extern const CanvasClass svg_canvas, png_canvas;

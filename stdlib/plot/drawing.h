@@ -6,7 +6,8 @@
 #include "stdlib/plot/axis.h"
 #include "stdlib/plot/canvas.h"
 
-bool figure_draw(const Figure *figure, const CanvasClass *class, Sink *out);
+// `*missing_character` becomes the canvas's.
+bool figure_draw(const Figure *figure, const CanvasClass *class, Sink *out, int32_t *missing_character);
 
 enum {
     SHEET_WIDTH = 720,

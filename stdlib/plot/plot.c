@@ -9,21 +9,39 @@
 #include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/replace.h"
 
-static bool write_svg(Sink *sink, void *figure) {
-    return figure_draw(figure, &svg_canvas, sink);
+typedef struct {
+    const Figure *figure;
+    const CanvasClass *class;
+    int32_t missing_character;
+} PlotFile;
+
+static bool write_plot(Sink *sink, void *context) {
+    PlotFile *file = context;
+    return figure_draw(file->figure, file->class, sink, &file->missing_character);
 }
 
-static bool write_png(Sink *sink, void *figure) {
-    return figure_draw(figure, &png_canvas, sink);
+static bool save_as(Vm *vm, const Figure *figure, const CanvasClass *class, const char *path) {
+    PlotFile file = {.figure = figure, .class = class};
+    if (!ts_replace_file(path, vm_output(vm), write_plot, &file))
+        return false;
+    if (file.missing_character != 0) {
+        ts_error_set(TS_INVALID,
+                     "no installed font has U+%04X and the rest of its label" HINT
+                     "install one, such as fonts-noto-cjk for Chinese, Japanese and Korean, or write SVG",
+                     (unsigned)file.missing_character);
+        vm_warn(vm, "some characters are drawn as boxes");
+        ts_error_clear();
+    }
+    return true;
 }
 
 // A name with no extension, such as /dev/stdout, gets SVG.
 static bool save(Vm *vm, Figure *figure, const char *path) {
     const char *extension = strrchr(path, '.');
     if (!extension || strchr(extension, '/') || strcasecmp(extension, ".svg") == 0)
-        return ts_replace_file(path, vm_output(vm), write_svg, figure);
+        return save_as(vm, figure, &svg_canvas, path);
     if (strcasecmp(extension, ".png") == 0)
-        return ts_replace_file(path, vm_output(vm), write_png, figure);
+        return save_as(vm, figure, &png_canvas, path);
     return ts_fail("a plot is written as SVG or PNG, so `file` should end in .svg or .png, got %s",
                    TS_QUOTE(path, strlen(path)));
 }

@@ -25,6 +25,7 @@ enum {
     X(cairo_surface_destroy) X(cairo_surface_flush) X(cairo_surface_mark_dirty) \
     X(cairo_surface_write_to_png_stream) X(cairo_text_extents) X(cairo_translate) \
     X(cairo_font_face_destroy) X(cairo_ft_font_face_create_for_pattern) X(cairo_set_font_face) \
+    X(cairo_get_scaled_font) X(cairo_scaled_font_text_to_glyphs) X(cairo_glyph_free) \
     X(FcNameParse) X(FcPatternDestroy)
 // clang-format on
 
@@ -209,6 +210,27 @@ static bool choose_font(PngCanvas *png, const char *text) {
     return true;
 }
 
+// The first character that the pen's font lacks, or 0. Cairo gives a glyph for each character, and glyph 0 is the box.
+static int32_t find_missing_character(cairo_t *pen, const char *text) {
+    cairo_glyph_t *glyphs = NULL;
+    int count = 0;
+    cairo_scaled_font_t *font = cairo.cairo_get_scaled_font(pen);
+    if (cairo.cairo_scaled_font_text_to_glyphs(font, 0, 0, text, -1, &glyphs, &count, NULL, NULL, NULL) !=
+        CAIRO_STATUS_SUCCESS)
+        return 0;
+    int32_t missing = 0;
+    size_t length = strlen(text);
+    size_t at = 0;
+    for (int i = 0; i < count && at < length && missing == 0; i++) {
+        int32_t codepoint;
+        at += ts_utf8_decode(text + at, length - at, &codepoint);
+        if (glyphs[i].index == 0)
+            missing = codepoint;
+    }
+    cairo.cairo_glyph_free(glyphs);
+    return missing;
+}
+
 static void png_text(Canvas *canvas, CanvasPoint point, TextStyle style, const char *text) {
     static const double part_before[] = {[ANCHOR_START] = 0, [ANCHOR_MIDDLE] = 0.5, [ANCHOR_END] = 1};
     cairo_t *pen = png_of(canvas)->pen;
@@ -218,6 +240,8 @@ static void png_text(Canvas *canvas, CanvasPoint point, TextStyle style, const c
     cairo.cairo_translate(pen, point.x, point.y);
     cairo.cairo_rotate(pen, style.angle * M_PI / 180);
     cairo.cairo_set_font_size(pen, style.size);
+    if (canvas->missing_character == 0)
+        canvas->missing_character = find_missing_character(pen, text);
     cairo_text_extents_t extents;
     cairo.cairo_text_extents(pen, text, &extents);
     cairo.cairo_move_to(pen, -extents.x_advance * part_before[style.anchor], 0);

@@ -197,14 +197,15 @@ static bool draw_sheet(Canvas *canvas, const Figure *figure) {
     }
 }
 
-bool figure_draw(const Figure *figure, const CanvasClass *class, Sink *out) {
+bool figure_draw(const Figure *figure, const CanvasClass *class, Sink *out, int32_t *missing_character) {
     Canvas *canvas = ts_alloc_zeroed(1, class->bytes);
     if (!canvas)
         return false;
-    *canvas = (Canvas){class, out};
+    *canvas = (Canvas){.class = class, .out = out};
     bool ok = class->start(canvas, SHEET_WIDTH, page_height(figure));
     if (ok)
         ok = class->finish(canvas, draw_sheet(canvas, figure) && ts_keep_going());
+    *missing_character = canvas->missing_character;
     ts_free(canvas);
     return ok && ts_sink_ok(out);
 }

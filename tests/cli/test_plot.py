@@ -232,6 +232,14 @@ class Png(TerminalTest):
         self.assertEqual((shape, inside, beside, above), ([880, 1440, 3], [0x2a, 0x6f, 0xbb], [255] * 3, [255] * 3))
         self.assertEqual(title, [0x22, 255, 255])
 
+    def test_a_character_that_no_font_has(self):
+        result = self.tsl("-e", r"plot.line([1], title='é\u{50000}', file='a.png')")
+        self.assertEqual((result.status, result.err.count("warning")), (0, 1))
+        self.assertRegex(result.err, r"(?s)U\+50000.*fonts-noto-cjk")
+        self.assertEqual(self.value("shape(input)", "a.png"), [880, 1440, 3])
+        result = self.tsl("-e", r"plot.line([1], title='\u{50000}', file='a.svg'); plot.line([1], title='é ß', file='a.png')")
+        self.assertEqual((result.status, result.err), (0, ""))
+
     def test_a_large_heat_map_and_a_long_line(self):
         high, low, ink = self.value("""plot.heatmap(broadcast_to(range(40000) < 20000, [2, 40000]), file='a.png'); p <- load('a.png')
             plot.line(range(100), file='b.png'); line = cast(load('b.png')![:, 120:1380], i64)
