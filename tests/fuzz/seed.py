@@ -33,6 +33,7 @@ WORDS = {
     "parquet": "PAR1 PARE array _tuple",
     "time": "%Y %y %m %d %j %U %G %V %u %a %b %I %p %f %s %z %:z %Z %-d %c T Z W53 +01:00 -0700 GMT LHDT Mar Fri PM "
     "24:00 :60 +290000- -290000- 9999",
+    "pattern": "$0 $1 $2 $$ ${ } ${1} ${x} $x $4294967297 (?<x> (?J) (?| (?= (?<= \\K \\w+ .* )?",
 }
 WORDS["npz"] = WORDS["npy"] + " .npy PK\3\4 PK\1\2 PK\5\6 PK\6\6 PK\6\7"
 
@@ -85,6 +86,7 @@ def seed_parquet(folder: Path) -> None:
     for column, codec in zip(columns, itertools.cycle(parquet_files.CODECS)):
         keep(folder, "parquet", parquet_files.Writer(1, page_values=7, statistics=False).write(column))
         keep(folder, "parquet", parquet_files.Writer(2, codec, group_rows=7).write(column))
+    keep(folder, "parquet", test_parquet.with_durations())
 
 
 def seed_source(folder: Path) -> list[str]:
@@ -104,6 +106,13 @@ def seed_times(folder: Path) -> None:
         keep(folder, "time", f"{text}\n{text}".encode())
 
 
+def seed_patterns(folder: Path) -> None:
+    """Keeps each pattern and replacement of the tests of `text.substitute`, with a subject."""
+    tests = (ROOT / "tests/lang/text/patterns.tsl").read_text()
+    for subject, pattern, replacement in re.findall(r'substitute\((.*?), r?"([^"]*)", r?"([^"]*)"\)', tests):
+        keep(folder, "pattern", f"{pattern}\n{replacement}\n{subject}".encode())
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     for target in WORDS:
@@ -112,6 +121,7 @@ def main() -> None:
     seed_parquet(folder)
     seed_workbooks(folder)
     seed_times(folder)
+    seed_patterns(folder)
     names = seed_source(folder)
     for target, words in WORDS.items():
         entries = words.split(" ") + (names if target == "source" else [])

@@ -14,7 +14,7 @@ static const FuzzTarget targets[] = {
     {"source", TS_FORMAT_DETECT}, {"npy", TS_FORMAT_NPY},          {"npz", TS_FORMAT_NPZ},
     {"idx", TS_FORMAT_IDX},       {"text", TS_FORMAT_TEXT},        {"safetensors", TS_FORMAT_SAFETENSORS},
     {"json", TS_FORMAT_JSON},     {"time", TS_FORMAT_DETECT},      {"parquet", TS_FORMAT_PARQUET},
-    {"xlsx", TS_FORMAT_XLSX},     {"compressed", TS_FORMAT_LINES},
+    {"xlsx", TS_FORMAT_XLSX},     {"compressed", TS_FORMAT_LINES}, {"pattern", TS_FORMAT_DETECT},
 };
 
 const FuzzTarget *fuzz_target_named(const char *name) {
@@ -65,15 +65,10 @@ static void run_source(const char *text, size_t length) {
     session_free(vm);
 }
 
-// The first line is a format, which is tried in both directions. The others are a column of times.
-static void read_times(const char *text, size_t length) {
-    static const char program[] = "lines = text.split(given, \"\\n\"); zone = \"Australia/Lord_Howe\"\n"
-                                  "use(t) = (time.parts(t, zone), time.floor(t, \"week\", zone), to_text(t))\n"
-                                  "(attempt(() => use(time.parse(lines[1:], zone=zone)))!,\n"
-                                  " attempt(() => use(time.parse(lines[1:], lines[0])))!,\n"
-                                  " attempt(() => time.format(lines[1:], lines[0], zone))!)";
+// Runs a program in which `given` is the text.
+static void run_on_text(const char *program, const char *text, size_t length) {
     Vm *vm = bounded_session(confined_library());
-    SessionInput input = {.path = "fuzz", .text = program, .length = sizeof program - 1};
+    SessionInput input = {.path = "fuzz", .text = program, .length = strlen(program)};
     Value result;
     bounded_start();
     if (!session_bind(vm, "given", value_text(text, length)))
@@ -83,6 +78,24 @@ static void read_times(const char *text, size_t length) {
         abort();
     bounded_use(vm, outcome == SESSION_DONE ? result : FAILED, 0);
     session_free(vm);
+}
+
+// The first line is a format, which is tried in both directions. The others are a column of times.
+static void read_times(const char *text, size_t length) {
+    static const char program[] = "lines = text.split(given, \"\\n\"); zone = \"Australia/Lord_Howe\"\n"
+                                  "use(t) = (time.parts(t, zone), time.floor(t, \"week\", zone), to_text(t))\n"
+                                  "(attempt(() => use(time.parse(lines[1:], zone=zone)))!,\n"
+                                  " attempt(() => use(time.parse(lines[1:], lines[0])))!,\n"
+                                  " attempt(() => time.format(lines[1:], lines[0], zone))!)";
+    run_on_text(program, text, length);
+}
+
+// The first line is a regular expression, and the second a replacement. All are also what is searched.
+static void substitute(const char *text, size_t length) {
+    static const char program[] = "lines = text.split(given, \"\\n\")\n"
+                                  "(attempt(() => text.substitute(lines, lines[0], lines[1]))!,\n"
+                                  " attempt(() => text.extract(lines, lines[0]))!)";
+    run_on_text(program, text, length);
 }
 
 // A last byte that could not end UTF-8 text is taken off, and its bits override detection.
@@ -150,6 +163,8 @@ bool fuzz_try(const FuzzTarget *target, const char *bytes, size_t length) {
     ts_error_clear();
     if (strcmp(target->name, "time") == 0)
         read_times(bytes, length);
+    else if (strcmp(target->name, "pattern") == 0)
+        substitute(bytes, length);
     else if (target->format == TS_FORMAT_XLSX)
         read_workbook(bytes, length);
     else if (target->format != TS_FORMAT_DETECT)
