@@ -33,6 +33,12 @@ class BenchTest(TslTest):
         for name in names:
             self.assertRegex(done.stdout, rf"\n{name} +[\d.]+ ms +\d+ MB +-\n")
 
+    def test_the_queries_on_tables_run(self):
+        command = [sys.executable, ROOT / "scripts" / "bench" / "tables", "--tsl", TSL, "--alone", "--scale", "0.0002"]
+        done = subprocess.run([*command, "top", "scan"], capture_output=True, text=True, timeout=TIMEOUT)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(re.findall(r"(?m)^\| `(\w+)` \|.* ms \| - \| \d+ MB \|$", done.stdout), ["top", "scan"])
+
     def test_an_answer_is_checked(self):
         # At this scale the histogram has one element, which has then come once.
         for answer, status in (("1", 0), ("2", 1), ("1, 1", 1), ("NaN", 1)):

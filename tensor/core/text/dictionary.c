@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { BATCH = 64, MIN_SLOT_BITS = 6, MAX_INLINE_LENGTH = 7 };
+enum { BATCH = 64, MIN_SLOT_BITS = 6, MAX_INLINE_LENGTH = 7, MAX_CACHED_CODES = 4096 };
 
 // Linear probing. The key of a word is the word. That of a short string is its bytes under its length, so finding it
 // reads no string. That of a longer one is its hash with the top bit set.
@@ -83,7 +83,7 @@ bool ts_dictionary_reserve(Dictionary *dictionary, size_t more) {
     size_t count = dictionary->count + more;
     if (count > TS_MAX_CODES)
         return ts_fail("there are more than %d distinct values", TS_MAX_CODES);
-    size_t wanted = count * (count <= 4096 ? 8 : 2);
+    size_t wanted = count * (count <= MAX_CACHED_CODES ? 8 : 2);
     int bits = dictionary->slots ? dictionary->slot_bits : MIN_SLOT_BITS;
     while ((size_t)1 << bits < wanted)
         bits++;
@@ -125,16 +125,42 @@ bool ts_dictionary_add_words(Dictionary *dictionary, const uint64_t *words, size
     return true;
 }
 
+// Sets the keys of a batch of texts, and fetches all that probing for them will read. A long text is compared with a
+// string, which is three dependent loads away, so each of those is made for the whole batch in turn.
+static void prepare_texts(const Dictionary *dictionary, const TextSpan *spans, size_t count, uint64_t *keys) {
+    uint64_t all_keys = 0;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = key_of_text(spans[i]);
+        all_keys |= keys[i];
+        // A probe often goes on to the next slot, which may lie in the next cache line.
+        const char *home = (const char *)&dictionary->slots[home_of(dictionary, keys[i])];
+        __builtin_prefetch(home);
+        __builtin_prefetch(home + 2 * sizeof(DictionarySlot) - 1);
+    }
+    if (!(all_keys & HASHED) || dictionary->count <= MAX_CACHED_CODES)
+        return;
+    String *const *candidates[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        uint32_t code_plus_one = probe(dictionary, keys[i], NULL)->code_plus_one;
+        candidates[i] = &dictionary->strings[code_plus_one - (code_plus_one > 0)];
+        __builtin_prefetch(candidates[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const String *string = *candidates[i];
+        if (string) {
+            __builtin_prefetch(&string->length);
+            __builtin_prefetch(string->bytes + 31); // memcmp loads a whole vector
+        }
+    }
+}
+
 // `borrowed` has the strings of the spans, or is NULL if new ones are to be made.
 static bool add_text_batch(Dictionary *dictionary, const TextSpan *spans, String *const *borrowed, size_t count,
                            int32_t *codes) {
     if (!ts_dictionary_reserve(dictionary, count))
         return false;
     uint64_t keys[BATCH];
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = key_of_text(spans[i]);
-        __builtin_prefetch(&dictionary->slots[home_of(dictionary, keys[i])]);
-    }
+    prepare_texts(dictionary, spans, count, keys);
     for (size_t i = 0; i < count; i++) {
         DictionarySlot *slot = probe(dictionary, keys[i], &spans[i]);
         if (slot->code_plus_one == 0) {
@@ -175,50 +201,32 @@ bool ts_dictionary_add_strings(Dictionary *dictionary, String *const *strings, s
     return true;
 }
 
-typedef struct {
-    uint64_t key;
-    size_t home;
-} PendingKey;
-
-// A probe often goes on to the next slot, which may lie in the next cache line.
-static inline PendingKey prefetch_text(const Dictionary *dictionary, TextSpan text) {
-    PendingKey pending = {.key = key_of_text(text)};
-    pending.home = home_of(dictionary, pending.key);
-    const char *slot = (const char *)&dictionary->slots[pending.home];
-    __builtin_prefetch(slot);
-    __builtin_prefetch(slot + 2 * sizeof(DictionarySlot) - 1);
-    return pending;
-}
-
 // Most short texts are in one of their first two slots. Which one is hard to predict, so no branch asks that.
-static inline int32_t find_text(const Dictionary *dictionary, PendingKey pending, const TextSpan *text) {
+static inline int32_t find_text(const Dictionary *dictionary, uint64_t key, const TextSpan *text) {
     size_t mask = ((size_t)1 << dictionary->slot_bits) - 1;
-    const DictionarySlot *first = &dictionary->slots[pending.home];
-    const DictionarySlot *second = &dictionary->slots[(pending.home + 1) & mask];
-    uint32_t found = first->code_plus_one & -(uint32_t)(first->key == pending.key);
-    found |= second->code_plus_one & -(uint32_t)(second->key == pending.key);
-    if (found == 0 || pending.key & HASHED)
-        found = probe(dictionary, pending.key, text)->code_plus_one;
+    size_t home = home_of(dictionary, key);
+    const DictionarySlot *first = &dictionary->slots[home];
+    const DictionarySlot *second = &dictionary->slots[(home + 1) & mask];
+    uint32_t found = first->code_plus_one & -(uint32_t)(first->key == key);
+    found |= second->code_plus_one & -(uint32_t)(second->key == key);
+    if (found == 0 || key & HASHED)
+        found = probe(dictionary, key, text)->code_plus_one;
     return (int32_t)found - 1;
 }
 
-// Each slot is asked for a fixed number of probes ahead, so memory is kept busy without a pause.
 void ts_dictionary_find_spans(const Dictionary *dictionary, const TextSpan *spans, size_t count, int32_t *codes) {
-    enum { AHEAD = 32 };
     if (dictionary->count == 0) {
         for (size_t i = 0; i < count; i++)
             codes[i] = TS_NO_CODE;
         return;
     }
     const Dictionary table = *dictionary; // which no store to `codes` can change
-    PendingKey keys[AHEAD];
-    for (size_t i = 0; i < count && i < AHEAD; i++)
-        keys[i] = prefetch_text(&table, spans[i]);
-    for (size_t i = 0; i < count; i++) {
-        PendingKey key = keys[i % AHEAD];
-        if (i + AHEAD < count)
-            keys[i % AHEAD] = prefetch_text(&table, spans[i + AHEAD]);
-        codes[i] = find_text(&table, key, &spans[i]);
+    uint64_t keys[BATCH];
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t length = batch_length(first, count);
+        prepare_texts(&table, spans + first, length, keys);
+        for (size_t i = 0; i < length; i++)
+            codes[first + i] = find_text(&table, keys[i], &spans[first + i]);
     }
 }
 
