@@ -78,6 +78,8 @@ SUMMARIES = [
     ("g[0].word", lambda g: g["word"][0], AT_ONCE),
     ("g.word[argmax(g.x)]", lambda g: g["word"][g["x"].index(max(g["x"]))], BATCHED),
     ("if len(g) > 2 { g.x[2] } else { nan }", lambda g: g["x"][2] if len(g) > 2 else None, BATCHED),
+    ("min(g.word, skip_nan=true) + max(g.word)",
+     lambda g: of_present(lambda words: min(words) + max(words), g["word"]), BATCHED),
     ("sum(ones(shape(g.x)))", len, BATCHED),
     ("{ n = 0; for _ in g.x { n += 1 }; n }", len, BATCHED),
     ("take(sort_by(g, 'x', descending=true), 2).x", lambda g: sorted(g["x"], reverse=True)[:2], BATCHED),
