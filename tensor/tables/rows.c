@@ -59,6 +59,7 @@ static bool take_codes(Tensor *column, const Tensor *rows, TextCoding *taken) {
         return false;
     if (!whole.codes)
         return true;
+    assert(whole.dictionary);
     *taken = (TextCoding){ts_retain(whole.dictionary), ts_new_i32(rows->size)};
     bool ok = taken->codes && move_elements(taken->codes->data, whole.codes, rows);
     ts_coding_release(&whole);

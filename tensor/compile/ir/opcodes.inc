@@ -43,8 +43,8 @@ OPCODE(IMAG, "imag", 1, OF_ORDERED | OF_COMPLEX) // complex gives real
 OPCODE(CONJ, "conj", 1, OF_ORDERED | OF_COMPLEX)
 // To any numeric dtype. Float to integer truncates and saturates, and NaN gives 0. Complex to real drops a part.
 OPCODE(CAST, "cast", 1, OF_ORDERED | OF_COMPLEX | OF_TIMES) // datetime only to and from i64, bit for bit
-OPCODE(NOT, "not", 1, OF_BOOLS | OF_INTEGERS)  // logical on bool, bitwise on integers, as are AND and OR
-OPCODE(ADD, "add", 2, OF_ORDERED | OF_COMPLEX) // `or` on bool
+OPCODE(NOT, "not", 1, OF_BOOLS | OF_INTEGERS)               // logical on bool, bitwise on integers, as are AND and OR
+OPCODE(ADD, "add", 2, OF_ORDERED | OF_COMPLEX)              // `or` on bool
 OPCODE(SUB, "sub", 2, OF_INTEGERS | OF_FLOATS | OF_COMPLEX)
 OPCODE(MUL, "mul", 2, OF_ORDERED | OF_COMPLEX) // `and` on bool
 OPCODE(DIV, "div", 2, OF_FLOATS | OF_COMPLEX)

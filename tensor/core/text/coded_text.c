@@ -99,7 +99,7 @@ bool ts_find_coding(const Tensor *text, TextCoding *coding) {
 }
 
 bool ts_keep_coding(const Tensor *text, const TextCoding *coding) {
-    assert(ts_is_on_host(text) && text->contiguous);
+    assert(ts_is_on_host(text) && text->contiguous && coding->dictionary && coding->codes);
     Buffer *buffer = text->buffer;
     if (buffer->coding || buffer->growing || ts_bytes(text) != buffer->bytes)
         return true;
