@@ -220,9 +220,21 @@ bool is_call_of(const Invocation *call, const char *const *names) {
     return *names;
 }
 
-// Whether the call can be made on a whole column, to the same effect as on each of its elements.
+static bool has_only_single_options(const Invocation *call) {
+    for (int i = 1; i < call->builtin->info.signature.count; i++) {
+        Value option = call->args[i];
+        if (option.kind == VALUE_TUPLE || (option.kind == VALUE_TENSOR && ts_rank(option.as.tensor) > 0))
+            return false;
+    }
+    return true;
+}
+
+// Whether the call can be made on a whole column, to the same effect as on each of its elements. A vector among the
+// other arguments might broadcast against the column, so one is allowed only as the set of `is_in`.
 static bool acts_on_each_element(const Lifting *lifting, const Invocation *call) {
     if (!call->builtin->row->each_element || call->args[0].kind != VALUE_TENSOR || has_symbolic_options(call))
+        return false;
+    if (!has_only_single_options(call) && !is_call_of(call, (const char *[]){"is_in", NULL}))
         return false;
     const Tensor *x = call->args[0].as.tensor;
     return x->symbolic && ts_rank(x) == (lifting_is_per_row(lifting, x) ? 1 : 0);
