@@ -12,6 +12,7 @@
 #include "interpreter/values/tuple.h"
 #include "tensor/core/text/utf8.h"
 #include "tensor/formats/io/sink.h"
+#include "tensor/graph/trace.h"
 #include "tensor/ops/elementwise/elementwise.h"
 #include "tensor/ops/reduce/reduce.h"
 
@@ -399,6 +400,8 @@ bool table_length(Value value, int64_t *length) {
 
 // It leaves temporaries.
 static bool elements_match(Tensor *x, Tensor *y, const TensorTest *test, bool *equal) {
+    if (!ts_trace_need_length(x) || !ts_trace_need_length(y))
+        return false;
     *equal = ts_shape_equal(&x->shape, &y->shape);
     if (!*equal || x->size == 0)
         return true;

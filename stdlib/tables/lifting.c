@@ -257,6 +257,7 @@ static Value trace_call(Lifting *lifting, Value function, Value table) {
     lifting->trace.admits = admits;
     lifting->trace.decides = lifting->decides;
     lifting->trace.context = lifting;
+    lifting->trace.made_up_length = lifting->column_length;
     lifting->scope = ts_innermost_scope();
     LibraryState *state = vm_library_state(lifting->vm);
     Interceptor *outer = state->interceptor;

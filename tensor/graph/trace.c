@@ -28,6 +28,15 @@ bool ts_trace_decide(Tensor *condition, bool *truth) {
     return ts_fail_no_value(condition);
 }
 
+bool ts_trace_need_length(const Tensor *x) {
+    if (!x->symbolic || ts_rank(x) == 0)
+        return true;
+    for (const Trace *trace = innermost; trace; trace = trace->outer)
+        if (trace->made_up_length > 0 && trace->made_up_length == ts_dim(x, 0))
+            return ts_decline("this needs the length of a traced column");
+    return true;
+}
+
 void ts_trace_note_inexact_error(void) {
     if (innermost)
         innermost->inexact_error = true;

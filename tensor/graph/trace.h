@@ -18,6 +18,7 @@ typedef struct Trace {
     // Optional: it answers for a symbolic condition, which otherwise has no value.
     bool (*decides)(void *context, Tensor *condition, bool *truth);
     void *context;
+    int64_t made_up_length; // if not 0: a first axis of this length stands for one of any
     struct Trace *outer;
 } Trace;
 
@@ -47,6 +48,9 @@ bool ts_fail_no_value(Tensor *symbolic);
 
 // The answer of the innermost trace to a symbolic boolean. If that has no `decides`, it fails as ts_fail_no_value does.
 bool ts_trace_decide(Tensor *condition, bool *truth);
+
+// Declines if a tensor's length is made up, so that nothing may be concluded from it.
+bool ts_trace_need_length(const Tensor *x);
 
 // Tells the innermost trace, if there is one, that a plain run might word the error that is being raised differently,
 // or not raise it. That is so where a message would show a value, and has only a symbolic tensor.
