@@ -17,27 +17,26 @@ static Tensor *pick_along(Tensor *x, Selection *selection, int axis, Tensor *ids
     return result;
 }
 
+static bool select_along(Selection *selection, const Tensor *x, const Tensor *ids, int axis) {
+    ts_selection_init(selection);
+    if (!ts_selection_keep(selection, &x->shape, 0, axis))
+        return false;
+    if (!ts_selection_add_keyed(selection, &ids->shape, ts_rank(ids)))
+        return false;
+    return ts_selection_keep(selection, &x->shape, axis + 1, ts_rank(x));
+}
+
 Tensor *ts_gather(Tensor *x, Tensor *ids, int64_t axis) {
     int along;
-    if (!x || !ids || !ts_axis(axis, ts_rank(x), &along))
-        return NULL;
     Selection selection;
-    ts_selection_init(&selection);
-    if (!ts_selection_keep(&selection, &x->shape, 0, along))
-        return NULL;
-    if (!ts_selection_add_keyed(&selection, &ids->shape, ts_rank(ids)))
-        return NULL;
-    if (!ts_selection_keep(&selection, &x->shape, along + 1, ts_rank(x)))
+    if (!x || !ids || !ts_axis(axis, ts_rank(x), &along) || !select_along(&selection, x, ids, along))
         return NULL;
     return pick_along(x, &selection, along, ids);
 }
 
 Tensor *ts_gather_rows(Tensor *x, Tensor *rows) {
     Selection selection;
-    ts_selection_init(&selection);
-    if (!x || !rows || !ts_selection_add_keyed(&selection, &rows->shape, ts_rank(rows)))
-        return NULL;
-    if (!ts_selection_keep(&selection, &x->shape, 1, ts_rank(x)))
+    if (!x || !rows || !select_along(&selection, x, rows, 0))
         return NULL;
     selection.key_count = 1;
     Tensor *key = ts_as_key(rows);
