@@ -39,16 +39,19 @@ Value library_script_get(Vm *vm, const LibraryScript *script, const char *name) 
     return result;
 }
 
-Value builtin_scripted(Invocation *call) {
-    const LibraryName *info = &call->builtin->info;
-    const char *dot = strrchr(info->name, '.');
-    const char *name = dot ? dot + 1 : info->name;
-    Value function = library_script_get(call->vm, call->data, name + (*name == '_'));
+Value library_script_call(Vm *vm, const LibraryScript *script, const char *name, const Value *args, size_t count) {
+    Value function = library_script_get(vm, script, name);
     if (value_failed(function))
         return FAILED;
-    Value result = vm_call(call->vm, function, call->args, (size_t)info->signature.count);
+    Value result = vm_call(vm, function, args, count);
     value_release(function);
     return result;
+}
+
+Value builtin_scripted(Invocation *call) {
+    const LibraryName *info = &call->builtin->info;
+    const char *name = info->name + (*info->name == '_');
+    return library_script_call(call->vm, call->data, name, call->args, (size_t)info->signature.count);
 }
 
 size_t library_name_length(const LibraryRow *row) {

@@ -122,9 +122,12 @@ bool library_was_used(Vm *vm, const char *name);
 // The public value of that name in a script, such as a formula that a native class needs. For repeated use, keep it.
 Value library_script_get(Vm *vm, const LibraryScript *script, const char *name);
 
-// The function of a row that is written in tsl. The script defines it under the row's name, less any namespace or `_`,
-// and gets every argument by position:
-//     {.signature = "lag(x, n=1)", .function = builtin_scripted, .data = &windows_script, …}
+// Calls the function of that name in a script.
+Value library_script_call(Vm *vm, const LibraryScript *script, const char *name, const Value *args, size_t count);
+
+// The function of a row that is written in tsl. The script defines it under the row's name, less any leading `_`, and
+// gets every argument by position:
+//     {.signature = "melt(t, keep)", .function = builtin_scripted, .data = &verbs_script, …}
 Value builtin_scripted(Invocation *call);
 
 // The table that the compiler is given, which also serves to look a name up and list its parameters.

@@ -45,13 +45,8 @@ static Value builtin_round(Invocation *call) {
         return FAILED;
     if (digits == 0 || !ts_is_number(x->dtype) || x->dtype == TS_BOOL)
         return value_tensor(ts_round(x));
-    Value function = library_script_get(call->vm, &rounding_script, "round_to_digits");
-    if (value_failed(function))
-        return FAILED;
     Value args[] = {call->args[0], value_int(ts_clamp(digits, -BEYOND_ANY_FLOAT, BEYOND_ANY_FLOAT))};
-    Value rounded = vm_call(call->vm, function, args, 2);
-    value_release(function);
-    return rounded;
+    return library_script_call(call->vm, &rounding_script, "round_to_digits", args, 2);
 }
 
 static const LibraryRow rows[] = {

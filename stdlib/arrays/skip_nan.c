@@ -28,13 +28,8 @@ Value reduce_skipping_nan(Invocation *call, Tensor *x) {
     const LibraryName *info = &call->builtin->info;
     char name[32];
     snprintf(name, sizeof name, "%s_skipping", info->name);
-    Value function = library_script_get(call->vm, &skip_nan_script, name);
-    if (value_failed(function))
-        return FAILED;
     value_replace(&call->args[0], value_tensor(ts_retain(x)));
-    Value result = vm_call(call->vm, function, call->args, (size_t)info->signature.count - 1);
-    value_release(function);
-    return result;
+    return library_script_call(call->vm, &skip_nan_script, name, call->args, (size_t)info->signature.count - 1);
 }
 
 static Value builtin_median_of_present(Invocation *call) {

@@ -16,8 +16,6 @@
 #include "tensor/ops/shape/arrange.h"
 #include "tensor/ops/shape/formula.h"
 
-extern const LibraryScript columns_script;
-
 bool arg_column_or_table(Invocation *call) {
     Value x = call->args[0];
     if (x.kind == VALUE_TENSOR && ts_rank(x.as.tensor) > 0)
@@ -46,15 +44,6 @@ static bool arg_elements(Invocation *call) {
     return is_row || is_single_value(x) || arg_column_or_table(call);
 }
 
-Value columns_call(Vm *vm, const char *name, const Value *args, size_t count) {
-    Value function = library_script_get(vm, &columns_script, name);
-    if (value_failed(function))
-        return FAILED;
-    Value result = vm_call(vm, function, args, count);
-    value_release(function);
-    return result;
-}
-
 // `key` is NULL for a column that is not in a table.
 typedef Value (*ColumnFunction)(Invocation *call, Value column, const Key *key);
 
@@ -80,7 +69,7 @@ static Value apply_own_formula(Invocation *call, Value column, const Key *key) {
     const LibraryName *info = &call->builtin->info;
     assert(info->signature.count <= 2);
     Value args[] = {column, call->args[info->signature.count - 1]};
-    return columns_call(call->vm, info->name, args, (size_t)info->signature.count);
+    return library_script_call(call->vm, &columns_script, info->name, args, (size_t)info->signature.count);
 }
 
 Value columns_apply(Invocation *call) {
@@ -95,8 +84,7 @@ static Value builtin_is_missing(Invocation *call) {
     return arg_elements(call) ? columns_apply(call) : FAILED;
 }
 
-// NULL on failure.
-static const Value *find_column(const Record *table, const String *name) {
+const Value *find_column(const Record *table, const String *name) {
     int64_t position = layout_find(table->layout, ts_string_bytes(name), ts_string_length(name));
     if (position >= 0)
         return &table->values[position];
@@ -129,7 +117,7 @@ static Value fill_column(Invocation *call, Value column, const Key *key) {
     }
     if (!can_have_gaps(column) && value_is_tensor(filler) && kind_of(filler) == TS_F64)
         return value_retain(column);
-    return columns_call(call->vm, "fill_missing", (Value[]){column, filler}, 2);
+    return library_script_call(call->vm, &columns_script, "fill_missing", (Value[]){column, filler}, 2);
 }
 
 static Value builtin_fill_missing(Invocation *call) {
@@ -179,7 +167,7 @@ static Value builtin_drop_missing(Invocation *call) {
         return FAILED;
     if (columns.as.tuple->count == 0)
         return value_retain(call->args[0]);
-    return columns_call(call->vm, "drop_missing", (Value[]){call->args[0], columns}, 2);
+    return library_script_call(call->vm, &columns_script, "drop_missing", (Value[]){call->args[0], columns}, 2);
 }
 
 // The result is as weak as a comparison with weak values would be, so that a mask does not narrow what it meets.

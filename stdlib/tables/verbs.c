@@ -7,6 +7,7 @@
 #include "interpreter/values/tree.h"
 #include "interpreter/vm/vm.h"
 #include "stdlib/datasets/sequence.h"
+#include "stdlib/tables/columns.h"
 #include "stdlib/tables/records.h"
 #include "tensor/core/text/utf8.h"
 #include "tensor/ops/shape/formula.h"
@@ -28,12 +29,8 @@ static bool add_column(Value *columns, const Record *table, Value name) {
         return ts_fail("a column is named by a string, not by %s", VALUE_DESCRIBE(name));
     if (!value_to_string(name, &key))
         return false;
-    int64_t position = layout_find(table->layout, ts_string_bytes(key), ts_string_length(key));
-    if (position < 0) {
-        record_fail_missing(table, "the table", ts_string_bytes(key), ts_string_length(key), "");
-        return false;
-    }
-    return record_set_string(columns, key, value_retain(table->values[position]));
+    const Value *column = find_column(table, key);
+    return column && record_set_string(columns, key, value_retain(*column));
 }
 
 static bool add_vector_of_columns(Value *columns, const Record *table, Value names) {
@@ -113,8 +110,7 @@ Value table_concat(Invocation *call) {
         return FAILED;
     if (axis != 0)
         return value_fail("tables are joined only by their rows" HINT "`{...a, ...b}` puts their columns side by side");
-    Value stack = library_script_get(call->vm, &verbs_script, "stack_tables");
-    return invocation_keep(call, stack) ? vm_call(call->vm, stack, call->args, 1) : FAILED;
+    return library_script_call(call->vm, &verbs_script, "stack_tables", call->args, 1);
 }
 
 // ---- The first rows

@@ -39,7 +39,8 @@ static Value builtin_rolling(Invocation *call) {
     if (call->args[0].kind == VALUE_RECORD && call->args[0].as.record->count == 0)
         return value_fail("the table has no columns");
     value_replace(&call->args[1], value_int(n));
-    return columns_call(call->vm, choose_formula(call->args[0], n, call->args[2]), call->args, 3);
+    return library_script_call(call->vm, &columns_script, choose_formula(call->args[0], n, call->args[2]), call->args,
+                               3);
 }
 
 // The helpers of columns.tsl.
